@@ -1,0 +1,125 @@
+/* Chains, and what can be known about their results without compiling.
+ * SPDX-License-Identifier: LGPL-2.1-or-later */
+#pragma once
+
+#include <fkfuse/shape.h>
+
+G_BEGIN_DECLS
+
+#define FK_MAX_CHAIN_BYTES 65536
+#define FK_MAX_OPS 4096
+
+/**
+ * FkChain:
+ *
+ * A checked list of ops. It never changes, so every function here is safe from any thread.
+ */
+typedef struct FkChain FkChain;
+
+/**
+ * fk_chain_new:
+ * @text: (nullable): the chain; %NULL is the empty one
+ * @error: %FK_ERROR_SYNTAX, %FK_ERROR_ARGUMENT or %FK_ERROR_LIMIT, with the op and its column
+ *
+ * Returns: (transfer full) (nullable): the chain, or %NULL with @error set
+ */
+FK_API FkChain *fk_chain_new (const char *text, GError **error);
+
+/**
+ * fk_chain_new_from_file:
+ * @error: as for fk_chain_new(), or %FK_ERROR_FILE; the message names @path
+ *
+ * Returns: (transfer full) (nullable): the chain in the file @path, or %NULL with @error set
+ */
+FK_API FkChain *fk_chain_new_from_file (const char *path, GError **error);
+
+FK_API FkChain *fk_chain_ref (FkChain *chain);
+FK_API void fk_chain_unref (FkChain *chain);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC (FkChain, fk_chain_unref)
+
+typedef enum {
+  FK_SIZING_SAME,    /* The result has the input's size. */
+  FK_SIZING_DERIVED, /* The chain and the input's size decide; fk_chain_query() tells. */
+  FK_SIZING_FREE,    /* The caller chooses: the chain has a `resize` or `letterbox` with no size. */
+} FkSizing;
+
+/**
+ * FkTraits:
+ * @format: the format that `write` names, or %NULL
+ * @depth: 8 or 16 if `write` names a type: the format must have at most 8 bits, or more; else zero
+ * @keeps_aspect: with %FK_SIZING_FREE, that the chain pads rather than stretches, so that its
+ *   pixels are square at any size
+ * @is_identity: that the chain changes no value and no position, so that a frame may be passed on
+ *   as it is where the output's shape equals the input's
+ *
+ * What holds for an output whatever the input is.
+ */
+typedef struct {
+  FkLayout layout;
+  FkSizing sizing;
+  const FkFormat *format;
+  guint depth;
+  gboolean keeps_aspect;
+  gboolean is_identity;
+  guint reserved[8];
+} FkTraits;
+
+/* Returns: what input number @input must be: video, or a tensor in the layout that `read` names */
+FK_API FkLayout fk_chain_get_input_layout (const FkChain *chain, guint input);
+/* Returns: (transfer none): the traits of output number @output, valid as long as @chain */
+FK_API const FkTraits *fk_chain_get_traits (const FkChain *chain, guint output);
+
+/**
+ * FkResult:
+ * @shape: the output's, with every field set
+ * @is_gray: that the result has one channel
+ * @has_alpha: that the result has an alpha, the input's or one that the chain made
+ * @moves_pixels: that a result's position differs from the source's, or the sizes do
+ * @turns: that the chain flips, transposes or rotates
+ * @changes_colours: that the chain does more to values than convert and resample them
+ * @is_projective: that @to_source holds
+ * @to_source: a 3x3 matrix, row by row, from a position in the result to one in the input's
+ *   picture. Both have their origin at the corner of the first pixel.
+ */
+typedef struct {
+  FkShape shape;
+  gboolean is_gray;
+  gboolean has_alpha;
+  gboolean moves_pixels;
+  gboolean turns;
+  gboolean changes_colours;
+  gboolean is_projective;
+  double to_source[9];
+  guint reserved[8];
+} FkResult;
+
+/**
+ * fk_chain_query:
+ * @wishes: (nullable): for each output, the fields that the caller has fixed, the others zero
+ * @results: (out caller-allocates): one for each output
+ * @error: %FK_ERROR_ARGUMENT if an op does not fit these inputs; %FK_ERROR_SHAPE if the chain
+ *   cannot read them or meet a wish (for a size, the message says to add `resize`);
+ *   %FK_ERROR_LIMIT
+ *
+ * Works out what the chain gives for these inputs, and compiles nothing. A wish can fix the format,
+ * the colour matrix, range and siting, the size, and the pixel aspect ratio. What it leaves open is
+ * what the chain prefers: the input's format if that holds the result, the input's colour tags, the
+ * size that a free `resize` is given, and the pixel aspect ratio that keeps the displayed shape.
+ * Transfer and primaries are never converted to meet a wish: the result has the chain's.
+ *
+ * Returns: %FALSE with @error set on failure
+ */
+FK_API gboolean fk_chain_query (const FkChain *chain, const FkShape *inputs, guint n_inputs,
+    const FkShape *wishes, FkResult *results, guint n_outputs, GError **error);
+
+/* The ops that chains can use, for help texts and tests. The strings are static. */
+typedef struct {
+  const char *name;
+  const char *summary;
+  const char *example; /* A whole chain that runs on RGBA video of 64x48 or more. */
+} FkOpDescription;
+
+/* Returns: (nullable): op number @index, or %NULL past the last one */
+FK_API const FkOpDescription *fk_op_get (guint index);
+
+G_END_DECLS

@@ -1,0 +1,9 @@
+/* The fkfuse library: chains of ops, compiled into fused kernels.
+ * SPDX-License-Identifier: LGPL-2.1-or-later */
+#pragma once
+
+#include <fkfuse/chain.h>
+#include <fkfuse/device.h>
+#include <fkfuse/error.h>
+#include <fkfuse/kernel.h>
+#include <fkfuse/shape.h>

@@ -1,0 +1,25 @@
+project(
+  'fkfuse',
+  'c',
+  version: '0.1.0',
+  license: 'LGPL-2.1-or-later',
+  meson_version: '>= 0.61',
+  default_options: ['c_std=gnu11', 'warning_level=2', 'buildtype=debugoptimized'],
+)
+
+cc = meson.get_compiler('c')
+
+# Results must not depend on whether the processor can fuse a multiply and an add.
+add_project_arguments('-ffp-contract=off', '-D_GNU_SOURCE', language: 'c')
+# GLib's and GStreamer's callbacks have fixed signatures.
+add_project_arguments('-Wno-unused-parameter', language: 'c')
+
+glib_dep = dependency('glib-2.0', version: '>= 2.72')
+libm_dep = cc.find_library('m', required: false)
+
+public_includes = include_directories('include')
+install_subdir('include/fkfuse', install_dir: get_option('includedir'))
+
+subdir('src')
+subdir('gst')
+subdir('tests')

@@ -1,0 +1,38 @@
+/* An argument's value as a tree.
+ * SPDX-License-Identifier: LGPL-2.1-or-later */
+#pragma once
+
+#include "chain/syntax.h"
+
+typedef enum {
+  FK_NODE_NUMBER,
+  FK_NODE_SIZE, /* 640x360: two number children. */
+  FK_NODE_WORD, /* In lower case; may hold dots, as in in1.a. */
+  FK_NODE_TEXT, /* Without its quotes. */
+  FK_NODE_LIVE, /* The name without its @. */
+  FK_NODE_LIST,
+  /* A function or an operator, named by the text: "min", "+", "<=", "and", "not", "?:", and "neg"
+   * for the unary minus. */
+  FK_NODE_CALL,
+} FkNodeKind;
+
+typedef struct FkNode FkNode;
+struct FkNode {
+  FkNodeKind kind;
+  FkPosition position;
+  double number;
+  char *text;
+  FkNode **children;
+  guint n_children;
+};
+
+/* No tree is deeper than this, so code may recurse over one. */
+#define FK_MAX_NODE_DEPTH 1024
+
+/* Errors give the cause and the remedy; the caller puts the op in front. */
+FkNode *fk_node_parse (const FkSyntaxArg *arg, GError **error);
+void fk_node_free (FkNode *node);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC (FkNode, fk_node_free)
+
+/* Works out a constant expression in double precision, or says why @node is not one. */
+gboolean fk_node_evaluate (const FkNode *node, double *value, GError **error);

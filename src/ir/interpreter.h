@@ -1,0 +1,16 @@
+/* The interpreter, which defines the IR: it runs each instruction over a tile of columns.
+ * SPDX-License-Identifier: LGPL-2.1-or-later */
+#pragma once
+
+#include "ir/pass.h"
+
+/* Returns: @pass as byte code, which holds no pointer and needs @pass no more */
+GBytes *fk_interpreter_compile (const FkPass *pass);
+
+/* Returns: the bytes of working memory that one call of fk_interpreter_run() needs */
+gsize fk_interpreter_get_workspace_bytes (GBytes *code);
+
+/* Runs share number @part of @n_parts of the grid, at any alignment. Different parts may run at the
+ * same time, each with its own @workspace, aligned to 64 bytes. */
+void fk_interpreter_run (
+    GBytes *code, const FkArguments *arguments, guint part, guint n_parts, gpointer workspace);

@@ -1,0 +1,173 @@
+/* The scalar IR: a flat array of instructions, where a value is its instruction's index.
+ * SPDX-License-Identifier: LGPL-2.1-or-later */
+#pragma once
+
+#include <glib.h>
+
+/* Zero is no value. */
+typedef guint32 FkValue;
+
+typedef enum {
+  FK_IR_VOID,
+  FK_IR_I32,
+  FK_IR_F32,
+  FK_IR_BOOL,
+} FkIrType;
+
+/* What a value varies with. One with none of these is a constant. */
+typedef enum {
+  FK_RATE_FRAME = 1 << 0,
+  FK_RATE_ITEM = 1 << 1,
+  FK_RATE_ROW = 1 << 2,
+  FK_RATE_COLUMN = 1 << 3,
+  FK_RATE_STEP = 1 << 4, /* The turn of a loop. */
+} FkRate;
+
+typedef enum {
+  FK_AXIS_X,
+  FK_AXIS_Y,
+  FK_AXIS_ITEM,
+  FK_N_AXES,
+} FkAxis;
+
+/* The arithmetic primitives: name, result type, operands. "ir/eval.h" defines what each computes.
+ * All are total, so that any of them may be computed where its result is not needed. */
+#define FK_ARITHMETIC_OPCODES(X) \
+  X (IADD, I32, 2)               \
+  X (IMUL, I32, 2)               \
+  X (UDIV, I32, 1)               \
+  X (IMIN, I32, 2)               \
+  X (IMAX, I32, 2)               \
+  X (AND, I32, 2)                \
+  X (OR, I32, 2)                 \
+  X (XOR, I32, 2)                \
+  X (SHL, I32, 2)                \
+  X (SHR, I32, 2)                \
+  X (SAR, I32, 2)                \
+  X (FIELD, I32, 1)              \
+  X (DEPOSIT, I32, 2)            \
+  X (FADD, F32, 2)               \
+  X (FSUB, F32, 2)               \
+  X (FMUL, F32, 2)               \
+  X (FDIV, F32, 2)               \
+  X (FMA, F32, 3)                \
+  X (FMIN, F32, 2)               \
+  X (FMAX, F32, 2)               \
+  X (FABS, F32, 1)               \
+  X (FSQRT, F32, 1)              \
+  X (FFLOOR, F32, 1)             \
+  X (FROUND, F32, 1)             \
+  X (TO_FLOAT, F32, 1)           \
+  X (TO_INT, I32, 1)             \
+  X (TO_UNSIGNED, I32, 1)        \
+  X (TO_HALF, I32, 1)            \
+  X (FROM_HALF, F32, 1)          \
+  X (TO_BITS, I32, 1)            \
+  X (FROM_BITS, F32, 1)          \
+  X (ILT, BOOL, 2)               \
+  X (IEQ, BOOL, 2)               \
+  X (FLT, BOOL, 2)               \
+  X (FLE, BOOL, 2)               \
+  X (FEQ, BOOL, 2)               \
+  X (BOTH, BOOL, 2)              \
+  X (EITHER, BOOL, 2)            \
+  X (NOT, BOOL, 1)               \
+  X (SELECT, VOID, 3)            \
+  X (MERGE, VOID, 3)
+
+/* The others. A result type of VOID here and above is either none, or set for each instruction.
+ *
+ *   CONST                 the bits imm
+ *   COORD                 the grid position along axis imm
+ *   PARAM                 word imm of the launch's values
+ *   LOAD row, column      `bytes` little-endian bytes at column + imm in a row of plane `slot`,
+ *                         widened with zeros; of 8 or 16 bytes, the first four
+ *   WORD load             word imm of a load of 8 or 16 bytes
+ *   STORE row, column, condition, words...
+ *                         the reverse of LOAD, where the condition holds
+ *   CARRY first           a variable of the LOOP that follows
+ *   LOOP count            opens a region that runs count times, and counts from zero; count is the
+ *                         same in every column
+ *   CURRENT carry, place  the variable's value: at the start of a turn if place is the LOOP, and
+ *                         after the last turn if place is its END
+ *   NEXT carry, value, loop
+ *                         the variable's value for the next turn
+ *   IF condition          opens a region that may be skipped where the condition is false. Its
+ *                         values leave it only as the second operand of a MERGE on that condition.
+ *   END region            closes a LOOP or an IF
+ */
+#define FK_OTHER_OPCODES(X) \
+  X (CONST, VOID, 0)        \
+  X (COORD, I32, 0)         \
+  X (PARAM, VOID, 0)        \
+  X (LOAD, I32, 2)          \
+  X (WORD, I32, 1)          \
+  X (STORE, VOID, 7)        \
+  X (CARRY, VOID, 1)        \
+  X (LOOP, I32, 1)          \
+  X (CURRENT, VOID, 2)      \
+  X (NEXT, VOID, 3)         \
+  X (IF, VOID, 1)           \
+  X (END, VOID, 1)
+
+typedef enum {
+  FK_OP_NONE,
+#define X(name, type, n_args) FK_OP_##name,
+  FK_ARITHMETIC_OPCODES (X)
+  FK_OTHER_OPCODES (X)
+#undef X
+      FK_N_OPCODES
+} FkOpcode;
+
+#define FK_MAX_OPERANDS 7
+#define FK_STORE_WORDS 3 /* The operand of a STORE that is its first word. */
+
+/* The imm of a FIELD. */
+#define FK_FIELD(shift, bits) ((gint32) ((shift) | (bits) << 8))
+#define FK_FIELD_SHIFT(imm) ((imm) &31)
+#define FK_FIELD_BITS(imm) ((imm) >> 8)
+
+/* It has no padding, so that it can be hashed and compared as bytes. */
+typedef struct {
+  guint8 op;   /* FkOpcode */
+  guint8 type; /* FkIrType */
+  guint8 slot, bytes;
+  gint32 imm;
+  FkValue args[FK_MAX_OPERANDS];
+} FkInstruction;
+
+/* What is known of a value before it runs. */
+typedef struct {
+  double low, high; /* Of the numbers that it can be; false and true are 0 and 1. */
+  guint8 may_be_nan, may_be_minus_zero;
+  guint8 rate; /* FkRate */
+  /* An integer equals base * scale + offset, in wrapping arithmetic. A constant has no base. */
+  FkValue base;
+  gint32 scale, offset;
+} FkFacts;
+
+/* Operands come before their users, and instruction 0 is empty. */
+typedef struct {
+  FkInstruction *code;
+  FkFacts *facts;
+  guint length;
+} FkIr;
+
+typedef struct {
+  const char *name;
+  FkIrType type;
+  guint n_args;
+} FkOpcodeInfo;
+
+extern const FkOpcodeInfo fk_opcodes[FK_N_OPCODES];
+
+static inline gboolean fk_opcode_is_arithmetic (FkOpcode op)
+{
+  return op > FK_OP_NONE && op < FK_OP_CONST;
+}
+
+void fk_ir_free (FkIr *ir);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC (FkIr, fk_ir_free)
+
+/* Returns: a listing for people */
+char *fk_ir_print (const FkIr *ir);

@@ -1,0 +1,60 @@
+/* A pass: IR with the grid that it runs over. This is all that a back end sees of a chain.
+ * SPDX-License-Identifier: LGPL-2.1-or-later */
+#pragma once
+
+#include "ir/ir.h"
+
+#define FK_MAX_SLOTS 16
+#define FK_MAX_VALUES 64
+
+/* All that changes from one launch to the next. A GPU kernel takes it by value. */
+typedef struct {
+  guint32 aligned; /* fk_pass_is_aligned() for the fast body: whether that may run. */
+  guint32 unused;
+  struct {
+    guint64 address;
+    guint64 stride_bytes;
+  } slots[FK_MAX_SLOTS];
+  guint32 values[FK_MAX_VALUES];
+} FkArguments;
+
+typedef struct {
+  FkIr *ir;
+  /* On a GPU, each slot's address and stride must be multiples of this. */
+  guint8 alignment[FK_MAX_SLOTS];
+} FkBody;
+
+/* The plane of a plan's buffer that a slot stands for. */
+typedef struct {
+  guint buffer, plane;
+} FkSlot;
+
+/* The grid counts blocks, the smallest parts of the output that can be written alone. The edge body
+ * computes any one block. The fast body computes a cell of blocks, where its coordinates count
+ * cells, and serves the cells from first_cell_x up to end_cell_x in the rows of cells below
+ * end_cell_y. The edge body serves the rest, and all of an unaligned frame. */
+typedef struct {
+  guint width, height, items;
+  FkBody edge;
+
+  FkBody fast; /* Its IR is NULL if it would serve no cell. */
+  guint cell_width, cell_height;
+  guint first_cell_x, end_cell_x, end_cell_y;
+
+  guint threads_x, threads_y; /* Of a GPU's thread block. */
+
+  FkSlot slots[FK_MAX_SLOTS];
+  guint n_slots;
+} FkPass;
+
+void fk_pass_free (FkPass *pass);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC (FkPass, fk_pass_free)
+
+/* Returns: whether the slots in @arguments meet the alignment of @body */
+gboolean fk_pass_is_aligned (const FkPass *pass, const FkBody *body, const FkArguments *arguments);
+
+/* A GPU launch has the grid (this, items, 1) and the block (threads_x, threads_y, 1). */
+guint fk_pass_count_thread_blocks (const FkPass *pass, gboolean aligned);
+
+/* Feeds @checksum all that shapes the code of @pass. */
+void fk_pass_hash (const FkPass *pass, GChecksum *checksum);

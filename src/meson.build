@@ -1,0 +1,53 @@
+fk_sources = []
+fk_helpers = [] # Parts that are compiled with flags of their own.
+fk_includes = [public_includes, include_directories('.')]
+fk_deps = [glib_dep, libm_dep, dependency('threads'), cc.find_library('dl', required: false)]
+
+subdir('chain')
+subdir('ir')
+subdir('format')
+subdir('stage')
+subdir('ops')
+subdir('plan')
+subdir('emit')
+subdir('backend')
+subdir('runtime')
+
+fk_static = static_library(
+  'fkfuse-internal',
+  fk_sources,
+  link_whole: fk_helpers,
+  include_directories: fk_includes,
+  dependencies: fk_deps,
+  gnu_symbol_visibility: 'hidden',
+)
+
+fk_library = shared_library(
+  'fkfuse',
+  link_whole: fk_static,
+  dependencies: fk_deps,
+  link_args: ['-Wl,--build-id', '-Wl,-z,nodelete'],
+  version: meson.project_version(),
+  install: true,
+)
+
+# The public API alone.
+fkfuse_dep = declare_dependency(
+  link_with: fk_library,
+  include_directories: public_includes,
+  dependencies: glib_dep,
+)
+
+# Everything, for the tests of the library's insides.
+fkfuse_internal_dep = declare_dependency(
+  link_with: fk_static,
+  include_directories: fk_includes,
+  dependencies: fk_deps,
+  link_args: ['-Wl,--build-id'],
+)
+
+import('pkgconfig').generate(
+  fk_library,
+  description: 'Chains of image ops, compiled at run time into fused kernels',
+  requires: 'glib-2.0',
+)

@@ -1,0 +1,8 @@
+subdir('chain')
+subdir('format')
+subdir('ir')
+subdir('runtime')
+subdir('conformance')
+subdir('element')
+subdir('python')
+subdir('bench')
