@@ -1,0 +1,35 @@
+gst_dep = dependency('gstreamer-1.0', version: '>= 1.20')
+gst_base_dep = dependency('gstreamer-base-1.0', version: '>= 1.20')
+gst_video_dep = dependency('gstreamer-video-1.0', version: '>= 1.20')
+
+# gst_cuda_dep is libgstcuda with the CUDA headers, and defines FK_HAVE_GST_CUDA. Where something is
+# missing, it defines only FK_GST_CUDA_LACKS, a text that says what.
+gst_cuda_lacks = ''
+libgstcuda_dep = dependency('gstreamer-cuda-1.0', version: '>= 1.24', required: false)
+if not libgstcuda_dep.found()
+  gst_cuda_lacks = 'libgstcuda 1.24 or later, from gst-plugins-bad'
+else
+  cuda_args = ['-DGST_USE_UNSTABLE_API']
+  foreach root : ['/usr/local/cuda', '/opt/cuda']
+    if import('fs').exists(root / 'include/cuda.h')
+      cuda_args += '-isystem' + root / 'include'
+      break
+    endif
+  endforeach
+  if not cc.has_header('cuda.h', args: cuda_args)
+    gst_cuda_lacks = 'cuda.h, from the CUDA toolkit (set CPATH to its folder)'
+  elif not cc.check_header('gst/cuda/gstcuda.h', args: cuda_args, dependencies: libgstcuda_dep)
+    gst_cuda_lacks = 'cudaGL.h or GL/gl.h, which the headers of libgstcuda include'
+  endif
+endif
+
+have_gst_cuda = gst_cuda_lacks == ''
+if have_gst_cuda
+  gst_cuda_dep = declare_dependency(
+    dependencies: libgstcuda_dep,
+    compile_args: cuda_args + '-DFK_HAVE_GST_CUDA',
+  )
+else
+  gst_cuda_dep = declare_dependency(compile_args: '-DFK_GST_CUDA_LACKS="@0@"'.format(gst_cuda_lacks))
+endif
+summary('memory:CUDAMemory', have_gst_cuda ? 'yes' : 'no: it needs ' + gst_cuda_lacks)
