@@ -1,1 +1,1 @@
-fk_sources += files()
+fk_sources += files('evaluate.c', 'node.c', 'suggest.c', 'syntax.c', 'text.c')

@@ -12,7 +12,7 @@ typedef enum {
   FK_NODE_LIVE, /* The name without its @. */
   FK_NODE_LIST,
   /* A function or an operator, named by the text: "min", "+", "<=", "and", "not", "?:", and "neg"
-   * for the unary minus. */
+   * for the unary minus. a < b < c arrives as a < b and b < c. */
   FK_NODE_CALL,
 } FkNodeKind;
 
@@ -24,6 +24,7 @@ struct FkNode {
   char *text;
   FkNode **children;
   guint n_children;
+  guint depth; /* 1 without children. */
 };
 
 /* No tree is deeper than this, so code may recurse over one. */
@@ -34,5 +35,6 @@ FkNode *fk_node_parse (const FkSyntaxArg *arg, GError **error);
 void fk_node_free (FkNode *node);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (FkNode, fk_node_free)
 
-/* Works out a constant expression in double precision, or says why @node is not one. */
+/* Works out a constant expression in double precision, or says why @node is not one. The result is
+ * finite. Comparisons, `and`, `or` and `not` give 0 or 1, and a % b has the sign of b. */
 gboolean fk_node_evaluate (const FkNode *node, double *value, GError **error);
