@@ -1,1 +1,1 @@
-fk_sources += files()
+fk_sources += files('shape.c', 'table.c')
