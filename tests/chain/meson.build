@@ -1,0 +1,3 @@
+foreach name : ['node', 'syntax']
+  test('chain-' + name, executable('test-' + name, name + '.c', dependencies: fkfuse_internal_dep))
+endforeach
