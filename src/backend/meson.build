@@ -1,1 +1,10 @@
-fk_sources += files()
+fk_sources += files(
+  'cuda-device.c',
+  'cuda-driver.c',
+  'cuda-gpu.c',
+  'cuda.c',
+  'library.c',
+  'nvrtc.c',
+  'pool.c',
+  'portable.c',
+)

@@ -1,1 +1,11 @@
-fk_sources += files('error.c')
+fk_sources += files(
+  'build-id.c',
+  'cache.c',
+  'device.c',
+  'disk-cache.c',
+  'error.c',
+  'kernel.c',
+  'module.c',
+  'port.c',
+  'storage.c',
+)

@@ -1,0 +1,46 @@
+/* What the runtime needs of a back end. A back end sees passes, never ops.
+ * SPDX-License-Identifier: LGPL-2.1-or-later */
+#pragma once
+
+#include <fkfuse/device.h>
+
+#include "backend/gpu.h"
+#include "ir/pass.h"
+
+/* What a back end tells of a device that it has opened. The caller frees the strings. */
+typedef struct {
+  char *description; /* The hardware, for people. */
+  char *identity;   /* All that shapes the result of compile(), besides the passes and our build. */
+  gpointer context; /* Devices with the same one can run each other's modules. */
+} FkDeviceFacts;
+
+typedef struct {
+  const FkPass *pass;
+  guint index; /* Of the pass among those of the module. */
+  FkArguments *arguments;
+  gpointer stream;    /* On a GPU. */
+  gpointer workspace; /* On the CPU: the kernel's own, of get_workspace_bytes(). */
+} FkLaunch;
+
+/* All is safe from any thread. @passes holds FkPass. */
+typedef struct {
+  const char *name;
+  const FkGpu *gpu; /* NULL if kernels run on the CPU. */
+
+  /* The options' n_threads is not zero. */
+  gpointer (*open) (const FkDeviceOptions *options, FkDeviceFacts *facts, GError **error);
+  void (*close) (gpointer device);
+
+  /* The runtime caches these bytes. */
+  GBytes *(*compile) (gpointer device, const GPtrArray *passes, GError **error);
+  /* A module may outlive its device, but not the last device of its context. */
+  gpointer (*load) (gpointer device, GBytes *code, const GPtrArray *passes, GError **error);
+  void (*unload) (gpointer module);
+
+  /* NULL on a GPU. */
+  gsize (*get_workspace_bytes) (gpointer device, gpointer module);
+  /* On a GPU this only queues the pass, between the FkGpu's enter() and leave(). */
+  gboolean (*launch) (gpointer device, gpointer module, const FkLaunch *launch, GError **error);
+} FkBackend;
+
+extern const FkBackend fk_backend_cuda, fk_backend_portable;

@@ -1,0 +1,50 @@
+/* The back end "cuda": CUDA C, compiled by NVRTC, run by NVIDIA's driver.
+ * SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "backend/cuda-device.h"
+#include "backend/nvrtc.h"
+#include "emit/c.h"
+
+typedef struct {
+  FkCudaDevice cuda;
+  FkNvrtc *nvrtc;
+} Device;
+
+static gpointer cuda_open (const FkDeviceOptions *options, FkDeviceFacts *facts, GError **error)
+{
+  g_autofree Device *device = g_new0 (Device, 1);
+  if (!fk_cuda_device_probe (&device->cuda, options, error))
+    return NULL;
+
+  g_autoptr (FkNvrtc) nvrtc =
+      fk_nvrtc_new (device->cuda.architecture, device->cuda.driver_version, error);
+  if (!nvrtc || !fk_cuda_device_open (&device->cuda, facts, error))
+    return NULL;
+
+  facts->identity = fk_nvrtc_get_identity (nvrtc);
+  device->nvrtc = g_steal_pointer (&nvrtc);
+  return g_steal_pointer (&device);
+}
+
+static void cuda_close (gpointer data)
+{
+  g_autofree Device *device = data;
+  fk_nvrtc_free (device->nvrtc);
+  fk_cuda_device_close (&device->cuda);
+}
+
+static GBytes *cuda_compile (gpointer device, const GPtrArray *passes, GError **error)
+{
+  g_autofree char *source = fk_emit_cuda (passes);
+  return fk_nvrtc_compile (((Device *) device)->nvrtc, source, error);
+}
+
+const FkBackend fk_backend_cuda = {
+  .name = "cuda",
+  .gpu = &fk_cuda_gpu,
+  .open = cuda_open,
+  .close = cuda_close,
+  .compile = cuda_compile,
+  .load = fk_cuda_load,
+  .unload = fk_cuda_unload,
+  .launch = fk_cuda_launch,
+};

@@ -1,0 +1,84 @@
+/* Shared libraries that are found and bound at run time.
+ * SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "backend/library.h"
+
+#include <dlfcn.h>
+#include <link.h>
+#include <stdlib.h>
+#include <string.h>
+
+gboolean fk_library_bind (const char *name, const FkSymbol *symbols, gpointer table, GError **error)
+{
+  void *library = dlopen (name, RTLD_LAZY | RTLD_LOCAL | RTLD_NODELETE);
+  if (!library) {
+    g_set_error_literal (error, FK_ERROR, FK_ERROR_UNAVAILABLE, dlerror ());
+    return FALSE;
+  }
+
+  for (const FkSymbol *symbol = symbols; symbol->name; symbol++) {
+    void *function = dlsym (library, symbol->name);
+    if (!function) {
+      g_set_error (error, FK_ERROR, FK_ERROR_UNAVAILABLE, "%s lacks %s", name, symbol->name);
+      return FALSE;
+    }
+    memcpy ((char *) table + symbol->offset, &function, sizeof function);
+  }
+  return TRUE;
+}
+
+static void add_file (GPtrArray *paths, const char *path)
+{
+  char real[PATH_MAX];
+  if (realpath (path, real) && g_file_test (real, G_FILE_TEST_IS_REGULAR) &&
+      !g_ptr_array_find_with_equal_func (paths, real, g_str_equal, NULL))
+    g_ptr_array_add (paths, g_strdup (real));
+}
+
+static void add_under (GPtrArray *paths, const char *folder, const char *below, const char *name)
+{
+  if (!*folder)
+    return;
+  g_autofree char *path = g_build_filename (folder, below, name, NULL);
+  add_file (paths, path);
+}
+
+/* Every version of the cache's format holds the paths as plain strings. */
+static void add_from_loader_cache (GPtrArray *paths, const char *name)
+{
+  g_autofree char *cache = NULL;
+  gsize length;
+  if (!g_file_get_contents ("/etc/ld.so.cache", &cache, &length, NULL))
+    return;
+
+  g_autofree char *ending = g_strconcat ("/", name, NULL);
+  for (const char *at = cache; at < cache + length; at += strlen (at) + 1) {
+    if (*at == '/' && g_str_has_suffix (at, ending))
+      add_file (paths, at);
+  }
+}
+
+static void add_loaded (GPtrArray *paths, const char *name)
+{
+  void *library = dlopen (name, RTLD_LAZY | RTLD_NOLOAD);
+  if (!library)
+    return;
+  struct link_map *map;
+  if (dlinfo (library, RTLD_DI_LINKMAP, (void *) &map) == 0)
+    add_file (paths, map->l_name);
+  dlclose (library);
+}
+
+void fk_library_find (const char *name, const char *const *prefixes, GPtrArray *paths)
+{
+  const char *search_path = secure_getenv ("LD_LIBRARY_PATH");
+  g_auto (GStrv) folders = g_strsplit (search_path ? search_path : "", ":", -1);
+  for (char **folder = folders; *folder; folder++)
+    add_under (paths, *folder, "", name);
+
+  for (; *prefixes; prefixes++) {
+    add_under (paths, *prefixes, "lib64", name);
+    add_under (paths, *prefixes, "lib", name);
+  }
+  add_from_loader_cache (paths, name);
+  add_loaded (paths, name);
+}

@@ -1,0 +1,22 @@
+/* NVIDIA's run-time compiler. It needs neither a GPU nor a driver.
+ * SPDX-License-Identifier: LGPL-2.1-or-later */
+#pragma once
+
+#include <fkfuse/error.h>
+
+/* The installed copies of NVRTC that may serve one GPU. Safe from any thread. */
+typedef struct FkNvrtc FkNvrtc;
+
+/* Looks for them and loads none. $FK_NVRTC, if set, is the path of the only one to consider.
+ * @architecture is 90 for sm_90. @driver_version is 13000 for CUDA 13.0, or zero for any driver.
+ * Fails with FK_ERROR_UNAVAILABLE. */
+FkNvrtc *fk_nvrtc_new (guint architecture, guint driver_version, GError **error);
+void fk_nvrtc_free (FkNvrtc *nvrtc);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC (FkNvrtc, fk_nvrtc_free)
+
+/* Returns: text that changes whenever the code made from the same source may */
+char *fk_nvrtc_get_identity (const FkNvrtc *nvrtc);
+
+/* Compiles CUDA C, such as that of fk_emit_cuda(). Fails with FK_ERROR_COMPILE and the log.
+ * Returns: a cubin, or PTX with its final zero if no NVRTC knows the architecture itself */
+GBytes *fk_nvrtc_compile (const FkNvrtc *nvrtc, const char *source, GError **error);

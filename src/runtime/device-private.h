@@ -1,0 +1,24 @@
+/* The inside of a device.
+ * SPDX-License-Identifier: LGPL-2.1-or-later */
+#pragma once
+
+#include <stdatomic.h>
+
+#include "backend/backend.h"
+#include "runtime/cache.h"
+#include "runtime/disk-cache.h"
+
+/* As in FkStats. */
+typedef struct {
+  _Atomic guint64 runs, launches, compiles, cache_hits, disk_hits, uploads, downloads, allocations;
+} FkCounters;
+
+struct FkDevice {
+  const FkBackend *backend;
+  gpointer handle; /* The back end's. */
+  FkDeviceFacts facts;
+  guint n_threads;
+  FkDiskCache disk; /* Its folder is NULL if it is off. */
+  FkCache *modules; /* Shared by the devices of one context. */
+  FkCounters counters;
+};

@@ -1,0 +1,271 @@
+/* Ports: frames in any memory, on their way to and from a GPU's passes.
+ * SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "runtime/port.h"
+
+#include <string.h>
+
+#include "backend/pool.h"
+#include "runtime/device-private.h"
+
+/* While the CPU copies one strip, the bus moves another. */
+#define MIN_STRIP_BYTES (2 << 20)
+#define MAX_STRIPS_PER_PLANE 16
+#define MIN_BYTES_PER_THREAD (128 << 10)
+/* About so many threads keep up with the bus. */
+#define MAX_COPY_THREADS 12
+
+typedef struct {
+  guint plane;
+  gsize first_row, rows;
+  gpointer arrived; /* An output's event. */
+} Strip;
+
+static void add_masks (const FkBody *body, guint slot, guint8 *mask)
+{
+  if (body->ir && body->alignment[slot] > 0)
+    *mask |= body->alignment[slot] - 1;
+}
+
+void fk_port_init (FkPort *port, FkDevice *device, const FkPlan *plan, guint index)
+{
+  *port = (FkPort){ .device = device, .buffer = fk_plan_get_buffer (plan, index) };
+
+  for (guint i = 0; i < plan->passes->len; i++) {
+    const FkPass *pass = plan->passes->pdata[i];
+    for (guint s = 0; s < pass->n_slots; s++) {
+      guint plane = pass->slots[s].plane;
+      if (pass->slots[s].buffer != index)
+        continue;
+      add_masks (&pass->edge, s, &port->edge_mask[plane]);
+      add_masks (&pass->edge, s, &port->fast_mask[plane]);
+      add_masks (&pass->fast, s, &port->fast_mask[plane]);
+    }
+  }
+}
+
+static const FkGpu *get_gpu (const FkPort *port)
+{
+  return port->device->backend->gpu;
+}
+
+static void free_strips (FkPort *port)
+{
+  for (guint i = 0; port->strips && i < port->strips->len; i++) {
+    gpointer event = g_array_index (port->strips, Strip, i).arrived;
+    if (event)
+      get_gpu (port)->free_event (port->device->handle, event);
+  }
+  g_clear_pointer (&port->strips, g_array_unref);
+}
+
+void fk_port_clear (FkPort *port)
+{
+  free_strips (port);
+  fk_device_free (port->device, FK_MEMORY_DEVICE, port->device_copy.data[0]);
+  fk_device_free (port->device, FK_MEMORY_PINNED, port->pinned_copy.data[0]);
+}
+
+static gboolean ensure_copy (FkPort *port, FkFrame *copy, FkMemory memory, GError **error)
+{
+  if (copy->data[0])
+    return TRUE;
+  gsize bytes = fk_buffer_lay_out (port->buffer, NULL, NULL);
+  gpointer data = fk_device_alloc (port->device, memory, bytes, error);
+  if (!data)
+    return FALSE;
+  copy->memory = memory;
+  fk_buffer_lay_out (port->buffer, data, copy);
+  return TRUE;
+}
+
+static gboolean ensure_strips (FkPort *port, GError **error)
+{
+  if (port->strips)
+    return TRUE;
+  port->strips = g_array_new (FALSE, FALSE, sizeof (Strip));
+
+  for (guint p = 0; p < port->buffer->n_planes; p++) {
+    const FkPlaneSize *plane = &port->buffer->planes[p];
+    gsize step = MAX (MIN_STRIP_BYTES / plane->row_bytes, plane->rows / MAX_STRIPS_PER_PLANE) + 1;
+    for (gsize y = 0; y < plane->rows; y += step) {
+      Strip strip = { p, y, MIN (step, plane->rows - y), NULL };
+      if (port->buffer->role == FK_BUFFER_OUTPUT) {
+        strip.arrived = get_gpu (port)->new_event (port->device->handle, error);
+        if (!strip.arrived) {
+          free_strips (port);
+          return FALSE;
+        }
+      }
+      g_array_append_val (port->strips, strip);
+    }
+  }
+  return TRUE;
+}
+
+static gboolean is_aligned (const FkPort *port, const FkFrame *frame, const guint8 *masks)
+{
+  gsize stray = 0;
+  for (guint p = 0; p < port->buffer->n_planes; p++)
+    stray |= (GPOINTER_TO_SIZE (frame->data[p]) | frame->stride_bytes[p]) & masks[p];
+  return stray == 0;
+}
+
+/* Changes the addresses of @frame to the GPU's. Returns: whether it has them all */
+static gboolean map_frame (const FkPort *port, FkFrame *frame)
+{
+  for (guint p = 0; p < port->buffer->n_planes; p++) {
+    frame->data[p] = get_gpu (port)->map (port->device->handle, frame->data[p]);
+    if (!frame->data[p])
+      return FALSE;
+  }
+  return TRUE;
+}
+
+static FkRoute choose_route (const FkPort *port, FkFrame *frame)
+{
+  if (frame->memory == FK_MEMORY_DEVICE)
+    return is_aligned (port, frame, port->edge_mask) ? FK_ROUTE_DIRECT : FK_ROUTE_COPIED;
+
+  /* What a CPU device gave out as pinned is not, and touching it would ruin the context. */
+  gboolean is_streamed = port->buffer->is_streamed;
+  if (frame->memory == FK_MEMORY_PINNED && map_frame (port, frame))
+    return is_streamed && is_aligned (port, frame, port->fast_mask) ? FK_ROUTE_MAPPED
+                                                                    : FK_ROUTE_COPIED;
+
+  gboolean is_small = fk_buffer_lay_out (port->buffer, NULL, NULL) <= MIN_STRIP_BYTES;
+  return is_streamed && is_small ? FK_ROUTE_BOUNCED : FK_ROUTE_STAGED;
+}
+
+gboolean fk_port_connect (FkPort *port, FkFrame *frame, GError **error)
+{
+  port->frame = *frame;
+  port->route = choose_route (port, frame);
+  if (port->route == FK_ROUTE_DIRECT || port->route == FK_ROUTE_MAPPED)
+    return TRUE;
+
+  if (port->route != FK_ROUTE_COPIED &&
+      !ensure_copy (port, &port->pinned_copy, FK_MEMORY_PINNED, error))
+    return FALSE;
+  if (port->route == FK_ROUTE_BOUNCED) {
+    *frame = port->pinned_copy;
+    if (map_frame (port, frame))
+      return TRUE;
+    port->route = FK_ROUTE_STAGED;
+  }
+
+  if (!ensure_copy (port, &port->device_copy, FK_MEMORY_DEVICE, error))
+    return FALSE;
+  *frame = port->device_copy;
+  return port->route == FK_ROUTE_COPIED || ensure_strips (port, error);
+}
+
+static FkCopy describe_copy (
+    const FkPort *port, const Strip *strip, const FkFrame *to, const FkFrame *from)
+{
+  guint p = strip->plane;
+  return (FkCopy){
+    .to = (guint8 *) to->data[p] + strip->first_row * to->stride_bytes[p],
+    .to_stride_bytes = to->stride_bytes[p],
+    .from = (const guint8 *) from->data[p] + strip->first_row * from->stride_bytes[p],
+    .from_stride_bytes = from->stride_bytes[p],
+    .row_bytes = port->buffer->planes[p].row_bytes,
+    .rows = strip->rows,
+  };
+}
+
+static void copy_part (gpointer data, guint part, guint n_parts, guint seat)
+{
+  const FkCopy *copy = data;
+  for (gsize y = copy->rows * part / n_parts; y < copy->rows * (part + 1) / n_parts; y++) {
+    memcpy (copy->to + y * copy->to_stride_bytes, copy->from + y * copy->from_stride_bytes,
+        copy->row_bytes);
+  }
+}
+
+static void copy_on_cpu (
+    const FkPort *port, const Strip *strip, const FkFrame *to, const FkFrame *from)
+{
+  FkCopy copy = describe_copy (port, strip, to, from);
+  gsize useful = CLAMP (copy.rows * copy.row_bytes / MIN_BYTES_PER_THREAD, 1, MAX_COPY_THREADS);
+  guint n_threads = MIN (useful, port->device->n_threads);
+  fk_pool_run (copy_part, &copy, 2 * n_threads, n_threads);
+}
+
+static gboolean copy_on_gpu (const FkPort *port, const Strip *strip, const FkFrame *to,
+    const FkFrame *from, gpointer stream, GError **error)
+{
+  FkCopy copy = describe_copy (port, strip, to, from);
+  /* Between the port's own copies the padding may travel too, which makes one run of bytes. */
+  if (port->route == FK_ROUTE_STAGED)
+    copy.row_bytes = copy.to_stride_bytes;
+  return get_gpu (port)->copy (port->device->handle, &copy, stream, error);
+}
+
+static void bounce_planes (const FkPort *port, const FkFrame *to, const FkFrame *from)
+{
+  for (guint p = 0; p < port->buffer->n_planes; p++)
+    copy_on_cpu (port, &(Strip){ .plane = p, .rows = port->buffer->planes[p].rows }, to, from);
+}
+
+static gboolean queue_planes (
+    const FkPort *port, const FkFrame *to, const FkFrame *from, gpointer stream, GError **error)
+{
+  for (guint p = 0; p < port->buffer->n_planes; p++) {
+    Strip whole = { .plane = p, .rows = port->buffer->planes[p].rows };
+    if (!copy_on_gpu (port, &whole, to, from, stream, error))
+      return FALSE;
+  }
+  return TRUE;
+}
+
+static guint count_strips (const FkPort *port)
+{
+  return port->route == FK_ROUTE_STAGED ? port->strips->len : 0;
+}
+
+gboolean fk_port_send (FkPort *port, gpointer stream, GError **error)
+{
+  if (port->route == FK_ROUTE_COPIED)
+    return queue_planes (port, &port->device_copy, &port->frame, stream, error);
+  if (port->route == FK_ROUTE_BOUNCED)
+    bounce_planes (port, &port->pinned_copy, &port->frame);
+
+  for (guint i = 0; i < count_strips (port); i++) {
+    const Strip *strip = &g_array_index (port->strips, Strip, i);
+    copy_on_cpu (port, strip, &port->pinned_copy, &port->frame);
+    if (!copy_on_gpu (port, strip, &port->device_copy, &port->pinned_copy, stream, error))
+      return FALSE;
+  }
+  return TRUE;
+}
+
+gboolean fk_port_request (FkPort *port, gpointer stream, GError **error)
+{
+  if (port->route == FK_ROUTE_COPIED)
+    return queue_planes (port, &port->frame, &port->device_copy, stream, error);
+
+  for (guint i = 0; i < count_strips (port); i++) {
+    const Strip *strip = &g_array_index (port->strips, Strip, i);
+    if (!copy_on_gpu (port, strip, &port->pinned_copy, &port->device_copy, stream, error) ||
+        !get_gpu (port)->record_event (port->device->handle, strip->arrived, stream, error))
+      return FALSE;
+  }
+  return TRUE;
+}
+
+gboolean fk_port_receive (FkPort *port, gpointer stream, GError **error)
+{
+  if (port->route == FK_ROUTE_BOUNCED) {
+    if (!get_gpu (port)->wait_stream (port->device->handle, stream, error))
+      return FALSE;
+    bounce_planes (port, &port->frame, &port->pinned_copy);
+  }
+
+  for (guint i = 0; i < count_strips (port); i++) {
+    const Strip *strip = &g_array_index (port->strips, Strip, i);
+    if (!get_gpu (port)->wait_event (port->device->handle, strip->arrived, error))
+      return FALSE;
+    copy_on_cpu (port, strip, &port->frame, &port->pinned_copy);
+  }
+  return TRUE;
+}

@@ -1,0 +1,45 @@
+/* Ports: how one input or output of a kernel gets to where a GPU's passes can use it.
+ * SPDX-License-Identifier: LGPL-2.1-or-later */
+#pragma once
+
+#include "runtime/storage.h"
+
+typedef enum {
+  FK_ROUTE_DIRECT,  /* Device memory, used in place. */
+  FK_ROUTE_MAPPED,  /* Pinned memory, used in place across the bus. */
+  FK_ROUTE_COPIED,  /* Pinned or misaligned device memory, through the port's device copy. */
+  FK_ROUTE_BOUNCED, /* A small pageable frame, through the port's pinned copy. */
+  FK_ROUTE_STAGED,  /* Pageable memory, through both copies, in strips. */
+} FkRoute;
+
+typedef struct {
+  FkDevice *device;
+  const FkBuffer *buffer;
+  /* For each plane, the bits that must be clear in its address and stride: for the passes to run at
+   * all, and for them to run at full speed. */
+  guint8 edge_mask[FK_MAX_PLANES], fast_mask[FK_MAX_PLANES];
+
+  /* Made when first needed. */
+  FkFrame device_copy, pinned_copy;
+  GArray *strips;
+
+  /* Of the current run. */
+  FkFrame frame;
+  FkRoute route;
+} FkPort;
+
+/* Sets up the port for buffer number @index of @plan. */
+void fk_port_init (FkPort *port, FkDevice *device, const FkPlan *plan, guint index);
+
+/* The rest are called with the GPU entered. */
+void fk_port_clear (FkPort *port);
+
+/* Chooses the route of @frame, whose strides are set, and changes @frame to what the passes use. */
+gboolean fk_port_connect (FkPort *port, FkFrame *frame, GError **error);
+
+/* Queues the copies of an input, before the passes. */
+gboolean fk_port_send (FkPort *port, gpointer stream, GError **error);
+/* Queues the copies of an output, after the passes. */
+gboolean fk_port_request (FkPort *port, gpointer stream, GError **error);
+/* Writes a pageable output as it arrives. Other outputs are whole once the stream is. */
+gboolean fk_port_receive (FkPort *port, gpointer stream, GError **error);

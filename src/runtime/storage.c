@@ -1,0 +1,144 @@
+/* The memory that a kernel keeps for itself: its plan's scratch buffers and tables.
+ * SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "runtime/storage.h"
+
+#include <string.h>
+
+#include "runtime/device-private.h"
+
+#define ROW_ALIGNMENT 64
+#define PLANE_ALIGNMENT 256
+
+/* Memory that scratch buffers use in turn. */
+typedef struct {
+  gsize bytes;
+  guint last_pass; /* That needs what it holds. */
+  gpointer data;
+} Block;
+
+static gsize round_up (gsize bytes, gsize multiple)
+{
+  return (bytes + multiple - 1) / multiple * multiple;
+}
+
+gsize fk_buffer_lay_out (const FkBuffer *buffer, gpointer base, FkFrame *frame)
+{
+  gsize bytes = 0;
+  for (guint p = 0; p < buffer->n_planes; p++) {
+    gsize stride_bytes = round_up (buffer->planes[p].row_bytes, ROW_ALIGNMENT);
+    if (frame) {
+      frame->data[p] = (guint8 *) base + bytes;
+      frame->stride_bytes[p] = stride_bytes;
+    }
+    bytes += round_up (stride_bytes * buffer->planes[p].rows, PLANE_ALIGNMENT);
+  }
+  return bytes;
+}
+
+static gpointer allocate (FkDevice *device, gsize bytes, GPtrArray *blocks, GError **error)
+{
+  gpointer data = fk_device_alloc (device, FK_MEMORY_DEVICE, bytes, error);
+  if (data)
+    g_ptr_array_add (blocks, data);
+  return data;
+}
+
+/* Returns: for each buffer, the last pass that uses it */
+static guint *find_last_passes (const FkPlan *plan)
+{
+  guint *last = g_new0 (guint, plan->buffers->len);
+  for (guint i = 0; i < plan->passes->len; i++) {
+    const FkPass *pass = plan->passes->pdata[i];
+    for (guint s = 0; s < pass->n_slots; s++)
+      last[pass->slots[s].buffer] = i;
+  }
+  return last;
+}
+
+/* A buffer takes over a block that no later pass needs, so a long chain needs few. */
+static gboolean allocate_scratch (
+    FkDevice *device, const FkPlan *plan, FkFrame *frames, GPtrArray *blocks, GError **error)
+{
+  guint n_buffers = plan->buffers->len;
+  g_autofree guint *last_passes = find_last_passes (plan);
+  g_autofree Block *pool = g_new0 (Block, n_buffers);
+  g_autofree Block **homes = g_new0 (Block *, n_buffers);
+
+  for (guint i = 0; i < plan->passes->len; i++) {
+    const FkPass *pass = plan->passes->pdata[i];
+    for (guint s = 0; s < pass->n_slots; s++) {
+      guint b = pass->slots[s].buffer;
+      const FkBuffer *buffer = fk_plan_get_buffer (plan, b);
+      if (buffer->role != FK_BUFFER_SCRATCH || homes[b])
+        continue;
+      Block *block = pool;
+      while (block->bytes > 0 && block->last_pass >= i)
+        block++;
+      block->bytes = MAX (block->bytes, fk_buffer_lay_out (buffer, NULL, NULL));
+      block->last_pass = last_passes[b];
+      homes[b] = block;
+    }
+  }
+
+  for (guint b = 0; b < n_buffers; b++) {
+    Block *block = homes[b];
+    if (!block)
+      continue;
+    if (!block->data)
+      block->data = allocate (device, block->bytes, blocks, error);
+    if (!block->data)
+      return FALSE;
+    fk_buffer_lay_out (fk_plan_get_buffer (plan, b), block->data, &frames[b]);
+  }
+  return TRUE;
+}
+
+static gboolean put (FkDevice *device, gpointer to, gconstpointer from, gsize bytes, GError **error)
+{
+  const FkGpu *gpu = device->backend->gpu;
+  if (!gpu) {
+    memcpy (to, from, bytes);
+    return TRUE;
+  }
+  if (!gpu->enter (device->handle, error))
+    return FALSE;
+  gboolean is_done = gpu->put (device->handle, to, from, bytes, error);
+  gpu->leave (device->handle);
+  return is_done;
+}
+
+/* All tables share one block, which takes one allocation and one copy. */
+static gboolean allocate_tables (
+    FkDevice *device, const FkPlan *plan, FkFrame *frames, GPtrArray *blocks, GError **error)
+{
+  gsize bytes = 0;
+  for (guint b = 0; b < plan->buffers->len; b++) {
+    if (fk_plan_get_buffer (plan, b)->role == FK_BUFFER_TABLE)
+      bytes += fk_buffer_lay_out (fk_plan_get_buffer (plan, b), NULL, NULL);
+  }
+  if (bytes == 0)
+    return TRUE;
+
+  guint8 *block = allocate (device, bytes, blocks, error);
+  if (!block)
+    return FALSE;
+
+  g_autofree guint8 *image = g_malloc0 (bytes);
+  gsize offset = 0;
+  for (guint b = 0; b < plan->buffers->len; b++) {
+    const FkBuffer *table = fk_plan_get_buffer (plan, b);
+    if (table->role != FK_BUFFER_TABLE)
+      continue;
+    memcpy (
+        image + offset, g_bytes_get_data (table->content, NULL), g_bytes_get_size (table->content));
+    offset += fk_buffer_lay_out (table, block + offset, &frames[b]);
+  }
+  return put (device, block, image, bytes, error);
+}
+
+gboolean fk_storage_allocate (
+    FkDevice *device, const FkPlan *plan, FkFrame *frames, GPtrArray *blocks, GError **error)
+{
+  return allocate_scratch (device, plan, frames, blocks, error) &&
+      allocate_tables (device, plan, frames, blocks, error);
+}

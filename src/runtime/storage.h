@@ -1,0 +1,22 @@
+/* The memory that a kernel keeps for itself: its plan's scratch buffers and tables.
+ * SPDX-License-Identifier: LGPL-2.1-or-later */
+#pragma once
+
+#include <fkfuse/kernel.h>
+
+#include "plan/plan.h"
+
+static inline const FkBuffer *fk_plan_get_buffer (const FkPlan *plan, guint index)
+{
+  return &g_array_index (plan->buffers, FkBuffer, index);
+}
+
+/* Lays @buffer out from @base with every row padded to a multiple of 64 bytes, which suits any
+ * pass. Without a @frame it only measures. Returns: the bytes that this takes */
+gsize fk_buffer_lay_out (const FkBuffer *buffer, gpointer base, FkFrame *frame);
+
+/* Allocates the scratch buffers and tables of @plan, and sets their entries of @frames, which has
+ * one for each buffer. Even on failure, @blocks gets the device memory that the caller must free.
+ */
+gboolean fk_storage_allocate (
+    FkDevice *device, const FkPlan *plan, FkFrame *frames, GPtrArray *blocks, GError **error);
