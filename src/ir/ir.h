@@ -122,7 +122,8 @@ typedef enum {
 #define FK_MAX_OPERANDS 7
 #define FK_STORE_WORDS 3 /* The operand of a STORE that is its first word. */
 
-/* The imm of a FIELD. */
+/* The imm of a FIELD, which has 1 to 31 bits. That of a DEPOSIT is its shift, that of a UDIV its
+ * positive divisor, and that of a TO_UNSIGNED its bits, 1 to 16. */
 #define FK_FIELD(shift, bits) ((gint32) ((shift) | (bits) << 8))
 #define FK_FIELD_SHIFT(imm) ((imm) &31)
 #define FK_FIELD_BITS(imm) ((imm) >> 8)
@@ -146,11 +147,17 @@ typedef struct {
   gint32 scale, offset;
 } FkFacts;
 
+/* The first and last position along an axis. */
+typedef struct {
+  gint32 first, last;
+} FkSpan;
+
 /* Operands come before their users, and instruction 0 is empty. */
 typedef struct {
   FkInstruction *code;
   FkFacts *facts;
   guint length;
+  FkSpan spans[FK_N_AXES]; /* The positions that it may be run at. */
 } FkIr;
 
 typedef struct {
@@ -171,3 +178,11 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC (FkIr, fk_ir_free)
 
 /* Returns: a listing for people */
 char *fk_ir_print (const FkIr *ir);
+
+void fk_ir_hash (const FkIr *ir, GChecksum *checksum);
+
+/* Returns: whether the first two operands may change places */
+gboolean fk_opcode_is_commutative (FkOpcode op);
+
+/* Returns: the @count instructions of @ir that @order lists, in that order */
+FkIr *fk_ir_reorder (const FkIr *ir, const FkValue *order, guint count);

@@ -1,1 +1,10 @@
-fk_sources += files()
+fk_sources += files(
+  'builder.c',
+  'facts.c',
+  'idioms.c',
+  'ir.c',
+  'pass.c',
+  'rewrite-float.c',
+  'rewrite-integer.c',
+  'rewrite-logic.c',
+)

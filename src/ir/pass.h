@@ -53,6 +53,17 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC (FkPass, fk_pass_free)
 /* Returns: whether the slots in @arguments meet the alignment of @body */
 gboolean fk_pass_is_aligned (const FkPass *pass, const FkBody *body, const FkArguments *arguments);
 
+/* How a GPU's thread blocks cover a grid: `count` of them, in rows of `columns`. */
+typedef struct {
+  guint columns, count;
+} FkTiling;
+
+FkTiling fk_pass_tile_cells (const FkPass *pass);
+FkTiling fk_pass_tile_blocks (const FkPass *pass);
+
+/* Returns: how many blocks lie right of or below the cells. On a GPU none lies left of them. */
+guint fk_pass_count_edge_blocks (const FkPass *pass);
+
 /* A GPU launch has the grid (this, items, 1) and the block (threads_x, threads_y, 1). */
 guint fk_pass_count_thread_blocks (const FkPass *pass, gboolean aligned);
 

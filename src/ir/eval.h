@@ -1,0 +1,124 @@
+/* What each arithmetic primitive computes. The constant folder and the interpreter both use these.
+ * SPDX-License-Identifier: LGPL-2.1-or-later */
+#pragma once
+
+#include <math.h>
+#include <string.h>
+
+#include "ir/ir.h"
+
+#define FK_INLINE static inline __attribute__ ((always_inline, unused))
+
+FK_INLINE float fk_as_float (guint32 bits)
+{
+  float value;
+  __builtin_memcpy (&value, &bits, sizeof value);
+  return value;
+}
+
+FK_INLINE guint32 fk_as_bits (float value)
+{
+  guint32 bits;
+  __builtin_memcpy (&bits, &value, sizeof bits);
+  return bits;
+}
+
+FK_INLINE guint32 fk_round_to_int (float value)
+{
+  float inside = value > -0x1p31f && value < 0x1p31f ? value : 0;
+  guint32 rounded = (guint32) (gint32) rintf (inside);
+  rounded = value >= 0x1p31f ? 0x7fffffffu : rounded;
+  return value <= -0x1p31f ? 0x80000000u : rounded;
+}
+
+/* Adding 2^23 leaves the rounded number in the low bits. Saturating those as an integer serves
+ * infinity too. */
+FK_INLINE guint32 fk_round_to_unsigned (float value, gint32 bits)
+{
+  gint32 top = (1 << bits) - 1;
+  gint32 rounded = (gint32) fk_as_bits (value + 0x1p23f);
+  rounded = rounded < 0x4b000000 + top ? rounded : 0x4b000000 + top;
+  return (guint32) rounded & (guint32) top & (value > 0 ? ~0u : 0);
+}
+
+FK_INLINE guint32 fk_round_to_half (float value)
+{
+  guint32 size = fk_as_bits (value) & 0x7fffffffu;
+  /* The last bit of 0.5 is worth the smallest half, so the sum rounds as a denormal half does. */
+  guint32 denormal = fk_as_bits (fk_as_float (size) + 0.5f) - 0x3f000000u;
+  guint32 normal = (size - 0x38000000u + 0xfffu + (size >> 13 & 1)) >> 13;
+  guint32 half = size < 0x38800000u ? denormal : MIN (normal, 0x7c00u);
+  return size > 0x7f800000u ? 0x7fffu : half | (fk_as_bits (value) >> 16 & 0x8000u);
+}
+
+FK_INLINE guint32 fk_widen_half (guint32 half)
+{
+  guint32 size = half & 0x7fffu;
+  guint32 denormal = fk_as_bits ((float) (gint32) size * 0x1p-24f);
+  guint32 normal = (size << 13) + (size < 0x7c00u ? 0x38000000u : 0x70000000u);
+  return (size < 0x400u ? denormal : normal) | (half & 0x8000u) << 16;
+}
+
+/* An operand is there as bits (a), as a signed integer (ia) and as a float (fa). */
+#define FK_DEFINE_PRIMITIVE(name, result)                                        \
+  FK_INLINE guint32 fk_eval_##name (guint32 a, guint32 b, guint32 c, gint32 imm) \
+  {                                                                              \
+    G_GNUC_UNUSED gint32 ia = (gint32) a, ib = (gint32) b;                       \
+    G_GNUC_UNUSED float fa = fk_as_float (a), fb = fk_as_float (b);              \
+    return (guint32) (result);                                                   \
+  }
+
+FK_DEFINE_PRIMITIVE (IADD, a + b)
+FK_DEFINE_PRIMITIVE (IMUL, (a * b))
+FK_DEFINE_PRIMITIVE (UDIV, a / (guint32) MAX (imm, 1))
+FK_DEFINE_PRIMITIVE (IMIN, ia < ib ? ia : ib)
+FK_DEFINE_PRIMITIVE (IMAX, ia > ib ? ia : ib)
+FK_DEFINE_PRIMITIVE (AND, (a & b))
+FK_DEFINE_PRIMITIVE (OR, a | b)
+FK_DEFINE_PRIMITIVE (XOR, a ^ b)
+FK_DEFINE_PRIMITIVE (SHL, a << (b & 31))
+FK_DEFINE_PRIMITIVE (SHR, a >> (b & 31))
+FK_DEFINE_PRIMITIVE (SAR, ia >> (b & 31))
+FK_DEFINE_PRIMITIVE (FIELD, (a >> FK_FIELD_SHIFT (imm)) & ((1u << FK_FIELD_BITS (imm)) - 1))
+FK_DEFINE_PRIMITIVE (DEPOSIT, a | b << imm)
+FK_DEFINE_PRIMITIVE (FADD, fk_as_bits (fa + fb))
+FK_DEFINE_PRIMITIVE (FSUB, fk_as_bits (fa - fb))
+FK_DEFINE_PRIMITIVE (FMUL, fk_as_bits ((fa * fb)))
+FK_DEFINE_PRIMITIVE (FDIV, fk_as_bits (fa / fb))
+FK_DEFINE_PRIMITIVE (FMA, fk_as_bits (fmaf (fa, fb, fk_as_float (c))))
+FK_DEFINE_PRIMITIVE (FMIN, fk_as_bits (fa < fb ? fa : fb))
+FK_DEFINE_PRIMITIVE (FMAX, fk_as_bits (fa > fb ? fa : fb))
+FK_DEFINE_PRIMITIVE (FABS, (a & 0x7fffffffu))
+FK_DEFINE_PRIMITIVE (FSQRT, fk_as_bits (sqrtf (fa)))
+FK_DEFINE_PRIMITIVE (FFLOOR, fk_as_bits (floorf (fa)))
+FK_DEFINE_PRIMITIVE (FROUND, fk_as_bits (rintf (fa)))
+FK_DEFINE_PRIMITIVE (TO_FLOAT, fk_as_bits ((float) ia))
+FK_DEFINE_PRIMITIVE (TO_INT, fk_round_to_int (fa))
+FK_DEFINE_PRIMITIVE (TO_UNSIGNED, fk_round_to_unsigned (fa, imm))
+FK_DEFINE_PRIMITIVE (TO_HALF, fk_round_to_half (fa))
+FK_DEFINE_PRIMITIVE (FROM_HALF, fk_widen_half (a))
+FK_DEFINE_PRIMITIVE (TO_BITS, a)
+FK_DEFINE_PRIMITIVE (FROM_BITS, a)
+FK_DEFINE_PRIMITIVE (ILT, ia < ib)
+FK_DEFINE_PRIMITIVE (IEQ, a == b)
+FK_DEFINE_PRIMITIVE (FLT, fa < fb)
+FK_DEFINE_PRIMITIVE (FLE, fa <= fb)
+FK_DEFINE_PRIMITIVE (FEQ, fa == fb)
+FK_DEFINE_PRIMITIVE (BOTH, (a & b))
+FK_DEFINE_PRIMITIVE (EITHER, a | b)
+FK_DEFINE_PRIMITIVE (NOT, a ^ 1)
+FK_DEFINE_PRIMITIVE (SELECT, a ? b : c)
+FK_DEFINE_PRIMITIVE (MERGE, a ? b : c)
+
+FK_INLINE guint32 fk_eval (FkOpcode op, guint32 a, guint32 b, guint32 c, gint32 imm)
+{
+  switch (op) {
+#define X(name, type, n_args) \
+  case FK_OP_##name:          \
+    return fk_eval_##name (a, b, c, imm);
+    FK_ARITHMETIC_OPCODES (X)
+#undef X
+    default:
+      return 0;
+  }
+}

@@ -1,0 +1,281 @@
+/* Range analysis: what is known of an instruction's result, given what is of its operands.
+ * SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "ir/eval.h"
+#include "ir/rewrite.h"
+
+static const FkFacts any_float = {
+  .low = -INFINITY, .high = INFINITY, .may_be_nan = TRUE, .may_be_minus_zero = TRUE
+};
+static const FkFacts any_integer = { .low = G_MININT32, .high = G_MAXINT32 };
+
+gboolean fk_facts_are_bounded (const FkFacts *facts)
+{
+  return facts->low > G_MININT32 || facts->high < G_MAXINT32;
+}
+
+static FkFacts integers (double low, double high)
+{
+  if (low < G_MININT32 || high > G_MAXINT32)
+    return any_integer;
+  return (FkFacts){ .low = low, .high = high };
+}
+
+static FkFacts unsigned_bits (guint bits)
+{
+  return integers (0, ldexp (1, (int) bits) - 1);
+}
+
+static guint bits_of (double high)
+{
+  return high < 1 ? 0 : g_bit_storage ((gulong) high);
+}
+
+static FkFacts either_of (const FkFacts *x, const FkFacts *y)
+{
+  return (FkFacts){ .low = MIN (x->low, y->low),
+    .high = MAX (x->high, y->high),
+    .may_be_nan = x->may_be_nan || y->may_be_nan,
+    .may_be_minus_zero = x->may_be_minus_zero || y->may_be_minus_zero };
+}
+
+static FkFacts integer_product (const FkFacts *x, const FkFacts *y)
+{
+  double p = x->low * y->low, q = x->low * y->high, r = x->high * y->low, s = x->high * y->high;
+  return integers (MIN (MIN (p, q), MIN (r, s)), MAX (MAX (p, q), MAX (r, s)));
+}
+
+static FkFacts shifted_right (const FkFacts *x, const FkFacts *count)
+{
+  if (count->low != count->high)
+    return integers (MIN (x->low, 0), MAX (x->high, 0));
+  int shift = (gint32) count->low & 31;
+  return integers (floor (ldexp (x->low, -shift)), floor (ldexp (x->high, -shift)));
+}
+
+static FkFacts derive_integer (const FkInstruction *in, const FkFacts *x, const FkFacts *y)
+{
+  gboolean are_positive = x->low >= 0 && y->low >= 0;
+
+  switch (in->op) {
+    case FK_OP_IADD:
+      return integers (x->low + y->low, x->high + y->high);
+    case FK_OP_IMUL:
+      return integer_product (x, y);
+    case FK_OP_UDIV:
+      return x->low < 0 ? integers (0, floor ((double) G_MAXUINT32 / in->imm))
+                        : integers (floor (x->low / in->imm), floor (x->high / in->imm));
+    case FK_OP_IMIN:
+      return integers (MIN (x->low, y->low), MIN (x->high, y->high));
+    case FK_OP_IMAX:
+      return integers (MAX (x->low, y->low), MAX (x->high, y->high));
+    case FK_OP_AND:
+      return integers (0, MIN (x->low < 0 ? INFINITY : x->high, y->low < 0 ? INFINITY : y->high));
+    case FK_OP_OR:
+    case FK_OP_XOR:
+      return are_positive ? unsigned_bits (bits_of (MAX (x->high, y->high))) : any_integer;
+    case FK_OP_DEPOSIT:
+      return are_positive ? integers (0, x->high + ldexp (y->high, in->imm)) : any_integer;
+    case FK_OP_SHR:
+      return x->low >= 0 ? shifted_right (x, y) : any_integer;
+    case FK_OP_SAR:
+      return shifted_right (x, y);
+    case FK_OP_FIELD: {
+      FkFacts field = unsigned_bits (FK_FIELD_BITS (in->imm));
+      if (x->low >= 0)
+        field.high = MIN (field.high, floor (ldexp (x->high, -FK_FIELD_SHIFT (in->imm))));
+      return field;
+    }
+    case FK_OP_TO_INT:
+    case FK_OP_TO_UNSIGNED: {
+      double low = (gint32) fk_eval (in->op, fk_as_bits ((float) x->low), 0, 0, in->imm);
+      double high = (gint32) fk_eval (in->op, fk_as_bits ((float) x->high), 0, 0, in->imm);
+      return x->may_be_nan ? integers (MIN (low, 0), MAX (high, 0)) : integers (low, high);
+    }
+    case FK_OP_TO_HALF:
+      return unsigned_bits (16);
+    case FK_OP_LOAD:
+      return unsigned_bits (8 * MIN (in->bytes, 4u));
+    case FK_OP_LOOP:
+      return integers (0, MAX (x->high - 1, 0));
+    default:
+      return any_integer;
+  }
+}
+
+static gboolean may_have_sign (const FkFacts *x)
+{
+  return x->low < 0 || x->may_be_minus_zero;
+}
+
+/* For an operation that is monotonic in each operand. Rounding is too, so the extremes are among
+ * the results at the corners. */
+static FkFacts from_corners (const FkInstruction *in, const FkFacts *const args[3])
+{
+  guint n_args = fk_opcodes[in->op].n_args;
+  FkFacts facts = { .low = INFINITY, .high = -INFINITY };
+
+  for (guint i = 0; i < n_args; i++) {
+    if (args[i]->may_be_nan || !isfinite (args[i]->low) || !isfinite (args[i]->high))
+      return any_float;
+    facts.may_be_minus_zero |= may_have_sign (args[i]);
+  }
+  for (guint corner = 0; corner < 1u << n_args; corner++) {
+    guint32 bits[3] = { 0 };
+    for (guint i = 0; i < n_args; i++)
+      bits[i] = fk_as_bits ((float) (corner >> i & 1 ? args[i]->high : args[i]->low));
+    double result = fk_as_float (fk_eval (in->op, bits[0], bits[1], bits[2], 0));
+    facts.low = MIN (facts.low, result);
+    facts.high = MAX (facts.high, result);
+  }
+  /* A sum cannot underflow, so it is -0 only if its first term is. */
+  if (in->op == FK_OP_FADD)
+    facts.may_be_minus_zero = args[0]->may_be_minus_zero && args[1]->may_be_minus_zero;
+  else if (in->op == FK_OP_FSUB)
+    facts.may_be_minus_zero = args[0]->may_be_minus_zero;
+  return facts;
+}
+
+/* A NaN in the first operand gives the second. */
+static FkFacts extreme (gboolean is_min, const FkFacts *x, const FkFacts *y)
+{
+  FkFacts facts = either_of (x, y);
+  facts.may_be_nan = y->may_be_nan;
+  if (is_min) {
+    facts.high = x->may_be_nan ? y->high : MIN (x->high, y->high);
+  } else {
+    facts.low = x->may_be_nan ? y->low : MAX (x->low, y->low);
+    if (y->low >= 0)
+      facts.may_be_minus_zero = y->may_be_minus_zero;
+  }
+  return facts;
+}
+
+static FkFacts derive_float (const FkInstruction *in, const FkFacts *const args[3])
+{
+  const FkFacts *x = args[0], *y = args[1];
+
+  switch (in->op) {
+    case FK_OP_FADD:
+    case FK_OP_FSUB:
+    case FK_OP_FMUL:
+    case FK_OP_FMA:
+    case FK_OP_FFLOOR:
+    case FK_OP_FROUND:
+      return from_corners (in, args);
+    case FK_OP_FDIV:
+      return y->low > 0 || y->high < 0 ? from_corners (in, args) : any_float;
+    case FK_OP_FSQRT:
+      return x->low >= 0 ? from_corners (in, args) : any_float;
+    case FK_OP_FMIN:
+    case FK_OP_FMAX:
+      return extreme (in->op == FK_OP_FMIN, x, y);
+    case FK_OP_FABS:
+      return (FkFacts){ .low = MAX (MAX (x->low, -x->high), 0),
+        .high = MAX (-x->low, x->high),
+        .may_be_nan = x->may_be_nan };
+    case FK_OP_TO_FLOAT:
+      return (FkFacts){ .low = (float) x->low, .high = (float) x->high };
+    default:
+      return any_float;
+  }
+}
+
+static FkFacts derive_bool (const FkInstruction *in, const FkFacts *x, const FkFacts *y)
+{
+  gboolean are_numbers = !x->may_be_nan && !y->may_be_nan;
+
+  switch (in->op) {
+    case FK_OP_ILT:
+    case FK_OP_FLT:
+      return integers (are_numbers && x->high < y->low, x->low < y->high);
+    case FK_OP_FLE:
+      return integers (are_numbers && x->high <= y->low, x->low <= y->high);
+    case FK_OP_IEQ:
+    case FK_OP_FEQ:
+      return integers (0, x->low <= y->high && y->low <= x->high);
+    case FK_OP_BOTH:
+      return integers (MIN (x->low, y->low), MIN (x->high, y->high));
+    case FK_OP_EITHER:
+      return integers (MAX (x->low, y->low), MAX (x->high, y->high));
+    default:
+      return integers (0, 1);
+  }
+}
+
+static FkFacts derive_constant (const FkInstruction *in)
+{
+  float value = fk_as_float ((guint32) in->imm);
+  if (in->type != FK_IR_F32)
+    return integers (in->imm, in->imm);
+  if (isnan (value))
+    return any_float;
+  return (FkFacts){ .low = value, .high = value, .may_be_minus_zero = in->imm == G_MININT32 };
+}
+
+static guint8 derive_rate (const FkIr *ir, const FkInstruction *in)
+{
+  static const guint8 axis_rates[FK_N_AXES] = { FK_RATE_COLUMN, FK_RATE_ROW, FK_RATE_ITEM };
+  guint8 rate = 0;
+
+  for (guint i = 0; i < FK_MAX_OPERANDS; i++)
+    rate |= ir->facts[in->args[i]].rate;
+  switch (in->op) {
+    case FK_OP_COORD:
+      return axis_rates[in->imm];
+    case FK_OP_PARAM:
+    case FK_OP_LOAD:
+      return rate | FK_RATE_FRAME;
+    case FK_OP_LOOP:
+      return rate | FK_RATE_STEP;
+    case FK_OP_CARRY: /* Its later values are not yet known. */
+      return FK_RATE_FRAME | FK_RATE_ITEM | FK_RATE_ROW | FK_RATE_COLUMN | FK_RATE_STEP;
+    default:
+      return rate;
+  }
+}
+
+static void derive_affine_form (
+    const FkIr *ir, const FkInstruction *in, FkValue self, FkFacts *facts)
+{
+  const FkFacts *x = &ir->facts[in->args[0]];
+  const FkInstruction *y = &ir->code[in->args[1]];
+
+  if (in->op == FK_OP_CONST) {
+    facts->offset = in->imm;
+  } else if ((in->op == FK_OP_IADD || in->op == FK_OP_IMUL) && y->op == FK_OP_CONST) {
+    facts->base = x->base;
+    facts->scale = x->scale;
+    if (in->op == FK_OP_IMUL)
+      facts->scale = (gint32) ((guint32) x->scale * (guint32) y->imm);
+    facts->offset = (gint32) fk_eval (in->op, (guint32) x->offset, (guint32) y->imm, 0, 0);
+  } else {
+    facts->base = self;
+    facts->scale = 1;
+  }
+}
+
+FkFacts fk_derive_facts (const FkIr *ir, const FkInstruction *in, FkValue self)
+{
+  const FkFacts *const args[] = { &ir->facts[in->args[0]], &ir->facts[in->args[1]],
+    &ir->facts[in->args[2]] };
+  FkFacts facts;
+
+  if (in->op == FK_OP_CONST)
+    facts = derive_constant (in);
+  else if (in->op == FK_OP_COORD)
+    facts = integers (ir->spans[in->imm].first, ir->spans[in->imm].last);
+  else if (in->op == FK_OP_SELECT || in->op == FK_OP_MERGE)
+    facts = either_of (args[1], args[2]);
+  else if (in->type == FK_IR_F32)
+    facts = derive_float (in, args);
+  else if (in->type == FK_IR_BOOL)
+    facts = derive_bool (in, args[0], args[1]);
+  else
+    facts = derive_integer (in, args[0], args[1]);
+
+  facts.may_be_minus_zero &= facts.low <= 0 && facts.high >= 0;
+  facts.rate = derive_rate (ir, in);
+  if (in->type == FK_IR_I32)
+    derive_affine_form (ir, in, self, &facts);
+  return facts;
+}

@@ -1,0 +1,94 @@
+/* The table of opcodes, and IR as a listing.
+ * SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "ir/ir.h"
+
+#include "ir/eval.h"
+
+const FkOpcodeInfo fk_opcodes[FK_N_OPCODES] = {
+#define X(name, type, n_args) [FK_OP_##name] = { #name, FK_IR_##type, n_args },
+  FK_ARITHMETIC_OPCODES (X) FK_OTHER_OPCODES (X)
+#undef X
+};
+
+void fk_ir_free (FkIr *ir)
+{
+  if (!ir)
+    return;
+  g_free (ir->code);
+  g_free (ir->facts);
+  g_free (ir);
+}
+
+char *fk_ir_print (const FkIr *ir)
+{
+  GString *text = g_string_new (NULL);
+  int depth = 0;
+
+  for (FkValue v = 1; v < ir->length; v++) {
+    const FkInstruction *in = &ir->code[v];
+    depth -= in->op == FK_OP_END;
+    g_string_append_printf (text, "%*sv%u = %s", 2 * depth, "", v, fk_opcodes[in->op].name);
+    for (guint i = 0; i < FK_MAX_OPERANDS && in->args[i]; i++)
+      g_string_append_printf (text, " v%u", in->args[i]);
+    if (in->bytes)
+      g_string_append_printf (text, " slot=%u bytes=%u", in->slot, in->bytes);
+    if (in->op == FK_OP_CONST && in->type == FK_IR_F32)
+      g_string_append_printf (text, " %.9g", fk_as_float ((guint32) in->imm));
+    else if (in->imm || in->op == FK_OP_CONST)
+      g_string_append_printf (text, " %d", in->imm);
+    g_string_append_c (text, '\n');
+    depth += in->op == FK_OP_LOOP || in->op == FK_OP_IF;
+  }
+  return g_string_free (text, FALSE);
+}
+
+void fk_ir_hash (const FkIr *ir, GChecksum *checksum)
+{
+  g_checksum_update (checksum, (const guchar *) &ir->length, sizeof ir->length);
+  g_checksum_update (checksum, (const guchar *) ir->code, (gssize) (ir->length * sizeof *ir->code));
+  /* An emitter may rely on the facts, which follow from the code and the spans. */
+  g_checksum_update (checksum, (const guchar *) ir->spans, sizeof ir->spans);
+}
+
+gboolean fk_opcode_is_commutative (FkOpcode op)
+{
+  switch (op) {
+    case FK_OP_IADD:
+    case FK_OP_IMUL:
+    case FK_OP_IMIN:
+    case FK_OP_IMAX:
+    case FK_OP_AND:
+    case FK_OP_OR:
+    case FK_OP_XOR:
+    case FK_OP_FADD:
+    case FK_OP_FMUL:
+    case FK_OP_FMA:
+    case FK_OP_IEQ:
+    case FK_OP_FEQ:
+    case FK_OP_BOTH:
+    case FK_OP_EITHER:
+      return TRUE;
+    default:
+      return FALSE;
+  }
+}
+
+FkIr *fk_ir_reorder (const FkIr *ir, const FkValue *order, guint count)
+{
+  g_autofree FkValue *map = g_new0 (FkValue, ir->length);
+  FkIr *result = g_memdup2 (ir, sizeof *ir);
+
+  result->length = count + 1;
+  result->code = g_new0 (FkInstruction, result->length);
+  result->facts = g_new0 (FkFacts, result->length);
+  for (FkValue v = 1; v <= count; v++) {
+    FkValue old = order[v - 1];
+    map[old] = v;
+    result->code[v] = ir->code[old];
+    result->facts[v] = ir->facts[old];
+    result->facts[v].base = map[ir->facts[old].base];
+    for (guint i = 0; i < FK_MAX_OPERANDS; i++)
+      result->code[v].args[i] = map[ir->code[old].args[i]];
+  }
+  return result;
+}

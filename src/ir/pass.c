@@ -1,0 +1,65 @@
+/* What back ends need to know of a pass.
+ * SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "ir/pass.h"
+
+#include "ir/integers.h"
+
+void fk_pass_free (FkPass *pass)
+{
+  fk_ir_free (pass->edge.ir);
+  fk_ir_free (pass->fast.ir);
+  g_free (pass);
+}
+
+gboolean fk_pass_is_aligned (const FkPass *pass, const FkBody *body, const FkArguments *arguments)
+{
+  for (guint i = 0; i < pass->n_slots; i++) {
+    guint64 bits = arguments->slots[i].address | arguments->slots[i].stride_bytes;
+    if (bits & (MAX (body->alignment[i], 1u) - 1))
+      return FALSE;
+  }
+  return TRUE;
+}
+
+static FkTiling tile (const FkPass *pass, guint width, guint height)
+{
+  guint columns = (guint) fk_ceil_div (width, pass->threads_x);
+  return (FkTiling){ columns, columns * (guint) fk_ceil_div (height, pass->threads_y) };
+}
+
+FkTiling fk_pass_tile_cells (const FkPass *pass)
+{
+  return tile (pass, pass->end_cell_x, pass->end_cell_y);
+}
+
+FkTiling fk_pass_tile_blocks (const FkPass *pass)
+{
+  return tile (pass, pass->width, pass->height);
+}
+
+guint fk_pass_count_edge_blocks (const FkPass *pass)
+{
+  return pass->width * pass->height -
+      pass->end_cell_x * pass->cell_width * pass->end_cell_y * pass->cell_height;
+}
+
+guint fk_pass_count_thread_blocks (const FkPass *pass, gboolean aligned)
+{
+  if (!aligned || !pass->fast.ir)
+    return fk_pass_tile_blocks (pass).count;
+  return fk_pass_tile_cells (pass).count +
+      (guint) fk_ceil_div (
+          fk_pass_count_edge_blocks (pass), (gint64) pass->threads_x * pass->threads_y);
+}
+
+void fk_pass_hash (const FkPass *pass, GChecksum *checksum)
+{
+  const guint numbers[] = { pass->width, pass->height, pass->items, pass->cell_width,
+    pass->cell_height, pass->first_cell_x, pass->end_cell_x, pass->end_cell_y, pass->threads_x,
+    pass->threads_y, pass->n_slots, pass->fast.ir != NULL };
+
+  g_checksum_update (checksum, (const guchar *) numbers, sizeof numbers);
+  fk_ir_hash (pass->edge.ir, checksum);
+  if (pass->fast.ir)
+    fk_ir_hash (pass->fast.ir, checksum);
+}

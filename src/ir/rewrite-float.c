@@ -1,0 +1,127 @@
+/* Exact rewrites of float instructions. Each holds for NaN, infinity and -0 unless the facts rule
+ * those out.
+ * SPDX-License-Identifier: LGPL-2.1-or-later */
+#include <math.h>
+
+#include "ir/rewrite.h"
+
+static gboolean is_zero (const FkFacts *x)
+{
+  return x->low == 0 && x->high == 0 && !x->may_be_nan;
+}
+
+static gboolean is_number (const FkFacts *x, double number)
+{
+  return x->low == number && x->high == number && !x->may_be_nan;
+}
+
+/* Returns: the integer that @v is an exact copy of, or zero */
+static FkValue as_integer (const FkBuilder *b, FkValue v)
+{
+  const FkInstruction *in = fk_builder_get (b, v);
+  const FkFacts *facts = fk_builder_get_facts (b, v);
+  return in->op == FK_OP_TO_FLOAT && facts->low > -0x1p24 && facts->high < 0x1p24 ? in->args[0] : 0;
+}
+
+static FkValue rewrite_fma (FkBuilder *b, const FkInstruction *in, const FkFacts args[3])
+{
+  if (is_number (&args[1], 1))
+    return fk_ir_add (b, in->args[0], in->args[2]);
+
+  FkValue product = fk_ir_mul (b, in->args[0], in->args[1]);
+  const FkFacts *facts = fk_builder_get_facts (b, product);
+  if (is_zero (&args[0]) || is_zero (&args[1]))
+    return fk_ir_add (b, product, in->args[2]);
+  return is_zero (&args[2]) && !facts->may_be_minus_zero ? product : 0;
+}
+
+static FkValue rewrite_quotient (FkBuilder *b, const FkInstruction *in)
+{
+  float divisor;
+  int exponent;
+  if (fk_ir_get_float (b, in->args[1], &divisor) && fabsf (frexpf (divisor, &exponent)) == 0.5f &&
+      isnormal (1 / divisor))
+    return fk_ir_mul (b, in->args[0], fk_ir_float (b, 1 / divisor));
+  return 0;
+}
+
+static FkValue rewrite_extreme (const FkInstruction *in, const FkFacts *x, const FkFacts *y)
+{
+  const FkFacts *lower = in->op == FK_OP_FMIN ? x : y, *upper = in->op == FK_OP_FMIN ? y : x;
+  gboolean equal_is_same = !x->may_be_minus_zero && !y->may_be_minus_zero;
+
+  if (lower->low >= upper->high)
+    return in->args[1];
+  if (!x->may_be_nan && !y->may_be_nan &&
+      (lower->high < upper->low || (lower->high == upper->low && equal_is_same)))
+    return in->args[0];
+  return 0;
+}
+
+static FkValue rewrite_to_unsigned (FkBuilder *b, FkValue v, guint bits)
+{
+  gint32 top = (1 << bits) - 1;
+  FkInstruction inner = *fk_builder_get (b, v);
+  float limit;
+
+  if (as_integer (b, v))
+    return fk_ir_iclamp (b, as_integer (b, v), 0, top);
+  if (inner.op == FK_OP_FROUND)
+    return fk_ir_to_unsigned (b, inner.args[0], bits);
+
+  /* The conversion saturates anyway. */
+  if (!fk_ir_get_float (b, inner.args[1], &limit))
+    return 0;
+  gboolean may_be_nan = fk_builder_get_facts (b, inner.args[0])->may_be_nan;
+  if ((inner.op == FK_OP_FMAX && limit <= 0) ||
+      (inner.op == FK_OP_FMIN && limit >= (float) top && !may_be_nan))
+    return fk_ir_to_unsigned (b, inner.args[0], bits);
+  return 0;
+}
+
+FkValue fk_rewrite_float (FkBuilder *b, const FkInstruction *in)
+{
+  const FkFacts args[] = { *fk_builder_get_facts (b, in->args[0]),
+    *fk_builder_get_facts (b, in->args[1]), *fk_builder_get_facts (b, in->args[2]) };
+  FkValue x = in->args[0];
+  FkInstruction inner = *fk_builder_get (b, x);
+
+  switch (in->op) {
+    case FK_OP_FADD:
+      for (guint i = 0; i < 2; i++)
+        if (is_zero (&args[1 - i]) && !args[i].may_be_minus_zero)
+          return in->args[i];
+      return 0;
+    case FK_OP_FSUB:
+      return is_zero (&args[1]) && !args[1].may_be_minus_zero ? x : 0;
+    case FK_OP_FMUL:
+      return is_number (&args[1], 1) ? x : 0;
+    case FK_OP_FDIV:
+      return rewrite_quotient (b, in);
+    case FK_OP_FMA:
+      return rewrite_fma (b, in, args);
+    case FK_OP_FMIN:
+    case FK_OP_FMAX:
+      return rewrite_extreme (in, &args[0], &args[1]);
+    case FK_OP_FABS:
+      return args[0].low >= 0 && !args[0].may_be_minus_zero && !args[0].may_be_nan ? x : 0;
+    case FK_OP_FFLOOR:
+    case FK_OP_FROUND:
+      return inner.op == FK_OP_TO_FLOAT || inner.op == FK_OP_FFLOOR || inner.op == FK_OP_FROUND ? x
+                                                                                                : 0;
+    case FK_OP_TO_INT:
+      return as_integer (b, x);
+    case FK_OP_TO_UNSIGNED:
+      return rewrite_to_unsigned (b, x, (guint) in->imm);
+    case FK_OP_TO_HALF:
+      return inner.op == FK_OP_FROM_HALF && fk_builder_get (b, inner.args[0])->op == FK_OP_TO_HALF
+          ? inner.args[0]
+          : 0;
+    case FK_OP_TO_BITS:
+      return inner.op == FK_OP_FROM_BITS ? inner.args[0] : 0;
+    case FK_OP_FROM_BITS:
+      return inner.op == FK_OP_TO_BITS ? inner.args[0] : 0;
+    default:
+      return 0;
+  }
+}
