@@ -33,3 +33,6 @@ else
   gst_cuda_dep = declare_dependency(compile_args: '-DFK_GST_CUDA_LACKS="@0@"'.format(gst_cuda_lacks))
 endif
 summary('memory:CUDAMemory', have_gst_cuda ? 'yes' : 'no: it needs ' + gst_cuda_lacks)
+
+subdir('handoff')
+subdir('python')

@@ -3,8 +3,8 @@
 SPDX-License-Identifier: LGPL-2.1-or-later
 
 The suites are those that Meson listed in the folder's meson-info. Meson itself is not needed, and
-the folder and the sources may have moved. Every suite reports in TAP: GLib's and pytest's on their
-output, gst-check's in a file. Any other program is one case, judged by its exit status.
+the folder and the sources may have moved. Every suite reports in TAP: GLib's on their output,
+gst-check's and pytest's in a file. Any other program is one case, judged by its exit status.
 """
 
 from __future__ import annotations
@@ -108,15 +108,16 @@ def count_cases(tap: str, status: int | None) -> Outcome:
 
 def run_suite(suite: Suite, wrapper: list[str], slowness: float, log: Path) -> Outcome:
     with tempfile.TemporaryDirectory(prefix="fkfuse-") as scratch, log.open("w") as output:
-        check_log = Path(scratch, "check.tap")
-        check_log.touch()
+        tap_log = Path(scratch, "cases.tap")
+        tap_log.touch()
         env = {
             "FK_CACHE_DIR": f"{scratch}/cache",
             "CK_TIMEOUT_MULTIPLIER": str(slowness),
             "UBSAN_OPTIONS": "halt_on_error=1:print_stacktrace=1",
             **os.environ,
             **suite.env,
-            "CK_TAP_LOG_FILE_NAME": str(check_log),
+            "CK_TAP_LOG_FILE_NAME": str(tap_log),
+            "FK_TAP_LOG": str(tap_log),
         }
         status: int | None
         try:
@@ -138,7 +139,7 @@ def run_suite(suite: Suite, wrapper: list[str], slowness: float, log: Path) -> O
             with contextlib.suppress(ProcessLookupError):
                 os.killpg(process.pid, signal.SIGKILL)
             process.wait()
-        tap = log.read_text(errors="replace") + "\n" + check_log.read_text(errors="replace")
+        tap = log.read_text(errors="replace") + "\n" + tap_log.read_text(errors="replace")
         return count_cases(tap, status)
 
 

@@ -1,0 +1,19 @@
+handoff_library = shared_library(
+  'fkfuse-gst',
+  files('export.c', 'geometry.c', 'tensor.c', have_gst_cuda ? 'cuda.c' : 'no-cuda.c'),
+  dependencies: [fkfuse_dep, gst_dep, gst_cuda_dep, cc.find_library('dl', required: false)],
+  gnu_symbol_visibility: 'hidden',
+  version: meson.project_version(),
+  install: true,
+  install_rpath: '$ORIGIN',
+)
+
+handoff_dep = declare_dependency(link_with: handoff_library, dependencies: [fkfuse_dep, gst_dep])
+handoff_includes = include_directories('.')
+
+import('pkgconfig').generate(
+  libraries: ['-L${libdir}', '-lfkfuse-gst'],
+  name: 'fkfuse-gst',
+  description: 'The tensors and geometry in the buffers of the fkfuse element',
+  requires: ['fkfuse', 'gstreamer-1.0'],
+)

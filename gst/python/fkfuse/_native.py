@@ -1,0 +1,118 @@
+"""The C library of include/fkfuse/gst.h, through ctypes.
+
+SPDX-License-Identifier: LGPL-2.1-or-later
+"""
+
+from __future__ import annotations
+
+import ctypes
+import weakref
+from ctypes import POINTER, c_char_p, c_double, c_int, c_size_t, c_uint, c_void_p
+from pathlib import Path
+from typing import Any
+
+import gi
+
+gi.require_version("Gst", "1.0")
+from gi.repository import GObject, Gst
+
+MAX_RANK = 16
+MEMORY_DEVICE = 2
+
+
+class Error(RuntimeError):
+    """The sample does not hold what was asked for, or the GPU failed."""
+
+
+class GError(ctypes.Structure):
+    _fields_ = (("domain", ctypes.c_uint32), ("code", c_int), ("message", c_char_p))
+
+
+class TensorInfo(ctypes.Structure):
+    _fields_ = (
+        ("data", c_void_p),
+        ("bytes", c_size_t),
+        ("type", c_int),
+        ("rank", c_uint),
+        ("shape", ctypes.c_int64 * MAX_RANK),
+        ("memory", c_int),
+        ("gpu_index", c_uint),
+        ("cuda_context", c_void_p),
+        ("stream", c_void_p),
+    )
+
+
+class ItemGeometry(ctypes.Structure):
+    _fields_ = (
+        ("source", c_uint),
+        ("pts", ctypes.c_uint64),
+        ("roi_index", c_int),
+        ("source_width", c_uint),
+        ("source_height", c_uint),
+        ("is_projective", c_int),
+        ("to_source", c_double * 9),
+        ("buffer", c_void_p),
+    )
+
+
+# The module links the C library and GStreamer, so their functions are found through it.
+_PATH = str(Path(__file__).with_name("_capsule.so"))
+library = ctypes.CDLL(_PATH)
+
+_ERROR = POINTER(POINTER(GError))
+_SIGNATURES: dict[str, tuple[Any, ...]] = {
+    "fk_tensor_new": (c_void_p, c_void_p, _ERROR),
+    "fk_tensor_unref": (None, c_void_p),
+    "fk_tensor_get_info": (POINTER(TensorInfo), c_void_p),
+    "fk_tensor_use_on_stream": (c_int, c_void_p, c_void_p, _ERROR),
+    "fk_tensor_copy_to_host": (c_void_p, c_void_p, _ERROR),
+    "fk_type_get_name": (c_char_p, c_int),
+    "fk_geometry_new": (c_void_p, c_void_p, _ERROR),
+    "fk_geometry_free": (None, c_void_p),
+    "fk_geometry_get_count": (c_uint, c_void_p),
+    "fk_geometry_get_item": (POINTER(ItemGeometry), c_void_p, c_uint),
+    "fk_geometry_map_points": (c_int, c_void_p, c_uint, c_void_p, c_size_t, _ERROR),
+    "fk_geometry_map_boxes": (c_int, c_void_p, c_uint, c_void_p, c_size_t, c_int, _ERROR),
+    "gst_sample_get_buffer": (c_void_p, c_void_p),
+    "gst_sample_set_buffer": (None, c_void_p, c_void_p),
+    "g_error_free": (None, POINTER(GError)),
+}
+for _name, (_result, *_arguments) in _SIGNATURES.items():
+    getattr(library, _name).restype = _result
+    getattr(library, _name).argtypes = _arguments
+
+# Unlike the others, this one is called with the interpreter's lock held.
+tensor_to_capsule = ctypes.PyDLL(_PATH).fk_tensor_to_capsule
+tensor_to_capsule.restype = ctypes.py_object
+tensor_to_capsule.argtypes = (c_void_p, c_int)
+
+
+def call(function: Any, *arguments: object) -> int:
+    """Calls a function whose last parameter is a GError, and raises that."""
+    error = POINTER(GError)()
+    result: int = function(*arguments, ctypes.byref(error))
+    if result:
+        return result
+    message = error.contents.message.decode(errors="replace")
+    library.g_error_free(error)
+    raise Error(message)
+
+
+def own(owner: object, free: Any, address: int) -> None:
+    """Frees the C object when its owner goes, but not at exit, when a thread may still use it."""
+    weakref.finalize(owner, free, address).atexit = False
+
+
+def address_of(sample: Gst.Sample) -> int:
+    if not isinstance(sample, Gst.Sample):
+        hint = "; an appsink gives None at the end of the stream" if sample is None else ""
+        raise TypeError(f"expected a Gst.Sample, not {type(sample).__name__}{hint}")
+    # PyGObject hashes a boxed value to its address.
+    return c_size_t(GObject.GBoxed.__hash__(sample)).value
+
+
+def wrap_buffer(address: int) -> Gst.Buffer:
+    """Returns a new reference to a GstBuffer. PyGObject can wrap only what it fetches itself."""
+    carrier = Gst.Sample.new(None, None, None, None)
+    library.gst_sample_set_buffer(address_of(carrier), address)
+    return carrier.get_buffer()
