@@ -4,6 +4,18 @@
 
 #include "ir/builder.h"
 
+/* None branches. All give C's answers at zeros, infinities, NaN and outside their domain, take and
+ * give denormals, and are within 2 units in the last place. */
+
 FkValue fk_ir_exp (FkBuilder *b, FkValue x);
 FkValue fk_ir_log (FkBuilder *b, FkValue x);
+
+/* A result that a float can hold comes out exactly. */
 FkValue fk_ir_pow (FkBuilder *b, FkValue x, FkValue y);
+
+/* The bound on the error holds up to |@x| = 2^22, where floats are half a radian apart. Beyond it
+ * the error is below 2^-23 + |@x| / 2^44, and the result stays within -1 and 1. */
+FkValue fk_ir_sin (FkBuilder *b, FkValue x);
+FkValue fk_ir_cos (FkBuilder *b, FkValue x);
+
+FkValue fk_ir_atan2 (FkBuilder *b, FkValue y, FkValue x);

@@ -3,6 +3,7 @@ fk_sources += files(
   'facts.c',
   'idioms.c',
   'ir.c',
+  'math.c',
   'pass.c',
   'rewrite-float.c',
   'rewrite-integer.c',
