@@ -1,0 +1,27 @@
+/* A chain with an input, and the bytes that the CPU makes of it.
+ * SPDX-License-Identifier: LGPL-2.1-or-later */
+#pragma once
+
+#include "mirror.h"
+
+typedef struct {
+  const char *text;
+  FkChain *chain;
+  FkShape wish;
+  Frame *input;
+  Frame *blank; /* An output that no kernel has written. */
+  Frame *expected;
+} Job;
+
+/* @input is FORMAT:WxH. Its pixels are those in the file @pixels, tightly packed, or else random.
+ * Rows of video are padded to a multiple of @pitch. */
+Job *job_new (const char *chain, const char *input, const char *output_format, const char *pixels,
+    guint pitch, GError **error);
+void job_free (Job *job);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC (Job, job_free)
+
+/* Writes the expected output, tightly packed. */
+gboolean job_save (const Job *job, const char *path, GError **error);
+
+/* Reads WxH. */
+gboolean parse_size (const char *text, guint *width, guint *height, GError **error);

@@ -1,0 +1,194 @@
+"""The work that is timed, each with an input and the result that a formula gives for it.
+
+SPDX-License-Identifier: LGPL-2.1-or-later
+
+Peers differ from each other in their filters and in where they put chroma. So the input of a job
+that resamples is a smooth picture given by a formula, which also gives the result at any position.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+UHD, FULL_HD = (3840, 2160), (1920, 1080)
+CLIP_MEAN = np.array([0.48145466, 0.4578275, 0.40821073])[:, None, None]
+CLIP_STD = np.array([0.26862954, 0.26130258, 0.27577711])[:, None, None]
+LUMA_WEIGHTS = {"bt709": (0.2126, 0.0722), "bt601": (0.299, 0.114)}
+PADDING_LEVEL = 114
+# In levels of 255. A wrong matrix, range or channel order, or a shift by two pixels, exceeds them.
+MAX_MEAN_ERROR, MAX_ERROR = 2, 12
+
+
+class WrongOutputError(Exception):
+    pass
+
+
+def paint(xs, ys):
+    """Returns R, G and B planes at these pixel positions."""
+    x, y = np.float32(xs)[None, :], np.float32(ys)[:, None]
+    waves = (x / 41 + y / 67, x / 59 - y / 43 + 1, -x / 47 + y / 53 + 2)
+    return 128 + 90 * np.sin(np.stack(waves))
+
+
+def find_centres(size, source_size):
+    return (np.arange(size) + 0.5) * source_size / size - 0.5
+
+
+def encode_nv12(size, matrix="bt709"):
+    width, height = size
+    kr, kb = LUMA_WEIGHTS[matrix]
+
+    def weigh(rgb):
+        return kr * rgb[0] + (1 - kr - kb) * rgb[1] + kb * rgb[2]
+
+    luma = 16 + weigh(paint(np.arange(width), np.arange(height))) * 219 / 255
+    luma += np.random.default_rng().uniform(-1, 1, luma.shape)
+    rgb = paint(np.arange(0, width, 2), np.arange(0, height, 2) + 0.5)
+    differences = ((rgb[2] - weigh(rgb)) / (1 - kb), (rgb[0] - weigh(rgb)) / (1 - kr))
+    chroma = 128 + np.stack(differences, axis=-1) * 112 / 255
+    return np.rint(np.vstack([luma, chroma.reshape(height // 2, width)])).astype(np.uint8)
+
+
+def assert_near(levels, expected):
+    errors = np.abs(levels - expected)
+    if not (errors.mean() <= MAX_MEAN_ERROR and errors.max() <= MAX_ERROR):
+        raise WrongOutputError(f"off by {errors.mean():.1f} levels, at worst {errors.max():.0f}")
+
+
+def assert_equal(output, expected):
+    if not np.array_equal(output.reshape(expected.shape), expected):
+        raise WrongOutputError("other bytes than expected")
+
+
+@dataclass
+class Job:
+    size: tuple[int, int]
+    format = "NV12"
+
+    @cached_property
+    def pixels(self):
+        if self.format == "NV12":
+            return encode_nv12(self.size)
+        return np.random.default_rng().integers(0, 256, (*self.size[::-1], 4), np.uint8)
+
+    @property
+    def input(self):
+        return "{}:{}x{}".format(self.format, *self.size)
+
+    @property
+    def read_bytes(self):
+        """What no way of doing the job can avoid reading."""
+        return self.pixels.nbytes
+
+    def get_caps(self, feature=""):
+        caps = "video/x-raw{},format={},width={},height={}".format(feature, self.format, *self.size)
+        caps += ",framerate=30/1,pixel-aspect-ratio=1/1"
+        return caps + (",colorimetry=bt709,chroma-site=mpeg2" if self.format == "NV12" else "")
+
+
+class Double(Job):
+    format = "RGBA"
+    chain = "read:uchar4|cvt:float4|mul:2|write"
+
+    def check(self, output):
+        assert_equal(output, np.minimum(self.pixels, 127) * 2 + (self.pixels > 127))
+
+
+class Reorder(Job):
+    """The least work that the stock converter does not skip."""
+
+    format = "RGBA"
+    chain = "write:BGRA"
+    stock_caps = "format=BGRA"
+
+    def check(self, output):
+        assert_equal(output, self.pixels[..., [2, 1, 0, 3]])
+
+
+class Convert(Job):
+    chain = "write:RGBA"
+    stock_caps = "format=RGBA"
+
+    def check(self, output):
+        width, height = self.size
+        rgba = output.reshape(height, width, 4).transpose(2, 0, 1)
+        assert_near(rgba[:3], paint(np.arange(width), np.arange(height)))
+        assert_near(rgba[3], np.float32(255))
+
+
+@dataclass
+class Letterbox(Job):
+    side: int
+
+    @property
+    def chain(self):
+        return f"letterbox:{self.side}x{self.side}|div:255|write:chw"
+
+    @property
+    def stock_caps(self):
+        return f"format=RGBP,width={self.side},height={self.side},pixel-aspect-ratio=1/1"
+
+    @property
+    def rows(self):
+        return round(self.size[1] * self.side / self.size[0])
+
+    @property
+    def top(self):
+        return (self.side - self.rows) // 2
+
+    @property
+    def read_bytes(self):
+        """The rows of luma and of chroma that have a weight."""
+        width, height = self.size
+        centres = [find_centres(self.rows, rows) for rows in (height, height // 2)]
+        return width * sum(len(np.union1d(np.floor(c), np.ceil(c))) for c in centres)
+
+    def check(self, output):
+        """Takes a float tensor, or a stock element's 8-bit planes, whose border is its own."""
+        inside = np.s_[self.top : self.top + self.rows]
+        if output.nbytes == 3 * self.side**2:
+            levels = output.reshape(3, self.side, self.side)
+        else:
+            levels = output.view(np.float32).reshape(3, self.side, self.side) * 255
+            assert_near(np.delete(levels, inside, axis=1), PADDING_LEVEL)
+        xs, ys = find_centres(self.side, self.size[0]), find_centres(self.rows, self.size[1])
+        assert_near(levels[:, inside], paint(xs, ys))
+
+
+class Clip(Job):
+    chain = "resize:short=224,bicubic|crop:224x224|normalize:clip|write:chw"
+    side = 224
+
+    @property
+    def columns(self):
+        return self.size[0] * self.side // self.size[1]
+
+    @property
+    def left(self):
+        return round((self.columns - self.side) / 2)
+
+    @property
+    def read_bytes(self):
+        return self.pixels.nbytes * self.side // self.columns
+
+    def check(self, output):
+        tensor = output.view(np.float32).reshape(3, self.side, self.side)
+        xs = find_centres(self.columns, self.size[0])[self.left : self.left + self.side]
+        expected = paint(xs, find_centres(self.side, self.size[1]))
+        assert_near((tensor * CLIP_STD + CLIP_MEAN) * 255, expected)
+
+
+JOBS = {
+    "G1": Double(UHD),
+    "G3": Convert(UHD),
+    "G4-640": Letterbox(FULL_HD, 640),
+    "G4-608": Letterbox(FULL_HD, 608),
+    "G6": Clip(FULL_HD),
+    "G8": Reorder(UHD),
+    "G9": Convert((64, 64)),
+    "G9-call": Double((64, 64)),
+    "C1": Double(FULL_HD),
+    "C2": Letterbox(FULL_HD, 640),
+    "C4": Convert(FULL_HD),
+}
