@@ -21,7 +21,7 @@ NPP_ROUND_NEAR = 0
 
 
 def time_graph(job, function):
-    """Returns the median microseconds of `function`, replayed over buffers that exceed the cache."""
+    """Returns the median microseconds of `function`, over buffers that exceed the cache."""
     frame = torch.from_numpy(job.pixels).cuda()
     n_sets = ROTATED_BYTES // (frame.nbytes + function(frame).nbytes) + 2
     frames = [frame.clone() for _ in range(n_sets)]

@@ -110,6 +110,5 @@ gboolean job_save (const Job *job, const char *path, GError **error)
       g_string_append_len (
           pixels, (char *) frame_get_row (frame, p, y), frame->planes[p].row_bytes);
   }
-  return g_file_set_contents_full (
-      path, pixels->str, pixels->len, G_FILE_SET_CONTENTS_NONE, 0666, error);
+  return g_file_set_contents (path, pixels->str, pixels->len, error);
 }

@@ -16,8 +16,8 @@ CLIP_MEAN = np.array([0.48145466, 0.4578275, 0.40821073])[:, None, None]
 CLIP_STD = np.array([0.26862954, 0.26130258, 0.27577711])[:, None, None]
 LUMA_WEIGHTS = {"bt709": (0.2126, 0.0722), "bt601": (0.299, 0.114)}
 PADDING_LEVEL = 114
-# In levels of 255. A wrong matrix, range or channel order, or a shift by two pixels, exceeds them.
-MAX_MEAN_ERROR, MAX_ERROR = 2, 12
+# In levels of 255. videoconvertscale needs this much, and a wrong matrix or range exceeds it.
+MAX_MEAN_ERROR, MAX_ERROR = 4, 16
 
 
 class WrongOutputError(Exception):

@@ -118,8 +118,8 @@ static GstFlowReturn bench_source_fill (GstPushSrc *base, GstBuffer *buffer)
 
 static void bench_source_class_init (BenchSourceClass *klass)
 {
-  static GstStaticPadTemplate pad =
-      GST_STATIC_PAD_TEMPLATE ("src", GST_PAD_SRC, GST_PAD_ALWAYS, GST_STATIC_CAPS_ANY);
+  static GstStaticPadTemplate pad = GST_STATIC_PAD_TEMPLATE (
+      "src", GST_PAD_SRC, GST_PAD_ALWAYS, GST_STATIC_CAPS ("video/x-raw(ANY)"));
   gst_element_class_add_static_pad_template (GST_ELEMENT_CLASS (klass), &pad);
   gst_element_class_set_static_metadata (
       GST_ELEMENT_CLASS (klass), "Benchmark source", "Source/Video", "Repeats a frame", "fkfuse");
@@ -157,8 +157,7 @@ static gboolean save_output (GstElement *sink, GError **error)
   } else {
     gst_buffer_extract_dup (buffer, 0, gst_buffer_get_size (buffer), &pixels, &bytes);
   }
-  return g_file_set_contents_full (
-      options.save, pixels, bytes, G_FILE_SET_CONTENTS_NONE, 0666, error);
+  return g_file_set_contents (options.save, pixels, bytes, error);
 }
 
 static void print_times (const BenchSource *source)

@@ -86,7 +86,7 @@ class Timers:
         return float(ours), float(floor)
 
     def time_starts(self, jobs):
-        """Returns each job's time to its first frame in new processes, by where the code came from."""
+        """Returns each job's time to its first frame, by where a new process found the code."""
         # The first chain loads NVRTC, and does not count.
         command = [self.programs / "bench-kernel", "--start", "invert", "GRAY8:64x64"]
         command += [word for job in jobs for word in (job.chain, job.input)]
