@@ -34,5 +34,42 @@ else
 endif
 summary('memory:CUDAMemory', have_gst_cuda ? 'yes' : 'no: it needs ' + gst_cuda_lacks)
 
+fk_plugin = shared_module(
+  'gstfkfuse',
+  'allocator.c',
+  'caps.c',
+  'choose.c',
+  'core.c',
+  have_gst_cuda ? 'cuda-api.c' : 'cuda-absent.c',
+  'engine.c',
+  'fixate.c',
+  'fuse-stream.c',
+  'fuse.c',
+  'geometry.c',
+  'input.c',
+  'launcher.c',
+  'mapping.c',
+  'media.c',
+  'metas.c',
+  'output.c',
+  'plugin.c',
+  'pool.c',
+  'program.c',
+  'reporter.c',
+  c_args: ['-DPACKAGE="fkfuse"', '-DFK_VERSION="@0@"'.format(meson.project_version())],
+  dependencies: [
+    fkfuse_dep,
+    gst_dep,
+    gst_base_dep,
+    gst_video_dep,
+    gst_cuda_dep,
+    libm_dep,
+    cc.find_library('dl', required: false),
+  ],
+  gnu_symbol_visibility: 'hidden',
+  install: true,
+  install_dir: get_option('libdir') / 'gstreamer-1.0',
+)
+
 subdir('handoff')
 subdir('python')

@@ -1,0 +1,33 @@
+/* The caps that a chain can take and give, before anything is fixed.
+ * SPDX-License-Identifier: LGPL-2.1-or-later */
+#pragma once
+
+#include <fkfuse/fkfuse.h>
+#include <gst/gst.h>
+
+/* Returns: all that a pad of @direction can carry, whatever the chain */
+GstCaps *fk_caps_new_template (GstPadDirection direction, gboolean with_cuda);
+
+/* One way through a chain: from a sink pad to a source pad. */
+typedef struct {
+  const FkChain *chain;
+  guint input, output;
+  gboolean with_cuda;
+} FkRoute;
+
+/* Returns: all that the pad of @direction can carry on @route */
+GstCaps *fk_route_get_caps (const FkRoute *route, GstPadDirection direction);
+
+/* Returns: what the pad of @direction can carry while the other pad has one of @caps */
+GstCaps *fk_route_cross (const FkRoute *route, GstPadDirection direction, GstCaps *caps);
+
+/**
+ * fk_route_query_caps:
+ * @filter: (nullable): that of the query
+ *
+ * Answers a caps query on @pad with what fits the peer of @other_pad. If nothing does, it answers
+ * as if that peer took anything: caps then reach the element, which can say what is wrong with
+ * them, where a neighbour could only say "not negotiated".
+ */
+GstCaps *fk_route_query_caps (
+    const FkRoute *route, GstPad *pad, GstPad *other_pad, GstCaps *filter);

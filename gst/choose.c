@@ -1,0 +1,270 @@
+/* Ranks what downstream takes, or says why none of it will do.
+ * SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "choose.h"
+
+#include <string.h>
+
+#include "cuda-api.h"
+#include "fixate.h"
+#include "media.h"
+
+#define MAX_QUOTED_BYTES 300
+
+typedef struct {
+  guint structure;
+  const FkFormat *format; /* NULL for a tensor. */
+  guint64 cost;
+} Candidate;
+
+static gboolean is_cuda (const GstCaps *caps, guint index)
+{
+  const GstCapsFeatures *features = gst_caps_get_features (caps, index);
+  return !gst_caps_features_is_any (features) &&
+      gst_caps_features_contains (features, FK_CUDA_FEATURE);
+}
+
+gboolean fk_caps_ask_for_cuda (const GstCaps *caps)
+{
+  for (guint i = 0; i < gst_caps_get_size (caps); i++) {
+    if (is_cuda (caps, i))
+      return TRUE;
+  }
+  return FALSE;
+}
+
+static const FkTraits *get_traits (const FkOffer *offer)
+{
+  return fk_chain_get_traits (offer->route->chain, offer->route->output);
+}
+
+static void set_size (GstCaps *caps, const FkShape *shape, gboolean with_par)
+{
+  gst_caps_set_simple (
+      caps, "width", G_TYPE_INT, shape->width, "height", G_TYPE_INT, shape->height, NULL);
+  if (with_par) {
+    gst_caps_set_simple (caps, "pixel-aspect-ratio", GST_TYPE_FRACTION, MAX (shape->par_n, 1),
+        MAX (shape->par_d, 1), NULL);
+  }
+}
+
+/* Returns: all that the chain can write for this input */
+static GstCaps *new_offered_caps (const FkOffer *offer, GstCaps *input_caps)
+{
+  const FkShape *natural = &offer->natural.shape;
+  GstCaps *caps = fk_route_cross (offer->route, GST_PAD_SRC, input_caps);
+  if (natural->layout != FK_LAYOUT_VIDEO) {
+    gst_caps_set_simple (caps, "types", G_TYPE_STRING, fk_type_get_name (natural->type), NULL);
+    return caps;
+  }
+  FkSizing sizing = get_traits (offer)->sizing;
+  if (sizing != FK_SIZING_FREE)
+    set_size (caps, natural, sizing == FK_SIZING_SAME && offer->input->layout == FK_LAYOUT_VIDEO);
+  if (!natural->interlaced) {
+    gst_caps_set_simple (caps, "interlace-mode", G_TYPE_STRING, "progressive", NULL);
+    for (guint i = 0; i < gst_caps_get_size (caps); i++)
+      gst_structure_remove_field (gst_caps_get_structure (caps, i), "field-order");
+  }
+  return caps;
+}
+
+/* CUDA memory stays on the GPU, except that a tensor does so only on request. System memory moves
+ * there for an element that likes that best, unless the frame could pass untouched. */
+static gboolean prefers_cuda (const FkOffer *offer, GstCaps *input_caps, GstCaps *taken)
+{
+  if (is_cuda (input_caps, 0))
+    return offer->natural.shape.layout == FK_LAYOUT_VIDEO || fk_caps_ask_for_cuda (taken);
+  if (get_traits (offer)->is_identity && gst_caps_can_intersect (input_caps, taken))
+    return FALSE;
+  return gst_caps_get_size (taken) > 0 && is_cuda (taken, 0);
+}
+
+static gboolean allows_natural_size (const FkOffer *offer, const GstStructure *fields)
+{
+  g_autoptr (GstCaps) natural = gst_caps_new_empty_simple (gst_structure_get_name (fields));
+  set_size (natural, &offer->natural.shape, TRUE);
+  return gst_structure_can_intersect (fields, gst_caps_get_structure (natural, 0));
+}
+
+static gint compare_candidates (gconstpointer a, gconstpointer b)
+{
+  guint64 first = ((const Candidate *) a)->cost, second = ((const Candidate *) b)->cost;
+  return (first > second) - (first < second);
+}
+
+/* Orders by the kind of memory, then the size, then the format. Ties keep downstream's order. */
+static GArray *rank_candidates (const FkOffer *offer, GstCaps *allowed, gboolean wants_cuda)
+{
+  GArray *candidates = g_array_new (FALSE, FALSE, sizeof (Candidate));
+  for (guint i = 0; i < gst_caps_get_size (allowed); i++) {
+    const GstStructure *fields = gst_caps_get_structure (allowed, i);
+    guint64 cost = (guint64) (is_cuda (allowed, i) != wants_cuda) << 33;
+    if (offer->natural.shape.layout != FK_LAYOUT_VIDEO) {
+      g_array_append_vals (candidates, &(Candidate){ i, NULL, cost }, 1);
+      continue;
+    }
+    cost |= (guint64) !allows_natural_size (offer, fields) << 32;
+    const char *name;
+    for (guint j = 0; (name = fk_fields_get_choice (fields, "format", j)); j++) {
+      const FkFormat *format = fk_format_find (name);
+      Candidate candidate = { i, format, cost | fk_offer_rate_format (offer, format) };
+      g_array_append_val (candidates, candidate);
+    }
+  }
+  g_array_sort (candidates, compare_candidates);
+  return candidates;
+}
+
+static gboolean mentions (const GstCaps *caps, const char *name)
+{
+  for (guint i = 0; i < gst_caps_get_size (caps); i++) {
+    if (gst_structure_has_field (gst_caps_get_structure (caps, i), name))
+      return TRUE;
+  }
+  return FALSE;
+}
+
+/* Leaves out defaults that neither side spoke of, so that plain caps come out as they went in. */
+static void drop_defaults (GstStructure *fields, const GstCaps *input_caps, const GstCaps *taken)
+{
+  static const char *const defaults[][2] = {
+    { "interlace-mode", "progressive" },
+    { "pixel-aspect-ratio", "1/1" },
+    { "colorimetry", GST_VIDEO_COLORIMETRY_SRGB },
+  };
+  for (guint i = 0; i < G_N_ELEMENTS (defaults); i++) {
+    const char *name = defaults[i][0];
+    const GValue *value = gst_structure_get_value (fields, name);
+    g_autofree char *text = value ? gst_value_serialize (value) : NULL;
+    if (g_strcmp0 (text, defaults[i][1]) == 0 && !mentions (input_caps, name) &&
+        !mentions (taken, name))
+      gst_structure_remove_field (fields, name);
+  }
+}
+
+static char *quote_caps (const GstCaps *caps)
+{
+  g_autofree char *text = gst_caps_to_string (caps);
+  return g_strdup_printf (
+      "%.*s%s", MAX_QUOTED_BYTES, text, strlen (text) > MAX_QUOTED_BYTES ? "..." : "");
+}
+
+/* Returns: (nullable): the first of @taken that would fit @offered but for the fields @names, with
+ * only those fields */
+static char *describe_clash (GstCaps *offered, GstCaps *taken, const char *const *names)
+{
+  g_autoptr (GstCaps) relaxed = gst_caps_copy (offered);
+  for (guint i = 0; i < gst_caps_get_size (relaxed); i++) {
+    for (const char *const *name = names; *name; name++)
+      gst_structure_remove_field (gst_caps_get_structure (relaxed, i), *name);
+  }
+  g_autoptr (GstCaps) near = gst_caps_intersect_full (taken, relaxed, GST_CAPS_INTERSECT_FIRST);
+  if (gst_caps_is_empty (near))
+    return NULL;
+
+  GString *text = g_string_new (NULL);
+  for (guint side = 0; side < 2; side++) {
+    g_string_append (text, side ? ", but downstream asks for" : "the chain gives");
+    const GstStructure *fields = gst_caps_get_structure (side ? near : offered, 0);
+    for (const char *const *name = names; *name; name++) {
+      const GValue *value = gst_structure_get_value (fields, *name);
+      g_autofree char *shown = value ? gst_value_serialize (value) : NULL;
+      if (shown)
+        g_string_append_printf (text, " %s=%.*s", *name, MAX_QUOTED_BYTES, shown);
+    }
+  }
+  return g_string_free (text, FALSE);
+}
+
+static char *suggest_remedy (const FkOffer *offer, GstCaps *taken)
+{
+  gboolean writes_video = offer->natural.shape.layout == FK_LAYOUT_VIDEO;
+  const char *kind =
+      gst_caps_get_size (taken) ? gst_structure_get_name (gst_caps_get_structure (taken, 0)) : "";
+  if (writes_video && g_str_equal (kind, FK_CAPS_TENSORS))
+    return g_strdup ("end the chain with write:chw or write:hwc");
+  if (!writes_video && g_str_equal (kind, FK_CAPS_VIDEO))
+    return g_strdup ("end the chain with a plain write");
+  if (fk_caps_ask_for_cuda (taken) && !offer->route->with_cuda)
+    return g_strconcat ("CUDA memory needs ", fk_cuda_get_lack () ?: "backend=cuda", NULL);
+  return g_strdup ("change the chain's write, or the caps downstream");
+}
+
+static void explain_clash (const FkOffer *offer, GstCaps *offered, GstCaps *taken, GError **error)
+{
+  static const struct {
+    const char *names[4];
+    const char *remedy;
+  } clashes[] = {
+    { { "width", "height", "pixel-aspect-ratio" },
+        "add \"resize\" with no size to the chain, or change the caps downstream" },
+    { { "types" }, "name that type in write, as in write:chw,half" },
+    { { "framerate" }, "add a videorate element" },
+    { { "interlace-mode" }, "add a deinterlace or interlace element" },
+  };
+  for (guint i = 0; i < G_N_ELEMENTS (clashes); i++) {
+    g_autofree char *clash = describe_clash (offered, taken, clashes[i].names);
+    if (clash) {
+      g_set_error (error, FK_ERROR, FK_ERROR_SHAPE, "%s; %s", clash, clashes[i].remedy);
+      return;
+    }
+  }
+
+  const FkShape *natural = &offer->natural.shape;
+  g_autofree char *quoted = quote_caps (taken);
+  g_autofree char *remedy = suggest_remedy (offer, taken);
+  g_set_error (error, FK_ERROR, FK_ERROR_SHAPE,
+      "the chain gives %ux%u %s, but downstream takes only %s; %s", natural->width, natural->height,
+      natural->format ? fk_format_get_name (natural->format) : "tensors", quoted, remedy);
+}
+
+static GstCaps *fixate (
+    const FkOffer *offer, GstCaps *allowed, const Candidate *candidate, GError **error)
+{
+  g_autoptr (GstCaps) caps = gst_caps_copy_nth (allowed, candidate->structure);
+  GstStructure *fields = gst_caps_get_structure (caps, 0);
+  if (candidate->format ? !fk_offer_fixate_video (offer, candidate->format, fields, error)
+                        : !fk_offer_fixate_tensor (offer, fields, error))
+    return NULL;
+  return gst_caps_fixate (g_steal_pointer (&caps));
+}
+
+GstCaps *fk_route_choose_caps (
+    const FkRoute *route, GstPad *pad, GstCaps *input_caps, const FkShape *input, GError **error)
+{
+  FkOffer offer = { .route = route, .input = input };
+  if (!fk_chain_query (route->chain, input, 1, NULL, &offer.natural, 1, error))
+    return NULL;
+
+  /* The filtered answer is the exact one, but only the other shows what the peer itself prefers. */
+  g_autoptr (GstCaps) offered = new_offered_caps (&offer, input_caps);
+  g_autoptr (GstCaps) taken = gst_pad_peer_query_caps (pad, NULL);
+  g_autoptr (GstCaps) answer = gst_pad_peer_query_caps (pad, offered);
+  g_autoptr (GstCaps) fitting = gst_caps_intersect_full (answer, offered, GST_CAPS_INTERSECT_FIRST);
+  g_autoptr (GstCaps) allowed = gst_caps_intersect_full (taken, fitting, GST_CAPS_INTERSECT_FIRST);
+  if (gst_caps_is_empty (allowed))
+    gst_caps_replace (&allowed, fitting);
+
+  g_autoptr (GArray) candidates =
+      rank_candidates (&offer, allowed, prefers_cuda (&offer, input_caps, taken));
+  g_autoptr (GError) refusal = NULL;
+  for (guint i = 0; i < candidates->len; i++) {
+    g_autoptr (GstCaps) caps = fixate (
+        &offer, allowed, &g_array_index (candidates, Candidate, i), refusal ? NULL : &refusal);
+    if (!caps)
+      continue;
+    drop_defaults (gst_caps_get_structure (caps, 0), input_caps, taken);
+    if (gst_pad_peer_query_accept_caps (pad, caps))
+      return g_steal_pointer (&caps);
+    if (!refusal) {
+      g_autofree char *quoted = quote_caps (caps);
+      refusal = g_error_new (FK_ERROR, FK_ERROR_SHAPE,
+          "downstream refuses %s; add a caps filter that says what it takes", quoted);
+    }
+  }
+
+  if (refusal)
+    g_propagate_error (error, g_steal_pointer (&refusal));
+  else
+    explain_clash (&offer, offered, taken, error);
+  return NULL;
+}

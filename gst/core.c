@@ -1,0 +1,257 @@
+/* Holds the shared properties, and opens the engine by them.
+ * SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "core.h"
+
+#include "log.h"
+
+#define MAX_THREADS 1024
+
+void fk_core_install_properties (GObjectClass *klass)
+{
+  const GParamFlags flags = G_PARAM_READWRITE | G_PARAM_STATIC_STRINGS;
+  const GParamFlags live = flags | GST_PARAM_MUTABLE_PLAYING;
+  const GParamFlags ready = flags | GST_PARAM_MUTABLE_READY;
+  GParamSpec *specs[] = {
+    [FK_PROP_OPS] = g_param_spec_string (
+        "ops", "Ops", "The chain, such as \"resize:640x360|mul:2\"; replaces ops-file", NULL, live),
+    [FK_PROP_OPS_FILE] = g_param_spec_string (
+        "ops-file", "Ops file", "A file that holds the chain; replaces ops", NULL, live),
+    [FK_PROP_BACKEND] = g_param_spec_string ("backend", "Back end",
+        "Where kernels run: auto, cuda, cpu or cpu-portable. Only auto ever falls back", "auto",
+        ready),
+    [FK_PROP_CUDA_DEVICE_ID] = g_param_spec_int (
+        "cuda-device-id", "CUDA device", "The GPU to use (-1 = any)", -1, G_MAXINT, -1, ready),
+    [FK_PROP_N_THREADS] = g_param_spec_uint ("n-threads", "Threads",
+        "Threads for kernels and copies on the CPU (0 = one for each core)", 0, MAX_THREADS, 0,
+        ready),
+    [FK_PROP_CACHE_DIR] = g_param_spec_string ("cache-dir", "Cache folder",
+        "Where compiled kernels are kept (unset = $FK_CACHE_DIR, else fkfuse in the user's cache "
+        "folder; empty = nowhere)",
+        NULL, ready),
+    [FK_PROP_KEEP_SOURCE] = g_param_spec_boolean ("keep-source", "Keep source",
+        "Hold the input buffer in each output's FkGeometryMeta", FALSE, live),
+    [FK_PROP_STATS] = g_param_spec_boxed ("stats", "Statistics",
+        "The back end in use, and counts of frames, launches, compiles and transfers",
+        GST_TYPE_STRUCTURE, G_PARAM_READABLE | G_PARAM_STATIC_STRINGS),
+  };
+  for (guint id = FK_PROP_OPS; id < G_N_ELEMENTS (specs); id++)
+    g_object_class_install_property (klass, id, specs[id]);
+}
+
+void fk_core_init (FkCore *core, GstElement *element)
+{
+  *core = (FkCore){
+    .element = element,
+    .backend = g_strdup ("auto"),
+    .gpu_id = -1,
+    .backend_in_use = "none",
+  };
+}
+
+void fk_core_clear (FkCore *core)
+{
+  g_clear_pointer (&core->engine, fk_engine_unref);
+  g_free (core->ops);
+  g_free (core->ops_file);
+  g_free (core->backend);
+  g_free (core->cache_dir);
+}
+
+static void replace_string (char **string, const char *text)
+{
+  g_free (*string);
+  *string = g_strdup (text);
+}
+
+/* Of ops and ops-file, the one that was last set to anything but NULL counts. */
+static void set_chain_source (char **ops, char **ops_file, guint id, const char *text)
+{
+  replace_string (id == FK_PROP_OPS ? ops : ops_file, text);
+  if (text)
+    replace_string (id == FK_PROP_OPS ? ops_file : ops, NULL);
+}
+
+gboolean fk_core_set_property (FkCore *core, guint id, const GValue *value)
+{
+  switch (id) {
+    case FK_PROP_OPS:
+    case FK_PROP_OPS_FILE:
+      set_chain_source (&core->ops, &core->ops_file, id, g_value_get_string (value));
+      return TRUE;
+    case FK_PROP_KEEP_SOURCE:
+      core->keep_source = g_value_get_boolean (value);
+      return TRUE;
+    case FK_PROP_BACKEND:
+      replace_string (&core->backend, g_value_get_string (value) ?: "auto");
+      break;
+    case FK_PROP_CUDA_DEVICE_ID:
+      core->gpu_id = g_value_get_int (value);
+      break;
+    case FK_PROP_N_THREADS:
+      core->n_threads = g_value_get_uint (value);
+      break;
+    case FK_PROP_CACHE_DIR:
+      replace_string (&core->cache_dir, g_value_get_string (value));
+      break;
+    default:
+      return FALSE;
+  }
+  core->is_outdated = TRUE;
+  return TRUE;
+}
+
+static FkStats sum_stats (const FkCore *core)
+{
+  FkStats sum = { 0 };
+  if (core->engine)
+    fk_device_get_stats (core->engine->device, &sum);
+  sum.launches += core->retired.launches;
+  sum.compiles += core->retired.compiles;
+  sum.cache_hits += core->retired.cache_hits;
+  sum.disk_hits += core->retired.disk_hits;
+  sum.uploads += core->retired.uploads;
+  sum.downloads += core->retired.downloads;
+  sum.allocations += core->retired.allocations;
+  return sum;
+}
+
+static GstStructure *new_stats (const FkCore *core)
+{
+  FkStats sum = sum_stats (core);
+  const struct {
+    const char *name;
+    guint64 count;
+  } counts[] = {
+    { "frames", core->frames },
+    { "launches", sum.launches },
+    { "passes", core->passes },
+    { "compiles", sum.compiles },
+    { "cache-hits", sum.cache_hits },
+    { "disk-hits", sum.disk_hits },
+    { "uploads", sum.uploads },
+    { "downloads", sum.downloads },
+    { "allocations", sum.allocations },
+  };
+  GstStructure *stats = gst_structure_new (
+      "application/x-fkfuse-stats", "backend", G_TYPE_STRING, core->backend_in_use, NULL);
+  for (guint i = 0; i < G_N_ELEMENTS (counts); i++)
+    gst_structure_set (stats, counts[i].name, G_TYPE_UINT64, counts[i].count, NULL);
+  return stats;
+}
+
+gboolean fk_core_get_property (FkCore *core, guint id, GValue *value)
+{
+  switch (id) {
+    case FK_PROP_OPS:
+      g_value_set_string (value, core->ops);
+      break;
+    case FK_PROP_OPS_FILE:
+      g_value_set_string (value, core->ops_file);
+      break;
+    case FK_PROP_BACKEND:
+      g_value_set_string (value, core->backend);
+      break;
+    case FK_PROP_CUDA_DEVICE_ID:
+      g_value_set_int (value, core->gpu_id);
+      break;
+    case FK_PROP_N_THREADS:
+      g_value_set_uint (value, core->n_threads);
+      break;
+    case FK_PROP_CACHE_DIR:
+      g_value_set_string (value, core->cache_dir);
+      break;
+    case FK_PROP_KEEP_SOURCE:
+      g_value_set_boolean (value, core->keep_source);
+      break;
+    case FK_PROP_STATS:
+      g_value_take_boxed (value, new_stats (core));
+      break;
+    default:
+      return FALSE;
+  }
+  return TRUE;
+}
+
+FkChain *fk_core_new_chain (FkCore *core, guint id, const char *text, GError **error)
+{
+  GST_OBJECT_LOCK (core->element);
+  g_autofree char *ops = g_strdup (core->ops);
+  g_autofree char *ops_file = g_strdup (core->ops_file);
+  GST_OBJECT_UNLOCK (core->element);
+  if (id == FK_PROP_OPS || id == FK_PROP_OPS_FILE)
+    set_chain_source (&ops, &ops_file, id, text);
+  return ops_file ? fk_chain_new_from_file (ops_file, error) : fk_chain_new (ops, error);
+}
+
+/* Takes the reference to @engine, which may be NULL. */
+static void replace_engine (FkCore *core, FkEngine *engine)
+{
+  GST_OBJECT_LOCK (core->element);
+  FkEngine *old = core->engine;
+  core->retired = sum_stats (core);
+  core->engine = engine;
+  if (engine)
+    core->backend_in_use = fk_device_get_backend (engine->device);
+  GST_OBJECT_UNLOCK (core->element);
+  if (old)
+    fk_engine_unref (old);
+}
+
+/* With @context, the new engine has the back end of the present one. */
+static gboolean open_engine (FkCore *core, FkCudaContext *context, GError **error)
+{
+  GST_OBJECT_LOCK (core->element);
+  g_autofree char *backend = g_strdup (context ? core->backend_in_use : core->backend);
+  g_autofree char *cache_dir = g_strdup (core->cache_dir);
+  FkDeviceOptions options = {
+    .backend = backend, .n_threads = core->n_threads, .cache_dir = cache_dir
+  };
+  gint gpu_id = core->gpu_id;
+  core->is_outdated = core->is_outdated && context;
+  GST_OBJECT_UNLOCK (core->element);
+
+  FkEngine *engine = context ? fk_engine_new_in_context (context, &options, error)
+                             : fk_engine_new (core->element, &options, gpu_id, error);
+  if (engine)
+    replace_engine (core, engine);
+  return engine != NULL;
+}
+
+gboolean fk_core_open (FkCore *core, GError **error)
+{
+  GST_OBJECT_LOCK (core->element);
+  gboolean is_open = core->engine && !core->is_outdated;
+  GST_OBJECT_UNLOCK (core->element);
+  if (is_open)
+    return TRUE;
+  fk_core_close (core);
+  return open_engine (core, NULL, error);
+}
+
+void fk_core_close (FkCore *core)
+{
+  replace_engine (core, NULL);
+}
+
+FkEngine *fk_core_get_engine (FkCore *core)
+{
+  GST_OBJECT_LOCK (core->element);
+  FkEngine *engine = core->engine ? fk_engine_ref (core->engine) : NULL;
+  GST_OBJECT_UNLOCK (core->element);
+  return engine;
+}
+
+gboolean fk_core_follow_buffer (FkCore *core, GstBuffer *buffer, GError **error)
+{
+  FkCudaMemory memory;
+  if (!fk_engine_describe_buffer (core->engine, buffer, &memory) ||
+      fk_engine_runs_in (core->engine, memory.context))
+    return TRUE;
+  GST_OBJECT_LOCK (core->element);
+  gint gpu_id = core->gpu_id;
+  GST_OBJECT_UNLOCK (core->element);
+  if (!fk_context_is_on_gpu (memory.context, gpu_id))
+    return TRUE;
+  GST_INFO_OBJECT (core->element, "moving to the input's %" GST_PTR_FORMAT, memory.context);
+  return open_engine (core, memory.context, error);
+}

@@ -1,0 +1,58 @@
+/* The properties that the plugin's elements share, and the engine that they select.
+ * SPDX-License-Identifier: LGPL-2.1-or-later */
+#pragma once
+
+#include "engine.h"
+
+enum {
+  FK_PROP_OPS = 1,
+  FK_PROP_OPS_FILE,
+  FK_PROP_BACKEND,
+  FK_PROP_CUDA_DEVICE_ID,
+  FK_PROP_N_THREADS,
+  FK_PROP_CACHE_DIR,
+  FK_PROP_KEEP_SOURCE,
+  FK_PROP_STATS,
+};
+
+/* The element's object lock guards all of it. The functions take that lock unless they say not. */
+typedef struct {
+  GstElement *element;
+
+  char *ops, *ops_file; /* At most one is set. */
+  char *backend, *cache_dir;
+  gint gpu_id;
+  guint n_threads;
+  gboolean keep_source;
+
+  /* It changes only in a change of state or on the streaming thread, which may read it freely. */
+  FkEngine *engine;
+  gboolean is_outdated; /* A property has changed since the engine was made. */
+
+  const char *backend_in_use;
+  FkStats retired; /* The sums of earlier engines. */
+  guint64 frames;
+  guint passes;
+} FkCore;
+
+void fk_core_install_properties (GObjectClass *klass);
+void fk_core_init (FkCore *core, GstElement *element);
+void fk_core_clear (FkCore *core);
+
+/* The caller holds the lock for these two. They return whether @id is one of the core's. */
+gboolean fk_core_set_property (FkCore *core, guint id, const GValue *value);
+gboolean fk_core_get_property (FkCore *core, guint id, GValue *value);
+
+/* Returns: (nullable): the chain that the properties give. If @id is FK_PROP_OPS or
+ * FK_PROP_OPS_FILE, the chain that they would give after that one was set to @text. */
+FkChain *fk_core_new_chain (FkCore *core, guint id, const char *text, GError **error);
+
+/* Makes the engine that the properties ask for, unless it is there. */
+gboolean fk_core_open (FkCore *core, GError **error);
+void fk_core_close (FkCore *core);
+
+/* Returns: (nullable): a reference to the engine, for other threads */
+FkEngine *fk_core_get_engine (FkCore *core);
+
+/* Replaces the engine if @buffer is CUDA memory of another context on a GPU that may be used. */
+gboolean fk_core_follow_buffer (FkCore *core, GstBuffer *buffer, GError **error);

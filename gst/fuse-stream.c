@@ -1,0 +1,347 @@
+/* The fkfuse element's stream: negotiation, allocation and the way of each buffer.
+ * SPDX-License-Identifier: LGPL-2.1-or-later */
+#include <string.h>
+
+#include "choose.h"
+#include "fuse-private.h"
+#include "geometry.h"
+#include "metas.h"
+
+static GstBaseTransformClass *parent_class;
+
+static FkLayout get_output_layout (const FkChain *chain)
+{
+  return fk_chain_get_traits (chain, 0)->layout;
+}
+
+/* Chooses output caps for @input_caps, as they are cropped in @cropped. */
+static GstCaps *choose_caps (GstFkFuse *self, const FkRoute *route, GstCaps *input_caps,
+    const FkShape *cropped, FkShape *input, GError **error)
+{
+  FkMedia media;
+  if (!fk_media_from_caps (&media, input_caps, fk_chain_get_input_layout (route->chain, 0), error))
+    return NULL;
+  *input = media.shape;
+  if (cropped->window.width) {
+    input->width = cropped->width;
+    input->height = cropped->height;
+    input->window = cropped->window;
+  }
+  GstCaps *caps = fk_route_choose_caps (route, self->parent.srcpad, input_caps, input, error);
+  input->interlaced = media.is_mixed ? cropped->interlaced : input->interlaced;
+  return caps;
+}
+
+static gboolean is_identity (
+    const FkChain *chain, const FkMedia *from, const FkShape *input, const FkMedia *to)
+{
+  FkRect picture = fk_shape_get_picture (input);
+  return fk_chain_get_traits (chain, 0)->is_identity && from->is_cuda == to->is_cuda &&
+      fk_shape_equal (&from->shape, &to->shape) && picture.width == to->shape.width &&
+      picture.height == to->shape.height;
+}
+
+/* Returns: (nullable): the kernel for the latest buffer's shape */
+static FkKernel *get_kernel (GstFkFuse *self, GError **error)
+{
+  FkKernel *kernel = fk_program_get_kernel (
+      self->program, self->core.engine, &self->shape, &self->output.media.shape, error);
+  if (kernel)
+    fk_reporter_warn (&self->reporter, fk_kernel_get_warnings (kernel));
+  return kernel;
+}
+
+static void update_passthrough (GstFkFuse *self)
+{
+  gboolean passes = self->is_identity && !self->offered_metas;
+  if (passes)
+    fk_output_stop_pool (&self->output);
+  gst_base_transform_set_passthrough (&self->parent, passes);
+}
+
+static gboolean configure (GstFkFuse *self, GstCaps *output_caps, GError **error)
+{
+  const FkChain *chain = fk_program_get_chain (self->program);
+  if (!fk_output_set_caps (&self->output, output_caps, get_output_layout (chain), error))
+    return FALSE;
+
+  self->is_identity = is_identity (chain, &self->input.media, &self->shape, &self->output.media);
+  FkKernel *kernel = self->is_identity ? NULL : get_kernel (self, error);
+  if (!kernel && !self->is_identity)
+    return FALSE;
+  fk_program_trim (self->program);
+  update_passthrough (self);
+
+  const FkResult *result = kernel ? fk_kernel_get_result (kernel, 0) : NULL;
+  GST_OBJECT_LOCK (self);
+  self->negotiated = self->shape;
+  self->core.passes = kernel ? fk_kernel_get_n_passes (kernel) : 0;
+  self->is_projective = result && result->is_projective;
+  if (result)
+    memcpy (self->to_source, result->to_source, sizeof self->to_source);
+  GST_OBJECT_UNLOCK (self);
+  self->is_stale = FALSE;
+  fk_reporter_recover (&self->reporter);
+  return TRUE;
+}
+
+/* Caps queries are answered in fuse.c, so the base class calls this only to negotiate. */
+static GstCaps *transform_caps (
+    GstBaseTransform *base, GstPadDirection direction, GstCaps *caps, GstCaps *filter)
+{
+  GstFkFuse *self = GST_FK_FUSE (base);
+  g_return_val_if_fail (direction == GST_PAD_SINK && self->program, gst_caps_new_empty ());
+  g_autoptr (GError) error = NULL;
+  FkRoute route = fk_route_make (fk_program_get_chain (self->program), self->core.engine);
+  FkShape input;
+  GstCaps *chosen = choose_caps (self, &route, caps, &self->shape, &input, &error);
+  if (chosen)
+    return chosen;
+  if (!GST_PAD_IS_FLUSHING (base->srcpad))
+    fk_reporter_fail (&self->reporter, error);
+  return gst_caps_new_empty ();
+}
+
+static gboolean set_caps (GstBaseTransform *base, GstCaps *input_caps, GstCaps *output_caps)
+{
+  GstFkFuse *self = GST_FK_FUSE (base);
+  g_autoptr (GError) error = NULL;
+  if (configure (self, output_caps, &error))
+    return TRUE;
+  self->is_stale = TRUE;
+  fk_reporter_fail (&self->reporter, error);
+  return FALSE;
+}
+
+static gboolean decide_allocation (GstBaseTransform *base, GstQuery *query)
+{
+  GstFkFuse *self = GST_FK_FUSE (base);
+  g_autoptr (GError) error = NULL;
+  if (!fk_output_start_pool (&self->output, base->srcpad, self->core.engine, query, &error)) {
+    fk_reporter_fail (&self->reporter, error);
+    return FALSE;
+  }
+  /* The base class would stop the pool that it finds here at the next negotiation. */
+  while (gst_query_get_n_allocation_pools (query) > 0)
+    gst_query_remove_nth_allocation_pool (query, 0);
+  return TRUE;
+}
+
+static gboolean propose_allocation (GstBaseTransform *base, GstQuery *decided, GstQuery *query)
+{
+  GstFkFuse *self = GST_FK_FUSE (base);
+  self->offered_metas = !self->is_identity;
+  update_passthrough (self);
+  if (self->is_identity)
+    return gst_pad_peer_query (base->srcpad, query);
+
+  FkEngine *engine = self->core.engine;
+  GST_OBJECT_LOCK (self);
+  guint n_held = self->core.keep_source ? self->output.n_held : 0;
+  GST_OBJECT_UNLOCK (self);
+  if (self->input.media.is_cuda)
+    n_held += FK_LAUNCHER_HELD_BUFFERS;
+  return fk_input_propose_allocation (
+      engine, self->input.media.shape.layout, self->output.stream ?: engine->stream, n_held, query);
+}
+
+static void take_pending_program (GstFkFuse *self)
+{
+  GST_OBJECT_LOCK (self);
+  FkProgram *pending = g_steal_pointer (&self->pending);
+  GST_OBJECT_UNLOCK (self);
+  if (pending) {
+    fk_program_free (self->program);
+    self->program = pending;
+    self->is_stale = TRUE;
+  }
+}
+
+/* Notes all that @buffer changes: the CUDA context, and the shape. */
+static gboolean follow_buffer (GstFkFuse *self, GstBuffer *buffer, GError **error)
+{
+  const FkEngine *engine = self->core.engine;
+  if (!gst_base_transform_is_passthrough (&self->parent) &&
+      !fk_core_follow_buffer (&self->core, buffer, error))
+    return FALSE;
+  if (self->core.engine != engine) {
+    fk_launcher_free (self->launcher);
+    self->launcher = fk_launcher_new (self->core.engine);
+    self->is_stale = TRUE;
+  }
+
+  /* A tensor's dimensions mean what the latest chain says. */
+  FkLayout layout = fk_chain_get_input_layout (fk_program_get_chain (self->program), 0);
+  if (self->is_stale && !fk_input_set_caps (&self->input, self->input.caps, layout, error))
+    return FALSE;
+  if (!fk_input_get_shape (&self->input, buffer, &self->shape, error))
+    return FALSE;
+  FkRect now = fk_shape_get_picture (&self->shape), then = fk_shape_get_picture (&self->negotiated);
+  self->is_stale |= now.width != then.width || now.height != then.height;
+  return TRUE;
+}
+
+/* The base class negotiates again when asked, but skips set_caps() if the caps come out equal. */
+static gboolean refresh (GstFkFuse *self)
+{
+  GstBaseTransform *base = &self->parent;
+  g_autoptr (GstCaps) current = gst_pad_get_current_caps (base->srcpad);
+  g_autoptr (GstCaps) chosen = transform_caps (base, GST_PAD_SINK, self->input.caps, NULL);
+  gboolean was_identity = self->is_identity;
+  if (gst_caps_is_empty (chosen) ||
+      (current && gst_caps_is_equal (chosen, current) &&
+          !set_caps (base, self->input.caps, current)))
+    return FALSE;
+  gst_base_transform_reconfigure_src (base);
+  if (!gst_base_transform_reconfigure (base))
+    return FALSE;
+  if (self->is_identity != was_identity)
+    gst_base_transform_reconfigure_sink (base);
+  return TRUE;
+}
+
+static GstFlowReturn submit_input_buffer (
+    GstBaseTransform *base, gboolean discont, GstBuffer *input)
+{
+  GstFkFuse *self = GST_FK_FUSE (base);
+  g_autoptr (GstBuffer) buffer = input;
+  g_autoptr (GError) error = NULL;
+  take_pending_program (self);
+  if (self->input.caps && !follow_buffer (self, buffer, &error)) {
+    fk_reporter_fail (&self->reporter, error);
+    return GST_FLOW_ERROR;
+  }
+  if (!self->input.caps || (self->is_stale && !refresh (self)))
+    return GST_PAD_IS_FLUSHING (base->srcpad) ? GST_FLOW_FLUSHING : GST_FLOW_NOT_NEGOTIATED;
+  return parent_class->submit_input_buffer (base, discont, g_steal_pointer (&buffer));
+}
+
+static GstFlowReturn process (
+    GstFkFuse *self, GstBuffer *input, gboolean keep_source, GstBuffer **result, GError **error)
+{
+  const FkEngine *engine = self->core.engine;
+  const FkMedia *from = &self->input.media, *to = &self->output.media;
+  FkKernel *kernel = get_kernel (self, error);
+  if (!kernel)
+    return GST_FLOW_ERROR;
+  g_autoptr (GstBuffer) output = NULL;
+  GstFlowReturn flow = fk_output_acquire (&self->output, &output, error);
+  if (flow != GST_FLOW_OK)
+    return flow;
+
+  g_auto (FkMapping) source = { 0 };
+  g_auto (FkMapping) target = { 0 };
+  if (!fk_mapping_init (&source, input, from, &self->shape, engine, &self->input.spare, error) ||
+      !fk_mapping_init (&target, output, to, &to->shape, engine, NULL, error) ||
+      !fk_launcher_run (self->launcher, kernel, &source, 1, &target, 1, error))
+    return GST_FLOW_ERROR;
+
+  FkOrigin origin = { input, from, &self->shape, to, fk_kernel_get_result (kernel, 0) };
+  fk_metas_carry (output, &origin, keep_source);
+  *result = g_steal_pointer (&output);
+  return GST_FLOW_OK;
+}
+
+static GstFlowReturn generate_output (GstBaseTransform *base, GstBuffer **output)
+{
+  GstFkFuse *self = GST_FK_FUSE (base);
+  g_autoptr (GstBuffer) input = g_steal_pointer (&base->queued_buf);
+  if (!input)
+    return GST_FLOW_OK;
+  GST_OBJECT_LOCK (self);
+  gboolean keep_source = self->core.keep_source;
+  GST_OBJECT_UNLOCK (self);
+
+  g_autoptr (GError) error = NULL;
+  GstFlowReturn flow = GST_FLOW_OK;
+  if (!gst_base_transform_is_passthrough (base))
+    flow = process (self, input, keep_source, output, &error);
+  else if (fk_buffer_check (input, &self->input.media, &self->shape, &error))
+    *output = g_steal_pointer (&input);
+  else
+    flow = GST_FLOW_ERROR;
+  if (error)
+    fk_reporter_fail (&self->reporter, error);
+
+  GST_OBJECT_LOCK (self);
+  self->core.frames += flow == GST_FLOW_OK;
+  GST_OBJECT_UNLOCK (self);
+  return flow;
+}
+
+static gboolean take_input_caps (GstFkFuse *self, GstCaps *caps)
+{
+  g_autoptr (GError) error = NULL;
+  take_pending_program (self);
+  if (self->input.caps && gst_caps_is_equal (caps, self->input.caps))
+    return TRUE;
+  FkLayout layout = fk_chain_get_input_layout (fk_program_get_chain (self->program), 0);
+  if (!fk_input_set_caps (&self->input, caps, layout, &error) ||
+      !fk_input_get_shape (&self->input, NULL, &self->shape, &error)) {
+    fk_reporter_fail (&self->reporter, error);
+    return FALSE;
+  }
+  self->is_stale = TRUE;
+  self->offered_metas = FALSE;
+  return TRUE;
+}
+
+static gboolean sink_event (GstBaseTransform *base, GstEvent *event)
+{
+  GstFkFuse *self = GST_FK_FUSE (base);
+  GstCaps *caps = NULL;
+  if (GST_EVENT_IS_SERIALIZED (event) && self->launcher)
+    fk_launcher_drain (self->launcher);
+  if (GST_EVENT_TYPE (event) == GST_EVENT_CAPS)
+    gst_event_parse_caps (event, &caps);
+  if (caps && !(self->program && take_input_caps (self, caps))) {
+    gst_event_unref (event);
+    return FALSE;
+  }
+  return parent_class->sink_event (base, event);
+}
+
+static gboolean src_event (GstBaseTransform *base, GstEvent *event)
+{
+  GstFkFuse *self = GST_FK_FUSE (base);
+  if (GST_EVENT_TYPE (event) == GST_EVENT_NAVIGATION) {
+    GST_OBJECT_LOCK (self);
+    if (self->is_projective)
+      event = fk_geometry_map_navigation (event, self->to_source);
+    GST_OBJECT_UNLOCK (self);
+  }
+  return parent_class->src_event (base, event);
+}
+
+FkProgram *fk_fuse_prepare_program (GstFkFuse *self, FkChain *chain, GError **error)
+{
+  g_autoptr (FkProgram) program = fk_program_new (chain);
+  g_autoptr (FkEngine) engine = fk_core_get_engine (&self->core);
+  g_autoptr (GstCaps) input_caps = gst_pad_get_current_caps (self->parent.sinkpad);
+  if (!engine || !input_caps)
+    return g_steal_pointer (&program);
+  GST_OBJECT_LOCK (self);
+  FkShape negotiated = self->negotiated, input;
+  GST_OBJECT_UNLOCK (self);
+
+  FkRoute route = fk_route_make (chain, engine);
+  g_autoptr (GstCaps) caps = choose_caps (self, &route, input_caps, &negotiated, &input, error);
+  FkMedia output;
+  if (!caps || !fk_media_from_caps (&output, caps, get_output_layout (chain), error) ||
+      !fk_program_get_kernel (program, engine, &input, &output.shape, error))
+    return NULL;
+  return g_steal_pointer (&program);
+}
+
+void fk_fuse_install_streaming (GstBaseTransformClass *base_class)
+{
+  parent_class = g_type_class_peek_parent (base_class);
+  base_class->transform_caps = transform_caps;
+  base_class->set_caps = set_caps;
+  base_class->decide_allocation = decide_allocation;
+  base_class->propose_allocation = propose_allocation;
+  base_class->sink_event = sink_event;
+  base_class->src_event = src_event;
+  base_class->submit_input_buffer = submit_input_buffer;
+  base_class->generate_output = generate_output;
+}

@@ -1,0 +1,28 @@
+/* Takes positions between a result and its source.
+ * SPDX-License-Identifier: LGPL-2.1-or-later */
+#pragma once
+
+#include <fkfuse/fkfuse.h>
+#include <gst/gst.h>
+
+#define FK_GEOMETRY_META "FkGeometryMeta"
+
+/* Where one item of an output came from. */
+typedef struct {
+  guint source;
+  GstBuffer *buffer;
+  gint roi_index;
+  guint width, height;     /* Of the source's picture. */
+  const double *to_source; /* NULL unless the geometry is projective. */
+} FkItem;
+
+void fk_geometry_register_meta (void);
+void fk_geometry_add_meta (
+    GstBuffer *buffer, const FkItem *items, guint count, gboolean keep_source);
+
+/* All matrices are 3x3, row by row. These return FALSE where there is no finite answer. */
+gboolean fk_matrix_invert (const double matrix[9], double inverse[9]);
+gboolean fk_matrix_apply (const double matrix[9], double *x, double *y);
+
+/* Returns: @event, a navigation event, with its position taken through @to_source */
+GstEvent *fk_geometry_map_navigation (GstEvent *event, const double to_source[9]);

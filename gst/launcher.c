@@ -1,0 +1,125 @@
+/* Picks a kernel's stream, and guards what other streams write or will reuse.
+ * SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "launcher.h"
+
+struct FkLauncher {
+  FkEngine *engine;
+  FkCudaStream *stream; /* That of the last run. */
+  gpointer written;     /* An event: an input is complete. */
+  gpointer read;        /* An event: the kernel is done with @held. */
+  GPtrArray *held;
+};
+
+FkLauncher *fk_launcher_new (FkEngine *engine)
+{
+  FkLauncher *self = g_new0 (FkLauncher, 1);
+  self->engine = fk_engine_ref (engine);
+  self->held = g_ptr_array_new_with_free_func ((GDestroyNotify) gst_buffer_unref);
+  return self;
+}
+
+void fk_launcher_drain (FkLauncher *self)
+{
+  if (self->held->len == 0)
+    return;
+  /* A failure here is a fault of the device, which the next launch reports. */
+  self->engine->cuda->await_event (self->engine->context, self->read, NULL);
+  g_ptr_array_set_size (self->held, 0);
+}
+
+void fk_launcher_free (FkLauncher *self)
+{
+  const FkCudaApi *cuda = self->engine->cuda;
+  fk_launcher_drain (self);
+  if (self->stream) {
+    cuda->finish_stream (self->stream);
+    cuda->free_event (self->engine->context, self->written);
+    cuda->free_event (self->engine->context, self->read);
+    gst_mini_object_unref (self->stream);
+  }
+  g_ptr_array_unref (self->held);
+  fk_engine_unref (self->engine);
+  g_free (self);
+}
+
+static gboolean is_on_device (const FkMapping *mapping)
+{
+  return mapping->frame.memory == FK_MEMORY_DEVICE;
+}
+
+static FkCudaStream *get_stream (const FkMapping *mapping)
+{
+  return is_on_device (mapping) ? mapping->cuda.stream : NULL;
+}
+
+/* Makes @stream the launcher's, behind whatever must come first. */
+static gboolean enter_stream (
+    FkLauncher *self, FkCudaStream *stream, const FkMapping *inputs, guint n_inputs)
+{
+  const FkCudaApi *cuda = self->engine->cuda;
+  if (stream != self->stream) {
+    /* Runs of one kernel share its scratch memory. */
+    if (self->stream && !cuda->finish_stream (self->stream))
+      return FALSE;
+    gst_mini_object_replace (&self->stream, stream);
+  }
+  for (guint i = 0; i < n_inputs; i++) {
+    FkCudaStream *theirs = get_stream (&inputs[i]);
+    if (!theirs || theirs == stream || !(inputs[i].cuda.is_pending || inputs[i].cuda.needs_upload))
+      continue;
+    if (!cuda->record_event (&self->written, theirs) ||
+        !cuda->await_event (self->engine->context, self->written, stream))
+      return FALSE;
+  }
+  return TRUE;
+}
+
+/* Sees to it that nobody reads an output or reuses an input before the queued kernel is done. */
+static gboolean guard_run (FkLauncher *self, const FkMapping *inputs, guint n_inputs,
+    const FkMapping *outputs, guint n_outputs)
+{
+  const FkCudaApi *cuda = self->engine->cuda;
+  fk_launcher_drain (self);
+  for (guint i = 0; i < n_inputs + n_outputs; i++) {
+    if (!is_on_device (i < n_inputs ? &inputs[i] : &outputs[i - n_inputs]))
+      return TRUE; /* The run has waited. */
+  }
+  for (guint i = 0; i < n_outputs; i++) {
+    if (get_stream (&outputs[i]) != self->stream)
+      return cuda->finish_stream (self->stream);
+  }
+  for (guint i = 0; i < n_inputs; i++) {
+    /* The next write to an input waits only for its own stream, or for nothing on the CPU. */
+    if (get_stream (&inputs[i]) != self->stream || inputs[i].cuda.needs_upload)
+      g_ptr_array_add (self->held, gst_buffer_ref (inputs[i].buffer));
+  }
+  return self->held->len == 0 || cuda->record_event (&self->read, self->stream);
+}
+
+static gboolean fail (GError **error)
+{
+  g_set_error (error, FK_ERROR, FK_ERROR_DEVICE,
+      "a CUDA stream failed, in this element or in one that shares its context; "
+      "run the pipeline under compute-sanitizer to find where");
+  return FALSE;
+}
+
+gboolean fk_launcher_run (FkLauncher *self, FkKernel *kernel, const FkMapping *inputs,
+    guint n_inputs, const FkMapping *outputs, guint n_outputs, GError **error)
+{
+  FkFrame *frames = g_newa (FkFrame, n_inputs + n_outputs);
+  for (guint i = 0; i < n_inputs; i++)
+    frames[i] = inputs[i].frame;
+  for (guint i = 0; i < n_outputs; i++)
+    frames[n_inputs + i] = outputs[i].frame;
+  if (!self->engine->cuda)
+    return fk_kernel_run (kernel, frames, frames + n_inputs, NULL, error);
+
+  FkCudaStream *stream = get_stream (outputs) ?: get_stream (inputs) ?: self->engine->stream;
+  if (!enter_stream (self, stream, inputs, n_inputs))
+    return fail (error);
+  FkRunOptions options = { .stream = self->engine->cuda->get_stream_handle (stream) };
+  if (!fk_kernel_run (kernel, frames, frames + n_inputs, &options, error))
+    return FALSE;
+  return guard_run (self, inputs, n_inputs, outputs, n_outputs) || fail (error);
+}

@@ -1,0 +1,21 @@
+/* Runs kernels in order with the neighbours' CUDA streams.
+ * SPDX-License-Identifier: LGPL-2.1-or-later */
+#pragma once
+
+#include "mapping.h"
+
+/* The most buffers of one pad that a launcher holds after a run. */
+#define FK_LAUNCHER_HELD_BUFFERS 1
+
+/* Used by one thread at a time. */
+typedef struct FkLauncher FkLauncher;
+
+FkLauncher *fk_launcher_new (FkEngine *engine);
+void fk_launcher_free (FkLauncher *launcher);
+
+/* Between CUDA memories this only queues the work, on the stream of the first output. */
+gboolean fk_launcher_run (FkLauncher *launcher, FkKernel *kernel, const FkMapping *inputs,
+    guint n_inputs, const FkMapping *outputs, guint n_outputs, GError **error);
+
+/* Gives back the inputs that are held, once the kernel has read them. */
+void fk_launcher_drain (FkLauncher *launcher);

@@ -1,0 +1,259 @@
+/* Finds, checks and maps the planes of a buffer.
+ * SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "mapping.h"
+
+#include "allocator.h"
+
+typedef struct {
+  guint n_planes;
+  FkPlaneSize planes[FK_MAX_PLANES];
+  gsize offset[FK_MAX_PLANES];
+  gssize stride[FK_MAX_PLANES];
+} Layout;
+
+static void set_places (Layout *layout, const gsize *offset, const gint *stride)
+{
+  for (guint p = 0; p < layout->n_planes; p++) {
+    layout->offset[p] = offset[p];
+    layout->stride[p] = stride[p];
+  }
+}
+
+static gboolean check_planes (const Layout *layout, gsize bytes, GError **error)
+{
+  for (guint p = 0; p < layout->n_planes; p++) {
+    const FkPlaneSize *plane = &layout->planes[p];
+    gsize step = ABS (layout->stride[p]), offset = layout->offset[p];
+    if (plane->rows > 1 && step < plane->row_bytes) {
+      g_set_error (error, FK_ERROR, FK_ERROR_SHAPE,
+          "plane %u of a buffer has a stride of %zd bytes, but its rows have %zu; "
+          "correct the video meta upstream",
+          p, layout->stride[p], plane->row_bytes);
+      return FALSE;
+    }
+    gsize span = (plane->rows - 1) * step;
+    gsize before = layout->stride[p] < 0 ? span : 0, after = span - before + plane->row_bytes;
+    if (offset < before || offset > bytes || after > bytes - offset) {
+      g_set_error (error, FK_ERROR, FK_ERROR_SHAPE,
+          "a buffer of %zu bytes is too small for plane %u, which has %zu rows with a stride of "
+          "%zd at offset %zu; correct the buffer or its video meta upstream",
+          bytes, p, plane->rows, layout->stride[p], offset);
+      return FALSE;
+    }
+  }
+  return TRUE;
+}
+
+/* Checks the frame that @meta claims, which holds that of @shape. */
+static gboolean check_meta (const GstVideoMeta *meta, const FkMedia *media, const FkShape *shape,
+    gsize bytes, GError **error)
+{
+  gboolean is_other_format =
+      fk_media_is_raw_video (media) && meta->format != GST_VIDEO_INFO_FORMAT (&media->info);
+  if (is_other_format || meta->width < shape->width || meta->height < shape->height ||
+      MAX (meta->width, meta->height) > FK_MAX_SIDE) {
+    g_set_error (error, FK_ERROR, FK_ERROR_SHAPE,
+        "a buffer's video meta says %ux%u %s, but the caps say %ux%u %s; correct one upstream",
+        meta->width, meta->height, gst_video_format_to_string (meta->format), shape->width,
+        shape->height, fk_format_get_name (shape->format));
+    return FALSE;
+  }
+  FkShape whole = *shape;
+  whole.width = meta->width;
+  whole.height = meta->height;
+  Layout claimed;
+  claimed.n_planes = fk_shape_get_planes (&whole, claimed.planes);
+  set_places (&claimed, meta->offset, meta->stride);
+  return check_planes (&claimed, bytes, error);
+}
+
+/* Places the planes of a buffer without a video meta. */
+static gboolean place_by_caps (Layout *layout, const FkMedia *media, gsize bytes, GError **error)
+{
+  const FkShape *shape = &media->shape;
+  gsize expected = media->info.size;
+  set_places (layout, media->info.offset, media->info.stride);
+  if (shape->layout != FK_LAYOUT_VIDEO) {
+    if (bytes != expected) {
+      g_set_error (error, FK_ERROR, FK_ERROR_SHAPE,
+          "a tensor has the wrong size: %zu bytes, where its caps say %zu; correct one upstream",
+          bytes, expected);
+    }
+    return bytes == expected;
+  }
+  /* Cameras send Bayer rows without the padding of GStreamer's own elements. */
+  if (!fk_media_is_raw_video (media) && bytes == fk_shape_get_bytes (shape)) {
+    layout->stride[0] = (gssize) layout->planes[0].row_bytes;
+  } else if (bytes < expected) {
+    g_set_error (error, FK_ERROR, FK_ERROR_SHAPE,
+        "a buffer of %zu bytes is too small for %ux%u %s, which needs %zu; correct the caps "
+        "upstream, or describe the rows in a video meta",
+        bytes, shape->width, shape->height, fk_format_get_name (shape->format), expected);
+    return FALSE;
+  }
+  return TRUE;
+}
+
+static gboolean fail_to_map (GError **error)
+{
+  g_set_error (error, FK_ERROR, FK_ERROR_DEVICE,
+      "cannot map a buffer; have its element use system memory or CUDA memory");
+  return FALSE;
+}
+
+static gpointer find_default_map (gpointer unused)
+{
+  g_autoptr (GstBuffer) buffer = gst_buffer_new ();
+  return gst_buffer_add_video_meta (buffer, 0, GST_VIDEO_FORMAT_GRAY8, 1, 1)->map;
+}
+
+/* Returns: whether @meta maps planes in a way of its own, so that its offsets mean nothing */
+static gboolean has_own_map (const GstVideoMeta *meta)
+{
+  static GOnce once = G_ONCE_INIT;
+  return (gpointer) meta->map != g_once (&once, find_default_map, NULL);
+}
+
+static gboolean map_by_meta (
+    FkMapping *mapping, GstVideoMeta *meta, guint n_planes, GstMapFlags flags)
+{
+  mapping->meta = meta;
+  for (guint p = 0; p < n_planes; p++) {
+    gint stride;
+    if (!gst_video_meta_map (meta, p, &mapping->maps[p], &mapping->frame.data[p], &stride, flags))
+      return FALSE;
+    mapping->n_maps++;
+    if (stride <= 0)
+      return FALSE;
+    mapping->frame.stride_bytes[p] = stride;
+  }
+  return TRUE;
+}
+
+/* Returns: FALSE if a plane runs backwards or lies across two blocks of memory, or a map fails */
+static gboolean map_in_place (
+    FkMapping *mapping, const Layout *layout, const FkEngine *engine, GstMapFlags flags)
+{
+  gboolean is_pinned = !(flags & FK_MAP_CUDA);
+  GstMemory *mapped = NULL;
+  for (guint p = 0; p < layout->n_planes; p++) {
+    const FkPlaneSize *plane = &layout->planes[p];
+    gssize stride = plane->rows > 1 ? layout->stride[p] : MAX (layout->stride[p], 0);
+    gsize extent = (plane->rows - 1) * stride + plane->row_bytes, skip;
+    guint index, n_blocks;
+    if (stride < 0 ||
+        !gst_buffer_find_memory (
+            mapping->buffer, layout->offset[p], extent, &index, &n_blocks, &skip) ||
+        n_blocks != 1)
+      return FALSE;
+
+    GstMemory *memory = gst_buffer_peek_memory (mapping->buffer, index);
+    if (memory != mapped) {
+      if (!gst_memory_map (memory, &mapping->maps[mapping->n_maps], flags))
+        return FALSE;
+      mapping->n_maps++;
+      mapped = memory;
+      is_pinned = is_pinned && fk_memory_is_pinned (memory, engine);
+    }
+    mapping->frame.data[p] = mapping->maps[mapping->n_maps - 1].data + skip;
+    mapping->frame.stride_bytes[p] = MAX ((gsize) stride, plane->row_bytes);
+  }
+  mapping->frame.memory = flags & FK_MAP_CUDA ? FK_MEMORY_DEVICE
+      : is_pinned                             ? FK_MEMORY_PINNED
+                                              : FK_MEMORY_HOST;
+  return TRUE;
+}
+
+static gboolean gather (FkMapping *mapping, const Layout *layout, gsize bytes, FkSpare *spare)
+{
+  if (spare->bytes < bytes) {
+    g_free (spare->data);
+    spare->data = g_try_malloc (bytes);
+    spare->bytes = spare->data ? bytes : 0;
+  }
+  if (!spare->data)
+    return FALSE;
+
+  guint8 *next = spare->data;
+  for (guint p = 0; p < layout->n_planes; p++) {
+    gsize row_bytes = layout->planes[p].row_bytes;
+    mapping->frame.data[p] = next;
+    mapping->frame.stride_bytes[p] = row_bytes;
+    for (gsize y = 0; y < layout->planes[p].rows; y++, next += row_bytes) {
+      gsize offset = layout->offset[p] + (gsize) ((gssize) y * layout->stride[p]);
+      if (gst_buffer_extract (mapping->buffer, offset, next, row_bytes) != row_bytes)
+        return FALSE;
+    }
+  }
+  return TRUE;
+}
+
+static GstVideoMeta *get_video_meta (GstBuffer *buffer, const FkShape *shape)
+{
+  return shape->layout == FK_LAYOUT_VIDEO ? gst_buffer_get_video_meta (buffer) : NULL;
+}
+
+static gboolean find_layout (
+    Layout *layout, GstBuffer *buffer, const FkMedia *media, const FkShape *shape, GError **error)
+{
+  const GstVideoMeta *meta = get_video_meta (buffer, shape);
+  gsize bytes = gst_buffer_get_size (buffer);
+  layout->n_planes = fk_shape_get_planes (shape, layout->planes);
+  if (!meta)
+    return place_by_caps (layout, media, bytes, error);
+  set_places (layout, meta->offset, meta->stride);
+  return check_meta (meta, media, shape, has_own_map (meta) ? G_MAXSIZE : bytes, error);
+}
+
+gboolean fk_buffer_check (
+    GstBuffer *buffer, const FkMedia *media, const FkShape *shape, GError **error)
+{
+  Layout layout;
+  return find_layout (&layout, buffer, media, shape, error);
+}
+
+gboolean fk_mapping_init (FkMapping *mapping, GstBuffer *buffer, const FkMedia *media,
+    const FkShape *shape, const FkEngine *engine, FkSpare *spare, GError **error)
+{
+  *mapping = (FkMapping){ .buffer = buffer };
+  GstMapFlags flags = spare ? GST_MAP_READ : GST_MAP_WRITE;
+  GstVideoMeta *meta = get_video_meta (buffer, shape);
+  Layout layout;
+  if (!find_layout (&layout, buffer, media, shape, error))
+    return FALSE;
+
+  /* CUDA memory knows its own layout, even where the meta was lost. */
+  gboolean is_cuda = fk_engine_describe_buffer (engine, buffer, &mapping->cuda);
+  if (is_cuda && !meta && mapping->cuda.info->finfo == media->info.finfo) {
+    set_places (&layout, mapping->cuda.info->offset, mapping->cuda.info->stride);
+    if (!check_planes (&layout, gst_buffer_get_size (buffer), error))
+      return FALSE;
+  }
+
+  if (meta && has_own_map (meta)) {
+    if (map_by_meta (mapping, meta, layout.n_planes, flags))
+      return TRUE;
+    fk_mapping_clear (mapping);
+    return fail_to_map (error);
+  }
+
+  /* CUDA memory that our kernels cannot reach comes through the host, by a plain map. */
+  if (is_cuda && fk_engine_runs_in (engine, mapping->cuda.context))
+    flags |= FK_MAP_CUDA;
+  if (map_in_place (mapping, &layout, engine, flags))
+    return TRUE;
+  fk_mapping_clear (mapping);
+  return (spare && gather (mapping, &layout, fk_shape_get_bytes (shape), spare)) ||
+      fail_to_map (error);
+}
+
+void fk_mapping_clear (FkMapping *mapping)
+{
+  for (guint i = 0; i < mapping->n_maps; i++) {
+    if (mapping->meta)
+      gst_video_meta_unmap (mapping->meta, i, &mapping->maps[i]);
+    else
+      gst_memory_unmap (mapping->maps[i].memory, &mapping->maps[i]);
+  }
+  mapping->n_maps = 0;
+}

@@ -1,0 +1,36 @@
+/* What fixed caps say about the buffers on a pad.
+ * SPDX-License-Identifier: LGPL-2.1-or-later */
+#pragma once
+
+#include <fkfuse/fkfuse.h>
+#include <gst/video/video.h>
+
+#define FK_CAPS_VIDEO "video/x-raw"
+#define FK_CAPS_BAYER "video/x-bayer"
+#define FK_CAPS_TENSORS "other/tensors"
+
+typedef struct {
+  FkShape shape;
+  gboolean is_cuda;  /* By the caps. A buffer may hold either kind of memory all the same. */
+  gboolean is_mixed; /* Each buffer's flag says whether it is interlaced. */
+  /* Its size, offsets and strides describe a buffer without a video meta. For Bayer and tensors,
+   * the format is GST_VIDEO_FORMAT_UNKNOWN. */
+  GstVideoInfo info;
+} FkMedia;
+
+/* @layout is how to read a tensor's dimensions. */
+gboolean fk_media_from_caps (FkMedia *media, const GstCaps *caps, FkLayout layout, GError **error);
+
+static inline gboolean fk_media_is_raw_video (const FkMedia *media)
+{
+  return GST_VIDEO_INFO_FORMAT (&media->info) != GST_VIDEO_FORMAT_UNKNOWN;
+}
+
+/* Sets the size, channels and items of @shape, by its layout, from a tensor's "dimensions".
+ * Returns: whether @text is a list of positive numbers of which only four differ from 1 */
+gboolean fk_dimensions_parse (const char *text, FkShape *shape);
+char *fk_dimensions_print (const FkShape *shape);
+
+/* Returns: the part of @shape that is the picture */
+FkRect fk_shape_get_picture (const FkShape *shape);
+gboolean fk_shape_equal (const FkShape *a, const FkShape *b);

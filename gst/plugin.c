@@ -1,0 +1,18 @@
+/* Registers the plugin's elements and metas.
+ * SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "fuse.h"
+#include "geometry.h"
+#include "log.h"
+
+GST_DEBUG_CATEGORY (fk_debug);
+
+static gboolean plugin_init (GstPlugin *plugin)
+{
+  GST_DEBUG_CATEGORY_INIT (fk_debug, "fkfuse", 0, "Fused image kernels");
+  fk_geometry_register_meta ();
+  return gst_element_register (plugin, "fkfuse", GST_RANK_NONE, GST_TYPE_FK_FUSE);
+}
+
+GST_PLUGIN_DEFINE (GST_VERSION_MAJOR, GST_VERSION_MINOR, fkfuse,
+    "Chains of image ops, compiled at run time into fused kernels", plugin_init, FK_VERSION, "LGPL",
+    PACKAGE, "Unknown package origin")

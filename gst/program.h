@@ -1,0 +1,22 @@
+/* A chain with the kernels that were last made of it.
+ * SPDX-License-Identifier: LGPL-2.1-or-later */
+#pragma once
+
+#include "engine.h"
+
+/* Used by one thread at a time. */
+typedef struct FkProgram FkProgram;
+
+FkProgram *fk_program_new (FkChain *chain);
+void fk_program_free (FkProgram *program);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC (FkProgram, fk_program_free)
+
+FkChain *fk_program_get_chain (const FkProgram *program);
+
+/* Compiles unless the kernel is one of the last two, between which mixed video alternates.
+ * Returns: (transfer none) (nullable): the kernel, valid until the next call */
+FkKernel *fk_program_get_kernel (FkProgram *program, FkEngine *engine, const FkShape *input,
+    const FkShape *output, GError **error);
+
+/* Frees all kernels but the last one, with their scratch memory. */
+void fk_program_trim (FkProgram *program);
