@@ -2,6 +2,8 @@
  * SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "cuda-api.h"
 
+#ifdef FK_HAVE_GST_CUDA
+
 #include <dlfcn.h>
 #include <gst/cuda/gstcuda.h>
 
@@ -178,3 +180,17 @@ const FkCudaApi *fk_cuda_get_api (void)
   static GOnce once = G_ONCE_INIT;
   return g_once (&once, load, NULL);
 }
+
+#else
+
+const char *fk_cuda_get_lack (void)
+{
+  return FK_GST_CUDA_LACKS;
+}
+
+const FkCudaApi *fk_cuda_get_api (void)
+{
+  return NULL;
+}
+
+#endif

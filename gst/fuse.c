@@ -90,16 +90,17 @@ static void set_property (GObject *object, guint id, const GValue *value, GParam
     }
   }
 
+  FkProgram *unused = NULL;
   GST_OBJECT_LOCK (self);
   gboolean is_known = fk_core_set_property (&self->core, id, value);
   if (program && self->chain) {
-    FkProgram *unused = self->pending;
+    unused = self->pending;
     fk_chain_unref (self->chain);
     self->chain = fk_chain_ref (fk_program_get_chain (program));
-    self->pending = program;
-    program = unused;
+    self->pending = g_steal_pointer (&program);
   }
   GST_OBJECT_UNLOCK (self);
+  g_clear_pointer (&unused, fk_program_free);
   if (!is_known)
     G_OBJECT_WARN_INVALID_PROPERTY_ID (object, id, spec);
 }
@@ -137,11 +138,12 @@ static gboolean stop (GstBaseTransform *base)
   GstFkFuse *self = GST_FK_FUSE (base);
   GST_OBJECT_LOCK (self);
   g_clear_pointer (&self->chain, fk_chain_unref);
-  g_autoptr (FkProgram) pending = g_steal_pointer (&self->pending);
+  FkProgram *pending = g_steal_pointer (&self->pending);
   self->negotiated = self->shape = (FkShape){ 0 };
   self->is_projective = FALSE;
   GST_OBJECT_UNLOCK (self);
 
+  g_clear_pointer (&pending, fk_program_free);
   g_clear_pointer (&self->program, fk_program_free);
   g_clear_pointer (&self->launcher, fk_launcher_free);
   fk_input_clear (&self->input);

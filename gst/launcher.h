@@ -11,11 +11,11 @@
 typedef struct FkLauncher FkLauncher;
 
 FkLauncher *fk_launcher_new (FkEngine *engine);
-void fk_launcher_free (FkLauncher *launcher);
+void fk_launcher_free (FkLauncher *self);
 
 /* Between CUDA memories this only queues the work, on the stream of the first output. */
-gboolean fk_launcher_run (FkLauncher *launcher, FkKernel *kernel, const FkMapping *inputs,
+gboolean fk_launcher_run (FkLauncher *self, FkKernel *kernel, const FkMapping *inputs,
     guint n_inputs, const FkMapping *outputs, guint n_outputs, GError **error);
 
 /* Gives back the inputs that are held, once the kernel has read them. */
-void fk_launcher_drain (FkLauncher *launcher);
+void fk_launcher_drain (FkLauncher *self);

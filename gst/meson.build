@@ -40,7 +40,7 @@ fk_plugin = shared_module(
   'caps.c',
   'choose.c',
   'core.c',
-  have_gst_cuda ? 'cuda-api.c' : 'cuda-absent.c',
+  'cuda-api.c',
   'engine.c',
   'fixate.c',
   'fuse-stream.c',
