@@ -1,1 +1,1 @@
-fk_sources += files()
+fk_sources += files('c-body.c', 'c.c')

@@ -69,9 +69,13 @@ static FkValue rewrite_to_unsigned (FkBuilder *b, FkValue v, guint bits)
   if (inner.op == FK_OP_FROUND)
     return fk_ir_to_unsigned (b, inner.args[0], bits);
 
-  /* The conversion saturates anyway. */
   if (!fk_ir_get_float (b, inner.args[1], &limit))
     return 0;
+  FkValue term = as_integer (b, inner.args[0]);
+  if (inner.op == FK_OP_FADD && term && fabsf (limit) < 0x1p24f && limit == floorf (limit))
+    return fk_ir_iclamp (b, fk_ir_affine (b, term, 1, (gint32) limit), 0, top);
+
+  /* The conversion saturates anyway. */
   gboolean may_be_nan = fk_builder_get_facts (b, inner.args[0])->may_be_nan;
   if ((inner.op == FK_OP_FMAX && limit <= 0) ||
       (inner.op == FK_OP_FMIN && limit >= (float) top && !may_be_nan))

@@ -5,6 +5,7 @@
 #include <fkfuse/chain.h>
 
 #include "ir/pass.h"
+#include "ir/schedule.h"
 
 typedef enum {
   FK_BUFFER_INPUT,
@@ -22,27 +23,6 @@ typedef struct {
   gboolean is_streamed;
   GBytes *content; /* A table's, which is one row. */
 } FkBuffer;
-
-typedef enum {
-  FK_TARGET_CPU, /* Lanes along a row, at any alignment. */
-  FK_TARGET_GPU, /* A thread for each cell, with aligned accesses. */
-} FkTarget;
-
-typedef enum {
-  FK_CHOICE_AUTO,
-  FK_CHOICE_NEVER,
-  FK_CHOICE_ALWAYS,
-} FkChoice;
-
-/* How to compute a chain. It never changes the bytes; tests set the fields after the target. */
-typedef struct {
-  FkTarget target;
-  guint cell_width, cell_height; /* In blocks; zero lets the planner choose. */
-  guint threads_x, threads_y;    /* Likewise. */
-  FkChoice scratch;              /* Whether a filter reads its source from scratch memory. */
-  FkChoice loops;                /* Whether a filter's taps are a loop. */
-  FkChoice tables;               /* Whether weights and costly functions of a byte are tables. */
-} FkSchedule;
 
 typedef struct {
   GArray *buffers;   /* FkBuffer: the inputs in order, then the outputs, then the rest. */

@@ -1,0 +1,79 @@
+/* The interpreter's byte code.
+ * SPDX-License-Identifier: LGPL-2.1-or-later */
+#pragma once
+
+#include "ir/pass.h"
+
+/* A tile's registers should fit the first-level cache, and a vector fills one AVX-512 register. */
+#define FK_TILE_LANES 128
+#define FK_VECTOR_LANES 16
+
+/* A value that is the same in all lanes, or grows by a constant from lane to lane, is a scalar: one
+ * word that holds the first lane's. Any other is a register with a word for each lane. */
+typedef enum {
+  /* Below FK_N_OPCODES * 4: an arithmetic opcode on registers, times four, plus these. */
+  FK_STEP_SCALAR_B = 1,
+  FK_STEP_SCALAR_C = 2,
+
+  FK_STEP_SCALAR = FK_N_OPCODES * 4, /* The opcode `extra` on scalars; or CONST, COORD, PARAM. */
+  FK_STEP_SPREAD,                    /* A scalar into a register, growing by imm. */
+  FK_STEP_COPY,
+  FK_STEP_FIELD_TO_FLOAT,   /* TO_FLOAT of a FIELD plus `extra`. */
+  FK_STEP_DEPOSIT_UNSIGNED, /* DEPOSIT of a TO_UNSIGNED of `extra` bits. */
+  FK_STEP_LOAD_SCALAR,
+  FK_STEP_LOAD_STRIDED, /* Row and column are scalars; the column grows by `extra`. */
+  FK_STEP_LOAD_COLUMNS, /* The row is a scalar. */
+  FK_STEP_LOAD_ANYWHERE,
+  FK_STEP_STORE_STRIDED, /* As the load; the condition is a scalar too. */
+  FK_STEP_STORE_ANYWHERE,
+  /* These go on at step imm: */
+  FK_STEP_SKIP_UNLESS,     /* if the scalar is zero, */
+  FK_STEP_SKIP_UNLESS_ANY, /* if all lanes are, */
+  FK_STEP_LOOP,            /* if there are no turns; the counter is set to zero, */
+  FK_STEP_REPEAT,          /* if the counter, once raised, is below the count. */
+} FkStepKind;
+
+/* The result and the operands are word offsets in the workspace. */
+typedef struct {
+  guint16 kind;
+  guint8 slot, bytes;
+  gint32 imm, extra;
+  guint32 result;
+  guint32 args[FK_MAX_OPERANDS];
+} FkStep;
+
+typedef enum {
+  FK_SECTION_FRAME, /* Runs once. */
+  FK_SECTION_ROW,
+  FK_SECTION_TILE,
+  FK_N_SECTIONS,
+} FkSection;
+
+typedef struct {
+  guint32 starts[FK_N_SECTIONS + 1]; /* Section s has the steps from starts[s] to starts[s + 1]. */
+} FkProgram;
+
+typedef struct {
+  guint32 width, height, items;
+  guint32 cell_width, cell_height, first_cell_x, end_cell_x, end_cell_y;
+  guint32 workspace_words;
+  FkProgram edge, fast;
+  FkStep steps[];
+} FkByteCode;
+
+/* Replaces the @n_names names of values in the steps of @program by places in the workspace, from
+ * *@workspace_words on, which grows. Name zero is no value. */
+void fk_allocate_registers (FkStep *steps, const FkProgram *program, const gboolean *is_scalar,
+    guint n_names, guint32 *workspace_words);
+
+typedef struct {
+  const FkStep *steps;
+  const FkArguments *arguments;
+  guint32 *workspace;
+  guint32 position[FK_N_AXES]; /* Of the first lane. */
+  guint lanes;
+} FkTile;
+
+/* Runs the steps from @first up to @end. There is one for each instruction set. */
+typedef void FkExecute (const FkTile *tile, guint first, guint end);
+FkExecute fk_execute_baseline, fk_execute_avx2, fk_execute_avx512;

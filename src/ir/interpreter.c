@@ -1,0 +1,108 @@
+/* Walks a pass's grid, tile by tile.
+ * SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "ir/interpreter.h"
+
+#include <fenv.h>
+
+#include "ir/bytecode.h"
+
+typedef struct {
+  FkExecute *execute;
+  FkTile tile;
+} Walker;
+
+/* FK_CPU_LEVEL=baseline or avx2 holds the choice down, so that tests reach every variant. */
+static FkExecute *choose_instruction_set (void)
+{
+#ifdef __x86_64__
+  const char *level = g_getenv ("FK_CPU_LEVEL");
+  if (g_strcmp0 (level, "baseline") != 0 && __builtin_cpu_supports ("avx2") &&
+      __builtin_cpu_supports ("fma")) {
+    gboolean has_avx512 = __builtin_cpu_supports ("avx512bw") &&
+        __builtin_cpu_supports ("avx512dq") && __builtin_cpu_supports ("avx512vl");
+    return has_avx512 && g_strcmp0 (level, "avx2") != 0 ? fk_execute_avx512 : fk_execute_avx2;
+  }
+#endif
+  return fk_execute_baseline;
+}
+
+static FkExecute *get_executor (void)
+{
+  static gsize once;
+  static FkExecute *execute;
+
+  if (g_once_init_enter (&once)) {
+    execute = choose_instruction_set ();
+    g_once_init_leave (&once, 1);
+  }
+  return execute;
+}
+
+static void run_section (Walker *walker, const FkProgram *program, FkSection section, guint lanes)
+{
+  walker->tile.lanes = lanes;
+  walker->execute (&walker->tile, program->starts[section], program->starts[section + 1]);
+}
+
+static void run_columns (Walker *walker, const FkProgram *program, guint first, guint end)
+{
+  for (guint x = first; x < end; x += FK_TILE_LANES) {
+    walker->tile.position[FK_AXIS_X] = x;
+    run_section (walker, program, FK_SECTION_TILE, MIN (end - x, FK_TILE_LANES));
+  }
+}
+
+static void start_row (Walker *walker, const FkProgram *program, guint y, guint columns)
+{
+  walker->tile.position[FK_AXIS_Y] = y;
+  run_section (walker, program, FK_SECTION_ROW, MIN (columns, FK_TILE_LANES));
+}
+
+/* A band is one row of cells. */
+static void run_band (Walker *walker, const FkByteCode *code, guint band)
+{
+  guint left = 0, right = 0;
+
+  if (band < code->end_cell_y) {
+    start_row (walker, &code->fast, band, code->end_cell_x);
+    run_columns (walker, &code->fast, code->first_cell_x, code->end_cell_x);
+    left = code->first_cell_x * code->cell_width;
+    right = code->end_cell_x * code->cell_width;
+  }
+  guint columns = MAX (left, code->width - right);
+  guint end = MIN ((band + 1) * code->cell_height, code->height);
+  for (guint y = band * code->cell_height; columns > 0 && y < end; y++) {
+    start_row (walker, &code->edge, y, columns);
+    run_columns (walker, &code->edge, 0, left);
+    run_columns (walker, &code->edge, right, code->width);
+  }
+}
+
+gsize fk_interpreter_get_workspace_bytes (GBytes *code)
+{
+  const FkByteCode *head = g_bytes_get_data (code, NULL);
+  return head->workspace_words * sizeof (guint32);
+}
+
+void fk_interpreter_run (
+    GBytes *code, const FkArguments *arguments, guint part, guint n_parts, gpointer workspace)
+{
+  const FkByteCode *head = g_bytes_get_data (code, NULL);
+  Walker walker = { get_executor (),
+    { .steps = head->steps, .arguments = arguments, .workspace = workspace } };
+  guint64 bands = (head->height + head->cell_height - 1) / head->cell_height;
+  guint64 total = bands * head->items;
+
+  /* Another library may have told this thread to flush denormals. */
+  fenv_t callers;
+  fegetenv (&callers);
+  fesetenv (FE_DFL_ENV);
+
+  run_section (&walker, &head->edge, FK_SECTION_FRAME, FK_TILE_LANES);
+  run_section (&walker, &head->fast, FK_SECTION_FRAME, FK_TILE_LANES);
+  for (guint64 i = total * part / n_parts; i < total * (part + 1) / n_parts; i++) {
+    walker.tile.position[FK_AXIS_ITEM] = (guint32) (i / bands);
+    run_band (&walker, head, (guint) (i % bands));
+  }
+  fesetenv (&callers);
+}

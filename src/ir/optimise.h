@@ -1,0 +1,28 @@
+/* The optimiser's steps, in the order that they run. None changes a computed bit.
+ * SPDX-License-Identifier: LGPL-2.1-or-later */
+#pragma once
+
+#include "ir/pass.h"
+#include "ir/tables.h"
+
+/* Returns: the columns of @ir, less a few at either end if that makes clamps idle. A body that is
+ * built for those alone has regular loads. */
+FkSpan fk_ir_find_interior (const FkIr *ir);
+
+/* Replaces what depends on a single byte, and takes @least_cost instructions in a row to work out,
+ * by a table with an entry for each value of that byte. */
+FkIr *fk_ir_tabulate (const FkIr *ir, FkTables *tables, guint least_cost);
+
+typedef struct {
+  gsize row_bytes; /* No access is widened past these. */
+  /* The widest access, which must be aligned; or zero if accesses need no alignment, and then
+   * loads stop at 4 bytes and a store may also have 12. */
+  guint alignment;
+} FkSlotLimits;
+
+/* Merges neighbouring loads, and neighbouring stores. */
+FkIr *fk_ir_widen (const FkIr *ir, const FkSlotLimits limits[FK_MAX_SLOTS]);
+
+/* Puts each instruction in its region: outside every loop that it does not depend on, and inside
+ * an `if` where only a MERGE needs it. Back ends take only placed IR. */
+FkIr *fk_ir_place (const FkIr *ir);

@@ -1,0 +1,31 @@
+/* The choices that change how a chain is computed, and never its bytes.
+ * SPDX-License-Identifier: LGPL-2.1-or-later */
+#pragma once
+
+#include <glib.h>
+
+typedef enum {
+  FK_TARGET_CPU, /* Lanes along a row, at any alignment. */
+  FK_TARGET_GPU, /* A thread for each cell, with aligned accesses. */
+} FkTarget;
+
+typedef enum {
+  FK_CHOICE_AUTO,
+  FK_CHOICE_NEVER,
+  FK_CHOICE_ALWAYS,
+} FkChoice;
+
+/* Only tests and benchmarks set the fields after the target. */
+typedef struct {
+  FkTarget target;
+  guint cell_width, cell_height; /* In blocks; zero lets the planner choose. */
+  guint threads_x, threads_y;    /* Likewise. */
+  FkChoice scratch;              /* Whether a filter reads its source from scratch memory. */
+  FkChoice loops;                /* Whether a filter's taps are a loop. */
+  FkChoice tables;               /* Whether weights and costly functions of a byte are tables. */
+} FkSchedule;
+
+static inline gboolean fk_choose (FkChoice choice, gboolean by_rule)
+{
+  return choice == FK_CHOICE_AUTO ? by_rule : choice == FK_CHOICE_ALWAYS;
+}

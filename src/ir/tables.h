@@ -1,0 +1,34 @@
+/* Tables: values that are computed once, by IR of their own, into one buffer.
+ * SPDX-License-Identifier: LGPL-2.1-or-later */
+#pragma once
+
+#include "ir/builder.h"
+
+/* In every pass and every table's IR, this slot is the buffer of tables, which is one row. */
+#define FK_SLOT_TABLES 0
+
+typedef struct FkTables FkTables;
+
+FkTables *fk_tables_new (void);
+void fk_tables_free (FkTables *tables);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC (FkTables, fk_tables_free)
+
+/* Returns: the buffer as it stands */
+GBytes *fk_tables_copy_content (const FkTables *tables);
+
+typedef struct {
+  guint offset_bytes;
+  guint width;
+  guint entry_bytes;
+  FkIrType type;
+  FkFacts facts; /* Of the entries. */
+} FkTable;
+
+/* Returns: a builder whose x and y run over a table of this size */
+FkBuilder *fk_table_begin (guint width, guint height);
+
+/* Frees @b, and fills a table with its value @entry, which may read earlier tables. An equal table
+ * is kept once. */
+FkTable fk_table_finish (FkTables *tables, FkBuilder *b, FkValue entry);
+
+FkValue fk_table_read (FkBuilder *b, const FkTable *table, FkValue x, FkValue y);

@@ -1,0 +1,120 @@
+/* Turns costly functions of one byte into tables.
+ * SPDX-License-Identifier: LGPL-2.1-or-later */
+#include <stdlib.h>
+
+#include "ir/optimise.h"
+
+#define MAX_ENTRIES 256
+
+typedef struct {
+  FkValue source; /* The one small integer that the value depends on, if there is one. */
+  guint cost;     /* The longest path from there. */
+  gboolean is_root;
+} Origin;
+
+static guint cost_of (FkOpcode op)
+{
+  return op == FK_OP_FDIV || op == FK_OP_FSQRT ? 5 : 1;
+}
+
+static Origin trace (const FkIr *ir, const Origin *origins, FkValue v)
+{
+  const FkInstruction *in = &ir->code[v];
+  const FkFacts *facts = &ir->facts[v];
+  Origin origin = { 0 };
+  gboolean has_one_source = fk_opcode_is_arithmetic (in->op);
+
+  for (guint i = 0; has_one_source && i < fk_opcodes[in->op].n_args; i++) {
+    const Origin *arg = &origins[in->args[i]];
+    if (ir->code[in->args[i]].op == FK_OP_CONST)
+      continue;
+    has_one_source = arg->source && (!origin.source || origin.source == arg->source);
+    origin.source = arg->source;
+    origin.cost = MAX (origin.cost, arg->cost + cost_of (in->op));
+  }
+  if (has_one_source)
+    return origin;
+
+  /* Only what comes from memory: coordinates must stay as they are for loads to be regular. */
+  gboolean is_small = in->type == FK_IR_I32 && in->op != FK_OP_CONST &&
+      (facts->rate & FK_RATE_FRAME) && facts->high - facts->low < MAX_ENTRIES;
+  return (Origin){ .source = is_small ? v : 0 };
+}
+
+static int compare_values (const void *x, const void *y)
+{
+  return (int) *(const FkValue *) x - (int) *(const FkValue *) y;
+}
+
+/* Returns: the instructions between @source and @root, in order. @visitor marks them. */
+static GArray *collect (const FkIr *ir, FkValue source, FkValue root, FkValue *visitor)
+{
+  GArray *found = g_array_new (FALSE, FALSE, sizeof (FkValue));
+
+  visitor[source] = root;
+  g_array_append_val (found, root);
+  for (guint i = 0; i < found->len; i++) {
+    const FkValue *args = ir->code[g_array_index (found, FkValue, i)].args;
+    for (; *args; args++) {
+      if (visitor[*args] != root) {
+        visitor[*args] = root;
+        g_array_append_vals (found, args, 1);
+      }
+    }
+  }
+  g_array_sort (found, compare_values);
+  return found;
+}
+
+/* Copies @v and first its constants, so that equal functions give equal IR. */
+static void copy_in_order_of_use (FkBuilder *b, const FkIr *ir, FkValue v, FkValue *map)
+{
+  for (const FkValue *arg = ir->code[v].args; *arg; arg++)
+    if (ir->code[*arg].op == FK_OP_CONST)
+      map[*arg] = fk_ir_copy (b, ir, *arg, map);
+  map[v] = fk_ir_copy (b, ir, v, map);
+}
+
+static FkTable make_table (
+    const FkIr *ir, FkTables *tables, FkValue source, FkValue root, FkValue *visitor, FkValue *map)
+{
+  const FkFacts *range = &ir->facts[source];
+  g_autoptr (GArray) steps = collect (ir, source, root, visitor);
+  FkBuilder *b = fk_table_begin ((guint) (range->high - range->low) + 1, 1);
+
+  map[source] = fk_ir_affine (b, fk_ir_coord (b, FK_AXIS_X), 1, (gint32) range->low);
+  for (guint i = 0; i < steps->len; i++) {
+    FkValue v = g_array_index (steps, FkValue, i);
+    if (ir->code[v].op != FK_OP_CONST)
+      copy_in_order_of_use (b, ir, v, map);
+  }
+  return fk_table_finish (tables, b, map[root]);
+}
+
+FkIr *fk_ir_tabulate (const FkIr *ir, FkTables *tables, guint least_cost)
+{
+  g_autofree Origin *origins = g_new0 (Origin, ir->length);
+  for (FkValue v = 1; v < ir->length; v++) {
+    origins[v] = trace (ir, origins, v);
+    for (const FkValue *arg = ir->code[v].args; arg < ir->code[v].args + FK_MAX_OPERANDS; arg++) {
+      origins[*arg].is_root |= origins[*arg].source != origins[v].source &&
+          origins[*arg].cost >= least_cost && ir->code[*arg].type != FK_IR_BOOL;
+    }
+  }
+
+  g_autofree FkValue *map = g_new0 (FkValue, ir->length);
+  g_autofree FkValue *table_map = g_new0 (FkValue, ir->length);
+  g_autofree FkValue *visitor = g_new0 (FkValue, ir->length);
+  FkBuilder *b = fk_builder_new (ir->spans);
+  for (FkValue v = 1; v < ir->length; v++) {
+    if (!origins[v].is_root) {
+      map[v] = fk_ir_copy (b, ir, v, map);
+      continue;
+    }
+    FkValue source = origins[v].source;
+    FkTable table = make_table (ir, tables, source, v, visitor, table_map);
+    FkValue index = fk_ir_isub (b, map[source], fk_ir_int (b, (gint32) ir->facts[source].low));
+    map[v] = fk_table_read (b, &table, index, fk_ir_int (b, 0));
+  }
+  return fk_builder_finish (b);
+}
