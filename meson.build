@@ -13,6 +13,8 @@ cc = meson.get_compiler('c')
 add_project_arguments('-ffp-contract=off', '-D_GNU_SOURCE', language: 'c')
 # GLib's and GStreamer's callbacks have fixed signatures.
 add_project_arguments('-Wno-unused-parameter', language: 'c')
+# The rows of tables leave out the fields that are zero.
+add_project_arguments('-Wno-missing-field-initializers', language: 'c')
 
 glib_dep = dependency('glib-2.0', version: '>= 2.72')
 libm_dep = cc.find_library('m', required: false)

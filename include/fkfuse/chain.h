@@ -116,7 +116,8 @@ FK_API gboolean fk_chain_query (const FkChain *chain, const FkShape *inputs, gui
 typedef struct {
   const char *name;
   const char *summary;
-  const char *example; /* A whole chain that runs on RGBA video of 64x48 or more. */
+  const char *example;        /* A whole chain that runs on video of 64x48 or more. */
+  const char *example_format; /* The format that it needs, or %NULL if RGBA will do. */
 } FkOpDescription;
 
 /* Returns: (nullable): op number @index, or %NULL past the last one */

@@ -1,1 +1,1 @@
-fk_sources += files('shape.c', 'table.c')
+fk_sources += files('access.c', 'colour.c', 'shape.c', 'table.c', 'type.c')

@@ -10,6 +10,12 @@ static gboolean is_zero (const FkFacts *x)
   return x->low == 0 && x->high == 0 && !x->may_be_nan;
 }
 
+static gboolean is_minus_zero (const FkBuilder *b, FkValue v)
+{
+  gint32 bits;
+  return fk_ir_get_int (b, v, &bits) && bits == G_MININT32;
+}
+
 static gboolean is_number (const FkFacts *x, double number)
 {
   return x->low == number && x->high == number && !x->may_be_nan;
@@ -29,6 +35,8 @@ static FkValue rewrite_fma (FkBuilder *b, const FkInstruction *in, const FkFacts
     return fk_ir_add (b, in->args[0], in->args[2]);
 
   FkValue product = fk_ir_mul (b, in->args[0], in->args[1]);
+  if (is_minus_zero (b, in->args[2]))
+    return product;
   const FkFacts *facts = fk_builder_get_facts (b, product);
   if (is_zero (&args[0]) || is_zero (&args[1]))
     return fk_ir_add (b, product, in->args[2]);
@@ -93,7 +101,8 @@ FkValue fk_rewrite_float (FkBuilder *b, const FkInstruction *in)
   switch (in->op) {
     case FK_OP_FADD:
       for (guint i = 0; i < 2; i++)
-        if (is_zero (&args[1 - i]) && !args[i].may_be_minus_zero)
+        if (is_minus_zero (b, in->args[1 - i]) ||
+            (is_zero (&args[1 - i]) && !args[i].may_be_minus_zero))
           return in->args[i];
       return 0;
     case FK_OP_FSUB:

@@ -30,6 +30,11 @@ void fk_tables_free (FkTables *tables)
   g_free (tables);
 }
 
+gsize fk_tables_get_bytes (const FkTables *tables)
+{
+  return tables->content->len;
+}
+
 GBytes *fk_tables_copy_content (const FkTables *tables)
 {
   return g_bytes_new (tables->content->data, tables->content->len);

@@ -13,7 +13,8 @@ FkTables *fk_tables_new (void);
 void fk_tables_free (FkTables *tables);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (FkTables, fk_tables_free)
 
-/* Returns: the buffer as it stands */
+/* Both tell of the buffer as it stands. */
+gsize fk_tables_get_bytes (const FkTables *tables);
 GBytes *fk_tables_copy_content (const FkTables *tables);
 
 typedef struct {

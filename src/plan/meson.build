@@ -1,1 +1,7 @@
-fk_sources += files()
+fk_sources += files(
+  'apply.c',
+  'cells.c',
+  'chain.c',
+  'lower.c',
+  'plan.c',
+)

@@ -6,23 +6,7 @@
 
 #include "ir/pass.h"
 #include "ir/schedule.h"
-
-typedef enum {
-  FK_BUFFER_INPUT,
-  FK_BUFFER_OUTPUT,
-  FK_BUFFER_SCRATCH, /* Written by one pass and read by later ones, within a run. */
-  FK_BUFFER_TABLE,   /* Only read. */
-} FkBufferRole;
-
-typedef struct {
-  FkBufferRole role;
-  guint n_planes;
-  FkPlaneSize planes[FK_MAX_PLANES];
-  /* An input or output that is accessed once, in wide runs: a GPU does that as fast across the
-   * bus as it would copy it. */
-  gboolean is_streamed;
-  GBytes *content; /* A table's, which is one row. */
-} FkBuffer;
+#include "stage/buffer.h"
 
 typedef struct {
   GArray *buffers;   /* FkBuffer: the inputs in order, then the outputs, then the rest. */

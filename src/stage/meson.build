@@ -1,1 +1,16 @@
-fk_sources += files()
+fk_sources += files(
+  'border.c',
+  'channels.c',
+  'demosaic.c',
+  'filter.c',
+  'picture.c',
+  'remap.c',
+  'resample.c',
+  'scratch.c',
+  'source.c',
+  'stage.c',
+  'taps.c',
+  'tensor.c',
+  'video.c',
+  'yuv.c',
+)

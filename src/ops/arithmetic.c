@@ -1,0 +1,175 @@
+/* Ops that work on each channel by itself.
+ * SPDX-License-Identifier: LGPL-2.1-or-later */
+#include <math.h>
+
+#include "ir/math.h"
+#include "ops/numbers.h"
+#include "ops/table.h"
+#include "stage/channels.h"
+
+/* An op's second operand is white unless it has a parameter for that. */
+typedef struct {
+  FkChannelFunc *lower;
+  const FkScalar *operands[2];
+} Arithmetic;
+
+static FkValue get_operand (FkLowering *lowering, const FkMap *map, guint which, guint c)
+{
+  const FkScalar *operands = ((const Arithmetic *) map->data)->operands[which];
+  return operands ? fk_scalar_lower (lowering, &operands[c])
+                  : fk_ir_float (lowering->b, map->stage.picture.white);
+}
+
+static void lower_each (FkLowering *lowering, const FkMap *map, FkPixel *pixel, FkPoint point)
+{
+  const Arithmetic *self = map->data;
+  for (guint c = 0; c < map->stage.picture.channels; c++)
+    pixel->v[c] = self->lower (lowering->b, pixel->v[c], get_operand (lowering, map, 0, c));
+}
+
+static void lower_clamp (FkLowering *lowering, const FkMap *map, FkPixel *pixel, FkPoint point)
+{
+  for (guint c = 0; c < map->stage.picture.channels; c++) {
+    FkValue raised = fk_ir_max (lowering->b, pixel->v[c], get_operand (lowering, map, 0, c));
+    pixel->v[c] = fk_ir_min (lowering->b, raised, get_operand (lowering, map, 1, c));
+  }
+}
+
+static void lower_threshold (FkLowering *lowering, const FkMap *map, FkPixel *pixel, FkPoint point)
+{
+  FkValue zero = fk_ir_float (lowering->b, 0);
+  for (guint c = 0; c < map->stage.picture.channels; c++) {
+    FkValue is_above = fk_ir_lt (lowering->b, get_operand (lowering, map, 0, c), pixel->v[c]);
+    pixel->v[c] = fk_ir_select (lowering->b, is_above, get_operand (lowering, map, 1, c), zero);
+  }
+}
+
+static FkStage *apply_with (
+    FkContext *context, const FkCall *call, FkStage *source, FkMapFunc *func, GError **error)
+{
+  Arithmetic *self = fk_graph_alloc (context->graph, sizeof *self);
+
+  self->lower = call->op->lower;
+  source = fk_arg_prepare (NULL, source);
+  for (guint i = 0; i < call->n_args; i++)
+    source = fk_arg_prepare (&call->args[i], source);
+  for (guint i = 0; i < call->n_args; i++) {
+    if (!call->args[i].leaves)
+      continue;
+    self->operands[i] =
+        fk_arg_get_channels (context, &call->args[i], source->picture.channels, error);
+    if (!self->operands[i])
+      return NULL;
+  }
+  return fk_stage_recolour (source, func, self, MAX (call->op->cost, 1) * source->picture.channels);
+}
+
+static FkStage *apply_each (FkContext *context, const FkCall *call, FkStage *source, GError **error)
+{
+  return apply_with (context, call, source, lower_each, error);
+}
+
+static const Arithmetic *get_arithmetic (const FkStage *stage)
+{
+  return ((const FkMap *) stage)->data;
+}
+
+/* Keeps count of constant factors, so that later ops can tell what scale the numbers are on. */
+static FkStage *apply_factor (
+    FkContext *context, const FkCall *call, FkStage *source, GError **error)
+{
+  FkStage *stage = apply_each (context, call, source, error);
+  const FkScalar *factors = stage ? get_arithmetic (stage)->operands[0] : NULL;
+  double largest = 0;
+
+  for (guint c = 0; factors && c < MIN (stage->picture.channels, 3); c++) {
+    double factor = factors[c].lower ? 1 : fabs (factors[c].value);
+    largest = MAX (largest, call->op->lower == fk_ir_div ? 1 / factor : factor);
+  }
+  if (factors)
+    stage->picture.gain *= largest;
+  return stage;
+}
+
+static FkStage *apply_clamp (
+    FkContext *context, const FkCall *call, FkStage *source, GError **error)
+{
+  FkStage *stage = apply_with (context, call, source, lower_clamp, error);
+
+  for (guint c = 0; stage && c < stage->picture.channels; c++) {
+    const FkScalar *const *bounds = get_arithmetic (stage)->operands;
+    FkScalar high = bounds[1] ? bounds[1][c] : (FkScalar){ .value = stage->picture.white };
+    if (!bounds[0][c].lower && !high.lower && bounds[0][c].value > high.value)
+      return fk_refuse (error, "\"lo\" is above \"hi\"; give the lower bound first");
+  }
+  return stage;
+}
+
+static FkStage *apply_threshold (
+    FkContext *context, const FkCall *call, FkStage *source, GError **error)
+{
+  return apply_with (context, call, source, lower_threshold, error);
+}
+
+static FkValue lower_absdiff (FkBuilder *b, FkValue v, FkValue operand)
+{
+  return fk_ir_abs (b, fk_ir_sub (b, v, operand));
+}
+
+static FkValue lower_sqr (FkBuilder *b, FkValue v, FkValue white)
+{
+  return fk_ir_mul (b, v, v);
+}
+
+static FkValue lower_invert (FkBuilder *b, FkValue v, FkValue white)
+{
+  return fk_ir_sub (b, white, v);
+}
+
+#define DEFINE_UNARY(name)                                             \
+  static FkValue lower_##name (FkBuilder *b, FkValue v, FkValue white) \
+  {                                                                    \
+    return fk_ir_##name (b, v);                                        \
+  }
+DEFINE_UNARY (abs)
+DEFINE_UNARY (sqrt)
+DEFINE_UNARY (log)
+DEFINE_UNARY (exp)
+DEFINE_UNARY (floor)
+DEFINE_UNARY (round)
+
+static const FkParam operand[] = { { "value", FK_PARAM_NUMBERS, FK_PARAM_REQUIRED | FK_PARAM_REST },
+  { NULL } };
+
+const FkOp fk_arithmetic_ops[] = {
+  { { "add", "Add a value", "add:(40,0,-40)" }, operand, NULL, apply_each, fk_ir_add },
+  { { "sub", "Subtract a value", "sub:60" }, operand, NULL, apply_each, fk_ir_sub },
+  { { "mul", "Multiply by a value", "read:uchar4|cvt:float4|mul:2|write" }, operand, NULL,
+      apply_factor, fk_ir_mul },
+  { { "div", "Divide by a value", "div:1.5" }, operand, NULL, apply_factor, fk_ir_div, 4 },
+  { { "min", "Take a value where that is lower", "min:128" }, operand, NULL, apply_each,
+      fk_ir_min },
+  { { "max", "Take a value where that is higher", "max:128" }, operand, NULL, apply_each,
+      fk_ir_max },
+  { { "absdiff", "Take the distance from a value", "absdiff:128" }, operand, NULL, apply_each,
+      lower_absdiff },
+  { { "pow", "Raise to a power", "div:255|pow:2.2|mul:255" }, operand, NULL, apply_each, fk_ir_pow,
+      70 },
+  { { "abs", "Drop the sign", "sub:128|abs" }, NULL, NULL, apply_each, lower_abs },
+  { { "sqr", "Square", "sqr|div:255" }, NULL, NULL, apply_each, lower_sqr },
+  { { "sqrt", "Take the square root", "sqrt|mul:16" }, NULL, NULL, apply_each, lower_sqrt, 4 },
+  { { "log", "Take the natural logarithm", "add:1|log|mul:46" }, NULL, NULL, apply_each, lower_log,
+      30 },
+  { { "exp", "Raise e to the value", "div:46|exp" }, NULL, NULL, apply_each, lower_exp, 25 },
+  { { "floor", "Round down", "div:64|floor|mul:85" }, NULL, NULL, apply_each, lower_floor },
+  { { "round", "Round to nearest, ties to even", "div:64|round|mul:64" }, NULL, NULL, apply_each,
+      lower_round },
+  { { "invert", "Subtract from white", "invert" }, NULL, NULL, apply_each, lower_invert },
+  { { "clamp", "Limit to a range, by default from 0 to white", "clamp:64,192" },
+      FK_PARAMS ({ "lo", FK_PARAM_NUMBERS, .fallback = "0" }, { "hi", FK_PARAM_NUMBERS }),
+      .apply = apply_clamp, .cost = 2 },
+  { { "threshold", "Give max (by default white) above t, and else 0", "threshold:128" },
+      FK_PARAMS ({ "t", FK_PARAM_NUMBERS, FK_PARAM_REQUIRED }, { "max", FK_PARAM_NUMBERS }),
+      .apply = apply_threshold, .cost = 2 },
+  { { NULL } },
+};

@@ -1,0 +1,154 @@
+/* Matches the arguments of an op with its parameters.
+ * SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "ops/call.h"
+
+#include "ops/value.h"
+
+gpointer fk_refuse (GError **error, const char *format, ...)
+{
+  va_list args;
+  va_start (args, format);
+  g_propagate_error (error, g_error_new_valist (FK_ERROR, FK_ERROR_ARGUMENT, format, args));
+  va_end (args);
+  return NULL;
+}
+
+char *fk_call_describe (const FkCall *call)
+{
+  if (call->number == 0)
+    return g_strdup_printf ("the implied \"%s\"", call->op->description.name);
+  g_autofree char *place = fk_position_describe (call->position);
+  return g_strdup_printf ("op %u \"%s\" at %s", call->number, call->op->description.name, place);
+}
+
+void fk_warn (FkContext *context, const FkCall *call, const char *message)
+{
+  for (guint i = 0; i < context->warnings->len; i++)
+    if (g_str_has_suffix (context->warnings->pdata[i], message))
+      return;
+  g_autofree char *place = fk_call_describe (call);
+  g_ptr_array_add (context->warnings, g_strconcat (place, ": ", message, NULL));
+}
+
+const FkArg *fk_call_get (const FkCall *call, const char *name)
+{
+  for (guint i = 0; i < call->n_args; i++)
+    if (g_str_equal (call->args[i].param->name, name))
+      return &call->args[i];
+  g_assert_not_reached ();
+}
+
+void fk_call_free (FkCall *call)
+{
+  for (guint i = 0; i < call->n_args; i++)
+    fk_arg_clear (&call->args[i]);
+  g_free (call->args);
+  g_free (call);
+}
+
+static FkArg *find_named (FkCall *call, const char *key, GError **error)
+{
+  g_autofree const char **names = g_new0 (const char *, call->n_args + 1);
+
+  for (guint i = 0; i < call->n_args; i++) {
+    names[i] = call->args[i].param->name;
+    if (!g_str_equal (names[i], key))
+      continue;
+    if (call->args[i].is_given)
+      return fk_refuse (error, "\"%s\" is given twice; remove one", key);
+    return &call->args[i];
+  }
+  g_autofree char *remedy = fk_suggest (key, names);
+  return fk_refuse (error, "unknown argument \"%s\"; %s", key, remedy);
+}
+
+static gboolean is_wordy (const FkParam *param)
+{
+  return param->kind == FK_PARAM_CHOICE || param->kind == FK_PARAM_TYPE;
+}
+
+/* Where no parameter suits, the one that was most likely meant gets to say what it wants. */
+static FkArg *find_positional (FkCall *call, const FkSyntaxArg *syntax, FkArg *last, GError **error)
+{
+  gboolean is_word = g_ascii_isalpha (syntax->text[0]);
+  FkArg *likely = NULL;
+
+  if (last && (last->param->flags & FK_PARAM_REST) && fk_param_suits (last->param, syntax))
+    return last;
+  for (FkArg *arg = call->args; arg < call->args + call->n_args; arg++) {
+    if (arg->is_given || (arg->param->flags & FK_PARAM_NAMED))
+      continue;
+    if (fk_param_suits (arg->param, syntax))
+      return arg;
+    if (!likely || (is_word && is_wordy (arg->param) && !is_wordy (likely->param)))
+      likely = arg;
+  }
+  if (likely)
+    return likely;
+
+  g_autoptr (GString) names = g_string_new (NULL);
+  for (guint i = 0; i < call->n_args; i++)
+    g_string_append_printf (names, "%s%s=", i ? ", " : "", call->args[i].param->name);
+  return fk_refuse (error, "%s is one argument too many; remove it, or name it: the op takes %s",
+      syntax->text, names->str);
+}
+
+static gboolean read_given (FkCall *call, const FkSyntaxOp *syntax, GError **error)
+{
+  if (syntax->n_args > 0 && call->n_args == 0) {
+    fk_refuse (error, "it takes no arguments; write only its name");
+    return FALSE;
+  }
+
+  /* Named ones go first, so that no positional one takes their place. */
+  for (guint round = 0; round < 2; round++) {
+    FkArg *arg = NULL;
+    for (const FkSyntaxArg *given = syntax->args; given < syntax->args + syntax->n_args; given++) {
+      if ((given->key == NULL) != round)
+        continue;
+      arg = given->key ? find_named (call, given->key, error)
+                       : find_positional (call, given, arg, error);
+      if (!arg || !fk_arg_read (arg, given, error))
+        return FALSE;
+      arg->is_given = TRUE;
+      arg->is_positional = given->key == NULL;
+    }
+  }
+  return TRUE;
+}
+
+static gboolean complete (FkArg *arg, GError **error)
+{
+  const FkParam *param = arg->param;
+
+  if (!arg->is_given && (param->flags & FK_PARAM_REQUIRED)) {
+    g_autofree char *form = fk_param_describe (param);
+    fk_refuse (error, "\"%s\" is missing; give %s", param->name, form);
+    return FALSE;
+  }
+  if (!arg->is_given && param->fallback) {
+    const FkSyntaxArg fallback = { .text = (char *) param->fallback };
+    if (!fk_arg_read (arg, &fallback, error))
+      return FALSE;
+  }
+  return fk_arg_finish (arg, error);
+}
+
+FkCall *fk_call_new (const FkOp *op, const FkSyntaxOp *syntax, GError **error)
+{
+  g_autoptr (FkCall) call = g_new0 (FkCall, 1);
+
+  call->op = op;
+  while (op->params && op->params[call->n_args].name)
+    call->n_args++;
+  call->args = g_new0 (FkArg, call->n_args);
+  for (guint i = 0; i < call->n_args; i++)
+    call->args[i].param = &op->params[i];
+
+  if (syntax && syntax->n_args > 0 && !read_given (call, syntax, error))
+    return NULL;
+  for (guint i = 0; i < call->n_args; i++)
+    if (!complete (&call->args[i], error))
+      return NULL;
+  return g_steal_pointer (&call);
+}

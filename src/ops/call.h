@@ -1,0 +1,108 @@
+/* An op as the table describes it, and one use of it in a chain.
+ * SPDX-License-Identifier: LGPL-2.1-or-later */
+#pragma once
+
+#include "chain/node.h"
+#include "stage/sink.h"
+
+typedef enum {
+  FK_PARAM_NUMBER,   /* May be live. */
+  FK_PARAM_NUMBERS,  /* One or a list, which may hold lists; they may be live. */
+  FK_PARAM_CONSTANT, /* A number that may not be live. */
+  FK_PARAM_INTEGER,  /* Likewise. */
+  FK_PARAM_SIZE,
+  FK_PARAM_BOOLEAN,
+  FK_PARAM_CHOICE,
+  FK_PARAM_TYPE,
+  FK_PARAM_WORD,
+} FkParamKind;
+
+typedef enum {
+  FK_PARAM_REQUIRED = 1 << 0,
+  FK_PARAM_NAMED = 1 << 1, /* Only as name=value. */
+  FK_PARAM_REST = 1 << 2,  /* Takes all the positional numbers that follow, as one list. */
+} FkParamFlags;
+
+/* A positional argument goes to the first free parameter of a kind that it can be. */
+typedef struct {
+  const char *name;
+  FkParamKind kind;
+  FkParamFlags flags;
+  const char *fallback;       /* The default, as a user would write it. A choice's is its first. */
+  const char *const *choices; /* Ended by NULL. */
+  double least, most;         /* For constants; unless both are zero. */
+} FkParam;
+
+typedef struct {
+  const FkParam *param;
+  gboolean is_given, is_positional;
+  char *text;       /* Without quotes. */
+  GPtrArray *nodes; /* The trees of the value. */
+
+  double number;
+  gint32 integer; /* Also a boolean, and the index of a choice. */
+  gint32 size[2];
+  FkType type;
+  guint channels; /* Of a type; or zero. */
+
+  GPtrArray *leaves; /* The numbers of a list, row after row, as nodes. */
+  guint rows;        /* Zero unless it is a list of lists. */
+} FkArg;
+
+typedef struct FkOp FkOp;
+typedef struct FkCall FkCall;
+
+struct FkCall {
+  const FkOp *op;
+  guint number; /* From 1; zero for a `read` or `write` that was left out. */
+  FkPosition position;
+  const FkCall *previous;
+  FkArg *args; /* One for each parameter. */
+  guint n_args;
+};
+
+/* What a chain is applied to, and what comes of it. */
+typedef struct {
+  FkGraph *graph;
+  const FkShape *input, *wish;
+  guint input_buffer, output_buffer;
+  gint32 free_size[2]; /* For an op with no size of its own; zero where it is left open. */
+
+  FkSink *sink;
+  FkResult result;
+  GPtrArray *warnings;
+} FkContext;
+
+typedef FkValue FkChannelFunc (FkBuilder *b, FkValue v, FkValue operand);
+
+struct FkOp {
+  FkOpDescription description;
+  const FkParam *params; /* Ended by one without a name. */
+
+  /* Optional. Checks what holds for any input, and notes the op's part in the chain's traits. */
+  gboolean (*check) (const FkCall *call, FkTraits *traits, GError **error);
+  /* Returns: the op's result; or NULL with @error set, to which the caller adds the op's place */
+  FkStage *(*apply) (FkContext *context, const FkCall *call, FkStage *source, GError **error);
+
+  /* For the ops that share an `apply`. */
+  FkChannelFunc *lower;
+  guint cost;
+};
+
+#define FK_PARAMS(...) ((const FkParam[]){ __VA_ARGS__, { 0 } })
+#define FK_CHOICES(...) ((const char *const[]){ __VA_ARGS__, NULL })
+
+/* Matches the arguments of @syntax, which may be NULL, with the parameters of @op. */
+FkCall *fk_call_new (const FkOp *op, const FkSyntaxOp *syntax, GError **error);
+void fk_call_free (FkCall *call);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC (FkCall, fk_call_free)
+
+/* @name is one of the op's parameters. */
+const FkArg *fk_call_get (const FkCall *call, const char *name);
+
+/* Returns: `op 2 "mul" at column 13` */
+char *fk_call_describe (const FkCall *call);
+
+/* Sets @error to FK_ERROR_ARGUMENT. Returns: NULL */
+gpointer fk_refuse (GError **error, const char *format, ...) G_GNUC_PRINTF (2, 3);
+void fk_warn (FkContext *context, const FkCall *call, const char *message);

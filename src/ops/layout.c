@@ -1,0 +1,155 @@
+/* Ops that move whole pixels: crop, pad, flips and quarter turns.
+ * SPDX-License-Identifier: LGPL-2.1-or-later */
+#include <math.h>
+
+#include "ir/integers.h"
+#include "ops/geometry.h"
+#include "ops/numbers.h"
+#include "ops/table.h"
+#include "stage/remap.h"
+
+/* Returns: how many of the four parameters from @first on are given */
+static guint count_given (const FkArg *first)
+{
+  guint count = 0;
+  for (guint i = 0; i < 4; i++)
+    count += first[i].is_given != 0;
+  return count;
+}
+
+static gboolean check_crop (const FkCall *call, FkTraits *traits, GError **error)
+{
+  gboolean has_size = fk_call_get (call, "size")->is_given;
+  const FkArg *x = fk_call_get (call, "x"), *y = fk_call_get (call, "y");
+
+  if (count_given (x) != (has_size ? 2 * (x->is_given && y->is_given) : 4)) {
+    fk_refuse (
+        error, "the rectangle is incomplete; write crop:x,y,w,h, or crop:WxH for the centre");
+    return FALSE;
+  }
+  traits->sizing = FK_SIZING_DERIVED;
+  return TRUE;
+}
+
+static FkStage *apply_crop (FkContext *context, const FkCall *call, FkStage *source, GError **error)
+{
+  const FkArg *whole = fk_call_get (call, "size"), *starts = fk_call_get (call, "x");
+  const gint32 *in = source->picture.size;
+  gint32 size[2], corner[2];
+  gboolean is_inside = TRUE;
+
+  for (guint axis = 0; axis < 2; axis++) {
+    size[axis] =
+        whole->is_given ? whole->size[axis] : fk_call_get (call, axis ? "h" : "w")->integer;
+    corner[axis] = starts[axis].is_given ? starts[axis].integer
+                                         : (gint32) nearbyint ((in[axis] - size[axis]) / 2.0);
+    is_inside &= corner[axis] >= 0 && corner[axis] <= in[axis] - size[axis];
+  }
+  if (!is_inside) {
+    return fk_refuse (error,
+        "the rectangle of %dx%d at %d,%d reaches outside the frame of %dx%d; move "
+        "or shrink it, or \"pad\" first",
+        size[0], size[1], corner[0], corner[1], in[0], in[1]);
+  }
+  return fk_stage_crop (source, corner, size);
+}
+
+static gboolean check_pad (const FkCall *call, FkTraits *traits, GError **error)
+{
+  guint sides = count_given (fk_call_get (call, "left"));
+  gboolean has_size = fk_call_get (call, "size")->is_given;
+
+  if ((sides > 0) + has_size + fk_call_get (call, "multiple")->is_given != 1 ||
+      (sides < 4 && fk_call_get (call, "left")->is_positional)) {
+    fk_refuse (error,
+        "it needs one way to say how much; write pad:left,top,right,bottom, pad:WxH or "
+        "pad:multiple=N");
+    return FALSE;
+  }
+  traits->sizing = has_size ? FK_SIZING_DERIVED : MAX (traits->sizing, FK_SIZING_DERIVED);
+  return TRUE;
+}
+
+static FkStage *apply_pad (FkContext *context, const FkCall *call, FkStage *source, GError **error)
+{
+  const FkArg *whole = fk_call_get (call, "size"), *margins = fk_call_get (call, "left");
+  gint32 multiple = MAX (fk_call_get (call, "multiple")->integer, 1), size[2];
+  const gint32 *in = source->picture.size, corner[] = { margins[0].integer, margins[1].integer };
+  double sides[2];
+  FkBorder border;
+
+  for (guint axis = 0; axis < 2; axis++) {
+    gint32 padded = margins[axis].integer + in[axis] + margins[2 + axis].integer;
+    sides[axis] =
+        whole->is_given ? whole->size[axis] : (double) (fk_ceil_div (padded, multiple) * multiple);
+    if (sides[axis] < in[axis]) {
+      return fk_refuse (error,
+          "the frame of %dx%d is already larger than %s; \"resize\" or \"crop\" it first", in[0],
+          in[1], whole->text);
+    }
+  }
+  source = fk_geometry_prepare (source);
+  if (!fk_geometry_take_size (sides, size, error) ||
+      !fk_call_get_border (context, call, (FkBorderKind) fk_call_get (call, "border")->integer,
+          &source, &border, error))
+    return NULL;
+  return fk_stage_pad (source, corner, size, &border);
+}
+
+static FkStage *apply_flip (FkContext *context, const FkCall *call, FkStage *source, GError **error)
+{
+  gint32 axes = fk_call_get (call, "axis")->integer + 1;
+  return fk_stage_turn (source, FALSE, axes & 1, axes >> 1);
+}
+
+static FkStage *apply_transpose (
+    FkContext *context, const FkCall *call, FkStage *source, GError **error)
+{
+  return fk_stage_turn (source, TRUE, FALSE, FALSE);
+}
+
+static gboolean check_rotate (const FkCall *call, FkTraits *traits, GError **error)
+{
+  double degrees = fk_call_get (call, "degrees")->number;
+
+  if (fmod (degrees, 90) != 0) {
+    fk_refuse (error, "only quarter turns are possible; give a multiple of 90");
+    return FALSE;
+  }
+  return fmod (degrees, 180) == 0 || fk_geometry_check (call, traits, error);
+}
+
+static FkStage *apply_rotate (
+    FkContext *context, const FkCall *call, FkStage *source, GError **error)
+{
+  gint32 quarters = (gint32) fmod (fk_call_get (call, "degrees")->number / 90, 4) & 3;
+  return fk_stage_turn (source, quarters & 1, quarters == 1 || quarters == 2, quarters >= 2);
+}
+
+#define MARGIN(name)                                                         \
+  {                                                                          \
+    name, FK_PARAM_INTEGER, .fallback = "0", .least = 0, .most = FK_MAX_SIDE \
+  }
+
+const FkOp fk_layout_ops[] = {
+  { { "crop", "Keep a rectangle, by default at the centre", "crop:8,4,40,30" },
+      FK_PARAMS ({ "x", FK_PARAM_INTEGER }, { "y", FK_PARAM_INTEGER }, FK_SIDE ("w", 0),
+          FK_SIDE ("h", 0), { "size", FK_PARAM_SIZE }),
+      check_crop, apply_crop },
+  { { "pad", "Add a border; to a size or a multiple, on the right and below",
+        "pad:8,4,16,12,border=reflect" },
+      FK_PARAMS (MARGIN ("left"), MARGIN ("top"), MARGIN ("right"), MARGIN ("bottom"),
+          { "size", FK_PARAM_SIZE }, FK_SIDE ("multiple", FK_PARAM_NAMED),
+          { "border", FK_PARAM_CHOICE, .choices = fk_border_names },
+          { "fill", FK_PARAM_NUMBERS, FK_PARAM_NAMED, "0" }),
+      check_pad, apply_pad },
+  { { "flip", "Mirror left and right (h), top and bottom (v), or both", "flip:h" },
+      FK_PARAMS (
+          { "axis", FK_PARAM_CHOICE, FK_PARAM_REQUIRED, .choices = FK_CHOICES ("h", "v", "hv") }),
+      .apply = apply_flip },
+  { { "transpose", "Swap rows and columns", "transpose" }, NULL, fk_geometry_check,
+      apply_transpose },
+  { { "rotate", "Turn clockwise", "rotate:90" },
+      FK_PARAMS ({ "degrees", FK_PARAM_CONSTANT, FK_PARAM_REQUIRED }), check_rotate, apply_rotate },
+  { { NULL } },
+};

@@ -1,0 +1,143 @@
+/* The ops that say what the input's numbers are: read, demosaic and cvt.
+ * SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "format/type.h"
+#include "ops/table.h"
+#include "stage/channels.h"
+#include "stage/demosaic.h"
+#include "stage/source.h"
+
+static gboolean check_read (const FkCall *call, FkTraits *traits, GError **error)
+{
+  static const char *const for_video[] = { "chroma", "bits", "colorimetry" };
+  const FkArg *colorimetry = fk_call_get (call, "colorimetry"), *type = fk_call_get (call, "type");
+  gboolean is_tensor = fk_call_get (call, "layout")->is_given;
+  FkColorimetry tags;
+
+  for (guint i = 0; is_tensor && i < G_N_ELEMENTS (for_video); i++) {
+    if (fk_call_get (call, for_video[i])->is_given) {
+      fk_refuse (error, "a tensor has no \"%s\"; remove it", for_video[i]);
+      return FALSE;
+    }
+  }
+  if (!is_tensor && fk_call_get (call, "white")->is_given) {
+    fk_refuse (error, "only a tensor takes \"white\"; for video write read:ushort or bits=");
+    return FALSE;
+  }
+  if (colorimetry->is_given && !fk_colorimetry_parse (colorimetry->text, &tags)) {
+    g_autofree char *remedy = fk_suggest (colorimetry->text, fk_colorimetry_names);
+    fk_refuse (error, "unknown colorimetry \"%s\"; %s", colorimetry->text, remedy);
+    return FALSE;
+  }
+
+  traits->is_identity = (!type->is_given || (type->type == FK_TYPE_FLOAT && !type->channels)) &&
+      !colorimetry->is_given && !fk_call_get (call, "bits")->is_given;
+  return TRUE;
+}
+
+static FkStage *read_tensor (FkContext *context, const FkCall *call, GError **error)
+{
+  const FkShape *shape = context->input;
+
+  if (shape->channels > 4) {
+    return fk_refuse (error,
+        "the tensor has %u channels, and a pixel has at most 4; check that its layout is %s",
+        shape->channels, fk_call_get (call, "layout")->text);
+  }
+  return fk_stage_new_tensor (
+      context->graph, shape, context->input_buffer, fk_call_get (call, "white")->number);
+}
+
+static void override_colorimetry (const char *text, FkColorimetry *tags)
+{
+  FkColorimetry given = { 0 };
+  fk_colorimetry_parse (text, &given);
+  *tags = (FkColorimetry){ given.range ? given.range : tags->range,
+    given.matrix ? given.matrix : tags->matrix, given.transfer ? given.transfer : tags->transfer,
+    given.primaries ? given.primaries : tags->primaries };
+}
+
+static FkStage *read_video (FkContext *context, const FkCall *call, GError **error)
+{
+  const FkArg *type = fk_call_get (call, "type"), *colorimetry = fk_call_get (call, "colorimetry");
+  guint bits = (guint) fk_call_get (call, "bits")->integer;
+  FkShape shape = *context->input;
+
+  if (bits > fk_format_get_depth (shape.format)) {
+    return fk_refuse (error, "bits=%u, but %s has only %u; give at most that", bits,
+        shape.format->name, fk_format_get_depth (shape.format));
+  }
+  if (colorimetry->is_given) {
+    override_colorimetry (colorimetry->text, &shape.colorimetry);
+    /* A name such as bt709 brings YUV's limited range along, which is not meant for RGB. */
+    if (shape.format->model != FK_MODEL_YUV && g_ascii_isalpha (colorimetry->text[0]))
+      shape.colorimetry.range = context->input->colorimetry.range;
+  }
+  fk_shape_complete_colour (&shape);
+
+  gboolean is_ushort = type->is_given && type->type == FK_TYPE_USHORT;
+  const FkReading reading = { .bits = bits,
+    .white = is_ushort ? (1 << (bits ? bits : 16)) - 1 : 255,
+    .repeats_chroma = fk_call_get (call, "chroma")->integer };
+  return fk_stage_new_video (context->graph, &shape, context->input_buffer, &reading);
+}
+
+static FkStage *apply_read (FkContext *context, const FkCall *call, FkStage *source, GError **error)
+{
+  const FkArg *type = fk_call_get (call, "type");
+  FkStage *stage = context->input->layout == FK_LAYOUT_VIDEO ? read_video (context, call, error)
+                                                             : read_tensor (context, call, error);
+  if (!stage || !type->is_given)
+    return stage;
+
+  if (type->channels)
+    stage = fk_stage_with_channels (stage, type->channels);
+  if (type->type != FK_TYPE_HALF || stage->picture.space != FK_SPACE_YUV)
+    return fk_stage_round (stage, type->type);
+  stage = fk_stage_relabel (stage);
+  stage->picture.rounds_to_half = TRUE;
+  return stage;
+}
+
+static FkStage *apply_demosaic (
+    FkContext *context, const FkCall *call, FkStage *source, GError **error)
+{
+  if (source->picture.space != FK_SPACE_MOSAIC) {
+    return fk_refuse (error,
+        "the picture here is not a Bayer mosaic; give the chain video/x-bayer, "
+        "and put the op before all that need colour");
+  }
+  return fk_stage_demosaic (source, (FkDemosaic) fk_call_get (call, "method")->integer);
+}
+
+static FkStage *apply_cvt (FkContext *context, const FkCall *call, FkStage *source, GError **error)
+{
+  const FkArg *type = fk_call_get (call, "type");
+
+  if (type->type == FK_TYPE_UCHAR || type->type == FK_TYPE_USHORT) {
+    source = fk_stage_relabel (fk_stage_to_channels (source));
+    source->picture.white = type->type == FK_TYPE_UCHAR ? G_MAXUINT8 : G_MAXUINT16;
+    source->picture.gain = 1;
+    source->picture.is_rescaled = type->type == FK_TYPE_USHORT;
+    fk_picture_set_channels (&source->picture, source->picture.channels);
+  }
+  if (type->channels)
+    source = fk_stage_with_channels (source, type->channels);
+  return fk_stage_round (source, type->type);
+}
+
+const FkOp fk_read_ops[] = {
+  { { "read", "Read the input: video, or a tensor if a layout is given", "read:uchar4|mul:2" },
+      FK_PARAMS ({ "type", FK_PARAM_TYPE },
+          { "layout", FK_PARAM_CHOICE, .choices = FK_CHOICES ("chw", "hwc") },
+          { "chroma", FK_PARAM_CHOICE, .choices = FK_CHOICES ("bilinear", "nearest") },
+          { "bits", FK_PARAM_INTEGER, FK_PARAM_NAMED, .least = 1, .most = 16 },
+          { "colorimetry", FK_PARAM_WORD, FK_PARAM_NAMED },
+          { "white", FK_PARAM_CONSTANT, FK_PARAM_NAMED, "255", .least = 1e-30, .most = 1e30 }),
+      check_read, apply_read },
+  { { "demosaic", "Interpolate the colours of a Bayer mosaic", "demosaic:malvar", "rggb" },
+      FK_PARAMS ({ "method", FK_PARAM_CHOICE, .choices = FK_CHOICES ("bilinear", "malvar") }),
+      .apply = apply_demosaic },
+  { { "cvt", "Round and saturate to a type, keeping the numbers", "mul:2|cvt:uchar|div:2" },
+      FK_PARAMS ({ "type", FK_PARAM_TYPE, FK_PARAM_REQUIRED }), .apply = apply_cvt },
+  { { NULL } },
+};

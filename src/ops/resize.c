@@ -1,0 +1,182 @@
+/* The resize and letterbox ops: the sizes that the training libraries choose.
+ * SPDX-License-Identifier: LGPL-2.1-or-later */
+#include <math.h>
+
+#include "ops/geometry.h"
+#include "ops/numbers.h"
+#include "ops/table.h"
+#include "stage/channels.h"
+#include "stage/resample.h"
+
+static const char *const filter_names[] = { "bilinear", "nearest", "nearest-floor", "bicubic",
+  "lanczos", "area", NULL };
+static const FkFilterKind filter_kinds[] = { FK_FILTER_BILINEAR, FK_FILTER_NEAREST,
+  FK_FILTER_NEAREST_FLOOR, FK_FILTER_BICUBIC, FK_FILTER_LANCZOS, FK_FILTER_AREA };
+
+static gboolean is_given (const FkCall *call, const char *name)
+{
+  return fk_call_get (call, name)->is_given;
+}
+
+static guint count_size_forms (const FkCall *call)
+{
+  return (guint) (is_given (call, "size") + is_given (call, "scale") +
+      (is_given (call, "short") || is_given (call, "long")) +
+      (is_given (call, "width") || is_given (call, "height")));
+}
+
+/* A size that is fixed later in the chain takes the choice away again. */
+static gboolean check_resize (const FkCall *call, FkTraits *traits, GError **error)
+{
+  guint forms = count_size_forms (call);
+
+  if (forms > 1) {
+    fk_refuse (error,
+        "the size is given in two ways; keep one of WxH, scale=, short= and long=, or "
+        "width= and height=");
+    return FALSE;
+  }
+  traits->sizing = forms == 0 ? FK_SIZING_FREE : FK_SIZING_DERIVED;
+  traits->keeps_aspect = FALSE;
+  traits->is_identity = forms == 0;
+  return TRUE;
+}
+
+static gboolean check_letterbox (const FkCall *call, FkTraits *traits, GError **error)
+{
+  traits->sizing = is_given (call, "size") ? FK_SIZING_DERIVED : FK_SIZING_FREE;
+  traits->keeps_aspect = TRUE;
+  return TRUE;
+}
+
+/* A side that is zero follows the other. */
+static void keep_shape (const double in[2], const gint32 given[2], double out[2])
+{
+  for (guint axis = 0; axis < 2; axis++) {
+    out[axis] = given[axis] ? given[axis]
+        : given[1 - axis]   ? nearbyint (in[axis] * given[1 - axis] / in[1 - axis])
+                            : in[axis];
+  }
+}
+
+static void fit_sides (const double in[2], gint32 shorter, gint32 longer, double out[2])
+{
+  double least = MIN (in[0], in[1]), most = MAX (in[0], in[1]);
+
+  for (guint axis = 0; axis < 2; axis++) {
+    if (shorter && longer)
+      out[axis] = floor (in[axis] * MIN (longer / most, shorter / least) + 0.5);
+    else
+      out[axis] = floor (shorter ? in[axis] * shorter / least : in[axis] * longer / most);
+  }
+}
+
+/* Returns: whether the sides are meant to keep the shape */
+static gboolean choose_sides (
+    const FkContext *context, const FkCall *call, const double in[2], double out[2])
+{
+  const gint32 named[] = { fk_call_get (call, "width")->integer,
+    fk_call_get (call, "height")->integer };
+  const gint32 *given = is_given (call, "size") ? fk_call_get (call, "size")->size
+      : count_size_forms (call) == 0            ? context->free_size
+                                                : named;
+
+  if (is_given (call, "scale")) {
+    for (guint axis = 0; axis < 2; axis++)
+      out[axis] = nearbyint (in[axis] * fk_call_get (call, "scale")->number);
+  } else if (is_given (call, "short") || is_given (call, "long")) {
+    fit_sides (in, fk_call_get (call, "short")->integer, fk_call_get (call, "long")->integer, out);
+  } else {
+    keep_shape (in, given, out);
+  }
+  return !given[0] || !given[1];
+}
+
+static FkStage *resample (
+    FkContext *context, const FkCall *call, FkStage *source, const gint32 size[2])
+{
+  if (size[FK_AXIS_Y] != source->picture.size[FK_AXIS_Y])
+    fk_geometry_mixes_rows (context, call, source);
+  return fk_stage_resize (source, size, filter_kinds[fk_call_get (call, "filter")->integer],
+      fk_call_get (call, "antialias")->integer);
+}
+
+static FkStage *apply_resize (
+    FkContext *context, const FkCall *call, FkStage *source, GError **error)
+{
+  const double in[] = { source->picture.size[0], source->picture.size[1] };
+  double sides[2];
+  gint32 size[2];
+
+  gboolean keeps_shape = choose_sides (context, call, in, sides);
+  if (!fk_geometry_take_size (sides, size, error))
+    return NULL;
+  FkStage *stage = resample (context, call, fk_geometry_prepare (source), size);
+  return keeps_shape ? fk_stage_with_aspect (stage, source->picture.par_n, source->picture.par_d)
+                     : stage;
+}
+
+static void warn_of_fill (FkContext *context, const FkCall *call, const FkPicture *picture)
+{
+  if (!is_given (call, "fill") &&
+      (picture->is_rescaled || picture->gain < 0.1 || picture->gain > 10)) {
+    fk_warn (context, call,
+        "the default fill of 114 is meant for values from 0 to 255, and these were "
+        "rescaled; put \"letterbox\" first, or give fill=");
+  }
+}
+
+static FkStage *apply_letterbox (
+    FkContext *context, const FkCall *call, FkStage *source, GError **error)
+{
+  const FkPicture *picture = &source->picture;
+  const double in[] = { picture->size[0] * (double) picture->par_n / (double) picture->par_d,
+    picture->size[1] };
+  gint32 stride = fk_call_get (call, "stride")->integer, box[2], inner[2], corner[2];
+  double sides[2];
+  FkBorder border;
+
+  keep_shape (
+      in, is_given (call, "size") ? fk_call_get (call, "size")->size : context->free_size, sides);
+  sides[0] = nearbyint (sides[0]);
+  if (!fk_geometry_take_size (sides, box, error))
+    return NULL;
+
+  double ratio = MIN (box[0] / in[0], box[1] / in[1]);
+  if (!fk_call_get (call, "upscale")->integer)
+    ratio = MIN (ratio, 1);
+  for (guint axis = 0; axis < 2; axis++) {
+    inner[axis] = (gint32) CLAMP (nearbyint (in[axis] * ratio), 1, box[axis]);
+    gint32 padding = stride ? (box[axis] - inner[axis]) % stride : box[axis] - inner[axis];
+    box[axis] = inner[axis] + padding;
+    corner[axis] = fk_call_get (call, "align")->integer == 0 ? padding / 2 : 0;
+  }
+
+  warn_of_fill (context, call, picture);
+  source = fk_geometry_prepare (source);
+  if (!fk_call_get_border (context, call, FK_BORDER_CONSTANT, &source, &border, error))
+    return NULL;
+  FkStage *stage = fk_stage_pad (resample (context, call, source, inner), corner, box, &border);
+  return fk_stage_with_aspect (stage, 1, 1);
+}
+
+const FkOp fk_resize_ops[] = {
+  { { "resize", "Resample to a size, as Pillow does, or with antialias=false as OpenCV does",
+        "resize:short=24,bicubic" },
+      FK_PARAMS ({ "size", FK_PARAM_SIZE }, { "filter", FK_PARAM_CHOICE, .choices = filter_names },
+          { "antialias", FK_PARAM_BOOLEAN, FK_PARAM_NAMED, "true" },
+          FK_SIDE ("short", FK_PARAM_NAMED), FK_SIDE ("long", FK_PARAM_NAMED),
+          FK_SIDE ("width", FK_PARAM_NAMED), FK_SIDE ("height", FK_PARAM_NAMED),
+          { "scale", FK_PARAM_CONSTANT, FK_PARAM_NAMED, .least = 1e-5, .most = FK_MAX_SIDE }),
+      check_resize, apply_resize },
+  { { "letterbox", "Resize to fit a size and pad the rest, as Ultralytics does",
+        "letterbox:96x96" },
+      FK_PARAMS ({ "size", FK_PARAM_SIZE }, { "filter", FK_PARAM_CHOICE, .choices = filter_names },
+          { "antialias", FK_PARAM_BOOLEAN, FK_PARAM_NAMED, "false" },
+          { "fill", FK_PARAM_NUMBERS, FK_PARAM_NAMED, "114" },
+          { "align", FK_PARAM_CHOICE, .choices = FK_CHOICES ("center", "topleft") },
+          { "upscale", FK_PARAM_BOOLEAN, FK_PARAM_NAMED, "true" },
+          FK_SIDE ("stride", FK_PARAM_NAMED)),
+      check_letterbox, apply_letterbox },
+  { { NULL } },
+};

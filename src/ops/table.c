@@ -1,0 +1,30 @@
+/* Lists and finds ops.
+ * SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "ops/table.h"
+
+static const FkOp *const families[] = { fk_read_ops, fk_write_ops, fk_resize_ops, fk_layout_ops,
+  fk_arithmetic_ops, fk_channel_ops };
+
+const FkOp *fk_op_table_get (guint index)
+{
+  for (guint f = 0; f < G_N_ELEMENTS (families); f++)
+    for (const FkOp *op = families[f]; op->description.name; op++)
+      if (index-- == 0)
+        return op;
+  return NULL;
+}
+
+const FkOp *fk_op_table_find (const char *name)
+{
+  for (guint f = 0; f < G_N_ELEMENTS (families); f++)
+    for (const FkOp *op = families[f]; op->description.name; op++)
+      if (g_str_equal (op->description.name, name))
+        return op;
+  return NULL;
+}
+
+const FkOpDescription *fk_op_get (guint index)
+{
+  const FkOp *op = fk_op_table_get (index);
+  return op ? &op->description : NULL;
+}

@@ -1,0 +1,13 @@
+/* The op table. Each family's file has its rows, ended by one without a name.
+ * SPDX-License-Identifier: LGPL-2.1-or-later */
+#pragma once
+
+#include "ops/call.h"
+
+extern const FkOp fk_read_ops[], fk_write_ops[], fk_arithmetic_ops[], fk_channel_ops[],
+    fk_resize_ops[], fk_layout_ops[];
+
+/* Returns: op number @index, or NULL past the last */
+const FkOp *fk_op_table_get (guint index);
+/* @name is in lower case. Returns: the op, or NULL */
+const FkOp *fk_op_table_find (const char *name);

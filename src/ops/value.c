@@ -1,0 +1,248 @@
+/* Reads and checks the values of arguments.
+ * SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "ops/value.h"
+
+#include <math.h>
+#include <string.h>
+
+static const char *const booleans[] = { "false", "true", "no", "yes", "0", "1", NULL };
+static const char *const type_names[] = { "uchar", "char", "ushort", "short", "int", "half",
+  "float", NULL };
+
+static gint32 find_choice (const char *const *choices, const char *text)
+{
+  for (gint32 i = 0; choices[i]; i++)
+    if (g_ascii_strcasecmp (choices[i], text) == 0)
+      return i;
+  return -1;
+}
+
+static char *unquote (const char *text)
+{
+  gsize length = strlen (text);
+  if (length >= 2 && (text[0] == '\'' || text[0] == '"') && text[length - 1] == text[0])
+    return g_strndup (text + 1, length - 2);
+  return g_strdup (text);
+}
+
+/* NumPy's names end in digits of their own, so the whole word is tried first. */
+static gboolean find_type (const char *text, FkType *type, guint *channels)
+{
+  gsize length = strlen (text);
+
+  *channels = 0;
+  if (fk_type_find (text, type))
+    return TRUE;
+  if (length < 2 || text[length - 1] < '1' || text[length - 1] > '4' ||
+      g_ascii_isdigit (text[length - 2]))
+    return FALSE;
+  g_autofree char *name = g_strndup (text, length - 1);
+  *channels = (guint) (text[length - 1] - '0');
+  return fk_type_find (name, type);
+}
+
+char *fk_param_describe (const FkParam *param)
+{
+  static const char *const kinds[] = {
+    [FK_PARAM_NUMBER] = "a number",
+    [FK_PARAM_NUMBERS] = "a number, or a list such as (1,0.5,2)",
+    [FK_PARAM_CONSTANT] = "a constant number",
+    [FK_PARAM_INTEGER] = "a whole number",
+    [FK_PARAM_SIZE] = "a size such as 640x360",
+    [FK_PARAM_BOOLEAN] = "true or false",
+    [FK_PARAM_TYPE] = "a type such as float or uchar4",
+    [FK_PARAM_WORD] = "a word",
+  };
+  if (param->kind != FK_PARAM_CHOICE)
+    return g_strdup (kinds[param->kind]);
+  g_autofree char *list = g_strjoinv (", ", (char **) param->choices);
+  return g_strconcat ("one of ", list, NULL);
+}
+
+gboolean fk_param_suits (const FkParam *param, const FkSyntaxArg *syntax)
+{
+  g_autofree char *text = unquote (syntax->text);
+  FkType type;
+  guint channels;
+
+  switch (param->kind) {
+    case FK_PARAM_WORD:
+      return TRUE;
+    case FK_PARAM_BOOLEAN:
+      return find_choice (booleans, text) >= 0;
+    case FK_PARAM_CHOICE:
+      return find_choice (param->choices, text) >= 0;
+    case FK_PARAM_TYPE:
+      return find_type (text, &type, &channels);
+    default:
+      break;
+  }
+
+  /* What does not parse is left to the parameter's own error. */
+  g_autoptr (FkNode) node = fk_node_parse (syntax, NULL);
+  if (!node)
+    return TRUE;
+  if (param->kind == FK_PARAM_SIZE || node->kind == FK_NODE_SIZE)
+    return param->kind == FK_PARAM_SIZE && node->kind == FK_NODE_SIZE;
+  return node->kind != FK_NODE_TEXT &&
+      (node->kind != FK_NODE_WORD || g_str_equal (node->text, "pi"));
+}
+
+static gboolean refuse_form (const FkArg *arg, GError **error)
+{
+  g_autofree char *form = fk_param_describe (arg->param);
+  fk_refuse (error, "\"%s\" cannot be %s; give %s", arg->param->name, arg->text, form);
+  return FALSE;
+}
+
+static gboolean refuse_word (const FkArg *arg, const char *const *choices, GError **error)
+{
+  g_autofree char *remedy = fk_suggest (arg->text, choices);
+  fk_refuse (error, "unknown %s \"%s\"; %s", arg->param->name, arg->text, remedy);
+  return FALSE;
+}
+
+static gboolean check_range (const FkArg *arg, double value, GError **error)
+{
+  const FkParam *param = arg->param;
+  char digits[3][G_ASCII_DTOSTR_BUF_SIZE];
+
+  if (param->least == param->most || (value >= param->least && value <= param->most))
+    return TRUE;
+  gboolean is_limit = param->most == FK_MAX_SIDE && value > param->most;
+  g_set_error (error, FK_ERROR, is_limit ? FK_ERROR_LIMIT : FK_ERROR_ARGUMENT,
+      "\"%s\" is %s, which is %s; give a number from %s to %s", param->name,
+      g_ascii_formatd (digits[0], sizeof digits[0], "%g", value),
+      is_limit ? "past the limit of a side" : "out of range",
+      g_ascii_formatd (digits[1], sizeof digits[1], "%g", param->least),
+      g_ascii_formatd (digits[2], sizeof digits[2], "%g", param->most));
+  return FALSE;
+}
+
+static gboolean read_size (FkArg *arg, const FkNode *node, GError **error)
+{
+  if (node->kind != FK_NODE_SIZE)
+    return refuse_form (arg, error);
+
+  for (guint axis = 0; axis < 2; axis++) {
+    double side = node->children[axis]->number;
+    if (side > FK_MAX_SIDE) {
+      g_set_error (error, FK_ERROR, FK_ERROR_LIMIT,
+          "the size %s is past the limit of %d for a side; give a smaller one", arg->text,
+          FK_MAX_SIDE);
+      return FALSE;
+    }
+    if (side < 1 || side != floor (side)) {
+      fk_refuse (error, "%s is not a size; give two whole numbers of at least 1", arg->text);
+      return FALSE;
+    }
+    arg->size[axis] = (gint32) side;
+  }
+  return TRUE;
+}
+
+static gboolean read_constant (FkArg *arg, const FkNode *node, GError **error)
+{
+  if (node->kind == FK_NODE_SIZE || node->kind == FK_NODE_LIST || node->kind == FK_NODE_TEXT)
+    return refuse_form (arg, error);
+  if (!fk_node_evaluate (node, &arg->number, error) || !check_range (arg, arg->number, error))
+    return FALSE;
+  if (arg->param->kind != FK_PARAM_INTEGER)
+    return TRUE;
+
+  if (!(fabs (arg->number) <= G_MAXINT32) || arg->number != floor (arg->number))
+    return refuse_form (arg, error);
+  arg->integer = (gint32) arg->number;
+  return TRUE;
+}
+
+static gboolean read_word (FkArg *arg, GError **error)
+{
+  switch (arg->param->kind) {
+    case FK_PARAM_BOOLEAN:
+      arg->integer = find_choice (booleans, arg->text) % 2;
+      return arg->integer >= 0 || refuse_form (arg, error);
+    case FK_PARAM_CHOICE:
+      arg->integer = find_choice (arg->param->choices, arg->text);
+      return arg->integer >= 0 || refuse_word (arg, arg->param->choices, error);
+    case FK_PARAM_TYPE:
+      if (find_type (arg->text, &arg->type, &arg->channels))
+        return TRUE;
+      refuse_word (arg, type_names, error);
+      return FALSE;
+    default:
+      return TRUE;
+  }
+}
+
+gboolean fk_arg_read (FkArg *arg, const FkSyntaxArg *syntax, GError **error)
+{
+  g_free (arg->text);
+  arg->text = unquote (syntax->text);
+  if (arg->param->kind >= FK_PARAM_BOOLEAN)
+    return read_word (arg, error);
+
+  FkNode *node = fk_node_parse (syntax, error);
+  if (!node)
+    return FALSE;
+  if (!arg->nodes)
+    arg->nodes = g_ptr_array_new_with_free_func ((GDestroyNotify) fk_node_free);
+  g_ptr_array_add (arg->nodes, node);
+
+  switch (arg->param->kind) {
+    case FK_PARAM_SIZE:
+      return read_size (arg, node, error);
+    case FK_PARAM_CONSTANT:
+    case FK_PARAM_INTEGER:
+      return read_constant (arg, node, error);
+    default:
+      return (node->kind != FK_NODE_SIZE && node->kind != FK_NODE_TEXT &&
+                 (node->kind != FK_NODE_LIST || arg->param->kind == FK_PARAM_NUMBERS)) ||
+          refuse_form (arg, error);
+  }
+}
+
+static gboolean add_leaf (FkArg *arg, FkNode *node, GError **error)
+{
+  g_ptr_array_add (arg->leaves, node);
+  return fk_node_evaluate (node, &arg->number, error) && check_range (arg, arg->number, error);
+}
+
+gboolean fk_arg_finish (FkArg *arg, GError **error)
+{
+  if (!arg->nodes || arg->param->kind > FK_PARAM_NUMBERS)
+    return TRUE;
+
+  FkNode **items = (FkNode **) arg->nodes->pdata;
+  guint count = arg->nodes->len;
+  if (count == 1 && items[0]->kind == FK_NODE_LIST) {
+    count = items[0]->n_children;
+    items = items[0]->children;
+  }
+  if (count == 0)
+    return refuse_form (arg, error);
+
+  arg->leaves = g_ptr_array_new ();
+  arg->rows = items[0]->kind == FK_NODE_LIST ? count : 0;
+  for (guint i = 0; i < count; i++) {
+    if (arg->rows &&
+        (items[i]->kind != FK_NODE_LIST || items[i]->n_children == 0 ||
+            items[i]->n_children != items[0]->n_children)) {
+      fk_refuse (error,
+          "the rows of \"%s\" differ in length; give each as many numbers as the first",
+          arg->param->name);
+      return FALSE;
+    }
+    for (guint k = 0; k < (arg->rows ? items[i]->n_children : 1); k++)
+      if (!add_leaf (arg, arg->rows ? items[i]->children[k] : items[i], error))
+        return FALSE;
+  }
+  return TRUE;
+}
+
+void fk_arg_clear (FkArg *arg)
+{
+  g_free (arg->text);
+  g_clear_pointer (&arg->nodes, g_ptr_array_unref);
+  g_clear_pointer (&arg->leaves, g_ptr_array_unref);
+}

@@ -1,0 +1,217 @@
+/* The write op: the output's shape, and the sink that fills it.
+ * SPDX-License-Identifier: LGPL-2.1-or-later */
+#include <string.h>
+
+#include "format/access.h"
+#include "ops/table.h"
+#include "stage/channels.h"
+
+static gboolean check_format (const FkArg *name, FkTraits *traits, GError **error)
+{
+  traits->format = fk_format_find (name->text);
+  if (traits->format && traits->format->model == FK_MODEL_BAYER) {
+    fk_refuse (error, "a Bayer format cannot be written; write a gray or a colour format");
+    return FALSE;
+  }
+  if (traits->format)
+    return TRUE;
+
+  g_autoptr (GPtrArray) names = g_ptr_array_new ();
+  g_ptr_array_add (names, "chw");
+  g_ptr_array_add (names, "hwc");
+  for (guint i = 0; fk_format_get (i); i++)
+    if (fk_format_get (i)->model != FK_MODEL_BAYER)
+      g_ptr_array_add (names, (gpointer) fk_format_get (i)->name);
+  g_ptr_array_add (names, NULL);
+  g_autofree char *remedy = fk_suggest (name->text, (const char *const *) names->pdata);
+  fk_refuse (error, "unknown format \"%s\"; %s", name->text, remedy);
+  return FALSE;
+}
+
+static gboolean check_write (const FkCall *call, FkTraits *traits, GError **error)
+{
+  const FkArg *layout = fk_call_get (call, "layout"), *type = fk_call_get (call, "type");
+  const FkArg *format = fk_call_get (call, "format");
+
+  if (format->is_given && !check_format (format, traits, error))
+    return FALSE;
+  if (format->is_given && (layout->is_given || type->is_given)) {
+    fk_refuse (error, "the format %s says all; remove the other argument", traits->format->name);
+    return FALSE;
+  }
+  if (layout->is_given) {
+    traits->layout = layout->integer == 0 ? FK_LAYOUT_CHW : FK_LAYOUT_HWC;
+  } else if (type->is_given && type->type != FK_TYPE_UCHAR && type->type != FK_TYPE_USHORT) {
+    fk_refuse (error, "video cannot hold %s; for a tensor, write:hwc,%s", type->text, type->text);
+    return FALSE;
+  } else if (type->is_given) {
+    traits->depth = 8 * fk_type_get_bytes (type->type);
+  }
+  traits->is_identity = !type->channels;
+  return TRUE;
+}
+
+static gboolean has_depth (const FkFormat *format, guint depth)
+{
+  return depth == 0 || (fk_format_get_depth (format) > 8) == (depth > 8);
+}
+
+static const FkFormat *choose_format (
+    const FkFormat *input, const FkPicture *picture, guint depth, guint channels)
+{
+  gboolean needs_alpha = channels ? channels == 4 : picture->made_alpha;
+  gboolean needs_colour = channels ? channels > 1 : picture->channels > 1;
+
+  if (input && input->model != FK_MODEL_BAYER && has_depth (input, depth) &&
+      (input->has_alpha || !needs_alpha) &&
+      (input->model == FK_MODEL_GRAY ? !needs_colour : channels != 1))
+    return input;
+  if (depth && !needs_colour && !needs_alpha)
+    return fk_format_find (depth > 8 ? "GRAY16_LE" : "GRAY8");
+  if (depth > 8)
+    return fk_format_find ("RGBA64_LE");
+  return fk_format_find (needs_alpha || (depth && picture->has_alpha) ? "RGBA" : "RGB");
+}
+
+static gboolean check_wished_format (
+    const FkFormat *wished, const FkFormat *named, guint depth, GError **error)
+{
+  if (wished->model == FK_MODEL_BAYER) {
+    g_set_error (error, FK_ERROR, FK_ERROR_SHAPE,
+        "the output is to be %s, but Bayer formats cannot be written; ask for another",
+        wished->name);
+  } else if (named && wished != named) {
+    g_set_error (error, FK_ERROR, FK_ERROR_SHAPE,
+        "the chain writes %s, but the output is to be %s; make the two agree", named->name,
+        wished->name);
+  } else if (!has_depth (wished, depth)) {
+    g_set_error (error, FK_ERROR, FK_ERROR_SHAPE,
+        "the chain writes %u bits, but the output is to be %s; make the two agree", depth,
+        wished->name);
+  } else {
+    return TRUE;
+  }
+  return FALSE;
+}
+
+/* YUV keeps the input's tags. RGB that becomes YUV gets those that players assume for its size. */
+static void choose_colour (const FkContext *context, const FkPicture *picture, FkShape *shape)
+{
+  const FkFormat *input = context->input->format;
+  const FkColorimetry *have = &picture->colorimetry, *wish = &context->wish->colorimetry;
+  gboolean is_yuv = shape->format->model == FK_MODEL_YUV;
+  gboolean was_yuv = input && input->model == FK_MODEL_YUV;
+  gboolean is_srgb = have->transfer == FK_TRANSFER_SRGB && have->primaries == FK_PRIMARIES_BT709;
+
+  if (is_yuv == was_yuv) {
+    shape->colorimetry = *have;
+    shape->chroma_site = picture->chroma_site;
+  } else if (!is_yuv || !is_srgb) {
+    shape->colorimetry.transfer = have->transfer;
+    shape->colorimetry.primaries = have->primaries;
+    if (have->primaries == FK_PRIMARIES_BT2020)
+      shape->colorimetry.matrix = FK_MATRIX_BT2020;
+  }
+  if (wish->range)
+    shape->colorimetry.range = wish->range;
+  if (wish->matrix > FK_MATRIX_RGB)
+    shape->colorimetry.matrix = wish->matrix;
+  if (context->wish->chroma_site)
+    shape->chroma_site = context->wish->chroma_site;
+  fk_shape_complete_colour (shape);
+}
+
+static gboolean describe_video (
+    FkContext *context, const FkCall *call, const FkPicture *picture, GError **error)
+{
+  const FkArg *type = fk_call_get (call, "type"), *name = fk_call_get (call, "format");
+  const FkFormat *named = name->is_given ? fk_format_find (name->text) : NULL;
+  guint depth = type->is_given ? 8 * fk_type_get_bytes (type->type) : 0;
+  FkShape *shape = &context->result.shape;
+
+  if (picture->items > 1) {
+    fk_refuse (error, "video cannot hold a batch of %d; end the chain with write:chw or write:hwc",
+        picture->items);
+    return FALSE;
+  }
+  shape->format = context->wish->format;
+  if (shape->format && !check_wished_format (shape->format, named, depth, error))
+    return FALSE;
+  if (!shape->format)
+    shape->format =
+        named ? named : choose_format (context->input->format, picture, depth, type->channels);
+
+  choose_colour (context, picture, shape);
+  shape->par_n = (guint) picture->par_n;
+  shape->par_d = (guint) picture->par_d;
+  shape->interlaced = picture->interlaced;
+  shape->peak_nits = picture->peak_nits;
+  return TRUE;
+}
+
+static FkStage *describe_tensor (FkContext *context, const FkCall *call, FkStage *stage)
+{
+  const FkArg *type = fk_call_get (call, "type");
+  FkShape *shape = &context->result.shape;
+
+  if (type->channels)
+    stage = fk_stage_with_channels (stage, type->channels);
+  else if (!type->is_given && g_str_equal (call->previous->op->description.name, "cvt"))
+    type = fk_call_get (call->previous, "type");
+
+  shape->layout = fk_call_get (call, "layout")->integer == 0 ? FK_LAYOUT_CHW : FK_LAYOUT_HWC;
+  shape->type = type->is_given ? type->type : FK_TYPE_FLOAT;
+  shape->channels = stage->picture.channels;
+  shape->items = (guint) stage->picture.items;
+  return fk_stage_to_channels (stage);
+}
+
+static void describe_result (const FkPicture *picture, const FkShape *input, FkResult *result)
+{
+  static const double identity[9] = { 1, 0, 0, 0, 1, 0, 0, 0, 1 };
+
+  result->shape.width = (guint) picture->size[0];
+  result->shape.height = (guint) picture->size[1];
+  result->is_gray = picture->channels == 1 && picture->space != FK_SPACE_MOSAIC;
+  result->has_alpha = picture->made_alpha || (input->format && input->format->has_alpha);
+  result->turns = picture->turns;
+  result->changes_colours = picture->changes_colours;
+  result->is_projective = picture->is_projective;
+  result->moves_pixels = !picture->is_projective ||
+      result->shape.width != (input->window.width ? input->window.width : input->width) ||
+      result->shape.height != (input->window.width ? input->window.height : input->height);
+  for (guint i = 0; i < G_N_ELEMENTS (identity); i++) {
+    result->to_source[i] = picture->to_source[i];
+    result->moves_pixels |= picture->to_source[i] != identity[i];
+  }
+}
+
+static FkStage *apply_write (FkContext *context, const FkCall *call, FkStage *stage, GError **error)
+{
+  const FkShape *shape = &context->result.shape;
+  gboolean is_tensor = fk_call_get (call, "layout")->is_given;
+
+  describe_result (&stage->picture, context->input, &context->result);
+  if (is_tensor)
+    stage = describe_tensor (context, call, stage);
+  else if (!describe_video (context, call, &stage->picture, error))
+    return NULL;
+
+  if (fk_transfer_is_hdr (stage->picture.colorimetry.transfer) &&
+      (is_tensor || fk_format_get_depth (shape->format) <= 8)) {
+    fk_warn (context, call,
+        "HDR video (PQ or HLG) is written unconverted, and will look washed out; "
+        "add \"tonemap\" to the chain");
+  }
+  context->sink =
+      (is_tensor ? fk_sink_new_tensor : fk_sink_new_video) (stage, shape, context->output_buffer);
+  return stage;
+}
+
+const FkOp fk_write_ops[] = {
+  { { "write", "Write video, or a tensor if a layout is given", "write:NV12" },
+      FK_PARAMS ({ "layout", FK_PARAM_CHOICE, .choices = FK_CHOICES ("chw", "hwc") },
+          { "type", FK_PARAM_TYPE }, { "format", FK_PARAM_WORD }),
+      check_write, apply_write },
+  { { NULL } },
+};

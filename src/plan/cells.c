@@ -1,0 +1,89 @@
+/* The rules that choose cells and thread blocks.
+ * SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "plan/cells.h"
+
+#include <math.h>
+
+#include "ir/integers.h"
+
+#define MAX_BODY_INSTRUCTIONS 3000
+#define MAX_CELL_PIXELS 48 /* Along a row. */
+#define THREADS_PER_BLOCK 256
+
+/* With fewer threads than this, a large GPU is better filled by smaller cells. */
+#define ENOUGH_THREADS 100000
+
+static gboolean is_whole_words (double bytes)
+{
+  return fmod (bytes, 4) == 0;
+}
+
+/* A lane is best at 1 or 2 bytes, or at whole words. */
+static guint widen_for_cpu (guint pixels, const FkSink *sink)
+{
+  const FkWork *work = &sink->stage->work;
+
+  for (guint wider = pixels; wider <= 4 * pixels; wider *= 2) {
+    double in = work->is_linear ? wider * work->pixel_bytes : 4, out = wider * sink->pixel_bytes;
+    if ((in <= 2 || is_whole_words (in)) && (out <= 2 || is_whole_words (out)))
+      return wider;
+  }
+  return pixels;
+}
+
+/* A thread should move 16 bytes on its wider side, and whole words on the other. */
+static guint widen_for_gpu (guint pixels, guint rows, const FkSink *sink)
+{
+  const FkWork *work = &sink->stage->work;
+  double threads = (double) sink->stage->picture.items * sink->blocks[0] * sink->block[0] *
+      sink->blocks[1] * sink->block[1] / rows;
+
+  for (; 2 * pixels <= MAX_CELL_PIXELS && threads / (2 * pixels) >= ENOUGH_THREADS; pixels *= 2) {
+    double out = pixels * sink->pixel_bytes,
+           in = work->is_linear ? pixels * work->pixel_bytes : out;
+    if (is_whole_words (in) && is_whole_words (out) && (MAX (in, out) >= 16 || !work->is_linear))
+      break;
+  }
+  return pixels;
+}
+
+void fk_pass_choose_cell (FkPass *pass, const FkSink *sink, const FkSchedule *schedule)
+{
+  const guint *period = sink->stage->work.period;
+  guint width = fk_lcm (sink->block[0], period[0]), height = fk_lcm (sink->block[1], period[1]);
+
+  if (width > MAX_CELL_PIXELS)
+    width = sink->block[0];
+  if (height > 8)
+    height = sink->block[1];
+  width = schedule->target == FK_TARGET_GPU ? widen_for_gpu (width, height, sink)
+                                            : widen_for_cpu (width, sink);
+
+  pass->cell_width = width / sink->block[0];
+  pass->cell_height = height / sink->block[1];
+  while (pass->cell_width * pass->cell_height > 1 &&
+      pass->cell_width * pass->cell_height * pass->edge.ir->length > MAX_BODY_INSTRUCTIONS) {
+    guint *larger = pass->cell_width >= pass->cell_height ? &pass->cell_width : &pass->cell_height;
+    *larger /= 2;
+  }
+
+  if (schedule->cell_width)
+    pass->cell_width = schedule->cell_width;
+  if (schedule->cell_height)
+    pass->cell_height = schedule->cell_height;
+}
+
+void fk_pass_choose_threads (FkPass *pass, const FkSink *sink, const FkSchedule *schedule)
+{
+  guint columns = pass->fast.ir ? pass->end_cell_x : pass->width;
+
+  /* The widest block that leaves few threads idle at the end of a row. */
+  pass->threads_x = 128;
+  while (pass->threads_x > 32 &&
+      fk_ceil_div (columns, pass->threads_x) * pass->threads_x * 15 > (gint64) columns * 16)
+    pass->threads_x /= 2;
+  if (schedule->threads_x)
+    pass->threads_x = schedule->threads_x;
+  pass->threads_y =
+      schedule->threads_y ? schedule->threads_y : MAX (THREADS_PER_BLOCK / pass->threads_x, 1);
+}

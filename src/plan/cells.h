@@ -1,0 +1,11 @@
+/* How much of a pass one thread or one lane computes.
+ * SPDX-License-Identifier: LGPL-2.1-or-later */
+#pragma once
+
+#include "stage/sink.h"
+
+/* Sets the cell of @pass, whose edge body is built. */
+void fk_pass_choose_cell (FkPass *pass, const FkSink *sink, const FkSchedule *schedule);
+
+/* Sets the shape of a GPU's thread blocks, once the cells are known. */
+void fk_pass_choose_threads (FkPass *pass, const FkSink *sink, const FkSchedule *schedule);

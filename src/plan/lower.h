@@ -1,0 +1,8 @@
+/* Makes the pass that fills one sink.
+ * SPDX-License-Identifier: LGPL-2.1-or-later */
+#pragma once
+
+#include "stage/sink.h"
+
+/* @buffers gains the scratch memory that the pass is the first to read. */
+FkPass *fk_pass_new (const FkSink *sink, GArray *buffers, FkTables *tables, guint tables_buffer);

@@ -1,0 +1,167 @@
+/* OpenCV's five borders, and padding with them.
+ * SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "stage/border.h"
+
+#include "ir/integers.h"
+#include "stage/yuv.h"
+
+/* The edge samples are repeated if @repeats is 1, and not if it is 0. */
+static FkValue reflect (FkBuilder *b, FkValue i, gint32 count, gint32 repeats)
+{
+  gint32 period = MAX (2 * (count - 1 + repeats), 1);
+  const FkFacts *facts = fk_builder_get_facts (b, i);
+
+  if (facts->low > -count && facts->high < period)
+    i = fk_ir_imax (b, i, fk_ir_affine (b, i, -1, -repeats));
+  else
+    i = fk_ir_floor_mod (b, i, period);
+  return fk_ir_imin (b, i, fk_ir_affine (b, i, -1, period - repeats));
+}
+
+FkValue fk_border_confine (FkBuilder *b, FkBorderKind kind, FkValue i, gint32 count)
+{
+  const FkFacts *facts = fk_builder_get_facts (b, i);
+
+  if (facts->low >= 0 && facts->high < count)
+    return i;
+  if (kind == FK_BORDER_WRAP)
+    i = fk_ir_floor_mod (b, i, count);
+  else if (kind == FK_BORDER_REFLECT || kind == FK_BORDER_REFLECT101)
+    i = reflect (b, i, count, kind == FK_BORDER_REFLECT);
+  return fk_ir_iclamp (b, i, 0, count - 1);
+}
+
+FkPixel fk_border_get_fill (
+    FkLowering *lowering, const FkBorder *border, const FkPicture *picture, FkGroup group)
+{
+  FkPixel given, pixel = { 0 };
+
+  for (guint c = 0; c < 4; c++)
+    given.v[c] = fk_scalar_lower (lowering, &border->fill[c]);
+  FK_FOR_EACH_PLACE (c, fk_picture_get_mask (picture, group)) {
+    if (c == FK_ALPHA)
+      pixel.v[c] = fk_ir_scale (lowering->b, given.v[c], picture->alpha_white / picture->white);
+    else if (picture->space == FK_SPACE_YUV)
+      pixel.v[c] = fk_picture_encode_rgb (lowering->b, picture, c, given.v);
+    else
+      pixel.v[c] = given.v[c];
+  }
+  return pixel;
+}
+
+/* @counts is the part of the grid that is the picture. */
+static FkPixel sample_beyond (FkLowering *lowering, const FkBorder *border, FkStage *stage,
+    FkGroup group, const gint32 counts[2], FkPoint point)
+{
+  FkBuilder *b = lowering->b;
+  FkValue is_inside = fk_ir_bool (b, TRUE);
+
+  for (FkAxis axis = 0; axis < 2; axis++) {
+    FkValue i = point.at[axis];
+    is_inside = fk_ir_both (b, is_inside, fk_ir_ilt (b, fk_ir_int (b, -1), i));
+    is_inside = fk_ir_both (b, is_inside, fk_ir_ilt (b, i, fk_ir_int (b, counts[axis])));
+    point.at[axis] = fk_border_confine (b, border->kind, i, counts[axis]);
+  }
+
+  FkPixel pixel = fk_stage_sample (lowering, stage, group, point);
+  if (border->kind != FK_BORDER_CONSTANT)
+    return pixel;
+
+  /* A cheap sample is not worth a branch. */
+  FkOpcode choice = stage->work.reads > 1 ? FK_OP_MERGE : FK_OP_SELECT;
+  FkPixel fill = fk_border_get_fill (lowering, border, &stage->picture, group);
+  FK_FOR_EACH_PLACE (c, fk_picture_get_mask (&stage->picture, group))
+    pixel.v[c] = fk_ir_op (b, choice, is_inside, pixel.v[c], fill.v[c], 0);
+  return pixel;
+}
+
+FkPixel fk_border_sample (
+    FkLowering *lowering, const FkBorder *border, FkStage *stage, FkGroup group, FkPoint point)
+{
+  FkGrid grid = fk_picture_get_grid (&stage->picture, group);
+  const gint32 counts[] = { grid.axes[0].count, grid.axes[1].count };
+  return sample_beyond (lowering, border, stage, group, counts, point);
+}
+
+typedef struct {
+  FkStage stage;
+  FkStage *original; /* The source, before its chroma was moved. */
+  gint32 corner[2];
+  FkBorder border;
+} Pad;
+
+static FkPixel sample_pad (FkLowering *lowering, FkStage *stage, FkGroup group, FkPoint point)
+{
+  const Pad *self = (const Pad *) stage;
+  FkGrid grid = fk_picture_get_grid (&stage->picture, group);
+  gint32 counts[2];
+
+  for (FkAxis axis = 0; axis < 2; axis++) {
+    gint32 step = grid.axes[axis].step;
+    point.at[axis] = fk_ir_affine (lowering->b, point.at[axis], 1, -self->corner[axis] / step);
+    counts[axis] = (gint32) fk_ceil_div (stage->source->picture.size[axis], step);
+  }
+  return sample_beyond (lowering, &self->border, stage->source, group, counts, point);
+}
+
+static FkStage *convert_pad (FkStage *stage, const FkGrid *grid);
+
+/* In YUV, @chroma is the result's grid, on which the source starts at a whole sample. */
+static FkStage *build_pad (FkStage *source, const gint32 corner[2], const gint32 size[2],
+    const FkBorder *border, const FkGrid *chroma)
+{
+  const double to_previous[9] = { 1, 0, -corner[0], 0, 1, -corner[1], 0, 0, 1 };
+  FkStage *original = source;
+
+  if (source->picture.space == FK_SPACE_YUV) {
+    FkGrid inner = *chroma;
+    for (FkAxis axis = 0; axis < 2; axis++)
+      inner.axes[axis].count =
+          (gint32) fk_ceil_div (source->picture.size[axis], inner.axes[axis].step);
+    source = fk_stage_regrid (source, &inner);
+  }
+
+  Pad *self = fk_stage_new (source, sizeof *self, sample_pad, 12);
+  self->original = original;
+  self->border = *border;
+  self->stage.convert = convert_pad;
+  self->stage.picture.chroma = *chroma;
+  for (FkAxis axis = 0; axis < 2; axis++) {
+    self->corner[axis] = corner[axis];
+    self->stage.picture.size[axis] = size[axis];
+  }
+  fk_picture_move (&self->stage.picture, to_previous);
+  return &self->stage;
+}
+
+static gboolean pads_whole_blocks (const Pad *self, FkAxis axis, FkGridAxis grid)
+{
+  gint32 end = self->corner[axis] + self->original->picture.size[axis];
+  return grid.step == 1 ||
+      (self->border.kind <= FK_BORDER_REPLICATE && self->corner[axis] % grid.step == 0 &&
+          (end % grid.step == 0 || end == self->stage.picture.size[axis]) && grid.origin > 0 &&
+          grid.origin <= grid.step);
+}
+
+/* Padding last keeps the fill exact in RGB, and the picture's own chroma untouched in YUV. */
+static FkStage *convert_pad (FkStage *stage, const FkGrid *grid)
+{
+  const Pad *self = (const Pad *) stage;
+
+  if (!grid)
+    return fk_stage_pad (
+        fk_stage_to_rgb (self->original), self->corner, stage->picture.size, &self->border);
+  if (!pads_whole_blocks (self, FK_AXIS_X, grid->axes[FK_AXIS_X]) ||
+      !pads_whole_blocks (self, FK_AXIS_Y, grid->axes[FK_AXIS_Y]))
+    return NULL;
+  return build_pad (self->original, self->corner, stage->picture.size, &self->border, grid);
+}
+
+FkStage *fk_stage_pad (
+    FkStage *source, const gint32 corner[2], const gint32 size[2], const FkBorder *border)
+{
+  const FkGrid pixels = { { { 1, 1, size[0] }, { 1, 1, size[1] } } };
+  if (size[0] == source->picture.size[0] && size[1] == source->picture.size[1])
+    return source;
+  return build_pad (source, corner, size, border, &pixels);
+}

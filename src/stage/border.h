@@ -1,0 +1,33 @@
+/* What lies outside a picture.
+ * SPDX-License-Identifier: LGPL-2.1-or-later */
+#pragma once
+
+#include "stage/stage.h"
+
+typedef enum {
+  FK_BORDER_CONSTANT,
+  FK_BORDER_REPLICATE,
+  FK_BORDER_REFLECT,
+  FK_BORDER_REFLECT101,
+  FK_BORDER_WRAP,
+} FkBorderKind;
+
+typedef struct {
+  FkBorderKind kind;
+  FkScalar fill[4]; /* By channel, so in YUV as RGB. The fourth is alpha, on the scale of white. */
+} FkBorder;
+
+/* Returns: the position from 0 to @count - 1 that stands for @i, which is above -2^30 */
+FkValue fk_border_confine (FkBuilder *b, FkBorderKind kind, FkValue i, gint32 count);
+
+/* Returns: the constant border's colour as a pixel of @picture */
+FkPixel fk_border_get_fill (
+    FkLowering *lowering, const FkBorder *border, const FkPicture *picture, FkGroup group);
+
+/* fk_stage_sample() at a @point that may lie outside. */
+FkPixel fk_border_sample (
+    FkLowering *lowering, const FkBorder *border, FkStage *stage, FkGroup group, FkPoint point);
+
+/* Returns: a picture of @size with @source at @corner and the border around it */
+FkStage *fk_stage_pad (
+    FkStage *source, const gint32 corner[2], const gint32 size[2], const FkBorder *border);

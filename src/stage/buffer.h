@@ -1,0 +1,25 @@
+/* The memory that passes read and write.
+ * SPDX-License-Identifier: LGPL-2.1-or-later */
+#pragma once
+
+#include <fkfuse/shape.h>
+
+#define FK_WIDEST_ACCESS 16
+
+typedef enum {
+  FK_BUFFER_INPUT,
+  FK_BUFFER_OUTPUT,
+  FK_BUFFER_SCRATCH, /* Written by one pass and read by later ones, within a run. */
+  FK_BUFFER_TABLE,   /* Only read. */
+} FkBufferRole;
+
+typedef struct {
+  FkBufferRole role;
+  guint n_planes;
+  FkPlaneSize planes[FK_MAX_PLANES];
+  /* An input or output that is accessed once, in wide runs: a GPU does that as fast across the
+   * bus as it would copy it. */
+  gboolean is_streamed;
+  guint alignment; /* Of its rows, as far as wide accesses can usually count on it. */
+  GBytes *content; /* A table's, which is one row. */
+} FkBuffer;

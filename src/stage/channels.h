@@ -1,0 +1,36 @@
+/* Changes to a picture's channels.
+ * SPDX-License-Identifier: LGPL-2.1-or-later */
+#pragma once
+
+#include "stage/stage.h"
+
+/* Takes YUV to RGB, and leaves all else. */
+FkStage *fk_stage_to_channels (FkStage *stage);
+
+/* Returns: three or four channels: gray is replicated, and a mosaic interpolated */
+FkStage *fk_stage_to_colour (FkStage *stage);
+
+/* Returns: one channel. An alpha goes on riding along. */
+FkStage *fk_stage_to_gray (FkStage *stage);
+
+/* Returns: @count channels. YUV stays if that is three or four. */
+FkStage *fk_stage_with_channels (FkStage *stage, guint count);
+
+/* Returns: @stage with an alpha, which is opaque if it had none */
+FkStage *fk_stage_with_alpha (FkStage *stage);
+
+/* Returns: the alpha of @pixel on the scale of white */
+FkValue fk_picture_get_alpha (FkBuilder *b, const FkPicture *picture, const FkPixel *pixel);
+
+/* Records that a new stage has @count channels, the fourth of which is alpha. */
+void fk_picture_set_channels (FkPicture *picture, guint count);
+
+/* Returns: @source with each pixel changed by @func, marked as having other colours */
+FkStage *fk_stage_recolour (FkStage *source, FkMapFunc *func, gconstpointer data, guint cost);
+
+/* Returns: @stage with its channels rounded to @type */
+FkStage *fk_stage_round (FkStage *stage, FkType type);
+
+/* Returns: a stage with the samples of @stage, whose picture the caller may describe anew */
+FkStage *fk_stage_relabel (FkStage *stage);
+FkStage *fk_stage_with_aspect (FkStage *stage, gint64 par_n, gint64 par_d);

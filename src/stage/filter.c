@@ -1,0 +1,190 @@
+/* The windows and weights of Pillow's and OpenCV's filters.
+ * SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "stage/filter.h"
+
+#include "ir/integers.h"
+#include "ir/math.h"
+
+gint32 fk_filter_get_radius (FkFilterKind kind)
+{
+  return kind == FK_FILTER_LANCZOS ? 3 : kind == FK_FILTER_BICUBIC ? 2 : 1;
+}
+
+static gboolean is_area (FkFilterKind kind)
+{
+  return kind == FK_FILTER_AREA || kind == FK_FILTER_AREA_LINEAR;
+}
+
+/* Moves the start from the result's centre to the window's edge. */
+static void open_window (FkFilter *f, gboolean antialias)
+{
+  gboolean shrinks = f->slope > f->unit;
+
+  f->reach = f->unit;
+  if (f->kind == FK_FILTER_NEAREST) {
+    f->start += f->unit / 2;
+  } else if (f->kind == FK_FILTER_NEAREST_FLOOR || is_area (f->kind)) {
+    f->start += (f->unit - f->slope) / 2;
+  } else {
+    /* Where a bilinear window is not widened, cutting it is the same as repeating the edge. */
+    f->is_cut =
+        f->kind == FK_FILTER_LANCZOS || (antialias && (shrinks || f->kind == FK_FILTER_BICUBIC));
+    if (f->is_cut && shrinks)
+      f->reach = f->slope;
+    f->start += f->unit - fk_filter_get_radius (f->kind) * f->reach;
+  }
+}
+
+static gint64 count_taps (const FkFilter *f)
+{
+  gint64 grain = fk_gcd (f->slope, f->unit);
+  gint64 most_phase = f->unit - grain + f->start - fk_floor_div (f->start, grain) * grain;
+
+  if (f->kind == FK_FILTER_NEAREST || f->kind == FK_FILTER_NEAREST_FLOOR)
+    return 1;
+  if (f->kind == FK_FILTER_AREA_LINEAR)
+    return 2;
+  if (f->kind == FK_FILTER_AREA)
+    return fk_ceil_div (most_phase + f->slope, f->unit);
+  gint64 taps =
+      fk_ceil_div (2 * f->reach * fk_filter_get_radius (f->kind) + most_phase, f->unit) - 1;
+  return f->is_cut ? MIN (taps, f->in_count) : taps;
+}
+
+FkFilter fk_filter_new (
+    FkFilterKind kind, gboolean antialias, FkGridAxis from, gint32 in, FkGridAxis to, gint32 out)
+{
+  FkFilter f = { .kind = kind,
+    .slope = 2 * (gint64) to.step * in,
+    .start = (gint64) to.origin * in - (gint64) from.origin * out,
+    .unit = 2 * (gint64) from.step * out,
+    .in_count = from.count,
+    .out_count = to.count };
+
+  /* Results that fall on samples are those samples, whatever the filter. */
+  if (f.slope == f.unit && f.start % f.unit == 0)
+    f.kind = FK_FILTER_NEAREST;
+  open_window (&f, antialias);
+
+  gint64 common = fk_gcd (fk_gcd (f.slope, f.unit), f.start);
+  f.slope /= common;
+  f.start /= common;
+  f.unit /= common;
+  f.reach /= common;
+  f.taps = (gint32) count_taps (&f);
+  return f;
+}
+
+/* Dividing by the common factor first keeps the product within 31 bits. */
+static FkValue get_window (FkBuilder *b, const FkFilter *f, FkValue i)
+{
+  gint64 grain = fk_gcd (f->slope, f->unit);
+  FkValue position =
+      fk_ir_affine (b, i, (gint32) (f->slope / grain), (gint32) fk_floor_div (f->start, grain));
+  return fk_ir_floor_div (b, position, (gint32) (f->unit / grain));
+}
+
+/* Returns: by how many units, less than one sample's, the window starts after that sample */
+static FkValue get_phase (FkBuilder *b, const FkFilter *f, FkValue i)
+{
+  FkValue whole = fk_ir_affine (b, get_window (b, f, i), (gint32) f->unit, 0);
+  return fk_ir_isub (b, fk_ir_affine (b, i, (gint32) f->slope, (gint32) f->start), whole);
+}
+
+FkValue fk_filter_get_first (FkBuilder *b, const FkFilter *filter, FkValue i)
+{
+  FkValue first = get_window (b, filter, i);
+  return filter->is_cut ? fk_ir_iclamp (b, first, 0, filter->in_count - filter->taps) : first;
+}
+
+static FkValue weigh_cubic (FkBuilder *b, double a, FkValue t)
+{
+  FkValue one = fk_ir_float (b, 1), two = fk_ir_float (b, 2), minus_one = fk_ir_float (b, -1);
+  FkValue past_one = fk_ir_sub (b, t, one), past_two = fk_ir_sub (b, t, two);
+
+  /* Factored, so that the zeros at 1 and 2 are exact. */
+  FkValue inner = fk_ir_fma (b, fk_ir_fma (b, t, fk_ir_float (b, a + 2), minus_one), t, minus_one);
+  FkValue square = fk_ir_mul (b, past_two, past_two);
+  FkValue outer = fk_ir_mul (b, square, fk_ir_float (b, a));
+  return fk_ir_mul (b, past_one, fk_ir_select (b, fk_ir_lt (b, t, one), inner, outer));
+}
+
+static FkValue weigh_lanczos (FkBuilder *b, FkValue t)
+{
+  FkValue angle = fk_ir_mul (b, t, fk_ir_float (b, G_PI));
+  FkValue third = fk_ir_mul (b, t, fk_ir_float (b, G_PI / 3));
+  FkValue lobes = fk_ir_sin (b, angle), window = fk_ir_sin (b, third);
+  FkValue product = fk_ir_mul (b, lobes, window);
+  FkValue weight = fk_ir_div (b, product, fk_ir_mul (b, angle, third));
+  FkValue is_centre = fk_ir_lt (b, t, fk_ir_float (b, 0x1p-16));
+  return fk_ir_select (b, is_centre, fk_ir_float (b, 1), weight);
+}
+
+FkValue fk_filter_weigh (FkBuilder *b, FkFilterKind kind, gboolean is_pillows, FkValue distance)
+{
+  FkValue weight = kind == FK_FILTER_LANCZOS ? weigh_lanczos (b, distance)
+      : kind == FK_FILTER_BICUBIC            ? weigh_cubic (b, is_pillows ? -0.5 : -0.75, distance)
+                                             : fk_ir_sub (b, fk_ir_float (b, 1), distance);
+  FkValue is_near = fk_ir_lt (b, distance, fk_ir_float (b, fk_filter_get_radius (kind)));
+  return fk_ir_select (b, is_near, weight, fk_ir_float (b, 0));
+}
+
+static FkValue divide (FkBuilder *b, FkValue numerator, gint64 denominator)
+{
+  FkValue exact = fk_ir_to_float (b, numerator);
+  return fk_ir_div (b, exact, fk_ir_float (b, (double) denominator));
+}
+
+static FkValue weigh_two_taps (FkBuilder *b, FkValue second, FkValue k)
+{
+  FkValue first = fk_ir_sub (b, fk_ir_float (b, 1), second);
+  return fk_ir_select (b, fk_ir_ieq (b, k, fk_ir_int (b, 0)), first, second);
+}
+
+static FkValue weigh_overlap (FkBuilder *b, const FkFilter *f, FkValue phase, FkValue k)
+{
+  FkValue left = fk_ir_affine (b, k, (gint32) f->unit, 0);
+  FkValue right = fk_ir_affine (b, left, 1, (gint32) f->unit);
+  FkValue to = fk_ir_imin (b, right, fk_ir_affine (b, phase, 1, (gint32) f->slope));
+  FkValue overlap = fk_ir_isub (b, to, fk_ir_imax (b, left, phase));
+  return divide (b, fk_ir_imax (b, overlap, fk_ir_int (b, 0)), f->slope);
+}
+
+FkValue fk_filter_get_weight (FkBuilder *b, const FkFilter *filter, FkValue i, FkValue k)
+{
+  const FkFilter *f = filter;
+  FkValue phase = get_phase (b, f, i);
+
+  if (f->taps == 1)
+    return fk_ir_float (b, 1);
+  if (f->kind == FK_FILTER_AREA)
+    return weigh_overlap (b, f, phase, k);
+  if (f->kind == FK_FILTER_AREA_LINEAR) {
+    FkValue beyond = fk_ir_affine (b, phase, 1, (gint32) (f->slope - f->unit));
+    return weigh_two_taps (b, divide (b, fk_ir_imax (b, beyond, fk_ir_int (b, 0)), f->slope), k);
+  }
+  if (f->kind == FK_FILTER_BILINEAR && !f->is_cut) {
+    FkValue exact = fk_ir_to_float (b, phase);
+    return weigh_two_taps (b, fk_ir_mul (b, exact, fk_ir_float (b, 1.0 / (double) f->unit)), k);
+  }
+
+  FkValue first = fk_filter_get_first (b, f, i);
+  FkValue tap = fk_ir_iadd (b, fk_ir_isub (b, first, get_window (b, f, i)), k);
+  FkValue from_edge = fk_ir_affine (
+      b, tap, (gint32) f->unit, (gint32) (f->unit - fk_filter_get_radius (f->kind) * f->reach));
+  FkValue distance = divide (b, fk_ir_isub (b, from_edge, phase), f->reach);
+  return fk_filter_weigh (b, f->kind, f->is_cut, fk_ir_abs (b, distance));
+}
+
+FkValue fk_filter_get_total (FkBuilder *b, const FkFilter *filter, FkValue i)
+{
+  if (!filter->is_cut || filter->taps == 1)
+    return fk_ir_float (b, 1);
+
+  FkValue zero = fk_ir_float (b, 0);
+  FkLoop loop;
+  fk_ir_begin_loop (b, &loop, fk_ir_int (b, filter->taps), &zero, 1);
+  loop.values[0] = fk_ir_add (b, loop.values[0], fk_filter_get_weight (b, filter, i, loop.index));
+  fk_ir_end_loop (b, &loop);
+  return loop.values[0];
+}

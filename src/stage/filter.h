@@ -1,0 +1,46 @@
+/* Resampling filters along one axis: which samples a result takes, and with what weights.
+ * SPDX-License-Identifier: LGPL-2.1-or-later */
+#pragma once
+
+#include "ir/builder.h"
+#include "stage/picture.h"
+
+typedef enum {
+  FK_FILTER_NEAREST,
+  FK_FILTER_NEAREST_FLOOR,
+  FK_FILTER_BILINEAR,
+  FK_FILTER_BICUBIC,
+  FK_FILTER_LANCZOS,
+  FK_FILTER_AREA,
+  FK_FILTER_AREA_LINEAR, /* What OpenCV makes of `area` if the other axis grows. */
+} FkFilterKind;
+
+/* Result i's window starts at (slope * i + start) / unit, in the source's samples. These are exact
+ * integers, so that no back end and no position can round its way to another sample. */
+typedef struct {
+  FkFilterKind kind;
+  gboolean is_cut; /* That the window is cut at the edges and renormalised; else edges repeat. */
+  gint64 slope, start, unit;
+  gint64 reach; /* The distance, in units, at which the filter's own argument is 1. */
+  gint32 taps;
+  gint32 in_count, out_count;
+} FkFilter;
+
+/* From the grid @from of a picture @in pixels long to the grid @to of one @out pixels long. */
+FkFilter fk_filter_new (
+    FkFilterKind kind, gboolean antialias, FkGridAxis from, gint32 in, FkGridAxis to, gint32 out);
+
+/* Returns: the sample that tap 0 of result @i reads. It can lie outside unless the window is cut.
+ */
+FkValue fk_filter_get_first (FkBuilder *b, const FkFilter *filter, FkValue i);
+
+/* Returns: the weight of tap @k, to be divided by fk_filter_get_total() */
+FkValue fk_filter_get_weight (FkBuilder *b, const FkFilter *filter, FkValue i, FkValue k);
+FkValue fk_filter_get_total (FkBuilder *b, const FkFilter *filter, FkValue i);
+
+/* Returns: the weight of a bilinear, bicubic or Lanczos tap that lies @distance (not negative)
+ * away. Bicubic has Pillow's coefficient if @is_pillows, else OpenCV's. */
+FkValue fk_filter_weigh (FkBuilder *b, FkFilterKind kind, gboolean is_pillows, FkValue distance);
+
+/* Returns: how far that filter reaches to either side */
+gint32 fk_filter_get_radius (FkFilterKind kind);

@@ -1,0 +1,56 @@
+/* Grids and geometry of pictures.
+ * SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "stage/picture.h"
+
+#include <string.h>
+
+#include "format/access.h"
+#include "ir/integers.h"
+
+FkGrid fk_picture_get_grid (const FkPicture *picture, FkGroup group)
+{
+  if (group == FK_GROUP_CHROMA)
+    return picture->chroma;
+  return (FkGrid){ { { 1, 1, picture->size[0] }, { 1, 1, picture->size[1] } } };
+}
+
+guint fk_picture_get_mask (const FkPicture *picture, FkGroup group)
+{
+  gboolean is_yuv = picture->space == FK_SPACE_YUV;
+  if (group == FK_GROUP_CHROMA)
+    return is_yuv ? 1 << 1 | 1 << 2 : 0;
+  return (is_yuv ? 1 : (1u << picture->channels) - 1) | (picture->has_alpha ? 1 << FK_ALPHA : 0);
+}
+
+FkGrid fk_grid_of_chroma (const FkFormat *format, FkChromaSite site, const gint32 size[2])
+{
+  FkGrid grid;
+
+  for (FkAxis axis = 0; axis < 2; axis++) {
+    gint32 step = (gint32) fk_format_get_step (format, 1, axis);
+    grid.axes[axis] = (FkGridAxis){ step, fk_site_is_cosited (site, axis) ? 1 : step,
+      (gint32) fk_ceil_div (size[axis], step) };
+  }
+  return grid;
+}
+
+void fk_picture_move (FkPicture *picture, const double to_previous[9])
+{
+  double product[9] = { 0 };
+  for (guint i = 0; i < 9; i++)
+    for (guint k = 0; k < 3; k++)
+      product[i] += picture->to_source[i - i % 3 + k] * to_previous[3 * k + i % 3];
+  memcpy (picture->to_source, product, sizeof product);
+}
+
+void fk_picture_stretch (FkPicture *picture, gint64 numerator, gint64 denominator)
+{
+  gint64 n = picture->par_n * numerator, d = picture->par_d * denominator;
+  gint64 divisor = fk_gcd (n, d);
+
+  /* Caps hold 32 bits of each. */
+  if (MAX (n, d) / divisor > G_MAXINT32)
+    divisor = MAX (n, d) / G_MAXINT32 + 1;
+  picture->par_n = MAX (n / divisor, 1);
+  picture->par_d = MAX (d / divisor, 1);
+}

@@ -1,0 +1,82 @@
+/* All that is known of a stage's pixels before any is computed.
+ * SPDX-License-Identifier: LGPL-2.1-or-later */
+#pragma once
+
+#include "format/colour.h"
+#include "ir/ir.h"
+
+#define FK_ALPHA 3 /* Alpha's place in a pixel, whether it is a channel or rides along. */
+
+typedef enum {
+  FK_SPACE_CHANNELS, /* Gray, RGB or whatever the ops have made of them. */
+  FK_SPACE_YUV,      /* The format's codes, less the codes of black and of neutral chroma. */
+  FK_SPACE_MOSAIC,   /* One channel behind a Bayer pattern. */
+} FkSpace;
+
+/* The channels that share a grid, and are sampled together. */
+typedef enum {
+  FK_GROUP_MAIN,
+  FK_GROUP_CHROMA, /* U and V, in YUV only. */
+  FK_N_GROUPS,
+} FkGroup;
+
+/* The centre of sample i lies origin / 2 + step * i pixels from the picture's edge. */
+typedef struct {
+  gint32 step, origin, count;
+} FkGridAxis;
+
+typedef struct {
+  FkGridAxis axes[2];
+} FkGrid;
+
+typedef struct {
+  gint32 size[2];
+  gint32 items;
+  guint channels; /* In YUV, those that it will have in RGB. */
+  FkSpace space;
+  double white;
+  /* Which of 'r', 'g', 'b' and 'a' each channel stems from, or zero. */
+  char colours[4];
+
+  gboolean has_alpha; /* That pixels have a value at FK_ALPHA. */
+  gboolean made_alpha;
+  double alpha_white; /* Of an alpha that rides along. */
+
+  FkColorimetry colorimetry;
+  FkChromaSite chroma_site;
+  guint peak_nits;
+  gboolean interlaced;
+  gint64 par_n, par_d;
+
+  /* In YUV. */
+  FkGrid chroma;
+  double luma_span, chroma_span;
+  gboolean repeats_chroma;
+  gboolean rounds_to_half;
+  gboolean is_resampled; /* That a resize yields the chroma, and can do so on any grid. */
+
+  /* In a mosaic: the first red pixel. */
+  gint32 red[2];
+
+  /* What the ops so far have done. */
+  double gain;          /* The product of their constant factors. */
+  gboolean is_rescaled; /* That the numbers have left the scale of 0 to 255. */
+  gboolean changes_colours, turns, is_projective;
+  double to_source[9];
+} FkPicture;
+
+static inline gboolean fk_site_is_cosited (FkChromaSite site, FkAxis axis)
+{
+  return (site & (axis == FK_AXIS_X ? FK_CHROMA_SITE_H_COSITED : FK_CHROMA_SITE_V_COSITED)) != 0;
+}
+
+FkGrid fk_picture_get_grid (const FkPicture *picture, FkGroup group);
+/* Returns: a bit for each place that the pixels of @group fill */
+guint fk_picture_get_mask (const FkPicture *picture, FkGroup group);
+/* Returns: the grid of a YUV @format's chroma in a picture of @size */
+FkGrid fk_grid_of_chroma (const FkFormat *format, FkChromaSite site, const gint32 size[2]);
+
+/* Records a geometric op, by the matrix from a position after it to one before it. */
+void fk_picture_move (FkPicture *picture, const double to_previous[9]);
+/* Multiplies the pixel aspect ratio. */
+void fk_picture_stretch (FkPicture *picture, gint64 numerator, gint64 denominator);

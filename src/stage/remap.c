@@ -1,0 +1,175 @@
+/* Crops, flips and quarter turns, which lose nothing even of subsampled chroma.
+ * SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "stage/remap.h"
+
+#include "stage/yuv.h"
+
+/* Along the result's axis a, position i is the source's i + shift, or shift - i if it is mirrored,
+ * along the source's axis a or, if transposed, the other. */
+typedef struct {
+  gboolean transposes, flips[2];
+  gint32 corner[2], size[2];
+} Recipe;
+
+typedef struct {
+  FkStage stage;
+  Recipe recipe;
+  gint32 shifts[FK_N_GROUPS][2];
+} Remap;
+
+static FkAxis source_axis (const Recipe *recipe, FkAxis axis)
+{
+  return recipe->transposes ? 1 - axis : axis;
+}
+
+static FkPixel sample_remap (FkLowering *lowering, FkStage *stage, FkGroup group, FkPoint point)
+{
+  const Remap *self = (const Remap *) stage;
+  FkPoint from = point;
+
+  for (FkAxis axis = 0; axis < 2; axis++) {
+    from.at[source_axis (&self->recipe, axis)] = fk_ir_affine (
+        lowering->b, point.at[axis], self->recipe.flips[axis] ? -1 : 1, self->shifts[group][axis]);
+  }
+  return fk_stage_sample (lowering, stage->source, group, from);
+}
+
+static FkGridAxis mirror (FkGridAxis grid, gint32 size)
+{
+  grid.origin = 2 * size - (grid.origin + 2 * grid.step * (grid.count - 1));
+  return grid;
+}
+
+/* Returns: whether chroma samples can simply change places, each staying sited as it was */
+static gboolean has_whole_blocks (const FkPicture *picture, FkAxis axis)
+{
+  const FkGridAxis *grid = &picture->chroma.axes[axis];
+  return grid->count * grid->step == picture->size[axis] && grid->origin > 0 &&
+      grid->origin <= grid->step;
+}
+
+static void turn_chroma (Remap *self, FkAxis axis)
+{
+  const FkPicture *source = &self->stage.source->picture;
+  FkAxis from = source_axis (&self->recipe, axis);
+  FkGridAxis grid = source->chroma.axes[from];
+
+  if (has_whole_blocks (source, from) && has_whole_blocks (source, axis) &&
+      grid.step == source->chroma.axes[axis].step)
+    grid.origin = source->chroma.axes[axis].origin;
+  else if (self->recipe.flips[axis])
+    grid = mirror (grid, self->recipe.size[axis]);
+  self->stage.picture.chroma.axes[axis] = grid;
+  self->shifts[FK_GROUP_CHROMA][axis] = self->recipe.flips[axis] ? grid.count - 1 : 0;
+}
+
+/* Keeps the samples whose blocks reach into the rectangle. */
+static void crop_chroma (Remap *self, FkAxis axis)
+{
+  FkGridAxis *grid = &self->stage.picture.chroma.axes[axis];
+  gint32 corner = self->recipe.corner[axis], end = corner + self->recipe.size[axis];
+  gint32 lead = grid->origin > 0 ? 0 : (2 - grid->origin) / 2;
+  gint32 first = MIN ((corner + lead) / grid->step, grid->count - 1);
+  gint32 last = MIN ((end - 1 + lead) / grid->step, grid->count - 1);
+
+  grid->origin += 2 * (grid->step * first - corner);
+  grid->count = last - first + 1;
+  self->shifts[FK_GROUP_CHROMA][axis] = first;
+}
+
+static gboolean is_turn (const Recipe *recipe)
+{
+  return recipe->transposes || recipe->flips[0] || recipe->flips[1];
+}
+
+static FkStage *convert_remap (FkStage *stage, const FkGrid *grid);
+
+static Remap *build (FkStage *source, const Recipe *recipe)
+{
+  Remap *self = fk_stage_new (source, sizeof *self, sample_remap, 8);
+  FkPicture *picture = &self->stage.picture;
+  const FkStage *from = self->stage.source;
+  double to_previous[9] = { [8] = 1 };
+
+  self->recipe = *recipe;
+  self->stage.convert = convert_remap;
+  for (FkAxis axis = 0; axis < 2; axis++) {
+    FkAxis other = source_axis (recipe, axis);
+    gint32 shift = recipe->flips[axis] ? recipe->size[axis] - 1 : recipe->corner[axis];
+    self->shifts[FK_GROUP_MAIN][axis] = shift;
+    self->stage.work.period[axis] = from->work.period[other];
+    picture->size[axis] = recipe->size[axis];
+    picture->red[axis] = (from->picture.red[other] + shift) & 1;
+    to_previous[3 * other + axis] = recipe->flips[axis] ? -1 : 1;
+    to_previous[3 * other + 2] = shift + recipe->flips[axis];
+    if (picture->space == FK_SPACE_YUV)
+      (is_turn (recipe) ? turn_chroma : crop_chroma) (self, axis);
+  }
+
+  fk_picture_move (picture, to_previous);
+  picture->turns |= is_turn (recipe);
+  if (recipe->transposes) {
+    self->stage.work.is_linear = FALSE;
+    picture->par_n = from->picture.par_d;
+    picture->par_d = from->picture.par_n;
+  }
+  return self;
+}
+
+/* A crop converts first, so that the chroma beside it still counts. A turn does so if no samples
+ * are there yet to be moved, or if a transposed picture is wanted with chroma for every pixel. */
+static gboolean converts_first (const Remap *self, const FkGrid *grid)
+{
+  if (!is_turn (&self->recipe) || self->stage.picture.is_resampled)
+    return TRUE;
+  return self->recipe.transposes && (!grid || grid->axes[0].step * grid->axes[1].step == 1);
+}
+
+static FkStage *convert_remap (FkStage *stage, const FkGrid *grid)
+{
+  const Remap *self = (const Remap *) stage;
+  const Recipe *recipe = &self->recipe;
+
+  if (!converts_first (self, grid))
+    return NULL;
+  if (!grid)
+    return &build (fk_stage_to_rgb (stage->source), recipe)->stage;
+
+  FkGrid wanted;
+  gint32 shifts[2];
+  for (FkAxis axis = 0; axis < 2; axis++) {
+    FkGridAxis there = grid->axes[axis];
+    if (recipe->flips[axis]) {
+      there = mirror (there, recipe->size[axis]);
+      shifts[axis] = there.count - 1;
+    } else {
+      shifts[axis] = recipe->corner[axis] / there.step;
+      there.origin += 2 * (recipe->corner[axis] % there.step);
+      there.count += shifts[axis];
+    }
+    wanted.axes[source_axis (recipe, axis)] = there;
+  }
+
+  Remap *converted = build (fk_stage_regrid (stage->source, &wanted), recipe);
+  converted->stage.picture.chroma = *grid;
+  for (FkAxis axis = 0; axis < 2; axis++)
+    converted->shifts[FK_GROUP_CHROMA][axis] = shifts[axis];
+  return &converted->stage;
+}
+
+FkStage *fk_stage_crop (FkStage *source, const gint32 corner[2], const gint32 size[2])
+{
+  const Recipe recipe = { .corner = { corner[0], corner[1] }, .size = { size[0], size[1] } };
+  if (size[0] == source->picture.size[0] && size[1] == source->picture.size[1])
+    return source;
+  return &build (source, &recipe)->stage;
+}
+
+FkStage *fk_stage_turn (FkStage *source, gboolean transposes, gboolean flips_x, gboolean flips_y)
+{
+  const gint32 *size = source->picture.size;
+  const Recipe recipe = { .transposes = transposes,
+    .flips = { flips_x, flips_y },
+    .size = { size[transposes], size[!transposes] } };
+  return is_turn (&recipe) ? &build (source, &recipe)->stage : source;
+}

@@ -1,0 +1,11 @@
+/* Stages that move whole pixels.
+ * SPDX-License-Identifier: LGPL-2.1-or-later */
+#pragma once
+
+#include "stage/stage.h"
+
+/* The rectangle lies inside the picture. */
+FkStage *fk_stage_crop (FkStage *source, const gint32 corner[2], const gint32 size[2]);
+
+/* Transposes if asked to, and then mirrors the result's x and y. */
+FkStage *fk_stage_turn (FkStage *source, gboolean transposes, gboolean flips_x, gboolean flips_y);

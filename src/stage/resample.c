@@ -1,0 +1,290 @@
+/* Separable resampling: one stage along x, then one along y.
+ * SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "stage/resample.h"
+
+#include "ir/integers.h"
+#include "stage/scratch.h"
+#include "stage/taps.h"
+
+/* A filter with the tables that it has made. */
+typedef struct {
+  FkFilter filter;
+  gboolean has_weights, has_firsts;
+  FkTable weights, firsts;
+} Resampler;
+
+typedef struct {
+  FkStage *source;
+  gint32 size[2];
+  FkFilterKind kind;
+  gboolean antialias;
+} Resize;
+
+typedef struct {
+  FkStage stage;
+  FkAxis axis;
+  gint32 n_fields[FK_N_GROUPS];
+  Resampler resamplers[FK_N_GROUPS][2];
+  Resize resize; /* The whole of which this is the last part, if it is one. */
+} AxisStage;
+
+typedef struct {
+  AxisStage *self;
+  FkGroup group;
+  gint32 field;
+  FkPoint point;
+  FkValue first, total;
+  const FkTable *weights;
+} Window;
+
+static void make_weights (FkTables *tables, Resampler *resampler)
+{
+  const FkFilter *filter = &resampler->filter;
+  FkBuilder *b = fk_table_begin ((guint) filter->out_count, 1);
+  FkValue total = fk_filter_get_total (b, filter, fk_ir_coord (b, FK_AXIS_X));
+  FkTable totals = fk_table_finish (tables, b, total);
+
+  b = fk_table_begin ((guint) filter->out_count, (guint) filter->taps);
+  FkValue i = fk_ir_coord (b, FK_AXIS_X), k = fk_ir_coord (b, FK_AXIS_Y);
+  FkValue weight = fk_filter_get_weight (b, filter, i, k);
+  total = fk_table_read (b, &totals, i, fk_ir_int (b, 0));
+  resampler->weights = fk_table_finish (tables, b, fk_ir_div (b, weight, total));
+  resampler->has_weights = TRUE;
+}
+
+/* A CPU would work out what depends on the column again in every row. */
+static gboolean is_costly_on_cpu (const FkLowering *lowering, const FkStage *stage, FkValue v)
+{
+  return stage->graph->schedule.target == FK_TARGET_CPU &&
+      (fk_builder_get_facts (lowering->b, v)->rate & FK_RATE_COLUMN);
+}
+
+static gboolean wants_weights (
+    FkLowering *lowering, const FkStage *stage, const FkFilter *filter, FkValue i)
+{
+  FkBuilder *b = lowering->b;
+  if (filter->taps == 1)
+    return FALSE;
+  if (filter->is_cut)
+    return fk_choose (stage->graph->schedule.tables, TRUE);
+
+  FkValue weight = fk_filter_get_weight (b, filter, i, fk_ir_int (b, 0));
+  gboolean is_cheap = filter->kind == FK_FILTER_BILINEAR && !is_costly_on_cpu (lowering, stage, i);
+  return fk_choose (stage->graph->schedule.tables, !fk_ir_is_const (b, weight) && !is_cheap);
+}
+
+static FkValue get_first (
+    FkLowering *lowering, const FkStage *stage, Resampler *resampler, FkValue i)
+{
+  FkBuilder *b = lowering->b;
+  FkValue first = fk_filter_get_first (b, &resampler->filter, i);
+  FkFacts facts = *fk_builder_get_facts (b, first);
+  gboolean is_regular = !facts.base || facts.base == fk_builder_get_facts (b, i)->base;
+
+  if (!fk_choose (
+          stage->graph->schedule.tables, !is_regular && is_costly_on_cpu (lowering, stage, i)))
+    return first;
+  if (!resampler->has_firsts) {
+    FkBuilder *table = fk_table_begin ((guint) resampler->filter.out_count, 1);
+    FkValue entry = fk_filter_get_first (table, &resampler->filter, fk_ir_coord (table, FK_AXIS_X));
+    resampler->firsts = fk_table_finish (lowering->tables, table, entry);
+    resampler->has_firsts = TRUE;
+  }
+  /* The range tells scratch memory which part of it is needed. */
+  return fk_ir_iclamp (b, fk_table_read (b, &resampler->firsts, i, fk_ir_int (b, 0)),
+      (gint32) facts.low, (gint32) facts.high);
+}
+
+static FkPixel sample_tap (FkLowering *lowering, FkValue k, FkValue *weight, gpointer data)
+{
+  const Window *window = data;
+  AxisStage *self = window->self;
+  const FkFilter *filter = &self->resamplers[window->group][window->field].filter;
+  FkBuilder *b = lowering->b;
+  FkPoint point = window->point;
+  FkValue i = point.at[self->axis];
+
+  *weight = window->weights ? fk_table_read (b, window->weights, i, k)
+                            : fk_ir_div (b, fk_filter_get_weight (b, filter, i, k), window->total);
+
+  FkValue index = fk_ir_iclamp (b, fk_ir_iadd (b, window->first, k), 0, filter->in_count - 1);
+  gint32 rows =
+      fk_picture_get_grid (&self->stage.source->picture, window->group).axes[self->axis].count;
+  point.at[self->axis] =
+      fk_ir_affine (b, index, self->n_fields[window->group], MIN (window->field, rows - 1));
+  return fk_stage_sample (lowering, self->stage.source, window->group, point);
+}
+
+static FkPixel sample_field (
+    FkLowering *lowering, AxisStage *self, FkGroup group, gint32 field, FkPoint point)
+{
+  Resampler *resampler = &self->resamplers[group][field];
+  const FkFilter *filter = &resampler->filter;
+  FkValue i = point.at[self->axis];
+  Window window = { self, group, field, point, get_first (lowering, &self->stage, resampler, i), 0,
+    NULL };
+
+  if (wants_weights (lowering, &self->stage, filter, i)) {
+    if (!resampler->has_weights)
+      make_weights (lowering->tables, resampler);
+    window.weights = &resampler->weights;
+  } else {
+    window.total = fk_filter_get_total (lowering->b, filter, i);
+  }
+
+  FkTaps taps = { FK_COMBINE_SUM, filter->taps, fk_picture_get_mask (&self->stage.picture, group),
+    self->stage.source };
+  return fk_taps_combine (lowering, &taps, sample_tap, &window);
+}
+
+static FkPixel sample_axis (FkLowering *lowering, FkStage *stage, FkGroup group, FkPoint point)
+{
+  AxisStage *self = (AxisStage *) stage;
+  FkBuilder *b = lowering->b;
+
+  if (self->n_fields[group] == 0)
+    return fk_stage_sample (lowering, stage->source, group, point);
+  if (self->n_fields[group] == 1)
+    return sample_field (lowering, self, group, 0, point);
+
+  FkValue row = point.at[self->axis];
+  FkValue is_second = fk_ir_ieq (b, fk_ir_floor_mod (b, row, 2), fk_ir_int (b, 1));
+  point.at[self->axis] = fk_ir_floor_div (b, row, 2);
+  FkPixel pixel = sample_field (lowering, self, group, 0, point);
+  FkPixel second = sample_field (lowering, self, group, 1, point);
+  FK_FOR_EACH_PLACE (c, fk_picture_get_mask (&stage->picture, group))
+    pixel.v[c] = fk_ir_select (b, is_second, second.v[c], pixel.v[c]);
+  return pixel;
+}
+
+static gboolean is_identity (const FkFilter *filter)
+{
+  return filter->taps == 1 && filter->slope == filter->unit && filter->start >= 0 &&
+      filter->start < filter->unit && filter->out_count <= filter->in_count;
+}
+
+static AxisStage *resize_axis (
+    FkStage *source, FkAxis axis, const Resize *resize, const FkGrid *chroma)
+{
+  gint32 in = source->picture.size[axis], out = resize->size[axis];
+  gboolean is_yuv = source->picture.space == FK_SPACE_YUV;
+  FkFilter filters[FK_N_GROUPS];
+
+  for (FkGroup group = 0; group <= (is_yuv ? FK_GROUP_CHROMA : FK_GROUP_MAIN); group++) {
+    FkGridAxis from = fk_picture_get_grid (&source->picture, group).axes[axis];
+    FkGridAxis to = group == FK_GROUP_CHROMA ? chroma->axes[axis] : (FkGridAxis){ 1, 1, out };
+    filters[group] = fk_filter_new (resize->kind, resize->antialias, from, in, to, out);
+  }
+
+  gint32 taps = filters[FK_GROUP_MAIN].taps;
+  if (taps > 1)
+    source = fk_stage_share (source, (guint) taps, (double) taps * out / in);
+  AxisStage *self = fk_stage_new (source, sizeof *self, sample_axis, 0);
+  self->axis = axis;
+  for (FkGroup group = 0; group <= (is_yuv ? FK_GROUP_CHROMA : FK_GROUP_MAIN); group++) {
+    self->resamplers[group][0].filter = filters[group];
+    self->n_fields[group] = !is_identity (&filters[group]);
+    taps = MAX (taps, filters[group].taps);
+  }
+
+  fk_stage_count_taps (&self->stage, taps);
+  self->stage.picture.size[axis] = out;
+  if (is_yuv)
+    self->stage.picture.chroma.axes[axis] = chroma->axes[axis];
+  if (in != out) {
+    self->stage.work.period[axis] = 1;
+    self->stage.work.is_linear &= axis != FK_AXIS_X;
+  }
+  return self;
+}
+
+static FkStage *convert_resized (FkStage *stage, const FkGrid *grid);
+
+static FkStage *build_resize (const Resize *resize, const FkGrid *chroma)
+{
+  const gint32 *in = resize->source->picture.size, *out = resize->size;
+  const double to_previous[9] = { (double) in[0] / out[0], 0, 0, 0, (double) in[1] / out[1], 0, 0,
+    0, 1 };
+  AxisStage *across = resize_axis (resize->source, FK_AXIS_X, resize, chroma);
+  AxisStage *down = resize_axis (&across->stage, FK_AXIS_Y, resize, chroma);
+  FkPicture *picture = &down->stage.picture;
+
+  down->resize = *resize;
+  down->stage.convert = convert_resized;
+  picture->is_resampled = picture->space == FK_SPACE_YUV;
+  fk_picture_move (picture, to_previous);
+  fk_picture_stretch (picture, (gint64) in[0] * out[1], (gint64) in[1] * out[0]);
+  return &down->stage;
+}
+
+/* Chroma goes straight to the grid that is wanted in the end, so it is filtered only once. */
+static FkStage *convert_resized (FkStage *stage, const FkGrid *grid)
+{
+  return grid ? build_resize (&((AxisStage *) stage)->resize, grid) : NULL;
+}
+
+FkStage *fk_stage_resize (
+    FkStage *source, const gint32 size[2], FkFilterKind kind, gboolean antialias)
+{
+  const gint32 *in = source->picture.size;
+  if (in[0] == size[0] && in[1] == size[1])
+    return source;
+
+  if (kind == FK_FILTER_AREA && (size[0] > in[0] || size[1] > in[1]))
+    kind = FK_FILTER_AREA_LINEAR;
+  const Resize resize = { source, { size[0], size[1] }, kind, antialias };
+  const FkGrid pixels = { { { 1, 1, size[0] }, { 1, 1, size[1] } } };
+  return build_resize (&resize, &pixels);
+}
+
+static FkGridAxis get_field (FkGridAxis frame, gint32 field, gint32 n_fields)
+{
+  gint32 count = (gint32) fk_ceil_div (frame.count, n_fields);
+  return (FkGridAxis){ frame.step * n_fields, frame.origin + 2 * frame.step * field, count };
+}
+
+static FkFilter make_chroma_filter (const FkPicture *picture, FkGridAxis from, FkGridAxis to)
+{
+  FkFilterKind kind = to.step > from.step ? FK_FILTER_AREA
+      : picture->repeats_chroma           ? FK_FILTER_NEAREST
+                                          : FK_FILTER_BILINEAR;
+  return fk_filter_new (kind, FALSE, from, 1, to, 1);
+}
+
+static FkStage *resample_chroma_axis (FkStage *source, FkAxis axis, FkGridAxis to)
+{
+  const FkPicture *picture = &source->picture;
+  FkGridAxis from = picture->chroma.axes[axis];
+  gint32 n_fields = axis == FK_AXIS_Y && picture->interlaced ? 2 : 1;
+  AxisStage *self = fk_stage_new (source, sizeof *self, sample_axis, 0);
+
+  /* A repeated sample serves the pixels of its block, wherever in that it is sited. */
+  if (picture->repeats_chroma && to.step < from.step &&
+      fk_site_is_cosited (picture->chroma_site, axis))
+    from.origin += from.step - 1;
+  for (gint32 field = 0; field < n_fields; field++) {
+    FkGridAxis source_field = get_field (from, field, n_fields);
+    source_field.count = MAX ((gint32) fk_ceil_div (from.count - field, n_fields), 1);
+    self->resamplers[FK_GROUP_CHROMA][field].filter =
+        make_chroma_filter (picture, source_field, get_field (to, field, n_fields));
+  }
+
+  const FkFilter *filter = &self->resamplers[FK_GROUP_CHROMA][0].filter;
+  self->axis = axis;
+  self->n_fields[FK_GROUP_CHROMA] = n_fields == 1 && is_identity (filter) ? 0 : n_fields;
+  self->stage.picture.chroma.axes[axis] = to;
+  self->stage.picture.is_resampled = FALSE;
+
+  /* Neighbours share their taps, so the work grows far less than by the count of those. */
+  self->stage.work.cost += 6 * (guint) filter->taps;
+  self->stage.work.period[axis] =
+      fk_lcm (self->stage.work.period[axis], (guint) (MAX (from.step, to.step) * n_fields));
+  return &self->stage;
+}
+
+FkStage *fk_stage_resample_chroma (FkStage *source, const FkGrid *grid)
+{
+  for (FkAxis axis = 0; axis < 2; axis++)
+    source = resample_chroma_axis (source, axis, grid->axes[axis]);
+  return source;
+}

@@ -1,0 +1,12 @@
+/* Stages that put a picture on another grid.
+ * SPDX-License-Identifier: LGPL-2.1-or-later */
+#pragma once
+
+#include "stage/filter.h"
+#include "stage/stage.h"
+
+FkStage *fk_stage_resize (
+    FkStage *source, const gint32 size[2], FkFilterKind kind, gboolean antialias);
+
+/* Interpolates or averages the chroma of a YUV stage. The fields of interlaced video stay apart. */
+FkStage *fk_stage_resample_chroma (FkStage *source, const FkGrid *grid);

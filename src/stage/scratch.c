@@ -1,0 +1,209 @@
+/* Scratch memory: a plane for each group, which holds its channels one below the other.
+ * SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "stage/scratch.h"
+
+#include "ir/integers.h"
+
+/* In instructions: what a trip through memory is worth, a source that is as cheap as memory, and
+ * the most that the taps of one sample may add up to. */
+#define ROUND_TRIP_COST 60
+#define CHEAP_COST 32
+#define TAPS_BUDGET 2000
+
+typedef struct {
+  FkStage stage;
+  gboolean is_read[FK_N_GROUPS];
+  guint buffer;
+  FkSpan spans[FK_N_GROUPS][2]; /* What is read. */
+} Scratch;
+
+typedef struct {
+  FkSink sink;
+  const Scratch *scratch;
+  gint32 samples[FK_N_GROUPS][2]; /* In a block. */
+} ScratchSink;
+
+static guint count_places (guint mask)
+{
+  return (guint) __builtin_popcount (mask);
+}
+
+static FkValue locate_row (
+    FkBuilder *b, const FkPicture *picture, FkGroup group, guint place, FkPoint point)
+{
+  guint mask = fk_picture_get_mask (picture, group);
+  FkValue layer = fk_ir_affine (b, point.at[FK_AXIS_ITEM], (gint32) count_places (mask),
+      (gint32) count_places (mask & ((1u << place) - 1)));
+  gint32 height = fk_picture_get_grid (picture, group).axes[FK_AXIS_Y].count;
+  return fk_ir_iadd (b, fk_ir_affine (b, layer, height, 0), point.at[FK_AXIS_Y]);
+}
+
+static guint add_buffer (GArray *buffers, const FkPicture *picture)
+{
+  FkBuffer buffer = { .role = FK_BUFFER_SCRATCH,
+    .n_planes = picture->space == FK_SPACE_YUV ? FK_N_GROUPS : 1,
+    .alignment = FK_WIDEST_ACCESS };
+
+  for (FkGroup group = 0; group < buffer.n_planes; group++) {
+    FkGrid grid = fk_picture_get_grid (picture, group);
+    gsize layers = count_places (fk_picture_get_mask (picture, group)) * (gsize) picture->items;
+    buffer.planes[group] = (FkPlaneSize){ grid.axes[FK_AXIS_X].count * sizeof (float),
+      grid.axes[FK_AXIS_Y].count * layers };
+  }
+  g_array_append_val (buffers, buffer);
+  return buffers->len - 1;
+}
+
+static void note_read (FkLowering *lowering, Scratch *scratch, FkGroup group, FkPoint point)
+{
+  FkGrid grid = fk_picture_get_grid (&scratch->stage.picture, group);
+
+  if (!scratch->is_read[FK_GROUP_MAIN] && !scratch->is_read[FK_GROUP_CHROMA])
+    scratch->buffer = add_buffer (lowering->buffers, &scratch->stage.picture);
+  for (FkAxis axis = 0; axis < 2; axis++) {
+    const FkFacts *facts = fk_builder_get_facts (lowering->b, point.at[axis]);
+    gint32 last = grid.axes[axis].count - 1;
+    FkSpan read = { (gint32) CLAMP (facts->low, 0, last), (gint32) CLAMP (facts->high, 0, last) };
+    FkSpan *span = &scratch->spans[group][axis];
+    if (scratch->is_read[group])
+      read = (FkSpan){ MIN (read.first, span->first), MAX (read.last, span->last) };
+    *span = read;
+  }
+  scratch->is_read[group] = TRUE;
+}
+
+static FkPixel sample_scratch (FkLowering *lowering, FkStage *stage, FkGroup group, FkPoint point)
+{
+  Scratch *scratch = (Scratch *) stage;
+  FkBuilder *b = lowering->b;
+  FkPixel pixel = { 0 };
+
+  note_read (lowering, scratch, group, point);
+  guint slot = fk_lowering_get_slot (lowering, scratch->buffer, group);
+  FkValue column = fk_ir_affine (b, point.at[FK_AXIS_X], sizeof (float), 0);
+  FK_FOR_EACH_PLACE (c, fk_picture_get_mask (&stage->picture, group)) {
+    FkValue row = locate_row (b, &stage->picture, group, c, point);
+    pixel.v[c] = fk_ir_from_bits (b, fk_ir_load (b, slot, row, column, sizeof (float)));
+  }
+  return pixel;
+}
+
+/* How a picture is converted must not depend on whether it is kept. */
+static FkStage *convert_scratch (FkStage *stage, const FkGrid *grid)
+{
+  FkStage *converted = stage->source->convert ? stage->source->convert (stage->source, grid) : NULL;
+  return converted ? fk_stage_keep (converted) : NULL;
+}
+
+FkStage *fk_stage_keep (FkStage *source)
+{
+  if (source->sample == sample_scratch)
+    return source;
+
+  FkStage *stage = fk_stage_new_root (source->graph, sizeof (Scratch), sample_scratch);
+  stage->source = source;
+  stage->picture = source->picture;
+  stage->convert = convert_scratch;
+  return stage;
+}
+
+FkStage *fk_stage_share (FkStage *source, guint taps, double reuse)
+{
+  double cost = source->work.cost;
+  gboolean pays = cost > CHEAP_COST && cost * (reuse - 1) > ROUND_TRIP_COST;
+  gboolean is_too_long = cost > CHEAP_COST && cost * taps > TAPS_BUDGET;
+
+  if (is_too_long || fk_choose (source->graph->schedule.scratch, pays))
+    return fk_stage_keep (source);
+  return source;
+}
+
+static void store_sample (
+    FkLowering *lowering, const ScratchSink *self, FkGroup group, FkPoint point)
+{
+  const FkPicture *picture = &self->scratch->stage.picture;
+  FkBuilder *b = lowering->b;
+  FkValue is_inside = fk_ir_bool (b, TRUE);
+  FkPoint confined = point;
+
+  for (FkAxis axis = 0; axis < 2; axis++) {
+    gint32 last = self->scratch->spans[group][axis].last;
+    is_inside = fk_ir_both (b, is_inside, fk_ir_ilt (b, point.at[axis], fk_ir_int (b, last + 1)));
+    confined.at[axis] = fk_ir_imin (b, point.at[axis], fk_ir_int (b, last));
+  }
+
+  FkPixel pixel = fk_stage_sample (lowering, self->sink.stage, group, confined);
+  guint slot = fk_lowering_get_slot (lowering, self->sink.buffer, group);
+  FkValue column = fk_ir_affine (b, point.at[FK_AXIS_X], sizeof (float), 0);
+  FK_FOR_EACH_PLACE (c, fk_picture_get_mask (picture, group)) {
+    FkValue row = locate_row (b, picture, group, c, point);
+    fk_ir_store (b, slot, row, column, sizeof (float), is_inside, fk_ir_to_bits (b, pixel.v[c]));
+  }
+}
+
+/* Starting at a multiple of this keeps the stores aligned. */
+static gint32 first_written (const Scratch *scratch, FkGroup group, FkAxis axis)
+{
+  return scratch->spans[group][axis].first & (axis == FK_AXIS_X ? ~3 : ~0);
+}
+
+static gint32 count_written (const Scratch *scratch, FkGroup group, FkAxis axis)
+{
+  return scratch->spans[group][axis].last + 1 - first_written (scratch, group, axis);
+}
+
+static void store_block (FkLowering *lowering, const FkSink *sink, FkPoint block)
+{
+  const ScratchSink *self = (const ScratchSink *) sink;
+
+  for (FkGroup group = 0; group < FK_N_GROUPS; group++) {
+    const gint32 *samples = self->samples[group];
+    for (gint32 i = 0; i < samples[0] * samples[1]; i++) {
+      const gint32 within[2] = { i % samples[0], i / samples[0] };
+      FkPoint point = block;
+      for (FkAxis axis = 0; axis < 2; axis++) {
+        point.at[axis] = fk_ir_affine (lowering->b, block.at[axis], samples[axis],
+            first_written (self->scratch, group, axis) + within[axis]);
+      }
+      store_sample (lowering, self, group, point);
+    }
+  }
+}
+
+/* A block has one sample of the coarser group, and as many of the other as go with it. */
+static void choose_blocks (ScratchSink *self, FkAxis axis)
+{
+  const Scratch *scratch = self->scratch;
+  gboolean has_both = scratch->is_read[FK_GROUP_MAIN] && scratch->is_read[FK_GROUP_CHROMA];
+  gint32 step = has_both ? scratch->stage.picture.chroma.axes[axis].step : 1;
+
+  self->sink.block[axis] = (guint) step;
+  self->sink.whole[axis] = G_MAXUINT;
+  for (FkGroup group = 0; group < FK_N_GROUPS; group++) {
+    if (!scratch->is_read[group])
+      continue;
+    gint32 samples = group == FK_GROUP_MAIN ? step : 1,
+           count = count_written (scratch, group, axis);
+    self->samples[group][axis] = samples;
+    self->sink.blocks[axis] = MAX (self->sink.blocks[axis], (guint) fk_ceil_div (count, samples));
+    self->sink.whole[axis] = MIN (self->sink.whole[axis], (guint) (count / samples));
+  }
+}
+
+FkSink *fk_sink_new_scratch (FkStage *stage)
+{
+  const Scratch *scratch = (const Scratch *) stage;
+  if (stage->sample != sample_scratch ||
+      (!scratch->is_read[FK_GROUP_MAIN] && !scratch->is_read[FK_GROUP_CHROMA]))
+    return NULL;
+
+  ScratchSink *self = fk_graph_alloc (stage->graph, sizeof *self);
+  self->sink = (FkSink){ .stage = stage->source,
+    .buffer = scratch->buffer,
+    .pixel_bytes = sizeof (float),
+    .store = store_block };
+  self->scratch = scratch;
+  for (FkAxis axis = 0; axis < 2; axis++)
+    choose_blocks (self, axis);
+  return &self->sink;
+}

@@ -1,0 +1,16 @@
+/* Stages that one pass writes to memory as floats, and later passes read.
+ * SPDX-License-Identifier: LGPL-2.1-or-later */
+#pragma once
+
+#include "stage/sink.h"
+
+FkStage *fk_stage_keep (FkStage *source);
+
+/* For a filter that reads @taps samples of @source for each of its own, and each sample of @source
+ * @reuse times in all. Returns: @source, or its copy in memory if that is cheaper */
+FkStage *fk_stage_share (FkStage *source, guint taps, double reuse);
+
+/* Call it once all passes that may read @stage are lowered.
+ * Returns: the sink that writes the part which they read; or NULL if @stage is
+ * not kept, or never read */
+FkSink *fk_sink_new_scratch (FkStage *stage);

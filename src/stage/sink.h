@@ -1,0 +1,22 @@
+/* Sinks: the ends of passes, which store a stage's samples.
+ * SPDX-License-Identifier: LGPL-2.1-or-later */
+#pragma once
+
+#include "stage/stage.h"
+
+typedef struct FkSink FkSink;
+struct FkSink {
+  FkStage *stage;
+  guint buffer;
+  guint blocks[2];    /* The grid. */
+  guint whole[2];     /* The blocks that lie wholly inside the picture. */
+  guint block[2];     /* The pixels of one block. */
+  double pixel_bytes; /* In a row of the first plane. */
+  /* Stores the block at @point. */
+  void (*store) (FkLowering *lowering, const FkSink *sink, FkPoint point);
+};
+
+/* Both last as long as the stage's graph, and keep a copy of @shape. The video sink converts to its
+ * format, whose colour tags must all be set. */
+FkSink *fk_sink_new_video (FkStage *stage, const FkShape *shape, guint buffer);
+FkSink *fk_sink_new_tensor (FkStage *stage, const FkShape *shape, guint buffer);

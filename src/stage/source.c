@@ -1,0 +1,28 @@
+/* What a picture is before any op has touched it.
+ * SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "stage/source.h"
+
+#include <string.h>
+
+void fk_stage_describe_input (FkStage *stage, const FkShape *shape, guint channels, double white)
+{
+  gboolean has_par = shape->par_n > 0 && shape->par_d > 0;
+
+  stage->picture = (FkPicture){ .size = { (gint32) shape->width, (gint32) shape->height },
+    .items = 1,
+    .channels = channels,
+    .white = white,
+    .alpha_white = white,
+    .colorimetry = shape->colorimetry,
+    .chroma_site = shape->chroma_site,
+    .peak_nits = shape->peak_nits,
+    .interlaced = shape->interlaced,
+    .par_n = has_par ? shape->par_n : 1,
+    .par_d = has_par ? shape->par_d : 1,
+    .gain = 1,
+    .is_rescaled = white != 255,
+    .is_projective = TRUE,
+    .to_source = { 1, 0, 0, 0, 1, 0, 0, 0, 1 } };
+  if (channels >= 3)
+    memcpy (stage->picture.colours, "rgba", sizeof stage->picture.colours);
+}

@@ -1,0 +1,19 @@
+/* Stages that read an input.
+ * SPDX-License-Identifier: LGPL-2.1-or-later */
+#pragma once
+
+#include "stage/stage.h"
+
+typedef struct {
+  guint bits; /* If not zero, only so many low bits of a sample count. */
+  double white;
+  gboolean repeats_chroma;
+} FkReading;
+
+/* Both keep a copy of @shape. That of video has all its colour tags. */
+FkStage *fk_stage_new_video (
+    FkGraph *graph, const FkShape *shape, guint buffer, const FkReading *reading);
+FkStage *fk_stage_new_tensor (FkGraph *graph, const FkShape *shape, guint buffer, double white);
+
+/* Sets what every input starts with. */
+void fk_stage_describe_input (FkStage *stage, const FkShape *shape, guint channels, double white);

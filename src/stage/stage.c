@@ -1,0 +1,142 @@
+/* The graph of stages, and the sampling that pulls IR out of it.
+ * SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "stage/stage.h"
+
+#include <string.h>
+
+#include "stage/scratch.h"
+
+/* A pass ends where a sample would cost more. That bounds the compiler's time for each op, and the
+ * depth that sampling recurses to. */
+#define PASS_BUDGET 6000
+
+FkGraph *fk_graph_new (const FkSchedule *schedule)
+{
+  FkGraph *graph = g_new0 (FkGraph, 1);
+  graph->schedule = *schedule;
+  graph->stages = g_ptr_array_new ();
+  graph->blocks = g_ptr_array_new_with_free_func (g_free);
+  return graph;
+}
+
+void fk_graph_free (FkGraph *graph)
+{
+  g_ptr_array_unref (graph->stages);
+  g_ptr_array_unref (graph->blocks);
+  g_free (graph);
+}
+
+gpointer fk_graph_alloc (FkGraph *graph, gsize bytes)
+{
+  gpointer block = g_malloc0 (bytes);
+  g_ptr_array_add (graph->blocks, block);
+  return block;
+}
+
+gpointer fk_stage_new_root (FkGraph *graph, gsize bytes, FkSampleFunc *sample)
+{
+  FkStage *stage = fk_graph_alloc (graph, bytes);
+  stage->graph = graph;
+  stage->sample = sample;
+  stage->work =
+      (FkWork){ .cost = 10, .reads = 1, .is_linear = TRUE, .period = { 1, 1 }, .pixel_bytes = 4 };
+  g_ptr_array_add (graph->stages, stage);
+  return stage;
+}
+
+gpointer fk_stage_new (FkStage *source, gsize bytes, FkSampleFunc *sample, guint cost)
+{
+  if (source->work.cost + cost > PASS_BUDGET)
+    source = fk_stage_keep (source);
+
+  FkStage *stage = fk_stage_new_root (source->graph, bytes, sample);
+  stage->source = source;
+  stage->picture = source->picture;
+  stage->work = source->work;
+  stage->work.cost += cost;
+  return stage;
+}
+
+typedef struct {
+  struct {
+    const FkStage *stage;
+    FkGroup group;
+    FkPoint point;
+  } key;
+  FkPixel pixel;
+} Sample;
+
+static guint hash_sample (gconstpointer data)
+{
+  const Sample *sample = data;
+  guint hash = g_direct_hash (sample->key.stage) + sample->key.group;
+  for (guint axis = 0; axis < FK_N_AXES; axis++)
+    hash = hash * 1021 + sample->key.point.at[axis];
+  return hash;
+}
+
+static gboolean equal_samples (gconstpointer left, gconstpointer right)
+{
+  const Sample *x = left, *y = right;
+  return x->key.stage == y->key.stage && x->key.group == y->key.group &&
+      memcmp (&x->key.point, &y->key.point, sizeof x->key.point) == 0;
+}
+
+GHashTable *fk_lowering_new_samples (void)
+{
+  return g_hash_table_new_full (hash_sample, equal_samples, g_free, NULL);
+}
+
+FkPixel fk_stage_sample (FkLowering *lowering, FkStage *stage, FkGroup group, FkPoint point)
+{
+  Sample sample = { .key = { stage, group, point } };
+  const Sample *known = g_hash_table_lookup (lowering->samples, &sample);
+  if (known)
+    return known->pixel;
+
+  sample.pixel = stage->sample (lowering, stage, group, point);
+  g_hash_table_add (lowering->samples, g_memdup2 (&sample, sizeof sample));
+  return sample.pixel;
+}
+
+guint fk_lowering_get_slot (FkLowering *lowering, guint buffer, guint plane)
+{
+  FkPass *pass = lowering->pass;
+
+  for (guint i = 0; i < pass->n_slots; i++)
+    if (pass->slots[i].buffer == buffer && pass->slots[i].plane == plane)
+      return i;
+  g_assert (pass->n_slots < FK_MAX_SLOTS);
+  pass->slots[pass->n_slots] = (FkSlot){ buffer, plane };
+  return pass->n_slots++;
+}
+
+FkValue fk_scalar_lower (FkLowering *lowering, const FkScalar *scalar)
+{
+  return scalar->lower ? scalar->lower (lowering, scalar)
+                       : fk_ir_float (lowering->b, scalar->value);
+}
+
+/* A run of maps can be thousands long, so it is walked and not recursed over. */
+static FkPixel sample_map (FkLowering *lowering, FkStage *stage, FkGroup group, FkPoint point)
+{
+  g_autoptr (GPtrArray) run = g_ptr_array_new ();
+  for (; stage->sample == sample_map; stage = stage->source)
+    g_ptr_array_add (run, stage);
+
+  FkPixel pixel = fk_stage_sample (lowering, stage, group, point);
+  for (guint i = run->len; group == FK_GROUP_MAIN && i-- > 0;) {
+    const FkMap *map = run->pdata[i];
+    map->func (lowering, map, &pixel, point);
+  }
+  return pixel;
+}
+
+FkStage *fk_stage_map (FkStage *source, FkMapFunc *func, gconstpointer data, guint cost)
+{
+  FkMap *map = fk_stage_new (source, sizeof *map, sample_map, cost);
+  map->func = func;
+  map->data = data;
+  map->stage.picture.is_resampled = FALSE;
+  return &map->stage;
+}

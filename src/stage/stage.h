@@ -1,0 +1,103 @@
+/* Stages: pictures that are not yet computed, but can say how to compute any one pixel.
+ * SPDX-License-Identifier: LGPL-2.1-or-later */
+#pragma once
+
+#include "ir/pass.h"
+#include "ir/schedule.h"
+#include "ir/tables.h"
+#include "stage/buffer.h"
+#include "stage/picture.h"
+
+typedef struct FkStage FkStage;
+
+/* Owns the stages of one chain, and whatever they point to. */
+typedef struct {
+  FkSchedule schedule;
+  GPtrArray *stages; /* Each comes after its source. */
+  GPtrArray *blocks;
+} FkGraph;
+
+FkGraph *fk_graph_new (const FkSchedule *schedule);
+void fk_graph_free (FkGraph *graph);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC (FkGraph, fk_graph_free)
+
+/* Returns: zeroed memory that lasts as long as @graph */
+gpointer fk_graph_alloc (FkGraph *graph, gsize bytes);
+
+/* The state of building one body of one pass. */
+typedef struct {
+  FkBuilder *b;
+  FkPass *pass;
+  FkTables *tables;
+  GArray *buffers; /* FkBuffer: the plan's. */
+  GHashTable *samples;
+} FkLowering;
+
+GHashTable *fk_lowering_new_samples (void);
+guint fk_lowering_get_slot (FkLowering *lowering, guint buffer, guint plane);
+
+/* A number that an op was given: a constant, or one that is known only when a frame runs. */
+typedef struct FkScalar FkScalar;
+struct FkScalar {
+  double value;
+  FkValue (*lower) (FkLowering *lowering, const FkScalar *scalar); /* NULL for a constant. */
+  gconstpointer data;
+  guint index;
+};
+
+FkValue fk_scalar_lower (FkLowering *lowering, const FkScalar *scalar);
+
+typedef struct {
+  FkValue v[4];
+} FkPixel;
+
+/* Whole coordinates, by FkAxis, on the grid of the group that is sampled and inside it. */
+typedef struct {
+  FkValue at[FK_N_AXES];
+} FkPoint;
+
+typedef FkPixel FkSampleFunc (FkLowering *lowering, FkStage *stage, FkGroup group, FkPoint point);
+
+/* What the planner needs to know of the work behind one sample, back to the nearest memory. */
+typedef struct {
+  guint cost;         /* In instructions, roughly. */
+  guint reads;        /* Of the main group. */
+  gboolean is_linear; /* That neighbours in a row read neighbours in a row. */
+  guint period[2];    /* The pixels after which the pattern of loads repeats. */
+  double pixel_bytes; /* In that memory's first plane. */
+} FkWork;
+
+struct FkStage {
+  FkGraph *graph;
+  FkStage *source;
+  FkPicture picture;
+  FkWork work;
+
+  FkSampleFunc *sample;
+  /* Optional, in YUV: a better way to this picture with its chroma on @grid, or in RGB if @grid is
+   * NULL, than to convert the stage's own samples. Returns NULL if there is none. */
+  FkStage *(*convert) (FkStage *stage, const FkGrid *grid);
+};
+
+/* Returns: a struct of @bytes that starts with a stage like @source, and costs @cost more */
+gpointer fk_stage_new (FkStage *source, gsize bytes, FkSampleFunc *sample, guint cost);
+/* The same for a stage that has no source. */
+gpointer fk_stage_new_root (FkGraph *graph, gsize bytes, FkSampleFunc *sample);
+
+FkPixel fk_stage_sample (FkLowering *lowering, FkStage *stage, FkGroup group, FkPoint point);
+
+/* A stage that changes each pixel of the main group on its own. */
+typedef struct FkMap FkMap;
+typedef void FkMapFunc (FkLowering *lowering, const FkMap *map, FkPixel *pixel, FkPoint point);
+struct FkMap {
+  FkStage stage;
+  FkMapFunc *func;
+  gconstpointer data;
+};
+
+FkStage *fk_stage_map (FkStage *source, FkMapFunc *func, gconstpointer data, guint cost);
+
+/* Loops over the places that a mask from fk_picture_get_mask() has. */
+#define FK_FOR_EACH_PLACE(c, mask) \
+  for (guint c = 0; c < 4; c++)    \
+    if ((mask) >> c & 1)

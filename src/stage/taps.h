@@ -1,0 +1,29 @@
+/* The one way that many samples are combined into one, unrolled or in a loop.
+ * SPDX-License-Identifier: LGPL-2.1-or-later */
+#pragma once
+
+#include "stage/stage.h"
+
+typedef enum {
+  FK_COMBINE_SUM, /* Of weight times sample: an fma for each tap, in ascending order. */
+  FK_COMBINE_MIN,
+  FK_COMBINE_MAX,
+} FkCombine;
+
+/* Returns: the sample of tap @k, and in a sum sets its @weight */
+typedef FkPixel FkTapFunc (FkLowering *lowering, FkValue k, FkValue *weight, gpointer data);
+
+typedef struct {
+  FkCombine combine;
+  gint32 count;
+  guint mask;            /* The places to combine. */
+  const FkStage *source; /* What each tap samples. */
+} FkTaps;
+
+FkPixel fk_taps_combine (FkLowering *lowering, const FkTaps *taps, FkTapFunc *tap, gpointer data);
+
+/* Returns: whether @count taps on @source are a loop */
+gboolean fk_taps_are_looped (const FkStage *source, gint32 count);
+
+/* Adds to the work of @stage that it takes @count taps of its source. */
+void fk_stage_count_taps (FkStage *stage, gint32 count);

@@ -1,0 +1,95 @@
+/* Tensors as the start and as the end of a pass.
+ * SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "format/type.h"
+#include "stage/sink.h"
+#include "stage/source.h"
+
+typedef struct {
+  FkStage stage;
+  FkShape shape;
+  guint buffer;
+} TensorSource;
+
+typedef struct {
+  FkSink sink;
+  FkShape shape;
+} TensorSink;
+
+typedef struct {
+  FkValue row, column;
+} Address;
+
+static Address locate (FkBuilder *b, const FkShape *shape, FkPoint point, FkValue channel)
+{
+  FkValue layer = point.at[FK_AXIS_ITEM], index = point.at[FK_AXIS_X];
+  FkValue *holds_channel = shape->layout == FK_LAYOUT_CHW ? &layer : &index;
+
+  *holds_channel =
+      fk_ir_iadd (b, fk_ir_affine (b, *holds_channel, (gint32) shape->channels, 0), channel);
+  FkValue row =
+      fk_ir_iadd (b, fk_ir_affine (b, layer, (gint32) shape->height, 0), point.at[FK_AXIS_Y]);
+  return (Address){ row, fk_ir_affine (b, index, (gint32) fk_type_get_bytes (shape->type), 0) };
+}
+
+static double get_pixel_bytes (const FkShape *shape)
+{
+  return fk_type_get_bytes (shape->type) * (shape->layout == FK_LAYOUT_HWC ? shape->channels : 1);
+}
+
+static FkPixel sample_tensor (FkLowering *lowering, FkStage *stage, FkGroup group, FkPoint point)
+{
+  const TensorSource *self = (const TensorSource *) stage;
+  FkBuilder *b = lowering->b;
+  guint slot = fk_lowering_get_slot (lowering, self->buffer, 0);
+  FkPixel pixel = { 0 };
+
+  for (guint c = 0; c < stage->picture.channels; c++) {
+    Address at = locate (b, &self->shape, point, fk_ir_int (b, (gint32) c));
+    FkValue bits = fk_ir_load (b, slot, at.row, at.column, fk_type_get_bytes (self->shape.type));
+    pixel.v[c] = fk_type_decode (b, self->shape.type, bits);
+  }
+  return pixel;
+}
+
+FkStage *fk_stage_new_tensor (FkGraph *graph, const FkShape *shape, guint buffer, double white)
+{
+  TensorSource *self = fk_stage_new_root (graph, sizeof *self, sample_tensor);
+
+  self->shape = *shape;
+  self->buffer = buffer;
+  fk_stage_describe_input (&self->stage, shape, shape->channels, white);
+  self->stage.picture.items = (gint32) shape->items;
+  self->stage.picture.has_alpha = self->stage.picture.made_alpha = shape->channels == 4;
+  self->stage.work.pixel_bytes = get_pixel_bytes (shape);
+  return &self->stage;
+}
+
+static void store_tensor (FkLowering *lowering, const FkSink *sink, FkPoint point)
+{
+  const FkShape *shape = &((const TensorSink *) sink)->shape;
+  FkBuilder *b = lowering->b;
+  FkPixel pixel = fk_stage_sample (lowering, sink->stage, FK_GROUP_MAIN, point);
+  guint slot = fk_lowering_get_slot (lowering, sink->buffer, 0);
+  FkValue always = fk_ir_bool (b, TRUE);
+
+  for (guint c = 0; c < shape->channels; c++) {
+    Address at = locate (b, shape, point, fk_ir_int (b, (gint32) c));
+    fk_ir_store (b, slot, at.row, at.column, fk_type_get_bytes (shape->type), always,
+        fk_type_encode (b, shape->type, pixel.v[c]));
+  }
+}
+
+FkSink *fk_sink_new_tensor (FkStage *stage, const FkShape *shape, guint buffer)
+{
+  TensorSink *self = fk_graph_alloc (stage->graph, sizeof *self);
+
+  self->shape = *shape;
+  self->sink = (FkSink){ .stage = stage,
+    .buffer = buffer,
+    .blocks = { shape->width, shape->height },
+    .whole = { shape->width, shape->height },
+    .block = { 1, 1 },
+    .pixel_bytes = get_pixel_bytes (shape),
+    .store = store_tensor };
+  return &self->sink;
+}

@@ -1,0 +1,191 @@
+/* Video frames as the start and as the end of a pass.
+ * SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "format/access.h"
+#include "ir/integers.h"
+#include "stage/channels.h"
+#include "stage/remap.h"
+#include "stage/sink.h"
+#include "stage/source.h"
+#include "stage/yuv.h"
+
+typedef struct {
+  FkStage stage;
+  FkShape shape;
+  guint buffer;
+  FkReading reading;
+} VideoSource;
+
+typedef struct {
+  FkSink sink;
+  FkShape shape;
+} VideoSink;
+
+static FkFrameSlots get_slots (FkLowering *lowering, const FkShape *shape, guint buffer)
+{
+  FkFrameSlots frame = { .shape = shape };
+  for (guint p = 0; p < shape->format->n_planes; p++)
+    frame.slots[p] = fk_lowering_get_slot (lowering, buffer, p);
+  return frame;
+}
+
+static guint get_depth (const VideoSource *self, guint component)
+{
+  guint depth = self->shape.format->components[component].depth;
+  return self->reading.bits ? MIN (self->reading.bits, depth) : depth;
+}
+
+static FkCoding get_coding (const VideoSource *self, guint component)
+{
+  return fk_coding_get (
+      self->shape.format, component, get_depth (self, component), self->shape.colorimetry.range);
+}
+
+static FkValue decode (FkBuilder *b, const VideoSource *self, guint component, FkValue code)
+{
+  FkCoding coding = get_coding (self, component);
+  gint32 whole = (gint32) coding.zero;
+
+  code = fk_ir_affine (b, fk_ir_field (b, code, 0, get_depth (self, component)), 1, -whole);
+  FkValue value = fk_ir_sub (b, fk_ir_to_float (b, code), fk_ir_float (b, coding.zero - whole));
+  if (self->shape.format->model == FK_MODEL_YUV && component != FK_ALPHA)
+    return value;
+  return fk_ir_clamp (
+      b, fk_ir_scale (b, value, self->reading.white / coding.span), 0, self->reading.white);
+}
+
+static FkPixel sample_video (FkLowering *lowering, FkStage *stage, FkGroup group, FkPoint point)
+{
+  const VideoSource *self = (const VideoSource *) stage;
+  FkFrameSlots frame = get_slots (lowering, &self->shape, self->buffer);
+  FkPixel pixel = { 0 };
+
+  FK_FOR_EACH_PLACE (c, fk_picture_get_mask (&stage->picture, group)) {
+    FkValue code =
+        fk_format_load (lowering->b, &frame, c, point.at[FK_AXIS_X], point.at[FK_AXIS_Y]);
+    pixel.v[c] = decode (lowering->b, self, c, code);
+  }
+  return pixel;
+}
+
+/* Positions count from the window's corner. */
+static FkStage *apply_window (FkStage *frame, const FkRect *window)
+{
+  if (window->width == 0)
+    return frame;
+  const gint32 corner[] = { (gint32) window->x, (gint32) window->y };
+  const gint32 size[] = { (gint32) window->width, (gint32) window->height };
+  frame->picture.to_source[2] = -corner[0];
+  frame->picture.to_source[5] = -corner[1];
+  return fk_stage_crop (frame, corner, size);
+}
+
+FkStage *fk_stage_new_video (
+    FkGraph *graph, const FkShape *shape, guint buffer, const FkReading *reading)
+{
+  const FkFormat *format = shape->format;
+  VideoSource *self = fk_stage_new_root (graph, sizeof *self, sample_video);
+  FkPicture *picture = &self->stage.picture;
+  gboolean has_colour = format->model == FK_MODEL_RGB || format->model == FK_MODEL_YUV;
+
+  self->shape = *shape;
+  self->buffer = buffer;
+  self->reading = *reading;
+  fk_stage_describe_input (&self->stage, shape, has_colour ? 3 : 1, reading->white);
+  picture->has_alpha = format->has_alpha;
+  if (format->model == FK_MODEL_YUV) {
+    picture->space = FK_SPACE_YUV;
+    picture->chroma = fk_grid_of_chroma (format, shape->chroma_site, picture->size);
+    picture->repeats_chroma = reading->repeats_chroma;
+    picture->luma_span = get_coding (self, 0).span;
+    picture->chroma_span = get_coding (self, 1).span;
+  } else if (format->model == FK_MODEL_BAYER) {
+    picture->space = FK_SPACE_MOSAIC;
+    picture->red[FK_AXIS_X] = format->red_x;
+    picture->red[FK_AXIS_Y] = format->red_y;
+  }
+
+  self->stage.work.pixel_bytes = fk_format_get_pixel_bytes (format);
+  for (FkAxis axis = 0; axis < 2; axis++)
+    self->stage.work.period[axis] = fk_format_get_block (format, axis);
+  return apply_window (&self->stage, &shape->window);
+}
+
+typedef struct {
+  FkLowering *lowering;
+  const VideoSink *sink;
+  FkValue item;
+} Encoder;
+
+static FkValue encode (guint component, FkValue x, FkValue y, gpointer data)
+{
+  const Encoder *encoder = data;
+  const FkShape *shape = &encoder->sink->shape;
+  FkStage *stage = encoder->sink->sink.stage;
+  const FkPicture *picture = &stage->picture;
+  FkBuilder *b = encoder->lowering->b;
+  guint depth = shape->format->components[component].depth;
+  FkCoding coding = fk_coding_get (shape->format, component, depth, shape->colorimetry.range);
+  gboolean is_yuv = picture->space == FK_SPACE_YUV;
+  gboolean is_chroma = is_yuv && (component == 1 || component == 2);
+
+  if (component == FK_ALPHA && !picture->has_alpha)
+    return fk_ir_int (b, (gint32) coding.span);
+  double span = component == FK_ALPHA ? picture->alpha_white
+      : is_chroma                     ? picture->chroma_span
+      : is_yuv                        ? picture->luma_span
+                                      : picture->white;
+  FkPixel pixel = fk_stage_sample (encoder->lowering, stage,
+      is_chroma ? FK_GROUP_CHROMA : FK_GROUP_MAIN, (FkPoint){ { x, y, encoder->item } });
+  FkValue code = fk_ir_scale (b, pixel.v[component], coding.span / span);
+  if (coding.zero != 0) {
+    if (!is_yuv)
+      code = fk_ir_clamp (b, code, 0, coding.span);
+    code = fk_ir_add (b, code, fk_ir_float (b, coding.zero));
+  }
+  return fk_ir_to_unsigned (b, code, depth);
+}
+
+static void store_video (FkLowering *lowering, const FkSink *sink, FkPoint point)
+{
+  Encoder encoder = { lowering, (const VideoSink *) sink, point.at[FK_AXIS_ITEM] };
+  FkFrameSlots frame = get_slots (lowering, &encoder.sink->shape, sink->buffer);
+  fk_format_store (lowering->b, &frame, point.at[FK_AXIS_X], point.at[FK_AXIS_Y], encode, &encoder);
+}
+
+static FkStage *convert_for (FkStage *stage, const FkShape *shape)
+{
+  const FkFormat *format = shape->format;
+  gboolean is_yuv = stage->picture.space == FK_SPACE_YUV;
+
+  if (format->model == FK_MODEL_GRAY)
+    return is_yuv ? fk_stage_take_luma (stage) : fk_stage_to_gray (stage);
+  if (format->model == FK_MODEL_RGB)
+    return fk_stage_to_colour (stage);
+
+  if (!is_yuv || stage->picture.colorimetry.matrix != shape->colorimetry.matrix) {
+    guint depth = format->components[0].depth;
+    stage = fk_stage_to_yuv (fk_stage_to_colour (stage), shape->colorimetry.matrix,
+        fk_coding_get (format, 0, depth, shape->colorimetry.range).span,
+        fk_coding_get (format, 1, depth, shape->colorimetry.range).span);
+  }
+  FkGrid grid = fk_grid_of_chroma (format, shape->chroma_site, stage->picture.size);
+  return fk_stage_regrid (stage, &grid);
+}
+
+FkSink *fk_sink_new_video (FkStage *stage, const FkShape *shape, guint buffer)
+{
+  VideoSink *self = fk_graph_alloc (stage->graph, sizeof *self);
+
+  self->shape = *shape;
+  self->sink = (FkSink){ .stage = convert_for (stage, shape),
+    .buffer = buffer,
+    .pixel_bytes = fk_format_get_pixel_bytes (shape->format),
+    .store = store_video };
+  for (FkAxis axis = 0; axis < 2; axis++) {
+    guint block = fk_format_get_block (shape->format, axis);
+    self->sink.block[axis] = block;
+    self->sink.blocks[axis] = (guint) fk_ceil_div (stage->picture.size[axis], block);
+    self->sink.whole[axis] = (guint) stage->picture.size[axis] / block;
+  }
+  return &self->sink;
+}

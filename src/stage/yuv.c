@@ -1,0 +1,134 @@
+/* The colour matrices as stages, and chroma moved from grid to grid.
+ * SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "stage/yuv.h"
+
+#include "format/type.h"
+#include "stage/channels.h"
+#include "stage/resample.h"
+
+static gboolean serves (const FkGrid *have, const FkGrid *want)
+{
+  for (FkAxis axis = 0; axis < 2; axis++) {
+    const FkGridAxis *x = &have->axes[axis], *y = &want->axes[axis];
+    if (x->step != y->step || x->origin != y->origin || x->count < y->count)
+      return FALSE;
+  }
+  return TRUE;
+}
+
+FkStage *fk_stage_regrid (FkStage *stage, const FkGrid *grid)
+{
+  if (serves (&stage->picture.chroma, grid))
+    return stage;
+  FkStage *converted = stage->convert ? stage->convert (stage, grid) : NULL;
+  return converted ? converted : fk_stage_resample_chroma (stage, grid);
+}
+
+/* One multiply serves where it takes the code of white to white exactly. */
+static FkValue scale_luma (FkBuilder *b, const FkPicture *picture, FkValue luma)
+{
+  double factor = picture->white / picture->luma_span;
+  if ((float) picture->luma_span * (float) factor == (float) picture->white)
+    return fk_ir_mul (b, luma, fk_ir_float (b, factor));
+  return fk_ir_scale (b, luma, factor);
+}
+
+static FkValue finish_channel (FkBuilder *b, const FkPicture *picture, FkValue value)
+{
+  value = fk_ir_clamp (b, value, 0, picture->white);
+  return picture->rounds_to_half ? fk_type_round (b, FK_TYPE_HALF, value) : value;
+}
+
+static FkPixel sample_rgb (FkLowering *lowering, FkStage *stage, FkGroup group, FkPoint point)
+{
+  const FkPicture *yuv = &stage->source->picture;
+  FkBuilder *b = lowering->b;
+  FkPixel pixel = fk_stage_sample (lowering, stage->source, FK_GROUP_MAIN, point);
+  FkPixel chroma = fk_stage_sample (lowering, stage->source, FK_GROUP_CHROMA, point);
+  FkLumaWeights weights = fk_matrix_get_weights (yuv->colorimetry.matrix);
+  double green = 1 - weights.red - weights.blue, unit = yuv->white / yuv->chroma_span;
+  double red_from_v = 2 * (1 - weights.red) * unit, blue_from_u = 2 * (1 - weights.blue) * unit;
+  FkValue y = scale_luma (b, yuv, pixel.v[0]), u = chroma.v[1], v = chroma.v[2];
+
+  pixel.v[0] = fk_ir_fma (b, v, fk_ir_float (b, red_from_v), y);
+  pixel.v[1] = fk_ir_fma (b, u, fk_ir_float (b, -blue_from_u * weights.blue / green), y);
+  pixel.v[1] = fk_ir_fma (b, v, fk_ir_float (b, -red_from_v * weights.red / green), pixel.v[1]);
+  pixel.v[2] = fk_ir_fma (b, u, fk_ir_float (b, blue_from_u), y);
+  for (guint c = 0; c < 3; c++)
+    pixel.v[c] = finish_channel (b, yuv, pixel.v[c]);
+  if (stage->picture.channels == 4)
+    pixel.v[FK_ALPHA] = fk_picture_get_alpha (b, yuv, &pixel);
+  return pixel;
+}
+
+static void leave_yuv (FkPicture *picture, guint channels)
+{
+  picture->space = FK_SPACE_CHANNELS;
+  picture->is_resampled = picture->rounds_to_half = FALSE;
+  fk_picture_set_channels (picture, channels);
+}
+
+FkStage *fk_stage_to_rgb (FkStage *stage)
+{
+  FkStage *converted = stage->convert ? stage->convert (stage, NULL) : NULL;
+  if (converted)
+    return converted;
+
+  FkGrid pixels = fk_picture_get_grid (&stage->picture, FK_GROUP_MAIN);
+  FkStage *rgb = fk_stage_new (fk_stage_regrid (stage, &pixels), sizeof *rgb, sample_rgb, 12);
+  leave_yuv (&rgb->picture, rgb->picture.channels);
+  return rgb;
+}
+
+static FkPixel sample_luma (FkLowering *lowering, FkStage *stage, FkGroup group, FkPoint point)
+{
+  const FkPicture *yuv = &stage->source->picture;
+  FkPixel pixel = fk_stage_sample (lowering, stage->source, FK_GROUP_MAIN, point);
+  pixel.v[0] = finish_channel (lowering->b, yuv, scale_luma (lowering->b, yuv, pixel.v[0]));
+  return pixel;
+}
+
+FkStage *fk_stage_take_luma (FkStage *stage)
+{
+  FkStage *luma = fk_stage_new (stage, sizeof *luma, sample_luma, 3);
+  leave_yuv (&luma->picture, 1);
+  return luma;
+}
+
+/* Both forms start from differences, so that gray has no chroma at all. */
+FkValue fk_picture_encode_rgb (
+    FkBuilder *b, const FkPicture *picture, guint c, const FkValue rgb[3])
+{
+  double rows[3][3], unit = (c == 0 ? picture->luma_span : picture->chroma_span) / picture->white;
+  fk_matrix_get_rows (picture->colorimetry.matrix, rows);
+
+  FkValue red = fk_ir_sub (b, rgb[0], rgb[1]), blue = fk_ir_sub (b, rgb[2], rgb[1]);
+  FkValue sum = fk_ir_mul (b, red, fk_ir_float (b, rows[c][0] * unit));
+  sum = fk_ir_fma (b, blue, fk_ir_float (b, rows[c][2] * unit), sum);
+  return c == 0 ? fk_ir_fma (b, rgb[1], fk_ir_float (b, unit), sum) : sum;
+}
+
+static FkPixel sample_yuv (FkLowering *lowering, FkStage *stage, FkGroup group, FkPoint point)
+{
+  FkPixel pixel = fk_stage_sample (lowering, stage->source, FK_GROUP_MAIN, point);
+  FkValue rgb[3];
+
+  for (guint c = 0; c < 3; c++)
+    rgb[c] = fk_ir_clamp (lowering->b, pixel.v[c], 0, stage->picture.white);
+  FK_FOR_EACH_PLACE (c, fk_picture_get_mask (&stage->picture, group) & ~(1u << FK_ALPHA))
+    pixel.v[c] = fk_picture_encode_rgb (lowering->b, &stage->picture, c, rgb);
+  return pixel;
+}
+
+FkStage *fk_stage_to_yuv (FkStage *stage, FkMatrix matrix, double luma_span, double chroma_span)
+{
+  FkStage *yuv = fk_stage_new (stage, sizeof *yuv, sample_yuv, 15);
+  FkPicture *picture = &yuv->picture;
+
+  picture->space = FK_SPACE_YUV;
+  picture->colorimetry.matrix = matrix;
+  picture->chroma = fk_picture_get_grid (picture, FK_GROUP_MAIN);
+  picture->luma_span = luma_span;
+  picture->chroma_span = chroma_span;
+  return yuv;
+}

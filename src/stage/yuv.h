@@ -1,0 +1,21 @@
+/* Into and out of YUV.
+ * SPDX-License-Identifier: LGPL-2.1-or-later */
+#pragma once
+
+#include "stage/stage.h"
+
+/* Returns: the YUV @stage with its chroma on @grid, or on one that only has more samples */
+FkStage *fk_stage_regrid (FkStage *stage, const FkGrid *grid);
+
+/* Returns: the YUV @stage in RGB, clamped to white */
+FkStage *fk_stage_to_rgb (FkStage *stage);
+
+/* Returns: one channel: the luma of the YUV @stage, on the scale of white */
+FkStage *fk_stage_take_luma (FkStage *stage);
+
+/* Returns: the RGB @stage, clamped to white, in YUV with chroma for every pixel */
+FkStage *fk_stage_to_yuv (FkStage *stage, FkMatrix matrix, double luma_span, double chroma_span);
+
+/* Returns: the value that the colour @rgb has in place @c of the YUV @picture */
+FkValue fk_picture_encode_rgb (
+    FkBuilder *b, const FkPicture *picture, guint c, const FkValue rgb[3]);
