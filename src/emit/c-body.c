@@ -17,6 +17,16 @@ const char fk_cuda_prelude[] =
     "  asm (\"cvt.rni.sat.u8.f32 %0, %1;\" : \"=r\"(byte) : \"f\"(v));\n"
     "  return byte;\n"
     "}\n"
+    "FK_INLINE int to_bytes (float first, float second, int rest)\n"
+    "{\n"
+    "#if __CUDA_ARCH__ >= 750\n"
+    "  asm (\"cvt.pack.sat.u8.s32.b32 %0, %2, %1, %0;\"\n"
+    "      : \"+r\"(rest) : \"r\"(__float2int_rn (first)), \"r\"(__float2int_rn (second)));\n"
+    "  return rest;\n"
+    "#else\n"
+    "  return to_byte (first) | to_byte (second) << 8 | (unsigned) rest << 16;\n"
+    "#endif\n"
+    "}\n"
     "FK_INLINE int to_half (float v)\n"
     "{\n"
     "  unsigned short half;\n"
@@ -142,7 +152,8 @@ static void start_line (Writer *w)
 static void put_address (Writer *w, const FkInstruction *in)
 {
   g_string_append_printf (w->out, "AT (%s, %u, ", access_types[in->bytes], in->slot);
-  put_pattern (w, in, "$0, $1, $i)");
+  gboolean is_positive = w->ir->facts[in->args[1]].low >= 0;
+  put_pattern (w, in, is_positive ? "$0, (unsigned) $1, $i)" : "$0, $1, $i)");
 }
 
 /* The hardware's minimum and maximum take one instruction, and differ from ours only if the second
@@ -155,10 +166,39 @@ static gboolean can_use_extreme (const FkIr *ir, const FkInstruction *in)
   return !y->may_be_nan && zeros_agree;
 }
 
+/* Returns: how many rounded floats make up the bytes of @v, from the lowest on; or zero */
+static guint find_rounded_bytes (const FkIr *ir, FkValue v, FkValue floats[4])
+{
+  const FkInstruction *in = &ir->code[v];
+  guint count = 0;
+
+  if (in->op == FK_OP_DEPOSIT && in->imm > 0 && in->imm % 8 == 0) {
+    count = (guint) in->imm / 8;
+    if (ir->code[in->args[0]].op == FK_OP_DEPOSIT && ir->code[in->args[0]].imm >= in->imm)
+      return 0;
+    if (find_rounded_bytes (ir, in->args[0], floats) != count)
+      return 0;
+    in = &ir->code[in->args[1]];
+  }
+  floats[count] = in->args[0];
+  return in->op == FK_OP_TO_UNSIGNED && in->imm == 8 ? count + 1 : 0;
+}
+
+/* One instruction rounds, saturates and packs two bytes. */
+static void put_rounded_bytes (Writer *w, const FkValue floats[4], guint count)
+{
+  static const char *const patterns[] = { NULL, "to_byte ($0)", "to_bytes ($0, $1, 0)",
+    "to_bytes ($0, $1, to_byte ($2))", "to_bytes ($0, $1, to_bytes ($2, $3, 0))" };
+  const FkInstruction call = { .args = { floats[0], floats[1], floats[2], floats[3] } };
+  put_pattern (w, &call, patterns[count]);
+}
+
 static void put_expression (Writer *w, FkValue v)
 {
   static const char *const axes[FK_N_AXES] = { "x", "y", "item" };
   const FkInstruction *in = &w->ir->code[v];
+  FkValue floats[4] = { 0 };
+  guint n_bytes = find_rounded_bytes (w->ir, v, floats);
 
   if (in->op == FK_OP_COORD) {
     g_string_append (w->out, axes[in->imm]);
@@ -177,8 +217,8 @@ static void put_expression (Writer *w, FkValue v)
     g_string_append (w->out, "__ldg (");
     put_address (w, in);
     g_string_append_c (w->out, ')');
-  } else if (in->op == FK_OP_TO_UNSIGNED && in->imm == 8) {
-    put_pattern (w, in, "to_byte ($0)");
+  } else if (n_bytes > 0) {
+    put_rounded_bytes (w, floats, n_bytes);
   } else if ((in->op == FK_OP_FMIN || in->op == FK_OP_FMAX) && can_use_extreme (w->ir, in)) {
     put_pattern (w, in, in->op == FK_OP_FMIN ? "fminf ($0, $1)" : "fmaxf ($0, $1)");
   } else {
