@@ -216,57 +216,66 @@ static GstFlowReturn submit_input_buffer (
   return parent_class->submit_input_buffer (base, discont, g_steal_pointer (&buffer));
 }
 
-static GstFlowReturn process (
-    GstFkFuse *self, GstBuffer *input, gboolean keep_source, GstBuffer **result, GError **error)
+static gboolean run_kernel (GstFkFuse *self, GstBuffer *input, GstBuffer *output, GError **error)
 {
   const FkEngine *engine = self->core.engine;
   const FkMedia *from = &self->input.media, *to = &self->output.media;
   FkKernel *kernel = get_kernel (self, error);
-  if (!kernel)
-    return GST_FLOW_ERROR;
-  g_autoptr (GstBuffer) output = NULL;
-  GstFlowReturn flow = fk_output_acquire (&self->output, &output, error);
-  if (flow != GST_FLOW_OK)
-    return flow;
-
   g_auto (FkMapping) source = { 0 };
   g_auto (FkMapping) target = { 0 };
-  if (!fk_mapping_init (&source, input, from, &self->shape, engine, &self->input.spare, error) ||
+  if (!kernel ||
+      !fk_mapping_init (&source, input, from, &self->shape, engine, &self->input.spare, error) ||
       !fk_mapping_init (&target, output, to, &to->shape, engine, NULL, error) ||
       !fk_launcher_run (self->launcher, kernel, &source, 1, &target, 1, error))
-    return GST_FLOW_ERROR;
+    return FALSE;
 
+  GST_OBJECT_LOCK (self);
+  gboolean keep_source = self->core.keep_source;
+  GST_OBJECT_UNLOCK (self);
   FkOrigin origin = { input, from, &self->shape, to, fk_kernel_get_result (kernel, 0) };
   fk_metas_carry (output, &origin, keep_source);
-  *result = g_steal_pointer (&output);
-  return GST_FLOW_OK;
+  return TRUE;
 }
 
-static GstFlowReturn generate_output (GstBaseTransform *base, GstBuffer **output)
+/* Without this function, the base class would work in place and never ask for a pool. */
+static GstFlowReturn transform (GstBaseTransform *base, GstBuffer *input, GstBuffer *output)
+{
+  GstFkFuse *self = GST_FK_FUSE (base);
+  g_autoptr (GError) error = NULL;
+  if (run_kernel (self, input, output, &error))
+    return GST_FLOW_OK;
+  fk_reporter_fail (&self->reporter, error);
+  return GST_FLOW_ERROR;
+}
+
+static GstFlowReturn generate_output (GstBaseTransform *base, GstBuffer **result)
 {
   GstFkFuse *self = GST_FK_FUSE (base);
   g_autoptr (GstBuffer) input = g_steal_pointer (&base->queued_buf);
   if (!input)
     return GST_FLOW_OK;
-  GST_OBJECT_LOCK (self);
-  gboolean keep_source = self->core.keep_source;
-  GST_OBJECT_UNLOCK (self);
 
   g_autoptr (GError) error = NULL;
-  GstFlowReturn flow = GST_FLOW_OK;
-  if (!gst_base_transform_is_passthrough (base))
-    flow = process (self, input, keep_source, output, &error);
-  else if (fk_buffer_check (input, &self->input.media, &self->shape, &error))
-    *output = g_steal_pointer (&input);
-  else
-    flow = GST_FLOW_ERROR;
+  g_autoptr (GstBuffer) output = NULL;
+  GstFlowReturn flow = GST_FLOW_ERROR;
+  if (!gst_base_transform_is_passthrough (base)) {
+    flow = fk_output_acquire (&self->output, &output, &error);
+    if (flow == GST_FLOW_OK)
+      flow = transform (base, input, output);
+  } else if (fk_buffer_check (input, &self->input.media, &self->shape, &error)) {
+    output = g_steal_pointer (&input);
+    flow = GST_FLOW_OK;
+  }
   if (error)
     fk_reporter_fail (&self->reporter, error);
+  if (flow != GST_FLOW_OK)
+    return flow;
 
   GST_OBJECT_LOCK (self);
-  self->core.frames += flow == GST_FLOW_OK;
+  self->core.frames++;
   GST_OBJECT_UNLOCK (self);
-  return flow;
+  *result = g_steal_pointer (&output);
+  return GST_FLOW_OK;
 }
 
 static gboolean take_input_caps (GstFkFuse *self, GstCaps *caps)
@@ -344,4 +353,5 @@ void fk_fuse_install_streaming (GstBaseTransformClass *base_class)
   base_class->src_event = src_event;
   base_class->submit_input_buffer = submit_input_buffer;
   base_class->generate_output = generate_output;
+  base_class->transform = transform;
 }
