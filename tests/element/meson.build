@@ -1,0 +1,18 @@
+gst_check_dep = dependency('gstreamer-check-1.0', version: '>= 1.20')
+rig_deps = [fkfuse_dep, gst_check_dep, gst_video_dep, libm_dep]
+rig = static_library('rig', 'rig.c', dependencies: rig_deps)
+
+# The tests look for these, and for the plugin, beside themselves.
+foreach file : ['cases.ini', 'pattern.h264']
+  configure_file(input: file, output: file, copy: true)
+endforeach
+
+foreach name : ['cases', 'cuda', 'memory', 'metas', 'negotiation', 'properties']
+  program = executable(
+    'test-' + name,
+    name + '.c',
+    link_with: rig,
+    dependencies: rig_deps + (name == 'cuda' ? [gst_cuda_dep] : []),
+  )
+  test('element-' + name, program, depends: fk_plugin, protocol: 'tap', timeout: 180)
+endforeach

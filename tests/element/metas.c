@@ -1,0 +1,297 @@
+/* Tests what becomes of timestamps, flags, metas and navigation events.
+ * SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "rig.h"
+
+#define WIDE VIDEO (GRAY8, 40, 20)
+
+static GstBuffer *with_crop (GstBuffer *buffer, guint x, guint y, guint width, guint height)
+{
+  GstVideoCropMeta *crop = gst_buffer_add_video_crop_meta (buffer);
+  crop->x = x;
+  crop->y = y;
+  crop->width = width;
+  crop->height = height;
+  return buffer;
+}
+
+static void test_timestamps_and_flags (gconstpointer ops)
+{
+  g_autoptr (Rig) rig = rig_new (ops, WIDE, NULL);
+  g_autoptr (GstCaps) clock = gst_caps_new_empty_simple ("timestamp/x-camera");
+  GstBuffer *input = rig_new_buffer (rig, 0);
+  GST_BUFFER_PTS (input) = 11;
+  GST_BUFFER_DTS (input) = 12;
+  GST_BUFFER_DURATION (input) = 13;
+  GST_BUFFER_OFFSET (input) = 14;
+  GST_BUFFER_FLAG_SET (
+      input, GST_BUFFER_FLAG_DISCONT | GST_BUFFER_FLAG_MARKER | GST_BUFFER_FLAG_GAP);
+  gst_buffer_add_reference_timestamp_meta (input, clock, 15, 16);
+  gst_buffer_add_video_caption_meta (
+      input, GST_VIDEO_CAPTION_TYPE_CEA608_RAW, (guint8[]){ 1, 2 }, 2);
+
+  GstBuffer *output = rig_process (rig, input);
+  g_assert_cmpuint (GST_BUFFER_PTS (output), ==, 11);
+  g_assert_cmpuint (GST_BUFFER_DTS (output), ==, 12);
+  g_assert_cmpuint (GST_BUFFER_DURATION (output), ==, 13);
+  g_assert_cmpuint (GST_BUFFER_OFFSET (output), ==, 14);
+  g_assert_cmphex (GST_BUFFER_FLAGS (output), ==, GST_BUFFER_FLAG_DISCONT | GST_BUFFER_FLAG_MARKER);
+  g_assert_cmpuint (gst_buffer_get_reference_timestamp_meta (output, clock)->timestamp, ==, 15);
+  g_assert_nonnull (gst_buffer_get_video_caption_meta (output));
+  gst_buffer_unref (output);
+
+  /* The pool gives the same buffer again. */
+  g_autoptr (GstBuffer) next = rig_process (rig, rig_new_buffer (rig, 0));
+  g_assert_cmphex (GST_BUFFER_FLAGS (next), ==, 0);
+  g_assert_null (gst_buffer_get_video_caption_meta (next));
+}
+
+/* Returns: whether a meta with @tag is on the result of @ops */
+static gboolean survives (const char *tag, const char *ops)
+{
+  g_autofree char *name = g_strconcat ("TestMeta-", tag, NULL);
+  if (!gst_meta_get_info (name))
+    gst_meta_register_custom (name, (const char *[]){ tag, NULL }, NULL, NULL, NULL);
+  g_autoptr (Rig) rig = rig_new (ops, WIDE, NULL);
+  GstBuffer *input = rig_new_buffer (rig, 0);
+  gst_buffer_add_custom_meta (input, name);
+  g_autoptr (GstBuffer) output = rig_process (rig, input);
+  return gst_buffer_get_custom_meta (output, name) != NULL;
+}
+
+static void test_tags (gconstpointer unused)
+{
+  g_assert_true (survives ("video", "rotate:90|add:1"));
+  g_assert_true (survives ("size", "add:1"));
+  g_assert_true (survives ("orientation", "resize:8x8"));
+  g_assert_true (survives ("colorspace", "flip:h"));
+  g_assert_false (survives ("colorspace", "add:1"));
+  g_assert_false (survives ("colorspace", "write:RGB"));
+  g_assert_false (survives ("memory", "add:1"));
+}
+
+/* A meta of a kind that the element does not know: a point, which can follow a geometry. */
+static gboolean transform_point (GstBuffer *to, GstCustomMeta *meta, GstBuffer *from, GQuark type,
+    gpointer data, gpointer unused)
+{
+  gint x = 10, y = 4;
+  if (GST_VIDEO_META_TRANSFORM_IS_SCALE (type)) {
+    const GstVideoMetaTransform *scale = data;
+    x = x * scale->out_info->width / scale->in_info->width;
+    y = y * scale->out_info->height / scale->in_info->height;
+  }
+#if GST_CHECK_VERSION(1, 28, 0)
+  if (GST_VIDEO_META_TRANSFORM_IS_MATRIX (type))
+    g_assert_true (gst_video_meta_transform_matrix_point (data, &x, &y));
+#endif
+  gst_structure_set (gst_custom_meta_get_structure (gst_buffer_add_custom_meta (to, "TestPoint")),
+      "x", G_TYPE_INT, x, "y", G_TYPE_INT, y, NULL);
+  return TRUE;
+}
+
+static void assert_point (const char *ops, const char *wanted)
+{
+  g_autoptr (Rig) rig = rig_new (ops, WIDE, NULL);
+  GstBuffer *input = rig_new_buffer (rig, 0);
+  gst_buffer_add_custom_meta (input, "TestPoint");
+  g_autoptr (GstBuffer) output = rig_process (rig, input);
+  GstCustomMeta *meta = gst_buffer_get_custom_meta (output, "TestPoint");
+  g_autofree char *point =
+      meta ? gst_structure_to_string (gst_custom_meta_get_structure (meta)) : NULL;
+  g_assert_cmpstr (point, ==, wanted);
+}
+
+static void test_other_metas_map_themselves (gconstpointer unused)
+{
+  if (!gst_meta_get_info ("TestPoint"))
+    gst_meta_register_custom (
+        "TestPoint", (const char *[]){ "size", NULL }, transform_point, NULL, NULL);
+  gboolean has_matrix = GST_CHECK_VERSION (1, 28, 0);
+  assert_point ("resize:20x40", "TestPoint, x=(int)5, y=(int)8;");
+  assert_point ("crop:2,1,30,10", has_matrix ? "TestPoint, x=(int)8, y=(int)3;" : NULL);
+  assert_point ("rotate:90", has_matrix ? "TestPoint, x=(int)16, y=(int)10;" : NULL);
+}
+
+/* What becomes of the region 10,4 8x6 of a 40x20 frame. */
+typedef struct {
+  const char *ops;
+  GstVideoRectangle box; /* Empty if nothing is left of it. */
+} Region;
+
+static const Region regions[] = {
+  { "add:1", { 10, 4, 8, 6 } },
+  { "resize:20x40", { 5, 8, 4, 12 } },
+  { "resize:10x5", { 2, 1, 3, 2 } },
+  { "crop:12,2,20,6", { 0, 2, 6, 4 } },
+  { "crop:20,0,20,20", { 0 } },
+  { "letterbox:20x20|write:chw", { 5, 7, 4, 3 } },
+  { "pad:3,5,0,0", { 13, 9, 8, 6 } },
+  { "flip:h", { 22, 4, 8, 6 } },
+  { "rotate:90", { 10, 10, 6, 8 } },
+};
+
+static void assert_region (Rig *rig, GstBuffer *input, GstVideoRectangle box)
+{
+  GstVideoRegionOfInterestMeta *region =
+      gst_buffer_add_video_region_of_interest_meta (input, "cat", 10, 4, 8, 6);
+  region->id = 3;
+  region->parent_id = 2;
+  gst_video_region_of_interest_meta_add_param (region, gst_structure_new_empty ("detection"));
+
+  g_autoptr (GstBuffer) output = rig_process (rig, input);
+  g_assert_cmpuint (
+      gst_buffer_get_n_meta (output, GST_VIDEO_REGION_OF_INTEREST_META_API_TYPE), ==, box.w > 0);
+  if (box.w == 0)
+    return;
+  region = gst_buffer_get_video_region_of_interest_meta_id (output, 3);
+  g_assert_cmpuint (region->x, ==, box.x);
+  g_assert_cmpuint (region->y, ==, box.y);
+  g_assert_cmpuint (region->w, ==, box.w);
+  g_assert_cmpuint (region->h, ==, box.h);
+  g_assert_cmpint (region->parent_id, ==, 2);
+  g_assert_cmpstr (g_quark_to_string (region->roi_type), ==, "cat");
+  g_assert_nonnull (gst_video_region_of_interest_meta_get_param (region, "detection"));
+}
+
+static void test_region (gconstpointer data)
+{
+  const Region *region = data;
+  g_autoptr (Rig) rig = rig_new (region->ops, WIDE, NULL);
+  assert_region (rig, rig_new_buffer (rig, 0), region->box);
+}
+
+static void test_region_under_a_crop_meta (gconstpointer unused)
+{
+  g_autoptr (Rig) rig = rig_new ("pad:5,0,0,0", WIDE, NULL);
+  assert_region (
+      rig, with_crop (rig_new_buffer (rig, 0), 12, 1, 20, 10), (GstVideoRectangle){ 5, 3, 6, 6 });
+}
+
+static GstBuffer *new_grid (void)
+{
+  GstBuffer *buffer = BUFFER_OF (0, 1, 2, 3, 4, 5, 6, 7, 10, 11, 12, 13, 14, 15, 16, 17);
+  gst_buffer_add_video_meta (buffer, 0, GST_VIDEO_FORMAT_GRAY8, 8, 2);
+  return buffer;
+}
+
+static void test_crop_meta_from_a_decoder (gconstpointer unused)
+{
+  g_autoptr (Rig) rig = rig_new ("add:100", VIDEO (GRAY8, 4, 1), VIDEO (GRAY8, 4, 1));
+  g_autoptr (GstBuffer) first = rig_process (rig, with_crop (new_grid (), 3, 1, 4, 1));
+  ASSERT_BYTES (first, 113, 114, 115, 116);
+  g_assert_null (gst_buffer_get_video_crop_meta (first));
+  g_autoptr (GstBuffer) second = rig_process (rig, with_crop (new_grid (), 0, 0, 4, 1));
+  ASSERT_BYTES (second, 100, 101, 102, 103);
+  rig_assert_refuses (rig, with_crop (new_grid (), 5, 0, 4, 1), "outside");
+  rig_assert_refuses (rig, with_crop (new_grid (), G_MAXUINT, 0, 4, 1), "outside");
+}
+
+static void test_crop_meta_changes_the_size (gconstpointer ops)
+{
+  g_autoptr (Rig) rig = rig_new (ops, VIDEO (GRAY8, 8, 2), NULL);
+  g_autoptr (GstBuffer) cropped = rig_process (rig, with_crop (new_grid (), 1, 1, 4, 1));
+  rig_assert_caps (rig, VIDEO (GRAY8, 4, 1));
+  ASSERT_BYTES (cropped, 11, 12, 13, 14);
+  g_autoptr (GstBuffer) whole = rig_process (rig, new_grid ());
+  rig_assert_caps (rig, VIDEO (GRAY8, 8, 2));
+  g_assert_cmpuint (gst_buffer_get_size (whole), ==, 16);
+}
+
+static void test_navigation (gconstpointer unused)
+{
+  g_autoptr (Rig) rig = rig_new ("crop:10,0,20,20|resize:10x5|flip:h", WIDE, NULL);
+  gst_harness_push_upstream_event (rig->harness,
+      gst_event_new_navigation (
+          gst_structure_new ("application/x-gst-navigation", "event", G_TYPE_STRING, "mouse-move",
+              "pointer_x", G_TYPE_DOUBLE, 2.0, "pointer_y", G_TYPE_DOUBLE, 1.5, NULL)));
+  g_autoptr (GstEvent) event = NULL;
+  while (!event || GST_EVENT_TYPE (event) != GST_EVENT_NAVIGATION) {
+    gst_clear_event (&event);
+    event = gst_harness_try_pull_upstream_event (rig->harness);
+    g_assert_nonnull (event);
+  }
+  double x, y;
+  g_assert_true (gst_navigation_event_parse_mouse_move_event (event, &x, &y));
+  g_assert_cmpfloat_with_epsilon (x, 10 + (10 - 2.0) * 2, 1e-9);
+  g_assert_cmpfloat_with_epsilon (y, 1.5 * 4, 1e-9);
+}
+
+static const GstStructure *get_geometry (GstBuffer *buffer)
+{
+  GstCustomMeta *meta = gst_buffer_get_custom_meta (buffer, "FkGeometryMeta");
+  return meta ? gst_custom_meta_get_structure (meta) : NULL;
+}
+
+static void assert_geometry (GstBuffer *buffer, const char *fields)
+{
+  g_autoptr (GstStructure) wanted = gst_structure_from_string (fields, NULL);
+  const GstStructure *actual = get_geometry (buffer);
+  g_assert_nonnull (actual);
+  if (!gst_structure_is_equal (actual, wanted))
+    g_error ("the meta is %s, not %s", gst_structure_to_string (actual), fields);
+}
+
+#define ITEM_OF_WIDE                                                                     \
+  "FkGeometryMeta,count=(uint)1,source=(uint)<0>,pts=(guint64)<77>,roi-index=(int)<-1>," \
+  "source-width=(uint)<40>,source-height=(uint)<20>,"
+
+static GstBuffer *process_stamped (const char *ops, GstBuffer *earlier)
+{
+  g_autoptr (Rig) rig = rig_new (ops, WIDE, NULL);
+  GstBuffer *input = earlier ? gst_buffer_copy (earlier) : rig_new_buffer (rig, 0);
+  GST_BUFFER_PTS (input) = 77;
+  return rig_process (rig, input);
+}
+
+static void test_geometry_meta (gconstpointer unused)
+{
+  g_autoptr (GstBuffer) unmoved = process_stamped ("add:1", NULL);
+  g_assert_null (get_geometry (unmoved));
+  g_autoptr (GstBuffer) tensor = process_stamped ("write:chw", NULL);
+  assert_geometry (tensor, ITEM_OF_WIDE "to-source=(double)<1,0,0,0,1,0,0,0,1>");
+  g_autoptr (GstBuffer) boxed = process_stamped ("letterbox:20x20", NULL);
+  assert_geometry (boxed, ITEM_OF_WIDE "to-source=(double)<2,0,0,0,2,-10,0,0,1>");
+}
+
+static void test_geometry_meta_of_an_earlier_element (gconstpointer unused)
+{
+  g_autoptr (GstBuffer) flipped = process_stamped ("flip:h", NULL);
+  g_autoptr (GstBuffer) kept = process_stamped ("add:1", flipped);
+  assert_geometry (kept, ITEM_OF_WIDE "to-source=(double)<-1,0,40,0,1,0,0,0,1>");
+  g_autoptr (GstBuffer) replaced = process_stamped ("flip:v", flipped);
+  assert_geometry (replaced, ITEM_OF_WIDE "to-source=(double)<1,0,0,0,-1,20,0,0,1>");
+}
+
+static void test_keep_source (gconstpointer unused)
+{
+  g_autoptr (Rig) rig = rig_new ("write:hwc", WIDE, NULL);
+  g_object_set (rig->element, "keep-source", TRUE, NULL);
+  g_autoptr (GstBuffer) input = rig_new_buffer (rig, 0);
+  GstBuffer *output = rig_process (rig, gst_buffer_ref (input));
+  const GValue *buffers = gst_structure_get_value (get_geometry (output), "buffer");
+  g_assert_cmpuint (gst_value_array_get_size (buffers), ==, 1);
+  g_assert_true (gst_value_get_buffer (gst_value_array_get_value (buffers, 0)) == input);
+  gst_buffer_unref (output);
+  g_assert_cmpint (GST_MINI_OBJECT_REFCOUNT_VALUE (input), ==, 1);
+}
+
+int main (int argc, char **argv)
+{
+  rig_init (&argc, &argv);
+  rig_add ("timestamps-and-flags/video", test_timestamps_and_flags, "resize:8x8|add:1");
+  rig_add ("timestamps-and-flags/tensor", test_timestamps_and_flags, "write:chw");
+  rig_add ("metas/go-by-their-tags", test_tags, NULL);
+  rig_add ("metas/map-themselves", test_other_metas_map_themselves, NULL);
+  for (guint i = 0; i < G_N_ELEMENTS (regions); i++) {
+    g_autofree char *name = g_strconcat ("region/follows-", regions[i].ops, NULL);
+    rig_add (name, test_region, &regions[i]);
+  }
+  rig_add ("region/follows-a-crop-meta", test_region_under_a_crop_meta, NULL);
+  rig_add ("crop-meta/is-applied-and-checked", test_crop_meta_from_a_decoder, NULL);
+  rig_add ("crop-meta/changes-the-size", test_crop_meta_changes_the_size, "mul:1");
+  rig_add ("crop-meta/ends-passthrough", test_crop_meta_changes_the_size, NULL);
+  rig_add ("navigation/goes-back-to-the-source", test_navigation, NULL);
+  rig_add ("geometry/fields", test_geometry_meta, NULL);
+  rig_add ("geometry/of-an-earlier-element", test_geometry_meta_of_an_earlier_element, NULL);
+  rig_add ("geometry/keep-source", test_keep_source, NULL);
+  return rig_run ();
+}

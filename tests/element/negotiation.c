@@ -1,0 +1,268 @@
+/* Tests which caps the element chooses, and what it says when none will do.
+ * SPDX-License-Identifier: LGPL-2.1-or-later */
+#include <fkfuse/fkfuse.h>
+
+#include "rig.h"
+
+#define RAW "video/x-raw,"
+#define VGA VIDEO (RGB, 640, 480)
+#define SQUARE ",pixel-aspect-ratio=1/1"
+#define HD_NV12 VIDEO (NV12, 1280, 720)
+
+typedef struct {
+  const char *name, *ops, *input, *downstream;
+  const char *outcome; /* Fields of the output caps, or a part of the error. */
+} Case;
+
+static const Case choices[] = {
+  { "format/the-input's", "add:1", VIDEO (BGRx, 4, 2), NULL, VIDEO (BGRx, 4, 2) },
+  { "format/the-input's-from-a-list", "add:1", VIDEO (NV12, 4, 2), RAW "format={RGB,I420,NV12}",
+      RAW "format=NV12" },
+  { "format/keeps-alpha", NULL, VIDEO (RGBA, 4, 2), RAW "format={RGB,BGRx,ARGB}",
+      RAW "format=ARGB" },
+  { "format/adds-no-alpha", NULL, VIDEO (RGB, 4, 2), RAW "format={RGBA,BGRx}", RAW "format=BGRx" },
+  { "format/keeps-colour", NULL, VIDEO (RGB, 4, 2), RAW "format={GRAY8,I420}", RAW "format=I420" },
+  { "format/keeps-chroma", NULL, VIDEO (RGB, 4, 2), RAW "format={I420,YUY2,Y444}",
+      RAW "format=Y444" },
+  { "format/keeps-depth", NULL, VIDEO (P010_10LE, 4, 2), RAW "format={NV12,I420_12LE,I420_10LE}",
+      RAW "format=I420_10LE" },
+  { "format/keeps-the-model", NULL, VIDEO (NV12, 4, 2), RAW "format={RGB,Y444,I420}",
+      RAW "format=I420" },
+  { "format/across-structures", NULL, VIDEO (RGBA, 4, 2), RAW "format=GRAY8;" RAW "format=BGRA",
+      RAW "format=BGRA" },
+  { "format/ties-go-by-downstream's-order", NULL, VIDEO (RGBA, 4, 2), RAW "format={ABGR,BGRA,ARGB}",
+      RAW "format=ABGR" },
+  { "format/named-by-write", "write:Y42B", VGA, NULL, RAW "format=Y42B" },
+  { "format/of-write's-depth", "write:ushort", VIDEO (GRAY8, 4, 2), RAW "format={GRAY8,GRAY16_BE}",
+      RAW "format=GRAY16_BE" },
+  { "format/bayer-becomes-colour", NULL,
+      "video/x-bayer,format=rggb,width=4,height=2,framerate=30/1", RAW "format={GRAY8,BGRx}",
+      RAW "format=BGRx" },
+
+  { "colour/tags-stay-across-576-lines", "resize:640x360", HD_NV12, NULL,
+      RAW "colorimetry=bt709,chroma-site=mpeg2" },
+  { "colour/small-video-is-bt601", "add:1", VIDEO (I420, 4, 2), NULL,
+      RAW "colorimetry=bt601,chroma-site=jpeg" },
+  { "colour/downstream-fixes-tags", NULL, HD_NV12, RAW "colorimetry=bt601,chroma-site=jpeg",
+      RAW "colorimetry=bt601,chroma-site=jpeg" },
+  { "colour/the-input's-from-a-list", NULL, HD_NV12,
+      RAW "colorimetry={bt601,bt709},chroma-site={jpeg,mpeg2}",
+      RAW "colorimetry=bt709,chroma-site=mpeg2" },
+
+  { "size/free-stays", "resize", VGA, NULL, VGA },
+  { "size/free-stays-inside-a-range", "resize", VGA, RAW "width=[16,4096],height=[16,4096]", VGA },
+  { "size/free-stays-in-a-later-structure", "resize", VGA,
+      RAW "width=32,height=24;" RAW "width=640,height=480", VGA },
+  { "size/both-sides-fixed", "resize", VGA, RAW "width=100,height=100",
+      RAW "width=100,height=100,pixel-aspect-ratio=4/3" },
+  { "size/width-fixed", "resize", VGA, RAW "width=320" SQUARE, RAW "width=320,height=240" },
+  { "size/height-fixed", "resize", VGA, RAW "height=120" SQUARE, RAW "width=160,height=120" },
+  { "size/width-fixed-and-pixels-free", "resize", VGA, RAW "width=320",
+      RAW "width=320,height=480,pixel-aspect-ratio=2/1" },
+  { "size/ranges", "resize", VGA, RAW "width=[1,320],height=[1,320]" SQUARE,
+      RAW "width=320,height=240" },
+  { "size/ranges-above", "resize", VGA, RAW "width=[800,2000],height=[100,2000]" SQUARE,
+      RAW "width=800,height=600" },
+  { "size/lists", "resize", VGA, RAW "width={100,400},height={50,300}" SQUARE,
+      RAW "width=400,height=300" },
+  { "size/wide-pixels-become-square", "resize", VIDEO (RGB, 720, 576) ",pixel-aspect-ratio=64/45",
+      "video/x-raw" SQUARE, RAW "width=1024,height=576" },
+  { "size/stretching-changes-the-pixels", "resize:320x480", VGA, NULL,
+      RAW "pixel-aspect-ratio=2/1" },
+  { "size/stretching-to-square-pixels", "resize:64x64", VGA, "video/x-raw" SQUARE,
+      RAW "width=64,height=64" },
+  { "size/a-turn-inverts-the-pixels", "rotate:90", VGA ",pixel-aspect-ratio=2/1", NULL,
+      RAW "width=480,height=640,pixel-aspect-ratio=1/2" },
+  { "size/letterbox-keeps-square-pixels", "letterbox", VGA SQUARE, RAW "width=100,height=100",
+      RAW "width=100,height=100" SQUARE },
+  { "size/letterbox-with-one-side", "letterbox", VGA SQUARE, RAW "width=320",
+      RAW "height=240" SQUARE },
+
+  { "fields/survive", "add:1",
+      VGA ",interlace-mode=interleaved,field-order=bottom-field-first,camera=7", NULL,
+      VGA ",interlace-mode=interleaved,field-order=bottom-field-first,camera=7" },
+  { "fields/plain-video-is-progressive", "add:1", VGA,
+      RAW "interlace-mode={interleaved,progressive}", RAW "interlace-mode=progressive" },
+
+  { "tensor/chw", "write:chw", VGA, NULL, TENSOR ("float32", "640:480:3:1") },
+  { "tensor/hwc", "write:hwc,half", VGA, NULL, TENSOR ("float16", "3:640:480:1") },
+  { "tensor/short-spelling", "write:hwc", VGA, TENSOR ("float32", "3:640:480"),
+      TENSOR ("float32", "3:640:480") },
+  { "tensor/long-spelling", "write:chw", VGA, TENSOR ("float32", "640:480:3:1:1:1:1:1"),
+      TENSOR ("float32", "640:480:3:1:1:1:1:1") },
+  { "tensor/sets-a-free-size", "resize|write:hwc", VGA, TENSOR ("float32", "3:32:20:1"),
+      TENSOR ("float32", "3:32:20:1") },
+  { "tensor/list-of-dimensions", "write:chw", VGA,
+      "other/tensors,dimensions=(string){\"3:640:480:1\",\"640:480:3\"}",
+      TENSOR ("float32", "640:480:3") },
+  { "tensor/always-has-a-rate", "write:chw", RAW "format=RGB,width=4,height=2", NULL,
+      "other/tensors,framerate=0/1" },
+  { "tensor/in", "read:hwc", TENSOR ("uint8", "3:8:2"), NULL, VIDEO (RGB, 8, 2) },
+};
+
+static const Case refusals[] = {
+  { "size", "add:1", VGA, RAW "width=320,height=240", "add \"resize\"" },
+  { "size-of-a-crop", "crop:64x64", VGA, RAW "width=[100,200]", "add \"resize\"" },
+  { "pixel-shape", "add:1", VGA ",pixel-aspect-ratio=2/1", "video/x-raw" SQUARE, "add \"resize\"" },
+  { "size-of-a-tensor", "write:chw", VGA, TENSOR ("float32", "32:32:3:1"), "resize" },
+  { "layout-of-a-tensor", "write:chw", VGA, TENSOR ("float32", "3:640:480:1"), "write:hwc" },
+  { "type-of-a-tensor", "write:chw", VGA, TENSOR ("uint8", "640:480:3:1"), "types=uint8" },
+  { "tensor-into-video", "write:chw", VGA, "video/x-raw", "plain write" },
+  { "video-into-tensor", "add:1", VGA, "other/tensors", "write:chw" },
+  { "format", "write:NV12", VGA, RAW "format=RGB", "NV12" },
+  { "rate", "add:1", VGA, RAW "framerate=25/1", "videorate" },
+  { "chain-against-the-input", "mul:1,2,3,4,5", VGA, NULL, "\"mul\"" },
+  { "tensor-without-read", "add:1", TENSOR ("uint8", "3:8:2"), NULL, "read:chw" },
+  { "video-with-a-tensor-read", "read:chw", VGA, NULL, "tensor" },
+  { "unknown-type", "read:chw", TENSOR ("float64", "2:2:1:1"), NULL, "float64" },
+  { "zero-dimension", "read:chw", TENSOR ("uint8", "2:0:1:1"), NULL, "2:0:1:1" },
+  { "five-dimensions", "read:chw", TENSOR ("uint8", "2:2:1:1:2"), NULL, "2:2:1:1:2" },
+  { "huge-tensor", "read:chw", TENSOR ("float32", "32768:32768:1024:1024"), NULL, "limit" },
+  { "huge-side", "add:1", VIDEO (GRAY8, 40000, 1), NULL, "32768" },
+  { "huge-free-size", "resize", VGA, RAW "width=40000,height=2", "32768" },
+  { "separate-fields", "add:1", VGA ",interlace-mode=fields", NULL, "interlace-mode=fields" },
+};
+
+static void test_choice (gconstpointer data)
+{
+  const Case *test = data;
+  g_autoptr (Rig) rig = rig_new (test->ops, test->input, test->downstream);
+  rig_assert_caps (rig, test->outcome);
+}
+
+static void test_refusal (gconstpointer data)
+{
+  const Case *test = data;
+  g_autoptr (Rig) rig = rig_new_stopped (test->ops);
+  if (rig_start (rig, test->input, test->downstream))
+    rig_assert_refuses (rig, gst_buffer_new (), test->outcome);
+  else
+    rig_assert_message (rig, GST_MESSAGE_ERROR, test->outcome);
+}
+
+static void test_renegotiation (gconstpointer unused)
+{
+  g_autoptr (Rig) rig = rig_new ("resize|add:1", VIDEO (GRAY8, 8, 8), RAW "width=4,height=4");
+  g_assert_cmpuint (rig_process_flat (rig, 10), ==, 11);
+  rig_assert_caps (rig, VIDEO (GRAY8, 4, 4));
+
+  gst_harness_set_sink_caps_str (rig->harness, RAW "format=RGB,width=16,height=2");
+  g_autoptr (GstBuffer) output = rig_process (rig, rig_new_buffer (rig, 20));
+  g_assert_cmpuint (gst_buffer_get_size (output), ==, 16 * 2 * 3);
+  rig_assert_caps (rig, VIDEO (RGB, 16, 2));
+
+  gst_harness_set_src_caps_str (rig->harness, VIDEO (BGRx, 3, 5));
+  g_assert_cmpuint (rig_process_flat (rig, 30), ==, 31);
+  rig_assert_caps (rig, VIDEO (RGB, 16, 2));
+}
+
+static void test_recovery (gconstpointer unused)
+{
+  g_autoptr (Rig) rig = rig_new ("crop:0,0,4,4|add:1", VIDEO (GRAY8, 8, 8), NULL);
+  g_assert_cmpuint (rig_process_flat (rig, 10), ==, 11);
+  gst_harness_set_src_caps_str (rig->harness, VIDEO (GRAY8, 2, 2));
+  rig_assert_refuses (rig, rig_new_buffer (rig, 10), "outside");
+  gst_harness_set_src_caps_str (rig->harness, VIDEO (GRAY8, 8, 8));
+  g_assert_cmpuint (rig_process_flat (rig, 20), ==, 21);
+}
+
+static void test_every_format (gconstpointer unused)
+{
+  g_autoptr (Rig) rig = rig_new (NULL, NULL, NULL);
+  g_autoptr (GstCaps) taken = gst_pad_peer_query_caps (rig->harness->srcpad, NULL);
+  const FkFormat *format;
+  for (guint i = 0; (format = fk_format_get (i)); i++) {
+    const char *name = fk_format_get_name (format);
+    gboolean is_bayer = fk_format_get_model (format) == FK_MODEL_BAYER;
+    g_autoptr (GstCaps) caps = gst_caps_new_simple (
+        is_bayer ? "video/x-bayer" : "video/x-raw", "format", G_TYPE_STRING, name, NULL);
+    gboolean is_known = is_bayer || gst_video_format_from_string (name) != GST_VIDEO_FORMAT_UNKNOWN;
+    g_assert_cmpint (gst_caps_can_intersect (taken, caps), ==, is_known);
+  }
+}
+
+static void test_cpu_offers_no_cuda_memory (void)
+{
+  g_autoptr (Rig) rig = rig_new_stopped (NULL);
+  g_object_set (rig->element, "backend", "cpu", NULL);
+  g_assert_true (rig_start (rig, NULL, NULL));
+  g_autoptr (GstCaps) taken = gst_pad_peer_query_caps (rig->harness->srcpad, NULL);
+  g_autoptr (GstCaps) cuda = gst_caps_from_string ("video/x-raw(memory:CUDAMemory)");
+  g_assert_false (gst_caps_can_intersect (taken, cuda));
+
+  gst_harness_set_sink_caps (rig->harness, g_steal_pointer (&cuda));
+  gst_harness_set_src_caps_str (rig->harness, VGA);
+  rig_assert_message (rig, GST_MESSAGE_ERROR, "CUDA memory needs");
+}
+
+/* In these, `input` is what lies upstream, and the outcome is the element's input caps. */
+static const Case pipelines[] = {
+  { "source-takes-downstream's-size-and-format", "add:1", "identity", VIDEO (BGR, 36, 20),
+      VIDEO (BGR, 36, 20) },
+  { "source-takes-a-tensor's-size", "write:hwc", RAW "format=RGB", TENSOR ("float32", "3:36:20:1"),
+      VIDEO (RGB, 36, 20) },
+  { "scaler-upstream-makes-the-size", "add:1", VIDEO (RGB, 64, 48) " ! videoscale",
+      VIDEO (RGB, 32, 24), VIDEO (RGB, 32, 24) },
+  { "resize-upstream-makes-the-size", "add:1", VIDEO (RGB, 64, 48) " ! fkfuse ops=resize",
+      VIDEO (RGB, 32, 24), VIDEO (RGB, 32, 24) },
+  { "tensors-between-two-elements", "read:chw|mul:255",
+      VIDEO (RGB, 8, 4) " ! fkfuse ops=div:255|write:chw", VIDEO (RGB, 8, 4),
+      "other/tensors(ANY),dimensions=(string)8:4:3:1" },
+  { "bayer-source", NULL, "video/x-bayer,width=6,height=4", RAW "format=RGB", "video/x-bayer" },
+};
+
+static void note_caps (GstPad *pad, GParamSpec *spec, GstCaps **noted)
+{
+  g_autoptr (GstCaps) caps = gst_pad_get_current_caps (pad);
+  if (caps)
+    gst_caps_replace (noted, caps);
+}
+
+static void test_pipeline (gconstpointer data)
+{
+  const Case *test = data;
+  g_autoptr (GstElement) pipeline =
+      new_pipeline ("videotestsrc num-buffers=2 ! %s ! fkfuse name=fuse ops=\"%s\" ! %s ! fakesink",
+          test->input, test->ops ?: "read", test->downstream);
+  g_autoptr (GstElement) fuse = gst_bin_get_by_name (GST_BIN (pipeline), "fuse");
+  g_autoptr (GstPad) pad = gst_element_get_static_pad (fuse, "sink");
+  g_autoptr (GstCaps) actual = NULL;
+  g_signal_connect (pad, "notify::caps", G_CALLBACK (note_caps), &actual);
+  g_assert_cmpstr (play (pipeline), ==, NULL);
+  g_assert_cmpuint (get_count (fuse, "frames"), ==, 2);
+
+  g_autoptr (GstCaps) wanted = gst_caps_from_string (test->outcome);
+  g_assert_true (gst_structure_is_subset (
+      gst_caps_get_structure (actual, 0), gst_caps_get_structure (wanted, 0)));
+}
+
+static void test_pipeline_names_the_cause (gconstpointer unused)
+{
+  g_autoptr (GstElement) pipeline = new_pipeline (
+      "videotestsrc num-buffers=1 ! " VGA " ! queue ! fkfuse name=fuse ops=add:1 ! " RAW
+      "width=320,height=240 ! fakesink");
+  g_autofree char *error = play (pipeline);
+  assert_contains (error, "add \"resize\"");
+}
+
+static void add_cases (const char *prefix, const Case *cases, gsize n_cases, GTestDataFunc test)
+{
+  for (gsize i = 0; i < n_cases; i++) {
+    g_autofree char *name = g_strconcat (prefix, cases[i].name, NULL);
+    rig_add (name, test, &cases[i]);
+  }
+}
+
+int main (int argc, char **argv)
+{
+  rig_init (&argc, &argv);
+  add_cases ("choice/", choices, G_N_ELEMENTS (choices), test_choice);
+  add_cases ("refusal/", refusals, G_N_ELEMENTS (refusals), test_refusal);
+  add_cases ("pipeline/", pipelines, G_N_ELEMENTS (pipelines), test_pipeline);
+  rig_add ("pipeline/error-names-the-cause", test_pipeline_names_the_cause, NULL);
+  rig_add ("renegotiation/from-either-side", test_renegotiation, NULL);
+  rig_add ("renegotiation/after-a-refusal", test_recovery, NULL);
+  rig_add ("caps/every-known-format", test_every_format, NULL);
+  g_test_add_func ("/element/cpu/caps/no-cuda-memory", test_cpu_offers_no_cuda_memory);
+  return rig_run ();
+}

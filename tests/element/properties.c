@@ -1,0 +1,235 @@
+/* Tests the element's properties, messages and counts.
+ * SPDX-License-Identifier: LGPL-2.1-or-later */
+#include <glib/gstdio.h>
+
+#include "rig.h"
+
+#define GRAY VIDEO (GRAY8, 4, 2)
+
+static void assert_string (GstElement *element, const char *property, const char *wanted)
+{
+  g_autofree char *value = NULL;
+  g_object_get (element, property, &value, NULL);
+  g_assert_cmpstr (value, ==, wanted);
+}
+
+static void assert_start_fails (const char *property, const char *value, const char *text)
+{
+  g_autoptr (Rig) rig = rig_new_stopped (NULL);
+  g_object_set (rig->element, property, value, NULL);
+  g_assert_false (rig_start (rig, NULL, NULL));
+  rig_assert_message (rig, GST_MESSAGE_ERROR, text);
+}
+
+static void test_errors_at_start (gconstpointer unused)
+{
+  assert_start_fails ("ops", "add:1|mull:2", "\"mull\"");
+  assert_start_fails ("ops", "add:(1", "column");
+  assert_start_fails ("ops-file", "no-such-chain.txt", "no-such-chain.txt");
+  assert_start_fails ("backend", "abacus", "abacus");
+}
+
+static void test_named_backend_never_falls_back (gconstpointer unused)
+{
+  g_autoptr (Rig) rig = rig_new_stopped ("add:1");
+  g_object_set (rig->element, "backend", "cuda", "cuda-device-id", 999, NULL);
+  g_assert_false (rig_start (rig, NULL, NULL));
+  rig_assert_message (rig, GST_MESSAGE_ERROR, "cuda");
+
+  g_object_set (rig->element, "backend", "auto", NULL);
+  g_assert_true (rig_start (rig, GRAY, NULL));
+  g_assert_cmpuint (rig_process_flat (rig, 1), ==, 2);
+}
+
+static void test_ops_file (gconstpointer unused)
+{
+  g_autofree char *path = NULL;
+  g_assert_true (g_close (g_file_open_tmp (NULL, &path, NULL), NULL));
+  g_assert_true (g_file_set_contents (path, "# brighter\r\nmul:3 |\r\nadd:1\r\n", -1, NULL));
+  g_autoptr (Rig) rig = rig_new_stopped ("invert");
+  g_object_set (rig->element, "ops-file", path, NULL);
+  assert_string (rig->element, "ops", NULL);
+  g_assert_true (rig_start (rig, GRAY, NULL));
+  g_assert_cmpuint (rig_process_flat (rig, 10), ==, 31);
+
+  g_assert_true (g_file_set_contents (path, "sub:4", -1, NULL));
+  g_object_set (rig->element, "ops-file", path, NULL);
+  g_unlink (path);
+  g_assert_cmpuint (rig_process_flat (rig, 10), ==, 6);
+}
+
+static void test_stats (gconstpointer unused)
+{
+  /* No other test has this chain, so the process has no kernel for it yet. */
+  g_autoptr (Rig) rig = rig_new ("add:37|mul:0.5", GRAY, NULL);
+  g_assert_cmpuint (get_count (rig->element, "compiles"), ==, 1);
+  for (guint i = 0; i < 3; i++)
+    g_assert_cmpuint (rig_process_flat (rig, 3), ==, 20);
+  gst_harness_set_src_caps_str (rig->harness, VIDEO (RGB, 8, 2));
+  g_assert_cmpuint (rig_process_flat (rig, 5), ==, 21);
+  gst_harness_set_src_caps_str (rig->harness, GRAY);
+  g_assert_cmpuint (rig_process_flat (rig, 7), ==, 22);
+
+  gst_element_set_state (rig->element, GST_STATE_NULL);
+  guint64 transfers = g_str_has_prefix (rig_get_backend (), "cpu") ? 0 : 5;
+  g_autoptr (GstStructure) stats = NULL;
+  g_object_get (rig->element, "stats", &stats, NULL);
+  g_assert_cmpstr (gst_structure_get_string (stats, "backend"), ==, rig_get_backend ());
+  g_assert_cmpuint (get_count (rig->element, "frames"), ==, 5);
+  g_assert_cmpuint (get_count (rig->element, "launches"), ==, 5);
+  g_assert_cmpuint (get_count (rig->element, "passes"), ==, 1);
+  g_assert_cmpuint (get_count (rig->element, "compiles"), ==, 2);
+  g_assert_cmpuint (get_count (rig->element, "cache-hits"), ==, 1);
+  g_assert_cmpuint (get_count (rig->element, "disk-hits"), ==, 0);
+  g_assert_cmpuint (get_count (rig->element, "uploads"), ==, transfers);
+  g_assert_cmpuint (get_count (rig->element, "downloads"), ==, transfers);
+}
+
+static void test_warning_comes_once (gconstpointer unused)
+{
+  g_autoptr (Rig) rig = rig_new ("resize:4x4", VIDEO (GRAY8, 8, 8) ",interlace-mode=mixed", NULL);
+  rig_process_flat (rig, 1);
+  rig_assert_message (rig, GST_MESSAGE_WARNING, NULL);
+
+  for (guint i = 0; i < 6; i++) {
+    GstBuffer *buffer = rig_new_buffer (rig, 9);
+    if (i % 2)
+      GST_BUFFER_FLAG_SET (buffer, GST_VIDEO_BUFFER_FLAG_INTERLACED);
+    gst_buffer_unref (rig_process (rig, buffer));
+  }
+  rig_assert_message (rig, GST_MESSAGE_WARNING, "interlaced");
+  rig_assert_message (rig, GST_MESSAGE_WARNING, NULL);
+  rig_assert_caps (rig, "video/x-raw,interlace-mode=mixed");
+  g_assert_cmpuint (
+      get_count (rig->element, "compiles") + get_count (rig->element, "cache-hits"), ==, 2);
+}
+
+static void test_passthrough (gconstpointer ops)
+{
+  g_autoptr (Rig) rig = rig_new (ops, VIDEO (NV12, 4, 2), NULL);
+  g_autoptr (GstBuffer) input = rig_new_buffer (rig, 77);
+  g_autoptr (GstBuffer) same = rig_process (rig, gst_buffer_ref (input));
+  g_assert_true (same == input);
+  g_assert_cmpuint (get_count (rig->element, "frames"), ==, 1);
+  g_assert_cmpuint (get_count (rig->element, "launches"), ==, 0);
+
+  gst_harness_set_sink_caps_str (rig->harness, "video/x-raw,format=I420");
+  g_autoptr (GstBuffer) converted = rig_process (rig, gst_buffer_ref (input));
+  g_assert_true (converted != input);
+  rig_assert_caps (rig, VIDEO (I420, 4, 2));
+  g_assert_cmpuint (get_count (rig->element, "launches"), ==, 1);
+}
+
+static void test_live_change (gconstpointer unused)
+{
+  g_autoptr (Rig) rig = rig_new ("add:1", GRAY, NULL);
+  g_assert_cmpuint (rig_process_flat (rig, 10), ==, 11);
+
+  g_object_set (rig->element, "ops", "add:53", NULL);
+  g_assert_cmpuint (
+      get_count (rig->element, "compiles") + get_count (rig->element, "cache-hits"), ==, 2);
+  g_assert_cmpuint (rig_process_flat (rig, 10), ==, 63);
+  g_assert_cmpuint (
+      get_count (rig->element, "compiles") + get_count (rig->element, "cache-hits"), ==, 2);
+
+  g_object_set (rig->element, "ops", "resize:2x1|add:3|write:chw,uchar", NULL);
+  g_assert_cmpuint (rig_process_flat (rig, 10), ==, 13);
+  rig_assert_caps (rig, TENSOR ("uint8", "2:1:1:1"));
+  g_object_set (rig->element, "ops", "", NULL);
+  g_assert_cmpuint (rig_process_flat (rig, 10), ==, 10);
+  rig_assert_caps (rig, GRAY);
+  g_object_set (rig->element, "ops", "invert", NULL);
+  g_assert_cmpuint (rig_process_flat (rig, 10), ==, 245);
+  rig_assert_message (rig, GST_MESSAGE_WARNING, NULL);
+}
+
+static void test_bad_live_change (gconstpointer unused)
+{
+  static const char *const refused[][2] = {
+    { "mull:2", "\"mull\"" },
+    { "crop:3,0,2,1", "outside" },
+    { "crop:2x2", "resize" },
+    { "write:chw", "downstream" },
+  };
+  g_autoptr (Rig) rig = rig_new ("add:1", GRAY, GRAY);
+  for (guint i = 0; i < G_N_ELEMENTS (refused); i++) {
+    g_object_set (rig->element, "ops", refused[i][0], NULL);
+    rig_assert_message (rig, GST_MESSAGE_WARNING, refused[i][1]);
+    assert_string (rig->element, "ops", "add:1");
+    g_assert_cmpuint (rig_process_flat (rig, 10), ==, 11);
+  }
+}
+
+/* Upstream goes on using the strides that it was offered until it has asked again. */
+static void test_passthrough_waits_for_upstream (gconstpointer unused)
+{
+  g_autoptr (Rig) rig = rig_new ("add:1", VIDEO (GRAY8, 4, 2), NULL);
+  gst_query_unref (rig_query_allocation (rig));
+  gst_pad_check_reconfigure (rig->harness->srcpad);
+  g_object_set (rig->element, "ops", "", NULL);
+
+  GstBuffer *wide = BUFFER_OF (1, 2, 3, 4, 0, 5, 6, 7, 8);
+  gst_buffer_add_video_meta_full (
+      wide, 0, GST_VIDEO_FORMAT_GRAY8, 4, 2, 1, (gsize[4]){ 0 }, (gint[4]){ 5 });
+  g_autoptr (GstBuffer) packed = rig_process (rig, wide);
+  ASSERT_BYTES (packed, 1, 2, 3, 4, 5, 6, 7, 8);
+  g_assert_true (gst_pad_check_reconfigure (rig->harness->srcpad));
+
+  g_autoptr (GstQuery) query = rig_query_allocation (rig);
+  g_assert_false (gst_query_find_allocation_meta (query, GST_VIDEO_META_API_TYPE, NULL));
+  g_autoptr (GstBuffer) input = rig_new_buffer (rig, 1);
+  g_autoptr (GstBuffer) output = rig_process (rig, gst_buffer_ref (input));
+  g_assert_true (output == input);
+}
+
+static gpointer change_chains (gpointer element)
+{
+  static const char *const chains[] = { "add:2", "resize:8x4|add:3", "", "add:1|write:hwc,uchar" };
+  for (guint i = 0; i < 40; i++)
+    g_object_set (element, "ops", chains[i % G_N_ELEMENTS (chains)], NULL);
+  g_object_set (element, "ops", "add:100", NULL);
+  return NULL;
+}
+
+static void test_live_change_from_another_thread (gconstpointer unused)
+{
+  g_autoptr (Rig) rig = rig_new ("add:1", GRAY, NULL);
+  GThread *thread = g_thread_new ("setter", change_chains, rig->element);
+  guint8 value;
+  while ((value = rig_process_flat (rig, 10)) != 110)
+    g_assert_true (value >= 10 && value <= 13);
+  g_thread_join (thread);
+  rig_assert_message (rig, GST_MESSAGE_WARNING, NULL);
+}
+
+static void test_restart (gconstpointer unused)
+{
+  g_autoptr (GstElement) pipeline =
+      new_pipeline ("videotestsrc num-buffers=2 ! " GRAY " ! fkfuse name=fuse ! fakesink");
+  g_autoptr (GstElement) fuse = gst_bin_get_by_name (GST_BIN (pipeline), "fuse");
+  static const char *const chains[] = { "add:1", "", "write:chw" };
+  for (guint i = 0; i < G_N_ELEMENTS (chains); i++) {
+    g_object_set (fuse, "ops", chains[i], "n-threads", i + 1, NULL);
+    g_assert_cmpstr (play (pipeline), ==, NULL);
+  }
+  g_assert_cmpuint (get_count (fuse, "frames"), ==, 6);
+  g_assert_cmpuint (get_count (fuse, "launches"), ==, 4);
+}
+
+int main (int argc, char **argv)
+{
+  rig_init (&argc, &argv);
+  rig_add ("start/errors-have-their-cause", test_errors_at_start, NULL);
+  rig_add ("start/only-auto-falls-back", test_named_backend_never_falls_back, NULL);
+  rig_add ("start/again-with-other-properties", test_restart, NULL);
+  rig_add ("ops-file/is-read-at-each-set", test_ops_file, NULL);
+  rig_add ("stats/earlier-caps-are-a-cache-hit", test_stats, NULL);
+  rig_add ("warning/once-and-only-for-interlaced-buffers", test_warning_comes_once, NULL);
+  rig_add ("passthrough/without-ops", test_passthrough, NULL);
+  rig_add ("passthrough/read-and-write", test_passthrough, "read|write");
+  rig_add ("passthrough/waits-for-upstream", test_passthrough_waits_for_upstream, NULL);
+  rig_add ("live/next-buffer-has-the-new-chain", test_live_change, NULL);
+  rig_add ("live/bad-chain-leaves-the-old", test_bad_live_change, NULL);
+  rig_add ("live/no-frame-is-lost", test_live_change_from_another_thread, NULL);
+  return rig_run ();
+}

@@ -1,0 +1,283 @@
+/* Drives the element for the tests.
+ * SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "rig.h"
+
+#include <fkfuse/fkfuse.h>
+#include <string.h>
+
+#define TIME_LIMIT (60 * GST_SECOND)
+
+typedef struct {
+  const char *backend;
+  GTestDataFunc test;
+  gconstpointer data;
+} Entry;
+
+static const char *backend;
+/* One for each back end. It keeps the CUDA context, which is slow to make, from test to test. */
+static GHashTable *devices;
+
+void rig_init (int *argc, char ***argv)
+{
+  /* Loading other people's plugins may warn, which GLib's tests would take for a failure. */
+  gst_init (NULL, NULL);
+  g_test_init (argc, argv, NULL);
+  devices = g_hash_table_new_full (g_str_hash, g_str_equal, NULL, (GDestroyNotify) fk_device_unref);
+
+  /* An installed copy must not stand in for the one that was built. */
+  g_autoptr (GstPlugin) installed = gst_registry_find_plugin (gst_registry_get (), "fkfuse");
+  if (installed)
+    gst_registry_remove_plugin (gst_registry_get (), installed);
+  g_autoptr (GError) error = NULL;
+  g_autofree char *path = g_test_build_filename (G_TEST_BUILT, "../../gst/libgstfkfuse.so", NULL);
+  g_autoptr (GstPlugin) plugin = gst_plugin_load_file (path, &error);
+  g_assert_no_error (error);
+  g_assert_nonnull (plugin);
+}
+
+int rig_run (void)
+{
+  int status = g_test_run ();
+  g_hash_table_unref (devices);
+  return status;
+}
+
+const char *rig_get_backend (void)
+{
+  return backend;
+}
+
+void rig_skip_gpu (const char *reason)
+{
+  if (g_strcmp0 (g_getenv ("FK_REQUIRE_GPU"), "1") == 0)
+    g_test_fail_printf ("FK_REQUIRE_GPU is set, but: %s", reason);
+  else
+    g_test_skip (reason);
+}
+
+static void run_entry (gconstpointer data)
+{
+  const Entry *entry = data;
+  backend = entry->backend;
+  if (!g_hash_table_contains (devices, backend)) {
+    g_autoptr (GError) error = NULL;
+    FkDevice *device = fk_device_new (&(FkDeviceOptions){ .backend = backend }, &error);
+    if (!device) {
+      g_assert_false (g_str_has_prefix (backend, "cpu"));
+      rig_skip_gpu (error->message);
+      return;
+    }
+    g_hash_table_insert (devices, (gpointer) backend, device);
+  }
+  entry->test (entry->data);
+}
+
+static void add (const char *name, GTestDataFunc test, gconstpointer data, gboolean with_cpu)
+{
+  const char *each;
+  for (guint i = 0; (each = fk_backend_get_name (i)); i++) {
+    g_autofree char *path = g_strdup_printf ("/element/%s/%s", each, name);
+    if (with_cpu || !g_str_has_prefix (each, "cpu")) {
+      g_test_add_data_func_full (
+          path, g_memdup2 (&(Entry){ each, test, data }, sizeof (Entry)), run_entry, g_free);
+    }
+  }
+}
+
+void rig_add (const char *name, GTestDataFunc test, gconstpointer data)
+{
+  add (name, test, data, TRUE);
+}
+
+void rig_add_gpu (const char *name, GTestDataFunc test, gconstpointer data)
+{
+  add (name, test, data, FALSE);
+}
+
+Rig *rig_new_stopped (const char *ops)
+{
+  Rig *rig = g_new0 (Rig, 1);
+  rig->element = gst_object_ref_sink (gst_element_factory_make ("fkfuse", NULL));
+  rig->bus = gst_bus_new ();
+  gst_element_set_bus (rig->element, rig->bus);
+  g_object_set (rig->element, "ops", ops, "backend", backend, "cache-dir", "", NULL);
+  return rig;
+}
+
+gboolean rig_start (Rig *rig, const char *input, const char *output)
+{
+  if (gst_element_set_state (rig->element, GST_STATE_PAUSED) == GST_STATE_CHANGE_FAILURE)
+    return FALSE;
+  rig->harness = gst_harness_new_with_element (rig->element, "sink", "src");
+  if (output)
+    gst_harness_set_sink_caps_str (rig->harness, output);
+  if (input)
+    gst_harness_set_src_caps_str (rig->harness, input);
+  return TRUE;
+}
+
+Rig *rig_new (const char *ops, const char *input, const char *output)
+{
+  Rig *rig = rig_new_stopped (ops);
+  if (!rig_start (rig, input, output))
+    rig_assert_message (rig, GST_MESSAGE_ERROR, NULL);
+  return rig;
+}
+
+void rig_free (Rig *rig)
+{
+  if (rig->harness)
+    gst_harness_teardown (rig->harness);
+  gst_element_set_state (rig->element, GST_STATE_NULL);
+  gst_bus_set_flushing (rig->bus, TRUE);
+  gst_element_set_bus (rig->element, NULL);
+  gst_object_unref (rig->bus);
+  g_assert_cmpint (GST_OBJECT_REFCOUNT_VALUE (rig->element), ==, 1);
+  gst_object_unref (rig->element);
+  g_free (rig);
+}
+
+GstBuffer *rig_new_buffer (Rig *rig, guint8 value)
+{
+  g_autoptr (GstCaps) caps = gst_pad_get_current_caps (rig->harness->srcpad);
+  GstVideoInfo info;
+  g_assert_true (gst_video_info_from_caps (&info, caps));
+  GstBuffer *buffer = gst_buffer_new_allocate (NULL, info.size, NULL);
+  gst_buffer_memset (buffer, 0, value, info.size);
+  return buffer;
+}
+
+GstBuffer *rig_process (Rig *rig, GstBuffer *buffer)
+{
+  GstFlowReturn flow = gst_harness_push (rig->harness, buffer);
+  rig_assert_message (rig, GST_MESSAGE_ERROR, NULL);
+  g_assert_cmpstr (gst_flow_get_name (flow), ==, "ok");
+  GstBuffer *output = gst_harness_try_pull (rig->harness);
+  g_assert_nonnull (output);
+  return output;
+}
+
+guint8 rig_process_flat (Rig *rig, guint8 value)
+{
+  g_autoptr (GstBuffer) output = rig_process (rig, rig_new_buffer (rig, value));
+  guint8 first;
+  g_assert_cmpuint (gst_buffer_extract (output, 0, &first, 1), ==, 1);
+  return first;
+}
+
+void rig_assert_refuses (Rig *rig, GstBuffer *buffer, const char *text)
+{
+  g_assert_cmpint (gst_harness_push (rig->harness, buffer), <=, GST_FLOW_NOT_NEGOTIATED);
+  g_assert_null (gst_harness_try_pull (rig->harness));
+  rig_assert_message (rig, GST_MESSAGE_ERROR, text);
+  rig_assert_message (rig, GST_MESSAGE_ERROR, NULL);
+}
+
+static char *get_text (GstMessage *message)
+{
+  g_autoptr (GError) error = NULL;
+  if (GST_MESSAGE_TYPE (message) == GST_MESSAGE_ERROR)
+    gst_message_parse_error (message, &error, NULL);
+  else
+    gst_message_parse_warning (message, &error, NULL);
+  return g_strdup (error->message);
+}
+
+void rig_assert_message (Rig *rig, GstMessageType type, const char *text)
+{
+  /* Messages of other types go back on the bus, where a filtered pop would discard them. */
+  GQueue others = G_QUEUE_INIT;
+  g_autofree char *found = NULL;
+  GstMessage *message;
+  while ((message = gst_bus_pop_filtered (rig->bus, GST_MESSAGE_ERROR | GST_MESSAGE_WARNING))) {
+    if (found || GST_MESSAGE_TYPE (message) != type) {
+      g_queue_push_tail (&others, message);
+    } else {
+      found = get_text (message);
+      gst_message_unref (message);
+    }
+  }
+  while ((message = g_queue_pop_head (&others)))
+    gst_bus_post (rig->bus, message);
+  if (text)
+    assert_contains (found, text);
+  else
+    g_assert_cmpstr (found, ==, NULL);
+}
+
+void rig_assert_caps (Rig *rig, const char *caps)
+{
+  rig_assert_message (rig, GST_MESSAGE_ERROR, NULL);
+  g_autoptr (GstCaps) wanted = gst_caps_from_string (caps);
+  g_autoptr (GstCaps) actual = gst_pad_get_current_caps (rig->harness->sinkpad);
+  g_assert_nonnull (actual);
+  if (!gst_caps_is_subset (actual, wanted))
+    g_error ("the caps are %s, not %s", gst_caps_to_string (actual), caps);
+}
+
+GstQuery *rig_query_allocation (Rig *rig)
+{
+  g_autoptr (GstCaps) caps = gst_pad_get_current_caps (rig->harness->srcpad);
+  GstQuery *query = gst_query_new_allocation (caps, TRUE);
+  g_assert_true (gst_pad_peer_query (rig->harness->srcpad, query));
+  return query;
+}
+
+guint64 get_count (GstElement *element, const char *name)
+{
+  g_autoptr (GstStructure) stats = NULL;
+  guint64 count;
+  g_object_get (element, "stats", &stats, NULL);
+  g_assert_true (gst_structure_get_uint64 (stats, name, &count));
+  return count;
+}
+
+GstBuffer *new_buffer (gconstpointer data, gsize bytes)
+{
+  return gst_buffer_new_wrapped (g_memdup2 (data, bytes), bytes);
+}
+
+void assert_bytes (GstBuffer *buffer, gconstpointer data, gsize bytes)
+{
+  GstMapInfo map;
+  g_assert_true (gst_buffer_map (buffer, &map, GST_MAP_READ));
+  g_assert_cmpuint (map.size, ==, bytes);
+  for (gsize i = 0; i < bytes; i++) {
+    if (map.data[i] != ((const guint8 *) data)[i])
+      g_error ("byte %zu is %u, not %u", i, map.data[i], ((const guint8 *) data)[i]);
+  }
+  gst_buffer_unmap (buffer, &map);
+}
+
+void assert_contains (const char *text, const char *part)
+{
+  if (!text || !strstr (text, part))
+    g_error ("\"%s\" is not in the message: %s", part, text ?: "(there is none)");
+}
+
+GstElement *new_pipeline (const char *format, ...)
+{
+  va_list arguments;
+  va_start (arguments, format);
+  g_autofree char *description = g_strdup_vprintf (format, arguments);
+  va_end (arguments);
+
+  g_autoptr (GError) error = NULL;
+  GstElement *pipeline = gst_object_ref_sink (gst_parse_launch (description, &error));
+  g_assert_no_error (error);
+  g_autoptr (GstElement) fuse = gst_bin_get_by_name (GST_BIN (pipeline), "fuse");
+  if (fuse)
+    g_object_set (fuse, "backend", backend, "cache-dir", "", NULL);
+  return pipeline;
+}
+
+char *play (GstElement *pipeline)
+{
+  g_autoptr (GstBus) bus = gst_element_get_bus (pipeline);
+  gst_element_set_state (pipeline, GST_STATE_PLAYING);
+  g_autoptr (GstMessage) end =
+      gst_bus_timed_pop_filtered (bus, TIME_LIMIT, GST_MESSAGE_EOS | GST_MESSAGE_ERROR);
+  g_assert_nonnull (end);
+  gst_element_set_state (pipeline, GST_STATE_NULL);
+  return GST_MESSAGE_TYPE (end) == GST_MESSAGE_ERROR ? get_text (end) : NULL;
+}

@@ -1,0 +1,67 @@
+/* One fkfuse element in a GstHarness, and the tests' way to run on every back end.
+ * SPDX-License-Identifier: LGPL-2.1-or-later */
+#pragma once
+
+#include <gst/check/gstharness.h>
+#include <gst/video/video.h>
+
+#define VIDEO(format, width, height) \
+  "video/x-raw,format=" #format ",width=" #width ",height=" #height ",framerate=30/1"
+#define TENSOR(type, dimensions)                                                            \
+  "other/tensors,format=static,num_tensors=1,types=" type ",dimensions=(string)" dimensions \
+  ",framerate=30/1"
+
+/* Starts GLib's tests and GStreamer, and loads the plugin from the build folder. */
+void rig_init (int *argc, char ***argv);
+int rig_run (void);
+
+/* Add a test for each back end, or for those on a GPU. It is skipped where one is absent. */
+void rig_add (const char *name, GTestDataFunc test, gconstpointer data);
+void rig_add_gpu (const char *name, GTestDataFunc test, gconstpointer data);
+/* Returns: the back end of the running test */
+const char *rig_get_backend (void);
+/* Skips the running test, or fails it if FK_REQUIRE_GPU is set. */
+void rig_skip_gpu (const char *reason);
+
+typedef struct {
+  GstElement *element;
+  GstBus *bus;
+  GstHarness *harness; /* NULL if the element did not start. */
+} Rig;
+
+/* Returns: a rig whose element has @ops and the test's back end, and is yet to be started */
+Rig *rig_new_stopped (const char *ops);
+/* @input and @output are caps, or NULL for none and for any. Returns: whether it started */
+gboolean rig_start (Rig *rig, const char *input, const char *output);
+Rig *rig_new (const char *ops, const char *input, const char *output);
+void rig_free (Rig *rig);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC (Rig, rig_free)
+
+/* Returns: a buffer for the input caps, all of whose bytes are @value */
+GstBuffer *rig_new_buffer (Rig *rig, guint8 value);
+/* Takes @buffer. Returns: what comes out for it; fails the test if nothing does */
+GstBuffer *rig_process (Rig *rig, GstBuffer *buffer);
+/* Returns: the first byte of what comes out for a buffer full of @value */
+guint8 rig_process_flat (Rig *rig, guint8 value);
+/* Takes @buffer, and asserts that it gives no output but one error that contains @text. */
+void rig_assert_refuses (Rig *rig, GstBuffer *buffer, const char *text);
+/* Asserts that the next message of @type contains @text, or with NULL that there is none. */
+void rig_assert_message (Rig *rig, GstMessageType type, const char *text);
+/* Asserts that the output caps have all of the fields of @caps. */
+void rig_assert_caps (Rig *rig, const char *caps);
+/* Returns: the element's answer to an allocation query for the input caps */
+GstQuery *rig_query_allocation (Rig *rig);
+
+guint64 get_count (GstElement *element, const char *name);
+GstBuffer *new_buffer (gconstpointer data, gsize bytes);
+void assert_bytes (GstBuffer *buffer, gconstpointer data, gsize bytes);
+void assert_contains (const char *text, const char *part);
+
+#define BUFFER_OF(...) new_buffer ((guint8[]){ __VA_ARGS__ }, sizeof (guint8[]){ __VA_ARGS__ })
+#define ASSERT_BYTES(buffer, ...) \
+  assert_bytes (buffer, (guint8[]){ __VA_ARGS__ }, sizeof (guint8[]){ __VA_ARGS__ })
+
+/* Parses a pipeline, and gives the test's back end to the element named "fuse", if there is one. */
+GstElement *new_pipeline (const char *format, ...) G_GNUC_PRINTF (1, 2);
+/* Plays @pipeline to its end and stops it. Returns: (nullable): the text of its first error */
+char *play (GstElement *pipeline);
