@@ -129,6 +129,9 @@ static void order_operands (const FkBuilder *b, FkInstruction *in)
 static void split_column (FkBuilder *b, FkInstruction *in)
 {
   FkFacts column = b->ir.facts[in->args[1]];
+  /* The two parts are added in 64 bits, so neither may have wrapped. */
+  if (column.offset < -(1 << 30))
+    return;
   in->imm += column.offset;
   in->args[1] = column.base ? fk_ir_affine (b, column.base, column.scale, 0) : fk_ir_int (b, 0);
 }
