@@ -137,9 +137,10 @@ static FkStage *build_pad (FkStage *source, const gint32 corner[2], const gint32
 static gboolean pads_whole_blocks (const Pad *self, FkAxis axis, FkGridAxis grid)
 {
   gint32 end = self->corner[axis] + self->original->picture.size[axis];
+  gint32 block = grid.step * (axis == FK_AXIS_Y && self->stage.picture.interlaced ? 2 : 1);
   return grid.step == 1 ||
-      (self->border.kind <= FK_BORDER_REPLICATE && self->corner[axis] % grid.step == 0 &&
-          (end % grid.step == 0 || end == self->stage.picture.size[axis]) && grid.origin > 0 &&
+      (self->border.kind <= FK_BORDER_REPLICATE && self->corner[axis] % block == 0 &&
+          (end % block == 0 || end == self->stage.picture.size[axis]) && grid.origin > 0 &&
           grid.origin <= grid.step);
 }
 

@@ -82,10 +82,25 @@ static gboolean is_turn (const Recipe *recipe)
   return recipe->transposes || recipe->flips[0] || recipe->flips[1];
 }
 
+/* The rows of chroma alternate between the fields as those of luma do. Returns: whether moving
+ * rows @step apart along with the picture would hand them to the other field */
+static gboolean swaps_fields (const FkPicture *picture, const Recipe *recipe, gint32 step)
+{
+  gint32 moved = recipe->flips[FK_AXIS_Y] ? recipe->size[FK_AXIS_Y] : recipe->corner[FK_AXIS_Y];
+  return picture->interlaced && picture->space == FK_SPACE_YUV && step > 1 &&
+      (recipe->transposes || moved % (2 * step) != 0);
+}
+
 static FkStage *convert_remap (FkStage *stage, const FkGrid *grid);
 
 static Remap *build (FkStage *source, const Recipe *recipe)
 {
+  FkGrid chroma = source->picture.chroma;
+  if (swaps_fields (&source->picture, recipe, chroma.axes[FK_AXIS_Y].step)) {
+    chroma.axes[FK_AXIS_Y] = (FkGridAxis){ 1, 1, source->picture.size[FK_AXIS_Y] };
+    source = fk_stage_regrid (source, &chroma);
+  }
+
   Remap *self = fk_stage_new (source, sizeof *self, sample_remap, 8);
   FkPicture *picture = &self->stage.picture;
   const FkStage *from = self->stage.source;
@@ -120,6 +135,8 @@ static Remap *build (FkStage *source, const Recipe *recipe)
  * are there yet to be moved, or if a transposed picture is wanted with chroma for every pixel. */
 static gboolean converts_first (const Remap *self, const FkGrid *grid)
 {
+  if (grid && swaps_fields (&self->stage.picture, &self->recipe, grid->axes[FK_AXIS_Y].step))
+    return FALSE;
   if (!is_turn (&self->recipe) || self->stage.picture.is_resampled)
     return TRUE;
   return self->recipe.transposes && (!grid || grid->axes[0].step * grid->axes[1].step == 1);

@@ -198,6 +198,13 @@ static AxisStage *resize_axis (
   return self;
 }
 
+/* Then the rows of chroma stay as they are, to be moved later with the fields apart. */
+static gboolean keeps_fields (const Resize *resize)
+{
+  const FkPicture *picture = &resize->source->picture;
+  return picture->interlaced && picture->size[FK_AXIS_Y] == resize->size[FK_AXIS_Y];
+}
+
 static FkStage *convert_resized (FkStage *stage, const FkGrid *grid);
 
 static FkStage *build_resize (const Resize *resize, const FkGrid *chroma)
@@ -205,8 +212,11 @@ static FkStage *build_resize (const Resize *resize, const FkGrid *chroma)
   const gint32 *in = resize->source->picture.size, *out = resize->size;
   const double to_previous[9] = { (double) in[0] / out[0], 0, 0, 0, (double) in[1] / out[1], 0, 0,
     0, 1 };
-  AxisStage *across = resize_axis (resize->source, FK_AXIS_X, resize, chroma);
-  AxisStage *down = resize_axis (&across->stage, FK_AXIS_Y, resize, chroma);
+  FkGrid grid = *chroma;
+  if (keeps_fields (resize))
+    grid.axes[FK_AXIS_Y] = resize->source->picture.chroma.axes[FK_AXIS_Y];
+  AxisStage *across = resize_axis (resize->source, FK_AXIS_X, resize, &grid);
+  AxisStage *down = resize_axis (&across->stage, FK_AXIS_Y, resize, &grid);
   FkPicture *picture = &down->stage.picture;
 
   down->resize = *resize;
@@ -220,7 +230,12 @@ static FkStage *build_resize (const Resize *resize, const FkGrid *chroma)
 /* Chroma goes straight to the grid that is wanted in the end, so it is filtered only once. */
 static FkStage *convert_resized (FkStage *stage, const FkGrid *grid)
 {
-  return grid ? build_resize (&((AxisStage *) stage)->resize, grid) : NULL;
+  const Resize *resize = &((AxisStage *) stage)->resize;
+  if (!grid)
+    return NULL;
+
+  stage = build_resize (resize, grid);
+  return keeps_fields (resize) ? fk_stage_resample_chroma (stage, grid) : stage;
 }
 
 FkStage *fk_stage_resize (
