@@ -130,8 +130,9 @@ static FkStage *apply_letterbox (
     FkContext *context, const FkCall *call, FkStage *source, GError **error)
 {
   const FkPicture *picture = &source->picture;
-  const double in[] = { picture->size[0] * (double) picture->par_n / (double) picture->par_d,
-    picture->size[1] };
+  /* A stretch that the chain made of square pixels is meant, and stays. */
+  double aspect = picture->is_anamorphic ? (double) picture->par_n / (double) picture->par_d : 1;
+  const double in[] = { picture->size[0] * aspect, picture->size[1] };
   gint32 stride = fk_call_get (call, "stride")->integer, box[2], inner[2], corner[2];
   double sides[2];
   FkBorder border;

@@ -47,6 +47,7 @@ typedef struct {
   guint peak_nits;
   gboolean interlaced;
   gint64 par_n, par_d;
+  gboolean is_anamorphic; /* That the input's pixels are not square. */
 
   /* In YUV. */
   FkGrid chroma;

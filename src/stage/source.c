@@ -19,6 +19,7 @@ void fk_stage_describe_input (FkStage *stage, const FkShape *shape, guint channe
     .interlaced = shape->interlaced,
     .par_n = has_par ? shape->par_n : 1,
     .par_d = has_par ? shape->par_d : 1,
+    .is_anamorphic = has_par && shape->par_n != shape->par_d,
     .gain = 1,
     .is_rescaled = white != 255,
     .is_projective = TRUE,
