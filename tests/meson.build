@@ -1,3 +1,4 @@
+subdir('common')
 subdir('chain')
 subdir('format')
 subdir('ir')

@@ -3,7 +3,7 @@
 #include <gst/video/video.h>
 #include <string.h>
 
-#include "frame.h"
+#include "devices.h"
 
 #define MAX_WIDTH 26
 #define HEIGHT 5
@@ -67,11 +67,11 @@ static void compare_line (const Fixture *f, const Line *line, guint y)
   }
 }
 
-static void check_unpack (const GstVideoFormatInfo *info, guint width)
+/* Sample by sample, because GStreamer expects spare bits to be zero. */
+static Fixture make_noise (const GstVideoFormatInfo *info, guint width)
 {
-  g_auto (Fixture) f = make_fixture (info, width, HEIGHT);
+  Fixture f = make_fixture (info, width, HEIGHT);
 
-  /* Sample by sample, because GStreamer expects spare bits to be zero. */
   memset (f.frame->block, 0, f.frame->block_bytes);
   for (guint c = 0; c < info->n_components; c++) {
     for (guint y = 0; y < HEIGHT; y += format_get_step_y (f.format, c)) {
@@ -79,10 +79,24 @@ static void check_unpack (const GstVideoFormatInfo *info, guint width)
         frame_set_sample (f.frame, c, x, y / format_get_step_y (f.format, c), g_test_rand_int ());
     }
   }
+  return f;
+}
+
+static Line unpack (const Fixture *f, guint y)
+{
+  Line line = { 0 };
+
+  f->info->unpack_func (f->info, GST_VIDEO_PACK_FLAG_TRUNCATE_RANGE, &line, f->frame->frame.data,
+      f->strides, 0, (gint) y, (gint) f->frame->shape.width);
+  return line;
+}
+
+static void check_unpack (const GstVideoFormatInfo *info, guint width)
+{
+  g_auto (Fixture) f = make_noise (info, width);
+
   for (guint y = 0; y < HEIGHT; y++) {
-    Line line = { 0 };
-    info->unpack_func (info, GST_VIDEO_PACK_FLAG_TRUNCATE_RANGE, &line, f.frame->frame.data,
-        f.strides, 0, y, width);
+    Line line = unpack (&f, y);
     compare_line (&f, &line, y);
   }
 }
@@ -97,6 +111,40 @@ static void check_pack (const GstVideoFormatInfo *info, guint width)
       line.wide[i / 4][i % 4] = g_test_rand_int ();
     info->pack_func (info, GST_VIDEO_PACK_FLAG_TRUNCATE_RANGE, &line, 0, f.frame->frame.data,
         f.strides, GST_VIDEO_CHROMA_SITE_UNKNOWN, y, width);
+    compare_line (&f, &line, y);
+  }
+}
+
+static void convert (const Frame *from, Frame *to)
+{
+  g_autoptr (GError) error = NULL;
+  g_autoptr (FkChain) chain = fk_chain_new ("read:chroma=nearest", NULL);
+  g_autoptr (FkKernel) kernel =
+      fk_kernel_new (chain, get_portable_device (), &from->shape, 1, &to->shape, 1, &error);
+
+  if (kernel)
+    fk_kernel_run (kernel, &from->frame, &to->frame, NULL, &error);
+  g_assert_no_error (error);
+}
+
+/* One kernel does the work of GStreamer's unpack function, and another packs its result again. */
+static void check_kernels (const GstVideoFormatInfo *info, guint width)
+{
+  g_auto (Fixture) f = make_noise (info, width);
+  g_auto (Fixture) lines =
+      make_fixture (gst_video_format_get_info (info->unpack_format), width, HEIGHT);
+  g_auto (Fixture) again = make_fixture (info, width, HEIGHT);
+
+  if (GST_VIDEO_FORMAT_INFO_IS_GRAY (info))
+    lines.frame->shape.colorimetry.range = FK_RANGE_FULL;
+  convert (f.frame, lines.frame);
+  convert (lines.frame, again.frame);
+  for (guint y = 0; y < HEIGHT; y++) {
+    Line line = { 0 };
+
+    memcpy (&line, frame_get_row (lines.frame, 0, y), lines.frame->planes[0].row_bytes);
+    compare_line (&f, &line, y);
+    line = unpack (&again, y);
     compare_line (&f, &line, y);
   }
 }
@@ -171,6 +219,8 @@ static void test_format (gconstpointer data)
     check_planes (info, width, width % 7 + 1);
     check_unpack (info, width);
     check_pack (info, width);
+    if (width >= MAX_WIDTH - 1)
+      check_kernels (info, width);
   }
 }
 

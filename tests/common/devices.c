@@ -1,0 +1,173 @@
+/* Runs a test on every back end, and moves its data there.
+ * SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "devices.h"
+
+#include <string.h>
+
+#include "backend/nvrtc.h"
+#include "emit/c.h"
+#include "runtime/device-private.h"
+
+#define OLDEST_ARCHITECTURE 75
+
+typedef struct {
+  const char *backend;
+  DeviceTest test;
+  gconstpointer data;
+} Entry;
+
+static void skip_for_lack (const GError *error)
+{
+  if (g_strcmp0 (g_getenv ("FK_REQUIRE_GPU"), "1") == 0 ||
+      !g_error_matches (error, FK_ERROR, FK_ERROR_UNAVAILABLE))
+    g_test_fail_printf ("%s", error->message);
+  else
+    g_test_skip (error->message);
+}
+
+/* Devices stay open, because a GPU takes long to start. */
+static FkDevice *open_device (const char *backend, GError **error)
+{
+  static GHashTable *devices;
+  if (!devices)
+    devices = g_hash_table_new (g_str_hash, g_str_equal);
+
+  FkDevice *device = g_hash_table_lookup (devices, backend);
+  if (!device) {
+    device = fk_device_new (&(FkDeviceOptions){ .backend = backend, .cache_dir = "" }, error);
+    g_hash_table_insert (devices, (gpointer) backend, device);
+  }
+  return device;
+}
+
+FkDevice *get_portable_device (void)
+{
+  return open_device ("cpu-portable", NULL);
+}
+
+gboolean is_gpu (FkDevice *device)
+{
+  return device->backend->gpu != NULL;
+}
+
+static void run_entry (gconstpointer data)
+{
+  const Entry *entry = data;
+  g_autoptr (GError) error = NULL;
+  FkDevice *device = open_device (entry->backend, &error);
+
+  if (device)
+    entry->test (device, entry->data);
+  else
+    skip_for_lack (error);
+}
+
+void add_device_test (const char *path, DeviceTest test, gconstpointer data)
+{
+  const char *backend;
+
+  for (guint i = 0; (backend = fk_backend_get_name (i)); i++) {
+    g_autofree char *full_path = g_strconcat (path, "/", backend, NULL);
+    const Entry entry = { backend, test, data };
+
+    g_test_add_data_func_full (full_path, g_memdup2 (&entry, sizeof entry), run_entry, g_free);
+  }
+}
+
+static guint get_setting (const char *name, guint otherwise)
+{
+  const char *text = g_getenv (name);
+  return text ? (guint) g_ascii_strtoull (text, NULL, 10) : otherwise;
+}
+
+guint count_rounds (guint n)
+{
+  return n * MAX (get_setting ("FK_TEST_LENGTH", 1), 1);
+}
+
+guint32 get_seed (guint round)
+{
+  return get_setting ("FK_TEST_SEED", 0) + round;
+}
+
+gpointer send_to_device (FkDevice *device, FkMemory memory, gconstpointer data, gsize bytes)
+{
+  g_autoptr (GError) error = NULL;
+  const FkGpu *gpu = device->backend->gpu;
+  gpointer copy = fk_device_alloc (device, memory, bytes, &error);
+
+  if (copy && (!gpu || memory != FK_MEMORY_DEVICE)) {
+    memcpy (copy, data, bytes);
+  } else if (copy && gpu->enter (device->handle, &error)) {
+    gpu->put (device->handle, copy, data, bytes, &error);
+    gpu->leave (device->handle);
+  }
+  g_assert_no_error (error);
+  return copy;
+}
+
+static void download (FkDevice *device, gconstpointer copy, gpointer data, gsize bytes)
+{
+  g_autoptr (GError) error = NULL;
+  const FkGpu *gpu = device->backend->gpu;
+  guint8 *pinned = fk_device_alloc (device, FK_MEMORY_PINNED, bytes, &error);
+
+  if (pinned && gpu->enter (device->handle, &error)) {
+    const FkCopy row = { pinned, bytes, copy, bytes, bytes, 1 };
+    if (gpu->copy (device->handle, &row, NULL, &error) &&
+        gpu->wait_stream (device->handle, NULL, &error))
+      memcpy (data, pinned, bytes);
+    gpu->leave (device->handle);
+  }
+  g_assert_no_error (error);
+  fk_device_free (device, FK_MEMORY_PINNED, pinned);
+}
+
+void fetch_from_device (
+    FkDevice *device, FkMemory memory, gpointer copy, gpointer data, gsize bytes)
+{
+  if (data && is_gpu (device) && memory == FK_MEMORY_DEVICE)
+    download (device, copy, data, bytes);
+  else if (data)
+    memcpy (data, copy, bytes);
+  fk_device_free (device, memory, copy);
+}
+
+static FkFrame move_frame (const Frame *frame, FkMemory memory, guint8 *block)
+{
+  FkFrame moved = frame->frame;
+
+  moved.memory = memory;
+  for (guint p = 0; p < frame->n_planes; p++)
+    moved.data[p] = block + ((guint8 *) frame->frame.data[p] - frame->block);
+  return moved;
+}
+
+void run_kernel (FkKernel *kernel, FkDevice *device, const Frame *input, FkMemory input_memory,
+    Frame *output, FkMemory output_memory)
+{
+  g_autoptr (GError) error = NULL;
+  gpointer from = send_to_device (device, input_memory, input->block, input->block_bytes);
+  gpointer to = send_to_device (device, output_memory, output->block, output->block_bytes);
+  FkFrame in = move_frame (input, input_memory, from), out = move_frame (output, output_memory, to);
+
+  fk_kernel_run (kernel, &in, &out, NULL, &error);
+  g_assert_no_error (error);
+  fetch_from_device (device, output_memory, to, output->block, output->block_bytes);
+  fetch_from_device (device, input_memory, from, NULL, 0);
+}
+
+void compile_for_gpu (const GPtrArray *passes)
+{
+  g_autoptr (GError) error = NULL;
+  g_autoptr (FkNvrtc) nvrtc = fk_nvrtc_new (OLDEST_ARCHITECTURE, 0, &error);
+  if (!nvrtc) {
+    skip_for_lack (error);
+    return;
+  }
+
+  g_autofree char *source = fk_emit_cuda (passes);
+  g_autoptr (GBytes) code = fk_nvrtc_compile (nvrtc, source, &error);
+  g_assert_no_error (error);
+  g_assert_nonnull (code);
+}

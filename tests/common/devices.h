@@ -1,0 +1,33 @@
+/* Runs a test on every back end, and moves its data there.
+ * SPDX-License-Identifier: LGPL-2.1-or-later */
+#pragma once
+
+#include "frame.h"
+
+typedef void (*DeviceTest) (FkDevice *device, gconstpointer data);
+
+/* Adds the test PATH/BACKEND for each back end. One that does not work here is skipped, or fails if
+ * FK_REQUIRE_GPU is 1. */
+void add_device_test (const char *path, DeviceTest test, gconstpointer data);
+
+/* Returns: (transfer none): the interpreter, which defines what the others must give */
+FkDevice *get_portable_device (void);
+gboolean is_gpu (FkDevice *device);
+
+/* Returns: @n, times FK_TEST_LENGTH if that is set: how many rounds a random test makes */
+guint count_rounds (guint n);
+/* Returns: the seed of round @round, which FK_TEST_SEED shifts */
+guint32 get_seed (guint round);
+
+/* Returns: a copy of @data in @memory, to be given to fetch_from_device() */
+gpointer send_to_device (FkDevice *device, FkMemory memory, gconstpointer data, gsize bytes);
+/* Waits for the default stream, copies @copy back unless @data is NULL, and frees it. */
+void fetch_from_device (
+    FkDevice *device, FkMemory memory, gpointer copy, gpointer data, gsize bytes);
+
+/* Runs @kernel on copies of the frames in the two kinds of memory, with the same alignment. */
+void run_kernel (FkKernel *kernel, FkDevice *device, const Frame *input, FkMemory input_memory,
+    Frame *output, FkMemory output_memory);
+
+/* Has NVRTC compile @passes (FkPass) as one program, which needs no GPU. Skips without NVRTC. */
+void compile_for_gpu (const GPtrArray *passes);

@@ -1,0 +1,112 @@
+/* Tests of every arithmetic primitive at its edge values, on every back end.
+ * SPDX-License-Identifier: LGPL-2.1-or-later */
+#include <math.h>
+
+#include "formulas.h"
+#include "harness.h"
+
+/* Columns run through all pairs of edge values several times, with other third operands. The rest
+ * hold random bits. */
+#define EDGE_VALUES 80
+#define EDGE_COLUMNS (EDGE_VALUES * EDGE_VALUES * 4)
+#define WIDTH (EDGE_COLUMNS + 4099)
+
+/* There is an input row for each operand and type. */
+#define INPUT_ROW(operand, type) (3 * (operand) + (type) -FK_IR_I32)
+#define N_INPUT_ROWS 9
+
+static FkPass *build_pass (void)
+{
+  FkBuilder *b = begin_row (WIDTH);
+
+  for (guint p = 0; p < n_primitives; p++) {
+    FkValue args[3] = { 0 };
+
+    for (guint i = 0; i < 3 && primitives[p].operands[i]; i++)
+      args[i] = load_word (b, INPUT_ROW (i, primitives[p].operands[i]), primitives[p].operands[i]);
+    store_word (b, p, fk_ir_op (b, primitives[p].op, args[0], args[1], args[2], primitives[p].imm));
+  }
+  return finish_row (b);
+}
+
+static guint32 *make_inputs (void)
+{
+  g_autoptr (GRand) random = g_rand_new_with_seed (get_seed (0));
+  guint32 *rows = g_new (guint32, N_INPUT_ROWS * WIDTH);
+
+  for (guint x = 0; x < WIDTH; x++) {
+    const guint indices[] = { x % EDGE_VALUES, x / EDGE_VALUES % EDGE_VALUES, g_rand_int (random) };
+
+    for (guint i = 0; i < 3; i++) {
+      for (FkIrType type = FK_IR_I32; type <= FK_IR_BOOL; type++) {
+        guint32 value = get_edge_value (type, indices[i]) << (type == FK_IR_BOOL ? 31 : 0);
+        rows[INPUT_ROW (i, type) * WIDTH + x] = x < EDGE_COLUMNS ? value : g_rand_int (random);
+      }
+    }
+  }
+  return rows;
+}
+
+static void check_primitive (const Primitive *primitive, const guint32 *in, const guint32 *out)
+{
+  for (guint x = 0; x < WIDTH; x++) {
+    guint32 operands[3] = { 0 };
+
+    for (guint i = 0; i < 3 && primitive->operands[i]; i++) {
+      FkIrType type = primitive->operands[i];
+      operands[i] = in[INPUT_ROW (i, type) * WIDTH + x] >> (type == FK_IR_BOOL ? 31 : 0);
+    }
+    guint32 expected = apply_formula (primitive, operands);
+    if (!are_same (
+            primitive->op == FK_OP_TO_BITS ? FK_IR_F32 : primitive->result, out[x], expected)) {
+      g_test_message ("%s with imm %d of %#x, %#x, %#x is %#x, not %#x",
+          fk_opcodes[primitive->op].name, primitive->imm, operands[0], operands[1], operands[2],
+          out[x], expected);
+      g_test_fail ();
+      return;
+    }
+  }
+}
+
+static void test_edge_values (FkDevice *device, gconstpointer data)
+{
+  g_autoptr (FkPass) pass = build_pass ();
+  g_autofree guint32 *in = make_inputs ();
+  g_autofree guint32 *out = g_new0 (guint32, (gsize) n_primitives * WIDTH);
+  const Rows slots[] = { { 0 }, { in, 4 * WIDTH, N_INPUT_ROWS }, { out, 4 * WIDTH, n_primitives } };
+
+  g_assert_cmpuint (count_edge_values (FK_IR_F32), <=, EDGE_VALUES);
+  g_assert_cmpuint (count_edge_values (FK_IR_I32), <=, EDGE_VALUES);
+  run_pass (device, pass, slots, NULL);
+  for (guint p = 0; p < n_primitives; p++)
+    check_primitive (&primitives[p], in, out + p * WIDTH);
+}
+
+static void test_none_is_left_out (void)
+{
+  for (FkOpcode op = FK_OP_NONE + 1; fk_opcode_is_arithmetic (op); op++) {
+    guint p = 0;
+    while (p < n_primitives && primitives[p].op != op)
+      p++;
+    if (p == n_primitives)
+      g_test_fail_printf ("%s has no formula", fk_opcodes[op].name);
+  }
+}
+
+static void test_compile_for_gpu (void)
+{
+  g_autoptr (FkPass) pass = build_pass ();
+  g_autoptr (GPtrArray) passes = g_ptr_array_new ();
+
+  g_ptr_array_add (passes, pass);
+  compile_for_gpu (passes);
+}
+
+int main (int argc, char **argv)
+{
+  g_test_init (&argc, &argv, NULL);
+  g_test_add_func ("/primitives/none-is-left-out", test_none_is_left_out);
+  g_test_add_func ("/primitives/compile-for-gpu", test_compile_for_gpu);
+  add_device_test ("/primitives/edge-values", test_edge_values, NULL);
+  return g_test_run ();
+}
