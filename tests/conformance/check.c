@@ -1,0 +1,196 @@
+/* Holds a chain's result against the reference's.
+ * SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "check.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "reference/reference.h"
+#include "runtime/schedule.h"
+
+/* What single precision may lose: in levels of 255, and as a share of the value. */
+#define FLOAT_LEVELS 5e-4
+#define FLOAT_SHARE 4e-6
+
+void fail_case (const Case *c, const char *format, ...)
+{
+  va_list args;
+  va_start (args, format);
+  g_autofree char *problem = g_strdup_vprintf (format, args);
+  va_end (args);
+
+  g_test_message ("\"%.300s\" from %s to %s: %s", c->chain, c->input,
+      c->output && *c->output ? c->output : "any", problem);
+  g_test_fail ();
+}
+
+FkKernel *make_kernel (FkDevice *device, const Case *c, const FkSchedule *schedule)
+{
+  g_autoptr (GError) error = NULL;
+  g_autoptr (FkChain) chain = fk_chain_new (c->chain, &error);
+  FkShape input = parse_shape (c->input), wish = parse_shape (c->output);
+  FkKernel *kernel = NULL;
+
+  if (chain && schedule)
+    kernel = fk_kernel_new_scheduled (chain, device, &input, 1, &wish, 1, schedule, &error);
+  else if (chain)
+    kernel = fk_kernel_new (chain, device, &input, 1, &wish, 1, &error);
+  if (!kernel)
+    fail_case (c, "%s", error->message);
+  return kernel;
+}
+
+Frame *run_on (FkKernel *kernel, FkDevice *device, const Frame *input, Placement placement,
+    FkMemory input_memory, FkMemory output_memory)
+{
+  Frame *output = frame_new (&fk_kernel_get_result (kernel, 0)->shape, placement);
+
+  run_kernel (kernel, device, input, input_memory, output, output_memory);
+  if (!frame_has_its_guards (output))
+    g_test_fail_printf ("bytes outside the rows were written");
+  return output;
+}
+
+gboolean have_same_bytes (const Frame *a, const Frame *b)
+{
+  const FkShape *shape = &a->shape;
+
+  if (shape->layout == FK_LAYOUT_VIDEO)
+    return frame_has_same_rows (a, b);
+  for (guint i = 0; i < shape->width * shape->height * shape->channels; i++) {
+    guint c = i % shape->channels, x = i / shape->channels % shape->width;
+    guint y = i / shape->channels / shape->width;
+
+    if (memcmp (tensor_at (a, c, x, y), tensor_at (b, c, x, y), fk_type_get_bytes (shape->type)) !=
+            0 &&
+        !(isnan (tensor_get (a, c, x, y)) && isnan (tensor_get (b, c, x, y))))
+      return FALSE;
+  }
+  return TRUE;
+}
+
+/* Returns: whether @got can be what is stored for a number from @low to @high */
+static gboolean is_right (const FkShape *shape, guint c, double got, double low, double high)
+{
+  if (shape->layout == FK_LAYOUT_VIDEO) {
+    double top = exp2 (shape->format->components[c].depth) - 1;
+    return got >= fmin (round_to_type (low, FK_TYPE_USHORT), top) &&
+        got <= round_to_type (high, FK_TYPE_USHORT);
+  }
+  if (isnan (got))
+    return isnan (low);
+  return got >= round_to_type (low, shape->type) && got <= round_to_type (high, shape->type);
+}
+
+static gboolean compare_plane (const Case *c, const Frame *output, guint index, Picture *bounds[2])
+{
+  const FkShape *shape = &output->shape;
+  const Plane *plane = &bounds[0]->planes[index];
+  gboolean is_video = shape->layout == FK_LAYOUT_VIDEO;
+  double white = is_video ? exp2 (shape->format->components[index].depth) - 1 : bounds[0]->white;
+  guint left = c->margin / plane->axes[0].step, top = c->margin / plane->axes[1].step;
+
+  g_assert_cmpuint (2 * left, <, plane->axes[0].length);
+  g_assert_cmpuint (2 * top, <, plane->axes[1].length);
+  for (guint y = top; y < plane->axes[1].length - top; y++) {
+    for (guint x = left; x < plane->axes[0].length - left; x++) {
+      double a = *plane_at (plane, x, y), b = *plane_at (&bounds[1]->planes[index], x, y);
+      double got =
+          is_video ? frame_get_sample (output, index, x, y) : tensor_get (output, index, x, y);
+      double slack =
+          (c->tolerance + FLOAT_LEVELS) * white / 255 + (isfinite (a) ? FLOAT_SHARE * fabs (a) : 0);
+
+      if (!is_right (shape, index, got, fmin (a, b) - slack, fmax (a, b) + slack)) {
+        fail_case (c, "component %u at %u,%u is %.7g, not %.7g", index, x, y, got, a);
+        return FALSE;
+      }
+    }
+  }
+  return TRUE;
+}
+
+static gboolean compare_geometry (const Case *c, const FkResult *result, const Picture *picture)
+{
+  if (result->shape.width != picture->size[0] || result->shape.height != picture->size[1]) {
+    fail_case (c, "the size is %ux%u, not %ux%u", result->shape.width, result->shape.height,
+        picture->size[0], picture->size[1]);
+    return FALSE;
+  }
+  for (guint i = 0; i < 9; i++) {
+    double expected = i < 6 ? picture->to_source[i / 3][i % 3] : i == 8;
+
+    if (!result->is_projective || fabs (result->to_source[i] - expected) > 1e-9) {
+      fail_case (c, "to_source[%u] is %g, not %g", i, result->to_source[i], expected);
+      return FALSE;
+    }
+  }
+  return TRUE;
+}
+
+static gboolean meets (guint wish, guint value)
+{
+  return wish == 0 || wish == value;
+}
+
+static void compare_with_reference (
+    const Case *c, const FkResult *result, const Frame *input, const Frame *output)
+{
+  const FkShape *shape = &result->shape, wish = parse_shape (c->output);
+  g_autoptr (Picture) down = reference_run (c->chain, input, -FLOAT_LEVELS);
+  g_autoptr (Picture) up = reference_run (c->chain, input, FLOAT_LEVELS);
+  gboolean ok = compare_geometry (c, result, down);
+
+  if ((wish.format && wish.format != shape->format) ||
+      !meets (wish.colorimetry.matrix, shape->colorimetry.matrix) ||
+      !meets (wish.colorimetry.range, shape->colorimetry.range) ||
+      !meets (wish.chroma_site, shape->chroma_site))
+    fail_case (c, "the result is not what was wished for");
+  if (shape->layout != FK_LAYOUT_VIDEO && shape->channels != down->n_channels) {
+    fail_case (c, "there are %u channels, not %u", shape->channels, down->n_channels);
+    return;
+  }
+
+  reference_write (down, shape);
+  reference_write (up, shape);
+  for (guint i = 0; ok && i < 4; i++) {
+    if (shape->layout == FK_LAYOUT_VIDEO ? shape->format->components[i].depth > 0
+                                         : i < shape->channels)
+      ok = compare_plane (c, output, i, (Picture *[]){ down, up });
+  }
+}
+
+void check_case (FkDevice *device, const Case *c)
+{
+  FkDevice *portable = get_portable_device ();
+  g_autoptr (FkKernel) definition = make_kernel (portable, c, NULL);
+  if (!definition)
+    return;
+
+  g_autoptr (Frame) aligned = make_input (c->input, ALIGNED);
+  g_autoptr (Frame) askew = make_input (c->input, ASKEW);
+  g_autoptr (Frame) expected =
+      run_on (definition, portable, askew, ASKEW, FK_MEMORY_HOST, FK_MEMORY_HOST);
+  compare_with_reference (c, fk_kernel_get_result (definition, 0), askew, expected);
+
+  /* The interpreter has had its turn, so now it stands in for a GPU. */
+  const FkSchedule as_gpu = { .target = FK_TARGET_GPU };
+  g_autoptr (FkKernel) kernel = make_kernel (device, c, device == portable ? &as_gpu : NULL);
+  for (guint i = 0; kernel && i < 2; i++) {
+    g_autoptr (Frame) output = run_on (kernel, device, i ? askew : aligned, i ? ASKEW : ALIGNED,
+        FK_MEMORY_DEVICE, FK_MEMORY_DEVICE);
+
+    if (!have_same_bytes (output, expected))
+      fail_case (c, "%s, the bytes differ from the interpreter's", i ? "askew" : "aligned");
+  }
+}
+
+static void test_cases (FkDevice *device, gconstpointer data)
+{
+  for (const Case *c = data; c->chain; c++)
+    check_case (device, c);
+}
+
+void add_cases (const char *path, const Case *cases)
+{
+  add_device_test (path, test_cases, cases);
+}

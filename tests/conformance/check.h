@@ -1,0 +1,47 @@
+/* Holds a chain's result against the reference's.
+ * SPDX-License-Identifier: LGPL-2.1-or-later */
+#pragma once
+
+#include "devices.h"
+#include "plan/plan.h"
+
+/* Shapes are written as words: a format, or "chw" or "hwc" and a type; WxH, or WxHxC for a tensor;
+ * bt601, bt709, bt2020, fcc or smpte240m; full or limited; jpeg, mpeg2, cosited or top; pq;
+ * interlaced; par=N/D; window=X,Y,W,H. An output may leave any of them open.
+ *
+ * An input is noise, unless it says "mild" (noise that stays inside the RGB cube) or "smooth"
+ * (mild, with chroma that rises evenly). */
+typedef struct {
+  const char *chain, *input, *output;
+  double tolerance; /* In levels of 255, besides the rounding of the output and of floats. */
+  guint margin;     /* Pixels at each edge that are not compared. */
+} Case;
+
+/* clang-format off */
+#define CASE(ops, in, out) { .chain = (ops), .input = (in), .output = (out) }
+/* clang-format on */
+
+FkShape parse_shape (const char *words);
+Frame *make_input (const char *words, Placement placement);
+
+/* Returns: NULL after failing the test */
+FkKernel *make_kernel (FkDevice *device, const Case *c, const FkSchedule *schedule);
+/* Returns: the output, whose guard bytes have been checked */
+Frame *run_on (FkKernel *kernel, FkDevice *device, const Frame *input, Placement placement,
+    FkMemory input_memory, FkMemory output_memory);
+
+G_GNUC_PRINTF (2, 3) void fail_case (const Case *c, const char *format, ...);
+/* The payload of a NaN does not count. */
+gboolean have_same_bytes (const Frame *a, const Frame *b);
+
+/* Compares the interpreter with the reference, and @device with the interpreter, aligned and not.
+ */
+void check_case (FkDevice *device, const Case *c);
+/* Adds a test of @cases, which end with an empty one, on every back end. */
+void add_cases (const char *path, const Case *cases);
+
+void add_colour_tests (void);
+void add_geometry_tests (void);
+void add_query_tests (void);
+void add_random_tests (void);
+void add_value_tests (void);

@@ -1,0 +1,15 @@
+/* The conformance suite: every op and format, on every back end, against a reference.
+ * SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "check.h"
+
+int main (int argc, char **argv)
+{
+  g_test_init (&argc, &argv, NULL);
+  g_test_set_nonfatal_assertions ();
+  add_value_tests ();
+  add_colour_tests ();
+  add_geometry_tests ();
+  add_query_tests ();
+  add_random_tests ();
+  return g_test_run ();
+}

@@ -1,0 +1,202 @@
+/* Tests of what is known without running: results' shapes, warnings, errors and limits.
+ * SPDX-License-Identifier: LGPL-2.1-or-later */
+#include <string.h>
+
+#include "check.h"
+
+static gboolean query (const Case *c, FkResult *result, GError **error)
+{
+  g_autoptr (FkChain) chain = fk_chain_new (c->chain, error);
+  FkShape input = parse_shape (c->input), wish = parse_shape (c->output);
+
+  return chain && fk_chain_query (chain, &input, 1, &wish, result, 1, error);
+}
+
+static gboolean differs (guint expected, guint value)
+{
+  return expected != 0 && expected != value;
+}
+
+static void test_results_have_the_preferred_shape (void)
+{
+  static const struct {
+    Case c;
+    const char *shape;
+  } rows[] = {
+    { CASE ("mul:2", "BGRx 8x6", NULL), "BGRx 8x6 full par=1/1" },
+    { CASE ("mul:2", "NV12 8x576", NULL), "NV12 bt601 limited jpeg" },
+    { CASE ("resize:8x6", "NV12 8x578", NULL), "NV12 bt709 limited mpeg2" },
+    { CASE ("resize:8x1000", "I420 8x6", NULL), "I420 bt601 jpeg" },
+    { CASE ("", "NV12 8x6 bt2020 full cosited", "I420"), "I420 bt2020 full cosited" },
+    { CASE ("", "RGB 8x720", "NV12"), "NV12 bt709 limited mpeg2" },
+    { CASE ("read:uchar3", "GRAY8 8x6", NULL), "RGB" },
+    { CASE ("swizzle:rgbr", "RGB 8x6", NULL), "RGBA" },
+    { CASE ("read:hwc", "hwc float 8x6x3", NULL), "RGB 8x6" },
+    { CASE ("read:chw", "chw uchar 8x6x4", NULL), "RGBA 8x6" },
+    { CASE ("", "rggb 8x6", NULL), "RGB" },
+    { CASE ("write:nv12", "RGB 8x6", NULL), "NV12" },
+    { CASE ("write:uchar4", "RGBA64_LE 8x6", NULL), "RGBA" },
+    { CASE ("write:chw", "RGBA 8x6", NULL), "chw float 8x6x3" },
+    { CASE ("cvt:half4|write:hwc", "RGB 8x6", NULL), "hwc half 8x6x4" },
+    { CASE ("cvt:short|add:1|write:hwc", "GRAY8 8x6", NULL), "hwc float 8x6x1" },
+    { CASE ("resize:4x6", "RGB 8x6", NULL), "par=2/1" },
+    { CASE ("rotate:90", "RGB 8x6 par=4/3", NULL), "6x8 par=3/4" },
+    { CASE ("letterbox:9x9", "RGB 8x6 par=4/3", NULL), "9x9 par=1/1" },
+    { CASE ("resize", "RGB 8x6", "20x30"), "20x30" },
+    { CASE ("resize|rotate:90", "RGB 8x6", "20x30"), "20x30" },
+    { CASE ("resize:short=256", "RGB 640x427", NULL), "383x256" },
+    { CASE ("resize:short=800,long=1333", "RGB 1920x1080", NULL), "1333x750" },
+    { CASE ("letterbox:640x640,stride=32", "RGB 1280x720", NULL), "640x384" },
+    { CASE ("resize:32768x32768", "RGBA 8x6", NULL), "32768x32768" },
+  };
+
+  for (guint i = 0; i < G_N_ELEMENTS (rows); i++) {
+    g_autoptr (GError) error = NULL;
+    FkShape want = parse_shape (rows[i].shape);
+    FkResult result;
+    const FkShape *got = &result.shape;
+
+    if (!query (&rows[i].c, &result, &error))
+      fail_case (&rows[i].c, "%s", error->message);
+    else if ((want.format && want.format != got->format) || differs (want.width, got->width) ||
+        differs (want.height, got->height) || differs (want.channels, got->channels) ||
+        want.layout != got->layout || (want.layout && want.type != got->type) ||
+        differs (want.colorimetry.matrix, got->colorimetry.matrix) ||
+        differs (want.colorimetry.range, got->colorimetry.range) ||
+        differs (want.chroma_site, got->chroma_site) || differs (want.par_n, got->par_n) ||
+        differs (want.par_d, got->par_d))
+      fail_case (&rows[i].c, "the result is not %s", rows[i].shape);
+  }
+}
+
+static void check_refusal (const Case *c, const char *pattern)
+{
+  g_autoptr (GError) error = NULL;
+  FkResult result;
+
+  if (query (c, &result, &error))
+    fail_case (c, "is not refused");
+  else if (error->domain != FK_ERROR || !g_pattern_match_simple (pattern, error->message) ||
+      !strstr (error->message, "; "))
+    fail_case (c, "the message is not \"%s\" with a remedy, but: %s", pattern, error->message);
+}
+
+static void test_bad_ops_are_refused (void)
+{
+  static const char *const rows[][2] = {
+    { "read:uchar4|mull:2", "*\"mull\" at column 13*did you mean \"mul\"?" },
+    { "resize:4x4,bicubik", "*did you mean \"bicubic\"?" },
+    { "resize:4x4,antialiased=no", "*did you mean \"antialias\"?" },
+    { "abs|mul:0,5", "op 2 \"mul\" at column 5: *channels*" },
+    { "abs|mul:2 3", "op 2 \"mul\" at column 5: *column 11*" },
+    { "div:255|normalize:imagenet", "*scale=*" },
+    { "mul:1/16|div:8|normalize:clip", "*scale=*" },
+    { "normalize:mean=123,std=58", "*scale=*" },
+    { "write:float", "*write:hwc*" },
+    { "crop:7,0,2,1", "*outside*" },
+    { "crop:-1,0,2,1", "*outside*" },
+    { "crop:9x1", "*outside*" },
+    { "resize:32769x1", "*32768*" },
+    { "resize:scale=1e9", "*32768*" },
+    { "pad:0,32768,0,0", "*32768*" },
+    { "pad:2^31,0,2^31,0", "*32768*" },
+    { "resize:32768x32768|write:chw", "*4 GiB*" },
+  };
+  /* These must name their op and its column. */
+  static const char *const others[] = { "mul", "mul:two", "mul:2x2", "mul:()", "mul:[]", "mul:1/0",
+    "mul:@gain", "abs:1", "clamp:1,2,3", "clamp:lo=9,lo=1", "clamp:9,1", "threshold", "cvt",
+    "cvt:double", "cvt:float5", "cvt:uchar0", "read:bits=0", "read:bits=17", "read:bits=12",
+    "read:colorimetry=none", "read:chroma=cubic", "write:XYZ", "write:rggb", "swizzle",
+    "swizzle:rgbx", "swizzle:rgbar", "matrix:((1,2),)", "matrix:((1,2,3),(1,2))",
+    "matrix:((1,2,3),),offset=(1,2)", "normalize", "normalize:mean=0,std=0", "normalize:coco",
+    "resize:0x4", "resize:4.5x4", "resize:4", "resize:short=0", "resize:scale=-1",
+    "resize:4x4,short=2", "resize:4x4,antialias=maybe", "letterbox:4x4,stride=-1",
+    "letterbox:4x4,fill=(1,2)", "crop", "crop:1,1,2", "crop:0,0,0,1", "crop:0.5,0,1,1", "pad",
+    "pad:-1,0,0,0", "pad:4x4", "pad:multiple=0", "pad:1,1,1,1,border=mirror", "flip:d", "rotate" };
+
+  for (guint i = 0; i < G_N_ELEMENTS (rows); i++)
+    check_refusal (&(Case) CASE (rows[i][0], "RGB 8x6", NULL), rows[i][1]);
+  for (guint i = 0; i < G_N_ELEMENTS (others); i++) {
+    g_autofree char *pattern =
+        g_strdup_printf ("op 1 \"%.*s\" at column 1: *", (int) strcspn (others[i], ":"), others[i]);
+    check_refusal (&(Case) CASE (others[i], "RGB 8x6", NULL), pattern);
+  }
+}
+
+static void test_bad_shapes_are_refused (void)
+{
+  static const struct {
+    Case c;
+    const char *pattern;
+  } rows[] = {
+    { CASE ("abs|read", "RGB 8x6", NULL), "op 2 \"read\"*" },
+    { CASE ("write|abs", "RGB 8x6", NULL), "*\"write\"*" },
+    { CASE ("mul:2", "RGB 8x6", "4x4"), "*resize*" },
+    { CASE ("write:NV12", "RGB 8x6", "RGB"), "*NV12*" },
+    { CASE ("", "RGB 8x6", "rggb"), "*rggb*" },
+    { CASE ("read:chw", "RGB 8x6", NULL), "*tensor*" },
+    { CASE ("mul:2", "chw float 8x6x3", NULL), "*read:chw*" },
+    { CASE ("read:chw|mul:2|write:chw", "chw float 8x6x1025", NULL), "*1024*" },
+    { CASE ("read:chw", "chw float 8x6x5", NULL), "*channels*" },
+    { CASE ("", "RGB 32769x6", NULL), "*32768*" },
+    { CASE ("", "RGB 0x6", NULL), "*" },
+    { CASE ("", "RGB 8x6 window=4,4,5,2", NULL), "*outside*" },
+  };
+
+  for (guint i = 0; i < G_N_ELEMENTS (rows); i++)
+    check_refusal (&rows[i].c, rows[i].pattern);
+}
+
+static void test_likely_mistakes_warn_once (void)
+{
+  static const struct {
+    Case c;
+    guint n_warnings;
+  } rows[] = {
+    { CASE ("", "P010_10LE 8x6 pq", "NV12"), 1 },
+    { CASE ("write:chw", "P010_10LE 8x6 pq", NULL), 1 },
+    { CASE ("", "P010_10LE 8x6 pq", "I420_10LE"), 0 },
+    { CASE ("resize:8x4|resize:8x2", "RGB 8x6 interlaced", NULL), 1 },
+    { CASE ("resize:4x6", "RGB 8x6 interlaced", NULL), 0 },
+    { CASE ("div:255|letterbox:9x9|write:chw", "RGB 8x6", NULL), 1 },
+    { CASE ("normalize:clip|letterbox:9x9|write:chw", "RGB 8x6", NULL), 1 },
+    { CASE ("div:255|letterbox:9x9,fill=0.5|write:chw", "RGB 8x6", NULL), 0 },
+    { CASE ("letterbox:9x9|div:255|write:chw", "RGB 8x6", NULL), 0 },
+  };
+
+  for (guint i = 0; i < G_N_ELEMENTS (rows); i++) {
+    g_autoptr (FkKernel) kernel = make_kernel (get_portable_device (), &rows[i].c, NULL);
+
+    if (kernel && g_strv_length ((GStrv) fk_kernel_get_warnings (kernel)) != rows[i].n_warnings)
+      fail_case (&rows[i].c, "there are not %u warnings", rows[i].n_warnings);
+  }
+}
+
+/* Neither the stack, the time nor the code may blow up with the length of a chain. */
+static void test_long_chains_run (void)
+{
+  static const struct {
+    const char *ops;
+    guint times;
+  } rows[] = { { "add:1|sub:1|", FK_MAX_OPS / 2 }, { "flip:h|", FK_MAX_OPS },
+    { "rotate:90|invert|", FK_MAX_OPS / 2 }, { "pad:1,0,0,1|crop:9x7|", 1000 },
+    { "resize:10x8|resize:9x7|", 100 } };
+
+  for (guint i = 0; i < G_N_ELEMENTS (rows); i++) {
+    g_autoptr (GString) chain = g_string_new (NULL);
+
+    for (guint n = 0; n < rows[i].times; n++)
+      g_string_append (chain, rows[i].ops);
+    check_case (get_portable_device (), &(Case){ chain->str, "RGB 9x7", .tolerance = 0.01 });
+  }
+}
+
+void add_query_tests (void)
+{
+  g_test_add_func (
+      "/queries/results-have-the-preferred-shape", test_results_have_the_preferred_shape);
+  g_test_add_func ("/queries/bad-ops-are-refused", test_bad_ops_are_refused);
+  g_test_add_func ("/queries/bad-shapes-are-refused", test_bad_shapes_are_refused);
+  g_test_add_func ("/queries/likely-mistakes-warn-once", test_likely_mistakes_warn_once);
+  g_test_add_func ("/queries/long-chains-run", test_long_chains_run);
+}

@@ -1,0 +1,258 @@
+/* Seeded tests of random chains: against the reference, and under every schedule.
+ * SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "check.h"
+
+typedef struct {
+  GRand *random;
+  /* That the reference can judge the result: no NaN, no step, and no subsampled chroma. */
+  gboolean is_tame;
+  GString *chain, *input, *output;
+  Case as_case;
+} Draft;
+
+static void clear_draft (Draft *d)
+{
+  g_rand_free (d->random);
+  g_string_free (d->chain, TRUE);
+  g_string_free (d->input, TRUE);
+  g_string_free (d->output, TRUE);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC (Draft, clear_draft)
+
+static guint draw (Draft *d, guint n)
+{
+  return (guint) g_rand_int_range (d->random, 0, (gint) n);
+}
+
+/* Fills @numbers with ones below @n, in an order that no compiler may change. */
+static void draw_several (Draft *d, guint n, guint numbers[4])
+{
+  for (guint i = 0; i < 4; i++)
+    numbers[i] = draw (d, n);
+}
+
+/* Appends one of @choices, which are parted by spaces. */
+static void add_one_of (Draft *d, GString *text, const char *choices)
+{
+  g_auto (GStrv) list = g_strsplit (choices, " ", -1);
+  g_string_append (text, list[draw (d, g_strv_length (list))]);
+}
+
+static void add_size (Draft *d, GString *text)
+{
+  guint width = 1 + draw (d, draw (d, 4) ? 140 : 6), height = 1 + draw (d, 24);
+
+  if (draw (d, 3) == 0) {
+    width = (width + 15) / 16 * 16;
+    height += height % 2;
+  }
+  g_string_append_printf (text, "%ux%u", width, height);
+}
+
+static void add_format (Draft *d, GString *text, gboolean is_input)
+{
+  guint n_formats = 0;
+  const FkFormat *format;
+
+  while (fk_format_get (n_formats))
+    n_formats++;
+  do {
+    /* The common ones come first. */
+    format = fk_format_get (draw (d, draw (d, 2) ? n_formats : 16));
+  } while ((format->model == FK_MODEL_BAYER && (!is_input || d->is_tame)) ||
+      (format->model == FK_MODEL_YUV && is_input && d->is_tame));
+
+  g_string_append (text, format->name);
+  if (format->model == FK_MODEL_YUV) {
+    add_one_of (d, g_string_append_c (text, ' '), "bt601 bt709 bt2020 full limited");
+    add_one_of (d, g_string_append_c (text, ' '), "jpeg mpeg2 cosited top");
+  }
+}
+
+/* Returns: what the chain so far gives */
+static FkShape query (const Draft *d)
+{
+  g_autoptr (GError) error = NULL;
+  g_autoptr (FkChain) chain = fk_chain_new (d->chain->str, &error);
+  FkShape input = parse_shape (d->input->str);
+  FkResult result = { .shape = { .width = 1, .height = 1 } };
+
+  if (!chain || !fk_chain_query (chain, &input, 1, NULL, &result, 1, &error))
+    fail_case (&(Case) CASE (d->chain->str, d->input->str, NULL), "%s", error->message);
+  return result.shape;
+}
+
+static void add_op (Draft *d)
+{
+  GString *chain = d->chain;
+  FkShape shape = query (d);
+  guint n[4], kind = draw (d, 10);
+
+  g_string_append_c (chain, '|');
+  if (kind < 2) {
+    add_size (d, g_string_append (chain, draw (d, 3) ? "resize:" : "letterbox:"));
+    add_one_of (d, g_string_append_c (chain, ','),
+        "nearest nearest-floor bilinear,antialias=true bilinear,antialias=false "
+        "bicubic,antialias=true bicubic,antialias=false lanczos area");
+  } else if (kind == 2) {
+    draw_several (d, 1000, n);
+    guint x = n[0] % shape.width / 2, y = n[1] % shape.height / 2;
+    g_string_append_printf (chain, "crop:%u,%u,%u,%u", x, y,
+        shape.width - x - n[2] % (shape.width - x) / 2,
+        shape.height - y - n[3] % (shape.height - y) / 2);
+  } else if (kind == 3) {
+    draw_several (d, 9, n);
+    g_string_append_printf (chain, "pad:%u,%u,%u,%u,", n[0], n[1], n[2], n[3]);
+    add_one_of (
+        d, chain, "fill=77.5 border=replicate border=reflect border=reflect101 border=wrap");
+  } else if (kind < 6) {
+    add_one_of (d, chain, "flip:h flip:v flip:hv transpose rotate:90 rotate:180 rotate:270");
+  } else if (kind < 8 || d->is_tame) {
+    add_one_of (d, chain,
+        "add:9.3 sub:20 mul:1.2 div:1.7 min:200 max:33 absdiff:99 abs invert clamp gray "
+        "cvt:float3");
+  } else {
+    add_one_of (d, chain,
+        "pow:0.9 sqr sqrt log div:50|exp floor round threshold:90 cvt:uchar cvt:half cvt:short "
+        "cvt:float4 cvt:float3|swizzle:bgr div:0");
+  }
+}
+
+static Draft draft_case (guint32 seed, gboolean is_tame)
+{
+  Draft d = { g_rand_new_with_seed (seed), is_tame, g_string_new (NULL), g_string_new (NULL),
+    g_string_new (NULL), { 0 } };
+
+  add_format (&d, d.input, TRUE);
+  add_size (&d, g_string_append_c (d.input, ' '));
+  if (!is_tame && draw (&d, 10) == 0)
+    g_string_append (d.input, " interlaced");
+  add_one_of (&d, d.chain,
+      is_tame ? "read read read:float3 read:float4"
+              : "read read read read read:uchar4 read:ushort read:chroma=nearest");
+  for (guint n = draw (&d, 5); n > 0; n--)
+    add_op (&d);
+
+  if (draw (&d, 4) == 0) {
+    add_one_of (&d, d.chain, "|write:chw, |write:hwc,");
+    add_one_of (&d, d.chain, "float float half uchar char ushort short int");
+  } else if (draw (&d, 4) > 0) {
+    add_format (&d, d.output, FALSE);
+  }
+  d.as_case = (Case){ d.chain->str, d.input->str, d.output->str, .tolerance = 0.001 };
+  return d;
+}
+
+static FkSchedule draw_schedule (Draft *d, gboolean for_gpu)
+{
+  static const guint widths[] = { 0, 1, 2, 3, 4, 8 },
+                     threads[][2] = { { 0, 0 }, { 32, 4 }, { 7, 3 } };
+  guint n[4], shape = draw (d, 3);
+
+  draw_several (d, 6, n);
+  FkSchedule schedule = { .target = for_gpu || draw (d, 2) ? FK_TARGET_GPU : FK_TARGET_CPU,
+    .cell_width = widths[n[0]],
+    .cell_height = n[1] % 3,
+    .threads_x = threads[shape][0],
+    .threads_y = threads[shape][1] };
+  draw_several (d, 3, n);
+  schedule.scratch = n[0];
+  schedule.loops = n[1];
+  schedule.tables = n[2];
+  return schedule;
+}
+
+static Placement draw_placement (Draft *d)
+{
+  guint n[4];
+
+  draw_several (d, 18, n);
+  if (n[0] < 9)
+    return n[0] < 6 ? ALIGNED : TIGHT;
+  return (Placement){ n[1], 1u << n[2] % 5, n[3] };
+}
+
+static void check_schedule (Draft *d, FkDevice *device, const FkSchedule *s, const Frame *expected)
+{
+  g_autoptr (FkKernel) kernel = make_kernel (device, &d->as_case, s);
+
+  for (guint i = 0; kernel && i < (is_gpu (device) ? 6 : 1); i++) {
+    g_autoptr (Frame) input = make_input (d->input->str, draw_placement (d));
+    Placement placement = draw_placement (d);
+    guint memories[4];
+
+    draw_several (d, 3, memories);
+    g_autoptr (Frame) output = run_on (kernel, device, input, placement, memories[0], memories[1]);
+    if (!have_same_bytes (output, expected))
+      fail_case (&d->as_case,
+          "other bytes for target %u, cell %ux%u, threads %ux%u, scratch %u, loops %u, tables %u, "
+          "memory %u to %u",
+          s->target, s->cell_width, s->cell_height, s->threads_x, s->threads_y, s->scratch,
+          s->loops, s->tables, memories[0], memories[1]);
+  }
+}
+
+static gboolean reports_seed (guint round)
+{
+  if (g_test_failed ())
+    g_test_message ("FK_TEST_SEED=%u starts with this chain", get_seed (round));
+  return g_test_failed ();
+}
+
+static void test_schedules_give_the_same_bytes (FkDevice *device, gconstpointer data)
+{
+  FkDevice *portable = get_portable_device ();
+
+  for (guint round = 0; round < count_rounds (is_gpu (device) ? 50 : 200); round++) {
+    g_auto (Draft) d = draft_case (get_seed (round), FALSE);
+    g_autoptr (FkKernel) kernel = make_kernel (portable, &d.as_case, NULL);
+    g_autoptr (Frame) input = make_input (d.input->str, TIGHT);
+    g_autoptr (Frame) expected =
+        kernel ? run_on (kernel, portable, input, TIGHT, FK_MEMORY_HOST, FK_MEMORY_HOST) : NULL;
+
+    for (guint i = 0; expected && i < (is_gpu (device) ? 2 : 4); i++) {
+      FkSchedule schedule =
+          i == 0 ? (FkSchedule){ .target = FK_TARGET_GPU } : draw_schedule (&d, is_gpu (device));
+      check_schedule (&d, device, &schedule, expected);
+    }
+    if (reports_seed (round))
+      return;
+  }
+}
+
+static void test_chains_match_the_reference (FkDevice *device, gconstpointer data)
+{
+  for (guint round = 0; round < count_rounds (is_gpu (device) ? 30 : 200); round++) {
+    g_auto (Draft) d = draft_case (get_seed (round), TRUE);
+
+    check_case (device, &d.as_case);
+    if (reports_seed (round))
+      return;
+  }
+}
+
+static void test_chains_compile_for_gpu (void)
+{
+  g_autoptr (GPtrArray) passes = g_ptr_array_new_with_free_func ((GDestroyNotify) fk_pass_free);
+
+  for (guint round = 0; round < count_rounds (24); round++) {
+    g_auto (Draft) d = draft_case (get_seed (round), FALSE);
+    g_autoptr (FkChain) chain = fk_chain_new (d.chain->str, NULL);
+    FkShape input = parse_shape (d.input->str), wish = parse_shape (d.output->str);
+    FkSchedule schedule =
+        round % 3 ? (FkSchedule){ .target = FK_TARGET_GPU } : draw_schedule (&d, TRUE);
+    g_autoptr (FkPlan) plan = fk_plan_new (chain, &input, 1, &wish, 1, &schedule, NULL);
+
+    g_assert_nonnull (plan);
+    while (plan && plan->passes->len > 0)
+      g_ptr_array_add (passes, g_ptr_array_steal_index (plan->passes, 0));
+  }
+  compile_for_gpu (passes);
+}
+
+void add_random_tests (void)
+{
+  add_device_test ("/schedules/give-the-same-bytes", test_schedules_give_the_same_bytes, NULL);
+  add_device_test ("/random/chains-match-the-reference", test_chains_match_the_reference, NULL);
+  g_test_add_func ("/random/chains-compile-for-gpu", test_chains_compile_for_gpu);
+}

@@ -1,0 +1,58 @@
+/* What the reference's ops are made of.
+ * SPDX-License-Identifier: LGPL-2.1-or-later */
+#pragma once
+
+#include <math.h>
+
+#include "chain/syntax.h"
+#include "reference.h"
+
+#define MAX_NUMBERS 16
+#define BY_NAME G_MAXUINT
+
+typedef FkSyntaxOp Op;
+
+typedef struct {
+  const char *name;
+  void (*apply) (Picture *picture, const Op *op);
+} ReferenceOp;
+
+/* Each ends with an empty row. */
+extern const ReferenceOp reference_pixel_ops[], reference_geometry_ops[];
+
+/* An argument is found by its @key, or as positional one number @index. */
+const char *op_get_text (const Op *op, guint index, const char *key);
+double op_get_number (const Op *op, guint index, const char *key, double otherwise);
+gboolean op_get_boolean (const Op *op, const char *key, gboolean otherwise);
+/* Returns: how many numbers the argument holds, in a size or in lists within lists */
+guint op_get_numbers (const Op *op, guint index, const char *key, double numbers[MAX_NUMBERS]);
+/* Returns: whether any argument is @word */
+gboolean op_has_word (const Op *op, const char *word);
+/* Returns: whether any argument is a type; @n_channels is zero if it has no count */
+gboolean op_get_type (const Op *op, FkType *type, guint *n_channels);
+
+Plane plane_new (Axis across, Axis down, double value);
+gsize plane_count (const Plane *plane);
+/* Replaces the plane by one with @to along @axis. Row i of @weights makes sample i. Frees them. */
+void plane_mix (Plane *plane, guint axis, Axis to, double *weights);
+/* Interpolates or averages the plane onto @to. */
+void plane_regrid (Plane *plane, guint axis, Axis to, gboolean nearest);
+/* Returns: the pixel that stands for @i outside 0 to @length - 1 under OpenCV's @border */
+gint find_inside (gint i, gint length, const char *border);
+
+static inline Axis pixels (guint length)
+{
+  return (Axis){ length, 1, 0 };
+}
+
+/* Starts a picture from a frame, as `read` with the arguments of @op does. */
+Picture *picture_read (const Frame *frame, const Op *op, double nudge);
+void picture_convert (Picture *picture, const Op *op);
+void picture_demosaic (Picture *picture, const Op *op);
+
+void picture_upsample (Picture *picture);
+void picture_leave_yuv (Picture *picture);
+/* Gray becomes three channels and colour one; alpha becomes a channel or rides along again. */
+void picture_set_channels (Picture *picture, guint n_channels);
+double picture_nudge (const Picture *picture, double value);
+void rgb_to_yuv (FkMatrix matrix, double colour[3]);

@@ -1,0 +1,120 @@
+/* Runs a chain's ops one after another, and hands them their arguments.
+ * SPDX-License-Identifier: LGPL-2.1-or-later */
+#include <string.h>
+
+#include "chain/node.h"
+#include "ops.h"
+
+static const FkSyntaxArg *find_arg (const Op *op, guint index, const char *key)
+{
+  for (guint i = 0; i < op->n_args; i++) {
+    if (op->args[i].key ? g_strcmp0 (op->args[i].key, key) == 0 : i == index)
+      return &op->args[i];
+  }
+  return NULL;
+}
+
+const char *op_get_text (const Op *op, guint index, const char *key)
+{
+  const FkSyntaxArg *arg = find_arg (op, index, key);
+  return arg ? arg->text : NULL;
+}
+
+static guint flatten (const FkNode *node, double numbers[MAX_NUMBERS], guint n)
+{
+  if (node->kind != FK_NODE_LIST && node->kind != FK_NODE_SIZE) {
+    g_assert_cmpuint (n, <, MAX_NUMBERS);
+    return n + fk_node_evaluate (node, &numbers[n], NULL);
+  }
+  for (guint i = 0; i < node->n_children; i++)
+    n = flatten (node->children[i], numbers, n);
+  return n;
+}
+
+guint op_get_numbers (const Op *op, guint index, const char *key, double numbers[MAX_NUMBERS])
+{
+  const FkSyntaxArg *arg = find_arg (op, index, key);
+  g_autoptr (FkNode) node = arg ? fk_node_parse (arg, NULL) : NULL;
+
+  return node ? flatten (node, numbers, 0) : 0;
+}
+
+double op_get_number (const Op *op, guint index, const char *key, double otherwise)
+{
+  double numbers[MAX_NUMBERS] = { 0 };
+  return op_get_numbers (op, index, key, numbers) == 1 ? numbers[0] : otherwise;
+}
+
+gboolean op_get_boolean (const Op *op, const char *key, gboolean otherwise)
+{
+  const char *text = op_get_text (op, BY_NAME, key);
+  return text ? strchr ("ty1", *text) != NULL : otherwise;
+}
+
+gboolean op_has_word (const Op *op, const char *word)
+{
+  for (guint i = 0; i < op->n_args; i++) {
+    if (g_str_equal (op->args[i].text, word))
+      return TRUE;
+  }
+  return FALSE;
+}
+
+gboolean op_get_type (const Op *op, FkType *type, guint *n_channels)
+{
+  for (guint i = 0; i < op->n_args; i++) {
+    g_autofree char *name = g_strdup (op->args[i].text);
+    char *last = name + strlen (name) - 1;
+
+    *n_channels = 0;
+    if (fk_type_find (name, type))
+      return TRUE;
+    *n_channels = *last - '0';
+    *last = '\0';
+    if (fk_type_find (name, type))
+      return TRUE;
+  }
+  *n_channels = 0;
+  return FALSE;
+}
+
+/* picture_read() and reference_write() do the work of these two. */
+static void apply_nothing (Picture *picture, const Op *op)
+{
+}
+
+static const ReferenceOp *find_op (const char *name)
+{
+  static const ReferenceOp io_ops[] = { { "read", apply_nothing }, { "write", apply_nothing },
+    { "cvt", picture_convert }, { "demosaic", picture_demosaic }, { 0 } };
+  const ReferenceOp *const families[] = { io_ops, reference_pixel_ops, reference_geometry_ops };
+
+  for (guint i = 0; i < G_N_ELEMENTS (families); i++) {
+    for (const ReferenceOp *op = families[i]; op->name; op++) {
+      if (g_str_equal (op->name, name))
+        return op;
+    }
+  }
+  return NULL;
+}
+
+gboolean reference_has_op (const char *name)
+{
+  return find_op (name) != NULL;
+}
+
+Picture *reference_run (const char *chain, const Frame *input, double nudge)
+{
+  static const Op bare = { 0 };
+  g_autoptr (FkSyntax) syntax = fk_syntax_parse (chain, -1, NULL);
+  gboolean has_read = syntax->n_ops > 0 && g_str_equal (syntax->ops[0].name, "read");
+  Picture *picture = picture_read (input, has_read ? &syntax->ops[0] : &bare, nudge);
+
+  for (guint i = 0; i < syntax->n_ops; i++) {
+    const ReferenceOp *op = find_op (syntax->ops[i].name);
+    if (!op)
+      g_error ("the reference lacks the op \"%s\"", syntax->ops[i].name);
+    op->apply (picture, &syntax->ops[i]);
+  }
+  return picture;
+}
