@@ -27,7 +27,6 @@ fk_library = shared_library(
   link_whole: fk_static,
   dependencies: fk_deps,
   link_args: ['-Wl,--build-id', '-Wl,-z,nodelete'],
-  override_options: ['b_lundef=false'],
   version: meson.project_version(),
   install: true,
 )
@@ -35,7 +34,6 @@ fk_library = shared_library(
 # The public API alone.
 fkfuse_dep = declare_dependency(
   link_with: fk_library,
-  link_args: ['-Wl,--allow-shlib-undefined'],
   include_directories: public_includes,
   dependencies: glib_dep,
 )

@@ -155,11 +155,11 @@ gpointer fk_cuda_load (gpointer device, GBytes *code, const GPtrArray *passes, G
   return is_loaded ? g_steal_pointer (&module) : NULL;
 }
 
-void fk_cuda_unload (gpointer data)
+void fk_cuda_unload (gpointer module)
 {
-  g_autofree Module *module = data;
-  if (fk_cuda_push_context (module->context, NULL)) {
-    fk_cu.cuModuleUnload (module->handle);
+  g_autofree Module *self = module;
+  if (fk_cuda_push_context (self->context, NULL)) {
+    fk_cu.cuModuleUnload (self->handle);
     fk_cuda_pop_context ();
   }
 }

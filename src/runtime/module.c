@@ -12,7 +12,7 @@
 typedef struct {
   FkCache *modules;
   guint n_devices;
-} Context;
+} SharedModules;
 
 typedef struct {
   FkDevice *device;
@@ -32,31 +32,31 @@ static void free_module (gpointer data)
   g_free (module);
 }
 
-FkCache *fk_modules_join (gpointer handle)
+FkCache *fk_modules_join (gpointer context)
 {
   G_GNUC_UNUSED g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&contexts_lock);
   if (!contexts)
     contexts = g_hash_table_new_full (NULL, NULL, NULL, g_free);
 
-  Context *context = g_hash_table_lookup (contexts, handle);
-  if (!context) {
-    context = g_new0 (Context, 1);
-    context->modules = fk_cache_new (MAX_IDLE_MODULES, free_module);
-    g_hash_table_insert (contexts, handle, context);
+  SharedModules *shared = g_hash_table_lookup (contexts, context);
+  if (!shared) {
+    shared = g_new0 (SharedModules, 1);
+    shared->modules = fk_cache_new (MAX_IDLE_MODULES, free_module);
+    g_hash_table_insert (contexts, context, shared);
   }
-  context->n_devices++;
-  return context->modules;
+  shared->n_devices++;
+  return shared->modules;
 }
 
-void fk_modules_leave (gpointer handle)
+void fk_modules_leave (gpointer context)
 {
   G_GNUC_UNUSED g_autoptr (FkCache) abandoned = NULL;
 
   g_mutex_lock (&contexts_lock);
-  Context *context = g_hash_table_lookup (contexts, handle);
-  if (--context->n_devices == 0) {
-    abandoned = context->modules;
-    g_hash_table_remove (contexts, handle);
+  SharedModules *shared = g_hash_table_lookup (contexts, context);
+  if (--shared->n_devices == 0) {
+    abandoned = shared->modules;
+    g_hash_table_remove (contexts, context);
   }
   g_mutex_unlock (&contexts_lock);
 }

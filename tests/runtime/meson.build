@@ -3,3 +3,26 @@ test_mirror_dep = declare_dependency(
   include_directories: include_directories('.'),
   dependencies: test_frame_dep,
 )
+
+test(
+  'runtime',
+  executable(
+    'test-runtime',
+    ['cache.c', 'disk-cache.c', 'nvrtc.c', 'pool.c', 'runtime.c', 'trial.c'],
+    dependencies: test_mirror_dep,
+  ),
+  timeout: 90,
+)
+
+# Once it is loaded, its soname makes it the answer to a request for the driver.
+cuda_double = shared_module(
+  'cuda-double',
+  ['double-driver.c', 'double-nvrtc.c', 'double-work.c'],
+  include_directories: fk_includes,
+  dependencies: glib_dep,
+  link_args: '-Wl,-soname,libcuda.so.1',
+)
+
+test_gpu = executable('test-gpu', 'gpu-double.c', 'gpu.c', 'trial.c', dependencies: test_mirror_dep)
+test('runtime-gpu', test_gpu, timeout: 90)
+test('runtime-double', test_gpu, args: ['--double', cuda_double.full_path()], depends: cuda_double, timeout: 90)

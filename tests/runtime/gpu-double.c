@@ -1,0 +1,198 @@
+/* What only the double can show: which calls are made, and what follows when one fails.
+ * SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "gpu.h"
+
+#define OUT_OF_MEMORY 2
+#define ILLEGAL_ADDRESS 700
+
+static FkDevice *open_gpu (void)
+{
+  return open_device ((FkDeviceOptions){ .backend = "cuda" });
+}
+
+static Trial *invent_trial (void)
+{
+  g_autofree char *chain = invent_chain ();
+  return trial_new (chain, "GRAY8", 8, 8, TIGHT, TIGHT);
+}
+
+static void check_in_place (FkMemory memory, guint n_calls, guint n_waits)
+{
+  g_autoptr (FkDevice) gpu = open_gpu ();
+  g_autoptr (Trial) trial = trial_new (SIMPLE_CHAIN, "RGBA", 256, 16, ALIGNED, ALIGNED);
+  g_autoptr (Mirror) input = mirror_new (gpu, memory, trial->input);
+  g_autoptr (Mirror) output = mirror_new (gpu, memory, trial->blank);
+  g_autoptr (FkKernel) kernel = compile_for_gpu (trial, gpu, NULL);
+
+  CudaDouble before = *the_double;
+  g_assert_true (fk_kernel_run (kernel, &input->frame, &output->frame, NULL, NULL));
+  g_assert_cmpuint (the_double->n_calls - before.n_calls, ==, n_calls);
+  g_assert_cmpuint (the_double->n_waits - before.n_waits, ==, n_waits);
+  g_assert_cmpuint (the_double->n_copies, ==, before.n_copies);
+  g_assert_true (the_double->last_launched.aligned);
+
+  /* Freeing the kernel is enough of a wait. */
+  g_clear_pointer (&kernel, fk_kernel_free);
+  g_assert_cmpmem (
+      output->block, trial->blank->block_bytes, trial->expected->block, trial->blank->block_bytes);
+}
+
+static void test_device_memory_costs_one_launch (void)
+{
+  check_in_place (FK_MEMORY_DEVICE, 1, 0);
+}
+
+static void test_pinned_memory_is_not_copied (void)
+{
+  check_in_place (FK_MEMORY_PINNED, 4, 1);
+}
+
+static void test_refused_pitch (void)
+{
+  g_autoptr (FkDevice) gpu = open_gpu ();
+  g_autoptr (Trial) trial = trial_new (SIMPLE_CHAIN, "RGBA", 33, 9, ASKEW, ASKEW);
+  g_autoptr (FkKernel) kernel = compile_for_gpu (trial, gpu, NULL);
+  the_double->refuses_pitches = TRUE;
+  check_run (trial, kernel, gpu, FK_MEMORY_DEVICE, FK_MEMORY_DEVICE);
+  the_double->refuses_pitches = FALSE;
+}
+
+/* Makes a device and a kernel and runs it. Returns: whether the output is right */
+static gboolean do_everything (const Trial *trial, GError **error)
+{
+  g_autoptr (FkDevice) gpu =
+      fk_device_new (&(FkDeviceOptions){ .backend = "cuda", .cache_dir = "" }, error);
+  g_autoptr (FkKernel) kernel = gpu ? compile_for_gpu (trial, gpu, error) : NULL;
+  g_autoptr (Frame) output = frame_new (&trial->blank->shape, TIGHT);
+  if (!kernel)
+    return FALSE;
+
+  if (!fk_kernel_run (kernel, &trial->input->frame, &output->frame, NULL, error)) {
+    /* The kernel works again unless the context is lost. */
+    g_assert_cmpint (fk_kernel_run (kernel, &trial->input->frame, &output->frame, NULL, NULL), !=,
+        the_double->is_sticky);
+    g_assert_true (the_double->is_sticky || frame_has_same_rows (output, trial->expected));
+    return FALSE;
+  }
+  return frame_has_same_rows (output, trial->expected);
+}
+
+static void fail_each_call (const char *chain, int failure, const char *remedy)
+{
+  g_autoptr (Trial) trial = trial_new (chain, "NV12", 48, 32, TIGHT, TIGHT);
+  guint n_errors = 0;
+  the_double->failure = failure;
+  the_double->is_sticky = failure == ILLEGAL_ADDRESS;
+
+  for (guint turn = 1; the_double->fail_in == 0; turn++) {
+    g_autoptr (GError) error = NULL;
+    the_double->fail_in = turn;
+    if (!do_everything (trial, &error)) {
+      assert_says (error, FK_ERROR_DEVICE, "the double said no");
+      assert_says (error, FK_ERROR_DEVICE, remedy);
+      n_errors++;
+    }
+    the_double->is_broken = FALSE;
+    g_assert_cmpuint (the_double->n_objects, ==, 0);
+  }
+  the_double->fail_in = 0;
+  g_assert_cmpuint (n_errors, >, 12);
+}
+
+static void test_each_call_fails (void)
+{
+  fail_each_call ("write:RGBA", OUT_OF_MEMORY, "free some memory");
+  fail_each_call (FILTER_CHAIN, OUT_OF_MEMORY, "free some memory");
+  fail_each_call (FILTER_CHAIN, ILLEGAL_ADDRESS, "until the process restarts");
+}
+
+static void test_modules_are_bounded (void)
+{
+  g_autoptr (FkDevice) gpu = open_gpu ();
+  g_autoptr (Trial) first = invent_trial ();
+  g_autoptr (FkKernel) held = compile_for_gpu (first, gpu, NULL);
+
+  g_autoptr (FkDevice) sibling = open_gpu ();
+  fk_kernel_free (compile_for_gpu (first, sibling, NULL));
+  g_assert_cmpuint (the_double->n_modules, ==, 1);
+
+  for (guint i = 0; i < 100; i++) {
+    g_autoptr (Trial) trial = invent_trial ();
+    fk_kernel_free (compile_for_gpu (trial, gpu, NULL));
+  }
+  g_assert_cmpuint (get_stats (gpu).compiles, ==, 101);
+  g_assert_cmpuint (the_double->n_modules, <, 80);
+  check_run (first, held, gpu, FK_MEMORY_DEVICE, FK_MEMORY_DEVICE);
+}
+
+static void test_hit_needs_no_nvrtc (void)
+{
+  g_autoptr (Trial) trial = invent_trial ();
+  guint n_calls = the_double->n_nvrtc_calls;
+  for (guint i = 0; i < 2; i++) {
+    g_autoptr (FkDevice) gpu = open_gpu ();
+    g_assert_cmpuint (the_double->n_nvrtc_calls, ==, n_calls + i);
+    fk_kernel_free (compile_for_gpu (trial, gpu, NULL));
+    g_assert_cmpuint (the_double->n_nvrtc_calls, ==, n_calls + 1);
+    g_assert_cmpuint (get_stats (gpu).cache_hits, ==, i);
+  }
+}
+
+static void test_target_fits_the_gpu (void)
+{
+  static const struct {
+    guint architecture, driver_version;
+    const char *words, *code;
+  } gpus[] = {
+    { 86, 13000, "=sm_86 --fmad=false", "cubin" },
+    { 120, 13000, "=compute_90 --fmad=false", "ptx" },
+    { 61, 13000, "too new for the GPU", NULL },
+    { 90, 12040, "too new for the driver", NULL },
+    { 90, 13000, "=sm_90 --fmad=false", "cubin" },
+  };
+  g_autoptr (Trial) trial = invent_trial ();
+
+  for (guint i = 0; i < G_N_ELEMENTS (gpus); i++) {
+    the_double->architecture = gpus[i].architecture;
+    the_double->driver_version = gpus[i].driver_version;
+    g_autoptr (GError) error = NULL;
+    g_autoptr (FkDevice) gpu = open_gpu ();
+    g_autoptr (FkKernel) kernel = compile_for_gpu (trial, gpu, &error);
+
+    if (gpus[i].code) {
+      g_assert_nonnull (kernel);
+      g_assert_nonnull (strstr (the_double->options, gpus[i].words));
+      g_assert_cmpstr (the_double->loaded, ==, gpus[i].code);
+    } else {
+      assert_says (error, FK_ERROR_COMPILE, gpus[i].words);
+    }
+  }
+}
+
+static void test_no_nvrtc (void)
+{
+  g_autofree char *path = g_strdup (g_getenv ("FK_NVRTC"));
+  g_setenv ("FK_NVRTC", "no-such-file", TRUE);
+
+  g_autoptr (GError) error = NULL;
+  g_assert_null (fk_device_new (&(FkDeviceOptions){ .backend = "cuda" }, &error));
+  assert_says (error, FK_ERROR_UNAVAILABLE, "no-such-file");
+
+  g_autoptr (FkDevice) chosen = open_device ((FkDeviceOptions){ .backend = "auto" });
+  g_assert_cmpstr (fk_device_get_backend (chosen), ==, "cpu-portable");
+  g_assert_nonnull (strstr (fk_device_get_description (chosen), error->message));
+  g_assert_cmpuint (the_double->n_objects, ==, 0);
+  g_setenv ("FK_NVRTC", path, TRUE);
+}
+
+void add_double_tests (void)
+{
+  g_test_add_func ("/double/device-memory-costs-one-launch", test_device_memory_costs_one_launch);
+  g_test_add_func ("/double/pinned-memory-is-not-copied", test_pinned_memory_is_not_copied);
+  g_test_add_func ("/double/refused-pitch-goes-row-by-row", test_refused_pitch);
+  g_test_add_func ("/double/each-failing-call-is-an-error-and-no-leak", test_each_call_fails);
+  g_test_add_func ("/double/modules-are-shared-and-bounded", test_modules_are_bounded);
+  g_test_add_func ("/double/cache-hit-needs-no-nvrtc", test_hit_needs_no_nvrtc);
+  g_test_add_func ("/double/target-fits-gpu-and-driver", test_target_fits_the_gpu);
+  g_test_add_func ("/double/auto-without-nvrtc-says-why", test_no_nvrtc);
+}

@@ -1,0 +1,318 @@
+/* Frames in every kind of memory reach the GPU and come back. With --double FILE it needs none.
+ * SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "gpu.h"
+
+#include <dlfcn.h>
+#include <stdlib.h>
+
+#include "ir/interpreter.h"
+
+CudaDouble *the_double;
+
+static GPtrArray *plans; /* That the double's modules stand for. */
+static FkDevice *gpu;
+static GError *why_no_gpu;
+
+static void interpret_pass (const FkPass *pass, const FkArguments *arguments)
+{
+  /* A GPU would fault on what the interpreter forgives, and is slow if it is not told all. */
+  g_assert_true (fk_pass_is_aligned (pass, &pass->edge, arguments));
+  g_assert_cmpint (
+      arguments->aligned, ==, pass->fast.ir && fk_pass_is_aligned (pass, &pass->fast, arguments));
+
+  g_autoptr (GBytes) code = fk_interpreter_compile (pass);
+  gpointer workspace = aligned_alloc (64, (fk_interpreter_get_workspace_bytes (code) | 63) + 1);
+  fk_interpreter_run (code, arguments, 0, 1, workspace);
+  free (workspace);
+}
+
+static void load_double (const char *path)
+{
+  gpointer library = dlopen (path, RTLD_NOW);
+  if (!library)
+    g_error ("%s", dlerror ());
+  the_double = dlsym (library, "cuda_double");
+  the_double->run_pass = interpret_pass;
+  plans = g_ptr_array_new_with_free_func ((GDestroyNotify) fk_plan_free);
+  g_setenv ("FK_NVRTC", path, TRUE);
+}
+
+FkKernel *compile_for_gpu (const Trial *trial, FkDevice *device, GError **error)
+{
+  if (the_double) {
+    FkPlan *plan =
+        fk_plan_new (trial->chain, &trial->input_shape, 1, NULL, 1, &trial->schedule, NULL);
+    g_ptr_array_add (plans, plan);
+    the_double->passes = plan->passes;
+  }
+  return trial_compile (trial, device, error);
+}
+
+static FkKernel *compile (const Trial *trial, FkDevice *device)
+{
+  g_autoptr (GError) error = NULL;
+  FkKernel *kernel = compile_for_gpu (trial, device, &error);
+  g_assert_no_error (error);
+  return kernel;
+}
+
+static void run (FkKernel *kernel, const Mirror *input, const Mirror *output, gpointer stream)
+{
+  g_autoptr (GError) error = NULL;
+  fk_kernel_run (
+      kernel, &input->frame, &output->frame, &(FkRunOptions){ .stream = stream }, &error);
+  g_assert_no_error (error);
+}
+
+void check_run (const Trial *trial, FkKernel *kernel, FkDevice *device, FkMemory from, FkMemory to)
+{
+  g_autoptr (Mirror) input = mirror_new (device, from, trial->input);
+  g_autoptr (Mirror) output = mirror_new (device, to, trial->blank);
+  FkStats before = get_stats (device);
+  run (kernel, input, output, NULL);
+  FkStats after = get_stats (device);
+
+  if (!mirror_equals (output, trial->expected))
+    g_error ("wrong bytes from memory of kind %d to kind %d", from, to);
+  g_assert_cmpuint (after.uploads - before.uploads, ==, from != FK_MEMORY_DEVICE);
+  g_assert_cmpuint (after.downloads - before.downloads, ==, to != FK_MEMORY_DEVICE);
+
+  /* The second run allocates nothing, and leaves no stale copy of the first one's frames. */
+  mirror_write (output, trial->blank);
+  run (kernel, input, output, NULL);
+  g_assert_true (mirror_equals (output, trial->expected));
+  g_assert_true (mirror_equals (input, trial->input));
+  g_assert_cmpuint (get_stats (device).allocations, ==, after.allocations);
+}
+
+typedef struct {
+  const char *name, *chain, *format;
+  guint width, height;
+} Case;
+
+static const Case cases[] = {
+  { "packed", SIMPLE_CHAIN, "RGBA", 132, 37 },
+  { "planar-to-packed", "write:RGB", "NV12", 131, 37 },
+  { "packed-to-planar", "write:I420", "BGRx", 96, 40 },
+  { "deep", "flip:h|write:P010_10LE", "I422_10LE", 70, 22 },
+  { "one-pixel", "write:hwc,half", "GRAY8", 1, 1 },
+  { "several-passes", FILTER_CHAIN, "NV12", 160, 120 },
+};
+
+/* Every pair of kinds of memory. Each has pixels of its own, so that a stale copy shows. */
+static void check_kinds (const Case *c, Placement input, Placement output)
+{
+  g_autoptr (FkKernel) kernel = NULL;
+  for (FkMemory from = FK_MEMORY_HOST; from <= FK_MEMORY_DEVICE; from++) {
+    for (FkMemory to = FK_MEMORY_HOST; to <= FK_MEMORY_DEVICE; to++) {
+      g_autoptr (Trial) trial = trial_new (c->chain, c->format, c->width, c->height, input, output);
+      if (!kernel)
+        kernel = compile (trial, gpu);
+      check_run (trial, kernel, gpu, from, to);
+    }
+  }
+}
+
+static void test_memory (gconstpointer data)
+{
+  const Placement placements[] = { TIGHT, ALIGNED, ASKEW, { 4, 4, 4 } };
+  for (guint i = 0; i < G_N_ELEMENTS (placements); i++) {
+    check_kinds (data, placements[i], placements[i]);
+    check_kinds (data, placements[i], placements[(i + 1) % G_N_ELEMENTS (placements)]);
+  }
+}
+
+static void test_strips (gconstpointer unused)
+{
+  g_autoptr (Trial) trial = trial_new ("invert|write:NV12", "I420", 2302, 1101, ASKEW, ALIGNED);
+  g_autoptr (FkKernel) kernel = compile (trial, gpu);
+  check_run (trial, kernel, gpu, FK_MEMORY_HOST, FK_MEMORY_HOST);
+}
+
+static gpointer new_stream (void)
+{
+  gpointer stream;
+  CU (fk_cu.cuStreamCreate (&stream, FK_CU_STREAM_NON_BLOCKING));
+  return stream;
+}
+
+/* Each run's stream is gone before the next run begins. */
+static void check_changing_streams (const char *chain, Placement placement)
+{
+  enum {
+    N_RUNS = 6
+  };
+  Trial *trials[N_RUNS];
+  Mirror *inputs[N_RUNS], *outputs[N_RUNS];
+  for (guint i = 0; i < N_RUNS; i++) {
+    trials[i] = trial_new (chain, "RGBA", 320, 240, placement, placement);
+    inputs[i] = mirror_new (gpu, FK_MEMORY_DEVICE, trials[i]->input);
+    outputs[i] = mirror_new (gpu, FK_MEMORY_DEVICE, trials[i]->blank);
+  }
+
+  g_autoptr (FkKernel) kernel = compile (trials[0], gpu);
+  enter_device (gpu);
+  for (guint i = 0; i < N_RUNS; i++) {
+    gpointer stream = new_stream ();
+    run (kernel, inputs[i], outputs[i], stream);
+    CU (fk_cu.cuStreamDestroy_v2 (stream));
+  }
+  leave_device (gpu);
+
+  for (guint i = 0; i < N_RUNS; i++) {
+    g_assert_true (mirror_equals (outputs[i], trials[i]->expected));
+    mirror_free (inputs[i]);
+    mirror_free (outputs[i]);
+    trial_free (trials[i]);
+  }
+}
+
+static void test_changing_streams (gconstpointer unused)
+{
+  check_changing_streams (FILTER_CHAIN, ALIGNED);
+  check_changing_streams (SIMPLE_CHAIN, ASKEW);
+}
+
+static void test_graph (gconstpointer chain)
+{
+  g_autoptr (Trial) trial = trial_new (chain, "RGBA", 132, 37, ALIGNED, ALIGNED);
+  g_autoptr (Mirror) input = mirror_new (gpu, FK_MEMORY_DEVICE, trial->input);
+  g_autoptr (Mirror) output = mirror_new (gpu, FK_MEMORY_DEVICE, trial->blank);
+  g_autoptr (FkKernel) kernel = compile (trial, gpu);
+
+  enter_device (gpu);
+  gpointer stream = new_stream ();
+  run (kernel, input, output, stream);
+  mirror_write (output, trial->blank);
+
+  CU (more_cuda ()->cuStreamBeginCapture_v2 (stream, 0));
+  run (kernel, input, output, stream);
+  gpointer graph = finish_graph (stream);
+  g_assert_true (mirror_equals (output, trial->blank));
+  CU (more_cuda ()->cuGraphLaunch (graph, stream));
+  g_assert_true (mirror_equals (output, trial->expected));
+
+  CU (more_cuda ()->cuGraphExecDestroy (graph));
+  CU (fk_cu.cuStreamDestroy_v2 (stream));
+  leave_device (gpu);
+  check_run (trial, kernel, gpu, FK_MEMORY_DEVICE, FK_MEMORY_DEVICE);
+}
+
+static gpointer get_current_context (void)
+{
+  gpointer context;
+  CU (more_cuda ()->cuCtxGetCurrent (&context));
+  return context;
+}
+
+static void check_second_context (gpointer context)
+{
+  g_autoptr (FkDevice) other =
+      open_device ((FkDeviceOptions){ .backend = "cuda", .cuda_context = context });
+  g_assert_true (fk_device_get_cuda_context (other) == context);
+
+  g_autoptr (Trial) trial = trial_new (SIMPLE_CHAIN, "RGBA", 64, 48, ALIGNED, ALIGNED);
+  g_autoptr (FkKernel) first = compile (trial, gpu);
+  g_autoptr (FkKernel) second = compile (trial, other);
+  g_assert_cmpuint (get_stats (other).compiles, ==, 0);
+  g_assert_cmpuint (get_stats (other).cache_hits, ==, 1);
+
+  /* Pinned memory of one context serves the other. */
+  g_autoptr (Mirror) input = mirror_new (gpu, FK_MEMORY_PINNED, trial->input);
+  g_autoptr (Mirror) output = mirror_new (gpu, FK_MEMORY_PINNED, trial->blank);
+  run (second, input, output, NULL);
+  g_assert_true (mirror_equals (output, trial->expected));
+  g_assert_null (get_current_context ());
+
+  enter_device (other);
+  check_run (trial, first, gpu, FK_MEMORY_HOST, FK_MEMORY_DEVICE);
+  g_assert_true (get_current_context () == context);
+  leave_device (other);
+}
+
+static void test_two_contexts (gconstpointer unused)
+{
+  gpointer context;
+  CU (more_cuda ()->cuCtxCreate_v2 (&context, 0, 0));
+  CU (fk_cu.cuCtxPopCurrent_v2 (&context));
+  check_second_context (context);
+  CU (more_cuda ()->cuCtxDestroy_v2 (context));
+}
+
+static void test_pinned_of_the_cpu (gconstpointer unused)
+{
+  g_autoptr (FkDevice) cpu = open_device ((FkDeviceOptions){ .backend = "cpu" });
+  g_autoptr (Trial) trial = trial_new (SIMPLE_CHAIN, "RGBA", 64, 48, ALIGNED, ALIGNED);
+  g_autoptr (Mirror) input = mirror_new (cpu, FK_MEMORY_PINNED, trial->input);
+  g_autoptr (Mirror) output = mirror_new (cpu, FK_MEMORY_PINNED, trial->blank);
+  g_autoptr (FkKernel) kernel = compile (trial, gpu);
+  run (kernel, input, output, NULL);
+  g_assert_true (mirror_equals (output, trial->expected));
+}
+
+static void test_auto (gconstpointer unused)
+{
+  g_autoptr (FkDevice) chosen = open_device ((FkDeviceOptions){ 0 });
+  g_assert_cmpstr (fk_device_get_backend (chosen), ==, "cuda");
+  g_assert_true (fk_device_get_cuda_context (chosen) == fk_device_get_cuda_context (gpu));
+
+  g_autoptr (GError) error = NULL;
+  g_assert_null (fk_device_new (&(FkDeviceOptions){ .backend = "cuda", .gpu_index = 999 }, &error));
+  assert_says (error, FK_ERROR_UNAVAILABLE, "no GPU number 999");
+}
+
+typedef struct {
+  GTestDataFunc func;
+  gconstpointer data;
+} GpuTest;
+
+/* A real context is slow to make, so it stays. The double's goes, to show what was left in it. */
+static void run_on_gpu (gconstpointer data)
+{
+  const GpuTest *test = data;
+  if (!gpu && !why_no_gpu)
+    gpu = fk_device_new (
+        &(FkDeviceOptions){ .backend = "cuda", .n_threads = 4, .cache_dir = "" }, &why_no_gpu);
+  if (!gpu) {
+    g_assert_null (the_double);
+    skip_for_want_of_gpu (why_no_gpu);
+    return;
+  }
+
+  test->func (test->data);
+  if (the_double) {
+    g_clear_pointer (&gpu, fk_device_unref);
+    g_assert_cmpuint (the_double->n_objects, ==, 0);
+  }
+}
+
+static void add (const char *path, GTestDataFunc func, gconstpointer data)
+{
+  g_test_add_data_func_full (
+      path, g_memdup2 (&(GpuTest){ func, data }, sizeof (GpuTest)), run_on_gpu, g_free);
+}
+
+int main (int argc, char **argv)
+{
+  g_test_init (&argc, &argv, NULL);
+  if (argc == 3 && g_str_equal (argv[1], "--double")) {
+    load_double (argv[2]);
+    add_double_tests ();
+  }
+
+  for (guint i = 0; i < G_N_ELEMENTS (cases); i++) {
+    g_autofree char *path = g_strconcat ("/gpu/any-memory-and-alignment/", cases[i].name, NULL);
+    add (path, test_memory, &cases[i]);
+  }
+  add ("/gpu/large-pageable-frames-go-in-strips", test_strips, NULL);
+  add ("/gpu/runs-stay-in-order-across-streams", test_changing_streams, NULL);
+  add ("/gpu/can-be-captured/one-pass", test_graph, SIMPLE_CHAIN);
+  add ("/gpu/can-be-captured/several-passes", test_graph, FILTER_CHAIN);
+  add ("/gpu/two-contexts-share-code-and-pinned-memory", test_two_contexts, NULL);
+  add ("/gpu/takes-what-the-cpu-calls-pinned", test_pinned_of_the_cpu, NULL);
+  add ("/gpu/auto-takes-the-primary-context", test_auto, NULL);
+
+  int status = g_test_run ();
+  g_clear_pointer (&gpu, fk_device_unref);
+  return status;
+}

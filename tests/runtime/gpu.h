@@ -1,0 +1,17 @@
+/* What the tests of the CUDA back end share. They run on a GPU, or on the double.
+ * SPDX-License-Identifier: LGPL-2.1-or-later */
+#pragma once
+
+#include "double.h"
+#include "trial.h"
+
+/* NULL on a real GPU. */
+extern CudaDouble *the_double;
+
+/* trial_compile(), having told the double what the module will stand for. */
+FkKernel *compile_for_gpu (const Trial *trial, FkDevice *device, GError **error);
+
+/* Runs @kernel on copies of the trial's frames in these kinds of memory, and checks all bytes. */
+void check_run (const Trial *trial, FkKernel *kernel, FkDevice *device, FkMemory from, FkMemory to);
+
+void add_double_tests (void);
