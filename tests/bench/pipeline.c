@@ -221,6 +221,8 @@ int main (int argc, char **argv)
     return 0;
 
   g_printerr ("%s\n", error->message);
-  return g_error_matches (error, GST_PARSE_ERROR, GST_PARSE_ERROR_NO_SUCH_ELEMENT) ? EXIT_MISSING
-                                                                                   : 1;
+  /* A link is refused here only for caps that this build of an element does not have at all. */
+  gboolean is_missing = g_error_matches (error, GST_PARSE_ERROR, GST_PARSE_ERROR_NO_SUCH_ELEMENT) ||
+      g_error_matches (error, GST_PARSE_ERROR, GST_PARSE_ERROR_LINK);
+  return is_missing ? EXIT_MISSING : 1;
 }

@@ -14,6 +14,7 @@ import sys
 import tempfile
 import timeit
 from collections import defaultdict
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -65,6 +66,13 @@ class Timers:
             check=False,
         )
 
+    @cached_property
+    def gpu_probe(self):
+        return self.run([self.programs / "bench-kernel", "--start", "invert", "GRAY8:64x64"])
+
+    def require_gpu(self):
+        assert_success(self.gpu_probe)
+
     def run_checked(self, job, command):
         """Runs a program of ours on the job's input, and returns what it printed."""
         source, result = self.scratch / "input", self.scratch / "output"
@@ -103,6 +111,8 @@ class Timers:
         return {source: np.median(runs, axis=0) for source, runs in times.items()}
 
     def time_pipeline(self, job, description, frames, *options):
+        if "cuda" in description:
+            self.require_gpu()
         command = [self.programs / "bench-pipeline", "--frames", frames, *options, description]
         text = self.run_checked(job, command)
         if int(text.split("# fills ")[1].split(",")[0]) > frames:
@@ -111,6 +121,7 @@ class Timers:
 
     def time_with_ncu(self, job, description):
         """Returns the time of the kernels that a pipeline launches for one frame."""
+        self.require_gpu()
         ncu = shutil.which("ncu") or shutil.which("ncu", path="/usr/local/cuda/bin")
         if not ncu:
             raise MissingError("ncu is not installed")
