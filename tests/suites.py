@@ -10,7 +10,6 @@ gst-check's and pytest's in a file. Any other program is one case, judged by its
 from __future__ import annotations
 
 import argparse
-import contextlib
 import json
 import os
 import re
@@ -128,7 +127,6 @@ def run_suite(suite: Suite, wrapper: list[str], slowness: float, log: Path) -> O
                 stdin=subprocess.DEVNULL,
                 stdout=output,
                 stderr=subprocess.STDOUT,
-                start_new_session=True,
             )
         except OSError as error:
             return Outcome(failed=[f"cannot start: {error}"])
@@ -136,8 +134,7 @@ def run_suite(suite: Suite, wrapper: list[str], slowness: float, log: Path) -> O
             status = process.wait(suite.timeout_s * slowness if suite.timeout_s > 0 else None)
         except subprocess.TimeoutExpired:
             status = None
-            with contextlib.suppress(ProcessLookupError):
-                os.killpg(process.pid, signal.SIGKILL)
+            process.kill()
             process.wait()
         tap = log.read_text(errors="replace") + "\n" + tap_log.read_text(errors="replace")
         return count_cases(tap, status)
@@ -164,6 +161,7 @@ def parse_arguments() -> argparse.Namespace:
 
 def main() -> int:
     args = parse_arguments()
+    signal.signal(signal.SIGINT, signal.SIG_DFL)  # Ctrl-C must not wait for the queued suites.
     build = args.built.resolve()
     if not (build / "meson-info").is_dir():
         sys.exit(f"{build} has no meson-info: give a folder that Meson built")

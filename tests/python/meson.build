@@ -1,0 +1,16 @@
+run_pytest = find_program('run')
+
+python_suites = {}
+foreach name : ['handoff', 'torch', 'recipes']
+  python_suites += {name: files('test_@0@.py'.format(name))}
+endforeach
+
+# The comparisons are a suite for each back end, as a GPU compiles a kernel for each of their sizes.
+foreach name : ['opencv', 'pillow', 'geometry', 'colour']
+  file = files('test_@0@.py'.format(name))
+  python_suites += {name + '-cpu': [file, '-k', 'not cuda'], name + '-cuda': [file, '-k', 'cuda']}
+endforeach
+
+foreach name, arguments : python_suites
+  test('python-' + name, run_pytest, args: [meson.project_build_root(), arguments], timeout: 300)
+endforeach

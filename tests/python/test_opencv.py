@@ -1,0 +1,72 @@
+"""Resizing without antialiasing, against OpenCV.
+
+SPDX-License-Identifier: LGPL-2.1-or-later
+"""
+
+from functools import partial
+
+import cv2
+import numpy as np
+import pytest
+
+from harness import (
+    BYTE_TOLERANCE,
+    FLOAT_TOLERANCE,
+    check,
+    check_nearest,
+    noise,
+    pack_rows,
+    run,
+    size_pairs,
+)
+from references import opencv_resize
+
+FILTERS = {
+    "bilinear,antialias=false": cv2.INTER_LINEAR,
+    "bicubic,antialias=false": cv2.INTER_CUBIC,
+    "area": cv2.INTER_AREA,
+}
+
+
+def area_slips(before, after):
+    """Marks the places where OpenCV, enlarging by area, floors 0.99... in place of a whole number.
+
+    It then takes the pixel before the right one.
+    """
+    x = np.arange(after)
+    return np.floor(x * (1 / (after / before))) != x * before // after
+
+
+@pytest.mark.parametrize("name", FILTERS)
+@pytest.mark.parametrize(
+    ("dtype", "tolerance"), [("float32", FLOAT_TOLERANCE), ("uint8", BYTE_TOLERANCE)]
+)
+def test_resize(backend, rng, name, dtype, tolerance):
+    for before, after in size_pairs(rng, 24):
+        picture = noise(rng, before, rng.choice([1, 3]))
+        ops = "resize:{}x{},{}".format(*after, name)
+        theirs = opencv_resize(picture.astype(dtype), after, FILTERS[name])
+        ours = run(ops, backend, picture, dtype=dtype)
+        if name == "area" and np.greater(after, before).any():
+            columns, rows = map(area_slips, before, after)
+            theirs = np.where((rows[:, np.newaxis] | columns)[..., np.newaxis], ours, theirs)
+        check(f"OpenCV {name} {dtype}", ours, theirs, tolerance, (before, ops))
+
+
+def test_nearest_floor(backend, rng):
+    for before, after in size_pairs(rng, 24):
+        picture = noise(rng, before)
+        ops = "resize:{}x{},nearest-floor".format(*after)
+        resize = partial(opencv_resize, size=after, interpolation=cv2.INTER_NEAREST)
+        ours = run(ops, backend, picture)
+        check_nearest("OpenCV nearest-floor", ours, picture, resize, 0, (before, ops))
+
+
+def test_sixteen_bits_keep_their_precision(backend, rng):
+    for (width, height), after in size_pairs(rng, 4):
+        picture = rng.integers(0, 65536, (height, width, 1)).astype("<u2")
+        caps = f"video/x-raw,format=GRAY16_LE,width={width},height={height}"
+        ops = "resize:{}x{},antialias=false".format(*after)
+        theirs = opencv_resize(picture.astype(np.float32), after) / 257
+        ours = run(ops, backend, pack_rows(picture), caps)
+        check("OpenCV bilinear from 16 bits", ours, theirs, FLOAT_TOLERANCE, (caps, ops))

@@ -1,0 +1,68 @@
+"""The commands in pipelines/ that need no model, run as a user does.
+
+SPDX-License-Identifier: LGPL-2.1-or-later
+"""
+
+import os
+import re
+import subprocess
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from harness import CLIP, FLOAT_TOLERANCE, ROOT, TIMEOUT_S, noise
+from references import letterbox
+
+
+def recipe(name, *arguments):
+    command = [ROOT / "pipelines" / name, "--built", os.environ["FK_BUILD"], *arguments]
+    # The shell's own tools have no use for a preloaded ASan; the recipe loads it again.
+    env = {name: value for name, value in os.environ.items() if name != "LD_PRELOAD"}
+    return subprocess.run(command, env=env, capture_output=True, text=True, timeout=TIMEOUT_S)
+
+
+def test_demo_doubles_the_values_of_a_video(tmp_path):
+    done = recipe("demo", CLIP, "--picture", tmp_path / "both.png")
+    assert done.returncode == 0, done.stderr
+    assert re.search(r"back end: +(cuda|cpu-portable)\n.*\nframe rate: \d+", done.stdout)
+
+    before, after = np.hsplit(np.asarray(Image.open(tmp_path / "both.png")).astype(int), 2)
+    assert np.abs(before - after).mean() > 5
+    # The result passes through subsampled chroma, which blurs its edges.
+    assert np.median(np.abs(np.minimum(2 * before, 255) - after)) <= 2
+
+
+def test_yolo_reads_a_photo(tmp_path, rng):
+    picture = noise(rng, (64, 40))
+    photo = tmp_path / 'a "photo" ! here.png'
+    Image.fromarray(picture).save(photo)
+    done = recipe("yolo", photo, "--save", tmp_path / "input.npy")
+    assert done.returncode == 0, done.stderr
+    assert "[0.0, -12.0, 64.0, 52.0] in the source" in done.stdout
+
+    levels = 255 * np.load(tmp_path / "input.npy")[0].transpose(1, 2, 0)
+    assert np.abs(levels - letterbox(picture.astype("f"), (640, 640))).max() <= FLOAT_TOLERANCE
+
+
+@pytest.mark.parametrize("name", ["imagenet", "clip"])
+def test_classifier_inputs_read_a_video(name):
+    done = recipe(name, CLIP)
+    assert done.returncode == 0, done.stderr
+    assert "(1, 3, 224, 224) float32" in done.stdout
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["no-such.mp4"], "there is no file no-such.mp4"),
+        ([ROOT / "COPYING"], "COPYING: "),
+        (["--ops", "mull:2"], '"mul"'),
+    ],
+    ids=["missing", "text", "chain"],
+)
+def test_bad_input_ends_with_a_message(arguments, message):
+    done = recipe("demo", *arguments)
+    assert done.returncode == 1
+    assert message in done.stderr
+    assert "Traceback" not in done.stderr

@@ -1,0 +1,119 @@
+"""PyTorch takes the tensors with no copy and no race.
+
+SPDX-License-Identifier: LGPL-2.1-or-later
+"""
+
+import numpy as np
+import pytest
+
+import fkfuse
+from harness import CLIP, Gst, Pipeline, noise, skip_for_gpu
+
+try:
+    import torch
+except ImportError:
+    torch = None
+
+CUDA_TENSORS = "other/tensors(memory:CUDAMemory)"
+UPLOAD = "appsrc name=in format=time ! cudaupload ! video/x-raw(memory:CUDAMemory)"
+BUSY_CYCLES = 4_000_000  # About 2 ms, in which the host can send several frames.
+
+
+@pytest.fixture(autouse=True)
+def needs_torch():
+    if torch is None:
+        skip_for_gpu("PyTorch is not installed")
+
+
+@pytest.fixture
+def cuda_memory(gpu):
+    if not torch.cuda.is_available():
+        skip_for_gpu("this PyTorch cannot use the GPU")
+    pads = Gst.ElementFactory.find("fkfuse").get_static_pad_templates()
+    if not any("memory:CUDAMemory" in pad.get_caps().to_string() for pad in pads):
+        skip_for_gpu("the build has no CUDA memory")
+    if not Gst.ElementFactory.find("nvh264dec"):
+        skip_for_gpu("GStreamer has no nvh264dec")
+
+
+@pytest.mark.parametrize("dtype", ["uint8", "int8", "int16", "int32", "float16", "float32"])
+def test_host_tensors_are_taken_in_place(rng, dtype):
+    picture = noise(rng, (5, 4)) // 2
+    with Pipeline(f"write:hwc,{dtype}", "cpu") as pipeline:
+        sample = pipeline.process(picture)
+    tensor = fkfuse.tensor(sample)
+    taken = torch.from_dlpack(tensor)
+
+    assert (taken.data_ptr(), taken.dtype) == (tensor.pointer, getattr(torch, dtype))
+    assert taken[0].tolist() == picture.tolist()
+    boxes = torch.tensor([[1.0, 2, 3, 4]], requires_grad=True)
+    assert fkfuse.geometry(sample).boxes_to_source(boxes).tolist() == [[1, 2, 3, 4]]
+
+
+def test_nvdec_to_pytorch_with_no_copy(cuda_memory):
+    ops = "letterbox:96x96|div:255|write:chw"
+    source = f'filesrc location="{CLIP}" ! parsebin ! nvh264dec'
+    with Pipeline(ops, "cpu-portable", source=source) as pipeline:
+        want = [np.array(fkfuse.tensor(sample)) for sample in iter(pipeline.pull, None)]
+    assert len(want) > 1
+    assert not np.array_equal(want[0], want[-1])
+
+    with Pipeline(ops, "cuda", source=source, caps=CUDA_TENSORS) as pipeline:
+        tensors = [fkfuse.tensor(sample) for sample in iter(pipeline.pull, None)]
+        taken = [torch.from_dlpack(tensor) for tensor in tensors]
+        assert (pipeline.stat("uploads"), pipeline.stat("downloads")) == (0, 0)
+
+    assert {tensor.device for tensor in tensors} == {str(t.device) for t in taken} == {"cuda:0"}
+    assert [tensor.pointer for tensor in tensors] == [t.data_ptr() for t in taken]
+    assert np.array_equal(torch.stack(taken).cpu().numpy(), want)
+    assert np.array_equal(np.asarray(tensors[-1]), want[-1])
+
+
+def count_wrong_frames(rng, n_frames, stream, busy, take):
+    """Copies each frame's tensor on `stream`, and drops it at once, as a loop of inference does."""
+    pictures = rng.integers(0, 256, (n_frames, 48, 64, 4), np.uint8)
+    copies = torch.zeros(pictures.shape, device="cuda")
+    torch.cuda.synchronize()
+    pointers, kernel_stream = set(), None
+
+    def delay_the_kernel(pad, info):
+        if busy == "element" and kernel_stream is not None:
+            with torch.cuda.stream(torch.cuda.ExternalStream(kernel_stream)):
+                torch.cuda._sleep(BUSY_CYCLES)
+        return Gst.PadProbeReturn.OK
+
+    ops = "read:float4|add:0.5|write:hwc"
+    with Pipeline(ops, "cuda", source=UPLOAD, caps=CUDA_TENSORS) as pipeline:
+        pipeline.element.get_static_pad("sink").add_probe(Gst.PadProbeType.BUFFER, delay_the_kernel)
+        for picture, copy in zip(pictures, copies, strict=True):
+            tensor = fkfuse.tensor(pipeline.process(picture))
+            pointers.add(tensor.pointer)
+            kernel_stream = tensor.stream
+            with torch.cuda.stream(stream):
+                taken = take(tensor)
+                if busy == "pytorch":
+                    torch.cuda._sleep(BUSY_CYCLES)
+                copy.copy_(taken[0])
+            del tensor, taken
+        torch.cuda.synchronize()
+
+    assert kernel_stream is not None
+    assert len(pointers) < 20, "the pool does not reuse its buffers, so nothing was at stake"
+    return int((copies.cpu().numpy() != pictures + 0.5).any(axis=(1, 2, 3)).sum())
+
+
+@pytest.mark.parametrize("busy", ["pytorch", "element"])
+def test_a_thousand_frames_beside_a_busy_stream(cuda_memory, rng, busy):
+    assert count_wrong_frames(rng, 1000, torch.cuda.Stream(), busy, torch.from_dlpack) == 0
+
+
+def test_the_default_stream_is_ordered_too(cuda_memory, rng):
+    stream = torch.cuda.default_stream()
+    assert count_wrong_frames(rng, 100, stream, "pytorch", torch.from_dlpack) == 0
+
+
+def test_the_race_shows_without_ordering(cuda_memory, rng):
+    def take_unordered(tensor):
+        return torch.from_dlpack(tensor.__dlpack__(stream=-1))
+
+    assert count_wrong_frames(rng, 100, torch.cuda.Stream(), "pytorch", take_unordered) > 0
