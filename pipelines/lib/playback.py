@@ -1,0 +1,156 @@
+"""Plays a file through fkfuse into an appsink, decoding on the GPU where that is possible.
+
+SPDX-License-Identifier: LGPL-2.1-or-later
+"""
+
+from __future__ import annotations
+
+import argparse
+import sys
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+import gi
+
+gi.require_version("Gst", "1.0")
+from gi.repository import Gst
+
+Gst.init([])
+
+HOST_TENSORS = "other/tensors"
+GPU_TENSORS = "other/tensors(memory:CUDAMemory); other/tensors"
+
+_TEST_PICTURE = (
+    "videotestsrc pattern=colors num-buffers=1 "
+    "! video/x-raw,format=NV12,width=1280,height=720,framerate=30/1 ! imagefreeze num-buffers=90"
+)
+
+
+def new_parser(name: str, description: str | None) -> argparse.ArgumentParser:
+    """Returns a parser with the options that all recipes have."""
+    parser = argparse.ArgumentParser(name, description=(description or "").partition("\n")[0])
+    parser.add_argument("--backend", default="auto", help="auto, cuda, cpu or cpu-portable")
+    parser.add_argument("--built", metavar="FOLDER", help="use this build and set nothing up")
+    return parser
+
+
+def _find_decoder(caps: Gst.Caps) -> Gst.ElementFactory | None:
+    """Prefers NVIDIA's for video. Photos go to software, as hardware takes only some of them."""
+    is_photo = caps.to_string().startswith("image/")
+
+    def preference(factory: Gst.ElementFactory) -> tuple[bool, bool, int]:
+        in_software = "Hardware" not in factory.get_metadata("klass")
+        return factory.get_name().startswith("nv") and not is_photo, in_software, factory.get_rank()
+
+    decoders = Gst.ElementFactory.list_get_elements(
+        Gst.ELEMENT_FACTORY_TYPE_DECODER, Gst.Rank.MARGINAL
+    )
+    fitting = Gst.ElementFactory.list_filter(decoders, caps, Gst.PadDirection.SINK, False)
+    return max(fitting, key=preference, default=None)
+
+
+class Playback:
+    """The samples that each of `chains` in turn makes of a file, or of a test picture.
+
+    An error of the pipeline ends the program with its message.
+    """
+
+    def __init__(self, file: Path | None, *chains: str, backend: str, caps: str = "ANY") -> None:
+        if file is not None and not file.exists():
+            sys.exit(f"there is no file {file}")
+        source = "filesrc name=file ! parsebin name=parser" if file else f"{_TEST_PICTURE} !"
+        elements = " ! ".join(f"fkfuse name=fuse{i}" for i in range(len(chains)))
+        self._pipeline = Gst.parse_launch(
+            f"{source} {elements} ! appsink name=sink sync=false max-buffers=4"
+        )
+        for i, ops in enumerate(chains):
+            self._pipeline.get_by_name(f"fuse{i}").set_property("ops", ops)
+            self._pipeline.get_by_name(f"fuse{i}").set_property("backend", backend)
+        self._fuse = self._pipeline.get_by_name("fuse0")
+        self._sink = self._pipeline.get_by_name("sink")
+        self._sink.set_property("caps", Gst.Caps.from_string(caps))
+
+        self._name = str(file or "test picture")
+        self._decoder = "no decoder"
+        self._failure = ""
+        self._summary = ""
+        if file:
+            self._pipeline.get_by_name("file").set_property("location", str(file))
+            self._pipeline.get_by_name("parser").connect("pad-added", self._link_video)
+            self._pipeline.get_by_name("parser").connect("no-more-pads", self._require_video)
+
+    def _link_video(self, parser: Gst.Element, pad: Gst.Pad) -> None:
+        caps = pad.get_current_caps() or pad.query_caps(None)
+        kind = caps.to_string().partition(",")[0]
+        target = self._fuse.get_static_pad("sink")
+        if not kind.startswith(("video/", "image/")) or target.is_linked():
+            return
+        if kind != "video/x-raw":
+            factory = _find_decoder(caps)
+            if factory is None:
+                self._failure = f"nothing decodes {kind}; install GStreamer's plugin for it"
+                return
+            self._decoder = factory.get_name()
+            decoder = factory.create(None)
+            self._pipeline.add(decoder)
+            # Linked before it starts, the decoder finds fkfuse's CUDA context and shares it.
+            decoder.link(self._fuse)
+            decoder.sync_state_with_parent()
+            target = decoder.get_static_pad("sink")
+        pad.link(target)
+
+    def _require_video(self, parser: Gst.Element) -> None:
+        if not self._fuse.get_static_pad("sink").is_linked():
+            self._failure = self._failure or "it holds no video; give a video or a photo"
+
+    def _pull(self) -> Gst.Sample | None:
+        while True:
+            sample = self._sink.emit("try-pull-sample", Gst.SECOND // 10)
+            if sample is not None:
+                return sample
+            error = self._pipeline.get_bus().pop_filtered(Gst.MessageType.ERROR)
+            if self._failure or error:
+                sys.exit(f"{self._name}: {self._failure or error.parse_error()[0].message}")
+            if self._sink.get_property("eos"):
+                return None
+
+    def __iter__(self) -> Iterator[Gst.Sample]:
+        self._pipeline.set_state(Gst.State.PLAYING)
+        try:
+            sample = self._pull()
+            if sample is None:
+                sys.exit(f"{self._name}: it has no frames")
+            start, frames = time.perf_counter(), 0
+            while sample is not None:
+                frames += 1
+                yield sample
+                sample = self._pull()
+            self._summary = self._summarise(frames, time.perf_counter() - start)
+        finally:
+            self._pipeline.set_state(Gst.State.NULL)
+
+    def _summarise(self, frames: int, seconds: float) -> str:
+        stats = self._fuse.get_property("stats")
+        lines = [
+            f"source:     {self._name} ({self._decoder})",
+            f"chain:      {self._fuse.get_property('ops')}",
+            f"back end:   {stats.get_string('backend')}",
+            f"frames:     {frames}, with {stats.get_uint64('uploads')[1]} uploads and "
+            f"{stats.get_uint64('downloads')[1]} downloads",
+        ]
+        if frames > 1:
+            lines.append(f"frame rate: {frames / seconds:.0f} frames/s through the whole pipeline")
+        return "\n".join(lines)
+
+    def summary(self) -> str:
+        """Tells how it went, once all samples are taken. Start-up is not in the frame rate."""
+        return self._summary
+
+    def count_frames(self, sample: Gst.Sample) -> int | None:
+        """Estimates the length of the stream that gave `sample`."""
+        known, duration_ns = self._pipeline.query_duration(Gst.Format.TIME)
+        frame_ns = sample.get_buffer().duration
+        if not known or duration_ns <= 0 or frame_ns in (0, Gst.CLOCK_TIME_NONE):
+            return None
+        return round(float(duration_ns / frame_ns))
