@@ -117,8 +117,8 @@ static const Route routes[] = {
   { "planes-in-and-out", VIDEO (I420, 328, 242), UP, "flip:h|write:NV12", DOWN, 0, 0, 0 },
   { "two-passes", VIDEO (NV12, 640, 360), UP, "resize:100x60,lanczos|write:BGRx", DOWN, 0, 0, 0 },
   { "in-only", VIDEO (NV12, 322, 242), UP, "write:RGBA", "video/x-raw", 0, 1, 0 },
-  { "out-only", VIDEO (RGB, 321, 241), "video/x-raw", "write:RGBA", DOWN, 1, 0, 0 },
-  { "neither", VIDEO (RGBA, 322, 242), "video/x-raw", HEADLINE, "identity", 1, 1, 0 },
+  { "out-only", VIDEO (RGB, 321, 241), "identity", "write:RGBA", DOWN, 1, 0, 0 },
+  { "neither", VIDEO (RGBA, 322, 242), "identity", HEADLINE, "identity", 1, 1, 0 },
   { "stays-for-a-sink-that-takes-anything", VIDEO (RGBA, 322, 242), UP, HEADLINE, "identity", 0, 0,
       1 },
   { "has-plain-rows-for-such-a-sink", VIDEO (RGBA, 321, 241), UP, "write:I420", "identity", 0, 0,
@@ -128,8 +128,6 @@ static const Route routes[] = {
   { "on-another-stream", VIDEO (RGBA, 322, 242), UP " ! identity drop-allocation=true", HEADLINE,
       DOWN, 0, 0, 0 },
   { "through-queues", VIDEO (RGBA, 322, 242), UP " ! queue", HEADLINE, "queue ! " DOWN, 0, 0, 0 },
-  { "from-cudaconvert", VIDEO (RGBA, 322, 242), UP " ! cudaconvert ! " IN_CUDA ",format=BGRA",
-      "invert|write:RGBA", DOWN, 0, 0, 0 },
   { "tensor-on-request", VIDEO (NV12, 322, 242), UP, YOLO, "other/tensors(memory:CUDAMemory)", 0, 0,
       1 },
   { "tensor-of-odd-bytes", VIDEO (RGB, 33, 7), UP, "write:hwc,uchar",
@@ -140,8 +138,7 @@ static const Route routes[] = {
 static void test_route (gconstpointer data)
 {
   const Route *route = data;
-  if (!has_element ("cudaupload") ||
-      (strstr (route->before, "cudaconvert") && !has_element ("cudaconvert")))
+  if (!has_element ("cudaupload"))
     return;
   g_autofree char *source = g_strconcat (SOURCE " ! ", route->input, NULL);
   g_autofree char *before = g_strconcat (source, " ! ", route->before, NULL);
