@@ -123,6 +123,13 @@ static gboolean mentions (const GstCaps *caps, const char *name)
   return FALSE;
 }
 
+static gboolean has_text (const GValue *value, const char *text)
+{
+  g_autofree char *own =
+      G_VALUE_HOLDS_STRING (value) ? g_value_dup_string (value) : gst_value_serialize (value);
+  return g_strcmp0 (own, text) == 0;
+}
+
 /* Leaves out defaults that neither side spoke of, so that plain caps come out as they went in. */
 static void drop_defaults (GstStructure *fields, const GstCaps *input_caps, const GstCaps *taken)
 {
@@ -130,12 +137,14 @@ static void drop_defaults (GstStructure *fields, const GstCaps *input_caps, cons
     { "interlace-mode", "progressive" },
     { "pixel-aspect-ratio", "1/1" },
     { "colorimetry", GST_VIDEO_COLORIMETRY_SRGB },
+    /* Gray, without tags and with those of sRGB. */
+    { "colorimetry", "1:4:0:0" },
+    { "colorimetry", "1:4:7:1" },
   };
   for (guint i = 0; i < G_N_ELEMENTS (defaults); i++) {
     const char *name = defaults[i][0];
     const GValue *value = gst_structure_get_value (fields, name);
-    g_autofree char *text = value ? gst_value_serialize (value) : NULL;
-    if (g_strcmp0 (text, defaults[i][1]) == 0 && !mentions (input_caps, name) &&
+    if (value && has_text (value, defaults[i][1]) && !mentions (input_caps, name) &&
         !mentions (taken, name))
       gst_structure_remove_field (fields, name);
   }

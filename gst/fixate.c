@@ -194,6 +194,12 @@ gboolean fk_offer_fixate_video (
   gst_structure_set (fields, "format", G_TYPE_STRING, fk_format_get_name (format), "width",
       G_TYPE_INT, shape.width, "height", G_TYPE_INT, shape.height, "pixel-aspect-ratio",
       GST_TYPE_FRACTION, shape.par_n, shape.par_d, NULL);
+  /* GStreamer discards all the tags of gray video that has the RGB matrix. */
+  if (fk_format_get_model (format) == FK_MODEL_GRAY)
+    shape.colorimetry.matrix = FK_MATRIX_BT601;
+  /* A frame that could pass untouched keeps even the tags that are unknown. */
+  if (traits->is_identity && format == offer->input->format)
+    shape.colorimetry = offer->input->colorimetry;
   fixate_colorimetry (&shape.colorimetry, fields);
   if (fk_format_get_model (format) == FK_MODEL_YUV)
     fixate_chroma_site (shape.chroma_site, fields);

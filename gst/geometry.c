@@ -40,7 +40,7 @@ void fk_geometry_add_meta (
     "source-height", "to-source", "buffer" };
   GValue arrays[N_ARRAYS] = { G_VALUE_INIT };
   for (guint a = 0; a < N_ARRAYS; a++)
-    g_value_init (&arrays[a], GST_TYPE_ARRAY);
+    gst_value_array_init (&arrays[a], a == TO_SOURCE ? 9 * count : count);
 
   gboolean is_projective = TRUE;
   for (const FkItem *item = items; item < items + count; item++) {

@@ -165,6 +165,35 @@ static void test_alignment (gconstpointer unused)
   gst_buffer_unmap (output, &map);
 }
 
+static GstPadProbeReturn offer_pool (GstPad *pad, GstPadProbeInfo *info, gpointer pool)
+{
+  GstQuery *query = GST_PAD_PROBE_INFO_QUERY (info);
+  if (GST_QUERY_TYPE (query) != GST_QUERY_ALLOCATION)
+    return GST_PAD_PROBE_OK;
+  gst_query_add_allocation_pool (query, pool, 0, 3, 0);
+  return GST_PAD_PROBE_HANDLED;
+}
+
+/* The CPU writes straight into a sink's buffers. A GPU has its own, as many as the sink keeps. */
+static void test_downstream_pool (gconstpointer unused)
+{
+  g_autoptr (GstBufferPool) pool = gst_video_buffer_pool_new ();
+  g_autoptr (Rig) rig = rig_new ("add:1", NULL, NULL);
+  gst_pad_add_probe (
+      rig->harness->sinkpad, GST_PAD_PROBE_TYPE_QUERY_DOWNSTREAM, offer_pool, pool, NULL);
+  gst_harness_set_src_caps_str (rig->harness, GRAY);
+  for (guint i = 0; i < 2; i++) {
+    g_autoptr (GstBuffer) output = rig_process (rig, BUFFER_OF (1, 2, 3, 4, 5, 6, 7, 8));
+    ASSERT_BYTES (output, 2, 3, 4, 5, 6, 7, 8, 9);
+    g_assert_cmpint (output->pool == pool, ==, g_str_has_prefix (rig_get_backend (), "cpu"));
+    g_autoptr (GstStructure) config = gst_buffer_pool_get_config (output->pool);
+    guint min_buffers;
+    gst_buffer_pool_config_get_params (config, NULL, NULL, &min_buffers, NULL);
+    g_assert_cmpuint (min_buffers, ==, 3);
+    gst_harness_push_upstream_event (rig->harness, gst_event_new_reconfigure ());
+  }
+}
+
 static void test_output_outlives_the_element (gconstpointer unused)
 {
   Rig *rig = rig_new ("add:1", GRAY, NULL);
@@ -185,6 +214,7 @@ int main (int argc, char **argv)
   rig_add ("input/tensors-have-their-exact-size", test_tensor_sizes, NULL);
   rig_add ("output/padding-is-zero", test_padding_is_zero, NULL);
   rig_add ("output/has-downstream's-alignment", test_alignment, NULL);
+  rig_add ("output/honours-downstream's-pool", test_downstream_pool, NULL);
   rig_add ("output/outlives-the-element", test_output_outlives_the_element, NULL);
   rig_add ("steady/video-allocates-nothing", test_steady_frames_allocate_nothing, "add:1");
   rig_add ("steady/tensors-allocate-nothing", test_steady_frames_allocate_nothing,

@@ -43,6 +43,7 @@ static const Case choices[] = {
       RAW "colorimetry=bt709,chroma-site=mpeg2" },
   { "colour/small-video-is-bt601", "add:1", VIDEO (I420, 4, 2), NULL,
       RAW "colorimetry=bt601,chroma-site=jpeg" },
+  { "colour/gray-keeps-its-transfer", "write:GRAY8", HD_NV12, NULL, RAW "colorimetry=1:4:5:1" },
   { "colour/downstream-fixes-tags", NULL, HD_NV12, RAW "colorimetry=bt601,chroma-site=jpeg",
       RAW "colorimetry=bt601,chroma-site=jpeg" },
   { "colour/the-input's-from-a-list", NULL, HD_NV12,
@@ -181,6 +182,31 @@ static void test_every_format (gconstpointer unused)
   }
 }
 
+static void test_passthrough_whatever_the_tags (gconstpointer unused)
+{
+  static const char *const inputs[] = {
+    VIDEO (GRAY8, 4, 2),
+    VIDEO (GRAY8, 4, 2) ",colorimetry=1:4:0:0",
+    VIDEO (GRAY16_LE, 4, 2) ",colorimetry=2:3:5:1",
+    VIDEO (RGBA, 4, 2),
+    VIDEO (RGB, 4, 2) ",colorimetry=1:1:0:0",
+    VIDEO (Y444, 4, 2) ",colorimetry=1:4:0:0,chroma-site=jpeg",
+    VIDEO (
+        I420, 4, 2) ",colorimetry=bt601,chroma-site=dv,interlace-mode=mixed,pixel-aspect-ratio=8/9",
+    VIDEO (P010_10LE, 4,
+        2) ",colorimetry=bt2100-pq,chroma-site=cosited,content-light-level=(string)600:100",
+  };
+  for (guint i = 0; i < G_N_ELEMENTS (inputs); i++) {
+    g_autoptr (Rig) rig = rig_new (NULL, inputs[i], NULL);
+    g_autoptr (GstBuffer) input = rig_new_buffer (rig, 1);
+    g_autoptr (GstBuffer) output = rig_process (rig, gst_buffer_ref (input));
+    g_autoptr (GstCaps) sent = gst_pad_get_current_caps (rig->harness->srcpad);
+    g_autoptr (GstCaps) received = gst_pad_get_current_caps (rig->harness->sinkpad);
+    if (output != input || !gst_caps_is_equal (sent, received))
+      g_error ("%s was converted to %s", inputs[i], gst_caps_to_string (received));
+  }
+}
+
 static void test_cpu_offers_no_cuda_memory (void)
 {
   g_autoptr (Rig) rig = rig_new_stopped (NULL);
@@ -262,6 +288,7 @@ int main (int argc, char **argv)
   rig_add ("pipeline/error-names-the-cause", test_pipeline_names_the_cause, NULL);
   rig_add ("renegotiation/from-either-side", test_renegotiation, NULL);
   rig_add ("renegotiation/after-a-refusal", test_recovery, NULL);
+  rig_add ("caps/pass-through-whatever-the-tags", test_passthrough_whatever_the_tags, NULL);
   rig_add ("caps/every-known-format", test_every_format, NULL);
   g_test_add_func ("/element/cpu/caps/no-cuda-memory", test_cpu_offers_no_cuda_memory);
   return rig_run ();

@@ -216,6 +216,30 @@ static void test_restart (gconstpointer unused)
   g_assert_cmpuint (get_count (fuse, "launches"), ==, 4);
 }
 
+static void test_seeks (gconstpointer unused)
+{
+  g_autoptr (GstElement) pipeline = new_pipeline (
+      "videotestsrc ! " GRAY " ! queue ! fkfuse name=fuse ops=add:1 ! fakesink name=sink");
+  g_autoptr (GstElement) fuse = gst_bin_get_by_name (GST_BIN (pipeline), "fuse");
+  g_autoptr (GstElement) sink = gst_bin_get_by_name (GST_BIN (pipeline), "sink");
+  gst_element_set_state (pipeline, GST_STATE_PAUSED);
+  g_assert_cmpint (
+      gst_element_get_state (pipeline, NULL, NULL, 60 * GST_SECOND), ==, GST_STATE_CHANGE_SUCCESS);
+  for (guint second = 1; second <= 4; second++) {
+    g_object_set (fuse, "ops", second % 2 ? "write:chw" : "", NULL);
+    g_assert_true (gst_element_seek_simple (
+        pipeline, GST_FORMAT_TIME, GST_SEEK_FLAG_FLUSH, second * GST_SECOND));
+    g_assert_cmpint (gst_element_get_state (pipeline, NULL, NULL, 60 * GST_SECOND), ==,
+        GST_STATE_CHANGE_SUCCESS);
+    g_autoptr (GstSample) sample = NULL;
+    g_object_get (sink, "last-sample", &sample, NULL);
+    g_assert_cmpuint (GST_BUFFER_PTS (gst_sample_get_buffer (sample)), ==, second * GST_SECOND);
+    g_assert_cmpuint (
+        gst_buffer_get_size (gst_sample_get_buffer (sample)), ==, second % 2 ? 32 : 8);
+  }
+  gst_element_set_state (pipeline, GST_STATE_NULL);
+}
+
 int main (int argc, char **argv)
 {
   rig_init (&argc, &argv);
@@ -231,5 +255,6 @@ int main (int argc, char **argv)
   rig_add ("live/next-buffer-has-the-new-chain", test_live_change, NULL);
   rig_add ("live/bad-chain-leaves-the-old", test_bad_live_change, NULL);
   rig_add ("live/no-frame-is-lost", test_live_change_from_another_thread, NULL);
+  rig_add ("live/changes-between-seeks", test_seeks, NULL);
   return rig_run ();
 }
