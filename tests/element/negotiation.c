@@ -187,7 +187,7 @@ static void test_passthrough_whatever_the_tags (gconstpointer unused)
   static const char *const inputs[] = {
     VIDEO (GRAY8, 4, 2),
     VIDEO (GRAY8, 4, 2) ",colorimetry=1:4:0:0",
-    VIDEO (GRAY16_LE, 4, 2) ",colorimetry=2:3:5:1",
+    VIDEO (GRAY16_LE, 4, 2) ",colorimetry=2:3:7:1",
     VIDEO (RGBA, 4, 2),
     VIDEO (RGB, 4, 2) ",colorimetry=1:1:0:0",
     VIDEO (Y444, 4, 2) ",colorimetry=1:4:0:0,chroma-site=jpeg",

@@ -17,6 +17,18 @@ static const char *backend;
 /* One for each back end. It keeps the CUDA context, which is slow to make, from test to test. */
 static GHashTable *devices;
 
+/* GLib abandons its first table of quarks when a large registry outgrows it. Only a full stack
+ * trace shows that a library's constructor allocated it, and so tells it from a leak of ours. */
+const char *__asan_default_options (void)
+{
+  return "fast_unwind_on_malloc=0:malloc_context_size=10";
+}
+
+const char *__lsan_default_suppressions (void)
+{
+  return "leak:ld-linux\nleak:call_init\n";
+}
+
 void rig_init (int *argc, char ***argv)
 {
   /* Loading other people's plugins may warn, which GLib's tests would take for a failure. */
