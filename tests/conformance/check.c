@@ -159,29 +159,37 @@ static void compare_with_reference (
   }
 }
 
-void check_case (FkDevice *device, const Case *c)
+void check_bytes (
+    FkDevice *device, const Case *c, const FkSchedule *schedule, const Frame *expected)
 {
-  FkDevice *portable = get_portable_device ();
-  g_autoptr (FkKernel) definition = make_kernel (portable, c, NULL);
-  if (!definition)
-    return;
+  g_autoptr (FkKernel) kernel = make_kernel (device, c, schedule);
 
-  g_autoptr (Frame) aligned = make_input (c->input, ALIGNED);
-  g_autoptr (Frame) askew = make_input (c->input, ASKEW);
-  g_autoptr (Frame) expected =
-      run_on (definition, portable, askew, ASKEW, FK_MEMORY_HOST, FK_MEMORY_HOST);
-  compare_with_reference (c, fk_kernel_get_result (definition, 0), askew, expected);
-
-  /* The interpreter has had its turn, so now it stands in for a GPU. */
-  const FkSchedule as_gpu = { .target = FK_TARGET_GPU };
-  g_autoptr (FkKernel) kernel = make_kernel (device, c, device == portable ? &as_gpu : NULL);
   for (guint i = 0; kernel && i < 2; i++) {
-    g_autoptr (Frame) output = run_on (kernel, device, i ? askew : aligned, i ? ASKEW : ALIGNED,
-        FK_MEMORY_DEVICE, FK_MEMORY_DEVICE);
+    g_autoptr (Frame) input = make_input (c->input, i ? ASKEW : ALIGNED);
+    g_autoptr (Frame) output =
+        run_on (kernel, device, input, i ? ASKEW : ALIGNED, FK_MEMORY_DEVICE, FK_MEMORY_DEVICE);
 
     if (!have_same_bytes (output, expected))
       fail_case (c, "%s, the bytes differ from the interpreter's", i ? "askew" : "aligned");
   }
+}
+
+void check_case (FkDevice *device, const Case *c)
+{
+  FkDevice *portable = get_portable_device ();
+  g_autoptr (FkKernel) kernel = make_kernel (portable, c, NULL);
+  if (!kernel)
+    return;
+
+  g_autoptr (Frame) input = make_input (c->input, ASKEW);
+  g_autoptr (Frame) output =
+      run_on (kernel, portable, input, ASKEW, FK_MEMORY_HOST, FK_MEMORY_HOST);
+  compare_with_reference (c, fk_kernel_get_result (kernel, 0), input, output);
+
+  /* Left to itself, a GPU takes wide cells only for large frames. The interpreter has had its turn,
+   * so now it stands in for a GPU. */
+  const FkSchedule as_if_large = { .target = FK_TARGET_GPU, .cell_width = 4 };
+  check_bytes (device, c, device == portable || is_gpu (device) ? &as_if_large : NULL, output);
 }
 
 static void test_cases (FkDevice *device, gconstpointer data)

@@ -34,14 +34,17 @@ G_GNUC_PRINTF (2, 3) void fail_case (const Case *c, const char *format, ...);
 /* The payload of a NaN does not count. */
 gboolean have_same_bytes (const Frame *a, const Frame *b);
 
-/* Compares the interpreter with the reference, and @device with the interpreter, aligned and not.
- */
+/* Runs @c on aligned frames and on others. @schedule may be NULL. */
+void check_bytes (
+    FkDevice *device, const Case *c, const FkSchedule *schedule, const Frame *expected);
+/* Compares the interpreter with the reference, and @device with the interpreter. */
 void check_case (FkDevice *device, const Case *c);
 /* Adds a test of @cases, which end with an empty one, on every back end. */
 void add_cases (const char *path, const Case *cases);
 
 void add_colour_tests (void);
 void add_geometry_tests (void);
+void add_large_tests (void);
 void add_query_tests (void);
 void add_random_tests (void);
 void add_value_tests (void);

@@ -9,6 +9,7 @@ int main (int argc, char **argv)
   add_value_tests ();
   add_colour_tests ();
   add_geometry_tests ();
+  add_large_tests ();
   add_query_tests ();
   add_random_tests ();
   return g_test_run ();

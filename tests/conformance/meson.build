@@ -4,6 +4,7 @@ conformance = executable(
   'colours.c',
   'geometry.c',
   'inputs.c',
+  'large.c',
   'main.c',
   'queries.c',
   'random.c',
@@ -17,6 +18,7 @@ conformance = executable(
 )
 
 # In parts that can run side by side, since a GPU's kernels take long to compile.
-foreach part : ['values', 'reading', 'writing', 'colours', 'geometry', 'queries', 'random', 'schedules']
+parts = 'colours geometry large queries random reading schedules values writing'
+foreach part : parts.split()
   test('conformance-' + part, conformance, args: ['-r', '/' + part], timeout: 300)
 endforeach

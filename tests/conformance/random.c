@@ -1,11 +1,17 @@
 /* Seeded tests of random chains: against the reference, and under every schedule.
  * SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "check.h"
+#include "ir/tables.h"
+
+typedef enum {
+  KIND_TAME, /* The reference can judge it: no NaN, no step, and no subsampled chroma to resize. */
+  KIND_WILD,
+  KIND_LARGE, /* Wild, and too large to run. */
+} Kind;
 
 typedef struct {
   GRand *random;
-  /* That the reference can judge the result: no NaN, no step, and no subsampled chroma. */
-  gboolean is_tame;
+  gboolean is_tame, is_large;
   GString *chain, *input, *output;
   Case as_case;
 } Draft;
@@ -42,6 +48,10 @@ static void add_size (Draft *d, GString *text)
 {
   guint width = 1 + draw (d, draw (d, 4) ? 140 : 6), height = 1 + draw (d, 24);
 
+  if (d->is_large) {
+    width += draw (d, 4000);
+    height += draw (d, 2200);
+  }
   if (draw (d, 3) == 0) {
     width = (width + 15) / 16 * 16;
     height += height % 2;
@@ -118,10 +128,11 @@ static void add_op (Draft *d)
   }
 }
 
-static Draft draft_case (guint32 seed, gboolean is_tame)
+static Draft draft_case (guint32 seed, Kind kind)
 {
-  Draft d = { g_rand_new_with_seed (seed), is_tame, g_string_new (NULL), g_string_new (NULL),
-    g_string_new (NULL), { 0 } };
+  gboolean is_tame = kind == KIND_TAME;
+  Draft d = { g_rand_new_with_seed (seed), is_tame, kind == KIND_LARGE, g_string_new (NULL),
+    g_string_new (NULL), g_string_new (NULL), { 0 } };
 
   add_format (&d, d.input, TRUE);
   add_size (&d, g_string_append_c (d.input, ' '));
@@ -204,7 +215,7 @@ static void test_schedules_give_the_same_bytes (FkDevice *device, gconstpointer 
   FkDevice *portable = get_portable_device ();
 
   for (guint round = 0; round < count_rounds (is_gpu (device) ? 50 : 200); round++) {
-    g_auto (Draft) d = draft_case (get_seed (round), FALSE);
+    g_auto (Draft) d = draft_case (get_seed (round), KIND_WILD);
     g_autoptr (FkKernel) kernel = make_kernel (portable, &d.as_case, NULL);
     g_autoptr (Frame) input = make_input (d.input->str, TIGHT);
     g_autoptr (Frame) expected =
@@ -223,7 +234,7 @@ static void test_schedules_give_the_same_bytes (FkDevice *device, gconstpointer 
 static void test_chains_match_the_reference (FkDevice *device, gconstpointer data)
 {
   for (guint round = 0; round < count_rounds (is_gpu (device) ? 30 : 200); round++) {
-    g_auto (Draft) d = draft_case (get_seed (round), TRUE);
+    g_auto (Draft) d = draft_case (get_seed (round), KIND_TAME);
 
     check_case (device, &d.as_case);
     if (reports_seed (round))
@@ -231,19 +242,95 @@ static void test_chains_match_the_reference (FkDevice *device, gconstpointer dat
   }
 }
 
+/* Returns: NULL after failing the test */
+static FkPlan *plan_draft (const Draft *d, const FkSchedule *schedule)
+{
+  g_autoptr (GError) error = NULL;
+  g_autoptr (FkChain) chain = fk_chain_new (d->chain->str, NULL);
+  FkShape input = parse_shape (d->input->str), wish = parse_shape (d->output->str);
+  FkPlan *plan = chain ? fk_plan_new (chain, &input, 1, &wish, 1, schedule, &error) : NULL;
+
+  if (!plan)
+    fail_case (&d->as_case, "%s", error ? error->message : "is no chain");
+  return plan;
+}
+
+/* Of a table, it is only known that its entries were columns before they went there. */
+static gboolean is_multiple (const FkIr *ir, FkValue v, gint32 offset, gint32 n)
+{
+  const FkFacts *facts = &ir->facts[v];
+  const FkInstruction *base = &ir->code[facts->base];
+
+  if ((facts->offset + offset) % n != 0)
+    return FALSE;
+  if (facts->scale % n == 0)
+    return TRUE;
+  if (base->op == FK_OP_IMIN || base->op == FK_OP_IMAX || base->op == FK_OP_IADD)
+    return is_multiple (ir, base->args[0], 0, n) && is_multiple (ir, base->args[1], 0, n);
+  while (base->op == FK_OP_FIELD || base->op == FK_OP_WORD)
+    base = &ir->code[base->args[0]];
+  return base->op == FK_OP_LOAD && base->slot == FK_SLOT_TABLES;
+}
+
+/* No run on the CPU shows a stray read, or an access that a GPU would refuse as misaligned. */
+static gboolean has_safe_accesses (
+    const FkPlan *plan, const FkPass *pass, const FkBody *body, FkTarget target)
+{
+  for (FkValue v = 1; body->ir && v < body->ir->length; v++) {
+    const FkInstruction *in = &body->ir->code[v];
+    if (in->op != FK_OP_LOAD && in->op != FK_OP_STORE)
+      continue;
+
+    const FkFacts *facts = body->ir->facts, *row = &facts[in->args[0]],
+                  *column = &facts[in->args[1]];
+    const FkSlot *slot = &pass->slots[in->slot];
+    const FkPlaneSize *plane =
+        &g_array_index (plan->buffers, FkBuffer, slot->buffer).planes[slot->plane];
+    gboolean is_guarded = in->op == FK_OP_STORE && facts[in->args[2]].low == 0;
+    gboolean is_inside = row->low >= 0 && row->high < (double) plane->rows &&
+        column->low + in->imm >= 0 &&
+        column->high + in->imm + in->bytes <= (double) plane->row_bytes;
+    gboolean is_aligned = body->alignment[in->slot] % in->bytes == 0 &&
+        is_multiple (body->ir, in->args[1], in->imm, in->bytes);
+
+    if (!(is_inside || is_guarded) || (target == FK_TARGET_GPU && !is_aligned)) {
+      g_test_message ("v%u takes %u bytes at rows %g to %g of %zu, columns %g to %g of %zu", v,
+          in->bytes, row->low, row->high, plane->rows, column->low + in->imm,
+          column->high + in->imm, plane->row_bytes);
+      return FALSE;
+    }
+  }
+  return TRUE;
+}
+
+static void test_accesses_are_inside_and_aligned (void)
+{
+  for (guint round = 0; round < count_rounds (200); round++) {
+    g_auto (Draft) d = draft_case (get_seed (round), round % 2 ? KIND_LARGE : KIND_WILD);
+    FkSchedule schedule =
+        round % 3 ? (FkSchedule){ .target = FK_TARGET_GPU } : draw_schedule (&d, FALSE);
+    g_autoptr (FkPlan) plan = plan_draft (&d, &schedule);
+
+    for (guint i = 0; plan && i < plan->passes->len; i++) {
+      const FkPass *pass = plan->passes->pdata[i];
+
+      if (!has_safe_accesses (plan, pass, &pass->edge, schedule.target) ||
+          !has_safe_accesses (plan, pass, &pass->fast, schedule.target))
+        fail_case (&d.as_case, "pass %u of round %u has an unsafe access", i, round);
+    }
+  }
+}
+
 static void test_chains_compile_for_gpu (void)
 {
   g_autoptr (GPtrArray) passes = g_ptr_array_new_with_free_func ((GDestroyNotify) fk_pass_free);
 
-  for (guint round = 0; round < count_rounds (24); round++) {
-    g_auto (Draft) d = draft_case (get_seed (round), FALSE);
-    g_autoptr (FkChain) chain = fk_chain_new (d.chain->str, NULL);
-    FkShape input = parse_shape (d.input->str), wish = parse_shape (d.output->str);
+  for (guint round = 0; round < count_rounds (20); round++) {
+    g_auto (Draft) d = draft_case (get_seed (round), round % 2 ? KIND_LARGE : KIND_WILD);
     FkSchedule schedule =
-        round % 3 ? (FkSchedule){ .target = FK_TARGET_GPU } : draw_schedule (&d, TRUE);
-    g_autoptr (FkPlan) plan = fk_plan_new (chain, &input, 1, &wish, 1, &schedule, NULL);
+        round % 5 ? (FkSchedule){ .target = FK_TARGET_GPU } : draw_schedule (&d, TRUE);
+    g_autoptr (FkPlan) plan = plan_draft (&d, &schedule);
 
-    g_assert_nonnull (plan);
     while (plan && plan->passes->len > 0)
       g_ptr_array_add (passes, g_ptr_array_steal_index (plan->passes, 0));
   }
@@ -254,5 +341,6 @@ void add_random_tests (void)
 {
   add_device_test ("/schedules/give-the-same-bytes", test_schedules_give_the_same_bytes, NULL);
   add_device_test ("/random/chains-match-the-reference", test_chains_match_the_reference, NULL);
+  g_test_add_func ("/random/accesses-are-inside-and-aligned", test_accesses_are_inside_and_aligned);
   g_test_add_func ("/random/chains-compile-for-gpu", test_chains_compile_for_gpu);
 }

@@ -1,7 +1,18 @@
 foreach name : ['functions', 'optimiser', 'primitives']
+  program = executable(
+    'test-' + name,
+    [name + '.c', 'formulas.c', 'harness.c'],
+    dependencies: test_devices_dep,
+  )
+  test('ir-' + name, program, timeout: 180)
+endforeach
+
+# The interpreter is compiled for several instruction sets, and takes the best by itself.
+foreach level : ['baseline', 'avx2']
   test(
-    'ir-' + name,
-    executable('test-' + name, name + '.c', 'formulas.c', 'harness.c', dependencies: test_devices_dep),
-    timeout: 180,
+    'ir-primitives-' + level,
+    program,
+    args: ['-p', '/primitives/edge-values/cpu-portable'],
+    env: {'FK_CPU_LEVEL': level},
   )
 endforeach
