@@ -33,7 +33,7 @@ def main() -> None:
             batch = torch.from_dlpack(fkfuse.tensor(sample))
             # The answers stay on the device until the end, so that nothing waits for the GPU.
             answers.append(model(batch.to(device)).argmax(1))
-            progress.total = progress.total or playback.count_frames(sample)
+            progress.total = playback.estimate_length(len(answers), sample)
             progress.update()
         progress.total = progress.n
 

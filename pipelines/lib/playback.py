@@ -147,10 +147,10 @@ class Playback:
         """Tells how it went, once all samples are taken. Start-up is not in the frame rate."""
         return self._summary
 
-    def count_frames(self, sample: Gst.Sample) -> int | None:
-        """Estimates the length of the stream that gave `sample`."""
+    def estimate_length(self, frames: int, last: Gst.Sample) -> int | None:
+        """Guesses the number of all frames from how far `frames` of them, up to `last`, reach."""
         known, duration_ns = self._pipeline.query_duration(Gst.Format.TIME)
-        frame_ns = sample.get_buffer().duration
-        if not known or duration_ns <= 0 or frame_ns in (0, Gst.CLOCK_TIME_NONE):
+        position_ns = last.get_segment().to_stream_time(Gst.Format.TIME, last.get_buffer().pts)
+        if not known or duration_ns <= 0 or position_ns in (0, Gst.CLOCK_TIME_NONE):
             return None
-        return round(float(duration_ns / frame_ns))
+        return max(frames, int((frames - 1) * duration_ns / position_ns))

@@ -35,8 +35,11 @@ def backend(request):
 
 @pytest.fixture
 def rng(request):
-    """Random numbers that differ from test to test, but not between runs or back ends."""
-    name = request.node.name.replace("cpu-portable", "cuda")
+    """Random numbers that differ from test to test, but not between runs or back ends.
+
+    FK_TEST_SEED, any text, gives others.
+    """
+    name = request.node.name.replace("cpu-portable", "cuda") + os.environ.get("FK_TEST_SEED", "")
     return np.random.default_rng(zlib.crc32(name.encode()))
 
 

@@ -24,6 +24,15 @@ def opencv_resize(picture, size, interpolation=cv2.INTER_LINEAR):
     return np.atleast_3d(cv2.resize(picture, size, interpolation=interpolation))
 
 
+def area_slips(before, after):
+    """Marks the places where OpenCV, enlarging by area, floors 0.99... in place of a whole number.
+
+    It then takes the pixel before the right one.
+    """
+    x = np.arange(after)
+    return np.floor(x * (1 / (after / before))) != x * before // after
+
+
 def pillow_resize(picture, size, resample=Image.BILINEAR):
     """Takes Pillow's 8-bit or float path, by the picture's type."""
     planes = np.ascontiguousarray(picture.transpose(2, 0, 1))

@@ -11,7 +11,15 @@ import pytest
 from PIL import Image
 
 from harness import FLOAT_TOLERANCE, check, noise, random_size, run, size_pairs
-from references import BORDERS, centre_crop, letterbox, opencv_resize, pad, pillow_resize
+from references import (
+    BORDERS,
+    area_slips,
+    centre_crop,
+    letterbox,
+    opencv_resize,
+    pad,
+    pillow_resize,
+)
 
 LETTERBOXES = {
     "": {},
@@ -75,12 +83,13 @@ def random_turn(rng, picture):
 
 def random_resize(rng, picture):
     size = random_size(rng, 80)
+    slips = any(area_slips(*sides).any() for sides in zip(picture.shape[1::-1], size, strict=True))
     name, resize = [
         ("bilinear", pillow_resize),
         ("bicubic", partial(pillow_resize, resample=Image.BICUBIC)),
         ("antialias=false", opencv_resize),
         ("area", partial(opencv_resize, interpolation=cv2.INTER_AREA)),
-    ][rng.integers(4)]
+    ][rng.integers(3 if slips else 4)]
     return "resize:{}x{},{}".format(*size, name), resize(picture, size)
 
 

@@ -19,22 +19,13 @@ from harness import (
     run,
     size_pairs,
 )
-from references import opencv_resize
+from references import area_slips, opencv_resize
 
 FILTERS = {
     "bilinear,antialias=false": cv2.INTER_LINEAR,
     "bicubic,antialias=false": cv2.INTER_CUBIC,
     "area": cv2.INTER_AREA,
 }
-
-
-def area_slips(before, after):
-    """Marks the places where OpenCV, enlarging by area, floors 0.99... in place of a whole number.
-
-    It then takes the pixel before the right one.
-    """
-    x = np.arange(after)
-    return np.floor(x * (1 / (after / before))) != x * before // after
 
 
 @pytest.mark.parametrize("name", FILTERS)

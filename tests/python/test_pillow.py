@@ -41,15 +41,22 @@ def test_float_path(backend, rng, name):
 
 
 def clipped_between_passes(picture, size, resample):
-    """Marks the results that Pillow's 8-bit path changes by clipping its horizontal pass."""
-    wide = pillow_resize(picture.astype(np.float32), (size[0], len(picture)), resample)
-    return pillow_resize(wide - wide.clip(0, 255), size, resample) != 0
+    """Marks the results that Pillow's 8-bit path changes by clipping its first pass.
+
+    That is the horizontal one, but newer versions start with the vertical one for some sizes.
+    """
+    marks = []
+    for between in (size[0], picture.shape[0]), (picture.shape[1], size[1]):
+        first = pillow_resize(picture.astype(np.float32), between, resample)
+        marks.append(pillow_resize(first - first.clip(0, 255), size, resample) != 0)
+    return np.logical_or(*marks)
 
 
 @pytest.mark.parametrize("name", FILTERS)
 def test_byte_path(backend, rng, name):
     for before, after in size_pairs(rng, 24):
-        picture = noise(rng, before)
+        # At half the contrast nothing clips, so that every sample counts.
+        picture = noise(rng, before) if rng.random() < 0.5 else noise(rng, before) // 2 + 64
         ops = "resize:{}x{},{}".format(*after, name)
         ours = run(ops, backend, picture, dtype="uint8")
         theirs = pillow_resize(picture, after, FILTERS[name])

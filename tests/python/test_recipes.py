@@ -11,8 +11,15 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from harness import CLIP, FLOAT_TOLERANCE, ROOT, TIMEOUT_S, noise
+from harness import CLIP, FLOAT_TOLERANCE, ROOT, TIMEOUT_S, Gst, noise, skip_for_gpu
 from references import letterbox
+
+
+@pytest.fixture
+def video():
+    if not any(map(Gst.ElementFactory.find, ["avdec_h264", "openh264dec", "nvh264dec"])):
+        skip_for_gpu("GStreamer has no H.264 decoder")
+    return CLIP
 
 
 def recipe(name, *arguments):
@@ -22,8 +29,8 @@ def recipe(name, *arguments):
     return subprocess.run(command, env=env, capture_output=True, text=True, timeout=TIMEOUT_S)
 
 
-def test_demo_doubles_the_values_of_a_video(tmp_path):
-    done = recipe("demo", CLIP, "--picture", tmp_path / "both.png")
+def test_demo_doubles_the_values_of_a_video(video, tmp_path):
+    done = recipe("demo", video, "--picture", tmp_path / "both.png")
     assert done.returncode == 0, done.stderr
     assert re.search(r"back end: +(cuda|cpu-portable)\n.*\nframe rate: \d+", done.stdout)
 
@@ -46,8 +53,8 @@ def test_yolo_reads_a_photo(tmp_path, rng):
 
 
 @pytest.mark.parametrize("name", ["imagenet", "clip"])
-def test_classifier_inputs_read_a_video(name):
-    done = recipe(name, CLIP)
+def test_classifier_inputs_read_a_video(video, name):
+    done = recipe(name, video)
     assert done.returncode == 0, done.stderr
     assert "(1, 3, 224, 224) float32" in done.stdout
 
