@@ -29,6 +29,8 @@ FK_API FkChain *fk_chain_new (const char *text, GError **error);
  * fk_chain_new_from_file:
  * @error: as for fk_chain_new(), or %FK_ERROR_FILE; the message names @path
  *
+ * Relative paths in the chain start at the folder of @path. Files that ops name are read now.
+ *
  * Returns: (transfer full) (nullable): the chain in the file @path, or %NULL with @error set
  */
 FK_API FkChain *fk_chain_new_from_file (const char *path, GError **error);

@@ -6,4 +6,5 @@
 #include <fkfuse/device.h>
 #include <fkfuse/error.h>
 #include <fkfuse/kernel.h>
+#include <fkfuse/params.h>
 #include <fkfuse/shape.h>

@@ -4,6 +4,7 @@
 
 #include <fkfuse/chain.h>
 #include <fkfuse/device.h>
+#include <fkfuse/params.h>
 
 G_BEGIN_DECLS
 
@@ -28,7 +29,21 @@ FK_API FkKernel *fk_kernel_new (const FkChain *chain, FkDevice *device, const Fk
 FK_API void fk_kernel_free (FkKernel *kernel);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (FkKernel, fk_kernel_free)
 
-/* Returns: (transfer none): what the kernel writes to output number @output */
+/**
+ * fk_kernel_set_params:
+ * @params: (transfer none): may hold names that the chain does not use
+ * @error: %FK_ERROR_ARGUMENT if a live name has no value, or one that does not fit
+ *
+ * Gives the chain's live names their values, from the next run on. A kernel with live names does
+ * not run before that. It never compiles, and work that is already queued keeps its values. Not at
+ * the same time as a run.
+ *
+ * Returns: %FALSE, with @error set and nothing changed, on failure
+ */
+FK_API gboolean fk_kernel_set_params (FkKernel *kernel, const FkParams *params, GError **error);
+
+/* Returns: (transfer none): what the kernel writes to output number @output. Where live values move
+ * pixels, fk_kernel_set_params() updates its to_source. */
 FK_API const FkResult *fk_kernel_get_result (const FkKernel *kernel, guint output);
 /* Returns: how many passes one run makes */
 FK_API guint fk_kernel_get_n_passes (const FkKernel *kernel);
@@ -49,11 +64,15 @@ typedef struct {
 /**
  * FkRunOptions:
  * @stream: the CUstream to queue the work on; %NULL is the default stream
+ * @frame_number: the `n` of expressions
+ * @time_seconds: their `t`
  *
  * Start from zero bytes.
  */
 typedef struct {
   gpointer stream;
+  guint64 frame_number;
+  double time_seconds;
   gpointer reserved[8];
 } FkRunOptions;
 
@@ -62,7 +81,8 @@ typedef struct {
  * @inputs: as many as the kernel was made for
  * @outputs: likewise. They must not overlap the inputs. Row padding is never written.
  * @options: (nullable): %NULL for the defaults
- * @error: %FK_ERROR_SHAPE if a stride is shorter than its row; %FK_ERROR_DEVICE
+ * @error: %FK_ERROR_SHAPE if a stride is shorter than its row; %FK_ERROR_ARGUMENT if live values
+ * are not set; %FK_ERROR_DEVICE
  *
  * If every frame is in a GPU's memory, this queues the work and returns without waiting. Otherwise
  * it returns when the outputs are written. Memory for staging is allocated by the first run that

@@ -119,7 +119,7 @@ void fk_cuda_device_close (FkCudaDevice *self)
     fk_cu.cuDevicePrimaryCtxRelease_v2 (self->gpu);
 }
 
-static gboolean load_module (Module *module, GBytes *code, guint n_passes, GError **error)
+static gboolean load_module (Module *module, GBytes *code, const GPtrArray *passes, GError **error)
 {
   char log[2048] = "";
   int options[] = { FK_CU_JIT_ERROR_LOG, FK_CU_JIT_ERROR_LOG_BYTES };
@@ -132,8 +132,9 @@ static gboolean load_module (Module *module, GBytes *code, guint n_passes, GErro
     return fk_cuda_fail (result, action, error);
   }
 
-  for (guint i = 0; i < n_passes; i++) {
-    g_autofree char *name = g_strdup_printf (FK_KERNEL_NAME, i);
+  for (guint i = 0; i < passes->len; i++) {
+    g_autofree char *name =
+        g_strdup_printf (FK_KERNEL_NAME, ((const FkPass *) passes->pdata[i])->kernel);
     result = fk_cu.cuModuleGetFunction (&module->functions[i], module->handle, name);
     if (result != 0) {
       fk_cu.cuModuleUnload (module->handle);
@@ -150,7 +151,7 @@ gpointer fk_cuda_load (gpointer device, GBytes *code, const GPtrArray *passes, G
 
   if (!fk_cuda_push_context (module->context, error))
     return NULL;
-  gboolean is_loaded = load_module (module, code, passes->len, error);
+  gboolean is_loaded = load_module (module, code, passes, error);
   fk_cuda_pop_context ();
   return is_loaded ? g_steal_pointer (&module) : NULL;
 }

@@ -107,9 +107,15 @@ static gboolean fail_unknown_function (const FkNode *node, GError **error)
   return fail (node, "the function", problem, error);
 }
 
-static gboolean evaluate (const FkNode *node, double *value, GError **error);
+typedef struct {
+  FkLiveFunc *get;
+  gconstpointer data;
+} Lives;
 
-static gboolean evaluate_call (const FkNode *node, double *value, GError **error)
+static gboolean evaluate (const FkNode *node, const Lives *lives, double *value, GError **error);
+
+static gboolean evaluate_call (
+    const FkNode *node, const Lives *lives, double *value, GError **error)
 {
   const Function *function = NULL;
 
@@ -129,7 +135,7 @@ static gboolean evaluate_call (const FkNode *node, double *value, GError **error
 
   double operands[3] = { 0 };
   for (guint i = 0; i < node->n_children; i++) {
-    if (!evaluate (node->children[i], &operands[takes_more ? MIN (i, 1) : i], error))
+    if (!evaluate (node->children[i], lives, &operands[takes_more ? MIN (i, 1) : i], error))
       return FALSE;
     if (takes_more && i > 0)
       operands[0] = function->apply (operands[0], operands[1], 0);
@@ -138,7 +144,7 @@ static gboolean evaluate_call (const FkNode *node, double *value, GError **error
   return TRUE;
 }
 
-static gboolean evaluate (const FkNode *node, double *value, GError **error)
+static gboolean evaluate (const FkNode *node, const Lives *lives, double *value, GError **error)
 {
   static const char *const nouns[] = {
     [FK_NODE_SIZE] = "the size",
@@ -149,7 +155,11 @@ static gboolean evaluate (const FkNode *node, double *value, GError **error)
   };
 
   if (node->kind == FK_NODE_CALL)
-    return evaluate_call (node, value, error);
+    return evaluate_call (node, lives, value, error);
+  if (node->kind == FK_NODE_LIVE && lives->get) {
+    *value = lives->get (node->text, lives->data);
+    return TRUE;
+  }
   if (node->kind == FK_NODE_NUMBER) {
     *value = node->number;
     return TRUE;
@@ -164,7 +174,14 @@ static gboolean evaluate (const FkNode *node, double *value, GError **error)
 
 gboolean fk_node_evaluate (const FkNode *node, double *value, GError **error)
 {
-  if (!evaluate (node, value, error))
+  return fk_node_evaluate_live (node, NULL, NULL, value, error);
+}
+
+gboolean fk_node_evaluate_live (
+    const FkNode *node, FkLiveFunc *get_live, gconstpointer data, double *value, GError **error)
+{
+  const Lives lives = { get_live, data };
+  if (!evaluate (node, &lives, value, error))
     return FALSE;
   if (isfinite (*value))
     return TRUE;

@@ -1,1 +1,8 @@
-fk_sources += files('evaluate.c', 'node.c', 'suggest.c', 'syntax.c', 'text.c')
+fk_sources += files(
+  'evaluate.c',
+  'node.c',
+  'params.c',
+  'suggest.c',
+  'syntax.c',
+  'text.c',
+)

@@ -87,6 +87,7 @@ char *fk_emit_cuda (const GPtrArray *passes)
   put_arguments (out);
   g_string_append (out, fk_cuda_prelude);
   for (guint i = 0; i < passes->len; i++)
-    put_kernel (out, passes->pdata[i], i);
+    if (((const FkPass *) passes->pdata[i])->kernel == i)
+      put_kernel (out, passes->pdata[i], i);
   return g_string_free (out, FALSE);
 }

@@ -4,7 +4,7 @@
 
 #include "ir/pass.h"
 
-/* The kernel of pass number %u. It takes one FkArguments by value. */
+/* The name for a pass's `kernel`. It takes one FkArguments by value. */
 #define FK_KERNEL_NAME "fk_pass_%u"
 
 /* Returns: CUDA C that needs no header, with a kernel for each of @passes (FkPass). It must be

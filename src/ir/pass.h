@@ -5,7 +5,7 @@
 #include "ir/ir.h"
 
 #define FK_MAX_SLOTS 16
-#define FK_MAX_VALUES 64
+#define FK_MAX_VALUES 128
 
 /* All that changes from one launch to the next. A GPU kernel takes it by value. */
 typedef struct {
@@ -45,6 +45,8 @@ typedef struct {
 
   FkSlot slots[FK_MAX_SLOTS];
   guint n_slots;
+
+  guint kernel; /* The number of the first pass of its plan that has the same code. */
 } FkPass;
 
 void fk_pass_free (FkPass *pass);

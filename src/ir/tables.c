@@ -7,12 +7,13 @@
 #include "ir/interpreter.h"
 #include "ir/optimise.h"
 
-#define SLOT_ENTRIES 1
 #define TABLE_ALIGNMENT 128
 
 struct FkTables {
   GByteArray *content;
-  GHashTable *offsets; /* By the checksum of a table's IR. */
+  GHashTable *offsets; /* By the checksum of a table's IR, or the address of its data. */
+  GPtrArray *passes;
+  GArray *live_bytes; /* FkSpan: what each of those fills. */
 };
 
 FkTables *fk_tables_new (void)
@@ -20,6 +21,8 @@ FkTables *fk_tables_new (void)
   FkTables *tables = g_new (FkTables, 1);
   tables->content = g_byte_array_new ();
   tables->offsets = g_hash_table_new_full (g_str_hash, g_str_equal, g_free, g_free);
+  tables->passes = g_ptr_array_new_with_free_func ((GDestroyNotify) fk_pass_free);
+  tables->live_bytes = g_array_new (FALSE, FALSE, sizeof (FkSpan));
   return tables;
 }
 
@@ -27,6 +30,8 @@ void fk_tables_free (FkTables *tables)
 {
   g_byte_array_unref (tables->content);
   g_hash_table_unref (tables->offsets);
+  g_clear_pointer (&tables->passes, g_ptr_array_unref);
+  g_array_unref (tables->live_bytes);
   g_free (tables);
 }
 
@@ -46,30 +51,76 @@ FkBuilder *fk_table_begin (guint width, guint height)
   return fk_builder_new (spans);
 }
 
-static guint fill (FkTables *tables, const FkIr *ir, const FkTable *table)
+GPtrArray *fk_tables_steal_passes (FkTables *tables)
 {
-  g_autoptr (FkIr) placed = fk_ir_place (ir);
-  FkPass pass = { .width = table->width,
-    .height = (guint) ir->spans[FK_AXIS_Y].last + 1,
-    .items = 1,
-    .edge.ir = placed,
-    .cell_width = 1,
-    .cell_height = 1 };
-  guint offset = tables->content->len, row_bytes = table->width * table->entry_bytes;
-  guint bytes = (row_bytes * pass.height + TABLE_ALIGNMENT - 1) & -TABLE_ALIGNMENT;
+  return g_steal_pointer (&tables->passes);
+}
 
-  g_byte_array_set_size (tables->content, offset + bytes);
-  memset (tables->content->data + offset, 0, bytes);
-  FkArguments arguments = { 0 };
-  arguments.slots[FK_SLOT_TABLES].address = (guintptr) tables->content->data;
-  arguments.slots[SLOT_ENTRIES].address = (guintptr) tables->content->data + offset;
-  arguments.slots[SLOT_ENTRIES].stride_bytes = row_bytes;
+static guint reserve (FkTables *tables, const char *key, gsize bytes)
+{
+  guint offset = tables->content->len;
+  guint padded = ((guint) bytes + TABLE_ALIGNMENT - 1) & -TABLE_ALIGNMENT;
 
-  g_autoptr (GBytes) code = fk_interpreter_compile (&pass);
+  g_byte_array_set_size (tables->content, offset + padded);
+  memset (tables->content->data + offset, 0, padded);
+  g_hash_table_insert (tables->offsets, g_strdup (key), g_memdup2 (&offset, sizeof offset));
+  return offset;
+}
+
+static gboolean is_live (const FkTables *tables, const FkIr *ir)
+{
+  for (const FkInstruction *in = ir->code; in < ir->code + ir->length; in++) {
+    if (in->op == FK_OP_PARAM)
+      return TRUE;
+    for (guint i = 0; in->op == FK_OP_LOAD && i < tables->live_bytes->len; i++) {
+      const FkSpan *live = &g_array_index (tables->live_bytes, FkSpan, i);
+      const FkFacts *column = &ir->facts[in->args[1]];
+      if (column->low + in->imm <= live->last && column->high + in->imm >= live->first)
+        return TRUE;
+    }
+  }
+  return FALSE;
+}
+
+static void run (FkTables *tables, const FkPass *pass)
+{
+  FkArguments arguments = { .slots[FK_SLOT_TABLES].address = (guintptr) tables->content->data };
+  g_autoptr (GBytes) code = fk_interpreter_compile (pass);
   gpointer workspace = g_aligned_alloc0 (1, fk_interpreter_get_workspace_bytes (code), 64);
+
   fk_interpreter_run (code, &arguments, 0, 1, workspace);
   g_aligned_free (workspace);
+}
+
+/* @ir stores the entries from offset zero on. Returns: where they really are */
+static guint fill (FkTables *tables, const char *key, FkIr *ir, const FkTable *table)
+{
+  g_autoptr (FkPass) pass = g_new0 (FkPass, 1);
+  pass->width = table->width;
+  pass->height = (guint) ir->spans[FK_AXIS_Y].last + 1;
+  pass->items = pass->cell_width = pass->cell_height = 1;
+
+  guint bytes = pass->width * pass->height * table->entry_bytes;
+  guint offset = reserve (tables, key, bytes);
+  for (FkInstruction *in = ir->code; in < ir->code + ir->length; in++)
+    if (in->op == FK_OP_STORE)
+      in->imm += (gint32) offset;
+  pass->edge.ir = fk_ir_place (ir);
+
+  if (is_live (tables, ir)) {
+    const FkSpan filled = { (gint32) offset, (gint32) (offset + bytes - 1) };
+    g_array_append_val (tables->live_bytes, filled);
+    g_ptr_array_add (tables->passes, g_steal_pointer (&pass));
+  } else {
+    run (tables, pass);
+  }
   return offset;
+}
+
+static FkValue locate (FkBuilder *b, const FkTable *table, FkValue x, FkValue y)
+{
+  FkValue index = fk_ir_iadd (b, fk_ir_affine (b, y, (gint32) table->width, 0), x);
+  return fk_ir_affine (b, index, (gint32) table->entry_bytes, (gint32) table->offset_bytes);
 }
 
 FkTable fk_table_finish (FkTables *tables, FkBuilder *b, FkValue entry)
@@ -84,26 +135,36 @@ FkTable fk_table_finish (FkTables *tables, FkBuilder *b, FkValue entry)
     entry = fk_ir_to_bits (b, entry);
   else if (table.facts.low >= 0 && table.facts.high <= G_MAXUINT16)
     table.entry_bytes = table.facts.high <= G_MAXUINT8 ? 1 : 2;
-  fk_ir_store (b, SLOT_ENTRIES, y, fk_ir_affine (b, x, (gint32) table.entry_bytes, 0),
-      table.entry_bytes, fk_ir_bool (b, TRUE), entry);
+  FkValue column = locate (b, &table, x, y), row = fk_ir_int (b, 0);
+  fk_ir_store (b, FK_SLOT_TABLES, row, column, table.entry_bytes, fk_ir_bool (b, TRUE), entry);
 
   g_autoptr (FkIr) ir = fk_builder_finish (b);
   g_autoptr (GChecksum) checksum = g_checksum_new (G_CHECKSUM_SHA256);
   fk_ir_hash (ir, checksum);
-  const guint *known = g_hash_table_lookup (tables->offsets, g_checksum_get_string (checksum));
-  table.offset_bytes = known ? *known : fill (tables, ir, &table);
-  if (!known) {
-    g_hash_table_insert (tables->offsets, g_strdup (g_checksum_get_string (checksum)),
-        g_memdup2 (&table.offset_bytes, sizeof table.offset_bytes));
-  }
+  const char *key = g_checksum_get_string (checksum);
+  const guint *known = g_hash_table_lookup (tables->offsets, key);
+  table.offset_bytes = known ? *known : fill (tables, key, ir, &table);
+  return table;
+}
+
+FkTable fk_tables_add_data (
+    FkTables *tables, GBytes *data, FkIrType type, guint entry_bytes, guint width)
+{
+  FkTable table = { 0, width, entry_bytes, type,
+    { .high = entry_bytes == 1 ? G_MAXUINT8 : G_MAXUINT16 } };
+  g_autofree char *key = g_strdup_printf ("%p", (gpointer) data);
+  const guint *known = g_hash_table_lookup (tables->offsets, key);
+
+  table.offset_bytes = known ? *known : reserve (tables, key, g_bytes_get_size (data));
+  if (!known)
+    memcpy (tables->content->data + table.offset_bytes, g_bytes_get_data (data, NULL),
+        g_bytes_get_size (data));
   return table;
 }
 
 FkValue fk_table_read (FkBuilder *b, const FkTable *table, FkValue x, FkValue y)
 {
-  FkValue index = fk_ir_iadd (b, fk_ir_affine (b, y, (gint32) table->width, 0), x);
-  FkValue column =
-      fk_ir_affine (b, index, (gint32) table->entry_bytes, (gint32) table->offset_bytes);
+  FkValue column = locate (b, table, x, y);
   FkValue word = fk_ir_load (b, FK_SLOT_TABLES, fk_ir_int (b, 0), column, table->entry_bytes);
 
   if (table->type == FK_IR_F32)

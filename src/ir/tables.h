@@ -3,6 +3,7 @@
 #pragma once
 
 #include "ir/builder.h"
+#include "ir/pass.h"
 
 /* In every pass and every table's IR, this slot is the buffer of tables, which is one row. */
 #define FK_SLOT_TABLES 0
@@ -29,7 +30,20 @@ typedef struct {
 FkBuilder *fk_table_begin (guint width, guint height);
 
 /* Frees @b, and fills a table with its value @entry, which may read earlier tables. An equal table
- * is kept once. */
+ * is kept once. One that depends on live values is left to a pass. */
 FkTable fk_table_finish (FkTables *tables, FkBuilder *b, FkValue entry);
 
+/* The buffer of tables must stay below this. */
+#define FK_MAX_TABLE_BYTES (1u << 30)
+
+/* Makes a table of @data, once for each GBytes, which must outlast @tables. It has rows of @width
+ * entries of @entry_bytes: floats if @type is FK_IR_F32, else unsigned integers of 1 or 2 bytes. */
+FkTable fk_tables_add_data (
+    FkTables *tables, GBytes *data, FkIrType type, guint entry_bytes, guint width);
+
+/* Returns: (transfer full): the passes (FkPass) that fill the tables which depend on live values,
+ * in order. Only their slots and threads are left to set. */
+GPtrArray *fk_tables_steal_passes (FkTables *tables);
+
+/* The caller keeps @x and @y inside the table. */
 FkValue fk_table_read (FkBuilder *b, const FkTable *table, FkValue x, FkValue y);

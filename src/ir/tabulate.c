@@ -1,7 +1,5 @@
 /* Turns costly functions of one byte into tables.
  * SPDX-License-Identifier: LGPL-2.1-or-later */
-#include <stdlib.h>
-
 #include "ir/optimise.h"
 
 #define MAX_ENTRIES 256
@@ -10,6 +8,7 @@ typedef struct {
   FkValue source; /* The one small integer that the value depends on, if there is one. */
   guint cost;     /* The longest path from there. */
   gboolean is_root;
+  gboolean is_fixed; /* That it follows from constants and live values alone. */
 } Origin;
 
 static guint cost_of (FkOpcode op)
@@ -24,9 +23,15 @@ static Origin trace (const FkIr *ir, const Origin *origins, FkValue v)
   Origin origin = { 0 };
   gboolean has_one_source = fk_opcode_is_arithmetic (in->op);
 
+  origin.is_fixed = in->op == FK_OP_CONST || in->op == FK_OP_PARAM || has_one_source;
+  for (guint i = 0; has_one_source && i < fk_opcodes[in->op].n_args; i++)
+    origin.is_fixed &= origins[in->args[i]].is_fixed;
+  if (origin.is_fixed)
+    return origin;
+
   for (guint i = 0; has_one_source && i < fk_opcodes[in->op].n_args; i++) {
     const Origin *arg = &origins[in->args[i]];
-    if (ir->code[in->args[i]].op == FK_OP_CONST)
+    if (arg->is_fixed)
       continue;
     has_one_source = arg->source && (!origin.source || origin.source == arg->source);
     origin.source = arg->source;
@@ -36,58 +41,42 @@ static Origin trace (const FkIr *ir, const Origin *origins, FkValue v)
     return origin;
 
   /* Only what comes from memory: coordinates must stay as they are for loads to be regular. */
-  gboolean is_small = in->type == FK_IR_I32 && in->op != FK_OP_CONST &&
-      (facts->rate & FK_RATE_FRAME) && facts->high - facts->low < MAX_ENTRIES;
+  gboolean is_small = in->type == FK_IR_I32 && (facts->rate & FK_RATE_FRAME) &&
+      facts->high - facts->low < MAX_ENTRIES;
   return (Origin){ .source = is_small ? v : 0 };
 }
 
-static int compare_values (const void *x, const void *y)
+/* Copies what @root needs down to the values that are already marked. It goes by the order of use,
+ * so that equal functions give equal IR. */
+static void copy_needed (FkBuilder *b, const FkIr *ir, FkValue root, FkValue *marks, FkValue *map)
 {
-  return (int) *(const FkValue *) x - (int) *(const FkValue *) y;
-}
+  g_autoptr (GArray) waiting = g_array_new (FALSE, FALSE, sizeof (FkValue));
 
-/* Returns: the instructions between @source and @root, in order. @visitor marks them. */
-static GArray *collect (const FkIr *ir, FkValue source, FkValue root, FkValue *visitor)
-{
-  GArray *found = g_array_new (FALSE, FALSE, sizeof (FkValue));
-
-  visitor[source] = root;
-  g_array_append_val (found, root);
-  for (guint i = 0; i < found->len; i++) {
-    const FkValue *args = ir->code[g_array_index (found, FkValue, i)].args;
-    for (; *args; args++) {
-      if (visitor[*args] != root) {
-        visitor[*args] = root;
-        g_array_append_vals (found, args, 1);
-      }
+  g_array_append_val (waiting, root);
+  while (waiting->len > 0) {
+    FkValue v = g_array_index (waiting, FkValue, waiting->len - 1);
+    const FkValue *arg = ir->code[v].args;
+    while (*arg && marks[*arg] == root)
+      arg++;
+    if (*arg) {
+      g_array_append_vals (waiting, arg, 1);
+    } else {
+      map[v] = fk_ir_copy (b, ir, v, map);
+      marks[v] = root;
+      g_array_set_size (waiting, waiting->len - 1);
     }
   }
-  g_array_sort (found, compare_values);
-  return found;
-}
-
-/* Copies @v and first its constants, so that equal functions give equal IR. */
-static void copy_in_order_of_use (FkBuilder *b, const FkIr *ir, FkValue v, FkValue *map)
-{
-  for (const FkValue *arg = ir->code[v].args; *arg; arg++)
-    if (ir->code[*arg].op == FK_OP_CONST)
-      map[*arg] = fk_ir_copy (b, ir, *arg, map);
-  map[v] = fk_ir_copy (b, ir, v, map);
 }
 
 static FkTable make_table (
-    const FkIr *ir, FkTables *tables, FkValue source, FkValue root, FkValue *visitor, FkValue *map)
+    const FkIr *ir, FkTables *tables, FkValue source, FkValue root, FkValue *marks, FkValue *map)
 {
   const FkFacts *range = &ir->facts[source];
-  g_autoptr (GArray) steps = collect (ir, source, root, visitor);
   FkBuilder *b = fk_table_begin ((guint) (range->high - range->low) + 1, 1);
 
   map[source] = fk_ir_affine (b, fk_ir_coord (b, FK_AXIS_X), 1, (gint32) range->low);
-  for (guint i = 0; i < steps->len; i++) {
-    FkValue v = g_array_index (steps, FkValue, i);
-    if (ir->code[v].op != FK_OP_CONST)
-      copy_in_order_of_use (b, ir, v, map);
-  }
+  marks[source] = root;
+  copy_needed (b, ir, root, marks, map);
   return fk_table_finish (tables, b, map[root]);
 }
 
@@ -104,7 +93,7 @@ FkIr *fk_ir_tabulate (const FkIr *ir, FkTables *tables, guint least_cost)
 
   g_autofree FkValue *map = g_new0 (FkValue, ir->length);
   g_autofree FkValue *table_map = g_new0 (FkValue, ir->length);
-  g_autofree FkValue *visitor = g_new0 (FkValue, ir->length);
+  g_autofree FkValue *marks = g_new0 (FkValue, ir->length);
   FkBuilder *b = fk_builder_new (ir->spans);
   for (FkValue v = 1; v < ir->length; v++) {
     if (!origins[v].is_root) {
@@ -112,7 +101,7 @@ FkIr *fk_ir_tabulate (const FkIr *ir, FkTables *tables, guint least_cost)
       continue;
     }
     FkValue source = origins[v].source;
-    FkTable table = make_table (ir, tables, source, v, visitor, table_map);
+    FkTable table = make_table (ir, tables, source, v, marks, table_map);
     FkValue index = fk_ir_isub (b, map[source], fk_ir_int (b, (gint32) ir->facts[source].low));
     map[v] = fk_table_read (b, &table, index, fk_ir_int (b, 0));
   }

@@ -42,6 +42,8 @@ void fk_call_free (FkCall *call)
 {
   for (guint i = 0; i < call->n_args; i++)
     fk_arg_clear (&call->args[i]);
+  if (call->data)
+    call->op->unload (call->data);
   g_free (call->args);
   g_free (call);
 }
@@ -117,7 +119,7 @@ static gboolean read_given (FkCall *call, const FkSyntaxOp *syntax, GError **err
   return TRUE;
 }
 
-static gboolean complete (FkArg *arg, GError **error)
+static gboolean complete (FkArg *arg, const char *folder, GError **error)
 {
   const FkParam *param = arg->param;
 
@@ -131,10 +133,14 @@ static gboolean complete (FkArg *arg, GError **error)
     if (!fk_arg_read (arg, &fallback, error))
       return FALSE;
   }
+  if (arg->path && folder && !g_path_is_absolute (arg->path)) {
+    g_autofree char *relative = arg->path;
+    arg->path = g_build_filename (folder, relative, NULL);
+  }
   return fk_arg_finish (arg, error);
 }
 
-FkCall *fk_call_new (const FkOp *op, const FkSyntaxOp *syntax, GError **error)
+FkCall *fk_call_new (const FkOp *op, const FkSyntaxOp *syntax, const char *folder, GError **error)
 {
   g_autoptr (FkCall) call = g_new0 (FkCall, 1);
 
@@ -148,7 +154,7 @@ FkCall *fk_call_new (const FkOp *op, const FkSyntaxOp *syntax, GError **error)
   if (syntax && syntax->n_args > 0 && !read_given (call, syntax, error))
     return NULL;
   for (guint i = 0; i < call->n_args; i++)
-    if (!complete (&call->args[i], error))
+    if (!complete (&call->args[i], folder, error))
       return NULL;
   return g_steal_pointer (&call);
 }

@@ -2,25 +2,31 @@
  * SPDX-License-Identifier: LGPL-2.1-or-later */
 #pragma once
 
+#include <fkfuse/params.h>
+
 #include "chain/node.h"
 #include "stage/sink.h"
 
 typedef enum {
-  FK_PARAM_NUMBER,   /* May be live. */
-  FK_PARAM_NUMBERS,  /* One or a list, which may hold lists; they may be live. */
-  FK_PARAM_CONSTANT, /* A number that may not be live. */
-  FK_PARAM_INTEGER,  /* Likewise. */
+  FK_PARAM_NUMBER,      /* May be live. */
+  FK_PARAM_NUMBERS,     /* One or a list, which may hold lists; they may be live. */
+  FK_PARAM_EXPRESSIONS, /* One or a list, which the op checks itself. */
+  FK_PARAM_CONSTANT,    /* A number that may not be live. */
+  FK_PARAM_INTEGER,     /* Likewise. */
   FK_PARAM_SIZE,
   FK_PARAM_BOOLEAN,
   FK_PARAM_CHOICE,
   FK_PARAM_TYPE,
   FK_PARAM_WORD,
+  FK_PARAM_FILE,
 } FkParamKind;
 
 typedef enum {
   FK_PARAM_REQUIRED = 1 << 0,
-  FK_PARAM_NAMED = 1 << 1, /* Only as name=value. */
-  FK_PARAM_REST = 1 << 2,  /* Takes all the positional numbers that follow, as one list. */
+  FK_PARAM_NAMED = 1 << 1,   /* Only as name=value. */
+  FK_PARAM_REST = 1 << 2,    /* Takes all the positional numbers that follow, as one list. */
+  FK_PARAM_OR_FILE = 1 << 3, /* Numbers: or the quoted name of a file. */
+  FK_PARAM_ODD = 1 << 4,     /* A size: of a neighbourhood, where N stands for NxN. */
 } FkParamFlags;
 
 /* A positional argument goes to the first free parameter of a kind that it can be. */
@@ -36,7 +42,9 @@ typedef struct {
 typedef struct {
   const FkParam *param;
   gboolean is_given, is_positional;
-  char *text;       /* Without quotes. */
+  char *text; /* Without quotes. */
+  char *path; /* Of a file, from the working directory. */
+  gboolean is_live;
   GPtrArray *nodes; /* The trees of the value. */
 
   double number;
@@ -59,6 +67,7 @@ struct FkCall {
   const FkCall *previous;
   FkArg *args; /* One for each parameter. */
   guint n_args;
+  gpointer data; /* What the op has loaded. */
 };
 
 /* What a chain is applied to, and what comes of it. */
@@ -67,6 +76,11 @@ typedef struct {
   const FkShape *input, *wish;
   guint input_buffer, output_buffer;
   gint32 free_size[2]; /* For an op with no size of its own; zero where it is left open. */
+
+  const FkParams *params; /* Optional: gives each live scalar its present value. */
+
+  GArray *lives; /* FkLive */
+  gboolean has_live_geometry;
 
   FkSink *sink;
   FkResult result;
@@ -87,13 +101,23 @@ struct FkOp {
   /* For the ops that share an `apply`. */
   FkChannelFunc *lower;
   guint cost;
+
+  /* Optional. Reads the op's files, once, after `check`. Returns: the call's data, which may
+   * be NULL; @error is set on failure */
+  gpointer (*load) (const FkCall *call, GError **error);
+  GDestroyNotify unload;
+
+  gboolean takes_layers; /* That it can work on a tensor of more than four channels. */
 };
+
+#define FK_MAX_NEIGHBOURHOOD 255
 
 #define FK_PARAMS(...) ((const FkParam[]){ __VA_ARGS__, { 0 } })
 #define FK_CHOICES(...) ((const char *const[]){ __VA_ARGS__, NULL })
 
-/* Matches the arguments of @syntax, which may be NULL, with the parameters of @op. */
-FkCall *fk_call_new (const FkOp *op, const FkSyntaxOp *syntax, GError **error);
+/* Matches the arguments of @syntax, which may be NULL, with the parameters of @op. Relative paths
+ * start at @folder, or if that is NULL at the working directory. */
+FkCall *fk_call_new (const FkOp *op, const FkSyntaxOp *syntax, const char *folder, GError **error);
 void fk_call_free (FkCall *call);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (FkCall, fk_call_free)
 

@@ -2,15 +2,51 @@
  * SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "ops/numbers.h"
 
+#include "ops/expression.h"
+#include "ops/live.h"
 #include "stage/channels.h"
 
 const char *const fk_border_names[] = { "constant", "replicate", "reflect", "reflect101", "wrap",
   NULL };
 
-static FkScalar get_scalar (FkContext *context, const FkNode *node)
+typedef struct {
+  const FkNode *node;
+  const GArray *lives;
+  const FkParams *params;
+  guint width, channel;
+} LiveScalar;
+
+static FkValue lower_live (FkLowering *lowering, const FkScalar *scalar)
+{
+  const LiveScalar *live = scalar->data;
+  const FkScope scope = { lowering, live->lives, live->width, live->channel };
+  return fk_expression_lower (&scope, live->node);
+}
+
+static double get_present_value (const char *name, gconstpointer data)
+{
+  const LiveScalar *live = data;
+  double numbers[4] = { 0 };
+  return numbers[fk_params_get (live->params, name, numbers) > 1 ? live->channel : 0];
+}
+
+/* A live name in @node stands for one number, or for @width of which this is number @channel. */
+static FkScalar get_scalar (FkContext *context, const FkNode *node, guint width, guint channel)
 {
   FkScalar scalar = { 0 };
-  fk_node_evaluate (node, &scalar.value, NULL);
+
+  if (!fk_node_find_lives (node, NULL)) {
+    fk_node_evaluate (node, &scalar.value, NULL);
+    return scalar;
+  }
+
+  LiveScalar *live = fk_graph_alloc (context->graph, sizeof *live);
+  *live = (LiveScalar){ node, context->lives, context->params, width, channel };
+  fk_context_bind (context, node, width);
+  scalar.lower = lower_live;
+  scalar.data = live;
+  if (context->params)
+    fk_node_evaluate_live (node, get_present_value, live, &scalar.value, NULL);
   return scalar;
 }
 
@@ -18,7 +54,7 @@ const FkScalar *fk_arg_get_numbers (FkContext *context, const FkArg *arg)
 {
   FkScalar *numbers = fk_graph_alloc (context->graph, arg->leaves->len * sizeof *numbers);
   for (guint i = 0; i < arg->leaves->len; i++)
-    numbers[i] = get_scalar (context, arg->leaves->pdata[i]);
+    numbers[i] = get_scalar (context, arg->leaves->pdata[i], 1, 0);
   return numbers;
 }
 
@@ -40,7 +76,8 @@ const FkScalar *fk_arg_get_channels (
 
   FkScalar *numbers = fk_graph_alloc (context->graph, 4 * sizeof *numbers);
   for (guint c = 0; c < channels; c++)
-    numbers[c] = get_scalar (context, arg->leaves->pdata[count == 1 ? 0 : c]);
+    numbers[c] = count == 1 ? get_scalar (context, arg->leaves->pdata[0], channels, c)
+                            : get_scalar (context, arg->leaves->pdata[c], 1, 0);
   return numbers;
 }
 

@@ -5,6 +5,9 @@
 #include <math.h>
 #include <string.h>
 
+#include "ops/expression.h"
+#include "ops/live.h"
+
 static const char *const booleans[] = { "false", "true", "no", "yes", "0", "1", NULL };
 static const char *const type_names[] = { "uchar", "char", "ushort", "short", "int", "half",
   "float", NULL };
@@ -52,7 +55,13 @@ char *fk_param_describe (const FkParam *param)
     [FK_PARAM_BOOLEAN] = "true or false",
     [FK_PARAM_TYPE] = "a type such as float or uchar4",
     [FK_PARAM_WORD] = "a word",
+    [FK_PARAM_EXPRESSIONS] = "an expression such as v*2, or one for each channel",
+    [FK_PARAM_FILE] = "a file's name in quotes",
   };
+  if (param->flags & FK_PARAM_ODD)
+    return g_strdup ("an odd size such as 5 or 7x3");
+  if (param->flags & FK_PARAM_OR_FILE)
+    return g_strdup ("a number, a list such as (1,0.5,2), or a file's name in quotes");
   if (param->kind != FK_PARAM_CHOICE)
     return g_strdup (kinds[param->kind]);
   g_autofree char *list = g_strjoinv (", ", (char **) param->choices);
@@ -67,6 +76,8 @@ gboolean fk_param_suits (const FkParam *param, const FkSyntaxArg *syntax)
 
   switch (param->kind) {
     case FK_PARAM_WORD:
+    case FK_PARAM_FILE:
+    case FK_PARAM_EXPRESSIONS:
       return TRUE;
     case FK_PARAM_BOOLEAN:
       return find_choice (booleans, text) >= 0;
@@ -82,10 +93,12 @@ gboolean fk_param_suits (const FkParam *param, const FkSyntaxArg *syntax)
   g_autoptr (FkNode) node = fk_node_parse (syntax, NULL);
   if (!node)
     return TRUE;
-  if (param->kind == FK_PARAM_SIZE || node->kind == FK_NODE_SIZE)
+  if (node->kind == FK_NODE_SIZE ||
+      (param->kind == FK_PARAM_SIZE && !(param->flags & FK_PARAM_ODD)))
     return param->kind == FK_PARAM_SIZE && node->kind == FK_NODE_SIZE;
-  return node->kind != FK_NODE_TEXT &&
-      (node->kind != FK_NODE_WORD || g_str_equal (node->text, "pi"));
+  if (node->kind == FK_NODE_TEXT)
+    return (param->flags & FK_PARAM_OR_FILE) != 0;
+  return node->kind != FK_NODE_WORD || g_str_equal (node->text, "pi");
 }
 
 static gboolean refuse_form (const FkArg *arg, GError **error)
@@ -109,18 +122,52 @@ static gboolean check_range (const FkArg *arg, double value, GError **error)
 
   if (param->least == param->most || (value >= param->least && value <= param->most))
     return TRUE;
-  gboolean is_limit = param->most == FK_MAX_SIDE && value > param->most;
+  gboolean is_limit =
+      (param->most == FK_MAX_SIDE ||
+          (param->most == FK_MAX_NEIGHBOURHOOD && param->kind == FK_PARAM_INTEGER)) &&
+      value > param->most;
   g_set_error (error, FK_ERROR, is_limit ? FK_ERROR_LIMIT : FK_ERROR_ARGUMENT,
       "\"%s\" is %s, which is %s; give a number from %s to %s", param->name,
       g_ascii_formatd (digits[0], sizeof digits[0], "%g", value),
-      is_limit ? "past the limit of a side" : "out of range",
+      is_limit ? "past the limit" : "out of range",
       g_ascii_formatd (digits[1], sizeof digits[1], "%g", param->least),
       g_ascii_formatd (digits[2], sizeof digits[2], "%g", param->most));
   return FALSE;
 }
 
+static gboolean evaluate_fixed (const FkArg *arg, const FkNode *node, double *value, GError **error)
+{
+  if (!fk_node_find_lives (node, NULL))
+    return fk_node_evaluate (node, value, error);
+  fk_refuse (
+      error, "\"%s\" shapes the kernel, so it cannot be live; give a constant", arg->param->name);
+  return FALSE;
+}
+
+static gboolean read_neighbourhood (FkArg *arg, const FkNode *node, GError **error)
+{
+  for (guint axis = 0; axis < 2; axis++) {
+    double side;
+    if (!evaluate_fixed (
+            arg, node->kind == FK_NODE_SIZE ? node->children[axis] : node, &side, error))
+      return FALSE;
+    if (side > FK_MAX_NEIGHBOURHOOD) {
+      g_set_error (error, FK_ERROR, FK_ERROR_LIMIT,
+          "the size %s is past the limit of %d for a neighbourhood; give a smaller one", arg->text,
+          FK_MAX_NEIGHBOURHOOD);
+      return FALSE;
+    }
+    if (fmod (side, 2) != 1)
+      return refuse_form (arg, error);
+    arg->size[axis] = (gint32) side;
+  }
+  return TRUE;
+}
+
 static gboolean read_size (FkArg *arg, const FkNode *node, GError **error)
 {
+  if (arg->param->flags & FK_PARAM_ODD)
+    return read_neighbourhood (arg, node, error);
   if (node->kind != FK_NODE_SIZE)
     return refuse_form (arg, error);
 
@@ -145,7 +192,7 @@ static gboolean read_constant (FkArg *arg, const FkNode *node, GError **error)
 {
   if (node->kind == FK_NODE_SIZE || node->kind == FK_NODE_LIST || node->kind == FK_NODE_TEXT)
     return refuse_form (arg, error);
-  if (!fk_node_evaluate (node, &arg->number, error) || !check_range (arg, arg->number, error))
+  if (!evaluate_fixed (arg, node, &arg->number, error) || !check_range (arg, arg->number, error))
     return FALSE;
   if (arg->param->kind != FK_PARAM_INTEGER)
     return TRUE;
@@ -179,6 +226,16 @@ gboolean fk_arg_read (FkArg *arg, const FkSyntaxArg *syntax, GError **error)
 {
   g_free (arg->text);
   arg->text = unquote (syntax->text);
+  if (arg->param->kind == FK_PARAM_FILE ||
+      ((arg->param->flags & FK_PARAM_OR_FILE) && !g_str_equal (arg->text, syntax->text) &&
+          !arg->is_given)) {
+    arg->path = g_strdup (arg->text);
+    return TRUE;
+  }
+  if (arg->path) {
+    fk_refuse (error, "%s follows a file; give either the file or numbers", arg->text);
+    return FALSE;
+  }
   if (arg->param->kind >= FK_PARAM_BOOLEAN)
     return read_word (arg, error);
 
@@ -197,7 +254,7 @@ gboolean fk_arg_read (FkArg *arg, const FkSyntaxArg *syntax, GError **error)
       return read_constant (arg, node, error);
     default:
       return (node->kind != FK_NODE_SIZE && node->kind != FK_NODE_TEXT &&
-                 (node->kind != FK_NODE_LIST || arg->param->kind == FK_PARAM_NUMBERS)) ||
+                 (node->kind != FK_NODE_LIST || arg->param->kind != FK_PARAM_NUMBER)) ||
           refuse_form (arg, error);
   }
 }
@@ -205,12 +262,18 @@ gboolean fk_arg_read (FkArg *arg, const FkSyntaxArg *syntax, GError **error)
 static gboolean add_leaf (FkArg *arg, FkNode *node, GError **error)
 {
   g_ptr_array_add (arg->leaves, node);
+  if (arg->param->kind == FK_PARAM_EXPRESSIONS)
+    return TRUE;
+  if (fk_node_find_lives (node, NULL)) {
+    arg->is_live = TRUE;
+    return fk_expression_check (node, NULL, error);
+  }
   return fk_node_evaluate (node, &arg->number, error) && check_range (arg, arg->number, error);
 }
 
 gboolean fk_arg_finish (FkArg *arg, GError **error)
 {
-  if (!arg->nodes || arg->param->kind > FK_PARAM_NUMBERS)
+  if (!arg->nodes || arg->param->kind > FK_PARAM_EXPRESSIONS)
     return TRUE;
 
   FkNode **items = (FkNode **) arg->nodes->pdata;
@@ -242,6 +305,7 @@ gboolean fk_arg_finish (FkArg *arg, GError **error)
 
 void fk_arg_clear (FkArg *arg)
 {
+  g_free (arg->path);
   g_free (arg->text);
   g_clear_pointer (&arg->nodes, g_ptr_array_unref);
   g_clear_pointer (&arg->leaves, g_ptr_array_unref);

@@ -166,8 +166,10 @@ static FkStage *describe_tensor (FkContext *context, const FkCall *call, FkStage
   return fk_stage_to_channels (stage);
 }
 
-static void describe_result (const FkPicture *picture, const FkShape *input, FkResult *result)
+static void describe_result (FkContext *context, const FkPicture *picture)
 {
+  const FkShape *input = context->input;
+  FkResult *result = &context->result;
   static const double identity[9] = { 1, 0, 0, 0, 1, 0, 0, 0, 1 };
 
   result->shape.width = (guint) picture->size[0];
@@ -177,7 +179,7 @@ static void describe_result (const FkPicture *picture, const FkShape *input, FkR
   result->turns = picture->turns;
   result->changes_colours = picture->changes_colours;
   result->is_projective = picture->is_projective;
-  result->moves_pixels = !picture->is_projective ||
+  result->moves_pixels = context->has_live_geometry || !picture->is_projective ||
       result->shape.width != (input->window.width ? input->window.width : input->width) ||
       result->shape.height != (input->window.width ? input->window.height : input->height);
   for (guint i = 0; i < G_N_ELEMENTS (identity); i++) {
@@ -191,7 +193,7 @@ static FkStage *apply_write (FkContext *context, const FkCall *call, FkStage *st
   const FkShape *shape = &context->result.shape;
   gboolean is_tensor = fk_call_get (call, "layout")->is_given;
 
-  describe_result (&stage->picture, context->input, &context->result);
+  describe_result (context, &stage->picture);
   if (is_tensor)
     stage = describe_tensor (context, call, stage);
   else if (!describe_video (context, call, &stage->picture, error))

@@ -2,11 +2,12 @@
  * SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "plan/apply.h"
 
-#include <string.h>
+#include "ops/live.h"
 
 /* How often the size of a free `resize` is corrected for what the ops after it do. */
 #define MAX_CORRECTIONS 3
 
+static const FkSchedule any_schedule;
 static const char *const layout_names[] = { "video", "a chw tensor", "an hwc tensor" };
 
 static gboolean fail (GError **error, FkError code, const char *format, ...) G_GNUC_PRINTF (3, 4);
@@ -78,7 +79,26 @@ void fk_context_free (FkContext *context)
 {
   fk_graph_free (context->graph);
   g_ptr_array_unref (context->warnings);
+  g_array_unref (context->lives);
   g_free (context);
+}
+
+static FkStage *apply_call (FkContext *context, const FkCall *call, FkStage *source, GError **error)
+{
+  if (source && source->picture.layers > 1 && !call->op->takes_layers) {
+    return fk_refuse (error,
+        "the tensor has %d channels, and with more than 4 only geometry and then \"argmax\" can "
+        "follow; add that, or check the layout that \"read\" names",
+        source->picture.layers);
+  }
+  FkStage *stage = call->op->apply (context, call, source, error);
+  if (!stage || fk_lives_count_words (context->lives) <= FK_MAX_VALUES)
+    return stage;
+  fail (error, FK_ERROR_LIMIT,
+      "the chain is past the limit of %d live numbers, where one for each channel counts so often; "
+      "make some constant",
+      FK_MAX_VALUES - FK_FIRST_LIVE_WORD);
+  return NULL;
 }
 
 static FkContext *apply_calls (
@@ -88,10 +108,11 @@ static FkContext *apply_calls (
   FkStage *stage = NULL;
 
   context->graph = fk_graph_new (schedule);
+  context->lives = g_array_new (FALSE, FALSE, sizeof (FkLive));
   context->warnings = g_ptr_array_new_with_free_func (g_free);
   for (guint i = 0; i < chain->calls->len; i++) {
     const FkCall *call = chain->calls->pdata[i];
-    stage = call->op->apply (context, call, stage, error);
+    stage = apply_call (context, call, stage, error);
     if (!stage) {
       g_autofree char *place = fk_call_describe (call);
       g_prefix_error (error, "%s: ", place);
@@ -199,14 +220,26 @@ FkContext *fk_chain_apply (const FkChain *chain, const FkShape *inputs, guint n_
   return context && meet_wish (chain, context, error) ? g_steal_pointer (&context) : NULL;
 }
 
+gboolean fk_chain_reapply (
+    const FkChain *chain, const FkContext *context, const FkParams *params, FkResult *result)
+{
+  FkContext start = *context;
+  start.params = params;
+
+  g_autoptr (FkContext) again = apply_calls (chain, &start, &any_schedule, NULL);
+  if (again)
+    *result = again->result;
+  return again != NULL;
+}
+
 gboolean fk_chain_query (const FkChain *chain, const FkShape *inputs, guint n_inputs,
     const FkShape *wishes, FkResult *results, guint n_outputs, GError **error)
 {
-  static const FkSchedule any;
+
   g_return_val_if_fail (chain && inputs && results, FALSE);
 
   g_autoptr (FkContext) context =
-      fk_chain_apply (chain, inputs, n_inputs, wishes, n_outputs, &any, error);
+      fk_chain_apply (chain, inputs, n_inputs, wishes, n_outputs, &any_schedule, error);
   if (context)
     results[0] = context->result;
   return context != NULL;

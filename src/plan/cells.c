@@ -73,7 +73,7 @@ void fk_pass_choose_cell (FkPass *pass, const FkSink *sink, const FkSchedule *sc
     pass->cell_height = schedule->cell_height;
 }
 
-void fk_pass_choose_threads (FkPass *pass, const FkSink *sink, const FkSchedule *schedule)
+void fk_pass_choose_threads (FkPass *pass, const FkSchedule *schedule)
 {
   guint columns = pass->fast.ir ? pass->end_cell_x : pass->width;
 

@@ -8,4 +8,4 @@
 void fk_pass_choose_cell (FkPass *pass, const FkSink *sink, const FkSchedule *schedule);
 
 /* Sets the shape of a GPU's thread blocks, once the cells are known. */
-void fk_pass_choose_threads (FkPass *pass, const FkSink *sink, const FkSchedule *schedule);
+void fk_pass_choose_threads (FkPass *pass, const FkSchedule *schedule);

@@ -2,7 +2,11 @@
  * SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "plan/chain.h"
 
+#include <stdlib.h>
+#include <string.h>
+
 #include "ops/file.h"
+#include "ops/live.h"
 #include "ops/table.h"
 
 static gboolean is_op (const FkOp *op, const char *name)
@@ -26,7 +30,7 @@ static const FkOp *find_op (const FkSyntaxOp *syntax, GError **error)
 }
 
 /* A `check` sets is_identity if its own op is one. */
-static gboolean check_call (FkChain *chain, const FkCall *call, GError **error)
+static gboolean check_call (FkChain *chain, FkCall *call, GError **error)
 {
   gboolean was_identity = chain->traits.is_identity;
 
@@ -34,7 +38,13 @@ static gboolean check_call (FkChain *chain, const FkCall *call, GError **error)
   if (call->op->check && !call->op->check (call, &chain->traits, error))
     return FALSE;
   chain->traits.is_identity &= was_identity;
-  return TRUE;
+
+  GError *failure = NULL;
+  if (call->op->load)
+    call->data = call->op->load (call, &failure);
+  if (failure)
+    g_propagate_error (error, failure);
+  return failure == NULL;
 }
 
 static gboolean check_order (const FkChain *chain, const FkOp *op, gboolean is_last, GError **error)
@@ -57,7 +67,9 @@ static gboolean append_call (FkChain *chain, const FkOp *op, const FkSyntaxOp *s
   if (syntax)
     place.position = syntax->position;
 
-  FkCall *call = check_order (chain, op, is_last, error) ? fk_call_new (op, syntax, error) : NULL;
+  FkCall *call = check_order (chain, op, is_last, error)
+      ? fk_call_new (op, syntax, chain->folder, error)
+      : NULL;
   if (call) {
     call->number = place.number;
     call->position = place.position;
@@ -77,7 +89,27 @@ static gboolean imply (FkChain *chain, const char *name, GError **error)
   return append_call (chain, fk_op_table_find (name), NULL, 0, TRUE, error);
 }
 
-static FkChain *bind (const char *text, gssize length, GError **error)
+static int compare_names (const void *x, const void *y)
+{
+  return strcmp (*(const char *const *) x, *(const char *const *) y);
+}
+
+static void list_live_names (FkChain *chain)
+{
+  g_autoptr (GHashTable) names = g_hash_table_new (g_str_hash, g_str_equal);
+  guint count;
+
+  for (guint i = 0; i < chain->calls->len; i++) {
+    const FkCall *call = chain->calls->pdata[i];
+    for (const FkArg *arg = call->args; arg < call->args + call->n_args; arg++)
+      for (guint k = 0; arg->nodes && k < arg->nodes->len; k++)
+        fk_node_find_lives (arg->nodes->pdata[k], names);
+  }
+  chain->live_names = (const char **) g_hash_table_get_keys_as_array (names, &count);
+  qsort (chain->live_names, count, sizeof *chain->live_names, compare_names);
+}
+
+static FkChain *bind (const char *text, gssize length, const char *folder, GError **error)
 {
   g_autoptr (FkSyntax) syntax = fk_syntax_parse (text, length, error);
   if (!syntax)
@@ -87,6 +119,7 @@ static FkChain *bind (const char *text, gssize length, GError **error)
   guint count = syntax->n_ops;
   chain->calls = g_ptr_array_new_with_free_func ((GDestroyNotify) fk_call_free);
   chain->traits.is_identity = TRUE;
+  chain->folder = g_strdup (folder);
 
   if ((count == 0 || !g_str_equal (syntax->ops[0].name, "read")) && !imply (chain, "read", error))
     return NULL;
@@ -98,12 +131,13 @@ static FkChain *bind (const char *text, gssize length, GError **error)
   if ((count == 0 || !g_str_equal (syntax->ops[count - 1].name, "write")) &&
       !imply (chain, "write", error))
     return NULL;
+  list_live_names (chain);
   return g_steal_pointer (&chain);
 }
 
 FkChain *fk_chain_new (const char *text, GError **error)
 {
-  return bind (text ? text : "", -1, error);
+  return bind (text ? text : "", -1, NULL, error);
 }
 
 FkChain *fk_chain_new_from_file (const char *path, GError **error)
@@ -117,7 +151,8 @@ FkChain *fk_chain_new_from_file (const char *path, GError **error)
 
   gsize length;
   const char *text = g_bytes_get_data (content, &length);
-  FkChain *chain = bind (text ? text : "", (gssize) length, error);
+  g_autofree char *folder = g_path_get_dirname (path);
+  FkChain *chain = bind (text ? text : "", (gssize) length, folder, error);
   if (!chain)
     g_prefix_error (error, "%s: ", path);
   return chain;
@@ -132,6 +167,8 @@ static void clear_chain (gpointer data)
 {
   FkChain *chain = data;
   g_ptr_array_unref (chain->calls);
+  g_free (chain->live_names);
+  g_free (chain->folder);
 }
 
 void fk_chain_unref (FkChain *chain)
@@ -151,4 +188,17 @@ const FkTraits *fk_chain_get_traits (const FkChain *chain, guint output)
 {
   g_return_val_if_fail (output == 0, NULL);
   return &chain->traits;
+}
+
+const char *const *fk_chain_get_live_names (const FkChain *chain)
+{
+  return chain->live_names;
+}
+
+gboolean fk_chain_check_params (const FkChain *chain, const FkParams *params, GError **error)
+{
+  for (const char **name = chain->live_names; *name; name++)
+    if (!fk_params_require (params, *name, error))
+      return FALSE;
+  return TRUE;
 }

@@ -124,6 +124,6 @@ FkPass *fk_pass_new (const FkSink *sink, GArray *buffers, FkTables *tables, guin
 
   fk_pass_choose_cell (pass, sink, self.schedule);
   lower_fast_body (&self, pass);
-  fk_pass_choose_threads (pass, sink, self.schedule);
+  fk_pass_choose_threads (pass, self.schedule);
   return pass;
 }

@@ -11,6 +11,8 @@ struct FkKernel {
   guint n_inputs, n_ports; /* The plan's first n_ports buffers are the inputs and outputs. */
   FkFrame *frames;         /* Where each buffer of the plan lies in the current run. */
   FkArguments arguments;
+  gboolean has_params;
+  guint first_pass;  /* Of the next run: past the setup passes while their tables hold. */
   GPtrArray *blocks; /* Of device memory. */
 
   /* On the CPU. */
@@ -39,6 +41,7 @@ static gboolean prepare_for_gpu (FkKernel *kernel, GError **error)
   kernel->ports = g_new (FkPort, kernel->n_ports);
   for (guint i = 0; i < kernel->n_ports; i++)
     fk_port_init (&kernel->ports[i], device, kernel->plan, i);
+  kernel->has_scratch = kernel->plan->n_setup_passes > 0;
   for (guint i = kernel->n_ports; i < kernel->plan->buffers->len; i++)
     kernel->has_scratch |= fk_plan_get_buffer (kernel->plan, i)->role == FK_BUFFER_SCRATCH;
 
@@ -124,6 +127,17 @@ void fk_kernel_free (FkKernel *kernel)
   g_free (kernel);
 }
 
+gboolean fk_kernel_set_params (FkKernel *kernel, const FkParams *params, GError **error)
+{
+  g_return_val_if_fail (kernel && params, FALSE);
+
+  if (!fk_plan_set_params (kernel->plan, params, &kernel->arguments, error))
+    return FALSE;
+  kernel->has_params = TRUE;
+  kernel->first_pass = 0;
+  return TRUE;
+}
+
 const FkResult *fk_kernel_get_result (const FkKernel *kernel, guint output)
 {
   g_return_val_if_fail (output < kernel->plan->results->len, NULL);
@@ -132,7 +146,7 @@ const FkResult *fk_kernel_get_result (const FkKernel *kernel, guint output)
 
 guint fk_kernel_get_n_passes (const FkKernel *kernel)
 {
-  return kernel->plan->passes->len;
+  return kernel->plan->passes->len - kernel->plan->n_setup_passes;
 }
 
 const char *const *fk_kernel_get_warnings (const FkKernel *kernel)
@@ -163,6 +177,12 @@ static gboolean take_frame (FkKernel *kernel, guint index, const FkFrame *given,
     if (frame->stride_bytes[p] == 0)
       frame->stride_bytes[p] = plane->row_bytes;
     gssize stride_bytes = (gssize) frame->stride_bytes[p];
+    if (stride_bytes > G_MAXUINT32 && plane->rows > 1) {
+      g_set_error (error, FK_ERROR, FK_ERROR_LIMIT,
+          "plane %u of %s %u has a stride past the limit of 4 GiB; put its rows closer together", p,
+          side, number);
+      return FALSE;
+    }
     if (stride_bytes < (gssize) plane->row_bytes) {
       g_set_error (error, FK_ERROR, FK_ERROR_SHAPE,
           "plane %u of %s %u has a stride of %" G_GSSIZE_FORMAT " bytes, shorter than its row; "
@@ -179,7 +199,7 @@ static gboolean launch_passes (FkKernel *kernel, gpointer stream, GError **error
   FkDevice *device = kernel->device;
   FkArguments *arguments = &kernel->arguments;
 
-  for (guint i = 0; i < kernel->plan->passes->len; i++) {
+  for (guint i = kernel->first_pass; i < kernel->plan->passes->len; i++) {
     const FkPass *pass = kernel->plan->passes->pdata[i];
     for (guint s = 0; s < pass->n_slots; s++) {
       const FkFrame *frame = &kernel->frames[pass->slots[s].buffer];
@@ -276,6 +296,14 @@ gboolean fk_kernel_run (FkKernel *kernel, const FkFrame *inputs, const FkFrame *
 {
   g_return_val_if_fail (kernel && inputs && outputs, FALSE);
 
+  if (kernel->plan->has_lives && !kernel->has_params) {
+    g_set_error (error, FK_ERROR, FK_ERROR_ARGUMENT,
+        "the chain's live values are not set; call fk_kernel_set_params() before the first run");
+    return FALSE;
+  }
+  fk_plan_set_clock (
+      options ? options->frame_number : 0, options ? options->time_seconds : 0, &kernel->arguments);
+
   for (guint i = 0; i < kernel->n_ports; i++) {
     const FkFrame *frame = i < kernel->n_inputs ? &inputs[i] : &outputs[i - kernel->n_inputs];
     if (!take_frame (kernel, i, frame, error))
@@ -287,6 +315,7 @@ gboolean fk_kernel_run (FkKernel *kernel, const FkFrame *inputs, const FkFrame *
     return FALSE;
 
   kernel->device->counters.runs++;
-  kernel->device->counters.launches += kernel->plan->passes->len;
+  kernel->device->counters.launches += kernel->plan->passes->len - kernel->first_pass;
+  kernel->first_pass = kernel->plan->setup_uses_clock ? 0 : kernel->plan->n_setup_passes;
   return TRUE;
 }

@@ -32,6 +32,9 @@ typedef struct {
 typedef struct {
   gint32 size[2];
   gint32 items;
+  /* More than 1 for a tensor of over four channels. Each is then an item of one channel, and those
+   * of one tensor follow each other. */
+  gint32 layers;
   guint channels; /* In YUV, those that it will have in RGB. */
   FkSpace space;
   double white;

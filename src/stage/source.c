@@ -10,6 +10,7 @@ void fk_stage_describe_input (FkStage *stage, const FkShape *shape, guint channe
 
   stage->picture = (FkPicture){ .size = { (gint32) shape->width, (gint32) shape->height },
     .items = 1,
+    .layers = 1,
     .channels = channels,
     .white = white,
     .alpha_white = white,

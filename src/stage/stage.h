@@ -39,10 +39,9 @@ guint fk_lowering_get_slot (FkLowering *lowering, guint buffer, guint plane);
 /* A number that an op was given: a constant, or one that is known only when a frame runs. */
 typedef struct FkScalar FkScalar;
 struct FkScalar {
-  double value;
+  double value; /* Of a live one: what it is at present, if that is known. */
   FkValue (*lower) (FkLowering *lowering, const FkScalar *scalar); /* NULL for a constant. */
   gconstpointer data;
-  guint index;
 };
 
 FkValue fk_scalar_lower (FkLowering *lowering, const FkScalar *scalar);

@@ -1,0 +1,28 @@
+/* Users' expressions, as IR. Their text never reaches generated code.
+ * SPDX-License-Identifier: LGPL-2.1-or-later */
+#pragma once
+
+#include "ops/call.h"
+
+/* What the names in an expression stand for. */
+typedef struct FkScope FkScope;
+struct FkScope {
+  FkLowering *lowering;
+  const GArray *lives;
+  guint width, channel; /* Of the live values. */
+  /* Optional. Lowers a word other than pi, and the calls `at` and `sample`, whose @args are given.
+   */
+  FkValue (*lower_name) (const FkScope *scope, const char *name, const FkValue args[2]);
+};
+
+/* @words, ended by NULL, are those that a pixel gives meaning to; NULL outside `expr`. */
+gboolean fk_expression_check (const FkNode *node, const char *const *words, GError **error);
+
+/* @node is checked, and its live names are bound. */
+FkValue fk_expression_lower (const FkScope *scope, const FkNode *node);
+
+/* Returns: roughly the instructions that @node takes */
+guint fk_expression_get_cost (const FkNode *node);
+
+/* Returns: how often @node has the word or the call @name */
+guint fk_expression_count (const FkNode *node, const char *name);
