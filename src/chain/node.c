@@ -438,8 +438,9 @@ FkNode *fk_node_parse (const FkSyntaxArg *arg, GError **error)
   Parser parser = { .p = arg->text, .position = arg->position, .error = error };
 
   move_to (&parser, parser.p);
-  g_autoptr (FkNode) node = parse_expression (&parser, LEVEL_CONDITION);
-  if (node && *parser.p)
-    return fail_unexpected (&parser, "put \",\" between arguments and \"|\" between ops");
-  return g_steal_pointer (&node);
+  FkNode *node = parse_expression (&parser, LEVEL_CONDITION);
+  if (!node || *parser.p == '\0')
+    return node;
+  fk_node_free (node);
+  return fail_unexpected (&parser, "put \",\" between arguments and \"|\" between ops");
 }

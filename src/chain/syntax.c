@@ -233,10 +233,13 @@ FkSyntax *fk_syntax_parse (const char *text, gssize length, GError **error)
       s.p = fk_text_skip_spaces (s.p + 1);
   }
 
-  g_autoptr (FkSyntax) syntax = g_new (FkSyntax, 1);
+  FkSyntax *syntax = g_new (FkSyntax, 1);
   syntax->n_ops = ops->len;
   syntax->ops = (FkSyntaxOp *) g_array_free (ops, FALSE);
-  return ok ? g_steal_pointer (&syntax) : NULL;
+  if (ok)
+    return syntax;
+  fk_syntax_free (syntax);
+  return NULL;
 }
 
 void fk_syntax_free (FkSyntax *syntax)

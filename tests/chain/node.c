@@ -2,6 +2,7 @@
  * SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "chain/node.h"
 
+#include <glib/gstdio.h>
 #include <locale.h>
 
 static FkNode *parse (const char *text, GError **error)
@@ -99,29 +100,32 @@ static void test_constants (void)
   }
 }
 
-/* Few machines have a locale with a decimal comma installed, so this compiles one in @folder. */
-static gboolean use_decimal_comma (const char *folder)
+static void run_script (const char *folder, const char *script)
 {
-  static const char script[] =
-      "printf 'CHARMAP\\n<U002C> \\\\x2c\\nEND CHARMAP\\n' > ASCII;"
-      "printf 'LC_NUMERIC\\ndecimal_point \",\"\\nthousands_sep \"\"\\ngrouping -1\\n"
-      "END LC_NUMERIC\\n' | localedef -c -f ./ASCII ./comma";
   const char *command[] = { "/bin/sh", "-c", script, NULL };
 
   g_spawn_sync (folder, (char **) command, NULL,
       G_SPAWN_STDOUT_TO_DEV_NULL | G_SPAWN_STDERR_TO_DEV_NULL, NULL, NULL, NULL, NULL, NULL, NULL);
-  g_setenv ("LOCPATH", folder, TRUE);
-  return setlocale (LC_NUMERIC, "comma") && *localeconv ()->decimal_point == ',';
 }
 
+/* Few machines have a locale with a decimal comma installed, so this compiles one. */
 static void test_numbers_ignore_the_locale (void)
 {
-  g_assert_cmpint (g_mkdir_with_parents (g_get_user_cache_dir (), 0700), ==, 0);
-  if (use_decimal_comma (g_get_user_cache_dir ()))
+  g_autofree char *folder = g_dir_make_tmp ("fkfuse-XXXXXX", NULL);
+
+  g_assert_nonnull (folder);
+  run_script (folder,
+      "printf 'CHARMAP\\n<U002C> \\\\x2c\\nEND CHARMAP\\n' > ASCII;"
+      "printf 'LC_NUMERIC\\ndecimal_point \",\"\\nthousands_sep \"\"\\ngrouping -1\\n"
+      "END LC_NUMERIC\\n' | localedef -c -f ./ASCII ./comma");
+  g_setenv ("LOCPATH", folder, TRUE);
+  if (setlocale (LC_NUMERIC, "comma") && *localeconv ()->decimal_point == ',')
     g_assert_cmpfloat (evaluate ("max(0.5,0,25e-2)", NULL), ==, 0.5);
   else
     g_test_skip ("localedef cannot make a locale with a decimal comma");
   setlocale (LC_NUMERIC, "C");
+  run_script (folder, "rm -rf ASCII comma");
+  g_rmdir (folder);
 }
 
 static void assert_refused (const char *text, FkError code, const char *pattern)
@@ -215,7 +219,7 @@ static void test_long_runs_meet_a_limit (void)
 
 int main (int argc, char **argv)
 {
-  g_test_init (&argc, &argv, G_TEST_OPTION_ISOLATE_DIRS, NULL);
+  g_test_init (&argc, &argv, NULL);
   g_test_add_func ("/node/trees", test_trees);
   g_test_add_func ("/node/constants", test_constants);
   g_test_add_func ("/node/numbers-ignore-the-locale", test_numbers_ignore_the_locale);

@@ -64,13 +64,16 @@ static void run_entry (gconstpointer data)
 
 void add_device_test (const char *path, DeviceTest test, gconstpointer data)
 {
+  /* GLib would not free the data of the tests that a command line leaves out. */
+  static GSList *entries;
   const char *backend;
 
   for (guint i = 0; (backend = fk_backend_get_name (i)); i++) {
     g_autofree char *full_path = g_strconcat (path, "/", backend, NULL);
     const Entry entry = { backend, test, data };
 
-    g_test_add_data_func_full (full_path, g_memdup2 (&entry, sizeof entry), run_entry, g_free);
+    entries = g_slist_prepend (entries, g_memdup2 (&entry, sizeof entry));
+    g_test_add_data_func (full_path, entries->data, run_entry);
   }
 }
 

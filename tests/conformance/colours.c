@@ -23,7 +23,7 @@ static void test_reading (FkDevice *device, gconstpointer data)
 static void test_writing (FkDevice *device, gconstpointer data)
 {
   const FkFormat *format = data;
-  const char *const inputs[] = { "RGBA64_LE " ODD_SIZE, "RGBA 1x1", "RGB 96x8", "GRAY8 8x3" };
+  const char *const inputs[] = { ("RGBA64_LE " ODD_SIZE), "RGBA 1x1", "RGB 96x8", "GRAY8 8x3" };
   g_autofree char *own = g_strconcat (format->name, " " ODD_SIZE, NULL);
 
   for (guint i = 0; i < (is_gpu (device) ? 1 : G_N_ELEMENTS (inputs)); i++)

@@ -45,8 +45,15 @@ static void parse_word (const char *word, FkShape *shape)
 
   for (guint i = 0; i < G_N_ELEMENTS (tags); i++) {
     if (g_str_equal (word, tags[i].word)) {
-      for (gsize byte = 0; byte < sizeof *shape; byte++)
-        ((guint8 *) shape)[byte] |= ((const guint8 *) &tags[i].shape)[byte];
+      const FkShape *tag = &tags[i].shape;
+
+      shape->layout |= tag->layout;
+      shape->items |= tag->items;
+      shape->colorimetry.matrix |= tag->colorimetry.matrix;
+      shape->colorimetry.range |= tag->colorimetry.range;
+      shape->colorimetry.transfer |= tag->colorimetry.transfer;
+      shape->chroma_site |= tag->chroma_site;
+      shape->interlaced |= tag->interlaced;
       return;
     }
   }

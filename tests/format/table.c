@@ -311,7 +311,7 @@ static void test_bayer_rows_match_their_names (void)
     guint word = g_str_has_suffix (format->name, "be") ? GST_READ_UINT16_BE (bytes)
                                                        : GST_READ_UINT16_LE (bytes);
 
-    g_assert_cmpint (format->name[2 * format->red_y + format->red_x], ==, 'r');
+    g_assert_true (format->name[2 * format->red_y + format->red_x] == 'r');
     g_assert_cmpuint (fk_format_get_depth (format), ==, depth);
     g_assert_cmpuint (frame_get_sample (frame, 0, 0, 0), ==, word & ((1u << depth) - 1));
     n++;

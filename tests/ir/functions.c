@@ -101,8 +101,7 @@ static void test_accuracy (FkDevice *device, gconstpointer data)
 {
   const Function *function = data;
   g_autoptr (FkPass) pass = build_pass (function);
-  g_autofree float *in = g_new (float, 2 * WIDTH), *out = g_new0 (float, WIDTH);
-  g_autofree float *defined = g_new0 (float, WIDTH);
+  static float in[2 * WIDTH], out[WIDTH], defined[WIDTH];
   double worst = 0;
 
   for (guint round = 0; round < count_rounds (1); round++) {

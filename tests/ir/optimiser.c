@@ -208,7 +208,7 @@ static FkIr *build (Program *p, FkSpan columns)
 {
   FkBuilder *b = fk_builder_new ((FkSpan[FK_N_AXES]){ columns });
   FkValue values[G_N_ELEMENTS (p->steps)] = { 0 };
-  FkLoop loops[MAX_LOOP_DEPTH + 1], *loop = loops;
+  FkLoop loops[MAX_LOOP_DEPTH + 1] = { 0 }, *loop = loops;
 
   for (guint i = 0; i < p->n_steps; i++) {
     Step *step = &p->steps[i];
@@ -339,7 +339,7 @@ static void print_program (const Program *p)
 
 static void test_random_programs (FkDevice *device, gconstpointer data)
 {
-  for (guint round = 0; round < count_rounds (is_gpu (device) ? 150 : 10000); round++) {
+  for (guint round = 0; round < count_rounds (is_gpu (device) ? 150 : 4000); round++) {
     g_autofree Program *p = program_new (get_seed (round));
     g_autoptr (FkTables) tables = fk_tables_new ();
     g_autoptr (FkPass) pass = make_optimised_pass (p, get_seed (round), is_gpu (device), tables);

@@ -321,8 +321,10 @@ static void read_tensor (Picture *picture, const Frame *frame)
     Plane *plane = &picture->planes[c];
 
     *plane = plane_new (pixels (picture->size[0]), pixels (picture->size[1]), picture->white);
-    for (gsize i = 0; c < picture->n_channels && i < plane_count (plane); i++)
-      plane->samples[i] = tensor_get (frame, c, i % picture->size[0], i / picture->size[0]);
+    for (guint y = 0; c < picture->n_channels && y < picture->size[1]; y++) {
+      for (guint x = 0; x < picture->size[0]; x++)
+        *plane_at (plane, x, y) = tensor_get (frame, c, x, y);
+    }
   }
 }
 

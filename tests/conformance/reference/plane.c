@@ -4,7 +4,8 @@
 
 Plane plane_new (Axis across, Axis down, double value)
 {
-  Plane plane = { { across, down }, g_new (double, (gsize) across.length *down.length) };
+  g_assert (across.length > 0 && down.length > 0);
+  Plane plane = { { across, down }, g_new0 (double, (gsize) across.length *down.length) };
 
   for (gsize i = 0; i < plane_count (&plane); i++)
     plane.samples[i] = value;

@@ -41,9 +41,10 @@ typedef struct {
 Picture *reference_run (const char *chain, const Frame *input, double nudge);
 gboolean reference_has_op (const char *name);
 
-/* Turns @picture into what a frame of @shape holds: each plane is a component on its own grid, or a
- * tensor's channel, in the numbers that are stored, but not yet rounded or saturated. */
-void reference_write (Picture *picture, const FkShape *shape);
+/* Turns @picture into what a frame of the shape @written holds: each plane is a component on its
+ * own grid, or a tensor's channel, in the numbers that are stored, but not yet rounded or
+ * saturated. */
+void reference_write (Picture *picture, const FkShape *written);
 
 void picture_free (Picture *picture);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (Picture, picture_free)
