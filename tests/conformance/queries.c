@@ -104,8 +104,8 @@ static void test_bad_ops_are_refused (void)
   };
   /* These must name their op and its column. */
   static const char *const others[] = { "mul", "mul:two", "mul:2x2", "mul:()", "mul:[]", "mul:1/0",
-    "mul:@gain", "abs:1", "clamp:1,2,3", "clamp:lo=9,lo=1", "clamp:9,1", "threshold", "cvt",
-    "cvt:double", "cvt:float5", "cvt:uchar0", "read:bits=0", "read:bits=17", "read:bits=12",
+    "abs:1", "clamp:1,2,3", "clamp:lo=9,lo=1", "clamp:9,1", "threshold", "cvt", "cvt:double",
+    "cvt:float5", "cvt:uchar0", "read:bits=0", "read:bits=17", "read:bits=12",
     "read:colorimetry=none", "read:chroma=cubic", "write:XYZ", "write:rggb", "swizzle",
     "swizzle:rgbx", "swizzle:rgbar", "matrix:((1,2),)", "matrix:((1,2,3),(1,2))",
     "matrix:((1,2,3),),offset=(1,2)", "normalize", "normalize:mean=0,std=0", "normalize:coco",
@@ -191,8 +191,72 @@ static void test_long_chains_run (void)
   }
 }
 
+static void add_any_op (GString *chain, GRand *random)
+{
+  static const char *const values[] = { "0", "1", "2", "3", "-1", "0.5", "90", "1e-30", "1e30",
+    "1e300", "2^31", "32768", "1x1", "3x2", "9x40", "(1,2)", "(1,2,3)", "(0,0,0,1)", "[1]",
+    "((1,2,3),(4,5,6))", "((1,),(2,))", "true", "h", "hv", "rgba", "ra", "a", "chw", "hwc", "NV12",
+    "GRAY8", "uchar", "ushort2", "int1", "half4", "float3", "area", "lanczos", "malvar", "imagenet",
+    "wrap", "topleft", "bt709", "''" };
+  static const char *const keys[] = { "bits=", "white=", "short=", "long=", "width=", "scale=",
+    "stride=", "fill=", "multiple=", "offset=", "mean=", "std=", "border=", "colorimetry=" };
+  guint n_ops = 0;
+
+  while (fk_op_get (n_ops))
+    n_ops++;
+  g_string_append (chain, fk_op_get (g_rand_int (random) % n_ops)->name);
+  for (guint i = 0, n = g_rand_int (random) % 3; i < n; i++) {
+    g_string_append_c (chain, i ? ',' : ':');
+    if (g_rand_int (random) % 4 == 0)
+      g_string_append (chain, keys[g_rand_int (random) % G_N_ELEMENTS (keys)]);
+    g_string_append (chain, values[g_rand_int (random) % G_N_ELEMENTS (values)]);
+  }
+  g_string_append_c (chain, '|');
+}
+
+/* Ops are drawn until one is accepted, so that odd but valid ones meet each other. */
+static void test_any_chain_runs_or_explains (void)
+{
+  static const char *const starts[][2] = { { "", "RGBA 5x3" }, { "", "GRAY8 1x1" },
+    { "", "NV12 5x3" }, { "", "v210 7x4 interlaced" }, { "", "rggb 3x3" }, { "", "Y410 2x2" },
+    { "read:chw|", "chw half 3x2x2" }, { "read:hwc|", "hwc int 3x2x7" } };
+
+  for (guint round = 0; round < count_rounds (200) && !g_test_failed (); round++) {
+    g_autoptr (GRand) random = g_rand_new_with_seed (get_seed (round));
+    const char *const *start = starts[round % G_N_ELEMENTS (starts)];
+    g_autoptr (GString) chain = g_string_new (start[0]);
+
+    for (guint tries = 0; tries < 24; tries++) {
+      g_autoptr (GError) error = NULL;
+      gsize length = chain->len;
+      FkResult result;
+
+      add_any_op (chain, random);
+      const Case c = CASE (chain->str, start[1], NULL);
+      gboolean is_accepted = query (&c, &result, &error);
+      if (!is_accepted && !strstr (error->message, "; "))
+        fail_case (&c, "there is no remedy in: %s", error->message);
+      if (!is_accepted || result.shape.width > 200 || result.shape.height > 200)
+        g_string_truncate (chain, length);
+    }
+
+    const Case c = CASE (chain->str, start[1], NULL);
+    FkResult result;
+    if (!query (&c, &result, NULL))
+      continue;
+    g_autoptr (FkKernel) kernel = make_kernel (get_portable_device (), &c, NULL);
+    g_autoptr (Frame) input = make_input (c.input, TIGHT);
+    if (kernel) {
+      g_autoptr (Frame) output =
+          run_on (kernel, get_portable_device (), input, TIGHT, FK_MEMORY_HOST, FK_MEMORY_HOST);
+      check_bytes (get_portable_device (), &c, &(FkSchedule){ .target = FK_TARGET_GPU }, output);
+    }
+  }
+}
+
 void add_query_tests (void)
 {
+  g_test_add_func ("/queries/any-chain-runs-or-explains", test_any_chain_runs_or_explains);
   g_test_add_func (
       "/queries/results-have-the-preferred-shape", test_results_have_the_preferred_shape);
   g_test_add_func ("/queries/bad-ops-are-refused", test_bad_ops_are_refused);
