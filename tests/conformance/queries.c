@@ -200,7 +200,7 @@ static void add_any_op (GString *chain, GRand *random)
     "wrap", "topleft", "bt709", "''" };
   static const char *const keys[] = { "bits=", "white=", "short=", "long=", "width=", "scale=",
     "stride=", "fill=", "multiple=", "offset=", "mean=", "std=", "border=", "colorimetry=" };
-  guint n_ops = 0;
+  guint n_ops = 1;
 
   while (fk_op_get (n_ops))
     n_ops++;
