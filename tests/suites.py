@@ -19,6 +19,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections import Counter, defaultdict
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -44,7 +45,7 @@ class Suite:
 class Outcome:
     passed: int = 0
     failed: list[str] = field(default_factory=list)
-    skipped: list[str] = field(default_factory=list)
+    skipped: list[str] = field(default_factory=list)  # The reason for each.
 
     def __str__(self) -> str:
         return f"{self.passed} passed, {len(self.failed)} failed, {len(self.skipped)} skipped"
@@ -86,7 +87,7 @@ def count_cases(tap: str, status: int | None) -> Outcome:
         if verdict == "not ok":
             outcome.failed.append(name)
         elif why_skipped is not None:
-            outcome.skipped.append(f"{name}: {why_skipped}")
+            outcome.skipped.append(why_skipped)
         else:
             outcome.passed += 1
 
@@ -99,7 +100,7 @@ def count_cases(tap: str, status: int | None) -> Outcome:
     elif plan and int(plan[1]) > len(cases):
         outcome.failed.append(f"ended after {len(cases)} of {plan[1]} cases")
     elif not cases and (plan or status == EXIT_SKIPPED):
-        outcome.skipped.append("the whole suite")
+        outcome.skipped.append("the whole suite, for the reason in its log")
     elif not cases:
         outcome.passed = 1
     return outcome
@@ -188,6 +189,7 @@ def main() -> int:
         return suite, outcome, "\n".join(report)
 
     total = Outcome()
+    skips: dict[str, Counter[str]] = defaultdict(Counter)
     for alone, jobs in ((False, args.jobs), (True, 1)):
         with ThreadPoolExecutor(jobs) as pool:
             running = [pool.submit(run, suite) for suite in suites if suite.runs_alone == alone]
@@ -196,11 +198,15 @@ def main() -> int:
                 print(report, flush=True)
                 total.passed += outcome.passed
                 total.failed += [f"{suite.name}: {case}" for case in outcome.failed]
-                total.skipped += [f"{suite.name}: {case}" for case in outcome.skipped]
+                total.skipped += outcome.skipped
+                for why in outcome.skipped:
+                    skips[why][suite.name] += 1
 
-    for label, cases in (("SKIPPED", total.skipped), ("FAILED", total.failed)):
-        for case in sorted(cases):
-            print(label, case)
+    for why, counts in sorted(skips.items()):
+        print(f"SKIPPED: {why}")
+        print("\n".join(f"  {count:4} in {name}" for name, count in sorted(counts.items())))
+    for case in sorted(total.failed):
+        print("FAILED", case)
     print(total)
     return 1 if total.failed or not suites else 0
 
