@@ -1,4 +1,4 @@
-/* Ops that move whole pixels: crop, pad, flips and quarter turns.
+/* Ops that move whole pixels: crop, pad, flip, transpose and deinterlace.
  * SPDX-License-Identifier: LGPL-2.1-or-later */
 #include <math.h>
 
@@ -6,7 +6,9 @@
 #include "ops/geometry.h"
 #include "ops/numbers.h"
 #include "ops/table.h"
+#include "stage/deinterlace.h"
 #include "stage/remap.h"
+#include "stage/slide.h"
 
 /* Returns: how many of the four parameters from @first on are given */
 static guint count_given (const FkArg *first)
@@ -27,6 +29,15 @@ static gboolean check_crop (const FkCall *call, FkTraits *traits, GError **error
         error, "the rectangle is incomplete; write crop:x,y,w,h, or crop:WxH for the centre");
     return FALSE;
   }
+  for (const FkArg *start = x; start <= y; start++) {
+    if (!start->is_live &&
+        (start->number != floor (start->number) || fabs (start->number) > G_MAXINT32 / 2)) {
+      fk_refuse (error,
+          "\"%s\" cannot be %s; give a whole number of pixels that is not outside the frame",
+          start->param->name, start->text);
+      return FALSE;
+    }
+  }
   traits->sizing = FK_SIZING_DERIVED;
   return TRUE;
 }
@@ -41,7 +52,7 @@ static FkStage *apply_crop (FkContext *context, const FkCall *call, FkStage *sou
   for (guint axis = 0; axis < 2; axis++) {
     size[axis] =
         whole->is_given ? whole->size[axis] : fk_call_get (call, axis ? "h" : "w")->integer;
-    corner[axis] = starts[axis].is_given ? starts[axis].integer
+    corner[axis] = starts[axis].is_given ? (gint32) starts[axis].number
                                          : (gint32) nearbyint ((in[axis] - size[axis]) / 2.0);
     is_inside &= corner[axis] >= 0 && corner[axis] <= in[axis] - size[axis];
   }
@@ -51,7 +62,14 @@ static FkStage *apply_crop (FkContext *context, const FkCall *call, FkStage *sou
         "or shrink it, or \"pad\" first",
         size[0], size[1], corner[0], corner[1], in[0], in[1]);
   }
-  return fk_stage_crop (source, corner, size);
+  if (!starts[0].is_live && !starts[1].is_live)
+    return fk_stage_crop (source, corner, size);
+
+  FkScalar live_corner[2];
+  for (guint axis = 0; axis < 2; axis++)
+    live_corner[axis] = *fk_arg_get_numbers (context, &starts[axis]);
+  context->has_live_geometry = TRUE;
+  return fk_stage_slide (fk_geometry_prepare (source), live_corner, size);
 }
 
 static gboolean check_pad (const FkCall *call, FkTraits *traits, GError **error)
@@ -108,22 +126,18 @@ static FkStage *apply_transpose (
   return fk_stage_turn (source, TRUE, FALSE, FALSE);
 }
 
-static gboolean check_rotate (const FkCall *call, FkTraits *traits, GError **error)
+static gboolean check_deinterlace (const FkCall *call, FkTraits *traits, GError **error)
 {
-  double degrees = fk_call_get (call, "degrees")->number;
-
-  if (fmod (degrees, 90) != 0) {
-    fk_refuse (error, "only quarter turns are possible; give a multiple of 90");
-    return FALSE;
-  }
-  return fmod (degrees, 180) == 0 || fk_geometry_check (call, traits, error);
+  traits->is_identity = TRUE;
+  return TRUE;
 }
 
-static FkStage *apply_rotate (
+static FkStage *apply_deinterlace (
     FkContext *context, const FkCall *call, FkStage *source, GError **error)
 {
-  gint32 quarters = (gint32) fmod (fk_call_get (call, "degrees")->number / 90, 4) & 3;
-  return fk_stage_turn (source, quarters & 1, quarters == 1 || quarters == 2, quarters >= 2);
+  if (!source->picture.interlaced)
+    return source;
+  return fk_stage_deinterlace (fk_geometry_prepare (source), fk_call_get (call, "method")->integer);
 }
 
 #define MARGIN(name)                                                         \
@@ -133,23 +147,25 @@ static FkStage *apply_rotate (
 
 const FkOp fk_layout_ops[] = {
   { { "crop", "Keep a rectangle, by default at the centre", "crop:8,4,40,30" },
-      FK_PARAMS ({ "x", FK_PARAM_INTEGER }, { "y", FK_PARAM_INTEGER }, FK_SIDE ("w", 0),
+      FK_PARAMS ({ "x", FK_PARAM_NUMBER }, { "y", FK_PARAM_NUMBER }, FK_SIDE ("w", 0),
           FK_SIDE ("h", 0), { "size", FK_PARAM_SIZE }),
-      check_crop, apply_crop },
+      check_crop, apply_crop, .takes_layers = TRUE },
   { { "pad", "Add a border; to a size or a multiple, on the right and below",
         "pad:8,4,16,12,border=reflect" },
       FK_PARAMS (MARGIN ("left"), MARGIN ("top"), MARGIN ("right"), MARGIN ("bottom"),
           { "size", FK_PARAM_SIZE }, FK_SIDE ("multiple", FK_PARAM_NAMED),
           { "border", FK_PARAM_CHOICE, .choices = fk_border_names },
           { "fill", FK_PARAM_NUMBERS, FK_PARAM_NAMED, "0" }),
-      check_pad, apply_pad },
+      check_pad, apply_pad, .takes_layers = TRUE },
   { { "flip", "Mirror left and right (h), top and bottom (v), or both", "flip:h" },
       FK_PARAMS (
           { "axis", FK_PARAM_CHOICE, FK_PARAM_REQUIRED, .choices = FK_CHOICES ("h", "v", "hv") }),
-      .apply = apply_flip },
-  { { "transpose", "Swap rows and columns", "transpose" }, NULL, fk_geometry_check,
-      apply_transpose },
-  { { "rotate", "Turn clockwise", "rotate:90" },
-      FK_PARAMS ({ "degrees", FK_PARAM_CONSTANT, FK_PARAM_REQUIRED }), check_rotate, apply_rotate },
+      .apply = apply_flip, .takes_layers = TRUE },
+  { { "transpose", "Swap rows and columns", "transpose" }, NULL, fk_geometry_check, apply_transpose,
+      .takes_layers = TRUE },
+  { { "deinterlace", "Make interlaced frames progressive, from the top field or by blending",
+        "deinterlace:blend" },
+      FK_PARAMS ({ "method", FK_PARAM_CHOICE, .choices = FK_CHOICES ("linear", "blend") }),
+      check_deinterlace, apply_deinterlace },
   { { NULL } },
 };

@@ -6,6 +6,9 @@
 #include "stage/demosaic.h"
 #include "stage/source.h"
 
+/* A GPU launches no more items than this. */
+#define MAX_LAYERS 65535
+
 static gboolean check_read (const FkCall *call, FkTraits *traits, GError **error)
 {
   static const char *const for_video[] = { "chroma", "bits", "colorimetry" };
@@ -38,10 +41,17 @@ static FkStage *read_tensor (FkContext *context, const FkCall *call, GError **er
 {
   const FkShape *shape = context->input;
 
-  if (shape->channels > 4) {
+  if (shape->channels > 4 && fk_call_get (call, "type")->channels) {
     return fk_refuse (error,
-        "the tensor has %u channels, and a pixel has at most 4; check that its layout is %s",
+        "the tensor has %u channels, and a type has at most 4; remove the count, or check that the "
+        "layout is %s",
         shape->channels, fk_call_get (call, "layout")->text);
+  }
+  if (shape->channels * shape->items > MAX_LAYERS) {
+    g_set_error (error, FK_ERROR, FK_ERROR_LIMIT,
+        "the tensor has %u channels in all its items, past the limit of %d; send smaller batches",
+        shape->channels * shape->items, MAX_LAYERS);
+    return NULL;
   }
   return fk_stage_new_tensor (
       context->graph, shape, context->input_buffer, fk_call_get (call, "white")->number);

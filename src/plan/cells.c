@@ -6,7 +6,7 @@
 
 #include "ir/integers.h"
 
-#define MAX_BODY_INSTRUCTIONS 3000
+#define SHARING_ROWS 4
 #define MAX_CELL_PIXELS 48 /* Along a row. */
 #define THREADS_PER_BLOCK 256
 
@@ -47,6 +47,15 @@ static guint widen_for_gpu (guint pixels, guint rows, const FkSink *sink)
   return pixels;
 }
 
+gboolean fk_pass_halve_cell (FkPass *pass)
+{
+  guint *larger = pass->cell_width > pass->cell_height ? &pass->cell_width : &pass->cell_height;
+  if (*larger == 1)
+    return FALSE;
+  *larger /= 2;
+  return TRUE;
+}
+
 void fk_pass_choose_cell (FkPass *pass, const FkSink *sink, const FkSchedule *schedule)
 {
   const guint *period = sink->stage->work.period;
@@ -56,16 +65,18 @@ void fk_pass_choose_cell (FkPass *pass, const FkSink *sink, const FkSchedule *sc
     width = sink->block[0];
   if (height > 8)
     height = sink->block[1];
+  if (sink->stage->work.shares_rows && sink->whole[1] * sink->block[1] >= 8 * SHARING_ROWS)
+    height = fk_lcm (height, SHARING_ROWS);
   width = schedule->target == FK_TARGET_GPU ? widen_for_gpu (width, height, sink)
                                             : widen_for_cpu (width, sink);
 
   pass->cell_width = width / sink->block[0];
   pass->cell_height = height / sink->block[1];
-  while (pass->cell_width * pass->cell_height > 1 &&
-      pass->cell_width * pass->cell_height * pass->edge.ir->length > MAX_BODY_INSTRUCTIONS) {
-    guint *larger = pass->cell_width >= pass->cell_height ? &pass->cell_width : &pass->cell_height;
-    *larger /= 2;
-  }
+  /* Even with all that neighbours share, such a body would only be built to be thrown away. */
+  while (
+      pass->cell_width * pass->cell_height * pass->edge.ir->length > 8 * FK_MAX_FAST_INSTRUCTIONS &&
+      fk_pass_halve_cell (pass))
+    continue;
 
   if (schedule->cell_width)
     pass->cell_width = schedule->cell_width;

@@ -4,6 +4,12 @@
 
 #include "stage/sink.h"
 
+/* A longer body costs more in registers and in compile time than its cell saves. */
+#define FK_MAX_FAST_INSTRUCTIONS 3000
+
+/* Returns: whether the cell of @pass could be made smaller */
+gboolean fk_pass_halve_cell (FkPass *pass);
+
 /* Sets the cell of @pass, whose edge body is built. */
 void fk_pass_choose_cell (FkPass *pass, const FkSink *sink, const FkSchedule *schedule);
 

@@ -83,6 +83,9 @@ static void lower_fast_body (Lowerer *self, FkPass *pass)
   const guint cell[] = { pass->cell_width, pass->cell_height };
   guint rows = self->sink->whole[1] / cell[1];
   FkSpan columns = { 0, (gint32) (self->sink->whole[0] / cell[0]) - 1 };
+
+  g_clear_pointer (&pass->fast.ir, fk_ir_free);
+  pass->first_cell_x = pass->end_cell_x = pass->end_cell_y = 0;
   if (rows == 0 || columns.last < 0)
     return;
 
@@ -124,6 +127,9 @@ FkPass *fk_pass_new (const FkSink *sink, GArray *buffers, FkTables *tables, guin
 
   fk_pass_choose_cell (pass, sink, self.schedule);
   lower_fast_body (&self, pass);
+  while (pass->fast.ir && pass->fast.ir->length > FK_MAX_FAST_INSTRUCTIONS &&
+      !self.schedule->cell_width && fk_pass_halve_cell (pass))
+    lower_fast_body (&self, pass);
   fk_pass_choose_threads (pass, self.schedule);
   return pass;
 }

@@ -109,22 +109,24 @@ static FkValue weigh_cubic (FkBuilder *b, double a, FkValue t)
   return fk_ir_mul (b, past_one, fk_ir_select (b, fk_ir_lt (b, t, one), inner, outer));
 }
 
-static FkValue weigh_lanczos (FkBuilder *b, FkValue t)
+FkValue fk_filter_weigh_lanczos (FkBuilder *b, gint32 radius, FkValue distance)
 {
+  FkValue t = distance;
   FkValue angle = fk_ir_mul (b, t, fk_ir_float (b, G_PI));
-  FkValue third = fk_ir_mul (b, t, fk_ir_float (b, G_PI / 3));
-  FkValue lobes = fk_ir_sin (b, angle), window = fk_ir_sin (b, third);
+  FkValue slow = fk_ir_mul (b, t, fk_ir_float (b, G_PI / radius));
+  FkValue lobes = fk_ir_sin (b, angle), window = fk_ir_sin (b, slow);
   FkValue product = fk_ir_mul (b, lobes, window);
-  FkValue weight = fk_ir_div (b, product, fk_ir_mul (b, angle, third));
+  FkValue weight = fk_ir_div (b, product, fk_ir_mul (b, angle, slow));
   FkValue is_centre = fk_ir_lt (b, t, fk_ir_float (b, 0x1p-16));
   return fk_ir_select (b, is_centre, fk_ir_float (b, 1), weight);
 }
 
 FkValue fk_filter_weigh (FkBuilder *b, FkFilterKind kind, gboolean is_pillows, FkValue distance)
 {
-  FkValue weight = kind == FK_FILTER_LANCZOS ? weigh_lanczos (b, distance)
-      : kind == FK_FILTER_BICUBIC            ? weigh_cubic (b, is_pillows ? -0.5 : -0.75, distance)
-                                             : fk_ir_sub (b, fk_ir_float (b, 1), distance);
+  FkValue weight = kind == FK_FILTER_LANCZOS
+      ? fk_filter_weigh_lanczos (b, fk_filter_get_radius (kind), distance)
+      : kind == FK_FILTER_BICUBIC ? weigh_cubic (b, is_pillows ? -0.5 : -0.75, distance)
+                                  : fk_ir_sub (b, fk_ir_float (b, 1), distance);
   FkValue is_near = fk_ir_lt (b, distance, fk_ir_float (b, fk_filter_get_radius (kind)));
   return fk_ir_select (b, is_near, weight, fk_ir_float (b, 0));
 }
@@ -135,7 +137,7 @@ static FkValue divide (FkBuilder *b, FkValue numerator, gint64 denominator)
   return fk_ir_div (b, exact, fk_ir_float (b, (double) denominator));
 }
 
-static FkValue weigh_two_taps (FkBuilder *b, FkValue second, FkValue k)
+FkValue fk_filter_weigh_pair (FkBuilder *b, FkValue second, FkValue k)
 {
   FkValue first = fk_ir_sub (b, fk_ir_float (b, 1), second);
   return fk_ir_select (b, fk_ir_ieq (b, k, fk_ir_int (b, 0)), first, second);
@@ -161,11 +163,13 @@ FkValue fk_filter_get_weight (FkBuilder *b, const FkFilter *filter, FkValue i, F
     return weigh_overlap (b, f, phase, k);
   if (f->kind == FK_FILTER_AREA_LINEAR) {
     FkValue beyond = fk_ir_affine (b, phase, 1, (gint32) (f->slope - f->unit));
-    return weigh_two_taps (b, divide (b, fk_ir_imax (b, beyond, fk_ir_int (b, 0)), f->slope), k);
+    return fk_filter_weigh_pair (
+        b, divide (b, fk_ir_imax (b, beyond, fk_ir_int (b, 0)), f->slope), k);
   }
   if (f->kind == FK_FILTER_BILINEAR && !f->is_cut) {
     FkValue exact = fk_ir_to_float (b, phase);
-    return weigh_two_taps (b, fk_ir_mul (b, exact, fk_ir_float (b, 1.0 / (double) f->unit)), k);
+    return fk_filter_weigh_pair (
+        b, fk_ir_mul (b, exact, fk_ir_float (b, 1.0 / (double) f->unit)), k);
   }
 
   FkValue first = fk_filter_get_first (b, f, i);

@@ -42,5 +42,11 @@ FkValue fk_filter_get_total (FkBuilder *b, const FkFilter *filter, FkValue i);
  * away. Bicubic has Pillow's coefficient if @is_pillows, else OpenCV's. */
 FkValue fk_filter_weigh (FkBuilder *b, FkFilterKind kind, gboolean is_pillows, FkValue distance);
 
+/* The same for a Lanczos filter of any @radius, within that. */
+FkValue fk_filter_weigh_lanczos (FkBuilder *b, gint32 radius, FkValue distance);
+
+/* Returns: the weight of tap @k of two, the second of which has the weight @second */
+FkValue fk_filter_weigh_pair (FkBuilder *b, FkValue second, FkValue k);
+
 /* Returns: how far that filter reaches to either side */
 gint32 fk_filter_get_radius (FkFilterKind kind);

@@ -194,6 +194,7 @@ static AxisStage *resize_axis (
   if (in != out) {
     self->stage.work.period[axis] = 1;
     self->stage.work.is_linear &= axis != FK_AXIS_X;
+    self->stage.work.shares_rows = FALSE;
   }
   return self;
 }

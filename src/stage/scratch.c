@@ -6,9 +6,11 @@
 
 /* In instructions: what a trip through memory is worth, a source that is as cheap as memory, and
  * the most that the taps of one sample may add up to. */
-#define ROUND_TRIP_COST 60
+#define ROUND_TRIP_ON_CPU 60
+#define ROUND_TRIP_ON_GPU 200
 #define CHEAP_COST 32
 #define TAPS_BUDGET 2000
+#define MAX_READS 256 /* Of one sample, unless they are all of one stage. */
 
 typedef struct {
   FkStage stage;
@@ -110,8 +112,11 @@ FkStage *fk_stage_keep (FkStage *source)
 FkStage *fk_stage_share (FkStage *source, guint taps, double reuse)
 {
   double cost = source->work.cost;
-  gboolean pays = cost > CHEAP_COST && cost * (reuse - 1) > ROUND_TRIP_COST;
-  gboolean is_too_long = cost > CHEAP_COST && cost * taps > TAPS_BUDGET;
+  double round_trip =
+      source->graph->schedule.target == FK_TARGET_GPU ? ROUND_TRIP_ON_GPU : ROUND_TRIP_ON_CPU;
+  gboolean pays = cost > CHEAP_COST && cost * (reuse - 1) > round_trip;
+  gboolean is_too_long = (cost > CHEAP_COST && cost * MIN (taps, MAX_READS) > TAPS_BUDGET) ||
+      (source->work.reads > 1 && source->work.reads * taps > MAX_READS);
 
   if (is_too_long || fk_choose (source->graph->schedule.scratch, pays))
     return fk_stage_keep (source);

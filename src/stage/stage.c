@@ -16,6 +16,7 @@ FkGraph *fk_graph_new (const FkSchedule *schedule)
   graph->schedule = *schedule;
   graph->stages = g_ptr_array_new ();
   graph->blocks = g_ptr_array_new_with_free_func (g_free);
+  graph->bytes = g_ptr_array_new_with_free_func ((GDestroyNotify) g_bytes_unref);
   return graph;
 }
 
@@ -23,6 +24,7 @@ void fk_graph_free (FkGraph *graph)
 {
   g_ptr_array_unref (graph->stages);
   g_ptr_array_unref (graph->blocks);
+  g_ptr_array_unref (graph->bytes);
   g_free (graph);
 }
 
@@ -31,6 +33,12 @@ gpointer fk_graph_alloc (FkGraph *graph, gsize bytes)
   gpointer block = g_malloc0 (bytes);
   g_ptr_array_add (graph->blocks, block);
   return block;
+}
+
+GBytes *fk_graph_keep_bytes (FkGraph *graph, GBytes *bytes)
+{
+  g_ptr_array_add (graph->bytes, bytes);
+  return bytes;
 }
 
 gpointer fk_stage_new_root (FkGraph *graph, gsize bytes, FkSampleFunc *sample)

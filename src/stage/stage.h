@@ -14,7 +14,7 @@ typedef struct FkStage FkStage;
 typedef struct {
   FkSchedule schedule;
   GPtrArray *stages; /* Each comes after its source. */
-  GPtrArray *blocks;
+  GPtrArray *blocks, *bytes;
 } FkGraph;
 
 FkGraph *fk_graph_new (const FkSchedule *schedule);
@@ -23,6 +23,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC (FkGraph, fk_graph_free)
 
 /* Returns: zeroed memory that lasts as long as @graph */
 gpointer fk_graph_alloc (FkGraph *graph, gsize bytes);
+/* Takes @bytes, and returns them. */
+GBytes *fk_graph_keep_bytes (FkGraph *graph, GBytes *bytes);
 
 /* The state of building one body of one pass. */
 typedef struct {
@@ -59,11 +61,12 @@ typedef FkPixel FkSampleFunc (FkLowering *lowering, FkStage *stage, FkGroup grou
 
 /* What the planner needs to know of the work behind one sample, back to the nearest memory. */
 typedef struct {
-  guint cost;         /* In instructions, roughly. */
-  guint reads;        /* Of the main group. */
-  gboolean is_linear; /* That neighbours in a row read neighbours in a row. */
-  guint period[2];    /* The pixels after which the pattern of loads repeats. */
-  double pixel_bytes; /* In that memory's first plane. */
+  guint cost;           /* In instructions, roughly. */
+  guint reads;          /* Of the main group. */
+  gboolean is_linear;   /* That neighbours in a row read neighbours in a row. */
+  gboolean shares_rows; /* That neighbours in a column do much of the same work. */
+  guint period[2];      /* The pixels after which the pattern of loads repeats. */
+  double pixel_bytes;   /* In that memory's first plane. */
 } FkWork;
 
 struct FkStage {

@@ -43,8 +43,10 @@ static FkPixel sample_tensor (FkLowering *lowering, FkStage *stage, FkGroup grou
   guint slot = fk_lowering_get_slot (lowering, self->buffer, 0);
   FkPixel pixel = { 0 };
 
+  FkValue layer = fk_ir_floor_mod (b, point.at[FK_AXIS_ITEM], stage->picture.layers);
+  point.at[FK_AXIS_ITEM] = fk_ir_floor_div (b, point.at[FK_AXIS_ITEM], stage->picture.layers);
   for (guint c = 0; c < stage->picture.channels; c++) {
-    Address at = locate (b, &self->shape, point, fk_ir_int (b, (gint32) c));
+    Address at = locate (b, &self->shape, point, fk_ir_affine (b, layer, 1, (gint32) c));
     FkValue bits = fk_ir_load (b, slot, at.row, at.column, fk_type_get_bytes (self->shape.type));
     pixel.v[c] = fk_type_decode (b, self->shape.type, bits);
   }
@@ -57,8 +59,10 @@ FkStage *fk_stage_new_tensor (FkGraph *graph, const FkShape *shape, guint buffer
 
   self->shape = *shape;
   self->buffer = buffer;
-  fk_stage_describe_input (&self->stage, shape, shape->channels, white);
-  self->stage.picture.items = (gint32) shape->items;
+  guint layers = shape->channels > 4 ? shape->channels : 1;
+  fk_stage_describe_input (&self->stage, shape, shape->channels / layers, white);
+  self->stage.picture.layers = (gint32) layers;
+  self->stage.picture.items = (gint32) (shape->items * layers);
   self->stage.picture.has_alpha = self->stage.picture.made_alpha = shape->channels == 4;
   self->stage.work.pixel_bytes = get_pixel_bytes (shape);
   return &self->stage;

@@ -1,0 +1,161 @@
+/* The expr op: what the names in a user's expression mean at a pixel.
+ * SPDX-License-Identifier: LGPL-2.1-or-later */
+#include <string.h>
+
+#include "ops/expression.h"
+#include "ops/live.h"
+#include "ops/table.h"
+#include "stage/channels.h"
+#include "stage/scratch.h"
+#include "stage/taps.h"
+#include "stage/warp.h"
+
+static const char *const words[] = { "v", "r", "g", "b", "a", "c", "x", "y", "w", "h", "n", "t",
+  NULL };
+
+typedef struct {
+  FkStage stage;
+  const GPtrArray *nodes;
+  const GArray *lives;
+} Expr;
+
+typedef struct {
+  FkScope scope;
+  FkStage *source;
+  FkPoint point;
+  guint channel;
+} PixelScope;
+
+/* Gray serves as any colour, and the blue of two channels is 0. */
+static FkValue pick (FkBuilder *b, const FkPicture *picture, FkPixel pixel, guint c)
+{
+  if (c == FK_ALPHA)
+    return fk_picture_get_alpha (b, picture, &pixel);
+  if (picture->channels == 1)
+    return pixel.v[0];
+  return c < picture->channels ? pixel.v[c] : fk_ir_float (b, 0);
+}
+
+static FkPixel sample_elsewhere (const PixelScope *self, const char *name, const FkValue args[2])
+{
+  static const FkBorder border = { .kind = FK_BORDER_REPLICATE };
+  FkLowering *lowering = self->scope.lowering;
+  FkPoint point = self->point;
+
+  if (g_str_equal (name, "sample"))
+    return fk_stage_interpolate (lowering, self->source, FK_GROUP_MAIN, FK_FILTER_BILINEAR, &border,
+        args, point.at[FK_AXIS_ITEM]);
+  for (FkAxis axis = 0; axis < 2; axis++)
+    point.at[axis] =
+        fk_ir_iadd (lowering->b, point.at[axis], fk_position_round (lowering->b, args[axis]));
+  return fk_border_sample (lowering, &border, self->source, FK_GROUP_MAIN, point);
+}
+
+static FkValue lower_name (const FkScope *scope, const char *name, const FkValue args[2])
+{
+  static const char colours[] = "rgba";
+  const PixelScope *self = (const PixelScope *) scope;
+  const FkPicture *picture = &self->source->picture;
+  FkBuilder *b = scope->lowering->b;
+
+  if (args)
+    return pick (b, picture, sample_elsewhere (self, name, args), self->channel);
+  switch (*name) {
+    case 'c':
+      return fk_ir_float (b, self->channel);
+    case 'x':
+    case 'y':
+      return fk_ir_to_float (b, self->point.at[*name == 'y']);
+    case 'w':
+    case 'h':
+      return fk_ir_float (b, picture->size[*name == 'h']);
+    case 'n':
+    case 't':
+      return fk_ir_param (b, FK_IR_F32, *name == 'n' ? FK_WORD_FRAME_NUMBER : FK_WORD_TIME);
+    default:
+      return pick (b, picture,
+          fk_stage_sample (scope->lowering, self->source, FK_GROUP_MAIN, self->point),
+          *name == 'v' ? self->channel : (guint) (strchr (colours, *name) - colours));
+  }
+}
+
+static FkPixel sample_expr (FkLowering *lowering, FkStage *stage, FkGroup group, FkPoint point)
+{
+  const Expr *self = (const Expr *) stage;
+  gboolean is_shared = self->nodes->len == 1;
+  FkPixel pixel = fk_stage_sample (lowering, stage->source, group, point);
+
+  for (guint c = 0; c < stage->picture.channels; c++) {
+    const PixelScope scope = { { lowering, self->lives, is_shared ? stage->picture.channels : 1, c,
+                                   lower_name },
+      stage->source, point, c };
+    pixel.v[c] = fk_expression_lower (&scope.scope, self->nodes->pdata[is_shared ? 0 : c]);
+  }
+  return pixel;
+}
+
+static gboolean check_expr (const FkCall *call, FkTraits *traits, GError **error)
+{
+  const FkArg *arg = fk_call_get (call, "expression");
+
+  if (arg->leaves->len > 4 || arg->rows) {
+    fk_refuse (error,
+        "there are %u expressions; give one for all channels, or one for each of up to 4",
+        arg->leaves->len);
+    return FALSE;
+  }
+  for (guint i = 0; i < arg->leaves->len; i++)
+    if (!fk_expression_check (arg->leaves->pdata[i], words, error))
+      return FALSE;
+  return TRUE;
+}
+
+static guint count_name (const GPtrArray *nodes, const char *name)
+{
+  guint count = 0;
+  for (guint i = 0; i < nodes->len; i++)
+    count += fk_expression_count (nodes->pdata[i], name);
+  return count;
+}
+
+static FkStage *apply_expr (FkContext *context, const FkCall *call, FkStage *source, GError **error)
+{
+  const GPtrArray *nodes = fk_call_get (call, "expression")->leaves;
+  gboolean needs_colour = nodes->len > 1 ||
+      count_name (nodes, "r") + count_name (nodes, "g") + count_name (nodes, "b") > 0;
+  guint taps = 1 + count_name (nodes, "at") + 4 * count_name (nodes, "sample"), cost = 8;
+
+  source = needs_colour && source->picture.space == FK_SPACE_MOSAIC ? fk_stage_to_colour (source)
+                                                                    : fk_stage_to_channels (source);
+  guint channels = nodes->len == 1 ? source->picture.channels : nodes->len;
+  for (guint i = 0; i < nodes->len; i++) {
+    cost += fk_expression_get_cost (nodes->pdata[i]) * channels / nodes->len;
+    fk_context_bind (context, nodes->pdata[i], channels / nodes->len);
+  }
+
+  Expr *self = fk_stage_new (
+      taps > 1 ? fk_stage_share (source, taps, taps) : source, sizeof *self, sample_expr, cost);
+  FkPicture *picture = &self->stage.picture;
+  self->nodes = nodes;
+  self->lives = context->lives;
+  if (taps > 1) {
+    self->stage.work.cost -= cost;
+    fk_stage_count_taps (&self->stage, (gint32) taps);
+    self->stage.work.cost += cost;
+  }
+  if (channels != picture->channels)
+    memcpy (picture->colours, channels >= 3 ? "rgba" : "\0\0\0", sizeof picture->colours);
+  fk_picture_set_channels (picture, channels);
+  picture->made_alpha |= nodes->len == 4;
+  picture->changes_colours = TRUE;
+  picture->gain = 1;
+  return &self->stage;
+}
+
+const FkOp fk_expr_ops[] = {
+  { { "expr", "Compute one expression for every channel, or one for each result channel",
+        "expr:sample(x + 4*sin(y/6), y) * (c == 2 ? 0.6 : 1)" },
+      FK_PARAMS ({ "expression", FK_PARAM_EXPRESSIONS, FK_PARAM_REQUIRED | FK_PARAM_REST }),
+      check_expr, apply_expr },
+  { { NULL } },
+};

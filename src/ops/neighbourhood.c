@@ -1,0 +1,278 @@
+/* Ops that compute a pixel from those around it, as OpenCV's filters do.
+ * SPDX-License-Identifier: LGPL-2.1-or-later */
+#include <math.h>
+
+#include "ops/geometry.h"
+#include "ops/numbers.h"
+#include "ops/table.h"
+#include "stage/blocks.h"
+#include "stage/channels.h"
+#include "stage/gaussian.h"
+#include "stage/window.h"
+
+/* Readies *@source, and reads the border. */
+static gboolean prepare (
+    FkContext *context, const FkCall *call, FkStage **source, FkBorder *border, GError **error)
+{
+  *source = fk_stage_to_channels (fk_geometry_prepare (*source));
+  return fk_call_get_border (
+      context, call, (FkBorderKind) fk_call_get (call, "border")->integer, source, border, error);
+}
+
+static FkStage *apply_apart (FkContext *context, const FkCall *call, FkStage *source,
+    FkCombine combine, const FkScalar *sigma, GError **error)
+{
+  const gint32 *size = fk_call_get (call, "size")->size;
+  const FkScalar *weights[2] = { NULL, NULL };
+  FkBorder border;
+
+  if (!prepare (context, call, &source, &border, error))
+    return NULL;
+  for (guint axis = 0; sigma && axis < 2; axis++)
+    weights[axis] = fk_gaussian_get_weights (context->graph, size[axis], sigma);
+  return fk_stage_convolve_apart (source, size, &border, combine, weights);
+}
+
+static FkStage *apply_blur (FkContext *context, const FkCall *call, FkStage *source, GError **error)
+{
+  return apply_apart (context, call, source, FK_COMBINE_SUM,
+      fk_arg_get_numbers (context, fk_call_get (call, "sigma")), error);
+}
+
+static FkStage *apply_box (FkContext *context, const FkCall *call, FkStage *source, GError **error)
+{
+  return apply_apart (context, call, source, FK_COMBINE_SUM, NULL, error);
+}
+
+static FkStage *apply_erode (
+    FkContext *context, const FkCall *call, FkStage *source, GError **error)
+{
+  return apply_apart (context, call, source, FK_COMBINE_MIN, NULL, error);
+}
+
+static FkStage *apply_dilate (
+    FkContext *context, const FkCall *call, FkStage *source, GError **error)
+{
+  return apply_apart (context, call, source, FK_COMBINE_MAX, NULL, error);
+}
+
+static void get_conv_size (const FkCall *call, gint32 size[2])
+{
+  const FkArg *weights = fk_call_get (call, "weights"), *given = fk_call_get (call, "size");
+  gint32 count = (gint32) weights->leaves->len;
+
+  size[1] = given->is_given ? given->size[1]
+      : weights->rows       ? (gint32) weights->rows
+                            : (gint32) sqrt (count);
+  size[0] = given->is_given ? given->size[0] : weights->rows ? count / size[1] : size[1];
+}
+
+static gboolean check_conv (const FkCall *call, FkTraits *traits, GError **error)
+{
+  const FkArg *weights = fk_call_get (call, "weights");
+  guint count = weights->leaves->len;
+  gint32 size[2];
+
+  get_conv_size (call, size);
+  if (MAX (size[0], size[1]) > FK_MAX_NEIGHBOURHOOD) {
+    g_set_error (error, FK_ERROR, FK_ERROR_LIMIT,
+        "the weights are %dx%d, past the limit of %d for a neighbourhood; give fewer", size[0],
+        size[1], FK_MAX_NEIGHBOURHOOD);
+  } else if (weights->is_live && count > FK_MAX_LIVE_WEIGHTS) {
+    g_set_error (error, FK_ERROR, FK_ERROR_LIMIT,
+        "%u weights are past the limit of %d where some are live; make them constant", count,
+        FK_MAX_LIVE_WEIGHTS);
+  } else if ((guint) (size[0] * size[1]) != count || size[0] % 2 == 0 || size[1] % 2 == 0 ||
+      (weights->rows && weights->rows != (guint) size[1])) {
+    fk_refuse (error,
+        "%u weights do not fill a rectangle with odd sides, or not the one given; give a square of "
+        "9, 25 or so, or a size=WxH that they fill",
+        count);
+  } else {
+    return TRUE;
+  }
+  return FALSE;
+}
+
+static FkStage *apply_conv (FkContext *context, const FkCall *call, FkStage *source, GError **error)
+{
+  gint32 size[2];
+  FkBorder border;
+
+  if (!prepare (context, call, &source, &border, error))
+    return NULL;
+  get_conv_size (call, size);
+  return fk_stage_convolve (source, size, &border, FK_COMBINE_SUM,
+      fk_arg_get_numbers (context, fk_call_get (call, "weights")));
+}
+
+/* Returns: three samples, @step apart, weighed 1:2:1 */
+static FkValue smooth (FkBuilder *b, const FkValue *samples, gsize step)
+{
+  FkValue sum = fk_ir_fma (b, samples[step], fk_ir_float (b, 2), samples[0]);
+  return fk_ir_add (b, sum, samples[2 * step]);
+}
+
+static FkValue lower_sharpen (
+    FkLowering *lowering, guint channel, FkValue *samples, gconstpointer data)
+{
+  FkBuilder *b = lowering->b;
+  FkValue rows[3];
+
+  for (gsize y = 0; y < 3; y++)
+    rows[y] = smooth (b, &samples[3 * y], 1);
+  FkValue blurred = smooth (b, rows, 1);
+  FkValue detail = fk_ir_fma (b, blurred, fk_ir_float (b, -1.0 / 16), samples[4]);
+  return fk_ir_fma (
+      b, detail, fk_scalar_lower (lowering, (const FkScalar *) data + channel), samples[4]);
+}
+
+static FkStage *apply_sharpen (
+    FkContext *context, const FkCall *call, FkStage *source, GError **error)
+{
+  FkBorder border;
+
+  if (!prepare (context, call, &source, &border, error))
+    return NULL;
+  const FkScalar *amounts =
+      fk_arg_get_channels (context, fk_call_get (call, "amount"), source->picture.channels, error);
+  return amounts ? fk_stage_window (source, 3, &border, lower_sharpen, amounts, 4) : NULL;
+}
+
+static FkValue lower_sobel (
+    FkLowering *lowering, guint channel, FkValue *samples, gconstpointer data)
+{
+  const FkArg *direction = data;
+  FkBuilder *b = lowering->b;
+  FkValue left = smooth (b, samples, 3), top = smooth (b, samples, 1);
+  FkValue x = fk_ir_sub (b, smooth (b, samples + 2, 3), left);
+  FkValue y = fk_ir_sub (b, smooth (b, samples + 6, 1), top);
+
+  if (direction->integer > 0)
+    return direction->integer == 1 ? x : y;
+  return fk_ir_sqrt (b, fk_ir_fma (b, y, y, fk_ir_mul (b, x, x)));
+}
+
+static FkStage *apply_sobel (
+    FkContext *context, const FkCall *call, FkStage *source, GError **error)
+{
+  FkBorder border;
+
+  if (!prepare (context, call, &source, &border, error))
+    return NULL;
+  return fk_stage_window (source, 3, &border, lower_sobel, fk_call_get (call, "direction"), 12);
+}
+
+static void put_in_order (FkBuilder *b, FkValue *low, FkValue *high)
+{
+  FkValue least = fk_ir_min (b, *low, *high);
+  *high = fk_ir_max (b, *low, *high);
+  *low = least;
+}
+
+/* Batcher's merge exchange, on @count samples that lie @step apart. */
+static void sort (FkBuilder *b, FkValue *samples, gsize count, gsize step)
+{
+  gsize top = (gsize) 1 << (g_bit_storage (count - 1) - 1);
+
+  for (gsize p = top; p > 0; p /= 2)
+    for (gsize q = top, r = 0, d = p; d > 0; d = q - p, q /= 2, r = p)
+      for (gsize i = 0; i + d < count; i++)
+        if ((i & p) == r)
+          put_in_order (b, &samples[i * step], &samples[(i + d) * step]);
+}
+
+/* Once columns and rows are sorted, a sample is known to be above those up and left of it and below
+ * those down and right, which rules out as many at the low end as at the high one. Neighbours share
+ * the columns, and comparisons that the middle does not need are dead code. */
+static FkValue lower_median (
+    FkLowering *lowering, guint channel, FkValue *samples, gconstpointer data)
+{
+  gsize side = (gsize) ((const FkArg *) data)->size[0], half = side * side / 2 + 1, count = 0;
+
+  for (gsize i = 0; i < side; i++)
+    sort (lowering->b, samples + i, side, side);
+  for (gsize i = 0; i < side; i++)
+    sort (lowering->b, samples + i * side, side, 1);
+  for (gsize i = 0; i < side * side; i++) {
+    gsize x = i % side, y = i / side;
+    if ((x + 1) * (y + 1) <= half && (side - x) * (side - y) <= half)
+      samples[count++] = samples[i];
+  }
+  sort (lowering->b, samples, count, 1);
+  return samples[count / 2];
+}
+
+static gboolean check_median (const FkCall *call, FkTraits *traits, GError **error)
+{
+  const FkArg *size = fk_call_get (call, "size");
+
+  if (size->size[0] == size->size[1] && (size->size[0] == 3 || size->size[0] == 5))
+    return TRUE;
+  fk_refuse (error, "there is no median of size %s; give 3 or 5", size->text);
+  return FALSE;
+}
+
+static FkStage *apply_median (
+    FkContext *context, const FkCall *call, FkStage *source, GError **error)
+{
+  const FkArg *size = fk_call_get (call, "size");
+  FkBorder border;
+
+  if (!prepare (context, call, &source, &border, error))
+    return NULL;
+  return fk_stage_window (
+      source, size->size[0], &border, lower_median, size, size->size[0] == 3 ? 20 : 160);
+}
+
+static FkStage *apply_pixelate (
+    FkContext *context, const FkCall *call, FkStage *source, GError **error)
+{
+  FkBorder border; /* No block reaches past the edge. */
+
+  if (!prepare (context, call, &source, &border, error))
+    return NULL;
+  return fk_stage_pixelate (source, fk_call_get (call, "size")->integer);
+}
+
+#define ODD_SIZE                                            \
+  {                                                         \
+    "size", FK_PARAM_SIZE, FK_PARAM_REQUIRED | FK_PARAM_ODD \
+  }
+#define BORDER(usual)                                                           \
+  { "border", FK_PARAM_CHOICE, .fallback = usual, .choices = fk_border_names }, \
+  {                                                                             \
+    "fill", FK_PARAM_NUMBERS, FK_PARAM_NAMED, "0"                               \
+  }
+
+const FkOp fk_neighbourhood_ops[] = {
+  { { "blur", "Gaussian blur; a sigma of 0 is chosen from the size", "blur:9" },
+      FK_PARAMS (ODD_SIZE, { "sigma", FK_PARAM_NUMBER, .fallback = "0" }, BORDER ("reflect101")),
+      .apply = apply_blur },
+  { { "box", "Take the mean of a rectangle", "box:15x1" },
+      FK_PARAMS (ODD_SIZE, BORDER ("reflect101")), .apply = apply_box },
+  { { "conv", "Weigh the neighbours, as OpenCV's filter2D does", "conv:(-2,-1,0, -1,1,1, 0,1,2)" },
+      FK_PARAMS ({ "weights", FK_PARAM_NUMBERS, FK_PARAM_REQUIRED | FK_PARAM_REST },
+          { "size", FK_PARAM_SIZE, FK_PARAM_ODD }, BORDER ("reflect101")),
+      check_conv, apply_conv },
+  { { "sharpen", "Add amount times the difference from blur:3", "sharpen:3" },
+      FK_PARAMS ({ "amount", FK_PARAM_NUMBERS, .fallback = "1" }, BORDER ("reflect101")),
+      .apply = apply_sharpen },
+  { { "sobel", "Take the 3x3 gradient", "gray|sobel" },
+      FK_PARAMS ({ "direction", FK_PARAM_CHOICE, .choices = FK_CHOICES ("magnitude", "x", "y") },
+          BORDER ("reflect101")),
+      .apply = apply_sobel },
+  { { "median", "Take the median of a square of 3 or 5", "median:5" },
+      FK_PARAMS ({ "size", FK_PARAM_SIZE, FK_PARAM_ODD, "3" }, BORDER ("replicate")), check_median,
+      apply_median },
+  { { "erode", "Take the least of a rectangle", "erode:5" },
+      FK_PARAMS (ODD_SIZE, BORDER ("replicate")), .apply = apply_erode },
+  { { "dilate", "Take the largest of a rectangle", "dilate:5" },
+      FK_PARAMS (ODD_SIZE, BORDER ("replicate")), .apply = apply_dilate },
+  { { "pixelate", "Give each block its mean", "pixelate:8" },
+      FK_PARAMS (
+          { "size", FK_PARAM_INTEGER, FK_PARAM_REQUIRED, .least = 1, .most = FK_MAX_NEIGHBOURHOOD },
+          BORDER ("reflect101")),
+      .apply = apply_pixelate },
+  { { NULL } },
+};

@@ -1,0 +1,360 @@
+/* Ops that move pixels by a formula: warp, rotate and the lens models.
+ * SPDX-License-Identifier: LGPL-2.1-or-later */
+#include <math.h>
+#include <string.h>
+
+#include "ir/math.h"
+#include "ops/geometry.h"
+#include "ops/numbers.h"
+#include "ops/table.h"
+#include "stage/remap.h"
+#include "stage/warp.h"
+
+/* OpenCV's warps, too, take `area` as bilinear. */
+static const char *const filter_names[] = { "bilinear", "nearest", "bicubic", "lanczos", "area",
+  NULL };
+static const FkFilterKind filter_kinds[] = { FK_FILTER_BILINEAR, FK_FILTER_NEAREST,
+  FK_FILTER_BICUBIC, FK_FILTER_LANCZOS, FK_FILTER_BILINEAR };
+
+#define SAMPLING_PARAMS                                          \
+  { "filter", FK_PARAM_CHOICE, .choices = filter_names },        \
+      { "border", FK_PARAM_CHOICE, .choices = fk_border_names }, \
+  {                                                              \
+    "fill", FK_PARAM_NUMBERS, FK_PARAM_NAMED, "0"                \
+  }
+
+/* @to_source is the matrix that @warp locates by, or NULL if there is none. */
+static FkStage *apply_sampling (FkContext *context, const FkCall *call, FkStage *source,
+    FkWarp warp, const double to_source[9], GError **error)
+{
+  static const double to_corners[9] = { 1, 0, 0.5, 0, 1, 0.5, 0, 0, 1 };
+  static const double to_centres[9] = { 1, 0, -0.5, 0, 1, -0.5, 0, 0, 1 };
+  FkBorderKind border = (FkBorderKind) fk_call_get (call, "border")->integer;
+
+  source = fk_geometry_prepare (source);
+  if (!fk_call_get_border (context, call, border, &source, &warp.border, error))
+    return NULL;
+  warp.filter = filter_kinds[fk_call_get (call, "filter")->integer];
+  fk_geometry_mixes_rows (context, call, source);
+
+  FkStage *stage = fk_stage_warp (source, &warp);
+  stage->picture.is_projective &= to_source != NULL;
+  if (to_source) {
+    fk_picture_move (&stage->picture, to_corners);
+    fk_picture_move (&stage->picture, to_source);
+    fk_picture_move (&stage->picture, to_centres);
+    stage->picture.turns |= to_source[1] != 0 || to_source[3] != 0 ||
+        to_source[0] * to_source[8] < 0 || to_source[4] * to_source[8] < 0;
+  }
+  return stage;
+}
+
+static FkValue combine_row (FkBuilder *b, const FkValue row[3], const FkValue at[2])
+{
+  return fk_ir_fma (b, at[FK_AXIS_X], row[0], fk_ir_fma (b, at[FK_AXIS_Y], row[1], row[2]));
+}
+
+typedef struct {
+  FkScalar numbers[9];
+  gboolean is_affine;
+  gboolean needs_inverting; /* In IR, since it is live. */
+} Projection;
+
+/* Entry i of a 3x3 matrix's adjugate is m[a] * m[b] - m[c] * m[d], with these a, b, c and d. */
+static const guint8 adjugate[9][4] = { { 4, 8, 5, 7 }, { 2, 7, 1, 8 }, { 1, 5, 2, 4 },
+  { 5, 6, 3, 8 }, { 0, 8, 2, 6 }, { 2, 3, 0, 5 }, { 3, 7, 4, 6 }, { 1, 6, 0, 7 }, { 0, 4, 1, 3 } };
+
+static gboolean invert (double m[9])
+{
+  double inverse[9];
+
+  for (guint i = 0; i < 9; i++)
+    inverse[i] = m[adjugate[i][0]] * m[adjugate[i][1]] - m[adjugate[i][2]] * m[adjugate[i][3]];
+  double determinant = m[0] * inverse[0] + m[1] * inverse[3] + m[2] * inverse[6];
+  if (!isnormal (determinant))
+    return FALSE;
+  for (guint i = 0; i < 9; i++)
+    m[i] = inverse[i] / determinant;
+  return TRUE;
+}
+
+/* The adjugate is the inverse but for a factor, which the division by the third row takes out. */
+static void take_adjugate (FkBuilder *b, FkValue m[9])
+{
+  FkValue given[9];
+
+  memcpy (given, m, sizeof given);
+  for (guint i = 0; i < 9; i++) {
+    FkValue first = fk_ir_mul (b, given[adjugate[i][0]], given[adjugate[i][1]]);
+    m[i] = fk_ir_sub (b, first, fk_ir_mul (b, given[adjugate[i][2]], given[adjugate[i][3]]));
+  }
+}
+
+static void locate_projected (FkLowering *lowering, gconstpointer data, FkValue at[2])
+{
+  const Projection *self = data;
+  FkBuilder *b = lowering->b;
+  const FkValue given[] = { at[0], at[1] };
+  FkValue m[9];
+
+  for (guint i = 0; i < 9; i++)
+    m[i] = fk_scalar_lower (lowering, &self->numbers[i]);
+  if (self->needs_inverting)
+    take_adjugate (b, m);
+  for (guint i = 0; self->is_affine && i < 6; i++)
+    m[i] = fk_ir_div (b, m[i], m[8]);
+
+  FkValue depth = self->is_affine ? fk_ir_float (b, 1) : combine_row (b, &m[6], given);
+  for (gsize axis = 0; axis < 2; axis++)
+    at[axis] = fk_ir_div (b, combine_row (b, &m[3 * axis], given), depth);
+}
+
+static gboolean check_warp (const FkCall *call, FkTraits *traits, GError **error)
+{
+  const FkArg *matrix = fk_call_get (call, "matrix");
+
+  if ((matrix->leaves->len != 6 && matrix->leaves->len != 9) ||
+      (matrix->rows && matrix->leaves->len != 3 * matrix->rows)) {
+    fk_refuse (error,
+        "the matrix has %u numbers; give 2 or 3 rows of 3, each number constant or live",
+        matrix->leaves->len);
+    return FALSE;
+  }
+  if (fk_call_get (call, "size")->is_given)
+    traits->sizing = FK_SIZING_DERIVED;
+  return TRUE;
+}
+
+static FkStage *apply_warp (FkContext *context, const FkCall *call, FkStage *source, GError **error)
+{
+  const FkArg *matrix = fk_call_get (call, "matrix"), *size = fk_call_get (call, "size");
+  const gint32 *sides = size->is_given ? size->size : source->picture.size;
+  Projection *self = fk_graph_alloc (context->graph, sizeof *self);
+  gboolean is_inverse = fk_call_get (call, "inverse")->integer;
+  double m[9];
+
+  self->numbers[8].value = 1;
+  memcpy (
+      self->numbers, fk_arg_get_numbers (context, matrix), matrix->leaves->len * sizeof (FkScalar));
+  self->is_affine = matrix->leaves->len == 6;
+  self->needs_inverting = matrix->is_live && !is_inverse;
+  context->has_live_geometry |= matrix->is_live;
+
+  for (guint i = 0; i < 9; i++)
+    m[i] = self->numbers[i].value;
+  gboolean has_inverse = is_inverse || invert (m);
+  if (!has_inverse && !matrix->is_live)
+    return fk_refuse (error,
+        "the matrix has no inverse, so it flattens the picture to a line; check its numbers");
+  for (guint i = 0; !matrix->is_live && i < (self->is_affine ? 6 : 9); i++)
+    self->numbers[i].value = m[i];
+
+  const FkWarp warp = { locate_projected, self, 20, { sides[0], sides[1] } };
+  return apply_sampling (context, call, source, warp, has_inverse ? m : NULL, error);
+}
+
+typedef struct {
+  FkScalar degrees;
+  double centre[2];
+} Rotation;
+
+/* Whole quarter turns are taken out first, so that those are exact at any size of angle. */
+static void get_sine_and_cosine (FkBuilder *b, FkValue degrees, FkValue *sine, FkValue *cosine)
+{
+  FkValue quarters = fk_ir_round (b, fk_ir_div (b, degrees, fk_ir_float (b, 90)));
+  FkValue rest = fk_ir_fma (b, quarters, fk_ir_float (b, -90), degrees);
+  FkValue radians = fk_ir_scale (b, rest, G_PI / 180), turns = fk_ir_to_int (b, quarters);
+  FkValue s = fk_ir_sin (b, radians), c = fk_ir_cos (b, radians);
+  FkValue one = fk_ir_int (b, 1), plus = fk_ir_float (b, 1), minus = fk_ir_float (b, -1);
+  FkValue is_odd = fk_ir_ieq (b, fk_ir_field (b, turns, 0, 1), one);
+  FkValue sign = fk_ir_select (b, fk_ir_ieq (b, fk_ir_field (b, turns, 1, 1), one), minus, plus);
+
+  *sine = fk_ir_mul (b, fk_ir_select (b, is_odd, c, s), sign);
+  *cosine = fk_ir_mul (b, fk_ir_select (b, is_odd, fk_ir_mul (b, s, minus), c), sign);
+}
+
+static void locate_rotated (FkLowering *lowering, gconstpointer data, FkValue at[2])
+{
+  const Rotation *self = data;
+  FkBuilder *b = lowering->b;
+  FkValue sine, cosine, centre[2], from_centre[2];
+
+  get_sine_and_cosine (b, fk_scalar_lower (lowering, &self->degrees), &sine, &cosine);
+  for (guint axis = 0; axis < 2; axis++) {
+    centre[axis] = fk_ir_float (b, self->centre[axis]);
+    from_centre[axis] = fk_ir_sub (b, at[axis], centre[axis]);
+  }
+  const FkValue rows[2][3] = { { cosine, sine, centre[0] },
+    { fk_ir_mul (b, sine, fk_ir_float (b, -1)), cosine, centre[1] } };
+  for (guint axis = 0; axis < 2; axis++)
+    at[axis] = combine_row (b, rows[axis], from_centre);
+}
+
+/* Returns: the quarter turns of a constant multiple of 90 degrees, from 0 to 3; else -1 */
+static gint32 count_quarters (const FkCall *call)
+{
+  const FkArg *degrees = fk_call_get (call, "degrees");
+  return degrees->is_live || fmod (degrees->number, 90) != 0
+      ? -1
+      : (gint32) fmod (degrees->number / 90, 4) & 3;
+}
+
+static gboolean check_rotate (const FkCall *call, FkTraits *traits, GError **error)
+{
+  return count_quarters (call) % 2 != 1 || fk_geometry_check (call, traits, error);
+}
+
+static FkStage *apply_rotate (
+    FkContext *context, const FkCall *call, FkStage *source, GError **error)
+{
+  const FkArg *degrees = fk_call_get (call, "degrees");
+  const gint32 *size = source->picture.size;
+  gint32 quarters = count_quarters (call);
+
+  if (quarters >= 0)
+    return fk_stage_turn (source, quarters & 1, quarters == 1 || quarters == 2, quarters >= 2);
+
+  Rotation *self = fk_graph_alloc (context->graph, sizeof *self);
+  *self = (Rotation){ *fk_arg_get_numbers (context, degrees),
+    { (size[0] - 1) / 2.0, (size[1] - 1) / 2.0 } };
+  self->degrees.value = fmod (self->degrees.value, 360);
+  context->has_live_geometry |= degrees->is_live;
+
+  /* These serve the result's geometry, and no pixel. */
+  double s = sin (self->degrees.value * G_PI / 180), c = cos (self->degrees.value * G_PI / 180);
+  double x = self->centre[0], y = self->centre[1];
+  const double m[9] = { c, s, x - c * x - s * y, -s, c, y + s * x - c * y, 0, 0, 1 };
+  FkStage *stage = apply_sampling (
+      context, call, source, (FkWarp){ locate_rotated, self, 20, { size[0], size[1] } }, m, error);
+  if (stage)
+    stage->picture.turns = TRUE;
+  return stage;
+}
+
+/* Both lens models list fx, fy, cx and cy first. */
+enum {
+  FOCAL,
+  CENTRE = 2,
+  COEFFICIENTS = 4,
+  MAX_LENS_NUMBERS = 9
+};
+
+typedef void Distort (FkBuilder *b, const FkValue *k, FkValue square, FkValue ray[2]);
+
+typedef struct {
+  Distort *distort;
+  FkScalar numbers[MAX_LENS_NUMBERS];
+} Lens;
+
+/* Returns: 1 + k[0] x + k[1] x^2 and so on */
+static FkValue evaluate_series (FkBuilder *b, const FkValue *k, guint count, FkValue x)
+{
+  FkValue sum = k[count - 1];
+  for (guint i = count - 1; i-- > 0;)
+    sum = fk_ir_fma (b, sum, x, k[i]);
+  return fk_ir_fma (b, sum, x, fk_ir_float (b, 1));
+}
+
+/* @k is k1, k2, p1, p2, k3. */
+static void distort_pinhole (FkBuilder *b, const FkValue *k, FkValue square, FkValue ray[2])
+{
+  FkValue radial = evaluate_series (b, (const FkValue[]){ k[0], k[1], k[4] }, 3, square);
+  FkValue two = fk_ir_float (b, 2), cross = fk_ir_mul (b, fk_ir_mul (b, ray[0], ray[1]), two);
+
+  for (guint axis = 0; axis < 2; axis++) {
+    FkValue along = fk_ir_fma (b, fk_ir_mul (b, ray[axis], two), ray[axis], square);
+    FkValue tangential = fk_ir_fma (b, k[3 - axis], along, fk_ir_mul (b, k[2 + axis], cross));
+    ray[axis] = fk_ir_fma (b, ray[axis], radial, tangential);
+  }
+}
+
+static void distort_fisheye (FkBuilder *b, const FkValue *k, FkValue square, FkValue ray[2])
+{
+  FkValue one = fk_ir_float (b, 1), radius = fk_ir_sqrt (b, square);
+  FkValue angle = fk_ir_atan2 (b, radius, one);
+  FkValue bent = fk_ir_mul (b, angle, evaluate_series (b, k, 4, fk_ir_mul (b, angle, angle)));
+  FkValue is_off_axis = fk_ir_lt (b, fk_ir_float (b, 0), radius);
+  FkValue scale = fk_ir_select (b, is_off_axis, fk_ir_div (b, bent, radius), one);
+
+  for (guint axis = 0; axis < 2; axis++)
+    ray[axis] = fk_ir_mul (b, ray[axis], scale);
+}
+
+static void locate_through_lens (FkLowering *lowering, gconstpointer data, FkValue at[2])
+{
+  const Lens *self = data;
+  FkBuilder *b = lowering->b;
+  FkValue numbers[MAX_LENS_NUMBERS];
+
+  for (guint i = 0; i < MAX_LENS_NUMBERS; i++)
+    numbers[i] = fk_scalar_lower (lowering, &self->numbers[i]);
+  for (guint axis = 0; axis < 2; axis++)
+    at[axis] =
+        fk_ir_div (b, fk_ir_sub (b, at[axis], numbers[CENTRE + axis]), numbers[FOCAL + axis]);
+  self->distort (
+      b, &numbers[COEFFICIENTS], fk_ir_fma (b, at[0], at[0], fk_ir_mul (b, at[1], at[1])), at);
+  for (guint axis = 0; axis < 2; axis++)
+    at[axis] = fk_ir_fma (b, at[axis], numbers[FOCAL + axis], numbers[CENTRE + axis]);
+}
+
+static FkStage *apply_lens (
+    FkContext *context, const FkCall *call, FkStage *source, Distort *distort, GError **error)
+{
+  const gint32 *size = source->picture.size;
+  Lens *self = fk_graph_alloc (context->graph, sizeof *self);
+
+  self->distort = distort;
+  for (guint i = 0; call->args[i].param->kind == FK_PARAM_NUMBER; i++) {
+    self->numbers[i] = *fk_arg_get_numbers (context, &call->args[i]);
+    if (i < CENTRE && !call->args[i].is_live && self->numbers[i].value == 0)
+      return fk_refuse (
+          error, "\"%s\" is 0; give the focal length in pixels", call->args[i].param->name);
+  }
+  return apply_sampling (context, call, source,
+      (FkWarp){ locate_through_lens, self, 60, { size[0], size[1] } }, NULL, error);
+}
+
+static FkStage *apply_undistort (
+    FkContext *context, const FkCall *call, FkStage *source, GError **error)
+{
+  return apply_lens (context, call, source, distort_pinhole, error);
+}
+
+static FkStage *apply_fisheye (
+    FkContext *context, const FkCall *call, FkStage *source, GError **error)
+{
+  return apply_lens (context, call, source, distort_fisheye, error);
+}
+
+#define NEEDED(name)                         \
+  {                                          \
+    name, FK_PARAM_NUMBER, FK_PARAM_REQUIRED \
+  }
+#define OPTIONAL(name)                     \
+  {                                        \
+    name, FK_PARAM_NUMBER, .fallback = "0" \
+  }
+#define CAMERA_PARAMS \
+  NEEDED ("fx"), NEEDED ("fy"), NEEDED ("cx"), NEEDED ("cy"), NEEDED ("k1"), OPTIONAL ("k2")
+
+const FkOp fk_warp_ops[] = {
+  { { "rotate", "Turn clockwise: exactly by constant multiples of 90, else about the centre",
+        "rotate:30" },
+      FK_PARAMS (NEEDED ("degrees"), SAMPLING_PARAMS), check_rotate, apply_rotate,
+      .takes_layers = TRUE },
+  { { "warp", "Move by a 2x3 or 3x3 matrix, as OpenCV's warpAffine and warpPerspective do",
+        "warp:(0.9,0.3,-6, -0.1,1,4),border=reflect" },
+      FK_PARAMS ({ "matrix", FK_PARAM_NUMBERS, FK_PARAM_REQUIRED | FK_PARAM_REST },
+          { "size", FK_PARAM_SIZE }, { "inverse", FK_PARAM_BOOLEAN, FK_PARAM_NAMED, "false" },
+          SAMPLING_PARAMS),
+      check_warp, apply_warp, .takes_layers = TRUE },
+  { { "undistort", "Undo a lens's distortion, by OpenCV's pinhole model",
+        "undistort:100,100,80,60,0.4" },
+      FK_PARAMS (CAMERA_PARAMS, OPTIONAL ("p1"), OPTIONAL ("p2"), OPTIONAL ("k3"), SAMPLING_PARAMS),
+      .apply = apply_undistort, .takes_layers = TRUE },
+  { { "fisheye", "Undo a lens's distortion, by OpenCV's fisheye model",
+        "fisheye:60,60,80,60,0.02" },
+      FK_PARAMS (CAMERA_PARAMS, OPTIONAL ("k3"), OPTIONAL ("k4"), SAMPLING_PARAMS),
+      .apply = apply_fisheye, .takes_layers = TRUE },
+  { { NULL } },
+};

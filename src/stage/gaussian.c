@@ -1,0 +1,101 @@
+/* Gaussian weights in IR: folded for a constant sigma, and a table for a live one.
+ * SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "stage/gaussian.h"
+
+#include "ir/math.h"
+
+/* Without a sigma, OpenCV's small kernels are these 256ths, from the centre outwards. */
+static const gint16 small_kernels[][5] = { { 256 }, { 128, 64 }, { 96, 64, 16 }, { 72, 56, 28, 8 },
+  { 60, 51, 30, 13, 4 } };
+
+typedef struct {
+  gint32 count;
+  FkScalar sigma;
+  gboolean has_table;
+  FkTable table;
+} Gaussian;
+
+typedef struct {
+  Gaussian *gaussian;
+  gint32 k;
+} Tap;
+
+static FkValue get_height (FkBuilder *b, gint32 count, FkValue sigma, FkValue k)
+{
+  gint32 radius = count / 2;
+  FkValue is_given = fk_ir_lt (b, fk_ir_float (b, 0), sigma);
+  FkValue distance = fk_ir_abs (b, fk_ir_to_float (b, fk_ir_affine (b, k, 1, -radius)));
+  FkValue width = fk_ir_select (b, is_given, sigma, fk_ir_float (b, 0.3 * (radius - 1) + 0.8));
+  FkValue z = fk_ir_div (b, distance, width), square = fk_ir_mul (b, z, z);
+  FkValue height = fk_ir_exp (b, fk_ir_mul (b, square, fk_ir_float (b, -0.5)));
+
+  for (gint32 i = 0; radius < (gint32) G_N_ELEMENTS (small_kernels) && i <= radius; i++) {
+    FkValue is_here = fk_ir_eq (b, distance, fk_ir_float (b, i));
+    FkValue is_listed = fk_ir_both (b, is_here, fk_ir_not (b, is_given));
+    height = fk_ir_select (b, is_listed, fk_ir_float (b, small_kernels[radius][i]), height);
+  }
+  return height;
+}
+
+static FkTable make_table (FkLowering *lowering, const Gaussian *gaussian)
+{
+  FkLowering inner = *lowering;
+  FkBuilder *b = inner.b = fk_table_begin ((guint) gaussian->count, 1);
+  FkValue sigma = fk_scalar_lower (&inner, &gaussian->sigma), zero = fk_ir_float (b, 0);
+  FkLoop loop;
+
+  fk_ir_begin_loop (b, &loop, fk_ir_int (b, gaussian->count), &zero, 1);
+  loop.values[0] =
+      fk_ir_add (b, loop.values[0], get_height (b, gaussian->count, sigma, loop.index));
+  fk_ir_end_loop (b, &loop);
+  FkValue height = get_height (b, gaussian->count, sigma, fk_ir_coord (b, FK_AXIS_X));
+  return fk_table_finish (lowering->tables, b, fk_ir_div (b, height, loop.values[0]));
+}
+
+static FkValue lower_tap (FkLowering *lowering, const FkScalar *scalar)
+{
+  const Tap *tap = scalar->data;
+  Gaussian *gaussian = tap->gaussian;
+
+  if (!gaussian->has_table)
+    gaussian->table = make_table (lowering, gaussian);
+  gaussian->has_table = TRUE;
+  FkValue k = fk_ir_int (lowering->b, tap->k);
+  return fk_table_read (lowering->b, &gaussian->table, k, fk_ir_int (lowering->b, 0));
+}
+
+static void fold_weights (FkScalar *weights, gint32 count, double sigma)
+{
+  g_autoptr (FkBuilder) b = fk_table_begin (1, 1);
+  g_autofree FkValue *heights = g_new (FkValue, count);
+  FkValue total = fk_ir_float (b, 0);
+
+  for (gint32 k = 0; k < count; k++) {
+    heights[k] = get_height (b, count, fk_ir_float (b, sigma), fk_ir_int (b, k));
+    total = fk_ir_add (b, total, heights[k]);
+  }
+  for (gint32 k = 0; k < count; k++) {
+    float weight;
+    fk_ir_get_float (b, fk_ir_div (b, heights[k], total), &weight);
+    weights[k].value = weight;
+  }
+}
+
+const FkScalar *fk_gaussian_get_weights (FkGraph *graph, gint32 count, const FkScalar *sigma)
+{
+  FkScalar *weights = fk_graph_alloc (graph, (gsize) count * sizeof *weights);
+
+  if (!sigma->lower) {
+    fold_weights (weights, count, sigma->value);
+    return weights;
+  }
+
+  Gaussian *gaussian = fk_graph_alloc (graph, sizeof *gaussian);
+  Tap *taps = fk_graph_alloc (graph, (gsize) count * sizeof *taps);
+  *gaussian = (Gaussian){ count, *sigma };
+  for (gint32 k = 0; k < count; k++) {
+    taps[k] = (Tap){ gaussian, k };
+    weights[k] = (FkScalar){ .lower = lower_tap, .data = &taps[k] };
+  }
+  return weights;
+}

@@ -1,0 +1,77 @@
+/* The live crop. Its source has chroma at every pixel, from which it picks.
+ * SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "stage/slide.h"
+
+#include <math.h>
+
+#include "stage/yuv.h"
+
+typedef struct {
+  FkStage stage;
+  FkStage *original; /* The source, before its chroma was moved. */
+  FkScalar corner[2];
+} Slide;
+
+static FkPixel sample_slide (FkLowering *lowering, FkStage *stage, FkGroup group, FkPoint point)
+{
+  const Slide *self = (const Slide *) stage;
+  FkGrid grid = fk_picture_get_grid (&stage->picture, group);
+  FkBuilder *b = lowering->b;
+
+  for (FkAxis axis = 0; axis < 2; axis++) {
+    gint32 whole = stage->source->picture.size[axis];
+    FkValue corner = fk_ir_to_int (b, fk_scalar_lower (lowering, &self->corner[axis]));
+    corner = fk_ir_iclamp (b, corner, 0, whole - stage->picture.size[axis]);
+    FkValue within = fk_ir_affine (b, point.at[axis], grid.axes[axis].step, 0);
+    point.at[axis] = fk_ir_iclamp (b, fk_ir_iadd (b, within, corner), 0, whole - 1);
+  }
+  return fk_stage_sample (lowering, stage->source, group, point);
+}
+
+static FkStage *convert_slide (FkStage *stage, const FkGrid *grid);
+
+static FkStage *build (
+    FkStage *original, const FkScalar corner[2], const gint32 size[2], const FkGrid *chroma)
+{
+  const gint32 *whole = original->picture.size;
+  const FkGrid everywhere = { { { 1, chroma->axes[0].origin, whole[0] },
+      { 1, chroma->axes[1].origin, whole[1] } } };
+  FkStage *source =
+      original->picture.space == FK_SPACE_YUV ? fk_stage_regrid (original, &everywhere) : original;
+  Slide *self = fk_stage_new (source, sizeof *self, sample_slide, 12);
+  double to_previous[9] = { 1, 0, 0, 0, 1, 0, 0, 0, 1 };
+
+  self->original = original;
+  self->stage.convert = convert_slide;
+  self->stage.picture.chroma = *chroma;
+  self->stage.picture.is_resampled = FALSE;
+  for (FkAxis axis = 0; axis < 2; axis++) {
+    self->corner[axis] = corner[axis];
+    self->stage.picture.size[axis] = size[axis];
+    self->stage.work.period[axis] = 1;
+    to_previous[3 * axis + 2] =
+        fmin (fmax (nearbyint (corner[axis].value), 0), whole[axis] - size[axis]);
+  }
+  fk_picture_move (&self->stage.picture, to_previous);
+  return &self->stage;
+}
+
+/* Picking serves as long as no chroma has to be averaged. */
+static FkStage *convert_slide (FkStage *stage, const FkGrid *grid)
+{
+  const Slide *self = (const Slide *) stage;
+  const FkPicture *original = &self->original->picture;
+
+  if (!grid)
+    return fk_stage_slide (fk_stage_to_rgb (self->original), self->corner, stage->picture.size);
+  if (original->interlaced || grid->axes[0].step > original->chroma.axes[0].step ||
+      grid->axes[1].step > original->chroma.axes[1].step)
+    return NULL;
+  return build (self->original, self->corner, stage->picture.size, grid);
+}
+
+FkStage *fk_stage_slide (FkStage *source, const FkScalar corner[2], const gint32 size[2])
+{
+  const FkGrid pixels = { { { 1, 1, size[0] }, { 1, 1, size[1] } } };
+  return build (source, corner, size, &pixels);
+}

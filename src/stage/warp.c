@@ -1,0 +1,204 @@
+/* Interpolation at any position.
+ * SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "stage/warp.h"
+
+#include "stage/scratch.h"
+#include "stage/taps.h"
+
+/* Past this, floats are whole numbers and far outside any picture. */
+#define FARTHEST 0x1p23
+
+#define LANCZOS_RADIUS 4
+
+typedef struct {
+  FkStage *stage;
+  FkGroup group;
+  FkFilterKind filter;
+  const FkBorder *border;
+  FkTaps taps;
+  FkValue first[2], fraction[2], total[2];
+  FkPoint point;
+} Window;
+
+static gint32 count_taps (FkFilterKind filter)
+{
+  if (filter == FK_FILTER_NEAREST)
+    return 1;
+  return 2 * (filter == FK_FILTER_LANCZOS ? LANCZOS_RADIUS : fk_filter_get_radius (filter));
+}
+
+FkValue fk_position_round (FkBuilder *b, FkValue at)
+{
+  FkValue shifted = fk_ir_add (b, at, fk_ir_float (b, 0.5));
+  return fk_ir_to_int (b, fk_ir_floor (b, fk_ir_clamp (b, shifted, -FARTHEST, FARTHEST)));
+}
+
+static FkValue weigh (FkBuilder *b, const Window *window, FkAxis axis, FkValue k)
+{
+  FkValue fraction = window->fraction[axis];
+
+  if (window->filter == FK_FILTER_BILINEAR)
+    return fk_filter_weigh_pair (b, fraction, k);
+  FkValue offset = fk_ir_to_float (b, fk_ir_affine (b, k, 1, 1 - window->taps.count / 2));
+  FkValue distance = fk_ir_abs (b, fk_ir_sub (b, offset, fraction));
+  if (window->filter == FK_FILTER_LANCZOS)
+    return fk_filter_weigh_lanczos (b, LANCZOS_RADIUS, distance);
+  return fk_filter_weigh (b, window->filter, FALSE, distance);
+}
+
+static FkValue step_to (FkBuilder *b, Window *window, FkAxis axis, FkValue k)
+{
+  window->point.at[axis] = fk_ir_iadd (b, window->first[axis], k);
+  return fk_ir_div (b, weigh (b, window, axis, k), window->total[axis]);
+}
+
+static FkPixel sample_column (FkLowering *lowering, FkValue k, FkValue *weight, gpointer data)
+{
+  Window *window = data;
+  *weight = step_to (lowering->b, window, FK_AXIS_X, k);
+  return fk_border_sample (lowering, window->border, window->stage, window->group, window->point);
+}
+
+static FkPixel sample_row (FkLowering *lowering, FkValue k, FkValue *weight, gpointer data)
+{
+  Window *window = data;
+  *weight = step_to (lowering->b, window, FK_AXIS_Y, k);
+  return fk_taps_combine (lowering, &window->taps, sample_column, window);
+}
+
+/* Only Lanczos's weights do not add up to one by themselves. */
+static FkValue add_weights (FkBuilder *b, const Window *window, FkAxis axis)
+{
+  if (window->filter != FK_FILTER_LANCZOS)
+    return fk_ir_float (b, 1);
+  FkValue total = fk_ir_float (b, 0);
+  for (gint32 k = 0; k < window->taps.count; k++)
+    total = fk_ir_add (b, total, weigh (b, window, axis, fk_ir_int (b, k)));
+  return total;
+}
+
+FkPixel fk_stage_interpolate (FkLowering *lowering, FkStage *stage, FkGroup group,
+    FkFilterKind filter, const FkBorder *border, const FkValue at[2], FkValue item)
+{
+  FkBuilder *b = lowering->b;
+  Window window = { stage, group, filter, border,
+    { FK_COMBINE_SUM, count_taps (filter), fk_picture_get_mask (&stage->picture, group), stage },
+    .point.at[FK_AXIS_ITEM] = item };
+
+  for (FkAxis axis = 0; axis < 2; axis++) {
+    if (filter == FK_FILTER_NEAREST) {
+      window.point.at[axis] = fk_position_round (b, at[axis]);
+      continue;
+    }
+    FkValue position = fk_ir_clamp (b, at[axis], -FARTHEST, FARTHEST);
+    FkValue whole = fk_ir_floor (b, position);
+    window.fraction[axis] = fk_ir_sub (b, position, whole);
+    window.first[axis] = fk_ir_affine (b, fk_ir_to_int (b, whole), 1, 1 - window.taps.count / 2);
+    window.total[axis] = add_weights (b, &window, axis);
+  }
+  if (filter == FK_FILTER_NEAREST)
+    return fk_border_sample (lowering, border, stage, group, window.point);
+  return fk_taps_combine (lowering, &window.taps, sample_row, &window);
+}
+
+typedef struct {
+  FkStage stage;
+  FkWarp warp;
+} Warp;
+
+/* Returns: how much of a bilinear or nearest sample at @at comes from inside the picture */
+static FkValue get_coverage (FkBuilder *b, const Warp *self, const FkValue at[2])
+{
+  FkValue coverage = fk_ir_float (b, 1);
+
+  for (FkAxis axis = 0; axis < 2; axis++) {
+    FkValue position = self->warp.filter == FK_FILTER_NEAREST
+        ? fk_ir_to_float (b, fk_position_round (b, at[axis]))
+        : at[axis];
+    FkValue from_start = fk_ir_add (b, position, fk_ir_float (b, 1));
+    FkValue to_end =
+        fk_ir_sub (b, fk_ir_float (b, self->stage.source->picture.size[axis]), position);
+    coverage = fk_ir_mul (b, coverage, fk_ir_clamp (b, fk_ir_min (b, from_start, to_end), 0, 1));
+  }
+  return coverage;
+}
+
+/* A constant border starts where the luma's does. On the chroma's own grid it would reach into the
+ * picture's outer pixels. */
+static FkPixel sample_chroma (
+    FkLowering *lowering, const Warp *self, const FkValue at[2], FkValue item)
+{
+  static const FkBorder replicate = { .kind = FK_BORDER_REPLICATE };
+  FkStage *source = self->stage.source;
+  FkBuilder *b = lowering->b;
+  const FkGridAxis *axes = source->picture.chroma.axes;
+  gboolean fades = self->warp.border.kind == FK_BORDER_CONSTANT && axes[0].step * axes[1].step > 1;
+  FkValue on_grid[2];
+
+  for (FkAxis axis = 0; axis < 2; axis++) {
+    FkValue from_origin = fk_ir_sub (b, at[axis], fk_ir_float (b, (axes[axis].origin - 1) / 2.0));
+    on_grid[axis] = fk_ir_div (b, from_origin, fk_ir_float (b, axes[axis].step));
+  }
+  FkPixel pixel = fk_stage_interpolate (lowering, source, FK_GROUP_CHROMA, self->warp.filter,
+      fades ? &replicate : &self->warp.border, on_grid, item);
+  if (!fades)
+    return pixel;
+
+  FkPixel fill =
+      fk_border_get_fill (lowering, &self->warp.border, &source->picture, FK_GROUP_CHROMA);
+  FkValue inside = get_coverage (b, self, at), outside = fk_ir_sub (b, fk_ir_float (b, 1), inside);
+  FK_FOR_EACH_PLACE (c, fk_picture_get_mask (&source->picture, FK_GROUP_CHROMA))
+    pixel.v[c] = fk_ir_fma (b, pixel.v[c], inside, fk_ir_mul (b, fill.v[c], outside));
+  return pixel;
+}
+
+static FkPixel sample_warp (FkLowering *lowering, FkStage *stage, FkGroup group, FkPoint point)
+{
+  const Warp *self = (const Warp *) stage;
+  FkGrid grid = fk_picture_get_grid (&stage->picture, group);
+  FkBuilder *b = lowering->b;
+  FkValue at[2];
+
+  for (FkAxis axis = 0; axis < 2; axis++) {
+    FkValue whole = fk_ir_to_float (b, fk_ir_affine (b, point.at[axis], grid.axes[axis].step, 0));
+    at[axis] = fk_ir_add (b, whole, fk_ir_float (b, (grid.axes[axis].origin - 1) / 2.0));
+  }
+  self->warp.locate (lowering, self->warp.data, at);
+  if (group == FK_GROUP_CHROMA)
+    return sample_chroma (lowering, self, at, point.at[FK_AXIS_ITEM]);
+  return fk_stage_interpolate (lowering, stage->source, group, self->warp.filter,
+      &self->warp.border, at, point.at[FK_AXIS_ITEM]);
+}
+
+static FkStage *convert_warp (FkStage *stage, const FkGrid *grid)
+{
+  if (!grid)
+    return NULL;
+  FkStage *converted = fk_stage_new_root (stage->graph, sizeof (Warp), sample_warp);
+  *(Warp *) converted = *(const Warp *) stage;
+  converted->picture.chroma = *grid;
+  return converted;
+}
+
+FkStage *fk_stage_warp (FkStage *source, const FkWarp *warp)
+{
+  const gint32 *in = source->picture.size, *out = warp->size;
+  gint32 taps = count_taps (warp->filter) * count_taps (warp->filter);
+  double reuse = (double) taps * out[0] * out[1] / in[0] / in[1];
+  Warp *self =
+      fk_stage_new (fk_stage_share (source, (guint) taps, reuse), sizeof *self, sample_warp, 8);
+  FkStage *stage = &self->stage;
+
+  self->warp = *warp;
+  stage->convert = convert_warp;
+  fk_stage_count_taps (stage, taps);
+  stage->work.cost += warp->cost;
+  stage->work.is_linear = stage->work.shares_rows = FALSE;
+  for (FkAxis axis = 0; axis < 2; axis++) {
+    stage->work.period[axis] = 1;
+    stage->picture.size[axis] = out[axis];
+  }
+  stage->picture.chroma = fk_picture_get_grid (&stage->picture, FK_GROUP_MAIN);
+  stage->picture.is_resampled = stage->picture.space == FK_SPACE_YUV;
+  return stage;
+}
