@@ -4,6 +4,7 @@ fk_includes = [public_includes, include_directories('.')]
 fk_deps = [glib_dep, libm_dep, dependency('threads'), cc.find_library('dl', required: false)]
 
 subdir('chain')
+subdir('file')
 subdir('ir')
 subdir('format')
 subdir('stage')

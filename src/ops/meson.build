@@ -5,7 +5,6 @@ fk_sources += files(
   'channels.c',
   'expr.c',
   'expression.c',
-  'file.c',
   'geometry.c',
   'layout.c',
   'live.c',

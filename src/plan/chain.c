@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "ops/file.h"
+#include "file/file.h"
 #include "ops/live.h"
 #include "ops/table.h"
 

@@ -1,0 +1,25 @@
+/* Opens the files that users name, and words their errors.
+ * SPDX-License-Identifier: LGPL-2.1-or-later */
+#pragma once
+
+#include <fkfuse/error.h>
+#include <stdio.h>
+
+typedef struct {
+  char *path;
+  FILE *stream;
+  guint line; /* The one that errors are about, from 1; or zero. */
+} FkFile;
+
+/* Never waits for a pipe that has no writer. */
+FkFile *fk_file_open (const char *path, GError **error);
+void fk_file_close (FkFile *file);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC (FkFile, fk_file_close)
+
+/* Sets @error to the message, after the file's name and line. If a read has failed, that is the
+ * cause instead. Returns: FALSE */
+gboolean fk_file_fail (const FkFile *file, GError **error, FkError code, const char *format, ...)
+    G_GNUC_PRINTF (4, 5);
+
+/* Returns: the first @most_bytes of the file, or all of a shorter one; or NULL with @error set */
+GBytes *fk_file_read (const char *path, gsize most_bytes, GError **error);

@@ -1,0 +1,32 @@
+/* Pictures from PNG and .npy files.
+ * SPDX-License-Identifier: LGPL-2.1-or-later */
+#pragma once
+
+#include "file/file.h"
+
+/* Room for 8K with four channels. */
+#define FK_MAX_IMAGE_SAMPLES (1u << 27)
+
+typedef struct {
+  guint width, height, channels;
+  gboolean is_planar; /* Channel after channel, and not pixel after pixel. */
+  /* A PNG's full scale. Its second or fourth channel is alpha. Zero for plain numbers. */
+  guint white;
+  guint sample_bytes; /* 1 and 2 are unsigned integers, and 4 is float. */
+  gpointer samples;
+} FkImage;
+
+/* Tells the format by the content. A PNG's colours are taken as they are stored, and one whose
+ * pixels are all gray has one channel for them. */
+FkImage *fk_image_load (const char *path, GError **error);
+void fk_image_free (FkImage *image);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC (FkImage, fk_image_free)
+
+static inline gsize fk_image_get_bytes (const FkImage *image)
+{
+  return (gsize) image->width * image->height * image->channels * image->sample_bytes;
+}
+
+/* An array whose first and last sides are both at most 4 can be read in two ways.
+ * Returns: @image in the way that has this size, if one has. It shares the samples. */
+FkImage fk_image_view_as (const FkImage *image, guint width, guint height);
