@@ -3,7 +3,9 @@
 #include <math.h>
 
 #include "ir/math.h"
+#include "ops/loaded.h"
 #include "ops/numbers.h"
+#include "ops/operand.h"
 #include "ops/table.h"
 #include "stage/channels.h"
 
@@ -66,7 +68,8 @@ static FkStage *apply_with (
 
 static FkStage *apply_each (FkContext *context, const FkCall *call, FkStage *source, GError **error)
 {
-  return apply_with (context, call, source, lower_each, error);
+  return call->data ? fk_apply_file_operand (context, call, source, error)
+                    : apply_with (context, call, source, lower_each, error);
 }
 
 static const Arithmetic *get_arithmetic (const FkStage *stage)
@@ -79,7 +82,7 @@ static FkStage *apply_factor (
     FkContext *context, const FkCall *call, FkStage *source, GError **error)
 {
   FkStage *stage = apply_each (context, call, source, error);
-  const FkScalar *factors = stage ? get_arithmetic (stage)->operands[0] : NULL;
+  const FkScalar *factors = stage && !call->data ? get_arithmetic (stage)->operands[0] : NULL;
   double largest = 0;
 
   for (guint c = 0; factors && c < MIN (stage->picture.channels, 3); c++) {
@@ -138,23 +141,26 @@ DEFINE_UNARY (exp)
 DEFINE_UNARY (floor)
 DEFINE_UNARY (round)
 
-static const FkParam operand[] = { { "value", FK_PARAM_NUMBERS, FK_PARAM_REQUIRED | FK_PARAM_REST },
-  { NULL } };
+static const FkParam operand[] = {
+  { "value", FK_PARAM_NUMBERS, FK_PARAM_REQUIRED | FK_PARAM_REST | FK_PARAM_OR_FILE }, { NULL }
+};
+
+#define WITH_OPERAND(apply, lower, cost) operand, NULL, apply, lower, cost, fk_load_image, fk_unload
 
 const FkOp fk_arithmetic_ops[] = {
-  { { "add", "Add a value", "add:(40,0,-40)" }, operand, NULL, apply_each, fk_ir_add },
-  { { "sub", "Subtract a value", "sub:60" }, operand, NULL, apply_each, fk_ir_sub },
-  { { "mul", "Multiply by a value", "read:uchar4|cvt:float4|mul:2|write" }, operand, NULL,
-      apply_factor, fk_ir_mul },
-  { { "div", "Divide by a value", "div:1.5" }, operand, NULL, apply_factor, fk_ir_div, 4 },
-  { { "min", "Take a value where that is lower", "min:128" }, operand, NULL, apply_each,
-      fk_ir_min },
-  { { "max", "Take a value where that is higher", "max:128" }, operand, NULL, apply_each,
-      fk_ir_max },
-  { { "absdiff", "Take the distance from a value", "absdiff:128" }, operand, NULL, apply_each,
-      lower_absdiff },
-  { { "pow", "Raise to a power", "div:255|pow:2.2|mul:255" }, operand, NULL, apply_each, fk_ir_pow,
-      70 },
+  { { "add", "Add a value", "add:(40,0,-40)" }, WITH_OPERAND (apply_each, fk_ir_add, 1) },
+  { { "sub", "Subtract a value", "sub:60" }, WITH_OPERAND (apply_each, fk_ir_sub, 1) },
+  { { "mul", "Multiply by a value", "read:uchar4|cvt:float4|mul:2|write" },
+      WITH_OPERAND (apply_factor, fk_ir_mul, 1) },
+  { { "div", "Divide by a value", "div:1.5" }, WITH_OPERAND (apply_factor, fk_ir_div, 4) },
+  { { "min", "Take a value where that is lower", "min:128" },
+      WITH_OPERAND (apply_each, fk_ir_min, 1) },
+  { { "max", "Take a value where that is higher", "max:128" },
+      WITH_OPERAND (apply_each, fk_ir_max, 1) },
+  { { "absdiff", "Take the distance from a value", "absdiff:128" },
+      WITH_OPERAND (apply_each, lower_absdiff, 1) },
+  { { "pow", "Raise to a power", "div:255|pow:2.2|mul:255" },
+      WITH_OPERAND (apply_each, fk_ir_pow, 70) },
   { { "abs", "Drop the sign", "sub:128|abs" }, NULL, NULL, apply_each, lower_abs },
   { { "sqr", "Square", "sqr|div:255" }, NULL, NULL, apply_each, lower_sqr },
   { { "sqrt", "Take the square root", "sqrt|mul:16" }, NULL, NULL, apply_each, lower_sqrt, 4 },

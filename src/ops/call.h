@@ -27,6 +27,7 @@ typedef enum {
   FK_PARAM_REST = 1 << 2,    /* Takes all the positional numbers that follow, as one list. */
   FK_PARAM_OR_FILE = 1 << 3, /* Numbers: or the quoted name of a file. */
   FK_PARAM_ODD = 1 << 4,     /* A size: of a neighbourhood, where N stands for NxN. */
+  FK_PARAM_COLOURS = 1 << 5, /* Numbers: where some rows have an alpha, the others get 255. */
 } FkParamFlags;
 
 /* A positional argument goes to the first free parameter of a kind that it can be. */

@@ -125,10 +125,7 @@ static FkStage *apply_cvt (FkContext *context, const FkCall *call, FkStage *sour
 
   if (type->type == FK_TYPE_UCHAR || type->type == FK_TYPE_USHORT) {
     source = fk_stage_relabel (fk_stage_to_channels (source));
-    source->picture.white = type->type == FK_TYPE_UCHAR ? G_MAXUINT8 : G_MAXUINT16;
-    source->picture.gain = 1;
-    source->picture.is_rescaled = type->type == FK_TYPE_USHORT;
-    fk_picture_set_channels (&source->picture, source->picture.channels);
+    fk_picture_set_white (&source->picture, type->type == FK_TYPE_UCHAR ? G_MAXUINT8 : G_MAXUINT16);
   }
   if (type->channels)
     source = fk_stage_with_channels (source, type->channels);

@@ -271,6 +271,29 @@ static gboolean add_leaf (FkArg *arg, FkNode *node, GError **error)
   return fk_node_evaluate (node, &arg->number, error) && check_range (arg, arg->number, error);
 }
 
+static gboolean add_rows (FkArg *arg, FkNode **rows, GError **error)
+{
+  static const FkNode opaque = { FK_NODE_NUMBER, .number = 255, .depth = 1 };
+  guint width = 1;
+
+  for (guint i = 0; i < arg->rows; i++)
+    width = MAX (width, rows[i]->n_children);
+  guint least = width == 4 && (arg->param->flags & FK_PARAM_COLOURS) ? 3 : width;
+  for (guint i = 0; i < arg->rows; i++) {
+    if (rows[i]->kind != FK_NODE_LIST || rows[i]->n_children < least) {
+      fk_refuse (error,
+          "the rows of \"%s\" differ in length; give each as many numbers as the first",
+          arg->param->name);
+      return FALSE;
+    }
+    for (guint k = 0; k < width; k++)
+      if (!add_leaf (
+              arg, k < rows[i]->n_children ? rows[i]->children[k] : (FkNode *) &opaque, error))
+        return FALSE;
+  }
+  return TRUE;
+}
+
 gboolean fk_arg_finish (FkArg *arg, GError **error)
 {
   if (!arg->nodes || arg->param->kind > FK_PARAM_EXPRESSIONS)
@@ -287,19 +310,11 @@ gboolean fk_arg_finish (FkArg *arg, GError **error)
 
   arg->leaves = g_ptr_array_new ();
   arg->rows = items[0]->kind == FK_NODE_LIST ? count : 0;
-  for (guint i = 0; i < count; i++) {
-    if (arg->rows &&
-        (items[i]->kind != FK_NODE_LIST || items[i]->n_children == 0 ||
-            items[i]->n_children != items[0]->n_children)) {
-      fk_refuse (error,
-          "the rows of \"%s\" differ in length; give each as many numbers as the first",
-          arg->param->name);
+  if (arg->rows)
+    return add_rows (arg, items, error);
+  for (guint i = 0; i < count; i++)
+    if (!add_leaf (arg, items[i], error))
       return FALSE;
-    }
-    for (guint k = 0; k < (arg->rows ? items[i]->n_children : 1); k++)
-      if (!add_leaf (arg, arg->rows ? items[i]->children[k] : items[i], error))
-        return FALSE;
-  }
   return TRUE;
 }
 

@@ -109,7 +109,9 @@ static void choose_colour (const FkContext *context, const FkPicture *picture, F
   } else if (!is_yuv || !is_srgb) {
     shape->colorimetry.transfer = have->transfer;
     shape->colorimetry.primaries = have->primaries;
-    if (have->primaries == FK_PRIMARIES_BT2020)
+    if (have->matrix > FK_MATRIX_RGB)
+      shape->colorimetry.matrix = have->matrix;
+    else if (have->primaries == FK_PRIMARIES_BT2020)
       shape->colorimetry.matrix = FK_MATRIX_BT2020;
   }
   if (wish->range)

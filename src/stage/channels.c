@@ -24,6 +24,14 @@ void fk_picture_set_channels (FkPicture *picture, guint count)
   }
 }
 
+void fk_picture_set_white (FkPicture *picture, double white)
+{
+  picture->white = white;
+  picture->gain = 1;
+  picture->is_rescaled = white != 255;
+  fk_picture_set_channels (picture, picture->channels);
+}
+
 static void keep_pixel (FkLowering *lowering, const FkMap *map, FkPixel *pixel, FkPoint point)
 {
 }
@@ -71,6 +79,12 @@ FkStage *fk_stage_to_colour (FkStage *stage)
   stage->picture.channels = 3;
   memcpy (stage->picture.colours, "rgba", sizeof stage->picture.colours);
   return stage;
+}
+
+FkStage *fk_stage_to_gray_or_colour (FkStage *stage)
+{
+  gboolean is_gray = stage->picture.channels == 1 && stage->picture.space == FK_SPACE_CHANNELS;
+  return is_gray ? stage : fk_stage_to_colour (stage);
 }
 
 FkStage *fk_stage_to_gray (FkStage *stage)

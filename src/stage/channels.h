@@ -10,6 +10,9 @@ FkStage *fk_stage_to_channels (FkStage *stage);
 /* Returns: three or four channels: gray is replicated, and a mosaic interpolated */
 FkStage *fk_stage_to_colour (FkStage *stage);
 
+/* The same, but gray stays one channel. */
+FkStage *fk_stage_to_gray_or_colour (FkStage *stage);
+
 /* Returns: one channel. An alpha goes on riding along. */
 FkStage *fk_stage_to_gray (FkStage *stage);
 
@@ -24,6 +27,9 @@ FkValue fk_picture_get_alpha (FkBuilder *b, const FkPicture *picture, const FkPi
 
 /* Records that a new stage has @count channels, the fourth of which is alpha. */
 void fk_picture_set_channels (FkPicture *picture, guint count);
+
+/* Records that a new stage's numbers run from 0 to @white. */
+void fk_picture_set_white (FkPicture *picture, double white);
 
 /* Returns: @source with each pixel changed by @func, marked as having other colours */
 FkStage *fk_stage_recolour (FkStage *source, FkMapFunc *func, gconstpointer data, guint cost);

@@ -1,24 +1,42 @@
+conformance_checks = static_library(
+  'conformance-checks',
+  'check.c',
+  'inputs.c',
+  'reference/colour.c',
+  'reference/geometry.c',
+  'reference/grading.c',
+  'reference/light.c',
+  'reference/pixel.c',
+  'reference/plane.c',
+  'reference/reference.c',
+  dependencies: test_devices_dep.partial_dependency(includes: true, compile_args: true),
+)
+conformance_dep = declare_dependency(
+  link_with: conformance_checks,
+  include_directories: include_directories('.'),
+  dependencies: test_devices_dep,
+)
+
 conformance = executable(
   'test-conformance',
-  'check.c',
   'colours.c',
   'geometry.c',
-  'inputs.c',
   'large.c',
   'main.c',
   'queries.c',
   'random.c',
-  'reference/colour.c',
-  'reference/geometry.c',
-  'reference/pixel.c',
-  'reference/plane.c',
-  'reference/reference.c',
   'values.c',
-  dependencies: test_devices_dep,
+  dependencies: conformance_dep,
 )
 
 # In parts that can run side by side, since a GPU's kernels take long to compile.
 parts = 'colours geometry large queries random reading schedules values writing'
 foreach part : parts.split()
-  test('conformance-' + part, conformance, args: ['-r', '/' + part], timeout: 300)
+  test(
+    'conformance-' + part,
+    conformance,
+    args: ['-r', '/' + part],
+    workdir: meson.project_source_root(), # The ops' examples name files from there.
+    timeout: 300,
+  )
 endforeach

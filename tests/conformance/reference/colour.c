@@ -2,6 +2,7 @@
  * SPDX-License-Identifier: LGPL-2.1-or-later */
 #include <string.h>
 
+#include "format/colour.h"
 #include "ops.h"
 
 /* The shares of red and blue in luma, from the standards of these names. */
@@ -22,7 +23,7 @@ void rgb_to_yuv (FkMatrix matrix, double colour[3])
   colour[2] = (r - colour[0]) / (2 - 2 * kr);
 }
 
-static void yuv_to_rgb (FkMatrix matrix, double colour[3])
+void yuv_to_rgb (FkMatrix matrix, double colour[3])
 {
   double kr = luma_shares[matrix][0], kb = luma_shares[matrix][1], y = colour[0];
 
@@ -31,14 +32,15 @@ static void yuv_to_rgb (FkMatrix matrix, double colour[3])
   colour[1] = (y - kr * colour[0] - kb * colour[2]) / (1 - kr - kb);
 }
 
-static void change_colours (Picture *picture, void (*change) (FkMatrix, double[3]))
+void picture_change_colours (
+    Picture *picture, FkMatrix matrix, void (*change) (FkMatrix, double[3]))
 {
   for (gsize i = 0; i < plane_count (&picture->planes[0]); i++) {
     double colour[3];
 
     for (guint c = 0; c < 3; c++)
       colour[c] = picture->planes[c].samples[i];
-    change (picture->matrix, colour);
+    change (matrix, colour);
     for (guint c = 0; c < 3; c++)
       picture->planes[c].samples[i] = colour[c];
   }
@@ -65,7 +67,7 @@ void picture_leave_yuv (Picture *picture)
   if (!picture->is_yuv)
     return;
   picture_upsample (picture);
-  change_colours (picture, yuv_to_rgb);
+  picture_change_colours (picture, picture->matrix, yuv_to_rgb);
   picture->is_yuv = FALSE;
   for (guint c = 0; c < 3; c++) {
     for (gsize i = 0; i < plane_count (&picture->planes[c]); i++)
@@ -79,8 +81,7 @@ void picture_set_channels (Picture *picture, guint n_channels)
     picture_demosaic (picture, &(Op){ 0 });
   if (n_channels == 1 && picture->n_channels >= 3) {
     picture_leave_yuv (picture);
-    picture->matrix = FK_MATRIX_BT601;
-    change_colours (picture, rgb_to_yuv);
+    picture_change_colours (picture, FK_MATRIX_BT601, rgb_to_yuv);
   }
   for (guint c = 1; picture->n_channels == 1 && c < 3; c++)
     memcpy (picture->planes[c].samples, picture->planes[0].samples,
@@ -241,6 +242,10 @@ static FkShape complete_tags (FkShape shape)
     shape.colorimetry.range = is_yuv ? FK_RANGE_LIMITED : FK_RANGE_FULL;
   if (!shape.colorimetry.matrix)
     shape.colorimetry.matrix = is_small ? FK_MATRIX_BT601 : FK_MATRIX_BT709;
+  if (!shape.colorimetry.transfer)
+    shape.colorimetry.transfer = is_yuv ? FK_TRANSFER_BT709 : FK_TRANSFER_SRGB;
+  if (!shape.colorimetry.primaries)
+    shape.colorimetry.primaries = is_yuv && is_small ? FK_PRIMARIES_SMPTE170M : FK_PRIMARIES_BT709;
   if (!shape.chroma_site)
     shape.chroma_site = is_small ? FK_CHROMA_SITE_JPEG : FK_CHROMA_SITE_H_COSITED;
   return shape;
@@ -267,19 +272,6 @@ static void get_coding (const FkShape *shape, guint c, guint depth, double *zero
   *span = is_limited ? (is_chroma ? 224 : 219) * level : 256 * level - 1;
 }
 
-static void override_colorimetry (FkColorimetry *tags, const char *name)
-{
-  if (g_ascii_isdigit (*name)) {
-    tags->range = name[0] - '0';
-    tags->matrix = name[2] - '0';
-  } else {
-    tags->range = FK_RANGE_LIMITED;
-    tags->matrix = g_str_equal (name, "bt601") ? FK_MATRIX_BT601
-        : g_str_equal (name, "bt709")          ? FK_MATRIX_BT709
-                                               : FK_MATRIX_BT2020;
-  }
-}
-
 static void read_video (Picture *picture, const Frame *frame, const Op *op)
 {
   FkShape shape = complete_tags (frame->shape);
@@ -288,9 +280,13 @@ static void read_video (Picture *picture, const Frame *frame, const Op *op)
   guint bits = (guint) op_get_number (op, BY_NAME, "bits", 16);
 
   if (colorimetry)
-    override_colorimetry (&shape.colorimetry, colorimetry);
+    fk_colorimetry_parse (colorimetry, &shape.colorimetry);
+  if (colorimetry && g_ascii_isalpha (*colorimetry) && format->model != FK_MODEL_YUV)
+    shape.colorimetry.range = complete_tags (frame->shape).colorimetry.range;
+  picture->transfer = shape.colorimetry.transfer;
+  picture->primaries = shape.colorimetry.primaries;
   picture->n_channels = format->components[1].depth ? 3 : 1;
-  picture->is_yuv = format->model == FK_MODEL_YUV;
+  picture->is_yuv = picture->stems_from_yuv = format->model == FK_MODEL_YUV;
   picture->matrix = shape.colorimetry.matrix;
   picture->has_nearest_chroma = op_has_word (op, "nearest");
   picture->mosaic = format->model == FK_MODEL_BAYER ? format : NULL;
@@ -338,6 +334,8 @@ Picture *picture_read (const Frame *frame, const Op *op, double nudge)
   *picture = (Picture){ .size = { frame->shape.width, frame->shape.height },
     .letters = { 'r', 'g', 'b', 'a' },
     .white = op_get_number (op, BY_NAME, "white", 255),
+    .transfer = FK_TRANSFER_SRGB,
+    .primaries = FK_PRIMARIES_BT709,
     .to_source = { { 1, 0, 0 }, { 0, 1, 0 } },
     .nudge = nudge };
   if (type == FK_TYPE_USHORT)
@@ -377,7 +375,7 @@ void reference_write (Picture *picture, const FkShape *written)
             fmin (fmax (picture->planes[c].samples[i], 0), picture->white);
     }
     picture->matrix = shape.colorimetry.matrix;
-    change_colours (picture, rgb_to_yuv);
+    picture_change_colours (picture, picture->matrix, rgb_to_yuv);
   }
 
   for (guint c = 0; c < 4; c++) {

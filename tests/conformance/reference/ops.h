@@ -18,11 +18,13 @@ typedef struct {
 } ReferenceOp;
 
 /* Each ends with an empty row. */
-extern const ReferenceOp reference_pixel_ops[], reference_geometry_ops[];
+extern const ReferenceOp reference_pixel_ops[], reference_geometry_ops[], reference_grading_ops[];
 
 /* An argument is found by its @key, or as positional one number @index. */
 const char *op_get_text (const Op *op, guint index, const char *key);
 double op_get_number (const Op *op, guint index, const char *key, double otherwise);
+/* Returns: channel @c's number of a per-channel argument */
+double op_get_for_channel (const Op *op, guint index, const char *key, guint c, double otherwise);
 gboolean op_get_boolean (const Op *op, const char *key, gboolean otherwise);
 /* Returns: how many numbers the argument holds, in a size or in lists within lists */
 guint op_get_numbers (const Op *op, guint index, const char *key, double numbers[MAX_NUMBERS]);
@@ -49,6 +51,8 @@ static inline Axis pixels (guint length)
 Picture *picture_read (const Frame *frame, const Op *op, double nudge);
 void picture_convert (Picture *picture, const Op *op);
 void picture_demosaic (Picture *picture, const Op *op);
+void picture_convert_light (Picture *picture, const Op *op);
+void picture_tonemap (Picture *picture, const Op *op);
 
 void picture_upsample (Picture *picture);
 void picture_leave_yuv (Picture *picture);
@@ -56,3 +60,6 @@ void picture_leave_yuv (Picture *picture);
 void picture_set_channels (Picture *picture, guint n_channels);
 double picture_nudge (const Picture *picture, double value);
 void rgb_to_yuv (FkMatrix matrix, double colour[3]);
+void yuv_to_rgb (FkMatrix matrix, double colour[3]);
+void picture_change_colours (
+    Picture *picture, FkMatrix matrix, void (*change) (FkMatrix, double[3]));

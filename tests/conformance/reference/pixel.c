@@ -4,46 +4,37 @@
 
 #include "ops.h"
 
-/* Returns: channel @c's number of a per-channel argument */
-static double get_for_channel (
-    const Op *op, guint index, const char *key, guint c, double otherwise)
-{
-  double numbers[MAX_NUMBERS] = { 0 };
-  guint n = op_get_numbers (op, index, key, numbers);
-
-  return n == 0 ? otherwise : numbers[n == 1 ? 0 : c];
-}
-
 /* An op's only argument may be spread over several. */
 static double get_operand (const Op *op, guint c)
 {
   if (op->n_args > 1)
     return op_get_number (op, c, NULL, NAN);
-  return get_for_channel (op, 0, op->n_args ? op->args[0].key : NULL, c, NAN);
+  return op_get_for_channel (op, 0, op->n_args ? op->args[0].key : NULL, c, NAN);
 }
 
 /* Name, the arguments p and q of channel c, and what becomes of a value v. */
-#define CHANNEL_OPS(X)                                                                             \
-  X (add, get_operand (op, c), 0, v + p)                                                           \
-  X (sub, get_operand (op, c), 0, v - p)                                                           \
-  X (mul, get_operand (op, c), 0, (v) * (p))                                                       \
-  X (div, get_operand (op, c), 0, v / p)                                                           \
-  X (min, get_operand (op, c), 0, v < p ? v : p)                                                   \
-  X (max, get_operand (op, c), 0, v > p ? v : p)                                                   \
-  X (absdiff, get_operand (op, c), 0, fabs (v - p))                                                \
-  X (pow, get_operand (op, c), 0, pow (v, p))                                                      \
-  X (abs, 0, 0, fabs (v))                                                                          \
-  X (sqr, 0, 0, (v) * (v))                                                                         \
-  X (sqrt, 0, 0, sqrt (v))                                                                         \
-  X (log, 0, 0, log (v))                                                                           \
-  X (exp, 0, 0, exp (v))                                                                           \
-  X (floor, 0, 0, floor (picture_nudge (picture, v)))                                              \
-  X (round, 0, 0, nearbyint (picture_nudge (picture, v)))                                          \
-  X (invert, 0, 0, picture->white - v)                                                             \
-  X (clamp, get_for_channel (op, 0, "lo", c, 0), get_for_channel (op, 1, "hi", c, picture->white), \
-      fmin (fmax (v, p), q))                                                                       \
-  X (threshold, get_for_channel (op, 0, "t", c, NAN),                                              \
-      get_for_channel (op, 1, "max", c, picture->white), picture_nudge (picture, v) > p ? q : 0)
+#define CHANNEL_OPS(X)                                                            \
+  X (add, get_operand (op, c), 0, v + p)                                          \
+  X (sub, get_operand (op, c), 0, v - p)                                          \
+  X (mul, get_operand (op, c), 0, (v) * (p))                                      \
+  X (div, get_operand (op, c), 0, v / p)                                          \
+  X (min, get_operand (op, c), 0, v < p ? v : p)                                  \
+  X (max, get_operand (op, c), 0, v > p ? v : p)                                  \
+  X (absdiff, get_operand (op, c), 0, fabs (v - p))                               \
+  X (pow, get_operand (op, c), 0, pow (v, p))                                     \
+  X (abs, 0, 0, fabs (v))                                                         \
+  X (sqr, 0, 0, (v) * (v))                                                        \
+  X (sqrt, 0, 0, sqrt (v))                                                        \
+  X (log, 0, 0, log (v))                                                          \
+  X (exp, 0, 0, exp (v))                                                          \
+  X (floor, 0, 0, floor (picture_nudge (picture, v)))                             \
+  X (round, 0, 0, nearbyint (picture_nudge (picture, v)))                         \
+  X (invert, 0, 0, picture->white - v)                                            \
+  X (clamp, op_get_for_channel (op, 0, "lo", c, 0),                               \
+      op_get_for_channel (op, 1, "hi", c, picture->white), fmin (fmax (v, p), q)) \
+  X (threshold, op_get_for_channel (op, 0, "t", c, NAN),                          \
+      op_get_for_channel (op, 1, "max", c, picture->white),                       \
+      picture_nudge (picture, v) > p ? q : 0)
 
 #define X(name, first, second, result)                                \
   static void apply_##name (Picture *picture, const Op *op)           \
@@ -109,7 +100,7 @@ static void apply_matrix (Picture *picture, const Op *op)
   picture_leave_yuv (picture);
   for (guint row = 0; row < n_rows; row++) {
     memcpy (rows[row], weights + row * picture->n_channels, picture->n_channels * sizeof (double));
-    rows[row][4] = get_for_channel (op, 1, "offset", row, 0);
+    rows[row][4] = op_get_for_channel (op, 1, "offset", row, 0);
   }
   mix_channels (picture, n_rows, rows);
 }
@@ -127,8 +118,8 @@ static void apply_normalize (Picture *picture, const Op *op)
   if (has_preset)
     picture_set_channels (picture, 3);
   for (guint c = 0; c < picture->n_channels; c++) {
-    double mean = get_for_channel (op, BY_NAME, "mean", c, 0);
-    double deviation = get_for_channel (op, BY_NAME, "std", c, 1);
+    double mean = op_get_for_channel (op, BY_NAME, "mean", c, 0);
+    double deviation = op_get_for_channel (op, BY_NAME, "std", c, 1);
 
     if (has_preset) {
       guint colour = strcspn ("rg", (char[]){ picture->letters[c], '\0' });
@@ -136,7 +127,7 @@ static void apply_normalize (Picture *picture, const Op *op)
       mean = preset[0];
       deviation = preset[1];
     }
-    rows[c][c] = get_for_channel (op, BY_NAME, "scale", c, 1 / picture->white) / deviation;
+    rows[c][c] = op_get_for_channel (op, BY_NAME, "scale", c, 1 / picture->white) / deviation;
     rows[c][4] = -mean / deviation;
   }
   mix_channels (picture, picture->n_channels, rows);

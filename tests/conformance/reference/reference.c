@@ -45,6 +45,14 @@ double op_get_number (const Op *op, guint index, const char *key, double otherwi
   return op_get_numbers (op, index, key, numbers) == 1 ? numbers[0] : otherwise;
 }
 
+double op_get_for_channel (const Op *op, guint index, const char *key, guint c, double otherwise)
+{
+  double numbers[MAX_NUMBERS] = { 0 };
+  guint n = op_get_numbers (op, index, key, numbers);
+
+  return n == 0 ? otherwise : numbers[n == 1 ? 0 : c];
+}
+
 gboolean op_get_boolean (const Op *op, const char *key, gboolean otherwise)
 {
   const char *text = op_get_text (op, BY_NAME, key);
@@ -87,7 +95,8 @@ static const ReferenceOp *find_op (const char *name)
 {
   static const ReferenceOp io_ops[] = { { "read", apply_nothing }, { "write", apply_nothing },
     { "cvt", picture_convert }, { "demosaic", picture_demosaic }, { 0 } };
-  const ReferenceOp *const families[] = { io_ops, reference_pixel_ops, reference_geometry_ops };
+  const ReferenceOp *const families[] = { io_ops, reference_pixel_ops, reference_geometry_ops,
+    reference_grading_ops };
 
   for (guint i = 0; i < G_N_ELEMENTS (families); i++) {
     for (const ReferenceOp *op = families[i]; op->name; op++) {

@@ -1,5 +1,5 @@
 /* The chain language once more, in double precision and with no thought of speed. It shares only
- * the parser and the format table with the library.
+ * the parser, the readers of files, and the tables of formats and colour maps with the library.
  * SPDX-License-Identifier: LGPL-2.1-or-later */
 #pragma once
 
@@ -29,6 +29,9 @@ typedef struct {
   /* Y runs from 0 to white and U and V about 0, whatever the range was. */
   gboolean is_yuv;
   FkMatrix matrix;
+  gboolean stems_from_yuv;
+  FkTransfer transfer;
+  FkPrimaries primaries;
   gboolean has_nearest_chroma;
   const FkFormat *mosaic; /* Until it is demosaiced. */
 

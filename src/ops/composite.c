@@ -1,0 +1,174 @@
+/* The two ops that change alpha: overlay and chromakey.
+ * SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "ops/loaded.h"
+#include "ops/numbers.h"
+#include "ops/table.h"
+#include "stage/channels.h"
+
+/* FFmpeg's: a smaller blend is a hard edge. */
+#define LEAST_BLEND 0.0001
+
+typedef struct {
+  const FkLoaded *loaded;
+  FkScalar corner[2], opacity;
+} Overlay;
+
+/* Returns: the image's pixel at @point, with the share that it covers at FK_ALPHA */
+static FkPixel sample_overlay (
+    FkLowering *lowering, const Overlay *self, double white, FkPoint point, FkValue *is_inside)
+{
+  const FkImage *image = self->loaded->image;
+  const gint32 size[] = { (gint32) image->width, (gint32) image->height };
+  FkBuilder *b = lowering->b;
+  FkValue at[2];
+
+  *is_inside = fk_ir_bool (b, TRUE);
+  for (FkAxis axis = 0; axis < 2; axis++) {
+    FkValue corner = fk_ir_to_int (b, fk_scalar_lower (lowering, &self->corner[axis]));
+    FkValue place =
+        fk_ir_isub (b, point.at[axis], fk_ir_iclamp (b, corner, -FK_MAX_SIDE, FK_MAX_SIDE));
+    at[axis] = fk_ir_iclamp (b, place, 0, size[axis] - 1);
+    *is_inside = fk_ir_both (b, *is_inside, fk_ir_ieq (b, at[axis], place));
+  }
+
+  FkPixel stored = fk_loaded_read_pixel (lowering, self->loaded, image, at[0], at[1]), pixel;
+  for (guint c = 0; c < 3; c++)
+    pixel.v[c] = fk_ir_scale (b, stored.v[image->channels >= 3 ? c : 0], white / image->white);
+  pixel.v[FK_ALPHA] = fk_ir_clamp (b, fk_scalar_lower (lowering, &self->opacity), 0, 1);
+  if (image->channels % 2 == 0) {
+    FkValue alpha = fk_ir_scale (b, stored.v[image->channels - 1], 1.0 / image->white);
+    pixel.v[FK_ALPHA] = fk_ir_mul (b, alpha, pixel.v[FK_ALPHA]);
+  }
+  return pixel;
+}
+
+/* Exact at both ends. */
+static FkValue blend (FkBuilder *b, FkValue under, FkValue over, FkValue share)
+{
+  return fk_ir_fma (b, over, share, fk_ir_mul (b, under, fk_ir_sub (b, fk_ir_float (b, 1), share)));
+}
+
+/* Porter and Duff's "over", for straight alpha on both sides. */
+static void lower_overlay (FkLowering *lowering, const FkMap *map, FkPixel *pixel, FkPoint point)
+{
+  const FkPicture *picture = &map->stage.picture;
+  FkBuilder *b = lowering->b;
+  FkValue is_inside;
+  FkPixel top = sample_overlay (lowering, map->data, picture->white, point, &is_inside);
+  FkValue share = top.v[FK_ALPHA];
+
+  if (picture->has_alpha) {
+    FkValue opaque = fk_ir_float (b, picture->alpha_white), zero = fk_ir_float (b, 0);
+    FkValue alpha = blend (b, pixel->v[FK_ALPHA], opaque, share);
+    share = fk_ir_select (
+        b, fk_ir_lt (b, zero, alpha), fk_ir_div (b, fk_ir_mul (b, share, opaque), alpha), zero);
+    pixel->v[FK_ALPHA] = fk_ir_merge (b, is_inside, alpha, pixel->v[FK_ALPHA]);
+  }
+  for (guint c = 0; c < MIN (picture->channels, 3); c++)
+    pixel->v[c] = fk_ir_merge (b, is_inside, blend (b, pixel->v[c], top.v[c], share), pixel->v[c]);
+}
+
+static gpointer load_overlay (const FkCall *call, GError **error)
+{
+  FkLoaded *loaded = fk_load_image (call, error);
+  if (!loaded || loaded->image->white)
+    return loaded;
+  fk_unload (loaded);
+  g_set_error (error, FK_ERROR, FK_ERROR_FILE,
+      "\"%s\" is a .npy file, whose numbers have no scale; give a PNG", call->args[0].path);
+  return NULL;
+}
+
+static FkStage *apply_overlay (
+    FkContext *context, const FkCall *call, FkStage *source, GError **error)
+{
+  Overlay *self = fk_graph_alloc (context->graph, sizeof *self);
+
+  self->loaded = call->data;
+  self->corner[FK_AXIS_X] = *fk_arg_get_numbers (context, fk_call_get (call, "x"));
+  self->corner[FK_AXIS_Y] = *fk_arg_get_numbers (context, fk_call_get (call, "y"));
+  self->opacity = *fk_arg_get_numbers (context, fk_call_get (call, "opacity"));
+  source = self->loaded->image->channels >= 3 ? fk_stage_to_colour (source)
+                                              : fk_stage_to_gray_or_colour (source);
+  return fk_stage_recolour (source, lower_overlay, self, 40);
+}
+
+typedef struct {
+  const FkScalar *key, *similarity, *blend;
+} Chromakey;
+
+/* Returns: the distance in BT.601's chroma, as a share of the diagonal of its square */
+static FkValue measure_distance (FkLowering *lowering, const FkMap *map, const FkPixel *pixel)
+{
+  const Chromakey *self = map->data;
+  FkBuilder *b = lowering->b;
+  double rows[3][3], unit = 1 / (G_SQRT2 * map->stage.picture.white);
+  FkValue offset[3], square = fk_ir_float (b, 0);
+
+  fk_matrix_get_rows (FK_MATRIX_BT601, rows);
+  for (guint c = 0; c < 3; c++)
+    offset[c] = fk_ir_sub (b, pixel->v[c], fk_scalar_lower (lowering, &self->key[c]));
+  FkValue red = fk_ir_sub (b, offset[0], offset[1]), blue = fk_ir_sub (b, offset[2], offset[1]);
+  for (guint row = 1; row < 3; row++) {
+    FkValue chroma = fk_ir_mul (b, red, fk_ir_float (b, rows[row][0] * unit));
+    chroma = fk_ir_fma (b, blue, fk_ir_float (b, rows[row][2] * unit), chroma);
+    square = fk_ir_fma (b, chroma, chroma, square);
+  }
+  return fk_ir_sqrt (b, square);
+}
+
+static void lower_chromakey (FkLowering *lowering, const FkMap *map, FkPixel *pixel, FkPoint point)
+{
+  const Chromakey *self = map->data;
+  FkBuilder *b = lowering->b;
+  FkValue zero = fk_ir_float (b, 0), one = fk_ir_float (b, 1);
+  FkValue width = fk_scalar_lower (lowering, self->blend);
+  FkValue excess = fk_ir_sub (
+      b, measure_distance (lowering, map, pixel), fk_scalar_lower (lowering, self->similarity));
+
+  FkValue soft = fk_ir_clamp (b, fk_ir_mul (b, excess, fk_ir_div (b, one, width)), 0, 1);
+  FkValue hard = fk_ir_select (b, fk_ir_lt (b, zero, excess), one, zero);
+  FkValue kept = fk_ir_select (b, fk_ir_lt (b, fk_ir_float (b, LEAST_BLEND), width), soft, hard);
+  pixel->v[FK_ALPHA] = fk_ir_mul (b, pixel->v[FK_ALPHA], kept);
+}
+
+static gboolean check_chromakey (const FkCall *call, FkTraits *traits, GError **error)
+{
+  const FkArg *key = fk_call_get (call, "color");
+
+  if (key->leaves->len == 3 || (key->leaves->len == 1 && key->is_live))
+    return TRUE;
+  fk_refuse (error, "the color needs 3 numbers, not %u; write it in brackets, as in (0,255,0)",
+      key->leaves->len);
+  return FALSE;
+}
+
+static FkStage *apply_chromakey (
+    FkContext *context, const FkCall *call, FkStage *source, GError **error)
+{
+  Chromakey *self = fk_graph_alloc (context->graph, sizeof *self);
+
+  self->key = fk_arg_get_channels (context, fk_call_get (call, "color"), 3, NULL);
+  self->similarity = fk_arg_get_numbers (context, fk_call_get (call, "similarity"));
+  self->blend = fk_arg_get_numbers (context, fk_call_get (call, "blend"));
+  FkStage *stage =
+      fk_stage_map (fk_stage_with_alpha (fk_stage_to_colour (source)), lower_chromakey, self, 20);
+  stage->picture.made_alpha = TRUE;
+  return stage;
+}
+
+const FkOp fk_composite_ops[] = {
+  { { "overlay", "Blend a PNG over the picture, with its top left corner at x, y",
+        "overlay:'pipelines/data/logo.png',x=8,y=8,opacity=0.8" },
+      FK_PARAMS ({ "file", FK_PARAM_FILE, FK_PARAM_REQUIRED },
+          { "x", FK_PARAM_NUMBER, .fallback = "0" }, { "y", FK_PARAM_NUMBER, .fallback = "0" },
+          { "opacity", FK_PARAM_NUMBER, .fallback = "1", .most = 1 }),
+      .apply = apply_overlay, .load = load_overlay, .unload = fk_unload },
+  { { "chromakey", "Make pixels transparent whose chroma is near a colour's",
+        "chromakey:(0,255,0),similarity=0.2,blend=0.1" },
+      FK_PARAMS ({ "color", FK_PARAM_NUMBERS, FK_PARAM_REQUIRED },
+          { "similarity", FK_PARAM_NUMBER, .fallback = "0.01", .most = 1 },
+          { "blend", FK_PARAM_NUMBER, .fallback = "0", .most = 1 }),
+      check_chromakey, apply_chromakey },
+  { { NULL } },
+};

@@ -1,0 +1,33 @@
+/* The data that ops load once, and how pixels read it.
+ * SPDX-License-Identifier: LGPL-2.1-or-later */
+#pragma once
+
+#include "file/cube.h"
+#include "file/image.h"
+#include "ops/call.h"
+
+/* The `data` of a call. */
+typedef struct {
+  GBytes *bytes; /* What becomes a table. */
+  FkImage *image;
+  FkCube *cube;
+} FkLoaded;
+
+/* Takes @data over. */
+FkLoaded *fk_loaded_new (gpointer data, gsize bytes);
+
+/* The `load` of an op whose first parameter may be a file, and the `unload` for all of these. */
+gpointer fk_load_image (const FkCall *call, GError **error);
+gpointer fk_load_cube (const FkCall *call, GError **error);
+void fk_unload (gpointer data);
+
+/* Returns: float number @index of @loaded */
+FkValue fk_loaded_read_float (FkLowering *lowering, const FkLoaded *loaded, FkValue index);
+
+/* Returns: the four bytes of pixel number @index of @loaded, as floats */
+FkPixel fk_loaded_read_bytes (FkLowering *lowering, const FkLoaded *loaded, FkValue index);
+
+/* @image is that of @loaded, or a view of it. The caller keeps @x and @y inside it.
+ * Returns: the pixel's numbers as they are stored */
+FkPixel fk_loaded_read_pixel (
+    FkLowering *lowering, const FkLoaded *loaded, const FkImage *image, FkValue x, FkValue y);
