@@ -1,5 +1,6 @@
 subdir('common')
 subdir('chain')
+subdir('file')
 subdir('format')
 subdir('ir')
 subdir('runtime')

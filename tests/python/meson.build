@@ -1,12 +1,12 @@
 run_pytest = find_program('run')
 
 python_suites = {}
-foreach name : ['handoff', 'torch', 'recipes']
+foreach name : ['handoff', 'torch', 'recipes', 'peers']
   python_suites += {name: files('test_@0@.py'.format(name))}
 endforeach
 
 # The comparisons are a suite for each back end, as a GPU compiles a kernel for each of their sizes.
-foreach name : ['opencv', 'pillow', 'geometry', 'colour']
+foreach name : ['opencv', 'pillow', 'geometry', 'colour', 'files']
   file = files('test_@0@.py'.format(name))
   python_suites += {name + '-cpu': [file, '-k', 'not cuda'], name + '-cuda': [file, '-k', 'cuda']}
 endforeach
