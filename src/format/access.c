@@ -159,6 +159,7 @@ static void store_group (const Store *store, guint plane, FkValue group, FkValue
   guint n_fields = list_fields (store, plane, group, row, fields);
   guint word_bits = 8u * layout->word_bytes;
 
+  g_assert (word_bits > 0);
   for (guint low = 0; low < 8u * layout->group_bytes; low += word_bits) {
     FkValue word = fk_ir_int (b, 0);
     for (const Field *field = fields; field < fields + n_fields; field++) {
@@ -189,8 +190,9 @@ void fk_format_store (FkBuilder *b, const FkFrameSlots *frame, FkValue x, FkValu
       component++;
     gint32 groups =
         (gint32) fk_format_get_block (format, FK_AXIS_X) / format->planes[p].group_pixels;
-    gint32 rows = (gint32) (fk_format_get_block (format, FK_AXIS_Y) /
-        fk_format_get_step (format, component, FK_AXIS_Y));
+    guint step = fk_format_get_step (format, component, FK_AXIS_Y);
+    g_assert (step > 0);
+    gint32 rows = (gint32) (fk_format_get_block (format, FK_AXIS_Y) / step);
     for (gint32 j = 0; j < rows; j++) {
       FkValue row = fk_ir_affine (b, y, rows, j);
       for (gint32 i = 0; i < groups; i++)

@@ -114,6 +114,7 @@ static FkFacts from_corners (const FkInstruction *in, const FkFacts *const args[
   guint n_args = fk_opcodes[in->op].n_args;
   FkFacts facts = { .low = INFINITY, .high = -INFINITY };
 
+  g_assert (n_args <= 3);
   for (guint i = 0; i < n_args; i++) {
     if (args[i]->may_be_nan || !isfinite (args[i]->low) || !isfinite (args[i]->high))
       return any_float;

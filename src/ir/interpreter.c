@@ -35,6 +35,7 @@ static FkExecute *get_executor (void)
     execute = choose_instruction_set ();
     g_once_init_leave (&once, 1);
   }
+  g_assert (execute);
   return execute;
 }
 

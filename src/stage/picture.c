@@ -48,6 +48,7 @@ void fk_picture_stretch (FkPicture *picture, gint64 numerator, gint64 denominato
   gint64 n = picture->par_n * numerator, d = picture->par_d * denominator;
   gint64 divisor = fk_gcd (n, d);
 
+  g_assert (divisor > 0);
   /* Caps hold 32 bits of each. */
   if (MAX (n, d) / divisor > G_MAXINT32)
     divisor = MAX (n, d) / G_MAXINT32 + 1;
