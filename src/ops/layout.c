@@ -31,7 +31,7 @@ static gboolean check_crop (const FkCall *call, FkTraits *traits, GError **error
   }
   for (const FkArg *start = x; start <= y; start++) {
     if (!start->is_live &&
-        (start->number != floor (start->number) || fabs (start->number) > G_MAXINT32 / 2)) {
+        (start->number != floor (start->number) || fabs (start->number) > G_MAXINT32 / 2.0)) {
       fk_refuse (error,
           "\"%s\" cannot be %s; give a whole number of pixels that is not outside the frame",
           start->param->name, start->text);
