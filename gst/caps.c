@@ -112,10 +112,16 @@ GstCaps *fk_route_get_caps (const FkRoute *route, GstPadDirection direction)
   return new_video_caps (direction, direction == GST_PAD_SRC ? traits : NULL, route->with_cuda);
 }
 
-/* Returns: the fields of @fields that hold on the pad of @direction too, under a neutral name.
- * With @is_preference, those that hold if the format is not converted. */
-static GstStructure *carry_fields (const FkRoute *route, GstPadDirection direction,
-    const GstStructure *fields, gboolean is_preference)
+/* How much may differ between the two pads, beside the size. Each includes those before it. */
+typedef enum {
+  CHANGE_NOTHING,
+  CHANGE_FORMAT, /* With the colour tags. Every chain can do this. */
+  CHANGE_ALL,    /* What only some ops change, which shows once the input is known. */
+} Change;
+
+/* Returns: the fields of @fields that hold on the pad of @direction too, under a neutral name */
+static GstStructure *carry_fields (
+    const FkRoute *route, GstPadDirection direction, const GstStructure *fields, Change change)
 {
   gboolean keeps_size = fk_chain_get_traits (route->chain, route->output)->sizing == FK_SIZING_SAME;
   gboolean to_video = get_layout (route, direction) == FK_LAYOUT_VIDEO;
@@ -124,8 +130,11 @@ static GstStructure *carry_fields (const FkRoute *route, GstPadDirection directi
   if (to_video && from.layout == FK_LAYOUT_VIDEO) {
     GstStructure *carried = gst_structure_copy (fields);
     gst_structure_set_name (carried, "carried");
-    if (!is_preference)
+    if (change >= CHANGE_FORMAT)
       gst_structure_remove_fields (carried, "format", "colorimetry", "chroma-site", NULL);
+    if (change >= CHANGE_ALL)
+      gst_structure_remove_fields (
+          carried, "interlace-mode", "field-order", FK_CAPS_HDR_FIELDS, NULL);
     if (!keeps_size)
       gst_structure_remove_fields (carried, "width", "height", "pixel-aspect-ratio", NULL);
     return carried;
@@ -143,7 +152,7 @@ static GstStructure *carry_fields (const FkRoute *route, GstPadDirection directi
 }
 
 static GstCaps *cross (
-    const FkRoute *route, GstPadDirection direction, GstCaps *caps, gboolean is_preference)
+    const FkRoute *route, GstPadDirection direction, GstCaps *caps, Change change)
 {
   g_autoptr (GstCaps) from = fk_route_get_caps (route, opposite (direction));
   g_autoptr (GstCaps) to = fk_route_get_caps (route, direction);
@@ -152,8 +161,8 @@ static GstCaps *cross (
   /* Most structures differ only in what is not carried, so merging first keeps the result short. */
   g_autoptr (GstCaps) carried = gst_caps_new_empty ();
   for (guint i = 0; i < gst_caps_get_size (usable); i++) {
-    carried = gst_caps_merge_structure (carried,
-        carry_fields (route, direction, gst_caps_get_structure (usable, i), is_preference));
+    carried = gst_caps_merge_structure (
+        carried, carry_fields (route, direction, gst_caps_get_structure (usable, i), change));
   }
 
   GstCaps *result = gst_caps_new_empty ();
@@ -174,26 +183,30 @@ static GstCaps *cross (
 
 GstCaps *fk_route_cross (const FkRoute *route, GstPadDirection direction, GstCaps *caps)
 {
-  return cross (route, direction, caps, FALSE);
+  return cross (route, direction, caps, CHANGE_FORMAT);
 }
 
 GstCaps *fk_route_query_caps (const FkRoute *route, GstPad *pad, GstPad *other_pad, GstCaps *filter)
 {
   GstPadDirection direction = GST_PAD_DIRECTION (pad);
   g_autoptr (GstCaps) peer_filter =
-      filter ? cross (route, opposite (direction), filter, FALSE) : NULL;
+      filter ? cross (route, opposite (direction), filter, CHANGE_ALL) : NULL;
   g_autoptr (GstCaps) peer_caps = gst_pad_peer_query_caps (other_pad, peer_filter);
 
-  GstCaps *fitting = cross (route, direction, peer_caps, TRUE);
-  fitting = gst_caps_merge (fitting, cross (route, direction, peer_caps, FALSE));
-  if (!filter)
+  GstCaps *fitting = cross (route, direction, peer_caps, CHANGE_NOTHING);
+  fitting = gst_caps_merge (fitting, cross (route, direction, peer_caps, CHANGE_FORMAT));
+  g_autoptr (GstCaps) possible = cross (route, direction, peer_caps, CHANGE_ALL);
+  if (!filter) {
+    fitting = gst_caps_merge (fitting, g_steal_pointer (&possible));
     return gst_caps_merge (fitting, fk_route_get_caps (route, direction));
+  }
 
-  GstCaps *result = gst_caps_intersect_full (filter, fitting, GST_CAPS_INTERSECT_FIRST);
+  g_autoptr (GstCaps) result = gst_caps_intersect_full (filter, fitting, GST_CAPS_INTERSECT_FIRST);
   gst_caps_unref (fitting);
+  if (gst_caps_is_empty (result))
+    gst_caps_take (&result, gst_caps_intersect_full (filter, possible, GST_CAPS_INTERSECT_FIRST));
   if (!gst_caps_is_empty (result))
-    return result;
-  gst_caps_unref (result);
+    return g_steal_pointer (&result);
   g_autoptr (GstCaps) anything = fk_caps_new_template (direction, route->with_cuda);
   return gst_caps_intersect_full (filter, anything, GST_CAPS_INTERSECT_FIRST);
 }

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "cuda-api.h"
+#include "fields.h"
 #include "fixate.h"
 #include "media.h"
 
@@ -47,6 +48,12 @@ static void set_size (GstCaps *caps, const FkShape *shape, gboolean with_par)
   }
 }
 
+static gboolean is_hdr (const FkShape *shape)
+{
+  return shape->colorimetry.transfer == FK_TRANSFER_PQ ||
+      shape->colorimetry.transfer == FK_TRANSFER_HLG;
+}
+
 /* Returns: all that the chain can write for this input */
 static GstCaps *new_offered_caps (const FkOffer *offer, GstCaps *input_caps)
 {
@@ -59,10 +66,14 @@ static GstCaps *new_offered_caps (const FkOffer *offer, GstCaps *input_caps)
   FkSizing sizing = get_traits (offer)->sizing;
   if (sizing != FK_SIZING_FREE)
     set_size (caps, natural, sizing == FK_SIZING_SAME && offer->input->layout == FK_LAYOUT_VIDEO);
-  if (!natural->interlaced) {
+  if (!natural->interlaced)
     gst_caps_set_simple (caps, "interlace-mode", G_TYPE_STRING, "progressive", NULL);
-    for (guint i = 0; i < gst_caps_get_size (caps); i++)
-      gst_structure_remove_field (gst_caps_get_structure (caps, i), "field-order");
+  for (guint i = 0; i < gst_caps_get_size (caps); i++) {
+    GstStructure *fields = gst_caps_get_structure (caps, i);
+    fk_fields_correct_caps (fields, offer->input, &offer->natural);
+    if (!is_hdr (natural) && offer->natural.changes_colours &&
+        natural->colorimetry.transfer != offer->input->colorimetry.transfer)
+      gst_structure_remove_fields (fields, FK_CAPS_HDR_FIELDS, NULL);
   }
   return caps;
 }
@@ -208,7 +219,8 @@ static void explain_clash (const FkOffer *offer, GstCaps *offered, GstCaps *take
         "add \"resize\" with no size to the chain, or change the caps downstream" },
     { { "types" }, "name that type in write, as in write:chw,half" },
     { { "framerate" }, "add a videorate element" },
-    { { "interlace-mode" }, "add a deinterlace or interlace element" },
+    { { "interlace-mode" }, "add \"deinterlace\" to the chain, or an interlace element" },
+    { { "field-order" }, "a flip:v, or a crop or pad by an odd number of rows, swaps the fields" },
   };
   for (guint i = 0; i < G_N_ELEMENTS (clashes); i++) {
     g_autofree char *clash = describe_clash (offered, taken, clashes[i].names);

@@ -6,12 +6,18 @@
 
 #define MAX_THREADS 1024
 
+const char *fk_core_get_knob_name (guint index)
+{
+  static const char *const names[FK_N_KNOBS] = { "p0", "p1", "p2", "p3", "p4", "p5", "p6", "p7" };
+  return names[index];
+}
+
 void fk_core_install_properties (GObjectClass *klass)
 {
   const GParamFlags flags = G_PARAM_READWRITE | G_PARAM_STATIC_STRINGS;
   const GParamFlags live = flags | GST_PARAM_MUTABLE_PLAYING;
   const GParamFlags ready = flags | GST_PARAM_MUTABLE_READY;
-  GParamSpec *specs[] = {
+  GParamSpec *specs[FK_N_PROPS] = {
     [FK_PROP_OPS] = g_param_spec_string (
         "ops", "Ops", "The chain, such as \"resize:640x360|mul:2\"; replaces ops-file", NULL, live),
     [FK_PROP_OPS_FILE] = g_param_spec_string (
@@ -33,7 +39,17 @@ void fk_core_install_properties (GObjectClass *klass)
     [FK_PROP_STATS] = g_param_spec_boxed ("stats", "Statistics",
         "The back end in use, and counts of frames, launches, compiles and transfers",
         GST_TYPE_STRUCTURE, G_PARAM_READABLE | G_PARAM_STATIC_STRINGS),
+    [FK_PROP_PARAMS] = g_param_spec_string ("params", "Live values",
+        "Values of the chain's @names, such as \"gain=1.5,mean=(0.4,0.5,0.6)\"; a set changes only "
+        "the names that it lists",
+        NULL, live),
   };
+  for (guint i = 0; i < FK_N_KNOBS; i++) {
+    const char *name = fk_core_get_knob_name (i);
+    specs[FK_PROP_P0 + i] = g_param_spec_double (name, name,
+        "The live value that the chain calls by this name, after an @", -G_MAXFLOAT, G_MAXFLOAT, 0,
+        live | GST_PARAM_CONTROLLABLE);
+  }
   for (guint id = FK_PROP_OPS; id < G_N_ELEMENTS (specs); id++)
     g_object_class_install_property (klass, id, specs[id]);
 }
@@ -42,6 +58,7 @@ void fk_core_init (FkCore *core, GstElement *element)
 {
   *core = (FkCore){
     .element = element,
+    .params = fk_params_new (),
     .backend = g_strdup ("auto"),
     .gpu_id = -1,
     .backend_in_use = "none",
@@ -53,6 +70,7 @@ void fk_core_clear (FkCore *core)
   g_clear_pointer (&core->engine, fk_engine_unref);
   g_free (core->ops);
   g_free (core->ops_file);
+  fk_params_free (core->params);
   g_free (core->backend);
   g_free (core->cache_dir);
 }
@@ -71,13 +89,23 @@ static void set_chain_source (char **ops, char **ops_file, guint id, const char 
     replace_string (id == FK_PROP_OPS ? ops_file : ops, NULL);
 }
 
+void fk_core_set_chain_source (FkCore *core, guint id, const char *text)
+{
+  set_chain_source (&core->ops, &core->ops_file, id, text);
+}
+
+FkParams *fk_core_copy_params (const FkCore *core)
+{
+  FkParams *params = fk_params_new ();
+  for (guint i = 0; i < FK_N_KNOBS; i++)
+    fk_params_set (params, fk_core_get_knob_name (i), &(double){ 0 }, 1);
+  fk_params_update (params, core->params);
+  return params;
+}
+
 gboolean fk_core_set_property (FkCore *core, guint id, const GValue *value)
 {
   switch (id) {
-    case FK_PROP_OPS:
-    case FK_PROP_OPS_FILE:
-      set_chain_source (&core->ops, &core->ops_file, id, g_value_get_string (value));
-      return TRUE;
     case FK_PROP_KEEP_SOURCE:
       core->keep_source = g_value_get_boolean (value);
       return TRUE;
@@ -141,7 +169,18 @@ static GstStructure *new_stats (const FkCore *core)
 
 gboolean fk_core_get_property (FkCore *core, guint id, GValue *value)
 {
+  if (id >= FK_PROP_P0 && id < FK_N_PROPS) {
+    double numbers[4] = { 0 };
+    fk_params_get (core->params, fk_core_get_knob_name (id - FK_PROP_P0), numbers);
+    g_value_set_double (value, numbers[0]);
+    return TRUE;
+  }
   switch (id) {
+    case FK_PROP_PARAMS: {
+      g_autofree char *text = fk_params_print (core->params);
+      g_value_set_string (value, *text ? text : NULL);
+      break;
+    }
     case FK_PROP_OPS:
       g_value_set_string (value, core->ops);
       break;

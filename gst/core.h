@@ -4,6 +4,8 @@
 
 #include "engine.h"
 
+#define FK_N_KNOBS 8 /* The properties p0 to p7. */
+
 enum {
   FK_PROP_OPS = 1,
   FK_PROP_OPS_FILE,
@@ -13,6 +15,9 @@ enum {
   FK_PROP_CACHE_DIR,
   FK_PROP_KEEP_SOURCE,
   FK_PROP_STATS,
+  FK_PROP_PARAMS,
+  FK_PROP_P0,
+  FK_N_PROPS = FK_PROP_P0 + FK_N_KNOBS,
 };
 
 /* The element's object lock guards all of it. The functions take that lock unless they say not. */
@@ -20,6 +25,7 @@ typedef struct {
   GstElement *element;
 
   char *ops, *ops_file; /* At most one is set. */
+  FkParams *params;     /* The names that were set. */
   char *backend, *cache_dir;
   gint gpu_id;
   guint n_threads;
@@ -39,9 +45,15 @@ void fk_core_install_properties (GObjectClass *klass);
 void fk_core_init (FkCore *core, GstElement *element);
 void fk_core_clear (FkCore *core);
 
-/* The caller holds the lock for these two. They return whether @id is one of the core's. */
+const char *fk_core_get_knob_name (guint index);
+
+/* The caller holds the lock for these four. The first two return whether @id is one of the core's.
+ * The chain and the live values are set through an FkRequest instead. */
 gboolean fk_core_set_property (FkCore *core, guint id, const GValue *value);
 gboolean fk_core_get_property (FkCore *core, guint id, GValue *value);
+void fk_core_set_chain_source (FkCore *core, guint id, const char *text);
+/* Returns: all live values, with the knobs that were never set */
+FkParams *fk_core_copy_params (const FkCore *core);
 
 /* Returns: (nullable): the chain that the properties give. If @id is FK_PROP_OPS or
  * FK_PROP_OPS_FILE, the chain that they would give after that one was set to @text. */

@@ -1,4 +1,4 @@
-/* The state that the two halves of the fkfuse element share.
+/* The state that the parts of the fkfuse element share.
  * SPDX-License-Identifier: LGPL-2.1-or-later */
 #pragma once
 
@@ -10,15 +10,22 @@
 #include "output.h"
 #include "program.h"
 #include "reporter.h"
+#include "requests.h"
 
 struct _GstFkFuse {
   GstBaseTransform parent;
+
+  FkRequests requests;
+  GMutex
+      grant_lock; /* Held from checking a request to granting it. Comes before the object lock. */
 
   /* Under the object lock. */
   FkCore core;
   FkChain *chain;     /* The latest; NULL unless started. */
   FkProgram *pending; /* Set while playing, for the next buffer. */
-  FkShape negotiated; /* The input that the output caps were chosen for. */
+  gboolean has_new_params;
+  GError *early_refusal; /* Of values that were set while there was no bus to tell. */
+  FkShape negotiated;    /* The input that the output caps were chosen for. */
   gboolean is_projective;
   double to_source[9];
 
@@ -28,7 +35,9 @@ struct _GstFkFuse {
   FkReporter reporter;
   FkInput input;
   FkOutput output;
-  FkShape shape;          /* That of the latest buffer, or of the caps before there is one. */
+  FkShape shape;      /* That of the latest buffer, or of the caps before there is one. */
+  FkRunOptions clock; /* The latest buffer's number and time. */
+  guint64 n_buffers;
   gboolean is_stale;      /* Something besides the caps has changed since configure(). */
   gboolean is_identity;   /* A buffer would come out as it went in. */
   gboolean offered_metas; /* Upstream may send strides and crops that downstream cannot read. */
@@ -41,6 +50,15 @@ static inline FkRoute fk_route_make (const FkChain *chain, const FkEngine *engin
 
 /* Sets the functions that the streaming thread calls. */
 void fk_fuse_install_streaming (GstBaseTransformClass *base_class);
+
+/* Returns: (nullable): the latest chain, or NULL unless started */
+FkChain *fk_fuse_get_chain (GstFkFuse *self);
+
+/* Takes @request, which may be NULL, and grants it or posts why not. */
+void fk_fuse_answer_request (GstFkFuse *self, FkRequest *request);
+
+/* Sets @input to what @chain would read. Safe from any thread. Returns: whether that is known */
+gboolean fk_fuse_get_input (GstFkFuse *self, const FkChain *chain, FkShape *input);
 
 /* Tries @chain on the running stream and compiles it, without disturbing the streaming thread. */
 FkProgram *fk_fuse_prepare_program (GstFkFuse *self, FkChain *chain, GError **error);

@@ -14,19 +14,27 @@ static FkLayout get_output_layout (const FkChain *chain)
   return fk_chain_get_traits (chain, 0)->layout;
 }
 
-/* Chooses output caps for @input_caps, as they are cropped in @cropped. */
-static GstCaps *choose_caps (GstFkFuse *self, const FkRoute *route, GstCaps *input_caps,
-    const FkShape *cropped, FkShape *input, GError **error)
+/* Sets @input to the shape of @caps, as they are cropped in @cropped. */
+static gboolean read_input (const FkChain *chain, GstCaps *caps, const FkShape *cropped,
+    FkMedia *media, FkShape *input, GError **error)
 {
-  FkMedia media;
-  if (!fk_media_from_caps (&media, input_caps, fk_chain_get_input_layout (route->chain, 0), error))
-    return NULL;
-  *input = media.shape;
+  if (!fk_media_from_caps (media, caps, fk_chain_get_input_layout (chain, 0), error))
+    return FALSE;
+  *input = media->shape;
   if (cropped->window.width) {
     input->width = cropped->width;
     input->height = cropped->height;
     input->window = cropped->window;
   }
+  return TRUE;
+}
+
+static GstCaps *choose_caps (GstFkFuse *self, const FkRoute *route, GstCaps *input_caps,
+    const FkShape *cropped, FkShape *input, GError **error)
+{
+  FkMedia media;
+  if (!read_input (route->chain, input_caps, cropped, &media, input, error))
+    return NULL;
   GstCaps *caps = fk_route_choose_caps (route, self->parent.srcpad, input_caps, input, error);
   input->interlaced = media.is_mixed ? cropped->interlaced : input->interlaced;
   return caps;
@@ -59,6 +67,14 @@ static void update_passthrough (GstFkFuse *self)
   gst_base_transform_set_passthrough (&self->parent, passes);
 }
 
+/* Tells other threads where navigation events go. The caller holds the object lock. */
+static void publish_geometry (GstFkFuse *self, const FkResult *result)
+{
+  self->is_projective = result && result->is_projective;
+  if (result)
+    memcpy (self->to_source, result->to_source, sizeof self->to_source);
+}
+
 static gboolean configure (GstFkFuse *self, GstCaps *output_caps, GError **error)
 {
   const FkChain *chain = fk_program_get_chain (self->program);
@@ -76,9 +92,7 @@ static gboolean configure (GstFkFuse *self, GstCaps *output_caps, GError **error
   GST_OBJECT_LOCK (self);
   self->negotiated = self->shape;
   self->core.passes = kernel ? fk_kernel_get_n_passes (kernel) : 0;
-  self->is_projective = result && result->is_projective;
-  if (result)
-    memcpy (self->to_source, result->to_source, sizeof self->to_source);
+  publish_geometry (self, result);
   GST_OBJECT_UNLOCK (self);
   self->is_stale = FALSE;
   fk_reporter_recover (&self->reporter);
@@ -145,16 +159,55 @@ static gboolean propose_allocation (GstBaseTransform *base, GstQuery *decided, G
       engine, self->input.media.shape.layout, self->output.stream ?: engine->stream, n_held, query);
 }
 
-static void take_pending_program (GstFkFuse *self)
+static void take_changes (GstFkFuse *self)
 {
   GST_OBJECT_LOCK (self);
   FkProgram *pending = g_steal_pointer (&self->pending);
+  FkParams *params = pending || self->has_new_params ? fk_core_copy_params (&self->core) : NULL;
+  self->has_new_params = FALSE;
   GST_OBJECT_UNLOCK (self);
   if (pending) {
     fk_program_free (self->program);
     self->program = pending;
     self->is_stale = TRUE;
   }
+  if (params)
+    fk_program_take_params (self->program, params);
+}
+
+/* A buffer without a timestamp gets its time from its number and the frame rate. */
+static double get_seconds (GstFkFuse *self, GstBuffer *buffer)
+{
+  const GstSegment *segment = &self->parent.segment;
+  guint64 time = GST_CLOCK_TIME_NONE;
+  if (segment->format == GST_FORMAT_TIME && GST_BUFFER_PTS_IS_VALID (buffer)) {
+    gint sign =
+        gst_segment_to_stream_time_full (segment, GST_FORMAT_TIME, GST_BUFFER_PTS (buffer), &time);
+    if (sign != 0)
+      return sign * (double) time / GST_SECOND;
+  }
+  gint n = 0, d = 1;
+  if (self->input.caps)
+    gst_structure_get_fraction (gst_caps_get_structure (self->input.caps, 0), "framerate", &n, &d);
+  return n > 0 ? (double) self->n_buffers * d / n : 0;
+}
+
+static void follow_clock (GstFkFuse *self, GstBuffer *buffer)
+{
+  self->clock.time_seconds = get_seconds (self, buffer);
+  self->clock.frame_number = self->n_buffers++;
+  if (!gst_object_has_active_control_bindings (GST_OBJECT (self)))
+    return;
+
+  const GstSegment *segment = &self->parent.segment;
+  GstClockTime time = segment->format == GST_FORMAT_TIME
+      ? gst_segment_to_stream_time (segment, GST_FORMAT_TIME, GST_BUFFER_PTS (buffer))
+      : GST_CLOCK_TIME_NONE;
+  if (!GST_CLOCK_TIME_IS_VALID (time))
+    return;
+  fk_requests_sync (&self->requests, GST_OBJECT (self), time);
+  /* It is still open if another thread holds the notifications back. */
+  fk_fuse_answer_request (self, fk_requests_take_own (&self->requests));
 }
 
 /* Notes all that @buffer changes: the CUDA context, and the shape. */
@@ -177,7 +230,8 @@ static gboolean follow_buffer (GstFkFuse *self, GstBuffer *buffer, GError **erro
   if (!fk_input_get_shape (&self->input, buffer, &self->shape, error))
     return FALSE;
   FkRect now = fk_shape_get_picture (&self->shape), then = fk_shape_get_picture (&self->negotiated);
-  self->is_stale |= now.width != then.width || now.height != then.height;
+  self->is_stale |= now.width != then.width || now.height != then.height ||
+      (self->input.media.shape.interlaced && (now.y ^ then.y) & 1);
   return TRUE;
 }
 
@@ -206,8 +260,13 @@ static GstFlowReturn submit_input_buffer (
   GstFkFuse *self = GST_FK_FUSE (base);
   g_autoptr (GstBuffer) buffer = input;
   g_autoptr (GError) error = NULL;
-  take_pending_program (self);
-  if (self->input.caps && !follow_buffer (self, buffer, &error)) {
+  follow_clock (self, buffer);
+  take_changes (self);
+  if (!self->input.caps && !self->reporter.last_error) {
+    error = g_error_new (FK_ERROR, FK_ERROR_SHAPE,
+        "a buffer came without caps; set them on the source, or add rawvideoparse");
+    fk_reporter_fail (&self->reporter, error);
+  } else if (self->input.caps && !follow_buffer (self, buffer, &error)) {
     fk_reporter_fail (&self->reporter, error);
     return GST_FLOW_ERROR;
   }
@@ -226,13 +285,15 @@ static gboolean run_kernel (GstFkFuse *self, GstBuffer *input, GstBuffer *output
   if (!kernel ||
       !fk_mapping_init (&source, input, from, &self->shape, engine, &self->input.spare, error) ||
       !fk_mapping_init (&target, output, to, &to->shape, engine, NULL, error) ||
-      !fk_launcher_run (self->launcher, kernel, &source, 1, &target, 1, error))
+      !fk_launcher_run (self->launcher, kernel, &source, 1, &target, 1, self->clock, error))
     return FALSE;
 
+  const FkResult *result = fk_kernel_get_result (kernel, 0);
   GST_OBJECT_LOCK (self);
   gboolean keep_source = self->core.keep_source;
+  publish_geometry (self, result);
   GST_OBJECT_UNLOCK (self);
-  FkOrigin origin = { input, from, &self->shape, to, fk_kernel_get_result (kernel, 0) };
+  FkOrigin origin = { input, from, &self->shape, to, result };
   fk_metas_carry (output, &origin, keep_source);
   return TRUE;
 }
@@ -281,7 +342,7 @@ static GstFlowReturn generate_output (GstBaseTransform *base, GstBuffer **result
 static gboolean take_input_caps (GstFkFuse *self, GstCaps *caps)
 {
   g_autoptr (GError) error = NULL;
-  take_pending_program (self);
+  take_changes (self);
   if (self->input.caps && gst_caps_is_equal (caps, self->input.caps))
     return TRUE;
   FkLayout layout = fk_chain_get_input_layout (fk_program_get_chain (self->program), 0);
@@ -320,6 +381,16 @@ static gboolean src_event (GstBaseTransform *base, GstEvent *event)
     GST_OBJECT_UNLOCK (self);
   }
   return parent_class->src_event (base, event);
+}
+
+gboolean fk_fuse_get_input (GstFkFuse *self, const FkChain *chain, FkShape *input)
+{
+  g_autoptr (GstCaps) caps = gst_pad_get_current_caps (self->parent.sinkpad);
+  GST_OBJECT_LOCK (self);
+  FkShape negotiated = self->negotiated;
+  GST_OBJECT_UNLOCK (self);
+  FkMedia media;
+  return caps && read_input (chain, caps, &negotiated, &media, input, NULL);
 }
 
 FkProgram *fk_fuse_prepare_program (GstFkFuse *self, FkChain *chain, GError **error)

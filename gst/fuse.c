@@ -15,7 +15,7 @@
 
 G_DEFINE_TYPE (GstFkFuse, gst_fk_fuse, GST_TYPE_BASE_TRANSFORM)
 
-static FkChain *get_latest_chain (GstFkFuse *self)
+FkChain *fk_fuse_get_chain (GstFkFuse *self)
 {
   GST_OBJECT_LOCK (self);
   FkChain *chain = self->chain ? fk_chain_ref (self->chain) : NULL;
@@ -38,7 +38,7 @@ static gboolean accept_caps (GstBaseTransform *base, GstPadDirection direction, 
 static GstCaps *query_caps (GstFkFuse *self, GstPadDirection direction, GstCaps *filter)
 {
   GstPad *sink = self->parent.sinkpad, *source = self->parent.srcpad;
-  g_autoptr (FkChain) chain = get_latest_chain (self);
+  g_autoptr (FkChain) chain = fk_fuse_get_chain (self);
   g_autoptr (FkEngine) engine = fk_core_get_engine (&self->core);
   if (chain && engine) {
     FkRoute route = fk_route_make (chain, engine);
@@ -77,32 +77,27 @@ static gboolean query (GstBaseTransform *base, GstPadDirection direction, GstQue
 static void set_property (GObject *object, guint id, const GValue *value, GParamSpec *spec)
 {
   GstFkFuse *self = GST_FK_FUSE (object);
-  g_autoptr (FkChain) running = get_latest_chain (self);
-  g_autoptr (FkProgram) program = NULL;
-  if (running && (id == FK_PROP_OPS || id == FK_PROP_OPS_FILE)) {
-    g_autoptr (GError) error = NULL;
-    g_autoptr (FkChain) chain =
-        fk_core_new_chain (&self->core, id, g_value_get_string (value), &error);
-    program = chain ? fk_fuse_prepare_program (self, chain, &error) : NULL;
-    if (!program) {
-      fk_report_refusal (GST_ELEMENT (self), error);
-      return;
-    }
+  if (fk_requests_add (&self->requests, id, value)) {
+    /* Before the start, nothing has to change in one step. */
+    g_autoptr (FkChain) running = fk_fuse_get_chain (self);
+    if (!running)
+      fk_fuse_answer_request (self, fk_requests_take_own (&self->requests));
+    return;
   }
-
-  FkProgram *unused = NULL;
   GST_OBJECT_LOCK (self);
   gboolean is_known = fk_core_set_property (&self->core, id, value);
-  if (program && self->chain) {
-    unused = self->pending;
-    fk_chain_unref (self->chain);
-    self->chain = fk_chain_ref (fk_program_get_chain (program));
-    self->pending = g_steal_pointer (&program);
-  }
   GST_OBJECT_UNLOCK (self);
-  g_clear_pointer (&unused, fk_program_free);
   if (!is_known)
     G_OBJECT_WARN_INVALID_PROPERTY_ID (object, id, spec);
+}
+
+static void dispatch_properties_changed (GObject *object, guint n_specs, GParamSpec **specs)
+{
+  GstFkFuse *self = GST_FK_FUSE (object);
+  g_autoptr (GList) finished = fk_requests_take_announced (&self->requests, object, n_specs, specs);
+  for (GList *link = finished; link; link = link->next)
+    fk_fuse_answer_request (self, link->data);
+  G_OBJECT_CLASS (gst_fk_fuse_parent_class)->dispatch_properties_changed (object, n_specs, specs);
 }
 
 static void get_property (GObject *object, guint id, GValue *value, GParamSpec *spec)
@@ -119,16 +114,26 @@ static gboolean start (GstBaseTransform *base)
   GstFkFuse *self = GST_FK_FUSE (base);
   g_autoptr (GError) error = NULL;
   fk_reporter_init (&self->reporter, GST_ELEMENT (self));
+  GST_OBJECT_LOCK (self);
+  g_autoptr (GError) refusal = g_steal_pointer (&self->early_refusal);
+  g_autoptr (FkParams) params = fk_core_copy_params (&self->core);
+  GST_OBJECT_UNLOCK (self);
+  if (refusal)
+    fk_report_refusal (GST_ELEMENT (self), refusal, FALSE);
+
   g_autoptr (FkChain) chain = fk_core_new_chain (&self->core, 0, NULL, &error);
-  if (!chain || !fk_core_open (&self->core, &error)) {
+  if (!chain || !fk_chain_check_params (chain, params, &error) ||
+      !fk_core_open (&self->core, &error)) {
     fk_reporter_fail (&self->reporter, error);
     fk_reporter_clear (&self->reporter);
     return FALSE;
   }
   self->program = fk_program_new (chain);
   self->launcher = fk_launcher_new (self->core.engine);
+  self->n_buffers = 0;
   GST_OBJECT_LOCK (self);
   self->chain = g_steal_pointer (&chain);
+  self->has_new_params = TRUE;
   GST_OBJECT_UNLOCK (self);
   return TRUE;
 }
@@ -170,7 +175,11 @@ static GstStateChangeReturn change_state (GstElement *element, GstStateChange tr
 
 static void finalize (GObject *object)
 {
-  fk_core_clear (&GST_FK_FUSE (object)->core);
+  GstFkFuse *self = GST_FK_FUSE (object);
+  fk_core_clear (&self->core);
+  fk_requests_clear (&self->requests);
+  g_mutex_clear (&self->grant_lock);
+  g_clear_error (&self->early_refusal);
   G_OBJECT_CLASS (gst_fk_fuse_parent_class)->finalize (object);
 }
 
@@ -187,6 +196,7 @@ static void gst_fk_fuse_class_init (GstFkFuseClass *klass)
   GObjectClass *object_class = G_OBJECT_CLASS (klass);
   object_class->set_property = set_property;
   object_class->get_property = get_property;
+  object_class->dispatch_properties_changed = dispatch_properties_changed;
   object_class->finalize = finalize;
   fk_core_install_properties (object_class);
 
@@ -211,4 +221,6 @@ static void gst_fk_fuse_class_init (GstFkFuseClass *klass)
 static void gst_fk_fuse_init (GstFkFuse *self)
 {
   fk_core_init (&self->core, GST_ELEMENT (self));
+  fk_requests_init (&self->requests);
+  g_mutex_init (&self->grant_lock);
 }

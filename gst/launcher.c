@@ -105,7 +105,7 @@ static gboolean fail (GError **error)
 }
 
 gboolean fk_launcher_run (FkLauncher *self, FkKernel *kernel, const FkMapping *inputs,
-    guint n_inputs, const FkMapping *outputs, guint n_outputs, GError **error)
+    guint n_inputs, const FkMapping *outputs, guint n_outputs, FkRunOptions options, GError **error)
 {
   FkFrame *frames = g_newa (FkFrame, n_inputs + n_outputs);
   for (guint i = 0; i < n_inputs; i++)
@@ -113,12 +113,12 @@ gboolean fk_launcher_run (FkLauncher *self, FkKernel *kernel, const FkMapping *i
   for (guint i = 0; i < n_outputs; i++)
     frames[n_inputs + i] = outputs[i].frame;
   if (!self->engine->cuda)
-    return fk_kernel_run (kernel, frames, frames + n_inputs, NULL, error);
+    return fk_kernel_run (kernel, frames, frames + n_inputs, &options, error);
 
   FkCudaStream *stream = get_stream (outputs) ?: get_stream (inputs) ?: self->engine->stream;
   if (!enter_stream (self, stream, inputs, n_inputs))
     return fail (error);
-  FkRunOptions options = { .stream = self->engine->cuda->get_stream_handle (stream) };
+  options.stream = self->engine->cuda->get_stream_handle (stream);
   if (!fk_kernel_run (kernel, frames, frames + n_inputs, &options, error))
     return FALSE;
   return guard_run (self, inputs, n_inputs, outputs, n_outputs) || fail (error);

@@ -13,9 +13,11 @@ typedef struct FkLauncher FkLauncher;
 FkLauncher *fk_launcher_new (FkEngine *engine);
 void fk_launcher_free (FkLauncher *self);
 
-/* Between CUDA memories this only queues the work, on the stream of the first output. */
+/* Between CUDA memories this only queues the work, on the stream of the first output.
+ * That replaces the stream of @options. */
 gboolean fk_launcher_run (FkLauncher *self, FkKernel *kernel, const FkMapping *inputs,
-    guint n_inputs, const FkMapping *outputs, guint n_outputs, GError **error);
+    guint n_inputs, const FkMapping *outputs, guint n_outputs, FkRunOptions options,
+    GError **error);
 
 /* Gives back the inputs that are held, once the kernel has read them. */
 void fk_launcher_drain (FkLauncher *self);

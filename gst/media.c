@@ -7,6 +7,7 @@
 #include "cuda-api.h"
 
 #define MAX_RANK 16
+#define MAX_SD_LINES 576
 
 gboolean fk_dimensions_parse (const char *text, FkShape *shape)
 {
@@ -116,6 +117,14 @@ static guint read_peak_nits (const GstCaps *caps)
   return 0;
 }
 
+/* gst_video_info_from_caps() overwrites the caps' siting where they have no colorimetry. */
+static FkChromaSite read_chroma_site (const GstCaps *caps, guint height)
+{
+  const char *name = gst_structure_get_string (gst_caps_get_structure (caps, 0), "chroma-site");
+  FkChromaSite site = (FkChromaSite) (name ? gst_video_chroma_site_from_string (name) : 0);
+  return site ?: height <= MAX_SD_LINES ? FK_CHROMA_SITE_JPEG : FK_CHROMA_SITE_H_COSITED;
+}
+
 static gboolean read_raw_video (FkMedia *media, const GstCaps *caps, GError **error)
 {
   FkShape *shape = &media->shape;
@@ -137,7 +146,7 @@ static gboolean read_raw_video (FkMedia *media, const GstCaps *caps, GError **er
       (FkColorimetry){ (FkRange) info->colorimetry.range, (FkMatrix) info->colorimetry.matrix,
         (FkTransfer) info->colorimetry.transfer, (FkPrimaries) info->colorimetry.primaries };
   if (GST_VIDEO_INFO_IS_YUV (info))
-    shape->chroma_site = (FkChromaSite) info->chroma_site;
+    shape->chroma_site = read_chroma_site (caps, shape->height);
   shape->par_n = info->par_n > 0 ? info->par_n : 1;
   shape->par_d = info->par_n > 0 ? info->par_d : 1;
   shape->interlaced = GST_VIDEO_INFO_IS_INTERLACED (info);

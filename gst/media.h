@@ -8,6 +8,7 @@
 #define FK_CAPS_VIDEO "video/x-raw"
 #define FK_CAPS_BAYER "video/x-bayer"
 #define FK_CAPS_TENSORS "other/tensors"
+#define FK_CAPS_HDR_FIELDS "mastering-display-info", "content-light-level"
 
 typedef struct {
   FkShape shape;

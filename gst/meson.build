@@ -42,7 +42,9 @@ fk_plugin = shared_module(
   'core.c',
   'cuda-api.c',
   'engine.c',
+  'fields.c',
   'fixate.c',
+  'fuse-live.c',
   'fuse-stream.c',
   'fuse.c',
   'geometry.c',
@@ -56,6 +58,7 @@ fk_plugin = shared_module(
   'pool.c',
   'program.c',
   'reporter.c',
+  'requests.c',
   c_args: ['-DPACKAGE="fkfuse"', '-DFK_VERSION="@0@"'.format(meson.project_version())],
   dependencies: [
     fkfuse_dep,

@@ -5,6 +5,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "fields.h"
 #include "geometry.h"
 #include "log.h"
 
@@ -52,9 +53,13 @@ static void map_region (const Carrier *carrier, const GstVideoRegionOfInterestMe
     return;
 
   double left = INFINITY, top = INFINITY, right = -INFINITY, bottom = -INFINITY;
+  const double *depth = &carrier->to_result[6];
+  gboolean is_behind = depth[0] * xs[0] + depth[1] * ys[0] + depth[2] < 0;
   for (guint corner = 0; corner < 4; corner++) {
     double x = xs[corner % 2], y = ys[corner / 2];
-    if (!fk_matrix_apply (carrier->to_result, &x, &y))
+    /* No box holds a region that crosses the horizon of a perspective. */
+    if ((depth[0] * x + depth[1] * y + depth[2] < 0) != is_behind ||
+        !fk_matrix_apply (carrier->to_result, &x, &y))
       return;
     left = MIN (left, x);
     right = MAX (right, x);
@@ -190,11 +195,7 @@ void fk_metas_carry (GstBuffer *output, const FkOrigin *origin, gboolean keep_so
       output, origin->buffer, GST_BUFFER_COPY_FLAGS | GST_BUFFER_COPY_TIMESTAMPS, 0, -1);
   /* A gap promises neutral content, which the chain may have changed. */
   GST_BUFFER_FLAG_UNSET (output, GST_BUFFER_FLAG_GAP);
-  if (origin->media->shape.interlaced && !origin->output_media->shape.interlaced) {
-    GST_BUFFER_FLAG_UNSET (output,
-        GST_VIDEO_BUFFER_FLAG_INTERLACED | GST_VIDEO_BUFFER_FLAG_TFF | GST_VIDEO_BUFFER_FLAG_RFF |
-            GST_VIDEO_BUFFER_FLAG_ONEFIELD);
-  }
+  fk_fields_correct_flags (output, origin);
 
   Carrier carrier = { output, origin,
     .moves = result->moves_pixels || origin->shape->window.width };

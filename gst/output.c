@@ -96,8 +96,12 @@ gboolean fk_output_start_pool (
 
 GstFlowReturn fk_output_acquire (FkOutput *output, GstBuffer **buffer, GError **error)
 {
-  if (!output->pool)
+  if (!output->pool) {
+    g_set_error (error, FK_ERROR, FK_ERROR_SHAPE,
+        "no output buffers were agreed with downstream; run with GST_DEBUG=3 to see what it "
+        "refused");
     return GST_FLOW_NOT_NEGOTIATED;
+  }
   GstFlowReturn flow = gst_buffer_pool_acquire_buffer (output->pool, buffer, NULL);
   if (flow == GST_FLOW_ERROR)
     fail_to_allocate (output, error);

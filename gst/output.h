@@ -24,5 +24,5 @@ gboolean fk_output_start_pool (
     FkOutput *output, GstPad *pad, FkEngine *engine, GstQuery *query, GError **error);
 void fk_output_stop_pool (FkOutput *output);
 
-/* Sets @error only with GST_FLOW_ERROR. */
+/* Sets @error on any failure but a flush. */
 GstFlowReturn fk_output_acquire (FkOutput *output, GstBuffer **buffer, GError **error);

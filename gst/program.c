@@ -2,16 +2,20 @@
  * SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "program.h"
 
+#include <string.h>
+
 #include "media.h"
 
 typedef struct {
   FkKernel *kernel;
   FkEngine *engine;
   FkShape input, output;
+  gboolean has_params; /* The latest ones. */
 } Entry;
 
 struct FkProgram {
   FkChain *chain;
+  FkParams *params;
   Entry last, previous;
 };
 
@@ -33,12 +37,37 @@ void fk_program_free (FkProgram *program)
   clear_entry (&program->last);
   clear_entry (&program->previous);
   fk_chain_unref (program->chain);
+  fk_params_free (program->params);
   g_free (program);
 }
 
 FkChain *fk_program_get_chain (const FkProgram *program)
 {
   return program->chain;
+}
+
+static gboolean changes_values (const FkProgram *program, const FkParams *params)
+{
+  for (const char *const *name = fk_chain_get_live_names (program->chain); *name; name++) {
+    double before[4], after[4];
+    guint count = fk_params_get (params, *name, after);
+    if (!program->params || fk_params_get (program->params, *name, before) != count ||
+        memcmp (before, after, count * sizeof *after) != 0)
+      return TRUE;
+  }
+  return FALSE;
+}
+
+/* New values make a kernel fill its tables again, so those that change nothing are kept from it. */
+void fk_program_take_params (FkProgram *program, FkParams *params)
+{
+  if (!changes_values (program, params)) {
+    fk_params_free (params);
+    return;
+  }
+  fk_params_free (program->params);
+  program->params = params;
+  program->last.has_params = program->previous.has_params = FALSE;
 }
 
 static gboolean matches (
@@ -48,23 +77,34 @@ static gboolean matches (
       fk_shape_equal (&entry->output, output);
 }
 
-FkKernel *fk_program_get_kernel (FkProgram *program, FkEngine *engine, const FkShape *input,
+static gboolean make_last (FkProgram *program, FkEngine *engine, const FkShape *input,
     const FkShape *output, GError **error)
 {
-  if (matches (&program->last, engine, input, output))
-    return program->last.kernel;
-
   Entry wanted = program->previous;
   if (!matches (&wanted, engine, input, output)) {
     clear_entry (&program->previous);
     FkKernel *kernel = fk_kernel_new (program->chain, engine->device, input, 1, output, 1, error);
     if (!kernel)
-      return NULL;
+      return FALSE;
     wanted = (Entry){ kernel, fk_engine_ref (engine), *input, *output };
   }
   program->previous = program->last;
   program->last = wanted;
-  return wanted.kernel;
+  return TRUE;
+}
+
+FkKernel *fk_program_get_kernel (FkProgram *program, FkEngine *engine, const FkShape *input,
+    const FkShape *output, GError **error)
+{
+  Entry *last = &program->last;
+  if (!matches (last, engine, input, output) && !make_last (program, engine, input, output, error))
+    return NULL;
+  if (program->params && !last->has_params) {
+    if (!fk_kernel_set_params (last->kernel, program->params, error))
+      return NULL;
+    last->has_params = TRUE;
+  }
+  return last->kernel;
 }
 
 void fk_program_trim (FkProgram *program)

@@ -13,7 +13,11 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC (FkProgram, fk_program_free)
 
 FkChain *fk_program_get_chain (const FkProgram *program);
 
+/* Takes @params, which the kernels get when they are next asked for. */
+void fk_program_take_params (FkProgram *program, FkParams *params);
+
 /* Compiles unless the kernel is one of the last two, between which mixed video alternates.
+ * The kernel has the program's live values, if it was given any.
  * Returns: (transfer none) (nullable): the kernel, valid until the next call */
 FkKernel *fk_program_get_kernel (FkProgram *program, FkEngine *engine, const FkShape *input,
     const FkShape *output, GError **error);

@@ -57,8 +57,9 @@ void fk_reporter_warn (FkReporter *reporter, const char *const *warnings)
   }
 }
 
-void fk_report_refusal (GstElement *element, const GError *error)
+void fk_report_refusal (GstElement *element, const GError *error, gboolean is_of_chain)
 {
   g_autofree char *cause = g_utf8_make_valid (error->message, -1);
-  GST_ELEMENT_WARNING (element, LIBRARY, SETTINGS, ("%s (the old chain runs on)", cause), (NULL));
+  GST_ELEMENT_WARNING (element, LIBRARY, SETTINGS,
+      ("%s (%s)", cause, is_of_chain ? "the old chain runs on" : "the old values stay"), (NULL));
 }

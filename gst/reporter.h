@@ -21,5 +21,5 @@ void fk_reporter_recover (FkReporter *reporter);
 /* Posts those of @warnings that were not posted before. */
 void fk_reporter_warn (FkReporter *reporter, const char *const *warnings);
 
-/* Posts that a property was refused while playing. Safe from any thread. */
-void fk_report_refusal (GstElement *element, const GError *error);
+/* Posts that a property was refused. Safe from any thread. */
+void fk_report_refusal (GstElement *element, const GError *error, gboolean is_of_chain);

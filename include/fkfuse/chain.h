@@ -77,6 +77,7 @@ FK_API const FkTraits *fk_chain_get_traits (const FkChain *chain, guint output);
  * @is_gray: that the result has one channel
  * @has_alpha: that the result has an alpha, the input's or one that the chain made
  * @moves_pixels: that a result's position differs from the source's, or the sizes do
+ * @moves_live: that live values can change @to_source
  * @turns: that the chain flips, transposes or rotates
  * @changes_colours: that the chain does more to values than convert and resample them
  * @is_projective: that @to_source holds
@@ -92,7 +93,8 @@ typedef struct {
   gboolean changes_colours;
   gboolean is_projective;
   double to_source[9];
-  guint reserved[8];
+  gboolean moves_live;
+  guint reserved[7];
 } FkResult;
 
 /**

@@ -34,6 +34,9 @@ FK_API gboolean fk_params_parse (FkParams *params, const char *text, GError **er
 /* @count is 1 to 4. */
 FK_API void fk_params_set (FkParams *params, const char *name, const double *values, guint count);
 
+/* Sets the names that @changes has, and leaves the others. */
+FK_API void fk_params_update (FkParams *params, const FkParams *changes);
+
 /* Returns: how many numbers @name has, which are then in @values; zero if it is not set */
 FK_API guint fk_params_get (const FkParams *params, const char *name, double values[4]);
 
@@ -47,11 +50,22 @@ FK_API const char *const *fk_chain_get_live_names (const FkChain *chain);
  * fk_chain_check_params:
  * @error: %FK_ERROR_ARGUMENT, with the name that has no value
  *
- * Whether a list's length fits depends on the input, so only fk_kernel_set_params() can tell that.
+ * Whether a list's length fits depends on the input, so it takes fk_chain_fit_params() to tell.
  *
  * Returns: whether @params has a value for each live name of @chain
  */
 FK_API gboolean fk_chain_check_params (
     const FkChain *chain, const FkParams *params, GError **error);
+
+/**
+ * fk_chain_fit_params:
+ * @error: those of fk_chain_query() and of fk_kernel_set_params()
+ *
+ * Compiles nothing, and is safe from any thread.
+ *
+ * Returns: whether a kernel of @chain for these inputs would take @params
+ */
+FK_API gboolean fk_chain_fit_params (const FkChain *chain, const FkShape *inputs, guint n_inputs,
+    const FkParams *params, GError **error);
 
 G_END_DECLS

@@ -38,10 +38,15 @@ static gboolean copy_value (gpointer name, gpointer data, gpointer into)
   return FALSE;
 }
 
+void fk_params_update (FkParams *params, const FkParams *changes)
+{
+  g_tree_foreach (changes->values, copy_value, params);
+}
+
 FkParams *fk_params_copy (const FkParams *params)
 {
   FkParams *copy = fk_params_new ();
-  g_tree_foreach (params->values, copy_value, copy);
+  fk_params_update (copy, params);
   return copy;
 }
 
@@ -180,6 +185,6 @@ gboolean fk_params_parse (FkParams *params, const char *text, GError **error)
       return FALSE;
     item = fk_text_skip_spaces (end + (*end == ','));
   }
-  g_tree_foreach (given->values, copy_value, params);
+  fk_params_update (params, given);
   return TRUE;
 }

@@ -180,6 +180,7 @@ static void describe_result (FkContext *context, const FkPicture *picture)
   result->has_alpha = picture->made_alpha || (input->format && input->format->has_alpha);
   result->turns = picture->turns;
   result->changes_colours = picture->changes_colours;
+  result->moves_live = context->has_live_geometry;
   result->is_projective = picture->is_projective;
   result->moves_pixels = context->has_live_geometry || !picture->is_projective ||
       result->shape.width != (input->window.width ? input->window.width : input->width) ||

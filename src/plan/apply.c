@@ -244,3 +244,14 @@ gboolean fk_chain_query (const FkChain *chain, const FkShape *inputs, guint n_in
     results[0] = context->result;
   return context != NULL;
 }
+
+gboolean fk_chain_fit_params (const FkChain *chain, const FkShape *inputs, guint n_inputs,
+    const FkParams *params, GError **error)
+{
+  g_return_val_if_fail (chain && inputs && params, FALSE);
+
+  guint32 words[FK_MAX_VALUES];
+  g_autoptr (FkContext) context =
+      fk_chain_apply (chain, inputs, n_inputs, NULL, 1, &any_schedule, error);
+  return context && fk_lives_fill (context->lives, params, words, error);
+}
