@@ -26,7 +26,7 @@ struct _GstFkFuse {
   gboolean has_new_params;
   GError *early_refusal; /* Of values that were set while there was no bus to tell. */
   FkShape negotiated;    /* The input that the output caps were chosen for. */
-  gboolean is_projective;
+  gboolean has_geometry;
   double to_source[9];
 
   /* The streaming thread's. */

@@ -70,7 +70,7 @@ static void update_passthrough (GstFkFuse *self)
 /* Tells other threads where navigation events go. The caller holds the object lock. */
 static void publish_geometry (GstFkFuse *self, const FkResult *result)
 {
-  self->is_projective = result && result->is_projective;
+  self->has_geometry = result != NULL;
   if (result)
     memcpy (self->to_source, result->to_source, sizeof self->to_source);
 }
@@ -376,7 +376,7 @@ static gboolean src_event (GstBaseTransform *base, GstEvent *event)
   GstFkFuse *self = GST_FK_FUSE (base);
   if (GST_EVENT_TYPE (event) == GST_EVENT_NAVIGATION) {
     GST_OBJECT_LOCK (self);
-    if (self->is_projective)
+    if (self->has_geometry)
       event = fk_geometry_map_navigation (event, self->to_source);
     GST_OBJECT_UNLOCK (self);
   }

@@ -145,7 +145,7 @@ static gboolean stop (GstBaseTransform *base)
   g_clear_pointer (&self->chain, fk_chain_unref);
   FkProgram *pending = g_steal_pointer (&self->pending);
   self->negotiated = self->shape = (FkShape){ 0 };
-  self->is_projective = FALSE;
+  self->has_geometry = FALSE;
   GST_OBJECT_UNLOCK (self);
 
   g_clear_pointer (&pending, fk_program_free);

@@ -80,7 +80,7 @@ FK_API const FkTraits *fk_chain_get_traits (const FkChain *chain, guint output);
  * @moves_live: that live values can change @to_source
  * @turns: that the chain flips, transposes or rotates
  * @changes_colours: that the chain does more to values than convert and resample them
- * @is_projective: that @to_source holds
+ * @is_projective: that @to_source holds. If not, it has all the geometry but the lens models.
  * @to_source: a 3x3 matrix, row by row, from a position in the result to one in the input's
  *   picture. Both have their origin at the corner of the first pixel.
  */

@@ -7,12 +7,16 @@ foreach file : ['cases.ini', 'pattern.h264']
   configure_file(input: file, output: file, copy: true)
 endforeach
 
-foreach name : ['cases', 'cuda', 'memory', 'metas', 'negotiation', 'properties']
+extra_deps = {
+  'cuda': [gst_cuda_dep],
+  'values': [dependency('gstreamer-controller-1.0', version: '>= 1.20')],
+}
+foreach name : ['cases', 'changes', 'cuda', 'memory', 'metas', 'negotiation', 'properties', 'values']
   program = executable(
     'test-' + name,
     name + '.c',
     link_with: rig,
-    dependencies: rig_deps + (name == 'cuda' ? [gst_cuda_dep] : []),
+    dependencies: rig_deps + extra_deps.get(name, []),
   )
   test('element-' + name, program, depends: fk_plugin, protocol: 'tap', timeout: 180)
 endforeach

@@ -196,23 +196,33 @@ static void test_crop_meta_changes_the_size (gconstpointer ops)
   g_assert_cmpuint (gst_buffer_get_size (whole), ==, 16);
 }
 
-static void test_navigation (gconstpointer unused)
+/* Returns: (nullable): what goes upstream for a pointer at @x, @y */
+static GstEvent *move_pointer (Rig *rig, double x, double y)
 {
-  g_autoptr (Rig) rig = rig_new ("crop:10,0,20,20|resize:10x5|flip:h", WIDE, NULL);
   gst_harness_push_upstream_event (rig->harness,
       gst_event_new_navigation (
           gst_structure_new ("application/x-gst-navigation", "event", G_TYPE_STRING, "mouse-move",
-              "pointer_x", G_TYPE_DOUBLE, 2.0, "pointer_y", G_TYPE_DOUBLE, 1.5, NULL)));
-  g_autoptr (GstEvent) event = NULL;
-  while (!event || GST_EVENT_TYPE (event) != GST_EVENT_NAVIGATION) {
-    gst_clear_event (&event);
-    event = gst_harness_try_pull_upstream_event (rig->harness);
-    g_assert_nonnull (event);
-  }
-  double x, y;
+              "pointer_x", G_TYPE_DOUBLE, x, "pointer_y", G_TYPE_DOUBLE, y, NULL)));
+  GstEvent *event;
+  while ((event = gst_harness_try_pull_upstream_event (rig->harness)) &&
+      GST_EVENT_TYPE (event) != GST_EVENT_NAVIGATION)
+    gst_event_unref (event);
+  return event;
+}
+
+static void assert_pointer (Rig *rig, double x, double y, double source_x, double source_y)
+{
+  g_autoptr (GstEvent) event = move_pointer (rig, x, y);
+  g_assert_nonnull (event);
   g_assert_true (gst_navigation_event_parse_mouse_move_event (event, &x, &y));
-  g_assert_cmpfloat_with_epsilon (x, 10 + (10 - 2.0) * 2, 1e-9);
-  g_assert_cmpfloat_with_epsilon (y, 1.5 * 4, 1e-9);
+  g_assert_cmpfloat_with_epsilon (x, source_x, 1e-6);
+  g_assert_cmpfloat_with_epsilon (y, source_y, 1e-6);
+}
+
+static void test_navigation (gconstpointer unused)
+{
+  g_autoptr (Rig) rig = rig_new ("crop:10,0,20,20|resize:10x5|flip:h", WIDE, NULL);
+  assert_pointer (rig, 2, 1.5, 10 + (10 - 2.0) * 2, 1.5 * 4);
 }
 
 static const GstStructure *get_geometry (GstBuffer *buffer)
@@ -274,6 +284,85 @@ static void test_keep_source (gconstpointer unused)
   g_assert_cmpint (GST_MINI_OBJECT_REFCOUNT_VALUE (input), ==, 1);
 }
 
+/* Asserts where the region of 4x2 at 12,6 is on the result, and where its corner comes from. */
+static void assert_moves (Rig *rig, guint x, guint y, double origin_x, double origin_y)
+{
+  GstBuffer *input = rig_new_buffer (rig, 0);
+  gst_buffer_add_video_region_of_interest_meta (input, "face", 12, 6, 4, 2);
+  g_autoptr (GstBuffer) output = rig_process (rig, input);
+  const GstVideoRegionOfInterestMeta *region =
+      gst_buffer_get_video_region_of_interest_meta (output);
+  g_assert_nonnull (region);
+  g_assert_cmpuint (region->x, ==, x);
+  g_assert_cmpuint (region->y, ==, y);
+
+  const GValue *matrix = gst_structure_get_value (get_geometry (output), "to-source");
+  g_assert_cmpfloat_with_epsilon (
+      g_value_get_double (gst_value_array_get_value (matrix, 2)), origin_x, 1e-6);
+  g_assert_cmpfloat_with_epsilon (
+      g_value_get_double (gst_value_array_get_value (matrix, 5)), origin_y, 1e-6);
+  assert_pointer (rig, 0, 0, origin_x, origin_y);
+}
+
+static void test_live_geometry (gconstpointer unused)
+{
+  g_autoptr (Rig) rig = rig_new ("crop:@p0,@p1,30,10", WIDE, NULL);
+  assert_moves (rig, 12, 6, 0, 0);
+  g_object_set (rig->element, "p0", 99.0, "p1", 3.0, NULL);
+  assert_moves (rig, 2, 3, 10, 3);
+  g_object_set (rig->element, "ops", "warp:(1,0,@p0, 0,1,@p1)", "p0", 5.0, NULL);
+  assert_moves (rig, 17, 9, -5, -3);
+  g_object_set (rig->element, "ops", "rotate:@p2", NULL);
+  assert_moves (rig, 12, 6, 0, 0);
+  g_object_set (rig->element, "p2", 180.0, NULL);
+  assert_moves (rig, 24, 12, 40, 20);
+}
+
+static void test_lens (gconstpointer unused)
+{
+  g_autoptr (Rig) rig = rig_new ("undistort:30,30,19.5,9.5,-0.2|resize:20x10", WIDE, NULL);
+  GstBuffer *input = rig_new_buffer (rig, 0);
+  gst_buffer_add_video_region_of_interest_meta (input, "face", 12, 6, 4, 2);
+  g_autoptr (GstBuffer) output = rig_process (rig, input);
+  g_assert_null (gst_buffer_get_video_region_of_interest_meta (output));
+  g_assert_true (gst_structure_has_field (get_geometry (output), "source-width"));
+  g_assert_false (gst_structure_has_field (get_geometry (output), "to-source"));
+  assert_pointer (rig, 10, 5, 20, 10);
+}
+
+static gboolean is_top_first (Rig *rig, GstVideoBufferFlags flags)
+{
+  GstBuffer *input = rig_new_buffer (rig, 0);
+  GST_BUFFER_FLAG_SET (input, flags);
+  g_autoptr (GstBuffer) output = rig_process (rig, input);
+  g_autoptr (GstCaps) caps = gst_pad_get_current_caps (rig->harness->sinkpad);
+  GstVideoInfo info;
+  GstVideoFrame frame;
+  g_assert_true (gst_video_info_from_caps (&info, caps));
+  g_assert_true (gst_video_frame_map (&frame, &info, output, GST_MAP_READ));
+  gboolean answer = GST_VIDEO_FRAME_IS_TFF (&frame);
+  gst_video_frame_unmap (&frame);
+  return answer;
+}
+
+static void test_field_flags (gconstpointer unused)
+{
+  g_autoptr (Rig) rig = rig_new ("flip:v", WIDE ",interlace-mode=interleaved", NULL);
+  g_assert_false (is_top_first (rig, GST_VIDEO_BUFFER_FLAG_TFF));
+  g_assert_true (is_top_first (rig, 0));
+
+  gst_harness_set_src_caps_str (
+      rig->harness, WIDE ",interlace-mode=interleaved,field-order=top-field-first");
+  g_assert_false (is_top_first (rig, 0));
+  g_object_set (rig->element, "ops", "crop:0,@p0,40,10", NULL);
+  for (guint y = 0; y < 4; y++) {
+    g_object_set (rig->element, "p0", (double) y, NULL);
+    g_assert_cmpint (is_top_first (rig, 0), ==, y % 2 == 0);
+  }
+  g_object_set (rig->element, "ops", "deinterlace", NULL);
+  g_assert_false (is_top_first (rig, GST_VIDEO_BUFFER_FLAG_TFF));
+}
+
 int main (int argc, char **argv)
 {
   rig_init (&argc, &argv);
@@ -293,5 +382,8 @@ int main (int argc, char **argv)
   rig_add ("geometry/fields", test_geometry_meta, NULL);
   rig_add ("geometry/of-an-earlier-element", test_geometry_meta_of_an_earlier_element, NULL);
   rig_add ("geometry/keep-source", test_keep_source, NULL);
+  rig_add ("geometry/follows-live-values", test_live_geometry, NULL);
+  rig_add ("geometry/of-a-lens-has-no-matrix", test_lens, NULL);
+  rig_add ("flags/field-order-follows-the-rows", test_field_flags, NULL);
   return rig_run ();
 }

@@ -5,6 +5,7 @@
 #include "rig.h"
 
 #define RAW "video/x-raw,"
+#define TOP_FIRST VIDEO (GRAY8, 4, 8) ",interlace-mode=interleaved,field-order=top-field-first"
 #define VGA VIDEO (RGB, 640, 480)
 #define SQUARE ",pixel-aspect-ratio=1/1"
 #define HD_NV12 VIDEO (NV12, 1280, 720)
@@ -44,6 +45,22 @@ static const Case choices[] = {
   { "colour/small-video-is-bt601", "add:1", VIDEO (I420, 4, 2), NULL,
       RAW "colorimetry=bt601,chroma-site=jpeg" },
   { "colour/gray-keeps-its-transfer", "write:GRAY8", HD_NV12, NULL, RAW "colorimetry=1:4:5:1" },
+  { "colour/siting-without-colorimetry", "rotate:90|mul:1.3",
+      VIDEO (I420, 640, 480) ",chroma-site=mpeg2", NULL,
+      RAW "colorimetry=bt601,chroma-site=mpeg2" },
+  { "colour/hd-siting-without-colorimetry", "mul:1.3", VIDEO (NV12, 4, 720) ",chroma-site=jpeg",
+      NULL, RAW "colorimetry=bt709,chroma-site=jpeg" },
+  { "fields/deinterlace-gives-progressive", "deinterlace", TOP_FIRST, NULL,
+      RAW "interlace-mode=progressive" },
+  { "fields/deinterlace-meets-a-filter", "deinterlace", TOP_FIRST, RAW "interlace-mode=progressive",
+      RAW "interlace-mode=progressive" },
+  { "fields/a-flip-swaps-them", "flip:v", TOP_FIRST, NULL, RAW "field-order=bottom-field-first" },
+  { "fields/an-odd-crop-swaps-them", "crop:0,1,4,4", TOP_FIRST,
+      RAW "field-order=bottom-field-first", RAW "field-order=bottom-field-first" },
+  { "fields/two-swaps-cancel", "pad:0,1,0,1|flip:v", TOP_FIRST, NULL,
+      RAW "field-order=top-field-first" },
+  { "tensor/1024-channels-into-argmax", "read:chw|argmax|write:chw,short",
+      TENSOR ("float16", "2:2:1024:1"), NULL, TENSOR ("int16", "2:2:1:1") },
   { "colour/downstream-fixes-tags", NULL, HD_NV12, RAW "colorimetry=bt601,chroma-site=jpeg",
       RAW "colorimetry=bt601,chroma-site=jpeg" },
   { "colour/the-input's-from-a-list", NULL, HD_NV12,
@@ -139,6 +156,14 @@ static void test_refusal (gconstpointer data)
     rig_assert_refuses (rig, gst_buffer_new (), test->outcome);
   else
     rig_assert_message (rig, GST_MESSAGE_ERROR, test->outcome);
+}
+
+/* The source must learn the size from a filter whose other fields it cannot meet. */
+static void test_between_filters (gconstpointer data)
+{
+  g_autoptr (GstElement) pipeline =
+      new_pipeline ("videotestsrc num-buffers=1 ! %s,width=16,height=8 ! fakesink", (char *) data);
+  g_assert_cmpstr (play (pipeline), ==, NULL);
 }
 
 static void test_renegotiation (gconstpointer unused)
@@ -291,5 +316,12 @@ int main (int argc, char **argv)
   rig_add ("caps/pass-through-whatever-the-tags", test_passthrough_whatever_the_tags, NULL);
   rig_add ("caps/every-known-format", test_every_format, NULL);
   g_test_add_func ("/element/cpu/caps/no-cuda-memory", test_cpu_offers_no_cuda_memory);
+  rig_add ("filters/around-deinterlace", test_between_filters,
+      RAW "interlace-mode=interleaved ! fkfuse name=fuse ops=deinterlace ! " RAW
+          "interlace-mode=progressive");
+  rig_add ("filters/around-a-swap-of-fields", test_between_filters,
+      RAW
+      "interlace-mode=interleaved,field-order=top-field-first ! fkfuse name=fuse ops=flip:v ! " RAW
+      "field-order=bottom-field-first");
   return rig_run ();
 }

@@ -6,13 +6,6 @@
 
 #define GRAY VIDEO (GRAY8, 4, 2)
 
-static void assert_string (GstElement *element, const char *property, const char *wanted)
-{
-  g_autofree char *value = NULL;
-  g_object_get (element, property, &value, NULL);
-  g_assert_cmpstr (value, ==, wanted);
-}
-
 static void assert_start_fails (const char *property, const char *value, const char *text)
 {
   g_autoptr (Rig) rig = rig_new_stopped (NULL);
@@ -100,8 +93,7 @@ static void test_warning_comes_once (gconstpointer unused)
   rig_assert_message (rig, GST_MESSAGE_WARNING, "interlaced");
   rig_assert_message (rig, GST_MESSAGE_WARNING, NULL);
   rig_assert_caps (rig, "video/x-raw,interlace-mode=mixed");
-  g_assert_cmpuint (
-      get_count (rig->element, "compiles") + get_count (rig->element, "cache-hits"), ==, 2);
+  g_assert_cmpuint (count_kernels (rig->element), ==, 2);
 }
 
 static void test_passthrough (gconstpointer ops)
@@ -126,11 +118,9 @@ static void test_live_change (gconstpointer unused)
   g_assert_cmpuint (rig_process_flat (rig, 10), ==, 11);
 
   g_object_set (rig->element, "ops", "add:53", NULL);
-  g_assert_cmpuint (
-      get_count (rig->element, "compiles") + get_count (rig->element, "cache-hits"), ==, 2);
+  g_assert_cmpuint (count_kernels (rig->element), ==, 2);
   g_assert_cmpuint (rig_process_flat (rig, 10), ==, 63);
-  g_assert_cmpuint (
-      get_count (rig->element, "compiles") + get_count (rig->element, "cache-hits"), ==, 2);
+  g_assert_cmpuint (count_kernels (rig->element), ==, 2);
 
   g_object_set (rig->element, "ops", "resize:2x1|add:3|write:chw,uchar", NULL);
   g_assert_cmpuint (rig_process_flat (rig, 10), ==, 13);

@@ -67,6 +67,17 @@ void rig_skip_gpu (const char *reason)
     g_test_skip (reason);
 }
 
+gboolean rig_has_cuda_memory (void)
+{
+  g_autoptr (GstElementFactory) upload = gst_element_factory_find ("cudaupload");
+  g_autoptr (GstElementFactory) fuse = gst_element_factory_find ("fkfuse");
+  g_autoptr (GstCaps) caps = gst_caps_from_string ("video/x-raw(memory:CUDAMemory)");
+  gboolean has_it = upload && gst_element_factory_can_sink_any_caps (fuse, caps);
+  if (!has_it)
+    rig_skip_gpu ("GStreamer has no cudaupload, or the element was built without CUDA memory");
+  return has_it;
+}
+
 static void run_entry (gconstpointer data)
 {
   const Entry *entry = data;
@@ -134,6 +145,15 @@ Rig *rig_new (const char *ops, const char *input, const char *output)
   if (!rig_start (rig, input, output))
     rig_assert_message (rig, GST_MESSAGE_ERROR, NULL);
   return rig;
+}
+
+void rig_restart (Rig *rig)
+{
+  g_autoptr (GstCaps) caps = gst_pad_get_current_caps (rig->harness->srcpad);
+  g_autofree char *input = gst_caps_to_string (caps);
+  g_clear_pointer (&rig->harness, gst_harness_teardown);
+  gst_element_set_state (rig->element, GST_STATE_NULL);
+  g_assert_true (rig_start (rig, input, NULL));
 }
 
 void rig_free (Rig *rig)
@@ -242,6 +262,18 @@ guint64 get_count (GstElement *element, const char *name)
   g_object_get (element, "stats", &stats, NULL);
   g_assert_true (gst_structure_get_uint64 (stats, name, &count));
   return count;
+}
+
+guint64 count_kernels (GstElement *element)
+{
+  return get_count (element, "compiles") + get_count (element, "cache-hits");
+}
+
+void assert_string (GstElement *element, const char *property, const char *wanted)
+{
+  g_autofree char *value = NULL;
+  g_object_get (element, property, &value, NULL);
+  g_assert_cmpstr (value, ==, wanted);
 }
 
 GstBuffer *new_buffer (gconstpointer data, gsize bytes)

@@ -7,9 +7,9 @@
 
 #define VIDEO(format, width, height) \
   "video/x-raw,format=" #format ",width=" #width ",height=" #height ",framerate=30/1"
-#define TENSOR(type, dimensions)                                                            \
-  "other/tensors,format=static,num_tensors=1,types=" type ",dimensions=(string)" dimensions \
-  ",framerate=30/1"
+#define TENSOR_OF(type, dimensions) \
+  "other/tensors,format=static,num_tensors=1,types=" type ",dimensions=(string)" dimensions
+#define TENSOR(type, dimensions) TENSOR_OF (type, dimensions) ",framerate=30/1"
 
 /* Starts GLib's tests and GStreamer, and loads the plugin from the build folder. */
 void rig_init (int *argc, char ***argv);
@@ -22,6 +22,8 @@ void rig_add_gpu (const char *name, GTestDataFunc test, gconstpointer data);
 const char *rig_get_backend (void);
 /* Skips the running test, or fails it if FK_REQUIRE_GPU is set. */
 void rig_skip_gpu (const char *reason);
+/* Returns: whether the element and cudaupload can share CUDA memory; if not, skips the test */
+gboolean rig_has_cuda_memory (void);
 
 typedef struct {
   GstElement *element;
@@ -34,6 +36,8 @@ Rig *rig_new_stopped (const char *ops);
 /* @input and @output are caps, or NULL for none and for any. Returns: whether it started */
 gboolean rig_start (Rig *rig, const char *input, const char *output);
 Rig *rig_new (const char *ops, const char *input, const char *output);
+/* Stops the element and starts it again on the same input caps. */
+void rig_restart (Rig *rig);
 void rig_free (Rig *rig);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (Rig, rig_free)
 
@@ -53,6 +57,9 @@ void rig_assert_caps (Rig *rig, const char *caps);
 GstQuery *rig_query_allocation (Rig *rig);
 
 guint64 get_count (GstElement *element, const char *name);
+/* Returns: how many kernels @element has made, whether it compiled them or found them */
+guint64 count_kernels (GstElement *element);
+void assert_string (GstElement *element, const char *property, const char *wanted);
 GstBuffer *new_buffer (gconstpointer data, gsize bytes);
 void assert_bytes (GstBuffer *buffer, gconstpointer data, gsize bytes);
 void assert_contains (const char *text, const char *part);
