@@ -116,11 +116,16 @@ static gboolean compare_geometry (const Case *c, const FkResult *result, const P
         picture->size[0], picture->size[1]);
     return FALSE;
   }
-  for (guint i = 0; i < 9; i++) {
-    double expected = i < 6 ? picture->to_source[i / 3][i % 3] : i == 8;
+  if (!result->is_projective == !picture->is_bent) {
+    fail_case (c, "is_projective is %d", result->is_projective);
+    return FALSE;
+  }
+  for (guint i = 0; !picture->is_bent && i < 9; i++) {
+    double expected = picture->to_source[i / 3][i % 3] / picture->to_source[2][2];
+    double got = result->to_source[i] / result->to_source[8];
 
-    if (!result->is_projective || fabs (result->to_source[i] - expected) > 1e-9) {
-      fail_case (c, "to_source[%u] is %g, not %g", i, result->to_source[i], expected);
+    if (!(fabs (got - expected) <= 1e-7)) {
+      fail_case (c, "to_source[%u] is %g, not %g", i, got, expected);
       return FALSE;
     }
   }

@@ -21,6 +21,9 @@ typedef struct {
 #define CASE(ops, in, out) { .chain = (ops), .input = (in), .output = (out) }
 /* clang-format on */
 
+/* A position in single precision is off by some 1e-5 pixels, and noise rises by 255 in one. */
+#define WARP_TOLERANCE 0.02
+
 FkShape parse_shape (const char *words);
 Frame *make_input (const char *words, Placement placement);
 
@@ -43,6 +46,8 @@ void check_case (FkDevice *device, const Case *c);
 void add_cases (const char *path, const Case *cases);
 
 void add_colour_tests (void);
+void add_expression_tests (void);
+void add_filter_tests (void);
 void add_geometry_tests (void);
 void add_large_tests (void);
 void add_query_tests (void);

@@ -9,6 +9,8 @@ int main (int argc, char **argv)
   add_value_tests ();
   add_colour_tests ();
   add_geometry_tests ();
+  add_filter_tests ();
+  add_expression_tests ();
   add_large_tests ();
   add_query_tests ();
   add_random_tests ();

@@ -3,12 +3,15 @@ conformance_checks = static_library(
   'check.c',
   'inputs.c',
   'reference/colour.c',
+  'reference/expr.c',
   'reference/geometry.c',
   'reference/grading.c',
   'reference/light.c',
+  'reference/neighbourhood.c',
   'reference/pixel.c',
   'reference/plane.c',
   'reference/reference.c',
+  'reference/warp.c',
   dependencies: test_devices_dep.partial_dependency(includes: true, compile_args: true),
 )
 conformance_dep = declare_dependency(
@@ -20,6 +23,8 @@ conformance_dep = declare_dependency(
 conformance = executable(
   'test-conformance',
   'colours.c',
+  'expressions.c',
+  'filters.c',
   'geometry.c',
   'large.c',
   'main.c',
@@ -31,6 +36,7 @@ conformance = executable(
 
 # In parts that can run side by side, since a GPU's kernels take long to compile.
 parts = 'colours geometry large queries random reading schedules values writing'
+parts += ' expressions neighbourhoods warps'
 foreach part : parts.split()
   test(
     'conformance-' + part,

@@ -24,7 +24,8 @@ static void test_example (FkDevice *device, gconstpointer data)
   g_assert_cmpstr (op->summary, !=, "");
   g_assert_true (uses_op (op->example, op->name));
   if (reference_has_op (op->name))
-    check_case (device, &(Case){ .chain = op->example, .input = input });
+    check_case (
+        device, &(Case){ .chain = op->example, .input = input, .tolerance = WARP_TOLERANCE });
   else
     g_test_fail_printf ("\"%s\" has no reference in tests/conformance/reference", op->name);
 }

@@ -89,6 +89,13 @@ void picture_set_channels (Picture *picture, guint n_channels)
   picture->n_channels = n_channels;
 }
 
+void picture_to_channels (Picture *picture)
+{
+  if (picture->mosaic)
+    picture_set_channels (picture, 3);
+  picture_leave_yuv (picture);
+}
+
 double picture_nudge (const Picture *picture, double value)
 {
   /* Such a value is the same in single precision, so a tie is a true one. */
@@ -336,7 +343,8 @@ Picture *picture_read (const Frame *frame, const Op *op, double nudge)
     .white = op_get_number (op, BY_NAME, "white", 255),
     .transfer = FK_TRANSFER_SRGB,
     .primaries = FK_PRIMARIES_BT709,
-    .to_source = { { 1, 0, 0 }, { 0, 1, 0 } },
+    .to_source = { { 1, 0, 0 }, { 0, 1, 0 }, { 0, 0, 1 } },
+    .is_interlaced = frame->shape.interlaced,
     .nudge = nudge };
   if (type == FK_TYPE_USHORT)
     picture->white = exp2 (op_get_number (op, BY_NAME, "bits", 16)) - 1;

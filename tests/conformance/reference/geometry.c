@@ -17,14 +17,14 @@ typedef enum {
 /* Notes that position p along @axis was position p * @scale + @offset before. */
 static void note_move (Picture *picture, guint axis, guint length, double scale, double offset)
 {
-  for (guint row = 0; row < 2; row++) {
+  for (guint row = 0; row < 3; row++) {
     picture->to_source[row][2] += picture->to_source[row][axis] * offset;
     picture->to_source[row][axis] *= scale;
   }
   picture->size[axis] = length;
 }
 
-static double cubic (double t, double a)
+double cubic (double t, double a)
 {
   t = fabs (t);
   if (t < 1)
@@ -32,7 +32,7 @@ static double cubic (double t, double a)
   return t < 2 ? a * (t - 1) * (t - 2) * (t - 2) : 0;
 }
 
-static double sinc (double t)
+double sinc (double t)
 {
   return t == 0 ? 1 : sin (G_PI * t) / (G_PI * t);
 }
@@ -165,17 +165,23 @@ static void move_plane (
   plane_mix (plane, axis, to, weights);
 }
 
+void picture_get_fill (
+    const Picture *picture, const Op *op, double otherwise, double fill[MAX_NUMBERS])
+{
+  memcpy (fill, (const double[]){ otherwise, 0, 0, picture->white }, 4 * sizeof *fill);
+  if (op_get_numbers (op, BY_NAME, "fill", fill) <= 1)
+    fill[1] = fill[2] = fill[0];
+  if (picture->is_yuv)
+    rgb_to_yuv (picture->matrix, fill);
+}
+
 /* @margins are left, top, right and bottom. */
 static void add_margins (Picture *picture, const Op *op, const guint margins[4], double fill)
 {
   const char *border = op_get_text (op, 4, "border");
-  double colour[MAX_NUMBERS] = { fill, 0, 0, picture->white };
+  double colour[MAX_NUMBERS];
 
-  if (op_get_numbers (op, 5, "fill", colour) <= 1) {
-    colour[1] = colour[2] = colour[0];
-  }
-  if (picture->is_yuv)
-    rgb_to_yuv (picture->matrix, colour);
+  picture_get_fill (picture, op, fill, colour);
   picture_upsample (picture);
 
   gboolean is_constant = !border || g_str_equal (border, "constant");
@@ -292,15 +298,20 @@ static void apply_transpose (Picture *picture, const Op *op)
   }
   for (guint axis = 0; axis < 2; axis++) {
     picture->size[axis] = old.size[!axis];
-    picture->to_source[0][axis] = old.to_source[0][!axis];
-    picture->to_source[1][axis] = old.to_source[1][!axis];
+    for (guint row = 0; row < 3; row++)
+      picture->to_source[row][axis] = old.to_source[row][!axis];
   }
 }
 
 static void apply_rotate (Picture *picture, const Op *op)
 {
-  gint quarters = find_inside ((gint) op_get_number (op, 0, "degrees", 0) / 90, 4, "wrap");
+  double degrees = op_get_number (op, 0, "degrees", 0);
+  gint quarters = find_inside ((gint) degrees / 90, 4, "wrap");
 
+  if (fmod (degrees, 90) != 0) {
+    picture_rotate (picture, op, degrees);
+    return;
+  }
   if (quarters % 2 == 1)
     apply_transpose (picture, op);
   if (quarters == 1 || quarters == 2)

@@ -7,7 +7,7 @@
 #include "chain/syntax.h"
 #include "reference.h"
 
-#define MAX_NUMBERS 16
+#define MAX_NUMBERS 64
 #define BY_NAME G_MAXUINT
 
 typedef FkSyntaxOp Op;
@@ -19,6 +19,7 @@ typedef struct {
 
 /* Each ends with an empty row. */
 extern const ReferenceOp reference_pixel_ops[], reference_geometry_ops[], reference_grading_ops[];
+extern const ReferenceOp reference_warp_ops[], reference_neighbourhood_ops[], reference_expr_ops[];
 
 /* An argument is found by its @key, or as positional one number @index. */
 const char *op_get_text (const Op *op, guint index, const char *key);
@@ -30,6 +31,7 @@ gboolean op_get_boolean (const Op *op, const char *key, gboolean otherwise);
 guint op_get_numbers (const Op *op, guint index, const char *key, double numbers[MAX_NUMBERS]);
 /* Returns: whether any argument is @word */
 gboolean op_has_word (const Op *op, const char *word);
+const char *op_get_border (const Op *op, const char *otherwise);
 /* Returns: whether any argument is a type; @n_channels is zero if it has no count */
 gboolean op_get_type (const Op *op, FkType *type, guint *n_channels);
 
@@ -41,6 +43,21 @@ void plane_mix (Plane *plane, guint axis, Axis to, double *weights);
 void plane_regrid (Plane *plane, guint axis, Axis to, gboolean nearest);
 /* Returns: the pixel that stands for @i outside 0 to @length - 1 under OpenCV's @border */
 gint find_inside (gint i, gint length, const char *border);
+/* Returns: the sample at @x, @y, or what @border has there */
+double plane_get (const Plane *plane, gint x, gint y, const char *border, double fill);
+
+/* A warp's filters, each by its taps along an axis. */
+typedef enum {
+  TAPS_NEAREST = 1,
+  TAPS_BILINEAR = 2,
+  TAPS_BICUBIC = 4,
+  TAPS_LANCZOS = 8,
+} Taps;
+
+double plane_interpolate (
+    const Plane *plane, const double at[2], Taps taps, const char *border, double fill);
+double cubic (double t, double a);
+double sinc (double t);
 
 static inline Axis pixels (guint length)
 {
@@ -54,6 +71,12 @@ void picture_demosaic (Picture *picture, const Op *op);
 void picture_convert_light (Picture *picture, const Op *op);
 void picture_tonemap (Picture *picture, const Op *op);
 
+void picture_rotate (Picture *picture, const Op *op, double degrees);
+/* Gives each plane's number for the `fill` of @op. */
+void picture_get_fill (
+    const Picture *picture, const Op *op, double otherwise, double fill[MAX_NUMBERS]);
+/* Leaves YUV, or a mosaic. */
+void picture_to_channels (Picture *picture);
 void picture_upsample (Picture *picture);
 void picture_leave_yuv (Picture *picture);
 /* Gray becomes three channels and colour one; alpha becomes a channel or rides along again. */

@@ -50,6 +50,17 @@ gint find_inside (gint i, gint length, const char *border)
   return i;
 }
 
+double plane_get (const Plane *plane, gint x, gint y, const char *border, double fill)
+{
+  gint width = (gint) plane->axes[0].length, height = (gint) plane->axes[1].length;
+
+  if (x >= 0 && x < width && y >= 0 && y < height)
+    return *plane_at (plane, x, y);
+  if (g_str_equal (border, "constant"))
+    return fill;
+  return *plane_at (plane, find_inside (x, width, border), find_inside (y, height, border));
+}
+
 /* Each new sample is the mean over a box about its site: as wide as its block, but at least one old
  * sample wide, which makes it a bilinear interpolation. */
 void plane_regrid (Plane *plane, guint axis, Axis to, gboolean nearest)

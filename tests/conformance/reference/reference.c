@@ -68,6 +68,17 @@ gboolean op_has_word (const Op *op, const char *word)
   return FALSE;
 }
 
+const char *op_get_border (const Op *op, const char *otherwise)
+{
+  static const char *const names[] = { "constant", "replicate", "reflect", "reflect101", "wrap" };
+
+  for (guint i = 0; i < G_N_ELEMENTS (names); i++) {
+    if (op_has_word (op, names[i]))
+      return names[i];
+  }
+  return otherwise;
+}
+
 gboolean op_get_type (const Op *op, FkType *type, guint *n_channels)
 {
   for (guint i = 0; i < op->n_args; i++) {
@@ -95,8 +106,8 @@ static const ReferenceOp *find_op (const char *name)
 {
   static const ReferenceOp io_ops[] = { { "read", apply_nothing }, { "write", apply_nothing },
     { "cvt", picture_convert }, { "demosaic", picture_demosaic }, { 0 } };
-  const ReferenceOp *const families[] = { io_ops, reference_pixel_ops, reference_geometry_ops,
-    reference_grading_ops };
+  const ReferenceOp *const families[] = { io_ops, reference_warp_ops, reference_neighbourhood_ops,
+    reference_expr_ops, reference_pixel_ops, reference_geometry_ops, reference_grading_ops };
 
   for (guint i = 0; i < G_N_ELEMENTS (families); i++) {
     for (const ReferenceOp *op = families[i]; op->name; op++) {

@@ -35,7 +35,9 @@ typedef struct {
   gboolean has_nearest_chroma;
   const FkFormat *mosaic; /* Until it is demosaiced. */
 
-  double to_source[2][3];
+  gboolean is_interlaced;
+  gboolean is_bent; /* By a lens, so that no matrix leads to the source. */
+  double to_source[3][3];
   double nudge;
 } Picture;
 
