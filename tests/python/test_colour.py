@@ -8,7 +8,16 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from harness import BYTE_TOLERANCE, FLOAT_TOLERANCE, check, noise, pack_rows, random_size, run
+from harness import (
+    BYTE_TOLERANCE,
+    FLOAT_TOLERANCE,
+    Pipeline,
+    check,
+    noise,
+    pack_rows,
+    random_size,
+    run,
+)
 from references import centre_crop, letterbox, pillow_resize, short_side
 
 # OpenCV names a pattern by the second and third pixels of its second row.
@@ -119,3 +128,18 @@ def test_yolo_input(backend, rng):
         levels = run("letterbox:640x640|div:255", backend, picture) * 255
         theirs = letterbox(picture.astype(np.float32), (640, 640))
         check("YOLO input", levels, theirs, FLOAT_TOLERANCE, size)
+
+
+def test_tonemap_takes_its_peak_from_the_caps_and_drops_it(backend):
+    caps = (
+        "video/x-raw,format=RGB,width=4,height=1,colorimetry=1:1:14:7,"
+        "content-light-level=(string)600:200"
+    )
+    ramp = bytes(range(100, 220, 10))
+    from_caps = run("tonemap", backend, ramp, caps)
+    assert np.array_equal(from_caps, run("tonemap:peak=600", backend, ramp, caps))
+    assert not np.array_equal(from_caps, run("tonemap:peak=1000", backend, ramp, caps))
+    for ops, stays_hdr in (("tonemap", False), ("flip:h", True)):
+        with Pipeline(ops, backend) as pipeline:
+            result = pipeline.process(ramp, caps).get_caps().to_string()
+        assert ("content-light-level" in result) == stays_hdr
