@@ -133,6 +133,8 @@ def test_balance(rng, name, channels, tolerance, settings):
         picture = picture // 2 + 50
     caps = f"video/x-raw,format={name},width={SIZE[0]},height={SIZE[1]}"
     source = "appsrc name=in format=time"
-    theirs = filter_bytes("", f"{source} ! videobalance {settings.replace(',', ' ')}", picture, caps)
+    theirs = filter_bytes(
+        "", f"{source} ! videobalance {settings.replace(',', ' ')}", picture, caps
+    )
     ours = filter_bytes(f"balance:{settings}", source, picture, caps)
     check(f"balance in {name}, videobalance", ours, theirs, tolerance, settings)
