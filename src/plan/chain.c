@@ -101,7 +101,7 @@ static void list_live_names (FkChain *chain)
 
   for (guint i = 0; i < chain->calls->len; i++) {
     const FkCall *call = chain->calls->pdata[i];
-    for (const FkArg *arg = call->args; arg < call->args + call->n_args; arg++)
+    for (const FkArg *arg = call->args; arg && arg < call->args + call->n_args; arg++)
       for (guint k = 0; arg->nodes && k < arg->nodes->len; k++)
         fk_node_find_lives (arg->nodes->pdata[k], names);
   }
