@@ -56,7 +56,7 @@ static void test_live_values (FkDevice *device, gconstpointer data)
 static void test_neutral_settings (FkDevice *device, gconstpointer data)
 {
   static const char *const chains[] = { "balance", "gamma:1", "colorspace:srgb", "tonemap",
-    "overlay:" LOGO ",opacity=0" };
+    ("overlay:" LOGO ",opacity=0") };
   g_autoptr (Frame) plain = run_with (device, "write:hwc", "RGBA64_LE 70x9", "");
 
   for (guint i = 0; i < G_N_ELEMENTS (chains); i++) {

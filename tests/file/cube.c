@@ -37,9 +37,9 @@ static void test_spellings (void)
     "LUT_1D_SIZE 2\r\n\r\n0 -0.25 0.5\r\r\n1 0.001 12",
     "LUT_1D_SIZE 2\r0 -0.25 0.5\r1 0.001 12\r\x1a",
     "\xef\xbb\xbflut_1d_size\t2 \n\t0.000000\t-.25  +0.5 \n1. 1E-03 1.2e+1\n\n\n",
-    "# Cr\xe9\xe9 par 1 2 3\nTitle \"a # b \xe2\x80\x94 1 2 3\"\nLut_1D_Size 2 # points\n"
-    "0 -0.25 0.5# first\n  #between\n1\xc2\xa0"
-    "0.001 12\n# end",
+    ("# Cr\xe9\xe9 par 1 2 3\nTitle \"a # b \xe2\x80\x94 1 2 3\"\nLut_1D_Size 2 # points\n"
+     "0 -0.25 0.5# first\n  #between\n1\xc2\xa0"
+     "0.001 12\n# end"),
     "TITLE\"\"\nDOMAIN_MAX 1 1 1\nLUT_1D_SIZE 2.0\n0 -0.25 0.5\n1 0.001 12\nDOMAIN_MIN 0 0 0",
   };
 
