@@ -55,12 +55,6 @@ static gboolean is_hdr (const FkShape *shape)
 }
 
 /* Returns: all that the chain can write for this input */
-static gboolean is_hdr (const FkShape *shape)
-{
-  FkTransfer transfer = shape->colorimetry.transfer;
-  return transfer == FK_TRANSFER_PQ || transfer == FK_TRANSFER_HLG;
-}
-
 static GstCaps *new_offered_caps (const FkOffer *offer, GstCaps *input_caps)
 {
   const FkShape *natural = &offer->natural.shape;
@@ -80,12 +74,6 @@ static GstCaps *new_offered_caps (const FkOffer *offer, GstCaps *input_caps)
     if (!is_hdr (natural) && offer->natural.changes_colours &&
         natural->colorimetry.transfer != offer->input->colorimetry.transfer)
       gst_structure_remove_fields (fields, FK_CAPS_HDR_FIELDS, NULL);
-  }
-  if (is_hdr (offer->input) && !is_hdr (natural)) {
-    for (guint i = 0; i < gst_caps_get_size (caps); i++) {
-      gst_structure_remove_fields (
-          gst_caps_get_structure (caps, i), "mastering-display-info", "content-light-level", NULL);
-    }
   }
   return caps;
 }
