@@ -71,28 +71,40 @@ static const FkInstruction *fusable (const Translator *t, FkValue v, FkOpcode op
   return in->op == op && t->n_users[v] == 1 && !t->is_scalar[v] ? in : NULL;
 }
 
+static gboolean fuse_unpacking (const Translator *t, const FkInstruction *in, FkStep *step)
+{
+  FkValue factor = in->op == FK_OP_FMUL && is_uniform (t, in->args[1]) ? in->args[1] : 0;
+  const FkInstruction *number = factor ? fusable (t, in->args[0], FK_OP_TO_FLOAT) : in;
+  if (!number || number->op != FK_OP_TO_FLOAT)
+    return FALSE;
+
+  const FkInstruction *sum = fusable (t, number->args[0], FK_OP_IADD);
+  if (sum && t->ir->code[sum->args[1]].op != FK_OP_CONST)
+    sum = NULL;
+  FkValue bits = sum ? sum->args[0] : number->args[0];
+  const FkInstruction *field = fusable (t, bits, FK_OP_FIELD);
+  if (!field && t->ir->facts[bits].low < 0)
+    return FALSE;
+
+  step->kind = FK_STEP_UNPACK;
+  step->imm = field ? field->imm : FK_FIELD (0, 31);
+  step->extra = sum ? t->ir->code[sum->args[1]].imm : 0;
+  step->args[0] = as_register (t, field ? field->args[0] : bits);
+  step->args[1] = t->alias[factor];
+  return TRUE;
+}
+
 /* Unpacking and packing are most of a simple chain, so each gets a step of its own. The steps that
  * these replace are dropped later, having no user. */
 static gboolean fuse (const Translator *t, const FkInstruction *in, FkStep *step)
 {
-  if (in->op == FK_OP_TO_FLOAT) {
-    const FkInstruction *sum = fusable (t, in->args[0], FK_OP_IADD);
-    if (sum && t->ir->code[sum->args[1]].op != FK_OP_CONST)
-      return FALSE;
-    const FkInstruction *field = fusable (t, sum ? sum->args[0] : in->args[0], FK_OP_FIELD);
-    if (field) {
-      step->kind = FK_STEP_FIELD_TO_FLOAT;
-      step->imm = field->imm;
-      step->extra = sum ? t->ir->code[sum->args[1]].imm : 0;
-      step->args[0] = as_register (t, field->args[0]);
-    }
-    return field != NULL;
-  }
+  if (fuse_unpacking (t, in, step))
+    return TRUE;
 
   const FkInstruction *rounding = fusable (t, in->args[1], FK_OP_TO_UNSIGNED);
   if (in->op != FK_OP_DEPOSIT || !rounding)
     return FALSE;
-  step->kind = FK_STEP_DEPOSIT_UNSIGNED;
+  step->kind = FK_STEP_PACK;
   step->extra = rounding->imm;
   step->args[0] = as_register (t, in->args[0]);
   step->args[1] = as_register (t, rounding->args[0]);

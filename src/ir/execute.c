@@ -2,7 +2,7 @@
  * are written for the compiler to vectorise.
  * SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "ir/bytecode.h"
-#include "ir/eval.h"
+#include "ir/native.h"
 
 G_STATIC_ASSERT (G_BYTE_ORDER == G_LITTLE_ENDIAN);
 
@@ -50,16 +50,50 @@ STEP spread (Result result, guint32 first, guint32 slope, gsize lanes)
     result[i] = first + (guint32) i * slope;
 }
 
-STEP field_to_float (Result result, Operand a, gint32 field, guint32 bias, gsize lanes)
+#define FOR_EACH_VECTOR(i, lanes) for (gsize i = 0; i * FK_NATIVE_LANES < (lanes); i++)
+
+/* A factor of one changes no integer. */
+STEP unpack (FkVector *result, const FkVector *a, const FkStep *step, guint32 factor, gsize lanes)
 {
-  FOR_EACH_LANE (i, lanes)
-    result[i] = fk_eval_TO_FLOAT (fk_eval_FIELD (a[i], 0, 0, field) + bias, 0, 0, 0);
+  guint32 shift = FK_FIELD_SHIFT (step->imm), mask = (1u << FK_FIELD_BITS (step->imm)) - 1;
+  guint32 bias = (guint32) step->extra;
+
+  FOR_EACH_VECTOR (i, lanes) {
+    FkSignedVector field = (FkSignedVector) ((a[i] >> shift & mask) + bias);
+    result[i] = (FkVector) (__builtin_convertvector(field, FkFloatVector) * fk_as_float (factor));
+  }
 }
 
-STEP deposit_unsigned (Result result, Operand a, Operand b, gint32 shift, gint32 bits, gsize lanes)
+STEP pack (FkVector *result, const FkVector *a, const FkVector *b, const FkStep *step, gsize lanes)
 {
-  FOR_EACH_LANE (i, lanes)
-    result[i] = fk_eval_DEPOSIT (a[i], fk_eval_TO_UNSIGNED (b[i], 0, 0, bits), 0, shift);
+  gint32 bits = step->extra, shift = step->imm;
+
+  FOR_EACH_VECTOR (i, lanes)
+    result[i] = a[i] | fk_vector_TO_UNSIGNED (b[i], bits) << shift;
+}
+
+/* Returns: whether @step is one that the processor has a better way for than its kernel */
+FK_INLINE gboolean run_natively (
+    FkVector *result, const FkVector *a, const FkVector *b, const FkStep *step, gsize lanes)
+{
+  FkVector scalar = fk_vector_repeat (*(const guint32 *) b);
+  gint32 imm = step->imm;
+
+#define NATIVE(kind, value)    \
+  case kind:                   \
+    FOR_EACH_VECTOR (i, lanes) \
+      result[i] = value;       \
+    return TRUE;
+  switch (step->kind) {
+    NATIVE (FK_OP_FMIN * 4, fk_vector_FMIN (a[i], b[i]))
+    NATIVE (FK_OP_FMAX * 4, fk_vector_FMAX (a[i], b[i]))
+    NATIVE (FK_OP_FMIN * 4 + FK_STEP_SCALAR_B, fk_vector_FMIN (a[i], scalar))
+    NATIVE (FK_OP_FMAX * 4 + FK_STEP_SCALAR_B, fk_vector_FMAX (a[i], scalar))
+    NATIVE (FK_OP_TO_UNSIGNED * 4, fk_vector_TO_UNSIGNED (a[i], imm))
+    default:
+      return FALSE;
+  }
+#undef NATIVE
 }
 
 FK_INLINE guint32 read_bytes (const guint8 *address, guint bytes)
@@ -246,7 +280,8 @@ FK_INLINE gboolean run_step (const FkTile *tile, const FkStep *step)
   guint32 *a = tile->workspace + step->args[0], *b = tile->workspace + step->args[1];
 
   if (step->kind < FK_STEP_SCALAR) {
-    kernels[step->kind](result, a, b, tile->workspace + step->args[2], step->imm, tile->lanes);
+    if (!run_natively ((FkVector *) result, (FkVector *) a, (FkVector *) b, step, tile->lanes))
+      kernels[step->kind](result, a, b, tile->workspace + step->args[2], step->imm, tile->lanes);
     return FALSE;
   }
   switch (step->kind) {
@@ -259,11 +294,12 @@ FK_INLINE gboolean run_step (const FkTile *tile, const FkStep *step)
     case FK_STEP_COPY:
       run_TO_BITS_0 (result, a, a, a, 0, tile->lanes);
       return FALSE;
-    case FK_STEP_FIELD_TO_FLOAT:
-      field_to_float (result, a, step->imm, (guint32) step->extra, tile->lanes);
+    case FK_STEP_UNPACK:
+      unpack ((FkVector *) result, (FkVector *) a, step, step->args[1] ? *b : fk_as_bits (1),
+          tile->lanes);
       return FALSE;
-    case FK_STEP_DEPOSIT_UNSIGNED:
-      deposit_unsigned (result, a, b, step->imm, step->extra, tile->lanes);
+    case FK_STEP_PACK:
+      pack ((FkVector *) result, (FkVector *) a, (FkVector *) b, step, tile->lanes);
       return FALSE;
     case FK_STEP_LOAD_SCALAR:
       *result = read_bytes (locate (tile, step, *a, *b), step->bytes);

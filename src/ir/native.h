@@ -1,0 +1,60 @@
+/* The primitives that x86 has an instruction for, and that compilers do not find it for. Each
+ * works on one of the processor's vectors, and equals its definition in "ir/eval.h".
+ * SPDX-License-Identifier: LGPL-2.1-or-later */
+#pragma once
+
+#include "ir/eval.h"
+
+#if defined(__AVX512F__)
+#define FK_NATIVE_LANES 16
+#define FK_X86(name) _mm512_##name
+#elif defined(__AVX2__)
+#define FK_NATIVE_LANES 8
+#define FK_X86(name) _mm256_##name
+#else
+#define FK_NATIVE_LANES 4
+#endif
+
+typedef guint32 FkVector __attribute__ ((vector_size (4 * FK_NATIVE_LANES), may_alias));
+typedef gint32 FkSignedVector __attribute__ ((vector_size (sizeof (FkVector))));
+typedef float FkFloatVector __attribute__ ((vector_size (sizeof (FkVector))));
+
+FK_INLINE FkVector fk_vector_repeat (guint32 word)
+{
+  return (FkVector){ 0 } + word;
+}
+
+#ifdef FK_X86
+#include <immintrin.h>
+
+FK_INLINE FkVector fk_vector_FMIN (FkVector a, FkVector b)
+{
+  return (FkVector) FK_X86 (min_ps) ((FkFloatVector) a, (FkFloatVector) b);
+}
+
+FK_INLINE FkVector fk_vector_FMAX (FkVector a, FkVector b)
+{
+  return (FkVector) FK_X86 (max_ps) ((FkFloatVector) a, (FkFloatVector) b);
+}
+
+FK_INLINE FkVector fk_vector_TO_UNSIGNED (FkVector a, gint32 bits)
+{
+  FkVector top = fk_vector_repeat (fk_as_bits ((float) ((1 << bits) - 1)));
+  FkVector inside = fk_vector_FMIN (fk_vector_FMAX (a, fk_vector_repeat (0)), top);
+  return (FkVector) FK_X86 (cvtps_epi32) ((FkFloatVector) inside);
+}
+
+#else
+
+#define FK_DEFINE_BY_LANE(name, second, b_word, imm)       \
+  FK_INLINE FkVector fk_vector_##name (FkVector a, second) \
+  {                                                        \
+    for (guint i = 0; i < FK_NATIVE_LANES; i++)            \
+      a[i] = fk_eval_##name (a[i], b_word, 0, imm);        \
+    return a;                                              \
+  }
+FK_DEFINE_BY_LANE (FMIN, FkVector b, b[i], 0)
+FK_DEFINE_BY_LANE (FMAX, FkVector b, b[i], 0)
+FK_DEFINE_BY_LANE (TO_UNSIGNED, gint32 bits, 0, bits)
+
+#endif
