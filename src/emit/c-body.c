@@ -2,6 +2,7 @@
  * SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "emit/c-body.h"
 
+#include "emit/forms.h"
 #include "ir/eval.h"
 
 const char fk_cuda_prelude[] =
@@ -27,6 +28,20 @@ const char fk_cuda_prelude[] =
     "  return to_byte (first) | to_byte (second) << 8 | (unsigned) rest << 16;\n"
     "#endif\n"
     "}\n"
+    "FK_INLINE float unpack (int word, int selector)\n"
+    "{\n"
+    "  return __int_as_float (__byte_perm (word, 0x4b000000, selector));\n"
+    "}\n"
+    "FK_INLINE float divide (float x, float d, float r)\n"
+    "{\n"
+    "  return fmaf (fmaf (x * r, d, -x), -r, x * r);\n"
+    "}\n"
+    "FK_INLINE char *in_row (char *column, int row, unsigned stride)\n"
+    "{\n"
+    "  asm (\"mad.wide.u32 %0, %1, %2, %0;\" : \"+l\"(column) : \"r\"(row), \"r\"(stride));\n"
+    "  __builtin_assume (__isGlobal (column));\n"
+    "  return column;\n"
+    "}\n"
     "FK_INLINE int to_half (float v)\n"
     "{\n"
     "  unsigned short half;\n"
@@ -40,8 +55,8 @@ const char fk_cuda_prelude[] =
     "  return v;\n"
     "}\n"
     "#define AT(type, slot, row, column, offset) \\\n"
-    "  ((type *) (args.slots[slot].data + (unsigned long long) (unsigned) (row) * \\\n"
-    "      (unsigned) args.slots[slot].stride + (column) + (offset)))\n";
+    "  ((type *) (in_row (args.slots[slot].data + (column), row, args.slots[slot].stride) + \\\n"
+    "      (offset)))\n";
 
 /* $0 to $2 are the operands, and $i is imm. Signed overflow is undefined in C, so whatever may wrap
  * is done unsigned. */
@@ -156,34 +171,6 @@ static void put_address (Writer *w, const FkInstruction *in)
   put_pattern (w, in, is_positive ? "$0, (unsigned) $1, $i)" : "$0, $1, $i)");
 }
 
-/* The hardware's minimum and maximum take one instruction, and differ from ours only if the second
- * operand is NaN or the two are zeros of unlike sign. */
-static gboolean can_use_extreme (const FkIr *ir, const FkInstruction *in)
-{
-  const FkFacts *x = &ir->facts[in->args[0]], *y = &ir->facts[in->args[1]];
-  gboolean zeros_agree = y->low > 0 || y->high < 0 ||
-      (!y->may_be_minus_zero && (in->op == FK_OP_FMAX || !x->may_be_minus_zero));
-  return !y->may_be_nan && zeros_agree;
-}
-
-/* Returns: how many rounded floats make up the bytes of @v, from the lowest on; or zero */
-static guint find_rounded_bytes (const FkIr *ir, FkValue v, FkValue floats[4])
-{
-  const FkInstruction *in = &ir->code[v];
-  guint count = 0;
-
-  if (in->op == FK_OP_DEPOSIT && in->imm > 0 && in->imm % 8 == 0) {
-    count = (guint) in->imm / 8;
-    if (ir->code[in->args[0]].op == FK_OP_DEPOSIT && ir->code[in->args[0]].imm >= in->imm)
-      return 0;
-    if (find_rounded_bytes (ir, in->args[0], floats) != count)
-      return 0;
-    in = &ir->code[in->args[1]];
-  }
-  floats[count] = in->args[0];
-  return in->op == FK_OP_TO_UNSIGNED && in->imm == 8 ? count + 1 : 0;
-}
-
 /* One instruction rounds, saturates and packs two bytes. */
 static void put_rounded_bytes (Writer *w, const FkValue floats[4], guint count)
 {
@@ -198,7 +185,8 @@ static void put_expression (Writer *w, FkValue v)
   static const char *const axes[FK_N_AXES] = { "x", "y", "item" };
   const FkInstruction *in = &w->ir->code[v];
   FkValue floats[4] = { 0 };
-  guint n_bytes = find_rounded_bytes (w->ir, v, floats);
+  FkUnpacking unpacking;
+  guint n_bytes = fk_form_find_rounded_bytes (w->ir, v, floats);
 
   if (in->op == FK_OP_COORD) {
     g_string_append (w->out, axes[in->imm]);
@@ -217,9 +205,15 @@ static void put_expression (Writer *w, FkValue v)
     g_string_append (w->out, "__ldg (");
     put_address (w, in);
     g_string_append_c (w->out, ')');
+  } else if (fk_form_find_unpacking (w->ir, v, &unpacking)) {
+    g_string_append_printf (w->out, "unpack (v%u, 0x%x) - ", unpacking.word, unpacking.selector);
+    put_float (w->out, fk_as_bits (unpacking.excess));
+  } else if (in->op == FK_OP_FDIV && fk_form_can_divide_by_reciprocal (w->ir, in)) {
+    put_pattern (w, in, "divide ($0, $1, 1.0f / $1)");
   } else if (n_bytes > 0) {
     put_rounded_bytes (w, floats, n_bytes);
-  } else if ((in->op == FK_OP_FMIN || in->op == FK_OP_FMAX) && can_use_extreme (w->ir, in)) {
+  } else if ((in->op == FK_OP_FMIN || in->op == FK_OP_FMAX) &&
+      fk_form_has_native_extreme (w->ir, in)) {
     put_pattern (w, in, in->op == FK_OP_FMIN ? "fminf ($0, $1)" : "fmaxf ($0, $1)");
   } else {
     put_pattern (w, in, expressions[in->op]);

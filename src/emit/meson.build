@@ -1,1 +1,5 @@
-fk_sources += files('c-body.c', 'c.c')
+fk_sources += files(
+  'c-body.c',
+  'c.c',
+  'forms.c',
+)

@@ -3,6 +3,8 @@
 #include "ir/eval.h"
 #include "ir/rewrite.h"
 
+#define FINEST_GRAIN (-149)
+
 static const FkFacts any_float = {
   .low = -INFINITY, .high = INFINITY, .may_be_nan = TRUE, .may_be_minus_zero = TRUE
 };
@@ -235,6 +237,41 @@ static guint8 derive_rate (const FkIr *ir, const FkInstruction *in)
   }
 }
 
+/* Rounding only ever makes a result coarser. */
+static gint16 derive_grain (const FkInstruction *in, const FkFacts *const args[3])
+{
+  int product = MAX (args[0]->grain + args[1]->grain, FINEST_GRAIN),
+      exponent = in->imm >> 23 & 0xff;
+
+  switch (in->op) {
+    case FK_OP_CONST:
+      if (((guint32) in->imm << 1) == 0)
+        return 0;
+      return (gint16) MIN (
+          MAX (exponent, 1) - 150 + __builtin_ctz ((guint32) in->imm | 1u << 23), 0);
+    case FK_OP_TO_FLOAT:
+    case FK_OP_FFLOOR:
+    case FK_OP_FROUND:
+      return 0;
+    case FK_OP_FABS:
+      return args[0]->grain;
+    case FK_OP_FADD:
+    case FK_OP_FSUB:
+    case FK_OP_FMIN:
+    case FK_OP_FMAX:
+      return MIN (args[0]->grain, args[1]->grain);
+    case FK_OP_SELECT:
+    case FK_OP_MERGE:
+      return MIN (args[1]->grain, args[2]->grain);
+    case FK_OP_FMUL:
+      return (gint16) product;
+    case FK_OP_FMA:
+      return (gint16) MIN (product, args[2]->grain);
+    default:
+      return FINEST_GRAIN;
+  }
+}
+
 static void derive_affine_form (
     const FkIr *ir, const FkInstruction *in, FkValue self, FkFacts *facts)
 {
@@ -276,6 +313,8 @@ FkFacts fk_derive_facts (const FkIr *ir, const FkInstruction *in, FkValue self)
 
   facts.may_be_minus_zero &= facts.low <= 0 && facts.high >= 0;
   facts.rate = derive_rate (ir, in);
+  if (in->type == FK_IR_F32)
+    facts.grain = derive_grain (in, args);
   if (in->type == FK_IR_I32)
     derive_affine_form (ir, in, self, &facts);
   return facts;

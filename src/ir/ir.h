@@ -141,7 +141,8 @@ typedef struct {
 typedef struct {
   double low, high; /* Of the numbers that it can be; false and true are 0 and 1. */
   guint8 may_be_nan, may_be_minus_zero;
-  guint8 rate; /* FkRate */
+  guint8 rate;  /* FkRate */
+  gint16 grain; /* A finite float is a whole multiple of two to this power. */
   /* An integer equals base * scale + offset, in wrapping arithmetic. A constant has no base. */
   FkValue base;
   gint32 scale, offset;

@@ -1,0 +1,54 @@
+/* Recognises the cheaper forms, from the instructions and their facts.
+ * SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "emit/forms.h"
+
+guint fk_form_find_rounded_bytes (const FkIr *ir, FkValue v, FkValue floats[4])
+{
+  const FkInstruction *in = &ir->code[v];
+  guint count = 0;
+
+  if (in->op == FK_OP_DEPOSIT && in->imm > 0 && in->imm % 8 == 0) {
+    const FkInstruction *lower = &ir->code[in->args[0]];
+    count = (guint) in->imm / 8;
+    if ((lower->op == FK_OP_DEPOSIT && lower->imm >= in->imm) ||
+        fk_form_find_rounded_bytes (ir, in->args[0], floats) != count)
+      return 0;
+    in = &ir->code[in->args[1]];
+  }
+  floats[count] = in->args[0];
+  return in->op == FK_OP_TO_UNSIGNED && in->imm == 8 ? count + 1 : 0;
+}
+
+gboolean fk_form_find_unpacking (const FkIr *ir, FkValue v, FkUnpacking *unpacking)
+{
+  if (ir->code[v].op != FK_OP_TO_FLOAT)
+    return FALSE;
+
+  const FkFacts *number = &ir->facts[ir->code[v].args[0]];
+  const FkInstruction *field = &ir->code[number->base];
+  guint first = FK_FIELD_SHIFT (field->imm) / 8, bits = FK_FIELD_BITS (field->imm);
+  if (field->op != FK_OP_FIELD || number->scale != 1 || number->offset < -G_MAXUINT16 ||
+      number->offset > G_MAXUINT16 || FK_FIELD_SHIFT (field->imm) % 8 != 0 ||
+      (bits != 8 && bits != 16))
+    return FALSE;
+
+  unpacking->word = field->args[0];
+  unpacking->selector = 0x7400 | (bits == 16 ? first + 1 : 4) << 4 | first;
+  unpacking->excess = (float) (0x800000 - number->offset);
+  return TRUE;
+}
+
+gboolean fk_form_has_native_extreme (const FkIr *ir, const FkInstruction *in)
+{
+  const FkFacts *x = &ir->facts[in->args[0]], *y = &ir->facts[in->args[1]];
+  gboolean zeros_agree = y->low > 0 || y->high < 0 ||
+      (!y->may_be_minus_zero && (in->op == FK_OP_FMAX || !x->may_be_minus_zero));
+  return !y->may_be_nan && zeros_agree;
+}
+
+gboolean fk_form_can_divide_by_reciprocal (const FkIr *ir, const FkInstruction *in)
+{
+  const FkFacts *x = &ir->facts[in->args[0]], *d = &ir->facts[in->args[1]];
+  return ir->code[in->args[1]].op == FK_OP_CONST && d->low >= 0x1p-20 && d->high <= 0x1p20 &&
+      x->low >= -0x1p100 && x->high <= 0x1p100 && x->grain >= -100;
+}

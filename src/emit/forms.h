@@ -1,0 +1,27 @@
+/* Runs of instructions that a GPU has a cheaper form for, with the same bits.
+ * SPDX-License-Identifier: LGPL-2.1-or-later */
+#pragma once
+
+#include "ir/ir.h"
+
+/* Returns: how many floats, each rounded to a byte, make up @v from its lowest byte on; or zero */
+guint fk_form_find_rounded_bytes (const FkIr *ir, FkValue v, FkValue floats[4]);
+
+/* A float that is one or two whole bytes of a word, plus a constant. Moving those bytes under the
+ * exponent of 2^23 and subtracting takes two instructions in place of up to four. */
+typedef struct {
+  FkValue word;
+  guint selector; /* For a byte permutation of the word and 0x4b000000. */
+  float excess;
+} FkUnpacking;
+
+gboolean fk_form_find_unpacking (const FkIr *ir, FkValue v, FkUnpacking *unpacking);
+
+/* Returns: whether the FMIN or FMAX @in may be the hardware's, which differs from it only if the
+ * second operand is NaN or the two are zeros of unlike sign */
+gboolean fk_form_has_native_extreme (const FkIr *ir, const FkInstruction *in);
+
+/* With r the rounded 1 / d and q the rounded x * r, one correction q - (q * d - x) * r in two fmas
+ * is the rounded x / d, as long as nothing overflows or underflows (Brisebarre, Muller and Raina,
+ * 2004). Returns: whether that holds for the FDIV @in, whose divisor is then a constant */
+gboolean fk_form_can_divide_by_reciprocal (const FkIr *ir, const FkInstruction *in);
