@@ -10,6 +10,7 @@ import sys
 import time
 from collections.abc import Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 import gi
 
@@ -25,6 +26,13 @@ _TEST_PICTURE = (
     "videotestsrc pattern=colors num-buffers=1 "
     "! video/x-raw,format=NV12,width=1280,height=720,framerate=30/1 ! imagefreeze num-buffers=90"
 )
+
+
+class Still(NamedTuple):
+    """One raw frame, which is played for a second."""
+
+    caps: str
+    data: bytes
 
 
 def new_parser(name: str, description: str | None) -> argparse.ArgumentParser:
@@ -51,22 +59,32 @@ def _find_decoder(caps: Gst.Caps) -> Gst.ElementFactory | None:
 
 
 class Playback:
-    """The samples that each of `chains` in turn makes of a file, or of a test picture.
+    """The samples that each of `chains` in turn makes of a file, a still or a test picture.
 
     An error of the pipeline ends the program with its message.
     """
 
-    def __init__(self, file: Path | None, *chains: str, backend: str, caps: str = "ANY") -> None:
+    def __init__(
+        self,
+        origin: Path | Still | None,
+        *chains: str,
+        backend: str,
+        caps: str = "ANY",
+        params: str = "",
+    ) -> None:
+        file = origin if isinstance(origin, Path) else None
         if file is not None and not file.exists():
             sys.exit(f"there is no file {file}")
         source = "filesrc name=file ! parsebin name=parser" if file else f"{_TEST_PICTURE} !"
+        if isinstance(origin, Still):
+            source = "appsrc name=still format=time ! imagefreeze num-buffers=25 !"
         elements = " ! ".join(f"fkfuse name=fuse{i}" for i in range(len(chains)))
         self._pipeline = Gst.parse_launch(
             f"{source} {elements} ! appsink name=sink sync=false max-buffers=4"
         )
         for i, ops in enumerate(chains):
-            self._pipeline.get_by_name(f"fuse{i}").set_property("ops", ops)
-            self._pipeline.get_by_name(f"fuse{i}").set_property("backend", backend)
+            fuse = self._pipeline.get_by_name(f"fuse{i}")
+            fuse.set_properties(ops=ops, params=params, backend=backend)
         self._fuse = self._pipeline.get_by_name("fuse0")
         self._sink = self._pipeline.get_by_name("sink")
         self._sink.set_property("caps", Gst.Caps.from_string(caps))
@@ -75,6 +93,7 @@ class Playback:
         self._decoder = "no decoder"
         self._failure = ""
         self._summary = ""
+        self._still = origin if isinstance(origin, Still) else None
         if file:
             self._pipeline.get_by_name("file").set_property("location", str(file))
             self._pipeline.get_by_name("parser").connect("pad-added", self._link_video)
@@ -117,6 +136,10 @@ class Playback:
 
     def __iter__(self) -> Iterator[Gst.Sample]:
         self._pipeline.set_state(Gst.State.PLAYING)
+        if self._still:
+            source = self._pipeline.get_by_name("still")
+            source.set_property("caps", Gst.Caps.from_string(f"{self._still.caps},framerate=0/1"))
+            source.emit("push-buffer", Gst.Buffer.new_wrapped(self._still.data))
         try:
             sample = self._pull()
             if sample is None:

@@ -6,6 +6,8 @@
 
 #define RAW "video/x-raw,"
 #define TOP_FIRST VIDEO (GRAY8, 4, 8) ",interlace-mode=interleaved,field-order=top-field-first"
+#define HDR_FIELDS ",colorimetry=bt2100-pq,content-light-level=(string)600:100"
+#define HDR VIDEO (P010_10LE, 4, 2) HDR_FIELDS
 #define VGA VIDEO (RGB, 640, 480)
 #define SQUARE ",pixel-aspect-ratio=1/1"
 #define HD_NV12 VIDEO (NV12, 1280, 720)
@@ -50,6 +52,11 @@ static const Case choices[] = {
       RAW "colorimetry=bt601,chroma-site=mpeg2" },
   { "colour/hd-siting-without-colorimetry", "mul:1.3", VIDEO (NV12, 4, 720) ",chroma-site=jpeg",
       NULL, RAW "colorimetry=bt709,chroma-site=jpeg" },
+  { "hdr/stays-with-its-metadata", "flip:h|mul:0.9", HDR, NULL, "video/x-raw" HDR_FIELDS },
+  { "hdr/tonemap-meets-a-filter", "tonemap", HDR, RAW "format=NV12,colorimetry=bt709",
+      RAW "format=NV12,colorimetry=bt709" },
+  { "hdr/comes-from-colorspace", "colorspace:bt2100-hlg", VIDEO (P010_10LE, 4, 2), NULL,
+      RAW "colorimetry=bt2100-hlg" },
   { "fields/deinterlace-gives-progressive", "deinterlace", TOP_FIRST, NULL,
       RAW "interlace-mode=progressive" },
   { "fields/deinterlace-meets-a-filter", "deinterlace", TOP_FIRST, RAW "interlace-mode=progressive",
@@ -164,6 +171,15 @@ static void test_between_filters (gconstpointer data)
   g_autoptr (GstElement) pipeline =
       new_pipeline ("videotestsrc num-buffers=1 ! %s,width=16,height=8 ! fakesink", (char *) data);
   g_assert_cmpstr (play (pipeline), ==, NULL);
+}
+
+static void test_sdr_result (gconstpointer ops)
+{
+  g_autoptr (Rig) rig = rig_new (ops, HDR, NULL);
+  rig_assert_caps (rig, RAW "colorimetry=bt709");
+  g_autoptr (GstCaps) caps = gst_pad_get_current_caps (rig->harness->sinkpad);
+  g_assert_false (
+      gst_structure_has_field (gst_caps_get_structure (caps, 0), "content-light-level"));
 }
 
 static void test_renegotiation (gconstpointer unused)
@@ -323,5 +339,10 @@ int main (int argc, char **argv)
       RAW
       "interlace-mode=interleaved,field-order=top-field-first ! fkfuse name=fuse ops=flip:v ! " RAW
       "field-order=bottom-field-first");
+  rig_add ("filters/around-tonemap", test_between_filters,
+      RAW "format=P010_10LE" HDR_FIELDS " ! fkfuse name=fuse ops=tonemap ! " RAW
+          "colorimetry=bt709");
+  rig_add ("hdr/tonemap-drops-its-metadata", test_sdr_result, "tonemap");
+  rig_add ("hdr/colorspace-drops-its-metadata", test_sdr_result, "colorspace:bt709");
   return rig_run ();
 }

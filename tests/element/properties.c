@@ -51,6 +51,33 @@ static void test_ops_file (gconstpointer unused)
   g_assert_cmpuint (rig_process_flat (rig, 10), ==, 6);
 }
 
+static void write_flat_cube (const char *path, const char *level)
+{
+  g_autofree char *text = g_strdup_printf ("LUT_1D_SIZE 2\n%s 0 0\n%s 0 0\n", level, level);
+  g_assert_true (g_file_set_contents (path, text, -1, NULL));
+}
+
+static void test_changed_file (gconstpointer unused)
+{
+  g_autofree char *path = NULL;
+  g_assert_true (g_close (g_file_open_tmp ("fkfuse-XXXXXX.cube", &path, NULL), NULL));
+  g_autofree char *ops = g_strdup_printf ("lut:'%s',out=bt709", path);
+  write_flat_cube (path, "0.2");
+  g_autoptr (Rig) rig = rig_new (ops, VIDEO (RGB, 4, 2), NULL);
+  write_flat_cube (path, "0.4");
+  g_assert_cmpuint (rig_process_flat (rig, 10), ==, 51);
+  g_object_set (rig->element, "ops", ops, NULL);
+  g_assert_cmpuint (rig_process_flat (rig, 10), ==, 102);
+  write_flat_cube (path, "0.6");
+  rig_restart (rig);
+  g_assert_cmpuint (rig_process_flat (rig, 10), ==, 153);
+
+  g_unlink (path);
+  g_object_set (rig->element, "ops", ops, NULL);
+  rig_assert_message (rig, GST_MESSAGE_WARNING, path);
+  g_assert_cmpuint (rig_process_flat (rig, 10), ==, 153);
+}
+
 static void test_stats (gconstpointer unused)
 {
   /* No other test has this chain, so the process has no kernel for it yet. */
@@ -237,6 +264,7 @@ int main (int argc, char **argv)
   rig_add ("start/only-auto-falls-back", test_named_backend_never_falls_back, NULL);
   rig_add ("start/again-with-other-properties", test_restart, NULL);
   rig_add ("ops-file/is-read-at-each-set", test_ops_file, NULL);
+  rig_add ("files/are-read-at-each-set-and-start", test_changed_file, NULL);
   rig_add ("stats/earlier-caps-are-a-cache-hit", test_stats, NULL);
   rig_add ("warning/once-and-only-for-interlaced-buffers", test_warning_comes_once, NULL);
   rig_add ("passthrough/without-ops", test_passthrough, NULL);

@@ -73,3 +73,39 @@ def test_bad_input_ends_with_a_message(arguments, message):
     assert done.returncode == 1
     assert message in done.stderr
     assert "Traceback" not in done.stderr
+
+
+def run_for_picture(name, tmp_path, *arguments):
+    done = recipe(name, *arguments, "--picture", tmp_path / "picture.png")
+    assert done.returncode == 0, done.stderr
+    return done.stdout, np.asarray(Image.open(tmp_path / "picture.png")).astype(int)
+
+
+def test_hdr_spreads_a_washed_out_picture(tmp_path):
+    before, after = np.hsplit(run_for_picture("hdr", tmp_path)[1], 2)
+    assert before.max() == 192  # 1,000 nits in PQ.
+    assert after.max() >= 250
+
+
+def test_grade_takes_a_look_and_a_logo(tmp_path):
+    Image.new("RGB", (64, 64), (200, 100, 50)).save(tmp_path / "photo.png")
+    Image.new("RGB", (8, 8), "black").save(tmp_path / "it's a logo.png")
+    (tmp_path / "negative.cube").write_text("LUT_1D_SIZE 2\n1 1 1\n0 0 0\n")
+    files = ["--lut", tmp_path / "negative.cube", "--logo", tmp_path / "it's a logo.png"]
+    _, after = np.hsplit(run_for_picture("grade", tmp_path, tmp_path / "photo.png", *files)[1], 2)
+    assert after[0, 0].tolist() == [55, 155, 205]
+    assert after[28, 28].tolist() == [8, 23, 31]
+
+
+def test_thermal_colours_the_band(tmp_path):
+    picture = run_for_picture("thermal", tmp_path, "--celsius", "25", "30")[1][:, 160:]
+    assert picture[10, 10].tolist() == [0, 0, 4]  # The ends of inferno.
+    assert picture[144, 240].tolist() == [252, 255, 164]
+
+
+def test_tune_compiles_only_for_a_new_chain(tmp_path):
+    text, picture = run_for_picture("tune", tmp_path)
+    assert re.findall(r"kernels so far: (\d+)", text) == ["1", "1", "1", "1", "2"]
+    assert "2 numbers for 3 channels" in text
+    colourfulness = [np.ptp(step, axis=2).mean() for step in np.hsplit(picture, 5)]
+    assert colourfulness[1] < 0.6 * colourfulness[0]
