@@ -30,23 +30,22 @@ static gboolean check_values (
 }
 
 /* Hands @program, which may be NULL, and the values to the streaming thread in one step.
- * Returns: (nullable): a program that will never run */
-static FkProgram *commit (GstFkFuse *self, const FkRequest *request, FkProgram *program)
+ * Leaves in @program one that will never run, or NULL. */
+static void commit (GstFkFuse *self, const FkRequest *request, FkProgram **program)
 {
-  FkProgram *unused = program;
   GST_OBJECT_LOCK (self);
   if (request->chain_id)
     fk_core_set_chain_source (&self->core, request->chain_id, request->chain_text);
   fk_params_update (self->core.params, request->params);
   self->has_new_params = TRUE;
-  if (program && self->chain) {
-    unused = self->pending;
+  if (program && *program && self->chain) {
+    FkProgram *unused = self->pending;
     fk_chain_unref (self->chain);
-    self->chain = fk_chain_ref (fk_program_get_chain (program));
-    self->pending = program;
+    self->chain = fk_chain_ref (fk_program_get_chain (*program));
+    self->pending = *program;
+    *program = unused;
   }
   GST_OBJECT_UNLOCK (self);
-  return unused;
 }
 
 static gboolean grant (GstFkFuse *self, FkRequest *request, GError **error)
@@ -74,7 +73,7 @@ static gboolean grant (GstFkFuse *self, FkRequest *request, GError **error)
   g_mutex_lock (&self->grant_lock);
   gboolean fits = check_values (self, request, chain, error);
   if (fits)
-    program = commit (self, request, program);
+    commit (self, request, &program);
   g_mutex_unlock (&self->grant_lock);
   return fits;
 }

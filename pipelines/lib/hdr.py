@@ -19,7 +19,7 @@ def make_sunset() -> Still:
     distance = np.hypot(x - 1.15, y - 0.42)
     nits = (1 - y) ** 2 * [4, 14, 45] + y**2 * [110, 35, 8]
     nits += np.exp(-9 * distance) * [500, 260, 60] + (distance < 0.06) * [700, 700, 600]
-    for ridge, light in enumerate(([7, 5, 7], [1.5, 2.2, 1.8], [0.2, 0.7, 0.2])):
+    for ridge, light in enumerate(np.array([[7, 5, 7], [1.5, 2.2, 1.8], [0.2, 0.7, 0.2]])):
         is_hill = y > 0.62 + 0.12 * ridge + 0.05 * np.sin((4 + ridge) * x + 2 * ridge)
         nits = np.where(is_hill, light, nits)
 

@@ -11,12 +11,16 @@ import sys
 import threading
 from collections.abc import Iterable, Iterator
 
+import gi
 import numpy as np
 from PIL import Image
 
+gi.require_version("Gst", "1.0")
+from gi.repository import Gst
+
 import fkfuse
 from pictures import TO_PIXELS, new_picture_parser, save_row
-from playback import HOST_TENSORS, Gst
+from playback import HOST_TENSORS
 
 TOUR = [
     "saturation=0.3,contrast=1.3",

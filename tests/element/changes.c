@@ -47,7 +47,7 @@ static GstPadProbeReturn paint (GstPad *pad, GstPadProbeInfo *info, gpointer dat
 
 static void check_frame (GstElement *sink, GstBuffer *buffer, GstPad *pad, Stream *stream)
 {
-  g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&stream->lock);
+  g_mutex_lock (&stream->lock);
   g_assert_cmpuint (GST_BUFFER_OFFSET (buffer), ==, stream->received);
   guint8 first = 0;
   gst_buffer_extract (buffer, 0, &first, 1);
@@ -67,6 +67,7 @@ static void check_frame (GstElement *sink, GstBuffer *buffer, GstPad *pad, Strea
   stream->received++;
   stream->seen = chain;
   g_cond_signal (&stream->moved);
+  g_mutex_unlock (&stream->lock);
 }
 
 static void set_chain (GstElement *fuse, guint chain)
