@@ -268,6 +268,15 @@ static void declare_results (Writer *w, FkValue opening)
   }
 }
 
+/* A factor that divides the count leaves no second copy of the body for the rest. */
+static int choose_unrolling (const FkFacts *count)
+{
+  for (int factor = 5; count->low == count->high && factor > 2; factor--)
+    if ((gint32) count->low % factor == 0)
+      return factor;
+  return 4;
+}
+
 static void put_statement (Writer *w, FkValue v)
 {
   const FkInstruction *in = &w->ir->code[v];
@@ -280,7 +289,8 @@ static void put_statement (Writer *w, FkValue v)
       put_pattern (w, in, "if ($0) {\n");
       break;
     case FK_OP_LOOP:
-      g_string_append (w->out, "#pragma unroll 4\n");
+      g_string_append_printf (
+          w->out, "#pragma unroll %d\n", choose_unrolling (&w->ir->facts[in->args[0]]));
       start_line (w);
       g_string_append_printf (w->out, "for (int v%u = 0; v%u < ", v, v);
       put_value (w, in->args[0]);

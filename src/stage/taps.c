@@ -4,15 +4,22 @@
 
 #include <math.h>
 
+/* Unrolling lets the pixels of a cell share taps. Where they have none in common, it mostly costs a
+ * GPU's compiler time. */
 #define MAX_UNROLLED_TAPS 32
+#define MAX_UNROLLED_LONE_TAPS_ON_GPU 8
 #define MAX_FORCED_TAPS 256 /* Even if the schedule asks for no loops. */
 #define TAP_COST 4
 #define MAX_COUNTED_TAPS 64 /* Past these a loop adds time, which the costs need not know of. */
 
-gboolean fk_taps_are_looped (const FkStage *source, gint32 count)
+gboolean fk_taps_are_looped (const FkTaps *taps)
 {
-  return count > MAX_FORCED_TAPS ||
-      (count > 1 && fk_choose (source->graph->schedule.loops, count > MAX_UNROLLED_TAPS));
+  const FkSchedule *schedule = &taps->source->graph->schedule;
+  gint32 most = taps->are_shared || schedule->target == FK_TARGET_CPU
+      ? MAX_UNROLLED_TAPS
+      : MAX_UNROLLED_LONE_TAPS_ON_GPU;
+  return taps->count > MAX_FORCED_TAPS ||
+      (taps->count > 1 && fk_choose (schedule->loops, taps->count > most));
 }
 
 void fk_stage_count_taps (FkStage *stage, gint32 count)
@@ -34,7 +41,7 @@ FkPixel fk_taps_combine (FkLowering *lowering, const FkTaps *taps, FkTapFunc *ta
   /* Adding -0 changes no number, so the first fma is a plain multiply. */
   static const double neutral[] = { -0.0, INFINITY, -INFINITY };
   FkBuilder *b = lowering->b;
-  gboolean is_looped = fk_taps_are_looped (taps->source, taps->count);
+  gboolean is_looped = fk_taps_are_looped (taps);
   FkLoop loop;
   FkPixel result = { 0 };
 

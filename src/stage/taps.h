@@ -18,12 +18,12 @@ typedef struct {
   gint32 count;
   guint mask;            /* The places to combine. */
   const FkStage *source; /* What each tap samples. */
+  gboolean are_shared;   /* That neighbouring pixels take many of the same. */
 } FkTaps;
 
 FkPixel fk_taps_combine (FkLowering *lowering, const FkTaps *taps, FkTapFunc *tap, gpointer data);
 
-/* Returns: whether @count taps on @source are a loop */
-gboolean fk_taps_are_looped (const FkStage *source, gint32 count);
+gboolean fk_taps_are_looped (const FkTaps *taps);
 
 /* Adds to the work of @stage that it takes @count taps of its source. */
 void fk_stage_count_taps (FkStage *stage, gint32 count);

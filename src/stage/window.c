@@ -33,7 +33,8 @@ void fk_stage_count_window (FkStage *stage, const gint32 size[2])
   guint cost = stage->work.cost;
 
   fk_stage_count_taps (stage, taps);
-  if (!fk_taps_are_looped (stage->source, taps)) {
+  if (!fk_taps_are_looped (
+          &(FkTaps){ .count = taps, .source = stage->source, .are_shared = TRUE })) {
     stage->work.cost = (guint) (cost * get_reuse (size)) + 4 * (guint) taps;
     stage->work.shares_rows |= size[FK_AXIS_Y] > 1;
   }
@@ -169,7 +170,7 @@ static FkPixel sample_convolution (
   Centre centre = { (Convolution *) stage, point };
   const Convolution *self = centre.self;
   const FkTaps taps = { self->combine, self->size[0] * self->size[1], get_channel_mask (stage),
-    stage->source };
+    stage->source, TRUE };
   gboolean is_mean = self->combine == FK_COMBINE_SUM && !self->weights;
   FkPixel pixel = fk_stage_sample (lowering, stage->source, group, point);
   FkPixel combined = fk_taps_combine (lowering, &taps, sample_tap, &centre);

@@ -11,13 +11,23 @@ import sys
 import time
 
 import torch
-from jobs import CLIP_MEAN, CLIP_STD, JOBS, LUMA_WEIGHTS, PADDING_LEVEL, Double, Letterbox
+from jobs import (
+    CLIP_MEAN,
+    CLIP_STD,
+    JOBS,
+    LUMA_WEIGHTS,
+    PADDING_LEVEL,
+    Blur,
+    Curve,
+    Double,
+    Letterbox,
+)
 from torch.nn import functional
 
 ROTATED_BYTES = 256 << 20
 MIN_GRAPH_STEPS = 64
 ROUNDS = 15
-NPP_ROUND_NEAR = 0
+NPP_ROUND_NEAR, NPP_BORDER_REPLICATE, NPP_MASK_5_X_5 = 0, 2, 201
 
 
 def time_graph(job, function):
@@ -58,6 +68,8 @@ def decode_nv12(frame):
 def write_in_torch(job):
     if isinstance(job, Double):
         return lambda frame: (frame.float() * 2).clamp(0, 255).to(torch.uint8)
+    if isinstance(job, Curve):
+        return lambda frame: job.compute(frame.float()).round().clamp(0, 255).to(torch.uint8)
 
     side = job.side
     if isinstance(job, Letterbox):
@@ -138,7 +150,7 @@ def call_npp(function, *arguments):
 
 
 def time_npp(job):
-    _, exchange, arithmetic, colour = map(load_npp, ("c", "idei", "ial", "icc"))
+    _, exchange, arithmetic, colour, filters = map(load_npp, ("c", "idei", "ial", "icc", "if"))
     width, height = job.size
     size = NppSize(width, height)
 
@@ -160,7 +172,13 @@ def time_npp(job):
         call_npp(exchange.nppiSwapChannels_8u_C3C4R_Ctx, rgb, output, size, order, 255)
         return output
 
-    return {"us": time_graph(job, double if isinstance(job, Double) else convert)}
+    def blur(frame):
+        output, origin = new(4), NppSize(0, 0)
+        gauss = filters.nppiFilterGaussBorder_8u_C4R_Ctx
+        call_npp(gauss, frame, size, origin, output, size, NPP_MASK_5_X_5, NPP_BORDER_REPLICATE)
+        return output
+
+    return {"us": time_graph(job, {Double: double, Blur: blur}.get(type(job), convert))}
 
 
 def main():

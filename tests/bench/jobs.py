@@ -6,6 +6,7 @@ Peers differ from each other in their filters and in where they put chroma. So t
 that resamples is a smooth picture given by a formula, which also gives the result at any position.
 """
 
+import operator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -95,6 +96,82 @@ class Double(Job):
         assert_equal(output, np.minimum(self.pixels, 127) * 2 + (self.pixels > 127))
 
 
+class Curve(Job):
+    """Thirty ops on each channel."""
+
+    format = "RGBA"
+    turn = (("mul", 0.9), ("add", 0.06), ("pow", 1.1), ("max", 0.02), ("sub", 0.01), ("min", 0.97))
+    steps = (("div", 255), *(*turn, ("mul", 1.02)) * 4, ("mul", 255))
+    chain = "read:uchar4|" + "|".join(f"{op}:{value}" for op, value in steps)
+
+    def compute(self, values):
+        """Works on NumPy's arrays and on PyTorch's."""
+        for op, value in self.steps:
+            if op in ("min", "max"):
+                values = values.clip(max=value) if op == "min" else values.clip(min=value)
+            else:
+                values = getattr(operator, {"div": "truediv"}.get(op, op))(values, value)
+        return values
+
+    def check(self, output):
+        expected = np.float32(self.compute(np.arange(256.0)))[self.pixels]
+        if np.abs(output.reshape(expected.shape) - expected).max() > 0.501:
+            raise WrongOutputError("not rounded from the right number")
+
+
+class Painted(Job):
+    """The smooth picture in RGBA, under noise of this many levels either way."""
+
+    format = "RGBA"
+    noise = 1
+
+    @cached_property
+    def pixels(self):
+        rgb = paint(*map(np.arange, self.size)).transpose(1, 2, 0)
+        rgb += np.random.default_rng().integers(-self.noise, self.noise + 1, rgb.shape, np.int8)
+        return np.rint(np.dstack([rgb, np.full(rgb.shape[:2], 255)])).astype(np.uint8)
+
+    def get_colours(self, output):
+        return np.float32(output.reshape(self.pixels.shape)[..., :3])
+
+
+class Blur(Painted):
+    chain = "blur:5"
+    noise = 20
+
+    def check(self, output):
+        """Leaves out the border, which NPP replicates."""
+        expected = self.get_colours(self.pixels)
+        for _ in range(4):
+            expected = (expected[1:] + expected[:-1]) / 2
+            expected = (expected[:, 1:] + expected[:, :-1]) / 2
+        assert_near(self.get_colours(output)[2:-2, 2:-2], expected)
+
+
+@dataclass
+class Grade(Painted):
+    """GStreamer's gamma element bends the luma, and ours each channel."""
+
+    bends_luma: bool = False
+    brightness, contrast, saturation, gamma = 0.02, 0.9, 0.8, 1.3
+    balance = f"brightness={brightness} contrast={contrast} saturation={saturation}"
+    chain = f"balance:{balance.replace(' ', ',')}|gamma:{gamma}"
+    stock_elements = f"videobalance {balance} ! gamma gamma={gamma}"
+
+    def bend(self, levels):
+        return 255 * (levels / 255) ** (1 / self.gamma)
+
+    def check(self, output):
+        kr, kb = LUMA_WEIGHTS["bt601"]
+        rgb = self.get_colours(self.pixels)
+        gray = rgb @ np.float32([[kr], [1 - kr - kb], [kb]])
+        luma = 16 + gray * 219 / 255 * self.contrast + 255 * self.brightness
+        if self.bends_luma:
+            luma = self.bend(luma)
+        rgb = ((luma - 16) * 255 / 219 + (rgb - gray) * self.saturation).clip(0, 255)
+        assert_near(self.get_colours(output), rgb if self.bends_luma else self.bend(rgb))
+
+
 class Reorder(Job):
     """The least work that the stock converter does not skip."""
 
@@ -181,14 +258,18 @@ class Clip(Job):
 
 JOBS = {
     "G1": Double(UHD),
+    "G2": Curve(UHD),
     "G3": Convert(UHD),
     "G4-640": Letterbox(FULL_HD, 640),
     "G4-608": Letterbox(FULL_HD, 608),
     "G6": Clip(FULL_HD),
+    "G7": Blur(UHD),
     "G8": Reorder(UHD),
     "G9": Convert((64, 64)),
     "G9-call": Double((64, 64)),
     "C1": Double(FULL_HD),
     "C2": Letterbox(FULL_HD, 640),
+    "C3": Grade(FULL_HD),
+    "C3-stock": Grade(FULL_HD, bends_luma=True),
     "C4": Convert(FULL_HD),
 }

@@ -17,6 +17,7 @@ from timers import CUDA_MEMORY, FailedError, MissingError, Timers, time_opencv
 
 ROOT = Path(__file__).resolve().parents[2]
 STOCK = "cudaconvertscale"
+STOCK_PAIR = "videobalance ! gamma"
 START_JOBS = ("G1", "G4-640", "G6")
 
 
@@ -50,10 +51,12 @@ ROWS = {
         Line("fkfuse", "torch.compile"),
         Line("fkfuse", "NPP"),
     ],
+    "G2": [Line("fkfuse", "torch.compile", at_least=1.5), Line("fkfuse", "floor")],
     "G3": [Line("fkfuse", "floor", at_most=1.3), against_stock(2), Line("fkfuse", "NPP")],
     "G4-640": LETTERBOX_LINES,
     "G4-608": LETTERBOX_LINES,
     "G6": [Line("fkfuse", "torch.compile", at_least=8), Line("fkfuse", "floor")],
+    "G7": [Line("fkfuse", "NPP", at_least=2), Line("fkfuse", "floor")],
     "G8": [
         Line("fkfuse, pool", "stock, pool", at_least=8),
         Line("fkfuse, pageable", "stock, pageable", at_least=3),
@@ -62,6 +65,7 @@ ROWS = {
     **{f"G10-{name}": START_LINES for name in START_JOBS},
     "C1": [Line("cpu-portable", "memcpy", at_most=2), Line("cpu-portable", "OpenCV")],
     "C2": [Line("cpu-portable", "OpenCV", at_least=2), Line("cpu-portable", "videoconvertscale")],
+    "C3": [Line("cpu-portable", STOCK_PAIR, at_least=1.5)],
     "C4": [Line("cpu-portable", "videoconvertscale", at_least=0.5)],
 }
 
@@ -137,9 +141,14 @@ class Bench:
             elements = f"videoconvertscale n-threads=1 ! video/x-raw,{job.stock_caps}"
             return self.timers.time_pipeline(job, f"{job.get_caps()} ! {elements}", 5)
 
+        def time_stock_pair(_):
+            job = JOBS["C3-stock"]
+            return self.timers.time_pipeline(job, f"{job.get_caps()} ! {job.stock_elements}", 5)
+
         self.measure_kernel(row, ("cpu-portable", "memcpy"), "cpu-portable")
         self.measure(row, "OpenCV", time_opencv)
         self.measure(row, "videoconvertscale", time_stock)
+        self.measure(row, STOCK_PAIR, time_stock_pair)
 
     def run_starts(self, rows):
         keys = [(row, name) for name in ("compiled", "from disk") for row in rows]
