@@ -4,6 +4,7 @@
 
 #include <math.h>
 
+#include "stage/resample.h"
 #include "stage/yuv.h"
 
 typedef struct {
@@ -56,7 +57,7 @@ static FkStage *build (
   return &self->stage;
 }
 
-/* Picking serves as long as no chroma has to be averaged. */
+/* Picking serves along each axis where no chroma has to be averaged. */
 static FkStage *convert_slide (FkStage *stage, const FkGrid *grid)
 {
   const Slide *self = (const Slide *) stage;
@@ -64,10 +65,19 @@ static FkStage *convert_slide (FkStage *stage, const FkGrid *grid)
 
   if (!grid)
     return fk_stage_slide (fk_stage_to_rgb (self->original), self->corner, stage->picture.size);
-  if (original->interlaced || grid->axes[0].step > original->chroma.axes[0].step ||
-      grid->axes[1].step > original->chroma.axes[1].step)
+  if (original->interlaced)
     return NULL;
-  return build (self->original, self->corner, stage->picture.size, grid);
+
+  FkGrid picked = *grid;
+  gboolean averages = FALSE;
+  for (FkAxis axis = 0; axis < 2; axis++) {
+    if (grid->axes[axis].step > original->chroma.axes[axis].step) {
+      picked.axes[axis] = (FkGridAxis){ 1, 1, stage->picture.size[axis] };
+      averages = TRUE;
+    }
+  }
+  FkStage *slide = build (self->original, self->corner, stage->picture.size, &picked);
+  return averages ? fk_stage_resample_chroma (slide, grid) : slide;
 }
 
 FkStage *fk_stage_slide (FkStage *source, const FkScalar corner[2], const gint32 size[2])

@@ -24,6 +24,24 @@ void fail_case (const Case *c, const char *format, ...)
   g_test_fail ();
 }
 
+gboolean set_params (FkKernel *kernel, const char *text, GError **error)
+{
+  g_autoptr (FkParams) params = fk_params_new ();
+  return fk_params_parse (params, text, error) && fk_kernel_set_params (kernel, params, error);
+}
+
+FkPlan *make_plan (const Case *c, const FkSchedule *schedule)
+{
+  g_autoptr (GError) error = NULL;
+  g_autoptr (FkChain) chain = fk_chain_new (c->chain, &error);
+  FkShape input = parse_shape (c->input), wish = parse_shape (c->output);
+  FkPlan *plan = chain ? fk_plan_new (chain, &input, 1, &wish, 1, schedule, &error) : NULL;
+
+  if (!plan)
+    fail_case (c, "%s", error->message);
+  return plan;
+}
+
 FkKernel *make_kernel (FkDevice *device, const Case *c, const FkSchedule *schedule)
 {
   g_autoptr (GError) error = NULL;
@@ -35,6 +53,8 @@ FkKernel *make_kernel (FkDevice *device, const Case *c, const FkSchedule *schedu
     kernel = fk_kernel_new_scheduled (chain, device, &input, 1, &wish, 1, schedule, &error);
   else if (chain)
     kernel = fk_kernel_new (chain, device, &input, 1, &wish, 1, &error);
+  if (kernel && c->params && !set_params (kernel, c->params, &error))
+    g_clear_pointer (&kernel, fk_kernel_free);
   if (!kernel)
     fail_case (c, "%s", error->message);
   return kernel;

@@ -13,8 +13,9 @@
  * (mild, with chroma that rises evenly). */
 typedef struct {
   const char *chain, *input, *output;
-  double tolerance; /* In levels of 255, besides the rounding of the output and of floats. */
-  guint margin;     /* Pixels at each edge that are not compared. */
+  double tolerance;   /* In levels of 255, besides the rounding of the output and of floats. */
+  guint margin;       /* Pixels at each edge that are not compared. */
+  const char *params; /* Live values, which the reference does not know. */
 } Case;
 
 /* clang-format off */
@@ -27,7 +28,9 @@ typedef struct {
 FkShape parse_shape (const char *words);
 Frame *make_input (const char *words, Placement placement);
 
-/* Returns: NULL after failing the test */
+gboolean set_params (FkKernel *kernel, const char *text, GError **error);
+/* Both return NULL after failing the test. */
+FkPlan *make_plan (const Case *c, const FkSchedule *schedule);
 FkKernel *make_kernel (FkDevice *device, const Case *c, const FkSchedule *schedule);
 /* Returns: the output, whose guard bytes have been checked */
 Frame *run_on (FkKernel *kernel, FkDevice *device, const Frame *input, Placement placement,
@@ -50,6 +53,8 @@ void add_expression_tests (void);
 void add_filter_tests (void);
 void add_geometry_tests (void);
 void add_large_tests (void);
+void add_live_tests (void);
+void add_planner_tests (void);
 void add_query_tests (void);
 void add_random_tests (void);
 void add_value_tests (void);

@@ -12,6 +12,8 @@ int main (int argc, char **argv)
   add_filter_tests ();
   add_expression_tests ();
   add_large_tests ();
+  add_live_tests ();
+  add_planner_tests ();
   add_query_tests ();
   add_random_tests ();
   return g_test_run ();

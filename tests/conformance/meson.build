@@ -27,7 +27,9 @@ conformance = executable(
   'filters.c',
   'geometry.c',
   'large.c',
+  'live.c',
   'main.c',
+  'planner.c',
   'queries.c',
   'random.c',
   'values.c',
@@ -36,7 +38,7 @@ conformance = executable(
 
 # In parts that can run side by side, since a GPU's kernels take long to compile.
 parts = 'colours geometry large queries random reading schedules values writing'
-parts += ' expressions neighbourhoods warps'
+parts += ' expressions live neighbourhoods planner warps'
 foreach part : parts.split()
   test(
     'conformance-' + part,

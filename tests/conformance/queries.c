@@ -158,6 +158,19 @@ static void test_likely_mistakes_warn_once (void)
     { CASE ("", "P010_10LE 8x6 pq", "I420_10LE"), 0 },
     { CASE ("resize:8x4|resize:8x2", "RGB 8x6 interlaced", NULL), 1 },
     { CASE ("resize:4x6", "RGB 8x6 interlaced", NULL), 0 },
+    { CASE ("tonemap", "P010_10LE 8x6 pq", "NV12"), 0 },
+    { CASE ("colorspace:bt709|write:chw", "P010_10LE 8x6 pq", NULL), 0 },
+    { CASE ("rotate:5|rotate:5", "NV12 8x6 interlaced", NULL), 1 },
+    { CASE ("undistort:9,9,4,3,0.1|resize:8x4", "RGB 8x6 interlaced", NULL), 1 },
+    { CASE ("deinterlace|rotate:5|resize:8x4", "NV12 8x6 interlaced", NULL), 0 },
+    { CASE ("rotate:5|resize:8x4", "NV12 8x6", NULL), 0 },
+    { CASE ("crop:0,2,4,4|flip:h|invert", "NV12 8x6 interlaced", NULL), 0 },
+    { CASE ("div:255|letterbox:9x9|letterbox:12x9|write:chw", "RGB 8x6", NULL), 1 },
+    { CASE ("div:255|blur:3|letterbox:9x9|write:chw", "RGB 8x6", NULL), 1 },
+    { CASE ("div:255|pow:2|mul:255|letterbox:9x9", "RGB 8x6", NULL), 0 },
+    { CASE ("div:255|window:0,1|letterbox:9x9", "RGB 8x6", NULL), 0 },
+    { CASE ("mul:1.2|mul:@gain|letterbox:9x9", "RGB 8x6", NULL), 0 },
+    { CASE ("div:255|letterbox:9x9|write:chw", "P010_10LE 8x6 pq interlaced", NULL), 3 },
     { CASE ("div:255|letterbox:9x9|write:chw", "RGB 8x6", NULL), 1 },
     { CASE ("normalize:clip|letterbox:9x9|write:chw", "RGB 8x6", NULL), 1 },
     { CASE ("div:255|letterbox:9x9,fill=0.5|write:chw", "RGB 8x6", NULL), 0 },
@@ -197,9 +210,13 @@ static void add_any_op (GString *chain, GRand *random)
     "1e300", "2^31", "32768", "1x1", "3x2", "9x40", "(1,2)", "(1,2,3)", "(0,0,0,1)", "[1]",
     "((1,2,3),(4,5,6))", "((1,),(2,))", "true", "h", "hv", "rgba", "ra", "a", "chw", "hwc", "NV12",
     "GRAY8", "uchar", "ushort2", "int1", "half4", "float3", "area", "lanczos", "malvar", "imagenet",
-    "wrap", "topleft", "bt709", "''" };
+    "wrap", "topleft", "bt709", "''", "5", "@a", "@b", "-@a", "(@a,@b,1)", "(1,0,0,0,1,0)",
+    "(0,1,@a,1,0,0,@b,0,0)", "(1,1e30,0,0,1,0,-1,0,1)", "1,1,0,0,@a", "9,1e-30,2,2,1", "@a,@b,1,1",
+    "v/x", "at(@a,v)", "sample(1/x,0/y)", "r,g,b,a", "constant", "blend", "linear", "bt2100-hlg",
+    "'pipelines/data/logo.png'", "'pipelines/data/look.cube'" };
   static const char *const keys[] = { "bits=", "white=", "short=", "long=", "width=", "scale=",
-    "stride=", "fill=", "multiple=", "offset=", "mean=", "std=", "border=", "colorimetry=" };
+    "stride=", "fill=", "multiple=", "offset=", "mean=", "std=", "border=", "colorimetry=", "size=",
+    "hue=", "peak=", "x=" };
   guint n_ops = 1;
 
   while (fk_op_get (n_ops))
@@ -220,6 +237,7 @@ static void test_any_chain_runs_or_explains (void)
   static const char *const starts[][2] = { { "", "RGBA 5x3" }, { "", "GRAY8 1x1" },
     { "", "NV12 5x3" }, { "", "v210 7x4 interlaced" }, { "", "rggb 3x3" }, { "", "Y410 2x2" },
     { "read:chw|", "chw half 3x2x2" }, { "read:hwc|", "hwc int 3x2x7" } };
+  static const char *const lives[] = { "a=0,b=1", "a=-3e38,b=0.5", "a=2.5,b=1e30" };
 
   for (guint round = 0; round < count_rounds (200) && !g_test_failed (); round++) {
     g_autoptr (GRand) random = g_rand_new_with_seed (get_seed (round));
@@ -240,7 +258,7 @@ static void test_any_chain_runs_or_explains (void)
         g_string_truncate (chain, length);
     }
 
-    const Case c = CASE (chain->str, start[1], NULL);
+    const Case c = { chain->str, start[1], .params = lives[round % G_N_ELEMENTS (lives)] };
     FkResult result;
     if (!query (&c, &result, NULL))
       continue;

@@ -14,6 +14,7 @@ typedef struct {
   gboolean is_tame, is_large;
   GString *chain, *input, *output;
   Case as_case;
+  gboolean has_warp;
 } Draft;
 
 static void clear_draft (Draft *d)
@@ -92,11 +93,76 @@ static FkShape query (const Draft *d)
   return result.shape;
 }
 
+#define LIVE_VALUES "a=1.3,b=-7.6,f=0.4"
+
+static void add_border (Draft *d)
+{
+  add_one_of (d, g_string_append_c (d->chain, ','),
+      "border=constant,fill=77.5 border=replicate border=reflect border=reflect101 border=wrap");
+}
+
+static void add_warp (Draft *d, const FkShape *shape)
+{
+  if (draw (d, 3) == 0) {
+    g_string_append_printf (d->chain, "%s:90,80,%u,%u,0.05,-0.01",
+        draw (d, 2) ? "undistort" : "fisheye", shape->width / 2, shape->height / 3);
+  } else if (d->is_tame || draw (d, 2)) {
+    add_one_of (d, d->chain,
+        "rotate:17 rotate:-200.5 warp:(0.9,0.2,-3,0.05,1.1,1) warp:(1,0,0.5,0,1,-2),size=33x9 "
+        "warp:(1,0.1,0,0,0.9,2,0.001,0.002,1),inverse=true");
+  } else {
+    add_one_of (d, d->chain,
+        "rotate:@b warp:(@a,0,@b,@f,1,0) warp:(1,0,0,0,1,0,-0.125,@f,1),inverse=true "
+        "undistort:50,50,@a,@b,@f");
+  }
+  d->has_warp = TRUE;
+  add_one_of (d, d->chain,
+      d->is_tame ? ",bilinear ,bicubic ,lanczos"
+                 : ",nearest ,bilinear ,bilinear ,bicubic ,lanczos");
+  add_border (d);
+}
+
+static void add_neighbourhood (Draft *d)
+{
+  if (!d->is_tame && draw (d, 4) == 0)
+    add_one_of (
+        d, d->chain, "blur:5,@a blur:35x3,@a sharpen:@f conv:(@a,0,@f),size=1x3 sobel:magnitude");
+  else
+    add_one_of (d, d->chain,
+        "blur:3 blur:5x9,1.7 box:3 box:37x1 conv:(0,0.5,0,-0.25,1,0,0,0,-0.25) sharpen:0.5 "
+        "sobel:x median:3 median:5 erode:3x5 dilate:7x1 pixelate:2 pixelate:7");
+  add_border (d);
+}
+
+static void add_wild_op (Draft *d, const FkShape *shape)
+{
+  guint kind = draw (d, 5);
+
+  if (kind == 0) {
+    g_string_append_printf (
+        d->chain, "crop:-@b,@a,%u,%u", shape->width - shape->width / 3, (shape->height + 1) / 2);
+  } else if (kind == 1) {
+    add_one_of (d, d->chain,
+        "mul:@a pow:@f threshold:-9*@b pad:1,0,2,1,fill=@a deinterlace deinterlace:blend argmax "
+        "expr:v>99?at(x%3,@b):y expr:sample(r/2,y*@f) expr:b,atan2(r,g)*99,sin(v*@a)*a");
+  } else if (kind == 2) {
+    add_one_of (d, d->chain,
+        "and:240 xor:85 shr:1 gamma:2.2 gamma:@a window:20,200 colormap:turbo "
+        "gray|div:99|palette:((1,2,3),(200,9,9),(0,99,255)) balance:hue=@f,contrast=1.2 "
+        "cvt:float3|colorspace:bt2020 tonemap:hable cvt:float3|chromakey:(0,255,0),@f,0.1 "
+        "cvt:float3|lut:'pipelines/data/look.cube' overlay:'pipelines/data/logo.png',x=@b,y=1");
+  } else {
+    add_one_of (d, d->chain,
+        "pow:0.9 sqr sqrt log div:50|exp floor round threshold:90 cvt:uchar cvt:half cvt:short "
+        "cvt:float4 cvt:float3|swizzle:bgr div:0");
+  }
+}
+
 static void add_op (Draft *d)
 {
   GString *chain = d->chain;
   FkShape shape = query (d);
-  guint n[4], kind = draw (d, 10);
+  guint n[4], kind = draw (d, d->is_tame ? 13 : 17);
 
   g_string_append_c (chain, '|');
   if (kind < 2) {
@@ -112,12 +178,15 @@ static void add_op (Draft *d)
         shape.height - y - n[3] % (shape.height - y) / 2);
   } else if (kind == 3) {
     draw_several (d, 9, n);
-    g_string_append_printf (chain, "pad:%u,%u,%u,%u,", n[0], n[1], n[2], n[3]);
-    add_one_of (
-        d, chain, "fill=77.5 border=replicate border=reflect border=reflect101 border=wrap");
+    g_string_append_printf (chain, "pad:%u,%u,%u,%u", n[0], n[1], n[2], n[3]);
+    add_border (d);
   } else if (kind < 6) {
     add_one_of (d, chain, "flip:h flip:v flip:hv transpose rotate:90 rotate:180 rotate:270");
-  } else if (kind < 8 || d->is_tame) {
+  } else if (kind < 8) {
+    add_warp (d, &shape);
+  } else if (kind < 10) {
+    add_neighbourhood (d);
+  } else if (kind < 12 || d->is_tame) {
     add_one_of (d, chain,
         "add:9.3 sub:20 mul:1.2 div:1.7 min:200 max:33 absdiff:99 abs invert clamp gray "
         "cvt:float3");
@@ -127,9 +196,7 @@ static void add_op (Draft *d)
         "colorspace:bt2100-hlg|tonemap chromakey:(0,255,0),0.2,0.1 lut:'pipelines/data/look.cube' "
         "overlay:'pipelines/data/logo.png',3,-5 gray|div:99|palette:((1,2,3),(4,5,6),(7,8,9,10))");
   } else {
-    add_one_of (d, chain,
-        "pow:0.9 sqr sqrt log div:50|exp floor round threshold:90 cvt:uchar cvt:half cvt:short "
-        "cvt:float4 cvt:float3|swizzle:bgr div:0");
+    add_wild_op (d, &shape);
   }
 }
 
@@ -143,6 +210,8 @@ static Draft draft_case (guint32 seed, Kind kind)
   add_size (&d, g_string_append_c (d.input, ' '));
   if (!is_tame && draw (&d, 10) == 0)
     g_string_append (d.input, " interlaced");
+  if (!is_tame && draw (&d, 10) == 0)
+    g_string_append (d.input, " pq");
   add_one_of (&d, d.chain,
       is_tame ? "read read read:float3 read:float4"
               : "read read read read read:uchar4 read:ushort read:chroma=nearest");
@@ -155,7 +224,8 @@ static Draft draft_case (guint32 seed, Kind kind)
   } else if (draw (&d, 4) > 0) {
     add_format (&d, d.output, FALSE);
   }
-  d.as_case = (Case){ d.chain->str, d.input->str, d.output->str, .tolerance = 0.001 };
+  d.as_case = (Case){ d.chain->str, d.input->str, d.output->str,
+    .tolerance = d.has_warp ? 4 * WARP_TOLERANCE : 0.001, .params = LIVE_VALUES };
   return d;
 }
 
@@ -247,19 +317,6 @@ static void test_chains_match_the_reference (FkDevice *device, gconstpointer dat
   }
 }
 
-/* Returns: NULL after failing the test */
-static FkPlan *plan_draft (const Draft *d, const FkSchedule *schedule)
-{
-  g_autoptr (GError) error = NULL;
-  g_autoptr (FkChain) chain = fk_chain_new (d->chain->str, NULL);
-  FkShape input = parse_shape (d->input->str), wish = parse_shape (d->output->str);
-  FkPlan *plan = chain ? fk_plan_new (chain, &input, 1, &wish, 1, schedule, &error) : NULL;
-
-  if (!plan)
-    fail_case (&d->as_case, "%s", error ? error->message : "is no chain");
-  return plan;
-}
-
 /* Of a table, it is only known that its entries were columns before they went there. */
 static gboolean is_multiple (const FkIr *ir, FkValue v, gint32 offset, gint32 n)
 {
@@ -314,7 +371,7 @@ static void test_accesses_are_inside_and_aligned (void)
     g_auto (Draft) d = draft_case (get_seed (round), round % 2 ? KIND_LARGE : KIND_WILD);
     FkSchedule schedule =
         round % 3 ? (FkSchedule){ .target = FK_TARGET_GPU } : draw_schedule (&d, FALSE);
-    g_autoptr (FkPlan) plan = plan_draft (&d, &schedule);
+    g_autoptr (FkPlan) plan = make_plan (&d.as_case, &schedule);
 
     for (guint i = 0; plan && i < plan->passes->len; i++) {
       const FkPass *pass = plan->passes->pdata[i];
@@ -334,7 +391,7 @@ static void test_chains_compile_for_gpu (void)
     g_auto (Draft) d = draft_case (get_seed (round), round % 2 ? KIND_LARGE : KIND_WILD);
     FkSchedule schedule =
         round % 5 ? (FkSchedule){ .target = FK_TARGET_GPU } : draw_schedule (&d, TRUE);
-    g_autoptr (FkPlan) plan = plan_draft (&d, &schedule);
+    g_autoptr (FkPlan) plan = make_plan (&d.as_case, &schedule);
 
     while (plan && plan->passes->len > 0)
       g_ptr_array_add (passes, g_ptr_array_steal_index (plan->passes, 0));
