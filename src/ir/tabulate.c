@@ -102,7 +102,9 @@ FkIr *fk_ir_tabulate (const FkIr *ir, FkTables *tables, guint least_cost)
     }
     FkValue source = origins[v].source;
     FkTable table = make_table (ir, tables, source, v, marks, table_map);
-    FkValue index = fk_ir_isub (b, map[source], fk_ir_int (b, (gint32) ir->facts[source].low));
+    /* A source that itself comes from a table of floats no longer shows its range. */
+    gint32 low = (gint32) ir->facts[source].low, high = (gint32) ir->facts[source].high;
+    FkValue index = fk_ir_isub (b, fk_ir_iclamp (b, map[source], low, high), fk_ir_int (b, low));
     map[v] = fk_table_read (b, &table, index, fk_ir_int (b, 0));
   }
   return fk_builder_finish (b);
