@@ -80,6 +80,7 @@ static const Case in_yuv[] = {
   CASE ("crop:3,1,65,5|write:chw", "NV12 72x8 mpeg2", NULL),
   CASE ("crop:2,2,66,4", "NV12 72x8", NULL),
   CASE ("crop:3,1,65,5", "I420 72x8 jpeg", "Y444"),
+  CASE ("crop:3,1,40,6", "Y444 70x12 jpeg", "I420"),
   CASE ("flip:h", "NV12 72x8 mpeg2", NULL),
   CASE ("flip:hv", "YUY2 72x7 cosited", NULL),
   CASE ("flip:v", "I420_10LE 71x8 cosited", NULL),

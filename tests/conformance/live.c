@@ -146,7 +146,7 @@ static const Case geometry[] = {
   CASE ("crop:{3/9},{1/2},40,6", "I420 70x12 jpeg", NULL),
   CASE ("crop:{3/8},{1/2},41,5", "YUY2 70x12", "Y444"),
   CASE ("crop:{3/8},{1/2},40,6", "YUY2 70x12", "NV12"),
-  CASE ("crop:{3/8},1,40,6", "Y444 70x12 mpeg2", "I420"),
+  CASE ("crop:{3/8},1,40,6", "Y444 70x12 jpeg", "I420"),
   CASE ("demosaic|crop:{3/8},1,40,6", "rggb 70x12", "RGB"),
   { 0 },
 };

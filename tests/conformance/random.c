@@ -148,9 +148,9 @@ static void add_wild_op (Draft *d, const FkShape *shape)
   } else if (kind == 2) {
     add_one_of (d, d->chain,
         "and:240 xor:85 shr:1 gamma:2.2 gamma:@a window:20,200 colormap:turbo "
-        "gray|div:99|palette:((1,2,3),(200,9,9),(0,99,255)) balance:hue=@f,contrast=1.2 "
-        "cvt:float3|colorspace:bt2020 tonemap:hable cvt:float3|chromakey:(0,255,0),@f,0.1 "
-        "cvt:float3|lut:'pipelines/data/look.cube' overlay:'pipelines/data/logo.png',x=@b,y=1");
+        "gray|div:99|palette:((1,2,3),(200,9,9),(0,99,255,10)) balance:hue=@f,contrast=1.2 "
+        "colorspace:bt2020 colorspace:bt2100-hlg|tonemap tonemap:hable chromakey:(0,255,0),@f,0.1 "
+        "lut:'pipelines/data/look.cube' overlay:'pipelines/data/logo.png',x=@b,y=1");
   } else {
     add_one_of (d, d->chain,
         "pow:0.9 sqr sqrt log div:50|exp floor round threshold:90 cvt:uchar cvt:half cvt:short "
@@ -190,11 +190,6 @@ static void add_op (Draft *d)
     add_one_of (d, chain,
         "add:9.3 sub:20 mul:1.2 div:1.7 min:200 max:33 absdiff:99 abs invert clamp gray "
         "cvt:float3");
-  } else if (draw (d, 3) == 0) {
-    add_one_of (d, chain,
-        "xor:85 shr:1 balance:0.1,1.2,0.8,0.3 gamma:1.7 window:30,200 colormap colorspace:bt2020 "
-        "colorspace:bt2100-hlg|tonemap chromakey:(0,255,0),0.2,0.1 lut:'pipelines/data/look.cube' "
-        "overlay:'pipelines/data/logo.png',3,-5 gray|div:99|palette:((1,2,3),(4,5,6),(7,8,9,10))");
   } else {
     add_wild_op (d, &shape);
   }
