@@ -6,7 +6,7 @@ foreach name : ['handoff', 'torch', 'recipes', 'peers']
 endforeach
 
 # The comparisons are a suite for each back end, as a GPU compiles a kernel for each of their sizes.
-foreach name : ['opencv', 'pillow', 'geometry', 'colour', 'files']
+foreach name : ['opencv', 'pillow', 'geometry', 'filters', 'colour', 'files']
   file = files('test_@0@.py'.format(name))
   python_suites += {name + '-cpu': [file, '-k', 'not cuda'], name + '-cuda': [file, '-k', 'cuda']}
 endforeach
