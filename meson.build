@@ -24,4 +24,5 @@ install_subdir('include/fkfuse', install_dir: get_option('includedir'))
 
 subdir('src')
 subdir('gst')
+subdir('docs')
 subdir('tests')
