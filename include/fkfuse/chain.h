@@ -39,6 +39,40 @@ FK_API FkChain *fk_chain_ref (FkChain *chain);
 FK_API void fk_chain_unref (FkChain *chain);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (FkChain, fk_chain_unref)
 
+#define FK_MAX_INPUTS 16
+#define FK_MAX_OUTPUTS 16
+
+/**
+ * fk_chain_new_mix:
+ * @chain: starts with an `expr` over in0, in1 and so on
+ * @inputs: for each input, the chain that is applied to it first, which writes nothing
+ * @numbers: for each input, the N of its name inN. Messages call it sink_N.
+ * @error: %FK_ERROR_ARGUMENT if a chain cannot play its part, or a name has no input;
+ *   %FK_ERROR_LIMIT
+ *
+ * An input whose chain names no layout may be video or an hwc tensor. The result takes its white,
+ * its colour tags and its preferred format from the first input.
+ *
+ * Returns: (transfer full) (nullable): one chain with @n_inputs inputs, or %NULL with @error set
+ */
+FK_API FkChain *fk_chain_new_mix (
+    FkChain *chain, FkChain *const *inputs, const guint *numbers, guint n_inputs, GError **error);
+
+/* Output 0 is the chain's end, and the others are its taps in the order of the text. */
+FK_API guint fk_chain_count_outputs (const FkChain *chain);
+/* Returns: (transfer none) (nullable): the name of the tap that is @output; %NULL for output 0 */
+FK_API const char *fk_chain_get_tap_name (const FkChain *chain, guint output);
+/* Returns: (transfer full): @chain with only those taps as outputs that @names, ended by %NULL,
+ * lists. The others cost nothing. */
+FK_API FkChain *fk_chain_keep_taps (FkChain *chain, const char *const *names);
+
+typedef enum {
+  FK_BATCHING_NONE,
+  FK_BATCHING_REGIONS, /* `rois`: an item for each of the frame's regions. */
+  FK_BATCHING_FIXED,   /* `crops` or `tiles`. */
+  FK_BATCHING_HISTORY, /* An item for each of the last frames, or with `write:cthw` one clip. */
+} FkBatching;
+
 typedef enum {
   FK_SIZING_SAME,    /* The result has the input's size. */
   FK_SIZING_DERIVED, /* The chain and the input's size decide; fk_chain_query() tells. */
@@ -54,6 +88,10 @@ typedef enum {
  * @is_identity: that the chain changes no value and no position, so that a frame may be passed on
  *   as it is where the output's shape equals the input's
  *
+ * @uses_regions: that `rois` or `redact` comes before the output: see fk_kernel_set_regions()
+ * @fills_empty: with %FK_BATCHING_REGIONS, that a frame without regions gives a batch of zeros
+ * @frames_per_result: how many frames go in for each that comes out; 1 without `history`
+ *
  * What holds for an output whatever the input is.
  */
 typedef struct {
@@ -63,6 +101,10 @@ typedef struct {
   guint depth;
   gboolean keeps_aspect;
   gboolean is_identity;
+  FkBatching batching;
+  gboolean uses_regions;
+  gboolean fills_empty;
+  guint frames_per_result;
   guint reserved[8];
 } FkTraits;
 

@@ -50,6 +50,62 @@ FK_API guint fk_kernel_get_n_passes (const FkKernel *kernel);
 /* Returns: (transfer none): messages, ended by %NULL, on what is allowed but likely a mistake */
 FK_API const char *const *fk_kernel_get_warnings (const FkKernel *kernel);
 
+/* In the coordinates of the input's picture. It may be empty, or lie partly or wholly outside. */
+typedef struct {
+  gint64 x, y, width, height;
+  const char *label; /* May be %NULL. */
+} FkRegion;
+
+/**
+ * fk_kernel_set_regions:
+ * @regions: (transfer none): those of the next frame, any number of them
+ *
+ * The chain's `rois` and `redact` pick theirs by label, clip them, and skip those of which nothing
+ * is left. It never compiles. Not at the same time as a run.
+ *
+ * Returns: how many runs the frame takes, at least 1: `rois` gives one batch in each, and each run
+ *   goes on where the last one stopped. Only the first writes the outputs that are not batches.
+ */
+FK_API guint fk_kernel_set_regions (FkKernel *kernel, const FkRegion *regions, guint n_regions);
+
+/**
+ * fk_kernel_will_write:
+ *
+ * The next run leaves out a batch of `rois` that would be empty, unless the chain asks for zeros;
+ * the result of `history` on a frame that sends none; and as fk_kernel_set_regions() says. The
+ * caller may leave the frame of such an output zeroed. The run must still be made.
+ *
+ * Returns: whether the next run writes output number @output
+ */
+FK_API gboolean fk_kernel_will_write (const FkKernel *kernel, guint output);
+
+/**
+ * FkItem:
+ * @region: its index among those of fk_kernel_set_regions(), in the list of `crops` or among the
+ *   `tiles`; or -1
+ * @age: how many frames before the run's own its frame came; 0 without `history`
+ * @to_source: as in #FkResult, which says whether it holds
+ */
+typedef struct {
+  gint region;
+  guint age;
+  double to_source[9];
+} FkItem;
+
+/**
+ * fk_kernel_get_items:
+ * @items: (out caller-allocates): room for as many as the output's shape has items, and at least
+ * one
+ *
+ * Tells of what the last run wrote to output number @output. Video and a clip are one item.
+ *
+ * Returns: how many items are valid. They come first, and the rest of the batch is zero bytes.
+ */
+FK_API guint fk_kernel_get_items (const FkKernel *kernel, guint output, FkItem *items);
+
+/* Makes `history` forget its frames, as after a seek. Not at the same time as a run. */
+FK_API void fk_kernel_reset (FkKernel *kernel);
+
 /**
  * FkFrame:
  * @data: each plane's first row, at any address
@@ -94,5 +150,18 @@ typedef struct {
  */
 FK_API gboolean fk_kernel_run (FkKernel *kernel, const FkFrame *inputs, const FkFrame *outputs,
     const FkRunOptions *options, GError **error);
+
+/**
+ * fk_kernel_run_many:
+ * @inputs: one frame for each of @count runs of a kernel that has one input and one output, and no
+ *   `history`
+ * @outputs: likewise
+ *
+ * Does what @count calls of fk_kernel_run() do, in fewer launches where that is faster.
+ *
+ * Returns: %FALSE with @error set on failure
+ */
+FK_API gboolean fk_kernel_run_many (FkKernel *kernel, const FkFrame *inputs, const FkFrame *outputs,
+    guint count, const FkRunOptions *options, GError **error);
 
 G_END_DECLS

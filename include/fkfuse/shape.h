@@ -56,6 +56,7 @@ typedef enum {
   FK_LAYOUT_VIDEO,
   FK_LAYOUT_CHW,
   FK_LAYOUT_HWC,
+  FK_LAYOUT_CTHW, /* A clip, which can be written and not read. */
 } FkLayout;
 
 /* The five enums below have the numbers of their GStreamer namesakes. */
@@ -156,15 +157,16 @@ typedef struct {
   /* Tensors only. */
   FkType type;
   guint channels, items;
+  guint frames; /* Of a clip; else zero. */
 
-  guint reserved[8];
+  guint reserved[7];
 } FkShape;
 
 /**
  * FkPlaneSize:
  *
  * A tensor is one plane, whose rows are those of each channel of each item for chw, and those of
- * each item for hwc.
+ * each item for hwc. A clip has those of each frame of each channel.
  */
 typedef struct {
   gsize row_bytes; /* Without padding. */
