@@ -151,6 +151,21 @@ static GstStructure *carry_fields (
   return carried;
 }
 
+/* A range of rates is not worth the sums: it is left open. */
+static void scale_rate (const FkRoute *route, GstPadDirection direction, GstStructure *fields)
+{
+  guint frames = fk_chain_get_traits (route->chain, route->output)->frames_per_result;
+  if (frames <= 1)
+    return;
+  gint n, d, factor = (gint) MIN (frames, G_MAXINT);
+  gboolean is_sink = direction == GST_PAD_SINK;
+  if (gst_structure_get_fraction (fields, "framerate", &n, &d) &&
+      gst_util_fraction_multiply (n, d, is_sink ? factor : 1, is_sink ? 1 : factor, &n, &d))
+    gst_structure_set (fields, "framerate", GST_TYPE_FRACTION, n, d, NULL);
+  else
+    gst_structure_remove_field (fields, "framerate");
+}
+
 static GstCaps *cross (
     const FkRoute *route, GstPadDirection direction, GstCaps *caps, Change change)
 {
@@ -161,8 +176,10 @@ static GstCaps *cross (
   /* Most structures differ only in what is not carried, so merging first keeps the result short. */
   g_autoptr (GstCaps) carried = gst_caps_new_empty ();
   for (guint i = 0; i < gst_caps_get_size (usable); i++) {
-    carried = gst_caps_merge_structure (
-        carried, carry_fields (route, direction, gst_caps_get_structure (usable, i), change));
+    GstStructure *fields =
+        carry_fields (route, direction, gst_caps_get_structure (usable, i), change);
+    scale_rate (route, direction, fields);
+    carried = gst_caps_merge_structure (carried, fields);
   }
 
   GstCaps *result = gst_caps_new_empty ();

@@ -211,11 +211,11 @@ static gboolean check_dimensions (const FkOffer *offer, const char *dimensions, 
   const FkShape *natural = &offer->natural.shape;
   FkShape asked = { .layout = natural->layout }, shape;
   if (!fk_dimensions_parse (dimensions, &asked) || asked.channels != natural->channels ||
-      asked.items != natural->items) {
+      asked.items != natural->items || asked.frames != natural->frames) {
     g_autofree char *own = fk_dimensions_print (natural);
     g_set_error (error, FK_ERROR, FK_ERROR_SHAPE,
         "the chain writes a tensor of dimensions %s, but downstream asks for %s; "
-        "write:chw gives W:H:C:N and write:hwc gives C:W:H:N",
+        "write:chw gives W:H:C:N, write:hwc gives C:W:H:N and write:cthw gives W:H:T:C:N",
         own, dimensions);
     return FALSE;
   }

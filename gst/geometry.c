@@ -34,7 +34,7 @@ enum {
   G_STMT_END
 
 void fk_geometry_add_meta (
-    GstBuffer *buffer, const FkItem *items, guint count, gboolean keep_source)
+    GstBuffer *buffer, const FkItemSource *items, guint count, gboolean keep_source)
 {
   static const char *const names[N_ARRAYS] = { "source", "pts", "roi-index", "source-width",
     "source-height", "to-source", "buffer" };
@@ -43,9 +43,9 @@ void fk_geometry_add_meta (
     gst_value_array_init (&arrays[a], a == TO_SOURCE ? 9 * count : count);
 
   gboolean is_projective = TRUE;
-  for (const FkItem *item = items; item < items + count; item++) {
+  for (const FkItemSource *item = items; item < items + count; item++) {
     APPEND (&arrays[SOURCE], G_TYPE_UINT, g_value_set_uint, item->source);
-    APPEND (&arrays[PTS], G_TYPE_UINT64, g_value_set_uint64, GST_BUFFER_PTS (item->buffer));
+    APPEND (&arrays[PTS], G_TYPE_UINT64, g_value_set_uint64, item->pts);
     APPEND (&arrays[ROI_INDEX], G_TYPE_INT, g_value_set_int, item->roi_index);
     APPEND (&arrays[WIDTH], G_TYPE_UINT, g_value_set_uint, item->width);
     APPEND (&arrays[HEIGHT], G_TYPE_UINT, g_value_set_uint, item->height);

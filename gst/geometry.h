@@ -10,15 +10,16 @@
 /* Where one item of an output came from. */
 typedef struct {
   guint source;
-  GstBuffer *buffer;
+  GstClockTime pts;
+  GstBuffer *buffer; /* Needed only with keep-source. */
   gint roi_index;
   guint width, height;     /* Of the source's picture. */
   const double *to_source; /* NULL unless the geometry is projective. */
-} FkItem;
+} FkItemSource;
 
 void fk_geometry_register_meta (void);
 void fk_geometry_add_meta (
-    GstBuffer *buffer, const FkItem *items, guint count, gboolean keep_source);
+    GstBuffer *buffer, const FkItemSource *items, guint count, gboolean keep_source);
 
 /* All matrices are 3x3, row by row. These return FALSE where there is no finite answer. */
 gboolean fk_matrix_invert (const double matrix[9], double inverse[9]);

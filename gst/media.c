@@ -12,10 +12,11 @@
 gboolean fk_dimensions_parse (const char *text, FkShape *shape)
 {
   g_auto (GStrv) parts = g_strsplit (text, ":", MAX_RANK + 1);
-  guint sizes[4] = { 1, 1, 1, 1 };
+  gboolean is_clip = shape->layout == FK_LAYOUT_CTHW;
+  guint sizes[5] = { 1, 1, 1, 1, 1 }, rank = is_clip ? 5 : 4;
   for (guint i = 0; parts[i]; i++) {
     /* NNStreamer writes the unused ranks as 1 or as 0. */
-    gboolean is_used = i < G_N_ELEMENTS (sizes);
+    gboolean is_used = i < rank;
     guint64 size;
     if (!g_ascii_string_to_unsigned (
             g_strstrip (parts[i]), 10, is_used, is_used ? G_MAXINT : 1, &size, NULL))
@@ -23,16 +24,20 @@ gboolean fk_dimensions_parse (const char *text, FkShape *shape)
     if (is_used)
       sizes[i] = (guint) size;
   }
-  gboolean is_chw = shape->layout == FK_LAYOUT_CHW;
-  shape->width = sizes[is_chw ? 0 : 1];
-  shape->height = sizes[is_chw ? 1 : 2];
-  shape->channels = sizes[is_chw ? 2 : 0];
-  shape->items = sizes[3];
+  gboolean is_hwc = shape->layout == FK_LAYOUT_HWC;
+  shape->width = sizes[is_hwc ? 1 : 0];
+  shape->height = sizes[is_hwc ? 2 : 1];
+  shape->frames = is_clip ? sizes[2] : 0;
+  shape->channels = sizes[is_hwc ? 0 : rank - 2];
+  shape->items = sizes[rank - 1];
   return parts[0] != NULL;
 }
 
 char *fk_dimensions_print (const FkShape *shape)
 {
+  if (shape->layout == FK_LAYOUT_CTHW)
+    return g_strdup_printf ("%u:%u:%u:%u:%u", shape->width, shape->height, shape->frames,
+        shape->channels, shape->items);
   if (shape->layout == FK_LAYOUT_CHW)
     return g_strdup_printf (
         "%u:%u:%u:%u", shape->width, shape->height, shape->channels, shape->items);
@@ -200,5 +205,5 @@ gboolean fk_shape_equal (const FkShape *a, const FkShape *b)
       a->chroma_site == b->chroma_site && memcmp (&a->window, &b->window, sizeof a->window) == 0 &&
       a->par_n == b->par_n && a->par_d == b->par_d && a->interlaced == b->interlaced &&
       a->peak_nits == b->peak_nits && a->type == b->type && a->channels == b->channels &&
-      a->items == b->items;
+      a->items == b->items && a->frames == b->frames;
 }

@@ -27,8 +27,8 @@ static inline gboolean fk_media_is_raw_video (const FkMedia *media)
   return GST_VIDEO_INFO_FORMAT (&media->info) != GST_VIDEO_FORMAT_UNKNOWN;
 }
 
-/* Sets the size, channels and items of @shape, by its layout, from a tensor's "dimensions".
- * Returns: whether @text is a list of positive numbers of which only four differ from 1 */
+/* Sets the size, frames, channels and items of @shape, by its layout, from a tensor's "dimensions".
+ * Returns: whether @text is a list of positive numbers, those beyond the layout's rank all 1 */
 gboolean fk_dimensions_parse (const char *text, FkShape *shape);
 char *fk_dimensions_print (const FkShape *shape);
 

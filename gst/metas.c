@@ -175,9 +175,10 @@ static void add_geometry (GstBuffer *output, const FkOrigin *origin, gboolean ke
   const FkResult *result = origin->result;
   FkRect picture = fk_shape_get_picture (origin->shape);
   guint count = MAX (result->shape.items, 1);
-  FkItem *items = g_newa (FkItem, count);
+  FkItemSource *items = g_newa (FkItemSource, count);
   for (guint i = 0; i < count; i++) {
-    items[i] = (FkItem){
+    items[i] = (FkItemSource){
+      .pts = GST_BUFFER_PTS (origin->buffer),
       .buffer = origin->buffer,
       .roi_index = -1,
       .width = picture.width,
