@@ -151,14 +151,17 @@ static const Case geometry[] = {
   { 0 },
 };
 
-static void test_crop_is_rounded_and_moved_inside (FkDevice *device, gconstpointer data)
+/* A crop is rounded and moved inside, and a list in an expression goes by the channel. */
+static void test_values_without_a_constant_form (FkDevice *device, gconstpointer data)
 {
-  static const char *const rows[][2] = { { "x=-5,y=1e30", "crop:0,4,9,5" },
-    { "x=2.6,y=1.4", "crop:3,1,9,5" }, { "x=62,y=-1e30", "crop:61,0,9,5" } };
+  static const char *const rows[][3] = { { "crop:@x,@y,9,5", "crop:0,4,9,5", "x=-5,y=1e30" },
+    { "crop:@x,@y,9,5", "crop:3,1,9,5", "x=2.6,y=1.4" },
+    { "crop:@x,@y,9,5", "crop:61,0,9,5", "x=62,y=-1e30" },
+    { "expr:v*@k", "mul:1,0.5,2", "k=(1,0.5,2)" } };
   g_autoptr (Frame) input = make_input ("RGB 70x9", ALIGNED);
 
   for (guint i = 0; i < G_N_ELEMENTS (rows); i++) {
-    const Case c = { "crop:@x,@y,9,5", "RGB 70x9", .params = rows[i][0] };
+    const Case c = { rows[i][0], "RGB 70x9", .params = rows[i][2] };
     g_autoptr (FkKernel) live = make_kernel (device, &c, NULL);
     g_autoptr (FkKernel) constant = make_kernel (device, &(Case){ rows[i][1], c.input }, NULL);
     g_autoptr (Frame) got = run (live, device, input), expected = run (constant, device, input);
@@ -252,7 +255,7 @@ void add_live_tests (void)
   add_device_test ("/live/equals-constants/filters", test_equals_constants, filters);
   add_device_test ("/live/equals-constants/geometry", test_equals_constants, geometry);
   add_device_test (
-      "/live/crop-is-rounded-and-moved-inside", test_crop_is_rounded_and_moved_inside, NULL);
+      "/live/values-without-a-constant-form", test_values_without_a_constant_form, NULL);
   add_device_test ("/live/refusals-change-nothing", test_refusals_change_nothing, NULL);
   add_device_test ("/live/queued-work-keeps-its-values", test_queued_work_keeps_its_values, NULL);
   add_device_test ("/live/clock-reaches-expressions", test_clock_reaches_expressions, NULL);

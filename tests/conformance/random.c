@@ -329,9 +329,26 @@ static gboolean is_multiple (const FkIr *ir, FkValue v, gint32 offset, gint32 n)
   return base->op == FK_OP_LOAD && base->slot == FK_SLOT_TABLES;
 }
 
+/* A table of floats hides its range, and so that of a position which is worked out from it. */
+static gboolean has_hidden_range (const FkIr *ir, FkValue position)
+{
+  if (ir->facts[position].low > -0x1p30)
+    return FALSE;
+
+  g_autofree gboolean *is_from_table = g_new0 (gboolean, position + 1);
+  for (FkValue v = 1; v <= position; v++) {
+    const FkInstruction *in = &ir->code[v];
+
+    is_from_table[v] = in->op == FK_OP_LOAD && in->slot == FK_SLOT_TABLES;
+    for (guint i = 0; i < FK_MAX_OPERANDS; i++)
+      is_from_table[v] |= in->args[i] < v && is_from_table[in->args[i]];
+  }
+  return is_from_table[position];
+}
+
 /* No run on the CPU shows a stray read, or an access that a GPU would refuse as misaligned. */
 static gboolean has_safe_accesses (
-    const FkPlan *plan, const FkPass *pass, const FkBody *body, FkTarget target)
+    const FkPlan *plan, const FkPass *pass, const FkBody *body, const FkSchedule *schedule)
 {
   for (FkValue v = 1; body->ir && v < body->ir->length; v++) {
     const FkInstruction *in = &body->ir->code[v];
@@ -349,8 +366,11 @@ static gboolean has_safe_accesses (
         column->high + in->imm + in->bytes <= (double) plane->row_bytes;
     gboolean is_aligned = body->alignment[in->slot] % in->bytes == 0 &&
         is_multiple (body->ir, in->args[1], in->imm, in->bytes);
+    gboolean is_hidden = schedule->tables != FK_CHOICE_NEVER &&
+        (has_hidden_range (body->ir, in->args[0]) || has_hidden_range (body->ir, in->args[1]));
 
-    if (!(is_inside || is_guarded) || (target == FK_TARGET_GPU && !is_aligned)) {
+    if (!(is_inside || is_guarded || is_hidden) ||
+        (schedule->target == FK_TARGET_GPU && !is_aligned)) {
       g_test_message ("v%u takes %u bytes at rows %g to %g of %zu, columns %g to %g of %zu", v,
           in->bytes, row->low, row->high, plane->rows, column->low + in->imm,
           column->high + in->imm, plane->row_bytes);
@@ -360,21 +380,30 @@ static gboolean has_safe_accesses (
   return TRUE;
 }
 
+static void check_accesses (const Case *c, const FkSchedule *schedule, guint round)
+{
+  g_autoptr (FkPlan) plan = make_plan (c, schedule);
+
+  for (guint i = 0; plan && i < plan->passes->len; i++) {
+    const FkPass *pass = plan->passes->pdata[i];
+
+    if (!has_safe_accesses (plan, pass, &pass->edge, schedule) ||
+        !has_safe_accesses (plan, pass, &pass->fast, schedule))
+      fail_case (c, "pass %u of round %u has an unsafe access", i, round);
+  }
+}
+
 static void test_accesses_are_inside_and_aligned (void)
 {
   for (guint round = 0; round < count_rounds (200); round++) {
     g_auto (Draft) d = draft_case (get_seed (round), round % 2 ? KIND_LARGE : KIND_WILD);
     FkSchedule schedule =
         round % 3 ? (FkSchedule){ .target = FK_TARGET_GPU } : draw_schedule (&d, FALSE);
-    g_autoptr (FkPlan) plan = make_plan (&d.as_case, &schedule);
 
-    for (guint i = 0; plan && i < plan->passes->len; i++) {
-      const FkPass *pass = plan->passes->pdata[i];
-
-      if (!has_safe_accesses (plan, pass, &pass->edge, schedule.target) ||
-          !has_safe_accesses (plan, pass, &pass->fast, schedule.target))
-        fail_case (&d.as_case, "pass %u of round %u has an unsafe access", i, round);
-    }
+    check_accesses (&d.as_case, &schedule, round);
+    /* The positions are the same without tables, and then no range is hidden. */
+    schedule.tables = FK_CHOICE_NEVER;
+    check_accesses (&d.as_case, &schedule, round);
   }
 }
 
