@@ -93,6 +93,21 @@ GstCaps *fk_caps_new_template (GstPadDirection direction, gboolean with_cuda)
   return caps;
 }
 
+gboolean fk_route_query (const FkRoute *route, const FkShape *input, const FkShape *wish,
+    FkResult *result, GError **error)
+{
+  FkShape wishes[FK_MAX_OUTPUTS] = { 0 };
+  FkResult results[FK_MAX_OUTPUTS];
+  for (guint i = 0; route->chosen && i < route->output; i++)
+    wishes[i] = route->chosen[i];
+  if (wish)
+    wishes[route->output] = *wish;
+  if (!fk_chain_query (route->chain, input, 1, wishes, results, 1 + route->n_taps, error))
+    return FALSE;
+  *result = results[route->output];
+  return TRUE;
+}
+
 static FkLayout get_layout (const FkRoute *route, GstPadDirection direction)
 {
   return direction == GST_PAD_SINK ? fk_chain_get_input_layout (route->chain, route->input)

@@ -13,7 +13,13 @@ typedef struct {
   const FkChain *chain;
   guint input, output;
   gboolean with_cuda;
+  guint n_taps;          /* The chain's outputs besides its end. */
+  const FkShape *chosen; /* Those of the outputs before this one, which may settle its size. */
 } FkRoute;
+
+/* Does fk_chain_query() for the output of @route. @wish may be NULL. */
+gboolean fk_route_query (const FkRoute *route, const FkShape *input, const FkShape *wish,
+    FkResult *result, GError **error);
 
 /* Returns: all that the pad of @direction can carry on @route */
 GstCaps *fk_route_get_caps (const FkRoute *route, GstPadDirection direction);

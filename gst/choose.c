@@ -253,7 +253,7 @@ GstCaps *fk_route_choose_caps (
     const FkRoute *route, GstPad *pad, GstCaps *input_caps, const FkShape *input, GError **error)
 {
   FkOffer offer = { .route = route, .input = input };
-  if (!fk_chain_query (route->chain, input, 1, NULL, &offer.natural, 1, error))
+  if (!fk_route_query (route, input, NULL, &offer.natural, error))
     return NULL;
 
   /* The filtered answer is the exact one, but only the other shows what the peer itself prefers. */

@@ -64,7 +64,7 @@ const char *fk_fields_get_choice (const GstStructure *fields, const char *name, 
 static gboolean query (const FkOffer *offer, const FkShape *wish, FkShape *shape, GError **error)
 {
   FkResult result;
-  if (!fk_chain_query (offer->route->chain, offer->input, 1, wish, &result, 1, error))
+  if (!fk_route_query (offer->route, offer->input, wish, &result, error))
     return FALSE;
   *shape = result.shape;
   return TRUE;

@@ -5,7 +5,7 @@
 struct FkLauncher {
   FkEngine *engine;
   FkCudaStream *stream; /* That of the last run. */
-  gpointer written;     /* An event: an input is complete. */
+  gpointer written;     /* An event that orders two streams. */
   gpointer read;        /* An event: the kernel is done with @held. */
   GPtrArray *held;
 };
@@ -52,23 +52,45 @@ static FkCudaStream *get_stream (const FkMapping *mapping)
   return is_on_device (mapping) ? mapping->cuda.stream : NULL;
 }
 
-/* Makes @stream the launcher's, behind whatever must come first. */
-static gboolean enter_stream (
-    FkLauncher *self, FkCudaStream *stream, const FkMapping *inputs, guint n_inputs)
+/* Makes what @later gets from now on wait for what @earlier has. */
+static gboolean order_streams (FkLauncher *self, FkCudaStream *earlier, FkCudaStream *later)
 {
   const FkCudaApi *cuda = self->engine->cuda;
+  return !earlier || earlier == later ||
+      (cuda->record_event (&self->written, earlier) &&
+          cuda->await_event (self->engine->context, self->written, later));
+}
+
+static FkCudaStream *choose_stream (
+    const FkLauncher *self, const FkMapping *inputs, const FkMapping *outputs, guint n_outputs)
+{
+  gboolean writes = FALSE;
+  for (guint i = 0; i < n_outputs; i++) {
+    if (get_stream (&outputs[i]))
+      return get_stream (&outputs[i]);
+    writes = writes || outputs[i].buffer;
+  }
+  return !writes && self->stream ? self->stream : get_stream (inputs) ?: self->engine->stream;
+}
+
+/* Makes @stream the launcher's, behind whatever must come first. */
+static gboolean enter_stream (FkLauncher *self, FkCudaStream *stream, const FkMapping *inputs,
+    guint n_inputs, const FkMapping *outputs, guint n_outputs)
+{
   if (stream != self->stream) {
     /* Runs of one kernel share its scratch memory. */
-    if (self->stream && !cuda->finish_stream (self->stream))
+    if (self->stream && !self->engine->cuda->finish_stream (self->stream))
       return FALSE;
     gst_mini_object_replace (&self->stream, stream);
   }
   for (guint i = 0; i < n_inputs; i++) {
-    FkCudaStream *theirs = get_stream (&inputs[i]);
-    if (!theirs || theirs == stream || !(inputs[i].cuda.is_pending || inputs[i].cuda.needs_upload))
-      continue;
-    if (!cuda->record_event (&self->written, theirs) ||
-        !cuda->await_event (self->engine->context, self->written, stream))
+    if ((inputs[i].cuda.is_pending || inputs[i].cuda.needs_upload) &&
+        !order_streams (self, get_stream (&inputs[i]), stream))
+      return FALSE;
+  }
+  /* An output's last reader may still be at work on the output's own stream. */
+  for (guint i = 0; i < n_outputs; i++) {
+    if (!order_streams (self, get_stream (&outputs[i]), stream))
       return FALSE;
   }
   return TRUE;
@@ -81,12 +103,17 @@ static gboolean guard_run (FkLauncher *self, const FkMapping *inputs, guint n_in
   const FkCudaApi *cuda = self->engine->cuda;
   fk_launcher_drain (self);
   for (guint i = 0; i < n_inputs + n_outputs; i++) {
-    if (!is_on_device (i < n_inputs ? &inputs[i] : &outputs[i - n_inputs]))
+    const FkMapping *mapping = i < n_inputs ? &inputs[i] : &outputs[i - n_inputs];
+    if (mapping->buffer && !is_on_device (mapping))
       return TRUE; /* The run has waited. */
   }
   for (guint i = 0; i < n_outputs; i++) {
-    if (get_stream (&outputs[i]) != self->stream)
+    if (!outputs[i].buffer)
+      continue;
+    if (!get_stream (&outputs[i]))
       return cuda->finish_stream (self->stream);
+    if (!order_streams (self, self->stream, get_stream (&outputs[i])))
+      return FALSE;
   }
   for (guint i = 0; i < n_inputs; i++) {
     /* The next write to an input waits only for its own stream, or for nothing on the CPU. */
@@ -115,8 +142,8 @@ gboolean fk_launcher_run (FkLauncher *self, FkKernel *kernel, const FkMapping *i
   if (!self->engine->cuda)
     return fk_kernel_run (kernel, frames, frames + n_inputs, &options, error);
 
-  FkCudaStream *stream = get_stream (outputs) ?: get_stream (inputs) ?: self->engine->stream;
-  if (!enter_stream (self, stream, inputs, n_inputs))
+  FkCudaStream *stream = choose_stream (self, inputs, outputs, n_outputs);
+  if (!enter_stream (self, stream, inputs, n_inputs, outputs, n_outputs))
     return fail (error);
   options.stream = self->engine->cuda->get_stream_handle (stream);
   if (!fk_kernel_run (kernel, frames, frames + n_inputs, &options, error))

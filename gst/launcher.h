@@ -14,7 +14,7 @@ FkLauncher *fk_launcher_new (FkEngine *engine);
 void fk_launcher_free (FkLauncher *self);
 
 /* Between CUDA memories this only queues the work, on the stream of the first output.
- * That replaces the stream of @options. */
+ * That replaces the stream of @options. An output that the run does not write is all zero. */
 gboolean fk_launcher_run (FkLauncher *self, FkKernel *kernel, const FkMapping *inputs,
     guint n_inputs, const FkMapping *outputs, guint n_outputs, FkRunOptions options,
     GError **error);
