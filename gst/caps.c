@@ -102,14 +102,18 @@ gboolean fk_route_query (const FkRoute *route, const FkShape *input, const FkSha
     wishes[i] = route->chosen[i];
   if (wish)
     wishes[route->output] = *wish;
-  if (!fk_chain_query (route->chain, input, 1, wishes, results, 1 + route->n_taps, error))
+  if (!fk_chain_query (route->chain, route->inputs ?: input, MAX (route->n_inputs, 1), wishes,
+          results, 1 + route->n_taps, error))
     return FALSE;
   *result = results[route->output];
+  result->shape.items = route->items ?: result->shape.items;
   return TRUE;
 }
 
 static FkLayout get_layout (const FkRoute *route, GstPadDirection direction)
 {
+  if (direction == GST_PAD_SINK && route->inputs)
+    return route->inputs[route->input].layout;
   return direction == GST_PAD_SINK ? fk_chain_get_input_layout (route->chain, route->input)
                                    : fk_chain_get_traits (route->chain, route->output)->layout;
 }

@@ -15,6 +15,10 @@ typedef struct {
   gboolean with_cuda;
   guint n_taps;          /* The chain's outputs besides its end. */
   const FkShape *chosen; /* Those of the outputs before this one, which may settle its size. */
+  /* If given, the shapes of all of a mix's inputs, which stand in for the one of a query. */
+  const FkShape *inputs;
+  guint n_inputs;
+  guint items; /* If not zero, the output is a batch of this many results. */
 } FkRoute;
 
 /* Does fk_chain_query() for the output of @route. @wish may be NULL. */

@@ -9,8 +9,9 @@
 
 G_STATIC_ASSERT (FK_MAP_CUDA == GST_MAP_CUDA);
 
-/* libgstcuda has no wrapper for this one. */
+/* libgstcuda has no wrapper for these. */
 static CUresult (*stream_wait_event) (CUstream stream, CUevent event, unsigned flags);
+static CUresult (*memset_async) (CUdeviceptr data, guchar value, size_t bytes, CUstream stream);
 
 /* Leaves the context in which @result was obtained. Returns: whether @result is success */
 static gboolean pop_after (CUresult result)
@@ -52,6 +53,12 @@ static gboolean finish_stream (FkCudaStream *stream)
 {
   return gst_cuda_context_push (GST_CUDA_STREAM (stream)->context) &&
       pop_after (CuStreamSynchronize (get_stream_handle (stream)));
+}
+
+static gboolean clear (FkCudaStream *stream, gpointer data, gsize bytes)
+{
+  return memset_async && gst_cuda_context_push (GST_CUDA_STREAM (stream)->context) &&
+      pop_after (memset_async ((CUdeviceptr) data, 0, bytes, get_stream_handle (stream)));
 }
 
 static gboolean record_event (gpointer *event, FkCudaStream *stream)
@@ -146,6 +153,7 @@ static const FkCudaApi api = {
   .new_stream = new_stream,
   .get_stream_handle = get_stream_handle,
   .finish_stream = finish_stream,
+  .clear = clear,
   .record_event = record_event,
   .await_event = await_event,
   .free_event = free_event,
@@ -170,8 +178,10 @@ static gpointer load (gpointer unused)
   if (fk_cuda_get_lack () || !gst_cuda_load_library ())
     return NULL;
   void *driver = dlopen ("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD);
-  if (driver)
+  if (driver) {
     stream_wait_event = dlsym (driver, "cuStreamWaitEvent");
+    memset_async = dlsym (driver, "cuMemsetD8Async");
+  }
   return (gpointer) &api;
 }
 

@@ -39,6 +39,8 @@ typedef struct {
   FkCudaStream *(*new_stream) (FkCudaContext *context);
   gpointer (*get_stream_handle) (FkCudaStream *stream);
   gboolean (*finish_stream) (FkCudaStream *stream);
+  /* Queues the zeroing of device memory. */
+  gboolean (*clear) (FkCudaStream *stream, gpointer data, gsize bytes);
 
   /* Records @event, made if it is NULL, after the work now in @stream. */
   gboolean (*record_event) (gpointer *event, FkCudaStream *stream);

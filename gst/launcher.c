@@ -2,6 +2,8 @@
  * SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "launcher.h"
 
+#include <string.h>
+
 struct FkLauncher {
   FkEngine *engine;
   FkCudaStream *stream; /* That of the last run. */
@@ -102,9 +104,8 @@ static gboolean guard_run (FkLauncher *self, const FkMapping *inputs, guint n_in
 {
   const FkCudaApi *cuda = self->engine->cuda;
   fk_launcher_drain (self);
-  for (guint i = 0; i < n_inputs + n_outputs; i++) {
-    const FkMapping *mapping = i < n_inputs ? &inputs[i] : &outputs[i - n_inputs];
-    if (mapping->buffer && !is_on_device (mapping))
+  for (guint i = 0; i < n_outputs; i++) {
+    if (outputs[i].buffer && !is_on_device (&outputs[i]))
       return TRUE; /* The run has waited. */
   }
   for (guint i = 0; i < n_outputs; i++) {
@@ -117,7 +118,8 @@ static gboolean guard_run (FkLauncher *self, const FkMapping *inputs, guint n_in
   }
   for (guint i = 0; i < n_inputs; i++) {
     /* The next write to an input waits only for its own stream, or for nothing on the CPU. */
-    if (get_stream (&inputs[i]) != self->stream || inputs[i].cuda.needs_upload)
+    if (is_on_device (&inputs[i]) &&
+        (get_stream (&inputs[i]) != self->stream || inputs[i].cuda.needs_upload))
       g_ptr_array_add (self->held, gst_buffer_ref (inputs[i].buffer));
   }
   return self->held->len == 0 || cuda->record_event (&self->read, self->stream);
@@ -131,6 +133,33 @@ static gboolean fail (GError **error)
   return FALSE;
 }
 
+gboolean fk_launcher_begin (FkLauncher *self, const FkMapping *inputs, guint n_inputs,
+    const FkMapping *outputs, guint n_outputs, FkRunOptions *options, GError **error)
+{
+  if (!self->engine->cuda)
+    return TRUE;
+  FkCudaStream *stream = choose_stream (self, inputs, outputs, n_outputs);
+  options->stream = self->engine->cuda->get_stream_handle (stream);
+  return enter_stream (self, stream, inputs, n_inputs, outputs, n_outputs) || fail (error);
+}
+
+gboolean fk_launcher_end (FkLauncher *self, const FkMapping *inputs, guint n_inputs,
+    const FkMapping *outputs, guint n_outputs, GError **error)
+{
+  return !self->engine->cuda || guard_run (self, inputs, n_inputs, outputs, n_outputs) ||
+      fail (error);
+}
+
+gboolean fk_launcher_clear (
+    FkLauncher *self, const FkMapping *output, gsize offset, gsize bytes, GError **error)
+{
+  guint8 *data = (guint8 *) output->frame.data[0] + offset;
+  if (is_on_device (output))
+    return bytes == 0 || self->engine->cuda->clear (self->stream, data, bytes) || fail (error);
+  memset (data, 0, bytes);
+  return TRUE;
+}
+
 gboolean fk_launcher_run (FkLauncher *self, FkKernel *kernel, const FkMapping *inputs,
     guint n_inputs, const FkMapping *outputs, guint n_outputs, FkRunOptions options, GError **error)
 {
@@ -139,14 +168,7 @@ gboolean fk_launcher_run (FkLauncher *self, FkKernel *kernel, const FkMapping *i
     frames[i] = inputs[i].frame;
   for (guint i = 0; i < n_outputs; i++)
     frames[n_inputs + i] = outputs[i].frame;
-  if (!self->engine->cuda)
-    return fk_kernel_run (kernel, frames, frames + n_inputs, &options, error);
-
-  FkCudaStream *stream = choose_stream (self, inputs, outputs, n_outputs);
-  if (!enter_stream (self, stream, inputs, n_inputs, outputs, n_outputs))
-    return fail (error);
-  options.stream = self->engine->cuda->get_stream_handle (stream);
-  if (!fk_kernel_run (kernel, frames, frames + n_inputs, &options, error))
-    return FALSE;
-  return guard_run (self, inputs, n_inputs, outputs, n_outputs) || fail (error);
+  return fk_launcher_begin (self, inputs, n_inputs, outputs, n_outputs, &options, error) &&
+      fk_kernel_run (kernel, frames, frames + n_inputs, &options, error) &&
+      fk_launcher_end (self, inputs, n_inputs, outputs, n_outputs, error);
 }

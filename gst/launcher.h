@@ -19,5 +19,15 @@ gboolean fk_launcher_run (FkLauncher *self, FkKernel *kernel, const FkMapping *i
     guint n_inputs, const FkMapping *outputs, guint n_outputs, FkRunOptions options,
     GError **error);
 
+/* For several runs that fill one output: these two stand around them, and the first sets the
+ * stream of @options. */
+gboolean fk_launcher_begin (FkLauncher *self, const FkMapping *inputs, guint n_inputs,
+    const FkMapping *outputs, guint n_outputs, FkRunOptions *options, GError **error);
+gboolean fk_launcher_end (FkLauncher *self, const FkMapping *inputs, guint n_inputs,
+    const FkMapping *outputs, guint n_outputs, GError **error);
+/* Between those two, zeroes a part of the tensor @output. */
+gboolean fk_launcher_clear (
+    FkLauncher *self, const FkMapping *output, gsize offset, gsize bytes, GError **error);
+
 /* Gives back the inputs that are held, once the kernel has read them. */
 void fk_launcher_drain (FkLauncher *self);
