@@ -169,6 +169,9 @@ void compile_for_gpu (const GPtrArray *passes)
     return;
   }
 
+  /* They come from many plans, and one whose number is another's would be left out. */
+  for (guint i = 0; i < passes->len; i++)
+    ((FkPass *) passes->pdata[i])->kernel = i;
   g_autofree char *source = fk_emit_cuda (passes);
   g_autoptr (GBytes) code = fk_nvrtc_compile (nvrtc, source, &error);
   g_assert_no_error (error);
