@@ -103,7 +103,7 @@ void run_pass (FkDevice *device, FkPass *pass, const Rows slots[N_SLOTS], const 
 
   for (guint i = 0; i < N_SLOTS; i++) {
     if (copies[i])
-      fetch_from_device (device, FK_MEMORY_DEVICE, copies[i], i == SLOT_OUT ? slots[i].data : NULL,
+      fetch_from_device (device, FK_MEMORY_DEVICE, copies[i], i == SLOT_IN ? NULL : slots[i].data,
           slots[i].row_bytes * slots[i].rows);
   }
   device->backend->unload (module);

@@ -343,12 +343,22 @@ static void test_random_programs (FkDevice *device, gconstpointer data)
     g_autofree Program *p = program_new (get_seed (round));
     g_autoptr (FkTables) tables = fk_tables_new ();
     g_autoptr (FkPass) pass = make_optimised_pass (p, get_seed (round), is_gpu (device), tables);
-    g_autoptr (GBytes) content = fk_tables_copy_content (tables);
+    g_autoptr (GPtrArray) setup = fk_tables_steal_passes (tables);
+    gsize table_bytes;
+    g_autofree guint8 *content =
+        g_bytes_unref_to_data (fk_tables_copy_content (tables), &table_bytes);
     guint8 output[ROW_BYTES] = { 0 };
-    const Rows slots[] = { { (gpointer) g_bytes_get_data (content, NULL),
-                               g_bytes_get_size (content), 1 },
-      { p->input, ROW_BYTES, 1 }, { output, ROW_BYTES, 1 } };
+    const Rows slots[] = { { content, table_bytes, 1 }, { p->input, ROW_BYTES, 1 },
+      { output, ROW_BYTES, 1 } };
 
+    /* These fill the tables that depend on parameters. */
+    for (guint i = 0; i < setup->len; i++) {
+      FkPass *filler = setup->pdata[i];
+
+      filler->n_slots = filler->threads_y = 1;
+      filler->threads_x = 64;
+      run_pass (device, filler, slots, p->params);
+    }
     run_pass (device, pass, slots, p->params);
     check_output (p, output);
     if (g_test_failed ()) {
