@@ -18,8 +18,10 @@ typedef struct {
   const FkPass *pass;
   guint index; /* Of the pass among those of the module. */
   FkArguments *arguments;
-  gpointer stream;    /* On a GPU. */
+  gpointer stream; /* On a GPU. */
+
   gpointer workspace; /* On the CPU: the kernel's own, of get_workspace_bytes(). */
+  guint frames;       /* On a GPU: how many sets of slots the arguments hold. Zero is one. */
 } FkLaunch;
 
 /* All is safe from any thread. @passes holds FkPass. */

@@ -170,7 +170,8 @@ gboolean fk_cuda_launch (gpointer device, gpointer module, const FkLaunch *launc
   const FkPass *pass = launch->pass;
   gpointer parameters[] = { launch->arguments };
   int result = fk_cu.cuLaunchKernel (((Module *) module)->functions[launch->index],
-      fk_pass_count_thread_blocks (pass, launch->arguments->aligned != 0), pass->items, 1,
-      pass->threads_x, pass->threads_y, 1, 0, launch->stream, parameters, NULL);
+      fk_pass_count_thread_blocks (pass, launch->arguments->aligned != 0), pass->items,
+      MAX (launch->frames, 1), pass->threads_x, pass->threads_y, 1, 0, launch->stream, parameters,
+      NULL);
   return fk_cuda_check (result, "launch the kernel", error);
 }

@@ -55,7 +55,8 @@ const char fk_cuda_prelude[] =
     "  return v;\n"
     "}\n"
     "#define AT(type, slot, row, column, offset) \\\n"
-    "  ((type *) (in_row (args.slots[slot].data + (column), row, args.slots[slot].stride) + \\\n"
+    "  ((type *) (in_row (args.slots[first + slot].data + (column), row, \\\n"
+    "      args.slots[first + slot].stride) + \\\n"
     "      (offset)))\n";
 
 /* $0 to $2 are the operands, and $i is imm. Signed overflow is undefined in C, so whatever may wrap

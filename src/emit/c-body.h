@@ -7,5 +7,6 @@
 /* The functions that those statements call. */
 extern const char fk_cuda_prelude[];
 
-/* Appends the statements for placed IR. They read the variables x, y, item and args. */
+/* Appends the statements for placed IR. They read the variables x, y, item, args and first,
+ * the first slot of the frame. */
 void fk_emit_c_body (GString *out, const FkIr *ir, guint indent);

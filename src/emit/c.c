@@ -53,8 +53,8 @@ static void put_kernel (GString *out, const FkPass *pass, guint number)
       "\nextern \"C\" __global__ void __launch_bounds__ (%u) " FK_KERNEL_NAME
       " (const FkArguments args)\n"
       "{\n"
-      "  int x, y, item = blockIdx.y;\n",
-      pass->threads_x * pass->threads_y, number);
+      "  int x, y, item = blockIdx.y, first = blockIdx.z * %u;\n",
+      pass->threads_x * pass->threads_y, number, pass->n_slots);
 
   g_string_append (out, "  ");
   if (pass->fast.ir) {

@@ -90,7 +90,7 @@ guint fk_shape_get_planes (const FkShape *shape, FkPlaneSize planes[FK_MAX_PLANE
     return get_video_planes (shape, planes);
 
   planes[0].row_bytes = (gsize) shape->width * fk_type_get_bytes (shape->type);
-  planes[0].rows = (gsize) shape->height * MAX (shape->items, 1);
+  planes[0].rows = (gsize) shape->height * MAX (shape->items, 1) * MAX (shape->frames, 1);
   if (shape->layout == FK_LAYOUT_HWC)
     planes[0].row_bytes *= shape->channels;
   else

@@ -4,10 +4,11 @@
 
 #include "ir/ir.h"
 
-#define FK_MAX_SLOTS 16
+#define FK_MAX_SLOTS 64
 #define FK_MAX_VALUES 128
 
-/* All that changes from one launch to the next. A GPU kernel takes it by value. */
+/* All that changes from one launch to the next. A GPU kernel takes it by value. One launch on a GPU
+ * can serve several frames, whose slots then follow each other. */
 typedef struct {
   guint32 aligned; /* fk_pass_is_aligned() for the fast body: whether that may run. */
   guint32 unused;
@@ -46,6 +47,7 @@ typedef struct {
   FkSlot slots[FK_MAX_SLOTS];
   guint n_slots;
 
+  guint target; /* The buffer that it writes, or the first of them. */
   guint kernel; /* The number of the first pass of its plan that has the same code. */
 } FkPass;
 
@@ -66,7 +68,7 @@ FkTiling fk_pass_tile_blocks (const FkPass *pass);
 /* Returns: how many blocks lie right of or below the cells. On a GPU none lies left of them. */
 guint fk_pass_count_edge_blocks (const FkPass *pass);
 
-/* A GPU launch has the grid (this, items, 1) and the block (threads_x, threads_y, 1). */
+/* A GPU launch has the grid (this, items, frames) and the block (threads_x, threads_y, 1). */
 guint fk_pass_count_thread_blocks (const FkPass *pass, gboolean aligned);
 
 /* Feeds @checksum all that shapes the code of @pass. */

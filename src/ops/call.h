@@ -46,6 +46,7 @@ typedef struct {
   char *text; /* Without quotes. */
   char *path; /* Of a file, from the working directory. */
   gboolean is_live;
+  FkPosition position;
   GPtrArray *nodes; /* The trees of the value. */
 
   double number;
@@ -83,8 +84,19 @@ typedef struct {
   GArray *lives; /* FkLive */
   gboolean has_live_geometry;
 
+  /* The inputs of a mix, for its first op. */
+  FkStage *mixed[FK_MAX_INPUTS];
+  const guint *mixed_numbers;
+  guint n_mixed;
+
+  struct FkBatch *batch;
+  GArray *redactions; /* FkRedaction */
+
+  /* Of the last `write`. */
   FkSink *sink;
   FkResult result;
+  FkPicture written;
+
   GPtrArray *warnings;
 } FkContext;
 
@@ -130,4 +142,8 @@ char *fk_call_describe (const FkCall *call);
 
 /* Sets @error to FK_ERROR_ARGUMENT. Returns: NULL */
 gpointer fk_refuse (GError **error, const char *format, ...) G_GNUC_PRINTF (2, 3);
+
+/* Returns: whether a position in @picture differs from the one in the input, or the sizes do */
+gboolean fk_context_has_moved (const FkContext *context, const FkPicture *picture);
+
 void fk_warn (FkContext *context, const FkCall *call, const char *message);

@@ -4,12 +4,14 @@
 
 #include "ops/expression.h"
 #include "ops/live.h"
+#include "ops/mix.h"
 #include "ops/table.h"
 #include "stage/channels.h"
 #include "stage/scratch.h"
 #include "stage/taps.h"
 #include "stage/warp.h"
 
+static const char colours[] = "rgba";
 static const char *const words[] = { "v", "r", "g", "b", "a", "c", "x", "y", "w", "h", "n", "t",
   NULL };
 
@@ -17,6 +19,9 @@ typedef struct {
   FkStage stage;
   const GPtrArray *nodes;
   const GArray *lives;
+  /* Of a mix, whose first is the source. Without one, in0 is the source. */
+  FkStage *inputs[FK_MAX_INPUTS];
+  const guint *numbers;
 } Expr;
 
 typedef struct {
@@ -24,6 +29,7 @@ typedef struct {
   FkStage *source;
   FkPoint point;
   guint channel;
+  const Expr *expr;
 } PixelScope;
 
 /* Gray serves as any colour, and the blue of two channels is 0. */
@@ -36,11 +42,19 @@ static FkValue pick (FkBuilder *b, const FkPicture *picture, FkPixel pixel, guin
   return c < picture->channels ? pixel.v[c] : fk_ir_float (b, 0);
 }
 
+/* An input that is no batch serves every item. */
+static FkPoint locate_in (FkBuilder *b, const FkStage *input, FkPoint point)
+{
+  if (input->picture.items == 1)
+    point.at[FK_AXIS_ITEM] = fk_ir_int (b, 0);
+  return point;
+}
+
 static FkPixel sample_elsewhere (const PixelScope *self, const char *name, const FkValue args[2])
 {
   static const FkBorder border = { .kind = FK_BORDER_REPLICATE };
   FkLowering *lowering = self->scope.lowering;
-  FkPoint point = self->point;
+  FkPoint point = locate_in (lowering->b, self->source, self->point);
 
   if (g_str_equal (name, "sample"))
     return fk_stage_interpolate (lowering, self->source, FK_GROUP_MAIN, FK_FILTER_BILINEAR, &border,
@@ -51,13 +65,33 @@ static FkPixel sample_elsewhere (const PixelScope *self, const char *name, const
   return fk_border_sample (lowering, &border, self->source, FK_GROUP_MAIN, point);
 }
 
+static FkValue lower_input (const PixelScope *self, guint number, char letter)
+{
+  FkLowering *lowering = self->scope.lowering;
+  guint index = 0;
+
+  while (self->expr->numbers[index] != number)
+    index++;
+  FkStage *input = index == 0 ? self->source : self->expr->inputs[index];
+  FkPixel pixel =
+      fk_stage_sample (lowering, input, FK_GROUP_MAIN, locate_in (lowering->b, input, self->point));
+  if (!letter && input->picture.channels == 1)
+    return pixel.v[0];
+  return pick (lowering->b, &input->picture, pixel,
+      letter ? (guint) (strchr (colours, letter) - colours) : self->channel);
+}
+
 static FkValue lower_name (const FkScope *scope, const char *name, const FkValue args[2])
 {
-  static const char colours[] = "rgba";
   const PixelScope *self = (const PixelScope *) scope;
   const FkPicture *picture = &self->source->picture;
   FkBuilder *b = scope->lowering->b;
 
+  guint number;
+  char letter;
+
+  if (fk_mix_parse_name (name, &number, &letter))
+    return lower_input (self, number, letter);
   if (args)
     return pick (b, picture, sample_elsewhere (self, name, args), self->channel);
   switch (*name) {
@@ -74,7 +108,8 @@ static FkValue lower_name (const FkScope *scope, const char *name, const FkValue
       return fk_ir_param (b, FK_IR_F32, *name == 'n' ? FK_WORD_FRAME_NUMBER : FK_WORD_TIME);
     default:
       return pick (b, picture,
-          fk_stage_sample (scope->lowering, self->source, FK_GROUP_MAIN, self->point),
+          fk_stage_sample (scope->lowering, self->source, FK_GROUP_MAIN,
+              locate_in (b, self->source, self->point)),
           *name == 'v' ? self->channel : (guint) (strchr (colours, *name) - colours));
   }
 }
@@ -83,12 +118,13 @@ static FkPixel sample_expr (FkLowering *lowering, FkStage *stage, FkGroup group,
 {
   const Expr *self = (const Expr *) stage;
   gboolean is_shared = self->nodes->len == 1;
-  FkPixel pixel = fk_stage_sample (lowering, stage->source, group, point);
+  FkPixel pixel = fk_stage_sample (
+      lowering, stage->source, group, locate_in (lowering->b, stage->source, point));
 
   for (guint c = 0; c < stage->picture.channels; c++) {
     const PixelScope scope = { { lowering, self->lives, is_shared ? stage->picture.channels : 1, c,
                                    lower_name },
-      stage->source, point, c };
+      stage->source, point, c, self };
     pixel.v[c] = fk_expression_lower (&scope.scope, self->nodes->pdata[is_shared ? 0 : c]);
   }
   return pixel;
@@ -118,8 +154,30 @@ static guint count_name (const GPtrArray *nodes, const char *name)
   return count;
 }
 
+static void add_inputs (Expr *self, FkStage *const *inputs, guint count)
+{
+  FkStage *stage = &self->stage;
+
+  for (guint i = 1; i < count; i++) {
+    self->inputs[i] = inputs[i];
+    stage->work.cost += inputs[i]->work.cost;
+    stage->work.slots += inputs[i]->work.slots;
+    stage->work.reads = MAX (stage->work.reads, inputs[i]->work.reads);
+    stage->picture.items = MAX (stage->picture.items, inputs[i]->picture.items);
+  }
+}
+
+/* The first op of a mix has no @source. */
 static FkStage *apply_expr (FkContext *context, const FkCall *call, FkStage *source, GError **error)
 {
+  static const guint only_input = 0;
+  FkStage *inputs[FK_MAX_INPUTS];
+  guint n_inputs = source ? 0 : context->n_mixed, most_channels = 0;
+
+  if (source ? !fk_mix_check_names (call, &only_input, 1, error)
+             : !(source = fk_mix_prepare (context, inputs, &most_channels, error)))
+    return NULL;
+
   const GPtrArray *nodes = fk_call_get (call, "expression")->leaves;
   gboolean needs_colour = nodes->len > 1 ||
       count_name (nodes, "r") + count_name (nodes, "g") + count_name (nodes, "b") > 0;
@@ -127,7 +185,7 @@ static FkStage *apply_expr (FkContext *context, const FkCall *call, FkStage *sou
 
   source = needs_colour && source->picture.space == FK_SPACE_MOSAIC ? fk_stage_to_colour (source)
                                                                     : fk_stage_to_channels (source);
-  guint channels = nodes->len == 1 ? source->picture.channels : nodes->len;
+  guint channels = nodes->len == 1 ? MAX (source->picture.channels, most_channels) : nodes->len;
   for (guint i = 0; i < nodes->len; i++) {
     cost += fk_expression_get_cost (nodes->pdata[i]) * channels / nodes->len;
     fk_context_bind (context, nodes->pdata[i], channels / nodes->len);
@@ -138,11 +196,13 @@ static FkStage *apply_expr (FkContext *context, const FkCall *call, FkStage *sou
   FkPicture *picture = &self->stage.picture;
   self->nodes = nodes;
   self->lives = context->lives;
+  self->numbers = n_inputs ? context->mixed_numbers : &only_input;
   if (taps > 1) {
     self->stage.work.cost -= cost;
     fk_stage_count_taps (&self->stage, (gint32) taps);
     self->stage.work.cost += cost;
   }
+  add_inputs (self, inputs, n_inputs);
   if (channels != picture->channels)
     memcpy (picture->colours, channels >= 3 ? "rgba" : "\0\0\0", sizeof picture->colours);
   fk_picture_set_channels (picture, channels);

@@ -4,6 +4,7 @@
 
 #include "ir/math.h"
 #include "ops/live.h"
+#include "ops/mix.h"
 
 #define ANY_NUMBER 0 /* Of operands: two or more. */
 
@@ -159,12 +160,18 @@ static gboolean check_call (const FkNode *node, gboolean has_pixel, GError **err
 
 gboolean fk_expression_check (const FkNode *node, const char *const *words, GError **error)
 {
+  guint number;
+  char letter;
+
   switch (node->kind) {
     case FK_NODE_NUMBER:
     case FK_NODE_LIVE:
       return TRUE;
     case FK_NODE_WORD:
-      if (g_str_equal (node->text, "pi") || (words && g_strv_contains (words, node->text)))
+      if (g_str_equal (node->text, "pi") ||
+          (words &&
+              (g_strv_contains (words, node->text) ||
+                  fk_mix_parse_name (node->text, &number, &letter))))
         return TRUE;
       if (words)
         return refuse_unknown (node, "name", words, error);

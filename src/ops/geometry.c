@@ -4,6 +4,16 @@
 
 #include "stage/channels.h"
 
+const char *const fk_filter_names[] = { "bilinear", "nearest", "nearest-floor", "bicubic",
+  "lanczos", "area", NULL };
+static const FkFilterKind filter_kinds[] = { FK_FILTER_BILINEAR, FK_FILTER_NEAREST,
+  FK_FILTER_NEAREST_FLOOR, FK_FILTER_BICUBIC, FK_FILTER_LANCZOS, FK_FILTER_AREA };
+
+FkFilterKind fk_call_get_filter (const FkCall *call)
+{
+  return filter_kinds[fk_call_get (call, "filter")->integer];
+}
+
 gboolean fk_geometry_check (const FkCall *call, FkTraits *traits, GError **error)
 {
   traits->sizing = MAX (traits->sizing, FK_SIZING_DERIVED);

@@ -3,11 +3,16 @@
 #pragma once
 
 #include "ops/call.h"
+#include "stage/filter.h"
 
 #define FK_SIDE(name, flags)                                       \
   {                                                                \
     name, FK_PARAM_INTEGER, flags, .least = 1, .most = FK_MAX_SIDE \
   }
+
+/* The choices of a resampling op's parameter "filter". */
+extern const char *const fk_filter_names[];
+FkFilterKind fk_call_get_filter (const FkCall *call);
 
 /* A `check` for ops that can change the size. */
 gboolean fk_geometry_check (const FkCall *call, FkTraits *traits, GError **error);

@@ -5,13 +5,7 @@
 #include <fkfuse/params.h>
 
 #include "ops/call.h"
-
-/* The first words of a launch's values. Both are floats. */
-enum {
-  FK_WORD_FRAME_NUMBER,
-  FK_WORD_TIME,
-  FK_FIRST_LIVE_WORD
-};
+#include "stage/words.h"
 
 /* A name has words of its own for each number of channels that it is used with. */
 typedef struct {

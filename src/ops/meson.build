@@ -1,6 +1,7 @@
 fk_sources += files(
   'argmax.c',
   'arithmetic.c',
+  'batch.c',
   'bits.c',
   'call.c',
   'channels.c',
@@ -15,6 +16,7 @@ fk_sources += files(
   'live.c',
   'loaded.c',
   'lut.c',
+  'mix.c',
   'neighbourhood.c',
   'numbers.c',
   'operand.c',
@@ -23,6 +25,7 @@ fk_sources += files(
   'resize.c',
   'table.c',
   'tags.c',
+  'tap.c',
   'value.c',
   'warp.c',
   'write.c',

@@ -6,12 +6,8 @@
 #include "ops/numbers.h"
 #include "ops/table.h"
 #include "stage/channels.h"
+#include "stage/regions.h"
 #include "stage/resample.h"
-
-static const char *const filter_names[] = { "bilinear", "nearest", "nearest-floor", "bicubic",
-  "lanczos", "area", NULL };
-static const FkFilterKind filter_kinds[] = { FK_FILTER_BILINEAR, FK_FILTER_NEAREST,
-  FK_FILTER_NEAREST_FLOOR, FK_FILTER_BICUBIC, FK_FILTER_LANCZOS, FK_FILTER_AREA };
 
 static gboolean is_given (const FkCall *call, const char *name)
 {
@@ -97,8 +93,8 @@ static FkStage *resample (
 {
   if (size[FK_AXIS_Y] != source->picture.size[FK_AXIS_Y])
     fk_geometry_mixes_rows (context, call, source);
-  return fk_stage_resize (source, size, filter_kinds[fk_call_get (call, "filter")->integer],
-      fk_call_get (call, "antialias")->integer);
+  return fk_stage_resize (
+      source, size, fk_call_get_filter (call), fk_call_get (call, "antialias")->integer);
 }
 
 static FkStage *apply_resize (
@@ -131,8 +127,7 @@ static FkStage *apply_letterbox (
 {
   const FkPicture *picture = &source->picture;
   /* A stretch that the chain made of square pixels is meant, and stays. */
-  double aspect = picture->is_anamorphic ? (double) picture->par_n / (double) picture->par_d : 1;
-  const double in[] = { picture->size[0] * aspect, picture->size[1] };
+  const double in[] = { fk_picture_get_shown_width (picture, picture->size[0]), picture->size[1] };
   gint32 stride = fk_call_get (call, "stride")->integer, box[2], inner[2], corner[2];
   double sides[2];
   FkBorder border;
@@ -143,11 +138,9 @@ static FkStage *apply_letterbox (
   if (!fk_geometry_take_size (sides, box, error))
     return NULL;
 
-  double ratio = MIN (box[0] / in[0], box[1] / in[1]);
-  if (!fk_call_get (call, "upscale")->integer)
-    ratio = MIN (ratio, 1);
+  fk_letterbox_fit (in, box, fk_call_get (call, "upscale")->integer, inner);
   for (guint axis = 0; axis < 2; axis++) {
-    inner[axis] = (gint32) CLAMP (nearbyint (in[axis] * ratio), 1, box[axis]);
+
     gint32 padding = stride ? (box[axis] - inner[axis]) % stride : box[axis] - inner[axis];
     box[axis] = inner[axis] + padding;
     corner[axis] = fk_call_get (call, "align")->integer == 0 ? padding / 2 : 0;
@@ -164,7 +157,8 @@ static FkStage *apply_letterbox (
 const FkOp fk_resize_ops[] = {
   { { "resize", "Resample to a size, as Pillow does, or with antialias=false as OpenCV does",
         "resize:short=24,bicubic" },
-      FK_PARAMS ({ "size", FK_PARAM_SIZE }, { "filter", FK_PARAM_CHOICE, .choices = filter_names },
+      FK_PARAMS ({ "size", FK_PARAM_SIZE },
+          { "filter", FK_PARAM_CHOICE, .choices = fk_filter_names },
           { "antialias", FK_PARAM_BOOLEAN, FK_PARAM_NAMED, "true" },
           FK_SIDE ("short", FK_PARAM_NAMED), FK_SIDE ("long", FK_PARAM_NAMED),
           FK_SIDE ("width", FK_PARAM_NAMED), FK_SIDE ("height", FK_PARAM_NAMED),
@@ -172,7 +166,8 @@ const FkOp fk_resize_ops[] = {
       check_resize, apply_resize, .takes_layers = TRUE },
   { { "letterbox", "Resize to fit a size and pad the rest, as Ultralytics does",
         "letterbox:96x96" },
-      FK_PARAMS ({ "size", FK_PARAM_SIZE }, { "filter", FK_PARAM_CHOICE, .choices = filter_names },
+      FK_PARAMS ({ "size", FK_PARAM_SIZE },
+          { "filter", FK_PARAM_CHOICE, .choices = fk_filter_names },
           { "antialias", FK_PARAM_BOOLEAN, FK_PARAM_NAMED, "false" },
           { "fill", FK_PARAM_NUMBERS, FK_PARAM_NAMED, "114" },
           { "align", FK_PARAM_CHOICE, .choices = FK_CHOICES ("center", "topleft") },

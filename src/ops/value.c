@@ -226,6 +226,7 @@ gboolean fk_arg_read (FkArg *arg, const FkSyntaxArg *syntax, GError **error)
 {
   g_free (arg->text);
   arg->text = unquote (syntax->text);
+  arg->position = syntax->position;
   if (arg->param->kind == FK_PARAM_FILE ||
       ((arg->param->flags & FK_PARAM_OR_FILE) && !g_str_equal (arg->text, syntax->text) &&
           !arg->is_given)) {

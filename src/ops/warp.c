@@ -39,6 +39,7 @@ static FkStage *apply_sampling (FkContext *context, const FkCall *call, FkStage 
 
   FkStage *stage = fk_stage_warp (source, &warp);
   stage->picture.is_projective &= to_source != NULL;
+  stage->picture.moves_live |= call->args[0].is_live;
   if (to_source) {
     fk_picture_move (&stage->picture, to_corners);
     fk_picture_move (&stage->picture, to_source);

@@ -19,6 +19,7 @@ static gboolean check_format (const FkArg *name, FkTraits *traits, GError **erro
   g_autoptr (GPtrArray) names = g_ptr_array_new ();
   g_ptr_array_add (names, "chw");
   g_ptr_array_add (names, "hwc");
+  g_ptr_array_add (names, "cthw");
   for (guint i = 0; fk_format_get (i); i++)
     if (fk_format_get (i)->model != FK_MODEL_BAYER)
       g_ptr_array_add (names, (gpointer) fk_format_get (i)->name);
@@ -40,7 +41,7 @@ static gboolean check_write (const FkCall *call, FkTraits *traits, GError **erro
     return FALSE;
   }
   if (layout->is_given) {
-    traits->layout = layout->integer == 0 ? FK_LAYOUT_CHW : FK_LAYOUT_HWC;
+    traits->layout = FK_LAYOUT_CHW + (FkLayout) layout->integer;
   } else if (type->is_given && type->type != FK_TYPE_UCHAR && type->type != FK_TYPE_USHORT) {
     fk_refuse (error, "video cannot hold %s; for a tensor, write:hwc,%s", type->text, type->text);
     return FALSE;
@@ -48,7 +49,15 @@ static gboolean check_write (const FkCall *call, FkTraits *traits, GError **erro
     traits->depth = 8 * fk_type_get_bytes (type->type);
   }
   traits->is_identity = !type->channels;
-  return TRUE;
+  if (traits->layout == FK_LAYOUT_CTHW && traits->batching != FK_BATCHING_HISTORY)
+    fk_refuse (
+        error, "a clip needs frames; put \"history\" before it, as in history:16|write:cthw");
+  else if (traits->layout == FK_LAYOUT_VIDEO && traits->batching != FK_BATCHING_NONE)
+    fk_refuse (error,
+        "video cannot hold a batch; end the chain with write:chw or write:hwc, for a tensor");
+  else
+    return TRUE;
+  return FALSE;
 }
 
 static gboolean has_depth (const FkFormat *format, guint depth)
@@ -161,10 +170,11 @@ static FkStage *describe_tensor (FkContext *context, const FkCall *call, FkStage
   else if (!type->is_given && g_str_equal (call->previous->op->description.name, "cvt"))
     type = fk_call_get (call->previous, "type");
 
-  shape->layout = fk_call_get (call, "layout")->integer == 0 ? FK_LAYOUT_CHW : FK_LAYOUT_HWC;
+  shape->layout = FK_LAYOUT_CHW + (FkLayout) fk_call_get (call, "layout")->integer;
   shape->type = type->is_given ? type->type : FK_TYPE_FLOAT;
   shape->channels = stage->picture.channels;
-  shape->items = (guint) stage->picture.items;
+  shape->frames = shape->layout == FK_LAYOUT_CTHW ? (guint) stage->picture.items : 0;
+  shape->items = shape->frames ? 1 : (guint) stage->picture.items;
   return fk_stage_to_channels (stage);
 }
 
@@ -172,7 +182,6 @@ static void describe_result (FkContext *context, const FkPicture *picture)
 {
   const FkShape *input = context->input;
   FkResult *result = &context->result;
-  static const double identity[9] = { 1, 0, 0, 0, 1, 0, 0, 0, 1 };
 
   result->shape.width = (guint) picture->size[0];
   result->shape.height = (guint) picture->size[1];
@@ -180,15 +189,11 @@ static void describe_result (FkContext *context, const FkPicture *picture)
   result->has_alpha = picture->made_alpha || (input->format && input->format->has_alpha);
   result->turns = picture->turns;
   result->changes_colours = picture->changes_colours;
-  result->moves_live = context->has_live_geometry;
+  result->moves_live = picture->moves_live;
+  context->written = *picture;
   result->is_projective = picture->is_projective;
-  result->moves_pixels = context->has_live_geometry || !picture->is_projective ||
-      result->shape.width != (input->window.width ? input->window.width : input->width) ||
-      result->shape.height != (input->window.width ? input->window.height : input->height);
-  for (guint i = 0; i < G_N_ELEMENTS (identity); i++) {
-    result->to_source[i] = picture->to_source[i];
-    result->moves_pixels |= picture->to_source[i] != identity[i];
-  }
+  result->moves_pixels = fk_context_has_moved (context, picture) || picture->is_batch;
+  memcpy (result->to_source, picture->to_source, sizeof result->to_source);
 }
 
 static FkStage *apply_write (FkContext *context, const FkCall *call, FkStage *stage, GError **error)
@@ -215,7 +220,7 @@ static FkStage *apply_write (FkContext *context, const FkCall *call, FkStage *st
 
 const FkOp fk_write_ops[] = {
   { { "write", "Write video, or a tensor if a layout is given", "write:NV12" },
-      FK_PARAMS ({ "layout", FK_PARAM_CHOICE, .choices = FK_CHOICES ("chw", "hwc") },
+      FK_PARAMS ({ "layout", FK_PARAM_CHOICE, .choices = FK_CHOICES ("chw", "hwc", "cthw") },
           { "type", FK_PARAM_TYPE }, { "format", FK_PARAM_WORD }),
       check_write, apply_write },
   { { NULL } },

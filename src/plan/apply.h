@@ -1,16 +1,27 @@
-/* A chain applied to shapes: its stages and its result, with no IR yet.
+/* A chain applied to shapes: its stages and its results, with no IR yet.
  * SPDX-License-Identifier: LGPL-2.1-or-later */
 #pragma once
 
 #include "plan/chain.h"
 
-/* Takes the arguments of fk_chain_query(), and fails as it does. The stages point into @chain. */
-FkContext *fk_chain_apply (const FkChain *chain, const FkShape *inputs, guint n_inputs,
-    const FkShape *wishes, guint n_outputs, const FkSchedule *schedule, GError **error);
+typedef struct {
+  FkSink *sink;
+  FkResult result;
+  FkPicture picture; /* As it was written. */
+} FkOutput;
 
-/* Applies @chain again as @context did, with @params as the present values of its live names. */
-gboolean fk_chain_reapply (
-    const FkChain *chain, const FkContext *context, const FkParams *params, FkResult *result);
+typedef struct FkApplied {
+  FkChain *chain;
+  FkContext context;
+  FkShape inputs[FK_MAX_INPUTS], wishes[FK_MAX_OUTPUTS];
+  FkOutput outputs[FK_MAX_OUTPUTS];
+  guint n_inputs, n_outputs;
+} FkApplied;
 
-void fk_context_free (FkContext *context);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC (FkContext, fk_context_free)
+/* Takes the arguments of fk_chain_query(), and fails as it does. @params may be NULL, and else
+ * gives the live names the values that the results' geometry is worked out for. */
+FkApplied *fk_chain_apply (const FkChain *chain, const FkShape *inputs, guint n_inputs,
+    const FkShape *wishes, guint n_outputs, const FkSchedule *schedule, const FkParams *params,
+    GError **error);
+void fk_applied_free (FkApplied *applied);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC (FkApplied, fk_applied_free)

@@ -4,9 +4,36 @@
 
 #include "ops/call.h"
 
-struct FkChain {
-  GPtrArray *calls; /* FkCall. The first is a read and the last a write. */
+/* The ops that lead to one output. */
+typedef struct {
+  const FkCall *tap; /* Where it leaves the main branch; NULL for that one. */
+  GPtrArray *calls;  /* FkCall. The last is a write, and the main branch's first a read. */
   FkTraits traits;
+} FkBranch;
+
+struct FkChain {
+  GPtrArray *branches; /* FkBranch, the main one first. Chains that are made from this share it. */
+  const FkBranch *outputs[FK_MAX_OUTPUTS];
+  guint n_outputs;
+
+  /* Of a mix, which reads these in place of its own read. */
+  FkChain *inputs[FK_MAX_INPUTS];
+  guint input_numbers[FK_MAX_INPUTS];
+  guint n_mixed;
+
   const char **live_names; /* Sorted, and ended by NULL. */
-  char *folder;            /* Of the chain's file, if it has one. */
 };
+
+/* Returns: the branches (FkBranch) of @text. Relative paths in it start at @folder, if there is
+ * one. */
+GPtrArray *fk_bind (const char *text, gssize length, const char *folder, GError **error);
+
+static inline const FkCall *fk_branch_get_call (const FkBranch *branch, guint index)
+{
+  return branch->calls->pdata[index];
+}
+
+static inline gboolean fk_call_is (const FkCall *call, const char *name)
+{
+  return g_str_equal (call->op->description.name, name);
+}

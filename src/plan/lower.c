@@ -116,7 +116,8 @@ FkPass *fk_pass_new (const FkSink *sink, GArray *buffers, FkTables *tables, guin
 
   pass->width = sink->blocks[0];
   pass->height = sink->blocks[1];
-  pass->items = (guint) sink->stage->picture.items;
+  pass->items = sink->items;
+  pass->target = sink->buffer;
   pass->slots[FK_SLOT_TABLES] = (FkSlot){ tables_buffer, 0 };
   pass->n_slots = 1;
 

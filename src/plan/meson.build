@@ -1,7 +1,10 @@
 fk_sources += files(
   'apply.c',
+  'bind.c',
   'cells.c',
   'chain.c',
+  'course.c',
   'lower.c',
   'plan.c',
+  'shapes.c',
 )

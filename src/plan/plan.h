@@ -13,12 +13,9 @@ typedef struct {
   GPtrArray *passes; /* FkPass, in the order that they run. */
   guint
       n_setup_passes; /* The first ones, which fill tables and need run only when values change. */
-  GArray *results;    /* FkResult, one for each output. */
-  GStrv warnings;
-  gboolean has_lives;
   gboolean setup_uses_clock;
-
-  struct FkLiveState *live; /* The planner's own. */
+  GStrv warnings;
+  struct FkApplied *applied; /* The planner's own. */
 } FkPlan;
 
 /* Takes the arguments of fk_chain_query(), and fails as it does. */
@@ -27,10 +24,4 @@ FkPlan *fk_plan_new (const FkChain *chain, const FkShape *inputs, guint n_inputs
 void fk_plan_free (FkPlan *plan);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (FkPlan, fk_plan_free)
 
-/* Fills the live values of @arguments and updates the plan's results, or fails and changes nothing.
- */
-gboolean fk_plan_set_params (
-    FkPlan *plan, const FkParams *params, FkArguments *arguments, GError **error);
-
-/* Fills the values of @arguments that tell the frame and the time. */
-void fk_plan_set_clock (guint64 frame_number, double time_seconds, FkArguments *arguments);
+const FkResult *fk_plan_get_result (const FkPlan *plan, guint output);

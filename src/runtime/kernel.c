@@ -1,29 +1,7 @@
-/* Kernels: a plan with its module and its memory, and how one run goes.
+/* Kernels: a plan with its module and its memory.
  * SPDX-License-Identifier: LGPL-2.1-or-later */
-#include "runtime/module.h"
-#include "runtime/port.h"
+#include "runtime/kernel-private.h"
 #include "runtime/schedule.h"
-
-struct FkKernel {
-  FkDevice *device;
-  FkPlan *plan;
-  const FkModule *module;
-  guint n_inputs, n_ports; /* The plan's first n_ports buffers are the inputs and outputs. */
-  FkFrame *frames;         /* Where each buffer of the plan lies in the current run. */
-  FkArguments arguments;
-  gboolean has_params;
-  guint first_pass;  /* Of the next run: past the setup passes while their tables hold. */
-  GPtrArray *blocks; /* Of device memory. */
-
-  /* On the CPU. */
-  gpointer workspace;
-
-  /* On a GPU. */
-  FkPort *ports;
-  gboolean has_scratch;
-  gboolean has_queued;  /* That some run returned before its work was done. */
-  gpointer memory_free; /* An event, after the last such run that used memory of the kernel's. */
-};
 
 static gboolean prepare_for_cpu (FkKernel *kernel, GError **error)
 {
@@ -41,9 +19,9 @@ static gboolean prepare_for_gpu (FkKernel *kernel, GError **error)
   kernel->ports = g_new (FkPort, kernel->n_ports);
   for (guint i = 0; i < kernel->n_ports; i++)
     fk_port_init (&kernel->ports[i], device, kernel->plan, i);
-  kernel->has_scratch = kernel->plan->n_setup_passes > 0;
+  kernel->writes_own_memory = kernel->plan->n_setup_passes > 0;
   for (guint i = kernel->n_ports; i < kernel->plan->buffers->len; i++)
-    kernel->has_scratch |= fk_plan_get_buffer (kernel->plan, i)->role == FK_BUFFER_SCRATCH;
+    kernel->writes_own_memory |= fk_plan_get_buffer (kernel->plan, i)->role != FK_BUFFER_TABLE;
 
   if (!gpu->enter (device->handle, error))
     return FALSE;
@@ -70,10 +48,18 @@ FkKernel *fk_kernel_new_scheduled (const FkChain *chain, FkDevice *device, const
   kernel->n_ports = n_inputs + n_outputs;
   kernel->frames = g_new0 (FkFrame, plan->buffers->len);
   kernel->blocks = g_ptr_array_new ();
+  kernel->course = fk_course_new (plan);
+  kernel->feeders = g_array_new (FALSE, FALSE, sizeof (FkFeeder));
 
   kernel->module = fk_module_acquire (device, plan->passes, error);
   if (!kernel->module || !fk_storage_allocate (device, plan, kernel->frames, kernel->blocks, error))
     return NULL;
+  for (guint i = 0; i < plan->buffers->len; i++) {
+    const FkFeeder feeder = { device, fk_plan_get_buffer (plan, i)->feed,
+      kernel->frames[i].data[0] };
+    if (feeder.feed)
+      g_array_append_val (kernel->feeders, feeder);
+  }
   gboolean is_ready =
       device->backend->gpu ? prepare_for_gpu (kernel, error) : prepare_for_cpu (kernel, error);
   return is_ready ? g_steal_pointer (&kernel) : NULL;
@@ -103,6 +89,8 @@ static void clear_gpu_state (FkKernel *kernel)
     gpu->free_event (handle, kernel->memory_free);
   for (guint i = 0; i < kernel->n_ports; i++)
     fk_port_clear (&kernel->ports[i]);
+  for (guint i = 0; i < kernel->feeders->len; i++)
+    fk_feeder_clear (&g_array_index (kernel->feeders, FkFeeder, i));
   gpu->leave (handle);
 }
 
@@ -120,6 +108,8 @@ void fk_kernel_free (FkKernel *kernel)
     fk_module_release (kernel->device, kernel->module);
 
   g_ptr_array_unref (kernel->blocks);
+  g_array_unref (kernel->feeders);
+  fk_course_free (kernel->course);
   g_free (kernel->ports);
   g_free (kernel->frames);
   fk_plan_free (kernel->plan);
@@ -130,18 +120,35 @@ void fk_kernel_free (FkKernel *kernel)
 gboolean fk_kernel_set_params (FkKernel *kernel, const FkParams *params, GError **error)
 {
   g_return_val_if_fail (kernel && params, FALSE);
+  return fk_course_set_params (kernel->course, params, error);
+}
 
-  if (!fk_plan_set_params (kernel->plan, params, &kernel->arguments, error))
-    return FALSE;
-  kernel->has_params = TRUE;
-  kernel->first_pass = 0;
-  return TRUE;
+guint fk_kernel_set_regions (FkKernel *kernel, const FkRegion *regions, guint n_regions)
+{
+  g_return_val_if_fail (kernel && (regions || n_regions == 0), 1);
+  return fk_course_set_regions (kernel->course, regions, n_regions);
+}
+
+gboolean fk_kernel_will_write (const FkKernel *kernel, guint output)
+{
+  g_return_val_if_fail (output < kernel->n_ports - kernel->n_inputs, FALSE);
+  return fk_course_will_write (kernel->course, output);
+}
+
+guint fk_kernel_get_items (const FkKernel *kernel, guint output, FkItem *items)
+{
+  g_return_val_if_fail (output < kernel->n_ports - kernel->n_inputs && items, 0);
+  return fk_course_get_items (kernel->course, output, items);
+}
+
+void fk_kernel_reset (FkKernel *kernel)
+{
+  fk_course_reset (kernel->course);
 }
 
 const FkResult *fk_kernel_get_result (const FkKernel *kernel, guint output)
 {
-  g_return_val_if_fail (output < kernel->plan->results->len, NULL);
-  return &g_array_index (kernel->plan->results, FkResult, output);
+  return fk_plan_get_result (kernel->plan, output);
 }
 
 guint fk_kernel_get_n_passes (const FkKernel *kernel)
@@ -151,171 +158,5 @@ guint fk_kernel_get_n_passes (const FkKernel *kernel)
 
 const char *const *fk_kernel_get_warnings (const FkKernel *kernel)
 {
-  static const char *const none[] = { NULL };
-  return kernel->plan->warnings ? (const char *const *) kernel->plan->warnings : none;
-}
-
-/* Checks the caller's frame for buffer number @index, and notes it with all its strides set. */
-static gboolean take_frame (FkKernel *kernel, guint index, const FkFrame *given, GError **error)
-{
-  const FkBuffer *buffer = fk_plan_get_buffer (kernel->plan, index);
-  gboolean is_input = index < kernel->n_inputs;
-  const char *side = is_input ? "input" : "output";
-  guint number = is_input ? index : index - kernel->n_inputs;
-  FkFrame *frame = &kernel->frames[index];
-  *frame = *given;
-
-  for (guint p = 0; p < buffer->n_planes; p++) {
-    const FkPlaneSize *plane = &buffer->planes[p];
-    if (!frame->data[p]) {
-      g_set_error (error, FK_ERROR, FK_ERROR_SHAPE,
-          "plane %u of %s %u has no address; give one for each of its %u planes", p, side, number,
-          buffer->n_planes);
-      return FALSE;
-    }
-
-    if (frame->stride_bytes[p] == 0)
-      frame->stride_bytes[p] = plane->row_bytes;
-    gssize stride_bytes = (gssize) frame->stride_bytes[p];
-    if (stride_bytes > G_MAXUINT32 && plane->rows > 1) {
-      g_set_error (error, FK_ERROR, FK_ERROR_LIMIT,
-          "plane %u of %s %u has a stride past the limit of 4 GiB; put its rows closer together", p,
-          side, number);
-      return FALSE;
-    }
-    if (stride_bytes < (gssize) plane->row_bytes) {
-      g_set_error (error, FK_ERROR, FK_ERROR_SHAPE,
-          "plane %u of %s %u has a stride of %" G_GSSIZE_FORMAT " bytes, shorter than its row; "
-          "give %" G_GSIZE_FORMAT " or more",
-          p, side, number, stride_bytes, plane->row_bytes);
-      return FALSE;
-    }
-  }
-  return TRUE;
-}
-
-static gboolean launch_passes (FkKernel *kernel, gpointer stream, GError **error)
-{
-  FkDevice *device = kernel->device;
-  FkArguments *arguments = &kernel->arguments;
-
-  for (guint i = kernel->first_pass; i < kernel->plan->passes->len; i++) {
-    const FkPass *pass = kernel->plan->passes->pdata[i];
-    for (guint s = 0; s < pass->n_slots; s++) {
-      const FkFrame *frame = &kernel->frames[pass->slots[s].buffer];
-      arguments->slots[s].address = GPOINTER_TO_SIZE (frame->data[pass->slots[s].plane]);
-      arguments->slots[s].stride_bytes = frame->stride_bytes[pass->slots[s].plane];
-    }
-    arguments->aligned = pass->fast.ir && fk_pass_is_aligned (pass, &pass->fast, arguments);
-
-    FkLaunch launch = { pass, i, arguments, stream, kernel->workspace };
-    if (!device->backend->launch (device->handle, kernel->module->handle, &launch, error))
-      return FALSE;
-  }
-  return TRUE;
-}
-
-static gboolean queue_work (FkKernel *kernel, gpointer stream, GError **error)
-{
-  for (guint i = 0; i < kernel->n_inputs; i++) {
-    if (!fk_port_send (&kernel->ports[i], stream, error))
-      return FALSE;
-  }
-  if (!launch_passes (kernel, stream, error))
-    return FALSE;
-  for (guint i = kernel->n_inputs; i < kernel->n_ports; i++) {
-    if (!fk_port_request (&kernel->ports[i], stream, error))
-      return FALSE;
-  }
-  return TRUE;
-}
-
-/* Runs with some frame in system memory, and waits. */
-static gboolean run_to_end (FkKernel *kernel, gpointer stream, GError **error)
-{
-  FkDevice *device = kernel->device;
-  gboolean is_well = queue_work (kernel, stream, error);
-  for (guint i = kernel->n_inputs; is_well && i < kernel->n_ports; i++)
-    is_well = fk_port_receive (&kernel->ports[i], stream, error);
-
-  /* After a failure too, so that the GPU is done with the caller's memory. */
-  if (!device->backend->gpu->wait_stream (device->handle, stream, is_well ? error : NULL) ||
-      !is_well)
-    return FALSE;
-
-  for (guint i = 0; i < kernel->n_ports; i++) {
-    _Atomic guint64 *counter =
-        i < kernel->n_inputs ? &device->counters.uploads : &device->counters.downloads;
-    atomic_fetch_add (counter, kernel->ports[i].frame.memory != FK_MEMORY_DEVICE);
-  }
-  return TRUE;
-}
-
-static gboolean run_entered (FkKernel *kernel, gpointer stream, GError **error)
-{
-  gpointer handle = kernel->device->handle;
-  const FkGpu *gpu = kernel->device->backend->gpu;
-  gboolean uses_system_memory = FALSE, uses_own_memory = kernel->has_scratch;
-
-  for (guint i = 0; i < kernel->n_ports; i++) {
-    FkPort *port = &kernel->ports[i];
-    if (!fk_port_connect (port, &kernel->frames[i], error))
-      return FALSE;
-    uses_system_memory |= port->frame.memory != FK_MEMORY_DEVICE;
-    uses_own_memory |= port->route != FK_ROUTE_DIRECT && port->route != FK_ROUTE_MAPPED;
-  }
-
-  /* An earlier run on another stream may still be using the kernel's memory. Handles do not tell
-   * streams apart, since they are reused. Whoever launches a graph must order it. */
-  gboolean must_order = uses_own_memory && !gpu->is_capturing (handle, stream);
-  if (must_order && kernel->has_queued &&
-      !gpu->follow_event (handle, kernel->memory_free, stream, error))
-    return FALSE;
-  if (uses_system_memory)
-    return run_to_end (kernel, stream, error);
-
-  kernel->has_queued = TRUE;
-  gboolean is_well = queue_work (kernel, stream, error);
-  if (must_order)
-    is_well &= gpu->record_event (handle, kernel->memory_free, stream, is_well ? error : NULL);
-  return is_well;
-}
-
-static gboolean run_on_gpu (FkKernel *kernel, gpointer stream, GError **error)
-{
-  const FkGpu *gpu = kernel->device->backend->gpu;
-  if (!gpu->enter (kernel->device->handle, error))
-    return FALSE;
-  gboolean is_well = run_entered (kernel, stream, error);
-  gpu->leave (kernel->device->handle);
-  return is_well;
-}
-
-gboolean fk_kernel_run (FkKernel *kernel, const FkFrame *inputs, const FkFrame *outputs,
-    const FkRunOptions *options, GError **error)
-{
-  g_return_val_if_fail (kernel && inputs && outputs, FALSE);
-
-  if (kernel->plan->has_lives && !kernel->has_params) {
-    g_set_error (error, FK_ERROR, FK_ERROR_ARGUMENT,
-        "the chain's live values are not set; call fk_kernel_set_params() before the first run");
-    return FALSE;
-  }
-  fk_plan_set_clock (
-      options ? options->frame_number : 0, options ? options->time_seconds : 0, &kernel->arguments);
-
-  for (guint i = 0; i < kernel->n_ports; i++) {
-    const FkFrame *frame = i < kernel->n_inputs ? &inputs[i] : &outputs[i - kernel->n_inputs];
-    if (!take_frame (kernel, i, frame, error))
-      return FALSE;
-  }
-
-  if (kernel->ports ? !run_on_gpu (kernel, options ? options->stream : NULL, error)
-                    : !launch_passes (kernel, NULL, error))
-    return FALSE;
-
-  kernel->device->counters.runs++;
-  kernel->device->counters.launches += kernel->plan->passes->len - kernel->first_pass;
-  kernel->first_pass = kernel->plan->setup_uses_clock ? 0 : kernel->plan->n_setup_passes;
-  return TRUE;
+  return (const char *const *) kernel->plan->warnings;
 }

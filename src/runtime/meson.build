@@ -4,8 +4,10 @@ fk_sources += files(
   'device.c',
   'disk-cache.c',
   'error.c',
+  'feeder.c',
   'kernel.c',
   'module.c',
   'port.c',
+  'run.c',
   'storage.c',
 )

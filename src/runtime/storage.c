@@ -136,9 +136,26 @@ static gboolean allocate_tables (
   return put (device, block, image, bytes, error);
 }
 
+/* These keep their content from run to run, so none shares its block. */
+static gboolean allocate_lasting (
+    FkDevice *device, const FkPlan *plan, FkFrame *frames, GPtrArray *blocks, GError **error)
+{
+  for (guint b = 0; b < plan->buffers->len; b++) {
+    const FkBuffer *buffer = fk_plan_get_buffer (plan, b);
+    if (buffer->role != FK_BUFFER_STATE && buffer->role != FK_BUFFER_FEED)
+      continue;
+    gpointer block = allocate (device, fk_buffer_lay_out (buffer, NULL, NULL), blocks, error);
+    if (!block)
+      return FALSE;
+    fk_buffer_lay_out (buffer, block, &frames[b]);
+  }
+  return TRUE;
+}
+
 gboolean fk_storage_allocate (
     FkDevice *device, const FkPlan *plan, FkFrame *frames, GPtrArray *blocks, GError **error)
 {
   return allocate_scratch (device, plan, frames, blocks, error) &&
+      allocate_lasting (device, plan, frames, blocks, error) &&
       allocate_tables (device, plan, frames, blocks, error);
 }

@@ -94,6 +94,7 @@ FkStage *fk_stage_pixelate (FkStage *source, gint32 side)
   Spread *self = fk_stage_new (source, sizeof *self, sample_spread, 20);
 
   self->means = means;
+  self->stage.work.slots++;
   self->side = side;
   self->stage.picture.changes_colours = TRUE;
   return &self->stage;

@@ -10,8 +10,17 @@ typedef enum {
   FK_BUFFER_INPUT,
   FK_BUFFER_OUTPUT,
   FK_BUFFER_SCRATCH, /* Written by one pass and read by later ones, within a run. */
-  FK_BUFFER_TABLE,   /* Only read. */
+  FK_BUFFER_STATE,   /* As scratch, but kept from run to run. */
+  FK_BUFFER_TABLE,
+  FK_BUFFER_FEED, /* Filled by the host. */
 } FkBufferRole;
+
+typedef struct {
+  GByteArray *content;
+  gsize most_bytes;
+  gboolean is_new; /* That the device does not have this content. */
+  guint buffer;    /* Zero until a pass reads it. */
+} FkFeed;
 
 typedef struct {
   FkBufferRole role;
@@ -22,4 +31,5 @@ typedef struct {
   gboolean is_streamed;
   guint alignment; /* Of its rows, as far as wide accesses can usually count on it. */
   GBytes *content; /* A table's, which is one row. */
+  FkFeed *feed;    /* A feed's, likewise. */
 } FkBuffer;

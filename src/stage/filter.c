@@ -75,26 +75,40 @@ FkFilter fk_filter_new (
   return f;
 }
 
-/* Dividing by the common factor first keeps the product within 31 bits. */
-static FkValue get_window (FkBuilder *b, const FkFilter *f, FkValue i)
+FkFilterKind fk_filter_choose (FkFilterKind kind, const gint32 in[2], const gint32 out[2])
 {
+  return kind == FK_FILTER_AREA && (out[0] > in[0] || out[1] > in[1]) ? FK_FILTER_AREA_LINEAR
+                                                                      : kind;
+}
+
+FkWindow fk_filter_open (FkBuilder *b, const FkFilter *filter, FkValue i)
+{
+  const FkFilter *f = filter;
+  FkWindow window = { .kind = f->kind, .is_cut = f->is_cut };
+
+  window.slope = fk_ir_int (b, (gint32) f->slope);
+  window.unit = fk_ir_int (b, (gint32) f->unit);
+  window.reach = fk_ir_int (b, (gint32) f->reach);
+  window.taps = fk_ir_int (b, f->taps);
+  window.count = fk_ir_int (b, f->in_count);
+  window.inverse_unit = fk_ir_float (b, 1.0 / (double) f->unit);
+
+  /* Dividing by the common factor first keeps the product within 31 bits. */
   gint64 grain = fk_gcd (f->slope, f->unit);
   FkValue position =
       fk_ir_affine (b, i, (gint32) (f->slope / grain), (gint32) fk_floor_div (f->start, grain));
-  return fk_ir_floor_div (b, position, (gint32) (f->unit / grain));
+  window.start = fk_ir_floor_div (b, position, (gint32) (f->unit / grain));
+  FkValue whole = fk_ir_imul (b, window.start, window.unit);
+  window.phase = fk_ir_isub (b, fk_ir_affine (b, i, (gint32) f->slope, (gint32) f->start), whole);
+  return window;
 }
 
-/* Returns: by how many units, less than one sample's, the window starts after that sample */
-static FkValue get_phase (FkBuilder *b, const FkFilter *f, FkValue i)
+FkValue fk_window_get_first (FkBuilder *b, const FkWindow *window)
 {
-  FkValue whole = fk_ir_affine (b, get_window (b, f, i), (gint32) f->unit, 0);
-  return fk_ir_isub (b, fk_ir_affine (b, i, (gint32) f->slope, (gint32) f->start), whole);
-}
-
-FkValue fk_filter_get_first (FkBuilder *b, const FkFilter *filter, FkValue i)
-{
-  FkValue first = get_window (b, filter, i);
-  return filter->is_cut ? fk_ir_iclamp (b, first, 0, filter->in_count - filter->taps) : first;
+  if (!window->is_cut)
+    return window->start;
+  FkValue raised = fk_ir_imax (b, window->start, fk_ir_int (b, 0));
+  return fk_ir_imin (b, raised, fk_ir_isub (b, window->count, window->taps));
 }
 
 static FkValue weigh_cubic (FkBuilder *b, double a, FkValue t)
@@ -131,10 +145,10 @@ FkValue fk_filter_weigh (FkBuilder *b, FkFilterKind kind, gboolean is_pillows, F
   return fk_ir_select (b, is_near, weight, fk_ir_float (b, 0));
 }
 
-static FkValue divide (FkBuilder *b, FkValue numerator, gint64 denominator)
+static FkValue divide (FkBuilder *b, FkValue numerator, FkValue denominator)
 {
   FkValue exact = fk_ir_to_float (b, numerator);
-  return fk_ir_div (b, exact, fk_ir_float (b, (double) denominator));
+  return fk_ir_div (b, exact, fk_ir_to_float (b, denominator));
 }
 
 FkValue fk_filter_weigh_pair (FkBuilder *b, FkValue second, FkValue k)
@@ -143,52 +157,54 @@ FkValue fk_filter_weigh_pair (FkBuilder *b, FkValue second, FkValue k)
   return fk_ir_select (b, fk_ir_ieq (b, k, fk_ir_int (b, 0)), first, second);
 }
 
-static FkValue weigh_overlap (FkBuilder *b, const FkFilter *f, FkValue phase, FkValue k)
+static FkValue weigh_overlap (FkBuilder *b, const FkWindow *w, FkValue k)
 {
-  FkValue left = fk_ir_affine (b, k, (gint32) f->unit, 0);
-  FkValue right = fk_ir_affine (b, left, 1, (gint32) f->unit);
-  FkValue to = fk_ir_imin (b, right, fk_ir_affine (b, phase, 1, (gint32) f->slope));
-  FkValue overlap = fk_ir_isub (b, to, fk_ir_imax (b, left, phase));
-  return divide (b, fk_ir_imax (b, overlap, fk_ir_int (b, 0)), f->slope);
+  FkValue left = fk_ir_imul (b, k, w->unit), right = fk_ir_iadd (b, left, w->unit);
+  FkValue to = fk_ir_imin (b, right, fk_ir_iadd (b, w->phase, w->slope));
+  FkValue overlap = fk_ir_isub (b, to, fk_ir_imax (b, left, w->phase));
+  return divide (b, fk_ir_imax (b, overlap, fk_ir_int (b, 0)), w->slope);
 }
 
-FkValue fk_filter_get_weight (FkBuilder *b, const FkFilter *filter, FkValue i, FkValue k)
+static gboolean has_one_tap (const FkBuilder *b, const FkWindow *window)
 {
-  const FkFilter *f = filter;
-  FkValue phase = get_phase (b, f, i);
+  gint32 taps;
+  return fk_ir_get_int (b, window->taps, &taps) && taps == 1;
+}
 
-  if (f->taps == 1)
+FkValue fk_window_get_weight (FkBuilder *b, const FkWindow *window, FkValue k)
+{
+  const FkWindow *w = window;
+
+  if (has_one_tap (b, w))
     return fk_ir_float (b, 1);
-  if (f->kind == FK_FILTER_AREA)
-    return weigh_overlap (b, f, phase, k);
-  if (f->kind == FK_FILTER_AREA_LINEAR) {
-    FkValue beyond = fk_ir_affine (b, phase, 1, (gint32) (f->slope - f->unit));
+  if (w->kind == FK_FILTER_AREA)
+    return weigh_overlap (b, w, k);
+  if (w->kind == FK_FILTER_AREA_LINEAR) {
+    FkValue beyond = fk_ir_iadd (b, w->phase, fk_ir_isub (b, w->slope, w->unit));
     return fk_filter_weigh_pair (
-        b, divide (b, fk_ir_imax (b, beyond, fk_ir_int (b, 0)), f->slope), k);
+        b, divide (b, fk_ir_imax (b, beyond, fk_ir_int (b, 0)), w->slope), k);
   }
-  if (f->kind == FK_FILTER_BILINEAR && !f->is_cut) {
-    FkValue exact = fk_ir_to_float (b, phase);
+  if (w->kind == FK_FILTER_BILINEAR && !w->is_cut)
     return fk_filter_weigh_pair (
-        b, fk_ir_mul (b, exact, fk_ir_float (b, 1.0 / (double) f->unit)), k);
-  }
+        b, fk_ir_mul (b, fk_ir_to_float (b, w->phase), w->inverse_unit), k);
 
-  FkValue first = fk_filter_get_first (b, f, i);
-  FkValue tap = fk_ir_iadd (b, fk_ir_isub (b, first, get_window (b, f, i)), k);
-  FkValue from_edge = fk_ir_affine (
-      b, tap, (gint32) f->unit, (gint32) (f->unit - fk_filter_get_radius (f->kind) * f->reach));
-  FkValue distance = divide (b, fk_ir_isub (b, from_edge, phase), f->reach);
-  return fk_filter_weigh (b, f->kind, f->is_cut, fk_ir_abs (b, distance));
+  FkValue tap = fk_ir_iadd (b, fk_ir_isub (b, fk_window_get_first (b, w), w->start), k);
+  FkValue from_start = fk_ir_imul (b, fk_ir_affine (b, tap, 1, 1), w->unit);
+  FkValue centre =
+      fk_ir_iadd (b, w->phase, fk_ir_affine (b, w->reach, fk_filter_get_radius (w->kind), 0));
+  FkValue distance = divide (b, fk_ir_isub (b, from_start, centre), w->reach);
+  return fk_filter_weigh (b, w->kind, w->is_cut, fk_ir_abs (b, distance));
 }
 
-FkValue fk_filter_get_total (FkBuilder *b, const FkFilter *filter, FkValue i)
+FkValue fk_window_get_total (FkBuilder *b, const FkWindow *window)
 {
-  if (!filter->is_cut || filter->taps == 1)
+  if (!window->is_cut || has_one_tap (b, window))
     return fk_ir_float (b, 1);
 
   FkValue zero = fk_ir_float (b, 0);
   FkLoop loop;
-  fk_ir_begin_loop (b, &loop, fk_ir_int (b, filter->taps), &zero, 1);
-  loop.values[0] = fk_ir_add (b, loop.values[0], fk_filter_get_weight (b, filter, i, loop.index));
+  fk_ir_begin_loop (b, &loop, window->taps, &zero, 1);
+  loop.values[0] = fk_ir_add (b, loop.values[0], fk_window_get_weight (b, window, loop.index));
   fk_ir_end_loop (b, &loop);
   return loop.values[0];
 }

@@ -30,13 +30,27 @@ typedef struct {
 FkFilter fk_filter_new (
     FkFilterKind kind, gboolean antialias, FkGridAxis from, gint32 in, FkGridAxis to, gint32 out);
 
-/* Returns: the sample that tap 0 of result @i reads. It can lie outside unless the window is cut.
- */
-FkValue fk_filter_get_first (FkBuilder *b, const FkFilter *filter, FkValue i);
+/* Returns: what @kind stands for where a picture of @in becomes one of @out */
+FkFilterKind fk_filter_choose (FkFilterKind kind, const gint32 in[2], const gint32 out[2]);
 
-/* Returns: the weight of tap @k, to be divided by fk_filter_get_total() */
-FkValue fk_filter_get_weight (FkBuilder *b, const FkFilter *filter, FkValue i, FkValue k);
-FkValue fk_filter_get_total (FkBuilder *b, const FkFilter *filter, FkValue i);
+/* A filter at one result, as values, which are constants unless it differs from item to item. */
+typedef struct {
+  FkFilterKind kind;
+  gboolean is_cut;
+  FkValue slope, unit, reach, taps, count; /* The last is the source's. */
+  FkValue inverse_unit;                    /* A float. */
+  FkValue start; /* The sample that the window starts at, before any cut. */
+  FkValue phase; /* By how many units it starts after that sample. */
+} FkWindow;
+
+FkWindow fk_filter_open (FkBuilder *b, const FkFilter *filter, FkValue i);
+
+/* Returns: the sample that tap 0 reads. It can lie outside unless the window is cut. */
+FkValue fk_window_get_first (FkBuilder *b, const FkWindow *window);
+
+/* Returns: the weight of tap @k, to be divided by fk_window_get_total() */
+FkValue fk_window_get_weight (FkBuilder *b, const FkWindow *window, FkValue k);
+FkValue fk_window_get_total (FkBuilder *b, const FkWindow *window);
 
 /* Returns: the weight of a bilinear, bicubic or Lanczos tap that lies @distance (not negative)
  * away. Bicubic has Pillow's coefficient if @is_pillows, else OpenCV's. */

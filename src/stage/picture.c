@@ -34,13 +34,46 @@ FkGrid fk_grid_of_chroma (const FkFormat *format, FkChromaSite site, const gint3
   return grid;
 }
 
-void fk_picture_move (FkPicture *picture, const double to_previous[9])
+gint32 fk_grid_crop (FkGridAxis *grid, gint32 corner, gint32 size)
+{
+  gint32 lead = grid->origin > 0 ? 0 : (2 - grid->origin) / 2;
+  gint32 first = MIN ((corner + lead) / grid->step, grid->count - 1);
+  gint32 last = MIN ((corner + size - 1 + lead) / grid->step, grid->count - 1);
+
+  grid->origin += 2 * (grid->step * first - corner);
+  grid->count = last - first + 1;
+  return first;
+}
+
+/* @result may be one of the others. */
+static void multiply (const double left[9], const double right[9], double result[9])
 {
   double product[9] = { 0 };
   for (guint i = 0; i < 9; i++)
     for (guint k = 0; k < 3; k++)
-      product[i] += picture->to_source[i - i % 3 + k] * to_previous[3 * k + i % 3];
-  memcpy (picture->to_source, product, sizeof product);
+      product[i] += left[i - i % 3 + k] * right[3 * k + i % 3];
+  memcpy (result, product, sizeof product);
+}
+
+void fk_picture_move (FkPicture *picture, const double to_previous[9])
+{
+  multiply (picture->to_source, to_previous, picture->to_source);
+}
+
+void fk_picture_start_batch (FkPicture *picture, gint32 items)
+{
+  static const double identity[9] = { 1, 0, 0, 0, 1, 0, 0, 0, 1 };
+
+  picture->items = items;
+  picture->is_batch = TRUE;
+  memcpy (picture->from_batch, picture->to_source, sizeof picture->from_batch);
+  memcpy (picture->to_source, identity, sizeof identity);
+}
+
+void fk_picture_locate (const FkPicture *picture, const double to_frame[9], double to_source[9])
+{
+  multiply (picture->from_batch, to_frame, to_source);
+  multiply (to_source, picture->to_source, to_source);
 }
 
 void fk_picture_stretch (FkPicture *picture, gint64 numerator, gint64 denominator)

@@ -66,7 +66,12 @@ typedef struct {
   double gain;          /* The product of their constant factors. */
   gboolean is_rescaled; /* That the numbers have left the scale of 0 to 255. */
   gboolean changes_colours, turns, is_projective;
-  double to_source[9];
+  gboolean moves_live;
+  double to_source[9]; /* In a batch of rectangles, only as far as the item. */
+
+  gboolean is_batch;
+  gboolean has_valid_count; /* That only the first items count, and each run says how many. */
+  double from_batch[9]; /* From the picture that the rectangles are taken from, to the source. */
 } FkPicture;
 
 static inline gboolean fk_site_is_cosited (FkChromaSite site, FkAxis axis)
@@ -80,7 +85,16 @@ guint fk_picture_get_mask (const FkPicture *picture, FkGroup group);
 /* Returns: the grid of a YUV @format's chroma in a picture of @size */
 FkGrid fk_grid_of_chroma (const FkFormat *format, FkChromaSite site, const gint32 size[2]);
 
+/* Cuts @grid to the samples whose blocks reach into @size pixels from @corner on, which is then its
+ * edge. Returns: the first of them */
+gint32 fk_grid_crop (FkGridAxis *grid, gint32 corner, gint32 size);
+
 /* Records a geometric op, by the matrix from a position after it to one before it. */
 void fk_picture_move (FkPicture *picture, const double to_previous[9]);
+/* Records that the picture is now @items rectangles of what it was. */
+void fk_picture_start_batch (FkPicture *picture, gint32 items);
+/* Fills @to_source for the item whose positions @to_frame takes to the picture that it is a
+ * rectangle of. */
+void fk_picture_locate (const FkPicture *picture, const double to_frame[9], double to_source[9]);
 /* Multiplies the pixel aspect ratio. */
 void fk_picture_stretch (FkPicture *picture, gint64 numerator, gint64 denominator);

@@ -63,18 +63,10 @@ static void turn_chroma (Remap *self, FkAxis axis)
   self->shifts[FK_GROUP_CHROMA][axis] = self->recipe.flips[axis] ? grid.count - 1 : 0;
 }
 
-/* Keeps the samples whose blocks reach into the rectangle. */
 static void crop_chroma (Remap *self, FkAxis axis)
 {
-  FkGridAxis *grid = &self->stage.picture.chroma.axes[axis];
-  gint32 corner = self->recipe.corner[axis], end = corner + self->recipe.size[axis];
-  gint32 lead = grid->origin > 0 ? 0 : (2 - grid->origin) / 2;
-  gint32 first = MIN ((corner + lead) / grid->step, grid->count - 1);
-  gint32 last = MIN ((end - 1 + lead) / grid->step, grid->count - 1);
-
-  grid->origin += 2 * (grid->step * first - corner);
-  grid->count = last - first + 1;
-  self->shifts[FK_GROUP_CHROMA][axis] = first;
+  self->shifts[FK_GROUP_CHROMA][axis] = fk_grid_crop (
+      &self->stage.picture.chroma.axes[axis], self->recipe.corner[axis], self->recipe.size[axis]);
 }
 
 static gboolean is_turn (const Recipe *recipe)

@@ -37,16 +37,34 @@ typedef struct {
   const FkTable *weights;
 } Window;
 
+static FkValue filter_first (FkBuilder *b, const FkFilter *filter, FkValue i)
+{
+  FkWindow window = fk_filter_open (b, filter, i);
+  return fk_window_get_first (b, &window);
+}
+
+static FkValue filter_weight (FkBuilder *b, const FkFilter *filter, FkValue i, FkValue k)
+{
+  FkWindow window = fk_filter_open (b, filter, i);
+  return fk_window_get_weight (b, &window, k);
+}
+
+static FkValue filter_total (FkBuilder *b, const FkFilter *filter, FkValue i)
+{
+  FkWindow window = fk_filter_open (b, filter, i);
+  return fk_window_get_total (b, &window);
+}
+
 static void make_weights (FkTables *tables, Resampler *resampler)
 {
   const FkFilter *filter = &resampler->filter;
   FkBuilder *b = fk_table_begin ((guint) filter->out_count, 1);
-  FkValue total = fk_filter_get_total (b, filter, fk_ir_coord (b, FK_AXIS_X));
+  FkValue total = filter_total (b, filter, fk_ir_coord (b, FK_AXIS_X));
   FkTable totals = fk_table_finish (tables, b, total);
 
   b = fk_table_begin ((guint) filter->out_count, (guint) filter->taps);
   FkValue i = fk_ir_coord (b, FK_AXIS_X), k = fk_ir_coord (b, FK_AXIS_Y);
-  FkValue weight = fk_filter_get_weight (b, filter, i, k);
+  FkValue weight = filter_weight (b, filter, i, k);
   total = fk_table_read (b, &totals, i, fk_ir_int (b, 0));
   resampler->weights = fk_table_finish (tables, b, fk_ir_div (b, weight, total));
   resampler->has_weights = TRUE;
@@ -68,7 +86,7 @@ static gboolean wants_weights (
   if (filter->is_cut)
     return fk_choose (stage->graph->schedule.tables, TRUE);
 
-  FkValue weight = fk_filter_get_weight (b, filter, i, fk_ir_int (b, 0));
+  FkValue weight = filter_weight (b, filter, i, fk_ir_int (b, 0));
   gboolean is_cheap = filter->kind == FK_FILTER_BILINEAR && !is_costly_on_cpu (lowering, stage, i);
   return fk_choose (stage->graph->schedule.tables, !fk_ir_is_const (b, weight) && !is_cheap);
 }
@@ -77,7 +95,7 @@ static FkValue get_first (
     FkLowering *lowering, const FkStage *stage, Resampler *resampler, FkValue i)
 {
   FkBuilder *b = lowering->b;
-  FkValue first = fk_filter_get_first (b, &resampler->filter, i);
+  FkValue first = filter_first (b, &resampler->filter, i);
   FkFacts facts = *fk_builder_get_facts (b, first);
   gboolean is_regular = !facts.base || facts.base == fk_builder_get_facts (b, i)->base;
 
@@ -86,7 +104,7 @@ static FkValue get_first (
     return first;
   if (!resampler->has_firsts) {
     FkBuilder *table = fk_table_begin ((guint) resampler->filter.out_count, 1);
-    FkValue entry = fk_filter_get_first (table, &resampler->filter, fk_ir_coord (table, FK_AXIS_X));
+    FkValue entry = filter_first (table, &resampler->filter, fk_ir_coord (table, FK_AXIS_X));
     resampler->firsts = fk_table_finish (lowering->tables, table, entry);
     resampler->has_firsts = TRUE;
   }
@@ -105,7 +123,7 @@ static FkPixel sample_tap (FkLowering *lowering, FkValue k, FkValue *weight, gpo
   FkValue i = point.at[self->axis];
 
   *weight = window->weights ? fk_table_read (b, window->weights, i, k)
-                            : fk_ir_div (b, fk_filter_get_weight (b, filter, i, k), window->total);
+                            : fk_ir_div (b, filter_weight (b, filter, i, k), window->total);
 
   FkValue index = fk_ir_iclamp (b, fk_ir_iadd (b, window->first, k), 0, filter->in_count - 1);
   gint32 rows =
@@ -129,7 +147,7 @@ static FkPixel sample_field (
       make_weights (lowering->tables, resampler);
     window.weights = &resampler->weights;
   } else {
-    window.total = fk_filter_get_total (lowering->b, filter, i);
+    window.total = filter_total (lowering->b, filter, i);
   }
 
   FkTaps taps = { FK_COMBINE_SUM, filter->taps, fk_picture_get_mask (&self->stage.picture, group),
@@ -246,9 +264,8 @@ FkStage *fk_stage_resize (
   if (in[0] == size[0] && in[1] == size[1])
     return source;
 
-  if (kind == FK_FILTER_AREA && (size[0] > in[0] || size[1] > in[1]))
-    kind = FK_FILTER_AREA_LINEAR;
-  const Resize resize = { source, { size[0], size[1] }, kind, antialias };
+  const Resize resize = { source, { size[0], size[1] }, fk_filter_choose (kind, in, size),
+    antialias };
   const FkGrid pixels = { { { 1, 1, size[0] }, { 1, 1, size[1] } } };
   return build_resize (&resize, &pixels);
 }

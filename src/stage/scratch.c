@@ -3,6 +3,7 @@
 #include "stage/scratch.h"
 
 #include "ir/integers.h"
+#include "stage/words.h"
 
 /* In instructions: what a trip through memory is worth, a source that is as cheap as memory, and
  * the most that the taps of one sample may add up to. */
@@ -15,6 +16,7 @@
 typedef struct {
   FkStage stage;
   gboolean is_read[FK_N_GROUPS];
+  gboolean is_ring; /* That its items are the last frames of its source. */
   guint buffer;
   FkSpan spans[FK_N_GROUPS][2]; /* What is read. */
 } Scratch;
@@ -40,9 +42,10 @@ static FkValue locate_row (
   return fk_ir_iadd (b, fk_ir_affine (b, layer, height, 0), point.at[FK_AXIS_Y]);
 }
 
-static guint add_buffer (GArray *buffers, const FkPicture *picture)
+static guint add_buffer (GArray *buffers, const Scratch *scratch)
 {
-  FkBuffer buffer = { .role = FK_BUFFER_SCRATCH,
+  const FkPicture *picture = &scratch->stage.picture;
+  FkBuffer buffer = { .role = scratch->is_ring ? FK_BUFFER_STATE : FK_BUFFER_SCRATCH,
     .n_planes = picture->space == FK_SPACE_YUV ? FK_N_GROUPS : 1,
     .alignment = FK_WIDEST_ACCESS };
 
@@ -61,7 +64,7 @@ static void note_read (FkLowering *lowering, Scratch *scratch, FkGroup group, Fk
   FkGrid grid = fk_picture_get_grid (&scratch->stage.picture, group);
 
   if (!scratch->is_read[FK_GROUP_MAIN] && !scratch->is_read[FK_GROUP_CHROMA])
-    scratch->buffer = add_buffer (lowering->buffers, &scratch->stage.picture);
+    scratch->buffer = add_buffer (lowering->buffers, scratch);
   for (FkAxis axis = 0; axis < 2; axis++) {
     const FkFacts *facts = fk_builder_get_facts (lowering->b, point.at[axis]);
     gint32 last = grid.axes[axis].count - 1;
@@ -74,6 +77,19 @@ static void note_read (FkLowering *lowering, Scratch *scratch, FkGroup group, Fk
   scratch->is_read[group] = TRUE;
 }
 
+static FkValue get_newest (FkBuilder *b, gint32 items)
+{
+  return fk_ir_iclamp (b, fk_ir_param (b, FK_IR_I32, FK_WORD_NEWEST), 0, items - 1);
+}
+
+/* Until the ring is full, its oldest frame stands in for those before. */
+static FkValue find_in_ring (FkBuilder *b, FkValue item, gint32 items)
+{
+  FkValue oldest = fk_ir_iclamp (b, fk_ir_param (b, FK_IR_I32, FK_WORD_OLDEST_AGE), 0, items - 1);
+  FkValue age = fk_ir_imin (b, fk_ir_affine (b, item, -1, items - 1), oldest);
+  return fk_ir_floor_mod (b, fk_ir_isub (b, get_newest (b, items), age), items);
+}
+
 static FkPixel sample_scratch (FkLowering *lowering, FkStage *stage, FkGroup group, FkPoint point)
 {
   Scratch *scratch = (Scratch *) stage;
@@ -81,6 +97,8 @@ static FkPixel sample_scratch (FkLowering *lowering, FkStage *stage, FkGroup gro
   FkPixel pixel = { 0 };
 
   note_read (lowering, scratch, group, point);
+  if (scratch->is_ring)
+    point.at[FK_AXIS_ITEM] = find_in_ring (b, point.at[FK_AXIS_ITEM], stage->picture.items);
   guint slot = fk_lowering_get_slot (lowering, scratch->buffer, group);
   FkValue column = fk_ir_affine (b, point.at[FK_AXIS_X], sizeof (float), 0);
   FK_FOR_EACH_PLACE (c, fk_picture_get_mask (&stage->picture, group)) {
@@ -97,16 +115,37 @@ static FkStage *convert_scratch (FkStage *stage, const FkGrid *grid)
   return converted ? fk_stage_keep (converted) : NULL;
 }
 
-FkStage *fk_stage_keep (FkStage *source)
+static FkStage *new_scratch (FkStage *source)
 {
-  if (source->sample == sample_scratch)
-    return source;
 
   FkStage *stage = fk_stage_new_root (source->graph, sizeof (Scratch), sample_scratch);
   stage->source = source;
   stage->picture = source->picture;
   stage->convert = convert_scratch;
+  stage->work.slots = source->picture.space == FK_SPACE_YUV ? FK_N_GROUPS : 1;
   return stage;
+}
+
+FkStage *fk_stage_keep (FkStage *source)
+{
+  return source->sample == sample_scratch ? source : new_scratch (source);
+}
+
+FkStage *fk_stage_remember (FkStage *source, gint32 frames)
+{
+  FkStage *stage = new_scratch (source);
+
+  ((Scratch *) stage)->is_ring = TRUE;
+  stage->picture.items = frames;
+  stage->picture.is_batch = TRUE;
+  return stage;
+}
+
+FkStage *fk_stage_share_twice (FkStage *source)
+{
+  return source->work.slots > FK_MAX_PLANES || source->work.reads > 1
+      ? fk_stage_keep (source)
+      : fk_stage_share (source, 2, 2);
 }
 
 FkStage *fk_stage_share (FkStage *source, guint taps, double reuse)
@@ -138,6 +177,8 @@ static void store_sample (
   }
 
   FkPixel pixel = fk_stage_sample (lowering, self->sink.stage, group, confined);
+  if (self->scratch->is_ring)
+    point.at[FK_AXIS_ITEM] = get_newest (b, picture->items);
   guint slot = fk_lowering_get_slot (lowering, self->sink.buffer, group);
   FkValue column = fk_ir_affine (b, point.at[FK_AXIS_X], sizeof (float), 0);
   FK_FOR_EACH_PLACE (c, fk_picture_get_mask (picture, group)) {
@@ -208,6 +249,7 @@ FkSink *fk_sink_new_scratch (FkStage *stage)
     .pixel_bytes = sizeof (float),
     .store = store_block };
   self->scratch = scratch;
+  fk_sink_weigh (&self->sink, FK_N_GROUPS);
   for (FkAxis axis = 0; axis < 2; axis++)
     choose_blocks (self, axis);
   return &self->sink;

@@ -6,6 +6,13 @@
 
 FkStage *fk_stage_keep (FkStage *source);
 
+/* Returns: a batch of what the last @frames runs that wrote it made of @source, which is not in YUV
+ */
+FkStage *fk_stage_remember (FkStage *source, gint32 frames);
+
+/* fk_stage_share() for a source that two stages read, in passes of their own. */
+FkStage *fk_stage_share_twice (FkStage *source);
+
 /* For a filter that reads @taps samples of @source for each of its own, and each sample of @source
  * @reuse times in all. Returns: @source, or its copy in memory if that is cheaper */
 FkStage *fk_stage_share (FkStage *source, guint taps, double reuse);

@@ -8,6 +8,8 @@ typedef struct FkSink FkSink;
 struct FkSink {
   FkStage *stage;
   guint buffer;
+  guint items;
+  guint slots, cost;  /* Of the pass, at most and roughly. */
   guint blocks[2];    /* The grid. */
   guint whole[2];     /* The blocks that lie wholly inside the picture. */
   guint block[2];     /* The pixels of one block. */
@@ -15,6 +17,18 @@ struct FkSink {
   /* Stores the block at @point. */
   void (*store) (FkLowering *lowering, const FkSink *sink, FkPoint point);
 };
+
+/* Sets what follows from the sink's stage. */
+static inline void fk_sink_weigh (FkSink *sink, guint n_planes)
+{
+  sink->items = (guint) sink->stage->picture.items;
+  sink->slots = sink->stage->work.slots + n_planes;
+  sink->cost = sink->stage->work.cost;
+}
+
+/* Returns: a sink that stores what both do; or NULL if their grids differ, or one pass is too small
+ */
+FkSink *fk_sink_join (const FkSink *first, const FkSink *second);
 
 /* Both last as long as the stage's graph, and keep a copy of @shape. The video sink converts to its
  * format, whose colour tags must all be set. */

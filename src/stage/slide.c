@@ -44,6 +44,7 @@ static FkStage *build (
 
   self->original = original;
   self->stage.convert = convert_slide;
+  self->stage.picture.moves_live = TRUE;
   self->stage.picture.chroma = *chroma;
   self->stage.picture.is_resampled = FALSE;
   for (FkAxis axis = 0; axis < 2; axis++) {

@@ -17,6 +17,7 @@ FkGraph *fk_graph_new (const FkSchedule *schedule)
   graph->stages = g_ptr_array_new ();
   graph->blocks = g_ptr_array_new_with_free_func (g_free);
   graph->bytes = g_ptr_array_new_with_free_func ((GDestroyNotify) g_bytes_unref);
+  graph->feeds = g_ptr_array_new_with_free_func ((GDestroyNotify) g_byte_array_unref);
   return graph;
 }
 
@@ -25,6 +26,7 @@ void fk_graph_free (FkGraph *graph)
   g_ptr_array_unref (graph->stages);
   g_ptr_array_unref (graph->blocks);
   g_ptr_array_unref (graph->bytes);
+  g_ptr_array_unref (graph->feeds);
   g_free (graph);
 }
 
@@ -46,15 +48,16 @@ gpointer fk_stage_new_root (FkGraph *graph, gsize bytes, FkSampleFunc *sample)
   FkStage *stage = fk_graph_alloc (graph, bytes);
   stage->graph = graph;
   stage->sample = sample;
-  stage->work =
-      (FkWork){ .cost = 10, .reads = 1, .is_linear = TRUE, .period = { 1, 1 }, .pixel_bytes = 4 };
+  stage->work = (FkWork){
+    .cost = 10, .reads = 1, .is_linear = TRUE, .period = { 1, 1 }, .pixel_bytes = 4, .slots = 1
+  };
   g_ptr_array_add (graph->stages, stage);
   return stage;
 }
 
 gpointer fk_stage_new (FkStage *source, gsize bytes, FkSampleFunc *sample, guint cost)
 {
-  if (source->work.cost + cost > PASS_BUDGET)
+  if (source->work.cost + cost > PASS_BUDGET || source->work.slots > FK_MAX_READ_SLOTS)
     source = fk_stage_keep (source);
 
   FkStage *stage = fk_stage_new_root (source->graph, bytes, sample);

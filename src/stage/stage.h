@@ -14,7 +14,7 @@ typedef struct FkStage FkStage;
 typedef struct {
   FkSchedule schedule;
   GPtrArray *stages; /* Each comes after its source. */
-  GPtrArray *blocks, *bytes;
+  GPtrArray *blocks, *bytes, *feeds;
 } FkGraph;
 
 FkGraph *fk_graph_new (const FkSchedule *schedule);
@@ -67,7 +67,11 @@ typedef struct {
   gboolean shares_rows; /* That neighbours in a column do much of the same work. */
   guint period[2];      /* The pixels after which the pattern of loads repeats. */
   double pixel_bytes;   /* In that memory's first plane. */
+  guint slots;
 } FkWork;
+
+/* This leaves a pass enough slots for one more stage, and for what it writes. */
+#define FK_MAX_READ_SLOTS 24
 
 struct FkStage {
   FkGraph *graph;

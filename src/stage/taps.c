@@ -4,10 +4,13 @@
 
 #include <math.h>
 
-/* Unrolling lets the pixels of a cell share taps. Where they have none in common, it mostly costs a
- * GPU's compiler time. */
-#define MAX_UNROLLED_TAPS 32
-#define MAX_UNROLLED_LONE_TAPS_ON_GPU 8
+/* Unrolling lets the pixels of a cell share taps, and a CPU load them without gathering. Where they
+ * have none in common, it mostly costs a GPU's compiler time. By target, and by whether they share.
+ */
+static const gint32 most_unrolled[2][2] = {
+  [FK_TARGET_CPU] = { 32, 255 }, [FK_TARGET_GPU] = { 8, 32 }
+};
+
 #define MAX_FORCED_TAPS 256 /* Even if the schedule asks for no loops. */
 #define TAP_COST 4
 #define MAX_COUNTED_TAPS 64 /* Past these a loop adds time, which the costs need not know of. */
@@ -15,10 +18,8 @@
 gboolean fk_taps_are_looped (const FkTaps *taps)
 {
   const FkSchedule *schedule = &taps->source->graph->schedule;
-  gint32 most = taps->are_shared || schedule->target == FK_TARGET_CPU
-      ? MAX_UNROLLED_TAPS
-      : MAX_UNROLLED_LONE_TAPS_ON_GPU;
-  return taps->count > MAX_FORCED_TAPS ||
+  gint32 most = most_unrolled[schedule->target][taps->are_shared];
+  return taps->turns || taps->count > MAX_FORCED_TAPS ||
       (taps->count > 1 && fk_choose (schedule->loops, taps->count > most));
 }
 
@@ -48,7 +49,8 @@ FkPixel fk_taps_combine (FkLowering *lowering, const FkTaps *taps, FkTapFunc *ta
   for (guint c = 0; c < 4; c++)
     result.v[c] = loop.values[c] = fk_ir_float (b, neutral[taps->combine]);
   if (is_looped)
-    fk_ir_begin_loop (b, &loop, fk_ir_int (b, taps->count), result.v, 4);
+    fk_ir_begin_loop (
+        b, &loop, taps->turns ? taps->turns : fk_ir_int (b, taps->count), result.v, 4);
   for (gint32 k = 0; k < (is_looped ? 1 : taps->count); k++) {
     FkValue weight = 0;
     FkPixel sample = tap (lowering, is_looped ? loop.index : fk_ir_int (b, k), &weight, data);

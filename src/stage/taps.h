@@ -19,6 +19,7 @@ typedef struct {
   guint mask;            /* The places to combine. */
   const FkStage *source; /* What each tap samples. */
   gboolean are_shared;   /* That neighbouring pixels take many of the same. */
+  FkValue turns;         /* If given, the count, which is the same for all of an item. */
 } FkTaps;
 
 FkPixel fk_taps_combine (FkLowering *lowering, const FkTaps *taps, FkTapFunc *tap, gpointer data);

@@ -3,6 +3,7 @@
 #include "format/type.h"
 #include "stage/sink.h"
 #include "stage/source.h"
+#include "stage/words.h"
 
 typedef struct {
   FkStage stage;
@@ -24,8 +25,11 @@ static Address locate (FkBuilder *b, const FkShape *shape, FkPoint point, FkValu
   FkValue layer = point.at[FK_AXIS_ITEM], index = point.at[FK_AXIS_X];
   FkValue *holds_channel = shape->layout == FK_LAYOUT_CHW ? &layer : &index;
 
-  *holds_channel =
-      fk_ir_iadd (b, fk_ir_affine (b, *holds_channel, (gint32) shape->channels, 0), channel);
+  if (shape->layout == FK_LAYOUT_CTHW)
+    layer = fk_ir_iadd (b, fk_ir_affine (b, channel, (gint32) shape->frames, 0), layer);
+  else
+    *holds_channel =
+        fk_ir_iadd (b, fk_ir_affine (b, *holds_channel, (gint32) shape->channels, 0), channel);
   FkValue row =
       fk_ir_iadd (b, fk_ir_affine (b, layer, (gint32) shape->height, 0), point.at[FK_AXIS_Y]);
   return (Address){ row, fk_ir_affine (b, index, (gint32) fk_type_get_bytes (shape->type), 0) };
@@ -74,12 +78,17 @@ static void store_tensor (FkLowering *lowering, const FkSink *sink, FkPoint poin
   FkBuilder *b = lowering->b;
   FkPixel pixel = fk_stage_sample (lowering, sink->stage, FK_GROUP_MAIN, point);
   guint slot = fk_lowering_get_slot (lowering, sink->buffer, 0);
-  FkValue always = fk_ir_bool (b, TRUE);
+  FkValue always = fk_ir_bool (b, TRUE), is_valid = always;
+
+  if (sink->stage->picture.has_valid_count)
+    is_valid =
+        fk_ir_ilt (b, point.at[FK_AXIS_ITEM], fk_ir_param (b, FK_IR_I32, FK_WORD_VALID_ITEMS));
 
   for (guint c = 0; c < shape->channels; c++) {
     Address at = locate (b, shape, point, fk_ir_int (b, (gint32) c));
+    FkValue bits = fk_type_encode (b, shape->type, pixel.v[c]);
     fk_ir_store (b, slot, at.row, at.column, fk_type_get_bytes (shape->type), always,
-        fk_type_encode (b, shape->type, pixel.v[c]));
+        fk_ir_merge (b, is_valid, bits, fk_ir_int (b, 0)));
   }
 }
 
@@ -95,5 +104,6 @@ FkSink *fk_sink_new_tensor (FkStage *stage, const FkShape *shape, guint buffer)
     .block = { 1, 1 },
     .pixel_bytes = get_pixel_bytes (shape),
     .store = store_tensor };
+  fk_sink_weigh (&self->sink, 1);
   return &self->sink;
 }

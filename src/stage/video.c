@@ -104,6 +104,7 @@ FkStage *fk_stage_new_video (
     picture->red[FK_AXIS_Y] = format->red_y;
   }
 
+  self->stage.work.slots = format->n_planes;
   self->stage.work.pixel_bytes = fk_format_get_pixel_bytes (format);
   for (FkAxis axis = 0; axis < 2; axis++)
     self->stage.work.period[axis] = fk_format_get_block (format, axis);
@@ -181,6 +182,7 @@ FkSink *fk_sink_new_video (FkStage *stage, const FkShape *shape, guint buffer)
     .buffer = buffer,
     .pixel_bytes = fk_format_get_pixel_bytes (shape->format),
     .store = store_video };
+  fk_sink_weigh (&self->sink, shape->format->n_planes);
   for (FkAxis axis = 0; axis < 2; axis++) {
     guint block = fk_format_get_block (shape->format, axis);
     self->sink.block[axis] = block;

@@ -1,0 +1,311 @@
+/* The ops that work on regions or make a batch: rois, crops, tiles, redact and history.
+ * SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "ops/batch.h"
+
+#include <math.h>
+
+#include "ops/geometry.h"
+#include "ops/numbers.h"
+#include "ops/table.h"
+#include "stage/blocks.h"
+#include "stage/channels.h"
+#include "stage/gaussian.h"
+#include "stage/scratch.h"
+#include "stage/window.h"
+
+gboolean fk_picking_clip (const FkPicking *picking, const FkRegion *region, FkRect *rectangle)
+{
+  const double starts[] = { (double) region->x, (double) region->y },
+               sides[] = { (double) region->width, (double) region->height };
+  double from[2], to[2];
+
+  if (picking->label && g_strcmp0 (picking->label, region->label) != 0)
+    return FALSE;
+  for (guint axis = 0; axis < 2; axis++) {
+    double margin = sides[axis] * (picking->expansion - 1) / 2;
+    from[axis] = fmax (floor (starts[axis] - margin + 0.5), 0);
+    to[axis] = fmin (floor (starts[axis] + sides[axis] + margin + 0.5), picking->size[axis]);
+    if (sides[axis] <= 0 || from[axis] >= to[axis])
+      return FALSE;
+  }
+  *rectangle = (FkRect){ (guint) from[0], (guint) from[1], (guint) (to[0] - from[0]),
+    (guint) (to[1] - from[1]) };
+  return TRUE;
+}
+
+static gboolean refuse_count (double count, GError **error)
+{
+  g_set_error (error, FK_ERROR, FK_ERROR_LIMIT,
+      "%.0f items are past the limit of %d for a batch; ask for fewer", count, FK_MAX_ITEMS);
+  return FALSE;
+}
+
+static gboolean start_batch (FkTraits *traits, FkBatching batching, GError **error)
+{
+  if (traits->batching != FK_BATCHING_NONE) {
+    fk_refuse (error,
+        "an earlier op already makes a batch, and a chain has at most one; use a second element");
+    return FALSE;
+  }
+  traits->batching = batching;
+  if (batching != FK_BATCHING_HISTORY)
+    traits->sizing = FK_SIZING_DERIVED;
+  return TRUE;
+}
+
+static FkBatch *new_batch (FkContext *context, const FkStage *source, gint32 items, GError **error)
+{
+  if (source->picture.items > 1)
+    return fk_refuse (error,
+        "the input is already a batch of %d, and a chain has at most one; send single frames",
+        source->picture.items);
+  context->batch = fk_graph_alloc (context->graph, sizeof *context->batch);
+  context->batch->items = items;
+  return context->batch;
+}
+
+static gboolean read_picking (FkContext *context, const FkCall *call, const FkStage *source,
+    FkPicking *picking, GError **error)
+{
+  const FkArg *type = fk_call_get (call, "type");
+
+  if (fk_context_has_moved (context, &source->picture) || source->picture.is_batch) {
+    fk_refuse (error,
+        "regions are in the input's coordinates, and an earlier op has moved the pixels; put this "
+        "op before it");
+    return FALSE;
+  }
+  *picking = (FkPicking){ type->is_given ? type->text : NULL, fk_call_get (call, "expand")->number,
+    { source->picture.size[0], source->picture.size[1] } };
+  return TRUE;
+}
+
+static FkStage *crop_regions (
+    FkContext *context, const FkCall *call, FkStage *source, FkBatch *batch, GError **error)
+{
+  const gint32 *size = fk_call_get (call, "size")->size;
+  FkBorder border;
+  const FkCropping cropping = { { size[0], size[1] }, batch->items, fk_call_get_filter (call),
+    fk_call_get (call, "antialias")->integer, fk_call_get (call, "fit")->integer ? &border : NULL };
+
+  source = fk_geometry_prepare (source);
+  if (!fk_call_get_border (context, call, FK_BORDER_CONSTANT, &source, &border, error))
+    return NULL;
+  fk_geometry_mixes_rows (context, call, source);
+  return fk_stage_regions (fk_stage_share (source, 4, 1), &cropping, &batch->regions);
+}
+
+static gboolean check_rois (const FkCall *call, FkTraits *traits, GError **error)
+{
+  traits->uses_regions = TRUE;
+  traits->fills_empty = fk_call_get (call, "empty")->integer;
+  return start_batch (traits, FK_BATCHING_REGIONS, error);
+}
+
+static FkStage *apply_rois (FkContext *context, const FkCall *call, FkStage *source, GError **error)
+{
+  FkBatch *batch = new_batch (context, source, fk_call_get (call, "max")->integer, error);
+  if (!batch || !read_picking (context, call, source, &batch->picking, error))
+    return NULL;
+
+  FkStage *stage = crop_regions (context, call, source, batch, error);
+  if (stage)
+    stage->picture.has_valid_count = TRUE;
+  return stage;
+}
+
+static gboolean check_crops (const FkCall *call, FkTraits *traits, GError **error)
+{
+  const FkArg *list = fk_call_get (call, "rectangles");
+
+  if (list->is_live || list->leaves->len != 4 * MAX (list->rows, 1)) {
+    fk_refuse (error,
+        "each rectangle needs four constant numbers; write crops:((x,y,w,h),(x,y,w,h)),size=WxH");
+    return FALSE;
+  }
+  return list->rows > FK_MAX_ITEMS ? refuse_count (list->rows, error)
+                                   : start_batch (traits, FK_BATCHING_FIXED, error);
+}
+
+static FkStage *apply_crops (
+    FkContext *context, const FkCall *call, FkStage *source, GError **error)
+{
+  const FkArg *list = fk_call_get (call, "rectangles");
+  const FkScalar *numbers = fk_arg_get_numbers (context, list);
+  guint count = list->leaves->len / 4;
+  FkRect *rectangles = fk_graph_alloc (context->graph, count * sizeof *rectangles);
+  const FkPicking whole = { NULL, 1, { source->picture.size[0], source->picture.size[1] } };
+
+  for (guint i = 0; i < count; i++, numbers += 4) {
+    gint64 sides[4];
+    for (guint k = 0; k < 4; k++) {
+      if (numbers[k].value != floor (numbers[k].value))
+        return fk_refuse (error, "rectangle %u has a fraction; give whole pixels", i + 1);
+      sides[k] = (gint64) CLAMP (numbers[k].value, G_MININT32, G_MAXINT32);
+    }
+    if (!fk_picking_clip (
+            &whole, &(FkRegion){ sides[0], sides[1], sides[2], sides[3] }, &rectangles[i])) {
+      return fk_refuse (error,
+          "rectangle %u is empty or lies outside the frame of %dx%d; move or remove it", i + 1,
+          whole.size[0], whole.size[1]);
+    }
+  }
+
+  FkBatch *batch = new_batch (context, source, (gint32) count, error);
+  FkStage *stage = batch ? crop_regions (context, call, source, batch, error) : NULL;
+  if (stage) {
+    batch->rectangles = rectangles;
+    fk_regions_set (batch->regions, rectangles, count);
+  }
+  return stage;
+}
+
+static gboolean check_tiles (const FkCall *call, FkTraits *traits, GError **error)
+{
+  const FkArg *size = fk_call_get (call, "size"), *overlap = fk_call_get (call, "overlap");
+
+  if (overlap->integer < MIN (size->size[0], size->size[1]))
+    return start_batch (traits, FK_BATCHING_FIXED, error);
+  fk_refuse (error,
+      "an overlap of %d leaves nothing of a tile of %s; give less than its shorter side",
+      overlap->integer, size->text);
+  return FALSE;
+}
+
+static FkStage *apply_tiles (
+    FkContext *context, const FkCall *call, FkStage *source, GError **error)
+{
+  const gint32 *size = fk_call_get (call, "size")->size, *in = source->picture.size;
+  const FkTiles tiles = { { in[0], in[1] }, { size[0], size[1] },
+    fk_call_get (call, "overlap")->integer };
+
+  if (size[0] > in[0] || size[1] > in[1]) {
+    return fk_refuse (error,
+        "a tile of %dx%d reaches outside the frame of %dx%d; make it smaller, or \"pad\" first",
+        size[0], size[1], in[0], in[1]);
+  }
+  gint32 count = fk_tiles_count (&tiles, FK_AXIS_X) * fk_tiles_count (&tiles, FK_AXIS_Y);
+  if ((count > FK_MAX_ITEMS && !refuse_count (count, error)) ||
+      !new_batch (context, source, count, error))
+    return NULL;
+  context->batch->tiles = tiles;
+  return fk_stage_tiles (fk_stage_to_channels (fk_geometry_prepare (source)), &tiles);
+}
+
+static gboolean check_redact (const FkCall *call, FkTraits *traits, GError **error)
+{
+  traits->uses_regions = TRUE;
+  return TRUE;
+}
+
+static void lower_fill (FkLowering *lowering, const FkMap *map, FkPixel *pixel, FkPoint point)
+{
+  *pixel = fk_border_get_fill (lowering, map->data, &map->stage.picture, FK_GROUP_MAIN);
+}
+
+static FkStage *make_cover (
+    FkContext *context, const FkCall *call, FkStage *source, const FkBorder *fill)
+{
+  static const FkBorder mirror = { .kind = FK_BORDER_REFLECT101 };
+  gint32 size = fk_call_get (call, "size")->integer, method = fk_call_get (call, "method")->integer;
+
+  if (method == 0)
+    return fk_stage_pixelate (source, size);
+  if (method == 2)
+    return fk_stage_map (source, lower_fill, fill, 0);
+
+  gint32 side = MIN (2 * size + 1, FK_MAX_NEIGHBOURHOOD);
+  const FkScalar *weights =
+      fk_gaussian_get_weights (context->graph, side, &(FkScalar){ .value = size / 2.0 });
+  return fk_stage_convolve_apart (source, (const gint32[]){ side, side }, &mirror, FK_COMBINE_SUM,
+      (const FkScalar *[]){ weights, weights });
+}
+
+static FkStage *apply_redact (
+    FkContext *context, const FkCall *call, FkStage *source, GError **error)
+{
+  FkBorder *fill = fk_graph_alloc (context->graph, sizeof *fill);
+  FkRedaction redaction;
+
+  source = fk_geometry_prepare (source);
+  if (!read_picking (context, call, source, &redaction.picking, error) ||
+      !fk_call_get_border (context, call, FK_BORDER_CONSTANT, &source, fill, error))
+    return NULL;
+  if (source->picture.items > 1)
+    return fk_refuse (error,
+        "regions belong to one frame, and the input is a batch of %d; send single frames",
+        source->picture.items);
+
+  /* Both the picture and its cover read the source. */
+  source = fk_stage_share_twice (source);
+  redaction.mask = fk_mask_new (source);
+  g_array_append_val (context->redactions, redaction);
+  return fk_stage_mask (
+      source, make_cover (context, call, fk_stage_to_channels (source), fill), redaction.mask);
+}
+
+static gboolean check_history (const FkCall *call, FkTraits *traits, GError **error)
+{
+  traits->frames_per_result =
+      (guint) (fk_call_get (call, "step")->integer * fk_call_get (call, "hop")->integer);
+  return start_batch (traits, FK_BATCHING_HISTORY, error);
+}
+
+static FkStage *apply_history (
+    FkContext *context, const FkCall *call, FkStage *source, GError **error)
+{
+  FkBatch *batch = new_batch (context, source, fk_call_get (call, "frames")->integer, error);
+  if (!batch)
+    return NULL;
+  batch->step = (guint) fk_call_get (call, "step")->integer;
+  batch->hop = (guint) fk_call_get (call, "hop")->integer;
+  return fk_stage_remember (fk_stage_to_channels (source), batch->items);
+}
+
+#define COUNT(name, flags, fallback)                                          \
+  {                                                                           \
+    name, FK_PARAM_INTEGER, flags, fallback, .least = 1, .most = FK_MAX_ITEMS \
+  }
+#define PICKING_PARAMS                                                           \
+  { "type", FK_PARAM_WORD, FK_PARAM_NAMED },                                     \
+  {                                                                              \
+    "expand", FK_PARAM_CONSTANT, FK_PARAM_NAMED, "1", .least = 0.01, .most = 100 \
+  }
+#define CROPPING_PARAMS                                                       \
+  { "fit", FK_PARAM_CHOICE, .choices = FK_CHOICES ("stretch", "letterbox") }, \
+      { "filter", FK_PARAM_CHOICE, .choices = fk_filter_names },              \
+      { "antialias", FK_PARAM_BOOLEAN, FK_PARAM_NAMED, "false" },             \
+  {                                                                           \
+    "fill", FK_PARAM_NUMBERS, FK_PARAM_NAMED, "114"                           \
+  }
+
+const FkOp fk_batch_ops[] = {
+  { { "rois", "Make an item of each of the frame's regions",
+        "rois:16x32,max=4,empty=zeros|write:chw" },
+      FK_PARAMS ({ "size", FK_PARAM_SIZE, FK_PARAM_REQUIRED }, COUNT ("max", 0, "16"),
+          PICKING_PARAMS, CROPPING_PARAMS,
+          { "empty", FK_PARAM_CHOICE, .choices = FK_CHOICES ("gap", "zeros") }),
+      check_rois, apply_rois },
+  { { "crops", "Make an item of each of these rectangles",
+        "crops:((0,0,40,30),(24,18,40,30)),size=16x16|write:chw" },
+      FK_PARAMS ({ "rectangles", FK_PARAM_NUMBERS, FK_PARAM_REQUIRED | FK_PARAM_REST },
+          { "size", FK_PARAM_SIZE, FK_PARAM_REQUIRED }, CROPPING_PARAMS),
+      check_crops, apply_crops },
+  { { "tiles", "Cover the frame with items, row by row", "tiles:32x32,overlap=8|write:chw" },
+      FK_PARAMS ({ "size", FK_PARAM_SIZE, FK_PARAM_REQUIRED },
+          { "overlap", FK_PARAM_INTEGER, .fallback = "0", .least = 0, .most = FK_MAX_SIDE }),
+      check_tiles, apply_tiles },
+  { { "redact", "Hide the frame's regions", "redact:pixelate,size=8" },
+      FK_PARAMS ({ "method", FK_PARAM_CHOICE, .choices = FK_CHOICES ("pixelate", "blur", "fill") },
+          { "size", FK_PARAM_INTEGER, .fallback = "16", .least = 1, .most = FK_MAX_NEIGHBOURHOOD },
+          { "fill", FK_PARAM_NUMBERS, FK_PARAM_NAMED, "0" }, PICKING_PARAMS),
+      check_redact, apply_redact },
+  { { "history",
+        "Keep the last frames, oldest first: every step-th frame, sending with every hop-th of "
+        "those",
+        "history:4|write:cthw" },
+      FK_PARAMS (
+          COUNT ("frames", FK_PARAM_REQUIRED, NULL), COUNT ("step", 0, "1"), COUNT ("hop", 0, "1")),
+      check_history, apply_history },
+  { { NULL } },
+};

@@ -1,0 +1,36 @@
+/* What a chain's ops leave for the runs of its kernel to decide.
+ * SPDX-License-Identifier: LGPL-2.1-or-later */
+#pragma once
+
+#include <fkfuse/kernel.h>
+
+#include "stage/mask.h"
+#include "stage/regions.h"
+#include "stage/tiles.h"
+
+/* Which of a frame's regions an op takes, and in what picture. */
+typedef struct {
+  const char *label; /* NULL for all. */
+  double expansion;
+  gint32 size[2];
+} FkPicking;
+
+typedef struct {
+  FkPicking picking;
+  FkMask *mask;
+} FkRedaction;
+
+/* The one op of a chain that makes a batch. */
+typedef struct FkBatch {
+  gint32 items;
+
+  FkRegions *regions;       /* Of `rois` and `crops`. */
+  FkPicking picking;        /* Of `rois`. */
+  const FkRect *rectangles; /* Of `crops`. */
+  FkTiles tiles;
+
+  guint step, hop; /* Of `history`. */
+} FkBatch;
+
+/* Fills @rectangle. Returns: whether @picking takes @region, and something is left of it */
+gboolean fk_picking_clip (const FkPicking *picking, const FkRegion *region, FkRect *rectangle);

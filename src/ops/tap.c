@@ -1,0 +1,31 @@
+/* The tap op. The planner gives it a branch, so here it only passes its source on.
+ * SPDX-License-Identifier: LGPL-2.1-or-later */
+#include <string.h>
+
+#include "ops/table.h"
+
+static gboolean check_tap (const FkCall *call, FkTraits *traits, GError **error)
+{
+  const char *name = fk_call_get (call, "name")->text;
+
+  if (*name && strspn (name, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_-") == strlen (name))
+    return TRUE;
+  fk_refuse (error,
+      "\"%s\" cannot name a pad; write tap:NAME or tap:NAME,(chain), with letters, digits, - and _ "
+      "in the name",
+      name);
+  return FALSE;
+}
+
+static FkStage *apply_tap (FkContext *context, const FkCall *call, FkStage *source, GError **error)
+{
+  return source;
+}
+
+const FkOp fk_tap_ops[] = {
+  { { "tap", "Also send the value at this point, through a chain of its own, to the pad src_NAME",
+        "tap:small,(resize:32x24)|invert" },
+      FK_PARAMS ({ "name", FK_PARAM_WORD, FK_PARAM_REQUIRED }, { "chain", FK_PARAM_WORD }),
+      check_tap, apply_tap, .takes_layers = TRUE },
+  { { NULL } },
+};

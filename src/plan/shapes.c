@@ -1,0 +1,111 @@
+/* The checks on a chain's inputs and outputs.
+ * SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "plan/shapes.h"
+
+static const char *const layout_names[] = { "video", "a chw tensor", "an hwc tensor",
+  "a cthw tensor" };
+static const char *const layout_words[] = { NULL, "chw", "hwc", "cthw" };
+
+static gboolean fail (GError **error, FkError code, const char *format, ...) G_GNUC_PRINTF (3, 4);
+
+static gboolean fail (GError **error, FkError code, const char *format, ...)
+{
+  va_list args;
+  va_start (args, format);
+  g_propagate_error (error, g_error_new_valist (FK_ERROR, (gint) code, format, args));
+  va_end (args);
+  return FALSE;
+}
+
+gboolean fk_shape_check_limits (const FkShape *shape, const char *role, GError **error)
+{
+  gboolean is_tensor = shape->layout != FK_LAYOUT_VIDEO;
+
+  if (shape->width > FK_MAX_SIDE || shape->height > FK_MAX_SIDE) {
+    return fail (error, FK_ERROR_LIMIT,
+        "the %s is %ux%u, past the limit of %d for a side; make it smaller", role, shape->width,
+        shape->height, FK_MAX_SIDE);
+  }
+  if (is_tensor && (shape->items > FK_MAX_ITEMS || shape->channels > FK_MAX_TENSOR_CHANNELS)) {
+    return fail (error, FK_ERROR_LIMIT,
+        "the %s has %u items of %u channels, past the limit of %d for "
+        "either; check its dimensions",
+        role, shape->items, shape->channels, FK_MAX_ITEMS);
+  }
+  if (fk_shape_get_bytes (shape) > FK_MAX_BUFFER_BYTES) {
+    return fail (error, FK_ERROR_LIMIT,
+        "the %s has %" G_GSIZE_FORMAT " bytes, past the limit of 4 GiB "
+        "for a buffer; make it smaller",
+        role, fk_shape_get_bytes (shape));
+  }
+  return TRUE;
+}
+
+gboolean fk_shape_check_input (const FkShape *shape, FkLayout layout, GError **error)
+{
+  gboolean is_tensor = shape->layout != FK_LAYOUT_VIDEO;
+  const FkRect *window = &shape->window;
+
+  if (shape->layout > FK_LAYOUT_HWC || shape->width == 0 || shape->height == 0 ||
+      (is_tensor ? shape->channels == 0 || shape->items == 0 || shape->type > FK_TYPE_FLOAT
+                 : !shape->format))
+    return fail (error, FK_ERROR_SHAPE,
+        "the input's shape is incomplete; give its format or type, and a size of at least 1x1");
+  if (shape->layout != layout) {
+    return fail (error, FK_ERROR_SHAPE,
+        "the chain reads %s, but the input is %s; start the chain with %s", layout_names[layout],
+        layout_names[shape->layout],
+        !is_tensor                           ? "a plain \"read\""
+            : shape->layout == FK_LAYOUT_CHW ? "read:chw"
+                                             : "read:hwc");
+  }
+  if ((window->width == 0) != (window->height == 0) ||
+      (guint64) window->x + window->width > shape->width ||
+      (guint64) window->y + window->height > shape->height) {
+    return fail (error, FK_ERROR_SHAPE,
+        "the input's window of %ux%u at %u,%u is empty or outside its "
+        "frame of %ux%u; correct the crop that it comes with",
+        window->width, window->height, window->x, window->y, shape->width, shape->height);
+  }
+  return fk_shape_check_limits (shape, "input", error);
+}
+
+gboolean fk_shape_has_wished_size (const FkShape *shape, const FkShape *wish)
+{
+  return (!wish->width || wish->width == shape->width) &&
+      (!wish->height || wish->height == shape->height);
+}
+
+gboolean fk_shape_meet_wish (FkShape *shape, const FkShape *wish, FkSizing sizing, GError **error)
+{
+
+  if (!fk_shape_has_wished_size (shape, wish)) {
+    return fail (error, FK_ERROR_SHAPE,
+        "the chain gives %ux%u, but the output is to be %ux%u; add "
+        "\"resize\" at the chain's end, before any \"write\"",
+        shape->width, shape->height, wish->width ? wish->width : shape->width,
+        wish->height ? wish->height : shape->height);
+  }
+  if (wish->layout != FK_LAYOUT_VIDEO && wish->layout != shape->layout) {
+    return fail (error, FK_ERROR_SHAPE,
+        "the chain writes %s, but the output is to be %s; end the chain with write:%s",
+        layout_names[shape->layout], layout_names[wish->layout], layout_words[wish->layout]);
+  }
+  if (wish->format && !shape->format) {
+    return fail (error, FK_ERROR_SHAPE,
+        "the chain writes a tensor, but the output is to be video; end "
+        "the chain with a plain \"write\"");
+  }
+  if (wish->par_n && wish->par_d && shape->format) {
+    if (sizing == FK_SIZING_SAME &&
+        (guint64) wish->par_n * shape->par_d != (guint64) wish->par_d * shape->par_n) {
+      return fail (error, FK_ERROR_SHAPE,
+          "the pixel aspect ratio is %u/%u, but the output's is to be "
+          "%u/%u; add \"resize\" to the chain",
+          shape->par_n, shape->par_d, wish->par_n, wish->par_d);
+    }
+    shape->par_n = wish->par_n;
+    shape->par_d = wish->par_d;
+  }
+  return fk_shape_check_limits (shape, "output", error);
+}

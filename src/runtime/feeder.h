@@ -1,0 +1,24 @@
+/* Brings a feed's content to a device, in the order of a stream.
+ * SPDX-License-Identifier: LGPL-2.1-or-later */
+#pragma once
+
+#include "runtime/storage.h"
+
+#define FK_FEEDER_DEPTH 4
+
+/* On a GPU the content goes through a ring of pinned copies, so that the host need not wait for
+ * earlier runs. */
+typedef struct {
+  FkDevice *device;
+  FkFeed *feed;
+  gpointer destination;
+  struct {
+    gpointer data, is_read;
+    gsize bytes;
+  } ring[FK_FEEDER_DEPTH];
+  guint next;
+} FkFeeder;
+
+/* Both are called with a GPU entered. */
+gboolean fk_feeder_send (FkFeeder *feeder, gpointer stream, GError **error);
+void fk_feeder_clear (FkFeeder *feeder);

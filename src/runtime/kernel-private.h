@@ -1,0 +1,30 @@
+/* A kernel's insides.
+ * SPDX-License-Identifier: LGPL-2.1-or-later */
+#pragma once
+
+#include "plan/course.h"
+#include "runtime/feeder.h"
+#include "runtime/module.h"
+#include "runtime/port.h"
+
+struct FkKernel {
+  FkDevice *device;
+  FkPlan *plan;
+  const FkModule *module;
+  guint n_inputs, n_ports; /* The plan's first n_ports buffers are the inputs and outputs. */
+  FkFrame *frames;         /* Where each buffer of the plan lies in the current run. */
+  FkArguments arguments;
+  FkCourse *course;
+  const gboolean *runs_pass; /* In the current run. */
+  GArray *feeders;           /* FkFeeder */
+  GPtrArray *blocks;         /* Of device memory. */
+
+  /* On the CPU. */
+  gpointer workspace;
+
+  /* On a GPU. */
+  FkPort *ports;
+  gboolean writes_own_memory;
+  gboolean has_queued;  /* That some run returned before its work was done. */
+  gpointer memory_free; /* An event, after the last such run that used memory of the kernel's. */
+};

@@ -1,0 +1,259 @@
+/* How one run of a kernel goes.
+ * SPDX-License-Identifier: LGPL-2.1-or-later */
+#include <string.h>
+
+#include "runtime/kernel-private.h"
+
+/* Checks the caller's frame for buffer number @index, and notes it with all its strides set. */
+static gboolean take_frame (FkKernel *kernel, guint index, const FkFrame *given, GError **error)
+{
+  const FkBuffer *buffer = fk_plan_get_buffer (kernel->plan, index);
+  gboolean is_input = index < kernel->n_inputs;
+  const char *side = is_input ? "input" : "output";
+  guint number = is_input ? index : index - kernel->n_inputs;
+  FkFrame *frame = &kernel->frames[index];
+  *frame = *given;
+
+  for (guint p = 0; p < buffer->n_planes; p++) {
+    const FkPlaneSize *plane = &buffer->planes[p];
+    if (!frame->data[p]) {
+      g_set_error (error, FK_ERROR, FK_ERROR_SHAPE,
+          "plane %u of %s %u has no address; give one for each of its %u planes", p, side, number,
+          buffer->n_planes);
+      return FALSE;
+    }
+
+    if (frame->stride_bytes[p] == 0)
+      frame->stride_bytes[p] = plane->row_bytes;
+    gssize stride_bytes = (gssize) frame->stride_bytes[p];
+    if (stride_bytes > G_MAXUINT32 && plane->rows > 1) {
+      g_set_error (error, FK_ERROR, FK_ERROR_LIMIT,
+          "plane %u of %s %u has a stride past the limit of 4 GiB; put its rows closer together", p,
+          side, number);
+      return FALSE;
+    }
+    if (stride_bytes < (gssize) plane->row_bytes) {
+      g_set_error (error, FK_ERROR, FK_ERROR_SHAPE,
+          "plane %u of %s %u has a stride of %" G_GSSIZE_FORMAT " bytes, shorter than its row; "
+          "give %" G_GSIZE_FORMAT " or more",
+          p, side, number, stride_bytes, plane->row_bytes);
+      return FALSE;
+    }
+  }
+  return TRUE;
+}
+
+/* Returns: whether the current run reads or writes the frame of buffer number @index */
+static gboolean is_used (const FkKernel *kernel, guint index)
+{
+  return index < kernel->n_inputs ||
+      fk_course_will_write (kernel->course, index - kernel->n_inputs);
+}
+
+static gboolean take_frames (
+    FkKernel *kernel, const FkFrame *inputs, const FkFrame *outputs, GError **error)
+{
+  for (guint i = 0; i < kernel->n_ports; i++) {
+    const FkFrame *frame = i < kernel->n_inputs ? &inputs[i] : &outputs[i - kernel->n_inputs];
+    if (is_used (kernel, i) && !take_frame (kernel, i, frame, error))
+      return FALSE;
+  }
+  return TRUE;
+}
+
+static void fill_slots (const FkKernel *kernel, const FkPass *pass, FkArguments *arguments)
+{
+  for (guint s = 0; s < pass->n_slots; s++) {
+    const FkFrame *frame = &kernel->frames[pass->slots[s].buffer];
+    arguments->slots[s].address = GPOINTER_TO_SIZE (frame->data[pass->slots[s].plane]);
+    arguments->slots[s].stride_bytes = frame->stride_bytes[pass->slots[s].plane];
+  }
+  arguments->aligned = pass->fast.ir && fk_pass_is_aligned (pass, &pass->fast, arguments);
+}
+
+static gboolean launch (
+    FkKernel *kernel, guint index, guint frames, gpointer stream, GError **error)
+{
+  FkDevice *device = kernel->device;
+  const FkLaunch launch = { .pass = kernel->plan->passes->pdata[index],
+    .index = index,
+    .arguments = &kernel->arguments,
+    .stream = stream,
+    .frames = frames,
+    .workspace = kernel->workspace };
+
+  if (!device->backend->launch (device->handle, kernel->module->handle, &launch, error))
+    return FALSE;
+  device->counters.launches++;
+  return TRUE;
+}
+
+static gboolean launch_passes (FkKernel *kernel, gpointer stream, GError **error)
+{
+  for (guint i = 0; i < kernel->feeders->len; i++) {
+    if (!fk_feeder_send (&g_array_index (kernel->feeders, FkFeeder, i), stream, error))
+      return FALSE;
+  }
+  for (guint i = 0; i < kernel->plan->passes->len; i++) {
+    if (!kernel->runs_pass[i])
+      continue;
+    fill_slots (kernel, kernel->plan->passes->pdata[i], &kernel->arguments);
+    if (!launch (kernel, i, 1, stream, error))
+      return FALSE;
+  }
+  return TRUE;
+}
+
+static gboolean queue_work (FkKernel *kernel, gpointer stream, GError **error)
+{
+  for (guint i = 0; i < kernel->n_inputs; i++) {
+    if (!fk_port_send (&kernel->ports[i], stream, error))
+      return FALSE;
+  }
+  if (!launch_passes (kernel, stream, error))
+    return FALSE;
+  for (guint i = kernel->n_inputs; i < kernel->n_ports; i++) {
+    if (is_used (kernel, i) && !fk_port_request (&kernel->ports[i], stream, error))
+      return FALSE;
+  }
+  return TRUE;
+}
+
+/* Runs with some frame in system memory, and waits. */
+static gboolean run_to_end (FkKernel *kernel, gpointer stream, GError **error)
+{
+  FkDevice *device = kernel->device;
+  gboolean is_well = queue_work (kernel, stream, error);
+  for (guint i = kernel->n_inputs; is_well && i < kernel->n_ports; i++)
+    is_well = !is_used (kernel, i) || fk_port_receive (&kernel->ports[i], stream, error);
+
+  /* After a failure too, so that the GPU is done with the caller's memory. */
+  if (!device->backend->gpu->wait_stream (device->handle, stream, is_well ? error : NULL) ||
+      !is_well)
+    return FALSE;
+
+  for (guint i = 0; i < kernel->n_ports; i++) {
+    _Atomic guint64 *counter =
+        i < kernel->n_inputs ? &device->counters.uploads : &device->counters.downloads;
+    atomic_fetch_add (
+        counter, is_used (kernel, i) && kernel->ports[i].frame.memory != FK_MEMORY_DEVICE);
+  }
+  return TRUE;
+}
+
+static gboolean run_entered (FkKernel *kernel, gpointer stream, GError **error)
+{
+  gpointer handle = kernel->device->handle;
+  const FkGpu *gpu = kernel->device->backend->gpu;
+  gboolean uses_system_memory = FALSE, uses_own_memory = kernel->writes_own_memory;
+
+  for (guint i = 0; i < kernel->n_ports; i++) {
+    FkPort *port = &kernel->ports[i];
+    if (!is_used (kernel, i))
+      continue;
+    if (!fk_port_connect (port, &kernel->frames[i], error))
+      return FALSE;
+    uses_system_memory |= port->frame.memory != FK_MEMORY_DEVICE;
+    uses_own_memory |= port->route != FK_ROUTE_DIRECT && port->route != FK_ROUTE_MAPPED;
+  }
+
+  /* An earlier run on another stream may still be using the kernel's memory. Handles do not tell
+   * streams apart, since they are reused. Whoever launches a graph must order it. */
+  gboolean must_order = uses_own_memory && !gpu->is_capturing (handle, stream);
+  if (must_order && kernel->has_queued &&
+      !gpu->follow_event (handle, kernel->memory_free, stream, error))
+    return FALSE;
+  if (uses_system_memory)
+    return run_to_end (kernel, stream, error);
+
+  kernel->has_queued = TRUE;
+  gboolean is_well = queue_work (kernel, stream, error);
+  if (must_order)
+    is_well &= gpu->record_event (handle, kernel->memory_free, stream, is_well ? error : NULL);
+  return is_well;
+}
+
+static gboolean run_on_gpu (FkKernel *kernel, gpointer stream, GError **error)
+{
+  const FkGpu *gpu = kernel->device->backend->gpu;
+  if (!gpu->enter (kernel->device->handle, error))
+    return FALSE;
+  gboolean is_well = run_entered (kernel, stream, error);
+  gpu->leave (kernel->device->handle);
+  return is_well;
+}
+
+gboolean fk_kernel_run (FkKernel *kernel, const FkFrame *inputs, const FkFrame *outputs,
+    const FkRunOptions *options, GError **error)
+{
+  g_return_val_if_fail (kernel && inputs && outputs, FALSE);
+
+  kernel->runs_pass = fk_course_begin_run (kernel->course, options, &kernel->arguments, error);
+  if (!kernel->runs_pass || !take_frames (kernel, inputs, outputs, error))
+    return FALSE;
+  if (kernel->ports ? !run_on_gpu (kernel, options ? options->stream : NULL, error)
+                    : !launch_passes (kernel, NULL, error))
+    return FALSE;
+
+  kernel->device->counters.runs++;
+  fk_course_end_run (kernel->course);
+  return TRUE;
+}
+
+/* Gathers the slots of the first frames that lie in device memory as the pass needs them.
+ * Returns: how many those are, up to what one launch holds */
+static guint gather_frames (
+    FkKernel *kernel, const FkFrame *inputs, const FkFrame *outputs, guint count)
+{
+  const FkPass *pass = kernel->plan->passes->pdata[0];
+  FkArguments *all = &kernel->arguments, one;
+  guint n = 0;
+
+  all->aligned = TRUE;
+  for (; n < MIN (count, FK_MAX_SLOTS / pass->n_slots); n++) {
+    if (inputs[n].memory != FK_MEMORY_DEVICE || outputs[n].memory != FK_MEMORY_DEVICE ||
+        !take_frames (kernel, &inputs[n], &outputs[n], NULL))
+      break;
+    fill_slots (kernel, pass, &one);
+    if (!fk_pass_is_aligned (pass, &pass->edge, &one))
+      break;
+    memcpy (&all->slots[(gsize) n * pass->n_slots], one.slots, pass->n_slots * sizeof *one.slots);
+    all->aligned &= one.aligned;
+  }
+  return n;
+}
+
+static gboolean run_gathered (
+    FkKernel *kernel, guint count, const FkRunOptions *options, GError **error)
+{
+  const FkGpu *gpu = kernel->device->backend->gpu;
+
+  if (!fk_course_begin_run (kernel->course, options, &kernel->arguments, error) ||
+      !gpu->enter (kernel->device->handle, error))
+    return FALSE;
+  kernel->has_queued = TRUE;
+  gboolean is_well = launch (kernel, 0, count, options ? options->stream : NULL, error);
+  gpu->leave (kernel->device->handle);
+  if (is_well) {
+    kernel->device->counters.runs += count;
+    fk_course_end_run (kernel->course);
+  }
+  return is_well;
+}
+
+/* Frames cannot share a launch where they would share the kernel's own memory. */
+gboolean fk_kernel_run_many (FkKernel *kernel, const FkFrame *inputs, const FkFrame *outputs,
+    guint count, const FkRunOptions *options, GError **error)
+{
+  g_return_val_if_fail (
+      kernel && kernel->n_ports == 2 && (count == 0 || (inputs && outputs)), FALSE);
+
+  gboolean can_gather = kernel->ports && !kernel->writes_own_memory;
+  for (guint i = 0, n; i < count; i += MAX (n, 1)) {
+    n = can_gather ? gather_frames (kernel, &inputs[i], &outputs[i], count - i) : 0;
+    if (n > 0 ? !run_gathered (kernel, n, options, error)
+              : !fk_kernel_run (kernel, &inputs[i], &outputs[i], options, error))
+      return FALSE;
+  }
+  return TRUE;
+}

@@ -1,0 +1,149 @@
+/* The rectangles' edges cut the picture into cells, each wholly inside or outside. The feed has the
+ * cell of each column, that of each row, and then a byte for each cell.
+ * SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "stage/mask.h"
+
+#include "stage/feed.h"
+#include "stage/yuv.h"
+
+struct FkMask {
+  gint32 size[2];
+  FkFeed *feed;
+};
+
+static gsize count_index_bytes (const FkMask *mask)
+{
+  return (gsize) (mask->size[0] + mask->size[1]) * sizeof (gint32);
+}
+
+FkMask *fk_mask_new (const FkStage *stage)
+{
+  FkMask *mask = fk_graph_alloc (stage->graph, sizeof *mask);
+
+  mask->size[0] = stage->picture.size[0];
+  mask->size[1] = stage->picture.size[1];
+  mask->feed = fk_feed_new (
+      stage->graph, count_index_bytes (mask) + (gsize) mask->size[0] * (gsize) mask->size[1]);
+  fk_mask_set (mask, NULL, 0);
+  return mask;
+}
+
+/* Returns: the cell of each position along @axis, and then the count of the cells */
+static gint32 *number_cells (const FkMask *mask, FkAxis axis, const FkRect *rectangles, guint count)
+{
+  gint32 size = mask->size[axis], *cells = g_new0 (gint32, (gsize) size + 1);
+
+  for (const FkRect *r = rectangles; count > 0 && r < rectangles + count; r++) {
+    guint start = axis == FK_AXIS_X ? r->x : r->y;
+    cells[start] = cells[start + (axis == FK_AXIS_X ? r->width : r->height)] = 1;
+  }
+  cells[0] = 0;
+  cells[size] = 1;
+  for (gint32 i = 1; i <= size; i++)
+    cells[i] += cells[i - 1];
+  return cells;
+}
+
+/* Each rectangle marks its corners, and running sums then count the rectangles over each cell. */
+void fk_mask_set (FkMask *mask, const FkRect *rectangles, guint count)
+{
+  g_autofree gint32 *xs = number_cells (mask, FK_AXIS_X, rectangles, count);
+  g_autofree gint32 *ys = number_cells (mask, FK_AXIS_Y, rectangles, count);
+  gsize columns = (gsize) xs[mask->size[0]], rows = (gsize) ys[mask->size[1]], stride = columns + 1;
+  g_autofree gint32 *depths = g_new0 (gint32, stride * (rows + 1));
+
+  for (const FkRect *r = rectangles; count > 0 && r < rectangles + count; r++) {
+    gint32 *top = depths + (gsize) ys[r->y] * stride,
+           *bottom = depths + (gsize) ys[r->y + r->height] * stride;
+    top[xs[r->x]]++;
+    top[xs[r->x + r->width]]--;
+    bottom[xs[r->x]]--;
+    bottom[xs[r->x + r->width]]++;
+  }
+
+  gint32 *index = fk_feed_rewrite (mask->feed, count_index_bytes (mask) + columns * rows);
+  for (gint32 x = 0; x < mask->size[0]; x++)
+    *index++ = xs[x];
+  for (gint32 y = 0; y < mask->size[1]; y++)
+    *index++ = ys[y] * (gint32) columns;
+  for (gsize y = 0; y < rows; y++) {
+    gint32 depth = 0;
+    for (gsize x = 0; x < columns; x++) {
+      depth += depths[y * stride + x];
+      depths[(y + 1) * stride + x] += depths[y * stride + x];
+      ((guint8 *) index)[y * columns + x] = depth > 0;
+    }
+  }
+}
+
+static FkValue is_masked (FkLowering *lowering, FkMask *mask, FkValue x, FkValue y)
+{
+  FkBuilder *b = lowering->b;
+  FkValue column = fk_feed_read (lowering, mask->feed, fk_ir_affine (b, x, 4, 0), 4);
+  FkValue row = fk_feed_read (lowering, mask->feed, fk_ir_affine (b, y, 4, 4 * mask->size[0]), 4);
+  FkValue cell =
+      fk_ir_iclamp (b, fk_ir_iadd (b, row, column), 0, mask->size[0] * mask->size[1] - 1);
+  FkValue byte = fk_feed_read (
+      lowering, mask->feed, fk_ir_affine (b, cell, 1, (gint32) count_index_bytes (mask)), 1);
+  return fk_ir_ilt (b, fk_ir_int (b, 0), byte);
+}
+
+typedef struct {
+  FkStage stage;
+  FkStage *cover, *converted_cover;
+  FkMask *mask;
+} Masked;
+
+/* A chroma sample is covered if any pixel of its block is. */
+static FkPixel sample_masked (FkLowering *lowering, FkStage *stage, FkGroup group, FkPoint point)
+{
+  const Masked *self = (const Masked *) stage;
+  const FkPicture *picture = &stage->picture;
+  FkGrid grid = fk_picture_get_grid (picture, group);
+  FkBuilder *b = lowering->b;
+  FkValue is_covered = fk_ir_bool (b, FALSE), at[2];
+
+  for (gint32 i = 0; i < grid.axes[0].step * grid.axes[1].step; i++) {
+    const gint32 within[] = { i % grid.axes[0].step, i / grid.axes[0].step };
+    for (FkAxis axis = 0; axis < 2; axis++) {
+      FkValue position = fk_ir_affine (b, point.at[axis], grid.axes[axis].step,
+          within[axis] + MIN (grid.axes[axis].origin - 1, 0) / 2);
+      at[axis] = fk_ir_iclamp (b, position, 0, picture->size[axis] - 1);
+    }
+    is_covered = fk_ir_either (b, is_covered, is_masked (lowering, self->mask, at[0], at[1]));
+  }
+
+  FkPixel pixel = fk_stage_sample (lowering, stage->source, group, point);
+  FkPixel cover = fk_stage_sample (lowering, self->converted_cover, group, point);
+  FK_FOR_EACH_PLACE (c, fk_picture_get_mask (picture, group) & ((1u << picture->channels) - 1))
+    pixel.v[c] = fk_ir_merge (b, is_covered, cover.v[c], pixel.v[c]);
+  return pixel;
+}
+
+static FkStage *convert_masked (FkStage *stage, const FkGrid *grid)
+{
+  const Masked *self = (const Masked *) stage;
+  FkStage *source = grid ? fk_stage_regrid (stage->source, grid) : fk_stage_to_rgb (stage->source);
+  return fk_stage_mask (source, self->cover, self->mask);
+}
+
+FkStage *fk_stage_mask (FkStage *source, FkStage *cover, FkMask *mask)
+{
+  const FkPicture *picture = &source->picture;
+  FkStage *converted = cover;
+
+  if (picture->space == FK_SPACE_YUV) {
+    converted = fk_stage_to_yuv (
+        cover, picture->colorimetry.matrix, picture->luma_span, picture->chroma_span);
+    converted = fk_stage_regrid (converted, &picture->chroma);
+  }
+  Masked *self = fk_stage_new (source, sizeof *self, sample_masked, converted->work.cost + 16);
+  self->cover = cover;
+  self->converted_cover = converted;
+  self->mask = mask;
+  self->stage.convert = convert_masked;
+  self->stage.work.slots += converted->work.slots + 1;
+  self->stage.picture.is_resampled = FALSE;
+  self->stage.picture.changes_colours = TRUE;
+  return &self->stage;
+}

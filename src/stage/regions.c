@@ -1,0 +1,351 @@
+/* Resampling whose filters differ from item to item. The host works out each one's terms, so that
+ * the arithmetic is that of a resize with constant sizes. SPDX-License-Identifier:
+ * LGPL-2.1-or-later */
+#include "stage/regions.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "stage/channels.h"
+#include "stage/feed.h"
+#include "stage/taps.h"
+
+#define MAX_VARIANTS 3
+
+/* One filter of one item, as the kernel reads it. */
+typedef struct {
+  gint32 slope, start, unit, offset;
+  float rough_slope, rough_start, inverse_unit;
+  gint32 count;
+  gint32 reach, taps, variant, unused;
+} Terms;
+
+typedef struct {
+  Terms terms[FK_N_GROUPS][2];
+  gint32 corner[2], inner[2]; /* Of the picture in a letterbox. */
+} Record;
+
+/* The weights of a filter depend on whether it grows or shrinks, so an item can have any of these.
+ * The first is plain bilinear, which also serves to pick single samples. */
+typedef struct {
+  FkFilterKind kind;
+  gboolean is_cut;
+} Variant;
+
+struct FkRegions {
+  FkStage stage;
+  FkCropping cropping;
+  FkBorder border;
+  FkFeed *feed;
+  Variant variants[MAX_VARIANTS];
+  gint32 n_variants;
+  gint32 taps; /* Or zero if they differ. */
+};
+
+void fk_letterbox_fit (const double in[2], const gint32 box[2], gboolean may_grow, gint32 inner[2])
+{
+  double ratio = MIN (box[0] / in[0], box[1] / in[1]);
+
+  for (guint axis = 0; axis < 2; axis++)
+    inner[axis] =
+        (gint32) CLAMP (nearbyint (in[axis] * (may_grow ? ratio : MIN (ratio, 1))), 1, box[axis]);
+}
+
+double fk_picture_get_shown_width (const FkPicture *picture, gint32 pixels)
+{
+  return picture->is_anamorphic ? pixels * ((double) picture->par_n / (double) picture->par_d)
+                                : pixels;
+}
+
+static void place (
+    const FkRegions *self, const FkRect *rectangle, gint32 corner[2], gint32 inner[2])
+{
+  const double in[] = { fk_picture_get_shown_width (
+                            &self->stage.source->picture, (gint32) rectangle->width),
+    rectangle->height };
+  const gint32 *box = self->cropping.size;
+
+  memcpy (inner, box, 2 * sizeof *inner);
+  if (self->cropping.letterbox)
+    fk_letterbox_fit (in, box, TRUE, inner);
+  for (guint axis = 0; axis < 2; axis++)
+    corner[axis] = (box[axis] - inner[axis]) / 2;
+}
+
+void fk_regions_locate (const FkRegions *regions, const FkRect *rectangle, double to_source[9])
+{
+  gint32 corner[2], inner[2];
+
+  place (regions, rectangle, corner, inner);
+  double x = (double) rectangle->width / inner[0], y = (double) rectangle->height / inner[1];
+  const double matrix[9] = { x, 0, rectangle->x - x * corner[0], 0, y, rectangle->y - y * corner[1],
+    0, 0, 1 };
+  memcpy (to_source, matrix, sizeof matrix);
+}
+
+static Terms describe (const FkRegions *self, const FkFilter *f, gint32 offset)
+{
+  Terms terms = { .slope = (gint32) f->slope,
+    .start = (gint32) f->start,
+    .unit = (gint32) f->unit,
+    .offset = offset,
+    .rough_slope = (float) ((double) f->slope / (double) f->unit),
+    .rough_start = (float) ((double) f->start / (double) f->unit),
+    .inverse_unit = f->taps > 1 ? (float) (1.0 / (double) f->unit) : 0,
+    .count = f->in_count,
+    .reach = (gint32) f->reach,
+    .taps = f->taps };
+
+  for (gint32 i = 0; i < self->n_variants; i++)
+    if (self->variants[i].kind == f->kind && self->variants[i].is_cut == f->is_cut)
+      terms.variant = i;
+  return terms;
+}
+
+static void fill_record (const FkRegions *self, const FkRect *rectangle, Record *record)
+{
+  const FkPicture *source = &self->stage.source->picture;
+  const gint32 start[] = { (gint32) rectangle->x, (gint32) rectangle->y };
+  const gint32 in[] = { (gint32) rectangle->width, (gint32) rectangle->height },
+               *out = record->inner;
+
+  place (self, rectangle, record->corner, record->inner);
+  gboolean is_plain_crop = in[0] == out[0] && in[1] == out[1];
+  FkFilterKind kind = fk_filter_choose (self->cropping.filter, in, out);
+
+  for (FkGroup group = 0;
+       group <= (source->space == FK_SPACE_YUV ? FK_GROUP_CHROMA : FK_GROUP_MAIN); group++) {
+    for (FkAxis axis = 0; axis < 2; axis++) {
+      FkGridAxis whole = fk_picture_get_grid (source, group).axes[axis], part = whole,
+                 to = { 1, 1, out[axis] };
+      gint32 offset = fk_grid_crop (&part, start[axis], in[axis]);
+
+      /* Without a resize, the chroma beside the rectangle counts. */
+      whole.origin -= 2 * start[axis];
+      FkFilter filter = is_plain_crop
+          ? fk_filter_new (FK_FILTER_BILINEAR, FALSE, whole, 1, to, 1)
+          : fk_filter_new (kind, self->cropping.antialias, part, in[axis], to, out[axis]);
+      record->terms[group][axis] = describe (self, &filter, is_plain_crop ? 0 : offset);
+    }
+  }
+}
+
+/* The items that are left over are computed too where a later pass is what drops them. */
+void fk_regions_set (FkRegions *regions, const FkRect *rectangles, guint count)
+{
+  static const FkRect first_pixel = { 0, 0, 1, 1 };
+  guint items = (guint) regions->cropping.items;
+  Record *records = fk_feed_rewrite (regions->feed, items * sizeof *records);
+
+  for (guint i = 0; i < items; i++) {
+    if (i <= count)
+      fill_record (regions, i < count ? &rectangles[i] : &first_pixel, &records[i]);
+    else
+      records[i] = records[count];
+  }
+}
+
+static FkValue read_word (FkLowering *lowering, const FkRegions *self, FkPoint point, gsize offset)
+{
+  return fk_feed_read (lowering, self->feed,
+      fk_ir_affine (lowering->b, point.at[FK_AXIS_ITEM], sizeof (Record), (gint32) offset), 4);
+}
+
+/* A filter at one position. */
+typedef struct {
+  FkWindow windows[MAX_VARIANTS];
+  FkValue totals[MAX_VARIANTS];
+  FkValue variant, taps, first, offset, last;
+} Axis;
+
+/* The float's quotient is off by at most one, which the exact rest then shows. */
+static void find_window (FkBuilder *b, FkWindow *window, FkValue position, FkValue estimate)
+{
+  FkValue rough = fk_ir_to_int (b, fk_ir_floor (b, estimate));
+  FkValue rest = fk_ir_isub (b, position, fk_ir_imul (b, rough, window->unit));
+  FkValue zero = fk_ir_int (b, 0), minus_one = fk_ir_int (b, -1);
+  FkValue if_not_below =
+      fk_ir_select (b, fk_ir_ilt (b, rest, window->unit), zero, fk_ir_int (b, 1));
+  FkValue correction = fk_ir_select (b, fk_ir_ilt (b, rest, zero), minus_one, if_not_below);
+
+  window->start = fk_ir_iadd (b, rough, correction);
+  window->phase = fk_ir_isub (b, rest, fk_ir_imul (b, correction, window->unit));
+}
+
+static FkValue by_variant (
+    FkBuilder *b, const Axis *axis, gint32 variant, FkValue value, FkValue otherwise)
+{
+  return variant == 0
+      ? value
+      : fk_ir_select (b, fk_ir_ieq (b, axis->variant, fk_ir_int (b, variant)), value, otherwise);
+}
+
+static Axis open_axis (
+    FkLowering *lowering, const FkRegions *self, FkGroup group, FkAxis which, FkPoint point)
+{
+#define TERM(name)                  \
+  read_word (lowering, self, point, \
+      (2 * (gsize) group + which) * sizeof (Terms) + offsetof (Terms, name))
+  FkBuilder *b = lowering->b;
+  FkValue i = point.at[which];
+  FkWindow window = { .slope = TERM (slope),
+    .unit = TERM (unit),
+    .reach = TERM (reach),
+    .inverse_unit = fk_ir_from_bits (b, TERM (inverse_unit)),
+    .taps = TERM (taps),
+    .count = TERM (count) };
+  Axis axis = { .variant = TERM (variant),
+    .taps = window.taps,
+    .offset = TERM (offset),
+    .last = fk_ir_affine (b, window.count, 1, -1) };
+  FkValue rough_slope = fk_ir_from_bits (b, TERM (rough_slope)),
+          rough_start = fk_ir_from_bits (b, TERM (rough_start));
+  FkValue start = TERM (start);
+#undef TERM
+
+  FkValue position = fk_ir_iadd (b, fk_ir_imul (b, i, window.slope), start);
+  find_window (
+      b, &window, position, fk_ir_fma (b, fk_ir_to_float (b, i), rough_slope, rough_start));
+  for (gint32 v = 0; v < self->n_variants; v++) {
+    window.kind = self->variants[v].kind;
+    window.is_cut = self->variants[v].is_cut;
+    axis.windows[v] = window;
+    axis.totals[v] = fk_window_get_total (b, &window);
+    axis.first = by_variant (b, &axis, v, fk_window_get_first (b, &window), axis.first);
+  }
+  return axis;
+}
+
+typedef struct {
+  FkRegions *self;
+  FkGroup group;
+  FkPoint point;
+  Axis axes[2];
+} Sampling;
+
+static FkValue step_to (FkBuilder *b, Sampling *sampling, FkAxis which, FkValue k)
+{
+  const FkRegions *self = sampling->self;
+  const Axis *axis = &sampling->axes[which];
+  gint32 count =
+      fk_picture_get_grid (&self->stage.source->picture, sampling->group).axes[which].count;
+  FkValue index = fk_ir_imax (b, fk_ir_iadd (b, axis->first, k), fk_ir_int (b, 0)), weight = 0;
+
+  index = fk_ir_iadd (b, fk_ir_imin (b, index, axis->last), axis->offset);
+  sampling->point.at[which] = fk_ir_iclamp (b, index, 0, count - 1);
+  for (gint32 v = 0; v < self->n_variants; v++) {
+    FkValue share = fk_ir_div (b, fk_window_get_weight (b, &axis->windows[v], k), axis->totals[v]);
+    weight = by_variant (b, axis, v, share, weight);
+  }
+  if (self->taps > 2)
+    weight = fk_ir_select (b, fk_ir_ilt (b, k, axis->taps), weight, fk_ir_float (b, 0));
+  return weight;
+}
+
+static FkPixel combine (FkLowering *lowering, Sampling *sampling, FkAxis which, FkTapFunc *tap)
+{
+  const FkRegions *self = sampling->self;
+  const FkTaps taps = { FK_COMBINE_SUM, self->taps,
+    fk_picture_get_mask (&self->stage.picture, sampling->group), self->stage.source,
+    .turns = self->taps ? 0 : sampling->axes[which].taps };
+  return fk_taps_combine (lowering, &taps, tap, sampling);
+}
+
+static FkPixel sample_column (FkLowering *lowering, FkValue k, FkValue *weight, gpointer data)
+{
+  Sampling *sampling = data;
+  *weight = step_to (lowering->b, sampling, FK_AXIS_X, k);
+  return fk_stage_sample (lowering, sampling->self->stage.source, sampling->group, sampling->point);
+}
+
+static FkPixel sample_row (FkLowering *lowering, FkValue k, FkValue *weight, gpointer data)
+{
+  *weight = step_to (lowering->b, data, FK_AXIS_Y, k);
+  return combine (lowering, data, FK_AXIS_X, sample_column);
+}
+
+static FkPixel sample_regions (FkLowering *lowering, FkStage *stage, FkGroup group, FkPoint point)
+{
+  Sampling sampling = { (FkRegions *) stage, group,
+    .point.at[FK_AXIS_ITEM] = fk_ir_int (lowering->b, 0) };
+
+  for (FkAxis axis = 0; axis < 2; axis++)
+    sampling.axes[axis] = open_axis (lowering, sampling.self, group, axis, point);
+  return combine (lowering, &sampling, FK_AXIS_Y, sample_row);
+}
+
+typedef struct {
+  FkStage stage;
+  const FkRegions *regions;
+} Letterbox;
+
+static FkPixel sample_letterbox (FkLowering *lowering, FkStage *stage, FkGroup group, FkPoint point)
+{
+  const FkRegions *regions = ((const Letterbox *) stage)->regions;
+  FkBuilder *b = lowering->b;
+  FkValue is_inside = fk_ir_bool (b, TRUE);
+
+  for (FkAxis axis = 0; axis < 2; axis++) {
+    FkValue corner =
+        read_word (lowering, regions, point, offsetof (Record, corner) + axis * sizeof (gint32));
+    FkValue inner =
+        read_word (lowering, regions, point, offsetof (Record, inner) + axis * sizeof (gint32));
+    FkValue i = fk_ir_isub (b, point.at[axis], corner),
+            confined = fk_ir_imin (b, i, fk_ir_affine (b, inner, 1, -1));
+    point.at[axis] = fk_ir_iclamp (b, confined, 0, stage->picture.size[axis] - 1);
+    is_inside = fk_ir_both (b, is_inside, fk_ir_ieq (b, i, point.at[axis]));
+  }
+
+  FkPixel pixel = fk_stage_sample (lowering, stage->source, group, point);
+  FkPixel fill = fk_border_get_fill (lowering, &regions->border, &stage->picture, group);
+  FK_FOR_EACH_PLACE (c, fk_picture_get_mask (&stage->picture, group))
+    pixel.v[c] = fk_ir_merge (b, is_inside, pixel.v[c], fill.v[c]);
+  return pixel;
+}
+
+static void list_variants (FkRegions *self)
+{
+  FkFilterKind kind = self->cropping.filter;
+  gboolean is_cut = kind == FK_FILTER_LANCZOS ||
+      (self->cropping.antialias && (kind == FK_FILTER_BILINEAR || kind == FK_FILTER_BICUBIC));
+
+  self->variants[self->n_variants++] = (Variant){ FK_FILTER_BILINEAR, FALSE };
+  if (is_cut || kind == FK_FILTER_BICUBIC || kind == FK_FILTER_AREA)
+    self->variants[self->n_variants++] = (Variant){ kind, is_cut };
+  if (kind == FK_FILTER_AREA)
+    self->variants[self->n_variants++] = (Variant){ FK_FILTER_AREA_LINEAR, FALSE };
+  self->taps = is_cut || kind == FK_FILTER_AREA ? 0 : 2 * fk_filter_get_radius (kind);
+}
+
+FkStage *fk_stage_regions (FkStage *source, const FkCropping *cropping, FkRegions **regions)
+{
+  FkRegions *self = fk_stage_new (source, sizeof *self, sample_regions, 0);
+  FkStage *stage = &self->stage;
+
+  self->cropping = *cropping;
+  self->feed = fk_feed_new (stage->graph, (gsize) cropping->items * sizeof (Record));
+  list_variants (self);
+  fk_stage_count_taps (stage, self->taps ? self->taps * self->taps : 64);
+  stage->work = (FkWork){ .cost = stage->work.cost + 60,
+    .reads = stage->work.reads,
+    .shares_rows = self->taps > 0,
+    .period = { 1, 1 },
+    .pixel_bytes = stage->work.pixel_bytes,
+    .slots = stage->work.slots + 1 };
+  memcpy (stage->picture.size, cropping->size, sizeof cropping->size);
+  stage->picture.chroma = fk_picture_get_grid (&stage->picture, FK_GROUP_MAIN);
+  stage->picture.is_resampled = stage->picture.interlaced = FALSE;
+  fk_picture_start_batch (&stage->picture, cropping->items);
+  *regions = self;
+
+  if (cropping->letterbox) {
+    self->border = *cropping->letterbox;
+    self->cropping.letterbox = &self->border;
+    Letterbox *box = fk_stage_new (fk_stage_to_channels (stage), sizeof *box, sample_letterbox, 16);
+    box->regions = self;
+    box->stage.work.slots++;
+    stage = &box->stage;
+  }
+  fk_regions_set (self, NULL, 0);
+  return stage;
+}

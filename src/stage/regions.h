@@ -1,0 +1,34 @@
+/* Batches of rectangles of one picture.
+ * SPDX-License-Identifier: LGPL-2.1-or-later */
+#pragma once
+
+#include "stage/border.h"
+#include "stage/filter.h"
+
+/* How each rectangle becomes an item: as a crop and then a resize or a letterbox would make it. */
+typedef struct {
+  gint32 size[2];
+  gint32 items;
+  FkFilterKind filter;
+  gboolean antialias;
+  const FkBorder *letterbox; /* Or NULL to stretch. */
+} FkCropping;
+
+typedef struct FkRegions FkRegions;
+
+/* Returns: the batch. Its rectangles are set through @regions, at any time and without a compile.
+ */
+FkStage *fk_stage_regions (FkStage *source, const FkCropping *cropping, FkRegions **regions);
+
+/* @rectangles are no more than the items, and lie inside the picture. */
+void fk_regions_set (FkRegions *regions, const FkRect *rectangles, guint count);
+
+/* Fills the matrix from a position in the item of @rectangle to one in the source. */
+void fk_regions_locate (const FkRegions *regions, const FkRect *rectangle, double to_source[9]);
+
+/* Fills @inner with the size that @in has in a letterbox of @box, by Ultralytics' rule */
+void fk_letterbox_fit (const double in[2], const gint32 box[2], gboolean may_grow, gint32 inner[2]);
+
+/* Returns: the width of @pixels of @picture, in units of their height where the input said that its
+ * pixels are not square */
+double fk_picture_get_shown_width (const FkPicture *picture, gint32 pixels);

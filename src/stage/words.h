@@ -1,0 +1,12 @@
+/* The first words of a launch's values, which tell of the run. Live values follow them.
+ * SPDX-License-Identifier: LGPL-2.1-or-later */
+#pragma once
+
+enum {
+  FK_WORD_FRAME_NUMBER, /* A float. */
+  FK_WORD_TIME,         /* Likewise. */
+  FK_WORD_VALID_ITEMS,  /* Of a batch of regions. */
+  FK_WORD_NEWEST,       /* The place of the newest frame in a history's ring. */
+  FK_WORD_OLDEST_AGE,   /* How many places back the oldest is. */
+  FK_FIRST_LIVE_WORD,
+};
