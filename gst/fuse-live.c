@@ -41,7 +41,7 @@ static void commit (GstFkFuse *self, const FkRequest *request, FkProgram **progr
   if (program && *program && self->chain) {
     FkProgram *unused = self->pending;
     fk_chain_unref (self->chain);
-    self->chain = fk_chain_ref (fk_program_get_chain (*program));
+    self->chain = fk_chain_ref (fk_program_get_whole_chain (*program));
     self->pending = *program;
     *program = unused;
   }

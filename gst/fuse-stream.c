@@ -1,17 +1,17 @@
-/* The fkfuse element's stream: negotiation, allocation and the way of each buffer.
+/* The fkfuse element's stream: negotiation, allocation and events.
  * SPDX-License-Identifier: LGPL-2.1-or-later */
 #include <string.h>
 
 #include "choose.h"
 #include "fuse-private.h"
 #include "geometry.h"
-#include "metas.h"
 
 static GstBaseTransformClass *parent_class;
 
-static FkLayout get_output_layout (const FkChain *chain)
+static gboolean set_output_caps (
+    FkOutput *output, const FkChain *chain, guint index, GstCaps *caps, GError **error)
 {
-  return fk_chain_get_traits (chain, 0)->layout;
+  return fk_output_set_caps (output, caps, fk_chain_get_traits (chain, index)->layout, error);
 }
 
 /* Sets @input to the shape of @caps, as they are cropped in @cropped. */
@@ -29,31 +29,66 @@ static gboolean read_input (const FkChain *chain, GstCaps *caps, const FkShape *
   return TRUE;
 }
 
-static GstCaps *choose_caps (GstFkFuse *self, const FkRoute *route, GstCaps *input_caps,
+static GstCaps *choose_caps (const FkRoute *route, GstPad *pad, GstCaps *input_caps,
     const FkShape *cropped, FkShape *input, GError **error)
 {
   FkMedia media;
   if (!read_input (route->chain, input_caps, cropped, &media, input, error))
     return NULL;
-  GstCaps *caps = fk_route_choose_caps (route, self->parent.srcpad, input_caps, input, error);
+  GstCaps *caps = fk_route_choose_caps (route, pad, input_caps, input, error);
   input->interlaced = media.is_mixed ? cropped->interlaced : input->interlaced;
+  if (!caps && route->output > 0)
+    g_prefix_error (error, "%s: ", GST_PAD_NAME (pad));
   return caps;
+}
+
+/* Chooses the caps of @output, the output of @route, and adds its shape to @shapes, which has those
+ * of the outputs before it. */
+static gboolean choose_output (FkRoute route, GstPad *pad, GstCaps *input_caps,
+    const FkShape *cropped, FkShape *input, FkOutput *output, FkShape *shapes, GError **error)
+{
+  route.chosen = shapes;
+  g_autoptr (GstCaps) caps = choose_caps (&route, pad, input_caps, cropped, input, error);
+  if (!caps || !set_output_caps (output, route.chain, route.output, caps, error))
+    return FALSE;
+  shapes[route.output] = output->media.shape;
+  return TRUE;
+}
+
+static gboolean negotiate_taps (GstFkFuse *self, GError **error)
+{
+  FkRoute route = fk_route_make (fk_program_get_chain (self->program), self->core.engine);
+  FkShape shapes[FK_MAX_OUTPUTS] = { self->outlets[0].output.media.shape }, input;
+  for (route.output = 1; route.output < self->n_outlets; route.output++) {
+    FkOutlet *outlet = &self->outlets[route.output];
+    if (!choose_output (route, outlet->pad, self->input.caps, &self->shape, &input, &outlet->output,
+            shapes, error))
+      return FALSE;
+    g_autoptr (GstCaps) current = gst_pad_get_current_caps (outlet->pad);
+    outlet->is_announced =
+        outlet->is_announced && current && gst_caps_is_equal (current, outlet->output.caps);
+    outlet->needs_pool = TRUE;
+    fk_outlet_announce (outlet, self->parent.sinkpad);
+  }
+  return TRUE;
 }
 
 static gboolean is_identity (
     const FkChain *chain, const FkMedia *from, const FkShape *input, const FkMedia *to)
 {
   FkRect picture = fk_shape_get_picture (input);
-  return fk_chain_get_traits (chain, 0)->is_identity && from->is_cuda == to->is_cuda &&
-      fk_shape_equal (&from->shape, &to->shape) && picture.width == to->shape.width &&
-      picture.height == to->shape.height;
+  return fk_chain_get_traits (chain, 0)->is_identity && fk_chain_count_outputs (chain) == 1 &&
+      from->is_cuda == to->is_cuda && fk_shape_equal (&from->shape, &to->shape) &&
+      picture.width == to->shape.width && picture.height == to->shape.height;
 }
 
-/* Returns: (nullable): the kernel for the latest buffer's shape */
-static FkKernel *get_kernel (GstFkFuse *self, GError **error)
+FkKernel *fk_fuse_get_kernel (GstFkFuse *self, GError **error)
 {
-  FkKernel *kernel = fk_program_get_kernel (
-      self->program, self->core.engine, &self->shape, &self->output.media.shape, error);
+  FkShape shapes[FK_MAX_OUTPUTS];
+  for (guint i = 0; i < self->n_outlets; i++)
+    shapes[i] = self->outlets[i].output.media.shape;
+  FkKernel *kernel =
+      fk_program_get_kernel (self->program, self->core.engine, &self->shape, shapes, error);
   if (kernel)
     fk_reporter_warn (&self->reporter, fk_kernel_get_warnings (kernel));
   return kernel;
@@ -63,36 +98,38 @@ static void update_passthrough (GstFkFuse *self)
 {
   gboolean passes = self->is_identity && !self->offered_metas;
   if (passes)
-    fk_output_stop_pool (&self->output);
+    fk_output_stop_pool (&self->outlets[0].output);
   gst_base_transform_set_passthrough (&self->parent, passes);
 }
 
-/* Tells other threads where navigation events go. The caller holds the object lock. */
-static void publish_geometry (GstFkFuse *self, const FkResult *result)
+void fk_fuse_publish_geometry (GstFkFuse *self, const FkKernel *kernel)
 {
-  self->has_geometry = result != NULL;
-  if (result)
-    memcpy (self->to_source, result->to_source, sizeof self->to_source);
+  self->n_geometries = kernel ? self->n_outlets : 0;
+  for (guint i = 0; i < self->n_geometries; i++) {
+    self->geometries[i].pad = self->outlets[i].pad;
+    memcpy (self->geometries[i].to_source, fk_kernel_get_result (kernel, i)->to_source,
+        sizeof self->geometries[i].to_source);
+  }
 }
 
 static gboolean configure (GstFkFuse *self, GstCaps *output_caps, GError **error)
 {
   const FkChain *chain = fk_program_get_chain (self->program);
-  if (!fk_output_set_caps (&self->output, output_caps, get_output_layout (chain), error))
+  FkOutput *output = &self->outlets[0].output;
+  if (!set_output_caps (output, chain, 0, output_caps, error) || !negotiate_taps (self, error))
     return FALSE;
 
-  self->is_identity = is_identity (chain, &self->input.media, &self->shape, &self->output.media);
-  FkKernel *kernel = self->is_identity ? NULL : get_kernel (self, error);
+  self->is_identity = is_identity (chain, &self->input.media, &self->shape, &output->media);
+  FkKernel *kernel = self->is_identity ? NULL : fk_fuse_get_kernel (self, error);
   if (!kernel && !self->is_identity)
     return FALSE;
   fk_program_trim (self->program);
   update_passthrough (self);
 
-  const FkResult *result = kernel ? fk_kernel_get_result (kernel, 0) : NULL;
   GST_OBJECT_LOCK (self);
   self->negotiated = self->shape;
   self->core.passes = kernel ? fk_kernel_get_n_passes (kernel) : 0;
-  publish_geometry (self, result);
+  fk_fuse_publish_geometry (self, kernel);
   GST_OBJECT_UNLOCK (self);
   self->is_stale = FALSE;
   fk_reporter_recover (&self->reporter);
@@ -108,7 +145,7 @@ static GstCaps *transform_caps (
   g_autoptr (GError) error = NULL;
   FkRoute route = fk_route_make (fk_program_get_chain (self->program), self->core.engine);
   FkShape input;
-  GstCaps *chosen = choose_caps (self, &route, caps, &self->shape, &input, &error);
+  GstCaps *chosen = choose_caps (&route, base->srcpad, caps, &self->shape, &input, &error);
   if (chosen)
     return chosen;
   if (!GST_PAD_IS_FLUSHING (base->srcpad))
@@ -131,7 +168,8 @@ static gboolean decide_allocation (GstBaseTransform *base, GstQuery *query)
 {
   GstFkFuse *self = GST_FK_FUSE (base);
   g_autoptr (GError) error = NULL;
-  if (!fk_output_start_pool (&self->output, base->srcpad, self->core.engine, query, &error)) {
+  if (!fk_output_start_pool (
+          &self->outlets[0].output, base->srcpad, self->core.engine, query, &error)) {
     fk_reporter_fail (&self->reporter, error);
     return FALSE;
   }
@@ -139,6 +177,20 @@ static gboolean decide_allocation (GstBaseTransform *base, GstQuery *query)
   while (gst_query_get_n_allocation_pools (query) > 0)
     gst_query_remove_nth_allocation_pool (query, 0);
   return TRUE;
+}
+
+/* Returns: how many inputs keep-source holds, downstream and for `history` */
+static guint count_kept_sources (GstFkFuse *self)
+{
+  guint count = 0;
+  for (guint i = 0; i < self->n_outlets; i++) {
+    const FkTraits *traits = fk_chain_get_traits (fk_program_get_chain (self->program), i);
+    const FkOutput *output = &self->outlets[i].output;
+    count += output->n_held;
+    if (traits->batching == FK_BATCHING_HISTORY)
+      count += output->media.shape.items * (1 + output->n_held) + traits->frames_per_result;
+  }
+  return count;
 }
 
 static gboolean propose_allocation (GstBaseTransform *base, GstQuery *decided, GstQuery *query)
@@ -151,15 +203,16 @@ static gboolean propose_allocation (GstBaseTransform *base, GstQuery *decided, G
 
   FkEngine *engine = self->core.engine;
   GST_OBJECT_LOCK (self);
-  guint n_held = self->core.keep_source ? self->output.n_held : 0;
+  gboolean keep_source = self->core.keep_source;
   GST_OBJECT_UNLOCK (self);
+  guint n_held = keep_source ? count_kept_sources (self) : 0;
   if (self->input.media.is_cuda)
     n_held += FK_LAUNCHER_HELD_BUFFERS;
-  return fk_input_propose_allocation (
-      engine, self->input.media.shape.layout, self->output.stream ?: engine->stream, n_held, query);
+  return fk_input_propose_allocation (engine, self->input.media.shape.layout,
+      self->outlets[0].output.stream ?: engine->stream, n_held, query);
 }
 
-static void take_changes (GstFkFuse *self)
+static gboolean take_changes (GstFkFuse *self, GError **error)
 {
   GST_OBJECT_LOCK (self);
   FkProgram *pending = g_steal_pointer (&self->pending);
@@ -168,11 +221,13 @@ static void take_changes (GstFkFuse *self)
   GST_OBJECT_UNLOCK (self);
   if (pending) {
     fk_program_free (self->program);
+    fk_fuse_forget_past (self);
     self->program = pending;
     self->is_stale = TRUE;
   }
   if (params)
     fk_program_take_params (self->program, params);
+  return fk_fuse_follow_taps (self, error);
 }
 
 /* A buffer without a timestamp gets its time from its number and the frame rate. */
@@ -261,7 +316,10 @@ static GstFlowReturn submit_input_buffer (
   g_autoptr (GstBuffer) buffer = input;
   g_autoptr (GError) error = NULL;
   follow_clock (self, buffer);
-  take_changes (self);
+  if (!take_changes (self, &error)) {
+    fk_reporter_fail (&self->reporter, error);
+    return GST_FLOW_ERROR;
+  }
   if (!self->input.caps && !self->reporter.last_error) {
     error = g_error_new (FK_ERROR, FK_ERROR_SHAPE,
         "a buffer came without caps; set them on the source, or add rawvideoparse");
@@ -272,77 +330,40 @@ static GstFlowReturn submit_input_buffer (
   }
   if (!self->input.caps || (self->is_stale && !refresh (self)))
     return GST_PAD_IS_FLUSHING (base->srcpad) ? GST_FLOW_FLUSHING : GST_FLOW_NOT_NEGOTIATED;
-  return parent_class->submit_input_buffer (base, discont, g_steal_pointer (&buffer));
+
+  gboolean is_discont = GST_BUFFER_IS_DISCONT (buffer);
+  GstFlowReturn flow = parent_class->submit_input_buffer (base, discont, g_steal_pointer (&buffer));
+  for (guint i = 0; i < self->n_outlets; i++)
+    self->outlets[i].is_discont |= is_discont || flow == GST_BASE_TRANSFORM_FLOW_DROPPED;
+  return flow;
 }
 
-static gboolean run_kernel (GstFkFuse *self, GstBuffer *input, GstBuffer *output, GError **error)
-{
-  const FkEngine *engine = self->core.engine;
-  const FkMedia *from = &self->input.media, *to = &self->output.media;
-  FkKernel *kernel = get_kernel (self, error);
-  g_auto (FkMapping) source = { 0 };
-  g_auto (FkMapping) target = { 0 };
-  if (!kernel ||
-      !fk_mapping_init (&source, input, from, &self->shape, engine, &self->input.spare, error) ||
-      !fk_mapping_init (&target, output, to, &to->shape, engine, NULL, error) ||
-      !fk_launcher_run (self->launcher, kernel, &source, 1, &target, 1, self->clock, error))
-    return FALSE;
-
-  const FkResult *result = fk_kernel_get_result (kernel, 0);
-  GST_OBJECT_LOCK (self);
-  gboolean keep_source = self->core.keep_source;
-  publish_geometry (self, result);
-  GST_OBJECT_UNLOCK (self);
-  FkOrigin origin = { input, from, &self->shape, to, result };
-  fk_metas_carry (output, &origin, keep_source);
-  return TRUE;
-}
-
-/* Without this function, the base class would work in place and never ask for a pool. */
+/* Never called, but without it the base class would work in place and never ask for a pool. */
 static GstFlowReturn transform (GstBaseTransform *base, GstBuffer *input, GstBuffer *output)
 {
-  GstFkFuse *self = GST_FK_FUSE (base);
-  g_autoptr (GError) error = NULL;
-  if (run_kernel (self, input, output, &error))
-    return GST_FLOW_OK;
-  fk_reporter_fail (&self->reporter, error);
-  return GST_FLOW_ERROR;
+  g_return_val_if_reached (GST_FLOW_ERROR);
 }
 
+/* The base class would stop at the main pad's first refusal, so it is given nothing to push. */
 static GstFlowReturn generate_output (GstBaseTransform *base, GstBuffer **result)
 {
   GstFkFuse *self = GST_FK_FUSE (base);
-  g_autoptr (GstBuffer) input = g_steal_pointer (&base->queued_buf);
-  if (!input)
+  if (!base->queued_buf)
     return GST_FLOW_OK;
-
   g_autoptr (GError) error = NULL;
-  g_autoptr (GstBuffer) output = NULL;
-  GstFlowReturn flow = GST_FLOW_ERROR;
-  if (!gst_base_transform_is_passthrough (base)) {
-    flow = fk_output_acquire (&self->output, &output, &error);
-    if (flow == GST_FLOW_OK)
-      flow = transform (base, input, output);
-  } else if (fk_buffer_check (input, &self->input.media, &self->shape, &error)) {
-    output = g_steal_pointer (&input);
-    flow = GST_FLOW_OK;
-  }
+  GstFlowReturn flow = fk_fuse_process (self, g_steal_pointer (&base->queued_buf), &error);
   if (error)
     fk_reporter_fail (&self->reporter, error);
-  if (flow != GST_FLOW_OK)
-    return flow;
-
-  GST_OBJECT_LOCK (self);
-  self->core.frames++;
-  GST_OBJECT_UNLOCK (self);
-  *result = g_steal_pointer (&output);
-  return GST_FLOW_OK;
+  return flow;
 }
 
 static gboolean take_input_caps (GstFkFuse *self, GstCaps *caps)
 {
   g_autoptr (GError) error = NULL;
-  take_changes (self);
+  if (!take_changes (self, &error)) {
+    fk_reporter_fail (&self->reporter, error);
+    return FALSE;
+  }
   if (self->input.caps && gst_caps_is_equal (caps, self->input.caps))
     return TRUE;
   FkLayout layout = fk_chain_get_input_layout (fk_program_get_chain (self->program), 0);
@@ -368,19 +389,61 @@ static gboolean sink_event (GstBaseTransform *base, GstEvent *event)
     gst_event_unref (event);
     return FALSE;
   }
-  return parent_class->sink_event (base, event);
+  if (GST_EVENT_TYPE (event) == GST_EVENT_FLUSH_STOP)
+    fk_fuse_forget_past (self);
+  if (GST_EVENT_TYPE (event) == GST_EVENT_FLUSH_STOP ||
+      GST_EVENT_TYPE (event) == GST_EVENT_STREAM_START) {
+    for (guint i = 0; i < self->n_outlets; i++)
+      self->outlets[i].flow = GST_FLOW_OK;
+  }
+  if (caps)
+    return parent_class->sink_event (base, event);
+
+  g_autoptr (GstEvent) shared = gst_event_ref (event);
+  gboolean is_taken = parent_class->sink_event (base, event);
+  return fk_fuse_forward_to_taps (self, shared) || is_taken;
+}
+
+/* A pipeline sends its seek through each of its sinks, and upstream should make it once. */
+static gboolean seek (GstFkFuse *self, GstPad *pad, GstEvent *event)
+{
+  guint32 seqnum = gst_event_get_seqnum (event);
+  GST_OBJECT_LOCK (self);
+  gboolean is_done =
+      self->last_seek.pad && self->last_seek.pad != pad && self->last_seek.seqnum == seqnum;
+  GST_OBJECT_UNLOCK (self);
+  if (is_done) {
+    gst_event_unref (event);
+    return TRUE;
+  }
+  if (!gst_pad_push_event (self->parent.sinkpad, event))
+    return FALSE;
+  GST_OBJECT_LOCK (self);
+  self->last_seek.pad = pad;
+  self->last_seek.seqnum = seqnum;
+  GST_OBJECT_UNLOCK (self);
+  return TRUE;
+}
+
+gboolean fk_fuse_send_upstream (GstFkFuse *self, GstPad *pad, GstEvent *event)
+{
+  if (GST_EVENT_TYPE (event) == GST_EVENT_SEEK)
+    return seek (self, pad, event);
+  if (GST_EVENT_TYPE (event) == GST_EVENT_NAVIGATION) {
+    GST_OBJECT_LOCK (self);
+    for (guint i = 0; i < self->n_geometries; i++) {
+      if (self->geometries[i].pad == pad)
+        event = fk_geometry_map_navigation (event, self->geometries[i].to_source);
+    }
+    GST_OBJECT_UNLOCK (self);
+  }
+  return pad == self->parent.srcpad ? parent_class->src_event (&self->parent, event)
+                                    : gst_pad_push_event (self->parent.sinkpad, event);
 }
 
 static gboolean src_event (GstBaseTransform *base, GstEvent *event)
 {
-  GstFkFuse *self = GST_FK_FUSE (base);
-  if (GST_EVENT_TYPE (event) == GST_EVENT_NAVIGATION) {
-    GST_OBJECT_LOCK (self);
-    if (self->has_geometry)
-      event = fk_geometry_map_navigation (event, self->to_source);
-    GST_OBJECT_UNLOCK (self);
-  }
-  return parent_class->src_event (base, event);
+  return fk_fuse_send_upstream (GST_FK_FUSE (base), base->srcpad, event);
 }
 
 gboolean fk_fuse_get_input (GstFkFuse *self, const FkChain *chain, FkShape *input)
@@ -398,17 +461,26 @@ FkProgram *fk_fuse_prepare_program (GstFkFuse *self, FkChain *chain, GError **er
   g_autoptr (FkProgram) program = fk_program_new (chain);
   g_autoptr (FkEngine) engine = fk_core_get_engine (&self->core);
   g_autoptr (GstCaps) input_caps = gst_pad_get_current_caps (self->parent.sinkpad);
+  g_auto (FkPads) pads = { 0 };
+  if (!fk_fuse_select_taps (self, program, &pads, error))
+    return NULL;
   if (!engine || !input_caps)
     return g_steal_pointer (&program);
   GST_OBJECT_LOCK (self);
   FkShape negotiated = self->negotiated, input;
   GST_OBJECT_UNLOCK (self);
 
-  FkRoute route = fk_route_make (chain, engine);
-  g_autoptr (GstCaps) caps = choose_caps (self, &route, input_caps, &negotiated, &input, error);
-  FkMedia output;
-  if (!caps || !fk_media_from_caps (&output, caps, get_output_layout (chain), error) ||
-      !fk_program_get_kernel (program, engine, &input, &output.shape, error))
+  FkRoute route = fk_route_make (fk_program_get_chain (program), engine);
+  FkShape shapes[FK_MAX_OUTPUTS];
+  for (route.output = 0; route.output < pads.count; route.output++) {
+    FkOutput output = { 0 };
+    gboolean fits = choose_output (
+        route, pads.pads[route.output], input_caps, &negotiated, &input, &output, shapes, error);
+    fk_output_clear (&output);
+    if (!fits)
+      return NULL;
+  }
+  if (!fk_program_get_kernel (program, engine, &input, shapes, error))
     return NULL;
   return g_steal_pointer (&program);
 }

@@ -42,8 +42,11 @@ static GstCaps *query_caps (GstFkFuse *self, GstPadDirection direction, GstCaps 
   g_autoptr (FkEngine) engine = fk_core_get_engine (&self->core);
   if (chain && engine) {
     FkRoute route = fk_route_make (chain, engine);
-    return direction == GST_PAD_SINK ? fk_route_query_caps (&route, sink, source, filter)
-                                     : fk_route_query_caps (&route, source, sink, filter);
+    if (direction == GST_PAD_SRC)
+      return fk_route_query_caps (&route, source, sink, filter);
+    GstCaps *caps = fk_route_query_caps (&route, sink, source, filter);
+    fk_fuse_prefer_tap_caps (self, route, &caps);
+    return caps;
   }
   g_autoptr (GstCaps) template = get_template (direction, engine);
   return gst_caps_intersect_full (filter ?: template, template, GST_CAPS_INTERSECT_FIRST);
@@ -68,6 +71,11 @@ static gboolean query (GstBaseTransform *base, GstPadDirection direction, GstQue
       return FALSE;
     /* With these, upstream wants its buffers back. */
     fk_launcher_drain (self->launcher);
+    for (guint i = 0; GST_QUERY_TYPE (query) == GST_QUERY_DRAIN && i < self->n_outlets; i++) {
+      fk_past_detach (&self->outlets[i].past);
+      if (i > 0)
+        gst_pad_peer_query (self->outlets[i].pad, query);
+    }
     if (GST_QUERY_TYPE (query) == GST_QUERY_ALLOCATION && !self->input.caps)
       return FALSE;
   }
@@ -123,7 +131,7 @@ static gboolean start (GstBaseTransform *base)
 
   g_autoptr (FkChain) chain = fk_core_new_chain (&self->core, 0, NULL, &error);
   if (!chain || !fk_chain_check_params (chain, params, &error) ||
-      !fk_core_open (&self->core, &error)) {
+      !fk_fuse_check_taps (self, chain, &error) || !fk_core_open (&self->core, &error)) {
     fk_reporter_fail (&self->reporter, error);
     fk_reporter_clear (&self->reporter);
     return FALSE;
@@ -131,6 +139,8 @@ static gboolean start (GstBaseTransform *base)
   self->program = fk_program_new (chain);
   self->launcher = fk_launcher_new (self->core.engine);
   self->n_buffers = 0;
+  self->outlets[0].pad = gst_object_ref (base->srcpad);
+  self->n_outlets = 1;
   GST_OBJECT_LOCK (self);
   self->chain = g_steal_pointer (&chain);
   self->has_new_params = TRUE;
@@ -145,14 +155,17 @@ static gboolean stop (GstBaseTransform *base)
   g_clear_pointer (&self->chain, fk_chain_unref);
   FkProgram *pending = g_steal_pointer (&self->pending);
   self->negotiated = self->shape = (FkShape){ 0 };
-  self->has_geometry = FALSE;
+  self->n_geometries = 0;
+  self->last_seek.pad = NULL;
   GST_OBJECT_UNLOCK (self);
 
   g_clear_pointer (&pending, fk_program_free);
   g_clear_pointer (&self->program, fk_program_free);
   g_clear_pointer (&self->launcher, fk_launcher_free);
   fk_input_clear (&self->input);
-  fk_output_clear (&self->output);
+  while (self->n_outlets > 0)
+    fk_outlet_clear (&self->outlets[--self->n_outlets]);
+  self->last_kernel = NULL;
   fk_reporter_clear (&self->reporter);
   self->is_stale = self->is_identity = self->offered_metas = FALSE;
   gst_base_transform_set_passthrough (base, FALSE);
@@ -180,6 +193,7 @@ static void finalize (GObject *object)
   fk_requests_clear (&self->requests);
   g_mutex_clear (&self->grant_lock);
   g_clear_error (&self->early_refusal);
+  g_array_unref (self->regions);
   G_OBJECT_CLASS (gst_fk_fuse_parent_class)->finalize (object);
 }
 
@@ -187,8 +201,9 @@ static void add_pad_template (GstElementClass *klass, const char *name, GstPadDi
 {
   g_autoptr (GstCaps) caps = get_template (direction, NULL);
   GST_MINI_OBJECT_FLAG_SET (caps, GST_MINI_OBJECT_FLAG_MAY_BE_LEAKED);
+  GstPadPresence presence = g_str_has_suffix (name, "%s") ? GST_PAD_REQUEST : GST_PAD_ALWAYS;
   gst_element_class_add_pad_template (
-      klass, gst_pad_template_new (name, direction, GST_PAD_ALWAYS, caps));
+      klass, gst_pad_template_new (name, direction, presence, caps));
 }
 
 static void gst_fk_fuse_class_init (GstFkFuseClass *klass)
@@ -208,7 +223,9 @@ static void gst_fk_fuse_class_init (GstFkFuseClass *klass)
       "Filter/Effect/Converter/Video/Scaler", description, "The fkfuse project");
   add_pad_template (element_class, "sink", GST_PAD_SINK);
   add_pad_template (element_class, "src", GST_PAD_SRC);
+  add_pad_template (element_class, "src_%s", GST_PAD_SRC);
   element_class->change_state = change_state;
+  fk_fuse_install_taps (element_class);
 
   GstBaseTransformClass *base_class = GST_BASE_TRANSFORM_CLASS (klass);
   base_class->start = start;
@@ -223,4 +240,5 @@ static void gst_fk_fuse_init (GstFkFuse *self)
   fk_core_init (&self->core, GST_ELEMENT (self));
   fk_requests_init (&self->requests);
   g_mutex_init (&self->grant_lock);
+  self->regions = g_array_new (FALSE, FALSE, sizeof (FkRegion));
 }

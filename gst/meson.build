@@ -34,6 +34,13 @@ else
 endif
 summary('memory:CUDAMemory', have_gst_cuda ? 'yes' : 'no: it needs ' + gst_cuda_lacks)
 
+libgstanalytics_dep = dependency('gstreamer-analytics-1.0', required: false)
+gst_analytics_dep = declare_dependency(
+  dependencies: libgstanalytics_dep,
+  compile_args: libgstanalytics_dep.found() ? ['-DFK_HAVE_GST_ANALYTICS', '-DGST_USE_UNSTABLE_API'] : [],
+)
+summary('analytics detections', libgstanalytics_dep.found() ? 'yes' : 'no: they need GStreamer 1.24')
+
 fk_plugin = shared_module(
   'gstfkfuse',
   'allocator.c',
@@ -45,7 +52,9 @@ fk_plugin = shared_module(
   'fields.c',
   'fixate.c',
   'fuse-live.c',
+  'fuse-run.c',
   'fuse-stream.c',
+  'fuse-taps.c',
   'fuse.c',
   'geometry.c',
   'input.c',
@@ -53,16 +62,20 @@ fk_plugin = shared_module(
   'mapping.c',
   'media.c',
   'metas.c',
+  'outlet.c',
   'output.c',
+  'past.c',
   'plugin.c',
   'pool.c',
   'program.c',
+  'regions.c',
   'reporter.c',
   'requests.c',
   c_args: ['-DPACKAGE="fkfuse"', '-DFK_VERSION="@0@"'.format(meson.project_version())],
   dependencies: [
     fkfuse_dep,
     gst_dep,
+    gst_analytics_dep,
     gst_base_dep,
     gst_video_dep,
     gst_cuda_dep,

@@ -172,6 +172,10 @@ static Fate judge (const Carrier *carrier, const GstMetaInfo *info)
 
 static void add_geometry (GstBuffer *output, const FkOrigin *origin, gboolean keep_source)
 {
+  if (origin->items) {
+    fk_geometry_add_meta (output, origin->items, origin->n_items, keep_source);
+    return;
+  }
   const FkResult *result = origin->result;
   FkRect picture = fk_shape_get_picture (origin->shape);
   guint count = MAX (result->shape.items, 1);
@@ -199,9 +203,9 @@ void fk_metas_carry (GstBuffer *output, const FkOrigin *origin, gboolean keep_so
   fk_fields_correct_flags (output, origin);
 
   Carrier carrier = { output, origin,
-    .moves = result->moves_pixels || origin->shape->window.width };
+    .moves = result->moves_pixels || origin->has_parts || origin->shape->window.width };
   gboolean has_geometry = result->moves_pixels || result->shape.layout != FK_LAYOUT_VIDEO;
-  if (carrier.moves)
+  if (carrier.moves && !origin->has_parts)
     find_matrix (&carrier);
 
   gpointer state = NULL;

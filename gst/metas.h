@@ -2,6 +2,7 @@
  * SPDX-License-Identifier: LGPL-2.1-or-later */
 #pragma once
 
+#include "geometry.h"
 #include "media.h"
 
 /* One input buffer, and what a kernel made of it. */
@@ -11,6 +12,10 @@ typedef struct {
   const FkShape *shape; /* The buffer's own. */
   const FkMedia *output_media;
   const FkResult *result;
+  /* Where each valid item came from. If NULL, all are what the result says of the buffer. */
+  const FkItemSource *items;
+  guint n_items;
+  gboolean has_parts; /* The items are different parts of the buffer. */
 } FkOrigin;
 
 /* Gives @output the timestamps, the flags and the metas that still hold, and an FkGeometryMeta if

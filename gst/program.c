@@ -9,12 +9,12 @@
 typedef struct {
   FkKernel *kernel;
   FkEngine *engine;
-  FkShape input, output;
+  FkShape input, outputs[FK_MAX_OUTPUTS];
   gboolean has_params; /* The latest ones. */
 } Entry;
 
 struct FkProgram {
-  FkChain *chain;
+  FkChain *whole, *chain;
   FkParams *params;
   Entry last, previous;
 };
@@ -28,6 +28,7 @@ static void clear_entry (Entry *entry)
 FkProgram *fk_program_new (FkChain *chain)
 {
   FkProgram *program = g_new0 (FkProgram, 1);
+  program->whole = fk_chain_ref (chain);
   program->chain = fk_chain_ref (chain);
   return program;
 }
@@ -37,6 +38,7 @@ void fk_program_free (FkProgram *program)
   clear_entry (&program->last);
   clear_entry (&program->previous);
   fk_chain_unref (program->chain);
+  fk_chain_unref (program->whole);
   fk_params_free (program->params);
   g_free (program);
 }
@@ -46,9 +48,28 @@ FkChain *fk_program_get_chain (const FkProgram *program)
   return program->chain;
 }
 
+FkChain *fk_program_get_whole_chain (const FkProgram *program)
+{
+  return program->whole;
+}
+
+void fk_program_keep_taps (FkProgram *program, const char *const *names)
+{
+  guint n_taps = fk_chain_count_outputs (program->chain) - 1;
+  gboolean are_same = g_strv_length ((char **) names) == n_taps;
+  for (guint i = 0; are_same && i < n_taps; i++)
+    are_same = g_str_equal (names[i], fk_chain_get_tap_name (program->chain, i + 1));
+  if (are_same)
+    return;
+  clear_entry (&program->last);
+  clear_entry (&program->previous);
+  fk_chain_unref (program->chain);
+  program->chain = fk_chain_keep_taps (program->whole, names);
+}
+
 static gboolean changes_values (const FkProgram *program, const FkParams *params)
 {
-  for (const char *const *name = fk_chain_get_live_names (program->chain); *name; name++) {
+  for (const char *const *name = fk_chain_get_live_names (program->whole); *name; name++) {
     double before[4], after[4];
     guint count = fk_params_get (params, *name, after);
     if (!program->params || fk_params_get (program->params, *name, before) != count ||
@@ -70,23 +91,27 @@ void fk_program_take_params (FkProgram *program, FkParams *params)
   program->last.has_params = program->previous.has_params = FALSE;
 }
 
-static gboolean matches (
-    const Entry *entry, const FkEngine *engine, const FkShape *input, const FkShape *output)
+static gboolean matches (const Entry *entry, const FkEngine *engine, const FkShape *input,
+    const FkShape *outputs, guint n_outputs)
 {
-  return entry->engine == engine && fk_shape_equal (&entry->input, input) &&
-      fk_shape_equal (&entry->output, output);
+  gboolean is_same = entry->engine == engine && fk_shape_equal (&entry->input, input);
+  for (guint i = 0; is_same && i < n_outputs; i++)
+    is_same = fk_shape_equal (&entry->outputs[i], &outputs[i]);
+  return is_same;
 }
 
 static gboolean make_last (FkProgram *program, FkEngine *engine, const FkShape *input,
-    const FkShape *output, GError **error)
+    const FkShape *outputs, guint n_outputs, GError **error)
 {
   Entry wanted = program->previous;
-  if (!matches (&wanted, engine, input, output)) {
+  if (!matches (&wanted, engine, input, outputs, n_outputs)) {
     clear_entry (&program->previous);
-    FkKernel *kernel = fk_kernel_new (program->chain, engine->device, input, 1, output, 1, error);
+    FkKernel *kernel =
+        fk_kernel_new (program->chain, engine->device, input, 1, outputs, n_outputs, error);
     if (!kernel)
       return FALSE;
-    wanted = (Entry){ kernel, fk_engine_ref (engine), *input, *output };
+    wanted = (Entry){ kernel, fk_engine_ref (engine), *input };
+    memcpy (wanted.outputs, outputs, n_outputs * sizeof *outputs);
   }
   program->previous = program->last;
   program->last = wanted;
@@ -94,10 +119,12 @@ static gboolean make_last (FkProgram *program, FkEngine *engine, const FkShape *
 }
 
 FkKernel *fk_program_get_kernel (FkProgram *program, FkEngine *engine, const FkShape *input,
-    const FkShape *output, GError **error)
+    const FkShape *outputs, GError **error)
 {
   Entry *last = &program->last;
-  if (!matches (last, engine, input, output) && !make_last (program, engine, input, output, error))
+  guint n_outputs = fk_chain_count_outputs (program->chain);
+  if (!matches (last, engine, input, outputs, n_outputs) &&
+      !make_last (program, engine, input, outputs, n_outputs, error))
     return NULL;
   if (program->params && !last->has_params) {
     if (!fk_kernel_set_params (last->kernel, program->params, error))
