@@ -71,6 +71,7 @@ class Playback:
         backend: str,
         caps: str = "ANY",
         params: str = "",
+        sinks: str = "appsink name=sink sync=false max-buffers=4",
     ) -> None:
         file = origin if isinstance(origin, Path) else None
         if file is not None and not file.exists():
@@ -79,15 +80,14 @@ class Playback:
         if isinstance(origin, Still):
             source = "appsrc name=still format=time ! imagefreeze num-buffers=25 !"
         elements = " ! ".join(f"fkfuse name=fuse{i}" for i in range(len(chains)))
-        self._pipeline = Gst.parse_launch(
-            f"{source} {elements} ! appsink name=sink sync=false max-buffers=4"
-        )
+        self._pipeline = Gst.parse_launch(f"{source} {elements} ! {sinks}")
         for i, ops in enumerate(chains):
             fuse = self._pipeline.get_by_name(f"fuse{i}")
             fuse.set_properties(ops=ops, params=params, backend=backend)
         self._fuse = self._pipeline.get_by_name("fuse0")
         self._sink = self._pipeline.get_by_name("sink")
-        self._sink.set_property("caps", Gst.Caps.from_string(caps))
+        if self._sink:
+            self._sink.set_property("caps", Gst.Caps.from_string(caps))
 
         self._name = str(file or "test picture")
         self._decoder = "no decoder"
@@ -123,14 +123,37 @@ class Playback:
         if not self._fuse.get_static_pad("sink").is_linked():
             self._failure = self._failure or "it holds no video; give a video or a photo"
 
+    def element(self, name: str) -> Gst.Element:
+        """The chains' elements are fuse0, fuse1 and so on."""
+        return self._pipeline.get_by_name(name)
+
+    def _exit_on(self, error: Gst.Message | None) -> None:
+        if self._failure:
+            sys.exit(f"{self._name}: {self._failure}")
+        if error:
+            sys.exit(f"{self._name}: {error.parse_error()[0].message}")
+
+    def run(self) -> None:
+        """Plays a file or the test picture to its end, into `sinks` that give no samples."""
+        ends = Gst.MessageType.EOS | Gst.MessageType.ERROR
+        start = time.perf_counter()
+        self._pipeline.set_state(Gst.State.PLAYING)
+        try:
+            message = None
+            while message is None or message.type != Gst.MessageType.EOS:
+                self._exit_on(message)
+                message = self._pipeline.get_bus().timed_pop_filtered(Gst.SECOND // 10, ends)
+            frames = self._fuse.get_property("stats").get_uint64("frames")[1]
+            self._summary = self._summarise(frames, time.perf_counter() - start)
+        finally:
+            self._pipeline.set_state(Gst.State.NULL)
+
     def _pull(self) -> Gst.Sample | None:
         while True:
             sample = self._sink.emit("try-pull-sample", Gst.SECOND // 10)
             if sample is not None:
                 return sample
-            error = self._pipeline.get_bus().pop_filtered(Gst.MessageType.ERROR)
-            if self._failure or error:
-                sys.exit(f"{self._name}: {self._failure or error.parse_error()[0].message}")
+            self._exit_on(self._pipeline.get_bus().pop_filtered(Gst.MessageType.ERROR))
             if self._sink.get_property("eos"):
                 return None
 
@@ -167,7 +190,7 @@ class Playback:
         return "\n".join(lines)
 
     def summary(self) -> str:
-        """Tells how it went, once all samples are taken. Start-up is not in the frame rate."""
+        """Tells how it went, once it has ended. The rate of samples leaves out the start-up."""
         return self._summary
 
     def estimate_length(self, frames: int, last: Gst.Sample) -> int | None:

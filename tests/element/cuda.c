@@ -6,6 +6,7 @@
 
 #include <fkfuse/fkfuse.h>
 #include <gst/cuda/gstcuda.h>
+#include <string.h>
 
 #define IN_CUDA "video/x-raw(memory:CUDAMemory)"
 #define N_FRAMES 8
@@ -53,6 +54,16 @@ static GstPadProbeReturn note_input (GstPad *pad, GstPadProbeInfo *info, gpointe
   return GST_PAD_PROBE_OK;
 }
 
+/* Frames get from none to four regions in turn. */
+static GstPadProbeReturn add_regions (GstPad *pad, GstPadProbeInfo *info, gpointer unused)
+{
+  GstBuffer *buffer = info->data = gst_buffer_make_writable (info->data);
+  guint64 number = gst_util_uint64_scale_round (GST_BUFFER_PTS (buffer), 30, GST_SECOND);
+  for (guint i = 0; i < number % 5; i++)
+    gst_buffer_add_video_region_of_interest_meta (buffer, "a", 7 * i, 5 * i, 20 + 9 * i, 30);
+  return GST_PAD_PROBE_OK;
+}
+
 /* Reads the buffer as filesink would, knowing nothing of CUDA or of strides. */
 static void note_output (GstElement *sink, GstBuffer *buffer, GstPad *pad, Run *run)
 {
@@ -81,6 +92,8 @@ static Run run_on (const char *backend, const char *before, const char *ops, con
   g_autoptr (GstPad) pad = gst_element_get_static_pad (fuse, "sink");
   g_object_set (fuse, "backend", backend, NULL);
   gst_pad_add_probe (pad, GST_PAD_PROBE_TYPE_BUFFER, note_input, &run, NULL);
+  if (strstr (ops, "rois") || strstr (ops, "redact"))
+    gst_pad_add_probe (pad, GST_PAD_PROBE_TYPE_BUFFER, add_regions, NULL, NULL);
   g_signal_connect (sink, "handoff", G_CALLBACK (note_output), &run);
   g_assert_cmpstr (play (pipeline), ==, NULL);
   g_assert_cmpuint (run.frames, >, 0);
@@ -152,6 +165,37 @@ static void test_route (gconstpointer data)
     g_assert_true (actual.is_one_stream);
     assert_primary_context (actual.context);
   }
+}
+
+#define CUDA_TENSORS "other/tensors(memory:CUDAMemory)"
+
+/* @branch leads to the pad that is compared, and @caps keep that one on the GPU. */
+static const struct Many {
+  const char *name, *ops, *branch, *caps;
+} manies[] = {
+  { "rois", "rois:16x8,max=3|write:chw", "", CUDA_TENSORS },
+  { "redact", "redact:size=4", "", "identity" },
+  { "tiles", "tiles:32x32|write:hwc,uchar", "", CUDA_TENSORS },
+  { "history", "resize:16x8|history:3,step=2|write:cthw", "", CUDA_TENSORS },
+  { "tap", "tap:a,(resize:32x24)|invert", "queue ! fakesink fuse.src_a ! queue ! ", "identity" },
+  { "tap-with-rois", "tap:a,(rois:8x8,max=2|write:chw)|invert",
+      "queue ! fakesink fuse.src_a ! queue ! ", CUDA_TENSORS },
+};
+
+static void test_many (gconstpointer data)
+{
+  const struct Many *many = data;
+  if (!has_element ("cudaupload"))
+    return;
+  g_autofree char *plain = g_strconcat (many->branch, "identity", NULL);
+  g_autofree char *after = g_strconcat (many->branch, many->caps, NULL);
+  g_auto (Run) wanted =
+      run_on ("cpu-portable", SOURCE " ! " VIDEO (NV12, 64, 48), many->ops, plain);
+  g_auto (Run) actual =
+      run_on (rig_get_backend (), SOURCE " ! " VIDEO (NV12, 64, 48) " ! " UP, many->ops, after);
+  assert_same_frames (&actual, &wanted);
+  g_assert_cmpuint (actual.in_cuda, ==, actual.frames);
+  g_assert_cmpuint (actual.uploads + actual.downloads, ==, 0);
 }
 
 static void test_tensors_in (gconstpointer unused)
@@ -283,6 +327,10 @@ static void add_tests (void)
   for (guint i = 0; i < G_N_ELEMENTS (routes); i++) {
     g_autofree char *name = g_strconcat ("cuda-memory/", routes[i].name, NULL);
     rig_add_gpu (name, test_route, &routes[i]);
+  }
+  for (guint i = 0; i < G_N_ELEMENTS (manies); i++) {
+    g_autofree char *name = g_strconcat ("cuda-memory/", manies[i].name, NULL);
+    rig_add_gpu (name, test_many, &manies[i]);
   }
   rig_add_gpu ("cuda-memory/tensors-in", test_tensors_in, NULL);
   rig_add_gpu ("cuda-memory/under-plain-caps", test_cuda_memory_under_plain_caps, NULL);

@@ -8,10 +8,22 @@ foreach file : ['cases.ini', 'pattern.h264']
 endforeach
 
 extra_deps = {
+  'batches': [handoff_dep, gst_analytics_dep],
   'cuda': [gst_cuda_dep],
   'values': [dependency('gstreamer-controller-1.0', version: '>= 1.20')],
 }
-foreach name : ['cases', 'changes', 'cuda', 'memory', 'metas', 'negotiation', 'properties', 'values']
+foreach name : [
+  'batches',
+  'cases',
+  'changes',
+  'cuda',
+  'memory',
+  'metas',
+  'negotiation',
+  'properties',
+  'taps',
+  'values',
+]
   program = executable(
     'test-' + name,
     name + '.c',

@@ -155,3 +155,22 @@ def test_boxes_and_points_come_in_any_container(rng):
         geometry.boxes_to_source(detections)
     with pytest.raises(IndexError, match="the count is 1"):
         geometry.boxes_to_source(mapped, item=1)
+
+
+def test_a_clip_has_five_dimensions(rng):
+    pictures = [noise(rng, (5, 4)) for _ in range(2)]
+    with Pipeline("history:2|write:cthw,uint8", "cpu") as pipeline:
+        sample = [pipeline.process(picture) for picture in pictures][-1]
+    want = np.stack(pictures).transpose(3, 0, 1, 2)[np.newaxis]
+    assert np.array_equal(np.from_dlpack(fkfuse.tensor(sample)), want)
+
+
+def test_each_item_of_a_batch_has_its_own_geometry(rng):
+    geometry = fkfuse.geometry(process("tiles:4x2|write:chw", noise(rng, (8, 4))))
+    assert [item.roi_index for item in geometry.items] == [0, 1, 2, 3]
+    assert geometry.boxes_to_source([1, 0, 2, 1], item=3).tolist() == [5, 2, 6, 3]
+
+    with Pipeline("history:3|write:chw", "cpu", options="keep-source=true") as pipeline:
+        sample = [pipeline.process(noise(rng, (4, 4))) for _ in range(4)][-1]
+    for number, item in enumerate(fkfuse.geometry(sample).items, start=1):
+        assert item.pts == item.buffer.pts == number * FRAME_NS

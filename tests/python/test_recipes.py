@@ -109,3 +109,21 @@ def test_tune_compiles_only_for_a_new_chain(tmp_path):
     assert "2 numbers for 3 channels" in text
     colourfulness = [np.ptp(step, axis=2).mean() for step in np.hsplit(picture, 5)]
     assert colourfulness[1] < 0.6 * colourfulness[0]
+
+
+def test_cascade_crops_what_it_detects(tmp_path):
+    done = recipe("cascade", "--save", tmp_path / "batch.npy")
+    assert done.returncode == 0, done.stderr
+    assert "[[100, 200, 300, 600], [560, 100, 640, 260], [900, 360, 1060, 680]]" in done.stdout
+    batch = np.load(tmp_path / "batch.npy")
+    assert batch.shape == (8, 3, 256, 128)
+    assert [np.unique(item.argmax(axis=0)).tolist() for item in batch[:3]] == [[0], [1], [2]]
+    assert not batch[3:].any()
+
+
+def test_renditions_have_their_sizes(video, tmp_path):
+    done = recipe("renditions", video, "--folder", tmp_path)
+    assert done.returncode == 0, done.stderr
+    for name, size in ("large", "720, 1280"), ("small", "360, 640"):
+        played = recipe("yolo", tmp_path / f"{name}.mkv", "--ops=write:chw")
+        assert f"(1, 3, {size})" in played.stdout

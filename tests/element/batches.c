@@ -1,0 +1,278 @@
+/* Tests the batches that one input makes: regions, crops, tiles and history.
+ * SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "rig.h"
+
+#include <fkfuse/gst.h>
+
+#ifdef FK_HAVE_GST_ANALYTICS
+#include <gst/analytics/analytics.h>
+#endif
+
+#define GRAY_4X2 VIDEO (GRAY8, 4, 2)
+#define PIXEL VIDEO (GRAY8, 1, 1)
+#define PERIOD (40 * GST_MSECOND)
+
+static GstBuffer *new_frame (void)
+{
+  GstBuffer *buffer = BUFFER_OF (1, 2, 3, 4, 5, 6, 7, 8);
+  GST_BUFFER_PTS (buffer) = GST_SECOND;
+  GST_BUFFER_DURATION (buffer) = PERIOD;
+  return buffer;
+}
+
+static GstBuffer *mark (GstBuffer *buffer, const char *label, guint x, guint y, guint w, guint h)
+{
+  gst_buffer_add_video_region_of_interest_meta (buffer, label, x, y, w, h);
+  return buffer;
+}
+
+static FkGeometry *get_geometry (GstBuffer *buffer, guint count)
+{
+  FkGeometry *geometry = fk_geometry_new (buffer, NULL);
+  g_assert_nonnull (geometry);
+  g_assert_cmpuint (fk_geometry_get_count (geometry), ==, count);
+  return geometry;
+}
+
+/* Asserts the region of item @index, and where its top left corner lies in the source. */
+static void assert_item (const FkGeometry *geometry, guint index, gint region, double x, double y)
+{
+  double corner[2] = { 0, 0 };
+  g_assert_cmpint (fk_geometry_get_item (geometry, index)->roi_index, ==, region);
+  g_assert_true (fk_geometry_map_points (geometry, index, corner, 1, NULL));
+  g_assert_cmpfloat_with_epsilon (corner[0], x, 1e-9);
+  g_assert_cmpfloat_with_epsilon (corner[1], y, 1e-9);
+}
+
+static void test_overflow (gconstpointer unused)
+{
+  g_autoptr (Rig) rig = rig_new ("rois:1x1,max=2,type=car|write:chw,uchar", GRAY_4X2, NULL);
+  GstBuffer *input = mark (mark (new_frame (), "car", 3, 1, 1, 1), "dog", 0, 0, 1, 1);
+  mark (mark (input, "car", 1, 0, 0, 1), "car", G_MAXUINT, 0, G_MAXUINT, 1);
+  mark (mark (input, "car", 1, 0, 1, 1), "car", 2, 1, 1, G_MAXUINT);
+  GST_BUFFER_FLAG_SET (input, GST_BUFFER_FLAG_DISCONT);
+  g_autoptr (GstBuffer) first = rig_process (rig, input);
+  g_autoptr (GstBuffer) second = gst_harness_try_pull (rig->harness);
+  g_assert_null (gst_harness_try_pull (rig->harness));
+  ASSERT_BYTES (first, 8, 2);
+  ASSERT_BYTES (second, 7, 0);
+  g_assert_cmpuint (GST_BUFFER_PTS (first), ==, GST_SECOND);
+  g_assert_cmpuint (GST_BUFFER_PTS (second), ==, GST_SECOND);
+  g_assert_true (GST_BUFFER_IS_DISCONT (first) && !GST_BUFFER_IS_DISCONT (second));
+  g_assert_null (gst_buffer_get_video_region_of_interest_meta (first));
+
+  g_autoptr (FkGeometry) of_first = get_geometry (first, 2);
+  g_autoptr (FkGeometry) of_second = get_geometry (second, 1);
+  assert_item (of_first, 0, 0, 3, 1);
+  assert_item (of_first, 1, 4, 1, 0);
+  assert_item (of_second, 0, 5, 2, 1);
+}
+
+static void test_thousands (gconstpointer unused)
+{
+  g_autoptr (Rig) rig = rig_new ("rois:1x1,max=1000|write:chw,uchar", GRAY_4X2, NULL);
+  gst_buffer_unref (rig_process (rig, mark (new_frame (), "a", 0, 0, 4, 2)));
+  guint64 n_kernels = count_kernels (rig->element);
+  GstBuffer *input = new_frame ();
+  for (guint i = 0; i < 3000; i++)
+    mark (input, "a", i % 7 % 4, i % 7 / 4, 1, 1);
+  g_assert_cmpint (gst_harness_push (rig->harness, input), ==, GST_FLOW_OK);
+  g_assert_cmpuint (gst_harness_buffers_in_queue (rig->harness), ==, 3);
+  for (guint b = 0; b < 3; b++) {
+    guint8 wanted[1000];
+    for (guint i = 0; i < 1000; i++)
+      wanted[i] = 1 + (b * 1000 + i) % 7;
+    g_autoptr (GstBuffer) batch = gst_harness_pull (rig->harness);
+    assert_bytes (batch, wanted, sizeof wanted);
+  }
+  g_assert_cmpuint (count_kernels (rig->element), ==, n_kernels);
+}
+
+static void test_gap (gconstpointer unused)
+{
+  g_autoptr (Rig) rig = rig_new ("rois:1x1|write:chw", GRAY_4X2, NULL);
+  GstBuffer *untimed = BUFFER_OF (1, 2, 3, 4, 5, 6, 7, 8);
+  g_assert_cmpint (gst_harness_push (rig->harness, new_frame ()), ==, GST_FLOW_OK);
+  g_assert_cmpint (gst_harness_push (rig->harness, untimed), ==, GST_FLOW_OK);
+  g_assert_null (gst_harness_try_pull (rig->harness));
+  guint n_gaps = 0;
+  for (GstEvent *event; (event = gst_harness_try_pull_event (rig->harness));) {
+    GstClockTime time;
+    if (GST_EVENT_TYPE (event) == GST_EVENT_GAP) {
+      gst_event_parse_gap (event, &time, NULL);
+      g_assert_cmpuint (time, ==, GST_SECOND + n_gaps++ * PERIOD);
+    }
+    gst_event_unref (event);
+  }
+  g_assert_cmpuint (n_gaps, ==, 2);
+}
+
+static void test_zeros (gconstpointer unused)
+{
+  g_autoptr (Rig) rig =
+      rig_new ("rois:1x1,max=2,empty=zeros|add:1|write:chw,uchar", GRAY_4X2, NULL);
+  gst_buffer_unref (rig_process (rig, mark (new_frame (), "a", 0, 0, 1, 1)));
+  g_autoptr (GstBuffer) batch = rig_process (rig, new_frame ());
+  ASSERT_BYTES (batch, 0, 0);
+  fk_geometry_free (get_geometry (batch, 0));
+}
+
+static void test_crop_meta (gconstpointer unused)
+{
+  g_autoptr (Rig) rig = rig_new ("rois:1x1,max=3|write:chw,uchar", GRAY_4X2, NULL);
+  GstBuffer *input = mark (mark (new_frame (), "a", 0, 0, 2, 2), "a", 3, 1, 1, 1);
+  GstVideoCropMeta *crop = gst_buffer_add_video_crop_meta (mark (input, "a", 1, 0, 2, 1));
+  crop->x = crop->width = crop->height = 2;
+  g_autoptr (GstBuffer) batch = rig_process (rig, input);
+  ASSERT_BYTES (batch, 8, 3, 0);
+  g_autoptr (FkGeometry) geometry = get_geometry (batch, 2);
+  assert_item (geometry, 0, 1, 1, 1);
+  assert_item (geometry, 1, 2, 0, 0);
+}
+
+static void test_detections (gconstpointer unused)
+{
+#ifdef FK_HAVE_GST_ANALYTICS
+  g_autoptr (Rig) rig = rig_new ("rois:1x1,max=4,type=car|write:chw,uchar", GRAY_4X2, NULL);
+  GstBuffer *input = mark (new_frame (), "car", 3, 0, 1, 1);
+  GstAnalyticsRelationMeta *meta = gst_buffer_add_analytics_relation_meta (input);
+  GQuark car = g_quark_from_string ("car"), dog = g_quark_from_string ("dog");
+  GstAnalyticsMtd added;
+  gst_analytics_relation_meta_add_od_mtd (meta, dog, 2, 0, 1, 1, 1, &added);
+  gst_analytics_relation_meta_add_one_cls_mtd (meta, 1, car, &added);
+  gst_analytics_relation_meta_add_od_mtd (meta, car, -4, 1, 5, 1, 1, &added);
+  g_autoptr (GstBuffer) batch = rig_process (rig, mark (input, "car", 1, 1, 1, 1));
+  ASSERT_BYTES (batch, 4, 5, 6, 0);
+  g_autoptr (FkGeometry) geometry = get_geometry (batch, 3);
+  assert_item (geometry, 1, 2, 0, 1);
+#else
+  g_test_skip ("GStreamer has no analytics library");
+#endif
+}
+
+static void test_redact (gconstpointer unused)
+{
+  g_autoptr (Rig) rig = rig_new ("redact:fill,fill=9,type=face", GRAY_4X2, GRAY_4X2);
+  GstBuffer *input = mark (mark (new_frame (), "face", 1, 1, 2, 7), "car", 0, 0, 1, 1);
+  g_autoptr (GstBuffer) hidden = rig_process (rig, input);
+  ASSERT_BYTES (hidden, 1, 2, 3, 4, 5, 9, 9, 8);
+  g_assert_nonnull (gst_buffer_get_video_region_of_interest_meta (hidden));
+  g_autoptr (GstBuffer) plain = rig_process (rig, new_frame ());
+  ASSERT_BYTES (plain, 1, 2, 3, 4, 5, 6, 7, 8);
+}
+
+static void test_crops (gconstpointer unused)
+{
+  g_autoptr (Rig) rig =
+      rig_new ("crops:((2,1,2,1),(0,0,2,1)),size=2x1|write:chw,uchar", GRAY_4X2, NULL);
+  g_autoptr (GstBuffer) batch = rig_process (rig, mark (new_frame (), "a", 0, 0, 1, 1));
+  rig_assert_caps (rig, TENSOR ("uint8", "2:1:1:2"));
+  ASSERT_BYTES (batch, 7, 8, 1, 2);
+  g_autoptr (FkGeometry) geometry = get_geometry (batch, 2);
+  assert_item (geometry, 0, 0, 2, 1);
+  assert_item (geometry, 1, 1, 0, 0);
+}
+
+static void test_tiles (gconstpointer unused)
+{
+  g_autoptr (Rig) rig = rig_new ("tiles:3x1|write:hwc,uchar", GRAY_4X2, NULL);
+  g_autoptr (GstBuffer) batch = rig_process (rig, new_frame ());
+  ASSERT_BYTES (batch, 1, 2, 3, 2, 3, 4, 5, 6, 7, 6, 7, 8);
+  g_autoptr (FkGeometry) geometry = get_geometry (batch, 4);
+  assert_item (geometry, 3, 3, 1, 1);
+}
+
+/* Returns: (nullable): what comes out for a frame whose pixel and whose number are @number */
+static GstBuffer *push_numbered (Rig *rig, guint8 number)
+{
+  GstBuffer *input = rig_new_buffer (rig, number);
+  GST_BUFFER_PTS (input) = number * PERIOD;
+  GST_BUFFER_DURATION (input) = PERIOD;
+  g_assert_cmpint (gst_harness_push (rig->harness, input), ==, GST_FLOW_OK);
+  return gst_harness_try_pull (rig->harness);
+}
+
+static void test_history_flush (gconstpointer unused)
+{
+  g_autoptr (Rig) rig = rig_new ("history:3|write:chw,uchar", PIXEL, NULL);
+  static const guint8 wanted[][3] = { { 1, 1, 1 }, { 1, 1, 2 }, { 1, 2, 3 }, { 2, 3, 4 },
+    { 5, 5, 5 }, { 5, 5, 6 } };
+  for (guint i = 0; i < G_N_ELEMENTS (wanted); i++) {
+    if (i == 2) /* This must not disturb it. */
+      gst_harness_push_upstream_event (rig->harness, gst_event_new_reconfigure ());
+    if (i == 4) {
+      GstEvent *segment = gst_pad_get_sticky_event (rig->harness->srcpad, GST_EVENT_SEGMENT, 0);
+      gst_harness_push_event (rig->harness, gst_event_new_flush_start ());
+      gst_harness_push_event (rig->harness, gst_event_new_flush_stop (TRUE));
+      gst_harness_push_event (rig->harness, segment);
+    }
+    g_autoptr (GstBuffer) batch = push_numbered (rig, i + 1);
+    assert_bytes (batch, wanted[i], 3);
+  }
+}
+
+static void test_history_sources (gconstpointer unused)
+{
+  g_autoptr (Rig) rig = rig_new ("history:4,step=2,hop=3|write:chw,uchar", PIXEL, NULL);
+  g_object_set (rig->element, "keep-source", TRUE, NULL);
+  guint n_batches = 0;
+  for (guint8 number = 1; number <= 36; number++) {
+    g_autoptr (GstBuffer) batch = push_numbered (rig, number);
+    if (!batch)
+      continue;
+    n_batches++;
+    g_assert_cmpuint (GST_BUFFER_DURATION (batch), ==, 6 * PERIOD);
+    g_autoptr (FkGeometry) geometry = get_geometry (batch, 4);
+    for (gint i = 0; i < 4; i++) {
+      const FkItemGeometry *item = fk_geometry_get_item (geometry, i);
+      guint8 wanted = MAX (number - 2 * (3 - i), 1);
+      g_assert_cmpint (gst_buffer_memcmp (batch, i, &wanted, 1), ==, 0);
+      g_assert_cmpint (gst_buffer_memcmp (item->buffer, 0, &wanted, 1), ==, 0);
+      g_assert_cmpuint (item->pts, ==, wanted * PERIOD);
+    }
+  }
+  g_assert_cmpuint (n_batches, ==, 6);
+  rig_assert_caps (rig, TENSOR_OF ("uint8", "1:1:1:4") ",framerate=5/1");
+}
+
+static void test_clip (gconstpointer unused)
+{
+  g_autoptr (Rig) rig =
+      rig_new ("history:2|write:cthw,uchar", VIDEO (RGB, 1, 1), TENSOR ("uint8", "1:1:2:3:1"));
+  gst_buffer_unref (rig_process (rig, BUFFER_OF (1, 2, 3, 0)));
+  g_autoptr (GstBuffer) clip = rig_process (rig, BUFFER_OF (4, 5, 6, 0));
+  ASSERT_BYTES (clip, 1, 4, 2, 5, 3, 6);
+  fk_geometry_free (get_geometry (clip, 1));
+
+  g_autoptr (GstCaps) caps = gst_pad_get_current_caps (rig->harness->sinkpad);
+  g_autoptr (FkTensor) tensor = fk_tensor_new_from_buffer (clip, caps, NULL);
+  const FkTensorInfo *info = fk_tensor_get_info (tensor);
+  const gint64 wanted[] = { 1, 3, 2, 1, 1 };
+  g_assert_cmpmem (info->shape, info->rank * sizeof (gint64), wanted, sizeof wanted);
+}
+
+static void test_wrong_clip (gconstpointer unused)
+{
+  g_autoptr (Rig) rig =
+      rig_new ("history:2|write:cthw", VIDEO (RGB, 1, 1), TENSOR ("float32", "1:1:4:3:1"));
+  rig_assert_refuses (rig, BUFFER_OF (1, 2, 3, 0), "1:1:2:3:1");
+}
+
+int main (int argc, char **argv)
+{
+  rig_init (&argc, &argv);
+  rig_add ("regions/more-than-max-give-more-buffers", test_overflow, NULL);
+  rig_add ("regions/thousands-arrive-without-a-compile", test_thousands, NULL);
+  rig_add ("regions/none-gives-a-gap", test_gap, NULL);
+  rig_add ("regions/none-gives-zeros-on-request", test_zeros, NULL);
+  rig_add ("regions/follow-a-crop-meta", test_crop_meta, NULL);
+  rig_add ("regions/include-analytics-detections", test_detections, NULL);
+  rig_add ("regions/redact-changes-only-its-own", test_redact, NULL);
+  rig_add ("regions/crops-tell-their-places", test_crops, NULL);
+  rig_add ("regions/tiles-tell-their-places", test_tiles, NULL);
+  rig_add ("history/starts-anew-after-a-flush", test_history_flush, NULL);
+  rig_add ("history/items-name-their-own-frames", test_history_sources, NULL);
+  rig_add ("history/a-clip-has-five-dimensions", test_clip, NULL);
+  rig_add ("history/a-clip-of-another-length-is-refused", test_wrong_clip, NULL);
+  return rig_run ();
+}
