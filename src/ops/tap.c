@@ -8,6 +8,7 @@ static gboolean check_tap (const FkCall *call, FkTraits *traits, GError **error)
 {
   const char *name = fk_call_get (call, "name")->text;
 
+  traits->is_identity = TRUE;
   if (*name && strspn (name, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_-") == strlen (name))
     return TRUE;
   fk_refuse (error,
