@@ -55,6 +55,8 @@ def _find_decoder(caps: Gst.Caps) -> Gst.ElementFactory | None:
         Gst.ELEMENT_FACTORY_TYPE_DECODER, Gst.Rank.MARGINAL
     )
     fitting = Gst.ElementFactory.list_filter(decoders, caps, Gst.PadDirection.SINK, False)
+    # These outrank the plain VP8 and VP9 decoders, but refuse a stream without alpha.
+    fitting = [factory for factory in fitting if "alpha" not in factory.get_name()]
     return max(fitting, key=preference, default=None)
 
 
