@@ -115,7 +115,7 @@ static void describe_output (GstFkFuse *self, FkKernel *kernel, guint index, Gst
   fk_metas_carry (output, &origin, keep_source);
   if (!is_history)
     return;
-  fk_past_trim (&outlet->past, items, count, traits->layout == FK_LAYOUT_CTHW);
+  fk_past_trim (&outlet->past, items, count);
   if (GST_BUFFER_DURATION_IS_VALID (output))
     GST_BUFFER_DURATION (output) *= traits->frames_per_result;
 }

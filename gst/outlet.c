@@ -44,8 +44,11 @@ gboolean fk_outlet_allocate (FkOutlet *outlet, FkEngine *engine, GError **error)
   g_autoptr (GstQuery) query = gst_query_new_allocation (outlet->output.caps, TRUE);
   /* A peer that does not answer gets our own kind of buffers. */
   gst_pad_peer_query (outlet->pad, query);
-  outlet->needs_pool = !fk_output_start_pool (&outlet->output, outlet->pad, engine, query, error);
-  return !outlet->needs_pool;
+  if (!fk_output_start_pool (&outlet->output, outlet->pad, engine, query, error))
+    return FALSE;
+  /* One that a flush kept from answering is asked again. */
+  outlet->needs_pool = GST_PAD_IS_FLUSHING (outlet->pad);
+  return TRUE;
 }
 
 void fk_outlet_push (FkOutlet *outlet, GstBuffer *buffer)

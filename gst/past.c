@@ -40,7 +40,7 @@ void fk_past_look_up (const FkPast *past, guint age, FkItemSource *source)
   }
 }
 
-void fk_past_trim (FkPast *past, const FkItem *items, guint count, gboolean is_clip)
+void fk_past_trim (FkPast *past, const FkItem *items, guint count)
 {
   /* Both run from the oldest to the newest. */
   const FkItem *item = items, *end = items + count;
@@ -49,7 +49,7 @@ void fk_past_trim (FkPast *past, const FkItem *items, guint count, gboolean is_c
     guint64 age = past->n_added - ((Frame *) link->data)->number;
     while (item < end && item->age > age)
       item++;
-    if (item == end || (is_clip && item->age == age))
+    if (item == end)
       return;
     if (item->age != age) {
       free_frame (link->data);

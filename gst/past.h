@@ -19,9 +19,8 @@ void fk_past_add (FkPast *past, GstBuffer *buffer, gboolean keeps_buffer);
  */
 void fk_past_look_up (const FkPast *past, guint age, FkItemSource *source);
 
-/* Forgets the frames that no later result can show, given the @items of the latest one.
- * @is_clip says that one item stands for several frames. */
-void fk_past_trim (FkPast *past, const FkItem *items, guint count, gboolean is_clip);
+/* Forgets the frames that no later result can show, given the @items of the latest one. */
+void fk_past_trim (FkPast *past, const FkItem *items, guint count);
 
 /* Replaces the held buffers by copies, so that their pool gets them back. */
 void fk_past_detach (FkPast *past);

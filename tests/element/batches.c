@@ -88,6 +88,45 @@ static void test_thousands (gconstpointer unused)
   g_assert_cmpuint (count_kernels (rig->element), ==, n_kernels);
 }
 
+static void test_items_equal_crops (gconstpointer format)
+{
+  enum {
+    WIDTH = 46,
+    HEIGHT = 30,
+    COUNT = 8,
+    ITEM_BYTES = 7 * 5 * 3 * 4
+  };
+  g_autofree char *caps =
+      g_strdup_printf ("video/x-raw,format=%s,width=%d,height=%d,framerate=30/1",
+          (const char *) format, WIDTH, HEIGHT);
+  g_autoptr (Rig) rig = rig_new ("rois:7x5,max=8|write:chw", caps, NULL);
+  g_autoptr (GstBuffer) input = rig_new_buffer (rig, 0);
+  for (gsize i = 0; i < gst_buffer_get_size (input); i++)
+    gst_buffer_memset (input, i, g_test_rand_int (), 1);
+  gint boxes[COUNT][4];
+  for (guint i = 0; i < COUNT; i++) {
+    for (guint k = 0; k < 4; k++)
+      boxes[i][k] = g_test_rand_int_range (0, k % 2 ? HEIGHT : WIDTH) + k / 2;
+    mark (input, "a", boxes[i][0], boxes[i][1], boxes[i][2], boxes[i][3]);
+  }
+
+  g_autoptr (GstBuffer) batch = rig_process (rig, gst_buffer_ref (input));
+  for (gsize i = 0; i < COUNT; i++) {
+    const gint *box = boxes[i];
+    g_autofree char *ops = g_strdup_printf ("crop:%d,%d,%d,%d|resize:7x5,antialias=false|write:chw",
+        box[0], box[1], MIN (box[2], WIDTH - box[0]), MIN (box[3], HEIGHT - box[1]));
+    g_autoptr (Rig) plain = rig_new (ops, caps, NULL);
+    g_autoptr (GstBuffer) wanted = rig_process (plain, gst_buffer_ref (input));
+    float ours[ITEM_BYTES / 4], theirs[ITEM_BYTES / 4];
+    gst_buffer_extract (batch, i * ITEM_BYTES, ours, ITEM_BYTES);
+    gst_buffer_extract (wanted, 0, theirs, ITEM_BYTES);
+    for (guint k = 0; k < G_N_ELEMENTS (ours); k++) {
+      if (!(ABS (ours[k] - theirs[k]) < 0.01))
+        g_error ("value %u is %g, but %s gives %g", k, ours[k], ops, theirs[k]);
+    }
+  }
+}
+
 static void test_gap (gconstpointer unused)
 {
   g_autoptr (Rig) rig = rig_new ("rois:1x1|write:chw", GRAY_4X2, NULL);
@@ -240,9 +279,12 @@ static void test_clip (gconstpointer unused)
   g_autoptr (Rig) rig =
       rig_new ("history:2|write:cthw,uchar", VIDEO (RGB, 1, 1), TENSOR ("uint8", "1:1:2:3:1"));
   gst_buffer_unref (rig_process (rig, BUFFER_OF (1, 2, 3, 0)));
-  g_autoptr (GstBuffer) clip = rig_process (rig, BUFFER_OF (4, 5, 6, 0));
+  GstBuffer *newest = BUFFER_OF (4, 5, 6, 0);
+  GST_BUFFER_PTS (newest) = GST_SECOND;
+  g_autoptr (GstBuffer) clip = rig_process (rig, newest);
   ASSERT_BYTES (clip, 1, 4, 2, 5, 3, 6);
-  fk_geometry_free (get_geometry (clip, 1));
+  g_autoptr (FkGeometry) geometry = get_geometry (clip, 1);
+  g_assert_cmpuint (fk_geometry_get_item (geometry, 0)->pts, ==, GST_SECOND);
 
   g_autoptr (GstCaps) caps = gst_pad_get_current_caps (rig->harness->sinkpad);
   g_autoptr (FkTensor) tensor = fk_tensor_new_from_buffer (clip, caps, NULL);
@@ -263,6 +305,8 @@ int main (int argc, char **argv)
   rig_init (&argc, &argv);
   rig_add ("regions/more-than-max-give-more-buffers", test_overflow, NULL);
   rig_add ("regions/thousands-arrive-without-a-compile", test_thousands, NULL);
+  rig_add ("regions/items-equal-crops-of-rgb", test_items_equal_crops, "RGB");
+  rig_add ("regions/items-equal-crops-of-nv12", test_items_equal_crops, "NV12");
   rig_add ("regions/none-gives-a-gap", test_gap, NULL);
   rig_add ("regions/none-gives-zeros-on-request", test_zeros, NULL);
   rig_add ("regions/follow-a-crop-meta", test_crop_meta, NULL);
