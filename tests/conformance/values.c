@@ -148,11 +148,15 @@ static void test_tensors (FkDevice *device, gconstpointer data)
 
 void add_value_tests (void)
 {
+  /* The reference knows one frame and one result, so these are held against plain chains. */
+  static const char *const plural_ops[] = { "rois", "crops", "tiles", "redact", "history", "tap",
+    NULL };
   const FkOpDescription *op;
 
   for (guint i = 0; (op = fk_op_get (i)); i++) {
     g_autofree char *path = g_strconcat ("/values/example/", op->name, NULL);
-    add_device_test (path, test_example, op);
+    if (!g_strv_contains (plural_ops, op->name))
+      add_device_test (path, test_example, op);
   }
   add_cases ("/values/arithmetic", arithmetic);
   add_cases ("/values/rounding", rounding);
