@@ -13,7 +13,7 @@
 static struct {
   char *load, *save;
   int round_frames;
-  gboolean is_pageable;
+  gboolean is_pageable, refills;
 } options = { .round_frames = 10 };
 
 static const GOptionEntry entries[] = {
@@ -22,6 +22,8 @@ static const GOptionEntry entries[] = {
   { "frames", 0, 0, G_OPTION_ARG_INT, &options.round_frames, "In each of 10 rounds", "N" },
   { "pageable", 0, 0, G_OPTION_ARG_NONE, &options.is_pageable,
       "Ignore the pool that downstream offers", NULL },
+  { "refill", 0, 0, G_OPTION_ARG_NONE, &options.refills,
+      "Fill each frame anew, outside the timing, for elements that work in place", NULL },
   { 0 },
 };
 
@@ -36,6 +38,7 @@ struct _BenchSource {
   GQuark filled;
   guint n_frames, n_fills;
   gint64 round_starts[ROUNDS + 1];
+  gint64 refill_time;
 };
 
 G_DEFINE_TYPE (BenchSource, bench_source, GST_TYPE_PUSH_SRC)
@@ -95,14 +98,17 @@ static GstFlowReturn bench_source_fill (GstPushSrc *base, GstBuffer *buffer)
   BenchSource *self = BENCH_SOURCE (base);
   guint round = self->n_frames / options.round_frames;
   if (self->n_frames % options.round_frames == 0)
-    self->round_starts[round] = g_get_monotonic_time ();
+    self->round_starts[round] = g_get_monotonic_time () - self->refill_time;
   if (round == ROUNDS)
     return GST_FLOW_EOS;
   GST_BUFFER_PTS (buffer) = self->n_frames++ * GST_SECOND / 30;
 
   GstMiniObject *memory = GST_MINI_OBJECT (gst_buffer_peek_memory (buffer, 0));
-  if (gst_mini_object_get_qdata (memory, self->filled))
+  gboolean was_filled = gst_mini_object_get_qdata (memory, self->filled) != NULL;
+  if (was_filled && !options.refills)
     return GST_FLOW_OK;
+
+  gint64 start = g_get_monotonic_time ();
 
   GstVideoFrame frame;
   if (!gst_video_frame_map (&frame, &self->info, buffer, GST_MAP_WRITE))
@@ -112,7 +118,9 @@ static GstFlowReturn bench_source_fill (GstPushSrc *base, GstBuffer *buffer)
   copy_rows (&frame, (guint8 *) g_bytes_get_data (self->pixels, NULL), TRUE);
   gst_video_frame_unmap (&frame);
   gst_mini_object_set_qdata (memory, self->filled, self, NULL);
-  self->n_fills++;
+  self->n_fills += !was_filled;
+  if (was_filled)
+    self->refill_time += g_get_monotonic_time () - start;
   return GST_FLOW_OK;
 }
 

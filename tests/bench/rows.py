@@ -143,7 +143,8 @@ class Bench:
 
         def time_stock_pair(_):
             job = JOBS["C3-stock"]
-            return self.timers.time_pipeline(job, f"{job.get_caps()} ! {job.stock_elements}", 5)
+            pipeline = f"{job.get_caps()} ! {job.stock_elements}"
+            return self.timers.time_pipeline(job, pipeline, 5, "--refill")
 
         self.measure_kernel(row, ("cpu-portable", "memcpy"), "cpu-portable")
         self.measure(row, "OpenCV", time_opencv)
