@@ -6,6 +6,11 @@
 
 #include "ir/interpreter.h"
 
+/* Longer tiles take fewer steps, as long as their registers stay in the first-level cache. */
+#define LEAST_TILE_LANES 128
+#define MOST_TILE_LANES 512
+#define CACHED_BYTES 20480
+
 /* Steps name values until the workspace is laid out. A scalar that a step needs as a register has a
  * second name for that, one IR length further on. */
 typedef struct {
@@ -269,7 +274,7 @@ static FkProgram link_steps (const Translator *t, GArray *steps)
   return program;
 }
 
-static FkProgram compile_body (const FkIr *ir, GArray *steps, guint32 *workspace_words)
+static FkProgram compile_body (const FkIr *ir, GArray *steps, FkByteCode *head)
 {
   g_autofree gboolean *is_scalar = g_new0 (gboolean, 2 * (gsize) ir->length);
   g_autofree gint32 *slope = g_new0 (gint32, ir->length);
@@ -297,11 +302,11 @@ static FkProgram compile_body (const FkIr *ir, GArray *steps, guint32 *workspace
     g_array_unref (t.steps[s]);
 
   fk_allocate_registers (
-      (FkStep *) (gpointer) steps->data, &program, is_scalar, 2 * ir->length, workspace_words);
+      (FkStep *) (gpointer) steps->data, &program, is_scalar, 2 * ir->length, head);
   return program;
 }
 
-GBytes *fk_interpreter_compile (const FkPass *pass)
+static GBytes *compile (const FkPass *pass, guint32 tile_lanes)
 {
   g_autoptr (GArray) steps = g_array_new (FALSE, FALSE, sizeof (FkStep));
   FkByteCode head = { .width = pass->width,
@@ -309,20 +314,32 @@ GBytes *fk_interpreter_compile (const FkPass *pass)
     .items = pass->items,
     .cell_width = 1,
     .cell_height = 1,
+    .tile_lanes = tile_lanes,
     .workspace_words = FK_VECTOR_LANES };
 
-  head.edge = compile_body (pass->edge.ir, steps, &head.workspace_words);
+  head.edge = compile_body (pass->edge.ir, steps, &head);
   if (pass->fast.ir) {
     head.cell_width = pass->cell_width;
     head.cell_height = pass->cell_height;
     head.first_cell_x = pass->first_cell_x;
     head.end_cell_x = pass->end_cell_x;
     head.end_cell_y = pass->end_cell_y;
-    head.fast = compile_body (pass->fast.ir, steps, &head.workspace_words);
+    head.fast = compile_body (pass->fast.ir, steps, &head);
   }
 
   GByteArray *code = g_byte_array_new ();
   g_byte_array_append (code, (const guint8 *) &head, sizeof head);
   g_byte_array_append (code, (const guint8 *) steps->data, steps->len * (guint) sizeof (FkStep));
   return g_byte_array_free_to_bytes (code);
+}
+
+GBytes *fk_interpreter_compile (const FkPass *pass)
+{
+  g_autoptr (GBytes) code = compile (pass, LEAST_TILE_LANES);
+  gsize lanes = LEAST_TILE_LANES * (gsize) CACHED_BYTES / fk_interpreter_get_workspace_bytes (code);
+
+  lanes = MIN (lanes & -(gsize) (4 * FK_VECTOR_LANES), MOST_TILE_LANES);
+  return lanes > LEAST_TILE_LANES && pass->width > LEAST_TILE_LANES
+      ? compile (pass, (guint32) lanes)
+      : g_steal_pointer (&code);
 }

@@ -4,8 +4,7 @@
 
 #include "ir/pass.h"
 
-/* A tile's registers should fit the first-level cache, and a vector fills one AVX-512 register. */
-#define FK_TILE_LANES 128
+/* A tile is a whole number of these, which fill one AVX-512 register. */
 #define FK_VECTOR_LANES 16
 
 /* A value that is the same in all lanes, or grows by a constant from lane to lane, is a scalar: one
@@ -56,15 +55,15 @@ typedef struct {
 typedef struct {
   guint32 width, height, items;
   guint32 cell_width, cell_height, first_cell_x, end_cell_x, end_cell_y;
-  guint32 workspace_words;
+  guint32 tile_lanes, workspace_words;
   FkProgram edge, fast;
   FkStep steps[];
 } FkByteCode;
 
-/* Replaces the @n_names names of values in the steps of @program by places in the workspace, from
- * *@workspace_words on, which grows. Name zero is no value. */
+/* Replaces the @n_names names of values in the steps of @program by places in the workspace, past
+ * the end of the one in @head, which grows. Name zero is no value. */
 void fk_allocate_registers (FkStep *steps, const FkProgram *program, const gboolean *is_scalar,
-    guint n_names, guint32 *workspace_words);
+    guint n_names, FkByteCode *head);
 
 typedef struct {
   const FkStep *steps;

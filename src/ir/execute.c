@@ -55,7 +55,8 @@ STEP spread (Result result, guint32 first, guint32 slope, gsize lanes)
 /* A factor of one changes no integer. */
 STEP unpack (FkVector *result, const FkVector *a, const FkStep *step, guint32 factor, gsize lanes)
 {
-  guint32 shift = FK_FIELD_SHIFT (step->imm), mask = (1u << FK_FIELD_BITS (step->imm)) - 1;
+  FkVector shift = fk_vector_counts (FK_FIELD_SHIFT (step->imm));
+  guint32 mask = (1u << FK_FIELD_BITS (step->imm)) - 1;
   guint32 bias = (guint32) step->extra;
 
   FOR_EACH_VECTOR (i, lanes) {
@@ -66,7 +67,8 @@ STEP unpack (FkVector *result, const FkVector *a, const FkStep *step, guint32 fa
 
 STEP pack (FkVector *result, const FkVector *a, const FkVector *b, const FkStep *step, gsize lanes)
 {
-  gint32 bits = step->extra, shift = step->imm;
+  FkVector shift = fk_vector_counts ((guint32) step->imm);
+  gint32 bits = step->extra;
 
   FOR_EACH_VECTOR (i, lanes)
     result[i] = a[i] | fk_vector_TO_UNSIGNED (b[i], bits) << shift;

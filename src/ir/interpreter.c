@@ -8,6 +8,7 @@
 
 typedef struct {
   FkExecute *execute;
+  guint tile_lanes;
   FkTile tile;
 } Walker;
 
@@ -47,16 +48,16 @@ static void run_section (Walker *walker, const FkProgram *program, FkSection sec
 
 static void run_columns (Walker *walker, const FkProgram *program, guint first, guint end)
 {
-  for (guint x = first; x < end; x += FK_TILE_LANES) {
+  for (guint x = first; x < end; x += walker->tile_lanes) {
     walker->tile.position[FK_AXIS_X] = x;
-    run_section (walker, program, FK_SECTION_TILE, MIN (end - x, FK_TILE_LANES));
+    run_section (walker, program, FK_SECTION_TILE, MIN (end - x, walker->tile_lanes));
   }
 }
 
 static void start_row (Walker *walker, const FkProgram *program, guint y, guint columns)
 {
   walker->tile.position[FK_AXIS_Y] = y;
-  run_section (walker, program, FK_SECTION_ROW, MIN (columns, FK_TILE_LANES));
+  run_section (walker, program, FK_SECTION_ROW, MIN (columns, walker->tile_lanes));
 }
 
 /* A band is one row of cells. */
@@ -89,7 +90,7 @@ void fk_interpreter_run (
     GBytes *code, const FkArguments *arguments, guint part, guint n_parts, gpointer workspace)
 {
   const FkByteCode *head = g_bytes_get_data (code, NULL);
-  Walker walker = { get_executor (),
+  Walker walker = { get_executor (), head->tile_lanes,
     { .steps = head->steps, .arguments = arguments, .workspace = workspace } };
   guint64 bands = (head->height + head->cell_height - 1) / head->cell_height;
   guint64 total = bands * head->items;
@@ -99,8 +100,8 @@ void fk_interpreter_run (
   fegetenv (&callers);
   fesetenv (FE_DFL_ENV);
 
-  run_section (&walker, &head->edge, FK_SECTION_FRAME, FK_TILE_LANES);
-  run_section (&walker, &head->fast, FK_SECTION_FRAME, FK_TILE_LANES);
+  run_section (&walker, &head->edge, FK_SECTION_FRAME, head->tile_lanes);
+  run_section (&walker, &head->fast, FK_SECTION_FRAME, head->tile_lanes);
   for (guint64 i = total * part / n_parts; i < total * (part + 1) / n_parts; i++) {
     walker.tile.position[FK_AXIS_ITEM] = (guint32) (i / bands);
     run_band (&walker, head, (guint) (i % bands));

@@ -37,6 +37,15 @@ FK_INLINE FkVector fk_vector_FMAX (FkVector a, FkVector b)
   return (FkVector) FK_X86 (max_ps) ((FkFloatVector) a, (FkFloatVector) b);
 }
 
+/* A count for each lane is the cheaper form, which a compiler would not keep if it saw them equal.
+ */
+FK_INLINE FkVector fk_vector_counts (guint32 count)
+{
+  FkVector counts = fk_vector_repeat (count);
+  __asm__("" : "+v"(counts));
+  return counts;
+}
+
 FK_INLINE FkVector fk_vector_TO_UNSIGNED (FkVector a, gint32 bits)
 {
   FkVector top = fk_vector_repeat (fk_as_bits ((float) ((1 << bits) - 1)));
@@ -45,6 +54,8 @@ FK_INLINE FkVector fk_vector_TO_UNSIGNED (FkVector a, gint32 bits)
 }
 
 #else
+
+#define fk_vector_counts fk_vector_repeat
 
 #define FK_DEFINE_BY_LANE(name, second, b_word, imm)       \
   FK_INLINE FkVector fk_vector_##name (FkVector a, second) \

@@ -39,8 +39,9 @@ static void find_lives (const FkStep *steps, const FkProgram *program, Life *liv
 }
 
 void fk_allocate_registers (FkStep *steps, const FkProgram *program, const gboolean *is_scalar,
-    guint n_names, guint32 *workspace_words)
+    guint n_names, FkByteCode *head)
 {
+  guint32 *workspace_words = &head->workspace_words;
   guint end = program->starts[FK_N_SECTIONS];
   g_autofree Life *lives = g_new0 (Life, n_names);
   g_autofree guint *dying = g_new0 (guint, end + 1);
@@ -68,7 +69,7 @@ void fk_allocate_registers (FkStep *steps, const FkProgram *program, const gbool
       g_array_set_size (vacant, vacant->len - 1);
     } else if (step->result && !result->place) {
       result->place = *workspace_words;
-      *workspace_words += FK_TILE_LANES;
+      *workspace_words += head->tile_lanes;
     }
     step->result = result->place;
     for (guint k = 0; k < FK_MAX_OPERANDS; k++)
