@@ -40,6 +40,7 @@ FkSink *fk_sink_join (const FkSink *first, const FkSink *second)
   for (FkAxis axis = 0; axis < 2; axis++) {
     guint size = (guint) x->picture.size[axis];
     sink->block[axis] = fk_lcm (first->block[axis], second->block[axis]);
+    g_assert (sink->block[axis] > 0);
     sink->blocks[axis] = sink->whole[axis] = size / sink->block[axis];
     if (x->picture.size[axis] != y->picture.size[axis] || size % sink->block[axis] != 0)
       return NULL;
