@@ -1,7 +1,7 @@
 /* The fkfuse element's runs: from one input buffer to what each source pad sends for it.
  * SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "fuse-private.h"
-#include "metas.h"
+#include "items.h"
 #include "regions.h"
 
 static const FkTraits *get_traits (GstFkFuse *self, guint output)
@@ -87,37 +87,9 @@ static void describe_output (GstFkFuse *self, FkKernel *kernel, guint index, Gst
     GstBuffer *output, gboolean keep_source)
 {
   FkOutlet *outlet = &self->outlets[index];
-  const FkTraits *traits = get_traits (self, index);
-  const FkResult *result = fk_kernel_get_result (kernel, index);
-  gboolean is_history = traits->batching == FK_BATCHING_HISTORY;
-  FkRect picture = fk_shape_get_picture (&self->shape);
-
-  guint room = MAX (result->shape.items, 1);
-  g_autofree FkItem *items = g_new (FkItem, room);
-  g_autofree FkItemSource *sources = g_new (FkItemSource, room);
-  guint count = fk_kernel_get_items (kernel, index, items);
-  for (guint i = 0; i < count; i++) {
-    sources[i] = (FkItemSource){
-      .pts = GST_BUFFER_PTS (input),
-      .buffer = input,
-      .roi_index = items[i].region,
-      .width = picture.width,
-      .height = picture.height,
-      .to_source = result->is_projective ? items[i].to_source : NULL,
-    };
-    if (is_history)
-      fk_past_look_up (&outlet->past, items[i].age, &sources[i]);
-  }
-
-  FkOrigin origin = { input, &self->input.media, &self->shape, &outlet->output.media, result,
-    .items = sources, .n_items = count,
-    .has_parts = traits->batching == FK_BATCHING_REGIONS || traits->batching == FK_BATCHING_FIXED };
-  fk_metas_carry (output, &origin, keep_source);
-  if (!is_history)
-    return;
-  fk_past_trim (&outlet->past, items, count);
-  if (GST_BUFFER_DURATION_IS_VALID (output))
-    GST_BUFFER_DURATION (output) *= traits->frames_per_result;
+  FkOrigin origin = { input, &self->input.media, &self->shape, &outlet->output.media };
+  FkRun run = { kernel, index, get_traits (self, index), .past = &outlet->past };
+  fk_items_carry (output, origin, &run, keep_source);
 }
 
 static void push_output (GstFkFuse *self, guint index, GstBuffer *output)

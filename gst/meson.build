@@ -58,6 +58,7 @@ fk_plugin = shared_module(
   'fuse.c',
   'geometry.c',
   'input.c',
+  'items.c',
   'launcher.c',
   'mapping.c',
   'media.c',

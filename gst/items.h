@@ -1,0 +1,18 @@
+/* Describes the items that a kernel's last run wrote.
+ * SPDX-License-Identifier: LGPL-2.1-or-later */
+#pragma once
+
+#include "metas.h"
+#include "past.h"
+
+/* One output of a kernel's last run. */
+typedef struct {
+  const FkKernel *kernel;
+  guint output;
+  const FkTraits *traits;
+  guint source; /* The number of the pad that the input came from. */
+  FkPast *past; /* With `history`, the input's frames, this one included. */
+} FkRun;
+
+/* Does fk_metas_carry() with the result and the items of @run, which @origin need not have. */
+void fk_items_carry (GstBuffer *output, FkOrigin origin, const FkRun *run, gboolean keep_source);
