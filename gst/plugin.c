@@ -2,6 +2,7 @@
  * SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "fuse.h"
 #include "geometry.h"
+#include "join/join.h"
 #include "log.h"
 
 GST_DEBUG_CATEGORY (fk_debug);
@@ -10,7 +11,9 @@ static gboolean plugin_init (GstPlugin *plugin)
 {
   GST_DEBUG_CATEGORY_INIT (fk_debug, "fkfuse", 0, "Fused image kernels");
   fk_geometry_register_meta ();
-  return gst_element_register (plugin, "fkfuse", GST_RANK_NONE, GST_TYPE_FK_FUSE);
+  return gst_element_register (plugin, "fkfuse", GST_RANK_NONE, GST_TYPE_FK_FUSE) &&
+      gst_element_register (plugin, "fkbatch", GST_RANK_NONE, gst_fk_batch_get_type ()) &&
+      gst_element_register (plugin, "fkmix", GST_RANK_NONE, gst_fk_mix_get_type ());
 }
 
 GST_PLUGIN_DEFINE (GST_VERSION_MAJOR, GST_VERSION_MINOR, fkfuse,

@@ -1,22 +1,27 @@
 gst_check_dep = dependency('gstreamer-check-1.0', version: '>= 1.20')
 rig_deps = [fkfuse_dep, gst_check_dep, gst_video_dep, libm_dep]
-rig = static_library('rig', 'rig.c', dependencies: rig_deps)
+rig = static_library('rig', 'hub.c', 'rig.c', dependencies: rig_deps)
 
 # The tests look for these, and for the plugin, beside themselves.
 foreach file : ['cases.ini', 'pattern.h264']
   configure_file(input: file, output: file, copy: true)
 endforeach
 
+gst_controller_dep = dependency('gstreamer-controller-1.0', version: '>= 1.20')
 extra_deps = {
   'batches': [handoff_dep, gst_analytics_dep],
   'cuda': [gst_cuda_dep],
-  'values': [dependency('gstreamer-controller-1.0', version: '>= 1.20')],
+  'join-batch': [gst_controller_dep],
+  'values': [gst_controller_dep],
 }
 foreach name : [
   'batches',
   'cases',
   'changes',
   'cuda',
+  'join-batch',
+  'join-cuda',
+  'join-mix',
   'memory',
   'metas',
   'negotiation',
