@@ -127,3 +127,29 @@ def test_renditions_have_their_sizes(video, tmp_path):
     for name, size in ("large", "720, 1280"), ("small", "360, 640"):
         played = recipe("yolo", tmp_path / f"{name}.mkv", "--ops=write:chw")
         assert f"(1, 3, {size})" in played.stdout
+
+
+def test_cameras_lose_no_frame():
+    done = recipe("cameras")
+    assert done.returncode == 0, done.stderr
+    assert "(3, 3, 640, 640) float32" in done.stdout
+    assert re.findall(r"sink_\d: +(\d+) frames", done.stdout) == ["12", "6", "4"]
+
+
+def test_cameras_batch_files_in_their_order(tmp_path):
+    photos = [tmp_path / 'a "wide" one.png', tmp_path / "tall.png"]
+    Image.new("RGB", (64, 32), (255, 0, 0)).save(photos[0])
+    Image.new("L", (16, 48), 255).save(photos[1])
+    done = recipe("cameras", *photos, "--save", tmp_path / "batch.npy")
+    assert done.returncode == 0, done.stderr
+    centres = np.load(tmp_path / "batch.npy")[:, :, 320, 320]
+    assert centres.round(4).tolist() == [[1, 0, 0], [1, 1, 1]]
+
+
+def test_mask_tints_only_its_classes(tmp_path):
+    photo = Image.new("RGB", (64, 36), (90, 90, 90))
+    photo.paste((200, 0, 0), (0, 0, 32, 36))
+    photo.save(tmp_path / "photo.png")
+    picture = run_for_picture("mask", tmp_path, tmp_path / "photo.png")[1]
+    assert picture[360, 100].tolist() == [round(200 * (1 - 160 / 255)), 160, 160]
+    assert picture[360, 1200].tolist() == [90, 90, 90]
