@@ -223,10 +223,11 @@ static gboolean stop (GstAggregator *aggregator)
   GstFkJoin *self = GST_FK_JOIN (aggregator);
   GST_OBJECT_LOCK (self);
   g_clear_pointer (&self->chain, fk_chain_unref);
-  g_autoptr (FkSetup) setup = g_steal_pointer (&self->setup);
-  g_autoptr (FkSetup) pending = g_steal_pointer (&self->pending);
+  FkSetup *setup = g_steal_pointer (&self->setup), *pending = g_steal_pointer (&self->pending);
   GST_OBJECT_UNLOCK (self);
 
+  g_clear_pointer (&setup, fk_setup_unref);
+  g_clear_pointer (&pending, fk_setup_unref);
   g_clear_pointer (&self->launcher, fk_launcher_free);
   fk_output_clear (&self->output);
   fk_reporter_clear (&self->reporter);

@@ -115,11 +115,12 @@ static gboolean grant (GstFkJoin *self, Change *change, GError **error)
   if ((change->chain || change->pad_chain) && !prepare (self, change, error))
     return FALSE;
 
-  g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&self->grant_lock);
-  if (!check_values (self, change, error))
-    return FALSE;
-  commit (self, change);
-  return TRUE;
+  g_mutex_lock (&self->grant_lock);
+  gboolean fits = check_values (self, change, error);
+  if (fits)
+    commit (self, change);
+  g_mutex_unlock (&self->grant_lock);
+  return fits;
 }
 
 void fk_join_answer_request (GstFkJoin *self, FkRequest *request)

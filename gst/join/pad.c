@@ -42,7 +42,7 @@ static GstFlowReturn flush (GstAggregatorPad *pad, GstAggregator *aggregator)
 {
   GstFkJoin *join = GST_FK_JOIN (aggregator);
   g_rec_mutex_lock (&join->take_lock);
-  g_autoptr (GstBuffer) held = g_steal_pointer (&GST_FK_JOIN_PAD (pad)->held);
+  gst_clear_buffer (&GST_FK_JOIN_PAD (pad)->held); /* Not under the object lock. */
   GST_OBJECT_LOCK (join);
   fk_join_pad_restart (GST_FK_JOIN_PAD (pad));
   join->is_stale = TRUE;

@@ -83,9 +83,10 @@ GstClockTime fk_timeline_get_next_time (GstAggregator *aggregator)
 /* The first buffer of each pad that has one, not yet taken. */
 typedef struct {
   GArray *heads;
-  GstClockTime start;    /* The earliest that is on time. */
-  GstClockTime duration; /* The shortest. */
-  gboolean has_late, has_obsolete;
+  GstClockTime start;             /* The earliest that is on time. */
+  GstClockTime duration;          /* The shortest. */
+  gboolean has_late, has_overdue; /* The second leaves out frames without a time. */
+  gboolean has_obsolete;
 } Survey;
 
 /* Returns: whether a frame that could be repeated comes too late to be shown at its own time */
@@ -113,6 +114,7 @@ static gboolean look_at (
     survey->start = MIN (survey->start, head.start);
   survey->duration = MIN (survey->duration, head.duration);
   survey->has_late |= head.is_late;
+  survey->has_overdue |= head.is_late && head.start != NONE;
   survey->has_obsolete |= is_obsolete (timeline, &head, timeout);
   g_array_append_val (survey->heads, head);
   return TRUE;
@@ -124,6 +126,12 @@ static gboolean has_time_left (GstAggregator *aggregator, const Survey *survey)
   GstClockTime now = gst_element_get_current_running_time (GST_ELEMENT (aggregator));
   GstClockTime latency = gst_aggregator_get_latency (aggregator);
   return survey->start != NONE && latency != NONE && now < survey->start + latency;
+}
+
+/* Returns: whether the frames that are on time lie well beyond the next round */
+static gboolean is_far_ahead (const FkTimeline *timeline, const Survey *survey)
+{
+  return survey->start > timeline->end && (survey->start - timeline->end) / 2 > survey->duration;
 }
 
 static void take (FkRound *round, FkArrival head)
@@ -206,7 +214,8 @@ gboolean fk_timeline_take (FkTimeline *timeline, GstAggregator *aggregator, gboo
 
   /* Late frames do not wait, so that their stream catches up, and do not hurry the others. */
   gboolean only_replaces = repeats && survey.has_obsolete;
-  gboolean only_late = timeout && survey.has_late && has_time_left (aggregator, &survey);
+  gboolean only_late = (survey.has_overdue && is_far_ahead (timeline, &survey)) ||
+      (timeout && survey.has_late && has_time_left (aggregator, &survey));
   GstClockTime span = MAX (survey.duration - survey.duration / SLACK_DIVISOR, 1);
   GstClockTime end = survey.duration < NONE - survey.start ? survey.start + span : NONE;
   for (guint i = 0; i < heads->len; i++) {

@@ -139,10 +139,11 @@ static gboolean adopt (
     passes = MAX (passes, fk_kernel_get_n_passes (kernel));
   }
   GST_OBJECT_LOCK (self);
-  g_autoptr (FkSetup) old = self->setup;
+  FkSetup *old = self->setup;
   self->setup = fk_setup_ref (draft);
   self->core.passes = passes;
   GST_OBJECT_UNLOCK (self);
+  g_clear_pointer (&old, fk_setup_unref);
   return TRUE;
 }
 

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 import fkfuse
-from joining import Gst, decoded, print_stats, samples
+from joining import decoded, launch, print_stats, samples
 from playback import GPU_TENSORS, new_parser
 
 TEST_CAMERAS = [
@@ -25,7 +25,7 @@ TEST_CAMERAS = [
 def main() -> None:
     parser = new_parser("pipelines/cameras", __doc__)
     add = parser.add_argument
-    add("sources", nargs="*", help="files, rtsp://... or v4l2:///dev/video0; default: test pictures")
+    add("sources", nargs="*", help="files, rtsp://... or v4l2://...; default: test pictures")
     add("--ops", required=True, help="the chain, in place of the recipe's")
     add("--latency", type=int, default=40, help="milliseconds that a camera may be late")
     add("--save", type=Path, metavar="FILE.npy", help="write the first batch")
@@ -33,12 +33,12 @@ def main() -> None:
 
     sources = [decoded(source) for source in args.sources] or TEST_CAMERAS
     branches = " ".join(f"{source} ! batch.sink_{pad}" for pad, source in enumerate(sources))
-    pipeline = Gst.parse_launch(
+    pipeline = launch(
         f'fkbatch name=batch ! appsink name=sink caps="{GPU_TENSORS}" sync=false max-buffers=4 '
         + branches
     )
     batch = pipeline.get_by_name("batch")
-    batch.set_properties(ops=args.ops, backend=args.backend, latency=args.latency * Gst.MSECOND)
+    batch.set_properties(ops=args.ops, backend=args.backend, latency=args.latency * 1_000_000)
 
     frames: Counter[int] = Counter()
     for sample in samples(pipeline):

@@ -10,7 +10,7 @@ from pathlib import Path
 import gi
 
 gi.require_version("Gst", "1.0")
-from gi.repository import Gst
+from gi.repository import GLib, Gst
 
 
 def decoded(location: str) -> str:
@@ -26,6 +26,13 @@ def decoded(location: str) -> str:
         f'uridecodebin uri="{uri}" caps="video/x-raw(ANY)" expose-all-streams=false '
         "! queue max-size-buffers=2"
     )
+
+
+def launch(description: str) -> Gst.Pipeline:
+    try:
+        return Gst.parse_launch(description)
+    except GLib.Error as error:
+        sys.exit(error.message)
 
 
 def samples(pipeline: Gst.Pipeline) -> Iterator[Gst.Sample]:

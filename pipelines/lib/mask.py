@@ -11,7 +11,7 @@ import numpy as np
 from PIL import Image
 
 import fkfuse
-from joining import Gst, decoded, print_stats, samples
+from joining import decoded, launch, print_stats, samples
 from playback import new_parser
 
 TEST_PICTURE = "videotestsrc num-buffers=5 ! video/x-raw,format=NV12,width=1280,height=720"
@@ -29,7 +29,7 @@ def main() -> None:
     add("--picture", type=Path, default=default, help="default: %(default)s")
     args = parser.parse_args()
 
-    pipeline = Gst.parse_launch(
+    pipeline = launch(
         f"{decoded(args.source) if args.source else TEST_PICTURE} ! tee name=frames "
         "frames. ! queue ! mix.sink_0 "
         "frames. ! queue ! fkfuse name=model ! mix.sink_1 "

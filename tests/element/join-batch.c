@@ -126,6 +126,21 @@ static void test_rates_differ (gconstpointer unused)
   rig_assert_caps (&hub->rig, "other/tensors" AT_25);
 }
 
+static void test_later_start (gconstpointer unused)
+{
+  g_autoptr (Hub) hub = hub_new ("fkbatch", DOT, SMALL, SMALL, NULL);
+  hub_push_flat (hub, 1, 50, 9);
+  /* A timestamp that comes twice must not draw the other pad's frame forward. */
+  hub_push_flat (hub, 0, 0, 1);
+  hub_push_flat (hub, 0, 0, 2);
+  hub_push_flat (hub, 0, 1, 3);
+  hub_push_flat (hub, 0, 50, 4);
+  EXPECT (hub, 0, "0", 1, 0);
+  EXPECT (hub, 0, "0", 2, 0);
+  EXPECT (hub, 1, "0", 3, 0);
+  EXPECT (hub, 50, "01", 4, 9);
+}
+
 static void test_no_timestamps (gconstpointer unused)
 {
   g_autoptr (Hub) hub = hub_new ("fkbatch", DOT, SMALL, SMALL, NULL);
@@ -423,6 +438,7 @@ int main (int argc, char **argv)
   rig_add ("batch/takes-its-size-from-downstream", test_size_from_downstream, NULL);
   rig_add ("batch/an-ended-pad-leaves-zeros", test_early_end, NULL);
   rig_add ("batch/a-slower-pad-is-not-repeated", test_rates_differ, NULL);
+  rig_add ("batch/a-pad-that-begins-later-waits", test_later_start, NULL);
   rig_add ("batch/frames-without-times-go-in-turn", test_no_timestamps, NULL);
   rig_add ("batch/more-pads-than-items-lose-nothing", test_more_pads_than_items, NULL);
   rig_add ("batch/pads-come-and-go", test_pads_come_and_go, NULL);
