@@ -13,10 +13,19 @@
 #include "stage/scratch.h"
 #include "stage/window.h"
 
+/* A double would lose the few pixels that are left of a huge side which starts far outside. */
+static double find_end (gint64 start, gint64 side)
+{
+  gint64 end;
+  return __builtin_add_overflow (start, side, &end) ? (double) start + (double) side : (double) end;
+}
+
 gboolean fk_picking_clip (const FkPicking *picking, const FkRegion *region, FkRect *rectangle)
 {
   const double starts[] = { (double) region->x, (double) region->y },
                sides[] = { (double) region->width, (double) region->height };
+  const double ends[] = { find_end (region->x, region->width),
+    find_end (region->y, region->height) };
   double from[2], to[2];
 
   if (picking->label && g_strcmp0 (picking->label, region->label) != 0)
@@ -24,7 +33,7 @@ gboolean fk_picking_clip (const FkPicking *picking, const FkRegion *region, FkRe
   for (guint axis = 0; axis < 2; axis++) {
     double margin = sides[axis] * (picking->expansion - 1) / 2;
     from[axis] = fmax (floor (starts[axis] - margin + 0.5), 0);
-    to[axis] = fmin (floor (starts[axis] + sides[axis] + margin + 0.5), picking->size[axis]);
+    to[axis] = fmin (floor (ends[axis] + margin + 0.5), picking->size[axis]);
     if (sides[axis] <= 0 || from[axis] >= to[axis])
       return FALSE;
   }
