@@ -8,6 +8,7 @@
 
 #include "stage/channels.h"
 #include "stage/feed.h"
+#include "stage/resample.h"
 #include "stage/taps.h"
 
 #define MAX_VARIANTS 3
@@ -123,7 +124,7 @@ static void fill_record (const FkRegions *self, const FkRect *rectangle, Record 
       /* Without a resize, the chroma beside the rectangle counts. */
       whole.origin -= 2 * start[axis];
       FkFilter filter = is_plain_crop
-          ? fk_filter_new (FK_FILTER_BILINEAR, FALSE, whole, 1, to, 1)
+          ? fk_chroma_filter_new (source, axis, whole, to)
           : fk_filter_new (kind, self->cropping.antialias, part, in[axis], to, out[axis]);
       record->terms[group][axis] = describe (self, &filter, is_plain_crop ? 0 : offset);
     }

@@ -284,17 +284,29 @@ static FkFilter make_chroma_filter (const FkPicture *picture, FkGridAxis from, F
   return fk_filter_new (kind, FALSE, from, 1, to, 1);
 }
 
-static FkStage *resample_chroma_axis (FkStage *source, FkAxis axis, FkGridAxis to)
+/* A repeated sample serves the pixels of its block, wherever in that it is sited. */
+static FkGridAxis centre_if_repeated (
+    const FkPicture *picture, FkAxis axis, FkGridAxis from, FkGridAxis to)
 {
-  const FkPicture *picture = &source->picture;
-  FkGridAxis from = picture->chroma.axes[axis];
-  gint32 n_fields = axis == FK_AXIS_Y && picture->interlaced ? 2 : 1;
-  AxisStage *self = fk_stage_new (source, sizeof *self, sample_axis, 0);
-
-  /* A repeated sample serves the pixels of its block, wherever in that it is sited. */
   if (picture->repeats_chroma && to.step < from.step &&
       fk_site_is_cosited (picture->chroma_site, axis))
     from.origin += from.step - 1;
+  return from;
+}
+
+FkFilter fk_chroma_filter_new (
+    const FkPicture *picture, FkAxis axis, FkGridAxis from, FkGridAxis to)
+{
+  return make_chroma_filter (picture, centre_if_repeated (picture, axis, from, to), to);
+}
+
+static FkStage *resample_chroma_axis (FkStage *source, FkAxis axis, FkGridAxis to)
+{
+  const FkPicture *picture = &source->picture;
+  FkGridAxis from = centre_if_repeated (picture, axis, picture->chroma.axes[axis], to);
+  gint32 n_fields = axis == FK_AXIS_Y && picture->interlaced ? 2 : 1;
+  AxisStage *self = fk_stage_new (source, sizeof *self, sample_axis, 0);
+
   for (gint32 field = 0; field < n_fields; field++) {
     FkGridAxis source_field = get_field (from, field, n_fields);
     source_field.count = MAX ((gint32) fk_ceil_div (from.count - field, n_fields), 1);
