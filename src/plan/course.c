@@ -170,17 +170,17 @@ static void choose_passes (FkCourse *course)
     FkBufferRole role = g_array_index (plan->buffers, FkBuffer, i).role;
     course->needs_buffer[i] = role == FK_BUFFER_OUTPUT
         ? fk_course_will_write (course, i - applied->n_inputs)
-        : role == FK_BUFFER_STATE
-        ? keeps_frame (course)
-        : role == FK_BUFFER_TABLE && (!course->has_tables || plan->setup_uses_clock);
+        : role == FK_BUFFER_STATE ? keeps_frame (course)
+                                  : role == FK_BUFFER_TABLE && !course->has_tables;
   }
   for (guint i = plan->passes->len; i-- > 0;) {
     const FkPass *pass = plan->passes->pdata[i];
     course->runs_pass[i] = course->needs_buffer[pass->target];
     for (guint s = 0; course->runs_pass[i] && s < pass->n_slots; s++) {
       guint buffer = pass->slots[s].buffer;
+      FkBufferRole role = g_array_index (plan->buffers, FkBuffer, buffer).role;
       course->needs_buffer[buffer] |=
-          g_array_index (plan->buffers, FkBuffer, buffer).role == FK_BUFFER_SCRATCH;
+          role == FK_BUFFER_SCRATCH || (role == FK_BUFFER_TABLE && plan->setup_uses_clock);
     }
   }
 }

@@ -136,6 +136,7 @@ FkStage *fk_stage_remember (FkStage *source, gint32 frames)
   FkStage *stage = new_scratch (source);
 
   ((Scratch *) stage)->is_ring = TRUE;
+  stage->convert = NULL; /* The source has only the newest frame. */
   stage->picture.items = frames;
   stage->picture.is_batch = TRUE;
   return stage;
