@@ -19,6 +19,40 @@ gboolean parse_size (const char *text, guint *width, guint *height, GError **err
   return TRUE;
 }
 
+GArray *parse_regions (const char *text, GError **error)
+{
+  g_autoptr (GArray) regions = g_array_new (FALSE, FALSE, sizeof (FkRegion));
+  g_auto (GStrv) list = g_strsplit (text ? text : "", ";", -1);
+
+  for (char **one = list; *one; one++) {
+    g_auto (GStrv) words = g_strsplit (*one, ",", -1);
+    gint64 n[4];
+    for (guint i = 0; i < 4; i++) {
+      if (g_strv_length (words) != 4 ||
+          !g_ascii_string_to_signed (words[i], 10, G_MININT64, G_MAXINT64, &n[i], NULL)) {
+        g_set_error (
+            error, FK_ERROR, FK_ERROR_ARGUMENT, "\"%s\" is no region; write X,Y,W,H", *one);
+        return NULL;
+      }
+    }
+    const FkRegion region = { n[0], n[1], n[2], n[3] };
+    g_array_append_val (regions, region);
+  }
+  return g_steal_pointer (&regions);
+}
+
+gboolean job_prepare (const Job *job, FkKernel *kernel, GError **error)
+{
+  const FkRegion *regions = (const FkRegion *) (gpointer) job->regions->data;
+
+  if (fk_kernel_set_regions (kernel, regions, job->regions->len) == 1 &&
+      fk_kernel_will_write (kernel, 0))
+    return TRUE;
+  g_set_error (error, FK_ERROR, FK_ERROR_ARGUMENT,
+      "the regions do not make one batch; give --regions with at least one, and at most max=");
+  return FALSE;
+}
+
 static gboolean parse_format (const char *name, FkShape *shape, GError **error)
 {
   shape->format = fk_format_find (name);
@@ -63,7 +97,7 @@ static gboolean compute_expected (Job *job, guint pitch, GError **error)
       fk_device_new (&(FkDeviceOptions){ .backend = "cpu-portable", .cache_dir = "" }, error);
   g_autoptr (FkKernel) kernel =
       cpu ? fk_kernel_new (job->chain, cpu, &job->input->shape, 1, &job->wish, 1, error) : NULL;
-  if (!kernel)
+  if (!kernel || !job_prepare (job, kernel, error))
     return FALSE;
 
   const FkShape *shape = &fk_kernel_get_result (kernel, 0)->shape;
@@ -74,11 +108,12 @@ static gboolean compute_expected (Job *job, guint pitch, GError **error)
 }
 
 Job *job_new (const char *chain, const char *input, const char *output_format, const char *pixels,
-    guint pitch, GError **error)
+    guint pitch, const GArray *regions, GError **error)
 {
   g_autoptr (Job) job = g_new0 (Job, 1);
   FkShape shape = { 0 };
   job->text = chain;
+  job->regions = regions;
   job->chain = fk_chain_new (chain, error);
   if (!job->chain || !parse_input (input, &shape, error) ||
       (output_format && !parse_format (output_format, &job->wish, error)))

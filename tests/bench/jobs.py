@@ -78,6 +78,11 @@ class Job:
         return "{}:{}x{}".format(self.format, *self.size)
 
     @property
+    def options(self):
+        """What else bench-kernel must be told."""
+        return []
+
+    @property
     def read_bytes(self):
         """What no way of doing the job can avoid reading."""
         return self.pixels.nbytes
@@ -256,12 +261,50 @@ class Clip(Job):
         assert_near((tensor * CLIP_STD + CLIP_MEAN) * 255, expected)
 
 
+@dataclass
+class Regions(Job):
+    """People, of a half to twice the size that a second model takes."""
+
+    count: int
+    item = (128, 256)
+
+    @property
+    def chain(self):
+        return "rois:{}x{},max={}|div:255|write:chw".format(*self.item, self.count)
+
+    @cached_property
+    def regions(self):
+        random = np.random.default_rng(0)
+        sizes = np.rint(2 ** random.uniform(-1, 1, (self.count, 1)) * self.item).astype(int)
+        return np.hstack([random.integers(0, self.size - sizes), sizes])
+
+    @property
+    def options(self):
+        return ["--regions", ";".join(",".join(map(str, region)) for region in self.regions)]
+
+    @property
+    def read_bytes(self):
+        """Where regions overlap, the frame counts once."""
+        is_read = np.zeros(self.size[::-1], bool)
+        for x, y, width, height in self.regions:
+            is_read[y : y + height, x : x + width] = True
+        return int(is_read.sum()) * 3 // 2
+
+    def check(self, output):
+        items = output.view(np.float32).reshape(self.count, 3, *self.item[::-1])
+        for item, (x, y, width, height) in zip(items, self.regions, strict=True):
+            xs, ys = find_centres(self.item[0], width), find_centres(self.item[1], height)
+            assert_near(item * 255, paint(x + xs, y + ys))
+
+
 JOBS = {
     "G1": Double(UHD),
     "G2": Curve(UHD),
     "G3": Convert(UHD),
     "G4-640": Letterbox(FULL_HD, 640),
     "G4-608": Letterbox(FULL_HD, 608),
+    "G5-50": Regions(FULL_HD, 50),
+    "G5-500": Regions(FULL_HD, 500),
     "G6": Clip(FULL_HD),
     "G7": Blur(UHD),
     "G8": Reorder(UHD),

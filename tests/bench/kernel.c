@@ -10,7 +10,7 @@
 #define EXIT_MISSING 77
 
 static struct {
-  char *backend, *output_format, *load, *save;
+  char *backend, *output_format, *load, *save, *regions;
   char *cell, *threads, *scratch, *loops, *tables;
   int n_threads, pitch;
   gint64 read_bytes;
@@ -32,6 +32,7 @@ static const GOptionEntry entries[] = {
   { "read-bytes", 0, 0, G_OPTION_ARG_INT64, &options.read_bytes,
       "What the floor reads; default: the whole input", "N" },
   { "load", 0, 0, G_OPTION_ARG_FILENAME, &options.load, "A raw input; default: noise", "FILE" },
+  { "regions", 0, 0, G_OPTION_ARG_STRING, &options.regions, "For rois and redact", "X,Y,W,H;..." },
   { "save", 0, 0, G_OPTION_ARG_FILENAME, &options.save, "Where to put the raw output", "FILE" },
   { "calls", 0, 0, G_OPTION_ARG_NONE, &options.times_calls,
       "Time plain calls on one buffer, and not a CUDA graph", NULL },
@@ -112,11 +113,20 @@ static void compile_variant (gpointer data, guint part, guint n_parts, guint sea
   Variant *variant = &g_array_index (sweep->variants, Variant, part);
   variant->kernel = fk_kernel_new_scheduled (sweep->job->chain, sweep->device,
       &sweep->job->input->shape, 1, &sweep->job->wish, 1, &variant->schedule, &variant->error);
+  if (variant->kernel)
+    job_prepare (sweep->job, variant->kernel, NULL);
 }
 
 static const char *get_verdict (gboolean is_right)
 {
   return is_right ? "same" : "WRONG";
+}
+
+/* As an element does, since each frame brings regions of its own. */
+static void run_with_regions (const Rig *rig, guint set, gpointer kernel)
+{
+  job_prepare (rig->job, kernel, NULL);
+  rig_run_kernel (rig, set, kernel);
 }
 
 static gboolean time_variants (FkDevice *device, const Job *job, GArray *variants)
@@ -143,7 +153,8 @@ static gboolean time_variants (FkDevice *device, const Job *job, GArray *variant
       continue;
     }
 
-    double time = rig_time (rig, rig_run_kernel, kernel);
+    double time = rig_time (
+        rig, options.times_calls && job->regions->len ? run_with_regions : rig_run_kernel, kernel);
     gboolean is_right = rig_check_outputs (rig);
     printf ("%10.2f %10.2f %6.2f %6u %-5s  %s\n", time, floor, time / floor,
         fk_kernel_get_n_passes (kernel), get_verdict (is_right), label);
@@ -162,6 +173,7 @@ static gint64 start_chain (const Rig *rig)
   g_autoptr (FkKernel) kernel =
       fk_kernel_new (chain, rig->device, &rig->job->input->shape, 1, &rig->job->wish, 1, &error);
   g_assert_no_error (error);
+  job_prepare (rig->job, kernel, NULL);
   rig_run_kernel (rig, 0, kernel);
   rig_wait (rig);
   return g_get_monotonic_time () - start;
@@ -189,12 +201,13 @@ static gboolean run_jobs (FkDevice *device, char **words, GError **error)
 {
   g_autoptr (GArray) variants =
       list_variants (fk_device_get_cuda_context (device) ? FK_TARGET_GPU : FK_TARGET_CPU, error);
-  gboolean all_right = variants != NULL;
+  g_autoptr (GArray) regions = variants ? parse_regions (options.regions, error) : NULL;
+  gboolean all_right = regions != NULL;
 
-  for (; variants && *words; words += 2) {
+  for (; regions && *words; words += 2) {
     printf ("# %s on %s\n", words[0], words[1]);
-    g_autoptr (Job) job = job_new (
-        words[0], words[1], options.output_format, options.load, MAX (options.pitch, 1), error);
+    g_autoptr (Job) job = job_new (words[0], words[1], options.output_format, options.load,
+        MAX (options.pitch, 1), regions, error);
     if (!job || (options.save && !job_save (job, options.save, error)))
       return FALSE;
     all_right &=

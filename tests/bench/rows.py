@@ -55,6 +55,8 @@ ROWS = {
     "G3": [Line("fkfuse", "floor", at_most=1.3), against_stock(2), Line("fkfuse", "NPP")],
     "G4-640": LETTERBOX_LINES,
     "G4-608": LETTERBOX_LINES,
+    "G5-50": [Line("fkfuse", "floor", at_most=1.5), Line("new regions", "fkfuse")],
+    "G5-500": [Line("fkfuse", "floor"), Line("fkfuse", "10 x G5-50", at_most=1.1)],
     "G6": [Line("fkfuse", "torch.compile", at_least=8), Line("fkfuse", "floor")],
     "G7": [Line("fkfuse", "NPP", at_least=2), Line("fkfuse", "floor")],
     "G8": [
@@ -119,6 +121,17 @@ class Bench:
             for name, pipeline in zip(("fkfuse", STOCK), self.describe_on_gpu(row), strict=True):
                 self.measure(row, f"{name} (ncu)", self.timers.time_with_ncu, pipeline)
 
+    def run_regions(self, row):
+        def time_calls(job):
+            return self.timers.time_kernel(job, "cuda", "--calls")[0]
+
+        def time_tenfold(_):
+            return 10 * self.timers.time_kernel(JOBS["G5-50"], "cuda")[0]
+
+        self.run_gpu_kernel(row)
+        self.measure(row, "new regions", time_calls)
+        self.measure(row, "10 x G5-50", time_tenfold)
+
     def run_round_trip(self, row):
         job = JOBS[row]
         ours = f'fkfuse backend=cuda ops="{job.chain}"'
@@ -180,6 +193,7 @@ class Bench:
     def run(self, rows):
         starts = [row for row in rows if row.startswith("G10")]
         special = {"G8": self.run_round_trip, "G9": self.run_tiny_frames}
+        special |= dict.fromkeys(("G5-50", "G5-500"), self.run_regions)
         for row in rows:
             if row not in starts:
                 special.get(row, self.run_cpu if row[0] == "C" else self.run_gpu_kernel)(row)
@@ -234,7 +248,7 @@ def is_selected(row, name):
 def main():
     parser = argparse.ArgumentParser(prog="tests/bench/run", description=__doc__.splitlines()[0])
     add = parser.add_argument
-    add("names", nargs="*", metavar="ROW", help=f"G, C, G4, G10, or of {' '.join(ROWS)}")
+    add("names", nargs="*", metavar="ROW", help=f"G, C, G4, G5, G10, or of {' '.join(ROWS)}")
     add(
         "--built",
         type=Path,

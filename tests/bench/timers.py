@@ -85,7 +85,7 @@ class Timers:
 
     def time_kernel(self, job, backend, *options):
         """Returns our time and the floor's."""
-        command = [self.programs / "bench-kernel", "--backend", backend, *options]
+        command = [self.programs / "bench-kernel", "--backend", backend, *job.options, *options]
         text = self.run_checked(
             job, [*command, "--read-bytes", job.read_bytes, job.chain, job.input]
         )
