@@ -136,28 +136,60 @@ void fetch_from_device (
   fk_device_free (device, memory, copy);
 }
 
-static FkFrame move_frame (const Frame *frame, FkMemory memory, guint8 *block)
+static gsize get_offset (const Frame *frame, guint plane)
 {
-  FkFrame moved = frame->frame;
+  return (gsize) ((guint8 *) frame->frame.data[plane] - frame->block);
+}
 
-  moved.memory = memory;
-  for (guint p = 0; p < frame->n_planes; p++)
-    moved.data[p] = block + ((guint8 *) frame->frame.data[p] - frame->block);
-  return moved;
+static FkFrame *send_frames (FkDevice *device, const Frames *all)
+{
+  FkFrame *copies = g_new0 (FkFrame, all->count);
+
+  for (guint i = 0; i < all->count; i++) {
+    const Frame *frame = all->frames[i];
+    if (!frame)
+      continue;
+
+    guint8 *block = send_to_device (device, all->memory, frame->block, frame->block_bytes);
+    copies[i] = frame->frame;
+    copies[i].memory = all->memory;
+    for (guint p = 0; p < frame->n_planes; p++)
+      copies[i].data[p] = block + get_offset (frame, p);
+  }
+  return copies;
+}
+
+static void fetch_frames (FkDevice *device, const Frames *all, FkFrame *copies, gboolean is_output)
+{
+  for (guint i = 0; i < all->count; i++) {
+    const Frame *frame = all->frames[i];
+    if (frame)
+      fetch_from_device (device, all->memory, (guint8 *) copies[i].data[0] - get_offset (frame, 0),
+          is_output ? frame->block : NULL, frame->block_bytes);
+  }
+}
+
+void run_kernel_on_all (FkKernel *kernel, FkDevice *device, const Frames *inputs,
+    const Frames *outputs, gboolean is_many)
+{
+  g_autoptr (GError) error = NULL;
+  g_autofree FkFrame *from = send_frames (device, inputs), *to = send_frames (device, outputs);
+
+  if (is_many)
+    fk_kernel_run_many (kernel, from, to, inputs->count, NULL, &error);
+  else
+    fk_kernel_run (kernel, from, to, NULL, &error);
+  g_assert_no_error (error);
+  fetch_frames (device, outputs, to, TRUE);
+  fetch_frames (device, inputs, from, FALSE);
 }
 
 void run_kernel (FkKernel *kernel, FkDevice *device, const Frame *input, FkMemory input_memory,
     Frame *output, FkMemory output_memory)
 {
-  g_autoptr (GError) error = NULL;
-  gpointer from = send_to_device (device, input_memory, input->block, input->block_bytes);
-  gpointer to = send_to_device (device, output_memory, output->block, output->block_bytes);
-  FkFrame in = move_frame (input, input_memory, from), out = move_frame (output, output_memory, to);
-
-  fk_kernel_run (kernel, &in, &out, NULL, &error);
-  g_assert_no_error (error);
-  fetch_from_device (device, output_memory, to, output->block, output->block_bytes);
-  fetch_from_device (device, input_memory, from, NULL, 0);
+  run_kernel_on_all (kernel, device,
+      &(Frames){ (Frame *const[]){ (Frame *) input }, 1, input_memory },
+      &(Frames){ &output, 1, output_memory }, FALSE);
 }
 
 void compile_for_gpu (const GPtrArray *passes)

@@ -29,5 +29,15 @@ void fetch_from_device (
 void run_kernel (FkKernel *kernel, FkDevice *device, const Frame *input, FkMemory input_memory,
     Frame *output, FkMemory output_memory);
 
+typedef struct {
+  Frame *const *frames; /* NULL for an output that the run leaves out. */
+  guint count;
+  FkMemory memory;
+} Frames;
+
+/* The same for all inputs and outputs of one run, or with @is_many for fk_kernel_run_many(). */
+void run_kernel_on_all (FkKernel *kernel, FkDevice *device, const Frames *inputs,
+    const Frames *outputs, gboolean is_many);
+
 /* Has NVRTC compile @passes (FkPass) as one program, which needs no GPU. Skips without NVRTC. */
 void compile_for_gpu (const GPtrArray *passes);

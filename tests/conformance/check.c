@@ -24,6 +24,15 @@ void fail_case (const Case *c, const char *format, ...)
   g_test_fail ();
 }
 
+void check_refusal_message (const Case *c, const GError *error, const char *pattern)
+{
+  if (!error)
+    fail_case (c, "is not refused");
+  else if (error->domain != FK_ERROR || !g_pattern_match_simple (pattern, error->message) ||
+      !strstr (error->message, "; "))
+    fail_case (c, "the message is not \"%s\" with a remedy, but: %s", pattern, error->message);
+}
+
 gboolean set_params (FkKernel *kernel, const char *text, GError **error)
 {
   g_autoptr (FkParams) params = fk_params_new ();
@@ -71,19 +80,29 @@ Frame *run_on (FkKernel *kernel, FkDevice *device, const Frame *input, Placement
   return output;
 }
 
+/* Returns: a tensor of any layout as one channel that has all its rows */
+static Frame flatten (const Frame *tensor)
+{
+  Frame flat = *tensor;
+
+  flat.shape.layout = FK_LAYOUT_CHW;
+  flat.shape.width = (guint) (tensor->planes[0].row_bytes / fk_type_get_bytes (flat.shape.type));
+  flat.shape.height = (guint) tensor->planes[0].rows;
+  return flat;
+}
+
 gboolean have_same_bytes (const Frame *a, const Frame *b)
 {
-  const FkShape *shape = &a->shape;
-
-  if (shape->layout == FK_LAYOUT_VIDEO)
+  if (a->shape.layout == FK_LAYOUT_VIDEO)
     return frame_has_same_rows (a, b);
-  for (guint i = 0; i < shape->width * shape->height * shape->channels; i++) {
-    guint c = i % shape->channels, x = i / shape->channels % shape->width;
-    guint y = i / shape->channels / shape->width;
 
-    if (memcmp (tensor_at (a, c, x, y), tensor_at (b, c, x, y), fk_type_get_bytes (shape->type)) !=
-            0 &&
-        !(isnan (tensor_get (a, c, x, y)) && isnan (tensor_get (b, c, x, y))))
+  const Frame first = flatten (a), second = flatten (b);
+  for (guint i = 0; i < first.shape.width * first.shape.height; i++) {
+    guint x = i % first.shape.width, y = i / first.shape.width;
+
+    if (memcmp (tensor_at (&first, 0, x, y), tensor_at (&second, 0, x, y),
+            fk_type_get_bytes (a->shape.type)) != 0 &&
+        !(isnan (tensor_get (&first, 0, x, y)) && isnan (tensor_get (&second, 0, x, y))))
       return FALSE;
   }
   return TRUE;

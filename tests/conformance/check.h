@@ -37,6 +37,8 @@ Frame *run_on (FkKernel *kernel, FkDevice *device, const Frame *input, Placement
     FkMemory input_memory, FkMemory output_memory);
 
 G_GNUC_PRINTF (2, 3) void fail_case (const Case *c, const char *format, ...);
+/* Fails the test unless there is an @error, which matches @pattern and has a remedy. */
+void check_refusal_message (const Case *c, const GError *error, const char *pattern);
 /* The payload of a NaN does not count. */
 gboolean have_same_bytes (const Frame *a, const Frame *b);
 
@@ -52,9 +54,15 @@ void add_colour_tests (void);
 void add_expression_tests (void);
 void add_filter_tests (void);
 void add_geometry_tests (void);
+void add_history_tests (void);
+void add_item_tests (void);
 void add_large_tests (void);
 void add_live_tests (void);
+void add_many_tests (void);
+void add_mix_tests (void);
 void add_planner_tests (void);
 void add_query_tests (void);
 void add_random_tests (void);
+void add_redact_tests (void);
+void add_tap_tests (void);
 void add_value_tests (void);

@@ -13,6 +13,12 @@ int main (int argc, char **argv)
   add_expression_tests ();
   add_large_tests ();
   add_live_tests ();
+  add_item_tests ();
+  add_redact_tests ();
+  add_history_tests ();
+  add_tap_tests ();
+  add_mix_tests ();
+  add_many_tests ();
   add_planner_tests ();
   add_query_tests ();
   add_random_tests ();

@@ -26,12 +26,19 @@ conformance = executable(
   'expressions.c',
   'filters.c',
   'geometry.c',
+  'history.c',
+  'items.c',
   'large.c',
   'live.c',
   'main.c',
+  'many.c',
+  'mixes.c',
   'planner.c',
   'queries.c',
   'random.c',
+  'redact.c',
+  'runner.c',
+  'taps.c',
   'values.c',
   dependencies: conformance_dep,
 )
@@ -39,6 +46,7 @@ conformance = executable(
 # In parts that can run side by side, since a GPU's kernels take long to compile.
 parts = 'colours geometry large queries random reading schedules values writing'
 parts += ' expressions live neighbourhoods planner warps'
+parts += ' history items many mixes redact taps'
 foreach part : parts.split()
   test(
     'conformance-' + part,

@@ -2,14 +2,19 @@
  * SPDX-License-Identifier: LGPL-2.1-or-later */
 #include <string.h>
 
-#include "check.h"
+#include "runner.h"
 
 static gboolean query (const Case *c, FkResult *result, GError **error)
 {
   g_autoptr (FkChain) chain = fk_chain_new (c->chain, error);
-  FkShape input = parse_shape (c->input), wish = parse_shape (c->output);
+  FkShape input = parse_shape (c->input), wishes[FK_MAX_OUTPUTS] = { parse_shape (c->output) };
+  FkResult results[FK_MAX_OUTPUTS];
 
-  return chain && fk_chain_query (chain, &input, 1, &wish, result, 1, error);
+  if (!chain ||
+      !fk_chain_query (chain, &input, 1, wishes, results, fk_chain_count_outputs (chain), error))
+    return FALSE;
+  *result = results[0];
+  return TRUE;
 }
 
 static gboolean differs (guint expected, guint value)
@@ -74,11 +79,8 @@ static void check_refusal (const Case *c, const char *pattern)
   g_autoptr (GError) error = NULL;
   FkResult result;
 
-  if (query (c, &result, &error))
-    fail_case (c, "is not refused");
-  else if (error->domain != FK_ERROR || !g_pattern_match_simple (pattern, error->message) ||
-      !strstr (error->message, "; "))
-    fail_case (c, "the message is not \"%s\" with a remedy, but: %s", pattern, error->message);
+  query (c, &result, &error);
+  check_refusal_message (c, error, pattern);
 }
 
 static void test_bad_ops_are_refused (void)
@@ -219,6 +221,16 @@ static void add_any_op (GString *chain, GRand *random)
     "hue=", "peak=", "x=" };
   guint n_ops = 1;
 
+  /* Chance would seldom find their arguments. */
+  if (g_rand_int (random) % (chain->len < 10 ? 3 : 8) == 0) {
+    g_string_append (chain,
+        DRAW (random, "rois:3x2,max=2|", "rois:9x9,2,fit=letterbox,filter=area,empty=zeros|",
+            "rois:1x1,max=3,filter=lanczos,expand=9|", "crops:((0,0,1,1),(-1,0,9,2)),size=4x3|",
+            "tiles:1x1|", "tiles:2x2,1|", "redact|", "redact:blur,2|", "redact:fill,fill=@a|",
+            "history:2|", "history:3,2,1|", "tap:a|", "tap:b,(blur:3|write:hwc)|",
+            "tap:c,(rois:2x2,max=1|write:chw)|", "tap:d,(history:2|write:cthw)|"));
+    return;
+  }
   while (fk_op_get (n_ops))
     n_ops++;
   g_string_append (chain, fk_op_get (g_rand_int (random) % n_ops)->name);
@@ -229,6 +241,29 @@ static void add_any_op (GString *chain, GRand *random)
     g_string_append (chain, values[g_rand_int (random) % G_N_ELEMENTS (values)]);
   }
   g_string_append_c (chain, '|');
+}
+
+static void check_targets_agree (const Case *c, GRand *random)
+{
+  const Setup setup = { c->chain, { c->input } };
+  g_autoptr (Runner) cpu = runner_new (get_portable_device (), &setup, NULL);
+  g_autoptr (Runner) gpu =
+      runner_new (get_portable_device (), &setup, &(FkSchedule){ .target = FK_TARGET_GPU });
+
+  for (guint frame = 0; cpu && gpu && frame < 3; frame++) {
+    const FkRegion regions[] = { { frame, 0, 2, 2 }, draw_region (random, 5, 3) };
+
+    for (guint i = 0; i < 2; i++) {
+      Runner *runner = i ? gpu : cpu;
+      if (frame == 0 && !set_params (runner->kernel, c->params, NULL))
+        fail_case (c, "the live values are refused");
+      fk_kernel_set_regions (runner->kernel, regions, G_N_ELEMENTS (regions));
+      runner_run (runner);
+    }
+    for (guint i = 0; i < cpu->n_outputs; i++)
+      if (cpu->outputs[i] && !have_same_bytes (cpu->outputs[i], gpu->outputs[i]))
+        fail_case (c, "output %u of frame %u differs between the targets", i, frame);
+  }
 }
 
 /* Ops are drawn until one is accepted, so that odd but valid ones meet each other. */
@@ -243,6 +278,7 @@ static void test_any_chain_runs_or_explains (void)
     g_autoptr (GRand) random = g_rand_new_with_seed (get_seed (round));
     const char *const *start = starts[round % G_N_ELEMENTS (starts)];
     g_autoptr (GString) chain = g_string_new (start[0]);
+    const char *end = DRAW (random, "", "", "write:chw", "write:hwc,uchar", "write:cthw");
 
     for (guint tries = 0; tries < 24; tries++) {
       g_autoptr (GError) error = NULL;
@@ -250,7 +286,8 @@ static void test_any_chain_runs_or_explains (void)
       FkResult result;
 
       add_any_op (chain, random);
-      const Case c = CASE (chain->str, start[1], NULL);
+      g_autofree char *whole = g_strconcat (chain->str, end, NULL);
+      const Case c = CASE (whole, start[1], NULL);
       gboolean is_accepted = query (&c, &result, &error);
       if (!is_accepted && !strstr (error->message, "; "))
         fail_case (&c, "there is no remedy in: %s", error->message);
@@ -258,17 +295,11 @@ static void test_any_chain_runs_or_explains (void)
         g_string_truncate (chain, length);
     }
 
+    g_string_append (chain, end);
     const Case c = { chain->str, start[1], .params = lives[round % G_N_ELEMENTS (lives)] };
     FkResult result;
-    if (!query (&c, &result, NULL))
-      continue;
-    g_autoptr (FkKernel) kernel = make_kernel (get_portable_device (), &c, NULL);
-    g_autoptr (Frame) input = make_input (c.input, TIGHT);
-    if (kernel) {
-      g_autoptr (Frame) output =
-          run_on (kernel, get_portable_device (), input, TIGHT, FK_MEMORY_HOST, FK_MEMORY_HOST);
-      check_bytes (get_portable_device (), &c, &(FkSchedule){ .target = FK_TARGET_GPU }, output);
-    }
+    if (query (&c, &result, NULL))
+      check_targets_agree (&c, random);
   }
 }
 

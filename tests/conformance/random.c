@@ -393,6 +393,18 @@ static void check_accesses (const Case *c, const FkSchedule *schedule, guint rou
   }
 }
 
+/* Chains of one output, whose passes read regions or earlier frames. */
+static const Case batches[] = {
+  CASE ("rois:128x256,max=50|normalize:imagenet|write:chw", "NV12 1920x1080", NULL),
+  CASE ("rois:33x17,fit=letterbox,filter=area|blur:3|write:hwc,half", "P010_10LE 641x361", NULL),
+  CASE ("crops:((1,1,99,50),),size=24x24,filter=lanczos|write:hwc,uchar", "RGB 641x361", NULL),
+  CASE ("tiles:640x640,overlap=63|div:255|write:chw", "I420 1920x1080", NULL),
+  CASE ("tiles:640x640,overlap=64|write:hwc,uchar", "RGBA 1922x1080", NULL),
+  CASE ("redact|redact:blur,size=3", "NV12 1920x1080", NULL),
+  CASE ("redact:fill", "YUY2 641x361", NULL),
+  CASE ("resize:224x224|history:16|write:cthw,half", "NV12 1920x1080", NULL),
+};
+
 static void test_accesses_are_inside_and_aligned (void)
 {
   for (guint round = 0; round < count_rounds (200); round++) {
@@ -405,6 +417,16 @@ static void test_accesses_are_inside_and_aligned (void)
     schedule.tables = FK_CHOICE_NEVER;
     check_accesses (&d.as_case, &schedule, round);
   }
+  for (guint i = 0; i < G_N_ELEMENTS (batches); i++)
+    check_accesses (&batches[i], &(FkSchedule){ .target = FK_TARGET_GPU }, i);
+}
+
+static void take_passes (GPtrArray *passes, FkPlan *given)
+{
+  g_autoptr (FkPlan) plan = given;
+
+  while (plan && plan->passes->len > 0)
+    g_ptr_array_add (passes, g_ptr_array_steal_index (plan->passes, 0));
 }
 
 static void test_chains_compile_for_gpu (void)
@@ -415,11 +437,11 @@ static void test_chains_compile_for_gpu (void)
     g_auto (Draft) d = draft_case (get_seed (round), round % 2 ? KIND_LARGE : KIND_WILD);
     FkSchedule schedule =
         round % 5 ? (FkSchedule){ .target = FK_TARGET_GPU } : draw_schedule (&d, TRUE);
-    g_autoptr (FkPlan) plan = make_plan (&d.as_case, &schedule);
 
-    while (plan && plan->passes->len > 0)
-      g_ptr_array_add (passes, g_ptr_array_steal_index (plan->passes, 0));
+    take_passes (passes, make_plan (&d.as_case, &schedule));
   }
+  for (guint i = 0; i < G_N_ELEMENTS (batches); i++)
+    take_passes (passes, make_plan (&batches[i], &(FkSchedule){ .target = FK_TARGET_GPU }));
   compile_for_gpu (passes);
 }
 

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "double-work.h"
+#include "ir/tables.h"
 
 /* The compiler holds the definitions below against the library's declarations. */
 #define X(name, parameters) int name parameters;
@@ -255,15 +256,22 @@ int cuLaunchKernel (gpointer function, guint grid_x, guint grid_y, guint grid_z,
 {
   FALLIBLE_CALL;
   g_assert_true (is_in_block (function, sizeof (gpointer), MODULE));
-  Work work = { .pass = *(const FkPass **) function, .arguments = *(FkArguments *) parameters[0] };
+  Work work = { .pass = *(const FkPass **) function,
+    .arguments = *(FkArguments *) parameters[0],
+    .frames = grid_z };
   const FkPass *pass = work.pass;
 
-  g_assert_true (grid_x > 0 && grid_y == pass->items && grid_y <= 65535 && grid_z == 1);
+  g_assert_true (grid_x > 0 && grid_y == pass->items && grid_y <= 65535);
+  g_assert_true (grid_z > 0 && grid_z * pass->n_slots <= FK_MAX_SLOTS);
   g_assert_true (block_x == pass->threads_x && block_y == pass->threads_y && block_z == 1);
   g_assert_true (block_x * block_y > 0 && block_x * block_y <= 1024);
-  for (guint s = 0; s < pass->n_slots; s++)
-    check_reach (GSIZE_TO_POINTER (work.arguments.slots[s].address), 1);
+  for (guint s = 0; s < grid_z * pass->n_slots; s++) {
+    /* A plan without tables has no memory for them. */
+    if (s % pass->n_slots != FK_SLOT_TABLES || work.arguments.slots[s].address)
+      check_reach (GSIZE_TO_POINTER (work.arguments.slots[s].address), 1);
+  }
   cuda_double.last_launched = work.arguments;
+  cuda_double.last_frames = grid_z;
   return submit (stream, &work);
 }
 

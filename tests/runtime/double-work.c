@@ -118,7 +118,7 @@ static gboolean step (Queue *queue)
   g_autofree Work *work = g_queue_pop_head (&queue->waiting);
   const FkCuCopy *copy = &work->copy;
   if (work->pass)
-    cuda_double.run_pass (work->pass, &work->arguments);
+    cuda_double.run_pass (work->pass, &work->arguments, work->frames);
   for (gsize y = 0; y < copy->rows; y++) {
     memcpy ((guint8 *) copy->to.device + y * copy->to.pitch,
         (const guint8 *) copy->from.device + y * copy->from.pitch, copy->row_bytes);

@@ -43,6 +43,7 @@ typedef struct {
   Mark after;
   const FkPass *pass;
   FkArguments arguments;
+  guint frames;
   FkCuCopy copy;
 } Work;
 

@@ -19,13 +19,14 @@ typedef struct {
   /* The compiler makes no real code. A module stands for the passes (FkPass) that were set here
    * when it was loaded, and a launch hands one of them to run_pass. */
   const GPtrArray *passes;
-  void (*run_pass) (const FkPass *pass, const FkArguments *arguments);
+  void (*run_pass) (const FkPass *pass, const FkArguments *arguments, guint frames);
 
   guint n_calls, n_waits, n_copies, n_modules, n_nvrtc_calls;
   guint n_objects;           /* Contexts, blocks, streams, events and modules that are alive. */
   char options[256];         /* Of the last compile. */
   char loaded[16];           /* The last module's code: "cubin" or "ptx". */
   FkArguments last_launched; /* The arguments of the last launch. */
+  guint last_frames;         /* Its grid along z. */
 } CudaDouble;
 
 extern __attribute__ ((visibility ("default"))) CudaDouble cuda_double;

@@ -102,6 +102,8 @@ static void fail_each_call (const char *chain, int failure, const char *remedy)
 static void test_each_call_fails (void)
 {
   fail_each_call ("write:RGBA", OUT_OF_MEMORY, "free some memory");
+  fail_each_call (
+      "crops:((1,1,9,9),(5,3,30,20)),size=8x8|write:chw", OUT_OF_MEMORY, "free some memory");
   fail_each_call (FILTER_CHAIN, OUT_OF_MEMORY, "free some memory");
   fail_each_call (FILTER_CHAIN, ILLEGAL_ADDRESS, "until the process restarts");
 }

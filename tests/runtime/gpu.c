@@ -13,16 +13,21 @@ static GPtrArray *plans; /* That the double's modules stand for. */
 static FkDevice *gpu;
 static GError *why_no_gpu;
 
-static void interpret_pass (const FkPass *pass, const FkArguments *arguments)
+static void interpret_pass (const FkPass *pass, const FkArguments *arguments, guint frames)
 {
-  /* A GPU would fault on what the interpreter forgives, and is slow if it is not told all. */
-  g_assert_true (fk_pass_is_aligned (pass, &pass->edge, arguments));
-  g_assert_cmpint (
-      arguments->aligned, ==, pass->fast.ir && fk_pass_is_aligned (pass, &pass->fast, arguments));
-
   g_autoptr (GBytes) code = fk_interpreter_compile (pass);
   gpointer workspace = aligned_alloc (64, (fk_interpreter_get_workspace_bytes (code) | 63) + 1);
-  fk_interpreter_run (code, arguments, 0, 1, workspace);
+  gboolean is_aligned = pass->fast.ir != NULL;
+  FkArguments one = *arguments;
+
+  /* A GPU would fault on what the interpreter forgives, and is slow if it is not told all. */
+  for (gsize z = 0; z < frames; z++) {
+    memcpy (one.slots, &arguments->slots[z * pass->n_slots], pass->n_slots * sizeof *one.slots);
+    g_assert_true (fk_pass_is_aligned (pass, &pass->edge, &one));
+    is_aligned = is_aligned && fk_pass_is_aligned (pass, &pass->fast, &one);
+    fk_interpreter_run (code, &one, 0, 1, workspace);
+  }
+  g_assert_cmpint (arguments->aligned, ==, is_aligned);
   free (workspace);
 }
 
@@ -261,6 +266,16 @@ static void test_auto (gconstpointer unused)
   assert_says (error, FK_ERROR_UNAVAILABLE, "no GPU number 999");
 }
 
+static void test_many (gconstpointer unused)
+{
+  check_frames_share_launches (gpu);
+}
+
+static void test_regions (gconstpointer unused)
+{
+  check_queued_runs_keep_their_regions (gpu);
+}
+
 typedef struct {
   GTestDataFunc func;
   gconstpointer data;
@@ -306,6 +321,8 @@ int main (int argc, char **argv)
   }
   add ("/gpu/large-pageable-frames-go-in-strips", test_strips, NULL);
   add ("/gpu/runs-stay-in-order-across-streams", test_changing_streams, NULL);
+  add ("/gpu/frames-share-launches", test_many, NULL);
+  add ("/gpu/queued-runs-keep-their-regions", test_regions, NULL);
   add ("/gpu/can-be-captured/one-pass", test_graph, SIMPLE_CHAIN);
   add ("/gpu/can-be-captured/several-passes", test_graph, FILTER_CHAIN);
   add ("/gpu/two-contexts-share-code-and-pinned-memory", test_two_contexts, NULL);

@@ -14,4 +14,6 @@ FkKernel *compile_for_gpu (const Trial *trial, FkDevice *device, GError **error)
 /* Runs @kernel on copies of the trial's frames in these kinds of memory, and checks all bytes. */
 void check_run (const Trial *trial, FkKernel *kernel, FkDevice *device, FkMemory from, FkMemory to);
 
+void check_frames_share_launches (FkDevice *gpu);
+void check_queued_runs_keep_their_regions (FkDevice *gpu);
 void add_double_tests (void);

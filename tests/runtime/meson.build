@@ -23,6 +23,10 @@ cuda_double = shared_module(
   link_args: '-Wl,-soname,libcuda.so.1',
 )
 
-test_gpu = executable('test-gpu', 'gpu-double.c', 'gpu.c', 'trial.c', dependencies: test_mirror_dep)
+test_gpu = executable(
+  'test-gpu',
+  ['gpu-batch.c', 'gpu-double.c', 'gpu.c', 'trial.c'],
+  dependencies: test_mirror_dep,
+)
 test('runtime-gpu', test_gpu, timeout: 90)
 test('runtime-double', test_gpu, args: ['--double', cuda_double.full_path()], depends: cuda_double, timeout: 90)

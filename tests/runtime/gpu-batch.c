@@ -1,0 +1,125 @@
+/* Regions and several frames for each launch, on a GPU or on the double.
+ * SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "gpu.h"
+#include "runtime/feeder.h"
+
+#define N_FRAMES 23
+
+typedef struct {
+  Trial *trials[N_FRAMES];
+  Mirror *inputs[N_FRAMES], *outputs[N_FRAMES];
+  FkFrame from[N_FRAMES], to[N_FRAMES];
+} Series;
+
+static void add_frame (Series *series, guint i, FkDevice *gpu, Trial *trial, FkMemory input_memory)
+{
+  series->trials[i] = trial;
+  series->inputs[i] = mirror_new (gpu, input_memory, trial->input);
+  series->outputs[i] = mirror_new (gpu, FK_MEMORY_DEVICE, trial->blank);
+  series->from[i] = series->inputs[i]->frame;
+  series->to[i] = series->outputs[i]->frame;
+}
+
+static void check_and_clear (Series *series)
+{
+  for (guint i = 0; i < N_FRAMES; i++) {
+    g_assert_true (mirror_equals (series->outputs[i], series->trials[i]->expected));
+    mirror_free (series->inputs[i]);
+    mirror_free (series->outputs[i]);
+    trial_free (series->trials[i]);
+  }
+}
+
+/* Frame number 5 lies as @odd_placement and @odd_memory say. Returns: the count of launches */
+static guint run_many (
+    FkDevice *gpu, const char *chain, Placement odd_placement, FkMemory odd_memory)
+{
+  Series series;
+
+  for (guint i = 0; i < N_FRAMES; i++) {
+    Trial *trial = trial_new (chain, "NV12", 48, 32, i == 5 ? odd_placement : ALIGNED, ALIGNED);
+    trial->schedule.scratch = trial->schedule.tables = FK_CHOICE_NEVER;
+    add_frame (&series, i, gpu, trial, i == 5 ? odd_memory : FK_MEMORY_DEVICE);
+  }
+  g_autoptr (FkKernel) kernel = compile_for_gpu (series.trials[0], gpu, NULL);
+  FkStats before = get_stats (gpu);
+  g_assert_true (fk_kernel_run_many (kernel, series.from, series.to, N_FRAMES, NULL, NULL));
+  FkStats after = get_stats (gpu);
+
+  g_assert_cmpuint (after.runs - before.runs, ==, N_FRAMES);
+  check_and_clear (&series);
+  return (guint) (after.launches - before.launches);
+}
+
+/* Two planes in, one out and the tables take four slots, so a launch has room for 16 frames. */
+void check_frames_share_launches (FkDevice *gpu)
+{
+  static const char chain[] = "letterbox:32x32|div:255|write:chw";
+
+  g_assert_cmpuint (run_many (gpu, chain, ALIGNED, FK_MEMORY_DEVICE), ==, 2);
+  if (the_double)
+    g_assert_cmpuint (the_double->last_frames, ==, N_FRAMES - 16);
+  g_assert_cmpuint (run_many (gpu, chain, ALIGNED, FK_MEMORY_HOST), ==, 4);
+  g_assert_cmpuint (run_many (gpu, chain, ASKEW, FK_MEMORY_DEVICE), <=, 4);
+  g_assert_cmpuint (run_many (gpu, "write:RGBA", (Placement){ 2, 2, 2 }, FK_MEMORY_DEVICE), <=, 4);
+  g_assert_cmpuint (run_many (gpu, FILTER_CHAIN, ALIGNED, FK_MEMORY_DEVICE), >=, N_FRAMES);
+}
+
+/* Frame number @i has so many regions and one more, unlike those of any other. */
+static void set_regions (FkKernel *kernel, guint i)
+{
+  FkRegion regions[N_FRAMES];
+
+  for (guint k = 0; k <= i; k++)
+    regions[k] = (FkRegion){ (3 * k + i) % 40, (k + 5 * i) % 28, 2 + k % 7, 3 + i % 5 };
+  g_assert_cmpuint (fk_kernel_set_regions (kernel, regions, i + 1), ==, 1);
+}
+
+static void check_queued_runs (FkDevice *gpu, const char *chain, guint n_streams)
+{
+  g_autoptr (FkDevice) cpu = open_device ((FkDeviceOptions){ .backend = "cpu-portable" });
+  g_autoptr (FkKernel) model = NULL;
+  gpointer streams[2];
+  Series series;
+
+  for (guint i = 0; i < N_FRAMES; i++) {
+    Trial *trial = trial_new (chain, "NV12", 48, 32, ALIGNED, ALIGNED);
+    if (!model)
+      model = trial_compile (trial, cpu, NULL);
+    set_regions (model, i);
+    g_assert_true (
+        fk_kernel_run (model, &trial->input->frame, &trial->expected->frame, NULL, NULL));
+    add_frame (&series, i, gpu, trial, FK_MEMORY_DEVICE);
+  }
+
+  g_autoptr (FkKernel) kernel = compile_for_gpu (series.trials[0], gpu, NULL);
+  CudaDouble before = { 0 };
+  enter_device (gpu);
+  for (guint i = 0; i < n_streams; i++)
+    CU (fk_cu.cuStreamCreate (&streams[i], FK_CU_STREAM_NON_BLOCKING));
+  for (guint i = 0; i < N_FRAMES; i++) {
+    if (the_double && (i == 0 || i == FK_FEEDER_DEPTH)) {
+      /* Until the ring comes round, no run waits for another. */
+      g_assert_true (i == 0 || the_double->n_waits == before.n_waits);
+      before = *the_double;
+    }
+    set_regions (kernel, i);
+    g_assert_true (fk_kernel_run (kernel, &series.from[i], &series.to[i],
+        &(FkRunOptions){ .stream = streams[i % n_streams] }, NULL));
+  }
+  if (the_double)
+    g_assert_cmpuint (the_double->n_objects, ==, before.n_objects);
+  for (guint i = 0; i < n_streams; i++)
+    CU (fk_cu.cuStreamDestroy_v2 (streams[i]));
+  leave_device (gpu);
+  check_and_clear (&series);
+}
+
+void check_queued_runs_keep_their_regions (FkDevice *gpu)
+{
+  for (guint n_streams = 1; n_streams <= 2; n_streams++) {
+    check_queued_runs (gpu, "rois:8x8,max=23,empty=zeros|write:chw", n_streams);
+    check_queued_runs (gpu, "redact:pixelate,size=4", n_streams);
+    check_queued_runs (gpu, "redact:fill|resize:12x8|history:3|write:cthw", n_streams);
+  }
+}
