@@ -94,7 +94,9 @@ static FkArg *find_positional (FkCall *call, const FkSyntaxArg *syntax, FkArg *l
       continue;
     if (fk_param_suits (arg->param, syntax))
       return arg;
-    if (!likely || (is_word && is_wordy (arg->param) && !is_wordy (likely->param)))
+    if (!likely ||
+        (is_word && is_wordy (arg->param) && !is_wordy (likely->param) &&
+            !(likely->param->flags & FK_PARAM_REQUIRED)))
       likely = arg;
   }
   if (likely)

@@ -34,6 +34,12 @@ static gboolean check_write (const FkCall *call, FkTraits *traits, GError **erro
   const FkArg *layout = fk_call_get (call, "layout"), *type = fk_call_get (call, "type");
   const FkArg *format = fk_call_get (call, "format");
 
+  if (format->is_given && layout->is_given && !fk_format_find (format->text)) {
+    fk_refuse (error,
+        "unknown type \"%s\"; use one of uchar, char, ushort, short, int, half or float",
+        format->text);
+    return FALSE;
+  }
   if (format->is_given && !check_format (format, traits, error))
     return FALSE;
   if (format->is_given && (layout->is_given || type->is_given)) {
