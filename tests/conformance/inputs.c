@@ -62,6 +62,8 @@ static void parse_word (const char *word, FkShape *shape)
     parse_numbers (word, (guint *[]){ &shape->width, &shape->height, &shape->channels, NULL });
   else if (g_str_has_prefix (word, "par="))
     parse_numbers (word + 4, (guint *[]){ &shape->par_n, &shape->par_d, NULL });
+  else if (g_str_has_prefix (word, "items="))
+    parse_numbers (word + 6, (guint *[]){ &shape->items, NULL });
   else if (g_str_has_prefix (word, "window="))
     parse_numbers (
         word + 7, (guint *[]){ &window->x, &window->y, &window->width, &window->height, NULL });

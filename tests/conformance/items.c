@@ -75,10 +75,9 @@ typedef struct {
 
 static Runner *start (const Round *round, const char *op)
 {
-  static char chain[1024];
+  g_autofree char *chain = g_strconcat (round->before, op, "|", round->after, NULL);
   FkSchedule schedule = draw_any_schedule (round->random, round->device);
 
-  g_snprintf (chain, sizeof chain, "%s%s|%s", round->before, op, round->after);
   return runner_new (round->device, &(Setup){ chain, { round->input } }, &schedule);
 }
 
@@ -167,7 +166,7 @@ static void try_tiles (const Round *round)
 static char *draw_input (Round *round)
 {
   GRand *random = round->random;
-  guint n_formats = 0;
+  guint n_formats = 1;
 
   while (fk_format_get (n_formats))
     n_formats++;

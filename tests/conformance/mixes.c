@@ -53,9 +53,9 @@ static void compare (const Runner *runner, const Row *row, const Frame *const *v
   g_assert_cmpuint (output->shape.channels, ==, row->channels);
   for (guint i = 0; i < width * output->shape.height * output->shape.channels; i++) {
     guint c = i % output->shape.channels, pixel = i / output->shape.channels;
-    float in[FK_MAX_INPUTS][4];
+    float in[FK_MAX_INPUTS][4] = { 0 };
 
-    for (guint k = 0; k < 4 * runner->n_inputs; k++)
+    for (guint k = 0; k < 4 * FK_MAX_INPUTS && values[k / 4]; k++)
       in[k / 4][k % 4] = (float) tensor_get (values[k / 4],
           MIN (k % 4, values[k / 4]->shape.channels - 1), pixel % width, pixel / width);
     double got = tensor_get (output, c, pixel % width, pixel / width), want = row->formula (in, c);
@@ -71,15 +71,17 @@ static void check_row (FkDevice *device, const Row *row, const FkSchedule *sched
   g_autoptr (Runner) runner = runner_new (device, &row->setup, schedule);
   g_autoptr (GPtrArray) made = g_ptr_array_new_with_free_func ((GDestroyNotify) frame_free);
   const Frame *values[FK_MAX_INPUTS];
+  if (!runner)
+    return;
 
-  for (guint i = 0; runner && i < runner->n_inputs; i++) {
+  for (guint i = 0; i < FK_MAX_INPUTS; i++) {
     values[i] = runner->inputs[i];
     if (row->readers[i] && !(values[i] = run_plainly (row->readers[i], values[i], NULL, NULL)))
       return;
     if (row->readers[i])
       g_ptr_array_add (made, (gpointer) values[i]);
   }
-  for (guint run = 0; runner && run < 3; run++) {
+  for (guint run = 0; run < 3; run++) {
     runner_run (runner);
     compare (runner, row, values);
   }
@@ -179,6 +181,35 @@ static void test_ops_after (FkDevice *device, gconstpointer data)
   }
 }
 
+static void test_single_frame_serves_every_item (FkDevice *device, gconstpointer data)
+{
+  g_autoptr (Runner) runner = runner_new (device,
+      &(Setup){ MIX ("expr:max(in0,in1)|write:hwc,uchar", "GRAY8 9x4", "hwc uchar 9x4x1 items=3") },
+      NULL);
+  if (!runner)
+    return;
+
+  runner_run (runner);
+  g_assert_cmpuint (runner->outputs[0]->shape.items, ==, 3);
+  for (guint i = 0; i < 9 * 4 * 3 && !g_test_failed (); i++) {
+    guint8 single = frame_get_row (runner->inputs[0], 0, i / 9 % 4)[i % 9];
+    guint8 item = frame_get_row (runner->inputs[1], 0, i / 9)[i % 9];
+    g_assert_cmpuint (frame_get_row (runner->outputs[0], 0, i / 9)[i % 9], ==, MAX (single, item));
+  }
+}
+
+static void test_mix_with_taps_compiles_for_gpu (void)
+{
+  const Setup setup = { MIX ("expr:in0*in1|tap:a,(write:NV12)|tap:b,(resize:640x360)|write:chw",
+      "NV12 1920x1080", "hwc half 1920x1080x1") };
+  const FkShape inputs[] = { parse_shape (setup.inputs[0]), parse_shape (setup.inputs[1]) };
+  g_autoptr (FkChain) chain = setup_make_chain (&setup, NULL);
+  g_autoptr (FkPlan) plan =
+      fk_plan_new (chain, inputs, 2, NULL, 3, &(FkSchedule){ .target = FK_TARGET_GPU }, NULL);
+
+  compile_for_gpu (plan->passes);
+}
+
 static void test_bad_mixes_are_refused (void)
 {
   static const struct {
@@ -187,6 +218,8 @@ static void test_bad_mixes_are_refused (void)
   } bad[] = {
     { { MIX ("expr:in0+in3", "RGB 8x6", "RGB 8x4"), .number_step = 3 },
         "*sink_0 is 8x6, but sink_3 is 8x4*resize:8x6" },
+    { { MIX ("expr:in0+in1|write:hwc", "hwc uchar 8x6x1 items=2", "hwc uchar 8x6x1 items=3") },
+        "*sink_0 is a batch of 2*" },
     { { MIX ("expr:in0+in2", "RGB 8x6", "RGB 8x6") }, "op 1 \"expr\"*\"in2\"*sink_2*" },
     { { MIX ("expr:in0+in99999999999999999999", "RGB 8x6") }, "*not there*" },
     { { MIX ("expr:in0.q", "RGB 8x6") }, "op 1 \"expr\"*" },
@@ -214,5 +247,8 @@ void add_mix_tests (void)
   add_device_test ("/mixes/most-inputs/packed", test_most_inputs, "RGB 12x6");
   add_device_test ("/mixes/most-inputs/planar", test_most_inputs, "A420 12x6");
   add_device_test ("/mixes/ops-after", test_ops_after, NULL);
+  add_device_test (
+      "/mixes/single-frame-serves-every-item", test_single_frame_serves_every_item, NULL);
+  g_test_add_func ("/mixes/with-taps-compile-for-gpu", test_mix_with_taps_compiles_for_gpu);
   g_test_add_func ("/mixes/bad-ones-are-refused", test_bad_mixes_are_refused);
 }

@@ -63,9 +63,8 @@ static FkKernel *compile (
 void check_setup_is_refused (const Setup *setup, const char *pattern)
 {
   g_autoptr (GError) error = NULL;
-  g_autoptr (FkKernel) kernel =
-      compile (get_portable_device (), setup, NULL, &(Runner){ 0 }, &error);
 
+  fk_kernel_free (compile (get_portable_device (), setup, NULL, &(Runner){ 0 }, &error));
   check_refusal_message (&(Case) CASE (setup->chain, setup->inputs[0], NULL), error, pattern);
 }
 
@@ -74,7 +73,8 @@ Runner *runner_new (FkDevice *device, const Setup *setup, const FkSchedule *sche
   g_autoptr (GError) error = NULL;
   g_autoptr (Runner) runner = g_new0 (Runner, 1);
 
-  runner->as_case = (Case) CASE (setup->chain, setup->inputs[0], setup->outputs[0]);
+  runner->as_case =
+      (Case) CASE (g_intern_string (setup->chain), setup->inputs[0], setup->outputs[0]);
   runner->device = device;
   runner->kernel = compile (device, setup, schedule, runner, &error);
   if (!runner->kernel) {

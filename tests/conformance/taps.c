@@ -1,7 +1,5 @@
 /* Tests that each output of a chain with taps is what the chain gives when it is cut there.
  * SPDX-License-Identifier: LGPL-2.1-or-later */
-#include <string.h>
-
 #include "runner.h"
 
 typedef struct {
@@ -9,6 +7,14 @@ typedef struct {
   const char *cuts[4];
   guint n_passes; /* Or zero if any number will do. */
 } Row;
+
+static gboolean shapes_agree (const FkShape *a, const FkShape *b)
+{
+  return a->layout == b->layout && a->format == b->format && a->type == b->type &&
+      a->width == b->width && a->height == b->height && a->items == b->items &&
+      a->colorimetry.matrix == b->colorimetry.matrix && a->chroma_site == b->chroma_site &&
+      a->par_n == b->par_n && a->par_d == b->par_d;
+}
 
 static void check_output (const Runner *runner, guint output, const char *cut, const char *wish)
 {
@@ -18,7 +24,7 @@ static void check_output (const Runner *runner, guint output, const char *cut, c
 
   if (!expected)
     return;
-  if (!runner->outputs[output] || memcmp (&got->shape, &result.shape, sizeof result.shape) != 0 ||
+  if (!runner->outputs[output] || !shapes_agree (&got->shape, &result.shape) ||
       !frame_has_same_rows (runner->outputs[output], expected))
     fail_case (&runner->as_case, "output %u is not that of \"%s\"", output, cut);
   for (guint i = 0; i < 9; i++)
