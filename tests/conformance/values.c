@@ -1,8 +1,8 @@
 /* Tests of the op table, and of what per-pixel ops do to values, alpha and tensors.
  * SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "chain/syntax.h"
-#include "check.h"
 #include "reference/reference.h"
+#include "runner.h"
 
 static gboolean uses_op (const char *chain, const char *name)
 {
@@ -28,6 +28,25 @@ static void test_example (FkDevice *device, gconstpointer data)
         device, &(Case){ .chain = op->example, .input = input, .tolerance = WARP_TOLERANCE });
   else
     g_test_fail_printf ("\"%s\" has no reference in tests/conformance/reference", op->name);
+}
+
+static void test_plural_example (FkDevice *device, gconstpointer data)
+{
+  const FkOpDescription *op = data;
+  const Setup setup = { op->example, { "RGBA 64x48" } };
+  g_autoptr (Runner) model = runner_new (get_portable_device (), &setup, NULL);
+  g_autoptr (Runner) runner =
+      runner_new (device, &setup, &(FkSchedule){ .target = FK_TARGET_GPU, .cell_width = 4 });
+
+  g_assert_true (uses_op (op->example, op->name));
+  if (!model || !runner)
+    return;
+  for (guint i = 0; i < 2; i++) {
+    fk_kernel_set_regions ((i ? runner : model)->kernel, &(FkRegion){ 5, 7, 30, 21 }, 1);
+    runner_run (i ? runner : model);
+  }
+  for (guint i = 0; i < runner->n_outputs; i++)
+    g_assert_true (have_same_bytes (runner->outputs[i], model->outputs[i]));
 }
 
 #define FLOATS(ops) CASE ("read:chw|" ops "|write:hwc", "chw float 37x3x3", NULL)
@@ -148,15 +167,16 @@ static void test_tensors (FkDevice *device, gconstpointer data)
 
 void add_value_tests (void)
 {
-  /* The reference knows one frame and one result, so these are held against plain chains. */
+  /* The reference knows one frame and one result, so other files hold these against plain chains.
+   */
   static const char *const plural_ops[] = { "rois", "crops", "tiles", "redact", "history", "tap",
     NULL };
   const FkOpDescription *op;
 
   for (guint i = 0; (op = fk_op_get (i)); i++) {
     g_autofree char *path = g_strconcat ("/values/example/", op->name, NULL);
-    if (!g_strv_contains (plural_ops, op->name))
-      add_device_test (path, test_example, op);
+    add_device_test (
+        path, g_strv_contains (plural_ops, op->name) ? test_plural_example : test_example, op);
   }
   add_cases ("/values/arithmetic", arithmetic);
   add_cases ("/values/rounding", rounding);
