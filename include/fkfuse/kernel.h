@@ -142,7 +142,8 @@ typedef struct {
  *
  * If every frame is in a GPU's memory, this queues the work and returns without waiting. Otherwise
  * it returns when the outputs are written. Memory for staging is allocated by the first run that
- * needs it, and no later run allocates.
+ * needs it, and no later run allocates any. Regions go through a few small pinned buffers, which
+ * the first runs that need them allocate.
  *
  * One kernel runs in one thread at a time; different kernels run side by side.
  *

@@ -95,7 +95,9 @@ FkStage *fk_mix_prepare (FkContext *context, FkStage **inputs, guint *channels, 
     slots -= inputs[i]->work.slots - 1;
     inputs[i] = inputs[i]->work.slots > 1 ? fk_stage_keep (inputs[i]) : inputs[i];
   }
-  for (guint i = 0; i < context->n_mixed; i++)
+  /* Another input's alpha does not make the first one's a channel. */
+  *channels = inputs[0]->picture.channels;
+  for (guint i = 1; inputs[0]->picture.channels < 3 && i < context->n_mixed; i++)
     *channels = MAX (*channels, inputs[i]->picture.channels);
   return inputs[0];
 }
