@@ -7,7 +7,6 @@
 
 const char fk_cuda_prelude[] =
     "#define FK_INLINE static __device__ __forceinline__\n"
-    "FK_INLINE int to_int (float v) { return v == v ? __float2int_rn (v) : 0; }\n"
     "FK_INLINE int to_unsigned (float v, float top)\n"
     "{\n"
     "  return __float_as_int (fminf (fmaxf (v, 0.0f), top) + 8388608.0f) & 0xffff;\n"
@@ -86,7 +85,7 @@ static const char *const expressions[FK_N_OPCODES] = {
   [FK_OP_FFLOOR] = "floorf ($0)",
   [FK_OP_FROUND] = "rintf ($0)",
   [FK_OP_TO_FLOAT] = "(float) $0",
-  [FK_OP_TO_INT] = "to_int ($0)",
+  [FK_OP_TO_INT] = "__float2int_rn ($0)",
   [FK_OP_TO_UNSIGNED] = "to_unsigned ($0, (1 << $i) - 1)",
   [FK_OP_TO_HALF] = "to_half ($0)",
   [FK_OP_FROM_HALF] = "from_half ($0)",

@@ -31,18 +31,20 @@ static guint widen_for_cpu (guint pixels, const FkSink *sink)
   return pixels;
 }
 
-/* A thread should move 16 bytes on its wider side, and whole words on the other. */
+/* A thread should move 16 bytes on its wider side, and whole words on the other. Where pixels share
+ * neither loads nor work, a wide cell gains less and takes as long to compile. */
 static guint widen_for_gpu (guint pixels, guint rows, const FkSink *sink)
 {
   const FkWork *work = &sink->stage->work;
   double threads = (double) sink->items * sink->blocks[0] * sink->block[0] * sink->blocks[1] *
       sink->block[1] / rows;
 
+  double enough_bytes = work->is_linear || work->shares_rows ? 16 : 8;
+
   for (; 2 * pixels <= MAX_CELL_PIXELS && threads / (2 * pixels) >= ENOUGH_THREADS; pixels *= 2) {
     double out = pixels * sink->pixel_bytes,
            in = work->is_linear ? pixels * work->pixel_bytes : out;
-    if (is_whole_words (in) && is_whole_words (out) &&
-        (MAX (in, out) >= 16 || (!work->is_linear && !work->shares_rows)))
+    if (is_whole_words (in) && is_whole_words (out) && MAX (in, out) >= enough_bytes)
       break;
   }
   return pixels;
