@@ -131,18 +131,21 @@ GstCaps *fk_route_get_caps (const FkRoute *route, GstPadDirection direction)
   return new_video_caps (direction, direction == GST_PAD_SRC ? traits : NULL, route->with_cuda);
 }
 
-/* How much may differ between the two pads, beside the size. Each includes those before it. */
+/* How much may differ between the two pads. Each includes those before it. */
 typedef enum {
-  CHANGE_NOTHING,
-  CHANGE_FORMAT, /* With the colour tags. Every chain can do this. */
-  CHANGE_ALL,    /* What only some ops change, which shows once the input is known. */
+  CHANGE_NOTHING, /* But what the chain always changes. */
+  CHANGE_SIZE,    /* Which a lone `resize` changes only if it must. */
+  CHANGE_FORMAT,  /* With the colour tags. Every chain can do this. */
+  CHANGE_ALL,     /* What only some ops change, which shows once the input is known. */
 } Change;
 
 /* Returns: the fields of @fields that hold on the pad of @direction too, under a neutral name */
 static GstStructure *carry_fields (
     const FkRoute *route, GstPadDirection direction, const GstStructure *fields, Change change)
 {
-  gboolean keeps_size = fk_chain_get_traits (route->chain, route->output)->sizing == FK_SIZING_SAME;
+  const FkTraits *traits = fk_chain_get_traits (route->chain, route->output);
+  gboolean keeps_size =
+      traits->sizing == FK_SIZING_SAME || (traits->is_identity && change < CHANGE_SIZE);
   gboolean to_video = get_layout (route, direction) == FK_LAYOUT_VIDEO;
   FkShape from = { .layout = get_layout (route, opposite (direction)) };
 
@@ -151,9 +154,10 @@ static GstStructure *carry_fields (
     gst_structure_set_name (carried, "carried");
     if (change >= CHANGE_FORMAT)
       gst_structure_remove_fields (carried, "format", "colorimetry", "chroma-site", NULL);
+    if (change >= CHANGE_ALL || traits->deinterlaces)
+      gst_structure_remove_fields (carried, "interlace-mode", "field-order", NULL);
     if (change >= CHANGE_ALL)
-      gst_structure_remove_fields (
-          carried, "interlace-mode", "field-order", FK_CAPS_HDR_FIELDS, NULL);
+      gst_structure_remove_fields (carried, FK_CAPS_HDR_FIELDS, NULL);
     if (!keeps_size)
       gst_structure_remove_fields (carried, "width", "height", "pixel-aspect-ratio", NULL);
     return carried;
@@ -230,7 +234,8 @@ GstCaps *fk_route_query_caps (const FkRoute *route, GstPad *pad, GstPad *other_p
   g_autoptr (GstCaps) peer_caps = gst_pad_peer_query_caps (other_pad, peer_filter);
 
   GstCaps *fitting = cross (route, direction, peer_caps, CHANGE_NOTHING);
-  fitting = gst_caps_merge (fitting, cross (route, direction, peer_caps, CHANGE_FORMAT));
+  for (Change change = CHANGE_SIZE; change < CHANGE_ALL; change++)
+    fitting = gst_caps_merge (fitting, cross (route, direction, peer_caps, change));
   g_autoptr (GstCaps) possible = cross (route, direction, peer_caps, CHANGE_ALL);
   if (!filter) {
     fitting = gst_caps_merge (fitting, g_steal_pointer (&possible));

@@ -91,6 +91,7 @@ typedef enum {
  * @uses_regions: that `rois` or `redact` comes before the output: see fk_kernel_set_regions()
  * @fills_empty: with %FK_BATCHING_REGIONS, that a frame without regions gives a batch of zeros
  * @frames_per_result: how many frames go in for each that comes out; 1 without `history`
+ * @deinterlaces: that the result is progressive even where the input is not
  *
  * What holds for an output whatever the input is.
  */
@@ -105,7 +106,8 @@ typedef struct {
   gboolean uses_regions;
   gboolean fills_empty;
   guint frames_per_result;
-  guint reserved[8];
+  gboolean deinterlaces;
+  guint reserved[7];
 } FkTraits;
 
 /* Returns: what input number @input must be: video, or a tensor in the layout that `read` names */

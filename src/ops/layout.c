@@ -128,7 +128,7 @@ static FkStage *apply_transpose (
 
 static gboolean check_deinterlace (const FkCall *call, FkTraits *traits, GError **error)
 {
-  traits->is_identity = TRUE;
+  traits->is_identity = traits->deinterlaces = TRUE;
   return TRUE;
 }
 

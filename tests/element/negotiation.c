@@ -173,6 +173,16 @@ static void test_between_filters (gconstpointer data)
   g_assert_cmpstr (play (pipeline), ==, NULL);
 }
 
+/* Such as that of the `interlace` element, which gives up if it hears only of progressive video. */
+static void test_open_query_offers_fields (gconstpointer unused)
+{
+  g_autoptr (Rig) rig = rig_new ("deinterlace|add:1", NULL, RAW "interlace-mode=progressive");
+  g_autoptr (GstCaps) filter = gst_caps_from_string (RAW "format=GRAY8");
+  g_autoptr (GstCaps) answer = gst_pad_peer_query_caps (rig->harness->srcpad, filter);
+  g_autoptr (GstCaps) interlaced = gst_caps_from_string (TOP_FIRST);
+  g_assert_true (gst_caps_can_intersect (answer, interlaced));
+}
+
 static void test_sdr_result (gconstpointer ops)
 {
   g_autoptr (Rig) rig = rig_new (ops, HDR, NULL);
@@ -266,6 +276,11 @@ static void test_cpu_offers_no_cuda_memory (void)
 static const Case pipelines[] = {
   { "source-takes-downstream's-size-and-format", "add:1", "identity", VIDEO (BGR, 36, 20),
       VIDEO (BGR, 36, 20) },
+  { "source-spares-a-lone-resize", "resize", "identity", VIDEO (BGR, 36, 20), VIDEO (BGR, 36, 20) },
+  { "source-keeps-its-size-for-a-crop", "crop:64x64|resize", "identity", VIDEO (BGR, 36, 20),
+      VIDEO (BGR, 320, 240) },
+  { "source-of-one-size-takes-downstream's-format", "resize", RAW "width=8,height=8",
+      VIDEO (BGR, 36, 20), VIDEO (BGR, 8, 8) },
   { "source-takes-a-tensor's-size", "write:hwc", RAW "format=RGB", TENSOR ("float32", "3:36:20:1"),
       VIDEO (RGB, 36, 20) },
   { "scaler-upstream-makes-the-size", "add:1", VIDEO (RGB, 64, 48) " ! videoscale",
@@ -335,6 +350,7 @@ int main (int argc, char **argv)
   rig_add ("filters/around-deinterlace", test_between_filters,
       RAW "interlace-mode=interleaved ! fkfuse name=fuse ops=deinterlace ! " RAW
           "interlace-mode=progressive");
+  rig_add ("caps/deinterlace-offers-to-take-fields", test_open_query_offers_fields, NULL);
   rig_add ("filters/around-a-swap-of-fields", test_between_filters,
       RAW
       "interlace-mode=interleaved,field-order=top-field-first ! fkfuse name=fuse ops=flip:v ! " RAW
