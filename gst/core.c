@@ -3,6 +3,7 @@
 #include "core.h"
 
 #include "log.h"
+#include "reporter.h"
 
 #define MAX_THREADS 1024
 
@@ -71,6 +72,7 @@ void fk_core_clear (FkCore *core)
   g_free (core->ops);
   g_free (core->ops_file);
   fk_params_free (core->params);
+  g_clear_error (&core->early_refusal);
   g_free (core->backend);
   g_free (core->cache_dir);
 }
@@ -89,9 +91,12 @@ static void set_chain_source (char **ops, char **ops_file, guint id, const char 
     replace_string (id == FK_PROP_OPS ? ops_file : ops, NULL);
 }
 
-void fk_core_set_chain_source (FkCore *core, guint id, const char *text)
+void fk_core_commit (FkCore *core, const FkRequest *request)
 {
-  set_chain_source (&core->ops, &core->ops_file, id, text);
+  if (request->chain_id)
+    set_chain_source (&core->ops, &core->ops_file, request->chain_id, request->chain_text);
+  fk_params_update (core->params, request->params);
+  core->has_new_params = TRUE;
 }
 
 FkParams *fk_core_copy_params (const FkCore *core)
@@ -222,6 +227,37 @@ FkChain *fk_core_new_chain (FkCore *core, guint id, const char *text, GError **e
   return ops_file ? fk_chain_new_from_file (ops_file, error) : fk_chain_new (ops, error);
 }
 
+void fk_core_refuse (FkCore *core, const GError *error, gboolean is_of_chain)
+{
+  GST_OBJECT_LOCK (core->element);
+  /* gst_parse_launch() sets properties before there is a bus. */
+  gboolean has_bus = GST_ELEMENT_BUS (core->element) != NULL;
+  if (!has_bus && !core->early_refusal)
+    core->early_refusal = g_error_copy (error);
+  GST_OBJECT_UNLOCK (core->element);
+  if (has_bus)
+    fk_report_refusal (core->element, error, is_of_chain);
+}
+
+FkChain *fk_core_new_first_chain (FkCore *core, GError **error)
+{
+  GST_OBJECT_LOCK (core->element);
+  g_autoptr (GError) refusal = g_steal_pointer (&core->early_refusal);
+  g_autoptr (FkParams) params = fk_core_copy_params (core);
+  core->has_new_params = TRUE;
+  GST_OBJECT_UNLOCK (core->element);
+  if (refusal)
+    fk_report_refusal (core->element, refusal, FALSE);
+
+  g_autoptr (FkChain) chain = fk_core_new_chain (core, 0, NULL, error);
+  if (!chain || fk_chain_check_params (chain, params, error))
+    return g_steal_pointer (&chain);
+  /* The likely cause, and gst-launch-1.0 shows no warning of a pipeline that fails to start. */
+  if (refusal)
+    g_prefix_error (error, "%s; so ", refusal->message);
+  return NULL;
+}
+
 /* Takes the reference to @engine, which may be NULL. */
 static void replace_engine (FkCore *core, FkEngine *engine)
 {
@@ -263,13 +299,21 @@ gboolean fk_core_open (FkCore *core, GError **error)
   GST_OBJECT_UNLOCK (core->element);
   if (is_open)
     return TRUE;
-  fk_core_close (core);
+  replace_engine (core, NULL);
   return open_engine (core, NULL, error);
 }
 
-void fk_core_close (FkCore *core)
+GstStateChangeReturn fk_core_change_state (
+    FkCore *core, GstElementClass *parent_class, GstStateChange transition)
 {
-  replace_engine (core, NULL);
+  /* A decoder upstream looks for a CUDA context in this same step, just after us, and makes a
+   * private one if there is none. A failure is reported at the start, which tries again. */
+  if (transition == GST_STATE_CHANGE_NULL_TO_READY)
+    fk_core_open (core, NULL);
+  GstStateChangeReturn result = parent_class->change_state (core->element, transition);
+  if (transition == GST_STATE_CHANGE_READY_TO_NULL)
+    replace_engine (core, NULL);
+  return result;
 }
 
 FkEngine *fk_core_get_engine (FkCore *core)

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "engine.h"
+#include "requests.h"
 
 #define FK_N_KNOBS 8 /* The properties p0 to p7. */
 
@@ -24,8 +25,10 @@ enum {
 typedef struct {
   GstElement *element;
 
-  char *ops, *ops_file; /* At most one is set. */
-  FkParams *params;     /* The names that were set. */
+  char *ops, *ops_file;    /* At most one is set. */
+  FkParams *params;        /* The names that were set. */
+  gboolean has_new_params; /* For the streaming thread to take. */
+  GError *early_refusal;   /* Of values that were set while there was no bus to tell. */
   char *backend, *cache_dir;
   gint gpu_id;
   guint n_threads;
@@ -51,7 +54,7 @@ const char *fk_core_get_knob_name (guint index);
  * The chain and the live values are set through an FkRequest instead. */
 gboolean fk_core_set_property (FkCore *core, guint id, const GValue *value);
 gboolean fk_core_get_property (FkCore *core, guint id, GValue *value);
-void fk_core_set_chain_source (FkCore *core, guint id, const char *text);
+void fk_core_commit (FkCore *core, const FkRequest *request);
 /* Returns: all live values, with the knobs that were never set */
 FkParams *fk_core_copy_params (const FkCore *core);
 
@@ -59,9 +62,18 @@ FkParams *fk_core_copy_params (const FkCore *core);
  * FK_PROP_OPS_FILE, the chain that they would give after that one was set to @text. */
 FkChain *fk_core_new_chain (FkCore *core, guint id, const char *text, GError **error);
 
+/* Posts why a change does not take effect, at the start if there is no bus yet. */
+void fk_core_refuse (FkCore *core, const GError *error, gboolean is_of_chain);
+
+/* Returns: (nullable): the chain to start with, all of whose live values are set */
+FkChain *fk_core_new_first_chain (FkCore *core, GError **error);
+
+/* Has @parent_class make @transition, with an engine from READY on. */
+GstStateChangeReturn fk_core_change_state (
+    FkCore *core, GstElementClass *parent_class, GstStateChange transition);
+
 /* Makes the engine that the properties ask for, unless it is there. */
 gboolean fk_core_open (FkCore *core, GError **error);
-void fk_core_close (FkCore *core);
 
 /* Returns: (nullable): a reference to the engine, for other threads */
 FkEngine *fk_core_get_engine (FkCore *core);

@@ -34,10 +34,7 @@ static gboolean check_values (
 static void commit (GstFkFuse *self, const FkRequest *request, FkProgram **program)
 {
   GST_OBJECT_LOCK (self);
-  if (request->chain_id)
-    fk_core_set_chain_source (&self->core, request->chain_id, request->chain_text);
-  fk_params_update (self->core.params, request->params);
-  self->has_new_params = TRUE;
+  fk_core_commit (&self->core, request);
   if (program && *program && self->chain) {
     FkProgram *unused = self->pending;
     fk_chain_unref (self->chain);
@@ -82,17 +79,6 @@ void fk_fuse_answer_request (GstFkFuse *self, FkRequest *request)
 {
   g_autoptr (FkRequest) owned = request;
   g_autoptr (GError) error = NULL;
-  if (!owned || grant (self, owned, &error))
-    return;
-
-  /* gst_parse_launch() sets properties before there is a bus. */
-  g_autoptr (GstBus) bus = gst_element_get_bus (GST_ELEMENT (self));
-  if (bus) {
-    fk_report_refusal (GST_ELEMENT (self), error, owned->chain_id != 0);
-    return;
-  }
-  GST_OBJECT_LOCK (self);
-  if (!self->early_refusal)
-    self->early_refusal = g_steal_pointer (&error);
-  GST_OBJECT_UNLOCK (self);
+  if (owned && !grant (self, owned, &error))
+    fk_core_refuse (&self->core, error, owned->chain_id != 0);
 }

@@ -23,9 +23,7 @@ struct _GstFkFuse {
   FkCore core;
   FkChain *chain;     /* The latest; NULL unless started. */
   FkProgram *pending; /* Set while playing, for the next buffer. */
-  gboolean has_new_params;
-  GError *early_refusal; /* Of values that were set while there was no bus to tell. */
-  FkShape negotiated;    /* The input that the output caps were chosen for. */
+  FkShape negotiated; /* The input that the output caps were chosen for. */
   struct {
     gconstpointer pad;
     double to_source[9];

@@ -216,8 +216,9 @@ static gboolean take_changes (GstFkFuse *self, GError **error)
 {
   GST_OBJECT_LOCK (self);
   FkProgram *pending = g_steal_pointer (&self->pending);
-  FkParams *params = pending || self->has_new_params ? fk_core_copy_params (&self->core) : NULL;
-  self->has_new_params = FALSE;
+  FkParams *params =
+      pending || self->core.has_new_params ? fk_core_copy_params (&self->core) : NULL;
+  self->core.has_new_params = FALSE;
   GST_OBJECT_UNLOCK (self);
   if (pending) {
     fk_program_free (self->program);

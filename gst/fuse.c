@@ -122,16 +122,8 @@ static gboolean start (GstBaseTransform *base)
   GstFkFuse *self = GST_FK_FUSE (base);
   g_autoptr (GError) error = NULL;
   fk_reporter_init (&self->reporter, GST_ELEMENT (self));
-  GST_OBJECT_LOCK (self);
-  g_autoptr (GError) refusal = g_steal_pointer (&self->early_refusal);
-  g_autoptr (FkParams) params = fk_core_copy_params (&self->core);
-  GST_OBJECT_UNLOCK (self);
-  if (refusal)
-    fk_report_refusal (GST_ELEMENT (self), refusal, FALSE);
-
-  g_autoptr (FkChain) chain = fk_core_new_chain (&self->core, 0, NULL, &error);
-  if (!chain || !fk_chain_check_params (chain, params, &error) ||
-      !fk_fuse_check_taps (self, chain, &error) || !fk_core_open (&self->core, &error)) {
+  g_autoptr (FkChain) chain = fk_core_new_first_chain (&self->core, &error);
+  if (!chain || !fk_fuse_check_taps (self, chain, &error) || !fk_core_open (&self->core, &error)) {
     fk_reporter_fail (&self->reporter, error);
     fk_reporter_clear (&self->reporter);
     return FALSE;
@@ -143,7 +135,6 @@ static gboolean start (GstBaseTransform *base)
   self->n_outlets = 1;
   GST_OBJECT_LOCK (self);
   self->chain = g_steal_pointer (&chain);
-  self->has_new_params = TRUE;
   GST_OBJECT_UNLOCK (self);
   return TRUE;
 }
@@ -174,16 +165,7 @@ static gboolean stop (GstBaseTransform *base)
 
 static GstStateChangeReturn change_state (GstElement *element, GstStateChange transition)
 {
-  GstFkFuse *self = GST_FK_FUSE (element);
-  /* A decoder upstream looks for a CUDA context in this same step, just after us, and makes a
-   * private one if there is none. A failure is reported by start(), which tries again. */
-  if (transition == GST_STATE_CHANGE_NULL_TO_READY)
-    fk_core_open (&self->core, NULL);
-  GstStateChangeReturn result =
-      GST_ELEMENT_CLASS (gst_fk_fuse_parent_class)->change_state (element, transition);
-  if (transition == GST_STATE_CHANGE_READY_TO_NULL)
-    fk_core_close (&self->core);
-  return result;
+  return fk_core_change_state (&GST_FK_FUSE (element)->core, gst_fk_fuse_parent_class, transition);
 }
 
 static void finalize (GObject *object)
@@ -192,7 +174,6 @@ static void finalize (GObject *object)
   fk_core_clear (&self->core);
   fk_requests_clear (&self->requests);
   g_mutex_clear (&self->grant_lock);
-  g_clear_error (&self->early_refusal);
   g_array_unref (self->regions);
   G_OBJECT_CLASS (gst_fk_fuse_parent_class)->finalize (object);
 }

@@ -161,9 +161,10 @@ static void dispatch_properties_changed (GObject *object, guint n_specs, GParamS
   G_OBJECT_CLASS (PARENT)->dispatch_properties_changed (object, n_specs, specs);
 }
 
-static gboolean parse_pad_ops (GstFkJoin *self, const FkParams *params, GError **error)
+static gboolean parse_pad_ops (GstFkJoin *self, GError **error)
 {
   GST_OBJECT_LOCK (self);
+  g_autoptr (FkParams) params = fk_core_copy_params (&self->core);
   g_autoptr (GPtrArray) pads = fk_join_list_pads (GST_ELEMENT (self));
   gboolean is_good = TRUE;
   for (guint i = 0; is_good && i < pads->len; i++) {
@@ -186,19 +187,11 @@ static gboolean parse_pad_ops (GstFkJoin *self, const FkParams *params, GError *
 static gboolean start (GstAggregator *aggregator)
 {
   GstFkJoin *self = GST_FK_JOIN (aggregator);
-  GST_OBJECT_LOCK (self);
-  g_autoptr (FkParams) params = fk_core_copy_params (&self->core);
-  g_autoptr (GError) refusal = g_steal_pointer (&self->early_refusal);
-  GST_OBJECT_UNLOCK (self);
-  if (refusal)
-    fk_report_refusal (GST_ELEMENT (self), refusal, FALSE);
-
   g_autoptr (GError) error = NULL;
-  g_autoptr (FkChain) chain = fk_core_new_chain (&self->core, 0, NULL, &error);
+  g_autoptr (FkChain) chain = fk_core_new_first_chain (&self->core, &error);
   fk_reporter_init (&self->reporter, GST_ELEMENT (self));
   if (!chain || !GST_FK_JOIN_GET_CLASS (self)->check_chain (chain, &error) ||
-      !fk_chain_check_params (chain, params, &error) || !parse_pad_ops (self, params, &error) ||
-      !fk_core_open (&self->core, &error)) {
+      !parse_pad_ops (self, &error) || !fk_core_open (&self->core, &error)) {
     fk_reporter_fail (&self->reporter, error);
     fk_reporter_clear (&self->reporter);
     return FALSE;
@@ -237,20 +230,12 @@ static gboolean stop (GstAggregator *aggregator)
 
 static GstStateChangeReturn change_state (GstElement *element, GstStateChange transition)
 {
-  FkCore *core = &GST_FK_JOIN (element)->core;
-  /* This early, so that the decoders upstream find our CUDA context. start() reports a failure. */
-  if (transition == GST_STATE_CHANGE_NULL_TO_READY)
-    fk_core_open (core, NULL);
-  GstStateChangeReturn result = GST_ELEMENT_CLASS (PARENT)->change_state (element, transition);
-  if (transition == GST_STATE_CHANGE_READY_TO_NULL)
-    fk_core_close (core);
-  return result;
+  return fk_core_change_state (&GST_FK_JOIN (element)->core, gst_fk_join_parent_class, transition);
 }
 
 static void finalize (GObject *object)
 {
   GstFkJoin *self = GST_FK_JOIN (object);
-  g_clear_error (&self->early_refusal);
   g_rec_mutex_clear (&self->take_lock);
   g_mutex_clear (&self->grant_lock);
   fk_requests_clear (&self->requests);

@@ -26,8 +26,7 @@ typedef struct {
   FkChain *chain;   /* The latest; NULL unless started. */
   FkSetup *setup;   /* The running one. Only the streaming thread changes it. */
   FkSetup *pending; /* Has the kernels for a chain that was set while playing. */
-  gboolean is_stale, has_new_params;
-  GError *early_refusal; /* Of values that were set while there was no bus to tell. */
+  gboolean is_stale;
 
   /* The streaming thread's. */
   FkTimeline timeline;

@@ -74,15 +74,12 @@ static void commit (GstFkJoin *self, Change *change)
 {
   const FkRequest *request = change->request;
   GST_OBJECT_LOCK (self);
-  if (request && request->chain_id)
-    fk_core_set_chain_source (&self->core, request->chain_id, request->chain_text);
   if (request)
-    fk_params_update (self->core.params, request->params);
+    fk_core_commit (&self->core, request);
   if (change->pad) {
     g_free (change->pad->ops);
     change->pad->ops = g_strdup (change->pad_ops);
   }
-  self->has_new_params = TRUE;
   self->is_stale |= change->chain || change->pad_chain;
   if (change->pad && change->pad_chain)
     swap_chains (&change->pad->chain, &change->pad_chain);
@@ -130,16 +127,8 @@ void fk_join_answer_request (GstFkJoin *self, FkRequest *request)
     return;
   g_auto (Change) change = { .request = owned };
   g_autoptr (GError) error = g_steal_pointer (&owned->error);
-  if (!error && grant (self, &change, &error))
-    return;
-
-  GST_OBJECT_LOCK (self);
-  /* gst_parse_launch() sets properties before there is a bus. */
-  if (!GST_ELEMENT_BUS (self) && !self->early_refusal)
-    self->early_refusal = g_steal_pointer (&error);
-  GST_OBJECT_UNLOCK (self);
-  if (error)
-    fk_report_refusal (GST_ELEMENT (self), error, owned->chain_id != 0);
+  if (error || !grant (self, &change, &error))
+    fk_core_refuse (&self->core, error, owned->chain_id != 0);
 }
 
 void fk_join_set_pad_ops (GstFkJoin *self, GstFkJoinPad *pad, const char *ops)

@@ -180,8 +180,8 @@ static gboolean refresh (GstFkJoin *self, const FkRound *round, GError **error)
   g_autoptr (FkSetup) pending = g_steal_pointer (&self->pending);
   g_autoptr (FkSetup) draft = self->is_stale || !fits ? fk_join_draft (self, self->chain) : NULL;
   g_autoptr (FkParams) params =
-      draft || self->has_new_params ? fk_core_copy_params (&self->core) : NULL;
-  self->is_stale = self->has_new_params = FALSE;
+      draft || self->core.has_new_params ? fk_core_copy_params (&self->core) : NULL;
+  self->is_stale = self->core.has_new_params = FALSE;
   self->keep_source = self->core.keep_source;
   GST_OBJECT_UNLOCK (self);
   if (draft && (!adopt (self, draft, pending, round, error) || !announce (self, error)))

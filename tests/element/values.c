@@ -143,6 +143,15 @@ static void test_both_kernels (gconstpointer unused)
   }
 }
 
+static void test_early_refusal (gconstpointer element)
+{
+  g_autoptr (GstElement) pipeline = new_pipeline (
+      "videotestsrc ! %s name=fuse ops=expr:@gain|write:chw params=gain=high ! fakesink",
+      (const char *) element);
+  g_autofree char *error = play (pipeline);
+  assert_contains (error, "\"high\"");
+}
+
 static void test_unchanged_values (gconstpointer unused)
 {
   g_autoptr (Rig) rig = new_rig ("pow:@e|sqrt", "e=2", VIDEO (GRAY8, 256, 256));
@@ -219,6 +228,8 @@ int main (int argc, char **argv)
   rig_add ("values/a-set-changes-only-its-names", test_later_sets, NULL);
   rig_add ("values/a-bad-set-is-refused-whole", test_refusals, NULL);
   rig_add ("values/a-missing-one-fails-the-start", test_missing_at_start, NULL);
+  rig_add ("values/a-bad-one-is-named-at-the-start", test_early_refusal, "fkfuse");
+  rig_add ("values/a-bad-one-is-named-at-a-batch's-start", test_early_refusal, "fkbatch");
   rig_add ("values/come-with-ops-in-either-order", test_with_ops, NULL);
   rig_add ("values/outlive-caps-and-chains", test_survival, NULL);
   rig_add ("values/reach-both-kernels-of-mixed-video", test_both_kernels, NULL);
