@@ -161,7 +161,7 @@ static void drop_defaults (GstStructure *fields, const GstCaps *input_caps, cons
   }
 }
 
-static char *quote_caps (const GstCaps *caps)
+char *fk_caps_quote (const GstCaps *caps)
 {
   g_autofree char *text = gst_caps_to_string (caps);
   return g_strdup_printf (
@@ -231,7 +231,7 @@ static void explain_clash (const FkOffer *offer, GstCaps *offered, GstCaps *take
   }
 
   const FkShape *natural = &offer->natural.shape;
-  g_autofree char *quoted = quote_caps (taken);
+  g_autofree char *quoted = fk_caps_quote (taken);
   g_autofree char *remedy = suggest_remedy (offer, taken);
   g_set_error (error, FK_ERROR, FK_ERROR_SHAPE,
       "the chain gives %ux%u %s, but downstream takes only %s; %s", natural->width, natural->height,
@@ -277,7 +277,7 @@ GstCaps *fk_route_choose_caps (
     if (gst_pad_peer_query_accept_caps (pad, caps))
       return g_steal_pointer (&caps);
     if (!refusal) {
-      g_autofree char *quoted = quote_caps (caps);
+      g_autofree char *quoted = fk_caps_quote (caps);
       refusal = g_error_new (FK_ERROR, FK_ERROR_SHAPE,
           "downstream refuses %s; add a caps filter that says what it takes", quoted);
     }

@@ -20,3 +20,6 @@ GstCaps *fk_route_choose_caps (
 
 /* Returns: whether @caps name CUDA memory, rather than merely not ruling it out */
 gboolean fk_caps_ask_for_cuda (const GstCaps *caps);
+
+/* Returns: @caps as text, cut to a length that suits a message */
+char *fk_caps_quote (const GstCaps *caps);

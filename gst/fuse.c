@@ -12,6 +12,7 @@
  * ]|
  */
 #include "fuse-private.h"
+#include "unreadable.h"
 
 G_DEFINE_TYPE (GstFkFuse, gst_fk_fuse, GST_TYPE_BASE_TRANSFORM)
 
@@ -221,5 +222,6 @@ static void gst_fk_fuse_init (GstFkFuse *self)
   fk_core_init (&self->core, GST_ELEMENT (self));
   fk_requests_init (&self->requests);
   g_mutex_init (&self->grant_lock);
+  fk_pad_report_unreadable_caps (self->parent.sinkpad, GST_ELEMENT (self));
   self->regions = g_array_new (FALSE, FALSE, sizeof (FkRegion));
 }

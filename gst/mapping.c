@@ -85,10 +85,14 @@ static gboolean place_by_caps (Layout *layout, const FkMedia *media, gsize bytes
   if (!fk_media_is_raw_video (media) && bytes == fk_shape_get_bytes (shape)) {
     layout->stride[0] = (gssize) layout->planes[0].row_bytes;
   } else if (bytes < expected) {
+    /* As with an array that an application pushes. */
+    gboolean is_packed = bytes == fk_shape_get_bytes (shape);
     g_set_error (error, FK_ERROR, FK_ERROR_SHAPE,
-        "a buffer of %zu bytes is too small for %ux%u %s, which needs %zu; correct the caps "
-        "upstream, or describe the rows in a video meta",
-        bytes, shape->width, shape->height, fk_format_get_name (shape->format), expected);
+        "a buffer of %zu bytes is too small for %ux%u %s, which needs %zu; %s, or describe the "
+        "rows in a video meta",
+        bytes, shape->width, shape->height, fk_format_get_name (shape->format), expected,
+        is_packed ? "pad each row as GStreamer does, most often to a multiple of four bytes"
+                  : "correct the caps upstream");
     return FALSE;
   }
   return TRUE;

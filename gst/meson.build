@@ -80,6 +80,7 @@ fk_plugin = shared_module(
   'regions.c',
   'reporter.c',
   'requests.c',
+  'unreadable.c',
   c_args: ['-DPACKAGE="fkfuse"', '-DFK_VERSION="@0@"'.format(meson.project_version())],
   dependencies: [
     fkfuse_dep,

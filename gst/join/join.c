@@ -4,6 +4,8 @@
 
 #include <string.h>
 
+#include "unreadable.h"
+
 static void init_child_proxy (GstChildProxyInterface *interface);
 
 G_DEFINE_ABSTRACT_TYPE_WITH_CODE (GstFkJoin, gst_fk_join, GST_TYPE_AGGREGATOR,
@@ -54,6 +56,7 @@ static GstAggregatorPad *create_new_pad (
   pad->number = (guint) g_ascii_strtoull (GST_PAD_NAME (pad) + strlen ("sink_"), NULL, 10);
   if (GST_FK_JOIN_GET_CLASS (aggregator)->repeats)
     pad->chain = fk_chain_new (NULL, NULL);
+  fk_pad_report_unreadable_caps (GST_PAD (pad), GST_ELEMENT (aggregator));
   return &pad->parent;
 }
 

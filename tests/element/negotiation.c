@@ -327,6 +327,34 @@ static void test_pipeline_names_the_cause (gconstpointer unused)
   assert_contains (error, "add \"resize\"");
 }
 
+static const Case unreadable[] = {
+  { "palette", "fkfuse", VIDEO (RGB8P, 4, 2), NULL, "videoconvert" },
+  { "lower-case-format", "fkfuse", VIDEO (rgb, 4, 2), NULL, "letter case" },
+  { "gl-memory", "fkfuse", "video/x-raw(memory:GLMemory),format=RGBA", NULL, "system memory" },
+  { "two-tensors", "fkmix ops=expr:in0", "other/tensors,num_tensors=2", NULL, "one tensor" },
+  { "encoded", "fkbatch ops=write:chw", "image/jpeg", NULL, "decoder" },
+};
+
+static void test_unreadable (gconstpointer data)
+{
+  const Case *test = data;
+  g_autoptr (GstElement) pipeline = new_pipeline ("appsrc name=source ! %s ! fakesink", test->ops);
+  g_autoptr (GstElement) source = gst_bin_get_by_name (GST_BIN (pipeline), "source");
+  g_autoptr (GstBuffer) buffer = BUFFER_OF (0);
+  GstFlowReturn flow;
+  gst_util_set_object_arg (G_OBJECT (source), "caps", test->input);
+  gst_util_set_object_arg (G_OBJECT (source), "format", "time");
+  g_signal_emit_by_name (source, "push-buffer", buffer, &flow);
+  g_autofree char *error = play (pipeline);
+  assert_contains (error, test->outcome);
+}
+
+static void test_unpadded_rows (gconstpointer unused)
+{
+  g_autoptr (Rig) rig = rig_new ("add:1", VIDEO (RGB, 1, 2), NULL);
+  rig_assert_refuses (rig, BUFFER_OF (1, 2, 3, 4, 5, 6), "pad each row");
+}
+
 static void add_cases (const char *prefix, const Case *cases, gsize n_cases, GTestDataFunc test)
 {
   for (gsize i = 0; i < n_cases; i++) {
@@ -341,6 +369,8 @@ int main (int argc, char **argv)
   add_cases ("choice/", choices, G_N_ELEMENTS (choices), test_choice);
   add_cases ("refusal/", refusals, G_N_ELEMENTS (refusals), test_refusal);
   add_cases ("pipeline/", pipelines, G_N_ELEMENTS (pipelines), test_pipeline);
+  add_cases ("unreadable/", unreadable, G_N_ELEMENTS (unreadable), test_unreadable);
+  rig_add ("unreadable/unpadded-rows", test_unpadded_rows, NULL);
   rig_add ("pipeline/error-names-the-cause", test_pipeline_names_the_cause, NULL);
   rig_add ("renegotiation/from-either-side", test_renegotiation, NULL);
   rig_add ("renegotiation/after-a-refusal", test_recovery, NULL);
