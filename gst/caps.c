@@ -144,8 +144,8 @@ static GstStructure *carry_fields (
     const FkRoute *route, GstPadDirection direction, const GstStructure *fields, Change change)
 {
   const FkTraits *traits = fk_chain_get_traits (route->chain, route->output);
-  gboolean keeps_size =
-      traits->sizing == FK_SIZING_SAME || (traits->is_identity && change < CHANGE_SIZE);
+  gboolean may_pass = traits->is_identity && route->n_taps == 0;
+  gboolean keeps_size = traits->sizing == FK_SIZING_SAME || (may_pass && change < CHANGE_SIZE);
   gboolean to_video = get_layout (route, direction) == FK_LAYOUT_VIDEO;
   FkShape from = { .layout = get_layout (route, opposite (direction)) };
 

@@ -279,6 +279,8 @@ static const Case pipelines[] = {
   { "source-spares-a-lone-resize", "resize", "identity", VIDEO (BGR, 36, 20), VIDEO (BGR, 36, 20) },
   { "source-keeps-its-size-for-a-crop", "crop:64x64|resize", "identity", VIDEO (BGR, 36, 20),
       VIDEO (BGR, 320, 240) },
+  { "source-keeps-its-size-for-a-tap", "tap:full|resize", "identity", VIDEO (BGR, 36, 20),
+      VIDEO (BGR, 320, 240) },
   { "source-of-one-size-takes-downstream's-format", "resize", RAW "width=8,height=8",
       VIDEO (BGR, 36, 20), VIDEO (BGR, 8, 8) },
   { "source-takes-a-tensor's-size", "write:hwc", RAW "format=RGB", TENSOR ("float32", "3:36:20:1"),
