@@ -206,8 +206,8 @@ FkSyntax *fk_syntax_parse (const char *text, gssize length, GError **error)
   gsize n_bytes = length < 0 ? strlen (text) : (gsize) length;
   if (n_bytes > FK_MAX_CHAIN_BYTES) {
     g_set_error (error, FK_ERROR, FK_ERROR_LIMIT,
-        "the chain has %" G_GSIZE_FORMAT " bytes, past the limit of %d KiB (%d bytes); shorten it",
-        n_bytes, FK_MAX_CHAIN_BYTES / 1024, FK_MAX_CHAIN_BYTES);
+        "the chain is past the limit of %d KiB (%d bytes); shorten it", FK_MAX_CHAIN_BYTES / 1024,
+        FK_MAX_CHAIN_BYTES);
     return NULL;
   }
 
