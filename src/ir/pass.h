@@ -4,7 +4,7 @@
 
 #include "ir/ir.h"
 
-#define FK_MAX_SLOTS 64
+#define FK_MAX_SLOTS 32
 #define FK_MAX_VALUES 128
 
 /* All that changes from one launch to the next. A GPU kernel takes it by value. One launch on a GPU

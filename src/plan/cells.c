@@ -8,7 +8,7 @@
 
 #define SHARING_ROWS 4
 #define MAX_CELL_PIXELS 48 /* Along a row. */
-#define THREADS_PER_BLOCK 256
+#define THREADS_PER_BLOCK 128
 
 /* With fewer threads than this, a large GPU is better filled by smaller cells. */
 #define ENOUGH_THREADS 100000
@@ -32,19 +32,19 @@ static guint widen_for_cpu (guint pixels, const FkSink *sink)
 }
 
 /* A thread should move 16 bytes on its wider side, and whole words on the other. Where pixels share
- * neither loads nor work, a wide cell gains less and takes as long to compile. */
+ * neither loads nor work, a wide cell gains nothing and takes longer to compile. */
 static guint widen_for_gpu (guint pixels, guint rows, const FkSink *sink)
 {
   const FkWork *work = &sink->stage->work;
   double threads = (double) sink->items * sink->blocks[0] * sink->block[0] * sink->blocks[1] *
       sink->block[1] / rows;
 
-  double enough_bytes = work->is_linear || work->shares_rows ? 16 : 8;
+  gboolean shares = work->is_linear || work->shares_rows;
 
   for (; 2 * pixels <= MAX_CELL_PIXELS && threads / (2 * pixels) >= ENOUGH_THREADS; pixels *= 2) {
     double out = pixels * sink->pixel_bytes,
            in = work->is_linear ? pixels * work->pixel_bytes : out;
-    if (is_whole_words (in) && is_whole_words (out) && MAX (in, out) >= enough_bytes)
+    if (is_whole_words (in) && is_whole_words (out) && (MAX (in, out) >= 16 || !shares))
       break;
   }
   return pixels;
@@ -61,15 +61,19 @@ gboolean fk_pass_halve_cell (FkPass *pass)
 
 void fk_pass_choose_cell (FkPass *pass, const FkSink *sink, const FkSchedule *schedule)
 {
-  const guint *period = sink->stage->work.period;
+  const FkWork *work = &sink->stage->work;
+  const guint *period = work->period;
   guint width = fk_lcm (sink->block[0], period[0]), height = fk_lcm (sink->block[1], period[1]);
 
   if (width > MAX_CELL_PIXELS)
     width = sink->block[0];
   if (height > 8)
     height = sink->block[1];
-  if (sink->stage->work.shares_rows && sink->whole[1] * sink->block[1] >= 8 * SHARING_ROWS)
-    height = fk_lcm (height, SHARING_ROWS);
+  /* Rows also share the chroma that is interpolated between them. */
+  gboolean shares_chroma = schedule->target == FK_TARGET_GPU && work->is_linear &&
+      height > sink->block[1] && (double) sink->whole[0] * sink->whole[1] >= 16.0 * ENOUGH_THREADS;
+  if ((work->shares_rows || shares_chroma) && sink->whole[1] * sink->block[1] >= 8 * SHARING_ROWS)
+    height = fk_lcm (height, work->is_linear ? SHARING_ROWS : SHARING_ROWS / 2);
   width = schedule->target == FK_TARGET_GPU ? widen_for_gpu (width, height, sink)
                                             : widen_for_cpu (width, sink);
 
@@ -91,8 +95,9 @@ void fk_pass_choose_threads (FkPass *pass, const FkSchedule *schedule)
 {
   guint columns = pass->fast.ir ? pass->end_cell_x : pass->width;
 
-  /* The widest block that leaves few threads idle at the end of a row. */
-  pass->threads_x = 128;
+  /* The widest block that leaves few threads idle at the end of a row. Tall cells share rows, which
+   * a tall block finds in its cache. */
+  pass->threads_x = pass->cell_height > 2 ? 32 : THREADS_PER_BLOCK;
   while (pass->threads_x > 32 &&
       fk_ceil_div (columns, pass->threads_x) * pass->threads_x * 15 > (gint64) columns * 16)
     pass->threads_x /= 2;

@@ -122,6 +122,8 @@ def test_cascade_crops_what_it_detects(tmp_path):
 
 
 def test_renditions_have_their_sizes(video, tmp_path):
+    if not any(map(Gst.ElementFactory.find, ("nvh264enc", "x264enc", "vp8enc"))):
+        pytest.skip("GStreamer has no video encoder")
     done = recipe("renditions", video, "--folder", tmp_path)
     assert done.returncode == 0, done.stderr
     for name, size in ("large", "720, 1280"), ("small", "360, 640"):
