@@ -99,8 +99,10 @@ def opencv_warp(picture, matrix, size, flags, border):
 @pytest.mark.parametrize("name", INTERPOLATIONS)
 def test_warp_of_noise(backend, rng, name):
     for border in BORDERS:
-        picture = noise(rng, random_size(rng, 60))
+        # OpenCV 4 and 5 disagree on pictures smaller than the filter, and on ties of `nearest`.
+        picture = noise(rng, [max(side, 8) for side in random_size(rng, 60)])
         matrix = (np.eye(2, 3) * 32 + rng.integers(-12, 13, (2, 3)) * [1, 1, 31]) / 32
+        matrix[:, 2] += 1 / 128 if name == "nearest" else 0
         ops = f"warp:{matrix.tolist()},size=70x50,inverse=true,{name},{name_border(border)}"
         flags = INTERPOLATIONS[name] | cv2.WARP_INVERSE_MAP
         theirs = opencv_warp(picture, matrix, (70, 50), flags, border)
