@@ -99,8 +99,9 @@ def opencv_warp(picture, matrix, size, flags, border):
 @pytest.mark.parametrize("name", INTERPOLATIONS)
 def test_warp_of_noise(backend, rng, name):
     for border in BORDERS:
-        # OpenCV 4 and 5 disagree on pictures smaller than the filter, and on ties of `nearest`.
-        picture = noise(rng, [max(side, 8) for side in random_size(rng, 60)])
+        # OpenCV 5 departs from 4 in bicubic borders far outside the picture, and in ties.
+        least = 80 if name == "bicubic" and not cv2.__version__.startswith("4.") else 1
+        picture = noise(rng, [max(side, least) for side in random_size(rng, 60)])
         matrix = (np.eye(2, 3) * 32 + rng.integers(-12, 13, (2, 3)) * [1, 1, 31]) / 32
         matrix[:, 2] += 1 / 128 if name == "nearest" else 0
         ops = f"warp:{matrix.tolist()},size=70x50,inverse=true,{name},{name_border(border)}"
