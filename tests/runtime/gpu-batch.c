@@ -51,17 +51,17 @@ static guint run_many (
   return (guint) (after.launches - before.launches);
 }
 
-/* Two planes in, one out and the tables take four slots, so a launch has room for 16 frames. */
+/* Two planes in, one out and the tables take four slots, so a launch has room for 8 frames. */
 void check_frames_share_launches (FkDevice *gpu)
 {
   static const char chain[] = "letterbox:32x32|div:255|write:chw";
 
-  g_assert_cmpuint (run_many (gpu, chain, ALIGNED, FK_MEMORY_DEVICE), ==, 2);
+  g_assert_cmpuint (run_many (gpu, chain, ALIGNED, FK_MEMORY_DEVICE), ==, 3);
   if (the_double)
     g_assert_cmpuint (the_double->last_frames, ==, N_FRAMES - 16);
-  g_assert_cmpuint (run_many (gpu, chain, ALIGNED, FK_MEMORY_HOST), ==, 4);
-  g_assert_cmpuint (run_many (gpu, chain, ASKEW, FK_MEMORY_DEVICE), <=, 4);
-  g_assert_cmpuint (run_many (gpu, "write:RGBA", (Placement){ 2, 2, 2 }, FK_MEMORY_DEVICE), <=, 4);
+  g_assert_cmpuint (run_many (gpu, chain, ALIGNED, FK_MEMORY_HOST), ==, 5);
+  g_assert_cmpuint (run_many (gpu, chain, ASKEW, FK_MEMORY_DEVICE), <=, 5);
+  g_assert_cmpuint (run_many (gpu, "write:RGBA", (Placement){ 2, 2, 2 }, FK_MEMORY_DEVICE), <=, 5);
   g_assert_cmpuint (run_many (gpu, FILTER_CHAIN, ALIGNED, FK_MEMORY_DEVICE), >=, N_FRAMES);
 }
 
