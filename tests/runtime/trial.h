@@ -10,7 +10,8 @@
 /* One pass that touches each byte once, and several passes with scratch memory and tables. */
 #define SIMPLE_CHAIN "read:uchar4|cvt:float4|mul:2|write"
 /* No NaN comes of it, whose payload would differ between back ends. */
-#define FILTER_CHAIN "resize:90x70,bicubic|abs|sqrt|resize:40x30,lanczos|resize:52x36,bicubic|write:chw"
+#define FILTER_CHAIN \
+  "resize:90x70,bicubic|abs|sqrt|resize:40x30,lanczos|resize:52x36,bicubic|write:chw"
 
 typedef struct {
   FkChain *chain;
