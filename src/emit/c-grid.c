@@ -4,14 +4,6 @@
 
 #include "emit/c-body.h"
 
-static gboolean reads_item (const FkIr *ir)
-{
-  for (FkValue v = 1; ir && v < ir->length; v++)
-    if (ir->code[v].op == FK_OP_COORD && ir->code[v].imm == FK_AXIS_ITEM)
-      return TRUE;
-  return FALSE;
-}
-
 static void put_position (
     GString *out, const FkPass *pass, FkTiling tiling, guint width, guint height)
 {
@@ -50,6 +42,7 @@ static void put_kernel (
 {
   /* In HIP a second bound means something else. */
   guint resident = dialect->has_nvidia_forms ? fk_pass_count_resident_blocks (pass) : 0;
+  gboolean reads_item = fk_pass_has (pass, FK_OP_COORD, FK_AXIS_ITEM, FK_AXIS_ITEM);
 
   g_string_append_printf (
       out, "extern \"C\" __global__ void __launch_bounds__ (%u", pass->threads_x * pass->threads_y);
@@ -59,8 +52,7 @@ static void put_kernel (
       ") %s (const FkArguments args)\n"
       "{\n"
       "  int x, y, %sfirst = blockIdx.z * %u;\n",
-      name, reads_item (pass->edge.ir) || reads_item (pass->fast.ir) ? "item = blockIdx.y, " : "",
-      pass->n_slots);
+      name, reads_item ? "item = blockIdx.y, " : "", pass->n_slots);
 
   g_string_append (out, "  ");
   if (pass->fast.ir) {

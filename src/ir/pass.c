@@ -25,21 +25,24 @@ gboolean fk_pass_is_aligned (const FkPass *pass, const FkBody *body, const FkArg
   return TRUE;
 }
 
-static gboolean reads_values (const FkIr *ir)
+static gboolean body_has (const FkIr *ir, FkOpcode op, gint32 first, gint32 last)
 {
   for (FkValue v = 1; ir && v < ir->length; v++)
-    if (ir->code[v].op == FK_OP_PARAM)
+    if (ir->code[v].op == op && ir->code[v].imm >= first && ir->code[v].imm <= last)
       return TRUE;
   return FALSE;
 }
 
+gboolean fk_pass_has (const FkPass *pass, FkOpcode op, gint32 first, gint32 last)
+{
+  return body_has (pass->edge.ir, op, first, last) || body_has (pass->fast.ir, op, first, last);
+}
+
 gboolean fk_passes_read_values (const GPtrArray *passes)
 {
-  for (guint i = 0; i < passes->len; i++) {
-    const FkPass *pass = passes->pdata[i];
-    if (reads_values (pass->edge.ir) || reads_values (pass->fast.ir))
+  for (guint i = 0; i < passes->len; i++)
+    if (fk_pass_has (passes->pdata[i], FK_OP_PARAM, 0, FK_MAX_VALUES - 1))
       return TRUE;
-  }
   return FALSE;
 }
 

@@ -59,6 +59,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC (FkPass, fk_pass_free)
 /* Returns: whether the slots in @arguments meet the alignment of @body */
 gboolean fk_pass_is_aligned (const FkPass *pass, const FkBody *body, const FkArguments *arguments);
 
+/* Returns: whether a body has an instruction @op whose imm is from @first to @last */
+gboolean fk_pass_has (const FkPass *pass, FkOpcode op, gint32 first, gint32 last);
+
 /* Returns: whether any of @passes (FkPass) reads the values of its arguments */
 gboolean fk_passes_read_values (const GPtrArray *passes);
 

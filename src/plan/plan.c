@@ -106,14 +106,6 @@ static void add_passes (FkPlan *plan, FkTables *tables, guint tables_buffer)
         is_streamed (plan->passes->pdata[0], applied->outputs[0].sink, 0, TRUE);
 }
 
-static gboolean uses_clock (const FkIr *ir)
-{
-  for (const FkInstruction *in = ir->code; in < ir->code + ir->length; in++)
-    if (in->op == FK_OP_PARAM && in->imm < FK_FIRST_LIVE_WORD)
-      return TRUE;
-  return FALSE;
-}
-
 static void add_setup_passes (FkPlan *plan, FkTables *tables, guint tables_buffer)
 {
   GPtrArray *passes = fk_tables_steal_passes (tables);
@@ -125,7 +117,7 @@ static void add_setup_passes (FkPlan *plan, FkTables *tables, guint tables_buffe
     pass->n_slots = 1;
     pass->target = tables_buffer;
     fk_pass_choose_threads (pass, FALSE, &(FkSchedule){ 0 });
-    plan->setup_uses_clock |= uses_clock (pass->edge.ir);
+    plan->setup_uses_clock |= fk_pass_has (pass, FK_OP_PARAM, 0, FK_FIRST_LIVE_WORD - 1);
   }
   g_ptr_array_extend_and_steal (passes, plan->passes);
   plan->passes = passes;
