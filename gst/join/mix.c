@@ -99,7 +99,7 @@ static FkChain *new_mix (const FkSetup *setup, GError **error)
       return NULL;
     }
   }
-  return fk_chain_new_mix (setup->chain, parts, numbers, count, error);
+  return fk_chain_new_mix (setup->chain, parts, numbers, count, "sink_", error);
 }
 
 static gboolean plan (GstFkJoin *self, FkSetup *setup, const GPtrArray *known, GError **error)

@@ -19,7 +19,10 @@ typedef struct FkChain FkChain;
 /**
  * fk_chain_new:
  * @text: (nullable): the chain; %NULL is the empty one
- * @error: %FK_ERROR_SYNTAX, %FK_ERROR_ARGUMENT or %FK_ERROR_LIMIT, with the op and its column
+ * @error: %FK_ERROR_SYNTAX, %FK_ERROR_ARGUMENT, %FK_ERROR_FILE or %FK_ERROR_LIMIT, with the op and
+ *   its column
+ *
+ * Files that ops name are read now. Relative paths start at the working directory.
  *
  * Returns: (transfer full) (nullable): the chain, or %NULL with @error set
  */
@@ -27,9 +30,9 @@ FK_API FkChain *fk_chain_new (const char *text, GError **error);
 
 /**
  * fk_chain_new_from_file:
- * @error: as for fk_chain_new(), or %FK_ERROR_FILE; the message names @path
+ * @error: as for fk_chain_new(); the message names @path
  *
- * Relative paths in the chain start at the folder of @path. Files that ops name are read now.
+ * Relative paths in the chain start at the folder of @path.
  *
  * Returns: (transfer full) (nullable): the chain in the file @path, or %NULL with @error set
  */
@@ -46,7 +49,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC (FkChain, fk_chain_unref)
  * fk_chain_new_mix:
  * @chain: starts with an `expr` over in0, in1 and so on
  * @inputs: for each input, the chain that is applied to it first, which writes nothing
- * @numbers: for each input, the N of its name inN. Messages call it sink_N.
+ * @numbers: for each input, the N of its name inN; no two are equal
+ * @prefix: (nullable): what messages put before N to name an input, such as "camera "; %NULL is
+ *   "in"
  * @error: %FK_ERROR_ARGUMENT if a chain cannot play its part, or a name has no input;
  *   %FK_ERROR_LIMIT
  *
@@ -55,8 +60,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC (FkChain, fk_chain_unref)
  *
  * Returns: (transfer full) (nullable): one chain with @n_inputs inputs, or %NULL with @error set
  */
-FK_API FkChain *fk_chain_new_mix (
-    FkChain *chain, FkChain *const *inputs, const guint *numbers, guint n_inputs, GError **error);
+FK_API FkChain *fk_chain_new_mix (FkChain *chain, FkChain *const *inputs, const guint *numbers,
+    guint n_inputs, const char *prefix, GError **error);
 
 /* @number: (out) (optional): the N of its name inN
  * Returns: (transfer none) (nullable): the chain of a mix's input; %NULL past the last one, or if
@@ -105,7 +110,6 @@ typedef enum {
  *   pixels are square at any size
  * @is_identity: that the chain changes no value and no position, so that a frame may be passed on
  *   as it is where the output's shape equals the input's
- *
  * @uses_regions: that `rois` or `redact` comes before the output: see fk_kernel_set_regions()
  * @fills_empty: with %FK_BATCHING_REGIONS, that a frame without regions gives a batch of zeros
  * @frames_per_result: how many frames go in for each that comes out; 1 without `history`

@@ -25,7 +25,8 @@ typedef enum {
  * @tap: (nullable): the name of the tap whose chain it is in
  * @input: for an op before a mix, the number of its input; else -1
  * @type: for people: the result's type or format, such as "float32", "float32 YUV" or "NV12"
- * @unfused_bytes: what the op would read and write as a kernel of its own
+ * @unfused_bytes: what the op would move by itself: its source, its result, and the tables and
+ *   scratch memory that it has in this plan
  *
  * An op, and its result.
  */
@@ -80,7 +81,7 @@ FK_API const FkShape *fk_explanation_get_output (const FkExplanation *explanatio
 
 /* Returns: the bytes that one run's passes read and write, without the setup passes */
 FK_API guint64 fk_explanation_get_fused_bytes (const FkExplanation *explanation);
-/* Returns: the same if each op were a kernel of its own */
+/* Returns: the same if each op wrote its result to memory */
 FK_API guint64 fk_explanation_get_unfused_bytes (const FkExplanation *explanation);
 /* Returns: as fk_kernel_get_warnings() */
 FK_API const char *const *fk_explanation_get_warnings (const FkExplanation *explanation);

@@ -47,8 +47,8 @@ FK_API FkKernel *fk_kernel_new (const FkChain *chain, FkDevice *device, const Fk
 FK_API FkKernel *fk_kernel_new_from_file (const char *path, const FkChain *chain, FkDevice *device,
     const FkShape *inputs, guint n_inputs, const FkShape *outputs, guint n_outputs, GError **error);
 
-/* Waits for the kernel's queued work, then frees it. A run of one pass leaves no event behind, so
- * after one on a stream of the caller's, which may be gone, this waits for the whole context. */
+/* Waits for the kernel's queued work, then frees it. That may be a wait for the whole context, as
+ * after a run of one pass on a stream of the caller's, which leaves no event behind. */
 FK_API void fk_kernel_free (FkKernel *kernel);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (FkKernel, fk_kernel_free)
 
@@ -73,10 +73,12 @@ FK_API guint fk_kernel_get_n_passes (const FkKernel *kernel);
 /* Returns: (transfer none): messages, ended by %NULL, on what is allowed but likely a mistake */
 FK_API const char *const *fk_kernel_get_warnings (const FkKernel *kernel);
 
-/* In the coordinates of the input's picture. It may be empty, or lie partly or wholly outside. */
+/* In the coordinates of the input's picture. It may be empty, or lie partly or wholly outside.
+ * Start from zero bytes. */
 typedef struct {
   gint64 x, y, width, height;
   const char *label; /* May be %NULL. */
+  gpointer reserved[3];
 } FkRegion;
 
 /**
@@ -113,12 +115,12 @@ typedef struct {
   gint region;
   guint age;
   double to_source[9];
+  gpointer reserved[4];
 } FkItem;
 
 /**
  * fk_kernel_get_items:
- * @items: (out caller-allocates): room for as many as the output's shape has items, and at least
- * one
+ * @items: (out caller-allocates): room for the items of the output's shape, and at least one
  *
  * Tells of what the last run wrote to output number @output. Video and a clip are one item.
  *
@@ -133,11 +135,14 @@ FK_API void fk_kernel_reset (FkKernel *kernel);
  * FkFrame:
  * @data: each plane's first row, at any address
  * @stride_bytes: from a row to the next, at least the row's bytes; zero for rows without padding
+ *
+ * Start from zero bytes.
  */
 typedef struct {
   FkMemory memory;
   gpointer data[FK_MAX_PLANES];
   gsize stride_bytes[FK_MAX_PLANES];
+  gpointer reserved[3];
 } FkFrame;
 
 /**
@@ -160,8 +165,9 @@ typedef struct {
  * @inputs: as many as the kernel was made for
  * @outputs: likewise. They must not overlap the inputs. Row padding is never written.
  * @options: (nullable): %NULL for the defaults
- * @error: %FK_ERROR_SHAPE if a stride is shorter than its row; %FK_ERROR_ARGUMENT if live values
- * are not set; %FK_ERROR_DEVICE
+ * @error: %FK_ERROR_SHAPE if a plane has no address, or a stride is shorter than its row;
+ *   %FK_ERROR_LIMIT for a stride of 4 GiB; %FK_ERROR_ARGUMENT if live values are not set;
+ *   %FK_ERROR_DEVICE
  *
  * If every frame is in a GPU's memory, this queues the work and returns without waiting. Otherwise
  * it returns when the outputs are written. Memory for staging is allocated by the first run that

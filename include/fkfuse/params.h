@@ -31,7 +31,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC (FkParams, fk_params_free)
  */
 FK_API gboolean fk_params_parse (FkParams *params, const char *text, GError **error);
 
-/* @count is 1 to 4. */
+/* @name comes without its "@". @count is 1 to 4. */
 FK_API void fk_params_set (FkParams *params, const char *name, const double *values, guint count);
 
 /* Sets the names that @changes has, and leaves the others. */
@@ -40,7 +40,7 @@ FK_API void fk_params_update (FkParams *params, const FkParams *changes);
 /* Returns: how many numbers @name has, which are then in @values; zero if it is not set */
 FK_API guint fk_params_get (const FkParams *params, const char *name, double values[4]);
 
-/* Returns: (transfer full): text that fk_params_parse() reads back */
+/* Returns: (transfer full): text that fk_params_parse() reads back, if the numbers are finite */
 FK_API char *fk_params_print (const FkParams *params);
 
 /* Returns: (transfer none): the chain's live names, without their @ and ended by %NULL */

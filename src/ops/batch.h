@@ -29,7 +29,7 @@ typedef struct FkBatch {
   const FkRect *rectangles; /* Of `crops`. */
   FkTiles tiles;
 
-  guint step, hop; /* Of `history`. */
+  guint step; /* Of `history`. */
 } FkBatch;
 
 /* Fills @rectangle. Returns: whether @picking takes @region, and something is left of it */

@@ -90,6 +90,7 @@ typedef struct {
   /* The inputs of a mix, for its first op. */
   FkStage *mixed[FK_MAX_INPUTS];
   const guint *mixed_numbers;
+  const char *mixed_prefix; /* With its number, what messages call an input. */
   guint n_mixed;
 
   struct FkBatch *batch;

@@ -174,7 +174,7 @@ static FkStage *apply_expr (FkContext *context, const FkCall *call, FkStage *sou
   FkStage *inputs[FK_MAX_INPUTS];
   guint n_inputs = source ? 0 : context->n_mixed, most_channels = 0;
 
-  if (source ? !fk_mix_check_names (call, &only_input, 1, error)
+  if (source ? !fk_mix_check_names (call, &only_input, 1, NULL, error)
              : !(source = fk_mix_prepare (context, inputs, &most_channels, error)))
     return NULL;
 

@@ -19,56 +19,64 @@ gboolean fk_mix_parse_name (const char *word, guint *number, char *letter)
   return !*rest || (*rest == '.' && rest[1] && strchr ("rgba", rest[1]) && !rest[2]);
 }
 
-static gboolean check_node (const FkNode *node, const guint *numbers, guint count, GError **error)
+/* Returns: (nullable): a word in @node for an input, its @number, that is not among @numbers */
+static const char *find_absent (
+    const FkNode *node, const guint *numbers, guint count, guint *number)
 {
-  guint number, i = 0;
+  const char *absent = NULL;
   char letter;
 
-  if (node->kind == FK_NODE_WORD && fk_mix_parse_name (node->text, &number, &letter)) {
-    while (i < count && numbers[i] != number)
-      i++;
-    if (i == count) {
-      fk_refuse (error,
-          "\"%s\" names an input that is not there; only the first op of an fkmix with the pad "
-          "sink_%u has it",
-          node->text, number);
-      return FALSE;
-    }
+  if (node->kind == FK_NODE_WORD && fk_mix_parse_name (node->text, number, &letter)) {
+    for (guint i = 0; i < count; i++)
+      if (numbers[i] == *number)
+        return NULL;
+    return node->text;
   }
-  for (i = 0; i < node->n_children; i++)
-    if (!check_node (node->children[i], numbers, count, error))
-      return FALSE;
-  return TRUE;
+  for (guint i = 0; !absent && i < node->n_children; i++)
+    absent = find_absent (node->children[i], numbers, count, number);
+  return absent;
 }
 
-gboolean fk_mix_check_names (const FkCall *call, const guint *numbers, guint count, GError **error)
+gboolean fk_mix_check_names (
+    const FkCall *call, const guint *numbers, guint count, const char *prefix, GError **error)
 {
   const GPtrArray *nodes = fk_call_get (call, "expression")->leaves;
+  const char *absent = NULL;
+  guint number = 0;
 
-  for (guint i = 0; i < nodes->len; i++)
-    if (!check_node (nodes->pdata[i], numbers, count, error))
-      return FALSE;
-  return TRUE;
+  for (guint i = 0; !absent && i < nodes->len; i++)
+    absent = find_absent (nodes->pdata[i], numbers, count, &number);
+  if (absent && prefix) {
+    fk_refuse (error, "\"%s\" names an input that is not there; add %s%u, or use another", absent,
+        prefix, number);
+  } else if (absent) {
+    fk_refuse (error,
+        "\"%s\" names an input that is not there; only the first op of a mix has several, so use "
+        "fkmix, or give fkc an --in for each",
+        absent);
+  }
+  return !absent;
 }
 
 static gboolean check_fit (const FkContext *context, guint index, gint32 items, GError **error)
 {
   const FkPicture *first = &context->mixed[0]->picture, *other = &context->mixed[index]->picture;
+  const char *prefix = context->mixed_prefix;
   guint number = context->mixed_numbers[index];
 
   if (other->layers > 1) {
     fk_refuse (error,
-        "sink_%u has %d channels, and a pixel has at most 4; give its pad the chain \"argmax\", or "
+        "%s%u has %d channels, and a pixel has at most 4; give it the chain \"argmax\", or "
         "\"read:chw\" if that is its layout",
-        number, other->layers);
+        prefix, number, other->layers);
   } else if (other->size[0] != first->size[0] || other->size[1] != first->size[1]) {
     g_set_error (error, FK_ERROR, FK_ERROR_SHAPE,
-        "sink_%u is %dx%d, but sink_%u is %dx%d; give one of them a chain such as resize:%dx%d",
-        context->mixed_numbers[0], first->size[0], first->size[1], number, other->size[0],
+        "%s%u is %dx%d, but %s%u is %dx%d; give one of them a chain such as resize:%dx%d", prefix,
+        context->mixed_numbers[0], first->size[0], first->size[1], prefix, number, other->size[0],
         other->size[1], first->size[0], first->size[1]);
   } else if (other->items != 1 && other->items != items) {
     g_set_error (error, FK_ERROR, FK_ERROR_SHAPE,
-        "sink_%u is a batch of %d, and another input one of %d; give all the same count, or 1",
+        "%s%u is a batch of %d, and another input one of %d; give all the same count, or 1", prefix,
         number, other->items, items);
   } else {
     return TRUE;

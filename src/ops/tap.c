@@ -11,7 +11,7 @@ static gboolean check_tap (const FkCall *call, FkTraits *traits, GError **error)
   if (fk_text_is_plain (name))
     return TRUE;
   fk_refuse (error,
-      "\"%s\" cannot name a pad; write tap:NAME or tap:NAME,(chain), with letters, digits, - and _ "
+      "\"%s\" cannot name a tap; write tap:NAME or tap:NAME,(chain), with letters, digits, - and _ "
       "in the name",
       name);
   return FALSE;

@@ -175,12 +175,13 @@ static gboolean apply_inputs (FkApplied *applied, GError **error)
     if (is_well && chain->n_mixed)
       is_well = (context->mixed[i] = apply_mixed_input (applied, i, error)) != NULL;
     if (!is_well && chain->n_mixed)
-      g_prefix_error (error, "sink_%u: ", chain->input_numbers[i]);
+      g_prefix_error (error, "%s%u: ", chain->input_prefix, chain->input_numbers[i]);
     if (!is_well)
       return FALSE;
   }
   context->n_mixed = chain->n_mixed;
   context->mixed_numbers = chain->input_numbers;
+  context->mixed_prefix = chain->input_prefix;
   context->input = &applied->inputs[0];
   context->input_buffer = 0;
   return TRUE;

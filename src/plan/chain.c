@@ -79,7 +79,8 @@ FkChain *fk_chain_new_from_file (const char *path, GError **error)
   return chain;
 }
 
-static gboolean check_mixed_input (const FkChain *chain, guint number, GError **error)
+static gboolean check_mixed_input (
+    const FkChain *chain, const char *prefix, guint number, GError **error)
 {
   const FkBranch *branch = chain->outputs[0];
   const FkCall *write = fk_branch_get_call (branch, branch->calls->len - 1);
@@ -88,18 +89,19 @@ static gboolean check_mixed_input (const FkChain *chain, guint number, GError **
       !branch->traits.uses_regions && branch->traits.batching == FK_BATCHING_NONE)
     return TRUE;
   fk_refuse (error,
-      "the chain of sink_%u writes, taps, takes regions or makes a batch; move that to the chain "
+      "the chain of %s%u writes, taps, takes regions or makes a batch; move that to the chain "
       "of the mix",
-      number);
+      prefix, number);
   return FALSE;
 }
 
-FkChain *fk_chain_new_mix (
-    FkChain *chain, FkChain *const *inputs, const guint *numbers, guint n_inputs, GError **error)
+FkChain *fk_chain_new_mix (FkChain *chain, FkChain *const *inputs, const guint *numbers,
+    guint n_inputs, const char *prefix, GError **error)
 {
   g_return_val_if_fail (chain && inputs && numbers && n_inputs > 0 && chain->n_mixed == 0, NULL);
 
   const FkCall *first = fk_branch_get_call (chain->outputs[0], 1);
+  prefix = g_intern_string (prefix ? prefix : "in");
   if (n_inputs > FK_MAX_INPUTS) {
     g_set_error (error, FK_ERROR, FK_ERROR_LIMIT,
         "%u inputs are past the limit of %d for a mix; mix them in two steps", n_inputs,
@@ -109,15 +111,16 @@ FkChain *fk_chain_new_mix (
   if (fk_branch_get_call (chain->outputs[0], 0)->number != 0 || !fk_call_is (first, "expr"))
     return fk_refuse (
         error, "the chain of a mix must start with \"expr\"; write one such as expr:(in0+in1)/2");
-  if (!fk_mix_check_names (first, numbers, n_inputs, error)) {
+  if (!fk_mix_check_names (first, numbers, n_inputs, prefix, error)) {
     g_autofree char *place = fk_call_describe (first);
     g_prefix_error (error, "%s: ", place);
     return NULL;
   }
 
   FkChain model = *chain;
+  model.input_prefix = prefix;
   for (model.n_mixed = 0; model.n_mixed < n_inputs; model.n_mixed++) {
-    if (!check_mixed_input (inputs[model.n_mixed], numbers[model.n_mixed], error))
+    if (!check_mixed_input (inputs[model.n_mixed], prefix, numbers[model.n_mixed], error))
       return NULL;
     model.inputs[model.n_mixed] = inputs[model.n_mixed];
     model.input_numbers[model.n_mixed] = numbers[model.n_mixed];
@@ -130,7 +133,7 @@ FkChain *fk_chain_new_elementwise (FkCall *call, guint n_inputs, FkType type)
   g_autofree char *write = g_strconcat ("write:hwc,", fk_type_get_name (type), NULL);
   g_autoptr (GPtrArray) branches = fk_bind (write, -1, NULL, NULL);
   g_autoptr (FkChain) reader = fk_chain_new (NULL, NULL);
-  FkChain model = { branches, { branches->pdata[0] }, 1, .n_mixed = n_inputs,
+  FkChain model = { branches, { branches->pdata[0] }, 1, .input_prefix = "in", .n_mixed = n_inputs,
     .is_elementwise = TRUE };
 
   g_ptr_array_insert (model.outputs[0]->calls, 1, call);

@@ -19,6 +19,7 @@ struct FkChain {
   /* Of a mix, which reads these in place of its own read. */
   FkChain *inputs[FK_MAX_INPUTS];
   guint input_numbers[FK_MAX_INPUTS];
+  const char *input_prefix; /* Interned. */
   guint n_mixed;
   gboolean is_elementwise; /* That it may work in place, and past FK_MAX_SIDE. */
 

@@ -83,7 +83,7 @@ static FkChain *mix_inputs (FkChain *chain, const FkcRequest *request, GError **
     readers[i] = request->inputs[i].layout == FK_LAYOUT_CHW ? planar : plain;
     numbers[i] = i;
   }
-  return fk_chain_new_mix (chain, readers, numbers, request->n_inputs, error);
+  return fk_chain_new_mix (chain, readers, numbers, request->n_inputs, NULL, error);
 }
 
 /* A wish fixes only a tensor's layout and size, and the chain decides the rest. */

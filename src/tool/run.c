@@ -39,7 +39,7 @@ static gboolean read_region (const char *text, FkRegion *region)
 static gboolean read_options (GArray *regions, GError **error)
 {
   for (char **text = region_texts; text && *text; text++) {
-    FkRegion region;
+    FkRegion region = { 0 };
     if (!read_region (*text, &region))
       return fkc_misuse (error, "--region %s is not X,Y,W,H in whole numbers", *text);
     g_array_append_val (regions, region);

@@ -27,7 +27,7 @@ static FkChain *make_mix (FkChain *chain, const Setup *setup, GError **error)
     g_ptr_array_add (inputs, input);
     numbers[i] = i * MAX (setup->number_step, 1);
   }
-  return fk_chain_new_mix (chain, (FkChain **) inputs->pdata, numbers, inputs->len, error);
+  return fk_chain_new_mix (chain, (FkChain **) inputs->pdata, numbers, inputs->len, "sink_", error);
 }
 
 FkChain *setup_make_chain (const Setup *setup, GError **error)

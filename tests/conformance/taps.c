@@ -196,7 +196,7 @@ static void test_bad_taps_are_refused (void)
 {
   static const char *const rows[][2] = {
     { "tap", "op 1 \"tap\"*" },
-    { "tap:'a b'", "*cannot name a pad*" },
+    { "tap:'a b'", "*cannot name a tap*" },
     { "tap:a|tap:a", "op 2 \"tap\"*also named \"a\"*" },
     { "tap:a,(tap:b)", "*cannot have taps*" },
     { "tap:a,(read)", "*\"read\"*first op*" },

@@ -113,7 +113,8 @@ static FkChain *parse (const char *text, gboolean is_mix, GError **error)
 
   g_autoptr (FkChain) first = fk_chain_new ("", NULL);
   g_autoptr (FkChain) second = fk_chain_new ("resize", NULL);
-  return fk_chain_new_mix (chain, (FkChain *[]){ first, second }, (guint[]){ 0, 1 }, 2, error);
+  return fk_chain_new_mix (
+      chain, (FkChain *[]){ first, second }, (guint[]){ 0, 1 }, 2, NULL, error);
 }
 
 /* Returns: the chain of the canonical text, which must print as that text again */

@@ -177,10 +177,10 @@ static void test_derived_chains (void)
   g_assert_cmpstr (text, ==, "invert|tap:b");
 
   g_autoptr (FkChain) sum = parse_chain ("EXPR: in3 + 1");
-  g_autoptr (FkChain) mix = fk_chain_new_mix (sum, &kept, &(guint){ 3 }, 1, NULL);
+  g_autoptr (FkChain) mix = fk_chain_new_mix (sum, &kept, &(guint){ 3 }, 1, NULL, NULL);
   g_assert_null (mix);
   g_autoptr (FkChain) input = parse_chain ("gray");
-  mix = fk_chain_new_mix (sum, &input, &(guint){ 3 }, 1, NULL);
+  mix = fk_chain_new_mix (sum, &input, &(guint){ 3 }, 1, NULL, NULL);
   g_autofree char *mixed = fk_chain_print (mix);
   guint number = 0;
   g_assert_cmpstr (mixed, ==, "expr:in3+1");
