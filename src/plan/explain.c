@@ -4,13 +4,21 @@
 
 #include <math.h>
 
+#include "ops/batch.h"
 #include "plan/apply.h"
 #include "plan/plan.h"
 #include "plan/print.h"
 
+/* Scratch memory that has been written. */
+typedef struct {
+  FkOrigin writer;
+  guint64 bytes; /* That no op has been charged for. */
+} Written;
+
 struct FkExplanation {
   FkPlan *plan;
   GArray *ops, *passes;
+  Written *written; /* For each buffer. */
   GStringChunk *strings;
   guint64 fused_bytes, unfused_bytes;
 };
@@ -28,13 +36,16 @@ static Stored store_shape (const FkShape *shape)
     (double) fk_shape_get_bytes (shape), (double) shape->width * shape->height };
 }
 
-static Stored store_picture (const FkPicture *picture, FkType type)
+/* An alpha that rides along counts only if @output takes it. */
+static Stored store_picture (const FkPicture *picture, FkType type, const FkShape *output)
 {
   double pixels = (double) picture->size[0] * picture->size[1];
   const FkGridAxis *chroma = picture->chroma.axes;
   gboolean is_yuv = picture->space == FK_SPACE_YUV;
-  double samples =
-      is_yuv ? pixels + 2.0 * chroma[0].count * chroma[1].count : pixels * picture->channels;
+  gboolean adds_alpha =
+      picture->has_alpha && picture->channels < 4 && output->format && output->format->has_alpha;
+  double samples = pixels * adds_alpha +
+      (is_yuv ? pixels + 2.0 * chroma[0].count * chroma[1].count : pixels * picture->channels);
 
   return (Stored){ is_yuv && type == FK_TYPE_FLOAT ? "float32 YUV" : fk_type_get_name (type),
     samples * picture->items * fk_type_get_bytes (type), pixels };
@@ -52,10 +63,11 @@ static double run_alone (const FkApplied *applied, const FkStep *step, Stored *l
   if (fk_call_is (call, "tap") || (is_read && !type->is_given))
     return 0;
 
+  const FkShape *output = &applied->outputs[step->output].result.shape;
   Stored source = *last;
   *last = fk_call_is (call, "write")
-      ? store_shape (&applied->outputs[step->output].result.shape)
-      : store_picture (&step->picture, type ? type->type : FK_TYPE_FLOAT);
+      ? store_shape (output)
+      : store_picture (&step->picture, type ? type->type : FK_TYPE_FLOAT, output);
   if (fk_call_is (call, "crop"))
     source.bytes *= last->pixels / source.pixels;
   return source.bytes + last->bytes;
@@ -101,8 +113,10 @@ static void report_ops (FkExplanation *self)
   }
 }
 
-/* Returns: the bytes in the rectangle of @slot that the loads or stores of @pass can reach */
-static guint64 measure_reach (const FkPlan *plan, const FkPass *pass, guint slot, FkOpcode access)
+/* Sets @user to the op of one of them.
+ * Returns: the bytes in the rectangle of @slot that the loads or stores of @pass can reach */
+static guint64 measure_reach (
+    const FkPlan *plan, const FkPass *pass, guint slot, FkOpcode access, FkOrigin *user)
 {
   const FkIr *ir = pass->edge.ir;
   const FkSlot *place = &pass->slots[slot];
@@ -113,6 +127,7 @@ static guint64 measure_reach (const FkPlan *plan, const FkPass *pass, guint slot
     if (in->op != access || in->slot != slot)
       continue;
     const FkFacts *row = &ir->facts[in->args[0]], *column = &ir->facts[in->args[1]];
+    *user = ir->facts[in - ir->code].origin;
     top = fmin (top, row->low);
     bottom = fmax (bottom, row->high + 1);
     left = fmin (left, column->low + in->imm);
@@ -138,17 +153,73 @@ static void name_buffer (const FkPlan *plan, guint index, GString *text)
   g_string_append_printf (text, "%s%s %u", text->len ? ", " : "", names[role], number);
 }
 
-/* Adds to @bytes. Returns: the names of the buffers */
-static const char *list_buffers (
-    FkExplanation *self, const FkPass *pass, FkOpcode access, guint64 *bytes)
+static gboolean is_origin (FkOrigin origin, const char *op, guint number)
 {
+  return g_strcmp0 (origin.op, op) == 0 && origin.number == number;
+}
+
+/* What no one op is the origin of goes to the last. */
+static void charge (FkExplanation *self, FkOrigin origin, guint64 bytes)
+{
+  const GArray *steps = self->plan->applied->steps;
+  guint i = 0;
+
+  for (; i + 1 < steps->len; i++) {
+    const FkCall *call = g_array_index (steps, FkStep, i).call;
+    if (is_origin (origin, call->op->description.name, call->number))
+      break;
+  }
+  g_array_index (self->ops, FkOpReport, i).unfused_bytes += bytes;
+  self->unfused_bytes += bytes;
+}
+
+/* An op that ran alone would need its tables too, and the memory that it keeps for itself. Scratch
+ * memory that another op wrote is that one's result, which is counted already. */
+static void charge_load (FkExplanation *self, guint buffer, FkOrigin reader, guint64 bytes)
+{
+  FkBufferRole role = fk_plan_get_buffer (self->plan, buffer)->role;
+  Written *written = &self->written[buffer];
+
+  if (role == FK_BUFFER_INPUT ||
+      (role == FK_BUFFER_SCRATCH && !is_origin (written->writer, reader.op, reader.number)))
+    return;
+  charge (self, reader, written->bytes + bytes);
+  written->bytes = 0;
+}
+
+/* Returns: the bytes that the loads or the stores of pass number @index move in @slot */
+static guint64 count_slot (FkExplanation *self, guint index, guint slot, FkOpcode access)
+{
+  const FkPlan *plan = self->plan;
+  const FkPass *pass = plan->passes->pdata[index];
+  guint buffer = pass->slots[slot].buffer;
+  FkOrigin user = { NULL };
+  guint64 bytes = measure_reach (plan, pass, slot, access, &user);
+
+  if (bytes == 0 || index < plan->n_setup_passes)
+    return bytes;
+  if (access == FK_OP_LOAD) {
+    charge_load (self, buffer, user, bytes);
+    return bytes;
+  }
+  /* A run can reach all of a ring, but writes one of its frames. */
+  if (fk_plan_get_buffer (plan, buffer)->role == FK_BUFFER_STATE)
+    bytes /= (guint) plan->applied->context.batch->items;
+  self->written[buffer] = (Written){ user, self->written[buffer].bytes + bytes };
+  return bytes;
+}
+
+/* Adds to @bytes. Returns: the names of the buffers */
+static const char *list_buffers (FkExplanation *self, guint index, FkOpcode access, guint64 *bytes)
+{
+  const FkPass *pass = self->plan->passes->pdata[index];
   g_autoptr (GString) names = g_string_new (NULL);
 
   for (guint buffer = 0; buffer < self->plan->buffers->len; buffer++) {
     guint64 before = *bytes;
     for (guint slot = 0; slot < pass->n_slots; slot++)
       if (pass->slots[slot].buffer == buffer)
-        *bytes += measure_reach (self->plan, pass, slot, access);
+        *bytes += count_slot (self, index, slot, access);
     if (*bytes > before)
       name_buffer (self->plan, buffer, names);
   }
@@ -169,8 +240,8 @@ static void report_pass (FkExplanation *self, guint index, gboolean with_ir)
     .instructions = ir->length - 1,
     .ir = listing ? g_string_chunk_insert (self->strings, listing) : NULL };
 
-  report.reads = list_buffers (self, pass, FK_OP_LOAD, &report.read_bytes);
-  report.writes = list_buffers (self, pass, FK_OP_STORE, &report.written_bytes);
+  report.reads = list_buffers (self, index, FK_OP_LOAD, &report.read_bytes);
+  report.writes = list_buffers (self, index, FK_OP_STORE, &report.written_bytes);
   g_array_append_val (self->passes, report);
   if (!report.is_setup)
     self->fused_bytes += report.read_bytes + report.written_bytes;
@@ -191,6 +262,7 @@ FkExplanation *fk_chain_explain (const FkChain *chain, const FkShape *inputs, gu
   self->plan = plan;
   self->ops = g_array_new (FALSE, FALSE, sizeof (FkOpReport));
   self->passes = g_array_new (FALSE, FALSE, sizeof (FkPassReport));
+  self->written = g_new0 (Written, plan->buffers->len);
   self->strings = g_string_chunk_new (1024);
   report_ops (self);
   for (guint i = 0; i < plan->passes->len; i++)
@@ -204,6 +276,7 @@ void fk_explanation_free (FkExplanation *explanation)
     return;
   g_array_unref (explanation->ops);
   g_array_unref (explanation->passes);
+  g_free (explanation->written);
   g_string_chunk_free (explanation->strings);
   fk_plan_free (explanation->plan);
   g_free (explanation);

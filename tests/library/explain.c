@@ -26,6 +26,13 @@ static void test_bytes (void)
     { "crop:20x5|write:chw,half", "RGB:100x10", 100 * (3 + 6), 100 * (15 + 18) },
     { "read:chw|tap:a,(write:hwc,uchar)|write:hwc", "chw:10x10,float1", 100 * (4 + 4 + 1),
         100 * (8 + 5) },
+    /* An alpha that rides along is moved too. */
+    { "invert", "RGBA:100x10", 1000 * (4 + 4), 1000 * (20 + 20) },
+    /* Each filter keeps its rows, and the second one also keeps the first's result. */
+    { "box:31|box:31", "GRAY8:640x480", 640 * 480 * (1 + 8 + 8 + 8 + 1),
+        640 * 480 * ((1 + 8 + 4) + (4 + 8 + 4) + (4 + 1)) },
+    { "history:3|write:chw", "GRAY8:100x10", 1000 * (1 + 4 + 12 + 12),
+        1000 * ((1 + 4 + 12 + 12) + (12 + 12)) },
   };
 
   for (guint i = 0; i < G_N_ELEMENTS (rows); i++) {
@@ -66,6 +73,20 @@ static void test_passes (void)
   g_assert_null (fk_explanation_get_pass (explanation, 2));
 }
 
+static void test_fusing_saves (void)
+{
+  static const char *const chains[] = {
+    "resize:short=224,bicubic|crop:224x224|normalize:clip|write:chw", "resize:224x224,bicubic",
+    "blur:31", "redact:blur"
+  };
+
+  for (guint i = 0; i < G_N_ELEMENTS (chains); i++) {
+    g_autoptr (FkExplanation) explanation = explain (chains[i], "NV12:1920x1080", NULL);
+    g_assert_cmpuint (fk_explanation_get_unfused_bytes (explanation), >,
+        fk_explanation_get_fused_bytes (explanation));
+  }
+}
+
 static void test_examples (void)
 {
   const FkOpDescription *op;
@@ -76,7 +97,8 @@ static void test_examples (void)
     g_autoptr (FkExplanation) explanation = explain (op->example, input, NULL);
     gsize written = fk_shape_get_bytes (fk_explanation_get_output (explanation, 0));
     g_assert_cmpuint (fk_explanation_get_fused_bytes (explanation), >, written);
-    g_assert_cmpuint (fk_explanation_get_unfused_bytes (explanation), >, written);
+    g_assert_cmpuint (fk_explanation_get_unfused_bytes (explanation), >=,
+        fk_explanation_get_fused_bytes (explanation));
   }
 }
 
@@ -85,5 +107,6 @@ void add_explain_tests (void)
   g_test_add_func ("/explain/counts-bytes", test_bytes);
   g_test_add_func ("/explain/gives-each-ops-result", test_ops);
   g_test_add_func ("/explain/follows-scratch-between-passes", test_passes);
+  g_test_add_func ("/explain/counts-a-filters-own-passes-on-both-sides", test_fusing_saves);
   g_test_add_func ("/explain/knows-every-op", test_examples);
 }
