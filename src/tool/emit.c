@@ -50,6 +50,8 @@ static gboolean write_file (const char *to, gconstpointer data, gsize bytes, GEr
   g_set_error (error, FK_ERROR, FK_ERROR_FILE,
       "cannot write \"%s\": %s; check the folder, its permissions and its room", to,
       g_strerror (errno));
+  if (stream)
+    fkc_discard (to);
   return FALSE;
 }
 
@@ -72,9 +74,11 @@ static gboolean write_files (const FkEmitted *emitted, GError **error)
   if (!write_file (path, g_bytes_get_data (code, NULL), g_bytes_get_size (code), error))
     return FALSE;
   /* A device or a pipe has no place beside it. */
-  return !header || g_str_has_prefix (path, "/dev/") ||
-      !g_file_test (path, G_FILE_TEST_IS_REGULAR) ||
-      write_file (header_path, header, strlen (header), error);
+  if (!header || g_str_has_prefix (path, "/dev/") || !g_file_test (path, G_FILE_TEST_IS_REGULAR) ||
+      write_file (header_path, header, strlen (header), error))
+    return TRUE;
+  fkc_discard (path);
+  return FALSE;
 }
 
 static gboolean print_code (const FkEmitted *emitted, GError **error)

@@ -6,6 +6,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "command.h"
 #include "npy.h"
 
 #define MAX_HEADER_BYTES 65535
@@ -24,6 +25,15 @@ static gboolean fail (const FkcFrames *self, GError **error, const char *format,
 static gboolean fail_to (const FkcFrames *self, const char *verb, GError **error)
 {
   return fail (self, error, "cannot %s it: %s", verb, g_strerror (errno));
+}
+
+static gboolean fail_partial (const FkcFrames *self, guint64 whole, gsize bytes, GError **error)
+{
+  g_autofree char *shape = fk_shape_print (&self->shape);
+  return fail (self, error,
+      "it ends in a partial frame: frame %" G_GUINT64_FORMAT " has %zu of the %zu bytes of %s; %s",
+      whole + 1, bytes, self->frame_bytes, shape,
+      self->is_npy ? "save it again" : "check --in, and that rows have no padding");
 }
 
 static FkcFrames *new_frames (
@@ -51,8 +61,11 @@ void fkc_frames_free (FkcFrames *frames)
 {
   if (frames->stream && frames->stream != stdin && frames->stream != stdout)
     fclose (frames->stream);
+  if (frames->draft)
+    fkc_discard (frames->draft);
   fk_device_free (frames->device, FK_MEMORY_PINNED, frames->frame.data[0]);
   fk_device_unref (frames->device);
+  g_free (frames->draft);
   g_free (frames->name);
   g_free (frames);
 }
@@ -76,10 +89,26 @@ static gboolean read_npy_header (FkcFrames *self, GError **error)
   return FALSE;
 }
 
-static gboolean start_reading (FkcFrames *self, GError **error)
+/* A file's length shows a partial frame before any work is done, or any output is touched. */
+static gboolean check_length (FkcFrames *self, GError **error)
 {
+  off_t start = ftello (self->stream) - (off_t) self->n_ahead;
   struct stat status;
 
+  if (fstat (fileno (self->stream), &status) != 0 || !S_ISREG (status.st_mode) ||
+      status.st_size < start)
+    return TRUE;
+
+  guint64 bytes = (guint64) (status.st_size - start), whole = bytes / self->frame_bytes;
+  if (self->is_npy ? whole < self->total : bytes % self->frame_bytes != 0)
+    return fail_partial (self, whole, bytes % self->frame_bytes, error);
+  if (!self->is_npy)
+    self->total = whole;
+  return TRUE;
+}
+
+static gboolean start_reading (FkcFrames *self, GError **error)
+{
   if (!self->stream)
     return fail_to (self, "open", error);
   self->n_ahead = fread (self->ahead, 1, sizeof self->ahead, self->stream);
@@ -88,13 +117,11 @@ static gboolean start_reading (FkcFrames *self, GError **error)
   self->is_npy = memcmp (self->ahead, FKC_NPY_MAGIC, sizeof self->ahead) == 0;
   if (self->is_npy) {
     self->n_ahead = 0;
-    return read_npy_header (self, error);
+    return read_npy_header (self, error) && check_length (self, error);
   }
   if (g_str_has_suffix (self->name, ".npy"))
     return fail (self, error, "it is not in NumPy's format; if it holds raw frames, rename it");
-  if (fstat (fileno (self->stream), &status) == 0 && S_ISREG (status.st_mode))
-    self->total = (guint64) status.st_size / self->frame_bytes;
-  return TRUE;
+  return check_length (self, error);
 }
 
 FkcFrames *fkc_frames_open (
@@ -134,12 +161,7 @@ gboolean fkc_frames_read (FkcFrames *frames, gboolean *has_ended, GError **error
     return fail_to (frames, "read", error);
   if (bytes == 0 && !is_owed)
     return frames->count > 0 || fail (frames, error, "it holds no frame; give it at least one");
-
-  g_autofree char *shape = fk_shape_print (&frames->shape);
-  return fail (frames, error,
-      "it ends in a partial frame: frame %" G_GUINT64_FORMAT " has %zu of the %zu bytes of %s; %s",
-      frames->count + 1, bytes, frames->frame_bytes, shape,
-      frames->is_npy ? "save it again" : "check --in, and that rows have no padding");
+  return fail_partial (frames, frames->count, bytes, error);
 }
 
 static gboolean is_open_in (const char *path, const GPtrArray *others)
@@ -173,6 +195,8 @@ static gboolean start_writing (
     return fail (self, error, "it is also an input or another output; give it a file of its own");
   else if (!(self->stream = fopen (path, "wbe")))
     return fail_to (self, "create", error);
+  else
+    self->draft = g_strdup (path);
   self->is_npy = g_str_has_suffix (path, ".npy");
   return !self->is_npy || write_preamble (self, error);
 }
@@ -200,4 +224,9 @@ gboolean fkc_frames_finish (FkcFrames *frames, GError **error)
   return !frames->is_npy ||
       (write_preamble (frames, error) &&
           (fflush (frames->stream) == 0 || fail_to (frames, "write", error)));
+}
+
+void fkc_frames_keep (FkcFrames *frames)
+{
+  g_clear_pointer (&frames->draft, g_free);
 }

@@ -11,6 +11,7 @@ typedef struct {
   guint64 total; /* Of an input; zero if that is not known. */
 
   char *name;
+  char *draft; /* The path of an output, until it is kept. */
   FILE *stream;
   FkDevice *device;
   FkShape shape;
@@ -23,7 +24,8 @@ typedef struct {
 /* "-" is standard input or output. */
 FkcFrames *fkc_frames_open (
     const char *path, const FkShape *shape, FkDevice *device, GError **error);
-/* Refuses a file that one of @others (FkcFrames) has open. */
+/* Refuses a file that one of @others (FkcFrames) has open. Freeing removes the file, unless it has
+ * been kept. */
 FkcFrames *fkc_frames_create (const char *path, const FkShape *shape, FkDevice *device,
     const GPtrArray *others, GError **error);
 void fkc_frames_free (FkcFrames *frames);
@@ -35,3 +37,4 @@ gboolean fkc_frames_read (FkcFrames *frames, gboolean *has_ended, GError **error
 gboolean fkc_frames_write (FkcFrames *frames, GError **error);
 /* Makes what was written a whole file. */
 gboolean fkc_frames_finish (FkcFrames *frames, GError **error);
+void fkc_frames_keep (FkcFrames *frames);

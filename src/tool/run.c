@@ -154,15 +154,17 @@ static gboolean run_frames (const Job *job, FkcProgress *progress, GError **erro
   return FALSE;
 }
 
-/* The frames before a failure make whole files too. */
+/* The outputs are kept all together, or not at all. */
 static gboolean run_job (const Job *job, GError **error)
 {
   FkcProgress progress = fkc_progress_start (get_file (job, 0)->total);
   gboolean is_well = run_frames (job, &progress, error);
 
   fkc_progress_end (&progress);
-  for (guint i = job->n_inputs; i < job->files->len; i++)
-    is_well &= fkc_frames_finish (get_file (job, i), is_well ? error : NULL);
+  for (guint i = job->n_inputs; is_well && i < job->files->len; i++)
+    is_well = fkc_frames_finish (get_file (job, i), error);
+  for (guint i = job->n_inputs; is_well && i < job->files->len; i++)
+    fkc_frames_keep (get_file (job, i));
   return is_well;
 }
 

@@ -150,10 +150,24 @@ def test_regions_give_batches():
     np.testing.assert_array_equal(np.load("o.npy")[:, 0], [picture[:2, :2], picture[1:3, 2:]])
 
 
-def test_partial_frame_is_an_error_after_the_whole_ones():
-    message = run("invert", "-i", "GRAY8:2x2", "-", "out.npy", stdin=bytes(11), status=1)
-    assert "partial frame: frame 3 has 3 of the 4 bytes" in message
-    np.testing.assert_array_equal(np.load("out.npy"), np.full((2, 2, 2), 255))
+def test_a_failure_leaves_no_output():
+    Path("link").symlink_to("behind")
+    words = "tap:a|tap:b|invert", "-i", "GRAY8:2x2", "-", "out.npy", "a", "link"
+    assert "partial frame: frame 3 has 3 of the 4 bytes" in run(*words, stdin=bytes(11), status=1)
+    assert sorted(os.listdir()) == ["behind", "link"]
+    assert Path("link").read_bytes() == b""
+
+    assert "cannot create" in run(*words[:-1], "absent/b", stdin=bytes(4), status=1)
+    Path("code.h").mkdir()
+    assert "code.h" in fkc("emit", "", "-i", "GRAY8:2x2", "-t", "c", "-o", "code.c", status=1)
+    assert sorted(os.listdir()) == ["behind", "code.h", "link"]
+
+
+def test_a_file_with_a_partial_frame_is_refused_before_the_output_is_touched():
+    Path("in").write_bytes(bytes(11))
+    Path("out").write_bytes(b"old")
+    assert "frame 3 has 3 of the 4 bytes" in run("", "-i", "GRAY8:2x2", "in", "out", status=1)
+    assert Path("out").read_bytes() == b"old"
 
 
 @pytest.mark.parametrize(
@@ -173,6 +187,9 @@ def test_npy_that_does_not_fit(array, cut, words):
     np.save("in.npy", array)
     os.truncate("in.npy", Path("in.npy").stat().st_size - cut)
     assert words in run("", "-i", "RGB:4x2", "in.npy", "out", status=1)
+    piped = Path("in.npy").read_bytes()
+    assert words in run("", "-i", "RGB:4x2", "-", "out", stdin=piped, status=1)
+    assert not Path("out").exists()
 
 
 def test_output_that_cannot_be_written():
