@@ -2,6 +2,7 @@
  * SPDX-License-Identifier: LGPL-2.1-or-later */
 #include <math.h>
 
+#include "emit/forms.h"
 #include "emit/ptx-select.h"
 #include "emit/ptx.h"
 #include "formulas.h"
@@ -84,6 +85,39 @@ static void test_edge_values (FkDevice *device, gconstpointer data)
     check_primitive (&primitives[p], in, out + p * WIDTH);
 }
 
+/* By an odd divisor, back ends multiply and correct even where the quotient is denormal. An even
+ * one has ties there, which that way would round wrongly. */
+static void test_tiny_quotients (FkDevice *device, gconstpointer data)
+{
+  static const guint32 divisors[] = { 3, 7, 255, 65535, (1 << 20) - 1, 6, 14, 510, 65534 };
+  const guint n_divisors = G_N_ELEMENTS (divisors);
+  g_autoptr (GRand) random = g_rand_new_with_seed (get_seed (0));
+  g_autofree guint32 *in = g_new (guint32, n_divisors * WIDTH);
+  g_autofree guint32 *out = g_new0 (guint32, n_divisors * WIDTH);
+  FkBuilder *b = begin_row (WIDTH);
+
+  for (guint d = 0; d < n_divisors; d++) {
+    FkValue bounded = fk_ir_clamp (b, load_word (b, d, FK_IR_F32), -1, 1);
+    store_word (b, d, fk_ir_div (b, bounded, fk_ir_float (b, divisors[d])));
+    /* Half of them are as near to a tie as can be, and the rest any number below 2^-95. */
+    for (guint x = 0; x < WIDTH; x++) {
+      guint32 any = g_rand_int (random) >> g_rand_int_range (random, 4, 32);
+      guint32 near = any % (1 << 24) / divisors[d] * divisors[d] + (divisors[d] + x / 2 % 2) / 2;
+      in[d * WIDTH + x] = (x % 2 ? any : near) | (x / 4 % 2) << 31;
+    }
+  }
+  g_autoptr (FkPass) pass = finish_row (b);
+  const FkIr *ir = pass->edge.ir;
+  for (const FkInstruction *step = ir->code; step < ir->code + ir->length; step++)
+    if (step->op == FK_OP_FDIV && fmod (ir->facts[step->args[1]].low, 2) == 1)
+      g_assert_true (fk_form_can_divide_by_reciprocal (ir, step));
+
+  run_pass (device, pass,
+      (const Rows[]){ { 0 }, { in, 4 * WIDTH, n_divisors }, { out, 4 * WIDTH, n_divisors } }, NULL);
+  for (guint i = 0; i < n_divisors * WIDTH; i++)
+    g_assert_cmphex (out[i], ==, bits_of (float_of (in[i]) / (float) divisors[i / WIDTH]));
+}
+
 static void test_none_is_left_out (void)
 {
   for (FkOpcode op = FK_OP_NONE + 1; fk_opcode_is_arithmetic (op); op++) {
@@ -151,5 +185,6 @@ int main (int argc, char **argv)
   g_test_add_func ("/primitives/ptx-rounds-every-step", test_ptx_rounds_every_step);
   g_test_add_func ("/primitives/ptx-divides-exactly", test_ptx_divides_exactly);
   add_device_test ("/primitives/edge-values", test_edge_values, NULL);
+  add_device_test ("/primitives/tiny-quotients-round-correctly", test_tiny_quotients, NULL);
   return g_test_run ();
 }
