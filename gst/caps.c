@@ -2,6 +2,8 @@
  * SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "caps.h"
 
+#include <string.h>
+
 #include "cuda-api.h"
 #include "media.h"
 
@@ -91,6 +93,40 @@ GstCaps *fk_caps_new_template (GstPadDirection direction, gboolean with_cuda)
   GstCaps *caps = new_video_caps (direction, NULL, with_cuda);
   gst_caps_append (caps, new_tensor_caps (with_cuda));
   return caps;
+}
+
+void fk_element_class_add_template (
+    GstElementClass *klass, const char *name, GstCaps *caps, GType pad_type)
+{
+  GstPadDirection direction = g_str_has_prefix (name, "src") ? GST_PAD_SRC : GST_PAD_SINK;
+  GstPadPresence presence = strchr (name, '%') ? GST_PAD_REQUEST : GST_PAD_ALWAYS;
+  g_autoptr (GstCaps) owned = caps ?: fk_caps_new_template (direction, !fk_cuda_get_lack ());
+  GST_MINI_OBJECT_FLAG_SET (owned, GST_MINI_OBJECT_FLAG_MAY_BE_LEAKED);
+  gst_element_class_add_pad_template (
+      klass, gst_pad_template_new_with_gtype (name, direction, presence, owned, pad_type));
+}
+
+gboolean fk_caps_is_cuda (const GstCaps *caps, guint index)
+{
+  const GstCapsFeatures *features = gst_caps_get_features (caps, index);
+  return !gst_caps_features_is_any (features) &&
+      gst_caps_features_contains (features, FK_CUDA_FEATURE);
+}
+
+gboolean fk_caps_ask_for_cuda (const GstCaps *caps)
+{
+  for (guint i = 0; i < gst_caps_get_size (caps); i++) {
+    if (fk_caps_is_cuda (caps, i))
+      return TRUE;
+  }
+  return FALSE;
+}
+
+char *fk_caps_quote (const GstCaps *caps)
+{
+  g_autofree char *text = gst_caps_to_string (caps);
+  return g_strdup_printf (
+      "%.*s%s", FK_MAX_QUOTED_BYTES, text, strlen (text) > FK_MAX_QUOTED_BYTES ? "..." : "");
 }
 
 gboolean fk_route_query (const FkRoute *route, const FkShape *input, const FkShape *wish,

@@ -8,6 +8,20 @@
 /* Returns: all that a pad of @direction can carry, whatever the chain */
 GstCaps *fk_caps_new_template (GstPadDirection direction, gboolean with_cuda);
 
+/* Adds the pad template @name. Takes @caps, which are NULL for all that this build can carry. */
+void fk_element_class_add_template (
+    GstElementClass *klass, const char *name, GstCaps *caps, GType pad_type);
+
+/* Returns: whether the structure @index of @caps, or any of them, names CUDA memory, rather than
+ * merely not ruling it out */
+gboolean fk_caps_is_cuda (const GstCaps *caps, guint index);
+gboolean fk_caps_ask_for_cuda (const GstCaps *caps);
+
+#define FK_MAX_QUOTED_BYTES 300
+
+/* Returns: @caps as text, cut to a length that suits a message */
+char *fk_caps_quote (const GstCaps *caps);
+
 /* One way through a chain: from a sink pad to a source pad. */
 typedef struct {
   const FkChain *chain;

@@ -2,36 +2,16 @@
  * SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "choose.h"
 
-#include <string.h>
-
 #include "cuda-api.h"
 #include "fields.h"
 #include "fixate.h"
 #include "media.h"
-
-#define MAX_QUOTED_BYTES 300
 
 typedef struct {
   guint structure;
   const FkFormat *format; /* NULL for a tensor. */
   guint64 cost;
 } Candidate;
-
-static gboolean is_cuda (const GstCaps *caps, guint index)
-{
-  const GstCapsFeatures *features = gst_caps_get_features (caps, index);
-  return !gst_caps_features_is_any (features) &&
-      gst_caps_features_contains (features, FK_CUDA_FEATURE);
-}
-
-gboolean fk_caps_ask_for_cuda (const GstCaps *caps)
-{
-  for (guint i = 0; i < gst_caps_get_size (caps); i++) {
-    if (is_cuda (caps, i))
-      return TRUE;
-  }
-  return FALSE;
-}
 
 static const FkTraits *get_traits (const FkOffer *offer)
 {
@@ -82,11 +62,11 @@ static GstCaps *new_offered_caps (const FkOffer *offer, GstCaps *input_caps)
  * there for an element that likes that best, unless the frame could pass untouched. */
 static gboolean prefers_cuda (const FkOffer *offer, GstCaps *input_caps, GstCaps *taken)
 {
-  if (is_cuda (input_caps, 0))
+  if (fk_caps_is_cuda (input_caps, 0))
     return offer->natural.shape.layout == FK_LAYOUT_VIDEO || fk_caps_ask_for_cuda (taken);
   if (get_traits (offer)->is_identity && gst_caps_can_intersect (input_caps, taken))
     return FALSE;
-  return gst_caps_get_size (taken) > 0 && is_cuda (taken, 0);
+  return gst_caps_get_size (taken) > 0 && fk_caps_is_cuda (taken, 0);
 }
 
 static gboolean allows_natural_size (const FkOffer *offer, const GstStructure *fields)
@@ -108,7 +88,7 @@ static GArray *rank_candidates (const FkOffer *offer, GstCaps *allowed, gboolean
   GArray *candidates = g_array_new (FALSE, FALSE, sizeof (Candidate));
   for (guint i = 0; i < gst_caps_get_size (allowed); i++) {
     const GstStructure *fields = gst_caps_get_structure (allowed, i);
-    guint64 cost = (guint64) (is_cuda (allowed, i) != wants_cuda) << 33;
+    guint64 cost = (guint64) (fk_caps_is_cuda (allowed, i) != wants_cuda) << 33;
     if (offer->natural.shape.layout != FK_LAYOUT_VIDEO) {
       g_array_append_vals (candidates, &(Candidate){ i, NULL, cost }, 1);
       continue;
@@ -161,13 +141,6 @@ static void drop_defaults (GstStructure *fields, const GstCaps *input_caps, cons
   }
 }
 
-char *fk_caps_quote (const GstCaps *caps)
-{
-  g_autofree char *text = gst_caps_to_string (caps);
-  return g_strdup_printf (
-      "%.*s%s", MAX_QUOTED_BYTES, text, strlen (text) > MAX_QUOTED_BYTES ? "..." : "");
-}
-
 /* Returns: (nullable): the first of @taken that would fit @offered but for the fields @names, with
  * only those fields */
 static char *describe_clash (GstCaps *offered, GstCaps *taken, const char *const *names)
@@ -189,7 +162,7 @@ static char *describe_clash (GstCaps *offered, GstCaps *taken, const char *const
       const GValue *value = gst_structure_get_value (fields, *name);
       g_autofree char *shown = value ? gst_value_serialize (value) : NULL;
       if (shown)
-        g_string_append_printf (text, " %s=%.*s", *name, MAX_QUOTED_BYTES, shown);
+        g_string_append_printf (text, " %s=%.*s", *name, FK_MAX_QUOTED_BYTES, shown);
     }
   }
   return g_string_free (text, FALSE);

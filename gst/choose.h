@@ -17,9 +17,3 @@
  */
 GstCaps *fk_route_choose_caps (
     const FkRoute *route, GstPad *pad, GstCaps *input_caps, const FkShape *input, GError **error);
-
-/* Returns: whether @caps name CUDA memory, rather than merely not ruling it out */
-gboolean fk_caps_ask_for_cuda (const GstCaps *caps);
-
-/* Returns: @caps as text, cut to a length that suits a message */
-char *fk_caps_quote (const GstCaps *caps);

@@ -1,32 +1,49 @@
-/* The properties that the plugin's elements share, and the engine that they select.
+/* What the plugin's elements share: their properties, their engine, and changes while playing.
  * SPDX-License-Identifier: LGPL-2.1-or-later */
 #pragma once
 
-#include "engine.h"
+#include "launcher.h"
+#include "reporter.h"
 #include "requests.h"
 
-#define FK_N_KNOBS 8 /* The properties p0 to p7. */
+/* A request, and what was made to try it. */
+typedef struct {
+  const FkRequest *request;
+  FkChain *chain;    /* The new one, if the request has one and the element is started. */
+  gpointer prepared; /* The element's kernels for it, or NULL. */
+} FkChange;
 
-enum {
-  FK_PROP_OPS = 1,
-  FK_PROP_OPS_FILE,
-  FK_PROP_BACKEND,
-  FK_PROP_CUDA_DEVICE_ID,
-  FK_PROP_N_THREADS,
-  FK_PROP_CACHE_DIR,
-  FK_PROP_KERNEL,
-  FK_PROP_KEEP_SOURCE,
-  FK_PROP_STATS,
-  FK_PROP_PARAMS,
-  FK_PROP_P0,
-  FK_N_PROPS = FK_PROP_P0 + FK_N_KNOBS,
-};
+/* An element's own part in that. All are called in the thread that sets the property or state. */
+typedef struct {
+  /* Refuses a first chain that the element cannot run. */
+  gboolean (*check_start) (GstElement *element, const FkChain *chain, GError **error);
+  /* Tries the new chain on the running streams and compiles it, without disturbing them. */
+  gboolean (*prepare) (GstElement *element, FkChange *change, GError **error);
+  GDestroyNotify free_prepared;
+  /* Returns: whether the kernels that @change would leave would take @params */
+  gboolean (*fit_params) (
+      GstElement *element, const FkChange *change, const FkParams *params, GError **error);
+  /* May be NULL. Called under the object lock as @change takes effect. */
+  void (*commit) (GstElement *element, const FkChange *change);
+} FkCoreClass;
 
-/* The element's object lock guards all of it. The functions take that lock unless they say not. */
+/* The functions take the element's object lock unless they say not. */
 typedef struct {
   GstElement *element;
+  const FkCoreClass *klass;
+  FkRequests requests;
+  /* Held from checking a request to granting it, and through a start, whose messages may have
+   * handlers that set properties. It comes before the object lock. */
+  GRecMutex grant_lock;
 
+  /* The streaming thread's, while started. */
+  FkLauncher *launcher;
+  FkReporter reporter;
+
+  /* The object lock guards the rest. */
   char *ops, *ops_file;    /* At most one is set. */
+  FkChain *chain;          /* The latest; NULL unless started. */
+  gpointer pending;        /* What was prepared while playing, for the streaming thread to take. */
   FkParams *params;        /* The names that were set. */
   gboolean has_new_params; /* For the streaming thread to take. */
   GError *early_refusal;   /* Of values that were set while there was no bus to tell. */
@@ -45,17 +62,38 @@ typedef struct {
   guint passes;
 } FkCore;
 
-void fk_core_install_properties (GObjectClass *klass);
-void fk_core_init (FkCore *core, GstElement *element);
+void fk_core_init (FkCore *core, GstElement *element, const FkCoreClass *klass);
 void fk_core_clear (FkCore *core);
 
-const char *fk_core_get_knob_name (guint index);
+/* Has @parent_class make @transition, with an engine from READY on. */
+GstStateChangeReturn fk_core_change_state (
+    FkCore *core, GstElementClass *parent_class, GstStateChange transition);
 
-/* The caller holds the lock for these four. The first two return whether @id is one of the core's.
- * The chain and the live values are set through an FkRequest instead. */
-gboolean fk_core_set_property (FkCore *core, guint id, const GValue *value);
-gboolean fk_core_get_property (FkCore *core, guint id, GValue *value);
-void fk_core_commit (FkCore *core, const FkRequest *request);
+/* Makes the chain and the launcher, or posts why not. */
+gboolean fk_core_start (FkCore *core);
+void fk_core_stop (FkCore *core);
+
+/* For other threads. Returns: (nullable): a reference */
+FkChain *fk_core_get_chain (FkCore *core);
+FkEngine *fk_core_get_engine (FkCore *core);
+
+/* Replaces the engine and the launcher if @buffer is CUDA memory of another context on a GPU that
+ * may be used. */
+gboolean fk_core_follow_buffer (FkCore *core, GstBuffer *buffer, GError **error);
+
+/* Answers a query on @pad for the CUDA context, or for caps. Any caps that a chain could read are
+ * let in, so that the element can say what is wrong with them. Returns: whether it has answered */
+gboolean fk_core_answer_query (FkCore *core, GstPad *pad, GstQuery *query);
+
+/* properties.c */
+
+void fk_core_install_properties (GObjectClass *klass);
+void fk_core_set_property (FkCore *core, guint id, const GValue *value, GParamSpec *spec);
+void fk_core_get_property (FkCore *core, guint id, GValue *value, GParamSpec *spec);
+
+/* The caller holds the lock for these three. */
+void fk_core_store_request (FkCore *core, const FkRequest *request);
+FkStats fk_core_sum_stats (const FkCore *core);
 /* Returns: all live values, with the knobs that were never set */
 FkParams *fk_core_copy_params (const FkCore *core);
 
@@ -63,21 +101,11 @@ FkParams *fk_core_copy_params (const FkCore *core);
  * FK_PROP_OPS_FILE, the chain that they would give after that one was set to @text. */
 FkChain *fk_core_new_chain (FkCore *core, guint id, const char *text, GError **error);
 
-/* Posts why a change does not take effect, at the start if there is no bus yet. */
-void fk_core_refuse (FkCore *core, const GError *error, gboolean is_of_chain);
+/* live.c */
 
-/* Returns: (nullable): the chain to start with, all of whose live values are set */
-FkChain *fk_core_new_first_chain (FkCore *core, GError **error);
-
-/* Has @parent_class make @transition, with an engine from READY on. */
-GstStateChangeReturn fk_core_change_state (
-    FkCore *core, GstElementClass *parent_class, GstStateChange transition);
-
-/* Makes the engine that the properties ask for, unless it is there. */
-gboolean fk_core_open (FkCore *core, GError **error);
-
-/* Returns: (nullable): a reference to the engine, for other threads */
-FkEngine *fk_core_get_engine (FkCore *core);
-
-/* Replaces the engine if @buffer is CUDA memory of another context on a GPU that may be used. */
-gboolean fk_core_follow_buffer (FkCore *core, GstBuffer *buffer, GError **error);
+/* Takes @request, which may be NULL, and grants it or posts why not. */
+void fk_core_answer_request (FkCore *core, FkRequest *request);
+/* Does that for the requests that end with @specs. Call it from dispatch_properties_changed(). */
+void fk_core_answer_announced (FkCore *core, guint n_specs, GParamSpec **specs);
+/* Sets the controlled values for @stream_time, unless that is none. */
+void fk_core_sync_controllers (FkCore *core, GstClockTime stream_time);

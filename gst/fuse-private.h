@@ -6,23 +6,15 @@
 #include "core.h"
 #include "fuse.h"
 #include "input.h"
-#include "launcher.h"
 #include "outlet.h"
 #include "program.h"
-#include "reporter.h"
-#include "requests.h"
 
 struct _GstFkFuse {
   GstBaseTransform parent;
 
-  FkRequests requests;
-  GMutex
-      grant_lock; /* Held from checking a request to granting it. Comes before the object lock. */
+  FkCore core; /* What it has pending is an FkProgram. */
 
   /* Under the object lock. */
-  FkCore core;
-  FkChain *chain;     /* The latest; NULL unless started. */
-  FkProgram *pending; /* Set while playing, for the next buffer. */
   FkShape negotiated; /* The input that the output caps were chosen for. */
   struct {
     gconstpointer pad;
@@ -36,8 +28,6 @@ struct _GstFkFuse {
 
   /* The streaming thread's. */
   FkProgram *program;
-  FkLauncher *launcher;
-  FkReporter reporter;
   FkInput input;
   FkOutlet outlets[FK_MAX_OUTPUTS]; /* One for each output of the running chain. */
   guint n_outlets;
@@ -67,14 +57,17 @@ typedef struct {
 void fk_pads_clear (FkPads *pads);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC (FkPads, fk_pads_clear)
 
-/* Sets the functions that the streaming thread calls. */
+extern const FkCoreClass fk_fuse_core_class;
+
+/* These set the functions that the streaming thread calls. */
+void fk_fuse_install_negotiation (GstBaseTransformClass *base_class);
 void fk_fuse_install_streaming (GstBaseTransformClass *base_class);
 
-/* Returns: (nullable): the latest chain, or NULL unless started */
-FkChain *fk_fuse_get_chain (GstFkFuse *self);
+/* As fk_core_answer_query(), but with the caps that the chain and the other pads' peers allow. */
+gboolean fk_fuse_answer_query (GstFkFuse *self, GstPad *pad, GstQuery *query);
 
-/* Takes @request, which may be NULL, and grants it or posts why not. */
-void fk_fuse_answer_request (GstFkFuse *self, FkRequest *request);
+/* Chooses caps, kernel and pools anew, or posts why it cannot. */
+gboolean fk_fuse_renegotiate (GstFkFuse *self);
 
 /* Sets @input to what @chain would read. Safe from any thread. Returns: whether that is known */
 gboolean fk_fuse_get_input (GstFkFuse *self, const FkChain *chain, FkShape *input);
@@ -98,6 +91,9 @@ GstFlowReturn fk_fuse_process (GstFkFuse *self, GstBuffer *buffer, GError **erro
 void fk_fuse_forget_past (GstFkFuse *self);
 
 void fk_fuse_install_taps (GstElementClass *element_class);
+
+/* Returns: the output of @chain that the request pad @pad stands for, or zero */
+guint fk_fuse_find_tap (const FkChain *chain, GstPad *pad);
 
 /* Returns: whether @chain has a tap for each request pad */
 gboolean fk_fuse_check_taps (GstFkFuse *self, const FkChain *chain, GError **error);

@@ -76,7 +76,7 @@ static gboolean launch (
   }
   is_ok = is_ok &&
       fk_launcher_run (
-          self->launcher, kernel, &source, 1, targets, self->n_outlets, self->clock, error);
+          self->core.launcher, kernel, &source, 1, targets, self->n_outlets, self->clock, error);
   for (guint i = 0; i < self->n_outlets; i++)
     fk_mapping_clear (&targets[i]);
   return is_ok;

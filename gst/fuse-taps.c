@@ -32,8 +32,7 @@ static guint count_pads (const GPtrArray *pads)
   return pads ? pads->len : 0;
 }
 
-/* Returns: the output of @chain that @pad stands for, or zero */
-static guint find_output (const FkChain *chain, GstPad *pad)
+guint fk_fuse_find_tap (const FkChain *chain, GstPad *pad)
 {
   guint output = fk_chain_count_outputs (chain) - 1;
   while (output > 0 && !g_str_equal (fk_chain_get_tap_name (chain, output), get_tap_name (pad)))
@@ -45,7 +44,7 @@ static gboolean check_names (const FkChain *chain, const GPtrArray *pads, GError
 {
   for (guint i = 0; i < count_pads (pads); i++) {
     GstPad *pad = pads->pdata[i];
-    if (find_output (chain, pad))
+    if (fk_fuse_find_tap (chain, pad))
       continue;
     g_autoptr (GString) taps = g_string_new (NULL);
     for (guint output = 1; output < fk_chain_count_outputs (chain); output++) {
@@ -79,7 +78,7 @@ gboolean fk_fuse_select_taps (GstFkFuse *self, FkProgram *program, FkPads *pads,
   const FkChain *whole = fk_program_get_whole_chain (program);
   GstPad *by_output[FK_MAX_OUTPUTS] = { NULL };
   for (guint i = 0; i < count_pads (linked); i++)
-    by_output[find_output (whole, linked->pdata[i])] = linked->pdata[i];
+    by_output[fk_fuse_find_tap (whole, linked->pdata[i])] = linked->pdata[i];
   by_output[0] = self->parent.srcpad;
 
   const char *names[FK_MAX_OUTPUTS + 1] = { NULL };
@@ -182,7 +181,7 @@ void fk_fuse_prefer_tap_caps (GstFkFuse *self, FkRoute route, GstCaps **caps)
 {
   g_autoptr (GPtrArray) pads = list_pads (self, TRUE);
   for (guint i = 0; i < count_pads (pads); i++) {
-    route.output = find_output (route.chain, pads->pdata[i]);
+    route.output = fk_fuse_find_tap (route.chain, pads->pdata[i]);
     if (route.output) {
       GstCaps *fitting = fk_route_query_caps (&route, self->parent.sinkpad, pads->pdata[i], *caps);
       *caps = gst_caps_merge (fitting, *caps);
@@ -192,24 +191,8 @@ void fk_fuse_prefer_tap_caps (GstFkFuse *self, FkRoute route, GstCaps **caps)
 
 static gboolean query_tap (GstPad *pad, GstObject *parent, GstQuery *query)
 {
-  GstFkFuse *self = GST_FK_FUSE (parent);
-  if (GST_QUERY_TYPE (query) != GST_QUERY_CAPS && GST_QUERY_TYPE (query) != GST_QUERY_CONTEXT)
-    return gst_pad_query_default (pad, parent, query);
-  g_autoptr (FkChain) chain = fk_fuse_get_chain (self);
-  g_autoptr (FkEngine) engine = fk_core_get_engine (&self->core);
-  if (GST_QUERY_TYPE (query) == GST_QUERY_CONTEXT)
-    return (engine && fk_engine_answer_query (engine, query)) ||
-        gst_pad_query_default (pad, parent, query);
-  if (!chain || !engine || !find_output (chain, pad))
-    return gst_pad_query_default (pad, parent, query);
-
-  FkRoute route = fk_route_make (chain, engine);
-  route.output = find_output (chain, pad);
-  GstCaps *filter;
-  gst_query_parse_caps (query, &filter);
-  g_autoptr (GstCaps) caps = fk_route_query_caps (&route, pad, self->parent.sinkpad, filter);
-  gst_query_set_caps_result (query, caps);
-  return TRUE;
+  return fk_fuse_answer_query (GST_FK_FUSE (parent), pad, query) ||
+      gst_pad_query_default (pad, parent, query);
 }
 
 static gboolean take_tap_event (GstPad *pad, GstObject *parent, GstEvent *event)

@@ -2,7 +2,7 @@
  * SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "output.h"
 
-#include "choose.h"
+#include "caps.h"
 #include "pool.h"
 
 void fk_output_stop_pool (FkOutput *output)

@@ -2,7 +2,18 @@
  * SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "requests.h"
 
-#include "core.h"
+const char *fk_knob_get_name (guint index)
+{
+  static const char *const names[FK_N_KNOBS] = { "p0", "p1", "p2", "p3", "p4", "p5", "p6", "p7" };
+  return names[index];
+}
+
+FkRequest *fk_request_new (void)
+{
+  FkRequest *request = g_new (FkRequest, 1);
+  *request = (FkRequest){ .params = fk_params_new (), .thread = g_thread_self () };
+  return request;
+}
 
 void fk_request_free (FkRequest *request)
 {
@@ -57,7 +68,7 @@ static void add_property (FkRequest *request, guint id, const GValue *value)
     if (!request->error)
       fk_params_parse (request->params, g_value_get_string (value) ?: "", &request->error);
   } else if (id >= FK_PROP_P0) {
-    fk_params_set (request->params, fk_core_get_knob_name (id - FK_PROP_P0),
+    fk_params_set (request->params, fk_knob_get_name (id - FK_PROP_P0),
         &(double){ g_value_get_double (value) }, 1);
   } else if (g_value_get_string (value) || !request->chain_text || request->chain_id == id) {
     /* Unsetting one of ops and ops-file does not undo setting the other. */
@@ -75,8 +86,7 @@ gboolean fk_requests_add (FkRequests *self, guint id, const GValue *value)
   enter (self);
   FkRequest *request = find_own (self);
   if (!request) {
-    request = g_new (FkRequest, 1);
-    *request = (FkRequest){ .params = fk_params_new (), .thread = g_thread_self () };
+    request = fk_request_new ();
     g_queue_push_tail (&self->open, request);
   }
   add_property (request, id, value);

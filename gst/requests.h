@@ -5,10 +5,30 @@
 #include <fkfuse/fkfuse.h>
 #include <gst/gst.h>
 
+#define FK_N_KNOBS 8 /* The properties p0 to p7. */
+
+enum {
+  FK_PROP_OPS = 1,
+  FK_PROP_OPS_FILE,
+  FK_PROP_BACKEND,
+  FK_PROP_CUDA_DEVICE_ID,
+  FK_PROP_N_THREADS,
+  FK_PROP_CACHE_DIR,
+  FK_PROP_KERNEL,
+  FK_PROP_KEEP_SOURCE,
+  FK_PROP_STATS,
+  FK_PROP_PARAMS,
+  FK_PROP_P0,
+  FK_N_PROPS = FK_PROP_P0 + FK_N_KNOBS,
+};
+
+const char *fk_knob_get_name (guint index);
+
 /* It is granted or refused as a whole. */
 typedef struct {
   guint chain_id;    /* FK_PROP_OPS or FK_PROP_OPS_FILE, or zero if the chain stays. */
   char *chain_text;  /* That property's value. */
+  GstPad *pad;       /* If set, the chain is this pad's. Not a reference. */
   FkParams *params;  /* Only the names that change. */
   gboolean has_text; /* That `params` was set, whose values may not fit. p0 to p7 always do. */
   GError *error;     /* Why it did not parse. */
@@ -17,8 +37,8 @@ typedef struct {
   guint32 awaited; /* A bit for each property that GObject is yet to announce. */
 } FkRequest;
 
+FkRequest *fk_request_new (void);
 void fk_request_free (FkRequest *request);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC (FkRequest, fk_request_free)
 
 /**
  * FkRequests:

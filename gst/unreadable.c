@@ -3,7 +3,6 @@
 #include "unreadable.h"
 
 #include "caps.h"
-#include "choose.h"
 #include "cuda-api.h"
 #include "media.h"
 #include "reporter.h"

@@ -216,7 +216,7 @@ static gboolean fill (GstFkJoin *join, const FkShare *shares, guint count, guint
     return FALSE;
 
   FkRunOptions options = join->clock;
-  FkLauncher *launcher = join->launcher;
+  FkLauncher *launcher = join->core.launcher;
   gsize used = n_items * load.item_bytes;
   gboolean goes_singly = media->shape.layout == FK_LAYOUT_CTHW ||
       fk_chain_get_traits (join->setup->chain, 0)->uses_regions;

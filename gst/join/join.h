@@ -3,10 +3,7 @@
 #pragma once
 
 #include "core.h"
-#include "launcher.h"
 #include "output.h"
-#include "reporter.h"
-#include "requests.h"
 #include "rounds.h"
 #include "setup.h"
 
@@ -17,21 +14,15 @@
 typedef struct {
   GstAggregator parent;
 
-  FkRequests requests;
-  GMutex grant_lock;   /* Held from checking a request to granting it. */
-  GRecMutex take_lock; /* Keeps pads from going or flushing while buffers are taken from them. */
-  /* Both come before the object lock, which guards what follows. */
-
-  FkCore core;
-  FkChain *chain;   /* The latest; NULL unless started. */
-  FkSetup *setup;   /* The running one. Only the streaming thread changes it. */
-  FkSetup *pending; /* Has the kernels for a chain that was set while playing. */
+  FkCore core; /* What it has pending is an FkSetup. */
+  /* Keeps pads from going or flushing while buffers are taken from them. It comes before the object
+   * lock, which guards the next two. */
+  GRecMutex take_lock;
+  FkSetup *setup; /* The running one. Only the streaming thread changes it. */
   gboolean is_stale;
 
   /* The streaming thread's. */
   FkTimeline timeline;
-  FkLauncher *launcher;
-  FkReporter reporter;
   FkOutput output;
   gboolean needs_pool;
   gboolean keep_source;
@@ -65,7 +56,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC (GstFkJoin, gst_object_unref)
 GType gst_fk_batch_get_type (void);
 GType gst_fk_mix_get_type (void);
 
-/* For a subclass: adds the shared properties and the pad templates. Takes @source_caps. */
+/* For a subclass: adds the shared properties and the pad templates. Takes @source_caps, which are
+ * NULL for all. */
 void fk_join_class_complete (GstFkJoinClass *klass, GType pad_type, GstCaps *source_caps);
 void fk_join_set_property (GObject *object, guint id, const GValue *value, GParamSpec *spec);
 void fk_join_get_property (GObject *object, guint id, GValue *value, GParamSpec *spec);
@@ -82,6 +74,8 @@ guint fk_join_give_regions (GstFkJoin *self, const FkShare *share);
 
 /* The rest is for the parts of the base class. */
 
+extern const FkCoreClass fk_join_core_class;
+
 void fk_join_install_streaming (GstAggregatorClass *klass);
 
 /* Returns: an unplanned setup of @chain with a source for each pad, which has no caps yet.
@@ -89,8 +83,3 @@ void fk_join_install_streaming (GstAggregatorClass *klass);
 FkSetup *fk_join_draft (GstFkJoin *self, FkChain *chain);
 /* Gives the sources of @draft that have no caps those of their streams in @earlier, or NULL. */
 gboolean fk_join_inherit (FkSetup *draft, const FkSetup *earlier, GError **error);
-
-/* Takes @request, which may be NULL, and grants it or posts why not. */
-void fk_join_answer_request (GstFkJoin *self, FkRequest *request);
-/* Sets the chain of @pad, or posts why not. */
-void fk_join_set_pad_ops (GstFkJoin *self, GstFkJoinPad *pad, const char *ops);

@@ -37,8 +37,13 @@ G_DEFINE_TYPE (GstFkMix, gst_fk_mix, GST_TYPE_FK_JOIN)
 static void set_pad_property (GObject *object, guint id, const GValue *value, GParamSpec *spec)
 {
   g_autoptr (GstObject) mix = gst_object_get_parent (GST_OBJECT (object));
-  if (mix)
-    fk_join_set_pad_ops (GST_FK_JOIN (mix), GST_FK_JOIN_PAD (object), g_value_get_string (value));
+  if (!mix)
+    return;
+  FkRequest *request = fk_request_new ();
+  request->chain_id = FK_PROP_OPS;
+  request->chain_text = g_value_dup_string (value);
+  request->pad = GST_PAD (object);
+  fk_core_answer_request (&GST_FK_JOIN (mix)->core, request);
 }
 
 static void get_pad_property (GObject *object, guint id, GValue *value, GParamSpec *spec)
@@ -145,8 +150,8 @@ static gboolean launch (
       (!output ||
           fk_mapping_init (
               &target, output, media, &media->shape, self->core.engine, NULL, error)) &&
-      fk_launcher_run (self->launcher, fk_unit_get_kernel (shares->source->unit), inputs, count,
-          &target, 1, self->clock, error);
+      fk_launcher_run (self->core.launcher, fk_unit_get_kernel (shares->source->unit), inputs,
+          count, &target, 1, self->clock, error);
   while (n_mapped > 0)
     fk_mapping_clear (&inputs[--n_mapped]);
   return has_run;
@@ -207,8 +212,7 @@ static void gst_fk_mix_class_init (GstFkMixClass *klass)
 {
   G_OBJECT_CLASS (klass)->set_property = fk_join_set_property;
   G_OBJECT_CLASS (klass)->get_property = fk_join_get_property;
-  fk_join_class_complete (
-      klass, gst_fk_mix_pad_get_type (), fk_caps_new_template (GST_PAD_SRC, !fk_cuda_get_lack ()));
+  fk_join_class_complete (klass, gst_fk_mix_pad_get_type (), NULL);
   gst_element_class_set_static_metadata (GST_ELEMENT_CLASS (klass), "Fused mix",
       "Filter/Editor/Video/Compositor",
       "Runs an expression over several videos or tensors as one compiled kernel",

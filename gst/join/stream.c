@@ -72,8 +72,6 @@ static gboolean follow_context (GstFkJoin *self, const FkRound *round, GError **
     return FALSE;
   if (self->core.engine != engine) {
     foreign->pad->native_to = self->core.engine;
-    fk_launcher_free (self->launcher);
-    self->launcher = fk_launcher_new (self->core.engine);
     self->needs_pool = TRUE;
   }
   return TRUE;
@@ -135,7 +133,7 @@ static gboolean adopt (
   guint passes = 0;
   for (guint i = 0; i < draft->units->len; i++) {
     const FkKernel *kernel = fk_unit_get_kernel (draft->units->pdata[i]);
-    fk_reporter_warn (&self->reporter, fk_kernel_get_warnings (kernel));
+    fk_reporter_warn (&self->core.reporter, fk_kernel_get_warnings (kernel));
     passes = MAX (passes, fk_kernel_get_n_passes (kernel));
   }
   GST_OBJECT_LOCK (self);
@@ -177,8 +175,9 @@ static gboolean refresh (GstFkJoin *self, const FkRound *round, GError **error)
     return FALSE;
   gboolean fits = is_planned_for (self->setup, round) && !self->needs_pool;
   GST_OBJECT_LOCK (self);
-  g_autoptr (FkSetup) pending = g_steal_pointer (&self->pending);
-  g_autoptr (FkSetup) draft = self->is_stale || !fits ? fk_join_draft (self, self->chain) : NULL;
+  g_autoptr (FkSetup) pending = g_steal_pointer (&self->core.pending);
+  g_autoptr (FkSetup) draft =
+      self->is_stale || !fits ? fk_join_draft (self, self->core.chain) : NULL;
   g_autoptr (FkParams) params =
       draft || self->core.has_new_params ? fk_core_copy_params (&self->core) : NULL;
   self->is_stale = self->core.has_new_params = FALSE;
@@ -240,10 +239,7 @@ static void follow_clock (GstFkJoin *self, const FkRound *round)
   GST_OBJECT_LOCK (self);
   GST_AGGREGATOR_PAD (self->parent.srcpad)->segment.position = pts;
   GST_OBJECT_UNLOCK (self);
-  if (gst_object_has_active_control_bindings (GST_OBJECT (self))) {
-    fk_requests_sync (&self->requests, GST_OBJECT (self), time);
-    fk_join_answer_request (self, fk_requests_take_own (&self->requests));
-  }
+  fk_core_sync_controllers (&self->core, time);
 }
 
 GstFlowReturn fk_join_push (GstFkJoin *self, const FkRound *round, GstBuffer *buffer)
@@ -305,7 +301,7 @@ static GstFlowReturn skip_round (GstFkJoin *self)
   g_autofree char *warning = g_strdup_printf ("%s %s; check its source", name,
       has_ended ? "ended before its first frame, and so does the mix"
                 : "has had no frame yet, and until it has, those of the other pads are dropped");
-  fk_reporter_warn (&self->reporter, (const char *[]){ warning, NULL });
+  fk_reporter_warn (&self->core.reporter, (const char *[]){ warning, NULL });
   return has_ended ? GST_FLOW_EOS : GST_FLOW_OK;
 }
 
@@ -351,7 +347,7 @@ static GstFlowReturn aggregate (GstAggregator *aggregator, gboolean timeout)
   if (error && GST_PAD_IS_FLUSHING (aggregator->srcpad))
     return GST_FLOW_FLUSHING;
   if (error)
-    fk_reporter_fail (&self->reporter, error);
+    fk_reporter_fail (&self->core.reporter, error);
   return flow;
 }
 
@@ -369,7 +365,7 @@ static gboolean propose_allocation (
   FkEngine *engine = self->core.engine;
   guint n_held = N_QUEUED_BUFFERS + (engine->cuda ? FK_LAUNCHER_HELD_BUFFERS : 0);
   GST_OBJECT_LOCK (self);
-  FkChain *chain = GST_FK_JOIN_PAD (pad)->chain ?: self->chain;
+  FkChain *chain = GST_FK_JOIN_PAD (pad)->chain ?: self->core.chain;
   FkLayout layout = fk_chain_get_input_layout (chain, 0);
   n_held += self->core.keep_source ? self->output.n_held : 0;
   GST_OBJECT_UNLOCK (self);
@@ -394,7 +390,7 @@ static gboolean sink_event (GstAggregator *aggregator, GstAggregatorPad *pad, Gs
   GstFkJoin *self = GST_FK_JOIN (aggregator);
   /* A flush comes on the thread of upstream. */
   if (GST_EVENT_IS_SERIALIZED (event) && GST_EVENT_TYPE (event) != GST_EVENT_FLUSH_STOP)
-    fk_launcher_drain (self->launcher);
+    fk_launcher_drain (self->core.launcher);
   if (GST_EVENT_TYPE (event) != GST_EVENT_CAPS)
     return parent_class->sink_event (aggregator, pad, event);
 
@@ -411,9 +407,9 @@ static GstFlowReturn flush (GstAggregator *aggregator)
 {
   GstFkJoin *self = GST_FK_JOIN (aggregator);
   self->timeline = (FkTimeline){ 0 };
-  if (self->launcher)
-    fk_launcher_drain (self->launcher);
-  fk_reporter_recover (&self->reporter);
+  if (self->core.launcher)
+    fk_launcher_drain (self->core.launcher);
+  fk_reporter_recover (&self->core.reporter);
   return GST_FLOW_OK;
 }
 
