@@ -4,8 +4,7 @@
 
 #include "ops/live.h"
 #include "plan/apply.h"
-#include "runtime/manifest-frames.h"
-#include "runtime/storage.h"
+#include "plan/frames.h"
 
 static const char frame_type[] = "\n"
                                  "typedef struct {\n"

@@ -4,7 +4,7 @@
 
 #include "ops/live.h"
 #include "plan/apply.h"
-#include "runtime/manifest-frames.h"
+#include "plan/frames.h"
 #include "runtime/storage.h"
 
 /* The runtimes of CUDA and HIP differ only in the prefix that this stands for. */

@@ -1,65 +1,6 @@
-/* How many bytes a tensor's numbers and a frame's planes take.
+/* How many bytes a frame's planes take.
  * SPDX-License-Identifier: LGPL-2.1-or-later */
-#include <string.h>
-
 #include "format/format.h"
-#include "format/type.h"
-
-const char *const fk_type_words[] = { "uchar", "char", "ushort", "short", "int", "half", "float",
-  NULL };
-
-static const struct {
-  const char *numpy_name;
-  guint bytes;
-} types[] = {
-  [FK_TYPE_UCHAR] = { "uint8", 1 },
-  [FK_TYPE_CHAR] = { "int8", 1 },
-  [FK_TYPE_USHORT] = { "uint16", 2 },
-  [FK_TYPE_SHORT] = { "int16", 2 },
-  [FK_TYPE_INT] = { "int32", 4 },
-  [FK_TYPE_HALF] = { "float16", 2 },
-  [FK_TYPE_FLOAT] = { "float32", 4 },
-};
-
-const char *fk_type_get_name (FkType type)
-{
-  g_return_val_if_fail ((guint) type < G_N_ELEMENTS (types), NULL);
-  return types[type].numpy_name;
-}
-
-guint fk_type_get_bytes (FkType type)
-{
-  g_return_val_if_fail ((guint) type < G_N_ELEMENTS (types), 0);
-  return types[type].bytes;
-}
-
-gboolean fk_type_find (const char *name, FkType *type)
-{
-  for (guint i = 0; name && i < G_N_ELEMENTS (types); i++) {
-    if (g_ascii_strcasecmp (name, types[i].numpy_name) == 0 ||
-        g_ascii_strcasecmp (name, fk_type_words[i]) == 0) {
-      *type = (FkType) i;
-      return TRUE;
-    }
-  }
-  return FALSE;
-}
-
-/* NumPy's names end in digits of their own, so the whole word is tried first. */
-gboolean fk_type_find_with_channels (const char *text, FkType *type, guint *channels)
-{
-  gsize length = strlen (text);
-
-  *channels = 0;
-  if (fk_type_find (text, type))
-    return TRUE;
-  if (length < 2 || text[length - 1] < '1' || text[length - 1] > '4' ||
-      g_ascii_isdigit (text[length - 2]))
-    return FALSE;
-  g_autofree char *name = g_strndup (text, length - 1);
-  *channels = (guint) (text[length - 1] - '0');
-  return fk_type_find (name, type);
-}
 
 static gsize divide_up (gsize a, gsize b)
 {

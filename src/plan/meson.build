@@ -6,6 +6,7 @@ fk_sources += files(
   'chain.c',
   'course.c',
   'explain.c',
+  'frames.c',
   'lower.c',
   'plan.c',
   'print.c',

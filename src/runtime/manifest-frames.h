@@ -4,13 +4,6 @@
 
 #include "plan/plan.h"
 
-/* Returns: "input 0" and so on, for buffer number @index, which is one of the frames of @plan */
-char *fk_plan_name_frame (const FkPlan *plan, guint index);
-/* Returns: its format and size, such as "NV12 1920x1080" */
-char *fk_plan_describe_frame (const FkPlan *plan, guint index);
-FkShape fk_plan_get_shape (const FkPlan *plan, guint index);
-guint fk_plan_count_frames (const FkPlan *plan);
-
 void fk_manifest_print_frames (GString *out, const FkPlan *plan);
 
 /* Fails with FK_ERROR_SHAPE unless code for the frames of @keys is right for those of @plan. */

@@ -6,8 +6,8 @@
 
 #include "ops/live.h"
 #include "plan/apply.h"
+#include "plan/frames.h"
 #include "runtime/manifest-frames.h"
-#include "runtime/storage.h"
 
 #define MAX_THREADS 1024
 #define MAX_GRID_Y 65535
