@@ -35,6 +35,12 @@ static FkValue negate (FkBuilder *b, FkValue x)
  * then one @y too many is taken away. */
 static FkValue modulo (FkBuilder *b, FkValue x, FkValue y)
 {
+  /* A large quotient has lost its last digits, but what it leaves is exact, and is divided anew. */
+  FkValue rough = fk_ir_div (b, x, y);
+  const FkFacts *facts = fk_builder_get_facts (b, rough);
+  if (facts->low < -0x1p23 || facts->high > 0x1p23)
+    x = fk_ir_fma (b, negate (b, fk_ir_round (b, rough)), y, x);
+
   FkValue rest = fk_ir_fma (b, negate (b, fk_ir_floor (b, fk_ir_div (b, x, y))), y, x);
   FkValue product = fk_ir_mul (b, rest, y);
   FkValue is_past = fk_ir_lt (b, product, fk_ir_float (b, 0));

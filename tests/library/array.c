@@ -126,6 +126,24 @@ static void test_functions (FkDevice *device, gconstpointer unused)
   }
 }
 
+static void test_remainders (FkDevice *device, gconstpointer unused)
+{
+  float x[4096], y[G_N_ELEMENTS (x)], got[G_N_ELEMENTS (x)];
+  g_autoptr (FkLazy) lazy = fk_lazy_new (device);
+
+  for (guint i = 0; i < G_N_ELEMENTS (x); i++) {
+    y[i] = (float) (i % 2 ? g_test_rand_double_range (1, 1000) : 1 + i % 255) * (i & 2 ? 1 : -1);
+    x[i] = (float) ldexp (g_test_rand_double_range (-1, 1), g_test_rand_int_range (-10, 46));
+  }
+  evaluate (fk_array_mod (
+                wrap_floats (lazy, x, G_N_ELEMENTS (x)), wrap_floats (lazy, y, G_N_ELEMENTS (x))),
+      wrap_floats (lazy, got, G_N_ELEMENTS (x)));
+  for (guint i = 0; i < G_N_ELEMENTS (x); i++) {
+    float rest = fmodf (x[i], y[i]);
+    g_assert_cmpfloat (got[i], ==, rest * y[i] < 0 ? rest + y[i] : rest);
+  }
+}
+
 static void test_destination_types (FkDevice *device, gconstpointer unused)
 {
   gint32 values[] = { -70000, 1, 3, 70000 };
@@ -235,6 +253,7 @@ void add_array_tests (void)
   add_device_test ("/array/in-place-computes-each-element-once", test_in_place, NULL);
   add_device_test ("/array/new-scalars-and-data-compile-nothing", test_scalars, NULL);
   add_device_test ("/array/each-function", test_functions, NULL);
+  add_device_test ("/array/remainders-of-large-numbers-are-exact", test_remainders, NULL);
   add_device_test ("/array/results-round-and-saturate", test_destination_types, NULL);
   add_device_test ("/array/shared-terms-are-computed-once", test_shared_terms, NULL);
   add_device_test ("/array/limits", test_most_operands, NULL);
