@@ -77,9 +77,8 @@ static GBytes *emit_program (const Job *job, FkDialect dialect, FkNotation notat
   if (fk_plan_needs_course (job->plan)) {
     return fk_refuse (error,
         "\"rois\", \"redact\" and \"history\" need the library at run time, so there is no "
-        "launcher "
-        "for them; link with libfkfuse, use \"crops\" for fixed regions, or emit ptx or llvm to "
-        "read the kernels");
+        "launcher for them; link with libfkfuse, use \"crops\" for fixed regions, or emit ptx or "
+        "llvm to read the kernels");
   }
   g_autoptr (GString) out = emit_kernels (job, dialect);
   if (!fk_export_put_tables (out, job->plan, notation, job->name, error))

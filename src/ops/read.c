@@ -113,8 +113,8 @@ static FkStage *apply_demosaic (
 {
   if (source->picture.space != FK_SPACE_MOSAIC) {
     return fk_refuse (error,
-        "the picture here is not a Bayer mosaic; give the chain video/x-bayer, "
-        "and put the op before all that need colour");
+        "the picture here is not a Bayer mosaic; give the chain Bayer input, and "
+        "put the op before all that need colour");
   }
   return fk_stage_demosaic (source, (FkDemosaic) fk_call_get (call, "method")->integer);
 }

@@ -140,7 +140,6 @@ static FkStage *apply_letterbox (
 
   fk_letterbox_fit (in, box, fk_call_get (call, "upscale")->integer, inner);
   for (guint axis = 0; axis < 2; axis++) {
-
     gint32 padding = stride ? (box[axis] - inner[axis]) % stride : box[axis] - inner[axis];
     box[axis] = inner[axis] + padding;
     corner[axis] = fk_call_get (call, "align")->integer == 0 ? padding / 2 : 0;

@@ -146,8 +146,7 @@ static gboolean load (FkKernelFile *file, GBytes *content, const FkPlan *plan, G
   if (device->backend->gpu != &fk_cuda_gpu) {
     g_set_error (error, FK_ERROR, FK_ERROR_UNAVAILABLE,
         "it needs an NVIDIA GPU, but the back end in use is \"%s\"; choose the back end \"cuda\" "
-        "or "
-        "\"ptx\", or run the chain without the file",
+        "or \"ptx\", or run the chain without the file",
         device->backend->name);
     return FALSE;
   }

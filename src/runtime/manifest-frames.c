@@ -103,8 +103,7 @@ static gboolean refuse_tags (const FkPlan *plan, const FkShape *shapes, GError *
   }
   g_set_error (error, FK_ERROR, FK_ERROR_SHAPE,
       "it would give wrong pixels, since it was made for frames with other tags, by%s; give it "
-      "such "
-      "frames, or emit it with%s",
+      "such frames, or emit it with%s",
       theirs->str, ours->str);
   return FALSE;
 }

@@ -114,8 +114,9 @@ static void test_tiny_quotients (FkDevice *device, gconstpointer data)
 
   run_pass (device, pass,
       (const Rows[]){ { 0 }, { in, 4 * WIDTH, n_divisors }, { out, 4 * WIDTH, n_divisors } }, NULL);
-  for (guint i = 0; i < n_divisors * WIDTH; i++)
-    g_assert_cmphex (out[i], ==, bits_of (float_of (in[i]) / (float) divisors[i / WIDTH]));
+  for (guint d = 0; d < n_divisors; d++)
+    for (guint i = d * WIDTH; i < (d + 1) * WIDTH; i++)
+      g_assert_cmphex (out[i], ==, bits_of (float_of (in[i]) / (float) divisors[d]));
 }
 
 static void test_none_is_left_out (void)
