@@ -120,8 +120,8 @@ static void test_file_is_loaded_once (void)
 
 static void test_largest_cube (void)
 {
-  if (!g_test_slow ()) {
-    g_test_skip ("it reads 150 MB of text, so it needs -m slow");
+  if (!g_getenv ("FK_TEST_SLOW")) {
+    g_test_skip ("it reads 150 MB of text, so it needs FK_TEST_SLOW=1");
     return;
   }
   g_autofree char *path = make_cube ("LUT_3D_SIZE 256", 1 << 24);

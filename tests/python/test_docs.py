@@ -35,7 +35,7 @@ NOT_RUN = re.compile(
     r"(\w+=\S+ )*(sudo|meson|ninja|micromamba|cd|export|\./bench-|build/|pipelines/|src/|tests/)"
 )
 # A block that names one of these needs the back end.
-BACKENDS = {"kernel=": "ptx", "backend=hip": "hip", "CUDAMemory": "cuda", "backend=cuda": "cuda"}
+BACKENDS = {"kernel=": "ptx", "CUDAMemory": "cuda", "backend=cuda": "cuda"}
 
 # Commands as they would be once the build is installed.
 SHELL = f"""set -eo pipefail
@@ -106,7 +106,7 @@ def test_chain_does_what_opencv_does(code, chain, rng):
 def need_backend(text):
     for backend in (backend for mark, backend in BACKENDS.items() if mark in text):
         if not re.search(rf"(?m)^{backend} +yes", call(FKC, "backends")):
-            (pytest.skip if backend == "hip" else skip_for_gpu)(f"there is no GPU for {backend}")
+            skip_for_gpu(f"there is no GPU for {backend}")
 
 
 def need_elements(text):
@@ -137,6 +137,8 @@ def run_shell(script, folder):
         get_flags("gstreamer-1.0")
     env = {"WITH_ASAN": str(ROOT / "tests/with-asan"), "ROOT": str(ROOT), "FOLDER": str(folder)}
     env["PATH"] = f"{FKC.parent}{os.pathsep}{os.environ['PATH']}"
+    if "backend=hip" in script and not re.search(r"(?m)^hip +yes", call(FKC, "backends")):
+        env["FK_HIPRTC"] = str(BUILD / "tests/hip/libamdhip64.so.6")  # The double.
     return call("bash", "-c", f'{SHELL}cd "$FOLDER"\n{script}', **env)
 
 
