@@ -4,6 +4,7 @@
 
 #include "emit/forms.h"
 #include "emit/regions.h"
+#include "emit/warp-stores.h"
 #include "ir/eval.h"
 
 static const char *const type_names[] = {
@@ -19,6 +20,7 @@ typedef struct {
   GString *out;
   const FkIr *ir;
   const FkDialectInfo *dialect;
+  const FkPass *warp_pass; /* Its pass, if the body may have warp stores. */
   Use *uses;
   guint indent;
   FkOrigin origin; /* That the last comment named. */
@@ -179,6 +181,29 @@ static void put_definition (Writer *w, FkValue v)
   g_string_append (w->out, ";\n");
 }
 
+static gboolean find_warp_store (const Writer *w, FkValue v, FkWarpStore *store)
+{
+  return w->warp_pass && w->ir->code[v].op == FK_OP_STORE &&
+      fk_warp_store_find (w->warp_pass, v, store);
+}
+
+static void put_warp_store (Writer *w, const FkWarpStore *store)
+{
+  const char *piece = store->piece_bytes == 4 ? "$3"
+      : store->piece_bytes == 8               ? "{ $3, $4 }"
+                                              : "{ $3, $4, $5, $6 }";
+
+  g_string_append (w->out, "fk_store_together (");
+  put_address (w, &w->ir->code[store->pieces[0]]);
+  g_string_append (w->out, ", staging, lanes,");
+  for (guint i = 0; i < store->n_pieces; i++) {
+    g_string_append_printf (
+        w->out, "%s %s", i ? "," : "", w->dialect->accesses[store->piece_bytes].type ?: "");
+    put_pattern (w, &w->ir->code[store->pieces[i]], piece);
+  }
+  g_string_append (w->out, ");\n");
+}
+
 static void put_store (Writer *w, const FkInstruction *in)
 {
   if (w->ir->code[in->args[2]].op != FK_OP_CONST)
@@ -223,6 +248,7 @@ static void put_loop (Writer *w, FkValue v)
 static void put_statement (Writer *w, FkValue v)
 {
   const FkInstruction *in = &w->ir->code[v];
+  FkWarpStore together;
 
   switch (in->op) {
     case FK_OP_IF:
@@ -238,7 +264,10 @@ static void put_statement (Writer *w, FkValue v)
       put_pattern (w, in, "$0 = $1;\n");
       break;
     case FK_OP_STORE:
-      put_store (w, in);
+      if (find_warp_store (w, v, &together))
+        put_warp_store (w, &together);
+      else
+        put_store (w, in);
       break;
     default:
       put_definition (w, v);
@@ -248,6 +277,10 @@ static void put_statement (Writer *w, FkValue v)
 static gboolean is_needed (const Writer *w, FkValue v)
 {
   const FkInstruction *in = &w->ir->code[v];
+  FkWarpStore together;
+
+  if (find_warp_store (w, v, &together))
+    return v == together.last;
   return in->op != FK_OP_CONST &&
       (in->type == FK_IR_VOID || in->op == FK_OP_LOOP || w->uses[v].is_read ||
           w->uses[v].has_words_read);
@@ -276,10 +309,13 @@ static void put_origin (Writer *w, FkValue v)
   g_string_append (w->out, " */\n");
 }
 
-void fk_emit_c_body (GString *out, const FkIr *ir, const FkDialectInfo *dialect, guint indent)
+void fk_emit_c_body (GString *out, const FkPass *pass, const FkBody *body,
+    const FkDialectInfo *dialect, guint indent)
 {
+  const FkIr *ir = body->ir;
+  gboolean has_warps = dialect->has_nvidia_forms && body == &pass->fast;
   g_autofree Use *uses = g_new0 (Use, ir->length);
-  Writer w = { out, ir, dialect, uses, indent };
+  Writer w = { out, ir, dialect, has_warps ? pass : NULL, uses, indent };
 
   find_uses (w);
   for (FkValue v = 1; v < ir->length; v++) {

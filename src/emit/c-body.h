@@ -4,6 +4,7 @@
 
 #include "emit/c-dialect.h"
 
-/* Appends the statements for placed IR. They read the variables x, y, item and args, and on a GPU
- * first, the first slot of the frame. */
-void fk_emit_c_body (GString *out, const FkIr *ir, const FkDialectInfo *dialect, guint indent);
+/* Appends the statements for a body of @pass. They read the variables x, y, item and args, and on a
+ * GPU first, the first slot of the frame. Those of "emit/warp-stores.h" read staging and lanes. */
+void fk_emit_c_body (GString *out, const FkPass *pass, const FkBody *body,
+    const FkDialectInfo *dialect, guint indent);

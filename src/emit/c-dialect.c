@@ -98,6 +98,23 @@ static const FkHelper cuda_helpers[] = {
       "{\n"
       "  return __int_as_float (__byte_perm (word, 0x4b000000, selector));\n"
       "}\n" },
+  { "fk_store_together",
+      "/* Stores a thread's pieces from an address on. The first lanes threads of a warp call it "
+      "with\n"
+      " * addresses that follow each other, and trade pieces so that each store is contiguous. */\n"
+      "template <class T, class... More>\n"
+      "FK_INLINE void fk_store_together (char *at, int4 *staging, unsigned lanes, T one, More... "
+      "more)\n"
+      "{\n"
+      "  const T pieces[] = { one, more... };\n"
+      "  const unsigned count = 1 + sizeof...(more), lane = threadIdx.x % 32;\n"
+      "  for (unsigned i = 0; i < count; i++)\n"
+      "    ((T *) staging)[lane * count + i] = pieces[i];\n"
+      "  __syncwarp ();\n"
+      "  for (unsigned i = 0; i < count; i++)\n"
+      "    ((T *) at - lane * (count - 1))[i * lanes] = ((T *) staging)[i * lanes + lane];\n"
+      "  __syncwarp ();\n"
+      "}\n" },
   { "fk_to_half",
       "FK_INLINE int fk_to_half (float v)\n"
       "{\n"

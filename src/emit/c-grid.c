@@ -3,6 +3,7 @@
 #include "emit/c-grid.h"
 
 #include "emit/c-body.h"
+#include "emit/warp-stores.h"
 
 static void put_position (
     GString *out, const FkPass *pass, FkTiling tiling, guint width, guint height)
@@ -37,6 +38,23 @@ static void put_edge_position (GString *out, const FkPass *pass)
   }
 }
 
+static void put_staging (GString *out, const FkPass *pass)
+{
+  guint bytes = fk_warp_stores_count_bytes (pass), columns = fk_pass_count_cells_in_row (pass);
+  if (bytes == 0)
+    return;
+
+  g_string_append_printf (out,
+      "    __shared__ int4 shared[%u];\n"
+      "    int4 *staging = shared + (threadIdx.y * %u + threadIdx.x) / 32 * %u;\n",
+      bytes / 16, pass->threads_x,
+      bytes / 16 * FK_WARP_THREADS / (pass->threads_x * pass->threads_y));
+  if (columns % FK_WARP_THREADS == 0)
+    g_string_append (out, "    unsigned lanes = 32;\n");
+  else
+    g_string_append_printf (out, "    unsigned lanes = min (%u - (x & -32), 32);\n", columns);
+}
+
 static void put_kernel (
     GString *out, const FkPass *pass, const FkDialectInfo *dialect, const char *name)
 {
@@ -64,9 +82,11 @@ static void put_kernel (
     g_string_append_printf (
         out, ") {\n    /* A cell of %ux%u blocks. */\n", pass->cell_width, pass->cell_height);
     put_position (out, pass, cells, fk_pass_count_cells_in_row (pass), pass->end_cell_y);
+    if (dialect->has_nvidia_forms)
+      put_staging (out, pass);
     if (pass->first_cell_x > 0)
       g_string_append_printf (out, "    x += %u;\n", pass->first_cell_x);
-    fk_emit_c_body (out, pass->fast.ir, dialect, 2);
+    fk_emit_c_body (out, pass, &pass->fast, dialect, 2);
     g_string_append (out, "    return;\n  } else ");
     if (has_edge) {
       g_string_append (out, "if (args.aligned) {\n");
@@ -77,7 +97,7 @@ static void put_kernel (
   g_string_append (out, "{\n");
   put_position (out, pass, fk_pass_tile_blocks (pass), pass->width, pass->height);
   g_string_append (out, "  }\n  /* One block, at any alignment. */\n");
-  fk_emit_c_body (out, pass->edge.ir, dialect, 1);
+  fk_emit_c_body (out, pass, &pass->edge, dialect, 1);
   g_string_append (out, "}\n");
 }
 
@@ -104,7 +124,7 @@ static void put_loops (
     g_string_append_printf (
         out, "\n  /* Cells of %ux%u blocks. */\n", pass->cell_width, pass->cell_height);
     open_loops (out, pass->items, pass->first_cell_x, pass->end_cell_x, pass->end_cell_y);
-    fk_emit_c_body (out, pass->fast.ir, dialect, 2);
+    fk_emit_c_body (out, pass, &pass->fast, dialect, 2);
     g_string_append (out, "  }\n");
   }
   if (fk_pass_count_edge_blocks (pass) > 0) {
@@ -119,7 +139,7 @@ static void put_loops (
           pass->end_cell_y * pass->cell_height, pass->first_cell_x * pass->cell_width,
           pass->end_cell_x * pass->cell_width - 1);
     }
-    fk_emit_c_body (out, pass->edge.ir, dialect, 2);
+    fk_emit_c_body (out, pass, &pass->edge, dialect, 2);
     g_string_append (out, "  }\n");
   }
   g_string_append (out, "}\n");

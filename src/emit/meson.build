@@ -16,4 +16,5 @@ fk_sources += files(
   'ptx-body.c',
   'ptx-select.c',
   'ptx.c',
+  'warp-stores.c',
 )

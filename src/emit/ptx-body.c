@@ -5,8 +5,8 @@
 #include "emit/forms.h"
 #include "emit/ptx-select.h"
 #include "emit/regions.h"
+#include "emit/warp-stores.h"
 #include "ir/eval.h"
-#include "ir/pass.h"
 
 #define COMMENT_COLUMN 56
 
@@ -26,6 +26,7 @@ typedef struct {
   int turn;          /* Among those of the innermost loop that are written out in a row. */
   FkOrigin origin;   /* The op that the last comment named. */
   guint indent, n_labels;
+  const FkPass *warp_pass; /* Its pass, if the body has warp stores. */
 } Writer;
 
 static const struct {
@@ -194,16 +195,74 @@ static void put_load (Writer *w, FkValue v)
   put (w, v, "ld.global.nc.%s %s, %s", access_types[bytes], words->str, address);
 }
 
+static const char *get_stored_words (guint bytes)
+{
+  return bytes == 16 ? "{$3, $4, $5, $6}" : bytes == 8 ? "{$3, $4}" : "$3";
+}
+
+/* %staging is the warp's part of shared memory, and %lanes counts its threads that have a cell. */
+static void put_staging (Writer *w, const FkPass *pass, guint bytes)
+{
+  guint columns = fk_pass_count_cells_in_row (pass);
+
+  put (w, 0,
+      ".shared .align 16 .b8 staged[%u]\n"
+      ".reg .b32 %%staging, %%lane, %%lanes, %%piece<4>\n"
+      ".reg .b64 %%target\n"
+      "and.b32 %%lane, %%thread_x, 31\n"
+      "sub.s32 %%u, %%thread_x, %%lane\n"
+      "mad.lo.s32 %%u, %%thread_y, %u, %%u\n"
+      "mov.u32 %%staging, staged\n"
+      "mad.lo.s32 %%staging, %%u, %u, %%staging",
+      bytes, pass->threads_x, bytes / (pass->threads_x * pass->threads_y));
+  if (columns % FK_WARP_THREADS == 0) {
+    put_pattern (w, 0, "mov.b32 %lanes, 32");
+  } else {
+    put (w, 0, "sub.s32 %%u, %%lane, %%x\nadd.s32 %%u, %%u, %u\nmin.s32 %%lanes, %%u, 32",
+        pass->end_cell_x);
+  }
+}
+
+static void put_warp_store (Writer *w, const FkWarpStore *store)
+{
+  guint bytes = store->piece_bytes, row_bytes = store->n_pieces * bytes;
+  const char *type = access_types[bytes];
+  const char *piece = bytes == 16 ? "{%piece0, %piece1, %piece2, %piece3}"
+      : bytes == 8                ? "{%piece0, %piece1}"
+                                  : "%piece0";
+
+  put (w, 0, "mad.lo.s32 %%t, %%lane, %u, %%staging", row_bytes);
+  for (guint i = 0; i < store->n_pieces; i++)
+    put (w, store->pieces[i], "st.shared.%s [%%t+%u], %s", type, i * bytes,
+        get_stored_words (bytes));
+  put_pattern (w, 0, "bar.warp.sync -1");
+
+  FkValue holder = put_pointer (w, store->pieces[0]);
+  put (w, 0, "mad.wide.s32 %%target, %%lane, -%u, %%a%u", row_bytes - bytes, holder);
+  put (w, 0, "mad.lo.s32 %%t, %%lane, %u, %%staging", bytes);
+  for (guint i = 0; i < store->n_pieces; i++) {
+    if (i > 0)
+      put (w, 0, "mad.lo.s32 %%t, %%lanes, %u, %%t\nmad.wide.u32 %%target, %%lanes, %u, %%target",
+          bytes, bytes);
+    put (w, store->pieces[0], "ld.shared.%s %s, [%%t]\nst.global.%s [%%target+$i], %s", type, piece,
+        type, piece);
+  }
+  put_pattern (w, 0, "bar.warp.sync -1");
+}
+
 static void put_store (Writer *w, FkValue v)
 {
-  const FkInstruction *in = &w->ir->code[v];
-  g_autofree char *address = put_address (w, v);
+  guint bytes = w->ir->code[v].bytes;
+  FkWarpStore together;
 
-  put (w, v, "%sst.global.%s %s, %s", w->choices[v].args[2] ? "@$2 " : "", access_types[in->bytes],
-      address,
-      in->bytes == 16      ? "{$3, $4, $5, $6}"
-          : in->bytes == 8 ? "{$3, $4}"
-                           : "$3");
+  if (w->warp_pass && fk_warp_store_find (w->warp_pass, v, &together)) {
+    if (v == together.last)
+      put_warp_store (w, &together);
+    return;
+  }
+  g_autofree char *address = put_address (w, v);
+  put (w, v, "%sst.global.%s %s, %s", w->choices[v].args[2] ? "@$2 " : "", access_types[bytes],
+      address, get_stored_words (bytes));
 }
 
 /* Writes a region's instructions, whose addresses do not hold outside it. */
@@ -337,15 +396,23 @@ static void put_registers (Writer *w)
       put (w, v, ".reg .b32 %%w%u_<%d>", v, w->ir->code[v].bytes / 4);
 }
 
-void fk_emit_ptx_body (GString *out, const FkIr *ir, guint architecture)
+void fk_emit_ptx_body (GString *out, const FkPass *pass, const FkBody *body, guint architecture)
 {
+  const FkIr *ir = body->ir;
+  /* The PTX version for older GPUs has no barrier for a warp. */
+  guint staged_bytes = body == &pass->fast && architecture >= FK_PTX_PACKING_ARCHITECTURE
+      ? fk_warp_stores_count_bytes (pass)
+      : 0;
   g_autofree FkPtxChoice *choices = fk_ptx_select (ir, architecture);
   g_autoptr (GArray) addresses = g_array_new (FALSE, FALSE, sizeof (Address));
   g_autofree FkValue *holders = g_new0 (FkValue, ir->length);
-  Writer w = { out, ir, choices, addresses, holders, .indent = 2 };
+  Writer w = { out, ir, choices, addresses, holders, .indent = 2,
+    .warp_pass = staged_bytes ? pass : NULL };
 
   g_string_append (out, "  {\n");
   put_registers (&w);
+  if (w.warp_pass)
+    put_staging (&w, pass, staged_bytes);
   g_string_append_c (out, '\n');
   put_range (&w, 1, ir->length);
   g_string_append (out, "  }\n");

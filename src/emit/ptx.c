@@ -83,7 +83,7 @@ static void put_cells (GString *out, const FkPass *pass, guint architecture)
   put_position (out, pass, cells, fk_pass_count_cells_in_row (pass), pass->end_cell_y);
   if (pass->first_cell_x > 0)
     g_string_append_printf (out, "  add.s32 %%x, %%x, %u;\n", pass->first_cell_x);
-  fk_emit_ptx_body (out, pass->fast.ir, architecture);
+  fk_emit_ptx_body (out, pass, &pass->fast, architecture);
   g_string_append (out, "  ret;\n\n");
 
   if (has_edge) {
@@ -126,7 +126,7 @@ static void put_kernel (GString *out, const FkPass *pass, gsize argument_bytes, 
     put_cells (out, pass, architecture);
   put_position (out, pass, fk_pass_tile_blocks (pass), pass->width, pass->height);
   g_string_append (out, "edge: // The edge body stores the block at %x, %y.\n");
-  fk_emit_ptx_body (out, pass->edge.ir, architecture);
+  fk_emit_ptx_body (out, pass, &pass->edge, architecture);
   g_string_append (out, "  ret;\n}\n");
 }
 

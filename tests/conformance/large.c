@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "check.h"
+#include "emit/warp-stores.h"
 
 /* The planner chooses other cells for these than for small frames, and threads share the work. */
 static void test_real_sizes (FkDevice *device, gconstpointer data)
@@ -27,6 +28,39 @@ static void test_real_sizes (FkDevice *device, gconstpointer data)
     g_autoptr (Frame) output =
         run_on (kernel, portable, input, TIGHT, FK_MEMORY_HOST, FK_MEMORY_HOST);
     check_bytes (device, c, device == portable ? &as_gpu : NULL, output);
+  }
+}
+
+/* Rows of whole warps, and with a last warp of few threads, for pieces of 4, 8 and 16 bytes. */
+static const Case warp_stores[] = {
+  CASE ("", "NV12 1024x6", "NV12_10LE40"),
+  CASE ("", "NV12 1110x6", "NV12_10LE40"),
+  CASE ("", "I420 1024x6", "RGB"),
+  CASE ("flip:h", "RGBA 526x3", "RGBA"),
+  CASE ("blur:3", "RGB 720x40", "RGB"),
+  CASE ("div:255|write:hwc", "NV12 260x6", NULL),
+};
+static const FkSchedule wide_cells = { .target = FK_TARGET_GPU, .cell_width = 8, .threads_x = 64 };
+
+static void test_warp_stores (FkDevice *device, gconstpointer data)
+{
+  FkDevice *portable = get_portable_device ();
+
+  for (const Case *c = warp_stores; c < warp_stores + G_N_ELEMENTS (warp_stores); c++) {
+    g_autoptr (FkKernel) kernel = make_kernel (portable, c, NULL);
+    g_autoptr (Frame) input = make_input (c->input, TIGHT);
+    g_autoptr (Frame) output =
+        run_on (kernel, portable, input, TIGHT, FK_MEMORY_HOST, FK_MEMORY_HOST);
+    check_bytes (device, c, &wide_cells, output);
+  }
+}
+
+static void test_warp_stores_compile (void)
+{
+  for (const Case *c = warp_stores; c < warp_stores + G_N_ELEMENTS (warp_stores); c++) {
+    g_autoptr (FkPlan) plan = make_plan (c, &wide_cells);
+    g_assert_cmpuint (fk_warp_stores_count_bytes (plan->passes->pdata[0]), >, 0);
+    compile_for_gpu (plan->passes);
   }
 }
 
@@ -77,5 +111,7 @@ static void test_longest_sides (FkDevice *device, gconstpointer data)
 void add_large_tests (void)
 {
   add_device_test ("/large/real-sizes", test_real_sizes, NULL);
+  add_device_test ("/large/warp-stores", test_warp_stores, NULL);
+  g_test_add_func ("/large/warp-stores-compile", test_warp_stores_compile);
   add_device_test ("/large/longest-sides", test_longest_sides, NULL);
 }

@@ -1,0 +1,65 @@
+/* Finds the stores that a warp makes together.
+ * SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "emit/warp-stores.h"
+
+#include <string.h>
+
+#define MAX_SHARED_BYTES 16384
+
+/* Returns: the bytes from where @in stores to where the next thread's does; zero if irregular */
+static guint get_step_bytes (const FkIr *ir, const FkInstruction *in)
+{
+  const FkFacts *column = &ir->facts[in->args[1]];
+  const FkInstruction *base = &ir->code[column->base];
+
+  if (ir->facts[in->args[2]].low <= 0 || ir->facts[in->args[0]].rate & FK_RATE_COLUMN ||
+      base->op != FK_OP_COORD || base->imm != FK_AXIS_X || column->scale < 0)
+    return 0;
+  return (guint) column->scale;
+}
+
+static gboolean share_row (const FkInstruction *a, const FkInstruction *b)
+{
+  return a->op == b->op && a->slot == b->slot &&
+      memcmp (a->args, b->args, FK_STORE_WORDS * sizeof (FkValue)) == 0;
+}
+
+gboolean fk_warp_store_find (const FkPass *pass, FkValue v, FkWarpStore *store)
+{
+  const FkIr *ir = pass->fast.ir;
+  const FkInstruction *in = &ir->code[v];
+  guint step_bytes = get_step_bytes (ir, in), n_found = 0;
+  gint32 start = in->imm;
+
+  *store = (FkWarpStore){ .n_pieces = step_bytes / in->bytes, .piece_bytes = in->bytes };
+  if (in->bytes < 4 || step_bytes % in->bytes != 0 || store->n_pieces < 2 ||
+      store->n_pieces > FK_MAX_WARP_PIECES || pass->threads_x % FK_WARP_THREADS != 0 ||
+      (guint64) step_bytes * pass->threads_x * pass->threads_y > MAX_SHARED_BYTES)
+    return FALSE;
+
+  for (FkValue other = 1; other < ir->length; other++)
+    if (share_row (in, &ir->code[other]))
+      start = MIN (start, ir->code[other].imm);
+  for (FkValue other = 1; other < ir->length; other++) {
+    if (!share_row (in, &ir->code[other]))
+      continue;
+    guint offset = (guint) (ir->code[other].imm - start);
+    if (ir->code[other].bytes != in->bytes || offset % in->bytes != 0 || offset >= step_bytes ||
+        store->pieces[offset / in->bytes])
+      return FALSE;
+    store->pieces[offset / in->bytes] = store->last = other;
+    n_found++;
+  }
+  return n_found == store->n_pieces;
+}
+
+guint fk_warp_stores_count_bytes (const FkPass *pass)
+{
+  guint most = 0;
+  FkWarpStore store;
+
+  for (FkValue v = 1; pass->fast.ir && v < pass->fast.ir->length; v++)
+    if (pass->fast.ir->code[v].op == FK_OP_STORE && fk_warp_store_find (pass, v, &store))
+      most = MAX (most, store.n_pieces * store.piece_bytes);
+  return most * pass->threads_x * pass->threads_y;
+}
