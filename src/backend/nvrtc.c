@@ -199,7 +199,7 @@ static int compile (const Library *library, gpointer program, gboolean is_exact)
 {
   g_autofree char *target = g_strdup_printf (
       "--gpu-architecture=%s_%u", is_exact ? "sm" : "compute", library->architecture);
-  const char *options[4] = { target, "--fmad=false" };
+  const char *options[5] = { target, "--fmad=false" };
   int n_options = 2;
 
   /* Leaves out the declarations of textures and of the CUDA runtime, which take time to parse. */
@@ -208,6 +208,9 @@ static int compile (const Library *library, gpointer program, gboolean is_exact)
   /* NVRTC's cache would repeat ours, and be written even where the user has turned ours off. */
   if (library->version >= 13000)
     options[n_options++] = "--no-cache";
+  /* Each thread assembles whole kernels, to the same code. */
+  if (library->version >= 13000 && is_exact)
+    options[n_options++] = "-Xptxas=--split-compile=4";
   return library->nvrtcCompileProgram (program, n_options, options);
 }
 
