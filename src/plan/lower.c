@@ -2,6 +2,7 @@
  * SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "plan/lower.h"
 
+#include "ir/integers.h"
 #include "ir/optimise.h"
 #include "plan/cells.h"
 
@@ -47,12 +48,13 @@ static void replace (FkIr **ir, FkIr *better)
   *ir = better;
 }
 
-/* Accesses of 8 bytes are nearly as fast as those of 16, and let the fast body serve a frame whose
- * rows have no padding. */
+/* Accesses of 4 or 8 bytes are nearly as fast as those of 16, and let the fast body serve a frame
+ * whose rows are padded only to whole words, as GStreamer's are by default. */
 static guint choose_alignment (const FkBuffer *buffer, gsize row_bytes)
 {
   gboolean is_frame = buffer->role == FK_BUFFER_INPUT || buffer->role == FK_BUFFER_OUTPUT;
-  return is_frame && row_bytes % 16 == 8 ? MIN (buffer->alignment, 8) : buffer->alignment;
+  return is_frame ? fk_alignment_of ((row_bytes + 3) / 4 * 4, buffer->alignment)
+                  : buffer->alignment;
 }
 
 /* On a GPU the edge body serves unaligned frames, so only its tables' accesses are widened. */

@@ -109,6 +109,25 @@ static void test_large_arguments (void)
   }
 }
 
+static void test_fast_body_takes_default_strides (void)
+{
+  static const char *const formats[] = { "RGB", "RGBA", "NV12", "YUY2" };
+
+  for (guint i = 0; i < 4 * G_N_ELEMENTS (formats); i++) {
+    g_autofree char *input = g_strdup_printf ("%s %ux1080", formats[i / 4], 1915 + i % 4);
+    g_autoptr (FkPlan) plan =
+        make_plan (&(Case) CASE ("mul:2", input, NULL), &(FkSchedule){ .target = FK_TARGET_GPU });
+    const FkPass *pass = plan->passes->pdata[0];
+
+    g_assert_nonnull (pass->fast.ir);
+    for (guint s = 1; s < pass->n_slots; s++) { /* The first holds the tables. */
+      const FkBuffer *frame = fk_plan_get_buffer (plan, pass->slots[s].buffer);
+      gsize stride = (frame->planes[pass->slots[s].plane].row_bytes + 3) / 4 * 4;
+      g_assert_cmpuint (stride % pass->fast.alignment[s], ==, 0);
+    }
+  }
+}
+
 void add_planner_tests (void)
 {
   /* Those that cost a pass or many instructions each come less often, to keep the test short. */
@@ -120,6 +139,8 @@ void add_planner_tests (void)
 
   g_test_add_func (
       "/planner/stacked-filters-take-a-pass-each", test_stacked_filters_take_a_pass_each);
+  g_test_add_func (
+      "/planner/fast-body-takes-default-strides", test_fast_body_takes_default_strides);
   g_test_add_func ("/planner/large-arguments", test_large_arguments);
   for (guint i = 0; i < G_N_ELEMENTS (rows); i++) {
     g_autofree char *path = g_strdup_printf ("/planner/long-chains/%u", i);
