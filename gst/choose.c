@@ -95,7 +95,7 @@ static GArray *rank_candidates (const FkOffer *offer, GstCaps *allowed, gboolean
     }
     cost |= (guint64) !allows_natural_size (offer, fields) << 32;
     const char *name;
-    for (guint j = 0; (name = fk_fields_get_choice (fields, "format", j)); j++) {
+    for (guint j = 0; (name = fk_structure_get_choice (fields, "format", j)); j++) {
       const FkFormat *format = fk_format_find (name);
       Candidate candidate = { i, format, cost | fk_offer_rate_format (offer, format) };
       g_array_append_val (candidates, candidate);

@@ -50,7 +50,7 @@ guint fk_offer_rate_format (const FkOffer *offer, const FkFormat *format)
       cost_of_step (-(gint) had->h_sub[1], -(gint) has->h_sub[1], COST_CHROMA_HALVED);
 }
 
-const char *fk_fields_get_choice (const GstStructure *fields, const char *name, guint index)
+const char *fk_structure_get_choice (const GstStructure *fields, const char *name, guint index)
 {
   const GValue *value = gst_structure_get_value (fields, name);
   if (value && GST_VALUE_HOLDS_LIST (value))
@@ -153,7 +153,7 @@ static void fixate_colorimetry (const FkColorimetry *natural, GstStructure *fiel
   /* Matrix and range are converted. Transfer and primaries are not, so they matter more. */
   gint best_score = -1;
   const char *name;
-  for (guint i = 0; (name = fk_fields_get_choice (fields, "colorimetry", i)); i++) {
+  for (guint i = 0; (name = fk_structure_get_choice (fields, "colorimetry", i)); i++) {
     GstVideoColorimetry other = { 0 };
     gst_video_colorimetry_from_string (&other, name);
     gint score =
@@ -233,7 +233,8 @@ gboolean fk_offer_fixate_tensor (const FkOffer *offer, GstStructure *fields, GEr
 
   /* Caps compare as text, so the peer's own spelling is kept. */
   const char *asked;
-  for (guint i = 0; !dimensions && (asked = fk_fields_get_choice (fields, "dimensions", i)); i++) {
+  for (guint i = 0; !dimensions && (asked = fk_structure_get_choice (fields, "dimensions", i));
+       i++) {
     if (check_dimensions (offer, asked, refusal ? NULL : &refusal))
       dimensions = g_strdup (asked);
   }

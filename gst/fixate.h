@@ -21,4 +21,4 @@ gboolean fk_offer_fixate_video (
 gboolean fk_offer_fixate_tensor (const FkOffer *offer, GstStructure *fields, GError **error);
 
 /* Returns: (nullable): string number @index of the field @name, which is one string or a list */
-const char *fk_fields_get_choice (const GstStructure *fields, const char *name, guint index);
+const char *fk_structure_get_choice (const GstStructure *fields, const char *name, guint index);

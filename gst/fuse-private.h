@@ -15,7 +15,8 @@ struct _GstFkFuse {
   FkCore core; /* What it has pending is an FkProgram. */
 
   /* Under the object lock. */
-  FkShape negotiated; /* The input that the output caps were chosen for. */
+  gboolean has_new_links; /* A tap's pad was linked or unlinked. */
+  FkShape negotiated;     /* The input that the output caps were chosen for. */
   struct {
     gconstpointer pad;
     double to_source[9];

@@ -11,7 +11,8 @@ static gboolean take_changes (GstFkFuse *self, GError **error)
   FkProgram *pending = g_steal_pointer (&self->core.pending);
   FkParams *params =
       pending || self->core.has_new_params ? fk_core_copy_params (&self->core) : NULL;
-  self->core.has_new_params = FALSE;
+  gboolean taps_may_differ = pending || self->has_new_links;
+  self->core.has_new_params = self->has_new_links = FALSE;
   GST_OBJECT_UNLOCK (self);
   if (pending) {
     fk_program_free (self->program);
@@ -21,35 +22,31 @@ static gboolean take_changes (GstFkFuse *self, GError **error)
   }
   if (params)
     fk_program_take_params (self->program, params);
-  return fk_fuse_follow_taps (self, error);
+  if (taps_may_differ && !fk_fuse_follow_taps (self, error))
+    return FALSE;
+  for (guint i = 1; i < self->n_outlets; i++)
+    self->is_stale |= gst_pad_check_reconfigure (self->outlets[i].pad);
+  return TRUE;
 }
 
 /* A buffer without a timestamp gets its time from its number and the frame rate. */
-static double get_seconds (GstFkFuse *self, GstBuffer *buffer)
+static void follow_clock (GstFkFuse *self, GstBuffer *buffer)
 {
   const GstSegment *segment = &self->parent.segment;
-  guint64 time = GST_CLOCK_TIME_NONE;
-  if (segment->format == GST_FORMAT_TIME && GST_BUFFER_PTS_IS_VALID (buffer)) {
-    gint sign =
-        gst_segment_to_stream_time_full (segment, GST_FORMAT_TIME, GST_BUFFER_PTS (buffer), &time);
-    if (sign != 0)
-      return sign * (double) time / GST_SECOND;
+  guint64 time;
+  gint sign = segment->format == GST_FORMAT_TIME && GST_BUFFER_PTS_IS_VALID (buffer)
+      ? gst_segment_to_stream_time_full (segment, GST_FORMAT_TIME, GST_BUFFER_PTS (buffer), &time)
+      : 0;
+  self->clock.frame_number = self->n_buffers++;
+  if (sign != 0) {
+    self->clock.time_seconds = sign * (double) time / GST_SECOND;
+    fk_core_sync_controllers (&self->core, sign > 0 ? time : GST_CLOCK_TIME_NONE);
+    return;
   }
   gint n = 0, d = 1;
   if (self->input.caps)
     gst_structure_get_fraction (gst_caps_get_structure (self->input.caps, 0), "framerate", &n, &d);
-  return n > 0 ? (double) self->n_buffers * d / n : 0;
-}
-
-static void follow_clock (GstFkFuse *self, GstBuffer *buffer)
-{
-  self->clock.time_seconds = get_seconds (self, buffer);
-  self->clock.frame_number = self->n_buffers++;
-  const GstSegment *segment = &self->parent.segment;
-  if (segment->format == GST_FORMAT_TIME) {
-    fk_core_sync_controllers (&self->core,
-        gst_segment_to_stream_time (segment, GST_FORMAT_TIME, GST_BUFFER_PTS (buffer)));
-  }
+  self->clock.time_seconds = n > 0 ? (double) self->clock.frame_number * d / n : 0;
 }
 
 /* Notes all that @buffer changes: the CUDA context, and the shape. */

@@ -116,31 +116,26 @@ static void replace_outlets (GstFkFuse *self, const FkPads *pads)
   fk_fuse_forget_past (self);
 }
 
-static gboolean has_no_taps (GstFkFuse *self)
+static void mark_links (GstFkFuse *self)
 {
   GST_OBJECT_LOCK (self);
-  gboolean has_one_pad = GST_ELEMENT_CAST (self)->numsrcpads == 1;
+  self->has_new_links = TRUE;
   GST_OBJECT_UNLOCK (self);
-  return has_one_pad && self->n_outlets == 1 &&
-      fk_chain_count_outputs (fk_program_get_chain (self->program)) == 1;
 }
 
 gboolean fk_fuse_follow_taps (GstFkFuse *self, GError **error)
 {
-  if (has_no_taps (self))
-    return TRUE;
-
   g_auto (FkPads) pads = { 0 };
   gboolean are_known = fk_fuse_select_taps (self, self->program, &pads, error);
   gboolean are_same = pads.count == self->n_outlets;
-  for (guint i = 1; i < pads.count; i++) {
-    are_same = are_same && pads.pads[i] == self->outlets[i].pad;
-    self->is_stale |= gst_pad_check_reconfigure (pads.pads[i]);
-  }
+  for (guint i = 1; are_same && i < pads.count; i++)
+    are_same = pads.pads[i] == self->outlets[i].pad;
   if (!are_same) {
     replace_outlets (self, &pads);
     self->is_stale = TRUE;
   }
+  if (!are_known)
+    mark_links (self); /* So that the next buffer is refused too. */
   return are_known;
 }
 
@@ -200,6 +195,13 @@ static gboolean take_tap_event (GstPad *pad, GstObject *parent, GstEvent *event)
   return fk_fuse_send_upstream (GST_FK_FUSE (parent), pad, event);
 }
 
+static void note_link (GstPad *pad, GstPad *peer, gpointer unused)
+{
+  g_autoptr (GstObject) element = gst_pad_get_parent (pad);
+  if (element)
+    mark_links (GST_FK_FUSE (element));
+}
+
 static GstPad *request_new_pad (
     GstElement *element, GstPadTemplate *template, const char *name, const GstCaps *caps)
 {
@@ -213,6 +215,8 @@ static GstPad *request_new_pad (
   GstPad *pad = gst_pad_new_from_template (template, name);
   gst_pad_set_query_function (pad, query_tap);
   gst_pad_set_event_function (pad, take_tap_event);
+  g_signal_connect (pad, "linked", G_CALLBACK (note_link), NULL);
+  g_signal_connect (pad, "unlinked", G_CALLBACK (note_link), NULL);
   if (gst_pad_is_active (GST_BASE_TRANSFORM_SRC_PAD (element)))
     gst_pad_set_active (pad, TRUE);
   return gst_element_add_pad (element, pad) ? pad : NULL;

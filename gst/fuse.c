@@ -84,6 +84,8 @@ static gboolean start (GstBaseTransform *base)
   self->n_buffers = 0;
   self->outlets[0].pad = gst_object_ref (base->srcpad);
   self->n_outlets = 1;
+  /* A pad without a tap is refused by the first caps, if it was linked just now. */
+  fk_fuse_follow_taps (self, NULL);
   return TRUE;
 }
 

@@ -6,8 +6,13 @@ void fk_items_carry (GstBuffer *output, FkOrigin origin, const FkRun *run, gbool
 {
   const FkResult *result = fk_kernel_get_result (run->kernel, run->output);
   FkBatching batching = run->traits->batching;
-  FkRect picture = fk_shape_get_picture (origin.shape);
+  origin.result = result;
+  origin.has_parts = batching == FK_BATCHING_REGIONS || batching == FK_BATCHING_FIXED;
+  fk_metas_carry (output, &origin);
+  if (!fk_result_needs_geometry (result))
+    return;
 
+  FkRect picture = fk_shape_get_picture (origin.shape);
   guint room = MAX (result->shape.items, 1);
   g_autofree FkItem *items = g_new (FkItem, room);
   g_autofree FkItemSource *sources = g_new (FkItemSource, room);
@@ -26,11 +31,7 @@ void fk_items_carry (GstBuffer *output, FkOrigin origin, const FkRun *run, gbool
       fk_past_look_up (run->past, items[i].age, &sources[i]);
   }
 
-  origin.result = result;
-  origin.items = sources;
-  origin.n_items = count;
-  origin.has_parts = batching == FK_BATCHING_REGIONS || batching == FK_BATCHING_FIXED;
-  fk_metas_carry (output, &origin, keep_source);
+  fk_geometry_add_meta (output, sources, count, keep_source);
   if (batching != FK_BATCHING_HISTORY)
     return;
   fk_past_trim (run->past, items, count);

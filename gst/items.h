@@ -14,5 +14,6 @@ typedef struct {
   FkPast *past; /* With `history`, the input's frames, this one included. */
 } FkRun;
 
-/* Does fk_metas_carry() with the result and the items of @run, which @origin need not have. */
+/* Does fk_metas_carry() with the result of @run, which @origin need not have, and adds an
+ * FkGeometryMeta if one is due. */
 void fk_items_carry (GstBuffer *output, FkOrigin origin, const FkRun *run, gboolean keep_source);

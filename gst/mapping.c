@@ -6,15 +6,14 @@
 #include "window.h"
 
 typedef struct {
-  guint n_planes;
-  FkPlaneSize planes[FK_MAX_PLANES];
+  FkPlanes planes;
   gsize offset[FK_MAX_PLANES];
   gssize stride[FK_MAX_PLANES];
 } Layout;
 
 static void set_places (Layout *layout, const gsize *offset, const gint *stride)
 {
-  for (guint p = 0; p < layout->n_planes; p++) {
+  for (guint p = 0; p < layout->planes.count; p++) {
     layout->offset[p] = offset[p];
     layout->stride[p] = stride[p];
   }
@@ -22,8 +21,8 @@ static void set_places (Layout *layout, const gsize *offset, const gint *stride)
 
 static gboolean check_planes (const Layout *layout, gsize bytes, GError **error)
 {
-  for (guint p = 0; p < layout->n_planes; p++) {
-    const FkPlaneSize *plane = &layout->planes[p];
+  for (guint p = 0; p < layout->planes.count; p++) {
+    const FkPlaneSize *plane = &layout->planes.sizes[p];
     gsize step = ABS (layout->stride[p]), offset = layout->offset[p];
     if (plane->rows > 1 && step < plane->row_bytes) {
       g_set_error (error, FK_ERROR, FK_ERROR_SHAPE,
@@ -59,11 +58,8 @@ static gboolean check_meta (const GstVideoMeta *meta, const FkMedia *media, cons
         shape->height, fk_format_get_name (shape->format));
     return FALSE;
   }
-  FkShape whole = *shape;
-  whole.width = meta->width;
-  whole.height = meta->height;
   Layout claimed;
-  claimed.n_planes = fk_shape_get_planes (&whole, claimed.planes);
+  claimed.planes = fk_media_get_planes (media, meta->width, meta->height);
   set_places (&claimed, meta->offset, meta->stride);
   return check_planes (&claimed, bytes, error);
 }
@@ -84,7 +80,7 @@ static gboolean place_by_caps (Layout *layout, const FkMedia *media, gsize bytes
   }
   /* Cameras send Bayer rows without the padding of GStreamer's own elements. */
   if (!fk_media_is_raw_video (media) && bytes == fk_shape_get_bytes (shape)) {
-    layout->stride[0] = (gssize) layout->planes[0].row_bytes;
+    layout->stride[0] = (gssize) layout->planes.sizes[0].row_bytes;
   } else if (bytes < expected) {
     /* As with an array that an application pushes. */
     gboolean is_packed = bytes == fk_shape_get_bytes (shape);
@@ -141,8 +137,8 @@ static gboolean map_in_place (
 {
   gboolean is_pinned = !(flags & FK_MAP_CUDA);
   GstMemory *mapped = NULL;
-  for (guint p = 0; p < layout->n_planes; p++) {
-    const FkPlaneSize *plane = &layout->planes[p];
+  for (guint p = 0; p < layout->planes.count; p++) {
+    const FkPlaneSize *plane = &layout->planes.sizes[p];
     gssize stride = plane->rows > 1 ? layout->stride[p] : MAX (layout->stride[p], 0);
     gsize extent = (plane->rows - 1) * stride + plane->row_bytes, skip;
     guint index, n_blocks;
@@ -180,11 +176,11 @@ static gboolean gather (FkMapping *mapping, const Layout *layout, gsize bytes, F
     return FALSE;
 
   guint8 *next = spare->data;
-  for (guint p = 0; p < layout->n_planes; p++) {
-    gsize row_bytes = layout->planes[p].row_bytes;
+  for (guint p = 0; p < layout->planes.count; p++) {
+    gsize row_bytes = layout->planes.sizes[p].row_bytes;
     mapping->frame.data[p] = next;
     mapping->frame.stride_bytes[p] = row_bytes;
-    for (gsize y = 0; y < layout->planes[p].rows; y++, next += row_bytes) {
+    for (gsize y = 0; y < layout->planes.sizes[p].rows; y++, next += row_bytes) {
       gsize offset = layout->offset[p] + (gsize) ((gssize) y * layout->stride[p]);
       if (gst_buffer_extract (mapping->buffer, offset, next, row_bytes) != row_bytes)
         return FALSE;
@@ -203,7 +199,7 @@ static gboolean find_layout (
 {
   const GstVideoMeta *meta = get_video_meta (buffer, shape);
   gsize bytes = gst_buffer_get_size (buffer);
-  layout->n_planes = fk_shape_get_planes (shape, layout->planes);
+  layout->planes = fk_media_get_planes (media, shape->width, shape->height);
   if (!meta)
     return place_by_caps (layout, media, bytes, error);
   set_places (layout, meta->offset, meta->stride);
@@ -236,7 +232,7 @@ static gboolean map_whole_frame (FkMapping *mapping, GstBuffer *buffer, const Fk
   }
 
   if (meta && has_own_map (meta)) {
-    if (map_by_meta (mapping, meta, layout.n_planes, flags))
+    if (map_by_meta (mapping, meta, layout.planes.count, flags))
       return TRUE;
     fk_mapping_clear (mapping);
     return fail_to_map (error);

@@ -61,6 +61,13 @@ static gboolean check_sides (const FkShape *shape, GError **error)
   return check_limit ("a side", MAX (shape->width, shape->height), FK_MAX_SIDE, error);
 }
 
+static FkPlanes measure (const FkShape *shape)
+{
+  FkPlanes planes;
+  planes.count = fk_shape_get_planes (shape, planes.sizes);
+  return planes;
+}
+
 static gboolean read_tensor (FkMedia *media, const GstStructure *fields, GError **error)
 {
   FkShape *shape = &media->shape;
@@ -90,9 +97,8 @@ static gboolean read_tensor (FkMedia *media, const GstStructure *fields, GError 
       !check_limit ("a batch", shape->items, FK_MAX_ITEMS, error))
     return FALSE;
 
-  FkPlaneSize planes[FK_MAX_PLANES];
-  fk_shape_get_planes (shape, planes);
-  media->info.stride[0] = (gint) planes[0].row_bytes;
+  media->planes = measure (shape);
+  media->info.stride[0] = (gint) media->planes.sizes[0].row_bytes;
   media->info.size = fk_shape_get_bytes (shape);
   return check_limit ("a size in bytes", media->info.size, FK_MAX_BUFFER_BYTES, error);
 }
@@ -186,10 +192,21 @@ gboolean fk_media_from_caps (FkMedia *media, const GstCaps *caps, FkLayout layou
   shape->height = height;
   if (!check_sides (shape, error))
     return FALSE;
+  media->planes = measure (shape);
   if (!gst_structure_has_name (fields, FK_CAPS_BAYER))
     return read_raw_video (media, caps, error);
   read_bayer (media, fields);
   return TRUE;
+}
+
+FkPlanes fk_media_get_planes (const FkMedia *media, guint width, guint height)
+{
+  if (width == media->shape.width && height == media->shape.height)
+    return media->planes;
+  FkShape other = media->shape;
+  other.width = width;
+  other.height = height;
+  return measure (&other);
 }
 
 FkRect fk_shape_get_picture (const FkShape *shape)

@@ -11,7 +11,13 @@
 #define FK_CAPS_HDR_FIELDS "mastering-display-info", "content-light-level"
 
 typedef struct {
+  guint count;
+  FkPlaneSize sizes[FK_MAX_PLANES];
+} FkPlanes;
+
+typedef struct {
   FkShape shape;
+  FkPlanes planes;   /* Of that shape. */
   gboolean is_cuda;  /* By the caps. A buffer may hold either kind of memory all the same. */
   gboolean is_mixed; /* Each buffer's flag says whether it is interlaced. */
   /* Its size, offsets and strides describe a buffer without a video meta. For Bayer and tensors,
@@ -21,6 +27,9 @@ typedef struct {
 
 /* @layout is how to read a tensor's dimensions. */
 gboolean fk_media_from_caps (FkMedia *media, const GstCaps *caps, FkLayout layout, GError **error);
+
+/* Returns: the planes of a frame like those of @media, but of this size */
+FkPlanes fk_media_get_planes (const FkMedia *media, guint width, guint height);
 
 static inline gboolean fk_media_is_raw_video (const FkMedia *media)
 {

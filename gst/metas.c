@@ -158,8 +158,7 @@ static Fate judge_tag (const Carrier *carrier, const char *tag)
 
 static Fate judge (const Carrier *carrier, const GstMetaInfo *info)
 {
-  /* The crop is applied, and the parent is kept alive only for the input's memory. A video
-   * meta's tags would drop it too, but nearly every frame has one. */
+  /* The crop is applied, and the other two are about the input's memory. */
   if (!info->transform_func || info->api == GST_VIDEO_META_API_TYPE ||
       info->api == GST_VIDEO_CROP_META_API_TYPE || info->api == GST_PARENT_BUFFER_META_API_TYPE)
     return FATE_DROP;
@@ -171,30 +170,7 @@ static Fate judge (const Carrier *carrier, const GstMetaInfo *info)
   return fate;
 }
 
-static void add_geometry (GstBuffer *output, const FkOrigin *origin, gboolean keep_source)
-{
-  if (origin->items) {
-    fk_geometry_add_meta (output, origin->items, origin->n_items, keep_source);
-    return;
-  }
-  const FkResult *result = origin->result;
-  FkRect picture = fk_shape_get_picture (origin->shape);
-  guint count = MAX (result->shape.items, 1);
-  FkItemSource *items = g_newa (FkItemSource, count);
-  for (guint i = 0; i < count; i++) {
-    items[i] = (FkItemSource){
-      .pts = GST_BUFFER_PTS (origin->buffer),
-      .buffer = origin->buffer,
-      .roi_index = -1,
-      .width = picture.width,
-      .height = picture.height,
-      .to_source = result->is_projective ? result->to_source : NULL,
-    };
-  }
-  fk_geometry_add_meta (output, items, count, keep_source);
-}
-
-void fk_metas_carry (GstBuffer *output, const FkOrigin *origin, gboolean keep_source)
+void fk_metas_carry (GstBuffer *output, const FkOrigin *origin)
 {
   const FkResult *result = origin->result;
   gst_buffer_copy_into (
@@ -205,7 +181,6 @@ void fk_metas_carry (GstBuffer *output, const FkOrigin *origin, gboolean keep_so
 
   Carrier carrier = { output, origin,
     .moves = result->moves_pixels || origin->has_parts || origin->shape->window.width };
-  gboolean has_geometry = result->moves_pixels || result->shape.layout != FK_LAYOUT_VIDEO;
   if (carrier.moves && !origin->has_parts)
     find_matrix (&carrier);
 
@@ -213,7 +188,8 @@ void fk_metas_carry (GstBuffer *output, const FkOrigin *origin, gboolean keep_so
   GstMeta *meta;
   while ((meta = gst_buffer_iterate_meta (origin->buffer, &state))) {
     Fate fate = judge (&carrier, meta->info);
-    if (has_geometry && g_str_equal (g_type_name (meta->info->type), FK_GEOMETRY_META))
+    if (fk_result_needs_geometry (result) &&
+        g_str_equal (g_type_name (meta->info->type), FK_GEOMETRY_META))
       continue;
     if (fate == FATE_COPY)
       copy_meta (&carrier, meta);
@@ -224,6 +200,4 @@ void fk_metas_carry (GstBuffer *output, const FkOrigin *origin, gboolean keep_so
     else if (!map_meta (&carrier, meta))
       GST_DEBUG ("dropped a %s, which cannot follow the geometry", g_type_name (meta->info->type));
   }
-  if (has_geometry)
-    add_geometry (output, origin, keep_source);
 }

@@ -12,12 +12,14 @@ typedef struct {
   const FkShape *shape; /* The buffer's own. */
   const FkMedia *output_media;
   const FkResult *result;
-  /* Where each valid item came from. If NULL, all are what the result says of the buffer. */
-  const FkItemSource *items;
-  guint n_items;
   gboolean has_parts; /* The items are different parts of the buffer. */
 } FkOrigin;
 
-/* Gives @output the timestamps, the flags and the metas that still hold, and an FkGeometryMeta if
- * it is a tensor or its geometry changed. */
-void fk_metas_carry (GstBuffer *output, const FkOrigin *origin, gboolean keep_source);
+/* Returns: whether @result gets an FkGeometryMeta of its own */
+static inline gboolean fk_result_needs_geometry (const FkResult *result)
+{
+  return result->moves_pixels || result->shape.layout != FK_LAYOUT_VIDEO;
+}
+
+/* Gives @output the timestamps, the flags and the metas that still hold. */
+void fk_metas_carry (GstBuffer *output, const FkOrigin *origin);

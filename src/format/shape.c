@@ -24,14 +24,7 @@ static gsize measure_row (
 static guint get_video_planes (const FkShape *shape, FkPlaneSize planes[FK_MAX_PLANES])
 {
   const FkFormat *format = shape->format;
-  const FkPlaneLayout *first = &format->planes[0];
 
-  /* A short cut for every frame of the commonest formats. */
-  if (format->n_planes == 1 && first->group_pixels == 1 &&
-      first->group_bytes == first->word_bytes) {
-    planes[0] = (FkPlaneSize){ (gsize) shape->width * first->group_bytes, shape->height };
-    return 1;
-  }
   for (guint c = 0; c < G_N_ELEMENTS (format->components); c++) {
     const FkComponent *component = &format->components[c];
     if (component->depth == 0)
