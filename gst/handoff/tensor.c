@@ -16,6 +16,9 @@ static gboolean parse_dimensions (const char *text, FkTensorInfo *info)
 
   if (rank == 0 || rank > FK_MAX_RANK)
     return FALSE;
+  /* NNStreamer may write the unused ranks as 0. */
+  while (rank > USUAL_RANK && g_str_equal (g_strstrip (parts[rank - 1]), "0"))
+    rank--;
 
   info->bytes = fk_type_get_bytes (info->type);
   for (guint i = 0; i < FK_MAX_RANK; i++) {

@@ -37,6 +37,8 @@ static void test_shape_is_outermost_first (void)
     { TENSOR "types=uint8,dimensions=(string)120", 4, { 1, 1, 1, 120 } },
     { TENSOR "types=uint8,dimensions=5:4:2:3:1", 5, { 1, 3, 2, 4, 5 } },
     { TENSOR "types=uint8,dimensions=5:4:6:1:1:1:1:1", 4, { 1, 6, 4, 5 } },
+    { TENSOR "types=uint8,dimensions=5:4:6:1:0:0:0:0", 4, { 1, 6, 4, 5 } },
+    { TENSOR "types=uint8,dimensions=5:4:2:3:1:0:0:0", 5, { 1, 3, 2, 4, 5 } },
     { TENSOR "types=uint8,dimensions=5:4:1:1:3:2:1:1", 6, { 2, 3, 1, 1, 4, 5 } },
   };
   static guint8 values[120];
@@ -68,6 +70,7 @@ static void test_bad_samples_are_refused (void)
     { TENSOR "types=float64,dimensions=3:1:1:1", "float32" },
     { TENSOR "types=uint8", "dimensions" },
     { TENSOR "types=uint8,dimensions=24:0:1:1", "dimensions" },
+    { TENSOR "types=uint8,dimensions=12:1:1:1:0:2", "dimensions" },
     { TENSOR "types=uint8,dimensions=-24:-1:1:1", "dimensions" },
     { TENSOR "types=uint8,dimensions=24::1", "dimensions" },
     { TENSOR "types=uint8,dimensions=24:2147483648:2147483648:4", "dimensions" },
