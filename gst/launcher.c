@@ -106,12 +106,9 @@ static gboolean guard_run (FkLauncher *self, const FkMapping *inputs, guint n_in
   const FkCudaApi *cuda = self->engine->cuda;
   fk_launcher_drain (self);
   for (guint i = 0; i < n_outputs; i++) {
-    if (outputs[i].buffer && !is_on_device (&outputs[i]))
-      return TRUE; /* The run has waited. */
-  }
-  for (guint i = 0; i < n_outputs; i++) {
     if (!outputs[i].buffer)
       continue;
+    /* A run into system memory has waited, but not one after it that only feeds a history. */
     if (!get_stream (&outputs[i]))
       return cuda->finish_stream (self->stream);
     if (!order_streams (self, self->stream, get_stream (&outputs[i])))

@@ -5,7 +5,7 @@
 #include "contexts.h"
 #include "devices.h"
 #include "faults.h"
-#include "rig.h"
+#include "hub.h"
 #include "stand-in.h"
 #include "stream.h"
 
@@ -182,6 +182,58 @@ static void test_change_of_chain (void)
   g_assert_cmpuint (rig_process_flat (rig, 10), ==, 12);
 }
 
+static GstBufferPool *start_pool (GstObject *context, GstCaps *caps)
+{
+  GstBufferPool *pool = context_new_pool (context);
+  GstStructure *config = gst_buffer_pool_get_config (pool);
+  gst_buffer_pool_config_set_params (config, caps, 32, 0, 0);
+  context_give_new_stream (context, config);
+  g_assert_true (gst_buffer_pool_set_config (pool, config));
+  g_assert_true (gst_buffer_pool_set_active (pool, TRUE));
+  return pool;
+}
+
+static void push_from_pool (Hub *hub, guint pad, guint index, GstBufferPool *pool)
+{
+  GstBuffer *frame;
+  g_assert_cmpint (gst_buffer_pool_acquire_buffer (pool, &frame, NULL), ==, GST_FLOW_OK);
+  gst_buffer_memset (frame, 0, 10 * index + pad, gst_buffer_get_size (frame));
+  context_write_on_device (frame);
+  gst_buffer_extract (frame, 0, &(guint8){ 0 }, 1); /* This waits for the write. */
+  hub_push (hub, pad, index, frame);
+}
+
+/* The second pad's frame only goes into its history, after the batch's last item was downloaded.
+ * It is on another stream, so nothing orders the next write to it after that run. */
+static void test_input_outlasts_its_run (void)
+{
+  if (skips (&(Venue){ .in_cuda = TRUE }))
+    return;
+  const char *text = "video/x-raw(memory:CUDAMemory),format=RGBA,width=4,height=2" AT_25;
+  g_autoptr (GstCaps) caps = gst_caps_from_string (text);
+  g_autoptr (GstObject) context = context_new ();
+  g_autoptr (GstBufferPool) first = start_pool (context, caps), second = start_pool (context, caps);
+
+  g_autoptr (Hub) hub =
+      hub_new_stopped ("fkbatch", "swizzle:r|crop:0,0,1,1|history:2,hop=2|write:cthw,uchar", FALSE);
+  g_object_set (hub->rig.element, "backend", "ptx", NULL);
+  g_assert_true (hub_start (hub, NULL));
+  hub_add (hub, 0, text);
+  hub_add (hub, 1, text);
+  hub_send (hub, 0, gst_event_new_gap (0, FRAME_TIME));
+  for (guint8 i = 0; i < 6; i++) {
+    push_from_pool (hub, 1, i, second);
+    if (i > 0)
+      push_from_pool (hub, 0, i, first);
+    g_autoptr (GstBuffer) clips = hub_pull (hub);
+    guint8 newest = 10 * i + (i % 2 == 0);
+    ASSERT_BYTES (clips, i < 2 ? newest : newest - 10, newest, 0, 0);
+    count_spared (hub->feeds[0]); /* It is answered once the round has let go of its frames. */
+  }
+  gst_buffer_pool_set_active (first, FALSE);
+  gst_buffer_pool_set_active (second, FALSE);
+}
+
 void add_driver_tests (void)
 {
   static const Venue venues[] = { { "auto" }, { "cuda" }, { "ptx" }, { "cuda", .in_cuda = TRUE },
@@ -191,6 +243,7 @@ void add_driver_tests (void)
   g_test_add_func ("/driver/nvrtc-too-new-leaves-ptx", test_nvrtc_too_new);
   g_test_add_func ("/driver/gpu-newer-than-nvrtc-gets-its-ptx", test_gpu_newer_than_nvrtc);
   g_test_add_func ("/driver/failed-change-keeps-the-old-chain", test_change_of_chain);
+  g_test_add_func ("/driver/an-input-outlasts-its-run", test_input_outlasts_its_run);
   for (const Venue *venue = venues; venue < venues + G_N_ELEMENTS (venues); venue++) {
     const char *memory = venue->in_cuda ? "cuda-memory" : "system";
     g_autofree char *exhausted =

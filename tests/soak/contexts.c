@@ -21,6 +21,13 @@ GstBufferPool *context_new_pool (GstObject *context)
   return gst_cuda_buffer_pool_new (GST_CUDA_CONTEXT (context));
 }
 
+void context_give_new_stream (GstObject *context, GstStructure *config)
+{
+  GstCudaStream *stream = gst_cuda_stream_new (GST_CUDA_CONTEXT (context));
+  gst_buffer_pool_config_set_cuda_stream (config, stream);
+  gst_cuda_stream_unref (stream);
+}
+
 void context_write_on_device (GstBuffer *buffer)
 {
   GstMapInfo map;
@@ -43,6 +50,11 @@ GstObject *context_new (void)
 GstBufferPool *context_new_pool (GstObject *context)
 {
   g_return_val_if_reached (NULL);
+}
+
+void context_give_new_stream (GstObject *context, GstStructure *config)
+{
+  g_return_if_reached ();
 }
 
 void context_write_on_device (GstBuffer *buffer)

@@ -12,5 +12,7 @@ const char *context_get_lack (void);
 /* Returns: a GstCudaContext */
 GstObject *context_new (void);
 GstBufferPool *context_new_pool (GstObject *context);
+/* Gives the configuration of such a pool a stream of its own. */
+void context_give_new_stream (GstObject *context, GstStructure *config);
 /* Uploads @buffer, and leaves it as a decoder would: with a write pending on its stream. */
 void context_write_on_device (GstBuffer *buffer);

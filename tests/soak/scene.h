@@ -4,7 +4,7 @@
 
 #include <gst/video/video.h>
 
-#define FRAME_TIME (GST_SECOND / 25)
+#define FRAME_TIME (40 * GST_MSECOND)
 #define N_SIZES 3
 #define N_CHAINS 6
 /* Settings are numbered. This many in a row have one chain, each with other live values. */
