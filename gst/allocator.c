@@ -136,7 +136,7 @@ GstAllocator *fk_allocator_new_host (FkEngine *engine)
 GstAllocator *fk_allocator_new_device (FkEngine *engine, FkCudaStream *stream, const FkMedia *media)
 {
   FkAllocator *self = FK_ALLOCATOR (fk_allocator_new_host (engine));
-  GST_ALLOCATOR (self)->mem_type = "gst.cuda.memory";
+  GST_ALLOCATOR (self)->mem_type = FK_CUDA_MEMORY_TYPE;
   self->stream = gst_mini_object_ref (stream);
   self->media = *media;
   return GST_ALLOCATOR (self);

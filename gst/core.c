@@ -16,7 +16,7 @@ void fk_core_init (FkCore *core, GstElement *element, const FkCoreClass *klass)
     .backend_in_use = "none",
   };
   fk_requests_init (&core->requests);
-  g_rec_mutex_init (&core->grant_lock);
+  g_mutex_init (&core->grant_lock);
 }
 
 void fk_core_clear (FkCore *core)
@@ -30,7 +30,7 @@ void fk_core_clear (FkCore *core)
   g_free (core->cache_dir);
   g_free (core->kernel_file);
   fk_requests_clear (&core->requests);
-  g_rec_mutex_clear (&core->grant_lock);
+  g_mutex_clear (&core->grant_lock);
 }
 
 /* Takes the reference to @engine, which may be NULL. */
@@ -96,46 +96,52 @@ GstStateChangeReturn fk_core_change_state (
   return result;
 }
 
-/* Returns: (nullable): the chain to start with, all of whose live values are set */
-static FkChain *new_first_chain (FkCore *core, GError **error)
+/* Makes the chain that the properties give the running one. @refusal may be NULL. */
+static gboolean start_chain (FkCore *core, const GError *refusal, GError **error)
 {
   GST_OBJECT_LOCK (core->element);
-  g_autoptr (GError) refusal = g_steal_pointer (&core->early_refusal);
   g_autoptr (FkParams) params = fk_core_copy_params (core);
   core->has_new_params = TRUE;
   GST_OBJECT_UNLOCK (core->element);
-  if (refusal)
-    fk_report_refusal (core->element, refusal, FALSE);
-
   g_autoptr (FkChain) chain = fk_core_new_chain (core, 0, NULL, error);
-  if (!chain || fk_chain_check_params (chain, params, error))
-    return g_steal_pointer (&chain);
-  /* The likely cause, and gst-launch-1.0 shows no warning of a pipeline that fails to start. */
-  if (refusal)
-    g_prefix_error (error, "%s; so ", refusal->message);
-  return NULL;
+  if (!chain)
+    return FALSE;
+  if (!fk_chain_check_params (chain, params, error)) {
+    /* The likely cause, and gst-launch-1.0 shows no warning of a pipeline that fails to start. */
+    if (refusal)
+      g_prefix_error (error, "%s; so ", refusal->message);
+    return FALSE;
+  }
+  if (!core->klass->check_start (core->element, chain, error))
+    return FALSE;
+  GST_OBJECT_LOCK (core->element);
+  core->chain = g_steal_pointer (&chain);
+  GST_OBJECT_UNLOCK (core->element);
+  return TRUE;
 }
 
 gboolean fk_core_start (FkCore *core)
 {
+  GST_OBJECT_LOCK (core->element);
+  g_autoptr (GError) refusal = g_steal_pointer (&core->early_refusal);
+  GST_OBJECT_UNLOCK (core->element);
+  if (refusal)
+    fk_report_refusal (core->element, refusal, FALSE);
+
   g_autoptr (GError) error = NULL;
+  gboolean has_engine = ensure_engine (core, &error);
+  g_mutex_lock (&core->grant_lock);
+  gboolean is_started = has_engine && start_chain (core, refusal, &error);
+  g_mutex_unlock (&core->grant_lock);
+
   fk_reporter_init (&core->reporter, core->element);
-  g_rec_mutex_lock (&core->grant_lock);
-  g_autoptr (FkChain) chain = new_first_chain (core, &error);
-  gboolean can_start = chain && core->klass->check_start (core->element, chain, &error) &&
-      ensure_engine (core, &error);
-  if (can_start) {
+  if (is_started) {
     core->launcher = fk_launcher_new (core->engine);
-    GST_OBJECT_LOCK (core->element);
-    core->chain = g_steal_pointer (&chain);
-    GST_OBJECT_UNLOCK (core->element);
-  }
-  g_rec_mutex_unlock (&core->grant_lock);
-  if (!can_start) {
+  } else {
     fk_reporter_fail (&core->reporter, error);
     fk_reporter_clear (&core->reporter);
   }
-  return can_start;
+  return is_started;
 }
 
 void fk_core_stop (FkCore *core)

@@ -32,9 +32,9 @@ typedef struct {
   GstElement *element;
   const FkCoreClass *klass;
   FkRequests requests;
-  /* Held from checking a request to granting it, and through a start, whose messages may have
-   * handlers that set properties. It comes before the object lock. */
-  GRecMutex grant_lock;
+  /* Held from checking a request, or the first chain, to granting it. It comes before the object
+   * lock, and nothing is posted under it. */
+  GMutex grant_lock;
 
   /* The streaming thread's, while started. */
   FkLauncher *launcher;

@@ -5,6 +5,7 @@
 #include <gst/video/video.h>
 
 #define FK_CUDA_CONTEXT_TYPE "gst.cuda.context"
+#define FK_CUDA_MEMORY_TYPE "gst.cuda.memory"
 #define FK_CUDA_FEATURE "memory:CUDAMemory"
 /* Other kinds of memory give this bit other meanings, so check the kind before using it. */
 #define FK_MAP_CUDA (GST_MAP_FLAG_LAST << 1)

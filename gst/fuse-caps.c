@@ -196,18 +196,22 @@ static gboolean decide_allocation (GstBaseTransform *base, GstQuery *query)
   return TRUE;
 }
 
-/* Returns: how many inputs keep-source holds, downstream and for `history` */
 static guint count_kept_sources (GstFkFuse *self)
 {
+  const FkChain *chain = fk_program_get_chain (self->program);
   guint count = 0;
-  for (guint i = 0; i < self->n_outlets; i++) {
-    const FkTraits *traits = fk_chain_get_traits (fk_program_get_chain (self->program), i);
-    const FkOutput *output = &self->outlets[i].output;
-    count += output->n_held;
-    if (traits->batching == FK_BATCHING_HISTORY)
-      count += output->media.shape.items * (1 + output->n_held) + traits->frames_per_result;
-  }
+  for (guint i = 0; i < self->n_outlets; i++)
+    count += fk_output_count_sources (&self->outlets[i].output, fk_chain_get_traits (chain, i));
   return count;
+}
+
+void fk_fuse_ask_for_sources (GstFkFuse *self)
+{
+  guint count = count_kept_sources (self);
+  if (count > self->n_kept_sources) {
+    self->n_kept_sources = count;
+    gst_base_transform_reconfigure_sink (&self->parent);
+  }
 }
 
 static gboolean propose_allocation (GstBaseTransform *base, GstQuery *decided, GstQuery *query)
@@ -222,7 +226,7 @@ static gboolean propose_allocation (GstBaseTransform *base, GstQuery *decided, G
   GST_OBJECT_LOCK (self);
   gboolean keep_source = self->core.keep_source;
   GST_OBJECT_UNLOCK (self);
-  guint n_held = keep_source ? count_kept_sources (self) : 0;
+  guint n_held = self->n_kept_sources = keep_source ? count_kept_sources (self) : 0;
   if (self->input.media.is_cuda)
     n_held += FK_LAUNCHER_HELD_BUFFERS;
   return fk_input_propose_allocation (engine, self->input.media.shape.layout,

@@ -37,6 +37,7 @@ struct _GstFkFuse {
   FkShape shape;      /* That of the latest buffer, or of the caps before there is one. */
   FkRunOptions clock; /* The latest buffer's number and time. */
   guint64 n_buffers;
+  guint n_kept_sources;   /* As many as upstream was asked to spare. */
   gboolean is_stale;      /* Something besides the caps has changed since configure(). */
   gboolean is_identity;   /* A buffer would come out as it went in. */
   gboolean offered_metas; /* Upstream may send strides and crops that downstream cannot read. */
@@ -69,6 +70,9 @@ gboolean fk_fuse_answer_query (GstFkFuse *self, GstPad *pad, GstQuery *query);
 
 /* Chooses caps, kernel and pools anew, or posts why it cannot. */
 gboolean fk_fuse_renegotiate (GstFkFuse *self);
+
+/* Has upstream allocate again if keep-source now holds more of its buffers than it was told. */
+void fk_fuse_ask_for_sources (GstFkFuse *self);
 
 /* Sets @input to what @chain would read. Safe from any thread. Returns: whether that is known */
 gboolean fk_fuse_get_input (GstFkFuse *self, const FkChain *chain, FkShape *input);

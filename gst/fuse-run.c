@@ -129,6 +129,8 @@ static GstFlowReturn run_kernel (
   gboolean keep_source = self->core.keep_source;
   fk_fuse_publish_geometry (self, kernel);
   GST_OBJECT_UNLOCK (self);
+  if (keep_source)
+    fk_fuse_ask_for_sources (self);
 
   GstFlowReturn flow = GST_FLOW_OK;
   guint n_runs = begin_frame (self, kernel, input, keep_source);

@@ -42,6 +42,11 @@ static gboolean query (GstBaseTransform *base, GstPadDirection direction, GstQue
   GstFkFuse *self = GST_FK_FUSE (base);
   if (fk_fuse_answer_query (self, direction == GST_PAD_SINK ? base->sinkpad : base->srcpad, query))
     return TRUE;
+  /* The base class would offer upstream's pull mode, but the element only pushes. */
+  if (GST_QUERY_TYPE (query) == GST_QUERY_SCHEDULING) {
+    gst_query_add_scheduling_mode (query, GST_PAD_MODE_PUSH);
+    return TRUE;
+  }
   if (direction == GST_PAD_SINK && GST_QUERY_IS_SERIALIZED (query)) {
     if (!self->core.launcher)
       return FALSE;
@@ -81,7 +86,7 @@ static gboolean start (GstBaseTransform *base)
     return FALSE;
   g_autoptr (FkChain) chain = fk_core_get_chain (&self->core);
   self->program = fk_program_new (chain);
-  self->n_buffers = 0;
+  self->n_buffers = self->n_kept_sources = 0;
   self->outlets[0].pad = gst_object_ref (base->srcpad);
   self->n_outlets = 1;
   /* A pad without a tap is refused by the first caps, if it was linked just now. */

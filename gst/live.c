@@ -24,11 +24,11 @@ static void commit (FkCore *core, FkChange *change)
 /* The start makes its own checks. Returns: FALSE if it is too late for that */
 static gboolean commit_before_start (FkCore *core, FkChange *change)
 {
-  g_rec_mutex_lock (&core->grant_lock);
+  g_mutex_lock (&core->grant_lock);
   g_autoptr (FkChain) running = fk_core_get_chain (core);
   if (!running)
     commit (core, change);
-  g_rec_mutex_unlock (&core->grant_lock);
+  g_mutex_unlock (&core->grant_lock);
   return !running;
 }
 
@@ -69,11 +69,11 @@ static gboolean grant (FkCore *core, FkChange *change, GError **error)
   }
 
   /* Only now, since another thread may have changed the values during the compile. */
-  g_rec_mutex_lock (&core->grant_lock);
+  g_mutex_lock (&core->grant_lock);
   gboolean fits = check_values (core, change, error);
   if (fits)
     commit (core, change);
-  g_rec_mutex_unlock (&core->grant_lock);
+  g_mutex_unlock (&core->grant_lock);
   return fits;
 }
 

@@ -94,6 +94,15 @@ gboolean fk_output_start_pool (
   return FALSE;
 }
 
+guint fk_output_count_sources (const FkOutput *output, const FkTraits *traits)
+{
+  if (traits->batching != FK_BATCHING_HISTORY)
+    return output->n_held;
+  /* A clip names only its newest frame. */
+  guint items = traits->layout == FK_LAYOUT_CTHW ? 1 : output->media.shape.items;
+  return output->n_held + items * (1 + output->n_held) + traits->frames_per_result;
+}
+
 GstFlowReturn fk_output_acquire (FkOutput *output, GstBuffer **buffer, GError **error)
 {
   if (!output->pool) {

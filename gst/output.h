@@ -24,5 +24,8 @@ gboolean fk_output_start_pool (
     FkOutput *output, GstPad *pad, FkEngine *engine, GstQuery *query, GError **error);
 void fk_output_stop_pool (FkOutput *output);
 
+/* Returns: how many inputs keep-source holds for @output, downstream and for `history` */
+guint fk_output_count_sources (const FkOutput *output, const FkTraits *traits);
+
 /* Sets @error on any failure but a flush. */
 GstFlowReturn fk_output_acquire (FkOutput *output, GstBuffer **buffer, GError **error);

@@ -2,6 +2,8 @@
  * SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "past.h"
 
+#include "cuda-api.h"
+
 typedef struct {
   guint64 number; /* From 1. */
   GstClockTime pts;
@@ -58,13 +60,21 @@ void fk_past_trim (FkPast *past, const FkItem *items, guint count)
   }
 }
 
+void fk_buffer_detach (GstBuffer **buffer)
+{
+  /* Pools of CUDA memory have no limit, and libgstcuda cannot copy a tensor. */
+  if (!*buffer || !(*buffer)->pool ||
+      gst_memory_is_type (gst_buffer_peek_memory (*buffer, 0), FK_CUDA_MEMORY_TYPE))
+    return;
+  GstBuffer *copy = gst_buffer_copy_deep (*buffer);
+  if (copy) {
+    gst_buffer_unref (*buffer);
+    *buffer = copy;
+  }
+}
+
 void fk_past_detach (FkPast *past)
 {
-  for (const GList *link = past->frames.head; link; link = link->next) {
-    Frame *frame = link->data;
-    if (frame->buffer && frame->buffer->pool) {
-      g_autoptr (GstBuffer) pooled = frame->buffer;
-      frame->buffer = gst_buffer_copy_deep (pooled);
-    }
-  }
+  for (const GList *link = past->frames.head; link; link = link->next)
+    fk_buffer_detach (&((Frame *) link->data)->buffer);
 }

@@ -22,5 +22,7 @@ void fk_past_look_up (const FkPast *past, guint age, FkItemSource *source);
 /* Forgets the frames that no later result can show, given the @items of the latest one. */
 void fk_past_trim (FkPast *past, const FkItem *items, guint count);
 
-/* Replaces the held buffers by copies, so that their pool gets them back. */
+/* Replace a buffer, which may be NULL, or all that are held, by copies, so that their pool gets
+ * them back. */
+void fk_buffer_detach (GstBuffer **buffer);
 void fk_past_detach (FkPast *past);

@@ -126,10 +126,14 @@ static gboolean plan (GstFkJoin *join, FkSetup *setup, const GPtrArray *known, G
   need.is_private = need.output.layout == FK_LAYOUT_CTHW;
   for (guint i = 0; i < setup->sources->len; i++) {
     need.sources = fk_setup_get_source (setup, i);
-    if (!fk_setup_reuse_unit (setup, &need, known) &&
-        (!check_item (setup, need.sources, model, &need.output, error) ||
-            !fk_setup_compile_unit (setup, &need, error)))
+    if (fk_setup_reuse_unit (setup, &need, known))
+      continue;
+    if (!check_item (setup, need.sources, model, &need.output, error))
       return FALSE;
+    if (!fk_setup_compile_unit (setup, &need, error)) {
+      g_prefix_error (error, "sink_%u: ", need.sources->number);
+      return FALSE;
+    }
   }
   return TRUE;
 }

@@ -83,12 +83,24 @@ static void release_pad (GstElement *element, GstPad *pad)
   g_rec_mutex_unlock (&self->take_lock);
 }
 
+static void detach_frames (GstFkJoin *self, GstFkJoinPad *pad)
+{
+  g_rec_mutex_lock (&self->take_lock);
+  fk_buffer_detach (&pad->held);
+  g_rec_mutex_unlock (&self->take_lock);
+  const FkSource *source = fk_setup_find_source (self->setup, pad->number);
+  if (source && source->unit)
+    fk_past_detach (fk_unit_get_past (source->unit));
+}
+
 static gboolean sink_query (GstAggregator *aggregator, GstAggregatorPad *pad, GstQuery *query)
 {
   GstFkJoin *self = GST_FK_JOIN (aggregator);
   /* With these, which come on the streaming thread, upstream wants its buffers back. */
   if (GST_QUERY_IS_SERIALIZED (query))
     fk_launcher_drain (self->core.launcher);
+  if (GST_QUERY_TYPE (query) == GST_QUERY_DRAIN)
+    detach_frames (self, GST_FK_JOIN_PAD (pad));
   return fk_core_answer_query (&self->core, GST_PAD (pad), query) ||
       PARENT->sink_query (aggregator, pad, query);
 }
@@ -118,8 +130,8 @@ static void dispatch_properties_changed (GObject *object, guint n_specs, GParamS
 static gboolean start (GstAggregator *aggregator)
 {
   GstFkJoin *self = GST_FK_JOIN (aggregator);
-  self->timeline = (FkTimeline){ 0 };
-  self->n_rounds = 0;
+  fk_timeline_reset (&self->timeline, aggregator);
+  self->n_rounds = self->n_kept_sources = 0;
   return fk_core_start (&self->core);
 }
 

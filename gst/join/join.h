@@ -26,7 +26,8 @@ typedef struct {
   FkOutput output;
   gboolean needs_pool;
   gboolean keep_source;
-  FkRunOptions clock; /* The latest round's number and time. */
+  guint n_kept_sources; /* As many as upstream is asked to spare for that. */
+  FkRunOptions clock;   /* The latest round's number and time. */
   guint64 n_rounds;
 } GstFkJoin;
 

@@ -21,13 +21,7 @@ enum {
 
 typedef GstFkJoinPad GstFkMixPad;
 typedef GstFkJoinPadClass GstFkMixPadClass;
-typedef struct {
-  GstFkJoin parent;
-  /* The streaming thread's: the first input's frames that are in the history of the unit @past_of.
-   */
-  FkPast past;
-  guint past_of;
-} GstFkMix;
+typedef GstFkJoin GstFkMix;
 typedef GstFkJoinClass GstFkMixClass;
 
 GType gst_fk_mix_pad_get_type (void);
@@ -158,14 +152,14 @@ static gboolean launch (
 }
 
 /* Gives @output, which the last run wrote, the metas of the first input. */
-static void describe_output (GstFkMix *self, const FkShare *first, GstBuffer *output)
+static void describe_output (GstFkJoin *self, const FkShare *first, GstBuffer *output)
 {
   const FkSource *source = first->source;
   FkOrigin origin = { first->arrival->buffer, &source->input.media, &source->shape,
-    &self->parent.output.media };
-  FkRun run = { fk_unit_get_kernel (source->unit), 0,
-    fk_chain_get_traits (self->parent.setup->chain, 0), source->number, &self->past };
-  fk_items_carry (output, origin, &run, self->parent.keep_source);
+    &self->output.media };
+  FkRun run = { fk_unit_get_kernel (source->unit), 0, fk_chain_get_traits (self->setup->chain, 0),
+    source->number, fk_unit_get_past (source->unit) };
+  fk_items_carry (output, origin, &run, self->keep_source);
   if (first->arrival->is_repeat)
     GST_BUFFER_FLAG_UNSET (output, GST_BUFFER_FLAG_DISCONT);
 }
@@ -173,16 +167,12 @@ static void describe_output (GstFkMix *self, const FkShare *first, GstBuffer *ou
 static GstFlowReturn process (
     GstFkJoin *join, const FkRound *round, const FkShare *shares, guint count, GError **error)
 {
-  GstFkMix *self = (GstFkMix *) join;
   FkBatching batching = fk_chain_get_traits (join->setup->chain, 0)->batching;
-  const FkUnit *unit = shares->source->unit;
+  FkUnit *unit = shares->source->unit;
   if (count < join->setup->sources->len)
     return fk_join_push_gap (join, round);
-  if (self->past_of != fk_unit_get_id (unit))
-    fk_past_clear (&self->past);
-  self->past_of = fk_unit_get_id (unit);
   if (batching == FK_BATCHING_HISTORY)
-    fk_past_add (&self->past, shares->arrival->buffer, join->keep_source);
+    fk_past_add (fk_unit_get_past (unit), shares->arrival->buffer, join->keep_source);
 
   GstFlowReturn flow = GST_FLOW_OK;
   for (guint left = fk_join_give_regions (join, shares); left > 0 && flow == GST_FLOW_OK; left--) {
@@ -193,19 +183,13 @@ static GstFlowReturn process (
     if (!launch (join, shares, count, output, error))
       return GST_FLOW_ERROR;
     if (output) {
-      describe_output (self, shares, output);
+      describe_output (join, shares, output);
       flow = fk_join_push (join, round, g_steal_pointer (&output));
     } else if (batching == FK_BATCHING_REGIONS) {
       flow = fk_join_push_gap (join, round);
     }
   }
   return flow;
-}
-
-static gboolean stop (GstAggregator *aggregator)
-{
-  fk_past_clear (&((GstFkMix *) aggregator)->past);
-  return GST_AGGREGATOR_CLASS (gst_fk_mix_parent_class)->stop (aggregator);
 }
 
 static void gst_fk_mix_class_init (GstFkMixClass *klass)
@@ -217,7 +201,6 @@ static void gst_fk_mix_class_init (GstFkMixClass *klass)
       "Filter/Editor/Video/Compositor",
       "Runs an expression over several videos or tensors as one compiled kernel",
       "The fkfuse project");
-  klass->parent.stop = stop;
   klass->repeats = TRUE;
   klass->check_chain = check_chain;
   klass->plan = plan;

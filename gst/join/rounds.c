@@ -37,6 +37,17 @@ static GPtrArray *list_pads (GstAggregator *aggregator)
   return pads;
 }
 
+void fk_timeline_reset (FkTimeline *timeline, GstAggregator *aggregator)
+{
+  g_autoptr (GPtrArray) pads = list_pads (aggregator);
+  *timeline = (FkTimeline){ 0 };
+  for (guint i = 0; i < pads->len; i++) {
+    GstFkJoinPad *pad = pads->pdata[i];
+    pad->first_seen = NONE;
+    pad->last_round = 0;
+  }
+}
+
 /* Sets the times of @arrival. Returns: FALSE if @buffer lies outside the segment */
 static gboolean measure (GstFkJoinPad *pad, GstBuffer *buffer, FkArrival *arrival)
 {

@@ -24,11 +24,14 @@ typedef struct {
 void fk_round_clear (FkRound *round);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC (FkRound, fk_round_clear)
 
-/* Start from zero bytes, and again after a flush. Used by the streaming thread. */
+/* Used by the streaming thread. */
 typedef struct {
   guint64 n_rounds;        /* Those that had a frame that was on time. */
   GstClockTime start, end; /* Frames that begin between these belonged to the last of them. */
 } FkTimeline;
+
+/* For the start and after a flush, when running times begin anew. */
+void fk_timeline_reset (FkTimeline *timeline, GstAggregator *aggregator);
 
 /* Returns: the running time of the first frame that waits on a pad, or none */
 GstClockTime fk_timeline_get_next_time (GstAggregator *aggregator);

@@ -10,7 +10,7 @@
 struct FkUnit {
   FkKernel *kernel;
   FkChain *compiled;
-  guint id;
+  FkPast past;
 
   FkEngine *engine;
   FkChain *chain; /* The element's. */
@@ -27,15 +27,16 @@ FkKernel *fk_unit_get_kernel (const FkUnit *unit)
   return unit->kernel;
 }
 
-guint fk_unit_get_id (const FkUnit *unit)
+FkPast *fk_unit_get_past (FkUnit *unit)
 {
-  return unit->id;
+  return &unit->past;
 }
 
 static void clear_unit (gpointer data)
 {
   FkUnit *unit = data;
   fk_kernel_free (unit->kernel);
+  fk_past_clear (&unit->past);
   for (guint i = 0; i < unit->n_inputs; i++)
     g_clear_pointer (&unit->parts[i], fk_chain_unref);
   fk_chain_unref (unit->compiled);
@@ -216,8 +217,6 @@ gboolean fk_setup_compile_unit (FkSetup *setup, const FkNeed *need, GError **err
   if (!unit.kernel)
     return FALSE;
 
-  static gint n_units;
-  unit.id = (guint) g_atomic_int_add (&n_units, 1) + 1;
   unit.compiled = fk_chain_ref (need->chain);
   unit.chain = fk_chain_ref (setup->chain);
   unit.engine = fk_engine_ref (setup->engine);

@@ -4,14 +4,15 @@
 
 #include "caps.h"
 #include "input.h"
+#include "past.h"
 
 /* A kernel with all that it was made for. Setups share units, and so a history outlasts a change
  * on another pad. */
 typedef struct FkUnit FkUnit;
 
 FkKernel *fk_unit_get_kernel (const FkUnit *unit);
-/* Returns: a number, not zero, that no other unit has had */
-guint fk_unit_get_id (const FkUnit *unit);
+/* Returns: the frames that are in the kernel's history, for the streaming thread to keep */
+FkPast *fk_unit_get_past (FkUnit *unit);
 
 typedef struct {
   guint number, stream_id; /* The pad's. */

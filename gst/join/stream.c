@@ -168,6 +168,22 @@ static gboolean announce (GstFkJoin *self, GError **error)
   return fk_output_start_pool (&self->output, pad, self->core.engine, query, error);
 }
 
+static gboolean ask_to_allocate (GstElement *element, GstPad *pad, gpointer unused)
+{
+  gst_pad_push_event (pad, gst_event_new_reconfigure ());
+  return TRUE;
+}
+
+/* Upstream makes its pool before the first round shows how many buffers keep-source holds. */
+static void ask_for_sources (GstFkJoin *self)
+{
+  const FkTraits *traits = fk_chain_get_traits (self->setup->chain, 0);
+  guint before = self->n_kept_sources;
+  self->n_kept_sources = self->keep_source ? fk_output_count_sources (&self->output, traits) : 0;
+  if (self->n_kept_sources > before)
+    gst_element_foreach_sink_pad (GST_ELEMENT (self), ask_to_allocate, NULL);
+}
+
 /* Brings the setup and its live values up to date for @round. */
 static gboolean refresh (GstFkJoin *self, const FkRound *round, GError **error)
 {
@@ -185,6 +201,7 @@ static gboolean refresh (GstFkJoin *self, const FkRound *round, GError **error)
   GST_OBJECT_UNLOCK (self);
   if (draft && (!adopt (self, draft, pending, round, error) || !announce (self, error)))
     return FALSE;
+  ask_for_sources (self);
 
   for (guint i = 0; params && i < self->setup->units->len; i++) {
     if (!fk_kernel_set_params (fk_unit_get_kernel (self->setup->units->pdata[i]), params, error))
@@ -363,11 +380,11 @@ static gboolean propose_allocation (
 {
   GstFkJoin *self = GST_FK_JOIN (aggregator);
   FkEngine *engine = self->core.engine;
-  guint n_held = N_QUEUED_BUFFERS + (engine->cuda ? FK_LAUNCHER_HELD_BUFFERS : 0);
+  guint n_held =
+      N_QUEUED_BUFFERS + self->n_kept_sources + (engine->cuda ? FK_LAUNCHER_HELD_BUFFERS : 0);
   GST_OBJECT_LOCK (self);
   FkChain *chain = GST_FK_JOIN_PAD (pad)->chain ?: self->core.chain;
   FkLayout layout = fk_chain_get_input_layout (chain, 0);
-  n_held += self->core.keep_source ? self->output.n_held : 0;
   GST_OBJECT_UNLOCK (self);
   return fk_input_propose_allocation (engine, layout == FK_LAYOUT_VIDEO ? FK_LAYOUT_HWC : layout,
       self->output.stream ?: engine->stream, n_held, query);
@@ -406,7 +423,7 @@ static gboolean sink_event (GstAggregator *aggregator, GstAggregatorPad *pad, Gs
 static GstFlowReturn flush (GstAggregator *aggregator)
 {
   GstFkJoin *self = GST_FK_JOIN (aggregator);
-  self->timeline = (FkTimeline){ 0 };
+  fk_timeline_reset (&self->timeline, aggregator);
   if (self->core.launcher)
     fk_launcher_drain (self->core.launcher);
   fk_reporter_recover (&self->core.reporter);

@@ -300,6 +300,20 @@ static void test_wrong_clip (gconstpointer unused)
   rig_assert_refuses (rig, BUFFER_OF (1, 2, 3, 0), "1:1:2:3:1");
 }
 
+static void test_history_asks_for_sources (gconstpointer unused)
+{
+  g_autoptr (Rig) rig = rig_new ("history:8|write:chw,uchar", PIXEL, NULL);
+  GstPad *upstream = rig->harness->srcpad;
+  g_assert_cmpuint (count_spared (upstream), ==, 0);
+  gst_pad_check_reconfigure (upstream);
+  g_object_set (rig->element, "keep-source", TRUE, NULL);
+  gst_buffer_unref (push_numbered (rig, 1));
+  g_assert_true (gst_pad_check_reconfigure (upstream));
+  g_assert_cmpuint (count_spared (upstream), >=, 8);
+  gst_buffer_unref (push_numbered (rig, 2));
+  g_assert_false (gst_pad_check_reconfigure (upstream));
+}
+
 int main (int argc, char **argv)
 {
   rig_init (&argc, &argv);
@@ -318,5 +332,7 @@ int main (int argc, char **argv)
   rig_add ("history/items-name-their-own-frames", test_history_sources, NULL);
   rig_add ("history/a-clip-has-five-dimensions", test_clip, NULL);
   rig_add ("history/a-clip-of-another-length-is-refused", test_wrong_clip, NULL);
+  rig_add (
+      "history/asks-upstream-for-the-frames-that-it-keeps", test_history_asks_for_sources, NULL);
   return rig_run ();
 }

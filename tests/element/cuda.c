@@ -16,15 +16,6 @@
 #define HEADLINE "read:uchar4|cvt:float4|mul:2|write"
 #define YOLO "letterbox:64x64|div:255|write:chw"
 
-static gboolean has_element (const char *name)
-{
-  g_autoptr (GstElementFactory) factory = gst_element_factory_find (name);
-  g_autofree char *reason = g_strconcat ("GStreamer has no ", name, NULL);
-  if (!factory)
-    rig_skip_gpu (reason);
-  return factory != NULL;
-}
-
 /* What reached the sink, and what the element counted. */
 typedef struct {
   GChecksum *checksum;
@@ -151,7 +142,7 @@ static const Route routes[] = {
 static void test_route (gconstpointer data)
 {
   const Route *route = data;
-  if (!has_element ("cudaupload"))
+  if (!rig_has_gpu_element ("cudaupload"))
     return;
   g_autofree char *source = g_strconcat (SOURCE " ! ", route->input, NULL);
   g_autofree char *before = g_strconcat (source, " ! ", route->before, NULL);
@@ -185,7 +176,7 @@ static const struct Many {
 static void test_many (gconstpointer data)
 {
   const struct Many *many = data;
-  if (!has_element ("cudaupload"))
+  if (!rig_has_gpu_element ("cudaupload"))
     return;
   g_autofree char *plain = g_strconcat (many->branch, "identity", NULL);
   g_autofree char *after = g_strconcat (many->branch, many->caps, NULL);
@@ -302,7 +293,7 @@ static void test_cuda_memory_under_plain_caps (gconstpointer unused)
 static void test_decoder (gconstpointer data)
 {
   const char *ops = data;
-  if (!has_element ("nvh264dec"))
+  if (!rig_has_gpu_element ("nvh264dec"))
     return;
   const char *clip =
       g_getenv ("FK_TEST_CLIP") ?: g_test_get_filename (G_TEST_BUILT, "pattern.h264", NULL);

@@ -9,21 +9,17 @@
 /* An item is one byte: the value of a flat frame. */
 #define DOT "resize:1x1|write:chw,uchar"
 
-static const GstStructure *get_geometry (GstBuffer *batch)
-{
-  return gst_custom_meta_get_structure (gst_buffer_get_custom_meta (batch, "FkGeometryMeta"));
-}
-
 static const GValue *get_entry (GstBuffer *batch, const char *name, guint index)
 {
-  return gst_value_array_get_value (gst_structure_get_value (get_geometry (batch), name), index);
+  return gst_value_array_get_value (
+      gst_structure_get_value (get_geometry_fields (batch), name), index);
 }
 
 /* @sources has a digit for the pad of each valid item. */
 static void assert_sources (GstBuffer *batch, const char *sources)
 {
   guint count;
-  g_assert_true (gst_structure_get_uint (get_geometry (batch), "count", &count));
+  g_assert_true (gst_structure_get_uint (get_geometry_fields (batch), "count", &count));
   g_autofree char *actual = g_malloc0 (count + 1);
   for (guint i = 0; i < count; i++)
     actual[i] = (char) ('0' + g_value_get_uint (get_entry (batch, "source", i)));
@@ -404,7 +400,7 @@ static void test_refused_inputs (gconstpointer unused)
 static void count_items (GstElement *sink, GstBuffer *batch, GstPad *pad, gint *counts)
 {
   guint count;
-  g_assert_true (gst_structure_get_uint (get_geometry (batch), "count", &count));
+  g_assert_true (gst_structure_get_uint (get_geometry_fields (batch), "count", &count));
   for (guint i = 0; i < count; i++)
     counts[g_value_get_uint (get_entry (batch, "source", i))]++;
 }
@@ -427,6 +423,27 @@ static void test_live_pipeline (gconstpointer unused)
     g_assert_cmpint (counts[0], ==, 12 * run);
     g_assert_cmpint (counts[1], ==, 4 * run);
   }
+}
+
+/* A frame without a time waits from when it is first seen, which a flush must forget. */
+static void test_wait_after_flush (gconstpointer unused)
+{
+  g_autoptr (Hub) hub = hub_new_stopped ("fkbatch", DOT, TRUE);
+  g_assert_true (hub_start (hub, NULL));
+  hub_add (hub, 0, SMALL);
+  hub_add (hub, 1, SMALL);
+  g_autoptr (GstTestClock) clock = gst_harness_get_testclock (hub->rig.harness);
+  const GstClockTime hour = 3600 * GST_SECOND;
+  gst_test_clock_set_time (clock, hour);
+  hub_push_flat (hub, 0, -1, 1);
+  gst_test_clock_wait_for_next_pending_id (clock, NULL);
+
+  hub_seek (hub, 0);
+  gst_element_set_base_time (hub->rig.element, hour);
+  hub_push_flat (hub, 0, -1, 2);
+  hub_time_out (hub);
+  EXPECT (hub, -1, "0", 2, 0);
+  g_assert_cmpuint (gst_clock_get_time (GST_CLOCK (clock)), <, 2 * hour);
 }
 
 int main (int argc, char **argv)
@@ -455,5 +472,6 @@ int main (int argc, char **argv)
   rig_add ("batch/refused-chains-get-a-remedy", test_refused_chains, NULL);
   rig_add ("batch/refused-inputs-are-named", test_refused_inputs, NULL);
   rig_add ("batch/a-live-pipeline-loses-no-frame", test_live_pipeline, NULL);
+  rig_add ("batch/a-flush-forgets-how-long-a-frame-has-waited", test_wait_after_flush, NULL);
   return rig_run ();
 }

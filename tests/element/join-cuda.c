@@ -92,10 +92,7 @@ static void test_case (gconstpointer data)
 
 static void test_decoders (gconstpointer unused)
 {
-  g_autoptr (GstElementFactory) decoder = gst_element_factory_find ("nvh264dec");
-  if (!decoder)
-    rig_skip_gpu ("GStreamer has no nvh264dec");
-  if (!decoder || !rig_has_cuda_memory ())
+  if (!rig_has_gpu_element ("nvh264dec") || !rig_has_cuda_memory ())
     return;
   g_autoptr (GString) branches = g_string_new (NULL);
   for (guint i = 0; i < N_DECODERS; i++) {

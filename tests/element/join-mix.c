@@ -277,6 +277,42 @@ static void test_launch_line (gconstpointer unused)
   assert_contains (error, "sink_1: unknown op");
 }
 
+static void test_kept_frames (gconstpointer unused)
+{
+  g_autoptr (Hub) hub = hub_new ("fkmix", SUM "|history:8|write:chw,uchar", PIXEL, PIXEL, NULL);
+  g_object_set (hub->rig.element, "keep-source", TRUE, NULL);
+  GstPad *feed = hub->feeds[0];
+  g_autoptr (GstQuery) query = query_allocation (feed);
+  g_autoptr (GstBufferPool) pool = NULL;
+  gst_query_parse_nth_allocation_pool (query, 0, &pool, NULL, NULL, NULL);
+  GstStructure *config = gst_buffer_pool_get_config (pool);
+  gst_structure_set (config, "min-buffers", G_TYPE_UINT, 1, "max-buffers", G_TYPE_UINT, 1, NULL);
+  g_assert_true (
+      gst_buffer_pool_set_config (pool, config) && gst_buffer_pool_set_active (pool, TRUE));
+  gst_pad_check_reconfigure (feed);
+
+  GstBufferPoolAcquireParams at_once = { .flags = GST_BUFFER_POOL_ACQUIRE_FLAG_DONTWAIT };
+  GstBuffer *frame;
+  g_assert_cmpint (gst_buffer_pool_acquire_buffer (pool, &frame, &at_once), ==, GST_FLOW_OK);
+  gst_buffer_memset (frame, 0, 1, 1);
+  hub_push (hub, 0, 0, frame);
+  hub_push_flat (hub, 1, 0, 10);
+  gst_buffer_unref (hub_pull (hub));
+  g_assert_true (gst_pad_check_reconfigure (feed));
+  g_assert_cmpuint (count_spared (feed), >=, 8);
+
+  /* A drain gets the frame back, and a copy is repeated. */
+  g_autoptr (GstQuery) drain = gst_query_new_drain ();
+  gst_pad_peer_query (feed, drain);
+  g_assert_cmpint (gst_buffer_pool_acquire_buffer (pool, &frame, &at_once), ==, GST_FLOW_OK);
+  gst_buffer_memset (frame, 0, 99, 1);
+  gst_buffer_unref (frame);
+  hub_send (hub, 0, gst_event_new_eos ());
+  hub_push_flat (hub, 1, 1, 20);
+  EXPECT_BYTES (hub, 11, 11, 11, 11, 11, 11, 11, 21);
+  gst_buffer_pool_set_active (pool, FALSE);
+}
+
 int main (int argc, char **argv)
 {
   rig_init (&argc, &argv);
@@ -295,5 +331,6 @@ int main (int argc, char **argv)
   rig_add ("mix/memory-stays-flat", test_memory_stays_flat, NULL);
   rig_add ("mix/sizes-that-differ-name-the-pads", test_sizes_differ, NULL);
   rig_add ("mix/pad-ops-in-a-launch-line", test_launch_line, NULL);
+  rig_add ("mix/asks-for-the-frames-that-it-keeps-and-gives-them-back", test_kept_frames, NULL);
   return rig_run ();
 }

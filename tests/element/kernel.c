@@ -1,6 +1,6 @@
 /* The property `kernel`.
  * SPDX-License-Identifier: LGPL-2.1-or-later */
-#include "rig.h"
+#include "hub.h"
 #include "workshop.h"
 
 #define TRIPLE "read:uchar4|cvt:float4|mul:3|write"
@@ -47,8 +47,7 @@ static void test_refusals (gconstpointer ops)
 {
   g_autoptr (Workshop) shop = workshop_new ();
   g_autoptr (Rig) rig = start (ops, emit (shop, "ptx"), VIDEO (BGRA, 64, 48));
-  gboolean is_nvidia =
-      g_strv_contains ((const char *[]){ "cuda", "ptx", NULL }, rig_get_backend ());
+  gboolean is_nvidia = rig_is_on_cuda (rig_get_backend ());
 
   rig_assert_refuses (
       rig, rig_new_buffer (rig, 1), is_nvidia ? "input 0 is RGBA 64x48" : "needs an NVIDIA GPU");
@@ -58,6 +57,69 @@ static void test_empty_name (gconstpointer unused)
 {
   g_autoptr (Rig) rig = start ("mul:2", "", CAPS);
   g_assert_cmpuint (rig_process_flat (rig, 10), ==, 20);
+}
+
+#define ITEM "mul:3|write:hwc,uchar"
+#define BLEND "expr:in0*3+in1"
+#define ROW GRAY (4, 1) AT_25
+
+static const FkShape *get_rows (void)
+{
+  static FkShape rows[2];
+  rows[0] = rows[1] = (FkShape){ .format = fk_format_find ("GRAY8"), .width = 4, .height = 1 };
+  return rows;
+}
+
+/* Returns: a hub that runs the file of @chain, with 5 for its 3, and has had a frame on each pad */
+static Hub *start_hub (Workshop *shop, const char *factory, const char *ops, const FkChain *chain,
+    guint n_inputs, const char *second_caps)
+{
+  g_autoptr (FkEmitted) emitted =
+      fk_chain_emit (chain, get_rows (), n_inputs, NULL, 1, &(FkEmitOptions){ "ptx" }, NULL);
+  gsize bytes;
+  gconstpointer code = g_bytes_get_data (fk_emitted_get_code (emitted), &bytes);
+  const char *path = workshop_write (shop, "kernel", code, (gssize) bytes);
+  workshop_edit (shop, "kernel", "0f40400000", "0f40a00000");
+
+  Hub *hub = hub_new_stopped (factory, ops, FALSE);
+  g_object_set (hub->rig.element, "kernel", path, NULL);
+  g_assert_true (hub_start (hub, NULL));
+  hub_add (hub, 0, ROW);
+  hub_add (hub, 1, second_caps);
+  hub_push_flat (hub, 0, 0, 10);
+  hub_push_flat (hub, 1, 0, 20);
+  return hub;
+}
+
+static void test_batch (gconstpointer second_caps)
+{
+  g_autoptr (Workshop) shop = workshop_new ();
+  g_autoptr (FkChain) chain = fk_chain_new (ITEM, NULL);
+  g_autoptr (Hub) hub = start_hub (shop, "fkbatch", ITEM, chain, 1, second_caps);
+  if (!rig_is_on_cuda (rig_get_backend ())) {
+    hub_assert_error (hub, "sink_0: ", "needs an NVIDIA GPU", NULL);
+  } else if (!g_str_equal (second_caps, ROW)) {
+    hub_assert_error (hub, "sink_1: ", "input 0 is GRAY8 4x1", NULL);
+  } else {
+    g_autoptr (GstBuffer) batch = hub_pull (hub);
+    ASSERT_BYTES (batch, 50, 50, 50, 50, 100, 100, 100, 100);
+  }
+}
+
+static void test_mix (gconstpointer unused)
+{
+  g_autoptr (Workshop) shop = workshop_new ();
+  g_autoptr (FkChain) blend = fk_chain_new (BLEND, NULL);
+  g_autoptr (FkChain) empty = fk_chain_new (NULL, NULL);
+  g_autoptr (FkChain) mix =
+      fk_chain_new_mix (blend, (FkChain *[]){ empty, empty }, (guint[]){ 0, 1 }, 2, NULL, NULL);
+  g_autoptr (Hub) hub = start_hub (shop, "fkmix", BLEND, mix, 2, ROW);
+  if (rig_is_on_cuda (rig_get_backend ())) {
+    g_autoptr (GstBuffer) frame = hub_pull (hub);
+    ASSERT_BYTES (frame, 70, 70, 70, 70);
+  } else {
+    hub_assert_error (hub, "needs an NVIDIA GPU", NULL);
+  }
 }
 
 int main (int argc, char **argv)
@@ -72,5 +134,9 @@ int main (int argc, char **argv)
   rig_add ("kernel/other-format-or-back-end-is-refused", test_refusals, TRIPLE);
   rig_add ("kernel/empty-chain-is-not-passed-through", test_refusals, NULL);
   rig_add ("kernel/empty-name-is-none", test_empty_name, NULL);
+  rig_add ("kernel/runs-for-each-pad-of-a-batch", test_batch, ROW);
+  rig_add_gpu ("kernel/a-pad-of-another-format-is-named", test_batch,
+      "video/x-raw,format=GRAY16_LE,width=4,height=1" AT_25);
+  rig_add ("kernel/runs-a-mix", test_mix, NULL);
   return rig_run ();
 }

@@ -128,7 +128,7 @@ static void test_padding_is_zero (gconstpointer unused)
 static void test_steady_frames_allocate_nothing (gconstpointer ops)
 {
   g_autoptr (Rig) rig = rig_new (ops, VIDEO (RGBA, 64, 48), NULL);
-  g_autoptr (GstQuery) query = rig_query_allocation (rig);
+  g_autoptr (GstQuery) query = query_allocation (rig->harness->srcpad);
   g_assert_true (gst_query_find_allocation_meta (query, GST_VIDEO_META_API_TYPE, NULL));
   g_assert_true (gst_query_find_allocation_meta (query, GST_VIDEO_CROP_META_API_TYPE, NULL));
   g_autoptr (GstBufferPool) pool = NULL;
@@ -165,22 +165,12 @@ static void test_alignment (gconstpointer unused)
   gst_buffer_unmap (output, &map);
 }
 
-static GstPadProbeReturn offer_pool (GstPad *pad, GstPadProbeInfo *info, gpointer pool)
-{
-  GstQuery *query = GST_PAD_PROBE_INFO_QUERY (info);
-  if (GST_QUERY_TYPE (query) != GST_QUERY_ALLOCATION)
-    return GST_PAD_PROBE_OK;
-  gst_query_add_allocation_pool (query, pool, 0, 3, 0);
-  return GST_PAD_PROBE_HANDLED;
-}
-
 /* The CPU writes straight into a sink's buffers. A GPU has its own, as many as the sink keeps. */
 static void test_downstream_pool (gconstpointer unused)
 {
   g_autoptr (GstBufferPool) pool = gst_video_buffer_pool_new ();
   g_autoptr (Rig) rig = rig_new ("add:1", NULL, NULL);
-  gst_pad_add_probe (
-      rig->harness->sinkpad, GST_PAD_PROBE_TYPE_QUERY_DOWNSTREAM, offer_pool, pool, NULL);
+  offer_pool (rig->harness->sinkpad, pool);
   gst_harness_set_src_caps_str (rig->harness, GRAY);
   for (guint i = 0; i < 2; i++) {
     g_autoptr (GstBuffer) output = rig_process (rig, BUFFER_OF (1, 2, 3, 4, 5, 6, 7, 8));

@@ -237,45 +237,16 @@ static void test_crop_meta_changes_the_size (gconstpointer ops)
   g_assert_cmpuint (gst_buffer_get_size (whole), ==, 16);
 }
 
-/* Returns: (nullable): what goes upstream for a pointer at @x, @y */
-static GstEvent *move_pointer (Rig *rig, double x, double y)
-{
-  gst_harness_push_upstream_event (rig->harness,
-      gst_event_new_navigation (
-          gst_structure_new ("application/x-gst-navigation", "event", G_TYPE_STRING, "mouse-move",
-              "pointer_x", G_TYPE_DOUBLE, x, "pointer_y", G_TYPE_DOUBLE, y, NULL)));
-  GstEvent *event;
-  while ((event = gst_harness_try_pull_upstream_event (rig->harness)) &&
-      GST_EVENT_TYPE (event) != GST_EVENT_NAVIGATION)
-    gst_event_unref (event);
-  return event;
-}
-
-static void assert_pointer (Rig *rig, double x, double y, double source_x, double source_y)
-{
-  g_autoptr (GstEvent) event = move_pointer (rig, x, y);
-  g_assert_nonnull (event);
-  g_assert_true (gst_navigation_event_parse_mouse_move_event (event, &x, &y));
-  g_assert_cmpfloat_with_epsilon (x, source_x, 1e-6);
-  g_assert_cmpfloat_with_epsilon (y, source_y, 1e-6);
-}
-
 static void test_navigation (gconstpointer unused)
 {
   g_autoptr (Rig) rig = rig_new ("crop:10,0,20,20|resize:10x5|flip:h", WIDE, NULL);
-  assert_pointer (rig, 2, 1.5, 10 + (10 - 2.0) * 2, 1.5 * 4);
-}
-
-static const GstStructure *get_geometry (GstBuffer *buffer)
-{
-  GstCustomMeta *meta = gst_buffer_get_custom_meta (buffer, "FkGeometryMeta");
-  return meta ? gst_custom_meta_get_structure (meta) : NULL;
+  rig_assert_pointer (rig, rig->harness->sinkpad, 2, 1.5, 10 + (10 - 2.0) * 2, 1.5 * 4);
 }
 
 static void assert_geometry (GstBuffer *buffer, const char *fields)
 {
   g_autoptr (GstStructure) wanted = gst_structure_from_string (fields, NULL);
-  const GstStructure *actual = get_geometry (buffer);
+  const GstStructure *actual = get_geometry_fields (buffer);
   g_assert_nonnull (actual);
   if (!gst_structure_is_equal (actual, wanted))
     g_error ("the meta is %s, not %s", gst_structure_to_string (actual), fields);
@@ -296,7 +267,7 @@ static GstBuffer *process_stamped (const char *ops, GstBuffer *earlier)
 static void test_geometry_meta (gconstpointer unused)
 {
   g_autoptr (GstBuffer) unmoved = process_stamped ("add:1", NULL);
-  g_assert_null (get_geometry (unmoved));
+  g_assert_null (get_geometry_fields (unmoved));
   g_autoptr (GstBuffer) tensor = process_stamped ("write:chw", NULL);
   assert_geometry (tensor, ITEM_OF_WIDE "to-source=(double)<1,0,0,0,1,0,0,0,1>");
   g_autoptr (GstBuffer) boxed = process_stamped ("letterbox:20x20", NULL);
@@ -318,7 +289,7 @@ static void test_keep_source (gconstpointer unused)
   g_object_set (rig->element, "keep-source", TRUE, NULL);
   g_autoptr (GstBuffer) input = rig_new_buffer (rig, 0);
   GstBuffer *output = rig_process (rig, gst_buffer_ref (input));
-  const GValue *buffers = gst_structure_get_value (get_geometry (output), "buffer");
+  const GValue *buffers = gst_structure_get_value (get_geometry_fields (output), "buffer");
   g_assert_cmpuint (gst_value_array_get_size (buffers), ==, 1);
   g_assert_true (gst_value_get_buffer (gst_value_array_get_value (buffers, 0)) == input);
   gst_buffer_unref (output);
@@ -337,12 +308,12 @@ static void assert_moves (Rig *rig, guint x, guint y, double origin_x, double or
   g_assert_cmpuint (region->x, ==, x);
   g_assert_cmpuint (region->y, ==, y);
 
-  const GValue *matrix = gst_structure_get_value (get_geometry (output), "to-source");
+  const GValue *matrix = gst_structure_get_value (get_geometry_fields (output), "to-source");
   g_assert_cmpfloat_with_epsilon (
       g_value_get_double (gst_value_array_get_value (matrix, 2)), origin_x, 1e-6);
   g_assert_cmpfloat_with_epsilon (
       g_value_get_double (gst_value_array_get_value (matrix, 5)), origin_y, 1e-6);
-  assert_pointer (rig, 0, 0, origin_x, origin_y);
+  rig_assert_pointer (rig, rig->harness->sinkpad, 0, 0, origin_x, origin_y);
 }
 
 static void test_live_geometry (gconstpointer unused)
@@ -366,9 +337,9 @@ static void test_lens (gconstpointer unused)
   gst_buffer_add_video_region_of_interest_meta (input, "face", 12, 6, 4, 2);
   g_autoptr (GstBuffer) output = rig_process (rig, input);
   g_assert_null (gst_buffer_get_video_region_of_interest_meta (output));
-  g_assert_true (gst_structure_has_field (get_geometry (output), "source-width"));
-  g_assert_false (gst_structure_has_field (get_geometry (output), "to-source"));
-  assert_pointer (rig, 10, 5, 20, 10);
+  g_assert_true (gst_structure_has_field (get_geometry_fields (output), "source-width"));
+  g_assert_false (gst_structure_has_field (get_geometry_fields (output), "to-source"));
+  rig_assert_pointer (rig, rig->harness->sinkpad, 10, 5, 20, 10);
 }
 
 static gboolean is_top_first (Rig *rig, GstVideoBufferFlags flags)

@@ -366,6 +366,19 @@ static void add_cases (const char *prefix, const Case *cases, gsize n_cases, GTe
   }
 }
 
+/* typefind pulls wherever it is offered to, and a file offers it. */
+static void test_no_pull_mode (gconstpointer unused)
+{
+  g_autoptr (GstElement) pipeline =
+      new_pipeline ("filesrc location=\"%s\" blocksize=8 num-buffers=2 ! " VIDEO (
+                        GRAY8, 4, 2) " ! "
+                                     "fkfuse name=fuse ops=invert ! typefind ! fakesink",
+          g_test_get_filename (G_TEST_BUILT, "pattern.h264", NULL));
+  g_autoptr (GstElement) fuse = gst_bin_get_by_name (GST_BIN (pipeline), "fuse");
+  g_assert_cmpstr (play (pipeline), ==, NULL);
+  g_assert_cmpuint (get_count (fuse, "frames"), ==, 2);
+}
+
 int main (int argc, char **argv)
 {
   rig_init (&argc, &argv);
@@ -395,5 +408,6 @@ int main (int argc, char **argv)
           "colorimetry=bt709");
   rig_add ("hdr/tonemap-drops-its-metadata", test_sdr_result, "tonemap");
   rig_add ("hdr/colorspace-drops-its-metadata", test_sdr_result, "colorspace:bt709");
+  rig_add ("pipeline/pushes-to-an-element-that-would-pull", test_no_pull_mode, NULL);
   return rig_run ();
 }

@@ -181,7 +181,7 @@ static void test_bad_live_change (gconstpointer unused)
 static void test_passthrough_waits_for_upstream (gconstpointer unused)
 {
   g_autoptr (Rig) rig = rig_new ("add:1", VIDEO (GRAY8, 4, 2), NULL);
-  gst_query_unref (rig_query_allocation (rig));
+  gst_query_unref (query_allocation (rig->harness->srcpad));
   gst_pad_check_reconfigure (rig->harness->srcpad);
   g_object_set (rig->element, "ops", "", NULL);
 
@@ -192,7 +192,7 @@ static void test_passthrough_waits_for_upstream (gconstpointer unused)
   ASSERT_BYTES (packed, 1, 2, 3, 4, 5, 6, 7, 8);
   g_assert_true (gst_pad_check_reconfigure (rig->harness->srcpad));
 
-  g_autoptr (GstQuery) query = rig_query_allocation (rig);
+  g_autoptr (GstQuery) query = query_allocation (rig->harness->srcpad);
   g_assert_false (gst_query_find_allocation_meta (query, GST_VIDEO_META_API_TYPE, NULL));
   g_autoptr (GstBuffer) input = rig_new_buffer (rig, 1);
   g_autoptr (GstBuffer) output = rig_process (rig, gst_buffer_ref (input));
@@ -257,6 +257,30 @@ static void test_seeks (gconstpointer unused)
   gst_element_set_state (pipeline, GST_STATE_NULL);
 }
 
+static gpointer set_ops (gpointer element)
+{
+  g_usleep (500);
+  g_object_set (element, "ops", "add:7", NULL);
+  return NULL;
+}
+
+/* The first chain takes long to read. */
+static void test_change_during_start (gconstpointer unused)
+{
+  g_autoptr (GString) slow = g_string_new (NULL);
+  for (guint i = 0; i < 4000; i++)
+    g_string_append (slow, "add:0|");
+  for (guint round = 0; round < 3; round++) {
+    g_autoptr (Rig) rig = rig_new_stopped (slow->str);
+    gst_element_set_state (rig->element, GST_STATE_READY);
+    GThread *setter = g_thread_new ("setter", set_ops, rig->element);
+    g_assert_true (rig_start (rig, NULL, NULL));
+    g_thread_join (setter);
+    gst_harness_set_src_caps_str (rig->harness, GRAY);
+    g_assert_cmpuint (rig_process_flat (rig, 10), ==, 17);
+  }
+}
+
 int main (int argc, char **argv)
 {
   rig_init (&argc, &argv);
@@ -274,5 +298,6 @@ int main (int argc, char **argv)
   rig_add ("live/bad-chain-leaves-the-old", test_bad_live_change, NULL);
   rig_add ("live/no-frame-is-lost", test_live_change_from_another_thread, NULL);
   rig_add ("live/changes-between-seeks", test_seeks, NULL);
+  rig_add ("live/a-chain-set-during-the-start-is-not-lost", test_change_during_start, NULL);
   return rig_run ();
 }

@@ -87,6 +87,15 @@ void rig_skip_gpu (const char *reason)
     g_test_skip (reason);
 }
 
+gboolean rig_has_gpu_element (const char *name)
+{
+  g_autoptr (GstElementFactory) factory = gst_element_factory_find (name);
+  g_autofree char *reason = g_strconcat ("GStreamer has no ", name, NULL);
+  if (!factory)
+    rig_skip_gpu (reason);
+  return factory != NULL;
+}
+
 gboolean rig_has_cuda_memory (void)
 {
   g_autoptr (GstElementFactory) upload = gst_element_factory_find ("cudaupload");
@@ -272,12 +281,51 @@ void rig_assert_caps (Rig *rig, const char *caps)
     g_error ("the caps are %s, not %s", gst_caps_to_string (actual), caps);
 }
 
-GstQuery *rig_query_allocation (Rig *rig)
+void rig_assert_pointer (
+    Rig *rig, GstPad *pad, double x, double y, double source_x, double source_y)
 {
-  g_autoptr (GstCaps) caps = gst_pad_get_current_caps (rig->harness->srcpad);
+  gst_pad_push_event (pad,
+      gst_event_new_navigation (
+          gst_structure_new ("application/x-gst-navigation", "event", G_TYPE_STRING, "mouse-move",
+              "pointer_x", G_TYPE_DOUBLE, x, "pointer_y", G_TYPE_DOUBLE, y, NULL)));
+  g_autoptr (GstEvent) event = NULL;
+  while ((event = gst_harness_try_pull_upstream_event (rig->harness)) &&
+      GST_EVENT_TYPE (event) != GST_EVENT_NAVIGATION)
+    gst_event_unref (event);
+  g_assert_nonnull (event);
+  g_assert_true (gst_navigation_event_parse_mouse_move_event (event, &x, &y));
+  g_assert_cmpfloat_with_epsilon (x, source_x, 1e-6);
+  g_assert_cmpfloat_with_epsilon (y, source_y, 1e-6);
+}
+
+GstQuery *query_allocation (GstPad *pad)
+{
+  g_autoptr (GstCaps) caps = gst_pad_get_current_caps (pad);
   GstQuery *query = gst_query_new_allocation (caps, TRUE);
-  g_assert_true (gst_pad_peer_query (rig->harness->srcpad, query));
+  g_assert_true (gst_pad_peer_query (pad, query));
   return query;
+}
+
+guint count_spared (GstPad *pad)
+{
+  g_autoptr (GstQuery) query = query_allocation (pad);
+  guint count;
+  gst_query_parse_nth_allocation_pool (query, 0, NULL, NULL, &count, NULL);
+  return count;
+}
+
+static GstPadProbeReturn answer_with_pool (GstPad *pad, GstPadProbeInfo *info, gpointer pool)
+{
+  GstQuery *query = GST_PAD_PROBE_INFO_QUERY (info);
+  if (GST_QUERY_TYPE (query) != GST_QUERY_ALLOCATION)
+    return GST_PAD_PROBE_OK;
+  gst_query_add_allocation_pool (query, pool, 0, 3, 0);
+  return GST_PAD_PROBE_HANDLED;
+}
+
+void offer_pool (GstPad *pad, GstBufferPool *pool)
+{
+  gst_pad_add_probe (pad, GST_PAD_PROBE_TYPE_QUERY_DOWNSTREAM, answer_with_pool, pool, NULL);
 }
 
 guint64 get_count (GstElement *element, const char *name)
@@ -304,6 +352,12 @@ void assert_string (GstElement *element, const char *property, const char *wante
 GstBuffer *new_buffer (gconstpointer data, gsize bytes)
 {
   return gst_buffer_new_wrapped (g_memdup2 (data, bytes), bytes);
+}
+
+const GstStructure *get_geometry_fields (GstBuffer *buffer)
+{
+  GstCustomMeta *meta = gst_buffer_get_custom_meta (buffer, "FkGeometryMeta");
+  return meta ? gst_custom_meta_get_structure (meta) : NULL;
 }
 
 void assert_bytes (GstBuffer *buffer, gconstpointer data, gsize bytes)

@@ -23,6 +23,8 @@ const char *rig_get_backend (void);
 gboolean rig_is_on_cuda (const char *name);
 /* Skips the running test, or fails it if FK_REQUIRE_GPU is set. */
 void rig_skip_gpu (const char *reason);
+/* Returns: whether GStreamer has the element @name; if not, skips the test */
+gboolean rig_has_gpu_element (const char *name);
 /* Returns: whether the element and cudaupload can share CUDA memory; if not, skips the test */
 gboolean rig_has_cuda_memory (void);
 
@@ -54,14 +56,24 @@ void rig_assert_refuses (Rig *rig, GstBuffer *buffer, const char *text);
 void rig_assert_message (Rig *rig, GstMessageType type, const char *text);
 /* Asserts that the output caps have all of the fields of @caps. */
 void rig_assert_caps (Rig *rig, const char *caps);
-/* Returns: the element's answer to an allocation query for the input caps */
-GstQuery *rig_query_allocation (Rig *rig);
+/* Asserts where a pointer at @x, @y on the sink pad @pad downstream is for upstream. */
+void rig_assert_pointer (
+    Rig *rig, GstPad *pad, double x, double y, double source_x, double source_y);
+
+/* Returns: the answer of the peer of @pad to an allocation query for the pad's caps */
+GstQuery *query_allocation (GstPad *pad);
+/* Returns: how many buffers that answer asks @pad to spare */
+guint count_spared (GstPad *pad);
+/* Makes the sink pad @pad offer @pool, and say that it keeps three buffers. */
+void offer_pool (GstPad *pad, GstBufferPool *pool);
 
 guint64 get_count (GstElement *element, const char *name);
 /* Returns: how many kernels @element has made, whether it compiled them or found them */
 guint64 count_kernels (GstElement *element);
 void assert_string (GstElement *element, const char *property, const char *wanted);
 GstBuffer *new_buffer (gconstpointer data, gsize bytes);
+/* Returns: (nullable): those of its FkGeometryMeta */
+const GstStructure *get_geometry_fields (GstBuffer *buffer);
 void assert_bytes (GstBuffer *buffer, gconstpointer data, gsize bytes);
 void assert_contains (const char *text, const char *part);
 

@@ -180,7 +180,10 @@ static void test_unknown_name (gconstpointer unused)
   g_autoptr (Rig) rig = rig_new (TWO_TAPS, GRAY_4X1, NULL);
   g_autoptr (Branch) late = branch_new (rig, "src_c", NULL);
   rig_assert_refuses (rig, FRAME, text);
+  g_assert_cmpint (gst_harness_push (rig->harness, FRAME), ==, GST_FLOW_ERROR);
   assert_events (late, "");
+  gst_pad_unlink (late->tap, late->sink);
+  process_two_taps (rig);
 }
 
 static void test_new_ops (gconstpointer unused)
@@ -310,6 +313,29 @@ static void test_churn (gconstpointer unused)
   g_assert_cmpstr (play (pipeline), ==, NULL);
 }
 
+static void test_own_pool (gconstpointer unused)
+{
+  g_autoptr (GstBufferPool) pool = gst_video_buffer_pool_new ();
+  g_autoptr (Rig) rig = rig_new (TWO_TAPS, GRAY_4X1, NULL);
+  g_autoptr (Branch) a = branch_new (rig, "src_a", NULL);
+  process_two_taps (rig);
+  offer_pool (a->sink, pool);
+  gst_pad_push_event (a->sink, gst_event_new_reconfigure ());
+  g_autoptr (GstBuffer) output = rig_process (rig, FRAME);
+  ASSERT_BYTES (a->last, 4, 6, 8, 10);
+  g_assert_cmpint (a->last->pool == pool, ==, !rig_is_on_cuda (rig_get_backend ()));
+  g_assert_true (output->pool != pool);
+}
+
+static void test_navigation (gconstpointer unused)
+{
+  g_autoptr (Rig) rig = rig_new (TWO_TAPS, GRAY_4X1, NULL);
+  g_autoptr (Branch) b = branch_new (rig, "src_b", NULL);
+  process_two_taps (rig);
+  rig_assert_pointer (rig, b->sink, 1, 0.5, 4 - 1, 0.5);
+  rig_assert_pointer (rig, rig->harness->sinkpad, 1, 0.5, 1, 0.5);
+}
+
 int main (int argc, char **argv)
 {
   rig_init (&argc, &argv);
@@ -325,5 +351,7 @@ int main (int argc, char **argv)
   rig_add ("taps/seek-once-without-the-main-pad", test_seek, NULL);
   rig_add ("taps/ask-upstream-for-their-size", test_size_for_a_tap, NULL);
   rig_add ("taps/are-released-in-mid-stream", test_churn, NULL);
+  rig_add ("taps/allocate-on-their-own", test_own_pool, NULL);
+  rig_add ("taps/map-navigation-through-their-own-chain", test_navigation, NULL);
   return rig_run ();
 }
