@@ -9,8 +9,9 @@ from pathlib import Path
 import numpy as np
 
 import fkfuse
+from command import new_parser
 from joining import decoded, launch, print_stats, samples
-from playback import GPU_TENSORS, new_parser
+from playback import GPU_TENSORS
 
 TEST_CAMERAS = [
     f"videotestsrc pattern={pattern} num-buffers={frames} ! video/x-raw,{caps}"

@@ -5,7 +5,6 @@ SPDX-License-Identifier: LGPL-2.1-or-later
 
 from __future__ import annotations
 
-import sys
 from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -14,7 +13,8 @@ import gi
 import numpy as np
 
 import fkfuse
-from playback import GPU_TENSORS, Playback, Still, new_parser
+from command import new_parser
+from playback import GPU_TENSORS, Playback, Still, pull
 
 gi.require_version("GstVideo", "1.0")
 from gi.repository import Gst, GstVideo
@@ -53,11 +53,11 @@ class Cropper:
     def __init__(self, ops: str, backend: str) -> None:
         self.pipeline = Gst.parse_launch(
             "appsrc name=in format=time ! fkfuse name=fuse "
-            "! appsink name=out sync=false async=false max-buffers=4"
+            "! appsink name=sink sync=false async=false max-buffers=4"
         )
-        self._source, fuse, self._sink = map(self.pipeline.get_by_name, ("in", "fuse", "out"))
+        self._source, fuse, sink = map(self.pipeline.get_by_name, ("in", "fuse", "sink"))
         fuse.set_properties(ops=ops, backend=backend)
-        self._sink.set_property("caps", Gst.Caps.from_string(GPU_TENSORS))
+        sink.set_property("caps", Gst.Caps.from_string(GPU_TENSORS))
         self.pipeline.set_state(Gst.State.PLAYING)
 
     def crop(
@@ -76,13 +76,9 @@ class Cropper:
         self._source.emit("push-buffer", marked)
 
         awaited = len(boxes)
-        while awaited > 0:
-            sample = self._sink.emit("try-pull-sample", Gst.SECOND // 10)
-            if sample is not None:
-                awaited -= fkfuse.geometry(sample).count
-                yield sample
-            elif error := self.pipeline.get_bus().pop_filtered(Gst.MessageType.ERROR):
-                sys.exit(error.parse_error()[0].message)
+        while awaited > 0 and (sample := pull(self.pipeline)) is not None:
+            awaited -= fkfuse.geometry(sample).count
+            yield sample
 
 
 def main() -> None:

@@ -10,8 +10,9 @@ import torch
 from tqdm import tqdm
 
 import fkfuse
+from command import new_parser
 from model import Model, add_model_options
-from playback import GPU_TENSORS, HOST_TENSORS, Playback, new_parser
+from playback import GPU_TENSORS, HOST_TENSORS, Playback
 
 CLASSES_SHOWN = 5
 

@@ -14,8 +14,9 @@ import torch
 from PIL import Image
 
 import fkfuse
+from command import new_parser
 from model import Model, add_model_options
-from playback import HOST_TENSORS, Playback, new_parser
+from playback import HOST_TENSORS, Playback
 
 HEADINGS = [
     "photo",

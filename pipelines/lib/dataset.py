@@ -15,8 +15,8 @@ from typing import Any
 from tqdm import tqdm
 
 from cluster import connect, share_out
+from command import new_parser
 from convert import convert
-from playback import new_parser
 
 SUFFIXES = "3gp,avi,flv,h264,h265,hevc,m2ts,m4v,mkv,mov,mp4,mpeg,mpg,mts,mxf,ogv,ts,webm,wmv"
 RETRIES = 3
@@ -122,8 +122,6 @@ def run(args: argparse.Namespace) -> int:
 def main() -> None:
     try:
         sys.exit(1 if run(parse_arguments()) else 0)
-    except OSError as error:
-        sys.exit(str(error))
     except KeyboardInterrupt:
         sys.exit("interrupted; the same command goes on from here")
 

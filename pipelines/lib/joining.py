@@ -12,6 +12,8 @@ import gi
 gi.require_version("Gst", "1.0")
 from gi.repository import GLib, Gst
 
+from playback import pull
+
 
 def decoded(location: str) -> str:
     """Returns the part of a launch line that gives the video of a file or a URI."""
@@ -37,17 +39,10 @@ def launch(description: str) -> Gst.Pipeline:
 
 def samples(pipeline: Gst.Pipeline) -> Iterator[Gst.Sample]:
     """Plays `pipeline` into its appsink, called sink. An error ends the program with its text."""
-    sink = pipeline.get_by_name("sink")
     pipeline.set_state(Gst.State.PLAYING)
     try:
-        while True:
-            sample = sink.emit("try-pull-sample", Gst.SECOND // 10)
-            if error := pipeline.get_bus().pop_filtered(Gst.MessageType.ERROR):
-                sys.exit(error.parse_error()[0].message)
-            if sample is not None:
-                yield sample
-            elif sink.get_property("eos"):
-                return
+        while (sample := pull(pipeline)) is not None:
+            yield sample
     except KeyboardInterrupt:
         return
     finally:

@@ -11,8 +11,9 @@ import numpy as np
 from PIL import Image
 
 import fkfuse
+from command import new_parser
 from joining import decoded, launch, print_stats, samples
-from playback import new_parser
+from pictures import save_row
 
 TEST_PICTURE = "videotestsrc num-buffers=5 ! video/x-raw,format=NV12,width=1280,height=720"
 # Stands in for a model: small planes of scores for the classes "other", "red", "green" and "blue".
@@ -48,7 +49,7 @@ def main() -> None:
             picture = np.array(fkfuse.tensor(sample))[0]
     if picture is None:
         sys.exit(f"{args.source}: it has no frames")
-    Image.fromarray(picture).save(args.picture)
+    save_row([Image.fromarray(picture)], args.picture)
     print_stats(mix)
     print(f"picture:    {args.picture}")
 

@@ -5,6 +5,7 @@ SPDX-License-Identifier: LGPL-2.1-or-later
 
 import argparse
 import os
+import sys
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -12,7 +13,8 @@ import numpy as np
 from PIL import Image
 
 import fkfuse
-from playback import HOST_TENSORS, Playback, Still, new_parser
+from command import new_parser
+from playback import HOST_TENSORS, Playback, Still
 
 TO_PIXELS = "read:uchar3|write:hwc,uint8"
 
@@ -33,6 +35,8 @@ def save_row(pictures: Sequence[Image.Image], path: Path) -> None:
     for picture in pictures:
         row.paste(picture, (left, 0))
         left += picture.width
+    if path.suffix.lower() not in Image.registered_extensions():
+        sys.exit(f"{path} names no kind of picture; end it in .png or .jpg")
     row.save(path)
 
 

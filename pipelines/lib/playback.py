@@ -5,7 +5,6 @@ SPDX-License-Identifier: LGPL-2.1-or-later
 
 from __future__ import annotations
 
-import argparse
 import sys
 import time
 from collections.abc import Iterator
@@ -15,13 +14,14 @@ from typing import NamedTuple
 import gi
 
 gi.require_version("Gst", "1.0")
-from gi.repository import Gst
+from gi.repository import GLib, Gst
 
 Gst.init([])
 
 HOST_TENSORS = "other/tensors"
 GPU_TENSORS = "other/tensors(memory:CUDAMemory); other/tensors"
 
+_POLL_NS = Gst.SECOND // 10  # Python sees Ctrl-C only between waits.
 _TEST_PICTURE = (
     "videotestsrc pattern=colors num-buffers=1 "
     "! video/x-raw,format=NV12,width=1280,height=720,framerate=30/1 ! imagefreeze num-buffers=90"
@@ -35,12 +35,22 @@ class Still(NamedTuple):
     data: bytes
 
 
-def new_parser(name: str, description: str | None) -> argparse.ArgumentParser:
-    """Returns a parser with the options that all recipes have."""
-    parser = argparse.ArgumentParser(name, description=(description or "").partition("\n")[0])
-    parser.add_argument("--backend", default="auto", help="auto, cuda, cpu or cpu-portable")
-    parser.add_argument("--built", metavar="FOLDER", help="use this build and set nothing up")
-    return parser
+def pull(pipeline: Gst.Pipeline, prefix: str = "") -> Gst.Sample | None:
+    """Waits for a sample of the appsink called sink, or for the end, which gives None.
+
+    An error of the pipeline ends no such wait by itself. Here it ends the program with its message.
+    """
+    sink = pipeline.get_by_name("sink")
+    while True:
+        sample = sink.emit("try-pull-sample", _POLL_NS)
+        if error := pipeline.get_bus().pop_filtered(Gst.MessageType.ERROR):
+            sys.exit(prefix + error.parse_error()[0].message)
+        if sample is not None or sink.get_property("eos"):
+            return sample
+
+
+def _fail(element: Gst.Element, text: str) -> None:
+    element.post_message(Gst.Message.new_error(element, GLib.Error(text), ""))
 
 
 def _find_decoder(caps: Gst.Caps) -> Gst.ElementFactory | None:
@@ -58,6 +68,33 @@ def _find_decoder(caps: Gst.Caps) -> Gst.ElementFactory | None:
     # These outrank the plain VP8 and VP9 decoders, but refuse a stream without alpha.
     fitting = [factory for factory in fitting if "alpha" not in factory.get_name()]
     return max(fitting, key=preference, default=None)
+
+
+def _link_video(parser: Gst.Element, pad: Gst.Pad, fuse: Gst.Element) -> None:
+    caps = pad.get_current_caps() or pad.query_caps(None)
+    kind = caps.to_string().partition(",")[0]
+    target = fuse.get_static_pad("sink")
+    if not kind.startswith(("video/", "image/")) or target.is_linked():
+        return
+    if kind != "video/x-raw":
+        factory = _find_decoder(caps)
+        if factory is None:
+            _fail(parser, f"nothing decodes {kind}; install GStreamer's plugin for it")
+            return
+        decoder = factory.create("decoder")
+        fuse.get_parent().add(decoder)
+        # Linked before it starts, the decoder finds fkfuse's CUDA context and shares it.
+        decoder.link(fuse)
+        decoder.sync_state_with_parent()
+        target = decoder.get_static_pad("sink")
+    pad.link(target)
+
+
+def _require_video(bus: Gst.Bus, message: Gst.Message) -> None:
+    streams = message.parse_stream_collection()
+    kinds = {streams.get_stream(i).get_stream_type() for i in range(streams.get_size())}
+    if kinds and kinds <= {Gst.StreamType.AUDIO, Gst.StreamType.TEXT}:
+        _fail(message.src, "it holds no video; give a video or a photo")
 
 
 class Playback:
@@ -87,53 +124,22 @@ class Playback:
             fuse = self._pipeline.get_by_name(f"fuse{i}")
             fuse.set_properties(ops=ops, params=params, backend=backend)
         self._fuse = self._pipeline.get_by_name("fuse0")
-        self._sink = self._pipeline.get_by_name("sink")
-        if self._sink:
-            self._sink.set_property("caps", Gst.Caps.from_string(caps))
+        if sink := self._pipeline.get_by_name("sink"):
+            sink.set_property("caps", Gst.Caps.from_string(caps))
 
         self._name = str(file or "test picture")
-        self._decoder = "no decoder"
-        self._failure = ""
         self._summary = ""
         self._still = origin if isinstance(origin, Still) else None
         if file:
             self._pipeline.get_by_name("file").set_property("location", str(file))
-            self._pipeline.get_by_name("parser").connect("pad-added", self._link_video)
-            self._pipeline.get_by_name("parser").connect("no-more-pads", self._require_video)
-
-    def _link_video(self, parser: Gst.Element, pad: Gst.Pad) -> None:
-        caps = pad.get_current_caps() or pad.query_caps(None)
-        kind = caps.to_string().partition(",")[0]
-        target = self._fuse.get_static_pad("sink")
-        if not kind.startswith(("video/", "image/")) or target.is_linked():
-            return
-        if kind != "video/x-raw":
-            factory = _find_decoder(caps)
-            if factory is None:
-                self._failure = f"nothing decodes {kind}; install GStreamer's plugin for it"
-                return
-            self._decoder = factory.get_name()
-            decoder = factory.create(None)
-            self._pipeline.add(decoder)
-            # Linked before it starts, the decoder finds fkfuse's CUDA context and shares it.
-            decoder.link(self._fuse)
-            decoder.sync_state_with_parent()
-            target = decoder.get_static_pad("sink")
-        pad.link(target)
-
-    def _require_video(self, parser: Gst.Element) -> None:
-        if not self._fuse.get_static_pad("sink").is_linked():
-            self._failure = self._failure or "it holds no video; give a video or a photo"
+            # A method as a handler would keep the pipeline, and its files, for good.
+            self._pipeline.get_by_name("parser").connect("pad-added", _link_video, self._fuse)
+            self._pipeline.get_bus().enable_sync_message_emission()
+            self._pipeline.get_bus().connect("sync-message::stream-collection", _require_video)
 
     def element(self, name: str) -> Gst.Element:
         """The chains' elements are fuse0, fuse1 and so on."""
         return self._pipeline.get_by_name(name)
-
-    def _exit_on(self, error: Gst.Message | None) -> None:
-        if self._failure:
-            sys.exit(f"{self._name}: {self._failure}")
-        if error:
-            sys.exit(f"{self._name}: {error.parse_error()[0].message}")
 
     def run(self) -> None:
         """Plays a file or the test picture to its end, into `sinks` that give no samples."""
@@ -142,22 +148,14 @@ class Playback:
         self._pipeline.set_state(Gst.State.PLAYING)
         try:
             message = None
-            while message is None or message.type != Gst.MessageType.EOS:
-                self._exit_on(message)
-                message = self._pipeline.get_bus().timed_pop_filtered(Gst.SECOND // 10, ends)
+            while message is None:
+                message = self._pipeline.get_bus().timed_pop_filtered(_POLL_NS, ends)
+            if message.type == Gst.MessageType.ERROR:
+                sys.exit(f"{self._name}: {message.parse_error()[0].message}")
             frames = self._fuse.get_property("stats").get_uint64("frames")[1]
             self._summary = self._summarise(frames, time.perf_counter() - start)
         finally:
             self._pipeline.set_state(Gst.State.NULL)
-
-    def _pull(self) -> Gst.Sample | None:
-        while True:
-            sample = self._sink.emit("try-pull-sample", Gst.SECOND // 10)
-            if sample is not None:
-                return sample
-            self._exit_on(self._pipeline.get_bus().pop_filtered(Gst.MessageType.ERROR))
-            if self._sink.get_property("eos"):
-                return None
 
     def __iter__(self) -> Iterator[Gst.Sample]:
         self._pipeline.set_state(Gst.State.PLAYING)
@@ -166,22 +164,24 @@ class Playback:
             source.set_property("caps", Gst.Caps.from_string(f"{self._still.caps},framerate=0/1"))
             source.emit("push-buffer", Gst.Buffer.new_wrapped(self._still.data))
         try:
-            sample = self._pull()
+            sample = pull(self._pipeline, f"{self._name}: ")
             if sample is None:
                 sys.exit(f"{self._name}: it has no frames")
             start, frames = time.perf_counter(), 0
             while sample is not None:
                 frames += 1
                 yield sample
-                sample = self._pull()
+                sample = pull(self._pipeline, f"{self._name}: ")
             self._summary = self._summarise(frames, time.perf_counter() - start)
         finally:
             self._pipeline.set_state(Gst.State.NULL)
 
     def _summarise(self, frames: int, seconds: float) -> str:
         stats = self._fuse.get_property("stats")
+        decoder = self._pipeline.get_by_name("decoder")
+        decoding = decoder.get_factory().get_name() if decoder else "no decoder"
         lines = [
-            f"source:     {self._name} ({self._decoder})",
+            f"source:     {self._name} ({decoding})",
             f"chain:      {self._fuse.get_property('ops')}",
             f"back end:   {stats.get_string('backend')}",
             f"frames:     {frames}, with {stats.get_uint64('uploads')[1]} uploads and "

@@ -9,7 +9,8 @@ from pathlib import Path
 
 import gi
 
-from playback import Playback, new_parser
+from command import new_parser
+from playback import Playback
 
 gi.require_version("Gst", "1.0")
 from gi.repository import Gst

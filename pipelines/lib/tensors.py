@@ -8,7 +8,8 @@ from pathlib import Path
 import numpy as np
 
 import fkfuse
-from playback import GPU_TENSORS, Playback, new_parser
+from command import new_parser
+from playback import GPU_TENSORS, Playback
 
 
 def main() -> None:

@@ -13,8 +13,8 @@ import numpy as np
 import pytest
 
 from harness import PLAIN_ENV, ROOT
+from programs import FKC
 
-FKC = Path(os.environ["FK_BUILD"], "src/tool/fkc")
 # Without what a sanitized build needs only for Python.
 ENV = dict(PLAIN_ENV)
 ENV["ASAN_OPTIONS"] = ENV.get("ASAN_OPTIONS", "").replace("detect_leaks=0:", "")

@@ -108,32 +108,26 @@ def scaled(size, factor, rounding):
     return tuple(max(rounding(side * factor), 1) for side in size)
 
 
-# For a size and a number: the arguments of `resize`, and the sizes that it may give.
+# For a size and a number: the arguments of `resize`, and the size that it gives.
 FORMS = {
-    "short": lambda size, n: (f"short={n}", [short_side(size, n)]),
-    "long": lambda size, n: (f"long={n}", [scaled(size, Fraction(n, max(size)), math.floor)]),
-    "width": lambda size, n: (f"width={n}", nearest_sizes(size, Fraction(n, size[0]))),
-    "height": lambda size, n: (f"height={n}", nearest_sizes(size, Fraction(n, size[1]))),
-    "scale": lambda size, n: (f"scale={n / 16}", nearest_sizes(size, Fraction(n, 16))),
+    "short": lambda size, n: (f"short={n}", short_side(size, n)),
+    "long": lambda size, n: (f"long={n}", scaled(size, Fraction(n, max(size)), math.floor)),
+    "width": lambda size, n: (f"width={n}", scaled(size, Fraction(n, size[0]), round)),
+    "height": lambda size, n: (f"height={n}", scaled(size, Fraction(n, size[1]), round)),
+    "scale": lambda size, n: (f"scale={n / 16}", scaled(size, Fraction(n, 16), round)),
     "short-and-long": lambda size, n: (
         f"short={n},long={2 * n}",
-        [scaled(size, min(Fraction(n, min(size)), Fraction(2 * n, max(size))), half_up)],
+        scaled(size, min(Fraction(n, min(size)), Fraction(2 * n, max(size))), half_up),
     ),
 }
-
-
-def nearest_sizes(size, factor):
-    return [scaled(size, factor, rounding) for rounding in (round, half_up)]
 
 
 @pytest.mark.parametrize("form", FORMS)
 def test_forms_that_keep_the_shape(backend, rng, form):
     for before in [(1, 1), (3, 2), *(random_size(rng, 90) for _ in range(10))]:
         picture = noise(rng, before)
-        arguments, sizes = FORMS[form](before, int(rng.integers(1, 40)))
+        arguments, after = FORMS[form](before, int(rng.integers(1, 40)))
         ours = run(f"resize:{arguments}", backend, picture)
-        after = ours.shape[1::-1]
-        assert after in sizes, (before, arguments)
         theirs = pillow_resize(picture.astype(np.float32), after)
         check("Pillow bilinear float32", ours, theirs, FLOAT_TOLERANCE, (before, arguments))
 

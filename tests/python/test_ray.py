@@ -3,6 +3,7 @@
 SPDX-License-Identifier: LGPL-2.1-or-later
 """
 
+import gc
 import os
 import signal
 import subprocess
@@ -18,6 +19,7 @@ from programs import BUILD
 
 sys.path.append(str(ROOT / "pipelines/lib"))
 from cluster import share_out
+from convert import convert
 
 OPS = "mul:2|add:1|write:chw,ushort"
 VIDEOS = {"a.mkv": 600, "a.MOV": 500, "deep/er/a.mkv": 400, 'a "b" ! c.mkv': 300, "one.mkv": 1}
@@ -127,6 +129,19 @@ def test_each_result_is_whole_and_made_once_despite_a_killed_worker(env, tmp_pat
     assert {name for name in VIDEOS if first[name] != second[name]} == {"a.mkv", "one.mkv"}
 
     assert f"holds the results of {OPS}" in finish(start(env, tmp_path, "write:hwc"), 1)
+
+
+def test_a_worker_keeps_nothing_of_a_video(tmp_path):
+    write_video(tmp_path / "one.mkv", frames_of("one.mkv"))
+    (tmp_path / "broken.mp4").write_bytes(bytes(1000))
+    open_files = []
+    for _ in range(3):
+        for name, works in ("one.mkv", True), ("broken.mp4", False):
+            outcome = convert(tmp_path / name, tmp_path / "a.npy", tmp_path, OPS, "cpu-portable")
+            assert outcome[0] == works, outcome
+        gc.collect()
+        open_files.append(len(os.listdir("/proc/self/fd")))
+    assert open_files[0] == open_files[-1]
 
 
 @pytest.mark.parametrize(

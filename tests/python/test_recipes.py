@@ -3,16 +3,19 @@
 SPDX-License-Identifier: LGPL-2.1-or-later
 """
 
-import os
 import re
 import subprocess
+import wave
 
 import numpy as np
 import pytest
 from PIL import Image
 
 from harness import CLIP, FLOAT_TOLERANCE, PLAIN_ENV, ROOT, TIMEOUT_S, Gst, noise, skip_for_gpu
+from programs import BUILD
 from references import letterbox
+
+LOGO = ROOT / "pipelines/data/logo.png"
 
 
 @pytest.fixture
@@ -23,7 +26,7 @@ def video():
 
 
 def recipe(name, *arguments):
-    command = [ROOT / "pipelines" / name, "--built", os.environ["FK_BUILD"], *arguments]
+    command = [ROOT / "pipelines" / name, f"--built={BUILD}", *arguments]
     return subprocess.run(command, env=PLAIN_ENV, capture_output=True, text=True, timeout=TIMEOUT_S)
 
 
@@ -63,14 +66,25 @@ def test_classifier_inputs_read_a_video(video, name):
         (["no-such.mp4"], "there is no file no-such.mp4"),
         ([ROOT / "COPYING"], "COPYING: "),
         (["--ops", "mull:2"], '"mul"'),
+        ([LOGO, "--picture", "no-such/a.png"], "no-such/a.png"),
+        ([LOGO, "--picture", "a.text"], "end it in .png"),
     ],
-    ids=["missing", "text", "chain"],
+    ids=["missing", "text", "chain", "folder", "suffix"],
 )
 def test_bad_input_ends_with_a_message(arguments, message):
     done = recipe("demo", *arguments)
     assert done.returncode == 1
     assert message in done.stderr
     assert "Traceback" not in done.stderr
+
+
+def test_a_sound_is_no_video(tmp_path):
+    with wave.open(str(tmp_path / "a.wav"), "wb") as sound:
+        sound.setparams((1, 2, 8000, 0, "NONE", ""))
+        sound.writeframes(bytes(16000))
+    done = recipe("yolo", tmp_path / "a.wav")
+    assert done.returncode == 1
+    assert "a.wav: it holds no video" in done.stderr
 
 
 def run_for_picture(name, tmp_path, *arguments):

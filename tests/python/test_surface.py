@@ -30,7 +30,7 @@ def list_symbols():
 
 
 def list_declarations():
-    """Enumerators have their places, since programs hold the numbers. Parameters lose their names."""
+    """Enumerators have their places, as programs hold the numbers. Parameters have no names."""
     yield from (f"macro {name}" for name in re.findall(r"#define (FK_\w+)", HEADERS))
     for body, name in re.findall(r"typedef enum \{([^}]*)\} (\w+);", HEADERS):
         for place, entry in enumerate(filter(str.strip, body.split(","))):
