@@ -14,6 +14,13 @@ from harness import FRAME_NS, Gst, Pipeline, noise, pack_rows
 
 TYPES = ["uint8", "int8", "uint16", "int16", "int32", "float16", "float32"]
 
+needs_dlpack = pytest.mark.skipif(not hasattr(np, "from_dlpack"), reason="NumPy is before 1.22")
+TAKERS = [
+    pytest.param(np.asarray, id="asarray"),
+    pytest.param(lambda tensor: np.from_dlpack(tensor), id="dlpack", marks=needs_dlpack),
+    pytest.param(lambda t: np.from_dlpack(Consumer(t)), id="old-dlpack", marks=needs_dlpack),
+]
+
 
 def process(ops, picture, **settings):
     with Pipeline(ops, "cpu", **settings) as pipeline:
@@ -33,17 +40,17 @@ class Consumer:
 
 @pytest.mark.parametrize("dtype", TYPES)
 @pytest.mark.parametrize(("layout", "axes"), [("chw", (2, 0, 1)), ("hwc", (0, 1, 2))])
-def test_numpy_takes_the_tensor_in_place(rng, dtype, layout, axes):
+@pytest.mark.parametrize("take", TAKERS)
+def test_numpy_takes_the_tensor_in_place(rng, dtype, layout, axes, take):
     picture = noise(rng, (5, 4)) // 2
     tensor = fkfuse.tensor(process(f"write:{layout},{dtype}", picture))
     want = picture.transpose(axes)[np.newaxis]
 
     assert (tensor.shape, tensor.dtype) == (want.shape, dtype)
     assert (tensor.device, tensor.stream, tensor.__dlpack_device__()) == ("cpu", None, (1, 0))
-    for array in np.from_dlpack(tensor), np.from_dlpack(Consumer(tensor)), np.asarray(tensor):
-        assert array.dtype == dtype
-        assert array.ctypes.data == tensor.pointer
-        assert np.array_equal(array, want)
+    array = take(tensor)
+    assert (array.dtype, array.ctypes.data, array.flags.writeable) == (dtype, tensor.pointer, False)
+    assert np.array_equal(array, want)
 
 
 def test_the_capsule_has_the_version_asked_for(rng):
@@ -53,6 +60,7 @@ def test_the_capsule_has_the_version_asked_for(rng):
     assert '"dltensor_versioned"' in repr(tensor.__dlpack__(max_version=(1, 0)))
 
 
+@needs_dlpack
 def test_copies_are_made_only_on_request(rng):
     picture = noise(rng, (3, 2))
     tensor = fkfuse.tensor(process("write:hwc", picture))
@@ -65,10 +73,11 @@ def test_copies_are_made_only_on_request(rng):
         copy.copy(tensor)
 
 
-def test_arrays_keep_their_values_as_the_pipeline_goes_on(rng):
+@pytest.mark.parametrize("take", TAKERS)
+def test_arrays_keep_their_values_as_the_pipeline_goes_on(rng, take):
     pictures = [noise(rng, (9, 7)) for _ in range(40)]
     with Pipeline("write:hwc", "cpu") as pipeline:
-        arrays = [np.from_dlpack(fkfuse.tensor(pipeline.process(p))) for p in pictures]
+        arrays = [take(fkfuse.tensor(pipeline.process(p))) for p in pictures]
     del pipeline
     gc.collect()
     assert np.array_equal(np.concatenate(arrays), pictures)
@@ -78,11 +87,12 @@ def test_arrays_keep_their_values_as_the_pipeline_goes_on(rng):
     "take",
     [
         lambda tensor: tensor,
-        lambda tensor: np.from_dlpack(tensor)[0, 1:],
+        lambda tensor: np.asarray(tensor)[0, 1:],
+        pytest.param(lambda tensor: np.from_dlpack(tensor)[0, 1:], marks=needs_dlpack),
         lambda tensor: tensor.__dlpack__(),
         lambda tensor: tensor.__dlpack__(max_version=(1, 0)),
     ],
-    ids=["tensor", "slice", "unused-capsule", "unused-versioned-capsule"],
+    ids=["tensor", "slice", "dlpack-slice", "unused-capsule", "unused-versioned-capsule"],
 )
 def test_the_buffer_is_held_until_its_last_user_goes(take):
     caps = Gst.Caps.from_string("other/tensors,num_tensors=1,types=uint8,dimensions=2:2:2:1")
@@ -135,7 +145,7 @@ def test_a_box_found_in_the_result_goes_back_onto_its_object(ops):
     picture = np.zeros((80, 120, 1), np.uint8)
     picture[20:50, 40:64] = 255
     sample = process(ops + "|write:hwc", picture)
-    y, x = np.nonzero(np.from_dlpack(fkfuse.tensor(sample))[0, ..., 0] == 255)
+    y, x = np.nonzero(np.asarray(fkfuse.tensor(sample))[0, ..., 0] == 255)
     found = [x.min(), y.min(), x.max() + 1, y.max() + 1]
     assert fkfuse.geometry(sample).boxes_to_source(found) == pytest.approx([40, 20, 64, 50])
 
@@ -162,7 +172,7 @@ def test_a_clip_has_five_dimensions(rng):
     with Pipeline("history:2|write:cthw,uint8", "cpu") as pipeline:
         sample = [pipeline.process(picture) for picture in pictures][-1]
     want = np.stack(pictures).transpose(3, 0, 1, 2)[np.newaxis]
-    assert np.array_equal(np.from_dlpack(fkfuse.tensor(sample)), want)
+    assert np.array_equal(np.asarray(fkfuse.tensor(sample)), want)
 
 
 def test_each_item_of_a_batch_has_its_own_geometry(rng):

@@ -5,6 +5,7 @@ SPDX-License-Identifier: LGPL-2.1-or-later
 
 from __future__ import annotations
 
+from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -89,7 +90,11 @@ class Tensor:
         on_host = self._dlpack_device == _DLPACK_HOST
         if copy is False and not (on_host and np.dtype(dtype or self.dtype) == self.dtype):
             raise ValueError(f"{self!r} needs a copy to become this array; leave out copy=False")
-        array = np.from_dlpack(self if on_host else self._copy_to_host())
+        host = self if on_host else self._copy_to_host()
+        # Not through DLPack, which NumPy lacks before 1.22. The array holds what it is made from.
+        interface = {"version": 3, "shape": self.shape, "typestr": np.dtype(self.dtype).str}
+        interface["data"] = (host.pointer, on_host)  # The second is "read-only".
+        array = np.asarray(SimpleNamespace(__array_interface__=interface, owner=host))
         return array.astype(dtype or self.dtype, copy=bool(copy))
 
     def _copy_to_host(self) -> Tensor:
