@@ -42,12 +42,12 @@ def env():
 
 
 def frames_of(name):
-    return np.random.default_rng(VIDEOS[name]).integers(0, 256, (VIDEOS[name], 12, 16), np.uint8)
+    return np.random.default_rng(VIDEOS[name]).integers(0, 256, (VIDEOS[name], 16, 16), np.uint8)
 
 
 def write_video(path, frames):
     path.parent.mkdir(parents=True, exist_ok=True)
-    caps = "video/x-raw,format=GRAY8,width=16,height=12,framerate=25/1"
+    caps = "video/x-raw,format=GRAY8,width=16,height=16,framerate=25/1"
     pipeline = Gst.parse_launch(
         f"appsrc name=in format=time ! {caps} ! matroskamux ! filesink name=out"
     )
