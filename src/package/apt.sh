@@ -6,8 +6,8 @@ has_library() {
   PATH=$PATH:/sbin:/usr/sbin ldconfig -p | grep -E "$1" >/dev/null
 }
 
-# What the build needs.
-packages=(gcc libc6-dev meson ninja-build libglib2.0-dev libpng-dev libgstreamer1.0-dev
+# What the build needs. Without dpkg-dev, Meson would install to a lib64 that nothing searches.
+packages=(gcc libc6-dev dpkg-dev meson ninja-build libglib2.0-dev libpng-dev libgstreamer1.0-dev
   libgstreamer-plugins-base1.0-dev)
 if has_library libcuda.so.1; then
   packages+=(libgstreamer-plugins-bad1.0-dev) # For CUDA memory.

@@ -10,7 +10,7 @@ if is_searched
 endif
 
 paths = {}
-if get_option('prefix') != '/usr'
+if libdir / 'gstreamer-1.0' != gst_dep.get_variable(pkgconfig: 'pluginsdir')
   paths += {'GST_PLUGIN_PATH': libdir / 'gstreamer-1.0'}
 endif
 if not is_searched
