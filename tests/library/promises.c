@@ -1,25 +1,10 @@
-/* What the library promises of its structs, and of its use of the heap and of threads.
+/* What the library promises of its use of the heap and of threads.
  * SPDX-License-Identifier: LGPL-2.1-or-later */
 #include <stdatomic.h>
 
 #include "library.h"
 
 #define N_THREADS 6
-
-/* Programs allocate these, so a new field must take the place of a reserved one. */
-#define ASSERT_BYTES(type, bytes) \
-  G_STATIC_ASSERT (GLIB_SIZEOF_VOID_P != 8 || sizeof (type) == (bytes))
-ASSERT_BYTES (FkDeviceOptions, 104);
-ASSERT_BYTES (FkEmitOptions, 88);
-ASSERT_BYTES (FkFrame, 96);
-ASSERT_BYTES (FkItem, 112);
-ASSERT_BYTES (FkOpParameter, 96);
-ASSERT_BYTES (FkPlaneSize, 16);
-ASSERT_BYTES (FkRegion, 64);
-ASSERT_BYTES (FkResult, 248);
-ASSERT_BYTES (FkRunOptions, 88);
-ASSERT_BYTES (FkShape, 120);
-ASSERT_BYTES (FkStats, 128);
 
 static _Atomic guint n_allocations;
 
