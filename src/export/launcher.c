@@ -5,7 +5,7 @@
 #include "ops/live.h"
 #include "plan/apply.h"
 #include "plan/frames.h"
-#include "runtime/storage.h"
+#include "plan/placement.h"
 
 /* The runtimes of CUDA and HIP differ only in the prefix that this stands for. */
 #define API_MARK "@"
@@ -95,7 +95,7 @@ static void place_buffers (Writer *w)
   guint n_buffers = w->plan->buffers->len;
   g_autofree guint *homes = g_new (guint, n_buffers);
   g_autofree gsize *starts = g_new0 (gsize, n_buffers);
-  guint n_blocks = fk_storage_share_scratch (w->plan, homes, starts);
+  guint n_blocks = fk_plan_share_scratch (w->plan, homes, starts);
 
   for (guint i = 0; i < n_blocks; i++) {
     gsize block_bytes = starts[i];

@@ -8,6 +8,7 @@ fk_sources += files(
   'explain.c',
   'frames.c',
   'lower.c',
+  'placement.c',
   'plan.c',
   'print.c',
   'shapes.c',

@@ -2,7 +2,9 @@
  * SPDX-License-Identifier: LGPL-2.1-or-later */
 #pragma once
 
-#include "runtime/storage.h"
+#include <fkfuse/device.h>
+
+#include "stage/buffer.h"
 
 #define FK_FEEDER_DEPTH 4
 

@@ -2,6 +2,7 @@
  * SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "runtime/kernel-private.h"
 #include "runtime/schedule.h"
+#include "runtime/storage.h"
 
 static gboolean prepare_for_cpu (FkKernel *kernel, GError **error)
 {

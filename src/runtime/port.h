@@ -2,7 +2,7 @@
  * SPDX-License-Identifier: LGPL-2.1-or-later */
 #pragma once
 
-#include "runtime/storage.h"
+#include "plan/placement.h"
 
 typedef enum {
   FK_ROUTE_DIRECT,  /* Device memory, used in place. */
