@@ -21,6 +21,8 @@ BORDERS = {
 
 
 def opencv_resize(picture, size, interpolation=cv2.INTER_LINEAR):
+    if picture.shape == (1, 1, 3):  # OpenCV 4.5.4 misreads such an array.
+        return np.dstack([opencv_resize(picture[..., c], size, interpolation) for c in range(3)])
     return np.atleast_3d(cv2.resize(picture, size, interpolation=interpolation))
 
 
