@@ -2,22 +2,21 @@
  * SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "ir/bytecode.h"
 
-#include <string.h>
-
 #include "ir/interpreter.h"
 
-/* Longer tiles take fewer steps, as long as their registers stay in the first-level cache. */
-#define LEAST_TILE_LANES 128
-#define MOST_TILE_LANES 512
-#define CACHED_BYTES 20480
+/* With up to this many columns on its two sides, an edge has its lanes down the columns. */
+#define NARROW_SIDES 48
 
 /* Steps name values until the workspace is laid out. A scalar that a step needs as a register has a
  * second name for that, one IR length further on. */
 typedef struct {
   const FkIr *ir;
+  FkAxis axis;       /* Along which the lanes lie. */
+  gboolean may_lend; /* That no store changes what is loaded. */
   gboolean *is_scalar;
-  gint32 *slope;   /* Of a scalar: what it grows by from lane to lane. */
-  guint8 *section; /* FkSection */
+  gboolean *is_merged; /* That a MERGE reads it even in a tile that has skipped it. */
+  gint32 *slope;       /* Of a scalar: what it grows by from lane to lane. */
+  guint8 *section;     /* FkSection */
   guint *n_users;
   FkValue *alias; /* The value whose words hold this one. */
   GArray *steps[FK_N_SECTIONS];
@@ -32,14 +31,15 @@ static void classify (Translator *t, FkValue v)
 {
   const FkInstruction *in = &t->ir->code[v];
   guint8 rate = t->ir->facts[v].rate;
+  guint8 lane_rate = t->axis == FK_AXIS_X ? FK_RATE_COLUMN : FK_RATE_ROW;
   FkValue x = in->args[0], y = in->args[1];
 
-  t->section[v] = rate & (FK_RATE_COLUMN | FK_RATE_STEP) ? FK_SECTION_TILE
-      : rate & (FK_RATE_ROW | FK_RATE_ITEM)              ? FK_SECTION_ROW
-                                                         : FK_SECTION_FRAME;
+  t->section[v] = rate & (lane_rate | FK_RATE_STEP) ? FK_SECTION_TILE
+      : rate & ~FK_RATE_FRAME                       ? FK_SECTION_LINE
+                                                    : FK_SECTION_FRAME;
   t->alias[v] = in->op == FK_OP_TO_BITS || in->op == FK_OP_FROM_BITS ? t->alias[x] : v;
   t->is_scalar[v] = TRUE;
-  if (in->op == FK_OP_COORD && in->imm == FK_AXIS_X)
+  if (in->op == FK_OP_COORD && in->imm == (gint32) t->axis)
     t->slope[v] = 1;
   else if (in->op == FK_OP_IADD && t->is_scalar[x] && t->is_scalar[y])
     t->slope[v] = (gint32) ((guint32) t->slope[x] + (guint32) t->slope[y]);
@@ -48,7 +48,7 @@ static void classify (Translator *t, FkValue v)
   else if (t->alias[v] != v && t->is_scalar[x])
     t->slope[v] = t->slope[x];
   else
-    t->is_scalar[v] = !(rate & FK_RATE_COLUMN);
+    t->is_scalar[v] = !(rate & lane_rate);
 }
 
 static void add_step (Translator *t, FkSection section, FkStep step)
@@ -112,6 +112,7 @@ static gboolean fuse_bytes (const Translator *t, const FkInstruction *in, FkStep
     if (!byte || byte->imm != 8)
       return FALSE;
     fused.args[i] = as_register (t, byte->args[0]);
+    fused.extra |= t->ir->facts[byte->args[0]].high >= 0x1p31;
     if (i > 1)
       in = fusable (t, in->args[0], FK_OP_DEPOSIT);
   }
@@ -174,6 +175,9 @@ static void translate_load (const Translator *t, FkValue v, FkStep *step)
                                : FK_STEP_LOAD_COLUMNS;
   step->args[0] = step->kind == FK_STEP_LOAD_ANYWHERE ? as_register (t, row) : t->alias[row];
   step->args[1] = step->kind >= FK_STEP_LOAD_COLUMNS ? as_register (t, column) : t->alias[column];
+  if (step->kind == FK_STEP_LOAD_STRIDED && step->bytes == 4 && step->extra == 4 && t->may_lend &&
+      !t->is_merged[v])
+    step->kind = FK_STEP_LEND;
 }
 
 static void translate_store (const Translator *t, const FkInstruction *in, FkStep *step)
@@ -260,7 +264,7 @@ static FkProgram link_steps (const Translator *t, GArray *steps)
 {
   g_autofree gboolean *is_read = g_new0 (gboolean, 2 * (gsize) t->ir->length);
   g_autoptr (GArray) open = g_array_new (FALSE, FALSE, sizeof (guint));
-  FkProgram program;
+  FkProgram program = { .axis = t->axis };
 
   is_read[0] = TRUE;
   for (FkValue v = 1; v < t->ir->length; v++)
@@ -294,15 +298,26 @@ static FkProgram link_steps (const Translator *t, GArray *steps)
   return program;
 }
 
-/* @is_scalar has room for both names of each value. */
-static FkProgram translate_body (const FkIr *ir, gboolean *is_scalar, GArray *steps)
+/* Byte code in the making. */
+typedef struct {
+  const FkPass *pass;
+  GArray *steps;
+  FkByteCode *head;
+} Code;
+
+static FkProgram translate_body (const Code *c, const FkIr *ir, FkAxis axis)
 {
+  g_autofree gboolean *is_scalar = g_new0 (gboolean, 2 * (gsize) ir->length);
+  g_autofree gboolean *is_merged = g_new0 (gboolean, ir->length);
   g_autofree gint32 *slope = g_new0 (gint32, ir->length);
   g_autofree guint8 *section = g_new0 (guint8, ir->length);
   g_autofree guint *n_users = g_new0 (guint, ir->length);
   g_autofree FkValue *alias = g_new0 (FkValue, ir->length);
   Translator t = { .ir = ir,
+    .axis = axis,
+    .may_lend = !c->pass->works_in_place,
     .is_scalar = is_scalar,
+    .is_merged = is_merged,
     .slope = slope,
     .section = section,
     .n_users = n_users,
@@ -310,6 +325,7 @@ static FkProgram translate_body (const FkIr *ir, gboolean *is_scalar, GArray *st
 
   for (FkValue v = 1; v < ir->length; v++) {
     classify (&t, v);
+    is_merged[alias[ir->code[v].args[1]]] |= ir->code[v].op == FK_OP_MERGE;
     for (guint i = 0; i < FK_MAX_OPERANDS; i++)
       n_users[ir->code[v].args[i]]++;
   }
@@ -317,65 +333,68 @@ static FkProgram translate_body (const FkIr *ir, gboolean *is_scalar, GArray *st
     t.steps[s] = g_array_new (FALSE, FALSE, sizeof (FkStep));
   for (FkValue v = 1; v < ir->length; v++)
     translate (&t, v);
-  FkProgram program = link_steps (&t, steps);
+  FkProgram program = link_steps (&t, c->steps);
   for (guint s = 0; s < FK_N_SECTIONS; s++)
     g_array_unref (t.steps[s]);
+
+  guint32 words =
+      fk_allocate_registers ((gpointer) c->steps->data, &program, is_scalar, 2 * ir->length);
+  c->head->workspace_words = MAX (c->head->workspace_words, words);
   return program;
 }
 
-/* A pass whose steps still name their values. */
-typedef struct {
-  FkByteCode *head;
-  GArray *steps;
-  const FkIr *bodies[2]; /* The edge's and the fast one, if there is one. */
-  gboolean *is_scalar[2];
-} Translation;
-
-static GBytes *lay_out (const Translation *translation, guint32 tile_lanes)
+/* All lanes take a loop's turns together. */
+static gboolean counts_by_row (const FkIr *ir)
 {
-  gsize step_bytes = translation->steps->len * sizeof (FkStep);
-  FkByteCode *code = g_malloc (sizeof *code + step_bytes);
+  for (const FkInstruction *in = ir->code; in < ir->code + ir->length; in++)
+    if (in->op == FK_OP_LOOP && (ir->facts[in->args[0]].rate & FK_RATE_ROW))
+      return TRUE;
+  return FALSE;
+}
 
-  *code = *translation->head;
-  code->tile_lanes = tile_lanes;
-  if (step_bytes > 0)
-    memcpy (code->steps, translation->steps->data, step_bytes);
-  for (guint i = 0; i < 2 && translation->bodies[i]; i++) {
-    fk_allocate_registers (code->steps, i ? &code->fast : &code->edge, translation->is_scalar[i],
-        2 * translation->bodies[i]->length, code);
+static void add_area (
+    FkByteCode *head, FkProgram program, guint left, guint right, guint top, guint bottom)
+{
+  if (left < right) {
+    head->areas[head->n_areas++] = (FkArea){ program,
+      { { (gint32) left, (gint32) right - 1 }, { (gint32) top, (gint32) bottom - 1 } } };
   }
-  return g_bytes_new_take (code, sizeof *code + step_bytes);
+}
+
+static GBytes *compile (const FkPass *pass, gboolean has_cells)
+{
+  const FkIr *edge = pass->edge.ir;
+  g_autoptr (GArray) steps = g_array_new (FALSE, FALSE, sizeof (FkStep));
+  FkByteCode head = { .items = pass->items };
+  const Code c = { pass, steps, &head };
+  guint left = pass->first_cell_x * pass->cell_width, right = pass->end_cell_x * pass->cell_width;
+  guint rows = pass->end_cell_y * pass->cell_height, columns = left + pass->width - right;
+
+  if (has_cells) {
+    add_area (&head, translate_body (&c, pass->fast.ir, FK_AXIS_X), pass->first_cell_x,
+        pass->end_cell_x, 0, pass->end_cell_y);
+  }
+  if (rows > 0 && columns > 0) {
+    gboolean goes_down = columns <= MIN (NARROW_SIDES, rows) && !counts_by_row (edge);
+    FkProgram side = translate_body (&c, edge, goes_down ? FK_AXIS_Y : FK_AXIS_X);
+    add_area (&head, side, 0, left, 0, rows);
+    add_area (&head, side, right, pass->width, 0, rows);
+  }
+  if (rows < pass->height) {
+    add_area (&head, translate_body (&c, edge, FK_AXIS_X), 0, pass->width, rows, pass->height);
+  }
+
+  GByteArray *code = g_byte_array_append (g_byte_array_new (), (guint8 *) &head, sizeof head);
+  g_byte_array_append (code, (guint8 *) steps->data, steps->len * sizeof (FkStep));
+  return g_byte_array_free_to_bytes (code);
 }
 
 GBytes *fk_interpreter_compile (const FkPass *pass)
 {
-  const FkIr *edge = pass->edge.ir, *fast = pass->fast.ir;
-  g_autoptr (GArray) steps = g_array_new (FALSE, FALSE, sizeof (FkStep));
-  g_autofree gboolean *in_edge = g_new0 (gboolean, 2 * (gsize) edge->length);
-  g_autofree gboolean *in_fast = g_new0 (gboolean, fast ? 2 * (gsize) fast->length : 0);
-  FkByteCode head = { .width = pass->width,
-    .height = pass->height,
-    .items = pass->items,
-    .cell_width = 1,
-    .cell_height = 1,
-    .workspace_words = FK_VECTOR_LANES,
-    .edge = translate_body (edge, in_edge, steps) };
+  return compile (pass, pass->fast.ir != NULL);
+}
 
-  if (fast) {
-    head.cell_width = pass->cell_width;
-    head.cell_height = pass->cell_height;
-    head.first_cell_x = pass->first_cell_x;
-    head.end_cell_x = pass->end_cell_x;
-    head.end_cell_y = pass->end_cell_y;
-    head.fast = translate_body (fast, in_fast, steps);
-  }
-
-  const Translation translation = { &head, steps, { edge, fast }, { in_edge, in_fast } };
-  g_autoptr (GBytes) code = lay_out (&translation, LEAST_TILE_LANES);
-  gsize lanes = LEAST_TILE_LANES * (gsize) CACHED_BYTES / fk_interpreter_get_workspace_bytes (code);
-
-  lanes = MIN (lanes & -(gsize) (4 * FK_VECTOR_LANES), MOST_TILE_LANES);
-  return lanes > LEAST_TILE_LANES && pass->width > LEAST_TILE_LANES
-      ? lay_out (&translation, (guint32) lanes)
-      : g_steal_pointer (&code);
+GBytes *fk_interpreter_compile_edges (const FkPass *pass)
+{
+  return compile (pass, FALSE);
 }

@@ -19,8 +19,9 @@ typedef enum {
   FK_STEP_COPY,
   FK_STEP_UNPACK,     /* TO_FLOAT of a FIELD plus `extra`, times a scalar if there is one. */
   FK_STEP_PACK,       /* DEPOSIT of a TO_UNSIGNED of `extra` bits. */
-  FK_STEP_PACK_BYTES, /* Three or four floats, each rounded to a byte. */
+  FK_STEP_PACK_BYTES, /* Three or four floats, each rounded to a byte; `extra` if any is huge. */
   FK_STEP_LOAD_SCALAR,
+  FK_STEP_LEND,         /* As the next, of words side by side, which may stay where they are. */
   FK_STEP_LOAD_STRIDED, /* Row and column are scalars; the column grows by `extra`. */
   FK_STEP_LOAD_COLUMNS, /* The row is a scalar. */
   FK_STEP_LOAD_ANYWHERE,
@@ -33,6 +34,9 @@ typedef enum {
   FK_STEP_REPEAT,          /* if the counter, once raised, is below the count. */
 } FkStepKind;
 
+/* Marks an operand that FK_STEP_LEND made. The address of its words is in front of its register. */
+#define FK_LENT (1u << 31)
+
 /* The result and the operands are word offsets in the workspace. */
 typedef struct {
   guint16 kind;
@@ -44,27 +48,44 @@ typedef struct {
 
 typedef enum {
   FK_SECTION_FRAME, /* Runs once. */
-  FK_SECTION_ROW,
+  FK_SECTION_LINE,  /* For each row, or for each column if the lanes lie down that. */
   FK_SECTION_TILE,
   FK_N_SECTIONS,
 } FkSection;
 
 typedef struct {
   guint32 starts[FK_N_SECTIONS + 1]; /* Section s has the steps from starts[s] to starts[s + 1]. */
+  guint32 axis;                      /* FkAxis, along which the lanes lie. */
+  guint32 tile_lanes;
 } FkProgram;
 
+/* A rectangle of a pass's grid, in the coordinates of the body that serves it. */
 typedef struct {
-  guint32 width, height, items;
-  guint32 cell_width, cell_height, first_cell_x, end_cell_x, end_cell_y;
-  guint32 tile_lanes, workspace_words;
-  FkProgram edge, fast;
+  FkProgram program;
+  FkSpan spans[2];
+} FkArea;
+
+typedef struct {
+  guint32 items, workspace_words, n_areas;
+  FkArea areas[4]; /* The cells, and what lies left of, right of and below them. */
   FkStep steps[];
 } FkByteCode;
 
-/* Replaces the @n_names names of values in the steps of @program by places in the workspace, past
- * the end of the one in @head, which grows. Name zero is no value. */
-void fk_allocate_registers (FkStep *steps, const FkProgram *program, const gboolean *is_scalar,
-    guint n_names, FkByteCode *head);
+/* Chooses the tile of @program, and replaces the @n_names names of values in its steps by places in
+ * the workspace. Name zero is no value. Returns: the words of that workspace */
+guint32 fk_allocate_registers (
+    FkStep *steps, FkProgram *program, const gboolean *is_scalar, guint n_names);
+
+typedef struct {
+  guintptr start, end;
+} FkByteRange;
+
+/* A queue of what the next tile will access, to be brought into the cache meanwhile. */
+#define FK_RANGES_AHEAD 16
+typedef struct {
+  FkByteRange ranges[FK_RANGES_AHEAD];
+  guint n_noted, n_fetched;
+} FkAhead;
 
 typedef struct {
   const FkStep *steps;
@@ -72,8 +93,9 @@ typedef struct {
   guint32 *workspace;
   guint32 position[FK_N_AXES]; /* Of the first lane. */
   guint lanes;
+  FkAhead ahead;
 } FkTile;
 
 /* Runs the steps from @first up to @end. There is one for each instruction set. */
-typedef void FkExecute (const FkTile *tile, guint first, guint end);
+typedef void FkExecute (FkTile *tile, guint first, guint end);
 FkExecute fk_execute_baseline, fk_execute_avx2, fk_execute_avx512;

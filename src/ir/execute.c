@@ -6,7 +6,8 @@
 
 G_STATIC_ASSERT (G_BYTE_ORDER == G_LITTLE_ENDIAN);
 
-#define CACHE_LINE_BYTES 64
+#define CACHE_LINE_BYTES ((guintptr) 64)
+#define LINES_IN_FLIGHT 16 /* About as many as a core can wait for at once. */
 
 /* Arithmetic runs on whole vectors. Only loads and stores heed the exact count. */
 #define FOR_EACH_LANE(i, lanes)                                          \
@@ -56,14 +57,22 @@ STEP spread (Result result, guint32 first, guint32 slope, gsize lanes)
 /* A factor of one changes no integer. */
 STEP unpack (FkVector *result, const FkVector *a, const FkStep *step, guint32 factor, gsize lanes)
 {
-  FkVector shift = fk_vector_counts (FK_FIELD_SHIFT (step->imm));
-  guint32 mask = (1u << FK_FIELD_BITS (step->imm)) - 1;
+  guint shift = FK_FIELD_SHIFT (step->imm),
+        bits = MIN ((guint) FK_FIELD_BITS (step->imm), 32 - shift);
+  FkVector counts = fk_vector_counts (shift);
   guint32 bias = (guint32) step->extra;
 
-  FOR_EACH_VECTOR (i, lanes) {
-    FkSignedVector field = (FkSignedVector) ((a[i] >> shift & mask) + bias);
-    result[i] = (FkVector) (__builtin_convertvector(field, FkFloatVector) * fk_as_float (factor));
-  }
+#define UNPACK(field)                                                                          \
+  FOR_EACH_VECTOR (i, lanes)                                                                   \
+    result[i] = (FkVector) (__builtin_convertvector((FkSignedVector) (field), FkFloatVector) * \
+        fk_as_float (factor));
+  if ((shift | bits) % 8 != 0)
+    UNPACK ((a[i] >> counts & ((1u << bits) - 1)) + bias)
+  else if (bias != 0)
+    UNPACK (fk_vector_take_bytes (a[i], shift, bits) + bias)
+  else
+    UNPACK (fk_vector_take_bytes (a[i], shift, bits))
+#undef UNPACK
 }
 
 STEP pack (FkVector *result, const FkVector *a, const FkVector *b, const FkStep *step, gsize lanes)
@@ -75,15 +84,31 @@ STEP pack (FkVector *result, const FkVector *a, const FkVector *b, const FkStep 
     result[i] = a[i] | fk_vector_TO_UNSIGNED (b[i], bits) << shift;
 }
 
-STEP pack_bytes (FkVector *result, const guint32 *words, const FkStep *step, gsize lanes)
+FK_INLINE const guint32 *get_operand (const FkTile *tile, const FkStep *step, guint index)
 {
-  const FkVector *a = (const FkVector *) (words + step->args[0]);
-  const FkVector *b = (const FkVector *) (words + step->args[1]);
-  const FkVector *c = (const FkVector *) (words + step->args[2]);
-  const FkVector *d = step->args[3] ? (const FkVector *) (words + step->args[3]) : NULL;
+  const guint32 *words = tile->workspace + (step->args[index] & ~FK_LENT);
 
-  FOR_EACH_VECTOR (i, lanes)
-    result[i] = fk_vector_round_to_bytes (a[i], b[i], c[i], d ? d[i] : fk_vector_repeat (0));
+  if (step->args[index] & FK_LENT)
+    __builtin_memcpy ((gpointer) &words, words - FK_VECTOR_LANES, sizeof words);
+  return words;
+}
+
+STEP pack_bytes (FkVector *result, const FkTile *tile, const FkStep *step, gsize lanes)
+{
+  const FkVector *a = (const FkVector *) get_operand (tile, step, 0);
+  const FkVector *b = (const FkVector *) get_operand (tile, step, 1);
+  const FkVector *c = (const FkVector *) get_operand (tile, step, 2);
+  const FkVector *d = step->args[3] ? (const FkVector *) get_operand (tile, step, 3) : NULL;
+
+#define PACK(may_be_huge)    \
+  FOR_EACH_VECTOR (i, lanes) \
+    result[i] =              \
+        fk_vector_round_to_bytes (a[i], b[i], c[i], d ? d[i] : fk_vector_repeat (0), may_be_huge);
+  if (step->extra)
+    PACK (TRUE)
+  else
+    PACK (FALSE)
+#undef PACK
 }
 
 /* Returns: whether @step is one that the processor has a better way for than its kernel */
@@ -144,14 +169,6 @@ FK_INLINE void write_lane (
     __builtin_memcpy (address + 12, &d[i], 4);
 }
 
-/* Memory is idle while a tile is computed, so this asks for the next one's bytes. */
-FK_INLINE void prefetch_next (const guint8 *address, gssize stride, gsize lanes)
-{
-  guintptr next = (guintptr) address + (guintptr) stride * lanes;
-  for (gssize done = 0; stride <= 16 && done < stride * (gssize) lanes; done += CACHE_LINE_BYTES)
-    __builtin_prefetch ((const void *) (next + (guintptr) done)); /* NOLINT(*-int-to-ptr) */
-}
-
 STEP load_strided (
     Result result, const guint8 *restrict address, guint bytes, gssize stride, gsize lanes)
 {
@@ -161,7 +178,6 @@ STEP load_strided (
       result[i] = read_bytes (address + i * (stride_), bytes_); \
     return;                                                     \
   }
-  prefetch_next (address, stride, lanes);
   LOAD (4, 4)
   LOAD (4, 8)
   LOAD (4, 12)
@@ -192,6 +208,29 @@ STEP load_columns (
 #undef LOAD
 }
 
+/* What all lanes' addresses start from. */
+typedef struct {
+  guintptr start, stride;
+} Plane;
+
+FK_INLINE guint8 *locate (Plane plane, guint32 row, guint32 column)
+{
+  guintptr address = plane.start + row * plane.stride + (guintptr) (gint32) column;
+  return (guint8 *) address; /* NOLINT(*-int-to-ptr) */
+}
+
+STEP load_anywhere (
+    Result result, Plane plane, guint bytes, Operand rows, Operand columns, gsize lanes)
+{
+#define LOAD(bytes_)                                                                          \
+  _Pragma ("GCC unroll 4") for (gsize i = 0; bytes == (bytes_) && i < lanes; i++) result[i] = \
+      read_bytes (locate (plane, rows[i], columns[i]), bytes_);
+  LOAD (1)
+  LOAD (2)
+  LOAD (4)
+#undef LOAD
+}
+
 STEP store_strided (guint8 *restrict address, guint bytes, gssize stride, Operand a, Operand b,
     Operand c, Operand d, gsize lanes)
 {
@@ -201,7 +240,6 @@ STEP store_strided (guint8 *restrict address, guint bytes, gssize stride, Operan
       write_lane (address + i * (stride_), bytes_, a, b, c, d, (gsize) i); \
     return;                                                                \
   }
-  prefetch_next (address, stride, lanes);
   STORE (4, 4)
   STORE (8, 8)
   STORE (12, 12)
@@ -215,50 +253,94 @@ STEP store_strided (guint8 *restrict address, guint bytes, gssize stride, Operan
 #undef STORE
 }
 
-FK_INLINE guint8 *locate (const FkTile *tile, const FkStep *step, guint32 row, guint32 column)
+FK_INLINE Plane get_plane (const FkTile *tile, const FkStep *step)
 {
-  guint64 address = tile->arguments->slots[step->slot].address +
-      row * tile->arguments->slots[step->slot].stride_bytes +
-      (guint64) ((gint64) (gint32) column + step->imm);
-  return (guint8 *) (guintptr) address; /* NOLINT(*-int-to-ptr) */
+  return (Plane){ tile->arguments->slots[step->slot].address + (guint64) step->imm,
+    tile->arguments->slots[step->slot].stride_bytes };
 }
 
-static void load (const FkTile *tile, const FkStep *step)
+/* Returns: the first lane's address in a strided access, whose next tile is noted to be fetched */
+FK_INLINE guint8 *start_strided (FkTile *tile, const FkStep *step)
+{
+  const guint32 *words = tile->workspace;
+  guint8 *address = locate (get_plane (tile, step), words[step->args[0]], words[step->args[1]]);
+  guintptr bytes = (guintptr) step->extra * tile->lanes, next = (guintptr) address + bytes;
+  FkAhead *ahead = &tile->ahead;
+  guintptr last_end = ahead->ranges[(ahead->n_noted - 1) % FK_RANGES_AHEAD].end;
+  gboolean is_noted = next + bytes + CACHE_LINE_BYTES - last_end < 2 * CACHE_LINE_BYTES;
+
+  if (step->extra > 0 && step->extra <= 16 && !is_noted &&
+      ahead->n_noted - ahead->n_fetched < FK_RANGES_AHEAD)
+    ahead->ranges[ahead->n_noted++ % FK_RANGES_AHEAD] = (FkByteRange){ next, next + bytes };
+  return address;
+}
+
+/* Memory would be idle while a tile is computed. Asking for all of the next at once would instead
+ * stall the processor, so each step asks for a little. */
+FK_INLINE void fetch_ahead (FkAhead *ahead)
+{
+  FkByteRange *range = &ahead->ranges[ahead->n_fetched % FK_RANGES_AHEAD];
+  guintptr at = range->start, end = MIN (range->end, at + LINES_IN_FLIGHT * CACHE_LINE_BYTES);
+
+  for (; at < end; at += CACHE_LINE_BYTES)
+    __builtin_prefetch ((const void *) at); /* NOLINT(*-int-to-ptr) */
+  range->start = at;
+  ahead->n_fetched += at >= range->end;
+}
+
+/* Stale words in the spare lanes could be denormal floats, which are slow. */
+FK_INLINE void clear_spare_lanes (guint32 *result, guint lanes)
+{
+  if (lanes % FK_VECTOR_LANES)
+    memset (result + (lanes & -FK_VECTOR_LANES), 0, FK_VECTOR_LANES * sizeof *result);
+}
+
+static void load (FkTile *tile, const FkStep *step)
 {
   guint32 *result = tile->workspace + step->result;
-  const guint32 *row = tile->workspace + step->args[0], *column = tile->workspace + step->args[1];
+  const guint32 *row = get_operand (tile, step, 0), *column = get_operand (tile, step, 1);
+  Plane plane = get_plane (tile, step);
 
-  /* Stale words in the spare lanes could be denormal floats, which are slow. */
-  if (tile->lanes % FK_VECTOR_LANES)
-    memset (result + (tile->lanes & -FK_VECTOR_LANES), 0, FK_VECTOR_LANES * sizeof *result);
-
-  if (step->kind == FK_STEP_LOAD_STRIDED)
-    load_strided (
-        result, locate (tile, step, *row, *column), step->bytes, step->extra, tile->lanes);
+  clear_spare_lanes (result, tile->lanes);
+  if (step->kind == FK_STEP_LOAD_ANYWHERE)
+    load_anywhere (result, plane, step->bytes, row, column, tile->lanes);
   else if (step->kind == FK_STEP_LOAD_COLUMNS)
-    load_columns (result, locate (tile, step, *row, 0), step->bytes, column, tile->lanes);
+    load_columns (result, locate (plane, *row, 0), step->bytes, column, tile->lanes);
   else
-    for (guint i = 0; i < tile->lanes; i++)
-      result[i] = read_bytes (locate (tile, step, row[i], column[i]), step->bytes);
+    load_strided (result, start_strided (tile, step), step->bytes, step->extra, tile->lanes);
 }
 
-static void store (const FkTile *tile, const FkStep *step)
+/* The words are copied after all unless they make whole vectors, and are aligned. */
+FK_INLINE void lend (FkTile *tile, const FkStep *step)
+{
+  guint32 *result = tile->workspace + step->result;
+  const void *words = start_strided (tile, step);
+
+  if (tile->lanes % FK_VECTOR_LANES || (guintptr) words % sizeof *result) {
+    clear_spare_lanes (result, tile->lanes);
+    words = memcpy (result, words, tile->lanes * sizeof *result);
+  }
+  __builtin_memcpy (result - FK_VECTOR_LANES, (gconstpointer) &words, sizeof words);
+}
+
+static void store (FkTile *tile, const FkStep *step)
 {
   const guint32 *args[FK_MAX_OPERANDS];
   for (guint i = 0; i < FK_MAX_OPERANDS; i++)
-    args[i] = tile->workspace + step->args[i];
+    args[i] = get_operand (tile, step, i);
   const guint32 *row = args[0], *column = args[1], *condition = args[2];
 
   if (step->kind == FK_STEP_STORE_ANYWHERE) {
+    Plane plane = get_plane (tile, step);
     for (guint i = 0; i < tile->lanes; i++) {
       if (condition[i]) {
-        write_lane (locate (tile, step, row[i], column[i]), step->bytes, args[3], args[4], args[5],
-            args[6], i);
+        write_lane (
+            locate (plane, row[i], column[i]), step->bytes, args[3], args[4], args[5], args[6], i);
       }
     }
   } else if (*condition) {
-    store_strided (locate (tile, step, *row, *column), step->bytes, step->extra, args[3], args[4],
-        args[5], args[6], tile->lanes);
+    store_strided (start_strided (tile, step), step->bytes, step->extra, args[3], args[4], args[5],
+        args[6], tile->lanes);
   }
 }
 
@@ -288,14 +370,14 @@ static gboolean any (const guint32 *conditions, guint lanes)
 }
 
 /* Returns: whether to jump */
-FK_INLINE gboolean run_step (const FkTile *tile, const FkStep *step)
+FK_INLINE gboolean run_step (FkTile *tile, const FkStep *step)
 {
   guint32 *result = tile->workspace + step->result;
-  guint32 *a = tile->workspace + step->args[0], *b = tile->workspace + step->args[1];
+  const guint32 *a = get_operand (tile, step, 0), *b = get_operand (tile, step, 1);
 
   if (step->kind < FK_STEP_SCALAR) {
     if (!run_natively ((FkVector *) result, (FkVector *) a, (FkVector *) b, step, tile->lanes))
-      kernels[step->kind](result, a, b, tile->workspace + step->args[2], step->imm, tile->lanes);
+      kernels[step->kind](result, a, b, get_operand (tile, step, 2), step->imm, tile->lanes);
     return FALSE;
   }
   switch (step->kind) {
@@ -316,10 +398,13 @@ FK_INLINE gboolean run_step (const FkTile *tile, const FkStep *step)
       pack ((FkVector *) result, (FkVector *) a, (FkVector *) b, step, tile->lanes);
       return FALSE;
     case FK_STEP_PACK_BYTES:
-      pack_bytes ((FkVector *) result, tile->workspace, step, tile->lanes);
+      pack_bytes ((FkVector *) result, tile, step, tile->lanes);
       return FALSE;
     case FK_STEP_LOAD_SCALAR:
-      *result = read_bytes (locate (tile, step, *a, *b), step->bytes);
+      *result = read_bytes (locate (get_plane (tile, step), *a, *b), step->bytes);
+      return FALSE;
+    case FK_STEP_LEND:
+      lend (tile, step);
       return FALSE;
     case FK_STEP_STORE_STRIDED:
     case FK_STEP_STORE_ANYWHERE:
@@ -333,17 +418,19 @@ FK_INLINE gboolean run_step (const FkTile *tile, const FkStep *step)
       *result = 0;
       return (gint32) *a <= 0;
     case FK_STEP_REPEAT:
-      return ++*b < *a;
+      return ++tile->workspace[step->args[1]] < *a;
     default:
       load (tile, step);
       return FALSE;
   }
 }
 
-void FK_EXECUTE (const FkTile *tile, guint first, guint end)
+void FK_EXECUTE (FkTile *tile, guint first, guint end)
 {
   for (guint i = first; i < end;) {
     const FkStep *step = &tile->steps[i];
     i = run_step (tile, step) ? (guint) step->imm : i + 1;
+    if (tile->ahead.n_fetched != tile->ahead.n_noted && step->kind != FK_STEP_SCALAR)
+      fetch_ahead (&tile->ahead);
   }
 }

@@ -5,11 +5,15 @@
 #include <fenv.h>
 
 #include "ir/bytecode.h"
+#include "ir/integers.h"
 #include "ir/level.h"
+
+/* Lanes that lie down a column take this many rows, which the next column finds in the cache. */
+#define STRIP_ROWS 64
 
 typedef struct {
   FkExecute *execute;
-  guint tile_lanes;
+  const FkProgram *program;
   FkTile tile;
 } Walker;
 
@@ -22,43 +26,52 @@ static FkExecute *get_executor (void)
   return fk_execute_baseline;
 }
 
-static void run_section (Walker *walker, const FkProgram *program, FkSection section, guint lanes)
+static void run_section (Walker *walker, FkSection section, guint lanes)
 {
-  walker->tile.lanes = lanes;
+  const FkProgram *program = walker->program;
+
+  walker->tile.lanes = MIN (lanes, program->tile_lanes);
   walker->execute (&walker->tile, program->starts[section], program->starts[section + 1]);
 }
 
-static void run_columns (Walker *walker, const FkProgram *program, guint first, guint end)
+static guint measure (FkSpan span)
 {
-  for (guint x = first; x < end; x += walker->tile_lanes) {
-    walker->tile.position[FK_AXIS_X] = x;
-    run_section (walker, program, FK_SECTION_TILE, MIN (end - x, walker->tile_lanes));
+  return (guint) (span.last + 1 - span.first);
+}
+
+static void run_rectangle (Walker *walker, const FkSpan spans[2])
+{
+  guint along = walker->program->axis, across = 1 - along, length = measure (spans[along]);
+  guint32 *position = walker->tile.position;
+  /* Tiles of one length, so that each knows how much the next will access. */
+  gint64 n_tiles = fk_ceil_div (length, walker->program->tile_lanes);
+  guint lanes = (guint) fk_ceil_div (length, n_tiles * FK_VECTOR_LANES) * FK_VECTOR_LANES;
+
+  for (gint32 line = spans[across].first; line <= spans[across].last; line++) {
+    position[across] = (guint32) line;
+    run_section (walker, FK_SECTION_LINE, length);
+    for (guint done = 0; done < length; done += lanes) {
+      position[along] = (guint32) spans[along].first + done;
+      run_section (walker, FK_SECTION_TILE, MIN (length - done, lanes));
+    }
   }
 }
 
-static void start_row (Walker *walker, const FkProgram *program, guint y, guint columns)
+/* Runs the rows from @first up to @end, which count through all items. */
+static void run_rows (Walker *walker, const FkArea *area, guint64 first, guint64 end)
 {
-  walker->tile.position[FK_AXIS_Y] = y;
-  run_section (walker, program, FK_SECTION_ROW, MIN (columns, walker->tile_lanes));
-}
+  guint rows = measure (area->spans[FK_AXIS_Y]);
+  guint most = area->program.axis == FK_AXIS_Y ? STRIP_ROWS : rows;
 
-/* A band is one row of cells. */
-static void run_band (Walker *walker, const FkByteCode *code, guint band)
-{
-  guint left = 0, right = 0;
+  walker->program = &area->program;
+  run_section (walker, FK_SECTION_FRAME, measure (area->spans[area->program.axis]));
+  while (first < end) {
+    guint done = (guint) (first % rows), count = (guint) MIN (MIN (rows - done, most), end - first);
+    gint32 top = area->spans[FK_AXIS_Y].first + (gint32) done;
 
-  if (band < code->end_cell_y) {
-    start_row (walker, &code->fast, band, code->end_cell_x);
-    run_columns (walker, &code->fast, code->first_cell_x, code->end_cell_x);
-    left = code->first_cell_x * code->cell_width;
-    right = code->end_cell_x * code->cell_width;
-  }
-  guint columns = MAX (left, code->width - right);
-  guint end = MIN ((band + 1) * code->cell_height, code->height);
-  for (guint y = band * code->cell_height; columns > 0 && y < end; y++) {
-    start_row (walker, &code->edge, y, columns);
-    run_columns (walker, &code->edge, 0, left);
-    run_columns (walker, &code->edge, right, code->width);
+    walker->tile.position[FK_AXIS_ITEM] = (guint32) (first / rows);
+    run_rectangle (walker, (FkSpan[]){ area->spans[FK_AXIS_X], { top, top + (gint32) count - 1 } });
+    first += count;
   }
 }
 
@@ -72,21 +85,19 @@ void fk_interpreter_run (
     GBytes *code, const FkArguments *arguments, guint part, guint n_parts, gpointer workspace)
 {
   const FkByteCode *head = g_bytes_get_data (code, NULL);
-  Walker walker = { get_executor (), head->tile_lanes,
-    { .steps = head->steps, .arguments = arguments, .workspace = workspace } };
-  guint64 bands = (head->height + head->cell_height - 1) / head->cell_height;
-  guint64 total = bands * head->items;
+  Walker walker = { get_executor (),
+    .tile = { .steps = head->steps, .arguments = arguments, .workspace = workspace } };
 
   /* Another library may have told this thread to flush denormals. */
   fenv_t callers;
   fegetenv (&callers);
   fesetenv (FE_DFL_ENV);
 
-  run_section (&walker, &head->edge, FK_SECTION_FRAME, head->tile_lanes);
-  run_section (&walker, &head->fast, FK_SECTION_FRAME, head->tile_lanes);
-  for (guint64 i = total * part / n_parts; i < total * (part + 1) / n_parts; i++) {
-    walker.tile.position[FK_AXIS_ITEM] = (guint32) (i / bands);
-    run_band (&walker, head, (guint) (i % bands));
+  for (const FkArea *area = head->areas; area < head->areas + head->n_areas; area++) {
+    guint64 total = (guint64) measure (area->spans[FK_AXIS_Y]) * head->items;
+    guint64 first = total * part / n_parts, end = total * (part + 1) / n_parts;
+    if (first < end)
+      run_rows (&walker, area, first, end);
   }
   fesetenv (&callers);
 }

@@ -15,7 +15,8 @@
 #define FK_NATIVE_LANES 4
 #endif
 
-typedef guint32 FkVector __attribute__ ((vector_size (4 * FK_NATIVE_LANES), may_alias));
+typedef guint32 FkVector
+    __attribute__ ((vector_size (4 * FK_NATIVE_LANES), aligned (4), may_alias));
 typedef gint32 FkSignedVector __attribute__ ((vector_size (sizeof (FkVector))));
 typedef float FkFloatVector __attribute__ ((vector_size (sizeof (FkVector))));
 
@@ -26,6 +27,17 @@ FK_INLINE FkVector fk_vector_repeat (guint32 word)
 
 #ifdef FK_X86
 #include <immintrin.h>
+
+typedef long long FkX86Vector __attribute__ ((vector_size (sizeof (FkVector))));
+
+/* Returns: 0, @step, twice and three times that, in each 16 bytes */
+FK_INLINE FkVector fk_vector_count_words (guint32 step)
+{
+  FkVector counts;
+  for (guint i = 0; i < FK_NATIVE_LANES; i++)
+    counts[i] = i % 4;
+  return counts * step;
+}
 
 FK_INLINE FkVector fk_vector_FMIN (FkVector a, FkVector b)
 {
@@ -53,20 +65,33 @@ FK_INLINE FkVector fk_vector_TO_UNSIGNED (FkVector a, gint32 bits)
   return (FkVector) FK_X86 (cvtps_epi32) ((FkFloatVector) inside);
 }
 
-/* NaN passes the minimum, and becomes the least integer. */
-#define FK_ROUND_TO_WORDS(a) \
-  FK_X86 (cvtps_epi32) ((FkFloatVector) fk_vector_FMIN (fk_vector_repeat (fk_as_bits (255)), a))
-
-FK_INLINE FkVector fk_vector_round_to_bytes (FkVector a, FkVector b, FkVector c, FkVector d)
+/* @shift and @bits are whole bytes, and the field lies inside the word. */
+FK_INLINE FkVector fk_vector_take_bytes (FkVector a, guint shift, guint bits)
 {
-  __auto_type low = FK_X86 (packs_epi32) (FK_ROUND_TO_WORDS (a), FK_ROUND_TO_WORDS (b));
-  __auto_type high = FK_X86 (packs_epi32) (FK_ROUND_TO_WORDS (c), FK_ROUND_TO_WORDS (d));
-  FkVector picks;
+  guint32 first = (0x03020100u >> shift) | ~0u << bits;
+  const FkVector picks = fk_vector_count_words (0x04040404u >> (32 - bits)) + first;
+  return (FkVector) FK_X86 (shuffle_epi8) ((FkX86Vector) a, (FkX86Vector) picks);
+}
 
-  for (guint i = 0; i < FK_NATIVE_LANES; i++)
-    picks[i] = 0x0c080400u + i % 4 * 0x01010101u;
-  return (FkVector) FK_X86 (shuffle_epi8) (
-      FK_X86 (packus_epi16) (low, high), (__typeof__ (low)) picks);
+/* NaN passes the minimum, and becomes the least integer. */
+FK_INLINE FkX86Vector fk_vector_round_to_words (FkVector a, gboolean may_be_huge)
+{
+  if (may_be_huge)
+    a = fk_vector_FMIN (fk_vector_repeat (fk_as_bits (255)), a);
+  return FK_X86 (cvtps_epi32) ((FkFloatVector) a);
+}
+
+/* Unless @may_be_huge, all are below 2^31. */
+FK_INLINE FkVector fk_vector_round_to_bytes (
+    FkVector a, FkVector b, FkVector c, FkVector d, gboolean may_be_huge)
+{
+  FkX86Vector low = FK_X86 (packs_epi32) (
+      fk_vector_round_to_words (a, may_be_huge), fk_vector_round_to_words (b, may_be_huge));
+  FkX86Vector high = FK_X86 (packs_epi32) (
+      fk_vector_round_to_words (c, may_be_huge), fk_vector_round_to_words (d, may_be_huge));
+  FkVector picks = fk_vector_count_words (0x01010101u) + 0x0c080400u;
+
+  return (FkVector) FK_X86 (shuffle_epi8) (FK_X86 (packus_epi16) (low, high), (FkX86Vector) picks);
 }
 
 #else
@@ -84,7 +109,13 @@ FK_DEFINE_BY_LANE (FMIN, FkVector b, b[i], 0)
 FK_DEFINE_BY_LANE (FMAX, FkVector b, b[i], 0)
 FK_DEFINE_BY_LANE (TO_UNSIGNED, gint32 bits, 0, bits)
 
-FK_INLINE FkVector fk_vector_round_to_bytes (FkVector a, FkVector b, FkVector c, FkVector d)
+FK_INLINE FkVector fk_vector_take_bytes (FkVector a, guint shift, guint bits)
+{
+  return a >> shift & ((1u << bits) - 1);
+}
+
+FK_INLINE FkVector fk_vector_round_to_bytes (
+    FkVector a, FkVector b, FkVector c, FkVector d, gboolean may_be_huge)
 {
   return fk_vector_TO_UNSIGNED (a, 8) | fk_vector_TO_UNSIGNED (b, 8) << 8 |
       fk_vector_TO_UNSIGNED (c, 8) << 16 | fk_vector_TO_UNSIGNED (d, 8) << 24;

@@ -2,11 +2,18 @@
  * SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "ir/bytecode.h"
 
+#include "ir/integers.h"
+
 #define FOREVER G_MAXUINT
+
+/* Longer tiles take fewer steps, as long as their registers stay in the first-level cache. */
+#define LEAST_TILE_LANES 128
+#define MOST_TILE_LANES 512
+#define CACHED_WORDS 5120
 
 typedef struct {
   guint born, dies; /* Steps, counted from one. */
-  guint32 place;
+  guint32 number;   /* Among the scalars or among the registers, counted from one. */
   guint next_dying; /* The next name with the same last step. */
 } Life;
 
@@ -38,43 +45,62 @@ static void find_lives (const FkStep *steps, const FkProgram *program, Life *liv
   }
 }
 
-void fk_allocate_registers (FkStep *steps, const FkProgram *program, const gboolean *is_scalar,
-    guint n_names, FkByteCode *head)
+/* Returns: how many registers there are */
+static guint number_registers (const FkStep *steps, const FkProgram *program,
+    const gboolean *is_scalar, Life *lives, guint n_names)
 {
-  guint32 *workspace_words = &head->workspace_words;
-  guint end = program->starts[FK_N_SECTIONS];
-  g_autofree Life *lives = g_new0 (Life, n_names);
+  guint end = program->starts[FK_N_SECTIONS], count = 0;
   g_autofree guint *dying = g_new0 (guint, end + 1);
-  g_autoptr (GArray) vacant = g_array_new (FALSE, FALSE, sizeof (guint32));
+  g_autofree guint32 *vacant = g_new (guint32, n_names);
+  guint n_vacant = 0;
 
-  find_lives (steps, program, lives);
   for (guint name = 1; name < n_names; name++) {
-    Life *life = &lives[name];
-    if (life->born && is_scalar[name]) {
-      life->place = (*workspace_words)++;
-    } else if (life->born && life->dies != FOREVER) {
-      life->next_dying = dying[life->dies];
-      dying[life->dies] = name;
+    if (lives[name].born && !is_scalar[name] && lives[name].dies != FOREVER) {
+      lives[name].next_dying = dying[lives[name].dies];
+      dying[lives[name].dies] = name;
     }
   }
-  *workspace_words = (*workspace_words + FK_VECTOR_LANES - 1) & -FK_VECTOR_LANES;
-
   for (guint i = program->starts[0]; i < end; i++) {
-    FkStep *step = &steps[i];
-    Life *result = &lives[step->result];
+    Life *result = &lives[steps[i].result];
 
     /* Operands are released only afterwards: a step's result never overlaps them. */
-    if (step->result && !result->place && vacant->len > 0) {
-      result->place = g_array_index (vacant, guint32, vacant->len - 1);
-      g_array_set_size (vacant, vacant->len - 1);
-    } else if (step->result && !result->place) {
-      result->place = *workspace_words;
-      *workspace_words += head->tile_lanes;
-    }
-    step->result = result->place;
-    for (guint k = 0; k < FK_MAX_OPERANDS; k++)
-      step->args[k] = lives[step->args[k]].place;
+    if (steps[i].result && !result->number)
+      result->number = n_vacant > 0 ? vacant[--n_vacant] : ++count;
     for (guint name = dying[i + 1]; name; name = lives[name].next_dying)
-      g_array_append_val (vacant, lives[name].place);
+      vacant[n_vacant++] = lives[name].number;
   }
+  return count;
+}
+
+guint32 fk_allocate_registers (
+    FkStep *steps, FkProgram *program, const gboolean *is_scalar, guint n_names)
+{
+  g_autofree Life *lives = g_new0 (Life, n_names);
+  g_autofree guint32 *places = g_new0 (guint32, n_names);
+  guint n_scalars = 0;
+
+  find_lives (steps, program, lives);
+  for (guint name = 1; name < n_names; name++)
+    if (lives[name].born && is_scalar[name])
+      places[name] = lives[name].number = ++n_scalars;
+
+  guint n_registers = number_registers (steps, program, is_scalar, lives, n_names);
+  guint32 first = (guint32) fk_ceil_div (n_scalars + 1, FK_VECTOR_LANES) * FK_VECTOR_LANES;
+  guint32 lanes = CACHED_WORDS / MAX (n_registers, 1) & -(4u * FK_VECTOR_LANES);
+  program->tile_lanes = CLAMP (lanes, LEAST_TILE_LANES, MOST_TILE_LANES);
+
+  /* Each register has room for an address in front. */
+  guint32 pitch = FK_VECTOR_LANES + program->tile_lanes;
+  for (guint name = 1; name < n_names; name++)
+    if (lives[name].born && !is_scalar[name])
+      places[name] = first + lives[name].number * pitch - program->tile_lanes;
+
+  for (guint i = program->starts[0]; i < program->starts[FK_N_SECTIONS]; i++) {
+    guint32 *place = &places[steps[i].result];
+    steps[i].result = *place;
+    *place |= steps[i].kind == FK_STEP_LEND ? FK_LENT : 0;
+    for (guint k = 0; k < FK_MAX_OPERANDS; k++)
+      steps[i].args[k] = places[steps[i].args[k]];
+  }
+  return first + n_registers * pitch;
 }
