@@ -15,6 +15,7 @@
 /* The most that the samples of one block may add up to. */
 #define BLOCK_BUDGET_ON_CPU 2000
 #define BLOCK_BUDGET_ON_GPU 4000
+#define MAX_STRIDED_READS 10
 
 #define FLAT_ALIGNMENT 128
 #define MAX_FLAT_BYTES (1 << 23)
@@ -205,9 +206,14 @@ FkStage *fk_stage_share (FkStage *source, guint taps, double reuse)
 
 FkStage *fk_stage_bound (FkStage *source, guint samples)
 {
-  guint budget =
-      source->graph->schedule.target == FK_TARGET_GPU ? BLOCK_BUDGET_ON_GPU : BLOCK_BUDGET_ON_CPU;
-  return samples > 1 && source->work.cost * samples > budget ? fk_stage_keep (source) : source;
+  const FkWork *work = &source->work;
+  gboolean is_gpu = source->graph->schedule.target == FK_TARGET_GPU;
+  guint budget = is_gpu ? BLOCK_BUDGET_ON_GPU : BLOCK_BUDGET_ON_CPU;
+  /* A CPU's lanes would take each of a window's many samples with a stride. */
+  gboolean is_strided = !is_gpu && work->shares_rows && work->reads > MAX_STRIDED_READS;
+
+  return samples > 1 && (work->cost * samples > budget || is_strided) ? fk_stage_keep (source)
+                                                                      : source;
 }
 
 static void store_sample (
