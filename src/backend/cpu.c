@@ -5,6 +5,7 @@
 
 #include "backend/host.h"
 #include "backend/llvm.h"
+#include "backend/pool.h"
 #include "ir/interpreter.h"
 
 #define PREFIX "fk_pass"
@@ -14,6 +15,9 @@
 #define LONGEST_COMPILED_BODY 4000
 #define COMPILE_BUDGET 16000
 #define COST_OF_A_PASS 250
+
+/* Each takes some milliseconds and megabytes of its own. */
+#define MOST_COMPILERS 4
 
 typedef struct {
   FkHostDevice host;
@@ -69,45 +73,111 @@ static gpointer cpu_open (const FkDeviceOptions *options, FkDeviceFacts *facts, 
   return device;
 }
 
-/* Returns: @passes, with NULL for each that is interpreted */
+static guint measure (const FkBody *body)
+{
+  return body->ir ? body->ir->length : 0;
+}
+
+/* Returns: (nullable): a shallow copy of @pass, with only the bodies that are compiled */
+static FkPass *choose_bodies (const FkPass *pass, guint *budget)
+{
+  FkPass chosen = *pass;
+
+  if (fk_pass_has_rare_edge (pass))
+    chosen.edge.ir = NULL;
+
+  guint edge = measure (&chosen.edge), fast = measure (&chosen.fast);
+  guint cost = COST_OF_A_PASS + edge + fast;
+  if (cost > *budget || MAX (edge, fast) > LONGEST_COMPILED_BODY)
+    return NULL;
+  *budget -= cost;
+  return g_memdup2 (&chosen, sizeof chosen);
+}
+
+/* Returns: choose_bodies() of each of @passes, or NULL where it has another's code */
 static GPtrArray *choose_compiled (const GPtrArray *passes)
 {
-  GPtrArray *chosen = g_ptr_array_sized_new (passes->len);
-  guint left = COMPILE_BUDGET;
+  GPtrArray *chosen = g_ptr_array_new_full (passes->len, g_free);
+  guint budget = COMPILE_BUDGET;
 
   for (guint i = 0; i < passes->len; i++) {
-    FkPass *pass = passes->pdata[i];
-    guint cost =
-        COST_OF_A_PASS + pass->edge.ir->length + (pass->fast.ir ? pass->fast.ir->length : 0);
-    gboolean is_compiled = pass->kernel == i
-        ? cost <= left && pass->edge.ir->length <= LONGEST_COMPILED_BODY
-        : chosen->pdata[pass->kernel] != NULL;
-    if (is_compiled && pass->kernel == i)
-      left -= cost;
-    g_ptr_array_add (chosen, is_compiled ? pass : NULL);
+    const FkPass *pass = passes->pdata[i];
+    g_ptr_array_add (chosen, pass->kernel == i ? choose_bodies (pass, &budget) : NULL);
   }
   return chosen;
 }
 
-static GBytes *cpu_compile (gpointer data, const GPtrArray *passes, GError **error)
+/* Some of a plan's passes, which one thread makes an object file of. */
+typedef struct {
+  const Device *device;
+  GPtrArray *passes;
+  GBytes *object;
+  GError *error;
+} Unit;
+
+static void compile_unit (gpointer data, guint part, guint n_parts, guint seat)
 {
-  const Device *device = data;
+  Unit *unit = (Unit *) data + part;
+  const Device *device = unit->device;
+  g_autofree char *text = fk_emit_llvm (unit->passes, &device->target, PREFIX);
+
+  unit->object = fk_llvm_compile (device->llvm, text, &device->target, &unit->error);
+}
+
+/* Deals out the passes in turn. Returns: how many of @units have any */
+static guint deal (const Device *device, const GPtrArray *compiled, Unit units[MOST_COMPILERS])
+{
+  guint most = MIN (device->host.n_threads, MOST_COMPILERS), n_dealt = 0;
+
+  for (guint i = 0; i < compiled->len; i++) {
+    if (!compiled->pdata[i])
+      continue;
+    Unit *unit = &units[n_dealt % most];
+    if (n_dealt++ < most) {
+      *unit = (Unit){ device, g_ptr_array_new () };
+      g_ptr_array_set_size (unit->passes, (gint) compiled->len);
+    }
+    unit->passes->pdata[i] = compiled->pdata[i];
+  }
+  return MIN (n_dealt, most);
+}
+
+static GBytes *cpu_compile (gpointer device, const GPtrArray *passes, GError **error)
+{
   g_autoptr (GPtrArray) compiled = choose_compiled (passes);
-  g_autofree char *text = fk_emit_llvm (compiled, &device->target, PREFIX);
-  return fk_llvm_compile (device->llvm, text, &device->target, error);
+  g_autoptr (GPtrArray) objects = g_ptr_array_new_with_free_func ((GDestroyNotify) g_bytes_unref);
+  g_autoptr (GError) failure = NULL;
+  Unit units[MOST_COMPILERS];
+  guint n_units = deal (device, compiled, units);
+
+  fk_pool_run (compile_unit, units, n_units, n_units);
+  for (Unit *unit = units; unit < units + n_units; unit++) {
+    g_ptr_array_unref (unit->passes);
+    if (unit->object) {
+      g_ptr_array_add (objects, unit->object);
+    } else {
+      g_clear_error (&failure);
+      failure = unit->error;
+    }
+  }
+  if (!failure)
+    return fk_host_join_code (objects);
+  g_propagate_error (error, g_steal_pointer (&failure));
+  return NULL;
 }
 
 static gpointer cpu_load (gpointer data, GBytes *code, const GPtrArray *passes, GError **error)
 {
-  FkLinked *linked = fk_llvm_link (((const Device *) data)->llvm, code, error);
+  g_autoptr (GPtrArray) objects = fk_host_split_code (code);
+  FkLinked *linked = fk_llvm_link (((const Device *) data)->llvm, objects, error);
   if (!linked)
     return NULL;
 
   FkHostModule *module = fk_host_module_new (passes, linked, (GDestroyNotify) fk_linked_free);
   g_autoptr (GPtrArray) compiled = choose_compiled (passes);
   for (guint i = 0; i < passes->len; i++) {
-    const FkPass *pass = passes->pdata[i];
-    if (!compiled->pdata[i]) {
+    const FkPass *pass = passes->pdata[i], *chosen = compiled->pdata[pass->kernel];
+    if (!chosen) {
       fk_host_module_set_byte_code (module, i, fk_interpreter_compile (pass));
       continue;
     }
@@ -119,6 +189,8 @@ static gpointer cpu_load (gpointer data, GBytes *code, const GPtrArray *passes, 
       return NULL;
     }
     fk_host_module_set_function (module, i, function);
+    if (!chosen->edge.ir)
+      fk_host_module_set_byte_code (module, i, fk_interpreter_compile_edges (pass));
   }
   return module;
 }

@@ -40,6 +40,33 @@ void fk_host_open (
       "the CPU, %u thread%s%s", device->n_threads, device->n_threads > 1 ? "s" : "", more);
 }
 
+GBytes *fk_host_join_code (const GPtrArray *pieces)
+{
+  GVariantBuilder builder;
+
+  g_variant_builder_init (&builder, G_VARIANT_TYPE_BYTESTRING_ARRAY);
+  for (guint i = 0; i < pieces->len; i++) {
+    g_variant_builder_add_value (
+        &builder, g_variant_new_from_bytes (G_VARIANT_TYPE_BYTESTRING, pieces->pdata[i], TRUE));
+  }
+  g_autoptr (GVariant) all = g_variant_ref_sink (g_variant_builder_end (&builder));
+  return g_variant_get_data_as_bytes (all);
+}
+
+GPtrArray *fk_host_split_code (GBytes *code)
+{
+  g_autoptr (GVariant) all =
+      g_variant_ref_sink (g_variant_new_from_bytes (G_VARIANT_TYPE_BYTESTRING_ARRAY, code, FALSE));
+  GPtrArray *pieces = g_ptr_array_new_with_free_func ((GDestroyNotify) g_bytes_unref);
+
+  for (gsize i = 0; i < g_variant_n_children (all); i++) {
+    g_autoptr (GVariant) one = g_variant_get_child_value (all, i);
+    /* A copy, because the pieces of an array of bytes are not aligned. */
+    g_ptr_array_add (pieces, g_bytes_new (g_variant_get_data (one), g_variant_get_size (one)));
+  }
+  return pieces;
+}
+
 static double estimate_turns (const FkIr *ir, const FkInstruction *loop)
 {
   return CLAMP (ir->facts[loop->args[0]].high, 1, 1024);
@@ -120,17 +147,18 @@ static void run_part (gpointer data, guint part, guint n_parts, guint seat)
   const FkLaunch *launch = job->launch;
   const Routine *routine = &job->module->routines[launch->index];
 
-  /* An application may have told its threads to flush denormals, or to round another way. */
-  fenv_t theirs;
-  fegetenv (&theirs);
-  fesetenv (FE_DFL_ENV);
   if (routine->function) {
+    /* An application may have told its threads to flush denormals, or to round another way. */
+    fenv_t theirs;
+    fegetenv (&theirs);
+    fesetenv (FE_DFL_ENV);
     routine->function (launch->arguments, part, n_parts);
-  } else {
+    fesetenv (&theirs);
+  }
+  if (routine->byte_code) {
     fk_interpreter_run (routine->byte_code, launch->arguments, part, n_parts,
         (guint8 *) launch->workspace + seat * job->module->seat_bytes);
   }
-  fesetenv (&theirs);
 }
 
 gboolean fk_host_launch (gpointer device, gpointer module, const FkLaunch *launch, GError **error)

@@ -14,9 +14,14 @@ typedef struct {
 void fk_host_open (
     FkHostDevice *device, const FkDeviceOptions *options, const char *more, FkDeviceFacts *facts);
 
+/* A module's code is a list of pieces (GBytes). These make it one, and the list again. */
+GBytes *fk_host_join_code (const GPtrArray *pieces);
+GPtrArray *fk_host_split_code (GBytes *code);
+
 typedef struct FkHostModule FkHostModule;
 
-/* Each of @passes is then given one of the two kinds of code. The module frees @owned last. */
+/* Each of @passes is then given one of the two kinds of code, or both if they serve different
+ * blocks. The module frees @owned last. */
 FkHostModule *fk_host_module_new (
     const GPtrArray *passes, gpointer owned, GDestroyNotify free_owned);
 void fk_host_module_set_function (FkHostModule *module, guint index, FkLlvmKernel *function);

@@ -231,7 +231,7 @@ static gpointer create_layer (gpointer data, gpointer session, const char *tripl
   return llvm->OrcCreateRTDyldObjectLinkingLayerWithSectionMemoryManager (session);
 }
 
-FkLinked *fk_llvm_link (const FkLlvm *llvm, GBytes *object, GError **error)
+FkLinked *fk_llvm_link (const FkLlvm *llvm, const GPtrArray *objects, GError **error)
 {
   gpointer builder = llvm->OrcCreateLLJITBuilder (), jit;
 
@@ -240,11 +240,13 @@ FkLinked *fk_llvm_link (const FkLlvm *llvm, GBytes *object, GError **error)
     return NULL;
 
   FkLinked *linked = g_memdup2 (&(FkLinked){ llvm, jit }, sizeof *linked);
-  gpointer buffer = llvm->CreateMemoryBufferWithMemoryRangeCopy (
-      g_bytes_get_data (object, NULL), g_bytes_get_size (object), "fkfuse");
-  if (!check_orc (llvm,
-          llvm->OrcLLJITAddObjectFile (jit, llvm->OrcLLJITGetMainJITDylib (jit), buffer), error))
-    g_clear_pointer (&linked, fk_linked_free);
+  for (guint i = 0; linked && i < objects->len; i++) {
+    gpointer buffer = llvm->CreateMemoryBufferWithMemoryRangeCopy (
+        g_bytes_get_data (objects->pdata[i], NULL), g_bytes_get_size (objects->pdata[i]), "fkfuse");
+    if (!check_orc (llvm,
+            llvm->OrcLLJITAddObjectFile (jit, llvm->OrcLLJITGetMainJITDylib (jit), buffer), error))
+      g_clear_pointer (&linked, fk_linked_free);
+  }
   return linked;
 }
 

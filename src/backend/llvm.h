@@ -22,8 +22,8 @@ void fk_llvm_describe_host (const FkLlvm *llvm, FkLlvmTarget *target);
 GBytes *fk_llvm_compile (
     const FkLlvm *llvm, const char *text, const FkLlvmTarget *target, GError **error);
 
-/* An object file in executable memory. These two fail with FK_ERROR_DEVICE. */
+/* Object files (GBytes) in executable memory. These two fail with FK_ERROR_DEVICE. */
 typedef struct FkLinked FkLinked;
-FkLinked *fk_llvm_link (const FkLlvm *llvm, GBytes *object, GError **error);
+FkLinked *fk_llvm_link (const FkLlvm *llvm, const GPtrArray *objects, GError **error);
 FkLlvmKernel *fk_linked_find (FkLinked *linked, const char *name, GError **error);
 void fk_linked_free (FkLinked *linked);

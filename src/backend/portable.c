@@ -13,30 +13,21 @@ static gpointer portable_open (const FkDeviceOptions *options, FkDeviceFacts *fa
 
 static GBytes *portable_compile (gpointer device, const GPtrArray *passes, GError **error)
 {
-  GVariantBuilder builder;
-  g_variant_builder_init (&builder, G_VARIANT_TYPE_BYTESTRING_ARRAY);
-  for (guint i = 0; i < passes->len; i++) {
-    g_autoptr (GBytes) code = fk_interpreter_compile (passes->pdata[i]);
-    g_variant_builder_add_value (
-        &builder, g_variant_new_from_bytes (G_VARIANT_TYPE_BYTESTRING, code, TRUE));
-  }
-  g_autoptr (GVariant) all = g_variant_ref_sink (g_variant_builder_end (&builder));
-  return g_variant_get_data_as_bytes (all);
+  g_autoptr (GPtrArray) pieces = g_ptr_array_new_with_free_func ((GDestroyNotify) g_bytes_unref);
+
+  for (guint i = 0; i < passes->len; i++)
+    g_ptr_array_add (pieces, fk_interpreter_compile (passes->pdata[i]));
+  return fk_host_join_code (pieces);
 }
 
 static gpointer portable_load (
     gpointer device, GBytes *code, const GPtrArray *passes, GError **error)
 {
-  g_autoptr (GVariant) all =
-      g_variant_ref_sink (g_variant_new_from_bytes (G_VARIANT_TYPE_BYTESTRING_ARRAY, code, FALSE));
+  g_autoptr (GPtrArray) pieces = fk_host_split_code (code);
   FkHostModule *module = fk_host_module_new (passes, NULL, NULL);
 
-  for (guint i = 0; i < passes->len; i++) {
-    g_autoptr (GVariant) one = g_variant_get_child_value (all, i);
-    /* A copy, because the pieces of an array of bytes are not aligned. */
-    fk_host_module_set_byte_code (
-        module, i, g_bytes_new (g_variant_get_data (one), g_variant_get_size (one)));
-  }
+  for (guint i = 0; i < passes->len; i++)
+    fk_host_module_set_byte_code (module, i, g_bytes_ref (pieces->pdata[i]));
   return module;
 }
 

@@ -4,6 +4,8 @@
 
 #include "ir/eval.h"
 
+#define SHORT_TEXT_BYTES 2048
+
 static const struct {
   const char *name, *suffix;
   guint bits;
@@ -26,7 +28,7 @@ FkWriter *fk_writer_new (GString *declarations)
   w->loop = g_string_new (NULL);
   w->strings = g_string_chunk_new (1 << 16);
   w->declarations = declarations;
-  w->known = g_hash_table_new (NULL, NULL);
+  w->known = g_hash_table_new (g_str_hash, g_str_equal);
   w->scoped = g_ptr_array_new ();
   return w;
 }
@@ -41,11 +43,16 @@ void fk_writer_free (FkWriter *w)
   g_free (w);
 }
 
-/* Equal texts have one address. */
 G_GNUC_PRINTF (2, 0) static char *print (FkWriter *w, const char *format, va_list args)
 {
-  g_autofree char *text = g_strdup_vprintf (format, args);
-  return g_string_chunk_insert_const (w->strings, text);
+  char text[SHORT_TEXT_BYTES];
+  va_list again;
+
+  va_copy (again, args);
+  int length = g_vsnprintf (text, sizeof text, format, args);
+  g_autofree char *longer = length < SHORT_TEXT_BYTES ? NULL : g_strdup_vprintf (format, again);
+  va_end (again);
+  return g_string_chunk_insert_len (w->strings, longer ? longer : text, length);
 }
 
 const char *fk_writer_print (FkWriter *w, const char *format, ...)
@@ -59,8 +66,13 @@ const char *fk_writer_print (FkWriter *w, const char *format, ...)
 
 const char *fk_writer_type (FkWriter *w, FkTerm like)
 {
-  const char *element = elements[like.element].name;
-  return like.lanes == 1 ? element : fk_writer_print (w, "<%u x %s>", like.lanes, element);
+  const char *element = elements[like.element].name, **vector = &w->types[like.element][like.lanes];
+
+  if (like.lanes == 1)
+    return element;
+  if (!*vector)
+    *vector = fk_writer_print (w, "<%u x %s>", like.lanes, element);
+  return *vector;
 }
 
 const char *fk_writer_spell (FkWriter *w, FkTerm x)
@@ -81,7 +93,8 @@ FkTerm fk_writer_define (FkWriter *w, FkTerm like, const char *format, ...)
 
   gboolean varies = strstr (instruction, "%v") != NULL;
   like.name = fk_writer_print (w, "%%%c%u", varies ? 'v' : 'r', w->n_names++);
-  g_string_append_printf (varies ? w->loop : w->prologue, "  %s = %s\n", like.name, instruction);
+  g_string_append (
+      varies ? w->loop : w->prologue, fk_writer_print (w, "  %s = %s\n", like.name, instruction));
   g_hash_table_insert (w->known, instruction, (gpointer) like.name);
   if (varies)
     g_ptr_array_add (w->scoped, instruction);
@@ -123,8 +136,8 @@ static void prune (GString *text, gboolean *is_used)
     start = before ? (gsize) (before + 1 - text->str) : 0;
     if (read_name (text->str + start + 2, &number) && !is_used[number])
       continue;
-    for (gsize i = start; i < end; i++)
-      if (read_name (text->str + i, &number))
+    for (const char *at = text->str + start; (at = memchr (at, '%', text->str + end - at)); at++)
+      if (read_name (at, &number))
         is_used[number] = TRUE;
     kept -= end - start;
     memmove (text->str + kept, text->str + start, end - start);
@@ -176,15 +189,14 @@ static const char *spell_number (FkWriter *w, FkElement element, gint64 bits)
 
 static FkTerm list (FkWriter *w, FkElement element, const char *const *names, guint lanes)
 {
-  g_autoptr (GString) text = g_string_new (NULL);
+  char text[FK_LLVM_MAX_ELEMENTS * sizeof ", float 0x0123456789ABCDEF"], *end = text;
 
   for (guint i = 0; i < lanes; i++) {
-    g_string_append (text, i ? ", " : "<");
-    g_string_append (text, elements[element].name);
-    g_string_append_c (text, ' ');
-    g_string_append (text, names[i]);
+    end = stpcpy (stpcpy (end, i ? ", " : "<"), elements[element].name);
+    end = stpcpy (stpcpy (end, " "), names[i]);
   }
-  return (FkTerm){ element, lanes, fk_writer_print (w, "%s>", text->str) };
+  *end++ = '>';
+  return (FkTerm){ element, lanes, g_string_chunk_insert_len (w->strings, text, end - text) };
 }
 
 FkTerm fk_writer_constant (FkWriter *w, FkTerm like, gint64 bits)

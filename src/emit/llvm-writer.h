@@ -35,6 +35,7 @@ typedef struct {
   GStringChunk *strings;
   GString *declarations;
   GHashTable *known;
+  const char *types[FK_LLVM_POINTER + 1][FK_LLVM_MAX_ELEMENTS + 1];
   GPtrArray *scoped;
   guint n_names;
 } FkWriter;

@@ -175,7 +175,7 @@ static void put_band (const Emitter *e)
       "cells:\n",
       pass->end_cell_y, pass->cell_height);
   put_call (e, "fast", "%band", pass->first_cell_x, pass->end_cell_x);
-  for (guint i = 0; i < pass->cell_height; i++) {
+  for (guint i = 0; pass->edge.ir && i < pass->cell_height; i++) {
     g_autofree char *row = g_strdup_printf ("%%beside%u", i);
     g_string_append_printf (e->out, "  %s = add i32 %%top, %u\n", row, i);
     put_call (e, "edge", row, 0, pass->first_cell_x * pass->cell_width);
@@ -183,7 +183,7 @@ static void put_band (const Emitter *e)
   }
 
   g_string_append (e->out, "  br label %again\nbelow:\n");
-  for (guint i = 0; i < count_edge_rows (pass); i++) {
+  for (guint i = 0; pass->edge.ir && i < count_edge_rows (pass); i++) {
     g_autofree char *row = g_strdup_printf ("%%below%u", i);
     g_string_append_printf (e->out, "  %s = add i32 %%top, %u\n", row, i);
     put_call (e, "edge", row, 0, pass->width);
@@ -241,7 +241,7 @@ static void put_pass (const Emitter *e)
     gboolean is_wide = !pass->works_in_place && share * SCALAR_EDGE_SHARE > 1 &&
         count_edge_columns (pass) >= 2 * FEWEST_LANES;
     put_main_body (e, "fast", pass->fast.ir);
-    if (share > 0)
+    if (pass->edge.ir && share > 0)
       put_row_function (e, "edge",
           (FkLanes){ .ir = pass->edge.ir,
               .lanes = is_wide ? fit_lanes (e, pass->edge.ir) : 1,

@@ -24,5 +24,7 @@ const FkLlvmTarget *fk_llvm_target_find (const char *name, GError **error);
 typedef void FkLlvmKernel (const FkArguments *arguments, guint32 part, guint32 n_parts);
 
 /* Returns: a module with the FkLlvmKernel PREFIX_N for each of @passes (FkPass) whose `kernel` is
- * its own number N. NULL passes are left out. @prefix is a C identifier. */
+ * its own number N. NULL passes are left out, and so are the edges of a pass whose edge body has no
+ * IR.
+ * @prefix is a C identifier. */
 char *fk_emit_llvm (const GPtrArray *passes, const FkLlvmTarget *target, const char *prefix);

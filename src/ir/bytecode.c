@@ -365,7 +365,7 @@ static GBytes *compile (const FkPass *pass, gboolean has_cells)
 {
   const FkIr *edge = pass->edge.ir;
   g_autoptr (GArray) steps = g_array_new (FALSE, FALSE, sizeof (FkStep));
-  FkByteCode head = { .items = pass->items };
+  FkByteCode head = { .items = pass->items, .workspace_words = FK_VECTOR_LANES };
   const Code c = { pass, steps, &head };
   guint left = pass->first_cell_x * pass->cell_width, right = pass->end_cell_x * pass->cell_width;
   guint rows = pass->end_cell_y * pass->cell_height, columns = left + pass->width - right;

@@ -8,6 +8,9 @@
 #define RESIDENT_THREADS 1024 /* With 64 registers each. */
 #define FEW_THREADS (144 * RESIDENT_THREADS)
 
+#define SHORT_EDGE 160 /* In instructions. */
+#define SMALL_EDGE_SHARE 0.02
+
 void fk_pass_free (FkPass *pass)
 {
   fk_ir_free (pass->edge.ir);
@@ -66,6 +69,12 @@ guint fk_pass_count_edge_blocks (const FkPass *pass)
 {
   return pass->width * pass->height -
       fk_pass_count_cells_in_row (pass) * pass->cell_width * pass->end_cell_y * pass->cell_height;
+}
+
+gboolean fk_pass_has_rare_edge (const FkPass *pass)
+{
+  return pass->fast.ir && pass->edge.ir->length > SHORT_EDGE &&
+      fk_pass_count_edge_blocks (pass) <= SMALL_EDGE_SHARE * pass->width * pass->height;
 }
 
 guint fk_pass_count_thread_blocks (const FkPass *pass, gboolean aligned)

@@ -81,6 +81,10 @@ FkTiling fk_pass_tile_blocks (const FkPass *pass);
 /* Returns: how many blocks lie beside or below the cells */
 guint fk_pass_count_edge_blocks (const FkPass *pass);
 
+/* Returns: whether the edge body takes a CPU longer to compile than it will ever take to interpret
+ */
+gboolean fk_pass_has_rare_edge (const FkPass *pass);
+
 /* A GPU launch has the grid (this, items, frames) and the block (threads_x, threads_y, 1). */
 guint fk_pass_count_thread_blocks (const FkPass *pass, gboolean aligned);
 

@@ -214,7 +214,8 @@ FkPass *fk_pass_new (
   while (pass->fast.ir && pass->fast.ir->length > longest && fk_pass_halve_cell (pass))
     lower_fast_body (&self, pass);
   if (self.schedule->target == FK_TARGET_CPU && pass->fast.ir &&
-      pass->edge.ir->length > MAX_UNROLLED_EDGE && sink->stage->work.reads > 4) {
+      pass->edge.ir->length > MAX_UNROLLED_EDGE && sink->stage->work.reads > 4 &&
+      !fk_pass_has_rare_edge (pass)) {
     self.lowering.prefers_loops = self.schedule->loops != FK_CHOICE_NEVER;
     lower_edge_body (&self, pass);
   }

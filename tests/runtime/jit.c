@@ -230,9 +230,10 @@ static void check_fenced (FkDevice *cpu, const Row *row, guint width)
 }
 
 /* The widths take short vectors, whole ones, and pairs of them with a rest. */
-static void test_rows_are_fenced (void)
+static void test_rows_are_fenced (gconstpointer backend)
 {
-  g_autoptr (FkDevice) cpu = open_jit ();
+  g_autoptr (FkDevice) cpu =
+      backend ? open_device ((FkDeviceOptions){ .backend = backend }) : open_jit ();
 
   for (guint i = 0; cpu && i < G_N_ELEMENTS (rows); i++) {
     check_fenced (cpu, &rows[i], (guint) g_test_rand_int_range (4, 40));
@@ -301,6 +302,28 @@ static void test_long_chain (void)
     check_chain (cpu, chain->str);
 }
 
+/* The last pass has edges left of, right of and below its cells. */
+static void test_rare_edges (void)
+{
+  g_autoptr (FkDevice) jit = open_jit ();
+  if (!jit)
+    return;
+
+  g_autoptr (FkDevice) cpu = open_device ((FkDeviceOptions){ .backend = "cpu", .n_threads = 3 });
+  g_autoptr (Trial) trial =
+      trial_new ("box:9x9|sharpen:3|gamma:1.5", "RGBA", 600, 201, TIGHT, TIGHT);
+  g_autoptr (FkKernel) kernel = compile (trial, cpu);
+  const GPtrArray *passes = kernel->plan->passes;
+  const FkPass *last = passes->pdata[passes->len - 1];
+
+  g_assert_cmpuint (passes->len, >, 1);
+  g_assert_true (fk_pass_has_rare_edge (last));
+  g_assert_cmpuint (last->first_cell_x, >, 0);
+  g_assert_cmpuint (last->end_cell_y * last->cell_height, <, last->height);
+  g_assert_true (fk_kernel_run (kernel, &trial->input->frame, &trial->blank->frame, NULL, NULL));
+  g_assert_true (frame_has_same_rows (trial->blank, trial->expected));
+}
+
 int main (int argc, char **argv)
 {
   static const char *const processors[] = { "x86-64", "avx2", "avx512", "neon" };
@@ -311,7 +334,10 @@ int main (int argc, char **argv)
   g_test_add_func ("/jit/interprets-without-executable-memory", test_no_executable_memory);
   g_test_add_func ("/jit/works-beside-another-llvm", test_beside_another_llvm);
   g_test_add_func ("/jit/works-in-scattered-memory", test_scattered_memory);
-  g_test_add_func ("/jit/touches-nothing-outside-a-row", test_rows_are_fenced);
+  g_test_add_data_func ("/jit/touches-nothing-outside-a-row", NULL, test_rows_are_fenced);
+  g_test_add_data_func (
+      "/jit/interpreter-touches-nothing-outside-a-row", "cpu-portable", test_rows_are_fenced);
+  g_test_add_func ("/jit/compiles-side-by-side-and-interprets-rare-edges", test_rare_edges);
   g_test_add_func ("/jit/long-chain-has-the-same-bytes", test_long_chain);
   g_test_add_func ("/jit/neon-minimum-is-a-comparison", test_neon_minimum);
   g_test_add_func ("/jit/unknown-processor-lists-the-known", test_unknown_processor);
