@@ -86,7 +86,8 @@ typedef struct {
  * @regions: (transfer none): those of the next frame, any number of them
  *
  * The chain's `rois` and `redact` pick theirs by label, clip them, and skip those of which nothing
- * is left. It never compiles. Not at the same time as a run.
+ * is left. A live `expand=` counts as it is at this call. It never compiles. Not at the same time
+ * as a run.
  *
  * Returns: how many runs the frame takes, at least 1: `rois` gives one batch in each, and each run
  *   goes on where the last one stopped. Only the first writes the outputs that are not batches.

@@ -76,7 +76,7 @@ static FkBatch *new_batch (FkContext *context, const FkStage *source, gint32 ite
 static gboolean read_picking (FkContext *context, const FkCall *call, const FkStage *source,
     FkPicking *picking, GError **error)
 {
-  const FkArg *type = fk_call_get (call, "type");
+  const FkArg *type = fk_call_get (call, "type"), *expand = fk_call_get (call, "expand");
 
   if (fk_context_has_moved (context, &source->picture) || source->picture.is_batch) {
     fk_refuse (error,
@@ -84,7 +84,10 @@ static gboolean read_picking (FkContext *context, const FkCall *call, const FkSt
         "op before it");
     return FALSE;
   }
-  *picking = (FkPicking){ type->is_given ? type->text : NULL, fk_call_get (call, "expand")->number,
+  double expansion = fk_arg_get_numbers (context, expand)->value;
+  context->has_live_geometry |= expand->is_live;
+  *picking = (FkPicking){ type->is_given ? type->text : NULL,
+    fmin (fmax (expansion, expand->param->least), expand->param->most),
     { source->picture.size[0], source->picture.size[1] } };
   return TRUE;
 }
@@ -274,10 +277,10 @@ static FkStage *apply_history (
   {                                                                           \
     name, FK_PARAM_INTEGER, flags, fallback, .least = 1, .most = FK_MAX_ITEMS \
   }
-#define PICKING_PARAMS                                                           \
-  { "type", FK_PARAM_WORD, FK_PARAM_NAMED | FK_PARAM_LITERAL },                  \
-  {                                                                              \
-    "expand", FK_PARAM_CONSTANT, FK_PARAM_NAMED, "1", .least = 0.01, .most = 100 \
+#define PICKING_PARAMS                                                         \
+  { "type", FK_PARAM_WORD, FK_PARAM_NAMED | FK_PARAM_LITERAL },                \
+  {                                                                            \
+    "expand", FK_PARAM_NUMBER, FK_PARAM_NAMED, "1", .least = 0.01, .most = 100 \
   }
 #define CROPPING_PARAMS                                                       \
   { "fit", FK_PARAM_CHOICE, .choices = FK_CHOICES ("stretch", "letterbox") }, \

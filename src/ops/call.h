@@ -40,6 +40,7 @@ typedef struct {
   const char *fallback;       /* The default, as a user would write it. A choice's is its first. */
   const char *const *choices; /* Ended by NULL. */
   double least, most;         /* For constants; unless both are zero. */
+  const char *form;           /* For help texts, where the kind would mislead. */
 } FkParam;
 
 typedef struct {

@@ -35,6 +35,8 @@ static const char *get_form (const FkParam *param)
     [FK_PARAM_WORD] = "word",
     [FK_PARAM_FILE] = "'FILE'" };
 
+  if (param->form)
+    return param->form;
   if (param->flags & FK_PARAM_ODD)
     return "odd N or WxH, up to " G_STRINGIFY (FK_MAX_NEIGHBOURHOOD);
   if (param->flags & FK_PARAM_COLOURS)

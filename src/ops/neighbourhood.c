@@ -263,8 +263,9 @@ const FkOp fk_neighbourhood_ops[] = {
           BORDER ("reflect101")),
       .apply = apply_sobel },
   { { "median", "Take the median of a square of 3 or 5", "median:5" },
-      FK_PARAMS ({ "size", FK_PARAM_SIZE, FK_PARAM_ODD, "3" }, BORDER ("replicate")), check_median,
-      apply_median },
+      FK_PARAMS (
+          { "size", FK_PARAM_SIZE, FK_PARAM_ODD, "3", .form = "3 or 5" }, BORDER ("replicate")),
+      check_median, apply_median },
   { { "erode", "Take the least of a rectangle", "erode:5" },
       FK_PARAMS (ODD_SIZE, BORDER ("replicate")), .apply = apply_erode },
   { { "dilate", "Take the largest of a rectangle", "dilate:5" },

@@ -26,7 +26,7 @@ const FkOp fk_tap_ops[] = {
   { { "tap", "Also send the value at this point, through a chain of its own, to the pad src_NAME",
         "tap:small,(resize:32x24)|invert" },
       FK_PARAMS ({ "name", FK_PARAM_WORD, FK_PARAM_REQUIRED | FK_PARAM_LITERAL },
-          { "chain", FK_PARAM_WORD }),
+          { "chain", FK_PARAM_WORD, .form = "(chain)" }),
       check_tap, apply_tap, .takes_layers = TRUE },
   { { NULL } },
 };

@@ -65,12 +65,25 @@ void fk_course_free (FkCourse *course)
   g_free (course);
 }
 
+static void copy_pickings (FkContext *to, const FkContext *from)
+{
+  if (to->batch)
+    to->batch->picking.expansion = from->batch->picking.expansion;
+  for (guint i = 0; i < to->redactions->len; i++) {
+    g_array_index (to->redactions, FkRedaction, i).picking.expansion =
+        g_array_index (from->redactions, FkRedaction, i).picking.expansion;
+  }
+}
+
 static void update_geometry (FkApplied *applied, const FkParams *params)
 {
   g_autoptr (FkApplied) again = fk_chain_apply (applied->chain, applied->inputs, applied->n_inputs,
       applied->wishes, applied->n_outputs, &applied->context.graph->schedule, params, NULL);
 
-  for (guint i = 0; again && i < applied->n_outputs; i++) {
+  if (!again)
+    return;
+  copy_pickings (&applied->context, &again->context);
+  for (guint i = 0; i < applied->n_outputs; i++) {
     FkOutput *output = &applied->outputs[i];
     output->picture = again->outputs[i].picture;
     output->result.is_projective = again->outputs[i].result.is_projective;

@@ -266,6 +266,24 @@ static void test_type_and_expand (FkDevice *device, gconstpointer data)
   g_assert_nonnull (runner->outputs[0]);
 }
 
+static void test_live_expand (FkDevice *device, gconstpointer data)
+{
+  static const FkRegion region = { 10, 10, 8, 4 };
+  static const struct {
+    const char *params;
+    FkRect rectangle;
+  } rows[] = { { "e=0.75", { 8, 9, 12, 6 } }, { "e=0.5", { 10, 10, 8, 4 } },
+    { "e=1e9", { 0, 0, 40, 30 } } };
+  const Plain plain = { "", "resize:8x6,antialias=false|write:hwc" };
+  g_autoptr (Runner) runner =
+      runner_new (device, &(Setup){ "rois:8x6,expand=2*@e|write:hwc", { "RGB 40x30" } }, NULL);
+
+  for (guint i = 0; runner && i < G_N_ELEMENTS (rows); i++) {
+    g_assert_true (set_params (runner->kernel, rows[i].params, NULL));
+    check_frame (runner, &plain, &region, 1, &rows[i].rectangle, &(gint){ 0 }, 1);
+  }
+}
+
 /* Rounding in the kernel's search for each window shows only far from the origin. */
 static void test_long_regions (FkDevice *device, gconstpointer filter)
 {
@@ -374,6 +392,7 @@ void add_item_tests (void)
   add_device_test ("/items/equal-plain-chains", test_items_equal_plain_chains, NULL);
   add_device_test ("/items/empty-outside-and-enormous-regions", test_odd_regions, NULL);
   add_device_test ("/items/type-and-expand", test_type_and_expand, NULL);
+  add_device_test ("/items/live-expand", test_live_expand, NULL);
   add_device_test ("/items/long-regions/nearest", test_long_regions, "nearest");
   add_device_test ("/items/long-regions/bicubic", test_long_regions, "bicubic");
   add_device_test ("/items/long-regions/area", test_long_regions, "area");

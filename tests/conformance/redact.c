@@ -141,7 +141,7 @@ static void test_each_op_takes_its_own_regions (FkDevice *device, gconstpointer 
     { 20, 12, 4, 4, "dog" }, { 24, 2, 3, 3, NULL } };
   static const FkRegion expanded = { 2, 4, 24, 8 };
   g_autoptr (Runner) runner = runner_new (device,
-      &(Setup){ "redact:fill,fill=9,type=face|invert|redact:fill,fill=77,type=plate,expand=2",
+      &(Setup){ "redact:fill,fill=9,type=face|invert|redact:fill,fill=77,type=plate,expand=@e",
           { "GRAY8 30x18" } },
       NULL);
   if (!runner)
@@ -150,6 +150,7 @@ static void test_each_op_takes_its_own_regions (FkDevice *device, gconstpointer 
   const FkShape *shape = &runner->inputs[0]->shape;
   g_autofree guint8 *faces = draw_mask (shape, regions, G_N_ELEMENTS (regions), "face");
   g_autofree guint8 *plates = draw_mask (shape, &expanded, 1, NULL);
+  g_assert_true (set_params (runner->kernel, "e=2", NULL));
   fk_kernel_set_regions (runner->kernel, regions, G_N_ELEMENTS (regions));
   runner_run (runner);
   for (guint i = 0; i < 30 * 18 && !g_test_failed (); i++) {
