@@ -22,7 +22,8 @@ typedef struct FkChain FkChain;
  * @error: %FK_ERROR_SYNTAX, %FK_ERROR_ARGUMENT, %FK_ERROR_FILE or %FK_ERROR_LIMIT, with the op and
  *   its column
  *
- * Files that ops name are read now. Relative paths start at the working directory.
+ * Files that ops name are read now, but the pixels of pictures beyond 32 MiB only when the chain
+ * first meets an input that fits. Relative paths start at the working directory.
  *
  * Returns: (transfer full) (nullable): the chain, or %NULL with @error set
  */

@@ -21,8 +21,7 @@ static void fail_to_read (const char *path, int cause, GError **error)
   if (cause == EAGAIN) {
     g_set_error (error, FK_ERROR, FK_ERROR_FILE,
         "cannot read \"%s\": it is a pipe or a device that gives nothing in time; save its content "
-        "to a "
-        "file first",
+        "to a file first",
         name);
   } else {
     g_set_error (error, FK_ERROR, FK_ERROR_FILE,
@@ -61,14 +60,25 @@ static ssize_t read_bytes (void *data, char *buffer, size_t size)
   return count;
 }
 
+static int seek (void *data, off64_t *offset, int whence)
+{
+  *offset = lseek64 (((FkFile *) data)->fd, *offset, whence);
+  return *offset < 0 ? -1 : 0;
+}
+
 FkFile *fk_file_open (const char *path, GError **error)
 {
   g_autoptr (FkFile) file = g_new (FkFile, 1);
+  struct stat status;
 
   *file = (FkFile){ g_strdup (path), .patience_microseconds = PATIENCE_MICROSECONDS };
   file->fd = open (path, O_RDONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK);
-  if (file->fd >= 0)
-    file->stream = fopencookie (file, "rb", (cookie_io_functions_t){ .read = read_bytes });
+  if (file->fd >= 0 && fstat (file->fd, &status) == 0) {
+    file->is_regular = S_ISREG (status.st_mode);
+    file->bytes = (guint64) status.st_size;
+    file->stream =
+        fopencookie (file, "rb", (cookie_io_functions_t){ .read = read_bytes, .seek = seek });
+  }
   if (file->stream)
     return g_steal_pointer (&file);
   fail_to_read (path, errno, error);
@@ -129,18 +139,16 @@ GBytes *fk_file_read (const char *path, gsize most_bytes, GError **error)
   if (!file)
     return NULL;
 
-  struct stat status;
-  gboolean has_size = fstat (file->fd, &status) == 0 && S_ISREG (status.st_mode);
-  if (!has_size)
+  if (!file->is_regular)
     most_bytes = MIN (most_bytes, MAX_PIPED_BYTES);
-  if (!has_size || (guint64) status.st_size <= most_bytes) {
+  if (!file->is_regular || file->bytes <= most_bytes) {
     g_autoptr (GBytes) content = read_start (file, most_bytes + 1, error);
     if (!content || g_bytes_get_size (content) <= most_bytes)
       return g_steal_pointer (&content);
   }
   fk_file_fail (file, error, FK_ERROR_LIMIT,
       "it is past the limit of %zu MiB%s; check that it is the right file", most_bytes >> 20,
-      has_size ? "" : " for a pipe or a device");
+      file->is_regular ? "" : " for a pipe or a device");
   return NULL;
 }
 

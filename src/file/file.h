@@ -10,6 +10,9 @@ typedef struct {
   FILE *stream;
   guint line; /* The one that errors are about, from 1; or zero. */
 
+  gboolean is_regular; /* That it has a size, and can be read again. */
+  guint64 bytes;
+
   int fd;
   int failure; /* The errno of a read that has failed; or zero. */
   gint64 patience_microseconds;

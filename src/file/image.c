@@ -5,7 +5,7 @@
 
 #include "file/formats.h"
 
-gboolean fk_image_allocate (FkImage *image, const FkFile *file, GError **error)
+gboolean fk_image_allocate (FkImage *image, const FkFile *file, gsize most_bytes, GError **error)
 {
   if (image->width > FK_MAX_SIDE || image->height > FK_MAX_SIDE) {
     return fk_file_fail (file, error, FK_ERROR_LIMIT,
@@ -17,6 +17,8 @@ gboolean fk_image_allocate (FkImage *image, const FkFile *file, GError **error)
         "%ux%ux%u is past the limit of %u numbers in a file; give a smaller picture", image->width,
         image->height, image->channels, FK_MAX_IMAGE_SAMPLES);
   }
+  if (fk_image_get_bytes (image) > most_bytes)
+    return TRUE;
   image->samples = g_try_malloc0 (fk_image_get_bytes (image));
   return image->samples ||
       fk_file_fail (file, error, FK_ERROR_LIMIT,
@@ -24,16 +26,16 @@ gboolean fk_image_allocate (FkImage *image, const FkFile *file, GError **error)
           image->height);
 }
 
-static gboolean read_any (FkFile *file, FkImage *image, GError **error)
+static gboolean read_any (FkFile *file, gsize most_bytes, FkImage *image, GError **error)
 {
   char magic[FK_MAGIC_BYTES] = { 0 };
 
   if (fread (magic, 1, sizeof magic, file->stream) == 0)
     return fk_file_fail (file, error, FK_ERROR_FILE, "it is empty; give a PNG or a .npy file");
   if (memcmp (magic, "\x89PNG\r\n", sizeof magic) == 0)
-    return fk_png_read (file, image, error);
+    return fk_png_read (file, most_bytes, image, error);
   if (memcmp (magic, "\x93NUMPY", sizeof magic) == 0)
-    return fk_npy_read (file, image, error);
+    return fk_npy_read (file, most_bytes, image, error);
   if (memcmp (magic, "PK", 2) == 0) {
     return fk_file_fail (file, error, FK_ERROR_FILE,
         "it is an archive, such as a .npz file; save the one array with numpy.save()");
@@ -42,11 +44,16 @@ static gboolean read_any (FkFile *file, FkImage *image, GError **error)
       file, error, FK_ERROR_FILE, "it is not a PNG or a .npy file; convert it to one of those");
 }
 
+FkImage *fk_image_read (FkFile *file, gsize most_bytes, GError **error)
+{
+  g_autoptr (FkImage) image = g_new0 (FkImage, 1);
+  return read_any (file, most_bytes, image, error) ? g_steal_pointer (&image) : NULL;
+}
+
 FkImage *fk_image_load (const char *path, GError **error)
 {
   g_autoptr (FkFile) file = fk_file_open (path, error);
-  g_autoptr (FkImage) image = g_new0 (FkImage, 1);
-  return file && read_any (file, image, error) ? g_steal_pointer (&image) : NULL;
+  return file ? fk_image_read (file, G_MAXSIZE, error) : NULL;
 }
 
 void fk_image_free (FkImage *image)

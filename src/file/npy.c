@@ -180,7 +180,7 @@ static gboolean read_items (FkFile *file, const Array *array, FkImage *image, GE
   return TRUE;
 }
 
-gboolean fk_npy_read (FkFile *file, FkImage *image, GError **error)
+gboolean fk_npy_read (FkFile *file, gsize most_bytes, FkImage *image, GError **error)
 {
   g_autofree char *header = read_header (file, error);
   Array array = { .item_bytes = 1 };
@@ -193,5 +193,6 @@ gboolean fk_npy_read (FkFile *file, FkImage *image, GError **error)
   image->channels = array.sides[image->is_planar ? 0 : 2];
   gboolean is_small = array.kind == 'b' || (array.kind == 'u' && array.item_bytes <= 2);
   image->sample_bytes = is_small ? array.item_bytes : sizeof (float);
-  return fk_image_allocate (image, file, error) && read_items (file, &array, image, error);
+  return fk_image_allocate (image, file, most_bytes, error) &&
+      (!image->samples || read_items (file, &array, image, error));
 }

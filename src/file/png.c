@@ -11,6 +11,7 @@
 typedef struct {
   FkFile *file;
   GError **error;
+  gsize most_bytes; /* Of the samples. */
   gsize bytes_left;
 } Reader;
 
@@ -55,8 +56,10 @@ static gboolean decode (png_structp png, png_infop info, Reader *reader, FkImage
   image->channels = (type & PNG_COLOR_MASK_COLOR ? 3 : 1) + has_alpha;
   image->sample_bytes = png_get_bit_depth (png, info) == 16 ? 2 : 1;
   image->white = image->sample_bytes == 2 ? G_MAXUINT16 : G_MAXUINT8;
-  if (!fk_image_allocate (image, reader->file, reader->error))
+  if (!fk_image_allocate (image, reader->file, reader->most_bytes, reader->error))
     return FALSE;
+  if (!image->samples)
+    return TRUE;
   reader->bytes_left += 2 * fk_image_get_bytes (image);
 
   png_set_expand (png);
@@ -98,9 +101,9 @@ static void merge_equal_colours (FkImage *image)
   image->channels -= 2;
 }
 
-gboolean fk_png_read (FkFile *file, FkImage *image, GError **error)
+gboolean fk_png_read (FkFile *file, gsize most_bytes, FkImage *image, GError **error)
 {
-  Reader reader = { file, error, SPARE_BYTES };
+  Reader reader = { file, error, most_bytes, SPARE_BYTES };
   png_structp png = png_create_read_struct (PNG_LIBPNG_VER_STRING, &reader, on_error, on_warning);
   png_infop info = png_create_info_struct (png);
   gboolean is_read = info
@@ -108,7 +111,7 @@ gboolean fk_png_read (FkFile *file, FkImage *image, GError **error)
       : fk_file_fail (file, error, FK_ERROR_FILE, "libpng does not start; check its version");
 
   png_destroy_read_struct (&png, &info, NULL);
-  if (is_read && image->channels >= 3)
+  if (is_read && image->samples && image->channels >= 3)
     merge_equal_colours (image);
   return is_read;
 }

@@ -71,7 +71,7 @@ static void lower_overlay (FkLowering *lowering, const FkMap *map, FkPixel *pixe
 static gpointer load_overlay (const FkCall *call, GError **error)
 {
   FkLoaded *loaded = fk_load_image (call, error);
-  if (!loaded || loaded->image->white)
+  if (!loaded || loaded->header.white)
     return loaded;
   fk_unload (loaded);
   g_set_error (error, FK_ERROR, FK_ERROR_FILE,
@@ -84,6 +84,8 @@ static FkStage *apply_overlay (
 {
   Overlay *self = fk_graph_alloc (context->graph, sizeof *self);
 
+  if (!fk_loaded_finish (call->data, error))
+    return NULL;
   self->loaded = call->data;
   self->corner[FK_AXIS_X] = *fk_arg_get_numbers (context, fk_call_get (call, "x"));
   self->corner[FK_AXIS_Y] = *fk_arg_get_numbers (context, fk_call_get (call, "y"));

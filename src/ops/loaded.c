@@ -2,9 +2,19 @@
  * SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "ops/loaded.h"
 
-FkLoaded *fk_loaded_new (gpointer data, gsize bytes)
+/* A chain's pictures beyond this much are not unpacked before their size has been checked. */
+#define MAX_EAGER_BYTES (32 << 20)
+
+static FkLoaded *new_empty (void)
 {
   FkLoaded *loaded = g_rc_box_new0 (FkLoaded);
+  g_mutex_init (&loaded->lock);
+  return loaded;
+}
+
+FkLoaded *fk_loaded_new (gpointer data, gsize bytes)
+{
+  FkLoaded *loaded = new_empty ();
   loaded->bytes = g_bytes_new_take (data, bytes);
   return loaded;
 }
@@ -13,9 +23,12 @@ static void clear_loaded (gpointer data)
 {
   FkLoaded *loaded = data;
 
-  g_bytes_unref (loaded->bytes);
+  g_clear_pointer (&loaded->bytes, g_bytes_unref);
   g_clear_pointer (&loaded->image, fk_image_free);
   g_clear_pointer (&loaded->cube, fk_cube_free);
+  g_clear_pointer (&loaded->unread, fk_file_close);
+  g_clear_error (&loaded->failure);
+  g_mutex_clear (&loaded->lock);
 }
 
 void fk_unload (gpointer data)
@@ -28,23 +41,27 @@ static FkLoaded *share (const FkCall *call, gboolean is_cube)
 {
   for (const FkCall *earlier = call->earlier; earlier; earlier = earlier->earlier) {
     FkLoaded *loaded = earlier->op->unload == fk_unload ? earlier->data : NULL;
-    if (loaded && (is_cube ? !!loaded->cube : !!loaded->image) &&
+    if (loaded && (is_cube ? !!loaded->cube : loaded->header.width > 0) &&
         g_str_equal (earlier->args[0].path, call->args[0].path))
       return g_rc_box_acquire (loaded);
   }
   return NULL;
 }
 
-/* Takes over what @parts holds. */
-static FkLoaded *keep (const FkCall *call, FkLoaded parts, GError **error)
+static gsize count_earlier_bytes (const FkCall *call)
 {
-  FkLoaded *loaded = g_rc_box_dup (sizeof parts, &parts);
-  gsize before = 0;
+  gsize bytes = 0;
 
   for (const FkCall *earlier = call->earlier; earlier; earlier = earlier->earlier)
     if (earlier->op->unload == fk_unload && earlier->data)
-      before = MAX (before, ((const FkLoaded *) earlier->data)->total_bytes);
-  loaded->total_bytes = before + g_bytes_get_size (loaded->bytes);
+      bytes = MAX (bytes, ((const FkLoaded *) earlier->data)->total_bytes);
+  return bytes;
+}
+
+/* Takes @loaded, which has @bytes. */
+static FkLoaded *keep (const FkCall *call, FkLoaded *loaded, gsize bytes, GError **error)
+{
+  loaded->total_bytes = count_earlier_bytes (call) + bytes;
   if (loaded->total_bytes <= FK_MAX_DATA_BYTES)
     return loaded;
 
@@ -55,27 +72,78 @@ static FkLoaded *keep (const FkCall *call, FkLoaded parts, GError **error)
   return NULL;
 }
 
+static void take_image (FkLoaded *loaded, FkImage *image)
+{
+  loaded->image = image;
+  loaded->bytes = g_bytes_new_static (image->samples, fk_image_get_bytes (image));
+}
+
 gpointer fk_load_image (const FkCall *call, GError **error)
 {
-  if (!call->args[0].path)
-    return NULL;
-  FkLoaded *shared = share (call, FALSE);
-  FkImage *image = shared ? NULL : fk_image_load (call->args[0].path, error);
+  FkLoaded *loaded = call->args[0].path ? share (call, FALSE) : NULL;
+  if (loaded || !call->args[0].path)
+    return loaded;
+
+  gsize room = MAX_EAGER_BYTES - MIN (count_earlier_bytes (call), MAX_EAGER_BYTES);
+  g_autoptr (FkFile) file = fk_file_open (call->args[0].path, error);
+  g_autoptr (FkImage) image =
+      file ? fk_image_read (file, file->is_regular ? room : G_MAXSIZE, error) : NULL;
   if (!image)
-    return shared;
-  GBytes *bytes = g_bytes_new_static (image->samples, fk_image_get_bytes (image));
-  return keep (call, (FkLoaded){ bytes, .image = image }, error);
+    return NULL;
+
+  loaded = new_empty ();
+  loaded->header = *image;
+  if (image->samples)
+    take_image (loaded, g_steal_pointer (&image));
+  else
+    loaded->unread = g_steal_pointer (&file);
+  return keep (call, loaded, fk_image_get_bytes (&loaded->header), error);
+}
+
+/* A gray PNG loses channels as it is read. */
+static gboolean fits_header (const FkImage *image, const FkImage *header)
+{
+  return image->samples && image->width == header->width && image->height == header->height &&
+      image->white == header->white && image->is_planar == header->is_planar &&
+      (image->white || image->channels == header->channels);
+}
+
+static void read_rest (FkLoaded *loaded)
+{
+  g_autoptr (FkFile) file = g_steal_pointer (&loaded->unread);
+  const FkImage *header = &loaded->header;
+
+  rewind (file->stream);
+  g_autoptr (FkImage) image = fk_image_read (file, fk_image_get_bytes (header), &loaded->failure);
+  if (image && fits_header (image, header))
+    take_image (loaded, g_steal_pointer (&image));
+  else if (image)
+    fk_file_fail (file, &loaded->failure, FK_ERROR_FILE, "it has changed; set the chain again");
+}
+
+gboolean fk_loaded_finish (FkLoaded *loaded, GError **error)
+{
+  G_GNUC_UNUSED g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&loaded->lock);
+
+  if (loaded->unread)
+    read_rest (loaded);
+  if (loaded->failure)
+    g_propagate_error (error, g_error_copy (loaded->failure));
+  return loaded->failure == NULL;
 }
 
 gpointer fk_load_cube (const FkCall *call, GError **error)
 {
-  FkLoaded *shared = share (call, TRUE);
-  FkCube *cube = shared ? NULL : fk_cube_load (call->args[0].path, error);
+  FkLoaded *loaded = share (call, TRUE);
+  FkCube *cube = loaded ? NULL : fk_cube_load (call->args[0].path, error);
   if (!cube)
-    return shared;
-  GBytes *bytes = g_bytes_new_static (
+    return loaded;
+
+  loaded = new_empty ();
+  loaded->cube = cube;
+  loaded->bytes = g_bytes_new_static (
       cube->entries->data, cube->entries->len * sizeof (float[FK_CUBE_ENTRY_FLOATS]));
-  return keep (call, (FkLoaded){ bytes, .cube = cube }, error);
+  return keep (call, loaded, g_bytes_get_size (loaded->bytes), error);
 }
 
 static FkValue read_entry (

@@ -12,6 +12,12 @@ typedef struct {
   FkImage *image;
   FkCube *cube;
   gsize total_bytes; /* Of this file and those that the chain has loaded before. */
+
+  /* A picture has `bytes` and `image` only after fk_loaded_finish(), and this from the start. */
+  FkImage header;
+  GMutex lock;
+  FkFile *unread;
+  GError *failure;
 } FkLoaded;
 
 /* Takes @data over. */
@@ -21,6 +27,10 @@ FkLoaded *fk_loaded_new (gpointer data, gsize bytes);
 gpointer fk_load_image (const FkCall *call, GError **error);
 gpointer fk_load_cube (const FkCall *call, GError **error);
 void fk_unload (gpointer data);
+
+/* Reads a large picture's samples, which wait until an op is known to want them. Safe from any
+ * thread. */
+gboolean fk_loaded_finish (FkLoaded *loaded, GError **error);
 
 /* Returns: float number @index of @loaded */
 FkValue fk_loaded_read_float (FkLowering *lowering, const FkLoaded *loaded, FkValue index);

@@ -39,16 +39,20 @@ FkStage *fk_apply_file_operand (
     FkContext *context, const FkCall *call, FkStage *source, GError **error)
 {
   Operand *self = fk_graph_alloc (context->graph, sizeof *self);
+  FkLoaded *loaded = call->data;
   const FkImage *image = &self->image;
   guint width = (guint) source->picture.size[0], height = (guint) source->picture.size[1];
 
   self->call = call;
-  self->image = fk_image_view_as (((const FkLoaded *) call->data)->image, width, height);
+  self->image = fk_image_view_as (&loaded->header, width, height);
   if (image->width != width || image->height != height) {
     return fk_refuse (error,
         "\"%s\" is %ux%u, but the picture here is %ux%u; give a file of that size, or resize first",
         call->args[0].path, image->width, image->height, width, height);
   }
+  if (!fk_loaded_finish (loaded, error))
+    return NULL;
+  self->image = fk_image_view_as (loaded->image, width, height);
 
   gboolean drops_alpha = image->white &&
       (image->channels == 2 || (image->channels == 4 && source->picture.channels < 4));

@@ -153,6 +153,23 @@ static void test_png_bombs (void)
   }
 }
 
+/* Each would take hundreds of megabytes, and the hole in the PNG would be found to be broken. */
+static void test_pictures_of_another_size (void)
+{
+  static const char array[] = "\x93NUMPY\1\0\x42\0"
+                              "{'descr': '<f4', 'fortran_order': False, 'shape': (11000, 12000)}\n";
+  g_autoptr (GByteArray) png = start_png (5700, "IDAT");
+  g_autoptr (Spot) path = spot_new ();
+
+  if (!make_sparse (path, array, sizeof array - 1))
+    return;
+  check_file (path, AS_OPERAND, FK_ERROR_ARGUMENT, "*is 12000x11000, but the picture here is 8x6*");
+  check_file (path, AS_OVERLAY, FK_ERROR_FILE, "*is a .npy file*");
+  make_sparse (path, png->data, png->len);
+  check_file (path, AS_OPERAND, FK_ERROR_ARGUMENT, "*is 5700x5700, but the picture here is 8x6*");
+  check_file (path, AS_OVERLAY, FK_ERROR_FILE, "*broken*");
+}
+
 typedef struct {
   const char *path, *start, *refrain;
   gulong pause_microseconds;
@@ -199,5 +216,6 @@ void add_file_refusals (void)
   g_test_add_func ("/refused/devices-and-folders", test_devices_and_folders);
   g_test_add_func ("/refused/sparse-files", test_sparse_files);
   g_test_add_func ("/refused/png-bombs", test_png_bombs);
+  g_test_add_func ("/refused/pictures-of-another-size", test_pictures_of_another_size);
   g_test_add_func ("/refused/pipes", test_pipes);
 }
