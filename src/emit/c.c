@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "emit/c-grid.h"
+#include "emit/c-interpreter.h"
 
 /* A launch copies all that the kernel declares, so the values are left out where none is read. */
 static void put_arguments (GString *out, const GPtrArray *passes)
@@ -42,7 +43,9 @@ char *fk_emit_c (const GPtrArray *passes, FkDialect dialect, const char *prefix)
   for (guint i = 0; i < passes->len; i++) {
     const FkPass *pass = passes->pdata[i];
     g_autofree char *name = g_strdup_printf ("%s%u", prefix ? prefix : FK_KERNEL_PREFIX, i);
-    if (pass->kernel == i)
+    if (pass->kernel == i && pass->interpreter_registers)
+      fk_emit_c_interpreter (code, pass->interpreter_registers, info, name);
+    else if (pass->kernel == i)
       fk_emit_c_function (code, pass, info, name);
   }
   prepend_helpers (code, info->helpers);

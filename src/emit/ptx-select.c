@@ -49,6 +49,11 @@ static const char *const patterns[FK_N_OPCODES] = {
   [FK_OP_CURRENT] = "mov.$t $d, $0",
 };
 
+const char *fk_ptx_get_pattern (FkOpcode op)
+{
+  return patterns[op];
+}
+
 G_GNUC_PRINTF (2, 3) static void append (FkPtxChoice *choice, const char *format, ...)
 {
   gsize length = strlen (choice->pattern);

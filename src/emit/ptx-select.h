@@ -21,6 +21,9 @@ typedef struct {
   gboolean is_repeated;
 } FkPtxChoice;
 
+/* Returns: (nullable): the pattern that serves @op whatever its operands */
+const char *fk_ptx_get_pattern (FkOpcode op);
+
 /* Returns: lines that set @quotient to @dividend / @divisor, for dividends from 0 to @most */
 char *fk_ptx_divide (const char *quotient, const char *dividend, guint32 divisor, gint32 most);
 

@@ -4,6 +4,7 @@
 
 #include "emit/c.h"
 #include "emit/ptx-body.h"
+#include "emit/ptx-interpreter.h"
 #include "emit/ptx-select.h"
 
 /* A thread block of up to this many fits whatever registers it takes. Told its size, the driver's
@@ -140,8 +141,12 @@ char *fk_emit_ptx (const GPtrArray *passes, guint architecture)
                                                                 : ".version 3.1\n.target sm_35\n");
 
   g_string_append (out, ".address_size 64\n");
-  for (guint i = 0; i < passes->len; i++)
-    if (((const FkPass *) passes->pdata[i])->kernel == i)
-      put_kernel (out, passes->pdata[i], argument_bytes, architecture);
+  for (guint i = 0; i < passes->len; i++) {
+    const FkPass *pass = passes->pdata[i];
+    if (pass->kernel == i && pass->interpreter_registers)
+      fk_emit_ptx_interpreter (out, pass->interpreter_registers, i);
+    else if (pass->kernel == i)
+      put_kernel (out, pass, argument_bytes, architecture);
+  }
   return g_string_free (out, FALSE);
 }

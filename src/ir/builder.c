@@ -14,13 +14,12 @@ struct FkBuilder {
 
 static FkValue *find_bucket (const FkBuilder *b, const FkInstruction *in)
 {
-  guint32 words[sizeof *in / 4], hash = 0;
-  memcpy (words, in, sizeof words);
-  for (guint i = 0; i < G_N_ELEMENTS (words); i++) {
-    hash = (hash ^ words[i]) * 0x9e3779b1u;
-    hash ^= hash >> 15;
-  }
-  for (;; hash++) {
+  /* The products do not wait for each other. Only stores have further operands. */
+  guint64 sum = (in->op | (guint64) in->slot << 8 | (guint64) in->imm << 16) * 0x9e3779b97f4a7c15u +
+      in->args[0] * 0xc2b2ae3d27d4eb4fu + in->args[1] * 0x165667b19e3779f9u +
+      in->args[2] * 0xd6e8feb86659fd93u;
+
+  for (guint32 hash = (guint32) (sum >> 32 ^ sum >> 47);; hash++) {
     FkValue *bucket = &b->buckets[hash & (2 * b->capacity - 1)];
     if (!*bucket || memcmp (&b->ir.code[*bucket], in, sizeof *in) == 0)
       return bucket;

@@ -75,6 +75,8 @@ typedef struct {
  * the workspace. Name zero is no value. Returns: the words of that workspace */
 guint32 fk_allocate_registers (
     FkStep *steps, FkProgram *program, const gboolean *is_scalar, guint n_names);
+/* The same for one lane, with places from @first on. A value's name is the number of its step. */
+guint32 fk_allocate_words (FkStep *steps, guint n_steps, guint32 first);
 
 typedef struct {
   guintptr start, end;

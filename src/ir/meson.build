@@ -18,6 +18,7 @@ fk_sources += files(
   'rewrite-logic.c',
   'tables.c',
   'tabulate.c',
+  'thread-code.c',
   'widen.c',
 )
 

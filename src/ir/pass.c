@@ -43,9 +43,11 @@ gboolean fk_pass_has (const FkPass *pass, FkOpcode op, gint32 first, gint32 last
 
 gboolean fk_passes_read_values (const GPtrArray *passes)
 {
-  for (guint i = 0; i < passes->len; i++)
-    if (fk_pass_has (passes->pdata[i], FK_OP_PARAM, 0, FK_MAX_VALUES - 1))
+  for (guint i = 0; i < passes->len; i++) {
+    const FkPass *pass = passes->pdata[i];
+    if (pass->interpreter_registers || fk_pass_has (pass, FK_OP_PARAM, 0, FK_MAX_VALUES - 1))
       return TRUE;
+  }
   return FALSE;
 }
 
@@ -102,6 +104,10 @@ void fk_pass_hash (const FkPass *pass, GChecksum *checksum)
     pass->cell_height, pass->first_cell_x, pass->end_cell_x, pass->end_cell_y, pass->threads_x,
     pass->threads_y, pass->n_slots, pass->works_in_place, pass->fast.ir != NULL };
 
+  if (pass->interpreter_registers) {
+    g_checksum_update (checksum, (const guchar *) &pass->interpreter_registers, sizeof (guint));
+    return;
+  }
   g_checksum_update (checksum, (const guchar *) numbers, sizeof numbers);
   fk_ir_hash (pass->edge.ir, checksum);
   if (pass->fast.ir)

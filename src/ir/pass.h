@@ -46,6 +46,9 @@ typedef struct {
 
   gboolean works_in_place; /* That it may read what it writes, so no block may be computed twice. */
 
+  /* If not zero, a GPU interprets the thread code in slot 0, and the IR is only its record. */
+  guint interpreter_registers;
+
   FkSlot slots[FK_MAX_SLOTS];
   guint n_slots;
 

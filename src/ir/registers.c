@@ -104,3 +104,20 @@ guint32 fk_allocate_registers (
   }
   return first + n_registers * pitch;
 }
+
+guint32 fk_allocate_words (FkStep *steps, guint n_steps, guint32 first)
+{
+  const FkProgram program = { .starts[FK_N_SECTIONS] = n_steps };
+  g_autofree Life *lives = g_new0 (Life, n_steps);
+  g_autofree gboolean *is_scalar = g_new0 (gboolean, n_steps);
+
+  find_lives (steps, &program, lives);
+  guint count = number_registers (steps, &program, is_scalar, lives, n_steps);
+  for (FkStep *step = steps; step < steps + n_steps; step++) {
+    for (guint k = 0; k <= FK_MAX_OPERANDS; k++) {
+      guint32 *name = k < FK_MAX_OPERANDS ? &step->args[k] : &step->result;
+      *name = *name ? first + lives[*name].number - 1 : 0;
+    }
+  }
+  return first + count;
+}

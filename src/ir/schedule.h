@@ -23,6 +23,7 @@ typedef struct {
   FkChoice scratch;              /* Whether a filter reads its source from scratch memory. */
   FkChoice loops;                /* Whether a filter's taps are a loop. */
   FkChoice tables;               /* Whether weights and costly functions of a byte are tables. */
+  gboolean is_interpreted;       /* That a GPU interprets all passes, however short. */
 } FkSchedule;
 
 static inline gboolean fk_choose (FkChoice choice, gboolean by_rule)

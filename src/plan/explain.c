@@ -6,7 +6,7 @@
 
 #include "ops/batch.h"
 #include "plan/apply.h"
-#include "plan/plan.h"
+#include "plan/budget.h"
 #include "plan/print.h"
 
 /* Scratch memory that has been written. */
@@ -267,6 +267,9 @@ FkExplanation *fk_chain_explain (const FkChain *chain, const FkShape *inputs, gu
   report_ops (self);
   for (guint i = 0; i < plan->passes->len; i++)
     report_pass (self, i, (flags & FK_EXPLAIN_WITH_IR) != 0);
+  /* For its warning. */
+  if (schedule.target == FK_TARGET_GPU)
+    fk_plan_keep_to_budget (plan);
   return self;
 }
 

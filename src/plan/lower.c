@@ -15,10 +15,15 @@
 /* A longer edge body on the CPU takes more time to compile than it will ever take to run. */
 #define MAX_UNROLLED_EDGE 100
 
+/* As lowered. Only one vast expression is longer, and each time that it is built takes seconds. */
+#define LONGEST_IN_CELLS 36000
+#define LONGEST_OPTIMISED 300000
+
 typedef struct {
   const FkSink *sink;
   const FkSchedule *schedule;
   FkLowering lowering;
+  gboolean is_plain;
 } Lowerer;
 
 static FkIr *lower_cells (Lowerer *self, const guint cell[2], FkSpan columns, guint rows)
@@ -76,37 +81,45 @@ static void widen (const Lowerer *self, FkIr **ir, gboolean is_edge)
   replace (ir, fk_ir_widen (*ir, limits));
 }
 
-/* Takes @ir. */
-static FkBody optimise (const Lowerer *self, FkIr *ir, gboolean is_edge)
+static void optimise (const Lowerer *self, FkIr **ir, gboolean is_edge)
 {
   guint least_cost =
       self->schedule->target == FK_TARGET_GPU ? TABLE_COST_ON_GPU : TABLE_COST_ON_CPU;
-  FkBody body = { 0 };
 
-  FkIr *fused = self->schedule->target == FK_TARGET_GPU ? fk_ir_fuse_loops (ir) : NULL;
+  FkIr *fused = self->schedule->target == FK_TARGET_GPU ? fk_ir_fuse_loops (*ir) : NULL;
   if (fused)
-    replace (&ir, fused);
+    replace (ir, fused);
   if (self->schedule->tables != FK_CHOICE_NEVER) {
-    replace (&ir,
-        fk_ir_tabulate (ir, self->lowering.tables,
+    replace (ir,
+        fk_ir_tabulate (*ir, self->lowering.tables,
             self->schedule->tables == FK_CHOICE_ALWAYS ? 1 : least_cost));
   }
-  widen (self, &ir, is_edge);
-  replace (&ir, fk_ir_place (ir));
+  widen (self, ir, is_edge);
+}
 
-  body.ir = ir;
+/* Takes @ir. */
+static FkBody place (FkIr *ir)
+{
+  replace (&ir, fk_ir_place (ir));
+  FkBody body = { ir };
+
   for (const FkInstruction *in = ir->code; in < ir->code + ir->length; in++)
     body.alignment[in->slot] = MAX (body.alignment[in->slot], in->bytes);
   return body;
 }
 
-static void lower_edge_body (Lowerer *self, FkPass *pass)
+/* Returns: its length before it was optimised */
+static guint lower_edge_body (Lowerer *self, FkPass *pass)
 {
   static const guint one_block[] = { 1, 1 };
   FkIr *ir = lower_cells (self, one_block, (FkSpan){ 0, (gint32) pass->width - 1 }, pass->height);
+  guint length = ir->length;
 
+  if (!self->is_plain && length <= LONGEST_OPTIMISED)
+    optimise (self, &ir, TRUE);
   fk_ir_free (pass->edge.ir);
-  pass->edge = optimise (self, ir, TRUE);
+  pass->edge = place (ir);
+  return length;
 }
 
 static FkIr *lower_with_margin (Lowerer *self, const guint cell[2], const FkIr *ir, gint32 margin)
@@ -178,7 +191,8 @@ static void lower_fast_body (Lowerer *self, FkPass *pass)
   }
 
   FkSpan interior = ir->spans[FK_AXIS_X];
-  pass->fast = optimise (self, ir, FALSE);
+  optimise (self, &ir, FALSE);
+  pass->fast = place (ir);
   if (cell[0] * cell[1] == 1 && pass->fast.ir->length >= pass->edge.ir->length &&
       interior.last + 1 - interior.first == (gint32) pass->width) {
     g_clear_pointer (&pass->fast.ir, fk_ir_free);
@@ -194,7 +208,7 @@ FkPass *fk_pass_new (
 {
   FkPass *pass = g_new0 (FkPass, 1);
   Lowerer self = { sink, &sink->stage->graph->schedule,
-    { .pass = pass, .tables = tables, .buffers = buffers } };
+    { .pass = pass, .tables = tables, .buffers = buffers }, is_plain };
 
   pass->width = sink->blocks[0];
   pass->height = sink->blocks[1];
@@ -203,10 +217,8 @@ FkPass *fk_pass_new (
   pass->slots[FK_SLOT_TABLES] = (FkSlot){ tables_buffer, 0 };
   pass->n_slots = 1;
 
-  lower_edge_body (&self, pass);
-
   pass->cell_width = pass->cell_height = 1;
-  if (!is_plain) {
+  if (lower_edge_body (&self, pass) <= LONGEST_IN_CELLS && !is_plain) {
     fk_pass_choose_cell (pass, sink, self.schedule);
     lower_fast_body (&self, pass);
   }

@@ -4,7 +4,7 @@
 
 #include "stage/sink.h"
 
-/* @buffers gains the scratch memory that the pass is the first to read. With @is_plain,
- * the pass has only its edge body. */
+/* @buffers gains the scratch memory that the pass is the first to read. With @is_plain, the pass
+ * has only its edge body, which is not optimised. */
 FkPass *fk_pass_new (
     const FkSink *sink, GArray *buffers, FkTables *tables, guint tables_buffer, gboolean is_plain);

@@ -10,9 +10,9 @@
 #include "stage/scratch.h"
 #include "stage/words.h"
 
-/* Fast bodies take most of the time to plan and to compile, so a chain of hundreds of filters gets
- * only this many instructions of them. */
-#define FAST_BUDGET 200000
+/* Optimising and fast bodies take most of the time to plan, so of a chain of hundreds of filters
+ * only this many instructions get them. */
+#define FAST_BUDGET 120000
 
 static void clear_buffer (gpointer data)
 {
@@ -98,7 +98,7 @@ static void add_passes (FkPlan *plan, FkTables *tables, guint tables_buffer)
     if (!sink)
       continue;
     FkPass *pass = fk_pass_new (sink, plan->buffers, tables, tables_buffer, spent > FAST_BUDGET);
-    spent += pass->fast.ir ? pass->fast.ir->length : 0;
+    spent += pass->edge.ir->length + (pass->fast.ir ? pass->fast.ir->length : 0);
     g_ptr_array_insert (plan->passes, 0, pass);
   }
   if (plan->passes->len == 1 && applied->n_inputs == 1 && applied->n_outputs == 1)
@@ -123,8 +123,7 @@ static void add_setup_passes (FkPlan *plan, FkTables *tables, guint tables_buffe
   plan->passes = passes;
 }
 
-/* A filter that is repeated is compiled once. */
-static void share_kernels (FkPlan *plan)
+void fk_plan_share_kernels (FkPlan *plan)
 {
   g_autoptr (GHashTable) firsts = g_hash_table_new_full (g_str_hash, g_str_equal, g_free, NULL);
 
@@ -174,7 +173,7 @@ FkPlan *fk_plan_new (const FkChain *chain, const FkShape *inputs, guint n_inputs
     return NULL;
   }
   add_setup_passes (plan, tables, tables_buffer);
-  share_kernels (plan);
+  fk_plan_share_kernels (plan);
   get_buffer (plan, tables_buffer)->planes[0] = (FkPlaneSize){ fk_tables_get_bytes (tables), 1 };
   get_buffer (plan, tables_buffer)->content = fk_tables_copy_content (tables);
   return plan;

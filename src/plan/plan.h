@@ -11,8 +11,8 @@
 typedef struct {
   GArray *buffers;   /* FkBuffer: the inputs in order, then the outputs, then the rest. */
   GPtrArray *passes; /* FkPass, in the order that they run. */
-  guint
-      n_setup_passes; /* The first ones, which fill tables and need run only when values change. */
+  /* The first ones, which fill tables and need run only when values change. */
+  guint n_setup_passes;
   gboolean setup_uses_clock;
   GStrv warnings;
   struct FkApplied *applied; /* The planner's own. */
@@ -23,6 +23,9 @@ FkPlan *fk_plan_new (const FkChain *chain, const FkShape *inputs, guint n_inputs
     const FkShape *wishes, guint n_outputs, const FkSchedule *schedule, GError **error);
 void fk_plan_free (FkPlan *plan);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (FkPlan, fk_plan_free)
+
+/* Sets the `kernel` of each pass, so that a filter that is repeated is compiled once. */
+void fk_plan_share_kernels (FkPlan *plan);
 
 const FkResult *fk_plan_get_result (const FkPlan *plan, guint output);
 

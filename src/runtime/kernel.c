@@ -1,5 +1,6 @@
 /* Kernels: a plan with its module and its memory.
  * SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "plan/budget.h"
 #include "runtime/kernel-private.h"
 #include "runtime/schedule.h"
 #include "runtime/storage.h"
@@ -57,6 +58,8 @@ FkKernel *fk_kernel_new_scheduled (const FkChain *chain, FkDevice *device, const
   g_return_val_if_fail (schedule->target == FK_TARGET_GPU || !device->backend->gpu, NULL);
 
   FkPlan *plan = fk_plan_new (chain, inputs, n_inputs, outputs, n_outputs, schedule, error);
+  if (plan && device->backend->gpu)
+    fk_plan_keep_to_budget (plan);
   g_autoptr (FkKernel) kernel = begin_kernel (device, plan, n_inputs, n_outputs);
   if (!kernel)
     return NULL;

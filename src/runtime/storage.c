@@ -68,7 +68,7 @@ static gboolean allocate_tables (
   gsize offset = 0;
   for (guint b = 0; b < plan->buffers->len; b++) {
     const FkBuffer *table = fk_plan_get_buffer (plan, b);
-    if (table->role != FK_BUFFER_TABLE)
+    if (table->role != FK_BUFFER_TABLE || g_bytes_get_size (table->content) == 0)
       continue;
     memcpy (
         image + offset, g_bytes_get_data (table->content, NULL), g_bytes_get_size (table->content));

@@ -39,8 +39,8 @@ static FkValue get_height (FkBuilder *b, gint32 count, FkValue sigma, FkValue k)
 
 static FkTable make_table (FkLowering *lowering, const Gaussian *gaussian)
 {
-  FkLowering inner = *lowering;
-  FkBuilder *b = inner.b = fk_table_begin ((guint) gaussian->count, 1);
+  FkLowering inner = fk_lowering_begin_table (lowering, (guint) gaussian->count);
+  FkBuilder *b = inner.b;
   FkValue sigma = fk_scalar_lower (&inner, &gaussian->sigma), zero = fk_ir_float (b, 0);
   FkLoop loop;
 

@@ -82,7 +82,7 @@ FkStage *fk_stage_ask_to_convert (FkStage *stage, const FkGrid *grid)
 
 typedef struct {
   struct {
-    const FkStage *stage;
+    gconstpointer owner; /* A stage, or the data of a live scalar. */
     FkGroup group;
     FkPoint point;
   } key;
@@ -92,7 +92,7 @@ typedef struct {
 static guint hash_sample (gconstpointer data)
 {
   const Sample *sample = data;
-  guint hash = g_direct_hash (sample->key.stage) + sample->key.group;
+  guint hash = g_direct_hash (sample->key.owner) + sample->key.group;
   for (guint axis = 0; axis < FK_N_AXES; axis++)
     hash = hash * 1021 + sample->key.point.at[axis];
   return hash;
@@ -101,7 +101,7 @@ static guint hash_sample (gconstpointer data)
 static gboolean equal_samples (gconstpointer left, gconstpointer right)
 {
   const Sample *x = left, *y = right;
-  return x->key.stage == y->key.stage && x->key.group == y->key.group &&
+  return x->key.owner == y->key.owner && x->key.group == y->key.group &&
       memcmp (&x->key.point, &y->key.point, sizeof x->key.point) == 0;
 }
 
@@ -136,10 +136,29 @@ guint fk_lowering_get_slot (FkLowering *lowering, guint buffer, guint plane)
   return pass->n_slots++;
 }
 
+FkLowering fk_lowering_begin_table (const FkLowering *lowering, guint width)
+{
+  FkLowering inner = *lowering;
+  inner.b = fk_table_begin (width, 1);
+  inner.samples = NULL;
+  return inner;
+}
+
+/* A live one may be a long expression, which every sample of a cell asks for. */
 FkValue fk_scalar_lower (FkLowering *lowering, const FkScalar *scalar)
 {
-  return scalar->lower ? scalar->lower (lowering, scalar)
-                       : fk_ir_float (lowering->b, scalar->value);
+  if (!scalar->lower)
+    return fk_ir_float (lowering->b, scalar->value);
+  if (!lowering->samples)
+    return scalar->lower (lowering, scalar);
+
+  Sample sample = { .key = { scalar->data } };
+  const Sample *known = g_hash_table_lookup (lowering->samples, &sample);
+  if (known)
+    return known->pixel.v[0];
+  sample.pixel.v[0] = scalar->lower (lowering, scalar);
+  g_hash_table_add (lowering->samples, g_memdup2 (&sample, sizeof sample));
+  return sample.pixel.v[0];
 }
 
 /* A run of maps can be thousands long, so it is walked and not recursed over. */

@@ -38,6 +38,8 @@ typedef struct {
 } FkLowering;
 
 GHashTable *fk_lowering_new_samples (void);
+/* Returns: a lowering for a table of one row, in which scalars can be used but no stages */
+FkLowering fk_lowering_begin_table (const FkLowering *lowering, guint width);
 guint fk_lowering_get_slot (FkLowering *lowering, guint buffer, guint plane);
 
 /* A number that an op was given: a constant, or one that is known only when a frame runs. */
@@ -45,7 +47,7 @@ typedef struct FkScalar FkScalar;
 struct FkScalar {
   double value; /* Of a live one: what it is at present, if that is known. */
   FkValue (*lower) (FkLowering *lowering, const FkScalar *scalar); /* NULL for a constant. */
-  gconstpointer data;
+  gconstpointer data; /* No other live one has the same. */
 };
 
 FkValue fk_scalar_lower (FkLowering *lowering, const FkScalar *scalar);

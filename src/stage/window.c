@@ -131,8 +131,8 @@ static FkTable tabulate_weights (FkLowering *lowering, const Convolution *self)
     return fk_tables_add_data (lowering->tables, data, FK_IR_F32, sizeof *numbers, count);
   }
 
-  FkLowering inner = *lowering;
-  FkBuilder *b = inner.b = fk_table_begin (count, 1);
+  FkLowering inner = fk_lowering_begin_table (lowering, count);
+  FkBuilder *b = inner.b;
   FkValue entry = fk_ir_float (b, 0), index = fk_ir_coord (b, FK_AXIS_X);
   for (guint k = 0; k < count; k++) {
     FkValue is_this = fk_ir_ieq (b, index, fk_ir_int (b, (gint32) k));

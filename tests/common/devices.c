@@ -272,13 +272,17 @@ void compile_with_ptxas (const GPtrArray *passes)
   assemble_ptx (ptxas, passes, 90, "sm_90");
 }
 
+void compile_plan_for_gpu (const GPtrArray *passes)
+{
+  if (is_backend_tested ("cuda"))
+    compile_with_nvrtc (passes);
+  compile_with_ptxas (passes);
+}
+
 void compile_for_gpu (const GPtrArray *passes)
 {
   /* They come from many plans, and one whose number is another's would be left out. */
   for (guint i = 0; i < passes->len; i++)
     ((FkPass *) passes->pdata[i])->kernel = i;
-
-  if (is_backend_tested ("cuda"))
-    compile_with_nvrtc (passes);
-  compile_with_ptxas (passes);
+  compile_plan_for_gpu (passes);
 }

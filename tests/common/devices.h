@@ -47,5 +47,7 @@ void run_kernel_on_all (FkKernel *kernel, FkDevice *device, const Frames *inputs
 /* Has NVRTC and ptxas compile @passes (FkPass) as one program, which needs no GPU. Skips where one
  * of them is missing. */
 void compile_for_gpu (const GPtrArray *passes);
+/* The same for the passes of one plan, which may share kernels. */
+void compile_plan_for_gpu (const GPtrArray *passes);
 /* The second half alone, for the passes of one plan. */
 void compile_with_ptxas (const GPtrArray *passes);

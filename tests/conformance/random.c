@@ -280,22 +280,42 @@ static gboolean reports_seed (guint round)
   return g_test_failed ();
 }
 
-static void test_schedules_give_the_same_bytes (FkDevice *device, gconstpointer data)
+/* Returns: (nullable): what the CPU's interpreter makes of the draft */
+static Frame *run_portably (const Draft *d)
 {
   FkDevice *portable = get_portable_device ();
+  g_autoptr (FkKernel) kernel = make_kernel (portable, &d->as_case, NULL);
+  g_autoptr (Frame) input = make_input (d->input->str, TIGHT);
 
+  return kernel ? run_on (kernel, portable, input, TIGHT, FK_MEMORY_HOST, FK_MEMORY_HOST) : NULL;
+}
+
+static void test_schedules_give_the_same_bytes (FkDevice *device, gconstpointer data)
+{
   for (guint round = 0; round < count_rounds (is_compiled (device) ? 50 : 200); round++) {
     g_auto (Draft) d = draft_case (get_seed (round), KIND_WILD);
-    g_autoptr (FkKernel) kernel = make_kernel (portable, &d.as_case, NULL);
-    g_autoptr (Frame) input = make_input (d.input->str, TIGHT);
-    g_autoptr (Frame) expected =
-        kernel ? run_on (kernel, portable, input, TIGHT, FK_MEMORY_HOST, FK_MEMORY_HOST) : NULL;
+    g_autoptr (Frame) expected = run_portably (&d);
 
     for (guint i = 0; expected && i < (is_compiled (device) ? 2 : 4); i++) {
       FkSchedule schedule =
           i == 0 ? (FkSchedule){ .target = FK_TARGET_GPU } : draw_schedule (&d, is_gpu (device));
       check_schedule (&d, device, &schedule, expected);
     }
+    if (reports_seed (round))
+      return;
+  }
+}
+
+static void test_gpu_interprets_to_the_same_bytes (FkDevice *device, gconstpointer data)
+{
+  for (guint round = 0; is_gpu (device) && round < count_rounds (20); round++) {
+    g_auto (Draft) d = draft_case (get_seed (round), KIND_WILD);
+    g_autoptr (Frame) expected = run_portably (&d);
+    FkSchedule schedule = draw_schedule (&d, TRUE);
+
+    schedule.is_interpreted = TRUE;
+    if (expected)
+      check_schedule (&d, device, &schedule, expected);
     if (reports_seed (round))
       return;
   }
@@ -485,6 +505,7 @@ static void test_chains_compile_for_gpu (void)
 void add_random_tests (void)
 {
   add_device_test ("/schedules/give-the-same-bytes", test_schedules_give_the_same_bytes, NULL);
+  add_device_test ("/schedules/interpreted", test_gpu_interprets_to_the_same_bytes, NULL);
   add_device_test (
       "/schedules/halve-negated-positions", test_negated_positions_are_halved_exactly, NULL);
   add_device_test ("/random/chains-match-the-reference", test_chains_match_the_reference, NULL);

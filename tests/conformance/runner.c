@@ -170,6 +170,7 @@ FkSchedule draw_any_schedule (GRand *random, FkDevice *device)
     schedule.scratch = g_rand_int (random) % 3;
     schedule.loops = g_rand_int (random) % 3;
     schedule.tables = g_rand_int (random) % 3;
+    schedule.is_interpreted = schedule.cell_width == 3;
   }
   return schedule;
 }

@@ -50,6 +50,16 @@ foreach name, env : {'hip': on_hip_double, 'c': {'FK_TEST_BACKENDS': 'c'}}
   endforeach
 endforeach
 
+test(
+  'dialect-hip-interpreter',
+  conformance,
+  args: ['-r', '/schedules/interpreted'],
+  env: on_hip_double,
+  depends: hip_double,
+  workdir: meson.project_source_root(),
+  timeout: 180,
+)
+
 foreach name, path : {'memory': '/element/hip', 'negotiation': '/element/hip/caps/no-cuda-memory'}
   test(
     'hip-element-' + name,

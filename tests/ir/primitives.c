@@ -7,6 +7,7 @@
 #include "emit/ptx.h"
 #include "formulas.h"
 #include "harness.h"
+#include "ir/thread-code.h"
 
 /* Columns run through all pairs of edge values several times, with other third operands. The rest
  * hold random bits. */
@@ -71,18 +72,42 @@ static void check_primitive (const Primitive *primitive, const guint32 *in, cons
   }
 }
 
-static void test_edge_values (FkDevice *device, gconstpointer data)
+/* Returns: the code that a GPU then interprets in place of compiling @pass */
+static Rows interpret (FkPass *pass)
 {
-  g_autoptr (FkPass) pass = build_pass ();
+  Rows code = { .rows = 1 };
+
+  code.data = g_bytes_unref_to_data (
+      fk_thread_code_new (pass, &pass->interpreter_registers), &code.row_bytes);
+  pass->threads_x = FK_INTERPRETED_THREADS_X;
+  pass->threads_y = FK_INTERPRETED_THREADS_Y;
+  return code;
+}
+
+static void check_edge_values (FkDevice *device, FkPass *pass, Rows first_slot)
+{
   g_autofree guint32 *in = make_inputs ();
   g_autofree guint32 *out = g_new0 (guint32, (gsize) n_primitives * WIDTH);
-  const Rows slots[] = { { 0 }, { in, 4 * WIDTH, N_INPUT_ROWS }, { out, 4 * WIDTH, n_primitives } };
+  const Rows slots[] = { first_slot, { in, 4 * WIDTH, N_INPUT_ROWS },
+    { out, 4 * WIDTH, n_primitives } };
 
   g_assert_cmpuint (count_edge_values (FK_IR_F32), <=, EDGE_VALUES);
   g_assert_cmpuint (count_edge_values (FK_IR_I32), <=, EDGE_VALUES);
   run_pass (device, pass, slots, NULL);
   for (guint p = 0; p < n_primitives; p++)
     check_primitive (&primitives[p], in, out + p * WIDTH);
+}
+
+static void test_edge_values (FkDevice *device, gconstpointer data)
+{
+  g_autoptr (FkPass) pass = build_pass ();
+
+  check_edge_values (device, pass, (Rows){ 0 });
+  if (is_gpu (device)) {
+    Rows code = interpret (pass);
+    check_edge_values (device, pass, code);
+    g_free (code.data);
+  }
 }
 
 /* By an odd divisor, back ends multiply and correct even where the quotient is denormal. An even

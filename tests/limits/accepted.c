@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "cost.h"
+#include "plan/budget.h"
 
 #define GRAY 100
 #define SMALL "RGB 32x32"
@@ -68,15 +69,70 @@ static void test_many_filters (FkDevice *device, gconstpointer data)
   check_flat (device, chain, SMALL, GRAY + 250);
 }
 
-static void test_long_chain_compiles (void)
+/* Compiled whole, all but the first would take minutes. */
+static void test_long_chains_compile (void)
 {
-  g_autofree char *chain = repeat ("", "mul:1.#|", 4000, "");
-  const Case c = CASE (chain, "NV12 1920x1080", NULL);
-  double start = get_seconds ();
-  g_autoptr (FkPlan) plan = make_plan (&c, &(FkSchedule){ .target = FK_TARGET_GPU });
+  static const struct {
+    const char *ops;
+    guint times;
+  } rows[] = { { "mul:1.#|", 4000 }, { "resize:#x99|", 4000 }, { "pow:1.#|", 400 } };
 
-  compile_for_gpu (plan->passes);
-  check_cost (&c, start, 10, 2048);
+  for (guint i = 0; i < G_N_ELEMENTS (rows); i++) {
+    g_autofree char *chain = repeat ("", rows[i].ops, rows[i].times, "");
+    const Case c = CASE (chain, "NV12 1920x1080", NULL);
+    double start = get_seconds ();
+    g_autoptr (FkPlan) plan = make_plan (&c, &(FkSchedule){ .target = FK_TARGET_GPU });
+
+    fk_plan_keep_to_budget (plan);
+    compile_plan_for_gpu (plan->passes);
+    check_cost (&c, start, 10, 2048);
+  }
+}
+
+/* Returns: how many passes of @times different blurs a GPU compiles, and in @n_fast with cells */
+static guint count_compiled_blurs (guint times, guint *n_fast)
+{
+  g_autofree char *chain = repeat ("", "blur:7,1.#1|", times, "");
+  g_autoptr (FkPlan) plan = make_plan (
+      &(Case) CASE (chain, "RGB 1920x1080", NULL), &(FkSchedule){ .target = FK_TARGET_GPU });
+  guint n_compiled = 0;
+
+  fk_plan_keep_to_budget (plan);
+  g_assert_cmpuint (plan->passes->len, ==, times);
+  *n_fast = 0;
+  for (guint i = 0; i < times; i++) {
+    const FkPass *pass = plan->passes->pdata[i];
+    n_compiled += pass->interpreter_registers == 0;
+    *n_fast += pass->fast.ir != NULL;
+  }
+  g_assert_cmpuint (g_strv_length (plan->warnings), ==, n_compiled < times);
+  return n_compiled;
+}
+
+static void test_speed_goes_by_degrees (void)
+{
+  guint n_fast;
+
+  g_assert_cmpuint (count_compiled_blurs (4, &n_fast), ==, 4);
+  g_assert_cmpuint (n_fast, ==, 4);
+  g_assert_cmpuint (count_compiled_blurs (16, &n_fast), ==, 16);
+  g_assert_true (n_fast > 0 && n_fast < 16);
+  g_assert_cmpuint (count_compiled_blurs (100, &n_fast), <, 20);
+  g_assert_cmpuint (n_fast, ==, 0);
+}
+
+/* On a GPU some passes are compiled and most are not. */
+static void test_many_kernels (FkDevice *device, gconstpointer data)
+{
+  g_autofree char *chain = repeat ("", "add:#|box:5|", 200, "write:chw");
+  check_flat (device, chain, "RGB 8x8", GRAY + 200 * 201 / 2.0);
+}
+
+/* It is too long for a table, or for cells. */
+static void test_vast_argument (FkDevice *device, gconstpointer data)
+{
+  g_autofree char *chain = repeat ("mul:max(", "@a^-#,", 1200, "0)|write:chw");
+  check_flat (device, chain, "RGB 4x2", GRAY / 2.0);
 }
 
 static void test_largest_arguments (FkDevice *device, gconstpointer data)
@@ -116,6 +172,31 @@ static void test_file_is_loaded_once (void)
 
   check_flat (get_portable_device (), chain, SMALL, 127.5);
   g_unlink (path);
+}
+
+/* Its one pixel that is not zero is the last, and is read after the file has gone. */
+static void test_large_picture (void)
+{
+  static const char head[] = "\x93NUMPY\1\0\x40\0"
+                             "{'descr': '<f4', 'fortran_order': False, 'shape': (3000, 3000)}\n";
+  const FkShape shape = parse_shape ("GRAY8 8x8");
+  const float last = 7;
+  g_autofree char *path = NULL;
+  int fd = g_file_open_tmp (NULL, &path, NULL);
+
+  g_assert_true (write (fd, head, sizeof head - 1) > 0 &&
+      pwrite (fd, &last, sizeof last, sizeof head - 1 + 4 * (3000 * 3000 - 1)) > 0);
+  close (fd);
+  g_autofree char *text = g_strdup_printf ("pad:3000x3000|add:'%s'|crop:2999,2999,1,1", path);
+  g_autoptr (FkChain) chain = fk_chain_new (text, NULL);
+  g_unlink (path);
+
+  g_autoptr (FkKernel) kernel =
+      fk_kernel_new (chain, get_portable_device (), &shape, 1, NULL, 1, NULL);
+  guint8 input[8 * 8] = { 0 }, output = 0;
+  g_assert_true (fk_kernel_run (
+      kernel, &(FkFrame){ .data = { input } }, &(FkFrame){ .data = { &output } }, NULL, NULL));
+  g_assert_cmpuint (output, ==, 7);
 }
 
 static void test_largest_cube (void)
@@ -184,7 +265,11 @@ void add_accepted_tests (void)
   add_device_test ("/accepted/many-filters-are-planned-plainly", test_many_filters, NULL);
   add_device_test ("/accepted/largest-arguments", test_largest_arguments, NULL);
   add_device_test ("/accepted/far-addresses", test_far_addresses, NULL);
-  g_test_add_func ("/accepted/long-chain-compiles-for-gpu", test_long_chain_compiles);
+  add_device_test ("/accepted/many-kernels", test_many_kernels, NULL);
+  add_device_test ("/accepted/vast-argument", test_vast_argument, NULL);
+  g_test_add_func ("/accepted/long-chains-compile-for-gpu", test_long_chains_compile);
+  g_test_add_func ("/accepted/speed-goes-by-degrees", test_speed_goes_by_degrees);
+  g_test_add_func ("/accepted/large-picture-is-read-late", test_large_picture);
   g_test_add_func ("/accepted/file-is-loaded-once", test_file_is_loaded_once);
   g_test_add_func ("/accepted/chain-from-a-pipe", test_chain_from_a_pipe);
   g_test_add_func ("/accepted/largest-cube", test_largest_cube);

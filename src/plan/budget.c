@@ -1,0 +1,122 @@
+/* Keeps the time that a GPU's compiler needs for a plan to some seconds.
+ * SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "plan/budget.h"
+
+#include "ir/integers.h"
+#include "ir/tables.h"
+#include "ir/thread-code.h"
+#include "plan/apply.h"
+
+/* In instructions, of which NVRTC compiles a few thousand in a second. */
+#define BUDGET 24000
+#define COST_OF_A_KERNEL 100
+
+#define REGISTER_MULTIPLE 64
+
+static gsize get_cost (const FkPass *pass)
+{
+  return COST_OF_A_KERNEL + pass->edge.ir->length + (pass->fast.ir ? pass->fast.ir->length : 0);
+}
+
+static void drop_fast_body (FkPass *pass)
+{
+  fk_ir_free (pass->fast.ir);
+  pass->fast = (FkBody){ 0 };
+  pass->cell_width = pass->cell_height = 1;
+  pass->first_cell_x = pass->end_cell_x = pass->end_cell_y = 0;
+}
+
+/* Returns: what is left of the @cost of all @passes */
+static gsize drop_fast_bodies (GPtrArray *passes, gsize cost, gsize budget)
+{
+  for (guint i = 0; i < passes->len; i++) {
+    FkPass *pass = passes->pdata[i];
+    if (pass->kernel == i && cost > budget) {
+      cost -= get_cost (pass);
+      drop_fast_body (pass);
+      cost += get_cost (pass);
+    } else if (!((const FkPass *) passes->pdata[pass->kernel])->fast.ir) {
+      drop_fast_body (pass);
+    }
+  }
+  return cost;
+}
+
+static void give_code (FkPass *pass, guint buffer, guint n_registers)
+{
+  pass->slots[pass->n_slots++] = pass->slots[FK_SLOT_TABLES];
+  pass->slots[0] = (FkSlot){ buffer, 0 };
+  pass->threads_x = FK_INTERPRETED_THREADS_X;
+  pass->threads_y = FK_INTERPRETED_THREADS_Y;
+  pass->interpreter_registers = n_registers;
+}
+
+static void interpret (FkPlan *plan, FkPass *pass)
+{
+  guint n_registers;
+  GBytes *code = fk_thread_code_new (pass, &n_registers);
+  if (!code)
+    return;
+
+  const FkBuffer buffer = { .role = FK_BUFFER_TABLE,
+    .n_planes = 1,
+    .planes = { { g_bytes_get_size (code), 1 } },
+    .alignment = FK_WIDEST_ACCESS,
+    .content = code };
+  g_array_append_val (plan->buffers, buffer);
+  give_code (pass, plan->buffers->len - 1, n_registers);
+}
+
+/* One kernel serves all interpreted passes, so it has the registers of the one that needs most. */
+static void interpret_past (FkPlan *plan, gsize left)
+{
+  guint most = 0;
+
+  for (guint i = 0; i < plan->passes->len; i++) {
+    FkPass *pass = plan->passes->pdata[i];
+    const FkPass *first = plan->passes->pdata[pass->kernel];
+    if (first == pass && get_cost (pass) <= left)
+      left -= get_cost (pass);
+    else if (first == pass)
+      interpret (plan, pass);
+    else if (first->interpreter_registers)
+      give_code (pass, first->slots[0].buffer, first->interpreter_registers);
+    most = MAX (most, pass->interpreter_registers);
+  }
+  /* Rounded up, plans find each other's interpreter in the cache. */
+  most = (guint) fk_ceil_div (most, REGISTER_MULTIPLE) * REGISTER_MULTIPLE;
+  for (guint i = 0; i < plan->passes->len; i++) {
+    FkPass *pass = plan->passes->pdata[i];
+    pass->interpreter_registers = pass->interpreter_registers ? most : 0;
+  }
+}
+
+static void warn (FkPlan *plan)
+{
+  GPtrArray *warnings = plan->applied->context.warnings;
+
+  g_ptr_array_insert (warnings, (gint) warnings->len - 1,
+      g_strdup ("the chain would take a GPU's compiler too long, so it is interpreted, which is "
+                "many times slower; for speed, split it over several elements"));
+  plan->warnings = (GStrv) warnings->pdata;
+}
+
+void fk_plan_keep_to_budget (FkPlan *plan)
+{
+  gsize cost = 0, budget = plan->applied->context.graph->schedule.is_interpreted ? 0 : BUDGET;
+
+  for (guint i = 0; i < plan->passes->len; i++) {
+    const FkPass *pass = plan->passes->pdata[i];
+    cost += pass->kernel == i ? get_cost (pass) : 0;
+  }
+  if (cost <= budget)
+    return;
+
+  cost = drop_fast_bodies (plan->passes, cost, budget);
+  /* The more is interpreted anyway, the less a frame gains from the rest being compiled. */
+  if (cost > budget)
+    interpret_past (plan, budget * budget / cost);
+  if (cost > BUDGET)
+    warn (plan);
+  fk_plan_share_kernels (plan);
+}
