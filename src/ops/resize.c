@@ -6,7 +6,6 @@
 #include "ops/numbers.h"
 #include "ops/table.h"
 #include "stage/channels.h"
-#include "stage/regions.h"
 #include "stage/resample.h"
 
 static gboolean is_given (const FkCall *call, const char *name)

@@ -78,7 +78,6 @@ gboolean fk_shape_has_wished_size (const FkShape *shape, const FkShape *wish)
 
 gboolean fk_shape_meet_wish (FkShape *shape, const FkShape *wish, FkSizing sizing, GError **error)
 {
-
   if (!fk_shape_has_wished_size (shape, wish)) {
     return fail (error, FK_ERROR_SHAPE,
         "the chain gives %ux%u, but the output is to be %ux%u; add "

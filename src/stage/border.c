@@ -163,7 +163,7 @@ static FkStage *convert_pad (FkStage *stage, const FkGrid *grid)
 FkStage *fk_stage_pad (
     FkStage *source, const gint32 corner[2], const gint32 size[2], const FkBorder *border)
 {
-  const FkGrid pixels = { { { 1, 1, size[0] }, { 1, 1, size[1] } } };
+  const FkGrid pixels = fk_grid_of_pixels (size);
   if (size[0] == source->picture.size[0] && size[1] == source->picture.size[1])
     return source;
   return build_pad (source, corner, size, border, &pixels);

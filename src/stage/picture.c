@@ -2,6 +2,7 @@
  * SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "stage/picture.h"
 
+#include <math.h>
 #include <string.h>
 
 #include "format/access.h"
@@ -9,9 +10,7 @@
 
 FkGrid fk_picture_get_grid (const FkPicture *picture, FkGroup group)
 {
-  if (group == FK_GROUP_CHROMA)
-    return picture->chroma;
-  return (FkGrid){ { { 1, 1, picture->size[0] }, { 1, 1, picture->size[1] } } };
+  return group == FK_GROUP_CHROMA ? picture->chroma : fk_grid_of_pixels (picture->size);
 }
 
 guint fk_picture_get_mask (const FkPicture *picture, FkGroup group)
@@ -20,6 +19,11 @@ guint fk_picture_get_mask (const FkPicture *picture, FkGroup group)
   if (group == FK_GROUP_CHROMA)
     return is_yuv ? 1 << 1 | 1 << 2 : 0;
   return (is_yuv ? 1 : (1u << picture->channels) - 1) | (picture->has_alpha ? 1 << FK_ALPHA : 0);
+}
+
+FkGrid fk_grid_of_pixels (const gint32 size[2])
+{
+  return (FkGrid){ { { 1, 1, size[0] }, { 1, 1, size[1] } } };
 }
 
 FkGrid fk_grid_of_chroma (const FkFormat *format, FkChromaSite site, const gint32 size[2])
@@ -87,4 +91,19 @@ void fk_picture_stretch (FkPicture *picture, gint64 numerator, gint64 denominato
     divisor = MAX (n, d) / G_MAXINT32 + 1;
   picture->par_n = MAX (n / divisor, 1);
   picture->par_d = MAX (d / divisor, 1);
+}
+
+void fk_letterbox_fit (const double in[2], const gint32 box[2], gboolean may_grow, gint32 inner[2])
+{
+  double ratio = MIN (box[0] / in[0], box[1] / in[1]);
+
+  for (guint axis = 0; axis < 2; axis++)
+    inner[axis] =
+        (gint32) CLAMP (nearbyint (in[axis] * (may_grow ? ratio : MIN (ratio, 1))), 1, box[axis]);
+}
+
+double fk_picture_get_shown_width (const FkPicture *picture, gint32 pixels)
+{
+  return picture->is_anamorphic ? pixels * ((double) picture->par_n / (double) picture->par_d)
+                                : pixels;
 }

@@ -82,6 +82,7 @@ static inline gboolean fk_site_is_cosited (FkChromaSite site, FkAxis axis)
 FkGrid fk_picture_get_grid (const FkPicture *picture, FkGroup group);
 /* Returns: a bit for each place that the pixels of @group fill */
 guint fk_picture_get_mask (const FkPicture *picture, FkGroup group);
+FkGrid fk_grid_of_pixels (const gint32 size[2]);
 /* Returns: the grid of a YUV @format's chroma in a picture of @size */
 FkGrid fk_grid_of_chroma (const FkFormat *format, FkChromaSite site, const gint32 size[2]);
 
@@ -98,3 +99,10 @@ void fk_picture_start_batch (FkPicture *picture, gint32 items);
 void fk_picture_locate (const FkPicture *picture, const double to_frame[9], double to_source[9]);
 /* Multiplies the pixel aspect ratio. */
 void fk_picture_stretch (FkPicture *picture, gint64 numerator, gint64 denominator);
+
+/* Fills @inner with the size that @in has in a letterbox of @box, by Ultralytics' rule */
+void fk_letterbox_fit (const double in[2], const gint32 box[2], gboolean may_grow, gint32 inner[2]);
+
+/* Returns: the width of @pixels of @picture, in units of their height where the input said that its
+ * pixels are not square */
+double fk_picture_get_shown_width (const FkPicture *picture, gint32 pixels);

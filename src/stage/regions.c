@@ -1,9 +1,8 @@
 /* Resampling whose filters differ from item to item. The host works out each one's terms, so that
- * the arithmetic is that of a resize with constant sizes. SPDX-License-Identifier:
- * LGPL-2.1-or-later */
+ * the arithmetic is that of a resize with constant sizes.
+ * SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "stage/regions.h"
 
-#include <math.h>
 #include <string.h>
 
 #include "stage/channels.h"
@@ -44,21 +43,6 @@ struct FkRegions {
   gint32 n_variants;
   gint32 taps; /* Or zero if they differ. */
 };
-
-void fk_letterbox_fit (const double in[2], const gint32 box[2], gboolean may_grow, gint32 inner[2])
-{
-  double ratio = MIN (box[0] / in[0], box[1] / in[1]);
-
-  for (guint axis = 0; axis < 2; axis++)
-    inner[axis] =
-        (gint32) CLAMP (nearbyint (in[axis] * (may_grow ? ratio : MIN (ratio, 1))), 1, box[axis]);
-}
-
-double fk_picture_get_shown_width (const FkPicture *picture, gint32 pixels)
-{
-  return picture->is_anamorphic ? pixels * ((double) picture->par_n / (double) picture->par_d)
-                                : pixels;
-}
 
 static void place (
     const FkRegions *self, const FkRect *rectangle, gint32 corner[2], gint32 inner[2])

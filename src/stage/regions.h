@@ -25,10 +25,3 @@ void fk_regions_set (FkRegions *regions, const FkRect *rectangles, guint count);
 
 /* Fills the matrix from a position in the item of @rectangle to one in the source. */
 void fk_regions_locate (const FkRegions *regions, const FkRect *rectangle, double to_source[9]);
-
-/* Fills @inner with the size that @in has in a letterbox of @box, by Ultralytics' rule */
-void fk_letterbox_fit (const double in[2], const gint32 box[2], gboolean may_grow, gint32 inner[2]);
-
-/* Returns: the width of @pixels of @picture, in units of their height where the input said that its
- * pixels are not square */
-double fk_picture_get_shown_width (const FkPicture *picture, gint32 pixels);

@@ -310,7 +310,7 @@ FkStage *fk_stage_resize (
 
   const Resize resize = { source, { size[0], size[1] }, fk_filter_choose (kind, in, size),
     antialias };
-  const FkGrid pixels = { { { 1, 1, size[0] }, { 1, 1, size[1] } } };
+  const FkGrid pixels = fk_grid_of_pixels (size);
   return build_resize (&resize, &pixels);
 }
 

@@ -83,6 +83,6 @@ static FkStage *convert_slide (FkStage *stage, const FkGrid *grid)
 
 FkStage *fk_stage_slide (FkStage *source, const FkScalar corner[2], const gint32 size[2])
 {
-  const FkGrid pixels = { { { 1, 1, size[0] }, { 1, 1, size[1] } } };
+  const FkGrid pixels = fk_grid_of_pixels (size);
   return build (source, corner, size, &pixels);
 }
