@@ -233,14 +233,29 @@ static FkStage *make_cover (
       (const FkScalar *[]){ weights, weights });
 }
 
+/* Ops that pick the same regions share one, which may take a byte for each pixel. */
+static FkMask *get_mask (FkContext *context, const FkPicking *picking, const FkStage *source)
+{
+  for (guint i = 0; i < context->redactions->len; i++) {
+    const FkRedaction *other = &g_array_index (context->redactions, FkRedaction, i);
+    if (g_strcmp0 (other->picking.label, picking->label) == 0 &&
+        other->picking.expansion == picking->expansion &&
+        other->picking.size[0] == picking->size[0] && other->picking.size[1] == picking->size[1])
+      return other->mask;
+  }
+  const FkRedaction redaction = { *picking, fk_mask_new (source) };
+  g_array_append_val (context->redactions, redaction);
+  return redaction.mask;
+}
+
 static FkStage *apply_redact (
     FkContext *context, const FkCall *call, FkStage *source, GError **error)
 {
   FkBorder *fill = fk_graph_alloc (context->graph, sizeof *fill);
-  FkRedaction redaction;
+  FkPicking picking;
 
   source = fk_geometry_prepare (source);
-  if (!read_picking (context, call, source, &redaction.picking, error) ||
+  if (!read_picking (context, call, source, &picking, error) ||
       !fk_call_get_border (context, call, FK_BORDER_CONSTANT, &source, fill, error))
     return NULL;
   if (source->picture.items > 1)
@@ -250,10 +265,8 @@ static FkStage *apply_redact (
 
   /* Both the picture and its cover read the source. */
   source = fk_stage_share_twice (source);
-  redaction.mask = fk_mask_new (source);
-  g_array_append_val (context->redactions, redaction);
-  return fk_stage_mask (
-      source, make_cover (context, call, fk_stage_to_channels (source), fill), redaction.mask);
+  return fk_stage_mask (source, make_cover (context, call, fk_stage_to_channels (source), fill),
+      get_mask (context, &picking, source));
 }
 
 static gboolean check_history (const FkCall *call, FkTraits *traits, GError **error)

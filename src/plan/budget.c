@@ -10,12 +10,23 @@
 /* In instructions, of which NVRTC compiles a few thousand in a second. */
 #define BUDGET 24000
 #define COST_OF_A_KERNEL 100
+#define COST_OF_A_ROOT 20 /* Or of a division. Rounding them correctly takes a branch and a call. \
+                           */
 
 #define REGISTER_MULTIPLE 64
 
+static gsize weigh (const FkIr *ir)
+{
+  gsize cost = 0;
+
+  for (FkValue v = 1; ir && v < ir->length; v++)
+    cost += ir->code[v].op == FK_OP_FSQRT || ir->code[v].op == FK_OP_FDIV ? COST_OF_A_ROOT : 1;
+  return cost;
+}
+
 static gsize get_cost (const FkPass *pass)
 {
-  return COST_OF_A_KERNEL + pass->edge.ir->length + (pass->fast.ir ? pass->fast.ir->length : 0);
+  return COST_OF_A_KERNEL + weigh (pass->edge.ir) + weigh (pass->fast.ir);
 }
 
 static void drop_fast_body (FkPass *pass)

@@ -26,6 +26,7 @@ typedef struct {
   gboolean is_ring; /* That its items are the last frames of its source. */
   guint buffer;
   FkSpan spans[FK_N_GROUPS][2]; /* What is read. */
+  FkStage *rgb;
 } Scratch;
 
 typedef struct {
@@ -145,11 +146,19 @@ static FkPixel sample_scratch (FkLowering *lowering, FkStage *stage, FkGroup gro
   return pixel;
 }
 
-/* How a picture is converted must not depend on whether it is kept. */
+/* How a picture is converted must not depend on whether it is kept. Converting makes all the
+ * stages before anew, which is done only once however many ask for RGB. */
 static FkStage *convert_scratch (FkStage *stage, const FkGrid *grid)
 {
+  Scratch *scratch = (Scratch *) stage;
+  if (!grid && scratch->rgb)
+    return scratch->rgb;
+
   FkStage *converted = fk_stage_ask_to_convert (stage->source, grid);
-  return converted ? fk_stage_keep (converted) : NULL;
+  FkStage *kept = converted ? fk_stage_keep (converted) : NULL;
+  if (!grid)
+    scratch->rgb = kept;
+  return kept;
 }
 
 static FkStage *new_scratch (FkStage *source)

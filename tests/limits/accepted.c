@@ -75,7 +75,7 @@ static void test_long_chains_compile (void)
   static const struct {
     const char *ops;
     guint times;
-  } rows[] = { { "mul:1.#|", 4000 }, { "resize:#x99|", 4000 }, { "pow:1.#|", 400 } };
+  } rows[] = { { "mul:1.#|", 4000 }, { "resize:#x99|", 4000 }, { "sqrt|add:#|", 2000 } };
 
   for (guint i = 0; i < G_N_ELEMENTS (rows); i++) {
     g_autofree char *chain = repeat ("", rows[i].ops, rows[i].times, "");
@@ -126,6 +126,20 @@ static void test_many_kernels (FkDevice *device, gconstpointer data)
 {
   g_autofree char *chain = repeat ("", "add:#|box:5|", 200, "write:chw");
   check_flat (device, chain, "RGB 8x8", GRAY + 200 * 201 / 2.0);
+}
+
+/* In YUV, each one's cover asks for all that went before in RGB. */
+static void test_many_redactions (void)
+{
+  g_autofree char *chain = repeat ("", "redact|", 200, "");
+  g_autoptr (FkPlan) plan = make_plan (
+      &(Case) CASE (chain, "NV12 64x64", NULL), &(FkSchedule){ .target = FK_TARGET_CPU });
+  guint n_masks = 0;
+
+  for (guint i = 0; i < plan->buffers->len; i++)
+    n_masks += fk_plan_get_buffer (plan, i)->role == FK_BUFFER_FEED;
+  g_assert_cmpuint (n_masks, ==, 1);
+  g_assert_cmpuint (plan->passes->len, <=, 200 * 5);
 }
 
 /* It is too long for a table, or for cells. */
@@ -268,6 +282,7 @@ void add_accepted_tests (void)
   add_device_test ("/accepted/many-kernels", test_many_kernels, NULL);
   add_device_test ("/accepted/vast-argument", test_vast_argument, NULL);
   g_test_add_func ("/accepted/long-chains-compile-for-gpu", test_long_chains_compile);
+  g_test_add_func ("/accepted/many-redactions", test_many_redactions);
   g_test_add_func ("/accepted/speed-goes-by-degrees", test_speed_goes_by_degrees);
   g_test_add_func ("/accepted/large-picture-is-read-late", test_large_picture);
   g_test_add_func ("/accepted/file-is-loaded-once", test_file_is_loaded_once);
