@@ -88,7 +88,7 @@ static gboolean read_picking (FkContext *context, const FkCall *call, const FkSt
   context->has_live_geometry |= expand->is_live;
   *picking = (FkPicking){ type->is_given ? type->text : NULL,
     fmin (fmax (expansion, expand->param->least), expand->param->most),
-    { source->picture.size[0], source->picture.size[1] } };
+    { source->picture.size[0], source->picture.size[1] }, expand->is_live };
   return TRUE;
 }
 
@@ -238,7 +238,8 @@ static FkMask *get_mask (FkContext *context, const FkPicking *picking, const FkS
 {
   for (guint i = 0; i < context->redactions->len; i++) {
     const FkRedaction *other = &g_array_index (context->redactions, FkRedaction, i);
-    if (g_strcmp0 (other->picking.label, picking->label) == 0 &&
+    if (!picking->is_live && !other->picking.is_live &&
+        g_strcmp0 (other->picking.label, picking->label) == 0 &&
         other->picking.expansion == picking->expansion &&
         other->picking.size[0] == picking->size[0] && other->picking.size[1] == picking->size[1])
       return other->mask;

@@ -13,6 +13,7 @@ typedef struct {
   const char *label; /* NULL for all. */
   double expansion;
   gint32 size[2];
+  gboolean is_live; /* That the expansion may change. */
 } FkPicking;
 
 typedef struct {

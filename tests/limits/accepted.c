@@ -131,14 +131,14 @@ static void test_many_kernels (FkDevice *device, gconstpointer data)
 /* In YUV, each one's cover asks for all that went before in RGB. */
 static void test_many_redactions (void)
 {
-  g_autofree char *chain = repeat ("", "redact|", 200, "");
+  g_autofree char *chain = repeat ("redact:expand=@a|redact:expand=@b|", "redact|", 198, "");
   g_autoptr (FkPlan) plan = make_plan (
       &(Case) CASE (chain, "NV12 64x64", NULL), &(FkSchedule){ .target = FK_TARGET_CPU });
   guint n_masks = 0;
 
   for (guint i = 0; i < plan->buffers->len; i++)
     n_masks += fk_plan_get_buffer (plan, i)->role == FK_BUFFER_FEED;
-  g_assert_cmpuint (n_masks, ==, 1);
+  g_assert_cmpuint (n_masks, ==, 3);
   g_assert_cmpuint (plan->passes->len, <=, 200 * 5);
 }
 
