@@ -10,8 +10,8 @@
 /* In instructions, of which NVRTC compiles a few thousand in a second. */
 #define BUDGET 24000
 #define COST_OF_A_KERNEL 100
-#define COST_OF_A_ROOT 20 /* Or of a division. Rounding them correctly takes a branch and a call. \
-                           */
+/* Or of a division. Rounding them correctly takes a branch and a call. */
+#define COST_OF_A_ROOT 20
 
 #define REGISTER_MULTIPLE 64
 
@@ -112,16 +112,51 @@ static void warn (FkPlan *plan)
   plan->warnings = (GStrv) warnings->pdata;
 }
 
-void fk_plan_keep_to_budget (FkPlan *plan)
+/* Returns: whether the edge bodies alone are too long, and loops over their taps might mend that */
+static gboolean needs_loops (const FkPlan *plan)
 {
-  gsize cost = 0, budget = plan->applied->context.graph->schedule.is_interpreted ? 0 : BUDGET;
+  gsize n_kernels = 0, n_loads = 0, cost = 0;
 
+  for (guint i = 0; i < plan->passes->len; i++) {
+    const FkPass *pass = plan->passes->pdata[i];
+    if (pass->kernel != i)
+      continue;
+    n_kernels++;
+    cost += COST_OF_A_KERNEL + weigh (pass->edge.ir);
+    for (FkValue v = 1; v < pass->edge.ir->length; v++)
+      n_loads += pass->edge.ir->code[v].op == FK_OP_LOAD;
+  }
+  return cost > BUDGET && n_kernels * COST_OF_A_KERNEL < BUDGET / 2 && n_loads > cost / 10;
+}
+
+/* Takes @plan. */
+static FkPlan *plan_with_loops (FkPlan *plan)
+{
+  const FkApplied *applied = plan->applied;
+  FkSchedule schedule = applied->context.graph->schedule;
+
+  schedule.loops = FK_CHOICE_ALWAYS;
+  FkPlan *looped = fk_plan_new (applied->chain, applied->inputs, applied->n_inputs, applied->wishes,
+      applied->n_outputs, &schedule, NULL);
+  if (!looped)
+    return plan;
+  fk_plan_free (plan);
+  return looped;
+}
+
+FkPlan *fk_plan_keep_to_budget (FkPlan *plan)
+{
+  const FkSchedule schedule = plan->applied->context.graph->schedule;
+  gsize cost = 0, budget = schedule.is_interpreted ? 0 : BUDGET;
+
+  if (schedule.loops == FK_CHOICE_AUTO && needs_loops (plan))
+    plan = plan_with_loops (plan);
   for (guint i = 0; i < plan->passes->len; i++) {
     const FkPass *pass = plan->passes->pdata[i];
     cost += pass->kernel == i ? get_cost (pass) : 0;
   }
   if (cost <= budget)
-    return;
+    return plan;
 
   cost = drop_fast_bodies (plan->passes, cost, budget);
   /* The more is interpreted anyway, the less a frame gains from the rest being compiled. */
@@ -130,4 +165,5 @@ void fk_plan_keep_to_budget (FkPlan *plan)
   if (cost > BUDGET)
     warn (plan);
   fk_plan_share_kernels (plan);
+  return plan;
 }

@@ -4,6 +4,6 @@
 
 #include "plan/plan.h"
 
-/* A plan with too much code loses fast bodies, and if that is not enough its passes are
- * interpreted. Only a GPU's back end can run it afterwards. */
-void fk_plan_keep_to_budget (FkPlan *plan);
+/* A plan with too much code loses fast bodies. If that is not enough its taps become loops, and at
+ * last its passes are interpreted. Takes @plan. Returns: one that only a GPU's back end can run */
+FkPlan *fk_plan_keep_to_budget (FkPlan *plan);

@@ -269,7 +269,7 @@ FkExplanation *fk_chain_explain (const FkChain *chain, const FkShape *inputs, gu
     report_pass (self, i, (flags & FK_EXPLAIN_WITH_IR) != 0);
   /* For its warning. */
   if (schedule.target == FK_TARGET_GPU)
-    fk_plan_keep_to_budget (plan);
+    self->plan = fk_plan_keep_to_budget (plan);
   return self;
 }
 

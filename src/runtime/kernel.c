@@ -59,7 +59,7 @@ FkKernel *fk_kernel_new_scheduled (const FkChain *chain, FkDevice *device, const
 
   FkPlan *plan = fk_plan_new (chain, inputs, n_inputs, outputs, n_outputs, schedule, error);
   if (plan && device->backend->gpu)
-    fk_plan_keep_to_budget (plan);
+    plan = fk_plan_keep_to_budget (plan);
   g_autoptr (FkKernel) kernel = begin_kernel (device, plan, n_inputs, n_outputs);
   if (!kernel)
     return NULL;

@@ -83,7 +83,7 @@ static void test_long_chains_compile (void)
     double start = get_seconds ();
     g_autoptr (FkPlan) plan = make_plan (&c, &(FkSchedule){ .target = FK_TARGET_GPU });
 
-    fk_plan_keep_to_budget (plan);
+    plan = fk_plan_keep_to_budget (plan);
     compile_plan_for_gpu (plan->passes);
     check_cost (&c, start, 10, 2048);
   }
@@ -97,7 +97,7 @@ static guint count_compiled_blurs (guint times, guint *n_fast)
       &(Case) CASE (chain, "RGB 1920x1080", NULL), &(FkSchedule){ .target = FK_TARGET_GPU });
   guint n_compiled = 0;
 
-  fk_plan_keep_to_budget (plan);
+  plan = fk_plan_keep_to_budget (plan);
   g_assert_cmpuint (plan->passes->len, ==, times);
   *n_fast = 0;
   for (guint i = 0; i < times; i++) {
@@ -117,7 +117,8 @@ static void test_speed_goes_by_degrees (void)
   g_assert_cmpuint (n_fast, ==, 4);
   g_assert_cmpuint (count_compiled_blurs (16, &n_fast), ==, 16);
   g_assert_true (n_fast > 0 && n_fast < 16);
-  g_assert_cmpuint (count_compiled_blurs (100, &n_fast), <, 20);
+  g_assert_cmpuint (count_compiled_blurs (60, &n_fast), ==, 60);
+  g_assert_cmpuint (count_compiled_blurs (130, &n_fast), <, 20);
   g_assert_cmpuint (n_fast, ==, 0);
 }
 

@@ -7,6 +7,7 @@
 
 #include "backends.h"
 #include "ir/interpreter.h"
+#include "plan/budget.h"
 
 CudaDouble *the_double;
 
@@ -53,8 +54,8 @@ static void load_double (const char *path)
 FkKernel *compile_for_gpu (const Trial *trial, FkDevice *device, GError **error)
 {
   if (the_double) {
-    FkPlan *plan =
-        fk_plan_new (trial->chain, &trial->input_shape, 1, NULL, 1, &trial->schedule, NULL);
+    FkPlan *plan = fk_plan_keep_to_budget (
+        fk_plan_new (trial->chain, &trial->input_shape, 1, NULL, 1, &trial->schedule, NULL));
     g_ptr_array_add (plans, plan);
     the_double->passes = plan->passes;
   }
