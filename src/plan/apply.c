@@ -140,8 +140,10 @@ static gboolean apply_branch (FkApplied *applied, guint output, FkStage **stages
     return FALSE;
   }
   applied->outputs[output] = (FkOutput){ context->sink, context->result, context->written };
+  /* A tensor has no pixel aspect ratio to keep. */
+  gboolean keeps_par = sizing == FK_SIZING_SAME && applied->inputs[0].layout == FK_LAYOUT_VIDEO;
   return applied->chain->is_elementwise ||
-      fk_shape_meet_wish (&applied->outputs[output].result.shape, wish, sizing, error);
+      fk_shape_meet_wish (&applied->outputs[output].result.shape, wish, keeps_par, error);
 }
 
 /* A free size in an input's chain is that of the first input. */

@@ -76,7 +76,8 @@ gboolean fk_shape_has_wished_size (const FkShape *shape, const FkShape *wish)
       (!wish->height || wish->height == shape->height);
 }
 
-gboolean fk_shape_meet_wish (FkShape *shape, const FkShape *wish, FkSizing sizing, GError **error)
+gboolean fk_shape_meet_wish (
+    FkShape *shape, const FkShape *wish, gboolean keeps_par, GError **error)
 {
   if (!fk_shape_has_wished_size (shape, wish)) {
     return fail (error, FK_ERROR_SHAPE,
@@ -96,8 +97,7 @@ gboolean fk_shape_meet_wish (FkShape *shape, const FkShape *wish, FkSizing sizin
         "the chain with a plain \"write\"");
   }
   if (wish->par_n && wish->par_d && shape->format) {
-    if (sizing == FK_SIZING_SAME &&
-        (guint64) wish->par_n * shape->par_d != (guint64) wish->par_d * shape->par_n) {
+    if (keeps_par && (guint64) wish->par_n * shape->par_d != (guint64) wish->par_d * shape->par_n) {
       return fail (error, FK_ERROR_SHAPE,
           "the pixel aspect ratio is %u/%u, but the output's is to be "
           "%u/%u; add \"resize\" to the chain",

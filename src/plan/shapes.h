@@ -12,5 +12,6 @@ gboolean fk_shape_check_input (const FkShape *shape, FkLayout layout, GError **e
 
 gboolean fk_shape_has_wished_size (const FkShape *shape, const FkShape *wish);
 
-/* Gives @shape the pixel aspect ratio of @wish where the chain leaves that open. */
-gboolean fk_shape_meet_wish (FkShape *shape, const FkShape *wish, FkSizing sizing, GError **error);
+/* Gives @shape the pixel aspect ratio of @wish unless it @keeps_par. */
+gboolean fk_shape_meet_wish (
+    FkShape *shape, const FkShape *wish, gboolean keeps_par, GError **error);

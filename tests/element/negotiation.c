@@ -99,6 +99,8 @@ static const Case choices[] = {
       RAW "width=64,height=64" },
   { "size/a-turn-inverts-the-pixels", "rotate:90", VGA ",pixel-aspect-ratio=2/1", NULL,
       RAW "width=480,height=640,pixel-aspect-ratio=1/2" },
+  { "size/a-tensor-takes-any-pixels", "read:chw", TENSOR ("uint8", "8:2:3:1"),
+      RAW "pixel-aspect-ratio=4/3", RAW "width=8,height=2,pixel-aspect-ratio=4/3" },
   { "size/letterbox-keeps-square-pixels", "letterbox", VGA SQUARE, RAW "width=100,height=100",
       RAW "width=100,height=100" SQUARE },
   { "size/letterbox-with-one-side", "letterbox", VGA SQUARE, RAW "width=320",
