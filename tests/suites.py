@@ -114,6 +114,8 @@ def run_suite(suite: Suite, wrapper: list[str], slowness: float, log: Path) -> O
             "FK_CACHE_DIR": f"{scratch}/cache",
             "CK_TIMEOUT_MULTIPLIER": str(slowness),
             "UBSAN_OPTIONS": "halt_on_error=1:print_stacktrace=1",
+            # This hook misjudges some threads' variables, and the search for leaks then crashes.
+            "ASAN_OPTIONS": "intercept_tls_get_addr=0",
             **os.environ,
             **suite.env,
             "CK_TAP_LOG_FILE_NAME": str(tap_log),

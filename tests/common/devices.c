@@ -115,6 +115,14 @@ guint count_rounds (guint n)
   return n * MAX (get_setting ("FK_TEST_LENGTH", 1), 1);
 }
 
+guint count_chains (guint n)
+{
+#ifdef __SANITIZE_ADDRESS__
+  n = (n + 2) / 3;
+#endif
+  return count_rounds (n);
+}
+
 guint32 get_seed (guint round)
 {
   return get_setting ("FK_TEST_SEED", 0) + round;

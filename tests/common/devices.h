@@ -21,6 +21,8 @@ gboolean is_compiled (FkDevice *device);
 
 /* Returns: @n, times FK_TEST_LENGTH if that is set: how many rounds a random test makes */
 guint count_rounds (guint n);
+/* The same where each round plans a chain. Under ASan that is slow, so it is a third. */
+guint count_chains (guint n);
 /* Returns: the seed of round @round, which FK_TEST_SEED shifts */
 guint32 get_seed (guint round);
 

@@ -199,7 +199,7 @@ static void test_items_equal_plain_chains (FkDevice *device, gconstpointer data)
 {
   void (*const tries[]) (const Round *) = { try_rois, try_crops, try_rois, try_tiles };
 
-  for (guint i = 0; i < count_rounds (is_compiled (device) ? 32 : 200); i++) {
+  for (guint i = 0; i < count_chains (is_compiled (device) ? 32 : 200); i++) {
     g_autoptr (GRand) random = g_rand_new_with_seed (get_seed (i));
     Round round = { random, device };
     g_autofree char *input = draw_input (&round);

@@ -292,7 +292,7 @@ static Frame *run_portably (const Draft *d)
 
 static void test_schedules_give_the_same_bytes (FkDevice *device, gconstpointer data)
 {
-  for (guint round = 0; round < count_rounds (is_compiled (device) ? 50 : 200); round++) {
+  for (guint round = 0; round < count_chains (is_compiled (device) ? 50 : 200); round++) {
     g_auto (Draft) d = draft_case (get_seed (round), KIND_WILD);
     g_autoptr (Frame) expected = run_portably (&d);
 
@@ -308,7 +308,7 @@ static void test_schedules_give_the_same_bytes (FkDevice *device, gconstpointer 
 
 static void test_gpu_interprets_to_the_same_bytes (FkDevice *device, gconstpointer data)
 {
-  for (guint round = 0; is_gpu (device) && round < count_rounds (20); round++) {
+  for (guint round = 0; is_gpu (device) && round < count_chains (20); round++) {
     g_auto (Draft) d = draft_case (get_seed (round), KIND_WILD);
     g_autoptr (Frame) expected = run_portably (&d);
     FkSchedule schedule = draw_schedule (&d, TRUE);
@@ -339,7 +339,7 @@ static void test_negated_positions_are_halved_exactly (FkDevice *device, gconstp
 
 static void test_chains_match_the_reference (FkDevice *device, gconstpointer data)
 {
-  for (guint round = 0; round < count_rounds (is_compiled (device) ? 30 : 200); round++) {
+  for (guint round = 0; round < count_chains (is_compiled (device) ? 30 : 200); round++) {
     g_auto (Draft) d = draft_case (get_seed (round), KIND_TAME);
 
     check_case (device, &d.as_case);
@@ -443,7 +443,7 @@ static const Case batches[] = {
 
 static void test_accesses_are_inside_and_aligned (void)
 {
-  for (guint round = 0; round < count_rounds (200); round++) {
+  for (guint round = 0; round < count_chains (200); round++) {
     g_auto (Draft) d = draft_case (get_seed (round), round % 2 ? KIND_LARGE : KIND_WILD);
     FkSchedule schedule =
         round % 3 ? (FkSchedule){ .target = FK_TARGET_GPU } : draw_schedule (&d, FALSE);
@@ -462,7 +462,7 @@ static void test_accesses_are_inside_and_aligned (void)
 
 static void test_bodies_stay_small (void)
 {
-  for (guint round = 0; round < count_rounds (300); round++) {
+  for (guint round = 0; round < count_chains (300); round++) {
     g_auto (Draft) d = draft_case (get_seed (round), round % 2 ? KIND_LARGE : KIND_WILD);
     FkSchedule s = round % 3 ? (FkSchedule){ .target = FK_TARGET_GPU } : draw_schedule (&d, TRUE);
     g_autoptr (FkPlan) plan = make_plan (&d.as_case, &s);
@@ -490,7 +490,7 @@ static void test_chains_compile_for_gpu (void)
 {
   g_autoptr (GPtrArray) passes = g_ptr_array_new_with_free_func ((GDestroyNotify) fk_pass_free);
 
-  for (guint round = 0; round < count_rounds (20); round++) {
+  for (guint round = 0; round < count_chains (20); round++) {
     g_auto (Draft) d = draft_case (get_seed (round), round % 2 ? KIND_LARGE : KIND_WILD);
     FkSchedule schedule =
         round % 5 ? (FkSchedule){ .target = FK_TARGET_GPU } : draw_schedule (&d, TRUE);

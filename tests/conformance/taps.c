@@ -94,7 +94,7 @@ static const char *draw_write (GRand *random)
 
 static void test_random_taps (FkDevice *device, gconstpointer data)
 {
-  for (guint round = 0; round < count_rounds (is_compiled (device) ? 12 : 120); round++) {
+  for (guint round = 0; round < count_chains (is_compiled (device) ? 12 : 120); round++) {
     g_autoptr (GRand) random = g_rand_new_with_seed (get_seed (round));
     g_autoptr (GString) chain = g_string_new (NULL), trunk = g_string_new (NULL);
     char cuts[4][256];
