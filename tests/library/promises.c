@@ -1,12 +1,29 @@
 /* What the library promises of its use of the heap and of threads.
  * SPDX-License-Identifier: LGPL-2.1-or-later */
 #include <stdatomic.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <unistd.h>
 
 #include "library.h"
 
 #define N_THREADS 6
 
 static _Atomic guint n_allocations;
+
+/* Counts the main thread and the library's workers. A GPU's driver has threads that stay after its
+ * tests, and a new worker may start late; it gets its name when it has. */
+static void count_allocation (void)
+{
+  static _Thread_local gboolean is_ours;
+  char name[16] = "";
+
+  if (!is_ours) {
+    prctl (PR_GET_NAME, name);
+    is_ours = gettid () == getpid () || strcmp (name, "fkfuse") == 0;
+  }
+  n_allocations += is_ours;
+}
 
 #ifndef __has_feature
 #define __has_feature(name) 0
@@ -16,7 +33,7 @@ static _Atomic guint n_allocations;
     __has_feature(address_sanitizer) || __has_feature(thread_sanitizer)
 void __sanitizer_malloc_hook (const volatile void *data, size_t bytes)
 {
-  n_allocations++;
+  count_allocation ();
 }
 #else
 void *__libc_malloc (size_t bytes);
@@ -26,19 +43,19 @@ void *__libc_realloc (void *data, size_t bytes);
 /* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name) */
 void *malloc (size_t bytes)
 {
-  n_allocations++;
+  count_allocation ();
   return __libc_malloc (bytes);
 }
 
 void *calloc (size_t count, size_t bytes)
 {
-  n_allocations++;
+  count_allocation ();
   return __libc_calloc (count, bytes);
 }
 
 void *realloc (void *data, size_t bytes)
 {
-  n_allocations++;
+  count_allocation ();
   return __libc_realloc (data, bytes);
 }
 /* NOLINTEND(readability-inconsistent-declaration-parameter-name) */
