@@ -8,6 +8,8 @@
 #include "stage/blocks.h"
 #include "stage/channels.h"
 #include "stage/gaussian.h"
+#include "stage/gradient.h"
+#include "stage/median.h"
 #include "stage/window.h"
 
 /* Readies *@source, and reads the border. */
@@ -106,27 +108,6 @@ static FkStage *apply_conv (FkContext *context, const FkCall *call, FkStage *sou
       fk_arg_get_numbers (context, fk_call_get (call, "weights")));
 }
 
-/* Returns: three samples, @step apart, weighed 1:2:1 */
-static FkValue smooth (FkBuilder *b, const FkValue *samples, gsize step)
-{
-  FkValue sum = fk_ir_fma (b, samples[step], fk_ir_float (b, 2), samples[0]);
-  return fk_ir_add (b, sum, samples[2 * step]);
-}
-
-static FkValue lower_sharpen (
-    FkLowering *lowering, guint channel, FkValue *samples, gconstpointer data)
-{
-  FkBuilder *b = lowering->b;
-  FkValue rows[3];
-
-  for (gsize y = 0; y < 3; y++)
-    rows[y] = smooth (b, &samples[3 * y], 1);
-  FkValue blurred = smooth (b, rows, 1);
-  FkValue detail = fk_ir_fma (b, blurred, fk_ir_float (b, -1.0 / 16), samples[4]);
-  return fk_ir_fma (
-      b, detail, fk_scalar_lower (lowering, (const FkScalar *) data + channel), samples[4]);
-}
-
 static FkStage *apply_sharpen (
     FkContext *context, const FkCall *call, FkStage *source, GError **error)
 {
@@ -136,21 +117,7 @@ static FkStage *apply_sharpen (
     return NULL;
   const FkScalar *amounts =
       fk_arg_get_channels (context, fk_call_get (call, "amount"), source->picture.channels, error);
-  return amounts ? fk_stage_window (source, 3, &border, lower_sharpen, amounts, 4) : NULL;
-}
-
-static FkValue lower_sobel (
-    FkLowering *lowering, guint channel, FkValue *samples, gconstpointer data)
-{
-  const FkArg *direction = data;
-  FkBuilder *b = lowering->b;
-  FkValue left = smooth (b, samples, 3), top = smooth (b, samples, 1);
-  FkValue x = fk_ir_sub (b, smooth (b, samples + 2, 3), left);
-  FkValue y = fk_ir_sub (b, smooth (b, samples + 6, 1), top);
-
-  if (direction->integer > 0)
-    return direction->integer == 1 ? x : y;
-  return fk_ir_sqrt (b, fk_ir_fma (b, y, y, fk_ir_mul (b, x, x)));
+  return amounts ? fk_stage_sharpen (source, &border, amounts) : NULL;
 }
 
 static FkStage *apply_sobel (
@@ -160,47 +127,7 @@ static FkStage *apply_sobel (
 
   if (!prepare (context, call, &source, &border, error))
     return NULL;
-  return fk_stage_window (source, 3, &border, lower_sobel, fk_call_get (call, "direction"), 12);
-}
-
-static void put_in_order (FkBuilder *b, FkValue *low, FkValue *high)
-{
-  FkValue least = fk_ir_min (b, *low, *high);
-  *high = fk_ir_max (b, *low, *high);
-  *low = least;
-}
-
-/* Batcher's merge exchange, on @count samples that lie @step apart. */
-static void sort (FkBuilder *b, FkValue *samples, gsize count, gsize step)
-{
-  gsize top = (gsize) 1 << (g_bit_storage (count - 1) - 1);
-
-  for (gsize p = top; p > 0; p /= 2)
-    for (gsize q = top, r = 0, d = p; d > 0; d = q - p, q /= 2, r = p)
-      for (gsize i = 0; i + d < count; i++)
-        if ((i & p) == r)
-          put_in_order (b, &samples[i * step], &samples[(i + d) * step]);
-}
-
-/* Once columns and rows are sorted, a sample is known to be above those up and left of it and below
- * those down and right, which rules out as many at the low end as at the high one. Neighbours share
- * the columns, and comparisons that the middle does not need are dead code. */
-static FkValue lower_median (
-    FkLowering *lowering, guint channel, FkValue *samples, gconstpointer data)
-{
-  gsize side = (gsize) ((const FkArg *) data)->size[0], half = side * side / 2 + 1, count = 0;
-
-  for (gsize i = 0; i < side; i++)
-    sort (lowering->b, samples + i, side, side);
-  for (gsize i = 0; i < side; i++)
-    sort (lowering->b, samples + i * side, side, 1);
-  for (gsize i = 0; i < side * side; i++) {
-    gsize x = i % side, y = i / side;
-    if ((x + 1) * (y + 1) <= half && (side - x) * (side - y) <= half)
-      samples[count++] = samples[i];
-  }
-  sort (lowering->b, samples, count, 1);
-  return samples[count / 2];
+  return fk_stage_sobel (source, &border, (FkGradient) fk_call_get (call, "direction")->integer);
 }
 
 static gboolean check_median (const FkCall *call, FkTraits *traits, GError **error)
@@ -221,8 +148,7 @@ static FkStage *apply_median (
 
   if (!prepare (context, call, &source, &border, error))
     return NULL;
-  return fk_stage_window (
-      source, size->size[0], &border, lower_median, size, size->size[0] == 3 ? 20 : 160);
+  return fk_stage_median (source, size->size[0], &border);
 }
 
 static FkStage *apply_pixelate (
