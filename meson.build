@@ -28,6 +28,7 @@ rpath = get_option('prefix') == '/usr' ? '' : libdir
 
 subdir('src')
 subdir('gst')
+subdir('python')
 subdir('src/package')
 subdir('docs')
 subdir('tests')

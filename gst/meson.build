@@ -105,4 +105,3 @@ fk_plugin = shared_module(
 )
 
 subdir('handoff')
-subdir('python')

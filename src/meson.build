@@ -6,6 +6,7 @@ fk_deps = [glib_dep, libm_dep, dependency('threads'), cc.find_library('dl', requ
 subdir('chain')
 subdir('file')
 subdir('ir')
+subdir('interpreter')
 subdir('format')
 subdir('stage')
 subdir('ops')
@@ -13,6 +14,7 @@ subdir('plan')
 subdir('emit')
 subdir('backend')
 subdir('runtime')
+subdir('array')
 subdir('export')
 
 fk_static = static_library(

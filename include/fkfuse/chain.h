@@ -166,22 +166,23 @@ typedef struct {
 
 /**
  * fk_chain_query:
- * @wishes: (nullable): for each output, the fields that the caller has fixed, the others zero
+ * @constraints: (nullable): for each output, the fields that the caller has fixed, the others zero
  * @results: (out caller-allocates): one for each output
  * @error: %FK_ERROR_ARGUMENT if an op does not fit these inputs; %FK_ERROR_SHAPE if the chain
- *   cannot read them or meet a wish (for a size, the message says to add `resize`);
+ *   cannot read them or meet a constraint (for a size, the message says to add `resize`);
  *   %FK_ERROR_LIMIT
  *
- * Works out what the chain gives for these inputs, and compiles nothing. A wish can fix the format,
- * the colour matrix, range and siting, the size, and the pixel aspect ratio. What it leaves open is
- * what the chain prefers: the input's format if that holds the result, the input's colour tags, the
- * size that a free `resize` is given, and the pixel aspect ratio that keeps the displayed shape.
- * Transfer and primaries are never converted to meet a wish: the result has the chain's.
+ * Works out what the chain gives for these inputs, and compiles nothing. A constraint can fix the
+ * format, the colour matrix, range and siting, the size, and the pixel aspect ratio. What it leaves
+ * open is what the chain prefers: the input's format if that holds the result, the input's colour
+ * tags, the size that a free `resize` is given, and the pixel aspect ratio that keeps the displayed
+ * shape. Transfer and primaries are never converted to meet a constraint: the result has the
+ * chain's.
  *
  * Returns: %FALSE with @error set on failure
  */
 FK_API gboolean fk_chain_query (const FkChain *chain, const FkShape *inputs, guint n_inputs,
-    const FkShape *wishes, FkResult *results, guint n_outputs, GError **error);
+    const FkShape *constraints, FkResult *results, guint n_outputs, GError **error);
 
 /* The ops that chains can use, for help texts and tests. The strings are static. */
 typedef struct {

@@ -62,7 +62,7 @@ typedef struct {
 
 /**
  * fk_chain_explain:
- * @outputs: (nullable): as the wishes of fk_chain_query()
+ * @outputs: (nullable): as the constraints of fk_chain_query()
  * @error: those of fk_chain_query()
  *
  * Plans the chain as fk_kernel_new() does, but needs no device and compiles nothing.

@@ -19,7 +19,7 @@ typedef struct FkKernel FkKernel;
  * fk_kernel_new:
  * @chain: (transfer none): may be freed as soon as this returns
  * @device: (transfer none): the kernel takes its own reference
- * @outputs: (nullable): as the wishes of fk_chain_query()
+ * @outputs: (nullable): as the constraints of fk_chain_query()
  * @error: those of fk_chain_query(); %FK_ERROR_COMPILE; %FK_ERROR_DEVICE
  *
  * Safe from any thread. Blocks while compiling on a cache miss; two threads that want the same

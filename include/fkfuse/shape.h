@@ -183,7 +183,7 @@ FK_API gsize fk_shape_get_bytes (const FkShape *shape);
  * @text: video as "NV12:1920x1080", then any of ",colorimetry=bt709", ",chroma-site=mpeg2",
  *   ",par=4/3", ",peak=1000" and ",interlaced"; or a tensor as "chw:224x224", then any of a type
  *   (",half", ",uchar4"), ",channels=21" and ",items=8". A tensor is one item of 3 floats unless it
- *   says otherwise. A wish may leave out the format or the size: "RGBA", "640x360".
+ *   says otherwise. A constraint may leave out the format or the size: "RGBA", "640x360".
  * @error: %FK_ERROR_SHAPE
  *
  * Returns: %FALSE, with @error set and @shape untouched, on failure

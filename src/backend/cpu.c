@@ -6,7 +6,7 @@
 #include "backend/host.h"
 #include "backend/llvm.h"
 #include "backend/pool.h"
-#include "ir/interpreter.h"
+#include "interpreter/interpreter.h"
 
 #define PREFIX "fk_pass"
 

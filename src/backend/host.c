@@ -5,7 +5,7 @@
 #include <fenv.h>
 
 #include "backend/pool.h"
-#include "ir/interpreter.h"
+#include "interpreter/interpreter.h"
 
 /* Instructions times blocks. Less than this is done before another thread has woken up. */
 #define MIN_INTERPRETED_PER_THREAD 400000.0
@@ -67,20 +67,20 @@ GPtrArray *fk_host_split_code (GBytes *code)
   return pieces;
 }
 
-static double estimate_turns (const FkIr *ir, const FkInstruction *loop)
+static double estimate_iterations (const FkIr *ir, const FkInstruction *loop)
 {
   return CLAMP (ir->facts[loop->args[0]].high, 1, 1024);
 }
 
 static double estimate_steps (const FkIr *ir)
 {
-  double steps = 0, turns = 1;
+  double steps = 0, iterations = 1;
   for (const FkInstruction *at = ir->code; at < ir->code + ir->length; at++) {
     if (at->op == FK_OP_LOOP)
-      turns *= estimate_turns (ir, at);
+      iterations *= estimate_iterations (ir, at);
     else if (at->op == FK_OP_END && ir->code[at->args[0]].op == FK_OP_LOOP)
-      turns /= estimate_turns (ir, &ir->code[at->args[0]]);
-    steps += turns;
+      iterations /= estimate_iterations (ir, &ir->code[at->args[0]]);
+    steps += iterations;
   }
   return steps;
 }

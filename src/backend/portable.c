@@ -1,7 +1,7 @@
 /* The back end "cpu-portable": the interpreter, on the worker threads.
  * SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "backend/host.h"
-#include "ir/interpreter.h"
+#include "interpreter/interpreter.h"
 
 static gpointer portable_open (const FkDeviceOptions *options, FkDeviceFacts *facts, GError **error)
 {

@@ -23,7 +23,7 @@ typedef struct {
   const FkPass *warp_pass; /* Its pass, if the body may have warp stores. */
   Use *uses;
   guint indent;
-  FkOrigin origin; /* That the last comment named. */
+  FkSourceOp origin; /* That the last comment named. */
 } Writer;
 
 static void put_float (Writer *w, guint32 bits)

@@ -2,7 +2,7 @@
  * SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "emit/c-interpreter.h"
 
-#include "ir/thread-code.h"
+#include "interpreter/thread-code.h"
 
 static gboolean takes_floats (FkOpcode op)
 {

@@ -26,6 +26,6 @@ gboolean fk_form_has_native_extreme (const FkIr *ir, const FkInstruction *in);
  * 2004). Returns: whether that holds for the FDIV @in, whose divisor is then a constant */
 gboolean fk_form_can_divide_by_reciprocal (const FkIr *ir, const FkInstruction *in);
 
-/* Returns: how many turns of a loop of @count turns to write out in a row. A loop whose count is a
- * constant has several taps in each turn already. */
+/* Returns: how many iterations of a loop of @count iterations to write out in a row. A loop whose
+ * count is a constant has several taps in each iteration already. */
 int fk_form_choose_unrolling (const FkFacts *count);

@@ -38,7 +38,7 @@ static void put_phi (const FkLanes *l, const char *name, FkTerm first, const cha
 static void open_loop (FkLanes *l, FkValue loop)
 {
   const char *before = l->w->block, *latch = label (l, "latch", loop);
-  FkTerm index = { FK_LLVM_I32, 1, fk_writer_print (l->w, "%%v%u.turn", loop) };
+  FkTerm index = { FK_LLVM_I32, 1, fk_writer_print (l->w, "%%v%u.iteration", loop) };
 
   enter (l, label (l, "loop", loop));
   put_phi (l, index.name, fk_writer_constant (l->w, index, 0), before,
@@ -60,7 +60,7 @@ static void open_loop (FkLanes *l, FkValue loop)
 static void close_loop (const FkLanes *l, FkValue loop)
 {
   enter (l, label (l, "latch", loop));
-  fk_writer_put (l->w, "%%v%u.turn.next = add nsw i32 %%v%u.turn, 1", loop, loop);
+  fk_writer_put (l->w, "%%v%u.iteration.next = add nsw i32 %%v%u.iteration, 1", loop, loop);
   fk_writer_put (l->w, "br label %%loop%u", loop);
   fk_writer_start_block (l->w, label (l, "end", loop));
 }
@@ -147,7 +147,7 @@ static void write_instruction (const FkLanes *l, FkValue v)
 void fk_lanes_write_body (FkLanes *l)
 {
   g_autoptr (GString) comment = g_string_new (NULL);
-  FkOrigin origin = { 0 };
+  FkSourceOp origin = { 0 };
 
   for (FkValue v = 1; v < l->ir->length; v++) {
     const FkInstruction *in = &l->ir->code[v];

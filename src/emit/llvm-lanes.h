@@ -19,7 +19,8 @@ typedef struct {
   guint shift;
 } FkLaneValue;
 
-/* A turn of the loop computes `n_vectors` vectors side by side, which hides their latencies. */
+/* An iteration of the loop computes `n_vectors` vectors side by side, which hides their latencies.
+ */
 typedef struct {
   FkWriter *w;
   const FkLlvmTarget *target;
@@ -71,7 +72,7 @@ FkTerm fk_lanes_locate (const FkLanes *l, const FkInstruction *access, guint lan
 FkElement fk_lanes_get_integer (guint bytes);
 /* Processors shuffle fastest within 16 bytes. Picks from 4 on are of @y. */
 FkTerm fk_lanes_shuffle_fours (const FkLanes *l, FkTerm x, FkTerm y, const guint four[4]);
-/* Returns: of each four lanes, the lower or upper two of @x and @y in turns */
+/* Returns: of each four lanes, the lower or upper two of @x and @y alternately */
 FkTerm fk_lanes_zip (const FkLanes *l, FkTerm x, FkTerm y, gboolean upper);
 /* Returns: of each four lanes, lane @column of all @rows */
 FkTerm fk_lanes_transpose (const FkLanes *l, const FkTerm rows[4], guint column);

@@ -62,9 +62,9 @@ static void find_extent (Load *load)
   }
 }
 
-/* Siblings that lie close are fetched together, a window for each lane, and then transposed.
- * Returns: whether a window of @bytes, from *@start on, serves the load and enough others */
-static gboolean find_window (const Load *load, gint32 bytes, gint32 *start)
+/* Siblings that lie close are fetched together, a span for each lane, and then transposed.
+ * Returns: whether a span of @bytes, from *@start on, serves the load and enough others */
+static gboolean find_span (const Load *load, gint32 bytes, gint32 *start)
 {
   const FkIr *ir = load->l->ir;
   gint32 own = load->in->imm + load->skip;
@@ -80,7 +80,7 @@ static gboolean find_window (const Load *load, gint32 bytes, gint32 *start)
   return __builtin_popcount (words) > bytes / 8;
 }
 
-static FkTerm load_window (const Load *load, guint lane, gint32 start, FkTerm like)
+static FkTerm load_span (const Load *load, guint lane, gint32 start, FkTerm like)
 {
   gint64 offset;
   FkTerm pointer = fk_lanes_locate (load->l, load->in, lane, &offset);
@@ -100,7 +100,7 @@ static FkTerm load_quadruples (const Load *load, gint32 start)
 
   for (guint i = 0; i < 4; i++) {
     for (guint group = 0; group < l->lanes / 4; group++)
-      parts[group] = load_window (load, 4 * group + i, start, (FkTerm){ FK_LLVM_I32, 4 });
+      parts[group] = load_span (load, 4 * group + i, start, (FkTerm){ FK_LLVM_I32, 4 });
     rows[i] = fk_writer_join (l->w, parts, l->lanes / 4);
   }
   return take_from_word (load, fk_lanes_transpose (l, rows, offset / 4), offset);
@@ -114,8 +114,7 @@ static FkTerm load_pairs (const Load *load, gint32 start)
 
   for (guint half = 0; half < 2; half++) {
     for (guint i = 0; i < l->lanes / 2; i++)
-      pairs[i] =
-          load_window (load, i / 2 * 4 + 2 * half + i % 2, start, (FkTerm){ FK_LLVM_I64, 1 });
+      pairs[i] = load_span (load, i / 2 * 4 + 2 * half + i % 2, start, (FkTerm){ FK_LLVM_I64, 1 });
     halves[half] =
         fk_writer_reinterpret (l->w, fk_writer_assemble (l->w, pairs, l->lanes / 2), FK_LLVM_I32);
   }
@@ -127,9 +126,9 @@ static FkTerm load_scattered (const Load *load)
 {
   gint32 start;
 
-  if (find_window (load, 16, &start))
+  if (find_span (load, 16, &start))
     return load_quadruples (load, start);
-  if (find_window (load, 8, &start))
+  if (find_span (load, 8, &start))
     return load_pairs (load, start);
   return load_one_by_one (load);
 }
@@ -235,7 +234,7 @@ static FkTerm load_narrow (Load *load)
   find_extent (load);
   if (!is_linear || load->slope < -CHUNK_BYTES || load->slope > CHUNK_BYTES)
     return load_scattered (load);
-  if (ABS (load->slope) > CHUNK_BYTES / 2 && find_window (load, CHUNK_BYTES, &start))
+  if (ABS (load->slope) > CHUNK_BYTES / 2 && find_span (load, CHUNK_BYTES, &start))
     return load_quadruples (load, start);
   return load_strided (load);
 }

@@ -1,5 +1,5 @@
 /* Writes LLVM instructions as text. An equal one is written once, an unused one is dropped, and one
- * that no turn of the function's loop changes goes in front, so LLVM's optimiser need not run.
+ * that no iteration of the function's loop changes goes in front, so LLVM's optimiser need not run.
  * SPDX-License-Identifier: LGPL-2.1-or-later */
 #pragma once
 

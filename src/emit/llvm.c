@@ -15,8 +15,8 @@
 #define HIDDEN_LATENCY 120
 #define INSTRUCTIONS_PER_CYCLE 3
 
-/* Further vectors in a turn are worth their compile time up to these many instructions in all:
- * always, and where the processor would else wait for results. */
+/* Further vectors in an iteration are worth their compile time up to these many instructions in
+ * all: always, and where the processor would else wait for results. */
 #define CHEAP_INSTRUCTIONS 400
 #define MOST_INSTRUCTIONS 2400
 
@@ -43,8 +43,8 @@ static guint fit_lanes (const Emitter *e, const FkIr *ir)
   return lanes >= FEWEST_LANES ? lanes : 1;
 }
 
-/* The function computes one row from column %first up to %end, and may go on further. The last turn
- * steps back to stay inside the body's span, and stores some bytes a second time. */
+/* The function computes one row from column %first up to %end, and may go on further. The last
+ * iteration steps back to stay inside the body's span, and stores some bytes a second time. */
 static void put_row_function (const Emitter *e, const char *role, FkLanes l)
 {
   const FkIr *ir = l.ir;
@@ -130,7 +130,7 @@ static guint count_vectors (const FkIr *ir, guint lanes, guint latency)
   while (latency > HIDDEN_LATENCY && count < MOST_VECTORS && count * ir->length < 2 * latency &&
       2 * count * ir->length <= MOST_INSTRUCTIONS)
     count *= 2;
-  /* The last turn of a row may be nearly all waste. */
+  /* The last iteration of a row may be nearly all waste. */
   while (count > 1 && (lanes == 1 || count_columns (ir) < 4 * count * lanes))
     count /= 2;
   return count;

@@ -23,8 +23,8 @@ typedef struct {
   const FkPtxChoice *choices;
   GArray *addresses; /* Those that hold here. */
   FkValue *holders;  /* Of each LOAD's address. */
-  int turn;          /* Among those of the innermost loop that are written out in a row. */
-  FkOrigin origin;   /* The op that the last comment named. */
+  int iteration;     /* Among those of the innermost loop that are written out in a row. */
+  FkSourceOp origin; /* The op that the last comment named. */
   guint indent, n_labels;
   const FkPass *warp_pass; /* Its pass, if the body has warp stores. */
 } Writer;
@@ -176,7 +176,7 @@ static FkValue put_pointer (Writer *w, FkValue v)
 /* Returns: the operand of the LOAD or STORE @v, having worked out what is new in it */
 static char *put_address (Writer *w, FkValue v)
 {
-  gint32 advance = w->turn * w->choices[v].step_bytes, offset = w->ir->code[v].imm + advance;
+  gint32 advance = w->iteration * w->choices[v].step_bytes, offset = w->ir->code[v].imm + advance;
 
   if (advance == 0)
     w->holders[v] = put_pointer (w, v);
@@ -301,25 +301,25 @@ static gboolean is_set_by_region (const Writer *w, FkValue merge)
   return FALSE;
 }
 
-/* Runs @turns turns at a time for as long as that many are left. */
-static void put_turns (Writer *w, FkValue loop, FkValue end, int turns, gboolean may_skip)
+/* Runs @iterations iterations at a time for as long as that many are left. */
+static void put_iterations (Writer *w, FkValue loop, FkValue end, int iterations, gboolean may_skip)
 {
   guint label = w->n_labels++;
-  int outer_turn = w->turn;
-  g_autofree char *test = turns == 1
+  int outer_iteration = w->iteration;
+  g_autofree char *test = iterations == 1
       ? g_strdup ("setp.lt.s32 %q, $d, $0")
-      : g_strdup_printf ("add.s32 %%t, $d, %d\nsetp.lt.s32 %%q, %%t, $0", turns - 1);
+      : g_strdup_printf ("add.s32 %%t, $d, %d\nsetp.lt.s32 %%q, %%t, $0", iterations - 1);
 
   if (may_skip)
     put (w, loop, "%s\n@!%%q bra done_%u", test, label);
   put_label (w, "loop", label);
   w->indent++;
   put_pattern (w, loop, ".pragma \"nounroll\"");
-  for (w->turn = 0; w->turn < turns; w->turn++) {
+  for (w->iteration = 0; w->iteration < iterations; w->iteration++) {
     put_inside (w, loop, end);
     put_pattern (w, loop, "add.s32 $d, $d, 1");
   }
-  w->turn = outer_turn;
+  w->iteration = outer_iteration;
   put (w, loop, "%s\n@%%q bra loop_%u", test, label);
   w->indent--;
   if (may_skip)
@@ -329,13 +329,13 @@ static void put_turns (Writer *w, FkValue loop, FkValue end, int turns, gboolean
 static void put_loop (Writer *w, FkValue loop, FkValue end)
 {
   const FkFacts *count = &w->ir->facts[w->ir->code[loop].args[0]];
-  int turns = fk_form_choose_unrolling (count);
+  int iterations = fk_form_choose_unrolling (count);
 
   put_pattern (w, loop, "mov.b32 $d, 0");
-  if (count->high >= turns)
-    put_turns (w, loop, end, turns, count->low < turns);
-  if (count->low != count->high || (gint32) count->low % turns != 0)
-    put_turns (w, loop, end, 1, count->low != count->high || count->low < 1);
+  if (count->high >= iterations)
+    put_iterations (w, loop, end, iterations, count->low < iterations);
+  if (count->low != count->high || (gint32) count->low % iterations != 0)
+    put_iterations (w, loop, end, 1, count->low != count->high || count->low < 1);
 }
 
 static void put_instruction (Writer *w, FkValue v)
@@ -376,7 +376,7 @@ static void put_range (Writer *w, FkValue first, FkValue end)
       put_origin (w, v);
       v = fk_ir_find_end (w->ir, opening);
       (op == FK_OP_IF ? put_if : put_loop) (w, opening, v);
-    } else if (w->turn == 0 ? w->choices[v].is_used : w->choices[v].is_repeated) {
+    } else if (w->iteration == 0 ? w->choices[v].is_used : w->choices[v].is_repeated) {
       put_origin (w, v);
       put_instruction (w, v);
     }

@@ -4,7 +4,7 @@
 
 #include "emit/c.h"
 #include "emit/ptx-select.h"
-#include "ir/thread-code.h"
+#include "interpreter/thread-code.h"
 
 /* Sets %at to the address of a LOAD or a STORE, and %t to its bytes. */
 #define ADDRESS                        \

@@ -210,7 +210,7 @@ static void choose_plainly (FkPtxChoice *choice, const FkIr *ir, const FkInstruc
     append (choice, "%s", patterns[in->op]);
 }
 
-/* How a value changes from one turn of its innermost loop to the next. */
+/* How a value changes from one iteration of its innermost loop to the next. */
 typedef struct {
   FkValue loop;
   gboolean is_steady;

@@ -14,10 +14,10 @@ typedef struct {
   FkValue args[FK_MAX_OPERANDS]; /* A STORE that always happens has no condition. */
   gboolean is_used;              /* A cheaper form may leave a value without users. */
 
-  /* A LOAD whose address grows by this with each turn of its loop; or zero. */
+  /* A LOAD whose address grows by this with each iteration of its loop; or zero. */
   gint32 step_bytes;
-  /* Of several turns that are written out in a row, only the first works out such an address. This
-   * is whether the others need the value too. */
+  /* Of several iterations that are written out in a row, only the first works out such an address.
+   * This is whether the others need the value too. */
   gboolean is_repeated;
 } FkPtxChoice;
 

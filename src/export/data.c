@@ -4,8 +4,8 @@
 
 #include <string.h>
 
+#include "export/manifest.h"
 #include "plan/placement.h"
-#include "runtime/manifest.h"
 
 #define MAX_TABLE_MIB 64
 #define WORDS_PER_LINE 8

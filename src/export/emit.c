@@ -12,9 +12,9 @@
 #include "emit/ptx.h"
 #include "export/fatbin.h"
 #include "export/launcher.h"
+#include "export/manifest.h"
 #include "file/code.h"
 #include "ops/call.h"
-#include "runtime/manifest.h"
 
 #define DEFAULT_NAME "fused"
 #define MAX_NAME_BYTES 64
@@ -74,7 +74,7 @@ static char *write_named (const Job *job, FkNotation notation,
 
 static GBytes *emit_program (const Job *job, FkDialect dialect, FkNotation notation, GError **error)
 {
-  if (fk_plan_needs_course (job->plan)) {
+  if (fk_plan_needs_run_state (job->plan)) {
     return fk_refuse (error,
         "\"rois\", \"redact\" and \"history\" need the library at run time, so there is no "
         "launcher for them; link with libfkfuse, use \"crops\" for fixed regions, or emit ptx or "

@@ -1,1 +1,10 @@
-fk_sources += files('data.c', 'emit.c', 'fatbin.c', 'header.c', 'launcher.c')
+fk_sources += files(
+  'data.c',
+  'emit.c',
+  'fatbin.c',
+  'header.c',
+  'kernel-file.c',
+  'launcher.c',
+  'manifest-frames.c',
+  'manifest.c',
+)

@@ -9,7 +9,7 @@ struct FkBuilder {
   FkIr ir;
   guint capacity;   /* A power of two. */
   FkValue *buckets; /* Twice as many, probed in order. */
-  FkOrigin origin;
+  FkSourceOp origin;
 };
 
 static FkValue *find_bucket (const FkBuilder *b, const FkInstruction *in)
@@ -63,9 +63,9 @@ void fk_builder_free (FkBuilder *b)
   g_free (b);
 }
 
-FkOrigin fk_builder_set_origin (FkBuilder *b, FkOrigin origin)
+FkSourceOp fk_builder_set_origin (FkBuilder *b, FkSourceOp origin)
 {
-  FkOrigin before = b->origin;
+  FkSourceOp before = b->origin;
   b->origin = origin;
   return before;
 }

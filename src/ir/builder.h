@@ -16,7 +16,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC (FkBuilder, fk_builder_free)
 FkIr *fk_builder_finish (FkBuilder *b);
 
 /* Sets the origin of what is built from now on. Returns: the one before */
-FkOrigin fk_builder_set_origin (FkBuilder *b, FkOrigin origin);
+FkSourceOp fk_builder_set_origin (FkBuilder *b, FkSourceOp origin);
 
 /* These two pointers last until the next instruction is built. */
 const FkInstruction *fk_builder_get (const FkBuilder *b, FkValue v);
@@ -138,7 +138,7 @@ typedef struct {
   guint n_values;
 } FkLoop;
 
-/* Opens a loop of @count turns, which may differ from column to column if its range is known.
+/* Opens a loop of @count iterations, which may differ from column to column if its range is known.
  * The values of @loop start as the @n_values of @first. In the body, read and replace them; after
  * fk_ir_end_loop() they are the results, and nothing else that depends on the index may be used. */
 void fk_ir_begin_loop (

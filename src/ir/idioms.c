@@ -109,13 +109,13 @@ void fk_ir_begin_loop (
     FkBuilder *b, FkLoop *loop, FkValue count, const FkValue *first, guint n_values)
 {
   FkFacts facts = *fk_builder_get_facts (b, count);
-  FkValue turns = facts.rate & FK_RATE_COLUMN ? fk_ir_int (b, (gint32) facts.high) : count;
+  FkValue iterations = facts.rate & FK_RATE_COLUMN ? fk_ir_int (b, (gint32) facts.high) : count;
 
   loop->n_values = n_values;
   for (guint i = 0; i < n_values; i++)
     loop->carries[i] = fk_ir_op (b, FK_OP_CARRY, first[i], 0, 0, 0);
-  loop->loop = loop->index = fk_ir_op (b, FK_OP_LOOP, turns, 0, 0, 0);
-  loop->is_active = turns == count ? fk_ir_bool (b, TRUE) : fk_ir_ilt (b, loop->index, count);
+  loop->loop = loop->index = fk_ir_op (b, FK_OP_LOOP, iterations, 0, 0, 0);
+  loop->is_active = iterations == count ? fk_ir_bool (b, TRUE) : fk_ir_ilt (b, loop->index, count);
   for (guint i = 0; i < n_values; i++)
     loop->values[i] = fk_ir_op (b, FK_OP_CURRENT, loop->carries[i], loop->loop, 0, 0);
 }

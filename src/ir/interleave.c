@@ -8,19 +8,19 @@
 
 typedef struct {
   const FkIr *ir;
-  guint *done_at; /* For each issued value, the turn in which it may be used; else zero. */
+  guint *done_at; /* For each issued value, the cycle in which it may be used; else zero. */
   FkValue *next;  /* Links the values that wait, from entry zero on. */
-  guint turn;
+  guint cycle;
 } Issuer;
 
-static guint get_ready_turn (const Issuer *self, FkValue v)
+static guint get_ready_cycle (const Issuer *self, FkValue v)
 {
-  guint turn = 0;
+  guint cycle = 0;
   for (guint i = 0; i < FK_MAX_OPERANDS && self->ir->code[v].args[i]; i++) {
     guint done_at = self->done_at[self->ir->code[v].args[i]];
-    turn = MAX (turn, done_at ? done_at : G_MAXUINT);
+    cycle = MAX (cycle, done_at ? done_at : G_MAXUINT);
   }
-  return turn;
+  return cycle;
 }
 
 static gboolean is_barrier (FkOpcode op)
@@ -35,20 +35,20 @@ static FkValue choose (Issuer *self)
   FkValue before = 0, best = 0;
   guint soonest = G_MAXUINT;
 
-  for (guint i = 0; i < LOOKAHEAD && soonest > self->turn; i++, before = self->next[before]) {
+  for (guint i = 0; i < LOOKAHEAD && soonest > self->cycle; i++, before = self->next[before]) {
     FkValue v = self->next[before];
     if (v == self->ir->length || is_barrier (self->ir->code[v].op))
       break;
 
-    guint turn =
-        i > 0 && self->ir->code[v].op == FK_OP_STORE ? G_MAXUINT : get_ready_turn (self, v);
-    if (turn < soonest) {
-      soonest = turn;
+    guint cycle =
+        i > 0 && self->ir->code[v].op == FK_OP_STORE ? G_MAXUINT : get_ready_cycle (self, v);
+    if (cycle < soonest) {
+      soonest = cycle;
       best = before;
     }
   }
   if (soonest != G_MAXUINT)
-    self->turn = MAX (self->turn, soonest);
+    self->cycle = MAX (self->cycle, soonest);
   return best;
 }
 
@@ -65,7 +65,7 @@ FkIr *fk_ir_interleave (const FkIr *ir, guint latency)
     gboolean takes_time = ir->code[v].type == FK_IR_F32 && (ir->facts[v].rate & FK_RATE_COLUMN);
 
     next[before] = next[v];
-    done_at[v] = self.turn++ + (takes_time ? latency : 1);
+    done_at[v] = self.cycle++ + (takes_time ? latency : 1);
     order[i] = v;
   }
   return fk_ir_reorder (ir, order, ir->length - 1);

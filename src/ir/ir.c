@@ -44,9 +44,9 @@ char *fk_ir_print (const FkIr *ir)
   return g_string_free (text, FALSE);
 }
 
-gboolean fk_ir_follow_origin (const FkIr *ir, FkValue v, FkOrigin *current)
+gboolean fk_ir_follow_origin (const FkIr *ir, FkValue v, FkSourceOp *current)
 {
-  FkOrigin origin = ir->facts[v].origin;
+  FkSourceOp origin = ir->facts[v].origin;
   FkOpcode op = ir->code[v].op;
 
   /* The first two are every op's, and the last only closes what has been named. */
@@ -57,7 +57,7 @@ gboolean fk_ir_follow_origin (const FkIr *ir, FkValue v, FkOrigin *current)
   return TRUE;
 }
 
-void fk_origin_describe (FkOrigin origin, GString *text)
+void fk_origin_describe (FkSourceOp origin, GString *text)
 {
   if (origin.number > 0)
     g_string_append_printf (text, "op %u: %s", origin.number, origin.op);

@@ -20,7 +20,7 @@ typedef enum {
   FK_RATE_ITEM = 1 << 1,
   FK_RATE_ROW = 1 << 2,
   FK_RATE_COLUMN = 1 << 3,
-  FK_RATE_STEP = 1 << 4, /* The turn of a loop. */
+  FK_RATE_STEP = 1 << 4, /* The iteration of a loop. */
 } FkRate;
 
 typedef enum {
@@ -88,13 +88,11 @@ typedef enum {
  *   CARRY first           a variable of the LOOP that follows
  *   LOOP count            opens a region that runs count times, and counts from zero; count is the
  *                         same in every column
- *   CURRENT carry, place  the variable's value: at the start of a turn if place is the LOOP, and
- *                         after the last turn if place is its END
- *   NEXT carry, value, loop
- *                         the variable's value for the next turn
- *   IF condition          opens a region that may be skipped where the condition is false. Its
- *                         values leave it only as the second operand of a MERGE on that condition.
- *   END region            closes a LOOP or an IF
+ *   CURRENT carry, place  the variable's value: at the start of an iteration if place is the LOOP,
+ * and after the last iteration if place is its END NEXT carry, value, loop the variable's value for
+ * the next iteration IF condition          opens a region that may be skipped where the condition
+ * is false. Its values leave it only as the second operand of a MERGE on that condition. END region
+ * closes a LOOP or an IF
  */
 #define FK_OTHER_OPCODES(X) \
   X (CONST, VOID, 0)        \
@@ -142,7 +140,7 @@ typedef struct {
 typedef struct {
   const char *op; /* Its static name; NULL if no one op made the instruction. */
   guint number;   /* In its chain, from 1; zero if the op is implied. */
-} FkOrigin;
+} FkSourceOp;
 
 /* What is known of a value before it runs. */
 typedef struct {
@@ -153,7 +151,7 @@ typedef struct {
   /* An integer equals base * scale + offset, in wrapping arithmetic. A constant has no base. */
   FkValue base;
   gint32 scale, offset;
-  FkOrigin origin;
+  FkSourceOp origin;
 } FkFacts;
 
 /* The first and last position along an axis. */
@@ -190,9 +188,9 @@ char *fk_ir_print (const FkIr *ir);
 
 /* For an emitter that names the op wherever it changes. @current starts as zeros.
  * Returns: whether @v comes from another op than @current, which is then set to that one */
-gboolean fk_ir_follow_origin (const FkIr *ir, FkValue v, FkOrigin *current);
+gboolean fk_ir_follow_origin (const FkIr *ir, FkValue v, FkSourceOp *current);
 /* Appends "op 3: mul", or "implied: read". */
-void fk_origin_describe (FkOrigin origin, GString *text);
+void fk_origin_describe (FkSourceOp origin, GString *text);
 
 void fk_ir_hash (const FkIr *ir, GChecksum *checksum);
 

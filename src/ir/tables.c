@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-#include "ir/interpreter.h"
+#include "interpreter/interpreter.h"
 #include "ir/optimise.h"
 
 #define TABLE_ALIGNMENT 128

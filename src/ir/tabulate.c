@@ -81,7 +81,7 @@ static FkTable make_table (
 }
 
 /* A table may stand for several ops. It is named for the one halfway along its longest path. */
-static FkOrigin find_main_op (const FkIr *ir, const Origin *origins, FkValue root)
+static FkSourceOp find_main_op (const FkIr *ir, const Origin *origins, FkValue root)
 {
   for (FkValue v = root;;) {
     FkValue costliest = 0;

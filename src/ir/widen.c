@@ -21,7 +21,7 @@ typedef struct {
   gint32 start;
   guint bytes;
   FkValue last; /* The latest of them, where a store has all its operands. */
-} Window;
+} Span;
 
 #define KEY_BYTES G_STRUCT_OFFSET (Access, start)
 
@@ -50,15 +50,14 @@ static GArray *list_accesses (const FkIr *ir)
   return accesses;
 }
 
-/* Returns: how many accesses from @first on the window serves; none if it may not be used */
-static guint count_served (const Window *window, const Access *stop)
+/* Returns: how many accesses from @first on the span serves; none if it may not be used */
+static guint count_served (const Span *span, const Access *stop)
 {
-  const Access *first = window->first, *access = first;
-  gint32 end = window->start + (gint32) window->bytes, covered = window->start;
+  const Access *first = span->first, *access = first;
+  gint32 end = span->start + (gint32) span->bytes, covered = span->start;
 
   for (; access < stop && memcmp (access, first, KEY_BYTES) == 0 && access->end <= end; access++) {
-    gboolean spans_words =
-        (access->start - window->start) / 4 != (access->end - 1 - window->start) / 4;
+    gboolean spans_words = (access->start - span->start) / 4 != (access->end - 1 - span->start) / 4;
     if (spans_words || (first->op == FK_OP_STORE && access->start != covered))
       break;
     covered = access->end;
@@ -66,62 +65,62 @@ static guint count_served (const Window *window, const Access *stop)
   return first->op == FK_OP_STORE && covered != end ? 0 : (guint) (access - first);
 }
 
-static Window choose_window (
+static Span choose_span (
     const FkIr *ir, const Access *first, const Access *stop, const FkSlotLimits *limits)
 {
   static const guint widths[] = { 2, 4, 8, 12, MAX_BYTES };
   const FkFacts *column = &ir->facts[first->column];
-  Window best = { first, 1, first->start, (guint) (first->end - first->start), 0 };
+  Span best = { first, 1, first->start, (guint) (first->end - first->start), 0 };
   guint most = first->op == FK_OP_STORE ? MAX_BYTES : 4;
 
   if (limits->alignment)
     most = fk_alignment_of ((guint32) column->scale, limits->alignment);
   for (guint i = 0; i < G_N_ELEMENTS (widths) && widths[i] <= most; i++) {
-    Window window = { first, 0, first->start, widths[i], 0 };
+    Span span = { first, 0, first->start, widths[i], 0 };
     if (limits->alignment && widths[i] == 12)
       continue;
     if (limits->alignment)
-      window.start &= -(gint32) widths[i];
-    if (column->low + window.start < 0 ||
-        column->high + window.start + window.bytes > (double) limits->row_bytes)
+      span.start &= -(gint32) widths[i];
+    if (column->low + span.start < 0 ||
+        column->high + span.start + span.bytes > (double) limits->row_bytes)
       continue;
-    window.count = count_served (&window, stop);
-    if (window.count > best.count)
-      best = window;
+    span.count = count_served (&span, stop);
+    if (span.count > best.count)
+      best = span;
   }
   for (guint i = 0; i < best.count; i++)
     best.last = MAX (best.last, first[i].value);
   return best;
 }
 
-static FkInstruction wide_access (const FkIr *ir, const Window *window, const FkValue *map)
+static FkInstruction wide_access (const FkIr *ir, const Span *span, const FkValue *map)
 {
-  const FkInstruction *narrow = &ir->code[window->last];
+  const FkInstruction *narrow = &ir->code[span->last];
   return (FkInstruction){ .op = narrow->op,
     .slot = narrow->slot,
-    .bytes = (guint8) window->bytes,
-    .imm = window->start,
+    .bytes = (guint8) span->bytes,
+    .imm = span->start,
     .args = { map[narrow->args[0]], map[narrow->args[1]], map[narrow->args[2]] } };
 }
 
 static FkValue build_load (
-    FkBuilder *b, const FkIr *ir, const Window *window, FkValue v, const FkValue *map)
+    FkBuilder *b, const FkIr *ir, const Span *span, FkValue v, const FkValue *map)
 {
-  guint offset = (guint) (ir->code[v].imm - window->start);
-  FkValue word = fk_ir_emit (b, wide_access (ir, window, map));
+  guint offset = (guint) (ir->code[v].imm - span->start);
+  FkValue word = fk_ir_emit (b, wide_access (ir, span, map));
 
   if (offset >= 4)
     word = fk_ir_op (b, FK_OP_WORD, word, 0, 0, (gint32) offset / 4);
   return fk_ir_field (b, word, 8 * (offset % 4), 8 * ir->code[v].bytes);
 }
 
-static void build_store (FkBuilder *b, const FkIr *ir, const Window *window, const FkValue *map)
+static void build_store (FkBuilder *b, const FkIr *ir, const Span *span, const FkValue *map)
 {
-  FkInstruction store = wide_access (ir, window, map);
+  FkInstruction store = wide_access (ir, span, map);
 
-  for (guint i = 0; i < window->count; i++) {
-    const FkInstruction *narrow = &ir->code[window->first[i].value];
-    guint offset = (guint) (narrow->imm - window->start);
+  for (guint i = 0; i < span->count; i++) {
+    const FkInstruction *narrow = &ir->code[span->first[i].value];
+    guint offset = (guint) (narrow->imm - span->start);
     FkValue *word = &store.args[FK_STORE_WORDS + offset / 4];
     FkValue part = fk_ir_field (b, map[narrow->args[FK_STORE_WORDS]], 0, 8 * narrow->bytes);
     *word = *word ? fk_ir_deposit (b, *word, part, 8 * (offset % 4)) : part;
@@ -132,26 +131,26 @@ static void build_store (FkBuilder *b, const FkIr *ir, const Window *window, con
 FkIr *fk_ir_widen (const FkIr *ir, const FkSlotLimits limits[FK_MAX_SLOTS])
 {
   g_autoptr (GArray) accesses = list_accesses (ir);
-  g_autofree Window *windows = g_new0 (Window, ir->length);
+  g_autofree Span *spans = g_new0 (Span, ir->length);
 
   for (guint i = 0; i < accesses->len;) {
     const Access *first = &g_array_index (accesses, Access, i);
-    Window window = choose_window (ir, first, first + (accesses->len - i), &limits[first->slot]);
-    for (guint k = 0; k < window.count; k++)
-      windows[first[k].value] = window;
-    i += window.count;
+    Span span = choose_span (ir, first, first + (accesses->len - i), &limits[first->slot]);
+    for (guint k = 0; k < span.count; k++)
+      spans[first[k].value] = span;
+    i += span.count;
   }
 
   g_autofree FkValue *map = g_new0 (FkValue, ir->length);
   FkBuilder *b = fk_builder_new (ir->spans);
   for (FkValue v = 1; v < ir->length; v++) {
     fk_builder_set_origin (b, ir->facts[v].origin);
-    if (windows[v].count < 2)
+    if (spans[v].count < 2)
       map[v] = fk_ir_copy (b, ir, v, map);
     else if (ir->code[v].op == FK_OP_LOAD)
-      map[v] = build_load (b, ir, &windows[v], v, map);
-    else if (v == windows[v].last)
-      build_store (b, ir, &windows[v], map);
+      map[v] = build_load (b, ir, &spans[v], v, map);
+    else if (v == spans[v].last)
+      build_store (b, ir, &spans[v], map);
   }
   return fk_builder_finish (b);
 }

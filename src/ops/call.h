@@ -79,7 +79,7 @@ struct FkCall {
 /* What a chain is applied to, and what comes of it. */
 typedef struct {
   FkGraph *graph;
-  const FkShape *input, *wish;
+  const FkShape *input, *constraint;
   guint input_buffer, output_buffer;
   gint32 free_size[2]; /* For an op with no size of its own; zero where it is left open. */
 

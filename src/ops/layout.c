@@ -117,13 +117,13 @@ static FkStage *apply_pad (FkContext *context, const FkCall *call, FkStage *sour
 static FkStage *apply_flip (FkContext *context, const FkCall *call, FkStage *source, GError **error)
 {
   gint32 axes = fk_call_get (call, "axis")->integer + 1;
-  return fk_stage_turn (source, FALSE, axes & 1, axes >> 1);
+  return fk_stage_orient (source, FALSE, axes & 1, axes >> 1);
 }
 
 static FkStage *apply_transpose (
     FkContext *context, const FkCall *call, FkStage *source, GError **error)
 {
-  return fk_stage_turn (source, TRUE, FALSE, FALSE);
+  return fk_stage_orient (source, TRUE, FALSE, FALSE);
 }
 
 static gboolean check_deinterlace (const FkCall *call, FkTraits *traits, GError **error)

@@ -10,7 +10,6 @@ fk_sources += files(
   'describe.c',
   'expr.c',
   'expression.c',
-  'formula.c',
   'geometry.c',
   'layout.c',
   'levels.c',

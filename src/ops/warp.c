@@ -213,7 +213,7 @@ static FkStage *apply_rotate (
   gint32 quarters = count_quarters (call);
 
   if (quarters >= 0)
-    return fk_stage_turn (source, quarters & 1, quarters == 1 || quarters == 2, quarters >= 2);
+    return fk_stage_orient (source, quarters & 1, quarters == 1 || quarters == 2, quarters >= 2);
 
   Rotation *self = fk_graph_alloc (context->graph, sizeof *self);
   *self = (Rotation){ *fk_arg_get_numbers (context, degrees),

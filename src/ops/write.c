@@ -88,21 +88,21 @@ static const FkFormat *choose_format (
   return fk_format_find (needs_alpha || (depth && picture->has_alpha) ? "RGBA" : "RGB");
 }
 
-static gboolean check_wished_format (
-    const FkFormat *wished, const FkFormat *named, guint depth, GError **error)
+static gboolean check_constrained_format (
+    const FkFormat *required, const FkFormat *named, guint depth, GError **error)
 {
-  if (wished->model == FK_MODEL_BAYER) {
+  if (required->model == FK_MODEL_BAYER) {
     g_set_error (error, FK_ERROR, FK_ERROR_SHAPE,
         "the output is to be %s, but Bayer formats cannot be written; ask for another",
-        wished->name);
-  } else if (named && wished != named) {
+        required->name);
+  } else if (named && required != named) {
     g_set_error (error, FK_ERROR, FK_ERROR_SHAPE,
         "the chain writes %s, but the output is to be %s; make the two agree", named->name,
-        wished->name);
-  } else if (!has_depth (wished, depth)) {
+        required->name);
+  } else if (!has_depth (required, depth)) {
     g_set_error (error, FK_ERROR, FK_ERROR_SHAPE,
         "the chain writes %u bits, but the output is to be %s; make the two agree", depth,
-        wished->name);
+        required->name);
   } else {
     return TRUE;
   }
@@ -113,7 +113,8 @@ static gboolean check_wished_format (
 static void choose_colour (const FkContext *context, const FkPicture *picture, FkShape *shape)
 {
   const FkFormat *input = context->input->format;
-  const FkColorimetry *have = &picture->colorimetry, *wish = &context->wish->colorimetry;
+  const FkColorimetry *have = &picture->colorimetry,
+                      *constraint = &context->constraint->colorimetry;
   gboolean is_yuv = shape->format->model == FK_MODEL_YUV;
   gboolean was_yuv = input && input->model == FK_MODEL_YUV;
   gboolean is_srgb = have->transfer == FK_TRANSFER_SRGB && have->primaries == FK_PRIMARIES_BT709;
@@ -129,12 +130,12 @@ static void choose_colour (const FkContext *context, const FkPicture *picture, F
     else if (have->primaries == FK_PRIMARIES_BT2020)
       shape->colorimetry.matrix = FK_MATRIX_BT2020;
   }
-  if (wish->range)
-    shape->colorimetry.range = wish->range;
-  if (wish->matrix > FK_MATRIX_RGB)
-    shape->colorimetry.matrix = wish->matrix;
-  if (context->wish->chroma_site)
-    shape->chroma_site = context->wish->chroma_site;
+  if (constraint->range)
+    shape->colorimetry.range = constraint->range;
+  if (constraint->matrix > FK_MATRIX_RGB)
+    shape->colorimetry.matrix = constraint->matrix;
+  if (context->constraint->chroma_site)
+    shape->chroma_site = context->constraint->chroma_site;
   fk_shape_complete_colour (shape);
 }
 
@@ -151,8 +152,8 @@ static gboolean describe_video (
         picture->items);
     return FALSE;
   }
-  shape->format = context->wish->format;
-  if (shape->format && !check_wished_format (shape->format, named, depth, error))
+  shape->format = context->constraint->format;
+  if (shape->format && !check_constrained_format (shape->format, named, depth, error))
     return FALSE;
   if (!shape->format)
     shape->format =

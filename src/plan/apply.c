@@ -33,7 +33,7 @@ static FkStage *apply_checked (
         "follow; add that, or check the layout that \"read\" names",
         source->picture.layers);
   }
-  context->graph->origin = (FkOrigin){ call->op->description.name, call->number };
+  context->graph->origin = (FkSourceOp){ call->op->description.name, call->number };
   FkStage *stage = call->op->apply (context, call, source, error);
   if (!stage || fk_lives_count_words (context->lives) <= FK_MAX_VALUES)
     return stage;
@@ -55,7 +55,7 @@ static FkStage *apply_call (FkApplied *applied, const FkCall *call, FkStage *sou
   }
 
   gboolean precedes_mix = context->n_mixed < applied->chain->n_mixed;
-  const FkStep step = { call, context->input_buffer,
+  const FkAppliedOp step = { call, context->input_buffer,
     precedes_mix ? 0 : context->output_buffer - applied->n_inputs, precedes_mix, stage->picture };
   g_array_append_val (applied->steps, step);
   return stage;
@@ -85,13 +85,13 @@ static gboolean try_size (
   guint n_redactions = context->redactions->len, n_steps = applied->steps->len;
   guint first = output == 0 && applied->chain->n_mixed > 0;
 
-  context->wish = &applied->wishes[output];
+  context->constraint = &applied->constraints[output];
   context->output_buffer = applied->n_inputs + output;
   context->result = (FkResult){ 0 };
   memcpy (context->free_size, size, sizeof context->free_size);
   if (apply_calls (applied, applied->chain->outputs[output], first, stages[output],
           output == 0 ? stages : NULL, error) &&
-      (error || fk_shape_has_wished_size (&context->result.shape, context->wish)))
+      (error || fk_shape_meets_size_constraint (&context->result.shape, context->constraint)))
     return TRUE;
   g_array_set_size (context->redactions, n_redactions);
   g_array_set_size (applied->steps, n_steps);
@@ -102,18 +102,19 @@ static gboolean try_size (
  * by trying. The stages of a try that fails are never read. */
 static gboolean search_free_size (FkApplied *applied, guint output, FkStage **stages, guint swaps)
 {
-  const gint32 wished[] = { (gint32) applied->wishes[output].width,
-    (gint32) applied->wishes[output].height };
+  const gint32 required[] = { (gint32) applied->constraints[output].width,
+    (gint32) applied->constraints[output].height };
   const FkShape *shape = &applied->context.result.shape;
-  gint32 size[] = { wished[swaps], wished[!swaps] };
+  gint32 size[] = { required[swaps], required[!swaps] };
 
   for (guint round = 0; round < MAX_CORRECTIONS; round++) {
     if (try_size (applied, output, size, stages, NULL))
       return TRUE;
     const gint32 got[] = { (gint32) shape->width, (gint32) shape->height };
     for (guint axis = 0; axis < 2; axis++)
-      if (wished[axis] && got[axis])
-        size[axis ^ swaps] = CLAMP (size[axis ^ swaps] + wished[axis] - got[axis], 1, FK_MAX_SIDE);
+      if (required[axis] && got[axis])
+        size[axis ^ swaps] =
+            CLAMP (size[axis ^ swaps] + required[axis] - got[axis], 1, FK_MAX_SIDE);
   }
   return FALSE;
 }
@@ -122,28 +123,30 @@ static gboolean search_free_size (FkApplied *applied, guint output, FkStage **st
 static gboolean apply_branch (FkApplied *applied, guint output, FkStage **stages, GError **error)
 {
   FkSizing sizing = applied->chain->outputs[output]->traits.sizing;
-  const FkShape *wish = &applied->wishes[output];
-  const FkShape wished_size = {
-    .layout = FK_LAYOUT_CHW, .width = wish->width, .height = wish->height
+  const FkShape *constraint = &applied->constraints[output];
+  const FkShape required_size = {
+    .layout = FK_LAYOUT_CHW, .width = constraint->width, .height = constraint->height
   };
   FkContext *context = &applied->context;
   GError *failure = NULL;
 
-  if (!fk_shape_check_limits (&wished_size, "output", error))
+  if (!fk_shape_check_limits (&required_size, "output", error))
     return FALSE;
   if ((sizing != FK_SIZING_FREE ||
           (!search_free_size (applied, output, stages, 0) &&
               !search_free_size (applied, output, stages, 1))) &&
-      !try_size (applied, output, (const gint32[]){ (gint32) wish->width, (gint32) wish->height },
-          stages, &failure)) {
+      !try_size (applied, output,
+          (const gint32[]){ (gint32) constraint->width, (gint32) constraint->height }, stages,
+          &failure)) {
     g_propagate_error (error, failure);
     return FALSE;
   }
-  applied->outputs[output] = (FkOutput){ context->sink, context->result, context->written };
+  applied->outputs[output] = (FkAppliedOutput){ context->sink, context->result, context->written };
   /* A tensor has no pixel aspect ratio to keep. */
   gboolean keeps_par = sizing == FK_SIZING_SAME && applied->inputs[0].layout == FK_LAYOUT_VIDEO;
   return applied->chain->is_elementwise ||
-      fk_shape_meet_wish (&applied->outputs[output].result.shape, wish, keeps_par, error);
+      fk_shape_meet_constraint (
+          &applied->outputs[output].result.shape, constraint, keeps_par, error);
 }
 
 /* A free size in an input's chain is that of the first input. */
@@ -190,7 +193,7 @@ static gboolean apply_inputs (FkApplied *applied, GError **error)
 }
 
 FkApplied *fk_chain_apply (const FkChain *chain, const FkShape *inputs, guint n_inputs,
-    const FkShape *wishes, guint n_outputs, const FkSchedule *schedule, const FkParams *params,
+    const FkShape *constraints, guint n_outputs, const FkSchedule *schedule, const FkParams *params,
     GError **error)
 {
   if (n_inputs != MAX (chain->n_mixed, 1) || n_outputs != chain->n_outputs) {
@@ -202,12 +205,12 @@ FkApplied *fk_chain_apply (const FkChain *chain, const FkShape *inputs, guint n_
 
   g_autoptr (FkApplied) applied = g_new0 (FkApplied, 1);
   applied->chain = fk_chain_ref ((FkChain *) chain);
-  applied->steps = g_array_new (FALSE, FALSE, sizeof (FkStep));
+  applied->steps = g_array_new (FALSE, FALSE, sizeof (FkAppliedOp));
   applied->n_inputs = n_inputs;
   applied->n_outputs = n_outputs;
   memcpy (applied->inputs, inputs, n_inputs * sizeof *inputs);
-  if (wishes)
-    memcpy (applied->wishes, wishes, n_outputs * sizeof *wishes);
+  if (constraints)
+    memcpy (applied->constraints, constraints, n_outputs * sizeof *constraints);
   applied->context = (FkContext){ .graph = fk_graph_new (schedule),
     .params = params,
     .lives = g_array_new (FALSE, FALSE, sizeof (FkLive)),
@@ -228,12 +231,12 @@ FkApplied *fk_chain_apply (const FkChain *chain, const FkShape *inputs, guint n_
 }
 
 gboolean fk_chain_query (const FkChain *chain, const FkShape *inputs, guint n_inputs,
-    const FkShape *wishes, FkResult *results, guint n_outputs, GError **error)
+    const FkShape *constraints, FkResult *results, guint n_outputs, GError **error)
 {
   g_return_val_if_fail (chain && inputs && results, FALSE);
 
   g_autoptr (FkApplied) applied =
-      fk_chain_apply (chain, inputs, n_inputs, wishes, n_outputs, &any_schedule, NULL, error);
+      fk_chain_apply (chain, inputs, n_inputs, constraints, n_outputs, &any_schedule, NULL, error);
   for (guint i = 0; applied && i < n_outputs; i++)
     results[i] = applied->outputs[i].result;
   return applied != NULL;

@@ -8,7 +8,7 @@ typedef struct {
   FkSink *sink;
   FkResult result;
   FkPicture picture; /* As it was written. */
-} FkOutput;
+} FkAppliedOutput;
 
 /* One op, applied. */
 typedef struct {
@@ -16,21 +16,21 @@ typedef struct {
   guint input, output;
   gboolean precedes_mix;
   FkPicture picture; /* Its result. */
-} FkStep;
+} FkAppliedOp;
 
 typedef struct FkApplied {
   FkChain *chain;
   FkContext context;
-  FkShape inputs[FK_MAX_INPUTS], wishes[FK_MAX_OUTPUTS];
-  FkOutput outputs[FK_MAX_OUTPUTS];
+  FkShape inputs[FK_MAX_INPUTS], constraints[FK_MAX_OUTPUTS];
+  FkAppliedOutput outputs[FK_MAX_OUTPUTS];
   guint n_inputs, n_outputs;
-  GArray *steps; /* FkStep */
+  GArray *steps; /* FkAppliedOp */
 } FkApplied;
 
 /* Takes the arguments of fk_chain_query(), and fails as it does. @params may be NULL, and else
  * gives the live names the values that the results' geometry is worked out for. */
 FkApplied *fk_chain_apply (const FkChain *chain, const FkShape *inputs, guint n_inputs,
-    const FkShape *wishes, guint n_outputs, const FkSchedule *schedule, const FkParams *params,
+    const FkShape *constraints, guint n_outputs, const FkSchedule *schedule, const FkParams *params,
     GError **error);
 void fk_applied_free (FkApplied *applied);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (FkApplied, fk_applied_free)

@@ -2,9 +2,9 @@
  * SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "plan/budget.h"
 
+#include "interpreter/thread-code.h"
 #include "ir/integers.h"
 #include "ir/tables.h"
-#include "ir/thread-code.h"
 #include "plan/apply.h"
 
 /* In instructions, of which NVRTC compiles a few thousand in a second. */
@@ -112,7 +112,7 @@ static void warn (FkPlan *plan)
   plan->warnings = (GStrv) warnings->pdata;
 }
 
-/* Returns: whether the edge bodies alone are too long, and loops over their taps might mend that */
+/* Returns: whether the edge bodies alone are too long, and loops over their taps might fix that */
 static gboolean needs_loops (const FkPlan *plan)
 {
   gsize n_kernels = 0, n_loads = 0, cost = 0;
@@ -136,8 +136,8 @@ static FkPlan *plan_with_loops (FkPlan *plan)
   FkSchedule schedule = applied->context.graph->schedule;
 
   schedule.loops = FK_CHOICE_ALWAYS;
-  FkPlan *looped = fk_plan_new (applied->chain, applied->inputs, applied->n_inputs, applied->wishes,
-      applied->n_outputs, &schedule, NULL);
+  FkPlan *looped = fk_plan_new (applied->chain, applied->inputs, applied->n_inputs,
+      applied->constraints, applied->n_outputs, &schedule, NULL);
   if (!looped)
     return plan;
   fk_plan_free (plan);

@@ -61,7 +61,7 @@ static guint widen_for_gpu (guint pixels, guint rows, const FkSink *sink)
 }
 
 /* Across a quarter turn a thread loads along its cell's columns and stores along its rows. */
-static guint widen_for_turn (guint pixels, double pixel_bytes)
+static guint widen_for_transpose (guint pixels, double pixel_bytes)
 {
   while (pixels < MAX_TURNED_PIXELS && pixels * pixel_bytes < 12)
     pixels *= 2;
@@ -99,7 +99,7 @@ static Cell grow_for_cpu (Cell cell, const FkSink *sink, const FkIr *edge)
   if (work->shares_rows)
     cell.height = add_sharing_rows (cell.height, sink);
   if (work->is_crossed)
-    cell.height = fk_lcm (cell.height, widen_for_turn (1, work->pixel_bytes));
+    cell.height = fk_lcm (cell.height, widen_for_transpose (1, work->pixel_bytes));
   return (Cell){ widen_for_cpu (cell.width, sink), cell.height };
 }
 
@@ -115,8 +115,8 @@ static Cell grow_for_gpu (Cell cell, const FkSink *sink)
   if (work->shares_rows && work->is_linear && work->reads >= MANY_READS && plenty >= 16)
     cell.height = fk_lcm (cell.height, 2 * SHARING_ROWS);
   if (work->is_crossed && plenty >= 1) {
-    return (Cell){ widen_for_turn (cell.width, sink->pixel_bytes),
-      widen_for_turn (cell.height, work->pixel_bytes) };
+    return (Cell){ widen_for_transpose (cell.width, sink->pixel_bytes),
+      widen_for_transpose (cell.height, work->pixel_bytes) };
   }
   /* The pixels of a square read much the same part of a warp's source. */
   if (work->leaves_rows && work->reads <= 4 && cell.width * cell.height == 1 && plenty >= 4)

@@ -11,7 +11,7 @@
 
 /* Scratch memory that has been written. */
 typedef struct {
-  FkOrigin writer;
+  FkSourceOp writer;
   guint64 bytes; /* That no op has been charged for. */
 } Written;
 
@@ -52,7 +52,7 @@ static Stored store_picture (const FkPicture *picture, FkType type, const FkShap
 }
 
 /* @last is what the op reads, and becomes its result. Returns: the bytes that it moves */
-static double run_alone (const FkApplied *applied, const FkStep *step, Stored *last)
+static double run_alone (const FkApplied *applied, const FkAppliedOp *step, Stored *last)
 {
   const FkCall *call = step->call;
   gboolean is_read = fk_call_is (call, "read");
@@ -73,7 +73,7 @@ static double run_alone (const FkApplied *applied, const FkStep *step, Stored *l
   return source.bytes + last->bytes;
 }
 
-static void report_op (FkExplanation *self, const FkStep *step, const char *type, double bytes)
+static void report_op (FkExplanation *self, const FkAppliedOp *step, const char *type, double bytes)
 {
   const FkApplied *applied = self->plan->applied;
   const FkPicture *picture = &step->picture;
@@ -99,7 +99,7 @@ static void report_ops (FkExplanation *self)
   Stored last[FK_MAX_OUTPUTS] = { { NULL } }, mixed[FK_MAX_INPUTS] = { { NULL } };
 
   for (guint i = 0; i < applied->steps->len; i++) {
-    const FkStep *step = &g_array_index (applied->steps, FkStep, i);
+    const FkAppliedOp *step = &g_array_index (applied->steps, FkAppliedOp, i);
     Stored *stored = step->precedes_mix ? &mixed[step->input] : &last[step->output];
 
     /* Only the first op of a mix has nothing before it. */
@@ -116,7 +116,7 @@ static void report_ops (FkExplanation *self)
 /* Sets @user to the op of one of them.
  * Returns: the bytes in the rectangle of @slot that the loads or stores of @pass can reach */
 static guint64 measure_reach (
-    const FkPlan *plan, const FkPass *pass, guint slot, FkOpcode access, FkOrigin *user)
+    const FkPlan *plan, const FkPass *pass, guint slot, FkOpcode access, FkSourceOp *user)
 {
   const FkIr *ir = pass->edge.ir;
   const FkSlot *place = &pass->slots[slot];
@@ -153,19 +153,19 @@ static void name_buffer (const FkPlan *plan, guint index, GString *text)
   g_string_append_printf (text, "%s%s %u", text->len ? ", " : "", names[role], number);
 }
 
-static gboolean is_origin (FkOrigin origin, const char *op, guint number)
+static gboolean is_origin (FkSourceOp origin, const char *op, guint number)
 {
   return g_strcmp0 (origin.op, op) == 0 && origin.number == number;
 }
 
 /* What no one op is the origin of goes to the last. */
-static void charge (FkExplanation *self, FkOrigin origin, guint64 bytes)
+static void charge (FkExplanation *self, FkSourceOp origin, guint64 bytes)
 {
   const GArray *steps = self->plan->applied->steps;
   guint i = 0;
 
   for (; i + 1 < steps->len; i++) {
-    const FkCall *call = g_array_index (steps, FkStep, i).call;
+    const FkCall *call = g_array_index (steps, FkAppliedOp, i).call;
     if (is_origin (origin, call->op->description.name, call->number))
       break;
   }
@@ -175,7 +175,7 @@ static void charge (FkExplanation *self, FkOrigin origin, guint64 bytes)
 
 /* An op that ran alone would need its tables too, and the memory that it keeps for itself. Scratch
  * memory that another op wrote is that one's result, which is counted already. */
-static void charge_load (FkExplanation *self, guint buffer, FkOrigin reader, guint64 bytes)
+static void charge_load (FkExplanation *self, guint buffer, FkSourceOp reader, guint64 bytes)
 {
   FkBufferRole role = fk_plan_get_buffer (self->plan, buffer)->role;
   Written *written = &self->written[buffer];
@@ -193,7 +193,7 @@ static guint64 count_slot (FkExplanation *self, guint index, guint slot, FkOpcod
   const FkPlan *plan = self->plan;
   const FkPass *pass = plan->passes->pdata[index];
   guint buffer = pass->slots[slot].buffer;
-  FkOrigin user = { NULL };
+  FkSourceOp user = { NULL };
   guint64 bytes = measure_reach (plan, pass, slot, access, &user);
 
   if (bytes == 0 || index < plan->n_setup_passes)

@@ -5,7 +5,6 @@ fk_sources += files(
   'cells.c',
   'chain-builder.c',
   'chain.c',
-  'course.c',
   'explain.c',
   'frames.c',
   'lower.c',

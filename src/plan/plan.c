@@ -139,10 +139,10 @@ void fk_plan_share_kernels (FkPlan *plan)
 }
 
 FkPlan *fk_plan_new (const FkChain *chain, const FkShape *inputs, guint n_inputs,
-    const FkShape *wishes, guint n_outputs, const FkSchedule *schedule, GError **error)
+    const FkShape *constraints, guint n_outputs, const FkSchedule *schedule, GError **error)
 {
   FkApplied *applied =
-      fk_chain_apply (chain, inputs, n_inputs, wishes, n_outputs, schedule, NULL, error);
+      fk_chain_apply (chain, inputs, n_inputs, constraints, n_outputs, schedule, NULL, error);
   if (!applied)
     return NULL;
 

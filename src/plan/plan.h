@@ -20,7 +20,7 @@ typedef struct {
 
 /* Takes the arguments of fk_chain_query(), and fails as it does. */
 FkPlan *fk_plan_new (const FkChain *chain, const FkShape *inputs, guint n_inputs,
-    const FkShape *wishes, guint n_outputs, const FkSchedule *schedule, GError **error);
+    const FkShape *constraints, guint n_outputs, const FkSchedule *schedule, GError **error);
 void fk_plan_free (FkPlan *plan);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (FkPlan, fk_plan_free)
 

@@ -70,41 +70,43 @@ gboolean fk_shape_check_input (const FkShape *shape, FkLayout layout, GError **e
   return fk_shape_check_limits (shape, "input", error);
 }
 
-gboolean fk_shape_has_wished_size (const FkShape *shape, const FkShape *wish)
+gboolean fk_shape_meets_size_constraint (const FkShape *shape, const FkShape *constraint)
 {
-  return (!wish->width || wish->width == shape->width) &&
-      (!wish->height || wish->height == shape->height);
+  return (!constraint->width || constraint->width == shape->width) &&
+      (!constraint->height || constraint->height == shape->height);
 }
 
-gboolean fk_shape_meet_wish (
-    FkShape *shape, const FkShape *wish, gboolean keeps_par, GError **error)
+gboolean fk_shape_meet_constraint (
+    FkShape *shape, const FkShape *constraint, gboolean keeps_par, GError **error)
 {
-  if (!fk_shape_has_wished_size (shape, wish)) {
+  if (!fk_shape_meets_size_constraint (shape, constraint)) {
     return fail (error, FK_ERROR_SHAPE,
         "the chain gives %ux%u, but the output is to be %ux%u; add "
         "\"resize\" at the chain's end, before any \"write\"",
-        shape->width, shape->height, wish->width ? wish->width : shape->width,
-        wish->height ? wish->height : shape->height);
+        shape->width, shape->height, constraint->width ? constraint->width : shape->width,
+        constraint->height ? constraint->height : shape->height);
   }
-  if (wish->layout != FK_LAYOUT_VIDEO && wish->layout != shape->layout) {
+  if (constraint->layout != FK_LAYOUT_VIDEO && constraint->layout != shape->layout) {
     return fail (error, FK_ERROR_SHAPE,
         "the chain writes %s, but the output is to be %s; end the chain with write:%s",
-        layout_names[shape->layout], layout_names[wish->layout], layout_words[wish->layout]);
+        layout_names[shape->layout], layout_names[constraint->layout],
+        layout_words[constraint->layout]);
   }
-  if (wish->format && !shape->format) {
+  if (constraint->format && !shape->format) {
     return fail (error, FK_ERROR_SHAPE,
         "the chain writes a tensor, but the output is to be video; end "
         "the chain with a plain \"write\"");
   }
-  if (wish->par_n && wish->par_d && shape->format) {
-    if (keeps_par && (guint64) wish->par_n * shape->par_d != (guint64) wish->par_d * shape->par_n) {
+  if (constraint->par_n && constraint->par_d && shape->format) {
+    if (keeps_par &&
+        (guint64) constraint->par_n * shape->par_d != (guint64) constraint->par_d * shape->par_n) {
       return fail (error, FK_ERROR_SHAPE,
           "the pixel aspect ratio is %u/%u, but the output's is to be "
           "%u/%u; add \"resize\" to the chain",
-          shape->par_n, shape->par_d, wish->par_n, wish->par_d);
+          shape->par_n, shape->par_d, constraint->par_n, constraint->par_d);
     }
-    shape->par_n = wish->par_n;
-    shape->par_d = wish->par_d;
+    shape->par_n = constraint->par_n;
+    shape->par_d = constraint->par_d;
   }
   return fk_shape_check_limits (shape, "output", error);
 }

@@ -1,4 +1,4 @@
-/* Holds shapes against the limits, the chain and the caller's wishes.
+/* Holds shapes against the limits, the chain and the caller's constraints.
  * SPDX-License-Identifier: LGPL-2.1-or-later */
 #pragma once
 
@@ -10,8 +10,8 @@ gboolean fk_shape_check_limits (const FkShape *shape, const char *role, GError *
 /* @layout is the one that the chain reads. */
 gboolean fk_shape_check_input (const FkShape *shape, FkLayout layout, GError **error);
 
-gboolean fk_shape_has_wished_size (const FkShape *shape, const FkShape *wish);
+gboolean fk_shape_meets_size_constraint (const FkShape *shape, const FkShape *constraint);
 
-/* Gives @shape the pixel aspect ratio of @wish unless it @keeps_par. */
-gboolean fk_shape_meet_wish (
-    FkShape *shape, const FkShape *wish, gboolean keeps_par, GError **error);
+/* Gives @shape the pixel aspect ratio of @constraint unless it @keeps_par. */
+gboolean fk_shape_meet_constraint (
+    FkShape *shape, const FkShape *constraint, gboolean keeps_par, GError **error);

@@ -1,4 +1,4 @@
-/* Compiled code on disk: a file for each key, which holds a seal and then the code.
+/* Compiled code on disk: a file for each key, which holds a checksum and then the code.
  * SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "runtime/disk-cache.h"
 
@@ -11,7 +11,7 @@
 #include <unistd.h>
 
 #define KEY_LENGTH 64
-#define SEAL_BYTES 32
+#define CHECKSUM_BYTES 32
 #define ENTRY_SUFFIX ".fkcode"
 #define DRAFT_SUFFIX ".fkdraft"
 /* A draft this old was left by a process that was killed. */
@@ -99,31 +99,31 @@ gboolean fk_disk_cache_is_exposed (const FkDiskCache *cache)
 }
 
 /* It covers the key, so that an entry under another's name is damaged too. */
-static void compute_seal (const char *key, const guint8 *code, gsize bytes, guint8 *seal)
+static void compute_checksum (const char *key, const guint8 *code, gsize bytes, guint8 *digest)
 {
   g_autoptr (GChecksum) checksum = g_checksum_new (G_CHECKSUM_SHA256);
-  gsize seal_bytes = SEAL_BYTES;
+  gsize digest_bytes = CHECKSUM_BYTES;
   g_checksum_update (checksum, (const guchar *) key, -1);
   g_checksum_update (checksum, code, (gssize) bytes);
-  g_checksum_get_digest (checksum, seal, &seal_bytes);
+  g_checksum_get_digest (checksum, digest, &digest_bytes);
 }
 
 static GBytes *read_entry (const FkDiskCache *cache, int fd, const char *key)
 {
   struct stat file;
   if (fstat (fd, &file) != 0 || !S_ISREG (file.st_mode) || !is_private (&file) ||
-      file.st_size <= SEAL_BYTES || (guint64) file.st_size > cache->max_bytes)
+      file.st_size <= CHECKSUM_BYTES || (guint64) file.st_size > cache->max_bytes)
     return NULL;
 
-  guint8 stored[SEAL_BYTES], computed[SEAL_BYTES];
-  gsize bytes = file.st_size - SEAL_BYTES;
+  guint8 stored[CHECKSUM_BYTES], computed[CHECKSUM_BYTES];
+  gsize bytes = file.st_size - CHECKSUM_BYTES;
   g_autofree guint8 *code = g_try_malloc (bytes);
-  if (!code || read (fd, stored, SEAL_BYTES) != SEAL_BYTES ||
+  if (!code || read (fd, stored, CHECKSUM_BYTES) != CHECKSUM_BYTES ||
       read (fd, code, bytes) != (gssize) bytes)
     return NULL;
 
-  compute_seal (key, code, bytes, computed);
-  if (memcmp (stored, computed, SEAL_BYTES) != 0)
+  compute_checksum (key, code, bytes, computed);
+  if (memcmp (stored, computed, CHECKSUM_BYTES) != 0)
     return NULL;
   futimens (fd, NULL); /* Marks it as used. */
   return g_bytes_new_take (g_steal_pointer (&code), bytes);
@@ -144,7 +144,7 @@ GBytes *fk_disk_cache_load (const FkDiskCache *cache, const char *key)
   return code;
 }
 
-/* There is no fsync: an entry that a power cut has torn fails its seal. */
+/* There is no fsync: an entry that a power cut has torn fails its checksum. */
 static void write_entry (int folder, const char *key, const guint8 *code, gsize bytes)
 {
   g_autofree char *name = g_strconcat (key, ENTRY_SUFFIX, NULL);
@@ -153,10 +153,10 @@ static void write_entry (int folder, const char *key, const guint8 *code, gsize 
   if (fd < 0)
     return;
 
-  guint8 seal[SEAL_BYTES];
-  compute_seal (key, code, bytes, seal);
-  gboolean is_whole =
-      write (fd, seal, SEAL_BYTES) == SEAL_BYTES && write (fd, code, bytes) == (gssize) bytes;
+  guint8 digest[CHECKSUM_BYTES];
+  compute_checksum (key, code, bytes, digest);
+  gboolean is_whole = write (fd, digest, CHECKSUM_BYTES) == CHECKSUM_BYTES &&
+      write (fd, code, bytes) == (gssize) bytes;
   if (close (fd) != 0 || !is_whole || renameat (folder, draft, folder, name) != 0)
     unlinkat (folder, draft, 0);
 }
@@ -220,14 +220,14 @@ void fk_disk_cache_store (const FkDiskCache *cache, const char *key, GBytes *cod
 {
   gsize bytes;
   const guint8 *data = g_bytes_get_data (code, &bytes);
-  if (SEAL_BYTES + bytes > cache->max_bytes || !may_write (SEAL_BYTES + bytes) ||
+  if (CHECKSUM_BYTES + bytes > cache->max_bytes || !may_write (CHECKSUM_BYTES + bytes) ||
       fk_disk_cache_is_exposed (cache))
     return;
 
   g_mkdir_with_parents (cache->folder, 0700);
   g_autoptr (DIR) folder = open_folder (cache, &(Walk){ 0 });
   if (folder) {
-    make_room (cache, folder, SEAL_BYTES + bytes);
+    make_room (cache, folder, CHECKSUM_BYTES + bytes);
     write_entry (dirfd (folder), key, data, bytes);
   }
 }

@@ -2,11 +2,11 @@
  * SPDX-License-Identifier: LGPL-2.1-or-later */
 #pragma once
 
-#include "plan/course.h"
+#include "export/kernel-file.h"
 #include "runtime/feeder.h"
-#include "runtime/kernel-file.h"
 #include "runtime/module.h"
 #include "runtime/port.h"
+#include "runtime/run-state.h"
 
 struct FkKernel {
   FkDevice *device;
@@ -16,7 +16,7 @@ struct FkKernel {
   guint n_inputs, n_ports; /* The plan's first n_ports buffers are the inputs and outputs. */
   FkFrame *frames;         /* Where each buffer of the plan lies in the current run. */
   FkArguments arguments;
-  FkCourse *course;
+  FkRunState *state;
   const gboolean *runs_pass; /* In the current run. */
   GArray *feeders;           /* FkFeeder */
   GPtrArray *blocks;         /* Of device memory. */

@@ -45,7 +45,7 @@ static FkKernel *begin_kernel (FkDevice *device, FkPlan *plan, guint n_inputs, g
   kernel->n_ports = n_inputs + n_outputs;
   kernel->frames = g_new0 (FkFrame, plan->buffers->len);
   kernel->blocks = g_ptr_array_new ();
-  kernel->course = fk_course_new (plan);
+  kernel->state = fk_run_state_new (plan);
   kernel->feeders = g_array_new (FALSE, FALSE, sizeof (FkFeeder));
   return kernel;
 }
@@ -153,7 +153,7 @@ void fk_kernel_free (FkKernel *kernel)
 
   g_ptr_array_unref (kernel->blocks);
   g_array_unref (kernel->feeders);
-  fk_course_free (kernel->course);
+  fk_run_state_free (kernel->state);
   g_free (kernel->ports);
   g_free (kernel->frames);
   fk_plan_free (kernel->plan);
@@ -164,31 +164,31 @@ void fk_kernel_free (FkKernel *kernel)
 gboolean fk_kernel_set_params (FkKernel *kernel, const FkParams *params, GError **error)
 {
   g_return_val_if_fail (kernel && params, FALSE);
-  return kernel->file ? fk_kernel_file_set_params (kernel->file, kernel->course, params, error)
-                      : fk_course_set_params (kernel->course, params, error);
+  return kernel->file ? fk_kernel_file_set_params (kernel->file, kernel->state, params, error)
+                      : fk_run_state_set_params (kernel->state, params, error);
 }
 
 guint fk_kernel_set_regions (FkKernel *kernel, const FkRegion *regions, guint n_regions)
 {
   g_return_val_if_fail (kernel && (regions || n_regions == 0), 1);
-  return fk_course_set_regions (kernel->course, regions, n_regions);
+  return fk_run_state_set_regions (kernel->state, regions, n_regions);
 }
 
 gboolean fk_kernel_will_write (const FkKernel *kernel, guint output)
 {
   g_return_val_if_fail (output < kernel->n_ports - kernel->n_inputs, FALSE);
-  return fk_course_will_write (kernel->course, output);
+  return fk_run_state_will_write (kernel->state, output);
 }
 
 guint fk_kernel_get_items (const FkKernel *kernel, guint output, FkItem *items)
 {
   g_return_val_if_fail (output < kernel->n_ports - kernel->n_inputs && items, 0);
-  return fk_course_get_items (kernel->course, output, items);
+  return fk_run_state_get_items (kernel->state, output, items);
 }
 
 void fk_kernel_reset (FkKernel *kernel)
 {
-  fk_course_reset (kernel->course);
+  fk_run_state_reset (kernel->state);
 }
 
 const FkResult *fk_kernel_get_result (const FkKernel *kernel, guint output)

@@ -121,7 +121,7 @@ static gboolean map_frame (const FkPort *port, FkFrame *frame)
   return TRUE;
 }
 
-static FkRoute choose_route (const FkPort *port, FkFrame *frame)
+static FkPortRoute choose_route (const FkPort *port, FkFrame *frame)
 {
   if (frame->memory == FK_MEMORY_DEVICE)
     return is_aligned (port, frame, port->edge_mask) ? FK_ROUTE_DIRECT : FK_ROUTE_COPIED;

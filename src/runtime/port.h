@@ -10,7 +10,7 @@ typedef enum {
   FK_ROUTE_COPIED,  /* Pinned or misaligned device memory, through the port's device copy. */
   FK_ROUTE_BOUNCED, /* A small pageable frame, through the port's pinned copy. */
   FK_ROUTE_STAGED,  /* Pageable memory, through both copies, in strips. */
-} FkRoute;
+} FkPortRoute;
 
 typedef struct {
   FkDevice *device;
@@ -25,7 +25,7 @@ typedef struct {
 
   /* Of the current run. */
   FkFrame frame;
-  FkRoute route;
+  FkPortRoute route;
 } FkPort;
 
 /* Sets up the port for buffer number @index of @plan. */

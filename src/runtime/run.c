@@ -47,7 +47,7 @@ static gboolean take_frame (FkKernel *kernel, guint index, const FkFrame *given,
 static gboolean is_used (const FkKernel *kernel, guint index)
 {
   return index < kernel->n_inputs ||
-      fk_course_will_write (kernel->course, index - kernel->n_inputs);
+      fk_run_state_will_write (kernel->state, index - kernel->n_inputs);
 }
 
 static gboolean take_frames (
@@ -202,7 +202,7 @@ gboolean fk_kernel_run (FkKernel *kernel, const FkFrame *inputs, const FkFrame *
 {
   g_return_val_if_fail (kernel && inputs && outputs, FALSE);
 
-  kernel->runs_pass = fk_course_begin_run (kernel->course, options, &kernel->arguments, error);
+  kernel->runs_pass = fk_run_state_begin_run (kernel->state, options, &kernel->arguments, error);
   if (!kernel->runs_pass || !take_frames (kernel, inputs, outputs, error))
     return FALSE;
   if (kernel->file)
@@ -212,7 +212,7 @@ gboolean fk_kernel_run (FkKernel *kernel, const FkFrame *inputs, const FkFrame *
     return FALSE;
 
   kernel->device->counters.runs++;
-  fk_course_end_run (kernel->course);
+  fk_run_state_end_run (kernel->state);
   return TRUE;
 }
 
@@ -244,7 +244,7 @@ static gboolean run_gathered (
 {
   const FkGpu *gpu = kernel->device->backend->gpu;
 
-  if (!fk_course_begin_run (kernel->course, options, &kernel->arguments, error) ||
+  if (!fk_run_state_begin_run (kernel->state, options, &kernel->arguments, error) ||
       !gpu->enter (kernel->device->handle, error))
     return FALSE;
   gpointer stream = options ? options->stream : NULL;
@@ -253,7 +253,7 @@ static gboolean run_gathered (
   gpu->leave (kernel->device->handle);
   if (is_well) {
     kernel->device->counters.runs += count;
-    fk_course_end_run (kernel->course);
+    fk_run_state_end_run (kernel->state);
   }
   return is_well;
 }

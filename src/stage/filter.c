@@ -1,4 +1,4 @@
-/* The windows and weights of Pillow's and OpenCV's filters.
+/* The footprints and weights of Pillow's and OpenCV's filters.
  * SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "stage/filter.h"
 
@@ -15,8 +15,8 @@ static gboolean is_area (FkFilterKind kind)
   return kind == FK_FILTER_AREA || kind == FK_FILTER_AREA_LINEAR;
 }
 
-/* Moves the start from the result's centre to the window's edge. */
-static void open_window (FkFilter *f, gboolean antialias)
+/* Moves the start from the result's centre to the footprint's edge. */
+static void open_footprint (FkFilter *f, gboolean antialias)
 {
   gboolean shrinks = f->slope > f->unit;
 
@@ -26,7 +26,7 @@ static void open_window (FkFilter *f, gboolean antialias)
   } else if (f->kind == FK_FILTER_NEAREST_FLOOR || is_area (f->kind)) {
     f->start += (f->unit - f->slope) / 2;
   } else {
-    /* Where a bilinear window is not widened, cutting it is the same as repeating the edge. */
+    /* Where a bilinear footprint is not widened, cutting it is the same as repeating the edge. */
     f->is_cut =
         f->kind == FK_FILTER_LANCZOS || (antialias && (shrinks || f->kind == FK_FILTER_BICUBIC));
     if (f->is_cut && shrinks)
@@ -64,7 +64,7 @@ FkFilter fk_filter_new (
   /* Results that fall on samples are those samples, whatever the filter. */
   if (f.slope == f.unit && f.start % f.unit == 0)
     f.kind = FK_FILTER_NEAREST;
-  open_window (&f, antialias);
+  open_footprint (&f, antialias);
 
   gint64 common = fk_gcd (fk_gcd (f.slope, f.unit), f.start);
   f.slope /= common;
@@ -81,34 +81,35 @@ FkFilterKind fk_filter_choose (FkFilterKind kind, const gint32 in[2], const gint
                                                                       : kind;
 }
 
-FkWindow fk_filter_open (FkBuilder *b, const FkFilter *filter, FkValue i)
+FkFootprint fk_filter_open (FkBuilder *b, const FkFilter *filter, FkValue i)
 {
   const FkFilter *f = filter;
-  FkWindow window = { .kind = f->kind, .is_cut = f->is_cut };
+  FkFootprint footprint = { .kind = f->kind, .is_cut = f->is_cut };
 
-  window.slope = fk_ir_int (b, (gint32) f->slope);
-  window.unit = fk_ir_int (b, (gint32) f->unit);
-  window.reach = fk_ir_int (b, (gint32) f->reach);
-  window.taps = fk_ir_int (b, f->taps);
-  window.count = fk_ir_int (b, f->in_count);
-  window.inverse_unit = fk_ir_float (b, 1.0 / (double) f->unit);
+  footprint.slope = fk_ir_int (b, (gint32) f->slope);
+  footprint.unit = fk_ir_int (b, (gint32) f->unit);
+  footprint.reach = fk_ir_int (b, (gint32) f->reach);
+  footprint.taps = fk_ir_int (b, f->taps);
+  footprint.count = fk_ir_int (b, f->in_count);
+  footprint.inverse_unit = fk_ir_float (b, 1.0 / (double) f->unit);
 
   /* Dividing by the common factor first keeps the product within 31 bits. */
   gint64 grain = fk_gcd (f->slope, f->unit);
   FkValue position =
       fk_ir_affine (b, i, (gint32) (f->slope / grain), (gint32) fk_floor_div (f->start, grain));
-  window.start = fk_ir_floor_div (b, position, (gint32) (f->unit / grain));
-  FkValue whole = fk_ir_imul (b, window.start, window.unit);
-  window.phase = fk_ir_isub (b, fk_ir_affine (b, i, (gint32) f->slope, (gint32) f->start), whole);
-  return window;
+  footprint.start = fk_ir_floor_div (b, position, (gint32) (f->unit / grain));
+  FkValue whole = fk_ir_imul (b, footprint.start, footprint.unit);
+  footprint.phase =
+      fk_ir_isub (b, fk_ir_affine (b, i, (gint32) f->slope, (gint32) f->start), whole);
+  return footprint;
 }
 
-FkValue fk_window_get_first (FkBuilder *b, const FkWindow *window)
+FkValue fk_footprint_get_first (FkBuilder *b, const FkFootprint *footprint)
 {
-  if (!window->is_cut)
-    return window->start;
-  FkValue raised = fk_ir_imax (b, window->start, fk_ir_int (b, 0));
-  return fk_ir_imin (b, raised, fk_ir_isub (b, window->count, window->taps));
+  if (!footprint->is_cut)
+    return footprint->start;
+  FkValue raised = fk_ir_imax (b, footprint->start, fk_ir_int (b, 0));
+  return fk_ir_imin (b, raised, fk_ir_isub (b, footprint->count, footprint->taps));
 }
 
 static FkValue weigh_cubic (FkBuilder *b, double a, FkValue t)
@@ -128,8 +129,8 @@ FkValue fk_filter_weigh_lanczos (FkBuilder *b, gint32 radius, FkValue distance)
   FkValue t = distance;
   FkValue angle = fk_ir_mul (b, t, fk_ir_float (b, G_PI));
   FkValue slow = fk_ir_mul (b, t, fk_ir_float (b, G_PI / radius));
-  FkValue lobes = fk_ir_sin (b, angle), window = fk_ir_sin (b, slow);
-  FkValue product = fk_ir_mul (b, lobes, window);
+  FkValue lobes = fk_ir_sin (b, angle), envelope = fk_ir_sin (b, slow);
+  FkValue product = fk_ir_mul (b, lobes, envelope);
   FkValue weight = fk_ir_div (b, product, fk_ir_mul (b, angle, slow));
   FkValue is_centre = fk_ir_lt (b, t, fk_ir_float (b, 0x1p-16));
   return fk_ir_select (b, is_centre, fk_ir_float (b, 1), weight);
@@ -157,7 +158,7 @@ FkValue fk_filter_weigh_pair (FkBuilder *b, FkValue second, FkValue k)
   return fk_ir_select (b, fk_ir_ieq (b, k, fk_ir_int (b, 0)), first, second);
 }
 
-static FkValue weigh_overlap (FkBuilder *b, const FkWindow *w, FkValue k)
+static FkValue weigh_overlap (FkBuilder *b, const FkFootprint *w, FkValue k)
 {
   FkValue left = fk_ir_imul (b, k, w->unit), right = fk_ir_iadd (b, left, w->unit);
   FkValue to = fk_ir_imin (b, right, fk_ir_iadd (b, w->phase, w->slope));
@@ -165,15 +166,15 @@ static FkValue weigh_overlap (FkBuilder *b, const FkWindow *w, FkValue k)
   return divide (b, fk_ir_imax (b, overlap, fk_ir_int (b, 0)), w->slope);
 }
 
-static gboolean has_one_tap (const FkBuilder *b, const FkWindow *window)
+static gboolean has_one_tap (const FkBuilder *b, const FkFootprint *footprint)
 {
   gint32 taps;
-  return fk_ir_get_int (b, window->taps, &taps) && taps == 1;
+  return fk_ir_get_int (b, footprint->taps, &taps) && taps == 1;
 }
 
-FkValue fk_window_get_weight (FkBuilder *b, const FkWindow *window, FkValue k)
+FkValue fk_footprint_get_weight (FkBuilder *b, const FkFootprint *footprint, FkValue k)
 {
-  const FkWindow *w = window;
+  const FkFootprint *w = footprint;
 
   if (has_one_tap (b, w))
     return fk_ir_float (b, 1);
@@ -188,7 +189,7 @@ FkValue fk_window_get_weight (FkBuilder *b, const FkWindow *window, FkValue k)
     return fk_filter_weigh_pair (
         b, fk_ir_mul (b, fk_ir_to_float (b, w->phase), w->inverse_unit), k);
 
-  FkValue tap = fk_ir_iadd (b, fk_ir_isub (b, fk_window_get_first (b, w), w->start), k);
+  FkValue tap = fk_ir_iadd (b, fk_ir_isub (b, fk_footprint_get_first (b, w), w->start), k);
   FkValue from_start = fk_ir_imul (b, fk_ir_affine (b, tap, 1, 1), w->unit);
   FkValue centre =
       fk_ir_iadd (b, w->phase, fk_ir_affine (b, w->reach, fk_filter_get_radius (w->kind), 0));
@@ -196,15 +197,16 @@ FkValue fk_window_get_weight (FkBuilder *b, const FkWindow *window, FkValue k)
   return fk_filter_weigh (b, w->kind, w->is_cut, fk_ir_abs (b, distance));
 }
 
-FkValue fk_window_get_total (FkBuilder *b, const FkWindow *window)
+FkValue fk_footprint_get_total (FkBuilder *b, const FkFootprint *footprint)
 {
-  if (!window->is_cut || has_one_tap (b, window))
+  if (!footprint->is_cut || has_one_tap (b, footprint))
     return fk_ir_float (b, 1);
 
   FkValue zero = fk_ir_float (b, 0);
   FkLoop loop;
-  fk_ir_begin_loop (b, &loop, window->taps, &zero, 1);
-  loop.values[0] = fk_ir_add (b, loop.values[0], fk_window_get_weight (b, window, loop.index));
+  fk_ir_begin_loop (b, &loop, footprint->taps, &zero, 1);
+  loop.values[0] =
+      fk_ir_add (b, loop.values[0], fk_footprint_get_weight (b, footprint, loop.index));
   fk_ir_end_loop (b, &loop);
   return loop.values[0];
 }

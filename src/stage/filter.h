@@ -15,11 +15,11 @@ typedef enum {
   FK_FILTER_AREA_LINEAR, /* What OpenCV makes of `area` if the other axis grows. */
 } FkFilterKind;
 
-/* Result i's window starts at (slope * i + start) / unit, in the source's samples. These are exact
- * integers, so that no back end and no position can round its way to another sample. */
+/* Result i's footprint starts at (slope * i + start) / unit, in the source's samples. These are
+ * exact integers, so that no back end and no position can round its way to another sample. */
 typedef struct {
   FkFilterKind kind;
-  gboolean is_cut; /* That the window is cut at the edges and renormalised; else edges repeat. */
+  gboolean is_cut; /* That the footprint is cut at the edges and renormalised; else edges repeat. */
   gint64 slope, start, unit;
   gint64 reach; /* The distance, in units, at which the filter's own argument is 1. */
   gint32 taps;
@@ -39,18 +39,18 @@ typedef struct {
   gboolean is_cut;
   FkValue slope, unit, reach, taps, count; /* The last is the source's. */
   FkValue inverse_unit;                    /* A float. */
-  FkValue start; /* The sample that the window starts at, before any cut. */
+  FkValue start; /* The sample that the footprint starts at, before any cut. */
   FkValue phase; /* By how many units it starts after that sample. */
-} FkWindow;
+} FkFootprint;
 
-FkWindow fk_filter_open (FkBuilder *b, const FkFilter *filter, FkValue i);
+FkFootprint fk_filter_open (FkBuilder *b, const FkFilter *filter, FkValue i);
 
-/* Returns: the sample that tap 0 reads. It can lie outside unless the window is cut. */
-FkValue fk_window_get_first (FkBuilder *b, const FkWindow *window);
+/* Returns: the sample that tap 0 reads. It can lie outside unless the footprint is cut. */
+FkValue fk_footprint_get_first (FkBuilder *b, const FkFootprint *footprint);
 
-/* Returns: the weight of tap @k, to be divided by fk_window_get_total() */
-FkValue fk_window_get_weight (FkBuilder *b, const FkWindow *window, FkValue k);
-FkValue fk_window_get_total (FkBuilder *b, const FkWindow *window);
+/* Returns: the weight of tap @k, to be divided by fk_footprint_get_total() */
+FkValue fk_footprint_get_weight (FkBuilder *b, const FkFootprint *footprint, FkValue k);
+FkValue fk_footprint_get_total (FkBuilder *b, const FkFootprint *footprint);
 
 /* Returns: the weight of a bilinear, bicubic or Lanczos tap that lies @distance (not negative)
  * away. Bicubic has Pillow's coefficient if @is_pillows, else OpenCV's. */

@@ -141,20 +141,21 @@ static FkValue read_word (FkLowering *lowering, const FkRegions *self, FkPoint p
 
 /* A filter at one position. */
 typedef struct {
-  FkWindow windows[MAX_VARIANTS];
+  FkFootprint footprints[MAX_VARIANTS];
   FkValue totals[MAX_VARIANTS];
   FkValue variant, taps, first, lowest, highest;
 } Axis;
 
 /* The float's quotient may be one too low, which the exact rest then shows. */
-static void find_window (FkBuilder *b, FkWindow *window, FkValue position, FkValue estimate)
+static void find_footprint (
+    FkBuilder *b, FkFootprint *footprint, FkValue position, FkValue estimate)
 {
   FkValue rough = fk_ir_to_int (b, estimate);
-  FkValue rest = fk_ir_isub (b, position, fk_ir_imul (b, rough, window->unit));
-  FkValue is_right = fk_ir_ilt (b, rest, window->unit);
+  FkValue rest = fk_ir_isub (b, position, fk_ir_imul (b, rough, footprint->unit));
+  FkValue is_right = fk_ir_ilt (b, rest, footprint->unit);
 
-  window->start = fk_ir_select (b, is_right, rough, fk_ir_affine (b, rough, 1, 1));
-  window->phase = fk_ir_select (b, is_right, rest, fk_ir_isub (b, rest, window->unit));
+  footprint->start = fk_ir_select (b, is_right, rough, fk_ir_affine (b, rough, 1, 1));
+  footprint->phase = fk_ir_select (b, is_right, rest, fk_ir_isub (b, rest, footprint->unit));
 }
 
 static FkValue by_variant (
@@ -174,14 +175,14 @@ static Axis open_axis (
   FkBuilder *b = lowering->b;
   FkValue i = point.at[which];
   gint32 last = fk_picture_get_grid (&self->stage.source->picture, group).axes[which].count - 1;
-  FkWindow window = { .slope = TERM (slope),
+  FkFootprint footprint = { .slope = TERM (slope),
     .unit = TERM (unit),
     .reach = TERM (reach),
     .inverse_unit = fk_ir_from_bits (b, TERM (inverse_unit)),
     .taps = TERM (taps),
     .count = TERM (count) };
   Axis axis = { .variant = TERM (variant),
-    .taps = window.taps,
+    .taps = footprint.taps,
     .lowest = fk_ir_iclamp (b, TERM (lowest), 0, last),
     .highest = fk_ir_iclamp (b, TERM (highest), 0, last) };
   FkValue rough_slope = fk_ir_from_bits (b, TERM (rough_slope)),
@@ -189,15 +190,15 @@ static Axis open_axis (
   FkValue start = TERM (start);
 #undef TERM
 
-  FkValue position = fk_ir_iadd (b, fk_ir_imul (b, i, window.slope), start);
-  find_window (
-      b, &window, position, fk_ir_fma (b, fk_ir_to_float (b, i), rough_slope, rough_start));
+  FkValue position = fk_ir_iadd (b, fk_ir_imul (b, i, footprint.slope), start);
+  find_footprint (
+      b, &footprint, position, fk_ir_fma (b, fk_ir_to_float (b, i), rough_slope, rough_start));
   for (gint32 v = 0; v < self->n_variants; v++) {
-    window.kind = self->variants[v].kind;
-    window.is_cut = self->variants[v].is_cut;
-    axis.windows[v] = window;
-    axis.totals[v] = fk_window_get_total (b, &window);
-    axis.first = by_variant (b, &axis, v, fk_window_get_first (b, &window), axis.first);
+    footprint.kind = self->variants[v].kind;
+    footprint.is_cut = self->variants[v].is_cut;
+    axis.footprints[v] = footprint;
+    axis.totals[v] = fk_footprint_get_total (b, &footprint);
+    axis.first = by_variant (b, &axis, v, fk_footprint_get_first (b, &footprint), axis.first);
   }
   axis.first = fk_ir_iadd (b, axis.first, axis.lowest);
   return axis;
@@ -218,7 +219,8 @@ static FkValue step_to (FkBuilder *b, Sampling *sampling, FkAxis which, FkValue 
 
   sampling->point.at[which] = fk_ir_imin (b, index, axis->highest);
   for (gint32 v = 0; v < self->n_variants; v++) {
-    FkValue share = fk_ir_div (b, fk_window_get_weight (b, &axis->windows[v], k), axis->totals[v]);
+    FkValue share =
+        fk_ir_div (b, fk_footprint_get_weight (b, &axis->footprints[v], k), axis->totals[v]);
     weight = by_variant (b, axis, v, share, weight);
   }
   if (self->taps > 2)
@@ -231,7 +233,7 @@ static FkPixel combine (FkLowering *lowering, Sampling *sampling, FkAxis which, 
   const FkRegions *self = sampling->self;
   const FkTaps taps = { FK_COMBINE_SUM, self->taps,
     fk_picture_get_mask (&self->stage.picture, sampling->group), self->stage.source,
-    .turns = self->taps ? 0 : sampling->axes[which].taps };
+    .iterations = self->taps ? 0 : sampling->axes[which].taps };
   return fk_taps_combine (lowering, &taps, tap, sampling);
 }
 

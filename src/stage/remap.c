@@ -48,7 +48,7 @@ static gboolean has_whole_blocks (const FkPicture *picture, FkAxis axis)
       grid->origin <= grid->step;
 }
 
-static void turn_chroma (Remap *self, FkAxis axis)
+static void reorient_chroma (Remap *self, FkAxis axis)
 {
   const FkPicture *source = &self->stage.source->picture;
   FkAxis from = source_axis (&self->recipe, axis);
@@ -69,7 +69,7 @@ static void crop_chroma (Remap *self, FkAxis axis)
       &self->stage.picture.chroma.axes[axis], self->recipe.corner[axis], self->recipe.size[axis]);
 }
 
-static gboolean is_turn (const Recipe *recipe)
+static gboolean is_reoriented (const Recipe *recipe)
 {
   return recipe->transposes || recipe->flips[0] || recipe->flips[1];
 }
@@ -110,11 +110,11 @@ static Remap *build (FkStage *source, const Recipe *recipe)
     to_previous[3 * other + axis] = recipe->flips[axis] ? -1 : 1;
     to_previous[3 * other + 2] = shift + recipe->flips[axis];
     if (picture->space == FK_SPACE_YUV)
-      (is_turn (recipe) ? turn_chroma : crop_chroma) (self, axis);
+      (is_reoriented (recipe) ? reorient_chroma : crop_chroma) (self, axis);
   }
 
   fk_picture_move (picture, to_previous);
-  picture->turns |= is_turn (recipe);
+  picture->turns |= is_reoriented (recipe);
   if (recipe->transposes) {
     self->stage.work.is_linear = from->work.is_crossed;
     self->stage.work.is_crossed = from->work.is_linear;
@@ -131,7 +131,7 @@ static gboolean converts_first (const Remap *self, const FkGrid *grid)
 {
   if (grid && swaps_fields (&self->stage.picture, &self->recipe, grid->axes[FK_AXIS_Y].step))
     return FALSE;
-  if (!is_turn (&self->recipe) || self->stage.picture.is_resampled)
+  if (!is_reoriented (&self->recipe) || self->stage.picture.is_resampled)
     return TRUE;
   return self->recipe.transposes && (!grid || grid->axes[0].step * grid->axes[1].step == 1);
 }
@@ -176,11 +176,11 @@ FkStage *fk_stage_crop (FkStage *source, const gint32 corner[2], const gint32 si
   return &build (source, &recipe)->stage;
 }
 
-FkStage *fk_stage_turn (FkStage *source, gboolean transposes, gboolean flips_x, gboolean flips_y)
+FkStage *fk_stage_orient (FkStage *source, gboolean transposes, gboolean flips_x, gboolean flips_y)
 {
   const gint32 *size = source->picture.size;
   const Recipe recipe = { .transposes = transposes,
     .flips = { flips_x, flips_y },
     .size = { size[transposes], size[!transposes] } };
-  return is_turn (&recipe) ? &build (source, &recipe)->stage : source;
+  return is_reoriented (&recipe) ? &build (source, &recipe)->stage : source;
 }

@@ -8,4 +8,4 @@
 FkStage *fk_stage_crop (FkStage *source, const gint32 corner[2], const gint32 size[2]);
 
 /* Transposes if asked to, and then mirrors the result's x and y. */
-FkStage *fk_stage_turn (FkStage *source, gboolean transposes, gboolean flips_x, gboolean flips_y);
+FkStage *fk_stage_orient (FkStage *source, gboolean transposes, gboolean flips_x, gboolean flips_y);

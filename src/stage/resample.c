@@ -38,24 +38,24 @@ typedef struct {
   FkPoint point;
   FkValue first, total;
   const FkTable *weights;
-} Window;
+} Footprint;
 
 static FkValue filter_first (FkBuilder *b, const FkFilter *filter, FkValue i)
 {
-  FkWindow window = fk_filter_open (b, filter, i);
-  return fk_window_get_first (b, &window);
+  FkFootprint footprint = fk_filter_open (b, filter, i);
+  return fk_footprint_get_first (b, &footprint);
 }
 
 static FkValue filter_weight (FkBuilder *b, const FkFilter *filter, FkValue i, FkValue k)
 {
-  FkWindow window = fk_filter_open (b, filter, i);
-  return fk_window_get_weight (b, &window, k);
+  FkFootprint footprint = fk_filter_open (b, filter, i);
+  return fk_footprint_get_weight (b, &footprint, k);
 }
 
 static FkValue filter_total (FkBuilder *b, const FkFilter *filter, FkValue i)
 {
-  FkWindow window = fk_filter_open (b, filter, i);
-  return fk_window_get_total (b, &window);
+  FkFootprint footprint = fk_filter_open (b, filter, i);
+  return fk_footprint_get_total (b, &footprint);
 }
 
 /* Lanes along x want one tap's weights side by side. All in a row have the same ones along y, and
@@ -126,22 +126,22 @@ static FkValue get_first (
 
 static FkPixel sample_tap (FkLowering *lowering, FkValue k, FkValue *weight, gpointer data)
 {
-  const Window *window = data;
-  AxisStage *self = window->self;
-  const FkFilter *filter = &self->resamplers[window->group][window->field].filter;
+  const Footprint *footprint = data;
+  AxisStage *self = footprint->self;
+  const FkFilter *filter = &self->resamplers[footprint->group][footprint->field].filter;
   FkBuilder *b = lowering->b;
-  FkPoint point = window->point;
+  FkPoint point = footprint->point;
   FkValue i = point.at[self->axis];
 
-  *weight = window->weights ? read_weight (b, window->weights, self->table_axis, i, k)
-                            : fk_ir_div (b, filter_weight (b, filter, i, k), window->total);
+  *weight = footprint->weights ? read_weight (b, footprint->weights, self->table_axis, i, k)
+                               : fk_ir_div (b, filter_weight (b, filter, i, k), footprint->total);
 
-  FkValue index = fk_ir_iclamp (b, fk_ir_iadd (b, window->first, k), 0, filter->in_count - 1);
+  FkValue index = fk_ir_iclamp (b, fk_ir_iadd (b, footprint->first, k), 0, filter->in_count - 1);
   gint32 rows =
-      fk_picture_get_grid (&self->stage.source->picture, window->group).axes[self->axis].count;
+      fk_picture_get_grid (&self->stage.source->picture, footprint->group).axes[self->axis].count;
   point.at[self->axis] =
-      fk_ir_affine (b, index, self->n_fields[window->group], MIN (window->field, rows - 1));
-  return fk_stage_sample (lowering, self->stage.source, window->group, point);
+      fk_ir_affine (b, index, self->n_fields[footprint->group], MIN (footprint->field, rows - 1));
+  return fk_stage_sample (lowering, self->stage.source, footprint->group, point);
 }
 
 static FkPixel sample_field (
@@ -150,21 +150,21 @@ static FkPixel sample_field (
   Resampler *resampler = &self->resamplers[group][field];
   const FkFilter *filter = &resampler->filter;
   FkValue i = point.at[self->axis];
-  Window window = { self, group, field, point, get_first (lowering, &self->stage, resampler, i), 0,
-    NULL };
+  Footprint footprint = { self, group, field, point,
+    get_first (lowering, &self->stage, resampler, i), 0, NULL };
 
   if (wants_weights (lowering, &self->stage, filter, i)) {
     if (!resampler->has_weights)
       make_weights (lowering->tables, resampler, self->table_axis);
-    window.weights = &resampler->weights;
+    footprint.weights = &resampler->weights;
   } else {
-    window.total = filter_total (lowering->b, filter, i);
+    footprint.total = filter_total (lowering->b, filter, i);
   }
 
   FkTaps taps = { FK_COMBINE_SUM, filter->taps, fk_picture_get_mask (&self->stage.picture, group),
     self->stage.source,
     .are_bare = filter->is_cut && fk_stage_is_flat (self->stage.source, group) };
-  return fk_taps_combine (lowering, &taps, sample_tap, &window);
+  return fk_taps_combine (lowering, &taps, sample_tap, &footprint);
 }
 
 static FkPixel sample_axis (FkLowering *lowering, FkStage *stage, FkGroup group, FkPoint point)

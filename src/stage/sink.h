@@ -7,7 +7,7 @@
 typedef struct FkSink FkSink;
 struct FkSink {
   FkStage *stage;
-  FkOrigin origin;
+  FkSourceOp origin;
   guint buffer;
   guint items;
   guint slots, cost;  /* Of the pass, at most and roughly. */

@@ -72,7 +72,7 @@ gpointer fk_stage_new (FkStage *source, gsize bytes, FkSampleFunc *sample, guint
 /* The new stages do the work of this one's op, whichever op asks for them. */
 FkStage *fk_stage_ask_to_convert (FkStage *stage, const FkGrid *grid)
 {
-  FkOrigin asker = stage->graph->origin;
+  FkSourceOp asker = stage->graph->origin;
 
   stage->graph->origin = stage->origin;
   FkStage *converted = stage->convert ? stage->convert (stage, grid) : NULL;
@@ -117,7 +117,7 @@ FkPixel fk_stage_sample (FkLowering *lowering, FkStage *stage, FkGroup group, Fk
   if (known)
     return known->pixel;
 
-  FkOrigin reader = fk_builder_set_origin (lowering->b, stage->origin);
+  FkSourceOp reader = fk_builder_set_origin (lowering->b, stage->origin);
   sample.pixel = stage->sample (lowering, stage, group, point);
   fk_builder_set_origin (lowering->b, reader);
   g_hash_table_add (lowering->samples, g_memdup2 (&sample, sizeof sample));

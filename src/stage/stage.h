@@ -15,7 +15,7 @@ typedef struct {
   FkSchedule schedule;
   GPtrArray *stages; /* Each comes after its source. */
   GPtrArray *blocks, *bytes, *feeds;
-  FkOrigin origin; /* Of the stages that are being made. */
+  FkSourceOp origin; /* Of the stages that are being made. */
 } FkGraph;
 
 FkGraph *fk_graph_new (const FkSchedule *schedule);
@@ -84,7 +84,7 @@ struct FkStage {
   FkStage *source;
   FkPicture picture;
   FkWork work;
-  FkOrigin origin;
+  FkSourceOp origin;
 
   FkSampleFunc *sample;
   /* Optional, in YUV: a better way to this picture with its chroma on @grid, or in RGB if @grid is

@@ -21,7 +21,7 @@ gboolean fk_taps_are_looped (const FkTaps *taps)
 {
   const FkSchedule *schedule = &taps->source->graph->schedule;
   gint32 most = most_unrolled[schedule->target][taps->are_shared || taps->are_bare];
-  return taps->turns || taps->count > MAX_FORCED_TAPS ||
+  return taps->iterations || taps->count > MAX_FORCED_TAPS ||
       (taps->count > 1 && fk_choose (schedule->loops, taps->count > most));
 }
 
@@ -39,20 +39,21 @@ static FkValue combine (FkBuilder *b, FkCombine how, FkValue total, FkValue samp
   return how == FK_COMBINE_MIN ? fk_ir_min (b, sample, total) : fk_ir_max (b, sample, total);
 }
 
-/* On a GPU a turn takes several taps, whose loads then overlap and share their addresses. Where the
- * turns are few, the loops of luma and of chroma mostly get as many, and so become one. */
-static gint32 count_taps_per_turn (const FkTaps *taps)
+/* On a GPU an iteration takes several taps, whose loads then overlap and share their addresses.
+ * Where the iterations are few, the loops of luma and of chroma mostly get as many, and so become
+ * one. */
+static gint32 count_taps_per_iteration (const FkTaps *taps)
 {
-  static const gint32 few_turns[] = { 5, 3 };
+  static const gint32 few_iterations[] = { 5, 3 };
 
-  if (taps->turns || taps->source->graph->schedule.target != FK_TARGET_GPU ||
+  if (taps->iterations || taps->source->graph->schedule.target != FK_TARGET_GPU ||
       taps->source->work.reads > 1)
     return 1;
   if (taps->count > 32)
     return taps->source->work.cost > CHEAP_TAP_COST ? 4 : taps->count > 128 ? 16 : 8;
-  for (guint i = 0; i < G_N_ELEMENTS (few_turns); i++)
-    if (taps->count % few_turns[i] == 0)
-      return taps->count / few_turns[i];
+  for (guint i = 0; i < G_N_ELEMENTS (few_iterations); i++)
+    if (taps->count % few_iterations[i] == 0)
+      return taps->count / few_iterations[i];
   return MAX (taps->count / 4, 1);
 }
 
@@ -88,11 +89,11 @@ FkPixel fk_taps_combine (FkLowering *lowering, const FkTaps *taps, FkTapFunc *ta
   for (guint c = 0; c < 4; c++)
     result.v[c] = fk_ir_float (b, neutral[taps->combine]);
   if (fk_taps_are_looped (taps) || (lowering->prefers_loops && taps->count > 2)) {
-    gint32 step = count_taps_per_turn (taps);
+    gint32 step = count_taps_per_iteration (taps);
     FkLoop loop;
 
-    fk_ir_begin_loop (
-        b, &loop, taps->turns ? taps->turns : fk_ir_int (b, taps->count / step), result.v, 4);
+    fk_ir_begin_loop (b, &loop,
+        taps->iterations ? taps->iterations : fk_ir_int (b, taps->count / step), result.v, 4);
     add_taps (lowering, &summand, fk_ir_affine (b, loop.index, step, 0), step, loop.values);
     fk_ir_end_loop (b, &loop);
     memcpy (result.v, loop.values, sizeof result.v);

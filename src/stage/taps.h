@@ -19,7 +19,7 @@ typedef struct {
   guint mask;            /* The places to combine. */
   const FkStage *source; /* What each tap samples. */
   gboolean are_shared;   /* That neighbouring pixels take many of the same. */
-  FkValue turns;         /* If given, the count, which is the same for all of an item. */
+  FkValue iterations;    /* If given, the count, which is the same for all of an item. */
   gboolean are_bare;     /* That each is only a load, at a constant distance from the first. */
 } FkTaps;
 

@@ -18,7 +18,7 @@ typedef struct {
   FkTaps taps;
   FkValue first[2], fraction[2], total[2];
   FkPoint point;
-} Window;
+} Footprint;
 
 static gint32 count_taps (FkFilterKind filter)
 {
@@ -33,47 +33,48 @@ FkValue fk_position_round (FkBuilder *b, FkValue at)
   return fk_ir_to_int (b, fk_ir_floor (b, fk_ir_clamp (b, shifted, -FARTHEST, FARTHEST)));
 }
 
-static FkValue weigh (FkBuilder *b, const Window *window, FkAxis axis, FkValue k)
+static FkValue weigh (FkBuilder *b, const Footprint *footprint, FkAxis axis, FkValue k)
 {
-  FkValue fraction = window->fraction[axis];
+  FkValue fraction = footprint->fraction[axis];
 
-  if (window->filter == FK_FILTER_BILINEAR)
+  if (footprint->filter == FK_FILTER_BILINEAR)
     return fk_filter_weigh_pair (b, fraction, k);
-  FkValue offset = fk_ir_to_float (b, fk_ir_affine (b, k, 1, 1 - window->taps.count / 2));
+  FkValue offset = fk_ir_to_float (b, fk_ir_affine (b, k, 1, 1 - footprint->taps.count / 2));
   FkValue distance = fk_ir_abs (b, fk_ir_sub (b, offset, fraction));
-  if (window->filter == FK_FILTER_LANCZOS)
+  if (footprint->filter == FK_FILTER_LANCZOS)
     return fk_filter_weigh_lanczos (b, LANCZOS_RADIUS, distance);
-  return fk_filter_weigh (b, window->filter, FALSE, distance);
+  return fk_filter_weigh (b, footprint->filter, FALSE, distance);
 }
 
-static FkValue step_to (FkBuilder *b, Window *window, FkAxis axis, FkValue k)
+static FkValue step_to (FkBuilder *b, Footprint *footprint, FkAxis axis, FkValue k)
 {
-  window->point.at[axis] = fk_ir_iadd (b, window->first[axis], k);
-  return fk_ir_div (b, weigh (b, window, axis, k), window->total[axis]);
+  footprint->point.at[axis] = fk_ir_iadd (b, footprint->first[axis], k);
+  return fk_ir_div (b, weigh (b, footprint, axis, k), footprint->total[axis]);
 }
 
 static FkPixel sample_column (FkLowering *lowering, FkValue k, FkValue *weight, gpointer data)
 {
-  Window *window = data;
-  *weight = step_to (lowering->b, window, FK_AXIS_X, k);
-  return fk_border_sample (lowering, window->border, window->stage, window->group, window->point);
+  Footprint *footprint = data;
+  *weight = step_to (lowering->b, footprint, FK_AXIS_X, k);
+  return fk_border_sample (
+      lowering, footprint->border, footprint->stage, footprint->group, footprint->point);
 }
 
 static FkPixel sample_row (FkLowering *lowering, FkValue k, FkValue *weight, gpointer data)
 {
-  Window *window = data;
-  *weight = step_to (lowering->b, window, FK_AXIS_Y, k);
-  return fk_taps_combine (lowering, &window->taps, sample_column, window);
+  Footprint *footprint = data;
+  *weight = step_to (lowering->b, footprint, FK_AXIS_Y, k);
+  return fk_taps_combine (lowering, &footprint->taps, sample_column, footprint);
 }
 
 /* Only Lanczos's weights do not add up to one by themselves. */
-static FkValue add_weights (FkBuilder *b, const Window *window, FkAxis axis)
+static FkValue add_weights (FkBuilder *b, const Footprint *footprint, FkAxis axis)
 {
-  if (window->filter != FK_FILTER_LANCZOS)
+  if (footprint->filter != FK_FILTER_LANCZOS)
     return fk_ir_float (b, 1);
   FkValue total = fk_ir_float (b, 0);
-  for (gint32 k = 0; k < window->taps.count; k++)
-    total = fk_ir_add (b, total, weigh (b, window, axis, fk_ir_int (b, k)));
+  for (gint32 k = 0; k < footprint->taps.count; k++)
+    total = fk_ir_add (b, total, weigh (b, footprint, axis, fk_ir_int (b, k)));
   return total;
 }
 
@@ -81,24 +82,25 @@ FkPixel fk_stage_interpolate (FkLowering *lowering, FkStage *stage, FkGroup grou
     FkFilterKind filter, const FkBorder *border, const FkValue at[2], FkValue item)
 {
   FkBuilder *b = lowering->b;
-  Window window = { stage, group, filter, border,
+  Footprint footprint = { stage, group, filter, border,
     { FK_COMBINE_SUM, count_taps (filter), fk_picture_get_mask (&stage->picture, group), stage },
     .point.at[FK_AXIS_ITEM] = item };
 
   for (FkAxis axis = 0; axis < 2; axis++) {
     if (filter == FK_FILTER_NEAREST) {
-      window.point.at[axis] = fk_position_round (b, at[axis]);
+      footprint.point.at[axis] = fk_position_round (b, at[axis]);
       continue;
     }
     FkValue position = fk_ir_clamp (b, at[axis], -FARTHEST, FARTHEST);
     FkValue whole = fk_ir_floor (b, position);
-    window.fraction[axis] = fk_ir_sub (b, position, whole);
-    window.first[axis] = fk_ir_affine (b, fk_ir_to_int (b, whole), 1, 1 - window.taps.count / 2);
-    window.total[axis] = add_weights (b, &window, axis);
+    footprint.fraction[axis] = fk_ir_sub (b, position, whole);
+    footprint.first[axis] =
+        fk_ir_affine (b, fk_ir_to_int (b, whole), 1, 1 - footprint.taps.count / 2);
+    footprint.total[axis] = add_weights (b, &footprint, axis);
   }
   if (filter == FK_FILTER_NEAREST)
-    return fk_border_sample (lowering, border, stage, group, window.point);
-  return fk_taps_combine (lowering, &window.taps, sample_row, &window);
+    return fk_border_sample (lowering, border, stage, group, footprint.point);
+  return fk_taps_combine (lowering, &footprint.taps, sample_row, &footprint);
 }
 
 typedef struct {

@@ -14,8 +14,8 @@ static const char *format_bytes (guint64 bytes)
 {
   static const char *const units[] = { "B", "kB", "MB", "GB", "TB" };
   static char texts[4][32];
-  static guint turn;
-  char *text = texts[turn++ % G_N_ELEMENTS (texts)];
+  static guint next;
+  char *text = texts[next++ % G_N_ELEMENTS (texts)];
   double size = (double) bytes;
   guint unit = 0;
 

@@ -86,7 +86,7 @@ static FkChain *mix_inputs (FkChain *chain, const FkcRequest *request, GError **
   return fk_chain_new_mix (chain, readers, numbers, request->n_inputs, NULL, error);
 }
 
-/* A wish fixes only a tensor's layout and size, and the chain decides the rest. */
+/* A constraint fixes only a tensor's layout and size, and the chain decides the rest. */
 static gboolean check_tensors (const FkcRequest *request, GError **error)
 {
   FkResult results[FK_MAX_OUTPUTS];
@@ -95,15 +95,16 @@ static gboolean check_tensors (const FkcRequest *request, GError **error)
           results, request->n_outputs, error))
     return FALSE;
   for (guint i = 0; i < request->n_outputs; i++) {
-    const FkShape *wish = &request->outputs[i], *got = &results[i].shape;
-    if (wish->layout == FK_LAYOUT_VIDEO ||
-        (wish->type == got->type && wish->channels == got->channels && wish->items == got->items))
+    const FkShape *constraint = &request->outputs[i], *got = &results[i].shape;
+    if (constraint->layout == FK_LAYOUT_VIDEO ||
+        (constraint->type == got->type && constraint->channels == got->channels &&
+            constraint->items == got->items))
       continue;
 
-    g_autofree char *wished = fk_shape_print (wish), *written = fk_shape_print (got);
+    g_autofree char *required = fk_shape_print (constraint), *written = fk_shape_print (got);
     g_set_error (error, FK_ERROR, FK_ERROR_SHAPE,
         "the chain writes %s, but --out says %s; change its \"write\", or give --out only a size",
-        written, wished);
+        written, required);
     return FALSE;
   }
   return TRUE;

@@ -7,7 +7,7 @@
 typedef struct {
   FkChain *chain; /* A mix, if there are several inputs. */
   FkShape inputs[FK_MAX_INPUTS];
-  FkShape outputs[FK_MAX_OUTPUTS]; /* Wishes: what --out leaves open is zero. */
+  FkShape outputs[FK_MAX_OUTPUTS]; /* Constraints: what --out leaves open is zero. */
   guint n_inputs, n_outputs;
   FkParams *params; /* Never NULL. */
 } FkcRequest;

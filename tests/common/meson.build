@@ -10,7 +10,7 @@ test_devices_dep = declare_dependency(
 )
 
 # It needs the public API alone.
-test_workshop_dep = declare_dependency(
-  sources: files('workshop.c'),
+test_temp_dir_dep = declare_dependency(
+  sources: files('temp-dir.c'),
   include_directories: include_directories('.'),
 )

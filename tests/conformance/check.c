@@ -43,8 +43,8 @@ FkPlan *make_plan (const Case *c, const FkSchedule *schedule)
 {
   g_autoptr (GError) error = NULL;
   g_autoptr (FkChain) chain = fk_chain_new (c->chain, &error);
-  FkShape input = parse_shape (c->input), wish = parse_shape (c->output);
-  FkPlan *plan = chain ? fk_plan_new (chain, &input, 1, &wish, 1, schedule, &error) : NULL;
+  FkShape input = parse_shape (c->input), constraint = parse_shape (c->output);
+  FkPlan *plan = chain ? fk_plan_new (chain, &input, 1, &constraint, 1, schedule, &error) : NULL;
 
   if (!plan)
     fail_case (c, "%s", error->message);
@@ -68,13 +68,13 @@ FkKernel *make_kernel (FkDevice *device, const Case *c, const FkSchedule *schedu
 {
   g_autoptr (GError) error = NULL;
   g_autoptr (FkChain) chain = fk_chain_new (c->chain, &error);
-  FkShape input = parse_shape (c->input), wish = parse_shape (c->output);
+  FkShape input = parse_shape (c->input), constraint = parse_shape (c->output);
   FkKernel *kernel = NULL;
 
   if (chain && schedule)
-    kernel = fk_kernel_new_scheduled (chain, device, &input, 1, &wish, 1, schedule, &error);
+    kernel = fk_kernel_new_scheduled (chain, device, &input, 1, &constraint, 1, schedule, &error);
   else if (chain)
-    kernel = fk_kernel_new (chain, device, &input, 1, &wish, 1, &error);
+    kernel = fk_kernel_new (chain, device, &input, 1, &constraint, 1, &error);
   if (kernel && c->params && !set_params (kernel, c->params, &error))
     g_clear_pointer (&kernel, fk_kernel_free);
   if (!kernel)
@@ -184,24 +184,24 @@ static gboolean compare_geometry (const Case *c, const FkResult *result, const P
   return TRUE;
 }
 
-static gboolean meets (guint wish, guint value)
+static gboolean meets (guint constraint, guint value)
 {
-  return wish == 0 || wish == value;
+  return constraint == 0 || constraint == value;
 }
 
 static void compare_with_reference (
     const Case *c, const FkResult *result, const Frame *input, const Frame *output)
 {
-  const FkShape *shape = &result->shape, wish = parse_shape (c->output);
+  const FkShape *shape = &result->shape, constraint = parse_shape (c->output);
   g_autoptr (Picture) down = reference_run (c->chain, input, -FLOAT_LEVELS);
   g_autoptr (Picture) up = reference_run (c->chain, input, FLOAT_LEVELS);
   gboolean ok = compare_geometry (c, result, down);
 
-  if ((wish.format && wish.format != shape->format) ||
-      !meets (wish.colorimetry.matrix, shape->colorimetry.matrix) ||
-      !meets (wish.colorimetry.range, shape->colorimetry.range) ||
-      !meets (wish.chroma_site, shape->chroma_site))
-    fail_case (c, "the result is not what was wished for");
+  if ((constraint.format && constraint.format != shape->format) ||
+      !meets (constraint.colorimetry.matrix, shape->colorimetry.matrix) ||
+      !meets (constraint.colorimetry.range, shape->colorimetry.range) ||
+      !meets (constraint.chroma_site, shape->chroma_site))
+    fail_case (c, "the result is not what was required");
   if (shape->layout != FK_LAYOUT_VIDEO && shape->channels != down->n_channels) {
     fail_case (c, "there are %u channels, not %u", shape->channels, down->n_channels);
     return;

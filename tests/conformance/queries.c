@@ -7,11 +7,12 @@
 static gboolean query (const Case *c, FkResult *result, GError **error)
 {
   g_autoptr (FkChain) chain = fk_chain_new (c->chain, error);
-  FkShape input = parse_shape (c->input), wishes[FK_MAX_OUTPUTS] = { parse_shape (c->output) };
+  FkShape input = parse_shape (c->input), constraints[FK_MAX_OUTPUTS] = { parse_shape (c->output) };
   FkResult results[FK_MAX_OUTPUTS];
 
   if (!chain ||
-      !fk_chain_query (chain, &input, 1, wishes, results, fk_chain_count_outputs (chain), error))
+      !fk_chain_query (
+          chain, &input, 1, constraints, results, fk_chain_count_outputs (chain), error))
     return FALSE;
   *result = results[0];
   return TRUE;

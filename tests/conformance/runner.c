@@ -45,7 +45,7 @@ static FkKernel *compile (
     FkDevice *device, const Setup *setup, const FkSchedule *schedule, Runner *into, GError **error)
 {
   g_autoptr (FkChain) chain = setup_make_chain (setup, error);
-  FkShape inputs[FK_MAX_INPUTS], wishes[FK_MAX_OUTPUTS];
+  FkShape inputs[FK_MAX_INPUTS], constraints[FK_MAX_OUTPUTS];
   if (!chain)
     return NULL;
 
@@ -54,10 +54,10 @@ static FkKernel *compile (
   for (guint i = 0; i < n_inputs; i++)
     inputs[i] = parse_shape (setup->inputs[i]);
   for (guint i = 0; i < n_outputs; i++)
-    wishes[i] = parse_shape (setup->outputs[i]);
+    constraints[i] = parse_shape (setup->outputs[i]);
   return schedule ? fk_kernel_new_scheduled (
-                        chain, device, inputs, n_inputs, wishes, n_outputs, schedule, error)
-                  : fk_kernel_new (chain, device, inputs, n_inputs, wishes, n_outputs, error);
+                        chain, device, inputs, n_inputs, constraints, n_outputs, schedule, error)
+                  : fk_kernel_new (chain, device, inputs, n_inputs, constraints, n_outputs, error);
 }
 
 void check_setup_is_refused (const Setup *setup, const char *pattern)
@@ -130,9 +130,9 @@ Frame *run_plainly (const char *chain, const Frame *input, const char *output, F
   g_autoptr (GError) error = NULL;
   g_autoptr (FkChain) plain = fk_chain_new (chain, &error);
   FkDevice *device = get_portable_device ();
-  FkShape wish = parse_shape (output);
+  FkShape constraint = parse_shape (output);
   g_autoptr (FkKernel) kernel =
-      plain ? fk_kernel_new (plain, device, &input->shape, 1, &wish, 1, &error) : NULL;
+      plain ? fk_kernel_new (plain, device, &input->shape, 1, &constraint, 1, &error) : NULL;
 
   if (!kernel) {
     fail_case (&(Case) CASE (chain, "the same input", output), "%s", error->message);

@@ -16,10 +16,11 @@ static gboolean shapes_agree (const FkShape *a, const FkShape *b)
       a->par_n == b->par_n && a->par_d == b->par_d;
 }
 
-static void check_output (const Runner *runner, guint output, const char *cut, const char *wish)
+static void check_output (
+    const Runner *runner, guint output, const char *cut, const char *constraint)
 {
   FkResult result;
-  g_autoptr (Frame) expected = run_plainly (cut, runner->inputs[0], wish, &result);
+  g_autoptr (Frame) expected = run_plainly (cut, runner->inputs[0], constraint, &result);
   const FkResult *got = fk_kernel_get_result (runner->kernel, output);
 
   if (!expected)

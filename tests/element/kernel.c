@@ -1,16 +1,16 @@
 /* The property `kernel`.
  * SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "hub.h"
-#include "workshop.h"
+#include "temp-dir.h"
 
 #define TRIPLE "read:uchar4|cvt:float4|mul:3|write"
 #define CAPS VIDEO (RGBA, 64, 48)
 
-static const char *emit (Workshop *shop, const char *target)
+static const char *emit (TempDir *dir, const char *target)
 {
   g_autoptr (FkChain) chain = fk_chain_new (TRIPLE, NULL);
   const FkShape input = { .format = fk_format_find ("RGBA"), .width = 64, .height = 48 };
-  return workshop_emit (shop, "kernel", chain, &input, (FkEmitOptions){ target });
+  return temp_dir_emit (dir, "kernel", chain, &input, (FkEmitOptions){ target });
 }
 
 static Rig *start (const char *ops, const char *path, const char *caps)
@@ -25,11 +25,11 @@ static Rig *start (const char *ops, const char *path, const char *caps)
 static void test_edits (gconstpointer data)
 {
   const char *const *edit = data;
-  g_autoptr (Workshop) shop = workshop_new ();
-  g_autoptr (Rig) rig = start (TRIPLE, emit (shop, edit[0]), CAPS);
+  g_autoptr (TempDir) dir = temp_dir_new ();
+  g_autoptr (Rig) rig = start (TRIPLE, emit (dir, edit[0]), CAPS);
 
   g_assert_cmpuint (rig_process_flat (rig, 10), ==, 30);
-  workshop_edit (shop, "kernel", edit[1], edit[2]);
+  temp_dir_edit (dir, "kernel", edit[1], edit[2]);
   rig_restart (rig);
   g_assert_cmpuint (rig_process_flat (rig, 10), ==, 50);
   g_assert_cmpuint (get_count (rig->element, "passes"), ==, 1);
@@ -37,16 +37,16 @@ static void test_edits (gconstpointer data)
 
 static void test_binary_without_ops (gconstpointer target)
 {
-  g_autoptr (Workshop) shop = workshop_new ();
-  g_autoptr (Rig) rig = start (NULL, emit (shop, target), CAPS);
+  g_autoptr (TempDir) dir = temp_dir_new ();
+  g_autoptr (Rig) rig = start (NULL, emit (dir, target), CAPS);
   g_assert_cmpuint (rig_process_flat (rig, 10), ==, 30);
 }
 
 /* An empty chain must not pass the frame on as if there were no file. */
 static void test_refusals (gconstpointer ops)
 {
-  g_autoptr (Workshop) shop = workshop_new ();
-  g_autoptr (Rig) rig = start (ops, emit (shop, "ptx"), VIDEO (BGRA, 64, 48));
+  g_autoptr (TempDir) dir = temp_dir_new ();
+  g_autoptr (Rig) rig = start (ops, emit (dir, "ptx"), VIDEO (BGRA, 64, 48));
   gboolean is_nvidia = rig_is_on_cuda (rig_get_backend ());
 
   rig_assert_refuses (
@@ -71,15 +71,15 @@ static const FkShape *get_rows (void)
 }
 
 /* Returns: a hub that runs the file of @chain, with 5 for its 3, and has had a frame on each pad */
-static Hub *start_hub (Workshop *shop, const char *factory, const char *ops, const FkChain *chain,
+static Hub *start_hub (TempDir *dir, const char *factory, const char *ops, const FkChain *chain,
     guint n_inputs, const char *second_caps)
 {
   g_autoptr (FkEmitted) emitted =
       fk_chain_emit (chain, get_rows (), n_inputs, NULL, 1, &(FkEmitOptions){ "ptx" }, NULL);
   gsize bytes;
   gconstpointer code = g_bytes_get_data (fk_emitted_get_code (emitted), &bytes);
-  const char *path = workshop_write (shop, "kernel", code, (gssize) bytes);
-  workshop_edit (shop, "kernel", "0f40400000", "0f40a00000");
+  const char *path = temp_dir_write (dir, "kernel", code, (gssize) bytes);
+  temp_dir_edit (dir, "kernel", "0f40400000", "0f40a00000");
 
   Hub *hub = hub_new_stopped (factory, ops, FALSE);
   g_object_set (hub->rig.element, "kernel", path, NULL);
@@ -93,9 +93,9 @@ static Hub *start_hub (Workshop *shop, const char *factory, const char *ops, con
 
 static void test_batch (gconstpointer second_caps)
 {
-  g_autoptr (Workshop) shop = workshop_new ();
+  g_autoptr (TempDir) dir = temp_dir_new ();
   g_autoptr (FkChain) chain = fk_chain_new (ITEM, NULL);
-  g_autoptr (Hub) hub = start_hub (shop, "fkbatch", ITEM, chain, 1, second_caps);
+  g_autoptr (Hub) hub = start_hub (dir, "fkbatch", ITEM, chain, 1, second_caps);
   if (!rig_is_on_cuda (rig_get_backend ())) {
     hub_assert_error (hub, "sink_0: ", "needs an NVIDIA GPU", NULL);
   } else if (!g_str_equal (second_caps, ROW)) {
@@ -108,12 +108,12 @@ static void test_batch (gconstpointer second_caps)
 
 static void test_mix (gconstpointer unused)
 {
-  g_autoptr (Workshop) shop = workshop_new ();
+  g_autoptr (TempDir) dir = temp_dir_new ();
   g_autoptr (FkChain) blend = fk_chain_new (BLEND, NULL);
   g_autoptr (FkChain) empty = fk_chain_new (NULL, NULL);
   g_autoptr (FkChain) mix =
       fk_chain_new_mix (blend, (FkChain *[]){ empty, empty }, (guint[]){ 0, 1 }, 2, NULL, NULL);
-  g_autoptr (Hub) hub = start_hub (shop, "fkmix", BLEND, mix, 2, ROW);
+  g_autoptr (Hub) hub = start_hub (dir, "fkmix", BLEND, mix, 2, ROW);
   if (rig_is_on_cuda (rig_get_backend ())) {
     g_autoptr (GstBuffer) frame = hub_pull (hub);
     ASSERT_BYTES (frame, 70, 70, 70, 70);

@@ -12,7 +12,7 @@ extra_deps = {
   'batches': [handoff_dep, gst_analytics_dep],
   'cuda': [gst_cuda_dep],
   'join-batch': [gst_controller_dep],
-  'kernel': [test_workshop_dep],
+  'kernel': [test_temp_dir_dep],
   'values': [gst_controller_dep],
 }
 element_tests = {}

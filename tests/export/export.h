@@ -3,7 +3,7 @@
 #pragma once
 
 #include "devices.h"
-#include "workshop.h"
+#include "temp-dir.h"
 
 void add_program_tests (void);
 void add_file_tests (void);

@@ -44,9 +44,9 @@ static void test_text_is_known_by_content (void)
       judge (g_mapped_file_get_contents (program), g_mapped_file_get_length (program)), ==, -1);
 }
 
-static void check_every_cut (Workshop *shop, const char *name, FkCodeKind kind)
+static void check_every_cut (TempDir *dir, const char *name, FkCodeKind kind)
 {
-  g_autoptr (GBytes) whole = workshop_read (shop, name);
+  g_autoptr (GBytes) whole = temp_dir_read (dir, name);
   gsize bytes;
   gconstpointer data = g_bytes_get_data (whole, &bytes);
 
@@ -58,25 +58,25 @@ static void check_every_cut (Workshop *shop, const char *name, FkCodeKind kind)
 /* NVIDIA's tools are the reference for what a fatbin is, and must keep a kernel file's globals. */
 static void test_binaries (void)
 {
-  g_autoptr (Workshop) shop = workshop_new ();
+  g_autoptr (TempDir) dir = temp_dir_new ();
   if (!has_nvrtc () || !has_program ("nvcc", TRUE))
     return;
 
-  workshop_run (
-      shop, 0, EMIT "--to cubin --arch sm_80 -o 80 && " EMIT "--to cubin --arch sm_90 >90");
-  workshop_run (shop, 0, EMIT "--to fatbin --arch sm_80,sm_90 -o ours");
-  workshop_run (shop, 0, EMIT "--to ptx -o k.ptx && nvcc -arch=sm_90 -cubin k.ptx -o assembled");
-  workshop_run (shop, 0, "nvcc -arch=sm_90 -fatbin -Xfatbin -compress-all k.ptx -o compressed");
-  workshop_run (shop, 0,
+  temp_dir_run (
+      dir, 0, EMIT "--to cubin --arch sm_80 -o 80 && " EMIT "--to cubin --arch sm_90 >90");
+  temp_dir_run (dir, 0, EMIT "--to fatbin --arch sm_80,sm_90 -o ours");
+  temp_dir_run (dir, 0, EMIT "--to ptx -o k.ptx && nvcc -arch=sm_90 -cubin k.ptx -o assembled");
+  temp_dir_run (dir, 0, "nvcc -arch=sm_90 -fatbin -Xfatbin -compress-all k.ptx -o compressed");
+  temp_dir_run (dir, 0,
       "for name in fk_version fk_manifest fused_table_2 fused_pass_1 'frame=RGBA 64x48'; do "
       "grep -q \"$name\" 90 && grep -q \"$name\" assembled || exit 1; done");
-  check_every_cut (shop, "90", FK_CODE_CUBIN);
-  check_every_cut (shop, "assembled", FK_CODE_CUBIN);
-  check_every_cut (shop, "ours", FK_CODE_FATBIN);
-  check_every_cut (shop, "compressed", FK_CODE_FATBIN);
+  check_every_cut (dir, "90", FK_CODE_CUBIN);
+  check_every_cut (dir, "assembled", FK_CODE_CUBIN);
+  check_every_cut (dir, "ours", FK_CODE_FATBIN);
+  check_every_cut (dir, "compressed", FK_CODE_FATBIN);
 
   if (has_program ("fatbinary", FALSE)) {
-    workshop_run (shop, 0,
+    temp_dir_run (dir, 0,
         "fatbinary --64 --create theirs --image3=kind=elf,sm=80,file=80 "
         "--image3=kind=elf,sm=90,file=90 && cmp ours theirs");
   }
@@ -84,21 +84,21 @@ static void test_binaries (void)
 
 static void test_source_suits_nvrtc (void)
 {
-  g_autoptr (Workshop) shop = workshop_new ();
+  g_autoptr (TempDir) dir = temp_dir_new ();
   g_autoptr (GError) error = NULL;
   if (!has_nvrtc ())
     return;
 
   g_autoptr (FkNvrtc) nvrtc = fk_nvrtc_new (90, 0, NULL);
   g_autoptr (GBytes) code =
-      fk_nvrtc_compile (nvrtc, workshop_run (shop, 0, EMIT "--to cuda"), &error);
+      fk_nvrtc_compile (nvrtc, temp_dir_run (dir, 0, EMIT "--to cuda"), &error);
   g_assert_no_error (error);
   g_assert_nonnull (memmem (g_bytes_get_data (code, NULL), g_bytes_get_size (code), "[pass 1]", 8));
 }
 
 static void test_code_object (void)
 {
-  g_autoptr (Workshop) shop = workshop_new ();
+  g_autoptr (TempDir) dir = temp_dir_new ();
   g_autoptr (GError) error = NULL;
   g_autoptr (FkHiprtc) hiprtc = fk_hiprtc_new ("gfx1100", &error);
   if (!hiprtc) {
@@ -106,9 +106,9 @@ static void test_code_object (void)
     return;
   }
 
-  workshop_run (shop, 0,
+  temp_dir_run (dir, 0,
       EMIT "--to hsaco --arch gfx1100 -o k && grep -q fused_pass_1.kd k && grep -q gfx1100 k");
-  g_autoptr (GBytes) code = workshop_read (shop, "k");
+  g_autoptr (GBytes) code = temp_dir_read (dir, "k");
   g_assert_cmpint (judge (g_bytes_get_data (code, NULL), g_bytes_get_size (code)), ==, -1);
 }
 
@@ -137,11 +137,11 @@ static void test_messages (void)
     { "mul:2 --to ptx --name twice", 0, ".entry twice_pass_0" },
     { "'mul:@int|add:@k|expr:v+@k' --to c", 0, "float live_int[3];" },
   };
-  g_autoptr (Workshop) shop = workshop_new ();
+  g_autoptr (TempDir) dir = temp_dir_new ();
 
   for (guint i = 0; i < G_N_ELEMENTS (cases); i++) {
     const char *said =
-        workshop_run (shop, cases[i].status, "\"$FKC\" emit --in RGB:64x48 %s", cases[i].arguments);
+        temp_dir_run (dir, cases[i].status, "\"$FKC\" emit --in RGB:64x48 %s", cases[i].arguments);
     if (!strstr (said, cases[i].words))
       g_test_fail_printf ("%s lacks \"%s\": %.500s", cases[i].arguments, cases[i].words, said);
   }

@@ -32,7 +32,7 @@ static void point_at (FkFrame *frame, const FkShape *shape, guint8 *data)
 }
 
 /* Writes the file "input". Returns: what user/main.c should make of it */
-static GByteArray *prepare (Workshop *shop, const Program *program)
+static GByteArray *prepare (TempDir *dir, const Program *program)
 {
   g_autoptr (FkChain) chain = fk_chain_new (program->chain, NULL);
   guint n_outputs = fk_chain_count_outputs (chain);
@@ -48,7 +48,7 @@ static GByteArray *prepare (Workshop *shop, const Program *program)
 
   for (gsize i = 0; i < fk_shape_get_bytes (&shape); i++)
     input[i] = (guint8) g_test_rand_int ();
-  workshop_write (shop, "input", input, (gssize) fk_shape_get_bytes (&shape));
+  temp_dir_write (dir, "input", input, (gssize) fk_shape_get_bytes (&shape));
   point_at (&from, &shape, input);
   for (guint i = 0; i < n_outputs; i++)
     starts[i + 1] = starts[i] + fk_shape_get_bytes (&fk_kernel_get_result (kernel, i)->shape);
@@ -65,18 +65,18 @@ static GByteArray *prepare (Workshop *shop, const Program *program)
   return all;
 }
 
-static void emit (Workshop *shop, const Program *program, const char *target, const char *file)
+static void emit (TempDir *dir, const Program *program, const char *target, const char *file)
 {
-  workshop_run (shop, 0, "\"$FKC\" emit '%s' --in %s --to %s --name look -o %s", program->chain,
+  temp_dir_run (dir, 0, "\"$FKC\" emit '%s' --in %s --to %s --name look -o %s", program->chain,
       program->shape, target, file);
 }
 
-static void check_program (Workshop *shop, const Program *program, guint offset)
+static void check_program (TempDir *dir, const Program *program, guint offset)
 {
-  g_autoptr (GByteArray) expected = prepare (shop, program);
+  g_autoptr (GByteArray) expected = prepare (dir, program);
 
-  workshop_run (shop, 0, "./program %u <input >output", offset);
-  g_autoptr (GBytes) output = workshop_read (shop, "output");
+  temp_dir_run (dir, 0, "./program %u <input >output", offset);
+  g_autoptr (GBytes) output = temp_dir_read (dir, "output");
   const guint8 *got = g_bytes_get_data (output, NULL);
   g_assert_cmpuint (g_bytes_get_size (output), ==, expected->len);
   for (guint i = 0; i < expected->len; i++) {
@@ -91,45 +91,45 @@ static void check_program (Workshop *shop, const Program *program, guint offset)
 /* These flags let the compiler fuse, where the processor can. */
 static void test_c (gconstpointer program)
 {
-  g_autoptr (Workshop) shop = workshop_new ();
+  g_autoptr (TempDir) dir = temp_dir_new ();
   if (!has_program ("cc", FALSE))
     return;
 
-  emit (shop, program, "c", "look.c");
-  workshop_run (
-      shop, 0, "cc -O2 -march=native " STRICT " -I. look.c \"$USER_FOLDER/main.c\" -lm -o program");
-  check_program (shop, program, 0);
-  check_program (shop, program, 1);
+  emit (dir, program, "c", "look.c");
+  temp_dir_run (
+      dir, 0, "cc -O2 -march=native " STRICT " -I. look.c \"$USER_FOLDER/main.c\" -lm -o program");
+  check_program (dir, program, 0);
+  check_program (dir, program, 1);
   g_assert_nonnull (
-      strstr (workshop_run (shop, 1, "cc -ffast-math -E look.c >look.i"), "fast math"));
+      strstr (temp_dir_run (dir, 1, "cc -ffast-math -E look.c >look.i"), "fast math"));
 }
 
 /* The launcher is CUDA's too, but for the names of what it calls. */
 static void test_hip_on_the_cpu (gconstpointer program)
 {
-  g_autoptr (Workshop) shop = workshop_new ();
+  g_autoptr (TempDir) dir = temp_dir_new ();
   if (!has_program ("c++", FALSE))
     return;
 
-  emit (shop, program, "hip", "look.hip");
-  workshop_run (shop, 0,
+  emit (dir, program, "hip", "look.hip");
+  temp_dir_run (dir, 0,
       "c++ -std=c++17 -ffp-contract=off -DWITH_HIP -I. -I\"$USER_FOLDER\" -x c++ look.hip "
       "\"$USER_FOLDER/main.c\" -o program");
-  check_program (shop, program, 0);
-  check_program (shop, program, 4);
+  check_program (dir, program, 0);
+  check_program (dir, program, 4);
 }
 
-static void build_with_nvcc (Workshop *shop, const Program *program, const char *flags)
+static void build_with_nvcc (TempDir *dir, const Program *program, const char *flags)
 {
-  emit (shop, program, "cuda", "look.cu");
-  workshop_run (shop, 0,
+  emit (dir, program, "cuda", "look.cu");
+  temp_dir_run (dir, 0,
       "nvcc %s -Werror all-warnings -DWITH_CUDA -I. look.cu \"$USER_FOLDER/main.c\" -o program",
       flags);
 }
 
 static void test_cuda_on_a_gpu (gconstpointer program)
 {
-  g_autoptr (Workshop) shop = workshop_new ();
+  g_autoptr (TempDir) dir = temp_dir_new ();
   g_autoptr (GError) error = NULL;
   FkCudaDevice gpu;
 
@@ -137,9 +137,9 @@ static void test_cuda_on_a_gpu (gconstpointer program)
     skip_for_lack (error);
   } else if (has_program ("nvcc", TRUE)) {
     g_autofree char *flags = g_strdup_printf ("-arch=sm_%u", gpu.architecture);
-    build_with_nvcc (shop, program, flags);
-    check_program (shop, program, 0);
-    check_program (shop, program, 4);
+    build_with_nvcc (dir, program, flags);
+    check_program (dir, program, 0);
+    check_program (dir, program, 4);
   }
 }
 
@@ -147,15 +147,15 @@ static void test_cuda_on_a_gpu (gconstpointer program)
  * only what lacks a rounding mode. */
 static void test_cuda_links (void)
 {
-  g_autoptr (Workshop) shop = workshop_new ();
+  g_autoptr (TempDir) dir = temp_dir_new ();
   if (!has_program ("nvcc", TRUE))
     return;
 
-  workshop_run (
-      shop, 0, "\"$FKC\" emit 'mul:0.7|add:0.3|write:chw' --in RGB:8x8 --to cuda -o other.cu");
-  build_with_nvcc (shop, &programs[1], "--keep other.cu");
-  workshop_run (shop, 0, "grep -q mul.rn.f32 other.ptx && ! grep -E 'fma|(mul|add).f32' other.ptx");
-  workshop_run (shop, 0, "ldd program >needs && ! grep -E 'fkfuse|nvrtc|glib' needs");
+  temp_dir_run (
+      dir, 0, "\"$FKC\" emit 'mul:0.7|add:0.3|write:chw' --in RGB:8x8 --to cuda -o other.cu");
+  build_with_nvcc (dir, &programs[1], "--keep other.cu");
+  temp_dir_run (dir, 0, "grep -q mul.rn.f32 other.ptx && ! grep -E 'fma|(mul|add).f32' other.ptx");
+  temp_dir_run (dir, 0, "ldd program >needs && ! grep -E 'fkfuse|nvrtc|glib' needs");
 }
 
 void add_program_tests (void)

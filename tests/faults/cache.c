@@ -122,7 +122,7 @@ void add_cache_tests (void)
 {
   add ("/cache/read-only-one-still-serves", test_read_only);
   add ("/cache/full-disk-leaves-no-file", test_full);
-  add ("/cache/damage-is-mended-and-an-open-folder-ignored", test_damaged);
+  add ("/cache/damage-is-repaired-and-an-open-folder-ignored", test_damaged);
   add ("/cache/killed-writer-leaves-only-a-draft", test_killed);
   add ("/cache/sixteen-processes-share-it", test_race);
 }

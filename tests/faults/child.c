@@ -10,7 +10,7 @@
 #include "rig.h"
 #include "stream.h"
 
-/* An entry's seal fits, and its code does not. */
+/* An entry's checksum fits, and its code does not. */
 #define ROOM_BYTES 64
 
 static Hardship own_hardship;

@@ -9,15 +9,15 @@
 #include "stand-in.h"
 #include "stream.h"
 
-static CudaDouble *the_double;
+static FakeCuda *the_fake;
 
 /* Another version of the driver has other code, so nothing that earlier trials compiled is found.
  */
 static void renew_driver (void)
 {
   static guint version = 13000;
-  the_double = stand_in_load ();
-  the_double->driver_version = ++version;
+  the_fake = stand_in_load ();
+  the_fake->driver_version = ++version;
 }
 
 /* Asserts that each element gives right frames on a back end whose name starts with @wanted. */
@@ -69,7 +69,7 @@ static void test_no_nvrtc (void)
 static void test_nvrtc_too_new (void)
 {
   renew_driver ();
-  the_double->driver_version = 12040;
+  the_fake->driver_version = 12040;
   assert_runs ("auto", "ptx");
   assert_fails ("cuda", "too new for the driver");
 }
@@ -77,10 +77,10 @@ static void test_nvrtc_too_new (void)
 static void test_gpu_newer_than_nvrtc (void)
 {
   renew_driver ();
-  the_double->architecture = 120;
+  the_fake->architecture = 120;
   assert_runs ("auto", "cuda");
-  g_assert_cmpstr (the_double->loaded, ==, "ptx");
-  the_double->architecture = 90;
+  g_assert_cmpstr (the_fake->loaded, ==, "ptx");
+  the_fake->architecture = 90;
 }
 
 static gboolean skips (const Venue *venue)
@@ -98,13 +98,13 @@ static gboolean skips (const Venue *venue)
 static char *try_and_recover (Stream *stream, gboolean *has_struck)
 {
   char *error = stream_try (stream);
-  *has_struck = the_double->fail_in == 0;
-  the_double->fail_in = 0;
-  the_double->is_broken = the_double->lacks_device_memory = the_double->lacks_pinned_memory = FALSE;
+  *has_struck = the_fake->fail_in == 0;
+  the_fake->fail_in = 0;
+  the_fake->is_broken = the_fake->lacks_device_memory = the_fake->lacks_pinned_memory = FALSE;
   if (error)
     g_assert_cmpstr (stream_try (stream), ==, NULL);
   stream_free (stream);
-  g_assert_cmpuint (the_double->n_objects, ==, 0);
+  g_assert_cmpuint (the_fake->n_objects, ==, 0);
   return error;
 }
 
@@ -116,7 +116,7 @@ static void test_no_memory (gconstpointer data)
   guint n_errors = 0;
   for (guint i = 0; i < 2 * N_ELEMENTS; i++) {
     Stream *stream = stream_new (i / 2, venue, 3 * SETTINGS_PER_CHAIN);
-    *(i % 2 ? &the_double->lacks_pinned_memory : &the_double->lacks_device_memory) = TRUE;
+    *(i % 2 ? &the_fake->lacks_pinned_memory : &the_fake->lacks_device_memory) = TRUE;
     g_autofree char *error = try_and_recover (stream, &(gboolean){ FALSE });
     g_test_message ("%s: %s", element_get_name (i / 2), error ?: "works");
     if (error)
@@ -126,21 +126,21 @@ static void test_no_memory (gconstpointer data)
   g_assert_cmpuint (n_errors, >=, N_ELEMENTS);
 }
 
-/* Returns: whether the trial made as many as @turn calls */
-static gboolean fail_call (const Venue *venue, guint turn, guint variant, GHashTable *errors)
+/* Returns: whether the trial made as many as @nth calls */
+static gboolean fail_call (const Venue *venue, guint nth, guint variant, GHashTable *errors)
 {
   guint chain = variant / N_ELEMENTS / 2 % N_CHAINS;
   Stream *stream = stream_new (variant % N_ELEMENTS, venue, chain * SETTINGS_PER_CHAIN);
   renew_driver ();
-  the_double->is_sticky = variant / N_ELEMENTS % 2;
-  the_double->failure = the_double->is_sticky ? ILLEGAL_ADDRESS : OUT_OF_MEMORY;
-  the_double->fail_in = turn;
+  the_fake->is_sticky = variant / N_ELEMENTS % 2;
+  the_fake->failure = the_fake->is_sticky ? ILLEGAL_ADDRESS : OUT_OF_MEMORY;
+  the_fake->fail_in = nth;
 
   gboolean has_struck;
   char *error = try_and_recover (stream, &has_struck);
   g_assert_true (has_struck || !error);
   if (error && g_hash_table_add (errors, error) && g_test_verbose ())
-    g_test_message ("%s, call %u: %s", element_get_name (variant % N_ELEMENTS), turn, error);
+    g_test_message ("%s, call %u: %s", element_get_name (variant % N_ELEMENTS), nth, error);
   return has_struck;
 }
 
@@ -154,7 +154,7 @@ static void test_each_call (gconstpointer data)
     return;
   g_autoptr (GHashTable) errors = g_hash_table_new_full (g_str_hash, g_str_equal, g_free, NULL);
   for (guint round = 0; round < count_rounds (1); round++) {
-    for (guint turn = 1; fail_call (venue, turn, turn + get_seed (round), errors); turn++)
+    for (guint nth = 1; fail_call (venue, nth, nth + get_seed (round), errors); nth++)
       continue;
   }
   g_assert_cmpuint (g_hash_table_size (errors), >=, g_str_equal (venue->backend, "auto") ? 4 : 8);
@@ -166,19 +166,19 @@ static void test_change_of_chain (void)
   g_autoptr (Rig) rig = rig_new_stopped ("add:1");
   g_object_set (rig->element, "backend", "ptx", NULL);
   g_assert_true (rig_start (rig, VIDEO (GRAY8, 32, 32), NULL));
-  the_double->is_sticky = FALSE;
-  the_double->failure = OUT_OF_MEMORY;
+  the_fake->is_sticky = FALSE;
+  the_fake->failure = OUT_OF_MEMORY;
 
-  guint turn = 0;
+  guint nth = 0;
   for (gboolean has_struck = TRUE; has_struck;) {
     g_assert_cmpuint (rig_process_flat (rig, 10), ==, 11);
-    the_double->fail_in = ++turn;
+    the_fake->fail_in = ++nth;
     g_object_set (rig->element, "ops", "resize:9x9,lanczos|add:2", NULL);
-    has_struck = the_double->fail_in == 0;
-    the_double->fail_in = 0;
+    has_struck = the_fake->fail_in == 0;
+    the_fake->fail_in = 0;
     rig_assert_message (rig, GST_MESSAGE_WARNING, has_struck ? "the old chain runs on" : NULL);
   }
-  g_assert_cmpuint (turn, >, 4);
+  g_assert_cmpuint (nth, >, 4);
   g_assert_cmpuint (rig_process_flat (rig, 10), ==, 12);
 }
 

@@ -11,7 +11,7 @@ foreach part : ['cache', 'driver']
     'faults-' + part,
     test_faults,
     args: ['-r', '/' + part],
-    depends: [fk_plugin, cuda_double],
+    depends: [fk_plugin, fake_cuda],
     protocol: 'tap',
     timeout: 180,
   )

@@ -9,7 +9,7 @@
 
 #define KEY "0123456789abcdef0123456789abcdef0123456789abcdef0123456789abcdef"
 #define OTHER_KEY "f123456789abcdef0123456789abcdef0123456789abcdef0123456789abcdef"
-#define SEAL_BYTES 32
+#define CHECKSUM_BYTES 32
 #define MAX_BYTES 1024
 #define MAX_OVERHEAD_BYTES 256
 
@@ -43,20 +43,20 @@ static void check_load (const FkDiskCache *cache, const char *key, GBytes *expec
   g_assert_true (expected ? code && g_bytes_equal (code, expected) : !code);
 }
 
-/* A fuzzer that watches memcmp() learns the seal, and so can write a whole entry by itself.
+/* A fuzzer that watches memcmp() learns the checksum, and so can write a whole entry by itself.
  * Returns: (nullable): the code of such an entry */
-static GBytes *unseal (const guint8 *entry, gsize bytes)
+static GBytes *verify (const guint8 *entry, gsize bytes)
 {
-  if (bytes <= SEAL_BYTES || bytes > MAX_BYTES)
+  if (bytes <= CHECKSUM_BYTES || bytes > MAX_BYTES)
     return NULL;
 
   g_autoptr (GChecksum) checksum = g_checksum_new (G_CHECKSUM_SHA256);
-  guint8 seal[SEAL_BYTES];
+  guint8 digest[CHECKSUM_BYTES];
   g_checksum_update (checksum, (const guchar *) KEY, -1);
-  g_checksum_update (checksum, entry + SEAL_BYTES, (gssize) bytes - SEAL_BYTES);
-  g_checksum_get_digest (checksum, seal, &(gsize){ SEAL_BYTES });
-  return memcmp (seal, entry, SEAL_BYTES) == 0
-      ? g_bytes_new (entry + SEAL_BYTES, bytes - SEAL_BYTES)
+  g_checksum_update (checksum, entry + CHECKSUM_BYTES, (gssize) bytes - CHECKSUM_BYTES);
+  g_checksum_get_digest (checksum, digest, &(gsize){ CHECKSUM_BYTES });
+  return memcmp (digest, entry, CHECKSUM_BYTES) == 0
+      ? g_bytes_new (entry + CHECKSUM_BYTES, bytes - CHECKSUM_BYTES)
       : NULL;
 }
 
@@ -66,11 +66,11 @@ int LLVMFuzzerTestOneInput (const guint8 *data, gsize size)
   g_autofree char *path = locate (KEY);
   g_autofree char *other_path = locate (OTHER_KEY);
   Dice dice = take_dice (&data, &size);
-  g_autoptr (GBytes) code = g_bytes_new (data, size), sealed = unseal (data, size);
+  g_autoptr (GBytes) code = g_bytes_new (data, size), verified = verify (data, size);
 
   sandbox_clear ();
   write_file (path, data, size);
-  check_load (&cache, KEY, sealed);
+  check_load (&cache, KEY, verified);
   if (size == 0 || size > MAX_BYTES - MAX_OVERHEAD_BYTES)
     return 0;
   fk_disk_cache_store (&cache, KEY, code);
@@ -85,7 +85,7 @@ int LLVMFuzzerTestOneInput (const guint8 *data, gsize size)
   g_autoptr (GString) entry = g_string_new_len (whole, (gssize) bytes);
   damage (entry, &dice);
   write_file (path, entry->str, entry->len);
-  g_autoptr (GBytes) left = unseal ((const guint8 *) entry->str, entry->len);
+  g_autoptr (GBytes) left = verify ((const guint8 *) entry->str, entry->len);
   check_load (&cache, KEY, left);
   return 0;
 }

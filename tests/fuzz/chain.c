@@ -75,20 +75,20 @@ static FkShape roll_input (Dice *dice, FkLayout layout)
   return shape;
 }
 
-static FkShape roll_wish (Dice *dice, const FkTraits *traits)
+static FkShape roll_constraint (Dice *dice, const FkTraits *traits)
 {
   static const guint sides[] = { 0, 1, 2, 5, 12, 31 };
-  FkShape wish = { 0 };
+  FkShape constraint = { 0 };
 
   if (traits->sizing == FK_SIZING_FREE) {
-    wish.width = ROLL_FROM (dice, sides);
-    wish.height = ROLL_FROM (dice, sides);
+    constraint.width = ROLL_FROM (dice, sides);
+    constraint.height = ROLL_FROM (dice, sides);
   }
   if (traits->layout == FK_LAYOUT_VIDEO && roll (dice, 2)) {
-    wish.format = roll_format (dice);
-    roll_tags (dice, &wish);
+    constraint.format = roll_format (dice);
+    roll_tags (dice, &constraint);
   }
-  return wish;
+  return constraint;
 }
 
 static FkParams *roll_params (Dice *dice, const FkChain *chain)
@@ -151,7 +151,7 @@ int LLVMFuzzerTestOneInput (const guint8 *data, gsize size)
   for (guint i = 0; i < trial.n_inputs; i++)
     trial.inputs[i] = roll_input (&dice, fk_chain_get_input_layout (chain, i));
   for (guint i = 0; i < fk_chain_count_outputs (chain); i++)
-    trial.wishes[i] = roll_wish (&dice, fk_chain_get_traits (chain, i));
+    trial.constraints[i] = roll_constraint (&dice, fk_chain_get_traits (chain, i));
   g_autoptr (FkParams) params = roll_params (&dice, chain);
   trial.params = params;
   trial_run (&trial, &ways);

@@ -1,6 +1,6 @@
 /* Fuzzes the manifests of kernel files. The first line is dice, which choose the chain.
  * SPDX-License-Identifier: LGPL-2.1-or-later */
-#include "runtime/manifest.h"
+#include "export/manifest.h"
 #include "check.h"
 #include "ops/live.h"
 #include "target.h"

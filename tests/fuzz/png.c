@@ -8,7 +8,7 @@
 #define SIGNATURE_BYTES 8
 #define FRAME_BYTES 12 /* A chunk's length, type and checksum. */
 
-static void mend_checksums (guint8 *file, gsize size)
+static void fix_checksums (guint8 *file, gsize size)
 {
   for (gsize at = SIGNATURE_BYTES; at + FRAME_BYTES <= size;) {
     guint32 word;
@@ -28,9 +28,9 @@ int LLVMFuzzerTestOneInput (const guint8 *data, gsize size)
   if (size <= SIGNATURE_BYTES)
     return 0;
 
-  g_autofree guint8 *mended = g_memdup2 (data, size);
-  mend_checksums (mended, size);
-  if (memcmp (mended, data, size) != 0)
-    try_picture (mended, size);
+  g_autofree guint8 *fixed = g_memdup2 (data, size);
+  fix_checksums (fixed, size);
+  if (memcmp (fixed, data, size) != 0)
+    try_picture (fixed, size);
   return 0;
 }

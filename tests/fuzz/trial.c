@@ -16,14 +16,14 @@
 static double estimate_work (const FkPass *pass)
 {
   const FkIr *ir = pass->edge.ir;
-  double per_block = 0, turns = 1;
+  double per_block = 0, iterations = 1;
 
   for (const FkInstruction *at = ir->code; at < ir->code + ir->length; at++) {
     if (at->op == FK_OP_LOOP)
-      turns *= MAX (ir->facts[at->args[0]].high, 1);
+      iterations *= MAX (ir->facts[at->args[0]].high, 1);
     else if (at->op == FK_OP_END && ir->code[at->args[0]].op == FK_OP_LOOP)
-      turns /= MAX (ir->facts[ir->code[at->args[0]].args[0]].high, 1);
-    per_block += turns;
+      iterations /= MAX (ir->facts[ir->code[at->args[0]].args[0]].high, 1);
+    per_block += iterations;
   }
   return per_block * MAX (pass->width, LEAST_COLUMNS) * pass->height * pass->items;
 }
@@ -46,7 +46,7 @@ static FkKernel *compile (
 {
   g_autoptr (GError) error = NULL;
   FkKernel *kernel = fk_kernel_new_scheduled (chain, device, trial->inputs, trial->n_inputs,
-      trial->wishes, fk_chain_count_outputs (trial->chain), schedule, &error);
+      trial->constraints, fk_chain_count_outputs (trial->chain), schedule, &error);
 
   if (!check_outcome (kernel != NULL, error) && error->code != FK_ERROR_DEVICE &&
       error->code != FK_ERROR_LIMIT)
@@ -153,7 +153,7 @@ gboolean trial_run (const Trial *trial, Dice *dice)
 {
   g_autoptr (GError) error = NULL;
   FkResult results[FK_MAX_OUTPUTS];
-  gboolean fits = fk_chain_query (trial->chain, trial->inputs, trial->n_inputs, trial->wishes,
+  gboolean fits = fk_chain_query (trial->chain, trial->inputs, trial->n_inputs, trial->constraints,
       results, fk_chain_count_outputs (trial->chain), &error);
   if (!check_outcome (fits, error))
     return FALSE;

@@ -10,7 +10,7 @@ typedef struct {
   FkChain *chain;
   FkShape inputs[FK_MAX_INPUTS];
   guint n_inputs;
-  FkShape wishes[FK_MAX_OUTPUTS];
+  FkShape constraints[FK_MAX_OUTPUTS];
   const FkParams *params;
   FkChain *twin; /* Optional: an equal chain, for the second way. */
 } Trial;

@@ -1,16 +1,16 @@
-/* The back end "hip" on the double, whose path is in FK_HIPRTC: memory, copies and errors.
+/* The back end "hip" on the fake, whose path is in FK_HIPRTC: memory, copies and errors.
  * SPDX-License-Identifier: LGPL-2.1-or-later */
 #include <dlfcn.h>
 
 #include "backend/hip-runtime.h"
 #include "devices.h"
-#include "double.h"
+#include "fake.h"
 #include "trial.h"
 
 #define OUT_OF_MEMORY 2
 #define ILLEGAL_ADDRESS 700
 
-static HipDouble *the_double;
+static FakeHip *the_fake;
 
 static FkDevice *try_gpu (guint index, GError **error)
 {
@@ -54,10 +54,10 @@ static void test_strips (void)
   g_autoptr (FkDevice) gpu = try_gpu (0, NULL);
   g_autoptr (Trial) trial = trial_new (SIMPLE_CHAIN, "RGBA", 1024, 1100, ASKEW, ASKEW);
   g_autoptr (FkKernel) kernel = compile (trial, gpu);
-  guint before = the_double->n_copies;
+  guint before = the_fake->n_copies;
 
   check_run (trial, kernel, gpu, ASKEW, (FkMemory[]){ FK_MEMORY_HOST, FK_MEMORY_HOST });
-  g_assert_cmpuint (the_double->n_copies - before, >, 2);
+  g_assert_cmpuint (the_fake->n_copies - before, >, 2);
 }
 
 /* What the CPU calls pinned is not, and asking must leave no error for the application to find. */
@@ -69,7 +69,7 @@ static void test_false_pinned (void)
 
   check_run (trial, kernel, get_portable_device (), ALIGNED,
       (FkMemory[]){ FK_MEMORY_PINNED, FK_MEMORY_PINNED });
-  g_assert_cmpint (the_double->last_error, ==, 0);
+  g_assert_cmpint (the_fake->last_error, ==, 0);
 }
 
 static void test_second_gpu (void)
@@ -81,7 +81,7 @@ static void test_second_gpu (void)
   fk_kernel_free (compile (trial, first));
   g_autoptr (FkKernel) kernel = compile (trial, second);
   check_run (trial, kernel, second, TIGHT, (FkMemory[]){ FK_MEMORY_HOST, FK_MEMORY_DEVICE });
-  g_assert_cmpint (the_double->launch_gpu, ==, 1);
+  g_assert_cmpint (the_fake->launch_gpu, ==, 1);
   g_assert_cmpuint (get_stats (second).compiles, ==, 0);
   fk_hip.hipGetDevice (&current);
   g_assert_cmpint (current, ==, 0);
@@ -91,14 +91,14 @@ static void test_each_architecture_has_its_code (void)
 {
   g_autofree char *chain = invent_chain ();
   g_autoptr (Trial) trial = trial_new (chain, "GRAY8", 8, 8, TIGHT, TIGHT);
-  const char *const architectures[] = { "gfx1100", the_double->architecture };
+  const char *const architectures[] = { "gfx1100", the_fake->architecture };
 
   for (guint i = 0; i < G_N_ELEMENTS (architectures); i++) {
-    the_double->architecture = architectures[i];
+    the_fake->architecture = architectures[i];
     g_autofree char *target = g_strdup_printf ("--offload-arch=%s ", architectures[i]);
     g_autoptr (FkDevice) gpu = try_gpu (0, NULL);
     fk_kernel_free (compile (trial, gpu));
-    g_assert_nonnull (strstr (the_double->options, target));
+    g_assert_nonnull (strstr (the_fake->options, target));
   }
 }
 
@@ -122,16 +122,16 @@ static void check_unavailable (guint index, const char *words)
 
 static void test_unavailable (void)
 {
-  const HipDouble before = *the_double;
+  const FakeHip before = *the_fake;
   g_autofree char *path = g_strdup (g_getenv ("FK_HIPRTC"));
 
   check_unavailable (2, "there is no GPU number 2");
-  the_double->n_gpus = 0;
+  the_fake->n_gpus = 0;
   check_unavailable (0, "rocminfo");
-  *the_double = before;
-  the_double->architecture = "gfx9999";
+  *the_fake = before;
+  the_fake->architecture = "gfx9999";
   check_unavailable (0, "gfx9999");
-  *the_double = before;
+  *the_fake = before;
   g_setenv ("FK_HIPRTC", "no-such-file", TRUE);
   check_unavailable (0, "no-such-file");
   g_setenv ("FK_HIPRTC", path, TRUE);
@@ -155,10 +155,10 @@ static void test_log (void)
   g_autoptr (FkDevice) gpu = try_gpu (0, NULL);
   g_autoptr (GError) error = NULL;
 
-  the_double->compiler_fails = TRUE;
+  the_fake->compiler_fails = TRUE;
   g_assert_null (trial_compile (trial, gpu, &error));
-  the_double->compiler_fails = FALSE;
-  assert_says (error, FK_ERROR_COMPILE, "the double said no");
+  the_fake->compiler_fails = FALSE;
+  assert_says (error, FK_ERROR_COMPILE, "the fake said no");
 }
 
 /* Makes a device and a kernel and runs it. After a run that fails, the next must work. */
@@ -180,22 +180,22 @@ static void fail_each_call (const char *chain, int failure, const char *remedy)
   g_autoptr (Trial) trial = trial_new (chain, "RGBA", 67, 35, TIGHT, TIGHT);
   guint n_errors = 0;
 
-  the_double->failure = failure;
-  for (guint turn = 1; the_double->fail_in == 0; turn++) {
+  the_fake->failure = failure;
+  for (guint nth = 1; the_fake->fail_in == 0; nth++) {
     g_autoptr (GError) error = NULL;
-    the_double->fail_in = turn;
+    the_fake->fail_in = nth;
     do_everything (trial, &error);
     if (error) {
       /* The first two calls only look for the GPU. */
-      FkError code = turn <= 2 ? FK_ERROR_UNAVAILABLE : FK_ERROR_DEVICE;
-      assert_says (error, (int) code, "the double said no");
+      FkError code = nth <= 2 ? FK_ERROR_UNAVAILABLE : FK_ERROR_DEVICE;
+      assert_says (error, (int) code, "the fake said no");
       assert_says (error, (int) code, remedy);
       n_errors++;
     }
-    g_assert_cmpuint (the_double->n_objects, ==, 0);
-    g_assert_cmpint (the_double->last_error, ==, 0);
+    g_assert_cmpuint (the_fake->n_objects, ==, 0);
+    g_assert_cmpint (the_fake->last_error, ==, 0);
   }
-  the_double->fail_in = 0;
+  the_fake->fail_in = 0;
   g_assert_cmpuint (n_errors, >=, 9);
 }
 
@@ -211,8 +211,8 @@ int main (int argc, char **argv)
   g_test_init (&argc, &argv, NULL);
   gpointer library = dlopen (g_getenv ("FK_HIPRTC"), RTLD_NOW);
   g_assert_nonnull (library);
-  the_double = dlsym (library, "hip_double");
-  g_assert_nonnull (the_double);
+  the_fake = dlsym (library, "fake_hip");
+  g_assert_nonnull (the_fake);
 
   g_test_add_data_func ("/hip/any-memory-and-alignment/one-pass", SIMPLE_CHAIN, test_any_memory);
   g_test_add_data_func ("/hip/any-memory-and-alignment/filters", FILTER_CHAIN, test_any_memory);

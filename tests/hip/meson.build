@@ -1,21 +1,21 @@
 # It has the runtime's name, since the back end looks for that beside hipRTC.
-hip_double = shared_module(
+fake_hip = shared_module(
   'amdhip64',
-  ['double-hiprtc.c', 'double-runtime.c', '../common/host-compiler.c'],
+  ['fake-hiprtc.c', 'fake-runtime.c', '../common/host-compiler.c'],
   name_suffix: 'so.6',
   include_directories: [fk_includes, '../common'],
   dependencies: [glib_dep, cc.find_library('dl', required: false)],
 )
-on_hip_double = {'FK_HIPRTC': hip_double.full_path(), 'FK_TEST_BACKENDS': 'hip'}
+on_fake_hip = {'FK_HIPRTC': fake_hip.full_path(), 'FK_TEST_BACKENDS': 'hip'}
 
 test(
-  'hip-double',
+  'hip-fake',
   executable('test-hip', ['backend.c', '../runtime/trial.c'],
     include_directories: '../runtime',
     dependencies: test_devices_dep,
   ),
-  env: on_hip_double,
-  depends: hip_double,
+  env: on_fake_hip,
+  depends: fake_hip,
   timeout: 90,
 )
 
@@ -26,16 +26,16 @@ test(
   timeout: 180,
 )
 
-# The suites that walk the back ends, on the double and in plain C. These compile without
+# The suites that walk the back ends, on the fake and in plain C. These compile without
 # optimising, but for the primitives, where a compiler is given every chance to contract.
 strict = '-O2 -march=native -fsanitize=undefined,float-cast-overflow -fsanitize-undefined-trap-on-error'
-foreach name, env : {'hip': on_hip_double, 'c': {'FK_TEST_BACKENDS': 'c'}}
+foreach name, env : {'hip': on_fake_hip, 'c': {'FK_TEST_BACKENDS': 'c'}}
   test(
     'dialect-@0@-primitives'.format(name),
     test_primitives,
     args: ['-r', '/primitives/edge-values'],
     env: env + {'FK_TEST_CFLAGS': strict + ' -std=' + (name == 'c' ? 'gnu11' : 'gnu++17')},
-    depends: hip_double,
+    depends: fake_hip,
   )
   foreach part : ['values/example', 'reading', 'writing', 'many']
     test(
@@ -43,7 +43,7 @@ foreach name, env : {'hip': on_hip_double, 'c': {'FK_TEST_BACKENDS': 'c'}}
       conformance,
       args: ['-r', '/' + part],
       env: env,
-      depends: hip_double,
+      depends: fake_hip,
       workdir: meson.project_source_root(),
       timeout: 180,
     )
@@ -54,8 +54,8 @@ test(
   'dialect-hip-interpreter',
   conformance,
   args: ['-r', '/schedules/interpreted'],
-  env: on_hip_double,
-  depends: hip_double,
+  env: on_fake_hip,
+  depends: fake_hip,
   workdir: meson.project_source_root(),
   timeout: 180,
 )
@@ -65,8 +65,8 @@ foreach name, path : {'memory': '/element/hip', 'negotiation': '/element/hip/cap
     'hip-element-' + name,
     element_tests[name],
     args: ['-r', path],
-    env: on_hip_double,
-    depends: [fk_plugin, hip_double],
+    env: on_fake_hip,
+    depends: [fk_plugin, fake_hip],
     protocol: 'tap',
     timeout: 90,
   )

@@ -7,7 +7,7 @@
 #include "emit/ptx.h"
 #include "formulas.h"
 #include "harness.h"
-#include "ir/thread-code.h"
+#include "interpreter/thread-code.h"
 
 /* Columns run through all pairs of edge values several times, with other third operands. The rest
  * hold random bits. */

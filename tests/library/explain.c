@@ -7,9 +7,9 @@ static FkExplanation *explain (const char *text, const char *input, const char *
   g_autoptr (GError) error = NULL;
   g_autoptr (FkChain) chain = parse_chain (text);
   const FkShape shape = parse_shape (input);
-  const FkShape wishes[FK_MAX_OUTPUTS] = { output ? parse_shape (output) : (FkShape){ 0 } };
+  const FkShape constraints[FK_MAX_OUTPUTS] = { output ? parse_shape (output) : (FkShape){ 0 } };
   FkExplanation *explanation = fk_chain_explain (
-      chain, &shape, 1, wishes, fk_chain_count_outputs (chain), FK_EXPLAIN_DEFAULT, &error);
+      chain, &shape, 1, constraints, fk_chain_count_outputs (chain), FK_EXPLAIN_DEFAULT, &error);
   g_assert_no_error (error);
   return explanation;
 }

@@ -53,10 +53,11 @@ void check_quick_refusal (const Case *c, const char *path, FkError code, const c
   g_autoptr (GError) error = NULL;
   g_autoptr (FkChain) chain =
       path ? fk_chain_new_from_file (path, &error) : fk_chain_new (c->chain, &error);
-  FkShape input = parse_shape (c->input), wish = parse_shape (c->output);
+  FkShape input = parse_shape (c->input), constraint = parse_shape (c->output);
 
   if (chain)
-    fk_kernel_free (fk_kernel_new (chain, get_portable_device (), &input, 1, &wish, 1, &error));
+    fk_kernel_free (
+        fk_kernel_new (chain, get_portable_device (), &input, 1, &constraint, 1, &error));
   check_refusal_message (c, error, pattern);
   if (error && error->code != (gint) code)
     fail_case (c, "the error's code is %d: %s", error->code, error->message);

@@ -135,10 +135,10 @@ def run_shell(script, folder):
             pytest.skip(f"{program} is not installed")
     if "pkg-config" in script:
         get_flags("gstreamer-1.0")
-    env = {"WITH_ASAN": str(ROOT / "tests/with-asan"), "ROOT": str(ROOT), "FOLDER": str(folder)}
+    env = {"WITH_ASAN": str(ROOT / "src/package/with-asan"), "ROOT": str(ROOT), "FOLDER": str(folder)}
     env["PATH"] = f"{FKC.parent}{os.pathsep}{os.environ['PATH']}"
     if "backend=hip" in script and not re.search(r"(?m)^hip +yes", call(FKC, "backends")):
-        env["FK_HIPRTC"] = str(BUILD / "tests/hip/libamdhip64.so.6")  # The double.
+        env["FK_HIPRTC"] = str(BUILD / "tests/hip/libamdhip64.so.6")  # The fake.
     return call("bash", "-c", f'{SHELL}cd "$FOLDER"\n{script}', **env)
 
 

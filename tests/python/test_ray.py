@@ -30,7 +30,7 @@ PATIENCE_S = 280
 def env():
     """The recipe's environment. A named interpreter keeps it from installing anything."""
     for python in os.environ.get("FK_PYTHON", ""), str(BUILD / "ray-venv/bin/python"):
-        probe = [ROOT / "tests/find-python", "gi", "numpy", "PIL", "ray", "tqdm"]
+        probe = [ROOT / "src/package/find-python", "gi", "numpy", "PIL", "ray", "tqdm"]
         found = subprocess.run(probe, env=PLAIN_ENV | {"FK_PYTHON": python}, capture_output=True)
         if found.returncode == 0:
             break

@@ -1,4 +1,4 @@
-/* Regions and several frames for each launch, on a GPU or on the double.
+/* Regions and several frames for each launch, on a GPU or on the fake.
  * SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "gpu.h"
 #include "runtime/feeder.h"
@@ -57,8 +57,8 @@ void check_frames_share_launches (FkDevice *gpu)
   static const char chain[] = "letterbox:32x32|div:255|write:chw";
 
   g_assert_cmpuint (run_many (gpu, chain, ALIGNED, FK_MEMORY_DEVICE), ==, 3);
-  if (the_double)
-    g_assert_cmpuint (the_double->last_frames, ==, N_FRAMES - 16);
+  if (the_fake)
+    g_assert_cmpuint (the_fake->last_frames, ==, N_FRAMES - 16);
   g_assert_cmpuint (run_many (gpu, chain, ALIGNED, FK_MEMORY_HOST), ==, 5);
   g_assert_cmpuint (run_many (gpu, chain, ASKEW, FK_MEMORY_DEVICE), <=, 5);
   g_assert_cmpuint (run_many (gpu, "write:RGBA", (Placement){ 2, 2, 2 }, FK_MEMORY_DEVICE), <=, 5);
@@ -93,22 +93,22 @@ static void check_queued_runs (FkDevice *gpu, const char *chain, guint n_streams
   }
 
   g_autoptr (FkKernel) kernel = compile_for_gpu (series.trials[0], gpu, NULL);
-  CudaDouble before = { 0 };
+  FakeCuda before = { 0 };
   enter_device (gpu);
   for (guint i = 0; i < n_streams; i++)
     CU (fk_cu.cuStreamCreate (&streams[i], FK_CU_STREAM_NON_BLOCKING));
   for (guint i = 0; i < N_FRAMES; i++) {
-    if (the_double && (i == 0 || i == FK_FEEDER_DEPTH)) {
+    if (the_fake && (i == 0 || i == FK_FEEDER_DEPTH)) {
       /* Until the ring comes round, no run waits for another. */
-      g_assert_true (i == 0 || the_double->n_waits == before.n_waits);
-      before = *the_double;
+      g_assert_true (i == 0 || the_fake->n_waits == before.n_waits);
+      before = *the_fake;
     }
     set_regions (kernel, i);
     g_assert_true (fk_kernel_run (kernel, &series.from[i], &series.to[i],
         &(FkRunOptions){ .stream = streams[i % n_streams] }, NULL));
   }
-  if (the_double)
-    g_assert_cmpuint (the_double->n_objects, ==, before.n_objects);
+  if (the_fake)
+    g_assert_cmpuint (the_fake->n_objects, ==, before.n_objects);
   for (guint i = 0; i < n_streams; i++)
     CU (fk_cu.cuStreamDestroy_v2 (streams[i]));
   leave_device (gpu);

@@ -1,16 +1,16 @@
-/* Kernel files, through the library. The double reads PTX's globals, and runs none of its code.
+/* Kernel files, through the library. The fake reads PTX's globals, and runs none of its code.
  * SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "backend/cuda-device.h"
 #include "gpu.h"
 #include "runtime/device-private.h"
-#include "workshop.h"
+#include "temp-dir.h"
 
 #define TRIPLE "read:uchar4|cvt:float4|mul:3|write"
 
 typedef struct {
   FkDevice *gpu;
-  Workshop *shop;
-  GPtrArray *plans; /* That the double's modules stand for. */
+  TempDir *dir;
+  GPtrArray *plans; /* That the fake's modules stand for. */
   FkChain *chain;
   FkShape shape;
 } Bench;
@@ -21,7 +21,7 @@ typedef struct {
   enum {
     ANYWHERE,
     ON_A_GPU,
-    ON_THE_DOUBLE
+    ON_THE_FAKE
   } place;
 } Case;
 
@@ -35,14 +35,14 @@ static void use_chain (Bench *bench, const char *text, const char *shape)
 
 static const char *emit (Bench *bench, const char *target)
 {
-  if (the_double) {
+  if (the_fake) {
     FkPlan *plan = fk_plan_new (bench->chain, &bench->shape, 1, NULL,
         fk_chain_count_outputs (bench->chain), &(FkSchedule){ FK_TARGET_GPU }, NULL);
     g_ptr_array_add (bench->plans, plan);
-    the_double->passes = plan->passes;
+    the_fake->passes = plan->passes;
   }
-  return workshop_emit (
-      bench->shop, "kernel", bench->chain, &bench->shape, (FkEmitOptions){ target });
+  return temp_dir_emit (
+      bench->dir, "kernel", bench->chain, &bench->shape, (FkEmitOptions){ target });
 }
 
 static FkKernel *try_file (Bench *bench, const char *path, GError **error)
@@ -62,7 +62,7 @@ static FkKernel *load (Bench *bench, const char *path)
 static void assert_refused (Bench *bench, const char *name, FkError code, const char *words)
 {
   g_autoptr (GError) error = NULL;
-  const char *path = workshop_find (bench->shop, name);
+  const char *path = temp_dir_find (bench->dir, name);
 
   g_assert_null (try_file (bench, path, &error));
   g_test_message ("%s", error->message);
@@ -110,10 +110,10 @@ static void compare_with_cpu (Bench *bench, const char *path)
     run (reference, &input->frame, &output->frame, i);
     if (!mirror_equals (to, output))
       g_test_fail_printf ("run %u differs from the CPU's", i);
-    if (the_double) {
-      const FkPass *last = the_double->passes->pdata[the_double->passes->len - 1];
-      g_assert_cmpuint (the_double->last_grid_x, ==,
-          fk_pass_count_thread_blocks (last, the_double->last_launched.aligned));
+    if (the_fake) {
+      const FkPass *last = the_fake->passes->pdata[the_fake->passes->len - 1];
+      g_assert_cmpuint (the_fake->last_grid_x, ==,
+          fk_pass_count_thread_blocks (last, the_fake->last_launched.aligned));
     }
   }
 }
@@ -130,7 +130,7 @@ static void test_same_bytes (Bench *bench)
 
   for (guint i = 0; i < G_N_ELEMENTS (chains); i++) {
     use_chain (bench, chains[i][0], chains[i][1]);
-    for (guint t = 0; t < (the_double ? 1 : G_N_ELEMENTS (targets)); t++) {
+    for (guint t = 0; t < (the_fake ? 1 : G_N_ELEMENTS (targets)); t++) {
       g_test_message ("%s as %s", chains[i][0], targets[t]);
       compare_with_cpu (bench, emit (bench, targets[t]));
     }
@@ -139,7 +139,7 @@ static void test_same_bytes (Bench *bench)
 
 static void assert_multiplies (Bench *bench, const char *name, guint factor)
 {
-  g_autoptr (FkKernel) kernel = load (bench, workshop_find (bench->shop, name));
+  g_autoptr (FkKernel) kernel = load (bench, temp_dir_find (bench->dir, name));
   g_autoptr (Frame) input = frame_new (&bench->shape, TIGHT);
   g_autoptr (Frame) output = frame_new (&bench->shape, TIGHT);
 
@@ -160,13 +160,13 @@ static void test_edited_ptx (Bench *bench)
 {
   emit (bench, "ptx");
   assert_multiplies (bench, "kernel", 3);
-  workshop_edit (bench->shop, "kernel", "0f40400000", "0f40a00000");
+  temp_dir_edit (bench->dir, "kernel", "0f40400000", "0f40a00000");
   assert_multiplies (bench, "kernel", 5);
   if (!has_program ("nvcc", TRUE))
     return;
 
   guint sm = get_architecture (bench);
-  workshop_run (bench->shop, 0,
+  temp_dir_run (bench->dir, 0,
       "cp kernel k.ptx && nvcc -arch=sm_%u -cubin k.ptx -o cubin && "
       "nvcc -arch=sm_%u -fatbin -Xfatbin -compress-all k.ptx -o fatbin",
       sm, sm);
@@ -177,28 +177,28 @@ static void test_edited_ptx (Bench *bench)
 static void test_edited_source (Bench *bench)
 {
   emit (bench, "cuda");
-  workshop_edit (bench->shop, "kernel", "3.0f", "7.0f");
+  temp_dir_edit (bench->dir, "kernel", "3.0f", "7.0f");
   assert_multiplies (bench, "kernel", 7);
   if (!has_program ("nvcc", TRUE))
     return;
 
-  workshop_run (
-      bench->shop, 0, "nvcc -arch=sm_%u -fatbin -x cu kernel -o fatbin", get_architecture (bench));
+  temp_dir_run (
+      bench->dir, 0, "nvcc -arch=sm_%u -fatbin -x cu kernel -o fatbin", get_architecture (bench));
   assert_multiplies (bench, "fatbin", 7);
 }
 
 static void test_driver_refuses (Bench *bench)
 {
   emit (bench, "ptx");
-  workshop_edit (bench->shop, "kernel", "ret;", "nonsense;");
+  temp_dir_edit (bench->dir, "kernel", "ret;", "nonsense;");
   assert_refused (bench, "kernel", FK_ERROR_FILE, "nonsense");
   emit (bench, "cuda");
-  workshop_edit (bench->shop, "kernel", "3.0f", "nonsense");
+  temp_dir_edit (bench->dir, "kernel", "3.0f", "nonsense");
   assert_refused (bench, "kernel", FK_ERROR_COMPILE, "nonsense");
 
   const char *other = get_architecture (bench) / 10 == 8 ? "sm_90" : "sm_80";
   for (guint i = 0; i < 2; i++) {
-    workshop_emit (bench->shop, "kernel", bench->chain, &bench->shape,
+    temp_dir_emit (bench->dir, "kernel", bench->chain, &bench->shape,
         (FkEmitOptions){ i ? "fatbin" : "cubin", other });
     assert_refused (bench, "kernel", FK_ERROR_FILE, "made for this GPU");
   }
@@ -209,12 +209,12 @@ static void test_driver_refuses (Bench *bench)
 static void test_log_is_passed_on (Bench *bench)
 {
   emit (bench, "ptx");
-  the_double->jit_failure = 218;
-  the_double->jit_log = "line 7; error \xff";
+  the_fake->jit_failure = 218;
+  the_fake->jit_log = "line 7; error \xff";
   assert_refused (bench, "kernel", FK_ERROR_FILE, "line 7; error");
   assert_refused (bench, "kernel", FK_ERROR_FILE, "made for this GPU, sm_90");
-  the_double->jit_failure = 0;
-  the_double->jit_log = NULL;
+  the_fake->jit_failure = 0;
+  the_fake->jit_log = NULL;
 }
 
 static void test_other_frames (Bench *bench)
@@ -267,10 +267,10 @@ static void test_broken_files (Bench *bench)
   assert_refused (bench, "absent", FK_ERROR_FILE, "cannot read");
   for (guint i = 0; i < G_N_ELEMENTS (edits); i++) {
     emit (bench, "ptx");
-    workshop_edit (bench->shop, "kernel", edits[i][0], edits[i][1]);
+    temp_dir_edit (bench->dir, "kernel", edits[i][0], edits[i][1]);
     assert_refused (bench, "kernel", FK_ERROR_FILE, edits[i][2]);
   }
-  workshop_write (bench->shop, "kernel", "\177ELF\2\1", -1);
+  temp_dir_write (bench->dir, "kernel", "\177ELF\2\1", -1);
   assert_refused (bench, "kernel", FK_ERROR_FILE, "cut short");
 }
 
@@ -289,18 +289,18 @@ static void test_each_call_fails (Bench *bench)
 {
   use_chain (bench, "gamma:@k", "RGBA:64x48");
   const char *path = emit (bench, "ptx");
-  guint n_objects = the_double->n_objects, n_errors = 0;
+  guint n_objects = the_fake->n_objects, n_errors = 0;
 
-  the_double->failure = 2;
-  the_double->is_sticky = FALSE;
-  for (guint turn = 1; the_double->fail_in == 0; turn++) {
+  the_fake->failure = 2;
+  the_fake->is_sticky = FALSE;
+  for (guint nth = 1; the_fake->fail_in == 0; nth++) {
     g_autoptr (GError) error = NULL;
-    the_double->fail_in = turn;
+    the_fake->fail_in = nth;
     fk_kernel_free (try_file (bench, path, &error));
     n_errors += error != NULL;
-    g_assert_cmpuint (the_double->n_objects, ==, n_objects);
+    g_assert_cmpuint (the_fake->n_objects, ==, n_objects);
   }
-  the_double->fail_in = 0;
+  the_fake->fail_in = 0;
   g_assert_cmpuint (n_errors, >, 8);
 }
 
@@ -321,7 +321,7 @@ static void run_stored (const FkPass *pass, const FkArguments *arguments, guint 
 
   memcpy (slots, (const char *) arguments + 8, sizeof slots);
   memcpy (values, (const char *) arguments + 520, sizeof values);
-  g_assert_cmpuint (the_double->last_grid_x, ==, 3);
+  g_assert_cmpuint (the_fake->last_grid_x, ==, 3);
   for (gsize y = 0; y < 6; y++) {
     for (gsize x = 0; x < 40; x++) {
       gsize step = slots[2].data[y * slots[2].stride + x] & 3;
@@ -335,12 +335,12 @@ static void test_stored_file (Bench *bench)
 {
   FkPass pass = { .items = 2, .threads_x = 16, .threads_y = 4, .n_slots = 3 };
   g_autoptr (GPtrArray) passes = g_ptr_array_new ();
-  CudaDouble before = the_double ? *the_double : (CudaDouble){ 0 };
+  FakeCuda before = the_fake ? *the_fake : (FakeCuda){ 0 };
 
   g_ptr_array_add (passes, &pass);
-  if (the_double) {
-    the_double->passes = passes;
-    the_double->run_pass = run_stored;
+  if (the_fake) {
+    the_fake->passes = passes;
+    the_fake->run_pass = run_stored;
   }
   use_chain (bench, "add:@k", "GRAY8:40x6");
   g_autoptr (FkKernel) kernel =
@@ -355,8 +355,8 @@ static void test_stored_file (Bench *bench)
     g_assert_cmpuint (frame_get_sample (output, 0, i % 40, i / 40), ==,
         compute_stored (frame_get_sample (input, 0, i % 40, i / 40), 23));
   }
-  if (the_double)
-    the_double->run_pass = before.run_pass;
+  if (the_fake)
+    the_fake->run_pass = before.run_pass;
 }
 
 static const Case cases[] = {
@@ -368,9 +368,9 @@ static const Case cases[] = {
   { "edited-ptx-changes-the-picture", test_edited_ptx, ON_A_GPU },
   { "edited-source-changes-the-picture", test_edited_source, ON_A_GPU },
   { "mistakes-and-other-cards-are-refused", test_driver_refuses, ON_A_GPU },
-  { "driver-log-is-passed-on", test_log_is_passed_on, ON_THE_DOUBLE },
-  { "only-source-needs-nvrtc", test_source_needs_nvrtc, ON_THE_DOUBLE },
-  { "each-failing-call-is-no-leak", test_each_call_fails, ON_THE_DOUBLE },
+  { "driver-log-is-passed-on", test_log_is_passed_on, ON_THE_FAKE },
+  { "only-source-needs-nvrtc", test_source_needs_nvrtc, ON_THE_FAKE },
+  { "each-failing-call-is-no-leak", test_each_call_fails, ON_THE_FAKE },
 };
 
 /* The test's path ends in the back end. */
@@ -385,8 +385,8 @@ static void run_case (gconstpointer data)
     return;
   }
 
-  g_autoptr (Workshop) shop = workshop_new ();
-  Bench bench = { gpu, shop, plans };
+  g_autoptr (TempDir) dir = temp_dir_new ();
+  Bench bench = { gpu, dir, plans };
   use_chain (&bench, TRIPLE, "RGBA:1282x362");
   ((const Case *) data)->test (&bench);
   fk_chain_unref (bench.chain);
@@ -395,7 +395,7 @@ static void run_case (gconstpointer data)
 void add_file_tests (void)
 {
   for (const Case *c = cases; c < cases + G_N_ELEMENTS (cases); c++) {
-    for (guint i = 0; c->place != (the_double ? ON_A_GPU : ON_THE_DOUBLE) && i < 2; i++) {
+    for (guint i = 0; c->place != (the_fake ? ON_A_GPU : ON_THE_FAKE) && i < 2; i++) {
       g_autofree char *path = g_strdup_printf ("/file/%s/%s", c->name, i ? "ptx" : "cuda");
       g_test_add_data_func (path, c, run_case);
     }

@@ -1,4 +1,4 @@
-/* On the double: when "auto" takes the back end "ptx", and how that uses the driver's compiler.
+/* On the fake: when "auto" takes the back end "ptx", and how that uses the driver's compiler.
  * SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "gpu.h"
 
@@ -8,8 +8,8 @@
 
 static void set_gpu (guint architecture, guint driver_version)
 {
-  the_double->architecture = architecture;
-  the_double->driver_version = driver_version;
+  the_fake->architecture = architecture;
+  the_fake->driver_version = driver_version;
 }
 
 static void check_auto (const char *backend, const char *reason)
@@ -39,7 +39,7 @@ static void test_auto_without_nvrtc (void)
   g_setenv ("FK_NVRTC", "/proc/version", TRUE);
   check_auto ("ptx", "/proc/version");
   g_setenv ("FK_NVRTC", path, TRUE);
-  g_assert_cmpuint (the_double->n_objects, ==, 0);
+  g_assert_cmpuint (the_fake->n_objects, ==, 0);
 }
 
 static void test_auto_with_unfit_nvrtc (void)
@@ -68,20 +68,20 @@ static void test_code_fits_gpu_and_driver (void)
     { 90, 13000, 0, "" },
   };
   g_autoptr (Trial) trial = invent_trial ();
-  guint n_nvrtc_calls = the_double->n_nvrtc_calls;
+  guint n_nvrtc_calls = the_fake->n_nvrtc_calls;
 
   for (guint i = 0; i < G_N_ELEMENTS (gpus); i++) {
-    guint n_jit_calls = the_double->n_jit_calls;
+    guint n_jit_calls = the_fake->n_jit_calls;
     set_gpu (gpus[i].architecture, gpus[i].driver_version);
     g_autoptr (FkDevice) gpu = open_device ((FkDeviceOptions){ .backend = "ptx" });
     g_autoptr (FkKernel) kernel = compile_for_gpu (trial, gpu, NULL);
 
     g_assert_nonnull (kernel);
-    g_assert_nonnull (strstr (the_double->options, gpus[i].head));
-    g_assert_cmpuint (the_double->n_jit_calls - n_jit_calls, ==, gpus[i].n_compiles);
-    g_assert_cmpstr (the_double->loaded, ==, "cubin");
+    g_assert_nonnull (strstr (the_fake->options, gpus[i].head));
+    g_assert_cmpuint (the_fake->n_jit_calls - n_jit_calls, ==, gpus[i].n_compiles);
+    g_assert_cmpstr (the_fake->loaded, ==, "cubin");
   }
-  g_assert_cmpuint (the_double->n_nvrtc_calls, ==, n_nvrtc_calls);
+  g_assert_cmpuint (the_fake->n_nvrtc_calls, ==, n_nvrtc_calls);
 }
 
 static void test_failing_compiler (void)
@@ -96,18 +96,18 @@ static void test_failing_compiler (void)
   };
   g_autoptr (FkDevice) gpu = open_device ((FkDeviceOptions){ .backend = "ptx" });
   g_autoptr (Trial) trial = invent_trial ();
-  guint n_objects = the_double->n_objects;
+  guint n_objects = the_fake->n_objects;
 
   for (guint i = 0; i < G_N_ELEMENTS (failures); i++) {
     g_autoptr (GError) error = NULL;
-    the_double->jit_failure = failures[i].result;
-    the_double->jit_log = failures[i].log;
+    the_fake->jit_failure = failures[i].result;
+    the_fake->jit_log = failures[i].log;
     g_assert_null (compile_for_gpu (trial, gpu, &error));
     assert_says (error, FK_ERROR_COMPILE, failures[i].words);
-    g_assert_cmpuint (the_double->n_objects, ==, n_objects);
+    g_assert_cmpuint (the_fake->n_objects, ==, n_objects);
   }
 
-  the_double->jit_failure = 0;
+  the_fake->jit_failure = 0;
   g_autoptr (FkKernel) kernel = compile_for_gpu (trial, gpu, NULL);
   check_run (trial, kernel, gpu, FK_MEMORY_HOST, FK_MEMORY_HOST);
 }

@@ -1,4 +1,4 @@
-/* Frames in every kind of memory reach the GPU and come back. With --double FILE it needs none.
+/* Frames in every kind of memory reach the GPU and come back. With --fake FILE it needs none.
  * SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "gpu.h"
 
@@ -6,12 +6,12 @@
 #include <stdlib.h>
 
 #include "backends.h"
-#include "ir/interpreter.h"
+#include "interpreter/interpreter.h"
 #include "plan/budget.h"
 
-CudaDouble *the_double;
+FakeCuda *the_fake;
 
-static GPtrArray *plans; /* That the double's modules stand for. */
+static GPtrArray *plans; /* That the fake's modules stand for. */
 static FkDevice *gpu;    /* Of the test that is running. */
 
 typedef struct {
@@ -40,24 +40,24 @@ static void interpret_pass (const FkPass *pass, const FkArguments *arguments, gu
   free (workspace);
 }
 
-static void load_double (const char *path)
+static void load_fake (const char *path)
 {
   gpointer library = dlopen (path, RTLD_NOW);
   if (!library)
     g_error ("%s", dlerror ());
-  the_double = dlsym (library, "cuda_double");
-  the_double->run_pass = interpret_pass;
+  the_fake = dlsym (library, "fake_cuda");
+  the_fake->run_pass = interpret_pass;
   plans = g_ptr_array_new_with_free_func ((GDestroyNotify) fk_plan_free);
   g_setenv ("FK_NVRTC", path, TRUE);
 }
 
 FkKernel *compile_for_gpu (const Trial *trial, FkDevice *device, GError **error)
 {
-  if (the_double) {
+  if (the_fake) {
     FkPlan *plan = fk_plan_keep_to_budget (
         fk_plan_new (trial->chain, &trial->input_shape, 1, NULL, 1, &trial->schedule, NULL));
     g_ptr_array_add (plans, plan);
-    the_double->passes = plan->passes;
+    the_fake->passes = plan->passes;
   }
   return trial_compile (trial, device, error);
 }
@@ -322,7 +322,7 @@ typedef struct {
   Backend *backend;
 } GpuTest;
 
-/* A real context is slow to make, so it stays. The double's goes, to show what was left in it. */
+/* A real context is slow to make, so it stays. The fake's goes, to show what was left in it. */
 static void run_on_gpu (gconstpointer data)
 {
   const GpuTest *test = data;
@@ -332,16 +332,16 @@ static void run_on_gpu (gconstpointer data)
   if (!backend->device && !backend->why_absent)
     backend->device = fk_device_new (&options, &backend->why_absent);
   if (!backend->device) {
-    g_assert_null (the_double);
+    g_assert_null (the_fake);
     skip_for_want_of_gpu (backend->why_absent);
     return;
   }
 
   gpu = backend->device;
   test->func (test->data);
-  if (the_double) {
+  if (the_fake) {
     g_clear_pointer (&backend->device, fk_device_unref);
-    g_assert_cmpuint (the_double->n_objects, ==, 0);
+    g_assert_cmpuint (the_fake->n_objects, ==, 0);
   }
 }
 
@@ -359,9 +359,9 @@ static void add (const char *path, GTestDataFunc func, gconstpointer data)
 int main (int argc, char **argv)
 {
   g_test_init (&argc, &argv, NULL);
-  if (argc == 3 && g_str_equal (argv[1], "--double")) {
-    load_double (argv[2]);
-    add_double_tests ();
+  if (argc == 3 && g_str_equal (argv[1], "--fake")) {
+    load_fake (argv[2]);
+    add_fake_tests ();
     add_ptx_tests ();
   }
 

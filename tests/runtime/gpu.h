@@ -1,14 +1,14 @@
-/* What the tests of the CUDA back end share. They run on a GPU, or on the double.
+/* What the tests of the CUDA back end share. They run on a GPU, or on the fake.
  * SPDX-License-Identifier: LGPL-2.1-or-later */
 #pragma once
 
-#include "double.h"
+#include "fake.h"
 #include "trial.h"
 
 /* NULL on a real GPU. */
-extern CudaDouble *the_double;
+extern FakeCuda *the_fake;
 
-/* trial_compile(), having told the double what the module will stand for. */
+/* trial_compile(), having told the fake what the module will stand for. */
 FkKernel *compile_for_gpu (const Trial *trial, FkDevice *device, GError **error);
 
 /* Returns: a trial whose kernel no cache holds yet */
@@ -19,6 +19,6 @@ void check_run (const Trial *trial, FkKernel *kernel, FkDevice *device, FkMemory
 
 void check_frames_share_launches (FkDevice *gpu);
 void check_queued_runs_keep_their_regions (FkDevice *gpu);
-void add_double_tests (void);
+void add_fake_tests (void);
 void add_file_tests (void);
 void add_ptx_tests (void);

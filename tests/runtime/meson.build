@@ -21,9 +21,9 @@ test(
 )
 
 # Once it is loaded, its soname makes it the answer to a request for the driver.
-cuda_double = shared_module(
-  'cuda-double',
-  ['double-driver.c', 'double-globals.c', 'double-gstreamer.c', 'double-nvrtc.c', 'double-work.c'],
+fake_cuda = shared_module(
+  'cuda-fake',
+  ['fake-driver.c', 'fake-globals.c', 'fake-gstreamer.c', 'fake-nvrtc.c', 'fake-work.c'],
   include_directories: fk_includes,
   dependencies: glib_dep,
   link_args: '-Wl,-soname,libcuda.so.1',
@@ -33,8 +33,8 @@ configure_file(input: 'version-1.ptx', output: 'version-1.ptx', copy: true)
 
 test_gpu = executable(
   'test-gpu',
-  ['gpu-batch.c', 'gpu-double.c', 'gpu-files.c', 'gpu-ptx.c', 'gpu.c', 'trial.c'],
-  dependencies: [test_mirror_dep, test_workshop_dep],
+  ['gpu-batch.c', 'gpu-fake.c', 'gpu-files.c', 'gpu-ptx.c', 'gpu.c', 'trial.c'],
+  dependencies: [test_mirror_dep, test_temp_dir_dep],
 )
 test('runtime-gpu', test_gpu, timeout: 180)
-test('runtime-double', test_gpu, args: ['--double', cuda_double.full_path()], depends: cuda_double, timeout: 90)
+test('runtime-fake', test_gpu, args: ['--fake', fake_cuda.full_path()], depends: fake_cuda, timeout: 90)

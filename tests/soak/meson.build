@@ -37,11 +37,11 @@ foreach part : ['changes', 'contexts', 'crowd', 'starts']
 endforeach
 
 test(
-  'double-soak',
+  'fake-soak',
   test_soak,
   args: ['-k', '-r', '/changes', '-r', '/contexts', '-r', '/starts'],
   env: soak_env + {'FK_TEST_DOUBLE': '1', 'FK_TEST_BACKENDS': 'ptx', 'FK_TEST_LENGTH': '1'},
-  depends: [fk_plugin, cuda_double],
+  depends: [fk_plugin, fake_cuda],
   protocol: 'tap',
   timeout: 180,
 )

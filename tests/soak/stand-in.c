@@ -8,7 +8,7 @@
 #include <string.h>
 
 #include "backend/cuda-device.h"
-#include "ir/interpreter.h"
+#include "interpreter/interpreter.h"
 
 /* A module outlives the plan that it was made for. */
 typedef struct {
@@ -16,7 +16,7 @@ typedef struct {
   GBytes *code;
 } Function;
 
-static CudaDouble *the_double;
+static FakeCuda *the_fake;
 static _Thread_local gboolean is_thread_spared;
 static GMutex lock;
 static GHashTable *functions_of_modules;
@@ -33,7 +33,7 @@ static void free_function (gpointer data)
 gpointer __wrap_fk_cuda_load (
     gpointer device, GBytes *code, const GPtrArray *passes, GError **error)
 {
-  if (!the_double)
+  if (!the_fake)
     return __real_fk_cuda_load (device, code, passes, error);
 
   g_autoptr (GPtrArray) functions = g_ptr_array_new_with_free_func (free_function);
@@ -43,7 +43,7 @@ gpointer __wrap_fk_cuda_load (
     g_ptr_array_add (functions, g_memdup2 (&function, sizeof function));
   }
   G_GNUC_UNUSED g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&lock);
-  the_double->passes = functions;
+  the_fake->passes = functions;
   gpointer module = __real_fk_cuda_load (device, code, passes, error);
   if (module)
     g_hash_table_insert (functions_of_modules, module, g_steal_pointer (&functions));
@@ -53,7 +53,7 @@ gpointer __wrap_fk_cuda_load (
 void __wrap_fk_cuda_unload (gpointer module)
 {
   G_GNUC_UNUSED g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&lock);
-  if (the_double)
+  if (the_fake)
     g_hash_table_remove (functions_of_modules, module);
   __real_fk_cuda_unload (module);
 }
@@ -80,10 +80,10 @@ static gboolean is_spared (void)
   return is_thread_spared;
 }
 
-CudaDouble *stand_in_load (void)
+FakeCuda *stand_in_load (void)
 {
-  if (the_double)
-    return the_double;
+  if (the_fake)
+    return the_fake;
   g_autofree char *program = g_file_read_link ("/proc/self/exe", NULL);
   g_autofree char *path = g_canonicalize_filename ("../../runtime/libcuda-double.so", program);
   gpointer library = dlopen (path, RTLD_NOW);
@@ -92,8 +92,8 @@ CudaDouble *stand_in_load (void)
   g_setenv ("FK_NVRTC", path, TRUE);
   functions_of_modules =
       g_hash_table_new_full (NULL, NULL, NULL, (GDestroyNotify) g_ptr_array_unref);
-  the_double = dlsym (library, "cuda_double");
-  the_double->run_pass = run_function;
-  the_double->is_spared = is_spared;
-  return the_double;
+  the_fake = dlsym (library, "fake_cuda");
+  the_fake->run_pass = run_function;
+  the_fake->is_spared = is_spared;
+  return the_fake;
 }

@@ -2,11 +2,11 @@
  * SPDX-License-Identifier: LGPL-2.1-or-later */
 #pragma once
 
-#include "double.h"
+#include "fake.h"
 
 /* Loads the double from the build folder. Call it before any device is made, or again.
  * Returns: its controls */
-CudaDouble *stand_in_load (void);
+FakeCuda *stand_in_load (void);
 
 /* While this is set, the double fails no call of this thread: they are the test's own. */
 void stand_in_spare_thread (gboolean is_spared);

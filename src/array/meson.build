@@ -1,0 +1,1 @@
+fk_sources += files('array.c', 'evaluation.c', 'formula.c')

@@ -1,0 +1,274 @@
+/* Loads a kernel file, and launches it by its manifest alone.
+ * SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "export/kernel-file.h"
+
+#include <string.h>
+
+#include "backend/cuda-driver.h"
+#include "backend/cuda-module.h"
+#include "backend/nvrtc.h"
+#include "export/manifest.h"
+#include "file/code.h"
+#include "file/file.h"
+#include "ir/eval.h"
+#include "ops/live.h"
+#include "runtime/device-private.h"
+
+#define MAX_FILE_BYTES (512 << 20)
+#define MAX_MANIFEST_BYTES 65536
+
+typedef struct {
+  gpointer kernel;
+  gpointer globals[FK_V1_SLOTS];
+} Bound;
+
+struct FkKernelFile {
+  FkDevice *device;
+  gpointer module;
+  FkManifest *manifest;
+  Bound *bound; /* For each pass. */
+  FkArgumentsV1 arguments;
+  gboolean is_set_up; /* For the present values. */
+};
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC (FkKernelFile, fk_kernel_file_free)
+
+static const FkManifestPass *get_pass (const FkKernelFile *file, guint index)
+{
+  return &g_array_index (file->manifest->passes, FkManifestPass, index);
+}
+
+static GBytes *compile (const FkCudaDevice *cuda, GBytes *source, GError **error)
+{
+  g_autoptr (FkNvrtc) nvrtc = fk_nvrtc_new (cuda->architecture, cuda->driver_version, error);
+  if (!nvrtc) {
+    g_prefix_error (error, "CUDA C needs NVRTC, as PTX, a cubin and a fatbin do not: ");
+    return NULL;
+  }
+  return fk_nvrtc_compile (nvrtc, g_bytes_get_data (source, NULL), error);
+}
+
+static GBytes *get_code (const FkCudaDevice *cuda, GBytes *content, GError **error)
+{
+  FkCodeKind kind;
+  g_autoptr (GBytes) code = fk_code_check (content, &kind, error);
+  return code && kind == FK_CODE_SOURCE ? compile (cuda, code, error) : g_steal_pointer (&code);
+}
+
+/* Makes the driver's @failure the file's. Returns: FALSE */
+static gboolean blame_file (GError *failure, const char *remedy, GError **error)
+{
+  g_set_error (error, FK_ERROR, FK_ERROR_FILE, "%s; %s", failure->message, remedy);
+  g_error_free (failure);
+  return FALSE;
+}
+
+static gboolean load_module (FkKernelFile *file, GBytes *code, GError **error)
+{
+  const FkCudaDevice *cuda = file->device->handle;
+  GError *failure = NULL;
+  gpointer module = NULL;
+
+  if (fk_cuda_module_load (&module, code, &failure)) {
+    file->module = module;
+    return TRUE;
+  }
+  g_autofree char *remedy = g_strdup_printf (
+      "the file must be whole and free of mistakes, and made for this GPU, sm_%u, and for CUDA "
+      "%u.%u or older",
+      cuda->architecture, cuda->driver_version / 1000, cuda->driver_version % 1000 / 10);
+  return blame_file (failure, remedy, error);
+}
+
+static gpointer read_global (
+    const FkKernelFile *file, const char *name, gsize bytes, GError **error)
+{
+  GError *failure = NULL;
+  gpointer data =
+      fk_cuda_module_read_global (file->device->handle, file->module, name, bytes, &failure);
+  if (!data) {
+    blame_file (failure,
+        "a kernel file must be whole, and keep the " FK_VERSION_GLOBAL " and " FK_MANIFEST_GLOBAL
+        " that \"fkc emit\" writes for a chain of one pass",
+        error);
+  }
+  return data;
+}
+
+static gboolean read_manifest (FkKernelFile *file, const FkPlan *plan, GError **error)
+{
+  g_autofree guint32 *version = read_global (file, FK_VERSION_GLOBAL, sizeof *version, error);
+  if (!version)
+    return FALSE;
+  if (*version != 1) {
+    g_set_error (error, FK_ERROR, FK_ERROR_FILE,
+        "its argument block has the unknown version %u, and this release launches version 1; emit "
+        "it with this release, or use a later one",
+        *version);
+    return FALSE;
+  }
+  g_autofree char *text = read_global (file, FK_MANIFEST_GLOBAL, MAX_MANIFEST_BYTES, error);
+  file->manifest = text ? fk_manifest_parse (text, plan, error) : NULL;
+  return file->manifest != NULL;
+}
+
+static gboolean bind_pass (FkKernelFile *file, guint index, GError **error)
+{
+  const FkManifestPass *pass = get_pass (file, index);
+  Bound *bound = &file->bound[index];
+  gsize bytes;
+
+  for (guint s = 0; s < pass->n_slots; s++) {
+    const char *name = pass->slots[s].global;
+    if (name && !fk_cuda_module_find_global (file->module, name, &bound->globals[s], &bytes, error))
+      return FALSE;
+  }
+  return fk_cuda_module_find_kernel (file->module, pass->kernel, &bound->kernel, error);
+}
+
+static gboolean bind_passes (FkKernelFile *file, GError **error)
+{
+  GError *failure = NULL;
+
+  file->bound = g_new0 (Bound, file->manifest->passes->len);
+  for (guint i = 0; i < file->manifest->passes->len; i++) {
+    if (!bind_pass (file, i, &failure))
+      return blame_file (
+          failure, "the file must be whole, and define what its manifest names", error);
+  }
+  return TRUE;
+}
+
+static gboolean load (FkKernelFile *file, GBytes *content, const FkPlan *plan, GError **error)
+{
+  FkDevice *device = file->device;
+
+  if (device->backend->gpu != &fk_cuda_gpu) {
+    g_set_error (error, FK_ERROR, FK_ERROR_UNAVAILABLE,
+        "it needs an NVIDIA GPU, but the back end in use is \"%s\"; choose the back end \"cuda\" "
+        "or \"ptx\", or run the chain without the file",
+        device->backend->name);
+    return FALSE;
+  }
+  g_autoptr (GBytes) code = get_code (device->handle, content, error);
+  if (!code || !fk_cuda_gpu.enter (device->handle, error))
+    return FALSE;
+  gboolean is_loaded = load_module (file, code, error) && read_manifest (file, plan, error) &&
+      bind_passes (file, error);
+  fk_cuda_gpu.leave (device->handle);
+  return is_loaded;
+}
+
+FkKernelFile *fk_kernel_file_load (
+    const char *path, FkDevice *device, const FkPlan *plan, GError **error)
+{
+  g_autoptr (GBytes) content = fk_file_read (path, MAX_FILE_BYTES, error);
+  if (!content)
+    return NULL;
+
+  g_autoptr (FkKernelFile) file = g_new0 (FkKernelFile, 1);
+  g_autoptr (GError) failure = NULL;
+  file->device = device;
+  if (load (file, content, plan, &failure)) {
+    device->counters.compiles++;
+    return g_steal_pointer (&file);
+  }
+
+  /* Logs quote the file. */
+  g_autofree char *message = g_strdup_printf ("kernel file \"%s\": %s", path, failure->message);
+  g_autofree char *valid = g_utf8_make_valid (message, -1);
+  g_set_error_literal (error, FK_ERROR, failure->code, valid);
+  return NULL;
+}
+
+void fk_kernel_file_free (FkKernelFile *file)
+{
+  if (file->module && fk_cuda_gpu.enter (file->device->handle, NULL)) {
+    fk_cu.cuModuleUnload (file->module);
+    fk_cuda_gpu.leave (file->device->handle);
+  }
+  g_clear_pointer (&file->manifest, fk_manifest_free);
+  g_free (file->bound);
+  g_free (file);
+}
+
+void fk_kernel_file_fit_ports (const FkKernelFile *file, FkPort *ports, guint n_ports)
+{
+  for (FkPort *port = ports; port < ports + n_ports; port++) {
+    memset (port->edge_mask, 0, sizeof port->edge_mask);
+    memset (port->fast_mask, 0, sizeof port->fast_mask);
+  }
+  for (guint i = 0; i < file->manifest->passes->len; i++) {
+    const FkManifestPass *pass = get_pass (file, i);
+    for (const FkManifestSlot *slot = pass->slots; slot < pass->slots + pass->n_slots; slot++) {
+      if (slot->is_frame) {
+        ports[slot->buffer].edge_mask[slot->plane] |= slot->alignment - 1;
+        ports[slot->buffer].fast_mask[slot->plane] |= slot->fast_alignment - 1;
+      }
+    }
+  }
+}
+
+gboolean fk_kernel_file_writes_own_memory (const FkKernelFile *file)
+{
+  return file->manifest->passes->len > 1;
+}
+
+gboolean fk_kernel_file_set_params (
+    FkKernelFile *file, FkRunState *state, const FkParams *params, GError **error)
+{
+  guint32 words[MAX (FK_V1_VALUES, FK_MAX_VALUES)] = { 0 };
+
+  if (!fk_lives_fill (file->manifest->lives, params, words, error) ||
+      !fk_run_state_set_params (state, params, error))
+    return FALSE;
+  memcpy (file->arguments.values, words, sizeof file->arguments.values);
+  file->is_set_up = FALSE;
+  return TRUE;
+}
+
+void fk_kernel_file_set_clock (FkKernelFile *file, const FkRunOptions *options)
+{
+  guint32 *values = file->arguments.values;
+  values[FK_V1_WORD_FRAME_NUMBER] = fk_as_bits (options ? (float) options->frame_number : 0);
+  values[FK_V1_WORD_TIME] = fk_as_bits (options ? (float) options->time_seconds : 0);
+}
+
+static void fill_slots (FkKernelFile *file, guint index, const FkFrame *frames)
+{
+  const FkManifestPass *pass = get_pass (file, index);
+  FkArgumentsV1 *arguments = &file->arguments;
+  guint64 stray = 0;
+
+  for (guint s = 0; s < pass->n_slots; s++) {
+    const FkManifestSlot *slot = &pass->slots[s];
+    const FkFrame *frame = slot->is_frame ? &frames[slot->buffer] : NULL;
+    arguments->slots[s].address =
+        GPOINTER_TO_SIZE (frame ? frame->data[slot->plane] : file->bound[index].globals[s]);
+    arguments->slots[s].stride_bytes = frame ? frame->stride_bytes[slot->plane] : 0;
+    stray |= (arguments->slots[s].address | arguments->slots[s].stride_bytes) &
+        (slot->fast_alignment - 1);
+  }
+  arguments->aligned = pass->has_fast_body && stray == 0;
+}
+
+gboolean fk_kernel_file_launch (FkKernelFile *file, const FkFrame *frames, gboolean was_captured,
+    gpointer stream, GError **error)
+{
+  gpointer parameters[] = { &file->arguments };
+
+  for (guint i = 0; i < file->manifest->passes->len; i++) {
+    const FkManifestPass *pass = get_pass (file, i);
+    if (pass->is_setup && file->is_set_up && !was_captured)
+      continue;
+    fill_slots (file, i, frames);
+    const guint *grid = file->arguments.aligned ? pass->fast_grid : pass->grid;
+    int result = fk_cu.cuLaunchKernel (file->bound[i].kernel, grid[0], grid[1], 1, pass->block[0],
+        pass->block[1], 1, 0, stream, parameters, NULL);
+    if (!fk_cuda_check (result, "launch the kernel file as its manifest says", error))
+      return FALSE;
+    file->device->counters.launches++;
+  }
+  file->is_set_up = TRUE;
+  return TRUE;
+}

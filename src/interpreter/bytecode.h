@@ -1,0 +1,103 @@
+/* The interpreter's byte code.
+ * SPDX-License-Identifier: LGPL-2.1-or-later */
+#pragma once
+
+#include "ir/pass.h"
+
+/* A tile is a whole number of these, which fill one AVX-512 register. */
+#define FK_VECTOR_LANES 16
+
+/* A value that is the same in all lanes, or grows by a constant from lane to lane, is a scalar: one
+ * word that holds the first lane's. Any other is a register with a word for each lane. */
+typedef enum {
+  /* Below FK_N_OPCODES * 4: an arithmetic opcode on registers, times four, plus these. */
+  FK_STEP_SCALAR_B = 1,
+  FK_STEP_SCALAR_C = 2,
+
+  FK_STEP_SCALAR = FK_N_OPCODES * 4, /* The opcode `extra` on scalars; or CONST, COORD, PARAM. */
+  FK_STEP_SPREAD,                    /* A scalar into a register, growing by imm. */
+  FK_STEP_COPY,
+  FK_STEP_UNPACK,     /* TO_FLOAT of a FIELD plus `extra`, times a scalar if there is one. */
+  FK_STEP_PACK,       /* DEPOSIT of a TO_UNSIGNED of `extra` bits. */
+  FK_STEP_PACK_BYTES, /* Three or four floats, each rounded to a byte; `extra` if any is huge. */
+  FK_STEP_LOAD_SCALAR,
+  FK_STEP_LEND,         /* As the next, of words side by side, which may stay where they are. */
+  FK_STEP_LOAD_STRIDED, /* Row and column are scalars; the column grows by `extra`. */
+  FK_STEP_LOAD_COLUMNS, /* The row is a scalar. */
+  FK_STEP_LOAD_ANYWHERE,
+  FK_STEP_STORE_STRIDED, /* As the load; the condition is a scalar too. */
+  FK_STEP_STORE_ANYWHERE,
+  /* These go on at step imm: */
+  FK_STEP_SKIP_UNLESS,     /* if the scalar is zero, */
+  FK_STEP_SKIP_UNLESS_ANY, /* if all lanes are, */
+  FK_STEP_LOOP,            /* if there are no iterations; the counter is set to zero, */
+  FK_STEP_REPEAT,          /* if the counter, once raised, is below the count. */
+} FkStepKind;
+
+/* Marks an operand that FK_STEP_LEND made. The address of its words is in front of its register. */
+#define FK_LENT (1u << 31)
+
+/* The result and the operands are word offsets in the workspace. */
+typedef struct {
+  guint16 kind;
+  guint8 slot, bytes;
+  gint32 imm, extra;
+  guint32 result;
+  guint32 args[FK_MAX_OPERANDS];
+} FkStep;
+
+typedef enum {
+  FK_SECTION_FRAME, /* Runs once. */
+  FK_SECTION_LINE,  /* For each row, or for each column if the lanes lie down that. */
+  FK_SECTION_TILE,
+  FK_N_SECTIONS,
+} FkSection;
+
+typedef struct {
+  guint32 starts[FK_N_SECTIONS + 1]; /* Section s has the steps from starts[s] to starts[s + 1]. */
+  guint32 axis;                      /* FkAxis, along which the lanes lie. */
+  guint32 tile_lanes;
+} FkBytecode;
+
+/* A rectangle of a pass's grid, in the coordinates of the body that serves it. */
+typedef struct {
+  FkBytecode program;
+  FkSpan spans[2];
+} FkArea;
+
+typedef struct {
+  guint32 items, workspace_words, n_areas;
+  FkArea areas[4]; /* The cells, and what lies left of, right of and below them. */
+  FkStep steps[];
+} FkByteCode;
+
+/* Chooses the tile of @program, and replaces the @n_names names of values in its steps by places in
+ * the workspace. Name zero is no value. Returns: the words of that workspace */
+guint32 fk_allocate_registers (
+    FkStep *steps, FkBytecode *program, const gboolean *is_scalar, guint n_names);
+/* The same for one lane, with places from @first on. A value's name is the number of its step. */
+guint32 fk_allocate_words (FkStep *steps, guint n_steps, guint32 first);
+
+typedef struct {
+  guintptr start, end;
+} FkByteRange;
+
+/* A queue of what the next tile will access, to be brought into the cache meanwhile. */
+#define FK_RANGES_AHEAD 16
+typedef struct {
+  FkByteRange ranges[FK_RANGES_AHEAD];
+  guint n_noted, n_fetched;
+} FkAhead;
+
+typedef struct {
+  const FkStep *steps;
+  const FkArguments *arguments;
+  guint32 *workspace;
+  guint32 position[FK_N_AXES]; /* Of the first lane. */
+  guint lanes;
+  FkAhead ahead;
+} FkTile;
+
+/* Runs the steps from @first up to @end. There is one for each instruction set. */
+typedef void FkExecute (FkTile *tile, guint first, guint end);
+FkExecute fk_execute_baseline, fk_execute_avx2, fk_execute_avx512;

@@ -1,0 +1,103 @@
+/* Walks a pass's grid, tile by tile.
+ * SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "interpreter/interpreter.h"
+
+#include <fenv.h>
+
+#include "interpreter/bytecode.h"
+#include "ir/integers.h"
+#include "ir/level.h"
+
+/* Lanes that lie down a column take this many rows, which the next column finds in the cache. */
+#define STRIP_ROWS 64
+
+typedef struct {
+  FkExecute *execute;
+  const FkBytecode *program;
+  FkTile tile;
+} Walker;
+
+static FkExecute *get_executor (void)
+{
+#ifdef __x86_64__
+  if (fk_get_cpu_level () != FK_CPU_BASELINE)
+    return fk_get_cpu_level () == FK_CPU_AVX512 ? fk_execute_avx512 : fk_execute_avx2;
+#endif
+  return fk_execute_baseline;
+}
+
+static void run_section (Walker *walker, FkSection section, guint lanes)
+{
+  const FkBytecode *program = walker->program;
+
+  walker->tile.lanes = MIN (lanes, program->tile_lanes);
+  walker->execute (&walker->tile, program->starts[section], program->starts[section + 1]);
+}
+
+static guint measure (FkSpan span)
+{
+  return (guint) (span.last + 1 - span.first);
+}
+
+static void run_rectangle (Walker *walker, const FkSpan spans[2])
+{
+  guint along = walker->program->axis, across = 1 - along, length = measure (spans[along]);
+  guint32 *position = walker->tile.position;
+  /* Tiles of one length, so that each knows how much the next will access. */
+  gint64 n_tiles = fk_ceil_div (length, walker->program->tile_lanes);
+  guint lanes = (guint) fk_ceil_div (length, n_tiles * FK_VECTOR_LANES) * FK_VECTOR_LANES;
+
+  for (gint32 line = spans[across].first; line <= spans[across].last; line++) {
+    position[across] = (guint32) line;
+    run_section (walker, FK_SECTION_LINE, length);
+    for (guint done = 0; done < length; done += lanes) {
+      position[along] = (guint32) spans[along].first + done;
+      run_section (walker, FK_SECTION_TILE, MIN (length - done, lanes));
+    }
+  }
+}
+
+/* Runs the rows from @first up to @end, which count through all items. */
+static void run_rows (Walker *walker, const FkArea *area, guint64 first, guint64 end)
+{
+  guint rows = measure (area->spans[FK_AXIS_Y]);
+  guint most = area->program.axis == FK_AXIS_Y ? STRIP_ROWS : rows;
+
+  walker->program = &area->program;
+  run_section (walker, FK_SECTION_FRAME, measure (area->spans[area->program.axis]));
+  while (first < end) {
+    guint done = (guint) (first % rows), count = (guint) MIN (MIN (rows - done, most), end - first);
+    gint32 top = area->spans[FK_AXIS_Y].first + (gint32) done;
+
+    walker->tile.position[FK_AXIS_ITEM] = (guint32) (first / rows);
+    run_rectangle (walker, (FkSpan[]){ area->spans[FK_AXIS_X], { top, top + (gint32) count - 1 } });
+    first += count;
+  }
+}
+
+gsize fk_interpreter_get_workspace_bytes (GBytes *code)
+{
+  const FkByteCode *head = g_bytes_get_data (code, NULL);
+  return head->workspace_words * sizeof (guint32);
+}
+
+void fk_interpreter_run (
+    GBytes *code, const FkArguments *arguments, guint part, guint n_parts, gpointer workspace)
+{
+  const FkByteCode *head = g_bytes_get_data (code, NULL);
+  Walker walker = { get_executor (),
+    .tile = { .steps = head->steps, .arguments = arguments, .workspace = workspace } };
+
+  /* Another library may have told this thread to flush denormals. */
+  fenv_t callers;
+  fegetenv (&callers);
+  fesetenv (FE_DFL_ENV);
+
+  for (const FkArea *area = head->areas; area < head->areas + head->n_areas; area++) {
+    guint64 total = (guint64) measure (area->spans[FK_AXIS_Y]) * head->items;
+    guint64 first = total * part / n_parts, end = total * (part + 1) / n_parts;
+    if (first < end)
+      run_rows (&walker, area, first, end);
+  }
+  fesetenv (&callers);
+}

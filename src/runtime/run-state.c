@@ -1,0 +1,305 @@
+/* Decides what each run of a plan computes.
+ * SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "runtime/run-state.h"
+
+#include <string.h>
+
+#include "ir/eval.h"
+#include "ops/batch.h"
+#include "ops/live.h"
+#include "plan/apply.h"
+
+/* The regions that `rois` took from one frame. */
+typedef struct {
+  GArray *rectangles, *indices;
+  guint first; /* Of the next run's batch. */
+} Picked;
+
+struct FkRunState {
+  FkPlan *plan;
+  FkApplied *applied;
+  const FkBatch *batch;
+  gboolean *runs_pass, *needs_buffer;
+
+  guint32 values[FK_MAX_VALUES];
+  gboolean has_params, has_tables;
+
+  Picked picked;
+  gboolean has_new_batch; /* That the feed does not hold the next run's regions. */
+  guint64 frames;         /* That `history` has seen. */
+
+  /* Of the last run. */
+  GArray *last_rectangles, *last_indices;
+  guint64 last_frames;
+};
+
+static GArray *new_rectangles (void)
+{
+  return g_array_new (FALSE, FALSE, sizeof (FkRect));
+}
+
+FkRunState *fk_run_state_new (FkPlan *plan)
+{
+  FkRunState *state = g_new0 (FkRunState, 1);
+
+  state->plan = plan;
+  state->applied = plan->applied;
+  state->batch = state->applied->context.batch;
+  state->runs_pass = g_new0 (gboolean, plan->passes->len);
+  state->needs_buffer = g_new0 (gboolean, plan->buffers->len);
+  state->has_params = state->applied->context.lives->len == 0;
+  state->picked = (Picked){ new_rectangles (), g_array_new (FALSE, FALSE, sizeof (gint)) };
+  state->last_rectangles = new_rectangles ();
+  state->last_indices = g_array_new (FALSE, FALSE, sizeof (gint));
+  return state;
+}
+
+void fk_run_state_free (FkRunState *state)
+{
+  g_array_unref (state->picked.rectangles);
+  g_array_unref (state->picked.indices);
+  g_array_unref (state->last_rectangles);
+  g_array_unref (state->last_indices);
+  g_free (state->runs_pass);
+  g_free (state->needs_buffer);
+  g_free (state);
+}
+
+static void copy_pickings (FkContext *to, const FkContext *from)
+{
+  if (to->batch)
+    to->batch->picking.expansion = from->batch->picking.expansion;
+  for (guint i = 0; i < to->redactions->len; i++) {
+    g_array_index (to->redactions, FkRedaction, i).picking.expansion =
+        g_array_index (from->redactions, FkRedaction, i).picking.expansion;
+  }
+}
+
+static void update_geometry (FkApplied *applied, const FkParams *params)
+{
+  g_autoptr (FkApplied) again = fk_chain_apply (applied->chain, applied->inputs, applied->n_inputs,
+      applied->constraints, applied->n_outputs, &applied->context.graph->schedule, params, NULL);
+
+  if (!again)
+    return;
+  copy_pickings (&applied->context, &again->context);
+  for (guint i = 0; i < applied->n_outputs; i++) {
+    FkAppliedOutput *output = &applied->outputs[i];
+    output->picture = again->outputs[i].picture;
+    output->result.is_projective = again->outputs[i].result.is_projective;
+    memcpy (output->result.to_source, again->outputs[i].result.to_source,
+        sizeof output->result.to_source);
+  }
+}
+
+gboolean fk_run_state_set_params (FkRunState *state, const FkParams *params, GError **error)
+{
+  guint32 words[FK_MAX_VALUES] = { 0 };
+
+  if (!fk_lives_fill (state->applied->context.lives, params, words, error))
+    return FALSE;
+  memcpy (state->values, words, sizeof words);
+  state->has_params = TRUE;
+  state->has_tables = FALSE;
+  if (state->applied->context.has_live_geometry)
+    update_geometry (state->applied, params);
+  return TRUE;
+}
+
+static gboolean has_rois (const FkRunState *state)
+{
+  return state->batch && state->batch->regions && !state->batch->rectangles;
+}
+
+static gboolean has_history (const FkRunState *state)
+{
+  return state->batch && state->batch->step > 0;
+}
+
+static void pick (
+    Picked *picked, const FkPicking *picking, const FkRegion *regions, guint n_regions)
+{
+  g_array_set_size (picked->rectangles, 0);
+  g_array_set_size (picked->indices, 0);
+  for (guint i = 0; i < n_regions; i++) {
+    FkRect rectangle;
+    if (fk_picking_clip (picking, &regions[i], &rectangle)) {
+      g_array_append_val (picked->rectangles, rectangle);
+      g_array_append_val (picked->indices, i);
+    }
+  }
+}
+
+guint fk_run_state_set_regions (FkRunState *state, const FkRegion *regions, guint n_regions)
+{
+  const GArray *redactions = state->applied->context.redactions;
+  Picked *picked = &state->picked;
+
+  for (guint i = 0; i < redactions->len; i++) {
+    const FkRedaction *redaction = &g_array_index (redactions, FkRedaction, i);
+    pick (picked, &redaction->picking, regions, n_regions);
+    fk_mask_set (redaction->mask, (const FkRect *) (gpointer) picked->rectangles->data,
+        picked->rectangles->len);
+  }
+  if (!has_rois (state))
+    return 1;
+
+  pick (picked, &state->batch->picking, regions, n_regions);
+  picked->first = 0;
+  state->has_new_batch = TRUE;
+  return picked->rectangles->len > 0
+      ? (picked->rectangles->len - 1) / (guint) state->batch->items + 1
+      : 1;
+}
+
+static gboolean keeps_frame (const FkRunState *state)
+{
+  return has_history (state) && state->frames % state->batch->step == 0;
+}
+
+gboolean fk_run_state_will_write (const FkRunState *state, guint output)
+{
+  const FkTraits *traits = fk_chain_get_traits (state->applied->chain, output);
+
+  if (traits->batching == FK_BATCHING_REGIONS)
+    return state->picked.rectangles->len > 0 || traits->fills_empty;
+  if (traits->batching == FK_BATCHING_HISTORY)
+    return state->frames % traits->frames_per_result == 0;
+  return state->picked.first == 0;
+}
+
+void fk_run_state_reset (FkRunState *state)
+{
+  state->frames = 0;
+}
+
+/* Going backwards, a pass is needed if a buffer that it writes is. */
+static void choose_passes (FkRunState *state)
+{
+  const FkPlan *plan = state->plan;
+  const FkApplied *applied = state->applied;
+
+  for (guint i = 0; i < plan->buffers->len; i++) {
+    FkBufferRole role = g_array_index (plan->buffers, FkBuffer, i).role;
+    state->needs_buffer[i] = role == FK_BUFFER_OUTPUT
+        ? fk_run_state_will_write (state, i - applied->n_inputs)
+        : role == FK_BUFFER_STATE ? keeps_frame (state)
+                                  : role == FK_BUFFER_TABLE && !state->has_tables;
+  }
+  for (guint i = plan->passes->len; i-- > 0;) {
+    const FkPass *pass = plan->passes->pdata[i];
+    state->runs_pass[i] = state->needs_buffer[pass->target];
+    for (guint s = 0; state->runs_pass[i] && s < pass->n_slots; s++) {
+      guint buffer = pass->slots[s].buffer;
+      FkBufferRole role = g_array_index (plan->buffers, FkBuffer, buffer).role;
+      state->needs_buffer[buffer] |=
+          role == FK_BUFFER_SCRATCH || (role == FK_BUFFER_TABLE && plan->setup_uses_clock);
+    }
+  }
+}
+
+static void take_next_batch (FkRunState *state)
+{
+  const Picked *picked = &state->picked;
+  guint count = MIN (picked->rectangles->len - picked->first, (guint) state->batch->items);
+
+  g_array_set_size (state->last_rectangles, 0);
+  g_array_set_size (state->last_indices, 0);
+  if (count > 0) {
+    g_array_append_vals (
+        state->last_rectangles, &g_array_index (picked->rectangles, FkRect, picked->first), count);
+    g_array_append_vals (
+        state->last_indices, &g_array_index (picked->indices, gint, picked->first), count);
+  }
+  fk_regions_set (
+      state->batch->regions, (const FkRect *) (gpointer) state->last_rectangles->data, count);
+  state->has_new_batch = FALSE;
+}
+
+/* Returns: how many kept frames lie between the newest and the oldest of the ring */
+static guint get_oldest_age (const FkBatch *batch, guint64 frames)
+{
+  return (guint) MIN (frames / batch->step, (guint64) batch->items - 1);
+}
+
+const gboolean *fk_run_state_begin_run (
+    FkRunState *state, const FkRunOptions *options, FkArguments *arguments, GError **error)
+{
+  guint32 *values = arguments->values;
+
+  if (!state->has_params) {
+    return fk_refuse (error,
+        "the chain's live values are not set; call fk_kernel_set_params() before the first run");
+  }
+  if (!state->has_tables)
+    memcpy (values, state->values, sizeof state->values);
+  values[FK_WORD_FRAME_NUMBER] = fk_as_bits (options ? (float) options->frame_number : 0);
+  values[FK_WORD_TIME] = fk_as_bits (options ? (float) options->time_seconds : 0);
+
+  if (state->has_new_batch)
+    take_next_batch (state);
+  values[FK_WORD_VALID_ITEMS] = state->last_rectangles->len;
+  if (has_history (state)) {
+    values[FK_WORD_NEWEST] =
+        (guint32) (state->frames / state->batch->step % (guint) state->batch->items);
+    values[FK_WORD_OLDEST_AGE] = get_oldest_age (state->batch, state->frames);
+  }
+  choose_passes (state);
+  return state->runs_pass;
+}
+
+/* After a frame's last batch its regions stay, for a caller that sets none for the next. */
+void fk_run_state_end_run (FkRunState *state)
+{
+  Picked *picked = &state->picked;
+
+  state->has_tables = TRUE;
+  state->last_frames = state->frames++;
+  if (has_rois (state) && picked->rectangles->len > (guint) state->batch->items) {
+    picked->first += (guint) state->batch->items;
+    if (picked->first >= picked->rectangles->len)
+      picked->first = 0;
+    state->has_new_batch = TRUE;
+  }
+}
+
+static void locate_item (const FkRunState *state, guint index, double to_frame[9])
+{
+  const FkBatch *batch = state->batch;
+
+  if (batch->regions) {
+    fk_regions_locate (batch->regions,
+        batch->rectangles ? &batch->rectangles[index]
+                          : &g_array_index (state->last_rectangles, FkRect, index),
+        to_frame);
+    return;
+  }
+  const double shift[9] = { 1, 0, fk_tiles_get_corner (&batch->tiles, (gint32) index, FK_AXIS_X), 0,
+    1, fk_tiles_get_corner (&batch->tiles, (gint32) index, FK_AXIS_Y), 0, 0, 1 };
+  memcpy (to_frame, shift, sizeof shift);
+}
+
+guint fk_run_state_get_items (const FkRunState *state, guint output, FkItem *items)
+{
+  const FkAppliedOutput *written = &state->applied->outputs[output];
+  FkBatching batching = fk_chain_get_traits (state->applied->chain, output)->batching;
+  guint count = batching == FK_BATCHING_REGIONS ? state->last_rectangles->len
+                                                : MAX (written->result.shape.items, 1);
+
+  for (guint i = 0; i < count; i++) {
+    FkItem *item = &items[i];
+    *item = (FkItem){ .region = -1 };
+    memcpy (item->to_source, written->result.to_source, sizeof item->to_source);
+    if (batching == FK_BATCHING_HISTORY) {
+      item->age = MIN (count - 1 - i, get_oldest_age (state->batch, state->last_frames)) *
+          state->batch->step;
+    } else if (batching != FK_BATCHING_NONE) {
+      double to_frame[9];
+      item->region =
+          batching == FK_BATCHING_REGIONS ? g_array_index (state->last_indices, gint, i) : (gint) i;
+      locate_item (state, i, to_frame);
+      fk_picture_locate (&written->picture, to_frame, item->to_source);
+    }
+  }
+  return count;
+}

@@ -1,0 +1,28 @@
+/* The state of a plan from run to run: its values, its regions, its history, and the passes that
+ * each run needs. SPDX-License-Identifier: LGPL-2.1-or-later */
+#pragma once
+
+#include <fkfuse/kernel.h>
+
+#include "plan/plan.h"
+
+typedef struct FkRunState FkRunState;
+
+/* @plan must outlast the state. */
+FkRunState *fk_run_state_new (FkPlan *plan);
+void fk_run_state_free (FkRunState *state);
+
+/* These five are as their namesakes of FkKernel. */
+gboolean fk_run_state_set_params (FkRunState *state, const FkParams *params, GError **error);
+guint fk_run_state_set_regions (FkRunState *state, const FkRegion *regions, guint n_regions);
+gboolean fk_run_state_will_write (const FkRunState *state, guint output);
+guint fk_run_state_get_items (const FkRunState *state, guint output, FkItem *items);
+void fk_run_state_reset (FkRunState *state);
+
+/* Readies the feeds and fills the values of @arguments.
+ * Returns: for each pass whether the run needs it; or NULL with @error set */
+const gboolean *fk_run_state_begin_run (
+    FkRunState *state, const FkRunOptions *options, FkArguments *arguments, GError **error);
+
+/* Call it once the run's work is done or queued. */
+void fk_run_state_end_run (FkRunState *state);
