@@ -1,18 +1,19 @@
-/* How long a step of work takes in a rig.
+/* How long a step of work takes in a harness.
  * SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "clock.h"
 
 #include <math.h>
 #include <stdlib.h>
+#include <time.h>
 
 #define MAX_ROUNDS 15
 
 static struct {
   guint rounds, min_graph_steps, min_round_microseconds;
-} effort = { MAX_ROUNDS, 64, 10000 };
+} effort = { MAX_ROUNDS, 64, 4000 };
 
 typedef struct {
-  const Rig *rig;
+  const Harness *harness;
   StepFunc step;
   gpointer data;
   GError *error; /* After which no step is made. */
@@ -28,34 +29,35 @@ void clock_hurry (void)
 static void make_steps (Work *work, guint n_steps)
 {
   for (guint i = 0, set = 0; i < n_steps && !work->error; i++) {
-    work->step (work->rig, set, work->data, &work->error);
-    set = set + 1 < work->rig->n_sets ? set + 1 : 0;
+    work->step (work->harness, set, work->data, &work->error);
+    set = set + 1 < work->harness->n_sets ? set + 1 : 0;
   }
 }
 
 static void time_graph (Work *work, double *times)
 {
-  const Rig *rig = work->rig;
-  guint n_steps = (effort.min_graph_steps + rig->n_sets - 1) / rig->n_sets * rig->n_sets;
-  CU (more_cuda ()->cuStreamBeginCapture_v2 (rig->stream, 0));
+  const Harness *harness = work->harness;
+  guint n_steps =
+      (effort.min_graph_steps + harness->n_sets - 1) / harness->n_sets * harness->n_sets;
+  CU (more_cuda ()->cuStreamBeginCapture_v2 (harness->stream, 0));
   make_steps (work, n_steps);
   if (work->error) {
     gpointer broken = NULL;
-    if (more_cuda ()->cuStreamEndCapture (rig->stream, &broken) == 0)
+    if (more_cuda ()->cuStreamEndCapture (harness->stream, &broken) == 0)
       CU (more_cuda ()->cuGraphDestroy (broken));
     return;
   }
-  gpointer graph = finish_graph (rig->stream);
+  gpointer graph = finish_graph (harness->stream);
 
   /* All rounds are queued behind one that warms up, so that the GPU never waits for the host. */
   gpointer events[MAX_ROUNDS + 1] = { 0 };
   for (guint i = 0; i <= effort.rounds; i++)
     CU (fk_cu.cuEventCreate (&events[i], 0));
   for (guint i = 0; i <= effort.rounds; i++) {
-    CU (more_cuda ()->cuGraphLaunch (graph, rig->stream));
-    CU (fk_cu.cuEventRecord (events[i], rig->stream));
+    CU (more_cuda ()->cuGraphLaunch (graph, harness->stream));
+    CU (fk_cu.cuEventRecord (events[i], harness->stream));
   }
-  rig_wait (rig);
+  harness_wait (harness);
 
   for (guint i = 0; i < effort.rounds; i++) {
     float milliseconds;
@@ -67,12 +69,24 @@ static void time_graph (Work *work, double *times)
   CU (more_cuda ()->cuGraphExecDestroy (graph));
 }
 
-static gint64 time_round (Work *work, guint n_steps)
+double clock_read_thread (void)
 {
-  gint64 start = g_get_monotonic_time ();
+  struct timespec now;
+  clock_gettime (CLOCK_THREAD_CPUTIME_ID, &now);
+  return (double) now.tv_sec * 1e6 + (double) now.tv_nsec / 1e3;
+}
+
+static double read_clock (const Harness *harness)
+{
+  return harness->is_one_thread ? clock_read_thread () : (double) g_get_monotonic_time ();
+}
+
+static double time_round (Work *work, guint n_steps)
+{
+  double start = read_clock (work->harness);
   make_steps (work, n_steps);
-  rig_wait (work->rig);
-  return g_get_monotonic_time () - start;
+  harness_wait (work->harness);
+  return read_clock (work->harness) - start;
 }
 
 static void time_calls (Work *work, double *times)
@@ -81,7 +95,7 @@ static void time_calls (Work *work, double *times)
   while (!work->error && time_round (work, n_steps) < effort.min_round_microseconds)
     n_steps *= 2;
   for (guint i = 0; i < effort.rounds; i++)
-    times[i] = (double) time_round (work, n_steps) / n_steps;
+    times[i] = time_round (work, n_steps) / n_steps;
 }
 
 static int compare_times (const void *a, const void *b)
@@ -89,19 +103,19 @@ static int compare_times (const void *a, const void *b)
   return (*(const double *) a > *(const double *) b) - (*(const double *) a < *(const double *) b);
 }
 
-double clock_time (const Rig *rig, StepFunc step, gpointer data, GError **error)
+double clock_time (const Harness *harness, StepFunc step, gpointer data, GError **error)
 {
-  Work work = { rig, step, data };
+  Work work = { harness, step, data };
   double times[MAX_ROUNDS];
 
   /* The first run may allocate, which a capture forbids. */
   time_round (&work, 1);
-  rig_blank (rig);
-  (rig->uses_graph ? time_graph : time_calls) (&work, times);
+  harness_blank (harness);
+  (harness->uses_graph ? time_graph : time_calls) (&work, times);
   if (work.error) {
     g_propagate_error (error, work.error);
     return NAN;
   }
   qsort (times, effort.rounds, sizeof *times, compare_times);
-  return times[effort.rounds / 2];
+  return times[harness->stream ? effort.rounds / 2 : 0];
 }

@@ -35,7 +35,7 @@ static const char source[] =
     "extern \"C\" __global__ void floor_4 (Copy c) { copy<4> (c); }\n";
 
 struct Floor {
-  const Rig *rig;
+  const Harness *harness;
   gpointer module;
   GHashTable *times; /* On a GPU, where they do not drift: by the bytes read and written. */
 };
@@ -68,10 +68,10 @@ static gpointer load_module (FkDevice *device)
   return module;
 }
 
-Floor *floor_new (const Rig *rig)
+Floor *floor_new (const Harness *harness)
 {
   Floor *floor = g_new (Floor, 1);
-  *floor = (Floor){ rig, rig->stream ? load_module (rig->device) : NULL,
+  *floor = (Floor){ harness, harness->stream ? load_module (harness->device) : NULL,
     g_hash_table_new_full (g_str_hash, g_str_equal, g_free, g_free) };
   return floor;
 }
@@ -84,14 +84,14 @@ void floor_free (Floor *floor)
   g_free (floor);
 }
 
-static gboolean launch (const Rig *rig, guint set, gpointer data, GError **error)
+static gboolean launch (const Harness *harness, guint set, gpointer data, GError **error)
 {
   GpuFloor *floor = data;
   gpointer parameters[] = { &floor->copy };
-  floor->copy.in = rig->inputs[set].data[0];
-  floor->copy.out = rig->outputs[set].data[0];
+  floor->copy.in = harness->inputs[set].data[0];
+  floor->copy.out = harness->outputs[set].data[0];
   CU (fk_cu.cuLaunchKernel (
-      floor->function, floor->n_blocks, 1, 1, THREADS, 1, 1, 0, rig->stream, parameters, NULL));
+      floor->function, floor->n_blocks, 1, 1, THREADS, 1, 1, 0, harness->stream, parameters, NULL));
   return TRUE;
 }
 
@@ -101,24 +101,25 @@ static guint share (guint count, guint n_blocks)
   return ((count + n_blocks - 1) / n_blocks + 7) / 8 * 8;
 }
 
-static void check_gpu_floor (const Rig *rig, const GpuFloor *floor)
+static void check_gpu_floor (const Harness *harness, const GpuFloor *floor)
 {
   guint8 fill[VECTOR_BYTES];
   memset (fill, FILL, sizeof fill);
-  const guint8 *out = rig_fetch (rig);
+  const guint8 *out = harness_fetch (harness);
 
   for (gsize i = 0, block = 0; i < floor->copy.n_out; block++) {
     for (gsize t = 0; t < floor->copy.writes && i < floor->copy.n_out; t++, i++) {
       gsize from = block * floor->copy.reads + t;
       gboolean is_copied = t < floor->copy.reads && from < floor->copy.n_in;
-      const guint8 *expected = is_copied ? rig->source.data + from * VECTOR_BYTES : fill;
+      const guint8 *expected = is_copied ? harness->source.data + from * VECTOR_BYTES : fill;
       if (memcmp (out + i * VECTOR_BYTES, expected, VECTOR_BYTES) != 0)
-        g_error ("the floor's copy is wrong for %s", rig->job->name);
+        g_error ("the floor's copy is wrong for %s", harness->job->name);
     }
   }
 }
 
-static double time_on_gpu (const Rig *rig, gpointer module, gsize read_bytes, gsize written_bytes)
+static double time_on_gpu (
+    const Harness *harness, gpointer module, gsize read_bytes, gsize written_bytes)
 {
   GpuFloor floor = { .copy.n_in = read_bytes / VECTOR_BYTES,
     .copy.n_out = MAX (written_bytes / VECTOR_BYTES, 1) };
@@ -131,21 +132,21 @@ static double time_on_gpu (const Rig *rig, gpointer module, gsize read_bytes, gs
     floor.copy.reads = share (floor.copy.n_in, floor.n_blocks);
     floor.copy.writes = share (floor.copy.n_out, floor.n_blocks);
 
-    double time = clock_time (rig, launch, &floor, NULL);
+    double time = clock_time (harness, launch, &floor, NULL);
     if (time < best) {
       best = time;
-      check_gpu_floor (rig, &floor);
+      check_gpu_floor (harness, &floor);
     }
   }
   return best;
 }
 
 /* What is read and not written is copied over the output again and again. */
-static gboolean copy_on_cpu (const Rig *rig, guint set, gpointer data, GError **error)
+static gboolean copy_on_cpu (const Harness *harness, guint set, gpointer data, GError **error)
 {
   gsize read_bytes = ((gsize *) data)[0], written_bytes = ((gsize *) data)[1];
-  const guint8 *in = rig->inputs[set].data[0];
-  guint8 *out = rig->outputs[set].data[0];
+  const guint8 *in = harness->inputs[set].data[0];
+  guint8 *out = harness->outputs[set].data[0];
 
   for (gsize at = 0; at < read_bytes; at += written_bytes)
     memcpy (out, in + at, MIN (written_bytes, read_bytes - at));
@@ -157,13 +158,13 @@ static gboolean copy_on_cpu (const Rig *rig, guint set, gpointer data, GError **
 double floor_time (Floor *floor, gsize read_bytes, gsize written_bytes)
 {
   if (!floor->module)
-    return clock_time (floor->rig, copy_on_cpu, (gsize[]){ read_bytes, written_bytes }, NULL);
+    return clock_time (floor->harness, copy_on_cpu, (gsize[]){ read_bytes, written_bytes }, NULL);
 
   g_autofree char *key = g_strdup_printf ("%zu %zu", read_bytes, written_bytes);
   const double *known = g_hash_table_lookup (floor->times, key);
   if (known)
     return *known;
-  double time = time_on_gpu (floor->rig, floor->module, read_bytes, written_bytes);
+  double time = time_on_gpu (floor->harness, floor->module, read_bytes, written_bytes);
   g_hash_table_insert (floor->times, g_steal_pointer (&key), g_memdup2 (&time, sizeof time));
   return time;
 }

@@ -6,9 +6,9 @@
 
 typedef struct Floor Floor;
 
-Floor *floor_new (const Rig *rig);
+Floor *floor_new (const Harness *harness);
 void floor_free (Floor *floor);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (Floor, floor_free)
 
-/* Returns: the microseconds of the fastest way to move these bytes of the rig's present job */
+/* Returns: the microseconds of the fastest way to move these bytes of the harness's present job */
 double floor_time (Floor *floor, gsize read_bytes, gsize written_bytes);

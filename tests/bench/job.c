@@ -2,6 +2,7 @@
  * SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "job.h"
 
+#include "files.h"
 #include "ir/integers.h"
 
 #define PLANE_ALIGNMENT 256
@@ -55,26 +56,27 @@ static gboolean parse_format (const char *name, FkShape *shape, GError **error)
 
 static gboolean parse_input (const char *text, Job *job, GError **error)
 {
-  g_auto (GStrv) parts = g_strsplit_set (text, ":+", 3);
+  g_auto (GStrv) parts = g_strsplit (text, "+", 2);
   guint64 padding = 0;
-  if (g_strv_length (parts) < 2 ||
-      (parts[2] && !g_ascii_string_to_unsigned (parts[2], 10, 0, MAX_PADDING, &padding, NULL))) {
+  if (!parts[0] ||
+      (parts[1] && !g_ascii_string_to_unsigned (parts[1], 10, 0, MAX_PADDING, &padding, NULL))) {
     g_set_error (error, FK_ERROR, FK_ERROR_ARGUMENT,
-        "\"%s\" is no input; write FORMAT:WxH or FORMAT:WxH+PADDING", text);
+        "\"%s\" is no input; write FORMAT:WxH[,TAG]...[+PADDING]", text);
     return FALSE;
   }
   job->padding = padding;
-  return parse_format (parts[0], &job->input, error) &&
-      parse_size (parts[1], &job->input.width, &job->input.height, error);
+  return fk_shape_parse (parts[0], &job->input, error);
 }
 
 Job *job_new (const char *chain, const char *input, const JobOptions *options, GError **error)
 {
   g_autoptr (Job) job = g_new0 (Job, 1);
   job->name = g_strconcat (input, " ", chain, NULL);
-  job->text = g_strdup (chain);
+  job->text = files_fill_in (chain);
+  job->pitch = MAX (options->pitch, 1);
+  job->read_share = 1;
   job->options = options;
-  g_autoptr (FkChain) whole = fk_chain_new (chain, error);
+  g_autoptr (FkChain) whole = fk_chain_new (job->text, error);
   if (!whole || !parse_input (input, job, error) ||
       (options->output_format && !parse_format (options->output_format, &job->wish, error))) {
     g_prefix_error (error, "%s: ", job->name);
@@ -125,7 +127,7 @@ gsize job_place (const Job *job, const FkShape *shape, guint8 *block, FkFrame *f
 {
   FkPlaneSize planes[FK_MAX_PLANES];
   guint n_planes = fk_shape_get_planes (shape, planes);
-  gint64 pitch = MAX (job->options->pitch, 1);
+  gint64 pitch = job->pitch;
   gsize end = 0;
 
   for (guint p = 0; p < n_planes; p++) {

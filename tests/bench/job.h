@@ -16,11 +16,15 @@ typedef struct {
   char *text;
   FkChain *chain;
   FkShape input, wish;
-  guint padding; /* Bytes after each row of video. */
+  guint pitch,
+      padding;       /* Rows of video are rounded up to the one, and have the other after them. */
+  double read_share; /* The part of the input that the result depends on. */
+  double target;     /* As a multiple of the floor, or zero. */
+  gboolean is_drawn;
   const JobOptions *options;
 } Job;
 
-/* @input is FORMAT:WxH, or FORMAT:WxH+PADDING. The chain's taps are left out. */
+/* @input is as for fk_shape_parse(), and may end in +PADDING. The chain's taps are left out. */
 Job *job_new (const char *chain, const char *input, const JobOptions *options, GError **error);
 void job_free (Job *job);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (Job, job_free)

@@ -4,7 +4,10 @@
 #include <stdio.h>
 
 #include "backend/pool.h"
+#include "draw.h"
+#include "files.h"
 #include "floor.h"
+#include "scores.h"
 #include "sweep.h"
 #include "variants.h"
 
@@ -15,20 +18,23 @@
 static struct {
   JobOptions job;
   char *backend, *sweep, *size, *jobs, *load, *save, *regions;
-  int n_threads, n_worst, seconds;
+  int n_threads, n_worst, seconds, n_drawn, seed;
   gint64 read_bytes;
-  gboolean hurries, times_calls, times_start;
-} options = { .n_threads = 1, .n_worst = 40 };
+  gboolean hurries, times_calls, times_start, only_lists;
+} options = { .n_threads = 1, .n_worst = 10, .seed = 1 };
 
 static const GOptionEntry entries[] = {
   { "backend", 0, 0, G_OPTION_ARG_STRING, &options.backend, "Default: cuda", "NAME" },
   { "sweep", 0, 0, G_OPTION_ARG_STRING, &options.sweep,
       "The sweep's jobs that match, as \"turn|format|op|size INPUT CHAIN\"; . is all", "REGEX" },
   { "size", 0, 0, G_OPTION_ARG_STRING, &options.size, "Of the sweep; default 3840x2160", "WxH" },
-  { "jobs", 0, 0, G_OPTION_ARG_FILENAME, &options.jobs, "Lines of INPUT CHAIN", "FILE" },
+  { "jobs", 0, 0, G_OPTION_ARG_FILENAME, &options.jobs, "Lines of [TARGET] INPUT CHAIN", "FILE" },
+  { "draw", 0, 0, G_OPTION_ARG_INT, &options.n_drawn, "Add this many random everyday jobs", "N" },
+  { "seed", 0, 0, G_OPTION_ARG_INT, &options.seed, "Of those jobs; default 1", "N" },
+  { "list", 0, 0, G_OPTION_ARG_NONE, &options.only_lists, "Print the jobs, and time none", NULL },
   { "quick", 0, 0, G_OPTION_ARG_NONE, &options.hurries, "Fewer rounds, as in a sweep", NULL },
   { "limit", 0, 0, G_OPTION_ARG_INT, &options.seconds, "Start no job after this time", "SECONDS" },
-  { "worst", 0, 0, G_OPTION_ARG_INT, &options.n_worst, "How many jobs to rank; default 40", "N" },
+  { "worst", 0, 0, G_OPTION_ARG_INT, &options.n_worst, "How many jobs to rank; default 10", "N" },
   { "out", 0, 0, G_OPTION_ARG_STRING, &options.job.output_format, "The output's format", "FORMAT" },
   { "n-threads", 0, 0, G_OPTION_ARG_INT, &options.n_threads, "On the CPU; default 1", "N" },
   { "pitch", 0, 0, G_OPTION_ARG_INT, &options.job.pitch, "Pad video rows to a multiple of N", "N" },
@@ -48,17 +54,13 @@ typedef struct {
   const Job *job;
   const Variant *variant; /* NULL for the reference. */
   FkKernel *kernel;
+  double compile_milliseconds;
   GError *error;
 } Build;
 
 typedef struct {
-  double ratio;
-  char line[256];
-} Score;
-
-typedef struct {
   FkDevice *device, *cpu;
-  Rig *rig;
+  Harness *harness;
   Floor *floor;
   GArray *variants;
   Build *builds;  /* For each job of a batch, the reference and then the variants. */
@@ -76,9 +78,11 @@ static void compile_build (gpointer data, guint part, guint n_parts, guint seat)
 {
   const Bench *bench = data;
   Build *build = &bench->builds[part];
+  double start = clock_read_thread ();
   build->kernel = build->variant
       ? job_compile (build->job, bench->device, &build->variant->schedule, &build->error)
       : job_compile (build->job, bench->cpu, NULL, &build->error);
+  build->compile_milliseconds = (clock_read_thread () - start) / 1000;
 }
 
 static void report_failure (Bench *bench, const Build *build)
@@ -88,45 +92,46 @@ static void report_failure (Bench *bench, const Build *build)
   bench->n_failed++;
 }
 
-static gboolean run (const Rig *rig, guint set, gpointer kernel, GError **error)
+static gboolean run (const Harness *harness, guint set, gpointer kernel, GError **error)
 {
-  return rig_run (rig, set, kernel, error);
+  return harness_run (harness, set, kernel, error);
 }
 
 /* As an element does, since each frame brings regions of its own. */
-static gboolean run_with_regions (const Rig *rig, guint set, gpointer kernel, GError **error)
+static gboolean run_with_regions (
+    const Harness *harness, guint set, gpointer kernel, GError **error)
 {
-  job_give_regions (rig->job, kernel);
-  return rig_run (rig, set, kernel, error);
+  job_give_regions (harness->job, kernel);
+  return harness_run (harness, set, kernel, error);
 }
 
 static Score time_build (Bench *bench, Build *build, double floor)
 {
   gboolean sets_regions =
       options.times_calls && fk_chain_get_traits (build->job->chain, 0)->uses_regions;
-  Score score = { .ratio = INFINITY };
+  Score score = { build->job, build->variant->label, INFINITY, floor, build->compile_milliseconds };
   double time = NAN;
   if (build->kernel)
     time = clock_time (
-        bench->rig, sets_regions ? run_with_regions : run, build->kernel, &build->error);
-  if (isnan (time) || !rig_check (bench->rig, &build->error)) {
+        bench->harness, sets_regions ? run_with_regions : run, build->kernel, &build->error);
+  if (isnan (time) || !harness_check (bench->harness, &build->error)) {
     report_failure (bench, build);
     return score;
   }
-  score.ratio = time / floor;
-  g_snprintf (score.line, sizeof score.line, "%.2f\t%.2f\t%.2f\t%u\t%s\t%s", time, floor,
-      score.ratio, fk_kernel_get_n_passes (build->kernel), build->job->name, build->variant->label);
-  printf ("%s\n", score.line);
+  score.microseconds = time;
+  score.n_passes = fk_kernel_get_n_passes (build->kernel);
+  score_print (&score);
   return score;
 }
 
 static gboolean load (Bench *bench, Build *reference)
 {
   gboolean is_loaded = reference->kernel &&
-      rig_load (bench->rig, reference->job, reference->kernel, options.load, &reference->error) &&
+      harness_load (
+          bench->harness, reference->job, reference->kernel, options.load, &reference->error) &&
       (!options.save ||
-          rig_save (bench->rig, &fk_kernel_get_result (reference->kernel, 0)->shape, options.save,
-              &reference->error));
+          harness_save (bench->harness, &fk_kernel_get_result (reference->kernel, 0)->shape,
+              options.save, &reference->error));
   if (!is_loaded)
     report_failure (bench, reference);
   return is_loaded;
@@ -136,19 +141,20 @@ static void time_job (Bench *bench, Build *builds)
 {
   if (!load (bench, builds))
     return;
-  gsize read_bytes = fk_shape_get_bytes (&builds->job->input);
+  gsize read_bytes =
+      (gsize) ((double) fk_shape_get_bytes (&builds->job->input) * builds->job->read_share);
   if (options.read_bytes > 0)
     read_bytes = MIN (read_bytes, (gsize) options.read_bytes);
   double floor = floor_time (bench->floor, read_bytes,
       fk_shape_get_bytes (&fk_kernel_get_result (builds->kernel, 0)->shape));
 
-  Score best = { .ratio = INFINITY };
+  Score best = { .microseconds = INFINITY };
   for (guint i = 1; i <= bench->variants->len; i++) {
     Score score = time_build (bench, &builds[i], floor);
-    if (score.ratio < best.ratio)
+    if (score.microseconds < best.microseconds)
       best = score;
   }
-  if (isfinite (best.ratio))
+  if (isfinite (best.microseconds))
     g_array_append_val (bench->scores, best);
 }
 
@@ -174,32 +180,32 @@ static guint time_batch (Bench *bench, Job **jobs, guint n_jobs, gint64 deadline
   return n_begun;
 }
 
-static int compare_scores (const void *a, const void *b)
+/* Loads the compiler, so that no job's time to compile includes that. */
+static void warm_up (const Bench *bench)
 {
-  double first = ((const Score *) a)->ratio, second = ((const Score *) b)->ratio;
-  return (first < second) - (first > second);
+  const JobOptions plain = { 0 };
+  g_autoptr (Job) job = job_new ("invert", "GRAY8:62x2", &plain, NULL);
+  g_autoptr (FkKernel) kernel = job_compile (job, bench->device, NULL, NULL);
 }
 
 static void time_jobs (Bench *bench, const GPtrArray *jobs)
 {
-  g_autoptr (Floor) floor = floor_new (bench->rig);
+  g_autoptr (Floor) floor = floor_new (bench->harness);
   bench->floor = floor;
   g_autoptr (GArray) scores = bench->scores = g_array_new (FALSE, FALSE, sizeof (Score));
   gint64 start = g_get_monotonic_time ();
   gint64 deadline = options.seconds > 0 ? start + options.seconds * G_TIME_SPAN_SECOND : G_MAXINT64;
   guint batch = MAX (KERNELS_PER_CORE * fk_pool_count_cores () / bench->variants->len, 1), done = 0;
 
-  printf ("# us\tfloor\tratio\tpasses\tjob\tschedule\n");
+  warm_up (bench);
+  score_print_headings ();
   while (done < jobs->len && g_get_monotonic_time () < deadline)
     done +=
         time_batch (bench, (Job **) jobs->pdata + done, MIN (batch, jobs->len - done), deadline);
   if (jobs->len == 1)
     return;
 
-  printf ("# The furthest from their floors, each under its best schedule:\n");
-  g_array_sort (scores, compare_scores);
-  for (int i = 0; i < MIN ((int) scores->len, options.n_worst); i++)
-    printf ("# %s\n", g_array_index (scores, Score, i).line);
+  scores_summarise (scores, MAX (options.n_worst, 0));
   printf ("# %u of %u jobs in %.0f s; %u failed\n", done, jobs->len,
       (double) (g_get_monotonic_time () - start) / G_TIME_SPAN_SECOND, bench->n_failed);
 }
@@ -209,17 +215,17 @@ static gboolean time_start (Bench *bench, Build *build)
 {
   FkStats before, after;
   fk_device_get_stats (bench->device, &before);
-  rig_blank (bench->rig);
+  harness_blank (bench->harness);
 
   gint64 start = g_get_monotonic_time ();
   Job fresh = *build->job;
   g_autoptr (FkChain) chain = fresh.chain = fk_chain_new (fresh.text, &build->error);
   build->kernel = chain ? job_compile (&fresh, bench->device, NULL, &build->error) : NULL;
-  if (!build->kernel || !rig_run (bench->rig, 0, build->kernel, &build->error))
+  if (!build->kernel || !harness_run (bench->harness, 0, build->kernel, &build->error))
     return FALSE;
-  rig_wait (bench->rig);
+  harness_wait (bench->harness);
   gint64 time = g_get_monotonic_time () - start;
-  if (!rig_check (bench->rig, &build->error))
+  if (!harness_check (bench->harness, &build->error))
     return FALSE;
 
   fk_device_get_stats (bench->device, &after);
@@ -255,12 +261,14 @@ static gboolean list_jobs (GPtrArray *jobs, char **words, GError **error)
   }
   if ((options.jobs && !sweep_read_jobs (jobs, options.jobs, &options.job, error)) ||
       (options.sweep &&
-          !sweep_add_jobs (jobs, options.sweep, options.size ?: "3840x2160", &options.job, error)))
+          !sweep_add_jobs (
+              jobs, options.sweep, options.size ?: "3840x2160", &options.job, error)) ||
+      !draw_jobs (jobs, MAX (options.n_drawn, 0), options.seed, &options.job, error))
     return FALSE;
   if (jobs->len > 0 && !*words)
     return TRUE;
   g_set_error (error, FK_ERROR, FK_ERROR_ARGUMENT,
-      "give chains, each with an input, or a --sweep that matches");
+      "give chains, each with an input, or --jobs, --draw, or a --sweep that matches");
   return FALSE;
 }
 
@@ -277,19 +285,22 @@ static int run_bench (FkDevice *device, const GPtrArray *jobs, GError **error)
   if (options.hurries || options.sweep)
     clock_hurry ();
   enter_device (device);
-  Bench bench = { device, cpu, rig_new (device, !options.times_calls && !options.times_start),
+  Bench bench = { device, cpu, harness_new (device, !options.times_calls && !options.times_start),
     .variants = variants };
+  bench.harness->is_one_thread = !is_gpu && options.n_threads == 1;
   (options.times_start ? time_starts : time_jobs) (&bench, jobs);
-  rig_free (bench.rig);
+  harness_free (bench.harness);
   leave_device (device);
   return bench.n_failed > 0;
 }
 
 int main (int argc, char **argv)
 {
+  atexit (files_remove);
   g_autoptr (GError) error = NULL;
   g_autoptr (GPtrArray) jobs = g_ptr_array_new_with_free_func ((GDestroyNotify) job_free);
-  g_autoptr (GOptionContext) parser = g_option_context_new ("[CHAIN FORMAT:WxH[+PADDING]]...");
+  g_autoptr (GOptionContext) parser =
+      g_option_context_new ("[CHAIN FORMAT:WxH[,TAG]...[+PADDING]]...");
   g_option_context_set_summary (parser,
       "Times each chain under every combination of the listed schedules, and compares its output "
       "with the CPU's.");
@@ -300,10 +311,18 @@ int main (int argc, char **argv)
     g_printerr ("%s; see --help\n", error->message);
     return 2;
   }
+  if (options.only_lists) {
+    for (guint i = 0; i < jobs->len; i++)
+      printf ("%s\n", ((const Job *) jobs->pdata[i])->name);
+    return 0;
+  }
 
+  /* NVIDIA's driver would else remember what it compiled in an earlier run. */
+  g_setenv ("CUDA_CACHE_DISABLE", "1", FALSE);
   setvbuf (stdout, NULL, _IOLBF, 0);
   FkDeviceOptions wanted = { .backend = options.backend ?: "cuda",
-    .n_threads = MAX (options.n_threads, 0) };
+    .n_threads = MAX (options.n_threads, 0),
+    .cache_dir = options.times_start ? NULL : "" };
   g_autoptr (FkDevice) device = fk_device_new (&wanted, &error);
   int status = device ? run_bench (device, jobs, &error) : EXIT_MISSING;
   if (error)

@@ -1,7 +1,18 @@
 executable(
   'bench-kernel',
-  ['clock.c', 'floor.c', 'job.c', 'kernel.c', 'rig.c', 'sweep.c', 'variants.c'],
-  dependencies: test_mirror_dep,
+  [
+    'clock.c',
+    'draw.c',
+    'files.c',
+    'floor.c',
+    'harness.c',
+    'job.c',
+    'kernel.c',
+    'scores.c',
+    'sweep.c',
+    'variants.c',
+  ],
+  dependencies: [test_mirror_dep, dependency('libpng')],
 )
 executable(
   'bench-pipeline',

@@ -66,11 +66,16 @@ static GPtrArray *list_sweep (const char *size)
 static gboolean add_job (
     GPtrArray *jobs, const char *line, const JobOptions *options, GError **error)
 {
-  g_auto (GStrv) words = g_strsplit_set (line, " \t", 2);
-  Job *job = job_new (words[1] ?: "", words[0], options, error);
-  if (job)
-    g_ptr_array_add (jobs, job);
-  return job != NULL;
+  char *rest;
+  double target = g_ascii_strtod (line, &rest);
+  g_auto (GStrv) words = g_strsplit_set (rest + strspn (rest, " \t"), " \t", 2);
+  Job *job = words[0] && words[1] ? job_new (words[1], words[0], options, error)
+                                  : job_new ("", line, options, error);
+  if (!job)
+    return FALSE;
+  job->target = target;
+  g_ptr_array_add (jobs, job);
+  return TRUE;
 }
 
 gboolean sweep_add_jobs (GPtrArray *jobs, const char *filter, const char *size,

@@ -9,6 +9,6 @@
 gboolean sweep_add_jobs (GPtrArray *jobs, const char *filter, const char *size,
     const JobOptions *options, GError **error);
 
-/* Adds a job for each line "INPUT CHAIN" that does not start with #. */
+/* Adds a job for each line "[TARGET] INPUT CHAIN" that does not start with #. */
 gboolean sweep_read_jobs (
     GPtrArray *jobs, const char *path, const JobOptions *options, GError **error);

@@ -33,7 +33,7 @@ def rank(entries, bound):
 
 def rank_by_floor(timers, group):
     rows = timers.time_on_noise("cuda", "--sweep", f"^{group} ", seconds=GPU_SECONDS)
-    return rank([(float(row[0]), float(row[1]), row[4]) for row in rows], 2)
+    return rank([(float(row[0]), float(row[1]), row[6]) for row in rows], 2)
 
 
 def time_stock(timers, name):
@@ -56,7 +56,7 @@ def rank_by_stock(timers, group):
     entries = []
     for row in timers.time_on_noise("cpu", *words, seconds=CPU_SECONDS):
         with suppress(MissingError):
-            entries.append((float(row[0]), time_stock(timers, row[4]), row[4]))
+            entries.append((float(row[0]), time_stock(timers, row[6]), row[6]))
     if not entries:
         raise MissingError("GStreamer has no element for any of these jobs")
     return rank(entries, 1)

@@ -18,6 +18,7 @@ typedef struct {
   FkDevice *device;
   gpointer stream; /* NULL on the CPU. */
   gboolean uses_graph;
+  gboolean is_one_thread;          /* All the work is done by the calling thread. */
   Arena source, expected, fetched; /* On the host, one frame each. */
   Arena input_sets, output_sets;
 
@@ -27,28 +28,29 @@ typedef struct {
   /* Sets of buffers that are used in turn. For a graph, enough to exceed the GPU's cache. */
   guint n_sets;
   FkFrame inputs[MAX_SETS], outputs[MAX_SETS];
-} Rig;
+} Harness;
 
-/* The context of @device must be current for as long as the rig lives. */
-Rig *rig_new (FkDevice *device, gboolean uses_graph);
-void rig_free (Rig *rig);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC (Rig, rig_free)
+/* The context of @device must be current for as long as the harness lives. */
+Harness *harness_new (FkDevice *device, gboolean uses_graph);
+void harness_free (Harness *harness);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC (Harness, harness_free)
 
 /* Turns to @job, whose output is expected to be that of @reference, a kernel on the CPU. The input
  * is the tightly packed frame in the file @pixels, or noise if that is NULL. */
-gboolean rig_load (
-    Rig *rig, const Job *job, FkKernel *reference, const char *pixels, GError **error);
+gboolean harness_load (
+    Harness *harness, const Job *job, FkKernel *reference, const char *pixels, GError **error);
 
 /* Writes the expected output, which has @shape, tightly packed. */
-gboolean rig_save (const Rig *rig, const FkShape *shape, const char *path, GError **error);
+gboolean harness_save (
+    const Harness *harness, const FkShape *shape, const char *path, GError **error);
 
 /* Does, or queues, the work for one result. */
-gboolean rig_run (const Rig *rig, guint set, FkKernel *kernel, GError **error);
-void rig_wait (const Rig *rig);
+gboolean harness_run (const Harness *harness, guint set, FkKernel *kernel, GError **error);
+void harness_wait (const Harness *harness);
 
 /* Overwrites all outputs, so that what is found in them later is new. */
-void rig_blank (const Rig *rig);
+void harness_blank (const Harness *harness);
 /* Returns: (transfer none): the last set's output, on the host */
-const guint8 *rig_fetch (const Rig *rig);
+const guint8 *harness_fetch (const Harness *harness);
 /* Compares that with the expected bytes, and says how they differ. */
-gboolean rig_check (const Rig *rig, GError **error);
+gboolean harness_check (const Harness *harness, GError **error);
