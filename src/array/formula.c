@@ -21,9 +21,11 @@ static FkValue lower_term (FkLowering *lowering, const FkContext *context,
 
   switch (term->kind) {
     case FK_TERM_INPUT:
-      return fk_stage_sample (lowering, context->mixed[term->input], FK_GROUP_MAIN, point).v[0];
+      return fk_stage_sample (lowering, context->mix.stages[term->input], FK_GROUP_MAIN, point)
+          .v[0];
     case FK_TERM_LIVE:
-      return fk_ir_param (b, FK_IR_F32, fk_lives_find_word (context->lives, term->name, 1, 0));
+      return fk_ir_param (
+          b, FK_IR_F32, fk_lives_find_word (context->controls.lives, term->name, 1, 0));
     case FK_TERM_CONSTANT:
       return fk_ir_float (b, term->constant);
     case FK_TERM_CAST:
@@ -47,14 +49,14 @@ static FkPixel sample_formula (FkLowering *lowering, FkStage *stage, FkGroup gro
 static FkStage *apply_formula (
     FkContext *context, const FkCall *call, FkStage *source, GError **error)
 {
-  Formula *self = fk_stage_new (context->mixed[0], sizeof *self, sample_formula, 0);
+  Formula *self = fk_stage_new (context->mix.stages[0], sizeof *self, sample_formula, 0);
   FkWork *work = &self->stage.work;
 
   self->terms = call->data;
   self->context = context;
-  for (guint i = 1; i < context->n_mixed; i++) {
-    work->slots += context->mixed[i]->work.slots;
-    work->pixel_bytes = MAX (work->pixel_bytes, context->mixed[i]->work.pixel_bytes);
+  for (guint i = 1; i < context->mix.count; i++) {
+    work->slots += context->mix.stages[i]->work.slots;
+    work->pixel_bytes = MAX (work->pixel_bytes, context->mix.stages[i]->work.pixel_bytes);
   }
   for (guint i = 0; i < self->terms->len; i++) {
     const FkFormulaTerm *term = &g_array_index (self->terms, FkFormulaTerm, i);

@@ -3,7 +3,6 @@
 #include "export/header.h"
 
 #include "ops/live.h"
-#include "plan/apply.h"
 #include "plan/frames.h"
 
 static const char frame_type[] = "\n"
@@ -35,7 +34,7 @@ static const char functions[] =
 /* A name that is used with several widths fits them all only as one number. */
 guint fk_export_count_numbers (const FkPlan *plan, const char *name)
 {
-  const GArray *lives = plan->applied->context.lives;
+  const GArray *lives = plan->controls->lives;
   guint count = 0;
 
   for (guint i = 0; i < lives->len; i++) {
@@ -109,7 +108,7 @@ static void put_values (GString *out, const FkPlan *plan)
       "\ntypedef struct {\n"
       "  unsigned long long frame_number; /* The n of expressions. */\n"
       "  double time_seconds;             /* Their t. */\n");
-  for (const char *const *name = fk_chain_get_live_names (plan->applied->chain); *name; name++) {
+  for (const char *const *name = fk_chain_get_live_names (plan->chain); *name; name++) {
     guint count = fk_export_count_numbers (plan, *name);
     g_string_append_printf (out, "  float live_%s", *name);
     if (count > 1)
@@ -128,7 +127,7 @@ void fk_export_put_header (GString *out, const FkPlan *plan, FkNotation notation
       "#include <stddef.h>\n\n"
       "#ifdef __cplusplus\nextern \"C\" {\n#endif\n\n"
       "#define $_n_inputs %u\n#define $_n_outputs %u\n",
-      plan->applied->n_inputs, plan->applied->n_outputs);
+      plan->n_inputs, plan->n_outputs);
   for (guint i = 0; i < fk_plan_count_frames (plan); i++)
     put_frame (out, plan, i, notation);
   g_string_append (out, frame_type);

@@ -3,7 +3,6 @@
 #include "export/launcher.h"
 
 #include "ops/live.h"
-#include "plan/apply.h"
 #include "plan/frames.h"
 #include "plan/placement.h"
 
@@ -150,7 +149,7 @@ static void put_state (const Writer *w)
 
 static void put_frame_checks (const Writer *w)
 {
-  guint n_inputs = w->plan->applied->n_inputs;
+  guint n_inputs = w->plan->n_inputs;
 
   for (guint b = 0; b < fk_plan_count_frames (w->plan); b++) {
     const FkBuffer *buffer = fk_plan_get_buffer (w->plan, b);
@@ -167,7 +166,7 @@ static void put_frame_checks (const Writer *w)
 
 static void put_value_checks (const Writer *w)
 {
-  const GArray *lives = w->plan->applied->context.lives;
+  const GArray *lives = w->plan->controls->lives;
 
   if (lives->len > 0)
     g_string_append (w->out, " ||\n      !values");
@@ -282,7 +281,7 @@ void fk_export_put_launcher (GString *out, const FkPlan *plan, FkNotation notati
   g_string_append (text, plane_helpers);
   place_buffers (&w);
   put_state (&w);
-  if (plan->applied->context.lives->len > 0)
+  if (plan->controls->lives->len > 0)
     g_string_append (text, value_helper);
   put_run (&w);
   g_string_replace (text, API_MARK, notation == FK_NOTATION_CUDA ? "cuda" : "hip", 0);

@@ -2,7 +2,6 @@
  * SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "export/manifest-frames.h"
 
-#include "plan/apply.h"
 #include "plan/frames.h"
 
 #define MAX_FRAMES (FK_MAX_INPUTS + FK_MAX_OUTPUTS)
@@ -96,7 +95,7 @@ static gboolean refuse_tags (const FkPlan *plan, const FkShape *shapes, GError *
 
   for (guint i = 0; i < fk_plan_count_frames (plan); i++) {
     const FkShape shape = fk_plan_get_shape (plan, i);
-    const char *option = i < plan->applied->n_inputs ? "--in" : "--out";
+    const char *option = i < plan->n_inputs ? "--in" : "--out";
     g_autofree char *our_text = fk_shape_print (&shape), *their_text = fk_shape_print (&shapes[i]);
     g_string_append_printf (ours, " %s %s", option, our_text);
     g_string_append_printf (theirs, " %s %s", option, their_text);
@@ -128,7 +127,6 @@ static char *hash_plan (const FkPlan *plan)
  * planner that made the file plays no part. */
 static gboolean check_tags (GKeyFile *keys, const FkPlan *plan, GError **error)
 {
-  const FkApplied *applied = plan->applied;
   gboolean are_other = FALSE;
   FkShape shapes[MAX_FRAMES];
 
@@ -139,8 +137,8 @@ static gboolean check_tags (GKeyFile *keys, const FkPlan *plan, GError **error)
   if (!are_other)
     return TRUE;
 
-  g_autoptr (FkPlan) other = fk_plan_new (applied->chain, shapes, applied->n_inputs,
-      &shapes[applied->n_inputs], applied->n_outputs, &applied->context.graph->schedule, NULL);
+  g_autoptr (FkPlan) other = fk_plan_new (plan->chain, shapes, plan->n_inputs,
+      &shapes[plan->n_inputs], plan->n_outputs, plan->schedule, NULL);
   g_autofree char *ours = hash_plan (plan);
   g_autofree char *theirs = other ? hash_plan (other) : NULL;
   return g_strcmp0 (ours, theirs) == 0 || refuse_tags (plan, shapes, error);
@@ -148,8 +146,8 @@ static gboolean check_tags (GKeyFile *keys, const FkPlan *plan, GError **error)
 
 gboolean fk_manifest_check_frames (GKeyFile *keys, const FkPlan *plan, GError **error)
 {
-  if (!check_count (keys, "input", plan->applied->n_inputs, error) ||
-      !check_count (keys, "output", plan->applied->n_outputs, error))
+  if (!check_count (keys, "input", plan->n_inputs, error) ||
+      !check_count (keys, "output", plan->n_outputs, error))
     return FALSE;
   for (guint i = 0; i < fk_plan_count_frames (plan); i++) {
     if (!check_format (keys, plan, i, error))

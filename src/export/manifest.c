@@ -6,7 +6,7 @@
 
 #include "export/manifest-frames.h"
 #include "ops/live.h"
-#include "plan/apply.h"
+#include "plan/chain.h"
 #include "plan/frames.h"
 
 #define MAX_THREADS 1024
@@ -23,8 +23,8 @@ G_STATIC_ASSERT (
 
 gboolean fk_plan_needs_run_state (const FkPlan *plan)
 {
-  for (guint i = 0; i < plan->applied->n_outputs; i++) {
-    const FkTraits *traits = fk_chain_get_traits (plan->applied->chain, i);
+  for (guint i = 0; i < plan->n_outputs; i++) {
+    const FkTraits *traits = fk_chain_get_traits (plan->chain, i);
     if (traits->uses_regions || traits->batching == FK_BATCHING_HISTORY)
       return TRUE;
   }
@@ -50,7 +50,7 @@ gboolean fk_manifest_can_describe (const FkPlan *plan, GError **error)
 
 static char *list_ops (const FkPlan *plan)
 {
-  const FkBranch *branch = plan->applied->chain->outputs[0];
+  const FkBranch *branch = plan->chain->outputs[0];
   GString *text = g_string_new (NULL);
 
   for (guint i = 0; i < branch->calls->len; i++) {
@@ -107,7 +107,7 @@ static void print_pass (GString *out, const FkPlan *plan, guint index, const cha
 
 char *fk_manifest_print (const FkPlan *plan, const char *name)
 {
-  const GArray *lives = plan->applied->context.lives;
+  const GArray *lives = plan->controls->lives;
   g_autofree char *ops = list_ops (plan);
   GString *out = g_string_new (NULL);
 
@@ -243,8 +243,7 @@ static gboolean read_live (const Reader *reader, FkManifest *manifest)
   if (live.first_word <= FK_V1_WORD_TIME)
     return fail (reader, "word");
 
-  for (const char *const *known = fk_chain_get_live_names (reader->plan->applied->chain); *known;
-       known++) {
+  for (const char *const *known = fk_chain_get_live_names (reader->plan->chain); *known; known++) {
     if (g_str_equal (*known, name)) {
       live.name = *known;
       g_array_append_val (manifest->lives, live);

@@ -62,8 +62,8 @@ static FkStage *apply_argmax (
   picture->layers = 1;
   picture->channels = 1;
   picture->colours[0] = 0;
-  picture->changes_colours = TRUE;
-  picture->gain = 1;
+  picture->values.changes_colours = TRUE;
+  picture->values.gain = 1;
   return stage;
 }
 

@@ -90,7 +90,7 @@ static FkStage *apply_factor (
     largest = MAX (largest, call->op->lower == fk_ir_div ? 1 / factor : factor);
   }
   if (factors)
-    stage->picture.gain *= largest;
+    stage->picture.values.gain *= largest;
   return stage;
 }
 

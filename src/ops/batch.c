@@ -68,9 +68,9 @@ static FkBatch *new_batch (FkContext *context, const FkStage *source, gint32 ite
     return fk_refuse (error,
         "the input is already a batch of %d, and a chain has at most one; send single frames",
         source->picture.items);
-  context->batch = fk_graph_alloc (context->graph, sizeof *context->batch);
-  context->batch->items = items;
-  return context->batch;
+  context->controls.batch = fk_graph_alloc (context->graph, sizeof *context->controls.batch);
+  context->controls.batch->items = items;
+  return context->controls.batch;
 }
 
 static gboolean read_picking (FkContext *context, const FkCall *call, const FkStage *source,
@@ -85,7 +85,7 @@ static gboolean read_picking (FkContext *context, const FkCall *call, const FkSt
     return FALSE;
   }
   double expansion = fk_arg_get_numbers (context, expand)->value;
-  context->has_live_geometry |= expand->is_live;
+  context->controls.has_live_geometry |= expand->is_live;
   *picking = (FkPicking){ type->is_given ? type->text : NULL,
     fmin (fmax (expansion, expand->param->least), expand->param->most),
     { source->picture.size[0], source->picture.size[1] }, expand->is_live };
@@ -200,7 +200,7 @@ static FkStage *apply_tiles (
   if ((count > FK_MAX_ITEMS && !refuse_count (count, error)) ||
       !new_batch (context, source, count, error))
     return NULL;
-  context->batch->tiles = tiles;
+  context->controls.batch->tiles = tiles;
   return fk_stage_tiles (fk_stage_to_channels (fk_geometry_prepare (source)), &tiles);
 }
 
@@ -236,8 +236,8 @@ static FkStage *make_cover (
 /* Ops that pick the same regions share one, which may take a byte for each pixel. */
 static FkMask *get_mask (FkContext *context, const FkPicking *picking, const FkStage *source)
 {
-  for (guint i = 0; i < context->redactions->len; i++) {
-    const FkRedaction *other = &g_array_index (context->redactions, FkRedaction, i);
+  for (guint i = 0; i < context->controls.redactions->len; i++) {
+    const FkRedaction *other = &g_array_index (context->controls.redactions, FkRedaction, i);
     if (!picking->is_live && !other->picking.is_live &&
         g_strcmp0 (other->picking.label, picking->label) == 0 &&
         other->picking.expansion == picking->expansion &&
@@ -245,7 +245,7 @@ static FkMask *get_mask (FkContext *context, const FkPicking *picking, const FkS
       return other->mask;
   }
   const FkRedaction redaction = { *picking, fk_mask_new (source) };
-  g_array_append_val (context->redactions, redaction);
+  g_array_append_val (context->controls.redactions, redaction);
   return redaction.mask;
 }
 

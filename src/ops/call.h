@@ -2,10 +2,8 @@
  * SPDX-License-Identifier: LGPL-2.1-or-later */
 #pragma once
 
-#include <fkfuse/params.h>
-
 #include "chain/node.h"
-#include "stage/sink.h"
+#include "ops/context.h"
 
 typedef enum {
   FK_PARAM_NUMBER,      /* May be live. */
@@ -75,35 +73,6 @@ struct FkCall {
   guint n_args;
   gpointer data; /* What the op has loaded. */
 };
-
-/* What a chain is applied to, and what comes of it. */
-typedef struct {
-  FkGraph *graph;
-  const FkShape *input, *constraint;
-  guint input_buffer, output_buffer;
-  gint32 free_size[2]; /* For an op with no size of its own; zero where it is left open. */
-
-  const FkParams *params; /* Optional: gives each live scalar its present value. */
-
-  GArray *lives; /* FkLive */
-  gboolean has_live_geometry;
-
-  /* The inputs of a mix, for its first op. */
-  FkStage *mixed[FK_MAX_INPUTS];
-  const guint *mixed_numbers;
-  const char *mixed_prefix; /* With its number, what messages call an input. */
-  guint n_mixed;
-
-  struct FkBatch *batch;
-  GArray *redactions; /* FkRedaction */
-
-  /* Of the last `write`. */
-  FkSink *sink;
-  FkResult result;
-  FkPicture written;
-
-  GPtrArray *warnings;
-} FkContext;
 
 typedef FkValue FkChannelFunc (FkBuilder *b, FkValue v, FkValue operand);
 

@@ -60,7 +60,7 @@ static FkStage *apply_gray (FkContext *context, const FkCall *call, FkStage *sou
   if (source->picture.space == FK_SPACE_MOSAIC)
     source = fk_stage_to_colour (source);
   FkStage *stage = fk_stage_relabel (fk_stage_to_gray (source));
-  stage->picture.changes_colours = TRUE;
+  stage->picture.values.changes_colours = TRUE;
   return stage;
 }
 
@@ -197,9 +197,9 @@ static gboolean check_scale (const Normalization *self, const FkPicture *picture
       return FALSE;
     }
   }
-  if (picture->gain > 1.0 / 127 * (1 + 1e-9))
+  if (picture->values.gain > 1.0 / 127 * (1 + 1e-9))
     return TRUE;
-  double fitting = picture->gain > 0 ? 1 / (picture->gain * picture->white) : 1;
+  double fitting = picture->values.gain > 0 ? 1 / (picture->values.gain * picture->white) : 1;
   fk_refuse (error,
       "the values were already scaled down, and it would divide them by white again; "
       "remove the earlier mul or div, or write scale=%s",
@@ -233,7 +233,7 @@ static FkStage *apply_normalize (
     return NULL;
 
   FkStage *stage = fk_stage_recolour (source, lower_normalize, self, self->channels);
-  stage->picture.is_rescaled = TRUE;
+  stage->picture.values.is_rescaled = TRUE;
   return stage;
 }
 

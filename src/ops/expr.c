@@ -172,7 +172,7 @@ static FkStage *apply_expr (FkContext *context, const FkCall *call, FkStage *sou
 {
   static const guint only_input = 0;
   FkStage *inputs[FK_MAX_INPUTS];
-  guint n_inputs = source ? 0 : context->n_mixed, most_channels = 0;
+  guint n_inputs = source ? 0 : context->mix.count, most_channels = 0;
 
   if (source ? !fk_mix_check_names (call, &only_input, 1, NULL, error)
              : !(source = fk_mix_prepare (context, inputs, &most_channels, error)))
@@ -195,8 +195,8 @@ static FkStage *apply_expr (FkContext *context, const FkCall *call, FkStage *sou
       taps > 1 ? fk_stage_share (source, taps, taps) : source, sizeof *self, sample_expr, cost);
   FkPicture *picture = &self->stage.picture;
   self->nodes = nodes;
-  self->lives = context->lives;
-  self->numbers = n_inputs ? context->mixed_numbers : &only_input;
+  self->lives = context->controls.lives;
+  self->numbers = n_inputs ? context->mix.numbers : &only_input;
   if (taps > 1) {
     self->stage.work.cost -= cost;
     fk_stage_count_taps (&self->stage, (gint32) taps);
@@ -207,8 +207,8 @@ static FkStage *apply_expr (FkContext *context, const FkCall *call, FkStage *sou
     memcpy (picture->colours, channels >= 3 ? "rgba" : "\0\0\0", sizeof picture->colours);
   fk_picture_set_channels (picture, channels);
   picture->made_alpha |= nodes->len == 4;
-  picture->changes_colours = TRUE;
-  picture->gain = 1;
+  picture->values.changes_colours = TRUE;
+  picture->values.gain = 1;
   return &self->stage;
 }
 

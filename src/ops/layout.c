@@ -68,7 +68,7 @@ static FkStage *apply_crop (FkContext *context, const FkCall *call, FkStage *sou
   FkScalar live_corner[2];
   for (guint axis = 0; axis < 2; axis++)
     live_corner[axis] = *fk_arg_get_numbers (context, &starts[axis]);
-  context->has_live_geometry = TRUE;
+  context->controls.has_live_geometry = TRUE;
   return fk_stage_slide (fk_geometry_prepare (source), live_corner, size);
 }
 

@@ -74,7 +74,7 @@ static FkPixel sample_yuv (FkLowering *lowering, FkStage *stage, FkGroup group, 
 {
   FkBuilder *b = lowering->b;
   Factors factors =
-      get_factors (lowering, ((const YuvBalance *) stage)->balance, stage->picture.luma_span);
+      get_factors (lowering, ((const YuvBalance *) stage)->balance, stage->picture.yuv.luma_span);
   FkPixel pixel = fk_stage_sample (lowering, stage->source, group, point);
   FkValue u = pixel.v[1], v = pixel.v[2];
 
@@ -92,7 +92,7 @@ static FkStage *balance_yuv (FkStage *source, const Balance *balance)
 {
   YuvBalance *self = fk_stage_new (source, sizeof *self, sample_yuv, 3);
   self->balance = balance;
-  self->stage.picture.changes_colours = TRUE;
+  self->stage.picture.values.changes_colours = TRUE;
   return &self->stage;
 }
 
@@ -114,7 +114,7 @@ static FkStage *apply_balance (
   self->contrast = *fk_arg_get_numbers (context, fk_call_get (call, "contrast"));
   self->saturation = *fk_arg_get_numbers (context, fk_call_get (call, "saturation"));
   self->hue = *fk_arg_get_numbers (context, fk_call_get (call, "hue"));
-  if (source->picture.space != FK_SPACE_YUV || source->picture.rounds_to_half)
+  if (source->picture.space != FK_SPACE_YUV || source->picture.yuv.rounds_to_half)
     return fk_stage_recolour (fk_stage_to_gray_or_colour (source), lower_balance, self, 9);
 
   FkStage *stage = balance_yuv (source, self);

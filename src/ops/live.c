@@ -36,12 +36,12 @@ guint fk_lives_count_words (const GArray *lives)
 /* Past the limit the chain is refused, so no more need be noted. */
 void fk_context_bind (FkContext *context, const FkNode *node, guint width)
 {
-  guint used = fk_lives_count_words (context->lives);
+  guint used = fk_lives_count_words (context->controls.lives);
 
   if (node->kind == FK_NODE_LIVE && used <= FK_MAX_VALUES &&
-      !find (context->lives, node->text, width)) {
+      !find (context->controls.lives, node->text, width)) {
     const FkLive live = { node->text, width, used };
-    g_array_append_val (context->lives, live);
+    g_array_append_val (context->controls.lives, live);
   }
   for (guint i = 0; i < node->n_children; i++)
     fk_context_bind (context, node->children[i], width);

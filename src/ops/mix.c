@@ -60,9 +60,10 @@ gboolean fk_mix_check_names (
 
 static gboolean check_fit (const FkContext *context, guint index, gint32 items, GError **error)
 {
-  const FkPicture *first = &context->mixed[0]->picture, *other = &context->mixed[index]->picture;
-  const char *prefix = context->mixed_prefix;
-  guint number = context->mixed_numbers[index];
+  const FkPicture *first = &context->mix.stages[0]->picture,
+                  *other = &context->mix.stages[index]->picture;
+  const char *prefix = context->mix.prefix;
+  guint number = context->mix.numbers[index];
 
   if (other->layers > 1) {
     fk_refuse (error,
@@ -72,7 +73,7 @@ static gboolean check_fit (const FkContext *context, guint index, gint32 items, 
   } else if (other->size[0] != first->size[0] || other->size[1] != first->size[1]) {
     g_set_error (error, FK_ERROR, FK_ERROR_SHAPE,
         "%s%u is %dx%d, but %s%u is %dx%d; give one of them a chain such as resize:%dx%d", prefix,
-        context->mixed_numbers[0], first->size[0], first->size[1], prefix, number, other->size[0],
+        context->mix.numbers[0], first->size[0], first->size[1], prefix, number, other->size[0],
         other->size[1], first->size[0], first->size[1]);
   } else if (other->items != 1 && other->items != items) {
     g_set_error (error, FK_ERROR, FK_ERROR_SHAPE,
@@ -89,23 +90,24 @@ FkStage *fk_mix_prepare (FkContext *context, FkStage **inputs, guint *channels, 
   gint32 items = 1;
   guint slots = 0;
 
-  for (guint i = 0; i < context->n_mixed; i++)
-    items = MAX (items, context->mixed[i]->picture.items / context->mixed[i]->picture.layers);
-  for (guint i = 0; i < context->n_mixed; i++) {
+  for (guint i = 0; i < context->mix.count; i++)
+    items =
+        MAX (items, context->mix.stages[i]->picture.items / context->mix.stages[i]->picture.layers);
+  for (guint i = 0; i < context->mix.count; i++) {
     if (!check_fit (context, i, items, error))
       return NULL;
-    inputs[i] = fk_stage_to_channels (context->mixed[i]);
+    inputs[i] = fk_stage_to_channels (context->mix.stages[i]);
     slots += inputs[i]->work.slots;
   }
 
   /* An input that is kept in memory takes a single slot. */
-  for (guint i = 0; slots > FK_MAX_READ_SLOTS && i < context->n_mixed; i++) {
+  for (guint i = 0; slots > FK_MAX_READ_SLOTS && i < context->mix.count; i++) {
     slots -= inputs[i]->work.slots - 1;
     inputs[i] = inputs[i]->work.slots > 1 ? fk_stage_keep (inputs[i]) : inputs[i];
   }
   /* Another input's alpha does not make the first one's a channel. */
   *channels = inputs[0]->picture.channels;
-  for (guint i = 1; inputs[0]->picture.channels < 3 && i < context->n_mixed; i++)
+  for (guint i = 1; inputs[0]->picture.channels < 3 && i < context->mix.count; i++)
     *channels = MAX (*channels, inputs[i]->picture.channels);
   return inputs[0];
 }

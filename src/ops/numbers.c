@@ -41,7 +41,7 @@ static FkScalar get_scalar (FkContext *context, const FkNode *node, guint width,
   }
 
   LiveScalar *live = fk_graph_alloc (context->graph, sizeof *live);
-  *live = (LiveScalar){ node, context->lives, context->params, width, channel };
+  *live = (LiveScalar){ node, context->controls.lives, context->params, width, channel };
   fk_context_bind (context, node, width);
   scalar.lower = lower_live;
   scalar.data = live;

@@ -104,7 +104,7 @@ static FkStage *apply_read (FkContext *context, const FkCall *call, FkStage *sou
   if (type->type != FK_TYPE_HALF || stage->picture.space != FK_SPACE_YUV)
     return fk_stage_round (stage, type->type);
   stage = fk_stage_relabel (stage);
-  stage->picture.rounds_to_half = TRUE;
+  stage->picture.yuv.rounds_to_half = TRUE;
   return stage;
 }
 

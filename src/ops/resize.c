@@ -114,7 +114,7 @@ static FkStage *apply_resize (
 static void warn_of_fill (FkContext *context, const FkCall *call, const FkPicture *picture)
 {
   if (!is_given (call, "fill") &&
-      (picture->is_rescaled || picture->gain < 0.1 || picture->gain > 10)) {
+      (picture->values.is_rescaled || picture->values.gain < 0.1 || picture->values.gain > 10)) {
     fk_warn (context, call,
         "the default fill of 114 is meant for values from 0 to 255, and these were "
         "rescaled; put \"letterbox\" first, or give fill=");

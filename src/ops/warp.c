@@ -38,13 +38,13 @@ static FkStage *apply_sampling (FkContext *context, const FkCall *call, FkStage 
   fk_geometry_mixes_rows (context, call, source);
 
   FkStage *stage = fk_stage_warp (source, &warp);
-  stage->picture.is_projective &= to_source != NULL;
-  stage->picture.moves_live |= call->args[0].is_live;
+  stage->picture.mapping.is_projective &= to_source != NULL;
+  stage->picture.mapping.moves_live |= call->args[0].is_live;
   if (to_source) {
     fk_picture_move (&stage->picture, to_corners);
     fk_picture_move (&stage->picture, to_source);
     fk_picture_move (&stage->picture, to_centres);
-    stage->picture.turns |= to_source[1] != 0 || to_source[3] != 0 ||
+    stage->picture.mapping.turns |= to_source[1] != 0 || to_source[3] != 0 ||
         to_source[0] * to_source[8] < 0 || to_source[4] * to_source[8] < 0;
   }
   return stage;
@@ -139,7 +139,7 @@ static FkStage *apply_warp (FkContext *context, const FkCall *call, FkStage *sou
       self->numbers, fk_arg_get_numbers (context, matrix), matrix->leaves->len * sizeof (FkScalar));
   self->is_affine = matrix->leaves->len == 6;
   self->needs_inverting = matrix->is_live && !is_inverse;
-  context->has_live_geometry |= matrix->is_live;
+  context->controls.has_live_geometry |= matrix->is_live;
 
   for (guint i = 0; i < 9; i++)
     m[i] = self->numbers[i].value;
@@ -219,7 +219,7 @@ static FkStage *apply_rotate (
   *self = (Rotation){ *fk_arg_get_numbers (context, degrees),
     { (size[0] - 1) / 2.0, (size[1] - 1) / 2.0 } };
   self->degrees.value = fmod (self->degrees.value, 360);
-  context->has_live_geometry |= degrees->is_live;
+  context->controls.has_live_geometry |= degrees->is_live;
 
   /* These serve the result's geometry, and no pixel. */
   double s = sin (self->degrees.value * G_PI / 180), c = cos (self->degrees.value * G_PI / 180);
@@ -228,7 +228,7 @@ static FkStage *apply_rotate (
   FkStage *stage = apply_sampling (
       context, call, source, (FkWarp){ locate_rotated, self, 20, { size[0], size[1] } }, m, error);
   if (stage)
-    stage->picture.turns = TRUE;
+    stage->picture.mapping.turns = TRUE;
   return stage;
 }
 

@@ -145,7 +145,7 @@ static gboolean describe_video (
   const FkArg *type = fk_call_get (call, "type"), *name = fk_call_get (call, "format");
   const FkFormat *named = name->is_given ? fk_format_find (name->text) : NULL;
   guint depth = type->is_given ? 8 * fk_type_get_bytes (type->type) : 0;
-  FkShape *shape = &context->result.shape;
+  FkShape *shape = &context->output.result.shape;
 
   if (picture->items > 1) {
     fk_refuse (error, "video cannot hold a batch of %d; end the chain with write:chw or write:hwc",
@@ -170,7 +170,7 @@ static gboolean describe_video (
 static FkStage *describe_tensor (FkContext *context, const FkCall *call, FkStage *stage)
 {
   const FkArg *type = fk_call_get (call, "type");
-  FkShape *shape = &context->result.shape;
+  FkShape *shape = &context->output.result.shape;
 
   if (type->channels)
     stage = fk_stage_with_channels (stage, type->channels);
@@ -188,24 +188,24 @@ static FkStage *describe_tensor (FkContext *context, const FkCall *call, FkStage
 static void describe_result (FkContext *context, const FkPicture *picture)
 {
   const FkShape *input = context->input;
-  FkResult *result = &context->result;
+  FkResult *result = &context->output.result;
 
   result->shape.width = (guint) picture->size[0];
   result->shape.height = (guint) picture->size[1];
   result->is_gray = picture->channels == 1 && picture->space != FK_SPACE_MOSAIC;
   result->has_alpha = picture->made_alpha || (input->format && input->format->has_alpha);
-  result->turns = picture->turns;
-  result->changes_colours = picture->changes_colours;
-  result->moves_live = picture->moves_live;
-  context->written = *picture;
-  result->is_projective = picture->is_projective;
+  result->turns = picture->mapping.turns;
+  result->changes_colours = picture->values.changes_colours;
+  result->moves_live = picture->mapping.moves_live;
+  context->output.picture = *picture;
+  result->is_projective = picture->mapping.is_projective;
   result->moves_pixels = fk_context_has_moved (context, picture) || picture->is_batch;
-  memcpy (result->to_source, picture->to_source, sizeof result->to_source);
+  memcpy (result->to_source, picture->mapping.to_source, sizeof result->to_source);
 }
 
 static FkStage *apply_write (FkContext *context, const FkCall *call, FkStage *stage, GError **error)
 {
-  const FkShape *shape = &context->result.shape;
+  const FkShape *shape = &context->output.result.shape;
   gboolean is_tensor = fk_call_get (call, "layout")->is_given;
 
   describe_result (context, &stage->picture);
@@ -220,7 +220,7 @@ static FkStage *apply_write (FkContext *context, const FkCall *call, FkStage *st
         "HDR video (PQ or HLG) is written unconverted, and will look washed out; "
         "add \"tonemap\" to the chain");
   }
-  context->sink =
+  context->output.sink =
       (is_tensor ? fk_sink_new_tensor : fk_sink_new_video) (stage, shape, context->output_buffer);
   return stage;
 }

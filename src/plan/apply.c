@@ -17,8 +17,8 @@ void fk_applied_free (FkApplied *applied)
 {
   fk_graph_free (applied->context.graph);
   g_ptr_array_unref (applied->context.warnings);
-  g_array_unref (applied->context.lives);
-  g_array_unref (applied->context.redactions);
+  g_array_unref (applied->context.controls.lives);
+  g_array_unref (applied->context.controls.redactions);
   g_array_unref (applied->steps);
   fk_chain_unref (applied->chain);
   g_free (applied);
@@ -35,7 +35,7 @@ static FkStage *apply_checked (
   }
   context->graph->origin = (FkSourceOp){ call->op->description.name, call->number };
   FkStage *stage = call->op->apply (context, call, source, error);
-  if (!stage || fk_lives_count_words (context->lives) <= FK_MAX_VALUES)
+  if (!stage || fk_lives_count_words (context->controls.lives) <= FK_MAX_VALUES)
     return stage;
   g_set_error (error, FK_ERROR, FK_ERROR_LIMIT,
       "the chain is past the limit of %d live numbers, where one for each channel counts so often; "
@@ -54,7 +54,7 @@ static FkStage *apply_call (FkApplied *applied, const FkCall *call, FkStage *sou
     return NULL;
   }
 
-  gboolean precedes_mix = context->n_mixed < applied->chain->n_mixed;
+  gboolean precedes_mix = context->mix.count < applied->chain->n_mixed;
   const FkAppliedOp step = { call, context->input_buffer,
     precedes_mix ? 0 : context->output_buffer - applied->n_inputs, precedes_mix, stage->picture };
   g_array_append_val (applied->steps, step);
@@ -82,18 +82,19 @@ static gboolean try_size (
     FkApplied *applied, guint output, const gint32 size[2], FkStage **stages, GError **error)
 {
   FkContext *context = &applied->context;
-  guint n_redactions = context->redactions->len, n_steps = applied->steps->len;
+  guint n_redactions = context->controls.redactions->len, n_steps = applied->steps->len;
   guint first = output == 0 && applied->chain->n_mixed > 0;
 
   context->constraint = &applied->constraints[output];
   context->output_buffer = applied->n_inputs + output;
-  context->result = (FkResult){ 0 };
+  context->output.result = (FkResult){ 0 };
   memcpy (context->free_size, size, sizeof context->free_size);
   if (apply_calls (applied, applied->chain->outputs[output], first, stages[output],
           output == 0 ? stages : NULL, error) &&
-      (error || fk_shape_meets_size_constraint (&context->result.shape, context->constraint)))
+      (error ||
+          fk_shape_meets_size_constraint (&context->output.result.shape, context->constraint)))
     return TRUE;
-  g_array_set_size (context->redactions, n_redactions);
+  g_array_set_size (context->controls.redactions, n_redactions);
   g_array_set_size (applied->steps, n_steps);
   return FALSE;
 }
@@ -104,7 +105,7 @@ static gboolean search_free_size (FkApplied *applied, guint output, FkStage **st
 {
   const gint32 required[] = { (gint32) applied->constraints[output].width,
     (gint32) applied->constraints[output].height };
-  const FkShape *shape = &applied->context.result.shape;
+  const FkShape *shape = &applied->context.output.result.shape;
   gint32 size[] = { required[swaps], required[!swaps] };
 
   for (guint round = 0; round < MAX_CORRECTIONS; round++) {
@@ -141,7 +142,7 @@ static gboolean apply_branch (FkApplied *applied, guint output, FkStage **stages
     g_propagate_error (error, failure);
     return FALSE;
   }
-  applied->outputs[output] = (FkAppliedOutput){ context->sink, context->result, context->written };
+  applied->outputs[output] = context->output;
   /* A tensor has no pixel aspect ratio to keep. */
   gboolean keeps_par = sizing == FK_SIZING_SAME && applied->inputs[0].layout == FK_LAYOUT_VIDEO;
   return applied->chain->is_elementwise ||
@@ -159,7 +160,7 @@ static FkStage *apply_mixed_input (FkApplied *applied, guint index, GError **err
   context->input = &applied->inputs[index];
   context->input_buffer = index;
   if (index > 0)
-    memcpy (context->free_size, context->mixed[0]->picture.size, sizeof context->free_size);
+    memcpy (context->free_size, context->mix.stages[0]->picture.size, sizeof context->free_size);
   for (guint i = 0; i + 1 < branch->calls->len; i++)
     if (!(stage = apply_call (applied, fk_branch_get_call (branch, i), stage, error)))
       return NULL;
@@ -178,15 +179,15 @@ static gboolean apply_inputs (FkApplied *applied, GError **error)
     gboolean is_well =
         chain->is_elementwise || fk_shape_check_input (&applied->inputs[i], layout, error);
     if (is_well && chain->n_mixed)
-      is_well = (context->mixed[i] = apply_mixed_input (applied, i, error)) != NULL;
+      is_well = (context->mix.stages[i] = apply_mixed_input (applied, i, error)) != NULL;
     if (!is_well && chain->n_mixed)
       g_prefix_error (error, "%s%u: ", chain->input_prefix, chain->input_numbers[i]);
     if (!is_well)
       return FALSE;
   }
-  context->n_mixed = chain->n_mixed;
-  context->mixed_numbers = chain->input_numbers;
-  context->mixed_prefix = chain->input_prefix;
+  context->mix.count = chain->n_mixed;
+  context->mix.numbers = chain->input_numbers;
+  context->mix.prefix = chain->input_prefix;
   context->input = &applied->inputs[0];
   context->input_buffer = 0;
   return TRUE;
@@ -213,8 +214,8 @@ FkApplied *fk_chain_apply (const FkChain *chain, const FkShape *inputs, guint n_
     memcpy (applied->constraints, constraints, n_outputs * sizeof *constraints);
   applied->context = (FkContext){ .graph = fk_graph_new (schedule),
     .params = params,
-    .lives = g_array_new (FALSE, FALSE, sizeof (FkLive)),
-    .redactions = g_array_new (FALSE, FALSE, sizeof (FkRedaction)),
+    .controls.lives = g_array_new (FALSE, FALSE, sizeof (FkLive)),
+    .controls.redactions = g_array_new (FALSE, FALSE, sizeof (FkRedaction)),
     .warnings = g_ptr_array_new_with_free_func (g_free) };
 
   FkStage *stages[FK_MAX_OUTPUTS] = { NULL };
@@ -250,5 +251,5 @@ gboolean fk_chain_fit_params (const FkChain *chain, const FkShape *inputs, guint
   guint32 words[FK_MAX_VALUES];
   g_autoptr (FkApplied) applied =
       fk_chain_apply (chain, inputs, n_inputs, NULL, chain->n_outputs, &any_schedule, NULL, error);
-  return applied && fk_lives_fill (applied->context.lives, params, words, error);
+  return applied && fk_lives_fill (applied->context.controls.lives, params, words, error);
 }

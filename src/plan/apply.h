@@ -4,12 +4,6 @@
 
 #include "plan/chain.h"
 
-typedef struct {
-  FkSink *sink;
-  FkResult result;
-  FkPicture picture; /* As it was written. */
-} FkAppliedOutput;
-
 /* One op, applied. */
 typedef struct {
   const FkCall *call;

@@ -40,7 +40,7 @@ static Stored store_shape (const FkShape *shape)
 static Stored store_picture (const FkPicture *picture, FkType type, const FkShape *output)
 {
   double pixels = (double) picture->size[0] * picture->size[1];
-  const FkGridAxis *chroma = picture->chroma.axes;
+  const FkGridAxis *chroma = picture->yuv.chroma.axes;
   gboolean is_yuv = picture->space == FK_SPACE_YUV;
   gboolean adds_alpha =
       picture->has_alpha && picture->channels < 4 && output->format && output->format->has_alpha;
@@ -204,7 +204,7 @@ static guint64 count_slot (FkExplanation *self, guint index, guint slot, FkOpcod
   }
   /* A run can reach all of a ring, but writes one of its frames. */
   if (fk_plan_get_buffer (plan, buffer)->role == FK_BUFFER_STATE)
-    bytes /= (guint) plan->applied->context.batch->items;
+    bytes /= (guint) plan->applied->context.controls.batch->items;
   self->written[buffer] = (Written){ user, self->written[buffer].bytes + bytes };
   return bytes;
 }

@@ -1,24 +1,27 @@
-/* Numbers, names and describes a plan's inputs and outputs.
+/* Names, describes and locates a plan's inputs and outputs.
  * SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "plan/frames.h"
 
+#include <string.h>
+
+#include "ops/batch.h"
 #include "plan/apply.h"
 
 guint fk_plan_count_frames (const FkPlan *plan)
 {
-  return plan->applied->n_inputs + plan->applied->n_outputs;
+  return plan->n_inputs + plan->n_outputs;
 }
 
 FkShape fk_plan_get_shape (const FkPlan *plan, guint index)
 {
-  guint n_inputs = plan->applied->n_inputs;
+  guint n_inputs = plan->n_inputs;
   return index < n_inputs ? plan->applied->inputs[index]
                           : fk_plan_get_result (plan, index - n_inputs)->shape;
 }
 
 char *fk_plan_name_frame (const FkPlan *plan, guint index)
 {
-  guint n_inputs = plan->applied->n_inputs;
+  guint n_inputs = plan->n_inputs;
   return index < n_inputs ? g_strdup_printf ("input %u", index)
                           : g_strdup_printf ("output %u", index - n_inputs);
 }
@@ -42,4 +45,38 @@ char *fk_plan_describe_frame (const FkPlan *plan, guint index)
         text, " window %ux%u at %u,%u", window->width, window->height, window->x, window->y);
   }
   return g_string_free (text, FALSE);
+}
+
+static void copy_pickings (FkControls *to, const FkControls *from)
+{
+  if (to->batch)
+    to->batch->picking.expansion = from->batch->picking.expansion;
+  for (guint i = 0; i < to->redactions->len; i++) {
+    g_array_index (to->redactions, FkRedaction, i).picking.expansion =
+        g_array_index (from->redactions, FkRedaction, i).picking.expansion;
+  }
+}
+
+void fk_plan_update_geometry (FkPlan *plan, const FkParams *params)
+{
+  FkApplied *applied = plan->applied;
+  g_autoptr (FkApplied) again = fk_chain_apply (applied->chain, applied->inputs, applied->n_inputs,
+      applied->constraints, applied->n_outputs, plan->schedule, params, NULL);
+
+  if (!again)
+    return;
+  copy_pickings (&applied->context.controls, &again->context.controls);
+  for (guint i = 0; i < applied->n_outputs; i++) {
+    FkAppliedOutput *output = &applied->outputs[i];
+    output->picture = again->outputs[i].picture;
+    output->result.is_projective = again->outputs[i].result.is_projective;
+    memcpy (output->result.to_source, again->outputs[i].result.to_source,
+        sizeof output->result.to_source);
+  }
+}
+
+void fk_plan_locate_item (
+    const FkPlan *plan, guint output, const double to_frame[9], double to_source[9])
+{
+  fk_picture_locate (&plan->applied->outputs[output].picture, to_frame, to_source);
 }

@@ -148,6 +148,11 @@ FkPlan *fk_plan_new (const FkChain *chain, const FkShape *inputs, guint n_inputs
 
   FkPlan *plan = g_new0 (FkPlan, 1);
   plan->applied = applied;
+  plan->chain = chain;
+  plan->schedule = &applied->context.graph->schedule;
+  plan->n_inputs = n_inputs;
+  plan->n_outputs = n_outputs;
+  plan->controls = &applied->context.controls;
   plan->buffers = g_array_new (FALSE, TRUE, sizeof (FkBuffer));
   g_array_set_clear_func (plan->buffers, clear_buffer);
   plan->passes = g_ptr_array_new_with_free_func ((GDestroyNotify) fk_pass_free);

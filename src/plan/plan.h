@@ -9,13 +9,18 @@
 #include "stage/buffer.h"
 
 typedef struct {
+  const FkChain *chain;
+  const FkSchedule *schedule;
+  guint n_inputs, n_outputs;
+  const struct FkControls *controls; /* What each run may set. */
+
   GArray *buffers;   /* FkBuffer: the inputs in order, then the outputs, then the rest. */
   GPtrArray *passes; /* FkPass, in the order that they run. */
   /* The first ones, which fill tables and need run only when values change. */
   guint n_setup_passes;
   gboolean setup_uses_clock;
   GStrv warnings;
-  struct FkApplied *applied; /* The planner's own. */
+  struct FkApplied *applied; /* Only the planner reads this. */
 } FkPlan;
 
 /* Takes the arguments of fk_chain_query(), and fails as it does. */

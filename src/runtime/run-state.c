@@ -7,7 +7,7 @@
 #include "ir/eval.h"
 #include "ops/batch.h"
 #include "ops/live.h"
-#include "plan/apply.h"
+#include "plan/frames.h"
 
 /* The regions that `rois` took from one frame. */
 typedef struct {
@@ -17,7 +17,6 @@ typedef struct {
 
 struct FkRunState {
   FkPlan *plan;
-  FkApplied *applied;
   const FkBatch *batch;
   gboolean *runs_pass, *needs_buffer;
 
@@ -43,11 +42,10 @@ FkRunState *fk_run_state_new (FkPlan *plan)
   FkRunState *state = g_new0 (FkRunState, 1);
 
   state->plan = plan;
-  state->applied = plan->applied;
-  state->batch = state->applied->context.batch;
+  state->batch = state->plan->controls->batch;
   state->runs_pass = g_new0 (gboolean, plan->passes->len);
   state->needs_buffer = g_new0 (gboolean, plan->buffers->len);
-  state->has_params = state->applied->context.lives->len == 0;
+  state->has_params = state->plan->controls->lives->len == 0;
   state->picked = (Picked){ new_rectangles (), g_array_new (FALSE, FALSE, sizeof (gint)) };
   state->last_rectangles = new_rectangles ();
   state->last_indices = g_array_new (FALSE, FALSE, sizeof (gint));
@@ -65,44 +63,17 @@ void fk_run_state_free (FkRunState *state)
   g_free (state);
 }
 
-static void copy_pickings (FkContext *to, const FkContext *from)
-{
-  if (to->batch)
-    to->batch->picking.expansion = from->batch->picking.expansion;
-  for (guint i = 0; i < to->redactions->len; i++) {
-    g_array_index (to->redactions, FkRedaction, i).picking.expansion =
-        g_array_index (from->redactions, FkRedaction, i).picking.expansion;
-  }
-}
-
-static void update_geometry (FkApplied *applied, const FkParams *params)
-{
-  g_autoptr (FkApplied) again = fk_chain_apply (applied->chain, applied->inputs, applied->n_inputs,
-      applied->constraints, applied->n_outputs, &applied->context.graph->schedule, params, NULL);
-
-  if (!again)
-    return;
-  copy_pickings (&applied->context, &again->context);
-  for (guint i = 0; i < applied->n_outputs; i++) {
-    FkAppliedOutput *output = &applied->outputs[i];
-    output->picture = again->outputs[i].picture;
-    output->result.is_projective = again->outputs[i].result.is_projective;
-    memcpy (output->result.to_source, again->outputs[i].result.to_source,
-        sizeof output->result.to_source);
-  }
-}
-
 gboolean fk_run_state_set_params (FkRunState *state, const FkParams *params, GError **error)
 {
   guint32 words[FK_MAX_VALUES] = { 0 };
 
-  if (!fk_lives_fill (state->applied->context.lives, params, words, error))
+  if (!fk_lives_fill (state->plan->controls->lives, params, words, error))
     return FALSE;
   memcpy (state->values, words, sizeof words);
   state->has_params = TRUE;
   state->has_tables = FALSE;
-  if (state->applied->context.has_live_geometry)
-    update_geometry (state->applied, params);
+  if (state->plan->controls->has_live_geometry)
+    fk_plan_update_geometry (state->plan, params);
   return TRUE;
 }
 
@@ -132,7 +103,7 @@ static void pick (
 
 guint fk_run_state_set_regions (FkRunState *state, const FkRegion *regions, guint n_regions)
 {
-  const GArray *redactions = state->applied->context.redactions;
+  const GArray *redactions = state->plan->controls->redactions;
   Picked *picked = &state->picked;
 
   for (guint i = 0; i < redactions->len; i++) {
@@ -159,7 +130,7 @@ static gboolean keeps_frame (const FkRunState *state)
 
 gboolean fk_run_state_will_write (const FkRunState *state, guint output)
 {
-  const FkTraits *traits = fk_chain_get_traits (state->applied->chain, output);
+  const FkTraits *traits = fk_chain_get_traits (state->plan->chain, output);
 
   if (traits->batching == FK_BATCHING_REGIONS)
     return state->picked.rectangles->len > 0 || traits->fills_empty;
@@ -177,12 +148,11 @@ void fk_run_state_reset (FkRunState *state)
 static void choose_passes (FkRunState *state)
 {
   const FkPlan *plan = state->plan;
-  const FkApplied *applied = state->applied;
 
   for (guint i = 0; i < plan->buffers->len; i++) {
     FkBufferRole role = g_array_index (plan->buffers, FkBuffer, i).role;
     state->needs_buffer[i] = role == FK_BUFFER_OUTPUT
-        ? fk_run_state_will_write (state, i - applied->n_inputs)
+        ? fk_run_state_will_write (state, i - plan->n_inputs)
         : role == FK_BUFFER_STATE ? keeps_frame (state)
                                   : role == FK_BUFFER_TABLE && !state->has_tables;
   }
@@ -281,15 +251,15 @@ static void locate_item (const FkRunState *state, guint index, double to_frame[9
 
 guint fk_run_state_get_items (const FkRunState *state, guint output, FkItem *items)
 {
-  const FkAppliedOutput *written = &state->applied->outputs[output];
-  FkBatching batching = fk_chain_get_traits (state->applied->chain, output)->batching;
-  guint count = batching == FK_BATCHING_REGIONS ? state->last_rectangles->len
-                                                : MAX (written->result.shape.items, 1);
+  const FkResult *result = fk_plan_get_result (state->plan, output);
+  FkBatching batching = fk_chain_get_traits (state->plan->chain, output)->batching;
+  guint count =
+      batching == FK_BATCHING_REGIONS ? state->last_rectangles->len : MAX (result->shape.items, 1);
 
   for (guint i = 0; i < count; i++) {
     FkItem *item = &items[i];
     *item = (FkItem){ .region = -1 };
-    memcpy (item->to_source, written->result.to_source, sizeof item->to_source);
+    memcpy (item->to_source, result->to_source, sizeof item->to_source);
     if (batching == FK_BATCHING_HISTORY) {
       item->age = MIN (count - 1 - i, get_oldest_age (state->batch, state->last_frames)) *
           state->batch->step;
@@ -298,7 +268,7 @@ guint fk_run_state_get_items (const FkRunState *state, guint output, FkItem *ite
       item->region =
           batching == FK_BATCHING_REGIONS ? g_array_index (state->last_indices, gint, i) : (gint) i;
       locate_item (state, i, to_frame);
-      fk_picture_locate (&written->picture, to_frame, item->to_source);
+      fk_plan_locate_item (state->plan, output, to_frame, item->to_source);
     }
   }
   return count;

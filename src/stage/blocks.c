@@ -96,6 +96,6 @@ FkStage *fk_stage_pixelate (FkStage *source, gint32 side)
   self->means = means;
   self->stage.work.slots++;
   self->side = side;
-  self->stage.picture.changes_colours = TRUE;
+  self->stage.picture.values.changes_colours = TRUE;
   return &self->stage;
 }

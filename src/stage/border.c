@@ -127,7 +127,7 @@ static FkStage *build_pad (FkStage *source, const gint32 corner[2], const gint32
   self->original = original;
   self->border = *border;
   self->stage.convert = convert_pad;
-  self->stage.picture.chroma = *chroma;
+  self->stage.picture.yuv.chroma = *chroma;
   for (FkAxis axis = 0; axis < 2; axis++) {
     self->corner[axis] = corner[axis];
     self->stage.picture.size[axis] = size[axis];

@@ -27,8 +27,8 @@ void fk_picture_set_channels (FkPicture *picture, guint count)
 void fk_picture_set_white (FkPicture *picture, double white)
 {
   picture->white = white;
-  picture->gain = 1;
-  picture->is_rescaled = white != 255;
+  picture->values.gain = 1;
+  picture->values.is_rescaled = white != 255;
   fk_picture_set_channels (picture, picture->channels);
 }
 
@@ -128,7 +128,7 @@ FkStage *fk_stage_with_channels (FkStage *stage, guint count)
 FkStage *fk_stage_recolour (FkStage *source, FkMapFunc *func, gconstpointer data, guint cost)
 {
   FkStage *stage = fk_stage_map (source, func, data, cost);
-  stage->picture.changes_colours = TRUE;
+  stage->picture.values.changes_colours = TRUE;
   return stage;
 }
 
@@ -158,12 +158,12 @@ static FkStage *convert_relabelled (FkStage *stage, const FkGrid *grid)
     return NULL;
 
   converted = fk_stage_with_channels (converted, labels->channels);
-  if (!grid && labels->rounds_to_half)
+  if (!grid && labels->yuv.rounds_to_half)
     converted = fk_stage_round (converted, FK_TYPE_HALF);
   converted = fk_stage_with_aspect (converted, labels->par_n, labels->par_d);
-  if (grid && labels->rounds_to_half) {
+  if (grid && labels->yuv.rounds_to_half) {
     converted = fk_stage_relabel (converted);
-    converted->picture.rounds_to_half = TRUE;
+    converted->picture.yuv.rounds_to_half = TRUE;
   }
   return converted;
 }
@@ -172,7 +172,7 @@ FkStage *fk_stage_relabel (FkStage *stage)
 {
   FkStage *relabelled = fk_stage_map (stage, keep_pixel, NULL, 0);
   relabelled->convert = convert_relabelled;
-  relabelled->picture.is_resampled = stage->picture.is_resampled;
+  relabelled->picture.yuv.is_resampled = stage->picture.yuv.is_resampled;
   return relabelled;
 }
 

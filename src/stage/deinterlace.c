@@ -51,10 +51,10 @@ FkStage *fk_stage_deinterlace (FkStage *source, gboolean blends)
       fk_stage_new (fk_stage_share_window (source, size), sizeof *self, sample_deinterlace, 0);
   FkStage *stage = &self->stage;
   gint32 step =
-      stage->picture.space == FK_SPACE_YUV ? stage->picture.chroma.axes[FK_AXIS_Y].step : 1;
+      stage->picture.space == FK_SPACE_YUV ? stage->picture.yuv.chroma.axes[FK_AXIS_Y].step : 1;
 
   self->blends = blends;
-  stage->picture.interlaced = stage->picture.is_resampled = FALSE;
+  stage->picture.interlaced = stage->picture.yuv.is_resampled = FALSE;
   fk_stage_count_window (stage, size);
   stage->work.period[FK_AXIS_Y] = fk_lcm (stage->work.period[FK_AXIS_Y], 2 * (guint) step);
   return stage;

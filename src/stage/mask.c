@@ -134,8 +134,8 @@ FkStage *fk_stage_mask (FkStage *source, FkStage *cover, FkMask *mask)
 
   if (picture->space == FK_SPACE_YUV) {
     converted = fk_stage_to_yuv (
-        cover, picture->colorimetry.matrix, picture->luma_span, picture->chroma_span);
-    converted = fk_stage_regrid (converted, &picture->chroma);
+        cover, picture->colorimetry.matrix, picture->yuv.luma_span, picture->yuv.chroma_span);
+    converted = fk_stage_regrid (converted, &picture->yuv.chroma);
   }
   Masked *self = fk_stage_new (source, sizeof *self, sample_masked, converted->work.cost + 16);
   self->cover = cover;
@@ -143,7 +143,7 @@ FkStage *fk_stage_mask (FkStage *source, FkStage *cover, FkMask *mask)
   self->mask = mask;
   self->stage.convert = convert_masked;
   self->stage.work.slots += converted->work.slots + 1;
-  self->stage.picture.is_resampled = FALSE;
-  self->stage.picture.changes_colours = TRUE;
+  self->stage.picture.yuv.is_resampled = FALSE;
+  self->stage.picture.values.changes_colours = TRUE;
   return &self->stage;
 }

@@ -7,6 +7,7 @@ fk_sources += files(
   'feed.c',
   'filter.c',
   'gaussian.c',
+  'grid.c',
   'gradient.c',
   'joined.c',
   'mask.c',

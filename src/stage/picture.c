@@ -1,16 +1,15 @@
-/* Grids and geometry of pictures.
+/* Keeps a picture's description up to date as ops move and stretch it.
  * SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "stage/picture.h"
 
 #include <math.h>
 #include <string.h>
 
-#include "format/access.h"
 #include "ir/integers.h"
 
 FkGrid fk_picture_get_grid (const FkPicture *picture, FkGroup group)
 {
-  return group == FK_GROUP_CHROMA ? picture->chroma : fk_grid_of_pixels (picture->size);
+  return group == FK_GROUP_CHROMA ? picture->yuv.chroma : fk_grid_of_pixels (picture->size);
 }
 
 guint fk_picture_get_mask (const FkPicture *picture, FkGroup group)
@@ -19,34 +18,6 @@ guint fk_picture_get_mask (const FkPicture *picture, FkGroup group)
   if (group == FK_GROUP_CHROMA)
     return is_yuv ? 1 << 1 | 1 << 2 : 0;
   return (is_yuv ? 1 : (1u << picture->channels) - 1) | (picture->has_alpha ? 1 << FK_ALPHA : 0);
-}
-
-FkGrid fk_grid_of_pixels (const gint32 size[2])
-{
-  return (FkGrid){ { { 1, 1, size[0] }, { 1, 1, size[1] } } };
-}
-
-FkGrid fk_grid_of_chroma (const FkFormat *format, FkChromaSite site, const gint32 size[2])
-{
-  FkGrid grid;
-
-  for (FkAxis axis = 0; axis < 2; axis++) {
-    gint32 step = (gint32) fk_format_get_step (format, 1, axis);
-    grid.axes[axis] = (FkGridAxis){ step, fk_site_is_cosited (site, axis) ? 1 : step,
-      (gint32) fk_ceil_div (size[axis], step) };
-  }
-  return grid;
-}
-
-gint32 fk_grid_crop (FkGridAxis *grid, gint32 corner, gint32 size)
-{
-  gint32 lead = grid->origin > 0 ? 0 : (2 - grid->origin) / 2;
-  gint32 first = MIN ((corner + lead) / grid->step, grid->count - 1);
-  gint32 last = MIN ((corner + size - 1 + lead) / grid->step, grid->count - 1);
-
-  grid->origin += 2 * (grid->step * first - corner);
-  grid->count = last - first + 1;
-  return first;
 }
 
 /* @result may be one of the others. */
@@ -61,7 +32,7 @@ static void multiply (const double left[9], const double right[9], double result
 
 void fk_picture_move (FkPicture *picture, const double to_previous[9])
 {
-  multiply (picture->to_source, to_previous, picture->to_source);
+  multiply (picture->mapping.to_source, to_previous, picture->mapping.to_source);
 }
 
 void fk_picture_start_batch (FkPicture *picture, gint32 items)
@@ -70,14 +41,15 @@ void fk_picture_start_batch (FkPicture *picture, gint32 items)
 
   picture->items = items;
   picture->is_batch = TRUE;
-  memcpy (picture->from_batch, picture->to_source, sizeof picture->from_batch);
-  memcpy (picture->to_source, identity, sizeof identity);
+  memcpy (
+      picture->mapping.from_batch, picture->mapping.to_source, sizeof picture->mapping.from_batch);
+  memcpy (picture->mapping.to_source, identity, sizeof identity);
 }
 
 void fk_picture_locate (const FkPicture *picture, const double to_frame[9], double to_source[9])
 {
-  multiply (picture->from_batch, to_frame, to_source);
-  multiply (to_source, picture->to_source, to_source);
+  multiply (picture->mapping.from_batch, to_frame, to_source);
+  multiply (to_source, picture->mapping.to_source, to_source);
 }
 
 void fk_picture_stretch (FkPicture *picture, gint64 numerator, gint64 denominator)

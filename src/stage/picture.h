@@ -2,8 +2,7 @@
  * SPDX-License-Identifier: LGPL-2.1-or-later */
 #pragma once
 
-#include "format/colour.h"
-#include "ir/ir.h"
+#include "stage/grid.h"
 
 #define FK_ALPHA 3 /* Alpha's place in a pixel, whether it is a channel or rides along. */
 
@@ -20,14 +19,30 @@ typedef enum {
   FK_N_GROUPS,
 } FkGroup;
 
-/* The centre of sample i lies origin / 2 + step * i pixels from the picture's edge. */
+/* How a picture's chroma is sampled and coded while it is still YUV. */
 typedef struct {
-  gint32 step, origin, count;
-} FkGridAxis;
+  FkGrid chroma;
+  double luma_span, chroma_span;
+  gboolean repeats_chroma;
+  gboolean rounds_to_half;
+  gboolean is_resampled; /* A resize yields the chroma, and can do so on any grid. */
+} FkYuvCoding;
 
+/* What the ops so far have done to a picture's numbers. */
 typedef struct {
-  FkGridAxis axes[2];
-} FkGrid;
+  double gain;          /* The product of their constant factors. */
+  gboolean is_rescaled; /* The numbers have left the scale of 0 to 255. */
+  gboolean changes_colours;
+} FkValueChanges;
+
+/* Where a picture's positions lie in the input, after the ops so far. */
+typedef struct {
+  double to_source[9];  /* In a batch of rectangles, this leads only as far as the item. */
+  double from_batch[9]; /* From the picture that the rectangles are taken from, to the source. */
+  gboolean turns;       /* An op has flipped, transposed or rotated the picture. */
+  gboolean is_projective;
+  gboolean moves_live; /* The matrices depend on live values. */
+} FkSourceMapping;
 
 typedef struct {
   gint32 size[2];
@@ -41,7 +56,7 @@ typedef struct {
   /* Which of 'r', 'g', 'b' and 'a' each channel stems from, or zero. */
   char colours[4];
 
-  gboolean has_alpha; /* That pixels have a value at FK_ALPHA. */
+  gboolean has_alpha; /* Pixels have a value at FK_ALPHA. */
   gboolean made_alpha;
   double alpha_white; /* Of an alpha that rides along. */
 
@@ -50,46 +65,21 @@ typedef struct {
   guint peak_nits;
   gboolean interlaced;
   gint64 par_n, par_d;
-  gboolean is_anamorphic; /* That the input's pixels are not square. */
-
-  /* In YUV. */
-  FkGrid chroma;
-  double luma_span, chroma_span;
-  gboolean repeats_chroma;
-  gboolean rounds_to_half;
-  gboolean is_resampled; /* That a resize yields the chroma, and can do so on any grid. */
-
-  /* In a mosaic: the first red pixel. */
-  gint32 red[2];
-
-  /* What the ops so far have done. */
-  double gain;          /* The product of their constant factors. */
-  gboolean is_rescaled; /* That the numbers have left the scale of 0 to 255. */
-  gboolean changes_colours, turns, is_projective;
-  gboolean moves_live;
-  double to_source[9]; /* In a batch of rectangles, only as far as the item. */
+  gboolean is_anamorphic; /* The input's pixels are not square. */
 
   gboolean is_batch;
-  gboolean has_valid_count; /* That only the first items count, and each run says how many. */
-  double from_batch[9]; /* From the picture that the rectangles are taken from, to the source. */
-} FkPicture;
+  gboolean has_valid_count; /* Only the first items count, and each run says how many. */
 
-static inline gboolean fk_site_is_cosited (FkChromaSite site, FkAxis axis)
-{
-  return (site & (axis == FK_AXIS_X ? FK_CHROMA_SITE_H_COSITED : FK_CHROMA_SITE_V_COSITED)) != 0;
-}
+  FkYuvCoding yuv; /* This is set only in FK_SPACE_YUV. */
+  gint32 red[2];   /* In FK_SPACE_MOSAIC, this is the position of the first red pixel. */
+
+  FkValueChanges values;
+  FkSourceMapping mapping;
+} FkPicture;
 
 FkGrid fk_picture_get_grid (const FkPicture *picture, FkGroup group);
 /* Returns: a bit for each place that the pixels of @group fill */
 guint fk_picture_get_mask (const FkPicture *picture, FkGroup group);
-FkGrid fk_grid_of_pixels (const gint32 size[2]);
-/* Returns: the grid of a YUV @format's chroma in a picture of @size */
-FkGrid fk_grid_of_chroma (const FkFormat *format, FkChromaSite site, const gint32 size[2]);
-
-/* Cuts @grid to the samples whose blocks reach into @size pixels from @corner on, which is then its
- * edge. Returns: the first of them */
-gint32 fk_grid_crop (FkGridAxis *grid, gint32 corner, gint32 size);
-
 /* Records a geometric op, by the matrix from a position after it to one before it. */
 void fk_picture_move (FkPicture *picture, const double to_previous[9]);
 /* Records that the picture is now @items rectangles of what it was. */

@@ -319,8 +319,8 @@ FkStage *fk_stage_regions (FkStage *source, const FkCropping *cropping, FkRegion
     .pixel_bytes = stage->work.pixel_bytes,
     .slots = stage->work.slots + 1 };
   memcpy (stage->picture.size, cropping->size, sizeof cropping->size);
-  stage->picture.chroma = fk_picture_get_grid (&stage->picture, FK_GROUP_MAIN);
-  stage->picture.is_resampled = stage->picture.interlaced = FALSE;
+  stage->picture.yuv.chroma = fk_picture_get_grid (&stage->picture, FK_GROUP_MAIN);
+  stage->picture.yuv.is_resampled = stage->picture.interlaced = FALSE;
   fk_picture_start_batch (&stage->picture, cropping->items);
   *regions = self;
 

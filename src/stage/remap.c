@@ -43,7 +43,7 @@ static FkGridAxis mirror (FkGridAxis grid, gint32 size)
 /* Returns: whether chroma samples can simply change places, each staying sited as it was */
 static gboolean has_whole_blocks (const FkPicture *picture, FkAxis axis)
 {
-  const FkGridAxis *grid = &picture->chroma.axes[axis];
+  const FkGridAxis *grid = &picture->yuv.chroma.axes[axis];
   return grid->count * grid->step == picture->size[axis] && grid->origin > 0 &&
       grid->origin <= grid->step;
 }
@@ -52,21 +52,21 @@ static void reorient_chroma (Remap *self, FkAxis axis)
 {
   const FkPicture *source = &self->stage.source->picture;
   FkAxis from = source_axis (&self->recipe, axis);
-  FkGridAxis grid = source->chroma.axes[from];
+  FkGridAxis grid = source->yuv.chroma.axes[from];
 
   if (has_whole_blocks (source, from) && has_whole_blocks (source, axis) &&
-      grid.step == source->chroma.axes[axis].step)
-    grid.origin = source->chroma.axes[axis].origin;
+      grid.step == source->yuv.chroma.axes[axis].step)
+    grid.origin = source->yuv.chroma.axes[axis].origin;
   else if (self->recipe.flips[axis])
     grid = mirror (grid, self->recipe.size[axis]);
-  self->stage.picture.chroma.axes[axis] = grid;
+  self->stage.picture.yuv.chroma.axes[axis] = grid;
   self->shifts[FK_GROUP_CHROMA][axis] = self->recipe.flips[axis] ? grid.count - 1 : 0;
 }
 
 static void crop_chroma (Remap *self, FkAxis axis)
 {
-  self->shifts[FK_GROUP_CHROMA][axis] = fk_grid_crop (
-      &self->stage.picture.chroma.axes[axis], self->recipe.corner[axis], self->recipe.size[axis]);
+  self->shifts[FK_GROUP_CHROMA][axis] = fk_grid_crop (&self->stage.picture.yuv.chroma.axes[axis],
+      self->recipe.corner[axis], self->recipe.size[axis]);
 }
 
 static gboolean is_reoriented (const Recipe *recipe)
@@ -87,7 +87,7 @@ static FkStage *convert_remap (FkStage *stage, const FkGrid *grid);
 
 static Remap *build (FkStage *source, const Recipe *recipe)
 {
-  FkGrid chroma = source->picture.chroma;
+  FkGrid chroma = source->picture.yuv.chroma;
   if (swaps_fields (&source->picture, recipe, chroma.axes[FK_AXIS_Y].step)) {
     chroma.axes[FK_AXIS_Y] = (FkGridAxis){ 1, 1, source->picture.size[FK_AXIS_Y] };
     source = fk_stage_regrid (source, &chroma);
@@ -114,7 +114,7 @@ static Remap *build (FkStage *source, const Recipe *recipe)
   }
 
   fk_picture_move (picture, to_previous);
-  picture->turns |= is_reoriented (recipe);
+  picture->mapping.turns |= is_reoriented (recipe);
   if (recipe->transposes) {
     self->stage.work.is_linear = from->work.is_crossed;
     self->stage.work.is_crossed = from->work.is_linear;
@@ -131,7 +131,7 @@ static gboolean converts_first (const Remap *self, const FkGrid *grid)
 {
   if (grid && swaps_fields (&self->stage.picture, &self->recipe, grid->axes[FK_AXIS_Y].step))
     return FALSE;
-  if (!is_reoriented (&self->recipe) || self->stage.picture.is_resampled)
+  if (!is_reoriented (&self->recipe) || self->stage.picture.yuv.is_resampled)
     return TRUE;
   return self->recipe.transposes && (!grid || grid->axes[0].step * grid->axes[1].step == 1);
 }
@@ -162,7 +162,7 @@ static FkStage *convert_remap (FkStage *stage, const FkGrid *grid)
   }
 
   Remap *converted = build (fk_stage_regrid (stage->source, &wanted), recipe);
-  converted->stage.picture.chroma = *grid;
+  converted->stage.picture.yuv.chroma = *grid;
   for (FkAxis axis = 0; axis < 2; axis++)
     converted->shifts[FK_GROUP_CHROMA][axis] = shifts[axis];
   return &converted->stage;

@@ -206,7 +206,7 @@ static guint find_period (const AxisStage *self, gint32 in)
   if (picture->space == FK_SPACE_YUV && self->axis == FK_AXIS_X) {
     const FkFilter *chroma = &self->resamplers[FK_GROUP_CHROMA][0].filter;
     gint64 samples = chroma->unit / fk_gcd (chroma->slope, chroma->unit);
-    period = fk_lcm (period, (guint) (samples * picture->chroma.axes[FK_AXIS_X].step));
+    period = fk_lcm (period, (guint) (samples * picture->yuv.chroma.axes[FK_AXIS_X].step));
   }
   return period <= (self->axis == FK_AXIS_X || out > in ? MAX_PERIOD : 2) ? period : 1;
 }
@@ -251,7 +251,7 @@ static AxisStage *resize_axis (
   fk_stage_count_taps (&self->stage, taps);
   self->stage.picture.size[axis] = out;
   if (is_yuv)
-    self->stage.picture.chroma.axes[axis] = chroma->axes[axis];
+    self->stage.picture.yuv.chroma.axes[axis] = chroma->axes[axis];
   if (in != out) {
     self->stage.work.period[axis] = find_period (self, in);
     self->stage.work.is_linear &= axis != FK_AXIS_X;
@@ -277,14 +277,14 @@ static FkStage *build_resize (const Resize *resize, const FkGrid *chroma)
     0, 1 };
   FkGrid grid = *chroma;
   if (keeps_fields (resize))
-    grid.axes[FK_AXIS_Y] = resize->source->picture.chroma.axes[FK_AXIS_Y];
+    grid.axes[FK_AXIS_Y] = resize->source->picture.yuv.chroma.axes[FK_AXIS_Y];
   AxisStage *across = resize_axis (resize->source, FK_AXIS_X, resize, &grid);
   AxisStage *down = resize_axis (&across->stage, FK_AXIS_Y, resize, &grid);
   FkPicture *picture = &down->stage.picture;
 
   down->resize = *resize;
   down->stage.convert = convert_resized;
-  picture->is_resampled = picture->space == FK_SPACE_YUV;
+  picture->yuv.is_resampled = picture->space == FK_SPACE_YUV;
   fk_picture_move (picture, to_previous);
   fk_picture_stretch (picture, (gint64) in[0] * out[1], (gint64) in[1] * out[0]);
   return &down->stage;
@@ -323,7 +323,7 @@ static FkGridAxis get_field (FkGridAxis frame, gint32 field, gint32 n_fields)
 static FkFilter make_chroma_filter (const FkPicture *picture, FkGridAxis from, FkGridAxis to)
 {
   FkFilterKind kind = to.step > from.step ? FK_FILTER_AREA
-      : picture->repeats_chroma           ? FK_FILTER_NEAREST
+      : picture->yuv.repeats_chroma       ? FK_FILTER_NEAREST
                                           : FK_FILTER_BILINEAR;
   return fk_filter_new (kind, FALSE, from, 1, to, 1);
 }
@@ -332,7 +332,7 @@ static FkFilter make_chroma_filter (const FkPicture *picture, FkGridAxis from, F
 static FkGridAxis centre_if_repeated (
     const FkPicture *picture, FkAxis axis, FkGridAxis from, FkGridAxis to)
 {
-  if (picture->repeats_chroma && to.step < from.step &&
+  if (picture->yuv.repeats_chroma && to.step < from.step &&
       fk_site_is_cosited (picture->chroma_site, axis))
     from.origin += from.step - 1;
   return from;
@@ -347,7 +347,7 @@ FkFilter fk_chroma_filter_new (
 static FkStage *resample_chroma_axis (FkStage *source, FkAxis axis, FkGridAxis to)
 {
   const FkPicture *picture = &source->picture;
-  FkGridAxis from = centre_if_repeated (picture, axis, picture->chroma.axes[axis], to);
+  FkGridAxis from = centre_if_repeated (picture, axis, picture->yuv.chroma.axes[axis], to);
   gint32 n_fields = axis == FK_AXIS_Y && picture->interlaced ? 2 : 1;
   AxisStage *self = fk_stage_new (source, sizeof *self, sample_axis, 0);
 
@@ -361,8 +361,8 @@ static FkStage *resample_chroma_axis (FkStage *source, FkAxis axis, FkGridAxis t
   const FkFilter *filter = &self->resamplers[FK_GROUP_CHROMA][0].filter;
   self->axis = axis;
   self->n_fields[FK_GROUP_CHROMA] = n_fields == 1 && is_identity (filter) ? 0 : n_fields;
-  self->stage.picture.chroma.axes[axis] = to;
-  self->stage.picture.is_resampled = FALSE;
+  self->stage.picture.yuv.chroma.axes[axis] = to;
+  self->stage.picture.yuv.is_resampled = FALSE;
 
   /* Neighbours share their taps, so the work grows far less than by the count of those. */
   self->stage.work.cost += 6 * (guint) filter->taps;
@@ -377,9 +377,9 @@ static guint count_chroma_taps (const FkPicture *picture, const FkGrid *grid)
   guint taps = picture->interlaced ? 2 : 1;
 
   for (FkAxis axis = 0; axis < 2; axis++)
-    taps *=
-        (guint) fk_chroma_filter_new (picture, axis, picture->chroma.axes[axis], grid->axes[axis])
-            .taps;
+    taps *= (guint) fk_chroma_filter_new (
+        picture, axis, picture->yuv.chroma.axes[axis], grid->axes[axis])
+                .taps;
   return taps;
 }
 

@@ -284,7 +284,7 @@ static void choose_blocks (ScratchSink *self, FkAxis axis)
 {
   const Scratch *scratch = self->scratch;
   gboolean has_both = scratch->is_read[FK_GROUP_MAIN] && scratch->is_read[FK_GROUP_CHROMA];
-  gint32 step = has_both ? scratch->stage.picture.chroma.axes[axis].step : 1;
+  gint32 step = has_both ? scratch->stage.picture.yuv.chroma.axes[axis].step : 1;
 
   self->sink.block[axis] = (guint) step;
   self->sink.whole[axis] = G_MAXUINT;

@@ -44,9 +44,9 @@ static FkStage *build (
 
   self->original = original;
   self->stage.convert = convert_slide;
-  self->stage.picture.moves_live = TRUE;
-  self->stage.picture.chroma = *chroma;
-  self->stage.picture.is_resampled = FALSE;
+  self->stage.picture.mapping.moves_live = TRUE;
+  self->stage.picture.yuv.chroma = *chroma;
+  self->stage.picture.yuv.is_resampled = FALSE;
   for (FkAxis axis = 0; axis < 2; axis++) {
     self->corner[axis] = corner[axis];
     self->stage.picture.size[axis] = size[axis];
@@ -72,7 +72,7 @@ static FkStage *convert_slide (FkStage *stage, const FkGrid *grid)
   FkGrid picked = *grid;
   gboolean averages = FALSE;
   for (FkAxis axis = 0; axis < 2; axis++) {
-    if (grid->axes[axis].step > original->chroma.axes[axis].step) {
+    if (grid->axes[axis].step > original->yuv.chroma.axes[axis].step) {
       picked.axes[axis] = (FkGridAxis){ 1, 1, stage->picture.size[axis] };
       averages = TRUE;
     }

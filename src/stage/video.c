@@ -74,8 +74,8 @@ static FkStage *apply_window (FkStage *frame, const FkRect *window)
     return frame;
   const gint32 corner[] = { (gint32) window->x, (gint32) window->y };
   const gint32 size[] = { (gint32) window->width, (gint32) window->height };
-  frame->picture.to_source[2] = -corner[0];
-  frame->picture.to_source[5] = -corner[1];
+  frame->picture.mapping.to_source[2] = -corner[0];
+  frame->picture.mapping.to_source[5] = -corner[1];
   return fk_stage_crop (frame, corner, size);
 }
 
@@ -94,10 +94,10 @@ FkStage *fk_stage_new_video (
   picture->has_alpha = format->has_alpha;
   if (format->model == FK_MODEL_YUV) {
     picture->space = FK_SPACE_YUV;
-    picture->chroma = fk_grid_of_chroma (format, shape->chroma_site, picture->size);
-    picture->repeats_chroma = reading->repeats_chroma;
-    picture->luma_span = get_coding (self, 0).span;
-    picture->chroma_span = get_coding (self, 1).span;
+    picture->yuv.chroma = fk_grid_of_chroma (format, shape->chroma_site, picture->size);
+    picture->yuv.repeats_chroma = reading->repeats_chroma;
+    picture->yuv.luma_span = get_coding (self, 0).span;
+    picture->yuv.chroma_span = get_coding (self, 1).span;
   } else if (format->model == FK_MODEL_BAYER) {
     picture->space = FK_SPACE_MOSAIC;
     picture->red[FK_AXIS_X] = format->red_x;
@@ -132,8 +132,8 @@ static FkValue encode (guint component, FkValue x, FkValue y, gpointer data)
   if (component == FK_ALPHA && !picture->has_alpha)
     return fk_ir_int (b, (gint32) coding.span);
   double span = component == FK_ALPHA ? picture->alpha_white
-      : is_chroma                     ? picture->chroma_span
-      : is_yuv                        ? picture->luma_span
+      : is_chroma                     ? picture->yuv.chroma_span
+      : is_yuv                        ? picture->yuv.luma_span
                                       : picture->white;
   FkPixel pixel = fk_stage_sample (encoder->lowering, stage,
       is_chroma ? FK_GROUP_CHROMA : FK_GROUP_MAIN, (FkPoint){ { x, y, encoder->item } });

@@ -133,7 +133,7 @@ static FkPixel sample_chroma (
   static const FkBorder replicate = { .kind = FK_BORDER_REPLICATE };
   FkStage *source = self->stage.source;
   FkBuilder *b = lowering->b;
-  const FkGridAxis *axes = source->picture.chroma.axes;
+  const FkGridAxis *axes = source->picture.yuv.chroma.axes;
   gboolean fades = self->warp.border.kind == FK_BORDER_CONSTANT && axes[0].step * axes[1].step > 1;
   FkValue on_grid[2];
 
@@ -178,7 +178,7 @@ static FkStage *convert_warp (FkStage *stage, const FkGrid *grid)
     return NULL;
   FkStage *converted = fk_stage_new_root (stage->graph, sizeof (Warp), sample_warp);
   *(Warp *) converted = *(const Warp *) stage;
-  converted->picture.chroma = *grid;
+  converted->picture.yuv.chroma = *grid;
   return converted;
 }
 
@@ -201,7 +201,7 @@ FkStage *fk_stage_warp (FkStage *source, const FkWarp *warp)
     stage->work.period[axis] = 1;
     stage->picture.size[axis] = out[axis];
   }
-  stage->picture.chroma = fk_picture_get_grid (&stage->picture, FK_GROUP_MAIN);
-  stage->picture.is_resampled = stage->picture.space == FK_SPACE_YUV;
+  stage->picture.yuv.chroma = fk_picture_get_grid (&stage->picture, FK_GROUP_MAIN);
+  stage->picture.yuv.is_resampled = stage->picture.space == FK_SPACE_YUV;
   return stage;
 }

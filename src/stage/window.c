@@ -96,7 +96,7 @@ FkStage *fk_stage_window (FkStage *source, gint32 side, const FkBorder *border, 
   *self = (Window){ self->stage, { side, side }, *border, func, data };
   fk_stage_count_window (&self->stage, size);
   self->stage.work.cost += cost * source->picture.channels;
-  self->stage.picture.changes_colours = TRUE;
+  self->stage.picture.values.changes_colours = TRUE;
   return &self->stage;
 }
 
@@ -187,7 +187,7 @@ static FkStage *build_convolution (FkStage *source, const gint32 size[2], const 
 
   *self = (Convolution){ self->stage, { size[0], size[1] }, *border, combine, weights };
   fk_stage_count_window (&self->stage, size);
-  self->stage.picture.changes_colours = TRUE;
+  self->stage.picture.values.changes_colours = TRUE;
   return &self->stage;
 }
 

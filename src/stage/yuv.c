@@ -18,7 +18,7 @@ static gboolean serves (const FkGrid *have, const FkGrid *want)
 
 FkStage *fk_stage_regrid (FkStage *stage, const FkGrid *grid)
 {
-  if (serves (&stage->picture.chroma, grid))
+  if (serves (&stage->picture.yuv.chroma, grid))
     return stage;
   FkStage *converted = fk_stage_ask_to_convert (stage, grid);
   return converted ? converted : fk_stage_resample_chroma (stage, grid);
@@ -27,8 +27,8 @@ FkStage *fk_stage_regrid (FkStage *stage, const FkGrid *grid)
 /* One multiply serves where it takes the code of white to white exactly. */
 static FkValue scale_luma (FkBuilder *b, const FkPicture *picture, FkValue luma)
 {
-  double factor = picture->white / picture->luma_span;
-  if ((float) picture->luma_span * (float) factor == (float) picture->white)
+  double factor = picture->white / picture->yuv.luma_span;
+  if ((float) picture->yuv.luma_span * (float) factor == (float) picture->white)
     return fk_ir_mul (b, luma, fk_ir_float (b, factor));
   return fk_ir_scale (b, luma, factor);
 }
@@ -36,7 +36,7 @@ static FkValue scale_luma (FkBuilder *b, const FkPicture *picture, FkValue luma)
 static FkValue finish_channel (FkBuilder *b, const FkPicture *picture, FkValue value)
 {
   value = fk_ir_clamp (b, value, 0, picture->white);
-  return picture->rounds_to_half ? fk_type_round (b, FK_TYPE_HALF, value) : value;
+  return picture->yuv.rounds_to_half ? fk_type_round (b, FK_TYPE_HALF, value) : value;
 }
 
 static FkPixel sample_rgb (FkLowering *lowering, FkStage *stage, FkGroup group, FkPoint point)
@@ -46,7 +46,7 @@ static FkPixel sample_rgb (FkLowering *lowering, FkStage *stage, FkGroup group, 
   FkPixel pixel = fk_stage_sample (lowering, stage->source, FK_GROUP_MAIN, point);
   FkPixel chroma = fk_stage_sample (lowering, stage->source, FK_GROUP_CHROMA, point);
   FkLumaWeights weights = fk_matrix_get_weights (yuv->colorimetry.matrix);
-  double green = 1 - weights.red - weights.blue, unit = yuv->white / yuv->chroma_span;
+  double green = 1 - weights.red - weights.blue, unit = yuv->white / yuv->yuv.chroma_span;
   double red_from_v = 2 * (1 - weights.red) * unit, blue_from_u = 2 * (1 - weights.blue) * unit;
   FkValue y = scale_luma (b, yuv, pixel.v[0]), u = chroma.v[1], v = chroma.v[2];
 
@@ -64,7 +64,7 @@ static FkPixel sample_rgb (FkLowering *lowering, FkStage *stage, FkGroup group, 
 static void leave_yuv (FkPicture *picture, guint channels)
 {
   picture->space = FK_SPACE_CHANNELS;
-  picture->is_resampled = picture->rounds_to_half = FALSE;
+  picture->yuv.is_resampled = picture->yuv.rounds_to_half = FALSE;
   fk_picture_set_channels (picture, channels);
 }
 
@@ -99,7 +99,8 @@ FkStage *fk_stage_take_luma (FkStage *stage)
 FkValue fk_picture_encode_rgb (
     FkBuilder *b, const FkPicture *picture, guint c, const FkValue rgb[3])
 {
-  double rows[3][3], unit = (c == 0 ? picture->luma_span : picture->chroma_span) / picture->white;
+  double rows[3][3],
+      unit = (c == 0 ? picture->yuv.luma_span : picture->yuv.chroma_span) / picture->white;
   fk_matrix_get_rows (picture->colorimetry.matrix, rows);
 
   FkValue red = fk_ir_sub (b, rgb[0], rgb[1]), blue = fk_ir_sub (b, rgb[2], rgb[1]);
@@ -127,8 +128,8 @@ FkStage *fk_stage_to_yuv (FkStage *stage, FkMatrix matrix, double luma_span, dou
 
   picture->space = FK_SPACE_YUV;
   picture->colorimetry.matrix = matrix;
-  picture->chroma = fk_picture_get_grid (picture, FK_GROUP_MAIN);
-  picture->luma_span = luma_span;
-  picture->chroma_span = chroma_span;
+  picture->yuv.chroma = fk_picture_get_grid (picture, FK_GROUP_MAIN);
+  picture->yuv.luma_span = luma_span;
+  picture->yuv.chroma_span = chroma_span;
   return yuv;
 }

@@ -1,0 +1,45 @@
+/* What an op sees of its chain while it is applied, and what it leaves there.
+ * SPDX-License-Identifier: LGPL-2.1-or-later */
+#pragma once
+
+#include <fkfuse/params.h>
+
+#include "stage/sink.h"
+
+/* What the ops leave for each run to set. The runtime reaches it through the plan. */
+typedef struct FkControls {
+  GArray *lives; /* FkLive */
+  gboolean has_live_geometry;
+  struct FkBatch *batch; /* This is NULL unless an op makes a batch. */
+  GArray *redactions;    /* FkRedaction */
+} FkControls;
+
+/* The inputs of a mix, which its first op combines. */
+typedef struct {
+  FkStage *stages[FK_MAX_INPUTS];
+  const guint *numbers;
+  const char *prefix; /* Messages call an input by this and its number. */
+  guint count;
+} FkMixInputs;
+
+/* What a `write` makes of its branch. */
+typedef struct {
+  FkSink *sink;
+  FkResult result;
+  FkPicture picture; /* As it was written. */
+} FkAppliedOutput;
+
+typedef struct {
+  FkGraph *graph;
+  const FkParams *params; /* If it is not NULL, it gives each live scalar its present value. */
+  GPtrArray *warnings;
+
+  /* The two ends of the branch that is being applied. */
+  const FkShape *input, *constraint;
+  guint input_buffer, output_buffer;
+  gint32 free_size[2]; /* The size for an op that has none of its own; zero where it is open. */
+
+  FkMixInputs mix;
+  FkControls controls;
+  FkAppliedOutput output;
+} FkContext;
