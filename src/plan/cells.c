@@ -5,10 +5,10 @@
 #include <math.h>
 
 #include "ir/integers.h"
+#include "plan/cpu-cells.h"
 
 #define SHARING_ROWS 4
 #define MANY_READS 25      /* With these, twice as many rows pay on a GPU. */
-#define COSTLY_BLOCK 300   /* In instructions. */
 #define MAX_CELL_PIXELS 48 /* Along a row. */
 #define MAX_TURNED_PIXELS 8
 #define THREADS_PER_BLOCK 128
@@ -26,19 +26,6 @@
 static gboolean is_whole_words (double bytes)
 {
   return fmod (bytes, 4) == 0;
-}
-
-/* A lane is best at 1 or 2 bytes, or at whole words. */
-static guint widen_for_cpu (guint pixels, const FkSink *sink)
-{
-  const FkWork *work = &sink->stage->work;
-
-  for (guint wider = pixels; wider <= 4 * pixels; wider *= 2) {
-    double in = work->is_linear ? wider * work->pixel_bytes : 4, out = wider * sink->pixel_bytes;
-    if ((in <= 2 || is_whole_words (in)) && (out <= 2 || is_whole_words (out)))
-      return wider;
-  }
-  return pixels;
 }
 
 /* A thread should move 16 bytes on its wider side, and whole words on the other. Where pixels share
@@ -89,20 +76,6 @@ static guint add_sharing_rows (guint height, const FkSink *sink)
   return fk_lcm (height, sink->stage->work.is_linear ? SHARING_ROWS : SHARING_ROWS / 2);
 }
 
-static Cell grow_for_cpu (Cell cell, const FkSink *sink, const FkIr *edge)
-{
-  const FkWork *work = &sink->stage->work;
-
-  /* Rows need no pattern to be regular, and costly ones gain little by sharing. */
-  if (edge->length > COSTLY_BLOCK)
-    cell.height = sink->block[1];
-  if (work->shares_rows)
-    cell.height = add_sharing_rows (cell.height, sink);
-  if (work->is_crossed)
-    cell.height = fk_lcm (cell.height, widen_for_transpose (1, work->pixel_bytes));
-  return (Cell){ widen_for_cpu (cell.width, sink), cell.height };
-}
-
 static Cell grow_for_gpu (Cell cell, const FkSink *sink)
 {
   const FkWork *work = &sink->stage->work;
@@ -140,8 +113,10 @@ void fk_pass_choose_cell (FkPass *pass, const FkSink *sink, const FkSchedule *sc
     cell.width = sink->block[0];
   if (cell.height > 8)
     cell.height = sink->block[1];
-  cell = schedule->target == FK_TARGET_GPU ? grow_for_gpu (cell, sink)
-                                           : grow_for_cpu (cell, sink, pass->edge.ir);
+  if (schedule->target == FK_TARGET_GPU)
+    cell = grow_for_gpu (cell, sink);
+  else
+    fk_grow_cell_for_cpu (sink, pass->edge.ir, &cell.width, &cell.height);
 
   pass->cell_width = cell.width / sink->block[0];
   pass->cell_height = cell.height / sink->block[1];

@@ -5,6 +5,7 @@ fk_sources += files(
   'cells.c',
   'chain-builder.c',
   'chain.c',
+  'cpu-cells.c',
   'explain.c',
   'frames.c',
   'lower.c',

@@ -1,0 +1,50 @@
+/* A CPU's cell is wide enough for whole words, and tall enough for its rows to share their loads.
+ * SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "plan/cpu-cells.h"
+
+#include <math.h>
+
+#include "ir/integers.h"
+
+#define SHARING_ROWS 4
+#define COSTLY_BLOCK 300 /* In instructions. */
+#define MAX_TURNED_ROWS 8
+
+static gboolean suits_lane (double bytes)
+{
+  return bytes <= 2 || fmod (bytes, 4) == 0;
+}
+
+static guint widen (guint pixels, const FkSink *sink)
+{
+  const FkWork *work = &sink->stage->work;
+
+  for (guint wider = pixels; wider <= 4 * pixels; wider *= 2)
+    if ((!work->is_linear || suits_lane (wider * work->pixel_bytes)) &&
+        suits_lane (wider * sink->pixel_bytes))
+      return wider;
+  return pixels;
+}
+
+/* Across a quarter turn a lane loads along its cell's columns, three words or more at once. */
+static guint count_turned_rows (double pixel_bytes)
+{
+  guint rows = 1;
+  while (rows < MAX_TURNED_ROWS && rows * pixel_bytes < 12)
+    rows *= 2;
+  return rows;
+}
+
+void fk_grow_cell_for_cpu (const FkSink *sink, const FkIr *edge, guint *width, guint *height)
+{
+  const FkWork *work = &sink->stage->work;
+
+  /* Rows need no pattern to be regular, and costly ones gain little by sharing. */
+  if (edge->length > COSTLY_BLOCK)
+    *height = sink->block[1];
+  if (work->shares_rows && sink->whole[1] * sink->block[1] >= 8 * SHARING_ROWS)
+    *height = fk_lcm (*height, work->is_linear ? SHARING_ROWS : SHARING_ROWS / 2);
+  if (work->is_crossed)
+    *height = fk_lcm (*height, count_turned_rows (work->pixel_bytes));
+  *width = widen (*width, sink);
+}
