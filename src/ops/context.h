@@ -29,6 +29,12 @@ typedef struct {
   FkPicture picture; /* As it was written. */
 } FkAppliedOutput;
 
+/* Two sets of FkOutcome. */
+typedef struct {
+  guint expected;
+  guint asked; /* The facts that the stages so far depend on. */
+} FkExpectation;
+
 typedef struct {
   FkGraph *graph;
   const FkParams *params; /* If it is not NULL, it gives each live scalar its present value. */
@@ -38,6 +44,7 @@ typedef struct {
   const FkShape *input, *constraint;
   guint input_buffer, output_buffer;
   gint32 free_size[2]; /* The size for an op that has none of its own; zero where it is open. */
+  FkExpectation outcome;
 
   FkMixInputs mix;
   FkControls controls;

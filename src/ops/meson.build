@@ -21,6 +21,7 @@ fk_sources += files(
   'neighbourhood.c',
   'numbers.c',
   'operand.c',
+  'outcome.c',
   'palette.c',
   'read.c',
   'resize.c',

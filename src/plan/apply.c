@@ -6,10 +6,21 @@
 
 #include "ops/batch.h"
 #include "ops/live.h"
+#include "ops/outcome.h"
 #include "plan/shapes.h"
 
 /* How often the size of a free `resize` is corrected for what the ops after it do. */
 #define MAX_CORRECTIONS 3
+
+/* How often an output is applied again. Acting on one fact of its outcome can change another. */
+#define MAX_REVISIONS 4
+
+/* Where a branch starts. The main one's has no stage. */
+typedef struct {
+  FkStage *stage;
+  FkExpectation outcome;
+  gint32 free_size[2]; /* That which the ops before it were given. */
+} Fork;
 
 static const FkSchedule any_schedule;
 
@@ -61,47 +72,53 @@ static FkStage *apply_call (FkApplied *applied, const FkCall *call, FkStage *sou
   return stage;
 }
 
-/* Applies the calls of @branch from @first on. @tapped, if given, gets the stage at each output's
- * tap. */
-static gboolean apply_calls (FkApplied *applied, const FkBranch *branch, guint first,
-    FkStage *stage, FkStage **tapped, GError **error)
+static guint find_first_call (const FkApplied *applied, guint output)
 {
-  for (guint i = first; i < branch->calls->len; i++) {
+  return output == 0 && applied->chain->n_mixed > 0;
+}
+
+/* The main branch fills the @forks of the others. */
+static gboolean apply_calls (FkApplied *applied, guint output, Fork *forks, GError **error)
+{
+  const FkContext *context = &applied->context;
+  const FkBranch *branch = applied->chain->outputs[output];
+  FkStage *stage = forks[output].stage;
+
+  for (guint i = find_first_call (applied, output); i < branch->calls->len; i++) {
     const FkCall *call = fk_branch_get_call (branch, i);
     stage = apply_call (applied, call, stage, error);
     if (!stage)
       return FALSE;
-    for (guint output = 1; tapped && output < applied->n_outputs; output++)
-      if (applied->chain->outputs[output]->tap == call)
-        tapped[output] = stage;
+    for (guint tap = 1; tap < applied->n_outputs; tap++)
+      if (applied->chain->outputs[tap]->tap == call)
+        forks[tap] =
+            (Fork){ stage, context->outcome, { context->free_size[0], context->free_size[1] } };
   }
   return TRUE;
 }
 
 static gboolean try_size (
-    FkApplied *applied, guint output, const gint32 size[2], FkStage **stages, GError **error)
+    FkApplied *applied, guint output, const gint32 size[2], Fork *forks, GError **error)
 {
   FkContext *context = &applied->context;
   guint n_redactions = context->controls.redactions->len, n_steps = applied->steps->len;
-  guint first = output == 0 && applied->chain->n_mixed > 0;
+  FkExpectation outcome = context->outcome;
 
-  context->constraint = &applied->constraints[output];
-  context->output_buffer = applied->n_inputs + output;
   context->output.result = (FkResult){ 0 };
   memcpy (context->free_size, size, sizeof context->free_size);
-  if (apply_calls (applied, applied->chain->outputs[output], first, stages[output],
-          output == 0 ? stages : NULL, error) &&
+  if (apply_calls (applied, output, forks, error) &&
       (error ||
           fk_shape_meets_size_constraint (&context->output.result.shape, context->constraint)))
     return TRUE;
   g_array_set_size (context->controls.redactions, n_redactions);
   g_array_set_size (applied->steps, n_steps);
+  context->outcome = outcome;
   return FALSE;
 }
 
 /* Ops after the free one may pad its result or swap its sides, so the size that it needs is found
  * by trying. The stages of a try that fails are never read. */
-static gboolean search_free_size (FkApplied *applied, guint output, FkStage **stages, guint swaps)
+static gboolean search_free_size (FkApplied *applied, guint output, Fork *forks, guint swaps)
 {
   const gint32 required[] = { (gint32) applied->constraints[output].width,
     (gint32) applied->constraints[output].height };
@@ -109,7 +126,7 @@ static gboolean search_free_size (FkApplied *applied, guint output, FkStage **st
   gint32 size[] = { required[swaps], required[!swaps] };
 
   for (guint round = 0; round < MAX_CORRECTIONS; round++) {
-    if (try_size (applied, output, size, stages, NULL))
+    if (try_size (applied, output, size, forks, NULL))
       return TRUE;
     const gint32 got[] = { (gint32) shape->width, (gint32) shape->height };
     for (guint axis = 0; axis < 2; axis++)
@@ -120,34 +137,21 @@ static gboolean search_free_size (FkApplied *applied, guint output, FkStage **st
   return FALSE;
 }
 
-/* @stages has the stage that each output's branch starts from. */
-static gboolean apply_branch (FkApplied *applied, guint output, FkStage **stages, GError **error)
+static gboolean apply_branch (FkApplied *applied, guint output, Fork *forks, GError **error)
 {
-  FkSizing sizing = applied->chain->outputs[output]->traits.sizing;
   const FkShape *constraint = &applied->constraints[output];
-  const FkShape required_size = {
-    .layout = FK_LAYOUT_CHW, .width = constraint->width, .height = constraint->height
-  };
-  FkContext *context = &applied->context;
   GError *failure = NULL;
 
-  if (!fk_shape_check_limits (&required_size, "output", error))
-    return FALSE;
-  if ((sizing != FK_SIZING_FREE ||
-          (!search_free_size (applied, output, stages, 0) &&
-              !search_free_size (applied, output, stages, 1))) &&
-      !try_size (applied, output,
-          (const gint32[]){ (gint32) constraint->width, (gint32) constraint->height }, stages,
-          &failure)) {
-    g_propagate_error (error, failure);
-    return FALSE;
-  }
-  applied->outputs[output] = context->output;
-  /* A tensor has no pixel aspect ratio to keep. */
-  gboolean keeps_par = sizing == FK_SIZING_SAME && applied->inputs[0].layout == FK_LAYOUT_VIDEO;
-  return applied->chain->is_elementwise ||
-      fk_shape_meet_constraint (
-          &applied->outputs[output].result.shape, constraint, keeps_par, error);
+  if (applied->chain->outputs[output]->traits.sizing == FK_SIZING_FREE &&
+      (search_free_size (applied, output, forks, 0) ||
+          search_free_size (applied, output, forks, 1)))
+    return TRUE;
+  if (try_size (applied, output,
+          (const gint32[]){ (gint32) constraint->width, (gint32) constraint->height }, forks,
+          &failure))
+    return TRUE;
+  g_propagate_error (error, failure);
+  return FALSE;
 }
 
 /* A free size in an input's chain is that of the first input. */
@@ -172,6 +176,9 @@ static gboolean apply_inputs (FkApplied *applied, GError **error)
   const FkChain *chain = applied->chain;
   FkContext *context = &applied->context;
 
+  context->mix.count = 0;
+  context->outcome.asked = 0;
+  memset (context->free_size, 0, sizeof context->free_size);
   for (guint i = 0; i < applied->n_inputs; i++) {
     FkLayout layout = fk_chain_get_input_layout (chain, i);
     if (chain->n_mixed && layout == FK_LAYOUT_VIDEO && applied->inputs[i].layout == FK_LAYOUT_HWC)
@@ -191,6 +198,82 @@ static gboolean apply_inputs (FkApplied *applied, GError **error)
   context->input = &applied->inputs[0];
   context->input_buffer = 0;
   return TRUE;
+}
+
+/* Gives a tap a copy of its own of the ops before it, if they would come out otherwise for it. A
+ * chain has only one batch, so one that is made before the tap stays shared. */
+static gboolean reach_tap (FkApplied *applied, guint output, Fork *fork, GError **error)
+{
+  FkContext *context = &applied->context;
+  const FkBranch *trunk = applied->chain->outputs[0];
+  guint n_steps = applied->steps->len;
+
+  if (!((context->outcome.expected ^ fork->outcome.expected) & fork->outcome.asked) ||
+      fork->stage->picture.is_batch) {
+    context->outcome.asked = fork->outcome.asked;
+    return TRUE;
+  }
+  if (!apply_inputs (applied, error))
+    return FALSE;
+
+  memcpy (context->free_size, fork->free_size, sizeof context->free_size);
+  fork->stage = NULL;
+  for (guint i = find_first_call (applied, 0);
+       fk_branch_get_call (trunk, i) != applied->chain->outputs[output]->tap; i++)
+    if (!(fork->stage = apply_call (applied, fk_branch_get_call (trunk, i), fork->stage, error)))
+      return FALSE;
+  g_array_set_size (applied->steps, n_steps);
+  return TRUE;
+}
+
+/* Applies the ops that lead to @output until what they expect of their outcome holds. */
+static gboolean settle_outcome (FkApplied *applied, guint output, Fork *forks, GError **error)
+{
+  FkContext *context = &applied->context;
+  guint n_redactions = context->controls.redactions->len, n_steps = applied->steps->len;
+  guint n_warnings = context->warnings->len;
+  const Fork shared = forks[output];
+
+  context->outcome.expected =
+      fk_outcome_guess (&applied->chain->outputs[output]->traits, context->constraint);
+  for (guint revision = 0;; revision++) {
+    forks[output] = shared;
+    if (!(output == 0 ? apply_inputs (applied, error)
+                      : reach_tap (applied, output, &forks[output], error)) ||
+        !apply_branch (applied, output, forks, error))
+      return FALSE;
+
+    guint found = fk_outcome_find (&context->output);
+    if (!((found ^ context->outcome.expected) & context->outcome.asked) ||
+        revision == MAX_REVISIONS)
+      return TRUE;
+    context->outcome.expected = found;
+    g_array_set_size (context->controls.redactions, n_redactions);
+    g_array_set_size (applied->steps, n_steps);
+    g_ptr_array_set_size (context->warnings, (gint) n_warnings);
+  }
+}
+
+static gboolean apply_output (FkApplied *applied, guint output, Fork *forks, GError **error)
+{
+  FkSizing sizing = applied->chain->outputs[output]->traits.sizing;
+  const FkShape *constraint = &applied->constraints[output];
+  const FkShape required_size = {
+    .layout = FK_LAYOUT_CHW, .width = constraint->width, .height = constraint->height
+  };
+  FkContext *context = &applied->context;
+
+  context->constraint = constraint;
+  context->output_buffer = applied->n_inputs + output;
+  if (!fk_shape_check_limits (&required_size, "output", error) ||
+      !settle_outcome (applied, output, forks, error))
+    return FALSE;
+  applied->outputs[output] = context->output;
+  /* A tensor has no pixel aspect ratio to keep. */
+  gboolean keeps_par = sizing == FK_SIZING_SAME && applied->inputs[0].layout == FK_LAYOUT_VIDEO;
+  return applied->chain->is_elementwise ||
+      fk_shape_meet_constraint (
+          &applied->outputs[output].result.shape, constraint, keeps_par, error);
 }
 
 FkApplied *fk_chain_apply (const FkChain *chain, const FkShape *inputs, guint n_inputs,
@@ -218,11 +301,9 @@ FkApplied *fk_chain_apply (const FkChain *chain, const FkShape *inputs, guint n_
     .controls.redactions = g_array_new (FALSE, FALSE, sizeof (FkRedaction)),
     .warnings = g_ptr_array_new_with_free_func (g_free) };
 
-  FkStage *stages[FK_MAX_OUTPUTS] = { NULL };
-  if (!apply_inputs (applied, error))
-    return NULL;
+  Fork forks[FK_MAX_OUTPUTS] = { { NULL } };
   for (guint output = 0; output < n_outputs; output++) {
-    if (apply_branch (applied, output, stages, error))
+    if (apply_output (applied, output, forks, error))
       continue;
     if (output > 0)
       g_prefix_error (error, "the tap \"%s\": ", fk_chain_get_tap_name (chain, output));

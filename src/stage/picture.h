@@ -28,6 +28,12 @@ typedef struct {
   gboolean is_resampled; /* A resize yields the chroma, and can do so on any grid. */
 } FkYuvCoding;
 
+/* What is known of the fields of video that is, or was, interlaced. */
+typedef struct {
+  gboolean bottom_first; /* The odd rows are the earlier field. */
+  gboolean are_lost;     /* The picture was deinterlaced though no op asked for it. */
+} FkFields;
+
 /* What the ops so far have done to a picture's numbers. */
 typedef struct {
   double gain;          /* The product of their constant factors. */
@@ -64,6 +70,7 @@ typedef struct {
   FkChromaSite chroma_site;
   guint peak_nits;
   gboolean interlaced;
+  FkFields fields;
   gint64 par_n, par_d;
   gboolean is_anamorphic; /* The input's pixels are not square. */
 

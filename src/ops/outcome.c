@@ -1,0 +1,45 @@
+/* Guesses what becomes of a picture, and finds it out afterwards.
+ * SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "ops/outcome.h"
+
+gboolean fk_context_expects (FkContext *context, FkOutcome fact)
+{
+  context->outcome.asked |= fact;
+  return (context->outcome.expected & fact) != 0;
+}
+
+guint fk_outcome_guess (const FkTraits *traits, const FkShape *constraint)
+{
+  const FkFormat *format = traits->format ? traits->format : constraint->format;
+
+  if (traits->layout != FK_LAYOUT_VIDEO)
+    return FK_OUTCOME_TENSOR;
+  return (!format || format->model != FK_MODEL_RGB ? FK_OUTCOME_STAYS_YUV : 0) |
+      (!format || format->has_alpha ? FK_OUTCOME_WRITES_ALPHA : 0);
+}
+
+/* A gray format takes the luma as it is. */
+static gboolean stays_yuv (const FkPicture *picture, const FkShape *shape)
+{
+  if (picture->space != FK_SPACE_YUV || !shape->format)
+    return FALSE;
+  return shape->format->model == FK_MODEL_GRAY ||
+      (shape->format->model == FK_MODEL_YUV &&
+          shape->colorimetry.matrix == picture->colorimetry.matrix);
+}
+
+guint fk_outcome_find (const FkAppliedOutput *output)
+{
+  const FkShape *shape = &output->result.shape;
+  guint facts = 0;
+
+  if (shape->layout != FK_LAYOUT_VIDEO)
+    facts |= FK_OUTCOME_TENSOR;
+  if (stays_yuv (&output->picture, shape))
+    facts |= FK_OUTCOME_STAYS_YUV;
+  if (shape->format ? shape->format->has_alpha : shape->channels == 4)
+    facts |= FK_OUTCOME_WRITES_ALPHA;
+  if (output->picture.fields.are_lost)
+    facts |= FK_OUTCOME_LOSES_FIELDS;
+  return facts;
+}

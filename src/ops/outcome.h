@@ -1,0 +1,24 @@
+/* What becomes of a picture in the end, for the ops that must know it in advance.
+ * SPDX-License-Identifier: LGPL-2.1-or-later */
+#pragma once
+
+#include "ops/context.h"
+
+/* An output is first applied with a guess at these facts. If an op has asked for one that turns out
+ * otherwise, the output is applied again from the read. A tap shares the ops before it with the
+ * main output unless they asked for a fact in which the two differ. */
+typedef enum {
+  FK_OUTCOME_TENSOR = 1 << 0,       /* The output is a tensor. */
+  FK_OUTCOME_STAYS_YUV = 1 << 1,    /* The picture is written without ever having been RGB. */
+  FK_OUTCOME_WRITES_ALPHA = 1 << 2, /* The output has a place for alpha. */
+  FK_OUTCOME_LOSES_FIELDS = 1 << 3, /* Interlaced video is deinterlaced though no op asks for it. */
+} FkOutcome;
+
+/* Ask only where the answer changes what the op makes, so that taps can share the rest. */
+gboolean fk_context_expects (FkContext *context, FkOutcome fact);
+
+/* Returns: the facts that are likely for an output with @traits, which is to meet @constraint */
+guint fk_outcome_guess (const FkTraits *traits, const FkShape *constraint);
+
+/* Returns: the facts that hold for @output */
+guint fk_outcome_find (const FkAppliedOutput *output);
