@@ -7,56 +7,45 @@
 
 #include "chain/text.h"
 
-/* As in Python, the result has the sign of @b. */
-static double modulo (double a, double b)
-{
-  double rest = fmod (a, b);
-  return rest != 0 && (rest < 0) != (b < 0) ? rest + b : rest;
-}
-
-static double smoothstep (double from, double to, double x)
-{
-  double t = fmin (fmax ((x - from) / (to - from), 0), 1);
-  return t * t * (3 - 2 * t);
-}
-
-/* Identifier, name, operands, result. */
-#define FUNCTIONS(X)                           \
-  X (add, "+", 2, a + b)                       \
-  X (subtract, "-", 2, a - b)                  \
-  X (multiply, "*", 2, (a) * (b))              \
-  X (divide, "/", 2, a / b)                    \
-  X (modulo, "%", 2, modulo (a, b))            \
-  X (power, "^", 2, pow (a, b))                \
-  X (negate, "neg", 1, -a)                     \
-  X (less, "<", 2, a < b)                      \
-  X (at_most, "<=", 2, a <= b)                 \
-  X (greater, ">", 2, a > b)                   \
-  X (at_least, ">=", 2, a >= b)                \
-  X (equal, "==", 2, a == b)                   \
-  X (unequal, "!=", 2, a != b)                 \
-  X (both, "and", 2, a != 0 && b != 0)         \
-  X (either, "or", 2, a != 0 || b != 0)        \
-  X (opposite, "not", 1, a == 0)               \
-  X (choose, "?:", 3, a != 0 ? b : c)          \
-  X (min, "min", 2, a < b ? a : b)             \
-  X (max, "max", 2, a > b ? a : b)             \
-  X (clamp, "clamp", 3, fmin (fmax (a, b), c)) \
-  X (mix, "mix", 3, a + (b - a) * c)           \
-  X (abs, "abs", 1, fabs (a))                  \
-  X (floor, "floor", 1, floor (a))             \
-  X (ceil, "ceil", 1, ceil (a))                \
-  X (round, "round", 1, nearbyint (a))         \
-  X (sqrt, "sqrt", 1, sqrt (a))                \
-  X (pow, "pow", 2, pow (a, b))                \
-  X (exp, "exp", 1, exp (a))                   \
-  X (log, "log", 1, log (a))                   \
-  X (sin, "sin", 1, sin (a))                   \
-  X (cos, "cos", 1, cos (a))                   \
-  X (atan2, "atan2", 2, atan2 (a, b))          \
-  X (hypot, "hypot", 2, hypot (a, b))          \
-  X (step, "step", 2, b >= a)                  \
-  X (smoothstep, "smoothstep", 3, smoothstep (a, b, c))
+/* Identifier, name, operands, result. Emitted launchers get the results as text, so these call only
+ * the C library, and have no product and sum that a compiler could fuse to another value. As in
+ * Python, a remainder has the sign of the divisor. */
+#define FUNCTIONS(X)                                                              \
+  X (add, "+", 2, a + b)                                                          \
+  X (subtract, "-", 2, a - b)                                                     \
+  X (multiply, "*", 2, (a) * (b))                                                 \
+  X (divide, "/", 2, a / b)                                                       \
+  X (modulo, "%", 2, (c = fmod (a, b), c != 0 && (c < 0) != (b < 0) ? c + b : c)) \
+  X (power, "^", 2, pow (a, b))                                                   \
+  X (negate, "neg", 1, -a)                                                        \
+  X (less, "<", 2, a < b)                                                         \
+  X (at_most, "<=", 2, a <= b)                                                    \
+  X (greater, ">", 2, a > b)                                                      \
+  X (at_least, ">=", 2, a >= b)                                                   \
+  X (equal, "==", 2, a == b)                                                      \
+  X (unequal, "!=", 2, a != b)                                                    \
+  X (both, "and", 2, a != 0 && b != 0)                                            \
+  X (either, "or", 2, a != 0 || b != 0)                                           \
+  X (opposite, "not", 1, a == 0)                                                  \
+  X (choose, "?:", 3, a != 0 ? b : c)                                             \
+  X (min, "min", 2, a < b ? a : b)                                                \
+  X (max, "max", 2, a > b ? a : b)                                                \
+  X (clamp, "clamp", 3, fmin (fmax (a, b), c))                                    \
+  X (mix, "mix", 3, fma (b - a, c, a))                                            \
+  X (abs, "abs", 1, fabs (a))                                                     \
+  X (floor, "floor", 1, floor (a))                                                \
+  X (ceil, "ceil", 1, ceil (a))                                                   \
+  X (round, "round", 1, nearbyint (a))                                            \
+  X (sqrt, "sqrt", 1, sqrt (a))                                                   \
+  X (pow, "pow", 2, pow (a, b))                                                   \
+  X (exp, "exp", 1, exp (a))                                                      \
+  X (log, "log", 1, log (a))                                                      \
+  X (sin, "sin", 1, sin (a))                                                      \
+  X (cos, "cos", 1, cos (a))                                                      \
+  X (atan2, "atan2", 2, atan2 (a, b))                                             \
+  X (hypot, "hypot", 2, hypot (a, b))                                             \
+  X (step, "step", 2, b >= a)                                                     \
+  X (smoothstep, "smoothstep", 3, (c = fmin (fmax ((c - a) / (b - a), 0), 1), c * c * (3 - 2 * c)))
 
 #define X(id, name, n_operands, result)                   \
   static double apply_##id (double a, double b, double c) \
@@ -70,13 +59,27 @@ typedef struct {
   const char *name;
   guint n_operands;
   double (*apply) (double a, double b, double c);
+  const char *source;
 } Function;
 
 static const Function functions[] = {
-#define X(id, name, n_operands, result) { name, n_operands, apply_##id },
+#define X(id, name, n_operands, result) { name, n_operands, apply_##id, #result },
   FUNCTIONS (X)
 #undef X
 };
+
+static const Function *find_function (const char *name)
+{
+  for (guint i = 0; i < G_N_ELEMENTS (functions); i++)
+    if (strcmp (name, functions[i].name) == 0)
+      return &functions[i];
+  return NULL;
+}
+
+const char *fk_function_get_source (const char *name)
+{
+  return find_function (name)->source;
+}
 
 /* Fails with: @what "TEXT" at column N, then @problem, which holds the remedy. */
 static gboolean fail (const FkNode *node, const char *what, const char *problem, GError **error)
@@ -117,12 +120,8 @@ static gboolean evaluate (const FkNode *node, const Lives *lives, double *value,
 static gboolean evaluate_call (
     const FkNode *node, const Lives *lives, double *value, GError **error)
 {
-  const Function *function = NULL;
+  const Function *function = find_function (node->text);
 
-  for (guint i = 0; !function && i < G_N_ELEMENTS (functions); i++) {
-    if (strcmp (node->text, functions[i].name) == 0)
-      function = &functions[i];
-  }
   if (!function)
     return fail_unknown_function (node, error);
 
@@ -152,6 +151,7 @@ static gboolean evaluate (const FkNode *node, const Lives *lives, double *value,
     [FK_NODE_TEXT] = "the text",
     [FK_NODE_LIVE] = "the live value",
     [FK_NODE_LIST] = "the list",
+    [FK_NODE_LAUNCH_WORD] = "the term",
   };
 
   if (node->kind == FK_NODE_CALL)
@@ -170,6 +170,13 @@ static gboolean evaluate (const FkNode *node, const Lives *lives, double *value,
   }
   return fail (
       node, nouns[node->kind], "is not a constant number; write one like 2, 0.5 or 1/255", error);
+}
+
+double fk_node_compute (const FkNode *node, FkLiveFunc *get_live, gconstpointer data)
+{
+  double value = NAN;
+  evaluate (node, &(Lives){ get_live, data }, &value, NULL);
+  return value;
 }
 
 gboolean fk_node_evaluate (const FkNode *node, double *value, GError **error)

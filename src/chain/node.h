@@ -14,6 +14,8 @@ typedef enum {
   /* A function or an operator, named by the text: "min", "+", "<=", "and", "not", "?:", and "neg"
    * for the unary minus. a < b < c arrives as a < b and b < c. */
   FK_NODE_CALL,
+  /* The float in word `number` of a launch's values. The parser makes none. */
+  FK_NODE_LAUNCH_WORD,
 } FkNodeKind;
 
 typedef struct FkNode FkNode;
@@ -44,3 +46,9 @@ gboolean fk_node_evaluate (const FkNode *node, double *value, GError **error);
 typedef double FkLiveFunc (const char *name, gconstpointer data);
 gboolean fk_node_evaluate_live (
     const FkNode *node, FkLiveFunc *get_live, gconstpointer data, double *value, GError **error);
+/* The same for a @node that has been checked. Returns: its value, which may be infinite or NaN */
+double fk_node_compute (const FkNode *node, FkLiveFunc *get_live, gconstpointer data);
+
+/* Returns: C that computes the function or operator @name of the doubles a, b and c, as constants
+ * are computed. It may change c. */
+const char *fk_function_get_source (const char *name);

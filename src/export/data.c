@@ -100,7 +100,8 @@ static void put_cuda_manifest (GString *out, char **lines)
   g_string_append (out, ";\n}\n");
 }
 
-/* Its only words of the user's are live names, which the parser holds to be identifiers. */
+/* Its only words of the user's are live names, which the parser holds to be identifiers. Formulas
+ * are printed from their trees. */
 void fk_export_put_manifest (
     GString *out, const FkPlan *plan, FkNotation notation, const char *name)
 {

@@ -10,7 +10,7 @@
 #include "export/manifest.h"
 #include "file/code.h"
 #include "file/file.h"
-#include "ir/eval.h"
+#include "ops/clock.h"
 #include "ops/live.h"
 #include "runtime/device-private.h"
 
@@ -229,9 +229,9 @@ gboolean fk_kernel_file_set_params (
 
 void fk_kernel_file_set_clock (FkKernelFile *file, const FkRunOptions *options)
 {
-  guint32 *values = file->arguments.values;
-  values[FK_V1_WORD_FRAME_NUMBER] = fk_as_bits (options ? (float) options->frame_number : 0);
-  values[FK_V1_WORD_TIME] = fk_as_bits (options ? (float) options->time_seconds : 0);
+  const GArray *terms = file->manifest->clock_terms;
+  fk_clock_fill (
+      (const FkClockTerm *) (gpointer) terms->data, terms->len, options, file->arguments.values);
 }
 
 static void fill_slots (FkKernelFile *file, guint index, const FkFrame *frames)

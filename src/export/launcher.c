@@ -2,6 +2,7 @@
  * SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "export/launcher.h"
 
+#include "export/clock.h"
 #include "ops/live.h"
 #include "plan/frames.h"
 #include "plan/placement.h"
@@ -182,6 +183,11 @@ static void put_value_checks (const Writer *w)
   }
 }
 
+static gboolean has_clock_terms (const FkPlan *plan)
+{
+  return plan->controls->n_clock_terms > 0 && fk_passes_read_values (plan->passes);
+}
+
 static void put_values (const Writer *w)
 {
   if (!fk_passes_read_values (w->plan->passes)) {
@@ -190,9 +196,14 @@ static void put_values (const Writer *w)
   }
   g_string_append_printf (w->out,
       "  state->words[%d] = values ? (float) values->frame_number : 0;\n"
-      "  state->words[%d] = values ? (float) values->time_seconds : 0;\n"
-      "  memcpy (args.values, state->words, sizeof args.values);\n",
+      "  state->words[%d] = values ? (float) values->time_seconds : 0;\n",
       FK_WORD_FRAME_NUMBER, FK_WORD_TIME);
+  if (has_clock_terms (w->plan)) {
+    g_string_append (w->out,
+        "  fk_set_clock (state->words, values ? (double) values->frame_number : 0,\n"
+        "      values ? values->time_seconds : 0);\n");
+  }
+  g_string_append (w->out, "  memcpy (args.values, state->words, sizeof args.values);\n");
 }
 
 static void put_slot (const Writer *w, const FkPass *pass, guint s, const char *indent)
@@ -283,6 +294,8 @@ void fk_export_put_launcher (GString *out, const FkPlan *plan, FkNotation notati
   put_state (&w);
   if (plan->controls->lives->len > 0)
     g_string_append (text, value_helper);
+  if (has_clock_terms (plan))
+    fk_export_put_clock (text, plan->controls->clock_terms, plan->controls->n_clock_terms);
   put_run (&w);
   g_string_replace (text, API_MARK, notation == FK_NOTATION_CUDA ? "cuda" : "hip", 0);
   g_string_append (out, text->str);

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "export/manifest-frames.h"
+#include "ops/clock.h"
 #include "ops/live.h"
 #include "plan/chain.h"
 #include "plan/frames.h"
@@ -117,6 +118,10 @@ char *fk_manifest_print (const FkPlan *plan, const char *name)
     const FkLive *live = &g_array_index (lives, FkLive, i);
     g_string_append_printf (out, "[live %u]\nname=%s\nword=%u\ncount=%u\n", i, live->name,
         live->first_word, live->width);
+  }
+  for (guint i = 0; i < plan->controls->n_clock_terms; i++) {
+    const FkClockTerm *term = &plan->controls->clock_terms[i];
+    g_string_append_printf (out, "[clock %u]\nword=%u\nformula=%s\n", i, term->word, term->text);
   }
   for (guint i = 0; i < plan->passes->len; i++)
     print_pass (out, plan, i, name);
@@ -257,6 +262,23 @@ static gboolean read_live (const Reader *reader, FkManifest *manifest)
   return FALSE;
 }
 
+static gboolean read_clock_term (const Reader *reader, FkManifest *manifest)
+{
+  g_autofree char *text = g_key_file_get_string (reader->keys, reader->group, "formula", NULL);
+  g_autoptr (FkNode) formula = text ? fk_node_parse (&(FkSyntaxArg){ .text = text }, NULL) : NULL;
+  FkClockTerm term = { 0 };
+
+  if (!formula || !fk_clock_check_formula (formula))
+    return fail (reader, "formula");
+  if (!read_numbers (reader, "word", &term.word, 1, FK_V1_VALUES - 1))
+    return FALSE;
+  if (term.word <= FK_V1_WORD_TIME)
+    return fail (reader, "word");
+  term.formula = g_steal_pointer (&formula);
+  g_array_append_val (manifest->clock_terms, term);
+  return TRUE;
+}
+
 /* Reads the groups [KIND 0], [KIND 1] and so on, of which there must be at @least so many. */
 static gboolean read_groups (Reader reader, const char *kind, guint least,
     gboolean (*read) (const Reader *, FkManifest *), FkManifest *manifest)
@@ -288,6 +310,11 @@ static void clear_pass (gpointer data)
     g_free (pass->slots[s].global);
 }
 
+static void clear_clock_term (gpointer data)
+{
+  fk_node_free ((FkNode *) ((FkClockTerm *) data)->formula);
+}
+
 FkManifest *fk_manifest_parse (const char *text, const FkPlan *plan, GError **error)
 {
   g_autoptr (GKeyFile) keys = g_key_file_new ();
@@ -304,10 +331,13 @@ FkManifest *fk_manifest_parse (const char *text, const FkPlan *plan, GError **er
   manifest->passes = g_array_new (FALSE, TRUE, sizeof (FkManifestPass));
   g_array_set_clear_func (manifest->passes, clear_pass);
   manifest->lives = g_array_new (FALSE, FALSE, sizeof (FkLive));
+  manifest->clock_terms = g_array_new (FALSE, FALSE, sizeof (FkClockTerm));
+  g_array_set_clear_func (manifest->clock_terms, clear_clock_term);
 
   const Reader reader = { keys, NULL, plan, error };
   if (!check_chain (keys, plan, error) || !fk_manifest_check_frames (keys, plan, error) ||
       !read_groups (reader, "live", 0, read_live, manifest) ||
+      !read_groups (reader, "clock", 0, read_clock_term, manifest) ||
       !read_groups (reader, "pass", 1, read_pass, manifest))
     return NULL;
   return g_steal_pointer (&manifest);
@@ -317,5 +347,6 @@ void fk_manifest_free (FkManifest *manifest)
 {
   g_array_unref (manifest->passes);
   g_array_unref (manifest->lives);
+  g_array_unref (manifest->clock_terms);
   g_free (manifest);
 }

@@ -40,8 +40,9 @@ typedef struct {
 } FkManifestPass;
 
 typedef struct {
-  GArray *passes; /* FkManifestPass */
-  GArray *lives;  /* FkLive */
+  GArray *passes;      /* FkManifestPass */
+  GArray *lives;       /* FkLive */
+  GArray *clock_terms; /* FkClockTerm, with formulas of their own and no text. */
 } FkManifest;
 
 /* Returns: whether a file can stand in for @plan. Fails with FK_ERROR_ARGUMENT. */

@@ -1,4 +1,5 @@
 fk_sources += files(
+  'clock.c',
   'data.c',
   'emit.c',
   'fatbin.c',

@@ -8,7 +8,9 @@
 
 /* What the ops leave for each run to set. The runtime reaches it through the plan. */
 typedef struct FkControls {
-  GArray *lives; /* FkLive */
+  GArray *lives;                   /* FkLive */
+  struct FkClockTerm *clock_terms; /* They have the last words of a launch's values. */
+  guint n_clock_terms;
   gboolean has_live_geometry;
   struct FkBatch *batch; /* This is NULL unless an op makes a batch. */
   GArray *redactions;    /* FkRedaction */

@@ -2,6 +2,7 @@
  * SPDX-License-Identifier: LGPL-2.1-or-later */
 #include <string.h>
 
+#include "ops/clock.h"
 #include "ops/expression.h"
 #include "ops/live.h"
 #include "ops/mix.h"
@@ -17,8 +18,9 @@ static const char *const words[] = { "v", "r", "g", "b", "a", "c", "x", "y", "w"
 
 typedef struct {
   FkStage stage;
-  const GPtrArray *nodes;
+  const FkNode *nodes[4]; /* One for each channel. */
   const GArray *lives;
+  guint live_width;
   /* Of a mix, whose first is the source. Without one, in0 is the source. */
   FkStage *inputs[FK_MAX_INPUTS];
   const guint *numbers;
@@ -81,6 +83,7 @@ static FkValue lower_input (const PixelScope *self, guint number, char letter)
       letter ? (guint) (strchr (colours, letter) - colours) : self->channel);
 }
 
+/* fk_clock_extract() has replaced the names that are the same for every pixel. */
 static FkValue lower_name (const FkScope *scope, const char *name, const FkValue args[2])
 {
   const PixelScope *self = (const PixelScope *) scope;
@@ -94,38 +97,24 @@ static FkValue lower_name (const FkScope *scope, const char *name, const FkValue
     return lower_input (self, number, letter);
   if (args)
     return pick (b, picture, sample_elsewhere (self, name, args), self->channel);
-  switch (*name) {
-    case 'c':
-      return fk_ir_float (b, self->channel);
-    case 'x':
-    case 'y':
-      return fk_ir_to_float (b, self->point.at[*name == 'y']);
-    case 'w':
-    case 'h':
-      return fk_ir_float (b, picture->size[*name == 'h']);
-    case 'n':
-    case 't':
-      return fk_ir_param (b, FK_IR_F32, *name == 'n' ? FK_WORD_FRAME_NUMBER : FK_WORD_TIME);
-    default:
-      return pick (b, picture,
-          fk_stage_sample (scope->lowering, self->source, FK_GROUP_MAIN,
-              locate_in (b, self->source, self->point)),
-          *name == 'v' ? self->channel : (guint) (strchr (colours, *name) - colours));
-  }
+  if (*name == 'x' || *name == 'y')
+    return fk_ir_to_float (b, self->point.at[*name == 'y']);
+  return pick (b, picture,
+      fk_stage_sample (
+          scope->lowering, self->source, FK_GROUP_MAIN, locate_in (b, self->source, self->point)),
+      *name == 'v' ? self->channel : (guint) (strchr (colours, *name) - colours));
 }
 
 static FkPixel sample_expr (FkLowering *lowering, FkStage *stage, FkGroup group, FkPoint point)
 {
   const Expr *self = (const Expr *) stage;
-  gboolean is_shared = self->nodes->len == 1;
   FkPixel pixel = fk_stage_sample (
       lowering, stage->source, group, locate_in (lowering->b, stage->source, point));
 
   for (guint c = 0; c < stage->picture.channels; c++) {
-    const PixelScope scope = { { lowering, self->lives, is_shared ? stage->picture.channels : 1, c,
-                                   lower_name },
+    const PixelScope scope = { { lowering, self->lives, self->live_width, c, lower_name },
       stage->source, point, c, self };
-    pixel.v[c] = fk_expression_lower (&scope.scope, self->nodes->pdata[is_shared ? 0 : c]);
+    pixel.v[c] = fk_expression_lower (&scope.scope, self->nodes[c]);
   }
   return pixel;
 }
@@ -194,7 +183,11 @@ static FkStage *apply_expr (FkContext *context, const FkCall *call, FkStage *sou
   Expr *self = fk_stage_new (
       taps > 1 ? fk_stage_share (source, taps, taps) : source, sizeof *self, sample_expr, cost);
   FkPicture *picture = &self->stage.picture;
-  self->nodes = nodes;
+  self->live_width = channels / nodes->len;
+  for (guint c = 0; c < channels; c++) {
+    const FkChannelScope scope = { c, self->live_width, { picture->size[0], picture->size[1] } };
+    self->nodes[c] = fk_clock_extract (context, nodes->pdata[c % nodes->len], &scope);
+  }
   self->lives = context->controls.lives;
   self->numbers = n_inputs ? context->mix.numbers : &only_input;
   if (taps > 1) {

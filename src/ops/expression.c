@@ -229,6 +229,8 @@ FkValue fk_expression_lower (const FkScope *scope, const FkNode *node)
     case FK_NODE_LIVE:
       return fk_ir_param (b, FK_IR_F32,
           fk_lives_find_word (scope->lives, node->text, scope->width, scope->channel));
+    case FK_NODE_LAUNCH_WORD:
+      return fk_ir_param (b, FK_IR_F32, (guint) node->number);
     case FK_NODE_WORD:
       return g_str_equal (node->text, "pi") ? fk_ir_float (b, G_PI)
                                             : scope->lower_name (scope, node->text, NULL);

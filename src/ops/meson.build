@@ -5,6 +5,7 @@ fk_sources += files(
   'bits.c',
   'call.c',
   'channels.c',
+  'clock.c',
   'colormaps.c',
   'composite.c',
   'describe.c',

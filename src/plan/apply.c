@@ -46,11 +46,12 @@ static FkStage *apply_checked (
   }
   context->graph->origin = (FkSourceOp){ call->op->description.name, call->number };
   FkStage *stage = call->op->apply (context, call, source, error);
-  if (!stage || fk_lives_count_words (context->controls.lives) <= FK_MAX_VALUES)
+  const FkControls *controls = &context->controls;
+  if (!stage || fk_lives_count_words (controls->lives) + controls->n_clock_terms <= FK_MAX_VALUES)
     return stage;
   g_set_error (error, FK_ERROR, FK_ERROR_LIMIT,
-      "the chain is past the limit of %d live numbers, where one for each channel counts so often; "
-      "make some constant",
+      "the chain is past the limit of %d live numbers and terms in t or n, where one for each "
+      "channel counts so often; make some constant",
       FK_MAX_VALUES - FK_FIRST_LIVE_WORD);
   return NULL;
 }

@@ -117,7 +117,9 @@ static void add_setup_passes (FkPlan *plan, FkTables *tables, guint tables_buffe
     pass->n_slots = 1;
     pass->target = tables_buffer;
     fk_pass_choose_threads (pass, FALSE, &(FkSchedule){ 0 });
-    plan->setup_uses_clock |= fk_pass_has (pass, FK_OP_PARAM, 0, FK_FIRST_LIVE_WORD - 1);
+    plan->setup_uses_clock |= fk_pass_has (pass, FK_OP_PARAM, 0, FK_FIRST_LIVE_WORD - 1) ||
+        fk_pass_has (
+            pass, FK_OP_PARAM, FK_MAX_VALUES - plan->controls->n_clock_terms, FK_MAX_VALUES);
   }
   g_ptr_array_extend_and_steal (passes, plan->passes);
   plan->passes = passes;

@@ -4,8 +4,8 @@
 
 #include <string.h>
 
-#include "ir/eval.h"
 #include "ops/batch.h"
+#include "ops/clock.h"
 #include "ops/live.h"
 #include "plan/frames.h"
 
@@ -195,6 +195,7 @@ static guint get_oldest_age (const FkBatch *batch, guint64 frames)
 const gboolean *fk_run_state_begin_run (
     FkRunState *state, const FkRunOptions *options, FkArguments *arguments, GError **error)
 {
+  const FkControls *controls = state->plan->controls;
   guint32 *values = arguments->values;
 
   if (!state->has_params) {
@@ -203,8 +204,7 @@ const gboolean *fk_run_state_begin_run (
   }
   if (!state->has_tables)
     memcpy (values, state->values, sizeof state->values);
-  values[FK_WORD_FRAME_NUMBER] = fk_as_bits (options ? (float) options->frame_number : 0);
-  values[FK_WORD_TIME] = fk_as_bits (options ? (float) options->time_seconds : 0);
+  fk_clock_fill (controls->clock_terms, controls->n_clock_terms, options, values);
 
   if (state->has_new_batch)
     take_next_batch (state);

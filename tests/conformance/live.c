@@ -249,6 +249,42 @@ static void test_clock_reaches_expressions (FkDevice *device, gconstpointer data
   }
 }
 
+static double find_term (guint row, double t, double n, double x)
+{
+  const double terms[] = { fmod (t, 1), fmod (n, 2), sin (2 * G_PI * t), t - 31557600,
+    fmod (t * 0.75 + 70, 3), sin (x / 9 - t * 5), cos (2 * G_PI * (x / 70 + t)), fmod (x + n, 70),
+    pow (2, fmod (t, 1)), 1 };
+  return terms[row];
+}
+
+/* After a year, a float holds the time only to 2 seconds and the frame's number to 64. */
+static void test_clock_keeps_its_precision (FkDevice *device, gconstpointer data)
+{
+  static const char *const terms[] = { "t%1", "n%2", "sin(2*pi*t)", "t-31557600", "(t*@k+w)%h",
+    "sin(x/9-t*5)", "cos(2*pi*(x/w+t))", "(x+n)%w", "pow(2+min(v,0),t%1)", "2^24+1-2^24" };
+  const FkSchedule schedule = { is_gpu (device) ? FK_TARGET_GPU : FK_TARGET_CPU,
+    .tables = FK_CHOICE_ALWAYS };
+
+  for (guint row = 0; row < G_N_ELEMENTS (terms); row++) {
+    g_autofree char *chain = g_strdup_printf ("expr:%s|write:chw", terms[row]);
+    const Case c = { chain, "GRAY8 70x3", .params = "k=0.75" };
+    g_autoptr (FkKernel) kernel = make_kernel (device, &c, &schedule);
+    g_autoptr (Frame) input = make_input (c.input, TIGHT);
+    g_autoptr (Frame) output = frame_new (&fk_kernel_get_result (kernel, 0)->shape, TIGHT);
+
+    for (guint64 n = 946728001; n < 946728004; n++) {
+      const FkRunOptions options = { .frame_number = n, .time_seconds = n / 30.0 };
+
+      g_assert_true (fk_kernel_run (kernel, &input->frame, &output->frame, &options, NULL));
+      for (guint x = 0; x < 70; x += 23) {
+        double expected = find_term (row, options.time_seconds, n, x);
+        if (!(fabs (tensor_get (output, 0, x, 1) - expected) < 1e-5))
+          fail_case (&c, "column %u is %g, not %g", x, tensor_get (output, 0, x, 1), expected);
+      }
+    }
+  }
+}
+
 void add_live_tests (void)
 {
   add_device_test ("/live/equals-constants/values", test_equals_constants, values);
@@ -259,4 +295,5 @@ void add_live_tests (void)
   add_device_test ("/live/refusals-change-nothing", test_refusals_change_nothing, NULL);
   add_device_test ("/live/queued-work-keeps-its-values", test_queued_work_keeps_its_values, NULL);
   add_device_test ("/live/clock-reaches-expressions", test_clock_reaches_expressions, NULL);
+  add_device_test ("/live/clock-keeps-its-precision", test_clock_keeps_its_precision, NULL);
 }

@@ -18,6 +18,10 @@ static const Program programs[] = {
       "NV12:162x91" },
   { "live-tables", "gamma:@k|mul:0.3|add:0.7|write", "RGBA:1282x362" },
   { "timed-tables", "expr:pow(v/255,@k+t)*255+n|write:I420", "RGB:65x49" },
+  { "clock-terms",
+      "expr:sin(x/9+t*@k*1e9)*v + (t*1e10/3+c)%1 + mix(t,n,0.1) - min(n,t,0.2) + smoothstep(0,1,t)|"
+      "write:chw",
+      "RGB:65x9" },
   { "crops", "crops:((1,1,9,9),(5,3,30,20)),size=8x8|expr:v*@k+0.1|write:hwc", "P010_10LE:48x32" },
 };
 

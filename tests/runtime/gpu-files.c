@@ -123,7 +123,7 @@ static void test_same_bytes (Bench *bench)
   static const char *const chains[][2] = {
     { "gamma:@k|mul:0.3|add:0.7|write", "RGBA:1282x362" },
     { "resize:100x60,antialias=false|mul:@k|write:chw", "P010_10LE:161x91" },
-    { "expr:pow(v/255,1+t)*255+n|write", "RGB:64x48" },
+    { "expr:pow(v/255,1+t)*255+n+(t*1e10/3)%9|write", "RGB:64x48" },
     { "crops:((1,1,9,9),(5,3,30,20)),size=8x8|write:chw", "NV12:48x32" },
   };
   static const char *const targets[] = { "ptx", "cuda", "cubin", "fatbin" };
