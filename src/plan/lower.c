@@ -218,7 +218,10 @@ FkPass *fk_pass_new (
   pass->n_slots = 1;
 
   pass->cell_width = pass->cell_height = 1;
-  if (lower_edge_body (&self, pass) <= LONGEST_IN_CELLS && !is_plain) {
+  guint length = lower_edge_body (&self, pass);
+  if (self.lowering.scratch_pixel_bytes > 0)
+    sink->stage->work.pixel_bytes = self.lowering.scratch_pixel_bytes;
+  if (length <= LONGEST_IN_CELLS && !is_plain) {
     fk_pass_choose_cell (pass, sink, self.schedule);
     lower_fast_body (&self, pass);
   }

@@ -94,12 +94,13 @@ static void add_passes (FkPlan *plan, FkTables *tables, guint tables_buffer)
   }
 
   for (guint i = stages->len, spent = 0; i-- > 0;) {
-    const FkSink *sink = fk_sink_new_scratch (stages->pdata[i]);
-    if (!sink)
-      continue;
-    FkPass *pass = fk_pass_new (sink, plan->buffers, tables, tables_buffer, spent > FAST_BUDGET);
-    spent += pass->edge.ir->length + (pass->fast.ir ? pass->fast.ir->length : 0);
-    g_ptr_array_insert (plan->passes, 0, pass);
+    FkSink *kept[FK_N_GROUPS];
+    for (guint k = fk_stage_list_scratch_sinks (stages->pdata[i], kept); k-- > 0;) {
+      FkPass *pass =
+          fk_pass_new (kept[k], plan->buffers, tables, tables_buffer, spent > FAST_BUDGET);
+      spent += pass->edge.ir->length + (pass->fast.ir ? pass->fast.ir->length : 0);
+      g_ptr_array_insert (plan->passes, 0, pass);
+    }
   }
   if (plan->passes->len == 1 && applied->n_inputs == 1 && applied->n_outputs == 1)
     get_buffer (plan, 0)->is_streamed =

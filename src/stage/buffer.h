@@ -29,7 +29,8 @@ typedef struct {
   /* An input or output that is accessed once, in wide runs: a GPU does that as fast across the
    * bus as it would copy it. */
   gboolean is_streamed;
-  guint alignment; /* Of its rows, as far as wide accesses can usually count on it. */
-  GBytes *content; /* A table's, which is one row. */
-  FkFeed *feed;    /* A feed's, likewise. */
+  guint alignment;     /* Of its rows, as far as wide accesses can usually count on it. */
+  guint element_bytes; /* In scratch memory, the size of its widest samples. */
+  GBytes *content;     /* A table's, which is one row. */
+  FkFeed *feed;        /* A feed's, likewise. */
 } FkBuffer;

@@ -4,6 +4,7 @@ fk_sources += files(
   'channels.c',
   'deinterlace.c',
   'demosaic.c',
+  'element.c',
   'feed.c',
   'filter.c',
   'gaussian.c',

@@ -237,17 +237,17 @@ static FkPixel combine (FkLowering *lowering, Sampling *sampling, FkAxis which, 
   return fk_taps_combine (lowering, &taps, tap, sampling);
 }
 
-static FkPixel sample_column (FkLowering *lowering, FkValue k, FkValue *weight, gpointer data)
+static FkPixel sample_row (FkLowering *lowering, FkValue k, FkValue *weight, gpointer data)
 {
   Sampling *sampling = data;
-  *weight = step_to (lowering->b, sampling, FK_AXIS_X, k);
+  *weight = step_to (lowering->b, sampling, FK_AXIS_Y, k);
   return fk_stage_sample (lowering, sampling->self->stage.source, sampling->group, sampling->point);
 }
 
-static FkPixel sample_row (FkLowering *lowering, FkValue k, FkValue *weight, gpointer data)
+static FkPixel sample_column (FkLowering *lowering, FkValue k, FkValue *weight, gpointer data)
 {
-  *weight = step_to (lowering->b, data, FK_AXIS_Y, k);
-  return combine (lowering, data, FK_AXIS_X, sample_column);
+  *weight = step_to (lowering->b, data, FK_AXIS_X, k);
+  return combine (lowering, data, FK_AXIS_Y, sample_row);
 }
 
 static FkPixel sample_regions (FkLowering *lowering, FkStage *stage, FkGroup group, FkPoint point)
@@ -257,7 +257,7 @@ static FkPixel sample_regions (FkLowering *lowering, FkStage *stage, FkGroup gro
 
   for (FkAxis axis = 0; axis < 2; axis++)
     sampling.axes[axis] = open_axis (lowering, sampling.self, group, axis, point);
-  return combine (lowering, &sampling, FK_AXIS_Y, sample_row);
+  return combine (lowering, &sampling, FK_AXIS_X, sample_column);
 }
 
 typedef struct {

@@ -1,8 +1,9 @@
-/* Separable resampling: one stage along x, then one along y.
+/* Separable resampling: one stage along y, then one along x.
  * SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "stage/resample.h"
 
 #include "ir/integers.h"
+#include "plan/costs.h"
 #include "stage/scratch.h"
 #include "stage/taps.h"
 
@@ -163,7 +164,8 @@ static FkPixel sample_field (
 
   FkTaps taps = { FK_COMBINE_SUM, filter->taps, fk_picture_get_mask (&self->stage.picture, group),
     self->stage.source,
-    .are_bare = filter->is_cut && fk_stage_is_flat (self->stage.source, group) };
+    .are_bare =
+        filter->is_cut && self->axis == FK_AXIS_X && fk_stage_is_kept (self->stage.source) };
   return fk_taps_combine (lowering, &taps, sample_tap, &footprint);
 }
 
@@ -211,14 +213,12 @@ static guint find_period (const AxisStage *self, gint32 in)
   return period <= (self->axis == FK_AXIS_X || out > in ? MAX_PERIOD : 2) ? period : 1;
 }
 
-/* Returns: whether a CPU had better keep the rows of @source than gather each again for all the
- * rows that it grows into. Subsampled chroma makes them cheaper to keep. */
-static gboolean gathers_too_often (const FkStage *source, double growth)
+/* Along y a filter reads whole runs of each row, and along x it gathers. So the result of the first
+ * is kept even where few samples are read twice. */
+static gboolean keeps_rows (const FkStage *source, const FkFilter *across, double reuse)
 {
-  const FkSchedule *schedule = &source->graph->schedule;
-  gboolean gathers = !source->work.is_linear && source->work.period[FK_AXIS_X] == 1;
-  return schedule->target == FK_TARGET_CPU && schedule->scratch == FK_CHOICE_AUTO && gathers &&
-      growth >= (source->picture.space == FK_SPACE_YUV ? 1.4 : 2);
+  return source->graph->schedule.scratch == FK_CHOICE_AUTO && source->work.reads > 1 &&
+      (across->taps > 2 || reuse > FK_LEAST_KEPT_REUSE);
 }
 
 static AxisStage *resize_axis (
@@ -235,10 +235,11 @@ static AxisStage *resize_axis (
   }
 
   gint32 taps = filters[FK_GROUP_MAIN].taps;
-  if (taps > 1 && axis == FK_AXIS_Y && gathers_too_often (source, (double) out / in))
+  double reuse = (double) taps * out / in;
+  if (taps > 1 && axis == FK_AXIS_X && keeps_rows (source, &filters[FK_GROUP_MAIN], reuse))
     source = fk_stage_keep (source);
   if (taps > 1)
-    source = fk_stage_share (source, (guint) taps, (double) taps * out / in);
+    source = fk_stage_share (source, (guint) taps, reuse);
   AxisStage *self = fk_stage_new (source, sizeof *self, sample_axis, 0);
   self->axis = axis;
   self->table_axis = source->graph->schedule.target == FK_TARGET_GPU ? axis : FK_AXIS_X;
@@ -278,16 +279,16 @@ static FkStage *build_resize (const Resize *resize, const FkGrid *chroma)
   FkGrid grid = *chroma;
   if (keeps_fields (resize))
     grid.axes[FK_AXIS_Y] = resize->source->picture.yuv.chroma.axes[FK_AXIS_Y];
-  AxisStage *across = resize_axis (resize->source, FK_AXIS_X, resize, &grid);
-  AxisStage *down = resize_axis (&across->stage, FK_AXIS_Y, resize, &grid);
-  FkPicture *picture = &down->stage.picture;
+  AxisStage *down = resize_axis (resize->source, FK_AXIS_Y, resize, &grid);
+  AxisStage *across = resize_axis (&down->stage, FK_AXIS_X, resize, &grid);
+  FkPicture *picture = &across->stage.picture;
 
-  down->resize = *resize;
-  down->stage.convert = convert_resized;
+  across->resize = *resize;
+  across->stage.convert = convert_resized;
   picture->yuv.is_resampled = picture->space == FK_SPACE_YUV;
   fk_picture_move (picture, to_previous);
   fk_picture_stretch (picture, (gint64) in[0] * out[1], (gint64) in[1] * out[0]);
-  return &down->stage;
+  return &across->stage;
 }
 
 /* Chroma goes straight to the grid that is wanted in the end, so it is filtered only once. */
@@ -386,7 +387,6 @@ static guint count_chroma_taps (const FkPicture *picture, const FkGrid *grid)
 FkStage *fk_stage_resample_chroma (FkStage *source, const FkGrid *grid)
 {
   source = fk_stage_bound (source, count_chroma_taps (&source->picture, grid));
-  for (FkAxis axis = 0; axis < 2; axis++)
-    source = resample_chroma_axis (source, axis, grid->axes[axis]);
-  return source;
+  source = resample_chroma_axis (source, FK_AXIS_Y, grid->axes[FK_AXIS_Y]);
+  return resample_chroma_axis (source, FK_AXIS_X, grid->axes[FK_AXIS_X]);
 }

@@ -1,64 +1,47 @@
-/* Scratch memory: a plane for each group, which holds its channels one below the other.
+/* Kept stages: how their readers address scratch memory, and the sinks that fill it.
  * SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "stage/scratch.h"
 
 #include "ir/integers.h"
+#include "plan/costs.h"
+#include "stage/element.h"
 #include "stage/words.h"
 
-/* In instructions: what a trip through memory is worth, a source that is as cheap as memory, and
- * the most that the taps of one sample may add up to. */
-#define ROUND_TRIP_ON_CPU 60
-#define ROUND_TRIP_ON_GPU 200
-#define CHEAP_COST 32
-#define TAPS_BUDGET 2000
-#define MAX_READS 256 /* Of one sample, unless they are all of one stage. */
-/* The most that the samples of one block may add up to. */
-#define BLOCK_BUDGET_ON_CPU 2000
-#define BLOCK_BUDGET_ON_GPU 4000
-#define MAX_STRIDED_READS 10
-
-#define FLAT_ALIGNMENT 128
-#define MAX_FLAT_BYTES (1 << 23)
+/* The memory of one group. */
+typedef struct {
+  FkElement element; /* It has no bytes until the first sample. */
+  gboolean is_read;
+  FkSpan spans[2]; /* The samples that are read. */
+  guint buffer, plane;
+} Plane;
 
 typedef struct {
   FkStage stage;
-  gboolean is_read[FK_N_GROUPS];
-  gboolean is_ring; /* That its items are the last frames of its source. */
-  guint buffer;
-  FkSpan spans[FK_N_GROUPS][2]; /* What is read. */
+  gboolean is_ring; /* Whether its items are the last frames of its source. */
+  Plane planes[FK_N_GROUPS];
   FkStage *rgb;
 } Scratch;
 
 typedef struct {
   FkSink sink;
   const Scratch *scratch;
-  gint32 samples[FK_N_GROUPS][2]; /* In a block. */
+  gint32 samples[FK_N_GROUPS][2]; /* Those of one block; zero for a group that it leaves out. */
 } ScratchSink;
 
-static guint count_places (guint mask)
+static gint32 count_places (guint mask)
 {
-  return (guint) __builtin_popcount (mask);
+  return __builtin_popcount (mask);
 }
 
-static FkPlaneSize measure (const FkPicture *picture, FkGroup group)
+/* Returns: the bytes from a pixel to the next, or the rows from a row of pixels to the next */
+static gint32 get_step (const Scratch *scratch, FkGroup group, FkAxis axis)
 {
-  FkGrid grid = fk_picture_get_grid (picture, group);
-  gsize layers = count_places (fk_picture_get_mask (picture, group)) * (gsize) picture->items;
+  const FkElement *element = &scratch->planes[group].element;
+  gint32 places = count_places (fk_picture_get_mask (&scratch->stage.picture, group));
 
-  return (FkPlaneSize){ grid.axes[FK_AXIS_X].count * sizeof (float),
-    grid.axes[FK_AXIS_Y].count * layers };
-}
-
-/* A small plane on a GPU is one row of its buffer, so that an instruction's own offset reaches from
- * sample to sample. Returns: the bytes between the picture's rows, or zero for another plane */
-static gsize get_flat_pitch (const Scratch *scratch, FkGroup group)
-{
-  FkPlaneSize size = measure (&scratch->stage.picture, group);
-  gsize pitch = (gsize) fk_ceil_div ((gint64) size.row_bytes, FLAT_ALIGNMENT) * FLAT_ALIGNMENT;
-
-  if (scratch->is_ring || scratch->stage.graph->schedule.target != FK_TARGET_GPU)
-    return 0;
-  return pitch * size.rows <= MAX_FLAT_BYTES ? pitch : 0;
+  if (axis == FK_AXIS_X)
+    return (gint32) element->bytes * (element->is_interleaved ? places : 1);
+  return element->is_interleaved ? 1 : places;
 }
 
 typedef struct {
@@ -69,51 +52,66 @@ static Address locate (
     FkBuilder *b, const Scratch *scratch, FkGroup group, guint place, FkPoint point)
 {
   const FkPicture *picture = &scratch->stage.picture;
-  guint mask = fk_picture_get_mask (picture, group);
-  FkValue layer = fk_ir_affine (b, point.at[FK_AXIS_ITEM], (gint32) count_places (mask),
-      (gint32) count_places (mask & ((1u << place) - 1)));
+  const FkElement *element = &scratch->planes[group].element;
+  gint32 channel = count_places (fk_picture_get_mask (picture, group) & ((1u << place) - 1));
   gint32 height = fk_picture_get_grid (picture, group).axes[FK_AXIS_Y].count;
-  gint32 pitch = (gint32) get_flat_pitch (scratch, group);
-  FkValue row = fk_ir_iadd (b, fk_ir_affine (b, layer, height, 0), point.at[FK_AXIS_Y]);
-  FkValue column = fk_ir_affine (b, point.at[FK_AXIS_X], sizeof (float), 0);
+  FkValue y =
+      fk_ir_iadd (b, fk_ir_affine (b, point.at[FK_AXIS_ITEM], height, 0), point.at[FK_AXIS_Y]);
+  FkValue row = fk_ir_affine (
+      b, y, get_step (scratch, group, FK_AXIS_Y), element->is_interleaved ? 0 : channel);
 
-  if (pitch == 0)
-    return (Address){ row, column };
-  return (Address){ fk_ir_int (b, 0), fk_ir_iadd (b, fk_ir_affine (b, row, pitch, 0), column) };
+  return (Address){ row,
+    fk_ir_affine (b, point.at[FK_AXIS_X], get_step (scratch, group, FK_AXIS_X),
+        element->is_interleaved ? channel * (gint32) element->bytes : 0) };
 }
 
-static guint add_buffer (GArray *buffers, const Scratch *scratch)
+/* Groups that have work in common are written by one pass, and are planes of one buffer. */
+static gboolean joins_groups (const Scratch *scratch)
+{
+  return scratch->stage.source->work.groups_share_work;
+}
+
+static void add_plane (GArray *buffers, Scratch *scratch, FkGroup group)
 {
   const FkPicture *picture = &scratch->stage.picture;
-  FkBuffer buffer = { .role = scratch->is_ring ? FK_BUFFER_STATE : FK_BUFFER_SCRATCH,
-    .n_planes = picture->space == FK_SPACE_YUV ? FK_N_GROUPS : 1,
+  const Plane *other = &scratch->planes[1 - group];
+  Plane *plane = &scratch->planes[group];
+  FkGrid grid = fk_picture_get_grid (picture, group);
+  const FkBuffer empty = { .role = scratch->is_ring ? FK_BUFFER_STATE : FK_BUFFER_SCRATCH,
     .alignment = FK_WIDEST_ACCESS };
 
-  for (FkGroup group = 0; group < buffer.n_planes; group++) {
-    FkPlaneSize size = measure (picture, group);
-    gsize pitch = get_flat_pitch (scratch, group);
-    buffer.planes[group] = pitch ? (FkPlaneSize){ pitch * size.rows, 1 } : size;
-  }
-  g_array_append_val (buffers, buffer);
-  return buffers->len - 1;
+  plane->buffer = other->is_read && joins_groups (scratch) ? other->buffer : buffers->len;
+  if (plane->buffer == buffers->len)
+    g_array_append_val (buffers, empty);
+
+  FkBuffer *buffer = &g_array_index (buffers, FkBuffer, plane->buffer);
+  gint64 bytes = (gint64) grid.axes[FK_AXIS_X].count * get_step (scratch, group, FK_AXIS_X);
+  plane->plane = buffer->n_planes++;
+  buffer->element_bytes = MAX (buffer->element_bytes, plane->element.bytes);
+  buffer->planes[plane->plane] = (FkPlaneSize){ (gsize) fk_ceil_div (bytes, FK_WIDEST_ACCESS) *
+        FK_WIDEST_ACCESS,
+    (gsize) grid.axes[FK_AXIS_Y].count * get_step (scratch, group, FK_AXIS_Y) * picture->items };
 }
 
 static void note_read (FkLowering *lowering, Scratch *scratch, FkGroup group, FkPoint point)
 {
   FkGrid grid = fk_picture_get_grid (&scratch->stage.picture, group);
+  Plane *plane = &scratch->planes[group];
 
-  if (!scratch->is_read[FK_GROUP_MAIN] && !scratch->is_read[FK_GROUP_CHROMA])
-    scratch->buffer = add_buffer (lowering->buffers, scratch);
+  if (!plane->is_read)
+    add_plane (lowering->buffers, scratch, group);
   for (FkAxis axis = 0; axis < 2; axis++) {
     const FkFacts *facts = fk_builder_get_facts (lowering->b, point.at[axis]);
     gint32 last = grid.axes[axis].count - 1;
     FkSpan read = { (gint32) CLAMP (facts->low, 0, last), (gint32) CLAMP (facts->high, 0, last) };
-    FkSpan *span = &scratch->spans[group][axis];
-    if (scratch->is_read[group])
+    FkSpan *span = &plane->spans[axis];
+    if (plane->is_read)
       read = (FkSpan){ MIN (read.first, span->first), MAX (read.last, span->last) };
     *span = read;
   }
-  scratch->is_read[group] = TRUE;
+  plane->is_read = TRUE;
+  if (group == FK_GROUP_MAIN)
+    lowering->scratch_pixel_bytes = (guint) get_step (scratch, group, FK_AXIS_X);
 }
 
 static FkValue get_newest (FkBuilder *b, gint32 items)
@@ -133,15 +131,23 @@ static FkPixel sample_scratch (FkLowering *lowering, FkStage *stage, FkGroup gro
 {
   Scratch *scratch = (Scratch *) stage;
   FkBuilder *b = lowering->b;
+  Plane *plane = &scratch->planes[group];
   FkPixel pixel = { 0 };
 
-  note_read (lowering, scratch, group, point);
+  if (plane->element.bytes == 0)
+    plane->element = fk_element_choose (lowering, stage->source, group);
+  if (lowering->trial_depth == 0)
+    note_read (lowering, scratch, group, point);
   if (scratch->is_ring)
     point.at[FK_AXIS_ITEM] = find_in_ring (b, point.at[FK_AXIS_ITEM], stage->picture.items);
-  guint slot = fk_lowering_get_slot (lowering, scratch->buffer, group);
+  /* A trial's code never runs, so it needs no buffer. */
+  guint slot = lowering->trial_depth > 0
+      ? FK_MAX_SLOTS - 1
+      : fk_lowering_get_slot (lowering, plane->buffer, plane->plane);
   FK_FOR_EACH_PLACE (c, fk_picture_get_mask (&stage->picture, group)) {
     Address at = locate (b, scratch, group, c, point);
-    pixel.v[c] = fk_ir_from_bits (b, fk_ir_load (b, slot, at.row, at.column, sizeof (float)));
+    pixel.v[c] = fk_element_decode (
+        b, &plane->element, fk_ir_load (b, slot, at.row, at.column, plane->element.bytes));
   }
   return pixel;
 }
@@ -173,12 +179,12 @@ static FkStage *new_scratch (FkStage *source)
 
 FkStage *fk_stage_keep (FkStage *source)
 {
-  return source->sample == sample_scratch ? source : new_scratch (source);
+  return fk_stage_is_kept (source) ? source : new_scratch (source);
 }
 
-gboolean fk_stage_is_flat (const FkStage *stage, FkGroup group)
+gboolean fk_stage_is_kept (const FkStage *stage)
 {
-  return stage->sample == sample_scratch && get_flat_pitch ((const Scratch *) stage, group) > 0;
+  return stage->sample == sample_scratch;
 }
 
 FkStage *fk_stage_remember (FkStage *source, gint32 frames)
@@ -186,6 +192,8 @@ FkStage *fk_stage_remember (FkStage *source, gint32 frames)
   FkStage *stage = new_scratch (source);
 
   ((Scratch *) stage)->is_ring = TRUE;
+  /* Every kernel of a chain then lays its state out alike. */
+  ((Scratch *) stage)->planes[FK_GROUP_MAIN].element.bytes = sizeof (float);
   stage->convert = NULL; /* The source has only the newest frame. */
   stage->picture.items = frames;
   stage->picture.is_batch = TRUE;
@@ -203,10 +211,11 @@ FkStage *fk_stage_share (FkStage *source, guint taps, double reuse)
 {
   double cost = source->work.cost;
   double round_trip =
-      source->graph->schedule.target == FK_TARGET_GPU ? ROUND_TRIP_ON_GPU : ROUND_TRIP_ON_CPU;
-  gboolean pays = cost > CHEAP_COST && cost * (reuse - 1) > round_trip;
-  gboolean is_too_long = (cost > CHEAP_COST && cost * MIN (taps, MAX_READS) > TAPS_BUDGET) ||
-      (source->work.reads > 1 && source->work.reads * taps > MAX_READS);
+      source->graph->schedule.target == FK_TARGET_GPU ? FK_ROUND_TRIP_ON_GPU : FK_ROUND_TRIP_ON_CPU;
+  gboolean pays = cost > FK_CHEAP_SOURCE && cost * (reuse - 1) > round_trip;
+  gboolean is_too_long =
+      (cost > FK_CHEAP_SOURCE && cost * MIN (taps, FK_MAX_READS) > FK_TAPS_BUDGET) ||
+      (source->work.reads > 1 && source->work.reads * taps > FK_MAX_READS);
 
   if (is_too_long || fk_choose (source->graph->schedule.scratch, pays))
     return fk_stage_keep (source);
@@ -217,9 +226,9 @@ FkStage *fk_stage_bound (FkStage *source, guint samples)
 {
   const FkWork *work = &source->work;
   gboolean is_gpu = source->graph->schedule.target == FK_TARGET_GPU;
-  guint budget = is_gpu ? BLOCK_BUDGET_ON_GPU : BLOCK_BUDGET_ON_CPU;
+  guint budget = is_gpu ? FK_BLOCK_BUDGET_ON_GPU : FK_BLOCK_BUDGET_ON_CPU;
   /* A CPU's lanes would take each of a window's many samples with a stride. */
-  gboolean is_strided = !is_gpu && work->shares_rows && work->reads > MAX_STRIDED_READS;
+  gboolean is_strided = !is_gpu && work->shares_rows && work->reads > FK_MAX_STRIDED_READS;
 
   return samples > 1 && (work->cost * samples > budget || is_strided) ? fk_stage_keep (source)
                                                                       : source;
@@ -229,12 +238,13 @@ static void store_sample (
     FkLowering *lowering, const ScratchSink *self, FkGroup group, FkPoint point)
 {
   const FkPicture *picture = &self->scratch->stage.picture;
+  const Plane *plane = &self->scratch->planes[group];
   FkBuilder *b = lowering->b;
   FkValue is_inside = fk_ir_bool (b, TRUE);
   FkPoint confined = point;
 
   for (FkAxis axis = 0; axis < 2; axis++) {
-    gint32 last = self->scratch->spans[group][axis].last;
+    gint32 last = plane->spans[axis].last;
     is_inside = fk_ir_both (b, is_inside, fk_ir_ilt (b, point.at[axis], fk_ir_int (b, last + 1)));
     confined.at[axis] = fk_ir_imin (b, point.at[axis], fk_ir_int (b, last));
   }
@@ -242,23 +252,25 @@ static void store_sample (
   FkPixel pixel = fk_stage_sample (lowering, self->sink.stage, group, confined);
   if (self->scratch->is_ring)
     point.at[FK_AXIS_ITEM] = get_newest (b, picture->items);
-  guint slot = fk_lowering_get_slot (lowering, self->sink.buffer, group);
+  guint slot = fk_lowering_get_slot (lowering, plane->buffer, plane->plane);
   FK_FOR_EACH_PLACE (c, fk_picture_get_mask (picture, group)) {
     Address at = locate (b, self->scratch, group, c, point);
-    fk_ir_store (
-        b, slot, at.row, at.column, sizeof (float), is_inside, fk_ir_to_bits (b, pixel.v[c]));
+    fk_ir_store (b, slot, at.row, at.column, plane->element.bytes, is_inside,
+        fk_element_encode (b, &plane->element, pixel.v[c]));
   }
 }
 
 /* Starting at a multiple of this keeps the stores aligned. */
 static gint32 first_written (const Scratch *scratch, FkGroup group, FkAxis axis)
 {
-  return scratch->spans[group][axis].first & (axis == FK_AXIS_X ? ~3 : ~0);
+  const Plane *plane = &scratch->planes[group];
+  guint multiple = axis == FK_AXIS_X ? FK_WIDEST_ACCESS / plane->element.bytes : 1;
+  return plane->spans[axis].first & -(gint32) multiple;
 }
 
 static gint32 count_written (const Scratch *scratch, FkGroup group, FkAxis axis)
 {
-  return scratch->spans[group][axis].last + 1 - first_written (scratch, group, axis);
+  return scratch->planes[group].spans[axis].last + 1 - first_written (scratch, group, axis);
 }
 
 static void store_block (FkLowering *lowering, const FkSink *sink, FkPoint block)
@@ -280,16 +292,15 @@ static void store_block (FkLowering *lowering, const FkSink *sink, FkPoint block
 }
 
 /* A block has one sample of the coarser group, and as many of the other as go with it. */
-static void choose_blocks (ScratchSink *self, FkAxis axis)
+static void choose_blocks (ScratchSink *self, guint groups, FkAxis axis)
 {
   const Scratch *scratch = self->scratch;
-  gboolean has_both = scratch->is_read[FK_GROUP_MAIN] && scratch->is_read[FK_GROUP_CHROMA];
-  gint32 step = has_both ? scratch->stage.picture.yuv.chroma.axes[axis].step : 1;
+  gint32 step = count_places (groups) > 1 ? scratch->stage.picture.yuv.chroma.axes[axis].step : 1;
 
   self->sink.block[axis] = (guint) step;
   self->sink.whole[axis] = G_MAXUINT;
   for (FkGroup group = 0; group < FK_N_GROUPS; group++) {
-    if (!scratch->is_read[group])
+    if (!(groups >> group & 1))
       continue;
     gint32 samples = group == FK_GROUP_MAIN ? step : 1,
            count = count_written (scratch, group, axis);
@@ -299,22 +310,35 @@ static void choose_blocks (ScratchSink *self, FkAxis axis)
   }
 }
 
-FkSink *fk_sink_new_scratch (FkStage *stage)
+/* @groups has a bit for each group that the sink stores. */
+static FkSink *new_sink (const Scratch *scratch, guint groups)
 {
-  const Scratch *scratch = (const Scratch *) stage;
-  if (stage->sample != sample_scratch ||
-      (!scratch->is_read[FK_GROUP_MAIN] && !scratch->is_read[FK_GROUP_CHROMA]))
-    return NULL;
+  FkGroup first = groups >> FK_GROUP_MAIN & 1 ? FK_GROUP_MAIN : FK_GROUP_CHROMA;
+  ScratchSink *self = fk_graph_alloc (scratch->stage.graph, sizeof *self);
 
-  ScratchSink *self = fk_graph_alloc (stage->graph, sizeof *self);
-  self->sink = (FkSink){ .stage = stage->source,
-    .buffer = scratch->buffer,
-    .pixel_bytes = sizeof (float),
+  self->sink = (FkSink){ .stage = scratch->stage.source,
+    .buffer = scratch->planes[first].buffer,
+    .pixel_bytes = get_step (scratch, first, FK_AXIS_X),
     .store = store_block };
   self->scratch = scratch;
   fk_sink_weigh (&self->sink, FK_N_GROUPS);
-  self->sink.origin = stage->source->origin;
+  self->sink.origin = scratch->stage.source->origin;
   for (FkAxis axis = 0; axis < 2; axis++)
-    choose_blocks (self, axis);
+    choose_blocks (self, groups, axis);
   return &self->sink;
+}
+
+guint fk_stage_list_scratch_sinks (FkStage *stage, FkSink *sinks[FK_N_GROUPS])
+{
+  const Scratch *scratch = (const Scratch *) stage;
+  guint groups = 0, count = 0;
+
+  for (FkGroup group = 0; fk_stage_is_kept (stage) && group < FK_N_GROUPS; group++)
+    groups |= (guint) scratch->planes[group].is_read << group;
+  while (groups) {
+    guint written = joins_groups (scratch) ? groups : groups & -groups;
+    sinks[count++] = new_sink (scratch, written);
+    groups &= ~written;
+  }
+  return count;
 }

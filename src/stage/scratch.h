@@ -1,4 +1,4 @@
-/* Stages that one pass writes to memory as floats, and later passes read.
+/* Stages that one pass writes to memory, and later passes read.
  * SPDX-License-Identifier: LGPL-2.1-or-later */
 #pragma once
 
@@ -6,8 +6,7 @@
 
 FkStage *fk_stage_keep (FkStage *source);
 
-/* Returns: whether @stage is kept so that samples a constant distance apart share one address */
-gboolean fk_stage_is_flat (const FkStage *stage, FkGroup group);
+gboolean fk_stage_is_kept (const FkStage *stage);
 
 /* Returns: a batch of what the last @frames runs that wrote it made of @source, which is not in YUV
  */
@@ -24,7 +23,7 @@ FkStage *fk_stage_share (FkStage *source, guint taps, double reuse);
  * Returns: @source, or its copy in memory if the block's code would be slow to compile */
 FkStage *fk_stage_bound (FkStage *source, guint samples);
 
-/* Call it once all passes that may read @stage are lowered.
- * Returns: the sink that writes the part which they read; or NULL if @stage is
- * not kept, or never read */
-FkSink *fk_sink_new_scratch (FkStage *stage);
+/* Fills @sinks with those that write the part of @stage that is read. Call it once all passes that
+ * may read @stage are lowered.
+ * Returns: how many there are, which is zero if @stage is not kept or is never read */
+guint fk_stage_list_scratch_sinks (FkStage *stage, FkSink *sinks[FK_N_GROUPS]);

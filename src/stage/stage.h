@@ -34,7 +34,9 @@ typedef struct {
   FkTables *tables;
   GArray *buffers; /* FkBuffer: the plan's. */
   GHashTable *samples;
-  gboolean prefers_loops; /* That the body seldom runs, and is best short. */
+  gboolean prefers_loops;    /* That the body seldom runs, and is best short. */
+  guint trial_depth;         /* Above zero, the code is built only to learn its range facts. */
+  guint scratch_pixel_bytes; /* A kept stage that is sampled sets this to the size of its pixels. */
 } FkLowering;
 
 GHashTable *fk_lowering_new_samples (void);
@@ -65,14 +67,15 @@ typedef FkPixel FkSampleFunc (FkLowering *lowering, FkStage *stage, FkGroup grou
 
 /* What the planner needs to know of the work behind one sample, back to the nearest memory. */
 typedef struct {
-  guint cost;           /* In instructions, roughly. */
-  guint reads;          /* Of the main group. */
-  gboolean is_linear;   /* That neighbours in a row read neighbours in a row. */
-  gboolean is_crossed;  /* That neighbours in a column do. */
-  gboolean leaves_rows; /* That neighbours in a row may read different rows. */
-  gboolean shares_rows; /* That neighbours in a column do much of the same work. */
-  guint period[2];      /* The pixels after which the pattern of loads repeats. */
-  double pixel_bytes;   /* In that memory's first plane. */
+  guint cost;                 /* In instructions, roughly. */
+  guint reads;                /* Of the main group. */
+  gboolean is_linear;         /* That neighbours in a row read neighbours in a row. */
+  gboolean is_crossed;        /* That neighbours in a column do. */
+  gboolean leaves_rows;       /* That neighbours in a row may read different rows. */
+  gboolean shares_rows;       /* That neighbours in a column do much of the same work. */
+  gboolean groups_share_work; /* Whether luma and chroma come from the same samples. */
+  guint period[2];            /* The pixels after which the pattern of loads repeats. */
+  double pixel_bytes;         /* In that memory's first plane. */
   guint slots;
 } FkWork;
 

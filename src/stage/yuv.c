@@ -126,6 +126,7 @@ FkStage *fk_stage_to_yuv (FkStage *stage, FkMatrix matrix, double luma_span, dou
   FkStage *yuv = fk_stage_new (stage, sizeof *yuv, sample_yuv, 15);
   FkPicture *picture = &yuv->picture;
 
+  yuv->work.groups_share_work = TRUE;
   picture->space = FK_SPACE_YUV;
   picture->colorimetry.matrix = matrix;
   picture->yuv.chroma = fk_picture_get_grid (picture, FK_GROUP_MAIN);

@@ -1,0 +1,114 @@
+/* Chooses the element of a kept stage from the range facts of its samples.
+ * SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "stage/element.h"
+
+#include <math.h>
+
+#include "plan/costs.h"
+
+/* A trial samples the kept stages before it, which then make trials of their own. */
+#define MAX_TRIAL_DEPTH 8
+#define EXACT_BITS 24 /* Those of a float's significand. */
+
+static FkElement fit_type (const FkBuilder *b, const FkPixel *pixel, guint mask)
+{
+  const FkElement as_float = { .bytes = sizeof (float) };
+  double low = INFINITY, high = -INFINITY;
+  gint32 exponent = 0;
+
+  FK_FOR_EACH_PLACE (c, mask) {
+    const FkFacts *facts = fk_builder_get_facts (b, pixel->v[c]);
+    if (facts->may_be_nan || facts->may_be_minus_zero)
+      return as_float;
+    low = MIN (low, facts->low);
+    high = MAX (high, facts->high);
+    exponent = MIN (exponent, facts->grain);
+  }
+  low = floor (ldexp (MIN (low, 0), -exponent));
+  high = ldexp (high, -exponent);
+  if (exponent < -EXACT_BITS || !(high - low <= G_MAXUINT16) || low < -ldexp (1, EXACT_BITS - 1))
+    return as_float;
+  return (FkElement){ high - low <= G_MAXUINT8 ? 1 : 2, (gint32) low, exponent };
+}
+
+/* Returns: whether each channel comes from loads of its own, all from the same rows of one plane */
+static gboolean is_interleaved (const FkBuilder *b, const FkPixel *pixel, guint mask)
+{
+  FkValue last = 0;
+  FK_FOR_EACH_PLACE (c, mask)
+    last = MAX (last, pixel->v[c]);
+
+  g_autofree guint8 *users = g_new0 (guint8, last + 1);
+  FK_FOR_EACH_PLACE (c, mask)
+    users[pixel->v[c]] |= 1 << c;
+  /* A loop's NEXT is not an operand of its result, so it passes on the users of its variable. */
+  for (guint round = 0; round < 3; round++) {
+    for (FkValue v = last; v > 0; v--) {
+      const FkInstruction *in = fk_builder_get (b, v);
+      users[v] |= in->op == FK_OP_NEXT ? users[in->args[0]] : 0;
+      for (guint i = 0; in->op != FK_OP_LOAD && i < FK_MAX_OPERANDS; i++)
+        users[in->args[i]] |= users[v];
+    }
+  }
+
+  const FkInstruction *first = NULL;
+  guint neighbours = 0;
+  for (FkValue v = 1; v <= last; v++) {
+    const FkInstruction *in = fk_builder_get (b, v);
+    if (in->op != FK_OP_LOAD || in->slot == FK_SLOT_TABLES || !users[v])
+      continue;
+    if (users[v] & (users[v] - 1))
+      return FALSE;
+    first = first ? first : in;
+    if (in->slot == first->slot && in->args[0] == first->args[0])
+      neighbours |= users[v];
+  }
+  return (neighbours & (neighbours - 1)) != 0;
+}
+
+FkElement fk_element_choose (const FkLowering *lowering, FkStage *stage, FkGroup group)
+{
+  if (lowering->trial_depth >= MAX_TRIAL_DEPTH || stage->work.cost > FK_COSTLIEST_TRIAL)
+    return (FkElement){ .bytes = sizeof (float) };
+
+  FkGrid grid = fk_picture_get_grid (&stage->picture, group);
+  const FkSpan spans[] = { { 0, grid.axes[FK_AXIS_X].count - 1 },
+    { 0, grid.axes[FK_AXIS_Y].count - 1 }, { 0, stage->picture.items - 1 } };
+  g_autoptr (FkBuilder) b = fk_builder_new (spans);
+  g_autoptr (GHashTable) samples = fk_lowering_new_samples ();
+  FkPass pass = { .slots[FK_SLOT_TABLES] = lowering->pass->slots[FK_SLOT_TABLES], .n_slots = 1 };
+  FkLowering trial = { .b = b,
+    .pass = &pass,
+    .tables = lowering->tables,
+    .buffers = lowering->buffers,
+    .samples = samples,
+    .trial_depth = lowering->trial_depth + 1 };
+  FkPoint point;
+
+  for (FkAxis axis = 0; axis < FK_N_AXES; axis++)
+    point.at[axis] = fk_ir_coord (b, axis);
+  FkPixel pixel = fk_stage_sample (&trial, stage, group, point);
+  guint mask = fk_picture_get_mask (&stage->picture, group);
+  FkElement element = fit_type (b, &pixel, mask);
+  element.is_interleaved = is_interleaved (b, &pixel, mask);
+  return element;
+}
+
+FkValue fk_element_encode (FkBuilder *b, const FkElement *element, FkValue sample)
+{
+  if (element->bytes == sizeof (float))
+    return fk_ir_to_bits (b, sample);
+
+  FkValue whole = fk_ir_mul (b, sample, fk_ir_float (b, ldexp (1, -element->exponent)));
+  return fk_ir_to_unsigned (
+      b, fk_ir_add (b, whole, fk_ir_float (b, -element->offset)), 8 * element->bytes);
+}
+
+FkValue fk_element_decode (FkBuilder *b, const FkElement *element, FkValue bits)
+{
+  if (element->bytes == sizeof (float))
+    return fk_ir_from_bits (b, bits);
+
+  FkValue whole = fk_ir_to_float (b, fk_ir_affine (b, bits, 1, element->offset));
+  return fk_ir_mul (b, whole, fk_ir_float (b, ldexp (1, element->exponent)));
+}

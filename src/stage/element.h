@@ -1,0 +1,22 @@
+/* How the samples of a kept stage lie in memory: the type of each, and the order of the channels.
+ * SPDX-License-Identifier: LGPL-2.1-or-later */
+#pragma once
+
+#include "stage/stage.h"
+
+/* An element of 4 bytes is a float. One of 1 or 2 bytes is an unsigned integer n, which stands for
+ * (n + offset) * 2^exponent. Either holds every sample exactly. */
+typedef struct {
+  guint bytes;
+  gint32 offset, exponent;
+  /* Whether a pixel's channels lie side by side. Otherwise each has a row of its own. */
+  gboolean is_interleaved;
+} FkElement;
+
+/* Builds one sample of @stage on trial, and takes the narrowest element that its range facts allow.
+ * The channels stay interleaved if they are so in the memory that they come from. */
+FkElement fk_element_choose (const FkLowering *lowering, FkStage *stage, FkGroup group);
+
+/* These two convert between a sample and the bits that are stored for it. */
+FkValue fk_element_encode (FkBuilder *b, const FkElement *element, FkValue sample);
+FkValue fk_element_decode (FkBuilder *b, const FkElement *element, FkValue bits);
