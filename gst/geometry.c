@@ -67,24 +67,6 @@ void fk_geometry_add_meta (
   }
 }
 
-gboolean fk_matrix_invert (const double matrix[9], double inverse[9])
-{
-  const double *m = matrix;
-  for (guint row = 0; row < 3; row++) {
-    for (guint column = 0; column < 3; column++) {
-      guint r1 = (row + 1) % 3 * 3, r2 = (row + 2) % 3 * 3;
-      guint c1 = (column + 1) % 3, c2 = (column + 2) % 3;
-      inverse[column * 3 + row] = m[r1 + c1] * m[r2 + c2] - m[r1 + c2] * m[r2 + c1];
-    }
-  }
-  double determinant = m[0] * inverse[0] + m[1] * inverse[3] + m[2] * inverse[6];
-  if (!isnormal (determinant))
-    return FALSE;
-  for (guint i = 0; i < 9; i++)
-    inverse[i] /= determinant;
-  return TRUE;
-}
-
 gboolean fk_matrix_apply (const double matrix[9], double *x, double *y)
 {
   const double *m = matrix;

@@ -21,8 +21,7 @@ void fk_geometry_register_meta (void);
 void fk_geometry_add_meta (
     GstBuffer *buffer, const FkItemSource *items, guint count, gboolean keep_source);
 
-/* All matrices are 3x3, row by row. These return FALSE where there is no finite answer. */
-gboolean fk_matrix_invert (const double matrix[9], double inverse[9]);
+/* All matrices are 3x3, row by row. This returns FALSE where there is no finite answer. */
 gboolean fk_matrix_apply (const double matrix[9], double *x, double *y);
 
 /* Returns: @event, a navigation event, with its position taken through @to_source */

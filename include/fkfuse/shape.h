@@ -192,4 +192,8 @@ FK_API gboolean fk_shape_parse (const char *text, FkShape *shape, GError **error
 /* Returns: (transfer full): text that fk_shape_parse() reads back. It leaves out the window. */
 FK_API char *fk_shape_print (const FkShape *shape);
 
+/* Inverts a matrix of 3x3 numbers such as `to_source`, row by row. @inverse may be @matrix.
+ * Returns: whether there is an inverse; if not, @inverse is left as it was */
+FK_API gboolean fk_matrix_invert (const double matrix[9], double inverse[9]);
+
 G_END_DECLS

@@ -3,6 +3,7 @@
 #include "emit/c-body.h"
 
 #include "emit/forms.h"
+#include "emit/pattern.h"
 #include "emit/regions.h"
 #include "emit/warp-stores.h"
 #include "ir/eval.h"
@@ -78,17 +79,15 @@ static void put_address (Writer *w, const FkInstruction *in)
 
 static void put_pattern (Writer *w, const FkInstruction *in, const char *pattern)
 {
-  for (; *pattern; pattern++) {
-    if (*pattern != '$')
-      g_string_append_c (w->out, *pattern);
-    else if (*++pattern == 'i')
+  for (char name; (name = fk_pattern_next (w->out, &pattern));) {
+    if (name == 'i')
       g_string_append_printf (w->out, "%d", in->imm);
-    else if (*pattern == 'c')
+    else if (name == 'c')
       put_count (w, in->args[1]);
-    else if (*pattern == 'a')
+    else if (name == 'a')
       put_address (w, in);
     else
-      put_value (w, in->args[*pattern - '0']);
+      put_value (w, in->args[name - '0']);
   }
 }
 

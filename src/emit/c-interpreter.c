@@ -2,6 +2,7 @@
  * SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "emit/c-interpreter.h"
 
+#include "emit/pattern.h"
 #include "interpreter/thread-code.h"
 
 static gboolean takes_floats (FkOpcode op)
@@ -13,15 +14,13 @@ static gboolean takes_floats (FkOpcode op)
 /* @pattern is a dialect's. */
 static void put_pattern (GString *out, const char *pattern, gboolean are_floats)
 {
-  for (; *pattern; pattern++) {
-    if (*pattern != '$')
-      g_string_append_c (out, *pattern);
-    else if (*++pattern == 'c')
+  for (char name; (name = fk_pattern_next (out, &pattern));) {
+    if (name == 'c')
       g_string_append (out, "(b & 31)");
-    else if (*pattern == 'a')
+    else if (name == 'a')
       g_string_append (out, "FK_AT (slot, a, b, step.imm)");
     else
-      g_string_append_printf (out, "%s%c", are_floats ? "f" : "", "abcc"[*pattern - '0']);
+      g_string_append_printf (out, "%s%c", are_floats ? "f" : "", "abcc"[name - '0']);
   }
 }
 

@@ -3,6 +3,7 @@
 #include "emit/ptx-body.h"
 
 #include "emit/forms.h"
+#include "emit/pattern.h"
 #include "emit/ptx-select.h"
 #include "emit/regions.h"
 #include "emit/warp-stores.h"
@@ -102,18 +103,15 @@ static void put_placeholder (Writer *w, FkValue v, char name)
 /* Writes a pattern, as FkPtxChoice has them, for the value @v. */
 static void put_pattern (Writer *w, FkValue v, const char *pattern)
 {
-  while (*pattern) {
+  g_auto (GStrv) lines = g_strsplit (pattern, "\n", 0);
+
+  for (char **line = lines; *line && **line; line++) {
+    const char *rest = *line;
     gsize start = w->out->len;
-    for (guint i = 0; i < w->indent; i++)
-      g_string_append (w->out, "  ");
-    for (; *pattern && *pattern != '\n'; pattern++) {
-      if (*pattern == '$')
-        put_placeholder (w, v, *++pattern);
-      else
-        g_string_append_c (w->out, *pattern);
-    }
+    g_string_append_printf (w->out, "%*s", (int) (2 * w->indent), "");
+    for (char name; (name = fk_pattern_next (w->out, &rest));)
+      put_placeholder (w, v, name);
     end_line (w, start);
-    pattern += *pattern == '\n';
   }
 }
 

@@ -3,6 +3,7 @@
 #include "emit/ptx-interpreter.h"
 
 #include "emit/c.h"
+#include "emit/pattern.h"
 #include "emit/ptx-select.h"
 #include "interpreter/thread-code.h"
 
@@ -41,18 +42,13 @@ static const char *const patterns[FK_N_OPCODES] = {
 static void put_case (GString *out, FkOpcode op)
 {
   gboolean gives_bool = fk_opcodes[op].type == FK_IR_BOOL;
+  g_autoptr (GString) lines = g_string_new (patterns[op] ?: fk_ptx_get_pattern (op));
 
+  g_string_replace (lines, "\n", ";\n  ", 0);
   g_string_append_printf (out, "  // %s\n  ", fk_opcodes[op].name);
-  for (const char *p = patterns[op] ?: fk_ptx_get_pattern (op); *p; p++) {
-    if (*p == '\n')
-      g_string_append (out, ";\n  ");
-    else if (*p != '$')
-      g_string_append_c (out, *p);
-    else if (*++p == 'd')
-      g_string_append (out, gives_bool ? "%q" : "%d");
-    else
-      g_string_append_printf (out, "%%%c", "abc"[*p - '0']);
-  }
+  const char *rest = lines->str;
+  for (char name; (name = fk_pattern_next (out, &rest));)
+    g_string_append_printf (out, "%%%c", name != 'd' ? "abc"[name - '0'] : gives_bool ? 'q' : 'd');
   g_string_append_printf (
       out, ";\n%s  bra done;\n", gives_bool ? "  selp.b32 %d, 1, 0, %q;\n" : "");
 }

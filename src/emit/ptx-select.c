@@ -226,16 +226,14 @@ static Progress get_progress (const Progress *all, FkValue v, FkValue loop)
 static Progress *find_progress (const FkIr *ir)
 {
   Progress *all = g_new0 (Progress, ir->length);
-  FkValue loop = 0;
+  g_autofree FkValue *loops = fk_ir_find_loops (ir);
 
   for (FkValue v = 1; v < ir->length; v++) {
     const FkInstruction *in = &ir->code[v], *factor = &ir->code[in->args[1]];
+    FkValue loop = loops[v];
     Progress a = get_progress (all, in->args[0], loop), b = get_progress (all, in->args[1], loop);
 
-    if (in->op == FK_OP_END && in->args[0] == loop)
-      loop = all[loop - 1].loop;
     if (in->op == FK_OP_LOOP) {
-      loop = v;
       all[v] = (Progress){ loop, TRUE, 1 };
     } else if (in->op == FK_OP_IADD) {
       all[v] = (Progress){ loop, a.is_steady && b.is_steady, a.step + b.step };

@@ -1,10 +1,7 @@
 /* The matrices between sets of primaries.
  * SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "format/matrix.h"
 #include "format/transfer.h"
-
-typedef struct {
-  double at[3][3];
-} Matrix;
 
 #define D65 0.3127, 0.3290
 #define ILLUMINANT_C 0.310, 0.316
@@ -25,29 +22,12 @@ static const double chromaticities[][8] = {
   [FK_PRIMARIES_EBU3213] = { 0.63, 0.34, 0.295, 0.605, 0.155, 0.077, D65 },
 };
 
-static Matrix invert (Matrix m)
-{
-  Matrix inverse;
-  double determinant = 0;
-
-  for (guint i = 0; i < 9; i++) {
-    const double *next = m.at[(i / 3 + 1) % 3], *last = m.at[(i / 3 + 2) % 3];
-    inverse.at[i % 3][i / 3] =
-        next[(i + 1) % 3] * last[(i + 2) % 3] - next[(i + 2) % 3] * last[(i + 1) % 3];
-  }
-  for (guint c = 0; c < 3; c++)
-    determinant += m.at[0][c] * inverse.at[c][0];
-  for (guint i = 0; i < 9; i++)
-    inverse.at[i / 3][i % 3] /= determinant;
-  return inverse;
-}
-
-/* Returns: the matrix from RGB to Bradford's cone responses, as shares of those to white */
-static Matrix get_cone_matrix (FkPrimaries primaries)
+/* Fills @m with the matrix from RGB to Bradford's cone responses, as shares of those to white. */
+static void get_cone_matrix (FkPrimaries primaries, double m[9])
 {
   static const double cones[3][3] = { { 0.8951, 0.2664, -0.1614 }, { -0.7502, 1.7135, 0.0367 },
     { 0.0389, -0.0685, 1.0296 } };
-  Matrix m;
+  double inverse[9];
 
   for (guint row = 0; row < 3; row++) {
     double responses[4];
@@ -56,14 +36,13 @@ static Matrix get_cone_matrix (FkPrimaries primaries)
       responses[c] = cones[row][0] * x + cones[row][1] * y + cones[row][2] * (1 - x - y);
     }
     for (guint c = 0; c < 3; c++)
-      m.at[row][c] = responses[c] / responses[3];
+      m[3 * row + c] = responses[c] / responses[3];
   }
 
   /* Each primary is as strong as its part in white. */
-  Matrix inverse = invert (m);
+  fk_matrix_invert (m, inverse);
   for (guint i = 0; i < 9; i++)
-    m.at[i / 3][i % 3] *= inverse.at[i % 3][0] + inverse.at[i % 3][1] + inverse.at[i % 3][2];
-  return m;
+    m[i] *= inverse[i % 3 * 3] + inverse[i % 3 * 3 + 1] + inverse[i % 3 * 3 + 2];
 }
 
 void fk_primaries_convert (FkBuilder *b, FkValue rgb[3], FkPrimaries from, FkPrimaries to)
@@ -71,18 +50,19 @@ void fk_primaries_convert (FkBuilder *b, FkValue rgb[3], FkPrimaries from, FkPri
   if (from == to)
     return;
 
+  double first[9], weights[9];
+  get_cone_matrix (from, first);
+  get_cone_matrix (to, weights);
+  fk_matrix_invert (weights, weights);
+  fk_matrix_multiply (weights, first, weights);
+
   /* Each row sums to 1. So differences from green do, and gray stays exactly gray. */
-  Matrix first = get_cone_matrix (from), second = invert (get_cone_matrix (to));
   FkValue green = rgb[1];
   const FkValue excess[] = { fk_ir_sub (b, rgb[0], green), 0, fk_ir_sub (b, rgb[2], green) };
 
   for (guint row = 0; row < 3; row++) {
     rgb[row] = green;
-    for (guint c = 0; c < 3; c += 2) {
-      double weight = 0;
-      for (guint k = 0; k < 3; k++)
-        weight += second.at[row][k] * first.at[k][c];
-      rgb[row] = fk_ir_fma (b, excess[c], fk_ir_float (b, weight), rgb[row]);
-    }
+    for (guint c = 0; c < 3; c += 2)
+      rgb[row] = fk_ir_fma (b, excess[c], fk_ir_float (b, weights[3 * row + c]), rgb[row]);
   }
 }

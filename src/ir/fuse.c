@@ -20,8 +20,9 @@ static gboolean is_inside (const FkIr *ir, const Place *places, FkValue v)
 }
 
 /* A loop under a MERGE could no longer be skipped on its own. Returns: whether any can be joined */
-static gboolean find_loops (const FkIr *ir, Place *places)
+static gboolean find_levels (const FkIr *ir, Place *places)
 {
+  g_autofree FkValue *loops = fk_ir_find_loops (ir);
   guint n_loops = 0, depth = 0;
 
   for (FkValue v = 1; v < ir->length; v++) {
@@ -34,13 +35,10 @@ static gboolean find_loops (const FkIr *ir, Place *places)
     for (guint i = 0; i < FK_MAX_OPERANDS; i++) {
       const Place *arg = &places[in->args[i]];
       place->level = MAX (place->level, arg->level + (ir->code[in->args[i]].op == FK_OP_END));
-      if (is_inside (ir, places, in->args[i]))
-        place->loop = arg->loop;
     }
-    if (in->op == FK_OP_LOOP) {
-      place->loop = v;
-      n_loops++;
-    } else if (in->op == FK_OP_NEXT) {
+    place->loop = in->op == FK_OP_END ? in->args[0] : loops[v];
+    n_loops += in->op == FK_OP_LOOP;
+    if (in->op == FK_OP_NEXT) {
       places[in->args[0]].loop = place->loop;
       places[place->loop].n_carries++;
     }
@@ -90,7 +88,7 @@ static int compare_ranks (const void *left, const void *right)
 FkIr *fk_ir_fuse_loops (const FkIr *ir)
 {
   g_autofree Place *places = g_new0 (Place, ir->length);
-  if (!find_loops (ir, places))
+  if (!find_levels (ir, places))
     return NULL;
   group_loops (ir, places);
 

@@ -89,10 +89,12 @@ typedef enum {
  *   LOOP count            opens a region that runs count times, and counts from zero; count is the
  *                         same in every column
  *   CURRENT carry, place  the variable's value: at the start of an iteration if place is the LOOP,
- * and after the last iteration if place is its END NEXT carry, value, loop the variable's value for
- * the next iteration IF condition          opens a region that may be skipped where the condition
- * is false. Its values leave it only as the second operand of a MERGE on that condition. END region
- * closes a LOOP or an IF
+ *                         and after the last iteration if place is its END
+ *   NEXT carry, value, loop
+ *                         the variable's value for the next iteration
+ *   IF condition          opens a region that may be skipped where the condition is false. Its
+ *                         values leave it only as the second operand of a MERGE on that condition.
+ *   END region            closes a LOOP or an IF
  */
 #define FK_OTHER_OPCODES(X) \
   X (CONST, VOID, 0)        \
@@ -196,6 +198,10 @@ void fk_ir_hash (const FkIr *ir, GChecksum *checksum);
 
 /* Returns: whether the first two operands may change places */
 gboolean fk_opcode_is_commutative (FkOpcode op);
+
+/* Returns: (transfer full): for each instruction, the innermost LOOP whose iterations it varies
+ * with, or zero. A LOOP is its own, and its CARRYs and its END lie outside it. */
+FkValue *fk_ir_find_loops (const FkIr *ir);
 
 /* Returns: the @count instructions of @ir that @order lists, in that order */
 FkIr *fk_ir_reorder (const FkIr *ir, const FkValue *order, guint count);

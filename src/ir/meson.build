@@ -7,6 +7,7 @@ fk_sources += files(
   'interleave.c',
   'ir.c',
   'level.c',
+  'loops.c',
   'math.c',
   'pass.c',
   'place.c',

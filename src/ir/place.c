@@ -5,11 +5,10 @@
 /* Loops nest by what their instructions depend on. `if` regions stand outside all loops, and nest
  * by who uses their instructions. */
 typedef struct {
-  guint64 open_loops; /* A bit for the depth of each loop that the value depends on. */
-  FkValue loop;       /* The innermost of those. */
-  FkValue end;        /* Of a LOOP, and of the loop that a CARRY belongs to. */
-  FkValue unit;       /* What moves as one with the value: itself, or its outermost loop's END. */
-  guint level;        /* How many MERGEs in a row lead up to it. */
+  FkValue loop; /* The innermost loop that the value varies with. */
+  FkValue end;  /* Of a LOOP, and of the loop that a CARRY belongs to. */
+  FkValue unit; /* What moves as one with the value: itself, or its outermost loop's END. */
+  guint level;  /* How many MERGEs in a row lead up to it. */
   guint guard;
   gboolean is_used;
   GArray *body; /* Of a LOOP: its instructions. Of an END: its variables. */
@@ -54,42 +53,29 @@ static Guard *get_guard (const Placer *p, guint index)
   return &g_array_index (p->guards, Guard, index);
 }
 
-static void find_loops (Placer *p)
+static void start_places (Placer *p)
 {
-  /* For each open loop: its LOOP, and a summary of what its body depends on. */
-  FkValue stack[64];
-  Place inside[64];
-  guint depth = 0;
+  g_autofree FkValue *loops = fk_ir_find_loops (p->ir);
+  g_autofree Place *ends = g_new0 (Place, p->ir->length); /* What each LOOP's NEXTs give its END. */
 
   for (FkValue v = 1; v < p->ir->length; v++) {
     const FkInstruction *in = &p->ir->code[v];
     Place *place = &p->places[v];
 
-    for (guint i = 0; i < FK_MAX_OPERANDS; i++) {
-      place->open_loops |= p->places[in->args[i]].open_loops;
-      place->level = MAX (place->level, p->places[in->args[i]].level);
-    }
-    if (in->op == FK_OP_LOOP) {
-      g_assert (depth < G_N_ELEMENTS (stack));
-      place->open_loops |= G_GUINT64_CONSTANT (1) << depth;
-      inside[depth] = *place;
-      stack[depth++] = v;
-    } else if (in->op == FK_OP_NEXT) {
-      g_assert (depth > 0);
-      inside[depth - 1].open_loops |= place->open_loops;
-      inside[depth - 1].level = MAX (inside[depth - 1].level, place->level);
-      append (&inside[depth - 1].body, in->args[0]);
-    } else if (in->op == FK_OP_END) {
-      g_assert (depth > 0);
-      *place = inside[--depth];
-      place->open_loops &= ~(G_GUINT64_CONSTANT (1) << depth);
+    if (in->op == FK_OP_END) {
+      *place = ends[in->args[0]];
       p->places[in->args[0]].end = v;
       for (guint i = 0; i < length (place->body); i++)
         p->places[item (place->body, i)].end = v;
     }
-    place->level += in->op == FK_OP_MERGE && !place->open_loops;
-    if (place->open_loops)
-      place->loop = stack[63 - __builtin_clzll (place->open_loops)];
+    place->loop = loops[v];
+    for (guint i = 0; i < FK_MAX_OPERANDS; i++)
+      place->level = MAX (place->level, p->places[in->args[i]].level);
+    place->level += in->op == FK_OP_MERGE && !place->loop;
+    if (in->op == FK_OP_NEXT) {
+      ends[place->loop].level = MAX (ends[place->loop].level, place->level);
+      append (&ends[place->loop].body, in->args[0]);
+    }
   }
 }
 
@@ -207,7 +193,7 @@ FkIr *fk_ir_place (const FkIr *ir)
   copy->code = g_memdup2 (ir->code, ir->length * sizeof *ir->code);
   copy->facts = g_memdup2 (ir->facts, ir->length * sizeof *ir->facts);
   g_array_set_size (guards, 1);
-  find_loops (&p);
+  start_places (&p);
   find_guards (&p);
 
   for (FkValue v = 1; v < ir->length; v++) {

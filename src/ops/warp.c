@@ -3,6 +3,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "format/matrix.h"
 #include "ir/math.h"
 #include "ops/geometry.h"
 #include "ops/numbers.h"
@@ -61,24 +62,6 @@ typedef struct {
   gboolean needs_inverting; /* In IR, since it is live. */
 } Projection;
 
-/* Entry i of a 3x3 matrix's adjugate is m[a] * m[b] - m[c] * m[d], with these a, b, c and d. */
-static const guint8 adjugate[9][4] = { { 4, 8, 5, 7 }, { 2, 7, 1, 8 }, { 1, 5, 2, 4 },
-  { 5, 6, 3, 8 }, { 0, 8, 2, 6 }, { 2, 3, 0, 5 }, { 3, 7, 4, 6 }, { 1, 6, 0, 7 }, { 0, 4, 1, 3 } };
-
-static gboolean invert (double m[9])
-{
-  double inverse[9];
-
-  for (guint i = 0; i < 9; i++)
-    inverse[i] = m[adjugate[i][0]] * m[adjugate[i][1]] - m[adjugate[i][2]] * m[adjugate[i][3]];
-  double determinant = m[0] * inverse[0] + m[1] * inverse[3] + m[2] * inverse[6];
-  if (!isnormal (determinant))
-    return FALSE;
-  for (guint i = 0; i < 9; i++)
-    m[i] = inverse[i] / determinant;
-  return TRUE;
-}
-
 /* The adjugate is the inverse but for a factor, which the division by the third row takes out. */
 static void take_adjugate (FkBuilder *b, FkValue m[9])
 {
@@ -86,8 +69,9 @@ static void take_adjugate (FkBuilder *b, FkValue m[9])
 
   memcpy (given, m, sizeof given);
   for (guint i = 0; i < 9; i++) {
-    FkValue first = fk_ir_mul (b, given[adjugate[i][0]], given[adjugate[i][1]]);
-    m[i] = fk_ir_sub (b, first, fk_ir_mul (b, given[adjugate[i][2]], given[adjugate[i][3]]));
+    const guint8 *at = fk_matrix_adjugate[i];
+    FkValue first = fk_ir_mul (b, given[at[0]], given[at[1]]);
+    m[i] = fk_ir_sub (b, first, fk_ir_mul (b, given[at[2]], given[at[3]]));
   }
 }
 
@@ -143,7 +127,7 @@ static FkStage *apply_warp (FkContext *context, const FkCall *call, FkStage *sou
 
   for (guint i = 0; i < 9; i++)
     m[i] = self->numbers[i].value;
-  gboolean has_inverse = is_inverse || invert (m);
+  gboolean has_inverse = is_inverse || fk_matrix_invert (m, m);
   if (!has_inverse && !matrix->is_live)
     return fk_refuse (error,
         "the matrix has no inverse, so it flattens the picture to a line; check its numbers");

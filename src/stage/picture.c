@@ -5,6 +5,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "format/matrix.h"
 #include "ir/integers.h"
 
 FkGrid fk_picture_get_grid (const FkPicture *picture, FkGroup group)
@@ -20,19 +21,9 @@ guint fk_picture_get_mask (const FkPicture *picture, FkGroup group)
   return (is_yuv ? 1 : (1u << picture->channels) - 1) | (picture->has_alpha ? 1 << FK_ALPHA : 0);
 }
 
-/* @result may be one of the others. */
-static void multiply (const double left[9], const double right[9], double result[9])
-{
-  double product[9] = { 0 };
-  for (guint i = 0; i < 9; i++)
-    for (guint k = 0; k < 3; k++)
-      product[i] += left[i - i % 3 + k] * right[3 * k + i % 3];
-  memcpy (result, product, sizeof product);
-}
-
 void fk_picture_move (FkPicture *picture, const double to_previous[9])
 {
-  multiply (picture->mapping.to_source, to_previous, picture->mapping.to_source);
+  fk_matrix_multiply (picture->mapping.to_source, to_previous, picture->mapping.to_source);
 }
 
 void fk_picture_start_batch (FkPicture *picture, gint32 items)
@@ -48,8 +39,8 @@ void fk_picture_start_batch (FkPicture *picture, gint32 items)
 
 void fk_picture_locate (const FkPicture *picture, const double to_frame[9], double to_source[9])
 {
-  multiply (picture->mapping.from_batch, to_frame, to_source);
-  multiply (to_source, picture->mapping.to_source, to_source);
+  fk_matrix_multiply (picture->mapping.from_batch, to_frame, to_source);
+  fk_matrix_multiply (to_source, picture->mapping.to_source, to_source);
 }
 
 void fk_picture_stretch (FkPicture *picture, gint64 numerator, gint64 denominator)

@@ -2,7 +2,8 @@
 
 SPDX-License-Identifier: LGPL-2.1-or-later
 
-With FK_ADD_TO_SURFACE=1, what is new is added to the list. Nothing ever removes a line.
+A line may go or change only if CHANGELOG.md names its subject, in backquotes, under "Unreleased".
+FK_ADD_TO_SURFACE=1 brings the list up to date.
 """
 
 import inspect
@@ -145,7 +146,31 @@ def list_python():
         yield from list_members(f"python {name}", getattr(fkfuse, name))
 
 
-def test_the_surface_only_grows(tmp_path):
+def get_subject(line):
+    """The names that a changelog must show for a line of the list to go."""
+    kind, *words = line.split()
+    if kind == "op":
+        return set(words[:2])
+    if kind == "python":
+        return {words[0].rpartition(".")[2]}
+    place = {"symbol": 1, "enum": 2, "property": 1, "stats": 1, "pad": 1, "meta": 1, "fkc": -1}
+    return {words[1] if words[0] == "caps" else words[place.get(kind, 0)]}
+
+
+def find_unannounced(lines, changelog):
+    unreleased = changelog.partition("\n## Unreleased\n")[2].partition("\n## ")[0]
+    named = set(re.findall(r"[\w%-]+", " ".join(re.findall(r"`([^`]+)`", unreleased))))
+    return {line for line in lines if not get_subject(line) <= named}
+
+
+def test_only_the_next_releases_entries_announce_a_change():
+    changelog = "#\n## Unreleased\n`blur:sigma=1` and `fk_a()`, not pad\n## 0.1\n`crop`"
+    announced = {"op blur sigma live", "symbol libfkfuse.so.0 fk_a"}
+    others = {"op blur size live", "op pad", "op crop", "function fk_ab () void"}
+    assert find_unannounced(announced | others, changelog) == others
+
+
+def test_the_surface_changes_only_with_the_changelog(tmp_path):
     today = {*list_symbols(), *list_declarations(), *list_python(), *list_commands()}
     today |= {*list_elements(), *list_tensor_fields(), *list_ops(), *list_formats()}
     promised = set(LIST.read_text().splitlines())
@@ -153,12 +178,13 @@ def test_the_surface_only_grows(tmp_path):
         today.update(list_layouts(tmp_path))
     else:
         today.update(line for line in promised if line.startswith("struct "))
+    gone = find_unannounced(promised - today, (ROOT / "CHANGELOG.md").read_text())
     if os.environ.get("FK_ADD_TO_SURFACE") == "1":
-        promised |= today
+        promised = today | gone
         LIST.write_text("".join(f"{line}\n" for line in sorted(promised)))
-    gone, new = ("\n".join(sorted(lines)) for lines in (promised - today, today - promised))
-    assert not gone, f"users rely on these, so bring them back:\n{gone}"
-    assert not new, f"run again with FK_ADD_TO_SURFACE=1 to promise these for good:\n{new}"
+    gone, new = ("\n".join(sorted(lines)) for lines in (gone, today - promised))
+    assert not gone, f"bring these back, or give the upgrade step in CHANGELOG.md:\n{gone}"
+    assert not new, f"run again with FK_ADD_TO_SURFACE=1 to add these to the list:\n{new}"
 
 
 def expect_of_stored_chain(v, gain, fps):

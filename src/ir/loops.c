@@ -1,0 +1,37 @@
+/* Finds the loop that each instruction belongs to.
+ * SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "ir/ir.h"
+
+#define MAX_DEPTH 64
+
+FkValue *fk_ir_find_loops (const FkIr *ir)
+{
+  FkValue *loops = g_new0 (FkValue, ir->length), open[MAX_DEPTH];
+  /* A mask has a bit for the depth of each loop that a value, or a loop's body, varies with. */
+  g_autofree guint64 *masks = g_new0 (guint64, ir->length);
+  guint64 bodies[MAX_DEPTH];
+  guint depth = 0;
+
+  for (FkValue v = 1; v < ir->length; v++) {
+    const FkInstruction *in = &ir->code[v];
+
+    for (guint i = 0; i < FK_MAX_OPERANDS; i++)
+      masks[v] |= masks[in->args[i]];
+    if (in->op == FK_OP_LOOP) {
+      g_assert (depth < MAX_DEPTH);
+      masks[v] |= G_GUINT64_CONSTANT (1) << depth;
+      bodies[depth] = masks[v];
+      open[depth++] = v;
+    } else if (in->op == FK_OP_NEXT) {
+      g_assert (depth > 0);
+      bodies[depth - 1] |= masks[v];
+    } else if (in->op == FK_OP_END && ir->code[in->args[0]].op == FK_OP_LOOP) {
+      g_assert (depth > 0);
+      depth--;
+      masks[v] = bodies[depth] & ~(G_GUINT64_CONSTANT (1) << depth);
+    }
+    if (masks[v])
+      loops[v] = open[g_bit_storage (masks[v]) - 1];
+  }
+  return loops;
+}
