@@ -162,7 +162,7 @@ static gboolean load (FkKernelFile *file, GBytes *content, const FkPlan *plan, G
 FkKernelFile *fk_kernel_file_load (
     const char *path, FkDevice *device, const FkPlan *plan, GError **error)
 {
-  g_autoptr (GBytes) content = fk_file_read (path, MAX_FILE_BYTES, error);
+  g_autoptr (GBytes) content = fk_file_load (path, MAX_FILE_BYTES, error);
   if (!content)
     return NULL;
 

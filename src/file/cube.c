@@ -12,27 +12,20 @@
 #define SPARE_CHARACTERS (4 << 20)
 #define CHARACTERS_PER_ENTRY 256
 
-#define BYTE_ORDER_MARK 0xfeff
-#define NO_BREAK_SPACE 0xa0
+#define CHUNK_BYTES 4096
 #define DOS_END_OF_FILE 0x1a
 
 /* Black and white of video range, as Resolve has them. */
 #define VIDEO_BLACK (64.0 / 1023)
 #define VIDEO_SPAN (876.0 / 1023)
 
-typedef enum {
-  ENCODING_BYTES,
-  ENCODING_UTF16_LE,
-  ENCODING_UTF16_BE,
-} Encoding;
-
 typedef struct {
   FkFile *file;
   GError **error;
   FkCube *cube;
 
-  Encoding encoding;
-  gsize characters;
+  GString *chunk;
+  gsize position, characters; /* In the chunk, and in the whole file. */
   gboolean follows_cr, has_ended;
   char line[MAX_LINE + 1];
   char *words[MAX_WORDS];
@@ -45,27 +38,21 @@ typedef struct {
 
 #define FAIL(reader, ...) fk_file_fail ((reader)->file, (reader)->error, FK_ERROR_FILE, __VA_ARGS__)
 
+/* Returns: the text's next byte, or -1 at its end */
 static int read_character (Reader *reader)
 {
-  FILE *stream = reader->file->stream;
-  int c = getc_unlocked (stream);
-
-  if (reader->characters++ == 0 && c >= 0xfe) {
-    reader->encoding = c == 0xff ? ENCODING_UTF16_LE : ENCODING_UTF16_BE;
-    return (c ^ getc_unlocked (stream)) == 1 ? BYTE_ORDER_MARK : 0;
+  if (reader->position == reader->chunk->len) {
+    reader->position = 0;
+    fk_file_read_text (reader->file, CHUNK_BYTES, g_string_truncate (reader->chunk, 0));
   }
-  if (reader->encoding != ENCODING_BYTES) {
-    int next = getc_unlocked (stream);
-    if (c == EOF || next == EOF)
-      return EOF;
-    return reader->encoding == ENCODING_UTF16_LE ? next << 8 | c : c << 8 | next;
-  }
-  return c;
+  reader->characters++;
+  return reader->chunk->len > 0 ? (guchar) reader->chunk->str[reader->position++] : -1;
 }
 
 static void split_line (Reader *reader)
 {
-  static const char *const blanks[] = { "\xef\xbb\xbf", "\xc2\xa0" }; /* The two above, in UTF-8. */
+  /* A byte-order mark and a no-break space. */
+  static const char *const blanks[] = { "\xef\xbb\xbf", "\xc2\xa0" };
   char *rest = NULL;
 
   for (guint i = 0; i < G_N_ELEMENTS (blanks); i++)
@@ -76,16 +63,6 @@ static void split_line (Reader *reader)
   for (char *text = reader->line, *word; (word = strtok_r (text, " ", &rest)); text = NULL)
     if (reader->n_words++ < MAX_WORDS)
       reader->words[reader->n_words - 1] = word;
-}
-
-/* Returns: @c as a byte of a line, in which all blanks are spaces */
-static char simplify (const Reader *reader, int c)
-{
-  if (c < ' ')
-    return ' ';
-  if (reader->encoding == ENCODING_BYTES || c < 0x80)
-    return (char) c;
-  return c == BYTE_ORDER_MARK || c == NO_BREAK_SPACE ? ' ' : '?';
 }
 
 static gboolean is_title (const Reader *reader)
@@ -104,7 +81,7 @@ static gboolean read_line (Reader *reader)
     int c = read_character (reader);
     gboolean ends_crlf = c == '\n' && reader->follows_cr;
     reader->follows_cr = c == '\r';
-    reader->has_ended = c == EOF || c == DOS_END_OF_FILE;
+    reader->has_ended = c < 0 || c == DOS_END_OF_FILE;
     if (c == 0 || reader->file->failure)
       return FAIL (reader, "it is not text; give a .cube file");
     if (reader->characters > most)
@@ -117,7 +94,7 @@ static gboolean read_line (Reader *reader)
     is_comment |= c == '#';
     is_cut |= !is_comment && length == MAX_LINE;
     if (!is_comment && !is_cut)
-      reader->line[length++] = simplify (reader, c);
+      reader->line[length++] = (char) MAX (c, ' ');
   }
   reader->line[length] = '\0';
   split_line (reader);
@@ -300,7 +277,8 @@ FkCube *fk_cube_load (const char *path, GError **error)
 
   g_autoptr (FkCube) cube = g_new (FkCube, 1);
   *cube = (FkCube){ unit, unit, g_array_new (FALSE, FALSE, sizeof (float[FK_CUBE_ENTRY_FLOATS])) };
-  Reader reader = { .file = file, .error = error, .cube = cube, .domain = unit };
+  g_autoptr (GString) chunk = g_string_new (NULL);
+  Reader reader = { .file = file, .error = error, .cube = cube, .chunk = chunk, .domain = unit };
   while (!reader.has_ended)
     if (!read_line (&reader) || !take_line (&reader))
       return NULL;

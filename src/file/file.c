@@ -5,6 +5,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
+#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -44,26 +45,19 @@ static gboolean wait_for_bytes (FkFile *file)
   return TRUE;
 }
 
-static ssize_t read_bytes (void *data, char *buffer, size_t size)
+gsize fk_file_read (FkFile *file, gpointer data, gsize bytes)
 {
-  FkFile *file = data;
+  gsize done = 0;
 
-  if (!wait_for_bytes (file)) {
-    file->failure = EAGAIN;
-    return -1;
-  }
-  ssize_t count = TEMP_FAILURE_RETRY (read (file->fd, buffer, size));
-  if (count < 0)
-    file->failure = errno;
-  else
+  for (gssize count = 1; done < bytes && count > 0 && !file->failure; done += MAX (count, 0)) {
+    gboolean is_ready = file->is_regular || wait_for_bytes (file);
+    count =
+        is_ready ? TEMP_FAILURE_RETRY (read (file->fd, (char *) data + done, bytes - done)) : -1;
+    if (count < 0)
+      file->failure = is_ready ? errno : EAGAIN;
     file->patience_microseconds += count / BYTES_PER_MICROSECOND;
-  return count;
-}
-
-static int seek (void *data, off64_t *offset, int whence)
-{
-  *offset = lseek64 (((FkFile *) data)->fd, *offset, whence);
-  return *offset < 0 ? -1 : 0;
+  }
+  return done;
 }
 
 FkFile *fk_file_open (const char *path, GError **error)
@@ -73,22 +67,18 @@ FkFile *fk_file_open (const char *path, GError **error)
 
   *file = (FkFile){ g_strdup (path), .patience_microseconds = PATIENCE_MICROSECONDS };
   file->fd = open (path, O_RDONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK);
-  if (file->fd >= 0 && fstat (file->fd, &status) == 0) {
-    file->is_regular = S_ISREG (status.st_mode);
-    file->bytes = (guint64) status.st_size;
-    file->stream =
-        fopencookie (file, "rb", (cookie_io_functions_t){ .read = read_bytes, .seek = seek });
+  if (file->fd < 0 || fstat (file->fd, &status) != 0) {
+    fail_to_read (path, errno, error);
+    return NULL;
   }
-  if (file->stream)
-    return g_steal_pointer (&file);
-  fail_to_read (path, errno, error);
-  return NULL;
+  file->is_regular = S_ISREG (status.st_mode);
+  file->bytes = (guint64) status.st_size;
+  return g_steal_pointer (&file);
 }
 
 void fk_file_close (FkFile *file)
 {
-  if (file->stream)
-    fclose (file->stream);
+  g_clear_pointer (&file->undecoded, g_byte_array_unref);
   if (file->fd >= 0)
     close (file->fd);
   g_free (file->path);
@@ -118,60 +108,53 @@ gboolean fk_file_fail (const FkFile *file, GError **error, FkError code, const c
   return FALSE;
 }
 
-static GBytes *read_start (FkFile *file, gsize most_bytes, GError **error)
+static gboolean append (FkFile *file, gsize bytes, GByteArray *content)
 {
-  g_autoptr (GByteArray) content = g_byte_array_new ();
-  guint8 chunk[16384];
-  while (content->len < most_bytes && !feof (file->stream)) {
-    gsize count = fread (chunk, 1, MIN (sizeof chunk, most_bytes - content->len), file->stream);
-    if (file->failure) {
-      fail_to_read (file->path, file->failure, error);
-      return NULL;
-    }
-    g_byte_array_append (content, chunk, (guint) count);
-  }
-  return g_byte_array_free_to_bytes (g_steal_pointer (&content));
+  guint start = content->len;
+
+  g_byte_array_set_size (content, (guint) (start + bytes));
+  gsize count = fk_file_read (file, content->data + start, bytes);
+  g_byte_array_set_size (content, (guint) (start + count));
+  return count == bytes;
 }
 
-GBytes *fk_file_read (const char *path, gsize most_bytes, GError **error)
+gboolean fk_file_read_text (FkFile *file, gsize bytes, GString *text)
+{
+  gboolean is_start = !file->undecoded;
+  GByteArray *raw = file->undecoded = file->undecoded ?: g_byte_array_new ();
+  gboolean has_more = append (file, bytes, raw);
+  const char *data = (const char *) raw->data;
+
+  if (is_start && raw->len >= 2 && (!memcmp (data, "\xff\xfe", 2) || !memcmp (data, "\xfe\xff", 2)))
+    file->encoding = raw->data[0] == 0xff ? "UTF-16LE" : "UTF-16BE";
+
+  /* A character that is cut in two waits for the next call. */
+  gsize used, length;
+  g_autofree char *decoded = file->encoding && raw->len > 0
+      ? g_convert (data, raw->len, "UTF-8", file->encoding, &used, &length, NULL)
+      : NULL;
+  if (!decoded)
+    used = length = raw->len;
+  g_string_append_len (text, decoded ?: data, (gssize) length);
+  g_byte_array_remove_range (raw, 0, (guint) used);
+  return has_more;
+}
+
+GBytes *fk_file_load (const char *path, gsize most_bytes, GError **error)
 {
   g_autoptr (FkFile) file = fk_file_open (path, error);
+  g_autoptr (GByteArray) content = g_byte_array_new ();
   if (!file)
     return NULL;
 
   if (!file->is_regular)
     most_bytes = MIN (most_bytes, MAX_PIPED_BYTES);
-  if (!file->is_regular || file->bytes <= most_bytes) {
-    g_autoptr (GBytes) content = read_start (file, most_bytes + 1, error);
-    if (!content || g_bytes_get_size (content) <= most_bytes)
-      return g_steal_pointer (&content);
-  }
+  while (file->bytes <= most_bytes && content->len <= most_bytes && append (file, 1 << 16, content))
+    continue;
+  if (!file->failure && MAX (file->bytes, content->len) <= most_bytes)
+    return g_byte_array_free_to_bytes (g_steal_pointer (&content));
   fk_file_fail (file, error, FK_ERROR_LIMIT,
       "it is past the limit of %zu MiB%s; check that it is the right file", most_bytes >> 20,
       file->is_regular ? "" : " for a pipe or a device");
   return NULL;
-}
-
-/* Returns: the encoding that a byte-order mark at the start of @text stands for, or NULL */
-static const char *find_wide_encoding (const char *text, gsize bytes)
-{
-  if (bytes < 2 || (guchar) text[0] < 0xfe || (text[0] ^ text[1]) != 1)
-    return NULL;
-  return (guchar) text[0] == 0xff ? "UTF-16LE" : "UTF-16BE";
-}
-
-GBytes *fk_file_read_text (const char *path, gsize most_bytes, GError **error)
-{
-  g_autoptr (FkFile) file = fk_file_open (path, error);
-  g_autoptr (GBytes) content = file ? read_start (file, 2 * most_bytes + 2, error) : NULL;
-  if (!content)
-    return NULL;
-
-  gsize bytes, converted_bytes;
-  const char *text = g_bytes_get_data (content, &bytes);
-  const char *encoding = find_wide_encoding (text, bytes);
-  char *converted = encoding
-      ? g_convert (text + 2, (gssize) bytes - 2, "UTF-8", encoding, NULL, &converted_bytes, NULL)
-      : NULL;
-  return converted ? g_bytes_new_take (converted, converted_bytes) : g_steal_pointer (&content);
 }

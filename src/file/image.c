@@ -30,7 +30,7 @@ static gboolean read_any (FkFile *file, gsize most_bytes, FkImage *image, GError
 {
   char magic[FK_MAGIC_BYTES] = { 0 };
 
-  if (fread (magic, 1, sizeof magic, file->stream) == 0)
+  if (fk_file_read (file, magic, sizeof magic) == 0)
     return fk_file_fail (file, error, FK_ERROR_FILE, "it is empty; give a PNG or a .npy file");
   if (memcmp (magic, "\x89PNG\r\n", sizeof magic) == 0)
     return fk_png_read (file, most_bytes, image, error);
@@ -48,12 +48,6 @@ FkImage *fk_image_read (FkFile *file, gsize most_bytes, GError **error)
 {
   g_autoptr (FkImage) image = g_new0 (FkImage, 1);
   return read_any (file, most_bytes, image, error) ? g_steal_pointer (&image) : NULL;
-}
-
-FkImage *fk_image_load (const char *path, GError **error)
-{
-  g_autoptr (FkFile) file = fk_file_open (path, error);
-  return file ? fk_image_read (file, G_MAXSIZE, error) : NULL;
 }
 
 void fk_image_free (FkImage *image)

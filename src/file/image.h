@@ -17,9 +17,8 @@ typedef struct {
 } FkImage;
 
 /* Tells the format by the content. A PNG's colours are taken as they are stored, and one whose
- * pixels are all gray has one channel for them. */
-FkImage *fk_image_load (const char *path, GError **error);
-/* The same, but a picture of more than @most_bytes is only its header, and has no samples. */
+ * pixels are all gray has one channel for them. A picture of more than @most_bytes is only its
+ * header, and has no samples. */
 FkImage *fk_image_read (FkFile *file, gsize most_bytes, GError **error);
 void fk_image_free (FkImage *image);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (FkImage, fk_image_free)

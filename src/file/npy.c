@@ -26,7 +26,7 @@ static guint64 get_integer (const guint8 *bytes, guint count, gboolean is_big_en
 static char *read_header (FkFile *file, GError **error)
 {
   guint8 version[2], field[4];
-  gboolean has_version = fread (version, sizeof version, 1, file->stream) == 1;
+  gboolean has_version = fk_file_read (file, version, sizeof version) == sizeof version;
 
   if (has_version && (version[0] < 1 || version[0] > 3)) {
     fk_file_fail (file, error, FK_ERROR_FILE,
@@ -34,10 +34,10 @@ static char *read_header (FkFile *file, GError **error)
     return NULL;
   }
   guint field_bytes = has_version && version[0] == 1 ? 2 : 4;
-  if (has_version && fread (field, field_bytes, 1, file->stream) == 1) {
+  if (has_version && fk_file_read (file, field, field_bytes) == field_bytes) {
     gsize length = get_integer (field, field_bytes, FALSE);
     g_autofree char *header = length <= MAX_HEADER_BYTES ? g_malloc0 (length + 1) : NULL;
-    if (header && fread (header, 1, length, file->stream) == length)
+    if (header && fk_file_read (file, header, length) == length)
       return g_strdelimit (g_steal_pointer (&header), "\"", '\'');
   }
   fk_file_fail (file, error, FK_ERROR_FILE,
@@ -163,7 +163,7 @@ static gboolean read_items (FkFile *file, const Array *array, FkImage *image, GE
 
   for (gsize i = 0; i < count;) {
     gsize wanted = MIN (count - i, sizeof chunk / array->item_bytes);
-    gsize got = fread (chunk, array->item_bytes, wanted, file->stream);
+    gsize got = fk_file_read (file, chunk, wanted * array->item_bytes) / array->item_bytes;
     if (got < wanted) {
       return fk_file_fail (file, error, FK_ERROR_FILE,
           "it is truncated after %zu of %zu numbers; save it again", i + got, count);

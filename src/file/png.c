@@ -34,7 +34,7 @@ static void on_read (png_structp png, png_bytep data, size_t bytes)
   if (bytes > reader->bytes_left)
     png_error (png, "it is far longer than its pixels need");
   reader->bytes_left -= bytes;
-  if (fread (data, 1, bytes, reader->file->stream) < bytes)
+  if (fk_file_read (reader->file, data, bytes) < bytes)
     png_error (png, "it is truncated");
 }
 

@@ -2,6 +2,8 @@
  * SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "ops/loaded.h"
 
+#include <unistd.h>
+
 /* A chain's pictures beyond this much are not unpacked before their size has been checked. */
 #define MAX_EAGER_BYTES (32 << 20)
 
@@ -113,7 +115,7 @@ static void read_rest (FkLoaded *loaded)
   g_autoptr (FkFile) file = g_steal_pointer (&loaded->unread);
   const FkImage *header = &loaded->header;
 
-  rewind (file->stream);
+  lseek (file->fd, 0, SEEK_SET);
   g_autoptr (FkImage) image = fk_image_read (file, fk_image_get_bytes (header), &loaded->failure);
   if (image && fits_header (image, header))
     take_image (loaded, g_steal_pointer (&image));

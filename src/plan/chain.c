@@ -65,15 +65,19 @@ FkChain *fk_chain_new_from_file (const char *path, GError **error)
 {
   g_return_val_if_fail (path != NULL, NULL);
 
-  /* One byte past the limit is enough for the parser to refuse a file that has no end. */
-  g_autoptr (GBytes) content = fk_file_read_text (path, FK_MAX_CHAIN_BYTES + 1, error);
-  if (!content)
+  g_autoptr (FkFile) file = fk_file_open (path, error);
+  g_autoptr (GString) text = g_string_new (NULL);
+  if (!file)
     return NULL;
 
-  gsize length;
-  const char *text = g_bytes_get_data (content, &length);
+  /* Even as UTF-16, this is enough for the parser to refuse a file that has no end. */
+  fk_file_read_text (file, 2 * FK_MAX_CHAIN_BYTES + 16, text);
+  if (file->failure) {
+    fk_file_fail (file, error, FK_ERROR_FILE, "it cannot be read");
+    return NULL;
+  }
   g_autofree char *folder = g_path_get_dirname (path);
-  FkChain *chain = parse (text, (gssize) length, folder, error);
+  FkChain *chain = parse (text->str, (gssize) text->len, folder, error);
   if (!chain)
     g_prefix_error (error, "%s: ", path);
   return chain;

@@ -56,6 +56,17 @@ static void test_spellings (void)
         g_convert (spellings[3], -1, i ? "UTF-16BE" : "UTF-16LE", "UTF-8", NULL, &bytes, NULL);
     expect_two_points (wide, (gssize) bytes);
   }
+
+  /* In one of these, a pair of surrogates lies across the end of each piece that is read. */
+  for (guint shift = 0; shift < 2; shift++) {
+    g_autoptr (GString) text = g_string_new (shift ? "# " : "#");
+    gsize bytes;
+    for (guint i = 0; i < 40000; i++)
+      g_string_append (text, "\U0001f3a5");
+    g_string_append_printf (text, "\n%s", spellings[0]);
+    g_autofree char *wide = g_convert (text->str, -1, "UTF-16", "UTF-8", NULL, &bytes, NULL);
+    expect_two_points (wide, (gssize) bytes);
+  }
 }
 
 static void test_domains (void)

@@ -1,6 +1,6 @@
 /* Tests of the .npy and PNG readers. Files from NumPy and Pillow are among the Python tests.
  * SPDX-License-Identifier: LGPL-2.1-or-later */
-#include "file/image.h"
+#include "../common/image.h"
 
 #include <png.h>
 #include <string.h>
@@ -10,7 +10,7 @@
 static void expect_refusal (const char *path, FkError code, const char *words)
 {
   g_autoptr (GError) error = NULL;
-  g_assert_null (fk_image_load (path, &error));
+  g_assert_null (load_image (path, &error));
   expect_error (error, code, path, words);
 }
 
@@ -22,8 +22,7 @@ static void damage (GString *file)
 
     g_autoptr (GError) error = NULL;
     file->str[i] ^= 0x55;
-    g_autoptr (FkImage) image =
-        fk_image_load (write_sample (file->str, (gssize) file->len), &error);
+    g_autoptr (FkImage) image = load_image (write_sample (file->str, (gssize) file->len), &error);
     file->str[i] ^= 0x55;
     g_assert_true ((image == NULL) != (error == NULL));
   }
@@ -41,7 +40,7 @@ static void test_npy_by_hand (void)
   static const float expected[] = { 1, 3, 2, -4 };
   g_autoptr (GString) file =
       make_npy ("{\"shape\":(1L,1L,2L,2L,1L),\"descr\":\">i2\",\"fortran_order\":True}");
-  g_autoptr (FkImage) image = fk_image_load (write_sample (file->str, (gssize) file->len), NULL);
+  g_autoptr (FkImage) image = load_image (write_sample (file->str, (gssize) file->len), NULL);
 
   g_assert_nonnull (image);
   g_assert_cmpmem (image->samples, fk_image_get_bytes (image), expected, sizeof expected);
@@ -156,7 +155,7 @@ static guint get_expected (const PngKind *kind, const FkImage *image, guint pixe
 static void check_png (const PngKind *kind, int interlace)
 {
   g_autoptr (GString) file = make_png (kind, interlace, WIDTH, HEIGHT);
-  g_autoptr (FkImage) image = fk_image_load (write_sample (file->str, (gssize) file->len), NULL);
+  g_autoptr (FkImage) image = load_image (write_sample (file->str, (gssize) file->len), NULL);
   guint channels = (kind->type & PNG_COLOR_MASK_COLOR ? 3 : 1) +
       (kind->has_key || (kind->type & PNG_COLOR_MASK_ALPHA));
 

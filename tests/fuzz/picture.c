@@ -2,7 +2,7 @@
  * SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "picture.h"
 
-#include "file/image.h"
+#include "../common/image.h"
 #include "sandbox.h"
 #include "trial.h"
 
@@ -13,7 +13,7 @@ void try_picture (const guint8 *content, gsize bytes)
   g_autoptr (GError) error = NULL;
 
   sandbox_put ("picture", content, bytes);
-  g_autoptr (FkImage) image = fk_image_load ("picture", &error);
+  g_autoptr (FkImage) image = load_image ("picture", &error);
   if (!check_outcome (image != NULL, error))
     return;
 

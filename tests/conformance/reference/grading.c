@@ -2,9 +2,9 @@
  * SPDX-License-Identifier: LGPL-2.1-or-later */
 #include <string.h>
 
+#include "../../common/image.h"
 #include "chain/node.h"
 #include "file/cube.h"
-#include "file/image.h"
 #include "ops.h"
 #include "ops/colormaps.h"
 
@@ -205,7 +205,7 @@ static void apply_lut (Picture *picture, const Op *op)
 static void apply_overlay (Picture *picture, const Op *op)
 {
   g_autofree char *path = get_path (op);
-  g_autoptr (FkImage) image = fk_image_load (path, NULL);
+  g_autoptr (FkImage) image = load_image (path, NULL);
   double left = nearbyint (op_get_number (op, 1, "x", 0));
   double top = nearbyint (op_get_number (op, 2, "y", 0));
   double opacity = op_get_number (op, 3, "opacity", 1);
