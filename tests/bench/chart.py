@@ -1,14 +1,27 @@
-"""Draws our speed over each rival's as SVG: bars from 1 on a logarithmic axis.
+"""Draws the results as SVG: bars from 1 on a logarithmic axis, with both times beside them.
 
 SPDX-License-Identifier: LGPL-2.1-or-later
 """
 
 import math
+from dataclasses import dataclass
 from html import escape
 
-WIDTH, LABELS, MARGIN, STEP = 900, 420, 60, 20
+from results import format_figure
+from rows import ROWS
+
+WIDTH, LABELS, TIMES, STEP, LABEL_LETTERS = 1000, 430, 290, 18, 68
 WIN, SHORT, LOSS, INK, GRID = "#1a7f5a", "#d99a00", "#c62828", "#222", "#ddd"
-LEGEND = ((WIN, "faster"), (SHORT, "faster, but short of the target"), (LOSS, "slower"))
+LEGEND = ((WIN, "meets its target, the black mark"), (SHORT, "misses it"), (LOSS, "slower"))
+
+
+@dataclass
+class Bar:
+    label: str
+    ratio: float
+    target: float | None
+    colour: str
+    times: str
 
 
 def write(x, y, words, attributes=""):
@@ -20,48 +33,69 @@ def fill(left, right, y, height, colour):
     return f'<rect {box} fill="{colour}"/>'
 
 
-def list_bars(entries):
-    """Yields a label, our speed over the rival's, and the target or None. Starts dwarf the rest."""
-    for name, line, found in entries:
-        if line.is_rival and not name.startswith("G10"):
-            target = line.at_least or (line.at_most and 1 / line.at_most)
-            yield f"{name}: {line.key}", found["other"] / found["ours"], target
+def make_bar(name, line, found):
+    ours, other, label = found["ours"], found["other"], ROWS[name].work.replace("`", "")
+    if name == "gpu/drawn":
+        label = f"Random chains, {line.ours}: {found['ours_note']}"
+    elif line.ours not in ("cpu", "cuda"):
+        label = f"{label} ({line.ours})"
+    if line.is_rival:
+        ratio, target = other / ours, line.get_least(found) or (line.at_most and 1 / line.at_most)
+        colour = WIN if ratio >= (target or 1) else LOSS if ratio < 1 else SHORT
+        peer = found["other_note"] if line.other == "fastest" else line.other
+    else:
+        ratio, target, peer = ours / other, line.at_most, "copy"
+        colour = INK if not target else WIN if ratio <= target else SHORT
+    if len(label) > LABEL_LETTERS:
+        label = label[: LABEL_LETTERS - 1] + "…"
+    times = f"{format_figure(ours)}; {peer} {format_figure(other)}"
+    return Bar(label, ratio, target, colour, times)
 
 
-def draw_bar(place, y, label, speed, target):
-    colour = LOSS if speed < 1 else SHORT if speed < (target or 1) else WIN
-    yield write(LABELS - 10, y, label, 'text-anchor="end"')
-    yield fill(place(min(speed, 1)), place(max(speed, 1)), y, STEP - 8, colour)
-    if target:
-        yield fill(place(target) - 1, place(target) + 1, y, STEP - 4, INK)
-    yield write(place(max(speed, 1, target or 1)) + 6, y, f"{speed:.2f}x")
+def list_panels(machines):
+    """Yields titles and their bars. Starts would dwarf the rest."""
+    for machine, entries in machines.items():
+        rivals = [e for e in entries if e[1].is_rival and "/start" not in e[0]]
+        floors = [e for e in entries if (e[1].other or "").startswith("floor")]
+        for title, chosen in (
+            ("speed over the peer's (more is better)", rivals),
+            ("time over a plain copy's (less is better)", floors),
+        ):
+            if chosen:
+                yield f"{machine}: {title}", [make_bar(*entry) for entry in chosen]
+
+
+def draw_panel(top, title, bars):
+    marks = [n for bar in bars for n in (bar.ratio, bar.target) if n]
+    low, high = math.floor(math.log2(min(1, *marks))), math.ceil(math.log2(max(2, *marks)))
+
+    def place(ratio):
+        return LABELS + (math.log2(ratio) - low) / (high - low) * (WIDTH - LABELS - TIMES - 40)
+
+    yield write(10, top, title, 'font-weight="bold"')
+    height = len(bars) * STEP
+    for power in range(low, high + 1):
+        x = place(2**power)
+        yield fill(x - 0.5, x + 0.5, top + 1.5 * STEP + height / 2, height, GRID if power else INK)
+        yield write(x, top + STEP, f"{2**power:g}", 'text-anchor="middle"')
+    for index, bar in enumerate(bars):
+        y = top + (index + 2) * STEP
+        yield write(LABELS - 10, y, bar.label, 'text-anchor="end"')
+        yield fill(place(min(bar.ratio, 1)), place(max(bar.ratio, 1)), y, STEP - 8, bar.colour)
+        if bar.target:
+            yield fill(place(bar.target) - 1, place(bar.target) + 1, y, STEP - 4, INK)
+        yield write(place(max(bar.ratio, 1, bar.target or 1)) + 6, y, f"{bar.ratio:.1f}")
+        yield write(WIDTH - TIMES, y, bar.times)
 
 
 def draw(machines):
-    groups = {machine: list(list_bars(entries)) for machine, entries in machines.items()}
-    marks = [n for bars in groups.values() for _, *numbers in bars for n in numbers if n]
-    low, high = math.floor(math.log2(min([0.5, *marks]))), math.ceil(math.log2(max([2, *marks])))
-
-    def place(speed):
-        return LABELS + (math.log2(speed) - low) / (high - low) * (WIDTH - LABELS - MARGIN)
-
     shapes, y = [], 3 * STEP
-    for machine, bars in groups.items():
-        shapes.append(write(10, y, machine, 'font-weight="bold"'))
-        for bar in bars:
-            y += STEP
-            shapes += draw_bar(place, y, *bar)
-        y += 2 * STEP
+    for x, (colour, words) in zip((LABELS, LABELS + 210, LABELS + 290), LEGEND, strict=True):
+        shapes += [fill(x, x + 12, STEP, 12, colour), write(x + 17, STEP, words)]
+    for title, bars in list_panels(machines):
+        shapes += draw_panel(y, title, bars)
+        y += (len(bars) + 3) * STEP
 
-    back = [fill(0, WIDTH, y / 2, y, "#fff")]
-    back.append(write(10, STEP, "fkfuse's speed over the other's; a black mark is the target"))
-    for x, (colour, words) in zip((LABELS, LABELS + 80, LABELS + 290), LEGEND, strict=True):
-        back += [fill(x, x + 12, STEP, 12, colour), write(x + 17, STEP, words)]
-    for power in range(low, high + 1):
-        x = place(2**power)
-        back.append(fill(x - 0.5, x + 0.5, y / 2 + STEP, y - 4 * STEP, GRID if power else INK))
-        back.append(write(x, 2 * STEP + 5, f"{2**power:g}x", 'text-anchor="middle"'))
-
-    style = f'font-family="sans-serif" font-size="12" fill="{INK}"'
+    style = f'font-family="sans-serif" font-size="11" fill="{INK}"'
     root = f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {WIDTH} {y}" {style}>'
-    return "\n".join([root, *back, *shapes, "</svg>\n"])
+    return "\n".join([root, fill(0, WIDTH, y / 2, y, "#fff"), *shapes, "</svg>\n"])

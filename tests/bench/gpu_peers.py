@@ -1,18 +1,21 @@
-"""Times torch.compile and NPP. Answers each line JOB:PEER of its input with a line of JSON.
+"""Times the GPU's peers. Answers each line JOB:PEER of its input with a line of JSON.
 
 SPDX-License-Identifier: LGPL-2.1-or-later
 """
 
+import importlib.util
 import json
 import os
 import statistics
 import sys
 import time
+import timeit
 
 import npp_forms
 import torch
 import torch_forms
 from jobs import JOBS
+from shared_jobs import ON_GPU
 
 ROTATED_BYTES = 256 << 20
 MIN_GRAPH_STEPS = 64
@@ -52,9 +55,8 @@ def time_form(job, function):
     return {"start_us": (time.perf_counter() - start) * 1e6, "us": time_graph(job, function)}
 
 
-def time_forms(request):
+def time_forms(name, peer):
     """Returns the figures of each way to write the job that gives the right output."""
-    name, peer = request.split(":")
     job, figures = JOBS[name], {}
     for form, function in {"torch.compile": torch_forms, "NPP": npp_forms}[peer].write(job).items():
         try:
@@ -66,12 +68,35 @@ def time_forms(request):
     return figures
 
 
-def answer(request):
+def time_cvcuda(name):
+    if not importlib.util.find_spec("cvcuda"):
+        return {"missing": "cvcuda-cu13 is not installed"}
+    import cvcuda_peer
+
+    return cvcuda_peer.time_job(ON_GPU[name])
+
+
+def time_bus(job):
+    """Returns the figure of two bare copies of a pinned frame, one each way."""
+    source, result = (torch.from_numpy(job.pixels).pin_memory() for _ in range(2))
+    frame = source.cuda()
+
+    def copy_both_ways():
+        frame.copy_(source, non_blocking=True)
+        result.copy_(frame)
+
+    return {"two copies": {"us": statistics.median(timeit.repeat(copy_both_ways, number=10)) * 1e5}}
+
+
+def answer(name, peer):
     if not torch.cuda.is_available():
         return {"missing": "PyTorch sees no GPU"}
+    if peer == "CV-CUDA":
+        return time_cvcuda(name)
     try:
         with torch.cuda.stream(torch.cuda.Stream()):
-            return {"forms": time_forms(request)}
+            forms = time_bus(JOBS[name]) if peer == "bus" else time_forms(name, peer)
+            return {"forms": forms, "version": f"PyTorch {torch.__version__}"}
     except OSError as error:
         return {"missing": str(error)}
 
@@ -80,8 +105,8 @@ def main():
     with os.fdopen(os.dup(sys.stdout.fileno()), "w") as answers:
         os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
         for request in sys.stdin:
-            found = answer(request.strip())
-            print(json.dumps({"torch": torch.__version__, **found}), file=answers, flush=True)
+            found = answer(*request.strip().split(":"))
+            print(json.dumps(found), file=answers, flush=True)
 
 
 if __name__ == "__main__":

@@ -104,7 +104,7 @@ gboolean harness_save (
   gsize bytes = fk_shape_get_bytes (shape);
   g_autofree char *pixels = g_malloc (bytes);
   copy_rows (harness->job, shape, harness->expected.data, pixels, FALSE);
-  return g_file_set_contents_full (path, pixels, bytes, G_FILE_SET_CONTENTS_NONE, 0666, error);
+  return g_file_set_contents (path, pixels, (gssize) bytes, error);
 }
 
 static gboolean compute_expected (const Harness *harness, FkKernel *reference, GError **error)

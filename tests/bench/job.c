@@ -46,14 +46,6 @@ GArray *parse_regions (const char *text, GError **error)
   return g_steal_pointer (&regions);
 }
 
-static gboolean parse_format (const char *name, FkShape *shape, GError **error)
-{
-  shape->format = fk_format_find (name);
-  if (!shape->format)
-    g_set_error (error, FK_ERROR, FK_ERROR_ARGUMENT, "\"%s\" is no video format", name);
-  return shape->format != NULL;
-}
-
 static gboolean parse_input (const char *text, Job *job, GError **error)
 {
   g_auto (GStrv) parts = g_strsplit (text, "+", 2);
@@ -78,7 +70,7 @@ Job *job_new (const char *chain, const char *input, const JobOptions *options, G
   job->options = options;
   g_autoptr (FkChain) whole = fk_chain_new (job->text, error);
   if (!whole || !parse_input (input, job, error) ||
-      (options->output_format && !parse_format (options->output_format, &job->wish, error))) {
+      (options->output && !fk_shape_parse (options->output, &job->wish, error))) {
     g_prefix_error (error, "%s: ", job->name);
     return NULL;
   }

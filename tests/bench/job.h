@@ -6,7 +6,7 @@
 
 /* What holds for all jobs. */
 typedef struct {
-  char *output_format;
+  char *output;
   GArray *regions; /* FkRegion, which one run must serve. */
   int pitch;       /* Rows of video are padded to a multiple of this. */
 } JobOptions;

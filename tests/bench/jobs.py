@@ -114,8 +114,8 @@ class Curve(Job):
     """Thirty ops on each channel."""
 
     format = "RGBA"
-    turn = (("mul", 0.9), ("add", 0.06), ("pow", 1.1), ("max", 0.02), ("sub", 0.01), ("min", 0.97))
-    steps = (("div", 255), *(*turn, ("mul", 1.02)) * 4, ("mul", 255))
+    cycle = (("mul", 0.9), ("add", 0.06), ("pow", 1.1), ("max", 0.02), ("sub", 0.01), ("min", 0.97))
+    steps = (("div", 255), *(*cycle, ("mul", 1.02)) * 4, ("mul", 255))
     chain = "read:uchar4|" + "|".join(f"{op}:{value}" for op, value in steps)
 
     def compute(self, values, power=operator.pow):
@@ -341,24 +341,23 @@ class Regions(Job):
 
 
 JOBS = {
-    "G1": Double(UHD),
-    "G2": Curve(UHD),
-    "G3": Convert(UHD),
-    "G4-640": Letterbox(FULL_HD, 640),
-    "G4-608": Letterbox(FULL_HD, 608),
-    "G5-50": Regions(FULL_HD, 50),
-    "G5-500": Regions(FULL_HD, 500),
-    "G6": Clip(FULL_HD),
-    "G7": Blur(UHD),
-    "G8": Reorder(UHD),
-    "G9": Convert((64, 64)),
-    "G9-call": Double((64, 64)),
+    "double": Double(UHD),
+    "curve": Curve(UHD),
+    "convert": Convert(UHD),
+    "letterbox-640": Letterbox(FULL_HD, 640),
+    "letterbox-608": Letterbox(FULL_HD, 608),
+    "regions-50": Regions(FULL_HD, 50),
+    "regions-500": Regions(FULL_HD, 500),
+    "clip": Clip(FULL_HD),
+    "blur": Blur(UHD),
+    "round-trip": Reorder(UHD),
+    "small-frames": Convert((64, 64)),
+    "small-call": Double((64, 64)),
     "batch": Batch(FULL_HD, 640),
     "decode": Decode(FULL_HD),
     "rendition": Rendition(FULL_HD),
-    "C1": Double(FULL_HD),
-    "C2": Letterbox(FULL_HD, 640),
-    "C3": Grade(FULL_HD),
-    "C3-stock": Grade(FULL_HD, bends_luma=True),
-    "C4": Convert(FULL_HD),
+    "double-1080p": Double(FULL_HD),
+    "grade": Grade(FULL_HD),
+    "stock-grade": Grade(FULL_HD, bends_luma=True),
+    "convert-1080p": Convert(FULL_HD),
 }

@@ -35,7 +35,7 @@ static const GOptionEntry entries[] = {
   { "quick", 0, 0, G_OPTION_ARG_NONE, &options.hurries, "Fewer rounds, as in a sweep", NULL },
   { "limit", 0, 0, G_OPTION_ARG_INT, &options.seconds, "Start no job after this time", "SECONDS" },
   { "worst", 0, 0, G_OPTION_ARG_INT, &options.n_worst, "How many jobs to rank; default 10", "N" },
-  { "out", 0, 0, G_OPTION_ARG_STRING, &options.job.output_format, "The output's format", "FORMAT" },
+  { "out", 0, 0, G_OPTION_ARG_STRING, &options.job.output, "As for fkc", "SHAPE" },
   { "n-threads", 0, 0, G_OPTION_ARG_INT, &options.n_threads, "On the CPU; default 1", "N" },
   { "pitch", 0, 0, G_OPTION_ARG_INT, &options.job.pitch, "Pad video rows to a multiple of N", "N" },
   { "read-bytes", 0, 0, G_OPTION_ARG_INT64, &options.read_bytes,

@@ -6,6 +6,7 @@ SPDX-License-Identifier: LGPL-2.1-or-later
 import argparse
 import os
 import platform
+import random
 import re
 import sys
 import tempfile
@@ -16,6 +17,7 @@ import page
 import results
 from jobs import WrongOutputError
 from rows import ROWS
+from spread import find_spreads
 from timers import FailedError, MissingError, Timers
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -66,7 +68,7 @@ class Bench:
         row, figures = ROWS[name], {}
         lines = [line for line in row.lines if not any(word in line.key for word in self.skipped)]
         wanted = {side for line in lines for side in (line.ours, line.other)}
-        self.timers.versions = {get_processor()} if name.startswith("C") else set()
+        self.timers.versions = {get_processor()} if name.startswith("cpu/") else set()
         for key, function in row.measures.items():
             names = (key,) if isinstance(key, str) else key
             if wanted.intersection(names):
@@ -79,16 +81,22 @@ class Bench:
         widths = [max(map(len, column)) for column in zip(*self.table, strict=True)]
         for cells in self.table:
             print("  ".join(map(str.ljust, cells, widths)).rstrip())
+        for group, spread in find_spreads(self.results).items():
+            print(f"{group}: {spread}")
 
 
 def is_selected(row, name):
-    return name.lower() in (row.lower(), row[0].lower(), row.split("-")[0].lower())
+    return row == name or row.startswith((f"{name}/", f"{name}-"))
 
 
 def parse_arguments():
     parser = argparse.ArgumentParser(prog="tests/bench/run", description=__doc__.splitlines()[0])
     add = parser.add_argument
-    add("names", nargs="*", metavar="ROW", help=f"G, C, G4, G5, G10, or of {' '.join(ROWS)}")
+    add(
+        "names", nargs="*", metavar="ROW", help="a row, or its start, such as gpu or cpu/peers/blur"
+    )
+    add("--list", action="store_true", help="print the rows' names and their work")
+    add("--seed", type=int, default=random.randrange(1 << 20), help="of gpu/drawn; default: new")
     add(
         "--built",
         type=Path,
@@ -109,6 +117,8 @@ def parse_arguments():
     )
     args = parser.parse_args()
 
+    if args.list:
+        return args
     if args.publish is not None:
         for path in args.publish:
             if not path.is_file():
@@ -116,7 +126,7 @@ def parse_arguments():
         return args
     for name in args.names:
         if not any(is_selected(row, name) for row in ROWS):
-            parser.error(f'there is no row "{name}"')
+            parser.error(f'there is no row "{name}"; see --list')
     if not (args.built / "tests/bench/bench-kernel").exists():
         parser.error(f"{args.built} holds no benchmarks: give a folder that Meson built")
     return args
@@ -124,16 +134,20 @@ def parse_arguments():
 
 def main():
     args = parse_arguments()
+    if args.list:
+        for name, row in ROWS.items():
+            print(name if name.endswith(row.work) else f"{name:28} {row.work}")
+        return 0
     if args.publish is not None:
-        page.publish(ROOT / "docs", args.publish)
+        page.publish(ROOT, args.publish)
         return 0
 
-    names = [row for name in args.names or "GC" for row in ROWS if is_selected(row, name)]
+    names = [row for name in args.names or ("gpu", "cpu") for row in ROWS if is_selected(row, name)]
     with (
         tempfile.TemporaryDirectory(prefix="fkfuse-") as scratch,
         args.log.open("w") as log,
     ):
-        bench = Bench(Timers(args.built.resolve(), Path(scratch), log), args.skip)
+        bench = Bench(Timers(args.built.resolve(), Path(scratch), log, args.seed), args.skip)
         for name in dict.fromkeys(names):
             if args.limit and time.monotonic() - bench.start > args.limit:
                 print(f"{name} is left out for lack of time")

@@ -1,4 +1,4 @@
-"""Writes the figures of docs/performance.md from the results that are kept beside it.
+"""Writes the figures of the README and of docs/performance.md from the results kept in docs/.
 
 SPDX-License-Identifier: LGPL-2.1-or-later
 """
@@ -8,7 +8,8 @@ from collections import defaultdict
 
 import chart
 import results
-from rows import ROWS
+from rows import DRAWN, ROWS
+from spread import GROUPS, find_spreads
 
 BEGIN = "<!-- tests/bench/run --publish writes from here ... -->"
 END = "<!-- ... to here. -->"
@@ -23,45 +24,68 @@ def get_machine(found):
     return "Unknown hardware"
 
 
-def group_by_machine(kept):
-    """Returns lists of the row's name, the line and its result."""
-    machines = defaultdict(list)
+def list_entries(kept, prefix=""):
+    """Yields the row's name, the line and its result."""
     for name, row in ROWS.items():
         for line in row.lines:
-            if found := kept.get(name, {}).get(line.key):
-                machines[get_machine(found)].append((name, line, found))
+            if name.startswith(prefix) and (found := kept.get(name, {}).get(line.key)):
+                yield name, line, found
+
+
+def group_by_machine(kept):
+    machines = defaultdict(list)
+    for entry in list_entries(kept):
+        machines[get_machine(entry[2])].append(entry)
     return machines
 
 
-def write_cells(cells):
-    return "| " + " | ".join(cell.replace("|", "\\|") for cell in cells) + " |"
+def wrap(text):
+    return textwrap.fill(text, 100, break_on_hyphens=False, break_long_words=False)
 
 
-def write_table(machine, entries):
-    setting = {entry for _, _, found in entries for entry in found["setting"]}
-    yield from (f"### {machine}", "")
-    yield from (f"- {entry}" for entry in sorted(setting - {f"CPU: {machine}"}))
-    yield from ("", "| row | ours | beside | ratio | target |", "|---|---|---|---|---|")
-    last_name = None
-    for name, line, found in entries:
-        ours, figure, other, other_figure, ratio, target, verdict = results.get_cells(line, found)
-        title = f"**{name}** {ROWS[name].work}" if name != last_name else ""
-        verdict = verdict.replace("MISSED", "**missed**")
-        pairs = ((ours, figure), (other, other_figure), (target, verdict))
-        ours, other, target = (": ".join(filter(None, pair)) for pair in pairs)
-        yield write_cells([title, ours, other, ratio, target])
-        last_name = name
-    yield ""
+def write_spreads(kept):
+    yield "| fkfuse's speed over the peer's | jobs | geometric mean | worst | best |"
+    yield "|---|---|---|---|---|"
+    for group, spread in find_spreads(kept).items():
+        machine = get_machine(next(list_entries(kept, group))[2])
+        cells = (f"{machine}: {GROUPS[group]}", len(spread.speeds), f"**{spread.mean:.1f}**")
+        yield f"| {' | '.join(map(str, (*cells, *map(spread.describe_end, (min, max)))))} |"
 
 
-def list_gaps(kept):
-    for name, row in ROWS.items():
-        lacking = [line.key for line in row.lines if line.key not in kept.get(name, {})]
-        if lacking:
-            yield name if len(lacking) == len(row.lines) else f"part of {name}"
+def write_drawn(kept):
+    drawn = {line.ours: found for _, line, found in list_entries(kept, "gpu/drawn")}
+    if drawn:
+        ratios = {kind: f"{found['ours'] / found['other']:.1f}" for kind, found in drawn.items()}
+        yield ""
+        yield wrap(
+            f"On the GPU, {DRAWN} random everyday chains take {ratios['geometric mean']} times as "
+            f"long as a plain copy of their bytes (geometric mean), from {ratios['best']} to "
+            f"{ratios['worst']} times."
+        )
 
 
-def publish(docs, newer_files):
+def write_starts(kept):
+    for prefix, compiler in (("gpu/listed", "NVRTC"), ("cpu/peers", "LLVM")):
+        times = sorted(f["ours"] for _, line, f in list_entries(kept, prefix) if not line.other)
+        if times:
+            median, worst = map(results.format_figure, (times[len(times) // 2], times[-1]))
+            yield f"{compiler} compiles the median job in {median}, and the slowest in {worst}."
+
+
+def write_settings(machines):
+    for machine, entries in machines.items():
+        setting = {entry for _, _, found in entries for entry in found["setting"]}
+        words = "; ".join(sorted(entry for entry in setting if machine not in entry))
+        yield f"Measured on {machine}, with {words}." if words else f"Measured on {machine}."
+
+
+def replace_figures(page, lines):
+    before, rest = page.read_text().split(BEGIN)
+    page.write_text("\n".join([before + BEGIN, "", *lines, "", END + rest.split(END)[1]]))
+
+
+def publish(root, newer_files):
+    docs = root / "docs"
     kept = results.load(docs / "performance.json")
     for path in newer_files:
         results.merge(kept, results.load(path))
@@ -69,10 +93,6 @@ def publish(docs, newer_files):
 
     machines = group_by_machine(kept)
     (docs / "performance.svg").write_text(chart.draw(machines))
-    lines = [line for item in machines.items() for line in write_table(*item)]
-    if gaps := ", ".join(list_gaps(kept)):
-        lines += [textwrap.fill(f"Not measured: {gaps}.", 100, break_on_hyphens=False), ""]
-
-    page = docs / "performance.md"
-    before, rest = page.read_text().split(BEGIN)
-    page.write_text("\n".join([before + BEGIN, "", *lines, END + rest.split(END)[1]]))
+    replace_figures(root / "README.md", [*write_spreads(kept), *write_drawn(kept)])
+    paragraphs = (" ".join(write_starts(kept)), " ".join(write_settings(machines)))
+    replace_figures(docs / "performance.md", ["\n\n".join(map(wrap, filter(None, paragraphs)))])

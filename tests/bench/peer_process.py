@@ -53,8 +53,14 @@ def time_peer(timers, name, peer, form=None, figure="us"):
     forms = answer.get("forms")
     if not forms or (form and form not in forms):
         raise FailedError("it did not give the right output in time; see above")
-    timers.versions.add(f"PyTorch {answer['torch']}")
+    timers.versions.add(answer["version"])
     if form:
         return forms[form][figure]
     best = min(forms, key=lambda form: forms[form][figure])
     return Noted(forms[best][figure], best)
+
+
+def time_beside_cvcuda(timers, name):
+    timers.require_gpu()
+    theirs = time_peer(timers, name, "CV-CUDA")
+    return ask(timers, f"{name}:CV-CUDA")["ours"], theirs

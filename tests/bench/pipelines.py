@@ -103,7 +103,7 @@ def require_backend(playback, backend):
 
 
 def play_to_tensor(timers, is_ours, frames, memory):
-    job = JOBS["G4-640"]
+    job = JOBS["letterbox-640"]
     elements = fuse(job, "cuda" if memory else "cpu", memory) if is_ours else scale(job, memory)
     return play_stream(timers, job, elements, frames, memory)
 

@@ -48,13 +48,14 @@ def format_figure(figure, unit="time"):
     return f"{value:.{2 if value < 10 else 1 if value < 100 else 0}f} {name}"
 
 
-def judge(line, ours, other):
+def judge(line, found):
     """Returns the ratio, the target and the verdict, in words."""
+    ours, other, least = found["ours"], found["other"], line.get_least(found)
     if not line.other:
         ratio, target, is_met = "", f"≤ {format_figure(line.at_most)}", ours <= line.at_most
     elif line.at_least or (line.is_rival and not line.at_most):
-        ratio, target = f"{other / ours:.2f}x its speed", f"≥ {line.at_least}"
-        is_met = other / ours >= (line.at_least or 0)
+        ratio, target = f"{other / ours:.2f}x its speed", f"≥ {least}"
+        is_met = other / ours >= (least or 0)
     else:
         ratio, target = f"{ours / other:.2f}x its {line.unit}", f"≤ {line.at_most}"
         is_met = ours / other <= (line.at_most or 0)
@@ -70,4 +71,4 @@ def get_cells(line, found):
         note = found.get(f"{side}_note")
         cells.append(f"{name} ({note})" if note else name or "")
         cells.append(format_figure(found[side], line.unit) if name else "")
-    return [*cells, *(judge(line, found["ours"], found["other"]) if is_whole(found) else [""] * 3)]
+    return [*cells, *(judge(line, found) if is_whole(found) else [""] * 3)]

@@ -1,15 +1,20 @@
-"""Ranks the jobs of bench-kernel's sweep, by their floors or by the stock elements.
+"""Times many jobs in one run of bench-kernel: its sweep, those of gpu.jobs, or drawn ones.
 
 SPDX-License-Identifier: LGPL-2.1-or-later
 """
 
+import statistics
 from contextlib import suppress
+from functools import cache
+from pathlib import Path
 
 from pipelines import SINK
 from timers import ROUNDS, MissingError, Noted
 
 GPU_SECONDS, CPU_SECONDS = 90, 900
 SHOWN = 15
+LISTED = Path(__file__).with_name("gpu.jobs")
+DRAWN_FIGURES = ("geometric mean", "best", "median", "worst")
 DIRECTIONS = {
     "flip:h": "horiz",
     "flip:v": "vert",
@@ -34,6 +39,34 @@ def rank(entries, bound):
 def rank_by_floor(timers, group):
     rows = timers.time_on_noise("cuda", "--sweep", f"^{group} ", seconds=GPU_SECONDS)
     return rank([(float(row[0]), float(row[1]), row[6]) for row in rows], 2)
+
+
+def read_targets():
+    """Returns the target and the job of each line."""
+    lines = [line.split(" ", 1) for line in LISTED.read_text().splitlines() if line[:1].isdigit()]
+    return [(float(target), job) for target, job in lines]
+
+
+@cache
+def time_all_listed(timers):
+    rows = timers.time_on_noise("cuda", "--jobs", LISTED, seconds=GPU_SECONDS)
+    return {row[6]: (float(row[0]), float(row[1]), float(row[5]) * 1000) for row in rows}
+
+
+def time_listed(timers, job):
+    """Returns our time, the floor's and the time to compile."""
+    timers.require_gpu()
+    return time_all_listed(timers)[job]
+
+
+def time_drawn(timers, count):
+    """Returns our time and the floor's, for each of DRAWN_FIGURES."""
+    words = ("--quick", "--draw", count, "--seed", timers.seed)
+    rows = timers.time_on_noise("cuda", *words, seconds=GPU_SECONDS)
+    pairs = [(Noted(row[0], row[6]), float(row[1])) for row in rows]
+    pairs.sort(key=lambda pair: pair[0] / pair[1])
+    ours, floor = map(statistics.geometric_mean, zip(*pairs, strict=True))
+    return Noted(ours, f"seed {timers.seed}"), floor, *pairs[0], *pairs[count // 2], *pairs[-1]
 
 
 def time_stock(timers, name):

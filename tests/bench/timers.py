@@ -78,7 +78,8 @@ class Playback:
 
 
 class Timers:
-    def __init__(self, build, scratch, log):
+    def __init__(self, build, scratch, log, seed):
+        self.seed = seed
         self.programs = build / "tests" / "bench"
         self.scratch = scratch
         self.versions = set()
@@ -87,6 +88,7 @@ class Timers:
         self.env = {
             **os.environ,
             "GST_PLUGIN_PATH": os.pathsep.join(plugins),
+            "FK_LIBRARY": str(build / "src" / "libfkfuse.so.0"),
             "FK_CACHE_DIR": str(scratch / "cache"),
             "TORCHINDUCTOR_CACHE_DIR": str(scratch / "inductor"),
         }
