@@ -54,6 +54,9 @@ import('pkgconfig').generate(
   fk_library,
   description: 'Chains of image ops, compiled at run time into fused kernels',
   requires: 'glib-2.0',
+  extra_cflags: '-I${headers}',
+  variables: 'headers=${includedir}',
+  uninstalled_variables: 'headers=${srcdir}/include',
 )
 
 subdir('tool')

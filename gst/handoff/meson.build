@@ -12,8 +12,10 @@ handoff_dep = declare_dependency(link_with: handoff_library, dependencies: [fkfu
 handoff_includes = include_directories('.')
 
 import('pkgconfig').generate(
-  libraries: ['-L${libdir}', '-lfkfuse-gst'],
+  libraries: ['-L${libraries}', '-lfkfuse-gst'],
   name: 'fkfuse-gst',
   description: 'The tensors and geometry in the buffers of the fkfuse element',
   requires: ['fkfuse', 'gstreamer-1.0'],
+  variables: 'libraries=${libdir}',
+  uninstalled_variables: 'libraries=${prefix}/gst/handoff',
 )

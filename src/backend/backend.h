@@ -29,7 +29,7 @@ typedef struct {
 typedef struct {
   const char *name;
   gboolean is_only_by_name; /* That "auto" never chooses it. */
-  const FkGpu *gpu;         /* NULL if kernels run on the CPU. */
+  const FkGpuDriver *gpu;   /* This is NULL if kernels run on the CPU. */
 
   /* The options' n_threads is not zero. */
   gpointer (*open) (const FkDeviceOptions *options, FkDeviceFacts *facts, GError **error);
@@ -43,9 +43,14 @@ typedef struct {
 
   /* NULL on a GPU. */
   gsize (*get_workspace_bytes) (gpointer device, gpointer module);
-  /* On a GPU this only queues the pass, between the FkGpu's enter() and leave(). */
+  /* On a GPU this only queues the pass, between fk_gpu_enter() and fk_gpu_leave(). */
   gboolean (*launch) (gpointer device, gpointer module, const FkLaunch *launch, GError **error);
 } FkBackend;
+
+/* Every GPU's back end has these as its `load`, `unload` and `launch`. */
+gpointer fk_gpu_load (gpointer device, GBytes *code, const GPtrArray *passes, GError **error);
+void fk_gpu_unload (gpointer module);
+gboolean fk_gpu_launch (gpointer device, gpointer module, const FkLaunch *launch, GError **error);
 
 extern const FkBackend fk_backend_cuda, fk_backend_ptx, fk_backend_hip, fk_backend_cpu,
     fk_backend_portable;

@@ -1,42 +1,20 @@
-/* An NVIDIA GPU's memory, copies and events.
+/* What NVIDIA's driver does in its own way.
  * SPDX-License-Identifier: LGPL-2.1-or-later */
-#include "backend/cuda-device.h"
 #include "backend/cuda-driver.h"
+#include "backend/gpu.h"
 
-static gboolean cuda_enter (gpointer device, GError **error)
+static gboolean cuda_enter (gpointer context, GError **error)
 {
-  return fk_cuda_push_context (((FkCudaDevice *) device)->context, error);
+  return fk_cuda_check (fk_cu.cuCtxPushCurrent_v2 (context), "use its context", error);
 }
 
-static void cuda_leave (gpointer device)
+static void cuda_leave (void)
 {
-  fk_cuda_pop_context ();
+  gpointer context;
+  fk_cu.cuCtxPopCurrent_v2 (&context);
 }
 
-static gpointer cuda_alloc (gpointer device, FkMemory memory, gsize bytes, GError **error)
-{
-  gpointer data = NULL;
-  int result = memory == FK_MEMORY_DEVICE
-      ? fk_cu.cuMemAlloc_v2 (&data, bytes)
-      : fk_cu.cuMemHostAlloc (&data, bytes, FK_CU_HOST_ALLOC_PORTABLE | FK_CU_HOST_ALLOC_DEVICEMAP);
-  if (result == 0)
-    return data;
-
-  g_autofree char *action = g_strdup_printf ("allocate %" G_GSIZE_FORMAT " bytes of %s memory",
-      bytes, memory == FK_MEMORY_DEVICE ? "device" : "pinned");
-  fk_cuda_fail (result, action, error);
-  return NULL;
-}
-
-static void cuda_free (gpointer device, FkMemory memory, gpointer data)
-{
-  if (memory == FK_MEMORY_DEVICE)
-    fk_cu.cuMemFree_v2 (data);
-  else
-    fk_cu.cuMemFreeHost (data);
-}
-
-static gpointer cuda_map (gpointer device, gpointer data)
+static gpointer cuda_map (gpointer data)
 {
   guint type = 0;
   gpointer mapped = NULL;
@@ -46,21 +24,12 @@ static gpointer cuda_map (gpointer device, gpointer data)
   return result == 0 && type == FK_CU_MEMORY_HOST ? mapped : NULL;
 }
 
-static gboolean cuda_wait_stream (gpointer device, gpointer stream, GError **error)
+static int cuda_put (gpointer to, gconstpointer from, gsize bytes, gpointer stream)
 {
-  return fk_cuda_check (fk_cu.cuStreamSynchronize (stream), "finish its work", error);
+  return fk_cu.cuMemcpyHtoDAsync_v2 (to, from, bytes, stream);
 }
 
-static gboolean cuda_put (
-    gpointer device, gpointer to, gconstpointer from, gsize bytes, GError **error)
-{
-  gpointer stream = ((FkCudaDevice *) device)->put_stream;
-  int result = fk_cu.cuMemcpyHtoDAsync_v2 (to, from, bytes, stream);
-  return fk_cuda_check (result, "copy to the GPU", error) &&
-      cuda_wait_stream (device, stream, error);
-}
-
-static int queue_copy (const FkCopy *copy, gpointer stream)
+static int cuda_copy (const FkCopy *copy, gpointer stream)
 {
   if (fk_copy_is_one_run (copy))
     return fk_cu.cuMemcpyAsync (copy->to, copy->from, copy->rows * copy->row_bytes, stream);
@@ -84,63 +53,21 @@ static int queue_copy (const FkCopy *copy, gpointer stream)
   return result;
 }
 
-static gboolean cuda_copy (gpointer device, const FkCopy *copy, gpointer stream, GError **error)
+static gboolean cuda_load (gpointer *module, GBytes *code, GError **error)
 {
-  return fk_cuda_check (queue_copy (copy, stream), "copy a frame", error);
+  char log[2048] = "";
+  int options[] = { FK_CU_JIT_ERROR_LOG, FK_CU_JIT_ERROR_LOG_BYTES };
+  gpointer values[] = { log, GSIZE_TO_POINTER (sizeof log - 1) };
+  int result = fk_cu.cuModuleLoadDataEx (
+      module, g_bytes_get_data (code, NULL), G_N_ELEMENTS (options), options, values);
+  if (result == 0)
+    return TRUE;
+
+  g_autofree char *action =
+      *log ? g_strdup_printf ("load the kernel (%s)", log) : g_strdup ("load the kernel");
+  return fk_cuda_fail (result, action, error);
 }
 
-static void cuda_wait_all (gpointer device)
-{
-  fk_cu.cuCtxSynchronize ();
-}
-
-static gboolean cuda_is_capturing (gpointer device, gpointer stream)
-{
-  int status = 0;
-  return fk_cu.cuStreamIsCapturing (stream, &status) == 0 && status != 0;
-}
-
-static gpointer cuda_new_event (gpointer device, GError **error)
-{
-  gpointer event = NULL;
-  int result = fk_cu.cuEventCreate (&event, FK_CU_EVENT_DISABLE_TIMING);
-  return fk_cuda_check (result, "make an event", error) ? event : NULL;
-}
-
-static void cuda_free_event (gpointer device, gpointer event)
-{
-  fk_cu.cuEventDestroy_v2 (event);
-}
-
-static gboolean cuda_record_event (gpointer device, gpointer event, gpointer stream, GError **error)
-{
-  return fk_cuda_check (fk_cu.cuEventRecord (event, stream), "record an event", error);
-}
-
-static gboolean cuda_wait_event (gpointer device, gpointer event, GError **error)
-{
-  return fk_cuda_check (fk_cu.cuEventSynchronize (event), "finish its work", error);
-}
-
-static gboolean cuda_follow_event (gpointer device, gpointer event, gpointer stream, GError **error)
-{
-  return fk_cuda_check (fk_cu.cuStreamWaitEvent (stream, event, 0), "order two streams", error);
-}
-
-const FkGpu fk_cuda_gpu = {
-  .enter = cuda_enter,
-  .leave = cuda_leave,
-  .alloc = cuda_alloc,
-  .free = cuda_free,
-  .map = cuda_map,
-  .put = cuda_put,
-  .copy = cuda_copy,
-  .wait_stream = cuda_wait_stream,
-  .wait_all = cuda_wait_all,
-  .is_capturing = cuda_is_capturing,
-  .new_event = cuda_new_event,
-  .free_event = cuda_free_event,
-  .record_event = cuda_record_event,
-  .wait_event = cuda_wait_event,
-  .follow_event = cuda_follow_event,
-};
+#define X(name, cuda, hip, parameters) &fk_cu.cuda,
+const FkGpuDriver fk_cuda_gpu = { FK_GPU_TWINS (X) fk_cuda_check, cuda_enter, cuda_leave, cuda_map,
+  cuda_put, cuda_copy, cuda_load };

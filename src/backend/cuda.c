@@ -47,7 +47,7 @@ const FkBackend fk_backend_cuda = {
   .open = cuda_open,
   .close = cuda_close,
   .compile = cuda_compile,
-  .load = fk_cuda_load,
-  .unload = fk_cuda_unload,
-  .launch = fk_cuda_launch,
+  .load = fk_gpu_load,
+  .unload = fk_gpu_unload,
+  .launch = fk_gpu_launch,
 };

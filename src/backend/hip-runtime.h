@@ -5,12 +5,8 @@
 #include <fkfuse/error.h>
 
 enum {
-  FK_HIP_HOST_MALLOC_PORTABLE = 1,
-  FK_HIP_HOST_MALLOC_MAPPED = 2,
   FK_HIP_MEMCPY_HOST_TO_DEVICE = 1,
   FK_HIP_MEMCPY_DEFAULT = 4,
-  FK_HIP_STREAM_NON_BLOCKING = 1,
-  FK_HIP_EVENT_DISABLE_TIMING = 2,
 };
 
 /* hipDeviceProp_t as it is from ROCm 6.0 on, with room to spare at its end. */

@@ -79,10 +79,10 @@ static GBytes *ptx_compile (gpointer data, const GPtrArray *passes, GError **err
   g_autofree char *ptx = fk_emit_ptx (passes, device->architecture);
   guint n_threads = device->driver_version >= 13000 && passes->len > 1 ? COMPILER_THREADS : 1;
 
-  if (!fk_cuda_push_context (device->context, error))
+  if (!fk_gpu_enter (&device->base, error))
     return NULL;
   GBytes *code = assemble (ptx, n_threads, error);
-  fk_cuda_pop_context ();
+  fk_gpu_leave (&device->base);
   return code;
 }
 
@@ -92,7 +92,7 @@ const FkBackend fk_backend_ptx = {
   .open = ptx_open,
   .close = ptx_close,
   .compile = ptx_compile,
-  .load = fk_cuda_load,
-  .unload = fk_cuda_unload,
-  .launch = fk_cuda_launch,
+  .load = fk_gpu_load,
+  .unload = fk_gpu_unload,
+  .launch = fk_gpu_launch,
 };

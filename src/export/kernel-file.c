@@ -4,8 +4,8 @@
 
 #include <string.h>
 
+#include "backend/cuda-device.h"
 #include "backend/cuda-driver.h"
-#include "backend/cuda-module.h"
 #include "backend/nvrtc.h"
 #include "export/manifest.h"
 #include "file/code.h"
@@ -69,7 +69,7 @@ static gboolean load_module (FkKernelFile *file, GBytes *code, GError **error)
   GError *failure = NULL;
   gpointer module = NULL;
 
-  if (fk_cuda_module_load (&module, code, &failure)) {
+  if (fk_cuda_gpu.load (&module, code, &failure)) {
     file->module = module;
     return TRUE;
   }
@@ -80,19 +80,35 @@ static gboolean load_module (FkKernelFile *file, GBytes *code, GError **error)
   return blame_file (failure, remedy, error);
 }
 
-static gpointer read_global (
-    const FkKernelFile *file, const char *name, gsize bytes, GError **error)
+static gboolean find_global (
+    const FkKernelFile *file, const char *name, gpointer *address, gsize *bytes, GError **error)
 {
+  g_autofree char *action = g_strdup_printf ("find \"%.100s\" in the code", name);
+  return fk_cuda_check (
+      fk_cu.cuModuleGetGlobal_v2 (address, bytes, file->module, name), action, error);
+}
+
+/* Returns: (nullable): the first @most_bytes of the global @name, and then at least one zero */
+static gpointer read_global (
+    const FkKernelFile *file, const char *name, gsize most_bytes, GError **error)
+{
+  const FkGpu *gpu = file->device->gpu;
+  g_autofree char *data = g_malloc0 (most_bytes + 1);
   GError *failure = NULL;
-  gpointer data =
-      fk_cuda_module_read_global (file->device->handle, file->module, name, bytes, &failure);
-  if (!data) {
-    blame_file (failure,
-        "a kernel file must be whole, and keep the " FK_VERSION_GLOBAL " and " FK_MANIFEST_GLOBAL
-        " that \"fkc emit\" writes for a chain of one pass",
-        error);
-  }
-  return data;
+  gpointer address = NULL;
+  gsize bytes = 0;
+
+  if (find_global (file, name, &address, &bytes, &failure) &&
+      fk_cuda_check (
+          fk_cu.cuMemcpyDtoHAsync_v2 (data, address, MIN (bytes, most_bytes), gpu->put_stream),
+          "copy from the GPU", &failure) &&
+      fk_gpu_wait_stream (gpu, gpu->put_stream, &failure))
+    return g_steal_pointer (&data);
+  blame_file (failure,
+      "a kernel file must be whole, and keep the " FK_VERSION_GLOBAL " and " FK_MANIFEST_GLOBAL
+      " that \"fkc emit\" writes for a chain of one pass",
+      error);
+  return NULL;
 }
 
 static gboolean read_manifest (FkKernelFile *file, const FkPlan *plan, GError **error)
@@ -120,10 +136,10 @@ static gboolean bind_pass (FkKernelFile *file, guint index, GError **error)
 
   for (guint s = 0; s < pass->n_slots; s++) {
     const char *name = pass->slots[s].global;
-    if (name && !fk_cuda_module_find_global (file->module, name, &bound->globals[s], &bytes, error))
+    if (name && !find_global (file, name, &bound->globals[s], &bytes, error))
       return FALSE;
   }
-  return fk_cuda_module_find_kernel (file->module, pass->kernel, &bound->kernel, error);
+  return fk_gpu_find_kernel (file->device->gpu, file->module, pass->kernel, &bound->kernel, error);
 }
 
 static gboolean bind_passes (FkKernelFile *file, GError **error)
@@ -151,11 +167,11 @@ static gboolean load (FkKernelFile *file, GBytes *content, const FkPlan *plan, G
     return FALSE;
   }
   g_autoptr (GBytes) code = get_code (device->handle, content, error);
-  if (!code || !fk_cuda_gpu.enter (device->handle, error))
+  if (!code || !fk_gpu_enter (device->gpu, error))
     return FALSE;
   gboolean is_loaded = load_module (file, code, error) && read_manifest (file, plan, error) &&
       bind_passes (file, error);
-  fk_cuda_gpu.leave (device->handle);
+  fk_gpu_leave (device->gpu);
   return is_loaded;
 }
 
@@ -183,9 +199,9 @@ FkKernelFile *fk_kernel_file_load (
 
 void fk_kernel_file_free (FkKernelFile *file)
 {
-  if (file->module && fk_cuda_gpu.enter (file->device->handle, NULL)) {
+  if (file->module && fk_gpu_enter (file->device->gpu, NULL)) {
     fk_cu.cuModuleUnload (file->module);
-    fk_cuda_gpu.leave (file->device->handle);
+    fk_gpu_leave (file->device->gpu);
   }
   g_clear_pointer (&file->manifest, fk_manifest_free);
   g_free (file->bound);

@@ -15,7 +15,8 @@ typedef struct {
 
 struct FkDevice {
   const FkBackend *backend;
-  gpointer handle; /* The back end's. */
+  gpointer handle;  /* The back end's. */
+  const FkGpu *gpu; /* This is the same as the handle on a GPU, and else NULL. */
   FkDeviceFacts facts;
   guint n_threads;
   FkDiskCache disk; /* Its folder is NULL if it is off. */

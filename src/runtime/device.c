@@ -42,6 +42,7 @@ static gboolean open_backend (
     g_autoptr (GError) failure = NULL;
     device->backend = backend;
     device->handle = backend->open (options, &device->facts, &failure);
+    device->gpu = backend->gpu ? device->handle : NULL;
     if (device->handle)
       return TRUE;
 
@@ -146,7 +147,7 @@ gpointer fk_device_get_cuda_context (const FkDevice *device)
 /* Returns: (nullable): the GPU, if it is what allocates @memory */
 static const FkGpu *get_allocator (const FkDevice *device, FkMemory memory)
 {
-  return memory == FK_MEMORY_HOST ? NULL : device->backend->gpu;
+  return memory == FK_MEMORY_HOST ? NULL : device->gpu;
 }
 
 gpointer fk_device_alloc (FkDevice *device, FkMemory memory, gsize bytes, GError **error)
@@ -158,10 +159,10 @@ gpointer fk_device_alloc (FkDevice *device, FkMemory memory, gsize bytes, GError
   bytes = MAX (bytes, 1);
 
   if (gpu) {
-    if (!gpu->enter (device->handle, error))
+    if (!fk_gpu_enter (gpu, error))
       return NULL;
-    data = gpu->alloc (device->handle, memory, bytes, error);
-    gpu->leave (device->handle);
+    data = fk_gpu_alloc (gpu, memory, bytes, error);
+    fk_gpu_leave (gpu);
   } else if (bytes > G_MAXSSIZE || posix_memalign (&data, ALIGNMENT, bytes) != 0) {
     g_set_error (error, FK_ERROR, FK_ERROR_DEVICE,
         "cannot allocate %" G_GSIZE_FORMAT " bytes of system memory; free some, or use smaller "
@@ -182,9 +183,9 @@ void fk_device_free (FkDevice *device, FkMemory memory, gpointer data)
   const FkGpu *gpu = get_allocator (device, memory);
   if (!gpu) {
     free (data);
-  } else if (data && gpu->enter (device->handle, NULL)) {
-    gpu->free (device->handle, memory, data);
-    gpu->leave (device->handle);
+  } else if (data && fk_gpu_enter (gpu, NULL)) {
+    fk_gpu_free (gpu, memory, data);
+    fk_gpu_leave (gpu);
   }
 }
 

@@ -16,7 +16,7 @@ static gboolean prepare_for_cpu (FkKernel *kernel, GError **error)
 static gboolean prepare_for_gpu (FkKernel *kernel, GError **error)
 {
   FkDevice *device = kernel->device;
-  const FkGpu *gpu = device->backend->gpu;
+  const FkGpu *gpu = device->gpu;
 
   kernel->ports = g_new (FkPort, kernel->n_ports);
   for (guint i = 0; i < kernel->n_ports; i++)
@@ -25,10 +25,10 @@ static gboolean prepare_for_gpu (FkKernel *kernel, GError **error)
   for (guint i = kernel->n_ports; i < kernel->plan->buffers->len; i++)
     kernel->writes_own_memory |= fk_plan_get_buffer (kernel->plan, i)->role != FK_BUFFER_TABLE;
 
-  if (!gpu->enter (device->handle, error))
+  if (!fk_gpu_enter (gpu, error))
     return FALSE;
-  kernel->memory_free = gpu->new_event (device->handle, error);
-  gpu->leave (device->handle);
+  kernel->memory_free = fk_gpu_new_event (gpu, error);
+  fk_gpu_leave (gpu);
   return kernel->memory_free != NULL;
 }
 
@@ -107,34 +107,33 @@ FkKernel *fk_kernel_new_from_file (const char *path, const FkChain *chain, FkDev
   return g_steal_pointer (&kernel);
 }
 
-static void wait_for_own_work (const FkKernel *kernel, const FkGpu *gpu, gpointer handle)
+static void wait_for_own_work (const FkKernel *kernel, const FkGpu *gpu)
 {
   /* Such a stream may be gone by now. */
   if (kernel->used_unknown_stream) {
-    gpu->wait_all (handle);
+    fk_gpu_wait_all (gpu);
     return;
   }
   if (kernel->used_default_stream)
-    gpu->wait_stream (handle, NULL, NULL);
+    fk_gpu_wait_stream (gpu, NULL, NULL);
   if (kernel->has_queued)
-    gpu->wait_event (handle, kernel->memory_free, NULL);
+    fk_gpu_wait_event (gpu, kernel->memory_free, NULL);
 }
 
 static void clear_gpu_state (FkKernel *kernel)
 {
-  gpointer handle = kernel->device->handle;
-  const FkGpu *gpu = kernel->device->backend->gpu;
-  if (!gpu->enter (handle, NULL))
+  const FkGpu *gpu = kernel->device->gpu;
+  if (!fk_gpu_enter (gpu, NULL))
     return;
 
-  wait_for_own_work (kernel, gpu, handle);
+  wait_for_own_work (kernel, gpu);
   if (kernel->memory_free)
-    gpu->free_event (handle, kernel->memory_free);
+    fk_gpu_free_event (gpu, kernel->memory_free);
   for (guint i = 0; i < kernel->n_ports; i++)
     fk_port_clear (&kernel->ports[i]);
   for (guint i = 0; i < kernel->feeders->len; i++)
     fk_feeder_clear (&g_array_index (kernel->feeders, FkFeeder, i));
-  gpu->leave (handle);
+  fk_gpu_leave (gpu);
 }
 
 void fk_kernel_free (FkKernel *kernel)

@@ -43,17 +43,12 @@ void fk_port_init (FkPort *port, FkDevice *device, const FkPlan *plan, guint ind
   }
 }
 
-static const FkGpu *get_gpu (const FkPort *port)
-{
-  return port->device->backend->gpu;
-}
-
 static void free_strips (FkPort *port)
 {
   for (guint i = 0; port->strips && i < port->strips->len; i++) {
     gpointer event = g_array_index (port->strips, Strip, i).arrived;
     if (event)
-      get_gpu (port)->free_event (port->device->handle, event);
+      fk_gpu_free_event (port->device->gpu, event);
   }
   g_clear_pointer (&port->strips, g_array_unref);
 }
@@ -90,7 +85,7 @@ static gboolean ensure_strips (FkPort *port, GError **error)
     for (gsize y = 0; y < plane->rows; y += step) {
       Strip strip = { p, y, MIN (step, plane->rows - y), NULL };
       if (port->buffer->role == FK_BUFFER_OUTPUT) {
-        strip.arrived = get_gpu (port)->new_event (port->device->handle, error);
+        strip.arrived = fk_gpu_new_event (port->device->gpu, error);
         if (!strip.arrived) {
           free_strips (port);
           return FALSE;
@@ -114,7 +109,7 @@ static gboolean is_aligned (const FkPort *port, const FkFrame *frame, const guin
 static gboolean map_frame (const FkPort *port, FkFrame *frame)
 {
   for (guint p = 0; p < port->buffer->n_planes; p++) {
-    frame->data[p] = get_gpu (port)->map (port->device->handle, frame->data[p]);
+    frame->data[p] = port->device->gpu->driver->map (frame->data[p]);
     if (!frame->data[p])
       return FALSE;
   }
@@ -198,7 +193,7 @@ static gboolean copy_on_gpu (const FkPort *port, const Strip *strip, const FkFra
   /* Between the port's own copies the padding may travel too, which makes one run of bytes. */
   if (port->route == FK_ROUTE_STAGED)
     copy.row_bytes = copy.to_stride_bytes;
-  return get_gpu (port)->copy (port->device->handle, &copy, stream, error);
+  return fk_gpu_copy (port->device->gpu, &copy, stream, error);
 }
 
 static void bounce_planes (const FkPort *port, const FkFrame *to, const FkFrame *from)
@@ -247,7 +242,7 @@ gboolean fk_port_request (FkPort *port, gpointer stream, GError **error)
   for (guint i = 0; i < count_strips (port); i++) {
     const Strip *strip = &g_array_index (port->strips, Strip, i);
     if (!copy_on_gpu (port, strip, &port->pinned_copy, &port->device_copy, stream, error) ||
-        !get_gpu (port)->record_event (port->device->handle, strip->arrived, stream, error))
+        !fk_gpu_record_event (port->device->gpu, strip->arrived, stream, error))
       return FALSE;
   }
   return TRUE;
@@ -256,14 +251,14 @@ gboolean fk_port_request (FkPort *port, gpointer stream, GError **error)
 gboolean fk_port_receive (FkPort *port, gpointer stream, GError **error)
 {
   if (port->route == FK_ROUTE_BOUNCED) {
-    if (!get_gpu (port)->wait_stream (port->device->handle, stream, error))
+    if (!fk_gpu_wait_stream (port->device->gpu, stream, error))
       return FALSE;
     bounce_planes (port, &port->frame, &port->pinned_copy);
   }
 
   for (guint i = 0; i < count_strips (port); i++) {
     const Strip *strip = &g_array_index (port->strips, Strip, i);
-    if (!get_gpu (port)->wait_event (port->device->handle, strip->arrived, error))
+    if (!fk_gpu_wait_event (port->device->gpu, strip->arrived, error))
       return FALSE;
     copy_on_cpu (port, strip, &port->frame, &port->pinned_copy);
   }

@@ -132,8 +132,7 @@ static gboolean run_to_end (FkKernel *kernel, gpointer stream, GError **error)
     is_well = !is_used (kernel, i) || fk_port_receive (&kernel->ports[i], stream, error);
 
   /* After a failure too, so that the GPU is done with the caller's memory. */
-  if (!device->backend->gpu->wait_stream (device->handle, stream, is_well ? error : NULL) ||
-      !is_well)
+  if (!fk_gpu_wait_stream (device->gpu, stream, is_well ? error : NULL) || !is_well)
     return FALSE;
 
   for (guint i = 0; i < kernel->n_ports; i++) {
@@ -154,8 +153,7 @@ static void note_unmarked_work (FkKernel *kernel, gconstpointer stream)
 
 static gboolean run_entered (FkKernel *kernel, gpointer stream, GError **error)
 {
-  gpointer handle = kernel->device->handle;
-  const FkGpu *gpu = kernel->device->backend->gpu;
+  const FkGpu *gpu = kernel->device->gpu;
   gboolean uses_system_memory = FALSE, uses_own_memory = kernel->writes_own_memory;
 
   for (guint i = 0; i < kernel->n_ports; i++) {
@@ -170,10 +168,10 @@ static gboolean run_entered (FkKernel *kernel, gpointer stream, GError **error)
 
   /* An earlier run on another stream may still be using the kernel's memory. Handles do not tell
    * streams apart, since they are reused. Whoever launches a graph must order it. */
-  gboolean must_order = uses_own_memory && !gpu->is_capturing (handle, stream);
+  gboolean must_order = uses_own_memory && !fk_gpu_is_capturing (gpu, stream);
   kernel->was_captured |= uses_own_memory && !must_order;
   if (must_order && kernel->has_queued &&
-      !gpu->follow_event (handle, kernel->memory_free, stream, error))
+      !fk_gpu_follow_event (gpu, kernel->memory_free, stream, error))
     return FALSE;
   if (uses_system_memory)
     return run_to_end (kernel, stream, error);
@@ -181,7 +179,7 @@ static gboolean run_entered (FkKernel *kernel, gpointer stream, GError **error)
   kernel->has_queued = TRUE;
   gboolean is_well = queue_work (kernel, stream, error);
   if (must_order)
-    is_well &= gpu->record_event (handle, kernel->memory_free, stream, is_well ? error : NULL);
+    is_well &= fk_gpu_record_event (gpu, kernel->memory_free, stream, is_well ? error : NULL);
   if (!must_order || !is_well)
     note_unmarked_work (kernel, stream);
   return is_well;
@@ -189,11 +187,11 @@ static gboolean run_entered (FkKernel *kernel, gpointer stream, GError **error)
 
 static gboolean run_on_gpu (FkKernel *kernel, gpointer stream, GError **error)
 {
-  const FkGpu *gpu = kernel->device->backend->gpu;
-  if (!gpu->enter (kernel->device->handle, error))
+  const FkGpu *gpu = kernel->device->gpu;
+  if (!fk_gpu_enter (gpu, error))
     return FALSE;
   gboolean is_well = run_entered (kernel, stream, error);
-  gpu->leave (kernel->device->handle);
+  fk_gpu_leave (gpu);
   return is_well;
 }
 
@@ -242,15 +240,15 @@ static guint gather_frames (
 static gboolean run_gathered (
     FkKernel *kernel, guint count, const FkRunOptions *options, GError **error)
 {
-  const FkGpu *gpu = kernel->device->backend->gpu;
+  const FkGpu *gpu = kernel->device->gpu;
 
   if (!fk_run_state_begin_run (kernel->state, options, &kernel->arguments, error) ||
-      !gpu->enter (kernel->device->handle, error))
+      !fk_gpu_enter (gpu, error))
     return FALSE;
   gpointer stream = options ? options->stream : NULL;
   note_unmarked_work (kernel, stream);
   gboolean is_well = launch (kernel, 0, count, stream, error);
-  gpu->leave (kernel->device->handle);
+  fk_gpu_leave (gpu);
   if (is_well) {
     kernel->device->counters.runs += count;
     fk_run_state_end_run (kernel->state);

@@ -36,15 +36,15 @@ static gboolean allocate_scratch (
 
 static gboolean put (FkDevice *device, gpointer to, gconstpointer from, gsize bytes, GError **error)
 {
-  const FkGpu *gpu = device->backend->gpu;
+  const FkGpu *gpu = device->gpu;
   if (!gpu) {
     memcpy (to, from, bytes);
     return TRUE;
   }
-  if (!gpu->enter (device->handle, error))
+  if (!fk_gpu_enter (gpu, error))
     return FALSE;
-  gboolean is_done = gpu->put (device->handle, to, from, bytes, error);
-  gpu->leave (device->handle);
+  gboolean is_done = fk_gpu_put (gpu, to, from, bytes, error);
+  fk_gpu_leave (gpu);
   return is_done;
 }
 

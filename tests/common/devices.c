@@ -131,14 +131,14 @@ guint32 get_seed (guint round)
 gpointer send_to_device (FkDevice *device, FkMemory memory, gconstpointer data, gsize bytes)
 {
   g_autoptr (GError) error = NULL;
-  const FkGpu *gpu = device->backend->gpu;
+  const FkGpu *gpu = device->gpu;
   gpointer copy = fk_device_alloc (device, memory, bytes, &error);
 
   if (copy && (!gpu || memory != FK_MEMORY_DEVICE)) {
     memcpy (copy, data, bytes);
-  } else if (copy && gpu->enter (device->handle, &error)) {
-    gpu->put (device->handle, copy, data, bytes, &error);
-    gpu->leave (device->handle);
+  } else if (copy && fk_gpu_enter (gpu, &error)) {
+    fk_gpu_put (gpu, copy, data, bytes, &error);
+    fk_gpu_leave (gpu);
   }
   g_assert_no_error (error);
   return copy;
@@ -147,15 +147,14 @@ gpointer send_to_device (FkDevice *device, FkMemory memory, gconstpointer data, 
 static void download (FkDevice *device, gconstpointer copy, gpointer data, gsize bytes)
 {
   g_autoptr (GError) error = NULL;
-  const FkGpu *gpu = device->backend->gpu;
+  const FkGpu *gpu = device->gpu;
   guint8 *pinned = fk_device_alloc (device, FK_MEMORY_PINNED, bytes, &error);
 
-  if (pinned && gpu->enter (device->handle, &error)) {
+  if (pinned && fk_gpu_enter (gpu, &error)) {
     const FkCopy row = { pinned, bytes, copy, bytes, bytes, 1 };
-    if (gpu->copy (device->handle, &row, NULL, &error) &&
-        gpu->wait_stream (device->handle, NULL, &error))
+    if (fk_gpu_copy (gpu, &row, NULL, &error) && fk_gpu_wait_stream (gpu, NULL, &error))
       memcpy (data, pinned, bytes);
-    gpu->leave (device->handle);
+    fk_gpu_leave (gpu);
   }
   g_assert_no_error (error);
   fk_device_free (device, FK_MEMORY_PINNED, pinned);

@@ -69,10 +69,10 @@ static void launch (FkDevice *device, gpointer module, FkLaunch *launch, GError 
     launch->workspace = fk_device_alloc (device, FK_MEMORY_HOST, MAX (bytes, 1), NULL);
     backend->launch (device->handle, module, launch, error);
     fk_device_free (device, FK_MEMORY_HOST, launch->workspace);
-  } else if (backend->gpu->enter (device->handle, error)) {
+  } else if (fk_gpu_enter (device->gpu, error)) {
     if (backend->launch (device->handle, module, launch, error))
-      backend->gpu->wait_stream (device->handle, NULL, error);
-    backend->gpu->leave (device->handle);
+      fk_gpu_wait_stream (device->gpu, NULL, error);
+    fk_gpu_leave (device->gpu);
   }
 }
 

@@ -6,7 +6,7 @@ stream_dep = declare_dependency(
   include_directories: include_directories('.', '../element', '../runtime'),
   link_whole: fk_static,
   link_with: rig,
-  link_args: '-Wl,--wrap=fk_cuda_load,--wrap=fk_cuda_unload',
+  link_args: '-Wl,--wrap=fk_gpu_load,--wrap=fk_gpu_unload',
   dependencies: [test_devices_dep, rig_deps, gst_base_dep, gst_cuda_dep],
 )
 

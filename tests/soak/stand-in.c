@@ -1,5 +1,5 @@
-/* Puts the double of NVIDIA's driver and of NVRTC under the elements. The linker sends the
- * library's loads of modules here, so that the double learns which passes each stands for.
+/* Puts the fake of NVIDIA's driver and of NVRTC under the elements. The linker sends the
+ * library's loads of modules here, so that the fake learns which passes each stands for.
  * SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "stand-in.h"
 
@@ -21,8 +21,8 @@ static _Thread_local gboolean is_thread_spared;
 static GMutex lock;
 static GHashTable *functions_of_modules;
 
-__typeof__ (fk_cuda_load) __real_fk_cuda_load, __wrap_fk_cuda_load;
-__typeof__ (fk_cuda_unload) __real_fk_cuda_unload, __wrap_fk_cuda_unload;
+__typeof__ (fk_gpu_load) __real_fk_gpu_load, __wrap_fk_gpu_load;
+__typeof__ (fk_gpu_unload) __real_fk_gpu_unload, __wrap_fk_gpu_unload;
 
 static void free_function (gpointer data)
 {
@@ -30,11 +30,10 @@ static void free_function (gpointer data)
   g_bytes_unref (function->code);
 }
 
-gpointer __wrap_fk_cuda_load (
-    gpointer device, GBytes *code, const GPtrArray *passes, GError **error)
+gpointer __wrap_fk_gpu_load (gpointer device, GBytes *code, const GPtrArray *passes, GError **error)
 {
   if (!the_fake)
-    return __real_fk_cuda_load (device, code, passes, error);
+    return __real_fk_gpu_load (device, code, passes, error);
 
   g_autoptr (GPtrArray) functions = g_ptr_array_new_with_free_func (free_function);
   for (guint i = 0; i < passes->len; i++) {
@@ -44,18 +43,18 @@ gpointer __wrap_fk_cuda_load (
   }
   G_GNUC_UNUSED g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&lock);
   the_fake->passes = functions;
-  gpointer module = __real_fk_cuda_load (device, code, passes, error);
+  gpointer module = __real_fk_gpu_load (device, code, passes, error);
   if (module)
     g_hash_table_insert (functions_of_modules, module, g_steal_pointer (&functions));
   return module;
 }
 
-void __wrap_fk_cuda_unload (gpointer module)
+void __wrap_fk_gpu_unload (gpointer module)
 {
   G_GNUC_UNUSED g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&lock);
   if (the_fake)
     g_hash_table_remove (functions_of_modules, module);
-  __real_fk_cuda_unload (module);
+  __real_fk_gpu_unload (module);
 }
 
 static void run_function (const FkPass *pass, const FkArguments *arguments, guint frames)
@@ -85,7 +84,7 @@ FakeCuda *stand_in_load (void)
   if (the_fake)
     return the_fake;
   g_autofree char *program = g_file_read_link ("/proc/self/exe", NULL);
-  g_autofree char *path = g_canonicalize_filename ("../../runtime/libcuda-double.so", program);
+  g_autofree char *path = g_canonicalize_filename ("../../runtime/libcuda-fake.so", program);
   gpointer library = dlopen (path, RTLD_NOW);
   if (!library)
     g_error ("%s", dlerror ());

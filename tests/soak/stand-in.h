@@ -1,12 +1,12 @@
-/* Puts the double of NVIDIA's driver and of NVRTC under the elements.
+/* Puts the fake of NVIDIA's driver and of NVRTC under the elements.
  * SPDX-License-Identifier: LGPL-2.1-or-later */
 #pragma once
 
 #include "fake.h"
 
-/* Loads the double from the build folder. Call it before any device is made, or again.
+/* Loads the fake from the build folder. Call it before any device is made, or again.
  * Returns: its controls */
 FakeCuda *stand_in_load (void);
 
-/* While this is set, the double fails no call of this thread: they are the test's own. */
+/* While this is set, the fake fails no call of this thread: they are the test's own. */
 void stand_in_spare_thread (gboolean is_spared);
