@@ -6,12 +6,11 @@
 
 #include "ops/geometry.h"
 #include "ops/numbers.h"
+#include "ops/outcome.h"
 #include "ops/table.h"
-#include "stage/blocks.h"
 #include "stage/channels.h"
-#include "stage/gaussian.h"
+#include "stage/linear.h"
 #include "stage/scratch.h"
-#include "stage/window.h"
 
 /* A double would lose the few pixels that are left of a huge side which starts far outside. */
 static double find_end (gint64 start, gint64 side)
@@ -221,16 +220,15 @@ static FkStage *make_cover (
   static const FkBorder mirror = { .kind = FK_BORDER_REFLECT101 };
   gint32 size = fk_call_get (call, "size")->integer, method = fk_call_get (call, "method")->integer;
 
-  if (method == 0)
-    return fk_stage_pixelate (source, size);
   if (method == 2)
-    return fk_stage_map (source, lower_fill, fill, 0);
+    return fk_stage_map (fk_stage_to_channels (source), lower_fill, fill, 0);
+  source = fk_context_choose_space (context, source);
+  if (method == 0)
+    return fk_linear_pixelate (source, size);
 
   gint32 side = MIN (2 * size + 1, FK_MAX_NEIGHBOURHOOD);
-  const FkScalar *weights =
-      fk_gaussian_get_weights (context->graph, side, &(FkScalar){ .value = size / 2.0 });
-  return fk_stage_convolve_apart (source, (const gint32[]){ side, side }, &mirror, FK_COMBINE_SUM,
-      (const FkScalar *[]){ weights, weights });
+  return fk_linear_blur (
+      source, (const gint32[]){ side, side }, &mirror, &(FkScalar){ .value = size / 2.0 });
 }
 
 /* Ops that pick the same regions share one, which may take a byte for each pixel. */
@@ -266,8 +264,8 @@ static FkStage *apply_redact (
 
   /* Both the picture and its cover read the source. */
   source = fk_stage_share_twice (source);
-  return fk_stage_mask (source, make_cover (context, call, fk_stage_to_channels (source), fill),
-      get_mask (context, &picking, source));
+  return fk_stage_mask (
+      source, make_cover (context, call, source, fill), get_mask (context, &picking, source));
 }
 
 static gboolean check_history (const FkCall *call, FkTraits *traits, GError **error)

@@ -1,9 +1,14 @@
 /* The two ops that change alpha: overlay and chromakey.
  * SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "ir/integers.h"
 #include "ops/loaded.h"
 #include "ops/numbers.h"
+#include "ops/outcome.h"
 #include "ops/table.h"
 #include "stage/channels.h"
+#include "stage/overlay.h"
+#include "stage/scratch.h"
+#include "stage/yuv.h"
 
 /* FFmpeg's: a smaller blend is a hard edge. */
 #define LEAST_BLEND 0.0001
@@ -14,9 +19,11 @@ typedef struct {
 } Overlay;
 
 /* Returns: the image's pixel at @point, with the share that it covers at FK_ALPHA */
-static FkPixel sample_overlay (
-    FkLowering *lowering, const Overlay *self, double white, FkPoint point, FkValue *is_inside)
+static FkPixel sample_overlay (FkLowering *lowering, gconstpointer data, const FkPicture *picture,
+    FkPoint point, FkValue *is_inside)
 {
+  const Overlay *self = data;
+  double white = picture->white;
   const FkImage *image = self->loaded->image;
   const gint32 size[] = { (gint32) image->width, (gint32) image->height };
   FkBuilder *b = lowering->b;
@@ -42,32 +49,6 @@ static FkPixel sample_overlay (
   return pixel;
 }
 
-/* Exact at both ends. */
-static FkValue blend (FkBuilder *b, FkValue under, FkValue over, FkValue share)
-{
-  return fk_ir_fma (b, over, share, fk_ir_mul (b, under, fk_ir_sub (b, fk_ir_float (b, 1), share)));
-}
-
-/* Porter and Duff's "over", for straight alpha on both sides. */
-static void lower_overlay (FkLowering *lowering, const FkMap *map, FkPixel *pixel, FkPoint point)
-{
-  const FkPicture *picture = &map->stage.picture;
-  FkBuilder *b = lowering->b;
-  FkValue is_inside;
-  FkPixel top = sample_overlay (lowering, map->data, picture->white, point, &is_inside);
-  FkValue share = top.v[FK_ALPHA];
-
-  if (picture->has_alpha) {
-    FkValue opaque = fk_ir_float (b, picture->alpha_white), zero = fk_ir_float (b, 0);
-    FkValue alpha = blend (b, pixel->v[FK_ALPHA], opaque, share);
-    share = fk_ir_select (
-        b, fk_ir_lt (b, zero, alpha), fk_ir_div (b, fk_ir_mul (b, share, opaque), alpha), zero);
-    pixel->v[FK_ALPHA] = fk_ir_merge (b, is_inside, alpha, pixel->v[FK_ALPHA]);
-  }
-  for (guint c = 0; c < MIN (picture->channels, 3); c++)
-    pixel->v[c] = fk_ir_merge (b, is_inside, blend (b, pixel->v[c], top.v[c], share), pixel->v[c]);
-}
-
 static gpointer load_overlay (const FkCall *call, GError **error)
 {
   FkLoaded *loaded = fk_load_image (call, error);
@@ -90,9 +71,12 @@ static FkStage *apply_overlay (
   self->corner[FK_AXIS_X] = *fk_arg_get_numbers (context, fk_call_get (call, "x"));
   self->corner[FK_AXIS_Y] = *fk_arg_get_numbers (context, fk_call_get (call, "y"));
   self->opacity = *fk_arg_get_numbers (context, fk_call_get (call, "opacity"));
-  source = self->loaded->image->channels >= 3 ? fk_stage_to_colour (source)
-                                              : fk_stage_to_gray_or_colour (source);
-  return fk_stage_recolour (source, lower_overlay, self, 40);
+  source = fk_context_choose_space (context, source);
+  if (source->picture.space != FK_SPACE_YUV) {
+    source = self->loaded->image->channels >= 3 ? fk_stage_to_colour (source)
+                                                : fk_stage_to_gray_or_colour (source);
+  }
+  return fk_stage_overlay (source, sample_overlay, self);
 }
 
 typedef struct {
@@ -145,6 +129,46 @@ static gboolean check_chromakey (const FkCall *call, FkTraits *traits, GError **
   return FALSE;
 }
 
+/* A picture that stays in YUV takes only its alpha from the keyed one, which is in RGB. */
+typedef struct {
+  FkStage stage;
+  FkStage *keyed;
+} KeyedYuv;
+
+static FkPixel sample_keyed (FkLowering *lowering, FkStage *stage, FkGroup group, FkPoint point)
+{
+  FkPixel pixel = fk_stage_sample (lowering, stage->source, group, point);
+
+  if (group == FK_GROUP_MAIN) {
+    pixel.v[FK_ALPHA] =
+        fk_stage_sample (lowering, ((const KeyedYuv *) stage)->keyed, group, point).v[FK_ALPHA];
+  }
+  return pixel;
+}
+
+static FkStage *convert_keyed (FkStage *stage, const FkGrid *grid);
+
+static FkStage *take_alpha (FkStage *source, FkStage *keyed)
+{
+  keyed = fk_stage_share (keyed, 1, 1);
+
+  KeyedYuv *self = fk_stage_new (source, sizeof *self, sample_keyed, keyed->work.cost);
+  self->keyed = keyed;
+  self->stage.convert = convert_keyed;
+  self->stage.work.slots += keyed->work.slots;
+  for (FkAxis axis = 0; axis < 2; axis++)
+    self->stage.work.period[axis] = fk_lcm (source->work.period[axis], keyed->work.period[axis]);
+  self->stage.picture.has_alpha = self->stage.picture.made_alpha = TRUE;
+  self->stage.picture.alpha_white = keyed->picture.alpha_white;
+  return &self->stage;
+}
+
+static FkStage *convert_keyed (FkStage *stage, const FkGrid *grid)
+{
+  FkStage *keyed = ((const KeyedYuv *) stage)->keyed;
+  return grid ? take_alpha (fk_stage_regrid (stage->source, grid), keyed) : keyed;
+}
+
 static FkStage *apply_chromakey (
     FkContext *context, const FkCall *call, FkStage *source, GError **error)
 {
@@ -153,10 +177,11 @@ static FkStage *apply_chromakey (
   self->key = fk_arg_get_channels (context, fk_call_get (call, "color"), 3, NULL);
   self->similarity = fk_arg_get_numbers (context, fk_call_get (call, "similarity"));
   self->blend = fk_arg_get_numbers (context, fk_call_get (call, "blend"));
-  FkStage *stage =
+  source = fk_context_choose_space (context, source);
+  FkStage *keyed =
       fk_stage_map (fk_stage_with_alpha (fk_stage_to_colour (source)), lower_chromakey, self, 20);
-  stage->picture.made_alpha = TRUE;
-  return stage;
+  keyed->picture.made_alpha = TRUE;
+  return source->picture.space == FK_SPACE_YUV ? take_alpha (source, keyed) : keyed;
 }
 
 const FkOp fk_composite_ops[] = {

@@ -4,58 +4,54 @@
 
 #include "ops/geometry.h"
 #include "ops/numbers.h"
+#include "ops/outcome.h"
 #include "ops/table.h"
-#include "stage/blocks.h"
 #include "stage/channels.h"
-#include "stage/gaussian.h"
-#include "stage/gradient.h"
+#include "stage/linear.h"
 #include "stage/median.h"
+#include "stage/planes.h"
 #include "stage/window.h"
 
-/* Readies *@source, and reads the border. */
-static gboolean prepare (
-    FkContext *context, const FkCall *call, FkStage **source, FkBorder *border, GError **error)
+/* Readies *@source, which only a filter that @is_linear can leave in YUV, and reads the border. */
+static gboolean prepare (FkContext *context, const FkCall *call, gboolean is_linear,
+    FkStage **source, FkBorder *border, GError **error)
 {
-  *source = fk_stage_to_channels (fk_geometry_prepare (*source));
+  *source = fk_geometry_prepare (*source);
+  *source = is_linear ? fk_context_choose_space (context, *source) : fk_stage_to_channels (*source);
   return fk_call_get_border (
       context, call, (FkBorderKind) fk_call_get (call, "border")->integer, source, border, error);
 }
 
-static FkStage *apply_apart (FkContext *context, const FkCall *call, FkStage *source,
-    FkCombine combine, const FkScalar *sigma, GError **error)
-{
-  const gint32 *size = fk_call_get (call, "size")->size;
-  const FkScalar *weights[2] = { NULL, NULL };
-  FkBorder border;
-
-  if (!prepare (context, call, &source, &border, error))
-    return NULL;
-  for (guint axis = 0; sigma && axis < 2; axis++)
-    weights[axis] = fk_gaussian_get_weights (context->graph, size[axis], sigma);
-  return fk_stage_convolve_apart (source, size, &border, combine, weights);
-}
-
 static FkStage *apply_blur (FkContext *context, const FkCall *call, FkStage *source, GError **error)
 {
-  return apply_apart (context, call, source, FK_COMBINE_SUM,
-      fk_arg_get_numbers (context, fk_call_get (call, "sigma")), error);
+  FkBorder border;
+
+  if (!prepare (context, call, TRUE, &source, &border, error))
+    return NULL;
+  return fk_linear_blur (source, fk_call_get (call, "size")->size, &border,
+      fk_call_is (call, "box") ? NULL : fk_arg_get_numbers (context, fk_call_get (call, "sigma")));
 }
 
-static FkStage *apply_box (FkContext *context, const FkCall *call, FkStage *source, GError **error)
+/* @data is the call. */
+static FkStage *rank_plane (const FkPlane *plane, gconstpointer data)
 {
-  return apply_apart (context, call, source, FK_COMBINE_SUM, NULL, error);
+  static const FkScalar *const no_weights[2];
+  const gint32 *size = fk_call_get (data, "size")->size;
+
+  if (fk_call_is (data, "median"))
+    return fk_stage_median (plane->stage, size[0], &plane->border);
+  return fk_stage_convolve_apart (plane->stage, size, &plane->border,
+      fk_call_is (data, "erode") ? FK_COMBINE_MIN : FK_COMBINE_MAX, no_weights);
 }
 
-static FkStage *apply_erode (
-    FkContext *context, const FkCall *call, FkStage *source, GError **error)
+static FkStage *apply_rank (FkContext *context, const FkCall *call, FkStage *source, GError **error)
 {
-  return apply_apart (context, call, source, FK_COMBINE_MIN, NULL, error);
-}
+  FkPlaneFilter filter = { rank_plane, call,
+    .mixes_rows = fk_call_get (call, "size")->size[FK_AXIS_Y] > 1 };
 
-static FkStage *apply_dilate (
-    FkContext *context, const FkCall *call, FkStage *source, GError **error)
-{
-  return apply_apart (context, call, source, FK_COMBINE_MAX, NULL, error);
+  if (!prepare (context, call, FALSE, &source, &filter.border, error))
+    return NULL;
+  return fk_stage_filter_planes (source, &filter);
 }
 
 static void get_conv_size (const FkCall *call, gint32 size[2])
@@ -101,33 +97,43 @@ static FkStage *apply_conv (FkContext *context, const FkCall *call, FkStage *sou
   gint32 size[2];
   FkBorder border;
 
-  if (!prepare (context, call, &source, &border, error))
+  if (!prepare (context, call, TRUE, &source, &border, error))
     return NULL;
   get_conv_size (call, size);
-  return fk_stage_convolve (source, size, &border, FK_COMBINE_SUM,
-      fk_arg_get_numbers (context, fk_call_get (call, "weights")));
+  return fk_linear_convolve (
+      source, size, &border, fk_arg_get_numbers (context, fk_call_get (call, "weights")));
 }
 
+/* Amounts that differ from colour to colour mean nothing in YUV, so there a live one is one number.
+ */
 static FkStage *apply_sharpen (
     FkContext *context, const FkCall *call, FkStage *source, GError **error)
 {
+  const FkArg *amount = fk_call_get (call, "amount");
   FkBorder border;
 
-  if (!prepare (context, call, &source, &border, error))
+  if (!prepare (context, call, amount->leaves->len == 1, &source, &border, error))
     return NULL;
-  const FkScalar *amounts =
-      fk_arg_get_channels (context, fk_call_get (call, "amount"), source->picture.channels, error);
-  return amounts ? fk_stage_sharpen (source, &border, amounts) : NULL;
+  if (source->picture.space != FK_SPACE_YUV) {
+    const FkScalar *amounts =
+        fk_arg_get_channels (context, amount, source->picture.channels, error);
+    return amounts ? fk_linear_sharpen (source, &border, amounts) : NULL;
+  }
+
+  FkScalar *same = fk_graph_alloc (context->graph, 2 * sizeof *same);
+  same[0] = same[1] = *fk_arg_get_numbers (context, amount);
+  return fk_linear_sharpen (source, &border, same);
 }
 
 static FkStage *apply_sobel (
     FkContext *context, const FkCall *call, FkStage *source, GError **error)
 {
+  FkGradient gradient = (FkGradient) fk_call_get (call, "direction")->integer;
   FkBorder border;
 
-  if (!prepare (context, call, &source, &border, error))
+  if (!prepare (context, call, gradient != FK_GRADIENT_MAGNITUDE, &source, &border, error))
     return NULL;
-  return fk_stage_sobel (source, &border, (FkGradient) fk_call_get (call, "direction")->integer);
+  return fk_linear_sobel (source, &border, gradient);
 }
 
 static gboolean check_median (const FkCall *call, FkTraits *traits, GError **error)
@@ -140,25 +146,14 @@ static gboolean check_median (const FkCall *call, FkTraits *traits, GError **err
   return FALSE;
 }
 
-static FkStage *apply_median (
-    FkContext *context, const FkCall *call, FkStage *source, GError **error)
-{
-  const FkArg *size = fk_call_get (call, "size");
-  FkBorder border;
-
-  if (!prepare (context, call, &source, &border, error))
-    return NULL;
-  return fk_stage_median (source, size->size[0], &border);
-}
-
 static FkStage *apply_pixelate (
     FkContext *context, const FkCall *call, FkStage *source, GError **error)
 {
   FkBorder border; /* No block reaches past the edge. */
 
-  if (!prepare (context, call, &source, &border, error))
+  if (!prepare (context, call, TRUE, &source, &border, error))
     return NULL;
-  return fk_stage_pixelate (source, fk_call_get (call, "size")->integer);
+  return fk_linear_pixelate (source, fk_call_get (call, "size")->integer);
 }
 
 #define ODD_SIZE                                            \
@@ -176,7 +171,7 @@ const FkOp fk_neighbourhood_ops[] = {
       FK_PARAMS (ODD_SIZE, { "sigma", FK_PARAM_NUMBER, .fallback = "0" }, BORDER ("reflect101")),
       .apply = apply_blur },
   { { "box", "Take the mean of a rectangle", "box:15x1" },
-      FK_PARAMS (ODD_SIZE, BORDER ("reflect101")), .apply = apply_box },
+      FK_PARAMS (ODD_SIZE, BORDER ("reflect101")), .apply = apply_blur },
   { { "conv", "Weigh the neighbours, as OpenCV's filter2D does", "conv:(-2,-1,0, -1,1,1, 0,1,2)" },
       FK_PARAMS ({ "weights", FK_PARAM_NUMBERS, FK_PARAM_REQUIRED | FK_PARAM_REST },
           { "size", FK_PARAM_SIZE, FK_PARAM_ODD }, BORDER ("reflect101")),
@@ -191,11 +186,11 @@ const FkOp fk_neighbourhood_ops[] = {
   { { "median", "Take the median of a square of 3 or 5", "median:5" },
       FK_PARAMS (
           { "size", FK_PARAM_SIZE, FK_PARAM_ODD, "3", .form = "3 or 5" }, BORDER ("replicate")),
-      check_median, apply_median },
+      check_median, apply_rank },
   { { "erode", "Take the least of a rectangle", "erode:5" },
-      FK_PARAMS (ODD_SIZE, BORDER ("replicate")), .apply = apply_erode },
+      FK_PARAMS (ODD_SIZE, BORDER ("replicate")), .apply = apply_rank },
   { { "dilate", "Take the largest of a rectangle", "dilate:5" },
-      FK_PARAMS (ODD_SIZE, BORDER ("replicate")), .apply = apply_dilate },
+      FK_PARAMS (ODD_SIZE, BORDER ("replicate")), .apply = apply_rank },
   { { "pixelate", "Give each block its mean", "pixelate:8" },
       FK_PARAMS (
           { "size", FK_PARAM_INTEGER, FK_PARAM_REQUIRED, .least = 1, .most = FK_MAX_NEIGHBOURHOOD },

@@ -2,10 +2,19 @@
  * SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "ops/outcome.h"
 
+#include "stage/channels.h"
+
 gboolean fk_context_expects (FkContext *context, FkOutcome fact)
 {
   context->outcome.asked |= fact;
   return (context->outcome.expected & fact) != 0;
+}
+
+FkStage *fk_context_choose_space (FkContext *context, FkStage *source)
+{
+  if (source->picture.space == FK_SPACE_YUV && fk_context_expects (context, FK_OUTCOME_STAYS_YUV))
+    return source;
+  return fk_stage_to_channels (source);
 }
 
 guint fk_outcome_guess (const FkTraits *traits, const FkShape *constraint)

@@ -17,6 +17,10 @@ typedef enum {
 /* Ask only where the answer changes what the op makes, so that taps can share the rest. */
 gboolean fk_context_expects (FkContext *context, FkOutcome fact);
 
+/* For an op that can work in YUV too.
+ * Returns: @source, in RGB unless it is in YUV and stays so until it is written */
+FkStage *fk_context_choose_space (FkContext *context, FkStage *source);
+
 /* Returns: the facts that are likely for an output with @traits, which is to meet @constraint */
 guint fk_outcome_guess (const FkTraits *traits, const FkShape *constraint);
 

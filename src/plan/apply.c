@@ -232,7 +232,7 @@ static gboolean settle_outcome (FkApplied *applied, guint output, Fork *forks, G
 {
   FkContext *context = &applied->context;
   guint n_redactions = context->controls.redactions->len, n_steps = applied->steps->len;
-  guint n_warnings = context->warnings->len;
+  guint n_warnings = context->warnings->len, n_lives = context->controls.lives->len;
   const Fork shared = forks[output];
 
   context->outcome.expected =
@@ -251,6 +251,7 @@ static gboolean settle_outcome (FkApplied *applied, guint output, Fork *forks, G
     context->outcome.expected = found;
     g_array_set_size (context->controls.redactions, n_redactions);
     g_array_set_size (applied->steps, n_steps);
+    g_array_set_size (context->controls.lives, n_lives);
     g_ptr_array_set_size (context->warnings, (gint) n_warnings);
   }
 }

@@ -148,6 +148,11 @@ FkStage *fk_stage_round (FkStage *stage, FkType type)
   return fk_stage_map (stage, round_channels, kept, 2 * stage->picture.channels);
 }
 
+FkStage *fk_stage_settle (FkStage *stage)
+{
+  return fk_stage_map (stage, keep_pixel, NULL, 0);
+}
+
 /* Of a YUV picture, only these are ever described anew. */
 static FkStage *convert_relabelled (FkStage *stage, const FkGrid *grid)
 {
@@ -170,7 +175,7 @@ static FkStage *convert_relabelled (FkStage *stage, const FkGrid *grid)
 
 FkStage *fk_stage_relabel (FkStage *stage)
 {
-  FkStage *relabelled = fk_stage_map (stage, keep_pixel, NULL, 0);
+  FkStage *relabelled = fk_stage_settle (stage);
   relabelled->convert = convert_relabelled;
   relabelled->picture.yuv.is_resampled = stage->picture.yuv.is_resampled;
   return relabelled;

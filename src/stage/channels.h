@@ -37,6 +37,9 @@ FkStage *fk_stage_recolour (FkStage *source, FkMapFunc *func, gconstpointer data
 /* Returns: @stage with its channels rounded to @type */
 FkStage *fk_stage_round (FkStage *stage, FkType type);
 
+/* Returns: a stage with the samples of @stage, which is converted from those and in no other way */
+FkStage *fk_stage_settle (FkStage *stage);
+
 /* Returns: a stage with the samples of @stage, whose picture the caller may describe anew */
 FkStage *fk_stage_relabel (FkStage *stage);
 FkStage *fk_stage_with_aspect (FkStage *stage, gint64 par_n, gint64 par_d);

@@ -10,8 +10,11 @@ typedef enum {
   FK_GRADIENT_Y,
 } FkGradient;
 
-FkStage *fk_stage_sobel (FkStage *source, const FkBorder *border, FkGradient gradient);
+/* The samples of @source lie @step pixels apart, and the square is one of pixels. */
+FkStage *fk_stage_sobel (
+    FkStage *source, const FkBorder *border, const gint32 step[2], FkGradient gradient);
 
-/* Adds to each channel its difference from a 1:2:1 blur, times its entry in @amounts, which last as
- * long as the graph. */
-FkStage *fk_stage_sharpen (FkStage *source, const FkBorder *border, const FkScalar *amounts);
+/* Likewise, adds to each channel its difference from a 1:2:1 blur, times its entry in @amounts,
+ * which last as long as the graph. */
+FkStage *fk_stage_sharpen (
+    FkStage *source, const FkBorder *border, const gint32 step[2], const FkScalar *amounts);

@@ -3,7 +3,9 @@
  * SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "stage/mask.h"
 
+#include "stage/channels.h"
 #include "stage/feed.h"
+#include "stage/fields.h"
 #include "stage/yuv.h"
 
 struct FkMask {
@@ -105,11 +107,8 @@ static FkPixel sample_masked (FkLowering *lowering, FkStage *stage, FkGroup grou
 
   for (gint32 i = 0; i < grid.axes[0].step * grid.axes[1].step; i++) {
     const gint32 within[] = { i % grid.axes[0].step, i / grid.axes[0].step };
-    for (FkAxis axis = 0; axis < 2; axis++) {
-      FkValue position = fk_ir_affine (b, point.at[axis], grid.axes[axis].step,
-          within[axis] + MIN (grid.axes[axis].origin - 1, 0) / 2);
-      at[axis] = fk_ir_iclamp (b, position, 0, picture->size[axis] - 1);
-    }
+    for (FkAxis axis = 0; axis < 2; axis++)
+      at[axis] = fk_picture_find_pixel (b, picture, group, axis, point.at[axis], within[axis]);
     is_covered = fk_ir_either (b, is_covered, is_masked (lowering, self->mask, at[0], at[1]));
   }
 
@@ -130,13 +129,18 @@ static FkStage *convert_masked (FkStage *stage, const FkGrid *grid)
 FkStage *fk_stage_mask (FkStage *source, FkStage *cover, FkMask *mask)
 {
   const FkPicture *picture = &source->picture;
-  FkStage *converted = cover;
 
-  if (picture->space == FK_SPACE_YUV) {
+  /* Converting the cover must not build the source again, which the mask does already. */
+  if (cover->convert)
+    cover = fk_stage_settle (cover);
+
+  FkStage *converted = picture->space == FK_SPACE_YUV ? cover : fk_stage_to_channels (cover);
+  if (picture->space != converted->picture.space) {
     converted = fk_stage_to_yuv (
         cover, picture->colorimetry.matrix, picture->yuv.luma_span, picture->yuv.chroma_span);
-    converted = fk_stage_regrid (converted, &picture->yuv.chroma);
   }
+  if (picture->space == FK_SPACE_YUV)
+    converted = fk_stage_regrid (converted, &picture->yuv.chroma);
   Masked *self = fk_stage_new (source, sizeof *self, sample_masked, converted->work.cost + 16);
   self->cover = cover;
   self->converted_cover = converted;

@@ -13,6 +13,6 @@ FkMask *fk_mask_new (const FkStage *stage);
 /* @rectangles lie inside the picture. */
 void fk_mask_set (FkMask *mask, const FkRect *rectangles, guint count);
 
-/* Returns: @source, with the channels of @cover inside the mask. @cover is in RGB if @source is in
- * YUV, and then the samples outside stay as they are. */
+/* Returns: @source, with the channels of @cover inside the mask. If @source is in YUV, @cover may
+ * be in RGB, and the samples outside stay as they are. */
 FkStage *fk_stage_mask (FkStage *source, FkStage *cover, FkMask *mask);

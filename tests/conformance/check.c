@@ -193,8 +193,8 @@ static void compare_with_reference (
     const Case *c, const FkResult *result, const Frame *input, const Frame *output)
 {
   const FkShape *shape = &result->shape, constraint = parse_shape (c->output);
-  g_autoptr (Picture) down = reference_run (c->chain, input, -FLOAT_LEVELS);
-  g_autoptr (Picture) up = reference_run (c->chain, input, FLOAT_LEVELS);
+  g_autoptr (Picture) down = reference_run (c->chain, input, shape, -FLOAT_LEVELS);
+  g_autoptr (Picture) up = reference_run (c->chain, input, shape, FLOAT_LEVELS);
   gboolean ok = compare_geometry (c, result, down);
 
   if ((constraint.format && constraint.format != shape->format) ||

@@ -62,6 +62,7 @@ void add_large_tests (void);
 void add_live_tests (void);
 void add_many_tests (void);
 void add_mix_tests (void);
+void add_plane_tests (void);
 void add_planner_tests (void);
 void add_query_tests (void);
 void add_random_tests (void);

@@ -3,6 +3,7 @@ conformance_checks = static_library(
   'check.c',
   'inputs.c',
   'reference/colour.c',
+  'reference/composite.c',
   'reference/expr.c',
   'reference/geometry.c',
   'reference/grading.c',
@@ -33,6 +34,7 @@ conformance = executable(
   'main.c',
   'many.c',
   'mixes.c',
+  'planes.c',
   'planner.c',
   'queries.c',
   'random.c',
@@ -45,7 +47,7 @@ conformance = executable(
 
 # In parts that can run side by side, since a GPU's kernels take long to compile.
 parts = 'colours geometry large queries random reading schedules values writing'
-parts += ' expressions live neighbourhoods planner warps'
+parts += ' expressions live neighbourhoods planes planner warps'
 parts += ' history items many mixes redact taps'
 foreach part : parts.split()
   test(

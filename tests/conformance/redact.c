@@ -6,9 +6,9 @@
 
 /* Each op, and a plain chain that does the same to the whole frame. */
 static const char *const methods[][2] = {
-  { "redact", "cvt:float3|pixelate:16" },
-  { "redact:pixelate,size=3", "cvt:float3|pixelate:3" },
-  { "redact:blur,size=4", "cvt:float3|blur:9,2" },
+  { "redact", "pixelate:16" },
+  { "redact:pixelate,size=3", "pixelate:3" },
+  { "redact:blur,size=4", "blur:9,2" },
   { "redact:fill", "expr:0,0,0" },
   { "redact:fill,fill=(200,100,50)", "expr:200,100,50" },
 };

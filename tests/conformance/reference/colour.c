@@ -46,6 +46,17 @@ void picture_change_colours (
   }
 }
 
+Picture *picture_copy (const Picture *picture)
+{
+  Picture *copy = g_memdup2 (picture, sizeof *picture);
+
+  for (guint c = 0; c < 4; c++) {
+    const Plane *plane = &picture->planes[c];
+    copy->planes[c].samples = g_memdup2 (plane->samples, plane_count (plane) * sizeof (double));
+  }
+  return copy;
+}
+
 void picture_free (Picture *picture)
 {
   for (guint c = 0; c < 4; c++)
@@ -279,6 +290,32 @@ static void get_coding (const FkShape *shape, guint c, guint depth, double *zero
   *span = is_limited ? (is_chroma ? 224 : 219) * level : 256 * level - 1;
 }
 
+gboolean picture_is_written_in_yuv (const Picture *picture)
+{
+  FkShape shape = complete_tags (*picture->written);
+  FkModel model = shape.format->model;
+
+  return picture->is_yuv &&
+      (model == FK_MODEL_GRAY ||
+          (model == FK_MODEL_YUV && shape.colorimetry.matrix == picture->matrix));
+}
+
+void picture_to_planes (Picture *picture)
+{
+  if (!picture->is_yuv || !picture->stays_yuv) {
+    picture_to_channels (picture);
+    return;
+  }
+
+  FkShape shape = complete_tags (*picture->written);
+  shape.width = picture->size[0];
+  shape.height = picture->size[1];
+  for (guint i = 0; shape.format->model == FK_MODEL_YUV && i < 4; i++) {
+    plane_regrid (&picture->planes[1 + i / 2], i % 2, get_grid (&shape, 1, i % 2),
+        picture->has_nearest_chroma);
+  }
+}
+
 static void read_video (Picture *picture, const Frame *frame, const Op *op)
 {
   FkShape shape = complete_tags (frame->shape);
@@ -368,9 +405,7 @@ void reference_write (Picture *picture, const FkShape *written)
 
   FkShape shape = complete_tags (*written);
   FkModel model = shape.format->model;
-  gboolean keeps_yuv = picture->is_yuv &&
-      (model == FK_MODEL_GRAY ||
-          (model == FK_MODEL_YUV && shape.colorimetry.matrix == picture->matrix));
+  gboolean keeps_yuv = picture_is_written_in_yuv (picture);
 
   if (!keeps_yuv) {
     picture_leave_yuv (picture);

@@ -2,7 +2,6 @@
  * SPDX-License-Identifier: LGPL-2.1-or-later */
 #include <string.h>
 
-#include "../../common/image.h"
 #include "chain/node.h"
 #include "file/cube.h"
 #include "ops.h"
@@ -201,47 +200,6 @@ static void apply_lut (Picture *picture, const Op *op)
   }
 }
 
-/* For an RGBA file of 8 bits. */
-static void apply_overlay (Picture *picture, const Op *op)
-{
-  g_autofree char *path = get_path (op);
-  g_autoptr (FkImage) image = load_image (path, NULL);
-  double left = nearbyint (op_get_number (op, 1, "x", 0));
-  double top = nearbyint (op_get_number (op, 2, "y", 0));
-  double opacity = op_get_number (op, 3, "opacity", 1);
-
-  make_colour (picture);
-  FOR_EACH_PIXEL (i) {
-    gsize row = i / picture->size[0];
-    double x = (double) (i % picture->size[0]) - left, y = (double) row - top;
-    if (x < 0 || x >= image->width || y < 0 || y >= image->height)
-      continue;
-    const guint8 *rgba = (const guint8 *) image->samples + 4 * (gsize) (y * image->width + x);
-    double over = rgba[ALPHA] / 255.0 * opacity,
-           under = AT (ALPHA, i) / picture->white * (1 - over);
-    for (guint c = 0; over > 0 && c < 3; c++)
-      AT (c, i) = (rgba[c] * picture->white / 255 * over + AT (c, i) * under) / (over + under);
-    AT (ALPHA, i) = (over + under) * picture->white;
-  }
-}
-
-static void apply_chromakey (Picture *picture, const Op *op)
-{
-  double key[MAX_NUMBERS] = { 0 }, similarity = op_get_number (op, 1, "similarity", 0.01);
-  double blend = op_get_number (op, 2, "blend", 0);
-
-  op_get_numbers (op, 0, "color", key);
-  rgb_to_yuv (FK_MATRIX_BT601, key);
-  make_colour (picture);
-  FOR_EACH_PIXEL (i) {
-    double yuv[] = { AT (0, i), AT (1, i), AT (2, i) };
-    rgb_to_yuv (FK_MATRIX_BT601, yuv);
-    double distance = picture_nudge (picture, hypot (yuv[1] - key[1], yuv[2] - key[2]));
-    double excess = distance / (sqrt (2) * picture->white) - similarity;
-    AT (ALPHA, i) *= blend > 0 ? CLAMP (excess / blend, 0, 1) : excess > 0;
-  }
-}
-
 const ReferenceOp reference_grading_ops[] = {
   { "and", apply_and },
   { "or", apply_or },
@@ -254,8 +212,6 @@ const ReferenceOp reference_grading_ops[] = {
   { "colormap", apply_colormap },
   { "palette", apply_palette },
   { "lut", apply_lut },
-  { "overlay", apply_overlay },
-  { "chromakey", apply_chromakey },
   { "colorspace", picture_convert_light },
   { "tonemap", picture_tonemap },
   { 0 },

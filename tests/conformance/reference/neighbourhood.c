@@ -1,6 +1,7 @@
 /* The reference's ops on the pixels around each one. None is taken apart into two directions.
  * SPDX-License-Identifier: LGPL-2.1-or-later */
 #include <stdlib.h>
+#include <string.h>
 
 #include "ops.h"
 
@@ -13,32 +14,70 @@ struct Window {
   gint rank;
   const Op *op;
   guint channel;
+  gboolean needs_rgb;
 };
+
+/* Returns: the rows of @plane from @first on that lie @step apart */
+static Plane take_rows (const Plane *plane, guint first, guint step)
+{
+  Axis rows = plane->axes[1];
+
+  rows.length = (rows.length - first + step - 1) / step;
+  Plane part = plane_new (plane->axes[0], rows, 0);
+  for (guint y = 0; y < rows.length; y++)
+    memcpy (plane_at (&part, 0, y), plane_at (plane, 0, first + y * step),
+        part.axes[0].length * sizeof (double));
+  return part;
+}
+
+/* A sample of chroma fills its block, and gets the mean of what the pixels there come to. */
+static double filter_sample (
+    const Plane *plane, gint x, gint y, const Window *window, const char *border, double fill)
+{
+  gint width = window->size[0], height = window->size[1];
+  gint across = (gint) plane->axes[0].step, down = (gint) plane->axes[1].step;
+  g_autofree double *samples = g_new0 (double, (gsize) width *height);
+  double sum = 0;
+
+  for (gint i = 0; i < across * down; i++) {
+    gint left = x * across + i % across - width / 2, top = y * down + i / across - height / 2;
+
+    for (gint k = 0; k < width * height; k++) {
+      gint column = left + k % width, row = top + k / width;
+      samples[k] = plane_get (plane, (gint) floor ((double) column / across),
+          (gint) floor ((double) row / down), border, fill);
+    }
+    sum += window->reduce (window, samples, width * height);
+  }
+  return sum / (across * down);
+}
+
+static guint count_fields (const Picture *picture, const Plane *plane)
+{
+  return picture->is_interlaced && plane->axes[1].length > 1 ? 2 : 1;
+}
 
 static void slide (Picture *picture, const Op *op, Window window, const char *usual_border)
 {
   const char *border = op_get_border (op, usual_border);
-  gint width = window.size[0], height = window.size[1];
-  g_autofree double *samples = g_new0 (double, (gsize) width *height);
   double fill[MAX_NUMBERS];
 
-  picture_to_channels (picture);
+  (window.needs_rgb ? picture_to_channels : picture_to_planes) (picture);
   picture_get_fill (picture, op, 0, fill);
   window.op = op;
   for (guint c = 0; c < picture->n_channels; c++) {
-    Plane old = picture->planes[c], *plane = &picture->planes[c];
+    Plane *plane = &picture->planes[c];
+    guint n_fields = count_fields (picture, plane), width = plane->axes[0].length;
 
-    *plane = plane_new (old.axes[0], old.axes[1], 0);
     window.channel = c;
-    for (gsize i = 0; i < plane_count (plane); i++) {
-      gint left = (gint) (i % picture->size[0]) - width / 2;
-      gint top = (gint) (i / picture->size[0]) - height / 2;
-
-      for (gint k = 0; k < width * height; k++)
-        samples[k] = plane_get (&old, left + k % width, top + k / width, border, fill[c]);
-      plane->samples[i] = window.reduce (&window, samples, width * height);
+    for (guint field = 0; field < n_fields; field++) {
+      Plane old = take_rows (plane, field, n_fields);
+      for (guint i = 0; i < plane_count (&old); i++) {
+        *plane_at (plane, i % width, i / width * n_fields + field) =
+            filter_sample (&old, (gint) (i % width), (gint) (i / width), &window, border, fill[c]);
+      }
+      g_free (old.samples);
     }
-    g_free (old.samples);
   }
 }
 
@@ -123,7 +162,10 @@ static double sharpen (const Window *window, double *samples, gint count)
 
 static void apply_sharpen (Picture *picture, const Op *op)
 {
-  slide (picture, op, (Window){ { 3, 3 }, sharpen }, "reflect101");
+  double amounts[MAX_NUMBERS];
+  gboolean is_list = op_get_numbers (op, 0, "amount", amounts) > 1;
+
+  slide (picture, op, (Window){ { 3, 3 }, sharpen, .needs_rgb = is_list }, "reflect101");
 }
 
 static double sobel (const Window *window, double *samples, gint count)
@@ -136,7 +178,8 @@ static double sobel (const Window *window, double *samples, gint count)
 
 static void apply_sobel (Picture *picture, const Op *op)
 {
-  slide (picture, op, (Window){ { 3, 3 }, sobel }, "reflect101");
+  gboolean is_magnitude = !op_has_word (op, "x") && !op_has_word (op, "y");
+  slide (picture, op, (Window){ { 3, 3 }, sobel, .needs_rgb = is_magnitude }, "reflect101");
 }
 
 static int compare (const void *a, const void *b)
@@ -157,27 +200,39 @@ static void apply_rank (Picture *picture, const Op *op)
   gint last = window.size[0] * window.size[1] - 1;
 
   window.reduce = pick_rank;
+  window.needs_rgb = TRUE;
   if (!g_str_equal (op->name, "erode"))
     window.rank = g_str_equal (op->name, "median") ? last / 2 : last;
   slide (picture, op, window, "replicate");
 }
 
-/* A block that the edge cuts is the mean of what is left. */
+/* A sample stands for as many pixels as lie between it and the next of its field. A block that the
+ * edge cuts is the mean of what is left. */
+static void pixelate_axis (Plane *plane, guint axis, guint side, guint n_fields)
+{
+  guint length = plane->axes[axis].length, step = plane->axes[axis].step * n_fields;
+  double *weights = g_new0 (double, (gsize) length *length);
+
+  for (guint to = 0; to < length; to++) {
+    guint field = to % n_fields, pixels = (length - field + n_fields - 1) / n_fields * step;
+
+    for (guint pixel = to / n_fields * step; pixel < (to / n_fields + 1) * step; pixel++) {
+      guint start = pixel - pixel % side, end = MIN (start + side, pixels);
+      for (guint from = start; from < end; from++)
+        weights[to * length + from / step * n_fields + field] += 1.0 / (end - start) / step;
+    }
+  }
+  plane_mix (plane, axis, plane->axes[axis], weights);
+}
+
 static void apply_pixelate (Picture *picture, const Op *op)
 {
   guint side = (guint) op_get_number (op, 0, "size", 1);
 
-  picture_to_channels (picture);
-  for (guint i = 0; i < 2 * picture->n_channels; i++) {
-    guint length = picture->size[i % 2];
-    double *weights = g_new0 (double, (gsize) length *length);
-
-    for (guint to = 0; to < length; to++) {
-      guint start = to - to % side, end = MIN (start + side, length);
-      for (guint from = start; from < end; from++)
-        weights[to * length + from] = 1.0 / (end - start);
-    }
-    plane_mix (&picture->planes[i / 2], i % 2, pixels (length), weights);
+  picture_to_planes (picture);
+  for (guint c = 0; c < picture->n_channels; c++) {
+    pixelate_axis (&picture->planes[c], 0, side, 1);
+    pixelate_axis (&picture->planes[c], 1, side, count_fields (picture, &picture->planes[c]));
   }
 }
 

@@ -19,6 +19,7 @@ typedef struct {
 
 /* Each ends with an empty row. */
 extern const ReferenceOp reference_pixel_ops[], reference_geometry_ops[], reference_grading_ops[];
+extern const ReferenceOp reference_composite_ops[];
 extern const ReferenceOp reference_warp_ops[], reference_neighbourhood_ops[], reference_expr_ops[];
 
 /* An argument is found by its @key, or as positional one number @index. */
@@ -66,6 +67,7 @@ static inline Axis pixels (guint length)
 
 /* Starts a picture from a frame, as `read` with the arguments of @op does. */
 Picture *picture_read (const Frame *frame, const Op *op, double nudge);
+Picture *picture_copy (const Picture *picture);
 void picture_convert (Picture *picture, const Op *op);
 void picture_demosaic (Picture *picture, const Op *op);
 void picture_convert_light (Picture *picture, const Op *op);
@@ -77,6 +79,10 @@ void picture_get_fill (
     const Picture *picture, const Op *op, double otherwise, double fill[MAX_NUMBERS]);
 /* Leaves YUV, or a mosaic. */
 void picture_to_channels (Picture *picture);
+/* The same for an op that can work on YUV, unless the picture stays so to the end. Its chroma is
+ * then put on the grid that is written, which is right if no later op moves it. */
+void picture_to_planes (Picture *picture);
+gboolean picture_is_written_in_yuv (const Picture *picture);
 void picture_upsample (Picture *picture);
 void picture_leave_yuv (Picture *picture);
 /* Gray becomes three channels and colour one; alpha becomes a channel or rides along again. */

@@ -107,7 +107,8 @@ static const ReferenceOp *find_op (const char *name)
   static const ReferenceOp io_ops[] = { { "read", apply_nothing }, { "write", apply_nothing },
     { "cvt", picture_convert }, { "demosaic", picture_demosaic }, { 0 } };
   const ReferenceOp *const families[] = { io_ops, reference_warp_ops, reference_neighbourhood_ops,
-    reference_expr_ops, reference_pixel_ops, reference_geometry_ops, reference_grading_ops };
+    reference_expr_ops, reference_pixel_ops, reference_geometry_ops, reference_grading_ops,
+    reference_composite_ops };
 
   for (guint i = 0; i < G_N_ELEMENTS (families); i++) {
     for (const ReferenceOp *op = families[i]; op->name; op++) {
@@ -123,13 +124,15 @@ gboolean reference_has_op (const char *name)
   return find_op (name) != NULL;
 }
 
-Picture *reference_run (const char *chain, const Frame *input, double nudge)
+static Picture *run_ops (const FkSyntax *syntax, const Frame *input, const FkShape *written,
+    double nudge, gboolean in_yuv)
 {
   static const Op bare = { 0 };
-  g_autoptr (FkSyntax) syntax = fk_syntax_parse (chain, -1, NULL);
   gboolean has_read = syntax->n_ops > 0 && g_str_equal (syntax->ops[0].name, "read");
   Picture *picture = picture_read (input, has_read ? &syntax->ops[0] : &bare, nudge);
 
+  picture->written = written;
+  picture->stays_yuv = in_yuv;
   for (guint i = 0; i < syntax->n_ops; i++) {
     const ReferenceOp *op = find_op (syntax->ops[i].name);
     if (!op)
@@ -137,4 +140,17 @@ Picture *reference_run (const char *chain, const Frame *input, double nudge)
     op->apply (picture, &syntax->ops[i]);
   }
   return picture;
+}
+
+Picture *reference_run (const char *chain, const Frame *input, const FkShape *written, double nudge)
+{
+  g_autoptr (FkSyntax) syntax = fk_syntax_parse (chain, -1, NULL);
+
+  if (input->shape.format && input->shape.format->model == FK_MODEL_YUV && written->format &&
+      written->format->model != FK_MODEL_RGB) {
+    g_autoptr (Picture) picture = run_ops (syntax, input, written, nudge, TRUE);
+    if (picture_is_written_in_yuv (picture))
+      return g_steal_pointer (&picture);
+  }
+  return run_ops (syntax, input, written, nudge, FALSE);
 }

@@ -39,11 +39,16 @@ typedef struct {
   gboolean is_bent; /* By a lens, so that no matrix leads to the source. */
   double to_source[3][3];
   double nudge;
+
+  /* What some ops must know of the end of the chain. */
+  const FkShape *written;
+  gboolean stays_yuv;
 } Picture;
 
 /* Where single precision may fall on the other side of a rounding or a threshold, the values are
  * first moved by @nudge. A right result lies between those for a nudge up and a nudge down. */
-Picture *reference_run (const char *chain, const Frame *input, double nudge);
+Picture *reference_run (
+    const char *chain, const Frame *input, const FkShape *written, double nudge);
 gboolean reference_has_op (const char *name);
 
 /* Turns @picture into what a frame of the shape @written holds: each plane is a component on its

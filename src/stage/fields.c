@@ -1,0 +1,97 @@
+/* Takes interlaced pictures apart, and weaves them together again.
+ * SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "stage/fields.h"
+
+#include "ir/integers.h"
+
+FkValue fk_picture_find_pixel (
+    FkBuilder *b, const FkPicture *picture, FkGroup group, FkAxis axis, FkValue index, gint32 k)
+{
+  FkGridAxis grid = fk_picture_get_grid (picture, group).axes[axis];
+  FkValue position = fk_ir_affine (b, index, grid.step, k + MIN (grid.origin - 1, 0) / 2);
+
+  if (axis == FK_AXIS_Y && picture->interlaced && grid.step > 1) {
+    FkValue field = fk_ir_floor_mod (b, index, 2);
+    position = fk_ir_iadd (b, position, fk_ir_affine (b, field, 1 - grid.step, k));
+  }
+  return fk_ir_iclamp (b, position, 0, picture->size[axis] - 1);
+}
+
+typedef struct {
+  FkStage stage;
+  gint32 field;
+} Field;
+
+static FkPixel sample_field (FkLowering *lowering, FkStage *stage, FkGroup group, FkPoint point)
+{
+  point.at[FK_AXIS_Y] =
+      fk_ir_affine (lowering->b, point.at[FK_AXIS_Y], 2, ((const Field *) stage)->field);
+  return fk_stage_sample (lowering, stage->source, group, point);
+}
+
+FkStage *fk_stage_take_field (FkStage *source, gint32 field)
+{
+  Field *self = fk_stage_new (source, sizeof *self, sample_field, 0);
+  FkStage *stage = &self->stage;
+
+  self->field = field;
+  stage->picture.size[FK_AXIS_Y] = (stage->picture.size[FK_AXIS_Y] + 1 - field) / 2;
+  stage->picture.interlaced = FALSE;
+  stage->work.period[FK_AXIS_Y] = fk_lcm (stage->work.period[FK_AXIS_Y], 2) / 2;
+  return stage;
+}
+
+/* A body mostly knows which field a row is in. Where it does not, a branch skips the other. */
+FkPixel fk_fields_choose (
+    FkBuilder *b, FkValue is_bottom, FkPixel top, FkPixel bottom, guint places)
+{
+  FK_FOR_EACH_PLACE (c, places) {
+    FkValue otherwise = fk_ir_merge (b, fk_ir_not (b, is_bottom), top.v[c], fk_ir_float (b, 0));
+    top.v[c] = fk_ir_merge (b, is_bottom, bottom.v[c], otherwise);
+  }
+  return top;
+}
+
+typedef struct {
+  FkStage stage;
+  FkStage *fields[2];
+} Weave;
+
+static FkPixel sample_row (FkLowering *lowering, FkStage *field, FkPoint point)
+{
+  FkBuilder *b = lowering->b;
+  FkValue row = fk_ir_floor_div (b, point.at[FK_AXIS_Y], 2);
+
+  point.at[FK_AXIS_Y] = fk_ir_imin (b, row, fk_ir_int (b, field->picture.size[FK_AXIS_Y] - 1));
+  return fk_stage_sample (lowering, field, FK_GROUP_MAIN, point);
+}
+
+static FkPixel sample_weave (FkLowering *lowering, FkStage *stage, FkGroup group, FkPoint point)
+{
+  FkStage *const *fields = ((const Weave *) stage)->fields;
+  FkBuilder *b = lowering->b;
+  FkValue parity = fk_ir_floor_mod (b, point.at[FK_AXIS_Y], 2);
+  gint32 known;
+
+  if (fk_ir_get_int (b, parity, &known))
+    return sample_row (lowering, fields[known], point);
+  FkPixel top = sample_row (lowering, fields[0], point);
+  FkPixel bottom = sample_row (lowering, fields[1], point);
+  return fk_fields_choose (b, fk_ir_ieq (b, parity, fk_ir_int (b, 1)), top, bottom,
+      fk_picture_get_mask (&stage->picture, group));
+}
+
+FkStage *fk_stage_weave (FkStage *top, FkStage *bottom)
+{
+  Weave *self = fk_stage_new (top, sizeof *self, sample_weave, 0);
+  FkStage *stage = &self->stage;
+
+  self->fields[0] = stage->source;
+  self->fields[1] = bottom;
+  stage->picture.size[FK_AXIS_Y] += bottom->picture.size[FK_AXIS_Y];
+  stage->picture.interlaced = TRUE;
+  stage->work.cost += bottom->work.cost;
+  stage->work.slots += bottom->work.slots;
+  stage->work.period[FK_AXIS_Y] *= 2;
+  return stage;
+}

@@ -1,0 +1,138 @@
+/* What each linear filter is on a plane whose samples lie several pixels apart.
+ * SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "stage/linear.h"
+
+#include "ir/integers.h"
+#include "stage/blocks.h"
+#include "stage/gaussian.h"
+#include "stage/planes.h"
+#include "stage/scalar.h"
+#include "stage/window.h"
+
+/* A rectangle of odd size. */
+typedef struct {
+  gint32 size[2];
+  const FkScalar *weights; /* Row by row; NULL for the mean. */
+} Kernel;
+
+/* Returns: the weight of the sample @at samples from the centre of a coarser kernel */
+static FkScalar gather_weight (
+    FkGraph *graph, const Kernel *kernel, const gint32 step[2], const gint32 at[2])
+{
+  const gint32 *size = kernel->size;
+  const FkScalar mean = { .value = 1.0 / (size[0] * size[1]) };
+  g_autofree FkAddend *addends = g_new (FkAddend, (gsize) 4 * step[0] * step[1]);
+  guint count = 0;
+
+  for (gint32 dy = 1 - step[1]; dy < step[1]; dy++) {
+    for (gint32 dx = 1 - step[0]; dx < step[0]; dx++) {
+      gint32 x = size[0] / 2 + at[0] * step[0] + dx, y = size[1] / 2 + at[1] * step[1] + dy;
+      if (x < 0 || x >= size[0] || y < 0 || y >= size[1])
+        continue;
+      addends[count++] = (FkAddend){ kernel->weights ? kernel->weights[y * size[0] + x] : mean,
+        (double) (step[0] - ABS (dx)) * (step[1] - ABS (dy)) / (step[0] * step[1]) };
+    }
+  }
+  return fk_scalar_add_up (graph, addends, count);
+}
+
+/* Each pixel's weight is shared between the samples on either side of it, by how near they are.
+ * That is the mean over a block of what the filter makes of samples that fill their blocks. It
+ * keeps the sum of the weights and their centre, so what changes no luma changes no chroma. */
+static Kernel coarsen (FkGraph *graph, const Kernel *kernel, const gint32 step[2])
+{
+  Kernel coarse;
+
+  if (step[0] * step[1] == 1)
+    return *kernel;
+  for (FkAxis axis = 0; axis < 2; axis++)
+    coarse.size[axis] = 2 * (gint32) fk_ceil_div (kernel->size[axis] / 2, step[axis]) + 1;
+
+  gint32 width = coarse.size[0], count = width * coarse.size[1];
+  FkScalar *weights = fk_graph_alloc (graph, (gsize) count * sizeof *weights);
+  for (gint32 k = 0; k < count; k++) {
+    const gint32 at[] = { k % width - width / 2, k / width - coarse.size[1] / 2 };
+    weights[k] = gather_weight (graph, kernel, step, at);
+  }
+  coarse.weights = weights;
+  return coarse;
+}
+
+/* @data is a kernel of one row for each axis. */
+static FkStage *blur_plane (const FkPlane *plane, gconstpointer data)
+{
+  const FkScalar *weights[2];
+  gint32 size[2];
+
+  for (FkAxis axis = 0; axis < 2; axis++) {
+    Kernel row = coarsen (plane->stage->graph, (const Kernel *) data + axis,
+        (const gint32[]){ plane->step[axis], 1 });
+    size[axis] = row.size[0];
+    weights[axis] = row.weights;
+  }
+  return fk_stage_convolve_apart (plane->stage, size, &plane->border, FK_COMBINE_SUM, weights);
+}
+
+FkStage *fk_linear_blur (
+    FkStage *source, const gint32 size[2], const FkBorder *border, const FkScalar *sigma)
+{
+  Kernel *rows = fk_graph_alloc (source->graph, 2 * sizeof *rows);
+
+  for (FkAxis axis = 0; axis < 2; axis++) {
+    rows[axis] = (Kernel){ { size[axis], 1 },
+      sigma ? fk_gaussian_get_weights (source->graph, size[axis], sigma) : NULL };
+  }
+  return fk_stage_filter_planes (
+      source, &(FkPlaneFilter){ blur_plane, rows, *border, size[FK_AXIS_Y] > 1 });
+}
+
+static FkStage *convolve_plane (const FkPlane *plane, gconstpointer data)
+{
+  Kernel kernel = coarsen (plane->stage->graph, data, plane->step);
+  return fk_stage_convolve (
+      plane->stage, kernel.size, &plane->border, FK_COMBINE_SUM, kernel.weights);
+}
+
+FkStage *fk_linear_convolve (
+    FkStage *source, const gint32 size[2], const FkBorder *border, const FkScalar *weights)
+{
+  Kernel *kernel = fk_graph_alloc (source->graph, sizeof *kernel);
+
+  *kernel = (Kernel){ { size[0], size[1] }, weights };
+  return fk_stage_filter_planes (
+      source, &(FkPlaneFilter){ convolve_plane, kernel, *border, size[FK_AXIS_Y] > 1 });
+}
+
+static FkStage *sharpen_plane (const FkPlane *plane, gconstpointer data)
+{
+  return fk_stage_sharpen (plane->stage, &plane->border, plane->step, data);
+}
+
+FkStage *fk_linear_sharpen (FkStage *source, const FkBorder *border, const FkScalar *amounts)
+{
+  return fk_stage_filter_planes (source, &(FkPlaneFilter){ sharpen_plane, amounts, *border, TRUE });
+}
+
+static FkStage *sobel_plane (const FkPlane *plane, gconstpointer data)
+{
+  return fk_stage_sobel (
+      plane->stage, &plane->border, plane->step, (FkGradient) GPOINTER_TO_INT (data));
+}
+
+FkStage *fk_linear_sobel (FkStage *source, const FkBorder *border, FkGradient gradient)
+{
+  return fk_stage_filter_planes (
+      source, &(FkPlaneFilter){ sobel_plane, GINT_TO_POINTER (gradient), *border, TRUE });
+}
+
+static FkStage *pixelate_plane (const FkPlane *plane, gconstpointer data)
+{
+  const gint32 step[] = { plane->step[FK_AXIS_X], plane->step[FK_AXIS_Y] << plane->is_field };
+  return fk_stage_pixelate (plane->stage, GPOINTER_TO_INT (data), step);
+}
+
+FkStage *fk_linear_pixelate (FkStage *source, gint32 side)
+{
+  return fk_stage_filter_planes (
+      source, &(FkPlaneFilter){ pixelate_plane, GINT_TO_POINTER (side), .mixes_rows = TRUE });
+}
