@@ -45,7 +45,9 @@ static void open_loop (FkLanes *l, FkValue loop)
       fk_writer_print (l->w, "%s.next", index.name), latch);
   FOR_EACH_VECTOR (l) {
     for (FkValue carry = loop - 1; l->ir->code[carry].op == FK_OP_CARRY; carry--) {
-      FkTerm *term = &fk_lanes_at (l, carry)->term;
+      FkTerm *term = l->types[carry].bits ? &l->narrow[carry] : &fk_lanes_at (l, carry)->term;
+      if (l->types[carry].bits && l->vector > 0)
+        continue;
       put_phi (l, name_for (l, carry, "now"), *term, before, name_for (l, carry, "next"), latch);
       term->name = name_for (l, carry, "now");
     }
@@ -103,7 +105,13 @@ static void close_if (FkLanes *l, FkValue opening, FkValue end)
   }
 }
 
-static void write_instruction (const FkLanes *l, FkValue v)
+static void write_next (const FkLanes *l, FkValue v, FkTerm next)
+{
+  fk_writer_put (l->w, "%s = bitcast %s to %s", name_for (l, l->ir->code[v].args[0], "next"),
+      fk_writer_spell (l->w, next), fk_writer_type (l->w, next));
+}
+
+static void write_wide (const FkLanes *l, FkValue v)
 {
   static const char *const coordinates[FK_N_AXES] = { "%vx", "%y", "%item" };
   const FkInstruction *in = &l->ir->code[v];
@@ -133,22 +141,54 @@ static void write_instruction (const FkLanes *l, FkValue v)
     case FK_OP_CURRENT:
       value->term = fk_lanes_get_vector (l, in->args[0]);
       break;
-    case FK_OP_NEXT: {
-      FkTerm next = fk_lanes_get_vector (l, in->args[1]);
-      fk_writer_put (l->w, "%s = bitcast %s to %s", name_for (l, in->args[0], "next"),
-          fk_writer_spell (l->w, next), fk_writer_type (l->w, next));
+    case FK_OP_NEXT:
+      write_next (l, v, fk_lanes_get_vector (l, in->args[1]));
       break;
-    }
     default:
       *value = fk_lanes_compute (l, v);
   }
 }
 
+static void write_instruction (FkLanes *l, FkValue v)
+{
+  const FkInstruction *in = &l->ir->code[v];
+  const FkLaneType *type = &l->types[v];
+  gboolean is_wide = !type->bits || in->op == FK_OP_LOAD || in->op == FK_OP_TO_FLOAT;
+
+  l->vector = 0;
+  if (type->period)
+    fk_lanes_work_out_pattern (l, v);
+  else if (type->bits && in->op == FK_OP_NEXT)
+    write_next (l, v, fk_lanes_get_narrow_operand (l, v, 1));
+  else if (type->bits)
+    fk_lanes_write_narrow (l, v);
+  if ((type->period || type->bits) && !type->is_needed_wide)
+    return;
+
+  FOR_EACH_VECTOR (l) {
+    if (type->period) {
+      FkTerm like = { fk_lanes_get_element (in->type), l->lanes };
+      fk_lanes_at (l, v)->term = fk_lanes_get_pattern (l, v, like, 0);
+    } else if (is_wide) {
+      write_wide (l, v);
+    } else {
+      *fk_lanes_at (l, v) = fk_lanes_widen (l, v);
+    }
+  }
+}
+
 void fk_lanes_write_body (FkLanes *l)
 {
+  g_autofree FkLaneValue *values = g_new0 (FkLaneValue, (gsize) l->ir->length * l->n_vectors);
+  g_autofree FkTerm *narrow = g_new0 (FkTerm, l->ir->length);
+  g_autoptr (GPtrArray) patterns = g_ptr_array_new_with_free_func (g_free);
   g_autoptr (GString) comment = g_string_new (NULL);
   FkSourceOp origin = { 0 };
 
+  g_ptr_array_set_size (patterns, (gint) l->ir->length);
+  l->values = values;
+  l->narrow = narrow;
+  l->patterns = (guint32 **) patterns->pdata;
   for (FkValue v = 1; v < l->ir->length; v++) {
     const FkInstruction *in = &l->ir->code[v];
 
@@ -167,8 +207,7 @@ void fk_lanes_write_body (FkLanes *l)
       else
         close_if (l, in->args[0], v);
     } else {
-      FOR_EACH_VECTOR (l)
-        write_instruction (l, v);
+      write_instruction (l, v);
     }
   }
   fk_writer_prune (l->w);

@@ -84,8 +84,15 @@ typedef struct {
   guint32 constant;
 } Bytes;
 
-static gboolean find_bytes (const FkIr *ir, FkValue v, guint shift, guint depth, Bytes *bytes)
+/* Returns: whether @v is an @op whose operands have wide terms */
+static gboolean is_wide (const FkLanes *l, FkValue v, FkOpcode op)
 {
+  return l->ir->code[v].op == op && !l->types[v].bits && !l->types[v].period;
+}
+
+static gboolean find_bytes (const FkLanes *l, FkValue v, guint shift, guint depth, Bytes *bytes)
+{
+  const FkIr *ir = l->ir;
   const FkInstruction *in = &ir->code[v];
 
   if (shift % 8 != 0 || shift >= 32 || depth > 4)
@@ -98,33 +105,32 @@ static gboolean find_bytes (const FkIr *ir, FkValue v, guint shift, guint depth,
     bytes->values[shift / 8] = v;
     return TRUE;
   }
-  return (in->op == FK_OP_DEPOSIT || in->op == FK_OP_OR) &&
-      find_bytes (ir, in->args[0], shift, depth + 1, bytes) &&
-      find_bytes (ir, in->args[1], shift + (guint) in->imm, depth + 1, bytes);
+  return (is_wide (l, v, FK_OP_DEPOSIT) || is_wide (l, v, FK_OP_OR)) &&
+      find_bytes (l, in->args[0], shift, depth + 1, bytes) &&
+      find_bytes (l, in->args[1], shift + (guint) in->imm, depth + 1, bytes);
 }
 
-static FkValue skip_clamp (const FkIr *ir, FkValue v, FkOpcode op, gint32 limit)
+static FkValue skip_clamp (const FkLanes *l, FkValue v, FkOpcode op, gint32 limit)
 {
-  const FkInstruction *in = &ir->code[v], *other = &ir->code[in->args[1]];
-  return in->op == op && other->op == FK_OP_CONST && other->imm == limit ? in->args[0] : v;
+  const FkInstruction *in = &l->ir->code[v], *other = &l->ir->code[in->args[1]];
+  return is_wide (l, v, op) && other->op == FK_OP_CONST && other->imm == limit ? in->args[0] : v;
 }
 
-/* Returns: words that saturate to the byte @v */
-static FkTerm get_unsaturated (const FkLanes *l, FkValue v)
+FkTerm fk_lanes_get_unsaturated (const FkLanes *l, FkValue v, FkElement element)
 {
   const FkInstruction *in = &l->ir->code[v];
+  gint32 bits = element == FK_LLVM_I8 ? 8 : 16, most = (1 << bits) - 1;
 
-  if (in->op != FK_OP_TO_UNSIGNED || in->imm != 8) {
-    v = skip_clamp (l->ir, skip_clamp (l->ir, v, FK_OP_IMIN, G_MAXUINT8), FK_OP_IMAX, 0);
-    return fk_lanes_get_vector (l, v);
-  }
+  if (!is_wide (l, v, FK_OP_TO_UNSIGNED) || in->imm != bits)
+    return fk_lanes_get_vector (
+        l, skip_clamp (l, skip_clamp (l, v, FK_OP_IMIN, most), FK_OP_IMAX, 0));
   if (fk_lanes_at (l, in->args[0])->whole.name)
     return fk_lanes_at (l, in->args[0])->whole;
 
   /* NaN stays, and becomes the least integer. */
   FkTerm x = fk_lanes_get_vector (l, in->args[0]);
   if (l->ir->facts[in->args[0]].high >= 0x1p31) {
-    FkTerm top = fk_writer_constant (l->w, x, fk_as_bits (G_MAXUINT8));
+    FkTerm top = fk_writer_constant (l->w, x, fk_as_bits ((float) most));
     x = fk_writer_select (l->w, fk_writer_compare (l->w, "fcmp olt", top, x), top, x);
   }
   return fk_lanes_round (l, x);
@@ -136,6 +142,43 @@ static FkTerm pack (const FkLanes *l, const char *name, FkElement element, FkTer
   return fk_writer_call (l->w, (FkTerm){ element, 2 * x.lanes }, name, (FkTerm[]){ x, y }, 2);
 }
 
+gboolean fk_lanes_can_saturate (const FkLanes *l)
+{
+  return l->target->has_avx2 && l->lanes >= 8 && l->n_vectors > 1;
+}
+
+/* A pack takes each 16 bytes of its result from the same 16 bytes of its @n_sources operands.
+ * Returns: @packed with the parts of each source side by side */
+static FkTerm sort_parts (const FkLanes *l, FkTerm packed, guint n_sources)
+{
+  FkTerm parts = fk_writer_reinterpret (l->w, packed, n_sources == 4 ? FK_LLVM_I32 : FK_LLVM_I64);
+  guint per_source = parts.lanes / n_sources;
+  int picks[FK_LLVM_MAX_LANES];
+
+  for (guint i = 0; i < parts.lanes; i++)
+    picks[i] = (int) (i % per_source * n_sources + i / per_source);
+  return fk_writer_reinterpret (
+      l->w, fk_writer_shuffle (l->w, parts, parts, picks, parts.lanes), packed.element);
+}
+
+FkTerm fk_lanes_saturate (const FkLanes *l, const FkTerm *words, FkElement element)
+{
+  FkTerm halves[2];
+
+  for (guint i = 0; i < 2; i++) {
+    const FkTerm *pair = &words[2 * i % l->n_vectors];
+    halves[i] =
+        pack (l, element == FK_LLVM_I8 ? "packssdw" : "packusdw", FK_LLVM_I16, pair[0], pair[1]);
+    if (element == FK_LLVM_I16)
+      halves[i] = sort_parts (l, halves[i], 2);
+  }
+  if (element == FK_LLVM_I16)
+    return fk_writer_join (l->w, halves, l->n_vectors / 2);
+
+  FkTerm bytes = sort_parts (l, pack (l, "packuswb", FK_LLVM_I8, halves[0], halves[1]), 4);
+  return fk_writer_slice (l->w, bytes, 0, l->lanes * l->n_vectors);
+}
+
 FkTerm fk_lanes_pack_bytes (const FkLanes *l, FkValue v)
 {
   Bytes bytes = { 0 };
@@ -143,14 +186,14 @@ FkTerm fk_lanes_pack_bytes (const FkLanes *l, FkValue v)
   guint n_saturated = 0;
   int picks[FK_LLVM_MAX_ELEMENTS];
 
-  if (!l->target->has_avx2 || l->lanes < 8 || !find_bytes (l->ir, v, 0, 0, &bytes))
+  if (!l->target->has_avx2 || l->lanes < 8 || !find_bytes (l, v, 0, 0, &bytes))
     return (FkTerm){ 0 };
   for (guint i = 0; i < 4; i++) {
     FkValue byte = bytes.values[i];
     guint constant = bytes.constant >> 8 * i & G_MAXUINT8;
     if (byte && constant)
       return (FkTerm){ 0 };
-    words[i] = byte ? get_unsaturated (l, byte)
+    words[i] = byte ? fk_lanes_get_unsaturated (l, byte, FK_LLVM_I8)
                     : fk_writer_constant (l->w, (FkTerm){ FK_LLVM_I32, l->lanes }, constant);
     n_saturated += byte && words[i].name != fk_lanes_get_vector (l, byte).name;
   }

@@ -2,10 +2,12 @@
  * SPDX-License-Identifier: LGPL-2.1-or-later */
 #pragma once
 
+#include "emit/llvm-types.h"
 #include "emit/llvm-writer.h"
 #include "emit/llvm.h"
 
 #define FK_LLVM_MAX_LANES 16
+#define FK_LLVM_MAX_VECTORS 4
 
 /* A value that is the same in all columns, or grows by a constant from one to the next, is the
  * scalar of the first column. */
@@ -28,7 +30,13 @@ typedef struct {
   guint lanes, n_vectors;
   gboolean keeps_order; /* That LLVM must not undo the interleaving of the instructions. */
   guint vector;         /* The one that is being written. */
+  guint alignment;      /* Each iteration starts at a multiple of this column. */
+
+  /* For each value. One that is narrow or a pattern has wide terms only if something needs them. */
+  FkLaneType *types;
   FkLaneValue *values;
+  FkTerm *narrow;
+  guint32 **patterns;
 } FkLanes;
 
 FkLaneValue *fk_lanes_at (const FkLanes *l, FkValue v);
@@ -53,6 +61,19 @@ void fk_lanes_store (const FkLanes *l, FkValue v);
 /* Writes the whole body, for the columns from %vx on in row %y of item %item. */
 void fk_lanes_write_body (FkLanes *l);
 
+/* For narrow values and patterns. */
+
+/* Writes the narrow instruction @v for all vectors at once, unless it is a NEXT. */
+void fk_lanes_write_narrow (const FkLanes *l, FkValue v);
+/* Returns: operand @i of the narrow instruction @v, in that one's type */
+FkTerm fk_lanes_get_narrow_operand (const FkLanes *l, FkValue v, guint i);
+/* Returns: this vector's part of the narrow @v */
+FkLaneValue fk_lanes_widen (const FkLanes *l, FkValue v);
+
+void fk_lanes_work_out_pattern (const FkLanes *l, FkValue v);
+/* Returns: the pattern @v as a term like @like. As integers, floats count two to the @grain. */
+FkTerm fk_lanes_get_pattern (const FkLanes *l, FkValue v, FkTerm like, int grain);
+
 /* For arithmetic. */
 
 /* Rounds to words. What does not fit is the least integer if the target has AVX2 and @x 8 lanes or
@@ -62,6 +83,11 @@ FkTerm fk_lanes_round (const FkLanes *l, FkTerm x);
 void fk_lanes_find_forms (const FkLanes *l, FkValue v, FkLaneValue *result);
 /* Returns: the DEPOSIT or OR @v by saturating packs, where those do better; else no name */
 FkTerm fk_lanes_pack_bytes (const FkLanes *l, FkValue v);
+gboolean fk_lanes_can_saturate (const FkLanes *l);
+/* Returns: words that saturate to @v, which fits an unsigned @element */
+FkTerm fk_lanes_get_unsaturated (const FkLanes *l, FkValue v, FkElement element);
+/* Returns: the @words of all vectors side by side, saturated to an unsigned @element */
+FkTerm fk_lanes_saturate (const FkLanes *l, const FkTerm *words, FkElement element);
 
 /* For loads and stores. */
 

@@ -184,7 +184,9 @@ static const char *spell_number (FkWriter *w, FkElement element, gint64 bits)
     return fk_writer_print (w, "0x%016" G_GINT64_MODIFIER "X", widen_float ((guint32) bits));
   if (element == FK_LLVM_I1)
     return bits ? "true" : "false";
-  return fk_writer_print (w, "%" G_GINT64_FORMAT, element == FK_LLVM_I32 ? (gint32) bits : bits);
+
+  guint spare = 64 - elements[element].bits;
+  return fk_writer_print (w, "%" G_GINT64_FORMAT, (gint64) ((guint64) bits << spare) >> spare);
 }
 
 static FkTerm list (FkWriter *w, FkElement element, const char *const *names, guint lanes)
@@ -210,6 +212,41 @@ FkTerm fk_writer_constant (FkWriter *w, FkTerm like, gint64 bits)
   for (guint i = 0; i < like.lanes; i++)
     names[i] = like.name;
   return list (w, like.element, names, like.lanes);
+}
+
+FkTerm fk_writer_constants (FkWriter *w, FkTerm like, const gint64 *bits)
+{
+  const char *names[FK_LLVM_MAX_ELEMENTS];
+
+  for (guint i = 0; i < like.lanes; i++)
+    names[i] = spell_number (w, like.element, bits[i]);
+  return list (w, like.element, names, like.lanes);
+}
+
+FkTerm fk_writer_load_constants (
+    FkWriter *w, FkTerm like, const gint64 *bits, guint count, FkTerm first)
+{
+  const char *element = elements[like.element].name;
+  const char *type = fk_writer_print (w, "[%u x %s]", count, element);
+  g_autoptr (GString) content = g_string_new (type);
+
+  for (guint i = 0; i < count; i++) {
+    g_string_append_printf (
+        content, "%s%s %s", i ? ", " : " [", element, spell_number (w, like.element, bits[i]));
+  }
+  const char *name = g_hash_table_lookup (w->known, content->str);
+  if (!name) {
+    name = fk_writer_print (w, "@constants%" G_GSIZE_FORMAT, w->declarations->len);
+    g_string_append_printf (w->declarations, "%s = private constant %s]\n", name, content->str);
+    g_hash_table_insert (
+        w->known, g_string_chunk_insert (w->strings, content->str), (gpointer) name);
+  }
+
+  FkTerm pointer =
+      fk_writer_define (w, (FkTerm){ FK_LLVM_POINTER, 1 }, "bitcast %s* %s to i8*", type, name);
+  FkTerm skip = fk_writer_with_constant (w, "mul", first, elements[like.element].bits / 8);
+  pointer = fk_writer_advance (w, pointer, fk_writer_convert (w, "zext", skip, FK_LLVM_I64));
+  return fk_writer_load (w, like, pointer, 0);
 }
 
 FkTerm fk_writer_ramp (FkWriter *w, guint lanes, guint32 first, guint32 step)

@@ -66,6 +66,11 @@ void fk_writer_close_scope (FkWriter *w);
 
 /* @bits are in every lane of a term like @like, whose elements are integers or floats. */
 FkTerm fk_writer_constant (FkWriter *w, FkTerm like, gint64 bits);
+/* The same with other @bits in each lane. */
+FkTerm fk_writer_constants (FkWriter *w, FkTerm like, const gint64 *bits);
+/* Returns: the lanes from the word @first on of a list of @count constants, which lies in memory */
+FkTerm fk_writer_load_constants (
+    FkWriter *w, FkTerm like, const gint64 *bits, guint count, FkTerm first);
 /* Returns: @first, @first + @step and so on, in words */
 FkTerm fk_writer_ramp (FkWriter *w, guint lanes, guint32 first, guint32 step);
 

@@ -3,11 +3,11 @@
 #include "emit/llvm.h"
 
 #include "emit/llvm-lanes.h"
+#include "emit/llvm-strands.h"
 #include "ir/integers.h"
 #include "ir/optimise.h"
 
 #define FEWEST_LANES 4
-#define MOST_VECTORS 4
 
 /* In cycles: that of an instruction on floats, and that of a path which a processor overlaps with
  * other work by itself. */
@@ -19,6 +19,7 @@
  * all: always, and where the processor would else wait for results. */
 #define CHEAP_INSTRUCTIONS 400
 #define MOST_INSTRUCTIONS 2400
+#define MOST_NARROW_WORK 1000
 
 /* Edges of up to one block in this many are computed one by one, which compiles fastest. */
 #define SCALAR_EDGE_SHARE 100
@@ -49,14 +50,15 @@ static void put_row_function (const Emitter *e, const char *role, FkLanes l)
 {
   const FkIr *ir = l.ir;
   g_autoptr (FkWriter) w = fk_writer_new (e->declarations);
-  g_autofree FkLaneValue *values = g_new0 (FkLaneValue, (gsize) ir->length * l.n_vectors);
+  g_autofree FkLaneType *types = fk_lane_types_choose (ir, l.lanes == 1);
   gint32 step = (gint32) (l.lanes * l.n_vectors), last = ir->spans[FK_AXIS_X].last + 1 - step;
 
   w->block = "columns";
   w->may_alias = e->pass->works_in_place;
   l.w = w;
   l.target = e->target;
-  l.values = values;
+  l.types = types;
+  l.alignment = (guint) fk_gcd (MAX (l.alignment, 1), step);
   fk_lanes_write_body (&l);
   g_string_append_printf (e->out,
       "\ndefine internal void @%s.%s(i8* %%arguments, i32 %%item, i32 %%y, i32 %%first, i32 %%end)"
@@ -125,10 +127,15 @@ static guint measure_latency (const FkIr *ir)
 
 static guint count_vectors (const FkIr *ir, guint lanes, guint latency)
 {
+  g_autofree FkLaneType *types = fk_lane_types_choose (ir, lanes == 1);
+  FkLaneWork work = fk_lane_types_weigh (ir, types);
   guint count = 2 * ir->length <= CHEAP_INSTRUCTIONS ? 2 : 1;
 
-  while (latency > HIDDEN_LATENCY && count < MOST_VECTORS && count * ir->length < 2 * latency &&
-      2 * count * ir->length <= MOST_INSTRUCTIONS)
+  /* Narrow values fill a register only with the lanes of several vectors. */
+  while (count * work.narrowest_bits < 32 && 2 * count * work.length <= MOST_NARROW_WORK)
+    count *= 2;
+  while (latency > HIDDEN_LATENCY && count < FK_LLVM_MAX_VECTORS &&
+      count * ir->length < 2 * latency && 2 * count * ir->length <= MOST_INSTRUCTIONS)
     count *= 2;
   /* The last iteration of a row may be nearly all waste. */
   while (count > 1 && (lanes == 1 || count_columns (ir) < 4 * count * lanes))
@@ -136,7 +143,7 @@ static guint count_vectors (const FkIr *ir, guint lanes, guint latency)
   return count;
 }
 
-static void put_main_body (const Emitter *e, const char *role, const FkIr *ir)
+static void put_main_body (const Emitter *e, const char *role, const FkIr *ir, guint alignment)
 {
   guint lanes = fit_lanes (e, ir), latency = measure_latency (ir);
   gboolean waits = latency > HIDDEN_LATENCY;
@@ -145,12 +152,39 @@ static void put_main_body (const Emitter *e, const char *role, const FkIr *ir)
   const FkLanes l = { .ir = interleaved,
     .lanes = lanes,
     .n_vectors = count_vectors (ir, lanes, latency),
-    .keeps_order = waits };
+    .keeps_order = waits,
+    .alignment = alignment };
 
   if (e->pass->works_in_place && count_columns (ir) % (lanes * l.n_vectors) != 0)
     put_exact_row_function (e, role, l);
   else
     put_row_function (e, role, l);
+}
+
+static void put_fast_body (const Emitter *e)
+{
+  g_autoptr (GArray) strands = fk_pass_find_strands (e->pass);
+  g_autoptr (GString) calls = g_string_new (NULL);
+  const FkStrand *first = &g_array_index (strands, FkStrand, 0);
+
+  if (strands->len == 1 && first->copies == 1) {
+    put_main_body (e, "fast", first->ir, 1);
+    return;
+  }
+  for (guint i = 0; i < strands->len; i++) {
+    g_autofree char *role = g_strdup_printf ("strand%u", i);
+    put_main_body (e, role, first[i].ir, first[i].copies);
+    g_string_append_printf (calls,
+        "  %%first%u = mul i32 %%first, %u\n"
+        "  %%end%u = mul i32 %%end, %u\n"
+        "  call void @%s.%s(i8* %%arguments, i32 %%item, i32 %%y, i32 %%first%u, i32 %%end%u)\n",
+        i, first[i].copies, i, first[i].copies, e->name, role, i, i);
+  }
+  g_string_append_printf (e->out,
+      "\ndefine internal void @%s.fast(i8* %%arguments, i32 %%item, i32 %%y, i32 %%first, i32 "
+      "%%end)"
+      " #0 {\n%s  ret void\n}\n",
+      e->name, calls->str);
 }
 
 static guint count_edge_columns (const FkPass *pass)
@@ -234,13 +268,13 @@ static void put_pass (const Emitter *e)
   const FkPass *pass = e->pass;
 
   if (!pass->fast.ir) {
-    put_main_body (e, "edge", pass->edge.ir);
+    put_main_body (e, "edge", pass->edge.ir, 1);
   } else {
     double share = (double) count_edge_columns (pass) / pass->width +
         (double) count_edge_rows (pass) / pass->height;
     gboolean is_wide = !pass->works_in_place && share * SCALAR_EDGE_SHARE > 1 &&
         count_edge_columns (pass) >= 2 * FEWEST_LANES;
-    put_main_body (e, "fast", pass->fast.ir);
+    put_fast_body (e);
     if (pass->edge.ir && share > 0)
       put_row_function (e, "edge",
           (FkLanes){ .ir = pass->edge.ir,

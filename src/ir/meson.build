@@ -1,5 +1,6 @@
 fk_sources += files(
   'builder.c',
+  'carries.c',
   'facts.c',
   'fuse.c',
   'idioms.c',
@@ -11,9 +12,11 @@ fk_sources += files(
   'math.c',
   'pass.c',
   'place.c',
+  'reroll.c',
   'rewrite-float.c',
   'rewrite-integer.c',
   'rewrite-logic.c',
+  'split.c',
   'tables.c',
   'tabulate.c',
   'widen.c',

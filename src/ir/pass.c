@@ -109,6 +109,8 @@ void fk_pass_hash (const FkPass *pass, GChecksum *checksum)
     return;
   }
   g_checksum_update (checksum, (const guchar *) numbers, sizeof numbers);
+  for (guint i = 0; i < pass->n_slots; i++)
+    g_checksum_update (checksum, (const guchar *) &pass->slots[i].row_bytes, sizeof (guint));
   fk_ir_hash (pass->edge.ir, checksum);
   if (pass->fast.ir)
     fk_ir_hash (pass->fast.ir, checksum);

@@ -28,6 +28,7 @@ typedef struct {
 /* The plane of a plan's buffer that a slot stands for. */
 typedef struct {
   guint buffer, plane;
+  guint row_bytes; /* How much of each row may be read, or zero where that is not known. */
 } FkSlot;
 
 /* The grid counts blocks, the smallest parts of the output that can be written alone. The edge body

@@ -65,7 +65,7 @@ static guint choose_alignment (const FkBuffer *buffer, gsize row_bytes)
 /* On a GPU the edge body serves unaligned frames, so only its tables' accesses are widened. */
 static void widen (const Lowerer *self, FkIr **ir, gboolean is_edge)
 {
-  const FkPass *pass = self->lowering.pass;
+  FkPass *pass = self->lowering.pass;
   FkSlotLimits limits[FK_MAX_SLOTS] = { 0 };
   guint n_slots =
       is_edge && self->schedule->target == FK_TARGET_GPU ? FK_SLOT_TABLES + 1 : pass->n_slots;
@@ -76,6 +76,8 @@ static void widen (const Lowerer *self, FkIr **ir, gboolean is_edge)
     limits[i].row_bytes = buffer->planes[pass->slots[i].plane].row_bytes;
     if (self->schedule->target == FK_TARGET_GPU)
       limits[i].alignment = choose_alignment (buffer, limits[i].row_bytes);
+    else if (i != FK_SLOT_TABLES)
+      pass->slots[i].row_bytes = (guint) limits[i].row_bytes;
   }
   limits[FK_SLOT_TABLES].row_bytes = fk_tables_get_bytes (self->lowering.tables);
   replace (ir, fk_ir_widen (*ir, limits));

@@ -1,12 +1,12 @@
-foreach name : ['functions', 'optimiser', 'primitives']
+foreach name : ['functions', 'lanes', 'optimiser', 'primitives']
   program = executable(
     'test-' + name,
     [name + '.c', 'formulas.c', 'harness.c'],
     dependencies: test_devices_dep,
   )
   test('ir-' + name, program, timeout: 180)
+  set_variable('test_' + name, program)
 endforeach
-test_primitives = program
 
 # The interpreter is compiled for several instruction sets, and takes the best by itself.
 foreach level : ['baseline', 'avx2']
@@ -25,3 +25,4 @@ test(
   args: ['-p', '/primitives/edge-values/cpu'],
   env: {'FK_CPU_LEVEL': 'avx2'},
 )
+test('ir-lanes-avx2', test_lanes, env: {'FK_CPU_LEVEL': 'avx2'})

@@ -1,0 +1,278 @@
+/* Narrow values as LLVM IR. One term has the lanes of all the vectors of an iteration.
+ * SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "emit/llvm-lanes.h"
+#include "ir/eval.h"
+
+static FkTerm get_type (const FkLanes *l, guint bits)
+{
+  return (FkTerm){ fk_lanes_get_integer (bits / 8), l->lanes * l->n_vectors };
+}
+
+static FkTerm multiply_by_power (FkWriter *w, FkTerm floats, int exponent)
+{
+  return exponent ? fk_writer_with_constant (w, "fmul", floats, fk_as_bits (ldexpf (1, exponent)))
+                  : floats;
+}
+
+/* Returns: the number of grains in the wide or uniform @v, as words */
+static FkTerm count_grains (const FkLanes *l, FkValue v)
+{
+  FkTerm x = l->types[v].slope == 0 ? fk_lanes_at (l, v)->term : fk_lanes_get_vector (l, v);
+  int grain = fk_lane_get_grain (l->ir, v);
+
+  if (x.element != FK_LLVM_FLOAT)
+    return x;
+  if (grain == 0 && fk_lanes_at (l, v)->whole.name)
+    return fk_lanes_at (l, v)->whole;
+  return fk_writer_convert (l->w, "fptosi", multiply_by_power (l->w, x, -grain), FK_LLVM_I32);
+}
+
+static FkTerm pack_wide (const FkLanes *l, FkValue v, FkTerm like)
+{
+  const FkFacts *facts = &l->ir->facts[v];
+  double high = ldexp (facts->high, -fk_lane_get_grain (l->ir, v));
+  gboolean fits =
+      facts->low >= 0 && high <= (like.element == FK_LLVM_I8 ? G_MAXUINT8 : G_MAXUINT16);
+  gboolean saturates = fits && fk_lanes_can_saturate (l);
+  FkTerm words[FK_LLVM_MAX_VECTORS];
+  FkLanes one = *l;
+
+  for (one.vector = 0; one.vector < l->n_vectors; one.vector++) {
+    words[one.vector] = saturates && l->ir->code[v].type == FK_IR_I32
+        ? fk_lanes_get_unsaturated (&one, v, like.element)
+        : count_grains (&one, v);
+  }
+  if (saturates)
+    return fk_lanes_saturate (l, words, like.element);
+  return fk_writer_convert (
+      l->w, "trunc", fk_writer_join (l->w, words, l->n_vectors), like.element);
+}
+
+/* Returns: the low @bits of @v, as a number of two to the @grain, which is no coarser than its own
+ */
+static FkTerm get_number (const FkLanes *l, FkValue v, guint bits, int grain)
+{
+  FkTerm like = get_type (l, bits), x = l->narrow[v];
+  int own = fk_lane_get_grain (l->ir, v);
+  FkWriter *w = l->w;
+
+  if (l->ir->code[v].op == FK_OP_CONST)
+    return fk_writer_constant (w, like, (gint64) ldexp (l->ir->facts[v].low, -grain));
+  if (l->types[v].period)
+    return fk_lanes_get_pattern (l, v, like, grain);
+  if (l->types[v].slope == 0) {
+    x = fk_writer_convert (w, "trunc", count_grains (l, v), like.element);
+    x = fk_writer_splat (w, x, like.lanes);
+  } else if (!l->types[v].bits) {
+    x = pack_wide (l, v, like);
+  }
+  x = fk_writer_convert (w, x.element < like.element ? "zext" : "trunc", x, like.element);
+  if (own - grain >= (int) bits)
+    return fk_writer_constant (w, like, 0);
+  return own > grain ? fk_writer_with_constant (w, "shl", x, own - grain) : x;
+}
+
+static FkTerm get_mask (const FkLanes *l, FkValue v)
+{
+  FkTerm masks[FK_LLVM_MAX_VECTORS], like = { FK_LLVM_I1, l->lanes * l->n_vectors };
+  FkLanes one = *l;
+
+  if (l->types[v].bits)
+    return l->narrow[v];
+  if (l->types[v].period)
+    return fk_lanes_get_pattern (l, v, like, 0);
+  if (l->types[v].slope == 0) {
+    FkTerm all = fk_writer_convert (l->w, "sext", fk_lanes_at (l, v)->term, FK_LLVM_I8);
+    all = fk_writer_splat (l->w, all, like.lanes);
+    return fk_writer_compare (l->w, "icmp slt", all, fk_writer_constant (l->w, all, 0));
+  }
+  for (one.vector = 0; one.vector < l->n_vectors; one.vector++)
+    masks[one.vector] = fk_lanes_get_vector (&one, v);
+  return fk_writer_join (l->w, masks, l->n_vectors);
+}
+
+FkTerm fk_lanes_get_narrow_operand (const FkLanes *l, FkValue v, guint i)
+{
+  FkValue x = l->ir->code[v].args[i];
+  return l->ir->code[x].type == FK_IR_BOOL ? get_mask (l, x)
+                                           : get_number (l, x, l->types[v].bits, l->types[v].grain);
+}
+
+static FkTerm shift_right (const FkLanes *l, FkValue v, FkTerm x, int shift)
+{
+  return shift ? fk_writer_with_constant (l->w, l->types[v].is_signed ? "ashr" : "lshr", x, shift)
+               : x;
+}
+
+static FkTerm take_extreme (const FkLanes *l, FkValue v, gboolean is_min, FkTerm x, FkTerm y)
+{
+  static const char *const names[2][2] = { { "umax", "umin" }, { "smax", "smin" } };
+  return fk_writer_call_generic (l->w, names[l->types[v].is_signed][is_min], (FkTerm[]){ x, y }, 2);
+}
+
+/* Ties go to the even number. */
+static FkTerm round_to_whole (const FkLanes *l, FkValue v, FkTerm x)
+{
+  int shift = -l->types[v].grain;
+  FkWriter *w = l->w;
+  if (shift == 0)
+    return x;
+
+  x = fk_writer_binary (w, "add", x, fk_writer_field (w, x, (guint) shift, 1));
+  return shift_right (l, v, fk_writer_with_constant (w, "add", x, (1 << (shift - 1)) - 1), shift);
+}
+
+static FkTerm to_unsigned (const FkLanes *l, FkValue v, FkTerm x)
+{
+  const FkInstruction *in = &l->ir->code[v];
+  const FkFacts *facts = &l->ir->facts[in->args[0]];
+  gint32 top = (1 << in->imm) - 1;
+
+  x = round_to_whole (l, v, x);
+  if (facts->low < 0)
+    x = take_extreme (l, v, FALSE, x, fk_writer_constant (l->w, x, 0));
+  if (facts->high > top)
+    x = take_extreme (l, v, TRUE, x, fk_writer_constant (l->w, x, top));
+  return x;
+}
+
+/* The first factor keeps its own grain, and the second has the rest of the result's. */
+static FkTerm multiply (const FkLanes *l, FkValue v)
+{
+  const FkInstruction *in = &l->ir->code[v];
+  int grain = fk_lane_get_grain (l->ir, v), first = fk_lane_get_grain (l->ir, in->args[0]);
+  FkTerm product = fk_writer_binary (l->w, "mul", get_number (l, in->args[0], 16, first),
+      get_number (l, in->args[1], 16, grain - first));
+
+  if (in->op != FK_OP_FMA)
+    return product;
+  return fk_writer_binary (l->w, "add", product, get_number (l, in->args[2], 16, grain));
+}
+
+static FkTerm compare (const FkLanes *l, FkValue v, const char *order, FkTerm x, FkTerm y)
+{
+  return fk_writer_compare (
+      l->w, fk_writer_print (l->w, "icmp %c%s", l->types[v].is_signed ? 's' : 'u', order), x, y);
+}
+
+static FkTerm compute_binary (const FkLanes *l, FkValue v, FkTerm x, FkTerm y)
+{
+  const FkInstruction *in = &l->ir->code[v];
+  FkWriter *w = l->w;
+
+  switch (in->op) {
+    case FK_OP_IADD:
+    case FK_OP_FADD:
+      return fk_writer_binary (w, "add", x, y);
+    case FK_OP_FSUB:
+      return fk_writer_binary (w, "sub", x, y);
+    case FK_OP_AND:
+    case FK_OP_BOTH:
+      return fk_writer_binary (w, "and", x, y);
+    case FK_OP_OR:
+    case FK_OP_EITHER:
+      return fk_writer_binary (w, "or", x, y);
+    case FK_OP_XOR:
+      return fk_writer_binary (w, "xor", x, y);
+    case FK_OP_DEPOSIT:
+      return fk_writer_binary (w, "or", x, fk_writer_with_constant (w, "shl", y, in->imm));
+    case FK_OP_IMIN:
+    case FK_OP_FMIN:
+      return take_extreme (l, v, TRUE, x, y);
+    case FK_OP_IMAX:
+    case FK_OP_FMAX:
+      return take_extreme (l, v, FALSE, x, y);
+    case FK_OP_ILT:
+    case FK_OP_FLT:
+      return compare (l, v, "lt", x, y);
+    case FK_OP_FLE:
+      return compare (l, v, "le", x, y);
+    case FK_OP_IEQ:
+    case FK_OP_FEQ:
+      return fk_writer_compare (w, "icmp eq", x, y);
+    default:
+      g_assert (in->op == FK_OP_SELECT);
+      return fk_writer_select (w, x, y, fk_lanes_get_narrow_operand (l, v, 2));
+  }
+}
+
+static FkTerm compute (const FkLanes *l, FkValue v)
+{
+  const FkInstruction *in = &l->ir->code[v];
+  FkTerm x = fk_lanes_get_narrow_operand (l, v, 0);
+  FkWriter *w = l->w;
+
+  switch (in->op) {
+    case FK_OP_TO_FLOAT:
+    case FK_OP_CARRY:
+      return x;
+    case FK_OP_NOT:
+      return fk_writer_with_constant (w, "xor", x, TRUE);
+    case FK_OP_FABS:
+      if (!l->types[v].is_signed)
+        return x;
+      return take_extreme (
+          l, v, FALSE, x, fk_writer_binary (w, "sub", fk_writer_constant (w, x, 0), x));
+    case FK_OP_UDIV:
+      return fk_writer_with_constant (w, "udiv", x, MAX (in->imm, 1));
+    case FK_OP_FIELD:
+      return fk_writer_field (w, x, FK_FIELD_SHIFT (in->imm), FK_FIELD_BITS (in->imm));
+    case FK_OP_SAR:
+      return shift_right (l, v, x, l->ir->code[in->args[1]].imm & 31);
+    case FK_OP_FFLOOR:
+      return shift_right (l, v, x, -l->types[v].grain);
+    case FK_OP_FROUND:
+    case FK_OP_TO_INT:
+      return round_to_whole (l, v, x);
+    case FK_OP_TO_UNSIGNED:
+      return to_unsigned (l, v, x);
+    default:
+      return compute_binary (l, v, x, fk_lanes_get_narrow_operand (l, v, 1));
+  }
+}
+
+void fk_lanes_write_narrow (const FkLanes *l, FkValue v)
+{
+  const FkInstruction *in = &l->ir->code[v];
+  FkTerm pointer;
+  gint64 offset;
+
+  switch (in->op) {
+    case FK_OP_LOAD:
+      pointer = fk_lanes_locate (l, in, 0, &offset);
+      l->narrow[v] = fk_writer_load (l->w, get_type (l, l->types[v].bits), pointer, offset);
+      break;
+    case FK_OP_STORE:
+      pointer = fk_lanes_locate (l, in, 0, &offset);
+      fk_writer_store (l->w, fk_lanes_get_narrow_operand (l, v, FK_STORE_WORDS), pointer, offset);
+      break;
+    case FK_OP_CURRENT:
+      /* After its loop a variable may be known to have a coarser grain. */
+      l->narrow[v] = shift_right (
+          l, v, l->narrow[in->args[0]], fk_lane_get_grain (l->ir, v) - l->types[v].grain);
+      break;
+    case FK_OP_IMUL:
+    case FK_OP_FMUL:
+    case FK_OP_FMA:
+      l->narrow[v] = multiply (l, v);
+      break;
+    default:
+      l->narrow[v] = compute (l, v);
+  }
+}
+
+FkLaneValue fk_lanes_widen (const FkLanes *l, FkValue v)
+{
+  const FkFacts *facts = &l->ir->facts[v];
+  int grain = fk_lane_get_grain (l->ir, v);
+  FkTerm x = fk_writer_slice (l->w, l->narrow[v], l->vector * l->lanes, l->lanes);
+
+  if (x.element != FK_LLVM_I1)
+    x = fk_writer_convert (l->w, facts->low < 0 ? "sext" : "zext", x, FK_LLVM_I32);
+  if (l->ir->code[v].type != FK_IR_F32)
+    return (FkLaneValue){ x };
+  return (FkLaneValue){
+    multiply_by_power (l->w, fk_writer_convert (l->w, "sitofp", x, FK_LLVM_FLOAT), grain),
+    .whole = grain == 0 ? x : (FkTerm){ 0 },
+  };
+}

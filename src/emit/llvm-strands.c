@@ -1,0 +1,107 @@
+/* Planes with as many samples in a cell share a strand, which is rerolled where that is cheaper.
+ * SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "emit/llvm-strands.h"
+
+#include "emit/llvm-types.h"
+#include "ir/carries.h"
+#include "ir/optimise.h"
+#include "ir/reroll.h"
+
+static void clear_strand (gpointer strand)
+{
+  fk_ir_free (((FkStrand *) strand)->ir);
+}
+
+static guint32 list_slots (const FkIr *ir, FkOpcode op)
+{
+  guint32 slots = 0;
+  for (const FkInstruction *in = ir->code; in < ir->code + ir->length; in++)
+    slots |= (guint32) (in->op == op) << in->slot;
+  return slots;
+}
+
+static FkStrand make_strand (const FkIr *ir, guint copies)
+{
+  FkStrand strand = { fk_ir_place (ir), copies };
+  fk_ir_bound_carries (strand.ir);
+  return strand;
+}
+
+static FkStrand keep_as_it_is (const FkPass *pass, guint32 slots)
+{
+  g_autoptr (FkIr) ir = fk_ir_keep_stores (pass->fast.ir, slots);
+  return make_strand (ir, 1);
+}
+
+/* Samples that follow each other are best loaded as they lie, and others as whole words. */
+static FkIr *widen_strided_loads (const FkIr *ir, const FkPass *pass)
+{
+  g_autofree gint32 *slopes = fk_ir_find_slopes (ir);
+  FkSlotLimits limits[FK_MAX_SLOTS] = { 0 };
+
+  for (guint i = 0; i < pass->n_slots; i++)
+    limits[i].row_bytes = pass->slots[i].row_bytes;
+  for (const FkInstruction *in = ir->code; in < ir->code + ir->length; in++)
+    if (in->bytes && slopes[in->args[1]] == in->bytes)
+      limits[in->slot].row_bytes = 0;
+  return fk_ir_widen (ir, limits);
+}
+
+static double weigh (const FkStrand *strand)
+{
+  g_autofree FkLaneType *types = fk_lane_types_choose (strand->ir, FALSE);
+  return strand->copies * fk_lane_types_weigh (strand->ir, types).cost;
+}
+
+/* Adds the strands that can be rerolled. Returns: the slots that are left */
+static guint32 add_rerolled (GArray *strands, const FkPass *pass, guint32 slots)
+{
+  g_autoptr (FkIr) split = fk_ir_split_accesses (pass->fast.ir);
+  guint copies[FK_MAX_SLOTS];
+
+  for (guint i = 0; i < pass->n_slots; i++)
+    copies[i] = slots >> i & 1 ? fk_ir_count_copies (split, i) : 0;
+  for (guint i = 0; i < pass->n_slots; i++) {
+    guint count = copies[i];
+    guint32 alike = 0;
+    for (guint k = i; count && k < pass->n_slots; k++) {
+      alike |= (guint32) (copies[k] == count) << k;
+      copies[k] = copies[k] == count ? 0 : copies[k];
+    }
+
+    g_autoptr (FkIr) rerolled = alike ? fk_ir_reroll (split, pass, alike, count) : NULL;
+    if (rerolled) {
+      g_autoptr (FkIr) widened = widen_strided_loads (rerolled, pass);
+      FkStrand strand = make_strand (widened, count);
+      g_array_append_val (strands, strand);
+      slots &= ~alike;
+    }
+  }
+  return slots;
+}
+
+GArray *fk_pass_find_strands (const FkPass *pass)
+{
+  GArray *strands = g_array_new (FALSE, FALSE, sizeof (FkStrand));
+  guint32 slots = list_slots (pass->fast.ir, FK_OP_STORE);
+  FkStrand whole = keep_as_it_is (pass, slots);
+  double cost = 0;
+
+  g_array_set_clear_func (strands, clear_strand);
+  if (!pass->works_in_place && !(slots & list_slots (pass->fast.ir, FK_OP_LOAD)))
+    slots = add_rerolled (strands, pass, slots);
+  if (strands->len > 0 && slots) {
+    FkStrand rest = keep_as_it_is (pass, slots);
+    g_array_append_val (strands, rest);
+  }
+  for (guint i = 0; i < strands->len; i++)
+    cost += weigh (&g_array_index (strands, FkStrand, i));
+
+  if (strands->len > 0 && cost < weigh (&whole)) {
+    clear_strand (&whole);
+  } else {
+    g_array_set_size (strands, 0);
+    g_array_append_val (strands, whole);
+  }
+  return strands;
+}

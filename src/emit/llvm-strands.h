@@ -1,0 +1,14 @@
+/* Divides a fast body into strands, each of which is walked along the row by itself.
+ * SPDX-License-Identifier: LGPL-2.1-or-later */
+#pragma once
+
+#include "ir/pass.h"
+
+/* The stores to some of the slots. Its IR is placed, and has `copies` columns for each cell. */
+typedef struct {
+  FkIr *ir;
+  guint copies;
+} FkStrand;
+
+/* Returns: (transfer full): the strands (FkStrand) of the fast body of @pass */
+GArray *fk_pass_find_strands (const FkPass *pass);

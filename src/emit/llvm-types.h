@@ -1,0 +1,37 @@
+/* Chooses how the lanes hold each value of a body.
+ * SPDX-License-Identifier: LGPL-2.1-or-later */
+#pragma once
+
+#include "ir/ir.h"
+
+#define FK_LONGEST_PATTERN 64
+
+/* A narrow value is an integer of 8 or 16 bits, so that a register holds more columns of it. A
+ * float is then the number of its grains. All other values are wide: they have 32 bits. */
+typedef struct {
+  gint32 slope;  /* As fk_ir_find_slopes() gives it. */
+  guint8 period; /* Of a pattern: constants that repeat along the row. Else zero. */
+  guint8 bits;   /* Of a narrow instruction's operands, or zero. */
+  gint8 grain;   /* The power of two that those operands count in, if they share one. */
+  guint8 is_signed;
+  guint8 is_needed_wide;
+} FkLaneType;
+
+/* @ir is placed. With @is_scalar it has one lane, and nothing is narrow or a pattern.
+ * Returns: (transfer full): the type of each value */
+FkLaneType *fk_lane_types_choose (const FkIr *ir, gboolean is_scalar);
+
+/* Returns: the power of two that @v counts in when it is narrow */
+static inline int fk_lane_get_grain (const FkIr *ir, FkValue v)
+{
+  return ir->code[v].type == FK_IR_F32 ? ir->facts[v].grain : 0;
+}
+
+/* What a body takes for each column, in instructions on wide vectors. */
+typedef struct {
+  double cost;   /* To run it. */
+  double length; /* To compile it, where a loop counts once. */
+  guint narrowest_bits;
+} FkLaneWork;
+
+FkLaneWork fk_lane_types_weigh (const FkIr *ir, const FkLaneType *types);

@@ -1,0 +1,27 @@
+/* Turns a body that treats neighbouring samples alike into one whose columns are single samples.
+ * SPDX-License-Identifier: LGPL-2.1-or-later */
+#pragma once
+
+#include "ir/pass.h"
+
+/* The slope of a value that does not grow by a constant from one column to the next. */
+#define FK_NO_SLOPE G_MININT32
+
+/* Returns: (transfer full): what each value grows by from one column to the next */
+gint32 *fk_ir_find_slopes (const FkIr *ir);
+
+/* Undoes fk_ir_widen() and fk_ir_place(), so that each access is of one sample. */
+FkIr *fk_ir_split_accesses (const FkIr *ir);
+
+/* Returns: what the stores to @slots, which has a bit for each, need of @ir; not placed */
+FkIr *fk_ir_keep_stores (const FkIr *ir, guint32 slots);
+
+/* Returns: how many samples a column of the split @ir stores side by side in each row of @slot; or
+ * zero if they differ in number, or leave gaps */
+guint fk_ir_count_copies (const FkIr *ir, guint slot);
+
+/* Folds the @copies computations that the split @ir has for each row of @slots into one, which runs
+ * over @copies times as many columns. Where they differ, it chooses by the column. A sample that
+ * only some of them read is then read by all, but never from outside the rows of @pass's slots.
+ * Returns: (nullable): IR that is not placed; or NULL if the copies have too little in common */
+FkIr *fk_ir_reroll (const FkIr *ir, const FkPass *pass, guint32 slots, guint copies);

@@ -1,0 +1,143 @@
+/* Splits wide accesses into those of single samples.
+ * SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "ir/builder.h"
+#include "ir/reroll.h"
+
+/* A word has at most four parts, each of which may have come as a field. */
+#define MAX_DEPTH 8
+
+typedef struct {
+  const FkIr *ir;
+  FkBuilder *b;
+  FkValue *map;
+} Splitter;
+
+static gboolean is_marker (const FkIr *ir, const FkInstruction *in)
+{
+  return in->op == FK_OP_IF || (in->op == FK_OP_END && ir->code[in->args[0]].op == FK_OP_IF);
+}
+
+static gboolean is_loaded (const FkInstruction *in)
+{
+  return in->op == FK_OP_LOAD || in->op == FK_OP_WORD;
+}
+
+/* Returns: a field of the LOAD or WORD @v, from the narrowest load that has it */
+static FkValue load_field (const Splitter *s, FkValue v, guint shift, guint bits)
+{
+  const FkInstruction *word = &s->ir->code[v];
+  FkInstruction load = word->op == FK_OP_WORD ? s->ir->code[word->args[0]] : *word;
+  guint word_bits = 8 * MIN (load.bytes, 4u), unit = 8;
+
+  if (shift >= word_bits)
+    return fk_ir_int (s->b, 0);
+  bits = MIN (bits, word_bits - shift);
+  while (shift / unit != (shift + bits - 1) / unit)
+    unit *= 2;
+  load.imm += (word->op == FK_OP_WORD ? 4 * word->imm : 0) + (gint32) (shift / unit * unit / 8);
+  load.bytes = (guint8) (unit / 8);
+  for (guint i = 0; i < 2; i++)
+    load.args[i] = s->map[load.args[i]];
+  return fk_ir_field (s->b, fk_ir_emit (s->b, load), shift % unit, bits);
+}
+
+/* Returns: the sample of @bits that was put into the word @v at @shift; or zero if none was */
+static FkValue take_sample (const Splitter *s, FkValue v, guint shift, guint bits, guint depth)
+{
+  const FkInstruction *in = &s->ir->code[v];
+  const FkFacts *facts = &s->ir->facts[v];
+
+  if (bits == 32 || (shift == 0 && facts->low >= 0 && facts->high < 1u << bits))
+    return s->map[v];
+  if (facts->low >= 0 && facts->high < 1u << shift)
+    return fk_ir_int (s->b, 0);
+  if (in->op == FK_OP_CONST)
+    return fk_ir_field (s->b, s->map[v], shift, bits);
+  if (is_loaded (in))
+    return load_field (s, v, shift, bits);
+  if (in->op == FK_OP_FIELD && is_loaded (&s->ir->code[in->args[0]])) {
+    return load_field (s, in->args[0], FK_FIELD_SHIFT (in->imm) + shift,
+        MIN (bits, FK_FIELD_BITS (in->imm) - shift));
+  }
+  if ((in->op != FK_OP_DEPOSIT && in->op != FK_OP_OR) || in->imm % bits != 0 || depth > MAX_DEPTH)
+    return 0;
+
+  FkValue low = take_sample (s, in->args[0], shift, bits, depth + 1);
+  if (!low || (guint) in->imm > shift)
+    return low;
+  FkValue high = take_sample (s, in->args[1], shift - (guint) in->imm, bits, depth + 1);
+  return high ? fk_ir_or (s->b, low, high) : 0;
+}
+
+static FkValue take_stored (const Splitter *s, const FkInstruction *store, guint at, guint bytes)
+{
+  FkValue word = store->args[FK_STORE_WORDS + at / 4];
+  return store->bytes == bytes ? s->map[word] : take_sample (s, word, at % 4 * 8, 8 * bytes, 0);
+}
+
+static gboolean has_samples_of (const Splitter *s, guint slot, guint bytes)
+{
+  for (const FkInstruction *in = s->ir->code; in < s->ir->code + s->ir->length; in++)
+    for (guint at = 0; in->op == FK_OP_STORE && in->slot == slot && at < in->bytes; at += bytes)
+      if (in->bytes >= bytes && !take_stored (s, in, at, bytes))
+        return FALSE;
+  return TRUE;
+}
+
+static void split_store (const Splitter *s, const FkInstruction *in, guint bytes)
+{
+  FkValue column = s->map[in->args[1]];
+
+  for (guint at = 0; at < in->bytes; at += bytes) {
+    fk_ir_emit (s->b,
+        (FkInstruction){ .op = FK_OP_STORE,
+            .slot = in->slot,
+            .bytes = (guint8) bytes,
+            .imm = in->imm + (gint32) at,
+            .args = { s->map[in->args[0]], column, s->map[in->args[2]],
+                take_stored (s, in, at, bytes) } });
+  }
+}
+
+FkIr *fk_ir_split_accesses (const FkIr *ir)
+{
+  g_autofree FkValue *map = g_new0 (FkValue, ir->length);
+  const Splitter s = { ir, fk_builder_new (ir->spans), map };
+  guint sample_bytes[FK_MAX_SLOTS] = { 0 };
+
+  for (FkValue v = 1; v < ir->length; v++) {
+    const FkInstruction *in = &ir->code[v];
+    fk_builder_set_origin (s.b, ir->facts[v].origin);
+    if (is_loaded (in))
+      map[v] = load_field (&s, v, 0, 32);
+    else if (in->op == FK_OP_FIELD && is_loaded (&ir->code[in->args[0]]))
+      map[v] = load_field (&s, in->args[0], FK_FIELD_SHIFT (in->imm), FK_FIELD_BITS (in->imm));
+    else if (in->op != FK_OP_STORE && !is_marker (ir, in))
+      map[v] = fk_ir_copy (s.b, ir, v, map);
+  }
+  for (FkValue v = 1; v < ir->length; v++) {
+    const FkInstruction *in = &ir->code[v];
+    guint *bytes = &sample_bytes[in->slot];
+    if (in->op != FK_OP_STORE)
+      continue;
+    fk_builder_set_origin (s.b, ir->facts[v].origin);
+    if (*bytes == 0)
+      for (*bytes = 1; !has_samples_of (&s, in->slot, *bytes);)
+        *bytes *= 2;
+    split_store (&s, in, MIN (*bytes, in->bytes));
+  }
+  return fk_builder_finish (s.b);
+}
+
+FkIr *fk_ir_keep_stores (const FkIr *ir, guint32 slots)
+{
+  g_autofree FkValue *map = g_new0 (FkValue, ir->length);
+  FkBuilder *b = fk_builder_new (ir->spans);
+
+  for (FkValue v = 1; v < ir->length; v++) {
+    const FkInstruction *in = &ir->code[v];
+    if (in->op == FK_OP_STORE ? slots >> in->slot & 1 : !is_marker (ir, in))
+      map[v] = fk_ir_copy (b, ir, v, map);
+  }
+  return fk_builder_finish (b);
+}
