@@ -46,7 +46,7 @@ static inline gboolean fk_copy_is_one_run (const FkCopy *copy)
 /* One vendor's driver. A function that returns an int returns the driver's result code. */
 typedef struct {
   /* Each of these points to the place that loading the driver fills. */
-#define X(name, cuda, hip, parameters) int (**name) parameters; /* NOLINT(bugprone-macro-*) */
+#define X(name, cuda, hip, parameters) int (**name) parameters;
   FK_GPU_TWINS (X)
 #undef X
 

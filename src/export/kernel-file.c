@@ -13,6 +13,7 @@
 #include "ops/clock.h"
 #include "ops/live.h"
 #include "runtime/device-private.h"
+#include "runtime/exit.h"
 
 #define MAX_FILE_BYTES (512 << 20)
 #define MAX_MANIFEST_BYTES 65536
@@ -179,13 +180,15 @@ FkKernelFile *fk_kernel_file_load (
     const char *path, FkDevice *device, const FkPlan *plan, GError **error)
 {
   g_autoptr (GBytes) content = fk_file_load (path, MAX_FILE_BYTES, error);
-  if (!content)
+  if (!content || !fk_exit_hold (error))
     return NULL;
 
   g_autoptr (FkKernelFile) file = g_new0 (FkKernelFile, 1);
   g_autoptr (GError) failure = NULL;
   file->device = device;
-  if (load (file, content, plan, &failure)) {
+  gboolean is_loaded = load (file, content, plan, &failure);
+  fk_exit_release ();
+  if (is_loaded) {
     device->counters.compiles++;
     return g_steal_pointer (&file);
   }

@@ -4,6 +4,7 @@
 
 #include "backend/pool.h"
 #include "runtime/build-id.h"
+#include "runtime/exit.h"
 #include "runtime/module.h"
 
 #define ALIGNMENT 256
@@ -86,9 +87,13 @@ FkDevice *fk_device_new (const FkDeviceOptions *given, GError **error)
     options.n_threads = fk_pool_count_cores ();
   options.n_threads = MIN (options.n_threads, FK_MAX_THREADS);
 
+  if (!fk_exit_hold (error))
+    return NULL;
   FkDevice *device = g_atomic_rc_box_new0 (FkDevice);
   g_autoptr (GString) notes = g_string_new (NULL);
-  if (!open_backend (device, &options, notes, error)) {
+  gboolean is_open = open_backend (device, &options, notes, error);
+  fk_exit_release ();
+  if (!is_open) {
     g_atomic_rc_box_release (device);
     return NULL;
   }
@@ -118,7 +123,10 @@ static void clear_device (gpointer data)
 {
   FkDevice *device = data;
   fk_modules_leave (device->facts.context);
-  device->backend->close (device->handle);
+  if (fk_exit_hold (NULL)) {
+    device->backend->close (device->handle);
+    fk_exit_release ();
+  }
   g_free (device->facts.description);
   g_free (device->facts.identity);
   g_free ((char *) device->disk.folder);

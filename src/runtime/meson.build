@@ -4,6 +4,7 @@ fk_sources += files(
   'device.c',
   'disk-cache.c',
   'error.c',
+  'exit.c',
   'feeder.c',
   'kernel.c',
   'module.c',

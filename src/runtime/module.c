@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "runtime/build-id.h"
+#include "runtime/exit.h"
 
 #define MAX_IDLE_MODULES 64
 #define MAX_IDLE_CODE_BYTES (64 << 20)
@@ -27,7 +28,10 @@ static GHashTable *contexts;
 static void free_module (gpointer data)
 {
   FkModule *module = data;
-  module->backend->unload (module->handle);
+  if (fk_exit_hold (NULL)) {
+    module->backend->unload (module->handle);
+    fk_exit_release ();
+  }
   g_free (module->key);
   g_free (module);
 }
@@ -129,8 +133,11 @@ const FkModule *fk_module_acquire (FkDevice *device, const GPtrArray *passes, GE
 {
   g_autoptr (GChecksum) key = compute_key (device, passes);
   Request request = { device, passes, g_checksum_get_string (key), &device->counters.cache_hits };
+  if (!fk_exit_hold (error))
+    return NULL;
   const FkModule *module =
       fk_cache_acquire (device->modules, request.key, make_module, &request, error);
+  fk_exit_release ();
   if (module)
     atomic_fetch_add (request.counter, 1);
   return module;
