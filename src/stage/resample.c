@@ -4,6 +4,7 @@
 
 #include "ir/integers.h"
 #include "plan/costs.h"
+#include "stage/fields.h"
 #include "stage/scratch.h"
 #include "stage/taps.h"
 
@@ -179,14 +180,33 @@ static FkPixel sample_axis (FkLowering *lowering, FkStage *stage, FkGroup group,
   if (self->n_fields[group] == 1)
     return sample_field (lowering, self, group, 0, point);
 
-  FkValue row = point.at[self->axis];
-  FkValue is_second = fk_ir_ieq (b, fk_ir_floor_mod (b, row, 2), fk_ir_int (b, 1));
+  FkValue row = point.at[self->axis], parity = fk_ir_floor_mod (b, row, 2);
+  gint32 field;
   point.at[self->axis] = fk_ir_floor_div (b, row, 2);
-  FkPixel pixel = sample_field (lowering, self, group, 0, point);
-  FkPixel second = sample_field (lowering, self, group, 1, point);
-  FK_FOR_EACH_PLACE (c, fk_picture_get_mask (&stage->picture, group))
-    pixel.v[c] = fk_ir_select (b, is_second, second.v[c], pixel.v[c]);
-  return pixel;
+  if (fk_ir_get_int (b, parity, &field))
+    return sample_field (lowering, self, group, field, point);
+
+  FkPixel top = sample_field (lowering, self, group, 0, point);
+  FkPixel bottom = sample_field (lowering, self, group, 1, point);
+  return fk_fields_choose (b, fk_ir_ieq (b, parity, fk_ir_int (b, 1)), top, bottom,
+      fk_picture_get_mask (&stage->picture, group));
+}
+
+/* Each field keeps its rows' places in the frame. Where the frame has only one row, both have it.
+ */
+static FkGridAxis get_field (FkGridAxis frame, gint32 field, gint32 n_fields)
+{
+  gint32 count = MAX ((gint32) fk_ceil_div (frame.count - field, n_fields), 1);
+  return (FkGridAxis){ frame.step * n_fields, frame.origin + 2 * frame.step * field, count };
+}
+
+/* The same for a result, whose second field may be asked for a row that it does not have. */
+static FkGridAxis get_result_field (FkGridAxis frame, gint32 field, gint32 n_fields)
+{
+  FkGridAxis rows = get_field (frame, field, n_fields);
+
+  rows.count = (gint32) fk_ceil_div (frame.count, n_fields);
+  return rows;
 }
 
 static gboolean is_identity (const FkFilter *filter)
@@ -221,22 +241,42 @@ static gboolean keeps_rows (const FkStage *source, const FkFilter *across, doubl
       (across->taps > 2 || reuse > FK_LEAST_KEPT_REUSE);
 }
 
+/* Fills @filters with one for the frame, or one for each field. Returns: how many there are, which
+ * is zero where the samples stay as they are */
+static gint32 make_filters (const FkPicture *source, FkGroup group, FkAxis axis,
+    const Resize *resize, FkGridAxis to, FkFilter filters[2])
+{
+  FkGridAxis from = fk_picture_get_grid (source, group).axes[axis];
+  gint32 in = source->size[axis], out = resize->size[axis];
+
+  filters[0] = fk_filter_new (resize->kind, resize->antialias, from, in, to, out);
+  if (is_identity (&filters[0]))
+    return 0;
+  if (axis != FK_AXIS_Y || !source->interlaced)
+    return 1;
+  for (gint32 field = 0; field < 2; field++) {
+    filters[field] = fk_filter_new (resize->kind, resize->antialias, get_field (from, field, 2), in,
+        get_result_field (to, field, 2), out);
+  }
+  return 2;
+}
+
 static AxisStage *resize_axis (
     FkStage *source, FkAxis axis, const Resize *resize, const FkGrid *chroma)
 {
   gint32 in = source->picture.size[axis], out = resize->size[axis];
   gboolean is_yuv = source->picture.space == FK_SPACE_YUV;
-  FkFilter filters[FK_N_GROUPS];
+  FkFilter filters[FK_N_GROUPS][2] = { 0 };
+  gint32 n_fields[FK_N_GROUPS];
 
   for (FkGroup group = 0; group <= (is_yuv ? FK_GROUP_CHROMA : FK_GROUP_MAIN); group++) {
-    FkGridAxis from = fk_picture_get_grid (&source->picture, group).axes[axis];
     FkGridAxis to = group == FK_GROUP_CHROMA ? chroma->axes[axis] : (FkGridAxis){ 1, 1, out };
-    filters[group] = fk_filter_new (resize->kind, resize->antialias, from, in, to, out);
+    n_fields[group] = make_filters (&source->picture, group, axis, resize, to, filters[group]);
   }
 
-  gint32 taps = filters[FK_GROUP_MAIN].taps;
+  gint32 taps = filters[FK_GROUP_MAIN][0].taps;
   double reuse = (double) taps * out / in;
-  if (taps > 1 && axis == FK_AXIS_X && keeps_rows (source, &filters[FK_GROUP_MAIN], reuse))
+  if (taps > 1 && axis == FK_AXIS_X && keeps_rows (source, filters[FK_GROUP_MAIN], reuse))
     source = fk_stage_keep (source);
   if (taps > 1)
     source = fk_stage_share (source, (guint) taps, reuse);
@@ -244,9 +284,10 @@ static AxisStage *resize_axis (
   self->axis = axis;
   self->table_axis = source->graph->schedule.target == FK_TARGET_GPU ? axis : FK_AXIS_X;
   for (FkGroup group = 0; group <= (is_yuv ? FK_GROUP_CHROMA : FK_GROUP_MAIN); group++) {
-    self->resamplers[group][0].filter = filters[group];
-    self->n_fields[group] = !is_identity (&filters[group]);
-    taps = MAX (taps, filters[group].taps);
+    for (gint32 field = 0; field < 2; field++)
+      self->resamplers[group][field].filter = filters[group][field];
+    self->n_fields[group] = n_fields[group];
+    taps = MAX (taps, filters[group][0].taps);
   }
 
   fk_stage_count_taps (&self->stage, taps);
@@ -259,14 +300,13 @@ static AxisStage *resize_axis (
     self->stage.work.is_crossed &= axis != FK_AXIS_Y;
     self->stage.work.shares_rows = FALSE;
   }
+  /* A cell that has whole pairs of rows knows which field each is in. */
+  if (n_fields[FK_GROUP_MAIN] == 2)
+    self->stage.work.period[axis] *= 2;
+  if (is_yuv && n_fields[FK_GROUP_CHROMA] == 2)
+    self->stage.work.period[axis] =
+        fk_lcm (self->stage.work.period[axis], 2 * (guint) chroma->axes[axis].step);
   return self;
-}
-
-/* Then the rows of chroma stay as they are, to be moved later with the fields apart. */
-static gboolean keeps_fields (const Resize *resize)
-{
-  const FkPicture *picture = &resize->source->picture;
-  return picture->interlaced && picture->size[FK_AXIS_Y] == resize->size[FK_AXIS_Y];
 }
 
 static FkStage *convert_resized (FkStage *stage, const FkGrid *grid);
@@ -276,11 +316,8 @@ static FkStage *build_resize (const Resize *resize, const FkGrid *chroma)
   const gint32 *in = resize->source->picture.size, *out = resize->size;
   const double to_previous[9] = { (double) in[0] / out[0], 0, 0, 0, (double) in[1] / out[1], 0, 0,
     0, 1 };
-  FkGrid grid = *chroma;
-  if (keeps_fields (resize))
-    grid.axes[FK_AXIS_Y] = resize->source->picture.yuv.chroma.axes[FK_AXIS_Y];
-  AxisStage *down = resize_axis (resize->source, FK_AXIS_Y, resize, &grid);
-  AxisStage *across = resize_axis (&down->stage, FK_AXIS_X, resize, &grid);
+  AxisStage *down = resize_axis (resize->source, FK_AXIS_Y, resize, chroma);
+  AxisStage *across = resize_axis (&down->stage, FK_AXIS_X, resize, chroma);
   FkPicture *picture = &across->stage.picture;
 
   across->resize = *resize;
@@ -294,12 +331,7 @@ static FkStage *build_resize (const Resize *resize, const FkGrid *chroma)
 /* Chroma goes straight to the grid that is wanted in the end, so it is filtered only once. */
 static FkStage *convert_resized (FkStage *stage, const FkGrid *grid)
 {
-  const Resize *resize = &((AxisStage *) stage)->resize;
-  if (!grid)
-    return NULL;
-
-  stage = build_resize (resize, grid);
-  return keeps_fields (resize) ? fk_stage_resample_chroma (stage, grid) : stage;
+  return grid ? build_resize (&((AxisStage *) stage)->resize, grid) : NULL;
 }
 
 FkStage *fk_stage_resize (
@@ -313,12 +345,6 @@ FkStage *fk_stage_resize (
     antialias };
   const FkGrid pixels = fk_grid_of_pixels (size);
   return build_resize (&resize, &pixels);
-}
-
-static FkGridAxis get_field (FkGridAxis frame, gint32 field, gint32 n_fields)
-{
-  gint32 count = (gint32) fk_ceil_div (frame.count, n_fields);
-  return (FkGridAxis){ frame.step * n_fields, frame.origin + 2 * frame.step * field, count };
 }
 
 static FkFilter make_chroma_filter (const FkPicture *picture, FkGridAxis from, FkGridAxis to)
@@ -353,10 +379,8 @@ static FkStage *resample_chroma_axis (FkStage *source, FkAxis axis, FkGridAxis t
   AxisStage *self = fk_stage_new (source, sizeof *self, sample_axis, 0);
 
   for (gint32 field = 0; field < n_fields; field++) {
-    FkGridAxis source_field = get_field (from, field, n_fields);
-    source_field.count = MAX ((gint32) fk_ceil_div (from.count - field, n_fields), 1);
-    self->resamplers[FK_GROUP_CHROMA][field].filter =
-        make_chroma_filter (picture, source_field, get_field (to, field, n_fields));
+    self->resamplers[FK_GROUP_CHROMA][field].filter = make_chroma_filter (
+        picture, get_field (from, field, n_fields), get_result_field (to, field, n_fields));
   }
 
   const FkFilter *filter = &self->resamplers[FK_GROUP_CHROMA][0].filter;

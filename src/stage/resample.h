@@ -5,6 +5,7 @@
 #include "stage/filter.h"
 #include "stage/stage.h"
 
+/* The fields of interlaced video stay apart. */
 FkStage *fk_stage_resize (
     FkStage *source, const gint32 size[2], FkFilterKind kind, gboolean antialias);
 
