@@ -127,7 +127,7 @@ FkValue fk_ir_load (FkBuilder *b, guint slot, FkValue row, FkValue column, guint
 void fk_ir_store (FkBuilder *b, guint slot, FkValue row, FkValue column, guint bytes,
     FkValue condition, FkValue value);
 
-#define FK_MAX_CARRIES 8
+#define FK_MAX_CARRIES 128
 
 typedef struct {
   FkValue index;

@@ -109,6 +109,13 @@ static gboolean may_have_sign (const FkFacts *x)
   return x->low < 0 || x->may_be_minus_zero;
 }
 
+/* For a product that cannot underflow: a zero times a factor of the other sign. */
+static gboolean may_give_minus_zero (const FkFacts *x, const FkFacts *y)
+{
+  return x->may_be_minus_zero || y->may_be_minus_zero ||
+      (x->low <= 0 && x->high >= 0 && y->low < 0) || (y->low <= 0 && y->high >= 0 && x->low < 0);
+}
+
 /* For an operation that is monotonic in each operand. Rounding is too, so the extremes are among
  * the results at the corners. */
 static FkFacts from_corners (const FkInstruction *in, const FkFacts *const args[3])
@@ -135,6 +142,10 @@ static FkFacts from_corners (const FkInstruction *in, const FkFacts *const args[
     facts.may_be_minus_zero = args[0]->may_be_minus_zero && args[1]->may_be_minus_zero;
   else if (in->op == FK_OP_FSUB)
     facts.may_be_minus_zero = args[0]->may_be_minus_zero;
+  else if ((in->op == FK_OP_FMUL || in->op == FK_OP_FMA) &&
+      args[0]->grain + args[1]->grain >= FINEST_GRAIN)
+    facts.may_be_minus_zero = may_give_minus_zero (args[0], args[1]) &&
+        (in->op == FK_OP_FMUL || args[2]->may_be_minus_zero);
   return facts;
 }
 
@@ -159,6 +170,9 @@ static FkFacts derive_float (const FkInstruction *in, const FkFacts *const args[
 
   switch (in->op) {
     case FK_OP_FADD:
+      if (y->low == 0 && y->high == 0 && !y->may_be_minus_zero && !y->may_be_nan)
+        return (FkFacts){ .low = x->low, .high = x->high, .may_be_nan = x->may_be_nan };
+      return from_corners (in, args);
     case FK_OP_FSUB:
     case FK_OP_FMUL:
     case FK_OP_FMA:

@@ -76,6 +76,20 @@ static guint add_sharing_rows (guint height, const FkSink *sink)
   return fk_lcm (height, sink->stage->work.is_linear ? SHARING_ROWS : SHARING_ROWS / 2);
 }
 
+/* A filter's stages know best how far their neighbours share work. */
+static Cell take_asked_cell (Cell cell, const FkSink *sink)
+{
+  const FkWork *work = &sink->stage->work;
+
+  cell = (Cell){ fk_lcm (cell.width, work->cell[FK_AXIS_X]),
+    fk_lcm (cell.height, work->cell[FK_AXIS_Y]) };
+  while (2 * cell.width <= MAX_CELL_PIXELS &&
+      !(is_whole_words (cell.width * work->pixel_bytes) &&
+          is_whole_words (cell.width * sink->pixel_bytes)))
+    cell.width *= 2;
+  return cell;
+}
+
 static Cell grow_for_gpu (Cell cell, const FkSink *sink)
 {
   const FkWork *work = &sink->stage->work;
@@ -83,6 +97,8 @@ static Cell grow_for_gpu (Cell cell, const FkSink *sink)
   /* Rows also share the chroma that is interpolated between them. */
   gboolean shares_chroma = work->is_linear && cell.height > sink->block[1] && plenty >= 16;
 
+  if (work->is_linear && work->cell[FK_AXIS_Y])
+    return take_asked_cell (cell, sink);
   if (work->shares_rows || shares_chroma)
     cell.height = add_sharing_rows (cell.height, sink);
   if (work->shares_rows && work->is_linear && work->reads >= MANY_READS && plenty >= 16)

@@ -25,3 +25,16 @@
 #define FK_LEAST_KEPT_REUSE 1.5
 /* A kept stage that costs more is stored as floats, with no search for a narrower type. */
 #define FK_COSTLIEST_TRIAL 4000
+
+/* ---- Neighbourhood filters ---- */
+
+/* From this width on, a CPU copies a picture with its border before it filters it. */
+#define FK_NARROWEST_COPIED_WINDOW 7
+/* A longer run of a sum, a minimum or a maximum reads the totals of blocks from memory. */
+#define FK_LONGEST_DIRECT_RUN 40
+/* The most products that a cell's weighted sums have without a loop: by rule, and where the
+ * schedule asks for no loops. */
+#define FK_MOST_UNROLLED_PRODUCTS 500
+#define FK_MOST_FORCED_PRODUCTS 4000
+/* The most taps that a body which seldom runs has without a loop. */
+#define FK_MOST_RARE_TAPS 9

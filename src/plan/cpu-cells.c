@@ -44,6 +44,8 @@ void fk_grow_cell_for_cpu (const FkSink *sink, const FkIr *edge, guint *width, g
     *height = sink->block[1];
   if (work->shares_rows && sink->whole[1] * sink->block[1] >= 8 * SHARING_ROWS)
     *height = fk_lcm (*height, work->is_linear ? SHARING_ROWS : SHARING_ROWS / 2);
+  if (work->is_linear && work->cell[FK_AXIS_Y])
+    *height = fk_lcm (*height, work->cell[FK_AXIS_Y]);
   if (work->is_crossed)
     *height = fk_lcm (*height, count_turned_rows (work->pixel_bytes));
   *width = widen (*width, sink);

@@ -10,25 +10,36 @@
 #define MAX_TRIAL_DEPTH 8
 #define EXACT_BITS 24 /* Those of a float's significand. */
 
-static FkElement fit_type (const FkBuilder *b, const FkPixel *pixel, guint mask)
+static FkFacts unite_facts (const FkBuilder *b, const FkPixel *pixel, guint mask)
 {
-  const FkElement as_float = { .bytes = sizeof (float) };
-  double low = INFINITY, high = -INFINITY;
-  gint32 exponent = 0;
+  FkFacts all = { .low = INFINITY, .high = -INFINITY };
 
   FK_FOR_EACH_PLACE (c, mask) {
     const FkFacts *facts = fk_builder_get_facts (b, pixel->v[c]);
-    if (facts->may_be_nan || facts->may_be_minus_zero)
-      return as_float;
-    low = MIN (low, facts->low);
-    high = MAX (high, facts->high);
-    exponent = MIN (exponent, facts->grain);
+    all.low = MIN (all.low, facts->low);
+    all.high = MAX (all.high, facts->high);
+    all.may_be_nan |= facts->may_be_nan;
+    all.may_be_minus_zero |= facts->may_be_minus_zero;
+    all.grain = MIN (all.grain, facts->grain);
   }
-  low = floor (ldexp (MIN (low, 0), -exponent));
-  high = ldexp (high, -exponent);
-  if (exponent < -EXACT_BITS || !(high - low <= G_MAXUINT16) || low < -ldexp (1, EXACT_BITS - 1))
-    return as_float;
-  return (FkElement){ high - low <= G_MAXUINT8 ? 1 : 2, (gint32) low, exponent };
+  return all;
+}
+
+/* Returns: whether an integer holds each sample with @facts, in units of their grain */
+static gboolean are_countable (const FkFacts *facts)
+{
+  return !facts->may_be_nan && !facts->may_be_minus_zero && facts->grain >= -EXACT_BITS &&
+      ldexp (MAX (-facts->low, facts->high), -facts->grain) <= ldexp (1, EXACT_BITS - 1);
+}
+
+static FkElement fit_type (FkFacts facts)
+{
+  double low = floor (ldexp (MIN (facts.low, 0), -facts.grain));
+  double span = ldexp (facts.high, -facts.grain) - low;
+
+  if (!are_countable (&facts) || span > G_MAXUINT16)
+    return (FkElement){ .bytes = sizeof (float), .facts = facts };
+  return (FkElement){ span <= G_MAXUINT8 ? 1 : 2, (gint32) low, facts.grain, .facts = facts };
 }
 
 /* Returns: whether each channel comes from loads of its own, all from the same rows of one plane */
@@ -69,7 +80,7 @@ static gboolean is_interleaved (const FkBuilder *b, const FkPixel *pixel, guint 
 FkElement fk_element_choose (const FkLowering *lowering, FkStage *stage, FkGroup group)
 {
   if (lowering->trial_depth >= MAX_TRIAL_DEPTH || stage->work.cost > FK_COSTLIEST_TRIAL)
-    return (FkElement){ .bytes = sizeof (float) };
+    return fit_type ((FkFacts){ -INFINITY, INFINITY, .may_be_nan = TRUE });
 
   FkGrid grid = fk_picture_get_grid (&stage->picture, group);
   const FkSpan spans[] = { { 0, grid.axes[FK_AXIS_X].count - 1 },
@@ -89,7 +100,7 @@ FkElement fk_element_choose (const FkLowering *lowering, FkStage *stage, FkGroup
     point.at[axis] = fk_ir_coord (b, axis);
   FkPixel pixel = fk_stage_sample (&trial, stage, group, point);
   guint mask = fk_picture_get_mask (&stage->picture, group);
-  FkElement element = fit_type (b, &pixel, mask);
+  FkElement element = fit_type (unite_facts (b, &pixel, mask));
   element.is_interleaved = is_interleaved (b, &pixel, mask);
   return element;
 }
@@ -111,4 +122,16 @@ FkValue fk_element_decode (FkBuilder *b, const FkElement *element, FkValue bits)
 
   FkValue whole = fk_ir_to_float (b, fk_ir_affine (b, bits, 1, element->offset));
   return fk_ir_mul (b, whole, fk_ir_float (b, ldexp (1, element->exponent)));
+}
+
+FkValue fk_element_show_facts (FkBuilder *b, const FkElement *element, FkValue sample)
+{
+  const FkFacts *facts = &element->facts;
+  double unit = ldexp (1, facts->grain);
+
+  if (!are_countable (facts))
+    return sample;
+  FkValue whole = fk_ir_iclamp (b, fk_ir_to_bits (b, sample), (gint32) floor (facts->low / unit),
+      (gint32) ceil (facts->high / unit));
+  return fk_ir_mul (b, fk_ir_to_float (b, whole), fk_ir_float (b, unit));
 }

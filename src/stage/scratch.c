@@ -148,6 +148,8 @@ static FkPixel sample_scratch (FkLowering *lowering, FkStage *stage, FkGroup gro
     Address at = locate (b, scratch, group, c, point);
     pixel.v[c] = fk_element_decode (
         b, &plane->element, fk_ir_load (b, slot, at.row, at.column, plane->element.bytes));
+    if (lowering->trial_depth > 0)
+      pixel.v[c] = fk_element_show_facts (b, &plane->element, pixel.v[c]);
   }
   return pixel;
 }
@@ -234,6 +236,30 @@ FkStage *fk_stage_bound (FkStage *source, guint samples)
                                                                       : source;
 }
 
+/* What is written starts and ends at multiples of this, which keeps the stores aligned and the
+ * cells whole. */
+static gint32 get_multiple (const Scratch *scratch, FkGroup group, FkAxis axis)
+{
+  guint aligned = axis == FK_AXIS_X ? FK_WIDEST_ACCESS / scratch->planes[group].element.bytes : 1;
+  return (gint32) MAX (aligned, scratch->stage.source->work.cell[axis]);
+}
+
+static gint32 first_written (const Scratch *scratch, FkGroup group, FkAxis axis)
+{
+  return scratch->planes[group].spans[axis].first & -get_multiple (scratch, group, axis);
+}
+
+static gint32 last_written (const Scratch *scratch, FkGroup group, FkAxis axis)
+{
+  return MIN (scratch->planes[group].spans[axis].last | (get_multiple (scratch, group, axis) - 1),
+      fk_picture_get_grid (&scratch->stage.picture, group).axes[axis].count - 1);
+}
+
+static gint32 count_written (const Scratch *scratch, FkGroup group, FkAxis axis)
+{
+  return last_written (scratch, group, axis) + 1 - first_written (scratch, group, axis);
+}
+
 static void store_sample (
     FkLowering *lowering, const ScratchSink *self, FkGroup group, FkPoint point)
 {
@@ -244,7 +270,7 @@ static void store_sample (
   FkPoint confined = point;
 
   for (FkAxis axis = 0; axis < 2; axis++) {
-    gint32 last = plane->spans[axis].last;
+    gint32 last = last_written (self->scratch, group, axis);
     is_inside = fk_ir_both (b, is_inside, fk_ir_ilt (b, point.at[axis], fk_ir_int (b, last + 1)));
     confined.at[axis] = fk_ir_imin (b, point.at[axis], fk_ir_int (b, last));
   }
@@ -258,19 +284,6 @@ static void store_sample (
     fk_ir_store (b, slot, at.row, at.column, plane->element.bytes, is_inside,
         fk_element_encode (b, &plane->element, pixel.v[c]));
   }
-}
-
-/* Starting at a multiple of this keeps the stores aligned. */
-static gint32 first_written (const Scratch *scratch, FkGroup group, FkAxis axis)
-{
-  const Plane *plane = &scratch->planes[group];
-  guint multiple = axis == FK_AXIS_X ? FK_WIDEST_ACCESS / plane->element.bytes : 1;
-  return plane->spans[axis].first & -(gint32) multiple;
-}
-
-static gint32 count_written (const Scratch *scratch, FkGroup group, FkAxis axis)
-{
-  return scratch->planes[group].spans[axis].last + 1 - first_written (scratch, group, axis);
 }
 
 static void store_block (FkLowering *lowering, const FkSink *sink, FkPoint block)

@@ -118,10 +118,23 @@ FkPixel fk_stage_sample (FkLowering *lowering, FkStage *stage, FkGroup group, Fk
     return known->pixel;
 
   FkSourceOp reader = fk_builder_set_origin (lowering->b, stage->origin);
-  sample.pixel = stage->sample (lowering, stage, group, point);
+  FkPixel pixel = stage->sample (lowering, stage, group, point);
   fk_builder_set_origin (lowering->b, reader);
+  fk_lowering_remember (lowering, stage, group, point, pixel);
+  return pixel;
+}
+
+void fk_lowering_remember (
+    FkLowering *lowering, FkStage *stage, FkGroup group, FkPoint point, FkPixel pixel)
+{
+  const Sample sample = { { stage, group, point }, pixel };
   g_hash_table_add (lowering->samples, g_memdup2 (&sample, sizeof sample));
-  return sample.pixel;
+}
+
+void fk_stage_ask_for_cell (FkStage *stage, guint width, guint height)
+{
+  stage->work.cell[FK_AXIS_X] = MAX (stage->work.cell[FK_AXIS_X], width);
+  stage->work.cell[FK_AXIS_Y] = MAX (stage->work.cell[FK_AXIS_Y], height);
 }
 
 guint fk_lowering_get_slot (FkLowering *lowering, guint buffer, guint plane)

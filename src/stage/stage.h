@@ -75,6 +75,7 @@ typedef struct {
   gboolean shares_rows;       /* That neighbours in a column do much of the same work. */
   gboolean groups_share_work; /* Whether luma and chroma come from the same samples. */
   guint period[2];            /* The pixels after which the pattern of loads repeats. */
+  guint cell[2];              /* If not zero, the pixels that should be computed together. */
   double pixel_bytes;         /* In that memory's first plane. */
   guint slots;
 } FkWork;
@@ -104,6 +105,13 @@ gpointer fk_stage_new_root (FkGraph *graph, gsize bytes, FkSampleFunc *sample);
 FkStage *fk_stage_ask_to_convert (FkStage *stage, const FkGrid *grid);
 
 FkPixel fk_stage_sample (FkLowering *lowering, FkStage *stage, FkGroup group, FkPoint point);
+
+/* For a stage that computes several samples at once: gives the one at @point to later readers. */
+void fk_lowering_remember (
+    FkLowering *lowering, FkStage *stage, FkGroup group, FkPoint point, FkPixel pixel);
+
+/* Asks for a cell of at least this many pixels, which are powers of two, or zero for any. */
+void fk_stage_ask_for_cell (FkStage *stage, guint width, guint height);
 
 /* A stage that changes each pixel of the main group on its own. */
 typedef struct FkMap FkMap;

@@ -39,6 +39,21 @@ static FkValue combine (FkBuilder *b, FkCombine how, FkValue total, FkValue samp
   return how == FK_COMBINE_MIN ? fk_ir_min (b, sample, total) : fk_ir_max (b, sample, total);
 }
 
+double fk_combine_get_neutral (FkCombine combine)
+{
+  /* Adding -0 changes no number, so a first fma is a plain multiply. */
+  static const double neutral[] = { -0.0, INFINITY, -INFINITY };
+  return neutral[combine];
+}
+
+FkPixel fk_pixel_combine (FkBuilder *b, FkCombine how, FkPixel total, FkPixel part)
+{
+  for (guint c = 0; c < 4; c++)
+    if (total.v[c] && part.v[c])
+      part.v[c] = combine (b, how, total.v[c], part.v[c], fk_ir_float (b, 1));
+  return part;
+}
+
 /* On a GPU an iteration takes several taps, whose loads then overlap and share their addresses.
  * Where the iterations are few, the loops of luma and of chroma mostly get as many, and so become
  * one. */
@@ -79,15 +94,13 @@ static void add_taps (
 
 FkPixel fk_taps_combine (FkLowering *lowering, const FkTaps *taps, FkTapFunc *tap, gpointer data)
 {
-  /* Adding -0 changes no number, so the first fma is a plain multiply. */
-  static const double neutral[] = { -0.0, INFINITY, -INFINITY };
   const Summand summand = { taps, tap, data };
   FkBuilder *b = lowering->b;
   FkPixel result;
   gint32 done = 0;
 
   for (guint c = 0; c < 4; c++)
-    result.v[c] = fk_ir_float (b, neutral[taps->combine]);
+    result.v[c] = fk_ir_float (b, fk_combine_get_neutral (taps->combine));
   if (fk_taps_are_looped (taps) || (lowering->prefers_loops && taps->count > 2)) {
     gint32 step = count_taps_per_iteration (taps);
     FkLoop loop;

@@ -10,6 +10,12 @@ typedef enum {
   FK_COMBINE_MAX,
 } FkCombine;
 
+/* Returns: the number that combining with changes nothing */
+double fk_combine_get_neutral (FkCombine combine);
+
+/* Returns: @part, combined with @total in each place that both have */
+FkPixel fk_pixel_combine (FkBuilder *b, FkCombine combine, FkPixel total, FkPixel part);
+
 /* Returns: the sample of tap @k, and in a sum sets its @weight */
 typedef FkPixel FkTapFunc (FkLowering *lowering, FkValue k, FkValue *weight, gpointer data);
 

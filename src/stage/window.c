@@ -2,12 +2,21 @@
  * SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "stage/window.h"
 
+#include <math.h>
+
+#include "stage/extension.h"
+#include "stage/runs.h"
 #include "stage/scratch.h"
+#include "stage/weighted.h"
 
 /* The side of the cell in which neighbours are taken to share their samples. */
 #define SHARING_CELL 4
 /* Two stages of many taps are fused only up to this many reads. */
 #define MAX_FUSED_READS 36
+
+/* These two decide the order and the scale of sums, so they are the same on all targets. */
+#define MAX_SMALL_SIDE 5
+#define MAX_WEIGHT_SCALE 256
 
 static double get_reuse (const gint32 size[2])
 {
@@ -40,31 +49,9 @@ void fk_stage_count_window (FkStage *stage, const gint32 size[2])
   }
 }
 
-static guint get_channel_mask (const FkStage *stage)
-{
-  return (1u << stage->picture.channels) - 1;
-}
-
-static FkPixel sample_neighbour (FkLowering *lowering, const FkStage *stage, const FkBorder *border,
-    const gint32 size[2], FkPoint point, FkValue k)
-{
-  FkBuilder *b = lowering->b;
-  FkValue offsets[] = { k, fk_ir_int (b, 0) };
-
-  if (size[FK_AXIS_Y] > 1) {
-    offsets[FK_AXIS_X] = fk_ir_floor_mod (b, k, size[FK_AXIS_X]);
-    offsets[FK_AXIS_Y] = fk_ir_floor_div (b, k, size[FK_AXIS_X]);
-  }
-  for (FkAxis axis = 0; axis < 2; axis++)
-    point.at[axis] =
-        fk_ir_affine (b, fk_ir_iadd (b, point.at[axis], offsets[axis]), 1, -(size[axis] / 2));
-  return fk_border_sample (lowering, border, stage->source, FK_GROUP_MAIN, point);
-}
-
 typedef struct {
   FkStage stage;
-  gint32 size[2];
-  FkBorder border;
+  gint32 side;
   FkWindowFunc *func;
   gconstpointer data;
 } Window;
@@ -72,16 +59,17 @@ typedef struct {
 static FkPixel sample_window (FkLowering *lowering, FkStage *stage, FkGroup group, FkPoint point)
 {
   const Window *self = (const Window *) stage;
-  FkPixel pixel = fk_stage_sample (lowering, stage->source, group, point);
   FkValue samples[4][FK_MAX_WINDOW_SIDE * FK_MAX_WINDOW_SIDE];
+  FkPixel pixel = { 0 };
 
-  for (gint32 k = 0; k < self->size[0] * self->size[1]; k++) {
-    FkPixel neighbour = sample_neighbour (
-        lowering, stage, &self->border, self->size, point, fk_ir_int (lowering->b, k));
+  for (gint32 k = 0; k < self->side * self->side; k++) {
+    FkPoint at = fk_point_move (lowering->b, point, FK_AXIS_X, k % self->side);
+    FkPixel neighbour = fk_stage_sample (
+        lowering, stage->source, group, fk_point_move (lowering->b, at, FK_AXIS_Y, k / self->side));
     for (guint c = 0; c < 4; c++)
       samples[c][k] = neighbour.v[c];
   }
-  FK_FOR_EACH_PLACE (c, get_channel_mask (stage))
+  for (guint c = 0; c < stage->picture.channels; c++)
     pixel.v[c] = self->func (lowering, c, samples[c], self->data);
   return pixel;
 }
@@ -90,123 +78,104 @@ FkStage *fk_stage_window (FkStage *source, gint32 side, const FkBorder *border, 
     gconstpointer data, guint cost)
 {
   const gint32 size[] = { side, side };
-  Window *self =
-      fk_stage_new (fk_stage_share_window (source, size), sizeof *self, sample_window, 0);
+  FkExtension extension = fk_extension_open (source, size, border, 0);
+  Window *self = fk_stage_new_inner (
+      fk_extension_trim (&extension, extension.stage), sizeof *self, sample_window, size);
 
-  *self = (Window){ self->stage, { side, side }, *border, func, data };
+  *self = (Window){ self->stage, side, func, data };
   fk_stage_count_window (&self->stage, size);
   self->stage.work.cost += cost * source->picture.channels;
-  self->stage.picture.values.changes_colours = TRUE;
-  return &self->stage;
-}
-
-typedef struct {
-  FkStage stage;
-  gint32 size[2];
-  FkBorder border;
-  FkCombine combine;
-  const FkScalar *weights;
-  gboolean has_table;
-  FkTable table;
-} Convolution;
-
-typedef struct {
-  Convolution *self;
-  FkPoint point;
-} Centre;
-
-static FkTable tabulate_weights (FkLowering *lowering, const Convolution *self)
-{
-  guint count = (guint) (self->size[0] * self->size[1]);
-  g_autofree float *numbers = g_new (float, count);
-  gboolean is_live = FALSE;
-
-  for (guint k = 0; k < count; k++) {
-    numbers[k] = (float) self->weights[k].value;
-    is_live |= self->weights[k].lower != NULL;
-  }
-  if (!is_live) {
-    GBytes *data =
-        fk_graph_keep_bytes (self->stage.graph, g_bytes_new (numbers, count * sizeof *numbers));
-    return fk_tables_add_data (lowering->tables, data, FK_IR_F32, sizeof *numbers, count);
-  }
-
-  FkLowering inner = fk_lowering_begin_table (lowering, count);
-  FkBuilder *b = inner.b;
-  FkValue entry = fk_ir_float (b, 0), index = fk_ir_coord (b, FK_AXIS_X);
-  for (guint k = 0; k < count; k++) {
-    FkValue is_this = fk_ir_ieq (b, index, fk_ir_int (b, (gint32) k));
-    entry = fk_ir_select (b, is_this, fk_scalar_lower (&inner, &self->weights[k]), entry);
-  }
-  return fk_table_finish (lowering->tables, b, entry);
-}
-
-static FkValue get_weight (FkLowering *lowering, Convolution *self, FkValue k)
-{
-  gint32 index;
-
-  if (!self->weights)
-    return fk_ir_float (lowering->b, 1);
-  if (fk_ir_get_int (lowering->b, k, &index))
-    return fk_scalar_lower (lowering, &self->weights[index]);
-  if (!self->has_table)
-    self->table = tabulate_weights (lowering, self);
-  self->has_table = TRUE;
-  return fk_table_read (lowering->b, &self->table, k, fk_ir_int (lowering->b, 0));
-}
-
-static FkPixel sample_tap (FkLowering *lowering, FkValue k, FkValue *weight, gpointer data)
-{
-  const Centre *centre = data;
-  Convolution *self = centre->self;
-
-  *weight = get_weight (lowering, self, k);
-  return sample_neighbour (lowering, &self->stage, &self->border, self->size, centre->point, k);
-}
-
-static FkPixel sample_convolution (
-    FkLowering *lowering, FkStage *stage, FkGroup group, FkPoint point)
-{
-  Centre centre = { (Convolution *) stage, point };
-  const Convolution *self = centre.self;
-  const FkTaps taps = { self->combine, self->size[0] * self->size[1], get_channel_mask (stage),
-    stage->source, TRUE };
-  gboolean is_mean = self->combine == FK_COMBINE_SUM && !self->weights;
-  FkPixel pixel = fk_stage_sample (lowering, stage->source, group, point);
-  FkPixel combined = fk_taps_combine (lowering, &taps, sample_tap, &centre);
-
-  FK_FOR_EACH_PLACE (c, taps.mask)
-    pixel.v[c] = fk_ir_scale (lowering->b, combined.v[c], is_mean ? 1.0 / taps.count : 1);
-  return pixel;
-}
-
-static FkStage *build_convolution (FkStage *source, const gint32 size[2], const FkBorder *border,
-    FkCombine combine, const FkScalar *weights)
-{
-  Convolution *self = fk_stage_new (source, sizeof *self, sample_convolution, 0);
-
-  *self = (Convolution){ self->stage, { size[0], size[1] }, *border, combine, weights };
-  fk_stage_count_window (&self->stage, size);
-  self->stage.picture.values.changes_colours = TRUE;
-  return &self->stage;
+  if (source->graph->schedule.target == FK_TARGET_GPU)
+    fk_stage_ask_for_cell (&self->stage, source->picture.channels == 1 ? 16 : 8, 4);
+  return fk_extension_close (&extension, &self->stage, 1);
 }
 
 FkStage *fk_stage_convolve (FkStage *source, const gint32 size[2], const FkBorder *border,
     FkCombine combine, const FkScalar *weights)
 {
-  return build_convolution (fk_stage_share_window (source, size), size, border, combine, weights);
+  if (!weights)
+    return fk_stage_convolve_apart (source, size, border, combine, (const FkScalar *[2]){ NULL });
+
+  FkExtension extension = fk_extension_open (source, size, border, 0);
+  FkStage *sums = fk_stage_weigh (fk_extension_trim (&extension, extension.stage), size, weights);
+  return fk_extension_close (&extension, sums, 1);
 }
 
-/* The rows beyond a constant border have the fill's colour after the first step too, as long as its
- * weights add up to one. */
+/* Returns: @weights as whole numbers, if a small power of two makes them so, by which *@factor is
+ * then divided. Sums of whole samples are then whole too, and fit a narrow type. */
+static const FkScalar *make_whole (
+    FkGraph *graph, const FkScalar *weights, gint32 count, double *factor)
+{
+  double scale = 1;
+
+  for (gint32 k = 0; k < count; k++) {
+    while (scale <= MAX_WEIGHT_SCALE && fmod (weights[k].value * scale, 1) != 0)
+      scale *= 2;
+    if (weights[k].lower || scale > MAX_WEIGHT_SCALE)
+      return weights;
+  }
+
+  FkScalar *whole = fk_graph_alloc (graph, (gsize) count * sizeof *whole);
+  for (gint32 k = 0; k < count; k++)
+    whole[k].value = weights[k].value * scale;
+  *factor /= scale;
+  return whole;
+}
+
+/* A box has such weights on a plane with a sample for every other pixel.
+ * Returns: the quarters of the inner weights that the two ends have, or zero for other weights */
+static double find_end_quarters (const FkScalar *weights, gint32 count)
+{
+  double quarters = 4 * weights[0].value / weights[count / 2].value;
+
+  for (gint32 k = 0; k < count; k++)
+    if (weights[k].lower || weights[k].value != weights[k % (count - 1) ? 1 : 0].value)
+      return 0;
+  return quarters > 0 && quarters <= 4 && fabs (quarters - round (quarters)) < 1e-6
+      ? round (quarters)
+      : 0;
+}
+
+/* One pass of a separable filter. It leaves to *@factor what can be multiplied in at the end. */
+static FkStage *filter_along (FkStage *source, FkAxis axis, gint32 count, FkCombine combine,
+    const FkScalar *weights, double *factor)
+{
+  gint32 size[] = { 1, 1 };
+  double quarters = weights && count > MAX_SMALL_SIDE ? find_end_quarters (weights, count) : 0;
+
+  size[axis] = count;
+  if (quarters > 0) {
+    *factor *= weights[1].value / 4;
+    return fk_stage_run_with_ends (source, axis, count, 4, quarters);
+  }
+  if (weights)
+    return fk_stage_weigh (source, size, make_whole (source->graph, weights, count, factor));
+  if (combine == FK_COMBINE_SUM)
+    *factor /= count;
+  return fk_stage_run (source, axis, count, combine);
+}
+
+/* The pass along y reads whole runs of rows as they lie in memory, so it comes first. In a small
+ * window neither pass is kept, and the rows of a cell share the pass along x. */
 FkStage *fk_stage_convolve_apart (FkStage *source, const gint32 size[2], const FkBorder *border,
     FkCombine combine, const FkScalar *const weights[2])
 {
-  const gint32 across[] = { size[FK_AXIS_X], 1 }, down[] = { 1, size[FK_AXIS_Y] };
-  FkStage *stage = build_convolution (
-      fk_stage_share_window (source, size), across, border, combine, weights[FK_AXIS_X]);
+  gboolean is_small = MAX (size[FK_AXIS_X], size[FK_AXIS_Y]) <= MAX_SMALL_SIDE;
+  FkExtension extension = fk_extension_open (
+      source, size, border, combine == FK_COMBINE_SUM ? 0 : fk_combine_get_neutral (combine));
+  FkStage *stage = extension.stage;
+  double factor = 1;
 
-  if (size[FK_AXIS_Y] > 1)
-    stage = fk_stage_share (stage, (guint) size[FK_AXIS_Y], get_reuse (down));
-  return build_convolution (stage, down, border, combine, weights[FK_AXIS_Y]);
+  for (guint pass = 0; pass < 2; pass++) {
+    FkAxis axis = is_small ? pass : 1 - pass;
+
+    if (pass == 1 && size[FK_AXIS_X] > 1 && size[FK_AXIS_Y] > 1 &&
+        (!is_small || source->graph->schedule.scratch == FK_CHOICE_ALWAYS))
+      stage = fk_stage_keep_step (stage, size[axis]);
+    if (axis == FK_AXIS_X)
+      stage = fk_extension_trim (&extension, stage);
+    if (size[axis] > 1 || (weights[axis] && (weights[axis]->lower || weights[axis]->value != 1)))
+      stage = filter_along (stage, axis, size[axis], combine, weights[axis], &factor);
+  }
+  return fk_extension_close (&extension, stage, factor);
 }

@@ -6,7 +6,7 @@
 #include "stage/border.h"
 #include "stage/taps.h"
 
-#define FK_MAX_WINDOW_SIDE 5
+#define FK_MAX_WINDOW_SIDE 3
 
 /* With more weights than this, none may be live. */
 #define FK_MAX_LIVE_WEIGHTS 1024
@@ -24,7 +24,7 @@ FkStage *fk_stage_window (FkStage *source, gint32 side, const FkBorder *border, 
 FkStage *fk_stage_convolve (FkStage *source, const gint32 size[2], const FkBorder *border,
     FkCombine combine, const FkScalar *weights);
 
-/* The same along x and then along y, with weights for each. */
+/* The same along each axis in turn, with weights for each. */
 FkStage *fk_stage_convolve_apart (FkStage *source, const gint32 size[2], const FkBorder *border,
     FkCombine combine, const FkScalar *const weights[2]);
 

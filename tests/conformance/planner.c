@@ -60,8 +60,8 @@ static void test_stacked_filters_take_a_pass_each (void)
     const Case c = CASE (chain, "NV12 1920x1080", NULL);
     Extent extent = measure (&c, i % 2);
 
-    /* A linear filter may take a pass along each axis, for luma and for chroma. */
-    if (extent.passes < row->times / 6 || extent.passes > 4 * row->times + 2)
+    /* A linear filter may take a pass for its border and one along each axis, in each plane. */
+    if (extent.passes < row->times / 6 || extent.passes > 6 * row->times + 2)
       fail_case (&c, "there are %u passes", extent.passes);
     if (extent.longest > LONGEST_PASS ||
         extent.instructions > 3 * measure (&(Case) CASE (half, c.input, NULL), i % 2).instructions)

@@ -28,9 +28,11 @@ static void test_bytes (void)
         100 * (8 + 5) },
     /* An alpha that rides along is moved too. */
     { "invert", "RGBA:100x10", 1000 * (4 + 4), 1000 * (20 + 20) },
-    /* Each filter keeps its rows, and the second one also keeps the first's result. */
-    { "box:31|box:31", "GRAY8:640x480", 640 * 480 * (1 + 8 + 8 + 8 + 1),
-        640 * 480 * ((1 + 8 + 4) + (4 + 8 + 4) + (4 + 1)) },
+    /* Each filter writes its first pass with 16 columns of border on either side and reads 15 of
+     * them, and each pass reads the weights. The second filter also keeps the first's result. */
+    { "blur:31|blur:31", "GRAY8:640x480",
+        640 * 480 * (1 + 8 + 1) + 8 * ((672 + 670) * 480 + 2 * 31),
+        640 * 480 * ((1 + 4) + (4 + 4) + (4 + 1)) + 8 * ((672 + 670) * 480 + 2 * 31) },
     { "history:3|write:chw", "GRAY8:100x10", 1000 * (1 + 4 + 12 + 12),
         1000 * ((1 + 4 + 12 + 12) + (12 + 12)) },
   };
@@ -67,7 +69,7 @@ static void test_passes (void)
   const FkPassReport *second = fk_explanation_get_pass (explanation, 1);
 
   g_assert_cmpstr (first->writes, ==, "scratch 0");
-  g_assert_cmpuint (first->written_bytes, ==, 640 * 480 * sizeof (float));
+  g_assert_cmpuint (first->written_bytes, ==, (16 + 640 + 16) * 480 * sizeof (float));
   g_assert_nonnull (g_strrstr (second->reads, "scratch 0"));
   g_assert_cmpstr (second->writes, ==, "output 0");
   g_assert_null (fk_explanation_get_pass (explanation, 2));

@@ -92,7 +92,7 @@ static void test_long_chains_compile (void)
 /* Returns: how many passes of @times different blurs a GPU compiles, and in @n_fast with cells */
 static guint count_compiled_blurs (guint times, guint *n_fast)
 {
-  g_autofree char *chain = repeat ("", "blur:7,1.#1|", times, "");
+  g_autofree char *chain = repeat ("", "blur:5,1.#1|", times, "");
   g_autoptr (FkPlan) plan = make_plan (
       &(Case) CASE (chain, "RGB 1920x1080", NULL), &(FkSchedule){ .target = FK_TARGET_GPU });
   guint n_compiled = 0;
@@ -118,7 +118,7 @@ static void test_speed_goes_by_degrees (void)
   g_assert_cmpuint (count_compiled_blurs (16, &n_fast), ==, 16);
   g_assert_true (n_fast > 0 && n_fast < 16);
   g_assert_cmpuint (count_compiled_blurs (60, &n_fast), ==, 60);
-  g_assert_cmpuint (count_compiled_blurs (130, &n_fast), <, 20);
+  g_assert_cmpuint (count_compiled_blurs (200, &n_fast), <, 200 / 6);
   g_assert_cmpuint (n_fast, ==, 0);
 }
 

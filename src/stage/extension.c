@@ -1,0 +1,146 @@
+/* The first and the last stage of every neighbourhood filter.
+ * SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "stage/extension.h"
+
+#include "ir/integers.h"
+#include "plan/costs.h"
+#include "stage/scratch.h"
+#include "stage/window.h"
+
+typedef struct {
+  FkStage stage;
+  FkBorder border;
+  gint32 margins[2]; /* On the left and at the top. */
+  double nan;
+} Extended;
+
+static FkPixel sample_extended (FkLowering *lowering, FkStage *stage, FkGroup group, FkPoint point)
+{
+  const Extended *self = (const Extended *) stage;
+  FkBuilder *b = lowering->b;
+
+  for (FkAxis axis = 0; axis < 2; axis++)
+    point = fk_point_move (b, point, axis, -self->margins[axis]);
+  FkPixel pixel = fk_border_sample (lowering, &self->border, stage->source, group, point);
+  for (guint c = 0; self->nan != 0 && c < stage->picture.channels; c++) {
+    pixel.v[c] = fk_ir_op (b, self->nan > 0 ? FK_OP_FMIN : FK_OP_FMAX,
+        fk_ir_add (b, pixel.v[c], fk_ir_float (b, 0)), fk_ir_float (b, self->nan), 0, 0);
+  }
+  return pixel;
+}
+
+static gint32 round_up (gint32 count)
+{
+  return (gint32) fk_ceil_div (count, FK_MAX_STRIP) * FK_MAX_STRIP;
+}
+
+static gboolean has_riding_alpha (const FkStage *stage)
+{
+  return stage->picture.has_alpha && stage->picture.channels < 4;
+}
+
+/* A CPU computes the columns whose window reaches past the edge one by one. With a copy, all that
+ * it does one by one is to copy the border. */
+static gboolean is_worth_copying (const FkStage *source, const gint32 size[2])
+{
+  const FkSchedule *schedule = &source->graph->schedule;
+  return schedule->target == FK_TARGET_CPU && schedule->scratch == FK_CHOICE_AUTO &&
+      size[FK_AXIS_X] >= FK_NARROWEST_COPIED_WINDOW;
+}
+
+FkExtension fk_extension_open (
+    FkStage *source, const gint32 size[2], const FkBorder *border, double nan)
+{
+  gint32 left = round_up (size[FK_AXIS_X] / 2);
+
+  source = fk_stage_share_window (source, size);
+  Extended *self = fk_stage_new (source, sizeof *self, sample_extended, 0);
+  FkPicture *picture = &self->stage.picture;
+  *self = (Extended){ self->stage, *border, { left, size[FK_AXIS_Y] / 2 }, nan };
+  picture->has_alpha &= !has_riding_alpha (source);
+  picture->size[FK_AXIS_X] = round_up (picture->size[FK_AXIS_X]) + 2 * left;
+  picture->size[FK_AXIS_Y] = round_up (picture->size[FK_AXIS_Y]) + round_up (size[FK_AXIS_Y] - 1);
+
+  return (FkExtension){ self->stage.source,
+    is_worth_copying (source, size) ? fk_stage_keep (&self->stage) : &self->stage,
+    left - size[FK_AXIS_X] / 2 };
+}
+
+static FkPixel sample_skipped (FkLowering *lowering, FkStage *stage, FkGroup group, FkPoint point)
+{
+  for (FkAxis axis = 0; axis < 2; axis++)
+    point = fk_point_move (
+        lowering->b, point, axis, stage->source->picture.size[axis] - stage->picture.size[axis]);
+  return fk_stage_sample (lowering, stage->source, group, point);
+}
+
+FkStage *fk_stage_skip (FkStage *source, FkAxis axis, gint32 count)
+{
+  FkStage *stage = fk_stage_new (source, sizeof *stage, sample_skipped, 0);
+  stage->picture.size[axis] -= count;
+  return stage;
+}
+
+FkStage *fk_extension_trim (const FkExtension *extension, FkStage *stage)
+{
+  return fk_stage_skip (stage, FK_AXIS_X, extension->spare_columns);
+}
+
+typedef struct {
+  FkStage stage;
+  FkStage *original;
+  double factor;
+} Closed;
+
+static FkPixel sample_closed (FkLowering *lowering, FkStage *stage, FkGroup group, FkPoint point)
+{
+  const Closed *self = (const Closed *) stage;
+  FkPixel pixel = fk_stage_sample (lowering, stage->source, group, point);
+
+  for (guint c = 0; c < stage->picture.channels; c++)
+    pixel.v[c] = fk_ir_scale (lowering->b, pixel.v[c], self->factor);
+  if (has_riding_alpha (stage))
+    pixel.v[FK_ALPHA] = fk_stage_sample (lowering, self->original, group, point).v[FK_ALPHA];
+  return pixel;
+}
+
+FkStage *fk_extension_close (const FkExtension *extension, FkStage *stage, double factor)
+{
+  const FkWork *original = &extension->source->work;
+  Closed *self = fk_stage_new (stage, sizeof *self, sample_closed, 0);
+
+  self->original = extension->source;
+  self->factor = factor;
+  self->stage.picture = extension->source->picture;
+  self->stage.picture.values.changes_colours = TRUE;
+  if (has_riding_alpha (&self->stage)) {
+    self->stage.work.cost += original->cost / 4;
+    self->stage.work.slots += original->slots;
+  }
+  return self->stage.work.slots > FK_MAX_READ_SLOTS ? fk_stage_keep (&self->stage) : &self->stage;
+}
+
+gpointer fk_stage_new_inner (
+    FkStage *source, gsize bytes, FkSampleFunc *sample, const gint32 size[2])
+{
+  FkStage *stage = fk_stage_new (source, bytes, sample, 0);
+
+  for (FkAxis axis = 0; axis < 2; axis++)
+    stage->picture.size[axis] -= size[axis] - 1;
+  return stage;
+}
+
+FkStage *fk_stage_keep_step (FkStage *source, gint32 taps)
+{
+  if (source->graph->schedule.scratch == FK_CHOICE_NEVER)
+    return fk_stage_share (source, (guint) taps, taps);
+  return fk_stage_keep (source);
+}
+
+FkStrip fk_strip_find (const FkBuilder *b, FkValue position, gint32 most)
+{
+  const FkFacts *facts = fk_builder_get_facts (b, position);
+  gint32 count = (gint32) fk_alignment_of ((guint32) facts->scale, (guint) most);
+
+  return (FkStrip){ count, facts->offset & (count - 1) };
+}

@@ -1,0 +1,262 @@
+/* The runs of a strip have a core in common. Each adds a suffix of the samples before the core and
+ * a prefix of those after it, which it shares with its neighbours, so it takes three operations
+ * (van Herk, 1992; Gil and Werman, 1993). A long core is made of the totals of aligned blocks.
+ * SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "stage/runs.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "plan/costs.h"
+#include "stage/element.h"
+#include "stage/extension.h"
+#include "stage/scratch.h"
+#include "stage/steps.h"
+
+/* The samples of a block. Where a run is longer, a sum that rounds always has strips of as many, so
+ * that its order follows from its position and from no schedule. */
+#define BLOCK 8
+
+typedef struct {
+  FkStage stage;
+  FkAxis axis;
+  gint32 length;
+  FkCombine combine;
+  FkStage *blocks; /* NULL unless the run is longer than a block. */
+  FkStage *steps;  /* If given, it serves sums that round. */
+  gboolean is_examined, has_any_order;
+} Run;
+
+static FkPixel get_neutral (FkBuilder *b, const Run *self)
+{
+  FkPixel pixel = { 0 };
+
+  for (guint c = 0; c < self->stage.picture.channels; c++)
+    pixel.v[c] = fk_ir_float (b, fk_combine_get_neutral (self->combine));
+  return pixel;
+}
+
+/* Some samples of a stage, from `first` on along the run's axis. */
+typedef struct {
+  FkStage *stage;
+  FkPoint first;
+  FkValue count;
+  gint32 direction; /* 1 or -1 */
+} Stretch;
+
+/* Returns: @total combined with each sample of @stretch in turn */
+static FkPixel fold (
+    FkLowering *lowering, const Run *self, FkPixel total, Stretch stretch, gboolean loops)
+{
+  FkBuilder *b = lowering->b;
+  guint channels = self->stage.picture.channels;
+  gint32 count;
+
+  if (fk_ir_get_int (b, stretch.count, &count) && (!loops || count <= 2)) {
+    for (gint32 k = 0; k < count; k++) {
+      FkPoint point = fk_point_move (b, stretch.first, self->axis, k * stretch.direction);
+      total = fk_pixel_combine (
+          b, self->combine, total, fk_stage_sample (lowering, stretch.stage, FK_GROUP_MAIN, point));
+    }
+    return total;
+  }
+
+  FkLoop loop;
+  FkValue *position = &stretch.first.at[self->axis];
+  fk_ir_begin_loop (b, &loop, stretch.count, total.v, channels);
+  memcpy (total.v, loop.values, channels * sizeof (FkValue));
+  *position = fk_ir_iadd (b, *position, fk_ir_affine (b, loop.index, stretch.direction, 0));
+  total = fk_pixel_combine (b, self->combine, total,
+      fk_stage_sample (lowering, stretch.stage, FK_GROUP_MAIN, stretch.first));
+  memcpy (loop.values, total.v, channels * sizeof (FkValue));
+  fk_ir_end_loop (b, &loop);
+  memcpy (total.v, loop.values, channels * sizeof (FkValue));
+  return total;
+}
+
+static Stretch get_stretch (FkBuilder *b, const Run *self, FkPoint point, gint32 from, gint32 count)
+{
+  return (Stretch){ self->stage.source, fk_point_move (b, point, self->axis, from),
+    fk_ir_int (b, count), 1 };
+}
+
+static FkPixel sample_block (FkLowering *lowering, FkStage *stage, FkGroup group, FkPoint point)
+{
+  const Run *self = (const Run *) stage;
+  FkBuilder *b = lowering->b;
+
+  point.at[self->axis] = fk_ir_affine (b, point.at[self->axis], BLOCK, 0);
+  return fold (
+      lowering, self, get_neutral (b, self), get_stretch (b, self, point, 0, BLOCK), FALSE);
+}
+
+/* Returns: the total of what all runs of the strip of @count from @first on have */
+static FkPixel find_core (
+    FkLowering *lowering, const Run *self, FkPoint first, gint32 count, gboolean loops)
+{
+  FkBuilder *b = lowering->b;
+  FkPixel core = get_neutral (b, self);
+  gint32 done = count - 1;
+
+  if (count == BLOCK) {
+    Stretch blocks = { self->blocks, first, fk_ir_int (b, self->length / BLOCK - 1), 1 };
+    blocks.first.at[self->axis] =
+        fk_ir_affine (b, fk_ir_floor_div (b, first.at[self->axis], BLOCK), 1, 1);
+    core = fold (lowering, self, core, get_stretch (b, self, first, done, 1), FALSE);
+    core = fold (lowering, self, core, blocks, loops);
+    done = self->length / BLOCK * BLOCK;
+  }
+  return fold (
+      lowering, self, core, get_stretch (b, self, first, done, self->length - done), loops);
+}
+
+static gboolean has_any_order (FkLowering *lowering, Run *self)
+{
+  if (!self->is_examined && self->combine == FK_COMBINE_SUM) {
+    FkFacts facts = fk_element_choose (lowering, self->stage.source, FK_GROUP_MAIN).facts;
+    self->has_any_order = !facts.may_be_nan &&
+        ldexp (MAX (-facts.low, facts.high) * self->length, -facts.grain) <= 0x1p24;
+  }
+  self->is_examined = TRUE;
+  return self->has_any_order || self->combine != FK_COMBINE_SUM;
+}
+
+/* Returns: how many runs, of which the one at @position is one, are to share their core */
+static gint32 choose_count (FkLowering *lowering, Run *self, FkValue position)
+{
+  if (!has_any_order (lowering, self))
+    return self->blocks ? BLOCK : 1;
+  if (self->blocks && fk_stage_is_kept (self->blocks))
+    return BLOCK;
+  return fk_strip_find (lowering->b, position,
+      self->blocks           ? BLOCK
+          : self->length > 3 ? 4
+                             : 2)
+      .count;
+}
+
+static FkPixel sample_run (FkLowering *lowering, FkStage *stage, FkGroup group, FkPoint point)
+{
+  Run *self = (Run *) stage;
+  FkBuilder *b = lowering->b;
+
+  /* A trial wants the range of the result, which a loop would hide. */
+  if (lowering->trial_depth > 0) {
+    return fold (lowering, self, get_neutral (b, self),
+        get_stretch (b, self, point, 0, self->length), FALSE);
+  }
+  if (self->steps && !has_any_order (lowering, self))
+    return fk_stage_sample (lowering, self->steps, group, point);
+
+  gint32 count = choose_count (lowering, self, point.at[self->axis]);
+  FkPoint first = point;
+  first.at[self->axis] =
+      fk_ir_affine (b, fk_ir_floor_div (b, point.at[self->axis], count), count, 0);
+
+  /* A cell's runs share their work only where it is written out. */
+  FkValue phase = fk_ir_floor_mod (b, point.at[self->axis], count);
+  gboolean is_alone = count == 1 || !fk_ir_is_const (b, phase);
+  gboolean loops = is_alone &&
+      fk_choose (stage->graph->schedule.loops, self->length > BLOCK || lowering->prefers_loops);
+
+  Stretch suffix = get_stretch (b, self, first, count - 2, 0);
+  Stretch prefix = get_stretch (b, self, first, self->length, 0);
+  suffix.count = fk_ir_affine (b, phase, -1, count - 1);
+  suffix.direction = -1;
+  prefix.count = phase;
+
+  FkPixel total = find_core (lowering, self, first, count, loops);
+  total = fold (lowering, self, total, suffix, FALSE);
+  return fk_pixel_combine (
+      b, self->combine, total, fold (lowering, self, get_neutral (b, self), prefix, FALSE));
+}
+
+static Run *new_run (
+    FkStage *source, FkSampleFunc *sample, FkAxis axis, gint32 length, FkCombine combine)
+{
+  gint32 size[] = { 1, 1 };
+
+  size[axis] = length;
+  Run *self = fk_stage_new_inner (source, sizeof *self, sample, size);
+  *self = (Run){ self->stage, axis, length, combine };
+  fk_stage_count_taps (&self->stage, MIN (length, 2 * BLOCK));
+  return self;
+}
+
+static FkStage *make_blocks (FkStage *source, FkAxis axis, gint32 length, FkCombine combine)
+{
+  FkStage *blocks = &new_run (source, sample_block, axis, BLOCK, combine)->stage;
+
+  blocks->picture.size[axis] = source->picture.size[axis] / BLOCK;
+  if (source->graph->schedule.target == FK_TARGET_GPU)
+    fk_stage_ask_for_cell (blocks, axis == FK_AXIS_X ? 1 : 8, 1);
+  return length > FK_LONGEST_DIRECT_RUN ? fk_stage_keep (blocks) : blocks;
+}
+
+FkStage *fk_stage_run (FkStage *source, FkAxis axis, gint32 length, FkCombine combine)
+{
+  gboolean is_gpu = source->graph->schedule.target == FK_TARGET_GPU;
+  guint channels = source->picture.channels;
+
+  if (axis == FK_AXIS_X && !is_gpu)
+    return fk_stage_run_in_steps (source, length, combine);
+
+  /* A stage's sources come before it in the graph. */
+  FkStage *blocks = length > BLOCK ? make_blocks (source, axis, length, combine) : NULL;
+  FkStage *steps = axis == FK_AXIS_X && combine == FK_COMBINE_SUM && length > BLOCK
+      ? fk_stage_run_in_steps (source, length, combine)
+      : NULL;
+  Run *self = new_run (source, sample_run, axis, length, combine);
+
+  self->blocks = blocks;
+  self->steps = steps;
+  self->stage.work.slots = MAX (self->stage.work.slots + 1, steps ? steps->work.slots : 0);
+  self->stage.work.shares_rows |= axis == FK_AXIS_Y;
+  if (axis == FK_AXIS_X)
+    fk_stage_ask_for_cell (&self->stage, length > BLOCK ? 2 * BLOCK : BLOCK, channels == 3 ? 1 : 2);
+  else
+    fk_stage_ask_for_cell (&self->stage,
+        !is_gpu             ? 0
+            : channels == 1 ? 8
+                            : 4,
+        length > 3 ? BLOCK : 4);
+  return &self->stage;
+}
+
+typedef struct {
+  FkStage stage; /* Its source is the run between the ends. */
+  FkStage *samples;
+  FkAxis axis;
+  gint32 length;
+  double inner, end;
+} Ends;
+
+static FkPixel sample_ends (FkLowering *lowering, FkStage *stage, FkGroup group, FkPoint point)
+{
+  const Ends *self = (const Ends *) stage;
+  FkBuilder *b = lowering->b;
+  FkPixel total = fk_stage_sample (lowering, stage->source, group, point);
+  FkPixel first = fk_stage_sample (lowering, self->samples, group, point);
+  FkPixel last = fk_stage_sample (
+      lowering, self->samples, group, fk_point_move (b, point, self->axis, self->length - 1));
+
+  for (guint c = 0; c < stage->picture.channels; c++) {
+    FkValue ends = fk_ir_mul (b, fk_ir_add (b, first.v[c], last.v[c]), fk_ir_float (b, self->end));
+    total.v[c] = fk_ir_fma (b, total.v[c], fk_ir_float (b, self->inner), ends);
+  }
+  return total;
+}
+
+FkStage *fk_stage_run_with_ends (
+    FkStage *source, FkAxis axis, gint32 length, double inner, double end)
+{
+  if (source->work.slots > FK_MAX_READ_SLOTS / 4)
+    source = fk_stage_keep (source);
+
+  FkStage *run = fk_stage_run (fk_stage_skip (source, axis, 1), axis, length - 2, FK_COMBINE_SUM);
+  Ends *self = fk_stage_new (run, sizeof *self, sample_ends, 2 * source->work.cost);
+  *self = (Ends){ self->stage, source, axis, length, inner, end };
+  self->stage.picture.size[axis]--;
+  self->stage.work.slots += source->work.slots;
+  return &self->stage;
+}

@@ -1,0 +1,13 @@
+/* The sum, minimum or maximum of a run of neighbours, at a cost that hardly grows with its length.
+ * SPDX-License-Identifier: LGPL-2.1-or-later */
+#pragma once
+
+#include "stage/taps.h"
+
+/* An inner stage, as "stage/extension.h" has them, over @length samples along @axis. For a minimum
+ * or a maximum, @source has no NaN and no -0. */
+FkStage *fk_stage_run (FkStage *source, FkAxis axis, gint32 length, FkCombine combine);
+
+/* The same for a sum in which the first and the last sample weigh @end, and all others @inner. */
+FkStage *fk_stage_run_with_ends (
+    FkStage *source, FkAxis axis, gint32 length, double inner, double end);

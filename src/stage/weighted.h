@@ -1,0 +1,9 @@
+/* Weighted sums over a window.
+ * SPDX-License-Identifier: LGPL-2.1-or-later */
+#pragma once
+
+#include "stage/stage.h"
+
+/* An inner stage, as "stage/extension.h" has them. The @weights go row by row, and last as long as
+ * the graph. Each sum is an fma for each weight, in that order. */
+FkStage *fk_stage_weigh (FkStage *source, const gint32 size[2], const FkScalar *weights);
