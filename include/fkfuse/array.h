@@ -100,6 +100,8 @@ FK_API FkArray *fk_array_mix (FkArray *x, FkArray *y, FkArray *share);
  *
  * Computes @array and stores it, rounded and saturated. The first evaluation for a type and a
  * length compiles; later ones cost what fk_kernel_run() does, and wait and allocate as it does.
+ * That is one launch, but more past 2^28 elements, and two on several threads of the CPU past 2^20
+ * unless the length is a multiple of 512.
  *
  * Returns: %FALSE with @error set on failure
  */

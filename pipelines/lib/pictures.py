@@ -40,8 +40,13 @@ def save_row(pictures: Sequence[Image.Image], path: Path) -> None:
     row.save(path)
 
 
-def show(args: argparse.Namespace, still: Still | None = None, params: str = "") -> None:
-    """Plays `args.file`, else `still`, else a test picture through `args.ops`."""
+def show(
+    args: argparse.Namespace, still: Still | None = None, params: str = "", also: Sequence[str] = ()
+) -> None:
+    """Plays `args.file`, else `still`, else a test picture through `args.ops`.
+
+    The picture also shows what each chain in `also` makes of the first frame.
+    """
     source = args.file or still
 
     def first_frame(*chains: str) -> Image.Image:
@@ -54,5 +59,5 @@ def show(args: argparse.Namespace, still: Still | None = None, params: str = "")
     for _ in playback:
         pass
     print(playback.summary())
-    save_row([first_frame(), first_frame(args.ops)], args.picture)
-    print(f"picture:    {args.picture} (before on the left, after on the right)")
+    save_row([first_frame(), *map(first_frame, [args.ops, *also])], args.picture)
+    print(f"picture:    {args.picture} (from the left: {', '.join(['before', 'after', *also])})")

@@ -9,17 +9,23 @@ static gboolean wants_markdown, wants_examples;
 static const char introduction[] =
     "# Op reference\n\n"
     "`fkc ops --markdown` prints this page. The [gallery](gallery.md) shows what the ops do.\n\n"
-    "Any parameter can be given as `name=value`, and one shown as `name=` only so. Otherwise an "
-    "argument\ngoes to the first free parameter that it fits. A live parameter also takes an "
-    "`@name`, whose value\ncan change while the video plays. Ranges are checked for constants.\n\n";
+    "Each op has an example and then its parameters. Any can be given as `name=value`, and one "
+    "shown "
+    "as\n`name=` only so. Otherwise an argument goes to the first free parameter that it fits. One "
+    "marked "
+    "*live*\nalso takes an `@name`, whose value can change while playing. A default choice is "
+    "bold.\n\n";
 
 /* @tick goes around what is written as it stands. */
 static void print_form (const FkOpParameter *parameter, const char *tick)
 {
   if (!parameter->choices)
     printf ("%s", parameter->form);
-  for (guint i = 0; parameter->choices && parameter->choices[i]; i++)
-    printf ("%s%s%s%s", i ? ", " : "", tick, parameter->choices[i], tick);
+  for (guint i = 0; parameter->choices && parameter->choices[i]; i++) {
+    const char *bold =
+        *tick && g_strcmp0 (parameter->choices[i], parameter->fallback) == 0 ? "**" : "";
+    printf ("%s%s%s%s%s%s", i ? ", " : "", bold, tick, parameter->choices[i], tick, bold);
+  }
   if (parameter->least < parameter->most)
     printf (", %.10g to %.10g", parameter->least, parameter->most);
 }
@@ -28,17 +34,14 @@ static void print_section (const FkOpDescription *op)
 {
   FkOpParameter parameter;
 
-  printf ("\n## %s\n\n%s.\n\n```\n%s\n```\n", op->name, op->summary, op->example);
+  printf ("\n## %s\n\n%s: `%s`\n", op->name, op->summary, op->example);
   for (guint i = 0; fk_op_get_parameter (op, i, &parameter); i++) {
-    if (i == 0)
-      printf ("\n| parameter | takes | default | live |\n|---|---|---|---|\n");
-    printf ("| `%s%s` | ", parameter.name, parameter.needs_name ? "=" : "");
+    printf ("%s- `%s%s`: ", i ? "" : "\n", parameter.name, parameter.needs_name ? "=" : "");
     print_form (&parameter, "`");
-    if (parameter.fallback)
-      printf (" | `%s`", parameter.fallback);
-    else
-      printf (" |%s", parameter.is_required ? " required" : "");
-    printf (" | %s |\n", parameter.can_be_live ? "yes" : "no");
+    if (parameter.fallback && !parameter.choices)
+      printf ("; default `%s`", parameter.fallback);
+    printf ("%s%s\n", parameter.is_required ? "; required" : "",
+        parameter.can_be_live ? "; *live*" : "");
   }
 }
 

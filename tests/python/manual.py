@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from harness import ROOT
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 OPS = re.findall(r"(?m)^## (\w+)$", (ROOT / "docs/ops.md").read_text())
 
 _BLOCK = re.compile(r"(?ms)^```(\w*)\n(.*?)^```$")
@@ -44,9 +44,9 @@ def find_spans(text):
 
 def find_chains():
     """Leaves out ops.md, whose examples the conformance suite runs on every back end."""
-    texts = [b.text.strip() for b in find_blocks() if not b.language and b.page != "ops.md"]
+    texts = [b.text.strip() for b in find_blocks() if not b.language]
     for page in PAGES:
-        texts += find_spans(get_prose(page))
+        texts += find_spans(get_prose(page)) if page.name != "ops.md" else []
     return sorted({text for text in texts if _CHAIN.match(text) and not _PATTERN.search(text)})
 
 

@@ -135,7 +135,8 @@ def run_shell(script, folder):
             pytest.skip(f"{program} is not installed")
     if "pkg-config" in script:
         get_flags("gstreamer-1.0")
-    env = {"WITH_ASAN": str(ROOT / "src/package/with-asan"), "ROOT": str(ROOT), "FOLDER": str(folder)}
+    env = {"ROOT": str(ROOT), "FOLDER": str(folder)}
+    env["WITH_ASAN"] = str(ROOT / "src/package/with-asan")
     env["PATH"] = f"{FKC.parent}{os.pathsep}{os.environ['PATH']}"
     if "backend=hip" in script and not re.search(r"(?m)^hip +yes", call(FKC, "backends")):
         env["FK_HIPRTC"] = str(BUILD / "tests/hip/libamdhip64.so.6")  # The fake.
@@ -205,4 +206,4 @@ def test_links_and_paths_lead_somewhere(page):
     for text in find_spans(prose) + commands:
         if path := re.match(r"(\.ci|docs|gst|include|pipelines|src|tests)/[\w./*-]+", text):
             assert any(ROOT.glob(path[0])) or any(BUILD.glob(path[0])), path[0]
-    assert page == PAGES[0] or f"(docs/{page.name})" in PAGES[0].read_text()
+    assert page == PAGES[0] or f"({page.relative_to(ROOT)})" in PAGES[0].read_text()

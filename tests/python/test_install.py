@@ -40,11 +40,24 @@ def test_only_the_api_is_exported():
     assert "[libfkfuse.so.0]" in call("readelf", "--dynamic", BUILD / "src/libfkfuse.so")
 
 
-def test_a_program_builds_against_the_installation(tmp_path):
-    get_flags("glib-2.0")
+def need_unmoved_build():
+    get_flags("gstreamer-1.0")
     info = BUILD / "meson-info"
     if Path(json.loads((info / "meson-info.json").read_text())["directories"]["build"]) != BUILD:
         pytest.skip("the build folder has moved")
+
+
+def test_a_program_builds_against_the_build_folder(tmp_path):
+    need_unmoved_build()
+    path = os.pathsep.join([str(BUILD / "meson-uninstalled"), PLAIN_ENV.get("PKG_CONFIG_PATH", "")])
+    flags = call("pkg-config", "--cflags", "--libs", "fkfuse-gst", PKG_CONFIG_PATH=path).split()
+    source = tmp_path / "main.c"
+    source.write_text("#include <fkfuse/gst.h>\nint main (void) { fk_tensor_new (0, 0); }\n")
+    call("cc", *get_sanitizer_flags(), source, *flags, "-o", tmp_path / "main")
+
+
+def test_a_program_builds_against_the_installation(tmp_path):
+    need_unmoved_build()
     call("meson", "install", "-C", BUILD, "--no-rebuild", "--destdir", tmp_path)
     prefix = tmp_path / get_build_option("prefix").lstrip("/")
     libraries = prefix / get_build_option("libdir")

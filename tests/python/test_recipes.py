@@ -41,6 +41,15 @@ def test_demo_doubles_the_values_of_a_video(video, tmp_path):
     assert np.median(np.abs(np.minimum(2 * before, 255) - after)) <= 2
 
 
+def test_demo_shows_a_photo_doubled_and_letterboxed(tmp_path):
+    done = recipe("demo", "--picture", tmp_path / "row.png")
+    assert done.returncode == 0, done.stderr
+    row = np.asarray(Image.open(tmp_path / "row.png")).astype(int)
+    before, doubled, boxed = np.hsplit(row, [480, 960])
+    np.testing.assert_array_equal(doubled, np.minimum(2 * before, 255))
+    assert np.abs(boxed - letterbox(before.astype("f"), (360, 360))).max() <= 1
+
+
 def test_yolo_reads_a_photo(tmp_path, rng):
     picture = noise(rng, (64, 40))
     photo = tmp_path / 'a "photo" ! here.png'

@@ -100,14 +100,16 @@ def list_ops():
     for section in call(FKC, "ops", "--markdown").split("\n## ")[1:]:
         op = section.partition("\n")[0]
         yield f"op {op}"
-        rows = re.findall(r"(?m)^\| `([\w-]+)(=?)` \|(.*)\|(.*)\| (yes|no) \|$", section)
-        places = [name for name, needs_name, *_ in rows if not needs_name]
-        for name, needs_name, takes, default, live in rows:
+        rows = re.findall(r"(?m)^- `([\w-]+)(=?)`: (.*)", section)
+        places = [name for name, needs_name, _ in rows if not needs_name]
+        for name, needs_name, rest in rows:
             start = f"op {op} {name}"
+            takes = rest.partition("; default")[0]
+            defaults = re.findall(r"(?:; default |(?<![`*])\*\*)`([^`]+)`", rest)
             yield start if needs_name else f"{start} place {places.index(name)}"
             yield from (f"{start} choice {word}" for word in re.findall("`([^`]+)`", takes))
-            yield from (f"{start} default {word}" for word in re.findall("`([^`]+)`", default))
-            if live == "yes":
+            yield from (f"{start} default {word}" for word in defaults)
+            if rest.endswith("*live*"):
                 yield f"{start} live"
 
 
