@@ -169,6 +169,8 @@ static void write_instruction (FkLanes *l, FkValue v)
     if (type->period) {
       FkTerm like = { fk_lanes_get_element (in->type), l->lanes };
       fk_lanes_at (l, v)->term = fk_lanes_get_pattern (l, v, like, 0);
+    } else if (l->sums[v]) {
+      fk_lanes_at (l, v)->term = fk_lanes_write_sum (l, l->sums[v]);
     } else if (is_wide) {
       write_wide (l, v);
     } else {
@@ -182,12 +184,14 @@ void fk_lanes_write_body (FkLanes *l)
   g_autofree FkLaneValue *values = g_new0 (FkLaneValue, (gsize) l->ir->length * l->n_vectors);
   g_autofree FkTerm *narrow = g_new0 (FkTerm, l->ir->length);
   g_autoptr (GPtrArray) patterns = g_ptr_array_new_with_free_func (g_free);
+  g_autoptr (GPtrArray) sums = fk_find_sums (l->ir, l->types);
   g_autoptr (GString) comment = g_string_new (NULL);
   FkSourceOp origin = { 0 };
 
   g_ptr_array_set_size (patterns, (gint) l->ir->length);
   l->values = values;
   l->narrow = narrow;
+  l->sums = (const FkSum **) sums->pdata;
   l->patterns = (guint32 **) patterns->pdata;
   for (FkValue v = 1; v < l->ir->length; v++) {
     const FkInstruction *in = &l->ir->code[v];

@@ -2,6 +2,7 @@
  * SPDX-License-Identifier: LGPL-2.1-or-later */
 #pragma once
 
+#include "emit/llvm-sums.h"
 #include "emit/llvm-types.h"
 #include "emit/llvm-writer.h"
 #include "emit/llvm.h"
@@ -27,6 +28,7 @@ typedef struct {
   FkWriter *w;
   const FkLlvmTarget *target;
   const FkIr *ir;
+  const FkSlot *slots; /* Those of the pass. */
   guint lanes, n_vectors;
   gboolean keeps_order; /* That LLVM must not undo the interleaving of the instructions. */
   guint vector;         /* The one that is being written. */
@@ -37,6 +39,7 @@ typedef struct {
   FkLaneValue *values;
   FkTerm *narrow;
   guint32 **patterns;
+  const FkSum **sums;
 } FkLanes;
 
 FkLaneValue *fk_lanes_at (const FkLanes *l, FkValue v);
@@ -83,6 +86,7 @@ FkTerm fk_lanes_round (const FkLanes *l, FkTerm x);
 void fk_lanes_find_forms (const FkLanes *l, FkValue v, FkLaneValue *result);
 /* Returns: the DEPOSIT or OR @v by saturating packs, where those do better; else no name */
 FkTerm fk_lanes_pack_bytes (const FkLanes *l, FkValue v);
+FkTerm fk_lanes_write_sum (const FkLanes *l, const FkSum *sum);
 gboolean fk_lanes_can_saturate (const FkLanes *l);
 /* Returns: words that saturate to @v, which fits an unsigned @element */
 FkTerm fk_lanes_get_unsaturated (const FkLanes *l, FkValue v, FkElement element);

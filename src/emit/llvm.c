@@ -57,6 +57,7 @@ static void put_row_function (const Emitter *e, const char *role, FkLanes l)
   w->may_alias = e->pass->works_in_place;
   l.w = w;
   l.target = e->target;
+  l.slots = e->pass->slots;
   l.types = types;
   l.alignment = (guint) fk_gcd (MAX (l.alignment, 1), step);
   fk_lanes_write_body (&l);

@@ -159,7 +159,8 @@ static FkStage *convert_for (FkStage *stage, const FkShape *shape)
   gboolean is_yuv = stage->picture.space == FK_SPACE_YUV;
 
   if (format->model == FK_MODEL_GRAY)
-    return is_yuv ? fk_stage_take_luma (stage) : fk_stage_to_gray (stage);
+    return is_yuv ? fk_stage_take_luma (stage)
+                  : fk_stage_to_gray_codes (stage, format->components[0].depth);
   if (format->model == FK_MODEL_RGB)
     return fk_stage_to_colour (stage);
 
@@ -167,7 +168,7 @@ static FkStage *convert_for (FkStage *stage, const FkShape *shape)
     guint depth = format->components[0].depth;
     guint block = fk_format_get_block (format, FK_AXIS_X) * fk_format_get_block (format, FK_AXIS_Y);
     stage = fk_stage_bound (fk_stage_to_colour (stage), block);
-    stage = fk_stage_to_yuv (stage, shape->colorimetry.matrix,
+    stage = fk_stage_to_yuv_codes (stage, shape->colorimetry.matrix,
         fk_coding_get (format, 0, depth, shape->colorimetry.range).span,
         fk_coding_get (format, 1, depth, shape->colorimetry.range).span);
   }

@@ -5,12 +5,17 @@
 #include <math.h>
 #include <string.h>
 
+#include "reference/ops.h"
 #include "reference/reference.h"
 #include "runtime/schedule.h"
 
 /* What single precision may lose: in levels of 255, and as a share of the value. */
 #define FLOAT_LEVELS 5e-4
 #define FLOAT_SHARE 4e-6
+/* What weights in fixed point may lose on the way from RGB to 8 bits: half their last place, for
+ * each of three luma weights or two chroma weights, times 255. */
+#define LUMA_LEVELS (3 * 0x1p-16 * 255)
+#define CHROMA_LEVELS (2 * 0x1p-13 * 255)
 
 void fail_case (const Case *c, const char *format, ...)
 {
@@ -207,12 +212,19 @@ static void compare_with_reference (
     return;
   }
 
+  gboolean is_weighed = shape->layout == FK_LAYOUT_VIDEO && !picture_is_written_in_yuv (down) &&
+      shape->format->components[0].depth <= 8 &&
+      (shape->format->model == FK_MODEL_YUV ||
+          (shape->format->model == FK_MODEL_GRAY && down->n_channels > 1));
   reference_write (down, shape);
   reference_write (up, shape);
   for (guint i = 0; ok && i < 4; i++) {
+    Case widened = *c;
+    if (is_weighed && i != ALPHA)
+      widened.tolerance += i == 0 ? LUMA_LEVELS : CHROMA_LEVELS;
     if (shape->layout == FK_LAYOUT_VIDEO ? shape->format->components[i].depth > 0
                                          : i < shape->channels)
-      ok = compare_plane (c, output, i, (Picture *[]){ down, up });
+      ok = compare_plane (&widened, output, i, (Picture *[]){ down, up });
   }
 }
 
