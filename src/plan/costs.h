@@ -38,3 +38,7 @@
 #define FK_MOST_FORCED_PRODUCTS 4000
 /* The most taps that a body which seldom runs has without a loop. */
 #define FK_MOST_RARE_TAPS 9
+/* The most rows of a block that are added up without a loop. */
+#define FK_MOST_UNROLLED_ROWS 16
+/* Pairs of 16-bit numbers must leave at most this share of a body's instructions. */
+#define FK_PAIRED_SHARE 0.85

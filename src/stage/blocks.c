@@ -3,6 +3,7 @@
 #include "stage/blocks.h"
 
 #include "ir/integers.h"
+#include "plan/costs.h"
 #include "stage/scratch.h"
 #include "stage/taps.h"
 
@@ -15,10 +16,10 @@ typedef struct {
   FkStage stage;
   FkAxis axis;
   Lengths lengths;
-} Mean;
+} Sum;
 
 typedef struct {
-  const Mean *self;
+  const Sum *self;
   FkPoint start;
 } Block;
 
@@ -41,94 +42,129 @@ static FkPixel sample_tap (FkLowering *lowering, FkValue k, FkValue *weight, gpo
   return pixel;
 }
 
-static FkPixel sample_mean (FkLowering *lowering, FkStage *stage, FkGroup group, FkPoint point)
+static FkPixel sample_sum (FkLowering *lowering, FkStage *stage, FkGroup group, FkPoint point)
 {
-  const Mean *self = (const Mean *) stage;
+  const Sum *self = (const Sum *) stage;
   gint32 side = self->lengths.side;
-  gint32 length = stage->source->picture.size[self->axis] * self->lengths.step;
   const FkTaps taps = { FK_COMBINE_SUM, side, fk_picture_get_mask (&stage->picture, group),
-    stage->source };
-  FkBuilder *b = lowering->b;
+    stage->source, .are_bare = self->axis == FK_AXIS_Y && side <= FK_MOST_UNROLLED_ROWS };
   Block block = { self, point };
 
-  block.start.at[self->axis] = fk_ir_affine (b, point.at[self->axis], side, 0);
-  FkValue left = fk_ir_affine (b, block.start.at[self->axis], -1, length);
-  FkValue count = fk_ir_to_float (b, fk_ir_iclamp (b, left, 1, side));
-  FkPixel pixel = fk_taps_combine (lowering, &taps, sample_tap, &block);
-  FK_FOR_EACH_PLACE (c, taps.mask)
-    pixel.v[c] = fk_ir_div (b, pixel.v[c], count);
-  return pixel;
+  block.start.at[self->axis] = fk_ir_affine (lowering->b, point.at[self->axis], side, 0);
+  return fk_taps_combine (lowering, &taps, sample_tap, &block);
 }
 
-static FkStage *shrink (FkStage *source, FkAxis axis, Lengths lengths)
+static FkStage *add_up (FkStage *source, FkAxis axis, Lengths lengths)
 {
   gint32 side = lengths.side;
-  Mean *self =
-      fk_stage_new (fk_stage_share (source, (guint) side, 1), sizeof *self, sample_mean, 0);
+  Sum *self = fk_stage_new (fk_stage_share (source, (guint) side, 1), sizeof *self, sample_sum, 0);
   FkPicture *picture = &self->stage.picture;
+  FkWork *work = &self->stage.work;
 
   self->axis = axis;
   self->lengths = lengths;
   picture->size[axis] = (gint32) fk_ceil_div ((gint64) picture->size[axis] * lengths.step, side);
   picture->has_alpha = picture->channels == 4;
   fk_stage_count_taps (&self->stage, side);
-  self->stage.work.is_linear = self->stage.work.is_crossed = self->stage.work.shares_rows = FALSE;
-  self->stage.work.period[axis] = 1;
+  work->is_linear &= axis == FK_AXIS_Y;
+  work->is_crossed = work->shares_rows = FALSE;
+  work->period[axis] = 1;
+  work->cell[FK_AXIS_Y] = 0;
+  if (source->graph->schedule.target == FK_TARGET_GPU && axis == FK_AXIS_Y)
+    fk_stage_ask_for_cell (&self->stage, picture->channels == 1 ? 8 : 4, 1);
   return &self->stage;
 }
 
 typedef struct {
-  FkStage stage;
-  FkStage *means;
   Lengths lengths[2];
-} Spread;
+  gint32 size[2]; /* That of the picture, in samples. */
+} Layout;
 
-/* Returns: the mean of the block that unit number @k of the sample at @point lies in */
-static FkPixel sample_block (FkLowering *lowering, const Spread *self, FkPoint point, gint32 k)
+static void lower_mean (FkLowering *lowering, const FkMap *map, FkPixel *pixel, FkPoint point)
 {
-  const gint32 within[] = { k % self->lengths[0].step, k / self->lengths[0].step };
+  const Layout *layout = map->data;
+  FkBuilder *b = lowering->b;
+  FkValue count = fk_ir_int (b, 1);
 
   for (FkAxis axis = 0; axis < 2; axis++) {
-    FkValue unit =
-        fk_ir_affine (lowering->b, point.at[axis], self->lengths[axis].step, within[axis]);
-    point.at[axis] = fk_ir_floor_div (lowering->b, unit, self->lengths[axis].side);
+    Lengths lengths = layout->lengths[axis];
+    FkValue left =
+        fk_ir_affine (b, point.at[axis], -lengths.side, layout->size[axis] * lengths.step);
+    count = fk_ir_imul (b, count, fk_ir_iclamp (b, left, 1, lengths.side));
   }
-  return fk_stage_sample (lowering, self->means, FK_GROUP_MAIN, point);
+  for (guint c = 0; c < map->stage.picture.channels; c++)
+    pixel->v[c] = fk_ir_div (b, pixel->v[c], fk_ir_to_float (b, count));
 }
 
+typedef struct {
+  FkStage stage;
+  FkAxis axis;
+  Lengths lengths;
+  FkStage *original; /* If given, it has the alpha that rides along. */
+} Spread;
+
+/* A sample that lies in several blocks takes the mean of theirs. */
 static FkPixel sample_spread (FkLowering *lowering, FkStage *stage, FkGroup group, FkPoint point)
 {
   const Spread *self = (const Spread *) stage;
-  gint32 units = self->lengths[0].step * self->lengths[1].step;
   FkBuilder *b = lowering->b;
-  FkPixel pixel = sample_block (lowering, self, point, 0);
+  FkPixel pixel = { 0 };
 
-  for (guint c = 0; c < stage->picture.channels; c++) {
-    for (gint32 k = 1; k < units; k++)
-      pixel.v[c] = fk_ir_add (b, pixel.v[c], sample_block (lowering, self, point, k).v[c]);
-    pixel.v[c] = fk_ir_scale (b, pixel.v[c], 1.0 / units);
+  for (gint32 k = 0; k < self->lengths.step; k++) {
+    FkPoint block = point;
+    FkValue unit = fk_ir_affine (b, point.at[self->axis], self->lengths.step, k);
+    block.at[self->axis] = fk_ir_floor_div (b, unit, self->lengths.side);
+    pixel = fk_pixel_combine (
+        b, FK_COMBINE_SUM, pixel, fk_stage_sample (lowering, stage->source, group, block));
   }
-  if (stage->picture.has_alpha && stage->picture.channels < 4)
-    pixel.v[FK_ALPHA] = fk_stage_sample (lowering, stage->source, group, point).v[FK_ALPHA];
+  for (guint c = 0; c < stage->picture.channels; c++)
+    pixel.v[c] = fk_ir_scale (b, pixel.v[c], 1.0 / self->lengths.step);
+  if (self->original)
+    pixel.v[FK_ALPHA] = fk_stage_sample (lowering, self->original, group, point).v[FK_ALPHA];
   return pixel;
 }
 
+static Spread *spread (FkStage *means, FkAxis axis, const Layout *layout)
+{
+  Spread *self = fk_stage_new (means, sizeof *self, sample_spread, 4);
+
+  *self = (Spread){ self->stage, axis, layout->lengths[axis] };
+  self->stage.picture.size[axis] = layout->size[axis];
+  self->stage.work.cost *= (guint) self->lengths.step;
+  return self;
+}
+
+/* Rows are added up first and spread last, so that all that is done at the full size follows them.
+ */
 FkStage *fk_stage_pixelate (FkStage *source, gint32 side, const gint32 step[2])
 {
-  Lengths lengths[2];
-  FkStage *means = source;
+  Layout *layout = fk_graph_alloc (source->graph, sizeof *layout);
+  gboolean is_gpu = source->graph->schedule.target == FK_TARGET_GPU;
 
   for (FkAxis axis = 0; axis < 2; axis++) {
     gint32 unit = (gint32) fk_gcd (side, step[axis]);
-    lengths[axis] = (Lengths){ side / unit, step[axis] / unit };
-    means = shrink (means, axis, lengths[axis]);
+    layout->lengths[axis] = (Lengths){ side / unit, step[axis] / unit };
+    layout->size[axis] = source->picture.size[axis];
   }
-  means = fk_stage_keep (means);
 
-  Spread *self = fk_stage_new (
-      source, sizeof *self, sample_spread, 20 * (guint) (lengths[0].step * lengths[1].step));
-  *self = (Spread){ self->stage, means, { lengths[0], lengths[1] } };
-  self->stage.work.slots++;
+  FkStage *stage = add_up (source, FK_AXIS_Y, layout->lengths[FK_AXIS_Y]);
+  if (layout->lengths[FK_AXIS_X].side > 2)
+    stage = fk_stage_keep (stage);
+  stage = add_up (stage, FK_AXIS_X, layout->lengths[FK_AXIS_X]);
+  stage = fk_stage_keep (fk_stage_map (stage, lower_mean, layout, 20));
+  stage = &spread (stage, FK_AXIS_X, layout)->stage;
+  /* A CPU would gather the same means again for each row. */
+  stage->work.is_linear = is_gpu;
+  Spread *self = spread (is_gpu ? stage : fk_stage_keep (stage), FK_AXIS_Y, layout);
+
+  fk_stage_ask_for_cell (
+      &self->stage, is_gpu ? 16 : 0, fk_alignment_of ((guint) self->lengths.side, 4));
+  self->stage.picture = source->picture;
   self->stage.picture.values.changes_colours = TRUE;
+  if (source->picture.has_alpha && source->picture.channels < 4) {
+    self->original = source->work.slots < FK_MAX_READ_SLOTS ? source : fk_stage_keep (source);
+    self->stage.work.slots += self->original->work.slots;
+    self->stage.work.cost += self->original->work.cost / 4;
+  }
   return &self->stage;
 }
