@@ -17,13 +17,13 @@ struct FkLazy {
 
 struct FkArray {
   FkLazy *lazy;
-  guint number; /* In the order of making, so higher than that of its operands. */
+  guint number; /* Arrays are numbered as they are made, so operands have lower numbers. */
   FkFormulaTerm
       term; /* Without the numbers of its input and operands. A scalar's value is its constant. */
   FkArray *operands[3];
-  char name[12]; /* Of a scalar. */
+  char name[12]; /* Only a scalar has a name. */
 
-  /* Of wrapped memory, whose type is the term's. */
+  /* This is where a wrapped array lies. Its type is the term's. */
   FkMemory memory;
   guint8 *data;
   gsize length;

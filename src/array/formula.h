@@ -15,10 +15,11 @@ typedef enum {
 
 typedef struct {
   FkTermKind kind;
-  const char *name; /* Of a live value, or of a function of expressions. It outlives the call. */
+  /* This names a live value or a function of expressions, and must outlive the call. */
+  const char *name;
   double constant;
   guint input;
-  FkType type;       /* Of a cast. */
+  FkType type;       /* A cast converts to this type. */
   guint operands[3]; /* Earlier terms. */
 } FkFormulaTerm;
 

@@ -12,23 +12,23 @@ typedef struct {
   char *description; /* The hardware, for people. */
   char *identity;   /* All that shapes the result of compile(), besides the passes and our build. */
   gpointer context; /* Devices with the same one can run each other's modules. */
-  gpointer cuda_context; /* The same, if it is CUDA's. */
+  gpointer cuda_context; /* This equals the context if that is CUDA's, and is NULL otherwise. */
 } FkDeviceFacts;
 
 typedef struct {
   const FkPass *pass;
-  guint index; /* Of the pass among those of the module. */
+  guint index; /* This is the pass's place in the module. */
   FkArguments *arguments;
-  gpointer stream; /* On a GPU. */
+  gpointer stream; /* Only a GPU uses these. */
 
-  gpointer workspace; /* On the CPU: the kernel's own, of get_workspace_bytes(). */
-  guint frames;       /* On a GPU: how many sets of slots the arguments hold. Zero is one. */
+  gpointer workspace; /* On the CPU, this is the kernel's own block of get_workspace_bytes(). */
+  guint frames;       /* On a GPU, the arguments hold this many sets of slots. Zero means one. */
 } FkLaunch;
 
 /* All is safe from any thread. @passes holds FkPass. */
 typedef struct {
   const char *name;
-  gboolean is_only_by_name; /* That "auto" never chooses it. */
+  gboolean is_only_by_name; /* "auto" never chooses such a back end. */
   const FkGpuDriver *gpu;   /* This is NULL if kernels run on the CPU. */
 
   /* The options' n_threads is not zero. */

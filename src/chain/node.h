@@ -7,8 +7,8 @@
 typedef enum {
   FK_NODE_NUMBER,
   FK_NODE_SIZE, /* 640x360: two number children. */
-  FK_NODE_WORD, /* In lower case; may hold dots, as in in1.a. */
-  FK_NODE_TEXT, /* Without its quotes. */
+  FK_NODE_WORD, /* Its text is in lower case, and may hold dots, as in in1.a. */
+  FK_NODE_TEXT, /* Its text has no quotes around it. */
   FK_NODE_LIVE, /* The name without its @. */
   FK_NODE_LIST,
   /* A function or an operator, named by the text: "min", "+", "<=", "and", "not", "?:", and "neg"
@@ -42,11 +42,12 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC (FkNode, fk_node_free)
  * of b. */
 gboolean fk_node_evaluate (const FkNode *node, double *value, GError **error);
 
-/* The same, where @get_live gives the number of each live name. */
+/* Such a function gives the number that a live name stands for. */
 typedef double FkLiveFunc (const char *name, gconstpointer data);
 gboolean fk_node_evaluate_live (
     const FkNode *node, FkLiveFunc *get_live, gconstpointer data, double *value, GError **error);
-/* The same for a @node that has been checked. Returns: its value, which may be infinite or NaN */
+/* Computes a @node that has been checked.
+ * Returns: its value, which may be infinite or NaN */
 double fk_node_compute (const FkNode *node, FkLiveFunc *get_live, gconstpointer data);
 
 /* Returns: C that computes the function or operator @name of the doubles a, b and c, as constants

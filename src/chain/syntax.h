@@ -12,13 +12,13 @@ typedef struct {
 } FkPosition;
 
 typedef struct {
-  char *key;  /* In lower case; NULL for a positional argument. */
+  char *key;  /* The key is in lower case, or NULL for a positional argument. */
   char *text; /* The value as written, trimmed, with comments blanked out. Never empty. */
   FkPosition position;
 } FkSyntaxArg;
 
 typedef struct {
-  char *name; /* In lower case. */
+  char *name; /* The name is in lower case. */
   FkPosition position;
   FkSyntaxArg *args;
   guint n_args;

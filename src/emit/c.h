@@ -12,9 +12,9 @@ typedef enum {
   /* extern "C" __global__ void NAME (const FkArguments args), launched as "ir/pass.h" says. It
    * needs no header, and must be compiled with --fmad=false. */
   FK_DIALECT_CUDA,
-  /* The same, but with arithmetic that no compiler contracts, whatever --fmad says. */
+  /* This is CUDA C with arithmetic that no compiler contracts, whatever --fmad says. */
   FK_DIALECT_NVCC,
-  /* The same. Outside hipRTC it includes <hip/hip_runtime.h>. */
+  /* No compiler contracts this either. Outside hipRTC it includes <hip/hip_runtime.h>. */
   FK_DIALECT_HIP,
   /* void NAME (const struct FkArguments *block): C99 that needs libm alone. It runs the whole grid
    * of one frame on the calling thread, at any alignment, for a plan of either target. */

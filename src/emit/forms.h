@@ -11,7 +11,7 @@ guint fk_form_find_rounded_bytes (const FkIr *ir, FkValue v, FkValue floats[4]);
  * exponent of 2^23 and subtracting takes two instructions in place of up to four. */
 typedef struct {
   FkValue word;
-  guint selector; /* For a byte permutation of the word and 0x4b000000. */
+  guint selector; /* This selects the bytes in a permutation of the word and 0x4b000000. */
   float excess;
 } FkUnpacking;
 

@@ -9,10 +9,11 @@
 /* A narrow value is an integer of 8 or 16 bits, so that a register holds more columns of it. A
  * float is then the number of its grains. All other values are wide: they have 32 bits. */
 typedef struct {
-  gint32 slope;  /* As fk_ir_find_slopes() gives it. */
-  guint8 period; /* Of a pattern: constants that repeat along the row. Else zero. */
-  guint8 bits;   /* Of a narrow instruction's operands, or zero. */
-  gint8 grain;   /* The power of two that those operands count in, if they share one. */
+  gint32 slope; /* The value grows by this from column to column; see fk_ir_find_slopes(). */
+  /* Constants that repeat along the row have this period. Other values have zero. */
+  guint8 period;
+  guint8 bits; /* A narrow instruction's operands have this width. Others have zero. */
+  gint8 grain; /* The power of two that those operands count in, if they share one. */
   guint8 is_signed;
   guint8 is_needed_wide;
 } FkLaneType;

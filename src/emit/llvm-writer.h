@@ -6,7 +6,7 @@
 #include <glib.h>
 
 #define FK_LLVM_MAX_ELEMENTS 64
-#define FK_LLVM_ANY (-1) /* In a shuffle's picks. */
+#define FK_LLVM_ANY (-1) /* Among a shuffle's picks, this stands for any lane. */
 
 typedef enum {
   FK_LLVM_I1,
@@ -29,7 +29,7 @@ typedef struct {
 typedef struct {
   GString *prologue, *loop;
   const char *block;  /* The label of the one that `loop` ends in. */
-  gboolean may_alias; /* That a store may change what has been loaded. */
+  gboolean may_alias; /* A store may change what has been loaded. */
 
   /* The writer's own. */
   GStringChunk *strings;
@@ -66,7 +66,7 @@ void fk_writer_close_scope (FkWriter *w);
 
 /* @bits are in every lane of a term like @like, whose elements are integers or floats. */
 FkTerm fk_writer_constant (FkWriter *w, FkTerm like, gint64 bits);
-/* The same with other @bits in each lane. */
+/* Returns: a constant vector whose lanes each have their own @bits */
 FkTerm fk_writer_constants (FkWriter *w, FkTerm like, const gint64 *bits);
 /* Returns: the lanes from the word @first on of a list of @count constants, which lies in memory */
 FkTerm fk_writer_load_constants (
@@ -86,7 +86,7 @@ FkTerm fk_writer_reinterpret (FkWriter *w, FkTerm x, FkElement element);
 
 /* Calls @llvm.NAME, with a result like @like. */
 FkTerm fk_writer_call (FkWriter *w, FkTerm like, const char *name, const FkTerm *args, guint count);
-/* The same for one that takes and gives any one type. */
+/* Calls an intrinsic whose operands and result all have the same type. */
 FkTerm fk_writer_call_generic (FkWriter *w, const char *name, const FkTerm *args, guint count);
 
 FkTerm fk_writer_extract (FkWriter *w, FkTerm vector, guint lane);
@@ -102,6 +102,6 @@ FkTerm fk_writer_join (FkWriter *w, const FkTerm *parts, guint count);
 
 /* Returns: the pointer @bytes further on, which is an i64 */
 FkTerm fk_writer_advance (FkWriter *w, FkTerm pointer, FkTerm bytes);
-/* These two need no alignment. */
+/* Loads and stores need no alignment. */
 FkTerm fk_writer_load (FkWriter *w, FkTerm like, FkTerm pointer, gint64 offset);
 void fk_writer_store (FkWriter *w, FkTerm x, FkTerm pointer, gint64 offset);

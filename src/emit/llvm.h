@@ -8,7 +8,7 @@
 
 typedef struct {
   const char *name;
-  const char *triple, *cpu, *features; /* As LLVM spells them. */
+  const char *triple, *cpu, *features; /* These are spelt as in LLVM. */
   guint lanes;                         /* The words in a vector register. */
   char register_class;                 /* Their letter in inline assembly. */
   gboolean has_avx2;

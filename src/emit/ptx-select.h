@@ -16,8 +16,8 @@ typedef struct {
 
   /* A LOAD whose address grows by this with each iteration of its loop; or zero. */
   gint32 step_bytes;
-  /* Of several iterations that are written out in a row, only the first works out such an address.
-   * This is whether the others need the value too. */
+  /* When a loop is unrolled, only its first copy works out such an address. This says whether the
+   * other copies need the value too. */
   gboolean is_repeated;
 } FkPtxChoice;
 

@@ -13,7 +13,7 @@
 
 /* STOREs of equal size that make up a row of a cell. They are made where the last stands. */
 typedef struct {
-  FkValue pieces[FK_MAX_WARP_PIECES]; /* From left to right. */
+  FkValue pieces[FK_MAX_WARP_PIECES]; /* The pieces run from left to right. */
   guint n_pieces, piece_bytes;
   FkValue last;
 } FkWarpStore;

@@ -25,14 +25,15 @@ typedef struct {
 
 typedef struct {
   gboolean is_frame;
-  guint buffer, plane; /* Of a frame. The inputs are numbered first, then the outputs. */
-  char *global;        /* Else the array that it points to, or NULL for none. */
+  /* These name a frame's plane. The inputs are numbered first, then the outputs. */
+  guint buffer, plane;
+  char *global; /* A slot that is no frame points to this array, or to nothing if it is NULL. */
   guint alignment, fast_alignment;
 } FkManifestSlot;
 
 typedef struct {
   char *kernel;
-  gboolean is_setup; /* That it need run only when values have changed. */
+  gboolean is_setup; /* The pass need run only when values have changed. */
   gboolean has_fast_body;
   guint block[2], grid[2], fast_grid[2];
   FkManifestSlot slots[FK_V1_SLOTS];

@@ -81,7 +81,7 @@ FK_INLINE FkX86Vector fk_vector_round_to_words (FkVector a, gboolean may_be_huge
   return FK_X86 (cvtps_epi32) ((FkFloatVector) a);
 }
 
-/* Unless @may_be_huge, all are below 2^31. */
+/* The numbers must be below 2^31, unless @may_be_huge. */
 FK_INLINE FkVector fk_vector_round_to_bytes (
     FkVector a, FkVector b, FkVector c, FkVector d, gboolean may_be_huge)
 {

@@ -109,7 +109,7 @@ FK_TERNARY (merge, MERGE)
 FkValue fk_ir_affine (FkBuilder *b, FkValue x, gint32 scale, gint32 offset);
 FkValue fk_ir_isub (FkBuilder *b, FkValue x, FkValue y);
 FkValue fk_ir_iclamp (FkBuilder *b, FkValue x, gint32 low, gint32 high);
-/* Both round down. @divisor is positive, and @x is known to be above -2^30. */
+/* The quotient is rounded down. @divisor must be positive, and @x known to be above -2^30. */
 FkValue fk_ir_floor_div (FkBuilder *b, FkValue x, gint32 divisor);
 FkValue fk_ir_floor_mod (FkBuilder *b, FkValue x, gint32 divisor);
 FkValue fk_ir_field (FkBuilder *b, FkValue x, guint shift, guint bits);

@@ -9,7 +9,7 @@ static inline gint64 fk_floor_div (gint64 x, gint64 divisor)
   return x / divisor - (x % divisor != 0 && (x < 0) != (divisor < 0));
 }
 
-/* Without division, since each region of each frame takes a dozen of these. */
+/* This avoids division, since each region of each frame takes a dozen calls. */
 static inline gint64 fk_gcd (gint64 x, gint64 y)
 {
   x = ABS (x);

@@ -9,7 +9,8 @@ typedef struct FkScope FkScope;
 struct FkScope {
   FkLowering *lowering;
   const GArray *lives;
-  guint width, channel; /* Of the live values. */
+  /* Live values are bound for this many channels, and this one is computed. */
+  guint width, channel;
   /* Optional. Lowers a word other than pi, and the calls `at` and `sample`, whose @args are given.
    */
   FkValue (*lower_name) (const FkScope *scope, const char *name, const FkValue args[2]);

@@ -11,7 +11,7 @@ typedef struct {
   GBytes *bytes; /* What becomes a table. */
   FkImage *image;
   FkCube *cube;
-  gsize total_bytes; /* Of this file and those that the chain has loaded before. */
+  gsize total_bytes; /* This counts the file and all that the chain has loaded before it. */
 
   /* A picture has `bytes` and `image` only after fk_loaded_finish(), and this from the start. */
   FkImage header;
@@ -20,7 +20,7 @@ typedef struct {
   GError *failure;
 } FkLoaded;
 
-/* Takes @data over. */
+/* The result owns @data. */
 FkLoaded *fk_loaded_new (gpointer data, gsize bytes);
 
 /* The `load` of an op whose first parameter may be a file, and the `unload` for all of these. */

@@ -6,7 +6,7 @@
 
 /* The ops that lead to one output. */
 typedef struct {
-  const FkCall *tap; /* Where it leaves the main branch; NULL for that one. */
+  const FkCall *tap; /* The branch leaves the main one at this op. The main branch has NULL. */
   GPtrArray *calls;  /* FkCall. The last is a write, and the main branch's first a read. */
   FkTraits traits;
 } FkBranch;
@@ -16,12 +16,13 @@ struct FkChain {
   const FkBranch *outputs[FK_MAX_OUTPUTS];
   guint n_outputs;
 
-  /* Of a mix, which reads these in place of its own read. */
+  /* A mix applies these chains to its inputs, in place of its own read. */
   FkChain *inputs[FK_MAX_INPUTS];
   guint input_numbers[FK_MAX_INPUTS];
   const char *input_prefix; /* Interned. */
   guint n_mixed;
-  gboolean is_elementwise; /* That it may work in place, and past FK_MAX_SIDE. */
+  /* The chain may work in place, and on rows longer than FK_MAX_SIDE. */
+  gboolean is_elementwise;
 
   const char **live_names; /* Sorted, and ended by NULL. */
 };
@@ -30,8 +31,9 @@ struct FkChain {
  * one. */
 GPtrArray *fk_bind (const char *text, gssize length, const char *folder, GError **error);
 
-/* Takes @call, which combines the elements at one position in each input.
- * Returns: a mix that writes a tensor of @type. Its shapes are not checked. */
+/* The chain owns @call, which combines the elements at one position in each input.
+ * Returns: a mix
+ * that writes a tensor of @type. Its shapes are not checked. */
 FkChain *fk_chain_new_elementwise (FkCall *call, guint n_inputs, FkType type);
 
 static inline const FkCall *fk_branch_get_call (const FkBranch *branch, guint index)

@@ -8,7 +8,7 @@
 #include "runtime/cache.h"
 #include "runtime/disk-cache.h"
 
-/* As in FkStats. */
+/* These are the counts that fk_device_get_stats() reports. */
 typedef struct {
   _Atomic guint64 runs, launches, compiles, cache_hits, disk_hits, uploads, downloads, allocations;
 } FkCounters;

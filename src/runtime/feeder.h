@@ -21,6 +21,6 @@ typedef struct {
   guint next;
 } FkFeeder;
 
-/* Both are called with a GPU entered. */
+/* On a GPU, call these two between fk_gpu_enter() and fk_gpu_leave(). */
 gboolean fk_feeder_send (FkFeeder *feeder, gpointer stream, GError **error);
 void fk_feeder_clear (FkFeeder *feeder);

@@ -12,24 +12,26 @@ struct FkKernel {
   FkDevice *device;
   FkPlan *plan;
   const FkModule *module;
-  FkKernelFile *file;      /* Or else this, and the plan's passes and own buffers go unused. */
+  /* A kernel has this or a module. With this, the plan's passes and own buffers go unused. */
+  FkKernelFile *file;
   guint n_inputs, n_ports; /* The plan's first n_ports buffers are the inputs and outputs. */
   FkFrame *frames;         /* Where each buffer of the plan lies in the current run. */
   FkArguments arguments;
   FkRunState *state;
-  const gboolean *runs_pass; /* In the current run. */
+  const gboolean *runs_pass; /* This says for each pass whether the current run needs it. */
   GArray *feeders;           /* FkFeeder */
-  GPtrArray *blocks;         /* Of device memory. */
+  GPtrArray *blocks;         /* The kernel owns these blocks of device memory. */
 
-  /* On the CPU. */
+  /* Only the CPU uses this. */
   gpointer workspace;
 
-  /* On a GPU. */
+  /* Only a GPU uses these. */
   FkPort *ports;
   gboolean writes_own_memory;
-  gboolean has_queued; /* That some run returned before its work was done. */
+  gboolean has_queued; /* Some run has returned before its work was done. */
   /* What fk_kernel_free() must wait for, besides memory_free. */
   gboolean used_default_stream, used_unknown_stream;
-  gboolean was_captured; /* In a graph that, whenever it is launched, fills the tables anew. */
-  gpointer memory_free;  /* An event, after the last such run that used memory of the kernel's. */
+  /* A graph has captured a run, and fills the tables anew whenever it is launched. */
+  gboolean was_captured;
+  gpointer memory_free; /* An event, after the last such run that used memory of the kernel's. */
 };

@@ -23,7 +23,7 @@ typedef struct {
   FkFrame device_copy, pinned_copy;
   GArray *strips;
 
-  /* Of the current run. */
+  /* This is the caller's frame in the current run. */
   FkFrame frame;
   FkPortRoute route;
 } FkPort;

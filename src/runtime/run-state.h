@@ -12,7 +12,8 @@ typedef struct FkRunState FkRunState;
 FkRunState *fk_run_state_new (FkPlan *plan);
 void fk_run_state_free (FkRunState *state);
 
-/* These five are as their namesakes of FkKernel. */
+/* These implement the public functions of the same names, such as fk_kernel_set_params(), whose
+ * contracts are in <fkfuse/kernel.h>. */
 gboolean fk_run_state_set_params (FkRunState *state, const FkParams *params, GError **error);
 guint fk_run_state_set_regions (FkRunState *state, const FkRegion *regions, guint n_regions);
 gboolean fk_run_state_will_write (const FkRunState *state, guint output);

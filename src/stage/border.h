@@ -14,7 +14,9 @@ typedef enum {
 
 typedef struct {
   FkBorderKind kind;
-  FkScalar fill[4]; /* By channel, so in YUV as RGB. The fourth is alpha, on the scale of white. */
+  /* The fill is given for each channel, so as RGB even in YUV. The fourth number is alpha, on the
+   * scale of white. */
+  FkScalar fill[4];
 } FkBorder;
 
 /* Returns: the position from 0 to @count - 1 that stands for @i, which is above -2^30 */

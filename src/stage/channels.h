@@ -10,7 +10,7 @@ FkStage *fk_stage_to_channels (FkStage *stage);
 /* Returns: three or four channels: gray is replicated, and a mosaic interpolated */
 FkStage *fk_stage_to_colour (FkStage *stage);
 
-/* The same, but gray stays one channel. */
+/* Converts to colour channels too, except that gray stays one channel. */
 FkStage *fk_stage_to_gray_or_colour (FkStage *stage);
 
 /* Returns: one channel. An alpha goes on riding along. */

@@ -19,7 +19,8 @@ typedef enum {
  * exact integers, so that no back end and no position can round its way to another sample. */
 typedef struct {
   FkFilterKind kind;
-  gboolean is_cut; /* That the footprint is cut at the edges and renormalised; else edges repeat. */
+  /* The footprint is cut at the edges and renormalised. Otherwise the edges repeat. */
+  gboolean is_cut;
   gint64 slope, start, unit;
   gint64 reach; /* The distance, in units, at which the filter's own argument is 1. */
   gint32 taps;
@@ -40,7 +41,7 @@ typedef struct {
   FkValue slope, unit, reach, taps, count; /* The last is the source's. */
   FkValue inverse_unit;                    /* A float. */
   FkValue start; /* The sample that the footprint starts at, before any cut. */
-  FkValue phase; /* By how many units it starts after that sample. */
+  FkValue phase; /* The footprint starts this many units after that sample. */
 } FkFootprint;
 
 FkFootprint fk_filter_open (FkBuilder *b, const FkFilter *filter, FkValue i);
@@ -56,7 +57,7 @@ FkValue fk_footprint_get_total (FkBuilder *b, const FkFootprint *footprint);
  * away. Bicubic has Pillow's coefficient if @is_pillows, else OpenCV's. */
 FkValue fk_filter_weigh (FkBuilder *b, FkFilterKind kind, gboolean is_pillows, FkValue distance);
 
-/* The same for a Lanczos filter of any @radius, within that. */
+/* Returns: the weight of a Lanczos filter of any @radius, at a distance within that radius */
 FkValue fk_filter_weigh_lanczos (FkBuilder *b, gint32 radius, FkValue distance);
 
 /* Returns: the weight of tap @k of two, the second of which has the weight @second */

@@ -14,7 +14,7 @@ typedef enum {
 FkStage *fk_stage_sobel (
     FkStage *source, const FkBorder *border, const gint32 step[2], FkGradient gradient);
 
-/* Likewise, adds to each channel its difference from a 1:2:1 blur, times its entry in @amounts,
- * which last as long as the graph. */
+/* Adds to each channel its difference from a 1:2:1 blur, times its entry in @amounts, which last as
+ * long as the graph. */
 FkStage *fk_stage_sharpen (
     FkStage *source, const FkBorder *border, const gint32 step[2], const FkScalar *amounts);

@@ -11,7 +11,8 @@ typedef struct {
   gint32 items;
   FkFilterKind filter;
   gboolean antialias;
-  const FkBorder *letterbox; /* Or NULL to stretch. */
+  /* Items are padded with this border, or stretched if it is NULL. */
+  const FkBorder *letterbox;
 } FkCropping;
 
 typedef struct FkRegions FkRegions;

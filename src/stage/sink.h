@@ -10,11 +10,11 @@ struct FkSink {
   FkSourceOp origin;
   guint buffer;
   guint items;
-  guint slots, cost;  /* Of the pass, at most and roughly. */
+  guint slots, cost;  /* The pass has at most so many slots, and roughly this cost. */
   guint blocks[2];    /* The grid. */
   guint whole[2];     /* The blocks that lie wholly inside the picture. */
   guint block[2];     /* The pixels of one block. */
-  double pixel_bytes; /* In a row of the first plane. */
+  double pixel_bytes; /* A pixel takes this much of a row of the first plane. */
   /* Stores the block at @point. */
   void (*store) (FkLowering *lowering, const FkSink *sink, FkPoint point);
 };

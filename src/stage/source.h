@@ -10,7 +10,7 @@ typedef struct {
   gboolean repeats_chroma;
 } FkReading;
 
-/* Both keep a copy of @shape. That of video has all its colour tags. */
+/* These two keep a copy of @shape. The shape of video must have all its colour tags. */
 FkStage *fk_stage_new_video (
     FkGraph *graph, const FkShape *shape, guint buffer, const FkReading *reading);
 FkStage *fk_stage_new_tensor (FkGraph *graph, const FkShape *shape, guint buffer, double white);

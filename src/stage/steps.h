@@ -4,6 +4,6 @@
 
 #include "stage/taps.h"
 
-/* As fk_stage_run() along x. The order of a sum follows from @length alone, and is from left to
- * right if that is below 9. */
+/* Does what fk_stage_run() does, along x. The order of a sum follows from @length alone, and is
+ * from left to right if that is below 9. */
 FkStage *fk_stage_run_in_steps (FkStage *source, gint32 length, FkCombine combine);

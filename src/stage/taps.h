@@ -5,7 +5,8 @@
 #include "stage/stage.h"
 
 typedef enum {
-  FK_COMBINE_SUM, /* Of weight times sample: an fma for each tap, in ascending order. */
+  /* This adds up weight times sample, with an fma for each tap, in ascending order. */
+  FK_COMBINE_SUM,
   FK_COMBINE_MIN,
   FK_COMBINE_MAX,
 } FkCombine;
@@ -24,9 +25,10 @@ typedef struct {
   gint32 count;
   guint mask;            /* The places to combine. */
   const FkStage *source; /* What each tap samples. */
-  gboolean are_shared;   /* That neighbouring pixels take many of the same. */
-  FkValue iterations;    /* If given, the count, which is the same for all of an item. */
-  gboolean are_bare;     /* That each is only a load, at a constant distance from the first. */
+  gboolean are_shared;   /* Neighbouring pixels read many of the same taps. */
+  /* If it is set, this is the count at run time, which is the same throughout an item. */
+  FkValue iterations;
+  gboolean are_bare; /* Each tap is only a load, at a constant distance from the first. */
 } FkTaps;
 
 FkPixel fk_taps_combine (FkLowering *lowering, const FkTaps *taps, FkTapFunc *tap, gpointer data);

@@ -11,7 +11,7 @@ typedef void FkLocateFunc (FkLowering *lowering, gconstpointer data, FkValue at[
 typedef struct {
   FkLocateFunc *locate;
   gconstpointer data;
-  guint cost; /* Of that. */
+  guint cost; /* That function costs about so many instructions. */
   gint32 size[2];
   FkFilterKind filter; /* Nearest, bilinear, or OpenCV's bicubic or Lanczos. */
   FkBorder border;

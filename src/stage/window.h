@@ -24,7 +24,7 @@ FkStage *fk_stage_window (FkStage *source, gint32 side, const FkBorder *border, 
 FkStage *fk_stage_convolve (FkStage *source, const gint32 size[2], const FkBorder *border,
     FkCombine combine, const FkScalar *weights);
 
-/* The same along each axis in turn, with weights for each. */
+/* Convolves along one axis and then the other, with weights for each. */
 FkStage *fk_stage_convolve_apart (FkStage *source, const gint32 size[2], const FkBorder *border,
     FkCombine combine, const FkScalar *const weights[2]);
 

@@ -4,8 +4,8 @@
 
 enum {
   FK_WORD_FRAME_NUMBER, /* A float. */
-  FK_WORD_TIME,         /* Likewise. */
-  FK_WORD_VALID_ITEMS,  /* Of a batch of regions. */
+  FK_WORD_TIME,         /* This is a float too. */
+  FK_WORD_VALID_ITEMS,  /* A batch of regions has this many valid items. */
   FK_WORD_NEWEST,       /* The place of the newest frame in a history's ring. */
   FK_WORD_OLDEST_AGE,   /* How many places back the oldest is. */
   FK_FIRST_LIVE_WORD,

@@ -14,7 +14,7 @@ typedef struct {
   const char *name;
   const char *usage; /* What follows the name. */
   const char *summary;
-  guint least_words, most_words; /* That are no options. */
+  guint least_words, most_words; /* These count the arguments that are not options. */
   /* Optional. Adds the command's options, which are read before `run`. */
   void (*add_options) (GOptionContext *context);
   /* @words is ended by NULL. An error of G_OPTION_ERROR is wrong usage, and any other a refusal. */

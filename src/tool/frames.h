@@ -7,8 +7,8 @@
 
 typedef struct {
   FkFrame frame; /* The one that was read last, or is to be written next. */
-  guint64 count; /* Of those read or written. */
-  guint64 total; /* Of an input; zero if that is not known. */
+  guint64 count; /* So many frames have been read or written. */
+  guint64 total; /* An input has this many frames. It is zero if that is not known. */
 
   char *name;
   char *draft; /* The path of an output, until it is kept. */
