@@ -4,9 +4,10 @@
 #include <fkfuse/gst.h>
 #include <string.h>
 
-#include "choose.h"
+#include "caps/choose.h"
+#include "caps/parse.h"
 #include "log.h"
-#include "media.h"
+#include "memory/registry.h"
 #include "target.h"
 
 #define MAX_BUFFER_BYTES (1 << 20)
@@ -62,11 +63,11 @@ static void set_field (GstStructure *fields, const char *name, const char *text)
     set_strings (fields, name, text);
 }
 
-static GstCaps *read_caps (char **lines, const FkRoute *route, GstPadDirection direction)
+static GstCaps *read_caps (char **lines, const FkCapsPath *path, GstPadDirection direction)
 {
   gboolean is_downstream = direction == GST_PAD_SRC;
-  FkLayout layout = is_downstream ? fk_chain_get_traits (route->chain, 0)->layout
-                                  : fk_chain_get_input_layout (route->chain, 0);
+  FkLayout layout = is_downstream ? fk_chain_get_traits (path->chain, 0)->layout
+                                  : fk_chain_get_input_layout (path->chain, 0);
   GstCaps *caps =
       gst_caps_new_empty_simple (layout == FK_LAYOUT_VIDEO ? FK_CAPS_VIDEO : FK_CAPS_TENSORS);
 
@@ -107,7 +108,7 @@ static void hand_off (const GstCaps *caps, gsize bytes)
 }
 
 /* What is chosen must be caps that the chain can write. */
-static void negotiate (const FkRoute *route, GstCaps *up, const FkShape *input, GstCaps *down)
+static void negotiate (const FkCapsPath *path, GstCaps *up, const FkShape *input, GstCaps *down)
 {
   g_autoptr (GstPad) pad = gst_object_ref_sink (gst_pad_new ("src", GST_PAD_SRC));
   g_autoptr (GstPad) peer = gst_object_ref_sink (gst_pad_new ("sink", GST_PAD_SINK));
@@ -116,17 +117,17 @@ static void negotiate (const FkRoute *route, GstCaps *up, const FkShape *input, 
   gst_pad_set_element_private (peer, down);
   gst_pad_set_query_function (peer, answer);
   gst_pad_link_full (pad, peer, GST_PAD_LINK_CHECK_NOTHING);
-  g_autoptr (GstCaps) chosen = fk_route_choose_caps (route, pad, up, input, &error);
+  g_autoptr (GstCaps) chosen = fk_path_choose_caps (path, pad, up, input, &error);
   if (!check_outcome (chosen != NULL, error))
     return;
 
   FkMedia output;
   FkResult result;
-  FkLayout layout = fk_chain_get_traits (route->chain, 0)->layout;
+  FkLayout layout = fk_chain_get_traits (path->chain, 0)->layout;
   g_assert_true (gst_caps_is_fixed (chosen) && gst_caps_can_intersect (chosen, down));
   gboolean is_read = fk_media_from_caps (&output, chosen, layout, &error);
   if (check_outcome (is_read, error)) {
-    fk_route_query (route, input, &output.shape, &result, &error);
+    fk_path_query (path, input, &output.shape, &result, &error);
     g_assert_no_error (error);
     g_assert_cmpuint (fk_shape_get_bytes (&result.shape), <=, output.info.size);
   }
@@ -141,16 +142,16 @@ int LLVMFuzzerTestOneInput (const guint8 *data, gsize size)
   g_autoptr (FkChain) chain = fk_chain_new (ROLL_FROM (&dice, chains), NULL);
   g_autofree char *text = g_utf8_make_valid ((const char *) data, (gssize) size);
   g_auto (GStrv) lines = g_strsplit (text, "\n", -1);
-  const FkRoute route = { chain };
-  g_autoptr (GstCaps) up = read_caps (lines, &route, GST_PAD_SINK);
-  g_autoptr (GstCaps) down = read_caps (lines, &route, GST_PAD_SRC);
+  const FkCapsPath path = { chain, fk_memory_get_kinds (NULL) };
+  g_autoptr (GstCaps) up = read_caps (lines, &path, GST_PAD_SINK);
+  g_autoptr (GstCaps) down = read_caps (lines, &path, GST_PAD_SRC);
 
-  gst_caps_unref (fk_route_cross (&route, GST_PAD_SRC, up));
-  gst_caps_unref (fk_route_cross (&route, GST_PAD_SINK, down));
+  gst_caps_unref (fk_path_cross (&path, GST_PAD_SRC, up));
+  gst_caps_unref (fk_path_cross (&path, GST_PAD_SINK, down));
   hand_off (up, 4);
 
   /* A pad refuses other caps before the element sees them. */
-  g_autoptr (GstCaps) template = fk_caps_new_template (GST_PAD_SINK, FALSE);
+  g_autoptr (GstCaps) template = fk_caps_new_template (GST_PAD_SINK, path.kinds);
   if (!gst_caps_is_fixed (up) || !gst_caps_can_intersect (up, template))
     return 0;
 
@@ -160,7 +161,7 @@ int LLVMFuzzerTestOneInput (const guint8 *data, gsize size)
   if (check_outcome (is_read, error)) {
     g_assert_cmpuint (fk_shape_get_bytes (&input.shape), <=, input.info.size);
     hand_off (up, input.info.size);
-    negotiate (&route, up, &input.shape, down);
+    negotiate (&path, up, &input.shape, down);
   }
   return 0;
 }

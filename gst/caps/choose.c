@@ -1,0 +1,198 @@
+/* Ranks what downstream takes, and fixates the best of it.
+ * SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "caps/choose.h"
+
+#include "caps/fixate.h"
+#include "caps/parse.h"
+#include "caps/refusal.h"
+#include "meta/fields.h"
+
+typedef struct {
+  guint structure;
+  const FkFormat *format; /* It is NULL for a tensor. */
+  guint64 cost;
+} Candidate;
+
+static const FkTraits *get_traits (const FkOffer *offer)
+{
+  return fk_chain_get_traits (offer->path->chain, offer->path->output);
+}
+
+static void set_size (GstCaps *caps, const FkShape *shape, gboolean with_par)
+{
+  gst_caps_set_simple (
+      caps, "width", G_TYPE_INT, shape->width, "height", G_TYPE_INT, shape->height, NULL);
+  if (with_par) {
+    gst_caps_set_simple (caps, "pixel-aspect-ratio", GST_TYPE_FRACTION, MAX (shape->par_n, 1),
+        MAX (shape->par_d, 1), NULL);
+  }
+}
+
+static gboolean is_hdr (const FkShape *shape)
+{
+  return shape->colorimetry.transfer == FK_TRANSFER_PQ ||
+      shape->colorimetry.transfer == FK_TRANSFER_HLG;
+}
+
+/* Returns: all that the chain can write for this input */
+static GstCaps *new_offered_caps (const FkOffer *offer, GstCaps *input_caps)
+{
+  const FkShape *natural = &offer->natural.shape;
+  GstCaps *caps = fk_path_cross (offer->path, GST_PAD_SRC, input_caps);
+  if (natural->layout != FK_LAYOUT_VIDEO) {
+    gst_caps_set_simple (caps, "types", G_TYPE_STRING, fk_type_get_name (natural->type), NULL);
+    return caps;
+  }
+  FkSizing sizing = get_traits (offer)->sizing;
+  if (sizing != FK_SIZING_FREE)
+    set_size (caps, natural, sizing == FK_SIZING_SAME && offer->input->layout == FK_LAYOUT_VIDEO);
+  if (!natural->interlaced)
+    gst_caps_set_simple (caps, "interlace-mode", G_TYPE_STRING, "progressive", NULL);
+  for (guint i = 0; i < gst_caps_get_size (caps); i++) {
+    GstStructure *fields = gst_caps_get_structure (caps, i);
+    fk_fields_correct_caps (fields, offer->input, &offer->natural);
+    if (!is_hdr (natural) && offer->natural.changes_colours &&
+        natural->colorimetry.transfer != offer->input->colorimetry.transfer)
+      gst_structure_remove_fields (fields, FK_CAPS_HDR_FIELDS, NULL);
+  }
+  return caps;
+}
+
+/* A frame on the GPU stays there, except that a tensor does so only on request. One in system
+ * memory moves to the kind that downstream lists first, unless it could pass untouched. */
+static const FkMemoryKind *prefer_kind (const FkOffer *offer, GstCaps *input_caps, GstCaps *taken)
+{
+  const FkMemoryKind *own = fk_caps_get_memory_kind (input_caps, 0);
+  if (own->feature) {
+    gboolean is_video = offer->natural.shape.layout == FK_LAYOUT_VIDEO;
+    return is_video || fk_caps_name_feature (taken, own->feature) ? own : &fk_system_memory;
+  }
+  if (gst_caps_get_size (taken) == 0 ||
+      (get_traits (offer)->is_identity && gst_caps_can_intersect (input_caps, taken)))
+    return own;
+  return fk_caps_get_memory_kind (taken, 0);
+}
+
+static gboolean allows_natural_size (const FkOffer *offer, const GstStructure *fields)
+{
+  g_autoptr (GstCaps) natural = gst_caps_new_empty_simple (gst_structure_get_name (fields));
+  set_size (natural, &offer->natural.shape, TRUE);
+  return gst_structure_can_intersect (fields, gst_caps_get_structure (natural, 0));
+}
+
+static gint compare_candidates (gconstpointer a, gconstpointer b)
+{
+  guint64 first = ((const Candidate *) a)->cost, second = ((const Candidate *) b)->cost;
+  return (first > second) - (first < second);
+}
+
+/* Orders by the kind of memory, then the size, then the format. Ties keep downstream's order. */
+static GArray *rank_candidates (const FkOffer *offer, GstCaps *allowed, const FkMemoryKind *kind)
+{
+  GArray *candidates = g_array_new (FALSE, FALSE, sizeof (Candidate));
+  for (guint i = 0; i < gst_caps_get_size (allowed); i++) {
+    const GstStructure *fields = gst_caps_get_structure (allowed, i);
+    guint64 cost = (guint64) (fk_caps_get_memory_kind (allowed, i) != kind) << 33;
+    if (offer->natural.shape.layout != FK_LAYOUT_VIDEO) {
+      g_array_append_vals (candidates, &(Candidate){ i, NULL, cost }, 1);
+      continue;
+    }
+    cost |= (guint64) !allows_natural_size (offer, fields) << 32;
+    const char *name;
+    for (guint j = 0; (name = fk_structure_get_choice (fields, "format", j)); j++) {
+      const FkFormat *format = fk_format_find (name);
+      Candidate candidate = { i, format, cost | fk_offer_rate_format (offer, format) };
+      g_array_append_val (candidates, candidate);
+    }
+  }
+  g_array_sort (candidates, compare_candidates);
+  return candidates;
+}
+
+static gboolean mentions (const GstCaps *caps, const char *name)
+{
+  for (guint i = 0; i < gst_caps_get_size (caps); i++) {
+    if (gst_structure_has_field (gst_caps_get_structure (caps, i), name))
+      return TRUE;
+  }
+  return FALSE;
+}
+
+static gboolean has_text (const GValue *value, const char *text)
+{
+  g_autofree char *own =
+      G_VALUE_HOLDS_STRING (value) ? g_value_dup_string (value) : gst_value_serialize (value);
+  return g_strcmp0 (own, text) == 0;
+}
+
+/* Leaves out defaults that neither side spoke of, so that plain caps come out as they went in. */
+static void drop_defaults (GstStructure *fields, const GstCaps *input_caps, const GstCaps *taken)
+{
+  static const char *const defaults[][2] = {
+    { "interlace-mode", "progressive" },
+    { "pixel-aspect-ratio", "1/1" },
+    { "colorimetry", GST_VIDEO_COLORIMETRY_SRGB },
+    /* These two are gray video without tags, and with those of sRGB. */
+    { "colorimetry", "1:4:0:0" },
+    { "colorimetry", "1:4:7:1" },
+  };
+  for (guint i = 0; i < G_N_ELEMENTS (defaults); i++) {
+    const char *name = defaults[i][0];
+    const GValue *value = gst_structure_get_value (fields, name);
+    if (value && has_text (value, defaults[i][1]) && !mentions (input_caps, name) &&
+        !mentions (taken, name))
+      gst_structure_remove_field (fields, name);
+  }
+}
+
+static GstCaps *fixate (
+    const FkOffer *offer, GstCaps *allowed, const Candidate *candidate, GError **error)
+{
+  g_autoptr (GstCaps) caps = gst_caps_copy_nth (allowed, candidate->structure);
+  GstStructure *fields = gst_caps_get_structure (caps, 0);
+  if (candidate->format ? !fk_offer_fixate_video (offer, candidate->format, fields, error)
+                        : !fk_offer_fixate_tensor (offer, fields, error))
+    return NULL;
+  return gst_caps_fixate (g_steal_pointer (&caps));
+}
+
+GstCaps *fk_path_choose_caps (
+    const FkCapsPath *path, GstPad *pad, GstCaps *input_caps, const FkShape *input, GError **error)
+{
+  FkOffer offer = { .path = path, .input = input };
+  if (!fk_path_query (path, input, NULL, &offer.natural, error))
+    return NULL;
+
+  /* The filtered answer is the exact one, but only the other shows what the peer itself prefers. */
+  g_autoptr (GstCaps) offered = new_offered_caps (&offer, input_caps);
+  g_autoptr (GstCaps) taken = gst_pad_peer_query_caps (pad, NULL);
+  g_autoptr (GstCaps) answer = gst_pad_peer_query_caps (pad, offered);
+  g_autoptr (GstCaps) fitting = gst_caps_intersect_full (answer, offered, GST_CAPS_INTERSECT_FIRST);
+  g_autoptr (GstCaps) allowed = gst_caps_intersect_full (taken, fitting, GST_CAPS_INTERSECT_FIRST);
+  if (gst_caps_is_empty (allowed))
+    gst_caps_replace (&allowed, fitting);
+
+  g_autoptr (GArray) candidates =
+      rank_candidates (&offer, allowed, prefer_kind (&offer, input_caps, taken));
+  g_autoptr (GError) refusal = NULL;
+  for (guint i = 0; i < candidates->len; i++) {
+    g_autoptr (GstCaps) caps = fixate (
+        &offer, allowed, &g_array_index (candidates, Candidate, i), refusal ? NULL : &refusal);
+    if (!caps)
+      continue;
+    drop_defaults (gst_caps_get_structure (caps, 0), input_caps, taken);
+    if (gst_pad_peer_query_accept_caps (pad, caps))
+      return g_steal_pointer (&caps);
+    if (!refusal) {
+      g_autofree char *quoted = fk_caps_quote (caps);
+      refusal = g_error_new (FK_ERROR, FK_ERROR_SHAPE,
+          "downstream refuses %s; add a caps filter that says what it takes", quoted);
+    }
+  }
+
+  if (refusal)
+    g_propagate_error (error, g_steal_pointer (&refusal));
+  else
+    fk_caps_explain_clash (path, &offer.natural.shape, offered, taken, error);
+  return NULL;
+}

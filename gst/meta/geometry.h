@@ -1,0 +1,26 @@
+/* Takes positions between a result and its source.
+ * SPDX-License-Identifier: LGPL-2.1-or-later */
+#pragma once
+
+#include "meta/origin.h"
+
+#define FK_GEOMETRY_META "FkGeometryMeta"
+
+void fk_geometry_register_meta (void);
+
+/* Returns: whether @result gets an FkGeometryMeta of its own */
+static inline gboolean fk_result_needs_geometry (const FkResult *result)
+{
+  return result->moves_pixels || result->shape.layout != FK_LAYOUT_VIDEO;
+}
+
+/* Adds to @buffer an FkGeometryMeta that lists the items of each origin in turn, and drops from the
+ * origins' logs the frames that no later result can show. */
+void fk_geometry_add_meta (
+    GstBuffer *buffer, const FkFrameOrigin *origins, guint n_origins, gboolean keep_source);
+
+/* All matrices are 3x3, row by row. This returns FALSE where there is no finite answer. */
+gboolean fk_matrix_apply (const double matrix[9], double *x, double *y);
+
+/* Returns: @event, a navigation event, with its position taken through @to_source */
+GstEvent *fk_geometry_map_navigation (GstEvent *event, const double to_source[9]);

@@ -1,0 +1,20 @@
+/* Where the contents of an output buffer came from.
+ * SPDX-License-Identifier: LGPL-2.1-or-later */
+#pragma once
+
+#include <gst/video/video.h>
+
+#include "meta/frame-log.h"
+
+/* This is one input buffer, and what a kernel's last run made of it for one output. */
+typedef struct {
+  GstBuffer *buffer;
+  guint source;                  /* This is the number of the buffer's pad. */
+  const FkShape *shape;          /* This is the buffer's own shape, with its crop. */
+  const GstVideoInfo *from, *to; /* These are the caps of the input and of the output. */
+  const FkKernel *kernel;
+  guint output;
+  const FkResult *result;
+  FkBatching batching;
+  FkFrameLog *log; /* With `history` it has the earlier frames, and @buffer as its newest. */
+} FkFrameOrigin;

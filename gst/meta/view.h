@@ -1,0 +1,29 @@
+/* What a buffer says about its picture beyond its caps: the crop meta and the interlace flag.
+ * SPDX-License-Identifier: LGPL-2.1-or-later */
+#pragma once
+
+#include <fkfuse/fkfuse.h>
+#include <gst/video/video.h>
+
+/* It is all zero for a buffer that adds nothing to its caps, and can be compared with memcmp(). */
+typedef struct {
+  FkRect crop;
+  guint width, height; /* The size before the crop, if a video meta gives it. */
+  gboolean is_interlaced;
+} FkBufferView;
+
+FkBufferView fk_buffer_get_view (GstBuffer *buffer);
+
+/* Turns @shape, which comes from caps, into the shape of a buffer that has @view. @is_mixed says
+ * that the caps leave interlacing to each buffer. Fails if the crop lies outside the frame. */
+gboolean fk_view_apply (
+    const FkBufferView *view, gboolean is_mixed, FkShape *shape, GError **error);
+
+/* Returns: the part of @shape that is the picture */
+FkRect fk_shape_get_picture (const FkShape *shape);
+
+/* One kernel serves a crop wherever it moves, because it sees only the few whole blocks around the
+ * crop. The first function gives the shape of those blocks. The second moves the planes of @frame,
+ * which has all of @shape, to the first of them. */
+FkShape fk_crop_get_kernel_shape (const FkShape *shape);
+void fk_crop_move_frame (const FkShape *shape, FkFrame *frame);

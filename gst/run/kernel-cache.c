@@ -1,0 +1,110 @@
+/* Finds or compiles kernels, and keeps their live values up to date.
+ * SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "run/kernel-cache.h"
+
+#include <string.h>
+
+#include "caps/parse.h"
+
+void fk_cached_kernel_reset (FkCachedKernel *cached)
+{
+  fk_kernel_reset (cached->kernel);
+  for (guint i = 0; i < FK_MAX_OUTPUTS; i++)
+    fk_frame_log_clear (&cached->logs[i]);
+}
+
+static void free_kernel (gpointer data)
+{
+  g_autofree FkCachedKernel *cached = data;
+  fk_kernel_free (cached->kernel);
+  for (guint i = 0; i < FK_MAX_OUTPUTS; i++)
+    fk_frame_log_clear (&cached->logs[i]);
+  fk_params_free (cached->params);
+  fk_chain_unref (cached->key.given);
+  fk_chain_unref (cached->key.compiled);
+  fk_shared_device_unref (cached->key.device);
+}
+
+FkKernelCache *fk_kernel_cache_new (void)
+{
+  return g_ptr_array_new_with_free_func (free_kernel);
+}
+
+/* Each setup makes its compiled chain anew, so that one is compared by its taps and its parts. */
+static gboolean are_equal (const FkKernelKey *a, const FkKernelKey *b)
+{
+  guint n_outputs = fk_chain_count_outputs (a->compiled);
+  gboolean is_same = a->device == b->device && a->given == b->given && a->owner == b->owner &&
+      a->n_inputs == b->n_inputs && n_outputs == fk_chain_count_outputs (b->compiled);
+  for (guint i = 0; is_same && i < a->n_inputs; i++) {
+    guint numbers[2] = { 0 };
+    is_same = fk_shape_equal (&a->inputs[i], &b->inputs[i]) &&
+        fk_chain_get_mixed_input (a->compiled, i, &numbers[0]) ==
+            fk_chain_get_mixed_input (b->compiled, i, &numbers[1]) &&
+        numbers[0] == numbers[1];
+  }
+  for (guint i = 0; is_same && i < n_outputs; i++) {
+    is_same = fk_shape_equal (&a->outputs[i], &b->outputs[i]) &&
+        !g_strcmp0 (fk_chain_get_tap_name (a->compiled, i), fk_chain_get_tap_name (b->compiled, i));
+  }
+  return is_same;
+}
+
+FkCachedKernel *fk_kernel_cache_get (FkKernelCache *cache, const FkKernelKey *key, GError **error)
+{
+  for (guint i = 0; i < cache->len; i++) {
+    if (are_equal (&((FkCachedKernel *) cache->pdata[i])->key, key))
+      return cache->pdata[i];
+  }
+  const char *path = key->device->kernel_file;
+  guint n_outputs = fk_chain_count_outputs (key->compiled);
+  FkKernel *kernel = path ? fk_kernel_new_from_file (path, key->compiled, key->device->device,
+                                key->inputs, key->n_inputs, key->outputs, n_outputs, error)
+                          : fk_kernel_new (key->compiled, key->device->device, key->inputs,
+                                key->n_inputs, key->outputs, n_outputs, error);
+  if (!kernel)
+    return NULL;
+  fk_shared_device_ref (key->device);
+  fk_chain_ref (key->given);
+  fk_chain_ref (key->compiled);
+  g_ptr_array_add (cache, g_memdup2 (&(FkCachedKernel){ *key, kernel }, sizeof (FkCachedKernel)));
+  return cache->pdata[cache->len - 1];
+}
+
+void fk_kernel_cache_sweep (FkKernelCache *cache)
+{
+  for (guint i = cache->len; i-- > 0;) {
+    FkCachedKernel *cached = cache->pdata[i];
+    if (cached->is_in_use)
+      cached->is_in_use = FALSE;
+    else
+      g_ptr_array_remove_index (cache, i);
+  }
+}
+
+/* New values make a kernel fill its tables again, so those that change nothing are kept from it. */
+static gboolean changes_values (const FkCachedKernel *cached, const FkParams *params)
+{
+  for (const char *const *name = fk_chain_get_live_names (cached->key.compiled); *name; name++) {
+    double before[4], after[4];
+    guint count = fk_params_get (params, *name, after);
+    if (!cached->params || fk_params_get (cached->params, *name, before) != count ||
+        memcmp (before, after, count * sizeof *after) != 0)
+      return TRUE;
+  }
+  return FALSE;
+}
+
+gboolean fk_kernel_cache_set_params (FkKernelCache *cache, const FkParams *params, GError **error)
+{
+  for (guint i = 0; i < cache->len; i++) {
+    FkCachedKernel *cached = cache->pdata[i];
+    if (!changes_values (cached, params))
+      continue;
+    if (!fk_kernel_set_params (cached->kernel, params, error))
+      return FALSE;
+    fk_params_free (cached->params);
+    cached->params = fk_params_copy (params);
+  }
+  return TRUE;
+}

@@ -1,0 +1,41 @@
+/* An element's kernels, each with all that it was made for.
+ * SPDX-License-Identifier: LGPL-2.1-or-later */
+#pragma once
+
+#include "memory/device.h"
+#include "meta/frame-log.h"
+
+typedef struct {
+  FkSharedDevice *device;
+  FkChain *given;    /* This is the element's chain. */
+  FkChain *compiled; /* This is made of it: with only the linked taps, or mixed with the pads'. */
+  guint owner;       /* A kernel that keeps a history serves only the pad with this id. */
+  guint n_inputs;
+  FkShape inputs[FK_MAX_INPUTS], outputs[FK_MAX_OUTPUTS];
+} FkKernelKey;
+
+typedef struct {
+  FkKernelKey key; /* It holds references to its device and its chains. */
+  FkKernel *kernel;
+  FkParams *params;                /* These are the values that the kernel has, or NULL. */
+  FkFrameLog logs[FK_MAX_OUTPUTS]; /* Each has the frames in the history of one output. */
+  gboolean is_in_use;
+} FkCachedKernel;
+
+/* The cache is an array of FkCachedKernel, which one thread at a time uses. A thread that compiles
+ * ahead fills a cache of its own, and hands that to the streaming thread to merge. */
+typedef GPtrArray FkKernelCache;
+
+FkKernelCache *fk_kernel_cache_new (void);
+
+/* Returns: (transfer none) (nullable): the kernel for @key, which is compiled if it is not there */
+FkCachedKernel *fk_kernel_cache_get (FkKernelCache *cache, const FkKernelKey *key, GError **error);
+
+/* Frees the kernels that were not marked as in use since the last call, with their memory. */
+void fk_kernel_cache_sweep (FkKernelCache *cache);
+
+/* Gives @params to each kernel whose live values they change. */
+gboolean fk_kernel_cache_set_params (FkKernelCache *cache, const FkParams *params, GError **error);
+
+/* Makes the history of @cached start anew. */
+void fk_cached_kernel_reset (FkCachedKernel *cached);

@@ -1,0 +1,132 @@
+/* Chooses a setup's output caps by one of its inputs, and checks that the others fit them.
+ * SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "run/negotiate.h"
+
+#include "caps/choose.h"
+#include "caps/parse.h"
+#include "memory/registry.h"
+
+/* Sets @item to what the chain makes of @input when nothing constrains it. */
+static gboolean query_item (
+    const FkSetup *setup, const FkSetupInput *input, FkShape *item, GError **error)
+{
+  FkResult result;
+  if (!fk_chain_query (setup->compiled, &input->shape, 1, NULL, &result, 1, error))
+    return fk_blame_pad (input->pad->pad, error);
+  *item = result.shape;
+  if (item->items > 1) {
+    g_set_error (error, FK_ERROR, FK_ERROR_SHAPE,
+        "sink_%u has a batch of %u already, and fkbatch takes one item from each pad; "
+        "use fkfuse for it",
+        input->pad->number, item->items);
+  }
+  return item->items <= 1;
+}
+
+/* Checks that each input of a batch gives items like those of @model. */
+static gboolean check_items (const FkSetup *setup, const FkSetupInput *model, GError **error)
+{
+  FkShape wanted, item;
+  if (!query_item (setup, model, &wanted, error))
+    return FALSE;
+  for (guint i = 0; i < setup->inputs->len; i++) {
+    const FkSetupInput *input = fk_setup_get_input (setup, i);
+    if (input == model || !fk_setup_is_new_shape (setup, i))
+      continue;
+    if (!query_item (setup, input, &item, error))
+      return FALSE;
+    if (fk_chain_get_traits (setup->compiled, 0)->sizing != FK_SIZING_FREE &&
+        (item.width != wanted.width || item.height != wanted.height)) {
+      g_set_error (error, FK_ERROR, FK_ERROR_SHAPE,
+          "sink_%u gives items of %ux%u, but sink_%u of %ux%u; "
+          "give them one size with resize:WxH or letterbox:WxH",
+          model->pad->number, wanted.width, wanted.height, input->pad->number, item.width,
+          item.height);
+      return FALSE;
+    }
+    if (item.channels != wanted.channels) {
+      g_set_error (error, FK_ERROR, FK_ERROR_SHAPE,
+          "sink_%u gives items of %u channels, but sink_%u of %u; "
+          "start the chain with read:float3 or read:float1",
+          model->pad->number, wanted.channels, input->pad->number, item.channels);
+      return FALSE;
+    }
+  }
+  return TRUE;
+}
+
+/* Returns: the input by which the caps are chosen. A batch stays on the GPU if any pad is there. */
+static const FkSetupInput *find_model (const FkSetup *setup)
+{
+  for (guint i = 0; setup->kind == FK_ELEMENT_BATCH && i < setup->inputs->len; i++) {
+    if (fk_setup_get_input (setup, i)->media.kind != &fk_system_memory)
+      return fk_setup_get_input (setup, i);
+  }
+  return fk_setup_get_input (setup, 0);
+}
+
+static void find_fastest_rate (FkSetup *setup)
+{
+  FkPace *pace = &setup->pace;
+  pace->rate_d = 1;
+  for (guint i = 0; i < setup->inputs->len; i++) {
+    gint n, d;
+    GstStructure *fields = gst_caps_get_structure (fk_setup_get_input (setup, i)->caps, 0);
+    if (gst_structure_get_fraction (fields, "framerate", &n, &d) &&
+        gst_util_fraction_compare (n, d, pace->rate_n, pace->rate_d) > 0)
+      *pace = (FkPace){ pace->items, n, d };
+  }
+}
+
+/* The caps of mixed video must hold for its interlaced frames too. */
+static FkShape get_widest_shape (const FkSetupInput *input)
+{
+  FkShape shape = input->shape;
+  shape.interlaced = input->media.shape.interlaced;
+  return shape;
+}
+
+gboolean fk_setup_negotiate (FkSetup *setup, GError **error)
+{
+  if (!setup->compiled)
+    return TRUE;
+  const FkSetupInput *model = find_model (setup);
+  if (setup->kind == FK_ELEMENT_BATCH && !check_items (setup, model, error))
+    return FALSE;
+  g_autoptr (GstCaps) caps = gst_caps_copy (model->caps);
+  if (setup->kind != FK_ELEMENT_FUSE) {
+    if (setup->pace.rate_d == 0)
+      find_fastest_rate (setup);
+    gst_caps_set_simple (
+        caps, "framerate", GST_TYPE_FRACTION, setup->pace.rate_n, setup->pace.rate_d, NULL);
+  }
+
+  FkShape inputs[FK_MAX_INPUTS] = { get_widest_shape (model) }, chosen[FK_MAX_OUTPUTS];
+  FkCapsPath path = { setup->compiled, fk_memory_get_kinds (setup->device), .chosen = chosen,
+    .items = setup->pace.items };
+  for (; setup->kind == FK_ELEMENT_MIX && path.n_inputs < setup->inputs->len; path.n_inputs++)
+    inputs[path.n_inputs] = get_widest_shape (fk_setup_get_input (setup, path.n_inputs));
+  path.inputs = path.n_inputs ? inputs : NULL;
+  for (; path.output < setup->outputs->len; path.output++) {
+    FkOutputPad *output = fk_setup_get_output (setup, path.output);
+    output->caps = fk_path_choose_caps (&path, output->pad, caps, inputs, error);
+    if (!output->caps ||
+        !fk_media_from_caps (&output->media, output->caps, output->traits->layout, error))
+      return fk_blame_pad (output->pad, error);
+    chosen[path.output] = output->media.shape;
+  }
+  return TRUE;
+}
+
+gboolean fk_setup_is_identity (const FkSetup *setup)
+{
+  if (setup->kind != FK_ELEMENT_FUSE || !setup->compiled || setup->outputs->len > 1 ||
+      setup->device->kernel_file)
+    return FALSE;
+  const FkSetupInput *input = fk_setup_get_input (setup, 0);
+  const FkOutputPad *output = fk_setup_get_output (setup, 0);
+  FkRect picture = fk_shape_get_picture (&input->shape);
+  return output->traits->is_identity && input->media.kind == output->media.kind &&
+      fk_shape_equal (&input->media.shape, &output->media.shape) &&
+      picture.width == output->media.shape.width && picture.height == output->media.shape.height;
+}

@@ -1,0 +1,12 @@
+/* Chooses the output caps of a setup.
+ * SPDX-License-Identifier: LGPL-2.1-or-later */
+#pragma once
+
+#include "run/setup.h"
+
+/* Gives each output of the bound @setup the best caps that its peer takes. It only asks the peers,
+ * and so is safe from any thread. */
+gboolean fk_setup_negotiate (FkSetup *setup, GError **error);
+
+/* Returns: whether a buffer would come out of the negotiated @setup as it went in */
+gboolean fk_setup_is_identity (const FkSetup *setup);

@@ -1,0 +1,112 @@
+/* Allocates a source pad's buffers.
+ * SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "run/output.h"
+
+#include <string.h>
+
+#include "caps/parse.h"
+#include "memory/pool.h"
+
+void fk_output_pad_stop_pool (FkOutputPad *output)
+{
+  if (output->pool)
+    gst_buffer_pool_set_active (output->pool, FALSE);
+  gst_clear_object (&output->pool);
+  fk_cuda_stream_replace (&output->stream, NULL);
+}
+
+void fk_output_pad_clear (FkOutputPad *output)
+{
+  fk_output_pad_stop_pool (output);
+  gst_clear_caps (&output->caps);
+  gst_clear_object (&output->pad);
+}
+
+void fk_output_pad_inherit (FkOutputPad *output, FkOutputPad *old)
+{
+  output->is_discont = old->is_discont;
+  output->flow = old->flow;
+  output->n_held = old->n_held;
+  if (!output->caps || !old->caps || !gst_caps_is_equal (output->caps, old->caps))
+    return;
+  output->is_announced = old->is_announced;
+  output->pool = g_steal_pointer (&old->pool);
+  output->stream = g_steal_pointer (&old->stream);
+}
+
+static void fail_to_allocate (const FkOutputPad *output, GError **error)
+{
+  g_set_error (error, FK_ERROR, FK_ERROR_DEVICE,
+      "cannot allocate output buffers of %zu bytes in %s memory; free some, or make them smaller "
+      "(the limit is under 4 GiB)",
+      output->media.info.size, output->media.kind->name);
+}
+
+static gboolean start_pool (
+    FkOutputPad *output, FkSharedDevice *device, gboolean asks_downstream, GError **error)
+{
+  const char *feature = output->media.kind->feature;
+  g_autoptr (GstQuery) query = gst_query_new_allocation (output->caps, TRUE);
+  /* A peer that a flush kept from answering is asked again for the next frame. */
+  if (asks_downstream && !gst_pad_peer_query (output->pad, query) &&
+      GST_PAD_IS_FLUSHING (output->pad))
+    gst_pad_mark_reconfigure (output->pad);
+
+  FkPoolRequest request = { device, output->caps, output->media,
+    .with_video_meta = gst_query_find_allocation_meta (query, GST_VIDEO_META_API_TYPE, NULL) };
+  if (feature) {
+    fk_cuda_stream_replace (&request.stream, device->stream);
+    /* An element that takes anything, such as filesink, maps the buffer and expects plain rows. */
+    g_autoptr (GstCaps) taken = gst_pad_peer_query_caps (output->pad, NULL);
+    request.is_unpadded = !request.with_video_meta && !fk_caps_name_feature (taken, feature) &&
+        output->media.info.size <= G_MAXINT;
+  }
+  fk_output_pad_stop_pool (output);
+  output->pool = fk_pool_start (&request, query);
+  output->stream = request.stream;
+  output->n_held = request.min_buffers;
+  if (!output->pool)
+    fail_to_allocate (output, error);
+  return output->pool != NULL;
+}
+
+gboolean fk_output_pad_start_pool (FkOutputPad *output, FkSharedDevice *device, GError **error)
+{
+  return output->pool || start_pool (output, device, TRUE, error);
+}
+
+GstFlowReturn fk_output_pad_acquire (FkOutputPad *output, FkSharedDevice *device,
+    gboolean must_go_on, GstBuffer **buffer, GError **error)
+{
+  if (!fk_output_pad_start_pool (output, device, error))
+    return GST_FLOW_ERROR;
+  GstFlowReturn flow = gst_buffer_pool_acquire_buffer (output->pool, buffer, NULL);
+  if (flow == GST_FLOW_FLUSHING && must_go_on) {
+    if (!start_pool (output, device, FALSE, error))
+      return GST_FLOW_ERROR;
+    flow = gst_buffer_pool_acquire_buffer (output->pool, buffer, NULL);
+  }
+  if (flow == GST_FLOW_ERROR)
+    fail_to_allocate (output, error);
+  return flow;
+}
+
+guint fk_output_pad_count_sources (const FkOutputPad *output)
+{
+  if (output->traits->batching != FK_BATCHING_HISTORY)
+    return output->n_held;
+  /* A clip names only its newest frame. */
+  guint items = output->traits->layout == FK_LAYOUT_CTHW ? 1 : output->media.shape.items;
+  return output->n_held + items * (1 + output->n_held) + output->traits->frames_per_result;
+}
+
+gint fk_chain_find_output (const FkChain *chain, GstPad *pad)
+{
+  if (!g_str_has_prefix (GST_PAD_NAME (pad), FK_TAP_PREFIX))
+    return 0;
+  for (guint i = 1; i < fk_chain_count_outputs (chain); i++) {
+    if (g_str_equal (fk_chain_get_tap_name (chain, i), GST_PAD_NAME (pad) + strlen (FK_TAP_PREFIX)))
+      return (gint) i;
+  }
+  return -1;
+}

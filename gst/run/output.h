@@ -1,0 +1,42 @@
+/* A source pad that a kernel writes to, with its caps and its pool.
+ * SPDX-License-Identifier: LGPL-2.1-or-later */
+#pragma once
+
+#include "memory/kind.h"
+
+#define FK_TAP_PREFIX "src_"
+
+typedef struct {
+  GstPad *pad; /* The output holds a reference to it. */
+  const FkTraits *traits;
+  GstCaps *caps; /* They are NULL until they are chosen. */
+  FkMedia media;
+
+  GstBufferPool *pool; /* It is NULL until a buffer is needed. */
+  GstCudaStream *stream;
+  guint n_held;          /* Downstream says that it keeps this many buffers. */
+  gboolean is_announced; /* The pad has the caps. */
+  gboolean is_discont;   /* The next buffer follows a break. */
+  GstFlowReturn flow;    /* Downstream gave this for the latest buffer. */
+  double to_source[9];   /* It is for navigation events, and guarded by the object lock. */
+} FkOutputPad;
+
+void fk_output_pad_clear (FkOutputPad *output);
+
+/* Takes over from @old, which had the same pad, all that still holds under the new caps. */
+void fk_output_pad_inherit (FkOutputPad *output, FkOutputPad *old);
+
+/* Agrees on a pool with downstream, unless there is one. */
+gboolean fk_output_pad_start_pool (FkOutputPad *output, FkSharedDevice *device, GError **error);
+void fk_output_pad_stop_pool (FkOutputPad *output);
+
+/* Takes a buffer from the pool, which is started if need be. With @must_go_on, a pool of our own
+ * replaces one that downstream has shut down. Sets @error on any failure but a flush. */
+GstFlowReturn fk_output_pad_acquire (FkOutputPad *output, FkSharedDevice *device,
+    gboolean must_go_on, GstBuffer **buffer, GError **error);
+
+/* Returns: how many input buffers keep-source holds for @output, downstream and in its history */
+guint fk_output_pad_count_sources (const FkOutputPad *output);
+
+/* Returns: the output of @chain that the source pad @pad stands for, or -1 if it has no such tap */
+gint fk_chain_find_output (const FkChain *chain, GstPad *pad);

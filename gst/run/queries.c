@@ -1,0 +1,84 @@
+/* Answers queries for contexts, caps and pools.
+ * SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "run/queries.h"
+
+#include "caps/open.h"
+#include "caps/parse.h"
+#include "memory/pool.h"
+#include "memory/registry.h"
+
+gboolean fk_runner_answer_query (FkRunner *self, GstPad *pad, GstQuery *query)
+{
+  GstQueryType type = GST_QUERY_TYPE (query);
+  if (type != GST_QUERY_CONTEXT && type != GST_QUERY_CAPS && type != GST_QUERY_ACCEPT_CAPS)
+    return FALSE;
+  g_autoptr (FkSharedDevice) device = fk_settings_get_device (&self->settings);
+  if (type == GST_QUERY_CONTEXT)
+    return device && fk_shared_device_answer_query (device, query);
+
+  g_autoptr (GstCaps) usable = gst_pad_get_pad_template_caps (pad);
+  FkMemoryKinds kinds = fk_memory_get_kinds (device);
+  if (kinds != fk_memory_get_kinds (NULL)) {
+    g_autoptr (GstCaps) own = fk_caps_new_template (GST_PAD_DIRECTION (pad), kinds);
+    gst_caps_take (&usable, gst_caps_intersect_full (own, usable, GST_CAPS_INTERSECT_FIRST));
+  }
+  GstCaps *given;
+  if (type == GST_QUERY_ACCEPT_CAPS) {
+    gst_query_parse_accept_caps (query, &given);
+    gst_query_set_accept_caps_result (query, gst_caps_can_intersect (given, usable));
+  } else {
+    gst_query_parse_caps (query, &given);
+    g_autoptr (GstCaps) caps =
+        gst_caps_intersect_full (given ?: usable, usable, GST_CAPS_INTERSECT_FIRST);
+    gst_query_set_caps_result (query, caps);
+  }
+  return TRUE;
+}
+
+guint fk_runner_count_kept_sources (const FkRunner *self)
+{
+  guint count = 0;
+  if (!self->setup || !self->setup->compiled ||
+      !g_value_get_boolean (&self->settings.values[FK_PROP_KEEP_SOURCE]))
+    return 0;
+  for (guint i = 0; i < self->setup->outputs->len; i++)
+    count += fk_output_pad_count_sources (fk_setup_get_output (self->setup, i));
+  return count;
+}
+
+gboolean fk_runner_propose_allocation (
+    FkRunner *self, FkInputPad *pad, guint n_queued, GstQuery *query)
+{
+  FkSharedDevice *device = self->settings.device;
+  GstCudaStream *stream = self->setup && self->setup->device == device
+      ? fk_setup_get_output (self->setup, 0)->stream
+      : NULL;
+  FkPoolRequest request = { device, .stream = stream ?: device->stream };
+  GST_OBJECT_LOCK (self->element);
+  FkLayout layout = fk_input_get_layout (self->settings.chain, pad->chain);
+  guint n_held = n_queued + (pad->n_spared = fk_runner_count_kept_sources (self));
+  GST_OBJECT_UNLOCK (self->element);
+
+  gst_query_parse_allocation (query, &request.caps, NULL);
+  if (!request.caps || !gst_caps_is_fixed (request.caps) ||
+      !fk_media_from_caps (&request.media, request.caps, layout, NULL))
+    return FALSE;
+  gboolean is_on_gpu = request.media.kind != &fk_system_memory;
+  if (is_on_gpu && !device->context)
+    return FALSE;
+  fk_pool_propose (&request, n_held + (is_on_gpu ? FK_SYNC_HELD_BUFFERS : 0), query);
+  return TRUE;
+}
+
+void fk_runner_release_buffers (FkRunner *self, const FkInputPad *drained)
+{
+  if (self->sync)
+    fk_stream_sync_drain (self->sync);
+  const FkSetupInput *input = drained ? fk_setup_find_input (self->setup, drained) : NULL;
+  for (guint i = 0; input && i < FK_MAX_OUTPUTS; i++) {
+    if (input->kernel)
+      fk_frame_log_detach (&input->kernel->logs[i]);
+    if (input->previous)
+      fk_frame_log_detach (&input->previous->logs[i]);
+  }
+}

@@ -1,0 +1,260 @@
+/* Fits an element's chain to its pads, and finds the kernels for them.
+ * SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "run/setup.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "caps/parse.h"
+
+static void clear_input (gpointer data)
+{
+  FkSetupInput *input = data;
+  g_clear_pointer (&input->part, fk_chain_unref);
+  gst_clear_caps (&input->caps);
+  gst_object_unref (input->pad->pad);
+}
+
+FkSetup *fk_setup_new (
+    const FkSettings *settings, FkChain *chain, GstPad *pad, gboolean with_unlinked_taps)
+{
+  FkSetup *setup = g_new0 (FkSetup, 1);
+  setup->kind = settings->kind;
+  setup->device = fk_shared_device_ref (settings->device);
+  setup->given = fk_chain_ref (chain && !pad ? chain : settings->chain);
+  setup->inputs = g_array_new (FALSE, FALSE, sizeof (FkSetupInput));
+  setup->outputs = g_array_new (FALSE, FALSE, sizeof (FkOutputPad));
+  g_array_set_clear_func (setup->inputs, clear_input);
+  g_array_set_clear_func (setup->outputs, (GDestroyNotify) fk_output_pad_clear);
+
+  g_autoptr (GPtrArray) pads = fk_input_pads_list (settings->element);
+  for (guint i = 0; i < pads->len; i++) {
+    FkInputPad *own = pads->pdata[i];
+    FkChain *part = gst_object_ref (own->pad) == pad ? chain : own->chain;
+    FkSetupInput input = { own, part ? fk_chain_ref (part) : NULL, .view = own->view };
+    gst_caps_replace (&input.caps, own->caps);
+    g_array_append_val (setup->inputs, input);
+  }
+  for (const GList *link = settings->element->srcpads; link; link = link->next) {
+    gboolean is_tap = g_str_has_prefix (GST_PAD_NAME (link->data), FK_TAP_PREFIX);
+    if (is_tap && !with_unlinked_taps && !gst_pad_is_linked (link->data))
+      continue;
+    FkOutputPad output = { gst_object_ref (link->data), .is_discont = is_tap };
+    g_array_append_val (setup->outputs, output);
+  }
+  if (setup->kind == FK_ELEMENT_BATCH) {
+    setup->pace = settings->pace;
+    setup->pace.items = g_value_get_uint (&settings->values[FK_PROP_BATCH_SIZE])
+        ?: settings->pace.items
+        ?: MIN (pads->len, FK_MAX_ITEMS);
+  }
+  return setup;
+}
+
+void fk_setup_free (FkSetup *setup)
+{
+  g_array_unref (setup->inputs);
+  g_array_unref (setup->outputs);
+  g_clear_pointer (&setup->compiled, fk_chain_unref);
+  fk_chain_unref (setup->given);
+  fk_shared_device_unref (setup->device);
+  g_free (setup);
+}
+
+static int compare_number (const void *pad, const void *input)
+{
+  guint a = ((const FkInputPad *) pad)->number, b = ((const FkSetupInput *) input)->pad->number;
+  return (a > b) - (a < b);
+}
+
+FkSetupInput *fk_setup_find_input (const FkSetup *setup, const FkInputPad *pad)
+{
+  if (!setup || setup->inputs->len == 0)
+    return NULL;
+  FkSetupInput *input =
+      bsearch (pad, setup->inputs->data, setup->inputs->len, sizeof *input, compare_number);
+  return input && input->pad == pad ? input : NULL;
+}
+
+FkOutputPad *fk_setup_find_output (const FkSetup *setup, const GstPad *pad)
+{
+  for (guint i = 0; setup && i < setup->outputs->len; i++) {
+    if (fk_setup_get_output (setup, i)->pad == pad)
+      return fk_setup_get_output (setup, i);
+  }
+  return NULL;
+}
+
+/* Refuses a chain that the element can never run, or with @is_part one that a mix's pad cannot. */
+static gboolean check_chain (
+    FkElementKind kind, const FkChain *chain, gboolean is_part, GError **error)
+{
+  const FkTraits *traits = fk_chain_get_traits (chain, 0);
+  gboolean has_taps = fk_chain_count_outputs (chain) > 1, is_batch = kind == FK_ELEMENT_BATCH;
+  const char *fault = NULL;
+  if (is_part && (traits->batching != FK_BATCHING_NONE || traits->uses_regions)) {
+    fault = "a pad's chain cannot have rois, redact, crops, tiles or history; put that after the "
+            "expr, or in an fkfuse in front of the pad";
+  } else if (kind == FK_ELEMENT_MIX && has_taps) {
+    fault = "fkmix has one output, so its chains cannot have a tap; put the tap in an fkfuse "
+            "before or after it";
+  } else if (is_batch && has_taps) {
+    fault = "fkbatch has one output, so its chain cannot have a tap; "
+            "put the tap in an fkfuse in front of the pad";
+  } else if (is_batch && traits->batching == FK_BATCHING_HISTORY) {
+    if (traits->layout != FK_LAYOUT_CTHW)
+      fault = "fkbatch makes the batch, so history cannot make another; "
+              "end the chain with write:cthw for a clip from each pad";
+  } else if (is_batch && traits->batching != FK_BATCHING_NONE) {
+    fault = "fkbatch makes the batch, so rois, crops or tiles cannot make another; "
+            "run that chain in an fkfuse for each stream";
+  } else if (is_batch && traits->layout == FK_LAYOUT_VIDEO) {
+    fault =
+        "fkbatch writes a tensor, but the chain writes video; end it with write:chw or write:hwc";
+  }
+  if (fault)
+    g_set_error_literal (error, FK_ERROR, FK_ERROR_ARGUMENT, fault);
+  return !fault;
+}
+
+static gint compare_taps (gconstpointer a, gconstpointer b, gpointer chain)
+{
+  return fk_chain_find_output (chain, ((const FkOutputPad *) a)->pad) -
+      fk_chain_find_output (chain, ((const FkOutputPad *) b)->pad);
+}
+
+/* Puts the outputs in the chain's order. Returns: (nullable): the chain with only their taps */
+static FkChain *select_taps (FkSetup *setup, GError **error)
+{
+  FkChain *chain = setup->given;
+  g_array_sort_with_data (setup->outputs, compare_taps, chain);
+  GstPad *first = fk_setup_get_output (setup, 0)->pad;
+  if (fk_chain_find_output (chain, first) < 0) {
+    g_autoptr (GString) taps = g_string_new (NULL);
+    for (guint i = 1; i < fk_chain_count_outputs (chain); i++)
+      g_string_append_printf (
+          taps, "%s\"%s\"", i > 1 ? ", " : "", fk_chain_get_tap_name (chain, i));
+    g_set_error (error, FK_ERROR, FK_ERROR_ARGUMENT,
+        "the pad %s has no tap: the chain has %s%s; add tap:%s to it, or release the pad",
+        GST_PAD_NAME (first), taps->len ? "only " : "none", taps->str,
+        GST_PAD_NAME (first) + strlen (FK_TAP_PREFIX));
+    return NULL;
+  }
+  if (setup->outputs->len == fk_chain_count_outputs (chain))
+    return fk_chain_ref (chain);
+  const char *names[FK_MAX_OUTPUTS] = { NULL };
+  for (guint i = 1; i < setup->outputs->len; i++)
+    names[i - 1] = GST_PAD_NAME (fk_setup_get_output (setup, i)->pad) + strlen (FK_TAP_PREFIX);
+  return fk_chain_keep_taps (chain, names);
+}
+
+static FkChain *new_mix (const FkSetup *setup, GError **error)
+{
+  guint count = setup->inputs->len;
+  g_autofree FkChain **parts = g_new (FkChain *, count);
+  g_autofree guint *numbers = g_new (guint, count);
+  for (guint i = 0; i < count; i++) {
+    const FkSetupInput *input = fk_setup_get_input (setup, i);
+    parts[i] = input->part;
+    numbers[i] = input->pad->number;
+    if (!check_chain (setup->kind, input->part, TRUE, error)) {
+      fk_blame_pad (input->pad->pad, error);
+      return NULL;
+    }
+  }
+  return fk_chain_new_mix (setup->given, parts, numbers, count, "sink_", error);
+}
+
+gboolean fk_setup_input_follow_view (FkSetupInput *input, GError **error)
+{
+  input->shape = input->media.shape;
+  return fk_view_apply (&input->view, input->media.is_mixed, &input->shape, error);
+}
+
+gboolean fk_setup_bind (FkSetup *setup, GError **error)
+{
+  g_autoptr (FkChain) chain =
+      check_chain (setup->kind, setup->given, FALSE, error) ? select_taps (setup, error) : NULL;
+  if (!chain)
+    return FALSE;
+  guint n_known = 0;
+  for (guint i = 0; i < setup->inputs->len; i++) {
+    FkSetupInput *input = fk_setup_get_input (setup, i);
+    FkLayout layout = fk_input_get_layout (chain, input->part);
+    n_known += input->caps != NULL;
+    if (input->caps &&
+        (!fk_media_from_caps (&input->media, input->caps, layout, error) ||
+            !fk_setup_input_follow_view (input, error)))
+      return fk_blame_pad (input->pad->pad, error);
+  }
+  gboolean is_mix = setup->kind == FK_ELEMENT_MIX && n_known > 0;
+  g_autoptr (FkChain) whole_mix = is_mix ? new_mix (setup, error) : NULL;
+  if (is_mix && !whole_mix)
+    return FALSE;
+
+  /* A pad that has had no frame is awaited only if the chain needs it. */
+  for (guint i = setup->inputs->len; i-- > 0;) {
+    if (fk_setup_get_input (setup, i)->caps)
+      continue;
+    setup->awaited = fk_setup_get_input (setup, i)->pad->number;
+    g_array_remove_index (setup->inputs, i);
+  }
+  if (n_known > 0)
+    setup->compiled = is_mix ? new_mix (setup, NULL) : g_steal_pointer (&chain);
+  for (guint i = 0; setup->compiled && i < setup->outputs->len; i++)
+    fk_setup_get_output (setup, i)->traits = fk_chain_get_traits (setup->compiled, i);
+  return TRUE;
+}
+
+/* Returns: the key of the kernel whose first input is number @first, but for its outputs */
+static FkKernelKey get_key (const FkSetup *setup, guint first)
+{
+  FkKernelKey key = { setup->device, setup->given, setup->compiled,
+    .n_inputs = setup->kind == FK_ELEMENT_MIX ? setup->inputs->len : 1 };
+  for (guint i = 0; i < key.n_inputs; i++)
+    key.inputs[i] = fk_crop_get_kernel_shape (&fk_setup_get_input (setup, first + i)->shape);
+  return key;
+}
+
+gboolean fk_setup_find_kernels (FkSetup *setup, FkKernelCache *cache, GError **error)
+{
+  guint n_kernels = setup->kind == FK_ELEMENT_BATCH ? setup->inputs->len : 1;
+  for (guint first = 0; setup->compiled && first < n_kernels; first++) {
+    FkSetupInput *input = fk_setup_get_input (setup, first);
+    FkKernelKey key = get_key (setup, first);
+    for (guint i = 0; i < setup->outputs->len; i++) {
+      const FkOutputPad *output = fk_setup_get_output (setup, i);
+      key.outputs[i] = output->media.shape;
+      key.outputs[i].items = setup->pace.items ? 1 : key.outputs[i].items;
+      key.owner = output->traits->batching == FK_BATCHING_HISTORY ? input->pad->id : key.owner;
+    }
+    FkCachedKernel *kernel = fk_kernel_cache_get (cache, &key, error);
+    if (!kernel)
+      return setup->kind == FK_ELEMENT_BATCH && fk_blame_pad (input->pad->pad, error);
+    input->previous = kernel == input->kernel ? input->previous : input->kernel;
+    input->kernel = kernel;
+  }
+  return TRUE;
+}
+
+gboolean fk_setup_fit_params (const FkSetup *setup, const FkParams *params, GError **error)
+{
+  if (!setup->compiled || !fk_chain_get_live_names (setup->compiled)[0])
+    return TRUE;
+  for (guint i = 0; i < (setup->kind == FK_ELEMENT_BATCH ? setup->inputs->len : 1); i++) {
+    FkKernelKey key = get_key (setup, i);
+    if (fk_setup_is_new_shape (setup, i) &&
+        !fk_chain_fit_params (setup->compiled, key.inputs, key.n_inputs, params, error))
+      return FALSE;
+  }
+  return TRUE;
+}
+
+gboolean fk_setup_is_new_shape (const FkSetup *setup, guint index)
+{
+  const FkShape *shape = &fk_setup_get_input (setup, index)->shape;
+  guint first = 0;
+  while (!fk_shape_equal (&fk_setup_get_input (setup, first)->shape, shape))
+    first++;
+  return first == index;
+}

@@ -1,0 +1,68 @@
+/* A setup is an element's chain and pads at one moment, with the caps and the kernels for them.
+ * SPDX-License-Identifier: LGPL-2.1-or-later */
+#pragma once
+
+#include "run/input.h"
+#include "run/kernel-cache.h"
+#include "run/output.h"
+#include "run/settings.h"
+
+typedef struct {
+  FkInputPad *pad; /* The setup holds a reference to its GstPad. */
+  FkChain *part;   /* This is the pad's own chain in a mix, else NULL. */
+  GstCaps *caps;
+  FkBufferView view;
+  FkMedia media;
+  FkShape shape; /* This is the shape of the caps under the view. */
+  /* Mixed video alternates between two kernels, so the one before the present one is kept too. */
+  FkCachedKernel *kernel, *previous;
+} FkSetupInput;
+
+/* Any thread may make a setup to try a change on it. The one that runs belongs to the streaming
+ * thread, and is replaced as a whole when the caps may have to change. */
+typedef struct {
+  FkElementKind kind;
+  FkSharedDevice *device;
+  FkChain *given, *compiled; /* See FkKernelKey. The second is NULL while an input is awaited. */
+  FkPace pace;
+  GArray *inputs;  /* These are in the order of their numbers. */
+  GArray *outputs; /* Once the setup is bound, there is one for each output of the chain. */
+  guint awaited;   /* This is the number of a pad that has had no frame. */
+} FkSetup;
+
+/* Notes the pads of an element, and what they last carried. If @chain is given, it stands in for
+ * that of @pad, or without @pad for the element's. The caller holds the object lock. */
+FkSetup *fk_setup_new (
+    const FkSettings *settings, FkChain *chain, GstPad *pad, gboolean with_unlinked_taps);
+void fk_setup_free (FkSetup *setup);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC (FkSetup, fk_setup_free)
+
+static inline FkSetupInput *fk_setup_get_input (const FkSetup *setup, guint index)
+{
+  return &g_array_index (setup->inputs, FkSetupInput, index);
+}
+
+static inline FkOutputPad *fk_setup_get_output (const FkSetup *setup, guint index)
+{
+  return &g_array_index (setup->outputs, FkOutputPad, index);
+}
+
+/* These return NULL if @setup is NULL or does not have the pad. */
+FkSetupInput *fk_setup_find_input (const FkSetup *setup, const FkInputPad *pad);
+FkOutputPad *fk_setup_find_output (const FkSetup *setup, const GstPad *pad);
+
+/* Fits the chain to the pads: it reads their caps, drops those that have none, and makes the chain
+ * to compile. Fails if the element can never run the chain, or cannot with these pads. */
+gboolean fk_setup_bind (FkSetup *setup, GError **error);
+
+/* Sets the shape of @input from its caps and its view. */
+gboolean fk_setup_input_follow_view (FkSetupInput *input, GError **error);
+
+/* Returns: whether input number @index is the first of its shape, so that it needs a check */
+gboolean fk_setup_is_new_shape (const FkSetup *setup, guint index);
+
+/* Gives the first input of each kernel of a negotiated setup that kernel, from @cache. */
+gboolean fk_setup_find_kernels (FkSetup *setup, FkKernelCache *cache, GError **error);
+
+/* Returns: whether the kernels of a bound setup would take @params */
+gboolean fk_setup_fit_params (const FkSetup *setup, const FkParams *params, GError **error);

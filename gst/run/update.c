@@ -1,0 +1,258 @@
+/* Decides before each frame whether the running setup still holds, and replaces it if not.
+ * SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "run/update.h"
+
+#include <string.h>
+
+#include "memory/registry.h"
+#include "run/negotiate.h"
+
+/* This says how much of the running setup is outdated. Each step includes those before it. */
+typedef enum {
+  STALE_NOTHING,
+  STALE_VALUES,
+  STALE_KERNELS,
+  STALE_CAPS,
+} Staleness;
+
+/* Moves to the CUDA context of a frame, unless another pad's frames are in the present one. */
+static gboolean follow_context (
+    FkRunner *self, const FkInputFrame *frames, guint count, GError **error)
+{
+  const FkSharedDevice *device = self->settings.device;
+  GstCudaContext *context = NULL;
+  FkInputPad *foreign = NULL;
+  for (guint i = 0; device->context && !fk_runner_passes_through (self) && i < count; i++) {
+    if (!frames[i].buffer)
+      continue;
+    FkMemoryLocation location = fk_buffer_locate (frames[i].buffer, device);
+    if (location.memory == FK_MEMORY_DEVICE || location.foreign_context)
+      frames[i].pad->native_to = location.foreign_context ? NULL : device;
+    if (location.foreign_context && !foreign) {
+      context = location.foreign_context;
+      foreign = frames[i].pad;
+    }
+  }
+  for (guint i = 0; foreign && self->setup && i < self->setup->inputs->len; i++)
+    foreign = fk_setup_get_input (self->setup, i)->pad->native_to == device ? NULL : foreign;
+  if (foreign && !fk_runner_move_to_context (self, context, error))
+    return FALSE;
+  if (foreign && self->settings.device != device)
+    foreign->native_to = self->settings.device;
+  return TRUE;
+}
+
+/* Notes the caps and the view of @frame on its pad, where new setups find them. */
+static Staleness follow_frame (FkRunner *self, FkInputFrame *frame)
+{
+  FkInputPad *pad = frame->pad;
+  FkSetupInput *input = frame->input = fk_setup_find_input (self->setup, pad);
+  if (!frame->caps)
+    return STALE_NOTHING;
+  gboolean has_new_caps = !pad->caps || !gst_caps_is_equal (pad->caps, frame->caps);
+  FkBufferView view = has_new_caps ? (FkBufferView){ 0 } : pad->view;
+  if (frame->buffer)
+    view = fk_buffer_get_view (frame->buffer);
+  if (input && pad->caps == frame->caps && memcmp (&view, &pad->view, sizeof view) == 0)
+    return STALE_NOTHING;
+
+  GST_OBJECT_LOCK (self->element);
+  gst_caps_replace (&pad->caps, frame->caps);
+  pad->view = view;
+  GST_OBJECT_UNLOCK (self->element);
+  self->offered_metas &= !has_new_caps;
+  if (has_new_caps || !input)
+    return STALE_CAPS;
+
+  /* A crop that only moves keeps the caps, unless it swaps the fields. */
+  FkRect before = fk_shape_get_picture (&input->shape);
+  input->view = view;
+  if (!fk_setup_input_follow_view (input, NULL))
+    return STALE_CAPS;
+  FkRect now = fk_shape_get_picture (&input->shape);
+  gboolean swaps_fields = input->media.shape.interlaced && (now.y ^ before.y) & 1;
+  return now.width != before.width || now.height != before.height || swaps_fields ? STALE_CAPS
+                                                                                  : STALE_KERNELS;
+}
+
+void fk_runner_announce (FkRunner *self, FkOutputPad *output)
+{
+  if (output->is_announced || !output->caps)
+    return;
+  self->klass->announce (self->element, output);
+  /* A pad that is flushing does not take them, and gets them again for the next frame. */
+  g_autoptr (GstCaps) stored = gst_pad_get_current_caps (output->pad);
+  output->is_announced = stored && gst_caps_is_equal (stored, output->caps);
+}
+
+/* Makes @setup, which is negotiated and has its kernels, the running one. */
+static void adopt (FkRunner *self, FkSetup *setup)
+{
+  FkSetup *old = self->setup;
+  for (guint i = 0; i < setup->outputs->len; i++) {
+    FkOutputPad *output = fk_setup_get_output (setup, i);
+    FkOutputPad *before = fk_setup_find_output (old, output->pad);
+    if (before)
+      fk_output_pad_inherit (output, before);
+    if (before && old->device != setup->device)
+      fk_output_pad_stop_pool (output);
+  }
+  GST_OBJECT_LOCK (self->element);
+  self->setup = setup;
+  self->settings.pace = setup->pace;
+  GST_OBJECT_UNLOCK (self->element);
+  g_clear_pointer (&old, fk_setup_free);
+  fk_reporter_recover (&self->reporter);
+}
+
+/* Negotiates @setup and takes it over, or leaves the old one if that fails. */
+static GstFlowReturn renegotiate (FkRunner *self, FkSetup *draft, GError **error)
+{
+  g_autoptr (FkSetup) setup = draft;
+  if (!fk_setup_bind (setup, error))
+    return GST_FLOW_ERROR;
+  if (!fk_setup_negotiate (setup, error))
+    return GST_FLOW_NOT_NEGOTIATED;
+  gboolean is_identity = fk_setup_is_identity (setup);
+  if ((!is_identity || self->offered_metas) && !fk_setup_find_kernels (setup, self->kernels, error))
+    return GST_FLOW_NOT_NEGOTIATED;
+
+  /* Who answers upstream's allocation query depends on whether buffers pass through. */
+  if (is_identity != self->is_identity && self->setup && self->setup->inputs->len > 0 &&
+      setup->inputs->len > 0) {
+    const FkSetupInput *input = fk_setup_get_input (setup, 0);
+    if (gst_caps_is_equal (input->caps, fk_setup_get_input (self->setup, 0)->caps))
+      gst_pad_push_event (input->pad->pad, gst_event_new_reconfigure ());
+  }
+  self->is_identity = is_identity;
+  adopt (self, g_steal_pointer (&setup));
+  return GST_FLOW_OK;
+}
+
+/* Frees the kernels that no input needs any more, and posts the warnings of the others. */
+static void review_kernels (FkRunner *self)
+{
+  guint n_passes = 0;
+  for (guint i = 0; i < self->setup->inputs->len; i++) {
+    const FkSetupInput *input = fk_setup_get_input (self->setup, i);
+    if (input->previous)
+      input->previous->is_in_use = TRUE;
+    if (!input->kernel)
+      continue;
+    input->kernel->is_in_use = TRUE;
+    n_passes = MAX (n_passes, fk_kernel_get_n_passes (input->kernel->kernel));
+    for (const char *const *w = fk_kernel_get_warnings (input->kernel->kernel); w && *w; w++)
+      fk_reporter_warn (&self->reporter, *w);
+  }
+  fk_kernel_cache_sweep (self->kernels);
+  GST_OBJECT_LOCK (self->element);
+  self->n_passes = n_passes;
+  GST_OBJECT_UNLOCK (self->element);
+}
+
+/* Tells other threads where navigation events go, which live values can change. */
+static void publish_geometry (FkRunner *self)
+{
+  const FkCachedKernel *cached =
+      self->setup->compiled ? fk_setup_get_input (self->setup, 0)->kernel : NULL;
+  GST_OBJECT_LOCK (self->element);
+  for (guint i = 0; cached && i < self->setup->outputs->len; i++) {
+    memcpy (fk_setup_get_output (self->setup, i)->to_source,
+        fk_kernel_get_result (cached->kernel, i)->to_source, sizeof (double[9]));
+  }
+  GST_OBJECT_UNLOCK (self->element);
+}
+
+/* Takes the chain, its kernels and its values in one step, so that they reach the same frame.
+ * Returns: (nullable): a new setup, if @staleness comes to ask for one */
+static FkSetup *take_settings (FkRunner *self, Staleness *staleness)
+{
+  FkSettings *settings = &self->settings;
+  GST_OBJECT_LOCK (self->element);
+  if (settings->has_new_params) {
+    fk_params_free (self->params);
+    self->params = fk_settings_copy_params (settings);
+    *staleness = MAX (*staleness, STALE_VALUES);
+  }
+  if (settings->needs_setup || !self->setup || self->setup->device != settings->device)
+    *staleness = STALE_CAPS;
+  if (self->changes.prepared)
+    g_ptr_array_extend_and_steal (self->kernels, g_steal_pointer (&self->changes.prepared));
+  settings->needs_setup = settings->has_new_params = FALSE;
+  self->keep_source = g_value_get_boolean (&settings->values[FK_PROP_KEEP_SOURCE]);
+  FkSetup *draft = *staleness == STALE_CAPS ? fk_setup_new (settings, NULL, NULL, FALSE) : NULL;
+  GST_OBJECT_UNLOCK (self->element);
+  return draft;
+}
+
+static GstFlowReturn update (FkRunner *self, FkInputFrame *frames, guint count, GError **error)
+{
+  Staleness staleness = STALE_NOTHING;
+  for (guint i = 0; i < count; i++) {
+    if (frames[i].buffer && !frames[i].caps) {
+      g_set_error (error, FK_ERROR, FK_ERROR_SHAPE,
+          "a buffer came without caps; set them on the source, or add rawvideoparse");
+      fk_blame_pad (frames[i].pad->pad, error);
+      return GST_FLOW_NOT_NEGOTIATED;
+    }
+    Staleness own = follow_frame (self, &frames[i]);
+    staleness = MAX (staleness, own);
+  }
+  if (!follow_context (self, frames, count, error))
+    return GST_FLOW_ERROR;
+  for (guint i = 0; self->setup && i < self->setup->outputs->len; i++) {
+    FkOutputPad *output = fk_setup_get_output (self->setup, i);
+    if (gst_pad_check_reconfigure (output->pad)) {
+      fk_output_pad_stop_pool (output);
+      staleness = STALE_CAPS;
+    }
+  }
+
+  FkSetup *draft = take_settings (self, &staleness);
+  if (draft) {
+    /* The negotiation that follows also answers the reconfigure events of new pads. */
+    for (guint i = 0; i < draft->outputs->len; i++) {
+      GstPad *pad = fk_setup_get_output (draft, i)->pad;
+      if (!fk_setup_find_output (self->setup, pad))
+        gst_pad_check_reconfigure (pad);
+    }
+    GstFlowReturn flow = renegotiate (self, draft, error);
+    if (flow != GST_FLOW_OK)
+      return flow;
+    for (guint i = 0; i < count; i++)
+      frames[i].input = fk_setup_find_input (self->setup, frames[i].pad);
+  } else if (staleness == STALE_KERNELS && !fk_runner_passes_through (self) &&
+      !fk_setup_find_kernels (self->setup, self->kernels, error)) {
+    return GST_FLOW_ERROR;
+  }
+  if (staleness >= STALE_KERNELS)
+    review_kernels (self);
+  if (staleness >= STALE_VALUES) {
+    if (!fk_kernel_cache_set_params (self->kernels, self->params, error))
+      return GST_FLOW_NOT_NEGOTIATED;
+    publish_geometry (self);
+  }
+  for (guint i = 0; i < self->setup->outputs->len; i++)
+    fk_runner_announce (self, fk_setup_get_output (self->setup, i));
+  return GST_FLOW_OK;
+}
+
+GstFlowReturn fk_runner_update (FkRunner *self, FkInputFrame *frames, guint count, GError **error)
+{
+  GstFlowReturn flow = update (self, frames, count, error);
+  /* The next frame tries again, and is refused too if the cause is still there. */
+  if (flow != GST_FLOW_OK)
+    fk_settings_mark_stale (&self->settings);
+  return flow;
+}
+
+GstFlowReturn fk_runner_report (FkRunner *self, GstFlowReturn flow, const GError *error)
+{
+  if (!error)
+    return flow;
+  g_autoptr (GstPad) pad = gst_element_get_static_pad (self->element, "src");
+  if (GST_PAD_IS_FLUSHING (pad))
+    return GST_FLOW_FLUSHING;
+  fk_reporter_fail (&self->reporter, error);
+  return flow;
+}
