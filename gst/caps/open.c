@@ -135,30 +135,30 @@ static GstCaps *get_caps (const FkCapsPath *path, GstPadDirection direction)
 
 /* This says how much may differ between the two pads. Each step includes those before it. */
 typedef enum {
-  CHANGE_NOTHING, /* Only what the chain always changes differs. */
-  CHANGE_SIZE,    /* A lone `resize` changes the size, but only if it must. */
-  CHANGE_FORMAT,  /* Every chain can change the format and the colour tags. */
-  CHANGE_ALL,     /* Some ops change more, which shows once the input is known. */
-} Change;
+  LEEWAY_NOTHING, /* Only what the chain always changes differs. */
+  LEEWAY_SIZE,    /* A lone `resize` changes the size, but only if it must. */
+  LEEWAY_FORMAT,  /* Every chain can change the format and the colour tags. */
+  LEEWAY_ALL,     /* Some ops change more, which shows once the input is known. */
+} Leeway;
 
 /* Returns: the fields of @fields that hold on the pad of @direction too, under a neutral name */
 static GstStructure *carry_fields (
-    const FkCapsPath *path, GstPadDirection direction, const GstStructure *fields, Change change)
+    const FkCapsPath *path, GstPadDirection direction, const GstStructure *fields, Leeway leeway)
 {
   const FkTraits *traits = fk_chain_get_traits (path->chain, path->output);
   gboolean may_pass = traits->is_identity && fk_chain_count_outputs (path->chain) == 1;
-  gboolean keeps_size = traits->sizing == FK_SIZING_SAME || (may_pass && change < CHANGE_SIZE);
+  gboolean keeps_size = traits->sizing == FK_SIZING_SAME || (may_pass && leeway < LEEWAY_SIZE);
   gboolean to_video = get_layout (path, direction) == FK_LAYOUT_VIDEO;
   FkShape from = { .layout = get_layout (path, opposite (direction)) };
 
   if (to_video && from.layout == FK_LAYOUT_VIDEO) {
     GstStructure *carried = gst_structure_copy (fields);
     gst_structure_set_name (carried, "carried");
-    if (change >= CHANGE_FORMAT)
+    if (leeway >= LEEWAY_FORMAT)
       gst_structure_remove_fields (carried, "format", "colorimetry", "chroma-site", NULL);
-    if (change >= CHANGE_ALL || traits->deinterlaces)
+    if (leeway >= LEEWAY_ALL || traits->deinterlaces)
       gst_structure_remove_fields (carried, "interlace-mode", "field-order", NULL);
-    if (change >= CHANGE_ALL)
+    if (leeway >= LEEWAY_ALL)
       gst_structure_remove_fields (carried, FK_CAPS_HDR_FIELDS, NULL);
     if (!keeps_size)
       gst_structure_remove_fields (carried, "width", "height", "pixel-aspect-ratio", NULL);
@@ -192,7 +192,7 @@ static void scale_rate (const FkCapsPath *path, GstPadDirection direction, GstSt
 }
 
 static GstCaps *cross (
-    const FkCapsPath *path, GstPadDirection direction, GstCaps *caps, Change change)
+    const FkCapsPath *path, GstPadDirection direction, GstCaps *caps, Leeway leeway)
 {
   g_autoptr (GstCaps) from = get_caps (path, opposite (direction));
   g_autoptr (GstCaps) to = get_caps (path, direction);
@@ -202,7 +202,7 @@ static GstCaps *cross (
   g_autoptr (GstCaps) carried = gst_caps_new_empty ();
   for (guint i = 0; i < gst_caps_get_size (usable); i++) {
     GstStructure *fields =
-        carry_fields (path, direction, gst_caps_get_structure (usable, i), change);
+        carry_fields (path, direction, gst_caps_get_structure (usable, i), leeway);
     scale_rate (path, direction, fields);
     carried = gst_caps_merge_structure (carried, fields);
   }
@@ -225,7 +225,7 @@ static GstCaps *cross (
 
 GstCaps *fk_path_cross (const FkCapsPath *path, GstPadDirection direction, GstCaps *caps)
 {
-  return cross (path, direction, caps, CHANGE_FORMAT);
+  return cross (path, direction, caps, LEEWAY_FORMAT);
 }
 
 GstCaps *fk_path_query_caps (
@@ -233,13 +233,13 @@ GstCaps *fk_path_query_caps (
 {
   GstPadDirection direction = GST_PAD_DIRECTION (pad);
   g_autoptr (GstCaps) peer_filter =
-      filter ? cross (path, opposite (direction), filter, CHANGE_ALL) : NULL;
+      filter ? cross (path, opposite (direction), filter, LEEWAY_ALL) : NULL;
   g_autoptr (GstCaps) peer_caps = gst_pad_peer_query_caps (other_pad, peer_filter);
 
-  GstCaps *fitting = cross (path, direction, peer_caps, CHANGE_NOTHING);
-  for (Change change = CHANGE_SIZE; change < CHANGE_ALL; change++)
-    fitting = gst_caps_merge (fitting, cross (path, direction, peer_caps, change));
-  g_autoptr (GstCaps) possible = cross (path, direction, peer_caps, CHANGE_ALL);
+  GstCaps *fitting = cross (path, direction, peer_caps, LEEWAY_NOTHING);
+  for (Leeway leeway = LEEWAY_SIZE; leeway < LEEWAY_ALL; leeway++)
+    fitting = gst_caps_merge (fitting, cross (path, direction, peer_caps, leeway));
+  g_autoptr (GstCaps) possible = cross (path, direction, peer_caps, LEEWAY_ALL);
   if (!filter) {
     fitting = gst_caps_merge (fitting, g_steal_pointer (&possible));
     return gst_caps_merge (fitting, get_caps (path, direction));

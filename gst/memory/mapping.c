@@ -9,7 +9,7 @@ typedef struct {
   FkPlanes planes;
   gsize offset[FK_MAX_PLANES];
   gssize stride[FK_MAX_PLANES];
-} Layout;
+} PlaneLayout;
 
 static FkPlanes get_planes (const FkMedia *media, guint width, guint height)
 {
@@ -19,7 +19,7 @@ static FkPlanes get_planes (const FkMedia *media, guint width, guint height)
       &(FkShape){ .format = media->shape.format, .width = width, .height = height });
 }
 
-static void set_places (Layout *layout, const gsize *offset, const gint *stride)
+static void set_places (PlaneLayout *layout, const gsize *offset, const gint *stride)
 {
   for (guint p = 0; p < layout->planes.count; p++) {
     layout->offset[p] = offset[p];
@@ -27,7 +27,7 @@ static void set_places (Layout *layout, const gsize *offset, const gint *stride)
   }
 }
 
-static gboolean check_planes (const Layout *layout, gsize bytes, GError **error)
+static gboolean check_planes (const PlaneLayout *layout, gsize bytes, GError **error)
 {
   for (guint p = 0; p < layout->planes.count; p++) {
     const FkPlaneSize *plane = &layout->planes.sizes[p];
@@ -66,13 +66,14 @@ static gboolean check_meta (const GstVideoMeta *meta, const FkMedia *media, cons
         shape->height, fk_format_get_name (shape->format));
     return FALSE;
   }
-  Layout claimed = { get_planes (media, meta->width, meta->height) };
+  PlaneLayout claimed = { get_planes (media, meta->width, meta->height) };
   set_places (&claimed, meta->offset, meta->stride);
   return check_planes (&claimed, bytes, error);
 }
 
 /* Places the planes of a buffer without a video meta. */
-static gboolean place_by_caps (Layout *layout, const FkMedia *media, gsize bytes, GError **error)
+static gboolean place_by_caps (
+    PlaneLayout *layout, const FkMedia *media, gsize bytes, GError **error)
 {
   const FkShape *shape = &media->shape;
   gsize expected = media->info.size;
@@ -132,7 +133,7 @@ static gboolean map_by_meta (
 }
 
 /* Returns: FALSE if a plane runs backwards or lies across two blocks of memory, or a map fails */
-static gboolean map_in_place (FkMapping *mapping, const Layout *layout, GstMapFlags flags)
+static gboolean map_in_place (FkMapping *mapping, const PlaneLayout *layout, GstMapFlags flags)
 {
   GstMemory *mapped = NULL;
   for (guint p = 0; p < layout->planes.count; p++) {
@@ -161,7 +162,7 @@ static gboolean map_in_place (FkMapping *mapping, const Layout *layout, GstMapFl
 }
 
 static gboolean gather (
-    FkMapping *mapping, const Layout *layout, gsize bytes, FkGatherBuffer *gathered)
+    FkMapping *mapping, const PlaneLayout *layout, gsize bytes, FkGatherBuffer *gathered)
 {
   if (gathered->bytes < bytes) {
     g_free (gathered->data);
@@ -190,8 +191,8 @@ static GstVideoMeta *get_video_meta (GstBuffer *buffer, const FkShape *shape)
   return shape->layout == FK_LAYOUT_VIDEO ? gst_buffer_get_video_meta (buffer) : NULL;
 }
 
-static gboolean find_layout (
-    Layout *layout, GstBuffer *buffer, const FkMedia *media, const FkShape *shape, GError **error)
+static gboolean find_layout (PlaneLayout *layout, GstBuffer *buffer, const FkMedia *media,
+    const FkShape *shape, GError **error)
 {
   const GstVideoMeta *meta = get_video_meta (buffer, shape);
   gsize bytes = gst_buffer_get_size (buffer);
@@ -205,7 +206,7 @@ static gboolean find_layout (
 gboolean fk_buffer_check (
     GstBuffer *buffer, const FkMedia *media, const FkShape *shape, GError **error)
 {
-  Layout layout;
+  PlaneLayout layout;
   return find_layout (&layout, buffer, media, shape, error);
 }
 
@@ -215,7 +216,7 @@ gboolean fk_mapping_init (FkMapping *mapping, GstBuffer *buffer, const FkMedia *
   *mapping = (FkMapping){ .buffer = buffer, .location = fk_buffer_locate (buffer, device) };
   GstMapFlags flags = gathered ? GST_MAP_READ : GST_MAP_WRITE;
   GstVideoMeta *meta = get_video_meta (buffer, shape);
-  Layout layout;
+  PlaneLayout layout;
   if (!find_layout (&layout, buffer, media, shape, error))
     return FALSE;
 

@@ -5,7 +5,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "rig.h"
+#include "fixture.h"
 
 static GKeyFile *cases;
 
@@ -269,21 +269,21 @@ static void run_case (gconstpointer data)
   g_autofree char *ops = read_ops (group);
   g_autofree char *error = g_key_file_get_value (cases, group, "error", NULL);
 
-  g_autoptr (Rig) rig = rig_new_stopped (ops);
-  if (!rig_start (rig, input.caps, output.caps)) {
-    rig_assert_message (rig, GST_MESSAGE_ERROR, error);
+  g_autoptr (Fixture) fixture = fixture_new_stopped (ops);
+  if (!fixture_start (fixture, input.caps, output.caps)) {
+    fixture_assert_message (fixture, GST_MESSAGE_ERROR, error);
   } else if (error) {
-    rig_assert_refuses (rig, make_input (&input, group), error);
+    fixture_assert_refuses (fixture, make_input (&input, group), error);
   } else {
-    g_autoptr (GstBuffer) result = rig_process (rig, make_input (&input, group));
-    rig_assert_caps (rig, output.caps);
+    g_autoptr (GstBuffer) result = fixture_process (fixture, make_input (&input, group));
+    fixture_assert_caps (fixture, output.caps);
     check_output (&output, group, result);
   }
 }
 
 int main (int argc, char **argv)
 {
-  rig_init (&argc, &argv);
+  fixture_init (&argc, &argv);
   g_autoptr (GError) error = NULL;
   g_autoptr (GKeyFile) file = g_key_file_new ();
   g_autofree char *path = g_test_build_filename (G_TEST_BUILT, "cases.ini", NULL);
@@ -294,7 +294,7 @@ int main (int argc, char **argv)
   g_auto (GStrv) groups = g_key_file_get_groups (cases, NULL);
   for (char **group = groups; *group; group++) {
     g_autofree char *name = g_strdelimit (g_strconcat ("cases/", *group, NULL), " ", '-');
-    rig_add (name, run_case, *group);
+    fixture_add (name, run_case, *group);
   }
-  return rig_run ();
+  return fixture_run ();
 }

@@ -2,7 +2,7 @@
  * SPDX-License-Identifier: LGPL-2.1-or-later */
 #include <string.h>
 
-#include "rig.h"
+#include "fixture.h"
 
 #define N_CHANGES 100
 #define WIDTH 64
@@ -81,7 +81,7 @@ static void set_chain (GstElement *fuse, guint chain)
  * before it, so the machine's speed does not matter. */
 static void test_changes (gconstpointer upload)
 {
-  if (upload && !rig_has_cuda_memory ())
+  if (upload && !fixture_has_cuda_memory ())
     return;
   g_autoptr (GstElement) pipeline = new_pipeline (
       "videotestsrc name=source is-live=true pattern=black ! "
@@ -134,9 +134,9 @@ static void test_changes (gconstpointer upload)
 
 int main (int argc, char **argv)
 {
-  rig_init (&argc, &argv);
-  rig_add ("changes/100-at-60-fps-lose-no-frame", test_changes, NULL);
-  rig_add_gpu (
+  fixture_init (&argc, &argv);
+  fixture_add ("changes/100-at-60-fps-lose-no-frame", test_changes, NULL);
+  fixture_add_gpu (
       "changes/100-in-cuda-memory", test_changes, "cudaupload ! video/x-raw(memory:CUDAMemory)");
-  return rig_run ();
+  return fixture_run ();
 }

@@ -1,6 +1,6 @@
 /* Tests CUDA memory beside GStreamer's own CUDA elements. FK_TEST_CLIP names another H.264 clip.
  * SPDX-License-Identifier: LGPL-2.1-or-later */
-#include "rig.h"
+#include "fixture.h"
 
 #ifdef FK_HAVE_GST_CUDA
 
@@ -103,7 +103,7 @@ static void assert_same_frames (const Run *actual, const Run *wanted)
 static void assert_primary_context (gpointer context)
 {
   g_autoptr (FkDevice) device =
-      fk_device_new (&(FkDeviceOptions){ .backend = rig_get_backend () }, NULL);
+      fk_device_new (&(FkDeviceOptions){ .backend = fixture_get_backend () }, NULL);
   g_assert_true (context == fk_device_get_cuda_context (device));
 }
 
@@ -142,12 +142,12 @@ static const Route routes[] = {
 static void test_route (gconstpointer data)
 {
   const Route *route = data;
-  if (!rig_has_gpu_element ("cudaupload"))
+  if (!fixture_has_gpu_element ("cudaupload"))
     return;
   g_autofree char *source = g_strconcat (SOURCE " ! ", route->input, NULL);
   g_autofree char *before = g_strconcat (source, " ! ", route->before, NULL);
   g_auto (Run) wanted = run_on ("cpu-portable", source, route->ops, "identity");
-  g_auto (Run) actual = run_on (rig_get_backend (), before, route->ops, route->after);
+  g_auto (Run) actual = run_on (fixture_get_backend (), before, route->ops, route->after);
   assert_same_frames (&actual, &wanted);
   g_assert_cmpuint (actual.uploads, ==, route->uploads * N_FRAMES);
   g_assert_cmpuint (actual.downloads, ==, route->downloads * N_FRAMES);
@@ -161,9 +161,9 @@ static void test_route (gconstpointer data)
 #define CUDA_TENSORS "other/tensors(memory:CUDAMemory)"
 
 /* @branch leads to the pad that is compared, and @caps keep that one on the GPU. */
-static const struct Many {
+static const struct BatchCase {
   const char *name, *ops, *branch, *caps;
-} manies[] = {
+} batch_cases[] = {
   { "rois", "rois:16x8,max=3|write:chw", "", CUDA_TENSORS },
   { "redact", "redact:size=4", "", "identity" },
   { "tiles", "tiles:32x32|write:hwc,uchar", "", CUDA_TENSORS },
@@ -173,17 +173,17 @@ static const struct Many {
       "queue ! fakesink fuse.src_a ! queue ! ", CUDA_TENSORS },
 };
 
-static void test_many (gconstpointer data)
+static void test_batch_case (gconstpointer data)
 {
-  const struct Many *many = data;
-  if (!rig_has_gpu_element ("cudaupload"))
+  const struct BatchCase *batch = data;
+  if (!fixture_has_gpu_element ("cudaupload"))
     return;
-  g_autofree char *plain = g_strconcat (many->branch, "identity", NULL);
-  g_autofree char *after = g_strconcat (many->branch, many->caps, NULL);
+  g_autofree char *plain = g_strconcat (batch->branch, "identity", NULL);
+  g_autofree char *after = g_strconcat (batch->branch, batch->caps, NULL);
   g_auto (Run) wanted =
-      run_on ("cpu-portable", SOURCE " ! " VIDEO (NV12, 64, 48), many->ops, plain);
-  g_auto (Run) actual =
-      run_on (rig_get_backend (), SOURCE " ! " VIDEO (NV12, 64, 48) " ! " UP, many->ops, after);
+      run_on ("cpu-portable", SOURCE " ! " VIDEO (NV12, 64, 48), batch->ops, plain);
+  g_auto (Run) actual = run_on (
+      fixture_get_backend (), SOURCE " ! " VIDEO (NV12, 64, 48) " ! " UP, batch->ops, after);
   assert_same_frames (&actual, &wanted);
   g_assert_cmpuint (actual.in_cuda, ==, actual.frames);
   g_assert_cmpuint (actual.uploads + actual.downloads, ==, 0);
@@ -194,9 +194,9 @@ static void test_tensors_in (gconstpointer unused)
   const char *source = SOURCE " ! " VIDEO (RGB, 64, 48);
   g_autofree char *before = g_strdup_printf (
       "%s ! fkfuse backend=%s ops=write:chw,half ! other/tensors(memory:CUDAMemory)", source,
-      rig_get_backend ());
+      fixture_get_backend ());
   g_auto (Run) wanted = run_on ("cpu-portable", source, "invert", "identity");
-  g_auto (Run) actual = run_on (rig_get_backend (), before, "read:chw|invert", "identity");
+  g_auto (Run) actual = run_on (fixture_get_backend (), before, "read:chw|invert", "identity");
   assert_same_frames (&actual, &wanted);
   g_assert_cmpuint (actual.uploads + actual.downloads, ==, 0);
   g_assert_true (actual.is_one_stream);
@@ -216,9 +216,10 @@ static GstBuffer *new_cuda_buffer (GstCudaContext *context, GstCudaStream *strea
   return buffer;
 }
 
-static void assert_result_in (Rig *rig, GstBuffer *input, GstCudaContext *context, guint8 value)
+static void assert_result_in (
+    Fixture *fixture, GstBuffer *input, GstCudaContext *context, guint8 value)
 {
-  g_autoptr (GstBuffer) output = rig_process (rig, input);
+  g_autoptr (GstBuffer) output = fixture_process (fixture, input);
   g_assert_true (get_cuda_memory (output)->context == context);
   guint8 wanted[8 * 4 * 4];
   memset (wanted, value, sizeof wanted);
@@ -235,28 +236,28 @@ static GstCudaContext *new_context (void)
 
 static void test_foreign_contexts (gconstpointer unused)
 {
-  g_autoptr (Rig) rig = rig_new ("read:uchar4|add:1", SMALL, NULL);
+  g_autoptr (Fixture) fixture = fixture_new ("read:uchar4|add:1", SMALL, NULL);
   for (guint8 i = 0; i < 2; i++) {
     GstCudaContext *context = new_context ();
-    assert_result_in (rig, new_cuda_buffer (context, NULL, 10 * i), context, 10 * i + 1);
-    assert_result_in (rig, new_cuda_buffer (context, NULL, 50), context, 51);
+    assert_result_in (fixture, new_cuda_buffer (context, NULL, 10 * i), context, 10 * i + 1);
+    assert_result_in (fixture, new_cuda_buffer (context, NULL, 50), context, 51);
     gst_object_unref (context);
   }
-  g_assert_cmpuint (get_count (rig->element, "launches"), ==, 4);
+  g_assert_cmpuint (get_count (fixture->element, "launches"), ==, 4);
   g_assert_cmpuint (
-      get_count (rig->element, "uploads") + get_count (rig->element, "downloads"), ==, 0);
+      get_count (fixture->element, "uploads") + get_count (fixture->element, "downloads"), ==, 0);
 }
 
 static void test_given_context (gconstpointer unused)
 {
   GstCudaContext *context = new_context ();
   g_autoptr (GstContext) wrapper = gst_context_new_cuda_context (context);
-  g_autoptr (Rig) rig = rig_new_stopped ("read:uchar4|add:1");
-  gst_element_set_context (rig->element, wrapper);
-  g_assert_true (rig_start (rig, SMALL, NULL));
+  g_autoptr (Fixture) fixture = fixture_new_stopped ("read:uchar4|add:1");
+  gst_element_set_context (fixture->element, wrapper);
+  g_assert_true (fixture_start (fixture, SMALL, NULL));
   /* System memory under CUDA caps. */
-  assert_result_in (rig, rig_new_buffer (rig, 4), context, 5);
-  g_assert_cmpuint (get_count (rig->element, "uploads"), ==, 1);
+  assert_result_in (fixture, fixture_new_buffer (fixture, 4), context, 5);
+  g_assert_cmpuint (get_count (fixture->element, "uploads"), ==, 1);
   gst_object_unref (context);
 }
 
@@ -264,14 +265,14 @@ static void test_input_is_held (gconstpointer unused)
 {
   GstCudaContext *context = new_context ();
   GstCudaStream *stream = gst_cuda_stream_new (context);
-  g_autoptr (Rig) rig = rig_new ("read:uchar4|add:1", SMALL, NULL);
+  g_autoptr (Fixture) fixture = fixture_new ("read:uchar4|add:1", SMALL, NULL);
   g_autoptr (GstBuffer) first = new_cuda_buffer (context, stream, 1);
   g_autoptr (GstBuffer) second = new_cuda_buffer (context, stream, 2);
-  assert_result_in (rig, gst_buffer_ref (first), context, 2);
+  assert_result_in (fixture, gst_buffer_ref (first), context, 2);
   g_assert_cmpint (GST_MINI_OBJECT_REFCOUNT_VALUE (first), ==, 2);
-  assert_result_in (rig, gst_buffer_ref (second), context, 3);
+  assert_result_in (fixture, gst_buffer_ref (second), context, 3);
   g_assert_cmpint (GST_MINI_OBJECT_REFCOUNT_VALUE (first), ==, 1);
-  gst_harness_push_event (rig->harness, gst_event_new_eos ());
+  gst_harness_push_event (fixture->harness, gst_event_new_eos ());
   g_assert_cmpint (GST_MINI_OBJECT_REFCOUNT_VALUE (second), ==, 1);
   gst_cuda_stream_unref (stream);
   gst_object_unref (context);
@@ -280,10 +281,10 @@ static void test_input_is_held (gconstpointer unused)
 static void test_cuda_memory_under_plain_caps (gconstpointer unused)
 {
   GstCudaContext *context = new_context ();
-  g_autoptr (Rig) rig = rig_new ("add:1", VIDEO (RGBA, 8, 4), NULL);
-  g_autoptr (GstBuffer) output = rig_process (rig, new_cuda_buffer (context, NULL, 7));
+  g_autoptr (Fixture) fixture = fixture_new ("add:1", VIDEO (RGBA, 8, 4), NULL);
+  g_autoptr (GstBuffer) output = fixture_process (fixture, new_cuda_buffer (context, NULL, 7));
   g_assert_cmpint (gst_buffer_memcmp (output, 8 * 4 * 4 - 4, (guint8[]){ 8, 8, 8, 7 }, 4), ==, 0);
-  g_assert_cmpuint (get_count (rig->element, "uploads"), ==, 0);
+  g_assert_cmpuint (get_count (fixture->element, "uploads"), ==, 0);
   gst_object_unref (context);
 }
 
@@ -293,7 +294,7 @@ static void test_cuda_memory_under_plain_caps (gconstpointer unused)
 static void test_decoder (gconstpointer data)
 {
   const char *ops = data;
-  if (!rig_has_gpu_element ("nvh264dec"))
+  if (!fixture_has_gpu_element ("nvh264dec"))
     return;
   const char *clip =
       g_getenv ("FK_TEST_CLIP") ?: g_test_get_filename (G_TEST_BUILT, "pattern.h264", NULL);
@@ -302,7 +303,7 @@ static void test_decoder (gconstpointer data)
   const char *after = strstr (ops, "chw") ? "other/tensors(memory:CUDAMemory)" : "identity";
 
   g_auto (Run) wanted = run_on ("cpu-portable", decoder, ops, "identity");
-  g_auto (Run) actual = run_on (rig_get_backend (), decoder, ops, after);
+  g_auto (Run) actual = run_on (fixture_get_backend (), decoder, ops, after);
   g_test_message ("%u frames, MD5 %s", actual.frames, g_checksum_get_string (actual.checksum));
   assert_same_frames (&actual, &wanted);
   g_assert_cmpuint (wanted.in_cuda, ==, 0);
@@ -317,26 +318,26 @@ static void add_tests (void)
 {
   for (guint i = 0; i < G_N_ELEMENTS (routes); i++) {
     g_autofree char *name = g_strconcat ("cuda-memory/", routes[i].name, NULL);
-    rig_add_gpu (name, test_route, &routes[i]);
+    fixture_add_gpu (name, test_route, &routes[i]);
   }
-  for (guint i = 0; i < G_N_ELEMENTS (manies); i++) {
-    g_autofree char *name = g_strconcat ("cuda-memory/", manies[i].name, NULL);
-    rig_add_gpu (name, test_many, &manies[i]);
+  for (guint i = 0; i < G_N_ELEMENTS (batch_cases); i++) {
+    g_autofree char *name = g_strconcat ("cuda-memory/", batch_cases[i].name, NULL);
+    fixture_add_gpu (name, test_batch_case, &batch_cases[i]);
   }
-  rig_add_gpu ("cuda-memory/tensors-in", test_tensors_in, NULL);
-  rig_add_gpu ("cuda-memory/under-plain-caps", test_cuda_memory_under_plain_caps, NULL);
-  rig_add_gpu ("cuda-memory/is-held-while-another-stream-reads", test_input_is_held, NULL);
-  rig_add_gpu ("context/foreign-ones-are-adopted", test_foreign_contexts, NULL);
-  rig_add_gpu ("context/a-given-one-is-used", test_given_context, NULL);
-  rig_add_gpu ("nvh264dec/video-without-a-copy", test_decoder, HEADLINE);
-  rig_add_gpu ("nvh264dec/tensors-without-a-copy", test_decoder, YOLO);
+  fixture_add_gpu ("cuda-memory/tensors-in", test_tensors_in, NULL);
+  fixture_add_gpu ("cuda-memory/under-plain-caps", test_cuda_memory_under_plain_caps, NULL);
+  fixture_add_gpu ("cuda-memory/is-held-while-another-stream-reads", test_input_is_held, NULL);
+  fixture_add_gpu ("context/foreign-ones-are-adopted", test_foreign_contexts, NULL);
+  fixture_add_gpu ("context/a-given-one-is-used", test_given_context, NULL);
+  fixture_add_gpu ("nvh264dec/video-without-a-copy", test_decoder, HEADLINE);
+  fixture_add_gpu ("nvh264dec/tensors-without-a-copy", test_decoder, YOLO);
 }
 
 #else
 
 static void test_absent (void)
 {
-  rig_skip_gpu ("CUDA memory needs " FK_GST_CUDA_LACKS);
+  fixture_skip_gpu ("CUDA memory needs " FK_GST_CUDA_LACKS);
 }
 
 static void add_tests (void)
@@ -348,7 +349,7 @@ static void add_tests (void)
 
 int main (int argc, char **argv)
 {
-  rig_init (&argc, &argv);
+  fixture_init (&argc, &argv);
   add_tests ();
-  return rig_run ();
+  return fixture_run ();
 }

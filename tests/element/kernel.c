@@ -1,6 +1,6 @@
 /* The property `kernel`.
  * SPDX-License-Identifier: LGPL-2.1-or-later */
-#include "hub.h"
+#include "aggregator-fixture.h"
 #include "temp-dir.h"
 
 #define TRIPLE "read:uchar4|cvt:float4|mul:3|write"
@@ -13,50 +13,50 @@ static const char *emit (TempDir *dir, const char *target)
   return temp_dir_emit (dir, "kernel", chain, &input, (FkEmitOptions){ target });
 }
 
-static Rig *start (const char *ops, const char *path, const char *caps)
+static Fixture *start (const char *ops, const char *path, const char *caps)
 {
-  Rig *rig = rig_new_stopped (ops);
-  g_object_set (rig->element, "kernel", path, NULL);
-  assert_string (rig->element, "kernel", path);
-  g_assert_true (rig_start (rig, caps, NULL));
-  return rig;
+  Fixture *fixture = fixture_new_stopped (ops);
+  g_object_set (fixture->element, "kernel", path, NULL);
+  assert_string (fixture->element, "kernel", path);
+  g_assert_true (fixture_start (fixture, caps, NULL));
+  return fixture;
 }
 
 static void test_edits (gconstpointer data)
 {
   const char *const *edit = data;
   g_autoptr (TempDir) dir = temp_dir_new ();
-  g_autoptr (Rig) rig = start (TRIPLE, emit (dir, edit[0]), CAPS);
+  g_autoptr (Fixture) fixture = start (TRIPLE, emit (dir, edit[0]), CAPS);
 
-  g_assert_cmpuint (rig_process_flat (rig, 10), ==, 30);
+  g_assert_cmpuint (fixture_process_flat (fixture, 10), ==, 30);
   temp_dir_edit (dir, "kernel", edit[1], edit[2]);
-  rig_restart (rig);
-  g_assert_cmpuint (rig_process_flat (rig, 10), ==, 50);
-  g_assert_cmpuint (get_count (rig->element, "passes"), ==, 1);
+  fixture_restart (fixture);
+  g_assert_cmpuint (fixture_process_flat (fixture, 10), ==, 50);
+  g_assert_cmpuint (get_count (fixture->element, "passes"), ==, 1);
 }
 
 static void test_binary_without_ops (gconstpointer target)
 {
   g_autoptr (TempDir) dir = temp_dir_new ();
-  g_autoptr (Rig) rig = start (NULL, emit (dir, target), CAPS);
-  g_assert_cmpuint (rig_process_flat (rig, 10), ==, 30);
+  g_autoptr (Fixture) fixture = start (NULL, emit (dir, target), CAPS);
+  g_assert_cmpuint (fixture_process_flat (fixture, 10), ==, 30);
 }
 
 /* An empty chain must not pass the frame on as if there were no file. */
 static void test_refusals (gconstpointer ops)
 {
   g_autoptr (TempDir) dir = temp_dir_new ();
-  g_autoptr (Rig) rig = start (ops, emit (dir, "ptx"), VIDEO (BGRA, 64, 48));
-  gboolean is_nvidia = rig_is_on_cuda (rig_get_backend ());
+  g_autoptr (Fixture) fixture = start (ops, emit (dir, "ptx"), VIDEO (BGRA, 64, 48));
+  gboolean is_nvidia = fixture_is_on_cuda (fixture_get_backend ());
 
-  rig_assert_refuses (
-      rig, rig_new_buffer (rig, 1), is_nvidia ? "input 0 is RGBA 64x48" : "needs an NVIDIA GPU");
+  fixture_assert_refuses (fixture, fixture_new_buffer (fixture, 1),
+      is_nvidia ? "input 0 is RGBA 64x48" : "needs an NVIDIA GPU");
 }
 
 static void test_empty_name (gconstpointer unused)
 {
-  g_autoptr (Rig) rig = start ("mul:2", "", CAPS);
-  g_assert_cmpuint (rig_process_flat (rig, 10), ==, 20);
+  g_autoptr (Fixture) fixture = start ("mul:2", "", CAPS);
+  g_assert_cmpuint (fixture_process_flat (fixture, 10), ==, 20);
 }
 
 #define ITEM "mul:3|write:hwc,uchar"
@@ -70,9 +70,10 @@ static const FkShape *get_rows (void)
   return rows;
 }
 
-/* Returns: a hub that runs the file of @chain, with 5 for its 3, and has had a frame on each pad */
-static Hub *start_hub (TempDir *dir, const char *factory, const char *ops, const FkChain *chain,
-    guint n_inputs, const char *second_caps)
+/* Returns: a fixture that runs the file of @chain, with 5 for its 3, and has had a frame on each
+ * pad */
+static AggregatorFixture *start_aggregator (TempDir *dir, const char *factory, const char *ops,
+    const FkChain *chain, guint n_inputs, const char *second_caps)
 {
   g_autoptr (FkEmitted) emitted =
       fk_chain_emit (chain, get_rows (), n_inputs, NULL, 1, &(FkEmitOptions){ "ptx" }, NULL);
@@ -81,27 +82,28 @@ static Hub *start_hub (TempDir *dir, const char *factory, const char *ops, const
   const char *path = temp_dir_write (dir, "kernel", code, (gssize) bytes);
   temp_dir_edit (dir, "kernel", "0f40400000", "0f40a00000");
 
-  Hub *hub = hub_new_stopped (factory, ops, FALSE);
-  g_object_set (hub->rig.element, "kernel", path, NULL);
-  g_assert_true (hub_start (hub, NULL));
-  hub_add (hub, 0, ROW);
-  hub_add (hub, 1, second_caps);
-  hub_push_flat (hub, 0, 0, 10);
-  hub_push_flat (hub, 1, 0, 20);
-  return hub;
+  AggregatorFixture *agg = aggregator_new_stopped (factory, ops, FALSE);
+  g_object_set (agg->fixture.element, "kernel", path, NULL);
+  g_assert_true (aggregator_start (agg, NULL));
+  aggregator_add (agg, 0, ROW);
+  aggregator_add (agg, 1, second_caps);
+  aggregator_push_flat (agg, 0, 0, 10);
+  aggregator_push_flat (agg, 1, 0, 20);
+  return agg;
 }
 
 static void test_batch (gconstpointer second_caps)
 {
   g_autoptr (TempDir) dir = temp_dir_new ();
   g_autoptr (FkChain) chain = fk_chain_new (ITEM, NULL);
-  g_autoptr (Hub) hub = start_hub (dir, "fkbatch", ITEM, chain, 1, second_caps);
-  if (!rig_is_on_cuda (rig_get_backend ())) {
-    hub_assert_error (hub, "sink_0: ", "needs an NVIDIA GPU", NULL);
+  g_autoptr (AggregatorFixture) agg =
+      start_aggregator (dir, "fkbatch", ITEM, chain, 1, second_caps);
+  if (!fixture_is_on_cuda (fixture_get_backend ())) {
+    aggregator_assert_error (agg, "sink_0: ", "needs an NVIDIA GPU", NULL);
   } else if (!g_str_equal (second_caps, ROW)) {
-    hub_assert_error (hub, "sink_1: ", "input 0 is GRAY8 4x1", NULL);
+    aggregator_assert_error (agg, "sink_1: ", "input 0 is GRAY8 4x1", NULL);
   } else {
-    g_autoptr (GstBuffer) batch = hub_pull (hub);
+    g_autoptr (GstBuffer) batch = aggregator_pull (agg);
     ASSERT_BYTES (batch, 50, 50, 50, 50, 100, 100, 100, 100);
   }
 }
@@ -113,30 +115,30 @@ static void test_mix (gconstpointer unused)
   g_autoptr (FkChain) empty = fk_chain_new (NULL, NULL);
   g_autoptr (FkChain) mix =
       fk_chain_new_mix (blend, (FkChain *[]){ empty, empty }, (guint[]){ 0, 1 }, 2, NULL, NULL);
-  g_autoptr (Hub) hub = start_hub (dir, "fkmix", BLEND, mix, 2, ROW);
-  if (rig_is_on_cuda (rig_get_backend ())) {
-    g_autoptr (GstBuffer) frame = hub_pull (hub);
+  g_autoptr (AggregatorFixture) agg = start_aggregator (dir, "fkmix", BLEND, mix, 2, ROW);
+  if (fixture_is_on_cuda (fixture_get_backend ())) {
+    g_autoptr (GstBuffer) frame = aggregator_pull (agg);
     ASSERT_BYTES (frame, 70, 70, 70, 70);
   } else {
-    hub_assert_error (hub, "needs an NVIDIA GPU", NULL);
+    aggregator_assert_error (agg, "needs an NVIDIA GPU", NULL);
   }
 }
 
 int main (int argc, char **argv)
 {
-  rig_init (&argc, &argv);
-  rig_add_gpu ("kernel/edited-ptx-is-never-stale", test_edits,
+  fixture_init (&argc, &argv);
+  fixture_add_gpu ("kernel/edited-ptx-is-never-stale", test_edits,
       (const char *[]){ "ptx", "0f40400000", "0f40a00000" });
-  rig_add_gpu ("kernel/edited-source-is-never-stale", test_edits,
+  fixture_add_gpu ("kernel/edited-source-is-never-stale", test_edits,
       (const char *[]){ "cuda", "3.0f", "5.0f" });
-  rig_add_gpu ("kernel/cubin-runs-without-ops", test_binary_without_ops, "cubin");
-  rig_add_gpu ("kernel/fatbin-runs-without-ops", test_binary_without_ops, "fatbin");
-  rig_add ("kernel/other-format-or-back-end-is-refused", test_refusals, TRIPLE);
-  rig_add ("kernel/empty-chain-is-not-passed-through", test_refusals, NULL);
-  rig_add ("kernel/empty-name-is-none", test_empty_name, NULL);
-  rig_add ("kernel/runs-for-each-pad-of-a-batch", test_batch, ROW);
-  rig_add_gpu ("kernel/a-pad-of-another-format-is-named", test_batch,
+  fixture_add_gpu ("kernel/cubin-runs-without-ops", test_binary_without_ops, "cubin");
+  fixture_add_gpu ("kernel/fatbin-runs-without-ops", test_binary_without_ops, "fatbin");
+  fixture_add ("kernel/other-format-or-back-end-is-refused", test_refusals, TRIPLE);
+  fixture_add ("kernel/empty-chain-is-not-passed-through", test_refusals, NULL);
+  fixture_add ("kernel/empty-name-is-none", test_empty_name, NULL);
+  fixture_add ("kernel/runs-for-each-pad-of-a-batch", test_batch, ROW);
+  fixture_add_gpu ("kernel/a-pad-of-another-format-is-named", test_batch,
       "video/x-raw,format=GRAY16_LE,width=4,height=1" AT_25);
-  rig_add ("kernel/runs-a-mix", test_mix, NULL);
-  return rig_run ();
+  fixture_add ("kernel/runs-a-mix", test_mix, NULL);
+  return fixture_run ();
 }

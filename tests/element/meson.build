@@ -1,6 +1,6 @@
 gst_check_dep = dependency('gstreamer-check-1.0', version: '>= 1.20')
-rig_deps = [fkfuse_dep, gst_check_dep, gst_video_dep, libm_dep]
-rig = static_library('rig', 'hub.c', 'rig.c', dependencies: rig_deps)
+fixture_deps = [fkfuse_dep, gst_check_dep, gst_video_dep, libm_dep]
+fixture = static_library('fixture', 'aggregator-fixture.c', 'fixture.c', dependencies: fixture_deps)
 
 # The tests look for these, and for the plugin, beside themselves.
 foreach file : ['cases.ini', 'pattern.h264']
@@ -11,7 +11,7 @@ gst_controller_dep = dependency('gstreamer-controller-1.0', version: '>= 1.20')
 extra_deps = {
   'batches': [handoff_dep, gst_analytics_dep],
   'cuda': [gst_cuda_dep],
-  'join-batch': [gst_controller_dep],
+  'fkbatch': [gst_controller_dep],
   'kernel': [test_temp_dir_dep],
   'values': [gst_controller_dep],
 }
@@ -21,9 +21,9 @@ foreach name : [
   'cases',
   'changes',
   'cuda',
-  'join-batch',
-  'join-cuda',
-  'join-mix',
+  'fkbatch',
+  'aggregator-cuda',
+  'fkmix',
   'kernel',
   'memory',
   'metas',
@@ -35,8 +35,8 @@ foreach name : [
   program = executable(
     'test-' + name,
     name + '.c',
-    link_with: rig,
-    dependencies: rig_deps + extra_deps.get(name, []),
+    link_with: fixture,
+    dependencies: fixture_deps + extra_deps.get(name, []),
   )
   element_tests += {name: program}
   test('element-' + name, program, depends: fk_plugin, protocol: 'tap', timeout: 180)

@@ -1,6 +1,6 @@
 /* Tests what becomes of timestamps, flags, metas and navigation events.
  * SPDX-License-Identifier: LGPL-2.1-or-later */
-#include "rig.h"
+#include "fixture.h"
 
 #define WIDE VIDEO (GRAY8, 40, 20)
 
@@ -16,9 +16,9 @@ static GstBuffer *with_crop (GstBuffer *buffer, guint x, guint y, guint width, g
 
 static void test_timestamps_and_flags (gconstpointer ops)
 {
-  g_autoptr (Rig) rig = rig_new (ops, WIDE, NULL);
+  g_autoptr (Fixture) fixture = fixture_new (ops, WIDE, NULL);
   g_autoptr (GstCaps) clock = gst_caps_new_empty_simple ("timestamp/x-camera");
-  GstBuffer *input = rig_new_buffer (rig, 0);
+  GstBuffer *input = fixture_new_buffer (fixture, 0);
   GST_BUFFER_PTS (input) = 11;
   GST_BUFFER_DTS (input) = 12;
   GST_BUFFER_DURATION (input) = 13;
@@ -29,7 +29,7 @@ static void test_timestamps_and_flags (gconstpointer ops)
   gst_buffer_add_video_caption_meta (
       input, GST_VIDEO_CAPTION_TYPE_CEA608_RAW, (guint8[]){ 1, 2 }, 2);
 
-  GstBuffer *output = rig_process (rig, input);
+  GstBuffer *output = fixture_process (fixture, input);
   g_assert_cmpuint (GST_BUFFER_PTS (output), ==, 11);
   g_assert_cmpuint (GST_BUFFER_DTS (output), ==, 12);
   g_assert_cmpuint (GST_BUFFER_DURATION (output), ==, 13);
@@ -40,7 +40,7 @@ static void test_timestamps_and_flags (gconstpointer ops)
   gst_buffer_unref (output);
 
   /* The pool gives the same buffer again. */
-  g_autoptr (GstBuffer) next = rig_process (rig, rig_new_buffer (rig, 0));
+  g_autoptr (GstBuffer) next = fixture_process (fixture, fixture_new_buffer (fixture, 0));
   g_assert_cmphex (GST_BUFFER_FLAGS (next), ==, 0);
   g_assert_null (gst_buffer_get_video_caption_meta (next));
 }
@@ -51,10 +51,10 @@ static gboolean survives (const char *tag, const char *ops)
   g_autofree char *name = g_strconcat ("TestMeta-", tag, NULL);
   if (!gst_meta_get_info (name))
     gst_meta_register_custom (name, (const char *[]){ tag, NULL }, NULL, NULL, NULL);
-  g_autoptr (Rig) rig = rig_new (ops, WIDE, NULL);
-  GstBuffer *input = rig_new_buffer (rig, 0);
+  g_autoptr (Fixture) fixture = fixture_new (ops, WIDE, NULL);
+  GstBuffer *input = fixture_new_buffer (fixture, 0);
   gst_buffer_add_custom_meta (input, name);
-  g_autoptr (GstBuffer) output = rig_process (rig, input);
+  g_autoptr (GstBuffer) output = fixture_process (fixture, input);
   return gst_buffer_get_custom_meta (output, name) != NULL;
 }
 
@@ -90,10 +90,10 @@ static gboolean transform_point (GstBuffer *to, GstCustomMeta *meta, GstBuffer *
 
 static void assert_point (const char *ops, const char *wanted)
 {
-  g_autoptr (Rig) rig = rig_new (ops, WIDE, NULL);
-  GstBuffer *input = rig_new_buffer (rig, 0);
+  g_autoptr (Fixture) fixture = fixture_new (ops, WIDE, NULL);
+  GstBuffer *input = fixture_new_buffer (fixture, 0);
   gst_buffer_add_custom_meta (input, "TestPoint");
-  g_autoptr (GstBuffer) output = rig_process (rig, input);
+  g_autoptr (GstBuffer) output = fixture_process (fixture, input);
   GstCustomMeta *meta = gst_buffer_get_custom_meta (output, "TestPoint");
   g_autofree char *point =
       meta ? gst_structure_to_string (gst_custom_meta_get_structure (meta)) : NULL;
@@ -129,7 +129,7 @@ static const Region regions[] = {
   { "rotate:90", { 10, 10, 6, 8 } },
 };
 
-static void assert_region (Rig *rig, GstBuffer *input, GstVideoRectangle box)
+static void assert_region (Fixture *fixture, GstBuffer *input, GstVideoRectangle box)
 {
   GstVideoRegionOfInterestMeta *region =
       gst_buffer_add_video_region_of_interest_meta (input, "cat", 10, 4, 8, 6);
@@ -137,7 +137,7 @@ static void assert_region (Rig *rig, GstBuffer *input, GstVideoRectangle box)
   region->parent_id = 2;
   gst_video_region_of_interest_meta_add_param (region, gst_structure_new_empty ("detection"));
 
-  g_autoptr (GstBuffer) output = rig_process (rig, input);
+  g_autoptr (GstBuffer) output = fixture_process (fixture, input);
   g_assert_cmpuint (
       gst_buffer_get_n_meta (output, GST_VIDEO_REGION_OF_INTEREST_META_API_TYPE), ==, box.w > 0);
   if (box.w == 0)
@@ -155,15 +155,15 @@ static void assert_region (Rig *rig, GstBuffer *input, GstVideoRectangle box)
 static void test_region (gconstpointer data)
 {
   const Region *region = data;
-  g_autoptr (Rig) rig = rig_new (region->ops, WIDE, NULL);
-  assert_region (rig, rig_new_buffer (rig, 0), region->box);
+  g_autoptr (Fixture) fixture = fixture_new (region->ops, WIDE, NULL);
+  assert_region (fixture, fixture_new_buffer (fixture, 0), region->box);
 }
 
 static void test_region_under_a_crop_meta (gconstpointer unused)
 {
-  g_autoptr (Rig) rig = rig_new ("pad:5,0,0,0", WIDE, NULL);
-  assert_region (
-      rig, with_crop (rig_new_buffer (rig, 0), 12, 1, 20, 10), (GstVideoRectangle){ 5, 3, 6, 6 });
+  g_autoptr (Fixture) fixture = fixture_new ("pad:5,0,0,0", WIDE, NULL);
+  assert_region (fixture, with_crop (fixture_new_buffer (fixture, 0), 12, 1, 20, 10),
+      (GstVideoRectangle){ 5, 3, 6, 6 });
 }
 
 static GstBuffer *new_grid (void)
@@ -175,14 +175,14 @@ static GstBuffer *new_grid (void)
 
 static void test_crop_meta_from_a_decoder (gconstpointer unused)
 {
-  g_autoptr (Rig) rig = rig_new ("add:100", VIDEO (GRAY8, 4, 1), VIDEO (GRAY8, 4, 1));
-  g_autoptr (GstBuffer) first = rig_process (rig, with_crop (new_grid (), 3, 1, 4, 1));
+  g_autoptr (Fixture) fixture = fixture_new ("add:100", VIDEO (GRAY8, 4, 1), VIDEO (GRAY8, 4, 1));
+  g_autoptr (GstBuffer) first = fixture_process (fixture, with_crop (new_grid (), 3, 1, 4, 1));
   ASSERT_BYTES (first, 113, 114, 115, 116);
   g_assert_null (gst_buffer_get_video_crop_meta (first));
-  g_autoptr (GstBuffer) second = rig_process (rig, with_crop (new_grid (), 0, 0, 4, 1));
+  g_autoptr (GstBuffer) second = fixture_process (fixture, with_crop (new_grid (), 0, 0, 4, 1));
   ASSERT_BYTES (second, 100, 101, 102, 103);
-  rig_assert_refuses (rig, with_crop (new_grid (), 5, 0, 4, 1), "outside");
-  rig_assert_refuses (rig, with_crop (new_grid (), G_MAXUINT, 0, 4, 1), "outside");
+  fixture_assert_refuses (fixture, with_crop (new_grid (), 5, 0, 4, 1), "outside");
+  fixture_assert_refuses (fixture, with_crop (new_grid (), G_MAXUINT, 0, 4, 1), "outside");
 }
 
 static GstBuffer *new_noise (gsize bytes)
@@ -196,23 +196,23 @@ static GstBuffer *new_noise (gsize bytes)
 /* Each place gives what the op `crop` gives there. Returns: how many kernels all of them took */
 static guint64 check_moving_crop (const char *caps, const char *ops, guint n_places)
 {
-  g_autoptr (Rig) rig = rig_new (ops, caps, NULL);
+  g_autoptr (Fixture) fixture = fixture_new (ops, caps, NULL);
   g_autoptr (GstBuffer) noise = new_noise ((gsize) 8 * 160 * 41);
   guint64 n_kernels = 0;
   for (guint i = 0; i < n_places; i++) {
     guint x = 147 - i * 49, y = (30 + i * 12) % 31;
     g_autofree char *cropping = g_strdup_printf ("crop:%u,%u,12,11|%s", x, y, ops);
-    g_autoptr (Rig) model = rig_new (cropping, caps, NULL);
-    g_autoptr (GstBuffer) wanted = rig_process (model, gst_buffer_ref (noise));
+    g_autoptr (Fixture) model = fixture_new (cropping, caps, NULL);
+    g_autoptr (GstBuffer) wanted = fixture_process (model, gst_buffer_ref (noise));
     g_autoptr (GstBuffer) actual =
-        rig_process (rig, with_crop (gst_buffer_copy (noise), x, y, 12, 11));
+        fixture_process (fixture, with_crop (gst_buffer_copy (noise), x, y, 12, 11));
     GstMapInfo map;
     g_assert_true (gst_buffer_map (wanted, &map, GST_MAP_READ));
     assert_bytes (actual, map.data, map.size);
     gst_buffer_unmap (wanted, &map);
-    n_kernels = i == 0 ? count_kernels (rig->element) : n_kernels;
+    n_kernels = i == 0 ? count_kernels (fixture->element) : n_kernels;
   }
-  return count_kernels (rig->element) - n_kernels + 1;
+  return count_kernels (fixture->element) - n_kernels + 1;
 }
 
 static void test_crop_meta_moves (gconstpointer unused)
@@ -228,19 +228,19 @@ static void test_crop_meta_moves (gconstpointer unused)
 
 static void test_crop_meta_changes_the_size (gconstpointer ops)
 {
-  g_autoptr (Rig) rig = rig_new (ops, VIDEO (GRAY8, 8, 2), NULL);
-  g_autoptr (GstBuffer) cropped = rig_process (rig, with_crop (new_grid (), 1, 1, 4, 1));
-  rig_assert_caps (rig, VIDEO (GRAY8, 4, 1));
+  g_autoptr (Fixture) fixture = fixture_new (ops, VIDEO (GRAY8, 8, 2), NULL);
+  g_autoptr (GstBuffer) cropped = fixture_process (fixture, with_crop (new_grid (), 1, 1, 4, 1));
+  fixture_assert_caps (fixture, VIDEO (GRAY8, 4, 1));
   ASSERT_BYTES (cropped, 11, 12, 13, 14);
-  g_autoptr (GstBuffer) whole = rig_process (rig, new_grid ());
-  rig_assert_caps (rig, VIDEO (GRAY8, 8, 2));
+  g_autoptr (GstBuffer) whole = fixture_process (fixture, new_grid ());
+  fixture_assert_caps (fixture, VIDEO (GRAY8, 8, 2));
   g_assert_cmpuint (gst_buffer_get_size (whole), ==, 16);
 }
 
 static void test_navigation (gconstpointer unused)
 {
-  g_autoptr (Rig) rig = rig_new ("crop:10,0,20,20|resize:10x5|flip:h", WIDE, NULL);
-  rig_assert_pointer (rig, rig->harness->sinkpad, 2, 1.5, 10 + (10 - 2.0) * 2, 1.5 * 4);
+  g_autoptr (Fixture) fixture = fixture_new ("crop:10,0,20,20|resize:10x5|flip:h", WIDE, NULL);
+  fixture_assert_pointer (fixture, fixture->harness->sinkpad, 2, 1.5, 10 + (10 - 2.0) * 2, 1.5 * 4);
 }
 
 static void assert_geometry (GstBuffer *buffer, const char *fields)
@@ -258,10 +258,10 @@ static void assert_geometry (GstBuffer *buffer, const char *fields)
 
 static GstBuffer *process_stamped (const char *ops, GstBuffer *earlier)
 {
-  g_autoptr (Rig) rig = rig_new (ops, WIDE, NULL);
-  GstBuffer *input = earlier ? gst_buffer_copy (earlier) : rig_new_buffer (rig, 0);
+  g_autoptr (Fixture) fixture = fixture_new (ops, WIDE, NULL);
+  GstBuffer *input = earlier ? gst_buffer_copy (earlier) : fixture_new_buffer (fixture, 0);
   GST_BUFFER_PTS (input) = 77;
-  return rig_process (rig, input);
+  return fixture_process (fixture, input);
 }
 
 static void test_geometry_meta (gconstpointer unused)
@@ -285,10 +285,10 @@ static void test_geometry_meta_of_an_earlier_element (gconstpointer unused)
 
 static void test_keep_source (gconstpointer unused)
 {
-  g_autoptr (Rig) rig = rig_new ("write:hwc", WIDE, NULL);
-  g_object_set (rig->element, "keep-source", TRUE, NULL);
-  g_autoptr (GstBuffer) input = rig_new_buffer (rig, 0);
-  GstBuffer *output = rig_process (rig, gst_buffer_ref (input));
+  g_autoptr (Fixture) fixture = fixture_new ("write:hwc", WIDE, NULL);
+  g_object_set (fixture->element, "keep-source", TRUE, NULL);
+  g_autoptr (GstBuffer) input = fixture_new_buffer (fixture, 0);
+  GstBuffer *output = fixture_process (fixture, gst_buffer_ref (input));
   const GValue *buffers = gst_structure_get_value (get_geometry_fields (output), "buffer");
   g_assert_cmpuint (gst_value_array_get_size (buffers), ==, 1);
   g_assert_true (gst_value_get_buffer (gst_value_array_get_value (buffers, 0)) == input);
@@ -297,11 +297,11 @@ static void test_keep_source (gconstpointer unused)
 }
 
 /* Asserts where the region of 4x2 at 12,6 is on the result, and where its corner comes from. */
-static void assert_moves (Rig *rig, guint x, guint y, double origin_x, double origin_y)
+static void assert_moves (Fixture *fixture, guint x, guint y, double origin_x, double origin_y)
 {
-  GstBuffer *input = rig_new_buffer (rig, 0);
+  GstBuffer *input = fixture_new_buffer (fixture, 0);
   gst_buffer_add_video_region_of_interest_meta (input, "face", 12, 6, 4, 2);
-  g_autoptr (GstBuffer) output = rig_process (rig, input);
+  g_autoptr (GstBuffer) output = fixture_process (fixture, input);
   const GstVideoRegionOfInterestMeta *region =
       gst_buffer_get_video_region_of_interest_meta (output);
   g_assert_nonnull (region);
@@ -313,41 +313,42 @@ static void assert_moves (Rig *rig, guint x, guint y, double origin_x, double or
       g_value_get_double (gst_value_array_get_value (matrix, 2)), origin_x, 1e-6);
   g_assert_cmpfloat_with_epsilon (
       g_value_get_double (gst_value_array_get_value (matrix, 5)), origin_y, 1e-6);
-  rig_assert_pointer (rig, rig->harness->sinkpad, 0, 0, origin_x, origin_y);
+  fixture_assert_pointer (fixture, fixture->harness->sinkpad, 0, 0, origin_x, origin_y);
 }
 
 static void test_live_geometry (gconstpointer unused)
 {
-  g_autoptr (Rig) rig = rig_new ("crop:@p0,@p1,30,10", WIDE, NULL);
-  assert_moves (rig, 12, 6, 0, 0);
-  g_object_set (rig->element, "p0", 99.0, "p1", 3.0, NULL);
-  assert_moves (rig, 2, 3, 10, 3);
-  g_object_set (rig->element, "ops", "warp:(1,0,@p0, 0,1,@p1)", "p0", 5.0, NULL);
-  assert_moves (rig, 17, 9, -5, -3);
-  g_object_set (rig->element, "ops", "rotate:@p2", NULL);
-  assert_moves (rig, 12, 6, 0, 0);
-  g_object_set (rig->element, "p2", 180.0, NULL);
-  assert_moves (rig, 24, 12, 40, 20);
+  g_autoptr (Fixture) fixture = fixture_new ("crop:@p0,@p1,30,10", WIDE, NULL);
+  assert_moves (fixture, 12, 6, 0, 0);
+  g_object_set (fixture->element, "p0", 99.0, "p1", 3.0, NULL);
+  assert_moves (fixture, 2, 3, 10, 3);
+  g_object_set (fixture->element, "ops", "warp:(1,0,@p0, 0,1,@p1)", "p0", 5.0, NULL);
+  assert_moves (fixture, 17, 9, -5, -3);
+  g_object_set (fixture->element, "ops", "rotate:@p2", NULL);
+  assert_moves (fixture, 12, 6, 0, 0);
+  g_object_set (fixture->element, "p2", 180.0, NULL);
+  assert_moves (fixture, 24, 12, 40, 20);
 }
 
 static void test_lens (gconstpointer unused)
 {
-  g_autoptr (Rig) rig = rig_new ("undistort:30,30,19.5,9.5,-0.2|resize:20x10", WIDE, NULL);
-  GstBuffer *input = rig_new_buffer (rig, 0);
+  g_autoptr (Fixture) fixture =
+      fixture_new ("undistort:30,30,19.5,9.5,-0.2|resize:20x10", WIDE, NULL);
+  GstBuffer *input = fixture_new_buffer (fixture, 0);
   gst_buffer_add_video_region_of_interest_meta (input, "face", 12, 6, 4, 2);
-  g_autoptr (GstBuffer) output = rig_process (rig, input);
+  g_autoptr (GstBuffer) output = fixture_process (fixture, input);
   g_assert_null (gst_buffer_get_video_region_of_interest_meta (output));
   g_assert_true (gst_structure_has_field (get_geometry_fields (output), "source-width"));
   g_assert_false (gst_structure_has_field (get_geometry_fields (output), "to-source"));
-  rig_assert_pointer (rig, rig->harness->sinkpad, 10, 5, 20, 10);
+  fixture_assert_pointer (fixture, fixture->harness->sinkpad, 10, 5, 20, 10);
 }
 
-static gboolean is_top_first (Rig *rig, GstVideoBufferFlags flags)
+static gboolean is_top_first (Fixture *fixture, GstVideoBufferFlags flags)
 {
-  GstBuffer *input = rig_new_buffer (rig, 0);
+  GstBuffer *input = fixture_new_buffer (fixture, 0);
   GST_BUFFER_FLAG_SET (input, flags);
-  g_autoptr (GstBuffer) output = rig_process (rig, input);
-  g_autoptr (GstCaps) caps = gst_pad_get_current_caps (rig->harness->sinkpad);
+  g_autoptr (GstBuffer) output = fixture_process (fixture, input);
+  g_autoptr (GstCaps) caps = gst_pad_get_current_caps (fixture->harness->sinkpad);
   GstVideoInfo info;
   GstVideoFrame frame;
   g_assert_true (gst_video_info_from_caps (&info, caps));
@@ -359,44 +360,44 @@ static gboolean is_top_first (Rig *rig, GstVideoBufferFlags flags)
 
 static void test_field_flags (gconstpointer unused)
 {
-  g_autoptr (Rig) rig = rig_new ("flip:v", WIDE ",interlace-mode=interleaved", NULL);
-  g_assert_false (is_top_first (rig, GST_VIDEO_BUFFER_FLAG_TFF));
-  g_assert_true (is_top_first (rig, 0));
+  g_autoptr (Fixture) fixture = fixture_new ("flip:v", WIDE ",interlace-mode=interleaved", NULL);
+  g_assert_false (is_top_first (fixture, GST_VIDEO_BUFFER_FLAG_TFF));
+  g_assert_true (is_top_first (fixture, 0));
 
   gst_harness_set_src_caps_str (
-      rig->harness, WIDE ",interlace-mode=interleaved,field-order=top-field-first");
-  g_assert_false (is_top_first (rig, 0));
-  g_object_set (rig->element, "ops", "crop:0,@p0,40,10", NULL);
+      fixture->harness, WIDE ",interlace-mode=interleaved,field-order=top-field-first");
+  g_assert_false (is_top_first (fixture, 0));
+  g_object_set (fixture->element, "ops", "crop:0,@p0,40,10", NULL);
   for (guint y = 0; y < 4; y++) {
-    g_object_set (rig->element, "p0", (double) y, NULL);
-    g_assert_cmpint (is_top_first (rig, 0), ==, y % 2 == 0);
+    g_object_set (fixture->element, "p0", (double) y, NULL);
+    g_assert_cmpint (is_top_first (fixture, 0), ==, y % 2 == 0);
   }
-  g_object_set (rig->element, "ops", "deinterlace", NULL);
-  g_assert_false (is_top_first (rig, GST_VIDEO_BUFFER_FLAG_TFF));
+  g_object_set (fixture->element, "ops", "deinterlace", NULL);
+  g_assert_false (is_top_first (fixture, GST_VIDEO_BUFFER_FLAG_TFF));
 }
 
 int main (int argc, char **argv)
 {
-  rig_init (&argc, &argv);
-  rig_add ("timestamps-and-flags/video", test_timestamps_and_flags, "resize:8x8|add:1");
-  rig_add ("timestamps-and-flags/tensor", test_timestamps_and_flags, "write:chw");
-  rig_add ("metas/go-by-their-tags", test_tags, NULL);
-  rig_add ("metas/map-themselves", test_other_metas_map_themselves, NULL);
+  fixture_init (&argc, &argv);
+  fixture_add ("timestamps-and-flags/video", test_timestamps_and_flags, "resize:8x8|add:1");
+  fixture_add ("timestamps-and-flags/tensor", test_timestamps_and_flags, "write:chw");
+  fixture_add ("metas/go-by-their-tags", test_tags, NULL);
+  fixture_add ("metas/map-themselves", test_other_metas_map_themselves, NULL);
   for (guint i = 0; i < G_N_ELEMENTS (regions); i++) {
     g_autofree char *name = g_strconcat ("region/follows-", regions[i].ops, NULL);
-    rig_add (name, test_region, &regions[i]);
+    fixture_add (name, test_region, &regions[i]);
   }
-  rig_add ("region/follows-a-crop-meta", test_region_under_a_crop_meta, NULL);
-  rig_add ("crop-meta/is-applied-and-checked", test_crop_meta_from_a_decoder, NULL);
-  rig_add ("crop-meta/changes-the-size", test_crop_meta_changes_the_size, "mul:1");
-  rig_add ("crop-meta/moves-without-new-kernels", test_crop_meta_moves, NULL);
-  rig_add ("crop-meta/ends-passthrough", test_crop_meta_changes_the_size, NULL);
-  rig_add ("navigation/goes-back-to-the-source", test_navigation, NULL);
-  rig_add ("geometry/fields", test_geometry_meta, NULL);
-  rig_add ("geometry/of-an-earlier-element", test_geometry_meta_of_an_earlier_element, NULL);
-  rig_add ("geometry/keep-source", test_keep_source, NULL);
-  rig_add ("geometry/follows-live-values", test_live_geometry, NULL);
-  rig_add ("geometry/of-a-lens-has-no-matrix", test_lens, NULL);
-  rig_add ("flags/field-order-follows-the-rows", test_field_flags, NULL);
-  return rig_run ();
+  fixture_add ("region/follows-a-crop-meta", test_region_under_a_crop_meta, NULL);
+  fixture_add ("crop-meta/is-applied-and-checked", test_crop_meta_from_a_decoder, NULL);
+  fixture_add ("crop-meta/changes-the-size", test_crop_meta_changes_the_size, "mul:1");
+  fixture_add ("crop-meta/moves-without-new-kernels", test_crop_meta_moves, NULL);
+  fixture_add ("crop-meta/ends-passthrough", test_crop_meta_changes_the_size, NULL);
+  fixture_add ("navigation/goes-back-to-the-source", test_navigation, NULL);
+  fixture_add ("geometry/fields", test_geometry_meta, NULL);
+  fixture_add ("geometry/of-an-earlier-element", test_geometry_meta_of_an_earlier_element, NULL);
+  fixture_add ("geometry/keep-source", test_keep_source, NULL);
+  fixture_add ("geometry/follows-live-values", test_live_geometry, NULL);
+  fixture_add ("geometry/of-a-lens-has-no-matrix", test_lens, NULL);
+  fixture_add ("flags/field-order-follows-the-rows", test_field_flags, NULL);
+  return fixture_run ();
 }

@@ -3,7 +3,7 @@
 #include <fkfuse/fkfuse.h>
 
 #include "../common/backends.h"
-#include "rig.h"
+#include "fixture.h"
 
 #define RAW "video/x-raw,"
 #define TOP_FIRST VIDEO (GRAY8, 4, 8) ",interlace-mode=interleaved,field-order=top-field-first"
@@ -154,18 +154,18 @@ static const Case refusals[] = {
 static void test_choice (gconstpointer data)
 {
   const Case *test = data;
-  g_autoptr (Rig) rig = rig_new (test->ops, test->input, test->downstream);
-  rig_assert_caps (rig, test->outcome);
+  g_autoptr (Fixture) fixture = fixture_new (test->ops, test->input, test->downstream);
+  fixture_assert_caps (fixture, test->outcome);
 }
 
 static void test_refusal (gconstpointer data)
 {
   const Case *test = data;
-  g_autoptr (Rig) rig = rig_new_stopped (test->ops);
-  if (rig_start (rig, test->input, test->downstream))
-    rig_assert_refuses (rig, gst_buffer_new (), test->outcome);
+  g_autoptr (Fixture) fixture = fixture_new_stopped (test->ops);
+  if (fixture_start (fixture, test->input, test->downstream))
+    fixture_assert_refuses (fixture, gst_buffer_new (), test->outcome);
   else
-    rig_assert_message (rig, GST_MESSAGE_ERROR, test->outcome);
+    fixture_assert_message (fixture, GST_MESSAGE_ERROR, test->outcome);
 }
 
 /* The source must learn the size from a filter whose other fields it cannot meet. */
@@ -179,52 +179,54 @@ static void test_between_filters (gconstpointer data)
 /* Such as that of the `interlace` element, which gives up if it hears only of progressive video. */
 static void test_open_query_offers_fields (gconstpointer unused)
 {
-  g_autoptr (Rig) rig = rig_new ("deinterlace|add:1", NULL, RAW "interlace-mode=progressive");
+  g_autoptr (Fixture) fixture =
+      fixture_new ("deinterlace|add:1", NULL, RAW "interlace-mode=progressive");
   g_autoptr (GstCaps) filter = gst_caps_from_string (RAW "format=GRAY8");
-  g_autoptr (GstCaps) answer = gst_pad_peer_query_caps (rig->harness->srcpad, filter);
+  g_autoptr (GstCaps) answer = gst_pad_peer_query_caps (fixture->harness->srcpad, filter);
   g_autoptr (GstCaps) interlaced = gst_caps_from_string (TOP_FIRST);
   g_assert_true (gst_caps_can_intersect (answer, interlaced));
 }
 
 static void test_sdr_result (gconstpointer ops)
 {
-  g_autoptr (Rig) rig = rig_new (ops, HDR, NULL);
-  rig_assert_caps (rig, RAW "colorimetry=bt709");
-  g_autoptr (GstCaps) caps = gst_pad_get_current_caps (rig->harness->sinkpad);
+  g_autoptr (Fixture) fixture = fixture_new (ops, HDR, NULL);
+  fixture_assert_caps (fixture, RAW "colorimetry=bt709");
+  g_autoptr (GstCaps) caps = gst_pad_get_current_caps (fixture->harness->sinkpad);
   g_assert_false (
       gst_structure_has_field (gst_caps_get_structure (caps, 0), "content-light-level"));
 }
 
 static void test_renegotiation (gconstpointer unused)
 {
-  g_autoptr (Rig) rig = rig_new ("resize|add:1", VIDEO (GRAY8, 8, 8), RAW "width=4,height=4");
-  g_assert_cmpuint (rig_process_flat (rig, 10), ==, 11);
-  rig_assert_caps (rig, VIDEO (GRAY8, 4, 4));
+  g_autoptr (Fixture) fixture =
+      fixture_new ("resize|add:1", VIDEO (GRAY8, 8, 8), RAW "width=4,height=4");
+  g_assert_cmpuint (fixture_process_flat (fixture, 10), ==, 11);
+  fixture_assert_caps (fixture, VIDEO (GRAY8, 4, 4));
 
-  gst_harness_set_sink_caps_str (rig->harness, RAW "format=RGB,width=16,height=2");
-  g_autoptr (GstBuffer) output = rig_process (rig, rig_new_buffer (rig, 20));
+  gst_harness_set_sink_caps_str (fixture->harness, RAW "format=RGB,width=16,height=2");
+  g_autoptr (GstBuffer) output = fixture_process (fixture, fixture_new_buffer (fixture, 20));
   g_assert_cmpuint (gst_buffer_get_size (output), ==, 16 * 2 * 3);
-  rig_assert_caps (rig, VIDEO (RGB, 16, 2));
+  fixture_assert_caps (fixture, VIDEO (RGB, 16, 2));
 
-  gst_harness_set_src_caps_str (rig->harness, VIDEO (BGRx, 3, 5));
-  g_assert_cmpuint (rig_process_flat (rig, 30), ==, 31);
-  rig_assert_caps (rig, VIDEO (RGB, 16, 2));
+  gst_harness_set_src_caps_str (fixture->harness, VIDEO (BGRx, 3, 5));
+  g_assert_cmpuint (fixture_process_flat (fixture, 30), ==, 31);
+  fixture_assert_caps (fixture, VIDEO (RGB, 16, 2));
 }
 
 static void test_recovery (gconstpointer unused)
 {
-  g_autoptr (Rig) rig = rig_new ("crop:0,0,4,4|add:1", VIDEO (GRAY8, 8, 8), NULL);
-  g_assert_cmpuint (rig_process_flat (rig, 10), ==, 11);
-  gst_harness_set_src_caps_str (rig->harness, VIDEO (GRAY8, 2, 2));
-  rig_assert_refuses (rig, rig_new_buffer (rig, 10), "outside");
-  gst_harness_set_src_caps_str (rig->harness, VIDEO (GRAY8, 8, 8));
-  g_assert_cmpuint (rig_process_flat (rig, 20), ==, 21);
+  g_autoptr (Fixture) fixture = fixture_new ("crop:0,0,4,4|add:1", VIDEO (GRAY8, 8, 8), NULL);
+  g_assert_cmpuint (fixture_process_flat (fixture, 10), ==, 11);
+  gst_harness_set_src_caps_str (fixture->harness, VIDEO (GRAY8, 2, 2));
+  fixture_assert_refuses (fixture, fixture_new_buffer (fixture, 10), "outside");
+  gst_harness_set_src_caps_str (fixture->harness, VIDEO (GRAY8, 8, 8));
+  g_assert_cmpuint (fixture_process_flat (fixture, 20), ==, 21);
 }
 
 static void test_every_format (gconstpointer unused)
 {
-  g_autoptr (Rig) rig = rig_new (NULL, NULL, NULL);
-  g_autoptr (GstCaps) taken = gst_pad_peer_query_caps (rig->harness->srcpad, NULL);
+  g_autoptr (Fixture) fixture = fixture_new (NULL, NULL, NULL);
+  g_autoptr (GstCaps) taken = gst_pad_peer_query_caps (fixture->harness->srcpad, NULL);
   const FkFormat *format;
   for (guint i = 0; (format = fk_format_get (i)); i++) {
     const char *name = fk_format_get_name (format);
@@ -251,11 +253,11 @@ static void test_passthrough_whatever_the_tags (gconstpointer unused)
         2) ",colorimetry=bt2100-pq,chroma-site=cosited,content-light-level=(string)600:100",
   };
   for (guint i = 0; i < G_N_ELEMENTS (inputs); i++) {
-    g_autoptr (Rig) rig = rig_new (NULL, inputs[i], NULL);
-    g_autoptr (GstBuffer) input = rig_new_buffer (rig, 1);
-    g_autoptr (GstBuffer) output = rig_process (rig, gst_buffer_ref (input));
-    g_autoptr (GstCaps) sent = gst_pad_get_current_caps (rig->harness->srcpad);
-    g_autoptr (GstCaps) received = gst_pad_get_current_caps (rig->harness->sinkpad);
+    g_autoptr (Fixture) fixture = fixture_new (NULL, inputs[i], NULL);
+    g_autoptr (GstBuffer) input = fixture_new_buffer (fixture, 1);
+    g_autoptr (GstBuffer) output = fixture_process (fixture, gst_buffer_ref (input));
+    g_autoptr (GstCaps) sent = gst_pad_get_current_caps (fixture->harness->srcpad);
+    g_autoptr (GstCaps) received = gst_pad_get_current_caps (fixture->harness->sinkpad);
     if (output != input || !gst_caps_is_equal (sent, received))
       g_error ("%s was converted to %s", inputs[i], gst_caps_to_string (received));
   }
@@ -263,16 +265,16 @@ static void test_passthrough_whatever_the_tags (gconstpointer unused)
 
 static void test_offers_no_cuda_memory (gconstpointer backend)
 {
-  g_autoptr (Rig) rig = rig_new_stopped (NULL);
-  g_object_set (rig->element, "backend", backend, NULL);
-  g_assert_true (rig_start (rig, NULL, NULL));
-  g_autoptr (GstCaps) taken = gst_pad_peer_query_caps (rig->harness->srcpad, NULL);
+  g_autoptr (Fixture) fixture = fixture_new_stopped (NULL);
+  g_object_set (fixture->element, "backend", backend, NULL);
+  g_assert_true (fixture_start (fixture, NULL, NULL));
+  g_autoptr (GstCaps) taken = gst_pad_peer_query_caps (fixture->harness->srcpad, NULL);
   g_autoptr (GstCaps) cuda = gst_caps_from_string ("video/x-raw(memory:CUDAMemory)");
   g_assert_false (gst_caps_can_intersect (taken, cuda));
 
-  gst_harness_set_sink_caps (rig->harness, g_steal_pointer (&cuda));
-  gst_harness_set_src_caps_str (rig->harness, VGA);
-  rig_assert_message (rig, GST_MESSAGE_ERROR, "CUDA memory needs");
+  gst_harness_set_sink_caps (fixture->harness, g_steal_pointer (&cuda));
+  gst_harness_set_src_caps_str (fixture->harness, VGA);
+  fixture_assert_message (fixture, GST_MESSAGE_ERROR, "CUDA memory needs");
 }
 
 /* In these, `input` is what lies upstream, and the outcome is the element's input caps. */
@@ -356,15 +358,15 @@ static void test_unreadable (gconstpointer data)
 
 static void test_unpadded_rows (gconstpointer unused)
 {
-  g_autoptr (Rig) rig = rig_new ("add:1", VIDEO (RGB, 1, 2), NULL);
-  rig_assert_refuses (rig, BUFFER_OF (1, 2, 3, 4, 5, 6), "pad each row");
+  g_autoptr (Fixture) fixture = fixture_new ("add:1", VIDEO (RGB, 1, 2), NULL);
+  fixture_assert_refuses (fixture, BUFFER_OF (1, 2, 3, 4, 5, 6), "pad each row");
 }
 
 static void add_cases (const char *prefix, const Case *cases, gsize n_cases, GTestDataFunc test)
 {
   for (gsize i = 0; i < n_cases; i++) {
     g_autofree char *name = g_strconcat (prefix, cases[i].name, NULL);
-    rig_add (name, test, &cases[i]);
+    fixture_add (name, test, &cases[i]);
   }
 }
 
@@ -383,33 +385,33 @@ static void test_no_pull_mode (gconstpointer unused)
 
 int main (int argc, char **argv)
 {
-  rig_init (&argc, &argv);
+  fixture_init (&argc, &argv);
   add_cases ("choice/", choices, G_N_ELEMENTS (choices), test_choice);
   add_cases ("refusal/", refusals, G_N_ELEMENTS (refusals), test_refusal);
   add_cases ("pipeline/", pipelines, G_N_ELEMENTS (pipelines), test_pipeline);
   add_cases ("unreadable/", unreadable, G_N_ELEMENTS (unreadable), test_unreadable);
-  rig_add ("unreadable/unpadded-rows", test_unpadded_rows, NULL);
-  rig_add ("pipeline/error-names-the-cause", test_pipeline_names_the_cause, NULL);
-  rig_add ("renegotiation/from-either-side", test_renegotiation, NULL);
-  rig_add ("renegotiation/after-a-refusal", test_recovery, NULL);
-  rig_add ("caps/pass-through-whatever-the-tags", test_passthrough_whatever_the_tags, NULL);
-  rig_add ("caps/every-known-format", test_every_format, NULL);
+  fixture_add ("unreadable/unpadded-rows", test_unpadded_rows, NULL);
+  fixture_add ("pipeline/error-names-the-cause", test_pipeline_names_the_cause, NULL);
+  fixture_add ("renegotiation/from-either-side", test_renegotiation, NULL);
+  fixture_add ("renegotiation/after-a-refusal", test_recovery, NULL);
+  fixture_add ("caps/pass-through-whatever-the-tags", test_passthrough_whatever_the_tags, NULL);
+  fixture_add ("caps/every-known-format", test_every_format, NULL);
   g_test_add_data_func ("/element/cpu/caps/no-cuda-memory", "cpu", test_offers_no_cuda_memory);
   if (is_backend_tested ("hip"))
     g_test_add_data_func ("/element/hip/caps/no-cuda-memory", "hip", test_offers_no_cuda_memory);
-  rig_add ("filters/around-deinterlace", test_between_filters,
+  fixture_add ("filters/around-deinterlace", test_between_filters,
       RAW "interlace-mode=interleaved ! fkfuse name=fuse ops=deinterlace ! " RAW
           "interlace-mode=progressive");
-  rig_add ("caps/deinterlace-offers-to-take-fields", test_open_query_offers_fields, NULL);
-  rig_add ("filters/around-a-swap-of-fields", test_between_filters,
+  fixture_add ("caps/deinterlace-offers-to-take-fields", test_open_query_offers_fields, NULL);
+  fixture_add ("filters/around-a-swap-of-fields", test_between_filters,
       RAW
       "interlace-mode=interleaved,field-order=top-field-first ! fkfuse name=fuse ops=flip:v ! " RAW
       "field-order=bottom-field-first");
-  rig_add ("filters/around-tonemap", test_between_filters,
+  fixture_add ("filters/around-tonemap", test_between_filters,
       RAW "format=P010_10LE" HDR_FIELDS " ! fkfuse name=fuse ops=tonemap ! " RAW
           "colorimetry=bt709");
-  rig_add ("hdr/tonemap-drops-its-metadata", test_sdr_result, "tonemap");
-  rig_add ("hdr/colorspace-drops-its-metadata", test_sdr_result, "colorspace:bt709");
-  rig_add ("pipeline/pushes-to-an-element-that-would-pull", test_no_pull_mode, NULL);
-  return rig_run ();
+  fixture_add ("hdr/tonemap-drops-its-metadata", test_sdr_result, "tonemap");
+  fixture_add ("hdr/colorspace-drops-its-metadata", test_sdr_result, "colorspace:bt709");
+  fixture_add ("pipeline/pushes-to-an-element-that-would-pull", test_no_pull_mode, NULL);
+  return fixture_run ();
 }

@@ -2,16 +2,16 @@
  * SPDX-License-Identifier: LGPL-2.1-or-later */
 #include <glib/gstdio.h>
 
-#include "rig.h"
+#include "fixture.h"
 
 #define GRAY VIDEO (GRAY8, 4, 2)
 
 static void assert_start_fails (const char *property, const char *value, const char *text)
 {
-  g_autoptr (Rig) rig = rig_new_stopped (NULL);
-  g_object_set (rig->element, property, value, NULL);
-  g_assert_false (rig_start (rig, NULL, NULL));
-  rig_assert_message (rig, GST_MESSAGE_ERROR, text);
+  g_autoptr (Fixture) fixture = fixture_new_stopped (NULL);
+  g_object_set (fixture->element, property, value, NULL);
+  g_assert_false (fixture_start (fixture, NULL, NULL));
+  fixture_assert_message (fixture, GST_MESSAGE_ERROR, text);
 }
 
 static void test_errors_at_start (gconstpointer unused)
@@ -24,14 +24,14 @@ static void test_errors_at_start (gconstpointer unused)
 
 static void test_named_backend_never_falls_back (gconstpointer unused)
 {
-  g_autoptr (Rig) rig = rig_new_stopped ("add:1");
-  g_object_set (rig->element, "backend", "cuda", "cuda-device-id", 999, NULL);
-  g_assert_false (rig_start (rig, NULL, NULL));
-  rig_assert_message (rig, GST_MESSAGE_ERROR, "cuda");
+  g_autoptr (Fixture) fixture = fixture_new_stopped ("add:1");
+  g_object_set (fixture->element, "backend", "cuda", "cuda-device-id", 999, NULL);
+  g_assert_false (fixture_start (fixture, NULL, NULL));
+  fixture_assert_message (fixture, GST_MESSAGE_ERROR, "cuda");
 
-  g_object_set (rig->element, "backend", "auto", NULL);
-  g_assert_true (rig_start (rig, GRAY, NULL));
-  g_assert_cmpuint (rig_process_flat (rig, 1), ==, 2);
+  g_object_set (fixture->element, "backend", "auto", NULL);
+  g_assert_true (fixture_start (fixture, GRAY, NULL));
+  g_assert_cmpuint (fixture_process_flat (fixture, 1), ==, 2);
 }
 
 static void test_ops_file (gconstpointer unused)
@@ -39,16 +39,16 @@ static void test_ops_file (gconstpointer unused)
   g_autofree char *path = NULL;
   g_assert_true (g_close (g_file_open_tmp (NULL, &path, NULL), NULL));
   g_assert_true (g_file_set_contents (path, "# brighter\r\nmul:3 |\r\nadd:1\r\n", -1, NULL));
-  g_autoptr (Rig) rig = rig_new_stopped ("invert");
-  g_object_set (rig->element, "ops-file", path, NULL);
-  assert_string (rig->element, "ops", NULL);
-  g_assert_true (rig_start (rig, GRAY, NULL));
-  g_assert_cmpuint (rig_process_flat (rig, 10), ==, 31);
+  g_autoptr (Fixture) fixture = fixture_new_stopped ("invert");
+  g_object_set (fixture->element, "ops-file", path, NULL);
+  assert_string (fixture->element, "ops", NULL);
+  g_assert_true (fixture_start (fixture, GRAY, NULL));
+  g_assert_cmpuint (fixture_process_flat (fixture, 10), ==, 31);
 
   g_assert_true (g_file_set_contents (path, "sub:4", -1, NULL));
-  g_object_set (rig->element, "ops-file", path, NULL);
+  g_object_set (fixture->element, "ops-file", path, NULL);
   g_unlink (path);
-  g_assert_cmpuint (rig_process_flat (rig, 10), ==, 6);
+  g_assert_cmpuint (fixture_process_flat (fixture, 10), ==, 6);
 }
 
 static void write_flat_cube (const char *path, const char *level)
@@ -63,101 +63,102 @@ static void test_changed_file (gconstpointer unused)
   g_assert_true (g_close (g_file_open_tmp ("fkfuse-XXXXXX.cube", &path, NULL), NULL));
   g_autofree char *ops = g_strdup_printf ("lut:'%s',out=bt709", path);
   write_flat_cube (path, "0.2");
-  g_autoptr (Rig) rig = rig_new (ops, VIDEO (RGB, 4, 2), NULL);
+  g_autoptr (Fixture) fixture = fixture_new (ops, VIDEO (RGB, 4, 2), NULL);
   write_flat_cube (path, "0.4");
-  g_assert_cmpuint (rig_process_flat (rig, 10), ==, 51);
-  g_object_set (rig->element, "ops", ops, NULL);
-  g_assert_cmpuint (rig_process_flat (rig, 10), ==, 102);
+  g_assert_cmpuint (fixture_process_flat (fixture, 10), ==, 51);
+  g_object_set (fixture->element, "ops", ops, NULL);
+  g_assert_cmpuint (fixture_process_flat (fixture, 10), ==, 102);
   write_flat_cube (path, "0.6");
-  rig_restart (rig);
-  g_assert_cmpuint (rig_process_flat (rig, 10), ==, 153);
+  fixture_restart (fixture);
+  g_assert_cmpuint (fixture_process_flat (fixture, 10), ==, 153);
 
   g_unlink (path);
-  g_object_set (rig->element, "ops", ops, NULL);
-  rig_assert_message (rig, GST_MESSAGE_WARNING, path);
-  g_assert_cmpuint (rig_process_flat (rig, 10), ==, 153);
+  g_object_set (fixture->element, "ops", ops, NULL);
+  fixture_assert_message (fixture, GST_MESSAGE_WARNING, path);
+  g_assert_cmpuint (fixture_process_flat (fixture, 10), ==, 153);
 }
 
 static void test_stats (gconstpointer unused)
 {
   /* No other test has this chain, so the process has no kernel for it yet. */
-  g_autoptr (Rig) rig = rig_new ("add:37|mul:0.5", GRAY, NULL);
-  g_assert_cmpuint (get_count (rig->element, "compiles"), ==, 1);
+  g_autoptr (Fixture) fixture = fixture_new ("add:37|mul:0.5", GRAY, NULL);
+  g_assert_cmpuint (get_count (fixture->element, "compiles"), ==, 1);
   for (guint i = 0; i < 3; i++)
-    g_assert_cmpuint (rig_process_flat (rig, 3), ==, 20);
-  gst_harness_set_src_caps_str (rig->harness, VIDEO (RGB, 8, 2));
-  g_assert_cmpuint (rig_process_flat (rig, 5), ==, 21);
-  gst_harness_set_src_caps_str (rig->harness, GRAY);
-  g_assert_cmpuint (rig_process_flat (rig, 7), ==, 22);
+    g_assert_cmpuint (fixture_process_flat (fixture, 3), ==, 20);
+  gst_harness_set_src_caps_str (fixture->harness, VIDEO (RGB, 8, 2));
+  g_assert_cmpuint (fixture_process_flat (fixture, 5), ==, 21);
+  gst_harness_set_src_caps_str (fixture->harness, GRAY);
+  g_assert_cmpuint (fixture_process_flat (fixture, 7), ==, 22);
 
-  gst_element_set_state (rig->element, GST_STATE_NULL);
-  guint64 transfers = g_str_has_prefix (rig_get_backend (), "cpu") ? 0 : 5;
+  gst_element_set_state (fixture->element, GST_STATE_NULL);
+  guint64 transfers = g_str_has_prefix (fixture_get_backend (), "cpu") ? 0 : 5;
   g_autoptr (GstStructure) stats = NULL;
-  g_object_get (rig->element, "stats", &stats, NULL);
-  g_assert_cmpstr (gst_structure_get_string (stats, "backend"), ==, rig_get_backend ());
-  g_assert_cmpuint (get_count (rig->element, "frames"), ==, 5);
-  g_assert_cmpuint (get_count (rig->element, "launches"), ==, 5);
-  g_assert_cmpuint (get_count (rig->element, "passes"), ==, 1);
-  g_assert_cmpuint (get_count (rig->element, "compiles"), ==, 2);
-  g_assert_cmpuint (get_count (rig->element, "cache-hits"), ==, 1);
-  g_assert_cmpuint (get_count (rig->element, "disk-hits"), ==, 0);
-  g_assert_cmpuint (get_count (rig->element, "uploads"), ==, transfers);
-  g_assert_cmpuint (get_count (rig->element, "downloads"), ==, transfers);
+  g_object_get (fixture->element, "stats", &stats, NULL);
+  g_assert_cmpstr (gst_structure_get_string (stats, "backend"), ==, fixture_get_backend ());
+  g_assert_cmpuint (get_count (fixture->element, "frames"), ==, 5);
+  g_assert_cmpuint (get_count (fixture->element, "launches"), ==, 5);
+  g_assert_cmpuint (get_count (fixture->element, "passes"), ==, 1);
+  g_assert_cmpuint (get_count (fixture->element, "compiles"), ==, 2);
+  g_assert_cmpuint (get_count (fixture->element, "cache-hits"), ==, 1);
+  g_assert_cmpuint (get_count (fixture->element, "disk-hits"), ==, 0);
+  g_assert_cmpuint (get_count (fixture->element, "uploads"), ==, transfers);
+  g_assert_cmpuint (get_count (fixture->element, "downloads"), ==, transfers);
 }
 
 static void test_warning_comes_once (gconstpointer unused)
 {
-  g_autoptr (Rig) rig = rig_new ("resize:4x4", VIDEO (GRAY8, 8, 8) ",interlace-mode=mixed", NULL);
-  rig_process_flat (rig, 1);
-  rig_assert_message (rig, GST_MESSAGE_WARNING, NULL);
+  g_autoptr (Fixture) fixture =
+      fixture_new ("resize:4x4", VIDEO (GRAY8, 8, 8) ",interlace-mode=mixed", NULL);
+  fixture_process_flat (fixture, 1);
+  fixture_assert_message (fixture, GST_MESSAGE_WARNING, NULL);
 
   for (guint i = 0; i < 6; i++) {
-    GstBuffer *buffer = rig_new_buffer (rig, 9);
+    GstBuffer *buffer = fixture_new_buffer (fixture, 9);
     if (i % 2)
       GST_BUFFER_FLAG_SET (buffer, GST_VIDEO_BUFFER_FLAG_INTERLACED);
-    gst_buffer_unref (rig_process (rig, buffer));
+    gst_buffer_unref (fixture_process (fixture, buffer));
   }
-  rig_assert_message (rig, GST_MESSAGE_WARNING, "interlaced");
-  rig_assert_message (rig, GST_MESSAGE_WARNING, NULL);
-  rig_assert_caps (rig, "video/x-raw,interlace-mode=mixed");
-  g_assert_cmpuint (count_kernels (rig->element), ==, 2);
+  fixture_assert_message (fixture, GST_MESSAGE_WARNING, "interlaced");
+  fixture_assert_message (fixture, GST_MESSAGE_WARNING, NULL);
+  fixture_assert_caps (fixture, "video/x-raw,interlace-mode=mixed");
+  g_assert_cmpuint (count_kernels (fixture->element), ==, 2);
 }
 
 static void test_passthrough (gconstpointer ops)
 {
-  g_autoptr (Rig) rig = rig_new (ops, VIDEO (NV12, 4, 2), NULL);
-  g_autoptr (GstBuffer) input = rig_new_buffer (rig, 77);
-  g_autoptr (GstBuffer) same = rig_process (rig, gst_buffer_ref (input));
+  g_autoptr (Fixture) fixture = fixture_new (ops, VIDEO (NV12, 4, 2), NULL);
+  g_autoptr (GstBuffer) input = fixture_new_buffer (fixture, 77);
+  g_autoptr (GstBuffer) same = fixture_process (fixture, gst_buffer_ref (input));
   g_assert_true (same == input);
-  g_assert_cmpuint (get_count (rig->element, "frames"), ==, 1);
-  g_assert_cmpuint (get_count (rig->element, "launches"), ==, 0);
+  g_assert_cmpuint (get_count (fixture->element, "frames"), ==, 1);
+  g_assert_cmpuint (get_count (fixture->element, "launches"), ==, 0);
 
-  gst_harness_set_sink_caps_str (rig->harness, "video/x-raw,format=I420");
-  g_autoptr (GstBuffer) converted = rig_process (rig, gst_buffer_ref (input));
+  gst_harness_set_sink_caps_str (fixture->harness, "video/x-raw,format=I420");
+  g_autoptr (GstBuffer) converted = fixture_process (fixture, gst_buffer_ref (input));
   g_assert_true (converted != input);
-  rig_assert_caps (rig, VIDEO (I420, 4, 2));
-  g_assert_cmpuint (get_count (rig->element, "launches"), ==, 1);
+  fixture_assert_caps (fixture, VIDEO (I420, 4, 2));
+  g_assert_cmpuint (get_count (fixture->element, "launches"), ==, 1);
 }
 
 static void test_live_change (gconstpointer unused)
 {
-  g_autoptr (Rig) rig = rig_new ("add:1", GRAY, NULL);
-  g_assert_cmpuint (rig_process_flat (rig, 10), ==, 11);
+  g_autoptr (Fixture) fixture = fixture_new ("add:1", GRAY, NULL);
+  g_assert_cmpuint (fixture_process_flat (fixture, 10), ==, 11);
 
-  g_object_set (rig->element, "ops", "add:53", NULL);
-  g_assert_cmpuint (count_kernels (rig->element), ==, 2);
-  g_assert_cmpuint (rig_process_flat (rig, 10), ==, 63);
-  g_assert_cmpuint (count_kernels (rig->element), ==, 2);
+  g_object_set (fixture->element, "ops", "add:53", NULL);
+  g_assert_cmpuint (count_kernels (fixture->element), ==, 2);
+  g_assert_cmpuint (fixture_process_flat (fixture, 10), ==, 63);
+  g_assert_cmpuint (count_kernels (fixture->element), ==, 2);
 
-  g_object_set (rig->element, "ops", "resize:2x1|add:3|write:chw,uchar", NULL);
-  g_assert_cmpuint (rig_process_flat (rig, 10), ==, 13);
-  rig_assert_caps (rig, TENSOR ("uint8", "2:1:1:1"));
-  g_object_set (rig->element, "ops", "", NULL);
-  g_assert_cmpuint (rig_process_flat (rig, 10), ==, 10);
-  rig_assert_caps (rig, GRAY);
-  g_object_set (rig->element, "ops", "invert", NULL);
-  g_assert_cmpuint (rig_process_flat (rig, 10), ==, 245);
-  rig_assert_message (rig, GST_MESSAGE_WARNING, NULL);
+  g_object_set (fixture->element, "ops", "resize:2x1|add:3|write:chw,uchar", NULL);
+  g_assert_cmpuint (fixture_process_flat (fixture, 10), ==, 13);
+  fixture_assert_caps (fixture, TENSOR ("uint8", "2:1:1:1"));
+  g_object_set (fixture->element, "ops", "", NULL);
+  g_assert_cmpuint (fixture_process_flat (fixture, 10), ==, 10);
+  fixture_assert_caps (fixture, GRAY);
+  g_object_set (fixture->element, "ops", "invert", NULL);
+  g_assert_cmpuint (fixture_process_flat (fixture, 10), ==, 245);
+  fixture_assert_message (fixture, GST_MESSAGE_WARNING, NULL);
 }
 
 static void test_bad_live_change (gconstpointer unused)
@@ -168,34 +169,34 @@ static void test_bad_live_change (gconstpointer unused)
     { "crop:2x2", "resize" },
     { "write:chw", "downstream" },
   };
-  g_autoptr (Rig) rig = rig_new ("add:1", GRAY, GRAY);
+  g_autoptr (Fixture) fixture = fixture_new ("add:1", GRAY, GRAY);
   for (guint i = 0; i < G_N_ELEMENTS (refused); i++) {
-    g_object_set (rig->element, "ops", refused[i][0], NULL);
-    rig_assert_message (rig, GST_MESSAGE_WARNING, refused[i][1]);
-    assert_string (rig->element, "ops", "add:1");
-    g_assert_cmpuint (rig_process_flat (rig, 10), ==, 11);
+    g_object_set (fixture->element, "ops", refused[i][0], NULL);
+    fixture_assert_message (fixture, GST_MESSAGE_WARNING, refused[i][1]);
+    assert_string (fixture->element, "ops", "add:1");
+    g_assert_cmpuint (fixture_process_flat (fixture, 10), ==, 11);
   }
 }
 
 /* Upstream goes on using the strides that it was offered until it has asked again. */
 static void test_passthrough_waits_for_upstream (gconstpointer unused)
 {
-  g_autoptr (Rig) rig = rig_new ("add:1", VIDEO (GRAY8, 4, 2), NULL);
-  gst_query_unref (query_allocation (rig->harness->srcpad));
-  gst_pad_check_reconfigure (rig->harness->srcpad);
-  g_object_set (rig->element, "ops", "", NULL);
+  g_autoptr (Fixture) fixture = fixture_new ("add:1", VIDEO (GRAY8, 4, 2), NULL);
+  gst_query_unref (query_allocation (fixture->harness->srcpad));
+  gst_pad_check_reconfigure (fixture->harness->srcpad);
+  g_object_set (fixture->element, "ops", "", NULL);
 
   GstBuffer *wide = BUFFER_OF (1, 2, 3, 4, 0, 5, 6, 7, 8);
   gst_buffer_add_video_meta_full (
       wide, 0, GST_VIDEO_FORMAT_GRAY8, 4, 2, 1, (gsize[4]){ 0 }, (gint[4]){ 5 });
-  g_autoptr (GstBuffer) packed = rig_process (rig, wide);
+  g_autoptr (GstBuffer) packed = fixture_process (fixture, wide);
   ASSERT_BYTES (packed, 1, 2, 3, 4, 5, 6, 7, 8);
-  g_assert_true (gst_pad_check_reconfigure (rig->harness->srcpad));
+  g_assert_true (gst_pad_check_reconfigure (fixture->harness->srcpad));
 
-  g_autoptr (GstQuery) query = query_allocation (rig->harness->srcpad);
+  g_autoptr (GstQuery) query = query_allocation (fixture->harness->srcpad);
   g_assert_false (gst_query_find_allocation_meta (query, GST_VIDEO_META_API_TYPE, NULL));
-  g_autoptr (GstBuffer) input = rig_new_buffer (rig, 1);
-  g_autoptr (GstBuffer) output = rig_process (rig, gst_buffer_ref (input));
+  g_autoptr (GstBuffer) input = fixture_new_buffer (fixture, 1);
+  g_autoptr (GstBuffer) output = fixture_process (fixture, gst_buffer_ref (input));
   g_assert_true (output == input);
 }
 
@@ -210,13 +211,13 @@ static gpointer change_chains (gpointer element)
 
 static void test_live_change_from_another_thread (gconstpointer unused)
 {
-  g_autoptr (Rig) rig = rig_new ("add:1", GRAY, NULL);
-  GThread *thread = g_thread_new ("setter", change_chains, rig->element);
+  g_autoptr (Fixture) fixture = fixture_new ("add:1", GRAY, NULL);
+  GThread *thread = g_thread_new ("setter", change_chains, fixture->element);
   guint8 value;
-  while ((value = rig_process_flat (rig, 10)) != 110)
+  while ((value = fixture_process_flat (fixture, 10)) != 110)
     g_assert_true (value >= 10 && value <= 13);
   g_thread_join (thread);
-  rig_assert_message (rig, GST_MESSAGE_WARNING, NULL);
+  fixture_assert_message (fixture, GST_MESSAGE_WARNING, NULL);
 }
 
 static void test_restart (gconstpointer unused)
@@ -271,33 +272,33 @@ static void test_change_during_start (gconstpointer unused)
   for (guint i = 0; i < 4000; i++)
     g_string_append (slow, "add:0|");
   for (guint round = 0; round < 3; round++) {
-    g_autoptr (Rig) rig = rig_new_stopped (slow->str);
-    gst_element_set_state (rig->element, GST_STATE_READY);
-    GThread *setter = g_thread_new ("setter", set_ops, rig->element);
-    g_assert_true (rig_start (rig, NULL, NULL));
+    g_autoptr (Fixture) fixture = fixture_new_stopped (slow->str);
+    gst_element_set_state (fixture->element, GST_STATE_READY);
+    GThread *setter = g_thread_new ("setter", set_ops, fixture->element);
+    g_assert_true (fixture_start (fixture, NULL, NULL));
     g_thread_join (setter);
-    gst_harness_set_src_caps_str (rig->harness, GRAY);
-    g_assert_cmpuint (rig_process_flat (rig, 10), ==, 17);
+    gst_harness_set_src_caps_str (fixture->harness, GRAY);
+    g_assert_cmpuint (fixture_process_flat (fixture, 10), ==, 17);
   }
 }
 
 int main (int argc, char **argv)
 {
-  rig_init (&argc, &argv);
-  rig_add ("start/errors-have-their-cause", test_errors_at_start, NULL);
-  rig_add ("start/only-auto-falls-back", test_named_backend_never_falls_back, NULL);
-  rig_add ("start/again-with-other-properties", test_restart, NULL);
-  rig_add ("ops-file/is-read-at-each-set", test_ops_file, NULL);
-  rig_add ("files/are-read-at-each-set-and-start", test_changed_file, NULL);
-  rig_add ("stats/earlier-caps-are-a-cache-hit", test_stats, NULL);
-  rig_add ("warning/once-and-only-for-interlaced-buffers", test_warning_comes_once, NULL);
-  rig_add ("passthrough/without-ops", test_passthrough, NULL);
-  rig_add ("passthrough/read-and-write", test_passthrough, "read|write");
-  rig_add ("passthrough/waits-for-upstream", test_passthrough_waits_for_upstream, NULL);
-  rig_add ("live/next-buffer-has-the-new-chain", test_live_change, NULL);
-  rig_add ("live/bad-chain-leaves-the-old", test_bad_live_change, NULL);
-  rig_add ("live/no-frame-is-lost", test_live_change_from_another_thread, NULL);
-  rig_add ("live/changes-between-seeks", test_seeks, NULL);
-  rig_add ("live/a-chain-set-during-the-start-is-not-lost", test_change_during_start, NULL);
-  return rig_run ();
+  fixture_init (&argc, &argv);
+  fixture_add ("start/errors-have-their-cause", test_errors_at_start, NULL);
+  fixture_add ("start/only-auto-falls-back", test_named_backend_never_falls_back, NULL);
+  fixture_add ("start/again-with-other-properties", test_restart, NULL);
+  fixture_add ("ops-file/is-read-at-each-set", test_ops_file, NULL);
+  fixture_add ("files/are-read-at-each-set-and-start", test_changed_file, NULL);
+  fixture_add ("stats/earlier-caps-are-a-cache-hit", test_stats, NULL);
+  fixture_add ("warning/once-and-only-for-interlaced-buffers", test_warning_comes_once, NULL);
+  fixture_add ("passthrough/without-ops", test_passthrough, NULL);
+  fixture_add ("passthrough/read-and-write", test_passthrough, "read|write");
+  fixture_add ("passthrough/waits-for-upstream", test_passthrough_waits_for_upstream, NULL);
+  fixture_add ("live/next-buffer-has-the-new-chain", test_live_change, NULL);
+  fixture_add ("live/bad-chain-leaves-the-old", test_bad_live_change, NULL);
+  fixture_add ("live/no-frame-is-lost", test_live_change_from_another_thread, NULL);
+  fixture_add ("live/changes-between-seeks", test_seeks, NULL);
+  fixture_add ("live/a-chain-set-during-the-start-is-not-lost", test_change_during_start, NULL);
+  return fixture_run ();
 }

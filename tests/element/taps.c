@@ -1,6 +1,6 @@
 /* Tests taps and their request pads.
  * SPDX-License-Identifier: LGPL-2.1-or-later */
-#include "rig.h"
+#include "fixture.h"
 
 #define GRAY_4X1 VIDEO (GRAY8, 4, 1)
 #define TWO_TAPS "add:1|tap:a,(mul:2)|add:1|tap:b,(flip:h|write:chw,uchar)|add:1"
@@ -33,7 +33,7 @@ static gboolean take_event (GstPad *pad, GstObject *parent, GstEvent *event)
   return TRUE;
 }
 
-static Branch *branch_new (Rig *rig, const char *name, const char *caps)
+static Branch *branch_new (Fixture *fixture, const char *name, const char *caps)
 {
   Branch *branch = g_new0 (Branch, 1);
   branch->caps = gst_caps_from_string (caps ?: "ANY");
@@ -45,7 +45,7 @@ static Branch *branch_new (Rig *rig, const char *name, const char *caps)
   gst_pad_set_chain_function (branch->sink, take_buffer);
   gst_pad_set_event_function (branch->sink, take_event);
   gst_pad_set_active (branch->sink, TRUE);
-  branch->tap = gst_element_request_pad_simple (rig->element, name);
+  branch->tap = gst_element_request_pad_simple (fixture->element, name);
   g_assert_nonnull (branch->tap);
   g_assert_cmpint (gst_pad_link (branch->tap, branch->sink), ==, GST_PAD_LINK_OK);
   return branch;
@@ -71,50 +71,50 @@ static void assert_events (Branch *branch, const char *wanted)
   g_string_truncate (branch->events, 0);
 }
 
-static void process_two_taps (Rig *rig)
+static void process_two_taps (Fixture *fixture)
 {
-  g_autoptr (GstBuffer) output = rig_process (rig, FRAME);
+  g_autoptr (GstBuffer) output = fixture_process (fixture, FRAME);
   ASSERT_BYTES (output, 4, 5, 6, 7);
 }
 
 static void test_come_and_go (gconstpointer unused)
 {
-  g_autoptr (Rig) rig = rig_new (TWO_TAPS, GRAY_4X1, NULL);
-  process_two_taps (rig);
-  g_autoptr (Branch) b = branch_new (rig, "src_b", NULL);
-  process_two_taps (rig);
+  g_autoptr (Fixture) fixture = fixture_new (TWO_TAPS, GRAY_4X1, NULL);
+  process_two_taps (fixture);
+  g_autoptr (Branch) b = branch_new (fixture, "src_b", NULL);
+  process_two_taps (fixture);
   assert_events (b, "stream-start caps segment ");
   ASSERT_BYTES (b->last, 6, 5, 4, 3);
   g_assert_true (GST_BUFFER_IS_DISCONT (b->last));
 
-  Branch *a = branch_new (rig, "src_a", NULL);
-  process_two_taps (rig);
+  Branch *a = branch_new (fixture, "src_a", NULL);
+  process_two_taps (fixture);
   ASSERT_BYTES (a->last, 4, 6, 8, 10);
   ASSERT_BYTES (b->last, 6, 5, 4, 3);
   assert_events (b, "");
 
   gst_pad_unlink (b->tap, b->sink);
-  process_two_taps (rig);
+  process_two_taps (fixture);
   branch_free (a);
-  process_two_taps (rig);
+  process_two_taps (fixture);
   gst_pad_link (b->tap, b->sink);
-  process_two_taps (rig);
+  process_two_taps (fixture);
   ASSERT_BYTES (b->last, 6, 5, 4, 3);
   g_assert_cmpuint (b->n_buffers, ==, 3);
 }
 
 static void test_unlinked_is_free (gconstpointer unused)
 {
-  g_autoptr (Rig) rig = rig_new ("tap:a,(blur:3)", GRAY_4X1, NULL);
-  g_autoptr (Branch) a = branch_new (rig, "src_a", NULL);
+  g_autoptr (Fixture) fixture = fixture_new ("tap:a,(blur:3)", GRAY_4X1, NULL);
+  g_autoptr (Branch) a = branch_new (fixture, "src_a", NULL);
   for (guint round = 0; round < 2; round++) {
     gst_pad_unlink (a->tap, a->sink);
     g_autoptr (GstBuffer) input = FRAME;
-    g_autoptr (GstBuffer) passed = rig_process (rig, gst_buffer_ref (input));
+    g_autoptr (GstBuffer) passed = fixture_process (fixture, gst_buffer_ref (input));
     g_assert_true (passed == input);
 
     gst_pad_link (a->tap, a->sink);
-    g_autoptr (GstBuffer) output = rig_process (rig, FRAME);
+    g_autoptr (GstBuffer) output = fixture_process (fixture, FRAME);
     ASSERT_BYTES (output, 1, 2, 3, 4);
     g_assert_cmpuint (a->n_buffers, ==, round + 1);
   }
@@ -122,23 +122,23 @@ static void test_unlinked_is_free (gconstpointer unused)
 
 static void test_flows (gconstpointer unused)
 {
-  g_autoptr (Rig) rig = rig_new (TWO_TAPS, GRAY_4X1, NULL);
-  g_autoptr (Branch) a = branch_new (rig, "src_a", NULL);
+  g_autoptr (Fixture) fixture = fixture_new (TWO_TAPS, GRAY_4X1, NULL);
+  g_autoptr (Branch) a = branch_new (fixture, "src_a", NULL);
   a->flow = GST_FLOW_EOS;
-  process_two_taps (rig);
+  process_two_taps (fixture);
   a->flow = GST_FLOW_FLUSHING;
-  process_two_taps (rig);
+  process_two_taps (fixture);
 
-  g_autoptr (GstPad) main_pad = gst_element_get_static_pad (rig->element, "src");
-  gst_pad_unlink (main_pad, rig->harness->sinkpad);
+  g_autoptr (GstPad) main_pad = gst_element_get_static_pad (fixture->element, "src");
+  gst_pad_unlink (main_pad, fixture->harness->sinkpad);
   static const GstFlowReturn flows[] = { GST_FLOW_OK, GST_FLOW_ERROR, GST_FLOW_EOS };
   for (guint i = 0; i < G_N_ELEMENTS (flows); i++) {
     a->flow = flows[i];
-    g_assert_cmpint (gst_harness_push (rig->harness, FRAME), ==, flows[i]);
+    g_assert_cmpint (gst_harness_push (fixture->harness, FRAME), ==, flows[i]);
   }
   gst_pad_unlink (a->tap, a->sink);
-  g_assert_cmpint (gst_harness_push (rig->harness, FRAME), ==, GST_FLOW_NOT_LINKED);
-  gst_pad_link (main_pad, rig->harness->sinkpad);
+  g_assert_cmpint (gst_harness_push (fixture->harness, FRAME), ==, GST_FLOW_NOT_LINKED);
+  gst_pad_link (main_pad, fixture->harness->sinkpad);
 }
 
 /* GStreamer 1.20 gives no pad a name with more underscores than its template has. */
@@ -150,75 +150,76 @@ static void test_flows (gconstpointer unused)
 
 static void test_own_caps (gconstpointer unused)
 {
-  g_autoptr (Rig) rig = rig_new ("tap:" SMALL ",(resize:nearest)|invert", GRAY_4X1, GRAY_4X1);
-  g_autoptr (Branch) small = branch_new (rig, "src_" SMALL, VIDEO (RGBA, 2, 1));
-  gst_buffer_unref (rig_process (rig, FRAME));
+  g_autoptr (Fixture) fixture =
+      fixture_new ("tap:" SMALL ",(resize:nearest)|invert", GRAY_4X1, GRAY_4X1);
+  g_autoptr (Branch) small = branch_new (fixture, "src_" SMALL, VIDEO (RGBA, 2, 1));
+  gst_buffer_unref (fixture_process (fixture, FRAME));
   ASSERT_BYTES (small->last, 2, 2, 2, 255, 4, 4, 4, 255);
 
-  gst_harness_set_src_caps_str (rig->harness, VIDEO (RGBA, 4, 1));
-  g_assert_cmpuint (rig_process_flat (rig, 9), ==, 246);
+  gst_harness_set_src_caps_str (fixture->harness, VIDEO (RGBA, 4, 1));
+  g_assert_cmpuint (fixture_process_flat (fixture, 9), ==, 246);
   ASSERT_BYTES (small->last, 9, 9, 9, 9, 9, 9, 9, 9);
 }
 
 static void test_misfit (gconstpointer unused)
 {
-  g_autoptr (Rig) rig = rig_new (TWO_TAPS, GRAY_4X1, NULL);
-  g_autoptr (Branch) a = branch_new (rig, "src_a", VIDEO (GRAY8, 8, 8));
-  rig_assert_refuses (rig, FRAME, "src_a: the chain gives width=4");
+  g_autoptr (Fixture) fixture = fixture_new (TWO_TAPS, GRAY_4X1, NULL);
+  g_autoptr (Branch) a = branch_new (fixture, "src_a", VIDEO (GRAY8, 8, 8));
+  fixture_assert_refuses (fixture, FRAME, "src_a: the chain gives width=4");
   g_assert_null (a->last);
 }
 
 static void test_unknown_name (gconstpointer unused)
 {
   const char *text = "the pad src_c has no tap: the chain has only \"a\", \"b\"";
-  g_autoptr (Rig) stopped = rig_new_stopped (TWO_TAPS);
+  g_autoptr (Fixture) stopped = fixture_new_stopped (TWO_TAPS);
   g_autoptr (Branch) early = branch_new (stopped, "src_c", NULL);
-  g_assert_false (rig_start (stopped, GRAY_4X1, NULL));
-  rig_assert_message (stopped, GST_MESSAGE_ERROR, text);
+  g_assert_false (fixture_start (stopped, GRAY_4X1, NULL));
+  fixture_assert_message (stopped, GST_MESSAGE_ERROR, text);
   assert_events (early, "");
 
-  g_autoptr (Rig) rig = rig_new (TWO_TAPS, GRAY_4X1, NULL);
-  g_autoptr (Branch) late = branch_new (rig, "src_c", NULL);
-  rig_assert_refuses (rig, FRAME, text);
-  g_assert_cmpint (gst_harness_push (rig->harness, FRAME), ==, GST_FLOW_ERROR);
+  g_autoptr (Fixture) fixture = fixture_new (TWO_TAPS, GRAY_4X1, NULL);
+  g_autoptr (Branch) late = branch_new (fixture, "src_c", NULL);
+  fixture_assert_refuses (fixture, FRAME, text);
+  g_assert_cmpint (gst_harness_push (fixture->harness, FRAME), ==, GST_FLOW_ERROR);
   assert_events (late, "");
   gst_pad_unlink (late->tap, late->sink);
-  process_two_taps (rig);
+  process_two_taps (fixture);
 }
 
 static void test_new_ops (gconstpointer unused)
 {
-  g_autoptr (Rig) rig = rig_new (TWO_TAPS, GRAY_4X1, NULL);
-  g_autoptr (Branch) b = branch_new (rig, "src_b", NULL);
-  process_two_taps (rig);
-  g_object_set (rig->element, "ops", "tap:a", NULL);
-  rig_assert_message (rig, GST_MESSAGE_WARNING, "src_b has no tap");
-  process_two_taps (rig);
+  g_autoptr (Fixture) fixture = fixture_new (TWO_TAPS, GRAY_4X1, NULL);
+  g_autoptr (Branch) b = branch_new (fixture, "src_b", NULL);
+  process_two_taps (fixture);
+  g_object_set (fixture->element, "ops", "tap:a", NULL);
+  fixture_assert_message (fixture, GST_MESSAGE_WARNING, "src_b has no tap");
+  process_two_taps (fixture);
   assert_events (b, "stream-start caps segment ");
 
-  g_object_set (rig->element, "ops", "tap:b,(mul:@p0)|tap:z|add:9", "p0", 3.0, NULL);
-  guint64 n_kernels = count_kernels (rig->element);
-  g_assert_cmpuint (rig_process_flat (rig, 2), ==, 11);
+  g_object_set (fixture->element, "ops", "tap:b,(mul:@p0)|tap:z|add:9", "p0", 3.0, NULL);
+  guint64 n_kernels = count_kernels (fixture->element);
+  g_assert_cmpuint (fixture_process_flat (fixture, 2), ==, 11);
   ASSERT_BYTES (b->last, 6, 6, 6, 6);
   assert_events (b, "caps ");
-  g_assert_cmpuint (count_kernels (rig->element), ==, n_kernels);
+  g_assert_cmpuint (count_kernels (fixture->element), ==, n_kernels);
 }
 
 static void test_flush_and_end (gconstpointer unused)
 {
-  g_autoptr (Rig) rig = rig_new (TWO_TAPS, GRAY_4X1, NULL);
-  g_autoptr (Branch) a = branch_new (rig, "src_a", NULL);
-  process_two_taps (rig);
+  g_autoptr (Fixture) fixture = fixture_new (TWO_TAPS, GRAY_4X1, NULL);
+  g_autoptr (Branch) a = branch_new (fixture, "src_a", NULL);
+  process_two_taps (fixture);
   assert_events (a, "stream-start caps segment ");
   GstSegment segment;
   gst_segment_init (&segment, GST_FORMAT_TIME);
-  gst_harness_push_event (rig->harness, gst_event_new_flush_start ());
-  gst_harness_push_event (rig->harness, gst_event_new_flush_stop (TRUE));
-  gst_harness_push_event (rig->harness, gst_event_new_segment (&segment));
-  process_two_taps (rig);
+  gst_harness_push_event (fixture->harness, gst_event_new_flush_start ());
+  gst_harness_push_event (fixture->harness, gst_event_new_flush_stop (TRUE));
+  gst_harness_push_event (fixture->harness, gst_event_new_segment (&segment));
+  process_two_taps (fixture);
 
-  g_autoptr (Branch) too_late = branch_new (rig, "src_b", NULL);
-  gst_harness_push_event (rig->harness, gst_event_new_eos ());
+  g_autoptr (Branch) too_late = branch_new (fixture, "src_b", NULL);
+  gst_harness_push_event (fixture->harness, gst_event_new_eos ());
   assert_events (a, "flush-start flush-stop segment eos ");
   assert_events (too_late, "stream-start eos ");
   g_assert_cmpuint (a->n_buffers, ==, 2);
@@ -226,15 +227,16 @@ static void test_flush_and_end (gconstpointer unused)
 
 static void test_batch_beside_video (gconstpointer unused)
 {
-  g_autoptr (Rig) rig = rig_new ("tap:a,(rois:1x1,max=1|write:chw,uchar)|add:3", GRAY_4X1, NULL);
-  g_autoptr (Branch) a = branch_new (rig, "src_a", NULL);
-  process_two_taps (rig);
+  g_autoptr (Fixture) fixture =
+      fixture_new ("tap:a,(rois:1x1,max=1|write:chw,uchar)|add:3", GRAY_4X1, NULL);
+  g_autoptr (Branch) a = branch_new (fixture, "src_a", NULL);
+  process_two_taps (fixture);
   assert_events (a, "stream-start caps segment gap ");
   GstBuffer *input = FRAME;
   for (guint x = 0; x < 3; x++)
     gst_buffer_add_video_region_of_interest_meta (input, "a", x, 0, 1, 1);
-  gst_buffer_unref (rig_process (rig, input));
-  g_assert_null (gst_harness_try_pull (rig->harness));
+  gst_buffer_unref (fixture_process (fixture, input));
+  g_assert_null (gst_harness_try_pull (fixture->harness));
   g_assert_cmpuint (a->n_buffers, ==, 3);
   ASSERT_BYTES (a->last, 3);
 }
@@ -316,42 +318,42 @@ static void test_churn (gconstpointer unused)
 static void test_own_pool (gconstpointer unused)
 {
   g_autoptr (GstBufferPool) pool = gst_video_buffer_pool_new ();
-  g_autoptr (Rig) rig = rig_new (TWO_TAPS, GRAY_4X1, NULL);
-  g_autoptr (Branch) a = branch_new (rig, "src_a", NULL);
-  process_two_taps (rig);
+  g_autoptr (Fixture) fixture = fixture_new (TWO_TAPS, GRAY_4X1, NULL);
+  g_autoptr (Branch) a = branch_new (fixture, "src_a", NULL);
+  process_two_taps (fixture);
   offer_pool (a->sink, pool);
   gst_pad_push_event (a->sink, gst_event_new_reconfigure ());
-  g_autoptr (GstBuffer) output = rig_process (rig, FRAME);
+  g_autoptr (GstBuffer) output = fixture_process (fixture, FRAME);
   ASSERT_BYTES (a->last, 4, 6, 8, 10);
-  g_assert_cmpint (a->last->pool == pool, ==, !rig_is_on_cuda (rig_get_backend ()));
+  g_assert_cmpint (a->last->pool == pool, ==, !fixture_is_on_cuda (fixture_get_backend ()));
   g_assert_true (output->pool != pool);
 }
 
 static void test_navigation (gconstpointer unused)
 {
-  g_autoptr (Rig) rig = rig_new (TWO_TAPS, GRAY_4X1, NULL);
-  g_autoptr (Branch) b = branch_new (rig, "src_b", NULL);
-  process_two_taps (rig);
-  rig_assert_pointer (rig, b->sink, 1, 0.5, 4 - 1, 0.5);
-  rig_assert_pointer (rig, rig->harness->sinkpad, 1, 0.5, 1, 0.5);
+  g_autoptr (Fixture) fixture = fixture_new (TWO_TAPS, GRAY_4X1, NULL);
+  g_autoptr (Branch) b = branch_new (fixture, "src_b", NULL);
+  process_two_taps (fixture);
+  fixture_assert_pointer (fixture, b->sink, 1, 0.5, 4 - 1, 0.5);
+  fixture_assert_pointer (fixture, fixture->harness->sinkpad, 1, 0.5, 1, 0.5);
 }
 
 int main (int argc, char **argv)
 {
-  rig_init (&argc, &argv);
-  rig_add ("taps/come-and-go-while-playing", test_come_and_go, NULL);
-  rig_add ("taps/unlinked-lets-buffers-pass", test_unlinked_is_free, NULL);
-  rig_add ("taps/the-stream-goes-on-while-any-pad-wants-it", test_flows, NULL);
-  rig_add ("taps/negotiate-on-their-own", test_own_caps, NULL);
-  rig_add ("taps/a-misfit-names-its-pad", test_misfit, NULL);
-  rig_add ("taps/an-unknown-name-lists-the-taps", test_unknown_name, NULL);
-  rig_add ("taps/survive-new-ops", test_new_ops, NULL);
-  rig_add ("taps/flush-and-end", test_flush_and_end, NULL);
-  rig_add ("taps/batches-beside-video", test_batch_beside_video, NULL);
-  rig_add ("taps/seek-once-without-the-main-pad", test_seek, NULL);
-  rig_add ("taps/ask-upstream-for-their-size", test_size_for_a_tap, NULL);
-  rig_add ("taps/are-released-in-mid-stream", test_churn, NULL);
-  rig_add ("taps/allocate-on-their-own", test_own_pool, NULL);
-  rig_add ("taps/map-navigation-through-their-own-chain", test_navigation, NULL);
-  return rig_run ();
+  fixture_init (&argc, &argv);
+  fixture_add ("taps/come-and-go-while-playing", test_come_and_go, NULL);
+  fixture_add ("taps/unlinked-lets-buffers-pass", test_unlinked_is_free, NULL);
+  fixture_add ("taps/the-stream-goes-on-while-any-pad-wants-it", test_flows, NULL);
+  fixture_add ("taps/negotiate-on-their-own", test_own_caps, NULL);
+  fixture_add ("taps/a-misfit-names-its-pad", test_misfit, NULL);
+  fixture_add ("taps/an-unknown-name-lists-the-taps", test_unknown_name, NULL);
+  fixture_add ("taps/survive-new-ops", test_new_ops, NULL);
+  fixture_add ("taps/flush-and-end", test_flush_and_end, NULL);
+  fixture_add ("taps/batches-beside-video", test_batch_beside_video, NULL);
+  fixture_add ("taps/seek-once-without-the-main-pad", test_seek, NULL);
+  fixture_add ("taps/ask-upstream-for-their-size", test_size_for_a_tap, NULL);
+  fixture_add ("taps/are-released-in-mid-stream", test_churn, NULL);
+  fixture_add ("taps/allocate-on-their-own", test_own_pool, NULL);
+  fixture_add ("taps/map-navigation-through-their-own-chain", test_navigation, NULL);
+  return fixture_run ();
 }

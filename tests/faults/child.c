@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include "faults.h"
-#include "rig.h"
+#include "fixture.h"
 #include "stream.h"
 
 /* An entry's checksum fits, and its code does not. */
@@ -44,12 +44,12 @@ gboolean child_run (int *argc, char ***argv, int *status)
   const char *folder = (*argv)[2];
   own_hardship = g_ascii_strtoull ((*argv)[3], NULL, 10);
   *argc = 1;
-  rig_init (argc, argv);
+  fixture_init (argc, argv);
   camera_register ();
   if (own_hardship == NO_PRIVILEGES)
     drop_privileges ();
 
-  g_autoptr (Stream) stream = stream_new (FUSE, &(Venue){ "cpu" }, 0);
+  g_autoptr (Stream) stream = stream_new (FUSE, &(Platform){ "cpu" }, 0);
   GstElement *element = stream_get_element (stream);
   g_object_set (element, "cache-dir", folder, NULL);
   g_assert_cmpstr (stream_try (stream), ==, NULL);

@@ -2,11 +2,11 @@
  * SPDX-License-Identifier: LGPL-2.1-or-later */
 #include <string.h>
 
+#include "aggregator-fixture.h"
 #include "contexts.h"
 #include "devices.h"
+#include "fake-gpu.h"
 #include "faults.h"
-#include "hub.h"
-#include "stand-in.h"
 #include "stream.h"
 
 static FakeCuda *the_fake;
@@ -16,7 +16,7 @@ static FakeCuda *the_fake;
 static void renew_driver (void)
 {
   static guint version = 13000;
-  the_fake = stand_in_load ();
+  the_fake = fake_gpu_load ();
   the_fake->driver_version = ++version;
 }
 
@@ -24,7 +24,7 @@ static void renew_driver (void)
 static void assert_runs (const char *backend, const char *wanted)
 {
   for (Element element = 0; element < N_ELEMENTS; element++) {
-    g_autoptr (Stream) stream = stream_new (element, &(Venue){ backend }, 0);
+    g_autoptr (Stream) stream = stream_new (element, &(Platform){ backend }, 0);
     g_assert_cmpstr (stream_try (stream), ==, NULL);
     g_autoptr (GstStructure) stats = NULL;
     g_object_get (stream_get_element (stream), "stats", &stats, NULL);
@@ -35,7 +35,7 @@ static void assert_runs (const char *backend, const char *wanted)
 static void assert_fails (const char *backend, const char *words)
 {
   for (Element element = 0; element < N_ELEMENTS; element++) {
-    g_autoptr (Stream) stream = stream_new (element, &(Venue){ backend }, 0);
+    g_autoptr (Stream) stream = stream_new (element, &(Platform){ backend }, 0);
     g_autofree char *error = stream_try (stream);
     assert_contains (error, words);
     g_assert_cmpuint (stream_count_frames (stream), ==, 0);
@@ -83,13 +83,13 @@ static void test_gpu_newer_than_nvrtc (void)
   the_fake->architecture = 90;
 }
 
-static gboolean skips (const Venue *venue)
+static gboolean skips (const Platform *platform)
 {
   renew_driver ();
-  if (!venue->in_cuda || !context_get_lack ())
+  if (!platform->in_cuda || !context_get_lack ())
     return FALSE;
   g_autofree char *reason = g_strconcat ("CUDA memory needs ", context_get_lack (), NULL);
-  rig_skip_gpu (reason);
+  fixture_skip_gpu (reason);
   return TRUE;
 }
 
@@ -110,12 +110,12 @@ static char *try_and_recover (Stream *stream, gboolean *has_struck)
 
 static void test_no_memory (gconstpointer data)
 {
-  const Venue *venue = data;
-  if (skips (venue))
+  const Platform *platform = data;
+  if (skips (platform))
     return;
   guint n_errors = 0;
   for (guint i = 0; i < 2 * N_ELEMENTS; i++) {
-    Stream *stream = stream_new (i / 2, venue, 3 * SETTINGS_PER_CHAIN);
+    Stream *stream = stream_new (i / 2, platform, 3 * SETTINGS_PER_CHAIN);
     *(i % 2 ? &the_fake->lacks_pinned_memory : &the_fake->lacks_device_memory) = TRUE;
     g_autofree char *error = try_and_recover (stream, &(gboolean){ FALSE });
     g_test_message ("%s: %s", element_get_name (i / 2), error ?: "works");
@@ -127,10 +127,10 @@ static void test_no_memory (gconstpointer data)
 }
 
 /* Returns: whether the trial made as many as @nth calls */
-static gboolean fail_call (const Venue *venue, guint nth, guint variant, GHashTable *errors)
+static gboolean fail_call (const Platform *platform, guint nth, guint variant, GHashTable *errors)
 {
   guint chain = variant / N_ELEMENTS / 2 % N_CHAINS;
-  Stream *stream = stream_new (variant % N_ELEMENTS, venue, chain * SETTINGS_PER_CHAIN);
+  Stream *stream = stream_new (variant % N_ELEMENTS, platform, chain * SETTINGS_PER_CHAIN);
   renew_driver ();
   the_fake->is_sticky = variant / N_ELEMENTS % 2;
   the_fake->failure = the_fake->is_sticky ? ILLEGAL_ADDRESS : OUT_OF_MEMORY;
@@ -149,37 +149,39 @@ static gboolean fail_call (const Venue *venue, guint nth, guint variant, GHashTa
  */
 static void test_each_call (gconstpointer data)
 {
-  const Venue *venue = data;
-  if (skips (venue))
+  const Platform *platform = data;
+  if (skips (platform))
     return;
   g_autoptr (GHashTable) errors = g_hash_table_new_full (g_str_hash, g_str_equal, g_free, NULL);
   for (guint round = 0; round < count_rounds (1); round++) {
-    for (guint nth = 1; fail_call (venue, nth, nth + get_seed (round), errors); nth++)
+    for (guint nth = 1; fail_call (platform, nth, nth + get_seed (round), errors); nth++)
       continue;
   }
-  g_assert_cmpuint (g_hash_table_size (errors), >=, g_str_equal (venue->backend, "auto") ? 4 : 8);
+  g_assert_cmpuint (
+      g_hash_table_size (errors), >=, g_str_equal (platform->backend, "auto") ? 4 : 8);
 }
 
 static void test_change_of_chain (void)
 {
   renew_driver ();
-  g_autoptr (Rig) rig = rig_new_stopped ("add:1");
-  g_object_set (rig->element, "backend", "ptx", NULL);
-  g_assert_true (rig_start (rig, VIDEO (GRAY8, 32, 32), NULL));
+  g_autoptr (Fixture) fixture = fixture_new_stopped ("add:1");
+  g_object_set (fixture->element, "backend", "ptx", NULL);
+  g_assert_true (fixture_start (fixture, VIDEO (GRAY8, 32, 32), NULL));
   the_fake->is_sticky = FALSE;
   the_fake->failure = OUT_OF_MEMORY;
 
   guint nth = 0;
   for (gboolean has_struck = TRUE; has_struck;) {
-    g_assert_cmpuint (rig_process_flat (rig, 10), ==, 11);
+    g_assert_cmpuint (fixture_process_flat (fixture, 10), ==, 11);
     the_fake->fail_in = ++nth;
-    g_object_set (rig->element, "ops", "resize:9x9,lanczos|add:2", NULL);
+    g_object_set (fixture->element, "ops", "resize:9x9,lanczos|add:2", NULL);
     has_struck = the_fake->fail_in == 0;
     the_fake->fail_in = 0;
-    rig_assert_message (rig, GST_MESSAGE_WARNING, has_struck ? "the old chain runs on" : NULL);
+    fixture_assert_message (
+        fixture, GST_MESSAGE_WARNING, has_struck ? "the old chain runs on" : NULL);
   }
   g_assert_cmpuint (nth, >, 4);
-  g_assert_cmpuint (rig_process_flat (rig, 10), ==, 12);
+  g_assert_cmpuint (fixture_process_flat (fixture, 10), ==, 12);
 }
 
 static GstBufferPool *start_pool (GstObject *context, GstCaps *caps)
@@ -193,42 +195,42 @@ static GstBufferPool *start_pool (GstObject *context, GstCaps *caps)
   return pool;
 }
 
-static void push_from_pool (Hub *hub, guint pad, guint index, GstBufferPool *pool)
+static void push_from_pool (AggregatorFixture *agg, guint pad, guint index, GstBufferPool *pool)
 {
   GstBuffer *frame;
   g_assert_cmpint (gst_buffer_pool_acquire_buffer (pool, &frame, NULL), ==, GST_FLOW_OK);
   gst_buffer_memset (frame, 0, 10 * index + pad, gst_buffer_get_size (frame));
   context_write_on_device (frame);
   gst_buffer_extract (frame, 0, &(guint8){ 0 }, 1); /* This waits for the write. */
-  hub_push (hub, pad, index, frame);
+  aggregator_push (agg, pad, index, frame);
 }
 
 /* The second pad's frame only goes into its history, after the batch's last item was downloaded.
  * It is on another stream, so nothing orders the next write to it after that run. */
 static void test_input_outlasts_its_run (void)
 {
-  if (skips (&(Venue){ .in_cuda = TRUE }))
+  if (skips (&(Platform){ .in_cuda = TRUE }))
     return;
   const char *text = "video/x-raw(memory:CUDAMemory),format=RGBA,width=4,height=2" AT_25;
   g_autoptr (GstCaps) caps = gst_caps_from_string (text);
   g_autoptr (GstObject) context = context_new ();
   g_autoptr (GstBufferPool) first = start_pool (context, caps), second = start_pool (context, caps);
 
-  g_autoptr (Hub) hub =
-      hub_new_stopped ("fkbatch", "swizzle:r|crop:0,0,1,1|history:2,hop=2|write:cthw,uchar", FALSE);
-  g_object_set (hub->rig.element, "backend", "ptx", NULL);
-  g_assert_true (hub_start (hub, NULL));
-  hub_add (hub, 0, text);
-  hub_add (hub, 1, text);
-  hub_send (hub, 0, gst_event_new_gap (0, FRAME_TIME));
+  g_autoptr (AggregatorFixture) agg = aggregator_new_stopped (
+      "fkbatch", "swizzle:r|crop:0,0,1,1|history:2,hop=2|write:cthw,uchar", FALSE);
+  g_object_set (agg->fixture.element, "backend", "ptx", NULL);
+  g_assert_true (aggregator_start (agg, NULL));
+  aggregator_add (agg, 0, text);
+  aggregator_add (agg, 1, text);
+  aggregator_send (agg, 0, gst_event_new_gap (0, FRAME_TIME));
   for (guint8 i = 0; i < 6; i++) {
-    push_from_pool (hub, 1, i, second);
+    push_from_pool (agg, 1, i, second);
     if (i > 0)
-      push_from_pool (hub, 0, i, first);
-    g_autoptr (GstBuffer) clips = hub_pull (hub);
+      push_from_pool (agg, 0, i, first);
+    g_autoptr (GstBuffer) clips = aggregator_pull (agg);
     guint8 newest = 10 * i + (i % 2 == 0);
     ASSERT_BYTES (clips, i < 2 ? newest : newest - 10, newest, 0, 0);
-    count_spared (hub->feeds[0]); /* It is answered once the round has let go of its frames. */
+    count_spared (agg->feeds[0]); /* It is answered once the round has let go of its frames. */
   }
   gst_buffer_pool_set_active (first, FALSE);
   gst_buffer_pool_set_active (second, FALSE);
@@ -236,7 +238,7 @@ static void test_input_outlasts_its_run (void)
 
 void add_driver_tests (void)
 {
-  static const Venue venues[] = { { "auto" }, { "cuda" }, { "ptx" }, { "cuda", .in_cuda = TRUE },
+  static const Platform venues[] = { { "auto" }, { "cuda" }, { "ptx" }, { "cuda", .in_cuda = TRUE },
     { "ptx", .in_cuda = TRUE } };
   g_test_add_func ("/driver/none-leaves-the-cpu", test_no_driver);
   g_test_add_func ("/driver/no-nvrtc-leaves-ptx", test_no_nvrtc);
@@ -244,12 +246,13 @@ void add_driver_tests (void)
   g_test_add_func ("/driver/gpu-newer-than-nvrtc-gets-its-ptx", test_gpu_newer_than_nvrtc);
   g_test_add_func ("/driver/failed-change-keeps-the-old-chain", test_change_of_chain);
   g_test_add_func ("/driver/an-input-outlasts-its-run", test_input_outlasts_its_run);
-  for (const Venue *venue = venues; venue < venues + G_N_ELEMENTS (venues); venue++) {
-    const char *memory = venue->in_cuda ? "cuda-memory" : "system";
+  for (const Platform *platform = venues; platform < venues + G_N_ELEMENTS (venues); platform++) {
+    const char *memory = platform->in_cuda ? "cuda-memory" : "system";
     g_autofree char *exhausted =
-        g_strdup_printf ("/driver/no-memory/%s-%s", venue->backend, memory);
-    g_autofree char *failing = g_strdup_printf ("/driver/each-call/%s-%s", venue->backend, memory);
-    g_test_add_data_func (exhausted, venue, test_no_memory);
-    g_test_add_data_func (failing, venue, test_each_call);
+        g_strdup_printf ("/driver/no-memory/%s-%s", platform->backend, memory);
+    g_autofree char *failing =
+        g_strdup_printf ("/driver/each-call/%s-%s", platform->backend, memory);
+    g_test_add_data_func (exhausted, platform, test_no_memory);
+    g_test_add_data_func (failing, platform, test_each_call);
   }
 }

@@ -2,16 +2,16 @@
  * SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "camera.h"
 #include "faults.h"
-#include "rig.h"
+#include "fixture.h"
 
 int main (int argc, char **argv)
 {
   int status;
   if (child_run (&argc, &argv, &status))
     return status;
-  rig_init (&argc, &argv);
+  fixture_init (&argc, &argv);
   camera_register ();
   add_cache_tests ();
   add_driver_tests ();
-  return rig_run ();
+  return fixture_run ();
 }

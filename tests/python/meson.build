@@ -1,7 +1,7 @@
 run_pytest = find_program('run')
 
 python_suites = {}
-foreach name : ['docs', 'surface', 'fkc', 'install', 'handoff', 'torch', 'recipes', 'ray', 'peers']
+foreach name : ['docs', 'rooms', 'surface', 'fkc', 'install', 'handoff', 'torch', 'recipes', 'ray', 'peers']
   python_suites += {name: files('test_@0@.py'.format(name))}
 endforeach
 

@@ -5,15 +5,15 @@
 #include <gst/base/gstbasesrc.h>
 
 #include "contexts.h"
+#include "fake-gpu.h"
 #include "scene.h"
-#include "stand-in.h"
 
 G_DECLARE_FINAL_TYPE (Camera, camera, SOAK, CAMERA, GstBaseSrc)
 
 struct _Camera {
   GstBaseSrc parent;
   guint input, number;
-  Venue venue;
+  Platform platform;
   GstVideoInfo info;
 };
 
@@ -24,7 +24,7 @@ static gboolean negotiate (GstBaseSrc *base)
   Camera *self = SOAK_CAMERA (base);
   scene_get_info (self->number, &self->info);
   g_autoptr (GstCaps) caps = gst_video_info_to_caps (&self->info);
-  if (self->venue.in_cuda)
+  if (self->platform.in_cuda)
     gst_caps_set_features (caps, 0, gst_caps_features_from_string ("memory:CUDAMemory"));
   return gst_base_src_set_caps (base, caps);
 }
@@ -32,9 +32,9 @@ static gboolean negotiate (GstBaseSrc *base)
 static gboolean decide_allocation (GstBaseSrc *base, GstQuery *query)
 {
   Camera *self = SOAK_CAMERA (base);
-  if (self->venue.contexts) {
-    guint turn = self->input + self->number / (2 * scene_get_period ());
-    g_autoptr (GstBufferPool) pool = context_new_pool (self->venue.contexts[turn % 2]);
+  if (self->platform.contexts) {
+    guint phase = self->input + self->number / (2 * scene_get_period ());
+    g_autoptr (GstBufferPool) pool = context_new_pool (self->platform.contexts[phase % 2]);
     while (gst_query_get_n_allocation_pools (query) > 0)
       gst_query_remove_nth_allocation_pool (query, 0);
     gst_query_add_allocation_pool (query, pool, self->info.size, 0, 0);
@@ -52,7 +52,7 @@ static GstFlowReturn create (GstBaseSrc *base, guint64 offset, guint size, GstBu
     return GST_PAD_IS_FLUSHING (base->srcpad) ? GST_FLOW_FLUSHING : GST_FLOW_NOT_NEGOTIATED;
 
   g_autoptr (GstBufferPool) pool = gst_base_src_get_buffer_pool (base);
-  if (pool && (self->venue.in_cuda || self->number % 3 != 0)) {
+  if (pool && (self->platform.in_cuda || self->number % 3 != 0)) {
     GstFlowReturn flow = gst_buffer_pool_acquire_buffer (pool, buffer, NULL);
     if (flow != GST_FLOW_OK)
       return flow;
@@ -61,13 +61,13 @@ static GstFlowReturn create (GstBaseSrc *base, guint64 offset, guint size, GstBu
   }
 
   GstVideoFrame frame;
-  stand_in_spare_thread (TRUE);
+  fake_gpu_spare_thread (TRUE);
   g_assert_true (gst_video_frame_map (&frame, &info, *buffer, GST_MAP_WRITE));
   scene_paint (&frame, self->number, self->input);
   gst_video_frame_unmap (&frame);
-  if (self->venue.in_cuda && self->number % 3 != 0)
+  if (self->platform.in_cuda && self->number % 3 != 0)
     context_write_on_device (*buffer);
-  stand_in_spare_thread (FALSE);
+  fake_gpu_spare_thread (FALSE);
   GST_BUFFER_PTS (*buffer) = self->number++ * FRAME_TIME;
   GST_BUFFER_DURATION (*buffer) = FRAME_TIME;
   return GST_FLOW_OK;
@@ -112,8 +112,8 @@ void camera_register (void)
   g_assert_true (gst_element_register (NULL, "camera", GST_RANK_NONE, camera_get_type ()));
 }
 
-void camera_set_up (GstElement *camera, guint input, const Venue *venue)
+void camera_set_up (GstElement *camera, guint input, const Platform *platform)
 {
   SOAK_CAMERA (camera)->input = input;
-  SOAK_CAMERA (camera)->venue = *venue;
+  SOAK_CAMERA (camera)->platform = *platform;
 }

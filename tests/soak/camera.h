@@ -8,10 +8,10 @@ typedef struct {
   const char *backend;
   gboolean in_cuda;     /* That frames come and go in CUDA memory. */
   GstObject **contexts; /* NULL, or two GstCudaContexts that each camera uses in turn. */
-} Venue;
+} Platform;
 
 /* Registers the element "camera". */
 void camera_register (void);
 
 /* Makes @camera paint the scene's @input. */
-void camera_set_up (GstElement *camera, guint input, const Venue *venue);
+void camera_set_up (GstElement *camera, guint input, const Platform *platform);

@@ -6,10 +6,10 @@
 #include "camera.h"
 #include "contexts.h"
 #include "devices.h"
-#include "gauge.h"
-#include "ledger.h"
-#include "rig.h"
-#include "stand-in.h"
+#include "driver-counts.h"
+#include "fake-gpu.h"
+#include "fixture.h"
+#include "leak-check.h"
 #include "stream.h"
 
 #define N_PIPELINES 32
@@ -18,7 +18,7 @@ typedef struct Job Job;
 
 struct Job {
   void (*run) (Job *job);
-  Venue venue;
+  Platform platform;
   Element element;
   guint work;
 };
@@ -34,10 +34,10 @@ static guint play_all_chains (gpointer stream)
 
 static void play_changes (const Job *job, guint n_frames)
 {
-  g_autoptr (Stream) stream = stream_new (job->element, &job->venue, 0);
+  g_autoptr (Stream) stream = stream_new (job->element, &job->platform, 0);
   stream_set_state (stream, GST_STATE_PLAYING);
   stream_await_frames (stream, 1);
-  gauge_run_laps (play_all_chains, stream, n_frames, "frames");
+  leak_check_run (play_all_chains, stream, n_frames, "frames");
 }
 
 static void test_changes (Job *job)
@@ -49,9 +49,9 @@ static void test_two_contexts (Job *job)
 {
   GstObject *contexts[] = { context_new (), context_new () };
   g_assert_true (contexts[0] && contexts[1]);
-  job->venue.contexts = contexts;
+  job->platform.contexts = contexts;
   play_changes (job, count_rounds (50));
-  job->venue.contexts = NULL;
+  job->platform.contexts = NULL;
   for (guint i = 0; i < G_N_ELEMENTS (contexts); i++) {
     if (GST_OBJECT_REFCOUNT_VALUE (contexts[i]) != 1)
       g_test_fail_printf ("context %u is still held after the pipeline's end", i);
@@ -64,7 +64,7 @@ static guint start_and_stop (gpointer data)
 {
   Job *job = data;
   for (Element element = 0; element < N_ELEMENTS; element++) {
-    g_autoptr (Stream) stream = stream_new (element, &job->venue, element * SETTINGS_PER_CHAIN);
+    g_autoptr (Stream) stream = stream_new (element, &job->platform, element * SETTINGS_PER_CHAIN);
     for (guint way = 0; way < 4; way++, job->work++) {
       stream_set_state (stream, GST_STATE_PLAYING);
       if (way > 0)
@@ -81,7 +81,7 @@ static guint start_and_stop (gpointer data)
 
 static void test_starts (Job *job)
 {
-  gauge_run_laps (start_and_stop, job, count_rounds (10), "starts");
+  leak_check_run (start_and_stop, job, count_rounds (10), "starts");
 }
 
 static gpointer steer (gpointer stream)
@@ -98,7 +98,7 @@ static guint play_crowd (gpointer data)
   Stream *streams[N_PIPELINES];
   GThread *threads[N_PIPELINES];
   for (guint i = 0; i < N_PIPELINES; i++)
-    streams[i] = stream_new (i % N_ELEMENTS, &job->venue, i / N_ELEMENTS * SETTINGS_PER_CHAIN);
+    streams[i] = stream_new (i % N_ELEMENTS, &job->platform, i / N_ELEMENTS * SETTINGS_PER_CHAIN);
   for (guint i = 0; i < N_PIPELINES; i++)
     threads[i] = g_thread_new ("steer", steer, streams[i]);
   for (guint i = 0; i < N_PIPELINES; i++) {
@@ -111,29 +111,29 @@ static guint play_crowd (gpointer data)
 
 static void test_crowd (Job *job)
 {
-  gauge_run_laps (play_crowd, job, count_rounds (300), "frames");
+  leak_check_run (play_crowd, job, count_rounds (300), "frames");
 }
 
 static void check_nothing_is_held (void)
 {
   for (HeldKind kind = 0; kind < N_HELD_KINDS; kind++) {
-    if (ledger_count (kind) != 0)
-      g_test_fail_printf (
-          "%" G_GINT64_FORMAT " %s are left", ledger_count (kind), ledger_get_name (kind));
+    if (driver_count_held (kind) != 0)
+      g_test_fail_printf ("%" G_GINT64_FORMAT " %s are left", driver_count_held (kind),
+          driver_get_kind_name (kind));
   }
-  if (ledger_has_primary_context ())
+  if (driver_has_primary_context ())
     g_test_fail_printf ("the primary CUDA context is left behind");
 }
 
 /* Here the elements alone make the context, and must end it. */
 static void start_cold (const Job *job)
 {
-  g_autoptr (Stream) stream = stream_new (job->element, &job->venue, 0);
+  g_autoptr (Stream) stream = stream_new (job->element, &job->platform, 0);
   stream_set_state (stream, GST_STATE_PLAYING);
   stream_await_frames (stream, 2);
-  gboolean is_gpu = !g_str_has_prefix (job->venue.backend, "cpu");
-  g_assert_cmpint (ledger_has_primary_context (), ==, is_gpu);
-  g_assert_cmpint (ledger_count (HELD_MODULES) > 0, ==, is_gpu);
+  gboolean is_gpu = !g_str_has_prefix (job->platform.backend, "cpu");
+  g_assert_cmpint (driver_has_primary_context (), ==, is_gpu);
+  g_assert_cmpint (driver_count_held (HELD_MODULES) > 0, ==, is_gpu);
 }
 
 static void run_job (gconstpointer data)
@@ -142,14 +142,14 @@ static void run_job (gconstpointer data)
   g_autoptr (GError) error = NULL;
   /* It keeps the CUDA context, which takes a hundred times as long to make as a pipeline. */
   g_autoptr (FkDevice) keeper =
-      fk_device_new (&(FkDeviceOptions){ .backend = job.venue.backend }, &error);
+      fk_device_new (&(FkDeviceOptions){ .backend = job.platform.backend }, &error);
   if (!keeper) {
-    rig_skip_gpu (error->message);
+    fixture_skip_gpu (error->message);
     return;
   }
-  if (job.venue.in_cuda && context_get_lack ()) {
+  if (job.platform.in_cuda && context_get_lack ()) {
     g_autofree char *reason = g_strconcat ("CUDA memory needs ", context_get_lack (), NULL);
-    rig_skip_gpu (reason);
+    fixture_skip_gpu (reason);
     return;
   }
   job.run (&job);
@@ -161,43 +161,43 @@ static void run_job (gconstpointer data)
 
 static void add_job (GPtrArray *jobs, const char *part, const char *name, Job job)
 {
-  g_autofree char *path = g_strdup_printf (
-      "/%s/%s/%s/%s", part, job.venue.in_cuda ? "cuda-memory" : "system", job.venue.backend, name);
+  g_autofree char *path = g_strdup_printf ("/%s/%s/%s/%s", part,
+      job.platform.in_cuda ? "cuda-memory" : "system", job.platform.backend, name);
   g_ptr_array_add (jobs, g_memdup2 (&job, sizeof job));
   g_test_add_data_func (path, jobs->pdata[jobs->len - 1], run_job);
 }
 
-static void add_jobs (GPtrArray *jobs, Venue venue)
+static void add_jobs (GPtrArray *jobs, Platform platform)
 {
   for (Element element = 0; element < N_ELEMENTS; element++) {
     const char *name = element_get_name (element);
-    add_job (jobs, "changes", name, (Job){ test_changes, venue, element });
-    if (venue.in_cuda)
-      add_job (jobs, "contexts", name, (Job){ test_two_contexts, venue, element });
+    add_job (jobs, "changes", name, (Job){ test_changes, platform, element });
+    if (platform.in_cuda)
+      add_job (jobs, "contexts", name, (Job){ test_two_contexts, platform, element });
   }
-  add_job (jobs, "starts", "all-elements", (Job){ test_starts, venue, BATCH });
-  add_job (jobs, "crowd", "all-elements", (Job){ test_crowd, venue, MIX });
+  add_job (jobs, "starts", "all-elements", (Job){ test_starts, platform, BATCH });
+  add_job (jobs, "crowd", "all-elements", (Job){ test_crowd, platform, MIX });
 }
 
 int main (int argc, char **argv)
 {
   if (g_getenv ("FK_TEST_DOUBLE"))
-    stand_in_load ();
-  rig_init (&argc, &argv);
+    fake_gpu_load ();
+  fixture_init (&argc, &argv);
   g_thread_pool_set_max_unused_threads (0);
   camera_register ();
-  ledger_open ();
+  driver_start_counting ();
 
   g_autoptr (GPtrArray) jobs = g_ptr_array_new_with_free_func (g_free);
   const char *backend;
   for (guint i = 0; (backend = fk_backend_get_name (i)); i++) {
     if (!is_backend_tested (backend))
       continue;
-    add_jobs (jobs, (Venue){ backend });
+    add_jobs (jobs, (Platform){ backend });
     if (g_str_equal (backend, "cuda") || g_str_equal (backend, "ptx"))
-      add_jobs (jobs, (Venue){ backend, .in_cuda = TRUE });
+      add_jobs (jobs, (Platform){ backend, .in_cuda = TRUE });
   }
-  int status = rig_run ();
+  int status = fixture_run ();
   /* The leak tracer reports now. */
   gst_deinit ();
   return status;

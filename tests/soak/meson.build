@@ -1,16 +1,16 @@
-stream_sources = files('camera.c', 'contexts.c', 'scene.c', 'stand-in.c', 'stream.c')
+stream_sources = files('camera.c', 'contexts.c', 'scene.c', 'fake-gpu.c', 'stream.c')
 
 # The plugin binds to the program's own copy of the library, whose calls the tests can then watch.
 stream_dep = declare_dependency(
   sources: stream_sources,
   include_directories: include_directories('.', '../element', '../runtime'),
   link_whole: fk_static,
-  link_with: rig,
+  link_with: fixture,
   link_args: '-Wl,--wrap=fk_gpu_load,--wrap=fk_gpu_unload',
-  dependencies: [test_devices_dep, rig_deps, gst_base_dep, gst_cuda_dep],
+  dependencies: [test_devices_dep, fixture_deps, gst_base_dep, gst_cuda_dep],
 )
 
-soak_sources = ['gauge.c', 'ledger.c', 'main.c']
+soak_sources = ['leak-check.c', 'driver-counts.c', 'main.c']
 if get_option('b_sanitize').contains('thread')
   soak_sources += 'races.c'
 endif

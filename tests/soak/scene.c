@@ -40,7 +40,7 @@ typedef struct {
   const Chain *chain;
   guint number, value;
   int width, height; /* Of the input. */
-} Shot;
+} Expectation;
 
 /* Pixels whose first three bytes are R, G and B. Items lie one below the other. */
 typedef struct {
@@ -123,40 +123,41 @@ char *scene_get_params (guint setting)
   return g_strdup_printf ("v=%u,x=%u", get_value (setting), get_value (setting) % WINDOW);
 }
 
-static guint read_input (const Shot *shot, guint item, int x, int y, guint channel)
+static guint read_input (const Expectation *expected, guint item, int x, int y, guint channel)
 {
-  x = CLAMP (x, 0, shot->width - 1);
-  y = CLAMP (y, 0, shot->height - 1);
-  guint own = get_sample (shot->number, item, x, y, channel);
-  return shot->element == MIX ? MAX (own, get_sample (shot->number, 1, x, y, channel)) : own;
+  x = CLAMP (x, 0, expected->width - 1);
+  y = CLAMP (y, 0, expected->height - 1);
+  guint own = get_sample (expected->number, item, x, y, channel);
+  return expected->element == MIX ? MAX (own, get_sample (expected->number, 1, x, y, channel))
+                                  : own;
 }
 
-static guint compute_result (const Shot *shot, guint item, int x, int y, guint channel)
+static guint compute_result (const Expectation *expected, guint item, int x, int y, guint channel)
 {
-  const Chain *chain = shot->chain;
+  const Chain *chain = expected->chain;
   if (chain->is_flipped)
-    x = shot->width - 1 - x;
+    x = expected->width - 1 - x;
   if (chain->crop != WHOLE)
-    x += (int) ((chain->crop == BY_VALUE ? shot->value : shot->number) % WINDOW);
+    x += (int) ((chain->crop == BY_VALUE ? expected->value : expected->number) % WINDOW);
   x >>= chain->is_doubled;
   y >>= chain->is_doubled;
 
   guint largest = 0;
   for (int dy = -chain->reach; dy <= chain->reach; dy++) {
     for (int dx = -chain->reach; dx <= chain->reach; dx++) {
-      guint sample = read_input (shot, item, x + dx, y + dy, channel);
+      guint sample = read_input (expected, item, x + dx, y + dy, channel);
       largest = MAX (largest, sample);
     }
   }
-  return largest + shot->value;
+  return largest + expected->value;
 }
 
-static char *compare_picture (const Shot *shot, const Picture *picture)
+static char *compare_picture (const Expectation *expected, const Picture *picture)
 {
-  gboolean is_window = shot->element == BATCH || shot->chain->crop != WHOLE;
-  guint width = is_window ? WINDOW : shot->width << shot->chain->is_doubled;
-  guint height = is_window ? WINDOW : shot->height << shot->chain->is_doubled;
-  guint items = shot->element == BATCH ? element_count_inputs (BATCH) : 1;
+  gboolean is_window = expected->element == BATCH || expected->chain->crop != WHOLE;
+  guint width = is_window ? WINDOW : expected->width << expected->chain->is_doubled;
+  guint height = is_window ? WINDOW : expected->height << expected->chain->is_doubled;
+  guint items = expected->element == BATCH ? element_count_inputs (BATCH) : 1;
   if (picture->width != width || picture->height != height || picture->items != items) {
     return g_strdup_printf ("it is %u of %ux%u, not %u of %ux%u", picture->items, picture->width,
         picture->height, items, width, height);
@@ -165,7 +166,8 @@ static char *compare_picture (const Shot *shot, const Picture *picture)
   for (guint row = 0; row < items * height; row++) {
     for (guint i = 0; i < 3 * width; i++) {
       guint x = i / 3, channel = i % 3;
-      guint wanted = compute_result (shot, row / height, (int) x, (int) (row % height), channel);
+      guint wanted =
+          compute_result (expected, row / height, (int) x, (int) (row % height), channel);
       guint actual =
           picture->data[row * picture->stride_bytes + (gsize) x * picture->pixel_bytes + channel];
       if (actual != wanted)
@@ -176,19 +178,19 @@ static char *compare_picture (const Shot *shot, const Picture *picture)
   return NULL;
 }
 
-static char *compare_video (const Shot *shot, GstBuffer *buffer, const GstCaps *caps)
+static char *compare_video (const Expectation *expected, GstBuffer *buffer, const GstCaps *caps)
 {
   GstVideoInfo info;
   GstVideoFrame frame;
   g_assert_true (gst_video_info_from_caps (&info, caps));
   g_assert_true (gst_video_frame_map (&frame, &info, buffer, GST_MAP_READ));
   char *difference = compare_picture (
-      shot, &(Picture){ frame.data[0], info.width, info.height, 1, 4, frame.info.stride[0] });
+      expected, &(Picture){ frame.data[0], info.width, info.height, 1, 4, frame.info.stride[0] });
   gst_video_frame_unmap (&frame);
   return difference;
 }
 
-static char *compare_tensor (const Shot *shot, GstBuffer *buffer, const char *dimensions)
+static char *compare_tensor (const Expectation *expected, GstBuffer *buffer, const char *dimensions)
 {
   g_auto (GStrv) words = g_strsplit (dimensions, ":", -1);
   guint sides[4];
@@ -200,31 +202,32 @@ static char *compare_tensor (const Shot *shot, GstBuffer *buffer, const char *di
   g_assert_true (gst_buffer_map (buffer, &map, GST_MAP_READ));
   Picture picture = { map.data, sides[1], sides[2], sides[3], 3, (gsize) 3 * sides[1] };
   g_assert_cmpuint (map.size, ==, picture.stride_bytes * picture.height * picture.items);
-  char *difference = compare_picture (shot, &picture);
+  char *difference = compare_picture (expected, &picture);
   gst_buffer_unmap (buffer, &map);
   return difference;
 }
 
-static char *compare (Shot shot, GstBuffer *buffer, const GstCaps *caps)
+static char *compare (Expectation expected, GstBuffer *buffer, const GstCaps *caps)
 {
-  shot.width = (int) sizes[get_size (shot.number)].width;
-  shot.height = (int) sizes[get_size (shot.number)].height;
+  expected.width = (int) sizes[get_size (expected.number)].width;
+  expected.height = (int) sizes[get_size (expected.number)].height;
   const char *dimensions =
       gst_structure_get_string (gst_caps_get_structure (caps, 0), "dimensions");
-  if ((shot.element == BATCH || shot.chain->is_tensor) != (dimensions != NULL))
+  if ((expected.element == BATCH || expected.chain->is_tensor) != (dimensions != NULL))
     return g_strdup (dimensions ? "it is a tensor" : "it is video");
-  return dimensions ? compare_tensor (&shot, buffer, dimensions)
-                    : compare_video (&shot, buffer, caps);
+  return dimensions ? compare_tensor (&expected, buffer, dimensions)
+                    : compare_video (&expected, buffer, caps);
 }
 
 char *scene_compare (
     Element element, guint setting, guint number, GstBuffer *buffer, const GstCaps *caps)
 {
   return compare (
-      (Shot){ element, get_chain (element, setting), number, get_value (setting) }, buffer, caps);
+      (Expectation){ element, get_chain (element, setting), number, get_value (setting) }, buffer,
+      caps);
 }
 
 char *scene_compare_tap (guint number, GstBuffer *buffer, const GstCaps *caps)
 {
-  return compare ((Shot){ FUSE, chains, number }, buffer, caps);
+  return compare ((Expectation){ FUSE, chains, number }, buffer, caps);
 }

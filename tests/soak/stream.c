@@ -5,8 +5,8 @@
 #include <gst/base/base.h>
 #include <stdatomic.h>
 
-#include "rig.h"
-#include "stand-in.h"
+#include "fake-gpu.h"
+#include "fixture.h"
 
 #define STALL_SECONDS 120
 #define LAST_PIECE_FRAMES 3
@@ -21,15 +21,15 @@ typedef struct {
   Stream *stream;
   atomic_uint start, next; /* The numbers of the segment's first frame, and of the one now due. */
   atomic_uint n_frames;
-} Outlet;
+} SinkState;
 
 struct Stream {
   Element kind;
-  Venue venue;
+  Platform platform;
   GstElement *pipeline, *element;
-  Outlet outlets[2]; /* The second is fkfuse's tap. */
-  guint n_outlets;
-  atomic_bool is_flushing, may_fail;
+  SinkState outputs[2]; /* The second is fkfuse's tap. */
+  guint n_outputs;
+  atomic_bool may_fail;
   atomic_bool has_lost_camera; /* The element then goes on without it. */
 
   /* The last setting that was asked for, the last whose call has returned, and the last seen. */
@@ -70,52 +70,45 @@ static char *compare_with_settings (Stream *stream, guint number, GstBuffer *buf
   return g_string_free (g_steal_pointer (&differences), FALSE);
 }
 
-static void check_frame (Outlet *outlet, GstBuffer *buffer, GstCaps *caps)
+static void check_frame (SinkState *output, GstBuffer *buffer, GstCaps *caps)
 {
-  Stream *stream = outlet->stream;
+  Stream *stream = output->stream;
   guint number = get_number (buffer);
   char *fault;
   if (stream->has_lost_camera)
     return;
-  if (number != outlet->next)
-    fault = g_strdup_printf ("frame %u was due", outlet->next);
+  if (number != output->next)
+    fault = g_strdup_printf ("frame %u was due", output->next);
   else if (gst_memory_is_type (gst_buffer_peek_memory (buffer, 0), "gst.cuda.memory") !=
-      stream->venue.in_cuda)
+      stream->platform.in_cuda)
     fault = g_strdup ("it is in the other kind of memory");
-  else if (outlet == stream->outlets)
+  else if (output == stream->outputs)
     fault = compare_with_settings (stream, number, buffer, caps);
   else
     fault = scene_compare_tap (number, buffer, caps);
   if (fault) {
     g_error ("%s, output %td, frame %u of a segment from %u, after %u in all, as %s: %s",
-        element_get_name (stream->kind), outlet - stream->outlets, number, outlet->start,
-        outlet->n_frames, gst_caps_to_string (caps), fault);
+        element_get_name (stream->kind), output - stream->outputs, number, output->start,
+        output->n_frames, gst_caps_to_string (caps), fault);
   }
-  outlet->next++;
-  outlet->n_frames++;
+  output->next++;
+  output->n_frames++;
 }
 
 static GstPadProbeReturn note_output (GstPad *pad, GstPadProbeInfo *info, gpointer data)
 {
-  Outlet *outlet = data;
+  SinkState *output = data;
   if (info->type & GST_PAD_PROBE_TYPE_BUFFER) {
     g_autoptr (GstCaps) caps = gst_pad_get_current_caps (pad);
-    stand_in_spare_thread (TRUE);
-    check_frame (outlet, info->data, caps);
-    stand_in_spare_thread (FALSE);
+    fake_gpu_spare_thread (TRUE);
+    check_frame (output, info->data, caps);
+    fake_gpu_spare_thread (FALSE);
   } else if (GST_EVENT_TYPE (info->data) == GST_EVENT_SEGMENT) {
     const GstSegment *segment;
     gst_event_parse_segment (info->data, &segment);
-    outlet->next = outlet->start = segment->start / FRAME_TIME;
+    output->next = output->start = segment->start / FRAME_TIME;
   }
   return GST_PAD_PROBE_OK;
-}
-
-/* GstBaseTransform warns when a flush cuts its negotiation short, and then negotiates again. */
-static gboolean is_excused (Stream *stream, GstMessage *message, const GError *error)
-{
-  return stream->is_flushing && GST_MESSAGE_TYPE (message) == GST_MESSAGE_WARNING &&
-      g_error_matches (error, GST_STREAM_ERROR, GST_STREAM_ERROR_FORMAT);
 }
 
 static GstBusSyncReply judge_message (GstBus *bus, GstMessage *message, gpointer data)
@@ -131,19 +124,19 @@ static GstBusSyncReply judge_message (GstBus *bus, GstMessage *message, gpointer
     gst_message_parse_error (message, &error, &details);
   else if (GST_MESSAGE_TYPE (message) == GST_MESSAGE_WARNING)
     gst_message_parse_warning (message, &error, &details);
-  if (error && !is_excused (stream, message, error))
+  if (error)
     g_error ("%s says: %s (%s)", GST_MESSAGE_SRC_NAME (message), error->message, details);
   gst_message_unref (message);
   return GST_BUS_DROP;
 }
 
-static GstElement *build_pipeline (Element element, const Venue *venue)
+static GstElement *build_pipeline (Element element, const Platform *platform)
 {
-  const char *memory = venue->in_cuda ? "(memory:CUDAMemory)" : "";
+  const char *memory = platform->in_cuda ? "(memory:CUDAMemory)" : "";
   g_autofree char *ending = g_strdup_printf (
       "capsfilter caps=\"video/x-raw%s;other/tensors%s\" ! " QUEUE " ! " SINK, memory, memory);
   g_autoptr (GString) text = g_string_new (element_get_name (element));
-  g_string_append_printf (text, " name=element backend=%s cache-dir=\"\"", venue->backend);
+  g_string_append_printf (text, " name=element backend=%s cache-dir=\"\"", platform->backend);
   g_string_append_printf (text, " element.src ! %s name=sink0", ending);
   if (element == FUSE)
     g_string_append_printf (text, " element.src_copy ! %s name=sink1", ending);
@@ -170,12 +163,12 @@ static void apply_setting (Stream *stream, guint setting, gboolean with_ops)
   stream->granted = setting;
 }
 
-Stream *stream_new (Element element, const Venue *venue, guint first_setting)
+Stream *stream_new (Element element, const Platform *platform, guint first_setting)
 {
   Stream *stream = g_new0 (Stream, 1);
   stream->kind = element;
-  stream->venue = *venue;
-  stream->pipeline = build_pipeline (element, venue);
+  stream->platform = *platform;
+  stream->pipeline = build_pipeline (element, platform);
   stream->element = gst_bin_get_by_name (GST_BIN (stream->pipeline), "element");
   g_autoptr (GstBus) bus = gst_element_get_bus (stream->pipeline);
   gst_bus_set_sync_handler (bus, judge_message, stream, NULL);
@@ -183,18 +176,18 @@ Stream *stream_new (Element element, const Venue *venue, guint first_setting)
 
   for (guint i = 0; i < element_count_inputs (element); i++) {
     g_autoptr (GstElement) camera = get_numbered (stream, "camera", i);
-    camera_set_up (camera, i, venue);
+    camera_set_up (camera, i, platform);
   }
   g_autoptr (GstPad) input =
       gst_element_get_static_pad (stream->element, element == FUSE ? "sink" : "sink_0");
   gst_pad_add_probe (input, GST_PAD_PROBE_TYPE_BUFFER, note_input, stream, NULL);
 
-  stream->n_outlets = element == FUSE ? 2 : 1;
-  for (guint i = 0; i < stream->n_outlets; i++) {
+  stream->n_outputs = element == FUSE ? 2 : 1;
+  for (guint i = 0; i < stream->n_outputs; i++) {
     g_autoptr (GstElement) sink = get_numbered (stream, "sink", i);
-    stream->outlets[i].stream = stream;
+    stream->outputs[i].stream = stream;
     gst_pad_add_probe (GST_BASE_SINK_PAD (sink), GST_PAD_PROBE_TYPE_DATA_DOWNSTREAM, note_output,
-        &stream->outlets[i], NULL);
+        &stream->outputs[i], NULL);
   }
   return stream;
 }
@@ -209,7 +202,6 @@ void stream_free (Stream *stream)
 
 void stream_set_state (Stream *stream, GstState state)
 {
-  stream->is_flushing = state < GST_STATE_PAUSED;
   g_assert_cmpint (gst_element_set_state (stream->pipeline, state), !=, GST_STATE_CHANGE_FAILURE);
 }
 
@@ -220,7 +212,7 @@ void stream_await_frames (Stream *stream, guint count)
   while (stream_count_frames (stream) < goal) {
     if (g_get_monotonic_time () > deadline) {
       g_error ("%s stalls before frame %u, under setting %u", element_get_name (stream->kind),
-          stream->outlets[0].next, stream->granted);
+          stream->outputs[0].next, stream->granted);
     }
     g_usleep (500);
   }
@@ -229,18 +221,16 @@ void stream_await_frames (Stream *stream, guint count)
 /* With a @count of 0, the segment has no end. */
 static void seek (Stream *stream, guint number, guint count)
 {
-  stream->is_flushing = TRUE;
   g_assert_true (gst_element_seek (stream->pipeline, 1, GST_FORMAT_TIME, GST_SEEK_FLAG_FLUSH,
       GST_SEEK_TYPE_SET, (gint64) (number * FRAME_TIME), GST_SEEK_TYPE_SET,
       count ? (gint64) ((number + count) * FRAME_TIME) : -1));
-  stream->is_flushing = FALSE;
 }
 
 static void jump (Stream *stream, guint number)
 {
   seek (stream, number, 0);
   stream_await_frames (stream, 1);
-  g_assert_cmpuint (stream->outlets[0].start, ==, number);
+  g_assert_cmpuint (stream->outputs[0].start, ==, number);
 }
 
 void stream_play_chain (Stream *stream)
@@ -260,9 +250,9 @@ void stream_play_to_end (Stream *stream)
   g_autoptr (GstBus) bus = gst_element_get_bus (stream->pipeline);
   g_autoptr (GstMessage) end = gst_bus_timed_pop (bus, STALL_SECONDS * GST_SECOND);
   g_assert_nonnull (end);
-  for (guint i = 0; i < stream->n_outlets; i++) {
-    g_assert_cmpuint (stream->outlets[i].start, ==, first);
-    g_assert_cmpuint (stream->outlets[i].next, ==, first + LAST_PIECE_FRAMES);
+  for (guint i = 0; i < stream->n_outputs; i++) {
+    g_assert_cmpuint (stream->outputs[i].start, ==, first);
+    g_assert_cmpuint (stream->outputs[i].next, ==, first + LAST_PIECE_FRAMES);
   }
 }
 
@@ -279,10 +269,10 @@ char *stream_try (Stream *stream)
   }
   stream->may_fail = TRUE;
   stream->has_lost_camera = FALSE;
-  stream->outlets[0].next = stream->outlets[1].next = 0;
+  stream->outputs[0].next = stream->outputs[1].next = 0;
   char *error = play (stream->pipeline);
-  for (guint i = 0; !error && i < stream->n_outlets; i++)
-    g_assert_cmpuint (stream->outlets[i].next, ==, TRIAL_FRAMES);
+  for (guint i = 0; !error && i < stream->n_outputs; i++)
+    g_assert_cmpuint (stream->outputs[i].next, ==, TRIAL_FRAMES);
   return error;
 }
 
@@ -293,5 +283,5 @@ GstElement *stream_get_element (const Stream *stream)
 
 guint stream_count_frames (const Stream *stream)
 {
-  return stream->outlets[0].n_frames;
+  return stream->outputs[0].n_frames;
 }

@@ -9,7 +9,7 @@
  * and a stall each end the program. */
 typedef struct Stream Stream;
 
-Stream *stream_new (Element element, const Venue *venue, guint first_setting);
+Stream *stream_new (Element element, const Platform *platform, guint first_setting);
 void stream_free (Stream *stream);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (Stream, stream_free)
 

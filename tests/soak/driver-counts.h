@@ -15,11 +15,11 @@ typedef enum {
 } HeldKind;
 
 /* Call it before the first device is made. Without a driver, all figures stay 0. */
-void ledger_open (void);
-const char *ledger_get_name (HeldKind kind);
-gint64 ledger_count (HeldKind kind);
+void driver_start_counting (void);
+const char *driver_get_kind_name (HeldKind kind);
+gint64 driver_count_held (HeldKind kind);
 
 /* Returns: the memory that all processes use on the GPU, or 0 if the primary context is not alive
  */
-gint64 ledger_measure_gpu_bytes (void);
-gboolean ledger_has_primary_context (void);
+gint64 driver_measure_gpu_bytes (void);
+gboolean driver_has_primary_context (void);

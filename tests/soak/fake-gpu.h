@@ -6,7 +6,7 @@
 
 /* Loads the fake from the build folder. Call it before any device is made, or again.
  * Returns: its controls */
-FakeCuda *stand_in_load (void);
+FakeCuda *fake_gpu_load (void);
 
 /* While this is set, the fake fails no call of this thread: they are the test's own. */
-void stand_in_spare_thread (gboolean is_spared);
+void fake_gpu_spare_thread (gboolean is_spared);

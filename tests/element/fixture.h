@@ -12,53 +12,53 @@
 #define TENSOR(type, dimensions) TENSOR_OF (type, dimensions) ",framerate=30/1"
 
 /* Starts GLib's tests and GStreamer, and loads the plugin from the build folder. */
-void rig_init (int *argc, char ***argv);
-int rig_run (void);
+void fixture_init (int *argc, char ***argv);
+int fixture_run (void);
 
 /* Add a test for each back end, or for those on CUDA. It is skipped where one is absent. */
-void rig_add (const char *name, GTestDataFunc test, gconstpointer data);
-void rig_add_gpu (const char *name, GTestDataFunc test, gconstpointer data);
+void fixture_add (const char *name, GTestDataFunc test, gconstpointer data);
+void fixture_add_gpu (const char *name, GTestDataFunc test, gconstpointer data);
 /* Returns: the back end of the running test */
-const char *rig_get_backend (void);
-gboolean rig_is_on_cuda (const char *name);
+const char *fixture_get_backend (void);
+gboolean fixture_is_on_cuda (const char *name);
 /* Skips the running test, or fails it if FK_REQUIRE_GPU is set. */
-void rig_skip_gpu (const char *reason);
+void fixture_skip_gpu (const char *reason);
 /* Returns: whether GStreamer has the element @name; if not, skips the test */
-gboolean rig_has_gpu_element (const char *name);
+gboolean fixture_has_gpu_element (const char *name);
 /* Returns: whether the element and cudaupload can share CUDA memory; if not, skips the test */
-gboolean rig_has_cuda_memory (void);
+gboolean fixture_has_cuda_memory (void);
 
 typedef struct {
   GstElement *element;
   GstBus *bus;
   GstHarness *harness; /* NULL if the element did not start. */
-} Rig;
+} Fixture;
 
-/* Returns: a rig whose element has @ops and the test's back end, and is yet to be started */
-Rig *rig_new_stopped (const char *ops);
+/* Returns: a fixture whose element has @ops and the test's back end, and is yet to be started */
+Fixture *fixture_new_stopped (const char *ops);
 /* @input and @output are caps, or NULL for none and for any. Returns: whether it started */
-gboolean rig_start (Rig *rig, const char *input, const char *output);
-Rig *rig_new (const char *ops, const char *input, const char *output);
+gboolean fixture_start (Fixture *fixture, const char *input, const char *output);
+Fixture *fixture_new (const char *ops, const char *input, const char *output);
 /* Stops the element and starts it again on the same input caps. */
-void rig_restart (Rig *rig);
-void rig_free (Rig *rig);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC (Rig, rig_free)
+void fixture_restart (Fixture *fixture);
+void fixture_free (Fixture *fixture);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC (Fixture, fixture_free)
 
 /* Returns: a buffer for the input caps, all of whose bytes are @value */
-GstBuffer *rig_new_buffer (Rig *rig, guint8 value);
+GstBuffer *fixture_new_buffer (Fixture *fixture, guint8 value);
 /* Takes @buffer. Returns: what comes out for it; fails the test if nothing does */
-GstBuffer *rig_process (Rig *rig, GstBuffer *buffer);
+GstBuffer *fixture_process (Fixture *fixture, GstBuffer *buffer);
 /* Returns: the first byte of what comes out for a buffer full of @value */
-guint8 rig_process_flat (Rig *rig, guint8 value);
+guint8 fixture_process_flat (Fixture *fixture, guint8 value);
 /* Takes @buffer, and asserts that it gives no output but one error that contains @text. */
-void rig_assert_refuses (Rig *rig, GstBuffer *buffer, const char *text);
+void fixture_assert_refuses (Fixture *fixture, GstBuffer *buffer, const char *text);
 /* Asserts that the next message of @type contains @text, or with NULL that there is none. */
-void rig_assert_message (Rig *rig, GstMessageType type, const char *text);
+void fixture_assert_message (Fixture *fixture, GstMessageType type, const char *text);
 /* Asserts that the output caps have all of the fields of @caps. */
-void rig_assert_caps (Rig *rig, const char *caps);
+void fixture_assert_caps (Fixture *fixture, const char *caps);
 /* Asserts where a pointer at @x, @y on the sink pad @pad downstream is for upstream. */
-void rig_assert_pointer (
-    Rig *rig, GstPad *pad, double x, double y, double source_x, double source_y);
+void fixture_assert_pointer (
+    Fixture *fixture, GstPad *pad, double x, double y, double source_x, double source_y);
 
 /* Returns: the answer of the peer of @pad to an allocation query for the pad's caps */
 GstQuery *query_allocation (GstPad *pad);

@@ -1,6 +1,6 @@
 /* Tests fkbatch and fkmix in CUDA memory, against their own results on the CPU.
  * SPDX-License-Identifier: LGPL-2.1-or-later */
-#include "rig.h"
+#include "fixture.h"
 
 #define UP " ! cudaupload ! video/x-raw(memory:CUDAMemory)"
 #define SOURCE(frames, format, width, height)                               \
@@ -71,14 +71,14 @@ static char *run (const Case *test, const char *backend, const char *branches)
 static void compare (const Case *test, const char *for_cpu, const char *for_gpu)
 {
   g_autofree char *wanted = run (test, "cpu-portable", for_cpu);
-  g_autofree char *actual = run (test, rig_get_backend (), for_gpu);
+  g_autofree char *actual = run (test, fixture_get_backend (), for_gpu);
   g_assert_cmpstr (actual, ==, wanted);
 }
 
 static void test_case (gconstpointer data)
 {
   const Case *test = data;
-  if (!rig_has_cuda_memory ())
+  if (!fixture_has_cuda_memory ())
     return;
   g_autoptr (GString) plain = g_string_new (NULL);
   g_autoptr (GString) uploaded = g_string_new (NULL);
@@ -92,7 +92,7 @@ static void test_case (gconstpointer data)
 
 static void test_decoders (gconstpointer unused)
 {
-  if (!rig_has_gpu_element ("nvh264dec") || !rig_has_cuda_memory ())
+  if (!fixture_has_gpu_element ("nvh264dec") || !fixture_has_cuda_memory ())
     return;
   g_autoptr (GString) branches = g_string_new (NULL);
   for (guint i = 0; i < N_DECODERS; i++) {
@@ -105,11 +105,11 @@ static void test_decoders (gconstpointer unused)
 
 int main (int argc, char **argv)
 {
-  rig_init (&argc, &argv);
+  fixture_init (&argc, &argv);
   for (guint i = 0; i < G_N_ELEMENTS (cases); i++) {
     g_autofree char *name = g_strconcat ("cuda-memory/", cases[i].name, NULL);
-    rig_add_gpu (name, test_case, &cases[i]);
+    fixture_add_gpu (name, test_case, &cases[i]);
   }
-  rig_add_gpu ("nvh264dec/sixteen-into-one-batch-without-a-copy", test_decoders, NULL);
-  return rig_run ();
+  fixture_add_gpu ("nvh264dec/sixteen-into-one-batch-without-a-copy", test_decoders, NULL);
+  return fixture_run ();
 }

@@ -1,14 +1,14 @@
-/* Tells whether the process's use of resources stays flat over equal laps of work.
+/* Tells whether the process's use of resources stays flat over equal iterations of work.
  * SPDX-License-Identifier: LGPL-2.1-or-later */
-#include "gauge.h"
+#include "leak-check.h"
 
 #include <malloc.h>
 #include <string.h>
 #include <unistd.h>
 
-#include "ledger.h"
+#include "driver-counts.h"
 
-#define N_WARMING_LAPS 2
+#define N_WARMING_ITERATIONS 2
 #define KIB 1024
 
 /* Only a sanitizer's run time has it. */
@@ -56,12 +56,12 @@ static Reading take_reading (void)
   Reading reading = { {
       [HEAP] = measure_heap_bytes () / KIB,
       [RESIDENT] = measure_resident_bytes () / KIB,
-      [GPU] = ledger_measure_gpu_bytes () / KIB,
+      [GPU] = driver_measure_gpu_bytes () / KIB,
       [FILES] = count_entries ("/proc/self/fd"),
       [THREADS] = count_entries ("/proc/self/task"),
   } };
   for (guint kind = 0; kind < N_HELD_KINDS; kind++)
-    reading.figures[kind] = ledger_count (kind);
+    reading.figures[kind] = driver_count_held (kind);
   return reading;
 }
 
@@ -72,7 +72,7 @@ static const char *get_name (guint figure)
     [GPU] = "KiB on the GPU, of all processes",
     [FILES] = "file descriptors",
     [THREADS] = "threads" };
-  return names[figure] ?: ledger_get_name (figure);
+  return names[figure] ?: driver_get_kind_name (figure);
 }
 
 /* Returns: by how much @figure may grow without a leak */
@@ -80,7 +80,7 @@ static gint64 get_slack (guint figure)
 {
   switch (figure) {
     case HEAP: /* NVIDIA's driver keeps pools of its own there. */
-      return ledger_has_primary_context () ? 1024 : 192;
+      return driver_has_primary_context () ? 1024 : 192;
     case RESIDENT: /* A sanitizer holds freed memory back. */
       return __sanitizer_get_current_allocated_bytes ? G_MAXINT : 32 * KIB;
     case GPU:
@@ -119,20 +119,21 @@ static gboolean has_grown (const Reading *early, Reading *late, guint figure)
   return FALSE;
 }
 
-void gauge_run_laps (Lap lap, gpointer data, guint goal, const char *unit)
+void leak_check_run (Iteration iteration, gpointer data, guint goal, const char *unit)
 {
-  guint n_laps = 0, work = 0;
+  guint n_iterations = 0, work = 0;
   g_test_timer_start ();
-  for (; work < goal / 4 || n_laps < N_WARMING_LAPS; n_laps++)
-    work = lap (data);
+  for (; work < goal / 4 || n_iterations < N_WARMING_ITERATIONS; n_iterations++)
+    work = iteration (data);
   Reading early = take_calm_reading ();
   do {
-    work = lap (data);
-    n_laps++;
+    work = iteration (data);
+    n_iterations++;
   } while (work < goal);
   Reading late = take_calm_reading ();
 
-  g_test_message ("%u %s in %u laps and %.1f s", work, unit, n_laps, g_test_timer_elapsed ());
+  g_test_message (
+      "%u %s in %u iterations and %.1f s", work, unit, n_iterations, g_test_timer_elapsed ());
   for (guint i = 0; i < N_FIGURES; i++) {
     gboolean is_leak = has_grown (&early, &late, i);
     if (early.figures[i] || late.figures[i]) {

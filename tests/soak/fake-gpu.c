@@ -1,7 +1,7 @@
 /* Puts the fake of NVIDIA's driver and of NVRTC under the elements. The linker sends the
  * library's loads of modules here, so that the fake learns which passes each stands for.
  * SPDX-License-Identifier: LGPL-2.1-or-later */
-#include "stand-in.h"
+#include "fake-gpu.h"
 
 #include <dlfcn.h>
 #include <stdlib.h>
@@ -69,7 +69,7 @@ static void run_function (const FkPass *pass, const FkArguments *arguments, guin
   free (workspace);
 }
 
-void stand_in_spare_thread (gboolean is_spared)
+void fake_gpu_spare_thread (gboolean is_spared)
 {
   is_thread_spared = is_spared;
 }
@@ -79,7 +79,7 @@ static gboolean is_spared (void)
   return is_thread_spared;
 }
 
-FakeCuda *stand_in_load (void)
+FakeCuda *fake_gpu_load (void)
 {
   if (the_fake)
     return the_fake;

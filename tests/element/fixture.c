@@ -1,6 +1,6 @@
 /* Drives the element for the tests.
  * SPDX-License-Identifier: LGPL-2.1-or-later */
-#include "rig.h"
+#include "fixture.h"
 
 #include <fkfuse/fkfuse.h>
 #include <string.h>
@@ -44,7 +44,7 @@ const char *__lsan_default_suppressions (void)
   return "leak:ld-linux\nleak:call_init\n";
 }
 
-void rig_init (int *argc, char ***argv)
+void fixture_init (int *argc, char ***argv)
 {
   /* Loading other people's plugins may warn, which GLib's tests would take for a failure. */
   gst_init (NULL, NULL);
@@ -62,24 +62,24 @@ void rig_init (int *argc, char ***argv)
   g_assert_nonnull (plugin);
 }
 
-int rig_run (void)
+int fixture_run (void)
 {
   int status = g_test_run ();
   g_hash_table_unref (devices);
   return status;
 }
 
-const char *rig_get_backend (void)
+const char *fixture_get_backend (void)
 {
   return backend;
 }
 
-gboolean rig_is_on_cuda (const char *name)
+gboolean fixture_is_on_cuda (const char *name)
 {
   return !g_str_has_prefix (name, "cpu") && !g_str_equal (name, "hip");
 }
 
-void rig_skip_gpu (const char *reason)
+void fixture_skip_gpu (const char *reason)
 {
   if (g_strcmp0 (g_getenv ("FK_REQUIRE_GPU"), "1") == 0)
     g_test_fail_printf ("FK_REQUIRE_GPU is set, but: %s", reason);
@@ -87,23 +87,23 @@ void rig_skip_gpu (const char *reason)
     g_test_skip (reason);
 }
 
-gboolean rig_has_gpu_element (const char *name)
+gboolean fixture_has_gpu_element (const char *name)
 {
   g_autoptr (GstElementFactory) factory = gst_element_factory_find (name);
   g_autofree char *reason = g_strconcat ("GStreamer has no ", name, NULL);
   if (!factory)
-    rig_skip_gpu (reason);
+    fixture_skip_gpu (reason);
   return factory != NULL;
 }
 
-gboolean rig_has_cuda_memory (void)
+gboolean fixture_has_cuda_memory (void)
 {
   g_autoptr (GstElementFactory) upload = gst_element_factory_find ("cudaupload");
   g_autoptr (GstElementFactory) fuse = gst_element_factory_find ("fkfuse");
   g_autoptr (GstCaps) caps = gst_caps_from_string ("video/x-raw(memory:CUDAMemory)");
   gboolean has_it = upload && gst_element_factory_can_sink_any_caps (fuse, caps);
   if (!has_it)
-    rig_skip_gpu ("GStreamer has no cudaupload, or the element was built without CUDA memory");
+    fixture_skip_gpu ("GStreamer has no cudaupload, or the element was built without CUDA memory");
   return has_it;
 }
 
@@ -116,7 +116,7 @@ static void run_entry (gconstpointer data)
     FkDevice *device = fk_device_new (&(FkDeviceOptions){ .backend = backend }, &error);
     if (!device) {
       g_assert_false (g_str_has_prefix (backend, "cpu"));
-      rig_skip_gpu (error->message);
+      fixture_skip_gpu (error->message);
       return;
     }
     g_hash_table_insert (devices, (gpointer) backend, device);
@@ -134,78 +134,78 @@ static void add (const char *name, GTestDataFunc test, gconstpointer data, gbool
   const char *each;
   for (guint i = 0; (each = fk_backend_get_name (i)); i++) {
     g_autofree char *path = g_strdup_printf ("/element/%s/%s", each, name);
-    if (is_backend_tested (each) && (with_cpu || rig_is_on_cuda (each))) {
+    if (is_backend_tested (each) && (with_cpu || fixture_is_on_cuda (each))) {
       g_test_add_data_func_full (
           path, g_memdup2 (&(Entry){ each, test, data }, sizeof (Entry)), run_entry, g_free);
     }
   }
 }
 
-void rig_add (const char *name, GTestDataFunc test, gconstpointer data)
+void fixture_add (const char *name, GTestDataFunc test, gconstpointer data)
 {
   add (name, test, data, TRUE);
 }
 
-void rig_add_gpu (const char *name, GTestDataFunc test, gconstpointer data)
+void fixture_add_gpu (const char *name, GTestDataFunc test, gconstpointer data)
 {
   add (name, test, data, FALSE);
 }
 
-Rig *rig_new_stopped (const char *ops)
+Fixture *fixture_new_stopped (const char *ops)
 {
-  Rig *rig = g_new0 (Rig, 1);
-  rig->element = gst_object_ref_sink (gst_element_factory_make ("fkfuse", NULL));
-  rig->bus = gst_bus_new ();
-  gst_element_set_bus (rig->element, rig->bus);
-  g_object_set (rig->element, "ops", ops, "backend", backend, "cache-dir", "", NULL);
-  return rig;
+  Fixture *fixture = g_new0 (Fixture, 1);
+  fixture->element = gst_object_ref_sink (gst_element_factory_make ("fkfuse", NULL));
+  fixture->bus = gst_bus_new ();
+  gst_element_set_bus (fixture->element, fixture->bus);
+  g_object_set (fixture->element, "ops", ops, "backend", backend, "cache-dir", "", NULL);
+  return fixture;
 }
 
-gboolean rig_start (Rig *rig, const char *input, const char *output)
+gboolean fixture_start (Fixture *fixture, const char *input, const char *output)
 {
-  if (gst_element_set_state (rig->element, GST_STATE_PAUSED) == GST_STATE_CHANGE_FAILURE)
+  if (gst_element_set_state (fixture->element, GST_STATE_PAUSED) == GST_STATE_CHANGE_FAILURE)
     return FALSE;
-  rig->harness = gst_harness_new_with_element (rig->element, "sink", "src");
+  fixture->harness = gst_harness_new_with_element (fixture->element, "sink", "src");
   if (output)
-    gst_harness_set_sink_caps_str (rig->harness, output);
+    gst_harness_set_sink_caps_str (fixture->harness, output);
   if (input)
-    gst_harness_set_src_caps_str (rig->harness, input);
+    gst_harness_set_src_caps_str (fixture->harness, input);
   return TRUE;
 }
 
-Rig *rig_new (const char *ops, const char *input, const char *output)
+Fixture *fixture_new (const char *ops, const char *input, const char *output)
 {
-  Rig *rig = rig_new_stopped (ops);
-  if (!rig_start (rig, input, output))
-    rig_assert_message (rig, GST_MESSAGE_ERROR, NULL);
-  return rig;
+  Fixture *fixture = fixture_new_stopped (ops);
+  if (!fixture_start (fixture, input, output))
+    fixture_assert_message (fixture, GST_MESSAGE_ERROR, NULL);
+  return fixture;
 }
 
-void rig_restart (Rig *rig)
+void fixture_restart (Fixture *fixture)
 {
-  g_autoptr (GstCaps) caps = gst_pad_get_current_caps (rig->harness->srcpad);
+  g_autoptr (GstCaps) caps = gst_pad_get_current_caps (fixture->harness->srcpad);
   g_autofree char *input = gst_caps_to_string (caps);
-  g_clear_pointer (&rig->harness, gst_harness_teardown);
-  gst_element_set_state (rig->element, GST_STATE_NULL);
-  g_assert_true (rig_start (rig, input, NULL));
+  g_clear_pointer (&fixture->harness, gst_harness_teardown);
+  gst_element_set_state (fixture->element, GST_STATE_NULL);
+  g_assert_true (fixture_start (fixture, input, NULL));
 }
 
-void rig_free (Rig *rig)
+void fixture_free (Fixture *fixture)
 {
-  if (rig->harness)
-    gst_harness_teardown (rig->harness);
-  gst_element_set_state (rig->element, GST_STATE_NULL);
-  gst_bus_set_flushing (rig->bus, TRUE);
-  gst_element_set_bus (rig->element, NULL);
-  gst_object_unref (rig->bus);
-  g_assert_cmpint (GST_OBJECT_REFCOUNT_VALUE (rig->element), ==, 1);
-  gst_object_unref (rig->element);
-  g_free (rig);
+  if (fixture->harness)
+    gst_harness_teardown (fixture->harness);
+  gst_element_set_state (fixture->element, GST_STATE_NULL);
+  gst_bus_set_flushing (fixture->bus, TRUE);
+  gst_element_set_bus (fixture->element, NULL);
+  gst_object_unref (fixture->bus);
+  g_assert_cmpint (GST_OBJECT_REFCOUNT_VALUE (fixture->element), ==, 1);
+  gst_object_unref (fixture->element);
+  g_free (fixture);
 }
 
-GstBuffer *rig_new_buffer (Rig *rig, guint8 value)
+GstBuffer *fixture_new_buffer (Fixture *fixture, guint8 value)
 {
-  g_autoptr (GstCaps) caps = gst_pad_get_current_caps (rig->harness->srcpad);
+  g_autoptr (GstCaps) caps = gst_pad_get_current_caps (fixture->harness->srcpad);
   GstVideoInfo info;
   g_assert_true (gst_video_info_from_caps (&info, caps));
   GstBuffer *buffer = gst_buffer_new_allocate (NULL, info.size, NULL);
@@ -213,30 +213,30 @@ GstBuffer *rig_new_buffer (Rig *rig, guint8 value)
   return buffer;
 }
 
-GstBuffer *rig_process (Rig *rig, GstBuffer *buffer)
+GstBuffer *fixture_process (Fixture *fixture, GstBuffer *buffer)
 {
-  GstFlowReturn flow = gst_harness_push (rig->harness, buffer);
-  rig_assert_message (rig, GST_MESSAGE_ERROR, NULL);
+  GstFlowReturn flow = gst_harness_push (fixture->harness, buffer);
+  fixture_assert_message (fixture, GST_MESSAGE_ERROR, NULL);
   g_assert_cmpstr (gst_flow_get_name (flow), ==, "ok");
-  GstBuffer *output = gst_harness_try_pull (rig->harness);
+  GstBuffer *output = gst_harness_try_pull (fixture->harness);
   g_assert_nonnull (output);
   return output;
 }
 
-guint8 rig_process_flat (Rig *rig, guint8 value)
+guint8 fixture_process_flat (Fixture *fixture, guint8 value)
 {
-  g_autoptr (GstBuffer) output = rig_process (rig, rig_new_buffer (rig, value));
+  g_autoptr (GstBuffer) output = fixture_process (fixture, fixture_new_buffer (fixture, value));
   guint8 first;
   g_assert_cmpuint (gst_buffer_extract (output, 0, &first, 1), ==, 1);
   return first;
 }
 
-void rig_assert_refuses (Rig *rig, GstBuffer *buffer, const char *text)
+void fixture_assert_refuses (Fixture *fixture, GstBuffer *buffer, const char *text)
 {
-  g_assert_cmpint (gst_harness_push (rig->harness, buffer), <=, GST_FLOW_NOT_NEGOTIATED);
-  g_assert_null (gst_harness_try_pull (rig->harness));
-  rig_assert_message (rig, GST_MESSAGE_ERROR, text);
-  rig_assert_message (rig, GST_MESSAGE_ERROR, NULL);
+  g_assert_cmpint (gst_harness_push (fixture->harness, buffer), <=, GST_FLOW_NOT_NEGOTIATED);
+  g_assert_null (gst_harness_try_pull (fixture->harness));
+  fixture_assert_message (fixture, GST_MESSAGE_ERROR, text);
+  fixture_assert_message (fixture, GST_MESSAGE_ERROR, NULL);
 }
 
 static char *get_text (GstMessage *message)
@@ -249,13 +249,13 @@ static char *get_text (GstMessage *message)
   return g_strdup (error->message);
 }
 
-void rig_assert_message (Rig *rig, GstMessageType type, const char *text)
+void fixture_assert_message (Fixture *fixture, GstMessageType type, const char *text)
 {
   /* Messages of other types go back on the bus, where a filtered pop would discard them. */
   GQueue others = G_QUEUE_INIT;
   g_autofree char *found = NULL;
   GstMessage *message;
-  while ((message = gst_bus_pop_filtered (rig->bus, GST_MESSAGE_ERROR | GST_MESSAGE_WARNING))) {
+  while ((message = gst_bus_pop_filtered (fixture->bus, GST_MESSAGE_ERROR | GST_MESSAGE_WARNING))) {
     if (found || GST_MESSAGE_TYPE (message) != type) {
       g_queue_push_tail (&others, message);
     } else {
@@ -264,32 +264,32 @@ void rig_assert_message (Rig *rig, GstMessageType type, const char *text)
     }
   }
   while ((message = g_queue_pop_head (&others)))
-    gst_bus_post (rig->bus, message);
+    gst_bus_post (fixture->bus, message);
   if (text)
     assert_contains (found, text);
   else
     g_assert_cmpstr (found, ==, NULL);
 }
 
-void rig_assert_caps (Rig *rig, const char *caps)
+void fixture_assert_caps (Fixture *fixture, const char *caps)
 {
-  rig_assert_message (rig, GST_MESSAGE_ERROR, NULL);
+  fixture_assert_message (fixture, GST_MESSAGE_ERROR, NULL);
   g_autoptr (GstCaps) wanted = gst_caps_from_string (caps);
-  g_autoptr (GstCaps) actual = gst_pad_get_current_caps (rig->harness->sinkpad);
+  g_autoptr (GstCaps) actual = gst_pad_get_current_caps (fixture->harness->sinkpad);
   g_assert_nonnull (actual);
   if (!gst_caps_is_subset (actual, wanted))
     g_error ("the caps are %s, not %s", gst_caps_to_string (actual), caps);
 }
 
-void rig_assert_pointer (
-    Rig *rig, GstPad *pad, double x, double y, double source_x, double source_y)
+void fixture_assert_pointer (
+    Fixture *fixture, GstPad *pad, double x, double y, double source_x, double source_y)
 {
   gst_pad_push_event (pad,
       gst_event_new_navigation (
           gst_structure_new ("application/x-gst-navigation", "event", G_TYPE_STRING, "mouse-move",
               "pointer_x", G_TYPE_DOUBLE, x, "pointer_y", G_TYPE_DOUBLE, y, NULL)));
   g_autoptr (GstEvent) event = NULL;
-  while ((event = gst_harness_try_pull_upstream_event (rig->harness)) &&
+  while ((event = gst_harness_try_pull_upstream_event (fixture->harness)) &&
       GST_EVENT_TYPE (event) != GST_EVENT_NAVIGATION)
     gst_event_unref (event);
   g_assert_nonnull (event);

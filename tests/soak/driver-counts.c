@@ -1,6 +1,6 @@
 /* Counts what the library holds of NVIDIA's driver, which no other process can disturb.
  * SPDX-License-Identifier: LGPL-2.1-or-later */
-#include "ledger.h"
+#include "driver-counts.h"
 
 #include <stdatomic.h>
 
@@ -45,7 +45,7 @@ COUNTED_CALLS (X)
 #undef X
 /* NOLINTEND(bugprone-macro-parentheses) */
 
-void ledger_open (void)
+void driver_start_counting (void)
 {
   static const FkSymbol symbols[] = {
     { "cuDevicePrimaryCtxGetState", offsetof (Queries, get_state) },
@@ -61,18 +61,18 @@ void ledger_open (void)
 #undef X
 }
 
-const char *ledger_get_name (HeldKind kind)
+const char *driver_get_kind_name (HeldKind kind)
 {
   return (const char *[]){ "device blocks", "pinned blocks", "modules", "streams", "events",
     "holds on the context" }[kind];
 }
 
-gint64 ledger_count (HeldKind kind)
+gint64 driver_count_held (HeldKind kind)
 {
   return counts[kind];
 }
 
-gboolean ledger_has_primary_context (void)
+gboolean driver_has_primary_context (void)
 {
   guint flags;
   int is_active = FALSE;
@@ -80,9 +80,9 @@ gboolean ledger_has_primary_context (void)
   return is_active;
 }
 
-gint64 ledger_measure_gpu_bytes (void)
+gint64 driver_measure_gpu_bytes (void)
 {
-  if (!ledger_has_primary_context ())
+  if (!driver_has_primary_context ())
     return 0;
   gpointer context;
   gsize free_bytes, total_bytes;

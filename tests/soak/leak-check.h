@@ -1,0 +1,12 @@
+/* Tells whether the process's use of resources stays flat over equal iterations of work.
+ * SPDX-License-Identifier: LGPL-2.1-or-later */
+#pragma once
+
+#include <glib.h>
+
+/* Does one iteration, and leaves all as after the one before. Returns: the amount of work so far */
+typedef guint (*Iteration) (gpointer data);
+
+/* Runs iterations until the work, which is counted in @unit, reaches @goal. Fails the test if the
+ * process then has more of anything than after a quarter of it, when caches were warm. */
+void leak_check_run (Iteration iteration, gpointer data, guint goal, const char *unit);
