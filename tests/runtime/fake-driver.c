@@ -447,6 +447,17 @@ int cuMemcpyHtoDAsync_v2 (gpointer to, gconstpointer from, gsize bytes, gpointer
   return submit_copy (&(FkCuCopy){ { .device = from }, { .device = to }, bytes, 1 }, stream);
 }
 
+/* The fake makes this a copy of one byte into each row. */
+int cuMemsetD8Async (gpointer to, guchar value, gsize bytes, gpointer stream)
+{
+  FALLIBLE_CALL;
+  static const guint8 zero;
+  g_assert_cmpuint (value, ==, zero);
+  return submit_copy (
+      &(FkCuCopy){ { .device = (gpointer) &zero }, { .device = to, .pitch = 1 }, 1, bytes },
+      stream);
+}
+
 int cuMemcpyDtoHAsync_v2 (gpointer to, gconstpointer from, gsize bytes, gpointer stream)
 {
   FALLIBLE_CALL;
