@@ -179,14 +179,13 @@ FkTerm fk_lanes_saturate (const FkLanes *l, const FkTerm *words, FkElement eleme
   return fk_writer_slice (l->w, bytes, 0, l->lanes * l->n_vectors);
 }
 
-FkTerm fk_lanes_pack_bytes (const FkLanes *l, FkValue v)
+static FkTerm pack_found (const FkLanes *l, Bytes bytes)
 {
-  Bytes bytes = { 0 };
   FkTerm words[4];
   guint n_saturated = 0;
   int picks[FK_LLVM_MAX_ELEMENTS];
 
-  if (!l->target->has_avx2 || l->lanes < 8 || !find_bytes (l, v, 0, 0, &bytes))
+  if (!l->target->has_avx2 || l->lanes < 8)
     return (FkTerm){ 0 };
   for (guint i = 0; i < 4; i++) {
     FkValue byte = bytes.values[i];
@@ -207,4 +206,26 @@ FkTerm fk_lanes_pack_bytes (const FkLanes *l, FkValue v)
     picks[i] = (int) (i / 16 * 16 + i % 4 * 4 + i % 16 / 4);
   packed = fk_writer_shuffle (l->w, packed, packed, picks, packed.lanes);
   return fk_writer_reinterpret (l->w, packed, FK_LLVM_I32);
+}
+
+FkTerm fk_lanes_pack_bytes (const FkLanes *l, FkValue v)
+{
+  Bytes bytes = { 0 };
+  return find_bytes (l, v, 0, 0, &bytes) ? pack_found (l, bytes) : (FkTerm){ 0 };
+}
+
+FkTerm fk_lanes_pack_triples (const FkLanes *l, FkValue pair, FkValue third)
+{
+  FkWriter *w = l->w;
+  Bytes bytes = { 0 };
+  FkTerm words = { 0 };
+
+  if (l->ir->facts[pair].low >= 0 && l->ir->facts[pair].high <= G_MAXUINT16 &&
+      find_bytes (l, pair, 0, 0, &bytes) && find_bytes (l, third, 16, 0, &bytes))
+    words = pack_found (l, bytes);
+  if (!words.name) {
+    words = fk_writer_binary (w, "or", fk_writer_field (w, fk_lanes_get_vector (l, pair), 0, 16),
+        fk_writer_with_constant (w, "shl", fk_lanes_get_vector (l, third), 16));
+  }
+  return fk_writer_reinterpret (w, words, FK_LLVM_I8);
 }

@@ -87,6 +87,8 @@ void fk_lanes_find_forms (const FkLanes *l, FkValue v, FkLaneValue *result);
 /* Returns: the DEPOSIT or OR @v by saturating packs, where those do better; else no name */
 FkTerm fk_lanes_pack_bytes (const FkLanes *l, FkValue v);
 FkTerm fk_lanes_write_sum (const FkLanes *l, const FkSum *sum);
+/* Returns: bytes that have the two of @pair and then @third at the start of each word */
+FkTerm fk_lanes_pack_triples (const FkLanes *l, FkValue pair, FkValue third);
 gboolean fk_lanes_can_saturate (const FkLanes *l);
 /* Returns: words that saturate to @v, which fits an unsigned @element */
 FkTerm fk_lanes_get_unsaturated (const FkLanes *l, FkValue v, FkElement element);

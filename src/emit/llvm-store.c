@@ -76,12 +76,59 @@ static void store_lane_if (const Store *store, FkValue v, guint lane)
   fk_writer_start_block (w, after);
 }
 
+static gboolean is_part_of_triple (const FkLanes *l, const FkInstruction *in)
+{
+  return in->op == FK_OP_STORE && in->bytes < 3 && l->ir->facts[in->args[2]].low > 0;
+}
+
+/* Pixels of three bytes are stored as two and one. Returns: the other part of @v, or zero */
+static FkValue find_other_part (const FkLanes *l, FkValue v)
+{
+  const FkInstruction *in = &l->ir->code[v];
+
+  if (l->lanes == 1 || !is_part_of_triple (l, in) || !fk_lanes_is_uniform (l, in->args[0]) ||
+      fk_lanes_at (l, in->args[1])->slope != 3)
+    return 0;
+  for (const FkInstruction *other = l->ir->code; other < l->ir->code + l->ir->length; other++) {
+    if (is_part_of_triple (l, other) && other->slot == in->slot && other->args[0] == in->args[0] &&
+        other->args[1] == in->args[1] && other->bytes + in->bytes == 3 &&
+        other->imm - in->imm == (in->bytes == 2 ? 2 : -2))
+      return (FkValue) (other - l->ir->code);
+  }
+  return 0;
+}
+
+static void store_triples (const FkLanes *l, const FkInstruction *pair, const FkInstruction *third)
+{
+  const Store store = { l, pair };
+  FkTerm bytes = fk_lanes_pack_triples (l, pair->args[FK_STORE_WORDS], third->args[FK_STORE_WORDS]);
+  int picks[FK_LLVM_MAX_ELEMENTS];
+
+  /* Bytes move within each four lanes, and then words move across. */
+  for (guint i = 0; i < bytes.lanes; i++)
+    picks[i] = i % 16 < 12 ? (int) (i / 16 * 16 + i % 16 / 3 * 4 + i % 16 % 3) : FK_LLVM_ANY;
+  FkTerm words = fk_writer_reinterpret (
+      l->w, fk_writer_shuffle (l->w, bytes, bytes, picks, bytes.lanes), FK_LLVM_I32);
+  for (guint i = 0; i < l->lanes; i++)
+    picks[i] = i < l->lanes / 4 * 3 ? (int) (i / 3 * 4 + i % 3) : FK_LLVM_ANY;
+  words = fk_writer_shuffle (l->w, words, words, picks, l->lanes);
+  store_at (&store, fk_writer_slice (l->w, words, 0, l->lanes / 2), 0, 0);
+  store_at (&store, fk_writer_slice (l->w, words, l->lanes / 2, l->lanes / 4), 0, 2 * l->lanes);
+}
+
 void fk_lanes_store (const FkLanes *l, FkValue v)
 {
   const FkInstruction *in = &l->ir->code[v];
   Store store = { l, in, (in->bytes + 3u) / 4 };
   gboolean is_certain = l->ir->facts[in->args[2]].low > 0;
+  FkValue other = find_other_part (l, v);
 
+  if (other) {
+    if (other < v)
+      store_triples (
+          l, &l->ir->code[in->bytes == 2 ? v : other], &l->ir->code[in->bytes == 2 ? other : v]);
+    return;
+  }
   for (guint i = 0; i < 4; i++)
     store.words[i] = fk_lanes_get_vector (l, in->args[FK_STORE_WORDS + MIN (i, store.n_words - 1)]);
   if (is_certain && fk_lanes_is_uniform (l, in->args[0]) &&
