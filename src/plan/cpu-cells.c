@@ -19,6 +19,9 @@ static guint widen (guint pixels, const FkSink *sink)
 {
   const FkWork *work = &sink->stage->work;
 
+  /* Pixels of three bytes are stored nearly as fast one to a lane, by a quarter of the code. */
+  if (work->gathers && pixels == 1 && sink->pixel_bytes == 3)
+    return 1;
   for (guint wider = pixels; wider <= 4 * pixels; wider *= 2)
     if ((!work->is_linear || suits_lane (wider * work->pixel_bytes)) &&
         suits_lane (wider * sink->pixel_bytes))

@@ -10,11 +10,11 @@
 
 #define MAX_PERIOD 4
 
-/* A filter with the tables that it has made. */
+/* A filter with its table of weights, once that is made. */
 typedef struct {
   FkFilter filter;
-  gboolean has_weights, has_firsts;
-  FkTable weights, firsts;
+  gboolean has_weights;
+  FkTable weights;
 } Resampler;
 
 typedef struct {
@@ -104,28 +104,6 @@ static gboolean wants_weights (
   return fk_choose (stage->graph->schedule.tables, !fk_ir_is_const (b, weight) && !is_cheap);
 }
 
-static FkValue get_first (
-    FkLowering *lowering, const FkStage *stage, Resampler *resampler, FkValue i)
-{
-  FkBuilder *b = lowering->b;
-  FkValue first = filter_first (b, &resampler->filter, i);
-  FkFacts facts = *fk_builder_get_facts (b, first);
-  gboolean is_regular = !facts.base || facts.base == fk_builder_get_facts (b, i)->base;
-
-  if (!fk_choose (
-          stage->graph->schedule.tables, !is_regular && is_costly_on_cpu (lowering, stage, i)))
-    return first;
-  if (!resampler->has_firsts) {
-    FkBuilder *table = fk_table_begin ((guint) resampler->filter.out_count, 1);
-    FkValue entry = filter_first (table, &resampler->filter, fk_ir_coord (table, FK_AXIS_X));
-    resampler->firsts = fk_table_finish (lowering->tables, table, entry);
-    resampler->has_firsts = TRUE;
-  }
-  /* The range tells scratch memory which part of it is needed. */
-  return fk_ir_iclamp (b, fk_table_read (b, &resampler->firsts, i, fk_ir_int (b, 0)),
-      (gint32) facts.low, (gint32) facts.high);
-}
-
 static FkPixel sample_tap (FkLowering *lowering, FkValue k, FkValue *weight, gpointer data)
 {
   const Footprint *footprint = data;
@@ -152,8 +130,8 @@ static FkPixel sample_field (
   Resampler *resampler = &self->resamplers[group][field];
   const FkFilter *filter = &resampler->filter;
   FkValue i = point.at[self->axis];
-  Footprint footprint = { self, group, field, point,
-    get_first (lowering, &self->stage, resampler, i), 0, NULL };
+  Footprint footprint = { self, group, field, point, filter_first (lowering->b, filter, i), 0,
+    NULL };
 
   if (wants_weights (lowering, &self->stage, filter, i)) {
     if (!resampler->has_weights)
@@ -296,6 +274,7 @@ static AxisStage *resize_axis (
     self->stage.picture.yuv.chroma.axes[axis] = chroma->axes[axis];
   if (in != out) {
     self->stage.work.period[axis] = find_period (self, in);
+    self->stage.work.gathers |= axis == FK_AXIS_X && self->stage.work.period[axis] == 1 && in % out;
     self->stage.work.is_linear &= axis != FK_AXIS_X;
     self->stage.work.is_crossed &= axis != FK_AXIS_Y;
     self->stage.work.shares_rows = FALSE;

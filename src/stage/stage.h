@@ -72,6 +72,7 @@ typedef struct {
   gboolean is_linear;         /* That neighbours in a row read neighbours in a row. */
   gboolean is_crossed;        /* That neighbours in a column do. */
   gboolean leaves_rows;       /* That neighbours in a row may read different rows. */
+  gboolean gathers;           /* That they read at irregular steps, and so share no loads. */
   gboolean shares_rows;       /* That neighbours in a column do much of the same work. */
   gboolean groups_share_work; /* Whether luma and chroma come from the same samples. */
   guint period[2];            /* The pixels after which the pattern of loads repeats. */

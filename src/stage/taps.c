@@ -13,6 +13,9 @@ static const gint32 most_unrolled[2][2] = {
 };
 
 #define MAX_FORCED_TAPS 256 /* Even if the schedule asks for no loops. */
+/* A CPU gathers longer runs than this as fast in a loop, with so many taps in each iteration. */
+#define MOST_BARE_TAPS 20
+#define BARE_TAPS_PER_ITERATION 8
 #define TAP_COST 4
 #define CHEAP_TAP_COST 24
 #define MAX_COUNTED_TAPS 64 /* Past these a loop adds time, which the costs need not know of. */
@@ -21,6 +24,9 @@ gboolean fk_taps_are_looped (const FkTaps *taps)
 {
   const FkSchedule *schedule = &taps->source->graph->schedule;
   gint32 most = most_unrolled[schedule->target][taps->are_shared || taps->are_bare];
+
+  if (taps->are_bare && schedule->target == FK_TARGET_CPU)
+    most = MOST_BARE_TAPS;
   return taps->iterations || taps->count > MAX_FORCED_TAPS ||
       (taps->count > 1 && fk_choose (schedule->loops, taps->count > most));
 }
@@ -61,6 +67,8 @@ static gint32 count_taps_per_iteration (const FkTaps *taps)
 {
   static const gint32 few_iterations[] = { 5, 3 };
 
+  if (taps->are_bare && taps->source->graph->schedule.target == FK_TARGET_CPU)
+    return taps->count > MOST_BARE_TAPS ? BARE_TAPS_PER_ITERATION : 1;
   if (taps->iterations || taps->source->graph->schedule.target != FK_TARGET_GPU ||
       taps->source->work.reads > 1)
     return 1;
