@@ -31,7 +31,7 @@ FK_API FkChain *fk_chain_new (const char *text, GError **error);
 
 /**
  * fk_chain_new_from_file:
- * @error: as for fk_chain_new(); the message names @path
+ * @error: as for fk_chain_new(), and %FK_ERROR_FILE if it has no op; the message names @path
  *
  * Relative paths in the chain start at the folder of @path.
  *
@@ -98,7 +98,7 @@ typedef enum {
 } FkBatching;
 
 typedef enum {
-  FK_SIZING_SAME,    /* The result has the input's size. */
+  FK_SIZING_SAME,    /* The result has the input's size; a tensor's is that when upright. */
   FK_SIZING_DERIVED, /* The chain and the input's size decide; fk_chain_query() tells. */
   FK_SIZING_FREE,    /* The caller chooses: the chain has a `resize` or `letterbox` with no size. */
 } FkSizing;

@@ -28,4 +28,16 @@ typedef enum {
 
 FK_API GQuark fk_error_quark (void);
 
+/**
+ * fk_message_escape:
+ * @text: any bytes
+ * @keeps_lines: whether line breaks stay, as they should in a compiler's log
+ *
+ * The library's own messages have been through this.
+ *
+ * Returns: (transfer full): @text with each byte of a control character, and each that is not
+ *   UTF-8, written as \xNN
+ */
+FK_API char *fk_message_escape (const char *text, gboolean keeps_lines);
+
 G_END_DECLS

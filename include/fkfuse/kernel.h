@@ -73,8 +73,8 @@ FK_API guint fk_kernel_get_n_passes (const FkKernel *kernel);
 /* Returns: (transfer none): messages, ended by %NULL, on what is allowed but likely a mistake */
 FK_API const char *const *fk_kernel_get_warnings (const FkKernel *kernel);
 
-/* In the coordinates of the input's picture. It may be empty, or lie partly or wholly outside.
- * Start from zero bytes. */
+/* In the coordinates of the input's picture as it is stored. It may be empty, or lie partly or
+ * wholly outside. Start from zero bytes. */
 typedef struct {
   gint64 x, y, width, height;
   const char *label; /* May be %NULL. */
@@ -93,6 +93,29 @@ typedef struct {
  *   goes on where the last one stopped. Only the first writes the outputs that are not batches.
  */
 FK_API guint fk_kernel_set_regions (FkKernel *kernel, const FkRegion *regions, guint n_regions);
+
+/**
+ * fk_kernel_map_region:
+ * @box: (out): the rectangle around the region in output number @output, clipped to that
+ *
+ * Follows @region through all geometry, lenses included, as the present live values have it. Copies
+ * that a border reflects, wraps or repeats do not count.
+ *
+ * Returns: %FALSE if nothing is left of it, or the items of `rois`, `crops` or `tiles` are the
+ * output
+ */
+FK_API gboolean fk_kernel_map_region (
+    const FkKernel *kernel, guint output, const FkRegion *region, FkRect *box);
+
+/**
+ * fk_kernel_map_point:
+ * @x: (inout): with @y, a position in output number @output, which becomes the one in the input
+ *
+ * Does what `to_source` does, and also through lenses.
+ *
+ * Returns: %FALSE if there is no such position, or as fk_kernel_map_region()
+ */
+FK_API gboolean fk_kernel_map_point (const FkKernel *kernel, guint output, double *x, double *y);
 
 /**
  * fk_kernel_will_write:

@@ -127,6 +127,24 @@ typedef struct {
   FkPrimaries primaries;
 } FkColorimetry;
 
+/* What must be done to a picture to show it upright, as in GStreamer's image-orientation tag: it is
+ * mirrored left to right if the name says so, and then turned clockwise. */
+typedef enum {
+  FK_ORIENTATION_ROTATE_0,
+  FK_ORIENTATION_ROTATE_90,
+  FK_ORIENTATION_ROTATE_180,
+  FK_ORIENTATION_ROTATE_270,
+  FK_ORIENTATION_FLIP_ROTATE_0,
+  FK_ORIENTATION_FLIP_ROTATE_90,
+  FK_ORIENTATION_FLIP_ROTATE_180,
+  FK_ORIENTATION_FLIP_ROTATE_270,
+} FkOrientation;
+
+/* Returns: (nullable): the tag's value, such as "rotate-90"; %NULL past the last orientation */
+FK_API const char *fk_orientation_get_name (FkOrientation orientation);
+/* Takes the tag's values, in any case. Returns: whether @name is one */
+FK_API gboolean fk_orientation_find (const char *name, FkOrientation *orientation);
+
 typedef struct {
   guint x, y, width, height;
 } FkRect;
@@ -136,6 +154,8 @@ typedef struct {
  * @window: in an input, the part that is the picture; all zero for the whole of it
  * @par_n: with @par_d, the pixel aspect ratio; zero stands for 1/1
  * @peak_nits: the brightest light of HDR video, or zero
+ * @orientation: of video or a tensor. The sizes, the window and regions are those of the stored
+ *   picture. In a result, it is what is left to do: a picture that was turned upright has none.
  *
  * All that a kernel is compiled for. Start from zero bytes and set what is known. Unknown colour
  * tags of YUV mean limited range, and BT.601 with jpeg siting up to 576 lines, else BT.709 with
@@ -159,7 +179,8 @@ typedef struct {
   guint channels, items;
   guint frames; /* Of a clip; else zero. */
 
-  guint reserved[7];
+  FkOrientation orientation;
+  guint reserved[6];
 } FkShape;
 
 /**
@@ -183,7 +204,8 @@ FK_API gsize fk_shape_get_bytes (const FkShape *shape);
  * @text: video as "NV12:1920x1080", then any of ",colorimetry=bt709", ",chroma-site=mpeg2",
  *   ",par=4/3", ",peak=1000" and ",interlaced"; or a tensor as "chw:224x224", then any of a type
  *   (",half", ",uchar4"), ",channels=21" and ",items=8". A tensor is one item of 3 floats unless it
- *   says otherwise. A constraint may leave out the format or the size: "RGBA", "640x360".
+ *   says otherwise. Either takes ",orientation=rotate-90". A constraint may leave out the format or
+ * the size: "RGBA", "640x360".
  * @error: %FK_ERROR_SHAPE
  *
  * Returns: %FALSE, with @error set and @shape untouched, on failure

@@ -1,5 +1,6 @@
 fk_sources += files(
   'evaluate.c',
+  'message.c',
   'node.c',
   'params.c',
   'print.c',

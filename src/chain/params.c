@@ -4,6 +4,7 @@
 
 #include <string.h>
 
+#include "chain/message.h"
 #include "chain/print.h"
 #include "chain/text.h"
 
@@ -178,8 +179,10 @@ gboolean fk_params_parse (FkParams *params, const char *text, GError **error)
     const char *end = find_comma (item);
     position = fk_text_advance (position, counted, item);
     counted = item;
-    if (!read_item (given, item, end, position, error))
+    if (!read_item (given, item, end, position, error)) {
+      fk_error_escape (error);
       return FALSE;
+    }
     item = fk_text_skip_spaces (end + (*end == ','));
   }
   fk_params_update (params, given);

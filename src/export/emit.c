@@ -102,7 +102,7 @@ static gboolean parse_architecture (const char *text, guint *architecture, GErro
   if (!g_str_has_prefix (text, "sm_") ||
       !g_ascii_string_to_unsigned (
           text + strlen ("sm_"), 10, FK_PTX_OLDEST_ARCHITECTURE, 999, &number, NULL)) {
-    g_autofree char *valid = g_utf8_make_valid (text, -1);
+    g_autofree char *valid = fk_message_escape (text, FALSE);
     fk_refuse (error, "unknown architecture \"%s\"; give one like sm_90, from sm_%d on", valid,
         FK_PTX_OLDEST_ARCHITECTURE);
     return FALSE;
@@ -249,7 +249,7 @@ static const Target *find_target (const char *name, GError **error)
       return &targets[i];
     g_string_append_printf (names, "%s%s", i ? ", " : "", targets[i].name);
   }
-  g_autofree char *valid = g_utf8_make_valid (name, -1);
+  g_autofree char *valid = fk_message_escape (name, FALSE);
   return fk_refuse (error, "unknown target \"%s\"; choose one of %s", valid, names->str);
 }
 
@@ -260,7 +260,7 @@ static gboolean check_name (const char *name, GError **error)
 
   if (g_ascii_isalpha (*name) && !name[length] && length <= MAX_NAME_BYTES)
     return TRUE;
-  g_autofree char *valid = g_utf8_make_valid (name, -1);
+  g_autofree char *valid = fk_message_escape (name, FALSE);
   fk_refuse (error,
       "\"%s\" cannot begin a symbol; give a name of at most %d letters, digits and \"_\", with a "
       "letter first",

@@ -195,7 +195,7 @@ FkKernelFile *fk_kernel_file_load (
 
   /* Logs quote the file. */
   g_autofree char *message = g_strdup_printf ("kernel file \"%s\": %s", path, failure->message);
-  g_autofree char *valid = g_utf8_make_valid (message, -1);
+  g_autofree char *valid = fk_message_escape (message, TRUE);
   g_set_error_literal (error, FK_ERROR, failure->code, valid);
   return NULL;
 }

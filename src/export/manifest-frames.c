@@ -21,6 +21,7 @@ static const struct {
   { "par-d", offsetof (FkShape, par_d), G_MAXINT },
   { "interlaced", offsetof (FkShape, interlaced), 1 },
   { "peak-nits", offsetof (FkShape, peak_nits), G_MAXINT },
+  { "orientation", offsetof (FkShape, orientation), FK_ORIENTATION_FLIP_ROTATE_270 },
 };
 
 static guint *find_tag (FkShape *shape, guint tag)

@@ -195,12 +195,39 @@ static gboolean is_keyword (const Reader *reader, const char *keyword)
   return g_ascii_strcasecmp (reader->words[0], keyword) == 0;
 }
 
+/* A .3dl file starts with a keyword of its own, or with the whole numbers of its grid. */
+static gboolean starts_3dl (const Reader *reader)
+{
+  const char *ending = strrchr (reader->file->path, '.');
+
+  if (is_keyword (reader, "3DMESH") || is_keyword (reader, "Mesh"))
+    return TRUE;
+  gboolean is_whole = TRUE;
+  for (guint i = 0; i < MIN (reader->n_words, MAX_WORDS); i++)
+    is_whole &= !reader->words[i][strspn (reader->words[i], G_CSET_DIGITS)];
+  return is_whole && (reader->n_words > 3 || (ending && g_ascii_strcasecmp (ending, ".3dl") == 0));
+}
+
+/* Tells the other kinds of colour table by their first line. */
+static gboolean check_kind (Reader *reader)
+{
+  gboolean is_png = g_str_equal (reader->words[0], "\x89PNG");
+
+  if (count_entries (reader->cube) > 0 || (!is_png && !starts_3dl (reader)))
+    return TRUE;
+  reader->file->line = 0;
+  return FAIL (reader, "it is %s; convert it to a .cube file, or export the look as one",
+      is_png ? "a PNG picture, such as a Hald CLUT" : "a .3dl table, as Lustre and Flame write");
+}
+
 static gboolean take_line (Reader *reader)
 {
   FkCube *cube = reader->cube;
 
   if (reader->n_words == 0 || is_title (reader))
     return TRUE;
+  if (!check_kind (reader))
+    return FALSE;
   if (!g_ascii_isalpha (reader->words[0][0]) || is_keyword (reader, "nan") ||
       is_keyword (reader, "inf"))
     return read_entry (reader);

@@ -17,7 +17,7 @@
 
 static void fail_to_read (const char *path, int cause, GError **error)
 {
-  g_autofree char *name = g_utf8_make_valid (path, -1);
+  g_autofree char *name = fk_message_escape (path, FALSE);
 
   if (cause == EAGAIN) {
     g_set_error (error, FK_ERROR, FK_ERROR_FILE,
@@ -103,7 +103,7 @@ gboolean fk_file_fail (const FkFile *file, GError **error, FkError code, const c
   va_end (args);
 
   /* It may quote the file. */
-  g_autofree char *text = g_utf8_make_valid (message->str, -1);
+  g_autofree char *text = fk_message_escape (message->str, FALSE);
   g_set_error_literal (error, FK_ERROR, (gint) code, text);
   return FALSE;
 }

@@ -56,6 +56,15 @@ void fk_image_free (FkImage *image)
   g_free (image);
 }
 
+double fk_image_get_sample (const FkImage *image, gsize index)
+{
+  if (image->sample_bytes == 1)
+    return ((const guint8 *) image->samples)[index];
+  if (image->sample_bytes == 2)
+    return ((const guint16 *) image->samples)[index];
+  return ((const float *) image->samples)[index];
+}
+
 FkImage fk_image_view_as (const FkImage *image, guint width, guint height)
 {
   FkImage view = *image;

@@ -28,6 +28,15 @@ static inline gsize fk_image_get_bytes (const FkImage *image)
   return (gsize) image->width * image->height * image->channels * image->sample_bytes;
 }
 
+/* Returns: whether @image is an array of one number for each channel, which serves every pixel */
+static inline gboolean fk_image_is_numbers (const FkImage *image)
+{
+  return !image->white && image->width == 1 && image->height == 1;
+}
+
+/* Returns: sample number @index of @image, as it is stored */
+double fk_image_get_sample (const FkImage *image, gsize index);
+
 /* An array whose first and last sides are both at most 4 can be read in two ways.
  * Returns: @image in the way that has this size, if one has. It shares the samples. */
 FkImage fk_image_view_as (const FkImage *image, guint width, guint height);

@@ -89,13 +89,19 @@ static gboolean parse_shape (FkFile *file, const char *text, Array *array, GErro
     sides[count++] = (guint) MIN (side, G_MAXUINT);
     fits &= side > 0;
   }
-  if (count == 2)
+  /* (C,) and (C, 1, 1) are one pixel, as (1, 1, C) is. */
+  if (count < 2 || (count == 3 && sides[1] == 1 && sides[2] == 1 && sides[0] <= 4)) {
+    sides[2] = count > 0 ? sides[0] : 1;
+    sides[0] = sides[1] = 1;
+    fits &= sides[2] <= 4;
+  } else if (count == 2) {
     sides[2] = 1;
-  if (fits && count >= 2 && MIN (sides[0], sides[2]) <= 4)
+  }
+  if (fits && MIN (sides[0], sides[2]) <= 4)
     return TRUE;
   return fk_file_fail (file, error, FK_ERROR_FILE,
-      "its shape (%.60s) is not a picture's; give (H, W), (H, W, C) or (C, H, W) with up to 4 "
-      "channels",
+      "its shape (%.60s) is not a picture's; give (H, W), (H, W, C), (C, H, W) or (C,) with up to "
+      "4 channels",
       text);
 }
 

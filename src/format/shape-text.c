@@ -44,6 +44,12 @@ static const char *get_value (const char *tag, const char *key)
   return g_ascii_strncasecmp (tag, key, strlen (key)) == 0 ? tag + strlen (key) : NULL;
 }
 
+static gboolean read_orientation (const char *tag, FkShape *shape)
+{
+  const char *value = get_value (tag, "orientation=");
+  return value && fk_orientation_find (value, &shape->orientation);
+}
+
 static gboolean read_video_tag (const char *tag, FkShape *shape)
 {
   const char *value;
@@ -87,7 +93,7 @@ static gboolean read_tensor_tag (const char *tag, FkShape *shape)
 
 static gboolean refuse (const char *part, const char *problem, GError **error)
 {
-  g_autofree char *valid = g_utf8_make_valid (part, -1);
+  g_autofree char *valid = fk_message_escape (part, FALSE);
   g_set_error (error, FK_ERROR, FK_ERROR_SHAPE, "\"%s\" %s", valid, problem);
   return FALSE;
 }
@@ -124,12 +130,14 @@ gboolean fk_shape_parse (const char *text, FkShape *shape, GError **error)
     return FALSE;
 
   for (char **tag = parts + 1; *tag; tag++) {
-    if (found.layout == FK_LAYOUT_VIDEO && !read_video_tag (g_strstrip (*tag), &found))
+    if (read_orientation (g_strstrip (*tag), &found))
+      continue;
+    if (found.layout == FK_LAYOUT_VIDEO && !read_video_tag (*tag, &found))
       return refuse (*tag,
           "is no tag of video; give one such as colorimetry=bt709, chroma-site=mpeg2, par=4/3, "
-          "peak=1000 or interlaced",
+          "orientation=rotate-90, peak=1000 or interlaced",
           error);
-    if (found.layout != FK_LAYOUT_VIDEO && !read_tensor_tag (g_strstrip (*tag), &found))
+    if (found.layout != FK_LAYOUT_VIDEO && !read_tensor_tag (*tag, &found))
       return refuse (*tag,
           "is no tag of a tensor; give one such as half, uchar4, channels=21 or items=8", error);
   }
@@ -188,5 +196,7 @@ char *fk_shape_print (const FkShape *shape)
     g_string_append_printf (text, ",items=%u", shape->items);
   if (!is_video && shape->frames)
     g_string_append_printf (text, ",frames=%u", shape->frames);
+  if (shape->orientation && fk_orientation_get_name (shape->orientation))
+    g_string_append_printf (text, ",orientation=%s", fk_orientation_get_name (shape->orientation));
   return g_string_free (text, FALSE);
 }

@@ -4,8 +4,11 @@
 
 #include <math.h>
 
+#include "format/orientation.h"
 #include "ops/geometry.h"
+#include "ops/lineage.h"
 #include "ops/numbers.h"
+#include "ops/orient.h"
 #include "ops/outcome.h"
 #include "ops/table.h"
 #include "stage/channels.h"
@@ -27,7 +30,7 @@ gboolean fk_picking_clip (const FkPicking *picking, const FkRegion *region, FkRe
     find_end (region->y, region->height) };
   double from[2], to[2];
 
-  if (picking->label && g_strcmp0 (picking->label, region->label) != 0)
+  if (picking->labels && !(region->label && g_strv_contains (picking->labels, region->label)))
     return FALSE;
   for (guint axis = 0; axis < 2; axis++) {
     double margin = sides[axis] * (picking->expansion - 1) / 2;
@@ -36,8 +39,9 @@ gboolean fk_picking_clip (const FkPicking *picking, const FkRegion *region, FkRe
     if (sides[axis] <= 0 || from[axis] >= to[axis])
       return FALSE;
   }
-  *rectangle = (FkRect){ (guint) from[0], (guint) from[1], (guint) (to[0] - from[0]),
+  const FkRect stored = { (guint) from[0], (guint) from[1], (guint) (to[0] - from[0]),
     (guint) (to[1] - from[1]) };
+  *rectangle = fk_orientation_move_rect (picking->obeyed, picking->size, stored);
   return TRUE;
 }
 
@@ -76,8 +80,11 @@ static gboolean read_picking (FkContext *context, const FkCall *call, const FkSt
     FkPicking *picking, GError **error)
 {
   const FkArg *type = fk_call_get (call, "type"), *expand = fk_call_get (call, "expand");
+  const FkPicture *picture = &source->picture;
+  FkOrientation obeyed = picture->mapping.obeyed;
+  gboolean transposes = fk_orientation_get_turn (obeyed).transposes;
 
-  if (fk_context_has_moved (context, &source->picture) || source->picture.is_batch) {
+  if (!fk_picture_lies_as (picture, context->input, obeyed) || picture->is_batch) {
     fk_refuse (error,
         "regions are in the input's coordinates, and an earlier op has moved the pixels; put this "
         "op before it");
@@ -85,9 +92,9 @@ static gboolean read_picking (FkContext *context, const FkCall *call, const FkSt
   }
   double expansion = fk_arg_get_numbers (context, expand)->value;
   context->controls.has_live_geometry |= expand->is_live;
-  *picking = (FkPicking){ type->is_given ? type->text : NULL,
+  *picking = (FkPicking){ (const char *const *) type->labels,
     fmin (fmax (expansion, expand->param->least), expand->param->most),
-    { source->picture.size[0], source->picture.size[1] }, expand->is_live };
+    { picture->size[transposes], picture->size[!transposes] }, expand->is_live, obeyed };
   return TRUE;
 }
 
@@ -96,11 +103,14 @@ static FkStage *crop_regions (
 {
   const gint32 *size = fk_call_get (call, "size")->size;
   FkBorder border;
-  const FkCropping cropping = { { size[0], size[1] }, batch->items, fk_call_get_filter (call),
-    fk_call_get (call, "antialias")->integer, fk_call_get (call, "fit")->integer ? &border : NULL };
+  const FkCropping cropping = { { size[0], size[1] }, batch->items,
+    fk_call_get_filter (call, source), fk_call_get (call, "antialias")->integer,
+    fk_call_get (call, "fit")->integer ? &border : NULL };
 
   source = fk_geometry_prepare (source);
-  if (!fk_call_get_border (context, call, FK_BORDER_CONSTANT, &source, &border, error))
+  if (!(cropping.letterbox
+              ? fk_call_get_letterbox_border (context, call, &source, &border, error)
+              : fk_call_get_border (context, call, FK_BORDER_CONSTANT, &source, &border, error)))
     return NULL;
   fk_geometry_mixes_rows (context, call, source);
   return fk_stage_regions (fk_stage_share (source, 4, 1), &cropping, &batch->regions);
@@ -129,9 +139,9 @@ static gboolean check_crops (const FkCall *call, FkTraits *traits, GError **erro
 {
   const FkArg *list = fk_call_get (call, "rectangles");
 
-  if (list->is_live || list->leaves->len != 4 * MAX (list->rows, 1)) {
-    fk_refuse (error,
-        "each rectangle needs four constant numbers; write crops:((x,y,w,h),(x,y,w,h)),size=WxH");
+  if (list->leaves->len != 4 * MAX (list->rows, 1)) {
+    fk_refuse (
+        error, "each rectangle needs four numbers; write crops:((x,y,w,h),(x,y,w,h)),size=WxH");
     return FALSE;
   }
   return list->rows > FK_MAX_ITEMS ? refuse_count (list->rows, error)
@@ -231,15 +241,22 @@ static FkStage *make_cover (
       source, (const gint32[]){ side, side }, &mirror, &(FkScalar){ .value = size / 2.0 });
 }
 
+static gboolean pick_alike (const FkPicking *one, const FkPicking *other)
+{
+  gboolean have_same_labels = one->labels && other->labels
+      ? g_strv_equal (one->labels, other->labels)
+      : one->labels == other->labels;
+  return have_same_labels && !one->is_live && !other->is_live &&
+      one->expansion == other->expansion && one->obeyed == other->obeyed &&
+      one->size[0] == other->size[0] && one->size[1] == other->size[1];
+}
+
 /* Ops that pick the same regions share one, which may take a byte for each pixel. */
 static FkMask *get_mask (FkContext *context, const FkPicking *picking, const FkStage *source)
 {
   for (guint i = 0; i < context->controls.redactions->len; i++) {
     const FkRedaction *other = &g_array_index (context->controls.redactions, FkRedaction, i);
-    if (!picking->is_live && !other->picking.is_live &&
-        g_strcmp0 (other->picking.label, picking->label) == 0 &&
-        other->picking.expansion == picking->expansion &&
-        other->picking.size[0] == picking->size[0] && other->picking.size[1] == picking->size[1])
+    if (pick_alike (picking, &other->picking))
       return other->mask;
   }
   const FkRedaction redaction = { *picking, fk_mask_new (source) };
@@ -289,17 +306,17 @@ static FkStage *apply_history (
   {                                                                           \
     name, FK_PARAM_INTEGER, flags, fallback, .least = 1, .most = FK_MAX_ITEMS \
   }
-#define PICKING_PARAMS                                                         \
-  { "type", FK_PARAM_WORD, FK_PARAM_NAMED | FK_PARAM_LITERAL },                \
-  {                                                                            \
-    "expand", FK_PARAM_NUMBER, FK_PARAM_NAMED, "1", .least = 0.01, .most = 100 \
+#define PICKING_PARAMS                                                            \
+  { "type", FK_PARAM_WORD, FK_PARAM_NAMED | FK_PARAM_LITERAL | FK_PARAM_LABELS }, \
+  {                                                                               \
+    "expand", FK_PARAM_NUMBER, FK_PARAM_NAMED, "1", .least = 0.01, .most = 100    \
   }
-#define CROPPING_PARAMS                                                       \
-  { "fit", FK_PARAM_CHOICE, .choices = FK_CHOICES ("stretch", "letterbox") }, \
-      { "filter", FK_PARAM_CHOICE, .choices = fk_filter_names },              \
-      { "antialias", FK_PARAM_BOOLEAN, FK_PARAM_NAMED, "false" },             \
-  {                                                                           \
-    "fill", FK_PARAM_NUMBERS, FK_PARAM_NAMED, "114"                           \
+#define CROPPING_PARAMS                                                             \
+  { "fit", FK_PARAM_CHOICE, .choices = FK_CHOICES ("stretch", "letterbox") },       \
+      { "filter", FK_PARAM_CHOICE, .choices = fk_filter_names },                    \
+      { "antialias", FK_PARAM_BOOLEAN, FK_PARAM_NAMED, "false" },                   \
+  {                                                                                 \
+    "fill", FK_PARAM_NUMBERS, FK_PARAM_NAMED, "114", .form = FK_LETTERBOX_FILL_FORM \
   }
 
 const FkOp fk_batch_ops[] = {
@@ -311,7 +328,8 @@ const FkOp fk_batch_ops[] = {
       check_rois, apply_rois },
   { { "crops", "Make an item of each of these rectangles",
         "crops:((0,0,40,30),(24,18,40,30)),size=16x16|write:chw" },
-      FK_PARAMS ({ "rectangles", FK_PARAM_NUMBERS, FK_PARAM_REQUIRED | FK_PARAM_REST },
+      FK_PARAMS (
+          { "rectangles", FK_PARAM_NUMBERS, FK_PARAM_REQUIRED | FK_PARAM_REST | FK_PARAM_FIXED },
           { "size", FK_PARAM_SIZE, FK_PARAM_REQUIRED }, CROPPING_PARAMS),
       check_crops, apply_crops },
   { { "tiles", "Cover the frame with items, row by row", "tiles:32x32,overlap=8|write:chw" },

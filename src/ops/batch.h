@@ -10,10 +10,11 @@
 
 /* Which of a frame's regions an op takes, and in what picture. */
 typedef struct {
-  const char *label; /* NULL for all. */
+  const char *const *labels; /* NULL for all. */
   double expansion;
-  gint32 size[2];
-  gboolean is_live; /* That the expansion may change. */
+  gint32 size[2];       /* Of the picture as it is stored, which regions refer to. */
+  gboolean is_live;     /* That the expansion may change. */
+  FkOrientation obeyed; /* The op sees the picture turned upright from this. */
 } FkPicking;
 
 typedef struct {

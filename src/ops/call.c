@@ -30,18 +30,6 @@ void fk_warn (FkContext *context, const FkCall *call, const char *message)
   g_ptr_array_add (context->warnings, g_strconcat (place, ": ", message, NULL));
 }
 
-gboolean fk_context_has_moved (const FkContext *context, const FkPicture *picture)
-{
-  const FkShape *input = context->input;
-  gboolean has_moved = picture->mapping.moves_live || !picture->mapping.is_projective ||
-      (guint) picture->size[0] != (input->window.width ? input->window.width : input->width) ||
-      (guint) picture->size[1] != (input->window.width ? input->window.height : input->height);
-
-  for (guint i = 0; i < G_N_ELEMENTS (picture->mapping.to_source); i++)
-    has_moved |= picture->mapping.to_source[i] != (i % 4 == 0);
-  return has_moved;
-}
-
 const FkArg *fk_call_get (const FkCall *call, const char *name)
 {
   for (guint i = 0; i < call->n_args; i++)

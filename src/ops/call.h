@@ -21,13 +21,16 @@ typedef enum {
 
 typedef enum {
   FK_PARAM_REQUIRED = 1 << 0,
-  FK_PARAM_NAMED = 1 << 1,    /* Only as name=value. */
-  FK_PARAM_REST = 1 << 2,     /* Takes all the positional numbers that follow, as one list. */
-  FK_PARAM_OR_FILE = 1 << 3,  /* Numbers: or the quoted name of a file. */
-  FK_PARAM_ODD = 1 << 4,      /* A size: of a neighbourhood, where N stands for NxN. */
-  FK_PARAM_COLOURS = 1 << 5,  /* Numbers: where some rows have an alpha, the others get 255. */
-  FK_PARAM_OPTIONAL = 1 << 6, /* A choice: that counts only where it is given. */
-  FK_PARAM_LITERAL = 1 << 7,  /* A word: whose letter case counts. */
+  FK_PARAM_NAMED = 1 << 1,       /* Only as name=value. */
+  FK_PARAM_REST = 1 << 2,        /* Takes all the positional numbers that follow, as one list. */
+  FK_PARAM_OR_FILE = 1 << 3,     /* Numbers: or the quoted name of a file. */
+  FK_PARAM_ODD = 1 << 4,         /* A size: of a neighbourhood, where N stands for NxN. */
+  FK_PARAM_COLOURS = 1 << 5,     /* Numbers: where some rows have an alpha, the others get 255. */
+  FK_PARAM_OPTIONAL = 1 << 6,    /* A choice: that counts only where it is given. */
+  FK_PARAM_LITERAL = 1 << 7,     /* A word: whose letter case counts. */
+  FK_PARAM_LABELS = 1 << 8,      /* A word: or a list of them. */
+  FK_PARAM_FIXED = 1 << 9,       /* Numbers: that may not be live. */
+  FK_PARAM_CALIBRATED = 1 << 10, /* A number: that users have in a camera's calibration file. */
 } FkParamFlags;
 
 /* A positional argument goes to the first free parameter of a kind that it can be. */
@@ -44,8 +47,9 @@ typedef struct {
 typedef struct {
   const FkParam *param;
   gboolean is_given, is_positional;
-  char *text; /* Without quotes. */
-  char *path; /* Of a file, from the working directory. */
+  char *text;    /* Without quotes. */
+  char **labels; /* With FK_PARAM_LABELS, these are the one or several that are given. */
+  char *path;    /* Of a file, from the working directory. */
   gboolean is_live;
   FkPosition position;
   GPtrArray *nodes; /* The trees of the value. */
@@ -123,8 +127,5 @@ char *fk_call_describe (const FkCall *call);
 
 /* Sets @error to FK_ERROR_ARGUMENT. Returns: NULL */
 gpointer fk_refuse (GError **error, const char *format, ...) G_GNUC_PRINTF (2, 3);
-
-/* Returns: whether a position in @picture differs from the one in the input, or the sizes do */
-gboolean fk_context_has_moved (const FkContext *context, const FkPicture *picture);
 
 void fk_warn (FkContext *context, const FkCall *call, const char *message);

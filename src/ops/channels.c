@@ -232,9 +232,7 @@ static FkStage *apply_normalize (
                       : !check_scale (self, &source->picture, error))
     return NULL;
 
-  FkStage *stage = fk_stage_recolour (source, lower_normalize, self, self->channels);
-  stage->picture.values.is_rescaled = TRUE;
-  return stage;
+  return fk_stage_recolour (source, lower_normalize, self, self->channels);
 }
 
 const FkOp fk_channel_ops[] = {

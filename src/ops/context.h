@@ -19,6 +19,7 @@ typedef struct FkControls {
 /* The inputs of a mix, which its first op combines. */
 typedef struct {
   FkStage *stages[FK_MAX_INPUTS];
+  const FkShape *first;
   const guint *numbers;
   const char *prefix; /* Messages call an input by this and its number. */
   guint count;

@@ -1,5 +1,6 @@
 /* What the public API tells of the op table.
  * SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "chain/message.h"
 #include "ops/table.h"
 
 const FkOpDescription *fk_op_get (guint index)
@@ -12,13 +13,15 @@ const FkOpDescription *fk_op_find (const char *name, GError **error)
 {
   g_return_val_if_fail (name, NULL);
 
-  g_autofree char *valid = g_utf8_make_valid (name, -1);
+  g_autofree char *valid = fk_message_escape (name, FALSE);
   g_autofree char *lower = g_ascii_strdown (valid, -1);
   const FkOp *op = fk_op_table_find (lower);
   if (op)
     return &op->description;
   g_autofree char *remedy = fk_op_table_suggest (lower);
-  return fk_refuse (error, "unknown op \"%.64s\"; %s", lower, remedy);
+  fk_refuse (error, "unknown op \"%.64s\"; %s", lower, remedy);
+  fk_error_escape (error);
+  return NULL;
 }
 
 static const char *get_form (const FkParam *param)
@@ -39,6 +42,8 @@ static const char *get_form (const FkParam *param)
     return param->form;
   if (param->flags & FK_PARAM_ODD)
     return "odd N or WxH, up to " G_STRINGIFY (FK_MAX_NEIGHBOURHOOD);
+  if (param->flags & FK_PARAM_LABELS)
+    return "label or list of labels";
   if (param->flags & FK_PARAM_COLOURS)
     return "list of (r,g,b) or (r,g,b,a)";
   return param->flags & FK_PARAM_OR_FILE ? "number, list or 'FILE'" : forms[param->kind];
@@ -63,6 +68,6 @@ gboolean fk_op_get_parameter (const FkOpDescription *op, guint index, FkOpParame
     .most = param->most,
     .is_required = (param->flags & FK_PARAM_REQUIRED) != 0,
     .needs_name = (param->flags & FK_PARAM_NAMED) != 0,
-    .can_be_live = param->kind <= FK_PARAM_EXPRESSIONS };
+    .can_be_live = param->kind <= FK_PARAM_EXPRESSIONS && !(param->flags & FK_PARAM_FIXED) };
   return TRUE;
 }

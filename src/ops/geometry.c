@@ -2,6 +2,7 @@
  * SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "ops/geometry.h"
 
+#include "ops/lineage.h"
 #include "stage/channels.h"
 
 const char *const fk_filter_names[] = { "bilinear", "nearest", "nearest-floor", "bicubic",
@@ -9,9 +10,11 @@ const char *const fk_filter_names[] = { "bilinear", "nearest", "nearest-floor", 
 static const FkFilterKind filter_kinds[] = { FK_FILTER_BILINEAR, FK_FILTER_NEAREST,
   FK_FILTER_NEAREST_FLOOR, FK_FILTER_BICUBIC, FK_FILTER_LANCZOS, FK_FILTER_AREA };
 
-FkFilterKind fk_call_get_filter (const FkCall *call)
+FkFilterKind fk_call_get_filter (const FkCall *call, const FkStage *source)
 {
-  return filter_kinds[fk_call_get (call, "filter")->integer];
+  const FkArg *filter = fk_call_get (call, "filter");
+  gboolean picks = !filter->is_given && fk_picture_holds_classes (&source->picture);
+  return picks ? FK_FILTER_NEAREST : filter_kinds[filter->integer];
 }
 
 gboolean fk_geometry_check (const FkCall *call, FkTraits *traits, GError **error)

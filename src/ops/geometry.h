@@ -10,9 +10,10 @@
     name, FK_PARAM_INTEGER, flags, .least = 1, .most = FK_MAX_SIDE \
   }
 
-/* The choices of a resampling op's parameter "filter". */
+/* The choices of a resampling op's parameter "filter". Class numbers have nearest as their default.
+ */
 extern const char *const fk_filter_names[];
-FkFilterKind fk_call_get_filter (const FkCall *call);
+FkFilterKind fk_call_get_filter (const FkCall *call, const FkStage *source);
 
 /* A `check` for ops that can change the size. */
 gboolean fk_geometry_check (const FkCall *call, FkTraits *traits, GError **error);

@@ -42,9 +42,30 @@ static gboolean check_crop (const FkCall *call, FkTraits *traits, GError **error
   return TRUE;
 }
 
+/* As torchvision's CenterCrop does, this puts an odd pixel of padding right and below. */
+static FkStage *pad_to_hold (
+    FkContext *context, const FkCall *call, FkStage *source, const gint32 size[2], GError **error)
+{
+  const gint32 *in = source->picture.size;
+  const gint32 padded[] = { MAX (in[0], size[0]), MAX (in[1], size[1]) };
+  const gint32 corner[] = { (padded[0] - in[0]) / 2, (padded[1] - in[1]) / 2 };
+  FkBorder border;
+
+  if (padded[0] == in[0] && padded[1] == in[1])
+    return source;
+  source = fk_geometry_prepare (source);
+  if (!fk_call_get_border (context, call, FK_BORDER_CONSTANT, &source, &border, error))
+    return NULL;
+  return fk_stage_pad (source, corner, padded, &border);
+}
+
 static FkStage *apply_crop (FkContext *context, const FkCall *call, FkStage *source, GError **error)
 {
   const FkArg *whole = fk_call_get (call, "size"), *starts = fk_call_get (call, "x");
+
+  if (!starts->is_given && !(source = pad_to_hold (context, call, source, whole->size, error)))
+    return NULL;
+
   const gint32 *in = source->picture.size;
   gint32 size[2], corner[2];
   gboolean is_inside = TRUE;
@@ -146,9 +167,11 @@ static FkStage *apply_deinterlace (
   }
 
 const FkOp fk_layout_ops[] = {
-  { { "crop", "Keep a rectangle, by default at the centre", "crop:8,4,40,30" },
+  { { "crop", "Keep a rectangle; one at the centre is padded where the picture is smaller",
+        "crop:8,4,40,30" },
       FK_PARAMS ({ "x", FK_PARAM_NUMBER }, { "y", FK_PARAM_NUMBER }, FK_SIDE ("w", 0),
-          FK_SIDE ("h", 0), { "size", FK_PARAM_SIZE }),
+          FK_SIDE ("h", 0), { "size", FK_PARAM_SIZE },
+          { "fill", FK_PARAM_NUMBERS, FK_PARAM_NAMED, "0" }),
       check_crop, apply_crop, .takes_layers = TRUE },
   { { "pad", "Add a border; to a size or a multiple, on the right and below",
         "pad:8,4,16,12,border=reflect" },

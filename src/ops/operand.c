@@ -12,11 +12,23 @@ typedef struct {
   double scale;
 } Operand;
 
+static FkPixel read_operand (FkLowering *lowering, const Operand *self, FkPoint point)
+{
+  FkPixel pixel = { 0 };
+
+  if (!fk_image_is_numbers (&self->image)) {
+    return fk_loaded_read_pixel (
+        lowering, self->call->data, &self->image, point.at[FK_AXIS_X], point.at[FK_AXIS_Y]);
+  }
+  for (guint c = 0; c < self->image.channels; c++)
+    pixel.v[c] = fk_ir_float (lowering->b, fk_image_get_sample (&self->image, c));
+  return pixel;
+}
+
 static void lower_operand (FkLowering *lowering, const FkMap *map, FkPixel *pixel, FkPoint point)
 {
   const Operand *self = map->data;
-  FkPixel stored = fk_loaded_read_pixel (
-      lowering, self->call->data, &self->image, point.at[FK_AXIS_X], point.at[FK_AXIS_Y]);
+  FkPixel stored = read_operand (lowering, self, point);
   gboolean serves_all = self->channels == 1;
 
   for (guint c = 0; c < (serves_all ? map->stage.picture.channels : self->channels); c++) {
@@ -43,6 +55,8 @@ FkStage *fk_apply_file_operand (
   const FkImage *image = &self->image;
   guint width = (guint) source->picture.size[0], height = (guint) source->picture.size[1];
 
+  if (fk_image_is_numbers (&loaded->header))
+    width = height = 1;
   self->call = call;
   self->image = fk_image_view_as (&loaded->header, width, height);
   if (image->width != width || image->height != height) {

@@ -2,6 +2,7 @@
  * SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "ops/outcome.h"
 
+#include "format/access.h"
 #include "stage/channels.h"
 
 gboolean fk_context_expects (FkContext *context, FkOutcome fact)
@@ -17,13 +18,20 @@ FkStage *fk_context_choose_space (FkContext *context, FkStage *source)
   return fk_stage_to_channels (source);
 }
 
+static gboolean is_subsampled (const FkFormat *format)
+{
+  return format && format->model == FK_MODEL_YUV &&
+      fk_format_get_step (format, 1, FK_AXIS_X) * fk_format_get_step (format, 1, FK_AXIS_Y) > 1;
+}
+
 guint fk_outcome_guess (const FkTraits *traits, const FkShape *constraint)
 {
   const FkFormat *format = traits->format ? traits->format : constraint->format;
 
   if (traits->layout != FK_LAYOUT_VIDEO)
     return FK_OUTCOME_TENSOR;
-  return (!format || format->model != FK_MODEL_RGB ? FK_OUTCOME_STAYS_YUV : 0) |
+  return (is_subsampled (format) ? FK_OUTCOME_SUBSAMPLED : 0) |
+      (!format || format->model != FK_MODEL_RGB ? FK_OUTCOME_STAYS_YUV : 0) |
       (!format || format->has_alpha ? FK_OUTCOME_WRITES_ALPHA : 0);
 }
 
@@ -50,5 +58,7 @@ guint fk_outcome_find (const FkAppliedOutput *output)
     facts |= FK_OUTCOME_WRITES_ALPHA;
   if (output->picture.fields.are_lost)
     facts |= FK_OUTCOME_LOSES_FIELDS;
+  if (is_subsampled (shape->format))
+    facts |= FK_OUTCOME_SUBSAMPLED;
   return facts;
 }

@@ -1,6 +1,7 @@
 /* The ops that say what the input's numbers are: read, demosaic and cvt.
  * SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "format/type.h"
+#include "ops/orient.h"
 #include "ops/table.h"
 #include "stage/channels.h"
 #include "stage/demosaic.h"
@@ -14,6 +15,7 @@ static gboolean check_read (const FkCall *call, FkTraits *traits, GError **error
   static const char *const for_video[] = { "chroma", "bits", "colorimetry" };
   const FkArg *colorimetry = fk_call_get (call, "colorimetry"), *type = fk_call_get (call, "type");
   gboolean is_tensor = fk_call_get (call, "layout")->is_given;
+  gboolean orients = fk_call_get (call, "orient")->integer;
   FkColorimetry tags;
 
   for (guint i = 0; is_tensor && i < G_N_ELEMENTS (for_video); i++) {
@@ -33,7 +35,9 @@ static gboolean check_read (const FkCall *call, FkTraits *traits, GError **error
   }
 
   traits->is_identity = (!type->is_given || (type->type == FK_TYPE_FLOAT && !type->channels)) &&
-      !colorimetry->is_given && !fk_call_get (call, "bits")->is_given;
+      !colorimetry->is_given && !fk_call_get (call, "bits")->is_given && !orients;
+  if (orients)
+    traits->sizing = FK_SIZING_DERIVED;
   return TRUE;
 }
 
@@ -96,7 +100,10 @@ static FkStage *apply_read (FkContext *context, const FkCall *call, FkStage *sou
   const FkArg *type = fk_call_get (call, "type");
   FkStage *stage = context->input->layout == FK_LAYOUT_VIDEO ? read_video (context, call, error)
                                                              : read_tensor (context, call, error);
-  if (!stage || !type->is_given)
+  if (!stage)
+    return NULL;
+  stage = fk_orient_input (context, call, stage);
+  if (!type->is_given)
     return stage;
 
   if (type->channels)
@@ -139,6 +146,8 @@ const FkOp fk_read_ops[] = {
           { "chroma", FK_PARAM_CHOICE, .choices = FK_CHOICES ("bilinear", "nearest") },
           { "bits", FK_PARAM_INTEGER, FK_PARAM_NAMED, .least = 1, .most = 16 },
           { "colorimetry", FK_PARAM_WORD, FK_PARAM_NAMED },
+          { "orient", FK_PARAM_BOOLEAN, FK_PARAM_NAMED,
+              .form = "true or false; by default, true for a tensor" },
           { "white", FK_PARAM_CONSTANT, FK_PARAM_NAMED, "255", .least = 1e-30, .most = 1e30 }),
       check_read, apply_read },
   { { "demosaic", "Interpolate the colours of a Bayer mosaic", "demosaic:malvar", "rggb" },

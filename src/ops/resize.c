@@ -3,7 +3,8 @@
 #include <math.h>
 
 #include "ops/geometry.h"
-#include "ops/numbers.h"
+#include "ops/lineage.h"
+#include "ops/outcome.h"
 #include "ops/table.h"
 #include "stage/channels.h"
 #include "stage/resample.h"
@@ -44,31 +45,49 @@ static gboolean check_letterbox (const FkCall *call, FkTraits *traits, GError **
   return TRUE;
 }
 
-/* A side that is zero follows the other. */
-static void keep_shape (const double in[2], const gint32 given[2], double out[2])
+/* Encoders refuse subsampled video with an odd side, unless they have asked for that very side.
+ * Returns: @rounded, or else the even number that is nearest to @exact */
+static double derive_side (FkContext *context, FkAxis axis, double exact, double rounded)
 {
-  for (guint axis = 0; axis < 2; axis++) {
+  guint required = axis == FK_AXIS_X ? context->constraint->width : context->constraint->height;
+
+  rounded = MAX (rounded, 1);
+  if (fmod (rounded, 2) == 0 || rounded == required ||
+      !fk_context_expects (context, FK_OUTCOME_SUBSAMPLED))
+    return rounded;
+  return MAX (2 * round (exact / 2), 2);
+}
+
+/* A side that is zero follows the other. */
+static void keep_shape (
+    FkContext *context, const double in[2], const gint32 given[2], double out[2])
+{
+  for (FkAxis axis = 0; axis < 2; axis++) {
+    double exact = in[axis] * given[1 - axis] / in[1 - axis];
     out[axis] = given[axis] ? given[axis]
-        : given[1 - axis]   ? nearbyint (in[axis] * given[1 - axis] / in[1 - axis])
+        : given[1 - axis]   ? derive_side (context, axis, exact, nearbyint (exact))
                             : in[axis];
   }
 }
 
-static void fit_sides (const double in[2], gint32 shorter, gint32 longer, double out[2])
+static void fit_sides (
+    FkContext *context, const double in[2], gint32 shorter, gint32 longer, double out[2])
 {
   double least = MIN (in[0], in[1]), most = MAX (in[0], in[1]);
 
-  for (guint axis = 0; axis < 2; axis++) {
-    if (shorter && longer)
-      out[axis] = floor (in[axis] * MIN (longer / most, shorter / least) + 0.5);
-    else
-      out[axis] = floor (shorter ? in[axis] * shorter / least : in[axis] * longer / most);
+  for (FkAxis axis = 0; axis < 2; axis++) {
+    double exact = shorter && longer ? in[axis] * MIN (longer / most, shorter / least)
+        : shorter                    ? in[axis] * shorter / least
+                                     : in[axis] * longer / most;
+    out[axis] = floor (exact + (shorter && longer ? 0.5 : 0));
+    if (out[axis] != shorter && out[axis] != longer)
+      out[axis] = derive_side (context, axis, exact, out[axis]);
   }
 }
 
 /* Returns: whether the sides are meant to keep the shape */
 static gboolean choose_sides (
-    const FkContext *context, const FkCall *call, const double in[2], double out[2])
+    FkContext *context, const FkCall *call, const double in[2], double out[2])
 {
   const gint32 named[] = { fk_call_get (call, "width")->integer,
     fk_call_get (call, "height")->integer };
@@ -77,12 +96,15 @@ static gboolean choose_sides (
                                                 : named;
 
   if (is_given (call, "scale")) {
-    for (guint axis = 0; axis < 2; axis++)
-      out[axis] = nearbyint (in[axis] * fk_call_get (call, "scale")->number);
+    for (FkAxis axis = 0; axis < 2; axis++) {
+      double exact = in[axis] * fk_call_get (call, "scale")->number;
+      out[axis] = derive_side (context, axis, exact, nearbyint (exact));
+    }
   } else if (is_given (call, "short") || is_given (call, "long")) {
-    fit_sides (in, fk_call_get (call, "short")->integer, fk_call_get (call, "long")->integer, out);
+    fit_sides (context, in, fk_call_get (call, "short")->integer,
+        fk_call_get (call, "long")->integer, out);
   } else {
-    keep_shape (in, given, out);
+    keep_shape (context, in, given, out);
   }
   return !given[0] || !given[1];
 }
@@ -93,7 +115,7 @@ static FkStage *resample (
   if (size[FK_AXIS_Y] != source->picture.size[FK_AXIS_Y])
     fk_geometry_mixes_rows (context, call, source);
   return fk_stage_resize (
-      source, size, fk_call_get_filter (call), fk_call_get (call, "antialias")->integer);
+      source, size, fk_call_get_filter (call, source), fk_call_get (call, "antialias")->integer);
 }
 
 static FkStage *apply_resize (
@@ -111,16 +133,6 @@ static FkStage *apply_resize (
                      : stage;
 }
 
-static void warn_of_fill (FkContext *context, const FkCall *call, const FkPicture *picture)
-{
-  if (!is_given (call, "fill") &&
-      (picture->values.is_rescaled || picture->values.gain < 0.1 || picture->values.gain > 10)) {
-    fk_warn (context, call,
-        "the default fill of 114 is meant for values from 0 to 255, and these were "
-        "rescaled; put \"letterbox\" first, or give fill=");
-  }
-}
-
 static FkStage *apply_letterbox (
     FkContext *context, const FkCall *call, FkStage *source, GError **error)
 {
@@ -131,8 +143,8 @@ static FkStage *apply_letterbox (
   double sides[2];
   FkBorder border;
 
-  keep_shape (
-      in, is_given (call, "size") ? fk_call_get (call, "size")->size : context->free_size, sides);
+  keep_shape (context, in,
+      is_given (call, "size") ? fk_call_get (call, "size")->size : context->free_size, sides);
   sides[0] = nearbyint (sides[0]);
   if (!fk_geometry_take_size (sides, box, error))
     return NULL;
@@ -144,9 +156,8 @@ static FkStage *apply_letterbox (
     corner[axis] = fk_call_get (call, "align")->integer == 0 ? padding / 2 : 0;
   }
 
-  warn_of_fill (context, call, picture);
   source = fk_geometry_prepare (source);
-  if (!fk_call_get_border (context, call, FK_BORDER_CONSTANT, &source, &border, error))
+  if (!fk_call_get_letterbox_border (context, call, &source, &border, error))
     return NULL;
   FkStage *stage = fk_stage_pad (resample (context, call, source, inner), corner, box, &border);
   return fk_stage_with_aspect (stage, 1, 1);
@@ -167,7 +178,7 @@ const FkOp fk_resize_ops[] = {
       FK_PARAMS ({ "size", FK_PARAM_SIZE },
           { "filter", FK_PARAM_CHOICE, .choices = fk_filter_names },
           { "antialias", FK_PARAM_BOOLEAN, FK_PARAM_NAMED, "false" },
-          { "fill", FK_PARAM_NUMBERS, FK_PARAM_NAMED, "114" },
+          { "fill", FK_PARAM_NUMBERS, FK_PARAM_NAMED, "114", .form = FK_LETTERBOX_FILL_FORM },
           { "align", FK_PARAM_CHOICE, .choices = FK_CHOICES ("center", "topleft") },
           { "upscale", FK_PARAM_BOOLEAN, FK_PARAM_NAMED, "true" },
           FK_SIDE ("stride", FK_PARAM_NAMED)),

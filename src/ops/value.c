@@ -38,10 +38,21 @@ char *fk_param_describe (const FkParam *param)
     return g_strdup ("an odd size such as 5 or 7x3");
   if (param->flags & FK_PARAM_OR_FILE)
     return g_strdup ("a number, a list such as (1,0.5,2), or a file's name in quotes");
+  if (param->flags & FK_PARAM_LABELS)
+    return g_strdup ("a label, or a list such as (person,'traffic light')");
   if (param->kind != FK_PARAM_CHOICE)
     return g_strdup (kinds[param->kind]);
   g_autofree char *list = g_strjoinv (", ", (char **) param->choices);
   return g_strconcat ("one of ", list, NULL);
+}
+
+/* Returns: whether @text ends as the name of a calibration file does */
+static gboolean names_file (const char *text)
+{
+  static const char *const endings[] = { "yaml", "yml", "xml", "json", "npz", "npy", "txt", NULL };
+  const char *dot = strrchr (text, '.');
+  g_autofree char *ending = dot ? g_ascii_strdown (dot + 1, -1) : NULL;
+  return ending && g_strv_contains (endings, ending);
 }
 
 gboolean fk_param_suits (const FkParam *param, const FkSyntaxArg *syntax)
@@ -50,6 +61,8 @@ gboolean fk_param_suits (const FkParam *param, const FkSyntaxArg *syntax)
   FkType type;
   guint channels;
 
+  if ((param->flags & FK_PARAM_CALIBRATED) && names_file (text))
+    return TRUE;
   switch (param->kind) {
     case FK_PARAM_WORD:
     case FK_PARAM_FILE:
@@ -198,6 +211,50 @@ static gboolean read_word (FkArg *arg, GError **error)
   }
 }
 
+/* Returns: (nullable): the arguments of an op that has the content of @list, which is in brackets
+ */
+static FkSyntax *split_list (const char *list)
+{
+  g_autofree char *content = g_strchomp (g_strndup (list + 1, strlen (list) - 2));
+
+  if (g_str_has_suffix (content, ","))
+    content[strlen (content) - 1] = '\0';
+  g_autofree char *op = g_strconcat ("list:", content, NULL);
+  return fk_syntax_parse (op, -1, NULL);
+}
+
+/* What is neither a label nor a list of them would match no region, and hide nothing. */
+static gboolean read_labels (FkArg *arg, const FkSyntaxArg *syntax, GError **error)
+{
+  gboolean is_list = strchr ("([", syntax->text[0]) && strchr (")]", strchr (syntax->text, 0)[-1]);
+  g_autoptr (FkSyntax) list = is_list ? split_list (syntax->text) : NULL;
+
+  if (is_list && (!list || list->n_ops != 1 || list->ops[0].n_args == 0))
+    return refuse_form (arg, error);
+
+  guint count = is_list ? list->ops[0].n_args : 1;
+  arg->labels = g_new0 (char *, count + 1);
+  for (guint i = 0; i < count; i++) {
+    const FkSyntaxArg *label = is_list ? &list->ops[0].args[i] : syntax;
+    if ((is_list && label->key) || strchr ("([{@", label->text[0]))
+      return refuse_form (arg, error);
+    arg->labels[i] = fk_text_unquote (label->text);
+  }
+  return TRUE;
+}
+
+static gboolean refuse_calibration (const FkArg *arg, GError **error)
+{
+  gboolean is_yaml = g_regex_match_simple ("\\.ya?ml$", arg->text, G_REGEX_CASELESS, 0);
+
+  fk_refuse (error,
+      "\"%s\" names a %scalibration file, and the op takes numbers; give fx,fy,cx,cy, which are "
+      "entries 0, 4, 2 and 5 of the file's camera matrix, and then its distortion coefficients in "
+      "their order",
+      arg->text, is_yaml ? "YAML " : "");
+  return FALSE;
+}
+
 gboolean fk_arg_read (FkArg *arg, const FkSyntaxArg *syntax, GError **error)
 {
   g_free (arg->text);
@@ -213,6 +270,10 @@ gboolean fk_arg_read (FkArg *arg, const FkSyntaxArg *syntax, GError **error)
     fk_refuse (error, "%s follows a file; give either the file or numbers", arg->text);
     return FALSE;
   }
+  if ((arg->param->flags & FK_PARAM_CALIBRATED) && names_file (arg->text))
+    return refuse_calibration (arg, error);
+  if (arg->param->flags & FK_PARAM_LABELS)
+    return read_labels (arg, syntax, error);
   if (arg->param->kind >= FK_PARAM_BOOLEAN)
     return read_word (arg, error);
 
@@ -241,6 +302,8 @@ static gboolean add_leaf (FkArg *arg, FkNode *node, GError **error)
   g_ptr_array_add (arg->leaves, node);
   if (arg->param->kind == FK_PARAM_EXPRESSIONS)
     return TRUE;
+  if (arg->param->flags & FK_PARAM_FIXED)
+    return evaluate_fixed (arg, node, &arg->number, error);
   if (fk_node_find_lives (node, NULL)) {
     arg->is_live = TRUE;
     return fk_expression_check (node, NULL, error);
@@ -298,6 +361,7 @@ gboolean fk_arg_finish (FkArg *arg, GError **error)
 void fk_arg_clear (FkArg *arg)
 {
   g_free (arg->path);
+  g_strfreev (arg->labels);
   g_free (arg->text);
   g_clear_pointer (&arg->nodes, g_ptr_array_unref);
   g_clear_pointer (&arg->leaves, g_ptr_array_unref);

@@ -1,32 +1,25 @@
-/* Ops that move pixels by a formula: warp, rotate and the lens models.
+/* Ops that move pixels by a formula: warp and rotate.
  * SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "ops/warp.h"
+
 #include <math.h>
 #include <string.h>
 
 #include "format/matrix.h"
 #include "ir/math.h"
 #include "ops/geometry.h"
-#include "ops/numbers.h"
+#include "ops/lineage.h"
 #include "ops/table.h"
 #include "stage/remap.h"
-#include "stage/warp.h"
 
 /* OpenCV's warps, too, take `area` as bilinear. */
-static const char *const filter_names[] = { "bilinear", "nearest", "bicubic", "lanczos", "area",
+const char *const fk_warp_filter_names[] = { "bilinear", "nearest", "bicubic", "lanczos", "area",
   NULL };
 static const FkFilterKind filter_kinds[] = { FK_FILTER_BILINEAR, FK_FILTER_NEAREST,
   FK_FILTER_BICUBIC, FK_FILTER_LANCZOS, FK_FILTER_BILINEAR };
 
-#define SAMPLING_PARAMS                                          \
-  { "filter", FK_PARAM_CHOICE, .choices = filter_names },        \
-      { "border", FK_PARAM_CHOICE, .choices = fk_border_names }, \
-  {                                                              \
-    "fill", FK_PARAM_NUMBERS, FK_PARAM_NAMED, "0"                \
-  }
-
-/* @to_source is the matrix that @warp locates by, or NULL if there is none. */
-static FkStage *apply_sampling (FkContext *context, const FkCall *call, FkStage *source,
-    FkWarp warp, const double to_source[9], GError **error)
+FkStage *fk_apply_warp (FkContext *context, const FkCall *call, FkStage *source, FkWarp warp,
+    const double to_source[9], GError **error)
 {
   static const double to_corners[9] = { 1, 0, 0.5, 0, 1, 0.5, 0, 0, 1 };
   static const double to_centres[9] = { 1, 0, -0.5, 0, 1, -0.5, 0, 0, 1 };
@@ -35,7 +28,9 @@ static FkStage *apply_sampling (FkContext *context, const FkCall *call, FkStage 
   source = fk_geometry_prepare (source);
   if (!fk_call_get_border (context, call, border, &source, &warp.border, error))
     return NULL;
-  warp.filter = filter_kinds[fk_call_get (call, "filter")->integer];
+  const FkArg *filter = fk_call_get (call, "filter");
+  gboolean picks = !filter->is_given && fk_picture_holds_classes (&source->picture);
+  warp.filter = picks ? FK_FILTER_NEAREST : filter_kinds[filter->integer];
   fk_geometry_mixes_rows (context, call, source);
 
   FkStage *stage = fk_stage_warp (source, &warp);
@@ -135,7 +130,7 @@ static FkStage *apply_warp (FkContext *context, const FkCall *call, FkStage *sou
     self->numbers[i].value = m[i];
 
   const FkWarp warp = { locate_projected, self, 20, { sides[0], sides[1] } };
-  return apply_sampling (context, call, source, warp, has_inverse ? m : NULL, error);
+  return fk_apply_warp (context, call, source, warp, has_inverse ? m : NULL, error);
 }
 
 typedef struct {
@@ -209,137 +204,23 @@ static FkStage *apply_rotate (
   double s = sin (self->degrees.value * G_PI / 180), c = cos (self->degrees.value * G_PI / 180);
   double x = self->centre[0], y = self->centre[1];
   const double m[9] = { c, s, x - c * x - s * y, -s, c, y + s * x - c * y, 0, 0, 1 };
-  FkStage *stage = apply_sampling (
+  FkStage *stage = fk_apply_warp (
       context, call, source, (FkWarp){ locate_rotated, self, 20, { size[0], size[1] } }, m, error);
   if (stage)
     stage->picture.mapping.turns = TRUE;
   return stage;
 }
 
-/* Both lens models list fx, fy, cx and cy first. */
-enum {
-  FOCAL,
-  CENTRE = 2,
-  COEFFICIENTS = 4,
-  MAX_LENS_NUMBERS = 9
-};
-
-typedef void Distort (FkBuilder *b, const FkValue *k, FkValue square, FkValue ray[2]);
-
-typedef struct {
-  Distort *distort;
-  FkScalar numbers[MAX_LENS_NUMBERS];
-} Lens;
-
-/* Returns: 1 + k[0] x + k[1] x^2 and so on */
-static FkValue evaluate_series (FkBuilder *b, const FkValue *k, guint count, FkValue x)
-{
-  FkValue sum = k[count - 1];
-  for (guint i = count - 1; i-- > 0;)
-    sum = fk_ir_fma (b, sum, x, k[i]);
-  return fk_ir_fma (b, sum, x, fk_ir_float (b, 1));
-}
-
-/* @k is k1, k2, p1, p2, k3. */
-static void distort_pinhole (FkBuilder *b, const FkValue *k, FkValue square, FkValue ray[2])
-{
-  FkValue radial = evaluate_series (b, (const FkValue[]){ k[0], k[1], k[4] }, 3, square);
-  FkValue two = fk_ir_float (b, 2), cross = fk_ir_mul (b, fk_ir_mul (b, ray[0], ray[1]), two);
-
-  for (guint axis = 0; axis < 2; axis++) {
-    FkValue along = fk_ir_fma (b, fk_ir_mul (b, ray[axis], two), ray[axis], square);
-    FkValue tangential = fk_ir_fma (b, k[3 - axis], along, fk_ir_mul (b, k[2 + axis], cross));
-    ray[axis] = fk_ir_fma (b, ray[axis], radial, tangential);
-  }
-}
-
-static void distort_fisheye (FkBuilder *b, const FkValue *k, FkValue square, FkValue ray[2])
-{
-  FkValue one = fk_ir_float (b, 1), radius = fk_ir_sqrt (b, square);
-  FkValue angle = fk_ir_atan2 (b, radius, one);
-  FkValue bent = fk_ir_mul (b, angle, evaluate_series (b, k, 4, fk_ir_mul (b, angle, angle)));
-  FkValue is_off_axis = fk_ir_lt (b, fk_ir_float (b, 0), radius);
-  FkValue scale = fk_ir_select (b, is_off_axis, fk_ir_div (b, bent, radius), one);
-
-  for (guint axis = 0; axis < 2; axis++)
-    ray[axis] = fk_ir_mul (b, ray[axis], scale);
-}
-
-static void locate_through_lens (FkLowering *lowering, gconstpointer data, FkValue at[2])
-{
-  const Lens *self = data;
-  FkBuilder *b = lowering->b;
-  FkValue numbers[MAX_LENS_NUMBERS];
-
-  for (guint i = 0; i < MAX_LENS_NUMBERS; i++)
-    numbers[i] = fk_scalar_lower (lowering, &self->numbers[i]);
-  for (guint axis = 0; axis < 2; axis++)
-    at[axis] =
-        fk_ir_div (b, fk_ir_sub (b, at[axis], numbers[CENTRE + axis]), numbers[FOCAL + axis]);
-  self->distort (
-      b, &numbers[COEFFICIENTS], fk_ir_fma (b, at[0], at[0], fk_ir_mul (b, at[1], at[1])), at);
-  for (guint axis = 0; axis < 2; axis++)
-    at[axis] = fk_ir_fma (b, at[axis], numbers[FOCAL + axis], numbers[CENTRE + axis]);
-}
-
-static FkStage *apply_lens (
-    FkContext *context, const FkCall *call, FkStage *source, Distort *distort, GError **error)
-{
-  const gint32 *size = source->picture.size;
-  Lens *self = fk_graph_alloc (context->graph, sizeof *self);
-
-  self->distort = distort;
-  for (guint i = 0; call->args[i].param->kind == FK_PARAM_NUMBER; i++) {
-    self->numbers[i] = *fk_arg_get_numbers (context, &call->args[i]);
-    if (i < CENTRE && !call->args[i].is_live && self->numbers[i].value == 0)
-      return fk_refuse (
-          error, "\"%s\" is 0; give the focal length in pixels", call->args[i].param->name);
-  }
-  return apply_sampling (context, call, source,
-      (FkWarp){ locate_through_lens, self, 60, { size[0], size[1] } }, NULL, error);
-}
-
-static FkStage *apply_undistort (
-    FkContext *context, const FkCall *call, FkStage *source, GError **error)
-{
-  return apply_lens (context, call, source, distort_pinhole, error);
-}
-
-static FkStage *apply_fisheye (
-    FkContext *context, const FkCall *call, FkStage *source, GError **error)
-{
-  return apply_lens (context, call, source, distort_fisheye, error);
-}
-
-#define NEEDED(name)                         \
-  {                                          \
-    name, FK_PARAM_NUMBER, FK_PARAM_REQUIRED \
-  }
-#define OPTIONAL(name)                     \
-  {                                        \
-    name, FK_PARAM_NUMBER, .fallback = "0" \
-  }
-#define CAMERA_PARAMS \
-  NEEDED ("fx"), NEEDED ("fy"), NEEDED ("cx"), NEEDED ("cy"), NEEDED ("k1"), OPTIONAL ("k2")
-
 const FkOp fk_warp_ops[] = {
   { { "rotate", "Turn clockwise: exactly by constant multiples of 90, else about the centre",
         "rotate:30" },
-      FK_PARAMS (NEEDED ("degrees"), SAMPLING_PARAMS), check_rotate, apply_rotate,
-      .takes_layers = TRUE },
+      FK_PARAMS ({ "degrees", FK_PARAM_NUMBER, FK_PARAM_REQUIRED }, FK_SAMPLING_PARAMS),
+      check_rotate, apply_rotate, .takes_layers = TRUE },
   { { "warp", "Move by a 2x3 or 3x3 matrix, as OpenCV's warpAffine and warpPerspective do",
         "warp:(0.9,0.3,-6, -0.1,1,4),border=reflect" },
       FK_PARAMS ({ "matrix", FK_PARAM_NUMBERS, FK_PARAM_REQUIRED | FK_PARAM_REST },
           { "size", FK_PARAM_SIZE }, { "inverse", FK_PARAM_BOOLEAN, FK_PARAM_NAMED, "false" },
-          SAMPLING_PARAMS),
+          FK_SAMPLING_PARAMS),
       check_warp, apply_warp, .takes_layers = TRUE },
-  { { "undistort", "Undo a lens's distortion, by OpenCV's pinhole model",
-        "undistort:100,100,80,60,0.4" },
-      FK_PARAMS (CAMERA_PARAMS, OPTIONAL ("p1"), OPTIONAL ("p2"), OPTIONAL ("k3"), SAMPLING_PARAMS),
-      .apply = apply_undistort, .takes_layers = TRUE },
-  { { "fisheye", "Undo a lens's distortion, by OpenCV's fisheye model",
-        "fisheye:60,60,80,60,0.02" },
-      FK_PARAMS (CAMERA_PARAMS, OPTIONAL ("k3"), OPTIONAL ("k4"), SAMPLING_PARAMS),
-      .apply = apply_fisheye, .takes_layers = TRUE },
   { { NULL } },
 };

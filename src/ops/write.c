@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "format/access.h"
+#include "ops/orient.h"
 #include "ops/table.h"
 #include "stage/channels.h"
 
@@ -192,6 +193,7 @@ static void describe_result (FkContext *context, const FkPicture *picture)
 
   result->shape.width = (guint) picture->size[0];
   result->shape.height = (guint) picture->size[1];
+  result->shape.orientation = fk_picture_get_orientation (picture, input);
   result->is_gray = picture->channels == 1 && picture->space != FK_SPACE_MOSAIC;
   result->has_alpha = picture->made_alpha || (input->format && input->format->has_alpha);
   result->turns = picture->mapping.turns;
@@ -199,7 +201,8 @@ static void describe_result (FkContext *context, const FkPicture *picture)
   result->moves_live = picture->mapping.moves_live;
   context->output.picture = *picture;
   result->is_projective = picture->mapping.is_projective;
-  result->moves_pixels = fk_context_has_moved (context, picture) || picture->is_batch;
+  result->moves_pixels =
+      !fk_picture_lies_as (picture, input, FK_ORIENTATION_ROTATE_0) || picture->is_batch;
   memcpy (result->to_source, picture->mapping.to_source, sizeof result->to_source);
 }
 

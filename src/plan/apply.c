@@ -4,7 +4,9 @@
 
 #include <string.h>
 
+#include "chain/message.h"
 #include "ops/batch.h"
+#include "ops/lineage.h"
 #include "ops/live.h"
 #include "ops/outcome.h"
 #include "plan/shapes.h"
@@ -26,6 +28,7 @@ static const FkSchedule any_schedule;
 
 void fk_applied_free (FkApplied *applied)
 {
+  g_clear_pointer (&applied->with_live_values, fk_applied_free);
   fk_graph_free (applied->context.graph);
   g_ptr_array_unref (applied->context.warnings);
   g_array_unref (applied->context.controls.lives);
@@ -46,8 +49,10 @@ static FkStage *apply_checked (
   }
   context->graph->origin = (FkSourceOp){ call->op->description.name, call->number };
   FkStage *stage = call->op->apply (context, call, source, error);
+  if (!stage || !fk_lineage_add (context, call, source, stage, error))
+    return NULL;
   const FkControls *controls = &context->controls;
-  if (!stage || fk_lives_count_words (controls->lives) + controls->n_clock_terms <= FK_MAX_VALUES)
+  if (fk_lives_count_words (controls->lives) + controls->n_clock_terms <= FK_MAX_VALUES)
     return stage;
   g_set_error (error, FK_ERROR, FK_ERROR_LIMIT,
       "the chain is past the limit of %d live numbers and terms in t or n, where one for each "
@@ -178,6 +183,7 @@ static gboolean apply_inputs (FkApplied *applied, GError **error)
   FkContext *context = &applied->context;
 
   context->mix.count = 0;
+  context->mix.first = &applied->inputs[0];
   context->outcome.asked = 0;
   memset (context->free_size, 0, sizeof context->free_size);
   for (guint i = 0; i < applied->n_inputs; i++) {
@@ -233,6 +239,7 @@ static gboolean settle_outcome (FkApplied *applied, guint output, Fork *forks, G
   FkContext *context = &applied->context;
   guint n_redactions = context->controls.redactions->len, n_steps = applied->steps->len;
   guint n_warnings = context->warnings->len, n_lives = context->controls.lives->len;
+  guint n_clock_terms = context->controls.n_clock_terms;
   const Fork shared = forks[output];
 
   context->outcome.expected =
@@ -252,6 +259,7 @@ static gboolean settle_outcome (FkApplied *applied, guint output, Fork *forks, G
     g_array_set_size (context->controls.redactions, n_redactions);
     g_array_set_size (applied->steps, n_steps);
     g_array_set_size (context->controls.lives, n_lives);
+    context->controls.n_clock_terms = n_clock_terms;
     g_ptr_array_set_size (context->warnings, (gint) n_warnings);
   }
 }
@@ -309,6 +317,7 @@ FkApplied *fk_chain_apply (const FkChain *chain, const FkShape *inputs, guint n_
       continue;
     if (output > 0)
       g_prefix_error (error, "the tap \"%s\": ", fk_chain_get_tap_name (chain, output));
+    fk_error_escape (error);
     return NULL;
   }
   return g_steal_pointer (&applied);

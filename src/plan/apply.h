@@ -19,6 +19,9 @@ typedef struct FkApplied {
   FkAppliedOutput outputs[FK_MAX_OUTPUTS];
   guint n_inputs, n_outputs;
   GArray *steps; /* FkAppliedOp */
+  /* The chain applied once more with the latest live values. The outputs' pictures point into it.
+   */
+  struct FkApplied *with_live_values;
 } FkApplied;
 
 /* Takes the arguments of fk_chain_query(), and fails as it does. @params may be NULL, and else

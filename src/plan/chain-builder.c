@@ -5,6 +5,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "chain/message.h"
 #include "chain/print.h"
 #include "chain/text.h"
 #include "format/type.h"
@@ -40,13 +41,14 @@ static void fail (FkChainBuilder *builder, const char *subject, const char *prob
   if (builder->failure)
     return;
 
-  g_autofree char *valid = g_utf8_make_valid (subject ? subject : "", -1);
+  g_autofree char *valid = fk_message_escape (subject ? subject : "", FALSE);
   g_autofree char *excerpt = fk_text_excerpt (valid, valid + strlen (valid));
   builder->failure = g_error_new_literal (FK_ERROR, FK_ERROR_ARGUMENT, problem);
   if (subject)
     g_prefix_error (&builder->failure, "\"%s\" ", excerpt);
   if (builder->op)
     g_prefix_error (&builder->failure, "op %u \"%s\": ", builder->n_ops, builder->op->name);
+  fk_error_escape (&builder->failure);
 }
 
 static gboolean is_name (const char *name)

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "chain/message.h"
 #include "file/file.h"
 #include "ops/live.h"
 #include "ops/mix.h"
@@ -47,8 +48,10 @@ static FkChain *complete (FkChain *model)
 static FkChain *parse (const char *text, gssize length, const char *folder, GError **error)
 {
   g_autoptr (GPtrArray) branches = fk_bind (text, length, folder, error);
-  if (!branches)
+  if (!branches) {
+    fk_error_escape (error);
     return NULL;
+  }
 
   FkChain model = { .branches = branches, .n_outputs = branches->len };
   for (guint i = 0; i < branches->len; i++)
@@ -59,6 +62,12 @@ static FkChain *parse (const char *text, gssize length, const char *folder, GErr
 FkChain *fk_chain_new (const char *text, GError **error)
 {
   return parse (text, -1, NULL, error);
+}
+
+static gboolean has_written_ops (const FkChain *chain)
+{
+  const FkBranch *branch = chain->outputs[0];
+  return fk_branch_get_call (branch, 0)->number > 0 || fk_branch_get_call (branch, 1)->number > 0;
 }
 
 FkChain *fk_chain_new_from_file (const char *path, GError **error)
@@ -77,10 +86,20 @@ FkChain *fk_chain_new_from_file (const char *path, GError **error)
     return NULL;
   }
   g_autofree char *folder = g_path_get_dirname (path);
-  FkChain *chain = parse (text->str, (gssize) text->len, folder, error);
-  if (!chain)
+  g_autoptr (FkChain) chain = parse (text->str, (gssize) text->len, folder, error);
+  if (!chain) {
     g_prefix_error (error, "%s: ", path);
-  return chain;
+    fk_error_escape (error);
+    return NULL;
+  }
+  /* A file that a failed save has emptied would let every frame through unchanged. */
+  if (!has_written_ops (chain)) {
+    fk_file_fail (file, error, FK_ERROR_FILE,
+        "it is empty, or has only comments; write a chain in it, or \"read\" for one that changes "
+        "nothing");
+    return NULL;
+  }
+  return g_steal_pointer (&chain);
 }
 
 static gboolean check_mixed_input (

@@ -6,6 +6,7 @@
 
 #include "ops/batch.h"
 #include "plan/apply.h"
+#include "stage/mapping.h"
 
 guint fk_plan_count_frames (const FkPlan *plan)
 {
@@ -73,6 +74,28 @@ void fk_plan_update_geometry (FkPlan *plan, const FkParams *params)
     memcpy (output->result.to_source, again->outputs[i].result.to_source,
         sizeof output->result.to_source);
   }
+  g_clear_pointer (&applied->with_live_values, fk_applied_free);
+  applied->with_live_values = g_steal_pointer (&again);
+}
+
+/* What the input's own window hides must not show up on a border of the result. */
+gboolean fk_plan_map_region (const FkPlan *plan, guint output, const FkRegion *region, FkRect *box)
+{
+  const FkPicture *picture = &plan->applied->outputs[output].picture;
+  const FkShape *input = &plan->applied->inputs[0];
+  const FkPicking whole = { .expansion = 1,
+    .size = { (gint32) (input->window.width ? input->window.width : input->width),
+        (gint32) (input->window.width ? input->window.height : input->height) } };
+  FkRect inside;
+
+  return !picture->is_batch && fk_picking_clip (&whole, region, &inside) &&
+      fk_picture_map_region (picture, &inside, box);
+}
+
+gboolean fk_plan_map_point (const FkPlan *plan, guint output, double at[2])
+{
+  const FkPicture *picture = &plan->applied->outputs[output].picture;
+  return !picture->is_batch && fk_picture_map_point (picture, at);
 }
 
 void fk_plan_locate_item (

@@ -42,10 +42,10 @@ static void print_quoted (const char *content, const char *otherwise, GString *t
   g_string_append (text, quoted ? quoted : "''");
 }
 
-static void print_word (const FkCall *call, const FkArg *arg, GString *text)
+static void print_word (const FkCall *call, const FkArg *arg, const char *given, GString *text)
 {
-  g_autofree char *lower = g_ascii_strdown (arg->text, -1);
-  const char *word = arg->param->flags & FK_PARAM_LITERAL ? arg->text : lower;
+  g_autofree char *lower = g_ascii_strdown (given, -1);
+  const char *word = arg->param->flags & FK_PARAM_LITERAL ? given : lower;
 
   if (fk_call_is (call, "write"))
     word = fk_format_get_name (fk_format_find (word));
@@ -53,6 +53,17 @@ static void print_word (const FkCall *call, const FkArg *arg, GString *text)
     g_string_append (text, word);
   else
     print_quoted (word, word, text);
+}
+
+static void print_labels (const FkCall *call, const FkArg *arg, GString *text)
+{
+  gboolean is_list = arg->labels[1] != NULL;
+
+  for (guint i = 0; arg->labels[i]; i++) {
+    g_string_append (text, i ? "," : is_list ? "(" : "");
+    print_word (call, arg, arg->labels[i], text);
+  }
+  g_string_append (text, is_list ? ")" : "");
 }
 
 static void print_value (const FkCall *call, const FkArg *arg, GString *text)
@@ -83,7 +94,10 @@ static void print_value (const FkCall *call, const FkArg *arg, GString *text)
       g_string_append_printf (text, "%s%.0u", fk_type_words[arg->type], arg->channels);
       break;
     case FK_PARAM_WORD:
-      print_word (call, arg, text);
+      if (arg->labels)
+        print_labels (call, arg, text);
+      else
+        print_word (call, arg, arg->text, text);
       break;
     default:
       print_leaves (arg, text);

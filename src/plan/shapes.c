@@ -51,6 +51,9 @@ gboolean fk_shape_check_input (const FkShape *shape, FkLayout layout, GError **e
                  : !shape->format))
     return fail (error, FK_ERROR_SHAPE,
         "the input's shape is incomplete; give its format or type, and a size of at least 1x1");
+  if (!fk_orientation_get_name (shape->orientation))
+    return fail (
+        error, FK_ERROR_SHAPE, "the input's orientation is unknown; give an FkOrientation");
   if (shape->layout != layout) {
     return fail (error, FK_ERROR_SHAPE,
         "the chain reads %s, but the input is %s; start the chain with %s", layout_names[layout],

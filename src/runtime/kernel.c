@@ -1,6 +1,7 @@
 /* Kernels: a plan with its module and its memory.
  * SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "plan/budget.h"
+#include "plan/frames.h"
 #include "runtime/kernel-private.h"
 #include "runtime/schedule.h"
 #include "runtime/storage.h"
@@ -171,6 +172,25 @@ guint fk_kernel_set_regions (FkKernel *kernel, const FkRegion *regions, guint n_
 {
   g_return_val_if_fail (kernel && (regions || n_regions == 0), 1);
   return fk_run_state_set_regions (kernel->state, regions, n_regions);
+}
+
+gboolean fk_kernel_map_region (
+    const FkKernel *kernel, guint output, const FkRegion *region, FkRect *box)
+{
+  g_return_val_if_fail (output < kernel->plan->n_outputs && region && box, FALSE);
+  return fk_plan_map_region (kernel->plan, output, region, box);
+}
+
+gboolean fk_kernel_map_point (const FkKernel *kernel, guint output, double *x, double *y)
+{
+  g_return_val_if_fail (output < kernel->plan->n_outputs && x && y, FALSE);
+
+  double at[] = { *x, *y };
+  if (!fk_plan_map_point (kernel->plan, output, at))
+    return FALSE;
+  *x = at[0];
+  *y = at[1];
+  return TRUE;
 }
 
 gboolean fk_kernel_will_write (const FkKernel *kernel, guint output)

@@ -28,7 +28,6 @@ void fk_picture_set_white (FkPicture *picture, double white)
 {
   picture->white = white;
   picture->values.gain = 1;
-  picture->values.is_rescaled = white != 255;
   fk_picture_set_channels (picture, picture->channels);
 }
 

@@ -14,6 +14,7 @@ fk_sources += files(
   'grid.c',
   'joined.c',
   'linear.c',
+  'mapping.c',
   'mask.c',
   'median.c',
   'overlay.c',

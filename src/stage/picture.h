@@ -36,9 +36,9 @@ typedef struct {
 
 /* What the ops so far have done to a picture's numbers. */
 typedef struct {
-  double gain;          /* The product of their constant factors. */
-  gboolean is_rescaled; /* The numbers have left the scale of 0 to 255. */
+  double gain; /* The product of their constant factors. */
   gboolean changes_colours;
+  struct FkLineage *lineage; /* The last of those ops: see ops/lineage.h. */
 } FkValueChanges;
 
 /* Where a picture's positions lie in the input, after the ops so far. */
@@ -47,7 +47,9 @@ typedef struct {
   double from_batch[9]; /* From the picture that the rectangles are taken from, to the source. */
   gboolean turns;       /* An op has flipped, transposed or rotated the picture. */
   gboolean is_projective;
-  gboolean moves_live; /* The matrices depend on live values. */
+  gboolean moves_live;                /* The matrices depend on live values. */
+  FkOrientation obeyed;               /* The read has turned the picture upright from this. */
+  const struct FkLensStep *last_lens; /* The matrices leave the lenses out: see mapping.h. */
 } FkSourceMapping;
 
 typedef struct {

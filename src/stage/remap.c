@@ -9,6 +9,7 @@
 typedef struct {
   gboolean transposes, flips[2];
   gint32 corner[2], size[2];
+  gboolean keeps_siting; /* Whole blocks of chroma change places. */
 } Recipe;
 
 typedef struct {
@@ -54,8 +55,8 @@ static void reorient_chroma (Remap *self, FkAxis axis)
   FkAxis from = source_axis (&self->recipe, axis);
   FkGridAxis grid = source->yuv.chroma.axes[from];
 
-  if (has_whole_blocks (source, from) && has_whole_blocks (source, axis) &&
-      grid.step == source->yuv.chroma.axes[axis].step)
+  if (self->recipe.keeps_siting && has_whole_blocks (source, from) &&
+      has_whole_blocks (source, axis) && grid.step == source->yuv.chroma.axes[axis].step)
     grid.origin = source->yuv.chroma.axes[axis].origin;
   else if (self->recipe.flips[axis])
     grid = mirror (grid, self->recipe.size[axis]);
@@ -125,13 +126,14 @@ static Remap *build (FkStage *source, const Recipe *recipe)
   return self;
 }
 
-/* A crop converts first, so that the chroma beside it still counts. A turn does so if no samples
+/* A crop converts first, so that the chroma beside it still counts, and so does a turn that leaves
+ * chroma in place. Another turn does so if no samples
  * are there yet to be moved, or if a transposed picture is wanted with chroma for every pixel. */
 static gboolean converts_first (const Remap *self, const FkGrid *grid)
 {
   if (grid && swaps_fields (&self->stage.picture, &self->recipe, grid->axes[FK_AXIS_Y].step))
     return FALSE;
-  if (!is_reoriented (&self->recipe) || self->stage.picture.yuv.is_resampled)
+  if (!self->recipe.keeps_siting || self->stage.picture.yuv.is_resampled)
     return TRUE;
   return self->recipe.transposes && (!grid || grid->axes[0].step * grid->axes[1].step == 1);
 }
@@ -176,11 +178,20 @@ FkStage *fk_stage_crop (FkStage *source, const gint32 corner[2], const gint32 si
   return &build (source, &recipe)->stage;
 }
 
+static FkStage *orient (FkStage *source, Recipe recipe)
+{
+  for (FkAxis axis = 0; axis < 2; axis++)
+    recipe.size[axis] = source->picture.size[source_axis (&recipe, axis)];
+  return is_reoriented (&recipe) ? &build (source, &recipe)->stage : source;
+}
+
 FkStage *fk_stage_orient (FkStage *source, gboolean transposes, gboolean flips_x, gboolean flips_y)
 {
-  const gint32 *size = source->picture.size;
-  const Recipe recipe = { .transposes = transposes,
-    .flips = { flips_x, flips_y },
-    .size = { size[transposes], size[!transposes] } };
-  return is_reoriented (&recipe) ? &build (source, &recipe)->stage : source;
+  return orient (source, (Recipe){ transposes, { flips_x, flips_y }, .keeps_siting = TRUE });
+}
+
+FkStage *fk_stage_orient_in_place (
+    FkStage *source, gboolean transposes, gboolean flips_x, gboolean flips_y)
+{
+  return orient (source, (Recipe){ transposes, { flips_x, flips_y } });
 }

@@ -22,7 +22,6 @@ void fk_stage_describe_input (FkStage *stage, const FkShape *shape, guint channe
     .par_d = has_par ? shape->par_d : 1,
     .is_anamorphic = has_par && shape->par_n != shape->par_d,
     .values.gain = 1,
-    .values.is_rescaled = white != 255,
     .mapping.is_projective = TRUE,
     .mapping.to_source = { 1, 0, 0, 0, 1, 0, 0, 0, 1 } };
   if (channels >= 3)

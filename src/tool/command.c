@@ -72,7 +72,9 @@ FkcStatus fkc_command_run (const FkcCommand *command, int argc, char **argv)
       flush_output (&error))
     return FKC_DONE;
 
-  fprintf (stderr, "fkc: %s\n", error->message);
+  g_autofree char *message =
+      fk_message_escape (error->message, g_error_matches (error, FK_ERROR, FK_ERROR_COMPILE));
+  fprintf (stderr, "fkc: %s\n", message);
   if (error->domain != G_OPTION_ERROR)
     return FKC_REFUSED;
   fprintf (stderr, "Usage: %s %s\n\"%s --help\" lists the options.\n", name, command->usage, name);

@@ -56,7 +56,8 @@ int main (int argc, char **argv)
   } else if (g_str_equal (argv[1], "--version")) {
     printf ("fkc %s\n", FKC_VERSION);
   } else {
-    fprintf (stderr, "fkc: unknown command \"%s\"\n", argv[1]);
+    g_autofree char *name = fk_message_escape (argv[1], FALSE);
+    fprintf (stderr, "fkc: unknown command \"%s\"\n", name);
     print_help (stderr);
     return FKC_MISUSED;
   }

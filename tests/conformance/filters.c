@@ -49,6 +49,8 @@ static const Case warps[] = {
   WARP ("rotate:45,nearest", "RGB 37x20", NULL),
   WARP ("rotate:10", "RGB 1x1", NULL),
   WARP ("undistort:40,35,18,10,0.3|write:chw", "RGB 37x21", NULL),
+  WARP ("undistort:40,35,18,10,0.3,0.1,0.01,0.02,0.1,0.2,-0.1,0.3,0.02,-0.03,0.04,0.01,0.1,-0.2",
+      "RGB 37x21", NULL),
   WARP ("undistort:40,35,17.5,9,-0.3,0.1,0.02,-0.03,0.2,bicubic|write:chw", "RGB 37x21", NULL),
   WARP ("fisheye:20,18,18,10,0.1|write:chw", "RGB 37x21", NULL),
   WARP ("fisheye:20,18,3,25,0.5,-0.1,0.2,0.3,border=wrap|write:chw", "RGB 37x21", NULL),

@@ -44,6 +44,8 @@ static const Case moves[] = {
   CASE ("crop:x=70,y=6,w=1,h=1", "RGBA 71x7", NULL),
   CASE ("crop:66x4", "GRAY8 71x7", NULL),
   CASE ("crop:64x6", "GRAY8 71x7", NULL),
+  CASE ("crop:74x10", "RGBA 71x7", NULL),
+  CASE ("crop:66x12,fill=(1,2,3)|write:chw", "NV12 72x7", NULL),
   CASE ("pad:3,0,1,2,fill=7.5|write:chw", "RGB 37x3", NULL),
   CASE ("pad:9,8,7,6,border=replicate", "RGB 37x3", NULL),
   CASE ("pad:9,8,40,6,border=reflect", "RGB 37x3", NULL),

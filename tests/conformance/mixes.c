@@ -230,7 +230,7 @@ static void test_bad_mixes_are_refused (void)
     { { MIX ("read|expr:in0", "RGB 8x6") }, "*start with \"expr\"*" },
     { { MIX ("expr:in0+in1", "RGB 8x6", "hwc float 8x6x5") }, "*sink_1 has 5 channels*" },
     { { MIX ("expr:in0+in1", "RGB 8x6", "chw float 8x6x3") }, "sink_1: *read:chw*" },
-    { { MIX ("expr:in0", "RGB 8x6"), .input_chains = { "crop:9x9" } }, "sink_0: *outside*" },
+    { { MIX ("expr:in0", "RGB 8x6"), .input_chains = { "crop:0,0,9,9" } }, "sink_0: *outside*" },
     { { MIX ("expr:in0", "RGB 8x6"), .input_chains = { "write:chw" } }, "*sink_0 writes*" },
     { { MIX ("expr:in0", "RGB 8x6"), .input_chains = { "tap:a" } }, "*sink_0 writes*" },
     { { MIX ("expr:in0", "RGB 8x6"), .input_chains = { "redact" } }, "*sink_0 writes*" },

@@ -98,7 +98,7 @@ static void test_bad_ops_are_refused (void)
     { "write:float", "*write:hwc*" },
     { "crop:7,0,2,1", "*outside*" },
     { "crop:-1,0,2,1", "*outside*" },
-    { "crop:9x1", "*outside*" },
+    { "crop:9x1,x=0,y=0", "*outside*" },
     { "resize:32769x1", "*32768*" },
     { "resize:scale=1e9", "*32768*" },
     { "pad:0,32768,0,0", "*32768*" },
@@ -168,16 +168,6 @@ static void test_likely_mistakes_warn_once (void)
     { CASE ("deinterlace|rotate:5|resize:8x4", "NV12 8x6 interlaced", NULL), 0 },
     { CASE ("rotate:5|resize:8x4", "NV12 8x6", NULL), 0 },
     { CASE ("crop:0,2,4,4|flip:h|invert", "NV12 8x6 interlaced", NULL), 0 },
-    { CASE ("div:255|letterbox:9x9|letterbox:12x9|write:chw", "RGB 8x6", NULL), 1 },
-    { CASE ("div:255|blur:3|letterbox:9x9|write:chw", "RGB 8x6", NULL), 1 },
-    { CASE ("div:255|pow:2|mul:255|letterbox:9x9", "RGB 8x6", NULL), 0 },
-    { CASE ("div:255|window:0,1|letterbox:9x9", "RGB 8x6", NULL), 0 },
-    { CASE ("mul:1.2|mul:@gain|letterbox:9x9", "RGB 8x6", NULL), 0 },
-    { CASE ("div:255|letterbox:9x9|write:chw", "P010_10LE 8x6 pq interlaced", NULL), 3 },
-    { CASE ("div:255|letterbox:9x9|write:chw", "RGB 8x6", NULL), 1 },
-    { CASE ("normalize:clip|letterbox:9x9|write:chw", "RGB 8x6", NULL), 1 },
-    { CASE ("div:255|letterbox:9x9,fill=0.5|write:chw", "RGB 8x6", NULL), 0 },
-    { CASE ("letterbox:9x9|div:255|write:chw", "RGB 8x6", NULL), 0 },
   };
 
   for (guint i = 0; i < G_N_ELEMENTS (rows); i++) {

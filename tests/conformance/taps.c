@@ -202,7 +202,7 @@ static void test_bad_taps_are_refused (void)
     { "tap:a,(tap:b)", "*cannot have taps*" },
     { "tap:a,(read)", "*\"read\"*first op*" },
     { "abs|tap:a,(mull:2)", "op 2 \"tap\"*\"mull\" at column 12*" },
-    { "tap:a,(crop:9x9)", "the tap \"a\"*outside*" },
+    { "tap:a,(crop:0,0,9,9)", "the tap \"a\"*outside*" },
     { "tap:a,(tiles:2x2|write:chw)|history:2|write:chw", "*at most one*" },
     { "tiles:2x2|tap:a|write:chw", "*tensor*" },
     { "flip:h|tap:a,(redact)", "*input's coordinates*" },

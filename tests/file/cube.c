@@ -121,6 +121,10 @@ static void test_broken (void)
     { "LUT_3D_SIZE 2\n" EIGHT "LUT_1D_SIZE 2\n", "follows entries" },
     { "LUT_3D_SIZE 2\nDOMAIN_MX 2 2 2\n" EIGHT, "line 2: \"DOMAIN_MX\" is no keyword" },
     { "LUT_3D_SIZE 2\nDOMAIN_MIN 0 1 0\n" EIGHT, "line 2: the domain is empty" },
+    { "\x89PNG\r\n\x1a\n", "Hald CLUT; convert it to a .cube file" },
+    { "# By Flame\n0 256 512 768 1023\n0 0 0\n", "a .3dl table" },
+    { "3DMESH\nMesh 4 12\n", "a .3dl table" },
+    { "\x7f\xc2\x9b\xe9 0 0\n", "\"\\x7f\\xc2\\x9b\\xe9\" is not" },
     { "LUT_3D_INPUT_RANGE 1 0\n", "line 1: the domain is empty" },
   };
 

@@ -57,7 +57,6 @@ static void test_broken_npy (void)
     { "'<c8'", "(1, 1)", "dtype <c8", FK_ERROR_FILE },
     { "'|O'", "(1, 1)", "dtype |O", FK_ERROR_FILE },
     { "[('a', '|u1')]", "(1, 1)", "with fields", FK_ERROR_FILE },
-    { "'|u1'", "()", "shape ()", FK_ERROR_FILE },
     { "'|u1'", "(8,)", "shape (8,)", FK_ERROR_FILE },
     { "'|u1'", "(0, 8)", "shape (0, 8)", FK_ERROR_FILE },
     { "'|u1'", "(5, 5, 5)", "up to 4 channels", FK_ERROR_FILE },

@@ -63,6 +63,14 @@ def test_npy_shapes(backend, rng, tmp_path, size):
             assert np.array_equal(ours, picture.astype(int) - operand), stored.shape
 
 
+@pytest.mark.parametrize("size", [SIZE, (1, 3), (3, 1)])
+@pytest.mark.parametrize("shape", [(3,), (3, 1, 1), (1, 1, 3), (1, 3, 1, 1), (1,)])
+def test_npy_of_a_number_for_each_channel(backend, rng, tmp_path, size, shape):
+    picture, numbers = noise(rng, size), np.array([103.5, 116.25, 123.75])[: max(shape)]
+    ours = run(f"sub:{save(tmp_path / 'a.npy', numbers.reshape(shape))}", backend, picture)
+    assert np.array_equal(ours, picture - numbers)
+
+
 def test_operand_lies_where_the_op_stands(backend, rng, tmp_path):
     picture, operand = noise(rng, (20, 9), 4), noise(rng, SIZE, 4)
     ops = f"read:uchar4|crop:3,2,13,6|add:{save(tmp_path / 'a.npy', operand)}|flip:h"

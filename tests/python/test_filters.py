@@ -147,13 +147,19 @@ def test_rotate(backend, rng):
     check_waves("rotate", backend, f"rotate:{degrees}", warp)
 
 
+PINHOLE = 0.31, -0.12, 0.013, -0.021, 0.07
+
+
 @pytest.mark.parametrize(
     ("name", "model", "coefficients"),
     [
-        ("undistort", cv2, (0.31, -0.12, 0.013, -0.021, 0.07)),
+        ("undistort", cv2, PINHOLE),
+        ("undistort", cv2, (*PINHOLE, 0.2, 0.15, -0.1)),
+        ("undistort", cv2, (*PINHOLE, 0.2, 0.15, -0.1, 0.03, -0.02, -0.04, 0.05)),
+        ("undistort", cv2, (*PINHOLE, 0.2, 0.15, -0.1, 0.03, -0.02, -0.04, 0.05, 0.11, -0.17)),
         ("fisheye", cv2.fisheye, (0.61, -0.12, 0.23, 0.17)),
     ],
-    ids=["undistort", "fisheye"],
+    ids=["undistort-5", "undistort-8", "undistort-12", "undistort-14", "fisheye"],
 )
 def test_lens(backend, name, model, coefficients):
     camera = np.array([[70, 0, 44.3], [0, 65, 37.6], [0, 0, 1]])

@@ -88,7 +88,7 @@ def test_explain():
         (1, "explain expr:in0+in1 -i RGB:2x2 -i RGB:4x2", "in0 is 2x2, but in1 is 4x2"),
         (1, "explain expr:in0+in2 -i RGB:2x2 -i RGB:2x2", "add in2"),
         (1, "explain expr:in0+in1 -i RGB:2x2", "an --in for each"),
-        (1, "explain crop:9x9 --in RGB:2x2", "outside"),
+        (1, "explain crop:0,0,9,9 --in RGB:2x2", "outside"),
         (1, "explain gray --in RGB:99999x2", "limit"),
         (1, "explain --file absent --in RGB:2x2", "absent"),
         (1, "run gray --in RGB:2x2 --backend abacus a b", "unknown back end"),

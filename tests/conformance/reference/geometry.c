@@ -171,6 +171,8 @@ void picture_get_fill (
   memcpy (fill, (const double[]){ otherwise, 0, 0, picture->white }, 4 * sizeof *fill);
   if (op_get_numbers (op, BY_NAME, "fill", fill) <= 1)
     fill[1] = fill[2] = fill[0];
+  if (g_str_equal (op->name, "letterbox") && !op_get_text (op, BY_NAME, "fill"))
+    memcpy (fill, picture->gray, MAX (picture->n_channels, 3) * sizeof *fill);
   if (picture->is_yuv)
     rgb_to_yuv (picture->matrix, fill);
 }
@@ -235,11 +237,21 @@ static void apply_letterbox (Picture *picture, const Op *op)
     margins[axis + 2] = spare - margins[axis];
   }
   resample (picture, op, size, FALSE);
-  add_margins (picture, op, margins, 114);
+  add_margins (picture, op, margins, 0);
 }
 
 static void apply_crop (Picture *picture, const Op *op)
 {
+  guint margins[4] = { 0 }, centred[2];
+
+  for (guint axis = 0; axis < 2 && get_size (op, centred); axis++) {
+    guint lack = MAX (centred[axis], picture->size[axis]) - picture->size[axis];
+    margins[axis] = lack / 2;
+    margins[axis + 2] = (lack + 1) / 2;
+  }
+  if (margins[2] + margins[3] > 0)
+    add_margins (picture, op, margins, 0);
+
   for (guint axis = 0; axis < 2; axis++) {
     guint size[2] = { (guint) op_get_number (op, 2, "w", 0),
       (guint) op_get_number (op, 3, "h", 0) };

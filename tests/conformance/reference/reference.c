@@ -124,6 +124,40 @@ gboolean reference_has_op (const char *name)
   return find_op (name) != NULL;
 }
 
+static gboolean keeps_gray (const ReferenceOp *op)
+{
+  const ReferenceOp *const families[] = { reference_geometry_ops, reference_warp_ops,
+    reference_neighbourhood_ops };
+
+  for (guint i = 0; i < G_N_ELEMENTS (families); i++)
+    for (const ReferenceOp *other = families[i]; other->name; other++)
+      if (other == op)
+        return !g_str_equal (op->name, "conv") && !g_str_equal (op->name, "sobel");
+  return g_str_equal (op->name, "overlay");
+}
+
+/* Sends a flat picture through the first @count ops, and fills @gray from its middle. */
+static void find_gray (const FkSyntax *syntax, guint count, Picture *flat, double gray[4])
+{
+  enum {
+    SIDE = 65
+  };
+
+  picture_to_channels (flat);
+  flat->size[0] = flat->size[1] = SIDE;
+  flat->is_interlaced = FALSE;
+  for (guint c = 0; c < 4; c++) {
+    g_free (flat->planes[c].samples);
+    flat->planes[c] = plane_new (
+        pixels (SIDE), pixels (SIDE), c == ALPHA ? flat->white : flat->white * 114 / 255);
+  }
+  for (guint i = 0; i < count; i++)
+    if (!keeps_gray (find_op (syntax->ops[i].name)))
+      find_op (syntax->ops[i].name)->apply (flat, &syntax->ops[i]);
+  for (guint c = 0; c < 4; c++)
+    gray[c] = *plane_at (&flat->planes[c < flat->n_channels ? c : 0], SIDE / 2, SIDE / 2);
+}
+
 static Picture *run_ops (const FkSyntax *syntax, const Frame *input, const FkShape *written,
     double nudge, gboolean in_yuv)
 {
@@ -137,6 +171,11 @@ static Picture *run_ops (const FkSyntax *syntax, const Frame *input, const FkSha
     const ReferenceOp *op = find_op (syntax->ops[i].name);
     if (!op)
       g_error ("the reference lacks the op \"%s\"", syntax->ops[i].name);
+    if (g_str_equal (op->name, "letterbox")) {
+      g_autoptr (Picture) flat = picture_read (input, has_read ? &syntax->ops[0] : &bare, nudge);
+      flat->written = written;
+      find_gray (syntax, i, flat, picture->gray);
+    }
     op->apply (picture, &syntax->ops[i]);
   }
   return picture;

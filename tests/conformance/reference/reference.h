@@ -43,6 +43,8 @@ typedef struct {
   /* What some ops must know of the end of the chain. */
   const FkShape *written;
   gboolean stays_yuv;
+
+  double gray[4]; /* At a letterbox, this is what the ops before it make of the gray 114. */
 } Picture;
 
 /* Where single precision may fall on the other side of a rounding or a threshold, the values are

@@ -129,10 +129,17 @@ void picture_rotate (Picture *picture, const Op *op, double degrees)
 static void locate_pinhole (const double *n, double at[2])
 {
   double x = (at[0] - n[2]) / n[0], y = (at[1] - n[3]) / n[1], r2 = x * x + y * y;
-  double radial = 1 + n[4] * r2 + n[5] * r2 * r2 + n[8] * r2 * r2 * r2, p1 = n[6], p2 = n[7];
+  double r4 = r2 * r2, r6 = r4 * r2, p1 = n[6], p2 = n[7];
+  double radial =
+      (1 + n[4] * r2 + n[5] * r4 + n[8] * r6) / (1 + n[9] * r2 + n[10] * r4 + n[11] * r6);
+  double cx = cos (n[16]), sx = sin (n[16]), cy = cos (n[17]), sy = sin (n[17]);
+  const double turn[9] = { cy, sy * sx, -sy * cx, 0, cx, sx, sy, -cy * sx, cy * cx };
 
-  at[0] = n[0] * (x * radial + 2 * p1 * x * y + p2 * (r2 + 2 * x * x)) + n[2];
-  at[1] = n[1] * (y * radial + p1 * (r2 + 2 * y * y) + 2 * p2 * x * y) + n[3];
+  at[0] = x * radial + 2 * p1 * x * y + p2 * (r2 + 2 * x * x) + n[12] * r2 + n[13] * r4;
+  at[1] = y * radial + p1 * (r2 + 2 * y * y) + 2 * p2 * x * y + n[14] * r2 + n[15] * r4;
+  project (turn, at);
+  project ((const double[]){ turn[8], 0, -turn[2], 0, turn[8], -turn[5], 0, 0, 1 }, at);
+  project ((const double[]){ n[0], 0, n[2], 0, n[1], n[3], 0, 0, 1 }, at);
 }
 
 static void locate_fisheye (const double *n, double at[2])
@@ -147,12 +154,14 @@ static void locate_fisheye (const double *n, double at[2])
 
 static void apply_lens (Picture *picture, const Op *op)
 {
-  static const char *const keys[2][9] = { { "fx", "fy", "cx", "cy", "k1", "k2", "p1", "p2", "k3" },
+  static const char *const keys[2][18] = { { "fx", "fy", "cx", "cy", "k1", "k2", "p1", "p2", "k3",
+                                               "k4", "k5", "k6", "s1", "s2", "s3", "s4", "taux",
+                                               "tauy" },
     { "fx", "fy", "cx", "cy", "k1", "k2", "k3", "k4" } };
   gboolean is_fisheye = g_str_equal (op->name, "fisheye");
-  double numbers[9];
+  double numbers[18];
 
-  for (guint i = 0; i < 9; i++)
+  for (guint i = 0; i < G_N_ELEMENTS (numbers); i++)
     numbers[i] = op_get_number (op, i, keys[is_fisheye][i], 0);
   remap (picture, op, is_fisheye ? locate_fisheye : locate_pinhole, numbers);
   picture->is_bent = TRUE;

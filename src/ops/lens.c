@@ -1,0 +1,232 @@
+/* The ops undistort and fisheye, which are OpenCV's lens models. Each is written as IR for the
+ * pixels, and in double precision for regions and points.
+ * SPDX-License-Identifier: LGPL-2.1-or-later */
+#include <math.h>
+
+#include "ir/math.h"
+#include "ops/table.h"
+#include "ops/warp.h"
+#include "stage/mapping.h"
+
+/* Both models list fx, fy, cx and cy first. The pinhole's coefficients are in OpenCV's order. */
+enum {
+  FOCAL,
+  CENTRE = 2,
+  RADIAL = 4,
+  TANGENTIAL = 6,
+  RADIAL_3 = 8,
+  DENOMINATOR,
+  PRISM = 12,
+  TILT = 16,
+  MAX_NUMBERS = 18
+};
+
+typedef struct Lens Lens;
+
+/* Both move a ray, which is a position on the plane at a depth of 1. */
+typedef struct {
+  void (*lower) (FkBuilder *b, const Lens *lens, const FkValue *numbers, FkValue ray[2]);
+  void (*compute) (const double *numbers, double ray[2]);
+} Model;
+
+struct Lens {
+  const Model *model;
+  FkScalar numbers[MAX_NUMBERS];
+};
+
+/* Returns: whether any of the numbers from @first to before @end may be other than zero */
+static gboolean has_terms (const Lens *lens, guint first, guint end)
+{
+  for (guint i = first; i < end; i++)
+    if (lens->numbers[i].lower || lens->numbers[i].value != 0)
+      return TRUE;
+  return FALSE;
+}
+
+static FkValue square_length (FkBuilder *b, const FkValue ray[2])
+{
+  return fk_ir_fma (b, ray[0], ray[0], fk_ir_mul (b, ray[1], ray[1]));
+}
+
+/* Returns: 1 + k[0] x + k[1] x^2 and so on */
+static FkValue evaluate_series (FkBuilder *b, const FkValue *k, guint count, FkValue x)
+{
+  FkValue sum = k[count - 1];
+  for (guint i = count - 1; i-- > 0;)
+    sum = fk_ir_fma (b, sum, x, k[i]);
+  return fk_ir_fma (b, sum, x, fk_ir_float (b, 1));
+}
+
+/* Projects the ray onto a sensor that is turned by angles[0] about x and by angles[1] about y. */
+static void lower_tilt (FkBuilder *b, const FkValue angles[2], FkValue ray[2])
+{
+  FkValue sin_x = fk_ir_sin (b, angles[0]), cos_x = fk_ir_cos (b, angles[0]);
+  FkValue sin_y = fk_ir_sin (b, angles[1]), cos_y = fk_ir_cos (b, angles[1]);
+  FkValue minus_sin_x = fk_ir_scale (b, sin_x, -1);
+  FkValue level = fk_ir_mul (b, cos_y, fk_ir_fma (b, ray[1], minus_sin_x, cos_x));
+  FkValue depth = fk_ir_fma (b, ray[0], sin_y, level);
+  FkValue shear = fk_ir_mul (b, ray[0], fk_ir_mul (b, minus_sin_x, sin_y));
+
+  ray[1] = fk_ir_div (b, fk_ir_fma (b, ray[1], cos_y, shear), depth);
+  ray[0] = fk_ir_div (b, fk_ir_mul (b, ray[0], cos_x), depth);
+}
+
+static void lower_pinhole (FkBuilder *b, const Lens *lens, const FkValue *k, FkValue ray[2])
+{
+  FkValue square = square_length (b, ray);
+  FkValue radial =
+      evaluate_series (b, (const FkValue[]){ k[RADIAL], k[RADIAL + 1], k[RADIAL_3] }, 3, square);
+  FkValue two = fk_ir_float (b, 2), cross = fk_ir_mul (b, fk_ir_mul (b, ray[0], ray[1]), two);
+
+  if (has_terms (lens, DENOMINATOR, PRISM))
+    radial = fk_ir_div (b, radial, evaluate_series (b, &k[DENOMINATOR], 3, square));
+  for (guint axis = 0; axis < 2; axis++) {
+    FkValue along = fk_ir_fma (b, fk_ir_mul (b, ray[axis], two), ray[axis], square);
+    FkValue shift =
+        fk_ir_fma (b, k[TANGENTIAL + 1 - axis], along, fk_ir_mul (b, k[TANGENTIAL + axis], cross));
+    if (has_terms (lens, PRISM, TILT)) {
+      FkValue prism = fk_ir_fma (b, k[PRISM + 2 * axis + 1], square, k[PRISM + 2 * axis]);
+      shift = fk_ir_fma (b, prism, square, shift);
+    }
+    ray[axis] = fk_ir_fma (b, ray[axis], radial, shift);
+  }
+  if (has_terms (lens, TILT, MAX_NUMBERS))
+    lower_tilt (b, &k[TILT], ray);
+}
+
+static void compute_pinhole (const double *k, double ray[2])
+{
+  double square = ray[0] * ray[0] + ray[1] * ray[1], cross = 2 * ray[0] * ray[1];
+  double radial = (1 + square * (k[RADIAL] + square * (k[RADIAL + 1] + square * k[RADIAL_3]))) /
+      (1 + square * (k[DENOMINATOR] + square * (k[DENOMINATOR + 1] + square * k[DENOMINATOR + 2])));
+
+  for (guint axis = 0; axis < 2; axis++) {
+    ray[axis] = ray[axis] * radial + k[TANGENTIAL + axis] * cross +
+        k[TANGENTIAL + 1 - axis] * (square + 2 * ray[axis] * ray[axis]) +
+        square * (k[PRISM + 2 * axis] + square * k[PRISM + 2 * axis + 1]);
+  }
+  if (k[TILT] == 0 && k[TILT + 1] == 0)
+    return;
+  double sin_x = sin (k[TILT]), cos_x = cos (k[TILT]);
+  double sin_y = sin (k[TILT + 1]), cos_y = cos (k[TILT + 1]);
+  double depth = ray[0] * sin_y + cos_y * (cos_x - ray[1] * sin_x);
+  ray[1] = (ray[1] * cos_y - ray[0] * sin_x * sin_y) / depth;
+  ray[0] = ray[0] * cos_x / depth;
+}
+
+static void lower_fisheye (FkBuilder *b, const Lens *lens, const FkValue *k, FkValue ray[2])
+{
+  FkValue one = fk_ir_float (b, 1), radius = fk_ir_sqrt (b, square_length (b, ray));
+  FkValue angle = fk_ir_atan2 (b, radius, one);
+  FkValue bent =
+      fk_ir_mul (b, angle, evaluate_series (b, &k[RADIAL], 4, fk_ir_mul (b, angle, angle)));
+  FkValue is_off_axis = fk_ir_lt (b, fk_ir_float (b, 0), radius);
+  FkValue scale = fk_ir_select (b, is_off_axis, fk_ir_div (b, bent, radius), one);
+
+  for (guint axis = 0; axis < 2; axis++)
+    ray[axis] = fk_ir_mul (b, ray[axis], scale);
+}
+
+static void compute_fisheye (const double *k, double ray[2])
+{
+  double radius = sqrt (ray[0] * ray[0] + ray[1] * ray[1]), angle = atan (radius), series = 0;
+
+  for (guint i = 4; i-- > 0;)
+    series = (series + k[RADIAL + i]) * angle * angle;
+  for (guint axis = 0; radius > 0 && axis < 2; axis++)
+    ray[axis] *= angle * (1 + series) / radius;
+}
+
+static void locate_through_lens (FkLowering *lowering, gconstpointer data, FkValue at[2])
+{
+  const Lens *self = data;
+  FkBuilder *b = lowering->b;
+  FkValue numbers[MAX_NUMBERS];
+
+  for (guint i = 0; i < MAX_NUMBERS; i++)
+    numbers[i] = fk_scalar_lower (lowering, &self->numbers[i]);
+  for (guint axis = 0; axis < 2; axis++)
+    at[axis] =
+        fk_ir_div (b, fk_ir_sub (b, at[axis], numbers[CENTRE + axis]), numbers[FOCAL + axis]);
+  self->model->lower (b, self, numbers, at);
+  for (guint axis = 0; axis < 2; axis++)
+    at[axis] = fk_ir_fma (b, at[axis], numbers[FOCAL + axis], numbers[CENTRE + axis]);
+}
+
+static void bend_point (gconstpointer data, double at[2])
+{
+  const Lens *self = data;
+  double numbers[MAX_NUMBERS];
+
+  for (guint i = 0; i < MAX_NUMBERS; i++)
+    numbers[i] = self->numbers[i].value;
+  for (guint axis = 0; axis < 2; axis++)
+    at[axis] = (at[axis] - numbers[CENTRE + axis]) / numbers[FOCAL + axis];
+  self->model->compute (numbers, at);
+  for (guint axis = 0; axis < 2; axis++)
+    at[axis] = at[axis] * numbers[FOCAL + axis] + numbers[CENTRE + axis];
+}
+
+static FkStage *apply_lens (
+    FkContext *context, const FkCall *call, FkStage *source, const Model *model, GError **error)
+{
+  const gint32 *size = source->picture.size;
+  Lens *self = fk_graph_alloc (context->graph, sizeof *self);
+  guint count = 0;
+
+  self->model = model;
+  for (const FkArg *arg = call->args; arg < call->args + call->n_args; arg++) {
+    if (arg->param->kind != FK_PARAM_NUMBER)
+      continue;
+    if (count < CENTRE && !arg->is_live && arg->number == 0)
+      return fk_refuse (error, "\"%s\" is 0; give the focal length in pixels", arg->param->name);
+    self->numbers[count++] = *fk_arg_get_numbers (context, arg);
+    context->controls.has_live_geometry |= arg->is_live;
+  }
+
+  guint cost = has_terms (self, DENOMINATOR, MAX_NUMBERS) ? 90 : 60;
+  FkStage *stage = fk_apply_warp (context, call, source,
+      (FkWarp){ locate_through_lens, self, cost, { size[0], size[1] } }, NULL, error);
+  if (stage)
+    fk_stage_note_lens (stage, bend_point, self);
+  return stage;
+}
+
+static FkStage *apply_undistort (
+    FkContext *context, const FkCall *call, FkStage *source, GError **error)
+{
+  static const Model pinhole = { lower_pinhole, compute_pinhole };
+  return apply_lens (context, call, source, &pinhole, error);
+}
+
+static FkStage *apply_fisheye (
+    FkContext *context, const FkCall *call, FkStage *source, GError **error)
+{
+  static const Model fisheye = { lower_fisheye, compute_fisheye };
+  return apply_lens (context, call, source, &fisheye, error);
+}
+
+#define NEEDED(name)                                               \
+  {                                                                \
+    name, FK_PARAM_NUMBER, FK_PARAM_REQUIRED | FK_PARAM_CALIBRATED \
+  }
+#define OPTIONAL(name)                              \
+  {                                                 \
+    name, FK_PARAM_NUMBER, FK_PARAM_CALIBRATED, "0" \
+  }
+#define CAMERA_PARAMS \
+  NEEDED ("fx"), NEEDED ("fy"), NEEDED ("cx"), NEEDED ("cy"), NEEDED ("k1"), OPTIONAL ("k2")
+
+const FkOp fk_lens_ops[] = {
+  { { "undistort", "Undo a lens's distortion, by OpenCV's pinhole model of up to 14 coefficients",
+        "undistort:100,100,80,60,0.4" },
+      FK_PARAMS (CAMERA_PARAMS, OPTIONAL ("p1"), OPTIONAL ("p2"), OPTIONAL ("k3"),
+          FK_SAMPLING_PARAMS, OPTIONAL ("k4"), OPTIONAL ("k5"), OPTIONAL ("k6"), OPTIONAL ("s1"),
+          OPTIONAL ("s2"), OPTIONAL ("s3"), OPTIONAL ("s4"), OPTIONAL ("taux"), OPTIONAL ("tauy")),
+      .apply = apply_undistort, .takes_layers = TRUE },
+  { { "fisheye", "Undo a lens's distortion, by OpenCV's fisheye model",
+        "fisheye:60,60,80,60,0.02" },
+      FK_PARAMS (CAMERA_PARAMS, OPTIONAL ("k3"), OPTIONAL ("k4"), FK_SAMPLING_PARAMS),
+      .apply = apply_fisheye, .takes_layers = TRUE },
+  { { NULL } },
+};
