@@ -44,11 +44,40 @@ static void store_lane (const Store *store, guint lane)
         store, narrow (store, fk_writer_extract (store->l->w, store->words[i], lane)), lane, 4 * i);
 }
 
-/* A lane of three words takes a fourth along, which the next lane overwrites. */
+/* Returns: whole vector number @index of the words as they follow each other in memory */
+static FkTerm interleave_across (const Store *store, guint index)
+{
+  guint lanes = store->l->lanes, n_words = store->n_words;
+  int picks[FK_LLVM_MAX_LANES], from_both[FK_LLVM_MAX_LANES];
+  FkTerm parts[2];
+
+  /* Four words take their pairs from half a vector, which then serves two results. */
+  guint first_lane = n_words == 4 ? index / 2 * lanes / 2 : index * lanes / n_words;
+  for (guint i = 0; i < lanes; i++) {
+    guint lane = (index * lanes + i) / n_words, word = (index * lanes + i) % n_words;
+    picks[i] = (int) (i % 2 * lanes + MIN (first_lane + i / 2, lanes - 1));
+    from_both[i] = (int) (word / 2 * lanes +
+        (n_words == 3 && word == 2 ? lane : 2 * (lane - first_lane) + word % 2));
+  }
+  parts[0] = fk_writer_shuffle (store->l->w, store->words[0], store->words[1], picks, lanes);
+  parts[1] = n_words < 4
+      ? store->words[2]
+      : fk_writer_shuffle (store->l->w, store->words[2], store->words[3], picks, lanes);
+  return n_words == 2 ? parts[0]
+                      : fk_writer_shuffle (store->l->w, parts[0], parts[1], from_both, lanes);
+}
+
+/* AVX-512 takes any words from two registers in one instruction. Elsewhere a lane of three words
+ * takes a fourth along, which the next lane overwrites. */
 static void store_contiguous (const Store *store)
 {
   guint lanes = store->l->lanes;
 
+  if (store->n_words > 1 && lanes == 16) {
+    for (guint i = 0; i < store->n_words; i++)
+      store_at (store, interleave_across (store, i), 0, 4 * lanes * i);
+    return;
+  }
   if (store->n_words == 1) {
     store_at (store, narrow (store, store->words[0]), 0, 0);
     return;

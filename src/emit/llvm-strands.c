@@ -27,10 +27,10 @@ static FkStrand make_strand (const FkIr *ir, guint copies)
   return strand;
 }
 
-static FkStrand keep_as_it_is (const FkPass *pass, guint32 slots)
+static FkStrand keep_as_it_is (const FkIr *ir, guint32 slots)
 {
-  g_autoptr (FkIr) ir = fk_ir_keep_stores (pass->fast.ir, slots);
-  return make_strand (ir, 1);
+  g_autoptr (FkIr) part = fk_ir_keep_stores (ir, slots);
+  return make_strand (part, 1);
 }
 
 /* Samples that follow each other are best loaded as they lie, and others as whole words. */
@@ -54,9 +54,9 @@ static double weigh (const FkStrand *strand)
 }
 
 /* Adds the strands that can be rerolled. Returns: the slots that are left */
-static guint32 add_rerolled (GArray *strands, const FkPass *pass, guint32 slots)
+static guint32 add_rerolled (GArray *strands, const FkPass *pass, const FkIr *ir, guint32 slots)
 {
-  g_autoptr (FkIr) split = fk_ir_split_accesses (pass->fast.ir);
+  g_autoptr (FkIr) split = fk_ir_split_accesses (ir);
   guint copies[FK_MAX_SLOTS];
 
   for (guint i = 0; i < pass->n_slots; i++)
@@ -80,18 +80,18 @@ static guint32 add_rerolled (GArray *strands, const FkPass *pass, guint32 slots)
   return slots;
 }
 
-GArray *fk_pass_find_strands (const FkPass *pass)
+GArray *fk_pass_find_strands (const FkPass *pass, const FkIr *ir)
 {
   GArray *strands = g_array_new (FALSE, FALSE, sizeof (FkStrand));
-  guint32 slots = list_slots (pass->fast.ir, FK_OP_STORE);
-  FkStrand whole = keep_as_it_is (pass, slots);
+  guint32 slots = list_slots (ir, FK_OP_STORE);
+  FkStrand whole = keep_as_it_is (ir, slots);
   double cost = 0;
 
   g_array_set_clear_func (strands, clear_strand);
-  if (!pass->works_in_place && !(slots & list_slots (pass->fast.ir, FK_OP_LOAD)))
-    slots = add_rerolled (strands, pass, slots);
+  if (!pass->works_in_place && !(slots & list_slots (ir, FK_OP_LOAD)))
+    slots = add_rerolled (strands, pass, ir, slots);
   if (strands->len > 0 && slots) {
-    FkStrand rest = keep_as_it_is (pass, slots);
+    FkStrand rest = keep_as_it_is (ir, slots);
     g_array_append_val (strands, rest);
   }
   for (guint i = 0; i < strands->len; i++)

@@ -1,4 +1,4 @@
-/* Divides a fast body into strands, each of which is walked along the row by itself.
+/* Divides a body into strands, each of which is walked along the row by itself.
  * SPDX-License-Identifier: LGPL-2.1-or-later */
 #pragma once
 
@@ -10,5 +10,5 @@ typedef struct {
   guint copies;
 } FkStrand;
 
-/* Returns: (transfer full): the strands (FkStrand) of the fast body of @pass */
-GArray *fk_pass_find_strands (const FkPass *pass);
+/* Returns: (transfer full): the strands (FkStrand) of @ir, which is a body of @pass */
+GArray *fk_pass_find_strands (const FkPass *pass, const FkIr *ir);

@@ -44,8 +44,17 @@ static guint fit_lanes (const Emitter *e, const FkIr *ir)
   return lanes >= FEWEST_LANES ? lanes : 1;
 }
 
-/* The function computes one row from column %first up to %end, and may go on further. The last
- * iteration steps back to stay inside the body's span, and stores some bytes a second time. */
+static void open_row_function (const Emitter *e, const char *role)
+{
+  g_string_append_printf (e->out,
+      "\ndefine internal void @%s.%s(i8* %%arguments, i32 %%item, i32 %%y, i32 %%first, i32 %%end)"
+      " #0 {\n",
+      e->name, role);
+}
+
+/* The function computes one row from column %first up to %end, and may go on further. The second
+ * iteration steps back to a multiple of the vectors' width, so that aligned rows have aligned
+ * accesses, and the last to stay inside the body's span. Both store some bytes a second time. */
 static void put_row_function (const Emitter *e, const char *role, FkLanes l)
 {
   const FkIr *ir = l.ir;
@@ -61,9 +70,8 @@ static void put_row_function (const Emitter *e, const char *role, FkLanes l)
   l.types = types;
   l.alignment = (guint) fk_gcd (MAX (l.alignment, 1), step);
   fk_lanes_write_body (&l);
+  open_row_function (e, role);
   g_string_append_printf (e->out,
-      "\ndefine internal void @%s.%s(i8* %%arguments, i32 %%item, i32 %%y, i32 %%first, i32 %%end)"
-      " #0 {\n"
       "entry:\n"
       "%s"
       "  br label %%columns\n"
@@ -72,13 +80,15 @@ static void put_row_function (const Emitter *e, const char *role, FkLanes l)
       "  %%fits = icmp slt i32 %%column, %d\n"
       "  %%vx = select i1 %%fits, i32 %%column, i32 %d\n"
       "%s"
-      "  %%next = add nsw i32 %%column, %d\n"
+      "  %%past = add nsw i32 %%column, %d\n"
+      "  %%next = and i32 %%past, %d\n"
       "  %%more = icmp slt i32 %%next, %%end\n"
       "  br i1 %%more, label %%columns, label %%done\n"
       "done:\n"
       "  ret void\n"
       "}\n",
-      e->name, role, w->prologue->str, w->block, last, last, w->loop->str, step);
+      w->prologue->str, w->block, last, last, w->loop->str, step,
+      e->pass->works_in_place ? -1 : -step);
 }
 
 static void put_call (const Emitter *e, const char *role, const char *row, guint first, guint end)
@@ -101,10 +111,7 @@ static void put_exact_row_function (const Emitter *e, const char *role, FkLanes 
 
   put_row_function (e, most, l);
   put_row_function (e, rest, (FkLanes){ .ir = ir, .lanes = 1, .n_vectors = 1 });
-  g_string_append_printf (e->out,
-      "\ndefine internal void @%s.%s(i8* %%arguments, i32 %%item, i32 %%y, i32 %%first, i32 %%end)"
-      " #0 {\n",
-      e->name, role);
+  open_row_function (e, role);
   put_call (e, most, "%y", first, split);
   put_call (e, rest, "%y", split, end);
   g_string_append (e->out, "  ret void\n}\n");
@@ -144,7 +151,7 @@ static guint count_vectors (const FkIr *ir, guint lanes, guint latency)
   return count;
 }
 
-static void put_main_body (const Emitter *e, const char *role, const FkIr *ir, guint alignment)
+static void put_strand (const Emitter *e, const char *role, const FkIr *ir, guint alignment)
 {
   guint lanes = fit_lanes (e, ir), latency = measure_latency (ir);
   gboolean waits = latency > HIDDEN_LATENCY;
@@ -162,30 +169,27 @@ static void put_main_body (const Emitter *e, const char *role, const FkIr *ir, g
     put_row_function (e, role, l);
 }
 
-static void put_fast_body (const Emitter *e)
+static void put_main_body (const Emitter *e, const char *role, const FkIr *ir)
 {
-  g_autoptr (GArray) strands = fk_pass_find_strands (e->pass);
+  g_autoptr (GArray) strands = fk_pass_find_strands (e->pass, ir);
   g_autoptr (GString) calls = g_string_new (NULL);
   const FkStrand *first = &g_array_index (strands, FkStrand, 0);
 
   if (strands->len == 1 && first->copies == 1) {
-    put_main_body (e, "fast", first->ir, 1);
+    put_strand (e, role, first->ir, 1);
     return;
   }
   for (guint i = 0; i < strands->len; i++) {
-    g_autofree char *role = g_strdup_printf ("strand%u", i);
-    put_main_body (e, role, first[i].ir, first[i].copies);
+    g_autofree char *name = g_strdup_printf ("strand%u", i);
+    put_strand (e, name, first[i].ir, first[i].copies);
     g_string_append_printf (calls,
         "  %%first%u = mul i32 %%first, %u\n"
         "  %%end%u = mul i32 %%end, %u\n"
         "  call void @%s.%s(i8* %%arguments, i32 %%item, i32 %%y, i32 %%first%u, i32 %%end%u)\n",
-        i, first[i].copies, i, first[i].copies, e->name, role, i, i);
+        i, first[i].copies, i, first[i].copies, e->name, name, i, i);
   }
-  g_string_append_printf (e->out,
-      "\ndefine internal void @%s.fast(i8* %%arguments, i32 %%item, i32 %%y, i32 %%first, i32 "
-      "%%end)"
-      " #0 {\n%s  ret void\n}\n",
-      e->name, calls->str);
+  open_row_function (e, role);
+  g_string_append_printf (e->out, "%s  ret void\n}\n", calls->str);
 }
 
 static guint count_edge_columns (const FkPass *pass)
@@ -269,13 +273,13 @@ static void put_pass (const Emitter *e)
   const FkPass *pass = e->pass;
 
   if (!pass->fast.ir) {
-    put_main_body (e, "edge", pass->edge.ir, 1);
+    put_main_body (e, "edge", pass->edge.ir);
   } else {
     double share = (double) count_edge_columns (pass) / pass->width +
         (double) count_edge_rows (pass) / pass->height;
     gboolean is_wide = !pass->works_in_place && share * SCALAR_EDGE_SHARE > 1 &&
         count_edge_columns (pass) >= 2 * FEWEST_LANES;
-    put_fast_body (e);
+    put_main_body (e, "fast", pass->fast.ir);
     if (pass->edge.ir && share > 0)
       put_row_function (e, "edge",
           (FkLanes){ .ir = pass->edge.ir,

@@ -13,6 +13,10 @@ gint32 *fk_ir_find_slopes (const FkIr *ir);
 /* Undoes fk_ir_widen() and fk_ir_place(), so that each access is of one sample. */
 FkIr *fk_ir_split_accesses (const FkIr *ir);
 
+/* Returns: whether @ir loads and stores pixels of the same number of interleaved channels, and each
+ * channel's result depends on no other channel */
+gboolean fk_ir_keeps_channels_apart (const FkIr *ir);
+
 /* Returns: what the stores to @slots, which has a bit for each, need of @ir; not placed */
 FkIr *fk_ir_keep_stores (const FkIr *ir, guint32 slots);
 

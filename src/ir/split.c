@@ -2,6 +2,7 @@
  * SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "ir/builder.h"
 #include "ir/reroll.h"
+#include "ir/tables.h"
 
 /* A word has at most four parts, each of which may have come as a field. */
 #define MAX_DEPTH 8
@@ -127,6 +128,32 @@ FkIr *fk_ir_split_accesses (const FkIr *ir)
     split_store (&s, in, MIN (*bytes, in->bytes));
   }
   return fk_builder_finish (s.b);
+}
+
+gboolean fk_ir_keeps_channels_apart (const FkIr *ir)
+{
+  g_autoptr (FkIr) split = fk_ir_split_accesses (ir);
+  g_autofree guint8 *sources = g_new0 (guint8, split->length); /* A bit for each channel. */
+  gint32 n_channels = 0;
+
+  for (FkValue v = 1; v < split->length; v++) {
+    const FkInstruction *in = &split->code[v];
+    gint32 step = split->facts[in->args[1]].scale;
+
+    for (guint i = 0; i < FK_MAX_OPERANDS; i++)
+      sources[v] |= sources[in->args[i]];
+    if (in->op == FK_OP_NEXT)
+      sources[in->args[0]] = sources[v];
+    if (!in->bytes || in->slot == FK_SLOT_TABLES)
+      continue;
+    n_channels = n_channels ? n_channels : step / in->bytes;
+    if (n_channels < 2 || n_channels > 4 || step != n_channels * in->bytes)
+      return FALSE;
+    sources[v] |= 1 << (in->imm % step + step) % step / in->bytes;
+    if (sources[v] & (sources[v] - 1))
+      return FALSE;
+  }
+  return TRUE;
 }
 
 FkIr *fk_ir_keep_stores (const FkIr *ir, guint32 slots)

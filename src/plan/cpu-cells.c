@@ -5,6 +5,7 @@
 #include <math.h>
 
 #include "ir/integers.h"
+#include "ir/reroll.h"
 
 #define SHARING_ROWS 4
 #define COSTLY_BLOCK 300 /* In instructions. */
@@ -15,13 +16,16 @@ static gboolean suits_lane (double bytes)
   return bytes <= 2 || fmod (bytes, 4) == 0;
 }
 
-static guint widen (guint pixels, const FkSink *sink)
+static guint widen (guint pixels, const FkSink *sink, const FkIr *edge)
 {
   const FkWork *work = &sink->stage->work;
 
   /* Pixels of three bytes are stored nearly as fast one to a lane, by a quarter of the code. */
   if (work->gathers && pixels == 1 && sink->pixel_bytes == 3)
     return 1;
+  /* Such a body is rerolled, and a wider cell would only leave more columns to the edge body. */
+  if (work->is_linear && fk_ir_keeps_channels_apart (edge))
+    return pixels;
   for (guint wider = pixels; wider <= 4 * pixels; wider *= 2)
     if ((!work->is_linear || suits_lane (wider * work->pixel_bytes)) &&
         suits_lane (wider * sink->pixel_bytes))
@@ -51,5 +55,5 @@ void fk_grow_cell_for_cpu (const FkSink *sink, const FkIr *edge, guint *width, g
     *height = fk_lcm (*height, work->cell[FK_AXIS_Y]);
   if (work->is_crossed)
     *height = fk_lcm (*height, count_turned_rows (work->pixel_bytes));
-  *width = widen (*width, sink);
+  *width = widen (*width, sink, edge);
 }

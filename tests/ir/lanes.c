@@ -232,7 +232,7 @@ static void test_programs_take_the_forms (void)
 
   for (guint32 seed = 0; seed < 100; seed++) {
     g_autoptr (FkPass) pass = draw_pass (seed);
-    g_autoptr (GArray) strands = fk_pass_find_strands (pass);
+    g_autoptr (GArray) strands = fk_pass_find_strands (pass, pass->fast.ir);
     const FkStrand *strand = &g_array_index (strands, FkStrand, 0);
 
     n_rerolled += strand->copies > 1;

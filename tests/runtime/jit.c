@@ -40,6 +40,9 @@ static const Row rows[] = {
   { "RGBA", "resize:scale=1.5,antialias=false" },
   { "RGBA", "rotate:270" },
   { "BGRx", "erode:3|invert|mul:2" },
+  { "RGB", "median:3|mul:(1,2,0.3)" },
+  { "RGBx", "blur:3" },
+  { "RGB", "write:NV12" },
 };
 
 /* Returns: (nullable): the device; or NULL, with the test skipped */
