@@ -76,7 +76,8 @@ static GBytes *assemble (char *ptx, guint n_threads, GError **error)
 static GBytes *ptx_compile (gpointer data, const GPtrArray *passes, GError **error)
 {
   const FkCudaDevice *device = data;
-  g_autofree char *ptx = fk_emit_ptx (passes, device->architecture);
+  guint newest = device->driver_version < 12000 ? FK_PTX_HALF_PAIRING_ARCHITECTURE : G_MAXUINT;
+  g_autofree char *ptx = fk_emit_ptx (passes, MIN (device->architecture, newest));
   guint n_threads = device->driver_version >= 13000 && passes->len > 1 ? COMPILER_THREADS : 1;
 
   if (!fk_gpu_enter (&device->base, error))

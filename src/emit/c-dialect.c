@@ -16,6 +16,9 @@ static const char *const expressions[FK_N_OPCODES] = {
   [FK_OP_SHR] = "(unsigned) $0 >> $c",
   [FK_OP_SAR] = "$0 >> $c",
   [FK_OP_DEPOSIT] = "$0 | (unsigned) $1 << $i",
+  [FK_OP_PERMUTE] = "fk_permute ($0, $1, $i)",
+  [FK_OP_PAIR_MIN] = "fk_pair_min ($0, $1, $i)",
+  [FK_OP_PAIR_MAX] = "fk_pair_max ($0, $1, $i)",
   [FK_OP_FADD] = "$0 + $1",
   [FK_OP_FSUB] = "$0 - $1",
   [FK_OP_FMUL] = "$0 * $1",
@@ -67,7 +70,26 @@ static const char divide[] = "/* x / d, where r is 1 / d and nothing overflows o
   "  return column;\n"                                                                       \
   "}\n"
 
+/* From sm_90 on, one instruction compares both halves. From sm_80 on, one does if they are small.
+ */
+#define CUDA_PAIR_HELPER(name)                                                             \
+  {                                                                                        \
+    "fk_pair_" name,                                                                       \
+        "FK_INLINE int fk_pair_" name " (int a, int b, bool are_small)\n"                  \
+        "{\n"                                                                              \
+        "#if __CUDA_ARCH__ >= 800 && (__CUDA_ARCH__ < 900 || __CUDACC_VER_MAJOR__ < 12)\n" \
+        "  if (are_small) {\n"                                                             \
+        "    asm (\"" name ".f16x2 %0, %0, %1;\" : \"+r\"(a) : \"r\"(b));\n"               \
+        "    return a;\n"                                                                  \
+        "  }\n"                                                                            \
+        "#endif\n"                                                                         \
+        "  return __v" name "u2 (a, b);\n"                                                 \
+        "}\n"                                                                              \
+  }
+
 static const FkHelper cuda_helpers[] = {
+  CUDA_PAIR_HELPER ("min"),
+  CUDA_PAIR_HELPER ("max"),
   { "fk_divide", divide },
   { "fk_to_unsigned",
       "FK_INLINE int fk_to_unsigned (float v, float top)\n"
@@ -182,8 +204,29 @@ static const char plain_preamble[] =
     "  (args.slots[slot].data + ((long long) (column) + (offset) + \\\n"
     "      (row) * (long long) args.slots[slot].stride))\n";
 
+#define PLAIN_PAIR_HELPER(name, comparison)                                         \
+  {                                                                                 \
+    "fk_pair_" name,                                                                \
+        "FK_INLINE int fk_pair_" name " (unsigned a, unsigned b, bool are_small)\n" \
+        "{\n"                                                                       \
+        "  (void) are_small;\n"                                                     \
+        "  return ((a " comparison " b ? a : b) & 0xffff0000u) |\n"                 \
+        "      ((a << 16 " comparison " b << 16 ? a : b) & 0xffffu);\n"             \
+        "}\n"                                                                       \
+  }
+
 /* HIP has these too, so that no result rests on how an AMD GPU converts. */
 static const FkHelper plain_helpers[] = {
+  PLAIN_PAIR_HELPER ("min", "<"),
+  PLAIN_PAIR_HELPER ("max", ">"),
+  { "fk_permute",
+      "FK_INLINE int fk_permute (unsigned a, unsigned b, int selector)\n"
+      "{\n"
+      "  unsigned word = 0;\n"
+      "  for (int i = 0; i < 4; i++, selector >>= 4)\n"
+      "    word |= ((selector & 4 ? b : a) >> 8 * (selector & 3) & 0xffu) << 8 * i;\n"
+      "  return word;\n"
+      "}\n" },
   { "fk_divide", divide },
   { "fk_as_float",
       "FK_INLINE float fk_as_float (int bits)\n"
@@ -284,6 +327,7 @@ static const FkAccessPatterns plain_accesses[] = {
   .helpers = cuda_helpers, .accesses = cuda_accesses, .as_float = "__int_as_float",              \
   .is_gpu = TRUE, .has_nvidia_forms = TRUE, .expressions[FK_OP_IMIN] = "min ($0, $1)",           \
   .expressions[FK_OP_IMAX] = "max ($0, $1)", .expressions[FK_OP_TO_INT] = "__float2int_rn ($0)", \
+  .expressions[FK_OP_PERMUTE] = "__byte_perm ($0, $1, $i)",                                      \
   .expressions[FK_OP_TO_BITS] = "__float_as_int ($0)",                                           \
   .expressions[FK_OP_FROM_BITS] = "__int_as_float ($0)"
 

@@ -153,6 +153,27 @@ static FkTerm divide (const FkLanes *l, const FkInstruction *in, FkTerm x, FkTer
       w, "fma", (FkTerm[]){ excess, number (w, x, -reciprocal), guess }, 3);
 }
 
+static FkTerm permute (FkWriter *w, const FkTerm args[2], gint32 selector)
+{
+  int picks[FK_LLVM_MAX_ELEMENTS];
+  guint bytes = 4 * args[0].lanes;
+
+  for (guint i = 0; i < bytes; i++) {
+    guint source = (guint) selector >> 4 * (i % 4) & 7;
+    picks[i] = (int) (source / 4 * bytes + i / 4 * 4 + source % 4);
+  }
+  FkTerm first = fk_writer_reinterpret (w, args[0], FK_LLVM_I8);
+  FkTerm second = fk_writer_reinterpret (w, args[1], FK_LLVM_I8);
+  return fk_writer_reinterpret (w, fk_writer_shuffle (w, first, second, picks, bytes), FK_LLVM_I32);
+}
+
+static FkTerm compare_halves (FkWriter *w, const char *name, const FkTerm args[2])
+{
+  const FkTerm halves[] = { fk_writer_reinterpret (w, args[0], FK_LLVM_I16),
+    fk_writer_reinterpret (w, args[1], FK_LLVM_I16) };
+  return fk_writer_reinterpret (w, fk_writer_call_generic (w, name, halves, 2), FK_LLVM_I32);
+}
+
 static FkTerm compute_other (const FkLanes *l, FkValue v, const FkTerm args[3])
 {
   const FkInstruction *in = &l->ir->code[v];
@@ -167,6 +188,11 @@ static FkTerm compute_other (const FkLanes *l, FkValue v, const FkTerm args[3])
       return fk_writer_field (w, x, FK_FIELD_SHIFT (in->imm), FK_FIELD_BITS (in->imm));
     case FK_OP_DEPOSIT:
       return fk_writer_binary (w, "or", x, fk_writer_with_constant (w, "shl", args[1], in->imm));
+    case FK_OP_PERMUTE:
+      return permute (w, args, in->imm);
+    case FK_OP_PAIR_MIN:
+    case FK_OP_PAIR_MAX:
+      return compare_halves (w, in->op == FK_OP_PAIR_MIN ? "umin" : "umax", args);
     case FK_OP_FDIV:
       return divide (l, in, x, args[1]);
     case FK_OP_TO_INT:

@@ -3,6 +3,7 @@
 #include "emit/ptx-select.h"
 
 #include "emit/forms.h"
+#include "emit/ptx.h"
 #include "ir/eval.h"
 
 #define MAX_STEP_BYTES (1 << 20)
@@ -18,6 +19,7 @@ static const char *const patterns[FK_N_OPCODES] = {
   [FK_OP_OR] = "or.b32 $d, $0, $1",
   [FK_OP_XOR] = "xor.b32 $d, $0, $1",
   [FK_OP_DEPOSIT] = "shl.b32 %t, $1, $i\nor.b32 $d, $0, %t",
+  [FK_OP_PERMUTE] = "prmt.b32 $d, $0, $1, $i",
   [FK_OP_FADD] = "add.rn.f32 $d, $0, $1",
   [FK_OP_FSUB] = "sub.rn.f32 $d, $0, $1",
   [FK_OP_FMUL] = "mul.rn.f32 $d, $0, $1",
@@ -167,6 +169,24 @@ static void choose_reciprocal (FkPtxChoice *choice, float divisor)
       fk_as_bits (1 / divisor), fk_as_bits (-1 / divisor));
 }
 
+/* Without an instruction for it, a comparison of the whole words decides between the upper halves.
+ */
+static void choose_pair_extreme (FkPtxChoice *choice, const FkInstruction *in, guint architecture)
+{
+  const char *name = in->op == FK_OP_PAIR_MIN ? "min" : "max";
+
+  if (architecture >= FK_PTX_PAIRING_ARCHITECTURE) {
+    append (choice, "mov.b32 %%t, $0\nmov.b32 %%u, $1\n%s.u16x2 $d, %%t, %%u", name);
+  } else if (architecture >= FK_PTX_HALF_PAIRING_ARCHITECTURE && in->imm) {
+    append (choice, "mov.b32 %%t, $0\nmov.b32 %%u, $1\n%s.f16x2 $d, %%t, %%u", name);
+  } else {
+    append (choice,
+        "and.b32 %%t, $0, 0xffff\nand.b32 %%u, $1, 0xffff\n%s.u32 %%t, %%t, %%u\n"
+        "%s.u32 %%u, $0, $1\nand.b32 %%u, %%u, 0xffff0000\nor.b32 $d, %%t, %%u",
+        name, name);
+  }
+}
+
 static gboolean choose_form (FkPtxChoice *choice, const FkIr *ir, FkValue v, guint architecture)
 {
   const FkInstruction *in = &ir->code[v];
@@ -181,6 +201,8 @@ static gboolean choose_form (FkPtxChoice *choice, const FkIr *ir, FkValue v, gui
     choice->args[0] = unpacking.word;
     append (choice, "prmt.b32 %%t, $0, 0x4b000000, 0x%x\nsub.rn.f32 $d, %%t, 0f%08X",
         unpacking.selector, fk_as_bits (unpacking.excess));
+  } else if (in->op == FK_OP_PAIR_MIN || in->op == FK_OP_PAIR_MAX) {
+    choose_pair_extreme (choice, in, architecture);
   } else if (moves_byte (ir, in)) {
     choose_byte_move (choice, ir, in);
   } else if (in->op == FK_OP_UDIV && ir->facts[in->args[0]].low >= 0) {

@@ -131,14 +131,29 @@ static void put_kernel (GString *out, const FkPass *pass, gsize argument_bytes, 
   g_string_append (out, "  ret;\n}\n");
 }
 
+/* Returns: the oldest version and target that have all the instructions which @passes will get */
+static const char *choose_head (const GPtrArray *passes, guint architecture)
+{
+  gboolean has_pairs = FALSE;
+
+  for (guint i = 0; i < passes->len; i++) {
+    has_pairs |= fk_pass_has (passes->pdata[i], FK_OP_PAIR_MIN, 0, 1) ||
+        fk_pass_has (passes->pdata[i], FK_OP_PAIR_MAX, 0, 1);
+  }
+  if (has_pairs && architecture >= FK_PTX_PAIRING_ARCHITECTURE)
+    return ".version 8.0\n.target sm_90\n";
+  if (has_pairs && architecture >= FK_PTX_HALF_PAIRING_ARCHITECTURE)
+    return ".version 7.0\n.target sm_80\n";
+  return architecture >= FK_PTX_PACKING_ARCHITECTURE ? ".version 6.5\n.target sm_75\n"
+                                                     : ".version 3.1\n.target sm_35\n";
+}
+
 char *fk_emit_ptx (const GPtrArray *passes, guint architecture)
 {
   /* A launch copies all that the kernel declares, so the values are left out where none is read. */
   gsize argument_bytes =
       fk_passes_read_values (passes) ? sizeof (FkArguments) : offsetof (FkArguments, values);
-  GString *out =
-      g_string_new (architecture >= FK_PTX_PACKING_ARCHITECTURE ? ".version 6.5\n.target sm_75\n"
-                                                                : ".version 3.1\n.target sm_35\n");
+  GString *out = g_string_new (choose_head (passes, architecture));
 
   g_string_append (out, ".address_size 64\n");
   for (guint i = 0; i < passes->len; i++) {

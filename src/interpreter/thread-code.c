@@ -20,6 +20,7 @@ const guint fk_n_thread_opcodes = G_N_ELEMENTS (fk_thread_opcodes);
 /* These last from one step of an instruction to the next. */
 enum {
   TEMPORARY = FK_REGISTER_ZERO + 1,
+  PARTIAL_RESULT,
   FIRST_CONSTANT,
   N_FIXED_REGISTERS = FIRST_CONSTANT + 3,
 };
@@ -118,6 +119,30 @@ static void translate_end (Translator *t, FkValue opening)
   land (t, t->jumps[opening]);
 }
 
+/* The register of a result may be that of an operand, so these two write it once both are read. */
+static void compose_permutation (Translator *t, gint32 selector, guint result, Operand a, Operand b)
+{
+  for (gint32 i = 0; i < 4; i++, selector >>= 4) {
+    compute (t, FK_OP_SHR, TEMPORARY, selector & 4 ? b : a, CONSTANT (8 * (selector & 3)));
+    compute (t, FK_OP_AND, TEMPORARY, TEMPORARY, CONSTANT (0xff));
+    compute (t, FK_OP_SHL, TEMPORARY, TEMPORARY, CONSTANT (8 * i));
+    compute (t, FK_OP_OR, i == 3 ? result : PARTIAL_RESULT, TEMPORARY,
+        i == 0 ? FK_REGISTER_ZERO : PARTIAL_RESULT);
+  }
+}
+
+static void compose_pair (Translator *t, FkOpcode extreme, guint result, Operand a, Operand b)
+{
+  compute (t, FK_OP_AND, PARTIAL_RESULT, a, CONSTANT (0xffff));
+  compute (t, FK_OP_AND, TEMPORARY, b, CONSTANT (0xffff));
+  compute (t, extreme, PARTIAL_RESULT, PARTIAL_RESULT, TEMPORARY);
+  compute (t, FK_OP_SHR, TEMPORARY, a, CONSTANT (16));
+  compute (t, FK_OP_SHR, result, b, CONSTANT (16));
+  compute (t, extreme, result, result, TEMPORARY);
+  compute (t, FK_OP_SHL, result, result, CONSTANT (16));
+  compute (t, FK_OP_OR, result, result, PARTIAL_RESULT);
+}
+
 /* Returns: whether @in is one of the primitives that steps make of others */
 static gboolean compose (Translator *t, const FkInstruction *in, guint result, Operand a, Operand b)
 {
@@ -129,6 +154,10 @@ static gboolean compose (Translator *t, const FkInstruction *in, guint result, O
   } else if (in->op == FK_OP_DEPOSIT) {
     compute (t, FK_OP_SHL, TEMPORARY, b, CONSTANT (in->imm));
     compute (t, FK_OP_OR, result, a, TEMPORARY);
+  } else if (in->op == FK_OP_PERMUTE) {
+    compose_permutation (t, in->imm, result, a, b);
+  } else if (in->op == FK_OP_PAIR_MIN || in->op == FK_OP_PAIR_MAX) {
+    compose_pair (t, in->op == FK_OP_PAIR_MIN ? FK_OP_IMIN : FK_OP_IMAX, result, a, b);
   } else if (in->op == FK_OP_TO_UNSIGNED) {
     compute (t, FK_OP_TO_INT, TEMPORARY, a, 0);
     compute (t, FK_OP_IMAX, TEMPORARY, TEMPORARY, FK_REGISTER_ZERO);

@@ -59,6 +59,12 @@ FK_INLINE guint32 fk_widen_half (guint32 half)
   return (size < 0x400u ? denormal : normal) | (half & 0x8000u) << 16;
 }
 
+FK_INLINE guint32 fk_pick_byte (guint32 a, guint32 b, gint32 selector, gint32 place)
+{
+  gint32 source = selector >> 4 * place;
+  return ((source & 4 ? b : a) >> 8 * (source & 3) & 0xffu) << 8 * place;
+}
+
 /* An operand is there as bits (a), as a signed integer (ia) and as a float (fa). */
 #define FK_DEFINE_PRIMITIVE(name, result)                                        \
   FK_INLINE guint32 fk_eval_##name (guint32 a, guint32 b, guint32 c, gint32 imm) \
@@ -81,6 +87,11 @@ FK_DEFINE_PRIMITIVE (SHR, a >> (b & 31))
 FK_DEFINE_PRIMITIVE (SAR, ia >> (b & 31))
 FK_DEFINE_PRIMITIVE (FIELD, (a >> FK_FIELD_SHIFT (imm)) & ((1u << FK_FIELD_BITS (imm)) - 1))
 FK_DEFINE_PRIMITIVE (DEPOSIT, a | b << imm)
+FK_DEFINE_PRIMITIVE (PERMUTE,
+    fk_pick_byte (a, b, imm, 0) | fk_pick_byte (a, b, imm, 1) | fk_pick_byte (a, b, imm, 2) |
+        fk_pick_byte (a, b, imm, 3))
+FK_DEFINE_PRIMITIVE (PAIR_MIN, (MIN (a, b) & 0xffff0000u) | MIN (a & 0xffffu, b & 0xffffu))
+FK_DEFINE_PRIMITIVE (PAIR_MAX, (MAX (a, b) & 0xffff0000u) | MAX (a & 0xffffu, b & 0xffffu))
 FK_DEFINE_PRIMITIVE (FADD, fk_as_bits (fa + fb))
 FK_DEFINE_PRIMITIVE (FSUB, fk_as_bits (fa - fb))
 FK_DEFINE_PRIMITIVE (FMUL, fk_as_bits ((fa * fb)))

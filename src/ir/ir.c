@@ -80,6 +80,8 @@ gboolean fk_opcode_is_commutative (FkOpcode op)
     case FK_OP_IMUL:
     case FK_OP_IMIN:
     case FK_OP_IMAX:
+    case FK_OP_PAIR_MIN:
+    case FK_OP_PAIR_MAX:
     case FK_OP_AND:
     case FK_OP_OR:
     case FK_OP_XOR:

@@ -46,6 +46,9 @@ typedef enum {
   X (SAR, I32, 2)                \
   X (FIELD, I32, 1)              \
   X (DEPOSIT, I32, 2)            \
+  X (PERMUTE, I32, 2)            \
+  X (PAIR_MIN, I32, 2)           \
+  X (PAIR_MAX, I32, 2)           \
   X (FADD, F32, 2)               \
   X (FSUB, F32, 2)               \
   X (FMUL, F32, 2)               \
@@ -127,6 +130,12 @@ typedef enum {
 #define FK_FIELD(shift, bits) ((gint32) ((shift) | (bits) << 8))
 #define FK_FIELD_SHIFT(imm) ((imm) &31)
 #define FK_FIELD_BITS(imm) ((imm) >> 8)
+
+/* The imm of a PERMUTE has a hexadecimal digit for each byte of the result, lowest last: 0 to 3
+ * pick a byte of the first operand, and 4 to 7 one of the second. That of a PAIR_MIN or a PAIR_MAX
+ * may be 1 if all halves of its operands are below this, so that they also compare as half floats.
+ */
+#define FK_SMALL_HALF 0x7c00
 
 /* It has no padding, so that it can be hashed and compared as bytes. */
 typedef struct {

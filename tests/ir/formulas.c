@@ -27,6 +27,8 @@ const Primitive primitives[] = {
   ONE (FIELD, INT, INT, FK_FIELD (31, 1)), ONE (FIELD, INT, INT, FK_FIELD (0, 2)),
   TWO (DEPOSIT, INT, INT, 0), TWO (DEPOSIT, INT, INT, 8), TWO (DEPOSIT, INT, INT, 16),
   TWO (DEPOSIT, INT, INT, 31),
+  TWO (PERMUTE, INT, INT, 0x0123), TWO (PERMUTE, INT, INT, 0x7250), TWO (PERMUTE, INT, INT, 0x4166),
+  TWO (PAIR_MIN, INT, INT, 0), TWO (PAIR_MAX, INT, INT, 0),
   TWO (FADD, REAL, REAL, 0), TWO (FSUB, REAL, REAL, 0), TWO (FMUL, REAL, REAL, 0),
   TWO (FDIV, REAL, REAL, 0), TWO (FMIN, REAL, REAL, 0), TWO (FMAX, REAL, REAL, 0),
   { FK_OP_FMA, REAL, { REAL, REAL, REAL }, 0 },
@@ -132,6 +134,15 @@ static double apply_real (FkOpcode op, const guint32 operands[3])
   /* clang-format on */
 }
 
+static guint32 permute (guint64 bytes, gint32 selector)
+{
+  guint32 word = 0;
+
+  for (gint32 digit = 0x1000; digit > 0; digit /= 16)
+    word = word * 256 + (guint8) (bytes >> selector / digit % 16 * 8);
+  return word;
+}
+
 guint32 apply_formula (const Primitive *primitive, const guint32 operands[3])
 {
   guint64 u = operands[0], v = operands[1], shift = (guint64) 1 << v % 32;
@@ -154,6 +165,9 @@ guint32 apply_formula (const Primitive *primitive, const guint32 operands[3])
     case FK_OP_SAR: return (guint32) (gint64) floor ((double) i / (double) shift);
     case FK_OP_FIELD: return (u >> FK_FIELD_SHIFT (imm)) % ((guint64) 1 << FK_FIELD_BITS (imm));
     case FK_OP_DEPOSIT: return (guint32) (u | v << imm);
+    case FK_OP_PERMUTE: return permute (u | v << 32, imm);
+    case FK_OP_PAIR_MIN: return MIN (u / 65536, v / 65536) * 65536 + MIN (u % 65536, v % 65536);
+    case FK_OP_PAIR_MAX: return MAX (u / 65536, v / 65536) * 65536 + MAX (u % 65536, v % 65536);
     case FK_OP_TO_INT: return saturate (x, G_MININT32, G_MAXINT32);
     case FK_OP_TO_UNSIGNED: return saturate (x, 0, exp2 (imm) - 1);
     case FK_OP_TO_HALF: return encode_half (x);
