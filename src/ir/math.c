@@ -8,6 +8,7 @@
 #define SIGN_BIT G_MININT32
 #define MANTISSA_BITS 23
 #define EXPONENT_BIAS 127
+#define INVERSE_SQRT_BITS 0x5f375a86
 #define SQRT_HALF_BITS 0x3f3504f3
 /* Adding this rounds a small number to a whole one, and leaves that in the sum's low bits. */
 #define ROUNDER 0x1.8p23
@@ -312,23 +313,47 @@ FkValue fk_ir_cos (FkBuilder *b, FkValue x)
   return sin_turned (b, x, 1);
 }
 
-FkValue fk_ir_atan2 (FkBuilder *b, FkValue y, FkValue x)
+/* @t is from 0 to 1. */
+static FkValue atan_of_fraction (FkBuilder *b, FkValue t)
 {
   /* (atan(t) - t) / t^3, in t^2 */
   static const float terms[] = { -0.333331525f, 0.199937686f, -0.142110243f, 0.106658928f,
     -0.0755199343f, 0.0432094261f, -0.0163665209f, 0.00292035984f };
 
+  FkValue square = fk_ir_mul (b, t, t);
+  FkValue cube = fk_ir_mul (b, square, t);
+  return fk_ir_fma (b, cube, POLYNOMIAL (b, square, terms), t);
+}
+
+FkValue fk_ir_inverse_sqrt (FkBuilder *b, FkValue x)
+{
+  /* Halving the exponent's bits gives a guess within 4%, which three of Newton's steps finish. */
+  FkValue halved = fk_ir_field (b, fk_ir_to_bits (b, x), 1, 31), minus_half = times (b, x, -0.5);
+  FkValue root = fk_ir_from_bits (b, fk_ir_affine (b, halved, -1, INVERSE_SQRT_BITS));
+
+  for (guint step = 0; step < 3; step++) {
+    FkValue rest = fk_ir_fma (b, fk_ir_mul (b, minus_half, root), root, fk_ir_float (b, 0.5));
+    root = fk_ir_fma (b, root, rest, root);
+  }
+  return root;
+}
+
+FkValue fk_ir_atan_with_inverse (FkBuilder *b, FkValue x, FkValue inverse)
+{
+  FkValue angle = atan_of_fraction (b, fk_ir_min (b, x, inverse));
+  return fk_ir_select (
+      b, fk_ir_lt (b, inverse, x), fk_ir_sub (b, fk_ir_float (b, G_PI_2), angle), angle);
+}
+
+FkValue fk_ir_atan2 (FkBuilder *b, FkValue y, FkValue x)
+{
   FkValue run = fk_ir_abs (b, x), rise = fk_ir_abs (b, y);
   FkValue is_steep = fk_ir_lt (b, run, rise);
   FkValue smaller = fk_ir_select (b, is_steep, run, rise);
   FkValue t = fk_ir_div (b, smaller, fk_ir_select (b, is_steep, rise, run));
   /* Two zeros or two infinities have no quotient. */
   FkValue tie = choose (b, equals (b, run, 0), 0, 1);
-  t = fk_ir_select (b, fk_ir_eq (b, run, rise), tie, t);
-
-  FkValue square = fk_ir_mul (b, t, t);
-  FkValue cube = fk_ir_mul (b, square, t);
-  FkValue angle = fk_ir_fma (b, cube, POLYNOMIAL (b, square, terms), t);
+  FkValue angle = atan_of_fraction (b, fk_ir_select (b, fk_ir_eq (b, run, rise), tie, t));
 
   /* The angle is measured from the nearest axis. */
   FkValue x_bits = fk_ir_to_bits (b, x);

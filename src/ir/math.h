@@ -19,3 +19,9 @@ FkValue fk_ir_sin (FkBuilder *b, FkValue x);
 FkValue fk_ir_cos (FkBuilder *b, FkValue x);
 
 FkValue fk_ir_atan2 (FkBuilder *b, FkValue y, FkValue x);
+
+/* These two are for normal, positive numbers alone. They neither divide nor take a square root,
+ * each of which costs a GPU a dozen instructions and a branch. */
+FkValue fk_ir_inverse_sqrt (FkBuilder *b, FkValue x);
+/* Returns: the arc tangent of @x, given 1 / @x as well */
+FkValue fk_ir_atan_with_inverse (FkBuilder *b, FkValue x, FkValue inverse);

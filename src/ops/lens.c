@@ -116,12 +116,13 @@ static void compute_pinhole (const double *k, double ray[2])
 
 static void lower_fisheye (FkBuilder *b, const Lens *lens, const FkValue *k, FkValue ray[2])
 {
-  FkValue one = fk_ir_float (b, 1), radius = fk_ir_sqrt (b, square_length (b, ray));
-  FkValue angle = fk_ir_atan2 (b, radius, one);
+  /* A ray on the axis counts as one a tiny way off it. */
+  FkValue across = fk_ir_fma (b, ray[1], ray[1], fk_ir_float (b, 0x1p-60));
+  FkValue square = fk_ir_fma (b, ray[0], ray[0], across), inverse = fk_ir_inverse_sqrt (b, square);
+  FkValue angle = fk_ir_atan_with_inverse (b, fk_ir_mul (b, square, inverse), inverse);
   FkValue bent =
       fk_ir_mul (b, angle, evaluate_series (b, &k[RADIAL], 4, fk_ir_mul (b, angle, angle)));
-  FkValue is_off_axis = fk_ir_lt (b, fk_ir_float (b, 0), radius);
-  FkValue scale = fk_ir_select (b, is_off_axis, fk_ir_div (b, bent, radius), one);
+  FkValue scale = fk_ir_mul (b, bent, inverse);
 
   for (guint axis = 0; axis < 2; axis++)
     ray[axis] = fk_ir_mul (b, ray[axis], scale);
@@ -145,9 +146,10 @@ static void locate_through_lens (FkLowering *lowering, gconstpointer data, FkVal
 
   for (guint i = 0; i < MAX_NUMBERS; i++)
     numbers[i] = fk_scalar_lower (lowering, &self->numbers[i]);
-  for (guint axis = 0; axis < 2; axis++)
-    at[axis] =
-        fk_ir_div (b, fk_ir_sub (b, at[axis], numbers[CENTRE + axis]), numbers[FOCAL + axis]);
+  for (guint axis = 0; axis < 2; axis++) {
+    FkValue inverse = fk_ir_div (b, fk_ir_float (b, 1), numbers[FOCAL + axis]);
+    at[axis] = fk_ir_mul (b, fk_ir_sub (b, at[axis], numbers[CENTRE + axis]), inverse);
+  }
   self->model->lower (b, self, numbers, at);
   for (guint axis = 0; axis < 2; axis++)
     at[axis] = fk_ir_fma (b, at[axis], numbers[FOCAL + axis], numbers[CENTRE + axis]);

@@ -2,6 +2,8 @@
  * SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "stage/warp.h"
 
+#include <math.h>
+
 #include "stage/scratch.h"
 #include "stage/taps.h"
 
@@ -184,9 +186,19 @@ static FkPixel interpolate_solid (FkLowering *lowering, FkStage *stage, FkGroup 
   FkPixel fill = fk_border_get_fill (lowering, border, &stage->picture, group);
   FkValue outside = fk_ir_sub (b, fk_ir_float (b, 1), inside);
   FkValue touches = fk_ir_lt (b, zero, fk_ir_abs (b, inside));
+  /* A branch for each pixel would keep a GPU's loads from overlapping. */
+  gboolean branches = stage->graph->schedule.target == FK_TARGET_CPU || stage->work.reads > 1;
   FK_FOR_EACH_PLACE (c, solid.taps.mask) {
+    const FkFacts *facts = fk_builder_get_facts (b, pixel.v[c]);
+    gboolean is_finite = !facts->may_be_nan && isfinite (facts->high - facts->low);
+
+    /* Where nothing is inside, a finite sum is zero and changes no fill but -0. */
+    fill.v[c] = fk_ir_add (b, fill.v[c], zero);
     pixel.v[c] = fk_ir_fma (b, fill.v[c], outside, pixel.v[c]);
-    pixel.v[c] = fk_ir_merge (b, touches, pixel.v[c], fill.v[c]);
+    if (branches || !is_finite || filter != FK_FILTER_BILINEAR) {
+      pixel.v[c] =
+          fk_ir_op (b, branches ? FK_OP_MERGE : FK_OP_SELECT, touches, pixel.v[c], fill.v[c], 0);
+    }
   }
   return pixel;
 }
@@ -295,6 +307,7 @@ static FkStage *convert_warp (FkStage *stage, const FkGrid *grid)
   FkStage *converted = fk_stage_new_root (stage->graph, sizeof (Warp), sample_warp);
   *(Warp *) converted = *(const Warp *) stage;
   converted->picture.yuv.chroma = *grid;
+  converted->work.groups_share_work = grid->axes[FK_AXIS_X].step * grid->axes[FK_AXIS_Y].step == 1;
   return converted;
 }
 
@@ -312,6 +325,7 @@ FkStage *fk_stage_warp (FkStage *source, const FkWarp *warp)
   fk_stage_count_taps (stage, taps);
   stage->work.cost += warp->cost;
   stage->work.is_linear = stage->work.is_crossed = stage->work.shares_rows = FALSE;
+  stage->work.groups_share_work = TRUE; /* Their positions. */
   stage->work.leaves_rows = stage->work.gathers = TRUE;
   for (FkAxis axis = 0; axis < 2; axis++) {
     stage->work.period[axis] = 1;
