@@ -35,6 +35,10 @@ typedef struct {
 /* Merges neighbouring loads, and neighbouring stores. */
 FkIr *fk_ir_widen (const FkIr *ir, const FkSlotLimits limits[FK_MAX_SLOTS]);
 
+/* Loads bytes that lie side by side from a column of any alignment as aligned words.
+ * Returns: (nullable): %NULL if there are none */
+FkIr *fk_ir_realign (const FkIr *ir, const FkSlotLimits limits[FK_MAX_SLOTS]);
+
 /* Puts each instruction in its region: outside every loop that it does not depend on, and inside
  * an `if` where only a MERGE needs it. Back ends take only placed IR. */
 FkIr *fk_ir_place (const FkIr *ir);

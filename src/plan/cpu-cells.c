@@ -9,6 +9,7 @@
 
 #define SHARING_ROWS 4
 #define COSTLY_BLOCK 300 /* In instructions. */
+#define CHEAP_BLOCK 150
 #define MAX_TURNED_ROWS 8
 
 static gboolean suits_lane (double bytes)
@@ -53,6 +54,9 @@ void fk_grow_cell_for_cpu (const FkSink *sink, const FkIr *edge, guint *width, g
     *height = fk_lcm (*height, work->is_linear ? SHARING_ROWS : SHARING_ROWS / 2);
   if (work->is_linear && work->cell[FK_AXIS_Y])
     *height = fk_lcm (*height, work->cell[FK_AXIS_Y]);
+  /* Two rows share where a resize reads, and its weights. */
+  if (work->gathers && !work->leaves_rows && edge->length <= CHEAP_BLOCK)
+    *height = fk_lcm (*height, 2);
   if (work->is_crossed)
     *height = fk_lcm (*height, count_turned_rows (work->pixel_bytes));
   *width = widen (*width, sink, edge);

@@ -1,4 +1,4 @@
-foreach name : ['functions', 'lanes', 'optimiser', 'primitives']
+foreach name : ['functions', 'gathers', 'lanes', 'optimiser', 'primitives']
   program = executable(
     'test-' + name,
     [name + '.c', 'formulas.c', 'harness.c'],
@@ -25,4 +25,5 @@ test(
   args: ['-p', '/primitives/edge-values/cpu'],
   env: {'FK_CPU_LEVEL': 'avx2'},
 )
+test('ir-gathers-avx2', test_gathers, env: {'FK_CPU_LEVEL': 'avx2'})
 test('ir-lanes-avx2', test_lanes, env: {'FK_CPU_LEVEL': 'avx2'})

@@ -1,0 +1,41 @@
+/* One load of a body, and the ways to fetch lanes that do not lie at regular steps.
+ * SPDX-License-Identifier: LGPL-2.1-or-later */
+#pragma once
+
+#include "emit/llvm-lanes.h"
+
+/* Its siblings are the loads that differ from it in their offset alone, itself among them. */
+typedef struct {
+  const FkLanes *l;
+  const FkInstruction *in;
+  guint bytes;   /* At most 4, since each word of a wide load is fetched by itself. */
+  gint32 offset; /* Of those, from the column. */
+  gint32 slope;
+  gint32 start, end; /* The offsets that the siblings cover. */
+} FkLoad;
+
+static inline gboolean fk_load_is_sibling (const FkLoad *load, const FkInstruction *other)
+{
+  const FkInstruction *in = load->in;
+  return other->op == FK_OP_LOAD && other->slot == in->slot && other->args[0] == in->args[0] &&
+      other->args[1] == in->args[1];
+}
+
+/* Returns: the load's bytes, which are byte @offset on of the memory that @word is a part of */
+static inline FkTerm fk_load_take_from_word (const FkLoad *load, FkTerm word, guint offset)
+{
+  return fk_writer_field (load->l->w, word, offset % 4 * 8, 8 * load->bytes);
+}
+
+/* Returns: the start of the load's row if that is the same in all lanes, else of row @row */
+FkTerm fk_load_locate_row (const FkLoad *load, gint32 row);
+FkTerm fk_load_get_stride (const FkLoad *load);
+
+/* Fetches each lane from an address of its own. */
+FkTerm fk_load_gather (const FkLoad *load);
+/* Returns: whether that fetches 16 bytes for each lane, which serve several siblings */
+gboolean fk_load_gathers_quadruples (const FkLoad *load);
+
+/* Loads the span of a row that holds all lanes, and picks from that in registers.
+ * Returns: no name if the span may be too long */
+FkTerm fk_load_permute (const FkLoad *load);

@@ -1,0 +1,256 @@
+/* Loads whose lanes lie close together, as in a resize or a small table: the span that holds them
+ * all is loaded into registers, and each sibling is a permutation of those.
+ * SPDX-License-Identifier: LGPL-2.1-or-later */
+#include <math.h>
+
+#include "emit/llvm-load.h"
+#include "ir/integers.h"
+#include "ir/tables.h"
+
+#define MAX_CHANNELS 4
+#define MAX_DEPTH 16
+#define UNKNOWN G_MAXINT32
+
+/* The most registers to pick from. Those of a span that never moves are loaded once in a row. */
+#define MOST_MOVING 4
+#define MOST_FIXED 16
+
+/* If the column is a multiple of whole words, the span is split into a plane for each of those. */
+typedef struct {
+  const FkLoad *load;
+  gboolean is_fixed;
+  gint32 slide;  /* Where registers are few, each sibling loads its own, up to this much later. */
+  gint64 unit;   /* Columns are multiples of it, and so is the span's column. */
+  gint32 origin; /* From that column to the span's first byte. */
+  gint64 bytes;
+  gint64 last_column;
+  guint n_planes, n_registers; /* The latter of each plane. */
+} Span;
+
+static gint64 divide_spread (gint64 spread, gint64 divisor)
+{
+  return spread == UNKNOWN ? UNKNOWN : (spread < 0 ? -1 : 1) * fk_ceil_div (ABS (spread), divisor);
+}
+
+/* Returns: by how much at most @v rises from the first lane to the last, or falls if negative; or
+ * UNKNOWN if it may do both */
+static gint64 find_spread (const FkLanes *l, FkValue v, guint depth)
+{
+  const FkInstruction *in = &l->ir->code[v], *second = &l->ir->code[in->args[1]];
+  const FkFacts *facts = &l->ir->facts[v];
+
+  if (!(facts->rate & FK_RATE_COLUMN))
+    return 0;
+  if (in->op == FK_OP_COORD)
+    return l->lanes - 1;
+  /* An unbounded value may have wrapped around. */
+  if (in->type != FK_IR_I32 || depth == MAX_DEPTH || facts->low <= G_MININT32 ||
+      facts->high >= G_MAXINT32 || !fk_opcode_is_arithmetic (in->op))
+    return UNKNOWN;
+
+  gint64 x = find_spread (l, in->args[0], depth + 1), y;
+  if (x == UNKNOWN)
+    return UNKNOWN;
+  switch (in->op) {
+    case FK_OP_UDIV:
+      return l->ir->facts[in->args[0]].low >= 0 ? divide_spread (x, MAX (in->imm, 1)) : UNKNOWN;
+    case FK_OP_SAR:
+      return second->op == FK_OP_CONST ? divide_spread (x, (gint64) 1 << (second->imm & 31))
+                                       : UNKNOWN;
+    case FK_OP_IMUL:
+      return second->op == FK_OP_CONST && ABS (x * second->imm) < UNKNOWN ? x * second->imm
+                                                                          : UNKNOWN;
+    case FK_OP_IADD:
+    case FK_OP_IMIN:
+    case FK_OP_IMAX:
+      y = find_spread (l, in->args[1], depth + 1);
+      if (x * y < 0 || ABS (x + y) >= UNKNOWN || y == UNKNOWN)
+        return UNKNOWN;
+      return in->op == FK_OP_IADD ? x + y : ABS (x) > ABS (y) ? x : y;
+    default:
+      return UNKNOWN;
+  }
+}
+
+static gint64 find_unit (const FkIr *ir, FkValue column)
+{
+  const FkInstruction *in = &ir->code[column], *factor = &ir->code[in->args[1]];
+  return in->op == FK_OP_IMUL && factor->op == FK_OP_CONST && factor->imm
+      ? ABS ((gint64) factor->imm)
+      : 1;
+}
+
+static gboolean is_in_words (const Span *span)
+{
+  return span->unit % 4 == 0;
+}
+
+/* Fits @span around lanes whose columns are up to @spread apart. Returns: whether there is room */
+static gboolean fit (Span *span, gint64 spread)
+{
+  const FkLoad *load = span->load;
+  const FkLanes *l = load->l;
+  const FkFacts *column = &l->ir->facts[load->in->args[1]];
+  gint64 register_bytes = 4 * (gint64) l->lanes, row_bytes = l->slots[load->in->slot].row_bytes;
+  gint64 needed = spread + load->end - span->origin - span->slide;
+
+  /* A table's size is not known, but its indices are clamped to it. */
+  if (load->in->slot == FK_SLOT_TABLES && span->is_fixed)
+    row_bytes = (gint64) column->high + load->end;
+  span->bytes = fk_ceil_div (needed, register_bytes) * register_bytes;
+  span->n_registers = (guint) fk_ceil_div (span->bytes, register_bytes * span->n_planes);
+  span->last_column =
+      fk_floor_div (row_bytes - span->origin - span->slide - span->bytes, span->unit) * span->unit;
+
+  /* Only AVX-512 picks from two registers at once. */
+  guint most = l->lanes < 16 ? 1 + (span->slide > 0) : span->is_fixed ? MOST_FIXED : MOST_MOVING;
+  gint64 highest =
+      MIN (fk_floor_div (row_bytes - load->end, span->unit) * span->unit, (gint64) column->high);
+  return span->n_registers <= most && span->last_column + span->origin >= 0 &&
+      highest + load->end <= span->last_column + span->origin + span->slide + span->bytes &&
+      (!span->is_fixed || column->low + span->origin >= 0);
+}
+
+/* Returns: register number @index of plane @plane, out of the span at @pointer */
+static FkTerm load_register (const Span *span, FkTerm pointer, guint plane, guint index)
+{
+  const FkLanes *l = span->load->l;
+  FkTerm result = { FK_LLVM_I32, l->lanes, "undef" };
+  guint first = index * span->n_planes, count = (guint) span->bytes / 4 / l->lanes;
+
+  for (guint i = first; i < MIN (first + span->n_planes, count); i++) {
+    FkTerm words =
+        fk_writer_load (l->w, result, pointer, span->origin + 4 * (gint64) (i * l->lanes));
+    int picks[FK_LLVM_MAX_LANES];
+    for (guint lane = 0; lane < l->lanes; lane++) {
+      guint word = lane * span->n_planes + plane;
+      picks[lane] = (int) (word / l->lanes == i - first ? l->lanes + word % l->lanes : lane);
+    }
+    result = span->n_planes == 1 ? words : fk_writer_shuffle (l->w, result, words, picks, l->lanes);
+  }
+  return result;
+}
+
+/* Only as many bits of @indices count as the registers need. */
+static FkTerm pick (FkWriter *w, const FkTerm *registers, guint count, FkTerm indices)
+{
+  if (count == 1) {
+    const char *name = indices.lanes == 16 ? "x86.avx512.permvar.si.512" : "x86.avx2.permd";
+    return fk_writer_call (w, indices, name, (FkTerm[]){ registers[0], indices }, 2);
+  }
+  if (count == 2 && indices.lanes == 16) {
+    return fk_writer_call (w, indices, "x86.avx512.vpermi2var.d.512",
+        (FkTerm[]){ registers[0], indices, registers[1] }, 3);
+  }
+  guint half = 1u << (g_bit_storage (count - 1) - 1);
+  FkTerm sign = fk_writer_with_constant (
+      w, "shl", indices, 32 - g_bit_storage ((gulong) half * indices.lanes));
+  FkTerm is_upper = fk_writer_compare (w, "icmp slt", sign, fk_writer_constant (w, sign, 0));
+  FkTerm upper = pick (w, registers + half, count - half, indices);
+  return fk_writer_select (w, is_upper, upper, pick (w, registers, half, indices));
+}
+
+static FkTerm add_constant (FkWriter *w, FkTerm x, gint64 constant)
+{
+  return constant ? fk_writer_with_constant (w, "add", x, constant) : x;
+}
+
+/* @distances are the lanes' bytes from the span's column. */
+static FkTerm pick_words (const Span *span, const FkTerm *registers, FkTerm distances, guint offset)
+{
+  FkWriter *w = span->load->l->w;
+  FkTerm indices = fk_writer_with_constant (
+      w, "lshr", distances, span->n_planes == 3 ? 2 : g_bit_storage (span->n_planes) + 1);
+
+  /* This divides multiples of three. */
+  if (span->n_planes == 3)
+    indices = fk_writer_with_constant (w, "mul", indices, 0xaaaaaaab);
+  indices = add_constant (w, indices, offset / 4 / span->n_planes);
+  return fk_load_take_from_word (
+      span->load, pick (w, registers, span->n_registers, indices), offset);
+}
+
+/* Siblings share the word that starts at a multiple of 4 from their column. */
+static FkTerm pick_bytes (const Span *span, const FkTerm *registers, FkTerm distances, guint offset)
+{
+  const FkLoad *load = span->load;
+  FkWriter *w = load->l->w;
+  gboolean is_alone =
+      load->end - load->start <= MIN (span->unit, 2) && span->unit % load->bytes == 0;
+  guint skip = offset % 4 + load->bytes > 4 ? offset % 4 : 0;
+
+  distances = add_constant (w, distances, skip);
+  FkTerm indices = fk_writer_with_constant (w, "lshr", distances, 2);
+  FkTerm bits = fk_writer_with_constant (w, "shl", fk_writer_field (w, distances, 0, 2), 3);
+  FkTerm low = pick (w, registers, span->n_registers, add_constant (w, indices, offset / 4));
+  FkTerm word = fk_writer_binary (w, "lshr", low, bits);
+
+  if (!is_alone) {
+    FkTerm high = pick (w, registers, span->n_registers, add_constant (w, indices, offset / 4 + 1));
+    high = fk_writer_binary (w, "shl", fk_writer_with_constant (w, "shl", high, 1),
+        fk_writer_with_constant (w, "xor", bits, 31));
+    word = fk_writer_binary (w, "or", word, high);
+  }
+  return fk_load_take_from_word (load, word, offset - skip);
+}
+
+static gboolean choose_span (Span *span, gint64 *spread)
+{
+  const FkLoad *load = span->load;
+  const FkLanes *l = load->l;
+  const FkFacts *column = &l->ir->facts[load->in->args[1]];
+  gint64 unit = find_unit (l->ir, load->in->args[1]);
+  gboolean has_words = unit % 4 == 0 && (load->offset & 3) + load->bytes <= 4;
+
+  span->unit = has_words ? unit : 2 - unit % 2;
+  span->n_planes = has_words ? (guint) (unit / 4) : 1;
+  span->origin = has_words ? (gint32) (fk_floor_div (load->start, unit) * unit) : load->start;
+  if (span->n_planes > MAX_CHANNELS)
+    return FALSE;
+
+  *spread = find_spread (l, load->in->args[1], 0);
+  if (*spread != UNKNOWN && fit (span, ABS (*spread)))
+    return TRUE;
+  span->slide = unit == 4 && has_words ? (load->end - 1 - span->origin) / 4 * 4 : 0;
+  if (*spread != UNKNOWN && span->slide > 0 && fit (span, ABS (*spread)))
+    return TRUE;
+  span->slide = 0;
+  span->is_fixed = TRUE;
+  return fmod (column->low, (double) span->unit) == 0 &&
+      fit (span, (gint64) (column->high - column->low));
+}
+
+FkTerm fk_load_permute (const FkLoad *load)
+{
+  const FkLanes *l = load->l;
+  FkWriter *w = l->w;
+  Span span = { load };
+  gint64 spread;
+
+  if (!l->target->has_avx2 || l->lanes != l->target->lanes ||
+      !fk_lanes_is_uniform (l, load->in->args[0]) || !choose_span (&span, &spread))
+    return (FkTerm){ 0 };
+
+  FkTerm columns = fk_lanes_get_vector (l, load->in->args[1]), first = { FK_LLVM_I32, 1 };
+  if (span.is_fixed) {
+    gint64 low = (gint64) l->ir->facts[load->in->args[1]].low;
+    first = fk_writer_constant (w, first, MIN (low, span.last_column));
+  } else {
+    const FkTerm args[] = { fk_writer_extract (w, columns, spread < 0 ? l->lanes - 1 : 0),
+      fk_writer_constant (w, first, span.last_column) };
+    first = fk_writer_call_generic (w, "smin", args, 2);
+  }
+
+  FkTerm pointer = fk_writer_advance (
+      w, fk_load_locate_row (load, 0), fk_writer_convert (w, "sext", first, FK_LLVM_I64));
+  FkTerm registers[MOST_FIXED];
+  guint offset = (guint) (load->offset - span.origin);
+  if (span.slide > 0) {
+    span.origin += (gint32) (offset / 4 * 4);
+    offset %= 4;
+  }
+  for (guint i = 0; i < span.n_registers; i++)
+    registers[i] = load_register (&span, pointer, offset / 4 % span.n_planes, i);
+  FkTerm distances = fk_writer_binary (w, "sub", columns, fk_writer_splat (w, first, l->lanes));
+  return (is_in_words (&span) ? pick_words : pick_bytes) (&span, registers, distances, offset);
+}
