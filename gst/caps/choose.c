@@ -28,10 +28,12 @@ static void set_size (GstCaps *caps, const FkShape *shape, gboolean with_par)
   }
 }
 
-static gboolean is_hdr (const FkShape *shape)
+/* The input's light levels hold only under its own transfer, or under one that `read` has stated in
+ * place of a wrong one. */
+static gboolean keeps_light_levels (const FkShape *input, const FkShape *output)
 {
-  return shape->colorimetry.transfer == FK_TRANSFER_PQ ||
-      shape->colorimetry.transfer == FK_TRANSFER_HLG;
+  return input->colorimetry.transfer == output->colorimetry.transfer ||
+      (fk_shape_is_hdr (output) && !fk_shape_is_hdr (input));
 }
 
 /* Returns: all that the chain can write for this input */
@@ -51,8 +53,7 @@ static GstCaps *new_offered_caps (const FkOffer *offer, GstCaps *input_caps)
   for (guint i = 0; i < gst_caps_get_size (caps); i++) {
     GstStructure *fields = gst_caps_get_structure (caps, i);
     fk_fields_correct_caps (fields, offer->input, &offer->natural);
-    if (!is_hdr (natural) && offer->natural.changes_colours &&
-        natural->colorimetry.transfer != offer->input->colorimetry.transfer)
+    if (!keeps_light_levels (offer->input, natural) && offer->natural.changes_colours)
       gst_structure_remove_fields (fields, FK_CAPS_HDR_FIELDS, NULL);
   }
   return caps;
@@ -98,10 +99,12 @@ static GArray *rank_candidates (const FkOffer *offer, GstCaps *allowed, const Fk
       continue;
     }
     cost |= (guint64) !allows_natural_size (offer, fields) << 32;
+    FkOffer narrowed = *offer;
+    cost += fk_offer_meet_colorimetry (&narrowed, fields);
     const char *name;
     for (guint j = 0; (name = fk_structure_get_choice (fields, "format", j)); j++) {
       const FkFormat *format = fk_format_find (name);
-      Candidate candidate = { i, format, cost | fk_offer_rate_format (offer, format) };
+      Candidate candidate = { i, format, cost + fk_offer_rate_format (&narrowed, format) };
       g_array_append_val (candidates, candidate);
     }
   }
@@ -145,6 +148,20 @@ static void drop_defaults (GstStructure *fields, const GstCaps *input_caps, cons
   }
 }
 
+/* Leaves out the HDR fields that came with the input and do not describe the output. */
+static void drop_light_levels (GstCaps *caps, const FkShape *input, const GstCaps *taken)
+{
+  static const char *const names[] = { FK_CAPS_HDR_FIELDS };
+  FkMedia output;
+  if (!fk_shape_is_hdr (input) || !fk_media_from_caps (&output, caps, FK_LAYOUT_VIDEO, NULL) ||
+      keeps_light_levels (input, &output.shape))
+    return;
+  for (guint i = 0; i < G_N_ELEMENTS (names); i++) {
+    if (!mentions (taken, names[i]))
+      gst_structure_remove_field (gst_caps_get_structure (caps, 0), names[i]);
+  }
+}
+
 static GstCaps *fixate (
     const FkOffer *offer, GstCaps *allowed, const Candidate *candidate, GError **error)
 {
@@ -181,6 +198,7 @@ GstCaps *fk_path_choose_caps (
     if (!caps)
       continue;
     drop_defaults (gst_caps_get_structure (caps, 0), input_caps, taken);
+    drop_light_levels (caps, input, taken);
     if (gst_pad_peer_query_accept_caps (pad, caps))
       return g_steal_pointer (&caps);
     if (!refusal) {

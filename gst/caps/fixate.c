@@ -11,7 +11,8 @@ enum {
   COST_OTHER_FORMAT = 1,
   COST_WASTE = 1,
   COST_OTHER_MODEL = 16,
-  COST_FINE_BIT = 48, /* This is for each bit beyond the eighth. */
+  COST_FINE_BIT = 48,       /* This is for each bit beyond the eighth. */
+  COST_DYNAMIC_RANGE = 256, /* HDR becomes SDR, or the reverse. */
   COST_CHROMA_HALVED = 512,
   COST_COARSE_BIT = 1024,
   COST_ALPHA = 8192,
@@ -144,6 +145,11 @@ static void choose_size_by_aspect (
   constraint->height = keeps_height ? kept_height : its_height;
 }
 
+static gboolean is_hdr (GstVideoTransferFunction transfer)
+{
+  return fk_shape_is_hdr (&(FkShape){ .colorimetry.transfer = (FkTransfer) transfer });
+}
+
 static void fixate_colorimetry (const FkColorimetry *natural, GstStructure *fields)
 {
   GstVideoColorimetry own = { (GstVideoColorRange) natural->range,
@@ -151,13 +157,13 @@ static void fixate_colorimetry (const FkColorimetry *natural, GstStructure *fiel
     (GstVideoColorPrimaries) natural->primaries };
   g_autofree char *best = gst_video_colorimetry_to_string (&own);
 
-  /* Matrix and range are converted. Transfer and primaries are not, so they matter more. */
+  /* All four tags are converted, but another transfer or gamut loses most. */
   gint best_score = -1;
   const char *name;
   for (guint i = 0; (name = fk_structure_get_choice (fields, "colorimetry", i)); i++) {
     GstVideoColorimetry other = { 0 };
     gst_video_colorimetry_from_string (&other, name);
-    gint score =
+    gint score = 16 * (is_hdr (other.transfer) == is_hdr (own.transfer)) +
         8 * gst_video_transfer_function_is_equivalent (other.transfer, 8, own.transfer, 8) +
         4 * (other.primaries == own.primaries) + 2 * (other.matrix == own.matrix) +
         (other.range == own.range);
@@ -169,6 +175,24 @@ static void fixate_colorimetry (const FkColorimetry *natural, GstStructure *fiel
   }
   if (best)
     gst_structure_set (fields, "colorimetry", G_TYPE_STRING, best, NULL);
+}
+
+guint fk_offer_meet_colorimetry (FkOffer *offer, const GstStructure *fields)
+{
+  if (!fk_structure_get_choice (fields, "colorimetry", 0))
+    return 0;
+
+  g_autoptr (GstStructure) trial = isolate (fields, "colorimetry");
+  GstVideoColorimetry nearest = { 0 };
+  fixate_colorimetry (&offer->natural.shape.colorimetry, trial);
+  gst_video_colorimetry_from_string (&nearest, gst_structure_get_string (trial, "colorimetry"));
+  if (is_hdr (nearest.transfer) == fk_shape_is_hdr (&offer->natural.shape))
+    return 0;
+
+  const FkShape constraint = { .colorimetry.transfer =
+                                   (FkTransfer) nearest.transfer ?: FK_TRANSFER_SRGB };
+  fk_path_query (offer->path, offer->input, &constraint, &offer->natural, NULL);
+  return COST_DYNAMIC_RANGE;
 }
 
 static void fixate_chroma_site (FkChromaSite natural, GstStructure *fields)

@@ -15,6 +15,10 @@ typedef struct {
 /* Returns: how much of the result is lost in @format, or else wasted; zero for the best format */
 guint fk_offer_rate_format (const FkOffer *offer, const FkFormat *format);
 
+/* Where @fields allow only SDR for a natural result in HDR, or the reverse, makes the converted
+ * result the natural one. Returns: the cost of that, on the scale of fk_offer_rate_format() */
+guint fk_offer_meet_colorimetry (FkOffer *offer, const GstStructure *fields);
+
 /* Each sets the fields that describe the result to the nearest values that @fields allow, or fails
  * with the reason why the chain cannot write them. */
 gboolean fk_offer_fixate_video (

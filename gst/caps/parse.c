@@ -129,6 +129,19 @@ static FkChromaSite read_chroma_site (const GstCaps *caps, guint height)
   return site ?: height <= MAX_SD_LINES ? FK_CHROMA_SITE_JPEG : FK_CHROMA_SITE_H_COSITED;
 }
 
+/* gst_video_info_from_caps() replaces all four tags by its defaults where one does not suit the
+ * format, as an unknown matrix does not suit YUV. This puts back those that the caps state. */
+static void restore_stated_tags (const GstCaps *caps, GstVideoColorimetry *tags)
+{
+  const char *name = gst_structure_get_string (gst_caps_get_structure (caps, 0), "colorimetry");
+  GstVideoColorimetry stated = { 0 };
+  if (!name || !gst_video_colorimetry_from_string (&stated, name))
+    return;
+  tags->range = stated.range ?: tags->range;
+  tags->transfer = stated.transfer ?: tags->transfer;
+  tags->primaries = stated.primaries ?: tags->primaries;
+}
+
 static gboolean read_raw_video (FkMedia *media, const GstCaps *caps, GError **error)
 {
   FkShape *shape = &media->shape;
@@ -146,6 +159,7 @@ static gboolean read_raw_video (FkMedia *media, const GstCaps *caps, GError **er
         gst_video_interlace_mode_to_string (info->interlace_mode));
     return FALSE;
   }
+  restore_stated_tags (caps, &media->info.colorimetry);
   shape->colorimetry =
       (FkColorimetry){ (FkRange) info->colorimetry.range, (FkMatrix) info->colorimetry.matrix,
         (FkTransfer) info->colorimetry.transfer, (FkPrimaries) info->colorimetry.primaries };
@@ -215,6 +229,22 @@ gboolean fk_caps_name_feature (const GstCaps *caps, const char *feature)
       return TRUE;
   }
   return FALSE;
+}
+
+FkShape fk_media_get_constraint (const FkMedia *media)
+{
+  FkShape shape = media->shape;
+  if (shape.layout == FK_LAYOUT_VIDEO) {
+    shape.colorimetry.transfer = shape.colorimetry.transfer ?: FK_TRANSFER_SRGB;
+    shape.colorimetry.primaries = shape.colorimetry.primaries ?: FK_PRIMARIES_BT709;
+  }
+  return shape;
+}
+
+gboolean fk_shape_is_hdr (const FkShape *shape)
+{
+  return shape->colorimetry.transfer == FK_TRANSFER_PQ ||
+      shape->colorimetry.transfer == FK_TRANSFER_HLG;
 }
 
 gboolean fk_shape_equal (const FkShape *a, const FkShape *b)

@@ -23,4 +23,9 @@ gboolean fk_caps_name_feature (const GstCaps *caps, const char *feature);
 gboolean fk_dimensions_parse (const char *text, FkShape *shape);
 char *fk_dimensions_print (const FkShape *shape);
 
+/* Returns: what a chain must write for an output with @media. Whoever gets caps with an unknown
+ * transfer or primaries takes them for ordinary SDR, so those are not left open. */
+FkShape fk_media_get_constraint (const FkMedia *media);
+
+gboolean fk_shape_is_hdr (const FkShape *shape);
 gboolean fk_shape_equal (const FkShape *a, const FkShape *b);

@@ -113,7 +113,7 @@ gboolean fk_setup_negotiate (FkSetup *setup, GError **error)
     if (!output->caps ||
         !fk_media_from_caps (&output->media, output->caps, output->traits->layout, error))
       return fk_blame_pad (output->pad, error);
-    chosen[path.output] = output->media.shape;
+    chosen[path.output] = fk_media_get_constraint (&output->media);
   }
   return TRUE;
 }

@@ -224,7 +224,7 @@ gboolean fk_setup_find_kernels (FkSetup *setup, FkKernelCache *cache, GError **e
     FkKernelKey key = get_key (setup, first);
     for (guint i = 0; i < setup->outputs->len; i++) {
       const FkOutputPad *output = fk_setup_get_output (setup, i);
-      key.outputs[i] = output->media.shape;
+      key.outputs[i] = fk_media_get_constraint (&output->media);
       key.outputs[i].items = setup->pace.items ? 1 : key.outputs[i].items;
       key.owner = output->traits->batching == FK_BATCHING_HISTORY ? input->pad->id : key.owner;
     }

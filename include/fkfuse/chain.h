@@ -57,7 +57,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC (FkChain, fk_chain_unref)
  *   %FK_ERROR_LIMIT
  *
  * An input whose chain names no layout may be video or an hwc tensor. The result takes its white,
- * its colour tags and its preferred format from the first input.
+ * its colour tags and its preferred format from the first input. The inputs are converted to the
+ * output's colours, except for those of one SDR channel, which count as masks.
  *
  * Returns: (transfer full) (nullable): one chain with @n_inputs inputs, or %NULL with @error set
  */
@@ -173,11 +174,11 @@ typedef struct {
  *   %FK_ERROR_LIMIT
  *
  * Works out what the chain gives for these inputs, and compiles nothing. A constraint can fix the
- * format, the colour matrix, range and siting, the size, and the pixel aspect ratio. What it leaves
- * open is what the chain prefers: the input's format if that holds the result, the input's colour
- * tags, the size that a free `resize` is given, and the pixel aspect ratio that keeps the displayed
- * shape. Transfer and primaries are never converted to meet a constraint: the result has the
- * chain's.
+ * format, the colour tags and siting, the size, and the pixel aspect ratio. What it leaves open is
+ * what the chain prefers: the input's format if that holds the result, the input's colour tags, the
+ * size that a free `resize` is given, and the pixel aspect ratio that keeps the displayed shape.
+ * Colours are converted to meet a constraint. HDR that goes into a tensor or down to 8 bits is
+ * tone-mapped, unless the constraint or the chain says otherwise.
  *
  * Returns: %FALSE with @error set on failure
  */

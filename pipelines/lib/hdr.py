@@ -34,4 +34,5 @@ def make_sunset() -> Still:
 
 
 if __name__ == "__main__":
-    show(new_picture_parser("hdr", __doc__).parse_args(), make_sunset())
+    arguments = new_picture_parser("hdr", __doc__).parse_args()
+    show(arguments, make_sunset(), before="read:hdr=keep|write:hwc,uint8")

@@ -41,17 +41,22 @@ def save_row(pictures: Sequence[Image.Image], path: Path) -> None:
 
 
 def show(
-    args: argparse.Namespace, still: Still | None = None, params: str = "", also: Sequence[str] = ()
+    args: argparse.Namespace,
+    still: Still | None = None,
+    params: str = "",
+    also: Sequence[str] = (),
+    before: str = TO_PIXELS,
 ) -> None:
     """Plays `args.file`, else `still`, else a test picture through `args.ops`.
 
-    The picture also shows what each chain in `also` makes of the first frame.
+    The picture also shows what each chain in `also` makes of the first frame. The chain `before`
+    gives the pixels of the frame as it went in.
     """
     source = args.file or still
 
     def first_frame(*chains: str) -> Image.Image:
         samples = Playback(
-            source, *chains, TO_PIXELS, backend=args.backend, caps=HOST_TENSORS, params=params
+            source, *chains, backend=args.backend, caps=HOST_TENSORS, params=params
         )
         return Image.fromarray(np.array(fkfuse.tensor(next(iter(samples))))[0])
 
@@ -59,5 +64,6 @@ def show(
     for _ in playback:
         pass
     print(playback.summary())
-    save_row([first_frame(), *map(first_frame, [args.ops, *also])], args.picture)
+    results = [first_frame(chain, TO_PIXELS) for chain in (args.ops, *also)]
+    save_row([first_frame(before), *results], args.picture)
     print(f"picture:    {args.picture} (from the left: {', '.join(['before', 'after', *also])})")

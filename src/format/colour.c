@@ -85,6 +85,46 @@ FkCoding fk_coding_get (const FkFormat *format, guint component, guint depth, Fk
   return (FkCoding){ is_chroma ? 128 * unit : 0, 256 * unit - 1 };
 }
 
+FkEncoding fk_transfer_get_encoding (FkTransfer transfer)
+{
+  switch (transfer) {
+    case FK_TRANSFER_LINEAR:
+      return FK_ENCODING_LINEAR;
+    case FK_TRANSFER_PQ:
+      return FK_ENCODING_PQ;
+    case FK_TRANSFER_HLG:
+      return FK_ENCODING_HLG;
+    default:
+      return FK_ENCODING_SDR;
+  }
+}
+
+static gboolean is_narrow (FkPrimaries primaries)
+{
+  return primaries == FK_PRIMARIES_BT709 || primaries == FK_PRIMARIES_BT470BG ||
+      primaries == FK_PRIMARIES_SMPTE170M || primaries == FK_PRIMARIES_SMPTE240M ||
+      primaries == FK_PRIMARIES_EBU3213;
+}
+
+gboolean fk_primaries_share_gamut (FkPrimaries x, FkPrimaries y)
+{
+  return x == y || (is_narrow (x) && is_narrow (y));
+}
+
+gboolean fk_colorimetry_is_ordinary (FkColorimetry tags)
+{
+  return fk_transfer_get_encoding (tags.transfer) == FK_ENCODING_SDR && is_narrow (tags.primaries);
+}
+
+void fk_colorimetry_complete_jpeg (FkColorimetry *tags)
+{
+  if (tags->range != FK_RANGE_FULL || tags->matrix != FK_MATRIX_BT601 || tags->transfer)
+    return;
+  tags->transfer = FK_TRANSFER_SRGB;
+  if (!tags->primaries)
+    tags->primaries = FK_PRIMARIES_BT709;
+}
+
 void fk_shape_complete_colour (FkShape *shape)
 {
   FkColorimetry *tags = &shape->colorimetry, usual;
@@ -92,6 +132,7 @@ void fk_shape_complete_colour (FkShape *shape)
   gboolean is_sd = (shape->window.height ? shape->window.height : shape->height) <= MAX_SD_LINES;
 
   fk_colorimetry_parse (!is_yuv ? "srgb" : is_sd ? "bt601" : "bt709", &usual);
+  fk_colorimetry_complete_jpeg (tags);
   if (!tags->range)
     tags->range = usual.range;
   if (!is_yuv || tags->matrix <= FK_MATRIX_RGB)

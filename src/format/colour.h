@@ -29,6 +29,25 @@ void fk_shape_complete_colour (FkShape *shape);
 gboolean fk_colorimetry_parse (const char *text, FkColorimetry *colorimetry);
 extern const char *const fk_colorimetry_names[];
 
+/* Full-range BT.601 that states no transfer is what a JPEG holds. This says that it is sRGB. */
+void fk_colorimetry_complete_jpeg (FkColorimetry *tags);
+
+/* Transfers of one encoding are so alike that only `colorspace` converts between them. */
+typedef enum {
+  FK_ENCODING_SDR,
+  FK_ENCODING_LINEAR,
+  FK_ENCODING_PQ,
+  FK_ENCODING_HLG,
+} FkEncoding;
+
+FkEncoding fk_transfer_get_encoding (FkTransfer transfer);
+
+/* Returns: whether two sets of primaries are equal, or are both those of ordinary video */
+gboolean fk_primaries_share_gamut (FkPrimaries x, FkPrimaries y);
+
+/* Returns: whether @tags say SDR in the narrow gamut, as a tensor has it */
+gboolean fk_colorimetry_is_ordinary (FkColorimetry tags);
+
 static inline gboolean fk_transfer_is_hdr (FkTransfer transfer)
 {
   return transfer == FK_TRANSFER_PQ || transfer == FK_TRANSFER_HLG;

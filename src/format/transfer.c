@@ -2,19 +2,15 @@
  * SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "format/transfer.h"
 
-#include "format/colour.h"
+#include <math.h>
 
-#define MANTISSA_BITS 23
-#define SQRT_HALF_BITS 0x3f3504f3
-/* A sum with it has the nearest whole number in its low bits. */
-#define ROUNDER 0x1.8p23
+#include "format/colour.h"
+#include "ir/polynomial.h"
 
 #define LOG2_10 3.321928094887362
 
-#define PQ_M1 (2610.0 / 16384)
-#define PQ_M2 (2523.0 / 32)
-#define PQ_C3 (2392.0 / 128)
-#define PQ_GAP (21.0 / 128) /* Both 1 - c1 and c2 - c3. */
+/* Less light than this many doublings below PQ's most has a signal that 16 bits round to zero. */
+#define PQ_STOPS 44
 
 #define HLG_A 0.17883277
 #define HLG_B 0.28466892
@@ -47,92 +43,82 @@ static FkValue line (FkBuilder *b, FkValue x, double scale, double offset)
   return offset == 0 ? fk_ir_mul (b, x, factor) : fk_ir_fma (b, x, factor, fk_ir_float (b, offset));
 }
 
-/* Returns: @base + @x * (@terms[0] + @x * (@terms[1] + ...)) */
-static FkValue add_series (FkBuilder *b, FkValue base, FkValue x, const double *terms, guint count)
-{
-  FkValue sum = fk_ir_float (b, terms[count - 1]);
-  for (guint i = count - 1; i-- > 0;)
-    sum = fk_ir_fma (b, sum, x, fk_ir_float (b, terms[i]));
-  return fk_ir_fma (b, sum, x, base);
-}
-
 static FkValue zero_unless_positive (FkBuilder *b, FkValue x, FkValue result)
 {
   FkValue zero = fk_ir_float (b, 0);
   return fk_ir_select (b, fk_ir_lt (b, zero, x), result, zero);
 }
 
-/* For a positive @x. Zero gives -127. */
-static FkValue quick_log2 (FkBuilder *b, FkValue x)
+/* Returns: the logarithm of @x / @unit */
+static FkValue log2_of_share (FkBuilder *b, FkValue x, double unit)
 {
-  static const double terms[] = { 1.44269477, -0.721357149, 0.480939441, -0.3600872, 0.286707546,
-    -0.250069305, 0.236889786, -0.14574296 };
-
-  FkValue bits = fk_ir_affine (b, fk_ir_to_bits (b, x), 1, -SQRT_HALF_BITS);
-  FkValue exponent = fk_ir_to_float (b, fk_ir_sar (b, bits, fk_ir_int (b, MANTISSA_BITS)));
-  FkValue mantissa = fk_ir_affine (b, fk_ir_field (b, bits, 0, MANTISSA_BITS), 1, SQRT_HALF_BITS);
-  FkValue excess = fk_ir_sub (b, fk_ir_from_bits (b, mantissa), fk_ir_float (b, 1));
-  return add_series (b, exponent, excess, terms, G_N_ELEMENTS (terms));
+  return fk_ir_quick_log2 (b, line (b, x, 1 / unit, 0), FK_PRECISION_FINE);
 }
 
-static FkValue quick_exp2 (FkBuilder *b, FkValue x)
+/* The light of SMPTE ST 2084 is (x P(x) / Q(x))^2, by a minimax fit to within 4e-7 of the light
+ * plus 2e-6 nits. Far less would not do: a narrower gamut takes one channel from another, and what
+ * is left may lie where the output's curve is steepest. */
+static FkValue decode_pq (FkBuilder *b, FkTransferCurve curve, FkValue signal)
 {
-  static const double terms[] = { 0.693146978, 0.240222421, 0.0555073375, 0.00967151287,
-    0.00132647239 };
+  static const double p[] = { 0.0857677952, 61.81628187, 4502.954777, 27216.62022, 31095.87592,
+    1730.768214, 2359.533917 };
+  static const double q[] = { 1, 1221.639156, 111343.6809, 246700.7837, -530475.5817, 286195.5875,
+    -48019.44898 };
 
-  x = fk_ir_clamp (b, x, -125, 127);
-  FkValue rounded = fk_ir_add (b, x, fk_ir_float (b, ROUNDER));
-  FkValue rest = fk_ir_sub (b, x, fk_ir_sub (b, rounded, fk_ir_float (b, ROUNDER)));
-  FkValue mantissa = add_series (b, fk_ir_float (b, 1), rest, terms, G_N_ELEMENTS (terms));
-  FkValue exponent = fk_ir_shl (b, fk_ir_to_bits (b, rounded), fk_ir_int (b, MANTISSA_BITS));
-  return fk_ir_from_bits (b, fk_ir_iadd (b, fk_ir_to_bits (b, mantissa), exponent));
+  /* The terms take up the signal's scale, where floats can hold them. */
+  if (curve.signal < 1 || curve.signal > G_MAXUINT16) {
+    signal = line (b, signal, 1 / curve.signal, 0);
+    curve.signal = 1;
+  }
+  double top[G_N_ELEMENTS (p)], bottom[G_N_ELEMENTS (q)];
+  for (guint i = 0; i < G_N_ELEMENTS (p); i++) {
+    top[i] = p[i] * sqrt (curve.light) / pow (curve.signal, i + 1);
+    bottom[i] = q[i] / pow (curve.signal, i);
+  }
+
+  signal = fk_ir_clamp (b, signal, 0, curve.signal);
+  /* The maximum changes nothing, but shows that the division needs no care for extremes. */
+  FkValue divisor = fk_ir_max (
+      b, fk_polynomial_evaluate (b, FK_POLYNOMIAL (b, bottom), signal), fk_ir_float (b, 1));
+  FkValue ratio =
+      fk_ir_div (b, fk_polynomial_evaluate (b, FK_POLYNOMIAL (b, top), signal), divisor);
+  FkValue root = fk_ir_mul (b, signal, ratio);
+  return fk_ir_mul (b, root, root);
 }
 
-FkValue fk_ir_curve_power (FkBuilder *b, FkValue x, FkValue y)
+/* The signal is the fourth power of a polynomial in the light's logarithm, to within 4e-7. */
+static FkValue encode_pq (FkBuilder *b, FkTransferCurve curve, FkValue light)
 {
-  return zero_unless_positive (b, x, quick_exp2 (b, fk_ir_mul (b, quick_log2 (b, x), y)));
+  static const double terms[] = { 0.317578091, 0.654890112, 0.447070811, -0.250049262, -0.470927127,
+    0.101596327, 0.423357327, -0.0863511901, -0.281682255, 0.108848826, 0.0838724772, -0.0536983152,
+    0.00549408175 };
+
+  light = fk_ir_clamp (b, light, ldexp (curve.light, -PQ_STOPS), curve.light);
+  FkValue place = line (b, log2_of_share (b, light, curve.light), 2.0 / PQ_STOPS, 1);
+  FkValue root = fk_polynomial_evaluate (b, FK_POLYNOMIAL (b, terms), place);
+  root = fk_ir_mul (b, root, root);
+  return line (b, fk_ir_mul (b, root, root), curve.signal, 0);
 }
 
-static FkValue power (FkBuilder *b, FkValue x, double y)
-{
-  return fk_ir_curve_power (b, x, fk_ir_float (b, y));
-}
-
-/* The standard's first power is so near to 1 that a float would lose its digits, so this works with
- * its distance from 1. */
-static FkValue decode_pq (FkBuilder *b, FkValue signal)
-{
-  static const double expm1_terms[] = { 1, 1.0 / 2, 1.0 / 6, 1.0 / 24, 1.0 / 120 };
-
-  FkValue logarithm = line (b, quick_log2 (b, fk_ir_clamp (b, signal, 1e-7, 1)), G_LN2 / PQ_M2, 0);
-  FkValue excess =
-      add_series (b, fk_ir_float (b, -0.0), logarithm, expm1_terms, G_N_ELEMENTS (expm1_terms));
-  FkValue ratio = fk_ir_div (b, line (b, excess, 1, PQ_GAP), line (b, excess, -PQ_C3, PQ_GAP));
-  return power (b, ratio, 1 / PQ_M1);
-}
-
-static FkValue encode_pq (FkBuilder *b, FkValue light)
-{
-  FkValue root = power (b, fk_ir_clamp (b, light, 0, 1), PQ_M1);
-  FkValue excess = fk_ir_div (b, line (b, root, PQ_GAP, -PQ_GAP), line (b, root, PQ_C3, 1));
-  return quick_exp2 (b, line (b, quick_log2 (b, line (b, excess, 1, 1)), PQ_M2, 0));
-}
-
-static FkValue decode_hlg (FkBuilder *b, FkValue signal)
+static FkValue decode_hlg (FkBuilder *b, FkTransferCurve curve, FkValue signal)
 {
   signal = fk_ir_max (b, signal, fk_ir_float (b, 0));
-  FkValue exponent = line (b, signal, 1 / (HLG_A * G_LN2), -HLG_C / (HLG_A * G_LN2));
-  FkValue high = line (b, quick_exp2 (b, exponent), 1.0 / 12, HLG_B / 12);
-  FkValue low = line (b, fk_ir_mul (b, signal, signal), 1.0 / 3, 0);
-  return fk_ir_select (b, fk_ir_le (b, signal, fk_ir_float (b, 0.5)), low, high);
+  FkValue exponent = line (b, signal, 1 / (HLG_A * G_LN2 * curve.signal), -HLG_C / (HLG_A * G_LN2));
+  FkValue high = line (b, fk_ir_quick_exp2 (b, exponent, curve.precision), curve.light / 12,
+      curve.light * HLG_B / 12);
+  FkValue root = line (b, signal, sqrt (curve.light / 3) / curve.signal, 0);
+  return fk_ir_select (
+      b, fk_ir_le (b, signal, fk_ir_float (b, curve.signal / 2)), fk_ir_mul (b, root, root), high);
 }
 
-static FkValue encode_hlg (FkBuilder *b, FkValue light)
+static FkValue encode_hlg (FkBuilder *b, FkTransferCurve curve, FkValue light)
 {
-  light = fk_ir_max (b, light, fk_ir_float (b, 0));
-  FkValue high = line (b, quick_log2 (b, line (b, light, 12, -HLG_B)), HLG_A * G_LN2, HLG_C);
-  FkValue low = fk_ir_sqrt (b, line (b, light, 3, 0));
-  return fk_ir_select (b, fk_ir_le (b, light, fk_ir_float (b, 1.0 / 12)), low, high);
+  FkValue logarithm =
+      fk_ir_quick_log2 (b, line (b, light, 12 / curve.light, -HLG_B), curve.precision);
+  FkValue high = line (b, logarithm, curve.signal * HLG_A * G_LN2, curve.signal * HLG_C);
+  FkValue low = fk_ir_quick_power (
+      b, light, (FkPower){ fk_ir_float (b, 0.5), curve.light / 3, curve.signal, curve.precision });
+  return fk_ir_select (b, fk_ir_lt (b, fk_ir_float (b, curve.light / 12), light), high, low);
 }
 
 /* Returns: the doublings of light that a logarithmic signal spans */
@@ -141,48 +127,71 @@ static double get_stops (FkTransfer transfer)
   return LOG2_10 * (transfer == FK_TRANSFER_LOG100 ? 2 : 2.5);
 }
 
+static FkValue decode_log (FkBuilder *b, FkTransferCurve curve, FkValue signal)
+{
+  double stops = get_stops (curve.transfer);
+  FkValue light =
+      fk_ir_quick_exp2 (b, line (b, signal, stops / curve.signal, -stops), curve.precision);
+  return zero_unless_positive (b, signal, line (b, light, curve.light, 0));
+}
+
+static FkValue encode_log (FkBuilder *b, FkTransferCurve curve, FkValue light)
+{
+  FkValue signal = line (b, log2_of_share (b, light, curve.light),
+      curve.signal / get_stops (curve.transfer), curve.signal);
+  return zero_unless_positive (b, fk_ir_min (b, signal, light), signal);
+}
+
 /* Returns: @x * @slope below @knee, else @curve */
 static FkValue add_toe (FkBuilder *b, FkValue x, double knee, double slope, FkValue curve)
 {
-  if (knee == 0)
-    return curve;
   return fk_ir_select (b, fk_ir_lt (b, x, fk_ir_float (b, knee)), line (b, x, slope, 0), curve);
 }
 
-FkValue fk_transfer_decode (FkBuilder *b, FkTransfer transfer, FkValue signal)
+FkValue fk_transfer_decode (FkBuilder *b, FkTransferCurve curve, FkValue signal)
 {
-  const PowerLaw *law = &power_laws[transfer];
+  const PowerLaw *law = &power_laws[curve.transfer];
 
-  if (transfer == FK_TRANSFER_PQ)
-    return decode_pq (b, signal);
-  if (transfer == FK_TRANSFER_HLG)
-    return decode_hlg (b, signal);
-  if (transfer == FK_TRANSFER_LOG100 || transfer == FK_TRANSFER_LOG316) {
-    double stops = get_stops (transfer);
-    return zero_unless_positive (b, signal, quick_exp2 (b, line (b, signal, stops, -stops)));
-  }
+  if (curve.transfer == FK_TRANSFER_PQ)
+    return decode_pq (b, curve, signal);
+  if (curve.transfer == FK_TRANSFER_HLG)
+    return decode_hlg (b, curve, signal);
+  if (curve.transfer == FK_TRANSFER_LOG100 || curve.transfer == FK_TRANSFER_LOG316)
+    return decode_log (b, curve, signal);
   if (law->power == 0)
-    return signal;
-  FkValue curve = power (b, line (b, signal, 1 / law->gain, 1 - 1 / law->gain), 1 / law->power);
-  return add_toe (b, signal, law->knee * law->slope, law->knee > 0 ? 1 / law->slope : 0, curve);
+    return fk_ir_scale (b, signal, curve.light / curve.signal);
+
+  FkValue light =
+      fk_ir_quick_power (b, line (b, signal, 1 / (law->gain * curve.signal), 1 - 1 / law->gain),
+          (FkPower){ fk_ir_float (b, 1 / law->power), 1, curve.light, curve.precision });
+  if (law->knee == 0)
+    return light;
+  return add_toe (b, signal, law->knee * law->slope * curve.signal,
+      curve.light / (law->slope * curve.signal), light);
 }
 
-FkValue fk_transfer_encode (FkBuilder *b, FkTransfer transfer, FkValue light)
+FkValue fk_transfer_encode (FkBuilder *b, FkTransferCurve curve, FkValue light)
 {
-  const PowerLaw *law = &power_laws[transfer];
+  const PowerLaw *law = &power_laws[curve.transfer];
 
-  if (transfer == FK_TRANSFER_PQ)
-    return encode_pq (b, light);
-  if (transfer == FK_TRANSFER_HLG)
-    return encode_hlg (b, light);
-  if (transfer == FK_TRANSFER_LOG100 || transfer == FK_TRANSFER_LOG316) {
-    FkValue signal = line (b, quick_log2 (b, light), 1 / get_stops (transfer), 1);
-    return zero_unless_positive (b, fk_ir_min (b, signal, light), signal);
-  }
+  if (curve.transfer == FK_TRANSFER_PQ)
+    return encode_pq (b, curve, light);
+  if (curve.transfer == FK_TRANSFER_HLG)
+    return encode_hlg (b, curve, light);
+  if (curve.transfer == FK_TRANSFER_LOG100 || curve.transfer == FK_TRANSFER_LOG316)
+    return encode_log (b, curve, light);
   if (law->power == 0)
-    return light;
-  FkValue curve = line (b, power (b, light, law->power), law->gain, 1 - law->gain);
-  return add_toe (b, light, law->knee, law->slope, curve);
+    return fk_ir_scale (b, light, curve.signal / curve.light);
+
+  FkValue raised = fk_ir_quick_power (
+      b, light, (FkPower){ fk_ir_float (b, law->power), curve.light, 1, curve.precision });
+  /* The two terms add up to a full signal exactly. */
+  double gain = (float) (law->gain * curve.signal);
+  FkValue signal = line (b, raised, gain, curve.signal - gain);
+  if (law->knee == 0)
+    return signal;
+  return add_toe (
+      b, light, law->knee * curve.light, law->slope * curve.signal / curve.light, signal);
 }
 
 gboolean fk_transfer_equal (FkTransfer x, FkTransfer y)
@@ -195,29 +204,35 @@ gboolean fk_transfer_equal (FkTransfer x, FkTransfer y)
 /* Returns: 1.2 + 0.42 log10(@peak_nits / 1000), kept away from zero */
 static FkValue get_system_gamma (FkBuilder *b, FkValue peak_nits)
 {
-  FkValue gamma = line (b, quick_log2 (b, line (b, peak_nits, 1e-3, 0)), 0.42 / LOG2_10, 1.2);
+  FkValue gamma = line (b, log2_of_share (b, peak_nits, 1000), 0.42 / LOG2_10, 1.2);
   return fk_ir_max (b, gamma, fk_ir_float (b, 0.1));
 }
 
-static void raise_luminance (FkBuilder *b, FkValue rgb[3], FkValue gamma)
+/* Multiplies @rgb by @scale, and by its luminance as a share of @full to the power of @gamma - 1.
+ */
+static void raise_luminance (
+    FkBuilder *b, FkValue rgb[3], double full, FkValue gamma, FkValue scale)
 {
   double rows[3][3];
   fk_matrix_get_rows (FK_MATRIX_BT2020, rows);
 
-  FkValue luminance = line (b, rgb[0], rows[0][0], 0);
+  FkValue luminance = line (b, rgb[0], rows[0][0] / full, 0);
   for (guint c = 1; c < 3; c++)
-    luminance = fk_ir_fma (b, rgb[c], fk_ir_float (b, rows[0][c]), luminance);
-  FkValue factor = fk_ir_curve_power (b, luminance, line (b, gamma, 1, -1));
+    luminance = fk_ir_fma (b, rgb[c], fk_ir_float (b, rows[0][c] / full), luminance);
+  FkValue factor = fk_ir_quick_power (b, luminance, (FkPower){ line (b, gamma, 1, -1), 1, 1 });
+  factor = fk_ir_mul (b, factor, scale);
   for (guint c = 0; c < 3; c++)
     rgb[c] = fk_ir_mul (b, rgb[c], factor);
 }
 
 void fk_hlg_to_display (FkBuilder *b, FkValue rgb[3], FkValue peak_nits)
 {
-  raise_luminance (b, rgb, get_system_gamma (b, peak_nits));
+  raise_luminance (b, rgb, 1, get_system_gamma (b, peak_nits), peak_nits);
 }
 
-void fk_hlg_to_scene (FkBuilder *b, FkValue rgb[3], FkValue peak_nits)
+void fk_hlg_to_scene (FkBuilder *b, FkValue rgb[3], double peak_nits)
 {
-  raise_luminance (b, rgb, fk_ir_div (b, fk_ir_float (b, 1), get_system_gamma (b, peak_nits)));
+  FkValue gamma = get_system_gamma (b, fk_ir_float (b, peak_nits));
+  raise_luminance (
+      b, rgb, peak_nits, fk_ir_div (b, fk_ir_float (b, 1), gamma), fk_ir_float (b, 1 / peak_nits));
 }

@@ -93,6 +93,10 @@ static FkFacts derive_integer (const FkInstruction *in, const FkFacts *x, const 
       double high = (gint32) fk_eval (in->op, fk_as_bits ((float) x->high), 0, 0, in->imm);
       return x->may_be_nan ? integers (MIN (low, 0), MAX (high, 0)) : integers (low, high);
     }
+    case FK_OP_TO_BITS: /* Floats without a sign are in the order of their bits. */
+      if (x->low < 0 || x->may_be_nan || x->may_be_minus_zero)
+        return any_integer;
+      return integers (fk_as_bits (fabsf ((float) x->low)), fk_as_bits (fabsf ((float) x->high)));
     case FK_OP_TO_HALF:
       return unsigned_bits (16);
     case FK_OP_LOAD:
@@ -192,6 +196,11 @@ static FkFacts derive_float (const FkInstruction *in, const FkFacts *const args[
         .may_be_nan = x->may_be_nan };
     case FK_OP_TO_FLOAT:
       return (FkFacts){ .low = (float) x->low, .high = (float) x->high };
+    case FK_OP_FROM_BITS:
+      if (x->low < 0 || x->high > fk_as_bits (INFINITY))
+        return any_float;
+      return (FkFacts){ .low = fk_as_float ((guint32) x->low),
+        .high = fk_as_float ((guint32) x->high) };
     default:
       return any_float;
   }

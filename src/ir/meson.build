@@ -1,6 +1,7 @@
 fk_sources += files(
   'builder.c',
   'carries.c',
+  'curve.c',
   'facts.c',
   'fuse.c',
   'idioms.c',
@@ -12,6 +13,8 @@ fk_sources += files(
   'math.c',
   'pass.c',
   'place.c',
+  'polynomial.c',
+  'power.c',
   'reroll.c',
   'rewrite-float.c',
   'rewrite-integer.c',

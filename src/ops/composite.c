@@ -6,6 +6,7 @@
 #include "ops/outcome.h"
 #include "ops/table.h"
 #include "stage/channels.h"
+#include "stage/light.h"
 #include "stage/overlay.h"
 #include "stage/scratch.h"
 #include "stage/yuv.h"
@@ -41,6 +42,7 @@ static FkPixel sample_overlay (FkLowering *lowering, gconstpointer data, const F
   FkPixel stored = fk_loaded_read_pixel (lowering, self->loaded, image, at[0], at[1]), pixel;
   for (guint c = 0; c < 3; c++)
     pixel.v[c] = fk_ir_scale (b, stored.v[image->channels >= 3 ? c : 0], white / image->white);
+  fk_picture_adopt_srgb (b, picture, pixel.v);
   pixel.v[FK_ALPHA] = fk_ir_clamp (b, fk_scalar_lower (lowering, &self->opacity), 0, 1);
   if (image->channels % 2 == 0) {
     FkValue alpha = fk_ir_scale (b, stored.v[image->channels - 1], 1.0 / image->white);

@@ -38,6 +38,22 @@ typedef struct {
   guint asked; /* The facts that the stages so far depend on. */
 } FkExpectation;
 
+/* What an output, and the ops that lead to it, ask of colours and precision. See "ops/goal.h". */
+typedef struct {
+  FkTransfer transfer; /* This and the primaries are unknown unless the output states them. */
+  FkPrimaries primaries;
+  gboolean is_tensor, is_gray;
+  gboolean has_eight_bits; /* The chain or the output fixes a format of at most 8 bits. */
+
+  gboolean keeps_hdr;                  /* The `read` says so. */
+  gboolean chain_sets_colours;         /* There is a `colorspace` or a `lut`. */
+  const struct FkCall *last_colour_op; /* The last of those two and `tonemap`, or NULL. */
+  const struct FkCall *last_amplifier; /* The last op that may make a small error large. */
+  gboolean is_in_curves;               /* The ops at present are a run of "ops/curves.h". */
+
+  gboolean has_decided_colours, has_decided_precision; /* The stages so far depend on the goal. */
+} FkGoal;
+
 typedef struct {
   FkGraph *graph;
   const FkParams *params; /* If it is not NULL, it gives each live scalar its present value. */
@@ -48,6 +64,7 @@ typedef struct {
   guint input_buffer, output_buffer;
   gint32 free_size[2]; /* The size for an op that has none of its own; zero where it is open. */
   FkExpectation outcome;
+  FkGoal goal;
 
   FkMixInputs mix;
   FkControls controls;

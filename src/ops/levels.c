@@ -1,8 +1,8 @@
 /* Ops that adjust a picture's levels: balance, gamma and window.
  * SPDX-License-Identifier: LGPL-2.1-or-later */
-#include "format/transfer.h"
 #include "ir/math.h"
 #include "ops/numbers.h"
+#include "ops/precision.h"
 #include "ops/table.h"
 #include "stage/channels.h"
 #include "stage/yuv.h"
@@ -126,9 +126,10 @@ static FkStage *apply_balance (
 typedef struct {
   guint channels;
   const FkScalar *numbers[2];
+  FkPrecision precision;
 } PerColour;
 
-static const PerColour *get_per_colour (
+static PerColour *get_per_colour (
     FkContext *context, const FkCall *call, FkStage **stage, GError **error)
 {
   PerColour *self = fk_graph_alloc (context->graph, sizeof *self);
@@ -151,13 +152,14 @@ static void lower_gamma (FkLowering *lowering, const FkMap *map, FkPixel *pixel,
 {
   const PerColour *self = map->data;
   FkBuilder *b = lowering->b;
-  FkValue one = fk_ir_float (b, 1), white = fk_ir_float (b, map->stage.picture.white);
+  FkValue one = fk_ir_float (b, 1);
+  double white = map->stage.picture.white;
 
   for (guint c = 0; c < self->channels; c++) {
     FkValue gamma = fk_scalar_lower (lowering, &self->numbers[0][c]);
     gamma = fk_ir_clamp (b, gamma, LEAST_GAMMA, MOST_GAMMA);
-    FkValue share = fk_ir_mul (b, pixel->v[c], fk_ir_div (b, one, white));
-    FkValue raised = fk_ir_mul (b, fk_ir_curve_power (b, share, fk_ir_div (b, one, gamma)), white);
+    FkValue raised = fk_ir_quick_power (
+        b, pixel->v[c], (FkPower){ fk_ir_div (b, one, gamma), white, white, self->precision });
     pixel->v[c] = fk_ir_select (
         b, fk_ir_eq (b, gamma, one), fk_ir_max (b, pixel->v[c], fk_ir_float (b, 0)), raised);
   }
@@ -166,8 +168,11 @@ static void lower_gamma (FkLowering *lowering, const FkMap *map, FkPixel *pixel,
 static FkStage *apply_gamma (
     FkContext *context, const FkCall *call, FkStage *source, GError **error)
 {
-  const PerColour *self = get_per_colour (context, call, &source, error);
-  return self ? fk_stage_recolour (source, lower_gamma, self, 30 * self->channels) : NULL;
+  PerColour *self = get_per_colour (context, call, &source, error);
+  if (!self)
+    return NULL;
+  self->precision = fk_call_choose_precision (context, call);
+  return fk_stage_recolour (source, lower_gamma, self, 20 * self->channels);
 }
 
 static void lower_window (FkLowering *lowering, const FkMap *map, FkPixel *pixel, FkPoint point)

@@ -1,9 +1,11 @@
 /* The lut op: colours looked up in a .cube file.
  * SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "ops/goal.h"
 #include "ops/loaded.h"
 #include "ops/table.h"
 #include "ops/tags.h"
 #include "stage/channels.h"
+#include "stage/light.h"
 
 /* Where a colour lies in a table: for each channel, the point before it and the way to the next. */
 typedef struct {
@@ -144,8 +146,10 @@ static FkStage *apply_lut (FkContext *context, const FkCall *call, FkStage *sour
   FkStage *stage = fk_stage_recolour (fk_stage_to_colour (source), lower_lut, call, 100);
   FkColorimetry tags;
 
-  if (out->is_given && fk_arg_get_tags (out, &tags, NULL))
-    fk_picture_retag (&stage->picture, tags);
+  if (!out->is_given)
+    return fk_goal_trust_lut (context, call, stage);
+  fk_arg_get_tags (out, &tags, NULL);
+  fk_picture_retag (&stage->picture, tags);
   return stage;
 }
 

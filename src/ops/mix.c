@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "stage/channels.h"
+#include "stage/light.h"
 #include "stage/scratch.h"
 
 gboolean fk_mix_parse_name (const char *word, guint *number, char *letter)
@@ -104,6 +105,12 @@ FkStage *fk_mix_prepare (FkContext *context, FkStage **inputs, guint *channels, 
   for (guint i = 0; slots > FK_MAX_READ_SLOTS && i < context->mix.count; i++) {
     slots -= inputs[i]->work.slots - 1;
     inputs[i] = inputs[i]->work.slots > 1 ? fk_stage_keep (inputs[i]) : inputs[i];
+  }
+  /* A mask was not converted, so the result has the colours of the first input that is none. */
+  for (guint i = 1; fk_picture_is_mask (&inputs[0]->picture) && i < context->mix.count; i++) {
+    FkColorimetry tags = fk_picture_get_tags (&inputs[i]->picture);
+    if (!fk_picture_is_mask (&inputs[i]->picture) && !fk_colorimetry_is_ordinary (tags))
+      inputs[0] = fk_stage_retag (inputs[0], tags);
   }
   /* Another input's alpha does not make the first one's a channel. */
   *channels = inputs[0]->picture.channels;

@@ -32,6 +32,7 @@ guint fk_outcome_guess (const FkTraits *traits, const FkShape *constraint)
     return FK_OUTCOME_TENSOR;
   return (is_subsampled (format) ? FK_OUTCOME_SUBSAMPLED : 0) |
       (!format || format->model != FK_MODEL_RGB ? FK_OUTCOME_STAYS_YUV : 0) |
+      (!format || fk_format_get_depth (format) <= 8 ? FK_OUTCOME_EIGHT_BITS : 0) |
       (!format || format->has_alpha ? FK_OUTCOME_WRITES_ALPHA : 0);
 }
 
@@ -54,6 +55,9 @@ guint fk_outcome_find (const FkAppliedOutput *output)
     facts |= FK_OUTCOME_TENSOR;
   if (stays_yuv (&output->picture, shape))
     facts |= FK_OUTCOME_STAYS_YUV;
+  if (shape->format ? fk_format_get_depth (shape->format) <= 8
+                    : fk_type_get_bytes (shape->type) == 1)
+    facts |= FK_OUTCOME_EIGHT_BITS;
   if (shape->format ? shape->format->has_alpha : shape->channels == 4)
     facts |= FK_OUTCOME_WRITES_ALPHA;
   if (output->picture.fields.are_lost)

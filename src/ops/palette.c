@@ -6,8 +6,8 @@
 #include "ops/loaded.h"
 #include "ops/numbers.h"
 #include "ops/table.h"
-#include "ops/tags.h"
 #include "stage/channels.h"
+#include "stage/light.h"
 
 /* The colours are meant for an ordinary display, whatever the numbers stood for. */
 static void describe_colours (FkPicture *picture, guint channels, double white)
@@ -16,8 +16,10 @@ static void describe_colours (FkPicture *picture, guint channels, double white)
   fk_picture_set_white (picture, white);
   memcpy (picture->colours, "rgba", sizeof picture->colours);
   picture->made_alpha |= channels == 4;
-  if (fk_transfer_is_hdr (picture->colorimetry.transfer))
-    fk_picture_end_hdr (picture);
+  if (!fk_colorimetry_is_ordinary (fk_picture_get_tags (picture))) {
+    fk_picture_retag (
+        picture, (FkColorimetry){ 0, FK_MATRIX_BT709, FK_TRANSFER_BT709, FK_PRIMARIES_BT709 });
+  }
 }
 
 static gpointer load_colormap (const FkCall *call, GError **error)

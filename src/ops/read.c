@@ -1,6 +1,7 @@
 /* The ops that say what the input's numbers are: read, demosaic and cvt.
  * SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "format/type.h"
+#include "ops/goal.h"
 #include "ops/orient.h"
 #include "ops/table.h"
 #include "stage/channels.h"
@@ -12,7 +13,7 @@
 
 static gboolean check_read (const FkCall *call, FkTraits *traits, GError **error)
 {
-  static const char *const for_video[] = { "chroma", "bits", "colorimetry" };
+  static const char *const for_video[] = { "chroma", "bits" };
   const FkArg *colorimetry = fk_call_get (call, "colorimetry"), *type = fk_call_get (call, "type");
   gboolean is_tensor = fk_call_get (call, "layout")->is_given;
   gboolean orients = fk_call_get (call, "orient")->integer;
@@ -41,9 +42,19 @@ static gboolean check_read (const FkCall *call, FkTraits *traits, GError **error
   return TRUE;
 }
 
+static void override_colorimetry (const char *text, FkColorimetry *tags)
+{
+  FkColorimetry given = { 0 };
+  fk_colorimetry_parse (text, &given);
+  *tags = (FkColorimetry){ given.range ? given.range : tags->range,
+    given.matrix ? given.matrix : tags->matrix, given.transfer ? given.transfer : tags->transfer,
+    given.primaries ? given.primaries : tags->primaries };
+}
+
 static FkStage *read_tensor (FkContext *context, const FkCall *call, GError **error)
 {
   const FkShape *shape = context->input;
+  const FkArg *colorimetry = fk_call_get (call, "colorimetry");
 
   if (shape->channels > 4 && fk_call_get (call, "type")->channels) {
     return fk_refuse (error,
@@ -57,17 +68,12 @@ static FkStage *read_tensor (FkContext *context, const FkCall *call, GError **er
         shape->channels * shape->items, MAX_LAYERS);
     return NULL;
   }
-  return fk_stage_new_tensor (
-      context->graph, shape, context->input_buffer, fk_call_get (call, "white")->number);
-}
 
-static void override_colorimetry (const char *text, FkColorimetry *tags)
-{
-  FkColorimetry given = { 0 };
-  fk_colorimetry_parse (text, &given);
-  *tags = (FkColorimetry){ given.range ? given.range : tags->range,
-    given.matrix ? given.matrix : tags->matrix, given.transfer ? given.transfer : tags->transfer,
-    given.primaries ? given.primaries : tags->primaries };
+  FkStage *stage = fk_stage_new_tensor (
+      context->graph, shape, context->input_buffer, fk_call_get (call, "white")->number);
+  if (colorimetry->is_given)
+    override_colorimetry (colorimetry->text, &stage->picture.colorimetry);
+  return stage;
 }
 
 static FkStage *read_video (FkContext *context, const FkCall *call, GError **error)
@@ -102,7 +108,7 @@ static FkStage *apply_read (FkContext *context, const FkCall *call, FkStage *sou
                                                              : read_tensor (context, call, error);
   if (!stage)
     return NULL;
-  stage = fk_orient_input (context, call, stage);
+  stage = fk_goal_convert_input (context, call, fk_orient_input (context, call, stage));
   if (!type->is_given)
     return stage;
 
@@ -123,7 +129,8 @@ static FkStage *apply_demosaic (
         "the picture here is not a Bayer mosaic; give the chain Bayer input, and "
         "put the op before all that need colour");
   }
-  return fk_stage_demosaic (source, (FkDemosaic) fk_call_get (call, "method")->integer);
+  return fk_goal_convert_input (context, call,
+      fk_stage_demosaic (source, (FkDemosaic) fk_call_get (call, "method")->integer));
 }
 
 static FkStage *apply_cvt (FkContext *context, const FkCall *call, FkStage *source, GError **error)
@@ -148,6 +155,7 @@ const FkOp fk_read_ops[] = {
           { "colorimetry", FK_PARAM_WORD, FK_PARAM_NAMED },
           { "orient", FK_PARAM_BOOLEAN, FK_PARAM_NAMED,
               .form = "true or false; by default, true for a tensor" },
+          { "hdr", FK_PARAM_CHOICE, FK_PARAM_NAMED, .choices = FK_CHOICES ("auto", "keep") },
           { "white", FK_PARAM_CONSTANT, FK_PARAM_NAMED, "255", .least = 1e-30, .most = 1e30 }),
       check_read, apply_read },
   { { "demosaic", "Interpolate the colours of a Bayer mosaic", "demosaic:malvar", "rggb" },

@@ -1,4 +1,4 @@
-/* The colour tags that ops give their results.
+/* The names of colorimetries, as arguments of ops.
  * SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "ops/tags.h"
 
@@ -16,31 +16,4 @@ gboolean fk_arg_get_tags (const FkArg *arg, FkColorimetry *tags, GError **error)
   g_autofree char *remedy = fk_suggest (arg->text, (const char *const *) names->pdata);
   fk_refuse (error, "unknown colorimetry \"%s\"; %s", arg->text, remedy);
   return FALSE;
-}
-
-void fk_picture_retag (FkPicture *picture, FkColorimetry tags)
-{
-  FkColorimetry *have = &picture->colorimetry;
-  gboolean stems_from_yuv = picture->chroma_site != FK_CHROMA_SITE_UNKNOWN;
-
-  if (tags.transfer)
-    have->transfer = tags.transfer;
-  if (tags.primaries)
-    have->primaries = tags.primaries;
-  if (tags.matrix > FK_MATRIX_RGB)
-    have->matrix = tags.matrix;
-  else if (have->matrix == FK_MATRIX_BT2020 && have->primaries == FK_PRIMARIES_BT709)
-    have->matrix = FK_MATRIX_BT709;
-  if (tags.matrix > FK_MATRIX_RGB && tags.range && stems_from_yuv)
-    have->range = tags.range;
-  if (!fk_transfer_is_hdr (have->transfer))
-    picture->peak_nits = 0;
-}
-
-void fk_picture_end_hdr (FkPicture *picture)
-{
-  fk_picture_retag (picture,
-      (FkColorimetry){ .matrix = FK_MATRIX_BT709,
-          .transfer = FK_TRANSFER_BT709,
-          .primaries = FK_PRIMARIES_BT709 });
 }

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "format/access.h"
+#include "ops/goal.h"
 #include "ops/orient.h"
 #include "ops/table.h"
 #include "stage/channels.h"
@@ -72,12 +73,39 @@ static gboolean has_depth (const FkFormat *format, guint depth)
   return depth == 0 || (fk_format_get_depth (format) > 8) == (depth > 8);
 }
 
+/* Returns: the format of 8 bits that is most like @deep */
+static const FkFormat *find_shallow_format (const FkFormat *deep)
+{
+  static const char *const names[] = { "GRAY8", "RGB", "RGBA", "GBR", "GBRA", "NV12", "I420",
+    "A420", "YUY2", "NV16", "Y42B", "AYUV", "NV24", "Y444" };
+  const FkFormat *best = deep;
+  guint best_score = 0;
+
+  for (guint i = 0; i < G_N_ELEMENTS (names); i++) {
+    const FkFormat *format = fk_format_find (names[i]);
+    guint score = 8 * (format->has_alpha == deep->has_alpha) +
+        2 * (format->chroma_step_x == deep->chroma_step_x) +
+        2 * (format->chroma_step_y == deep->chroma_step_y) + (format->n_planes == deep->n_planes);
+    if (format->model == deep->model && score > best_score) {
+      best = format;
+      best_score = score;
+    }
+  }
+  return best;
+}
+
+/* SDR that was HDR needs no more than 8 bits, and HDR keeps more. */
 static const FkFormat *choose_format (
     const FkFormat *input, const FkPicture *picture, guint depth, guint channels)
 {
   gboolean needs_alpha = channels ? channels == 4 : picture->made_alpha;
   gboolean needs_colour = channels ? channels > 1 : picture->channels > 1;
+  gboolean was_deep = input && fk_format_get_depth (input) > 8;
 
+  if (was_deep && picture->values.is_tone_mapped && depth <= 8)
+    input = find_shallow_format (input);
+  else if (was_deep && fk_transfer_is_hdr (picture->colorimetry.transfer) && depth == 0)
+    depth = 16;
   if (input && input->model != FK_MODEL_BAYER && has_depth (input, depth) &&
       (input->has_alpha || !needs_alpha) &&
       (input->model == FK_MODEL_GRAY ? !needs_colour : channels != 1))
@@ -110,7 +138,8 @@ static gboolean check_constrained_format (
   return FALSE;
 }
 
-/* YUV keeps the input's tags. RGB that becomes YUV gets those that players assume for its size. */
+/* Where the output states no tags, YUV keeps the input's, and RGB that becomes YUV gets those that
+ * players assume for its size. */
 static void choose_colour (const FkContext *context, const FkPicture *picture, FkShape *shape)
 {
   const FkFormat *input = context->input->format;
@@ -131,6 +160,10 @@ static void choose_colour (const FkContext *context, const FkPicture *picture, F
     else if (have->primaries == FK_PRIMARIES_BT2020)
       shape->colorimetry.matrix = FK_MATRIX_BT2020;
   }
+  if (context->goal.transfer)
+    shape->colorimetry.transfer = context->goal.transfer;
+  if (context->goal.primaries)
+    shape->colorimetry.primaries = context->goal.primaries;
   if (constraint->range)
     shape->colorimetry.range = constraint->range;
   if (constraint->matrix > FK_MATRIX_RGB)
@@ -211,18 +244,14 @@ static FkStage *apply_write (FkContext *context, const FkCall *call, FkStage *st
   const FkShape *shape = &context->output.result.shape;
   gboolean is_tensor = fk_call_get (call, "layout")->is_given;
 
+  if (!is_tensor)
+    stage = fk_goal_convert_output (context, stage);
   describe_result (context, &stage->picture);
   if (is_tensor)
     stage = describe_tensor (context, call, stage);
   else if (!describe_video (context, call, &stage->picture, error))
     return NULL;
 
-  if (fk_transfer_is_hdr (stage->picture.colorimetry.transfer) &&
-      (is_tensor || fk_format_get_depth (shape->format) <= 8)) {
-    fk_warn (context, call,
-        "HDR video (PQ or HLG) is written unconverted, and will look washed out; "
-        "add \"tonemap\" to the chain");
-  }
   context->output.sink =
       (is_tensor ? fk_sink_new_tensor : fk_sink_new_video) (stage, shape, context->output_buffer);
   return stage;

@@ -6,6 +6,8 @@
 
 #include "chain/message.h"
 #include "ops/batch.h"
+#include "ops/curves.h"
+#include "ops/goal.h"
 #include "ops/lineage.h"
 #include "ops/live.h"
 #include "ops/outcome.h"
@@ -21,6 +23,7 @@
 typedef struct {
   FkStage *stage;
   FkExpectation outcome;
+  FkGoal goal;
   gint32 free_size[2]; /* That which the ops before it were given. */
 } Fork;
 
@@ -48,7 +51,9 @@ static FkStage *apply_checked (
         source->picture.layers);
   }
   context->graph->origin = (FkSourceOp){ call->op->description.name, call->number };
-  FkStage *stage = call->op->apply (context, call, source, error);
+  FkStage *stage = call->op->apply (context, call, fk_curves_enter (context, call, source), error);
+  if (stage)
+    stage = fk_curves_leave (context, call, stage);
   if (!stage || !fk_lineage_add (context, call, source, stage, error))
     return NULL;
   const FkControls *controls = &context->controls;
@@ -97,8 +102,8 @@ static gboolean apply_calls (FkApplied *applied, guint output, Fork *forks, GErr
       return FALSE;
     for (guint tap = 1; tap < applied->n_outputs; tap++)
       if (applied->chain->outputs[tap]->tap == call)
-        forks[tap] =
-            (Fork){ stage, context->outcome, { context->free_size[0], context->free_size[1] } };
+        forks[tap] = (Fork){ stage, context->outcome, context->goal,
+          { context->free_size[0], context->free_size[1] } };
   }
   return TRUE;
 }
@@ -111,6 +116,7 @@ static gboolean try_size (
   FkExpectation outcome = context->outcome;
 
   context->output.result = (FkResult){ 0 };
+  context->goal.is_in_curves = FALSE;
   memcpy (context->free_size, size, sizeof context->free_size);
   if (apply_calls (applied, output, forks, error) &&
       (error ||
@@ -160,20 +166,29 @@ static gboolean apply_branch (FkApplied *applied, guint output, Fork *forks, GEr
   return FALSE;
 }
 
-/* A free size in an input's chain is that of the first input. */
-static FkStage *apply_mixed_input (FkApplied *applied, guint index, GError **error)
+/* A free size in an input's chain is that of the first input, which also sets the colour @tags. */
+static FkStage *apply_mixed_input (
+    FkApplied *applied, guint index, FkColorimetry *tags, GError **error)
 {
   const FkBranch *branch = applied->chain->inputs[index]->outputs[0];
   FkContext *context = &applied->context;
+  const FkGoal goal = context->goal;
   FkStage *stage = NULL;
 
   context->input = &applied->inputs[index];
   context->input_buffer = index;
-  if (index > 0)
+  if (index > 0) {
     memcpy (context->free_size, context->mix.stages[0]->picture.size, sizeof context->free_size);
+    context->goal =
+        (FkGoal){ tags->transfer, tags->primaries, .last_amplifier = goal.last_amplifier };
+  }
+  fk_goal_add_calls (&context->goal, fk_branch_get_call (branch, branch->calls->len - 1));
   for (guint i = 0; i + 1 < branch->calls->len; i++)
     if (!(stage = apply_call (applied, fk_branch_get_call (branch, i), stage, error)))
       return NULL;
+  stage = fk_goal_convert_mixed (context, stage, tags);
+  if (index > 0)
+    context->goal = goal;
   return stage;
 }
 
@@ -181,6 +196,7 @@ static gboolean apply_inputs (FkApplied *applied, GError **error)
 {
   const FkChain *chain = applied->chain;
   FkContext *context = &applied->context;
+  FkColorimetry tags = { 0 };
 
   context->mix.count = 0;
   context->mix.first = &applied->inputs[0];
@@ -193,7 +209,7 @@ static gboolean apply_inputs (FkApplied *applied, GError **error)
     gboolean is_well =
         chain->is_elementwise || fk_shape_check_input (&applied->inputs[i], layout, error);
     if (is_well && chain->n_mixed)
-      is_well = (context->mix.stages[i] = apply_mixed_input (applied, i, error)) != NULL;
+      is_well = (context->mix.stages[i] = apply_mixed_input (applied, i, &tags, error)) != NULL;
     if (!is_well && chain->n_mixed)
       g_prefix_error (error, "%s%u: ", chain->input_prefix, chain->input_numbers[i]);
     if (!is_well)
@@ -215,8 +231,9 @@ static gboolean reach_tap (FkApplied *applied, guint output, Fork *fork, GError 
   const FkBranch *trunk = applied->chain->outputs[0];
   guint n_steps = applied->steps->len;
 
-  if (!((context->outcome.expected ^ fork->outcome.expected) & fork->outcome.asked) ||
-      fork->stage->picture.is_batch) {
+  gboolean can_share = fk_goal_can_share (&context->goal, &fork->goal) &&
+      !((context->outcome.expected ^ fork->outcome.expected) & fork->outcome.asked);
+  if (can_share || fork->stage->picture.is_batch) {
     context->outcome.asked = fork->outcome.asked;
     return TRUE;
   }
@@ -240,12 +257,14 @@ static gboolean settle_outcome (FkApplied *applied, guint output, Fork *forks, G
   guint n_redactions = context->controls.redactions->len, n_steps = applied->steps->len;
   guint n_warnings = context->warnings->len, n_lives = context->controls.lives->len;
   guint n_clock_terms = context->controls.n_clock_terms;
+  const FkBranch *branch = applied->chain->outputs[output];
   const Fork shared = forks[output];
 
-  context->outcome.expected =
-      fk_outcome_guess (&applied->chain->outputs[output]->traits, context->constraint);
+  context->outcome.expected = fk_outcome_guess (&branch->traits, context->constraint);
   for (guint revision = 0;; revision++) {
     forks[output] = shared;
+    context->goal = fk_goal_new (
+        fk_branch_get_call (branch, branch->calls->len - 1), &branch->traits, context->constraint);
     if (!(output == 0 ? apply_inputs (applied, error)
                       : reach_tap (applied, output, &forks[output], error)) ||
         !apply_branch (applied, output, forks, error))

@@ -34,10 +34,19 @@ typedef struct {
   gboolean are_lost;     /* The picture was deinterlaced though no op asked for it. */
 } FkFields;
 
+/* The two ways in which an SDR signal stands for light. */
+typedef enum {
+  FK_LIGHT_UNKNOWN,
+  FK_LIGHT_OF_CURVE,   /* By the curve of its standard, which for video is the camera's. */
+  FK_LIGHT_OF_DISPLAY, /* By a display's gamma. */
+} FkLightKind;
+
 /* What the ops so far have done to a picture's numbers. */
 typedef struct {
   double gain; /* The product of their constant factors. */
   gboolean changes_colours;
+  gboolean is_tone_mapped;   /* They were HDR, and are SDR now. */
+  FkLightKind light;         /* In linear or HDR, this is how they will become SDR again. */
   struct FkLineage *lineage; /* The last of those ops: see ops/lineage.h. */
 } FkValueChanges;
 

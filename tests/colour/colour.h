@@ -7,4 +7,5 @@
 #define LOOK "'pipelines/data/look.cube'"
 #define LOGO "'pipelines/data/logo.png'"
 
+void add_conversion_tests (void);
 void add_formula_tests (void);

@@ -10,6 +10,8 @@
   {                                                                       \
     .chain = (ops), .input = (in), .output = (out), .tolerance = (levels) \
   }
+/* Curves that end in 8 bits are followed roughly, but no code is over 0.6 from the formula. */
+#define ROUGHLY(ops, in, out) NEARLY (ops, in, out, 0.07)
 #define TAGGED(tags, ops) \
   NEARLY ("read:colorimetry=" tags "|" ops "|write:hwc", "RGBA64_LE 70x9", NULL, 0.004)
 
@@ -41,7 +43,7 @@ static const Case levels[] = {
   FLOATS ("gamma:(0.45,1,10)"),
   CASE ("read:uchar4|gamma:0.5", "RGBA 256x3", NULL),
   CASE ("read:ushort|gamma:2.4", "GRAY16_LE 256x9", NULL),
-  CASE ("balance:0.05,1.2,1.3,0.1|gamma:1.8", "RGBA 70x9", NULL),
+  ROUGHLY ("balance:0.05,1.2,1.3,0.1|gamma:1.8", "RGBA 70x9", NULL),
   FLOATS ("window:(0,50,-20),(100,51,300)"),
   FLOATS ("window:200,20"),
   CASE ("read:ushort|window:20000,40000", "RGBA64_LE 70x3", "RGBA"),
@@ -72,11 +74,14 @@ static const Case light[] = {
   TAGGED ("smpte240m", "colorspace:1:1:9:1"),
   TAGGED ("1:1:9:1", "colorspace:1:1:4:1"),
   TAGGED ("1:1:4:1", "colorspace:linear|mul:0.5|colorspace:srgb"),
+  TAGGED ("bt2100-pq", "colorspace:bt709"),
+  TAGGED ("bt2100-hlg", "colorspace:linear"),
+  TAGGED ("1:1:1:1", "colorspace:bt2100-pq"),
   TAGGED ("bt2100-pq", "colorspace:bt2100-hlg"),
   TAGGED ("bt2100-hlg", "colorspace:bt2100-pq"),
   CASE ("read:uchar4|colorspace:linear", "RGBA 256x2", NULL),
   CASE ("colorspace:bt2020-10", "GRAY8 256x2", NULL),
-  CASE ("colorspace:srgb", "NV12 70x6", "RGB"),
+  ROUGHLY ("colorspace:srgb", "NV12 70x6", "RGB"),
   { 0 },
 };
 
@@ -85,15 +90,45 @@ static const Case tonemaps[] = {
   TAGGED ("bt2100-pq", "tonemap:peak=4000,target=203"),
   TAGGED ("bt2100-pq", "tonemap:peak=400,target=600"),
   TAGGED ("bt2100-pq", "tonemap:peak=100"),
+  TAGGED ("bt2100-pq", "tonemap:peak=10000,target=90"),
+  TAGGED ("bt2100-pq", "tonemap:peak=10000,target=30"),
+  TAGGED ("bt2100-pq", "tonemap:target=1"),
   TAGGED ("bt2100-pq", "tonemap:hable,peak=10000"),
   TAGGED ("bt2100-pq", "tonemap:reinhard,target=250"),
   TAGGED ("bt2100-hlg", "tonemap"),
   TAGGED ("bt2100-hlg", "tonemap:hable,peak=300"),
   TAGGED ("bt2100-hlg", "tonemap:reinhard,peak=2000|tonemap"),
-  NEARLY ("tonemap", "GRAY16_LE 70x9 pq", NULL, 0.004),
-  NEARLY ("read:ushort4|tonemap:hable", "RGBA64_LE 70x9 pq", "RGBA", 0.004),
-  NEARLY ("read:colorimetry=bt2100-pq|tonemap", "P010_10LE 70x6 mild", "NV12", 0.004),
+  NEARLY ("tonemap", "GRAY16_LE 70x9 pq", "GRAY16_LE", 0.004),
+  NEARLY ("read:ushort4|tonemap:hable", "RGBA64_LE 70x9 pq", "RGBA64_LE", 0.004),
+  NEARLY ("read:colorimetry=bt2100-pq|tonemap", "P010_10LE 70x6 mild", "P010_10LE", 0.004),
   CASE ("tonemap", "NV12 70x6", NULL),
+  { 0 },
+};
+
+static const Case rough_curves[] = {
+  ROUGHLY ("gamma:(1.4,2.6,0.45)", "Y444 200x20", "RGB"),
+  ROUGHLY ("gamma:(0.334,100,0.1)", "Y444 200x20", "RGB"),
+  ROUGHLY ("mul:1.5|sub:60|gamma:2.2|blur:3", "RGBA64_LE 200x20", "NV12"),
+  ROUGHLY ("tonemap", "RGBA64_LE 200x20 tags=1:1:14:7", "RGB"),
+  ROUGHLY ("mul:0.1|tonemap", "RGBA64_LE 200x20 pq", "RGB"),
+  ROUGHLY ("tonemap:peak=10000,target=90", "RGBA64_LE 200x20 tags=1:1:14:7", "RGB"),
+  ROUGHLY ("tonemap:hable", "P010_10LE 200x20 tags=bt2100-hlg", "NV12"),
+  ROUGHLY ("colorspace:bt709", "Y444_10LE 200x20 tags=bt2020-10", "RGB"),
+  ROUGHLY ("colorspace:bt2100-hlg", "Y444 200x20 tags=bt709", "RGB"),
+  ROUGHLY ("div:255|pow:(2.2,0.45,0.7)|mul:255", "Y444 200x20", "RGB"),
+  ROUGHLY ("add:1|log|mul:46|resize:150x15", "RGBA64_LE 200x20", "RGB"),
+  ROUGHLY ("expr:255/(1+exp((128-v)/20))", "NV12 200x20", NULL),
+  ROUGHLY ("expr:128+100*sin(r/9),g^1.2/3,b*r/255", "Y444 200x20", "RGB"),
+  ROUGHLY ("read:ushort|gamma:2|gamma:0.8", "GRAY16_LE 200x20", "GRAY8"),
+  /* Numbers outside a table's range are computed, and so are functions that no table follows. */
+  ROUGHLY ("read:chw|expr:128+100*sin(v/30)", "chw float 200x20x3", "RGB"),
+  ROUGHLY ("expr:v<100.5 ? 100*exp(v/-50) : 200", "RGBA64_LE 200x20", "RGB"),
+  ROUGHLY ("expr:128+100*sin(v*9)", "RGBA64_LE 200x20", "RGB"),
+  ROUGHLY ("expr:exp(v/50)+x/3", "Y444 200x20", "RGB"),
+  /* An op that magnifies errors rules that out, and so does a table of all 256 inputs. */
+  NEARLY ("gamma:1.4|sub:100|mul:20", "Y444 200x20", "RGB", 0.01),
+  CASE ("flip:h|mul:0.9|gamma:1.4", "RGB 200x20", NULL),
+  CASE ("expr:255*(v/255)^0.45", "RGB 200x20", NULL),
   { 0 },
 };
 
@@ -104,6 +139,10 @@ static const Case alpha[] = {
   CASE ("overlay:" LOGO ",x=1e9,y=-1e12", "RGBA 70x3", NULL),
   CASE ("overlay:" LOGO ",x=5,y=3|resize:33x21", "NV12 70x40", "RGB"),
   CASE ("overlay:" LOGO ",x=-3", "GRAY8 9x9", NULL),
+  NEARLY ("overlay:" LOGO ",x=5,y=3", "P010_10LE 70x40 tags=bt2100-pq", NULL, 0.004),
+  NEARLY ("overlay:" LOGO, "RGBA64_LE 70x40 tags=1:1:15:7", NULL, 0.004),
+  NEARLY ("overlay:" LOGO, "RGBA64_LE 70x40 tags=1:1:1:1", NULL, 0.004),
+  NEARLY ("overlay:" LOGO, "Y444 70x40 tags=bt2020-10", NULL, 0.004),
   CASE ("chromakey:(0,255,0),0.3", "RGB 70x9", NULL),
   NEARLY ("chromakey:(20,40,200),similarity=0.1,blend=0.25", "RGBA 70x9", NULL, 0.001),
   NEARLY ("read:ushort4|chromakey:(0,65535,0),0.2,0.3|write:chw", "RGBA64_LE 70x9", NULL, 0.001),
@@ -152,6 +191,7 @@ void add_formula_tests (void)
   add_cases ("/formulas/palettes", palettes);
   add_cases ("/formulas/colorspace", light);
   add_cases ("/formulas/tonemap", tonemaps);
+  add_cases ("/formulas/rough-curves", rough_curves);
   add_cases ("/formulas/alpha", alpha);
   add_device_test ("/formulas/lut", test_luts, NULL);
 }

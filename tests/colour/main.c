@@ -35,6 +35,8 @@ static void test_live_values (FkDevice *device, gconstpointer data)
     { "overlay:" LOGO ",@x,@y,@a", "x=30.2,y=-7,a=0.25", "overlay:" LOGO ",30,-7,0.25",
         "RGBA 70x40" },
     { "overlay:" LOGO ",@x,opacity=@a", "x=-1e30,a=7", "mul:1", "RGB 70x40" },
+    { "gamma:@a", "a=(1.4,0.2,3)", "gamma:(1.4,0.2,3)", "NV12 70x6" },
+    { "tonemap:target=@a", "a=2", "tonemap:target=2", "RGBA64_LE 70x3 pq" },
     { "tonemap:peak=@a,target=@b", "a=2000,b=150", "tonemap:peak=2000,target=150",
         "RGBA64_LE 70x3 pq" },
     { "read:colorimetry=bt2100-hlg|tonemap:hable,@a", "a=600",
@@ -72,6 +74,26 @@ static void test_balance_stays_in_yuv (FkDevice *device, gconstpointer data)
   g_autoptr (Frame) plain = run_with (device, "resize:50x10", "NV12 70x6", "");
   g_autoptr (Frame) balanced = run_with (device, "resize:50x10|balance", "NV12 70x6", "");
   g_assert_true (have_same_bytes (plain, balanced));
+}
+
+static guint count_instructions (const char *chain, const char *input, FkTarget target)
+{
+  g_autoptr (FkPlan) plan = make_plan (&(Case) CASE (chain, input, NULL), &(FkSchedule){ target });
+  const FkPass *pass = plan->passes->pdata[plan->passes->len - 1];
+  return pass->edge.ir->length;
+}
+
+/* Each of these takes over 70 instructions for a channel unless it comes from a table. */
+static void test_curves_become_tables (void)
+{
+  static const char *const chains[] = { "div:255|pow:0.45|mul:255", "expr:255*(v/255)^2.2",
+    "expr:99*sin(v/50)+log(v+1)|invert" };
+
+  for (guint i = 0; i < 2 * G_N_ELEMENTS (chains); i++) {
+    FkTarget target = i % 2 ? FK_TARGET_GPU : FK_TARGET_CPU;
+    g_assert_cmpuint (count_instructions (chains[i / 2], "Y444 64x8", target), <,
+        count_instructions ("mul:0.9", "Y444 64x8", target) + 3 * 35);
+  }
 }
 
 static gboolean query (const char *text, const FkShape *input, FkResult *result, GError **error)
@@ -136,7 +158,7 @@ static void test_refusals (void)
     { "tonemap:peak=0", "from 1 to 10000" },
     { "lut", "\"file\" is missing" },
     { "lut:" LOOK ",out=rec709", "bt709" },
-    { "lut:" LOGO, "logo.png\", line 1" },
+    { "lut:" LOGO, "it is a PNG" },
     { "lut:'absent.cube'", "cannot read \"absent.cube\"" },
     { "overlay:" LOOK, "not a PNG" },
     { "overlay:" LOGO ",opacity=50", "from 0 to 1" },
@@ -158,9 +180,11 @@ int main (int argc, char **argv)
   g_test_init (&argc, &argv, NULL);
   g_test_set_nonfatal_assertions ();
   add_formula_tests ();
+  add_conversion_tests ();
   add_device_test ("/live-values-equal-constants", test_live_values, NULL);
   add_device_test ("/neutral-settings-change-nothing", test_neutral_settings, NULL);
   add_device_test ("/balance-stays-in-yuv", test_balance_stays_in_yuv, NULL);
+  g_test_add_func ("/costly-curves-become-tables", test_curves_become_tables);
   g_test_add_func ("/tags-describe-the-result", test_tags);
   g_test_add_func ("/refusals-name-the-cause", test_refusals);
   return g_test_run ();

@@ -7,7 +7,8 @@
 
 /* Shapes are written as words: a format, or "chw" or "hwc" and a type; WxH, or WxHxC for a tensor;
  * bt601, bt709, bt2020, fcc or smpte240m; full or limited; jpeg, mpeg2, cosited or top; pq;
- * interlaced; par=N/D; window=X,Y,W,H; items=N. An output may leave any of them open.
+ * tags=COLORIMETRY; interlaced; par=N/D; window=X,Y,W,H; items=N. An output may leave any of them
+ * open.
  *
  * An input is noise, unless it says "mild" (noise that stays inside the RGB cube) or "smooth"
  * (mild, with chroma that rises evenly). */

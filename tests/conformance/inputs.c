@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "check.h"
+#include "format/colour.h"
 #include "reference/reference.h"
 
 /* Returns: how many numbers @text holds, each after one character that parts it from the last */
@@ -62,6 +63,8 @@ static void parse_word (const char *word, FkShape *shape)
     parse_numbers (word, (guint *[]){ &shape->width, &shape->height, &shape->channels, NULL });
   else if (g_str_has_prefix (word, "par="))
     parse_numbers (word + 4, (guint *[]){ &shape->par_n, &shape->par_d, NULL });
+  else if (g_str_has_prefix (word, "tags="))
+    g_assert_true (fk_colorimetry_parse (word + 5, &shape->colorimetry));
   else if (g_str_has_prefix (word, "items="))
     parse_numbers (word + 6, (guint *[]){ &shape->items, NULL });
   else if (g_str_has_prefix (word, "window="))

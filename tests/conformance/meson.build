@@ -13,6 +13,7 @@ conformance_checks = static_library(
   'reference/plane.c',
   'reference/reference.c',
   'reference/warp.c',
+  'runner.c',
   dependencies: test_devices_dep.partial_dependency(includes: true, compile_args: true),
 )
 conformance_dep = declare_dependency(
@@ -39,7 +40,6 @@ conformance = executable(
   'queries.c',
   'random.c',
   'redact.c',
-  'runner.c',
   'taps.c',
   'values.c',
   dependencies: conformance_dep,

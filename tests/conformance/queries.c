@@ -156,8 +156,8 @@ static void test_likely_mistakes_warn_once (void)
     Case c;
     guint n_warnings;
   } rows[] = {
-    { CASE ("", "P010_10LE 8x6 pq", "NV12"), 1 },
-    { CASE ("write:chw", "P010_10LE 8x6 pq", NULL), 1 },
+    { CASE ("", "P010_10LE 8x6 pq", "NV12"), 0 },
+    { CASE ("write:chw", "P010_10LE 8x6 pq", NULL), 0 },
     { CASE ("", "P010_10LE 8x6 pq", "I420_10LE"), 0 },
     { CASE ("resize:8x4|resize:8x2", "RGB 8x6 interlaced", NULL), 1 },
     { CASE ("resize:4x6", "RGB 8x6 interlaced", NULL), 0 },

@@ -68,6 +68,15 @@ static void test_items_in_order (gconstpointer unused)
   g_assert_true (g_value_get_boxed (get_entry (batch, "buffer", 1)) == frame);
 }
 
+/* A signal of 97 in HLG is 26.2 nits, which SDR shows as 109. */
+static void test_hdr_beside_sdr (gconstpointer unused)
+{
+  g_autoptr (AggregatorFixture) agg =
+      aggregator_new ("fkbatch", DOT, SMALL, SMALL ",colorimetry=1:4:15:7", NULL);
+  push_each (agg, "01", 0, 96);
+  EXPECT (agg, 0, "01", 96, 109);
+}
+
 static void test_kernels_are_shared (gconstpointer unused)
 {
   g_autoptr (AggregatorFixture) agg =
@@ -458,6 +467,7 @@ int main (int argc, char **argv)
 {
   fixture_init (&argc, &argv);
   fixture_add ("batch/items-are-in-the-order-of-the-pads", test_items_in_order, NULL);
+  fixture_add ("batch/hdr-is-tone-mapped-beside-sdr", test_hdr_beside_sdr, NULL);
   fixture_add ("batch/equal-pads-share-a-kernel", test_kernels_are_shared, NULL);
   fixture_add ("batch/takes-tensors", test_tensors_in, NULL);
   fixture_add ("batch/takes-its-size-from-downstream", test_size_from_downstream, NULL);

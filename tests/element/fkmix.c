@@ -76,6 +76,19 @@ static void test_mask_over_video (gconstpointer unused)
   g_assert_cmpuint (get_count (agg->fixture.element, "passes"), ==, 1);
 }
 
+/* SDR's white is 75% in HLG, which is 191 of 255. A mask keeps its numbers. */
+static void test_colours (gconstpointer unused)
+{
+  g_autoptr (AggregatorFixture) agg = aggregator_new ("fkmix", "expr:in0.r,in1.g,in2",
+      "video/x-raw,format=RGBx,width=1,height=1,colorimetry=1:1:15:7" AT_25,
+      "video/x-raw,format=RGBx,width=1,height=1" AT_25, PIXEL, NULL);
+  push_pair (agg, 0, 100, 255);
+  aggregator_push_flat (agg, 2, 0, 255);
+  g_autoptr (GstBuffer) result = aggregator_pull (agg);
+  fixture_assert_caps (&agg->fixture, "video/x-raw,format=RGBx,colorimetry=1:1:15:7");
+  ASSERT_BYTES (result, 100, 191, 255, 255);
+}
+
 static void test_slower_pad (gconstpointer unused)
 {
   g_autoptr (AggregatorFixture) agg =
@@ -323,6 +336,7 @@ int main (int argc, char **argv)
   fixture_init (&argc, &argv);
   fixture_add ("mix/tensors-of-mixed-types", test_tensors_of_mixed_types, NULL);
   fixture_add ("mix/a-mask-serves-every-channel", test_mask_over_video, NULL);
+  fixture_add ("mix/inputs-get-the-output's-colours", test_colours, NULL);
   fixture_add ("mix/moving-crop-meta-takes-one-kernel", test_moving_crop, NULL);
   fixture_add ("mix/a-slower-or-ended-pad-is-repeated", test_slower_pad, NULL);
   fixture_add ("mix/frames-are-paired-by-running-time", test_running_time, NULL);

@@ -56,6 +56,17 @@ static const Case choices[] = {
   { "hdr/stays-with-its-metadata", "flip:h|mul:0.9", HDR, NULL, "video/x-raw" HDR_FIELDS },
   { "hdr/tonemap-meets-a-filter", "tonemap", HDR, RAW "format=NV12,colorimetry=bt709",
       RAW "format=NV12,colorimetry=bt709" },
+  { "hdr/tonemap-prefers-8-bits", "tonemap", HDR, NULL, RAW "format=NV12,colorimetry=bt709" },
+  { "hdr/sdr-caps-prefer-8-bits", NULL, HDR, RAW "colorimetry=bt709", RAW "format=NV12" },
+  { "hdr/8-bits-are-sdr", NULL, HDR, RAW "format=I420", RAW "colorimetry=bt709" },
+  { "hdr/8-bits-choose-sdr-from-a-list", NULL, HDR, RAW "format=NV12,colorimetry={bt2100-pq,bt601}",
+      RAW "colorimetry=bt601" },
+  { "hdr/stays-where-it-can", "flip:h", HDR,
+      RAW "format=P010_10LE,colorimetry=bt709;" RAW "format=I420_10LE,colorimetry=bt2100-pq",
+      RAW "format=I420_10LE" HDR_FIELDS },
+  { "hdr/kept-in-8-bits", "read:hdr=keep", HDR, RAW "format=NV12", RAW "format=NV12" HDR_FIELDS },
+  { "hdr/downstream's-light-level", NULL, HD_NV12, RAW "format=P010_10LE" HDR_FIELDS,
+      RAW "format=P010_10LE" HDR_FIELDS },
   { "hdr/comes-from-colorspace", "colorspace:bt2100-hlg", VIDEO (P010_10LE, 4, 2), NULL,
       RAW "colorimetry=bt2100-hlg" },
   { "fields/deinterlace-gives-progressive", "deinterlace", TOP_FIRST, NULL,
@@ -411,6 +422,7 @@ int main (int argc, char **argv)
       RAW "format=P010_10LE" HDR_FIELDS " ! fkfuse name=fuse ops=tonemap ! " RAW
           "colorimetry=bt709");
   fixture_add ("hdr/tonemap-drops-its-metadata", test_sdr_result, "tonemap");
+  fixture_add ("hdr/8-bits-drop-its-metadata", test_sdr_result, "write:NV12");
   fixture_add ("hdr/colorspace-drops-its-metadata", test_sdr_result, "colorspace:bt709");
   fixture_add ("pipeline/pushes-to-an-element-that-would-pull", test_no_pull_mode, NULL);
   return fixture_run ();

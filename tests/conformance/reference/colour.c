@@ -254,8 +254,12 @@ double tensor_get (const Frame *frame, guint c, guint x, guint y)
 /* Fills in the tags that a shape leaves open. */
 static FkShape complete_tags (FkShape shape)
 {
+  static const FkColorimetry jpeg = { FK_RANGE_FULL, FK_MATRIX_BT601 };
   gboolean is_yuv = shape.format->model == FK_MODEL_YUV, is_small = shape.height <= 576;
 
+  if (is_yuv && memcmp (&shape.colorimetry, &jpeg, sizeof jpeg) == 0)
+    shape.colorimetry =
+        (FkColorimetry){ jpeg.range, jpeg.matrix, FK_TRANSFER_SRGB, FK_PRIMARIES_BT709 };
   if (!shape.colorimetry.range)
     shape.colorimetry.range = is_yuv ? FK_RANGE_LIMITED : FK_RANGE_FULL;
   if (!shape.colorimetry.matrix)

@@ -33,6 +33,7 @@ static Picture *spread_image (const Picture *picture, const Op *op)
       spread->planes[c].samples[i] = rgba[c] / 255.0 * (c == ALPHA ? opacity : picture->white);
     }
   }
+  picture_adopt_srgb (spread);
   if (picture->is_yuv)
     picture_change_colours (spread, picture->matrix, rgb_to_yuv);
   return spread;

@@ -116,18 +116,60 @@ static void raise_luminance (double rgb[3], double gamma)
 
 static double get_full_nits (FkTransfer transfer, double peak)
 {
-  return transfer == FK_TRANSFER_PQ ? 10000 : transfer == FK_TRANSFER_HLG ? peak : 100;
+  return transfer == FK_TRANSFER_PQ ? 10000 : transfer == FK_TRANSFER_HLG ? peak : 203;
+}
+
+/* BT.2408 takes SDR to HDR and back by the light of a display, which has BT.1886's gamma. */
+static gboolean is_on_display (FkTransfer transfer, FkTransfer other)
+{
+  return !fk_transfer_is_hdr (transfer) && transfer != FK_TRANSFER_LINEAR &&
+      fk_transfer_is_hdr (other);
+}
+
+static double decode_for (FkTransfer from, FkTransfer to, double v)
+{
+  return is_on_display (from, to) ? pow (fmax (v, 0), 2.4) : decode (from, v);
+}
+
+static void encode_nits (FkTransfer from, FkTransfer to, double rgb[3])
+{
+  for (guint c = 0; c < 3; c++)
+    rgb[c] /= get_full_nits (to, 1000);
+  if (to == FK_TRANSFER_HLG)
+    raise_luminance (rgb, 1 / get_system_gamma (1000));
+  for (guint c = 0; c < 3; c++)
+    rgb[c] = is_on_display (to, from) ? pow (fmax (rgb[c], 0), 1 / 2.4) : encode (to, rgb[c]);
+}
+
+void picture_adopt_srgb (Picture *picture)
+{
+  FkTransfer to = picture->transfer;
+  gboolean is_sdr = !fk_transfer_is_hdr (to) && to != FK_TRANSFER_LINEAR;
+  FkTransfer from = is_sdr ? to : FK_TRANSFER_SRGB;
+
+  if (is_sdr && picture->primaries != FK_PRIMARIES_BT2020)
+    return;
+  for (gsize i = 0; i < plane_count (&picture->planes[0]); i++) {
+    double rgb[3];
+    for (guint c = 0; c < 3; c++)
+      rgb[c] = 203 * decode_for (from, to, picture->planes[c].samples[i] / picture->white);
+    convert_primaries (FK_PRIMARIES_BT709, picture->primaries, rgb);
+    encode_nits (from, to, rgb);
+    for (guint c = 0; c < 3; c++)
+      picture->planes[c].samples[i] = rgb[c] * picture->white;
+  }
 }
 
 /* Curves are steep near black, so the nudge is of the light, as a share of the largest channel. */
-static void get_nits (const Picture *picture, gsize i, double peak, FkPrimaries to, double rgb[3])
+static void get_nits (const Picture *picture, gsize i, double peak, FkColorimetry to, double rgb[3])
 {
   for (guint c = 0; c < 3; c++)
-    rgb[c] = decode (picture->transfer, picture->planes[c].samples[i] / picture->white);
+    rgb[c] =
+        decode_for (picture->transfer, to.transfer, picture->planes[c].samples[i] / picture->white);
   if (picture->transfer == FK_TRANSFER_HLG)
     raise_luminance (rgb, get_system_gamma (peak));
   double doubt = fmax (fmax (rgb[0], rgb[1]), rgb[2]) * picture->nudge / 255;
-  convert_primaries (picture->primaries, to, rgb);
+  convert_primaries (picture->primaries, to.primaries, rgb);
   for (guint c = 0; c < 3; c++)
     rgb[c] = (rgb[c] + doubt) * get_full_nits (picture->transfer, peak);
 }
@@ -149,13 +191,10 @@ void picture_convert_light (Picture *picture, const Op *op)
   fk_colorimetry_parse (op->args[0].text, &to);
   for (gsize i = 0; i < plane_count (&picture->planes[0]); i++) {
     double rgb[3];
-    get_nits (picture, i, 1000, to.primaries, rgb);
+    get_nits (picture, i, 1000, to, rgb);
+    encode_nits (picture->transfer, to.transfer, rgb);
     for (guint c = 0; c < 3; c++)
-      rgb[c] /= get_full_nits (to.transfer, 1000);
-    if (to.transfer == FK_TRANSFER_HLG)
-      raise_luminance (rgb, 1 / get_system_gamma (1000));
-    for (guint c = 0; c < 3; c++)
-      picture->planes[c].samples[i] = encode (to.transfer, rgb[c]) * picture->white;
+      picture->planes[c].samples[i] = rgb[c] * picture->white;
   }
   picture->n_channels = n_channels;
   picture->transfer = to.transfer;
@@ -182,14 +221,16 @@ static double bt2390 (double nits, double peak, double target)
 void picture_tonemap (Picture *picture, const Op *op)
 {
   double peak = op_get_number (op, BY_NAME, "peak", 1000);
-  double target = op_get_number (op, BY_NAME, "target", 100), top = peak / target;
+  gboolean is_ffmpegs = op_has_word (op, "hable") || op_has_word (op, "reinhard");
+  double target = op_get_number (op, BY_NAME, "target", is_ffmpegs ? 100 : 203),
+         top = peak / target;
 
   if (!fk_transfer_is_hdr (picture->transfer))
     return;
   guint n_channels = spread_gray (picture);
   for (gsize i = 0; i < plane_count (&picture->planes[0]); i++) {
     double rgb[3];
-    get_nits (picture, i, peak, FK_PRIMARIES_BT709, rgb);
+    get_nits (picture, i, peak, (FkColorimetry){ .primaries = FK_PRIMARIES_BT709 }, rgb);
     double nits = fmax (fmax (rgb[0], rgb[1]), fmax (rgb[2], 1e-7)), x = nits / target;
     double mapped = op_has_word (op, "hable") ? hable (x) / hable (top)
         : op_has_word (op, "reinhard")        ? x / (x + 1) * (top + 1) / top

@@ -71,6 +71,8 @@ Picture *picture_copy (const Picture *picture);
 void picture_convert (Picture *picture, const Op *op);
 void picture_demosaic (Picture *picture, const Op *op);
 void picture_convert_light (Picture *picture, const Op *op);
+/* Converts @picture, whose numbers are sRGB, to what its tags say. */
+void picture_adopt_srgb (Picture *picture);
 void picture_tonemap (Picture *picture, const Op *op);
 
 void picture_rotate (Picture *picture, const Op *op, double degrees);

@@ -1,0 +1,155 @@
+/* Fits tables of polynomials to functions, and reads them. The interpreter does the fitting.
+ * SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "ir/curve.h"
+
+#include <math.h>
+
+#define MANTISSA_BITS 23
+#define ONE_BITS 0x3f800000
+#define SLOTS_PER_SEGMENT 4 /* A cubic fills them. */
+
+/* A fit is checked at this many places in each segment, and at as many evenly spaced ones in all.
+ */
+#define CHECKS_PER_SEGMENT 16
+#define EVEN_CHECKS (255 * 16 + 1)
+
+typedef struct {
+  const FkCurve *curve;
+  FkCurveFunc *func;
+  gconstpointer data;
+} Fit;
+
+/* A number is first turned into a place, which runs from 2 through the curve's octaves. Its bits
+ * are then the segment's number, followed by the position in the segment. */
+static double get_scale (const FkCurve *curve)
+{
+  return (ldexp (2 - 0x1p-20, 1 << curve->octave_bits) - 2) / curve->top;
+}
+
+static guint count_position_bits (const FkCurve *curve)
+{
+  return MANTISSA_BITS - (curve->segment_bits - curve->octave_bits);
+}
+
+/* Returns: the number at which segment number @index starts */
+static FkValue get_start (FkBuilder *b, const FkCurve *curve, FkValue index)
+{
+  FkValue bits =
+      fk_ir_affine (b, index, 1 << count_position_bits (curve), ONE_BITS + (1 << MANTISSA_BITS));
+  FkValue above = fk_ir_sub (b, fk_ir_from_bits (b, bits), fk_ir_float (b, 2));
+  return fk_ir_mul (b, above, fk_ir_float (b, 1 / get_scale (curve)));
+}
+
+FkValue fk_curve_covers (FkBuilder *b, const FkCurve *curve, FkValue x)
+{
+  return fk_ir_both (
+      b, fk_ir_le (b, fk_ir_float (b, 0), x), fk_ir_le (b, x, fk_ir_float (b, curve->top)));
+}
+
+FkValue fk_curve_read (FkBuilder *b, FkTables *tables, const FkCurve *curve, FkValue x)
+{
+  gboolean has_rows = curve->target == FK_TARGET_GPU;
+  FkTable table = fk_tables_add_data (tables, curve->terms, FK_IR_F32, sizeof (float),
+      has_rows ? 1 << curve->segment_bits : SLOTS_PER_SEGMENT);
+  guint position_bits = count_position_bits (curve);
+  double per_octave = 1 << (MANTISSA_BITS - position_bits);
+
+  FkValue place = fk_ir_fma (b, x, fk_ir_float (b, get_scale (curve)), fk_ir_float (b, 2));
+  FkValue bits = fk_ir_to_bits (b, place);
+  FkValue segment = fk_ir_field (b, bits, position_bits, curve->segment_bits);
+  FkValue position =
+      fk_ir_from_bits (b, fk_ir_affine (b, fk_ir_field (b, bits, 0, position_bits), 1, ONE_BITS));
+
+  FkPolynomial p = { curve->degree };
+  for (guint i = 0; i <= p.degree; i++) {
+    FkValue term = fk_ir_int (b, (gint32) i);
+    p.terms[i] = fk_table_read (b, &table, has_rows ? segment : term, has_rows ? term : segment);
+  }
+  return fk_polynomial_evaluate (b, p,
+      fk_ir_fma (b, position, fk_ir_float (b, per_octave), fk_ir_float (b, -per_octave - 0.5)));
+}
+
+static GBytes *compute_terms (const Fit *fit)
+{
+  const FkCurve *curve = fit->curve;
+  gboolean has_rows = curve->target == FK_TARGET_GPU;
+  guint segments = 1 << curve->segment_bits;
+  FkBuilder *b = has_rows ? fk_table_begin (segments, SLOTS_PER_SEGMENT)
+                          : fk_table_begin (SLOTS_PER_SEGMENT, segments);
+  FkValue segment = fk_ir_coord (b, has_rows ? FK_AXIS_X : FK_AXIS_Y);
+  FkValue term = fk_ir_coord (b, has_rows ? FK_AXIS_Y : FK_AXIS_X);
+
+  FkValue start = get_start (b, curve, segment);
+  FkValue width = fk_ir_sub (b, get_start (b, curve, fk_ir_affine (b, segment, 1, 1)), start);
+  FkPolynomial p = fk_polynomial_fit (b, fit->func, fit->data,
+      fk_ir_fma (b, width, fk_ir_float (b, 0.5), start), width, curve->degree);
+  FkValue entry = fk_ir_float (b, 0);
+  for (guint i = 0; i <= p.degree; i++)
+    entry = fk_ir_select (b, fk_ir_ieq (b, term, fk_ir_int (b, (gint32) i)), p.terms[i], entry);
+
+  g_autoptr (FkTables) tables = fk_tables_new ();
+  fk_table_finish (tables, b, entry);
+  return fk_tables_copy_content (tables);
+}
+
+/* Frees @b. Returns: whether the curve is within @tolerance for all the @count values of @x */
+static gboolean check_places (
+    const Fit *fit, FkBuilder *b, FkValue x, guint count, double tolerance)
+{
+  g_autoptr (FkTables) tables = fk_tables_new ();
+  FkValue error =
+      fk_ir_sub (b, fk_curve_read (b, tables, fit->curve, x), fit->func (b, x, fit->data));
+  FkTable table = fk_table_finish (tables, b, fk_ir_abs (b, error));
+  g_autoptr (GBytes) content = fk_tables_copy_content (tables);
+  const float *errors = g_bytes_get_data (content, NULL);
+
+  for (guint i = 0; i < count; i++)
+    if (!(errors[table.offset_bytes / sizeof (float) + i] <= tolerance))
+      return FALSE;
+  return TRUE;
+}
+
+static gboolean check_segments (const Fit *fit, double tolerance)
+{
+  guint count = CHECKS_PER_SEGMENT << fit->curve->segment_bits;
+  FkBuilder *b = fk_table_begin (count, 1);
+  FkValue index = fk_ir_coord (b, FK_AXIS_X);
+  FkValue segment = fk_ir_floor_div (b, index, CHECKS_PER_SEGMENT);
+  FkValue start = get_start (b, fit->curve, segment);
+  FkValue width = fk_ir_sub (b, get_start (b, fit->curve, fk_ir_affine (b, segment, 1, 1)), start);
+  FkValue share = fk_ir_mul (b, fk_ir_to_float (b, fk_ir_floor_mod (b, index, CHECKS_PER_SEGMENT)),
+      fk_ir_float (b, 0.999 / (CHECKS_PER_SEGMENT - 1)));
+
+  return check_places (fit, b, fk_ir_fma (b, width, share, start), count, tolerance);
+}
+
+/* These places include every level of 8 bits, where a function is likeliest to have an exception.
+ */
+static gboolean check_evenly (const Fit *fit, double tolerance)
+{
+  FkBuilder *b = fk_table_begin (EVEN_CHECKS, 1);
+  FkValue x = fk_ir_scale (
+      b, fk_ir_to_float (b, fk_ir_coord (b, FK_AXIS_X)), fit->curve->top / (EVEN_CHECKS - 1));
+
+  return check_places (
+      fit, b, fk_ir_min (b, x, fk_ir_float (b, fit->curve->top)), EVEN_CHECKS, tolerance);
+}
+
+gboolean fk_curve_fit (FkCurve *curve, FkCurveFunc *func, gconstpointer data, double top,
+    double tolerance, FkTarget target)
+{
+  /* Octave bits, segment bits and degree, from the cheapest on. One octave suits a smooth curve,
+   * eight a logarithm, and 32 a root. */
+  static const guint8 forms[][3] = { { 0, 5, 2 }, { 3, 5, 2 }, { 0, 5, 3 }, { 3, 5, 3 },
+    { 5, 5, 3 }, { 5, 6, 3 }, { 0, 8, 3 }, { 3, 8, 3 }, { 5, 9, 3 } };
+  const Fit fit = { curve, func, data };
+
+  for (guint i = 0; i < G_N_ELEMENTS (forms); i++) {
+    *curve = (FkCurve){ top, forms[i][0], forms[i][1], forms[i][2], target };
+    curve->terms = compute_terms (&fit);
+    if (check_segments (&fit, tolerance) && check_evenly (&fit, tolerance))
+      return TRUE;
+    g_clear_pointer (&curve->terms, g_bytes_unref);
+  }
+  return FALSE;
+}

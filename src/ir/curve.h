@@ -1,0 +1,31 @@
+/* A costly function of one float, as a small table of polynomials.
+ * SPDX-License-Identifier: LGPL-2.1-or-later */
+#pragma once
+
+#include "ir/polynomial.h"
+#include "ir/schedule.h"
+#include "ir/tables.h"
+
+/* The range from 0 to top is cut into segments, each with a polynomial of its own. They lie as
+ * floats do: each of some octaves has equally many, so they grow from zero on. */
+typedef struct {
+  double top;
+  guint octave_bits, segment_bits; /* The logarithms of the number of octaves, and of segments. */
+  guint degree;
+  /* The terms of a segment lie side by side for a CPU, which loads them at once. For a GPU each
+   * term has a row, so that a warp finds all that it needs in one cache line. */
+  FkTarget target;
+  GBytes *terms;
+} FkCurve;
+
+/* Tries ever larger tables, and compares each with @func all over the range. Which one it takes
+ * does not depend on @target, and neither does any result. Returns: whether one is within
+ * @tolerance. The caller then owns the terms of @curve. */
+gboolean fk_curve_fit (FkCurve *curve, FkCurveFunc *func, gconstpointer data, double top,
+    double tolerance, FkTarget target);
+
+/* Returns: whether @x is in the range of @curve */
+FkValue fk_curve_covers (FkBuilder *b, const FkCurve *curve, FkValue x);
+
+/* Returns: @curve at @x; or some other number, if it does not cover @x */
+FkValue fk_curve_read (FkBuilder *b, FkTables *tables, const FkCurve *curve, FkValue x);

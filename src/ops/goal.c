@@ -1,0 +1,197 @@
+/* Decides where a picture's colours are converted though no op asks for it, and to what.
+ * SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "ops/goal.h"
+
+#include "ops/precision.h"
+#include "stage/light.h"
+
+void fk_goal_add_calls (FkGoal *goal, const FkCall *last)
+{
+  for (const FkCall *call = last; call; call = call->previous) {
+    gboolean sets_colours = fk_call_is (call, "colorspace") || fk_call_is (call, "lut");
+
+    if (!goal->last_colour_op && (sets_colours || fk_call_is (call, "tonemap")))
+      goal->last_colour_op = call;
+    if (!goal->last_amplifier && fk_call_may_amplify (call))
+      goal->last_amplifier = call;
+    goal->chain_sets_colours |= sets_colours;
+    goal->keeps_hdr |= fk_call_is (call, "read") && fk_call_get (call, "hdr")->integer;
+  }
+}
+
+FkGoal fk_goal_new (const FkCall *write, const FkTraits *traits, const FkShape *constraint)
+{
+  const FkFormat *format = traits->format ? traits->format : constraint->format;
+  FkGoal goal = { .is_tensor = traits->layout != FK_LAYOUT_VIDEO };
+
+  if (!goal.is_tensor) {
+    guint depth = format ? fk_format_get_depth (format) : traits->depth;
+    FkColorimetry stated = constraint->colorimetry;
+
+    if (!format || format->model == FK_MODEL_YUV)
+      fk_colorimetry_complete_jpeg (&stated);
+    goal.transfer = stated.transfer <= FK_TRANSFER_BT601 ? stated.transfer : FK_TRANSFER_UNKNOWN;
+    goal.primaries =
+        stated.primaries <= FK_PRIMARIES_EBU3213 ? stated.primaries : FK_PRIMARIES_UNKNOWN;
+    goal.is_gray = format && format->model == FK_MODEL_GRAY;
+    goal.has_eight_bits = depth > 0 && depth <= 8;
+  }
+  fk_goal_add_calls (&goal, write);
+  return goal;
+}
+
+gboolean fk_goal_can_share (const FkGoal *goal, const FkGoal *shared)
+{
+  gboolean has_same_colours = goal->transfer == shared->transfer &&
+      goal->primaries == shared->primaries && goal->is_tensor == shared->is_tensor &&
+      goal->is_gray == shared->is_gray && goal->has_eight_bits == shared->has_eight_bits &&
+      goal->last_colour_op == shared->last_colour_op &&
+      goal->chain_sets_colours == shared->chain_sets_colours;
+
+  return (has_same_colours || !shared->has_decided_colours) &&
+      (goal->last_amplifier == shared->last_amplifier || !shared->has_decided_precision);
+}
+
+/* Returns: whether the chain leaves it to us what becomes of a picture with the tags @have */
+static gboolean is_left_to_us (const FkGoal *goal, FkColorimetry have)
+{
+  if (fk_transfer_is_hdr (have.transfer))
+    return !goal->last_colour_op && !goal->keeps_hdr;
+  return !goal->chain_sets_colours;
+}
+
+static gboolean loses_bits (const FkContext *context)
+{
+  const FkFormat *input = context->input->format;
+  return context->goal.has_eight_bits && (!input || fk_format_get_depth (input) > 8);
+}
+
+/* Returns: the transfer and the primaries that a picture with the tags @have is to end in */
+static FkColorimetry find_final_tags (const FkContext *context, FkColorimetry have)
+{
+  const FkGoal *goal = &context->goal;
+  FkColorimetry want = { .transfer = goal->transfer, .primaries = goal->primaries };
+  gboolean is_hdr = fk_transfer_is_hdr (have.transfer), is_ours = is_left_to_us (goal, have);
+
+  if (!want.transfer && is_ours && is_hdr && (goal->is_tensor || loses_bits (context)))
+    want.transfer = FK_TRANSFER_BT709;
+  if (!want.transfer && is_ours && have.transfer == FK_TRANSFER_LINEAR && goal->is_tensor)
+    want.transfer = FK_TRANSFER_SRGB;
+  if (!want.transfer)
+    want.transfer = have.transfer;
+  if (!want.primaries &&
+      ((is_ours && goal->is_tensor) || (is_hdr && !fk_transfer_is_hdr (want.transfer))))
+    want.primaries = FK_PRIMARIES_BT709;
+  if (!want.primaries)
+    want.primaries = have.primaries;
+  return want;
+}
+
+static FkStage *convert_light (
+    const FkGoal *goal, FkStage *stage, FkColorimetry want, FkPrecision precision)
+{
+  FkColorimetry have = fk_picture_get_tags (&stage->picture);
+  gboolean is_gray =
+      goal->is_gray || (stage->picture.channels == 1 && stage->picture.space == FK_SPACE_CHANNELS);
+
+  if (fk_transfer_get_encoding (have.transfer) == fk_transfer_get_encoding (want.transfer)) {
+    if (is_gray || fk_primaries_share_gamut (have.primaries, want.primaries))
+      return stage;
+    want.transfer = have.transfer;
+  } else if (fk_primaries_share_gamut (have.primaries, want.primaries)) {
+    want.primaries = have.primaries;
+  }
+  if (want.primaries == FK_PRIMARIES_BT2020 && stage->picture.chroma_site)
+    want.matrix = FK_MATRIX_BT2020;
+  return fk_stage_convert_light (stage, want, TRUE, precision);
+}
+
+static FkStage *tonemap (FkStage *stage, FkPrimaries primaries, FkPrecision precision)
+{
+  const FkToneMapping mapping = { FK_TONE_BT2390, { fk_picture_get_peak_nits (&stage->picture) },
+    { FK_SDR_WHITE_NITS },
+    fk_primaries_share_gamut (primaries, FK_PRIMARIES_BT709) ? FK_PRIMARIES_BT709 : primaries,
+    precision };
+
+  return fk_stage_tonemap (stage, &mapping);
+}
+
+/* The new stages count as the work of the op that would do the same. */
+static FkStage *convert (
+    FkContext *context, FkStage *stage, FkColorimetry want, FkPrecision precision)
+{
+  FkSourceOp origin = context->graph->origin;
+  gboolean ends_hdr = fk_transfer_is_hdr (stage->picture.colorimetry.transfer) &&
+      !fk_transfer_is_hdr (want.transfer);
+
+  if (ends_hdr && context->goal.keeps_hdr)
+    return fk_stage_retag (stage, want);
+  if (ends_hdr) {
+    context->graph->origin = (FkSourceOp){ "tonemap" };
+    stage = tonemap (
+        stage, want.primaries, want.transfer == FK_TRANSFER_LINEAR ? FK_PRECISION_FINE : precision);
+  }
+  context->graph->origin = (FkSourceOp){ "colorspace" };
+  stage = convert_light (&context->goal, stage, want, precision);
+  context->graph->origin = origin;
+  return stage;
+}
+
+/* A mosaic has no colours yet, and waits for `demosaic` or for the output. */
+FkStage *fk_goal_convert_input (FkContext *context, const FkCall *call, FkStage *stage)
+{
+  FkColorimetry have = fk_picture_get_tags (&stage->picture);
+
+  if (fk_colorimetry_is_ordinary (have) || stage->picture.space == FK_SPACE_MOSAIC ||
+      stage->picture.layers > 1)
+    return stage;
+  context->goal.has_decided_colours = TRUE;
+
+  FkColorimetry want = find_final_tags (context, have);
+  gboolean ends_hdr = fk_transfer_is_hdr (have.transfer) && !fk_transfer_is_hdr (want.transfer);
+  if (!is_left_to_us (&context->goal, have) || (!ends_hdr && !fk_colorimetry_is_ordinary (want)))
+    return stage;
+  if (want.transfer != FK_TRANSFER_LINEAR)
+    return convert (context, stage, want, fk_call_choose_precision (context, call));
+  want.transfer = FK_TRANSFER_BT709;
+  return convert (context, stage, want, FK_PRECISION_FINE);
+}
+
+FkStage *fk_goal_trust_lut (FkContext *context, const FkCall *call, FkStage *stage)
+{
+  FkGoal *goal = &context->goal;
+  FkColorimetry have = fk_picture_get_tags (&stage->picture);
+
+  if (!fk_transfer_is_hdr (have.transfer))
+    return stage;
+  goal->has_decided_colours = TRUE;
+  if (call != goal->last_colour_op)
+    return stage;
+  if (goal->is_tensor)
+    return fk_stage_retag (stage, (FkColorimetry){ 0, 0, FK_TRANSFER_BT709, FK_PRIMARIES_BT709 });
+
+  FkColorimetry want = find_final_tags (context, have);
+  return fk_transfer_is_hdr (want.transfer) ? stage : fk_stage_retag (stage, want);
+}
+
+/* A chain with colour ops of its own mixes in what its first input has. */
+FkStage *fk_goal_convert_mixed (FkContext *context, FkStage *stage, FkColorimetry *tags)
+{
+  FkColorimetry have = fk_picture_get_tags (&stage->picture);
+
+  context->goal.has_decided_colours = TRUE;
+  if (!tags->transfer) {
+    *tags = is_left_to_us (&context->goal, have)
+        ? find_final_tags (context, have)
+        : (FkColorimetry){ .transfer = have.transfer, .primaries = have.primaries };
+  }
+  if (fk_picture_is_mask (&stage->picture))
+    return stage;
+  return convert (context, stage, *tags, FK_PRECISION_FINE);
+}
+
+FkStage *fk_goal_convert_output (FkContext *context, FkStage *stage)
+{
+  return convert (context, stage, find_final_tags (context, fk_picture_get_tags (&stage->picture)),
+      context->goal.has_eight_bits ? FK_PRECISION_ROUGH : FK_PRECISION_FINE);
+}

@@ -1,0 +1,64 @@
+/* Follows the errors of an op's curves to the output.
+ * SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "ops/precision.h"
+
+#include "ops/outcome.h"
+
+/* These only move samples, or pick among them. */
+static const char *const moving_ops[] = { "crop", "flip", "transpose", "swizzle", "tap", NULL };
+
+/* These take averages, whose weights add up to about one, or shift values. */
+static const char *const averaging_ops[] = { "resize", "letterbox", "pad", "rotate", "warp",
+  "undistort", "fisheye", "deinterlace", "blur", "box", "median", "erode", "dilate", "pixelate",
+  "redact", "overlay", "gray", "invert", "min", "max", "clamp", "rois", "crops", "tiles", "history",
+  "write", NULL };
+
+/* These change each channel by itself. */
+static const char *const per_channel_ops[] = { "add", "sub", "mul", "div", "min", "max", "absdiff",
+  "pow", "abs", "sqr", "sqrt", "log", "exp", "floor", "round", "invert", "clamp", "threshold",
+  "normalize", "gamma", "window", "and", "or", "xor", "shl", "shr", "cvt", NULL };
+
+static gboolean is_among (const FkCall *call, const char *const *names)
+{
+  return g_strv_contains (names, call->op->description.name);
+}
+
+gboolean fk_call_may_amplify (const FkCall *call)
+{
+  return !is_among (call, moving_ops) && !is_among (call, averaging_ops);
+}
+
+static gboolean rounds_to (const FkCall *call, FkType type)
+{
+  const FkArg *arg =
+      fk_call_is (call, "read") || fk_call_is (call, "cvt") ? fk_call_get (call, "type") : NULL;
+  return arg && arg->is_given && arg->type == type;
+}
+
+gboolean fk_call_works_on_bytes (const FkContext *context, const FkCall *call)
+{
+  const FkShape *input = context->input;
+
+  for (call = call->previous; call; call = call->previous) {
+    if (rounds_to (call, FK_TYPE_UCHAR))
+      return TRUE;
+    if (fk_call_is (call, "read") && input->format)
+      return input->format->model != FK_MODEL_YUV && fk_format_get_depth (input->format) <= 8;
+    if (fk_call_is (call, "read"))
+      return fk_type_get_bytes (input->type) == 1;
+    if (!is_among (call, moving_ops) && !is_among (call, per_channel_ops))
+      return FALSE;
+  }
+  return FALSE;
+}
+
+/* A `read` that rounds amplifies the errors of the conversion in it. */
+FkPrecision fk_call_choose_precision (FkContext *context, const FkCall *call)
+{
+  context->goal.has_decided_precision = TRUE;
+  if (call != context->goal.last_amplifier || rounds_to (call, FK_TYPE_UCHAR) ||
+      fk_call_works_on_bytes (context, call))
+    return FK_PRECISION_FINE;
+  return fk_context_expects (context, FK_OUTCOME_EIGHT_BITS) ? FK_PRECISION_ROUGH
+                                                             : FK_PRECISION_FINE;
+}

@@ -1,0 +1,17 @@
+/* How closely an op's curves must be followed. Only the chain and the formats decide, so every back
+ * end and every schedule makes the same choice.
+ * SPDX-License-Identifier: LGPL-2.1-or-later */
+#pragma once
+
+#include "ir/power.h"
+#include "ops/call.h"
+
+/* Returns: whether @call may turn a small error in its source into a large one */
+gboolean fk_call_may_amplify (const FkCall *call);
+
+/* Returns: whether each channel that @call gets is a function of one byte of the input. The
+ * optimiser then computes @call once for each value of that byte, whatever it costs. */
+gboolean fk_call_works_on_bytes (const FkContext *context, const FkCall *call);
+
+/* Returns: rough precision if the result of @call goes to 8 bits through no op that may amplify */
+FkPrecision fk_call_choose_precision (FkContext *context, const FkCall *call);
