@@ -47,6 +47,9 @@ typedef struct {
  * @instructions: for one cell
  * @reads: for people: the buffers, such as "input 0, tables"
  * @read_bytes: the rectangle of each buffer that its loads can reach, counted once
+ * @storage: where its result is kept: "frame", or "tile" if it is a phase of a later pass
+ * @type: (nullable): in scratch memory, the type of its samples: "uint8", "uint16" or "float32"
+ * @tile_width: with @tile_height, the most blocks that it computes for one tile; zero without tiles
  * @ir: (nullable): with %FK_EXPLAIN_WITH_IR, a listing, whose form may change
  */
 typedef struct {
@@ -57,7 +60,9 @@ typedef struct {
   const char *reads, *writes;
   guint64 read_bytes, written_bytes;
   const char *ir;
-  gpointer reserved[8];
+  const char *storage, *type;
+  guint tile_width, tile_height;
+  gpointer reserved[5];
 } FkPassReport;
 
 /**

@@ -144,7 +144,8 @@ static guint deal (const Device *device, const GPtrArray *compiled, Unit units[M
 
 static GBytes *cpu_compile (gpointer device, const GPtrArray *passes, GError **error)
 {
-  g_autoptr (GPtrArray) compiled = choose_compiled (passes);
+  g_autoptr (GPtrArray) routines = fk_host_list_routines (passes);
+  g_autoptr (GPtrArray) compiled = choose_compiled (routines);
   g_autoptr (GPtrArray) objects = g_ptr_array_new_with_free_func ((GDestroyNotify) g_bytes_unref);
   g_autoptr (GError) failure = NULL;
   Unit units[MOST_COMPILERS];
@@ -173,10 +174,11 @@ static gpointer cpu_load (gpointer data, GBytes *code, const GPtrArray *passes, 
   if (!linked)
     return NULL;
 
-  FkHostModule *module = fk_host_module_new (passes, linked, (GDestroyNotify) fk_linked_free);
-  g_autoptr (GPtrArray) compiled = choose_compiled (passes);
-  for (guint i = 0; i < passes->len; i++) {
-    const FkPass *pass = passes->pdata[i], *chosen = compiled->pdata[pass->kernel];
+  g_autoptr (GPtrArray) routines = fk_host_list_routines (passes);
+  g_autoptr (GPtrArray) compiled = choose_compiled (routines);
+  FkHostModule *module = fk_host_module_new (routines, linked, (GDestroyNotify) fk_linked_free);
+  for (guint i = 0; i < routines->len; i++) {
+    const FkPass *pass = routines->pdata[i], *chosen = compiled->pdata[pass->kernel];
     if (!chosen) {
       fk_host_module_set_byte_code (module, i, fk_interpreter_compile (pass));
       continue;
@@ -192,6 +194,7 @@ static gpointer cpu_load (gpointer data, GBytes *code, const GPtrArray *passes, 
     if (!chosen->edge.ir)
       fk_host_module_set_byte_code (module, i, fk_interpreter_compile_edges (pass));
   }
+  fk_host_module_add_tilings (module, passes);
   return module;
 }
 

@@ -5,24 +5,26 @@
 #include <fenv.h>
 
 #include "backend/pool.h"
+#include "backend/rolling.h"
 #include "interpreter/interpreter.h"
-
-/* Instructions times blocks. Less than this is done before another thread has woken up. */
-#define MIN_INTERPRETED_PER_THREAD 400000.0
-#define MIN_COMPILED_PER_THREAD 1200000.0
-/* Several, so that a thread that starts late or is interrupted holds nobody up. */
-#define PARTS_PER_THREAD 4
+#include "plan/costs.h"
 
 typedef struct {
   FkLlvmKernel *function;
   GBytes *byte_code;
-  double work, rows;
+  double work;
+  guint rows, items, cell_height; /* The rows are those of cells, in one item. */
+
+  /* For a tiled pass. */
+  guint first_phase; /* The routine of that phase. */
+  FkRolling *rolling;
 } Routine;
 
 struct FkHostModule {
   gpointer owned;
   GDestroyNotify free_owned;
-  gsize seat_bytes; /* The workspace of one thread. */
+  /* One thread's workspace has the interpreter's part, and then the rolling rows. */
+  gsize interpreter_bytes, rolling_bytes;
   guint n_routines;
   Routine routines[];
 };
@@ -67,37 +69,55 @@ GPtrArray *fk_host_split_code (GBytes *code)
   return pieces;
 }
 
-static double estimate_iterations (const FkIr *ir, const FkInstruction *loop)
+static void add_routine (GPtrArray *routines, const FkPass *pass, gboolean runs_in_strips)
 {
-  return CLAMP (ir->facts[loop->args[0]].high, 1, 1024);
+  FkPass *copy = g_memdup2 (pass, sizeof *pass);
+
+  copy->tiling = NULL;
+  copy->runs_in_strips = runs_in_strips;
+  g_ptr_array_add (routines, copy);
 }
 
-static double estimate_steps (const FkIr *ir)
+GPtrArray *fk_host_list_routines (const GPtrArray *passes)
 {
-  double steps = 0, iterations = 1;
-  for (const FkInstruction *at = ir->code; at < ir->code + ir->length; at++) {
-    if (at->op == FK_OP_LOOP)
-      iterations *= estimate_iterations (ir, at);
-    else if (at->op == FK_OP_END && ir->code[at->args[0]].op == FK_OP_LOOP)
-      iterations /= estimate_iterations (ir, &ir->code[at->args[0]]);
-    steps += iterations;
+  GPtrArray *routines = g_ptr_array_new_with_free_func (g_free);
+
+  for (guint i = 0; i < passes->len; i++)
+    add_routine (routines, passes->pdata[i], ((const FkPass *) passes->pdata[i])->tiling != NULL);
+  for (guint i = 0; i < passes->len; i++) {
+    const FkTiling *tiling = ((const FkPass *) passes->pdata[i])->tiling;
+    for (guint p = 0; tiling && p + 1 < tiling->n_phases; p++)
+      add_routine (routines, tiling->passes[p], TRUE);
   }
-  return steps;
+  if (routines->len > passes->len)
+    fk_passes_share_kernels (routines);
+  return routines;
+}
+
+static double estimate_work (const FkPass *pass)
+{
+  g_autofree double *repeats = fk_ir_count_repeats (pass->edge.ir);
+  double steps = 0;
+
+  for (FkValue v = 0; v < pass->edge.ir->length; v++)
+    steps += repeats[v];
+  return steps * pass->width * pass->height * pass->items;
 }
 
 FkHostModule *fk_host_module_new (
-    const GPtrArray *passes, gpointer owned, GDestroyNotify free_owned)
+    const GPtrArray *routines, gpointer owned, GDestroyNotify free_owned)
 {
-  FkHostModule *module = g_malloc0 (sizeof *module + passes->len * sizeof (Routine));
+  FkHostModule *module = g_malloc0 (sizeof *module + routines->len * sizeof (Routine));
 
   module->owned = owned;
   module->free_owned = free_owned;
-  module->n_routines = passes->len;
-  for (guint i = 0; i < passes->len; i++) {
-    const FkPass *pass = passes->pdata[i];
-    Routine *routine = &module->routines[i];
-    routine->rows = (double) pass->height * pass->items;
-    routine->work = estimate_steps (pass->edge.ir) * pass->width * routine->rows;
+  module->n_routines = routines->len;
+  for (guint i = 0; i < routines->len; i++) {
+    const FkPass *pass = routines->pdata[i];
+    module->routines[i] = (Routine){ .work = estimate_work (pass),
+      .rows = fk_pass_count_cells (pass, FK_AXIS_Y),
+      .items = pass->items,
+      .cell_height = fk_pass_get_cell (pass, FK_AXIS_Y) };
   }
   return module;
 }
@@ -112,14 +132,36 @@ void fk_host_module_set_byte_code (FkHostModule *module, guint index, GBytes *co
   gsize bytes = (fk_interpreter_get_workspace_bytes (code) + 127) & ~(gsize) 127;
 
   module->routines[index].byte_code = code;
-  module->seat_bytes = MAX (module->seat_bytes, bytes);
+  module->interpreter_bytes = MAX (module->interpreter_bytes, bytes);
+}
+
+void fk_host_module_add_tilings (FkHostModule *module, const GPtrArray *passes)
+{
+  for (guint i = 0, next = passes->len; i < passes->len; i++) {
+    const FkTiling *tiling = ((const FkPass *) passes->pdata[i])->tiling;
+    Routine *routine = &module->routines[i];
+    if (!tiling)
+      continue;
+
+    /* The interpreter lays its lanes down a narrow edge, which needs tall strips. */
+    guint merged = routine->byte_code ? FK_INTERPRETED_STRIP_ROWS : 1;
+    merged = MAX (merged / (tiling->size[FK_AXIS_Y] * routine->cell_height), 1);
+    routine->rolling =
+        fk_rolling_new (tiling, MIN (merged, MAX (tiling->counts[FK_AXIS_Y] / 4, 1)));
+    routine->first_phase = next;
+    for (guint p = 0; p + 1 < tiling->n_phases; p++)
+      routine->work += module->routines[next++].work;
+    module->rolling_bytes = MAX (module->rolling_bytes, fk_rolling_get_bytes (routine->rolling));
+  }
 }
 
 void fk_host_unload (gpointer data)
 {
   FkHostModule *module = data;
-  for (guint i = 0; i < module->n_routines; i++)
+  for (guint i = 0; i < module->n_routines; i++) {
     g_clear_pointer (&module->routines[i].byte_code, g_bytes_unref);
+    g_clear_pointer (&module->routines[i].rolling, fk_rolling_free);
+  }
   if (module->owned)
     module->free_owned (module->owned);
   g_free (module);
@@ -127,8 +169,8 @@ void fk_host_unload (gpointer data)
 
 static guint count_threads (const FkHostDevice *device, const Routine *routine)
 {
-  double least = routine->function ? MIN_COMPILED_PER_THREAD : MIN_INTERPRETED_PER_THREAD;
-  double useful = MIN (routine->work / least, routine->rows);
+  double least = routine->function ? FK_LEAST_COMPILED_PER_THREAD : FK_LEAST_INTERPRETED_PER_THREAD;
+  double useful = MIN (routine->work / least, (double) routine->rows * routine->items);
   return (guint) CLAMP (useful, 1, device->n_threads);
 }
 
@@ -138,33 +180,67 @@ gsize fk_host_get_workspace_bytes (gpointer device, gpointer data)
   guint n_seats = 1;
   for (guint i = 0; i < module->n_routines; i++)
     n_seats = MAX (n_seats, count_threads (device, &module->routines[i]));
-  return n_seats * module->seat_bytes;
+  return n_seats * (module->interpreter_bytes + module->rolling_bytes);
 }
 
-static void run_part (gpointer data, guint part, guint n_parts, guint seat)
+typedef struct {
+  const Job *job;
+  guint8 *workspace;
+} Seat;
+
+/* A compiled routine takes one row of cells as one part of its grid. */
+static void run_rows (
+    gpointer data, guint phase, const FkArguments *arguments, guint item, FkCellRange rows)
+{
+  const Seat *seat = data;
+  const FkLaunch *launch = seat->job->launch;
+  const Routine *routines = seat->job->module->routines, *routine = &routines[launch->index];
+
+  if (phase + 1 < launch->pass->tiling->n_phases)
+    routine = &routines[routine->first_phase + phase];
+  for (guint row = rows.first; routine->function && row < rows.end; row++)
+    routine->function (arguments, item * routine->rows + row, routine->items * routine->rows);
+  if (routine->byte_code) {
+    gint32 height = (gint32) routine->cell_height;
+    fk_interpreter_run_rows (routine->byte_code, arguments, item,
+        (FkSpan){ rows.first * height, rows.end * height - 1 }, seat->workspace);
+  }
+}
+
+static void run_part (gpointer data, guint part, guint n_parts, guint seat_number)
 {
   const Job *job = data;
+  const FkHostModule *module = job->module;
   const FkLaunch *launch = job->launch;
-  const Routine *routine = &job->module->routines[launch->index];
+  const Routine *routine = &module->routines[launch->index];
+  Seat seat = { job, launch->workspace };
+  fenv_t theirs;
 
-  if (routine->function) {
-    /* An application may have told its threads to flush denormals, or to round another way. */
-    fenv_t theirs;
-    fegetenv (&theirs);
-    fesetenv (FE_DFL_ENV);
-    routine->function (launch->arguments, part, n_parts);
-    fesetenv (&theirs);
+  seat.workspace += seat_number * (module->interpreter_bytes + module->rolling_bytes);
+  /* An application may have told its threads to flush denormals, or to round another way. */
+  fegetenv (&theirs);
+  fesetenv (FE_DFL_ENV);
+  if (routine->rolling) {
+    fk_rolling_run (routine->rolling, launch->pass->tiling, launch->arguments, part, n_parts,
+        seat.workspace + module->interpreter_bytes, run_rows, &seat);
+  } else {
+    if (routine->function)
+      routine->function (launch->arguments, part, n_parts);
+    if (routine->byte_code)
+      fk_interpreter_run (routine->byte_code, launch->arguments, part, n_parts, seat.workspace);
   }
-  if (routine->byte_code) {
-    fk_interpreter_run (routine->byte_code, launch->arguments, part, n_parts,
-        (guint8 *) launch->workspace + seat * job->module->seat_bytes);
-  }
+  fesetenv (&theirs);
 }
 
 gboolean fk_host_launch (gpointer device, gpointer module, const FkLaunch *launch, GError **error)
 {
   Job job = { module, launch };
-  guint n_threads = count_threads (device, &job.module->routines[launch->index]);
-  fk_pool_run (run_part, &job, n_threads > 1 ? n_threads * PARTS_PER_THREAD : 1, n_threads);
+  const Routine *routine = &job.module->routines[launch->index];
+  guint n_threads = count_threads (device, routine);
+  guint share = n_threads > 1 ? FK_PARTS_PER_THREAD : 1;
+
+  if (routine->rolling)
+    share = CLAMP (fk_rolling_count_cheap_parts (routine->rolling) / n_threads, 1, share);
+  fk_pool_run (run_part, &job, n_threads * share, n_threads);
   return TRUE;
 }

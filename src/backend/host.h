@@ -20,13 +20,20 @@ GPtrArray *fk_host_split_code (GBytes *code);
 
 typedef struct FkHostModule FkHostModule;
 
-/* Each of @passes is then given one of the two kinds of code, or both if they serve different
+/* Each pass and each phase is a routine, which has code of its own.
+ * Returns: (transfer full): shallow copies of @passes without their tilings, then of their phases
+ */
+GPtrArray *fk_host_list_routines (const GPtrArray *passes);
+
+/* Each of @routines is then given one of the two kinds of code, or both if they serve different
  * blocks. The module frees @owned last. */
 FkHostModule *fk_host_module_new (
-    const GPtrArray *passes, gpointer owned, GDestroyNotify free_owned);
+    const GPtrArray *routines, gpointer owned, GDestroyNotify free_owned);
 void fk_host_module_set_function (FkHostModule *module, guint index, FkLlvmKernel *function);
 /* Takes @code. */
 void fk_host_module_set_byte_code (FkHostModule *module, guint index, GBytes *code);
+/* Call this last, with the passes that the routines were listed from. */
+void fk_host_module_add_tilings (FkHostModule *module, const GPtrArray *passes);
 
 /* For an FkBackend. */
 void fk_host_unload (gpointer data);

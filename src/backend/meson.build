@@ -17,4 +17,5 @@ fk_sources += files(
   'pool.c',
   'portable.c',
   'ptx.c',
+  'rolling.c',
 )

@@ -14,9 +14,10 @@ static gpointer portable_open (const FkDeviceOptions *options, FkDeviceFacts *fa
 static GBytes *portable_compile (gpointer device, const GPtrArray *passes, GError **error)
 {
   g_autoptr (GPtrArray) pieces = g_ptr_array_new_with_free_func ((GDestroyNotify) g_bytes_unref);
+  g_autoptr (GPtrArray) routines = fk_host_list_routines (passes);
 
-  for (guint i = 0; i < passes->len; i++)
-    g_ptr_array_add (pieces, fk_interpreter_compile (passes->pdata[i]));
+  for (guint i = 0; i < routines->len; i++)
+    g_ptr_array_add (pieces, fk_interpreter_compile (routines->pdata[i]));
   return fk_host_join_code (pieces);
 }
 
@@ -24,10 +25,12 @@ static gpointer portable_load (
     gpointer device, GBytes *code, const GPtrArray *passes, GError **error)
 {
   g_autoptr (GPtrArray) pieces = fk_host_split_code (code);
-  FkHostModule *module = fk_host_module_new (passes, NULL, NULL);
+  g_autoptr (GPtrArray) routines = fk_host_list_routines (passes);
+  FkHostModule *module = fk_host_module_new (routines, NULL, NULL);
 
-  for (guint i = 0; i < passes->len; i++)
+  for (guint i = 0; i < routines->len; i++)
     fk_host_module_set_byte_code (module, i, g_bytes_ref (pieces->pdata[i]));
+  fk_host_module_add_tilings (module, passes);
   return module;
 }
 

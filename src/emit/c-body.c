@@ -21,7 +21,7 @@ typedef struct {
   GString *out;
   const FkIr *ir;
   const FkDialectInfo *dialect;
-  const FkPass *warp_pass; /* Its pass, if the body may have warp stores. */
+  const FkGridBody *body;
   Use *uses;
   guint indent;
   FkSourceOp origin; /* That the last comment named. */
@@ -69,8 +69,12 @@ static void put_count (Writer *w, FkValue v)
 static void put_address (Writer *w, const FkInstruction *in)
 {
   gboolean is_unsigned = w->dialect->is_gpu && w->ir->facts[in->args[1]].low >= 0;
+  const FkTileMemory *tile = w->body->tiles[in->slot];
 
-  g_string_append_printf (w->out, "FK_AT (%u, ", in->slot);
+  if (tile)
+    g_string_append_printf (w->out, "FK_IN_TILE (tile%u, %u, ", tile->slot, tile->pitch_bytes);
+  else
+    g_string_append_printf (w->out, "FK_AT (%u, ", w->body->slots[in->slot]);
   put_value (w, in->args[0]);
   g_string_append (w->out, is_unsigned ? ", (unsigned) " : ", ");
   put_value (w, in->args[1]);
@@ -89,6 +93,12 @@ static void put_pattern (Writer *w, const FkInstruction *in, const char *pattern
     else
       put_value (w, in->args[name - '0']);
   }
+}
+
+static const char *get_load_pattern (const Writer *w, const FkInstruction *in)
+{
+  const FkAccessPatterns *patterns = &w->dialect->accesses[in->bytes];
+  return w->body->tiles[in->slot] && patterns->tile_load ? patterns->tile_load : patterns->load;
 }
 
 static void start_line (Writer *w)
@@ -154,7 +164,7 @@ static void put_expression (Writer *w, FkValue v)
   } else if (in->op == FK_OP_LOAD && in->bytes > 4) {
     put_word (w, v, 0);
   } else if (in->op == FK_OP_LOAD) {
-    put_pattern (w, in, w->dialect->accesses[in->bytes].load);
+    put_pattern (w, in, get_load_pattern (w, in));
   } else if (in->op == FK_OP_FDIV && w->dialect->is_gpu &&
       fk_form_can_divide_by_reciprocal (w->ir, in)) {
     put_pattern (w, in, "fk_divide ($0, $1, 1.0f / $1)");
@@ -169,7 +179,7 @@ static void put_definition (Writer *w, FkValue v)
 
   if (in->op == FK_OP_LOAD && in->bytes > 4) {
     g_string_append_printf (w->out, "%s w%u = ", w->dialect->accesses[in->bytes].type, v);
-    put_pattern (w, in, w->dialect->accesses[in->bytes].load);
+    put_pattern (w, in, get_load_pattern (w, in));
     g_string_append (w->out, ";\n");
     if (!w->uses[v].is_read)
       return;
@@ -182,8 +192,8 @@ static void put_definition (Writer *w, FkValue v)
 
 static gboolean find_warp_store (const Writer *w, FkValue v, FkWarpStore *store)
 {
-  return w->warp_pass && w->ir->code[v].op == FK_OP_STORE &&
-      fk_warp_store_find (w->warp_pass, v, store);
+  return w->body->staging_bytes > 0 && w->ir->code[v].op == FK_OP_STORE &&
+      fk_warp_store_find (w->body->pass, v, store);
 }
 
 static void put_warp_store (Writer *w, const FkWarpStore *store)
@@ -308,13 +318,12 @@ static void put_origin (Writer *w, FkValue v)
   g_string_append (w->out, " */\n");
 }
 
-void fk_emit_c_body (GString *out, const FkPass *pass, const FkBody *body,
-    const FkDialectInfo *dialect, guint indent)
+void fk_emit_c_body (
+    GString *out, const FkGridBody *body, const FkDialectInfo *dialect, guint indent)
 {
   const FkIr *ir = body->ir;
-  gboolean has_warps = dialect->has_nvidia_forms && body == &pass->fast;
   g_autofree Use *uses = g_new0 (Use, ir->length);
-  Writer w = { out, ir, dialect, has_warps ? pass : NULL, uses, indent };
+  Writer w = { out, ir, dialect, body, uses, indent };
 
   find_uses (w);
   for (FkValue v = 1; v < ir->length; v++) {

@@ -3,8 +3,9 @@
 #pragma once
 
 #include "emit/c-dialect.h"
+#include "emit/grid.h"
 
-/* Appends the statements for a body of @pass. They read the variables x, y, item and args, and on a
- * GPU first, the first slot of the frame. Those of "emit/warp-stores.h" read staging and lanes. */
-void fk_emit_c_body (GString *out, const FkPass *pass, const FkBody *body,
-    const FkDialectInfo *dialect, guint indent);
+/* Appends the statements of @body. Besides the grid's variables they read args, tiles, and on a GPU
+ * first, the first slot of the frame. Those of "emit/warp-stores.h" read staging. */
+void fk_emit_c_body (
+    GString *out, const FkGridBody *body, const FkDialectInfo *dialect, guint indent);

@@ -57,7 +57,12 @@ static const char divide[] = "/* x / d, where r is 1 / d and nothing overflows o
                              "  return fmaf (fmaf (x * r, d, -x), -r, x * r);\n"
                              "}\n";
 
+#define TILE_PREAMBLE                                         \
+  "#define FK_IN_TILE(tile, pitch, row, column, offset) \\\n" \
+  "  (tiles + ((int) ((unsigned) tile + (column) + (unsigned) (row) * pitch) + (offset)))\n"
+
 #define CUDA_PREAMBLE                                                                        \
+  TILE_PREAMBLE                                                                              \
   "#define FK_INLINE static __device__ __forceinline__\n"                                    \
   "#define FK_AT(slot, row, column, offset) \\\n"                                            \
   "  (fk_in_row (args.slots[first + slot].data + (column), row, \\\n"                        \
@@ -155,11 +160,14 @@ static const FkHelper cuda_helpers[] = {
 };
 
 static const FkAccessPatterns cuda_accesses[] = {
-  [1] = { "__ldg ((unsigned char *) $a)", "*(unsigned char *) $a = $3" },
-  [2] = { "__ldg ((unsigned short *) $a)", "*(unsigned short *) $a = $3" },
-  [4] = { "__ldg ((int *) $a)", "*(int *) $a = $3" },
-  [8] = { "__ldg ((int2 *) $a)", "*(int2 *) $a = make_int2 ($3, $4)", "int2" },
-  [16] = { "__ldg ((int4 *) $a)", "*(int4 *) $a = make_int4 ($3, $4, $5, $6)", "int4" },
+  [1] = { "__ldg ((unsigned char *) $a)", "*(unsigned char *) $a = $3", NULL,
+      "*(unsigned char *) $a" },
+  [2] = { "__ldg ((unsigned short *) $a)", "*(unsigned short *) $a = $3", NULL,
+      "*(unsigned short *) $a" },
+  [4] = { "__ldg ((int *) $a)", "*(int *) $a = $3", NULL, "*(int *) $a" },
+  [8] = { "__ldg ((int2 *) $a)", "*(int2 *) $a = make_int2 ($3, $4)", "int2", "*(int2 *) $a" },
+  [16] = { "__ldg ((int4 *) $a)", "*(int4 *) $a = make_int4 ($3, $4, $5, $6)", "int4",
+      "*(int4 *) $a" },
 };
 
 static const char hip_preamble[] =
@@ -172,7 +180,8 @@ static const char hip_preamble[] =
     "#define FK_COPY __builtin_memcpy\n"
     "#define FK_AT(slot, row, column, offset) \\\n"
     "  (args.slots[first + slot].data + ((long long) (column) + (offset) + \\\n"
-    "      (long long) (unsigned) (row) * (unsigned) args.slots[first + slot].stride))\n";
+    "      (long long) (unsigned) (row) * (unsigned) args.slots[first + "
+    "slot].stride))\n" TILE_PREAMBLE;
 
 static const char plain_preamble[] =
     "/* Call with the default rounding mode, and with denormals kept. Link with -lm. It is fastest "
@@ -202,7 +211,7 @@ static const char plain_preamble[] =
     "#define FK_COPY memcpy\n"
     "#define FK_AT(slot, row, column, offset) \\\n"
     "  (args.slots[slot].data + ((long long) (column) + (offset) + \\\n"
-    "      (row) * (long long) args.slots[slot].stride))\n";
+    "      (row) * (long long) args.slots[slot].stride))\n" TILE_PREAMBLE;
 
 #define PLAIN_PAIR_HELPER(name, comparison)                                         \
   {                                                                                 \

@@ -14,11 +14,12 @@ typedef struct {
  * $a is the address of a load or a store. */
 typedef struct {
   const char *load, *store;
-  const char *type; /* Of a load of more than a word. It has the members x, y, z and w. */
+  const char *type;      /* Of a load of more than a word. It has the members x, y, z and w. */
+  const char *tile_load; /* From shared memory, where that differs. */
 } FkAccessPatterns;
 
 typedef struct {
-  const char *preamble; /* It defines FK_INLINE and FK_AT. */
+  const char *preamble; /* It defines FK_INLINE, FK_AT and FK_IN_TILE. */
   const FkHelper *helpers;
   const char *expressions[FK_N_OPCODES]; /* Where they are not those of plain C. */
   const FkAccessPatterns *accesses;      /* By their bytes. */

@@ -1,66 +1,58 @@
-/* How a GPU's threads, or plain loops, find each cell and block of a pass.
+/* A pass as a function of C: a GPU's kernel, or plain loops.
  * SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "emit/c-grid.h"
 
 #include "emit/c-body.h"
 #include "emit/warp-stores.h"
 
-static void put_position (
-    GString *out, const FkPass *pass, FkTiling tiling, guint width, guint height)
-{
-  g_string_append_printf (out,
-      "    x = blockIdx.x %% %uu * %u + threadIdx.x;\n"
-      "    y = blockIdx.x / %uu * %u + threadIdx.y;\n"
-      "    if (x >= %u || y >= %u)\n"
-      "      return;\n",
-      tiling.columns, pass->threads_x, tiling.columns, pass->threads_y, width, height);
-}
+#define GRID_PATTERNS                                                                             \
+  [FK_GRID_ADD] = "int $d = (unsigned) $0 + $1;", [FK_GRID_SUB] = "int $d = (unsigned) $0 - $1;", \
+  [FK_GRID_MUL] = "int $d = (unsigned) $0 * $1;", [FK_GRID_DIV] = "int $d = (unsigned) $0 / $1;", \
+  [FK_GRID_MIN] = "int $d = $0 < $1 ? $0 : $1;", [FK_GRID_MAX] = "int $d = $0 > $1 ? $0 : $1;",   \
+  [FK_GRID_AND] = "int $d = $0 & $1;", [FK_GRID_SHR] = "int $d = (unsigned) $0 >> $1;",           \
+  [FK_GRID_CHOOSE] = "int $d = $0 < $1 ? $2 : $3;", [FK_GRID_NAME] = "int $d = $0;",              \
+  [FK_GRID_NAME_TILE] = "int $d = $0;", [FK_GRID_SET] = "$d = $0;",                               \
+  [FK_GRID_IF] = "if ($0 < $1) {", [FK_GRID_END_IF] = "}", [FK_GRID_END_FOR] = "}",               \
+  [FK_GRID_RETURN_UNLESS] = "if ($0 >= $1) return;", [FK_GRID_RETURN] = "return;",                \
+  [FK_GRID_COMMENT] = "/* $d */"
 
-/* The thread blocks after those of the cells number the blocks beside the cells, from their right
- * round to their left, then those below them. */
-static void put_edge_position (GString *out, const FkPass *pass)
-{
-  guint left = pass->end_cell_x * pass->cell_width, top = pass->end_cell_y * pass->cell_height;
-  guint strip = pass->width - fk_pass_count_cells_in_row (pass) * pass->cell_width;
+static const char *const gpu_patterns[FK_GRID_N_OPS] = {
+  GRID_PATTERNS,
+  [FK_GRID_READ] = "int $d = *(const int *) FK_AT (0, 0, $0, 0);",
+  [FK_GRID_FOR] = "#pragma unroll 1\nfor (int $d = $0; $d < $1; $d += $2) {",
+  [FK_GRID_BARRIER] = "__syncthreads ();",
+};
 
-  g_string_append_printf (out,
-      "    unsigned i = (blockIdx.x - %u) * %u + threadIdx.y * %u + threadIdx.x;\n"
-      "    if (i >= %u)\n"
-      "      return;\n",
-      fk_pass_tile_cells (pass).count, pass->threads_x * pass->threads_y, pass->threads_x,
-      fk_pass_count_edge_blocks (pass));
-  g_string_append_printf (out, "    x = (i - %u) %% %uu, y = %u + (i - %u) / %uu;\n", strip * top,
-      pass->width, top, strip * top, pass->width);
-  if (strip > 0) {
+static const char *const serial_patterns[FK_GRID_N_OPS] = {
+  GRID_PATTERNS,
+  [FK_GRID_READ] = "int $d = fk_load_word (FK_AT (0, 0, $0, 0));",
+  [FK_GRID_FOR] = "for (int $d = $0; $d < $1; $d += $2) {",
+  [FK_GRID_BARRIER] = "",
+};
+
+static void put_body (GString *out, const FkGridBody *body, guint indent, gconstpointer dialect)
+{
+  const FkPass *pass = body->pass;
+
+  g_string_append_printf (out, "%*s{\n", (int) (2 * indent), "");
+  if (body->staging_bytes > 0) {
     g_string_append_printf (out,
-        "    if (i < %u)\n      x = (%u + i %% %uu) %% %uu, y = i / %uu;\n", strip * top, left,
-        strip, pass->width, strip);
+        "%*s__shared__ int4 staged[%u];\n"
+        "%*sint4 *staging = staged + (thread_y * %u + thread_x) / 32u * %u;\n",
+        (int) (2 * indent + 2), "", body->staging_bytes / 16, (int) (2 * indent + 2), "",
+        pass->threads_x,
+        body->staging_bytes / 16 * FK_WARP_THREADS / (pass->threads_x * pass->threads_y));
   }
-}
-
-static void put_staging (GString *out, const FkPass *pass)
-{
-  guint bytes = fk_warp_stores_count_bytes (pass), columns = fk_pass_count_cells_in_row (pass);
-  if (bytes == 0)
-    return;
-
-  g_string_append_printf (out,
-      "    __shared__ int4 shared[%u];\n"
-      "    int4 *staging = shared + (threadIdx.y * %u + threadIdx.x) / 32 * %u;\n",
-      bytes / 16, pass->threads_x,
-      bytes / 16 * FK_WARP_THREADS / (pass->threads_x * pass->threads_y));
-  if (columns % FK_WARP_THREADS == 0)
-    g_string_append (out, "    unsigned lanes = 32;\n");
-  else
-    g_string_append_printf (out, "    unsigned lanes = min (%u - (x & -32), 32);\n", columns);
+  fk_emit_c_body (out, body, dialect, indent + 1);
+  g_string_append_printf (out, "%*s}\n", (int) (2 * indent), "");
 }
 
 static void put_kernel (
     GString *out, const FkPass *pass, const FkDialectInfo *dialect, const char *name)
 {
+  const FkGridSyntax syntax = { "", gpu_patterns, put_body, dialect, dialect->has_nvidia_forms };
   /* In HIP a second bound means something else. */
   guint resident = dialect->has_nvidia_forms ? fk_pass_count_resident_blocks (pass) : 0;
-  gboolean reads_item = fk_pass_has (pass, FK_OP_COORD, FK_AXIS_ITEM, FK_AXIS_ITEM);
 
   g_string_append_printf (
       out, "extern \"C\" __global__ void __launch_bounds__ (%u", pass->threads_x * pass->threads_y);
@@ -69,35 +61,15 @@ static void put_kernel (
   g_string_append_printf (out,
       ") %s (const FkArguments args)\n"
       "{\n"
-      "  int x, y, %sfirst = blockIdx.z * %u;\n",
-      name, reads_item ? "item = blockIdx.y, " : "", pass->n_slots);
-
-  g_string_append (out, "  ");
-  if (pass->fast.ir) {
-    FkTiling cells = fk_pass_tile_cells (pass);
-    gboolean has_edge = fk_pass_count_edge_blocks (pass) > 0;
-    g_string_append (out, "if (args.aligned");
-    if (has_edge)
-      g_string_append_printf (out, " && blockIdx.x < %u", cells.count);
-    g_string_append_printf (
-        out, ") {\n    /* A cell of %ux%u blocks. */\n", pass->cell_width, pass->cell_height);
-    put_position (out, pass, cells, fk_pass_count_cells_in_row (pass), pass->end_cell_y);
-    if (dialect->has_nvidia_forms)
-      put_staging (out, pass);
-    if (pass->first_cell_x > 0)
-      g_string_append_printf (out, "    x += %u;\n", pass->first_cell_x);
-    fk_emit_c_body (out, pass, &pass->fast, dialect, 2);
-    g_string_append (out, "    return;\n  } else ");
-    if (has_edge) {
-      g_string_append (out, "if (args.aligned) {\n");
-      put_edge_position (out, pass);
-      g_string_append (out, "  } else ");
-    }
+      "  __attribute__ ((unused)) const int aligned = args.aligned, item = blockIdx.y,\n"
+      "      block = blockIdx.x, thread_x = threadIdx.x, thread_y = threadIdx.y;\n"
+      "  __attribute__ ((unused)) int x = 0, y = 0, first = blockIdx.z * %u;\n",
+      name, pass->n_slots);
+  if (pass->tiling) {
+    g_string_append_printf (out, "  __shared__ __attribute__ ((aligned (%d))) char tiles[%u];\n",
+        FK_TILE_ALIGNMENT, pass->tiling->shared_bytes);
   }
-  g_string_append (out, "{\n");
-  put_position (out, pass, fk_pass_tile_blocks (pass), pass->width, pass->height);
-  g_string_append (out, "  }\n  /* One block, at any alignment. */\n");
-  fk_emit_c_body (out, pass, &pass->edge, dialect, 1);
+  fk_emit_grid (out, pass, &syntax, 1);
   g_string_append (out, "}\n");
 }
 
@@ -110,21 +82,16 @@ static void open_loops (GString *out, guint items, guint first_x, guint end_x, g
       items, end_y, first_x, end_x);
 }
 
-/* The copy of the arguments is one that no store can be suspected of changing. */
-static void put_loops (
-    GString *out, const FkPass *pass, const FkDialectInfo *dialect, const char *name)
+static void put_loops (GString *out, const FkPass *pass, const FkDialectInfo *dialect)
 {
-  g_string_append_printf (out,
-      "void %s (const struct FkArguments *block)\n"
-      "{\n"
-      "  const struct FkArguments args = *block;\n",
-      name);
+  const FkGridBody fast = fk_grid_body_new (pass, &pass->fast);
+  const FkGridBody edge = fk_grid_body_new (pass, &pass->edge);
 
   if (pass->fast.ir) {
     g_string_append_printf (
         out, "\n  /* Cells of %ux%u blocks. */\n", pass->cell_width, pass->cell_height);
     open_loops (out, pass->items, pass->first_cell_x, pass->end_cell_x, pass->end_cell_y);
-    fk_emit_c_body (out, pass, &pass->fast, dialect, 2);
+    fk_emit_c_body (out, &fast, dialect, 2);
     g_string_append (out, "  }\n");
   }
   if (fk_pass_count_edge_blocks (pass) > 0) {
@@ -139,10 +106,27 @@ static void put_loops (
           pass->end_cell_y * pass->cell_height, pass->first_cell_x * pass->cell_width,
           pass->end_cell_x * pass->cell_width - 1);
     }
-    fk_emit_c_body (out, pass, &pass->edge, dialect, 2);
+    fk_emit_c_body (out, &edge, dialect, 2);
     g_string_append (out, "  }\n");
   }
-  g_string_append (out, "}\n");
+}
+
+/* One thread does the work of a GPU's thread block, tile after tile. */
+static void put_tile_loops (GString *out, const FkPass *pass, const FkDialectInfo *dialect)
+{
+  const FkGridSyntax syntax = { "", serial_patterns, put_body, dialect, .is_serial = TRUE };
+
+  g_string_append_printf (out,
+      "  const int aligned = 1, thread_x = 0;\n"
+      "  char tiles[%u];\n"
+      "  int x = 0, y = 0;\n"
+      "\n"
+      "  (void) aligned, (void) x, (void) y;\n"
+      "  for (int item = 0; item < %u; item++)\n"
+      "  for (int block = 0; block < %u; block++) {\n",
+      pass->tiling->shared_bytes, pass->items, fk_pass_count_thread_blocks (pass, TRUE));
+  fk_emit_grid (out, pass, &syntax, 2);
+  g_string_append (out, "  }\n");
 }
 
 void fk_emit_c_function (
@@ -150,8 +134,16 @@ void fk_emit_c_function (
 {
   g_string_append_printf (
       out, "\n/* A grid of %ux%ux%u blocks. */\n", pass->width, pass->height, pass->items);
-  if (dialect->is_gpu)
+  if (dialect->is_gpu) {
     put_kernel (out, pass, dialect, name);
-  else
-    put_loops (out, pass, dialect, name);
+    return;
+  }
+  /* No store can be suspected of changing the copy of the arguments. */
+  g_string_append_printf (out,
+      "void %s (const struct FkArguments *given)\n"
+      "{\n"
+      "  const struct FkArguments args = *given;\n",
+      name);
+  (pass->tiling ? put_tile_loops : put_loops) (out, pass, dialect);
+  g_string_append (out, "}\n");
 }

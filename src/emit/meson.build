@@ -5,6 +5,8 @@ fk_sources += files(
   'c-interpreter.c',
   'c.c',
   'forms.c',
+  'grid-code.c',
+  'grid.c',
   'llvm-arithmetic.c',
   'llvm-body.c',
   'llvm-bytes.c',

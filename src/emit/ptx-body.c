@@ -11,8 +11,8 @@
 
 #define COMMENT_COLUMN 56
 
-/* The register %a<holder> points at this place. Without a row, %c<holder> points at the column.
- * Without either, the slot's own registers are set. */
+/* The register %a<holder>, or %s<holder> in shared memory, points at this place. Without a row,
+ * %c<holder> points at the column. Without either, the slot's own registers are set. */
 typedef struct {
   guint slot;
   FkValue row, column, holder;
@@ -27,7 +27,7 @@ typedef struct {
   int iteration;     /* Among those of the innermost loop that are written out in a row. */
   FkSourceOp origin; /* The op that the last comment named. */
   guint indent, n_labels;
-  const FkPass *warp_pass; /* Its pass, if the body has warp stores. */
+  const FkGridBody *body;
 } Writer;
 
 static const struct {
@@ -145,8 +145,8 @@ static FkValue claim_address (Writer *w, Address wanted)
 /* Read ahead of their first use, these would hold registers all the way. */
 static void put_slot (Writer *w, guint i)
 {
-  put (w, 0, "ld.param.b64 %%data%u, [%%slots+%u]", i, 16 * i);
-  put (w, 0, "ld.param.b32 %%stride%u, [%%slots+%u]", i, 16 * i + 8);
+  put (w, 0, "ld.param.b64 %%data%u, [%%slots+%u]", i, 16 * w->body->slots[i]);
+  put (w, 0, "ld.param.b32 %%stride%u, [%%slots+%u]", i, 16 * w->body->slots[i] + 8);
   put (w, 0, "cvta.to.global.u64 %%data%u, %%data%u", i, i);
 }
 
@@ -159,6 +159,12 @@ static FkValue put_pointer (Writer *w, FkValue v)
   if (holder != v)
     return holder;
 
+  const FkTileMemory *tile = w->body->tiles[in->slot];
+  if (tile) {
+    put (w, v, "mad.lo.s32 %%t, $0, %u, %%tile%u\nadd.s32 %%s%u, %%t, $1", tile->pitch_bytes,
+        tile->slot, v);
+    return v;
+  }
   if (claim_address (w, (Address){ in->slot, 0, 0, v }) == v)
     put_slot (w, in->slot);
 
@@ -178,8 +184,9 @@ static char *put_address (Writer *w, FkValue v)
 
   if (advance == 0)
     w->holders[v] = put_pointer (w, v);
-  return offset ? g_strdup_printf ("[%%a%u+%d]", w->holders[v], offset)
-                : g_strdup_printf ("[%%a%u]", w->holders[v]);
+  char kind = w->body->tiles[w->ir->code[v].slot] ? 's' : 'a';
+  return offset ? g_strdup_printf ("[%%%c%u+%d]", kind, w->holders[v], offset)
+                : g_strdup_printf ("[%%%c%u]", kind, w->holders[v]);
 }
 
 static void put_load (Writer *w, FkValue v)
@@ -190,7 +197,8 @@ static void put_load (Writer *w, FkValue v)
 
   for (guint i = 1; i < bytes / 4; i++)
     g_string_append_printf (words, ", %%w%u_%u%s", v, i, i + 1 == bytes / 4 ? "}" : "");
-  put (w, v, "ld.global.nc.%s %s, %s", access_types[bytes], words->str, address);
+  put (w, v, "ld.%s.%s %s, %s", w->body->tiles[w->ir->code[v].slot] ? "shared" : "global.nc",
+      access_types[bytes], words->str, address);
 }
 
 static const char *get_stored_words (guint bytes)
@@ -198,14 +206,12 @@ static const char *get_stored_words (guint bytes)
   return bytes == 16 ? "{$3, $4, $5, $6}" : bytes == 8 ? "{$3, $4}" : "$3";
 }
 
-/* %staging is the warp's part of shared memory, and %lanes counts its threads that have a cell. */
+/* %staging is the warp's part of shared memory. */
 static void put_staging (Writer *w, const FkPass *pass, guint bytes)
 {
-  guint columns = fk_pass_count_cells_in_row (pass);
-
   put (w, 0,
       ".shared .align 16 .b8 staged[%u]\n"
-      ".reg .b32 %%staging, %%lane, %%lanes, %%piece<4>\n"
+      ".reg .b32 %%staging, %%lane, %%piece<4>\n"
       ".reg .b64 %%target\n"
       "and.b32 %%lane, %%thread_x, 31\n"
       "sub.s32 %%u, %%thread_x, %%lane\n"
@@ -213,12 +219,6 @@ static void put_staging (Writer *w, const FkPass *pass, guint bytes)
       "mov.u32 %%staging, staged\n"
       "mad.lo.s32 %%staging, %%u, %u, %%staging",
       bytes, pass->threads_x, bytes / (pass->threads_x * pass->threads_y));
-  if (columns % FK_WARP_THREADS == 0) {
-    put_pattern (w, 0, "mov.b32 %lanes, 32");
-  } else {
-    put (w, 0, "sub.s32 %%u, %%lane, %%x\nadd.s32 %%u, %%u, %u\nmin.s32 %%lanes, %%u, 32",
-        pass->end_cell_x);
-  }
 }
 
 static void put_warp_store (Writer *w, const FkWarpStore *store)
@@ -253,14 +253,15 @@ static void put_store (Writer *w, FkValue v)
   guint bytes = w->ir->code[v].bytes;
   FkWarpStore together;
 
-  if (w->warp_pass && fk_warp_store_find (w->warp_pass, v, &together)) {
+  if (w->body->staging_bytes > 0 && fk_warp_store_find (w->body->pass, v, &together)) {
     if (v == together.last)
       put_warp_store (w, &together);
     return;
   }
   g_autofree char *address = put_address (w, v);
-  put (w, v, "%sst.global.%s %s, %s", w->choices[v].args[2] ? "@$2 " : "", access_types[bytes],
-      address, get_stored_words (bytes));
+  put (w, v, "%sst.%s.%s %s, %s", w->choices[v].args[2] ? "@$2 " : "",
+      w->body->tiles[w->ir->code[v].slot] ? "shared" : "global", access_types[bytes], address,
+      get_stored_words (bytes));
 }
 
 /* Writes a region's instructions, whose addresses do not hold outside it. */
@@ -387,31 +388,26 @@ static void put_registers (Writer *w)
   guint n = w->ir->length;
 
   put (w, 0, ".reg .pred %%p<%u>\n.reg .b32 %%r<%u>\n.reg .f32 %%f<%u>", n, n, n);
-  put (w, 0, ".reg .b64 %%a<%u>, %%c<%u>", n, n);
+  put (w, 0, ".reg .b64 %%a<%u>, %%c<%u>\n.reg .b32 %%s<%u>", n, n, n);
   put (w, 0, ".reg .b64 %%data<%d>\n.reg .b32 %%stride<%d>", FK_MAX_SLOTS, FK_MAX_SLOTS);
   for (FkValue v = 1; v < n; v++)
     if (w->choices[v].is_used && is_wide_load (&w->ir->code[v]))
       put (w, v, ".reg .b32 %%w%u_<%d>", v, w->ir->code[v].bytes / 4);
 }
 
-void fk_emit_ptx_body (GString *out, const FkPass *pass, const FkBody *body, guint architecture)
+void fk_emit_ptx_body (GString *out, const FkGridBody *body, guint indent, guint architecture)
 {
   const FkIr *ir = body->ir;
-  /* The PTX version for older GPUs has no barrier for a warp. */
-  guint staged_bytes = body == &pass->fast && architecture >= FK_PTX_PACKING_ARCHITECTURE
-      ? fk_warp_stores_count_bytes (pass)
-      : 0;
   g_autofree FkPtxChoice *choices = fk_ptx_select (ir, architecture);
   g_autoptr (GArray) addresses = g_array_new (FALSE, FALSE, sizeof (Address));
   g_autofree FkValue *holders = g_new0 (FkValue, ir->length);
-  Writer w = { out, ir, choices, addresses, holders, .indent = 2,
-    .warp_pass = staged_bytes ? pass : NULL };
+  Writer w = { out, ir, choices, addresses, holders, .indent = indent + 1, .body = body };
 
-  g_string_append (out, "  {\n");
+  g_string_append_printf (out, "%*s{\n", (int) (2 * indent), "");
   put_registers (&w);
-  if (w.warp_pass)
-    put_staging (&w, pass, staged_bytes);
+  if (body->staging_bytes > 0)
+    put_staging (&w, body->pass, body->staging_bytes);
   g_string_append_c (out, '\n');
   put_range (&w, 1, ir->length);
-  g_string_append (out, "  }\n");
+  g_string_append_printf (out, "%*s}\n", (int) (2 * indent), "");
 }

@@ -1,4 +1,4 @@
-/* Passes as PTX kernels: how threads find their cell or block.
+/* Passes as PTX kernels.
  * SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "emit/ptx.h"
 
@@ -11,91 +11,52 @@
  * linker would spend as many as a single block may have, and leave room for fewer blocks. */
 #define MAX_UNBOUNDED_THREADS 256
 
-/* Sets %x and %y to the column and the row of place number @index, of @count in rows of @width. */
-static void put_column_and_row (GString *out, const char *index, guint width, guint count)
+#define DEFINE ".reg .b32 $d;\n"
+
+static const char *const grid_patterns[FK_GRID_N_OPS] = {
+  [FK_GRID_ADD] = DEFINE "add.s32 $d, $0, $1;",
+  [FK_GRID_SUB] = DEFINE "sub.s32 $d, $0, $1;",
+  [FK_GRID_MUL] = DEFINE "mul.lo.s32 $d, $0, $1;",
+  [FK_GRID_DIV] = DEFINE "div.u32 $d, $0, $1;",
+  [FK_GRID_MIN] = DEFINE "min.s32 $d, $0, $1;",
+  [FK_GRID_MAX] = DEFINE "max.s32 $d, $0, $1;",
+  [FK_GRID_AND] = DEFINE "and.b32 $d, $0, $1;",
+  [FK_GRID_SHR] = DEFINE "shr.u32 $d, $0, $1;",
+  [FK_GRID_CHOOSE] = DEFINE "setp.lt.s32 %q, $0, $1;\nselp.b32 $d, $2, $3, %q;",
+  [FK_GRID_READ] = DEFINE "ld.param.b64 %table, [%slots];\n"
+                          "cvta.to.global.u64 %table, %table;\n"
+                          "mad.wide.u32 %table, $0, 1, %table;\n"
+                          "ld.global.nc.b32 $d, [%table];",
+  [FK_GRID_NAME] = DEFINE "mov.b32 $d, $0;",
+  [FK_GRID_NAME_TILE] = DEFINE "mov.u32 $d, tiles;\nadd.s32 $d, $d, $0;",
+  [FK_GRID_SET] = "mov.b32 $d, $0;",
+  [FK_GRID_IF] = "setp.ge.s32 %q, $0, $1;\n@%q bra after_$l;",
+  [FK_GRID_END_IF] = "after_$l:",
+  [FK_GRID_FOR] = DEFINE "mov.b32 $d, $0;\n"
+                         "setp.ge.s32 %q, $d, $1;\n"
+                         "@%q bra after_$l;\n"
+                         "again_$l:\n"
+                         ".pragma \"nounroll\";",
+  [FK_GRID_END_FOR] = "add.s32 $d, $d, $2;\n"
+                      "setp.lt.s32 %q, $d, $1;\n"
+                      "@%q bra again_$l;\n"
+                      "after_$l:",
+  [FK_GRID_RETURN_UNLESS] = "setp.ge.s32 %q, $0, $1;\n@%q ret;",
+  [FK_GRID_RETURN] = "ret;",
+  [FK_GRID_BARRIER] = "bar.sync 0;",
+  [FK_GRID_COMMENT] = "// $d",
+};
+
+static void put_body (GString *out, const FkGridBody *body, guint indent, gconstpointer data)
 {
-  g_autofree char *lines = fk_ptx_divide ("%y", index, width, (gint32) MIN (count, G_MAXINT32));
-  g_auto (GStrv) division = g_strsplit (lines, "\n", -1);
-
-  for (char **line = division; *line; line++)
-    g_string_append_printf (out, "  %s;\n", *line);
-  g_string_append_printf (out, "  mad.lo.s32 %%x, %%y, -%u, %s;\n", width, index);
-}
-
-static void put_position (
-    GString *out, const FkPass *pass, FkTiling tiling, guint width, guint height)
-{
-  put_column_and_row (out, "%block", tiling.columns, tiling.count);
-  g_string_append_printf (out,
-      "  mad.lo.s32 %%x, %%x, %u, %%thread_x;\n"
-      "  mad.lo.s32 %%y, %%y, %u, %%thread_y;\n"
-      "  setp.ge.u32 %%q, %%x, %u;\n"
-      "  setp.ge.or.u32 %%q, %%y, %u, %%q;\n"
-      "  @%%q ret;\n",
-      pass->threads_x, pass->threads_y, width, height);
-}
-
-/* The thread blocks after those of the cells number the blocks beside the cells, from their right
- * round to their left, then those below them. */
-static void put_edge_position (GString *out, const FkPass *pass)
-{
-  guint left = pass->end_cell_x * pass->cell_width, top = pass->end_cell_y * pass->cell_height;
-  guint strip = pass->width - fk_pass_count_cells_in_row (pass) * pass->cell_width,
-        count = fk_pass_count_edge_blocks (pass);
-
-  g_string_append_printf (out,
-      "  sub.s32 %%t, %%block, %u;\n"
-      "  mad.lo.s32 %%t, %%t, %u, %%thread_y;\n"
-      "  mad.lo.s32 %%t, %%t, %u, %%thread_x;\n"
-      "  setp.ge.u32 %%q, %%t, %u;\n"
-      "  @%%q ret;\n",
-      fk_pass_tile_cells (pass).count, pass->threads_y, pass->threads_x, count);
-  if (strip > 0) {
-    put_column_and_row (out, "%t", strip, count);
-    g_string_append_printf (out,
-        "  add.s32 %%x, %%x, %u;\n"
-        "  setp.ge.u32 %%q, %%x, %u;\n"
-        "  @%%q sub.s32 %%x, %%x, %u;\n"
-        "  setp.lt.u32 %%q, %%t, %u;\n"
-        "  @%%q bra edge;\n"
-        "  sub.s32 %%t, %%t, %u;\n",
-        left, pass->width, pass->width, strip * top, strip * top);
-  }
-  put_column_and_row (out, "%t", pass->width, count);
-  g_string_append_printf (out, "  add.s32 %%y, %%y, %u;\n  bra edge;\n", top);
-}
-
-static void put_cells (GString *out, const FkPass *pass, guint architecture)
-{
-  FkTiling cells = fk_pass_tile_cells (pass);
-  gboolean has_edge = fk_pass_count_edge_blocks (pass) > 0;
-
-  g_string_append (out,
-      "  ld.param.b32 %t, [args];\n"
-      "  setp.eq.s32 %q, %t, 0;\n"
-      "  @%q bra unaligned;\n");
-  if (has_edge)
-    g_string_append_printf (
-        out, "  setp.ge.u32 %%q, %%block, %u;\n  @%%q bra rest;\n", cells.count);
-
-  g_string_append_printf (out,
-      "\n  // The fast body stores the cell of %ux%u blocks at %%x, %%y.\n", pass->cell_width,
-      pass->cell_height);
-  put_position (out, pass, cells, fk_pass_count_cells_in_row (pass), pass->end_cell_y);
-  if (pass->first_cell_x > 0)
-    g_string_append_printf (out, "  add.s32 %%x, %%x, %u;\n", pass->first_cell_x);
-  fk_emit_ptx_body (out, pass, &pass->fast, architecture);
-  g_string_append (out, "  ret;\n\n");
-
-  if (has_edge) {
-    g_string_append (out, "rest: // The blocks that no cell covers.\n");
-    put_edge_position (out, pass);
-  }
-  g_string_append (out, "unaligned:\n");
+  fk_emit_ptx_body (out, body, indent, *(const guint *) data);
 }
 
 static void put_kernel (GString *out, const FkPass *pass, gsize argument_bytes, guint architecture)
 {
+  /* The PTX version for older GPUs has no barrier for a warp. */
+  const FkGridSyntax syntax = { "%", grid_patterns, put_body, &architecture,
+    .has_warp_stores = architecture >= FK_PTX_PACKING_ARCHITECTURE };
   guint n_threads = pass->threads_x * pass->threads_y;
   guint resident = fk_pass_count_resident_blocks (pass);
 
@@ -110,9 +71,10 @@ static void put_kernel (GString *out, const FkPass *pass, gsize argument_bytes, 
       "{\n"
       "  .reg .pred %%q;\n"
       "  .reg .b16 %%h;\n"
-      "  .reg .b32 %%t, %%u, %%x, %%y, %%item, %%block, %%thread_x, %%thread_y;\n"
-      "  .reg .b64 %%slots;\n"
+      "  .reg .b32 %%t, %%u, %%x, %%y, %%item, %%block, %%thread_x, %%thread_y, %%aligned;\n"
+      "  .reg .b64 %%slots, %%table;\n"
       "\n"
+      "  ld.param.b32 %%aligned, [args];\n"
       "  mov.u32 %%thread_x, %%tid.x;\n"
       "  mov.u32 %%thread_y, %%tid.y;\n"
       "  mov.u32 %%block, %%ctaid.x;\n"
@@ -123,11 +85,11 @@ static void put_kernel (GString *out, const FkPass *pass, gsize argument_bytes, 
       "  add.s64 %%slots, %%slots, %d;\n",
       16 * pass->n_slots, (int) offsetof (FkArguments, slots));
 
-  if (pass->fast.ir)
-    put_cells (out, pass, architecture);
-  put_position (out, pass, fk_pass_tile_blocks (pass), pass->width, pass->height);
-  g_string_append (out, "edge: // The edge body stores the block at %x, %y.\n");
-  fk_emit_ptx_body (out, pass, &pass->edge, architecture);
+  if (pass->tiling) {
+    g_string_append_printf (
+        out, "  .shared .align %d .b8 tiles[%u];\n", FK_TILE_ALIGNMENT, pass->tiling->shared_bytes);
+  }
+  fk_emit_grid (out, pass, &syntax, 1);
   g_string_append (out, "  ret;\n}\n");
 }
 

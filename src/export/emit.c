@@ -277,7 +277,9 @@ FkEmitted *fk_chain_emit (const FkChain *chain, const FkShape *inputs, guint n_i
   const Target *target = find_target (options->target, error);
   if (!target || !check_name (name, error))
     return NULL;
-  const FkSchedule schedule = { .target = target->planned_for };
+  /* Rolling rows need the library's own threads and their memory. */
+  const FkSchedule schedule = { .target = target->planned_for,
+    .tiles = target->planned_for == FK_TARGET_CPU ? FK_CHOICE_NEVER : FK_CHOICE_AUTO };
   g_autoptr (FkPlan) plan =
       fk_plan_new (chain, inputs, n_inputs, outputs, n_outputs, &schedule, error);
   if (!plan)

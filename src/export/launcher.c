@@ -210,6 +210,8 @@ static void put_slot (const Writer *w, const FkPass *pass, guint s, const char *
 {
   guint b = pass->slots[s].buffer, p = pass->slots[s].plane;
 
+  if (fk_plan_get_buffer (w->plan, b)->role == FK_BUFFER_TILE)
+    return;
   g_string_append_printf (w->out, "%sfk_bind (&args, %u, ", indent, s);
   if (b < fk_plan_count_frames (w->plan)) {
     g_string_append_printf (w->out, "planes[%u][%u].data, planes[%u][%u].stride", b, p, b, p);
@@ -224,7 +226,7 @@ static void put_slot (const Writer *w, const FkPass *pass, guint s, const char *
 
 static void put_pass (const Writer *w, const FkPass *pass, const char *indent)
 {
-  g_string_append_printf (w->out, "%sargs.aligned = %d;\n", indent, pass->fast.ir != NULL);
+  g_string_append_printf (w->out, "%sargs.aligned = %d;\n", indent, fk_pass_has_fast_body (pass));
   for (guint s = 0; s < pass->n_slots; s++)
     put_slot (w, pass, s, indent);
   if (!w->is_gpu) {

@@ -71,7 +71,9 @@ static char *name_slot (const FkPlan *plan, const FkSlot *slot, const char *name
 {
   if (slot->buffer < fk_plan_count_frames (plan))
     return name_plane (plan, slot->buffer, slot->plane);
-  return fk_plan_get_buffer (plan, slot->buffer)->planes[0].row_bytes > 0
+
+  const FkBuffer *buffer = fk_plan_get_buffer (plan, slot->buffer);
+  return buffer->role != FK_BUFFER_TILE && buffer->planes[0].row_bytes > 0
       ? g_strdup_printf ("global %s_table_%u", name, slot->buffer)
       : g_strdup ("none");
 }
@@ -99,7 +101,7 @@ static void print_pass (GString *out, const FkPlan *plan, guint index, const cha
   }
   g_string_append_c (out, '\n');
   print_alignments (out, "alignment", pass, &pass->edge);
-  if (pass->fast.ir) {
+  if (fk_pass_has_fast_body (pass)) {
     g_string_append_printf (
         out, "fast-grid=%u;%u\n", fk_pass_count_thread_blocks (pass, TRUE), pass->items);
     print_alignments (out, "fast-alignment", pass, &pass->fast);

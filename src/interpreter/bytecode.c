@@ -357,7 +357,7 @@ static void add_area (
 {
   if (left < right) {
     head->areas[head->n_areas++] = (FkArea){ program,
-      { { (gint32) left, (gint32) right - 1 }, { (gint32) top, (gint32) bottom - 1 } } };
+      { { (gint32) left, (gint32) right - 1 }, { (gint32) top, (gint32) bottom - 1 } }, 1 };
   }
 }
 
@@ -373,6 +373,7 @@ static GBytes *compile (const FkPass *pass, gboolean has_cells)
   if (has_cells) {
     add_area (&head, translate_body (&c, pass->fast.ir, FK_AXIS_X), pass->first_cell_x,
         pass->end_cell_x, 0, pass->end_cell_y);
+    head.areas[0].cell_height = pass->cell_height;
   }
   if (rows > 0 && columns > 0) {
     gboolean goes_down = columns <= MIN (NARROW_SIDES, rows) && !counts_by_row (edge);

@@ -63,6 +63,7 @@ typedef struct {
 typedef struct {
   FkBytecode program;
   FkSpan spans[2];
+  guint32 cell_height; /* The rows of blocks in one of its rows. */
 } FkArea;
 
 typedef struct {

@@ -101,3 +101,20 @@ void fk_interpreter_run (
   }
   fesetenv (&callers);
 }
+
+void fk_interpreter_run_rows (
+    GBytes *code, const FkArguments *arguments, guint item, FkSpan rows, gpointer workspace)
+{
+  const FkByteCode *head = g_bytes_get_data (code, NULL);
+  Walker walker = { get_executor (),
+    .tile = { .steps = head->steps, .arguments = arguments, .workspace = workspace } };
+
+  for (const FkArea *area = head->areas; area < head->areas + head->n_areas; area++) {
+    FkSpan all = area->spans[FK_AXIS_Y];
+    gint32 first = MAX (rows.first / (gint32) area->cell_height, all.first);
+    gint32 last = MIN (rows.last / (gint32) area->cell_height, all.last);
+    guint64 before = (guint64) item * measure (all) - all.first;
+    if (first <= last)
+      run_rows (&walker, area, before + first, before + last + 1);
+  }
+}

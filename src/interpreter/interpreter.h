@@ -16,3 +16,8 @@ gsize fk_interpreter_get_workspace_bytes (GBytes *code);
  * same time, each with its own @workspace, aligned to 64 bytes. */
 void fk_interpreter_run (
     GBytes *code, const FkArguments *arguments, guint part, guint n_parts, gpointer workspace);
+
+/* Runs the @rows of blocks in one item, as far as the grid has them. They are whole rows of cells.
+ * The thread must round to nearest, and keep denormals. */
+void fk_interpreter_run_rows (
+    GBytes *code, const FkArguments *arguments, guint item, FkSpan rows, gpointer workspace);

@@ -211,6 +211,8 @@ gboolean fk_opcode_is_commutative (FkOpcode op);
 /* Returns: (transfer full): for each instruction, the innermost LOOP whose iterations it varies
  * with, or zero. A LOOP is its own, and its CARRYs and its END lie outside it. */
 FkValue *fk_ir_find_loops (const FkIr *ir);
+/* Returns: (transfer full): for each instruction of placed IR, how often it runs at most */
+double *fk_ir_count_repeats (const FkIr *ir);
 
 /* Returns: the @count instructions of @ir that @order lists, in that order */
 FkIr *fk_ir_reorder (const FkIr *ir, const FkValue *order, guint count);

@@ -3,6 +3,7 @@
 #include "ir/ir.h"
 
 #define MAX_DEPTH 64
+#define MOST_COUNTED_ITERATIONS 1024 /* A count that only a run knows has a far wider range. */
 
 FkValue *fk_ir_find_loops (const FkIr *ir)
 {
@@ -34,4 +35,19 @@ FkValue *fk_ir_find_loops (const FkIr *ir)
       loops[v] = open[g_bit_storage (masks[v]) - 1];
   }
   return loops;
+}
+
+double *fk_ir_count_repeats (const FkIr *ir)
+{
+  double *repeats = g_new (double, ir->length), current = 1;
+
+  for (FkValue v = 0; v < ir->length; v++) {
+    const FkInstruction *in = &ir->code[v];
+    repeats[v] = current;
+    if (in->op == FK_OP_LOOP)
+      current *= CLAMP (ir->facts[in->args[0]].high, 1, MOST_COUNTED_ITERATIONS);
+    else if (in->op == FK_OP_END)
+      current = repeats[in->args[0]];
+  }
+  return repeats;
 }

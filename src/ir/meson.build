@@ -1,4 +1,5 @@
 fk_sources += files(
+  'bounds.c',
   'builder.c',
   'carries.c',
   'curve.c',
@@ -22,5 +23,6 @@ fk_sources += files(
   'split.c',
   'tables.c',
   'tabulate.c',
+  'tiling.c',
   'widen.c',
 )

@@ -3,6 +3,7 @@
 #include "ir/pass.h"
 
 #include "ir/integers.h"
+#include "ir/tiling.h"
 
 #define SHORT_BODY 400        /* In instructions. */
 #define RESIDENT_THREADS 1024 /* With 64 registers each. */
@@ -15,7 +16,14 @@ void fk_pass_free (FkPass *pass)
 {
   fk_ir_free (pass->edge.ir);
   fk_ir_free (pass->fast.ir);
+  g_clear_pointer (&pass->tiling, fk_tiling_free);
   g_free (pass);
+}
+
+guint fk_pass_count_cells (const FkPass *pass, FkAxis axis)
+{
+  return (guint) fk_ceil_div (
+      axis == FK_AXIS_X ? pass->width : pass->height, fk_pass_get_cell (pass, axis));
 }
 
 gboolean fk_pass_is_aligned (const FkPass *pass, const FkBody *body, const FkArguments *arguments)
@@ -38,6 +46,9 @@ static gboolean body_has (const FkIr *ir, FkOpcode op, gint32 first, gint32 last
 
 gboolean fk_pass_has (const FkPass *pass, FkOpcode op, gint32 first, gint32 last)
 {
+  for (guint i = 0; pass->tiling && i + 1 < pass->tiling->n_phases; i++)
+    if (fk_pass_has (pass->tiling->passes[i], op, first, last))
+      return TRUE;
   return body_has (pass->edge.ir, op, first, last) || body_has (pass->fast.ir, op, first, last);
 }
 
@@ -51,20 +62,20 @@ gboolean fk_passes_read_values (const GPtrArray *passes)
   return FALSE;
 }
 
-static FkTiling tile (const FkPass *pass, guint width, guint height)
+static FkCover cover (const FkPass *pass, guint width, guint height)
 {
   guint columns = (guint) fk_ceil_div (width, pass->threads_x);
-  return (FkTiling){ columns, columns * (guint) fk_ceil_div (height, pass->threads_y) };
+  return (FkCover){ columns, columns * (guint) fk_ceil_div (height, pass->threads_y) };
 }
 
-FkTiling fk_pass_tile_cells (const FkPass *pass)
+FkCover fk_pass_cover_cells (const FkPass *pass)
 {
-  return tile (pass, fk_pass_count_cells_in_row (pass), pass->end_cell_y);
+  return cover (pass, fk_pass_count_cells_in_row (pass), pass->end_cell_y);
 }
 
-FkTiling fk_pass_tile_blocks (const FkPass *pass)
+FkCover fk_pass_cover_blocks (const FkPass *pass)
 {
-  return tile (pass, pass->width, pass->height);
+  return cover (pass, pass->width, pass->height);
 }
 
 guint fk_pass_count_edge_blocks (const FkPass *pass)
@@ -75,15 +86,17 @@ guint fk_pass_count_edge_blocks (const FkPass *pass)
 
 gboolean fk_pass_has_rare_edge (const FkPass *pass)
 {
-  return pass->fast.ir && pass->edge.ir->length > SHORT_EDGE &&
+  return pass->fast.ir && !pass->runs_in_strips && pass->edge.ir->length > SHORT_EDGE &&
       fk_pass_count_edge_blocks (pass) <= SMALL_EDGE_SHARE * pass->width * pass->height;
 }
 
 guint fk_pass_count_thread_blocks (const FkPass *pass, gboolean aligned)
 {
+  if (pass->tiling)
+    return pass->tiling->counts[FK_AXIS_X] * pass->tiling->counts[FK_AXIS_Y];
   if (!aligned || !pass->fast.ir)
-    return fk_pass_tile_blocks (pass).count;
-  return fk_pass_tile_cells (pass).count +
+    return fk_pass_cover_blocks (pass).count;
+  return fk_pass_cover_cells (pass).count +
       (guint) fk_ceil_div (
           fk_pass_count_edge_blocks (pass), (gint64) pass->threads_x * pass->threads_y);
 }
@@ -93,7 +106,7 @@ guint fk_pass_count_resident_blocks (const FkPass *pass)
   guint n_threads = pass->threads_x * pass->threads_y;
   double total = (double) fk_pass_count_thread_blocks (pass, TRUE) * n_threads * pass->items;
 
-  if (pass->fast.ir || pass->edge.ir->length > SHORT_BODY || total > FEW_THREADS)
+  if (fk_pass_has_fast_body (pass) || pass->edge.ir->length > SHORT_BODY || total > FEW_THREADS)
     return 0;
   return RESIDENT_THREADS / n_threads;
 }
@@ -102,7 +115,8 @@ void fk_pass_hash (const FkPass *pass, GChecksum *checksum)
 {
   const guint numbers[] = { pass->width, pass->height, pass->items, pass->cell_width,
     pass->cell_height, pass->first_cell_x, pass->end_cell_x, pass->end_cell_y, pass->threads_x,
-    pass->threads_y, pass->n_slots, pass->works_in_place, pass->fast.ir != NULL };
+    pass->threads_y, pass->n_slots, pass->works_in_place, pass->runs_in_strips,
+    pass->fast.ir != NULL };
 
   if (pass->interpreter_registers) {
     g_checksum_update (checksum, (const guchar *) &pass->interpreter_registers, sizeof (guint));
@@ -114,4 +128,21 @@ void fk_pass_hash (const FkPass *pass, GChecksum *checksum)
   fk_ir_hash (pass->edge.ir, checksum);
   if (pass->fast.ir)
     fk_ir_hash (pass->fast.ir, checksum);
+  if (pass->tiling)
+    fk_tiling_hash (pass->tiling, checksum);
+}
+
+void fk_passes_share_kernels (GPtrArray *passes)
+{
+  g_autoptr (GHashTable) firsts = g_hash_table_new_full (g_str_hash, g_str_equal, g_free, NULL);
+
+  for (guint i = 0; passes->len > 1 && i < passes->len; i++) {
+    FkPass *pass = passes->pdata[i];
+    g_autoptr (GChecksum) checksum = g_checksum_new (G_CHECKSUM_SHA256);
+    fk_pass_hash (pass, checksum);
+    const FkPass *first = g_hash_table_lookup (firsts, g_checksum_get_string (checksum));
+    pass->kernel = first ? first->kernel : i;
+    if (!first)
+      g_hash_table_insert (firsts, g_strdup (g_checksum_get_string (checksum)), pass);
+  }
 }

@@ -31,6 +31,8 @@ typedef struct {
   guint row_bytes; /* How much of each row may be read, or zero where that is not known. */
 } FkSlot;
 
+typedef struct FkTiling FkTiling;
+
 /* The grid counts blocks, the smallest parts of the output that can be written alone. The edge body
  * computes any one block. The fast body computes a cell of blocks, where its coordinates count
  * cells, and serves the cells from first_cell_x up to end_cell_x in the rows of cells below
@@ -53,12 +55,31 @@ typedef struct {
   FkSlot slots[FK_MAX_SLOTS];
   guint n_slots;
 
+  /* If set, it runs other passes as its phases, and its slots and alignments include theirs. */
+  FkTiling *tiling;
+  gboolean runs_in_strips; /* Whether a CPU runs it a few rows at a time. */
+
   guint target; /* The buffer that it writes, or the first of them. */
   guint kernel; /* The number of the first pass of its plan that has the same code. */
 } FkPass;
 
 void fk_pass_free (FkPass *pass);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (FkPass, fk_pass_free)
+
+/* Returns: the blocks along one side of a cell, which is one if there is no fast body */
+static inline guint fk_pass_get_cell (const FkPass *pass, FkAxis axis)
+{
+  return !pass->fast.ir ? 1 : axis == FK_AXIS_X ? pass->cell_width : pass->cell_height;
+}
+
+/* Returns: how many such cells cover the grid along @axis, with the last one cut short */
+guint fk_pass_count_cells (const FkPass *pass, FkAxis axis);
+
+/* Returns: whether the pass or a phase of it may have a body that needs aligned slots */
+static inline gboolean fk_pass_has_fast_body (const FkPass *pass)
+{
+  return pass->fast.ir || pass->tiling;
+}
 
 /* Returns: whether the slots in @arguments meet the alignment of @body */
 gboolean fk_pass_is_aligned (const FkPass *pass, const FkBody *body, const FkArguments *arguments);
@@ -77,10 +98,10 @@ static inline guint fk_pass_count_cells_in_row (const FkPass *pass)
 /* How a GPU's thread blocks cover a grid: `count` of them, in rows of `columns`. */
 typedef struct {
   guint columns, count;
-} FkTiling;
+} FkCover;
 
-FkTiling fk_pass_tile_cells (const FkPass *pass);
-FkTiling fk_pass_tile_blocks (const FkPass *pass);
+FkCover fk_pass_cover_cells (const FkPass *pass);
+FkCover fk_pass_cover_blocks (const FkPass *pass);
 
 /* Returns: how many blocks lie beside or below the cells */
 guint fk_pass_count_edge_blocks (const FkPass *pass);
@@ -99,3 +120,6 @@ guint fk_pass_count_resident_blocks (const FkPass *pass);
 
 /* Feeds @checksum all that shapes the code of @pass. */
 void fk_pass_hash (const FkPass *pass, GChecksum *checksum);
+
+/* Sets the `kernel` of each of @passes, so that a filter that is repeated is compiled once. */
+void fk_passes_share_kernels (GPtrArray *passes);

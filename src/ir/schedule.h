@@ -23,6 +23,8 @@ typedef struct {
   FkChoice scratch;              /* Whether a filter reads its source from scratch memory. */
   FkChoice loops;                /* Whether a filter's taps are a loop. */
   FkChoice tables;               /* Whether weights and costly functions of a byte are tables. */
+  FkChoice tiles;                /* Whether passes that share scratch memory are fused. */
+  guint tile_width, tile_height; /* In cells of the last phase; zero lets the planner choose. */
   gboolean is_interpreted;       /* That a GPU interprets all passes, however short. */
 } FkSchedule;
 

@@ -161,22 +161,29 @@ FkTable fk_table_finish (FkTables *tables, FkBuilder *b, FkValue entry)
   return table;
 }
 
+static guint add_copy (FkTables *tables, const char *key, gconstpointer data, gsize bytes)
+{
+  const guint *known = g_hash_table_lookup (tables->offsets, key);
+  if (known || !find_room (tables, bytes))
+    return known ? *known : 0;
+
+  guint offset = reserve (tables, key, bytes);
+  memcpy (tables->content->data + offset, data, bytes);
+  return offset;
+}
+
 FkTable fk_tables_add_data (
     FkTables *tables, GBytes *data, FkIrType type, guint entry_bytes, guint width)
 {
-  FkTable table = { 0, width, entry_bytes, type,
-    { .high = entry_bytes == 1 ? G_MAXUINT8 : G_MAXUINT16 } };
   g_autofree char *key = g_strdup_printf ("%p", (gpointer) data);
-  const guint *known = g_hash_table_lookup (tables->offsets, key);
+  return (FkTable){ add_copy (tables, key, g_bytes_get_data (data, NULL), g_bytes_get_size (data)),
+    width, entry_bytes, type, { .high = entry_bytes == 1 ? G_MAXUINT8 : G_MAXUINT16 } };
+}
 
-  if (known) {
-    table.offset_bytes = *known;
-  } else if (find_room (tables, g_bytes_get_size (data))) {
-    table.offset_bytes = reserve (tables, key, g_bytes_get_size (data));
-    memcpy (tables->content->data + table.offset_bytes, g_bytes_get_data (data, NULL),
-        g_bytes_get_size (data));
-  }
-  return table;
+guint fk_tables_add_bytes (FkTables *tables, gconstpointer data, gsize bytes)
+{
+  g_autofree char *key = g_compute_checksum_for_data (G_CHECKSUM_SHA1, data, bytes);
+  return add_copy (tables, key, data, bytes);
 }
 
 FkValue fk_table_read (FkBuilder *b, const FkTable *table, FkValue x, FkValue y)

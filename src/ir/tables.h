@@ -45,6 +45,9 @@ gboolean fk_tables_have_overflowed (const FkTables *tables);
 FkTable fk_tables_add_data (
     FkTables *tables, GBytes *data, FkIrType type, guint entry_bytes, guint width);
 
+/* Copies @data, unless equal bytes were added before. Returns: their offset in the buffer */
+guint fk_tables_add_bytes (FkTables *tables, gconstpointer data, gsize bytes);
+
 /* Returns: (transfer full): the passes (FkPass) that fill the tables which depend on live values,
  * in order. Only their slots and threads are left to set. */
 GPtrArray *fk_tables_steal_passes (FkTables *tables);

@@ -42,6 +42,8 @@ static gsize drop_fast_bodies (GPtrArray *passes, gsize cost, gsize budget)
 {
   for (guint i = 0; i < passes->len; i++) {
     FkPass *pass = passes->pdata[i];
+    if (pass->tiling)
+      continue;
     if (pass->kernel == i && cost > budget) {
       cost -= get_cost (pass);
       drop_fast_body (pass);
@@ -86,8 +88,8 @@ static void interpret_past (FkPlan *plan, gsize left)
   for (guint i = 0; i < plan->passes->len; i++) {
     FkPass *pass = plan->passes->pdata[i];
     const FkPass *first = plan->passes->pdata[pass->kernel];
-    if (first == pass && get_cost (pass) <= left)
-      left -= get_cost (pass);
+    if (first == pass && (get_cost (pass) <= left || pass->tiling))
+      left -= MIN (get_cost (pass), left);
     else if (first == pass)
       interpret (plan, pass);
     else if (first->interpreter_registers)
@@ -144,6 +146,15 @@ static FkPlan *plan_with_loops (FkPlan *plan)
   return looped;
 }
 
+gboolean fk_plan_is_within_budget (const FkPlan *plan)
+{
+  gsize cost = 0;
+
+  for (guint i = 0; i < plan->passes->len; i++)
+    cost += get_cost (plan->passes->pdata[i]);
+  return cost <= BUDGET && !plan->schedule->is_interpreted;
+}
+
 FkPlan *fk_plan_keep_to_budget (FkPlan *plan)
 {
   const FkSchedule schedule = plan->applied->context.graph->schedule;
@@ -164,6 +175,6 @@ FkPlan *fk_plan_keep_to_budget (FkPlan *plan)
     interpret_past (plan, budget * budget / cost);
   if (cost > BUDGET)
     warn (plan);
-  fk_plan_share_kernels (plan);
+  fk_passes_share_kernels (plan->passes);
   return plan;
 }

@@ -42,3 +42,50 @@
 #define FK_MOST_UNROLLED_ROWS 16
 /* Pairs of 16-bit numbers must leave at most this share of a body's instructions. */
 #define FK_PAIRED_SHARE 0.85
+
+/* ---- Fusion ---- */
+
+/* A longer plan keeps whole frames, so that planning stays quick. */
+#define FK_MOST_FUSED_PASSES 256
+
+/* ---- Strips on the CPU ---- */
+
+/* What the phases should write for one strip, and the most rows of cells in a strip. */
+#define FK_STRIP_BYTES 16384
+#define FK_TALLEST_STRIP 8
+#define FK_INTERPRETED_STRIP_ROWS 32
+/* The most that one thread's rolling rows may take. */
+#define FK_MOST_ROLLING_BYTES (16 << 20)
+/* The share of a thread's rows that it may compute again because another thread needs them too. */
+#define FK_HALO_SHARE 0.1
+/* Instructions times blocks. Less than this is done before another thread has woken up. */
+#define FK_LEAST_INTERPRETED_PER_THREAD 400000.0
+#define FK_LEAST_COMPILED_PER_THREAD 1200000.0
+/* Several, so that a thread that starts late or is interrupted holds nobody up. */
+#define FK_PARTS_PER_THREAD 4
+
+/* ---- Tiles on a GPU. The model is of a large card; a smaller one has much the same ratios. ----
+ */
+
+#define FK_GPU_MULTIPROCESSORS 132
+/* These three are of one multiprocessor. The last counts the instructions of warps in a cycle. */
+#define FK_GPU_RESIDENT_THREADS 1280
+#define FK_GPU_SHARED_BYTES 200000
+#define FK_GPU_ISSUE_RATE 3.2
+#define FK_GPU_BYTES_PER_CYCLE 1800
+#define FK_GPU_LAUNCH_CYCLES 3000
+/* How long a thread takes for an instruction, and for a group of loads from device memory. */
+#define FK_GPU_INSTRUCTION_CYCLES 3
+#define FK_GPU_MEMORY_CYCLES 700
+#define FK_GPU_LOADS_IN_FLIGHT 12
+/* What a thread spends on finding its place in a phase, and each of its cells. */
+#define FK_GPU_PHASE_OVERHEAD 25
+#define FK_GPU_CELL_OVERHEAD 10
+/* The most shared memory of a typical tile, and the most cells in its last phase. */
+#define FK_GPU_TILE_BYTES 44000
+#define FK_GPU_MOST_TILE_CELLS 2048
+/* The cycles of the L1 cache for each sector that a warp stores to. */
+#define FK_GPU_SECTOR_STORE_CYCLES 0.5
+/* Threads run down at most this many rows, and only if that takes this share of the cycles. */
+#define FK_GPU_MOST_LANE_ROWS 16
+#define FK_GPU_LANE_ORDER_GAIN 0.9

@@ -4,6 +4,7 @@
 
 #include <math.h>
 
+#include "ir/tiling.h"
 #include "ops/batch.h"
 #include "plan/apply.h"
 #include "plan/budget.h"
@@ -142,6 +143,7 @@ static void name_buffer (const FkPlan *plan, guint index, GString *text)
   static const char *const names[] = { [FK_BUFFER_INPUT] = "input",
     [FK_BUFFER_OUTPUT] = "output",
     [FK_BUFFER_SCRATCH] = "scratch",
+    [FK_BUFFER_TILE] = "tile",
     [FK_BUFFER_STATE] = "history",
     [FK_BUFFER_TABLE] = "table",
     [FK_BUFFER_FEED] = "regions" };
@@ -181,22 +183,27 @@ static void charge_load (FkExplanation *self, guint buffer, FkSourceOp reader, g
   Written *written = &self->written[buffer];
 
   if (role == FK_BUFFER_INPUT ||
-      (role == FK_BUFFER_SCRATCH && !is_origin (written->writer, reader.op, reader.number)))
+      ((role == FK_BUFFER_SCRATCH || role == FK_BUFFER_TILE) &&
+          !is_origin (written->writer, reader.op, reader.number)))
     return;
   charge (self, reader, written->bytes + bytes);
   written->bytes = 0;
 }
 
-/* Returns: the bytes that the loads or the stores of pass number @index move in @slot */
-static guint64 count_slot (FkExplanation *self, guint index, guint slot, FkOpcode access)
+static gboolean fills_tables (const FkPlan *plan, const FkPass *pass)
+{
+  return fk_plan_get_buffer (plan, pass->target)->role == FK_BUFFER_TABLE;
+}
+
+/* Returns: the bytes that the loads or the stores of @pass move in @slot */
+static guint64 count_slot (FkExplanation *self, const FkPass *pass, guint slot, FkOpcode access)
 {
   const FkPlan *plan = self->plan;
-  const FkPass *pass = plan->passes->pdata[index];
   guint buffer = pass->slots[slot].buffer;
   FkSourceOp user = { NULL };
   guint64 bytes = measure_reach (plan, pass, slot, access, &user);
 
-  if (bytes == 0 || index < plan->n_setup_passes)
+  if (bytes == 0 || fills_tables (plan, pass))
     return bytes;
   if (access == FK_OP_LOAD) {
     charge_load (self, buffer, user, bytes);
@@ -209,42 +216,66 @@ static guint64 count_slot (FkExplanation *self, guint index, guint slot, FkOpcod
   return bytes;
 }
 
-/* Adds to @bytes. Returns: the names of the buffers */
-static const char *list_buffers (FkExplanation *self, guint index, FkOpcode access, guint64 *bytes)
+/* Adds to @bytes what goes through memory, which a tile does not. Returns: the buffers' names */
+static const char *list_buffers (
+    FkExplanation *self, const FkPass *pass, FkOpcode access, guint64 *bytes)
 {
-  const FkPass *pass = self->plan->passes->pdata[index];
   g_autoptr (GString) names = g_string_new (NULL);
 
   for (guint buffer = 0; buffer < self->plan->buffers->len; buffer++) {
-    guint64 before = *bytes;
+    guint64 moved = 0;
     for (guint slot = 0; slot < pass->n_slots; slot++)
       if (pass->slots[slot].buffer == buffer)
-        *bytes += count_slot (self, index, slot, access);
-    if (*bytes > before)
+        moved += count_slot (self, pass, slot, access);
+    if (moved > 0)
       name_buffer (self->plan, buffer, names);
+    if (fk_plan_get_buffer (self->plan, buffer)->role != FK_BUFFER_TILE)
+      *bytes += moved;
   }
   return g_string_chunk_insert (self->strings, names->len ? names->str : "nothing");
 }
 
-static void report_pass (FkExplanation *self, guint index, gboolean with_ir)
+/* @phase is NULL without tiles. */
+static void report_pass (
+    FkExplanation *self, const FkPass *pass, const FkPhase *phase, gboolean with_ir)
 {
-  const FkPass *pass = self->plan->passes->pdata[index];
+  static const char *const types[] = { NULL, "uint8", "uint16", NULL, "float32" };
+  const FkBuffer *target = fk_plan_get_buffer (self->plan, pass->target);
   const FkIr *ir = pass->fast.ir ? pass->fast.ir : pass->edge.ir;
   g_autofree char *listing = with_ir ? fk_ir_print (ir) : NULL;
-  FkPassReport report = { .is_setup = index < self->plan->n_setup_passes,
+  FkPassReport report = { .is_setup = fills_tables (self->plan, pass),
     .width = pass->width,
     .height = pass->height,
     .items = pass->items,
-    .cell_width = pass->fast.ir ? pass->cell_width : 1,
-    .cell_height = pass->fast.ir ? pass->cell_height : 1,
+    .cell_width = fk_pass_get_cell (pass, FK_AXIS_X),
+    .cell_height = fk_pass_get_cell (pass, FK_AXIS_Y),
     .instructions = ir->length - 1,
-    .ir = listing ? g_string_chunk_insert (self->strings, listing) : NULL };
+    .ir = listing ? g_string_chunk_insert (self->strings, listing) : NULL,
+    .storage = target->role == FK_BUFFER_TILE ? "tile" : "frame",
+    .type = types[target->element_bytes] };
 
-  report.reads = list_buffers (self, index, FK_OP_LOAD, &report.read_bytes);
-  report.writes = list_buffers (self, index, FK_OP_STORE, &report.written_bytes);
+  if (phase) {
+    report.tile_width = MIN (phase->most_cells[FK_AXIS_X] * report.cell_width, pass->width);
+    report.tile_height = MIN (phase->most_cells[FK_AXIS_Y] * report.cell_height, pass->height);
+  }
+  report.reads = list_buffers (self, pass, FK_OP_LOAD, &report.read_bytes);
+  report.writes = list_buffers (self, pass, FK_OP_STORE, &report.written_bytes);
   g_array_append_val (self->passes, report);
   if (!report.is_setup)
     self->fused_bytes += report.read_bytes + report.written_bytes;
+}
+
+static void report_passes (FkExplanation *self, gboolean with_ir)
+{
+  for (guint i = 0; i < self->plan->passes->len; i++) {
+    const FkPass *pass = self->plan->passes->pdata[i];
+    const FkTiling *tiling = pass->tiling;
+
+    for (guint p = 0; tiling && p < tiling->n_phases; p++)
+      report_pass (self, tiling->passes[p], &tiling->phases[p], with_ir);
+    if (!tiling)
+      report_pass (self, pass, NULL, with_ir);
+  }
 }
 
 FkExplanation *fk_chain_explain (const FkChain *chain, const FkShape *inputs, guint n_inputs,
@@ -265,8 +296,7 @@ FkExplanation *fk_chain_explain (const FkChain *chain, const FkShape *inputs, gu
   self->written = g_new0 (Written, plan->buffers->len);
   self->strings = g_string_chunk_new (1024);
   report_ops (self);
-  for (guint i = 0; i < plan->passes->len; i++)
-    report_pass (self, i, (flags & FK_EXPLAIN_WITH_IR) != 0);
+  report_passes (self, (flags & FK_EXPLAIN_WITH_IR) != 0);
   /* For its warning. */
   if (schedule.target == FK_TARGET_GPU)
     self->plan = fk_plan_keep_to_budget (plan);

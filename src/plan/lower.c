@@ -205,6 +205,17 @@ static void lower_fast_body (Lowerer *self, FkPass *pass)
   pass->end_cell_y = rows;
 }
 
+static gboolean may_be_fused (const Lowerer *self)
+{
+  const FkPass *pass = self->lowering.pass;
+
+  for (guint s = 0; self->schedule->tiles != FK_CHOICE_NEVER && s < pass->n_slots; s++)
+    if (g_array_index (self->lowering.buffers, FkBuffer, pass->slots[s].buffer).role ==
+        FK_BUFFER_SCRATCH)
+      return TRUE;
+  return FALSE;
+}
+
 FkPass *fk_pass_new (
     const FkSink *sink, GArray *buffers, FkTables *tables, guint tables_buffer, gboolean is_plain)
 {
@@ -232,7 +243,7 @@ FkPass *fk_pass_new (
     lower_fast_body (&self, pass);
   if (self.schedule->target == FK_TARGET_CPU && pass->fast.ir &&
       pass->edge.ir->length > MAX_UNROLLED_EDGE && sink->stage->work.reads > 4 &&
-      !fk_pass_has_rare_edge (pass)) {
+      (!fk_pass_has_rare_edge (pass) || may_be_fused (&self))) {
     self.lowering.prefers_loops = self.schedule->loops != FK_CHOICE_NEVER;
     lower_edge_body (&self, pass);
   }

@@ -5,7 +5,9 @@
 #include "ir/integers.h"
 
 #include "plan/apply.h"
+#include "plan/budget.h"
 #include "plan/cells.h"
+#include "plan/fusion.h"
 #include "plan/lower.h"
 #include "stage/scratch.h"
 #include "stage/words.h"
@@ -126,21 +128,6 @@ static void add_setup_passes (FkPlan *plan, FkTables *tables, guint tables_buffe
   plan->passes = passes;
 }
 
-void fk_plan_share_kernels (FkPlan *plan)
-{
-  g_autoptr (GHashTable) firsts = g_hash_table_new_full (g_str_hash, g_str_equal, g_free, NULL);
-
-  for (guint i = 0; plan->passes->len > 1 && i < plan->passes->len; i++) {
-    FkPass *pass = plan->passes->pdata[i];
-    g_autoptr (GChecksum) checksum = g_checksum_new (G_CHECKSUM_SHA256);
-    fk_pass_hash (pass, checksum);
-    const FkPass *first = g_hash_table_lookup (firsts, g_checksum_get_string (checksum));
-    pass->kernel = first ? first->kernel : i;
-    if (!first)
-      g_hash_table_insert (firsts, g_strdup (g_checksum_get_string (checksum)), pass);
-  }
-}
-
 FkPlan *fk_plan_new (const FkChain *chain, const FkShape *inputs, guint n_inputs,
     const FkShape *constraints, guint n_outputs, const FkSchedule *schedule, GError **error)
 {
@@ -172,6 +159,8 @@ FkPlan *fk_plan_new (const FkChain *chain, const FkShape *inputs, guint n_inputs
 
   g_autoptr (FkTables) tables = fk_tables_new ();
   add_passes (plan, tables, tables_buffer);
+  if (schedule->target == FK_TARGET_CPU || fk_plan_is_within_budget (plan))
+    fk_plan_fuse_passes (plan, tables);
   if (fk_tables_have_overflowed (tables)) {
     g_set_error (error, FK_ERROR, FK_ERROR_LIMIT,
         "the chain's files and filter weights are past the limit of %u MiB; use fewer or smaller "
@@ -181,7 +170,7 @@ FkPlan *fk_plan_new (const FkChain *chain, const FkShape *inputs, guint n_inputs
     return NULL;
   }
   add_setup_passes (plan, tables, tables_buffer);
-  fk_plan_share_kernels (plan);
+  fk_passes_share_kernels (plan->passes);
   get_buffer (plan, tables_buffer)->planes[0] = (FkPlaneSize){ fk_tables_get_bytes (tables), 1 };
   get_buffer (plan, tables_buffer)->content = fk_tables_copy_content (tables);
   return plan;

@@ -29,9 +29,6 @@ FkPlan *fk_plan_new (const FkChain *chain, const FkShape *inputs, guint n_inputs
 void fk_plan_free (FkPlan *plan);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (FkPlan, fk_plan_free)
 
-/* Sets the `kernel` of each pass, so that a filter that is repeated is compiled once. */
-void fk_plan_share_kernels (FkPlan *plan);
-
 const FkResult *fk_plan_get_result (const FkPlan *plan, guint output);
 
 static inline const FkBuffer *fk_plan_get_buffer (const FkPlan *plan, guint index)

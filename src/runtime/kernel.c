@@ -23,8 +23,10 @@ static gboolean prepare_for_gpu (FkKernel *kernel, GError **error)
   for (guint i = 0; i < kernel->n_ports; i++)
     fk_port_init (&kernel->ports[i], device, kernel->plan, i);
   kernel->writes_own_memory = kernel->plan->n_setup_passes > 0;
-  for (guint i = kernel->n_ports; i < kernel->plan->buffers->len; i++)
-    kernel->writes_own_memory |= fk_plan_get_buffer (kernel->plan, i)->role != FK_BUFFER_TABLE;
+  for (guint i = kernel->n_ports; i < kernel->plan->buffers->len; i++) {
+    FkBufferRole role = fk_plan_get_buffer (kernel->plan, i)->role;
+    kernel->writes_own_memory |= role != FK_BUFFER_TABLE && role != FK_BUFFER_TILE;
+  }
 
   if (!fk_gpu_enter (gpu, error))
     return FALSE;

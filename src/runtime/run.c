@@ -68,7 +68,8 @@ static void fill_slots (const FkKernel *kernel, const FkPass *pass, FkArguments 
     arguments->slots[s].address = GPOINTER_TO_SIZE (frame->data[pass->slots[s].plane]);
     arguments->slots[s].stride_bytes = frame->stride_bytes[pass->slots[s].plane];
   }
-  arguments->aligned = pass->fast.ir && fk_pass_is_aligned (pass, &pass->fast, arguments);
+  arguments->aligned =
+      fk_pass_has_fast_body (pass) && fk_pass_is_aligned (pass, &pass->fast, arguments);
 }
 
 static gboolean launch (

@@ -10,6 +10,7 @@ typedef enum {
   FK_BUFFER_INPUT,
   FK_BUFFER_OUTPUT,
   FK_BUFFER_SCRATCH, /* Written by one pass and read by later ones, within a run. */
+  FK_BUFFER_TILE,    /* As scratch, within one tiled pass, and with no memory of its own. */
   FK_BUFFER_STATE,   /* As scratch, but kept from run to run. */
   FK_BUFFER_TABLE,
   FK_BUFFER_FEED, /* Filled by the host. */

@@ -78,16 +78,23 @@ static void print_ops (const FkExplanation *explanation)
 static void print_passes (const FkExplanation *explanation)
 {
   const FkPassReport *pass;
-  guint counts[2] = { 0 };
+  guint counts[2] = { 0 }, phase = 0;
 
   printf ("\n");
   for (guint i = 0; (pass = fk_explanation_get_pass (explanation, i)); i++) {
-    printf ("%spass %u: reads %s (%s), writes %s (%s)\n", pass->is_setup ? "setup " : "",
-        ++counts[pass->is_setup], pass->reads, format_bytes (pass->read_bytes), pass->writes,
-        format_bytes (pass->written_bytes));
-    printf ("  grid %ux%ux%u in cells of %ux%u, %u instructions a cell\n%s", pass->width,
-        pass->height, pass->items, pass->cell_width, pass->cell_height, pass->instructions,
-        pass->ir ? pass->ir : "");
+    counts[pass->is_setup] += phase == 0;
+    printf ("%spass %u", pass->is_setup ? "setup " : "", counts[pass->is_setup]);
+    if (pass->tile_width > 0)
+      printf (", phase %u", ++phase);
+    printf (": reads %s (%s), writes %s (%s)\n", pass->reads, format_bytes (pass->read_bytes),
+        pass->writes, format_bytes (pass->written_bytes));
+    printf ("  grid %ux%ux%u in cells of %ux%u, %u instructions a cell\n", pass->width,
+        pass->height, pass->items, pass->cell_width, pass->cell_height, pass->instructions);
+    printf ("  storage: %s%s%s", pass->storage, pass->type ? " of " : "", pass->type ?: "");
+    if (pass->tile_width > 0)
+      printf (", computed %ux%u at a time", pass->tile_width, pass->tile_height);
+    printf ("\n%s", pass->ir ? pass->ir : "");
+    phase = g_str_equal (pass->storage, "tile") ? phase : 0;
   }
 
   guint64 fused = fk_explanation_get_fused_bytes (explanation);

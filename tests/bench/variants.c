@@ -3,7 +3,7 @@
 #include "variants.h"
 
 static struct {
-  char *cell, *threads, *scratch, *loops, *tables;
+  char *cell, *threads, *scratch, *loops, *tables, *tiles, *tile;
 } options;
 
 const GOptionEntry variant_entries[] = {
@@ -14,6 +14,8 @@ const GOptionEntry variant_entries[] = {
   { "loops", 0, 0, G_OPTION_ARG_STRING, &options.loops, "Taps are loops", "auto,never,always" },
   { "tables", 0, 0, G_OPTION_ARG_STRING, &options.tables, "Weights and functions are tables",
       "auto,never,always" },
+  { "tiles", 0, 0, G_OPTION_ARG_STRING, &options.tiles, "Passes are fused", "auto,never,always" },
+  { "tile", 0, 0, G_OPTION_ARG_STRING, &options.tile, "Tiles, in cells", "auto,WxH,..." },
   { 0 },
 };
 
@@ -39,6 +41,10 @@ static gboolean override (Variant *variant, const char *name, const char *value,
     return parse_size (value, &schedule->cell_width, &schedule->cell_height, error);
   if (g_str_equal (name, "threads"))
     return parse_size (value, &schedule->threads_x, &schedule->threads_y, error);
+  if (g_str_equal (name, "tile"))
+    return parse_size (value, &schedule->tile_width, &schedule->tile_height, error);
+  if (g_str_equal (name, "tiles"))
+    return parse_choice (value, &schedule->tiles, error);
   if (g_str_equal (name, "scratch"))
     return parse_choice (value, &schedule->scratch, error);
   return parse_choice (
@@ -48,7 +54,8 @@ static gboolean override (Variant *variant, const char *name, const char *value,
 GArray *list_variants (FkTarget target, GError **error)
 {
   const char *const lists[][2] = { { "cell", options.cell }, { "threads", options.threads },
-    { "scratch", options.scratch }, { "loops", options.loops }, { "tables", options.tables } };
+    { "scratch", options.scratch }, { "loops", options.loops }, { "tables", options.tables },
+    { "tiles", options.tiles }, { "tile", options.tile } };
   g_autoptr (GArray) variants = g_array_new (FALSE, FALSE, sizeof (Variant));
   Variant plain = { .schedule.target = target };
   g_array_append_val (variants, plain);

@@ -1,5 +1,5 @@
 test_frame_dep = declare_dependency(
-  sources: files('frame.c'),
+  sources: files('frame.c', 'host-pass.c'),
   include_directories: include_directories('.'),
   dependencies: fkfuse_internal_dep,
 )

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "check.h"
+#include "ir/tiling.h"
 
 typedef struct {
   const char *ops;
@@ -11,7 +12,8 @@ typedef struct {
 } Row;
 
 typedef struct {
-  guint passes, instructions, longest;
+  guint passes; /* Each phase counts as one. */
+  guint instructions, longest;
 } Extent;
 
 static char *repeat (const char *text, guint times)
@@ -30,12 +32,16 @@ static Extent measure (const Case *c, FkTarget target)
   Extent extent = { 0 };
 
   for (guint i = 0; plan && i < plan->passes->len; i++) {
-    const FkPass *pass = plan->passes->pdata[i];
-    guint length = pass->edge.ir->length + (pass->fast.ir ? pass->fast.ir->length : 0);
+    const FkTiling *tiling = ((const FkPass *) plan->passes->pdata[i])->tiling;
 
-    extent.passes += i >= plan->n_setup_passes;
-    extent.instructions += length;
-    extent.longest = MAX (extent.longest, length);
+    for (guint p = 0; p < (tiling ? tiling->n_phases : 1); p++) {
+      const FkPass *pass = tiling ? tiling->passes[p] : plan->passes->pdata[i];
+      guint length = pass->edge.ir->length + (pass->fast.ir ? pass->fast.ir->length : 0);
+
+      extent.passes += i >= plan->n_setup_passes;
+      extent.instructions += length;
+      extent.longest = MAX (extent.longest, length);
+    }
   }
   g_test_message ("%.30s for target %u: %u passes, %u instructions, at most %u, in %.2f s",
       c->chain, target, extent.passes, extent.instructions, extent.longest,

@@ -240,6 +240,10 @@ static FkSchedule draw_schedule (Draft *d, gboolean for_gpu)
   schedule.scratch = n[0];
   schedule.loops = n[1];
   schedule.tables = n[2];
+  schedule.tiles = n[3];
+  draw_several (d, 9, n);
+  schedule.tile_width = n[0] < 3 ? 0 : n[0] - 2;
+  schedule.tile_height = n[0] < 3 ? 0 : 1 + n[1];
   return schedule;
 }
 

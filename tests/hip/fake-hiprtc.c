@@ -13,10 +13,15 @@ static const char before[] = "#define __HIPCC_RTC__\n"
                              "#define __device__\n"
                              "#define __forceinline__ inline\n"
                              "#define __launch_bounds__(threads)\n"
+                             "#define __shared__ static\n"
+                             "#define __syncthreads() if (barriers_left-- == 0) return\n"
+                             "static int barriers_left;\n"
                              "extern \"C\" float fabsf (float), floorf (float), rintf (float),\n"
                              "    sqrtf (float), fmaf (float, float, float);\n"
                              "static struct { unsigned x, y, z; } blockIdx, threadIdx;\n";
 
+/* A block's threads run one by one up to the first barrier, then from the start up to the second,
+ * and so on. A phase stores the same each time. */
 static const char after[] =
     "extern \"C\" const unsigned " ARGUMENT_BYTES_SYMBOL " = sizeof (FkArguments);\n"
     "#define EACH(index, size) for (index = 0; index < size; index++)\n"
@@ -24,8 +29,12 @@ static const char after[] =
     "    void (*kernel) (FkArguments), const FkArguments *arguments, const unsigned *n)\n"
     "{\n"
     "  EACH (blockIdx.x, n[0]) EACH (blockIdx.y, n[1]) EACH (blockIdx.z, n[2])\n"
-    "    EACH (threadIdx.x, n[3]) EACH (threadIdx.y, n[4]) EACH (threadIdx.z, n[5])\n"
-    "      kernel (*arguments);\n"
+    "    for (int passed = 0, has_stopped = 1; has_stopped; passed++)\n"
+    "      EACH (threadIdx.x, n[3]) EACH (threadIdx.y, n[4]) EACH (threadIdx.z, n[5]) {\n"
+    "        barriers_left = passed;\n"
+    "        kernel (*arguments);\n"
+    "        has_stopped = barriers_left < 0;\n"
+    "      }\n"
     "}\n";
 
 typedef struct {

@@ -28,11 +28,6 @@ static void test_bytes (void)
         100 * (8 + 5) },
     /* An alpha that rides along is moved too. */
     { "invert", "RGBA:100x10", 1000 * (4 + 4), 1000 * (20 + 20) },
-    /* Each filter writes its first pass with 16 columns of border on either side and reads 15 of
-     * them, and each pass reads the weights. The second filter also keeps the first's result. */
-    { "blur:31|blur:31", "GRAY8:640x480",
-        640 * 480 * (1 + 8 + 1) + 8 * ((672 + 670) * 480 + 2 * 31),
-        640 * 480 * ((1 + 4) + (4 + 4) + (4 + 1)) + 8 * ((672 + 670) * 480 + 2 * 31) },
     { "history:3|write:chw", "GRAY8:100x10", 1000 * (1 + 4 + 12 + 12),
         1000 * ((1 + 4 + 12 + 12) + (12 + 12)) },
   };
@@ -62,17 +57,44 @@ static void test_ops (void)
   g_assert_null (fk_explanation_get_op (explanation, G_N_ELEMENTS (wanted)));
 }
 
-static void test_passes (void)
+/* The vertical filter's result never leaves its tile, so only the frames and the weights move. */
+static void test_phases (void)
 {
-  g_autoptr (FkExplanation) explanation = explain ("blur:31", "GRAY8:640x480", NULL);
+  g_autoptr (FkExplanation) explanation = explain ("resize:200x100,lanczos", "GRAY8:640x480", NULL);
   const FkPassReport *first = fk_explanation_get_pass (explanation, 0);
   const FkPassReport *second = fk_explanation_get_pass (explanation, 1);
+  guint64 frames = 640 * 480 + 200 * 100, rows = sizeof (float) * 640 * 100;
 
-  g_assert_cmpstr (first->writes, ==, "scratch 0");
-  g_assert_cmpuint (first->written_bytes, ==, (16 + 640 + 16) * 480 * sizeof (float));
-  g_assert_nonnull (g_strrstr (second->reads, "scratch 0"));
+  g_assert_cmpstr (first->writes, ==, "tile 0");
+  g_assert_cmpstr (first->storage, ==, "tile");
+  g_assert_cmpstr (first->type, ==, "float32");
+  g_assert_cmpuint (first->tile_width, >, second->tile_width * 640 / 200);
+  g_assert_cmpuint (first->tile_height, ==, second->tile_height);
+  g_assert_nonnull (g_strrstr (second->reads, "tile 0"));
   g_assert_cmpstr (second->writes, ==, "output 0");
+  g_assert_cmpstr (second->storage, ==, "frame");
   g_assert_null (fk_explanation_get_pass (explanation, 2));
+  g_assert_cmpuint (fk_explanation_get_fused_bytes (explanation), >, frames);
+  g_assert_cmpuint (fk_explanation_get_fused_bytes (explanation), <, frames + rows / 4);
+  g_assert_cmpuint (fk_explanation_get_unfused_bytes (explanation), >, frames + 2 * rows);
+}
+
+/* A live warp may read any part of its source, which is therefore a whole frame. */
+static void test_passes (void)
+{
+  g_autoptr (FkExplanation) explanation = explain ("median:5|rotate:@a", "GRAY8:640x480", NULL);
+  const FkPassReport *first = NULL, *last;
+  guint i = 0;
+
+  for (; (last = fk_explanation_get_pass (explanation, i + 1)); i++)
+    first = fk_explanation_get_pass (explanation, i);
+  last = fk_explanation_get_pass (explanation, i);
+  g_assert_nonnull (first);
+  g_assert_cmpstr (first->writes, ==, "scratch 0");
+  g_assert_cmpstr (first->type, ==, "uint8");
+  g_assert_cmpuint (first->written_bytes, ==, 640 * 480);
+  g_assert_nonnull (g_strrstr (last->reads, "scratch 0"));
+  g_assert_cmpstr (last->writes, ==, "output 0");
 }
 
 static void test_fusing_saves (void)
@@ -109,6 +131,7 @@ void add_explain_tests (void)
   g_test_add_func ("/explain/counts-bytes", test_bytes);
   g_test_add_func ("/explain/gives-each-ops-result", test_ops);
   g_test_add_func ("/explain/follows-scratch-between-passes", test_passes);
+  g_test_add_func ("/explain/follows-tiles-between-phases", test_phases);
   g_test_add_func ("/explain/counts-a-filters-own-passes-on-both-sides", test_fusing_saves);
   g_test_add_func ("/explain/knows-every-op", test_examples);
 }

@@ -140,7 +140,7 @@ static void test_many_redactions (void)
   for (guint i = 0; i < plan->buffers->len; i++)
     n_masks += fk_plan_get_buffer (plan, i)->role == FK_BUFFER_FEED;
   g_assert_cmpuint (n_masks, ==, 3);
-  g_assert_cmpuint (plan->passes->len, <=, 200 * 5);
+  g_assert_cmpuint (plan->passes->len, <=, 200 * 5 * 2); /* Luma and chroma have their own. */
 }
 
 /* It is too long for a table, or for cells. */

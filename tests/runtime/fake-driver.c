@@ -5,6 +5,7 @@
 
 #include "fake-work.h"
 #include "ir/tables.h"
+#include "ir/tiling.h"
 
 #define NOT_FOUND 500
 
@@ -363,8 +364,11 @@ int cuLaunchKernel (gpointer function, guint grid_x, guint grid_y, guint grid_z,
   g_assert_true (block_x == pass->threads_x && block_y == pass->threads_y && block_z == 1);
   g_assert_true (block_x * block_y > 0 && block_x * block_y <= 1024);
   for (guint s = 0; s < grid_z * pass->n_slots; s++) {
-    /* A plan without tables has no memory for them. */
-    if (s % pass->n_slots != FK_SLOT_TABLES || work.arguments.slots[s].address)
+    /* A plan without tables has no memory for them, and a tile never has any. */
+    gboolean may_lack_memory = s % pass->n_slots == FK_SLOT_TABLES;
+    for (guint i = 0; pass->tiling && i < pass->tiling->n_memories; i++)
+      may_lack_memory |= pass->tiling->memories[i].slot == s % pass->n_slots;
+    if (!may_lack_memory || work.arguments.slots[s].address)
       check_reach (GSIZE_TO_POINTER (work.arguments.slots[s].address), 1);
   }
   fake_cuda.last_launched = work.arguments;

@@ -245,7 +245,7 @@ static void test_other_chains (Bench *bench)
 
   use_chain (bench, "mul:2", "RGBA:64x48");
   assert_refused (bench, "kernel", FK_ERROR_ARGUMENT, "\"@k\", which the chain does not have");
-  use_chain (bench, "mul:@k|blur:15|blur:15", "RGBA:64x48");
+  use_chain (bench, "resize:640x480|median:5|rotate:@k|resize:64x48", "RGBA:64x48");
   assert_refused (bench, "kernel", FK_ERROR_ARGUMENT, "one pass");
   use_chain (bench, "redact|mul:@k", "RGBA:64x48");
   assert_refused (bench, "kernel", FK_ERROR_ARGUMENT, "redact");

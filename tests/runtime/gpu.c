@@ -6,7 +6,7 @@
 #include <stdlib.h>
 
 #include "backends.h"
-#include "interpreter/interpreter.h"
+#include "host-pass.h"
 #include "plan/budget.h"
 
 FakeCuda *the_fake;
@@ -24,9 +24,8 @@ static Backend backends[] = { { "cuda" }, { "ptx" } };
 
 static void interpret_pass (const FkPass *pass, const FkArguments *arguments, guint frames)
 {
-  g_autoptr (GBytes) code = fk_interpreter_compile (pass);
-  gpointer workspace = aligned_alloc (64, (fk_interpreter_get_workspace_bytes (code) | 63) + 1);
-  gboolean is_aligned = pass->fast.ir != NULL;
+  g_autoptr (HostPass) host = host_pass_new (pass);
+  gboolean is_aligned = fk_pass_has_fast_body (pass);
   FkArguments one = *arguments;
 
   /* A GPU would fault on what the interpreter forgives, and is slow if it is not told all. */
@@ -34,10 +33,9 @@ static void interpret_pass (const FkPass *pass, const FkArguments *arguments, gu
     memcpy (one.slots, &arguments->slots[z * pass->n_slots], pass->n_slots * sizeof *one.slots);
     g_assert_true (fk_pass_is_aligned (pass, &pass->edge, &one));
     is_aligned = is_aligned && fk_pass_is_aligned (pass, &pass->fast, &one);
-    fk_interpreter_run (code, &one, 0, 1, workspace);
   }
   g_assert_cmpint (arguments->aligned, ==, is_aligned);
-  free (workspace);
+  host_pass_run (host, arguments, frames);
 }
 
 static void load_fake (const char *path)

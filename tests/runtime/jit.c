@@ -249,8 +249,8 @@ static GBytes *compile_for (const char *processor, const Row *row)
 {
   g_autoptr (GError) error = NULL;
   g_autoptr (Trial) trial = trial_new (row->chain, row->format, 150, 34, TIGHT, TIGHT);
-  g_autoptr (FkPlan) plan = fk_plan_new (
-      trial->chain, &trial->input_shape, 1, NULL, 1, &(FkSchedule){ FK_TARGET_CPU }, NULL);
+  g_autoptr (FkPlan) plan = fk_plan_new (trial->chain, &trial->input_shape, 1, NULL, 1,
+      &(FkSchedule){ FK_TARGET_CPU, .tiles = FK_CHOICE_NEVER }, NULL);
   const FkLlvmTarget *target = fk_llvm_target_find (processor, NULL);
   g_autofree char *text = fk_emit_llvm (plan->passes, target, "kernel");
   GBytes *object = fk_llvm_compile (fk_llvm_get (NULL), text, target, &error);
@@ -315,7 +315,8 @@ static void test_rare_edges (void)
   g_autoptr (FkDevice) cpu = open_device ((FkDeviceOptions){ .backend = "cpu", .n_threads = 3 });
   g_autoptr (Trial) trial =
       trial_new ("box:9x9|sharpen:3|gamma:1.5", "RGBA", 600, 201, TIGHT, TIGHT);
-  g_autoptr (FkKernel) kernel = compile (trial, cpu);
+  trial->schedule = (FkSchedule){ FK_TARGET_CPU, .tiles = FK_CHOICE_NEVER };
+  g_autoptr (FkKernel) kernel = trial_compile (trial, cpu, NULL);
   const GPtrArray *passes = kernel->plan->passes;
   const FkPass *last = passes->pdata[passes->len - 1];
 

@@ -37,7 +37,8 @@ Trial *trial_new (const char *chain, const char *format, guint width, guint heig
     .schedule = { .target = FK_TARGET_GPU,
         .cell_width = 4,
         .scratch = FK_CHOICE_ALWAYS,
-        .tables = FK_CHOICE_ALWAYS },
+        .tables = FK_CHOICE_ALWAYS,
+        .tiles = FK_CHOICE_NEVER },
   };
   g_assert_no_error (error);
 

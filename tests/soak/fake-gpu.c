@@ -8,13 +8,7 @@
 #include <string.h>
 
 #include "backend/cuda-device.h"
-#include "interpreter/interpreter.h"
-
-/* A module outlives the plan that it was made for. */
-typedef struct {
-  FkPass pass; /* Only its numbers stay valid. */
-  GBytes *code;
-} Function;
+#include "host-pass.h"
 
 static FakeCuda *the_fake;
 static _Thread_local gboolean is_thread_spared;
@@ -24,23 +18,15 @@ static GHashTable *functions_of_modules;
 __typeof__ (fk_gpu_load) __real_fk_gpu_load, __wrap_fk_gpu_load;
 __typeof__ (fk_gpu_unload) __real_fk_gpu_unload, __wrap_fk_gpu_unload;
 
-static void free_function (gpointer data)
-{
-  g_autofree Function *function = data;
-  g_bytes_unref (function->code);
-}
-
 gpointer __wrap_fk_gpu_load (gpointer device, GBytes *code, const GPtrArray *passes, GError **error)
 {
   if (!the_fake)
     return __real_fk_gpu_load (device, code, passes, error);
 
-  g_autoptr (GPtrArray) functions = g_ptr_array_new_with_free_func (free_function);
-  for (guint i = 0; i < passes->len; i++) {
-    const FkPass *pass = passes->pdata[i];
-    const Function function = { *pass, fk_interpreter_compile (pass) };
-    g_ptr_array_add (functions, g_memdup2 (&function, sizeof function));
-  }
+  g_autoptr (GPtrArray) functions =
+      g_ptr_array_new_with_free_func ((GDestroyNotify) host_pass_free);
+  for (guint i = 0; i < passes->len; i++)
+    g_ptr_array_add (functions, host_pass_new (passes->pdata[i]));
   G_GNUC_UNUSED g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&lock);
   the_fake->passes = functions;
   gpointer module = __real_fk_gpu_load (device, code, passes, error);
@@ -59,14 +45,7 @@ void __wrap_fk_gpu_unload (gpointer module)
 
 static void run_function (const FkPass *pass, const FkArguments *arguments, guint frames)
 {
-  GBytes *code = ((const Function *) pass)->code;
-  gpointer workspace = aligned_alloc (64, (fk_interpreter_get_workspace_bytes (code) | 63) + 1);
-  FkArguments one = *arguments;
-  for (gsize z = 0; z < frames; z++) {
-    memcpy (one.slots, &arguments->slots[z * pass->n_slots], pass->n_slots * sizeof *one.slots);
-    fk_interpreter_run (code, &one, 0, 1, workspace);
-  }
-  free (workspace);
+  host_pass_run ((const HostPass *) pass, arguments, frames);
 }
 
 void fake_gpu_spare_thread (gboolean is_spared)

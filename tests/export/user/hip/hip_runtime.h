@@ -10,6 +10,14 @@
 #define __device__
 #define __forceinline__ inline
 #define __launch_bounds__(threads)
+#define __shared__ static
+/* A block's threads run up to the first barrier, then from the start up to the second, and so on.
+ */
+#define __syncthreads()    \
+  if (barriersLeft-- == 0) \
+  return
+
+inline int barriersLeft;
 
 enum {
   hipErrorInvalidValue = 1,
@@ -71,10 +79,14 @@ int hipLaunchKernel (
     const void *kernel, dim3 grid, dim3 block, void **parameters, size_t, hipStream_t)
 {
   for (unsigned b = 0; b < grid.x * grid.y; b++) {
-    for (unsigned t = 0; t < block.x * block.y; t++) {
-      blockIdx = dim3 (b % grid.x, b / grid.x, 0);
-      threadIdx = dim3 (t % block.x, t / block.x, 0);
-      ((void (*) (Arguments)) kernel) (*(Arguments *) parameters[0]);
+    barriersLeft = -1;
+    for (int passed = 0; barriersLeft < 0; passed++) {
+      for (unsigned t = 0; t < block.x * block.y; t++) {
+        blockIdx = dim3 (b % grid.x, b / grid.x, 0);
+        threadIdx = dim3 (t % block.x, t / block.x, 0);
+        barriersLeft = passed;
+        ((void (*) (Arguments)) kernel) (*(Arguments *) parameters[0]);
+      }
     }
   }
   return 0;

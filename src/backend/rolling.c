@@ -1,0 +1,159 @@
+/* Keeps the rows that the next strip still needs, and has the phases compute only the new ones.
+ * SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "backend/rolling.h"
+
+#include <string.h>
+
+#include "ir/integers.h"
+#include "plan/costs.h"
+
+#define LINE_BYTES 64
+
+struct FkRolling {
+  guint n_strips, n_items;
+  FkCellRange (*strips)[FK_MAX_PHASES]; /* In the order that they run. */
+  guint capacities[FK_MAX_PHASES];      /* In rows of cells. */
+  gsize offsets[FK_MAX_SLOTS], pitches[FK_MAX_SLOTS], bytes;
+  double halo_strips; /* The deepest halo, counted in strips. */
+};
+
+static FkCellRange merge_tiles (const FkTiling *tiling, guint phase, guint first_y, guint end_y)
+{
+  guint columns = tiling->phases[phase].ranges[FK_AXIS_Y].steps[FK_AXIS_X] ? tiling->counts[0] : 1;
+  FkCellRange all = { G_MAXUINT16, 0 };
+
+  for (guint i = first_y * columns; i < end_y * columns; i++) {
+    FkCellRange one = fk_tiling_get_range (tiling, phase, FK_AXIS_Y, i % columns, i / columns);
+    all = (FkCellRange){ MIN (all.first, one.first), MAX (all.end, one.end) };
+  }
+  return all;
+}
+
+/* Behind a flip the strips run from the bottom up, so that the first phase's rows move down. */
+static void list_strips (FkRolling *self, const FkTiling *tiling, guint merged)
+{
+  guint rows = tiling->counts[FK_AXIS_Y];
+  gboolean goes_up =
+      merge_tiles (tiling, 0, 0, 1).first > merge_tiles (tiling, 0, rows - 1, rows).first;
+
+  self->n_strips = (guint) fk_ceil_div (rows, merged);
+  self->strips = g_malloc0_n (self->n_strips, sizeof *self->strips);
+  for (guint i = 0; i < self->n_strips; i++) {
+    for (guint p = 0; p < tiling->n_phases; p++) {
+      self->strips[goes_up ? self->n_strips - 1 - i : i][p] =
+          merge_tiles (tiling, p, i * merged, MIN ((i + 1) * merged, rows));
+    }
+  }
+}
+
+/* With room for its halo a second time, a phase moves at most one row for each that it computes. */
+static void measure_phase (FkRolling *self, guint phase, guint n_rows)
+{
+  guint most = 0, halo = 0;
+
+  for (guint i = 0; i < self->n_strips; i++) {
+    FkCellRange rows = self->strips[i][phase], before = self->strips[i ? i - 1 : 0][phase];
+    most = MAX (most, (guint) (rows.end - rows.first));
+    if (i > 0 && before.first <= rows.first && before.end > rows.first)
+      halo = MAX (halo, (guint) (before.end - rows.first));
+  }
+  self->capacities[phase] = most + halo;
+  self->halo_strips = MAX (self->halo_strips, (double) halo * self->n_strips / n_rows);
+}
+
+FkRolling *fk_rolling_new (const FkTiling *tiling, guint merged)
+{
+  FkRolling *self = g_new0 (FkRolling, 1);
+
+  self->n_items = tiling->passes[0]->items;
+  list_strips (self, tiling, merged);
+  for (guint p = 0; p + 1 < tiling->n_phases; p++)
+    measure_phase (self, p, fk_pass_count_cells (tiling->passes[p], FK_AXIS_Y));
+  for (guint i = 0; i < tiling->n_memories; i++) {
+    const FkTileMemory *memory = &tiling->memories[i];
+    /* An odd count of lines spreads a column over the sets of the cache. */
+    self->pitches[i] = (gsize) (fk_ceil_div (memory->row_bytes, LINE_BYTES) | 1) * LINE_BYTES;
+    self->offsets[i] = self->bytes;
+    self->bytes += self->pitches[i] * memory->cell[FK_AXIS_Y] * self->capacities[memory->writer];
+  }
+  return self;
+}
+
+void fk_rolling_free (FkRolling *rolling)
+{
+  g_free (rolling->strips);
+  g_free (rolling);
+}
+
+gsize fk_rolling_get_bytes (const FkRolling *rolling)
+{
+  return rolling->bytes;
+}
+
+guint fk_rolling_count_cheap_parts (const FkRolling *rolling)
+{
+  double n_strips = (double) rolling->n_strips * rolling->n_items;
+  return (guint) (n_strips / MAX (rolling->halo_strips / FK_HALO_SHARE, 1));
+}
+
+typedef struct {
+  const FkRolling *rolling;
+  const FkTiling *tiling;
+  guint8 *memory;
+  FkArguments arguments;           /* Those of the tiled pass, with the addresses of the rows. */
+  FkCellRange held[FK_MAX_PHASES]; /* The rows that each phase's memory has, from its start. */
+} Roll;
+
+/* Makes room for the rows @needed of a phase. Returns: those of them that are not yet computed */
+static FkCellRange advance (Roll *roll, guint phase, guint item, FkCellRange needed)
+{
+  const FkRolling *rolling = roll->rolling;
+  FkCellRange *held = &roll->held[phase];
+
+  if (needed.first < held->first || needed.first >= held->end)
+    *held = (FkCellRange){ needed.first, needed.first };
+  gsize dropped = (guint) (needed.end - held->first) > rolling->capacities[phase]
+      ? (gsize) (needed.first - held->first)
+      : 0;
+  FkCellRange missing = { held->end, MAX (held->end, needed.end) };
+
+  held->first += dropped;
+  for (guint i = 0; i < roll->tiling->n_memories; i++) {
+    const FkTileMemory *m = &roll->tiling->memories[i];
+    if (m->writer != phase)
+      continue;
+    guint8 *start = roll->memory + rolling->offsets[i];
+    gsize pitch = rolling->pitches[i], cell_bytes = pitch * m->cell[FK_AXIS_Y];
+    gsize top = m->origin[FK_AXIS_Y] + (gsize) item * m->item_rows;
+    if (dropped > 0)
+      memmove (start, start + dropped * cell_bytes, (held->end - held->first) * cell_bytes);
+    roll->arguments.slots[m->slot].address =
+        (guintptr) start - top * pitch - held->first * cell_bytes;
+    roll->arguments.slots[m->slot].stride_bytes = pitch;
+  }
+  held->end = missing.end;
+  return missing;
+}
+
+void fk_rolling_run (const FkRolling *rolling, const FkTiling *tiling, const FkArguments *arguments,
+    guint part, guint n_parts, guint8 *memory, FkRollingFunc *func, gpointer data)
+{
+  guint64 total = (guint64) rolling->n_strips * rolling->n_items;
+  Roll roll = { rolling, tiling, memory, *arguments };
+  FkArguments own = *arguments;
+
+  for (guint64 i = total * part / n_parts; i < total * (part + 1) / n_parts; i++) {
+    guint item = (guint) (i / rolling->n_strips), strip = (guint) (i % rolling->n_strips);
+    if (strip == 0)
+      memset (roll.held, 0, sizeof roll.held);
+    for (guint p = 0; p < tiling->n_phases; p++) {
+      FkCellRange rows = rolling->strips[strip][p];
+      if (p + 1 < tiling->n_phases)
+        rows = advance (&roll, p, item, rows);
+      for (guint s = 0; s < tiling->phases[p].n_slots; s++)
+        own.slots[s] = roll.arguments.slots[tiling->phases[p].slots[s]];
+      if (rows.first < rows.end)
+        func (data, p, &own, item, rows);
+    }
+  }
+}

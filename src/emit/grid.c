@@ -1,0 +1,376 @@
+/* Maps threads to the cells and the blocks of a pass, with tiles or without.
+ * SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "emit/grid.h"
+
+#include "emit/grid-code.h"
+#include "emit/warp-stores.h"
+
+typedef FkGridValue Value;
+
+typedef struct {
+  FkGridCode *code;
+  const FkPass *pass;
+  const FkGridSyntax *syntax;
+  Value tile[2]; /* Its position among the tiles. */
+} Mapper;
+
+static const Value block = { "block" }, thread_x = { "thread_x" }, thread_y = { "thread_y" },
+                   aligned = { "aligned" }, item = { "item" };
+
+static Value number (gint64 constant)
+{
+  return (Value){ .constant = (gint32) constant };
+}
+
+#define NAMED(op, name, ...) \
+  fk_grid_code_add (m->code, FK_GRID_##op, name, (const Value[4]){ __VA_ARGS__ })
+#define DO(op, ...) NAMED (op, NULL, __VA_ARGS__)
+
+static Value affine (Mapper *m, Value x, gint64 scale, Value offset)
+{
+  return DO (ADD, DO (MUL, x, number (scale)), offset);
+}
+
+typedef struct {
+  Value quotient, rest;
+} Division;
+
+static Division divide (Mapper *m, Value x, Value divisor)
+{
+  Value quotient = DO (DIV, x, divisor);
+  return (Division){ quotient, DO (SUB, x, DO (MUL, quotient, divisor)) };
+}
+
+G_GNUC_PRINTF (2, 3) static void comment (Mapper *m, const char *format, ...)
+{
+  va_list args;
+
+  va_start (args, format);
+  g_autofree char *text = g_strdup_vprintf (format, args);
+  va_end (args);
+  NAMED (COMMENT, text, number (0));
+}
+
+static void set_position (Mapper *m, Value x, Value y)
+{
+  NAMED (SET, "x", x);
+  NAMED (SET, "y", y);
+}
+
+FkGridBody fk_grid_body_new (const FkPass *pass, const FkBody *body)
+{
+  FkGridBody placed = { pass, body->ir };
+
+  for (guint s = 0; s < FK_MAX_SLOTS; s++)
+    placed.slots[s] = s;
+  return placed;
+}
+
+/* A warp's cells lie side by side from @x less the lane, and those from @end on are left out. */
+static void count_lanes (Mapper *m, Value x, Value end)
+{
+  Value first = DO (SUB, x, DO (AND, thread_x, number (FK_WARP_THREADS - 1)));
+  NAMED (NAME, "lanes", DO (MIN, DO (SUB, end, first), number (FK_WARP_THREADS)));
+}
+
+/* A rectangle of blocks, some of whose top rows have a run of blocks that cells cover. */
+typedef struct {
+  Value left, top, width, height;
+  Value covered_left, covered_width, covered_height;
+} Frame;
+
+static Value count_edge_blocks (Mapper *m, const Frame *f)
+{
+  Value all = DO (MUL, f->width, f->height);
+  return DO (SUB, all, DO (MUL, f->covered_width, f->covered_height));
+}
+
+/* The edge blocks are numbered beside the cells, from their right round to their left, and then
+ * below them. */
+static void find_edge_block (Mapper *m, const Frame *f, Value i)
+{
+  Value strip = DO (SUB, f->width, f->covered_width), beside = DO (MUL, strip, f->covered_height);
+  Value index = DO (CHOOSE, i, beside, i, DO (SUB, i, beside));
+  Division at = divide (m, index, DO (CHOOSE, i, beside, strip, f->width));
+  Value after = DO (ADD, f->covered_left, f->covered_width);
+  Value x = DO (ADD, DO (CHOOSE, i, beside, after, f->left), at.rest);
+  Value y = DO (CHOOSE, i, beside, f->top, DO (ADD, f->top, f->covered_height));
+  Value right = DO (ADD, f->left, f->width), wrapped = DO (SUB, x, f->width);
+
+  x = DO (CHOOSE, x, right, x, wrapped);
+  set_position (m, x, DO (ADD, y, at.quotient));
+}
+
+/* Gives each thread a place in a rectangle from (@left, 0), and ends those that fall outside it.
+ * Returns: its x */
+static Value find_place (Mapper *m, FkCover cover, guint left, guint width, guint height)
+{
+  Division at = divide (m, block, number (cover.columns));
+  Value x = affine (m, at.rest, m->pass->threads_x, thread_x);
+  Value y = affine (m, at.quotient, m->pass->threads_y, thread_y);
+
+  DO (RETURN_UNLESS, x, number (width));
+  DO (RETURN_UNLESS, y, number (height));
+  x = DO (ADD, x, number (left));
+  set_position (m, x, y);
+  return x;
+}
+
+static void map_cells (Mapper *m)
+{
+  const FkPass *pass = m->pass;
+  FkGridBody body = fk_grid_body_new (pass, &pass->fast);
+  guint columns = fk_pass_count_cells_in_row (pass);
+
+  comment (m, "The fast body stores a cell of %ux%u blocks.", pass->cell_width, pass->cell_height);
+  Value x =
+      find_place (m, fk_pass_cover_cells (pass), pass->first_cell_x, columns, pass->end_cell_y);
+  body.staging_bytes = m->syntax->has_warp_stores ? fk_warp_stores_count_bytes (pass) : 0;
+  if (body.staging_bytes > 0 && columns % FK_WARP_THREADS == 0)
+    NAMED (NAME, "lanes", number (FK_WARP_THREADS));
+  else if (body.staging_bytes > 0)
+    count_lanes (m, x, number (pass->end_cell_x));
+  fk_grid_code_add_body (m->code, &body);
+  DO (RETURN, number (0));
+}
+
+/* The thread blocks after those of the cells take the blocks that no cell covers. */
+static void map_rest (Mapper *m)
+{
+  const FkPass *pass = m->pass;
+  const Frame frame = { number (0), number (0), number (pass->width), number (pass->height),
+    number ((gint64) pass->first_cell_x * pass->cell_width),
+    number ((gint64) fk_pass_count_cells_in_row (pass) * pass->cell_width),
+    number ((gint64) pass->end_cell_y * pass->cell_height) };
+  Value index = DO (SUB, block, number (fk_pass_cover_cells (pass).count));
+  Value i = affine (m, affine (m, index, pass->threads_y, thread_y), pass->threads_x, thread_x);
+
+  DO (RETURN_UNLESS, i, count_edge_blocks (m, &frame));
+  find_edge_block (m, &frame, i);
+}
+
+static void map_whole (Mapper *m)
+{
+  const FkPass *pass = m->pass;
+  const FkGridBody edge = fk_grid_body_new (pass, &pass->edge);
+  gboolean has_rest = pass->fast.ir && fk_pass_count_edge_blocks (pass) > 0;
+
+  if (pass->fast.ir) {
+    DO (IF, number (0), aligned);
+    if (has_rest)
+      DO (IF, block, number (fk_pass_cover_cells (pass).count));
+    map_cells (m);
+    if (has_rest) {
+      fk_grid_code_end (m->code);
+      map_rest (m);
+    }
+    fk_grid_code_end (m->code);
+  }
+  if (has_rest)
+    DO (IF, aligned, number (1));
+  find_place (m, fk_pass_cover_blocks (pass), 0, pass->width, pass->height);
+  if (has_rest)
+    fk_grid_code_end (m->code);
+  comment (m, "The edge body stores one block, at any alignment.");
+  fk_grid_code_add_body (m->code, &edge);
+}
+
+typedef struct {
+  Value first, end;
+} Range;
+
+/* Where the @count ranges of a row or a column of tiles move by a constant, but for the ends of the
+ * grid, arithmetic saves the wait for the table. Returns: whether they do */
+static gboolean compute_range (
+    Mapper *m, const FkCellRange *all, guint count, Value t, Range *range)
+{
+  gint64 middle = (count - 1) / 2;
+  gint64 step = count > 1 ? all[middle + 1].first - all[middle].first : 0;
+  gint64 first = all[middle].first - step * middle, end = all[middle].end - step * middle;
+  gint64 least = all[0].first, most = all[count - 1].end;
+
+  for (guint i = 0; i < count; i++)
+    if (all[i].first != MAX (first + step * i, least) || all[i].end != MIN (end + step * i, most))
+      return FALSE;
+  *range = (Range){ affine (m, t, step, number (first)), affine (m, t, step, number (end)) };
+  if (first < least)
+    range->first = DO (MAX, range->first, number (least));
+  if (end + step * (count - 1) > most)
+    range->end = DO (MIN, range->end, number (most));
+  return TRUE;
+}
+
+static Range find_range (Mapper *m, const FkRangeIndex *index)
+{
+  const FkTiling *tiling = m->pass->tiling;
+  const FkCellRange *all = &g_array_index (tiling->ranges, FkCellRange, index->start);
+  FkAxis along = index->steps[FK_AXIS_X] ? FK_AXIS_X : FK_AXIS_Y;
+  Range range;
+
+  if (index->steps[1 - along] == 0 &&
+      compute_range (
+          m, all, index->steps[along] ? tiling->counts[along] : 1, m->tile[along], &range))
+    return range;
+
+  Value offset = number ((gint64) (tiling->table_offset_bytes + index->start * sizeof *all));
+  for (FkAxis axis = 0; axis < 2; axis++)
+    offset = affine (m, m->tile[axis], (gint64) (index->steps[axis] * sizeof *all), offset);
+  Value word = DO (READ, offset);
+  range.first = DO (AND, word, number (G_MAXUINT16));
+  range.end = DO (SHR, word, number (16));
+  return range;
+}
+
+static void name_tiles (Mapper *m, guint phase, const Range cells[2])
+{
+  const FkTiling *tiling = m->pass->tiling;
+
+  for (const FkTileMemory *t = tiling->memories; t < tiling->memories + tiling->n_memories; t++) {
+    if (t->writer != phase)
+      continue;
+    g_autofree char *name = g_strdup_printf ("tile%u", t->slot);
+    Value left = affine (m, cells[FK_AXIS_X].first, t->cell[0], number (t->origin[0]));
+    Value top = affine (m, item, t->item_rows, number (t->origin[1]));
+    top = affine (m, cells[FK_AXIS_Y].first, t->cell[1], top);
+    if ((t->cell[0] | t->origin[0]) % FK_TILE_ALIGNMENT != 0)
+      left = DO (AND, left, number (-FK_TILE_ALIGNMENT));
+    Value corner = affine (m, top, t->pitch_bytes, left);
+    NAMED (NAME_TILE, name, DO (SUB, number (t->offset_bytes), corner));
+  }
+}
+
+static FkGridBody place_body (const Mapper *m, guint phase, const FkBody *body)
+{
+  const FkTiling *tiling = m->pass->tiling;
+  FkGridBody placed = { tiling->passes[phase], body->ir };
+
+  for (guint s = 0; s < placed.pass->n_slots; s++) {
+    placed.slots[s] = tiling->phases[phase].slots[s];
+    placed.tiles[s] = fk_tiling_find_memory (tiling, placed.slots[s]);
+  }
+  return placed;
+}
+
+static guint count_threads (const Mapper *m)
+{
+  return m->syntax->is_serial ? 1 : m->pass->threads_x;
+}
+
+static void map_edge_blocks (Mapper *m, guint phase, const Range cells[2], const Range inner[2])
+{
+  const FkPass *pass = m->pass->tiling->passes[phase];
+  const FkGridBody body = place_body (m, phase, &pass->edge);
+  const guint sides[] = { pass->width, pass->height };
+  Value start[2], length[2], covered[2];
+
+  for (FkAxis axis = 0; axis < 2; axis++) {
+    Value cell = number (fk_pass_get_cell (pass, axis));
+    Value end = DO (MIN, DO (MUL, cells[axis].end, cell), number (sides[axis]));
+    start[axis] = DO (MUL, cells[axis].first, cell);
+    length[axis] = DO (SUB, end, start[axis]);
+    covered[axis] =
+        DO (MUL, DO (MAX, DO (SUB, inner[axis].end, inner[axis].first), number (0)), cell);
+  }
+  Value left = DO (MUL, DO (MIN, inner[0].first, cells[0].end), number (pass->cell_width));
+  const Frame frame = { start[0], start[1], length[0], length[1],
+    DO (CHOOSE, number (0), covered[0], left, start[0]), covered[0], covered[1] };
+
+  comment (m, "The edge body stores single blocks, at any alignment.");
+  Value i = DO (FOR, thread_x, count_edge_blocks (m, &frame), number (count_threads (m)));
+  find_edge_block (m, &frame, i);
+  fk_grid_code_add_body (m->code, &body);
+  fk_grid_code_end (m->code);
+}
+
+/* A thread that has no cell ends at once, so it must have none in later iterations either. */
+static guint count_staging_bytes (const Mapper *m, guint phase)
+{
+  const FkTiling *tiling = m->pass->tiling;
+  guint width = tiling->phases[phase].most_cells[FK_AXIS_X];
+  guint bytes = fk_warp_stores_count_bytes (m->pass);
+
+  return m->syntax->has_warp_stores && phase + 1 == tiling->n_phases &&
+          tiling->phases[phase].lane_rows == 1 && width % FK_WARP_THREADS == 0 &&
+          count_threads (m) % width == 0 && tiling->shared_bytes + bytes <= FK_MAX_SHARED_BYTES
+      ? bytes
+      : 0;
+}
+
+static void map_tile_cells (Mapper *m, guint index, const FkBody *served, const Range cells[2])
+{
+  const FkPhase *phase = &m->pass->tiling->phases[index];
+  FkGridBody body = place_body (m, index, served);
+  guint count = phase->most_cells[FK_AXIS_X] * phase->most_cells[FK_AXIS_Y];
+  gboolean loops = count > count_threads (m);
+  Value i = loops ? DO (FOR, thread_x, number (count), number (count_threads (m))) : thread_x;
+  Division lane = divide (m, i, number (phase->lane_rows));
+  Division at = divide (m, lane.quotient, number (phase->most_cells[FK_AXIS_X]));
+  Value x = DO (ADD, cells[FK_AXIS_X].first, at.rest);
+  Value y =
+      phase->lane_rows > 1 ? affine (m, at.quotient, phase->lane_rows, lane.rest) : at.quotient;
+
+  y = DO (ADD, cells[FK_AXIS_Y].first, y);
+  set_position (m, x, y);
+  body.staging_bytes = count_staging_bytes (m, index);
+  FkGridOp guard = body.staging_bytes > 0 ? FK_GRID_RETURN_UNLESS : FK_GRID_IF;
+  fk_grid_code_add (m->code, guard, NULL, (const Value[4]){ y, cells[FK_AXIS_Y].end });
+  fk_grid_code_add (m->code, guard, NULL, (const Value[4]){ x, cells[FK_AXIS_X].end });
+  if (body.staging_bytes > 0)
+    count_lanes (m, x, cells[FK_AXIS_X].end);
+  fk_grid_code_add_body (m->code, &body);
+  for (guint open = (guard == FK_GRID_IF ? 2 : 0) + loops; open > 0; open--)
+    fk_grid_code_end (m->code);
+}
+
+static void map_phase (Mapper *m, guint phase, const Range cells[2])
+{
+  const FkPass *pass = m->pass->tiling->passes[phase];
+
+  comment (m, "Phase %u has a grid of %ux%u blocks, in cells of %ux%u.", phase + 1, pass->width,
+      pass->height, fk_pass_get_cell (pass, FK_AXIS_X), fk_pass_get_cell (pass, FK_AXIS_Y));
+  if (m->pass->tiling->phases[phase].needs_barrier)
+    DO (BARRIER, number (0));
+  if (!pass->fast.ir) {
+    map_tile_cells (m, phase, &pass->edge, cells);
+    return;
+  }
+
+  Value rows = DO (CHOOSE, number (0), aligned, number (pass->end_cell_y), number (0));
+  Range inner[] = { cells[FK_AXIS_X], cells[FK_AXIS_Y] };
+  if (pass->first_cell_x > 0)
+    inner[FK_AXIS_X].first = DO (MAX, inner[FK_AXIS_X].first, number (pass->first_cell_x));
+  if (pass->end_cell_x < fk_pass_count_cells (pass, FK_AXIS_X))
+    inner[FK_AXIS_X].end = DO (MIN, inner[FK_AXIS_X].end, number (pass->end_cell_x));
+  inner[FK_AXIS_Y].end = DO (MIN, inner[FK_AXIS_Y].end, rows);
+  map_edge_blocks (m, phase, cells, inner);
+  comment (m, "The fast body stores whole cells.");
+  map_tile_cells (m, phase, &pass->fast, inner);
+}
+
+static void map_tiles (Mapper *m)
+{
+  const FkTiling *tiling = m->pass->tiling;
+  Division at = divide (m, block, number (tiling->counts[FK_AXIS_X]));
+  Range cells[FK_MAX_PHASES][2];
+
+  m->tile[FK_AXIS_X] = at.rest;
+  m->tile[FK_AXIS_Y] = at.quotient;
+  /* All reads of the table come first, so that their waits overlap. */
+  for (guint phase = 0; phase < tiling->n_phases; phase++) {
+    for (FkAxis axis = 0; axis < 2; axis++)
+      cells[phase][axis] = find_range (m, &tiling->phases[phase].ranges[axis]);
+  }
+  for (guint phase = 0; phase < tiling->n_phases; phase++) {
+    name_tiles (m, phase, cells[phase]);
+    map_phase (m, phase, cells[phase]);
+  }
+}
+
+void fk_emit_grid (GString *out, const FkPass *pass, const FkGridSyntax *syntax, guint indent)
+{
+  g_autoptr (FkGridCode) code = fk_grid_code_new ();
+  Mapper mapper = { code, pass, syntax };
+
+  (pass->tiling ? map_tiles : map_whole) (&mapper);
+  fk_grid_code_print (code, syntax, indent, out);
+}

@@ -1,0 +1,62 @@
+/* How a GPU's threads find their cells and blocks, for any language that kernels are written in.
+ * SPDX-License-Identifier: LGPL-2.1-or-later */
+#pragma once
+
+#include "ir/tiling.h"
+
+/* The statements around a kernel's bodies. All values are 32-bit integers that wrap. In a pattern,
+ * $d is the result, $0 to $3 are the operands, and $l is a number that only one region has. */
+typedef enum {
+  FK_GRID_ADD,
+  FK_GRID_SUB,
+  FK_GRID_MUL,
+  FK_GRID_DIV, /* Of numbers that are not negative. */
+  FK_GRID_MIN,
+  FK_GRID_MAX,
+  FK_GRID_AND,
+  FK_GRID_SHR,
+  FK_GRID_CHOOSE,    /* $0 < $1 ? $2 : $3 */
+  FK_GRID_READ,      /* The word at byte $0 of the tables. */
+  FK_GRID_NAME,      /* Defines $d as $0. */
+  FK_GRID_NAME_TILE, /* Defines $d as the address of byte $0 of shared memory. */
+  FK_GRID_SET,       /* Sets the variable $d to $0. */
+  FK_GRID_IF,        /* Opens a region that runs if $0 < $1. */
+  FK_GRID_END_IF,
+  FK_GRID_FOR, /* Opens a loop of $d from $0, in steps of $2, while it is below $1. */
+  FK_GRID_END_FOR,
+  FK_GRID_RETURN_UNLESS, /* $0 < $1 */
+  FK_GRID_RETURN,
+  FK_GRID_BARRIER,
+  FK_GRID_COMMENT, /* $d is its text. */
+  FK_GRID_BODY,
+  FK_GRID_N_OPS,
+} FkGridOp;
+
+/* A body where it stands in a kernel. It reads the variables x, y and item. */
+typedef struct {
+  const FkPass *pass;
+  const FkIr *ir;
+  guint slots[FK_MAX_SLOTS]; /* For each of its slots, that of the launch. */
+  /* For a slot in shared memory. The variable tileN, where N is the launch's slot, is the address
+   * that row 0 and column 0 would have. */
+  const FkTileMemory *tiles[FK_MAX_SLOTS];
+  /* If not zero, warps make its stores together through this much shared memory, and the variable
+   * `lanes` counts the threads of the warp that have a cell. */
+  guint staging_bytes;
+} FkGridBody;
+
+typedef struct {
+  const char *prefix;          /* Of a variable's name. */
+  const char *const *patterns; /* By FkGridOp. */
+  void (*put_body) (GString *out, const FkGridBody *body, guint indent, gconstpointer data);
+  gconstpointer data;
+  gboolean has_warp_stores;
+  gboolean is_serial; /* Whether one thread runs the whole of a tile. */
+} FkGridSyntax;
+
+/* Appends the statements of one thread of @pass. They read the variables block, thread_x, thread_y,
+ * aligned and item, and set x and y. */
+void fk_emit_grid (GString *out, const FkPass *pass, const FkGridSyntax *syntax, guint indent);
+
+/* Returns: @body of a pass that has no tiles, and stands alone */
+FkGridBody fk_grid_body_new (const FkPass *pass, const FkBody *body);

@@ -1,0 +1,70 @@
+/* Tiles: a pass that also runs the passes which feed it, one piece of the picture at a time.
+ * SPDX-License-Identifier: LGPL-2.1-or-later
+ *
+ * The grid of the pass is cut into tiles. For each tile, every phase computes the rectangle of its
+ * own grid that the later phases read, halo included, into memory that holds only that much: shared
+ * memory on a GPU, and rolling rows for each thread on the CPU. A phase's IR addresses that memory
+ * as if it were the whole frame, so it is the same with tiles and without. */
+#pragma once
+
+#include "ir/pass.h"
+
+#define FK_MAX_PHASES 12
+#define FK_TILE_ALIGNMENT 16
+#define FK_MAX_SHARED_BYTES 49152 /* What every GPU gives a thread block without being asked. */
+
+/* The cells from `first` up to `end` along one axis. The last cell of a grid may be cut short, and
+ * in a pass without a fast body each block is a cell. */
+typedef struct {
+  guint16 first, end;
+} FkCellRange;
+
+/* Tile (x, y) has the entry start + x * steps[0] + y * steps[1] in a tiling's ranges. */
+typedef struct {
+  guint start, steps[2];
+} FkRangeIndex;
+
+typedef struct {
+  guint8 slots[FK_MAX_SLOTS]; /* For each of its own slots, that of the tiled pass. */
+  guint n_slots;
+  FkRangeIndex ranges[2]; /* By axis. */
+  guint most_cells[2];    /* The longest of those ranges. */
+  /* On a GPU, neighbouring threads run down this many rows of cells before they go along them. */
+  guint lane_rows;
+  gboolean needs_barrier; /* Whether all threads must finish the phases before it first. */
+} FkPhase;
+
+/* The memory that stands for one plane of a scratch buffer. Pairs are in bytes along a row, and in
+ * rows. It starts at the writer's first cell, rounded down to FK_TILE_ALIGNMENT bytes. */
+typedef struct {
+  guint slot;       /* Of the tiled pass. The launch gives it no address. */
+  guint writer;     /* The number of that phase. */
+  gint32 origin[2]; /* Where cell (0, 0) of the writer lies in the plane. */
+  gint32 cell[2];   /* The size of the writer's cells. */
+  gint32 item_rows;
+  guint row_bytes;                 /* Of the whole plane. */
+  guint offset_bytes, pitch_bytes; /* In a GPU's shared memory. */
+} FkTileMemory;
+
+struct FkTiling {
+  guint size[2];   /* Of a tile, in cells of the last phase. */
+  guint counts[2]; /* Of the tiles in one item. */
+  guint n_phases, n_memories;
+  FkPhase phases[FK_MAX_PHASES];
+  FkTileMemory memories[FK_MAX_SLOTS];
+  guint shared_bytes;       /* What the memories of one tile take together. */
+  guint table_offset_bytes; /* Where a GPU finds the ranges in the buffer of tables. */
+
+  /* The last is the tiled pass itself, and the tiling owns the others. */
+  FkPass *passes[FK_MAX_PHASES];
+  GArray *ranges; /* FkCellRange */
+};
+
+void fk_tiling_free (FkTiling *tiling);
+void fk_tiling_hash (const FkTiling *tiling, GChecksum *checksum);
+
+FkCellRange fk_tiling_get_range (
+    const FkTiling *tiling, guint phase, FkAxis axis, guint tile_x, guint tile_y);
+
+/* Returns: (nullable): the memory behind @slot of the tiled pass, unless it is an ordinary slot */
+const FkTileMemory *fk_tiling_find_memory (const FkTiling *tiling, guint slot);

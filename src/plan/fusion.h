@@ -1,0 +1,10 @@
+/* Fusion: passes that hand each other scratch memory become the phases of one tiled pass.
+ * SPDX-License-Identifier: LGPL-2.1-or-later */
+#pragma once
+
+#include "ir/tables.h"
+#include "plan/plan.h"
+
+/* Takes the passes that it fuses out of the plan's list, and turns the buffers between them into
+ * tiles. The tilings put their ranges in @tables. */
+void fk_plan_fuse_passes (FkPlan *plan, FkTables *tables);

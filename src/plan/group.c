@@ -1,0 +1,321 @@
+/* Follows a tile back through a group's passes, to the cells that each must compute for it.
+ * SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "plan/group.h"
+
+#include <string.h>
+
+#include "ir/integers.h"
+#include "stage/buffer.h"
+
+static const FkBuffer *get_buffer (const FkPassGroup *group, FkSlot slot)
+{
+  return &g_array_index (group->buffers, FkBuffer, slot.buffer);
+}
+
+static void empty_rectangles (FkSpan rectangles[FK_MAX_SLOTS][2])
+{
+  for (guint s = 0; s < FK_MAX_SLOTS; s++)
+    rectangles[s][FK_AXIS_X] = rectangles[s][FK_AXIS_Y] = (FkSpan){ 0, -1 };
+}
+
+/* Returns: FALSE if the group has no slots left for it */
+static gboolean add_member (FkPassGroup *group, FkPass *pass)
+{
+  FkMember member = { pass };
+  guint32 scratch = 0;
+
+  for (guint s = 0; s < pass->n_slots; s++) {
+    guint shared = 0;
+    while (shared < group->n_slots &&
+        memcmp (&group->slots[shared], &pass->slots[s], sizeof (FkSlot)) != 0)
+      shared++;
+    if (shared == FK_MAX_SLOTS)
+      return FALSE;
+    group->slots[shared] = pass->slots[s];
+    group->n_slots = MAX (group->n_slots, shared + 1);
+    member.slots[s] = (guint8) shared;
+    scratch |= (guint32) (get_buffer (group, pass->slots[s])->role == FK_BUFFER_SCRATCH) << s;
+  }
+  member.edge = fk_bounds_new (pass->edge.ir, scratch);
+  member.fast = pass->fast.ir ? fk_bounds_new (pass->fast.ir, scratch) : NULL;
+  group->members[group->n_members++] = member;
+  return TRUE;
+}
+
+void fk_pass_group_init (FkPassGroup *group, const GArray *buffers, FkPass *pass)
+{
+  *group = (FkPassGroup){ buffers };
+  add_member (group, pass);
+}
+
+void fk_pass_group_drop_last (FkPassGroup *larger)
+{
+  FkMember *member = &larger->members[--larger->n_members];
+
+  fk_bounds_free (member->edge);
+  g_clear_pointer (&member->fast, fk_bounds_free);
+}
+
+void fk_pass_group_clear (FkPassGroup *group)
+{
+  while (group->n_members > 0)
+    fk_pass_group_drop_last (group);
+}
+
+static gboolean follows_items (const FkPassGroup *group, const FkTileMemory *memory)
+{
+  for (const FkMember *m = group->members; m < group->members + group->n_members; m++) {
+    for (guint s = 0; m->pass->items > 1 && s < m->pass->n_slots; s++) {
+      if (m->slots[s] == memory->slot &&
+          !(fk_ir_follows_items (m->pass->edge.ir, s, memory->item_rows) &&
+              (!m->fast || fk_ir_follows_items (m->pass->fast.ir, s, memory->item_rows))))
+        return FALSE;
+    }
+  }
+  return TRUE;
+}
+
+/* What the first block stores tells where all do, since a sink's blocks lie side by side. */
+static gboolean add_memories (FkPassGroup *group)
+{
+  static const FkSpan first_block[2] = { { 0, 0 }, { 0, 0 } };
+  const FkMember *writer = &group->members[group->n_members - 1];
+  const FkPass *pass = writer->pass;
+  FkSpan stored[FK_MAX_SLOTS][2];
+
+  empty_rectangles (stored);
+  fk_bounds_extend (writer->edge, FK_OP_STORE, first_block, stored);
+  for (guint s = 0; s < pass->n_slots; s++) {
+    if (pass->slots[s].buffer != pass->target)
+      continue;
+    const FkPlaneSize *plane = &get_buffer (group, pass->slots[s])->planes[pass->slots[s].plane];
+    FkTileMemory *memory = &group->memories[group->n_memories++];
+
+    *memory = (FkTileMemory){ writer->slots[s], group->n_members - 1,
+      .item_rows = pass->items > 1 ? (gint32) (plane->rows / pass->items) : 0,
+      .row_bytes = (guint) plane->row_bytes };
+    for (FkAxis axis = 0; axis < 2; axis++) {
+      memory->origin[axis] = stored[s][axis].first;
+      memory->cell[axis] = (stored[s][axis].last + 1 - stored[s][axis].first) *
+          (gint32) fk_pass_get_cell (pass, axis);
+    }
+    if (!follows_items (group, memory))
+      return FALSE;
+  }
+  return TRUE;
+}
+
+gboolean fk_pass_group_add (const FkPassGroup *group, FkPass *writer, FkPassGroup *larger)
+{
+  const FkPass *tiled = group->members[0].pass;
+
+  *larger = *group;
+  if (group->n_members == FK_MAX_PHASES || writer->items != tiled->items ||
+      MAX (MAX (writer->width, writer->height), MAX (tiled->width, tiled->height)) > G_MAXUINT16 ||
+      !add_member (larger, writer))
+    return FALSE;
+  if (add_memories (larger))
+    return TRUE;
+  fk_pass_group_drop_last (larger);
+  return FALSE;
+}
+
+guint fk_pass_group_count_tiles (const FkPassGroup *group, const guint size[2], FkAxis axis)
+{
+  return (guint) fk_ceil_div (fk_pass_count_cells (group->members[0].pass, axis), size[axis]);
+}
+
+/* Adds what a member loads for @cells to the rectangles of the group's slots. Its fast body is
+ * taken at the nearest cells that it serves, so that neither axis depends on the other. */
+static void add_loads (
+    const FkMember *member, const FkCellRange cells[2], FkSpan needed[FK_MAX_SLOTS][2])
+{
+  const FkPass *pass = member->pass;
+  FkSpan loaded[FK_MAX_SLOTS][2], blocks[2], served[2];
+
+  for (guint s = 0; s < pass->n_slots; s++)
+    memcpy (loaded[s], needed[member->slots[s]], sizeof loaded[s]);
+  for (FkAxis axis = 0; axis < 2; axis++) {
+    gint32 cell = (gint32) fk_pass_get_cell (pass, axis);
+    FkSpan fast = member->fast ? pass->fast.ir->spans[axis] : (FkSpan){ 0 };
+    blocks[axis] = (FkSpan){ cells[axis].first * cell,
+      MIN (cells[axis].end * cell - 1, pass->edge.ir->spans[axis].last) };
+    served[axis] = (FkSpan){ CLAMP (cells[axis].first, fast.first, fast.last),
+      CLAMP (cells[axis].end - 1, fast.first, fast.last) };
+  }
+  fk_bounds_extend (member->edge, FK_OP_LOAD, blocks, loaded);
+  if (member->fast)
+    fk_bounds_extend (member->fast, FK_OP_LOAD, served, loaded);
+  for (guint s = 0; s < pass->n_slots; s++)
+    memcpy (needed[member->slots[s]], loaded[s], sizeof loaded[s]);
+}
+
+/* Returns: the cells of member number @writer that store what is @needed, and at least one */
+static FkCellRange cover (
+    const FkPassGroup *group, guint writer, FkAxis axis, FkSpan needed[FK_MAX_SLOTS][2])
+{
+  gint64 count = fk_pass_count_cells (group->members[writer].pass, axis);
+  gint64 first = count - 1, last = 0;
+
+  for (const FkTileMemory *m = group->memories; m < group->memories + group->n_memories; m++) {
+    FkSpan span = needed[m->slot][axis];
+    if (m->writer != writer || span.first > span.last)
+      continue;
+    first = MIN (first, fk_floor_div (span.first - m->origin[axis], m->cell[axis]));
+    last = MAX (last, fk_floor_div (span.last - m->origin[axis], m->cell[axis]));
+  }
+  last = MIN (last, count - 1);
+  return (FkCellRange){ (guint16) CLAMP (first, 0, last), (guint16) (last + 1) };
+}
+
+FkTileRanges fk_pass_group_find_ranges (
+    const FkPassGroup *group, const guint size[2], guint tile_x, guint tile_y)
+{
+  const guint tile[] = { tile_x, tile_y };
+  FkTileRanges ranges = { 0 };
+  FkSpan needed[FK_MAX_SLOTS][2];
+
+  empty_rectangles (needed);
+  for (FkAxis axis = 0; axis < 2; axis++) {
+    guint count = fk_pass_count_cells (group->members[0].pass, axis);
+    ranges.cells[0][axis] = (FkCellRange){ (guint16) (tile[axis] * size[axis]),
+      (guint16) MIN ((tile[axis] + 1) * size[axis], count) };
+  }
+  for (guint i = 1; i < group->n_members; i++) {
+    add_loads (&group->members[i - 1], ranges.cells[i - 1], needed);
+    for (FkAxis axis = 0; axis < 2; axis++)
+      ranges.cells[i][axis] = cover (group, i, axis, needed);
+  }
+  return ranges;
+}
+
+/* Fills @follows with a bit for each axis of the tiles that a member's range varies with. */
+static void find_dependences (const FkPassGroup *group, guint follows[FK_MAX_PHASES][2])
+{
+  follows[0][FK_AXIS_X] = 1 << FK_AXIS_X;
+  follows[0][FK_AXIS_Y] = 1 << FK_AXIS_Y;
+  for (const FkTileMemory *m = group->memories; m < group->memories + group->n_memories; m++) {
+    for (guint i = 0; i < m->writer; i++) {
+      const FkMember *reader = &group->members[i];
+      const guint8 *slot = memchr (reader->slots, (int) m->slot, reader->pass->n_slots);
+      for (FkAxis axis = 0; slot && axis < 2; axis++) {
+        guint s = (guint) (slot - reader->slots);
+        guint rate = fk_ir_get_address_rate (reader->pass->edge.ir, s, axis) |
+            (reader->fast ? fk_ir_get_address_rate (reader->pass->fast.ir, s, axis) : 0);
+        follows[m->writer][axis] |= (rate & FK_RATE_COLUMN ? follows[i][FK_AXIS_X] : 0) |
+            (rate & FK_RATE_ROW ? follows[i][FK_AXIS_Y] : 0);
+      }
+    }
+  }
+}
+
+/* Returns: whether each range follows at most one axis of the tiles */
+static gboolean index_ranges (const FkPassGroup *group, FkTiling *tiling)
+{
+  guint follows[FK_MAX_PHASES][2] = { { 0 } }, n_ranges = 0;
+  gboolean is_separable = TRUE;
+
+  find_dependences (group, follows);
+  for (guint i = 0; i < 2 * group->n_members; i++) {
+    FkRangeIndex *index = &tiling->phases[group->n_members - 1 - i / 2].ranges[i % 2];
+    guint axes = follows[i / 2][i % 2], count = 1;
+
+    index->start = n_ranges;
+    for (FkAxis axis = 0; axis < 2; axis++) {
+      if (axes >> axis & 1 && tiling->counts[axis] > 1) {
+        index->steps[axis] = count;
+        count *= tiling->counts[axis];
+      }
+    }
+    is_separable &= index->steps[FK_AXIS_X] == 0 || index->steps[FK_AXIS_Y] == 0;
+    n_ranges += count;
+  }
+  g_array_set_size (tiling->ranges, n_ranges);
+  return is_separable;
+}
+
+static void note_tile (const FkPassGroup *group, FkTiling *tiling, guint x, guint y)
+{
+  FkTileRanges ranges = fk_pass_group_find_ranges (group, tiling->size, x, y);
+
+  for (guint i = 0; i < group->n_members; i++) {
+    FkPhase *phase = &tiling->phases[group->n_members - 1 - i];
+    for (FkAxis axis = 0; axis < 2; axis++) {
+      const FkRangeIndex *index = &phase->ranges[axis];
+      FkCellRange range = ranges.cells[i][axis];
+      g_array_index (tiling->ranges, FkCellRange,
+          index->start + x * index->steps[FK_AXIS_X] + y * index->steps[FK_AXIS_Y]) = range;
+      phase->most_cells[axis] = MAX (phase->most_cells[axis], (guint) (range.end - range.first));
+    }
+  }
+}
+
+/* An odd multiple of the widest access puts neighbouring rows in different banks. */
+guint fk_tile_memory_choose_pitch (const FkTileMemory *memory, guint n_cells)
+{
+  gint64 bytes = (gint64) n_cells * memory->cell[FK_AXIS_X] + FK_TILE_ALIGNMENT -
+      fk_alignment_of (
+          (guint) (memory->cell[FK_AXIS_X] | memory->origin[FK_AXIS_X]), FK_TILE_ALIGNMENT);
+  return (guint) (fk_ceil_div (bytes, FK_TILE_ALIGNMENT) | 1) * FK_TILE_ALIGNMENT;
+}
+
+static void place_memories (FkTiling *tiling)
+{
+  guint64 bytes = 0;
+
+  for (FkTileMemory *m = tiling->memories; m < tiling->memories + tiling->n_memories; m++) {
+    const guint *most = tiling->phases[m->writer].most_cells;
+    m->offset_bytes = (guint) bytes;
+    m->pitch_bytes = fk_tile_memory_choose_pitch (m, most[FK_AXIS_X]);
+    bytes += (guint64) m->pitch_bytes * most[FK_AXIS_Y] * m->cell[FK_AXIS_Y];
+  }
+  tiling->shared_bytes = (guint) MIN (bytes, G_MAXUINT);
+}
+
+FkTiling *fk_pass_group_make_tiling (const FkPassGroup *group, const guint size[2])
+{
+  FkTiling *tiling = g_new0 (FkTiling, 1);
+  guint *counts = tiling->counts;
+
+  tiling->ranges = g_array_new (FALSE, TRUE, sizeof (FkCellRange));
+  tiling->n_phases = group->n_members;
+  tiling->n_memories = group->n_memories;
+  for (FkAxis axis = 0; axis < 2; axis++) {
+    tiling->size[axis] = size[axis];
+    counts[axis] = fk_pass_group_count_tiles (group, size, axis);
+  }
+  for (guint i = 0; i < group->n_members; i++) {
+    const FkMember *member = &group->members[group->n_members - 1 - i];
+    tiling->passes[i] = member->pass;
+    tiling->phases[i].lane_rows = 1;
+    tiling->phases[i].n_slots = member->pass->n_slots;
+    memcpy (tiling->phases[i].slots, member->slots, sizeof member->slots);
+  }
+  for (guint i = 0; i < group->n_memories; i++) {
+    tiling->memories[i] = group->memories[group->n_memories - 1 - i];
+    tiling->memories[i].writer = group->n_members - 1 - tiling->memories[i].writer;
+  }
+
+  if (index_ranges (group, tiling)) {
+    for (guint t = 0; t < MAX (counts[0], counts[1]); t++)
+      note_tile (group, tiling, MIN (t, counts[0] - 1), MIN (t, counts[1] - 1));
+  } else {
+    for (guint t = 0; t < counts[0] * counts[1]; t++)
+      note_tile (group, tiling, t % counts[0], t / counts[0]);
+  }
+  place_memories (tiling);
+  return tiling;
+}
+
+void fk_pass_group_discard_tiling (FkTiling *tiling)
+{
+  tiling->n_phases = 0;
+  fk_tiling_free (tiling);
+}
+
+void fk_tile_choice_set (FkTileChoice *choice, FkTiling *tiling)
+{
+  if (choice->tiling)
+    fk_pass_group_discard_tiling (choice->tiling);
+  choice->tiling = tiling;
+}
