@@ -16,6 +16,7 @@ fk_sources += files(
   'place.c',
   'polynomial.c',
   'power.c',
+  'realign.c',
   'reroll.c',
   'rewrite-float.c',
   'rewrite-integer.c',

@@ -154,6 +154,3 @@ FkIr *fk_ir_widen (const FkIr *ir, const FkSlotLimits limits[FK_MAX_SLOTS])
   }
   return fk_builder_finish (b);
 }
-
-#define build_load build_realigned_load
-#include "ir/realign.c"

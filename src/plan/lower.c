@@ -81,6 +81,10 @@ static void widen (const Lowerer *self, FkIr **ir, gboolean is_edge)
   }
   limits[FK_SLOT_TABLES].row_bytes = fk_tables_get_bytes (self->lowering.tables);
   replace (ir, fk_ir_widen (*ir, limits));
+
+  FkIr *realigned = fk_ir_realign (*ir, limits);
+  if (realigned)
+    replace (ir, realigned);
 }
 
 static void optimise (const Lowerer *self, FkIr **ir, gboolean is_edge)
