@@ -266,6 +266,28 @@ static FkTerm pin (const FkLanes *l, FkTerm x)
       fk_writer_type (l->w, x), l->target->register_class, fk_writer_spell (l->w, x));
 }
 
+/* (x + c) * k is x * k + c * k in one fma, if floats hold x and c * k. The sum is exact, and with a
+ * positive k even its zero has the same sign. Returns: the FMUL @in that way; or no name */
+static FkTerm fold_offset (const FkLanes *l, const FkInstruction *in)
+{
+  const FkIr *ir = l->ir;
+  const FkInstruction *converted = &ir->code[in->args[0]], *sum = &ir->code[converted->args[0]];
+  const FkFacts *x = &ir->facts[sum->args[0]], *c = &ir->facts[sum->args[1]];
+  double k = ir->facts[in->args[1]].low;
+
+  if (converted->op != FK_OP_TO_FLOAT || sum->op != FK_OP_IADD ||
+      !fk_lanes_is_wide (l, converted->args[0]) || ir->code[sum->args[1]].op != FK_OP_CONST ||
+      ir->code[in->args[1]].op != FK_OP_CONST || x->low < 0 || x->high > G_MAXUINT16 ||
+      fabs (c->low) > G_MAXUINT16 || !(k > 0) || isinf (k) || (float) (c->low * k) != c->low * k)
+    return (FkTerm){ 0 };
+
+  FkTerm floats =
+      fk_writer_convert (l->w, "sitofp", fk_lanes_get_vector (l, sum->args[0]), FK_LLVM_FLOAT);
+  const FkTerm args[] = { floats, number (l->w, floats, (float) k),
+    number (l->w, floats, (float) (c->low * k)) };
+  return fk_writer_call_generic (l->w, "fma", args, 3);
+}
+
 FkLaneValue fk_lanes_compute (const FkLanes *l, FkValue v)
 {
   const FkInstruction *in = &l->ir->code[v];
@@ -277,6 +299,8 @@ FkLaneValue fk_lanes_compute (const FkLanes *l, FkValue v)
     args[i] = is_scalar ? fk_lanes_at (l, in->args[i])->term : fk_lanes_get_vector (l, in->args[i]);
   if (!is_scalar && (in->op == FK_OP_DEPOSIT || in->op == FK_OP_OR))
     result.term = fk_lanes_pack_bytes (l, v);
+  if (!is_scalar && in->op == FK_OP_FMUL)
+    result.term = fold_offset (l, in);
   if (!result.term.name)
     result.term = compute (l, v, args);
   if (!is_scalar && in->op == FK_OP_FMA && l->keeps_order)

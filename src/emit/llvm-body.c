@@ -153,7 +153,7 @@ static void write_instruction (FkLanes *l, FkValue v)
 {
   const FkInstruction *in = &l->ir->code[v];
   const FkLaneType *type = &l->types[v];
-  gboolean is_wide = !type->bits || in->op == FK_OP_LOAD || in->op == FK_OP_TO_FLOAT;
+  gboolean is_wide = !type->bits || fk_lane_is_repeated (in, type);
 
   l->vector = 0;
   if (type->period)

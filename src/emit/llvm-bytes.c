@@ -84,10 +84,9 @@ typedef struct {
   guint32 constant;
 } Bytes;
 
-/* Returns: whether @v is an @op whose operands have wide terms */
 static gboolean is_wide (const FkLanes *l, FkValue v, FkOpcode op)
 {
-  return l->ir->code[v].op == op && !l->types[v].bits && !l->types[v].period;
+  return l->ir->code[v].op == op && fk_lanes_is_wide (l, v);
 }
 
 static gboolean find_bytes (const FkLanes *l, FkValue v, guint shift, guint depth, Bytes *bytes)

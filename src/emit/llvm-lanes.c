@@ -17,6 +17,11 @@ gboolean fk_lanes_is_uniform (const FkLanes *l, FkValue v)
   return fk_lanes_is_scalar (l, v) && fk_lanes_at (l, v)->slope == 0;
 }
 
+gboolean fk_lanes_is_wide (const FkLanes *l, FkValue v)
+{
+  return !l->types[v].bits && !l->types[v].period;
+}
+
 FkElement fk_lanes_get_element (FkIrType type)
 {
   return type == FK_IR_BOOL ? FK_LLVM_I1 : type == FK_IR_F32 ? FK_LLVM_FLOAT : FK_LLVM_I32;
@@ -62,6 +67,11 @@ FkTerm fk_lanes_get_lane (const FkLanes *l, FkValue v, guint lane)
   return growth ? fk_writer_with_constant (l->w, "add", x, growth) : x;
 }
 
+gsize fk_lanes_locate_slot (guint slot)
+{
+  return G_STRUCT_OFFSET (FkArguments, slots) + slot * 2 * sizeof (guint64);
+}
+
 FkTerm fk_lanes_get_argument (const FkLanes *l, FkElement element, gsize offset)
 {
   return fk_writer_load (
@@ -88,7 +98,7 @@ static FkTerm get_index (const FkLanes *l, FkValue v, guint lane)
 FkTerm fk_lanes_locate (const FkLanes *l, const FkInstruction *access, guint lane, gint64 *offset)
 {
   FkValue row = access->args[0], column = access->args[1];
-  gsize slot = G_STRUCT_OFFSET (FkArguments, slots) + access->slot * 2 * sizeof (guint64);
+  gsize slot = fk_lanes_locate_slot (access->slot);
   FkTerm pointer = fk_lanes_get_argument (l, FK_LLVM_POINTER, slot);
   FkTerm stride = fk_lanes_get_argument (l, FK_LLVM_I64, slot + sizeof (guint64));
   FkWriter *w = l->w;

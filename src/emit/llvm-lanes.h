@@ -46,6 +46,8 @@ FkLaneValue *fk_lanes_at (const FkLanes *l, FkValue v);
 
 gboolean fk_lanes_is_scalar (const FkLanes *l, FkValue v);
 gboolean fk_lanes_is_uniform (const FkLanes *l, FkValue v);
+/* Returns: whether @v is computed from wide terms, so that its operands have those */
+gboolean fk_lanes_is_wide (const FkLanes *l, FkValue v);
 
 /* Returns: @v in every lane */
 FkTerm fk_lanes_get_vector (const FkLanes *l, FkValue v);
@@ -70,6 +72,8 @@ void fk_lanes_write_body (FkLanes *l);
 void fk_lanes_write_narrow (const FkLanes *l, FkValue v);
 /* Returns: operand @i of the narrow instruction @v, in that one's type */
 FkTerm fk_lanes_get_narrow_operand (const FkLanes *l, FkValue v, guint i);
+/* Returns: the narrow LOAD @v from a table */
+FkTerm fk_lanes_look_up (const FkLanes *l, FkValue v);
 /* Returns: this vector's part of the narrow @v */
 FkLaneValue fk_lanes_widen (const FkLanes *l, FkValue v);
 
@@ -97,6 +101,8 @@ FkTerm fk_lanes_saturate (const FkLanes *l, const FkTerm *words, FkElement eleme
 
 /* For loads and stores. */
 
+/* Returns: where the address of @slot lies in the arguments; its stride follows that */
+gsize fk_lanes_locate_slot (guint slot);
 FkTerm fk_lanes_get_argument (const FkLanes *l, FkElement element, gsize offset);
 /* Returns: the pointer for lane @lane of @access, once *@offset is added to it */
 FkTerm fk_lanes_locate (const FkLanes *l, const FkInstruction *access, guint lane, gint64 *offset);

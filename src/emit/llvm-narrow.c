@@ -239,6 +239,10 @@ void fk_lanes_write_narrow (const FkLanes *l, FkValue v)
 
   switch (in->op) {
     case FK_OP_LOAD:
+      if (l->types[v].lookup) {
+        l->narrow[v] = fk_lanes_look_up (l, v);
+        break;
+      }
       pointer = fk_lanes_locate (l, in, 0, &offset);
       l->narrow[v] = fk_writer_load (l->w, get_type (l, l->types[v].bits), pointer, offset);
       break;

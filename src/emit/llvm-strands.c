@@ -47,9 +47,9 @@ static FkIr *widen_strided_loads (const FkIr *ir, const FkPass *pass)
   return fk_ir_widen (ir, limits);
 }
 
-static double weigh (const FkStrand *strand)
+static double weigh (const FkStrand *strand, const FkLlvmTarget *target)
 {
-  g_autofree FkLaneType *types = fk_lane_types_choose (strand->ir, FALSE);
+  g_autofree FkLaneType *types = fk_lane_types_choose (strand->ir, target);
   return strand->copies * fk_lane_types_weigh (strand->ir, types).cost;
 }
 
@@ -80,7 +80,7 @@ static guint32 add_rerolled (GArray *strands, const FkPass *pass, const FkIr *ir
   return slots;
 }
 
-GArray *fk_pass_find_strands (const FkPass *pass, const FkIr *ir)
+GArray *fk_pass_find_strands (const FkPass *pass, const FkIr *ir, const FkLlvmTarget *target)
 {
   GArray *strands = g_array_new (FALSE, FALSE, sizeof (FkStrand));
   guint32 slots = list_slots (ir, FK_OP_STORE);
@@ -95,9 +95,9 @@ GArray *fk_pass_find_strands (const FkPass *pass, const FkIr *ir)
     g_array_append_val (strands, rest);
   }
   for (guint i = 0; i < strands->len; i++)
-    cost += weigh (&g_array_index (strands, FkStrand, i));
+    cost += weigh (&g_array_index (strands, FkStrand, i), target);
 
-  if (strands->len > 0 && cost < weigh (&whole)) {
+  if (strands->len > 0 && cost < weigh (&whole, target)) {
     clear_strand (&whole);
   } else {
     g_array_set_size (strands, 0);

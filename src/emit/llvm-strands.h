@@ -2,7 +2,7 @@
  * SPDX-License-Identifier: LGPL-2.1-or-later */
 #pragma once
 
-#include "ir/pass.h"
+#include "emit/llvm.h"
 
 /* The stores to some of the slots. Its IR is placed, and has `copies` columns for each cell. */
 typedef struct {
@@ -11,4 +11,4 @@ typedef struct {
 } FkStrand;
 
 /* Returns: (transfer full): the strands (FkStrand) of @ir, which is a body of @pass */
-GArray *fk_pass_find_strands (const FkPass *pass, const FkIr *ir);
+GArray *fk_pass_find_strands (const FkPass *pass, const FkIr *ir, const FkLlvmTarget *target);

@@ -1,5 +1,7 @@
 /* The processors that LLVM IR is made for.
  * SPDX-License-Identifier: LGPL-2.1-or-later */
+#include <string.h>
+
 #include "emit/llvm.h"
 #include "ir/level.h"
 
@@ -43,4 +45,13 @@ const FkLlvmTarget *fk_llvm_target_find (const char *name, GError **error)
   g_set_error (error, FK_ERROR, FK_ERROR_ARGUMENT, "unknown processor \"%s\"; choose one of %s",
       name, names->str);
   return NULL;
+}
+
+FkLookup fk_llvm_target_get_lookup (const FkLlvmTarget *target)
+{
+  if (target->lanes == 16)
+    return strstr (target->features, "+avx512vbmi") ? FK_LOOKUP_VBMI : FK_LOOKUP_NONE;
+  if (target->has_avx2)
+    return FK_LOOKUP_AVX2;
+  return g_str_has_prefix (target->triple, "aarch64") ? FK_LOOKUP_NEON : FK_LOOKUP_NONE;
 }

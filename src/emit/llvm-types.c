@@ -7,6 +7,7 @@
 
 #include "ir/integers.h"
 #include "ir/reroll.h"
+#include "ir/tables.h"
 
 #define FINEST_GRAIN (-15)
 
@@ -16,6 +17,10 @@
 #define COST_OF_STRIDE 2.0
 #define COST_OF_GATHER 16.0
 #define USUAL_ITERATIONS 64
+
+static const double lookup_costs[] = {
+  [FK_LOOKUP_AVX2] = 7, [FK_LOOKUP_VBMI] = 1, [FK_LOOKUP_NEON] = 4
+};
 
 /* Whole numbers, as counts of a grain. */
 typedef struct {
@@ -52,7 +57,7 @@ static guint list_narrow_operands (const FkInstruction *in)
 {
   switch (in->op) {
     case FK_OP_LOAD:
-      return 0;
+      return in->slot == FK_SLOT_TABLES && in->bytes == 1 ? 2 : 0;
     case FK_OP_STORE:
       return 1u << FK_STORE_WORDS;
     case FK_OP_CURRENT:
@@ -112,8 +117,17 @@ static gboolean is_contiguous (const FkLaneType *types, const FkInstruction *in)
   return types[in->args[0]].slope == 0 && types[in->args[1]].slope == in->bytes;
 }
 
+/* An index that is loaded as a byte may be any, so its table has all 256 entries. */
+static FkLaneType fit_table_load (const FkIr *ir, const FkInstruction *in, FkLookup lookup)
+{
+  const FkInstruction *index = &ir->code[in->args[1]];
+  gboolean fits = lookup && index->op == FK_OP_LOAD && index->slot != FK_SLOT_TABLES &&
+      index->bytes == 1 && ir->facts[in->args[0]].high == 0;
+  return fits ? (FkLaneType){ .bits = 8, .lookup = (guint8) lookup } : (FkLaneType){ 0 };
+}
+
 /* Returns: how @v could be narrow */
-static FkLaneType fit (const FkIr *ir, const FkLaneType *types, FkValue v)
+static FkLaneType fit (const FkIr *ir, const FkLaneType *types, FkValue v, FkLookup lookup)
 {
   const FkInstruction *in = &ir->code[v], *second = &ir->code[in->args[1]];
   int shift = -fk_lane_get_grain (ir, in->args[0]);
@@ -121,6 +135,8 @@ static FkLaneType fit (const FkIr *ir, const FkLaneType *types, FkValue v)
 
   switch (in->op) {
     case FK_OP_LOAD:
+      if (list_narrow_operands (in))
+        return fit_table_load (ir, in, lookup);
       return in->bytes <= 2 && is_contiguous (types, in) ? accessed : wide;
     case FK_OP_STORE:
       return in->bytes <= 2 && is_contiguous (types, in) && ir->facts[in->args[2]].low > 0
@@ -216,8 +232,8 @@ static void mark_wide_needs (const FkIr *ir, FkLaneType *types)
     types[v].is_needed_wide = FALSE;
   for (FkValue v = ir->length - 1; v > 0; v--) {
     const FkInstruction *in = &ir->code[v];
-    /* Converting a sample afresh is cheaper than widening it. */
-    gboolean is_wide = !types[v].bits || (in->op == FK_OP_TO_FLOAT && types[v].is_needed_wide);
+    gboolean is_wide =
+        !types[v].bits || (fk_lane_is_repeated (in, &types[v]) && types[v].is_needed_wide);
     for (guint i = 0; i < FK_MAX_OPERANDS && !types[v].period; i++)
       types[in->args[i]].is_needed_wide |= is_wide || !(list_narrow_operands (in) >> i & 1);
   }
@@ -271,11 +287,12 @@ static double weigh_wide (const FkIr *ir, const FkLaneType *types, FkValue v)
 static double weigh (const FkIr *ir, const FkLaneType *types, FkValue v)
 {
   const FkInstruction *in = &ir->code[v];
-  gboolean is_repeated = in->op == FK_OP_LOAD || in->op == FK_OP_TO_FLOAT;
+  gboolean is_repeated = fk_lane_is_repeated (in, &types[v]);
   double cost = is_free (in->op) || in->op == FK_OP_TO_FLOAT ? 0 : types[v].bits / 32.0;
 
   if (!types[v].bits)
     return weigh_wide (ir, types, v);
+  cost += lookup_costs[types[v].lookup];
   if (types[v].is_needed_wide && in->op != FK_OP_CARRY)
     cost += is_repeated ? 1 : COST_OF_WIDENING + (in->type == FK_IR_F32);
   FOR_EACH_NARROW_OPERAND (i, in)
@@ -322,15 +339,16 @@ static void keep_groups_that_pay (const FkIr *ir, FkLaneType *types)
       types[v].bits = 0;
 }
 
-FkLaneType *fk_lane_types_choose (const FkIr *ir, gboolean is_scalar)
+FkLaneType *fk_lane_types_choose (const FkIr *ir, const FkLlvmTarget *target)
 {
   g_autofree gint32 *slopes = fk_ir_find_slopes (ir);
   FkLaneType *types = g_new0 (FkLaneType, ir->length);
+  FkLookup lookup = target ? fk_llvm_target_get_lookup (target) : FK_LOOKUP_NONE;
 
-  for (FkValue v = 1; v < ir->length && !is_scalar; v++) {
+  for (FkValue v = 1; v < ir->length && target; v++) {
     guint8 period = slopes[v] == FK_NO_SLOPE ? find_period (ir, types, v) : 0;
     if (slopes[v] == FK_NO_SLOPE && !period)
-      types[v] = fit (ir, types, v);
+      types[v] = fit (ir, types, v, lookup);
     types[v].slope = slopes[v];
     types[v].period = period;
   }
@@ -350,6 +368,8 @@ FkLaneWork fk_lane_types_weigh (const FkIr *ir, const FkLaneType *types)
     runs = count_runs (ir, &ir->code[v], runs);
     work.cost += runs * cost;
     work.length += cost;
+    work.narrow_length +=
+        types[v].bits && ir->code[v].op != FK_OP_STORE && !types[v].is_needed_wide ? cost : 0;
     if (types[v].bits)
       work.narrowest_bits = MIN (work.narrowest_bits, types[v].bits);
   }

@@ -2,7 +2,7 @@
  * SPDX-License-Identifier: LGPL-2.1-or-later */
 #pragma once
 
-#include "ir/ir.h"
+#include "emit/llvm.h"
 
 #define FK_LONGEST_PATTERN 64
 
@@ -15,12 +15,20 @@ typedef struct {
   guint8 bits; /* A narrow instruction's operands have this width. Others have zero. */
   gint8 grain; /* The power of two that those operands count in, if they share one. */
   guint8 is_signed;
+  guint8 lookup; /* The FkLookup of a narrow LOAD from a table. */
   guint8 is_needed_wide;
 } FkLaneType;
 
-/* @ir is placed. With @is_scalar it has one lane, and nothing is narrow or a pattern.
+/* @ir is placed. Without a @target it has one lane, and nothing is narrow or a pattern.
  * Returns: (transfer full): the type of each value */
-FkLaneType *fk_lane_types_choose (const FkIr *ir, gboolean is_scalar);
+FkLaneType *fk_lane_types_choose (const FkIr *ir, const FkLlvmTarget *target);
+
+/* Loading or converting a sample afresh is cheaper than widening it.
+ * Returns: whether the narrow @in is computed a second time where it is needed wide */
+static inline gboolean fk_lane_is_repeated (const FkInstruction *in, const FkLaneType *type)
+{
+  return in->op == FK_OP_TO_FLOAT || (in->op == FK_OP_LOAD && !type->lookup);
+}
 
 /* Returns: the power of two that @v counts in when it is narrow */
 static inline int fk_lane_get_grain (const FkIr *ir, FkValue v)
@@ -30,8 +38,9 @@ static inline int fk_lane_get_grain (const FkIr *ir, FkValue v)
 
 /* What a body takes for each column, in instructions on wide vectors. */
 typedef struct {
-  double cost;   /* To run it. */
-  double length; /* To compile it, where a loop counts once. */
+  double cost;          /* To run it. */
+  double length;        /* To compile it, where a loop counts once. */
+  double narrow_length; /* The part of that which is arithmetic on narrow values. */
   guint narrowest_bits;
 } FkLaneWork;
 

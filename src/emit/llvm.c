@@ -59,7 +59,7 @@ static void put_row_function (const Emitter *e, const char *role, FkLanes l)
 {
   const FkIr *ir = l.ir;
   g_autoptr (FkWriter) w = fk_writer_new (e->declarations);
-  g_autofree FkLaneType *types = fk_lane_types_choose (ir, l.lanes == 1);
+  g_autofree FkLaneType *types = fk_lane_types_choose (ir, l.lanes > 1 ? e->target : NULL);
   gint32 step = (gint32) (l.lanes * l.n_vectors), last = ir->spans[FK_AXIS_X].last + 1 - step;
 
   w->block = "columns";
@@ -133,14 +133,18 @@ static guint measure_latency (const FkIr *ir)
   return longest;
 }
 
-static guint count_vectors (const FkIr *ir, guint lanes, guint latency)
+static guint count_vectors (const Emitter *e, const FkIr *ir, guint lanes, guint latency)
 {
-  g_autofree FkLaneType *types = fk_lane_types_choose (ir, lanes == 1);
+  g_autofree FkLaneType *types = fk_lane_types_choose (ir, e->target);
   FkLaneWork work = fk_lane_types_weigh (ir, types);
   guint count = 2 * ir->length <= CHEAP_INSTRUCTIONS ? 2 : 1;
 
-  /* Narrow values fill a register only with the lanes of several vectors. */
-  while (count * work.narrowest_bits < 32 && 2 * count * work.length <= MOST_NARROW_WORK)
+  /* Narrow values fill a register only with the lanes of several vectors. If they are few, a second
+   * vector brings most of the gain. */
+  while (count * work.narrowest_bits < 32 &&
+      2 * count * work.length <= (count == 1 || work.narrow_length > work.length / 8
+                                         ? MOST_NARROW_WORK
+                                         : CHEAP_INSTRUCTIONS / 2))
     count *= 2;
   while (latency > HIDDEN_LATENCY && count < FK_LLVM_MAX_VECTORS &&
       count * ir->length < 2 * latency && 2 * count * ir->length <= MOST_INSTRUCTIONS)
@@ -159,7 +163,7 @@ static void put_strand (const Emitter *e, const char *role, const FkIr *ir, guin
       fk_ir_interleave (ir, LATENCY * (waits ? INSTRUCTIONS_PER_CYCLE : 1));
   const FkLanes l = { .ir = interleaved,
     .lanes = lanes,
-    .n_vectors = count_vectors (ir, lanes, latency),
+    .n_vectors = count_vectors (e, ir, lanes, latency),
     .keeps_order = waits,
     .alignment = alignment };
 
@@ -171,7 +175,7 @@ static void put_strand (const Emitter *e, const char *role, const FkIr *ir, guin
 
 static void put_main_body (const Emitter *e, const char *role, const FkIr *ir)
 {
-  g_autoptr (GArray) strands = fk_pass_find_strands (e->pass, ir);
+  g_autoptr (GArray) strands = fk_pass_find_strands (e->pass, ir, e->target);
   g_autoptr (GString) calls = g_string_new (NULL);
   const FkStrand *first = &g_array_index (strands, FkStrand, 0);
 

@@ -19,6 +19,16 @@ typedef struct {
  * the names, or with FK_ERROR_UNAVAILABLE on another kind of machine. */
 const FkLlvmTarget *fk_llvm_target_find (const char *name, GError **error);
 
+/* The instructions that look bytes up in a table which is held in registers. */
+typedef enum {
+  FK_LOOKUP_NONE,
+  FK_LOOKUP_AVX2,
+  FK_LOOKUP_VBMI,
+  FK_LOOKUP_NEON,
+} FkLookup;
+
+FkLookup fk_llvm_target_get_lookup (const FkLlvmTarget *target);
+
 /* Runs share number @part of @n_parts of a pass's grid, at any alignment. Different parts may run
  * at the same time. The thread must round to nearest, and keep denormals. */
 typedef void FkLlvmKernel (const FkArguments *arguments, guint32 part, guint32 n_parts);

@@ -13,6 +13,7 @@ fk_sources += files(
   'llvm-dot.c',
   'llvm-lanes.c',
   'llvm-load.c',
+  'llvm-lookup.c',
   'llvm-narrow.c',
   'llvm-patterns.c',
   'llvm-store.c',

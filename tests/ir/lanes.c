@@ -217,7 +217,7 @@ static void test_random_programs (void)
 
 static gboolean has_narrow_arithmetic (const FkIr *ir)
 {
-  g_autofree FkLaneType *types = fk_lane_types_choose (ir, FALSE);
+  g_autofree FkLaneType *types = fk_lane_types_choose (ir, fk_llvm_target_find ("avx2", NULL));
 
   for (FkValue v = 1; v < ir->length; v++)
     if (types[v].bits && fk_opcode_is_arithmetic (ir->code[v].op))
@@ -232,7 +232,8 @@ static void test_programs_take_the_forms (void)
 
   for (guint32 seed = 0; seed < 100; seed++) {
     g_autoptr (FkPass) pass = draw_pass (seed);
-    g_autoptr (GArray) strands = fk_pass_find_strands (pass, pass->fast.ir);
+    g_autoptr (GArray) strands =
+        fk_pass_find_strands (pass, pass->fast.ir, fk_llvm_target_find ("avx2", NULL));
     const FkStrand *strand = &g_array_index (strands, FkStrand, 0);
 
     n_rerolled += strand->copies > 1;

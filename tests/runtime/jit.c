@@ -42,6 +42,7 @@ static const Row rows[] = {
   { "BGRx", "erode:3|invert|mul:2" },
   { "RGB", "median:3|mul:(1,2,0.3)" },
   { "RGBx", "blur:3" },
+  { "RGBA", "gamma:1.4" },
   { "RGB", "write:NV12" },
 };
 
