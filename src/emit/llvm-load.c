@@ -97,12 +97,40 @@ static gint64 get_chunk_start (const Strided *s, guint group, guint chunk)
       get_group_start (s, group) + (gint64) chunk * s->chunk_bytes, s->end - s->chunk_bytes);
 }
 
+/* AVX-512 picks the words of four chunks from two whole vectors in one instruction.
+ * Returns: what load_chunks() does; or no name */
+static FkTerm pick_chunks (const Strided *s, guint chunk)
+{
+  const FkLoad *load = s->load;
+  gint64 width = 4 * (gint64) load->l->lanes, first = get_chunk_start (s, 0, 0), starts[2];
+  int picks[FK_LLVM_MAX_LANES];
+  FkTerm vectors[2];
+
+  if (load->l->lanes < 16 || load->slope < 0 || s->end - width < load->start)
+    return (FkTerm){ 0 };
+  for (guint i = 0; i < 2; i++) {
+    starts[i] = MIN (first + i * width, s->end - width);
+    vectors[i] = fk_writer_load (load->l->w, (FkTerm){ FK_LLVM_I32, 16 }, s->pointer, starts[i]);
+  }
+  for (guint i = 0; i < 16; i++) {
+    gint64 at = get_chunk_start (s, i / 4, chunk) + i % 4 * 4;
+    guint which = at + 4 > starts[0] + width;
+    if ((at - starts[which]) % 4 != 0 || at < starts[which] || at + 4 > starts[which] + width)
+      return (FkTerm){ 0 };
+    picks[i] = (int) (16 * which + (at - starts[which]) / 4);
+  }
+  return fk_writer_reinterpret (
+      load->l->w, fk_writer_shuffle (load->l->w, vectors[0], vectors[1], picks, 16), FK_LLVM_I8);
+}
+
 /* Returns: chunk number @chunk of every group, side by side */
 static FkTerm load_chunks (const Strided *s, guint chunk)
 {
   const FkLanes *l = s->load->l;
-  FkTerm parts[FK_LLVM_MAX_LANES / 4];
+  FkTerm parts[FK_LLVM_MAX_LANES / 4], picked = pick_chunks (s, chunk);
 
+  if (picked.name)
+    return picked;
   for (guint group = 0; group < l->lanes / 4; group++) {
     FkTerm part = fk_writer_load (l->w, (FkTerm){ FK_LLVM_I8, s->chunk_bytes }, s->pointer,
         get_chunk_start (s, group, chunk));

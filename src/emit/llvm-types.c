@@ -117,12 +117,15 @@ static gboolean is_contiguous (const FkLaneType *types, const FkInstruction *in)
   return types[in->args[0]].slope == 0 && types[in->args[1]].slope == in->bytes;
 }
 
-/* An index that is loaded as a byte may be any, so its table has all 256 entries. */
+/* An index that is a sample may be any byte, so its table has all 256 entries. */
 static FkLaneType fit_table_load (const FkIr *ir, const FkInstruction *in, FkLookup lookup)
 {
-  const FkInstruction *index = &ir->code[in->args[1]];
-  gboolean fits = lookup && index->op == FK_OP_LOAD && index->slot != FK_SLOT_TABLES &&
-      index->bytes == 1 && ir->facts[in->args[0]].high == 0;
+  FkOpcode op = ir->code[in->args[1]].op;
+  const FkFacts *index = &ir->facts[in->args[1]];
+  gboolean is_sample = op == FK_OP_TO_INT || op == FK_OP_TO_UNSIGNED ||
+      (op == FK_OP_LOAD && ir->code[in->args[1]].slot != FK_SLOT_TABLES);
+  gboolean fits = lookup && is_sample && index->low == 0 && index->high == G_MAXUINT8 &&
+      ir->facts[in->args[0]].high == 0;
   return fits ? (FkLaneType){ .bits = 8, .lookup = (guint8) lookup } : (FkLaneType){ 0 };
 }
 

@@ -5,7 +5,7 @@
 #define MAX_ENTRIES 256
 
 typedef struct {
-  FkValue source; /* The one small integer that the value depends on, if there is one. */
+  FkValue source; /* The one small whole number that the value depends on, if there is one. */
   guint cost;     /* The longest path from there. */
   gboolean is_root;
   gboolean is_fixed; /* That it follows from constants and live values alone. */
@@ -41,8 +41,11 @@ static Origin trace (const FkIr *ir, const Origin *origins, FkValue v)
     return origin;
 
   /* Only what comes from memory: coordinates must stay as they are for loads to be regular. */
-  gboolean is_small = in->type == FK_IR_I32 && (facts->rate & FK_RATE_FRAME) &&
-      facts->high - facts->low < MAX_ENTRIES;
+  gboolean is_whole = in->type == FK_IR_I32 ||
+      (in->type == FK_IR_F32 && facts->grain >= 0 && !facts->may_be_nan &&
+          !facts->may_be_minus_zero && facts->low >= 0 && facts->high < MAX_ENTRIES);
+  gboolean is_small =
+      is_whole && (facts->rate & FK_RATE_FRAME) && facts->high - facts->low < MAX_ENTRIES;
   return (Origin){ .source = is_small ? v : 0 };
 }
 
@@ -75,6 +78,8 @@ static FkTable make_table (
   FkBuilder *b = fk_table_begin ((guint) (range->high - range->low) + 1, 1);
 
   map[source] = fk_ir_affine (b, fk_ir_coord (b, FK_AXIS_X), 1, (gint32) range->low);
+  if (ir->code[source].type == FK_IR_F32)
+    map[source] = fk_ir_to_float (b, map[source]);
   marks[source] = root;
   copy_needed (b, ir, root, marks, map);
   return fk_table_finish (tables, b, map[root]);
@@ -119,7 +124,9 @@ FkIr *fk_ir_tabulate (const FkIr *ir, FkTables *tables, guint least_cost)
     FkTable table = make_table (ir, tables, source, v, marks, table_map);
     /* A source that itself comes from a table of floats no longer shows its range. */
     gint32 low = (gint32) ir->facts[source].low, high = (gint32) ir->facts[source].high;
-    FkValue index = fk_ir_isub (b, fk_ir_iclamp (b, map[source], low, high), fk_ir_int (b, low));
+    FkValue number =
+        ir->code[source].type == FK_IR_F32 ? fk_ir_to_int (b, map[source]) : map[source];
+    FkValue index = fk_ir_isub (b, fk_ir_iclamp (b, number, low, high), fk_ir_int (b, low));
     map[v] = fk_table_read (b, &table, index, fk_ir_int (b, 0));
   }
   return fk_builder_finish (b);
