@@ -83,6 +83,9 @@ FK_API FkChain *fk_chain_get_mixed_input (const FkChain *chain, guint input, gui
  */
 FK_API char *fk_chain_print (const FkChain *chain);
 
+/* Returns: (transfer full): the path of each file that an op of @chain reads, ended by %NULL */
+FK_API char **fk_chain_list_files (const FkChain *chain);
+
 /* Output 0 is the chain's end, and the others are its taps in the order of the text. */
 FK_API guint fk_chain_count_outputs (const FkChain *chain);
 /* Returns: (transfer none) (nullable): the name of the tap that is @output; %NULL for output 0 */

@@ -238,6 +238,28 @@ const char *const *fk_chain_get_live_names (const FkChain *chain)
   return chain->live_names;
 }
 
+static void add_files (const FkChain *chain, GStrvBuilder *paths)
+{
+  for (guint i = 0; i < chain->n_mixed; i++)
+    add_files (chain->inputs[i], paths);
+  for (guint b = 0; b < chain->branches->len; b++) {
+    const FkBranch *branch = chain->branches->pdata[b];
+    for (guint i = 0; i < branch->calls->len; i++) {
+      const FkCall *call = fk_branch_get_call (branch, i);
+      for (guint k = 0; k < call->n_args; k++)
+        if (call->args[k].path)
+          g_strv_builder_add (paths, call->args[k].path);
+    }
+  }
+}
+
+char **fk_chain_list_files (const FkChain *chain)
+{
+  g_autoptr (GStrvBuilder) paths = g_strv_builder_new ();
+  add_files (chain, paths);
+  return g_strv_builder_end (paths);
+}
+
 gboolean fk_chain_check_params (const FkChain *chain, const FkParams *params, GError **error)
 {
   for (const char **name = chain->live_names; *name; name++)

@@ -4,7 +4,6 @@
 
 #include <errno.h>
 #include <stdio.h>
-#include <unistd.h>
 
 gboolean fkc_misuse (GError **error, const char *format, ...)
 {
@@ -14,12 +13,6 @@ gboolean fkc_misuse (GError **error, const char *format, ...)
       error, g_error_new_valist (G_OPTION_ERROR, G_OPTION_ERROR_BAD_VALUE, format, args));
   va_end (args);
   return FALSE;
-}
-
-void fkc_discard (const char *path)
-{
-  if (truncate (path, 0) == 0 && !g_file_test (path, G_FILE_TEST_IS_SYMLINK))
-    unlink (path);
 }
 
 void fkc_warn (const char *const *warnings)

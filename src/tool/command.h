@@ -30,9 +30,5 @@ FkcStatus fkc_command_run (const FkcCommand *command, int argc, char **argv);
 /* Sets @error to wrong usage. Returns: FALSE */
 gboolean fkc_misuse (GError **error, const char *format, ...) G_GNUC_PRINTF (2, 3);
 
-/* Removes the closed file @path, which is not whole. It only empties one behind a link, and leaves
- * a device or a pipe alone. */
-void fkc_discard (const char *path);
-
 /* Prints each of @warnings, which is ended by NULL. */
 void fkc_warn (const char *const *warnings);

@@ -5,9 +5,10 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "request.h"
+#include "outputs.h"
 
 static char *target, *architecture, *name, *path;
+static const char *const no_inputs[] = { NULL };
 
 static const GOptionEntry entries[] = {
   { "to", 't', 0, G_OPTION_ARG_FILENAME, &target,
@@ -39,10 +40,9 @@ static gboolean check_target (GError **error)
                 : fkc_misuse (error, "--to is missing; choose one of %s", names->str);
 }
 
-/* Not by renaming, which would replace a link or a device. */
 static gboolean write_file (const char *to, gconstpointer data, gsize bytes, GError **error)
 {
-  FILE *stream = fopen (to, "wb");
+  FILE *stream = fkc_outputs_create (to);
   gboolean is_written = stream && fwrite (data, 1, bytes, stream) == bytes;
 
   if (stream && fclose (stream) == 0 && is_written)
@@ -50,8 +50,6 @@ static gboolean write_file (const char *to, gconstpointer data, gsize bytes, GEr
   g_set_error (error, FK_ERROR, FK_ERROR_FILE,
       "cannot write \"%s\": %s; check the folder, its permissions and its room", to,
       g_strerror (errno));
-  if (stream)
-    fkc_discard (to);
   return FALSE;
 }
 
@@ -63,7 +61,7 @@ static char *name_header (void)
       "%.*s.h", (int) (dot > base ? (gsize) (dot - path) : strlen (path)), path);
 }
 
-static gboolean write_files (const FkEmitted *emitted, GError **error)
+static gboolean write_files (const FkcRequest *request, const FkEmitted *emitted, GError **error)
 {
   GBytes *code = fk_emitted_get_code (emitted);
   const char *header = fk_emitted_get_header (emitted);
@@ -71,20 +69,24 @@ static gboolean write_files (const FkEmitted *emitted, GError **error)
 
   if (header && g_str_equal (header_path, path))
     return fkc_misuse (error, "-o %s is where the header goes; name the source", path);
-  if (!write_file (path, g_bytes_get_data (code, NULL), g_bytes_get_size (code), error))
+  if (!fkc_outputs_check (
+          request, no_inputs, (const char *[]){ path, header ? header_path : NULL, NULL }, error) ||
+      !write_file (path, g_bytes_get_data (code, NULL), g_bytes_get_size (code), error))
     return FALSE;
   /* A device or a pipe has no place beside it. */
-  if (!header || g_str_has_prefix (path, "/dev/") || !g_file_test (path, G_FILE_TEST_IS_REGULAR) ||
-      write_file (header_path, header, strlen (header), error))
-    return TRUE;
-  fkc_discard (path);
-  return FALSE;
+  if (header && !g_str_has_prefix (path, "/dev/") && g_file_test (path, G_FILE_TEST_IS_REGULAR) &&
+      !write_file (header_path, header, strlen (header), error))
+    return FALSE;
+  fkc_outputs_keep ();
+  return TRUE;
 }
 
-static gboolean print_code (const FkEmitted *emitted, GError **error)
+static gboolean print_code (const FkcRequest *request, const FkEmitted *emitted, GError **error)
 {
   GBytes *code = fk_emitted_get_code (emitted);
 
+  if (!fkc_outputs_check (request, no_inputs, (const char *[]){ "-", NULL }, error))
+    return FALSE;
   if (!fk_emitted_is_text (emitted) && isatty (STDOUT_FILENO))
     return fkc_misuse (error, "a %s is not for a terminal; give -o FILE", target);
   fwrite (g_bytes_get_data (code, NULL), 1, g_bytes_get_size (code), stdout);
@@ -108,8 +110,8 @@ static gboolean run (char **words, GError **error)
     fkc_warn (
         (const char *[]){ "--params changes nothing: live values are given to each run", NULL });
   fkc_warn (fk_emitted_get_warnings (emitted));
-  return path && !g_str_equal (path, "-") ? write_files (emitted, error)
-                                          : print_code (emitted, error);
+  return path && !g_str_equal (path, "-") ? write_files (request, emitted, error)
+                                          : print_code (request, emitted, error);
 }
 
 const FkcCommand fkc_emit = {

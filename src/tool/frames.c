@@ -6,8 +6,8 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "command.h"
 #include "npy.h"
+#include "outputs.h"
 
 #define MAX_HEADER_BYTES 65535
 
@@ -61,11 +61,8 @@ void fkc_frames_free (FkcFrames *frames)
 {
   if (frames->stream && frames->stream != stdin && frames->stream != stdout)
     fclose (frames->stream);
-  if (frames->draft)
-    fkc_discard (frames->draft);
   fk_device_free (frames->device, FK_MEMORY_PINNED, frames->frame.data[0]);
   fk_device_unref (frames->device);
-  g_free (frames->draft);
   g_free (frames->name);
   g_free (frames);
 }
@@ -164,17 +161,6 @@ gboolean fkc_frames_read (FkcFrames *frames, gboolean *has_ended, GError **error
   return fail_partial (frames, frames->count, bytes, error);
 }
 
-static gboolean is_open_in (const char *path, const GPtrArray *others)
-{
-  struct stat ours, theirs;
-
-  for (guint i = 0; stat (path, &ours) == 0 && S_ISREG (ours.st_mode) && i < others->len; i++)
-    if (fstat (fileno (((FkcFrames *) others->pdata[i])->stream), &theirs) == 0 &&
-        theirs.st_dev == ours.st_dev && theirs.st_ino == ours.st_ino)
-      return TRUE;
-  return FALSE;
-}
-
 static gboolean write_preamble (FkcFrames *self, GError **error)
 {
   g_autoptr (GString) preamble = fkc_npy_new_preamble (&self->shape, self->count);
@@ -186,27 +172,21 @@ static gboolean write_preamble (FkcFrames *self, GError **error)
       fail_to (self, "write", error);
 }
 
-static gboolean start_writing (
-    FkcFrames *self, const char *path, const GPtrArray *others, GError **error)
+static gboolean start_writing (FkcFrames *self, const char *path, GError **error)
 {
-  if (g_str_equal (path, "-"))
-    self->stream = stdout;
-  else if (is_open_in (path, others))
-    return fail (self, error, "it is also an input or another output; give it a file of its own");
-  else if (!(self->stream = fopen (path, "wbe")))
+  self->stream = g_str_equal (path, "-") ? stdout : fkc_outputs_create (path);
+  if (!self->stream)
     return fail_to (self, "create", error);
-  else
-    self->draft = g_strdup (path);
   self->is_npy = g_str_has_suffix (path, ".npy");
   return !self->is_npy || write_preamble (self, error);
 }
 
-FkcFrames *fkc_frames_create (const char *path, const FkShape *shape, FkDevice *device,
-    const GPtrArray *others, GError **error)
+FkcFrames *fkc_frames_create (
+    const char *path, const FkShape *shape, FkDevice *device, GError **error)
 {
   g_autoptr (FkcFrames) self =
       new_frames (g_str_equal (path, "-") ? "standard output" : path, shape, device, error);
-  return self && start_writing (self, path, others, error) ? g_steal_pointer (&self) : NULL;
+  return self && start_writing (self, path, error) ? g_steal_pointer (&self) : NULL;
 }
 
 /* Each frame is flushed, since a pipe's reader may be waiting for it. */
@@ -224,9 +204,4 @@ gboolean fkc_frames_finish (FkcFrames *frames, GError **error)
   return !frames->is_npy ||
       (write_preamble (frames, error) &&
           (fflush (frames->stream) == 0 || fail_to (frames, "write", error)));
-}
-
-void fkc_frames_keep (FkcFrames *frames)
-{
-  g_clear_pointer (&frames->draft, g_free);
 }

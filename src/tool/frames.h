@@ -11,7 +11,6 @@ typedef struct {
   guint64 total; /* An input has this many frames. It is zero if that is not known. */
 
   char *name;
-  char *draft; /* The path of an output, until it is kept. */
   FILE *stream;
   FkDevice *device;
   FkShape shape;
@@ -24,10 +23,9 @@ typedef struct {
 /* "-" is standard input or output. */
 FkcFrames *fkc_frames_open (
     const char *path, const FkShape *shape, FkDevice *device, GError **error);
-/* Refuses a file that one of @others (FkcFrames) has open. Freeing removes the file, unless it has
- * been kept. */
-FkcFrames *fkc_frames_create (const char *path, const FkShape *shape, FkDevice *device,
-    const GPtrArray *others, GError **error);
+/* The file is made by fkc_outputs_create(), so it lasts only if it is kept. */
+FkcFrames *fkc_frames_create (
+    const char *path, const FkShape *shape, FkDevice *device, GError **error);
 void fkc_frames_free (FkcFrames *frames);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (FkcFrames, fkc_frames_free)
 
@@ -37,4 +35,3 @@ gboolean fkc_frames_read (FkcFrames *frames, gboolean *has_ended, GError **error
 gboolean fkc_frames_write (FkcFrames *frames, GError **error);
 /* Makes what was written a whole file. */
 gboolean fkc_frames_finish (FkcFrames *frames, GError **error);
-void fkc_frames_keep (FkcFrames *frames);

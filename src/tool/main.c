@@ -3,7 +3,7 @@
 #include <locale.h>
 #include <stdio.h>
 
-#include "command.h"
+#include "outputs.h"
 
 static const FkcCommand *const commands[] = {
   &fkc_ops,
@@ -37,6 +37,7 @@ static const FkcCommand *find_command (const char *name)
 
 int main (int argc, char **argv)
 {
+  fkc_outputs_hold_standard_streams ();
   /* Only for GLib's help texts. Numbers keep their point. */
   setlocale (LC_CTYPE, "");
 

@@ -9,6 +9,7 @@ fkc = executable(
     'main.c',
     'npy.c',
     'ops.c',
+    'outputs.c',
     'progress.c',
     'request.c',
     'run.c',

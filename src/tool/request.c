@@ -115,6 +115,7 @@ FkcRequest *fkc_request_new (const char *text, GError **error)
   g_autoptr (FkcRequest) request = g_new0 (FkcRequest, 1);
 
   request->params = fk_params_new ();
+  request->chain_path = is_file ? text : NULL;
   if (!read_inputs (request, error) || !read_params (request->params, error))
     return NULL;
 

@@ -5,7 +5,8 @@
 #include "command.h"
 
 typedef struct {
-  FkChain *chain; /* A mix, if there are several inputs. */
+  FkChain *chain;         /* A mix, if there are several inputs. */
+  const char *chain_path; /* This is NULL unless the chain is read from a file. */
   FkShape inputs[FK_MAX_INPUTS];
   FkShape outputs[FK_MAX_OUTPUTS]; /* Constraints: what --out leaves open is zero. */
   guint n_inputs, n_outputs;

@@ -3,8 +3,8 @@
 #include <math.h>
 
 #include "frames.h"
+#include "outputs.h"
 #include "progress.h"
-#include "request.h"
 
 static char *backend, **region_texts;
 static int gpu_index, n_threads;
@@ -82,15 +82,21 @@ static FkKernel *compile (const FkcRequest *request, FkDevice *device, GError **
   return g_steal_pointer (&kernel);
 }
 
+/* The check comes again after each file, since two outputs may name one that did not exist. */
 static gboolean open_files (
     Job *job, const FkcRequest *request, FkDevice *device, char **paths, GError **error)
 {
+  const char *inputs[FK_MAX_INPUTS + 1] = { NULL };
+
+  for (guint i = 0; i < job->n_inputs; i++)
+    inputs[i] = paths[i];
   for (guint i = 0; paths[i]; i++) {
+    if (!fkc_outputs_check (request, inputs, (const char *const *) paths + job->n_inputs, error))
+      return FALSE;
     FkcFrames *file = i < job->n_inputs
         ? fkc_frames_open (paths[i], &request->inputs[i], device, error)
         : fkc_frames_create (paths[i],
-              &fk_kernel_get_result (job->kernel, i - job->n_inputs)->shape, device, job->files,
-              error);
+              &fk_kernel_get_result (job->kernel, i - job->n_inputs)->shape, device, error);
     if (!file)
       return FALSE;
     g_ptr_array_add (job->files, file);
@@ -163,8 +169,8 @@ static gboolean run_job (const Job *job, GError **error)
   fkc_progress_end (&progress);
   for (guint i = job->n_inputs; is_well && i < job->files->len; i++)
     is_well = fkc_frames_finish (get_file (job, i), error);
-  for (guint i = job->n_inputs; is_well && i < job->files->len; i++)
-    fkc_frames_keep (get_file (job, i));
+  if (is_well)
+    fkc_outputs_keep ();
   return is_well;
 }
 

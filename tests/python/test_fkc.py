@@ -5,6 +5,7 @@ SPDX-License-Identifier: LGPL-2.1-or-later
 
 import os
 import re
+import signal
 import subprocess
 import time
 from pathlib import Path
@@ -197,6 +198,73 @@ def test_output_that_cannot_be_written():
     assert "also an input" in run("", "-i", "GRAY8:2x2", "frame", "./frame", status=1)
     assert Path("frame").read_bytes() == b"abcd"
     assert "No space" in run("", "-i", "GRAY8:2x2", "frame", "/dev/full", status=1)
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ("run -f chain frames old chain", "the chain's file"),
+        ("run -f chain frames link old", "the chain's file"),
+        ("run -f chain frames old - >>chain", "the chain's file"),
+        ("run -f chain frames old ./operand.npy", "a file that the chain reads"),
+        ("run 'expr:in0+in1|add:\"operand.npy\"' -i GRAY8:2x2 frames old operand.npy", "reads"),
+        ("run '' frames - >>frames", "also an input"),
+        ("run '' - - <frames >>frames", "also an input"),
+        ("run '' - frames <frames", "also an input"),
+        ("run '' frames /dev/stdout >>frames", "also an input"),
+        ("run tap:a frames old - >>old", "another output"),
+        ("run tap:a frames new ./new", "another output"),
+        ("run tap:a - - new <frames >&-", "standard output: it is closed"),
+        ("run tap:a frames new /dev/stdout >&-", "cannot create"),
+        ("run '' - new <&-", "cannot read"),
+        ("emit -f chain -t c -o chain", "the chain's file"),
+        ("emit -f chain -t c -o link.c", "the chain's file"),
+    ],
+)
+def test_no_output_replaces_what_is_read(line, cause):
+    Path("chain").write_text("tap:a,(add:'operand.npy')")
+    np.save("operand.npy", np.ones((2, 2), np.uint8))
+    Path("frames").write_bytes(bytes(8))
+    Path("old").write_bytes(b"abcdefgh")
+    for name in "link", "link.h":
+        Path(name).symlink_to("chain")
+    before = {file: file.read_bytes() for file in Path().iterdir()}
+
+    backend = "-b cpu-portable" if line.startswith("run") else ""
+    script = f'ulimit -f 100; exec "$0" {line} -i GRAY8:2x2 {backend}'
+    done = subprocess.run(["sh", "-c", script, FKC], capture_output=True, env=ENV, check=False)
+    assert done.returncode == 1 and cause in done.stderr.decode()
+    assert {file: file.read_bytes() for file in Path().iterdir()} == before
+
+
+def test_a_warning_goes_into_no_file_when_standard_error_is_closed():
+    script = 'exec "$0" run redact -b cpu-portable -i GRAY8:2x2 - out 2>&-'
+    subprocess.run(["sh", "-c", script, FKC], input=b"abcd", env=ENV, check=True)
+    assert Path("out").read_bytes() == b"abcd"
+
+
+@pytest.mark.parametrize("name", ["SIGINT", "SIGTERM", "SIGHUP", "SIGPIPE"])
+def test_a_signal_leaves_no_output(name):
+    number = signal.Signals[name]
+    command = [FKC, "run", "tap:a|tap:b", "-b", "cpu-portable", "-i", "GRAY8:4x2"]
+    with subprocess.Popen(
+        [*command, "-", "-", "a.npy", "b"],
+        env=ENV,
+        bufsize=0,
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        preexec_fn=lambda: signal.signal(number, signal.SIG_DFL),
+    ) as process:
+        process.stdin.write(bytes(8))
+        assert process.stdout.read(8) == bytes(8)
+        assert sorted(os.listdir()) == ["a.npy", "b"]
+        if name == "SIGPIPE":
+            process.stdout.close()
+            process.stdin.write(bytes(8))
+        else:
+            process.send_signal(number)
+        assert process.wait() == -number
+    assert os.listdir() == []
 
 
 def test_a_long_run_shows_progress():
