@@ -1,6 +1,7 @@
 fk_sources += files(
   'bounds.c',
   'builder.c',
+  'bytes.c',
   'carries.c',
   'curve.c',
   'facts.c',
@@ -12,6 +13,7 @@ fk_sources += files(
   'level.c',
   'loops.c',
   'math.c',
+  'pair.c',
   'pass.c',
   'place.c',
   'polynomial.c',
@@ -25,5 +27,6 @@ fk_sources += files(
   'tables.c',
   'tabulate.c',
   'tiling.c',
+  'twins.c',
   'widen.c',
 )

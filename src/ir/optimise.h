@@ -39,6 +39,10 @@ FkIr *fk_ir_widen (const FkIr *ir, const FkSlotLimits limits[FK_MAX_SLOTS]);
  * Returns: (nullable): %NULL if there are none */
 FkIr *fk_ir_realign (const FkIr *ir, const FkSlotLimits limits[FK_MAX_SLOTS]);
 
+/* Computes numbers of 16 bits two at a time, in the halves of a word, where both are computed
+ * alike. Returns: (nullable): %NULL if that saves too little */
+FkIr *fk_ir_pair (const FkIr *ir);
+
 /* Puts each instruction in its region: outside every loop that it does not depend on, and inside
  * an `if` where only a MERGE needs it. Back ends take only placed IR. */
 FkIr *fk_ir_place (const FkIr *ir);

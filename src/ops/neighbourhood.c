@@ -7,10 +7,10 @@
 #include "ops/outcome.h"
 #include "ops/table.h"
 #include "stage/channels.h"
+#include "stage/convolve.h"
 #include "stage/linear.h"
 #include "stage/median.h"
 #include "stage/planes.h"
-#include "stage/window.h"
 
 /* Readies *@source, which only a filter that @is_linear can leave in YUV, and reads the border. */
 static gboolean prepare (FkContext *context, const FkCall *call, gboolean is_linear,

@@ -28,6 +28,8 @@
 
 /* ---- Neighbourhood filters ---- */
 
+/* The side of the cell in which neighbouring windows are taken to share their samples. */
+#define FK_SHARING_CELL 4
 /* From this width on, a CPU copies a picture with its border before it filters it. */
 #define FK_NARROWEST_COPIED_WINDOW 7
 /* A longer run of a sum, a minimum or a maximum reads the totals of blocks from memory. */

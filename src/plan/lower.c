@@ -101,6 +101,10 @@ static void optimise (const Lowerer *self, FkIr **ir, gboolean is_edge)
             self->schedule->tables == FK_CHOICE_ALWAYS ? 1 : least_cost));
   }
   widen (self, ir, is_edge);
+
+  FkIr *paired = self->schedule->target == FK_TARGET_GPU && !is_edge ? fk_ir_pair (*ir) : NULL;
+  if (paired)
+    replace (ir, paired);
 }
 
 /* Takes @ir. */
@@ -172,7 +176,8 @@ static void keep_filters_to_interior (Lowerer *self, const guint cell[2], FkIr *
 {
   const FkWork *work = &self->sink->stage->work;
 
-  if (work->shares_rows && work->is_linear && (*ir)->length >= LONG_BODY)
+  if (work->is_linear &&
+      (work->cell[FK_AXIS_X] > 0 || (work->shares_rows && (*ir)->length >= LONG_BODY)))
     keep_to_interior (self, cell, ir);
 }
 

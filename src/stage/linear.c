@@ -4,10 +4,10 @@
 
 #include "ir/integers.h"
 #include "stage/blocks.h"
+#include "stage/convolve.h"
 #include "stage/gaussian.h"
 #include "stage/planes.h"
 #include "stage/scalar.h"
-#include "stage/window.h"
 
 /* A rectangle of odd size. */
 typedef struct {
@@ -89,8 +89,7 @@ FkStage *fk_linear_blur (
 static FkStage *convolve_plane (const FkPlane *plane, gconstpointer data)
 {
   Kernel kernel = coarsen (plane->stage->graph, data, plane->step);
-  return fk_stage_convolve (
-      plane->stage, kernel.size, &plane->border, FK_COMBINE_SUM, kernel.weights);
+  return fk_stage_convolve (plane->stage, kernel.size, &plane->border, kernel.weights);
 }
 
 FkStage *fk_linear_convolve (

@@ -3,6 +3,7 @@ fk_sources += files(
   'border.c',
   'channels.c',
   'curves.c',
+  'convolve.c',
   'deinterlace.c',
   'demosaic.c',
   'element.c',

@@ -4,12 +4,8 @@
 #pragma once
 
 #include "stage/border.h"
-#include "stage/taps.h"
 
 #define FK_MAX_WINDOW_SIDE 3
-
-/* With more weights than this, none may be live. */
-#define FK_MAX_LIVE_WEIGHTS 1024
 
 /* @samples are one channel's, row by row. */
 typedef FkValue FkWindowFunc (
@@ -18,15 +14,6 @@ typedef FkValue FkWindowFunc (
 /* Any function, of @cost instructions, of a square whose @side is odd and small. */
 FkStage *fk_stage_window (FkStage *source, gint32 side, const FkBorder *border, FkWindowFunc *func,
     gconstpointer data, guint cost);
-
-/* Combines a rectangle of odd @size. A sum has @weights, row by row, which last as long as the
- * graph; without them it is the mean. */
-FkStage *fk_stage_convolve (FkStage *source, const gint32 size[2], const FkBorder *border,
-    FkCombine combine, const FkScalar *weights);
-
-/* Convolves along one axis and then the other, with weights for each. */
-FkStage *fk_stage_convolve_apart (FkStage *source, const gint32 size[2], const FkBorder *border,
-    FkCombine combine, const FkScalar *const weights[2]);
 
 /* Returns: @source ready for a stage that reads a rectangle of @size around each pixel */
 FkStage *fk_stage_share_window (FkStage *source, const gint32 size[2]);

@@ -1,0 +1,143 @@
+/* Chooses the passes that a convolution or a morphological filter is made of.
+ * SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "stage/convolve.h"
+
+#include <math.h>
+
+#include "stage/extension.h"
+#include "stage/runs.h"
+#include "stage/weighted.h"
+
+/* These two decide the order and the scale of sums, so they are the same on all targets. */
+#define MAX_SMALL_SIDE 5
+#define MAX_WEIGHT_SCALE 256
+
+/* Returns: @weights as whole numbers, if a small power of two makes them so, by which *@factor is
+ * then divided. Sums of whole samples are then whole too, and fit a narrow type. */
+static const FkScalar *make_whole (
+    FkGraph *graph, const FkScalar *weights, gint32 count, double *factor)
+{
+  double scale = 1;
+
+  for (gint32 k = 0; k < count; k++) {
+    while (scale <= MAX_WEIGHT_SCALE && fmod (weights[k].value * scale, 1) != 0)
+      scale *= 2;
+    if (weights[k].lower || scale > MAX_WEIGHT_SCALE)
+      return weights;
+  }
+
+  FkScalar *whole = fk_graph_alloc (graph, (gsize) count * sizeof *whole);
+  for (gint32 k = 0; k < count; k++)
+    whole[k].value = weights[k].value * scale;
+  *factor /= scale;
+  return whole;
+}
+
+/* A box has such weights on a plane with a sample for every other pixel.
+ * Returns: the quarters of the inner weights that the two ends have, or zero for other weights */
+static double find_end_quarters (const FkScalar *weights, gint32 count)
+{
+  double quarters = 4 * weights[0].value / weights[count / 2].value;
+
+  for (gint32 k = 0; k < count; k++)
+    if (weights[k].lower || weights[k].value != weights[k % (count - 1) ? 1 : 0].value)
+      return 0;
+  return quarters > 0 && quarters <= 4 && fabs (quarters - round (quarters)) < 1e-6
+      ? round (quarters)
+      : 0;
+}
+
+/* One pass of a separable filter. It leaves to *@factor what can be multiplied in at the end. */
+static FkStage *filter_along (FkStage *source, FkAxis axis, gint32 count, FkCombine combine,
+    const FkScalar *weights, double *factor)
+{
+  gint32 size[] = { 1, 1 };
+  double quarters = weights && count > MAX_SMALL_SIDE ? find_end_quarters (weights, count) : 0;
+
+  size[axis] = count;
+  if (quarters > 0) {
+    *factor *= weights[1].value / 4;
+    return fk_stage_run_with_ends (source, axis, count, 4, quarters);
+  }
+  if (weights)
+    return fk_stage_weigh (source, size, make_whole (source->graph, weights, count, factor));
+  if (combine == FK_COMBINE_SUM)
+    *factor /= count;
+  return fk_stage_run (source, axis, count, combine);
+}
+
+/* The pass along y reads whole runs of rows as they lie in memory, so it comes first. In a small
+ * window neither pass is kept, and the rows of a cell share the pass along x. */
+FkStage *fk_stage_convolve_apart (FkStage *source, const gint32 size[2], const FkBorder *border,
+    FkCombine combine, const FkScalar *const weights[2])
+{
+  gboolean is_small = MAX (size[FK_AXIS_X], size[FK_AXIS_Y]) <= MAX_SMALL_SIDE;
+  FkExtension extension = fk_extension_open (
+      source, size, border, combine == FK_COMBINE_SUM ? 0 : fk_combine_get_neutral (combine));
+  FkStage *stage = extension.stage;
+  double factor = 1;
+
+  for (guint pass = 0; pass < 2; pass++) {
+    FkAxis axis = is_small ? pass : 1 - pass;
+
+    if (pass == 1 && size[FK_AXIS_X] > 1 && size[FK_AXIS_Y] > 1 &&
+        (!is_small || source->graph->schedule.scratch == FK_CHOICE_ALWAYS))
+      stage = fk_stage_keep_step (stage, size[axis]);
+    if (axis == FK_AXIS_X)
+      stage = fk_extension_trim (&extension, stage);
+    if (size[axis] > 1 || (weights[axis] && (weights[axis]->lower || weights[axis]->value != 1)))
+      stage = filter_along (stage, axis, size[axis], combine, weights[axis], &factor);
+  }
+  return fk_extension_close (&extension, stage, factor);
+}
+
+/* Returns: the weight nearest to zero that is not zero; NULL if there is none, or one is live */
+static const FkScalar *find_pivot (const FkScalar *weights, gint32 count)
+{
+  const FkScalar *pivot = NULL;
+
+  for (const FkScalar *weight = weights; weight < weights + count; weight++) {
+    if (weight->lower)
+      return NULL;
+    if (weight->value != 0 && (!pivot || fabs (weight->value) < fabs (pivot->value)))
+      pivot = weight;
+  }
+  return pivot;
+}
+
+/* Returns: whether @weights are exactly a row times a column, which @factors then are */
+static gboolean separate (
+    FkGraph *graph, const gint32 size[2], const FkScalar *weights, const FkScalar *factors[2])
+{
+  const FkScalar *pivot = find_pivot (weights, size[0] * size[1]);
+  if (!pivot || size[0] == 1 || size[1] == 1)
+    return FALSE;
+
+  FkScalar *row = fk_graph_alloc (graph, (gsize) size[0] * sizeof *row);
+  FkScalar *column = fk_graph_alloc (graph, (gsize) size[1] * sizeof *column);
+  gint32 pivot_x = (gint32) (pivot - weights) % size[0];
+  for (gint32 k = 0; k < size[0] * size[1]; k++) {
+    gint32 x = k % size[0], y = k / size[0];
+
+    row[x].value = pivot[x - pivot_x].value / pivot->value;
+    column[y].value = weights[k - x + pivot_x].value;
+    if (row[x].value * column[y].value != weights[k].value || fabs (row[x].value) > G_MAXINT16 ||
+        fmod (row[x].value * MAX_WEIGHT_SCALE, 1) != 0)
+      return FALSE;
+  }
+  factors[FK_AXIS_X] = row;
+  factors[FK_AXIS_Y] = column;
+  return TRUE;
+}
+
+FkStage *fk_stage_convolve (
+    FkStage *source, const gint32 size[2], const FkBorder *border, const FkScalar *weights)
+{
+  const FkScalar *factors[2];
+  if (separate (source->graph, size, weights, factors))
+    return fk_stage_convolve_apart (source, size, border, FK_COMBINE_SUM, factors);
+
+  FkExtension extension = fk_extension_open (source, size, border, 0);
+  FkStage *sums = fk_stage_weigh (fk_extension_trim (&extension, extension.stage), size, weights);
+  return fk_extension_close (&extension, sums, 1);
+}

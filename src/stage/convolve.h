@@ -1,0 +1,19 @@
+/* Stages that weigh a rectangle around each pixel, or take its least or its largest sample. An
+ * alpha that rides along is left as it is. Their sources are not in YUV, and their sizes are odd.
+ * SPDX-License-Identifier: LGPL-2.1-or-later */
+#pragma once
+
+#include "stage/border.h"
+#include "stage/taps.h"
+
+/* With more weights than this, none may be live. */
+#define FK_MAX_LIVE_WEIGHTS 1024
+
+/* The @weights go row by row, and last as long as the graph. */
+FkStage *fk_stage_convolve (
+    FkStage *source, const gint32 size[2], const FkBorder *border, const FkScalar *weights);
+
+/* Combines along one axis and then the other. A sum may have @weights for each, and is otherwise
+ * the mean. */
+FkStage *fk_stage_convolve_apart (FkStage *source, const gint32 size[2], const FkBorder *border,
+    FkCombine combine, const FkScalar *const weights[2]);
