@@ -97,7 +97,9 @@ static gboolean fit (Span *span, gint64 spread)
   /* A table's size is not known, but its indices are clamped to it. */
   if (load->in->slot == FK_SLOT_TABLES && span->is_fixed)
     row_bytes = (gint64) column->high + load->end;
-  span->bytes = fk_ceil_div (needed, register_bytes) * register_bytes;
+  /* The span must be able to end where a row of whole pixels does. */
+  gint64 multiple = span->n_planes == 3 ? span->unit : register_bytes;
+  span->bytes = fk_ceil_div (MAX (needed, register_bytes), multiple) * multiple;
   span->n_registers = (guint) fk_ceil_div (span->bytes, register_bytes * span->n_planes);
   span->last_column =
       fk_floor_div (row_bytes - span->origin - span->slide - span->bytes, span->unit) * span->unit;
@@ -116,15 +118,16 @@ static FkTerm load_register (const Span *span, FkTerm pointer, guint plane, guin
 {
   const FkLanes *l = span->load->l;
   FkTerm result = { FK_LLVM_I32, l->lanes, "undef" };
-  guint first = index * span->n_planes, count = (guint) span->bytes / 4 / l->lanes;
+  gint64 lanes = l->lanes, n_words = span->bytes / 4, first = lanes * index * span->n_planes;
 
-  for (guint i = first; i < MIN (first + span->n_planes, count); i++) {
-    FkTerm words =
-        fk_writer_load (l->w, result, pointer, span->origin + 4 * (gint64) (i * l->lanes));
+  /* The last load steps back into the span. */
+  for (gint64 at = first; at < MIN (first + lanes * span->n_planes, n_words); at += lanes) {
+    gint64 start = MIN (at, n_words - lanes);
+    FkTerm words = fk_writer_load (l->w, result, pointer, span->origin + 4 * start);
     int picks[FK_LLVM_MAX_LANES];
-    for (guint lane = 0; lane < l->lanes; lane++) {
-      guint word = lane * span->n_planes + plane;
-      picks[lane] = (int) (word / l->lanes == i - first ? l->lanes + word % l->lanes : lane);
+    for (int lane = 0; lane < lanes; lane++) {
+      gint64 word = first + (gint64) lane * span->n_planes + plane;
+      picks[lane] = word >= at && word < start + lanes ? (int) (lanes + word - start) : lane;
     }
     result = span->n_planes == 1 ? words : fk_writer_shuffle (l->w, result, words, picks, l->lanes);
   }
