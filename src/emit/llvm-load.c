@@ -208,5 +208,3 @@ FkTerm fk_lanes_load (const FkLanes *l, FkValue v)
   load.slope = fk_lanes_at (l, load.in->args[1])->slope;
   return fk_writer_convert (l->w, "zext", load_narrow (&load), FK_LLVM_I32);
 }
-#include "emit/llvm-gather.c"
-#include "emit/llvm-permute.c"
