@@ -71,6 +71,13 @@ static void put_address (Writer *w, const FkInstruction *in)
   gboolean is_unsigned = w->dialect->is_gpu && w->ir->facts[in->args[1]].low >= 0;
   const FkTileMemory *tile = w->body->tiles[in->slot];
 
+  if (w->dialect->has_nvidia_forms && fk_form_reads_entry (w->ir, in)) {
+    const FkInstruction *column = &w->ir->code[in->args[1]];
+    g_string_append_printf (w->out, "FK_ENTRY (%u, ", w->body->slots[in->slot]);
+    put_value (w, column->args[0]);
+    g_string_append_printf (w->out, ", %d, %d)", w->ir->code[column->args[1]].imm, in->imm);
+    return;
+  }
   if (tile)
     g_string_append_printf (w->out, "FK_IN_TILE (tile%u, %u, ", tile->slot, tile->pitch_bytes);
   else
@@ -121,12 +128,18 @@ static gboolean put_nvidia_form (Writer *w, FkValue v)
   const FkInstruction *in = &w->ir->code[v];
   FkValue floats[4] = { 0 };
   FkUnpacking unpacking;
+  FkMasking masking;
   guint n_bytes = fk_form_find_rounded_bytes (w->ir, v, floats);
 
   if (fk_form_find_unpacking (w->ir, v, &unpacking)) {
     put_pattern (w, &(FkInstruction){ .args = { unpacking.word } }, "fk_unpack ($0");
     g_string_append_printf (w->out, ", 0x%x) - ", unpacking.selector);
     put_float (w, fk_as_bits (unpacking.excess));
+  } else if (fk_form_find_masking (w->ir, v, &masking)) {
+    put_pattern (w, &(FkInstruction){ .args = { masking.word } }, "fk_mask ($0");
+    g_string_append_printf (w->out, ", 0x%x, 0x%x)", masking.mask, masking.upper_bits);
+  } else if (fk_form_has_moderate_quotient (w->ir, in)) {
+    put_pattern (w, in, "fk_quotient ($0, $1)");
   } else if (n_bytes > 0) {
     put_rounded_bytes (w, floats, n_bytes);
   } else if ((in->op == FK_OP_FMIN || in->op == FK_OP_FMAX) &&

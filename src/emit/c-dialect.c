@@ -67,6 +67,8 @@ static const char divide[] = "/* x / d, where r is 1 / d and nothing overflows o
   "#define FK_AT(slot, row, column, offset) \\\n"                                            \
   "  (fk_in_row (args.slots[first + slot].data + (column), row, \\\n"                        \
   "      args.slots[first + slot].stride) + (offset))\n"                                     \
+  "#define FK_ENTRY(slot, index, bytes, offset) \\\n"                                        \
+  "  (fk_in_row (args.slots[first + slot].data, index, bytes) + (offset))\n"                 \
   "\n"                                                                                       \
   "FK_INLINE char *fk_in_row (char *column, int row, unsigned stride)\n"                     \
   "{\n"                                                                                      \
@@ -124,6 +126,26 @@ static const FkHelper cuda_helpers[] = {
       "FK_INLINE float fk_unpack (int word, int selector)\n"
       "{\n"
       "  return __int_as_float (__byte_perm (word, 0x4b000000, selector));\n"
+      "}\n" },
+  { "fk_mask",
+      "FK_INLINE float fk_mask (int word, unsigned mask, unsigned upper_bits)\n"
+      "{\n"
+      "#if __CUDA_ARCH__ >= 500\n"
+      "  asm (\"lop3.b32 %0, %0, %1, %2, 0xea;\" : \"+r\"(word) : \"r\"(mask), "
+      "\"r\"(upper_bits));\n"
+      "#else\n"
+      "  word = (word & mask) | upper_bits;\n"
+      "#endif\n"
+      "  return __int_as_float (word);\n"
+      "}\n" },
+  { "fk_quotient",
+      "/* x / d, where neither is near the limits of a float. */\n"
+      "FK_INLINE float fk_quotient (float x, float d)\n"
+      "{\n"
+      "  float r;\n"
+      "  asm (\"rcp.approx.ftz.f32 %0, %1;\" : \"=f\"(r) : \"f\"(d));\n"
+      "  r = fmaf (r, fmaf (-d, r, 1.0f), r);\n"
+      "  return fmaf (fmaf (-d, x * r, x), r, x * r);\n"
       "}\n" },
   { "fk_store_together",
       "/* Stores a thread's pieces from an address on. The first lanes threads of a warp call it "

@@ -4,6 +4,8 @@
 
 #include <math.h>
 
+#include "ir/tables.h"
+
 guint fk_form_find_rounded_bytes (const FkIr *ir, FkValue v, FkValue floats[4])
 {
   const FkInstruction *in = &ir->code[v];
@@ -56,6 +58,43 @@ gboolean fk_form_can_divide_by_reciprocal (const FkIr *ir, const FkInstruction *
 
   return ir->code[in->args[1]].op == FK_OP_CONST && d->low >= 0x1p-20 && d->high <= 0x1p20 &&
       x->low >= -0x1p100 && x->high <= 0x1p100 && is_safe_when_tiny;
+}
+
+static gboolean is_moderate (const FkFacts *x)
+{
+  double least = MAX (x->low, -x->high), most = MAX (x->high, -x->low);
+  return !x->may_be_nan && least >= 0x1p-40 && most <= 0x1p40;
+}
+
+gboolean fk_form_has_moderate_quotient (const FkIr *ir, const FkInstruction *in)
+{
+  return in->op == FK_OP_FDIV && is_moderate (&ir->facts[in->args[0]]) &&
+      is_moderate (&ir->facts[in->args[1]]);
+}
+
+gboolean fk_form_find_masking (const FkIr *ir, FkValue v, FkMasking *masking)
+{
+  if (ir->code[v].op != FK_OP_FROM_BITS)
+    return FALSE;
+
+  const FkFacts *bits = &ir->facts[ir->code[v].args[0]];
+  const FkInstruction *field = &ir->code[bits->base];
+  if (field->op != FK_OP_FIELD || FK_FIELD_SHIFT (field->imm) != 0 || bits->scale != 1)
+    return FALSE;
+  *masking =
+      (FkMasking){ field->args[0], (1u << FK_FIELD_BITS (field->imm)) - 1, (guint32) bits->offset };
+  return (masking->mask & masking->upper_bits) == 0;
+}
+
+gboolean fk_form_reads_entry (const FkIr *ir, const FkInstruction *in)
+{
+  const FkInstruction *column = &ir->code[in->args[1]], *size = &ir->code[column->args[1]];
+  const FkFacts *row = &ir->facts[in->args[0]], *index = &ir->facts[column->args[0]];
+
+  return in->op == FK_OP_LOAD && in->slot == FK_SLOT_TABLES && row->low == 0 && row->high == 0 &&
+      column->op == FK_OP_IMUL && size->op == FK_OP_CONST && size->imm > 0 && index->low >= 0 &&
+      ir->facts[in->args[1]].low >= 0 && (index->rate & FK_RATE_FRAME) &&
+      !(index->rate & FK_RATE_STEP);
 }
 
 int fk_form_choose_unrolling (const FkFacts *count)

@@ -26,6 +26,22 @@ gboolean fk_form_has_native_extreme (const FkIr *ir, const FkInstruction *in);
  * 2004). Returns: whether that holds for the FDIV @in, whose divisor is then a constant */
 gboolean fk_form_can_divide_by_reciprocal (const FkIr *ir, const FkInstruction *in);
 
+/* NVIDIA's division refines the hardware's reciprocal with five fmas, after a test that sends
+ * extreme operands down a slower path. Returns: whether the FDIV @in can do without that test */
+gboolean fk_form_has_moderate_quotient (const FkIr *ir, const FkInstruction *in);
+
+/* A float made of the low bits of a word under constant ones takes one logic instruction. */
+typedef struct {
+  FkValue word;
+  guint32 mask, upper_bits;
+} FkMasking;
+
+gboolean fk_form_find_masking (const FkIr *ir, FkValue v, FkMasking *masking);
+
+/* Returns: whether the column of the LOAD @in is an IMUL of an index into a table and a constant,
+ * so that one wide multiply-add gives its address */
+gboolean fk_form_reads_entry (const FkIr *ir, const FkInstruction *in);
+
 /* Returns: how many iterations of a loop of @count iterations to write out in a row. A loop whose
  * count is a constant has several taps in each iteration already. */
 int fk_form_choose_unrolling (const FkFacts *count);

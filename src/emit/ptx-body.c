@@ -167,6 +167,10 @@ static FkValue put_pointer (Writer *w, FkValue v)
   }
   if (claim_address (w, (Address){ in->slot, 0, 0, v }) == v)
     put_slot (w, in->slot);
+  if (fk_form_reads_entry (w->ir, in)) {
+    put (w, column, "mad.wide.u32 %%a%u, $0, $1, %%data%u", v, in->slot);
+    return v;
+  }
 
   FkValue in_column = claim_address (w, (Address){ in->slot, 0, column, v });
   if (in_column == v) {

@@ -187,11 +187,21 @@ static void choose_pair_extreme (FkPtxChoice *choice, const FkInstruction *in, g
   }
 }
 
+/* %t is the reciprocal, and $d the quotient. Each is corrected once. */
+static const char moderate_quotient[] = "rcp.approx.ftz.f32 %t, $1\n"
+                                        "neg.f32 %u, $1\n"
+                                        "fma.rn.f32 $d, %u, %t, 0f3F800000\n"
+                                        "fma.rn.f32 %t, %t, $d, %t\n"
+                                        "mul.rn.f32 $d, $0, %t\n"
+                                        "fma.rn.f32 %u, %u, $d, $0\n"
+                                        "fma.rn.f32 $d, %u, %t, $d";
+
 static gboolean choose_form (FkPtxChoice *choice, const FkIr *ir, FkValue v, guint architecture)
 {
   const FkInstruction *in = &ir->code[v];
   FkValue floats[4] = { 0 };
   FkUnpacking unpacking;
+  FkMasking masking;
   guint n_bytes = fk_form_find_rounded_bytes (ir, v, floats);
 
   if (n_bytes > 0) {
@@ -203,6 +213,11 @@ static gboolean choose_form (FkPtxChoice *choice, const FkIr *ir, FkValue v, gui
         unpacking.selector, fk_as_bits (unpacking.excess));
   } else if (in->op == FK_OP_PAIR_MIN || in->op == FK_OP_PAIR_MAX) {
     choose_pair_extreme (choice, in, architecture);
+  } else if (architecture >= FK_PTX_PACKING_ARCHITECTURE &&
+      fk_form_find_masking (ir, v, &masking)) {
+    choice->args[0] = masking.word;
+    append (choice, "lop3.b32 %%t, $0, 0x%x, 0x%x, 0xea\nmov.b32 $d, %%t", masking.mask,
+        masking.upper_bits);
   } else if (moves_byte (ir, in)) {
     choose_byte_move (choice, ir, in);
   } else if (in->op == FK_OP_UDIV && ir->facts[in->args[0]].low >= 0) {
@@ -211,6 +226,8 @@ static gboolean choose_form (FkPtxChoice *choice, const FkIr *ir, FkValue v, gui
     append (choice, "%s", lines);
   } else if (in->op == FK_OP_FDIV && fk_form_can_divide_by_reciprocal (ir, in)) {
     choose_reciprocal (choice, fk_as_float ((guint32) ir->code[in->args[1]].imm));
+  } else if (fk_form_has_moderate_quotient (ir, in)) {
+    append (choice, "%s", moderate_quotient);
   } else if ((in->op == FK_OP_FMIN || in->op == FK_OP_FMAX) &&
       fk_form_has_native_extreme (ir, in)) {
     append (choice, "%s.f32 $d, $0, $1", in->op == FK_OP_FMIN ? "min" : "max");

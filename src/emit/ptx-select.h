@@ -4,7 +4,7 @@
 
 #include "ir/ir.h"
 
-/* The oldest with cvt.pack. */
+/* The oldest with cvt.pack. PTX for older ones has no lop3 either. */
 #define FK_PTX_PACKING_ARCHITECTURE 75
 
 /* In a pattern, each line is an instruction, $d is the result, $t its type, $0 to $6 are operands

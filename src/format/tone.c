@@ -124,7 +124,12 @@ static FkValue get_bt2390_factor (FkBuilder *b, const FkTone *tone, FkValue nits
 
 void fk_tone_map (FkBuilder *b, const FkTone *tone, FkValue rgb[3])
 {
-  FkValue largest = fk_ir_max (b, fk_ir_max (b, rgb[0], rgb[1]), rgb[2]);
+  /* The zero changes nothing, but shows that maxima and divisions need no care for special cases.
+   */
+  FkValue largest = fk_ir_float (b, 0);
+  for (guint c = 0; c < 3; c++)
+    largest = fk_ir_max (b, rgb[c], largest);
+
   FkValue factor = tone->curve == FK_TONE_BT2390 ? get_bt2390_factor (b, tone, largest)
       : tone->curve == FK_TONE_HABLE             ? get_hable_factor (b, tone, largest)
                                                  : get_reinhard_factor (b, tone, largest);

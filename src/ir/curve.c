@@ -6,7 +6,7 @@
 
 #define MANTISSA_BITS 23
 #define ONE_BITS 0x3f800000
-#define SLOTS_PER_SEGMENT 4 /* A cubic fills them. */
+#define DEGREE 3
 
 /* A fit is checked at this many places in each segment, and at as many evenly spaced ones in all.
  */
@@ -50,7 +50,7 @@ FkValue fk_curve_read (FkBuilder *b, FkTables *tables, const FkCurve *curve, FkV
 {
   gboolean has_rows = curve->target == FK_TARGET_GPU;
   FkTable table = fk_tables_add_data (tables, curve->terms, FK_IR_F32, sizeof (float),
-      has_rows ? 1 << curve->segment_bits : SLOTS_PER_SEGMENT);
+      has_rows ? 1 << curve->segment_bits : DEGREE + 1);
   guint position_bits = count_position_bits (curve);
   double per_octave = 1 << (MANTISSA_BITS - position_bits);
 
@@ -60,7 +60,7 @@ FkValue fk_curve_read (FkBuilder *b, FkTables *tables, const FkCurve *curve, FkV
   FkValue position =
       fk_ir_from_bits (b, fk_ir_affine (b, fk_ir_field (b, bits, 0, position_bits), 1, ONE_BITS));
 
-  FkPolynomial p = { curve->degree };
+  FkPolynomial p = { DEGREE };
   for (guint i = 0; i <= p.degree; i++) {
     FkValue term = fk_ir_int (b, (gint32) i);
     p.terms[i] = fk_table_read (b, &table, has_rows ? segment : term, has_rows ? term : segment);
@@ -74,15 +74,15 @@ static GBytes *compute_terms (const Fit *fit)
   const FkCurve *curve = fit->curve;
   gboolean has_rows = curve->target == FK_TARGET_GPU;
   guint segments = 1 << curve->segment_bits;
-  FkBuilder *b = has_rows ? fk_table_begin (segments, SLOTS_PER_SEGMENT)
-                          : fk_table_begin (SLOTS_PER_SEGMENT, segments);
+  FkBuilder *b =
+      has_rows ? fk_table_begin (segments, DEGREE + 1) : fk_table_begin (DEGREE + 1, segments);
   FkValue segment = fk_ir_coord (b, has_rows ? FK_AXIS_X : FK_AXIS_Y);
   FkValue term = fk_ir_coord (b, has_rows ? FK_AXIS_Y : FK_AXIS_X);
 
   FkValue start = get_start (b, curve, segment);
   FkValue width = fk_ir_sub (b, get_start (b, curve, fk_ir_affine (b, segment, 1, 1)), start);
-  FkPolynomial p = fk_polynomial_fit (b, fit->func, fit->data,
-      fk_ir_fma (b, width, fk_ir_float (b, 0.5), start), width, curve->degree);
+  FkPolynomial p = fk_polynomial_fit (
+      b, fit->func, fit->data, fk_ir_fma (b, width, fk_ir_float (b, 0.5), start), width, DEGREE);
   FkValue entry = fk_ir_float (b, 0);
   for (guint i = 0; i <= p.degree; i++)
     entry = fk_ir_select (b, fk_ir_ieq (b, term, fk_ir_int (b, (gint32) i)), p.terms[i], entry);
@@ -138,14 +138,14 @@ static gboolean check_evenly (const Fit *fit, double tolerance)
 gboolean fk_curve_fit (FkCurve *curve, FkCurveFunc *func, gconstpointer data, double top,
     double tolerance, FkTarget target)
 {
-  /* Octave bits, segment bits and degree, from the cheapest on. One octave suits a smooth curve,
-   * eight a logarithm, and 32 a root. */
-  static const guint8 forms[][3] = { { 0, 5, 2 }, { 3, 5, 2 }, { 0, 5, 3 }, { 3, 5, 3 },
-    { 5, 5, 3 }, { 5, 6, 3 }, { 0, 8, 3 }, { 3, 8, 3 }, { 5, 9, 3 } };
+  /* Octave bits and segment bits, from the cheapest on. One octave suits a smooth curve, eight a
+   * logarithm, and 32 a root. Up to 32 segments fit a CPU's registers and a GPU's cache line. */
+  static const guint8 forms[][2] = { { 0, 5 }, { 3, 5 }, { 5, 5 }, { 5, 6 }, { 0, 8 }, { 3, 8 },
+    { 5, 9 } };
   const Fit fit = { curve, func, data };
 
   for (guint i = 0; i < G_N_ELEMENTS (forms); i++) {
-    *curve = (FkCurve){ top, forms[i][0], forms[i][1], forms[i][2], target };
+    *curve = (FkCurve){ top, forms[i][0], forms[i][1], target };
     curve->terms = compute_terms (&fit);
     if (check_segments (&fit, tolerance) && check_evenly (&fit, tolerance))
       return TRUE;

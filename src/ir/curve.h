@@ -1,4 +1,4 @@
-/* A costly function of one float, as a small table of polynomials.
+/* A costly function of one float, as a small table of cubics.
  * SPDX-License-Identifier: LGPL-2.1-or-later */
 #pragma once
 
@@ -6,12 +6,11 @@
 #include "ir/schedule.h"
 #include "ir/tables.h"
 
-/* The range from 0 to top is cut into segments, each with a polynomial of its own. They lie as
+/* The range from 0 to top is cut into segments, each with a cubic of its own. They lie as
  * floats do: each of some octaves has equally many, so they grow from zero on. */
 typedef struct {
   double top;
   guint octave_bits, segment_bits; /* The logarithms of the number of octaves, and of segments. */
-  guint degree;
   /* The terms of a segment lie side by side for a CPU, which loads them at once. For a GPU each
    * term has a row, so that a warp finds all that it needs in one cache line. */
   FkTarget target;

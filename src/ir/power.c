@@ -7,7 +7,6 @@
 #include "ir/polynomial.h"
 
 #define MANTISSA_BITS 23
-#define EXPONENT_BITS 8
 #define EXPONENT_BIAS 127
 #define SQRT_HALF_BITS 0x3f3504f3
 /* A sum with it has the nearest whole number in its low bits. */
@@ -15,7 +14,10 @@
 
 /* For exponents between these, a short polynomial gives the power of a mantissa. */
 #define LEAST_MILD_EXPONENT (-0.25)
+#define LEAST_ROUGH_EXPONENT 0.125
 #define MOST_MILD_EXPONENT 3
+/* A rough power stays this many doublings or fewer below its full value, at 0.03 levels of 255. */
+#define ROUGH_STOPS 12.9
 #define LOG2_THREE_HALVES 0.5849625007211562
 
 gboolean fk_ir_may_be (const FkBuilder *b, FkValue condition, gboolean truth)
@@ -112,22 +114,34 @@ static FkValue raise_mantissa (FkBuilder *b, FkValue mantissa, FkPower power)
 }
 
 /* A float is its mantissa times a power of two, and each is raised by itself. The second is a
- * function of one byte, so a GPU reads it from a table, of which a warp needs about one line. */
-static FkValue raise_mildly (FkBuilder *b, FkValue x, FkPower power)
+ * function of one byte, which the optimiser makes a table. A GPU's warp needs about one cache line
+ * of that. @x has no sign. */
+static FkValue raise_parts (FkBuilder *b, FkValue x, FkPower power)
 {
-  if (power.precision == FK_PRECISION_FINE) {
-    x = fk_ir_mul (b, x, fk_ir_float (b, 1 / power.from));
-    power.from = 1;
-  }
-  FkValue zero = fk_ir_float (b, 0), bits = fk_ir_to_bits (b, fk_ir_max (b, x, zero));
-  FkValue octave = fk_ir_to_float (b, fk_ir_field (b, bits, MANTISSA_BITS, EXPONENT_BITS));
+  FkValue bits = fk_ir_to_bits (b, x);
+  FkValue octave = fk_ir_to_float (b, fk_ir_shr (b, bits, fk_ir_int (b, MANTISSA_BITS)));
   FkValue logarithm = fk_ir_sub (b, octave, fk_ir_float (b, EXPONENT_BIAS + log2 (power.from)));
   FkValue scale = fk_ir_quick_exp2 (b, fk_ir_mul (b, logarithm, power.exponent), FK_PRECISION_FINE);
 
   /* The first changes nothing, but shows the sign. The second takes zero to zero. */
-  scale = fk_ir_max (b, fk_ir_mul (b, scale, fk_ir_float (b, power.to)), zero);
+  scale = fk_ir_max (b, fk_ir_mul (b, scale, fk_ir_float (b, power.to)), fk_ir_float (b, 0));
   scale = fk_ir_min (b, scale, fk_ir_mul (b, octave, fk_ir_float (b, 0x1p116)));
   return fk_ir_mul (b, raise_mantissa (b, get_mantissa (b, bits), power), scale);
+}
+
+/* A rough result need not fall to zero. That leaves so few octaves that their table fits a CPU's
+ * registers. */
+static FkValue raise_mildly (FkBuilder *b, FkValue x, FkPower power)
+{
+  if (power.precision == FK_PRECISION_ROUGH) {
+    FkValue stops = fk_ir_div (b, fk_ir_float (b, -ROUGH_STOPS), power.exponent);
+    FkValue least =
+        fk_ir_mul (b, fk_ir_quick_exp2 (b, stops, FK_PRECISION_FINE), fk_ir_float (b, power.from));
+    return raise_parts (b, fk_ir_max (b, x, fk_ir_max (b, least, fk_ir_float (b, 0))), power);
+  }
+  x = fk_ir_mul (b, x, fk_ir_float (b, 1 / power.from));
+  power.from = 1;
+  return raise_parts (b, fk_ir_max (b, x, fk_ir_float (b, 0)), power);
 }
 
 static FkValue raise_by_logarithm (FkBuilder *b, FkValue x, FkPower power)
@@ -143,9 +157,9 @@ static FkValue raise_by_logarithm (FkBuilder *b, FkValue x, FkPower power)
 /* A live exponent takes the way that a constant of its value would, and so gives the same bytes. */
 FkValue fk_ir_quick_power (FkBuilder *b, FkValue x, FkPower power)
 {
-  FkValue is_mild =
-      fk_ir_both (b, fk_ir_le (b, fk_ir_float (b, LEAST_MILD_EXPONENT), power.exponent),
-          fk_ir_le (b, power.exponent, fk_ir_float (b, MOST_MILD_EXPONENT)));
+  double least = power.precision == FK_PRECISION_ROUGH ? LEAST_ROUGH_EXPONENT : LEAST_MILD_EXPONENT;
+  FkValue is_mild = fk_ir_both (b, fk_ir_le (b, fk_ir_float (b, least), power.exponent),
+      fk_ir_le (b, power.exponent, fk_ir_float (b, MOST_MILD_EXPONENT)));
   FkValue mildly = fk_ir_may_be (b, is_mild, TRUE) ? raise_mildly (b, x, power) : 0;
   FkValue steeply = fk_ir_may_be (b, is_mild, FALSE) ? raise_by_logarithm (b, x, power) : 0;
 

@@ -8,7 +8,7 @@
 /* It follows from the chain and the formats alone, so that no schedule changes a byte. */
 typedef enum {
   FK_PRECISION_FINE,  /* A result is within about a millionth of itself. */
-  FK_PRECISION_ROUGH, /* It is within 0.0002 of itself, which is enough to round it to 8 bits. */
+  FK_PRECISION_ROUGH, /* It is within 0.05 levels of 255, which is enough to round it to 8 bits. */
 } FkPrecision;
 
 /* @x is positive, or zero, which gives -127. */
@@ -23,7 +23,7 @@ typedef struct {
   FkPrecision precision;
 } FkPower;
 
-/* Returns: @power at @x, or zero unless @x is above zero */
+/* Returns: @power at @x, which counts as zero unless it is above zero */
 FkValue fk_ir_quick_power (FkBuilder *b, FkValue x, FkPower power);
 
 /* Returns: whether @condition can turn out as @truth */

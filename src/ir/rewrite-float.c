@@ -66,6 +66,21 @@ static FkValue rewrite_extreme (const FkInstruction *in, const FkFacts *x, const
   return 0;
 }
 
+/* Returns: the maximum @in of a clamp and a positive constant within it, as one clamp; or zero */
+static FkValue raise_clamp (FkBuilder *b, const FkInstruction *in)
+{
+  FkInstruction upper = *fk_builder_get (b, in->args[0]), lower = upper;
+  float low, high = INFINITY, least;
+
+  if (upper.op == FK_OP_FMIN && fk_ir_get_float (b, upper.args[1], &high))
+    lower = *fk_builder_get (b, upper.args[0]);
+  if (lower.op != FK_OP_FMAX || !fk_ir_get_float (b, lower.args[1], &low) ||
+      !fk_ir_get_float (b, in->args[1], &least) || !(low < least && least < high && least > 0))
+    return 0;
+  FkValue raised = fk_ir_max (b, lower.args[0], in->args[1]);
+  return upper.op == FK_OP_FMIN ? fk_ir_min (b, raised, upper.args[1]) : raised;
+}
+
 static FkValue rewrite_to_unsigned (FkBuilder *b, FkValue v, guint bits)
 {
   gint32 top = (1 << bits) - 1;
@@ -114,8 +129,11 @@ FkValue fk_rewrite_float (FkBuilder *b, const FkInstruction *in)
     case FK_OP_FMA:
       return rewrite_fma (b, in, args);
     case FK_OP_FMIN:
-    case FK_OP_FMAX:
       return rewrite_extreme (in, &args[0], &args[1]);
+    case FK_OP_FMAX: {
+      FkValue operand = rewrite_extreme (in, &args[0], &args[1]);
+      return operand ? operand : raise_clamp (b, in);
+    }
     case FK_OP_FABS:
       return args[0].low >= 0 && !args[0].may_be_minus_zero && !args[0].may_be_nan ? x : 0;
     case FK_OP_FFLOOR:

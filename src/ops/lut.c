@@ -1,21 +1,70 @@
 /* The lut op: colours looked up in a .cube file.
  * SPDX-License-Identifier: LGPL-2.1-or-later */
+#include <math.h>
+
 #include "ops/goal.h"
 #include "ops/loaded.h"
+#include "ops/precision.h"
 #include "ops/table.h"
 #include "ops/tags.h"
 #include "stage/channels.h"
 #include "stage/light.h"
 
+/* A larger grid misses every cache anyway, and one that spans more whites would lose too much. */
+#define MOST_PACKED_POINTS 65
+#define MOST_PACKED_SPAN 4
+/* A code under these bits is the float 2^23 + code. The bias cancels, since weights add up to 1. */
+#define CODE_BIAS_BITS 0x4b000000
+#define CODE_BIAS 0x1p23
+
+/* A grid's entries as four codes of 16 bits, which halves what a lookup reads. An entry is low +
+ * step * code. */
+typedef struct {
+  GBytes *codes;
+  double low, step;
+} Packed;
+
+typedef struct {
+  const FkCall *call;
+  gboolean
+      awaits_packing; /* That waits for the first sample, so that queries need not pay for it. */
+  Packed packed;
+} Lut;
+
 /* Where a colour lies in a table: for each channel, the point before it and the way to the next. */
 typedef struct {
-  FkValue index[3], fraction[3];
+  FkValue point[3], fraction[3];
 } Cell;
 
 typedef struct {
   FkLowering *lowering;
   const FkLoaded *loaded;
+  const Packed
+      *packed; /* If it is not NULL, entries count from the grid's first, and are biased codes. */
 } Lookup;
+
+static Packed pack_grid (FkGraph *graph, const FkCube *cube)
+{
+  gsize count =
+      (gsize) cube->grid.points * cube->grid.points * cube->grid.points * FK_CUBE_ENTRY_FLOATS;
+  const float *numbers = (const float *) (gconstpointer) cube->entries->data +
+      (gsize) cube->grid.first * FK_CUBE_ENTRY_FLOATS;
+  double low = 0, high = 1;
+
+  for (gsize i = 0; i < count; i++) {
+    low = fmin (low, numbers[i]);
+    high = fmax (high, numbers[i]);
+  }
+  if (high - low > MOST_PACKED_SPAN)
+    return (Packed){ NULL };
+
+  double step = (high - low) / G_MAXUINT16;
+  guint16 *codes = g_new (guint16, count);
+  for (gsize i = 0; i < count; i++)
+    codes[i] = (guint16) lrint ((numbers[i] - low) / step);
+  return (Packed){ fk_graph_keep_bytes (graph, g_bytes_new_take (codes, count * sizeof *codes)),
+    low, step };
+}
 
 static Cell locate (FkBuilder *b, const FkCubeTable *table, const FkValue rgb[3], double white)
 {
@@ -27,16 +76,30 @@ static Cell locate (FkBuilder *b, const FkCubeTable *table, const FkValue rgb[3]
     FkValue place = fk_ir_fma (
         b, rgb[c], fk_ir_float (b, scale / white), fk_ir_float (b, -table->low[c] * scale));
     place = fk_ir_clamp (b, place, 0, last);
-    FkValue point = fk_ir_min (b, fk_ir_floor (b, place), fk_ir_float (b, last - 1));
-    cell.index[c] = fk_ir_to_int (b, point);
-    cell.fraction[c] = fk_ir_sub (b, place, point);
+    cell.point[c] = fk_ir_min (b, fk_ir_floor (b, place), fk_ir_float (b, last - 1));
+    cell.fraction[c] = fk_ir_sub (b, place, cell.point[c]);
   }
   return cell;
+}
+
+static FkValue read_code (Lookup lookup, FkValue index, guint offset, guint c)
+{
+  FkBuilder *b = lookup.lowering->b;
+  FkTable words =
+      fk_tables_add_data (lookup.lowering->tables, lookup.packed->codes, FK_IR_F32, 4, 2);
+  FkValue word = fk_ir_to_bits (b,
+      fk_table_read (
+          b, &words, fk_ir_int (b, (gint32) c / 2), fk_ir_affine (b, index, 1, (gint32) offset)));
+
+  return fk_ir_from_bits (
+      b, fk_ir_affine (b, fk_ir_field (b, word, c % 2 * 16, 16), 1, CODE_BIAS_BITS));
 }
 
 /* Returns: channel @c of entry number @index + @offset */
 static FkValue read_entry (Lookup lookup, FkValue index, guint offset, guint c)
 {
+  if (lookup.packed)
+    return read_code (lookup, index, offset, c);
   index = fk_ir_affine (lookup.lowering->b, index, FK_CUBE_ENTRY_FLOATS,
       (gint32) (offset * FK_CUBE_ENTRY_FLOATS + c));
   return fk_loaded_read_float (lookup.lowering, lookup.loaded, index);
@@ -50,8 +113,8 @@ static FkValue mix (FkBuilder *b, FkValue from, FkValue to, FkValue fraction)
 static void apply_curves (Lookup lookup, const Cell *cell, FkValue rgb[3])
 {
   for (guint c = 0; c < 3; c++) {
-    FkValue from = read_entry (lookup, cell->index[c], 0, c);
-    FkValue to = read_entry (lookup, cell->index[c], 1, c);
+    FkValue index = fk_ir_to_int (lookup.lowering->b, cell->point[c]);
+    FkValue from = read_entry (lookup, index, 0, c), to = read_entry (lookup, index, 1, c);
     rgb[c] = mix (lookup.lowering->b, from, to, cell->fraction[c]);
   }
 }
@@ -108,29 +171,58 @@ static void mix_tetrahedral (
   }
 }
 
+/* Takes @rgb on the scale of @from, and leaves it on that of @to. */
+static void apply_grid (
+    Lookup lookup, gboolean is_trilinear, double from, double to, FkValue rgb[3])
+{
+  const FkCubeTable *grid = &lookup.loaded->cube->grid;
+  const guint steps[] = { 1, grid->points, grid->points * grid->points };
+  const Packed *packed = lookup.packed;
+  FkBuilder *b = lookup.lowering->b;
+  Cell cell = locate (b, grid, rgb, from);
+
+  /* A float holds the number of any entry exactly. */
+  FkValue number = cell.point[0];
+  for (guint c = 1; c < 3; c++)
+    number = fk_ir_fma (b, cell.point[c], fk_ir_float (b, steps[c]), number);
+  FkValue corner = fk_ir_affine (b, fk_ir_to_int (b, number), 1, packed ? 0 : (gint32) grid->first);
+  (is_trilinear ? mix_trilinear : mix_tetrahedral) (lookup, &cell, corner, steps, rgb);
+
+  for (guint c = 0; c < 3; c++) {
+    if (packed) {
+      float factor = (float) (packed->step * to);
+      rgb[c] = fk_ir_fma (b, rgb[c], fk_ir_float (b, factor),
+          fk_ir_float (b, packed->low * to - CODE_BIAS * factor));
+    } else {
+      rgb[c] = fk_ir_mul (b, rgb[c], fk_ir_float (b, to));
+    }
+  }
+}
+
 static void lower_lut (FkLowering *lowering, const FkMap *map, FkPixel *pixel, FkPoint point)
 {
-  const FkCall *call = map->data;
-  Lookup lookup = { lowering, call->data };
-  const FkCubeTable *curves = &lookup.loaded->cube->curves, *grid = &lookup.loaded->cube->grid;
+  Lut *self = (Lut *) map->data;
+  Lookup lookup = { lowering, self->call->data };
+  const FkCube *cube = lookup.loaded->cube;
   FkBuilder *b = lowering->b;
   double white = map->stage.picture.white;
 
-  if (curves->points) {
-    Cell cell = locate (b, curves, pixel->v, white);
+  if (self->awaits_packing)
+    self->packed = pack_grid (map->stage.graph, cube);
+  self->awaits_packing = FALSE;
+
+  if (cube->curves.points) {
+    Cell cell = locate (b, &cube->curves, pixel->v, white);
     apply_curves (lookup, &cell, pixel->v);
   }
-  if (grid->points) {
-    Cell cell = locate (b, grid, pixel->v, curves->points ? 1 : white);
-    const guint steps[] = { 1, grid->points, grid->points * grid->points };
-    FkValue corner = fk_ir_int (b, (gint32) grid->first);
+  if (cube->grid.points) {
+    lookup.packed = self->packed.codes ? &self->packed : NULL;
+    apply_grid (lookup, fk_call_get (self->call, "interpolation")->integer,
+        cube->curves.points ? 1 : white, white, pixel->v);
+  } else {
     for (guint c = 0; c < 3; c++)
-      corner = fk_ir_iadd (b, corner, fk_ir_affine (b, cell.index[c], (gint32) steps[c], 0));
-    gboolean is_trilinear = fk_call_get (call, "interpolation")->integer;
-    (is_trilinear ? mix_trilinear : mix_tetrahedral) (lookup, &cell, corner, steps, pixel->v);
+      pixel->v[c] = fk_ir_mul (b, pixel->v[c], fk_ir_float (b, white));
   }
-  for (guint c = 0; c < 3; c++)
-    pixel->v[c] = fk_ir_mul (b, pixel->v[c], fk_ir_float (b, white));
 }
 
 static gboolean check_lut (const FkCall *call, FkTraits *traits, GError **error)
@@ -143,9 +235,14 @@ static gboolean check_lut (const FkCall *call, FkTraits *traits, GError **error)
 static FkStage *apply_lut (FkContext *context, const FkCall *call, FkStage *source, GError **error)
 {
   const FkArg *out = fk_call_get (call, "out");
-  FkStage *stage = fk_stage_recolour (fk_stage_to_colour (source), lower_lut, call, 100);
+  guint points = ((const FkLoaded *) call->data)->cube->grid.points;
+  Lut *self = fk_graph_alloc (context->graph, sizeof *self);
   FkColorimetry tags;
 
+  self->call = call;
+  self->awaits_packing =
+      points > 0 && points <= MOST_PACKED_POINTS && fk_call_may_be_rough (context, call);
+  FkStage *stage = fk_stage_recolour (fk_stage_to_colour (source), lower_lut, self, 100);
   if (!out->is_given)
     return fk_goal_trust_lut (context, call, stage);
   fk_arg_get_tags (out, &tags, NULL);

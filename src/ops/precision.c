@@ -53,12 +53,16 @@ gboolean fk_call_works_on_bytes (const FkContext *context, const FkCall *call)
 }
 
 /* A `read` that rounds amplifies the errors of the conversion in it. */
-FkPrecision fk_call_choose_precision (FkContext *context, const FkCall *call)
+gboolean fk_call_may_be_rough (FkContext *context, const FkCall *call)
 {
   context->goal.has_decided_precision = TRUE;
-  if (call != context->goal.last_amplifier || rounds_to (call, FK_TYPE_UCHAR) ||
-      fk_call_works_on_bytes (context, call))
-    return FK_PRECISION_FINE;
-  return fk_context_expects (context, FK_OUTCOME_EIGHT_BITS) ? FK_PRECISION_ROUGH
-                                                             : FK_PRECISION_FINE;
+  return call == context->goal.last_amplifier && !rounds_to (call, FK_TYPE_UCHAR) &&
+      fk_context_expects (context, FK_OUTCOME_EIGHT_BITS);
+}
+
+FkPrecision fk_call_choose_precision (FkContext *context, const FkCall *call)
+{
+  gboolean is_rough =
+      fk_call_may_be_rough (context, call) && !fk_call_works_on_bytes (context, call);
+  return is_rough ? FK_PRECISION_ROUGH : FK_PRECISION_FINE;
 }

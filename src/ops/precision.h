@@ -13,5 +13,8 @@ gboolean fk_call_may_amplify (const FkCall *call);
  * optimiser then computes @call once for each value of that byte, whatever it costs. */
 gboolean fk_call_works_on_bytes (const FkContext *context, const FkCall *call);
 
-/* Returns: rough precision if the result of @call goes to 8 bits through no op that may amplify */
+/* Returns: whether the result of @call goes to 8 bits through no op that may amplify */
+gboolean fk_call_may_be_rough (FkContext *context, const FkCall *call);
+
+/* Returns: rough precision if @call may have that, and does not work on bytes */
 FkPrecision fk_call_choose_precision (FkContext *context, const FkCall *call);

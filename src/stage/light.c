@@ -235,8 +235,13 @@ static void lower_tonemap (FkLowering *lowering, const FkMap *map, FkPixel *pixe
   decode_hdr (b, from.transfer, white, peak_nits, rgb);
   fk_primaries_convert (b, rgb, from.primaries, self->primaries);
   fk_tone_map (b, &tone, rgb);
-  for (guint c = 0; c < 3; c++)
+  for (guint c = 0; c < 3; c++) {
+    /* This changes no result. It shows how short the power's table is, which only a CPU cares for.
+     */
+    if (map->stage.graph->schedule.target == FK_TARGET_CPU)
+      rgb[c] = fk_ir_clamp (b, rgb[c], 0, 1.5);
     rgb[c] = fk_ir_min (b, fk_ir_quick_power (b, rgb[c], display), fk_ir_float (b, white));
+  }
 }
 
 FkStage *fk_stage_tonemap (FkStage *source, const FkToneMapping *mapping)

@@ -168,6 +168,7 @@ static void test_luts (FkDevice *device, gconstpointer data)
   g_close (g_file_open_tmp ("XXXXXX.cube", &path, NULL), NULL);
   g_autofree char *plain = g_strdup_printf ("read:chw|lut:'%s'|write:hwc", path);
   g_autofree char *wide = g_strdup_printf ("read:ushort4|lut:'%s',trilinear", path);
+  g_autofree char *rough = g_strdup_printf ("lut:'%s'", path);
   for (guint i = 0; i < G_N_ELEMENTS (files); i++) {
     g_autoptr (GString) text = g_string_new (files[i].header);
     for (guint k = 0; k < 3 * files[i].entries; k++)
@@ -176,12 +177,13 @@ static void test_luts (FkDevice *device, gconstpointer data)
     g_assert_true (g_file_set_contents (path, text->str, -1, NULL));
     check_case (device, &(Case) NEARLY (plain, "chw float 37x9x3", NULL, 0.001));
     check_case (device, &(Case) NEARLY (wide, "RGBA64_LE 37x9", NULL, 0.001));
+    check_case (device, &(Case) NEARLY (i % 2 ? wide : rough, "RGB 37x9", NULL, 0.02));
   }
   g_unlink (path);
 
   /* Gray has three equal fractions. */
-  check_case (device, &(Case) CASE ("lut:" LOOK, "GRAY8 256x2", NULL));
-  check_case (device, &(Case) CASE ("swizzle:rrb|lut:" LOOK, "NV12 70x6", NULL));
+  check_case (device, &(Case) NEARLY ("lut:" LOOK, "GRAY8 256x2", NULL, 0.02));
+  check_case (device, &(Case) NEARLY ("swizzle:rrb|lut:" LOOK, "NV12 70x6", NULL, 0.02));
 }
 
 void add_formula_tests (void)
