@@ -93,7 +93,7 @@ fk_plugin = shared_module(
   'run/settings.c',
   'run/setup.c',
   'run/update.c',
-  have_gst_cuda ? 'memory/cuda.c' : [],
+  have_gst_cuda ? ['memory/cuda-unpadded.c', 'memory/cuda.c'] : [],
   c_args: ['-DPACKAGE="fkfuse"', '-DFK_VERSION="@0@"'.format(meson.project_version())],
   dependencies: fk_plugin_deps,
   gnu_symbol_visibility: 'hidden',

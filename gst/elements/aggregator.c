@@ -87,7 +87,7 @@ static GstClockTime to_position (const GstSegment *segment, GstClockTime running
 /* Returns: the time of @round in the output's @segment, whose position moves there */
 static FkFrameTime stamp (GstFkAggregator *self, const FkRound *round, const GstSegment *segment)
 {
-  FkFrameTime time = { self->n_rounds++, segment, GST_CLOCK_TIME_NONE, round->duration };
+  FkFrameTime time = { self->n_rounds, segment, GST_CLOCK_TIME_NONE, round->duration };
   if (GST_CLOCK_TIME_IS_VALID (round->start)) {
     time.pts = to_position (segment, round->start);
     if (round->duration < GST_CLOCK_TIME_NONE - round->start) {
@@ -118,11 +118,22 @@ static GstFlowReturn skip_round (GstFkAggregator *self)
   return has_ended ? GST_FLOW_EOS : GST_FLOW_OK;
 }
 
+/* Sends what is left in the history of @pad, with the time of the latest round. */
+static void drain (GstFkAggregator *self, const FkInputPad *pad)
+{
+  GstSegment segment = get_segment (&self->parent);
+  if (self->n_rounds > 0)
+    fk_runner_drain (self->runner, pad, stamp (self, &self->last_round, &segment));
+}
+
 static GstFlowReturn aggregate (GstAggregator *aggregator, gboolean timeout)
 {
   GstFkAggregator *self = (GstFkAggregator *) aggregator;
   g_auto (FkRound) round = { 0 };
   gboolean goes_on = fk_timeline_take (&self->timeline, aggregator, timeout, is_mix (self), &round);
+  const FkSetup *setup = self->runner->setup;
+  if (!goes_on && is_mix (self) && setup && setup->compiled)
+    drain (self, fk_setup_get_input (setup, 0)->pad);
   if (round.frames->len == 0)
     return goes_on ? GST_FLOW_OK : GST_FLOW_EOS;
 
@@ -130,6 +141,8 @@ static GstFlowReturn aggregate (GstAggregator *aggregator, gboolean timeout)
       aggregator, round.start, GST_CLOCK_TIME_NONE, round.duration, NULL);
   GstSegment segment = get_segment (aggregator);
   FkFrameTime time = stamp (self, &round, &segment);
+  self->last_round = (FkRound){ NULL, round.start, round.duration };
+  self->n_rounds++;
   GstFlowReturn flow = fk_runner_process (
       self->runner, (FkInputFrame *) (gpointer) round.frames->data, round.frames->len, &time);
   return flow == GST_FLOW_OK && is_mix (self) && !self->runner->setup->compiled ? skip_round (self)
@@ -163,6 +176,7 @@ static gboolean sink_event (GstAggregator *aggregator, GstAggregatorPad *base, G
     fk_runner_release_buffers (RUNNER (aggregator), NULL);
   /* A batch's later chains need not fit a stream that has ended. */
   if (GST_EVENT_TYPE (event) == GST_EVENT_EOS && !is_mix (aggregator)) {
+    drain ((GstFkAggregator *) aggregator, pad->input);
     GST_OBJECT_LOCK (aggregator);
     gst_clear_caps (&pad->input->caps);
     GST_OBJECT_UNLOCK (aggregator);

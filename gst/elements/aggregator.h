@@ -14,6 +14,7 @@ typedef struct {
   /* These belong to the streaming thread. */
   FkTimeline timeline;
   guint64 n_rounds;
+  FkRound last_round; /* Only its times are kept. */
 } GstFkAggregator;
 
 typedef GstAggregatorClass GstFkAggregatorClass;

@@ -180,6 +180,10 @@ static gboolean sink_event (GstPad *pad, GstObject *parent, GstEvent *taken)
     gst_event_parse_caps (event, &caps);
     return set_caps (self, caps);
   }
+  if (type == GST_EVENT_EOS) {
+    FkFrameTime time = { self->n_buffers, &self->segment, .period_seconds = self->period_seconds };
+    fk_runner_drain (self->runner, self->input, time);
+  }
   if (type == GST_EVENT_SEGMENT)
     gst_event_copy_segment (event, &self->segment);
   if (type == GST_EVENT_FLUSH_STOP)

@@ -146,6 +146,26 @@ FkTensor *fk_tensor_copy_to_host (FkTensor *tensor, GError **error)
   return copy;
 }
 
+FkTensor *fk_tensor_copy (FkTensor *tensor, GError **error)
+{
+  g_return_val_if_fail (tensor, NULL);
+
+  if (tensor->info.memory != FK_MEMORY_DEVICE)
+    return fk_tensor_copy_to_host (tensor, error);
+  GstMemory *memory = gst_memory_copy (gst_buffer_peek_memory (tensor->buffer, 0), 0, -1);
+  if (!memory) {
+    g_set_error (error, FK_ERROR, FK_ERROR_DEVICE,
+        "the tensor cannot be copied on GPU %u; free some of its memory", tensor->info.gpu_index);
+    return NULL;
+  }
+  g_autoptr (GstBuffer) buffer = gst_buffer_new ();
+  gst_buffer_append_memory (buffer, memory);
+  FkTensor *copy = wrap_buffer (buffer, &tensor->info, error);
+  if (copy)
+    copy->is_copy = TRUE;
+  return copy;
+}
+
 FkTensor *fk_tensor_ref (FkTensor *tensor)
 {
   return g_atomic_rc_box_acquire (tensor);

@@ -3,6 +3,7 @@
 #include <gst/cuda/gstcuda.h>
 #include <string.h>
 
+#include "memory/cuda-unpadded.h"
 #include "memory/kind.h"
 
 /* The pool of libgstcuda knows a fixed list of formats, and cannot be asked for it. */
@@ -23,7 +24,7 @@ static gboolean locate (GstMemory *memory, const FkSharedDevice *device, FkMemor
   if (!gst_is_cuda_memory (memory))
     return FALSE;
   GstCudaMemory *cuda = GST_CUDA_MEMORY_CAST (memory);
-  location->layout = &cuda->info;
+  location->layout = fk_memory_is_unpadded (memory) ? NULL : &cuda->info;
   /* Several objects may wrap one context, so the handles are compared. Memory of another context
    * comes through the host, by a plain map. */
   if (gst_cuda_context_get_handle (cuda->context) != fk_device_get_cuda_context (device->device)) {
@@ -41,30 +42,14 @@ static gboolean locate (GstMemory *memory, const FkSharedDevice *device, FkMemor
 static GstMemory *alloc (
     const FkPoolRequest *request, gsize bytes, const GstAllocationParams *params)
 {
-  const GstVideoInfo *info = &request->media.info;
-  FkDeviceBlock *block =
-      bytes == info->size ? fk_device_block_new (request->device, FK_MEMORY_DEVICE, bytes) : NULL;
-  if (!block)
+  if (bytes != request->media.info.size)
     return NULL;
+  GstMemory *memory =
+      fk_unpadded_memory_new (request->device, request->stream, &request->media.info);
 
-  /* The info given here decides what a map for the CPU copies, so it is one that has no padding. */
-  GstVideoInfo rows;
-  gst_video_info_set_format (&rows, GST_VIDEO_FORMAT_GRAY8, 1, 1);
-  rows.width = rows.stride[0] = bytes % info->stride[0] == 0 ? info->stride[0] : (gint) bytes;
-  rows.height = (gint) (bytes / rows.width);
-  rows.size = bytes;
-  GstMemory *memory = gst_cuda_allocator_alloc_wrapped (NULL, request->stream->context,
-      request->stream, &rows, (CUdeviceptr) block->data, block, fk_device_block_free);
-  if (!memory) {
-    fk_device_block_free (block);
-    return NULL;
-  }
-  if (fk_media_is_raw_video (&request->media))
-    GST_CUDA_MEMORY_CAST (memory)->info = *info;
-
-  /* Kernels never write row padding, so it is zeroed once. */
+  /* Kernels never write what padding the layout has, so it is zeroed once. */
   GstMapInfo map;
-  if (bytes != fk_shape_get_bytes (&request->media.shape) &&
+  if (memory && bytes != fk_shape_get_bytes (&request->media.shape) &&
       gst_memory_map (memory, &map, GST_MAP_WRITE)) {
     memset (map.data, 0, map.size);
     gst_memory_unmap (memory, &map);

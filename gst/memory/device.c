@@ -25,7 +25,10 @@ void fk_cuda_stream_replace (GstCudaStream **stream, GstCudaStream *other)
 
 #ifdef FK_HAVE_GST_CUDA
 
+#include <dlfcn.h>
 #include <gst/cuda/gstcuda.h>
+
+#define CAPTURE_THREAD_LOCAL 1
 
 const char *fk_cuda_get_lack (void)
 {
@@ -38,6 +41,32 @@ const char *fk_cuda_get_lack (void)
 gpointer fk_cuda_stream_get_handle (GstCudaStream *stream)
 {
   return gst_cuda_stream_get_handle (stream);
+}
+
+/* libgstcuda has no wrapper for this call. It stays NULL until a device can use CUDA memory. */
+static CUresult (*_Atomic exchange_capture_mode) (int *mode);
+
+void fk_cuda_ignore_other_captures (void)
+{
+  if (exchange_capture_mode)
+    exchange_capture_mode (&(int){ CAPTURE_THREAD_LOCAL });
+}
+
+/* A stream of libgstcuda waits for the default stream, which PyTorch may keep busy for good, and no
+ * call of that library wraps another. So its handle, which is all that its private part holds, is
+ * exchanged. If a later version lays that part out differently, the stream is left as it is. */
+static GstCudaStream *new_stream (GstCudaContext *context)
+{
+  GstCudaStream *stream = gst_cuda_stream_new (context);
+  CUstream *handle = stream ? (CUstream *) stream->priv : NULL, other;
+  if (handle && *handle == gst_cuda_stream_get_handle (stream) && gst_cuda_context_push (context)) {
+    if (CuStreamCreate (&other, CU_STREAM_NON_BLOCKING) == CUDA_SUCCESS) {
+      CuStreamDestroy (*handle);
+      *handle = other;
+    }
+    gst_cuda_context_pop (NULL);
+  }
+  return stream;
 }
 
 typedef struct {
@@ -115,8 +144,10 @@ static gboolean open_device (FkSharedDevice *self, GstElement *element, GstCudaC
     return self->device != NULL;
   }
 
+  exchange_capture_mode =
+      dlsym (dlopen ("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD), "cuThreadExchangeStreamCaptureMode");
   self->context = self->context ?: wrap_primary_context (self->device, options->gpu_index);
-  self->stream = self->context ? gst_cuda_stream_new (self->context) : NULL;
+  self->stream = self->context ? new_stream (self->context) : NULL;
   if (!self->stream) {
     g_set_error (error, FK_ERROR, FK_ERROR_DEVICE,
         "cannot make a CUDA stream on %s; check the GPU with nvidia-smi, or set backend=cpu",
@@ -150,6 +181,10 @@ const char *fk_cuda_get_lack (void)
 gpointer fk_cuda_stream_get_handle (GstCudaStream *stream)
 {
   g_return_val_if_reached (NULL);
+}
+
+void fk_cuda_ignore_other_captures (void)
+{
 }
 
 static gboolean open_device (FkSharedDevice *self, GstElement *element, GstCudaContext *context,

@@ -45,6 +45,10 @@ void fk_device_block_free (gpointer data);
 const char *fk_cuda_get_lack (void);
 /* Returns: whether @context is on the GPU @gpu_id, where -1 stands for any */
 gboolean fk_cuda_context_is_on_gpu (GstCudaContext *context, gint gpu_id);
+/* By default, a wait or an allocation in any thread fails while another one captures a CUDA graph,
+ * and spoils that graph. This frees the calling thread of that for good, and with it the decoders
+ * and encoders that share the thread. */
+void fk_cuda_ignore_other_captures (void);
 /* Makes @stream a reference to @other. Either may be NULL. */
 void fk_cuda_stream_replace (GstCudaStream **stream, GstCudaStream *other);
 /* Returns: the CUstream of @stream */

@@ -46,6 +46,7 @@ static gpointer load_driver (gpointer unused)
 
 static gboolean enter (FkStreamSync *self)
 {
+  fk_cuda_ignore_other_captures ();
   return driver.push_context (fk_device_get_cuda_context (self->device->device)) == 0;
 }
 
@@ -57,7 +58,7 @@ static gboolean leave (int result)
   return result == 0;
 }
 
-static gboolean finish (FkStreamSync *self)
+gboolean fk_stream_sync_finish (FkStreamSync *self)
 {
   return !self->stream ||
       (enter (self) && leave (driver.finish_stream (fk_cuda_stream_get_handle (self->stream))));
@@ -94,14 +95,14 @@ void fk_stream_sync_drain (FkStreamSync *self)
 {
   /* If both waits fail, it is a fault of the device, which the next launch reports. */
   if (self->held->len > 0 && !(enter (self) && leave (driver.await_event (self->read))))
-    finish (self);
+    fk_stream_sync_finish (self);
   g_ptr_array_set_size (self->held, 0);
 }
 
 void fk_stream_sync_free (FkStreamSync *self)
 {
   fk_stream_sync_drain (self);
-  finish (self);
+  fk_stream_sync_finish (self);
   if (self->written && enter (self))
     leave (driver.free_event (self->written));
   if (self->read && enter (self))
@@ -145,8 +146,10 @@ gboolean fk_stream_sync_begin (
     return TRUE;
   GstCudaStream *stream = choose_stream (self, buffers);
   options->stream = fk_cuda_stream_get_handle (stream);
+  options->caller_waits = TRUE;
+  fk_cuda_ignore_other_captures ();
   /* Runs of one kernel share its scratch memory, so two streams must not overlap. */
-  if (stream != self->stream && !finish (self))
+  if (stream != self->stream && !fk_stream_sync_finish (self))
     return fail (error);
   fk_cuda_stream_replace (&self->stream, stream);
 
@@ -184,7 +187,7 @@ static gboolean guard_buffers (FkStreamSync *self, const FkLaunchBuffers *buffer
     const FkMapping *output = &buffers->outputs[i];
     /* A run into system memory has waited, but not one after it that only feeds a history. */
     if (output->buffer && !get_stream (output))
-      return finish (self);
+      return fk_stream_sync_finish (self);
     if (output->buffer && !order (self, self->stream, get_stream (output)))
       return FALSE;
   }
@@ -203,7 +206,7 @@ gboolean fk_stream_sync_end (
 {
   if (!self->device->context || (has_run && guard_buffers (self, buffers)))
     return has_run;
-  finish (self);
+  fk_stream_sync_finish (self);
   g_ptr_array_set_size (self->held, 0);
   return has_run && fail (error);
 }

@@ -32,5 +32,9 @@ gboolean fk_stream_sync_zero (
 gboolean fk_stream_sync_end (
     FkStreamSync *self, const FkLaunchBuffers *buffers, gboolean has_run, GError **error);
 
+/* Waits for all launches so far, as the element must before it frees a kernel.
+ * Returns: whether the wait succeeded */
+gboolean fk_stream_sync_finish (FkStreamSync *self);
+
 /* Gives back the inputs that are held, once the kernel has read them. */
 void fk_stream_sync_drain (FkStreamSync *self);

@@ -13,44 +13,29 @@ void fk_frame_log_clear (FkFrameLog *log)
   g_queue_clear_full (&log->frames, free_frame);
 }
 
-void fk_frame_log_add (FkFrameLog *log, GstBuffer *buffer, gboolean keeps_buffer)
+void fk_frame_log_add (FkFrameLog *log, GstBuffer *buffer, gboolean keeps_pixels, guint length)
 {
-  FkLoggedFrame frame = { ++log->n_added, GST_BUFFER_PTS (buffer),
-    keeps_buffer ? gst_buffer_ref (buffer) : NULL };
-  g_queue_push_tail (&log->frames, g_memdup2 (&frame, sizeof frame));
+  FkLoggedFrame frame = { log->n_seen, keeps_pixels ? gst_buffer_ref (buffer) : gst_buffer_new (),
+    keeps_pixels };
+  if (!keeps_pixels)
+    gst_buffer_copy_into (frame.buffer, buffer, GST_BUFFER_COPY_METADATA, 0, -1);
+  g_queue_push_head (&log->frames, g_memdup2 (&frame, sizeof frame));
+  while (log->frames.length > length)
+    free_frame (g_queue_pop_tail (&log->frames));
 }
 
-FkLoggedFrame fk_frame_log_look_up (const FkFrameLog *log, guint age)
+const FkLoggedFrame *fk_frame_log_look_up (const FkFrameLog *log, guint age)
 {
   for (const GList *link = log->frames.head; link; link = link->next) {
-    const FkLoggedFrame *frame = link->data;
-    if (log->n_added - frame->number == age)
-      return *frame;
+    if (log->n_seen - ((const FkLoggedFrame *) link->data)->number == age)
+      return link->data;
   }
-  return (FkLoggedFrame){ .pts = GST_CLOCK_TIME_NONE };
-}
-
-void fk_frame_log_trim (FkFrameLog *log, const FkItem *items, guint count)
-{
-  /* Both lists run from the oldest to the newest. */
-  const FkItem *item = items, *end = items + count;
-  for (GList *link = log->frames.head, *next; link; link = next) {
-    next = link->next;
-    guint64 age = log->n_added - ((FkLoggedFrame *) link->data)->number;
-    while (item < end && item->age > age)
-      item++;
-    if (item == end)
-      return;
-    if (item->age != age) {
-      free_frame (link->data);
-      g_queue_delete_link (&log->frames, link);
-    }
-  }
+  return NULL;
 }
 
 void fk_buffer_detach (GstBuffer **buffer)
 {
-  /* Pools of CUDA memory have no limit, and libgstcuda cannot copy a tensor. */
+  /* Pools of CUDA memory have no limit, so their buffers need not go back. */
   if (!*buffer || !(*buffer)->pool ||
       gst_memory_is_type (gst_buffer_peek_memory (*buffer, 0), "gst.cuda.memory"))
     return;

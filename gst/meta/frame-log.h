@@ -2,29 +2,27 @@
  * SPDX-License-Identifier: LGPL-2.1-or-later */
 #pragma once
 
-#include <fkfuse/fkfuse.h>
 #include <gst/gst.h>
 
 typedef struct {
   guint64 number;
-  GstClockTime pts;
-  GstBuffer *buffer; /* It is NULL without keep-source. */
+  GstBuffer *buffer; /* Without keep-source it has the frame's times and metas, but no pixels. */
+  gboolean has_pixels;
 } FkLoggedFrame;
 
-/* A log of zero bytes is empty. Its oldest frame comes first. */
+/* A log of zero bytes is empty. Its newest frame comes first. */
 typedef struct {
   GQueue frames;
-  guint64 n_added;
+  guint64 n_seen; /* Its user counts all frames here, also those that it does not add. */
 } FkFrameLog;
 
 void fk_frame_log_clear (FkFrameLog *log);
-void fk_frame_log_add (FkFrameLog *log, GstBuffer *buffer, gboolean keeps_buffer);
 
-/* Returns: the frame of @age frames ago, whose buffer still belongs to the log */
-FkLoggedFrame fk_frame_log_look_up (const FkFrameLog *log, guint age);
+/* Adds @buffer as the frame that was counted last, and drops all but the newest @length. */
+void fk_frame_log_add (FkFrameLog *log, GstBuffer *buffer, gboolean keeps_pixels, guint length);
 
-/* Forgets the frames that no later result can show, given the @items of the latest one. */
-void fk_frame_log_trim (FkFrameLog *log, const FkItem *items, guint count);
+/* Returns: (nullable): the frame that came @age frames before the one that was counted last */
+const FkLoggedFrame *fk_frame_log_look_up (const FkFrameLog *log, guint age);
 
 /* These replace one buffer, which may be NULL, or all buffers of a log by copies, so that their
  * pool gets them back. */

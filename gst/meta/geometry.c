@@ -42,20 +42,21 @@ static guint append_items (GValue *arrays, const FkFrameOrigin *origin, gboolean
   g_autofree FkItem *items = g_new (FkItem, MAX (origin->result->shape.items, 1));
   guint count = fk_kernel_get_items (origin->kernel, origin->output, items);
   for (const FkItem *item = items; item < items + count; item++) {
-    FkLoggedFrame frame = { .pts = GST_BUFFER_PTS (origin->buffer), .buffer = origin->buffer };
+    const FkLoggedFrame own = { .buffer = origin->buffer, .has_pixels = TRUE };
+    const FkLoggedFrame *frame = &own;
     if (origin->batching == FK_BATCHING_HISTORY)
-      frame = fk_frame_log_look_up (origin->log, item->age);
+      frame = fk_frame_log_look_up (origin->log, item->age) ?: &own;
     APPEND (&arrays[SOURCE], G_TYPE_UINT, g_value_set_uint, origin->source);
-    APPEND (&arrays[PTS], G_TYPE_UINT64, g_value_set_uint64, frame.pts);
+    APPEND (&arrays[PTS], G_TYPE_UINT64, g_value_set_uint64, frame->buffer->pts);
     APPEND (&arrays[ROI_INDEX], G_TYPE_INT, g_value_set_int, item->region);
     APPEND (&arrays[WIDTH], G_TYPE_UINT, g_value_set_uint, picture.width);
     APPEND (&arrays[HEIGHT], G_TYPE_UINT, g_value_set_uint, picture.height);
     for (guint i = 0; origin->result->is_projective && i < 9; i++)
       APPEND (&arrays[TO_SOURCE], G_TYPE_DOUBLE, g_value_set_double, item->to_source[i]);
     if (keep_source)
-      APPEND (&arrays[BUFFER], GST_TYPE_BUFFER, g_value_set_boxed, frame.buffer);
+      APPEND (&arrays[BUFFER], GST_TYPE_BUFFER, g_value_set_boxed,
+          frame->has_pixels ? frame->buffer : NULL);
   }
-  fk_frame_log_trim (origin->log, items, count);
   return count;
 }
 

@@ -14,8 +14,7 @@ static inline gboolean fk_result_needs_geometry (const FkResult *result)
   return result->moves_pixels || result->shape.layout != FK_LAYOUT_VIDEO;
 }
 
-/* Adds to @buffer an FkGeometryMeta that lists the items of each origin in turn, and drops from the
- * origins' logs the frames that no later result can show. */
+/* Adds to @buffer an FkGeometryMeta that lists the items of each origin in turn. */
 void fk_geometry_add_meta (
     GstBuffer *buffer, const FkFrameOrigin *origins, guint n_origins, gboolean keep_source);
 

@@ -2,6 +2,7 @@
  * SPDX-License-Identifier: LGPL-2.1-or-later */
 #pragma once
 
+#include <fkfuse/fkfuse.h>
 #include <gst/video/video.h>
 
 #include "meta/frame-log.h"
@@ -16,5 +17,5 @@ typedef struct {
   guint output;
   const FkResult *result;
   FkBatching batching;
-  FkFrameLog *log; /* With `history` it has the earlier frames, and @buffer as its newest. */
+  const FkFrameLog *log; /* With `history` it has the earlier frames, and @buffer as its newest. */
 } FkFrameOrigin;

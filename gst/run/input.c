@@ -24,6 +24,7 @@ static GstPadProbeReturn report_unreadable (GstPad *pad, GstPadProbeInfo *info, 
 {
   GstEvent *event = GST_PAD_PROBE_INFO_EVENT (info);
   GstCaps *caps = NULL;
+  fk_cuda_ignore_other_captures ();
   if (GST_EVENT_TYPE (event) == GST_EVENT_CAPS)
     gst_event_parse_caps (event, &caps);
   if (caps && !gst_pad_query_accept_caps (pad, caps)) {

@@ -5,20 +5,19 @@
 #include <string.h>
 
 #include "caps/parse.h"
+#include "meta/view.h"
 
 void fk_cached_kernel_reset (FkCachedKernel *cached)
 {
   fk_kernel_reset (cached->kernel);
-  for (guint i = 0; i < FK_MAX_OUTPUTS; i++)
-    fk_frame_log_clear (&cached->logs[i]);
+  fk_frame_log_clear (&cached->log);
 }
 
 static void free_kernel (gpointer data)
 {
   g_autofree FkCachedKernel *cached = data;
   fk_kernel_free (cached->kernel);
-  for (guint i = 0; i < FK_MAX_OUTPUTS; i++)
-    fk_frame_log_clear (&cached->logs[i]);
+  fk_frame_log_clear (&cached->log);
   fk_params_free (cached->params);
   fk_chain_unref (cached->key.given);
   fk_chain_unref (cached->key.compiled);
@@ -30,24 +29,64 @@ FkKernelCache *fk_kernel_cache_new (void)
   return g_ptr_array_new_with_free_func (free_kernel);
 }
 
-/* Each setup makes its compiled chain anew, so that one is compared by its taps and its parts. */
-static gboolean are_equal (const FkKernelKey *a, const FkKernelKey *b)
+/* Returns: whether the two run the same chains on the same pads. Each setup makes its compiled
+ * chain anew, so that one is compared by its parts. */
+static gboolean have_same_sources (const FkKernelKey *a, const FkKernelKey *b)
 {
-  guint n_outputs = fk_chain_count_outputs (a->compiled);
   gboolean is_same = a->device == b->device && a->given == b->given && a->owner == b->owner &&
-      a->n_inputs == b->n_inputs && n_outputs == fk_chain_count_outputs (b->compiled);
+      a->n_inputs == b->n_inputs;
   for (guint i = 0; is_same && i < a->n_inputs; i++) {
     guint numbers[2] = { 0 };
-    is_same = fk_shape_equal (&a->inputs[i], &b->inputs[i]) &&
-        fk_chain_get_mixed_input (a->compiled, i, &numbers[0]) ==
+    is_same = fk_chain_get_mixed_input (a->compiled, i, &numbers[0]) ==
             fk_chain_get_mixed_input (b->compiled, i, &numbers[1]) &&
         numbers[0] == numbers[1];
   }
+  return is_same;
+}
+
+static gboolean are_equal (const FkKernelKey *a, const FkKernelKey *b)
+{
+  guint n_outputs = fk_chain_count_outputs (a->compiled);
+  gboolean is_same = have_same_sources (a, b) && n_outputs == fk_chain_count_outputs (b->compiled);
+  for (guint i = 0; is_same && i < a->n_inputs; i++)
+    is_same = fk_shape_equal (&a->inputs[i], &b->inputs[i]);
   for (guint i = 0; is_same && i < n_outputs; i++) {
     is_same = fk_shape_equal (&a->outputs[i], &b->outputs[i]) &&
         !g_strcmp0 (fk_chain_get_tap_name (a->compiled, i), fk_chain_get_tap_name (b->compiled, i));
   }
   return is_same;
+}
+
+/* Returns: the shape of the picture alone, wherever it lies and whether or not it is interlaced */
+static FkShape get_picture_shape (FkShape shape)
+{
+  FkRect picture = fk_shape_get_picture (&shape);
+  shape.width = picture.width;
+  shape.height = picture.height;
+  shape.window = (FkRect){ 0 };
+  shape.interlaced = FALSE;
+  return shape;
+}
+
+gboolean fk_kernel_cache_continue_history (
+    FkKernelCache *cache, FkCachedKernel *cached, gconstpointer from)
+{
+  guint index;
+  if (!cached->key.owner || !g_ptr_array_find (cache, from, &index))
+    return FALSE;
+  FkCachedKernel *old = cache->pdata[index];
+  gboolean is_same = have_same_sources (&cached->key, &old->key);
+  for (guint i = 0; is_same && i < old->key.n_inputs; i++) {
+    FkShape now = get_picture_shape (cached->key.inputs[i]);
+    FkShape before = get_picture_shape (old->key.inputs[i]);
+    is_same = fk_shape_equal (&now, &before);
+  }
+  if (!is_same || !fk_kernel_take_history (cached->kernel, old->kernel))
+    return FALSE;
+  fk_frame_log_clear (&cached->log);
+  cached->log = old->log;
+  old->log = (FkFrameLog){ 0 };
+  return TRUE;
 }
 
 FkCachedKernel *fk_kernel_cache_get (FkKernelCache *cache, const FkKernelKey *key, GError **error)
@@ -71,14 +110,16 @@ FkCachedKernel *fk_kernel_cache_get (FkKernelCache *cache, const FkKernelKey *ke
   return cache->pdata[cache->len - 1];
 }
 
-void fk_kernel_cache_sweep (FkKernelCache *cache)
+void fk_kernel_cache_sweep (FkKernelCache *cache, FkStreamSync *sync)
 {
   for (guint i = cache->len; i-- > 0;) {
     FkCachedKernel *cached = cache->pdata[i];
-    if (cached->is_in_use)
+    if (cached->is_in_use) {
       cached->is_in_use = FALSE;
-    else
+    } else {
+      fk_stream_sync_finish (sync);
       g_ptr_array_remove_index (cache, i);
+    }
   }
 }
 

@@ -2,7 +2,7 @@
  * SPDX-License-Identifier: LGPL-2.1-or-later */
 #pragma once
 
-#include "memory/device.h"
+#include "memory/stream-sync.h"
 #include "meta/frame-log.h"
 
 typedef struct {
@@ -17,8 +17,8 @@ typedef struct {
 typedef struct {
   FkKernelKey key; /* It holds references to its device and its chains. */
   FkKernel *kernel;
-  FkParams *params;                /* These are the values that the kernel has, or NULL. */
-  FkFrameLog logs[FK_MAX_OUTPUTS]; /* Each has the frames in the history of one output. */
+  FkParams *params; /* These are the values that the kernel has, or NULL. */
+  FkFrameLog log;   /* It has the frames in the kernel's history. */
   gboolean is_in_use;
 } FkCachedKernel;
 
@@ -31,11 +31,17 @@ FkKernelCache *fk_kernel_cache_new (void);
 /* Returns: (transfer none) (nullable): the kernel for @key, which is compiled if it is not there */
 FkCachedKernel *fk_kernel_cache_get (FkKernelCache *cache, const FkKernelKey *key, GError **error);
 
-/* Frees the kernels that were not marked as in use since the last call, with their memory. */
-void fk_kernel_cache_sweep (FkKernelCache *cache);
+/* Frees the kernels that were not marked as in use since the last call, once @sync has finished
+ * their work. */
+void fk_kernel_cache_sweep (FkKernelCache *cache, FkStreamSync *sync);
 
 /* Gives @params to each kernel whose live values they change. */
 gboolean fk_kernel_cache_set_params (FkKernelCache *cache, const FkParams *params, GError **error);
+
+/* Has @cached go on with the history of @from, which may have been freed, if the two make the same
+ * frames for it. Returns: whether it does */
+gboolean fk_kernel_cache_continue_history (
+    FkKernelCache *cache, FkCachedKernel *cached, gconstpointer from);
 
 /* Makes the history of @cached start anew. */
 void fk_cached_kernel_reset (FkCachedKernel *cached);

@@ -97,7 +97,7 @@ guint fk_output_pad_count_sources (const FkOutputPad *output)
     return output->n_held;
   /* A clip names only its newest frame. */
   guint items = output->traits->layout == FK_LAYOUT_CTHW ? 1 : output->media.shape.items;
-  return output->n_held + items * (1 + output->n_held) + output->traits->frames_per_result;
+  return output->n_held + items * (1 + output->n_held) + 1;
 }
 
 gint fk_chain_find_output (const FkChain *chain, GstPad *pad)

@@ -13,6 +13,8 @@ typedef struct {
   const FkSetup *setup;
   const FkFrameTime *time;
   FkRunOptions options;
+  gboolean
+      is_last; /* It only drains histories. Its frames come from their logs, and are not read. */
   FkInputFrame **frames;
   guint n_frames;
   /* These frames give the outputs their metas. In a batch each gives an item too, while a frame
@@ -34,10 +36,16 @@ static void log_frame (const Launch *launch, const FkInputFrame *frame)
   if (frame->pad->last_kernel != cached)
     fk_cached_kernel_reset (cached);
   frame->pad->last_kernel = cached;
+  cached->log.n_seen++;
+  if (!fk_kernel_will_keep (cached->kernel))
+    return;
+  /* A clip names only its newest frame, and a batch of frames names each. */
+  guint length = 1;
   for (guint i = 0; i < launch->setup->outputs->len; i++) {
     if (fk_setup_get_output (launch->setup, i)->traits->batching == FK_BATCHING_HISTORY)
-      fk_frame_log_add (&cached->logs[i], frame->buffer, launch->runner->keep_source);
+      length = MAX (length, fk_kernel_get_result (cached->kernel, i)->shape.items);
   }
+  fk_frame_log_add (&cached->log, frame->buffer, launch->runner->keep_source, length);
 }
 
 /* Gives the kernel of @frame its regions, if it reads them. Returns: how many runs they take */
@@ -91,7 +99,7 @@ static GstFlowReturn acquire (Launch *launch, GError **error)
 static gboolean map (const Launch *launch, FkLaunchBuffers *mapped, GError **error)
 {
   const FkSharedDevice *device = launch->setup->device;
-  for (guint i = 0; i < mapped->n_inputs; i++) {
+  for (guint i = 0; !launch->is_last && i < mapped->n_inputs; i++) {
     FkInputFrame *frame = launch->frames[i];
     if (!fk_mapping_init (&mapped->inputs[i], frame->buffer, &frame->input->media,
             &frame->input->shape, device, &frame->pad->gathered, error))
@@ -109,7 +117,7 @@ static gboolean map (const Launch *launch, FkLaunchBuffers *mapped, GError **err
 
 static gboolean run_kernel (const Launch *launch, const FkLaunchBuffers *mapped, GError **error)
 {
-  FkFrame inputs[FK_MAX_INPUTS], outputs[FK_MAX_OUTPUTS];
+  FkFrame inputs[FK_MAX_INPUTS] = { 0 }, outputs[FK_MAX_OUTPUTS];
   for (guint i = 0; i < mapped->n_inputs; i++)
     inputs[i] = mapped->inputs[i].frame;
   for (guint i = 0; i < mapped->n_outputs; i++)
@@ -181,7 +189,7 @@ static void describe (const Launch *launch, guint index)
     origins[i] = (FkFrameOrigin){ frame->buffer, frame->pad->number, &frame->input->shape,
       &frame->input->media.info, &output->media.info, get_kernel (frame), index,
       fk_kernel_get_result (get_kernel (frame), index), output->traits->batching,
-      &frame->input->kernel->logs[index] };
+      &frame->input->kernel->log };
   }
   if (launch->setup->kind != FK_ELEMENT_BATCH)
     fk_metas_carry (buffer, origins);
@@ -247,7 +255,7 @@ static GstFlowReturn push (Launch *launch, gboolean may_be_empty)
 static GstFlowReturn run_launches (Launch *launch, guint count, GError **error)
 {
   gboolean is_batch = launch->setup->kind == FK_ELEMENT_BATCH;
-  for (guint i = 0; i < (is_batch ? count : 1); i++)
+  for (guint i = 0; !launch->is_last && i < (is_batch ? count : 1); i++)
     log_frame (launch, launch->frames[i]);
   guint n_runs = is_batch ? 1 : set_regions (launch->setup, launch->frames[0]);
 
@@ -322,22 +330,53 @@ static GstFlowReturn process (Launch *launch, FkInputFrame *frames, guint count,
   return run_launches (launch, n_frames, error);
 }
 
-GstFlowReturn fk_runner_process (
-    FkRunner *self, FkInputFrame *frames, guint count, const FkFrameTime *time)
+/* Sets the `n` and the `t` of @launch. Returns: its stream time, or none */
+static GstClockTime set_clock (Launch *launch)
 {
+  const FkFrameTime *time = launch->time;
   guint64 stream_time;
   gint sign = time->segment->format == GST_FORMAT_TIME && GST_CLOCK_TIME_IS_VALID (time->pts)
       ? gst_segment_to_stream_time_full (time->segment, GST_FORMAT_TIME, time->pts, &stream_time)
       : 0;
-  if (sign > 0)
-    fk_changes_sync_controllers (&self->changes, stream_time);
+  launch->options.frame_number = time->number;
+  launch->options.time_seconds = sign ? sign * (double) stream_time / GST_SECOND
+                                      : (double) time->number * time->period_seconds;
+  return sign > 0 ? stream_time : GST_CLOCK_TIME_NONE;
+}
 
+GstFlowReturn fk_runner_process (
+    FkRunner *self, FkInputFrame *frames, guint count, const FkFrameTime *time)
+{
   g_autofree FkInputFrame **lists = g_new (FkInputFrame *, 2 * count);
   Launch launch = { self, .time = time, .frames = lists, .shown = lists + count };
-  launch.options.frame_number = time->number;
-  launch.options.time_seconds = sign ? sign * (double) stream_time / GST_SECOND
-                                     : (double) time->number * time->period_seconds;
+  GstClockTime stream_time = set_clock (&launch);
+  if (GST_CLOCK_TIME_IS_VALID (stream_time))
+    fk_changes_sync_controllers (&self->changes, stream_time);
   g_autoptr (GError) error = NULL;
   GstFlowReturn flow = process (&launch, frames, count, &error);
+  return fk_runner_report (self, flow, error);
+}
+
+GstFlowReturn fk_runner_drain (FkRunner *self, const FkInputPad *pad, FkFrameTime time)
+{
+  FkSetupInput *input = fk_setup_find_input (self->setup, pad);
+  FkCachedKernel *cached = input ? input->kernel : NULL;
+  if (!cached || cached != pad->last_kernel || self->setup->device != self->settings.device ||
+      !fk_kernel_drain (cached->kernel))
+    return GST_FLOW_OK;
+
+  const FkLoggedFrame *newest = cached->log.frames.head->data;
+  FkInputFrame frame = { input->pad, gst_buffer_ref (newest->buffer), .input = input };
+  if (self->setup->kind == FK_ELEMENT_FUSE) {
+    time.pts = frame.buffer->pts;
+    time.duration = frame.buffer->duration;
+  }
+  FkInputFrame *lists[2] = { &frame };
+  Launch launch = { self, self->setup, &time, .is_last = TRUE, .frames = lists,
+    .shown = lists + 1 };
+  set_clock (&launch);
+  g_autoptr (GError) error = NULL;
+  GstFlowReturn flow = run_launches (&launch, 1, &error);
+  gst_clear_buffer (&frame.buffer);
   return fk_runner_report (self, flow, error);
 }

@@ -75,10 +75,6 @@ void fk_runner_release_buffers (FkRunner *self, const FkInputPad *drained)
   if (self->sync)
     fk_stream_sync_drain (self->sync);
   const FkSetupInput *input = drained ? fk_setup_find_input (self->setup, drained) : NULL;
-  for (guint i = 0; input && i < FK_MAX_OUTPUTS; i++) {
-    if (input->kernel)
-      fk_frame_log_detach (&input->kernel->logs[i]);
-    if (input->previous)
-      fk_frame_log_detach (&input->previous->logs[i]);
-  }
+  if (input && input->kernel)
+    fk_frame_log_detach (&input->kernel->log);
 }

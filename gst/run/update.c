@@ -129,7 +129,8 @@ static GstFlowReturn renegotiate (FkRunner *self, FkSetup *draft, GError **error
   return GST_FLOW_OK;
 }
 
-/* Frees the kernels that no input needs any more, and posts the warnings of the others. */
+/* Moves histories to the kernels that now serve their pads, posts the warnings of those, and frees
+ * the kernels that no input needs any more. */
 static void review_kernels (FkRunner *self)
 {
   guint n_passes = 0;
@@ -140,11 +141,13 @@ static void review_kernels (FkRunner *self)
     if (!input->kernel)
       continue;
     input->kernel->is_in_use = TRUE;
+    if (fk_kernel_cache_continue_history (self->kernels, input->kernel, input->pad->last_kernel))
+      input->pad->last_kernel = input->kernel;
     n_passes = MAX (n_passes, fk_kernel_get_n_passes (input->kernel->kernel));
     for (const char *const *w = fk_kernel_get_warnings (input->kernel->kernel); w && *w; w++)
       fk_reporter_warn (&self->reporter, *w);
   }
-  fk_kernel_cache_sweep (self->kernels);
+  fk_kernel_cache_sweep (self->kernels, self->sync);
   GST_OBJECT_LOCK (self->element);
   self->n_passes = n_passes;
   GST_OBJECT_UNLOCK (self->element);

@@ -90,6 +90,8 @@ FK_API gboolean fk_tensor_use_on_stream (FkTensor *tensor, gpointer stream, GErr
  * Returns: (transfer full) (nullable): the copy, or %NULL with @error set
  */
 FK_API FkTensor *fk_tensor_copy_to_host (FkTensor *tensor, GError **error);
+/* The same, but the copy lies where @tensor does: on its GPU, or on the host. */
+FK_API FkTensor *fk_tensor_copy (FkTensor *tensor, GError **error);
 
 /* As dlpack.h defines them. */
 struct DLManagedTensor;

@@ -155,6 +155,31 @@ FK_API guint fk_kernel_get_items (const FkKernel *kernel, guint output, FkItem *
 /* Makes `history` forget its frames, as after a seek. Not at the same time as a run. */
 FK_API void fk_kernel_reset (FkKernel *kernel);
 
+/* Returns: whether the next run keeps its frame in a `history` */
+FK_API gboolean fk_kernel_will_keep (const FkKernel *kernel);
+
+/**
+ * fk_kernel_drain:
+ *
+ * Call it at the end of a stream. With a `hop`, the last frames that `history` kept may be in no
+ * result yet. The next run then reads no input, and writes only the results of `history`, which end
+ * with the last of those frames.
+ *
+ * Returns: whether there are such frames, and that run must be made
+ */
+FK_API gboolean fk_kernel_drain (FkKernel *kernel);
+
+/**
+ * fk_kernel_take_history:
+ * @from: a kernel that computes the same frames for its `history`, such as one of the same chain
+ *   with other taps, or for another position of the input's window. It forgets its frames.
+ *
+ * Waits for the queued work of both kernels. Not at the same time as a run of either.
+ *
+ * Returns: %FALSE, with nothing changed, if the devices or the sizes of the two histories differ
+ */
+FK_API gboolean fk_kernel_take_history (FkKernel *kernel, FkKernel *from);
+
 /**
  * FkFrame:
  * @data: each plane's first row, at any address
@@ -171,9 +196,12 @@ typedef struct {
 
 /**
  * FkRunOptions:
- * @stream: the CUstream to queue the work on; %NULL is the default stream
+ * @stream: the CUstream to queue the work on. %NULL is the default stream, unless all frames are in
+ *   system memory: such a run takes a stream of the kernel's own, and waits for no other work.
  * @frame_number: the `n` of expressions
  * @time_seconds: their `t`
+ * @caller_waits: that the caller waits for @stream before it frees the kernel. fk_kernel_free()
+ * then need not wait for the whole context, which would spoil another thread's capture of a graph.
  *
  * Start from zero bytes.
  */
@@ -181,7 +209,8 @@ typedef struct {
   gpointer stream;
   guint64 frame_number;
   double time_seconds;
-  gpointer reserved[8];
+  gboolean caller_waits;
+  gpointer reserved[7];
 } FkRunOptions;
 
 /**

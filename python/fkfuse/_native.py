@@ -65,6 +65,7 @@ _SIGNATURES: dict[str, tuple[Any, ...]] = {
     "fk_tensor_unref": (None, c_void_p),
     "fk_tensor_get_info": (POINTER(TensorInfo), c_void_p),
     "fk_tensor_use_on_stream": (c_int, c_void_p, c_void_p, _ERROR),
+    "fk_tensor_copy": (c_void_p, c_void_p, _ERROR),
     "fk_tensor_copy_to_host": (c_void_p, c_void_p, _ERROR),
     "fk_type_get_name": (c_char_p, c_int),
     "fk_geometry_new": (c_void_p, c_void_p, _ERROR),

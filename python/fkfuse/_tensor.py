@@ -74,15 +74,17 @@ class Tensor:
         """
         target = self._dlpack_device if dl_device is None else tuple(dl_device)
         source = self
-        if copy or target != self._dlpack_device:
+        if target != self._dlpack_device:
             if target != _DLPACK_HOST or copy is False:
                 raise BufferError(
                     f"the tensor is on {self.device}, and fkfuse copies only to the host, where "
-                    "copy is not False; take it as it is, and let its consumer copy it"
+                    "copy is not False; take it as it is, and let its consumer move it"
                 )
             source = self._copy_to_host()
-        elif stream != _NO_ORDERING:
-            call(library.fk_tensor_use_on_stream, self._address, stream)
+        elif copy:
+            source = Tensor(call(library.fk_tensor_copy, self._address))
+        if stream != _NO_ORDERING:
+            call(library.fk_tensor_use_on_stream, source._address, stream)
         return tensor_to_capsule(source._address, max_version is not None and max_version[0] >= 1)
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:

@@ -18,6 +18,7 @@ enum {
   FK_CU_MEMORY_HOST = 1,
   FK_CU_MEMORY_UNIFIED = 4,
   FK_CU_STREAM_NON_BLOCKING = 1,
+  FK_CU_CAPTURE_THREAD_LOCAL = 1,
   FK_CU_JIT_ERROR_LOG = 5,
   FK_CU_JIT_ERROR_LOG_BYTES = 6,
   FK_CU_JIT_THREADS = 34, /* Since CUDA 13.0 at the latest. */
@@ -81,6 +82,7 @@ typedef struct {
   X (cuStreamDestroy_v2, (gpointer stream))                                                        \
   X (cuStreamSynchronize, (gpointer stream))                                                       \
   X (cuStreamIsCapturing, (gpointer stream, int *status))                                          \
+  X (cuThreadExchangeStreamCaptureMode, (int *mode))                                               \
   X (cuStreamWaitEvent, (gpointer stream, gpointer event, guint flags))                            \
   X (cuEventCreate, (gpointer *event, guint flags))                                                \
   X (cuEventDestroy_v2, (gpointer event))                                                          \

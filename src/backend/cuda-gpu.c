@@ -3,14 +3,29 @@
 #include "backend/cuda-driver.h"
 #include "backend/gpu.h"
 
+/* By default, a wait or an allocation in any thread fails while another one captures a graph, and
+ * spoils that graph. Between enter and leave, a thread heeds only its own captures. */
+static _Thread_local struct {
+  guint depth;
+  int mode;
+} capture;
+
 static gboolean cuda_enter (gpointer context, GError **error)
 {
-  return fk_cuda_check (fk_cu.cuCtxPushCurrent_v2 (context), "use its context", error);
+  if (!fk_cuda_check (fk_cu.cuCtxPushCurrent_v2 (context), "use its context", error))
+    return FALSE;
+  if (capture.depth++ == 0) {
+    capture.mode = FK_CU_CAPTURE_THREAD_LOCAL;
+    fk_cu.cuThreadExchangeStreamCaptureMode (&capture.mode);
+  }
+  return TRUE;
 }
 
 static void cuda_leave (void)
 {
   gpointer context;
+  if (--capture.depth == 0)
+    fk_cu.cuThreadExchangeStreamCaptureMode (&capture.mode);
   fk_cu.cuCtxPopCurrent_v2 (&context);
 }
 

@@ -29,12 +29,9 @@ void fk_gpu_leave (const FkGpu *gpu)
 
 gboolean fk_gpu_open (FkGpu *gpu, GError **error)
 {
-  gpointer stream = NULL;
-
   if (!fk_gpu_enter (gpu, error))
     return FALSE;
-  if (TRY ("make a stream", new_stream, &stream, STREAM_NON_BLOCKING))
-    gpu->put_stream = stream;
+  gpu->put_stream = fk_gpu_new_stream (gpu, error);
   fk_gpu_leave (gpu);
   return gpu->put_stream != NULL;
 }
@@ -42,7 +39,7 @@ gboolean fk_gpu_open (FkGpu *gpu, GError **error)
 void fk_gpu_close (FkGpu *gpu)
 {
   if (gpu->put_stream && fk_gpu_enter (gpu, NULL)) {
-    CALL (free_stream, gpu->put_stream);
+    fk_gpu_free_stream (gpu, gpu->put_stream);
     fk_gpu_leave (gpu);
   }
 }
@@ -72,6 +69,17 @@ gboolean fk_gpu_put (const FkGpu *gpu, gpointer to, gconstpointer from, gsize by
 gboolean fk_gpu_copy (const FkGpu *gpu, const FkCopy *copy, gpointer stream, GError **error)
 {
   return TRY ("copy a frame", copy, copy, stream);
+}
+
+gpointer fk_gpu_new_stream (const FkGpu *gpu, GError **error)
+{
+  gpointer stream = NULL;
+  return TRY ("make a stream", new_stream, &stream, STREAM_NON_BLOCKING) ? stream : NULL;
+}
+
+void fk_gpu_free_stream (const FkGpu *gpu, gpointer stream)
+{
+  CALL (free_stream, stream);
 }
 
 gboolean fk_gpu_wait_stream (const FkGpu *gpu, gpointer stream, GError **error)

@@ -88,6 +88,9 @@ gboolean fk_gpu_put (
 /* Queues a copy whose two sides are each pinned or device memory. */
 gboolean fk_gpu_copy (const FkGpu *gpu, const FkCopy *copy, gpointer stream, GError **error);
 
+/* Returns: (nullable): a stream that does not wait for the default stream */
+gpointer fk_gpu_new_stream (const FkGpu *gpu, GError **error);
+void fk_gpu_free_stream (const FkGpu *gpu, gpointer stream);
 gboolean fk_gpu_wait_stream (const FkGpu *gpu, gpointer stream, GError **error);
 void fk_gpu_wait_all (const FkGpu *gpu);
 /* Returns: whether work for @stream is being recorded as a graph, rather than run */

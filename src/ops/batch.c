@@ -299,6 +299,7 @@ static FkStage *apply_history (
   if (!batch)
     return NULL;
   batch->step = (guint) fk_call_get (call, "step")->integer;
+  batch->hop = (guint) fk_call_get (call, "hop")->integer;
   return fk_stage_remember (fk_stage_to_channels (source), batch->items);
 }
 

@@ -31,7 +31,7 @@ typedef struct FkBatch {
   const FkRect *rectangles; /* Of `crops`. */
   FkTiles tiles;
 
-  guint step; /* Of `history`. */
+  guint step, hop; /* Of `history`. */
 } FkBatch;
 
 /* Fills @rectangle. Returns: whether @picking takes @region, and something is left of it */

@@ -27,6 +27,7 @@ struct FkKernel {
 
   /* Only a GPU uses these. */
   FkPort *ports;
+  gpointer own_stream; /* A run in system memory that is given no stream takes this one. */
   gboolean writes_own_memory;
   gboolean has_queued; /* Some run has returned before its work was done. */
   /* What fk_kernel_free() must wait for, besides memory_free. */

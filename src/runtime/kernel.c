@@ -1,5 +1,7 @@
 /* Kernels: a plan with its module and its memory.
  * SPDX-License-Identifier: LGPL-2.1-or-later */
+#include <string.h>
+
 #include "plan/budget.h"
 #include "plan/frames.h"
 #include "runtime/kernel-private.h"
@@ -30,7 +32,8 @@ static gboolean prepare_for_gpu (FkKernel *kernel, GError **error)
 
   if (!fk_gpu_enter (gpu, error))
     return FALSE;
-  kernel->memory_free = fk_gpu_new_event (gpu, error);
+  kernel->own_stream = fk_gpu_new_stream (gpu, error);
+  kernel->memory_free = kernel->own_stream ? fk_gpu_new_event (gpu, error) : NULL;
   fk_gpu_leave (gpu);
   return kernel->memory_free != NULL;
 }
@@ -132,6 +135,8 @@ static void clear_gpu_state (FkKernel *kernel)
   wait_for_own_work (kernel, gpu);
   if (kernel->memory_free)
     fk_gpu_free_event (gpu, kernel->memory_free);
+  if (kernel->own_stream)
+    fk_gpu_free_stream (gpu, kernel->own_stream);
   for (guint i = 0; i < kernel->n_ports; i++)
     fk_port_clear (&kernel->ports[i]);
   for (guint i = 0; i < kernel->feeders->len; i++)
@@ -210,6 +215,53 @@ guint fk_kernel_get_items (const FkKernel *kernel, guint output, FkItem *items)
 void fk_kernel_reset (FkKernel *kernel)
 {
   fk_run_state_reset (kernel->state);
+}
+
+gboolean fk_kernel_will_keep (const FkKernel *kernel)
+{
+  return fk_run_state_will_keep (kernel->state);
+}
+
+gboolean fk_kernel_drain (FkKernel *kernel)
+{
+  return fk_run_state_drain (kernel->state);
+}
+
+/* Returns: the number of the buffer that holds the frames of `history`, or zero */
+static guint find_ring (const FkKernel *kernel)
+{
+  guint index = kernel->plan->buffers->len - 1;
+  while (index > 0 && fk_plan_get_buffer (kernel->plan, index)->role != FK_BUFFER_STATE)
+    index--;
+  return index;
+}
+
+/* Gives @kernel the ring @ring in place of its own, once no queued run uses that. */
+static void replace_ring (FkKernel *kernel, const FkFrame *ring)
+{
+  const FkGpu *gpu = kernel->device->gpu;
+  if (kernel->has_queued && fk_gpu_enter (gpu, NULL)) {
+    fk_gpu_wait_event (gpu, kernel->memory_free, NULL);
+    fk_gpu_leave (gpu);
+  }
+  FkFrame *own = &kernel->frames[find_ring (kernel)];
+  g_ptr_array_remove (kernel->blocks, own->data[0]);
+  g_ptr_array_add (kernel->blocks, ring->data[0]);
+  *own = *ring;
+}
+
+gboolean fk_kernel_take_history (FkKernel *kernel, FkKernel *from)
+{
+  guint own = find_ring (kernel), other = find_ring (from);
+  if (!own || !other || kernel == from || kernel->device != from->device ||
+      memcmp (fk_plan_get_buffer (kernel->plan, own)->planes,
+          fk_plan_get_buffer (from->plan, other)->planes, sizeof (FkPlaneSize[FK_MAX_PLANES])) != 0)
+    return FALSE;
+  const FkFrame empty = kernel->frames[own];
+  replace_ring (kernel, &from->frames[other]);
+  replace_ring (from, &empty);
+  fk_run_state_take_history (kernel->state, from->state);
+  return TRUE;
 }
 
 const FkResult *fk_kernel_get_result (const FkKernel *kernel, guint output)

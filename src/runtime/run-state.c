@@ -26,6 +26,8 @@ struct FkRunState {
   Picked picked;
   gboolean has_new_batch; /* That the feed does not hold the next run's regions. */
   guint64 frames;         /* That `history` has seen. */
+  gboolean has_unsent;    /* It has kept a frame since its last result. */
+  gboolean is_draining;   /* The next run only sends those frames. */
 
   /* Of the last run. */
   GArray *last_rectangles, *last_indices;
@@ -123,9 +125,19 @@ guint fk_run_state_set_regions (FkRunState *state, const FkRegion *regions, guin
       : 1;
 }
 
-static gboolean keeps_frame (const FkRunState *state)
+gboolean fk_run_state_will_keep (const FkRunState *state)
 {
-  return has_history (state) && state->frames % state->batch->step == 0;
+  return has_history (state) && !state->is_draining && state->frames % state->batch->step == 0;
+}
+
+/* With a hop, the first result waits until the ring is full. */
+static gboolean sends_history (const FkRunState *state)
+{
+  if (!fk_run_state_will_keep (state))
+    return state->is_draining;
+  guint64 kept = state->frames / state->batch->step;
+  guint64 first = state->batch->hop > 1 ? (guint64) state->batch->items - 1 : 0;
+  return kept >= first && (kept - first) % state->batch->hop == 0;
 }
 
 gboolean fk_run_state_will_write (const FkRunState *state, guint output)
@@ -135,13 +147,35 @@ gboolean fk_run_state_will_write (const FkRunState *state, guint output)
   if (traits->batching == FK_BATCHING_REGIONS)
     return state->picked.rectangles->len > 0 || traits->fills_empty;
   if (traits->batching == FK_BATCHING_HISTORY)
-    return state->frames % traits->frames_per_result == 0;
-  return state->picked.first == 0;
+    return sends_history (state);
+  return state->picked.first == 0 && !state->is_draining;
 }
 
 void fk_run_state_reset (FkRunState *state)
 {
   state->frames = 0;
+  state->has_unsent = state->is_draining = FALSE;
+}
+
+/* The run that follows stands in the place of the last frame's. */
+gboolean fk_run_state_drain (FkRunState *state)
+{
+  state->frames -= state->has_unsent && !state->is_draining;
+  state->is_draining = state->has_unsent;
+  return state->is_draining;
+}
+
+gboolean fk_run_state_reads_inputs (const FkRunState *state)
+{
+  return !state->is_draining;
+}
+
+void fk_run_state_take_history (FkRunState *state, FkRunState *from)
+{
+  state->frames = from->frames;
+  state->has_unsent = from->has_unsent;
+  state->is_draining = from->is_draining;
+  fk_run_state_reset (from);
 }
 
 /* Going backwards, a pass is needed if a buffer that it writes is. */
@@ -153,7 +187,7 @@ static void choose_passes (FkRunState *state)
     FkBufferRole role = g_array_index (plan->buffers, FkBuffer, i).role;
     state->needs_buffer[i] = role == FK_BUFFER_OUTPUT
         ? fk_run_state_will_write (state, i - plan->n_inputs)
-        : role == FK_BUFFER_STATE ? keeps_frame (state)
+        : role == FK_BUFFER_STATE ? fk_run_state_will_keep (state)
                                   : role == FK_BUFFER_TABLE && !state->has_tables;
   }
   for (guint i = plan->passes->len; i-- > 0;) {
@@ -224,6 +258,9 @@ void fk_run_state_end_run (FkRunState *state)
   Picked *picked = &state->picked;
 
   state->has_tables = TRUE;
+  state->has_unsent =
+      !sends_history (state) && (state->has_unsent || fk_run_state_will_keep (state));
+  state->is_draining = FALSE;
   state->last_frames = state->frames++;
   if (has_rois (state) && picked->rectangles->len > (guint) state->batch->items) {
     picked->first += (guint) state->batch->items;
@@ -262,7 +299,8 @@ guint fk_run_state_get_items (const FkRunState *state, guint output, FkItem *ite
     memcpy (item->to_source, result->to_source, sizeof item->to_source);
     if (batching == FK_BATCHING_HISTORY) {
       item->age = MIN (count - 1 - i, get_oldest_age (state->batch, state->last_frames)) *
-          state->batch->step;
+              state->batch->step +
+          (guint) (state->last_frames % state->batch->step);
     } else if (batching != FK_BATCHING_NONE) {
       double to_frame[9];
       item->region =

@@ -19,6 +19,13 @@ guint fk_run_state_set_regions (FkRunState *state, const FkRegion *regions, guin
 gboolean fk_run_state_will_write (const FkRunState *state, guint output);
 guint fk_run_state_get_items (const FkRunState *state, guint output, FkItem *items);
 void fk_run_state_reset (FkRunState *state);
+gboolean fk_run_state_will_keep (const FkRunState *state);
+gboolean fk_run_state_drain (FkRunState *state);
+
+/* Returns: whether the next run reads its inputs, as all do but one that drains a history */
+gboolean fk_run_state_reads_inputs (const FkRunState *state);
+/* Moves the count of a history's frames from @from to @state. The caller moves the frames. */
+void fk_run_state_take_history (FkRunState *state, FkRunState *from);
 
 /* Readies the feeds and fills the values of @arguments.
  * Returns: for each pass whether the run needs it; or NULL with @error set */

@@ -46,8 +46,9 @@ static gboolean take_frame (FkKernel *kernel, guint index, const FkFrame *given,
 /* Returns: whether the current run reads or writes the frame of buffer number @index */
 static gboolean is_used (const FkKernel *kernel, guint index)
 {
-  return index < kernel->n_inputs ||
-      fk_run_state_will_write (kernel->state, index - kernel->n_inputs);
+  return index < kernel->n_inputs
+      ? fk_run_state_reads_inputs (kernel->state)
+      : fk_run_state_will_write (kernel->state, index - kernel->n_inputs);
 }
 
 static gboolean take_frames (
@@ -112,7 +113,7 @@ static gboolean launch_passes (FkKernel *kernel, gpointer stream, GError **error
 static gboolean queue_work (FkKernel *kernel, gpointer stream, GError **error)
 {
   for (guint i = 0; i < kernel->n_inputs; i++) {
-    if (!fk_port_send (&kernel->ports[i], stream, error))
+    if (is_used (kernel, i) && !fk_port_send (&kernel->ports[i], stream, error))
       return FALSE;
   }
   if (!launch_passes (kernel, stream, error))
@@ -146,16 +147,17 @@ static gboolean run_to_end (FkKernel *kernel, gpointer stream, GError **error)
 }
 
 /* Notes work that is left in @stream with no event after it, which would slow every launch. */
-static void note_unmarked_work (FkKernel *kernel, gconstpointer stream)
+static void note_unmarked_work (FkKernel *kernel, const FkRunOptions *options)
 {
-  kernel->used_default_stream |= !stream;
-  kernel->used_unknown_stream |= stream != NULL;
+  kernel->used_default_stream |= !options->caller_waits && !options->stream;
+  kernel->used_unknown_stream |= !options->caller_waits && options->stream;
 }
 
-static gboolean run_entered (FkKernel *kernel, gpointer stream, GError **error)
+static gboolean run_entered (FkKernel *kernel, const FkRunOptions *options, GError **error)
 {
   const FkGpu *gpu = kernel->device->gpu;
-  gboolean uses_system_memory = FALSE, uses_own_memory = kernel->writes_own_memory;
+  gboolean uses_system_memory = FALSE, uses_device_memory = FALSE;
+  gboolean uses_own_memory = kernel->writes_own_memory;
 
   for (guint i = 0; i < kernel->n_ports; i++) {
     FkPort *port = &kernel->ports[i];
@@ -164,8 +166,12 @@ static gboolean run_entered (FkKernel *kernel, gpointer stream, GError **error)
     if (!fk_port_connect (port, &kernel->frames[i], error))
       return FALSE;
     uses_system_memory |= port->frame.memory != FK_MEMORY_DEVICE;
+    uses_device_memory |= port->frame.memory == FK_MEMORY_DEVICE;
     uses_own_memory |= port->route != FK_ROUTE_DIRECT && port->route != FK_ROUTE_MAPPED;
   }
+
+  /* The default stream would make such a run wait for all that another library has queued there. */
+  gpointer stream = options->stream ?: uses_device_memory ? NULL : kernel->own_stream;
 
   /* An earlier run on another stream may still be using the kernel's memory. Handles do not tell
    * streams apart, since they are reused. Whoever launches a graph must order it. */
@@ -182,16 +188,16 @@ static gboolean run_entered (FkKernel *kernel, gpointer stream, GError **error)
   if (must_order)
     is_well &= fk_gpu_record_event (gpu, kernel->memory_free, stream, is_well ? error : NULL);
   if (!must_order || !is_well)
-    note_unmarked_work (kernel, stream);
+    note_unmarked_work (kernel, options);
   return is_well;
 }
 
-static gboolean run_on_gpu (FkKernel *kernel, gpointer stream, GError **error)
+static gboolean run_on_gpu (FkKernel *kernel, const FkRunOptions *options, GError **error)
 {
   const FkGpu *gpu = kernel->device->gpu;
   if (!fk_gpu_enter (gpu, error))
     return FALSE;
-  gboolean is_well = run_entered (kernel, stream, error);
+  gboolean is_well = run_entered (kernel, options, error);
   fk_gpu_leave (gpu);
   return is_well;
 }
@@ -206,7 +212,7 @@ gboolean fk_kernel_run (FkKernel *kernel, const FkFrame *inputs, const FkFrame *
     return FALSE;
   if (kernel->file)
     fk_kernel_file_set_clock (kernel->file, options);
-  if (kernel->ports ? !run_on_gpu (kernel, options ? options->stream : NULL, error)
+  if (kernel->ports ? !run_on_gpu (kernel, options ?: &(FkRunOptions){ 0 }, error)
                     : !launch_passes (kernel, NULL, error))
     return FALSE;
 
@@ -247,7 +253,7 @@ static gboolean run_gathered (
       !fk_gpu_enter (gpu, error))
     return FALSE;
   gpointer stream = options ? options->stream : NULL;
-  note_unmarked_work (kernel, stream);
+  note_unmarked_work (kernel, options ?: &(FkRunOptions){ 0 });
   gboolean is_well = launch (kernel, 0, count, stream, error);
   fk_gpu_leave (gpu);
   if (is_well) {

@@ -105,6 +105,9 @@ static void note_read (FkLowering *lowering, Scratch *scratch, FkGroup group, Fk
     gint32 last = grid.axes[axis].count - 1;
     FkSpan read = { (gint32) CLAMP (facts->low, 0, last), (gint32) CLAMP (facts->high, 0, last) };
     FkSpan *span = &plane->spans[axis];
+    /* Another kernel, which reads another part, may take a ring over. */
+    if (scratch->is_ring)
+      read = (FkSpan){ 0, last };
     if (plane->is_read)
       read = (FkSpan){ MIN (read.first, span->first), MAX (read.last, span->last) };
     *span = read;

@@ -34,7 +34,7 @@ static void check_result (const Runner *runner, const Row *row, const GPtrArray 
   g_assert_cmpuint (is_clip ? output->shape.frames : output->shape.items, ==, row->length);
   g_assert_cmpuint (fk_kernel_get_items (runner->kernel, 0, items), ==, is_clip ? 1 : row->length);
   for (guint i = 0; i < row->length; i++) {
-    guint age = MIN ((row->length - 1 - i) * row->step, now);
+    guint age = MIN ((row->length - 1 - i) * row->step + now % row->step, now);
     const Frame *expected = results->pdata[now - age];
 
     if (is_clip ? !clip_has_frame (output, i, expected) : !item_equals (output, i, expected))
@@ -50,6 +50,9 @@ static void check_frames (Runner *runner, const Row *row, guint count)
   g_autofree char *plain = g_strdup_printf ("%s%swrite:%s,%s", row->before, row->after,
       g_str_equal (row->layout, "hwc") ? "hwc" : "chw", row->type);
 
+  /* With a hop, the first result waits for all of its frames. */
+  guint first = row->hop > 1 ? (row->length - 1) * row->step : 0;
+  gboolean has_unsent = FALSE;
   for (guint now = 0; now < count && !g_test_failed (); now++) {
     frame_randomise (runner->inputs[0], get_seed (runner->n_runs));
     Frame *result = run_plainly (plain, runner->inputs[0], NULL, NULL);
@@ -58,12 +61,24 @@ static void check_frames (Runner *runner, const Row *row, guint count)
     g_ptr_array_add (results, result);
 
     guint launches = runner_run (runner);
-    if ((runner->outputs[0] != NULL) != (now % (row->step * row->hop) == 0))
+    gboolean is_due = now >= first && (now - first) % (row->step * row->hop) == 0;
+    has_unsent = !is_due && (has_unsent || now % row->step == 0);
+    if ((runner->outputs[0] != NULL) != is_due)
       fail_case (&runner->as_case, "frame %u is wrongly sent or held back", now);
     else if (runner->outputs[0])
       check_result (runner, row, results);
     if ((launches > 0) != (now % row->step == 0))
       fail_case (&runner->as_case, "frame %u takes %u launches", now, launches);
+  }
+
+  if (g_test_failed ())
+    return;
+  g_assert_cmpint (fk_kernel_drain (runner->kernel), ==, has_unsent);
+  if (has_unsent) {
+    frame_randomise (runner->inputs[0], get_seed (runner->n_runs));
+    runner_run (runner);
+    check_result (runner, row, results);
+    g_assert_false (fk_kernel_drain (runner->kernel));
   }
 }
 
@@ -98,6 +113,8 @@ static void test_frames_come_oldest_first (FkDevice *device, gconstpointer data)
     check_frames (runner, row, 2 * row->length * row->step + 3);
     fk_kernel_reset (runner->kernel);
     check_frames (runner, row, row->length * row->step + 1);
+    fk_kernel_reset (runner->kernel);
+    check_frames (runner, row, row->step + 1);
   }
 }
 
@@ -115,8 +132,10 @@ static void test_each_frame_is_computed_once (FkDevice *device, gconstpointer da
   for (guint i = 0; i + 1 < plan->passes->len; i++)
     g_assert_cmpuint (((const FkPass *) plan->passes->pdata[i])->items, ==, 1);
   runner_run (runner);
-  for (guint now = 1; now < 20; now++)
-    g_assert_cmpuint (runner_run (runner), ==, fk_kernel_get_n_passes (runner->kernel) - now % 2);
+  for (guint now = 1; now < 20; now++) {
+    gboolean is_sent = now >= 15 && now % 2;
+    g_assert_cmpuint (runner_run (runner), ==, fk_kernel_get_n_passes (runner->kernel) - !is_sent);
+  }
 }
 
 void add_history_tests (void)

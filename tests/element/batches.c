@@ -266,14 +266,50 @@ static void test_history_sources (gconstpointer unused)
     g_autoptr (FkGeometry) geometry = get_geometry (batch, 4);
     for (gint i = 0; i < 4; i++) {
       const FkItemGeometry *item = fk_geometry_get_item (geometry, i);
-      guint8 wanted = MAX (number - 2 * (3 - i), 1);
+      guint8 wanted = number - 2 * (3 - i);
       g_assert_cmpint (gst_buffer_memcmp (batch, i, &wanted, 1), ==, 0);
       g_assert_cmpint (gst_buffer_memcmp (item->buffer, 0, &wanted, 1), ==, 0);
       g_assert_cmpuint (item->pts, ==, wanted * PERIOD);
     }
   }
-  g_assert_cmpuint (n_batches, ==, 6);
+  g_assert_cmpuint (n_batches, ==, 5);
   fixture_assert_caps (fixture, TENSOR_OF ("uint8", "1:1:1:4") ",framerate=5/1");
+}
+
+static void test_history_hop (gconstpointer unused)
+{
+  g_autoptr (Fixture) fixture = fixture_new ("history:3,step=2,hop=3|write:chw,uchar", PIXEL, NULL);
+  for (guint8 number = 1; number <= 8; number++) {
+    g_autoptr (GstBuffer) batch = push_numbered (fixture, number);
+    g_assert_cmpint (batch != NULL, ==, number == 5);
+    if (batch)
+      ASSERT_BYTES (batch, 1, 3, 5);
+  }
+  gst_harness_push_event (fixture->harness, gst_event_new_eos ());
+  g_autoptr (GstBuffer) last = gst_harness_try_pull (fixture->harness);
+  ASSERT_BYTES (last, 3, 5, 7);
+  g_assert_cmpuint (last->pts, ==, 7 * PERIOD);
+  g_autoptr (FkGeometry) geometry = get_geometry (last, 3);
+  for (guint i = 0; i < 3; i++)
+    g_assert_cmpuint (fk_geometry_get_item (geometry, i)->pts, ==, (3 + 2 * i) * PERIOD);
+}
+
+/* In subsampled video, odd and even positions take different kernels. */
+static void test_history_under_a_moving_crop (gconstpointer unused)
+{
+  g_autoptr (Fixture) fixture = fixture_new ("read:uchar1|resize:1x1|history:3|write:chw,uchar",
+      VIDEO (I420, 16, 8) ",colorimetry=1:4:0:0", NULL);
+  for (guint8 i = 0; i < 6; i++) {
+    GstBuffer *input = fixture_new_buffer (fixture, 128);
+    gst_buffer_memset (input, 0, 10 + i, (gsize) 16 * 8);
+    GstVideoCropMeta *crop = gst_buffer_add_video_crop_meta (input);
+    crop->x = i;
+    crop->y = i / 2;
+    crop->width = crop->height = 4;
+    g_autoptr (GstBuffer) batch = fixture_process (fixture, input);
+    ASSERT_BYTES (batch, 10 + MAX (i - 2, 0), 10 + MAX (i - 1, 0), 10 + i);
+  }
+  g_assert_cmpuint (count_kernels (fixture->element), >, 2);
 }
 
 static void test_clip (gconstpointer unused)
@@ -332,6 +368,8 @@ int main (int argc, char **argv)
   fixture_add ("regions/tiles-tell-their-places", test_tiles, NULL);
   fixture_add ("history/starts-anew-after-a-flush", test_history_flush, NULL);
   fixture_add ("history/items-name-their-own-frames", test_history_sources, NULL);
+  fixture_add ("history/a-hop-waits-for-its-frames-and-sends-the-rest", test_history_hop, NULL);
+  fixture_add ("history/outlasts-a-moving-crop", test_history_under_a_moving_crop, NULL);
   fixture_add ("history/a-clip-has-five-dimensions", test_clip, NULL);
   fixture_add ("history/a-clip-of-another-length-is-refused", test_wrong_clip, NULL);
   fixture_add (

@@ -314,8 +314,87 @@ static void test_decoder (gconstpointer data)
   assert_primary_context (actual.context);
 }
 
+#define ODD_CUDA(format) IN_CUDA ",format=" #format ",width=1000,height=600,framerate=30/1"
+
+/* Returns: what a sink that takes anything gets for a zone plate, which is unpadded CUDA memory */
+static GstSample *pull_unpadded (const char *ops, const char *caps)
+{
+  g_autoptr (GstElement) pipeline = new_pipeline (SOURCE
+      " ! cudaupload ! " ODD_CUDA (RGBA) " ! fkfuse name=fuse ops=%s ! %s ! appsink name=sink",
+      ops, caps);
+  g_autoptr (GstElement) sink = gst_bin_get_by_name (GST_BIN (pipeline), "sink");
+  GstSample *sample = NULL;
+  gst_element_set_state (pipeline, GST_STATE_PLAYING);
+  g_signal_emit_by_name (sink, "try-pull-sample", 60 * GST_SECOND, &sample);
+  gst_element_set_state (pipeline, GST_STATE_NULL);
+  g_assert_nonnull (get_cuda_memory (gst_sample_get_buffer (sample)));
+  return sample;
+}
+
+static void test_deep_copy (gconstpointer ops)
+{
+  if (!fixture_has_cuda_memory ())
+    return;
+  g_autoptr (GstSample) sample =
+      pull_unpadded (ops, strstr (ops, "chw") ? CUDA_TENSORS : "identity");
+  GstBuffer *buffer = gst_sample_get_buffer (sample);
+  g_autoptr (GstBuffer) copy = gst_buffer_copy_deep (buffer);
+  g_assert_true (get_cuda_memory (copy) && get_cuda_memory (copy) != get_cuda_memory (buffer));
+  GstMapInfo map;
+  g_assert_true (gst_buffer_map (buffer, &map, GST_MAP_READ));
+  assert_bytes (copy, map.data, map.size);
+  gst_buffer_unmap (buffer, &map);
+}
+
+/* Returns: the checksum of the JPEG file of @sample, from an encoder in @context or else its own */
+static char *encode (GstSample *sample, const char *upload, GstCudaContext *context)
+{
+  g_autoptr (GstElement) pipeline =
+      new_pipeline ("appsrc name=source format=time ! %s ! nvjpegenc ! " SINK, upload);
+  g_autoptr (GstElement) source = gst_bin_get_by_name (GST_BIN (pipeline), "source");
+  g_autoptr (GstElement) sink = gst_bin_get_by_name (GST_BIN (pipeline), "sink");
+  g_autoptr (GstContext) wrapper = context ? gst_context_new_cuda_context (context) : NULL;
+  if (wrapper)
+    gst_element_set_context (pipeline, wrapper);
+  g_auto (Run) run = { .checksum = g_checksum_new (G_CHECKSUM_MD5) };
+  g_signal_connect (sink, "handoff", G_CALLBACK (note_output), &run);
+  GstFlowReturn flow;
+  gst_element_set_state (pipeline, GST_STATE_PAUSED);
+  g_signal_emit_by_name (source, "push-sample", sample, &flow);
+  g_signal_emit_by_name (source, "end-of-stream", &flow);
+  g_assert_cmpstr (play (pipeline), ==, NULL);
+  g_assert_cmpuint (run.frames, ==, 1);
+  return g_strdup (g_checksum_get_string (run.checksum));
+}
+
+static void test_into_an_encoder (gconstpointer ops)
+{
+  if (!fixture_has_gpu_element ("nvjpegenc") || !fixture_has_cuda_memory ())
+    return;
+  g_autoptr (GstSample) sample = pull_unpadded (ops, "identity");
+  GstCudaContext *context = get_cuda_memory (gst_sample_get_buffer (sample))->context;
+  g_autofree char *in_ours = encode (sample, "identity", context);
+  g_autofree char *in_its_own = encode (sample, "identity", NULL);
+
+  gpointer data;
+  gsize bytes;
+  gst_buffer_extract_dup (gst_sample_get_buffer (sample), 0, G_MAXSIZE, &data, &bytes);
+  g_autoptr (GstBuffer) plain = gst_buffer_new_wrapped (data, bytes);
+  g_autoptr (GstCaps) caps = gst_caps_copy (gst_sample_get_caps (sample));
+  gst_caps_set_features (caps, 0, NULL);
+  g_autoptr (GstSample) on_host = gst_sample_new (plain, caps, NULL, NULL);
+  g_autofree char *wanted = encode (on_host, UP, NULL);
+  g_assert_cmpstr (in_ours, ==, wanted);
+  g_assert_cmpstr (in_its_own, ==, wanted);
+}
+
 static void add_tests (void)
 {
+  fixture_add_gpu ("unpadded/deep-copy-of-rgba", test_deep_copy, "invert");
+  fixture_add_gpu ("unpadded/deep-copy-of-nv12", test_deep_copy, "write:NV12");
+  fixture_add_gpu ("unpadded/deep-copy-of-a-tensor", test_deep_copy, "write:chw");
+  fixture_add_gpu ("unpadded/i420-into-nvjpegenc", test_into_an_encoder, "write:I420");
+  fixture_add_gpu ("unpadded/nv12-into-nvjpegenc", test_into_an_encoder, "write:NV12");
   for (guint i = 0; i < G_N_ELEMENTS (routes); i++) {
     g_autofree char *name = g_strconcat ("cuda-memory/", routes[i].name, NULL);
     fixture_add_gpu (name, test_route, &routes[i]);

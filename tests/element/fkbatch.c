@@ -294,14 +294,15 @@ static void test_clips_hop (gconstpointer unused)
 {
   g_autoptr (AggregatorFixture) agg =
       aggregator_new ("fkbatch", "resize:1x1|history:2,hop=2|write:cthw,uchar", SMALL, SMALL, NULL);
-  for (guint8 i = 0; i < 6; i++)
+  for (guint8 i = 0; i < 4; i++)
     push_each (agg, "01", i, 10 * i + 10);
-  for (guint i = 0; i < 3; i++) {
-    g_autoptr (GstBuffer) clips = aggregator_pull (agg);
-    guint8 newest = 10 * (clips->pts / FRAME_TIME) + 10, oldest = MAX (newest - 10, 10);
-    g_assert_cmpuint (clips->pts / FRAME_TIME / 2, ==, i);
-    ASSERT_BYTES (clips, oldest, newest, oldest + 1, newest + 1);
-  }
+  aggregator_push_flat (agg, 0, 4, 50);
+  aggregator_send (agg, 1, gst_event_new_eos ());
+  aggregator_send (agg, 0, gst_event_new_eos ());
+  EXPECT (agg, 1, "01", 10, 20, 11, 21);
+  EXPECT (agg, 3, "01", 30, 40, 31, 41);
+  /* The frame that is left at the end goes out in a last clip. */
+  EXPECT (agg, 4, "0", 40, 50, 0, 0);
   fixture_assert_caps (&agg->fixture, "other/tensors,framerate=25/2");
   aggregator_finish (agg);
 }

@@ -234,6 +234,19 @@ static void test_history (gconstpointer unused)
   EXPECT_BYTES (agg, 33, 33);
 }
 
+static void test_last_clip (gconstpointer unused)
+{
+  g_autoptr (AggregatorFixture) agg =
+      aggregator_new ("fkmix", SUM "|history:2,hop=2|write:cthw,uchar", PIXEL, PIXEL, NULL);
+  for (guint8 i = 0; i < 3; i++)
+    push_pair (agg, i, i, 10);
+  aggregator_send (agg, 0, gst_event_new_eos ());
+  aggregator_send (agg, 1, gst_event_new_eos ());
+  EXPECT_BYTES (agg, 10, 11);
+  EXPECT_BYTES (agg, 11, 12);
+  aggregator_finish (agg);
+}
+
 static void test_regions (gconstpointer unused)
 {
   g_autoptr (AggregatorFixture) agg = aggregator_new (
@@ -346,6 +359,7 @@ int main (int argc, char **argv)
   fixture_add ("mix/caps-change-on-one-pad", test_caps_change, NULL);
   fixture_add ("mix/values-chains-and-pads-change", test_changes_while_playing, NULL);
   fixture_add ("mix/keeps-a-history", test_history, NULL);
+  fixture_add ("mix/ends-with-the-frames-that-are-left", test_last_clip, NULL);
   fixture_add ("mix/takes-the-regions-of-the-first-pad", test_regions, NULL);
   fixture_add ("mix/memory-stays-flat", test_memory_stays_flat, NULL);
   fixture_add ("mix/sizes-that-differ-name-the-pads", test_sizes_differ, NULL);

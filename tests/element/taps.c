@@ -241,6 +241,22 @@ static void test_batch_beside_video (gconstpointer unused)
   ASSERT_BYTES (a->last, 3);
 }
 
+/* The tap reads a part of the frames that the main output does not. */
+static void test_history_outlasts_links (gconstpointer unused)
+{
+  g_autoptr (Fixture) fixture =
+      fixture_new ("history:2|tap:a,(crop:3,0,1,1|write:chw,uchar)|crop:0,0,1,1|write:chw,uchar",
+          GRAY_4X1, NULL);
+  gst_buffer_unref (fixture_process (fixture, FRAME));
+  Branch *a = branch_new (fixture, "src_a", NULL);
+  g_autoptr (GstBuffer) second = fixture_process (fixture, BUFFER_OF (5, 6, 7, 8));
+  ASSERT_BYTES (second, 1, 5);
+  ASSERT_BYTES (a->last, 4, 8);
+  branch_free (a);
+  g_autoptr (GstBuffer) third = fixture_process (fixture, BUFFER_OF (9, 0, 0, 0));
+  ASSERT_BYTES (third, 5, 9);
+}
+
 static GstPadProbeReturn count_seeks (GstPad *pad, GstPadProbeInfo *info, gpointer count)
 {
   *(guint *) count += GST_EVENT_TYPE (GST_PAD_PROBE_INFO_EVENT (info)) == GST_EVENT_SEEK;
@@ -350,6 +366,7 @@ int main (int argc, char **argv)
   fixture_add ("taps/survive-new-ops", test_new_ops, NULL);
   fixture_add ("taps/flush-and-end", test_flush_and_end, NULL);
   fixture_add ("taps/batches-beside-video", test_batch_beside_video, NULL);
+  fixture_add ("taps/a-history-outlasts-their-links", test_history_outlasts_links, NULL);
   fixture_add ("taps/seek-once-without-the-main-pad", test_seek, NULL);
   fixture_add ("taps/ask-upstream-for-their-size", test_size_for_a_tap, NULL);
   fixture_add ("taps/are-released-in-mid-stream", test_churn, NULL);

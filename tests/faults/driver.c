@@ -225,28 +225,59 @@ static void test_input_outlasts_its_run (void)
   aggregator_send (agg, 0, gst_event_new_gap (0, FRAME_TIME));
   for (guint8 i = 0; i < 6; i++) {
     push_from_pool (agg, 1, i, second);
-    if (i > 0)
-      push_from_pool (agg, 0, i, first);
+    if (i == 0)
+      continue;
+    push_from_pool (agg, 0, i, first);
     g_autoptr (GstBuffer) clips = aggregator_pull (agg);
-    guint8 newest = 10 * i + (i % 2 == 0);
-    ASSERT_BYTES (clips, i < 2 ? newest : newest - 10, newest, 0, 0);
+    guint8 newest = 10 * i + i % 2;
+    ASSERT_BYTES (clips, newest - 10, newest, 0, 0);
     count_spared (agg->feeds[0]); /* It is answered once the round has let go of its frames. */
   }
   gst_buffer_pool_set_active (first, FALSE);
   gst_buffer_pool_set_active (second, FALSE);
 }
 
+static void test_deep_copy (gconstpointer ops)
+{
+  if (skips (&(Platform){ .in_cuda = TRUE }))
+    return;
+  gboolean is_tensor = g_str_has_suffix (ops, "uchar");
+  g_autoptr (Fixture) fixture = fixture_new_stopped (ops);
+  g_object_set (fixture->element, "backend", "ptx", NULL);
+  g_assert_true (
+      fixture_start (fixture, "video/x-raw(memory:CUDAMemory),format=NV12,width=4,height=2" AT_25,
+          is_tensor ? "other/tensors(memory:CUDAMemory)" : NULL));
+  g_autoptr (GstBuffer) output =
+      fixture_process (fixture, BUFFER_OF (1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12));
+  g_autoptr (GstBuffer) copy = gst_buffer_copy_deep (output);
+  g_assert_true (gst_memory_is_type (gst_buffer_peek_memory (copy, 0), "gst.cuda.memory"));
+  if (is_tensor) {
+    ASSERT_BYTES (copy, 7, 7, 7, 7, 7, 7, 7, 7);
+    return;
+  }
+  ASSERT_BYTES (copy, 5, 6, 7, 8, 1, 2, 3, 4, 9, 10, 11, 12);
+
+  /* The fake's device memory is system memory, so the texture's rows can be read here. */
+  const guint8 *chroma = context_find_texture (copy, 1);
+  g_assert_cmpuint (GPOINTER_TO_SIZE (chroma) % 256, ==, 0);
+  g_assert_cmpmem (chroma, 4, ((guint8[]){ 9, 10, 11, 12 }), 4);
+}
+
 void add_driver_tests (void)
 {
-  static const Platform venues[] = { { "auto" }, { "cuda" }, { "ptx" }, { "cuda", .in_cuda = TRUE },
-    { "ptx", .in_cuda = TRUE } };
+  static const Platform platforms[] = { { "auto" }, { "cuda" }, { "ptx" },
+    { "cuda", .in_cuda = TRUE }, { "ptx", .in_cuda = TRUE } };
   g_test_add_func ("/driver/none-leaves-the-cpu", test_no_driver);
   g_test_add_func ("/driver/no-nvrtc-leaves-ptx", test_no_nvrtc);
   g_test_add_func ("/driver/nvrtc-too-new-leaves-ptx", test_nvrtc_too_new);
   g_test_add_func ("/driver/gpu-newer-than-nvrtc-gets-its-ptx", test_gpu_newer_than_nvrtc);
   g_test_add_func ("/driver/failed-change-keeps-the-old-chain", test_change_of_chain);
+  g_test_add_data_func ("/driver/unpadded-video-is-copied", "flip:v", test_deep_copy);
+  g_test_add_data_func (
+      "/driver/a-tensor-is-copied", "gray|expr:7|write:hwc,uchar", test_deep_copy);
   g_test_add_func ("/driver/an-input-outlasts-its-run", test_input_outlasts_its_run);
-  for (const Platform *platform = venues; platform < venues + G_N_ELEMENTS (venues); platform++) {
+  for (const Platform *platform = platforms; platform < platforms + G_N_ELEMENTS (platforms);
+       platform++) {
     const char *memory = platform->in_cuda ? "cuda-memory" : "system";
     g_autofree char *exhausted =
         g_strdup_printf ("/driver/no-memory/%s-%s", platform->backend, memory);

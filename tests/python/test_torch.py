@@ -3,6 +3,9 @@
 SPDX-License-Identifier: LGPL-2.1-or-later
 """
 
+import importlib
+import time
+
 import numpy as np
 import pytest
 
@@ -117,3 +120,96 @@ def test_the_race_shows_without_ordering(cuda_memory, rng):
         return torch.from_dlpack(tensor.__dlpack__(stream=-1))
 
     assert count_wrong_frames(rng, 100, torch.cuda.Stream(), "pytorch", take_unordered) > 0
+
+
+def process_on_gpu(picture):
+    with Pipeline("write:hwc", "cuda", source=UPLOAD, caps=CUDA_TENSORS) as pipeline:
+        return fkfuse.tensor(pipeline.process(picture))
+
+
+def test_a_copy_stays_on_the_gpu(cuda_memory, rng):
+    picture = noise(rng, (33, 7))
+    tensor = process_on_gpu(picture)
+    copy = torch.from_dlpack(tensor, copy=True)
+    assert copy.is_cuda
+    assert copy.data_ptr() != tensor.pointer
+    assert copy[0].tolist() == picture.tolist()
+    copy.zero_()
+    assert torch.from_dlpack(tensor)[0].tolist() == picture.tolist()
+
+
+@pytest.mark.parametrize("copy", [None, True])
+@pytest.mark.parametrize("name", ["cupy", "jax.numpy"])
+def test_other_libraries_take_the_tensor(cuda_memory, rng, monkeypatch, name, copy):
+    monkeypatch.setenv("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
+    try:
+        consumer = importlib.import_module(name)
+    except ImportError:
+        pytest.skip(f"{name} is not installed")
+    picture = noise(rng, (33, 7))
+    taken = consumer.from_dlpack(process_on_gpu(picture), copy=copy)
+    assert (taken[0] + 1).tolist() == (picture + 1.0).tolist()
+
+
+class Endless:
+    """A pipeline that makes frames as fast as it can, and drops them."""
+
+    OPS = "letterbox:96x96|div:255|write:chw"
+    RAW = "videotestsrc pattern=black ! video/x-raw,format=NV12,width=320,height=240"
+    SOURCES = {  # noqa: RUF012
+        "system": RAW,
+        "cuda": f"{RAW} ! cudaupload ! video/x-raw(memory:CUDAMemory)",
+        "nvh264dec": f'multifilesrc loop=true location="{CLIP}" ! h264parse ! nvh264dec',
+    }
+
+    def __init__(self, memory):
+        caps = "other/tensors" if memory == "system" else CUDA_TENSORS
+        self.pipeline = Pipeline(self.OPS, "cuda", source=self.SOURCES[memory], caps=caps)
+        self.pipeline.sink.set_property("drop", True)
+
+    def __enter__(self):
+        self.await_frames(200)
+        return self
+
+    def __exit__(self, *exception):
+        self.pipeline.__exit__(*exception)
+
+    def await_frames(self, count):
+        goal, deadline = self.pipeline.stat("frames") + count, time.monotonic() + 20
+        while self.pipeline.stat("frames") < goal:
+            self.pipeline.raise_any_error()
+            assert time.monotonic() < deadline, "the pipeline has stalled"
+            time.sleep(0.001)
+
+    def measure_rate(self, seconds):
+        before = self.pipeline.stat("frames")
+        time.sleep(seconds)
+        return (self.pipeline.stat("frames") - before) / seconds
+
+
+@pytest.mark.parametrize("memory", Endless.SOURCES)
+def test_a_busy_default_stream_stalls_no_pipeline(cuda_memory, capsys, memory):
+    torch.cuda._sleep(1)  # The first launch loads its code, which waits for the whole context.
+    with Endless(memory) as endless:
+        idle = endless.measure_rate(0.3)
+        torch.cuda._sleep(400 * BUSY_CYCLES)
+        busy = endless.measure_rate(0.3)
+        assert not torch.cuda.default_stream().query(), "it was not busy for long enough"
+    with capsys.disabled():
+        print(f"\n{memory}: {idle:.0f} frames a second, and {busy:.0f} beside the default stream")
+    assert busy > idle / 2
+
+
+@pytest.mark.parametrize("memory", Endless.SOURCES)
+def test_a_graph_is_captured_beside_a_pipeline(cuda_memory, memory):
+    values, graph = torch.zeros(4, device="cuda").add_(1), torch.cuda.CUDAGraph()
+    with Endless(memory) as endless:
+        with torch.cuda.graph(graph):
+            values.add_(1)
+            endless.await_frames(50)
+            # A new chain loads a module, allocates, and frees the old kernel and its pool.
+            endless.pipeline.element.set_property("ops", "resize:40x30|blur:5|write:chw")
+            endless.await_frames(50)
+        endless.await_frames(50)
+    graph.replay()
+    assert values.tolist() == [2] * 4

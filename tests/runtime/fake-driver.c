@@ -521,6 +521,15 @@ int cuStreamSynchronize (gpointer stream)
   return wait_for (&end);
 }
 
+int cuThreadExchangeStreamCaptureMode (int *mode)
+{
+  static _Thread_local int own;
+  int before = own;
+  own = *mode;
+  *mode = before;
+  return 0;
+}
+
 int cuStreamIsCapturing (gpointer stream, int *status)
 {
   FALLIBLE_CALL;

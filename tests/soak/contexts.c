@@ -35,6 +35,15 @@ void context_write_on_device (GstBuffer *buffer)
   gst_buffer_unmap (buffer, &map);
 }
 
+gconstpointer context_find_texture (GstBuffer *buffer, guint plane)
+{
+  GstMapInfo map;
+  g_assert_true (gst_buffer_map (buffer, &map, GST_MAP_READ | GST_MAP_CUDA));
+  const guint8 *data = map.data + GST_CUDA_MEMORY_CAST (map.memory)->info.offset[plane];
+  gst_buffer_unmap (buffer, &map);
+  return data;
+}
+
 #else
 
 const char *context_get_lack (void)
@@ -60,6 +69,11 @@ void context_give_new_stream (GstObject *context, GstStructure *config)
 void context_write_on_device (GstBuffer *buffer)
 {
   g_return_if_reached ();
+}
+
+gconstpointer context_find_texture (GstBuffer *buffer, guint plane)
+{
+  g_return_val_if_reached (NULL);
 }
 
 #endif

@@ -16,3 +16,5 @@ GstBufferPool *context_new_pool (GstObject *context);
 void context_give_new_stream (GstObject *context, GstStructure *config);
 /* Uploads @buffer, and leaves it as a decoder would: with a write pending on its stream. */
 void context_write_on_device (GstBuffer *buffer);
+/* Returns: the device address at which libgstcuda would make a texture of @plane of @buffer */
+gconstpointer context_find_texture (GstBuffer *buffer, guint plane);
