@@ -12,14 +12,6 @@ static void clear_strand (gpointer strand)
   fk_ir_free (((FkStrand *) strand)->ir);
 }
 
-static guint32 list_slots (const FkIr *ir, FkOpcode op)
-{
-  guint32 slots = 0;
-  for (const FkInstruction *in = ir->code; in < ir->code + ir->length; in++)
-    slots |= (guint32) (in->op == op) << in->slot;
-  return slots;
-}
-
 static FkStrand make_strand (const FkIr *ir, guint copies)
 {
   FkStrand strand = { fk_ir_place (ir), copies };
@@ -83,12 +75,12 @@ static guint32 add_rerolled (GArray *strands, const FkPass *pass, const FkIr *ir
 GArray *fk_pass_find_strands (const FkPass *pass, const FkIr *ir, const FkLlvmTarget *target)
 {
   GArray *strands = g_array_new (FALSE, FALSE, sizeof (FkStrand));
-  guint32 slots = list_slots (ir, FK_OP_STORE);
+  guint32 slots = fk_ir_list_slots (ir, FK_OP_STORE);
   FkStrand whole = keep_as_it_is (ir, slots);
   double cost = 0;
 
   g_array_set_clear_func (strands, clear_strand);
-  if (!pass->works_in_place && !(slots & list_slots (ir, FK_OP_LOAD)))
+  if (!pass->works_in_place && !(slots & fk_ir_list_slots (ir, FK_OP_LOAD)))
     slots = add_rerolled (strands, pass, ir, slots);
   if (strands->len > 0 && slots) {
     FkStrand rest = keep_as_it_is (ir, slots);

@@ -17,6 +17,9 @@ FkIr *fk_ir_split_accesses (const FkIr *ir);
  * channel's result depends on no other channel */
 gboolean fk_ir_keeps_channels_apart (const FkIr *ir);
 
+/* Returns: a bit for each slot that has a LOAD, or a STORE, as @op says */
+guint32 fk_ir_list_slots (const FkIr *ir, FkOpcode op);
+
 /* Returns: what the stores to @slots, which has a bit for each, need of @ir; not placed */
 FkIr *fk_ir_keep_stores (const FkIr *ir, guint32 slots);
 

@@ -1,5 +1,7 @@
 /* Splits wide accesses into those of single samples.
  * SPDX-License-Identifier: LGPL-2.1-or-later */
+#include <math.h>
+
 #include "ir/builder.h"
 #include "ir/reroll.h"
 #include "ir/tables.h"
@@ -42,15 +44,20 @@ static FkValue load_field (const Splitter *s, FkValue v, guint shift, guint bits
   return fk_ir_field (s->b, fk_ir_emit (s->b, load), shift % unit, bits);
 }
 
+static gboolean fits (const FkFacts *facts, int bits)
+{
+  return facts->low >= 0 && facts->high < ldexp (1, bits);
+}
+
 /* Returns: the sample of @bits that was put into the word @v at @shift; or zero if none was */
 static FkValue take_sample (const Splitter *s, FkValue v, guint shift, guint bits, guint depth)
 {
   const FkInstruction *in = &s->ir->code[v];
   const FkFacts *facts = &s->ir->facts[v];
 
-  if (bits == 32 || (shift == 0 && facts->low >= 0 && facts->high < 1u << bits))
+  if (bits == 32 || (shift == 0 && fits (facts, (int) bits)))
     return s->map[v];
-  if (facts->low >= 0 && facts->high < 1u << shift)
+  if (fits (facts, (int) shift))
     return fk_ir_int (s->b, 0);
   if (in->op == FK_OP_CONST)
     return fk_ir_field (s->b, s->map[v], shift, bits);
@@ -60,13 +67,18 @@ static FkValue take_sample (const Splitter *s, FkValue v, guint shift, guint bit
     return load_field (s, in->args[0], FK_FIELD_SHIFT (in->imm) + shift,
         MIN (bits, FK_FIELD_BITS (in->imm) - shift));
   }
-  if ((in->op != FK_OP_DEPOSIT && in->op != FK_OP_OR) || in->imm % bits != 0 || depth > MAX_DEPTH)
+  if ((in->op != FK_OP_DEPOSIT && in->op != FK_OP_OR) || depth > MAX_DEPTH)
     return 0;
 
-  FkValue low = take_sample (s, in->args[0], shift, bits, depth + 1);
-  if (!low || (guint) in->imm > shift)
+  guint place = (guint) in->imm;
+  FkValue low = take_sample (s, in->args[0], shift, bits, depth + 1), high = in->args[1];
+  if (!low || place >= shift + bits || fits (&s->ir->facts[high], (int) (shift - place)))
     return low;
-  FkValue high = take_sample (s, in->args[1], shift - (guint) in->imm, bits, depth + 1);
+  if (place > shift) {
+    gboolean is_inside = fits (&s->ir->facts[high], (int) (shift + bits - place));
+    return is_inside ? fk_ir_deposit (s->b, low, s->map[high], place - shift) : 0;
+  }
+  high = place % bits == 0 ? take_sample (s, high, shift - place, bits, depth + 1) : 0;
   return high ? fk_ir_or (s->b, low, high) : 0;
 }
 
@@ -154,6 +166,14 @@ gboolean fk_ir_keeps_channels_apart (const FkIr *ir)
       return FALSE;
   }
   return TRUE;
+}
+
+guint32 fk_ir_list_slots (const FkIr *ir, FkOpcode op)
+{
+  guint32 slots = 0;
+  for (const FkInstruction *in = ir->code; in < ir->code + ir->length; in++)
+    slots |= (guint32) (in->op == op) << in->slot;
+  return slots;
 }
 
 FkIr *fk_ir_keep_stores (const FkIr *ir, guint32 slots)

@@ -6,6 +6,7 @@
 
 #include "ir/integers.h"
 #include "ir/reroll.h"
+#include "ir/tables.h"
 
 #define SHARING_ROWS 4
 #define COSTLY_BLOCK 300 /* In instructions. */
@@ -60,4 +61,40 @@ void fk_grow_cell_for_cpu (const FkSink *sink, const FkIr *edge, guint *width, g
   if (work->is_crossed)
     *height = fk_lcm (*height, count_turned_rows (work->pixel_bytes));
   *width = widen (*width, sink, edge);
+}
+
+static gboolean is_sample (const FkInstruction *in)
+{
+  return in->op == FK_OP_LOAD && in->slot != FK_SLOT_TABLES;
+}
+
+/* A choice between two loads is what rerolling makes of channels that change places. */
+static gboolean has_plain_loads (const FkIr *ir)
+{
+  g_autofree gint32 *slopes = fk_ir_find_slopes (ir);
+
+  for (const FkInstruction *in = ir->code; in < ir->code + ir->length; in++) {
+    if (is_sample (in) && (slopes[in->args[0]] != 0 || slopes[in->args[1]] != in->bytes))
+      return FALSE;
+    if (in->op == FK_OP_SELECT && is_sample (&ir->code[in->args[1]]) &&
+        is_sample (&ir->code[in->args[2]]) && ir->facts[in->args[0]].rate == FK_RATE_COLUMN)
+      return FALSE;
+  }
+  return TRUE;
+}
+
+gboolean fk_pass_loads_rows_as_they_lie (const FkPass *pass)
+{
+  g_autoptr (FkIr) split = fk_ir_split_accesses (pass->fast.ir ?: pass->edge.ir);
+  guint32 stored = fk_ir_list_slots (split, FK_OP_STORE);
+
+  for (guint slot = 0; slot < pass->n_slots; slot++) {
+    if (!(stored >> slot & 1))
+      continue;
+    guint copies = fk_ir_count_copies (split, slot);
+    g_autoptr (FkIr) rerolled = copies ? fk_ir_reroll (split, pass, 1u << slot, copies) : NULL;
+    if (!rerolled || !has_plain_loads (rerolled))
+      return FALSE;
+  }
+  return TRUE;
 }

@@ -5,6 +5,7 @@
 #include "ir/integers.h"
 #include "ir/optimise.h"
 #include "plan/cells.h"
+#include "plan/cpu-cells.h"
 
 /* The instructions in a row that a table lookup is worth. */
 #define TABLE_COST_ON_CPU 10
@@ -225,6 +226,19 @@ static gboolean may_be_fused (const Lowerer *self)
   return FALSE;
 }
 
+static void lower_bodies (Lowerer *self, FkPass *pass)
+{
+  pass->n_slots = 1;
+  pass->cell_width = pass->cell_height = 1;
+  guint length = lower_edge_body (self, pass);
+  if (self->lowering.scratch_pixel_bytes > 0)
+    self->sink->stage->work.pixel_bytes = self->lowering.scratch_pixel_bytes;
+  if (length <= LONGEST_IN_CELLS && !self->is_plain) {
+    fk_pass_choose_cell (pass, self->sink, self->schedule);
+    lower_fast_body (self, pass);
+  }
+}
+
 FkPass *fk_pass_new (
     const FkSink *sink, GArray *buffers, FkTables *tables, guint tables_buffer, gboolean is_plain)
 {
@@ -237,15 +251,13 @@ FkPass *fk_pass_new (
   pass->items = sink->items;
   pass->target = sink->buffer;
   pass->slots[FK_SLOT_TABLES] = (FkSlot){ tables_buffer, 0 };
-  pass->n_slots = 1;
 
-  pass->cell_width = pass->cell_height = 1;
-  guint length = lower_edge_body (&self, pass);
-  if (self.lowering.scratch_pixel_bytes > 0)
-    sink->stage->work.pixel_bytes = self.lowering.scratch_pixel_bytes;
-  if (length <= LONGEST_IN_CELLS && !is_plain) {
-    fk_pass_choose_cell (pass, sink, self.schedule);
-    lower_fast_body (&self, pass);
+  lower_bodies (&self, pass);
+  if (self.lowering.has_filter && !is_plain && !fk_pass_loads_rows_as_they_lie (pass)) {
+    self.lowering.keeps_filters = TRUE;
+    sink->stage->work.shares_rows = FALSE;
+    sink->stage->work.cell[FK_AXIS_Y] = 0;
+    lower_bodies (&self, pass);
   }
   guint longest = fk_schedule_get_longest_body (self.schedule);
   while (pass->fast.ir && pass->fast.ir->length > longest && fk_pass_halve_cell (pass))

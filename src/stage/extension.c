@@ -39,13 +39,26 @@ static gboolean has_riding_alpha (const FkStage *stage)
   return stage->picture.has_alpha && stage->picture.channels < 4;
 }
 
+/* Returns: whether a row of @source is computed from a row of samples that lie side by side */
+static gboolean follows_memory (const FkStage *source)
+{
+  const FkStage *root = source;
+
+  while (root->source && !fk_stage_is_kept (root))
+    root = root->source;
+  if (root->picture.space == FK_SPACE_YUV)
+    return source->picture.channels < 3 && root->work.slots > 1;
+  return source->picture.channels == root->picture.channels;
+}
+
 /* A CPU computes the columns whose window reaches past the edge one by one. With a copy, all that
- * it does one by one is to copy the border. */
+ * it does one by one is to copy the border. A copy also spares each tap its unpacking. */
 static gboolean is_worth_copying (const FkStage *source, const gint32 size[2])
 {
   const FkSchedule *schedule = &source->graph->schedule;
   return schedule->target == FK_TARGET_CPU && schedule->scratch == FK_CHOICE_AUTO &&
-      size[FK_AXIS_X] >= FK_NARROWEST_COPIED_WINDOW;
+      (size[FK_AXIS_X] >= FK_NARROWEST_COPIED_WINDOW ||
+          (size[FK_AXIS_X] > 1 && !follows_memory (source)));
 }
 
 FkExtension fk_extension_open (
@@ -104,10 +117,36 @@ static FkPixel sample_closed (FkLowering *lowering, FkStage *stage, FkGroup grou
   return pixel;
 }
 
+typedef struct {
+  FkStage stage;
+  FkStage *kept;
+} Offer;
+
+static FkPixel sample_offer (FkLowering *lowering, FkStage *stage, FkGroup group, FkPoint point)
+{
+  lowering->has_filter = TRUE;
+  return fk_stage_sample (
+      lowering, lowering->keeps_filters ? ((Offer *) stage)->kept : stage->source, group, point);
+}
+
+/* Whether a CPU should keep a filter's result depends on the rest of the pass. One that is kept and
+ * never read costs nothing. */
+static FkStage *offer_to_keep (FkStage *filter)
+{
+  const FkSchedule *schedule = &filter->graph->schedule;
+  if (schedule->target != FK_TARGET_CPU || schedule->scratch != FK_CHOICE_AUTO)
+    return filter;
+
+  FkStage *kept = fk_stage_keep (filter);
+  Offer *self = fk_stage_new (filter, sizeof *self, sample_offer, 0);
+  self->kept = kept;
+  return &self->stage;
+}
+
 FkStage *fk_extension_close (const FkExtension *extension, FkStage *stage, double factor)
 {
   const FkWork *original = &extension->source->work;
-  Closed *self = fk_stage_new (stage, sizeof *self, sample_closed, 0);
+  Closed *self = fk_stage_new (offer_to_keep (stage), sizeof *self, sample_closed, 0);
 
   self->original = extension->source;
   self->factor = factor;

@@ -35,6 +35,8 @@ typedef struct {
   GArray *buffers; /* FkBuffer: the plan's. */
   GHashTable *samples;
   gboolean prefers_loops;    /* That the body seldom runs, and is best short. */
+  gboolean has_filter;       /* A filter sets this if its result could be kept instead. */
+  gboolean keeps_filters;    /* Whether those results are read from memory. */
   guint trial_depth;         /* Above zero, the code is built only to learn its range facts. */
   guint scratch_pixel_bytes; /* A kept stage that is sampled sets this to the size of its pixels. */
 } FkLowering;

@@ -317,8 +317,7 @@ static void test_rare_edges (void)
     return;
 
   g_autoptr (FkDevice) cpu = open_device ((FkDeviceOptions){ .backend = "cpu", .n_threads = 3 });
-  g_autoptr (Trial) trial =
-      trial_new ("box:9x9|sharpen:3|gamma:1.5", "RGBA", 600, 201, TIGHT, TIGHT);
+  g_autoptr (Trial) trial = trial_new ("box:9x9|median:5|gamma:1.5", "RGB", 600, 201, TIGHT, TIGHT);
   trial->schedule = (FkSchedule){ FK_TARGET_CPU, .tiles = FK_CHOICE_NEVER };
   g_autoptr (FkKernel) kernel = trial_compile (trial, cpu, NULL);
   const GPtrArray *passes = kernel->plan->passes;
