@@ -154,6 +154,11 @@ typedef struct {
  * @window: in an input, the part that is the picture; all zero for the whole of it
  * @par_n: with @par_d, the pixel aspect ratio; zero stands for 1/1
  * @peak_nits: the brightest light of HDR video, or zero
+ * @bottom_first: of @interlaced video, that the odd rows are the earlier field
+ * @one_field: of @interlaced video, that memory holds only the rows of that field, which are half
+ * of
+ *   @height rounded up. Sizes and positions are those of the whole frame. A result that is still
+ *   interlaced is one field too, and its @bottom_first says which.
  * @orientation: of video or a tensor. The sizes, the window and regions are those of the stored
  *   picture. In a result, it is what is left to do: a picture that was turned upright has none.
  *
@@ -180,7 +185,8 @@ typedef struct {
   guint frames; /* Of a clip; else zero. */
 
   FkOrientation orientation;
-  guint reserved[6];
+  gboolean bottom_first, one_field;
+  guint reserved[4];
 } FkShape;
 
 /**
@@ -202,7 +208,8 @@ FK_API gsize fk_shape_get_bytes (const FkShape *shape);
 /**
  * fk_shape_parse:
  * @text: video as "NV12:1920x1080", then any of ",colorimetry=bt709", ",chroma-site=mpeg2",
- *   ",par=4/3", ",peak=1000" and ",interlaced"; or a tensor as "chw:224x224", then any of a type
+ *   ",par=4/3", ",peak=1000", ",interlaced", ",bottom-first" and ",one-field"; or a tensor as
+ * "chw:224x224", then any of a type
  *   (",half", ",uchar4"), ",channels=21" and ",items=8". A tensor is one item of 3 floats unless it
  *   says otherwise. Either takes ",orientation=rotate-90". A constraint may leave out the format or
  * the size: "RGBA", "640x360".

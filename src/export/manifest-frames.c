@@ -20,6 +20,7 @@ static const struct {
   { "par-n", offsetof (FkShape, par_n), G_MAXINT },
   { "par-d", offsetof (FkShape, par_d), G_MAXINT },
   { "interlaced", offsetof (FkShape, interlaced), 1 },
+  { "bottom-first", offsetof (FkShape, bottom_first), 1 },
   { "peak-nits", offsetof (FkShape, peak_nits), G_MAXINT },
   { "orientation", offsetof (FkShape, orientation), FK_ORIENTATION_FLIP_ROTATE_270 },
 };

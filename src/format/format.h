@@ -39,3 +39,8 @@ struct FkFormat {
   FkPlaneLayout planes[FK_MAX_PLANES];
   FkComponent components[4]; /* R, G, B, A or Y, U, V, A; gray and Bayer have the first only. */
 };
+
+static inline gboolean fk_shape_has_one_field (const FkShape *shape)
+{
+  return shape->layout == FK_LAYOUT_VIDEO && shape->interlaced && shape->one_field;
+}

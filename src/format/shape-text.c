@@ -71,7 +71,13 @@ static gboolean read_video_tag (const char *tag, FkShape *shape)
   if ((value = get_value (tag, "peak=")))
     return read_count (value, &shape->peak_nits);
   shape->interlaced = TRUE;
-  return g_ascii_strcasecmp (tag, "interlaced") == 0;
+  if (g_ascii_strcasecmp (tag, "bottom-first") == 0)
+    shape->bottom_first = TRUE;
+  else if (g_ascii_strcasecmp (tag, "one-field") == 0)
+    shape->one_field = TRUE;
+  else
+    return g_ascii_strcasecmp (tag, "interlaced") == 0;
+  return TRUE;
 }
 
 static gboolean read_tensor_tag (const char *tag, FkShape *shape)
@@ -135,7 +141,7 @@ gboolean fk_shape_parse (const char *text, FkShape *shape, GError **error)
     if (found.layout == FK_LAYOUT_VIDEO && !read_video_tag (*tag, &found))
       return refuse (*tag,
           "is no tag of video; give one such as colorimetry=bt709, chroma-site=mpeg2, par=4/3, "
-          "orientation=rotate-90, peak=1000 or interlaced",
+          "orientation=rotate-90, peak=1000, interlaced or bottom-first",
           error);
     if (found.layout != FK_LAYOUT_VIDEO && !read_tensor_tag (*tag, &found))
       return refuse (*tag,
@@ -174,7 +180,8 @@ static void print_video_tags (const FkShape *shape, GString *text)
   if (shape->peak_nits)
     g_string_append_printf (text, ",peak=%u", shape->peak_nits);
   if (shape->interlaced)
-    g_string_append (text, ",interlaced");
+    g_string_append_printf (text, ",interlaced%s%s", shape->bottom_first ? ",bottom-first" : "",
+        shape->one_field ? ",one-field" : "");
 }
 
 char *fk_shape_print (const FkShape *shape)

@@ -38,7 +38,7 @@ static guint get_video_planes (const FkShape *shape, FkPlaneSize planes[FK_MAX_P
     FkPlaneSize *plane = &planes[component->plane];
 
     plane->row_bytes = MAX (plane->row_bytes, row_bytes);
-    plane->rows = divide_up (shape->height, step_y);
+    plane->rows = divide_up (shape->height, step_y << fk_shape_has_one_field (shape));
   }
   return format->n_planes;
 }

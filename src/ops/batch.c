@@ -98,6 +98,20 @@ static gboolean read_picking (FkContext *context, const FkCall *call, const FkSt
   return TRUE;
 }
 
+typedef struct {
+  FkCropping cropping;
+  FkBatch *batch;
+} Cropper;
+
+static FkStage *crop_stage (FkStage *source, const FkBorder *border, gpointer data)
+{
+  Cropper *cropper = data;
+
+  cropper->cropping.letterbox = border;
+  return fk_stage_regions (
+      fk_stage_share (source, 4, 1), &cropper->cropping, &cropper->batch->regions);
+}
+
 static FkStage *crop_regions (
     FkContext *context, const FkCall *call, FkStage *source, FkBatch *batch, GError **error)
 {
@@ -112,8 +126,12 @@ static FkStage *crop_regions (
               ? fk_call_get_letterbox_border (context, call, &source, &border, error)
               : fk_call_get_border (context, call, FK_BORDER_CONSTANT, &source, &border, error)))
     return NULL;
-  fk_geometry_mixes_rows (context, call, source);
-  return fk_stage_regions (fk_stage_share (source, 4, 1), &cropping, &batch->regions);
+  source = fk_geometry_drop_fields (context, source);
+  /* Weighing YUV would resample twice, and a batch has one set of rectangles. */
+  if (fk_geometry_weighs_by_alpha (context, source))
+    source = fk_stage_to_channels (source);
+  return fk_geometry_resample (context, source, cropping.filter, cropping.letterbox, crop_stage,
+      &(Cropper){ cropping, batch });
 }
 
 static gboolean check_rois (const FkCall *call, FkTraits *traits, GError **error)

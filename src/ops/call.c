@@ -21,15 +21,6 @@ char *fk_call_describe (const FkCall *call)
   return g_strdup_printf ("op %u \"%s\" at %s", call->number, call->op->description.name, place);
 }
 
-void fk_warn (FkContext *context, const FkCall *call, const char *message)
-{
-  for (guint i = 0; i < context->warnings->len; i++)
-    if (g_str_has_suffix (context->warnings->pdata[i], message))
-      return;
-  g_autofree char *place = fk_call_describe (call);
-  g_ptr_array_add (context->warnings, g_strconcat (place, ": ", message, NULL));
-}
-
 const FkArg *fk_call_get (const FkCall *call, const char *name)
 {
   for (guint i = 0; i < call->n_args; i++)

@@ -127,5 +127,3 @@ char *fk_call_describe (const FkCall *call);
 
 /* Sets @error to FK_ERROR_ARGUMENT. Returns: NULL */
 gpointer fk_refuse (GError **error, const char *format, ...) G_GNUC_PRINTF (2, 3);
-
-void fk_warn (FkContext *context, const FkCall *call, const char *message);

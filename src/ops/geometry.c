@@ -3,7 +3,9 @@
 #include "ops/geometry.h"
 
 #include "ops/lineage.h"
+#include "ops/outcome.h"
 #include "stage/channels.h"
+#include "stage/deinterlace.h"
 
 const char *const fk_filter_names[] = { "bilinear", "nearest", "nearest-floor", "bicubic",
   "lanczos", "area", NULL };
@@ -41,11 +43,37 @@ FkStage *fk_geometry_prepare (FkStage *source)
   return source->picture.space == FK_SPACE_MOSAIC ? fk_stage_to_colour (source) : source;
 }
 
-void fk_geometry_mixes_rows (FkContext *context, const FkCall *call, const FkStage *source)
+gboolean fk_geometry_weighs_by_alpha (FkContext *context, const FkStage *source)
 {
-  if (source->picture.interlaced) {
-    fk_warn (context, call,
-        "interlaced video is resampled vertically, which mixes its fields; put "
-        "\"deinterlace\" before it");
-  }
+  return source->picture.has_alpha && source->picture.channels < 4 &&
+      fk_context_expects (context, FK_OUTCOME_WRITES_ALPHA);
+}
+
+FkStage *fk_geometry_resample (FkContext *context, FkStage *source, FkFilterKind filter,
+    const FkBorder *border, FkResampleFunc *func, gpointer data)
+{
+  const FkResampling resampling = { func, data, border,
+    filter == FK_FILTER_BICUBIC || filter == FK_FILTER_LANCZOS };
+
+  if (filter == FK_FILTER_NEAREST || filter == FK_FILTER_NEAREST_FLOOR ||
+      !fk_geometry_weighs_by_alpha (context, source))
+    return func (source, border, data);
+  return fk_stage_weigh_by_alpha (source, &resampling);
+}
+
+FkStage *fk_geometry_drop_fields (FkContext *context, FkStage *source)
+{
+  if (!source->picture.interlaced || source->picture.space == FK_SPACE_MOSAIC)
+    return source;
+
+  FkStage *stage = fk_stage_deinterlace (
+      source, FK_DEINTERLACE_LINEAR, fk_geometry_weighs_by_alpha (context, source));
+  stage->picture.fields.are_lost = TRUE;
+  return stage;
+}
+
+gboolean fk_geometry_check_drops_fields (const FkCall *call, FkTraits *traits, GError **error)
+{
+  traits->deinterlaces = TRUE;
+  return TRUE;
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "ops/call.h"
+#include "stage/alpha.h"
 #include "stage/filter.h"
 
 #define FK_SIDE(name, flags)                                       \
@@ -24,5 +25,17 @@ gboolean fk_geometry_take_size (const double sides[2], gint32 size[2], GError **
 /* Returns: @source ready to be interpolated or padded, which a mosaic is not */
 FkStage *fk_geometry_prepare (FkStage *source);
 
-/* Warns if @source is interlaced. Call it where rows are blended or change their field. */
-void fk_geometry_mixes_rows (FkContext *context, const FkCall *call, const FkStage *source);
+/* Returns: whether an op that mixes the pixels of @source is to weigh their colours by alpha */
+gboolean fk_geometry_weighs_by_alpha (FkContext *context, const FkStage *source);
+
+/* Returns: what @func, which applies @filter, makes of @source and @border */
+FkStage *fk_geometry_resample (FkContext *context, FkStage *source, FkFilterKind filter,
+    const FkBorder *border, FkResampleFunc *func, gpointer data);
+
+/* For an op that cannot keep fields apart. It marks them as lost, so that the chain is applied
+ * again with the deinterlacing right after the read. Returns: @source, deinterlaced if it has
+ * fields and is no mosaic */
+FkStage *fk_geometry_drop_fields (FkContext *context, FkStage *source);
+
+/* A `check` for the ops that always do. */
+gboolean fk_geometry_check_drops_fields (const FkCall *call, FkTraits *traits, GError **error);

@@ -141,10 +141,16 @@ static FkStage *apply_flip (FkContext *context, const FkCall *call, FkStage *sou
   return fk_stage_orient (source, FALSE, axes & 1, axes >> 1);
 }
 
+static gboolean check_transpose (const FkCall *call, FkTraits *traits, GError **error)
+{
+  traits->deinterlaces = TRUE;
+  return fk_geometry_check (call, traits, error);
+}
+
 static FkStage *apply_transpose (
     FkContext *context, const FkCall *call, FkStage *source, GError **error)
 {
-  return fk_stage_orient (source, TRUE, FALSE, FALSE);
+  return fk_stage_orient (fk_geometry_drop_fields (context, source), TRUE, FALSE, FALSE);
 }
 
 static gboolean check_deinterlace (const FkCall *call, FkTraits *traits, GError **error)
@@ -156,9 +162,15 @@ static gboolean check_deinterlace (const FkCall *call, FkTraits *traits, GError 
 static FkStage *apply_deinterlace (
     FkContext *context, const FkCall *call, FkStage *source, GError **error)
 {
+  FkDeinterlacing method = (FkDeinterlacing) fk_call_get (call, "method")->integer;
+
   if (!source->picture.interlaced)
     return source;
-  return fk_stage_deinterlace (fk_geometry_prepare (source), fk_call_get (call, "method")->integer);
+  source = fk_geometry_prepare (source);
+  /* After a live crop, only a run knows which rows are the first field. */
+  if (method == FK_DEINTERLACE_LINEAR && source->picture.mapping.moves_live)
+    return fk_geometry_drop_fields (context, source);
+  return fk_stage_deinterlace (source, method, fk_geometry_weighs_by_alpha (context, source));
 }
 
 #define MARGIN(name)                                                         \
@@ -184,9 +196,9 @@ const FkOp fk_layout_ops[] = {
       FK_PARAMS (
           { "axis", FK_PARAM_CHOICE, FK_PARAM_REQUIRED, .choices = FK_CHOICES ("h", "v", "hv") }),
       .apply = apply_flip, .takes_layers = TRUE },
-  { { "transpose", "Swap rows and columns", "transpose" }, NULL, fk_geometry_check, apply_transpose,
+  { { "transpose", "Swap rows and columns", "transpose" }, NULL, check_transpose, apply_transpose,
       .takes_layers = TRUE },
-  { { "deinterlace", "Make interlaced frames progressive, from the top field or by blending",
+  { { "deinterlace", "Make interlaced frames progressive, from the first field or by blending",
         "deinterlace:blend" },
       FK_PARAMS ({ "method", FK_PARAM_CHOICE, .choices = FK_CHOICES ("linear", "blend") }),
       check_deinterlace, apply_deinterlace },

@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "ir/math.h"
+#include "ops/geometry.h"
 #include "ops/table.h"
 #include "ops/warp.h"
 #include "stage/mapping.h"
@@ -225,10 +226,10 @@ const FkOp fk_lens_ops[] = {
       FK_PARAMS (CAMERA_PARAMS, OPTIONAL ("p1"), OPTIONAL ("p2"), OPTIONAL ("k3"),
           FK_SAMPLING_PARAMS, OPTIONAL ("k4"), OPTIONAL ("k5"), OPTIONAL ("k6"), OPTIONAL ("s1"),
           OPTIONAL ("s2"), OPTIONAL ("s3"), OPTIONAL ("s4"), OPTIONAL ("taux"), OPTIONAL ("tauy")),
-      .apply = apply_undistort, .takes_layers = TRUE },
+      fk_geometry_check_drops_fields, apply_undistort, .takes_layers = TRUE },
   { { "fisheye", "Undo a lens's distortion, by OpenCV's fisheye model",
         "fisheye:60,60,80,60,0.02" },
       FK_PARAMS (CAMERA_PARAMS, OPTIONAL ("k3"), OPTIONAL ("k4"), FK_SAMPLING_PARAMS),
-      .apply = apply_fisheye, .takes_layers = TRUE },
+      fk_geometry_check_drops_fields, apply_fisheye, .takes_layers = TRUE },
   { { NULL } },
 };

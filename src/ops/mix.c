@@ -4,6 +4,7 @@
 
 #include <string.h>
 
+#include "ops/geometry.h"
 #include "stage/channels.h"
 #include "stage/light.h"
 #include "stage/scratch.h"
@@ -97,7 +98,10 @@ FkStage *fk_mix_prepare (FkContext *context, FkStage **inputs, guint *channels, 
   for (guint i = 0; i < context->mix.count; i++) {
     if (!check_fit (context, i, items, error))
       return NULL;
-    inputs[i] = fk_stage_to_channels (context->mix.stages[i]);
+    inputs[i] = context->mix.stages[i];
+    if (!inputs[0]->picture.interlaced)
+      inputs[i] = fk_geometry_drop_fields (context, inputs[i]);
+    inputs[i] = fk_stage_to_channels (inputs[i]);
     slots += inputs[i]->work.slots;
   }
 
@@ -111,6 +115,12 @@ FkStage *fk_mix_prepare (FkContext *context, FkStage **inputs, guint *channels, 
     FkColorimetry tags = fk_picture_get_tags (&inputs[i]->picture);
     if (!fk_picture_is_mask (&inputs[i]->picture) && !fk_colorimetry_is_ordinary (tags))
       inputs[0] = fk_stage_retag (inputs[0], tags);
+  }
+  for (guint i = 1; !inputs[0]->picture.interlaced && i < context->mix.count; i++) {
+    if (inputs[i]->picture.fields.are_lost && !inputs[0]->picture.fields.are_lost) {
+      inputs[0] = fk_stage_relabel (inputs[0]);
+      inputs[0]->picture.fields.are_lost = TRUE;
+    }
   }
   /* Another input's alpha does not make the first one's a channel. */
   *channels = inputs[0]->picture.channels;

@@ -3,6 +3,7 @@
 #include "ops/orient.h"
 
 #include "format/orientation.h"
+#include "ops/geometry.h"
 #include "ops/outcome.h"
 #include "stage/remap.h"
 
@@ -13,6 +14,8 @@ static FkStage *turn (FkContext *context, FkStage *stage, FkOrientation orientat
   if (orientation == FK_ORIENTATION_ROTATE_0)
     return stage;
   FkTurn how = fk_orientation_get_turn (orientation);
+  if (how.transposes)
+    stage = fk_geometry_drop_fields (context, stage);
   return (fk_context_expects (context, FK_OUTCOME_TENSOR)
           ? fk_stage_orient_in_place
           : fk_stage_orient) (stage, how.transposes, how.flips[0], how.flips[1]);

@@ -1,8 +1,10 @@
 /* The ops that say what the input's numbers are: read, demosaic and cvt.
  * SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "format/type.h"
+#include "ops/geometry.h"
 #include "ops/goal.h"
 #include "ops/orient.h"
+#include "ops/outcome.h"
 #include "ops/table.h"
 #include "stage/channels.h"
 #include "stage/demosaic.h"
@@ -108,6 +110,8 @@ static FkStage *apply_read (FkContext *context, const FkCall *call, FkStage *sou
                                                              : read_tensor (context, call, error);
   if (!stage)
     return NULL;
+  if (stage->picture.interlaced && fk_context_expects (context, FK_OUTCOME_LOSES_FIELDS))
+    stage = fk_geometry_drop_fields (context, stage);
   stage = fk_goal_convert_input (context, call, fk_orient_input (context, call, stage));
   if (!type->is_given)
     return stage;

@@ -109,13 +109,27 @@ static gboolean choose_sides (
   return !given[0] || !given[1];
 }
 
+typedef struct {
+  const gint32 *size;
+  FkFilterKind filter;
+  gboolean antialias;
+} Resize;
+
+static FkStage *resize_stage (FkStage *source, const FkBorder *border, gpointer data)
+{
+  const Resize *resize = data;
+  return fk_stage_resize (source, resize->size, resize->filter, resize->antialias);
+}
+
 static FkStage *resample (
     FkContext *context, const FkCall *call, FkStage *source, const gint32 size[2])
 {
-  if (size[FK_AXIS_Y] != source->picture.size[FK_AXIS_Y])
-    fk_geometry_mixes_rows (context, call, source);
-  return fk_stage_resize (
-      source, size, fk_call_get_filter (call, source), fk_call_get (call, "antialias")->integer);
+  Resize resize = { size, fk_call_get_filter (call, source),
+    fk_call_get (call, "antialias")->integer };
+
+  if (size[0] == source->picture.size[0] && size[1] == source->picture.size[1])
+    return source;
+  return fk_geometry_resample (context, source, resize.filter, NULL, resize_stage, &resize);
 }
 
 static FkStage *apply_resize (

@@ -18,6 +18,14 @@ const char *const fk_warp_filter_names[] = { "bilinear", "nearest", "bicubic", "
 static const FkFilterKind filter_kinds[] = { FK_FILTER_BILINEAR, FK_FILTER_NEAREST,
   FK_FILTER_BICUBIC, FK_FILTER_LANCZOS, FK_FILTER_BILINEAR };
 
+static FkStage *warp_stage (FkStage *source, const FkBorder *border, gpointer data)
+{
+  FkWarp warp = *(const FkWarp *) data;
+
+  warp.border = *border;
+  return fk_stage_warp (source, &warp);
+}
+
 FkStage *fk_apply_warp (FkContext *context, const FkCall *call, FkStage *source, FkWarp warp,
     const double to_source[9], GError **error)
 {
@@ -25,15 +33,15 @@ FkStage *fk_apply_warp (FkContext *context, const FkCall *call, FkStage *source,
   static const double to_centres[9] = { 1, 0, -0.5, 0, 1, -0.5, 0, 0, 1 };
   FkBorderKind border = (FkBorderKind) fk_call_get (call, "border")->integer;
 
-  source = fk_geometry_prepare (source);
+  source = fk_geometry_drop_fields (context, fk_geometry_prepare (source));
   if (!fk_call_get_border (context, call, border, &source, &warp.border, error))
     return NULL;
   const FkArg *filter = fk_call_get (call, "filter");
   gboolean picks = !filter->is_given && fk_picture_holds_classes (&source->picture);
   warp.filter = picks ? FK_FILTER_NEAREST : filter_kinds[filter->integer];
-  fk_geometry_mixes_rows (context, call, source);
 
-  FkStage *stage = fk_stage_warp (source, &warp);
+  FkStage *stage =
+      fk_geometry_resample (context, source, warp.filter, &warp.border, warp_stage, &warp);
   stage->picture.mapping.is_projective &= to_source != NULL;
   stage->picture.mapping.moves_live |= call->args[0].is_live;
   if (to_source) {
@@ -102,6 +110,7 @@ static gboolean check_warp (const FkCall *call, FkTraits *traits, GError **error
   }
   if (fk_call_get (call, "size")->is_given)
     traits->sizing = FK_SIZING_DERIVED;
+  traits->deinterlaces = TRUE;
   return TRUE;
 }
 
@@ -181,6 +190,7 @@ static gint32 count_quarters (const FkCall *call)
 
 static gboolean check_rotate (const FkCall *call, FkTraits *traits, GError **error)
 {
+  traits->deinterlaces |= count_quarters (call) % 2 != 0;
   return count_quarters (call) % 2 != 1 || fk_geometry_check (call, traits, error);
 }
 
@@ -191,6 +201,8 @@ static FkStage *apply_rotate (
   const gint32 *size = source->picture.size;
   gint32 quarters = count_quarters (call);
 
+  if (quarters % 2 == 1)
+    source = fk_geometry_drop_fields (context, source);
   if (quarters >= 0)
     return fk_stage_orient (source, quarters & 1, quarters == 1 || quarters == 2, quarters >= 2);
 

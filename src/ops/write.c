@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "format/access.h"
+#include "ops/geometry.h"
 #include "ops/goal.h"
 #include "ops/orient.h"
 #include "ops/table.h"
@@ -50,6 +51,7 @@ static gboolean check_write (const FkCall *call, FkTraits *traits, GError **erro
   }
   if (layout->is_given) {
     traits->layout = FK_LAYOUT_CHW + (FkLayout) layout->integer;
+    traits->deinterlaces = TRUE;
   } else if (type->is_given && type->type != FK_TYPE_UCHAR && type->type != FK_TYPE_USHORT) {
     fk_refuse (error, "video cannot hold %s; for a tensor, write:hwc,%s", type->text, type->text);
     return FALSE;
@@ -197,6 +199,8 @@ static gboolean describe_video (
   shape->par_n = (guint) picture->par_n;
   shape->par_d = (guint) picture->par_d;
   shape->interlaced = picture->interlaced;
+  shape->bottom_first = picture->interlaced && picture->fields.bottom_first;
+  shape->one_field = picture->interlaced && picture->fields.is_single;
   shape->peak_nits = picture->peak_nits;
   return TRUE;
 }
@@ -246,6 +250,8 @@ static FkStage *apply_write (FkContext *context, const FkCall *call, FkStage *st
 
   if (!is_tensor)
     stage = fk_goal_convert_output (context, stage);
+  if (is_tensor)
+    stage = fk_geometry_drop_fields (context, stage);
   describe_result (context, &stage->picture);
   if (is_tensor)
     stage = describe_tensor (context, call, stage);

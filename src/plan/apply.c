@@ -255,7 +255,7 @@ static gboolean settle_outcome (FkApplied *applied, guint output, Fork *forks, G
 {
   FkContext *context = &applied->context;
   guint n_redactions = context->controls.redactions->len, n_steps = applied->steps->len;
-  guint n_warnings = context->warnings->len, n_lives = context->controls.lives->len;
+  guint n_lives = context->controls.lives->len;
   guint n_clock_terms = context->controls.n_clock_terms;
   const FkBranch *branch = applied->chain->outputs[output];
   const Fork shared = forks[output];
@@ -279,7 +279,6 @@ static gboolean settle_outcome (FkApplied *applied, guint output, Fork *forks, G
     g_array_set_size (applied->steps, n_steps);
     g_array_set_size (context->controls.lives, n_lives);
     context->controls.n_clock_terms = n_clock_terms;
-    g_ptr_array_set_size (context->warnings, (gint) n_warnings);
   }
 }
 

@@ -36,6 +36,8 @@ char *fk_plan_describe_frame (const FkPlan *plan, guint index)
   if (shape.layout == FK_LAYOUT_VIDEO) {
     g_string_printf (
         text, "%s %ux%u", fk_format_get_name (shape.format), shape.width, shape.height);
+    if (fk_shape_has_one_field (&shape))
+      g_string_append (text, " one field");
   } else {
     g_string_printf (text, "%s %s %ux%u channels %u items %u",
         shape.layout == FK_LAYOUT_HWC ? "hwc" : "chw", fk_type_get_name (shape.type), shape.width,
@@ -70,6 +72,7 @@ void fk_plan_update_geometry (FkPlan *plan, const FkParams *params)
   for (guint i = 0; i < applied->n_outputs; i++) {
     FkAppliedOutput *output = &applied->outputs[i];
     output->picture = again->outputs[i].picture;
+    output->result.shape.bottom_first = again->outputs[i].result.shape.bottom_first;
     output->result.is_projective = again->outputs[i].result.is_projective;
     memcpy (output->result.to_source, again->outputs[i].result.to_source,
         sizeof output->result.to_source);

@@ -24,20 +24,38 @@ typedef struct {
 
 static FkPixel sample_field (FkLowering *lowering, FkStage *stage, FkGroup group, FkPoint point)
 {
-  point.at[FK_AXIS_Y] =
-      fk_ir_affine (lowering->b, point.at[FK_AXIS_Y], 2, ((const Field *) stage)->field);
+  FkBuilder *b = lowering->b;
+  gint32 rows = fk_picture_get_grid (&stage->source->picture, group).axes[FK_AXIS_Y].count;
+  FkValue row = fk_ir_affine (b, point.at[FK_AXIS_Y], 2, ((const Field *) stage)->field);
+
+  point.at[FK_AXIS_Y] = fk_ir_imin (b, row, fk_ir_int (b, rows - 1));
   return fk_stage_sample (lowering, stage->source, group, point);
 }
 
-FkStage *fk_stage_take_field (FkStage *source, gint32 field)
+static FkStage *new_field (FkStage *source, gint32 field, gint32 rows)
 {
   Field *self = fk_stage_new (source, sizeof *self, sample_field, 0);
   FkStage *stage = &self->stage;
 
   self->field = field;
-  stage->picture.size[FK_AXIS_Y] = (stage->picture.size[FK_AXIS_Y] + 1 - field) / 2;
+  stage->picture.size[FK_AXIS_Y] = rows;
   stage->picture.interlaced = FALSE;
   stage->work.period[FK_AXIS_Y] = fk_lcm (stage->work.period[FK_AXIS_Y], 2) / 2;
+  return stage;
+}
+
+FkStage *fk_stage_take_field (FkStage *source, gint32 field)
+{
+  return new_field (source, field, (source->picture.size[FK_AXIS_Y] + 1 - field) / 2);
+}
+
+FkStage *fk_stage_take_single_field (FkStage *source)
+{
+  const FkPicture *frame = &source->picture;
+  FkStage *stage = new_field (source, frame->fields.bottom_first, (frame->size[FK_AXIS_Y] + 1) / 2);
+  FkGridAxis *chroma = &stage->picture.yuv.chroma.axes[FK_AXIS_Y];
+
+  chroma->count = (chroma->count + 1) / 2;
   return stage;
 }
 

@@ -8,6 +8,10 @@
  * YUV, and has at least two rows. */
 FkStage *fk_stage_take_field (FkStage *source, gint32 field);
 
+/* Returns: the field that comes first, as a frame that holds only that one has it: with half of the
+ * rows, rounded up. @source may be in YUV. */
+FkStage *fk_stage_take_single_field (FkStage *source);
+
 /* Returns: the interlaced picture whose fields @top and @bottom are */
 FkStage *fk_stage_weave (FkStage *top, FkStage *bottom);
 

@@ -1,4 +1,5 @@
 fk_sources += files(
+  'alpha.c',
   'blocks.c',
   'border.c',
   'channels.c',

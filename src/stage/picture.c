@@ -23,6 +23,8 @@ guint fk_picture_get_mask (const FkPicture *picture, FkGroup group)
 
 void fk_picture_move (FkPicture *picture, const double to_previous[9])
 {
+  if (picture->interlaced && fabs (to_previous[4]) == 1)
+    picture->fields.bottom_first ^= fmod (floor (to_previous[4] / 2 + to_previous[5]), 2) != 0;
   fk_matrix_multiply (picture->mapping.to_source, to_previous, picture->mapping.to_source);
 }
 

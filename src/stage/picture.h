@@ -31,6 +31,7 @@ typedef struct {
 /* What is known of the fields of video that is, or was, interlaced. */
 typedef struct {
   gboolean bottom_first; /* The odd rows are the earlier field. */
+  gboolean is_single;    /* Only that field is there. Its rows stand in for the other's too. */
   gboolean are_lost;     /* The picture was deinterlaced though no op asked for it. */
 } FkFields;
 
@@ -45,6 +46,7 @@ typedef enum {
 typedef struct {
   double gain; /* The product of their constant factors. */
   gboolean changes_colours;
+  gboolean has_void_colours; /* Weighing by alpha has made the transparent pixels black. */
   gboolean is_tone_mapped;   /* They were HDR, and are SDR now. */
   FkLightKind light;         /* In linear or HDR, this is how they will become SDR again. */
   struct FkLineage *lineage; /* The last of those ops: see ops/lineage.h. */
@@ -98,7 +100,8 @@ typedef struct {
 FkGrid fk_picture_get_grid (const FkPicture *picture, FkGroup group);
 /* Returns: a bit for each place that the pixels of @group fill */
 guint fk_picture_get_mask (const FkPicture *picture, FkGroup group);
-/* Records a geometric op, by the matrix from a position after it to one before it. */
+/* Records a geometric op, by the matrix from a position after it to one before it. One that moves
+ * whole rows may hand them to the other field. */
 void fk_picture_move (FkPicture *picture, const double to_previous[9]);
 /* Records that the picture is now @items rectangles of what it was. */
 void fk_picture_start_batch (FkPicture *picture, gint32 items);

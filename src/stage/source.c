@@ -4,6 +4,8 @@
 
 #include <string.h>
 
+#include "format/format.h"
+
 void fk_stage_describe_input (FkStage *stage, const FkShape *shape, guint channels, double white)
 {
   gboolean has_par = shape->par_n > 0 && shape->par_d > 0;
@@ -18,6 +20,7 @@ void fk_stage_describe_input (FkStage *stage, const FkShape *shape, guint channe
     .chroma_site = shape->chroma_site,
     .peak_nits = shape->peak_nits,
     .interlaced = shape->interlaced,
+    .fields = { shape->interlaced && shape->bottom_first, fk_shape_has_one_field (shape) },
     .par_n = has_par ? shape->par_n : 1,
     .par_d = has_par ? shape->par_d : 1,
     .is_anamorphic = has_par && shape->par_n != shape->par_d,

@@ -2,8 +2,11 @@
  * SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "format/access.h"
 #include "ir/integers.h"
+#include "stage/alpha.h"
 #include "stage/channels.h"
+#include "stage/fields.h"
 #include "stage/remap.h"
+#include "stage/resample.h"
 #include "stage/scratch.h"
 #include "stage/source.h"
 #include "stage/yuv.h"
@@ -59,6 +62,8 @@ static FkPixel sample_video (FkLowering *lowering, FkStage *stage, FkGroup group
   FkFrameSlots frame = get_slots (lowering, &self->shape, self->buffer);
   FkPixel pixel = { 0 };
 
+  if (fk_shape_has_one_field (&self->shape))
+    point.at[FK_AXIS_Y] = fk_ir_floor_div (lowering->b, point.at[FK_AXIS_Y], 2);
   FK_FOR_EACH_PLACE (c, fk_picture_get_mask (&stage->picture, group)) {
     FkValue code =
         fk_format_load (lowering->b, &frame, c, point.at[FK_AXIS_X], point.at[FK_AXIS_Y]);
@@ -153,6 +158,25 @@ static void store_video (FkLowering *lowering, const FkSink *sink, FkPoint point
   fk_format_store (lowering->b, &frame, point.at[FK_AXIS_X], point.at[FK_AXIS_Y], encode, &encoder);
 }
 
+static FkStage *resample_chroma (FkStage *source, const FkBorder *border, gpointer grid)
+{
+  return fk_stage_resample_chroma (source, grid);
+}
+
+/* The black of transparent pixels must not drain the colour of the others in their block. */
+static FkStage *subsample (FkStage *stage, const FkFormat *format, FkGrid *grid)
+{
+  const FkPicture *picture = &stage->picture;
+  const FkGridAxis *have = picture->yuv.chroma.axes, *want = grid->axes;
+
+  if (!format->has_alpha || !picture->values.has_void_colours || picture->channels == 4 ||
+      want[0].step * want[1].step <= have[0].step * have[1].step)
+    return fk_stage_regrid (stage, grid);
+  FkStage *converted = fk_stage_ask_to_convert (stage, grid);
+  return converted ? converted
+                   : fk_stage_weigh_by_alpha (stage, &(FkResampling){ resample_chroma, grid });
+}
+
 static FkStage *convert_for (FkStage *stage, const FkShape *shape)
 {
   const FkFormat *format = shape->format;
@@ -173,15 +197,18 @@ static FkStage *convert_for (FkStage *stage, const FkShape *shape)
         fk_coding_get (format, 1, depth, shape->colorimetry.range).span);
   }
   FkGrid grid = fk_grid_of_chroma (format, shape->chroma_site, stage->picture.size);
-  return fk_stage_regrid (stage, &grid);
+  return subsample (stage, format, &grid);
 }
 
 FkSink *fk_sink_new_video (FkStage *stage, const FkShape *shape, guint buffer)
 {
   VideoSink *self = fk_graph_alloc (stage->graph, sizeof *self);
 
+  stage = convert_for (stage, shape);
+  if (fk_shape_has_one_field (shape))
+    stage = fk_stage_take_single_field (stage);
   self->shape = *shape;
-  self->sink = (FkSink){ .stage = convert_for (stage, shape),
+  self->sink = (FkSink){ .stage = stage,
     .buffer = buffer,
     .pixel_bytes = fk_format_get_pixel_bytes (shape->format),
     .store = store_video };

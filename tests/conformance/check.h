@@ -7,11 +7,11 @@
 
 /* Shapes are written as words: a format, or "chw" or "hwc" and a type; WxH, or WxHxC for a tensor;
  * bt601, bt709, bt2020, fcc or smpte240m; full or limited; jpeg, mpeg2, cosited or top; pq;
- * tags=COLORIMETRY; interlaced; par=N/D; window=X,Y,W,H; items=N. An output may leave any of them
- * open.
+ * tags=COLORIMETRY; interlaced, bottom-first or one-field; par=N/D; window=X,Y,W,H; items=N. An
+ * output may leave any of them open.
  *
  * An input is noise, unless it says "mild" (noise that stays inside the RGB cube) or "smooth"
- * (mild, with chroma that rises evenly). */
+ * (mild, with chroma that rises evenly). With "hazy", alpha is at least half. */
 typedef struct {
   const char *chain, *input, *output;
   double tolerance;   /* In levels of 255, besides the rounding of the output and of floats. */
@@ -53,8 +53,10 @@ void check_case (FkDevice *device, const Case *c);
 /* Adds a test of @cases, which end with an empty one, on every back end. */
 void add_cases (const char *path, const Case *cases);
 
+void add_alpha_tests (void);
 void add_colour_tests (void);
 void add_expression_tests (void);
+void add_field_tests (void);
 void add_filter_tests (void);
 void add_geometry_tests (void);
 void add_history_tests (void);

@@ -38,6 +38,9 @@ static void parse_word (const char *word, FkShape *shape)
     { "top", { .chroma_site = FK_CHROMA_SITE_V_COSITED } },
     { "cosited", { .chroma_site = FK_CHROMA_SITE_H_COSITED | FK_CHROMA_SITE_V_COSITED } },
     { "interlaced", { .interlaced = TRUE } },
+    { "bottom-first", { .interlaced = TRUE, .bottom_first = TRUE } },
+    { "one-field", { .interlaced = TRUE, .one_field = TRUE } },
+    { "hazy", { 0 } },
     { "mild", { 0 } },
     { "smooth", { 0 } },
     { "", { 0 } },
@@ -55,6 +58,8 @@ static void parse_word (const char *word, FkShape *shape)
       shape->colorimetry.transfer |= tag->colorimetry.transfer;
       shape->chroma_site |= tag->chroma_site;
       shape->interlaced |= tag->interlaced;
+      shape->bottom_first |= tag->bottom_first;
+      shape->one_field |= tag->one_field;
       return;
     }
   }
@@ -126,6 +131,17 @@ static void fill_mildly (Frame *frame, GRand *random, gboolean is_smooth)
   }
 }
 
+/* A colour that is divided by next to no alpha is beyond single precision. */
+static void raise_alpha (Frame *frame)
+{
+  const FkShape *shape = &frame->shape;
+  guint half = 1u << (shape->format->components[ALPHA].depth - 1);
+
+  for (guint y = 0; y < shape->height; y++)
+    for (guint x = 0; x < shape->width; x++)
+      frame_set_sample (frame, ALPHA, x, y, frame_get_sample (frame, ALPHA, x, y) | half);
+}
+
 Frame *make_input (const char *words, Placement placement)
 {
   FkShape shape = parse_shape (words);
@@ -137,5 +153,7 @@ Frame *make_input (const char *words, Placement placement)
     fill_floats (frame, random);
   else if (strstr (words, "mild") || strstr (words, "smooth"))
     fill_mildly (frame, random, strstr (words, "smooth") != NULL);
+  if (strstr (words, "hazy") && shape.format->has_alpha)
+    raise_alpha (frame);
   return frame;
 }

@@ -205,7 +205,7 @@ static void test_items_equal_plain_chains (FkDevice *device, gconstpointer data)
     g_autofree char *input = draw_input (&round);
     const char *ops = DRAW (random, "", "", "", "add:1|", "div:255|", "abs|flip:h|",
         "abs|transpose|", "blur:3|", "add:1|resize:7x5,bicubic|", "pad:1,2,0,1,fill=9|",
-        "invert|rotate:17|", "expr:v+x*y|", "gray|", "pixelate:3|", "cvt:float4|",
+        "invert|rotate:17|", "expr:v+x*y|", "gray|", "pixelate:3|", "cvt:float4|swizzle:abr|",
         "median:3|sobel|", "pad:multiple=8,border=wrap|");
     g_autofree char *after = g_strconcat (ops,
         DRAW (random, "write:chw", "write:chw", "write:hwc", "write:hwc,uchar", "write:chw,half"),

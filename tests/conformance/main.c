@@ -11,6 +11,8 @@ int main (int argc, char **argv)
   add_geometry_tests ();
   add_filter_tests ();
   add_plane_tests ();
+  add_alpha_tests ();
+  add_field_tests ();
   add_expression_tests ();
   add_large_tests ();
   add_live_tests ();

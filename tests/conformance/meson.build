@@ -24,8 +24,10 @@ conformance_dep = declare_dependency(
 
 conformance = executable(
   'test-conformance',
+  'alpha.c',
   'colours.c',
   'expressions.c',
+  'fields.c',
   'filters.c',
   'geometry.c',
   'history.c',

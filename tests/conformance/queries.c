@@ -150,31 +150,20 @@ static void test_bad_shapes_are_refused (void)
     check_refusal (&rows[i].c, rows[i].pattern);
 }
 
-static void test_likely_mistakes_warn_once (void)
+static void test_hdr_and_fields_need_no_warning (void)
 {
-  static const struct {
-    Case c;
-    guint n_warnings;
-  } rows[] = {
-    { CASE ("", "P010_10LE 8x6 pq", "NV12"), 0 },
-    { CASE ("write:chw", "P010_10LE 8x6 pq", NULL), 0 },
-    { CASE ("", "P010_10LE 8x6 pq", "I420_10LE"), 0 },
-    { CASE ("resize:8x4|resize:8x2", "RGB 8x6 interlaced", NULL), 1 },
-    { CASE ("resize:4x6", "RGB 8x6 interlaced", NULL), 0 },
-    { CASE ("tonemap", "P010_10LE 8x6 pq", "NV12"), 0 },
-    { CASE ("colorspace:bt709|write:chw", "P010_10LE 8x6 pq", NULL), 0 },
-    { CASE ("rotate:5|rotate:5", "NV12 8x6 interlaced", NULL), 1 },
-    { CASE ("undistort:9,9,4,3,0.1|resize:8x4", "RGB 8x6 interlaced", NULL), 1 },
-    { CASE ("deinterlace|rotate:5|resize:8x4", "NV12 8x6 interlaced", NULL), 0 },
-    { CASE ("rotate:5|resize:8x4", "NV12 8x6", NULL), 0 },
-    { CASE ("crop:0,2,4,4|flip:h|invert", "NV12 8x6 interlaced", NULL), 0 },
+  static const Case cases[] = {
+    CASE ("", "P010_10LE 8x6 pq", "NV12"),
+    CASE ("write:chw", "P010_10LE 8x6 pq", NULL),
+    CASE ("resize:8x4", "RGB 8x6 interlaced", NULL),
+    CASE ("rotate:5", "NV12 8x6 interlaced", NULL),
   };
 
-  for (guint i = 0; i < G_N_ELEMENTS (rows); i++) {
-    g_autoptr (FkKernel) kernel = make_kernel (get_portable_device (), &rows[i].c, NULL);
+  for (guint i = 0; i < G_N_ELEMENTS (cases); i++) {
+    g_autoptr (FkKernel) kernel = make_kernel (get_portable_device (), &cases[i], NULL);
 
-    if (kernel && g_strv_length ((GStrv) fk_kernel_get_warnings (kernel)) != rows[i].n_warnings)
-      fail_case (&rows[i].c, "there are not %u warnings", rows[i].n_warnings);
+    if (kernel && fk_kernel_get_warnings (kernel)[0])
+      fail_case (&cases[i], "it warns: %s", fk_kernel_get_warnings (kernel)[0]);
   }
 }
 
@@ -301,6 +290,6 @@ void add_query_tests (void)
       "/queries/results-have-the-preferred-shape", test_results_have_the_preferred_shape);
   g_test_add_func ("/queries/bad-ops-are-refused", test_bad_ops_are_refused);
   g_test_add_func ("/queries/bad-shapes-are-refused", test_bad_shapes_are_refused);
-  g_test_add_func ("/queries/likely-mistakes-warn-once", test_likely_mistakes_warn_once);
+  g_test_add_func ("/queries/no-warnings", test_hdr_and_fields_need_no_warning);
   g_test_add_func ("/queries/long-chains-run", test_long_chains_run);
 }

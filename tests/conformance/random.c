@@ -203,8 +203,10 @@ static Draft draft_case (guint32 seed, Kind kind)
 
   add_format (&d, d.input, TRUE);
   add_size (&d, g_string_append_c (d.input, ' '));
-  if (!is_tame && draw (&d, 10) == 0)
-    g_string_append (d.input, " interlaced");
+  if (is_tame)
+    g_string_append (d.input, " hazy");
+  if (!is_tame && draw (&d, 8) == 0)
+    add_one_of (&d, g_string_append_c (d.input, ' '), "interlaced bottom-first one-field");
   if (!is_tame && draw (&d, 10) == 0)
     g_string_append (d.input, " pq");
   add_one_of (&d, d.chain,

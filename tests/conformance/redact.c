@@ -164,7 +164,7 @@ static void test_each_op_takes_its_own_regions (FkDevice *device, gconstpointer 
 static void test_ops_after (FkDevice *device, gconstpointer data)
 {
   static const char *const afters[] = { "resize:13x9,lanczos", "crop:3,1,20,9|rotate:90|write:NV12",
-    "blur:5|write:chw", "letterbox:16x16|div:255|write:hwc" };
+    "blur:5|write:chw", "letterbox:16x16,fill=114|div:255|write:hwc" };
 
   for (guint i = 0; i < G_N_ELEMENTS (afters); i++) {
     g_autofree char *chain = g_strconcat ("redact:fill,fill=40|", afters[i], NULL);

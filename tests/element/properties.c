@@ -105,7 +105,7 @@ static void test_stats (gconstpointer unused)
   g_assert_cmpuint (get_count (fixture->element, "downloads"), ==, transfers);
 }
 
-static void test_warning_comes_once (gconstpointer unused)
+static void test_mixed_video_takes_two_kernels (gconstpointer unused)
 {
   g_autoptr (Fixture) fixture =
       fixture_new ("resize:4x4", VIDEO (GRAY8, 8, 8) ",interlace-mode=mixed", NULL);
@@ -118,7 +118,6 @@ static void test_warning_comes_once (gconstpointer unused)
       GST_BUFFER_FLAG_SET (buffer, GST_VIDEO_BUFFER_FLAG_INTERLACED);
     gst_buffer_unref (fixture_process (fixture, buffer));
   }
-  fixture_assert_message (fixture, GST_MESSAGE_WARNING, "interlaced");
   fixture_assert_message (fixture, GST_MESSAGE_WARNING, NULL);
   fixture_assert_caps (fixture, "video/x-raw,interlace-mode=mixed");
   g_assert_cmpuint (count_kernels (fixture->element), ==, 2);
@@ -291,7 +290,7 @@ int main (int argc, char **argv)
   fixture_add ("ops-file/is-read-at-each-set", test_ops_file, NULL);
   fixture_add ("files/are-read-at-each-set-and-start", test_changed_file, NULL);
   fixture_add ("stats/earlier-caps-are-a-cache-hit", test_stats, NULL);
-  fixture_add ("warning/once-and-only-for-interlaced-buffers", test_warning_comes_once, NULL);
+  fixture_add ("stats/mixed-video-takes-two-kernels", test_mixed_video_takes_two_kernels, NULL);
   fixture_add ("passthrough/without-ops", test_passthrough, NULL);
   fixture_add ("passthrough/read-and-write", test_passthrough, "read|write");
   fixture_add ("passthrough/waits-for-upstream", test_passthrough_waits_for_upstream, NULL);

@@ -372,7 +372,7 @@ static void read_tensor (Picture *picture, const Frame *frame)
   }
 }
 
-Picture *picture_read (const Frame *frame, const Op *op, double nudge)
+Picture *picture_read (const Frame *frame, const Op *op, const Outlook *outlook)
 {
   Picture *picture = g_new (Picture, 1);
   FkType type = FK_TYPE_FLOAT;
@@ -386,7 +386,10 @@ Picture *picture_read (const Frame *frame, const Op *op, double nudge)
     .primaries = FK_PRIMARIES_BT709,
     .to_source = { { 1, 0, 0 }, { 0, 1, 0 }, { 0, 0, 1 } },
     .is_interlaced = frame->shape.interlaced,
-    .nudge = nudge };
+    .is_bottom_first = frame->shape.bottom_first,
+    .nudge = outlook->nudge,
+    .written = outlook->written,
+    .stays_yuv = outlook->stays_yuv };
   if (type == FK_TYPE_USHORT)
     picture->white = exp2 (op_get_number (op, BY_NAME, "bits", 16)) - 1;
 
@@ -394,10 +397,27 @@ Picture *picture_read (const Frame *frame, const Op *op, double nudge)
     read_video (picture, frame, op);
   else
     read_tensor (picture, frame);
+  if (outlook->deinterlaces)
+    picture_deinterlace (picture, &(Op){ 0 });
   if (n_channels)
     picture_set_channels (picture, n_channels);
   round_channels (picture, type);
   return picture;
+}
+
+static void subsample_by_alpha (Picture *picture, const FkShape *shape)
+{
+  g_autoptr (Picture) weighed = picture_copy (picture);
+
+  picture_multiply_by_alpha (weighed);
+  for (guint i = 0; i < 2 * 4; i++)
+    plane_regrid (&weighed->planes[i / 2], i % 2, get_grid (shape, 1, i % 2), FALSE);
+  picture_divide_by_alpha (weighed);
+  for (guint c = 1; c < 3; c++) {
+    Plane whole = picture->planes[c];
+    picture->planes[c] = weighed->planes[c];
+    weighed->planes[c] = whole;
+  }
 }
 
 void reference_write (Picture *picture, const FkShape *written)
@@ -410,6 +430,7 @@ void reference_write (Picture *picture, const FkShape *written)
   FkShape shape = complete_tags (*written);
   FkModel model = shape.format->model;
   gboolean keeps_yuv = picture_is_written_in_yuv (picture);
+  gboolean weighs = picture->was_weighed && picture->n_channels < 4 && shape.format->has_alpha;
 
   if (!keeps_yuv) {
     picture_leave_yuv (picture);
@@ -423,6 +444,8 @@ void reference_write (Picture *picture, const FkShape *written)
     }
     picture->matrix = shape.colorimetry.matrix;
     picture_change_colours (picture, picture->matrix, rgb_to_yuv);
+    if (weighs)
+      subsample_by_alpha (picture, &shape);
   }
 
   for (guint c = 0; c < 4; c++) {

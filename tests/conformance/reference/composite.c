@@ -1,9 +1,41 @@
-/* The reference's ops that change alpha.
+/* The reference's ops that change alpha, and its weighing of colours by alpha.
  * SPDX-License-Identifier: LGPL-2.1-or-later */
 #include <string.h>
 
 #include "../../common/image.h"
 #include "ops.h"
+
+gboolean picture_multiply_by_alpha (Picture *picture)
+{
+  const FkShape *written = picture->written;
+  const Plane *alpha = &picture->planes[ALPHA];
+
+  if (picture->n_channels == 4 ||
+      !(written->format ? written->format->has_alpha : written->channels == 4))
+    return FALSE;
+  for (guint c = 0; c < picture->n_channels; c++) {
+    /* Subsampled chroma is beyond this reference. */
+    for (gsize i = 0;
+         plane_count (&picture->planes[c]) == plane_count (alpha) && i < plane_count (alpha); i++)
+      picture->planes[c].samples[i] *= alpha->samples[i] / picture->white;
+  }
+  return TRUE;
+}
+
+void picture_divide_by_alpha (Picture *picture)
+{
+  const Plane *alpha = &picture->planes[ALPHA];
+
+  for (guint c = 0; c < picture->n_channels; c++) {
+    for (gsize i = 0;
+         plane_count (&picture->planes[c]) == plane_count (alpha) && i < plane_count (alpha); i++) {
+      double share = alpha->samples[i] / picture->white;
+      picture->planes[c].samples[i] *= share > 0 ? 1 / share : 0;
+    }
+  }
+  for (gsize i = 0; i < plane_count (alpha); i++)
+    alpha->samples[i] = fmax (alpha->samples[i], 0);
+}
 
 static void make_colour (Picture *picture)
 {

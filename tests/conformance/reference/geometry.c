@@ -17,6 +17,8 @@ typedef enum {
 /* Notes that position p along @axis was position p * @scale + @offset before. */
 static void note_move (Picture *picture, guint axis, guint length, double scale, double offset)
 {
+  if (axis == 1 && fabs (scale) == 1 && fmod (offset - (scale < 0), 2) != 0)
+    picture->is_bottom_first = !picture->is_bottom_first;
   for (guint row = 0; row < 3; row++) {
     picture->to_source[row][2] += picture->to_source[row][axis] * offset;
     picture->to_source[row][axis] *= scale;
@@ -90,6 +92,40 @@ static double *make_weights (Filter filter, gboolean antialias, gint in, gint ou
   return weights;
 }
 
+/* Returns: the weight of row @j of a field in a result that lies @centre rows from that field's
+ * first, and is @scale of them high */
+static double weigh_in_field (
+    Filter filter, gboolean antialias, double centre, double scale, gint j)
+{
+  g_assert (filter != NEAREST_FLOOR && filter != AREA_OF_TWO);
+  if (filter == NEAREST)
+    return j == (gint) floor (centre + 0.5 + 1e-9);
+  if (filter == AREA)
+    return MAX (MIN (j + 0.5, centre + scale / 2) - MAX (j - 0.5, centre - scale / 2), 0);
+  return weigh_distance (filter, antialias, (j - centre) / (antialias ? MAX (scale, 1) : 1));
+}
+
+/* A row takes only from its own field, at the place that it has in the frame. */
+static double *make_field_weights (Filter filter, gboolean antialias, gint in, gint out)
+{
+  double *weights = g_new0 (double, (gsize) in *out), scale = (double) in / out;
+  gboolean is_cut = antialias && filter != NEAREST && filter != AREA;
+
+  for (gint i = 0; i < out; i++) {
+    gint field = i % 2, rows = MAX ((in - field + 1) / 2, 1);
+    double *row = weights + i * in, centre = ((i + 0.5) * scale - 0.5 - field) / 2, sum = 0;
+
+    for (gint j = is_cut ? 0 : -in - 3; j < (is_cut ? rows : 2 * in + 3); j++) {
+      double weight = weigh_in_field (filter, antialias, centre, scale, j);
+      row[MIN (2 * CLAMP (j, 0, rows - 1) + field, in - 1)] += weight;
+      sum += weight;
+    }
+    for (gint j = 0; j < in; j++)
+      row[j] /= sum;
+  }
+  return weights;
+}
+
 /* Chroma goes to full size first, so for subsampled YUV this is right only where it is smooth. */
 static void resample (Picture *picture, const Op *op, const guint size[2], gboolean antialias)
 {
@@ -106,15 +142,22 @@ static void resample (Picture *picture, const Op *op, const guint size[2], gbool
   if (picture->mosaic)
     picture_set_channels (picture, 3);
   picture_upsample (picture);
+  gboolean weighs = filter >= BILINEAR && memcmp (size, picture->size, sizeof picture->size) != 0 &&
+      picture_multiply_by_alpha (picture);
   for (guint axis = 0; axis < 2; axis++) {
     guint in = picture->size[axis], out = size[axis];
-    g_autofree double *weights = make_weights (filter, antialias, in, out);
+    g_autofree double *weights = axis == 1 && picture->is_interlaced
+        ? make_field_weights (filter, antialias, in, out)
+        : make_weights (filter, antialias, in, out);
 
     for (guint c = 0; c < 4; c++)
       plane_mix (&picture->planes[c], axis, pixels (out),
           g_memdup2 (weights, (gsize) in * out * sizeof (double)));
     note_move (picture, axis, out, (double) in / out, 0);
   }
+  if (weighs)
+    picture_divide_by_alpha (picture);
+  picture->was_weighed |= weighs;
 }
 
 static gboolean get_size (const Op *op, guint size[2])
@@ -296,6 +339,8 @@ static void apply_flip (Picture *picture, const Op *op)
 
 static void apply_transpose (Picture *picture, const Op *op)
 {
+  picture->has_lost_fields |= picture->is_interlaced;
+
   Picture old = *picture;
 
   for (guint c = 0; c < 4; c++) {

@@ -236,26 +236,32 @@ static void apply_pixelate (Picture *picture, const Op *op)
   }
 }
 
-/* Each plane keeps its top field, or blends its rows 1:2:1. */
-static void apply_deinterlace (Picture *picture, const Op *op)
+/* Each plane keeps its first field, or blends its rows 1:2:1. */
+void picture_deinterlace (Picture *picture, const Op *op)
 {
   if (!picture->is_interlaced)
     return;
   if (picture->mosaic)
     picture_set_channels (picture, 3);
+  /* Pixels that are all transparent count alike. */
+  for (gsize i = 0; i < plane_count (&picture->planes[ALPHA]); i++)
+    picture->planes[ALPHA].samples[i] += 1e-9;
+  gboolean weighs = picture_multiply_by_alpha (picture);
   for (guint c = 0; c < 4; c++) {
     Axis rows = picture->planes[c].axes[1];
     gint length = (gint) rows.length;
     double *weights = g_new0 (double, (gsize) length *length);
 
     for (gint y = 0; y < length; y++) {
-      double own = op_has_word (op, "blend") ? 0.5 : y % 2 == 0;
+      double own = op_has_word (op, "blend") ? 0.5 : y % 2 == picture->is_bottom_first;
       for (gint dy = -1; dy <= 1; dy++)
         weights[y * length + find_inside (y + dy, length, "reflect101")] +=
             dy ? (1 - own) / 2 : own;
     }
     plane_mix (&picture->planes[c], 1, rows, weights);
   }
+  if (weighs)
+    picture_divide_by_alpha (picture);
   picture->is_interlaced = FALSE;
 }
 
@@ -269,6 +275,6 @@ const ReferenceOp reference_neighbourhood_ops[] = {
   { "erode", apply_rank },
   { "dilate", apply_rank },
   { "pixelate", apply_pixelate },
-  { "deinterlace", apply_deinterlace },
+  { "deinterlace", picture_deinterlace },
   { 0 },
 };

@@ -65,8 +65,16 @@ static inline Axis pixels (guint length)
   return (Axis){ length, 1, 0 };
 }
 
+/* How a chain is run. The last two are found by trying. */
+typedef struct {
+  const FkShape *written;
+  double nudge;
+  gboolean stays_yuv;
+  gboolean deinterlaces; /* Right after the read. */
+} Outlook;
+
 /* Starts a picture from a frame, as `read` with the arguments of @op does. */
-Picture *picture_read (const Frame *frame, const Op *op, double nudge);
+Picture *picture_read (const Frame *frame, const Op *op, const Outlook *outlook);
 Picture *picture_copy (const Picture *picture);
 void picture_convert (Picture *picture, const Op *op);
 void picture_demosaic (Picture *picture, const Op *op);
@@ -85,6 +93,10 @@ void picture_to_channels (Picture *picture);
  * then put on the grid that is written, which is right if no later op moves it. */
 void picture_to_planes (Picture *picture);
 gboolean picture_is_written_in_yuv (const Picture *picture);
+/* Does nothing unless alpha is carried along and written. Returns: whether it is */
+gboolean picture_multiply_by_alpha (Picture *picture);
+void picture_divide_by_alpha (Picture *picture);
+void picture_deinterlace (Picture *picture, const Op *op);
 void picture_upsample (Picture *picture);
 void picture_leave_yuv (Picture *picture);
 /* Gray becomes three channels and colour one; alpha becomes a channel or rides along again. */

@@ -158,22 +158,19 @@ static void find_gray (const FkSyntax *syntax, guint count, Picture *flat, doubl
     gray[c] = *plane_at (&flat->planes[c < flat->n_channels ? c : 0], SIDE / 2, SIDE / 2);
 }
 
-static Picture *run_ops (const FkSyntax *syntax, const Frame *input, const FkShape *written,
-    double nudge, gboolean in_yuv)
+static Picture *run_ops (const FkSyntax *syntax, const Frame *input, const Outlook *outlook)
 {
   static const Op bare = { 0 };
   gboolean has_read = syntax->n_ops > 0 && g_str_equal (syntax->ops[0].name, "read");
-  Picture *picture = picture_read (input, has_read ? &syntax->ops[0] : &bare, nudge);
+  Picture *picture = picture_read (input, has_read ? &syntax->ops[0] : &bare, outlook);
 
-  picture->written = written;
-  picture->stays_yuv = in_yuv;
   for (guint i = 0; i < syntax->n_ops; i++) {
     const ReferenceOp *op = find_op (syntax->ops[i].name);
     if (!op)
       g_error ("the reference lacks the op \"%s\"", syntax->ops[i].name);
     if (g_str_equal (op->name, "letterbox")) {
-      g_autoptr (Picture) flat = picture_read (input, has_read ? &syntax->ops[0] : &bare, nudge);
-      flat->written = written;
+      g_autoptr (Picture) flat = picture_read (input, has_read ? &syntax->ops[0] : &bare, outlook);
+      flat->stays_yuv = FALSE;
       find_gray (syntax, i, flat, picture->gray);
     }
     op->apply (picture, &syntax->ops[i]);
@@ -184,12 +181,17 @@ static Picture *run_ops (const FkSyntax *syntax, const Frame *input, const FkSha
 Picture *reference_run (const char *chain, const Frame *input, const FkShape *written, double nudge)
 {
   g_autoptr (FkSyntax) syntax = fk_syntax_parse (chain, -1, NULL);
+  Outlook outlook = { written, nudge,
+    input->shape.format && input->shape.format->model == FK_MODEL_YUV && written->format &&
+        written->format->model != FK_MODEL_RGB };
 
-  if (input->shape.format && input->shape.format->model == FK_MODEL_YUV && written->format &&
-      written->format->model != FK_MODEL_RGB) {
-    g_autoptr (Picture) picture = run_ops (syntax, input, written, nudge, TRUE);
-    if (picture_is_written_in_yuv (picture))
+  for (;;) {
+    g_autoptr (Picture) picture = run_ops (syntax, input, &outlook);
+    if (picture->has_lost_fields || (picture->is_interlaced && !written->format))
+      outlook.deinterlaces = TRUE;
+    else if (outlook.stays_yuv && !picture_is_written_in_yuv (picture))
+      outlook.stays_yuv = FALSE;
+    else
       return g_steal_pointer (&picture);
   }
-  return run_ops (syntax, input, written, nudge, FALSE);
 }

@@ -35,8 +35,10 @@ typedef struct {
   gboolean has_nearest_chroma;
   const FkFormat *mosaic; /* Until it is demosaiced. */
 
-  gboolean is_interlaced;
-  gboolean is_bent; /* By a lens, so that no matrix leads to the source. */
+  gboolean is_interlaced, is_bottom_first;
+  gboolean has_lost_fields; /* An op could not keep them, so they should have gone at the read. */
+  gboolean was_weighed;     /* By alpha. Chroma is then weighed too where it is subsampled. */
+  gboolean is_bent;         /* By a lens, so that no matrix leads to the source. */
   double to_source[3][3];
   double nudge;
 

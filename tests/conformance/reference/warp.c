@@ -49,6 +49,10 @@ static void remap (Picture *picture, const Op *op, Locate *locate, const double 
     picture_set_channels (picture, 3);
   picture_upsample (picture);
   picture_get_fill (picture, op, 0, fill);
+  picture->has_lost_fields |= picture->is_interlaced;
+  gboolean weighs = taps != TAPS_NEAREST && picture_multiply_by_alpha (picture);
+  for (guint c = 0; weighs && c < 3; c++)
+    fill[c] *= fill[ALPHA] / picture->white;
   op_get_numbers (op, BY_NAME, "size", size);
   for (guint axis = 0; axis < 2; axis++)
     picture->size[axis] = (guint) size[axis];
@@ -69,6 +73,9 @@ static void remap (Picture *picture, const Op *op, Locate *locate, const double 
     }
     g_free (old.samples);
   }
+  if (weighs)
+    picture_divide_by_alpha (picture);
+  picture->was_weighed |= weighs;
 }
 
 static void project (const double *m, double at[2])
