@@ -27,12 +27,13 @@ static gboolean add_member (FkPassGroup *group, FkPass *pass)
   for (guint s = 0; s < pass->n_slots; s++) {
     guint shared = 0;
     while (shared < group->n_slots &&
-        memcmp (&group->slots[shared], &pass->slots[s], sizeof (FkSlot)) != 0)
+        (group->slots[shared].buffer != pass->slots[s].buffer ||
+            group->slots[shared].plane != pass->slots[s].plane))
       shared++;
     if (shared == FK_MAX_SLOTS)
       return FALSE;
-    group->slots[shared] = pass->slots[s];
-    group->n_slots = MAX (group->n_slots, shared + 1);
+    if (shared == group->n_slots)
+      group->slots[group->n_slots++] = pass->slots[s];
     member.slots[s] = (guint8) shared;
     scratch |= (guint32) (get_buffer (group, pass->slots[s])->role == FK_BUFFER_SCRATCH) << s;
   }

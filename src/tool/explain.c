@@ -75,6 +75,14 @@ static void print_ops (const FkExplanation *explanation)
   }
 }
 
+/* Tiles take no trip through memory, so they have no bytes to show. */
+static void print_buffers (const char *verb, const char *names, guint64 bytes)
+{
+  printf ("%s %s", verb, names);
+  if (bytes > 0)
+    printf (" (%s)", format_bytes (bytes));
+}
+
 static void print_passes (const FkExplanation *explanation)
 {
   const FkPassReport *pass;
@@ -86,9 +94,9 @@ static void print_passes (const FkExplanation *explanation)
     printf ("%spass %u", pass->is_setup ? "setup " : "", counts[pass->is_setup]);
     if (pass->tile_width > 0)
       printf (", phase %u", ++phase);
-    printf (": reads %s (%s), writes %s (%s)\n", pass->reads, format_bytes (pass->read_bytes),
-        pass->writes, format_bytes (pass->written_bytes));
-    printf ("  grid %ux%ux%u in cells of %ux%u, %u instructions a cell\n", pass->width,
+    print_buffers (": reads", pass->reads, pass->read_bytes);
+    print_buffers (", writes", pass->writes, pass->written_bytes);
+    printf ("\n  grid %ux%ux%u in cells of %ux%u, %u instructions a cell\n", pass->width,
         pass->height, pass->items, pass->cell_width, pass->cell_height, pass->instructions);
     printf ("  storage: %s%s%s", pass->storage, pass->type ? " of " : "", pass->type ?: "");
     if (pass->tile_width > 0)

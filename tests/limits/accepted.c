@@ -93,8 +93,8 @@ static void test_long_chains_compile (void)
 static guint count_compiled_blurs (guint times, guint *n_fast)
 {
   g_autofree char *chain = repeat ("", "blur:5,1.#1|", times, "");
-  g_autoptr (FkPlan) plan = make_plan (
-      &(Case) CASE (chain, "RGB 1920x1080", NULL), &(FkSchedule){ .target = FK_TARGET_GPU });
+  g_autoptr (FkPlan) plan = make_plan (&(Case) CASE (chain, "RGB 1920x1080", NULL),
+      &(FkSchedule){ FK_TARGET_GPU, .tiles = FK_CHOICE_NEVER });
   guint n_compiled = 0;
 
   plan = fk_plan_keep_to_budget (plan);
