@@ -9,15 +9,22 @@
 
 #define MAX_CHANNELS 4
 #define MAX_DEPTH 16
-#define UNKNOWN G_MAXINT32
+#define FAR G_MAXINT32
 
 /* The most registers to pick from. Those of a span that never moves are loaded once in a row. */
 #define MOST_MOVING 4
 #define MOST_FIXED 16
 
+/* How far a value's other lanes can be from its first, and to which sides. */
+typedef struct {
+  gint64 distance;
+  gboolean rises, falls;
+} Spread;
+
 /* If the column is a multiple of whole words, the span is split into a plane for each of those. */
 typedef struct {
   const FkLoad *load;
+  Spread spread;
   gboolean is_fixed;
   gint32 slide;  /* Where registers are few, each sibling loads its own, up to this much later. */
   gint64 unit;   /* Columns are multiples of it, and so is the span's column. */
@@ -27,49 +34,38 @@ typedef struct {
   guint n_planes, n_registers; /* The latter of each plane. */
 } Span;
 
-static gint64 divide_spread (gint64 spread, gint64 divisor)
+static Spread find_spread (const FkLanes *l, FkValue v, guint depth)
 {
-  return spread == UNKNOWN ? UNKNOWN : (spread < 0 ? -1 : 1) * fk_ceil_div (ABS (spread), divisor);
-}
-
-/* Returns: by how much at most @v rises from the first lane to the last, or falls if negative; or
- * UNKNOWN if it may do both */
-static gint64 find_spread (const FkLanes *l, FkValue v, guint depth)
-{
+  static const Spread unknown = { FAR, TRUE, TRUE };
   const FkInstruction *in = &l->ir->code[v], *second = &l->ir->code[in->args[1]];
   const FkFacts *facts = &l->ir->facts[v];
 
   if (!(facts->rate & FK_RATE_COLUMN))
-    return 0;
+    return (Spread){ 0 };
   if (in->op == FK_OP_COORD)
-    return l->lanes - 1;
+    return (Spread){ l->lanes - 1, .rises = TRUE };
   /* An unbounded value may have wrapped around. */
   if (in->type != FK_IR_I32 || depth == MAX_DEPTH || facts->low <= G_MININT32 ||
       facts->high >= G_MAXINT32 || !fk_opcode_is_arithmetic (in->op))
-    return UNKNOWN;
+    return unknown;
 
-  gint64 x = find_spread (l, in->args[0], depth + 1), y;
-  if (x == UNKNOWN)
-    return UNKNOWN;
-  switch (in->op) {
-    case FK_OP_UDIV:
-      return l->ir->facts[in->args[0]].low >= 0 ? divide_spread (x, MAX (in->imm, 1)) : UNKNOWN;
-    case FK_OP_SAR:
-      return second->op == FK_OP_CONST ? divide_spread (x, (gint64) 1 << (second->imm & 31))
-                                       : UNKNOWN;
-    case FK_OP_IMUL:
-      return second->op == FK_OP_CONST && ABS (x * second->imm) < UNKNOWN ? x * second->imm
-                                                                          : UNKNOWN;
-    case FK_OP_IADD:
-    case FK_OP_IMIN:
-    case FK_OP_IMAX:
-      y = find_spread (l, in->args[1], depth + 1);
-      if (x * y < 0 || ABS (x + y) >= UNKNOWN || y == UNKNOWN)
-        return UNKNOWN;
-      return in->op == FK_OP_IADD ? x + y : ABS (x) > ABS (y) ? x : y;
-    default:
-      return UNKNOWN;
+  Spread x = find_spread (l, in->args[0], depth + 1);
+  if (x.distance >= FAR)
+    return unknown;
+  if (in->op == FK_OP_UDIV && l->ir->facts[in->args[0]].low >= 0)
+    return (Spread){ fk_ceil_div (x.distance, MAX (in->imm, 1)), x.rises, x.falls };
+  if (in->op == FK_OP_SAR && second->op == FK_OP_CONST)
+    return (Spread){ fk_ceil_div (x.distance, (gint64) 1 << (second->imm & 31)), x.rises, x.falls };
+  if (in->op == FK_OP_IMUL && second->op == FK_OP_CONST) {
+    return second->imm < 0 ? (Spread){ -x.distance * second->imm, x.falls, x.rises }
+                           : (Spread){ x.distance * second->imm, x.rises, x.falls };
   }
+  if (in->op != FK_OP_IADD && in->op != FK_OP_IMIN && in->op != FK_OP_IMAX)
+    return unknown;
+
+  Spread y = find_spread (l, in->args[1], depth + 1);
+  return (Spread){ in->op == FK_OP_IADD ? x.distance + y.distance : MAX (x.distance, y.distance),
+    x.rises || y.rises, x.falls || y.falls };
 }
 
 static gint64 find_unit (const FkIr *ir, FkValue column)
@@ -197,7 +193,7 @@ static FkTerm pick_bytes (const Span *span, const FkTerm *registers, FkTerm dist
   return fk_load_take_from_word (load, word, offset - skip);
 }
 
-static gboolean choose_span (Span *span, gint64 *spread)
+static gboolean choose_span (Span *span)
 {
   const FkLoad *load = span->load;
   const FkLanes *l = load->l;
@@ -211,11 +207,13 @@ static gboolean choose_span (Span *span, gint64 *spread)
   if (span->n_planes > MAX_CHANNELS)
     return FALSE;
 
-  *spread = find_spread (l, load->in->args[1], 0);
-  if (*spread != UNKNOWN && fit (span, ABS (*spread)))
+  span->spread = find_spread (l, load->in->args[1], 0);
+  gint64 apart =
+      MIN (span->spread.distance, FAR) * (span->spread.rises && span->spread.falls ? 2 : 1);
+  if (apart < FAR && fit (span, apart))
     return TRUE;
   span->slide = unit == 4 && has_words ? (load->end - 1 - span->origin) / 4 * 4 : 0;
-  if (*spread != UNKNOWN && span->slide > 0 && fit (span, ABS (*spread)))
+  if (apart < FAR && span->slide > 0 && fit (span, apart))
     return TRUE;
   span->slide = 0;
   span->is_fixed = TRUE;
@@ -223,27 +221,40 @@ static gboolean choose_span (Span *span, gint64 *spread)
       fit (span, (gint64) (column->high - column->low));
 }
 
+/* Returns: the span's column, which is at most that of any lane */
+static FkTerm place (const Span *span, FkTerm columns)
+{
+  const FkLanes *l = span->load->l;
+  const Spread *spread = &span->spread;
+  FkWriter *w = l->w;
+  FkTerm first = fk_writer_extract (w, columns, spread->rises ? 0 : l->lanes - 1);
+
+  if (span->is_fixed) {
+    gint64 low = (gint64) l->ir->facts[span->load->in->args[1]].low;
+    return fk_writer_constant (w, first, MIN (low, span->last_column));
+  }
+  if (spread->rises && spread->falls) {
+    gint64 lowest = fk_ceil_div (-span->origin, span->unit) * span->unit;
+    first = fk_writer_call_generic (w, "smax",
+        (FkTerm[]){
+            add_constant (w, first, -spread->distance), fk_writer_constant (w, first, lowest) },
+        2);
+  }
+  return fk_writer_call_generic (
+      w, "smin", (FkTerm[]){ first, fk_writer_constant (w, first, span->last_column) }, 2);
+}
+
 FkTerm fk_load_permute (const FkLoad *load)
 {
   const FkLanes *l = load->l;
   FkWriter *w = l->w;
   Span span = { load };
-  gint64 spread;
 
   if (!l->target->has_avx2 || l->lanes != l->target->lanes ||
-      !fk_lanes_is_uniform (l, load->in->args[0]) || !choose_span (&span, &spread))
+      !fk_lanes_is_uniform (l, load->in->args[0]) || !choose_span (&span))
     return (FkTerm){ 0 };
 
-  FkTerm columns = fk_lanes_get_vector (l, load->in->args[1]), first = { FK_LLVM_I32, 1 };
-  if (span.is_fixed) {
-    gint64 low = (gint64) l->ir->facts[load->in->args[1]].low;
-    first = fk_writer_constant (w, first, MIN (low, span.last_column));
-  } else {
-    const FkTerm args[] = { fk_writer_extract (w, columns, spread < 0 ? l->lanes - 1 : 0),
-      fk_writer_constant (w, first, span.last_column) };
-    first = fk_writer_call_generic (w, "smin", args, 2);
-  }
-
+  FkTerm columns = fk_lanes_get_vector (l, load->in->args[1]), first = place (&span, columns);
   FkTerm pointer = fk_writer_advance (
       w, fk_load_locate_row (load, 0), fk_writer_convert (w, "sext", first, FK_LLVM_I64));
   FkTerm registers[MOST_FIXED];

@@ -389,7 +389,14 @@ static guint count_chroma_taps (const FkPicture *picture, const FkGrid *grid)
 
 FkStage *fk_stage_resample_chroma (FkStage *source, const FkGrid *grid)
 {
-  source = fk_stage_bound (source, count_chroma_taps (&source->picture, grid));
+  guint taps = count_chroma_taps (&source->picture, grid);
+  const FkSchedule *schedule = &source->graph->schedule;
+
+  /* A CPU gathers far faster a pixel to a lane than a block of them with its neighbours. */
+  if (taps > 1 && source->work.gathers && source->work.groups_share_work &&
+      schedule->target == FK_TARGET_CPU && schedule->scratch == FK_CHOICE_AUTO)
+    source = fk_stage_keep (source);
+  source = fk_stage_bound (source, taps);
   source = resample_chroma_axis (source, FK_AXIS_Y, grid->axes[FK_AXIS_Y]);
   return resample_chroma_axis (source, FK_AXIS_X, grid->axes[FK_AXIS_X]);
 }

@@ -15,7 +15,7 @@ typedef struct {
   gint32 slope, start, divisor;
   gint32 sample_bytes, pixel_bytes, n_samples, first_sample;
   gint32 last_pixel, row_bytes;
-  gboolean is_scrambled, leaves_rows;
+  gboolean is_scrambled, is_mirrored, leaves_rows;
 } Gather;
 
 static Gather draw_gather (guint32 seed)
@@ -23,6 +23,7 @@ static Gather draw_gather (guint32 seed)
   g_autoptr (GRand) random = g_rand_new_with_seed (seed);
   Gather g = { .divisor = g_rand_int_range (random, 1, 40),
     .is_scrambled = seed % 5 == 0,
+    .is_mirrored = seed % 7 < 2,
     .leaves_rows = seed % 4 == 1 };
 
   g.slope = g_rand_int_range (random, 1, (seed % 3 + 1) * g.divisor + 1);
@@ -45,6 +46,7 @@ static Gather draw_gather (guint32 seed)
 static guint32 compute (const Gather *g, const guint8 *input, gint32 x)
 {
   gint32 pixel = (gint32) fk_floor_div (g->slope * x + g->start, g->divisor);
+  pixel = g->is_mirrored ? ABS (pixel - g->last_pixel / 3) : pixel;
   pixel = CLAMP (g->is_scrambled ? pixel ^ 21 : pixel, 0, g->last_pixel);
   gint32 at = (g->leaves_rows ? x % ROWS : 1) * g->row_bytes + pixel * g->pixel_bytes;
   guint32 sum = 0;
@@ -64,6 +66,10 @@ static FkIr *build (const Gather *g)
   FkValue pixel = fk_ir_floor_div (b, fk_ir_affine (b, x, g->slope, g->start), g->divisor);
   FkValue row = g->leaves_rows ? fk_ir_floor_mod (b, x, ROWS) : fk_ir_int (b, 1);
 
+  if (g->is_mirrored) {
+    pixel = fk_ir_affine (b, pixel, 1, -g->last_pixel / 3);
+    pixel = fk_ir_imax (b, pixel, fk_ir_affine (b, pixel, -1, 0));
+  }
   pixel = fk_ir_xor (b, pixel, fk_ir_int (b, g->is_scrambled ? 21 : 0));
   pixel = fk_ir_iclamp (b, pixel, 0, g->last_pixel);
   for (gint32 i = g->first_sample; i < g->first_sample + g->n_samples; i++) {
