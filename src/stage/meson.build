@@ -15,6 +15,7 @@ fk_sources += files(
   'gaussian.c',
   'gradient.c',
   'grid.c',
+  'interpolate.c',
   'joined.c',
   'light.c',
   'linear.c',

@@ -2,8 +2,7 @@
  * SPDX-License-Identifier: LGPL-2.1-or-later */
 #pragma once
 
-#include "stage/border.h"
-#include "stage/filter.h"
+#include "stage/interpolate.h"
 
 /* Replaces the floats @at, a position in the result, by the one in the source. */
 typedef void FkLocateFunc (FkLowering *lowering, gconstpointer data, FkValue at[2]);
@@ -19,10 +18,3 @@ typedef struct {
 
 /* The caller tells the new picture how it has moved. */
 FkStage *fk_stage_warp (FkStage *source, const FkWarp *warp);
-
-/* Samples @stage at the floats @at, which count on the grid of @group and may be anything. */
-FkPixel fk_stage_interpolate (FkLowering *lowering, FkStage *stage, FkGroup group,
-    FkFilterKind filter, const FkBorder *border, const FkValue at[2], FkValue item);
-
-/* Returns: the float @at as an integer that fk_border_sample() can take; NaN is far outside */
-FkValue fk_position_round (FkBuilder *b, FkValue at);

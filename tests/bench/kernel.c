@@ -185,7 +185,8 @@ static void warm_up (const Bench *bench)
 {
   const JobOptions plain = { 0 };
   g_autoptr (Job) job = job_new ("invert", "GRAY8:62x2", &plain, NULL);
-  g_autoptr (FkKernel) kernel = job_compile (job, bench->device, NULL, NULL);
+  FkKernel *kernel = job_compile (job, bench->device, NULL, NULL);
+  g_clear_pointer (&kernel, fk_kernel_free);
 }
 
 static void time_jobs (Bench *bench, const GPtrArray *jobs)

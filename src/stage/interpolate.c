@@ -1,0 +1,234 @@
+/* Interpolation at any position.
+ * SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "stage/interpolate.h"
+
+#include <math.h>
+
+#include "stage/taps.h"
+
+/* Past this, floats are whole numbers and far outside any picture. */
+#define FARTHEST 0x1p23
+
+#define LANCZOS_RADIUS 4
+#define MAX_SOLID_TAPS 4
+
+typedef struct {
+  FkStage *stage;
+  FkGroup group;
+  FkFilterKind filter;
+  const FkBorder *border;
+  FkTaps taps;
+  FkValue first[2], fraction[2], total[2];
+  FkPoint point;
+} Footprint;
+
+gint32 fk_interpolation_count_taps (FkFilterKind filter)
+{
+  if (filter == FK_FILTER_NEAREST)
+    return 1;
+  return 2 * (filter == FK_FILTER_LANCZOS ? LANCZOS_RADIUS : fk_filter_get_radius (filter));
+}
+
+FkValue fk_position_round (FkBuilder *b, FkValue at)
+{
+  FkValue shifted = fk_ir_add (b, at, fk_ir_float (b, 0.5));
+  return fk_ir_to_int (b, fk_ir_floor (b, fk_ir_clamp (b, shifted, -FARTHEST, FARTHEST)));
+}
+
+static FkValue weigh (FkBuilder *b, const Footprint *footprint, FkAxis axis, FkValue k)
+{
+  FkValue fraction = footprint->fraction[axis];
+
+  if (footprint->filter == FK_FILTER_BILINEAR)
+    return fk_filter_weigh_pair (b, fraction, k);
+  FkValue offset = fk_ir_to_float (b, fk_ir_affine (b, k, 1, 1 - footprint->taps.count / 2));
+  FkValue distance = fk_ir_abs (b, fk_ir_sub (b, offset, fraction));
+  if (footprint->filter == FK_FILTER_LANCZOS)
+    return fk_filter_weigh_lanczos (b, LANCZOS_RADIUS, distance);
+  return fk_filter_weigh (b, footprint->filter, FALSE, distance);
+}
+
+static FkValue step_to (FkBuilder *b, Footprint *footprint, FkAxis axis, FkValue k)
+{
+  footprint->point.at[axis] = fk_ir_iadd (b, footprint->first[axis], k);
+  return fk_ir_div (b, weigh (b, footprint, axis, k), footprint->total[axis]);
+}
+
+static FkPixel sample_column (FkLowering *lowering, FkValue k, FkValue *weight, gpointer data)
+{
+  Footprint *footprint = data;
+  *weight = step_to (lowering->b, footprint, FK_AXIS_X, k);
+  return fk_border_sample (
+      lowering, footprint->border, footprint->stage, footprint->group, footprint->point);
+}
+
+static FkPixel sample_row (FkLowering *lowering, FkValue k, FkValue *weight, gpointer data)
+{
+  Footprint *footprint = data;
+  *weight = step_to (lowering->b, footprint, FK_AXIS_Y, k);
+  return fk_taps_combine (lowering, &footprint->taps, sample_column, footprint);
+}
+
+/* Only Lanczos's weights do not add up to one by themselves. */
+static FkValue add_weights (FkBuilder *b, const Footprint *footprint, FkAxis axis)
+{
+  if (footprint->filter != FK_FILTER_LANCZOS)
+    return fk_ir_float (b, 1);
+  FkValue total = fk_ir_float (b, 0);
+  for (gint32 k = 0; k < footprint->taps.count; k++)
+    total = fk_ir_add (b, total, weigh (b, footprint, axis, fk_ir_int (b, k)));
+  return total;
+}
+
+/* A solid footprint is a square of neighbours that is moved inside the picture as a whole, so its
+ * loads share one address. The border is in its weights, and in where a position is folded to. */
+typedef struct {
+  FkStage *stage;
+  FkGroup group;
+  FkTaps taps;
+  gboolean is_folded; /* Every position lies inside the picture, and the filter is bilinear. */
+  FkValue first[2];
+  FkValue weights[2][MAX_SOLID_TAPS];
+  FkPoint point;
+} Solid;
+
+static gboolean can_be_solid (FkFilterKind filter, FkBorderKind border, const FkGrid *grid)
+{
+  gboolean fits =
+      MIN (grid->axes[0].count, grid->axes[1].count) >= fk_interpolation_count_taps (filter);
+  return fits &&
+      (filter == FK_FILTER_BILINEAR ? border != FK_BORDER_WRAP
+                                    : filter == FK_FILTER_BICUBIC && border == FK_BORDER_CONSTANT);
+}
+
+/* Returns: a position from 0 to @count - 1 at which a bilinear sample is the same as at @at */
+static FkValue fold (FkBuilder *b, FkBorderKind border, FkValue at, gint32 count)
+{
+  if (border != FK_BORDER_REPLICATE) {
+    double axis = border == FK_BORDER_REFLECT ? -0.5 : 0, period = 2 * (count - 1 - 2 * axis);
+    FkValue position = fk_ir_clamp (b, at, -FARTHEST / 2, FARTHEST / 2);
+    FkValue periods = fk_ir_round (
+        b, fk_ir_fma (b, position, fk_ir_float (b, 1 / period), fk_ir_float (b, -axis / period)));
+    FkValue near = fk_ir_fma (b, periods, fk_ir_float (b, -period), position);
+    at = fk_ir_max (b, near, fk_ir_sub (b, fk_ir_float (b, 2 * axis), near));
+  }
+  return fk_ir_clamp (b, at, 0, count - 1);
+}
+
+/* Returns: the sum of the weights, which is what the picture gives and a constant border does not
+ */
+static FkValue open_solid (
+    FkBuilder *b, Solid *solid, FkAxis axis, FkFilterKind filter, FkValue at, gint32 count)
+{
+  gint32 taps = solid->taps.count, before = taps / 2 - 1;
+  FkValue whole = fk_ir_clamp (b, fk_ir_floor (b, at), before, count - taps + before);
+  FkValue offset = fk_ir_sub (b, at, whole), one = fk_ir_float (b, 1), sum = 0;
+  FkValue *weights = solid->weights[axis];
+
+  solid->first[axis] = fk_ir_affine (b, fk_ir_to_int (b, whole), 1, -before);
+  if (solid->is_folded) {
+    weights[0] = fk_ir_sub (b, one, weights[1] = fk_ir_clamp (b, offset, 0, 1));
+    return one;
+  }
+  for (gint32 k = 0; k < taps; k++) {
+    FkValue distance = fk_ir_abs (b, fk_ir_sub (b, offset, fk_ir_float (b, k - before)));
+    weights[k] = filter == FK_FILTER_BILINEAR
+        ? fk_ir_max (b, fk_ir_sub (b, one, distance), fk_ir_float (b, 0))
+        : fk_filter_weigh (b, filter, FALSE, distance);
+    sum = sum ? fk_ir_add (b, sum, weights[k]) : weights[k];
+  }
+  return sum;
+}
+
+static FkValue step_in_solid (FkBuilder *b, Solid *solid, FkAxis axis, FkValue k)
+{
+  FkValue weight = solid->weights[axis][0];
+
+  solid->point.at[axis] = fk_ir_iadd (b, solid->first[axis], k);
+  for (gint32 i = 1; i < solid->taps.count; i++)
+    weight = fk_ir_select (b, fk_ir_ieq (b, k, fk_ir_int (b, i)), solid->weights[axis][i], weight);
+  return weight;
+}
+
+static FkPixel sample_solid_column (FkLowering *lowering, FkValue k, FkValue *weight, gpointer data)
+{
+  Solid *solid = data;
+  *weight = step_in_solid (lowering->b, solid, FK_AXIS_X, k);
+  return fk_stage_sample (lowering, solid->stage, solid->group, solid->point);
+}
+
+static FkPixel sample_solid_row (FkLowering *lowering, FkValue k, FkValue *weight, gpointer data)
+{
+  Solid *solid = data;
+  *weight = step_in_solid (lowering->b, solid, FK_AXIS_Y, k);
+  return fk_taps_combine (lowering, &solid->taps, sample_solid_column, solid);
+}
+
+static FkPixel interpolate_solid (FkLowering *lowering, FkStage *stage, FkGroup group,
+    FkFilterKind filter, const FkBorder *border, const FkValue at[2], FkValue item)
+{
+  FkBuilder *b = lowering->b;
+  FkGrid grid = fk_picture_get_grid (&stage->picture, group);
+  Solid solid = { stage, group,
+    { FK_COMBINE_SUM, fk_interpolation_count_taps (filter),
+        fk_picture_get_mask (&stage->picture, group), stage },
+    border->kind != FK_BORDER_CONSTANT, .point.at[FK_AXIS_ITEM] = item };
+  FkValue inside = fk_ir_float (b, 1), zero = fk_ir_float (b, 0);
+
+  for (FkAxis axis = 0; axis < 2; axis++) {
+    gint32 count = grid.axes[axis].count;
+    FkValue position = solid.is_folded ? fold (b, border->kind, at[axis], count) : at[axis];
+    inside = fk_ir_mul (b, inside, open_solid (b, &solid, axis, filter, position, count));
+  }
+  FkPixel pixel = fk_taps_combine (lowering, &solid.taps, sample_solid_row, &solid);
+  if (solid.is_folded)
+    return pixel;
+
+  FkPixel fill = fk_border_get_fill (lowering, border, &stage->picture, group);
+  FkValue outside = fk_ir_sub (b, fk_ir_float (b, 1), inside);
+  FkValue touches = fk_ir_lt (b, zero, fk_ir_abs (b, inside));
+  /* A branch for each pixel would keep a GPU's loads from overlapping. */
+  gboolean branches = stage->graph->schedule.target == FK_TARGET_CPU || stage->work.reads > 1;
+  FK_FOR_EACH_PLACE (c, solid.taps.mask) {
+    const FkFacts *facts = fk_builder_get_facts (b, pixel.v[c]);
+    gboolean is_finite = !facts->may_be_nan && isfinite (facts->high - facts->low);
+
+    /* Where nothing is inside, a finite sum is zero and changes no fill but -0. */
+    fill.v[c] = fk_ir_add (b, fill.v[c], zero);
+    pixel.v[c] = fk_ir_fma (b, fill.v[c], outside, pixel.v[c]);
+    if (branches || !is_finite || filter != FK_FILTER_BILINEAR) {
+      pixel.v[c] =
+          fk_ir_op (b, branches ? FK_OP_MERGE : FK_OP_SELECT, touches, pixel.v[c], fill.v[c], 0);
+    }
+  }
+  return pixel;
+}
+
+FkPixel fk_stage_interpolate (FkLowering *lowering, FkStage *stage, FkGroup group,
+    FkFilterKind filter, const FkBorder *border, const FkValue at[2], FkValue item)
+{
+  FkBuilder *b = lowering->b;
+  Footprint footprint = { stage, group, filter, border,
+    { FK_COMBINE_SUM, fk_interpolation_count_taps (filter),
+        fk_picture_get_mask (&stage->picture, group), stage },
+    .point.at[FK_AXIS_ITEM] = item };
+  FkGrid grid = fk_picture_get_grid (&stage->picture, group);
+
+  if (can_be_solid (filter, border->kind, &grid))
+    return interpolate_solid (lowering, stage, group, filter, border, at, item);
+  for (FkAxis axis = 0; axis < 2; axis++) {
+    if (filter == FK_FILTER_NEAREST) {
+      footprint.point.at[axis] = fk_position_round (b, at[axis]);
+      continue;
+    }
+    FkValue position = fk_ir_clamp (b, at[axis], -FARTHEST, FARTHEST);
+    FkValue whole = fk_ir_floor (b, position);
+    footprint.fraction[axis] = fk_ir_sub (b, position, whole);
+    footprint.first[axis] =
+        fk_ir_affine (b, fk_ir_to_int (b, whole), 1, 1 - footprint.taps.count / 2);
+    footprint.total[axis] = add_weights (b, &footprint, axis);
+  }
+  if (filter == FK_FILTER_NEAREST)
+    return fk_border_sample (lowering, border, stage, group, footprint.point);
+  return fk_taps_combine (lowering, &footprint.taps, sample_row, &footprint);
+}
