@@ -255,5 +255,5 @@ gboolean fk_shape_equal (const FkShape *a, const FkShape *b)
       a->chroma_site == b->chroma_site && memcmp (&a->window, &b->window, sizeof a->window) == 0 &&
       a->par_n == b->par_n && a->par_d == b->par_d && a->interlaced == b->interlaced &&
       a->peak_nits == b->peak_nits && a->type == b->type && a->channels == b->channels &&
-      a->items == b->items && a->frames == b->frames;
+      a->items == b->items && a->frames == b->frames && a->orientation == b->orientation;
 }

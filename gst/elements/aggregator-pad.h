@@ -4,6 +4,7 @@
 
 #include <gst/base/gstaggregator.h>
 
+#include "meta/orientation.h"
 #include "run/input.h"
 
 #define GST_TYPE_FK_AGGREGATOR_PAD (gst_fk_aggregator_pad_get_type ())
@@ -13,14 +14,16 @@ typedef struct {
   GstAggregatorPad parent;
   FkInputPad *input;
 
-  /* The lock guards the next three, which a flush resets on upstream's thread. */
+  /* The lock guards the next four, which a flush resets on upstream's thread. */
   GMutex lock;
   gboolean has_flushed;
   GstBuffer *held; /* This is the latest frame, where frames are repeated. */
   GstCaps *held_caps;
+  FkOrientation held_orientation;
 
   /* These belong to the streaming thread. */
   GstCaps *caps;
+  FkStreamOrientation orientation;
   GstClockTime period;     /* It follows from the frame rate, or is none. */
   GstClockTime first_seen; /* A buffer without a timestamp has waited since then. */
   guint64 last_round;

@@ -59,12 +59,23 @@ static void announce (GstElement *element, FkOutputPad *output)
   gst_aggregator_set_src_caps (GST_AGGREGATOR (element), output->caps);
 }
 
+/* The base class passes on no tags, and a mix keeps the orientation of its first pad. */
+static void tell_orientation (GstAggregator *aggregator, FkOutputPad *output)
+{
+  if (!is_mix (aggregator) || output->tagged == output->orientation)
+    return;
+  output->tagged = output->orientation;
+  gst_pad_push_event (
+      output->pad, fk_tag_event_with_orientation (NULL, fk_orientation_get_name (output->tagged)));
+}
+
 static GstFlowReturn push (GstElement *element, FkOutputPad *output, GstMiniObject *data)
 {
   if (GST_IS_BUFFER (data)) {
     GstBuffer *buffer = GST_BUFFER (data);
     buffer->dts = GST_CLOCK_TIME_NONE;
     buffer->offset = buffer->offset_end = GST_BUFFER_OFFSET_NONE;
+    tell_orientation (GST_AGGREGATOR (element), output);
     return gst_aggregator_finish_buffer (GST_AGGREGATOR (element), buffer);
   }
   /* The base class holds the segment back until there is a buffer. */
@@ -174,6 +185,7 @@ static gboolean sink_event (GstAggregator *aggregator, GstAggregatorPad *base, G
   /* Of the serialized events, only the end of a flush comes on upstream's thread. */
   if (GST_EVENT_IS_SERIALIZED (event) && GST_EVENT_TYPE (event) != GST_EVENT_FLUSH_STOP)
     fk_runner_release_buffers (RUNNER (aggregator), NULL);
+  fk_stream_orientation_follow (&pad->orientation, event);
   /* A batch's later chains need not fit a stream that has ended. */
   if (GST_EVENT_TYPE (event) == GST_EVENT_EOS && !is_mix (aggregator)) {
     drain ((GstFkAggregator *) aggregator, pad->input);
@@ -270,8 +282,10 @@ static gboolean start (GstAggregator *aggregator)
   fk_timeline_reset (&self->timeline, aggregator);
   self->n_rounds = 0;
   GST_OBJECT_LOCK (self);
-  for (GList *link = GST_ELEMENT (self)->sinkpads; link; link = link->next)
+  for (GList *link = GST_ELEMENT (self)->sinkpads; link; link = link->next) {
     fk_aggregator_pad_set_caps (link->data, NULL);
+    GST_FK_AGGREGATOR_PAD (link->data)->orientation = (FkStreamOrientation){ 0 };
+  }
   GST_OBJECT_UNLOCK (self);
   return TRUE;
 }

@@ -19,6 +19,7 @@
 #include "log.h"
 #include "memory/registry.h"
 #include "meta/geometry.h"
+#include "meta/orientation.h"
 #include "run/process.h"
 #include "run/properties.h"
 #include "run/queries.h"
@@ -37,6 +38,7 @@ typedef struct {
 
   /* These belong to the streaming thread. */
   GstCaps *caps;
+  FkStreamOrientation orientation;
   double period_seconds;
   GstSegment segment;
   guint64 n_buffers;
@@ -65,6 +67,35 @@ static gboolean collect_event (GstPad *pad, GstEvent **event, gpointer events)
   return TRUE;
 }
 
+/* Returns: @event as @output, which may be NULL, is to send it. A picture that was turned upright
+ * loses its tag, and one that downstream already has is taken back. */
+static GstEvent *adapt_event (GstFkFuse *self, FkOutputPad *output, GstEvent *event)
+{
+  if (output && GST_EVENT_TYPE (event) == GST_EVENT_STREAM_START)
+    output->tagged = FK_ORIENTATION_ROTATE_0;
+  if (!fk_stream_orientation_follow (&(FkStreamOrientation){ 0 }, event))
+    return gst_event_ref (event);
+
+  FkOrientation left = output ? output->orientation : FK_ORIENTATION_ROTATE_0;
+  gboolean takes_back = output && output->tagged != left;
+  if (output)
+    output->tagged = left;
+  if (left == self->orientation.value)
+    return gst_event_ref (event);
+  return fk_tag_event_with_orientation (event, takes_back ? fk_orientation_get_name (left) : NULL);
+}
+
+/* A new chain may obey the tag where the old one did not, and a tag may come before the caps. */
+static void correct_tag (GstFkFuse *self, FkOutputPad *output)
+{
+  if (output->tagged == output->orientation)
+    return;
+  g_autoptr (GstEvent) sent = gst_pad_get_sticky_event (output->pad, GST_EVENT_TAG, 0);
+  output->tagged = output->orientation;
+  gst_pad_push_event (
+      output->pad, fk_tag_event_with_orientation (sent, fk_orientation_get_name (output->tagged)));
+}
+
 static void push_stream_start (GstFkFuse *self, GstPad *pad)
 {
   GstEvent *start = gst_pad_get_sticky_event (self->sink, GST_EVENT_STREAM_START, 0);
@@ -82,12 +113,15 @@ static void announce (GstElement *element, FkOutputPad *output)
     gst_pad_sticky_events_foreach (self->sink, collect_event, &events);
   }
   g_queue_push_head (&events, gst_event_new_caps (output->caps));
-  while (events.length > 0)
-    gst_pad_push_event (output->pad, g_queue_pop_head (&events));
+  while (events.length > 0) {
+    g_autoptr (GstEvent) event = g_queue_pop_head (&events);
+    gst_pad_push_event (output->pad, adapt_event (self, output, event));
+  }
 }
 
 static GstFlowReturn push (GstElement *element, FkOutputPad *output, GstMiniObject *data)
 {
+  correct_tag ((GstFkFuse *) element, output);
   if (GST_IS_BUFFER (data))
     return gst_pad_push (output->pad, GST_BUFFER (data));
   /* An event's answer does not say why it was refused. */
@@ -111,23 +145,62 @@ static GstClockTime advance (GstSegment *segment, GstBuffer *buffer)
   return buffer->pts;
 }
 
+/* Returns: whether the running chain reads or writes a tensor. The caller holds the object lock. */
+static gboolean has_tensor (const FkSetup *setup)
+{
+  gboolean has_one = fk_chain_get_input_layout (setup->given, 0) != FK_LAYOUT_VIDEO;
+  for (guint i = 0; setup->compiled && i < setup->outputs->len; i++)
+    has_one |= fk_setup_get_output (setup, i)->traits->layout != FK_LAYOUT_VIDEO;
+  return has_one;
+}
+
+/* Unless the user asks for it, a late sink costs neither a model nor another branch its frames. */
+static gboolean may_drop (GstFkFuse *self)
+{
+  const FkSettings *settings = &self->runner->settings;
+  GST_OBJECT_LOCK (self);
+  const FkSetup *setup = self->runner->setup;
+  gboolean may = settings->has_chosen_qos
+      ? g_value_get_boolean (&settings->values[FK_PROP_QOS])
+      : setup && !settings->needs_setup && setup->outputs->len == 1 && !has_tensor (setup);
+  GST_OBJECT_UNLOCK (self);
+  return may;
+}
+
+/* A decoder would drop frames for a late display, and those would be missing from a tensor beside
+ * it. The caller holds the object lock. */
+static gboolean hides_lateness (GstFkFuse *self, const FkOutputPad *output)
+{
+  const FkRunner *runner = self->runner;
+  return output && output->traits && output->traits->layout == FK_LAYOUT_VIDEO &&
+      runner->setup->outputs->len > 1 && has_tensor (runner->setup) &&
+      !runner->settings.has_chosen_qos;
+}
+
 static GstFlowReturn chain (GstPad *pad, GstObject *parent, GstBuffer *buffer)
 {
   GstFkFuse *self = (GstFkFuse *) parent;
   FkFrameTime time = { self->n_buffers++, &self->segment, buffer->pts, buffer->duration,
     advance (&self->segment, buffer), self->period_seconds };
   FkInputFrame frame = { self->input, buffer, self->caps,
-    .is_discont = GST_BUFFER_IS_DISCONT (buffer) || self->has_dropped };
-  GST_OBJECT_LOCK (self);
-  gboolean may_drop = g_value_get_boolean (&self->runner->settings.values[FK_PROP_QOS]);
-  GST_OBJECT_UNLOCK (self);
-  self->has_dropped = may_drop && fk_qos_drops (&self->qos, &self->parent, &self->segment, buffer);
+    .is_discont = GST_BUFFER_IS_DISCONT (buffer) || self->has_dropped,
+    .orientation = self->orientation.value };
+  self->has_dropped =
+      may_drop (self) && fk_qos_drops (&self->qos, &self->parent, &self->segment, buffer);
   GstFlowReturn flow =
       self->has_dropped ? GST_FLOW_OK : fk_runner_process (self->runner, &frame, 1, &time);
   gst_clear_buffer (&frame.buffer);
   return GST_PAD_IS_FLUSHING (pad) ? GST_FLOW_FLUSHING : flow;
 }
 
+static GstFlowReturn prepare (GstFkFuse *self, FkOrientation orientation, GError **error)
+{
+  FkInputFrame frame = { self->input, NULL, self->caps, .orientation = orientation };
+  return fk_runner_update (self->runner, &frame, 1, error);
+}
+
+/* The tag follows the caps. So caps that fit only when the picture is turned are taken for now, and
+ * it is the first buffer that fails if no tag has come. */
 static gboolean set_caps (GstFkFuse *self, GstCaps *caps)
 {
   gint n = 0, d = 1;
@@ -135,18 +208,26 @@ static gboolean set_caps (GstFkFuse *self, GstCaps *caps)
   self->period_seconds = n > 0 ? (double) d / n : 0;
   gst_caps_replace (&self->caps, caps);
   g_autoptr (GError) error = NULL;
-  GstFlowReturn flow =
-      fk_runner_update (self->runner, &(FkInputFrame){ self->input, NULL, caps }, 1, &error);
+  GstFlowReturn flow = prepare (self, self->orientation.value, &error);
+  if (flow == GST_FLOW_NOT_NEGOTIATED && self->orientation.value == FK_ORIENTATION_ROTATE_0 &&
+      prepare (self, FK_ORIENTATION_ROTATE_90, NULL) == GST_FLOW_OK)
+    return TRUE;
   return fk_runner_report (self->runner, flow, error) == GST_FLOW_OK;
+}
+
+/* Only a serialized event comes on the thread that may use the setup. */
+static FkOutputPad *find_output_for (GstFkFuse *self, GstPad *pad, GstEvent *event)
+{
+  return GST_EVENT_IS_SERIALIZED (event) ? fk_setup_find_output (self->runner->setup, pad) : NULL;
 }
 
 /* A tap without caps gets the sticky events with them, but must end even if it never has any. */
 static gboolean forward_to_tap (GstFkFuse *self, GstPad *pad, GstEvent *event)
 {
   GstEventType type = GST_EVENT_TYPE (event);
+  FkOutputPad *output = find_output_for (self, pad, event);
   if (GST_EVENT_IS_SERIALIZED (event) && type != GST_EVENT_FLUSH_STOP &&
       type != GST_EVENT_STREAM_START) {
-    FkOutputPad *output = fk_setup_find_output (self->runner->setup, pad);
     if (output)
       fk_runner_announce (self->runner, output);
     if (!output || !output->is_announced) {
@@ -155,7 +236,7 @@ static gboolean forward_to_tap (GstFkFuse *self, GstPad *pad, GstEvent *event)
       push_stream_start (self, pad);
     }
   }
-  return gst_pad_push_event (pad, gst_event_ref (event)) && gst_pad_is_linked (pad);
+  return gst_pad_push_event (pad, adapt_event (self, output, event)) && gst_pad_is_linked (pad);
 }
 
 static void restart_stream (GstFkFuse *self)
@@ -190,8 +271,12 @@ static gboolean sink_event (GstPad *pad, GstObject *parent, GstEvent *taken)
     restart_stream (self);
   if (type == GST_EVENT_FLUSH_STOP || type == GST_EVENT_STREAM_START)
     fk_runner_reset_flows (self->runner);
+  /* If this fails, the next buffer says why. */
+  if (fk_stream_orientation_follow (&self->orientation, event) && self->caps)
+    prepare (self, self->orientation.value, NULL);
 
-  gboolean is_taken = gst_pad_push_event (self->source, gst_event_ref (event));
+  gboolean is_taken = gst_pad_push_event (
+      self->source, adapt_event (self, find_output_for (self, self->source, event), event));
   g_autolist (GstPad) taps = list_taps (self);
   for (const GList *link = taps; link; link = link->next)
     is_taken |= forward_to_tap (self, link->data, event);
@@ -208,11 +293,12 @@ static gboolean source_event (GstPad *pad, GstObject *parent, GstEvent *event)
 
   GST_OBJECT_LOCK (self);
   const FkOutputPad *output = fk_setup_find_output (self->runner->setup, pad);
-  if (GST_EVENT_TYPE (event) == GST_EVENT_NAVIGATION && output)
-    event = fk_geometry_map_navigation (event, output->to_source);
+  if (GST_EVENT_TYPE (event) == GST_EVENT_NAVIGATION && output && output->point_map)
+    event = fk_geometry_map_navigation (event, output->point_map);
   /* A pipeline sends its seek through each of its sinks, and upstream should make it once. */
   gboolean is_done =
       is_seek && self->seek_pad && self->seek_pad != pad && self->seek_seqnum == seqnum;
+  is_done |= GST_EVENT_TYPE (event) == GST_EVENT_QOS && hides_lateness (self, output);
   GST_OBJECT_UNLOCK (self);
   if (is_done) {
     gst_event_unref (event);
@@ -343,6 +429,7 @@ static GstStateChangeReturn change_state (GstElement *element, GstStateChange tr
   if (transition == GST_STATE_CHANGE_READY_TO_PAUSED) {
     restart_stream (self);
     self->n_buffers = 0;
+    self->orientation = (FkStreamOrientation){ 0 };
   }
   GstStateChangeReturn result =
       fk_runner_change_state (self->runner, gst_fk_fuse_parent_class, transition);
@@ -375,6 +462,8 @@ static void gst_fk_fuse_init (GstFkFuse *self)
 {
   static const FkRunnerClass runner_class = { announce, push };
   self->runner = fk_runner_new (&self->parent, FK_ELEMENT_FUSE, &runner_class);
+  g_value_set_boolean (
+      g_value_init (&self->runner->settings.values[FK_PROP_QOS], G_TYPE_BOOLEAN), TRUE);
   self->sink = new_pad (self, "sink", "sink");
   self->source = new_pad (self, "src", "src");
   self->input = fk_input_pad_new (self->sink, &self->parent);

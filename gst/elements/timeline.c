@@ -168,12 +168,14 @@ static gboolean take (FkRound *round, GstFkAggregatorPad *pad, gboolean is_taken
   if (repeats && buffer) {
     gst_buffer_replace (&pad->held, buffer);
     gst_caps_replace (&pad->held_caps, pad->caps);
+    pad->held_orientation = pad->orientation.value;
   }
   if (repeats ? pad->held != NULL : is_taken) {
     FkInputFrame frame = { pad->input, .is_discont = buffer && GST_BUFFER_IS_DISCONT (buffer) };
     gst_object_ref (pad);
     gst_buffer_replace (&frame.buffer, repeats ? pad->held : buffer);
     gst_caps_replace (&frame.caps, repeats ? pad->held_caps : pad->caps);
+    frame.orientation = repeats ? pad->held_orientation : pad->orientation.value;
     g_array_append_val (round->frames, frame);
   }
   g_mutex_unlock (&pad->lock);

@@ -6,18 +6,19 @@
 #include <string.h>
 
 #include "log.h"
+#include "meta/analytics.h"
 #include "meta/fields.h"
 #include "meta/geometry.h"
-#include "meta/view.h"
+#include "meta/regions.h"
 
-/* This keeps a corner that should be whole from growing a box by its rounding error. */
-#define CORNER_SLACK 1e-6
+/* Two matrices are the same if their entries differ by no more than this. */
+#define MATRIX_SLACK 1e-6
 
 typedef struct {
   GstBuffer *output;
   const FkFrameOrigin *origin;
   gboolean moves;
-  gboolean is_mappable;
+  gboolean has_matrix;
   double to_result[9]; /* It starts from the whole input, with what a crop meta hides. */
 } Carrier;
 
@@ -31,7 +32,7 @@ static void find_matrix (Carrier *carrier)
     to_buffer[column] += window->x * to_buffer[6 + column];
     to_buffer[3 + column] += window->y * to_buffer[6 + column];
   }
-  carrier->is_mappable = result->is_projective && fk_matrix_invert (to_buffer, carrier->to_result);
+  carrier->has_matrix = result->is_projective && fk_matrix_invert (to_buffer, carrier->to_result);
 }
 
 static void copy_meta (const Carrier *carrier, GstMeta *meta)
@@ -41,49 +42,6 @@ static void copy_meta (const Carrier *carrier, GstMeta *meta)
       carrier->output, meta, carrier->origin->buffer, _gst_meta_transform_copy, &whole);
 }
 
-/* GStreamer's own transforms would lose the region's params. */
-static void map_region (const Carrier *carrier, const GstVideoRegionOfInterestMeta *region)
-{
-  /* What the input's own crop hides must not show up on a border of the result. */
-  FkRect picture = fk_shape_get_picture (carrier->origin->shape);
-  double xs[2] = { MAX (region->x, picture.x),
-    MIN ((double) region->x + region->w, picture.x + picture.width) };
-  double ys[2] = { MAX (region->y, picture.y),
-    MIN ((double) region->y + region->h, picture.y + picture.height) };
-  if (xs[0] >= xs[1] || ys[0] >= ys[1])
-    return;
-
-  double left = INFINITY, top = INFINITY, right = -INFINITY, bottom = -INFINITY;
-  const double *depth = &carrier->to_result[6];
-  gboolean is_behind = depth[0] * xs[0] + depth[1] * ys[0] + depth[2] < 0;
-  for (guint corner = 0; corner < 4; corner++) {
-    double x = xs[corner % 2], y = ys[corner / 2];
-    /* No box holds a region that crosses the horizon of a perspective. */
-    if ((depth[0] * x + depth[1] * y + depth[2] < 0) != is_behind ||
-        !fk_matrix_apply (carrier->to_result, &x, &y))
-      return;
-    left = MIN (left, x);
-    right = MAX (right, x);
-    top = MIN (top, y);
-    bottom = MAX (bottom, y);
-  }
-  const FkShape *shape = &carrier->origin->result->shape;
-  left = fmax (floor (left + CORNER_SLACK), 0);
-  top = fmax (floor (top + CORNER_SLACK), 0);
-  right = fmin (ceil (right - CORNER_SLACK), shape->width);
-  bottom = fmin (ceil (bottom - CORNER_SLACK), shape->height);
-  if (left >= right || top >= bottom)
-    return;
-
-  GstVideoRegionOfInterestMeta *mapped =
-      gst_buffer_add_video_region_of_interest_meta_id (carrier->output, region->roi_type,
-          (guint) left, (guint) top, (guint) (right - left), (guint) (bottom - top));
-  mapped->id = region->id;
-  mapped->parent_id = region->parent_id;
-  for (const GList *param = region->params; param; param = param->next)
-    gst_video_region_of_interest_meta_add_param (mapped, gst_structure_copy (param->data));
-}
-
 /* Returns: whether the whole input is stretched over the whole result */
 static gboolean is_plain_scale (
     const Carrier *carrier, const GstVideoInfo *from, const GstVideoInfo *to)
@@ -91,7 +49,7 @@ static gboolean is_plain_scale (
   const double scale[9] = { (double) to->width / from->width, 0, 0, 0,
     (double) to->height / from->height, 0, 0, 0, 1 };
   for (guint i = 0; i < 9; i++) {
-    if (fabs (carrier->to_result[i] - scale[i]) > CORNER_SLACK)
+    if (fabs (carrier->to_result[i] - scale[i]) > MATRIX_SLACK)
       return FALSE;
   }
   return TRUE;
@@ -108,6 +66,8 @@ static GstVideoInfo describe (const GstVideoInfo *by_caps, const FkShape *shape)
 /* Lets a meta of any other kind map itself. Returns: whether it could */
 static gboolean map_meta (const Carrier *carrier, GstMeta *meta)
 {
+  if (!carrier->has_matrix)
+    return FALSE;
   const FkFrameOrigin *origin = carrier->origin;
   GstVideoInfo from = describe (origin->from, origin->shape);
   GstVideoInfo to = describe (origin->to, &origin->result->shape);
@@ -132,6 +92,14 @@ static gboolean map_meta (const Carrier *carrier, GstMeta *meta)
 #else
   return FALSE;
 #endif
+}
+
+/* Only GStreamer can move masks and turned boxes, and it does so only if nothing turns. Elsewhere
+ * those are given up, so that the detections survive. */
+static void map_analytics (const Carrier *carrier, GstMeta *meta)
+{
+  if (fk_analytics_is_plain (meta) || carrier->origin->result->turns || !map_meta (carrier, meta))
+    fk_analytics_map (carrier->output, meta, carrier->origin);
 }
 
 typedef enum {
@@ -197,10 +165,12 @@ void fk_metas_carry (GstBuffer *output, const FkFrameOrigin *origin)
       continue;
     if (fate == FATE_COPY)
       copy_meta (&carrier, meta);
-    else if (fate == FATE_DROP || !carrier.is_mappable)
+    else if (fate == FATE_DROP || has_parts)
       continue;
     else if (meta->info->api == GST_VIDEO_REGION_OF_INTEREST_META_API_TYPE)
-      map_region (&carrier, (GstVideoRegionOfInterestMeta *) meta);
+      fk_region_meta_map (output, (GstVideoRegionOfInterestMeta *) meta, origin);
+    else if (fk_meta_is_analytics (meta))
+      map_analytics (&carrier, meta);
     else if (!map_meta (&carrier, meta))
       GST_DEBUG ("dropped a %s, which cannot follow the geometry", g_type_name (meta->info->type));
   }

@@ -84,23 +84,13 @@ void fk_geometry_add_meta (
   }
 }
 
-gboolean fk_matrix_apply (const double matrix[9], double *x, double *y)
-{
-  const double *m = matrix;
-  double w = m[6] * *x + m[7] * *y + m[8];
-  double mapped_x = (m[0] * *x + m[1] * *y + m[2]) / w;
-  *y = (m[3] * *x + m[4] * *y + m[5]) / w;
-  *x = mapped_x;
-  return isfinite (*x) && isfinite (*y);
-}
-
-GstEvent *fk_geometry_map_navigation (GstEvent *event, const double to_source[9])
+GstEvent *fk_geometry_map_navigation (GstEvent *event, const FkPointMap *map)
 {
   /* gst_navigation_event_set_coordinates() sets these two fields, but is newer than 1.20. */
   const GstStructure *fields = gst_event_get_structure (event);
   double x, y;
   if (!fields || !gst_structure_get_double (fields, "pointer_x", &x) ||
-      !gst_structure_get_double (fields, "pointer_y", &y) || !fk_matrix_apply (to_source, &x, &y))
+      !gst_structure_get_double (fields, "pointer_y", &y) || !fk_point_map_apply (map, &x, &y))
     return event;
   event = gst_event_make_writable (event);
   gst_structure_set (gst_event_writable_structure (event), "pointer_x", G_TYPE_DOUBLE, x,

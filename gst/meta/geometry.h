@@ -18,8 +18,5 @@ static inline gboolean fk_result_needs_geometry (const FkResult *result)
 void fk_geometry_add_meta (
     GstBuffer *buffer, const FkFrameOrigin *origins, guint n_origins, gboolean keep_source);
 
-/* All matrices are 3x3, row by row. This returns FALSE where there is no finite answer. */
-gboolean fk_matrix_apply (const double matrix[9], double *x, double *y);
-
-/* Returns: @event, a navigation event, with its position taken through @to_source */
-GstEvent *fk_geometry_map_navigation (GstEvent *event, const double to_source[9]);
+/* Returns: @event, a navigation event, with its position taken through @map */
+GstEvent *fk_geometry_map_navigation (GstEvent *event, const FkPointMap *map);

@@ -19,3 +19,18 @@ typedef struct {
   FkBatching batching;
   const FkFrameLog *log; /* With `history` it has the earlier frames, and @buffer as its newest. */
 } FkFrameOrigin;
+
+/* Makes @region, which is relative to a whole buffer of @shape, relative to its picture. */
+static inline void fk_region_enter_window (FkRegion *region, const FkShape *shape)
+{
+  region->x -= shape->window.x;
+  region->y -= shape->window.y;
+}
+
+/* Fills @box with the place in the output of @region, which is relative to the whole input buffer.
+ * Returns: whether anything is left of it */
+static inline gboolean fk_region_map (FkRegion region, const FkFrameOrigin *origin, FkRect *box)
+{
+  fk_region_enter_window (&region, origin->shape);
+  return fk_kernel_map_region (origin->kernel, origin->output, &region, box);
+}

@@ -1,36 +1,14 @@
-/* Reads region of interest metas and analytics detections.
+/* Reads regions of both kinds, and follows them through a kernel's geometry.
  * SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "meta/regions.h"
 
-#include <gst/video/video.h>
+#include "meta/analytics.h"
 
-#ifdef FK_HAVE_GST_ANALYTICS
-#include <gst/analytics/analytics.h>
-#endif
-
-static void append (GArray *regions, const FkShape *shape, FkRegion region)
+/* Detectors put a negative start into the unsigned fields as it is. */
+static FkRegion read_region (const GstVideoRegionOfInterestMeta *meta)
 {
-  region.x -= shape->window.x;
-  region.y -= shape->window.y;
-  g_array_append_val (regions, region);
-}
-
-static void read_detections (GArray *regions, const FkShape *shape, GstMeta *meta)
-{
-#ifdef FK_HAVE_GST_ANALYTICS
-  if (meta->info->api != GST_ANALYTICS_RELATION_META_API_TYPE)
-    return;
-  gpointer state = NULL;
-  GstAnalyticsODMtd detection;
-  while (gst_analytics_relation_meta_iterate ((GstAnalyticsRelationMeta *) meta, &state,
-      gst_analytics_od_mtd_get_mtd_type (), &detection)) {
-    gint x = 0, y = 0, width = 0, height = 0;
-    gfloat confidence;
-    gst_analytics_od_mtd_get_location (&detection, &x, &y, &width, &height, &confidence);
-    const char *label = g_quark_to_string (gst_analytics_od_mtd_get_obj_type (&detection));
-    append (regions, shape, (FkRegion){ x, y, MAX (width, 0), MAX (height, 0), label });
-  }
-#endif
+  return (FkRegion){ (gint32) meta->x, (gint32) meta->y, meta->w, meta->h,
+    g_quark_to_string (meta->roi_type) };
 }
 
 GArray *fk_regions_read (GstBuffer *buffer, const FkShape *shape)
@@ -40,12 +18,29 @@ GArray *fk_regions_read (GstBuffer *buffer, const FkShape *shape)
   GstMeta *meta;
   while ((meta = gst_buffer_iterate_meta (buffer, &state))) {
     if (meta->info->api == GST_VIDEO_REGION_OF_INTEREST_META_API_TYPE) {
-      const GstVideoRegionOfInterestMeta *own = (GstVideoRegionOfInterestMeta *) meta;
-      append (regions, shape,
-          (FkRegion){ own->x, own->y, own->w, own->h, g_quark_to_string (own->roi_type) });
-    } else {
-      read_detections (regions, shape, meta);
+      FkRegion region = read_region ((GstVideoRegionOfInterestMeta *) meta);
+      g_array_append_val (regions, region);
+    } else if (fk_meta_is_analytics (meta)) {
+      fk_analytics_read (meta, regions);
     }
   }
+  for (guint i = 0; i < regions->len; i++)
+    fk_region_enter_window (&g_array_index (regions, FkRegion, i), shape);
   return regions;
+}
+
+/* GStreamer's own transforms would lose the region's params. */
+void fk_region_meta_map (
+    GstBuffer *output, const GstVideoRegionOfInterestMeta *meta, const FkFrameOrigin *origin)
+{
+  FkRect box;
+  if (!fk_region_map (read_region (meta), origin, &box))
+    return;
+
+  GstVideoRegionOfInterestMeta *mapped = gst_buffer_add_video_region_of_interest_meta_id (
+      output, meta->roi_type, box.x, box.y, box.width, box.height);
+  mapped->id = meta->id;
+  mapped->parent_id = meta->parent_id;
+  for (const GList *param = meta->params; param; param = param->next)
+    gst_video_region_of_interest_meta_add_param (mapped, gst_structure_copy (param->data));
 }

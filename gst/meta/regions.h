@@ -2,9 +2,12 @@
  * SPDX-License-Identifier: LGPL-2.1-or-later */
 #pragma once
 
-#include <fkfuse/fkfuse.h>
-#include <gst/gst.h>
+#include "meta/origin.h"
 
 /* Returns: an FkRegion for each region of @buffer, in its order. They are relative to the picture
  * of @shape, which is the buffer's own. */
 GArray *fk_regions_read (GstBuffer *buffer, const FkShape *shape);
+
+/* Gives @output a copy of @meta where the region has moved to, unless nothing is left of it. */
+void fk_region_meta_map (
+    GstBuffer *output, const GstVideoRegionOfInterestMeta *meta, const FkFrameOrigin *origin);

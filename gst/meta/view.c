@@ -23,6 +23,7 @@ FkBufferView fk_buffer_get_view (GstBuffer *buffer)
 gboolean fk_view_apply (const FkBufferView *view, gboolean is_mixed, FkShape *shape, GError **error)
 {
   const FkRect *crop = &view->crop;
+  shape->orientation = view->orientation;
   if (is_mixed)
     shape->interlaced = view->is_interlaced;
   if (crop->width == 0 || shape->layout != FK_LAYOUT_VIDEO)

@@ -1,4 +1,4 @@
-/* What a buffer says about its picture beyond its caps: the crop meta and the interlace flag.
+/* What a buffer says about its picture beyond its caps, such as its crop meta.
  * SPDX-License-Identifier: LGPL-2.1-or-later */
 #pragma once
 
@@ -10,6 +10,7 @@ typedef struct {
   FkRect crop;
   guint width, height; /* The size before the crop, if a video meta gives it. */
   gboolean is_interlaced;
+  FkOrientation orientation; /* This comes from the tags of the buffer's stream. */
 } FkBufferView;
 
 FkBufferView fk_buffer_get_view (GstBuffer *buffer);

@@ -97,7 +97,7 @@ static void refuse (FkChanges *self, const GError *error, gboolean is_of_chain)
   if (!has_bus && !self->early_refusal)
     self->early_refusal = g_error_copy (error);
   GST_OBJECT_UNLOCK (element);
-  g_autofree char *cause = g_utf8_make_valid (error->message, -1);
+  g_autofree char *cause = fk_message_escape (error->message, TRUE);
   if (has_bus) {
     GST_ELEMENT_WARNING (element, LIBRARY, SETTINGS,
         ("%s (%s)", cause, is_of_chain ? "the old chain runs on" : "the old values stay"), (NULL));

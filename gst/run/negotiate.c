@@ -114,6 +114,10 @@ gboolean fk_setup_negotiate (FkSetup *setup, GError **error)
         !fk_media_from_caps (&output->media, output->caps, output->traits->layout, error))
       return fk_blame_pad (output->pad, error);
     chosen[path.output] = fk_media_get_constraint (&output->media);
+
+    FkResult result;
+    if (inputs->orientation && fk_path_query (&path, inputs, &chosen[path.output], &result, NULL))
+      output->orientation = result.shape.orientation;
   }
   return TRUE;
 }
@@ -127,6 +131,7 @@ gboolean fk_setup_is_identity (const FkSetup *setup)
   const FkOutputPad *output = fk_setup_get_output (setup, 0);
   FkRect picture = fk_shape_get_picture (&input->shape);
   return output->traits->is_identity && input->media.kind == output->media.kind &&
+      input->shape.orientation == output->orientation &&
       fk_shape_equal (&input->media.shape, &output->media.shape) &&
       picture.width == output->media.shape.width && picture.height == output->media.shape.height;
 }

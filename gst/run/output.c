@@ -19,6 +19,7 @@ void fk_output_pad_clear (FkOutputPad *output)
 {
   fk_output_pad_stop_pool (output);
   gst_clear_caps (&output->caps);
+  g_clear_pointer (&output->point_map, g_free);
   gst_clear_object (&output->pad);
 }
 
@@ -27,6 +28,7 @@ void fk_output_pad_inherit (FkOutputPad *output, FkOutputPad *old)
   output->is_discont = old->is_discont;
   output->flow = old->flow;
   output->n_held = old->n_held;
+  output->tagged = old->tagged;
   if (!output->caps || !old->caps || !gst_caps_is_equal (output->caps, old->caps))
     return;
   output->is_announced = old->is_announced;

@@ -18,7 +18,9 @@ typedef struct {
   gboolean is_announced; /* The pad has the caps. */
   gboolean is_discont;   /* The next buffer follows a break. */
   GstFlowReturn flow;    /* Downstream gave this for the latest buffer. */
-  double to_source[9];   /* It is for navigation events, and guarded by the object lock. */
+  FkPointMap *point_map; /* It is for navigation events, and guarded by the object lock. */
+  /* The first is what is left to do to the pictures, and the second what downstream was told. */
+  FkOrientation orientation, tagged;
 } FkOutputPad;
 
 void fk_output_pad_clear (FkOutputPad *output);

@@ -54,6 +54,7 @@ static void set_property (GObject *object, guint id, const GValue *value, GParam
   GST_OBJECT_LOCK (object);
   g_value_unset (&settings->values[id]);
   g_value_copy (value, g_value_init (&settings->values[id], G_VALUE_TYPE (value)));
+  settings->has_chosen_qos |= id == FK_PROP_QOS;
   settings->needs_device |= id <= FK_PROP_KERNEL;
   settings->needs_setup |= id == FK_PROP_BATCH_SIZE;
   GST_OBJECT_UNLOCK (object);
@@ -120,8 +121,10 @@ void fk_install_properties (GObjectClass *klass, FkElementKind kind)
         "The items of a tensor (0 = the number of pads when the first one is made)", 0,
         FK_MAX_ITEMS, 0, plain);
   } else if (kind == FK_ELEMENT_FUSE) {
-    specs[FK_PROP_QOS] = g_param_spec_boolean (
-        "qos", "QoS", "Drop the frames that would reach the sink too late", FALSE, plain);
+    specs[FK_PROP_QOS] = g_param_spec_boolean ("qos", "QoS",
+        "Drop the frames that would reach the sink too late; unless this is set, only in a chain "
+        "from video to video that feeds no tap",
+        TRUE, live);
   }
   klass->set_property = set_property;
   klass->get_property = get_property;

@@ -45,7 +45,7 @@ void fk_reporter_fail (FkReporter *reporter, const GError *error)
   }
   GST_WARNING_OBJECT (element, "error: %s", error->message);
   gst_element_message_full (element, GST_MESSAGE_ERROR, domain, code,
-      g_utf8_make_valid (error->message, -1), NULL, __FILE__, GST_FUNCTION, __LINE__);
+      fk_message_escape (error->message, TRUE), NULL, __FILE__, GST_FUNCTION, __LINE__);
 }
 
 void fk_reporter_warn (FkReporter *reporter, const char *warning)

@@ -51,6 +51,7 @@ typedef struct {
   GstElement *element;
   FkElementKind kind;
   GValue values[FK_PROP_STATS]; /* These are the properties that are never refused. */
+  gboolean has_chosen_qos;      /* The user has set that property. */
   FkChainSource source;
   FkParams *params; /* It has the names that were set. */
 

@@ -53,6 +53,7 @@ static Staleness follow_frame (FkRunner *self, FkInputFrame *frame)
   FkBufferView view = has_new_caps ? (FkBufferView){ 0 } : pad->view;
   if (frame->buffer)
     view = fk_buffer_get_view (frame->buffer);
+  view.orientation = frame->orientation;
   if (input && pad->caps == frame->caps && memcmp (&view, &pad->view, sizeof view) == 0)
     return STALE_NOTHING;
 
@@ -61,7 +62,7 @@ static Staleness follow_frame (FkRunner *self, FkInputFrame *frame)
   pad->view = view;
   GST_OBJECT_UNLOCK (self->element);
   self->offered_metas &= !has_new_caps;
-  if (has_new_caps || !input)
+  if (has_new_caps || !input || view.orientation != input->view.orientation)
     return STALE_CAPS;
 
   /* A crop that only moves keeps the caps, unless it swaps the fields. */
@@ -160,8 +161,9 @@ static void publish_geometry (FkRunner *self)
       self->setup->compiled ? fk_setup_get_input (self->setup, 0)->kernel : NULL;
   GST_OBJECT_LOCK (self->element);
   for (guint i = 0; cached && i < self->setup->outputs->len; i++) {
-    memcpy (fk_setup_get_output (self->setup, i)->to_source,
-        fk_kernel_get_result (cached->kernel, i)->to_source, sizeof (double[9]));
+    FkOutputPad *output = fk_setup_get_output (self->setup, i);
+    g_free (output->point_map);
+    output->point_map = fk_kernel_copy_point_map (cached->kernel, i);
   }
   GST_OBJECT_UNLOCK (self->element);
 }

@@ -10,6 +10,7 @@ typedef struct {
   GstBuffer *buffer; /* It is NULL for a gap, or for caps alone. */
   GstCaps *caps;     /* They are NULL if upstream has sent none. */
   gboolean is_discont;
+  FkOrientation orientation;
   FkSetupInput *input; /* The update sets it, to NULL for a pad that was released meanwhile. */
 } FkInputFrame;
 

@@ -108,14 +108,18 @@ FK_API gboolean fk_kernel_map_region (
     const FkKernel *kernel, guint output, const FkRegion *region, FkRect *box);
 
 /**
- * fk_kernel_map_point:
- * @x: (inout): with @y, a position in output number @output, which becomes the one in the input
+ * FkPointMap:
  *
- * Does what `to_source` does, and also through lenses.
- *
- * Returns: %FALSE if there is no such position, or as fk_kernel_map_region()
+ * Does what `to_source` does, and also through lenses. It never changes, so it is safe from any
+ * thread, and it may outlive its kernel.
  */
-FK_API gboolean fk_kernel_map_point (const FkKernel *kernel, guint output, double *x, double *y);
+typedef struct FkPointMap FkPointMap;
+
+/* Returns: (transfer full) (nullable): the map of output number @output for the present live
+ * values, to be freed with g_free(); %NULL for the items of `rois`, `crops` or `tiles` */
+FK_API FkPointMap *fk_kernel_copy_point_map (const FkKernel *kernel, guint output);
+/* Replaces a position in the output by the one in the input. Returns: whether that is finite */
+FK_API gboolean fk_point_map_apply (const FkPointMap *map, double *x, double *y);
 
 /**
  * fk_kernel_will_write:

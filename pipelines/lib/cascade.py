@@ -60,6 +60,13 @@ class Cropper:
         sink.set_property("caps", Gst.Caps.from_string(GPU_TENSORS))
         self.pipeline.set_state(Gst.State.PLAYING)
 
+    def follow_tags(self, pad: Gst.Pad, info: Gst.PadProbeInfo) -> Gst.PadProbeReturn:
+        """Passes the frames' orientation on, so that the second model sees its crops upright."""
+        event = info.get_event()
+        if event.type == Gst.EventType.TAG:
+            self._source.send_event(event)
+        return Gst.PadProbeReturn.OK
+
     def crop(
         self, frame: Gst.Buffer, caps: Gst.Caps, boxes: list[list[int]]
     ) -> Iterator[Gst.Sample]:
@@ -93,6 +100,7 @@ def main() -> None:
     fuse = playback.element("fuse0")
     fuse.set_property("keep-source", True)
     cropper = Cropper(args.second_ops, args.backend)
+    fuse.get_static_pad("sink").add_probe(Gst.PadProbeType.EVENT_DOWNSTREAM, cropper.follow_tags)
     n_crops = 0
     try:
         for sample in playback:

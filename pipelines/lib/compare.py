@@ -11,7 +11,7 @@ from pathlib import Path
 
 import timm
 import torch
-from PIL import Image
+from PIL import Image, ImageOps
 
 import fkfuse
 from command import new_parser
@@ -58,7 +58,7 @@ def main() -> int:
     all_agree = True
     for photo in args.photos:
         try:
-            pixels = Image.open(photo).convert("RGB")
+            pixels = ImageOps.exif_transpose(Image.open(photo)).convert("RGB")
         except OSError as error:
             sys.exit(f"cannot read the photo {photo}: {error}")
         with tempfile.NamedTemporaryFile(suffix=".png") as lossless:

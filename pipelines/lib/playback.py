@@ -18,6 +18,10 @@ from gi.repository import GLib, Gst
 
 Gst.init([])
 
+# It is this parser that turns a JPEG's EXIF into tags, and older releases do not choose it.
+if _jpeg_parser := Gst.ElementFactory.find("jpegparse"):
+    _jpeg_parser.set_rank(Gst.Rank.PRIMARY + 1)
+
 HOST_TENSORS = "other/tensors"
 GPU_TENSORS = "other/tensors(memory:CUDAMemory); other/tensors"
 

@@ -102,8 +102,7 @@ static gboolean parse_architecture (const char *text, guint *architecture, GErro
   if (!g_str_has_prefix (text, "sm_") ||
       !g_ascii_string_to_unsigned (
           text + strlen ("sm_"), 10, FK_PTX_OLDEST_ARCHITECTURE, 999, &number, NULL)) {
-    g_autofree char *valid = fk_message_escape (text, FALSE);
-    fk_refuse (error, "unknown architecture \"%s\"; give one like sm_90, from sm_%d on", valid,
+    fk_refuse (error, "unknown architecture \"%s\"; give one like sm_90, from sm_%d on", text,
         FK_PTX_OLDEST_ARCHITECTURE);
     return FALSE;
   }
@@ -268,6 +267,16 @@ static gboolean check_name (const char *name, GError **error)
   return FALSE;
 }
 
+/* Each target has its own message for a name that it does not know, and quotes the name there. */
+static gboolean check_architecture (const char *name, GError **error)
+{
+  g_autofree char *escaped = fk_message_escape (name, FALSE);
+
+  if (!g_str_equal (escaped, name))
+    fk_refuse (error, "unknown architecture \"%s\"; give one such as sm_90 or aarch64", escaped);
+  return g_str_equal (escaped, name);
+}
+
 FkEmitted *fk_chain_emit (const FkChain *chain, const FkShape *inputs, guint n_inputs,
     const FkShape *outputs, guint n_outputs, const FkEmitOptions *options, GError **error)
 {
@@ -295,6 +304,8 @@ FkEmitted *fk_chain_emit (const FkChain *chain, const FkShape *inputs, guint n_i
   const char *architecture = options->architecture;
   const Job job = { plan, architecture && *architecture ? architecture : NULL, name, prefix,
     emitted };
+  if (job.architecture && !check_architecture (job.architecture, error))
+    return NULL;
   emitted->code = target->emit (&job, error);
   g_ptr_array_add (emitted->warnings, NULL);
   return emitted->code ? g_steal_pointer (&emitted) : NULL;

@@ -19,15 +19,15 @@ enum {
   DENOMINATOR,
   PRISM = 12,
   TILT = 16,
-  MAX_NUMBERS = 18
+  MAX_NUMBERS = FK_MAX_LENS_NUMBERS
 };
 
 typedef struct Lens Lens;
 
-/* Both move a ray, which is a position on the plane at a depth of 1. */
 typedef struct {
+  /* This moves a ray, which is a position on the plane at a depth of 1. */
   void (*lower) (FkBuilder *b, const Lens *lens, const FkValue *numbers, FkValue ray[2]);
-  void (*compute) (const double *numbers, double ray[2]);
+  FkBendFunc *bend;
 } Model;
 
 struct Lens {
@@ -95,8 +95,22 @@ static void lower_pinhole (FkBuilder *b, const Lens *lens, const FkValue *k, FkV
     lower_tilt (b, &k[TILT], ray);
 }
 
-static void compute_pinhole (const double *k, double ray[2])
+static void find_ray (const double *k, const double at[2], double ray[2])
 {
+  for (guint axis = 0; axis < 2; axis++)
+    ray[axis] = (at[axis] - k[CENTRE + axis]) / k[FOCAL + axis];
+}
+
+static void find_position (const double *k, const double ray[2], double scale, double at[2])
+{
+  for (guint axis = 0; axis < 2; axis++)
+    at[axis] = ray[axis] * scale * k[FOCAL + axis] + k[CENTRE + axis];
+}
+
+static void bend_pinhole (const double *k, double at[2])
+{
+  double ray[2];
+  find_ray (k, at, ray);
   double square = ray[0] * ray[0] + ray[1] * ray[1], cross = 2 * ray[0] * ray[1];
   double radial = (1 + square * (k[RADIAL] + square * (k[RADIAL + 1] + square * k[RADIAL_3]))) /
       (1 + square * (k[DENOMINATOR] + square * (k[DENOMINATOR + 1] + square * k[DENOMINATOR + 2])));
@@ -106,13 +120,11 @@ static void compute_pinhole (const double *k, double ray[2])
         k[TANGENTIAL + 1 - axis] * (square + 2 * ray[axis] * ray[axis]) +
         square * (k[PRISM + 2 * axis] + square * k[PRISM + 2 * axis + 1]);
   }
-  if (k[TILT] == 0 && k[TILT + 1] == 0)
-    return;
   double sin_x = sin (k[TILT]), cos_x = cos (k[TILT]);
   double sin_y = sin (k[TILT + 1]), cos_y = cos (k[TILT + 1]);
   double depth = ray[0] * sin_y + cos_y * (cos_x - ray[1] * sin_x);
-  ray[1] = (ray[1] * cos_y - ray[0] * sin_x * sin_y) / depth;
-  ray[0] = ray[0] * cos_x / depth;
+  const double tilted[] = { ray[0] * cos_x, ray[1] * cos_y - ray[0] * sin_x * sin_y };
+  find_position (k, tilted, 1 / depth, at);
 }
 
 static void lower_fisheye (FkBuilder *b, const Lens *lens, const FkValue *k, FkValue ray[2])
@@ -129,14 +141,15 @@ static void lower_fisheye (FkBuilder *b, const Lens *lens, const FkValue *k, FkV
     ray[axis] = fk_ir_mul (b, ray[axis], scale);
 }
 
-static void compute_fisheye (const double *k, double ray[2])
+static void bend_fisheye (const double *k, double at[2])
 {
+  double ray[2];
+  find_ray (k, at, ray);
   double radius = sqrt (ray[0] * ray[0] + ray[1] * ray[1]), angle = atan (radius), series = 0;
 
   for (guint i = 4; i-- > 0;)
     series = (series + k[RADIAL + i]) * angle * angle;
-  for (guint axis = 0; radius > 0 && axis < 2; axis++)
-    ray[axis] *= angle * (1 + series) / radius;
+  find_position (k, ray, radius > 0 ? angle * (1 + series) / radius : 1, at);
 }
 
 static void locate_through_lens (FkLowering *lowering, gconstpointer data, FkValue at[2])
@@ -156,25 +169,12 @@ static void locate_through_lens (FkLowering *lowering, gconstpointer data, FkVal
     at[axis] = fk_ir_fma (b, at[axis], numbers[FOCAL + axis], numbers[CENTRE + axis]);
 }
 
-static void bend_point (gconstpointer data, double at[2])
-{
-  const Lens *self = data;
-  double numbers[MAX_NUMBERS];
-
-  for (guint i = 0; i < MAX_NUMBERS; i++)
-    numbers[i] = self->numbers[i].value;
-  for (guint axis = 0; axis < 2; axis++)
-    at[axis] = (at[axis] - numbers[CENTRE + axis]) / numbers[FOCAL + axis];
-  self->model->compute (numbers, at);
-  for (guint axis = 0; axis < 2; axis++)
-    at[axis] = at[axis] * numbers[FOCAL + axis] + numbers[CENTRE + axis];
-}
-
 static FkStage *apply_lens (
     FkContext *context, const FkCall *call, FkStage *source, const Model *model, GError **error)
 {
   const gint32 *size = source->picture.size;
   Lens *self = fk_graph_alloc (context->graph, sizeof *self);
+  double present[MAX_NUMBERS] = { 0 };
   guint count = 0;
 
   self->model = model;
@@ -183,7 +183,9 @@ static FkStage *apply_lens (
       continue;
     if (count < CENTRE && !arg->is_live && arg->number == 0)
       return fk_refuse (error, "\"%s\" is 0; give the focal length in pixels", arg->param->name);
-    self->numbers[count++] = *fk_arg_get_numbers (context, arg);
+    self->numbers[count] = *fk_arg_get_numbers (context, arg);
+    present[count] = self->numbers[count].value;
+    count++;
     context->controls.has_live_geometry |= arg->is_live;
   }
 
@@ -191,21 +193,21 @@ static FkStage *apply_lens (
   FkStage *stage = fk_apply_warp (context, call, source,
       (FkWarp){ locate_through_lens, self, cost, { size[0], size[1] } }, NULL, error);
   if (stage)
-    fk_stage_note_lens (stage, bend_point, self);
+    fk_stage_note_lens (stage, model->bend, present);
   return stage;
 }
 
 static FkStage *apply_undistort (
     FkContext *context, const FkCall *call, FkStage *source, GError **error)
 {
-  static const Model pinhole = { lower_pinhole, compute_pinhole };
+  static const Model pinhole = { lower_pinhole, bend_pinhole };
   return apply_lens (context, call, source, &pinhole, error);
 }
 
 static FkStage *apply_fisheye (
     FkContext *context, const FkCall *call, FkStage *source, GError **error)
 {
-  static const Model fisheye = { lower_fisheye, compute_fisheye };
+  static const Model fisheye = { lower_fisheye, bend_fisheye };
   return apply_lens (context, call, source, &fisheye, error);
 }
 

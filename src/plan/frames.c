@@ -81,6 +81,13 @@ void fk_plan_update_geometry (FkPlan *plan, const FkParams *params)
   applied->with_live_values = g_steal_pointer (&again);
 }
 
+/* Returns: whether the items of @output show different parts of the input */
+static gboolean has_parts (const FkPlan *plan, guint output)
+{
+  FkBatching batching = fk_chain_get_traits (plan->chain, output)->batching;
+  return batching == FK_BATCHING_REGIONS || batching == FK_BATCHING_FIXED;
+}
+
 /* What the input's own window hides must not show up on a border of the result. */
 gboolean fk_plan_map_region (const FkPlan *plan, guint output, const FkRegion *region, FkRect *box)
 {
@@ -91,14 +98,14 @@ gboolean fk_plan_map_region (const FkPlan *plan, guint output, const FkRegion *r
         (gint32) (input->window.width ? input->window.height : input->height) } };
   FkRect inside;
 
-  return !picture->is_batch && fk_picking_clip (&whole, region, &inside) &&
+  return !has_parts (plan, output) && fk_picking_clip (&whole, region, &inside) &&
       fk_picture_map_region (picture, &inside, box);
 }
 
-gboolean fk_plan_map_point (const FkPlan *plan, guint output, double at[2])
+FkPointMap *fk_plan_copy_point_map (const FkPlan *plan, guint output)
 {
   const FkPicture *picture = &plan->applied->outputs[output].picture;
-  return !picture->is_batch && fk_picture_map_point (picture, at);
+  return has_parts (plan, output) ? NULL : fk_picture_copy_point_map (picture);
 }
 
 void fk_plan_locate_item (

@@ -15,9 +15,9 @@ guint fk_plan_count_frames (const FkPlan *plan);
 
 /* Works out the results' matrices, and how far regions are expanded, for these live values. */
 void fk_plan_update_geometry (FkPlan *plan, const FkParams *params);
-/* These do the work of fk_kernel_map_region() and fk_kernel_map_point(). */
+/* These do the work of fk_kernel_map_region() and fk_kernel_copy_point_map(). */
 gboolean fk_plan_map_region (const FkPlan *plan, guint output, const FkRegion *region, FkRect *box);
-gboolean fk_plan_map_point (const FkPlan *plan, guint output, double at[2]);
+FkPointMap *fk_plan_copy_point_map (const FkPlan *plan, guint output);
 /* Fills @to_source for an item of a batch. @to_frame takes the item's positions to the picture that
  * it is a rectangle of. */
 void fk_plan_locate_item (

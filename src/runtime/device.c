@@ -61,8 +61,9 @@ static gboolean open_backend (
     g_string_append_printf (notes, "; %s", failure->message);
   }
 
+  g_autofree char *name = fk_message_escape (options->backend, FALSE);
   g_set_error (error, FK_ERROR, FK_ERROR_UNAVAILABLE, "unknown back end \"%s\"; choose one of %s",
-      options->backend, names->str);
+      name, names->str);
   return FALSE;
 }
 

@@ -188,16 +188,10 @@ gboolean fk_kernel_map_region (
   return fk_plan_map_region (kernel->plan, output, region, box);
 }
 
-gboolean fk_kernel_map_point (const FkKernel *kernel, guint output, double *x, double *y)
+FkPointMap *fk_kernel_copy_point_map (const FkKernel *kernel, guint output)
 {
-  g_return_val_if_fail (output < kernel->plan->n_outputs && x && y, FALSE);
-
-  double at[] = { *x, *y };
-  if (!fk_plan_map_point (kernel->plan, output, at))
-    return FALSE;
-  *x = at[0];
-  *y = at[1];
-  return TRUE;
+  g_return_val_if_fail (output < kernel->plan->n_outputs, NULL);
+  return fk_plan_copy_point_map (kernel->plan, output);
 }
 
 gboolean fk_kernel_will_write (const FkKernel *kernel, guint output)

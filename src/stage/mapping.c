@@ -20,16 +20,23 @@
 typedef struct FkLensStep {
   const struct FkLensStep *previous;
   FkBendFunc *bend;
-  gconstpointer data;
+  double numbers[FK_MAX_LENS_NUMBERS];
   double to_source[9], from_source[9];
 } FkLensStep;
 
-void fk_stage_note_lens (FkStage *stage, FkBendFunc *bend, gconstpointer data)
+struct FkPointMap {
+  FkSourceMapping mapping;
+  FkLensStep lenses[];
+};
+
+void fk_stage_note_lens (
+    FkStage *stage, FkBendFunc *bend, const double numbers[FK_MAX_LENS_NUMBERS])
 {
   FkSourceMapping *mapping = &stage->picture.mapping;
   FkLensStep *step = fk_graph_alloc (stage->graph, sizeof *step);
 
-  *step = (FkLensStep){ mapping->last_lens, bend, data };
+  *step = (FkLensStep){ mapping->last_lens, bend };
+  memcpy (step->numbers, numbers, sizeof step->numbers);
   memcpy (step->to_source, mapping->to_source, sizeof step->to_source);
   if (fk_matrix_invert (step->to_source, step->from_source))
     mapping->last_lens = step;
@@ -57,20 +64,37 @@ static Vertex locate (const FkSourceMapping *mapping, double x, double y)
   for (const FkLensStep *lens = mapping->last_lens; lens; lens = lens->previous) {
     transform (lens->from_source, p);
     double at[] = { p[0] / p[2] - 0.5, p[1] / p[2] - 0.5 };
-    lens->bend (lens->data, at);
+    lens->bend (lens->numbers, at);
     memcpy (p, (const double[]){ at[0] + 0.5, at[1] + 0.5, 1 }, sizeof vertex.source);
     transform (lens->to_source, p);
   }
   return vertex;
 }
 
-gboolean fk_picture_map_point (const FkPicture *picture, double at[2])
+FkPointMap *fk_picture_copy_point_map (const FkPicture *picture)
 {
-  Vertex vertex = locate (&picture->mapping, at[0], at[1]);
+  gsize count = 0;
+  for (const FkLensStep *lens = picture->mapping.last_lens; lens; lens = lens->previous)
+    count++;
 
-  for (guint axis = 0; axis < 2; axis++)
-    at[axis] = vertex.source[axis] / vertex.source[2];
-  return isfinite (at[0]) && isfinite (at[1]);
+  FkPointMap *map = g_malloc (sizeof *map + count * sizeof *map->lenses);
+  const FkLensStep **link = &map->mapping.last_lens;
+  map->mapping = picture->mapping;
+  for (FkLensStep *copy = map->lenses; *link; link = &copy++->previous) {
+    *copy = **link;
+    *link = copy;
+  }
+  return map;
+}
+
+gboolean fk_point_map_apply (const FkPointMap *map, double *x, double *y)
+{
+  g_return_val_if_fail (map && x && y, FALSE);
+
+  Vertex vertex = locate (&map->mapping, *x, *y);
+  *x = vertex.source[0] / vertex.source[2];
+  *y = vertex.source[1] / vertex.source[2];
+  return isfinite (*x) && isfinite (*y);
 }
 
 typedef struct {

@@ -3,17 +3,22 @@
  * SPDX-License-Identifier: LGPL-2.1-or-later */
 #pragma once
 
+#include <fkfuse/kernel.h>
+
 #include "stage/stage.h"
+
+#define FK_MAX_LENS_NUMBERS 18
 
 /* Replaces @at, a position after a lens model, by the one before it. Here the centres of pixels lie
  * at whole numbers. */
-typedef void FkBendFunc (gconstpointer data, double at[2]);
+typedef void FkBendFunc (const double *numbers, double at[2]);
 
-/* Records that the new @stage shows its source through a lens. @data lasts as long as the graph. */
-void fk_stage_note_lens (FkStage *stage, FkBendFunc *bend, gconstpointer data);
+/* Records that the new @stage shows its source through a lens. */
+void fk_stage_note_lens (
+    FkStage *stage, FkBendFunc *bend, const double numbers[FK_MAX_LENS_NUMBERS]);
 
-/* Replaces @at, a position in @picture, by the one in the input. Returns: whether that is finite */
-gboolean fk_picture_map_point (const FkPicture *picture, double at[2]);
+/* Returns: one block of memory, which needs nothing of the graph */
+FkPointMap *fk_picture_copy_point_map (const FkPicture *picture);
 
 /* Fills @box with the rectangle of @picture around what shows the input's @region.
  * Returns: whether anything does */

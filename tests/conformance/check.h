@@ -54,6 +54,8 @@ void check_case (FkDevice *device, const Case *c);
 void add_cases (const char *path, const Case *cases);
 
 void add_alpha_tests (void);
+void add_box_tests (void);
+void add_claim_tests (void);
 void add_colour_tests (void);
 void add_expression_tests (void);
 void add_field_tests (void);
@@ -64,7 +66,9 @@ void add_item_tests (void);
 void add_large_tests (void);
 void add_live_tests (void);
 void add_many_tests (void);
+void add_meaning_tests (void);
 void add_mix_tests (void);
+void add_orientation_tests (void);
 void add_plane_tests (void);
 void add_planner_tests (void);
 void add_query_tests (void);

@@ -77,7 +77,7 @@ static void parse_word (const char *word, FkShape *shape)
         word + 7, (guint *[]){ &window->x, &window->y, &window->width, &window->height, NULL });
   else if (fk_format_find (word))
     shape->format = fk_format_find (word);
-  else if (!fk_type_find (word, &shape->type))
+  else if (!fk_type_find (word, &shape->type) && !fk_orientation_find (word, &shape->orientation))
     g_error ("\"%s\" says nothing about a shape", word);
 }
 

@@ -23,6 +23,10 @@ int main (int argc, char **argv)
   add_mix_tests ();
   add_many_tests ();
   add_planner_tests ();
+  add_orientation_tests ();
+  add_box_tests ();
+  add_meaning_tests ();
+  add_claim_tests ();
   add_query_tests ();
   add_random_tests ();
   return g_test_run ();

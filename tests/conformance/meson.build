@@ -25,6 +25,8 @@ conformance_dep = declare_dependency(
 conformance = executable(
   'test-conformance',
   'alpha.c',
+  'boxes.c',
+  'claims.c',
   'colours.c',
   'expressions.c',
   'fields.c',
@@ -36,7 +38,9 @@ conformance = executable(
   'live.c',
   'main.c',
   'many.c',
+  'meanings.c',
   'mixes.c',
+  'orientations.c',
   'planes.c',
   'planner.c',
   'queries.c',
@@ -51,6 +55,7 @@ conformance = executable(
 parts = 'colours geometry large queries random reading schedules values writing'
 parts += ' expressions live neighbourhoods planes planner warps'
 parts += ' history items many mixes redact taps'
+parts += ' boxes claims meanings orientations'
 foreach part : parts.split()
   test(
     'conformance-' + part,

@@ -13,6 +13,7 @@ extra_deps = {
   'cuda': [gst_cuda_dep],
   'fkbatch': [gst_controller_dep],
   'kernel': [test_temp_dir_dep],
+  'metas': [gst_analytics_dep],
   'values': [gst_controller_dep],
 }
 element_tests = {}
@@ -28,7 +29,9 @@ foreach name : [
   'memory',
   'metas',
   'negotiation',
+  'orientation',
   'properties',
+  'qos',
   'taps',
   'values',
 ]

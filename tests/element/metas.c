@@ -2,6 +2,10 @@
  * SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "fixture.h"
 
+#ifdef FK_HAVE_GST_ANALYTICS
+#include <gst/analytics/analytics.h>
+#endif
+
 #define WIDE VIDEO (GRAY8, 40, 20)
 
 static GstBuffer *with_crop (GstBuffer *buffer, guint x, guint y, guint width, guint height)
@@ -127,6 +131,11 @@ static const Region regions[] = {
   { "pad:3,5,0,0", { 13, 9, 8, 6 } },
   { "flip:h", { 22, 4, 8, 6 } },
   { "rotate:90", { 10, 10, 6, 8 } },
+  /* Turned about 20,10, the corners span 10.01 to 18.32 and 3.48 to 9.90. */
+  { "rotate:3", { 10, 3, 9, 7 } },
+  /* This lens shows at a radius r what lay at r + r^3/400, so 10,4 comes to lie at 11.7,4.4. */
+  { "undistort:20,20,19.5,9.5,1", { 11, 4, 8, 6 } },
+  { "history:2|flip:h|write:cthw", { 22, 4, 8, 6 } },
 };
 
 static void assert_region (Fixture *fixture, GstBuffer *input, GstVideoRectangle box)
@@ -165,6 +174,93 @@ static void test_region_under_a_crop_meta (gconstpointer unused)
   assert_region (fixture, with_crop (fixture_new_buffer (fixture, 0), 12, 1, 20, 10),
       (GstVideoRectangle){ 5, 3, 6, 6 });
 }
+
+static void test_region_that_starts_outside (gconstpointer unused)
+{
+  g_autoptr (Fixture) fixture = fixture_new ("flip:h", WIDE, NULL);
+  GstBuffer *input = fixture_new_buffer (fixture, 0);
+  gst_buffer_add_video_region_of_interest_meta (input, "face", (guint) -1, (guint) -2, 4, 5);
+  g_autoptr (GstBuffer) output = fixture_process (fixture, input);
+  const GstVideoRegionOfInterestMeta *region =
+      gst_buffer_get_video_region_of_interest_meta (output);
+  g_assert_true (region && region->x == 37 && region->y == 0 && region->w == 3 && region->h == 3);
+}
+
+#ifdef FK_HAVE_GST_ANALYTICS
+/* Adds a detection that has a class and a track. */
+static void detect (GstAnalyticsRelationMeta *meta, const char *label, gint x, guint64 track_id)
+{
+  GQuark name = g_quark_from_string (label);
+  GstAnalyticsMtd detection, class, track;
+  gst_analytics_relation_meta_add_od_mtd (meta, name, x, 4, 8, 6, 0.75f, &detection);
+  gst_analytics_relation_meta_add_one_cls_mtd (meta, 0.5f, name, &class);
+  gst_analytics_relation_meta_add_tracking_mtd (meta, track_id, 11, &track);
+  gst_analytics_relation_meta_set_relation (
+      meta, GST_ANALYTICS_REL_TYPE_RELATE_TO, detection.id, class.id);
+  gst_analytics_relation_meta_set_relation (
+      meta, GST_ANALYTICS_REL_TYPE_RELATE_TO, detection.id, track.id);
+}
+
+/* Returns: the first detection of @buffer, after asserting that it lies at @box */
+static GstAnalyticsMtd assert_detection (GstBuffer *buffer, GstVideoRectangle box)
+{
+  GstAnalyticsRelationMeta *meta = gst_buffer_get_analytics_relation_meta (buffer);
+  GstAnalyticsMtd detection;
+  GstVideoRectangle got;
+  gfloat confidence;
+  g_assert_true (gst_analytics_relation_meta_iterate (
+      meta, &(gpointer){ NULL }, gst_analytics_od_mtd_get_mtd_type (), &detection));
+  gst_analytics_od_mtd_get_location (&detection, &got.x, &got.y, &got.w, &got.h, &confidence);
+  g_assert_cmpint (got.x, ==, box.x);
+  g_assert_cmpint (got.y, ==, box.y);
+  g_assert_cmpint (got.w, ==, box.w);
+  g_assert_cmpint (got.h, ==, box.h);
+  g_assert_cmpfloat (confidence, ==, 0.75f);
+  return detection;
+}
+
+/* The first detection lies outside the frame, and goes with all that describes it. */
+static void test_detection (gconstpointer data)
+{
+  const Region *region = data;
+  g_autoptr (Fixture) fixture = fixture_new (region->ops, WIDE, NULL);
+  for (guint frame = 0; frame < 2; frame++) {
+    GstBuffer *input = fixture_new_buffer (fixture, 0);
+    GstAnalyticsRelationMeta *meta = gst_buffer_add_analytics_relation_meta (input);
+    if (!g_str_equal (region->ops, "add:1"))
+      detect (meta, "dog", 50, 6);
+    detect (meta, "cat", 10, 7);
+
+    g_autoptr (GstBuffer) output = fixture_process (fixture, input);
+    GstAnalyticsMtd detection = assert_detection (output, region->box), related;
+    guint64 track_id;
+    g_assert_cmpuint (gst_analytics_relation_get_length (detection.meta), ==, 3);
+    g_assert_true (gst_analytics_relation_meta_get_direct_related (detection.meta, detection.id,
+        GST_ANALYTICS_REL_TYPE_RELATE_TO, gst_analytics_cls_mtd_get_mtd_type (), NULL, &related));
+    g_assert_cmpstr (g_quark_to_string (gst_analytics_cls_mtd_get_quark (&related, 0)), ==, "cat");
+    g_assert_true (gst_analytics_relation_meta_get_direct_related (detection.meta, detection.id,
+        GST_ANALYTICS_REL_TYPE_RELATE_TO, gst_analytics_tracking_mtd_get_mtd_type (), NULL,
+        &related));
+    gst_analytics_tracking_mtd_get_info (&related, &track_id, NULL, NULL, NULL);
+    g_assert_cmpuint (track_id, ==, 7);
+  }
+}
+
+static void test_detection_beside_another_kind (gconstpointer data)
+{
+  static const GstAnalyticsMtdImpl other_kind = { "keypoint" };
+  const Region *region = data;
+  g_autoptr (Fixture) fixture = fixture_new (region->ops, WIDE, NULL);
+  GstBuffer *input = fixture_new_buffer (fixture, 0);
+  GstAnalyticsRelationMeta *meta = gst_buffer_add_analytics_relation_meta (input);
+  gst_analytics_relation_meta_add_mtd (meta, &other_kind, 8, &(GstAnalyticsMtd){ 0 });
+  detect (meta, "cat", 10, 7);
+  detect (meta, "dog", 32, 6);
+
+  g_autoptr (GstBuffer) output = fixture_process (fixture, input);
+  assert_detection (output, region->box);
+}
+#endif
 
 static GstBuffer *new_grid (void)
 {
@@ -337,10 +433,12 @@ static void test_lens (gconstpointer unused)
   GstBuffer *input = fixture_new_buffer (fixture, 0);
   gst_buffer_add_video_region_of_interest_meta (input, "face", 12, 6, 4, 2);
   g_autoptr (GstBuffer) output = fixture_process (fixture, input);
-  g_assert_null (gst_buffer_get_video_region_of_interest_meta (output));
+  g_assert_nonnull (gst_buffer_get_video_region_of_interest_meta (output));
   g_assert_true (gst_structure_has_field (get_geometry_fields (output), "source-width"));
   g_assert_false (gst_structure_has_field (get_geometry_fields (output), "to-source"));
   fixture_assert_pointer (fixture, fixture->harness->sinkpad, 10, 5, 20, 10);
+  /* This point is half a focal length from the centre, and the lens draws it in by 0.2 / 4. */
+  fixture_assert_pointer (fixture, fixture->harness->sinkpad, 17.5, 5, 20 + 15 * 0.95, 10);
 }
 
 static gboolean is_top_first (Fixture *fixture, GstVideoBufferFlags flags)
@@ -386,7 +484,18 @@ int main (int argc, char **argv)
   for (guint i = 0; i < G_N_ELEMENTS (regions); i++) {
     g_autofree char *name = g_strconcat ("region/follows-", regions[i].ops, NULL);
     fixture_add (name, test_region, &regions[i]);
+#ifdef FK_HAVE_GST_ANALYTICS
+    g_autofree char *plain = g_strconcat ("detection/follows-", regions[i].ops, NULL);
+    g_autofree char *beside = g_strconcat ("detection/beside-another-kind/", regions[i].ops, NULL);
+    if (regions[i].box.w > 0)
+      fixture_add (plain, test_detection, &regions[i]);
+    /* Where GStreamer moves the boxes, it rounds them its own way and does not clip them. */
+    if (regions[i].box.w > 0 && !g_str_equal (regions[i].ops, "resize:10x5") &&
+        !g_str_has_prefix (regions[i].ops, "crop"))
+      fixture_add (beside, test_detection_beside_another_kind, &regions[i]);
+#endif
   }
+  fixture_add ("region/may-start-outside", test_region_that_starts_outside, NULL);
   fixture_add ("region/follows-a-crop-meta", test_region_under_a_crop_meta, NULL);
   fixture_add ("crop-meta/is-applied-and-checked", test_crop_meta_from_a_decoder, NULL);
   fixture_add ("crop-meta/changes-the-size", test_crop_meta_changes_the_size, "mul:1");

@@ -19,5 +19,6 @@ void add_exit_tests (void);
 /* This is the child process of those tests. */
 G_GNUC_NORETURN void exit_while_compiling (const char *backend, guint seed);
 void add_explain_tests (void);
+void add_message_tests (void);
 void add_promise_tests (void);
 void add_text_tests (void);

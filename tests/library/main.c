@@ -45,6 +45,7 @@ int main (int argc, char **argv)
   g_test_init (&argc, &argv, NULL);
   add_text_tests ();
   add_builder_tests ();
+  add_message_tests ();
   add_explain_tests ();
   add_array_tests ();
   add_promise_tests ();

@@ -93,9 +93,9 @@ def random_resize(rng, picture):
     return "resize:{}x{},{}".format(*size, name), resize(picture, size)
 
 
-def random_letterbox(rng, picture):
+def random_letterbox(rng, picture, gray):
     size = random_size(rng, 80)
-    return "letterbox:{}x{}".format(*size), letterbox(picture, size)
+    return "letterbox:{}x{}".format(*size), letterbox(picture, size, fill=gray)
 
 
 def random_value_op(rng, picture):
@@ -128,6 +128,17 @@ def test_pad_to_a_size(backend, rng):
             check("pad", run(ops, backend, picture), theirs, 0, (width, height, ops))
 
 
+def test_centre_crop_pads_as_torchvision_does(backend, rng):
+    for size in sizes(rng, 8):
+        picture, wanted = noise(rng, size), random_size(rng, 80)
+        lack = np.subtract(wanted, size).clip(0)
+        padded = pad(picture, *map(int, (*lack // 2, *(lack + 1) // 2)))
+        left, top = (round(spare / 2) for spare in np.subtract(padded.shape[1::-1], wanted))
+        theirs = padded[top : top + wanted[1], left : left + wanted[0]]
+        ours = run("crop:{}x{}".format(*wanted), backend, picture)
+        check("crop", ours, theirs, 0, (size, wanted))
+
+
 @pytest.mark.parametrize("ops", TURNS)
 def test_flips_and_turns(backend, rng, ops):
     for size in sizes(rng, 2):
@@ -136,11 +147,13 @@ def test_flips_and_turns(backend, rng, ops):
 
 
 def test_any_ops_in_any_order(backend, rng):
-    steps = [random_letterbox, random_resize, random_crop, random_pad, random_turn, random_value_op]
+    others = [random_resize, random_crop, random_pad, random_turn, random_value_op]
     for size in sizes(rng, 37):
         picture = noise(rng, size)
         chain, theirs = [], picture.astype(np.float32)
         for _ in range(rng.integers(2, 7)):
+            gray = 255 - 114 if chain.count("invert") % 2 else 114
+            steps = [partial(random_letterbox, gray=gray), *others]
             # A letterbox would undo a resize's change of pixel aspect ratio, and OpenCV has none.
             stretched = any(ops.startswith("resize") for ops in chain)
             ops, theirs = steps[rng.integers(int(stretched), len(steps))](rng, theirs)

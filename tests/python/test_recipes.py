@@ -9,7 +9,7 @@ import wave
 
 import numpy as np
 import pytest
-from PIL import Image
+from PIL import Image, ImageOps
 
 from harness import CLIP, FLOAT_TOLERANCE, PLAIN_ENV, ROOT, TIMEOUT_S, Gst, noise, skip_for_gpu
 from programs import BUILD
@@ -60,6 +60,37 @@ def test_yolo_reads_a_photo(tmp_path, rng):
 
     levels = 255 * np.load(tmp_path / "input.npy")[0].transpose(1, 2, 0)
     assert np.abs(levels - letterbox(picture.astype("f"), (640, 640))).max() <= FLOAT_TOLERANCE
+
+
+def save_sideways(path, orientation):
+    """Returns the photo as it is to be shown. It has a bright box, and a brighter one inside."""
+    if not Gst.ElementFactory.find("jpegparse"):
+        pytest.skip("GStreamer has no jpegparse")
+    photo, exif = Image.new("L", (64, 32)), Image.Exif()
+    photo.paste(210, (8, 8, 40, 24))
+    photo.paste(255, (8, 8, 16, 16))
+    exif[0x0112] = orientation
+    photo.save(path, exif=exif, quality=100)
+    return np.asarray(ImageOps.exif_transpose(Image.open(path))).astype(int)
+
+
+def test_a_batch_of_photos_obeys_each_ones_exif(tmp_path):
+    photos = [tmp_path / f"{orientation}.jpg" for orientation in range(1, 9)]
+    shown = [save_sideways(photo, i + 1) for i, photo in enumerate(photos)]
+    ops = "--ops=pad:64x64|write:chw"
+    done = recipe("cameras", *photos, ops, "--save", tmp_path / "batch.npy")
+    assert done.returncode == 0, done.stderr
+    for item, upright in zip(np.load(tmp_path / "batch.npy"), shown, strict=True):
+        assert np.abs(item[0, : len(upright), : upright.shape[1]] - upright).max() <= 2
+
+
+def test_cascade_shows_both_models_a_photo_upright(tmp_path):
+    upright = save_sideways(tmp_path / "photo.jpg", 6)
+    ops = "--second-ops=rois:16x32,max=1|write:chw"
+    done = recipe("cascade", tmp_path / "photo.jpg", ops, "--save", tmp_path / "batch.npy")
+    assert done.returncode == 0, done.stderr
+    assert "[[8, 8, 40, 24]]" in done.stdout
+    assert np.abs(np.load(tmp_path / "batch.npy")[0, 0] - upright[8:40, 8:24]).max() <= 2
 
 
 @pytest.mark.parametrize("name", ["imagenet", "clip"])

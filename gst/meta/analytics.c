@@ -1,0 +1,213 @@
+/* Reads and moves detections. GStreamer moves them only through scales and upright matrices, and
+ * has no way to set a box, so the meta is built anew.
+ * SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "meta/analytics.h"
+
+#ifdef FK_HAVE_GST_ANALYTICS
+
+#include <gst/analytics/analytics.h>
+
+#define DROPPED G_MAXUINT
+
+gboolean fk_meta_is_analytics (const GstMeta *meta)
+{
+  return meta->info->api == GST_ANALYTICS_RELATION_META_API_TYPE;
+}
+
+/* Returns: the GstAnalyticsMtd of each entry */
+static GArray *list_entries (GstMeta *meta)
+{
+  GArray *entries = g_array_new (FALSE, FALSE, sizeof (GstAnalyticsMtd));
+  gpointer state = NULL;
+  GstAnalyticsMtd entry;
+  while (gst_analytics_relation_meta_iterate (
+      (GstAnalyticsRelationMeta *) meta, &state, GST_ANALYTICS_MTD_TYPE_ANY, &entry))
+    g_array_append_val (entries, entry);
+  return entries;
+}
+
+static GstAnalyticsMtd *get_entry (GArray *entries, guint index)
+{
+  return &g_array_index (entries, GstAnalyticsMtd, index);
+}
+
+static gboolean is_detection (GstAnalyticsMtd *entry)
+{
+  return gst_analytics_mtd_get_mtd_type (entry) == gst_analytics_od_mtd_get_mtd_type ();
+}
+
+static gboolean is_classification (GstAnalyticsMtd *entry)
+{
+  return gst_analytics_mtd_get_mtd_type (entry) == gst_analytics_cls_mtd_get_mtd_type ();
+}
+
+static gboolean is_track (GstAnalyticsMtd *entry)
+{
+  return gst_analytics_mtd_get_mtd_type (entry) == gst_analytics_tracking_mtd_get_mtd_type ();
+}
+
+/* Of a turned box, this gives the upright one around it. */
+static FkRegion read_detection (GstAnalyticsODMtd *detection, gfloat *confidence)
+{
+  gint x = 0, y = 0, width = 0, height = 0;
+  gst_analytics_od_mtd_get_location (detection, &x, &y, &width, &height, confidence);
+  const char *label = g_quark_to_string (gst_analytics_od_mtd_get_obj_type (detection));
+  return (FkRegion){ x, y, MAX (width, 0), MAX (height, 0), label };
+}
+
+void fk_analytics_read (GstMeta *meta, GArray *regions)
+{
+  g_autoptr (GArray) entries = list_entries (meta);
+  for (guint i = 0; i < entries->len; i++) {
+    if (!is_detection (get_entry (entries, i)))
+      continue;
+    FkRegion region = read_detection (get_entry (entries, i), &(gfloat){ 0 });
+    g_array_append_val (regions, region);
+  }
+}
+
+static gboolean is_turned (GstAnalyticsODMtd *detection)
+{
+  gfloat angle = 0;
+#if GST_CHECK_VERSION(1, 26, 0)
+  gint unused;
+  gst_analytics_od_mtd_get_oriented_location (
+      detection, &unused, &unused, &unused, &unused, &angle, NULL);
+#endif
+  return angle != 0;
+}
+
+gboolean fk_analytics_is_plain (GstMeta *meta)
+{
+  g_autoptr (GArray) entries = list_entries (meta);
+  for (guint i = 0; i < entries->len; i++) {
+    GstAnalyticsMtd *entry = get_entry (entries, i);
+    if (is_detection (entry) ? is_turned (entry) : !is_classification (entry) && !is_track (entry))
+      return FALSE;
+  }
+  return TRUE;
+}
+
+static GstAnalyticsRelTypes get_relation (GArray *entries, guint from, guint to)
+{
+  const GstAnalyticsMtd *first = get_entry (entries, from);
+  return gst_analytics_relation_meta_get_relation (
+      first->meta, first->id, get_entry (entries, to)->id);
+}
+
+/* Returns: whether entry number @index describes detections, and none of them is left */
+static gboolean is_orphan (GArray *entries, guint index, const FkRect *boxes)
+{
+  gboolean describes_any = FALSE;
+  for (guint i = 0; i < entries->len; i++) {
+    if (!(get_relation (entries, index, i) | get_relation (entries, i, index)) ||
+        !is_detection (get_entry (entries, i)))
+      continue;
+    if (boxes[i].width > 0)
+      return FALSE;
+    describes_any = TRUE;
+  }
+  return describes_any;
+}
+
+static gboolean add_detection (GstAnalyticsRelationMeta *meta, GstAnalyticsODMtd *detection,
+    const FkRect *box, GstAnalyticsMtd *added)
+{
+  gfloat confidence = 0;
+  gst_analytics_od_mtd_get_confidence_lvl (detection, &confidence);
+  return box->width > 0 &&
+      gst_analytics_relation_meta_add_od_mtd (meta, gst_analytics_od_mtd_get_obj_type (detection),
+          (gint) box->x, (gint) box->y, (gint) box->width, (gint) box->height, confidence, added);
+}
+
+static gboolean add_classification (
+    GstAnalyticsRelationMeta *meta, GstAnalyticsClsMtd *classes, GstAnalyticsMtd *added)
+{
+  gsize count = gst_analytics_cls_mtd_get_length (classes);
+  g_autofree gfloat *levels = g_new (gfloat, count + 1);
+  g_autofree GQuark *names = g_new (GQuark, count + 1);
+  for (gsize i = 0; i < count; i++) {
+    levels[i] = gst_analytics_cls_mtd_get_level (classes, i);
+    names[i] = gst_analytics_cls_mtd_get_quark (classes, i);
+  }
+  return gst_analytics_relation_meta_add_cls_mtd (meta, count, levels, names, added);
+}
+
+static gboolean add_track (
+    GstAnalyticsRelationMeta *meta, GstAnalyticsTrackingMtd *track, GstAnalyticsMtd *added)
+{
+  guint64 id;
+  GstClockTime first_seen, last_seen;
+  gboolean is_lost;
+  if (!gst_analytics_tracking_mtd_get_info (track, &id, &first_seen, &last_seen, &is_lost) ||
+      !gst_analytics_relation_meta_add_tracking_mtd (meta, id, first_seen, added))
+    return FALSE;
+  gst_analytics_tracking_mtd_update_last_seen (added, last_seen);
+  if (is_lost)
+    gst_analytics_tracking_mtd_set_lost (added);
+  return TRUE;
+}
+
+/* A pool's buffer keeps its meta from one use to the next, and has it emptied. */
+static GstAnalyticsRelationMeta *get_empty_meta (GstBuffer *buffer)
+{
+  GstAnalyticsRelationMeta *meta = gst_buffer_get_analytics_relation_meta (buffer);
+  if (meta && gst_analytics_relation_get_length (meta) == 0)
+    return meta;
+  if (meta)
+    gst_buffer_remove_meta (buffer, (GstMeta *) meta);
+  return gst_buffer_add_analytics_relation_meta (buffer);
+}
+
+void fk_analytics_map (GstBuffer *output, GstMeta *meta, const FkFrameOrigin *origin)
+{
+  g_autoptr (GArray) entries = list_entries (meta);
+  g_autofree FkRect *boxes = g_new0 (FkRect, entries->len);
+  g_autofree guint *new_ids = g_new (guint, entries->len);
+  GstAnalyticsRelationMeta *mapped = get_empty_meta (output);
+
+  for (guint i = 0; i < entries->len; i++) {
+    if (is_detection (get_entry (entries, i)))
+      fk_region_map (read_detection (get_entry (entries, i), &(gfloat){ 0 }), origin, &boxes[i]);
+  }
+  for (guint i = 0; i < entries->len; i++) {
+    GstAnalyticsMtd *entry = get_entry (entries, i), added;
+    gboolean is_added = FALSE;
+    if (is_detection (entry))
+      is_added = add_detection (mapped, entry, &boxes[i], &added);
+    else if (is_classification (entry) && !is_orphan (entries, i, boxes))
+      is_added = add_classification (mapped, entry, &added);
+    else if (is_track (entry) && !is_orphan (entries, i, boxes))
+      is_added = add_track (mapped, entry, &added);
+    new_ids[i] = is_added ? added.id : DROPPED;
+  }
+  for (guint from = 0; from < entries->len; from++) {
+    for (guint to = 0; new_ids[from] != DROPPED && to < entries->len; to++) {
+      GstAnalyticsRelTypes relation = get_relation (entries, from, to);
+      if (relation && new_ids[to] != DROPPED)
+        gst_analytics_relation_meta_set_relation (mapped, relation, new_ids[from], new_ids[to]);
+    }
+  }
+}
+
+#else
+
+gboolean fk_meta_is_analytics (const GstMeta *meta)
+{
+  return FALSE;
+}
+
+void fk_analytics_read (GstMeta *meta, GArray *regions)
+{
+}
+
+gboolean fk_analytics_is_plain (GstMeta *meta)
+{
+  return FALSE;
+}
+
+void fk_analytics_map (GstBuffer *output, GstMeta *meta, const FkFrameOrigin *origin)
+{
+}
+
+#endif
