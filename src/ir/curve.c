@@ -26,6 +26,11 @@ static double get_scale (const FkCurve *curve)
   return (ldexp (2 - 0x1p-20, 1 << curve->octave_bits) - 2) / curve->top;
 }
 
+static gboolean has_row_for_each_term (const FkCurve *curve)
+{
+  return curve->target == FK_TARGET_GPU && curve->segment_bits <= 5;
+}
+
 static guint count_position_bits (const FkCurve *curve)
 {
   return MANTISSA_BITS - (curve->segment_bits - curve->octave_bits);
@@ -48,7 +53,7 @@ FkValue fk_curve_covers (FkBuilder *b, const FkCurve *curve, FkValue x)
 
 FkValue fk_curve_read (FkBuilder *b, FkTables *tables, const FkCurve *curve, FkValue x)
 {
-  gboolean has_rows = curve->target == FK_TARGET_GPU;
+  gboolean has_rows = has_row_for_each_term (curve);
   FkTable table = fk_tables_add_data (tables, curve->terms, FK_IR_F32, sizeof (float),
       has_rows ? 1 << curve->segment_bits : DEGREE + 1);
   guint position_bits = count_position_bits (curve);
@@ -69,10 +74,9 @@ FkValue fk_curve_read (FkBuilder *b, FkTables *tables, const FkCurve *curve, FkV
       fk_ir_fma (b, position, fk_ir_float (b, per_octave), fk_ir_float (b, -per_octave - 0.5)));
 }
 
-static GBytes *compute_terms (const Fit *fit)
+void fk_curve_fill (FkCurve *curve, FkCurveFunc *func, gconstpointer data)
 {
-  const FkCurve *curve = fit->curve;
-  gboolean has_rows = curve->target == FK_TARGET_GPU;
+  gboolean has_rows = has_row_for_each_term (curve);
   guint segments = 1 << curve->segment_bits;
   FkBuilder *b =
       has_rows ? fk_table_begin (segments, DEGREE + 1) : fk_table_begin (DEGREE + 1, segments);
@@ -82,14 +86,14 @@ static GBytes *compute_terms (const Fit *fit)
   FkValue start = get_start (b, curve, segment);
   FkValue width = fk_ir_sub (b, get_start (b, curve, fk_ir_affine (b, segment, 1, 1)), start);
   FkPolynomial p = fk_polynomial_fit (
-      b, fit->func, fit->data, fk_ir_fma (b, width, fk_ir_float (b, 0.5), start), width, DEGREE);
+      b, func, data, fk_ir_fma (b, width, fk_ir_float (b, 0.5), start), width, DEGREE);
   FkValue entry = fk_ir_float (b, 0);
   for (guint i = 0; i <= p.degree; i++)
     entry = fk_ir_select (b, fk_ir_ieq (b, term, fk_ir_int (b, (gint32) i)), p.terms[i], entry);
 
   g_autoptr (FkTables) tables = fk_tables_new ();
   fk_table_finish (tables, b, entry);
-  return fk_tables_copy_content (tables);
+  curve->terms = fk_tables_copy_content (tables);
 }
 
 /* Frees @b. Returns: whether the curve is within @tolerance for all the @count values of @x */
@@ -146,7 +150,7 @@ gboolean fk_curve_fit (FkCurve *curve, FkCurveFunc *func, gconstpointer data, do
 
   for (guint i = 0; i < G_N_ELEMENTS (forms); i++) {
     *curve = (FkCurve){ top, forms[i][0], forms[i][1], target };
-    curve->terms = compute_terms (&fit);
+    fk_curve_fill (curve, func, data);
     if (check_segments (&fit, tolerance) && check_evenly (&fit, tolerance))
       return TRUE;
     g_clear_pointer (&curve->terms, g_bytes_unref);

@@ -11,11 +11,14 @@
 typedef struct {
   double top;
   guint octave_bits, segment_bits; /* The logarithms of the number of octaves, and of segments. */
-  /* The terms of a segment lie side by side for a CPU, which loads them at once. For a GPU each
-   * term has a row, so that a warp finds all that it needs in one cache line. */
+  /* The terms of a segment lie side by side, and are loaded at once. But on a GPU, each term of up
+   * to 32 segments has a row, so that a warp finds all that it needs in one cache line. */
   FkTarget target;
   GBytes *terms;
 } FkCurve;
+
+/* Computes the terms of @curve, whose other fields are set, for @func. The caller owns them. */
+void fk_curve_fill (FkCurve *curve, FkCurveFunc *func, gconstpointer data);
 
 /* Tries ever larger tables, and compares each with @func all over the range. Which one it takes
  * does not depend on @target, and neither does any result. Returns: whether one is within

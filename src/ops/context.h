@@ -49,6 +49,7 @@ typedef struct {
   gboolean chain_sets_colours;         /* There is a `colorspace` or a `lut`. */
   const struct FkCall *last_colour_op; /* The last of those two and `tonemap`, or NULL. */
   const struct FkCall *last_amplifier; /* The last op that may make a small error large. */
+  const struct FkCall *last_resampled; /* See fk_call_find_resampled(). */
   gboolean is_in_curves;               /* The ops at present are a run of "ops/curves.h". */
 
   gboolean has_decided_colours, has_decided_precision; /* The stages so far depend on the goal. */

@@ -36,6 +36,8 @@ FkGoal fk_goal_new (const FkCall *write, const FkTraits *traits, const FkShape *
     goal.is_gray = format && format->model == FK_MODEL_GRAY;
     goal.has_eight_bits = depth > 0 && depth <= 8;
   }
+  if (goal.is_tensor)
+    goal.last_resampled = fk_call_find_resampled (write);
   fk_goal_add_calls (&goal, write);
   return goal;
 }
@@ -47,9 +49,11 @@ gboolean fk_goal_can_share (const FkGoal *goal, const FkGoal *shared)
       goal->is_gray == shared->is_gray && goal->has_eight_bits == shared->has_eight_bits &&
       goal->last_colour_op == shared->last_colour_op &&
       goal->chain_sets_colours == shared->chain_sets_colours;
+  gboolean has_same_precision = goal->last_amplifier == shared->last_amplifier &&
+      goal->last_resampled == shared->last_resampled;
 
   return (has_same_colours || !shared->has_decided_colours) &&
-      (goal->last_amplifier == shared->last_amplifier || !shared->has_decided_precision);
+      (has_same_precision || !shared->has_decided_precision);
 }
 
 /* Returns: whether the chain leaves it to us what becomes of a picture with the tags @have */
@@ -151,8 +155,10 @@ FkStage *fk_goal_convert_input (FkContext *context, const FkCall *call, FkStage 
   gboolean ends_hdr = fk_transfer_is_hdr (have.transfer) && !fk_transfer_is_hdr (want.transfer);
   if (!is_left_to_us (&context->goal, have) || (!ends_hdr && !fk_colorimetry_is_ordinary (want)))
     return stage;
-  if (want.transfer != FK_TRANSFER_LINEAR)
+  if (!ends_hdr)
     return convert (context, stage, want, fk_call_choose_precision (context, call));
+  if (want.transfer != FK_TRANSFER_LINEAR)
+    return convert (context, stage, want, fk_call_choose_tone_precision (context, call));
   want.transfer = FK_TRANSFER_BT709;
   return convert (context, stage, want, FK_PRECISION_FINE);
 }

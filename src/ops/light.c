@@ -48,7 +48,7 @@ static FkStage *apply_tonemap (
     return source;
 
   FkToneMapping mapping = { (FkToneCurve) fk_call_get (call, "curve")->integer,
-    .primaries = FK_PRIMARIES_BT709, .precision = fk_call_choose_precision (context, call) };
+    .primaries = FK_PRIMARIES_BT709, .precision = fk_call_choose_tone_precision (context, call) };
   mapping.target_nits = get_nits (context, fk_call_get (call, "target"),
       mapping.curve == FK_TONE_BT2390 ? FK_SDR_WHITE_NITS : FFMPEG_TARGET_NITS);
   mapping.peak_nits =

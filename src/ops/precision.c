@@ -18,6 +18,10 @@ static const char *const per_channel_ops[] = { "add", "sub", "mul", "div", "min"
   "pow", "abs", "sqr", "sqrt", "log", "exp", "floor", "round", "invert", "clamp", "threshold",
   "normalize", "gamma", "window", "and", "or", "xor", "shl", "shr", "cvt", NULL };
 
+static const char *const resizing_ops[] = { "resize", "letterbox", "rois", "crops", NULL };
+/* These change the unit of a tensor's numbers, and that of their errors with it. */
+static const char *const scaling_ops[] = { "normalize", "mul", "div", "add", "sub", NULL };
+
 static gboolean is_among (const FkCall *call, const char *const *names)
 {
   return g_strv_contains (names, call->op->description.name);
@@ -65,4 +69,23 @@ FkPrecision fk_call_choose_precision (FkContext *context, const FkCall *call)
   gboolean is_rough =
       fk_call_may_be_rough (context, call) && !fk_call_works_on_bytes (context, call);
   return is_rough ? FK_PRECISION_ROUGH : FK_PRECISION_FINE;
+}
+
+const FkCall *fk_call_find_resampled (const FkCall *write)
+{
+  gboolean is_resized = FALSE;
+  const FkCall *call = write;
+
+  for (; call && (!fk_call_may_amplify (call) || is_among (call, scaling_ops));
+       call = call->previous)
+    is_resized |= is_among (call, resizing_ops);
+  return is_resized ? call : NULL;
+}
+
+FkPrecision fk_call_choose_tone_precision (FkContext *context, const FkCall *call)
+{
+  FkPrecision precision = fk_call_choose_precision (context, call);
+  gboolean is_resampled = call == context->goal.last_resampled && !rounds_to (call, FK_TYPE_UCHAR);
+
+  return is_resampled ? FK_PRECISION_ROUGH : precision;
 }

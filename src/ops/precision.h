@@ -16,5 +16,13 @@ gboolean fk_call_works_on_bytes (const FkContext *context, const FkCall *call);
 /* Returns: whether the result of @call goes to 8 bits through no op that may amplify */
 gboolean fk_call_may_be_rough (FkContext *context, const FkCall *call);
 
+/* Returns: (nullable): the op whose result goes to @write through a resize, and otherwise only
+ * through ops that scale it or that amplify nothing */
+const FkCall *fk_call_find_resampled (const FkCall *write);
+
+/* Tone mapping is costly, so it is also rough on the way to a tensor of floats, if that is resized.
+ * At its full size, such a tensor takes longer to write than to compute. */
+FkPrecision fk_call_choose_tone_precision (FkContext *context, const FkCall *call);
+
 /* Returns: rough precision if @call may have that, and does not work on bytes */
 FkPrecision fk_call_choose_precision (FkContext *context, const FkCall *call);

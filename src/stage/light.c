@@ -3,6 +3,7 @@
 #include "stage/light.h"
 
 #include "format/transfer.h"
+#include "ir/curve.h"
 #include "stage/channels.h"
 
 /* This is also the peak of HLG's reference display, on which 75% is SDR's white. */
@@ -220,9 +221,36 @@ static FkValue lower_nits (FkLowering *lowering, const FkScalar *nits)
   return fk_ir_clamp (lowering->b, fk_scalar_lower (lowering, nits), 1, FK_PQ_NITS);
 }
 
+typedef struct {
+  FkToneMapping mapping;
+  FkCurve pq; /* It is filled for the first sample that reads it. */
+} Tonemap;
+
+static FkValue decode_pq (FkBuilder *b, FkValue signal, gconstpointer white)
+{
+  return fk_transfer_decode (
+      b, (FkTransferCurve){ FK_TRANSFER_PQ, *(const double *) white, FK_PQ_NITS }, signal);
+}
+
+/* 64 cubics in four octaves are within 4e-6 of the light, or else 0.1 levels near black. */
+static void look_up_pq (FkLowering *lowering, const FkMap *map, FkValue rgb[3])
+{
+  FkCurve *curve = &((Tonemap *) map->data)->pq;
+  FkGraph *graph = map->stage.graph;
+  FkBuilder *b = lowering->b;
+
+  if (!curve->terms) {
+    *curve = (FkCurve){ map->stage.picture.white, 2, 6, graph->schedule.target };
+    fk_curve_fill (curve, decode_pq, &curve->top);
+    fk_graph_keep_bytes (graph, curve->terms);
+  }
+  for (guint c = 0; c < 3; c++)
+    rgb[c] = fk_curve_read (b, lowering->tables, curve, fk_ir_clamp (b, rgb[c], 0, curve->top));
+}
+
 static void lower_tonemap (FkLowering *lowering, const FkMap *map, FkPixel *pixel, FkPoint point)
 {
-  const FkToneMapping *self = map->data;
+  const FkToneMapping *self = &((const Tonemap *) map->data)->mapping;
   FkBuilder *b = lowering->b;
   FkColorimetry from = fk_picture_get_tags (&map->stage.source->picture);
   double white = map->stage.picture.white;
@@ -232,7 +260,10 @@ static void lower_tonemap (FkLowering *lowering, const FkMap *map, FkPixel *pixe
   const FkPower display = { fk_ir_float (b, 1 / DISPLAY_GAMMA), 1, white, self->precision };
 
   spread_gray (map, pixel);
-  decode_hdr (b, from.transfer, white, peak_nits, rgb);
+  if (from.transfer == FK_TRANSFER_PQ && self->precision == FK_PRECISION_ROUGH)
+    look_up_pq (lowering, map, rgb);
+  else
+    decode_hdr (b, from.transfer, white, peak_nits, rgb);
   fk_primaries_convert (b, rgb, from.primaries, self->primaries);
   fk_tone_map (b, &tone, rgb);
   for (guint c = 0; c < 3; c++) {
@@ -246,10 +277,10 @@ static void lower_tonemap (FkLowering *lowering, const FkMap *map, FkPixel *pixe
 
 FkStage *fk_stage_tonemap (FkStage *source, const FkToneMapping *mapping)
 {
-  FkToneMapping *self = fk_graph_alloc (source->graph, sizeof *self);
+  Tonemap *self = fk_graph_alloc (source->graph, sizeof *self);
   gboolean is_bt2020 = mapping->primaries == FK_PRIMARIES_BT2020;
 
-  *self = *mapping;
+  self->mapping = *mapping;
   FkStage *stage = fk_stage_recolour (
       fk_stage_to_gray_or_colour (source), lower_tonemap, self, 7 * FK_TRANSFER_COST);
   fk_picture_retag (&stage->picture,

@@ -28,7 +28,7 @@ static const char *const pairs[][5] = {
   { "write:uchar", PQ, "", "tonemap|write:uchar" },
   { "", PQ, "GRAY8", "tonemap", "GRAY8" },
   { "mul:0.5", PQ, "P010_10LE tags=bt709", "tonemap|mul:0.5", "P010_10LE" },
-  { "", "NV12 38x6 tags=bt2100-pq", "full bt601", "tonemap|cvt:float", "full bt601" },
+  { "", "NV12 38x6 tags=bt2100-pq", "full bt601", "tonemap", "full bt601" },
   { "", PQ, "RGBA64_LE tags=1:1:1:1", "tonemap|colorspace:linear", "RGBA64_LE" },
   { "demosaic:malvar|write:hwc", "rggb12le 38x6 pq", "", "demosaic:malvar|tonemap|write:hwc" },
   { "read:chw,colorimetry=bt2100-pq|write:hwc", "chw float 38x6x3", "",

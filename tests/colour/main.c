@@ -36,6 +36,7 @@ static void test_live_values (FkDevice *device, gconstpointer data)
         "RGBA 70x40" },
     { "overlay:" LOGO ",@x,opacity=@a", "x=-1e30,a=7", "mul:1", "RGB 70x40" },
     { "gamma:@a", "a=(1.4,0.2,3)", "gamma:(1.4,0.2,3)", "NV12 70x6" },
+    { "tonemap:peak=@a", "a=4000", "tonemap:peak=4000", "P010_10LE 70x6 tags=bt2100-pq" },
     { "tonemap:target=@a", "a=2", "tonemap:target=2", "RGBA64_LE 70x3 pq" },
     { "tonemap:peak=@a,target=@b", "a=2000,b=150", "tonemap:peak=2000,target=150",
         "RGBA64_LE 70x3 pq" },
