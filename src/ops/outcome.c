@@ -56,7 +56,7 @@ guint fk_outcome_find (const FkAppliedOutput *output)
   if (stays_yuv (&output->picture, shape))
     facts |= FK_OUTCOME_STAYS_YUV;
   if (shape->format ? fk_format_get_depth (shape->format) <= 8
-                    : fk_type_get_bytes (shape->type) == 1)
+                    : fk_type_get_bytes (shape->type) == 1 && output->picture.white <= 255)
     facts |= FK_OUTCOME_EIGHT_BITS;
   if (shape->format ? shape->format->has_alpha : shape->channels == 4)
     facts |= FK_OUTCOME_WRITES_ALPHA;

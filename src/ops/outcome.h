@@ -13,7 +13,7 @@ typedef enum {
   FK_OUTCOME_WRITES_ALPHA = 1 << 2, /* The output has a place for alpha. */
   FK_OUTCOME_LOSES_FIELDS = 1 << 3, /* Interlaced video is deinterlaced though no op asks for it. */
   FK_OUTCOME_SUBSAMPLED = 1 << 7,   /* The output is video with less chroma than luma. */
-  FK_OUTCOME_EIGHT_BITS = 1 << 8,   /* The output is rounded to at most 8 bits. */
+  FK_OUTCOME_EIGHT_BITS = 1 << 8,   /* Black to white has at most 256 codes. */
 } FkOutcome;
 
 /* Ask only where the answer changes what the op makes, so that taps can share the rest. */

@@ -75,20 +75,22 @@ static gboolean has_depth (const FkFormat *format, guint depth)
   return depth == 0 || (fk_format_get_depth (format) > 8) == (depth > 8);
 }
 
-/* Returns: the format of 8 bits that is most like @deep */
-static const FkFormat *find_shallow_format (const FkFormat *deep)
+/* Returns: the usual format that is most like @model, and has more than 8 bits if it @is_deep */
+static const FkFormat *find_similar_format (const FkFormat *model, gboolean is_deep)
 {
   static const char *const names[] = { "GRAY8", "RGB", "RGBA", "GBR", "GBRA", "NV12", "I420",
-    "A420", "YUY2", "NV16", "Y42B", "AYUV", "NV24", "Y444" };
-  const FkFormat *best = deep;
+    "A420", "YUY2", "NV16", "Y42B", "AYUV", "NV24", "Y444", "GRAY16_LE", "RGBA64_LE", "GBR_10LE",
+    "P010_10LE", "I420_10LE", "A420_10LE", "I422_10LE", "A444_10LE", "Y444_10LE" };
+  const FkFormat *best = model;
   guint best_score = 0;
 
   for (guint i = 0; i < G_N_ELEMENTS (names); i++) {
     const FkFormat *format = fk_format_find (names[i]);
-    guint score = 8 * (format->has_alpha == deep->has_alpha) +
-        2 * (format->chroma_step_x == deep->chroma_step_x) +
-        2 * (format->chroma_step_y == deep->chroma_step_y) + (format->n_planes == deep->n_planes);
-    if (format->model == deep->model && score > best_score) {
+    guint score = 8 * (format->has_alpha == model->has_alpha) +
+        2 * (format->chroma_step_x == model->chroma_step_x) +
+        2 * (format->chroma_step_y == model->chroma_step_y) + (format->n_planes == model->n_planes);
+    if (format->model == model->model && has_depth (format, is_deep ? 16 : 8) &&
+        score > best_score) {
       best = format;
       best_score = score;
     }
@@ -105,7 +107,7 @@ static const FkFormat *choose_format (
   gboolean was_deep = input && fk_format_get_depth (input) > 8;
 
   if (was_deep && picture->values.is_tone_mapped && depth <= 8)
-    input = find_shallow_format (input);
+    input = find_similar_format (input, FALSE);
   else if (was_deep && fk_transfer_is_hdr (picture->colorimetry.transfer) && depth == 0)
     depth = 16;
   if (input && input->model != FK_MODEL_BAYER && has_depth (input, depth) &&
@@ -117,6 +119,18 @@ static const FkFormat *choose_format (
   if (depth > 8)
     return fk_format_find ("RGBA64_LE");
   return fk_format_find (needs_alpha || (depth && picture->has_alpha) ? "RGBA" : "RGB");
+}
+
+/* Returns: (nullable): the input's format; or a deeper one, if the output makes HDR of SDR */
+static const FkFormat *get_model_format (const FkContext *context)
+{
+  const FkShape *input = context->input;
+  gboolean becomes_hdr = fk_transfer_is_hdr (context->goal.transfer) &&
+      !fk_transfer_is_hdr (input->colorimetry.transfer);
+
+  if (becomes_hdr && input->format && fk_format_get_depth (input->format) <= 8)
+    return find_similar_format (input->format, TRUE);
+  return input->format;
 }
 
 static gboolean check_constrained_format (
@@ -191,9 +205,10 @@ static gboolean describe_video (
   shape->format = context->constraint->format;
   if (shape->format && !check_constrained_format (shape->format, named, depth, error))
     return FALSE;
-  if (!shape->format)
+  if (!shape->format) {
     shape->format =
-        named ? named : choose_format (context->input->format, picture, depth, type->channels);
+        named ? named : choose_format (get_model_format (context), picture, depth, type->channels);
+  }
 
   choose_colour (context, picture, shape);
   shape->par_n = (guint) picture->par_n;

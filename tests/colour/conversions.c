@@ -89,6 +89,8 @@ static void test_results (void)
     { "", PQ, "I420 full bt601", "I420 tags=1:4:7:1" },
     { "read:hdr=keep", PQ, "NV12", "NV12 tags=bt2100-pq" },
     { "", SDR, "P010_10LE pq", "P010_10LE tags=2:3:14:1" },
+    { "", SDR, "tags=bt2100-hlg", "P010_10LE tags=bt2100-hlg" },
+    { "", "GBRA 38x6", "pq", "RGBA64_LE tags=1:1:14:1" },
     { "", SDR, "tags=bt601", "NV12 tags=bt601" },
     { "tonemap", PQ, "", SDR },
     { "tonemap", HLG, "", "I420 tags=bt709" },

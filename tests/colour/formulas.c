@@ -130,6 +130,7 @@ static const Case rough_curves[] = {
   ROUGHLY ("expr:exp(v/50)+x/3", "Y444 200x20", "RGB"),
   /* An op that magnifies errors rules that out, and so does a table of all 256 inputs. */
   NEARLY ("gamma:1.4|sub:100|mul:20", "Y444 200x20", "RGB", 0.01),
+  CASE ("read:ushort|div:40|gamma:0.8|write:hwc,uchar", "GRAY16_LE 200x20", NULL),
   CASE ("flip:h|mul:0.9|gamma:1.4", "RGB 200x20", NULL),
   CASE ("expr:255*(v/255)^0.45", "RGB 200x20", NULL),
   { 0 },
