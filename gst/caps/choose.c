@@ -36,11 +36,45 @@ static gboolean keeps_light_levels (const FkShape *input, const FkShape *output)
       (fk_shape_is_hdr (output) && !fk_shape_is_hdr (input));
 }
 
+/* Returns: the caps that @input_caps, of fields, would have if each field were a frame */
+static GstCaps *take_fields_as_frames (const GstCaps *input_caps)
+{
+  GstCaps *caps = gst_caps_copy (input_caps);
+  gint n, d;
+  gst_caps_set_features_simple (caps, NULL);
+  gst_caps_set_simple (caps, "interlace-mode", G_TYPE_STRING, "progressive", NULL);
+  if (fk_caps_get_buffer_rate (input_caps, &n, &d))
+    fk_caps_set_buffer_rate (caps, n, d);
+  return caps;
+}
+
+static gboolean has_fields_feature (const GstCapsFeatures *features)
+{
+  return gst_caps_features_contains (features, GST_CAPS_FEATURE_FORMAT_INTERLACED);
+}
+
+static gboolean matches_fields_feature (GstCapsFeatures *own, GstStructure *fields, gpointer other)
+{
+  return has_fields_feature (own) == has_fields_feature (other);
+}
+
+/* Returns: the caps of the output that follow from @input_caps alone */
+static GstCaps *cross_input (const FkOffer *offer, GstCaps *input_caps)
+{
+  g_autoptr (GstCaps) source = offer->input->one_field && !offer->natural.shape.one_field
+      ? take_fields_as_frames (input_caps)
+      : gst_caps_ref (input_caps);
+  GstCaps *caps = fk_path_cross (offer->path, GST_PAD_SRC, source);
+  gst_caps_filter_and_map_in_place (
+      caps, matches_fields_feature, gst_caps_get_features (source, 0));
+  return caps;
+}
+
 /* Returns: all that the chain can write for this input */
 static GstCaps *new_offered_caps (const FkOffer *offer, GstCaps *input_caps)
 {
   const FkShape *natural = &offer->natural.shape;
-  GstCaps *caps = fk_path_cross (offer->path, GST_PAD_SRC, input_caps);
+  GstCaps *caps = cross_input (offer, input_caps);
   if (natural->layout != FK_LAYOUT_VIDEO) {
     gst_caps_set_simple (caps, "types", G_TYPE_STRING, fk_type_get_name (natural->type), NULL);
     return caps;

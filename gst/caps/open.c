@@ -54,6 +54,24 @@ static void append_video (
   append (caps, fields, kind);
 }
 
+static gboolean has_lone_fields (const GstCaps *caps, guint index)
+{
+  return gst_caps_features_contains (
+      gst_caps_get_features (caps, index), GST_CAPS_FEATURE_FORMAT_INTERLACED);
+}
+
+/* Buffers of one field each have a feature of their own, so that no element takes them for frames.
+ */
+static void append_lone_fields (GstCaps *caps, const FkTraits *traits)
+{
+  GstCaps *fields = gst_caps_new_empty ();
+  append_video (fields, FK_CAPS_VIDEO, traits, &fk_system_memory);
+  gst_caps_set_simple (fields, "interlace-mode", G_TYPE_STRING, "alternate", NULL);
+  gst_caps_set_features_simple (
+      fields, gst_caps_features_new (GST_CAPS_FEATURE_FORMAT_INTERLACED, NULL));
+  gst_caps_append (caps, fields);
+}
+
 static GstCaps *new_video_caps (
     GstPadDirection direction, const FkTraits *traits, FkMemoryKinds kinds)
 {
@@ -62,6 +80,8 @@ static GstCaps *new_video_caps (
     append_video (caps, FK_CAPS_VIDEO, traits, kinds[i]);
   if (direction == GST_PAD_SINK)
     append_video (caps, FK_CAPS_BAYER, NULL, &fk_system_memory);
+  if (!traits || !traits->deinterlaces)
+    append_lone_fields (caps, traits);
   return caps;
 }
 
@@ -207,11 +227,17 @@ static GstCaps *cross (
     carried = gst_caps_merge_structure (carried, fields);
   }
 
+  /* Caps that name no interlace-mode are those of frames. */
+  gboolean may_be_fields = direction == GST_PAD_SINK &&
+      (leeway >= LEEWAY_ALL || fk_chain_get_traits (path->chain, path->output)->deinterlaces);
   GstCaps *result = gst_caps_new_empty ();
   for (guint i = 0; i < gst_caps_get_size (carried); i++) {
     for (guint j = 0; j < gst_caps_get_size (to); j++) {
       const GstStructure *kind = gst_caps_get_structure (to, j);
       GstStructure *fields = gst_caps_get_structure (carried, i);
+      if (has_lone_fields (to, j) && !may_be_fields &&
+          !gst_structure_has_field (fields, "interlace-mode"))
+        continue;
       gst_structure_set_name (fields, gst_structure_get_name (kind));
       GstStructure *both = gst_structure_intersect (fields, kind);
       if (both) {

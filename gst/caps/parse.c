@@ -153,10 +153,10 @@ static gboolean read_raw_video (FkMedia *media, const GstCaps *caps, GError **er
         shape->width, shape->height, fk_format_get_name (shape->format));
     return FALSE;
   }
-  if (info->interlace_mode > GST_VIDEO_INTERLACE_MODE_MIXED) {
+  if (info->interlace_mode == GST_VIDEO_INTERLACE_MODE_FIELDS) {
     g_set_error (error, FK_ERROR, FK_ERROR_SHAPE,
-        "interlace-mode=%s is not supported; put a deinterlace element in front",
-        gst_video_interlace_mode_to_string (info->interlace_mode));
+        "interlace-mode=fields is not supported; have upstream send interleaved or alternate "
+        "fields");
     return FALSE;
   }
   restore_stated_tags (caps, &media->info.colorimetry);
@@ -168,8 +168,10 @@ static gboolean read_raw_video (FkMedia *media, const GstCaps *caps, GError **er
   shape->par_n = info->par_n > 0 ? info->par_n : 1;
   shape->par_d = info->par_n > 0 ? info->par_d : 1;
   shape->interlaced = GST_VIDEO_INFO_IS_INTERLACED (info);
+  shape->bottom_first = shape->interlaced &&
+      GST_VIDEO_INFO_FIELD_ORDER (info) == GST_VIDEO_FIELD_ORDER_BOTTOM_FIELD_FIRST;
+  shape->one_field = info->interlace_mode == GST_VIDEO_INTERLACE_MODE_ALTERNATE;
   shape->peak_nits = read_peak_nits (caps);
-  media->is_mixed = info->interlace_mode == GST_VIDEO_INTERLACE_MODE_MIXED;
   return TRUE;
 }
 
@@ -199,11 +201,31 @@ gboolean fk_media_from_caps (FkMedia *media, const GstCaps *caps, FkLayout layou
   shape->height = height;
   if (!check_sides (shape, error))
     return FALSE;
+  if (gst_structure_has_name (fields, FK_CAPS_BAYER))
+    read_bayer (media, fields);
+  else if (!read_raw_video (media, caps, error))
+    return FALSE;
   media->planes = fk_planes_measure (shape);
-  if (!gst_structure_has_name (fields, FK_CAPS_BAYER))
-    return read_raw_video (media, caps, error);
-  read_bayer (media, fields);
   return TRUE;
+}
+
+static gint count_buffers_per_frame (const GstStructure *fields)
+{
+  return g_strcmp0 (gst_structure_get_string (fields, "interlace-mode"), "alternate") == 0 ? 2 : 1;
+}
+
+gboolean fk_caps_get_buffer_rate (const GstCaps *caps, gint *n, gint *d)
+{
+  const GstStructure *fields = gst_caps_get_structure (caps, 0);
+  return gst_structure_get_fraction (fields, "framerate", n, d) &&
+      gst_util_fraction_multiply (*n, *d, count_buffers_per_frame (fields), 1, n, d);
+}
+
+void fk_caps_set_buffer_rate (GstCaps *caps, gint n, gint d)
+{
+  gst_util_fraction_multiply (
+      n, d, 1, count_buffers_per_frame (gst_caps_get_structure (caps, 0)), &n, &d);
+  gst_caps_set_simple (caps, "framerate", GST_TYPE_FRACTION, n, d, NULL);
 }
 
 static gboolean has_feature (const GstCaps *caps, guint index, const char *feature)
@@ -254,6 +276,7 @@ gboolean fk_shape_equal (const FkShape *a, const FkShape *b)
       memcmp (&a->colorimetry, &b->colorimetry, sizeof a->colorimetry) == 0 &&
       a->chroma_site == b->chroma_site && memcmp (&a->window, &b->window, sizeof a->window) == 0 &&
       a->par_n == b->par_n && a->par_d == b->par_d && a->interlaced == b->interlaced &&
+      a->bottom_first == b->bottom_first && a->one_field == b->one_field &&
       a->peak_nits == b->peak_nits && a->type == b->type && a->channels == b->channels &&
       a->items == b->items && a->frames == b->frames && a->orientation == b->orientation;
 }

@@ -29,3 +29,8 @@ FkShape fk_media_get_constraint (const FkMedia *media);
 
 gboolean fk_shape_is_hdr (const FkShape *shape);
 gboolean fk_shape_equal (const FkShape *a, const FkShape *b);
+
+/* These two count buffers a second, of which alternate fields have two for each frame. The first
+ * returns whether @caps have a frame rate. */
+gboolean fk_caps_get_buffer_rate (const GstCaps *caps, gint *n, gint *d);
+void fk_caps_set_buffer_rate (GstCaps *caps, gint n, gint d);

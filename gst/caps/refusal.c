@@ -80,6 +80,8 @@ static char *suggest_remedy (const FkCapsPath *path, const FkShape *natural, Gst
     return g_strdup ("end the chain with write:chw or write:hwc");
   if (!writes_video && g_str_equal (kind, FK_CAPS_VIDEO))
     return g_strdup ("end the chain with a plain write");
+  if (natural->one_field && !fk_caps_name_feature (taken, GST_CAPS_FEATURE_FORMAT_INTERLACED))
+    return g_strdup ("each buffer is one field, so add \"deinterlace\" to the chain");
   if (fk_caps_name_feature (taken, FK_CUDA_FEATURE) && !path->kinds[1])
     return g_strconcat ("CUDA memory needs ", fk_cuda_get_lack () ?: "backend=cuda or ptx", NULL);
   return g_strdup ("change the chain's write, or the caps downstream");

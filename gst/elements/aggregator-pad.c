@@ -2,13 +2,15 @@
  * SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "elements/aggregator-pad.h"
 
+#include "caps/parse.h"
+
 G_DEFINE_TYPE (GstFkAggregatorPad, gst_fk_aggregator_pad, GST_TYPE_AGGREGATOR_PAD)
 
 void fk_aggregator_pad_set_caps (GstFkAggregatorPad *pad, GstCaps *caps)
 {
   gint n = 0, d = 1;
   if (caps)
-    gst_structure_get_fraction (gst_caps_get_structure (caps, 0), "framerate", &n, &d);
+    fk_caps_get_buffer_rate (caps, &n, &d);
   pad->period = n > 0 ? gst_util_uint64_scale_int (GST_SECOND, d, n) : GST_CLOCK_TIME_NONE;
   gst_caps_replace (&pad->caps, caps);
 }

@@ -14,6 +14,7 @@
 #include <string.h>
 
 #include "caps/open.h"
+#include "caps/parse.h"
 #include "elements/elements.h"
 #include "elements/qos.h"
 #include "log.h"
@@ -204,7 +205,7 @@ static GstFlowReturn prepare (GstFkFuse *self, FkOrientation orientation, GError
 static gboolean set_caps (GstFkFuse *self, GstCaps *caps)
 {
   gint n = 0, d = 1;
-  gst_structure_get_fraction (gst_caps_get_structure (caps, 0), "framerate", &n, &d);
+  fk_caps_get_buffer_rate (caps, &n, &d);
   self->period_seconds = n > 0 ? (double) d / n : 0;
   gst_caps_replace (&self->caps, caps);
   g_autoptr (GError) error = NULL;

@@ -15,8 +15,10 @@ static FkPlanes get_planes (const FkMedia *media, guint width, guint height)
 {
   if (width == media->shape.width && height == media->shape.height)
     return media->planes;
-  return fk_planes_measure (
-      &(FkShape){ .format = media->shape.format, .width = width, .height = height });
+  FkShape shape = media->shape;
+  shape.width = width;
+  shape.height = height;
+  return fk_planes_measure (&shape);
 }
 
 static void set_places (PlaneLayout *layout, const gsize *offset, const gint *stride)

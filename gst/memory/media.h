@@ -16,7 +16,6 @@ typedef struct {
   FkShape shape;
   FkPlanes planes;
   const FkMemoryKind *kind; /* The caps name this kind, but a buffer may hold any. */
-  gboolean is_mixed;        /* Each buffer's flag says whether it is interlaced. */
   /* Its size, offsets and strides describe a buffer without a video meta. For Bayer and tensors,
    * the format is GST_VIDEO_FORMAT_UNKNOWN. */
   GstVideoInfo info;

@@ -1,18 +1,18 @@
-/* Tells from a result's matrix whether the top field has become the bottom one.
+/* Reads the order of a buffer's fields, and passes on what a kernel has made of it.
  * SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "meta/fields.h"
 
-#include <math.h>
+/* This is how gst_video_frame_map() reads them, but for fields that come alone. */
+gboolean fk_fields_is_top_first (const GstVideoInfo *info, gboolean has_flag)
+{
+  return has_flag ||
+      (GST_VIDEO_INFO_FIELD_ORDER (info) == GST_VIDEO_FIELD_ORDER_TOP_FIELD_FIRST &&
+          GST_VIDEO_INFO_INTERLACE_MODE (info) != GST_VIDEO_INTERLACE_MODE_ALTERNATE);
+}
 
-/* Geometry that does not move whole rows mixes the fields, and then no order is right. */
 static gboolean swaps_fields (const FkShape *input, const FkResult *result)
 {
-  const double *m = result->to_source;
-  if (!result->is_projective || m[3] != 0 || m[6] != 0 || m[7] != 0 ||
-      fabs (fabs (m[4] / m[8]) - 1) > 1e-9)
-    return FALSE;
-  double first_row = floor ((m[4] * 0.5 + m[5]) / m[8]) + input->window.y;
-  return fmod (first_row, 2) != 0;
+  return result->shape.bottom_first != input->bottom_first;
 }
 
 void fk_fields_correct_caps (GstStructure *fields, const FkShape *input, const FkResult *result)
@@ -43,9 +43,8 @@ void fk_fields_correct_flags (GstBuffer *output, const FkFrameOrigin *origin)
     return;
   }
 
-  /* Either the flag or the caps can say so, as in gst_video_frame_map(). */
-  gboolean was_top_first = GST_BUFFER_FLAG_IS_SET (output, GST_VIDEO_BUFFER_FLAG_TFF) ||
-      GST_VIDEO_INFO_FIELD_ORDER (origin->from) == GST_VIDEO_FIELD_ORDER_TOP_FIELD_FIRST;
+  gboolean was_top_first = fk_fields_is_top_first (
+      origin->from, GST_BUFFER_FLAG_IS_SET (output, GST_VIDEO_BUFFER_FLAG_TFF));
   if (was_top_first != swaps_fields (origin->shape, origin->result))
     GST_BUFFER_FLAG_SET (output, GST_VIDEO_BUFFER_FLAG_TFF);
   else

@@ -2,6 +2,8 @@
  * SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "meta/view.h"
 
+#include "meta/fields.h"
+
 /* This many columns hold whole blocks of each format that packs several pixels into its words. */
 #define PACKED_COLUMNS 48
 
@@ -9,6 +11,9 @@ FkBufferView fk_buffer_get_view (GstBuffer *buffer)
 {
   FkBufferView view = {
     .is_interlaced = GST_BUFFER_FLAG_IS_SET (buffer, GST_VIDEO_BUFFER_FLAG_INTERLACED),
+    .order = GST_BUFFER_FLAG_IS_SET (buffer, GST_VIDEO_BUFFER_FLAG_TFF)
+        ? GST_VIDEO_FIELD_ORDER_TOP_FIELD_FIRST
+        : GST_VIDEO_FIELD_ORDER_BOTTOM_FIELD_FIRST,
   };
   const GstVideoCropMeta *crop = gst_buffer_get_video_crop_meta (buffer);
   if (!crop || crop->width == 0 || crop->height == 0)
@@ -20,12 +25,17 @@ FkBufferView fk_buffer_get_view (GstBuffer *buffer)
   return view;
 }
 
-gboolean fk_view_apply (const FkBufferView *view, gboolean is_mixed, FkShape *shape, GError **error)
+gboolean fk_view_apply (
+    const FkBufferView *view, const GstVideoInfo *info, FkShape *shape, GError **error)
 {
   const FkRect *crop = &view->crop;
   shape->orientation = view->orientation;
-  if (is_mixed)
+  if (GST_VIDEO_INFO_INTERLACE_MODE (info) == GST_VIDEO_INTERLACE_MODE_MIXED)
     shape->interlaced = view->is_interlaced;
+  if (view->order != GST_VIDEO_FIELD_ORDER_UNKNOWN)
+    shape->bottom_first =
+        !fk_fields_is_top_first (info, view->order == GST_VIDEO_FIELD_ORDER_TOP_FIELD_FIRST);
+  shape->bottom_first &= shape->interlaced;
   if (crop->width == 0 || shape->layout != FK_LAYOUT_VIDEO)
     return TRUE;
 
@@ -104,9 +114,9 @@ void fk_crop_move_frame (const FkShape *shape, FkFrame *frame)
   if (shape->window.width == 0)
     return;
   FkRect part = get_surroundings (shape);
-  FkShape skipped = {
-    .format = shape->format, .width = MAX (part.x, 1), .height = MAX (part.y, 1)
-  };
+  FkShape skipped = *shape;
+  skipped.width = MAX (part.x, 1);
+  skipped.height = MAX (part.y, 1);
   FkPlaneSize planes[FK_MAX_PLANES];
   guint n_planes = fk_shape_get_planes (&skipped, planes);
   for (guint p = 0; p < n_planes; p++) {

@@ -5,20 +5,22 @@
 #include <fkfuse/fkfuse.h>
 #include <gst/video/video.h>
 
-/* It is all zero for a buffer that adds nothing to its caps, and can be compared with memcmp(). */
+/* It is all zero while there is no buffer, and can be compared with memcmp(). */
 typedef struct {
   FkRect crop;
   guint width, height; /* The size before the crop, if a video meta gives it. */
   gboolean is_interlaced;
+  GstVideoFieldOrder
+      order; /* By the buffer's flag. A field that comes alone counts as the first. */
   FkOrientation orientation; /* This comes from the tags of the buffer's stream. */
 } FkBufferView;
 
 FkBufferView fk_buffer_get_view (GstBuffer *buffer);
 
-/* Turns @shape, which comes from caps, into the shape of a buffer that has @view. @is_mixed says
- * that the caps leave interlacing to each buffer. Fails if the crop lies outside the frame. */
+/* Turns @shape, which comes from the caps that @info describes, into the shape of a buffer that has
+ * @view. Fails if the crop lies outside the frame. */
 gboolean fk_view_apply (
-    const FkBufferView *view, gboolean is_mixed, FkShape *shape, GError **error);
+    const FkBufferView *view, const GstVideoInfo *info, FkShape *shape, GError **error);
 
 /* Returns: the part of @shape that is the picture */
 FkRect fk_shape_get_picture (const FkShape *shape);

@@ -71,8 +71,7 @@ static void find_fastest_rate (FkSetup *setup)
   pace->rate_d = 1;
   for (guint i = 0; i < setup->inputs->len; i++) {
     gint n, d;
-    GstStructure *fields = gst_caps_get_structure (fk_setup_get_input (setup, i)->caps, 0);
-    if (gst_structure_get_fraction (fields, "framerate", &n, &d) &&
+    if (fk_caps_get_buffer_rate (fk_setup_get_input (setup, i)->caps, &n, &d) &&
         gst_util_fraction_compare (n, d, pace->rate_n, pace->rate_d) > 0)
       *pace = (FkPace){ pace->items, n, d };
   }
@@ -97,8 +96,7 @@ gboolean fk_setup_negotiate (FkSetup *setup, GError **error)
   if (setup->kind != FK_ELEMENT_FUSE) {
     if (setup->pace.rate_d == 0)
       find_fastest_rate (setup);
-    gst_caps_set_simple (
-        caps, "framerate", GST_TYPE_FRACTION, setup->pace.rate_n, setup->pace.rate_d, NULL);
+    fk_caps_set_buffer_rate (caps, setup->pace.rate_n, setup->pace.rate_d);
   }
 
   FkShape inputs[FK_MAX_INPUTS] = { get_widest_shape (model) }, chosen[FK_MAX_OUTPUTS];

@@ -168,7 +168,11 @@ static FkChain *new_mix (const FkSetup *setup, GError **error)
 gboolean fk_setup_input_follow_view (FkSetupInput *input, GError **error)
 {
   input->shape = input->media.shape;
-  return fk_view_apply (&input->view, input->media.is_mixed, &input->shape, error);
+  gboolean is_inside = fk_view_apply (&input->view, &input->media.info, &input->shape, error);
+  /* A history belongs to one kernel, which must then serve both fields. */
+  if (input->has_history && input->shape.one_field)
+    input->shape.bottom_first = FALSE;
+  return is_inside;
 }
 
 gboolean fk_setup_bind (FkSetup *setup, GError **error)
@@ -182,6 +186,8 @@ gboolean fk_setup_bind (FkSetup *setup, GError **error)
     FkSetupInput *input = fk_setup_get_input (setup, i);
     FkLayout layout = fk_input_get_layout (chain, input->part);
     n_known += input->caps != NULL;
+    for (guint k = 0; k < fk_chain_count_outputs (chain); k++)
+      input->has_history |= fk_chain_get_traits (chain, k)->batching == FK_BATCHING_HISTORY;
     if (input->caps &&
         (!fk_media_from_caps (&input->media, input->caps, layout, error) ||
             !fk_setup_input_follow_view (input, error)))
@@ -231,7 +237,10 @@ gboolean fk_setup_find_kernels (FkSetup *setup, FkKernelCache *cache, GError **e
     FkCachedKernel *kernel = fk_kernel_cache_get (cache, &key, error);
     if (!kernel)
       return setup->kind == FK_ELEMENT_BATCH && fk_blame_pad (input->pad->pad, error);
-    input->previous = kernel == input->kernel ? input->previous : input->kernel;
+    if (kernel != input->kernel) {
+      input->earlier[1] = kernel == input->earlier[0] ? input->earlier[1] : input->earlier[0];
+      input->earlier[0] = input->kernel;
+    }
     input->kernel = kernel;
   }
   return TRUE;

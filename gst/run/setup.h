@@ -14,8 +14,9 @@ typedef struct {
   FkBufferView view;
   FkMedia media;
   FkShape shape; /* This is the shape of the caps under the view. */
-  /* Mixed video alternates between two kernels, so the one before the present one is kept too. */
-  FkCachedKernel *kernel, *previous;
+  /* Mixed video goes round three kernels, so the two before the present one are kept too. */
+  FkCachedKernel *kernel, *earlier[2];
+  gboolean has_history;
 } FkSetupInput;
 
 /* Any thread may make a setup to try a change on it. The one that runs belongs to the streaming

@@ -137,8 +137,8 @@ static void review_kernels (FkRunner *self)
   guint n_passes = 0;
   for (guint i = 0; i < self->setup->inputs->len; i++) {
     const FkSetupInput *input = fk_setup_get_input (self->setup, i);
-    if (input->previous)
-      input->previous->is_in_use = TRUE;
+    for (guint k = 0; k < G_N_ELEMENTS (input->earlier) && input->earlier[k]; k++)
+      input->earlier[k]->is_in_use = TRUE;
     if (!input->kernel)
       continue;
     input->kernel->is_in_use = TRUE;

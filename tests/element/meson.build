@@ -22,6 +22,7 @@ foreach name : [
   'cases',
   'changes',
   'cuda',
+  'fields',
   'fkbatch',
   'aggregator-cuda',
   'fkmix',
