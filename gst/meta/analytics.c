@@ -14,6 +14,11 @@ gboolean fk_meta_is_analytics (const GstMeta *meta)
   return meta->info->api == GST_ANALYTICS_RELATION_META_API_TYPE;
 }
 
+gboolean fk_analytics_check_readable (GstBuffer *buffer, GError **error)
+{
+  return TRUE;
+}
+
 /* Returns: the GstAnalyticsMtd of each entry */
 static GArray *list_entries (GstMeta *meta)
 {
@@ -194,6 +199,18 @@ void fk_analytics_map (GstBuffer *output, GstMeta *meta, const FkFrameOrigin *or
 
 gboolean fk_meta_is_analytics (const GstMeta *meta)
 {
+  return FALSE;
+}
+
+gboolean fk_analytics_check_readable (GstBuffer *buffer, GError **error)
+{
+  GType api = g_type_from_name ("GstAnalyticsRelationMetaAPI");
+  if (!api || !gst_buffer_get_meta (buffer, api))
+    return TRUE;
+
+  g_set_error_literal (error, FK_ERROR, FK_ERROR_UNAVAILABLE,
+      "the frame has analytics detections, which this build cannot read; build fkfuse with "
+      "gstreamer-analytics-1.0, which is in libgstreamer-plugins-bad1.0-dev 1.24 or later");
   return FALSE;
 }
 

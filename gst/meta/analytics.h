@@ -6,7 +6,10 @@
 
 gboolean fk_meta_is_analytics (const GstMeta *meta);
 
-/* The rest take a meta for which that holds. */
+/* Fails if @buffer has such a meta and this build cannot read it. */
+gboolean fk_analytics_check_readable (GstBuffer *buffer, GError **error);
+
+/* The rest take a meta for which fk_meta_is_analytics() holds. */
 
 /* Appends an FkRegion for each detection to @regions, in the coordinates of the whole buffer. */
 void fk_analytics_read (GstMeta *meta, GArray *regions);

@@ -2,6 +2,7 @@
  * SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "run/process.h"
 
+#include "meta/analytics.h"
 #include "meta/carry.h"
 #include "meta/geometry.h"
 #include "meta/regions.h"
@@ -48,14 +49,17 @@ static void log_frame (const Launch *launch, const FkInputFrame *frame)
   fk_frame_log_add (&cached->log, frame->buffer, launch->runner->keep_source, length);
 }
 
-/* Gives the kernel of @frame its regions, if it reads them. Returns: how many runs they take */
-static guint set_regions (const FkSetup *setup, const FkInputFrame *frame)
+/* Gives the kernel of @frame its regions, if it reads them.
+ * Returns: how many runs they take, or 0 on error */
+static guint set_regions (const FkSetup *setup, const FkInputFrame *frame, GError **error)
 {
   for (guint i = 0; i < setup->outputs->len; i++) {
-    if (fk_setup_get_output (setup, i)->traits->uses_regions) {
-      g_autoptr (GArray) regions = fk_regions_read (frame->buffer, &frame->input->shape);
-      return fk_kernel_set_regions (get_kernel (frame), (FkRegion *) regions->data, regions->len);
-    }
+    if (!fk_setup_get_output (setup, i)->traits->uses_regions)
+      continue;
+    if (!fk_analytics_check_readable (frame->buffer, error))
+      return 0;
+    g_autoptr (GArray) regions = fk_regions_read (frame->buffer, &frame->input->shape);
+    return fk_kernel_set_regions (get_kernel (frame), (FkRegion *) regions->data, regions->len);
   }
   return 1;
 }
@@ -141,8 +145,8 @@ static gboolean run_batch (const Launch *launch, const FkLaunchBuffers *mapped, 
     slots[i].data[0] = (guint8 *) slots[i].data[0] + item++ * item_bytes;
   }
   for (guint i = 0; goes_singly && i < count; i++) {
-    set_regions (launch->setup, launch->frames[i]);
-    if (!fk_kernel_run (get_kernel (launch->frames[i]), &mapped->inputs[i].frame, &slots[i],
+    if (!set_regions (launch->setup, launch->frames[i], error) ||
+        !fk_kernel_run (get_kernel (launch->frames[i]), &mapped->inputs[i].frame, &slots[i],
             &launch->options, error))
       return FALSE;
   }
@@ -257,7 +261,9 @@ static GstFlowReturn run_launches (Launch *launch, guint count, GError **error)
   gboolean is_batch = launch->setup->kind == FK_ELEMENT_BATCH;
   for (guint i = 0; !launch->is_last && i < (is_batch ? count : 1); i++)
     log_frame (launch, launch->frames[i]);
-  guint n_runs = is_batch ? 1 : set_regions (launch->setup, launch->frames[0]);
+  guint n_runs = is_batch ? 1 : set_regions (launch->setup, launch->frames[0], error);
+  if (n_runs == 0)
+    return GST_FLOW_ERROR;
 
   GstFlowReturn flow = GST_FLOW_OK;
   for (guint run = 1; count > 0 && flow == GST_FLOW_OK; run++) {

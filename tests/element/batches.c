@@ -49,7 +49,7 @@ static void test_overflow (gconstpointer unused)
   g_autoptr (Fixture) fixture =
       fixture_new ("rois:1x1,max=2,type=car|write:chw,uchar", GRAY_4X2, NULL);
   GstBuffer *input = mark (mark (new_frame (), "car", 3, 1, 1, 1), "dog", 0, 0, 1, 1);
-  mark (mark (input, "car", 1, 0, 0, 1), "car", G_MAXUINT, 0, G_MAXUINT, 1);
+  mark (mark (input, "car", 1, 0, 0, 1), "car", G_MAXINT, 0, G_MAXUINT, 1);
   mark (mark (input, "car", 1, 0, 1, 1), "car", 2, 1, 1, G_MAXUINT);
   GST_BUFFER_FLAG_SET (input, GST_BUFFER_FLAG_DISCONT);
   g_autoptr (GstBuffer) first = fixture_process (fixture, input);
@@ -190,6 +190,27 @@ static void test_detections (gconstpointer unused)
   g_test_skip ("GStreamer has no analytics library");
 #endif
 }
+
+#ifndef FK_HAVE_GST_ANALYTICS
+static gboolean init_meta (GstMeta *meta, gpointer params, GstBuffer *buffer)
+{
+  return TRUE;
+}
+
+/* As where the plugin was built without a library that the detector has. */
+static void test_unreadable_detections (gconstpointer unused)
+{
+  static const char *tags[] = { NULL };
+  const GstMetaInfo *info =
+      gst_meta_register (gst_meta_api_type_register ("GstAnalyticsRelationMetaAPI", tags),
+          "GstAnalyticsRelationMeta", sizeof (GstMeta), init_meta, NULL, NULL);
+  g_autoptr (Fixture) fixture = fixture_new ("redact:fill", GRAY_4X2, GRAY_4X2);
+  GstBuffer *input = new_frame ();
+
+  gst_buffer_add_meta (input, info, NULL);
+  fixture_assert_refuses (fixture, input, "analytics detections, which this build cannot read");
+}
+#endif
 
 static void test_redact (gconstpointer unused)
 {
@@ -363,6 +384,9 @@ int main (int argc, char **argv)
   fixture_add ("regions/none-gives-zeros-on-request", test_zeros, NULL);
   fixture_add ("regions/follow-a-crop-meta", test_crop_meta, NULL);
   fixture_add ("regions/include-analytics-detections", test_detections, NULL);
+#ifndef FK_HAVE_GST_ANALYTICS
+  fixture_add ("regions/that-cannot-be-read-are-an-error", test_unreadable_detections, NULL);
+#endif
   fixture_add ("regions/redact-changes-only-its-own", test_redact, NULL);
   fixture_add ("regions/crops-tell-their-places", test_crops, NULL);
   fixture_add ("regions/tiles-tell-their-places", test_tiles, NULL);
