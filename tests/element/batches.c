@@ -201,9 +201,10 @@ static gboolean init_meta (GstMeta *meta, gpointer params, GstBuffer *buffer)
 static void test_unreadable_detections (gconstpointer unused)
 {
   static const char *tags[] = { NULL };
-  const GstMetaInfo *info =
-      gst_meta_register (gst_meta_api_type_register ("GstAnalyticsRelationMetaAPI", tags),
-          "GstAnalyticsRelationMeta", sizeof (GstMeta), init_meta, NULL, NULL);
+  static const GstMetaInfo *info;
+  if (!info)
+    info = gst_meta_register (gst_meta_api_type_register ("GstAnalyticsRelationMetaAPI", tags),
+        "GstAnalyticsRelationMeta", sizeof (GstMeta), init_meta, NULL, NULL);
   g_autoptr (Fixture) fixture = fixture_new ("redact:fill", GRAY_4X2, GRAY_4X2);
   GstBuffer *input = new_frame ();
 
