@@ -1,4 +1,4 @@
-"""The colour ops against FFmpeg's filters and GStreamer's videobalance.
+"""Ops against FFmpeg's filters, and against GStreamer's videobalance and videoscale.
 
 SPDX-License-Identifier: LGPL-2.1-or-later
 
@@ -138,3 +138,28 @@ def test_balance(rng, name, channels, tolerance, settings):
     )
     ours = filter_bytes(f"balance:{settings}", source, picture, caps)
     check(f"balance in {name}, videobalance", ours, theirs, tolerance, settings)
+
+
+@pytest.mark.parametrize("height", [24, 32, 72, 96])
+def test_fields_are_resized_as_by_videoscale(height):
+    """Each field is a slope of its own, which shows any mix of the two.
+
+    videoscale moves the fields by half a row each at any scale, in opposite directions, which is worth
+    up to 3 levels here and cancels in the mean of a pair of rows.
+    """
+    rows = np.arange(SIZE[1])
+    picture = np.tile(
+        (2 * rows + 120 * (rows % 2)).astype(np.uint8)[:, None, None], (1, SIZE[0], 1)
+    )
+    caps = f"video/x-raw,format=GRAY8,width={SIZE[0]},height={SIZE[1]},interlace-mode=interleaved"
+    source = "appsrc name=in format=time"
+    scaler = f"{source} ! videoscale ! video/x-raw,width={SIZE[0]},height={height}"
+    results = []
+    for ops, front in ("", scaler), (f"resize:{SIZE[0]}x{height}", source):
+        with Pipeline(ops, BACKEND, source=front) as pipeline:
+            buffer = pipeline.process(picture.tobytes(), caps).get_buffer()
+            data = np.frombuffer(buffer.extract_dup(0, buffer.get_size()), np.uint8)
+            results.append(data.reshape(height // 2, 2, SIZE[0])[2:-2].astype(float))
+    theirs, ours = results
+    check("resize of fields, videoscale", ours, theirs, 3, height)
+    check("pairs of rows", np.atleast_3d(ours.mean(1)), theirs.mean(1), 1, height)

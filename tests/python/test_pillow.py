@@ -64,6 +64,22 @@ def test_byte_path(backend, rng, name):
         check(f"Pillow {name} uint8", ours, theirs, BYTE_TOLERANCE, (before, ops))
 
 
+@pytest.mark.parametrize("name", FILTERS)
+def test_alpha_weighs_colour(backend, rng, name):
+    for before, after in size_pairs(rng, 0):
+        # At half the contrast nothing clips.
+        picture = noise(rng, before, 4) // 2 + np.uint8([64, 64, 64, 96])
+        ops = "resize:{}x{},{}|cvt:float4".format(*after, name)
+        ours = run(ops, backend, picture)
+        theirs = np.array(Image.fromarray(picture, "RGBA").resize(after, FILTERS[name]))
+        # Pillow rounds the products to 8 bits three times, and then divides by alpha.
+        slack = 1.5 * 255 / ours[..., 3:] + 1.5
+        assert np.all(np.abs(ours - theirs) <= slack), (before, ops)
+        largest = np.abs(ours - theirs).max()
+        label = f"Pillow {name} RGBA"
+        largest_differences[label] = max(largest_differences.get(label, 0), largest)
+
+
 def scene(rng, size):
     """Discs of any colour, slightly blurred and grainy, as in a photograph."""
     picture = np.full((size[1], size[0], 3), 128, np.uint8)
