@@ -7,6 +7,7 @@
 #include "backend/llvm.h"
 #include "backend/pool.h"
 #include "interpreter/interpreter.h"
+#include "ir/reroll.h"
 
 #define PREFIX "fk_pass"
 
@@ -78,6 +79,20 @@ static guint measure (const FkBody *body)
   return body->ir ? body->ir->length : 0;
 }
 
+/* LLVM's time grows with the square of the lookups that a body makes in tables. */
+static guint weigh_lookups (const FkIr *ir)
+{
+  g_autofree gint32 *slopes = ir ? fk_ir_find_slopes (ir) : NULL;
+  guint count = 0;
+
+  for (FkValue v = 1; ir && v < ir->length; v++) {
+    const FkInstruction *in = &ir->code[v];
+    count += in->op == FK_OP_LOAD && ir->code[in->args[0]].op == FK_OP_CONST &&
+        slopes[in->args[1]] == FK_NO_SLOPE;
+  }
+  return count * count / 3;
+}
+
 /* Returns: (nullable): a shallow copy of @pass, with only the bodies that are compiled */
 static FkPass *choose_bodies (const FkPass *pass, guint *budget)
 {
@@ -89,6 +104,9 @@ static FkPass *choose_bodies (const FkPass *pass, guint *budget)
   guint edge = measure (&chosen.edge), fast = measure (&chosen.fast);
   guint cost = COST_OF_A_PASS + edge + fast;
   if (cost > *budget || MAX (edge, fast) > LONGEST_COMPILED_BODY)
+    return NULL;
+  cost += weigh_lookups (chosen.edge.ir) + weigh_lookups (chosen.fast.ir);
+  if (cost > *budget)
     return NULL;
   *budget -= cost;
   return g_memdup2 (&chosen, sizeof chosen);

@@ -70,7 +70,7 @@ static FkStage *apply_call (FkApplied *applied, const FkCall *call, FkStage *sou
 {
   FkContext *context = &applied->context;
   FkStage *stage = apply_checked (context, call, source, error);
-  if (!stage) {
+  if (!stage || !fk_effort_add_stages (&applied->effort, context->graph, error)) {
     g_autofree char *place = fk_call_describe (call);
     g_prefix_error (error, "%s: ", place);
     return NULL;

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "plan/chain.h"
+#include "plan/limits.h"
 
 /* One op, applied. */
 typedef struct {
@@ -18,6 +19,7 @@ typedef struct FkApplied {
   FkShape inputs[FK_MAX_INPUTS], constraints[FK_MAX_OUTPUTS];
   FkAppliedOutput outputs[FK_MAX_OUTPUTS];
   guint n_inputs, n_outputs;
+  FkEffort effort;
   GArray *steps; /* FkAppliedOp */
   /* The chain applied once more with the latest live values. The outputs' pictures point into it.
    */

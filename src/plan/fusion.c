@@ -8,6 +8,8 @@
 #include "plan/cpu-tiles.h"
 #include "plan/gpu-tiles.h"
 
+#define MOST_TRIED_INSTRUCTIONS 1e8
+
 typedef struct {
   FkPlan *plan;
   FkTables *tables;
@@ -103,10 +105,21 @@ static guint fuse_into (Fuser *self, guint index)
   return index;
 }
 
+/* Trying a tile works out a body's ranges anew for each row of tiles. */
+static gboolean is_quick_to_try (const FkPlan *plan)
+{
+  double instructions = 0;
+
+  for (guint i = 0; i < plan->passes->len; i++) {
+    const FkPass *pass = plan->passes->pdata[i];
+    instructions += (double) pass->edge.ir->length * pass->height;
+  }
+  return plan->passes->len <= FK_MOST_FUSED_PASSES && instructions <= MOST_TRIED_INSTRUCTIONS;
+}
+
 void fk_plan_fuse_passes (FkPlan *plan, FkTables *tables)
 {
-  if (plan->schedule->tiles == FK_CHOICE_NEVER || plan->passes->len < 2 ||
-      plan->passes->len > FK_MOST_FUSED_PASSES)
+  if (plan->schedule->tiles == FK_CHOICE_NEVER || plan->passes->len < 2 || !is_quick_to_try (plan))
     return;
 
   g_autofree guint *n_readers = count_readers (plan);

@@ -13,6 +13,7 @@ fk_sources += files(
   'group.c',
   'lanes.c',
   'frames.c',
+  'limits.c',
   'lower.c',
   'placement.c',
   'plan.c',

@@ -172,6 +172,10 @@ FkPlan *fk_plan_new (const FkChain *chain, const FkShape *inputs, guint n_inputs
   add_setup_passes (plan, tables, tables_buffer);
   fk_passes_share_kernels (plan->passes);
   get_buffer (plan, tables_buffer)->planes[0] = (FkPlaneSize){ fk_tables_get_bytes (tables), 1 };
+  if (!fk_plan_check_memory (plan, error)) {
+    fk_plan_free (plan);
+    return NULL;
+  }
   get_buffer (plan, tables_buffer)->content = fk_tables_copy_content (tables);
   return plan;
 }

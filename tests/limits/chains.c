@@ -24,7 +24,11 @@ static void test_long_texts (void)
     { "", "add:@a#|", 4000, "", "*limit of 123 live numbers*" },
     { "crops:(", "(0,0,#,2),", FK_MAX_ITEMS + 1, "),size=2x2|write:chw", "*limit of 1024*" },
     { "conv:(", "1,", 257, "),size=257x1", "*limit of 255*" },
-    { "", "blur:3|", 4000, "pad:32768,0,0,0", "*limit of 32768*" },
+    { "", "blur:3|", 1000, "pad:32768,0,0,0", "*limit of 32768*" },
+    { "", "redact:blur|", 3000, "", "*limit of 1500000 instructions*" },
+    { "", "blur:255|", 4000, "", "*limit of 1500000 instructions*" },
+    { "", "median:5|", 4000, "", "*limit of 1500000 instructions*" },
+    { "", "blur:9|", 400, "resize:32768x32768|blur:9|resize:8x8", "*limit of 1792 MiB*" },
     { "", "pad:9,0,0,0|", 4000, "", "*limit of 32768*" },
     { "", "resize:scale=2|", 4000, "", "*limit of 32768*" },
   };
@@ -69,6 +73,13 @@ static void test_large_numbers (void)
       CASE ("read:chw|argmax|write:chw,uchar", "chw uint8 1x32768x1024 items=128", NULL));
 }
 
+static void test_large_pictures_between_ops (void)
+{
+  CHECK (FK_ERROR_LIMIT, "*limit of 1792 MiB*", OPS ("history:1024|resize:8x8|write:chw"),
+      OPS ("resize:32768x32768|resize:8x8"),
+      OPS ("resize:32768x32768|gamma:2|blur:9|transpose|blur:9|rotate:30|resize:8x8"));
+}
+
 static void test_constants_past_float (void)
 {
   CHECK (FK_ERROR_ARGUMENT, "*too large for a float*", OPS ("mul:1e39"), OPS ("add:(0,-3.5e38,0)"),
@@ -91,6 +102,7 @@ void add_chain_refusals (void)
 {
   g_test_add_func ("/refused/long-texts", test_long_texts);
   g_test_add_func ("/refused/large-numbers", test_large_numbers);
+  g_test_add_func ("/refused/large-pictures-between-ops", test_large_pictures_between_ops);
   g_test_add_func ("/refused/constants-past-float", test_constants_past_float);
   g_test_add_func ("/refused/tables-past-their-offsets", test_tables_past_their_offsets);
 }

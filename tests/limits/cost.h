@@ -19,3 +19,4 @@ void check_quick_refusal (const Case *c, const char *path, FkError code, const c
 void add_chain_refusals (void);
 void add_file_refusals (void);
 void add_accepted_tests (void);
+void add_worst_cases (void);

@@ -71,5 +71,6 @@ int main (int argc, char **argv)
   add_chain_refusals ();
   add_file_refusals ();
   add_accepted_tests ();
+  add_worst_cases ();
   return g_test_run ();
 }
