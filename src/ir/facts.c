@@ -168,6 +168,15 @@ static FkFacts extreme (gboolean is_min, const FkFacts *x, const FkFacts *y)
   return facts;
 }
 
+static FkFacts take_stated_facts (gint32 imm)
+{
+  double most = fk_as_float ((guint32) imm & 0xffff0000u);
+
+  return (FkFacts){ .low = imm & FK_MAY_BE_NEGATIVE ? -most : 0,
+    .high = most,
+    .may_be_minus_zero = (imm & FK_MAY_BE_MINUS_ZERO) != 0 };
+}
+
 static FkFacts derive_float (const FkInstruction *in, const FkFacts *const args[3])
 {
   const FkFacts *x = args[0], *y = args[1];
@@ -195,8 +204,11 @@ static FkFacts derive_float (const FkInstruction *in, const FkFacts *const args[
         .high = MAX (-x->low, x->high),
         .may_be_nan = x->may_be_nan };
     case FK_OP_TO_FLOAT:
-      return (FkFacts){ .low = (float) x->low, .high = (float) x->high };
+      return (FkFacts){ .low = (float) x->low,
+        .high = (float) (in->imm > 0 ? MIN (x->high, in->imm) : x->high) };
     case FK_OP_FROM_BITS:
+      if (in->imm != 0)
+        return take_stated_facts (in->imm);
       if (x->low < 0 || x->high > fk_as_bits (INFINITY))
         return any_float;
       return (FkFacts){ .low = fk_as_float ((guint32) x->low),
@@ -276,6 +288,8 @@ static gint16 derive_grain (const FkInstruction *in, const FkFacts *const args[3
     case FK_OP_FFLOOR:
     case FK_OP_FROUND:
       return 0;
+    case FK_OP_FROM_BITS:
+      return (gint16) (in->imm != 0 ? -(in->imm >> 8 & 0xff) : FINEST_GRAIN);
     case FK_OP_FABS:
       return args[0]->grain;
     case FK_OP_FADD:

@@ -137,6 +137,15 @@ typedef enum {
  */
 #define FK_SMALL_HALF 0x7c00
 
+/* A number that comes back from memory keeps its facts in an imm, which changes no result. That of
+ * a TO_FLOAT, if it is positive, is the most that the operand is. That of a FROM_BITS, if it is not
+ * zero, says that the result is finite: its upper half is that of a float which no magnitude
+ * exceeds, its second byte is minus the grain, and its first has these flags. */
+enum {
+  FK_MAY_BE_NEGATIVE = 1 << 0,
+  FK_MAY_BE_MINUS_ZERO = 1 << 1,
+};
+
 /* It has no padding, so that it can be hashed and compared as bytes. */
 typedef struct {
   guint8 op;   /* FkOpcode */

@@ -20,7 +20,7 @@
 #define FK_BLOCK_BUDGET_ON_CPU 2000
 #define FK_BLOCK_BUDGET_ON_GPU 4000
 /* The most loads for one sample that a CPU's lanes should make with a stride. */
-#define FK_MAX_STRIDED_READS 10
+#define FK_MAX_STRIDED_READS 8
 /* A resize of two taps keeps its rows if it reads each sample more often than this. */
 #define FK_LEAST_KEPT_REUSE 1.5
 /* A kept stage that costs more is stored as floats, with no search for a narrower type. */

@@ -4,6 +4,7 @@
 
 #include <math.h>
 
+#include "ir/eval.h"
 #include "plan/costs.h"
 
 /* A trial samples the kept stages before it, which then make trials of their own. */
@@ -115,23 +116,26 @@ FkValue fk_element_encode (FkBuilder *b, const FkElement *element, FkValue sampl
       b, fk_ir_add (b, whole, fk_ir_float (b, -element->offset)), 8 * element->bytes);
 }
 
+/* The bound is rounded up with room to spare, since a trial may add in another order than the code
+ * that runs. Returns: the imm of a FROM_BITS that states @facts */
+static gint32 state_facts (const FkFacts *facts)
+{
+  double most = MAX (-facts->low, facts->high);
+
+  if (facts->may_be_nan || !(most > 0 && most < 0x1p127))
+    return 0;
+  return (gint32) ((fk_as_bits ((float) most) + 0x11000) & 0xffff0000u) | -facts->grain << 8 |
+      (facts->low < 0 ? FK_MAY_BE_NEGATIVE : 0) |
+      (facts->may_be_minus_zero ? FK_MAY_BE_MINUS_ZERO : 0);
+}
+
 FkValue fk_element_decode (FkBuilder *b, const FkElement *element, FkValue bits)
 {
   if (element->bytes == sizeof (float))
-    return fk_ir_from_bits (b, bits);
+    return fk_ir_op (b, FK_OP_FROM_BITS, bits, 0, 0, state_facts (&element->facts));
 
-  FkValue whole = fk_ir_to_float (b, fk_ir_affine (b, bits, 1, element->offset));
+  gint32 most = (gint32) ceil (ldexp (element->facts.high, -element->exponent));
+  FkValue whole =
+      fk_ir_op (b, FK_OP_TO_FLOAT, fk_ir_affine (b, bits, 1, element->offset), 0, 0, MAX (most, 0));
   return fk_ir_mul (b, whole, fk_ir_float (b, ldexp (1, element->exponent)));
-}
-
-FkValue fk_element_show_facts (FkBuilder *b, const FkElement *element, FkValue sample)
-{
-  const FkFacts *facts = &element->facts;
-  double unit = ldexp (1, facts->grain);
-
-  if (!are_countable (facts))
-    return sample;
-  FkValue whole = fk_ir_iclamp (b, fk_ir_to_bits (b, sample), (gint32) floor (facts->low / unit),
-      (gint32) ceil (facts->high / unit));
-  return fk_ir_mul (b, fk_ir_to_float (b, whole), fk_ir_float (b, unit));
 }

@@ -11,7 +11,7 @@ typedef struct {
   gint32 offset, exponent;
   /* Whether a pixel's channels lie side by side. Otherwise each has a row of its own. */
   gboolean is_interleaved;
-  FkFacts facts; /* These hold for every sample. */
+  FkFacts facts; /* These hold for every sample; or they are all zeros, and say nothing. */
 } FkElement;
 
 /* Builds one sample of @stage on trial, and takes the narrowest element that its range facts allow.
@@ -21,6 +21,3 @@ FkElement fk_element_choose (const FkLowering *lowering, FkStage *stage, FkGroup
 /* These two convert between a sample and the bits that are stored for it. */
 FkValue fk_element_encode (FkBuilder *b, const FkElement *element, FkValue sample);
 FkValue fk_element_decode (FkBuilder *b, const FkElement *element, FkValue bits);
-
-/* For a trial alone. Returns: a stand-in for the decoded @sample, with the element's own facts */
-FkValue fk_element_show_facts (FkBuilder *b, const FkElement *element, FkValue sample);

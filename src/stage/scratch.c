@@ -151,8 +151,6 @@ static FkPixel sample_scratch (FkLowering *lowering, FkStage *stage, FkGroup gro
     Address at = locate (b, scratch, group, c, point);
     pixel.v[c] = fk_element_decode (
         b, &plane->element, fk_ir_load (b, slot, at.row, at.column, plane->element.bytes));
-    if (lowering->trial_depth > 0)
-      pixel.v[c] = fk_element_show_facts (b, &plane->element, pixel.v[c]);
   }
   return pixel;
 }

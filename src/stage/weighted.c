@@ -260,7 +260,7 @@ static void ask_for_cell (Weighted *self)
 
   if (!is_gpu (self)) {
     if (self->axis == FK_AXIS_Y)
-      fk_stage_ask_for_cell (&self->stage, 0, 4);
+      fk_stage_ask_for_cell (&self->stage, 0, taps <= 7 ? 8 : 4);
   } else if (self->size[FK_AXIS_Y] == 1) {
     fk_stage_ask_for_cell (&self->stage, channels == 1 ? 16 : 8, 1);
   } else if (is_one_line (self)) {
