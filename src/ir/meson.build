@@ -13,6 +13,7 @@ fk_sources += files(
   'level.c',
   'loops.c',
   'math.c',
+  'offsets.c',
   'pair.c',
   'pass.c',
   'place.c',

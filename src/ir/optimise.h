@@ -21,6 +21,9 @@ typedef struct {
 
 FkLoadCount fk_ir_count_loads (const FkIr *ir);
 
+/* Moves the constants that are subtracted from samples to the results of their exact sums. */
+FkIr *fk_ir_defer_offsets (const FkIr *ir);
+
 /* Replaces what depends on a single byte, and takes @least_cost instructions in a row to work out,
  * by a table with an entry for each value of that byte. */
 FkIr *fk_ir_tabulate (const FkIr *ir, FkTables *tables, guint least_cost);

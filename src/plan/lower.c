@@ -96,6 +96,8 @@ static void optimise (const Lowerer *self, FkIr **ir, gboolean is_edge)
   FkIr *fused = self->schedule->target == FK_TARGET_GPU ? fk_ir_fuse_loops (*ir) : NULL;
   if (fused)
     replace (ir, fused);
+  if (self->schedule->target == FK_TARGET_CPU && !is_edge && self->sink->stage->work.reads > 1)
+    replace (ir, fk_ir_defer_offsets (*ir));
   if (self->schedule->tables != FK_CHOICE_NEVER) {
     replace (ir,
         fk_ir_tabulate (*ir, self->lowering.tables,
@@ -103,7 +105,7 @@ static void optimise (const Lowerer *self, FkIr **ir, gboolean is_edge)
   }
   widen (self, ir, is_edge);
 
-  FkIr *paired = self->schedule->target == FK_TARGET_GPU && !is_edge ? fk_ir_pair (*ir) : NULL;
+  FkIr *paired = self->schedule->target == FK_TARGET_GPU ? fk_ir_pair (*ir) : NULL;
   if (paired)
     replace (ir, paired);
 }
