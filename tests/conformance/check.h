@@ -76,3 +76,4 @@ void add_random_tests (void);
 void add_redact_tests (void);
 void add_tap_tests (void);
 void add_value_tests (void);
+void add_window_tests (void);

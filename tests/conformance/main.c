@@ -10,6 +10,7 @@ int main (int argc, char **argv)
   add_colour_tests ();
   add_geometry_tests ();
   add_filter_tests ();
+  add_window_tests ();
   add_plane_tests ();
   add_alpha_tests ();
   add_field_tests ();

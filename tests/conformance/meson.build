@@ -48,12 +48,13 @@ conformance = executable(
   'redact.c',
   'taps.c',
   'values.c',
+  'windows.c',
   dependencies: conformance_dep,
 )
 
 # In parts that can run side by side, since a GPU's kernels take long to compile.
 parts = 'colours geometry large queries random reading schedules values writing'
-parts += ' expressions live neighbourhoods planes planner warps'
+parts += ' expressions live neighbourhoods planes planner warps windows'
 parts += ' history items many mixes redact taps'
 parts += ' boxes claims meanings orientations'
 foreach part : parts.split()
