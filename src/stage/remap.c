@@ -2,6 +2,8 @@
  * SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "stage/remap.h"
 
+#include "plan/costs.h"
+#include "stage/scratch.h"
 #include "stage/yuv.h"
 
 /* Along the result's axis a, position i is the source's i + shift, or shift - i if it is mirrored,
@@ -86,6 +88,15 @@ static gboolean swaps_fields (const FkPicture *picture, const Recipe *recipe, gi
 
 static FkStage *convert_remap (FkStage *stage, const FkGrid *grid);
 
+/* Behind a turn each of a CPU's lanes is in another row, and gathers every tap by itself. */
+static gboolean is_costly_across_rows (const FkStage *source)
+{
+  const FkSchedule *schedule = &source->graph->schedule;
+  return schedule->target == FK_TARGET_CPU && schedule->scratch == FK_CHOICE_AUTO &&
+      !source->work.is_linear && !source->work.leaves_rows &&
+      source->work.reads > 4;
+}
+
 static Remap *build (FkStage *source, const Recipe *recipe)
 {
   FkGrid chroma = source->picture.yuv.chroma;
@@ -93,6 +104,9 @@ static Remap *build (FkStage *source, const Recipe *recipe)
     chroma.axes[FK_AXIS_Y] = (FkGridAxis){ 1, 1, source->picture.size[FK_AXIS_Y] };
     source = fk_stage_regrid (source, &chroma);
   }
+
+  if (recipe->transposes && is_costly_across_rows (source))
+    source = fk_stage_keep (source);
 
   Remap *self = fk_stage_new (source, sizeof *self, sample_remap, 8);
   FkPicture *picture = &self->stage.picture;
