@@ -3,6 +3,8 @@
 #include "interpreter/bytecode.h"
 
 #include "interpreter/interpreter.h"
+#include "ir/optimise.h"
+#include "ir/reroll.h"
 
 /* With up to this many columns on its two sides, an edge has its lanes down the columns. */
 #define NARROW_SIDES 48
@@ -361,6 +363,32 @@ static void add_area (
   }
 }
 
+/* The planner counts on rerolling for a filter on pixels of three channels.
+ * Returns: (nullable): @ir with a column for each of those channels */
+static FkIr *reroll_triples (const FkPass *pass, const FkIr *ir)
+{
+  guint32 slots = fk_ir_list_slots (ir, FK_OP_STORE);
+  if (pass->works_in_place || pass->cell_width > 1 || !fk_ir_keeps_channels_apart (ir))
+    return NULL;
+
+  g_autoptr (FkIr) split = fk_ir_split_accesses (ir);
+  for (guint slot = 0; slot < pass->n_slots; slot++)
+    if (slots >> slot & 1 && fk_ir_count_copies (split, slot) != 3)
+      return NULL;
+  g_autoptr (FkIr) rerolled = fk_ir_reroll (split, pass, slots, 3);
+  return rerolled ? fk_ir_place (rerolled) : NULL;
+}
+
+/* Adds an area of all the columns of @ir. */
+static void add_rows (const Code *c, const FkIr *ir, guint top, guint bottom)
+{
+  g_autoptr (FkIr) rerolled = reroll_triples (c->pass, ir);
+  const FkSpan *columns = &(rerolled ?: ir)->spans[FK_AXIS_X];
+
+  add_area (c->head, translate_body (c, rerolled ?: ir, FK_AXIS_X), (guint) columns->first,
+      (guint) columns->last + 1, top, bottom);
+}
+
 static GBytes *compile (const FkPass *pass, gboolean has_cells)
 {
   const FkIr *edge = pass->edge.ir;
@@ -371,8 +399,7 @@ static GBytes *compile (const FkPass *pass, gboolean has_cells)
   guint rows = pass->end_cell_y * pass->cell_height, columns = left + pass->width - right;
 
   if (has_cells) {
-    add_area (&head, translate_body (&c, pass->fast.ir, FK_AXIS_X), pass->first_cell_x,
-        pass->end_cell_x, 0, pass->end_cell_y);
+    add_rows (&c, pass->fast.ir, 0, pass->end_cell_y);
     head.areas[0].cell_height = pass->cell_height;
   }
   if (rows > 0 && columns > 0) {
@@ -381,9 +408,8 @@ static GBytes *compile (const FkPass *pass, gboolean has_cells)
     add_area (&head, side, 0, left, 0, rows);
     add_area (&head, side, right, pass->width, 0, rows);
   }
-  if (rows < pass->height) {
-    add_area (&head, translate_body (&c, edge, FK_AXIS_X), 0, pass->width, rows, pass->height);
-  }
+  if (rows < pass->height)
+    add_rows (&c, edge, rows, pass->height);
 
   GByteArray *code = g_byte_array_append (g_byte_array_new (), (guint8 *) &head, sizeof head);
   g_byte_array_append (code, (guint8 *) steps->data, steps->len * sizeof (FkStep));

@@ -25,8 +25,8 @@ static guint widen (guint pixels, const FkSink *sink, const FkIr *edge)
   /* Pixels of three bytes are stored nearly as fast one to a lane, by a quarter of the code. */
   if (work->gathers && pixels == 1 && sink->pixel_bytes == 3)
     return 1;
-  /* Such a body is rerolled, and a wider cell would only leave more columns to the edge body. */
-  if (work->is_linear && fk_ir_keeps_channels_apart (edge))
+  /* Such a filter is rerolled, and a wider cell would only leave more columns to the edge body. */
+  if (work->is_linear && work->reads > 1 && fk_ir_keeps_channels_apart (edge))
     return pixels;
   for (guint wider = pixels; wider <= 4 * pixels; wider *= 2)
     if ((!work->is_linear || suits_lane (wider * work->pixel_bytes)) &&

@@ -93,8 +93,7 @@ static gboolean is_costly_across_rows (const FkStage *source)
 {
   const FkSchedule *schedule = &source->graph->schedule;
   return schedule->target == FK_TARGET_CPU && schedule->scratch == FK_CHOICE_AUTO &&
-      !source->work.is_linear && !source->work.leaves_rows &&
-      source->work.reads > 4;
+      !source->work.is_linear && !source->work.leaves_rows && source->work.reads > 4;
 }
 
 static Remap *build (FkStage *source, const Recipe *recipe)

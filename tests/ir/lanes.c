@@ -205,6 +205,8 @@ static void test_random_programs (void)
     for (guint i = 0; i < 2; i++) {
       const Rows slots[] = { { 0 }, { input, ROW_BYTES, INPUT_ROWS },
         { outputs[i], ROW_BYTES, 2 } };
+      /* A pass that works in place is never rerolled. */
+      pass->works_in_place = i == 1;
       run_pass (i ? get_portable_device () : compiler, pass, slots, values);
     }
     if (memcmp (outputs[0], outputs[1], sizeof outputs[0]) != 0) {
