@@ -55,9 +55,7 @@ def show(
     source = args.file or still
 
     def first_frame(*chains: str) -> Image.Image:
-        samples = Playback(
-            source, *chains, backend=args.backend, caps=HOST_TENSORS, params=params
-        )
+        samples = Playback(source, *chains, backend=args.backend, caps=HOST_TENSORS, params=params)
         return Image.fromarray(np.array(fkfuse.tensor(next(iter(samples))))[0])
 
     playback = Playback(source, args.ops, backend=args.backend, params=params)

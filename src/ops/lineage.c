@@ -243,15 +243,17 @@ static FkStage *follow (FkContext *context, const FkLineage *step, const FkCall 
 static FkStage *find_gray (FkContext *context, const FkStage *stage, const FkCall **obstacle)
 {
   g_autoptr (GPtrArray) pending = g_ptr_array_new ();
+  FkLineage *last = stage->picture.values.lineage;
 
-  for (FkLineage *step = stage->picture.values.lineage; step && !step->gray; step = step->previous)
+  g_assert (last);
+  for (FkLineage *step = last; step && !step->gray; step = step->previous)
     g_ptr_array_add (pending, step);
   for (guint i = pending->len; i-- > 0;) {
     FkLineage *step = pending->pdata[i];
     if (!(step->gray = follow (context, step, obstacle)))
       return NULL;
   }
-  return stage->picture.values.lineage->gray;
+  return last->gray;
 }
 
 typedef struct {

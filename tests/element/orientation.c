@@ -108,7 +108,7 @@ static void test_each_pad_has_its_own_tag (gconstpointer unused)
   gst_harness_push_event (fixture->harness, new_tag ("rotate-90"));
   assert_gives (fixture, 0, "rotate-90");
 
-  g_autoptr (GstPad) tap = gst_element_request_pad_simple (fixture->element, "src_a");
+  gst_object_unref (gst_element_request_pad_simple (fixture->element, "src_a"));
   GstHarness *branch = gst_harness_new_with_element (fixture->element, NULL, "src_a");
   assert_gives (fixture, 0, "rotate-90");
   g_autoptr (GstBuffer) tensor = gst_harness_pull (branch);
