@@ -28,7 +28,8 @@ static gboolean check_bytes (guint64 bytes, GError **error)
   if (bytes <= MAX_OWN_BYTES)
     return TRUE;
   g_set_error (error, FK_ERROR, FK_ERROR_LIMIT,
-      "the chain would need %u MiB for the pictures between its ops, its history and its files, "
+      "the chain would need up to %u MiB for the pictures between its ops, its history and its "
+      "files, "
       "which is past the limit of %u MiB; make those smaller, or shrink the picture sooner",
       (guint) MIN (bytes >> 20, G_MAXUINT), (guint) (MAX_OWN_BYTES >> 20));
   return FALSE;
@@ -70,12 +71,18 @@ gboolean fk_effort_add_stages (FkEffort *effort, const FkGraph *graph, GError **
       check_bytes (LIKELY_BLOCKS * effort->largest_kept_bytes, error);
 }
 
+gboolean fk_effort_check_largest (const FkEffort *effort, GError **error)
+{
+  return effort->largest_kept_bytes / sizeof (float) <= MAX_OWN_BYTES ||
+      check_bytes (effort->largest_kept_bytes, error);
+}
+
 static guint64 count_code_bytes (const FkIr *ir)
 {
   return ir ? ir->length * (sizeof *ir->code + sizeof *ir->facts) : 0;
 }
 
-guint64 fk_plan_count_own_bytes (const FkPlan *plan)
+static guint64 count_own_bytes (const FkPlan *plan)
 {
   g_autofree guint *homes = g_new (guint, plan->buffers->len);
   g_autofree gsize *block_bytes = g_new (gsize, plan->buffers->len);
@@ -99,5 +106,5 @@ guint64 fk_plan_count_own_bytes (const FkPlan *plan)
 
 gboolean fk_plan_check_memory (const FkPlan *plan, GError **error)
 {
-  return check_bytes (fk_plan_count_own_bytes (plan), error);
+  return check_bytes (count_own_bytes (plan), error);
 }

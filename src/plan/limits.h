@@ -16,7 +16,8 @@ typedef struct {
  * refused before any code is built. Fails with FK_ERROR_LIMIT. */
 gboolean fk_effort_add_stages (FkEffort *effort, const FkGraph *graph, GError **error);
 
-/* Returns: the memory that a kernel of @plan takes at most, besides its frames and its compiler */
-guint64 fk_plan_count_own_bytes (const FkPlan *plan);
-/* Fails with FK_ERROR_LIMIT if that is too much. */
+/* Fails with FK_ERROR_LIMIT if a picture between two ops is too large even as bytes. */
+gboolean fk_effort_check_largest (const FkEffort *effort, GError **error);
+
+/* Fails with FK_ERROR_LIMIT if a kernel of @plan would take too much memory besides its frames. */
 gboolean fk_plan_check_memory (const FkPlan *plan, GError **error);

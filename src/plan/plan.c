@@ -133,6 +133,8 @@ FkPlan *fk_plan_new (const FkChain *chain, const FkShape *inputs, guint n_inputs
 {
   FkApplied *applied =
       fk_chain_apply (chain, inputs, n_inputs, constraints, n_outputs, schedule, NULL, error);
+  if (applied && !fk_effort_check_largest (&applied->effort, error))
+    g_clear_pointer (&applied, fk_applied_free);
   if (!applied)
     return NULL;
 

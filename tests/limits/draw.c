@@ -98,7 +98,8 @@ static Drawn *draw_once (GRand *rand, const FkOpDescription *op, gboolean may_be
     n_ops += *c == '|';
     bytes += *c == '#' ? 4 : 1;
   }
-  drawn->most_times = MIN ((FK_MAX_OPS - 16) / n_ops, (FK_MAX_CHAIN_BYTES - 512) / bytes);
+  drawn->most_times =
+      MIN ((FK_MAX_OPS - 16) / MAX (n_ops, 1), (FK_MAX_CHAIN_BYTES - 512) / MAX (bytes, 1));
   return drawn;
 }
 

@@ -28,7 +28,7 @@ static void check_start (FkDevice *device, const Drawn *drawn, guint times)
     plan = fk_plan_keep_to_budget (plan);
 
   g_test_message ("%s(%u times %s)%s from %s: %s", drawn->start, times, drawn->middle, drawn->end,
-      drawn->input, error ? error->message : "accepted");
+      drawn->input, kernel || plan ? "accepted" : error->message);
   /* A plan alone must leave a GPU's compiler its share of the time. */
   check_cost (&c, start, error ? 1 : device ? 10 : 6, 2048);
   g_assert_cmpuint (mallinfo2 ().uordblks + mallinfo2 ().hblkhd, <=, G_GUINT64_CONSTANT (2) << 30);
@@ -55,7 +55,7 @@ static guint find_longest (const Drawn *drawn)
 /* Each case takes seconds, so only FK_TEST_SLOW goes through all the ops. */
 static void test_worst_cases (FkDevice *device, gconstpointer unused)
 {
-  guint n_ops = 0;
+  guint n_ops = 1;
   while (fk_op_get (n_ops))
     n_ops++;
 
