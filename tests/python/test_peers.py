@@ -144,8 +144,8 @@ def test_balance(rng, name, channels, tolerance, settings):
 def test_fields_are_resized_as_by_videoscale(height):
     """Each field is a slope of its own, which shows any mix of the two.
 
-    videoscale moves the fields by half a row each at any scale, in opposite directions, which is worth
-    up to 3 levels here and cancels in the mean of a pair of rows.
+    videoscale moves the fields by half a row each at any scale, in opposite directions. That is
+    worth up to 3 levels here and cancels in the mean of a pair of rows.
     """
     rows = np.arange(SIZE[1])
     picture = np.tile(
