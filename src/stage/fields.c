@@ -3,6 +3,7 @@
 #include "stage/fields.h"
 
 #include "ir/integers.h"
+#include "plan/costs.h"
 
 FkValue fk_picture_find_pixel (
     FkBuilder *b, const FkPicture *picture, FkGroup group, FkAxis axis, FkValue index, gint32 k)
@@ -111,5 +112,8 @@ FkStage *fk_stage_weave (FkStage *top, FkStage *bottom)
   stage->work.cost += bottom->work.cost;
   stage->work.slots += bottom->work.slots;
   stage->work.period[FK_AXIS_Y] *= 2;
+  /* Only the rows of one field share their work. */
+  if (stage->work.shares_rows)
+    fk_stage_ask_for_cell (stage, 0, 2 * FK_SHARING_CELL);
   return stage;
 }

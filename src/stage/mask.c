@@ -1,5 +1,7 @@
 /* The rectangles' edges cut the picture into cells, each wholly inside or outside. The feed has the
- * cell of each column, that of each row, and then a byte for each cell.
+ * cell of each column, that of each row, the extent of each pair of rows, and then a byte for each
+ * cell. An extent is the first pair of columns with a pixel inside, and in its upper half the pair
+ * after the last. So the pixels of a block of 2 by 2 share the test of it.
  * SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "stage/mask.h"
 
@@ -13,9 +15,14 @@ struct FkMask {
   FkFeed *feed;
 };
 
+static gint32 count_row_pairs (const FkMask *mask)
+{
+  return (mask->size[1] + 1) / 2;
+}
+
 static gsize count_index_bytes (const FkMask *mask)
 {
-  return (gsize) (mask->size[0] + mask->size[1]) * sizeof (gint32);
+  return (gsize) (mask->size[0] + mask->size[1] + count_row_pairs (mask)) * sizeof (gint32);
 }
 
 FkMask *fk_mask_new (const FkStage *stage)
@@ -46,6 +53,25 @@ static gint32 *number_cells (const FkMask *mask, FkAxis axis, const FkRect *rect
   return cells;
 }
 
+/* @xs and @ys are the cells of the columns and of the rows. */
+static void find_extents (
+    const FkMask *mask, const gint32 *xs, const gint32 *ys, const guint8 *cells, guint32 *extents)
+{
+  guint width = (guint) mask->size[0], first = 0, end = 0;
+
+  for (gint32 y = 0; y < mask->size[1]; y++) {
+    if (y == 0 || ys[y] != ys[y - 1]) {
+      const guint8 *row = cells + (gsize) ys[y] * (gsize) xs[width];
+      for (end = width; end > 0 && !row[xs[end - 1]];)
+        end--;
+      for (first = end ? 0 : width; first < end && !row[xs[first]];)
+        first++;
+    }
+    guint32 above = y % 2 ? extents[y / 2] : G_MAXUINT16;
+    extents[y / 2] = MIN (above & G_MAXUINT16, first / 2) | MAX (above >> 16, (end + 1) / 2) << 16;
+  }
+}
+
 /* Each rectangle marks its corners, and running sums then count the rectangles over each cell. */
 void fk_mask_set (FkMask *mask, const FkRect *rectangles, guint count)
 {
@@ -68,16 +94,19 @@ void fk_mask_set (FkMask *mask, const FkRect *rectangles, guint count)
     *index++ = xs[x];
   for (gint32 y = 0; y < mask->size[1]; y++)
     *index++ = ys[y] * (gint32) columns;
+  guint8 *cells = (guint8 *) (index + count_row_pairs (mask));
   for (gsize y = 0; y < rows; y++) {
     gint32 depth = 0;
     for (gsize x = 0; x < columns; x++) {
       depth += depths[y * stride + x];
       depths[(y + 1) * stride + x] += depths[y * stride + x];
-      ((guint8 *) index)[y * columns + x] = depth > 0;
+      cells[y * columns + x] = depth > 0;
     }
   }
+  find_extents (mask, xs, ys, cells, (guint32 *) index);
 }
 
+/* Most pixels lie outside their rows' extent, and a branch spares them the lookup. */
 static FkValue is_masked (FkLowering *lowering, FkMask *mask, FkValue x, FkValue y)
 {
   FkBuilder *b = lowering->b;
@@ -87,7 +116,15 @@ static FkValue is_masked (FkLowering *lowering, FkMask *mask, FkValue x, FkValue
       fk_ir_iclamp (b, fk_ir_iadd (b, row, column), 0, mask->size[0] * mask->size[1] - 1);
   FkValue byte = fk_feed_read (
       lowering, mask->feed, fk_ir_affine (b, cell, 1, (gint32) count_index_bytes (mask)), 1);
-  return fk_ir_ilt (b, fk_ir_int (b, 0), byte);
+  FkValue across = fk_ir_floor_div (b, x, 2), down = fk_ir_floor_div (b, y, 2);
+  FkValue extent = fk_feed_read (
+      lowering, mask->feed, fk_ir_affine (b, down, 4, 4 * (mask->size[0] + mask->size[1])), 4);
+  FkValue is_before = fk_ir_ilt (b, across, fk_ir_field (b, extent, 0, 16));
+  FkValue is_near = fk_ir_both (
+      b, fk_ir_not (b, is_before), fk_ir_ilt (b, across, fk_ir_field (b, extent, 16, 16)));
+  FkValue zero = fk_ir_int (b, 0);
+
+  return fk_ir_ilt (b, zero, fk_ir_merge (b, is_near, byte, zero));
 }
 
 typedef struct {
