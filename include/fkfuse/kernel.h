@@ -70,7 +70,7 @@ FK_API gboolean fk_kernel_set_params (FkKernel *kernel, const FkParams *params, 
 FK_API const FkResult *fk_kernel_get_result (const FkKernel *kernel, guint output);
 /* Returns: how many passes one run makes */
 FK_API guint fk_kernel_get_n_passes (const FkKernel *kernel);
-/* Returns: (transfer none): messages, ended by %NULL, on what is allowed but likely a mistake */
+/* Returns: (transfer none): messages, ended by %NULL, on what is allowed but likely slow */
 FK_API const char *const *fk_kernel_get_warnings (const FkKernel *kernel);
 
 /* In the coordinates of the input's picture as it is stored. It may be empty, or lie partly or

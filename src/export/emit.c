@@ -297,7 +297,7 @@ FkEmitted *fk_chain_emit (const FkChain *chain, const FkShape *inputs, guint n_i
   g_autoptr (FkEmitted) emitted = g_new0 (FkEmitted, 1);
   emitted->is_text = target->is_text;
   emitted->warnings = g_ptr_array_new_with_free_func (g_free);
-  for (char **warning = plan->warnings; *warning; warning++)
+  for (const char *const *warning = plan->warnings; *warning; warning++)
     g_ptr_array_add (emitted->warnings, g_strdup (*warning));
 
   g_autofree char *prefix = g_strconcat (name, "_pass_", NULL);

@@ -58,7 +58,6 @@ typedef struct {
 typedef struct {
   FkGraph *graph;
   const FkParams *params; /* If it is not NULL, it gives each live scalar its present value. */
-  GPtrArray *warnings;
 
   /* The two ends of the branch that is being applied. */
   const FkShape *input, *constraint;

@@ -33,7 +33,6 @@ void fk_applied_free (FkApplied *applied)
 {
   g_clear_pointer (&applied->with_live_values, fk_applied_free);
   fk_graph_free (applied->context.graph);
-  g_ptr_array_unref (applied->context.warnings);
   g_array_unref (applied->context.controls.lives);
   g_array_unref (applied->context.controls.redactions);
   g_array_unref (applied->steps);
@@ -326,8 +325,7 @@ FkApplied *fk_chain_apply (const FkChain *chain, const FkShape *inputs, guint n_
   applied->context = (FkContext){ .graph = fk_graph_new (schedule),
     .params = params,
     .controls.lives = g_array_new (FALSE, FALSE, sizeof (FkLive)),
-    .controls.redactions = g_array_new (FALSE, FALSE, sizeof (FkRedaction)),
-    .warnings = g_ptr_array_new_with_free_func (g_free) };
+    .controls.redactions = g_array_new (FALSE, FALSE, sizeof (FkRedaction)) };
 
   Fork forks[FK_MAX_OUTPUTS] = { { NULL } };
   for (guint output = 0; output < n_outputs; output++) {

@@ -104,16 +104,6 @@ static void interpret_past (FkPlan *plan, gsize left)
   }
 }
 
-static void warn (FkPlan *plan)
-{
-  GPtrArray *warnings = plan->applied->context.warnings;
-
-  g_ptr_array_insert (warnings, (gint) warnings->len - 1,
-      g_strdup ("the chain would take a GPU's compiler too long, so it is interpreted, which is "
-                "many times slower; for speed, split it over several elements"));
-  plan->warnings = (GStrv) warnings->pdata;
-}
-
 /* Returns: whether the edge bodies alone are too long, and loops over their taps might fix that */
 static gboolean needs_loops (const FkPlan *plan)
 {
@@ -174,7 +164,9 @@ FkPlan *fk_plan_keep_to_budget (FkPlan *plan)
   if (cost > budget)
     interpret_past (plan, budget * budget / cost);
   if (cost > BUDGET)
-    warn (plan);
+    plan->warnings[0] =
+        "the chain would take a GPU's compiler too long, so it is interpreted, which "
+        "is many times slower; for speed, split it over several elements";
   fk_passes_share_kernels (plan->passes);
   return plan;
 }

@@ -345,5 +345,5 @@ guint64 fk_explanation_get_unfused_bytes (const FkExplanation *explanation)
 
 const char *const *fk_explanation_get_warnings (const FkExplanation *explanation)
 {
-  return (const char *const *) explanation->plan->warnings;
+  return explanation->plan->warnings;
 }

@@ -148,8 +148,6 @@ FkPlan *fk_plan_new (const FkChain *chain, const FkShape *inputs, guint n_inputs
   plan->buffers = g_array_new (FALSE, TRUE, sizeof (FkBuffer));
   g_array_set_clear_func (plan->buffers, clear_buffer);
   plan->passes = g_ptr_array_new_with_free_func ((GDestroyNotify) fk_pass_free);
-  g_ptr_array_add (applied->context.warnings, NULL);
-  plan->warnings = (GStrv) applied->context.warnings->pdata;
 
   for (guint i = 0; i < n_inputs; i++)
     add_frame (plan, FK_BUFFER_INPUT, &inputs[i]);

@@ -19,7 +19,7 @@ typedef struct {
   /* The first ones, which fill tables and need run only when values change. */
   guint n_setup_passes;
   gboolean setup_uses_clock;
-  GStrv warnings;
+  const char *warnings[2];   /* Ended by NULL. */
   struct FkApplied *applied; /* Only the planner reads this. */
 } FkPlan;
 

@@ -270,5 +270,5 @@ guint fk_kernel_get_n_passes (const FkKernel *kernel)
 
 const char *const *fk_kernel_get_warnings (const FkKernel *kernel)
 {
-  return (const char *const *) kernel->plan->warnings;
+  return kernel->plan->warnings;
 }

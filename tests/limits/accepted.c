@@ -105,7 +105,7 @@ static guint count_compiled_blurs (guint times, guint *n_fast)
     n_compiled += pass->interpreter_registers == 0;
     *n_fast += pass->fast.ir != NULL;
   }
-  g_assert_cmpuint (g_strv_length (plan->warnings), ==, n_compiled < times);
+  g_assert_cmpuint (plan->warnings[0] != NULL, ==, n_compiled < times);
   return n_compiled;
 }
 
