@@ -78,11 +78,16 @@ static void put_address (Writer *w, const FkInstruction *in)
     g_string_append_printf (w->out, ", %d, %d)", w->ir->code[column->args[1]].imm, in->imm);
     return;
   }
+
+  FkValue row = in->args[0];
+  gint32 below = !tile && w->dialect->has_nvidia_forms ? fk_form_split_row (w->ir, &row) : 0;
   if (tile)
     g_string_append_printf (w->out, "FK_IN_TILE (tile%u, %u, ", tile->slot, tile->pitch_bytes);
+  else if (below > 0)
+    g_string_append_printf (w->out, "FK_BELOW (%u, %d, ", w->body->slots[in->slot], below);
   else
     g_string_append_printf (w->out, "FK_AT (%u, ", w->body->slots[in->slot]);
-  put_value (w, in->args[0]);
+  put_value (w, row);
   g_string_append (w->out, is_unsigned ? ", (unsigned) " : ", ");
   put_value (w, in->args[1]);
   g_string_append_printf (w->out, ", %d)", in->imm);

@@ -19,6 +19,8 @@ static const char *const expressions[FK_N_OPCODES] = {
   [FK_OP_PERMUTE] = "fk_permute ($0, $1, $i)",
   [FK_OP_PAIR_MIN] = "fk_pair_min ($0, $1, $i)",
   [FK_OP_PAIR_MAX] = "fk_pair_max ($0, $1, $i)",
+  [FK_OP_DOT_LOW] = "fk_dot_lo ($0, $1, $2)",
+  [FK_OP_DOT_HIGH] = "fk_dot_hi ($0, $1, $2)",
   [FK_OP_FADD] = "$0 + $1",
   [FK_OP_FSUB] = "$0 - $1",
   [FK_OP_FMUL] = "$0 * $1",
@@ -61,20 +63,26 @@ static const char divide[] = "/* x / d, where r is 1 / d and nothing overflows o
   "#define FK_IN_TILE(tile, pitch, row, column, offset) \\\n" \
   "  (tiles + ((int) ((unsigned) tile + (column) + (unsigned) (row) * pitch) + (offset)))\n"
 
-#define CUDA_PREAMBLE                                                                        \
-  TILE_PREAMBLE                                                                              \
-  "#define FK_INLINE static __device__ __forceinline__\n"                                    \
-  "#define FK_AT(slot, row, column, offset) \\\n"                                            \
-  "  (fk_in_row (args.slots[first + slot].data + (column), row, \\\n"                        \
-  "      args.slots[first + slot].stride) + (offset))\n"                                     \
-  "#define FK_ENTRY(slot, index, bytes, offset) \\\n"                                        \
-  "  (fk_in_row (args.slots[first + slot].data, index, bytes) + (offset))\n"                 \
-  "\n"                                                                                       \
-  "FK_INLINE char *fk_in_row (char *column, int row, unsigned stride)\n"                     \
-  "{\n"                                                                                      \
-  "  asm (\"mad.wide.u32 %0, %1, %2, %0;\" : \"+l\"(column) : \"r\"(row), \"r\"(stride));\n" \
-  "  __builtin_assume (__isGlobal (column));\n"                                              \
-  "  return column;\n"                                                                       \
+#define CUDA_PREAMBLE                                                                          \
+  TILE_PREAMBLE                                                                                \
+  "#define FK_INLINE static __device__ __forceinline__\n"                                      \
+  "#define FK_AT(slot, row, column, offset) \\\n"                                              \
+  "  (fk_in_row (args.slots[first + slot].data + (column), row, \\\n"                          \
+  "      args.slots[first + slot].stride) + (offset))\n"                                       \
+  "#define FK_BELOW(slot, rows, row, column, offset) \\\n"                                     \
+  "  (fk_in_row (FK_AT (slot, row, column, 0), rows, args.slots[first + slot].stride) + "      \
+  "(offset))\n"                                                                                \
+  "#define FK_ENTRY(slot, index, bytes, offset) \\\n"                                          \
+  "  (fk_in_row (args.slots[first + slot].data, index, bytes) + (offset))\n"                   \
+  "\n"                                                                                         \
+  "/* The assembler makes one instruction of this, where it would take a mad.wide apart. */\n" \
+  "FK_INLINE char *fk_in_row (char *column, int row, unsigned stride)\n"                       \
+  "{\n"                                                                                        \
+  "  asm (\"{ .reg .b32 l, h; mov.b64 { l, h }, %0; mad.lo.cc.u32 l, %1, %2, l; \"\n"          \
+  "       \"madc.hi.u32 h, %1, %2, h; mov.b64 %0, { l, h }; }\"\n"                             \
+  "      : \"+l\"(column) : \"r\"(row), \"r\"(stride));\n"                                     \
+  "  __builtin_assume (__isGlobal (column));\n"                                                \
+  "  return column;\n"                                                                         \
   "}\n"
 
 /* From sm_90 on, one instruction compares both halves. From sm_80 on, one does if they are small.
@@ -94,7 +102,26 @@ static const char divide[] = "/* x / d, where r is 1 / d and nothing overflows o
         "}\n"                                                                              \
   }
 
+#define DOT_HELPER(half, shift, native)                                                   \
+  {                                                                                       \
+    "fk_dot_" half,                                                                       \
+        "FK_INLINE int fk_dot_" half " (unsigned bytes, int weights, int sum)\n"          \
+        "{\n" native "  int first = bytes >> " shift " & 0xff, second = bytes >> " shift  \
+        " >> 8 & 0xff;\n"                                                                 \
+        "  return (unsigned) sum + first * (short) weights + second * (weights >> 16);\n" \
+        "}\n"                                                                             \
+  }
+#define CUDA_DOT_HELPER(half, shift)                                                \
+  DOT_HELPER (half, shift,                                                          \
+      "#if __CUDA_ARCH__ >= 610\n"                                                  \
+      "  asm (\"dp2a." half                                                         \
+      ".s32.u32 %0, %1, %2, %0;\" : \"+r\"(sum) : \"r\"(weights), \"r\"(bytes));\n" \
+      "  bytes = 0;\n"                                                              \
+      "#endif\n")
+
 static const FkHelper cuda_helpers[] = {
+  CUDA_DOT_HELPER ("lo", "0"),
+  CUDA_DOT_HELPER ("hi", "16"),
   CUDA_PAIR_HELPER ("min"),
   CUDA_PAIR_HELPER ("max"),
   { "fk_divide", divide },
@@ -248,6 +275,8 @@ static const char plain_preamble[] =
 
 /* HIP has these too, so that no result rests on how an AMD GPU converts. */
 static const FkHelper plain_helpers[] = {
+  DOT_HELPER ("lo", "0", ""),
+  DOT_HELPER ("hi", "16", ""),
   PLAIN_PAIR_HELPER ("min", "<"),
   PLAIN_PAIR_HELPER ("max", ">"),
   { "fk_permute",

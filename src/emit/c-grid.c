@@ -14,7 +14,8 @@
   [FK_GRID_NAME_TILE] = "int $d = $0;", [FK_GRID_SET] = "$d = $0;",                               \
   [FK_GRID_IF] = "if ($0 < $1) {", [FK_GRID_END_IF] = "}", [FK_GRID_END_FOR] = "}",               \
   [FK_GRID_RETURN_UNLESS] = "if ($0 >= $1) return;", [FK_GRID_RETURN] = "return;",                \
-  [FK_GRID_COMMENT] = "/* $d */"
+  [FK_GRID_COMMENT] = "/* $d */",                                                                 \
+  [FK_GRID_MUL_HIGH] = "int $d = (unsigned long long) (unsigned) $0 * $1 >> 32;"
 
 static const char *const gpu_patterns[FK_GRID_N_OPS] = {
   GRID_PATTERNS,

@@ -101,3 +101,14 @@ int fk_form_choose_unrolling (const FkFacts *count)
 {
   return count->low == count->high ? 1 : 4;
 }
+
+gint32 fk_form_split_row (const FkIr *ir, FkValue *row)
+{
+  const FkInstruction *sum = &ir->code[*row], *distance = &ir->code[sum->args[1]];
+
+  if (sum->op != FK_OP_IADD || distance->op != FK_OP_CONST || distance->imm <= 0 ||
+      ir->facts[sum->args[0]].low < 0)
+    return 0;
+  *row = sum->args[0];
+  return distance->imm;
+}

@@ -45,3 +45,7 @@ gboolean fk_form_reads_entry (const FkIr *ir, const FkInstruction *in);
 /* Returns: how many iterations of a loop of @count iterations to write out in a row. A loop whose
  * count is a constant has several taps in each iteration already. */
 int fk_form_choose_unrolling (const FkFacts *count);
+
+/* Rows a constant distance below another take their address from that one's, in one instruction.
+ * Returns: that distance, or zero; @row is then the other row */
+gint32 fk_form_split_row (const FkIr *ir, FkValue *row);

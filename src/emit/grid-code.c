@@ -64,6 +64,8 @@ static gint32 compute (FkGridOp op, gint32 x, gint32 y)
       return (gint32) ((guint32) x - (guint32) y);
     case FK_GRID_MUL:
       return (gint32) ((guint32) x * (guint32) y);
+    case FK_GRID_MUL_HIGH:
+      return (gint32) ((guint64) (guint32) x * (guint32) y >> 32);
     case FK_GRID_DIV:
       return x / MAX (y, 1);
     case FK_GRID_MIN:

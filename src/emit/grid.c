@@ -41,6 +41,18 @@ static Division divide (Mapper *m, Value x, Value divisor)
   return (Division){ quotient, DO (SUB, x, DO (MUL, quotient, divisor)) };
 }
 
+/* The same for a constant, and an @x below @limit. An assembler would leave it a slow division. */
+static Division divide_by (Mapper *m, Value x, guint divisor, guint limit)
+{
+  gboolean is_power = (divisor & (divisor - 1)) == 0;
+  if (divisor == 1 || (!is_power && (guint64) limit * divisor > G_MAXUINT32))
+    return divide (m, x, number (divisor));
+
+  Value quotient = is_power ? DO (SHR, x, number (__builtin_ctz (divisor)))
+                            : DO (MUL_HIGH, x, number (G_MAXUINT32 / divisor + 1));
+  return (Division){ quotient, DO (SUB, x, DO (MUL, quotient, number (divisor))) };
+}
+
 G_GNUC_PRINTF (2, 3) static void comment (Mapper *m, const char *format, ...)
 {
   va_list args;
@@ -105,7 +117,7 @@ static void find_edge_block (Mapper *m, const Frame *f, Value i)
  * Returns: its x */
 static Value find_place (Mapper *m, FkCover cover, guint left, guint width, guint height)
 {
-  Division at = divide (m, block, number (cover.columns));
+  Division at = divide_by (m, block, cover.columns, cover.count);
   Value x = affine (m, at.rest, m->pass->threads_x, thread_x);
   Value y = affine (m, at.quotient, m->pass->threads_y, thread_y);
 
@@ -301,10 +313,11 @@ static void map_tile_cells (Mapper *m, guint index, const FkBody *served, const 
   const FkPhase *phase = &m->pass->tiling->phases[index];
   FkGridBody body = place_body (m, index, served);
   guint count = phase->most_cells[FK_AXIS_X] * phase->most_cells[FK_AXIS_Y];
+  guint limit = MAX (count, count_threads (m));
   gboolean loops = count > count_threads (m);
   Value i = loops ? DO (FOR, thread_x, number (count), number (count_threads (m))) : thread_x;
-  Division lane = divide (m, i, number (phase->lane_rows));
-  Division at = divide (m, lane.quotient, number (phase->most_cells[FK_AXIS_X]));
+  Division lane = divide_by (m, i, phase->lane_rows, limit);
+  Division at = divide_by (m, lane.quotient, phase->most_cells[FK_AXIS_X], limit);
   Value x = DO (ADD, cells[FK_AXIS_X].first, at.rest);
   Value y =
       phase->lane_rows > 1 ? affine (m, at.quotient, phase->lane_rows, lane.rest) : at.quotient;
@@ -350,7 +363,8 @@ static void map_phase (Mapper *m, guint phase, const Range cells[2])
 static void map_tiles (Mapper *m)
 {
   const FkTiling *tiling = m->pass->tiling;
-  Division at = divide (m, block, number (tiling->counts[FK_AXIS_X]));
+  Division at =
+      divide_by (m, block, tiling->counts[FK_AXIS_X], fk_pass_count_thread_blocks (m->pass, TRUE));
   Range cells[FK_MAX_PHASES][2];
 
   m->tile[FK_AXIS_X] = at.rest;

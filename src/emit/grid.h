@@ -10,7 +10,8 @@ typedef enum {
   FK_GRID_ADD,
   FK_GRID_SUB,
   FK_GRID_MUL,
-  FK_GRID_DIV, /* Of numbers that are not negative. */
+  FK_GRID_MUL_HIGH, /* The upper word of the unsigned product. */
+  FK_GRID_DIV,      /* Of numbers that are not negative. */
   FK_GRID_MIN,
   FK_GRID_MAX,
   FK_GRID_AND,

@@ -130,16 +130,25 @@ static void put_label (Writer *w, const char *name, guint number)
   g_string_append_printf (w->out, "%*s%s_%u:\n", (int) (2 * w->indent), "", name, number);
 }
 
-/* Returns: the holder of @wanted, which is its own if nothing holds it yet */
-static FkValue claim_address (Writer *w, Address wanted)
+/* Returns: the holder of @wanted, or zero if nothing holds it yet */
+static FkValue find_address (const Writer *w, Address wanted)
 {
   for (guint i = w->addresses->len; i-- > 0;) {
     const Address *known = &g_array_index (w->addresses, Address, i);
     if (known->slot == wanted.slot && known->row == wanted.row && known->column == wanted.column)
       return known->holder;
   }
-  g_array_append_val (w->addresses, wanted);
-  return wanted.holder;
+  return 0;
+}
+
+/* Returns: the holder of @wanted, which is its own if nothing holds it yet */
+static FkValue claim_address (Writer *w, Address wanted)
+{
+  FkValue holder = find_address (w, wanted);
+
+  if (!holder)
+    g_array_append_val (w->addresses, wanted);
+  return holder ?: wanted.holder;
 }
 
 /* Read ahead of their first use, these would hold registers all the way. */
@@ -150,11 +159,22 @@ static void put_slot (Writer *w, guint i)
   put (w, 0, "cvta.to.global.u64 %%data%u, %%data%u", i, i);
 }
 
+/* Sets %a<v> to @start plus @count times @step, which are operands of a pattern for @of. The
+ * assembler makes one instruction of this, where it would take a mad.wide apart. */
+static void put_stride (
+    Writer *w, FkValue v, FkValue of, const char *start, const char *count, const char *step)
+{
+  put (w, of,
+      "mov.b64 {%%t, %%u}, %s\nmad.lo.cc.u32 %%t, %s, %s, %%t\nmadc.hi.u32 %%u, %s, %s, %%u\n"
+      "mov.b64 %%a%u, {%%t, %%u}",
+      start, count, step, count, step, v);
+}
+
 /* Rows share their column's pointer, so that each costs one instruction. */
 static FkValue put_pointer (Writer *w, FkValue v)
 {
   const FkInstruction *in = &w->ir->code[v];
-  FkValue row = in->args[0], column = in->args[1];
+  FkValue row = in->args[0], column = in->args[1], above = row;
   FkValue holder = claim_address (w, (Address){ in->slot, row, column, v });
   if (holder != v)
     return holder;
@@ -167,17 +187,30 @@ static FkValue put_pointer (Writer *w, FkValue v)
   }
   if (claim_address (w, (Address){ in->slot, 0, 0, v }) == v)
     put_slot (w, in->slot);
+
+  g_autofree char *data = g_strdup_printf ("%%data%u", in->slot);
   if (fk_form_reads_entry (w->ir, in)) {
-    put (w, column, "mad.wide.u32 %%a%u, $0, $1, %%data%u", v, in->slot);
+    put_stride (w, v, column, data, "$0", "$1");
+    return v;
+  }
+
+  g_autofree char *stride = g_strdup_printf ("%%stride%u", in->slot);
+  gint32 below = fk_form_split_row (w->ir, &above);
+  FkValue in_row = below > 0 ? find_address (w, (Address){ in->slot, above, column }) : 0;
+  if (in_row) {
+    g_autofree char *start = g_strdup_printf ("%%a%u", in_row),
+                    *count = g_strdup_printf ("%d", below);
+    put_stride (w, v, v, start, count, stride);
     return v;
   }
 
   FkValue in_column = claim_address (w, (Address){ in->slot, 0, column, v });
+  g_autofree char *start = g_strdup_printf ("%%c%u", in_column);
   if (in_column == v) {
-    put (w, v, "cvt.%s %%c%u, $1\nadd.s64 %%c%u, %%c%u, %%data%u",
-        w->ir->facts[column].low >= 0 ? "u64.u32" : "s64.s32", v, v, v, in->slot);
+    put (w, v, "cvt.%s %s, $1\nadd.s64 %s, %s, %s",
+        w->ir->facts[column].low >= 0 ? "u64.u32" : "s64.s32", start, start, start, data);
   }
-  put (w, v, "mad.wide.u32 %%a%u, $0, %%stride%u, %%c%u", v, in->slot, in_column);
+  put_stride (w, v, v, start, "$0", stride);
   return v;
 }
 

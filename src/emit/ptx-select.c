@@ -187,6 +187,19 @@ static void choose_pair_extreme (FkPtxChoice *choice, const FkInstruction *in, g
   }
 }
 
+static void choose_dot (FkPtxChoice *choice, gboolean is_high, guint architecture)
+{
+  if (architecture >= FK_PTX_PACKING_ARCHITECTURE) {
+    append (choice, "dp2a.%s.s32.u32 $d, $1, $0, $2", is_high ? "hi" : "lo");
+    return;
+  }
+  for (guint i = 0; i < 2; i++) {
+    append (choice,
+        "%sbfe.u32 %%t, $0, %u, 8\nbfe.s32 %%u, $1, %u, 16\nmad.lo.s32 $d, %%t, %%u, %s",
+        i ? "\n" : "", 16 * is_high + 8 * i, 16 * i, i ? "$d" : "$2");
+  }
+}
+
 /* %t is the reciprocal, and $d the quotient. Each is corrected once. */
 static const char moderate_quotient[] = "rcp.approx.ftz.f32 %t, $1\n"
                                         "neg.f32 %u, $1\n"
@@ -211,6 +224,8 @@ static gboolean choose_form (FkPtxChoice *choice, const FkIr *ir, FkValue v, gui
     choice->args[0] = unpacking.word;
     append (choice, "prmt.b32 %%t, $0, 0x4b000000, 0x%x\nsub.rn.f32 $d, %%t, 0f%08X",
         unpacking.selector, fk_as_bits (unpacking.excess));
+  } else if (in->op == FK_OP_DOT_LOW || in->op == FK_OP_DOT_HIGH) {
+    choose_dot (choice, in->op == FK_OP_DOT_HIGH, architecture);
   } else if (in->op == FK_OP_PAIR_MIN || in->op == FK_OP_PAIR_MAX) {
     choose_pair_extreme (choice, in, architecture);
   } else if (architecture >= FK_PTX_PACKING_ARCHITECTURE &&

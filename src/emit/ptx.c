@@ -17,6 +17,7 @@ static const char *const grid_patterns[FK_GRID_N_OPS] = {
   [FK_GRID_ADD] = DEFINE "add.s32 $d, $0, $1;",
   [FK_GRID_SUB] = DEFINE "sub.s32 $d, $0, $1;",
   [FK_GRID_MUL] = DEFINE "mul.lo.s32 $d, $0, $1;",
+  [FK_GRID_MUL_HIGH] = DEFINE "mul.hi.u32 $d, $0, $1;",
   [FK_GRID_DIV] = DEFINE "div.u32 $d, $0, $1;",
   [FK_GRID_MIN] = DEFINE "min.s32 $d, $0, $1;",
   [FK_GRID_MAX] = DEFINE "max.s32 $d, $0, $1;",

@@ -143,6 +143,21 @@ static void compose_pair (Translator *t, FkOpcode extreme, guint result, Operand
   compute (t, FK_OP_OR, result, result, PARTIAL_RESULT);
 }
 
+static void compose_dot (Translator *t, gint32 shift, guint result, const Operand args[3])
+{
+  compute (t, FK_OP_SHR, TEMPORARY, args[0], CONSTANT (shift));
+  compute (t, FK_OP_AND, TEMPORARY, TEMPORARY, CONSTANT (0xff));
+  compute (t, FK_OP_SHL, PARTIAL_RESULT, args[1], CONSTANT (16));
+  compute (t, FK_OP_SAR, PARTIAL_RESULT, PARTIAL_RESULT, CONSTANT (16));
+  compute (t, FK_OP_IMUL, PARTIAL_RESULT, PARTIAL_RESULT, TEMPORARY);
+  compute (t, FK_OP_IADD, PARTIAL_RESULT, PARTIAL_RESULT, args[2]);
+  compute (t, FK_OP_SHR, TEMPORARY, args[0], CONSTANT (shift + 8));
+  compute (t, FK_OP_AND, TEMPORARY, TEMPORARY, CONSTANT (0xff));
+  compute (t, FK_OP_SAR, result, args[1], CONSTANT (16));
+  compute (t, FK_OP_IMUL, result, result, TEMPORARY);
+  compute (t, FK_OP_IADD, result, result, PARTIAL_RESULT);
+}
+
 /* Returns: whether @in is one of the primitives that steps make of others */
 static gboolean compose (Translator *t, const FkInstruction *in, guint result, Operand a, Operand b)
 {
@@ -184,6 +199,10 @@ static void translate (Translator *t, FkValue v)
 
   switch (in->op) {
     case FK_OP_CONST:
+      break;
+    case FK_OP_DOT_LOW:
+    case FK_OP_DOT_HIGH:
+      compose_dot (t, in->op == FK_OP_DOT_HIGH ? 16 : 0, result, args);
       break;
     case FK_OP_COORD:
       compute (t, FK_OP_CURRENT, result, FK_REGISTER_X + (guint) in->imm, 0);

@@ -65,6 +65,13 @@ FK_INLINE guint32 fk_pick_byte (guint32 a, guint32 b, gint32 selector, gint32 pl
   return ((source & 4 ? b : a) >> 8 * (source & 3) & 0xffu) << 8 * place;
 }
 
+/* Returns: the two low bytes of @bytes, times the two signed halves of @weights, added up */
+FK_INLINE guint32 fk_dot (guint32 bytes, gint32 weights)
+{
+  return (guint32) ((gint32) (bytes & 0xff) * (gint16) weights +
+      (gint32) (bytes >> 8 & 0xff) * (weights >> 16));
+}
+
 /* An operand is there as bits (a), as a signed integer (ia) and as a float (fa). */
 #define FK_DEFINE_PRIMITIVE(name, result)                                        \
   FK_INLINE guint32 fk_eval_##name (guint32 a, guint32 b, guint32 c, gint32 imm) \
@@ -92,6 +99,8 @@ FK_DEFINE_PRIMITIVE (PERMUTE,
         fk_pick_byte (a, b, imm, 3))
 FK_DEFINE_PRIMITIVE (PAIR_MIN, (MIN (a, b) & 0xffff0000u) | MIN (a & 0xffffu, b & 0xffffu))
 FK_DEFINE_PRIMITIVE (PAIR_MAX, (MAX (a, b) & 0xffff0000u) | MAX (a & 0xffffu, b & 0xffffu))
+FK_DEFINE_PRIMITIVE (DOT_LOW, fk_dot (a, ib) + c)
+FK_DEFINE_PRIMITIVE (DOT_HIGH, fk_dot (a >> 16, ib) + c)
 FK_DEFINE_PRIMITIVE (FADD, fk_as_bits (fa + fb))
 FK_DEFINE_PRIMITIVE (FSUB, fk_as_bits (fa - fb))
 FK_DEFINE_PRIMITIVE (FMUL, fk_as_bits ((fa * fb)))

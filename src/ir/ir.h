@@ -49,6 +49,8 @@ typedef enum {
   X (PERMUTE, I32, 2)            \
   X (PAIR_MIN, I32, 2)           \
   X (PAIR_MAX, I32, 2)           \
+  X (DOT_LOW, I32, 3)            \
+  X (DOT_HIGH, I32, 3)           \
   X (FADD, F32, 2)               \
   X (FSUB, F32, 2)               \
   X (FMUL, F32, 2)               \
@@ -134,7 +136,9 @@ typedef enum {
 /* The imm of a PERMUTE has a hexadecimal digit for each byte of the result, lowest last: 0 to 3
  * pick a byte of the first operand, and 4 to 7 one of the second. That of a PAIR_MIN or a PAIR_MAX
  * may be 1 if all halves of its operands are below this, so that they also compare as half floats.
- */
+ *
+ * A DOT_LOW multiplies the two low bytes of its first operand by the signed halves of its second,
+ * and adds both products to its third. A DOT_HIGH takes the two high bytes. */
 #define FK_SMALL_HALF 0x7c00
 
 /* A number that comes back from memory keeps its facts in an imm, which changes no result. That of

@@ -136,6 +136,47 @@ static FkValue rewrite_deposit (FkBuilder *b, const FkInstruction *in)
   return 0;
 }
 
+/* A permutation can pick the bytes of a field from the word that it is a field of. */
+static FkValue rewrite_permutation (FkBuilder *b, const FkInstruction *in)
+{
+  for (guint side = 0; side < 2; side++) {
+    FkInstruction wider = *in;
+    guint shift, bits;
+
+    wider.args[side] = as_field (b, in->args[side], &shift, &bits);
+    for (guint i = 0; wider.args[side] && i < 4; i++) {
+      guint pick = (guint) in->imm >> 4 * i & 7;
+      if (pick / 4 != side)
+        continue;
+      if (shift % 8 != 0 || 8 * (pick % 4 + 1) > bits || shift + bits > 32)
+        wider.args[side] = 0;
+      wider.imm += (gint32) (shift / 8 << 4 * i);
+    }
+    if (wider.args[side])
+      return fk_ir_emit (b, wider);
+  }
+  return 0;
+}
+
+/* Where the two bytes have the same place in two words, one permutation serves two such sums. */
+static FkValue rewrite_dot (FkBuilder *b, const FkInstruction *in)
+{
+  FkInstruction pair = *fk_builder_get (b, in->args[0]);
+  guint shifts[2], bits[2];
+
+  if (pair.op != FK_OP_DEPOSIT || pair.imm != 8)
+    return 0;
+  FkValue first = as_field (b, pair.args[0], &shifts[0], &bits[0]);
+  FkValue second = as_field (b, pair.args[1], &shifts[1], &bits[1]);
+  if (!first || !second || bits[0] != 8 || bits[1] != 8 || shifts[0] != shifts[1] ||
+      shifts[0] % 8 != 0)
+    return 0;
+
+  FkValue bytes = fk_ir_op (b, FK_OP_PERMUTE, first, second, 0, shifts[0] < 16 ? 0x5140 : 0x7362);
+  return fk_ir_op (
+      b, shifts[0] % 16 ? FK_OP_DOT_HIGH : FK_OP_DOT_LOW, bytes, in->args[1], in->args[2], 0);
+}
+
 static FkValue rewrite_with_constant (
     FkBuilder *b, const FkInstruction *in, const FkFacts *x, gint32 y)
 {
@@ -179,6 +220,10 @@ FkValue fk_rewrite_integer (FkBuilder *b, const FkInstruction *in)
       return rewrite_less (b, &x, &y);
     case FK_OP_FIELD:
       return rewrite_field (b, in->args[0], &x, FK_FIELD_SHIFT (in->imm), FK_FIELD_BITS (in->imm));
+    case FK_OP_PERMUTE:
+      return rewrite_permutation (b, in);
+    case FK_OP_DOT_LOW:
+      return rewrite_dot (b, in);
     case FK_OP_DEPOSIT:
       return rewrite_deposit (b, in);
     default:

@@ -186,6 +186,12 @@ guint fk_tables_add_bytes (FkTables *tables, gconstpointer data, gsize bytes)
   return add_copy (tables, key, data, bytes);
 }
 
+gconstpointer fk_table_peek (const FkTables *tables, const FkTable *table, guint x, guint y)
+{
+  return tables->content->data + table->offset_bytes +
+      ((gsize) y * table->width + x) * table->entry_bytes;
+}
+
 FkValue fk_table_read (FkBuilder *b, const FkTable *table, FkValue x, FkValue y)
 {
   FkValue column = locate (b, table, x, y);

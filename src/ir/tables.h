@@ -52,5 +52,9 @@ guint fk_tables_add_bytes (FkTables *tables, gconstpointer data, gsize bytes);
  * in order. Only their slots and threads are left to set. */
 GPtrArray *fk_tables_steal_passes (FkTables *tables);
 
+/* Returns: the entry at @x and @y of a table that depends on no live value, until the next is made
+ */
+gconstpointer fk_table_peek (const FkTables *tables, const FkTable *table, guint x, guint y);
+
 /* The caller keeps @x and @y inside the table. */
 FkValue fk_table_read (FkBuilder *b, const FkTable *table, FkValue x, FkValue y);

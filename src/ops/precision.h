@@ -26,3 +26,7 @@ FkPrecision fk_call_choose_tone_precision (FkContext *context, const FkCall *cal
 
 /* Returns: rough precision if @call may have that, and does not work on bytes */
 FkPrecision fk_call_choose_precision (FkContext *context, const FkCall *call);
+
+/* Returns: rough precision for the weights of a filter if it goes from video of at most 8 bits to
+ * video of 8 bits, with no op after it that may amplify */
+FkPrecision fk_call_choose_weight_precision (FkContext *context, const FkCall *call);

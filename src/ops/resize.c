@@ -5,6 +5,7 @@
 #include "ops/geometry.h"
 #include "ops/lineage.h"
 #include "ops/outcome.h"
+#include "ops/precision.h"
 #include "ops/table.h"
 #include "stage/channels.h"
 #include "stage/resample.h"
@@ -113,12 +114,14 @@ typedef struct {
   const gint32 *size;
   FkFilterKind filter;
   gboolean antialias;
+  FkPrecision precision;
 } Resize;
 
 static FkStage *resize_stage (FkStage *source, const FkBorder *border, gpointer data)
 {
   const Resize *resize = data;
-  return fk_stage_resize (source, resize->size, resize->filter, resize->antialias);
+  return fk_stage_resize (
+      source, resize->size, resize->filter, resize->antialias, resize->precision);
 }
 
 static FkStage *resample (
@@ -129,6 +132,11 @@ static FkStage *resample (
 
   if (size[0] == source->picture.size[0] && size[1] == source->picture.size[1])
     return source;
+  /* Where colour is weighed by alpha, dividing by a small one amplifies the weights' errors. */
+  gboolean weighs_alpha =
+      source->picture.has_alpha && fk_context_expects (context, FK_OUTCOME_WRITES_ALPHA);
+  resize.precision =
+      weighs_alpha ? FK_PRECISION_FINE : fk_call_choose_weight_precision (context, call);
   return fk_geometry_resample (context, source, resize.filter, NULL, resize_stage, &resize);
 }
 

@@ -5,6 +5,8 @@
 #include <math.h>
 
 #include "ir/integers.h"
+#include "ir/reroll.h"
+#include "plan/costs.h"
 #include "plan/cpu-cells.h"
 
 #define SHARING_ROWS 4
@@ -36,7 +38,7 @@ static guint widen_for_gpu (guint pixels, guint rows, const FkSink *sink)
   double threads = (double) sink->items * sink->blocks[0] * sink->block[0] * sink->blocks[1] *
       sink->block[1] / rows;
 
-  gboolean shares = work->is_linear || work->shares_rows;
+  gboolean shares = work->is_linear || work->shares_rows || work->steps_evenly;
 
   for (; 2 * pixels <= MAX_CELL_PIXELS && threads / (2 * pixels) >= ENOUGH_THREADS; pixels *= 2) {
     double out = pixels * sink->pixel_bytes,
@@ -90,7 +92,29 @@ static Cell take_asked_cell (Cell cell, const FkSink *sink)
   return cell;
 }
 
-static Cell grow_for_gpu (Cell cell, const FkSink *sink)
+/* A phase that runs down the columns of a frame loads whole words of each row, however few threads
+ * that leaves. */
+static guint widen_phase (guint pixels, const FkSink *sink, const FkIr *edge)
+{
+  g_autofree gint32 *slopes = fk_ir_find_slopes (edge);
+  double samples = (double) sink->items * sink->blocks[0] * sink->blocks[1];
+  double least = FK_WIDEST_ACCESS;
+
+  for (const FkInstruction *in = edge->code; in < edge->code + edge->length; in++) {
+    gint32 slope = slopes[in->args[1]];
+    if (in->op == FK_OP_LOAD && slope != 0)
+      least = MIN (least,
+          slope == FK_NO_SLOPE ? sink->stage->work.pixel_bytes
+                               : ABS (slope) / (double) sink->block[0]);
+  }
+  while (2 * pixels <= MAX_CELL_PIXELS &&
+      (!is_whole_words (pixels * least) ||
+          (pixels * least < FK_GPU_PHASE_LOAD_BYTES && samples / pixels >= 2 * ENOUGH_THREADS)))
+    pixels *= 2;
+  return pixels;
+}
+
+static Cell grow_for_gpu (Cell cell, const FkSink *sink, const FkIr *edge)
 {
   const FkWork *work = &sink->stage->work;
   double plenty = (double) sink->whole[0] * sink->whole[1] / ENOUGH_THREADS;
@@ -99,6 +123,12 @@ static Cell grow_for_gpu (Cell cell, const FkSink *sink)
 
   if (work->is_linear && work->cell[FK_AXIS_Y])
     return take_asked_cell (cell, sink);
+  if (sink->is_scratch && work->is_linear && work->reads > 1 && !work->shares_rows)
+    return (Cell){ widen_phase (cell.width, sink, edge), cell.height };
+  /* Two rows share where a resize reads, and its weights. */
+  if (work->gathers && !work->leaves_rows && work->reads > 2 && plenty >= 4 &&
+      edge->length <= FK_GPU_LONGEST_PAIRED_GATHER)
+    cell.height = fk_lcm (cell.height, 2);
   if (work->shares_rows || shares_chroma)
     cell.height = add_sharing_rows (cell.height, sink);
   if (work->shares_rows && work->is_linear && work->reads >= MANY_READS && plenty >= 16)
@@ -130,7 +160,7 @@ void fk_pass_choose_cell (FkPass *pass, const FkSink *sink, const FkSchedule *sc
   if (cell.height > 8)
     cell.height = sink->block[1];
   if (schedule->target == FK_TARGET_GPU)
-    cell = grow_for_gpu (cell, sink);
+    cell = grow_for_gpu (cell, sink, pass->edge.ir);
   else
     fk_grow_cell_for_cpu (sink, pass->edge.ir, &cell.width, &cell.height);
 

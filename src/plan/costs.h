@@ -23,6 +23,8 @@
 #define FK_MAX_STRIDED_READS 8
 /* A resize of two taps keeps its rows if it reads each sample more often than this. */
 #define FK_LEAST_KEPT_REUSE 1.5
+/* The most weights of a resize that stand in the code, where they repeat. */
+#define FK_MOST_CONSTANT_WEIGHTS 32
 /* A kept stage that costs more is stored as floats, with no search for a narrower type. */
 #define FK_COSTLIEST_TRIAL 4000
 
@@ -83,6 +85,10 @@
 /* What a thread spends on finding its place in a phase, and each of its cells. */
 #define FK_GPU_PHASE_OVERHEAD 25
 #define FK_GPU_CELL_OVERHEAD 10
+/* What a thread of a vertical filter loads from each row. Its floats then take two stores. */
+#define FK_GPU_PHASE_LOAD_BYTES 8
+/* A horizontal filter whose block is longer takes too long to compile for two rows. */
+#define FK_GPU_LONGEST_PAIRED_GATHER 160
 /* The most shared memory of a typical tile, and the most cells in its last phase. */
 #define FK_GPU_TILE_BYTES 44000
 #define FK_GPU_MOST_TILE_CELLS 2048

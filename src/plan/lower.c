@@ -6,6 +6,7 @@
 #include "ir/optimise.h"
 #include "plan/cells.h"
 #include "plan/cpu-cells.h"
+#include "plan/flatten.h"
 
 /* The instructions in a row that a table lookup is worth. */
 #define TABLE_COST_ON_CPU 10
@@ -179,8 +180,9 @@ static void keep_filters_to_interior (Lowerer *self, const guint cell[2], FkIr *
 {
   const FkWork *work = &self->sink->stage->work;
 
-  if (work->is_linear &&
-      (work->cell[FK_AXIS_X] > 0 || (work->shares_rows && (*ir)->length >= LONG_BODY)))
+  if (work->steps_evenly ||
+      (work->is_linear &&
+          (work->cell[FK_AXIS_X] > 0 || (work->shares_rows && (*ir)->length >= LONG_BODY))))
     keep_to_interior (self, cell, ir);
 }
 
@@ -248,11 +250,14 @@ FkPass *fk_pass_new (
   Lowerer self = { sink, &sink->stage->graph->schedule,
     { .pass = pass, .tables = tables, .buffers = buffers }, is_plain };
 
+  pass->slots[FK_SLOT_TABLES] = (FkSlot){ tables_buffer, 0 };
+  pass->n_slots = 1;
+  if (self.schedule->target == FK_TARGET_GPU && !is_plain && sink->is_scratch)
+    sink = self.sink = fk_sink_flatten (sink, &self.lowering) ?: sink;
   pass->width = sink->blocks[0];
   pass->height = sink->blocks[1];
   pass->items = sink->items;
   pass->target = sink->buffer;
-  pass->slots[FK_SLOT_TABLES] = (FkSlot){ tables_buffer, 0 };
 
   lower_bodies (&self, pass);
   if (self.lowering.has_filter && !is_plain && !fk_pass_loads_rows_as_they_lie (pass)) {
@@ -264,9 +269,9 @@ FkPass *fk_pass_new (
   guint longest = fk_schedule_get_longest_body (self.schedule);
   while (pass->fast.ir && pass->fast.ir->length > longest && fk_pass_halve_cell (pass))
     lower_fast_body (&self, pass);
-  if (self.schedule->target == FK_TARGET_CPU && pass->fast.ir &&
-      pass->edge.ir->length > MAX_UNROLLED_EDGE && sink->stage->work.reads > 4 &&
-      (!fk_pass_has_rare_edge (pass) || may_be_fused (&self))) {
+  gboolean is_cpu = self.schedule->target == FK_TARGET_CPU;
+  if (pass->fast.ir && pass->edge.ir->length > MAX_UNROLLED_EDGE && sink->stage->work.reads > 4 &&
+      ((is_cpu && !fk_pass_has_rare_edge (pass)) || may_be_fused (&self))) {
     self.lowering.prefers_loops = self.schedule->loops != FK_CHOICE_NEVER;
     lower_edge_body (&self, pass);
   }

@@ -12,6 +12,7 @@ fk_sources += files(
   'gpu-tiles.c',
   'group.c',
   'lanes.c',
+  'flatten.c',
   'frames.c',
   'limits.c',
   'lower.c',

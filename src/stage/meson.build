@@ -12,6 +12,7 @@ fk_sources += files(
   'feed.c',
   'fields.c',
   'filter.c',
+  'fixed-weights.c',
   'gaussian.c',
   'gradient.c',
   'grid.c',

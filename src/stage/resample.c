@@ -5,6 +5,7 @@
 #include "ir/integers.h"
 #include "plan/costs.h"
 #include "stage/fields.h"
+#include "stage/fixed-weights.h"
 #include "stage/scratch.h"
 #include "stage/taps.h"
 
@@ -15,6 +16,7 @@ typedef struct {
   FkFilter filter;
   gboolean has_weights;
   FkTable weights;
+  FkFixedWeights fixed; /* It has no taps unless the weights are rounded. */
 } Resampler;
 
 typedef struct {
@@ -22,12 +24,14 @@ typedef struct {
   gint32 size[2];
   FkFilterKind kind;
   gboolean antialias;
+  FkPrecision precision;
 } Resize;
 
 typedef struct {
   FkStage stage;
   FkAxis axis;
   FkAxis table_axis; /* Along which the results run in a table of weights. */
+  gboolean may_round_weights;
   gint32 n_fields[FK_N_GROUPS];
   Resampler resamplers[FK_N_GROUPS][2];
   Resize resize; /* The whole of which this is the last part, if it is one. */
@@ -40,6 +44,7 @@ typedef struct {
   FkPoint point;
   FkValue first, total;
   const FkTable *weights;
+  const float *constants; /* Where all results have the same weights. */
 } Footprint;
 
 static FkValue filter_first (FkBuilder *b, const FkFilter *filter, FkValue i)
@@ -74,7 +79,9 @@ static void make_weights (FkTables *tables, Resampler *resampler, FkAxis axis)
   FkValue total = filter_total (b, filter, fk_ir_coord (b, FK_AXIS_X));
   FkTable totals = fk_table_finish (tables, b, total);
 
-  const guint sides[] = { (guint) filter->out_count, (guint) filter->taps };
+  /* Along y, rows of whole loads let a GPU fetch four weights at once. */
+  const guint sides[] = { (guint) filter->out_count,
+    (guint) (axis == FK_AXIS_Y ? fk_ceil_div (filter->taps, 4) * 4 : filter->taps) };
   b = fk_table_begin (sides[axis], sides[1 - axis]);
   FkValue i = fk_ir_coord (b, axis), k = fk_ir_coord (b, 1 - axis);
   FkValue weight = filter_weight (b, filter, i, k);
@@ -112,9 +119,14 @@ static FkPixel sample_tap (FkLowering *lowering, FkValue k, FkValue *weight, gpo
   FkBuilder *b = lowering->b;
   FkPoint point = footprint->point;
   FkValue i = point.at[self->axis];
+  gint32 tap;
 
-  *weight = footprint->weights ? read_weight (b, footprint->weights, self->table_axis, i, k)
-                               : fk_ir_div (b, filter_weight (b, filter, i, k), footprint->total);
+  if (footprint->constants && fk_ir_get_int (b, k, &tap))
+    *weight = fk_ir_float (b, footprint->constants[tap]);
+  else if (footprint->weights)
+    *weight = read_weight (b, footprint->weights, self->table_axis, i, k);
+  else if (footprint->total)
+    *weight = fk_ir_div (b, filter_weight (b, filter, i, k), footprint->total);
 
   FkValue index = fk_ir_iclamp (b, fk_ir_iadd (b, footprint->first, k), 0, filter->in_count - 1);
   gint32 rows =
@@ -124,27 +136,69 @@ static FkPixel sample_tap (FkLowering *lowering, FkValue k, FkValue *weight, gpo
   return fk_stage_sample (lowering, self->stage.source, footprint->group, point);
 }
 
+/* Away from the edges, results that lie a whole period apart have the same weights.
+ * Returns: (nullable): those of @i, if all its values have them */
+static float *find_constants (
+    FkLowering *lowering, const AxisStage *self, const Resampler *resampler, FkValue i)
+{
+  const FkFilter *filter = &resampler->filter;
+  FkFootprint footprint = fk_filter_open (lowering->b, filter, i);
+  guint result = (guint) fk_builder_get_facts (lowering->b, i)->low;
+
+  if (!fk_ir_is_const (lowering->b, footprint.phase) || filter->taps > FK_MOST_CONSTANT_WEIGHTS ||
+      fk_footprint_get_first (lowering->b, &footprint) != footprint.start ||
+      result >= (guint) filter->out_count || fk_tables_have_overflowed (lowering->tables))
+    return NULL;
+
+  float *constants = g_new (float, filter->taps);
+  for (guint k = 0; k < (guint) filter->taps; k++) {
+    gboolean is_along_x = self->table_axis == FK_AXIS_X;
+    constants[k] = *(const float *) fk_table_peek (
+        lowering->tables, &resampler->weights, is_along_x ? result : k, is_along_x ? k : result);
+  }
+  return constants;
+}
+
+/* Returns: (nullable): the rounded weights of @resampler, if it takes such */
+static const FkFixedWeights *get_fixed_weights (
+    FkTables *tables, const AxisStage *self, Resampler *resampler)
+{
+  const FkFilter *filter = &resampler->filter;
+
+  if (self->may_round_weights && filter->taps > 2 && filter->taps <= FK_MAX_FIXED_TAPS &&
+      !resampler->has_weights) {
+    make_weights (tables, resampler, self->table_axis);
+    if (!fk_tables_have_overflowed (tables)) {
+      resampler->fixed = fk_fixed_weights_new (self->stage.graph, tables, &resampler->weights,
+          (guint) filter->taps, (guint) filter->out_count);
+    }
+  }
+  return resampler->fixed.taps > 0 ? &resampler->fixed : NULL;
+}
+
 static FkPixel sample_field (
     FkLowering *lowering, AxisStage *self, FkGroup group, gint32 field, FkPoint point)
 {
   Resampler *resampler = &self->resamplers[group][field];
   const FkFilter *filter = &resampler->filter;
+  const FkFixedWeights *fixed = get_fixed_weights (lowering->tables, self, resampler);
   FkValue i = point.at[self->axis];
-  Footprint footprint = { self, group, field, point, filter_first (lowering->b, filter, i), 0,
-    NULL };
+  Footprint footprint = { self, group, field, point, filter_first (lowering->b, filter, i) };
+  g_autofree float *constants = NULL;
+  gboolean is_across_rows = self->axis == FK_AXIS_X && fk_stage_is_kept (self->stage.source);
+  FkTaps taps = { FK_COMBINE_SUM, filter->taps, fk_picture_get_mask (&self->stage.picture, group),
+    self->stage.source, .are_bare = filter->is_cut && is_across_rows };
 
+  if (fixed)
+    return fk_fixed_weights_combine (lowering, fixed, i, &taps, sample_tap, &footprint);
   if (wants_weights (lowering, &self->stage, filter, i)) {
     if (!resampler->has_weights)
       make_weights (lowering->tables, resampler, self->table_axis);
     footprint.weights = &resampler->weights;
+    footprint.constants = constants = find_constants (lowering, self, resampler, i);
   } else {
     footprint.total = filter_total (lowering->b, filter, i);
   }
-
-  FkTaps taps = { FK_COMBINE_SUM, filter->taps, fk_picture_get_mask (&self->stage.picture, group),
-    self->stage.source,
-    .are_bare =
-        filter->is_cut && self->axis == FK_AXIS_X && fk_stage_is_kept (self->stage.source) };
   return fk_taps_combine (lowering, &taps, sample_tap, &footprint);
 }
 
@@ -193,14 +247,17 @@ static gboolean is_identity (const FkFilter *filter)
       filter->start < filter->unit && filter->out_count <= filter->in_count;
 }
 
-/* In a cell that spans a simple ratio, a CPU's loads are regular, and rows share their taps. */
+/* In a cell that spans a simple ratio, loads are regular, and rows share their taps. A GPU
+ * gains by that only where it reads kept rows. */
 static guint find_period (const AxisStage *self, gint32 in)
 {
   const FkPicture *picture = &self->stage.picture;
   gint32 out = picture->size[self->axis];
   guint period = (guint) (out / fk_gcd (in, out)), before = self->stage.work.period[self->axis];
 
-  if (self->stage.graph->schedule.target != FK_TARGET_CPU || period > MAX_PERIOD)
+  if (period > MAX_PERIOD ||
+      (self->stage.graph->schedule.target == FK_TARGET_GPU &&
+          (self->axis == FK_AXIS_Y || !fk_stage_is_kept (self->stage.source))))
     return 1;
   period *= before / (guint) fk_gcd ((gint64) period * in / out, before);
   if (picture->space == FK_SPACE_YUV && self->axis == FK_AXIS_X) {
@@ -260,7 +317,8 @@ static AxisStage *resize_axis (
     source = fk_stage_share (source, (guint) taps, reuse);
   AxisStage *self = fk_stage_new (source, sizeof *self, sample_axis, 0);
   self->axis = axis;
-  self->table_axis = source->graph->schedule.target == FK_TARGET_GPU ? axis : FK_AXIS_X;
+  self->table_axis = axis;
+  self->may_round_weights = axis == FK_AXIS_Y && resize->precision == FK_PRECISION_ROUGH;
   for (FkGroup group = 0; group <= (is_yuv ? FK_GROUP_CHROMA : FK_GROUP_MAIN); group++) {
     for (gint32 field = 0; field < 2; field++)
       self->resamplers[group][field].filter = filters[group][field];
@@ -275,6 +333,8 @@ static AxisStage *resize_axis (
   if (in != out) {
     self->stage.work.period[axis] = find_period (self, in);
     self->stage.work.gathers |= axis == FK_AXIS_X && self->stage.work.period[axis] == 1 && in % out;
+    self->stage.work.steps_evenly =
+        axis == FK_AXIS_X && !self->stage.work.gathers && fk_stage_is_kept (source);
     self->stage.work.is_linear &= axis != FK_AXIS_X;
     self->stage.work.is_crossed &= axis != FK_AXIS_Y;
     self->stage.work.shares_rows = FALSE;
@@ -313,15 +373,15 @@ static FkStage *convert_resized (FkStage *stage, const FkGrid *grid)
   return grid ? build_resize (&((AxisStage *) stage)->resize, grid) : NULL;
 }
 
-FkStage *fk_stage_resize (
-    FkStage *source, const gint32 size[2], FkFilterKind kind, gboolean antialias)
+FkStage *fk_stage_resize (FkStage *source, const gint32 size[2], FkFilterKind kind,
+    gboolean antialias, FkPrecision precision)
 {
   const gint32 *in = source->picture.size;
   if (in[0] == size[0] && in[1] == size[1])
     return source;
 
   const Resize resize = { source, { size[0], size[1] }, fk_filter_choose (kind, in, size),
-    antialias };
+    antialias, precision };
   const FkGrid pixels = fk_grid_of_pixels (size);
   return build_resize (&resize, &pixels);
 }

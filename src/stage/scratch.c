@@ -332,6 +332,7 @@ static FkSink *new_sink (const Scratch *scratch, guint groups)
 
   self->sink = (FkSink){ .stage = scratch->stage.source,
     .buffer = scratch->planes[first].buffer,
+    .is_scratch = !scratch->is_ring,
     .pixel_bytes = get_step (scratch, first, FK_AXIS_X),
     .store = store_block };
   self->scratch = scratch;

@@ -9,6 +9,7 @@ struct FkSink {
   FkStage *stage;
   FkSourceOp origin;
   guint buffer;
+  gboolean is_scratch;
   guint items;
   guint slots, cost;  /* The pass has at most so many slots, and roughly this cost. */
   guint blocks[2];    /* The grid. */

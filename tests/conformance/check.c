@@ -16,6 +16,8 @@
  * each of three luma weights or two chroma weights, times 255. */
 #define LUMA_LEVELS (3 * 0x1p-16 * 255)
 #define CHROMA_LEVELS (2 * 0x1p-13 * 255)
+/* The same for the 24 weights that a resize into 8-bit video has in fixed point at most. */
+#define RESIZE_LEVELS (24 * 0x1p-16 * 255)
 
 void fail_case (const Case *c, const char *format, ...)
 {
@@ -216,11 +218,16 @@ static void compare_with_reference (
       shape->format->components[0].depth <= 8 &&
       (shape->format->model == FK_MODEL_YUV ||
           (shape->format->model == FK_MODEL_GRAY && down->n_channels > 1));
+  gboolean is_resized = shape->layout == FK_LAYOUT_VIDEO &&
+      fk_format_get_depth (shape->format) <= 8 &&
+      (strstr (c->chain, "resize") || strstr (c->chain, "letterbox"));
   reference_write (down, shape);
   reference_write (up, shape);
   for (guint i = 0; ok && i < 4; i++) {
     Case widened = *c;
-    if (is_weighed && i != ALPHA)
+    if (is_resized)
+      widened.tolerance += RESIZE_LEVELS;
+    else if (is_weighed && i != ALPHA)
       widened.tolerance += i == 0 ? LUMA_LEVELS : CHROMA_LEVELS;
     if (shape->layout == FK_LAYOUT_VIDEO ? shape->format->components[i].depth > 0
                                          : i < shape->channels)

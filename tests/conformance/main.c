@@ -21,6 +21,7 @@ int main (int argc, char **argv)
   add_redact_tests ();
   add_history_tests ();
   add_tap_tests ();
+  add_tile_tests ();
   add_mix_tests ();
   add_many_tests ();
   add_planner_tests ();

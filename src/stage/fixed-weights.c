@@ -1,0 +1,134 @@
+/* Rounds weights to 16 bits, and adds up taps by them: on a GPU, two bytes in one instruction.
+ * SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "stage/fixed-weights.h"
+
+#include <math.h>
+
+#include "ir/integers.h"
+
+#define ROW_MULTIPLE 8 /* The halves of a row then fill whole loads of 16 bytes. */
+#define FINEST_BITS 15
+#define EXACT_BITS 24 /* Those of a float's significand. */
+
+/* Rounding the running sum carries each error on to the next weight.
+ * Returns: whether every weight fits 16 bits, and every partial sum over bytes a float */
+static gboolean round_row (const float *exact, guint taps, gint bits, gint16 *halves)
+{
+  double sum = 0, before = 0, size = 0;
+
+  for (guint k = 0; k < taps; k++) {
+    sum += exact[k];
+    double rounded = k + 1 < taps ? nearbyint (ldexp (sum, bits)) : ldexp (1, bits);
+    if (fabs (rounded - before) > G_MAXINT16)
+      return FALSE;
+    halves[k] = (gint16) (rounded - before);
+    size += fabs (rounded - before);
+    before = rounded;
+  }
+  return size * G_MAXUINT8 < ldexp (1, EXACT_BITS);
+}
+
+FkFixedWeights fk_fixed_weights_new (
+    FkGraph *graph, const FkTables *tables, const FkTable *exact, guint taps, guint count)
+{
+  FkFixedWeights self = { taps, FINEST_BITS,
+    .width = (guint) fk_ceil_div (taps, ROW_MULTIPLE) * ROW_MULTIPLE };
+  gsize n_entries = (gsize) self.width * count;
+  gint16 *halves = g_new0 (gint16, n_entries);
+  float *floats = g_new (float, n_entries);
+
+  for (guint i = 0; i < count;) {
+    if (round_row (fk_table_peek (tables, exact, 0, i), taps, self.fraction_bits,
+            halves + (gsize) i * self.width)) {
+      i++;
+    } else {
+      self.fraction_bits--;
+      i = 0;
+    }
+  }
+  for (gsize i = 0; i < n_entries; i++)
+    floats[i] = ldexpf (halves[i], -self.fraction_bits);
+  self.floats = fk_graph_keep_bytes (graph, g_bytes_new_take (floats, n_entries * sizeof *floats));
+  self.halves = fk_graph_keep_bytes (graph, g_bytes_new_take (halves, n_entries * sizeof *halves));
+  return self;
+}
+
+typedef struct {
+  const FkFixedWeights *weights;
+  FkValue i;
+  FkTapFunc *tap;
+  gpointer data;
+} Sum;
+
+static FkPixel take_tap (FkLowering *lowering, FkValue k, FkValue *weight, gpointer data)
+{
+  const Sum *sum = data;
+  FkTable table = fk_tables_add_data (
+      lowering->tables, sum->weights->floats, FK_IR_F32, sizeof (float), sum->weights->width);
+  FkPixel pixel = sum->tap (lowering, k, weight, sum->data);
+
+  *weight = fk_table_read (lowering->b, &table, k, sum->i);
+  return pixel;
+}
+
+/* Returns: whether the places in @mask of @pixel are whole numbers at most 255 above @offset */
+static gboolean are_bytes (const FkBuilder *b, const FkPixel *pixel, guint mask, gint32 offset)
+{
+  FK_FOR_EACH_PLACE (c, mask) {
+    const FkFacts *facts = fk_builder_get_facts (b, pixel->v[c]);
+    if (facts->may_be_nan || facts->grain < 0 || facts->low < offset ||
+        facts->high > offset + G_MAXUINT8)
+      return FALSE;
+  }
+  return TRUE;
+}
+
+static FkPixel add_pairs (
+    FkLowering *lowering, const Sum *sum, const FkPixel *samples, guint mask, gint32 offset)
+{
+  const FkFixedWeights *weights = sum->weights;
+  FkBuilder *b = lowering->b;
+  FkTable table =
+      fk_tables_add_data (lowering->tables, weights->halves, FK_IR_F32, 4, weights->width / 2);
+  FkPixel total = { 0 };
+
+  FK_FOR_EACH_PLACE (c, mask)
+    total.v[c] = fk_ir_int (b, offset * (1 << weights->fraction_bits));
+  for (guint k = 0; k < weights->taps; k += 2) {
+    FkValue pair =
+        fk_ir_to_bits (b, fk_table_read (b, &table, fk_ir_int (b, (gint32) k / 2), sum->i));
+    FK_FOR_EACH_PLACE (c, mask) {
+      FkValue first = fk_ir_affine (b, fk_ir_to_int (b, samples[k].v[c]), 1, -offset);
+      FkValue second = fk_ir_to_int (b, samples[MIN (k + 1, weights->taps - 1)].v[c]);
+      FkValue bytes = fk_ir_deposit (b, first, fk_ir_affine (b, second, 1, -offset), 8);
+      total.v[c] = fk_ir_op (b, FK_OP_DOT_LOW, bytes, pair, total.v[c], 0);
+    }
+  }
+  FK_FOR_EACH_PLACE (c, mask) {
+    FkValue whole = fk_ir_to_float (b, total.v[c]);
+    total.v[c] = fk_ir_mul (b, whole, fk_ir_float (b, ldexp (1, -weights->fraction_bits)));
+  }
+  return total;
+}
+
+FkPixel fk_fixed_weights_combine (FkLowering *lowering, const FkFixedWeights *weights, FkValue i,
+    const FkTaps *taps, FkTapFunc *tap, gpointer data)
+{
+  const FkSchedule *schedule = &taps->source->graph->schedule;
+  Sum sum = { weights, i, tap, data };
+  FkPixel samples[FK_MAX_FIXED_TAPS] = { 0 };
+  gboolean are_whole = schedule->target == FK_TARGET_GPU && schedule->loops != FK_CHOICE_ALWAYS &&
+      !lowering->prefers_loops;
+  gint32 offset = 0;
+
+  for (guint k = 0; are_whole && k < weights->taps; k++) {
+    FkValue unused;
+    samples[k] = tap (lowering, fk_ir_int (lowering->b, (gint32) k), &unused, data);
+    FK_FOR_EACH_PLACE (c, k == 0 ? taps->mask : 0)
+      offset = (gint32) CLAMP (
+          fk_builder_get_facts (lowering->b, samples[0].v[c])->low, -G_MAXUINT8, offset);
+    are_whole = are_bytes (lowering->b, &samples[k], taps->mask, offset);
+  }
+  return are_whole ? add_pairs (lowering, &sum, samples, taps->mask, offset)
+                   : fk_taps_combine (lowering, taps, take_tap, &sum);
+}

@@ -1,0 +1,26 @@
+/* Filter weights in fixed point. Their sums over bytes are exact, as floats and as integers alike.
+ * SPDX-License-Identifier: LGPL-2.1-or-later */
+#pragma once
+
+#include "stage/taps.h"
+
+/* Each weight is off by at most 2^-15, and neighbours make up for each other. With more taps than
+ * this, that could add up to a tenth of a level. */
+#define FK_MAX_FIXED_TAPS 24
+
+/* Each row has the weights of one result, which add up to exactly 1. */
+typedef struct {
+  guint taps;
+  gint fraction_bits;
+  GBytes *floats; /* A float for each weight. */
+  GBytes *halves; /* A 16-bit integer for each, in units of 2^-fraction_bits. */
+  guint width;    /* Of a row in either, which ends in zeros. */
+} FkFixedWeights;
+
+/* Rounds a constant table that has a row of @taps weights for each of @count results. */
+FkFixedWeights fk_fixed_weights_new (
+    FkGraph *graph, const FkTables *tables, const FkTable *exact, guint taps, guint count);
+
+/* Adds up the taps of result @i. The weights that @tap gives are not used. */
+FkPixel fk_fixed_weights_combine (FkLowering *lowering, const FkFixedWeights *weights, FkValue i,
+    const FkTaps *taps, FkTapFunc *tap, gpointer data);

@@ -1,0 +1,92 @@
+/* Tests that fused passes give the bytes of separate ones, and need less memory.
+ * SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "backend/rolling.h"
+#include "check.h"
+
+/* Each is large enough for several tiles along both axes, and ends in a tile that is cut short. */
+static const Case cases[] = {
+  CASE ("resize:151x67,lanczos", "RGB 403x131", NULL),
+  CASE ("resize:202x66,bicubic|flip:hv", "NV12 404x132", NULL),
+  CASE ("resize:333x150,bicubic|crop:41,17,250,99", "BGRA 130x67", "I420"),
+  CASE ("resize:short=48,bicubic|crop:48x48|write:chw", "P010_10LE 400x150", NULL),
+  CASE ("gamma:1.3|blur:13|transpose", "NV12 210x134", "RGB"),
+  CASE ("median:3|pad:9,5,3,7,border=reflect|box:11|sobel", "GRAY8 275x93", NULL),
+  CASE ("blur:9|rotate:7", "RGB 190x110", NULL),
+  CASE ("tiles:96x64|resize:40x30,lanczos|write:chw,half", "RGB 200x120", NULL),
+};
+
+static const FkSchedule schedules[] = {
+  { FK_TARGET_GPU, .tiles = FK_CHOICE_ALWAYS },
+  { FK_TARGET_GPU, .tiles = FK_CHOICE_ALWAYS, .tile_width = 5, .tile_height = 3 },
+  { FK_TARGET_CPU, .tiles = FK_CHOICE_ALWAYS, .tile_height = 1 },
+};
+
+static const FkTiling *find_tiling (const FkPlan *plan)
+{
+  for (guint i = 0; i < plan->passes->len; i++)
+    if (((const FkPass *) plan->passes->pdata[i])->tiling)
+      return ((const FkPass *) plan->passes->pdata[i])->tiling;
+  return NULL;
+}
+
+static void test_same_bytes (FkDevice *device, gconstpointer data)
+{
+  const FkSchedule apart = { FK_TARGET_CPU, .tiles = FK_CHOICE_NEVER };
+  FkDevice *portable = get_portable_device ();
+
+  for (const Case *c = cases; c < cases + G_N_ELEMENTS (cases); c++) {
+    g_autoptr (FkKernel) kernel = make_kernel (portable, c, &apart);
+    g_autoptr (Frame) input = make_input (c->input, TIGHT);
+    g_autoptr (Frame) expected =
+        run_on (kernel, portable, input, TIGHT, FK_MEMORY_HOST, FK_MEMORY_HOST);
+
+    for (const FkSchedule *s = schedules; s < schedules + G_N_ELEMENTS (schedules); s++) {
+      /* The interpreter runs both kinds of plan, and a compiler those that are made for it. */
+      if (device != portable && is_gpu (device) != (s->target == FK_TARGET_GPU))
+        continue;
+      g_autoptr (FkPlan) plan = make_plan (c, s);
+      if (!find_tiling (plan))
+        fail_case (c, "schedule %d makes no tiles", (int) (s - schedules));
+      check_bytes (device, c, s, expected);
+    }
+  }
+}
+
+/* Returns: the bytes of scratch memory that one thread or thread block needs for @chain */
+static gsize measure_scratch (const char *chain, const char *input, FkTarget target)
+{
+  g_autoptr (FkPlan) plan = make_plan (&(Case) CASE (chain, input, NULL), &(FkSchedule){ target });
+  const FkTiling *tiling = find_tiling (plan);
+  gsize bytes = 0;
+
+  for (guint i = 0; i < plan->buffers->len; i++) {
+    const FkBuffer *buffer = fk_plan_get_buffer (plan, i);
+    for (guint p = 0; buffer->role == FK_BUFFER_SCRATCH && p < buffer->n_planes; p++)
+      bytes += buffer->planes[p].row_bytes * buffer->planes[p].rows;
+  }
+  if (!tiling || target == FK_TARGET_GPU)
+    return bytes;
+  FkRolling *rolling = fk_rolling_new (tiling, 1);
+  bytes += fk_rolling_get_bytes (rolling);
+  fk_rolling_free (rolling);
+  return bytes;
+}
+
+static void test_scratch_does_not_grow (void)
+{
+  static const char *const chains[] = { "resize:scale=0.37,lanczos", "resize:scale=1.5,bicubic",
+    "blur:15", "blur:31|flip:v", "box:9", "dilate:15" };
+
+  for (guint i = 0; i < 2 * G_N_ELEMENTS (chains); i++) {
+    gsize low = measure_scratch (chains[i / 2], "RGB 1920x1000", i % 2);
+    gsize tall = measure_scratch (chains[i / 2], "RGB 1920x4000", i % 2);
+    if (tall > low)
+      g_test_fail_printf ("%s needs %zu bytes, then %zu", chains[i / 2], low, tall);
+  }
+}
+
+void add_tile_tests (void)
+{
+  add_device_test ("/tiles/give-the-bytes-of-whole-frames", test_same_bytes, NULL);
+  g_test_add_func ("/tiles/keep-scratch-from-growing-with-the-frame", test_scratch_does_not_grow);
+}
