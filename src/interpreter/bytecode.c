@@ -372,7 +372,7 @@ static FkIr *reroll_triples (const FkPass *pass, const FkIr *ir)
     return NULL;
 
   g_autoptr (FkIr) split = fk_ir_split_accesses (ir);
-  for (guint slot = 0; slot < pass->n_slots; slot++)
+  for (guint slot = 0; slot < FK_MAX_SLOTS; slot++)
     if (slots >> slot & 1 && fk_ir_count_copies (split, slot) != 3)
       return NULL;
   g_autoptr (FkIr) rerolled = fk_ir_reroll (split, pass, slots, 3);
