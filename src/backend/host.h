@@ -30,12 +30,12 @@ GPtrArray *fk_host_list_routines (const GPtrArray *passes);
 FkHostModule *fk_host_module_new (
     const GPtrArray *routines, gpointer owned, GDestroyNotify free_owned);
 void fk_host_module_set_function (FkHostModule *module, guint index, FkLlvmKernel *function);
-/* Takes @code. */
+/* The module owns @code from then on. */
 void fk_host_module_set_byte_code (FkHostModule *module, guint index, GBytes *code);
 /* Call this last, with the passes that the routines were listed from. */
 void fk_host_module_add_tilings (FkHostModule *module, const GPtrArray *passes);
 
-/* For an FkBackend. */
+/* An FkBackend can have these as its own functions. */
 void fk_host_unload (gpointer data);
 gsize fk_host_get_workspace_bytes (gpointer device, gpointer data);
 gboolean fk_host_launch (gpointer device, gpointer module, const FkLaunch *launch, GError **error);

@@ -14,15 +14,16 @@ typedef struct {
  * $a is the address of a load or a store. */
 typedef struct {
   const char *load, *store;
-  const char *type;      /* Of a load of more than a word. It has the members x, y, z and w. */
-  const char *tile_load; /* From shared memory, where that differs. */
+  /* This is the type of a load of more than a word. It has the members x, y, z and w. */
+  const char *type;
+  const char *tile_load; /* This loads from shared memory, where that takes other code. */
 } FkAccessPatterns;
 
 typedef struct {
   const char *preamble; /* It defines FK_INLINE, FK_AT and FK_IN_TILE. */
   const FkHelper *helpers;
-  const char *expressions[FK_N_OPCODES]; /* Where they are not those of plain C. */
-  const FkAccessPatterns *accesses;      /* By their bytes. */
+  const char *expressions[FK_N_OPCODES]; /* These are set only where plain C's do not serve. */
+  const FkAccessPatterns *accesses;      /* The index is the size of the access in bytes. */
   const char *as_float;                  /* The function that takes a float's bits. */
   gboolean is_gpu;
   gboolean has_nvidia_forms; /* See "emit/forms.h". */

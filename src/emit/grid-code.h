@@ -9,7 +9,7 @@ typedef struct FkGridCode FkGridCode;
 /* A variable of the kernel if it has a name, else a statement's result, or else a constant. */
 typedef struct {
   const char *name;
-  guint statement; /* From 1. */
+  guint statement; /* Statements are numbered from 1. */
   gint32 constant;
 } FkGridValue;
 

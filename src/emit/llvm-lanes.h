@@ -30,7 +30,7 @@ typedef struct {
   const FkIr *ir;
   const FkSlot *slots; /* Those of the pass. */
   guint lanes, n_vectors;
-  gboolean keeps_order; /* That LLVM must not undo the interleaving of the instructions. */
+  gboolean keeps_order; /* LLVM must not undo the interleaving of the instructions. */
   guint vector;         /* The one that is being written. */
   guint alignment;      /* Each iteration starts at a multiple of this column. */
 

@@ -9,7 +9,7 @@ typedef struct {
   const FkLanes *l;
   const FkInstruction *in;
   guint bytes;   /* At most 4, since each word of a wide load is fetched by itself. */
-  gint32 offset; /* Of those, from the column. */
+  gint32 offset; /* Those bytes lie this far from the column. */
   gint32 slope;
   gint32 start, end; /* The offsets that the siblings cover. */
 } FkLoad;

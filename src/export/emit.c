@@ -15,6 +15,7 @@
 #include "export/manifest.h"
 #include "file/code.h"
 #include "ops/call.h"
+#include "runtime/exit.h"
 
 #define DEFAULT_NAME "fused"
 #define MAX_NAME_BYTES 64
@@ -306,7 +307,10 @@ FkEmitted *fk_chain_emit (const FkChain *chain, const FkShape *inputs, guint n_i
     emitted };
   if (job.architecture && !check_architecture (job.architecture, error))
     return NULL;
-  emitted->code = target->emit (&job, error);
+  if (fk_exit_hold (error)) {
+    emitted->code = target->emit (&job, error);
+    fk_exit_release ();
+  }
   g_ptr_array_add (emitted->warnings, NULL);
   return emitted->code ? g_steal_pointer (&emitted) : NULL;
 }

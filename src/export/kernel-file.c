@@ -1,7 +1,5 @@
 /* Loads a kernel file, and launches it by its manifest alone.
  * SPDX-License-Identifier: LGPL-2.1-or-later */
-#include "export/kernel-file.h"
-
 #include <string.h>
 
 #include "backend/cuda-device.h"
@@ -14,6 +12,7 @@
 #include "ops/live.h"
 #include "runtime/device-private.h"
 #include "runtime/exit.h"
+#include "runtime/external.h"
 
 #define MAX_FILE_BYTES (512 << 20)
 #define MAX_MANIFEST_BYTES 65536
@@ -23,18 +22,18 @@ typedef struct {
   gpointer globals[FK_V1_SLOTS];
 } Bound;
 
-struct FkKernelFile {
+/* It has a module of its own, since its tables lie there. */
+typedef struct {
+  FkExternalCode code;
   FkDevice *device;
   gpointer module;
   FkManifest *manifest;
   Bound *bound; /* For each pass. */
   FkArgumentsV1 arguments;
   gboolean is_set_up; /* For the present values. */
-};
+} KernelFile;
 
-G_DEFINE_AUTOPTR_CLEANUP_FUNC (FkKernelFile, fk_kernel_file_free)
-
-static const FkManifestPass *get_pass (const FkKernelFile *file, guint index)
+static const FkManifestPass *get_pass (const KernelFile *file, guint index)
 {
   return &g_array_index (file->manifest->passes, FkManifestPass, index);
 }
@@ -64,7 +63,7 @@ static gboolean blame_file (GError *failure, const char *remedy, GError **error)
   return FALSE;
 }
 
-static gboolean load_module (FkKernelFile *file, GBytes *code, GError **error)
+static gboolean load_module (KernelFile *file, GBytes *code, GError **error)
 {
   const FkCudaDevice *cuda = file->device->handle;
   GError *failure = NULL;
@@ -82,7 +81,7 @@ static gboolean load_module (FkKernelFile *file, GBytes *code, GError **error)
 }
 
 static gboolean find_global (
-    const FkKernelFile *file, const char *name, gpointer *address, gsize *bytes, GError **error)
+    const KernelFile *file, const char *name, gpointer *address, gsize *bytes, GError **error)
 {
   g_autofree char *action = g_strdup_printf ("find \"%.100s\" in the code", name);
   return fk_cuda_check (
@@ -91,7 +90,7 @@ static gboolean find_global (
 
 /* Returns: (nullable): the first @most_bytes of the global @name, and then at least one zero */
 static gpointer read_global (
-    const FkKernelFile *file, const char *name, gsize most_bytes, GError **error)
+    const KernelFile *file, const char *name, gsize most_bytes, GError **error)
 {
   const FkGpu *gpu = file->device->gpu;
   g_autofree char *data = g_malloc0 (most_bytes + 1);
@@ -112,7 +111,7 @@ static gpointer read_global (
   return NULL;
 }
 
-static gboolean read_manifest (FkKernelFile *file, const FkPlan *plan, GError **error)
+static gboolean read_manifest (KernelFile *file, const FkPlan *plan, GError **error)
 {
   g_autofree guint32 *version = read_global (file, FK_VERSION_GLOBAL, sizeof *version, error);
   if (!version)
@@ -129,7 +128,7 @@ static gboolean read_manifest (FkKernelFile *file, const FkPlan *plan, GError **
   return file->manifest != NULL;
 }
 
-static gboolean bind_pass (FkKernelFile *file, guint index, GError **error)
+static gboolean bind_pass (KernelFile *file, guint index, GError **error)
 {
   const FkManifestPass *pass = get_pass (file, index);
   Bound *bound = &file->bound[index];
@@ -143,7 +142,7 @@ static gboolean bind_pass (FkKernelFile *file, guint index, GError **error)
   return fk_gpu_find_kernel (file->device->gpu, file->module, pass->kernel, &bound->kernel, error);
 }
 
-static gboolean bind_passes (FkKernelFile *file, GError **error)
+static gboolean bind_passes (KernelFile *file, GError **error)
 {
   GError *failure = NULL;
 
@@ -156,7 +155,7 @@ static gboolean bind_passes (FkKernelFile *file, GError **error)
   return TRUE;
 }
 
-static gboolean load (FkKernelFile *file, GBytes *content, const FkPlan *plan, GError **error)
+static gboolean load (KernelFile *file, GBytes *content, const FkPlan *plan, GError **error)
 {
   FkDevice *device = file->device;
 
@@ -176,32 +175,9 @@ static gboolean load (FkKernelFile *file, GBytes *content, const FkPlan *plan, G
   return is_loaded;
 }
 
-FkKernelFile *fk_kernel_file_load (
-    const char *path, FkDevice *device, const FkPlan *plan, GError **error)
+static void free_file (FkExternalCode *code)
 {
-  g_autoptr (GBytes) content = fk_file_load (path, MAX_FILE_BYTES, error);
-  if (!content || !fk_exit_hold (error))
-    return NULL;
-
-  g_autoptr (FkKernelFile) file = g_new0 (FkKernelFile, 1);
-  g_autoptr (GError) failure = NULL;
-  file->device = device;
-  gboolean is_loaded = load (file, content, plan, &failure);
-  fk_exit_release ();
-  if (is_loaded) {
-    device->counters.compiles++;
-    return g_steal_pointer (&file);
-  }
-
-  /* Logs quote the file. */
-  g_autofree char *message = g_strdup_printf ("kernel file \"%s\": %s", path, failure->message);
-  g_autofree char *valid = fk_message_escape (message, TRUE);
-  g_set_error_literal (error, FK_ERROR, failure->code, valid);
-  return NULL;
-}
-
-void fk_kernel_file_free (FkKernelFile *file)
-{
+  KernelFile *file = (KernelFile *) code;
   if (file->module && fk_gpu_enter (file->device->gpu, NULL)) {
     fk_cu.cuModuleUnload (file->module);
     fk_gpu_leave (file->device->gpu);
@@ -211,8 +187,9 @@ void fk_kernel_file_free (FkKernelFile *file)
   g_free (file);
 }
 
-void fk_kernel_file_fit_ports (const FkKernelFile *file, FkPort *ports, guint n_ports)
+static void fit_ports (const FkExternalCode *code, FkPort *ports, guint n_ports)
 {
+  const KernelFile *file = (const KernelFile *) code;
   for (FkPort *port = ports; port < ports + n_ports; port++) {
     memset (port->edge_mask, 0, sizeof port->edge_mask);
     memset (port->fast_mask, 0, sizeof port->fast_mask);
@@ -228,14 +205,10 @@ void fk_kernel_file_fit_ports (const FkKernelFile *file, FkPort *ports, guint n_
   }
 }
 
-gboolean fk_kernel_file_writes_own_memory (const FkKernelFile *file)
+static gboolean set_params (
+    FkExternalCode *code, FkRunState *state, const FkParams *params, GError **error)
 {
-  return file->manifest->passes->len > 1;
-}
-
-gboolean fk_kernel_file_set_params (
-    FkKernelFile *file, FkRunState *state, const FkParams *params, GError **error)
-{
+  KernelFile *file = (KernelFile *) code;
   guint32 words[MAX (FK_V1_VALUES, FK_MAX_VALUES)] = { 0 };
 
   if (!fk_lives_fill (file->manifest->lives, params, words, error) ||
@@ -246,14 +219,15 @@ gboolean fk_kernel_file_set_params (
   return TRUE;
 }
 
-void fk_kernel_file_set_clock (FkKernelFile *file, const FkRunOptions *options)
+static void set_clock (FkExternalCode *code, const FkRunOptions *options)
 {
+  KernelFile *file = (KernelFile *) code;
   const GArray *terms = file->manifest->clock_terms;
   fk_clock_fill (
       (const FkClockTerm *) (gpointer) terms->data, terms->len, options, file->arguments.values);
 }
 
-static void fill_slots (FkKernelFile *file, guint index, const FkFrame *frames)
+static void fill_slots (KernelFile *file, guint index, const FkFrame *frames)
 {
   const FkManifestPass *pass = get_pass (file, index);
   FkArgumentsV1 *arguments = &file->arguments;
@@ -271,9 +245,10 @@ static void fill_slots (FkKernelFile *file, guint index, const FkFrame *frames)
   arguments->aligned = pass->has_fast_body && stray == 0;
 }
 
-gboolean fk_kernel_file_launch (FkKernelFile *file, const FkFrame *frames, gboolean was_captured,
+static gboolean launch (FkExternalCode *code, const FkFrame *frames, gboolean was_captured,
     gpointer stream, GError **error)
 {
+  KernelFile *file = (KernelFile *) code;
   gpointer parameters[] = { &file->arguments };
 
   for (guint i = 0; i < file->manifest->passes->len; i++) {
@@ -290,4 +265,35 @@ gboolean fk_kernel_file_launch (FkKernelFile *file, const FkFrame *frames, gbool
   }
   file->is_set_up = TRUE;
   return TRUE;
+}
+
+FkKernel *fk_kernel_new_from_file (const char *path, const FkChain *chain, FkDevice *device,
+    const FkShape *inputs, guint n_inputs, const FkShape *outputs, guint n_outputs, GError **error)
+{
+  g_return_val_if_fail (path && chain && device, NULL);
+
+  const FkSchedule schedule = { .target = FK_TARGET_GPU };
+  g_autoptr (FkPlan) plan =
+      fk_plan_new (chain, inputs, n_inputs, outputs, n_outputs, &schedule, error);
+  g_autoptr (GBytes) content = plan ? fk_file_load (path, MAX_FILE_BYTES, error) : NULL;
+  if (!content || !fk_exit_hold (error))
+    return NULL;
+
+  KernelFile *file = g_new (KernelFile, 1);
+  g_autoptr (GError) failure = NULL;
+  *file = (KernelFile){ { fit_ports, set_params, set_clock, launch, free_file }, device };
+  gboolean is_loaded = load (file, content, plan, &failure);
+  fk_exit_release ();
+  if (is_loaded) {
+    device->counters.compiles++;
+    file->code.writes_own_memory = file->manifest->passes->len > 1;
+    return fk_kernel_new_external (device, g_steal_pointer (&plan), &file->code, error);
+  }
+  free_file (&file->code);
+
+  /* Logs quote the file. */
+  g_autofree char *message = g_strdup_printf ("kernel file \"%s\": %s", path, failure->message);
+  g_autofree char *valid = fk_message_escape (message, TRUE);
+  g_set_error_literal (error, FK_ERROR, failure->code, valid);
+  return NULL;
 }

@@ -7,7 +7,8 @@
 #include "ir/power.h"
 
 #define FK_PQ_NITS 10000
-#define FK_TRANSFER_COST 25 /* Of one channel, one way. */
+/* Encoding or decoding one channel costs about so many instructions. */
+#define FK_TRANSFER_COST 25
 
 /* A transfer function, with the numbers that stand for a full signal and for its light. HLG's light
  * is the scene's. */

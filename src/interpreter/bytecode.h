@@ -21,11 +21,11 @@ typedef enum {
   FK_STEP_PACK,       /* DEPOSIT of a TO_UNSIGNED of `extra` bits. */
   FK_STEP_PACK_BYTES, /* Three or four floats, each rounded to a byte; `extra` if any is huge. */
   FK_STEP_LOAD_SCALAR,
-  FK_STEP_LEND,         /* As the next, of words side by side, which may stay where they are. */
+  FK_STEP_LEND, /* This loads words that lie side by side, and may leave them where they are. */
   FK_STEP_LOAD_STRIDED, /* Row and column are scalars; the column grows by `extra`. */
   FK_STEP_LOAD_COLUMNS, /* The row is a scalar. */
   FK_STEP_LOAD_ANYWHERE,
-  FK_STEP_STORE_STRIDED, /* As the load; the condition is a scalar too. */
+  FK_STEP_STORE_STRIDED, /* It has the operands of the strided load, and a scalar condition. */
   FK_STEP_STORE_ANYWHERE,
   /* These go on at step imm: */
   FK_STEP_SKIP_UNLESS,     /* if the scalar is zero, */
@@ -76,7 +76,8 @@ typedef struct {
  * the workspace. Name zero is no value. Returns: the words of that workspace */
 guint32 fk_allocate_registers (
     FkStep *steps, FkBytecode *program, const gboolean *is_scalar, guint n_names);
-/* The same for one lane, with places from @first on. A value's name is the number of its step. */
+/* Allocates registers for one lane, with places from @first on. A value's name is the number of its
+ * step. */
 guint32 fk_allocate_words (FkStep *steps, guint n_steps, guint32 first);
 
 typedef struct {
@@ -94,7 +95,7 @@ typedef struct {
   const FkStep *steps;
   const FkArguments *arguments;
   guint32 *workspace;
-  guint32 position[FK_N_AXES]; /* Of the first lane. */
+  guint32 position[FK_N_AXES]; /* The first lane lies here. */
   guint lanes;
   FkAhead ahead;
 } FkTile;

@@ -6,7 +6,7 @@
 
 /* Returns: @pass as byte code, which holds no pointer and needs @pass no more */
 GBytes *fk_interpreter_compile (const FkPass *pass);
-/* The same for only the blocks that lie beside or below its cells. */
+/* Compiles code for only those blocks of a pass that lie beside or below its cells. */
 GBytes *fk_interpreter_compile_edges (const FkPass *pass);
 
 /* Returns: the bytes of working memory that one call of fk_interpreter_run() needs */

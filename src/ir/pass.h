@@ -45,9 +45,10 @@ typedef struct {
   guint cell_width, cell_height;
   guint first_cell_x, end_cell_x, end_cell_y;
 
-  guint threads_x, threads_y; /* Of a GPU's thread block. */
+  guint threads_x, threads_y; /* This gives the size of a GPU's thread block. */
 
-  gboolean works_in_place; /* That it may read what it writes, so no block may be computed twice. */
+  /* The pass may read what it writes, so no block may be computed twice. */
+  gboolean works_in_place;
 
   /* If not zero, a GPU interprets the thread code in slot 0, and the IR is only its record. */
   guint interpreter_registers;

@@ -18,14 +18,15 @@ typedef enum {
 /* Only tests and benchmarks set the fields after the target. */
 typedef struct {
   FkTarget target;
-  guint cell_width, cell_height; /* In blocks; zero lets the planner choose. */
-  guint threads_x, threads_y;    /* Likewise. */
+  guint cell_width, cell_height; /* These count blocks. Zero lets the planner choose. */
+  guint threads_x, threads_y;    /* Zero lets the planner choose. */
   FkChoice scratch;              /* Whether a filter reads its source from scratch memory. */
   FkChoice loops;                /* Whether a filter's taps are a loop. */
   FkChoice tables;               /* Whether weights and costly functions of a byte are tables. */
   FkChoice tiles;                /* Whether passes that share scratch memory are fused. */
-  guint tile_width, tile_height; /* In cells of the last phase; zero lets the planner choose. */
-  gboolean is_interpreted;       /* That a GPU interprets all passes, however short. */
+  /* These count cells of the last phase. Zero lets the planner choose. */
+  guint tile_width, tile_height;
+  gboolean is_interpreted; /* A GPU interprets all passes, however short. */
 } FkSchedule;
 
 static inline gboolean fk_choose (FkChoice choice, gboolean by_rule)

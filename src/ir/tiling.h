@@ -25,7 +25,7 @@ typedef struct {
 } FkRangeIndex;
 
 typedef struct {
-  guint8 slots[FK_MAX_SLOTS]; /* For each of its own slots, that of the tiled pass. */
+  guint8 slots[FK_MAX_SLOTS]; /* This maps each of the phase's slots to the tiled pass's. */
   guint n_slots;
   FkRangeIndex ranges[2]; /* By axis. */
   guint most_cells[2];    /* The longest of those ranges. */
@@ -37,18 +37,18 @@ typedef struct {
 /* The memory that stands for one plane of a scratch buffer. Pairs are in bytes along a row, and in
  * rows. It starts at the writer's first cell, rounded down to FK_TILE_ALIGNMENT bytes. */
 typedef struct {
-  guint slot;       /* Of the tiled pass. The launch gives it no address. */
+  guint slot;       /* This is a slot of the tiled pass, which the launch gives no address. */
   guint writer;     /* The number of that phase. */
   gint32 origin[2]; /* Where cell (0, 0) of the writer lies in the plane. */
   gint32 cell[2];   /* The size of the writer's cells. */
   gint32 item_rows;
-  guint row_bytes;                 /* Of the whole plane. */
-  guint offset_bytes, pitch_bytes; /* In a GPU's shared memory. */
+  guint row_bytes;                 /* A row of the whole plane is this long. */
+  guint offset_bytes, pitch_bytes; /* These place the tile in a GPU's shared memory. */
 } FkTileMemory;
 
 struct FkTiling {
-  guint size[2];   /* Of a tile, in cells of the last phase. */
-  guint counts[2]; /* Of the tiles in one item. */
+  guint size[2];   /* A tile has so many cells of the last phase. */
+  guint counts[2]; /* One item has so many tiles along each axis. */
   guint n_phases, n_memories;
   FkPhase phases[FK_MAX_PHASES];
   FkTileMemory memories[FK_MAX_SLOTS];

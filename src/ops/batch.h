@@ -12,8 +12,8 @@
 typedef struct {
   const char *const *labels; /* NULL for all. */
   double expansion;
-  gint32 size[2];       /* Of the picture as it is stored, which regions refer to. */
-  gboolean is_live;     /* That the expansion may change. */
+  gint32 size[2];       /* This is the size of the stored picture, which regions refer to. */
+  gboolean is_live;     /* The expansion may change from run to run. */
   FkOrientation obeyed; /* The op sees the picture turned upright from this. */
 } FkPicking;
 
@@ -26,12 +26,12 @@ typedef struct {
 typedef struct FkBatch {
   gint32 items;
 
-  FkRegions *regions;       /* Of `rois` and `crops`. */
-  FkPicking picking;        /* Of `rois`. */
-  const FkRect *rectangles; /* Of `crops`. */
+  FkRegions *regions;       /* `rois` and `crops` set this. */
+  FkPicking picking;        /* Only `rois` sets this. */
+  const FkRect *rectangles; /* Only `crops` sets this. */
   FkTiles tiles;
 
-  guint step, hop; /* Of `history`. */
+  guint step, hop; /* Only `history` sets these. */
 } FkBatch;
 
 /* Fills @rectangle. Returns: whether @picking takes @region, and something is left of it */

@@ -10,7 +10,7 @@ typedef enum {
   FK_PARAM_NUMBERS,     /* One or a list, which may hold lists; they may be live. */
   FK_PARAM_EXPRESSIONS, /* One or a list, which the op checks itself. */
   FK_PARAM_CONSTANT,    /* A number that may not be live. */
-  FK_PARAM_INTEGER,     /* Likewise. */
+  FK_PARAM_INTEGER,     /* A whole number that may not be live. */
   FK_PARAM_SIZE,
   FK_PARAM_BOOLEAN,
   FK_PARAM_CHOICE,
@@ -40,25 +40,25 @@ typedef struct {
   FkParamFlags flags;
   const char *fallback;       /* The default, as a user would write it. A choice's is its first. */
   const char *const *choices; /* Ended by NULL. */
-  double least, most;         /* For constants; unless both are zero. */
-  const char *form;           /* For help texts, where the kind would mislead. */
+  double least, most;         /* A constant must lie in this range, unless both are zero. */
+  const char *form;           /* Help texts show this where the kind would mislead. */
 } FkParam;
 
 typedef struct {
   const FkParam *param;
   gboolean is_given, is_positional;
-  char *text;    /* Without quotes. */
+  char *text;    /* The text has no quotes around it. */
   char **labels; /* With FK_PARAM_LABELS, these are the one or several that are given. */
-  char *path;    /* Of a file, from the working directory. */
+  char *path;    /* A file has this path from the working directory. */
   gboolean is_live;
   FkPosition position;
   GPtrArray *nodes; /* The trees of the value. */
 
   double number;
-  gint32 integer; /* Also a boolean, and the index of a choice. */
+  gint32 integer; /* This also holds a boolean, or the index of a choice. */
   gint32 size[2];
   FkType type;
-  guint channels; /* Of a type; or zero. */
+  guint channels; /* A type may name so many channels. Otherwise this is zero. */
 
   GPtrArray *leaves; /* The numbers of a list, row after row, as nodes. */
   guint rows;        /* Zero unless it is a list of lists. */
@@ -69,7 +69,7 @@ typedef struct FkCall FkCall;
 
 struct FkCall {
   const FkOp *op;
-  guint number; /* From 1; zero for a `read` or `write` that was left out. */
+  guint number; /* Ops count from 1. An implied `read` or `write` has zero. */
   FkPosition position;
   const FkCall *previous;
   const FkCall *earlier; /* The one before it in the text, on whichever branch. */
@@ -89,7 +89,7 @@ struct FkOp {
   /* Returns: the op's result; or NULL with @error set, to which the caller adds the op's place */
   FkStage *(*apply) (FkContext *context, const FkCall *call, FkStage *source, GError **error);
 
-  /* For the ops that share an `apply`. */
+  /* Ops that share an `apply` differ in these. */
   FkChannelFunc *lower;
   guint cost;
 
@@ -98,7 +98,7 @@ struct FkOp {
   gpointer (*load) (const FkCall *call, GError **error);
   GDestroyNotify unload;
 
-  gboolean takes_layers; /* That it can work on a tensor of more than four channels. */
+  gboolean takes_layers; /* The op can work on a tensor of more than four channels. */
 };
 
 #define FK_MAX_NEIGHBOURHOOD 255

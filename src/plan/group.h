@@ -7,8 +7,8 @@
 
 typedef struct {
   FkPass *pass;
-  FkBounds *edge, *fast;      /* Of its accesses to scratch memory. */
-  guint8 slots[FK_MAX_SLOTS]; /* For each of its own slots, the group's. */
+  FkBounds *edge, *fast;      /* These bound each body's accesses to scratch memory. */
+  guint8 slots[FK_MAX_SLOTS]; /* This maps each of the pass's slots to the group's. */
 } FkMember;
 
 /* The first member is the pass that is cut into tiles. Each later one writes scratch memory that
@@ -53,8 +53,8 @@ void fk_pass_group_discard_tiling (FkTiling *tiling);
 /* The best way that has been found to run a group. It starts as zeros, for a pass on its own. */
 typedef struct {
   FkTiling *tiling;
-  guint n_threads; /* Of a GPU's thread block. */
-  double time;     /* As a GPU's cost model estimates it. */
+  guint n_threads; /* This gives the size of a GPU's thread block. */
+  double time;     /* This is the estimate of a GPU's cost model. */
 } FkTileChoice;
 
 /* Replaces the tiling of @choice. */

@@ -2,7 +2,7 @@
  * SPDX-License-Identifier: LGPL-2.1-or-later */
 #pragma once
 
-#include "export/kernel-file.h"
+#include "runtime/external.h"
 #include "runtime/feeder.h"
 #include "runtime/module.h"
 #include "runtime/port.h"
@@ -13,7 +13,7 @@ struct FkKernel {
   FkPlan *plan;
   const FkModule *module;
   /* A kernel has this or a module. With this, the plan's passes and own buffers go unused. */
-  FkKernelFile *file;
+  FkExternalCode *external;
   guint n_inputs, n_ports; /* The plan's first n_ports buffers are the inputs and outputs. */
   FkFrame *frames;         /* Where each buffer of the plan lies in the current run. */
   FkArguments arguments;

@@ -38,17 +38,14 @@ static gboolean prepare_for_gpu (FkKernel *kernel, GError **error)
   return kernel->memory_free != NULL;
 }
 
-/* Takes @plan, which may be NULL. Returns: (nullable): a kernel that has no code or memory yet */
-static FkKernel *begin_kernel (FkDevice *device, FkPlan *plan, guint n_inputs, guint n_outputs)
+/* Returns: a kernel that owns @plan, and has no code or memory yet */
+static FkKernel *begin_kernel (FkDevice *device, FkPlan *plan)
 {
-  if (!plan)
-    return NULL;
-
   FkKernel *kernel = g_new0 (FkKernel, 1);
   kernel->device = fk_device_ref (device);
   kernel->plan = plan;
-  kernel->n_inputs = n_inputs;
-  kernel->n_ports = n_inputs + n_outputs;
+  kernel->n_inputs = plan->n_inputs;
+  kernel->n_ports = plan->n_inputs + plan->n_outputs;
   kernel->frames = g_new0 (FkFrame, plan->buffers->len);
   kernel->blocks = g_ptr_array_new ();
   kernel->state = fk_run_state_new (plan);
@@ -64,12 +61,12 @@ FkKernel *fk_kernel_new_scheduled (const FkChain *chain, FkDevice *device, const
   g_return_val_if_fail (schedule->target == FK_TARGET_GPU || !device->backend->gpu, NULL);
 
   FkPlan *plan = fk_plan_new (chain, inputs, n_inputs, outputs, n_outputs, schedule, error);
-  if (plan && device->backend->gpu)
-    plan = fk_plan_keep_to_budget (plan);
-  g_autoptr (FkKernel) kernel = begin_kernel (device, plan, n_inputs, n_outputs);
-  if (!kernel)
+  if (!plan)
     return NULL;
+  if (device->backend->gpu)
+    plan = fk_plan_keep_to_budget (plan);
 
+  g_autoptr (FkKernel) kernel = begin_kernel (device, plan);
   kernel->module = fk_module_acquire (device, plan->passes, error);
   if (!kernel->module || !fk_storage_allocate (device, plan, kernel->frames, kernel->blocks, error))
     return NULL;
@@ -94,22 +91,16 @@ FkKernel *fk_kernel_new (const FkChain *chain, FkDevice *device, const FkShape *
       chain, device, inputs, n_inputs, outputs, n_outputs, &schedule, error);
 }
 
-FkKernel *fk_kernel_new_from_file (const char *path, const FkChain *chain, FkDevice *device,
-    const FkShape *inputs, guint n_inputs, const FkShape *outputs, guint n_outputs, GError **error)
+FkKernel *fk_kernel_new_external (
+    FkDevice *device, FkPlan *plan, FkExternalCode *code, GError **error)
 {
-  g_return_val_if_fail (path && chain && device, NULL);
+  g_autoptr (FkKernel) kernel = begin_kernel (device, plan);
 
-  const FkSchedule schedule = { .target = FK_TARGET_GPU };
-  FkPlan *plan = fk_plan_new (chain, inputs, n_inputs, outputs, n_outputs, &schedule, error);
-  g_autoptr (FkKernel) kernel = begin_kernel (device, plan, n_inputs, n_outputs);
-  if (!kernel)
+  kernel->external = code;
+  if (!prepare_for_gpu (kernel, error))
     return NULL;
-
-  kernel->file = fk_kernel_file_load (path, device, plan, error);
-  if (!kernel->file || !prepare_for_gpu (kernel, error))
-    return NULL;
-  fk_kernel_file_fit_ports (kernel->file, kernel->ports, kernel->n_ports);
-  kernel->writes_own_memory = fk_kernel_file_writes_own_memory (kernel->file);
+  code->fit_ports (code, kernel->ports, kernel->n_ports);
+  kernel->writes_own_memory = code->writes_own_memory;
   return g_steal_pointer (&kernel);
 }
 
@@ -156,7 +147,8 @@ void fk_kernel_free (FkKernel *kernel)
   fk_device_free (kernel->device, FK_MEMORY_HOST, kernel->workspace);
   if (kernel->module)
     fk_module_release (kernel->device, kernel->module);
-  g_clear_pointer (&kernel->file, fk_kernel_file_free);
+  if (kernel->external)
+    kernel->external->free (kernel->external);
 
   g_ptr_array_unref (kernel->blocks);
   g_array_unref (kernel->feeders);
@@ -171,8 +163,9 @@ void fk_kernel_free (FkKernel *kernel)
 gboolean fk_kernel_set_params (FkKernel *kernel, const FkParams *params, GError **error)
 {
   g_return_val_if_fail (kernel && params, FALSE);
-  return kernel->file ? fk_kernel_file_set_params (kernel->file, kernel->state, params, error)
-                      : fk_run_state_set_params (kernel->state, params, error);
+  return kernel->external
+      ? kernel->external->set_params (kernel->external, kernel->state, params, error)
+      : fk_run_state_set_params (kernel->state, params, error);
 }
 
 guint fk_kernel_set_regions (FkKernel *kernel, const FkRegion *regions, guint n_regions)
@@ -265,7 +258,7 @@ const FkResult *fk_kernel_get_result (const FkKernel *kernel, guint output)
 
 guint fk_kernel_get_n_passes (const FkKernel *kernel)
 {
-  return kernel->file ? 1 : kernel->plan->passes->len - kernel->plan->n_setup_passes;
+  return kernel->external ? 1 : kernel->plan->passes->len - kernel->plan->n_setup_passes;
 }
 
 const char *const *fk_kernel_get_warnings (const FkKernel *kernel)

@@ -92,9 +92,9 @@ static gboolean launch (
 
 static gboolean launch_passes (FkKernel *kernel, gpointer stream, GError **error)
 {
-  if (kernel->file)
-    return fk_kernel_file_launch (
-        kernel->file, kernel->frames, kernel->was_captured, stream, error);
+  if (kernel->external)
+    return kernel->external->launch (
+        kernel->external, kernel->frames, kernel->was_captured, stream, error);
 
   for (guint i = 0; i < kernel->feeders->len; i++) {
     if (!fk_feeder_send (&g_array_index (kernel->feeders, FkFeeder, i), stream, error))
@@ -210,8 +210,8 @@ gboolean fk_kernel_run (FkKernel *kernel, const FkFrame *inputs, const FkFrame *
   kernel->runs_pass = fk_run_state_begin_run (kernel->state, options, &kernel->arguments, error);
   if (!kernel->runs_pass || !take_frames (kernel, inputs, outputs, error))
     return FALSE;
-  if (kernel->file)
-    fk_kernel_file_set_clock (kernel->file, options);
+  if (kernel->external)
+    kernel->external->set_clock (kernel->external, options);
   if (kernel->ports ? !run_on_gpu (kernel, options ?: &(FkRunOptions){ 0 }, error)
                     : !launch_passes (kernel, NULL, error))
     return FALSE;
@@ -270,7 +270,7 @@ gboolean fk_kernel_run_many (FkKernel *kernel, const FkFrame *inputs, const FkFr
   g_return_val_if_fail (
       kernel && kernel->n_ports == 2 && (count == 0 || (inputs && outputs)), FALSE);
 
-  gboolean can_gather = kernel->ports && !kernel->writes_own_memory && !kernel->file;
+  gboolean can_gather = kernel->ports && !kernel->writes_own_memory && !kernel->external;
   for (guint i = 0, n; i < count; i += MAX (n, 1)) {
     n = can_gather ? gather_frames (kernel, &inputs[i], &outputs[i], count - i) : 0;
     if (n > 0 ? !run_gathered (kernel, n, options, error)

@@ -10,8 +10,8 @@ typedef enum {
   FK_BUFFER_INPUT,
   FK_BUFFER_OUTPUT,
   FK_BUFFER_SCRATCH, /* Written by one pass and read by later ones, within a run. */
-  FK_BUFFER_TILE,    /* As scratch, within one tiled pass, and with no memory of its own. */
-  FK_BUFFER_STATE,   /* As scratch, but kept from run to run. */
+  FK_BUFFER_TILE,    /* This is scratch within one tiled pass, and has no memory of its own. */
+  FK_BUFFER_STATE,   /* This is scratch memory that is kept from run to run. */
   FK_BUFFER_TABLE,
   FK_BUFFER_FEED, /* Filled by the host. */
 } FkBufferRole;
@@ -19,7 +19,7 @@ typedef enum {
 typedef struct {
   GByteArray *content;
   gsize most_bytes;
-  gboolean is_new; /* That the device does not have this content. */
+  gboolean is_new; /* The device does not have this content yet. */
   guint buffer;    /* Zero until a pass reads it. */
 } FkFeed;
 
@@ -30,8 +30,8 @@ typedef struct {
   /* An input or output that is accessed once, in wide runs: a GPU does that as fast across the
    * bus as it would copy it. */
   gboolean is_streamed;
-  guint alignment;     /* Of its rows, as far as wide accesses can usually count on it. */
-  guint element_bytes; /* In scratch memory, the size of its widest samples. */
+  guint alignment;     /* Wide accesses can usually count on this alignment of its rows. */
+  guint element_bytes; /* In scratch memory, the widest samples have this size. */
   GBytes *content;     /* A table's, which is one row. */
   FkFeed *feed;        /* A feed's, likewise. */
 } FkBuffer;

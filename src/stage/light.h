@@ -36,7 +36,7 @@ FkStage *fk_stage_convert_light (
 typedef struct {
   FkToneCurve curve;
   FkScalar peak_nits, target_nits;
-  FkPrimaries primaries; /* Of the result. */
+  FkPrimaries primaries; /* The result has these primaries. */
   FkPrecision precision;
 } FkToneMapping;
 

@@ -9,6 +9,7 @@ FkStage *fk_stage_crop (FkStage *source, const gint32 corner[2], const gint32 si
 
 /* Transposes if asked to, and then mirrors the result's x and y. */
 FkStage *fk_stage_orient (FkStage *source, gboolean transposes, gboolean flips_x, gboolean flips_y);
-/* The same, but chroma samples stay on their pixels, though that changes their siting. */
+/* Flips or transposes the picture, but chroma samples stay on their pixels, though that changes
+ * their siting. */
 FkStage *fk_stage_orient_in_place (
     FkStage *source, gboolean transposes, gboolean flips_x, gboolean flips_y);

@@ -8,6 +8,6 @@
  * or a maximum, @source has no NaN and no -0. */
 FkStage *fk_stage_run (FkStage *source, FkAxis axis, gint32 length, FkCombine combine);
 
-/* The same for a sum in which the first and the last sample weigh @end, and all others @inner. */
+/* Makes a running sum in which the first and the last sample weigh @end, and all others @inner. */
 FkStage *fk_stage_run_with_ends (
     FkStage *source, FkAxis axis, gint32 length, double inner, double end);
