@@ -30,6 +30,7 @@ typedef struct {
   FkSink *sink;
   FkResult result;
   FkPicture picture; /* As it was written. */
+  gboolean is_only_patched;
 } FkAppliedOutput;
 
 /* Two sets of FkOutcome. */

@@ -62,6 +62,10 @@ guint fk_outcome_find (const FkAppliedOutput *output)
     facts |= FK_OUTCOME_WRITES_ALPHA;
   if (output->picture.fields.are_lost)
     facts |= FK_OUTCOME_LOSES_FIELDS;
+  if (shape->interlaced)
+    facts |= FK_OUTCOME_INTERLACED;
+  if (output->is_only_patched)
+    facts |= FK_OUTCOME_ONLY_PATCHED;
   if (is_subsampled (shape->format))
     facts |= FK_OUTCOME_SUBSAMPLED;
   return facts;

@@ -12,6 +12,8 @@ typedef enum {
   FK_OUTCOME_STAYS_YUV = 1 << 1,    /* The picture is written without ever having been RGB. */
   FK_OUTCOME_WRITES_ALPHA = 1 << 2, /* The output has a place for alpha. */
   FK_OUTCOME_LOSES_FIELDS = 1 << 3, /* Interlaced video is deinterlaced though no op asks for it. */
+  FK_OUTCOME_INTERLACED = 1 << 4,   /* The output is interlaced video. */
+  FK_OUTCOME_ONLY_PATCHED = 1 << 5, /* It is the input, but for parts that ops have covered. */
   FK_OUTCOME_SUBSAMPLED = 1 << 7,   /* The output is video with less chroma than luma. */
   FK_OUTCOME_EIGHT_BITS = 1 << 8,   /* Black to white has at most 256 codes. */
 } FkOutcome;

@@ -99,7 +99,10 @@ static FkStage *read_video (FkContext *context, const FkCall *call, GError **err
   gboolean is_ushort = type->is_given && type->type == FK_TYPE_USHORT;
   const FkReading reading = { .bits = bits,
     .white = is_ushort ? (1 << (bits ? bits : 16)) - 1 : 255,
-    .repeats_chroma = fk_call_get (call, "chroma")->integer };
+    .repeats_chroma = fk_call_get (call, "chroma")->integer,
+    .keeps_headroom = shape.format->model != FK_MODEL_YUV &&
+        shape.colorimetry.range == FK_RANGE_LIMITED &&
+        fk_context_expects (context, FK_OUTCOME_ONLY_PATCHED) };
   return fk_stage_new_video (context->graph, &shape, context->input_buffer, &reading);
 }
 

@@ -47,16 +47,21 @@ static gboolean check_letterbox (const FkCall *call, FkTraits *traits, GError **
 }
 
 /* Encoders refuse subsampled video with an odd side, unless they have asked for that very side.
- * Returns: @rounded, or else the even number that is nearest to @exact */
+ * So they do for a field. Progressive frames among interlaced ones get the height of those.
+ * Returns: @rounded, or else the even number, or multiple of 4, that is nearest to @exact */
 static double derive_side (FkContext *context, FkAxis axis, double exact, double rounded)
 {
   guint required = axis == FK_AXIS_X ? context->constraint->width : context->constraint->height;
 
   rounded = MAX (rounded, 1);
-  if (fmod (rounded, 2) == 0 || rounded == required ||
+  gboolean has_fields = axis == FK_AXIS_Y &&
+      (required == MAX (4 * round (exact / 4), 4) ||
+          (context->input->interlaced && fk_context_expects (context, FK_OUTCOME_INTERLACED)));
+  double multiple = has_fields ? 4 : 2;
+  if (fmod (rounded, multiple) == 0 || rounded == required ||
       !fk_context_expects (context, FK_OUTCOME_SUBSAMPLED))
     return rounded;
-  return MAX (2 * round (exact / 2), 2);
+  return MAX (multiple * round (exact / multiple), multiple);
 }
 
 /* A side that is zero follows the other. */

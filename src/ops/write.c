@@ -258,6 +258,24 @@ static void describe_result (FkContext *context, const FkPicture *picture)
   memcpy (result->to_source, picture->mapping.to_source, sizeof result->to_source);
 }
 
+/* Returns: whether the output is the input as it came, but for what ops such as `overlay` cover */
+static gboolean is_only_patched (const FkContext *context, const FkCall *call)
+{
+  static const char *const patching_ops[] = { "overlay", "redact", "chromakey", NULL };
+  const FkShape *output = &context->output.result.shape;
+  FkShape input = *context->input;
+
+  if (output->format != input.format)
+    return FALSE;
+  fk_shape_complete_colour (&input);
+  if (memcmp (&output->colorimetry, &input.colorimetry, sizeof input.colorimetry) != 0)
+    return FALSE;
+  for (call = call->previous; !fk_call_is (call, "read"); call = call->previous)
+    if (!g_strv_contains (patching_ops, call->op->description.name))
+      return FALSE;
+  return !fk_call_has_arguments (call);
+}
+
 static FkStage *apply_write (FkContext *context, const FkCall *call, FkStage *stage, GError **error)
 {
   const FkShape *shape = &context->output.result.shape;
@@ -273,6 +291,7 @@ static FkStage *apply_write (FkContext *context, const FkCall *call, FkStage *st
   else if (!describe_video (context, call, &stage->picture, error))
     return NULL;
 
+  context->output.is_only_patched = !is_tensor && is_only_patched (context, call);
   context->output.sink =
       (is_tensor ? fk_sink_new_tensor : fk_sink_new_video) (stage, shape, context->output_buffer);
   return stage;

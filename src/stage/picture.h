@@ -47,6 +47,7 @@ typedef struct {
   double gain; /* The product of their constant factors. */
   gboolean changes_colours;
   gboolean has_void_colours; /* Weighing by alpha has made the transparent pixels black. */
+  gboolean keeps_headroom;   /* Limited RGB or gray is read and written beyond black and white. */
   gboolean is_tone_mapped;   /* They were HDR, and are SDR now. */
   FkLightKind light;         /* In linear or HDR, this is how they will become SDR again. */
   struct FkLineage *lineage; /* The last of those ops: see ops/lineage.h. */

@@ -8,6 +8,7 @@ typedef struct {
   guint bits; /* If not zero, only so many low bits of a sample count. */
   double white;
   gboolean repeats_chroma;
+  gboolean keeps_headroom;
 } FkReading;
 
 /* These two keep a copy of @shape. The shape of video must have all its colour tags. */

@@ -52,8 +52,8 @@ static FkValue decode (FkBuilder *b, const VideoSource *self, guint component, F
   FkValue value = fk_ir_sub (b, fk_ir_to_float (b, code), fk_ir_float (b, coding.zero - whole));
   if (self->shape.format->model == FK_MODEL_YUV && component != FK_ALPHA)
     return value;
-  return fk_ir_clamp (
-      b, fk_ir_scale (b, value, self->reading.white / coding.span), 0, self->reading.white);
+  value = fk_ir_scale (b, value, self->reading.white / coding.span);
+  return self->reading.keeps_headroom ? value : fk_ir_clamp (b, value, 0, self->reading.white);
 }
 
 static FkPixel sample_video (FkLowering *lowering, FkStage *stage, FkGroup group, FkPoint point)
@@ -97,6 +97,7 @@ FkStage *fk_stage_new_video (
   self->reading = *reading;
   fk_stage_describe_input (&self->stage, shape, has_colour ? 3 : 1, reading->white);
   picture->has_alpha = format->has_alpha;
+  picture->values.keeps_headroom = reading->keeps_headroom;
   if (format->model == FK_MODEL_YUV) {
     picture->space = FK_SPACE_YUV;
     picture->yuv.chroma = fk_grid_of_chroma (format, shape->chroma_site, picture->size);
@@ -144,7 +145,7 @@ static FkValue encode (guint component, FkValue x, FkValue y, gpointer data)
       is_chroma ? FK_GROUP_CHROMA : FK_GROUP_MAIN, (FkPoint){ { x, y, encoder->item } });
   FkValue code = fk_ir_scale (b, pixel.v[component], coding.span / span);
   if (coding.zero != 0) {
-    if (!is_yuv)
+    if (!is_yuv && !picture->values.keeps_headroom)
       code = fk_ir_clamp (b, code, 0, coding.span);
     code = fk_ir_add (b, code, fk_ir_float (b, coding.zero));
   }

@@ -68,6 +68,24 @@ static void test_results_tell_the_order (void)
   }
 }
 
+static void test_derived_fields_have_even_heights (void)
+{
+  static const struct {
+    Case c;
+    guint height;
+  } rows[] = { { CASE ("resize:width=48", "NV12 96x58 interlaced", NULL), 28 },
+    { CASE ("resize:width=48", "NV12 96x58", "48x28"), 28 },
+    { CASE ("resize:width=48", "NV12 96x58", NULL), 30 },
+    { CASE ("deinterlace|resize:width=48", "NV12 96x58 interlaced", NULL), 30 },
+    { CASE ("resize:width=48", "NV12 96x60 interlaced", "48x30"), 30 } };
+
+  for (guint i = 0; i < G_N_ELEMENTS (rows); i++) {
+    g_autoptr (FkKernel) kernel = make_kernel (get_portable_device (), &rows[i].c, NULL);
+    if (kernel && fk_kernel_get_result (kernel, 0)->shape.height != rows[i].height)
+      fail_case (&rows[i].c, "the height is not %u", rows[i].height);
+  }
+}
+
 static void test_taps_and_live_crops (FkDevice *device, gconstpointer data)
 {
   g_autoptr (Runner) tapped = runner_new (device,
@@ -134,6 +152,7 @@ void add_field_tests (void)
   add_cases ("/planes/fields/lost", lost);
   add_cases ("/planes/fields/first", first_fields);
   g_test_add_func ("/planes/fields/results-tell-the-order", test_results_tell_the_order);
+  g_test_add_func ("/planes/fields/derived-heights", test_derived_fields_have_even_heights);
   add_device_test ("/planes/fields/taps-and-live-crops", test_taps_and_live_crops, NULL);
   add_device_test ("/planes/fields/single", test_single_fields, NULL);
 }

@@ -150,6 +150,17 @@ static void test_samples_outside_stay (void)
   }
 }
 
+static void test_headroom_stays (void)
+{
+  static const char *const shapes[] = { "RGB 24x16 limited", "GRAY8 24x16 limited",
+    "GRAY16_LE 24x16 limited", "RGBA64_LE 24x16 limited" };
+
+  for (guint i = 0; i < G_N_ELEMENTS (shapes); i++) {
+    check_area (LOGO ",x=13,y=9", shapes[i], &(FkRect){ 13, 9, 11, 7 }, 4);
+    check_area ("redact:fill", shapes[i], &(FkRect){ 5, 3, 9, 6 }, 4);
+  }
+}
+
 void add_plane_tests (void)
 {
   add_cases ("/planes/filters", filters);
@@ -157,4 +168,5 @@ void add_plane_tests (void)
   add_cases ("/planes/overlays", overlays);
   add_device_test ("/planes/live-values-reach-chroma", test_live_values_reach_chroma, NULL);
   g_test_add_func ("/planes/samples-outside-stay", test_samples_outside_stay);
+  g_test_add_func ("/planes/headroom-stays", test_headroom_stays);
 }
