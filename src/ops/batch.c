@@ -248,8 +248,9 @@ static FkStage *make_cover (
   static const FkBorder mirror = { .kind = FK_BORDER_REFLECT101 };
   gint32 size = fk_call_get (call, "size")->integer, method = fk_call_get (call, "method")->integer;
 
+  /* A fill reads nothing, so the ops before need not be built again in RGB. */
   if (method == 2)
-    return fk_stage_map (fk_stage_to_channels (source), lower_fill, fill, 0);
+    return fk_stage_map (fk_stage_to_channels (fk_stage_settle (source)), lower_fill, fill, 0);
   source = fk_context_choose_space (context, source);
   if (method == 0)
     return fk_linear_pixelate (source, size);
