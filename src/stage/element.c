@@ -43,8 +43,29 @@ static FkElement fit_type (FkFacts facts)
   return (FkElement){ span <= G_MAXUINT8 ? 1 : 2, (gint32) low, facts.grain, .facts = facts };
 }
 
-/* Returns: whether each channel comes from loads of its own, all from the same rows of one plane */
-static gboolean is_interleaved (const FkBuilder *b, const FkPixel *pixel, guint mask)
+/* Returns: the bytes that @v takes from memory as a LOAD, or no instruction. A CPU's emitter splits
+ * words, so there a field that lies in one or two bytes of a word counts as a load of those. */
+static FkInstruction as_load (const FkBuilder *b, FkValue v, FkTarget target)
+{
+  const FkInstruction *in = fk_builder_get (b, v);
+  FkInstruction load = *fk_builder_get (b, in->args[0]);
+  guint first = FK_FIELD_SHIFT (in->imm) / 8;
+  guint last = (guint) (FK_FIELD_SHIFT (in->imm) + FK_FIELD_BITS (in->imm) - 1) / 8;
+
+  if (in->op == FK_OP_LOAD)
+    return *in;
+  if (target != FK_TARGET_CPU || in->op != FK_OP_FIELD || load.op != FK_OP_LOAD ||
+      first / 2 != last / 2)
+    return (FkInstruction){ 0 };
+  load.imm += (gint32) first;
+  load.bytes = (guint8) (last + 1 - first);
+  return load;
+}
+
+/* Sets @loads to one for each channel.
+ * Returns: whether each channel comes from loads of its own, all from the same rows of one plane */
+static gboolean is_interleaved (
+    const FkBuilder *b, const FkPixel *pixel, guint mask, FkTarget target, FkInstruction loads[4])
 {
   FkValue last = 0;
   FK_FOR_EACH_PLACE (c, mask)
@@ -58,30 +79,63 @@ static gboolean is_interleaved (const FkBuilder *b, const FkPixel *pixel, guint 
     for (FkValue v = last; v > 0; v--) {
       const FkInstruction *in = fk_builder_get (b, v);
       users[v] |= in->op == FK_OP_NEXT ? users[in->args[0]] : 0;
-      for (guint i = 0; in->op != FK_OP_LOAD && i < FK_MAX_OPERANDS; i++)
+      if (!users[v] || as_load (b, v, target).op)
+        continue;
+      for (guint i = 0; i < FK_MAX_OPERANDS; i++)
         users[in->args[i]] |= users[v];
     }
   }
 
-  const FkInstruction *first = NULL;
+  FkInstruction first = { 0 };
   guint neighbours = 0;
   for (FkValue v = 1; v <= last; v++) {
-    const FkInstruction *in = fk_builder_get (b, v);
-    if (in->op != FK_OP_LOAD || in->slot == FK_SLOT_TABLES || !users[v])
+    FkInstruction load = as_load (b, v, target);
+    if (!load.op || load.slot == FK_SLOT_TABLES || !users[v])
       continue;
     if (users[v] & (users[v] - 1))
       return FALSE;
-    first = first ? first : in;
-    if (in->slot == first->slot && in->args[0] == first->args[0])
+    loads[__builtin_ctz (users[v])] = load;
+    first = first.op ? first : load;
+    if (load.slot == first.slot && load.args[0] == first.args[0])
       neighbours |= users[v];
   }
   return (neighbours & (neighbours - 1)) != 0;
 }
 
+static FkElement number_positions (FkElement element, guint mask)
+{
+  FK_FOR_EACH_PLACE (c, mask)
+    element.positions[c] = element.n_positions++;
+  return element;
+}
+
+/* Gives the channels the positions that @loads have in their pixel, if those tell them apart. */
+static void copy_positions (
+    FkElement *element, const FkBuilder *b, guint mask, const FkInstruction loads[4])
+{
+  FkElement copied = *element;
+  guint taken = 0;
+
+  FK_FOR_EACH_PLACE (c, mask) {
+    const FkInstruction *in = &loads[c];
+    gint32 step = fk_builder_get_facts (b, in->args[1])->scale;
+    guint count = in->op && step > 0 ? (guint) step / in->bytes : 0;
+    if (count < element->n_positions || count > MIN (element->n_positions + 1, 4) ||
+        (taken && count != copied.n_positions))
+      return;
+    copied.n_positions = count;
+    copied.positions[c] = (guint) (in->imm % step + step) % step / in->bytes % count;
+    taken |= 1u << copied.positions[c];
+  }
+  if (__builtin_popcount (taken) == __builtin_popcount (mask))
+    *element = copied;
+}
+
 FkElement fk_element_choose (const FkLowering *lowering, FkStage *stage, FkGroup group)
 {
+  guint mask = fk_picture_get_mask (&stage->picture, group);
   if (lowering->trial_depth >= MAX_TRIAL_DEPTH || stage->work.cost > FK_COSTLIEST_TRIAL)
-    return fit_type ((FkFacts){ -INFINITY, INFINITY, .may_be_nan = TRUE });
+    return number_positions (fit_type ((FkFacts){ -INFINITY, INFINITY, .may_be_nan = TRUE }), mask);
 
   FkGrid grid = fk_picture_get_grid (&stage->picture, group);
   const FkSpan spans[] = { { 0, grid.axes[FK_AXIS_X].count - 1 },
@@ -100,9 +154,12 @@ FkElement fk_element_choose (const FkLowering *lowering, FkStage *stage, FkGroup
   for (FkAxis axis = 0; axis < FK_N_AXES; axis++)
     point.at[axis] = fk_ir_coord (b, axis);
   FkPixel pixel = fk_stage_sample (&trial, stage, group, point);
-  guint mask = fk_picture_get_mask (&stage->picture, group);
-  FkElement element = fit_type (unite_facts (b, &pixel, mask));
-  element.is_interleaved = is_interleaved (b, &pixel, mask);
+  FkElement element = number_positions (fit_type (unite_facts (b, &pixel, mask)), mask);
+  FkTarget target = stage->graph->schedule.target;
+  FkInstruction loads[4] = { 0 };
+  element.is_interleaved = is_interleaved (b, &pixel, mask, target, loads);
+  if (element.is_interleaved && target == FK_TARGET_CPU)
+    copy_positions (&element, b, mask, loads);
   return element;
 }
 

@@ -11,11 +11,14 @@ typedef struct {
   gint32 offset, exponent;
   /* Whether a pixel's channels lie side by side. Otherwise each has a row of its own. */
   gboolean is_interleaved;
+  /* Where each channel lies among the pixel's elements or rows, of which one may be spare. */
+  guint positions[4], n_positions;
   FkFacts facts; /* These hold for every sample; or they are all zeros, and say nothing. */
 } FkElement;
 
 /* Builds one sample of @stage on trial, and takes the narrowest element that its range facts allow.
- * The channels stay interleaved if they are so in the memory that they come from. */
+ * The channels stay interleaved if they are so in the memory that they come from, and on the CPU
+ * they keep their positions too, so that a filter between the two can be rerolled. */
 FkElement fk_element_choose (const FkLowering *lowering, FkStage *stage, FkGroup group);
 
 /* These two convert between a sample and the bits that are stored for it. */

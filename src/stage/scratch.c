@@ -37,7 +37,7 @@ static gint32 count_places (guint mask)
 static gint32 get_step (const Scratch *scratch, FkGroup group, FkAxis axis)
 {
   const FkElement *element = &scratch->planes[group].element;
-  gint32 places = count_places (fk_picture_get_mask (&scratch->stage.picture, group));
+  gint32 places = (gint32) element->n_positions;
 
   if (axis == FK_AXIS_X)
     return (gint32) element->bytes * (element->is_interleaved ? places : 1);
@@ -49,11 +49,11 @@ typedef struct {
 } Address;
 
 static Address locate (
-    FkBuilder *b, const Scratch *scratch, FkGroup group, guint place, FkPoint point)
+    FkBuilder *b, const Scratch *scratch, FkGroup group, guint position, FkPoint point)
 {
   const FkPicture *picture = &scratch->stage.picture;
   const FkElement *element = &scratch->planes[group].element;
-  gint32 channel = count_places (fk_picture_get_mask (picture, group) & ((1u << place) - 1));
+  gint32 channel = (gint32) position;
   gint32 height = fk_picture_get_grid (picture, group).axes[FK_AXIS_Y].count;
   FkValue y =
       fk_ir_iadd (b, fk_ir_affine (b, point.at[FK_AXIS_ITEM], height, 0), point.at[FK_AXIS_Y]);
@@ -148,7 +148,7 @@ static FkPixel sample_scratch (FkLowering *lowering, FkStage *stage, FkGroup gro
       ? FK_MAX_SLOTS - 1
       : fk_lowering_get_slot (lowering, plane->buffer, plane->plane);
   FK_FOR_EACH_PLACE (c, fk_picture_get_mask (&stage->picture, group)) {
-    Address at = locate (b, scratch, group, c, point);
+    Address at = locate (b, scratch, group, plane->element.positions[c], point);
     pixel.v[c] = fk_element_decode (
         b, &plane->element, fk_ir_load (b, slot, at.row, at.column, plane->element.bytes));
   }
@@ -231,7 +231,9 @@ FkStage *fk_stage_bound (FkStage *source, guint samples)
   gboolean is_gpu = source->graph->schedule.target == FK_TARGET_GPU;
   guint budget = is_gpu ? FK_BLOCK_BUDGET_ON_GPU : FK_BLOCK_BUDGET_ON_CPU;
   /* A CPU's lanes would take each of a window's many samples with a stride. */
-  gboolean is_strided = !is_gpu && work->shares_rows && work->reads > FK_MAX_STRIDED_READS;
+  gboolean is_strided = !is_gpu &&
+      (work->shares_rows ? work->reads > FK_MAX_STRIDED_READS
+                         : !work->is_linear && work->reads > 4);
 
   return samples > 1 && (work->cost * samples > budget || is_strided) ? fk_stage_keep (source)
                                                                       : source;
@@ -280,10 +282,14 @@ static void store_sample (
   if (self->scratch->is_ring)
     point.at[FK_AXIS_ITEM] = get_newest (b, picture->items);
   guint slot = fk_lowering_get_slot (lowering, plane->buffer, plane->plane);
-  FK_FOR_EACH_PLACE (c, fk_picture_get_mask (picture, group)) {
-    Address at = locate (b, self->scratch, group, c, point);
-    fk_ir_store (b, slot, at.row, at.column, plane->element.bytes, is_inside,
-        fk_element_encode (b, &plane->element, pixel.v[c]));
+  FkValue bits[4] = { 0 };
+  FK_FOR_EACH_PLACE (c, fk_picture_get_mask (picture, group))
+    bits[plane->element.positions[c]] = fk_element_encode (b, &plane->element, pixel.v[c]);
+  /* A spare position is filled too, so that the stores leave no gaps. */
+  for (guint i = 0; i < plane->element.n_positions; i++) {
+    Address at = locate (b, self->scratch, group, i, point);
+    fk_ir_store (
+        b, slot, at.row, at.column, plane->element.bytes, is_inside, bits[i] ?: fk_ir_int (b, 0));
   }
 }
 
