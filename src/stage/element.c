@@ -109,6 +109,11 @@ static FkElement number_positions (FkElement element, guint mask)
   return element;
 }
 
+FkElement fk_element_for_floats (guint mask)
+{
+  return number_positions (fit_type ((FkFacts){ -INFINITY, INFINITY, .may_be_nan = TRUE }), mask);
+}
+
 /* Gives the channels the positions that @loads have in their pixel, if those tell them apart. */
 static void copy_positions (
     FkElement *element, const FkBuilder *b, guint mask, const FkInstruction loads[4])
@@ -135,7 +140,7 @@ FkElement fk_element_choose (const FkLowering *lowering, FkStage *stage, FkGroup
 {
   guint mask = fk_picture_get_mask (&stage->picture, group);
   if (lowering->trial_depth >= MAX_TRIAL_DEPTH || stage->work.cost > FK_COSTLIEST_TRIAL)
-    return number_positions (fit_type ((FkFacts){ -INFINITY, INFINITY, .may_be_nan = TRUE }), mask);
+    return fk_element_for_floats (mask);
 
   FkGrid grid = fk_picture_get_grid (&stage->picture, group);
   const FkSpan spans[] = { { 0, grid.axes[FK_AXIS_X].count - 1 },

@@ -16,6 +16,9 @@ typedef struct {
   FkFacts facts; /* These hold for every sample; or they are all zeros, and say nothing. */
 } FkElement;
 
+/* Returns: an element for any floats, with a row for each of the places in @mask */
+FkElement fk_element_for_floats (guint mask);
+
 /* Builds one sample of @stage on trial, and takes the narrowest element that its range facts allow.
  * The channels stay interleaved if they are so in the memory that they come from, and on the CPU
  * they keep their positions too, so that a filter between the two can be rerolled. */

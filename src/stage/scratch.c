@@ -196,7 +196,8 @@ FkStage *fk_stage_remember (FkStage *source, gint32 frames)
 
   ((Scratch *) stage)->is_ring = TRUE;
   /* Every kernel of a chain then lays its state out alike. */
-  ((Scratch *) stage)->planes[FK_GROUP_MAIN].element.bytes = sizeof (float);
+  ((Scratch *) stage)->planes[FK_GROUP_MAIN].element =
+      fk_element_for_floats (fk_picture_get_mask (&source->picture, FK_GROUP_MAIN));
   stage->convert = NULL; /* The source has only the newest frame. */
   stage->picture.items = frames;
   stage->picture.is_batch = TRUE;
