@@ -27,6 +27,7 @@ void fk_aggregator_pad_restart (GstFkAggregatorPad *pad)
 static GstFlowReturn flush (GstAggregatorPad *pad, GstAggregator *aggregator)
 {
   fk_aggregator_pad_restart (GST_FK_AGGREGATOR_PAD (pad));
+  fk_admission_restart (&GST_FK_AGGREGATOR_PAD (pad)->admission);
   return GST_FLOW_OK;
 }
 
@@ -49,6 +50,7 @@ static void finalize (GObject *object)
   fk_aggregator_pad_restart (pad);
   gst_clear_caps (&pad->caps);
   g_mutex_clear (&pad->lock);
+  fk_admission_clear (&pad->admission);
   G_OBJECT_CLASS (gst_fk_aggregator_pad_parent_class)->finalize (object);
 }
 
@@ -62,6 +64,7 @@ static void gst_fk_aggregator_pad_init (GstFkAggregatorPad *pad)
 {
   pad->period = pad->first_seen = GST_CLOCK_TIME_NONE;
   g_mutex_init (&pad->lock);
+  fk_admission_init (&pad->admission, &pad->parent);
   gst_pad_add_probe (GST_PAD (pad), GST_PAD_PROBE_TYPE_QUERY_UPSTREAM | GST_PAD_PROBE_TYPE_PUSH,
       ask_latency, NULL, NULL);
 }

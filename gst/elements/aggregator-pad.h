@@ -4,6 +4,7 @@
 
 #include <gst/base/gstaggregator.h>
 
+#include "elements/admission.h"
 #include "meta/orientation.h"
 #include "run/input.h"
 
@@ -13,6 +14,7 @@
 typedef struct {
   GstAggregatorPad parent;
   FkInputPad *input;
+  FkAdmission admission;
 
   /* The lock guards the next four, which a flush resets on upstream's thread. */
   GMutex lock;

@@ -116,17 +116,21 @@ static FkFrameTime stamp (GstFkAggregator *self, const FkRound *round, const Gst
   return time;
 }
 
-/* A mix cannot be made before each input that it reads has had a frame. */
-static GstFlowReturn skip_round (GstFkAggregator *self)
+static void warn_of_missing_pads (GstFkAggregator *self)
 {
-  g_autofree char *name = g_strdup_printf ("sink_%u", self->runner->setup->awaited);
-  g_autoptr (GstPad) pad = gst_element_get_static_pad (GST_ELEMENT (self), name);
-  gboolean has_ended = pad && gst_aggregator_pad_is_eos (GST_AGGREGATOR_PAD (pad));
-  g_autofree char *warning = g_strdup_printf ("%s %s; check its source", name,
-      has_ended ? "ended before its first frame, and so does the mix"
-                : "has had no frame yet, and until it has, those of the other pads are dropped");
-  fk_reporter_warn (&self->runner->reporter, warning);
-  return has_ended ? GST_FLOW_EOS : GST_FLOW_OK;
+  const FkSetup *setup = self->runner->setup;
+  for (guint i = 0; i < setup->n_missing; i++) {
+    g_autofree char *name = g_strdup_printf ("sink_%u", setup->kept.mixed[setup->inputs->len + i]);
+    g_autoptr (GstPad) pad = gst_element_get_static_pad (GST_ELEMENT (self), name);
+    if (pad && GST_FK_AGGREGATOR_PAD (pad)->input->is_left_out)
+      continue;
+    const char *cause = !pad                                   ? "was released"
+        : gst_aggregator_pad_is_eos (GST_AGGREGATOR_PAD (pad)) ? "ended before its first frame"
+                                                               : "has had no frame yet";
+    g_autofree char *warning = g_strdup_printf ("%s %s, so %s; check its source", name, cause,
+        setup->compiled ? "it counts as zeros" : "the kernel file cannot run");
+    fk_reporter_warn (&self->runner->reporter, warning);
+  }
 }
 
 /* Sends what is left in the history of @pad, with the time of the latest round. */
@@ -156,8 +160,16 @@ static GstFlowReturn aggregate (GstAggregator *aggregator, gboolean timeout)
   self->n_rounds++;
   GstFlowReturn flow = fk_runner_process (
       self->runner, (FkInputFrame *) (gpointer) round.frames->data, round.frames->len, &time);
-  return flow == GST_FLOW_OK && is_mix (self) && !self->runner->setup->compiled ? skip_round (self)
-                                                                                : flow;
+  if (flow == GST_FLOW_OK)
+    warn_of_missing_pads (self);
+  return flow;
+}
+
+/* The base class calls this as a buffer leaves the queue of @pad. */
+static GstBuffer *clip (GstAggregator *aggregator, GstAggregatorPad *pad, GstBuffer *buffer)
+{
+  g_atomic_int_add (&GST_FK_AGGREGATOR_PAD (pad)->admission.n_queued, -1);
+  return buffer;
 }
 
 /* The base class has taken the pad's flag, which the runner looks for at the next round. */
@@ -204,7 +216,7 @@ static gboolean sink_event (GstAggregator *aggregator, GstAggregatorPad *base, G
   return TRUE;
 }
 
-static gboolean sink_query (GstAggregator *aggregator, GstAggregatorPad *base, GstQuery *query)
+static gboolean answer_query (GstAggregator *aggregator, GstAggregatorPad *base, GstQuery *query)
 {
   GstFkAggregatorPad *pad = GST_FK_AGGREGATOR_PAD (base);
   gboolean is_drain = GST_QUERY_TYPE (query) == GST_QUERY_DRAIN;
@@ -217,6 +229,32 @@ static gboolean sink_query (GstAggregator *aggregator, GstAggregatorPad *base, G
   }
   return fk_runner_answer_query (RUNNER (aggregator), GST_PAD (pad), query) ||
       PARENT->sink_query (aggregator, base, query);
+}
+
+static gboolean sink_query (GstAggregator *aggregator, GstAggregatorPad *pad, GstQuery *query)
+{
+  FkAdmission *admission = &GST_FK_AGGREGATOR_PAD (pad)->admission;
+  return query == admission->marker ? fk_admission_answer (admission, aggregator, answer_query)
+                                    : answer_query (aggregator, pad, query);
+}
+
+static gboolean queue_query (GstAggregator *aggregator, GstAggregatorPad *pad, GstQuery *query)
+{
+  FkAdmission *admission = &GST_FK_AGGREGATOR_PAD (pad)->admission;
+  if (GST_QUERY_IS_SERIALIZED (query))
+    return fk_admission_queue_query (admission, aggregator, query);
+  if (GST_QUERY_TYPE (query) != GST_QUERY_ACCEPT_CAPS ||
+      !g_atomic_int_get (&admission->is_taking_caps))
+    return answer_query (aggregator, pad, query);
+  gst_query_set_accept_caps_result (query, TRUE);
+  return TRUE;
+}
+
+static GstFlowReturn queue_event (GstAggregator *aggregator, GstAggregatorPad *pad, GstEvent *event)
+{
+  if (GST_EVENT_TYPE (event) == GST_EVENT_CAPS)
+    g_atomic_int_set (&GST_FK_AGGREGATOR_PAD (pad)->admission.is_taking_caps, FALSE);
+  return PARENT->sink_event_pre_queue (aggregator, pad, event);
 }
 
 static gboolean src_query (GstAggregator *aggregator, GstQuery *query)
@@ -309,6 +347,9 @@ static void gst_fk_aggregator_class_init (GstFkAggregatorClass *klass)
   klass->propose_allocation = propose_allocation;
   klass->sink_event = sink_event;
   klass->sink_query = sink_query;
+  klass->sink_query_pre_queue = queue_query;
+  klass->sink_event_pre_queue = queue_event;
+  klass->clip = clip;
   klass->src_query = src_query;
 }
 

@@ -161,9 +161,7 @@ static gboolean take (FkRound *round, GstFkAggregatorPad *pad, gboolean is_taken
   pad->has_flushed = FALSE;
   pad->first_seen = is_taken ? NONE : pad->first_seen;
   g_autoptr (GstBuffer) buffer = is_taken ? gst_aggregator_pad_pop_buffer (&pad->parent) : NULL;
-  /* That is how the base class passes on a gap event. */
-  if (buffer && GST_BUFFER_FLAG_IS_SET (buffer, GST_BUFFER_FLAG_GAP) &&
-      gst_buffer_get_size (buffer) == 0)
+  if (buffer && fk_buffer_is_gap (buffer))
     gst_clear_buffer (&buffer);
   if (repeats && buffer) {
     gst_buffer_replace (&pad->held, buffer);

@@ -110,6 +110,9 @@ void fk_pool_propose (const FkPoolRequest *request, guint n_held, GstQuery *quer
     gst_query_add_allocation_meta (query, GST_VIDEO_META_API_TYPE, NULL);
     gst_query_add_allocation_meta (query, GST_VIDEO_CROP_META_API_TYPE, NULL);
   }
+  /* NNStreamer's elements append their result to the buffer that they get from a pool. */
+  if (request->media.shape.layout != FK_LAYOUT_VIDEO && request->media.kind == &fk_system_memory)
+    return;
   gboolean needs_pool;
   gst_query_parse_allocation (query, NULL, &needs_pool);
   g_autoptr (GstBufferPool) pool = needs_pool ? new_pool (request) : NULL;

@@ -43,7 +43,7 @@ static FkSetup *draft_setup (FkSettings *settings, const Change *change)
 {
   GST_OBJECT_LOCK (settings->element);
   FkSetup *setup = settings->chain && settings->device
-      ? fk_setup_new (settings, change->chain, change->request->pad, FALSE)
+      ? fk_setup_new (settings, change->chain, change->request->pad, FK_SETUP_TO_TRY)
       : NULL;
   GST_OBJECT_UNLOCK (settings->element);
   return setup;
@@ -73,7 +73,7 @@ static gboolean start_chain (FkSettings *settings, const GError *refusal, GError
   g_autoptr (FkParams) params = fk_settings_copy_params (settings);
   gboolean has_values =
       fk_chain_check_params (chain, params, error) && read_pad_chains (settings, params, error);
-  g_autoptr (FkSetup) setup = fk_setup_new (settings, chain, NULL, TRUE);
+  g_autoptr (FkSetup) setup = fk_setup_new (settings, chain, NULL, FK_SETUP_TO_START);
   GST_OBJECT_UNLOCK (settings->element);
   /* That is the likely cause, and gst-launch-1.0 shows no warning of a pipeline that fails. */
   if (!has_values && refusal)

@@ -18,14 +18,17 @@ typedef struct {
   FkChain *chain;
   GstCaps *caps;
   FkBufferView view;
-  guint n_spared; /* Upstream was asked to spare this many buffers for keep-source. */
+  gboolean is_left_out; /* The running setup cannot use those caps. */
+  guint n_spared;       /* Upstream was asked to spare this many buffers for keep-source. */
 
   /* These belong to the streaming thread. The two pointers are only compared. */
   gconstpointer last_kernel; /* Its history goes on. Setting it to NULL starts the history anew. */
   gconstpointer native_to;   /* The last frame lay in the CUDA context of this device. */
   FkGatherBuffer gathered;
 
-  FkReporter reporter; /* It belongs to upstream's thread. */
+  /* Upstream's thread owns these, and sets the second atomically. */
+  FkReporter reporter;
+  gint is_live;
 } FkInputPad;
 
 /* Makes the state of @pad, a sink pad of @element, which fk_input_pad_get() finds from then on. */

@@ -34,12 +34,12 @@ FkKernelCache *fk_kernel_cache_new (void)
 static gboolean have_same_sources (const FkKernelKey *a, const FkKernelKey *b)
 {
   gboolean is_same = a->device == b->device && a->given == b->given && a->owner == b->owner &&
-      a->n_inputs == b->n_inputs;
+      a->n_inputs == b->n_inputs && a->n_missing == b->n_missing;
   for (guint i = 0; is_same && i < a->n_inputs; i++) {
     guint numbers[2] = { 0 };
-    is_same = fk_chain_get_mixed_input (a->compiled, i, &numbers[0]) ==
-            fk_chain_get_mixed_input (b->compiled, i, &numbers[1]) &&
-        numbers[0] == numbers[1];
+    const FkChain *first = fk_chain_get_mixed_input (a->compiled, i, &numbers[0]);
+    const FkChain *second = fk_chain_get_mixed_input (b->compiled, i, &numbers[1]);
+    is_same = numbers[0] == numbers[1] && (first == second || i >= a->n_inputs - a->n_missing);
   }
   return is_same;
 }

@@ -67,13 +67,15 @@ static const FkSetupInput *find_model (const FkSetup *setup)
 
 static void find_fastest_rate (FkSetup *setup)
 {
-  FkPace *pace = &setup->pace;
-  pace->rate_d = 1;
+  FkCarryOver *kept = &setup->kept;
+  kept->rate_d = 1;
   for (guint i = 0; i < setup->inputs->len; i++) {
     gint n, d;
     if (fk_caps_get_buffer_rate (fk_setup_get_input (setup, i)->caps, &n, &d) &&
-        gst_util_fraction_compare (n, d, pace->rate_n, pace->rate_d) > 0)
-      *pace = (FkPace){ pace->items, n, d };
+        gst_util_fraction_compare (n, d, kept->rate_n, kept->rate_d) > 0) {
+      kept->rate_n = n;
+      kept->rate_d = d;
+    }
   }
 }
 
@@ -94,16 +96,17 @@ gboolean fk_setup_negotiate (FkSetup *setup, GError **error)
     return FALSE;
   g_autoptr (GstCaps) caps = gst_caps_copy (model->caps);
   if (setup->kind != FK_ELEMENT_FUSE) {
-    if (setup->pace.rate_d == 0)
+    if (setup->kept.rate_d == 0)
       find_fastest_rate (setup);
-    fk_caps_set_buffer_rate (caps, setup->pace.rate_n, setup->pace.rate_d);
+    fk_caps_set_buffer_rate (caps, setup->kept.rate_n, setup->kept.rate_d);
   }
 
   FkShape inputs[FK_MAX_INPUTS] = { get_widest_shape (model) }, chosen[FK_MAX_OUTPUTS];
   FkCapsPath path = { setup->compiled, fk_memory_get_kinds (setup->device), .chosen = chosen,
-    .items = setup->pace.items };
-  for (; setup->kind == FK_ELEMENT_MIX && path.n_inputs < setup->inputs->len; path.n_inputs++)
-    inputs[path.n_inputs] = get_widest_shape (fk_setup_get_input (setup, path.n_inputs));
+    .items = setup->kept.items };
+  path.n_inputs = setup->kind == FK_ELEMENT_MIX ? fk_setup_count_kernel_inputs (setup) : 0;
+  for (guint i = 1; i < path.n_inputs; i++)
+    inputs[i] = i < setup->inputs->len ? get_widest_shape (fk_setup_get_input (setup, i)) : *inputs;
   path.inputs = path.n_inputs ? inputs : NULL;
   for (; path.output < setup->outputs->len; path.output++) {
     FkOutputPad *output = fk_setup_get_output (setup, path.output);

@@ -78,7 +78,7 @@ static void select_frames (Launch *launch, guint count)
     FkInputFrame *frame = launch->frames[launch->n_frames];
     if (!fk_kernel_will_write (get_kernel (frame), 0))
       continue;
-    if (launch->n_shown == launch->setup->pace.items)
+    if (launch->n_shown == launch->setup->kept.items)
       return;
     launch->shown[launch->n_shown++] = frame;
   }
@@ -122,8 +122,8 @@ static gboolean map (const Launch *launch, FkLaunchBuffers *mapped, GError **err
 static gboolean run_kernel (const Launch *launch, const FkLaunchBuffers *mapped, GError **error)
 {
   FkFrame inputs[FK_MAX_INPUTS] = { 0 }, outputs[FK_MAX_OUTPUTS];
-  for (guint i = 0; i < mapped->n_inputs; i++)
-    inputs[i] = mapped->inputs[i].frame;
+  for (guint i = 0; i < fk_setup_count_kernel_inputs (launch->setup); i++)
+    inputs[i] = mapped->inputs[i < mapped->n_inputs ? i : 0].frame;
   for (guint i = 0; i < mapped->n_outputs; i++)
     outputs[i] = mapped->outputs[i].frame;
   return fk_kernel_run (get_kernel (launch->frames[0]), inputs, outputs, &launch->options, error);
@@ -133,7 +133,7 @@ static gboolean run_kernel (const Launch *launch, const FkLaunchBuffers *mapped,
 static gboolean run_batch (const Launch *launch, const FkLaunchBuffers *mapped, GError **error)
 {
   const FkOutputPad *output = fk_setup_get_output (launch->setup, 0);
-  gsize item_bytes = output->media.info.size / launch->setup->pace.items;
+  gsize item_bytes = output->media.info.size / launch->setup->kept.items;
   gboolean goes_singly = output->traits->uses_regions || output->traits->batching;
   guint count = launch->n_frames;
   g_autofree FkFrame *slots = g_new0 (FkFrame, 3 * count);

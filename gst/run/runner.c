@@ -129,11 +129,12 @@ static void stop (FkRunner *self)
   fk_changes_stop (&self->changes);
   GST_OBJECT_LOCK (self->element);
   FkSetup *setup = g_steal_pointer (&self->setup);
-  self->settings.pace = (FkPace){ 0 };
+  self->settings.kept = (FkCarryOver){ 0 };
   for (GList *link = self->element->sinkpads; link; link = link->next) {
     FkInputPad *pad = fk_input_pad_get (link->data);
     gst_clear_caps (&pad->caps);
     pad->n_spared = 0;
+    pad->is_left_out = FALSE;
   }
   GST_OBJECT_UNLOCK (self->element);
   g_clear_pointer (&self->sync, fk_stream_sync_free);

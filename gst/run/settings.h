@@ -41,11 +41,15 @@ typedef struct {
 /* Setting one of the two properties replaces the other, but unsetting it does not. */
 void fk_chain_source_set (FkChainSource *source, guint property, const char *text);
 
-/* fkbatch keeps these from its first batch on, so that its caps stay while pads come and go. */
+/* A setup takes these over from the one before, so that the output stays as it is while pads come,
+ * go and change. The first four are fkbatch's, from its first batch on. */
 typedef struct {
   guint items;
   gint rate_n, rate_d; /* This is the rate of the frames that go in, unless @rate_d is zero. */
-} FkPace;
+  guint channels;      /* Video is read as gray or as colour, with one or three of these. */
+  guint n_mixed;       /* The running mix reads the pads of these numbers. */
+  guint mixed[FK_MAX_INPUTS];
+} FkCarryOver;
 
 typedef struct {
   GstElement *element;
@@ -59,7 +63,7 @@ typedef struct {
   /* Only a change of state or the streaming thread replaces it, so those need no lock to read it.
    */
   FkSharedDevice *device;
-  FkPace pace;
+  FkCarryOver kept;
 
   /* These tell what has changed since the device was opened, or since the last frame. */
   gboolean needs_device, needs_setup, has_new_params;

@@ -15,37 +15,67 @@ static void clear_input (gpointer data)
   gst_object_unref (input->pad->pad);
 }
 
-FkSetup *fk_setup_new (
-    const FkSettings *settings, FkChain *chain, GstPad *pad, gboolean with_unlinked_taps)
+static FkSetup *new_empty (FkElementKind kind, FkSharedDevice *device, FkChain *chain)
 {
   FkSetup *setup = g_new0 (FkSetup, 1);
-  setup->kind = settings->kind;
-  setup->device = fk_shared_device_ref (settings->device);
-  setup->given = fk_chain_ref (chain && !pad ? chain : settings->chain);
+  setup->kind = kind;
+  setup->device = fk_shared_device_ref (device);
+  setup->given = fk_chain_ref (chain);
   setup->inputs = g_array_new (FALSE, FALSE, sizeof (FkSetupInput));
   setup->outputs = g_array_new (FALSE, FALSE, sizeof (FkOutputPad));
   g_array_set_clear_func (setup->inputs, clear_input);
   g_array_set_clear_func (setup->outputs, (GDestroyNotify) fk_output_pad_clear);
+  return setup;
+}
 
+/* Adds a copy of @input, with references of its own. */
+static void add_input (FkSetup *setup, FkSetupInput input)
+{
+  gst_object_ref (input.pad->pad);
+  input.part = input.part ? fk_chain_ref (input.part) : NULL;
+  input.caps = input.caps ? gst_caps_ref (input.caps) : NULL;
+  g_array_append_val (setup->inputs, input);
+}
+
+FkSetup *fk_setup_copy (const FkSetup *draft)
+{
+  FkSetup *setup = new_empty (draft->kind, draft->device, draft->given);
+  setup->kept = draft->kept;
+  for (guint i = 0; i < draft->inputs->len; i++)
+    add_input (setup, *fk_setup_get_input (draft, i));
+  g_array_append_vals (setup->outputs, draft->outputs->data, draft->outputs->len);
+  for (guint i = 0; i < setup->outputs->len; i++)
+    gst_object_ref (fk_setup_get_output (setup, i)->pad);
+  return setup;
+}
+
+FkSetup *fk_setup_new (
+    const FkSettings *settings, FkChain *chain, GstPad *pad, FkSetupPurpose purpose)
+{
+  FkSetup *setup =
+      new_empty (settings->kind, settings->device, chain && !pad ? chain : settings->chain);
   g_autoptr (GPtrArray) pads = fk_input_pads_list (settings->element);
   for (guint i = 0; i < pads->len; i++) {
     FkInputPad *own = pads->pdata[i];
-    FkChain *part = gst_object_ref (own->pad) == pad ? chain : own->chain;
-    FkSetupInput input = { own, part ? fk_chain_ref (part) : NULL, .view = own->view };
-    gst_caps_replace (&input.caps, own->caps);
-    g_array_append_val (setup->inputs, input);
+    add_input (setup,
+        (FkSetupInput){ own, own->pad == pad ? chain : own->chain, own->caps, own->view,
+            own->is_left_out && purpose == FK_SETUP_TO_TRY });
   }
   for (const GList *link = settings->element->srcpads; link; link = link->next) {
     gboolean is_tap = g_str_has_prefix (GST_PAD_NAME (link->data), FK_TAP_PREFIX);
-    if (is_tap && !with_unlinked_taps && !gst_pad_is_linked (link->data))
+    if (is_tap && purpose != FK_SETUP_TO_START && !gst_pad_is_linked (link->data))
       continue;
     FkOutputPad output = { gst_object_ref (link->data), .is_discont = is_tap };
     g_array_append_val (setup->outputs, output);
   }
+  if (setup->kind != FK_ELEMENT_FUSE)
+    setup->kept = settings->kept;
+  /* A mix has the rate of its fastest pad, whichever that is now. */
+  if (setup->kind == FK_ELEMENT_MIX)
+    setup->kept.rate_n = setup->kept.rate_d = 0;
   if (setup->kind == FK_ELEMENT_BATCH) {
-    setup->pace = settings->pace;
-    setup->pace.items = g_value_get_uint (&settings->values[FK_PROP_BATCH_SIZE])
-        ?: settings->pace.items
+    setup->kept.items = g_value_get_uint (&settings->values[FK_PROP_BATCH_SIZE])
+        ?: settings->kept.items
         ?: MIN (pads->len, FK_MAX_ITEMS);
   }
   return setup;
@@ -148,21 +178,83 @@ static FkChain *select_taps (FkSetup *setup, GError **error)
   return fk_chain_keep_taps (chain, names);
 }
 
-static FkChain *new_mix (const FkSetup *setup, GError **error)
+/* Returns: (nullable): the mix of the setup's inputs, and of @zeros for each number in @missing */
+static FkChain *new_mix (
+    const FkSetup *setup, const GArray *missing, FkChain *zeros, GError **error)
 {
-  guint count = setup->inputs->len;
+  guint n_known = setup->inputs->len, count = n_known + missing->len;
   g_autofree FkChain **parts = g_new (FkChain *, count);
   g_autofree guint *numbers = g_new (guint, count);
   for (guint i = 0; i < count; i++) {
-    const FkSetupInput *input = fk_setup_get_input (setup, i);
-    parts[i] = input->part;
-    numbers[i] = input->pad->number;
-    if (!check_chain (setup->kind, input->part, TRUE, error)) {
-      fk_blame_pad (input->pad->pad, error);
-      return NULL;
-    }
+    parts[i] = i < n_known ? fk_setup_get_input (setup, i)->part : zeros;
+    numbers[i] = i < n_known ? fk_setup_get_input (setup, i)->pad->number
+                             : g_array_index (missing, guint, i - n_known);
   }
   return fk_chain_new_mix (setup->given, parts, numbers, count, "sink_", error);
+}
+
+/* Adds to @missing the pads that the running mix reads, and that have been released since. */
+static void add_released_pads (const FkSetup *setup, GArray *missing)
+{
+  for (const guint *number = setup->kept.mixed; number < setup->kept.mixed + setup->kept.n_mixed;
+       number++) {
+    gboolean is_there = FALSE;
+    for (guint i = 0; i < setup->inputs->len; i++)
+      is_there |= fk_setup_get_input (setup, i)->pad->number == *number;
+    for (guint i = 0; i < missing->len; i++)
+      is_there |= g_array_index (missing, guint, i) == *number;
+    if (!is_there)
+      g_array_append_val (missing, *number);
+  }
+}
+
+/* Makes the compiled chain of a mix. Of the pads @missing, it keeps those that the chain needs. */
+static gboolean compose_mix (FkSetup *setup, GArray *missing, GError **error)
+{
+  setup->compiled = missing->len == 0 ? new_mix (setup, missing, NULL, NULL) : NULL;
+  if (setup->compiled)
+    return TRUE;
+  /* The zeros go through the first input's chain, which gives them their size. */
+  g_autofree char *first = fk_chain_print (fk_setup_get_input (setup, 0)->part);
+  g_autofree char *text = g_strconcat (first, *first ? "|" : "", "expr:0", NULL);
+  g_autoptr (FkChain) zeros = fk_chain_new (text, error);
+  if (zeros && !(setup->compiled = new_mix (setup, missing, zeros, NULL))) {
+    add_released_pads (setup, missing);
+    setup->compiled = new_mix (setup, missing, zeros, error);
+  }
+  for (guint i = missing->len; setup->compiled && i-- > 0;) {
+    guint number = g_array_index (missing, guint, i);
+    FkChain *smaller = new_mix (setup, g_array_remove_index (missing, i), zeros, NULL);
+    if (smaller) {
+      fk_chain_unref (setup->compiled);
+      setup->compiled = smaller;
+    } else {
+      g_array_insert_val (missing, i, number);
+    }
+  }
+  setup->n_missing = missing->len;
+  return setup->compiled != NULL;
+}
+
+static gboolean is_gray (const FkSetupInput *input)
+{
+  const FkShape *shape = &input->media.shape;
+  return shape->format ? fk_format_get_model (shape->format) == FK_MODEL_GRAY
+                       : shape->channels == 1;
+}
+
+/* Has gray video read as colour, or the reverse, where the batch is of the other sort. */
+static void unify_channels (FkSetup *setup)
+{
+  guint most = 1;
+  for (guint i = 0; i < setup->inputs->len; i++)
+    most = is_gray (fk_setup_get_input (setup, i)) ? most : 3;
+  guint channels = setup->kept.channels = setup->kept.channels ?: most;
+  for (guint i = 0; i < setup->inputs->len; i++) {
+    FkSetupInput *input = fk_setup_get_input (setup, i);
+    if (input->shape.format && is_gray (input) != (channels == 1))
+      input->shape.channels = input->media.shape.channels = channels;
+  }
 }
 
 gboolean fk_setup_input_follow_view (FkSetupInput *input, GError **error)
@@ -181,32 +273,40 @@ gboolean fk_setup_bind (FkSetup *setup, GError **error)
       check_chain (setup->kind, setup->given, FALSE, error) ? select_taps (setup, error) : NULL;
   if (!chain)
     return FALSE;
-  guint n_known = 0;
-  for (guint i = 0; i < setup->inputs->len; i++) {
+  g_autoptr (GArray) missing = g_array_new (FALSE, FALSE, sizeof (guint));
+  for (guint i = 0; i < setup->inputs->len;) {
     FkSetupInput *input = fk_setup_get_input (setup, i);
+    if (input->part && !check_chain (setup->kind, input->part, TRUE, error))
+      return fk_blame_pad (input->pad->pad, error);
+    if (!input->caps || input->is_left_out) {
+      g_array_append_val (missing, input->pad->number);
+      g_array_remove_index (setup->inputs, i);
+      continue;
+    }
     FkLayout layout = fk_input_get_layout (chain, input->part);
-    n_known += input->caps != NULL;
     for (guint k = 0; k < fk_chain_count_outputs (chain); k++)
       input->has_history |= fk_chain_get_traits (chain, k)->batching == FK_BATCHING_HISTORY;
-    if (input->caps &&
-        (!fk_media_from_caps (&input->media, input->caps, layout, error) ||
-            !fk_setup_input_follow_view (input, error)))
+    if (!fk_media_from_caps (&input->media, input->caps, layout, error) ||
+        !fk_setup_input_follow_view (input, error))
       return fk_blame_pad (input->pad->pad, error);
+    i++;
   }
-  gboolean is_mix = setup->kind == FK_ELEMENT_MIX && n_known > 0;
-  g_autoptr (FkChain) whole_mix = is_mix ? new_mix (setup, error) : NULL;
-  if (is_mix && !whole_mix)
-    return FALSE;
+  if (setup->inputs->len == 0)
+    return TRUE;
 
-  /* A pad that has had no frame is awaited only if the chain needs it. */
-  for (guint i = setup->inputs->len; i-- > 0;) {
-    if (fk_setup_get_input (setup, i)->caps)
-      continue;
-    setup->awaited = fk_setup_get_input (setup, i)->pad->number;
-    g_array_remove_index (setup->inputs, i);
-  }
-  if (n_known > 0)
-    setup->compiled = is_mix ? new_mix (setup, NULL) : g_steal_pointer (&chain);
+  if (setup->kind == FK_ELEMENT_BATCH)
+    unify_channels (setup);
+  if (setup->kind != FK_ELEMENT_MIX)
+    setup->compiled = g_steal_pointer (&chain);
+  else if (!compose_mix (setup, missing, error))
+    return FALSE;
+  for (setup->kept.n_mixed = 0; setup->kept.n_mixed < FK_MAX_INPUTS &&
+       fk_chain_get_mixed_input (
+           setup->compiled, setup->kept.n_mixed, &setup->kept.mixed[setup->kept.n_mixed]);)
+    setup->kept.n_mixed++;
+  /* A kernel file has its own code for each input, and so cannot run without them all. */
+  if (setup->n_missing > 0 && setup->device->kernel_file)
+    g_clear_pointer (&setup->compiled, fk_chain_unref);
   for (guint i = 0; setup->compiled && i < setup->outputs->len; i++)
     fk_setup_get_output (setup, i)->traits = fk_chain_get_traits (setup->compiled, i);
   return TRUE;
@@ -216,9 +316,11 @@ gboolean fk_setup_bind (FkSetup *setup, GError **error)
 static FkKernelKey get_key (const FkSetup *setup, guint first)
 {
   FkKernelKey key = { setup->device, setup->given, setup->compiled,
-    .n_inputs = setup->kind == FK_ELEMENT_MIX ? setup->inputs->len : 1 };
-  for (guint i = 0; i < key.n_inputs; i++)
-    key.inputs[i] = fk_crop_get_kernel_shape (&fk_setup_get_input (setup, first + i)->shape);
+    .n_inputs = fk_setup_count_kernel_inputs (setup), .n_missing = setup->n_missing };
+  for (guint i = 0; i < key.n_inputs; i++) {
+    guint index = i < setup->inputs->len ? first + i : 0;
+    key.inputs[i] = fk_crop_get_kernel_shape (&fk_setup_get_input (setup, index)->shape);
+  }
   return key;
 }
 
@@ -231,7 +333,7 @@ gboolean fk_setup_find_kernels (FkSetup *setup, FkKernelCache *cache, GError **e
     for (guint i = 0; i < setup->outputs->len; i++) {
       const FkOutputPad *output = fk_setup_get_output (setup, i);
       key.outputs[i] = fk_media_get_constraint (&output->media);
-      key.outputs[i].items = setup->pace.items ? 1 : key.outputs[i].items;
+      key.outputs[i].items = setup->kept.items ? 1 : key.outputs[i].items;
       key.owner = output->traits->batching == FK_BATCHING_HISTORY ? input->pad->id : key.owner;
     }
     FkCachedKernel *kernel = fk_kernel_cache_get (cache, &key, error);

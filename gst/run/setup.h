@@ -12,6 +12,7 @@ typedef struct {
   FkChain *part;   /* This is the pad's own chain in a mix, else NULL. */
   GstCaps *caps;
   FkBufferView view;
+  gboolean is_left_out; /* The pad counts as one that has had no frame. */
   FkMedia media;
   FkShape shape; /* This is the shape of the caps under the view. */
   /* Mixed video goes round three kernels, so the two before the present one are kept too. */
@@ -24,17 +25,27 @@ typedef struct {
 typedef struct {
   FkElementKind kind;
   FkSharedDevice *device;
-  FkChain *given, *compiled; /* See FkKernelKey. The second is NULL while an input is awaited. */
-  FkPace pace;
+  FkChain *given, *compiled; /* See FkKernelKey. The second is NULL while no input is known. */
+  FkCarryOver kept;
   GArray *inputs;  /* These are in the order of their numbers. */
   GArray *outputs; /* Once the setup is bound, there is one for each output of the chain. */
-  guint awaited;   /* This is the number of a pad that has had no frame. */
+  /* A mix has this many more inputs, for pads that it needs and has no frame of. They read the
+   * first input again, and make zeros of it. */
+  guint n_missing;
 } FkSetup;
+
+typedef enum {
+  FK_SETUP_TO_START, /* It also has the taps that are not linked. */
+  FK_SETUP_TO_TRY,   /* It leaves out the pads that the running setup does. */
+  FK_SETUP_TO_RUN,
+} FkSetupPurpose;
 
 /* Notes the pads of an element, and what they last carried. If @chain is given, it stands in for
  * that of @pad, or without @pad for the element's. The caller holds the object lock. */
 FkSetup *fk_setup_new (
-    const FkSettings *settings, FkChain *chain, GstPad *pad, gboolean with_unlinked_taps);
+    const FkSettings *settings, FkChain *chain, GstPad *pad, FkSetupPurpose purpose);
+/* Returns: a copy of @draft, which is not bound yet */
+FkSetup *fk_setup_copy (const FkSetup *draft);
 void fk_setup_free (FkSetup *setup);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (FkSetup, fk_setup_free)
 
@@ -46,6 +57,12 @@ static inline FkSetupInput *fk_setup_get_input (const FkSetup *setup, guint inde
 static inline FkOutputPad *fk_setup_get_output (const FkSetup *setup, guint index)
 {
   return &g_array_index (setup->outputs, FkOutputPad, index);
+}
+
+/* Returns: how many inputs a kernel of the bound @setup has */
+static inline guint fk_setup_count_kernel_inputs (const FkSetup *setup)
+{
+  return setup->kind == FK_ELEMENT_MIX ? setup->inputs->len + setup->n_missing : 1;
 }
 
 /* These return NULL if @setup is NULL or does not have the pad. */

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "memory/registry.h"
+#include "run/leave-out.h"
 #include "run/negotiate.h"
 
 /* This says how much of the running setup is outdated. Each step includes those before it. */
@@ -54,7 +55,8 @@ static Staleness follow_frame (FkRunner *self, FkInputFrame *frame)
   if (frame->buffer)
     view = fk_buffer_get_view (frame->buffer);
   view.orientation = frame->orientation;
-  if (input && pad->caps == frame->caps && memcmp (&view, &pad->view, sizeof view) == 0)
+  if ((input || pad->is_left_out) && pad->caps == frame->caps &&
+      memcmp (&view, &pad->view, sizeof view) == 0)
     return STALE_NOTHING;
 
   GST_OBJECT_LOCK (self->element);
@@ -74,6 +76,28 @@ static Staleness follow_frame (FkRunner *self, FkInputFrame *frame)
   gboolean swaps_fields = input->media.shape.interlaced && (now.y ^ before.y) & 1;
   return now.width != before.width || now.height != before.height || swaps_fields ? STALE_CAPS
                                                                                   : STALE_KERNELS;
+}
+
+/* A pad of a mix that brings no frame has flushed, and counts as one that has had none.
+ * Returns: whether there is such a pad */
+static gboolean forget_flushed_pads (FkRunner *self, const FkInputFrame *frames, guint count)
+{
+  if (!self->setup || self->setup->kind != FK_ELEMENT_MIX)
+    return FALSE;
+  gboolean has_one = FALSE;
+  for (guint i = 0; i < self->setup->inputs->len; i++) {
+    FkInputPad *pad = fk_setup_get_input (self->setup, i)->pad;
+    guint k = 0;
+    while (k < count && frames[k].pad != pad)
+      k++;
+    if (k < count)
+      continue;
+    GST_OBJECT_LOCK (self->element);
+    gst_clear_caps (&pad->caps);
+    GST_OBJECT_UNLOCK (self->element);
+    has_one = TRUE;
+  }
+  return has_one;
 }
 
 void fk_runner_announce (FkRunner *self, FkOutputPad *output)
@@ -100,7 +124,11 @@ static void adopt (FkRunner *self, FkSetup *setup)
   }
   GST_OBJECT_LOCK (self->element);
   self->setup = setup;
-  self->settings.pace = setup->pace;
+  self->settings.kept = setup->kept;
+  for (const GList *link = self->element->sinkpads; link; link = link->next) {
+    FkInputPad *pad = fk_input_pad_get (link->data);
+    pad->is_left_out = pad->caps && !fk_setup_find_input (setup, pad);
+  }
   GST_OBJECT_UNLOCK (self->element);
   g_clear_pointer (&old, fk_setup_free);
   fk_reporter_recover (&self->reporter);
@@ -109,11 +137,20 @@ static void adopt (FkRunner *self, FkSetup *setup)
 /* Negotiates @setup and takes it over, or leaves the old one if that fails. */
 static GstFlowReturn renegotiate (FkRunner *self, FkSetup *draft, GError **error)
 {
-  g_autoptr (FkSetup) setup = draft;
-  if (!fk_setup_bind (setup, error))
-    return GST_FLOW_ERROR;
-  if (!fk_setup_negotiate (setup, error))
-    return GST_FLOW_NOT_NEGOTIATED;
+  g_autoptr (FkSetup) unbound = draft;
+  g_autoptr (FkSetup) setup = fk_setup_copy (unbound);
+  GstFlowReturn flow = !fk_setup_bind (setup, error) ? GST_FLOW_ERROR
+      : !fk_setup_negotiate (setup, error)           ? GST_FLOW_NOT_NEGOTIATED
+                                                     : GST_FLOW_OK;
+  if (flow != GST_FLOW_OK) {
+    fk_setup_free (setup);
+    setup = unbound->kind == FK_ELEMENT_FUSE
+        ? NULL
+        : fk_setup_leave_out (unbound, self->setup, &self->reporter);
+    if (!setup)
+      return flow;
+    g_clear_error (error);
+  }
   gboolean is_identity = fk_setup_is_identity (setup);
   if ((!is_identity || self->offered_metas) && !fk_setup_find_kernels (setup, self->kernels, error))
     return GST_FLOW_NOT_NEGOTIATED;
@@ -185,7 +222,8 @@ static FkSetup *take_settings (FkRunner *self, Staleness *staleness)
     g_ptr_array_extend_and_steal (self->kernels, g_steal_pointer (&self->changes.prepared));
   settings->needs_setup = settings->has_new_params = FALSE;
   self->keep_source = g_value_get_boolean (&settings->values[FK_PROP_KEEP_SOURCE]);
-  FkSetup *draft = *staleness == STALE_CAPS ? fk_setup_new (settings, NULL, NULL, FALSE) : NULL;
+  FkSetup *draft =
+      *staleness == STALE_CAPS ? fk_setup_new (settings, NULL, NULL, FK_SETUP_TO_RUN) : NULL;
   GST_OBJECT_UNLOCK (self->element);
   return draft;
 }
@@ -203,6 +241,8 @@ static GstFlowReturn update (FkRunner *self, FkInputFrame *frames, guint count, 
     Staleness own = follow_frame (self, &frames[i]);
     staleness = MAX (staleness, own);
   }
+  if (forget_flushed_pads (self, frames, count))
+    staleness = STALE_CAPS;
   if (!follow_context (self, frames, count, error))
     return GST_FLOW_ERROR;
   for (guint i = 0; self->setup && i < self->setup->outputs->len; i++) {
@@ -237,18 +277,55 @@ static GstFlowReturn update (FkRunner *self, FkInputFrame *frames, guint count, 
       return GST_FLOW_NOT_NEGOTIATED;
     publish_geometry (self);
   }
-  for (guint i = 0; i < self->setup->outputs->len; i++)
-    fk_runner_announce (self, fk_setup_get_output (self->setup, i));
   return GST_FLOW_OK;
+}
+
+static gboolean is_refused (const FkOutputPad *output)
+{
+  g_autoptr (GstPad) peer = gst_pad_get_peer (output->pad);
+  g_autoptr (GstCaps) taken = peer ? gst_pad_get_current_caps (peer) : NULL;
+  return peer && !(taken && gst_caps_is_equal (taken, output->caps)) &&
+      !GST_PAD_IS_FLUSHING (output->pad) && !GST_PAD_IS_FLUSHING (peer) &&
+      !gst_pad_query_accept_caps (peer, output->caps);
+}
+
+/* Sends the caps that are new. Downstream may have changed its mind since it was asked for them,
+ * above all during a compile. Returns: FALSE if it has */
+static gboolean announce_all (FkRunner *self)
+{
+  for (guint i = 0; i < self->setup->outputs->len; i++) {
+    FkOutputPad *output = fk_setup_get_output (self->setup, i);
+    if (output->is_announced || !output->caps)
+      continue;
+    if (is_refused (output))
+      return FALSE;
+    fk_runner_announce (self, output);
+    if (is_refused (output)) {
+      output->is_announced = FALSE;
+      return FALSE;
+    }
+  }
+  return TRUE;
 }
 
 GstFlowReturn fk_runner_update (FkRunner *self, FkInputFrame *frames, guint count, GError **error)
 {
-  GstFlowReturn flow = update (self, frames, count, error);
-  /* The next frame tries again, and is refused too if the cause is still there. */
-  if (flow != GST_FLOW_OK)
+  for (gboolean has_failed = FALSE;;) {
+    g_autoptr (GError) failure = NULL;
+    GstFlowReturn flow = update (self, frames, count, &failure);
+    if (flow == GST_FLOW_OK && announce_all (self))
+      return flow;
+    /* After a failure the next frame tries again, and is refused too if the cause is still there.
+     */
     fk_settings_mark_stale (&self->settings);
-  return flow;
+    /* Downstream's answers contradict each other if it changes between two of them, so a refusal
+     * counts only when it comes twice in a row. */
+    if (flow != GST_FLOW_OK && (has_failed || failure->code != FK_ERROR_SHAPE)) {
+      g_propagate_error (error, g_steal_pointer (&failure));
+      return flow;
+    }
+    has_failed = flow != GST_FLOW_OK;
+  }
 }
 
 GstFlowReturn fk_runner_report (FkRunner *self, GstFlowReturn flow, const GError *error)

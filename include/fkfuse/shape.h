@@ -153,6 +153,8 @@ typedef struct {
  * FkShape:
  * @window: in an input, the part that is the picture; all zero for the whole of it
  * @par_n: with @par_d, the pixel aspect ratio; zero stands for 1/1
+ * @channels: of a tensor. In video that goes in, 1 or 3 has it read as gray or as colour, unless
+ *   the chain's `read` names a number; zero leaves that to the format.
  * @peak_nits: the brightest light of HDR video, or zero
  * @bottom_first: of @interlaced video, that the odd rows are the earlier field
  * @one_field: of @interlaced video, that memory holds only the rows of that field, which are half

@@ -116,6 +116,8 @@ static FkStage *apply_read (FkContext *context, const FkCall *call, FkStage *sou
   if (stage->picture.interlaced && fk_context_expects (context, FK_OUTCOME_LOSES_FIELDS))
     stage = fk_geometry_drop_fields (context, stage);
   stage = fk_goal_convert_input (context, call, fk_orient_input (context, call, stage));
+  if (context->input->layout == FK_LAYOUT_VIDEO && context->input->channels && !type->channels)
+    stage = fk_stage_with_channels (stage, MIN (context->input->channels, 4));
   if (!type->is_given)
     return stage;
 

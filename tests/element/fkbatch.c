@@ -402,7 +402,6 @@ static void test_refused_inputs (gconstpointer unused)
 {
   static const char *const inputs[][3] = {
     { "write:chw", LARGE, "letterbox:WxH" },
-    { DOT, "video/x-raw,format=RGB,width=4,height=2" AT_25, "read:float3" },
     { DOT, TENSOR ("uint8", "1:4:2:1"), "read:chw" },
     { DOT, GRAY (64, 64) AT_25, "too small" },
   };

@@ -129,6 +129,7 @@ static void test_stalled_source (gconstpointer unused)
   aggregator_add (agg, 1, PIXEL);
   aggregator_push_flat (agg, 0, 0, 99);
   aggregator_time_out (agg);
+  expect (agg, 0, 99);
   g_autoptr (GstMessage) warning =
       gst_bus_timed_pop_filtered (agg->fixture.bus, 60 * GST_SECOND, GST_MESSAGE_WARNING);
   gst_bus_post (agg->fixture.bus, g_steal_pointer (&warning));
@@ -152,7 +153,10 @@ static void test_empty_input (gconstpointer unused)
   g_autoptr (AggregatorFixture) agg = aggregator_new ("fkmix", SUM, PIXEL, PIXEL, NULL);
   aggregator_push_flat (agg, 0, 0, 1);
   aggregator_send (agg, 1, gst_event_new_eos ());
-  gst_event_unref (aggregator_await_event (agg, GST_EVENT_EOS));
+  expect (agg, 0, 1);
+  aggregator_push_flat (agg, 0, 1, 2);
+  expect (agg, 1, 2);
+  aggregator_finish (agg);
   fixture_assert_message (
       &agg->fixture, GST_MESSAGE_WARNING, "sink_1 ended before its first frame");
 }
@@ -210,6 +214,18 @@ static void test_changes_while_playing (gconstpointer unused)
   expect (agg, 3, 49);
   aggregator_remove (agg, 4);
   aggregator_push_flat (agg, 0, 4, 1);
+  expect (agg, 4, 0);
+  aggregator_add (agg, 4, PIXEL);
+  aggregator_push_flat (agg, 0, 5, 1);
+  aggregator_push_flat (agg, 4, 5, 8);
+  expect (agg, 5, 7);
+  fixture_assert_message (&agg->fixture, GST_MESSAGE_WARNING, "sink_4 was released");
+}
+
+static void test_name_without_a_pad (gconstpointer unused)
+{
+  g_autoptr (AggregatorFixture) agg = aggregator_new ("fkmix", "expr:in0+in4", PIXEL, NULL);
+  aggregator_push_flat (agg, 0, 0, 1);
   aggregator_assert_error (agg, "in4", NULL);
 }
 
@@ -354,10 +370,11 @@ int main (int argc, char **argv)
   fixture_add ("mix/a-slower-or-ended-pad-is-repeated", test_slower_pad, NULL);
   fixture_add ("mix/frames-are-paired-by-running-time", test_running_time, NULL);
   fixture_add ("mix/a-stalled-source-is-repeated", test_stalled_source, NULL);
-  fixture_add ("mix/an-empty-input-ends-it", test_empty_input, NULL);
+  fixture_add ("mix/an-empty-input-is-zeros", test_empty_input, NULL);
   fixture_add ("mix/a-seek-forgets-held-frames", test_seek, NULL);
   fixture_add ("mix/caps-change-on-one-pad", test_caps_change, NULL);
   fixture_add ("mix/values-chains-and-pads-change", test_changes_while_playing, NULL);
+  fixture_add ("mix/a-name-that-never-had-a-pad-is-an-error", test_name_without_a_pad, NULL);
   fixture_add ("mix/keeps-a-history", test_history, NULL);
   fixture_add ("mix/ends-with-the-frames-that-are-left", test_last_clip, NULL);
   fixture_add ("mix/takes-the-regions-of-the-first-pad", test_regions, NULL);

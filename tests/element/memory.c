@@ -119,6 +119,14 @@ static void test_tensor_sizes (gconstpointer unused)
   ASSERT_BYTES (output, 2, 4, 6, 3, 5, 7);
 }
 
+/* NNStreamer's elements would append their result to such a pool's buffer. */
+static void test_no_pool_for_tensors (gconstpointer unused)
+{
+  g_autoptr (Fixture) fixture = fixture_new ("read:chw", TENSOR ("uint8", "2:1:3:1"), NULL);
+  g_autoptr (GstQuery) query = query_allocation (fixture->harness->srcpad);
+  g_assert_cmpuint (gst_query_get_n_allocation_pools (query), ==, 0);
+}
+
 static void test_padding_is_zero (gconstpointer unused)
 {
   g_autoptr (Fixture) fixture = fixture_new ("add:1", VIDEO (GRAY8, 1, 2), NULL);
@@ -203,6 +211,7 @@ int main (int argc, char **argv)
   fixture_add ("input/short-buffers-are-refused", test_short_buffers, "add:1");
   fixture_add ("input/short-buffers-are-not-passed-through", test_short_buffers, NULL);
   fixture_add ("input/tensors-have-their-exact-size", test_tensor_sizes, NULL);
+  fixture_add ("input/tensors-are-offered-no-pool", test_no_pool_for_tensors, NULL);
   fixture_add ("output/padding-is-zero", test_padding_is_zero, NULL);
   fixture_add ("output/has-downstream's-alignment", test_alignment, NULL);
   fixture_add ("output/honours-downstream's-pool", test_downstream_pool, NULL);

@@ -224,6 +224,34 @@ static void test_renegotiation (gconstpointer unused)
   fixture_assert_caps (fixture, VIDEO (RGB, 16, 2));
 }
 
+/* The filter takes another size as soon as it has agreed to one, as it might during a compile. */
+static GstPadProbeReturn change_size (GstPad *pad, GstPadProbeInfo *info, gpointer filter)
+{
+  static const char *const sizes[] = { RAW "width=32,height=24", RAW "width=24,height=18" };
+  if (GST_QUERY_TYPE (GST_PAD_PROBE_INFO_QUERY (info)) != GST_QUERY_ACCEPT_CAPS)
+    return GST_PAD_PROBE_OK;
+  guint count = GPOINTER_TO_UINT (g_object_get_data (filter, "count"));
+  g_object_set_data (filter, "count", GUINT_TO_POINTER (count + 1));
+  if (count < 8)
+    gst_util_set_object_arg (filter, "caps", sizes[count % 2]);
+  return GST_PAD_PROBE_OK;
+}
+
+static void test_caps_go_stale (gconstpointer element)
+{
+  g_autoptr (GstElement) pipeline = new_pipeline (
+      "videotestsrc num-buffers=3 ! " VGA " ! %s name=fuse ! capsfilter name=filter caps=" RAW
+      "width=16,height=12 ! fakesink",
+      (const char *) element);
+  g_autoptr (GstElement) fuse = gst_bin_get_by_name (GST_BIN (pipeline), "fuse");
+  g_autoptr (GstElement) filter = gst_bin_get_by_name (GST_BIN (pipeline), "filter");
+  gst_pad_add_probe (fuse->srcpads->data,
+      GST_PAD_PROBE_TYPE_QUERY_DOWNSTREAM | GST_PAD_PROBE_TYPE_PULL, change_size, filter, NULL);
+  g_assert_cmpstr (play (pipeline), ==, NULL);
+  g_assert_cmpuint (get_count (fuse, "frames"), ==, 3);
+  g_assert_cmpuint (GPOINTER_TO_UINT (g_object_get_data (G_OBJECT (filter), "count")), >, 8);
+}
+
 static void test_recovery (gconstpointer unused)
 {
   g_autoptr (Fixture) fixture = fixture_new ("crop:0,0,4,4|add:1", VIDEO (GRAY8, 8, 8), NULL);
@@ -404,6 +432,9 @@ int main (int argc, char **argv)
   fixture_add ("unreadable/unpadded-rows", test_unpadded_rows, NULL);
   fixture_add ("pipeline/error-names-the-cause", test_pipeline_names_the_cause, NULL);
   fixture_add ("renegotiation/from-either-side", test_renegotiation, NULL);
+  fixture_add ("renegotiation/of-caps-that-go-stale", test_caps_go_stale, "fkfuse ops=resize");
+  fixture_add (
+      "renegotiation/of-a-mix's-stale-caps", test_caps_go_stale, "fkmix ops=expr:in0|resize");
   fixture_add ("renegotiation/after-a-refusal", test_recovery, NULL);
   fixture_add ("caps/pass-through-whatever-the-tags", test_passthrough_whatever_the_tags, NULL);
   fixture_add ("caps/every-known-format", test_every_format, NULL);
