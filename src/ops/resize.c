@@ -137,11 +137,8 @@ static FkStage *resample (
 
   if (size[0] == source->picture.size[0] && size[1] == source->picture.size[1])
     return source;
-  /* Where colour is weighed by alpha, dividing by a small one amplifies the weights' errors. */
-  gboolean weighs_alpha =
-      source->picture.has_alpha && fk_context_expects (context, FK_OUTCOME_WRITES_ALPHA);
-  resize.precision =
-      weighs_alpha ? FK_PRECISION_FINE : fk_call_choose_weight_precision (context, call);
+  /* Weighing by alpha takes the same weights, so that opaque pictures have the same bytes. */
+  resize.precision = fk_call_choose_weight_precision (context, call);
   return fk_geometry_resample (context, source, resize.filter, NULL, resize_stage, &resize);
 }
 

@@ -87,7 +87,7 @@ static FkPixel sample_chroma (FkLowering *lowering, const Overlay *self, FkPoint
   FkBuilder *b = lowering->b;
   FkValue zero = fk_ir_float (b, 0), is_touched = fk_ir_bool (b, FALSE);
   FkValue covered = zero, total = zero, sums[] = { zero, zero, zero };
-  Tap taps[2][MAX_TAPS];
+  Tap taps[2][MAX_TAPS] = { 0 };
   guint columns = list_taps (axes[0], taps[0]), rows = list_taps (axes[1], taps[1]);
 
   for (guint i = 0; i < columns * rows; i++) {

@@ -153,7 +153,7 @@ Frame *make_input (const char *words, Placement placement)
     fill_floats (frame, random);
   else if (strstr (words, "mild") || strstr (words, "smooth"))
     fill_mildly (frame, random, strstr (words, "smooth") != NULL);
-  if (strstr (words, "hazy") && shape.format->has_alpha)
+  if (strstr (words, "hazy") && shape.format && shape.format->has_alpha)
     raise_alpha (frame);
   return frame;
 }

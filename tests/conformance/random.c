@@ -166,7 +166,9 @@ static void add_op (Draft *d)
 
   g_string_append_c (chain, '|');
   if (kind < 2) {
-    add_size (d, g_string_append (chain, draw (d, 3) ? "resize:" : "letterbox:"));
+    /* After some wild ops, the default fill is unknown. */
+    const char *letterbox = d->is_tame ? "letterbox:" : "letterbox:fill=99,";
+    add_size (d, g_string_append (chain, draw (d, 3) ? "resize:" : letterbox));
     add_one_of (d, g_string_append_c (chain, ','),
         "nearest nearest-floor bilinear,antialias=true bilinear,antialias=false "
         "bicubic,antialias=true bicubic,antialias=false lanczos area");
