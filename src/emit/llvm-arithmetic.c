@@ -168,19 +168,6 @@ static FkTerm permute (FkWriter *w, const FkTerm args[2], gint32 selector)
 }
 
 /* Only a plan for a GPU has these. */
-static FkTerm add_products (FkWriter *w, const FkTerm args[3], guint shift)
-{
-  FkTerm sum = args[2];
-
-  for (guint i = 0; i < 2; i++) {
-    FkTerm half = fk_writer_with_constant (w, "shl", args[1], i ? 0 : 16);
-    FkTerm weight = fk_writer_with_constant (w, "ashr", half, 16);
-    FkTerm byte = fk_writer_field (w, args[0], shift + 8 * i, 8);
-    sum = fk_writer_binary (w, "add", sum, fk_writer_binary (w, "mul", byte, weight));
-  }
-  return sum;
-}
-
 static FkTerm compare_halves (FkWriter *w, const char *name, const FkTerm args[2])
 {
   const FkTerm halves[] = { fk_writer_reinterpret (w, args[0], FK_LLVM_I16),
@@ -209,7 +196,7 @@ static FkTerm compute_other (const FkLanes *l, FkValue v, const FkTerm args[3])
       return compare_halves (w, in->op == FK_OP_PAIR_MIN ? "umin" : "umax", args);
     case FK_OP_DOT_LOW:
     case FK_OP_DOT_HIGH:
-      return add_products (w, args, in->op == FK_OP_DOT_HIGH ? 16 : 0);
+      return fk_lanes_write_dot (l, in, args);
     case FK_OP_FDIV:
       return divide (l, in, x, args[1]);
     case FK_OP_TO_INT:

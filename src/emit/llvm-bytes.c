@@ -59,6 +59,12 @@ static void take_extreme_of_words (const FkLanes *l, const FkInstruction *in, Fk
   result->term = fk_writer_convert (w, "sitofp", result->whole, FK_LLVM_FLOAT);
 }
 
+/* Returns: whether the float @v costs a conversion that only one instruction needs */
+static gboolean is_converted_for_one (const FkLanes *l, FkValue v)
+{
+  return fk_lanes_at (l, v)->is_converted && l->types[v].n_users == 1;
+}
+
 void fk_lanes_find_forms (const FkLanes *l, FkValue v, FkLaneValue *result)
 {
   const FkInstruction *in = &l->ir->code[v];
@@ -67,6 +73,11 @@ void fk_lanes_find_forms (const FkLanes *l, FkValue v, FkLaneValue *result)
 
   if (in->type == FK_IR_F32 && facts->low > -0x1p24 && facts->high < 0x1p24)
     result->whole = find_whole (l, in);
+  result->is_converted = result->whole.name && !facts->may_be_minus_zero &&
+      (in->op == FK_OP_TO_FLOAT ||
+          (is_converted_for_one (l, in->args[0]) && is_converted_for_one (l, in->args[1])));
+  if (result->is_converted)
+    result->term = fk_writer_convert (l->w, "sitofp", result->whole, FK_LLVM_FLOAT);
   if (in->op == FK_OP_FIELD && FK_FIELD_BITS (in->imm) == 8 && FK_FIELD_SHIFT (in->imm) % 8 == 0) {
     result->word = fk_lanes_get_vector (l, in->args[0]);
     result->shift = FK_FIELD_SHIFT (in->imm);

@@ -1,4 +1,4 @@
-/* Exact sums of bytes as LLVM IR: dot products of 16-bit pairs.
+/* Weighted sums of bytes as LLVM IR: dot products of 16-bit pairs.
  * SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "emit/llvm-lanes.h"
 #include "ir/eval.h"
@@ -33,26 +33,72 @@ static FkTerm add_group (const FkLanes *l, const FkPair **next, const FkPair *en
   }
 }
 
-static FkTerm multiply_and_add (const FkLanes *l, FkTerm pairs, const gint32 weights[2])
+/* Each word of both has two signed halves. */
+static FkTerm multiply_and_add (const FkLanes *l, FkTerm pairs, FkTerm weights)
 {
-  FkTerm words = { FK_LLVM_I32, l->lanes };
-  gint64 factors[2 * FK_LLVM_MAX_LANES];
+  FkTerm words[2], sum = { 0 };
   FkWriter *w = l->w;
 
-  for (guint i = 0; i < pairs.lanes; i++)
-    factors[i] = weights[i % 2];
-  if (l->target->has_avx2 && l->lanes >= 8) {
-    return fk_writer_call (w, words,
-        l->lanes == 16 ? "x86.avx512.pmaddw.d.512" : "x86.avx2.pmadd.wd",
-        (FkTerm[]){ pairs, fk_writer_constants (w, pairs, factors) }, 2);
+  for (guint i = 0; i < 2; i++)
+    words[i] = fk_writer_reinterpret (w, i ? weights : pairs, FK_LLVM_I32);
+  if (l->target->has_avx2 && words->lanes >= 8) {
+    const FkTerm args[] = { fk_writer_reinterpret (w, pairs, FK_LLVM_I16),
+      fk_writer_reinterpret (w, weights, FK_LLVM_I16) };
+    return fk_writer_call (
+        w, words[0], words->lanes == 16 ? "x86.avx512.pmaddw.d.512" : "x86.avx2.pmadd.wd", args, 2);
   }
-
-  FkTerm sum = { 0 };
   for (guint half = 0; half < 2; half++) {
-    FkTerm x = fk_writer_field (w, fk_writer_reinterpret (w, pairs, FK_LLVM_I32), 16 * half, 16);
-    sum = add (w, sum, fk_writer_with_constant (w, "mul", x, weights[half]));
+    FkTerm factors[2];
+    for (guint i = 0; i < 2; i++) {
+      factors[i] = half ? words[i] : fk_writer_with_constant (w, "shl", words[i], 16);
+      factors[i] = fk_writer_with_constant (w, "ashr", factors[i], 16);
+    }
+    sum = add (w, sum, fk_writer_binary (w, "mul", factors[0], factors[1]));
   }
   return sum;
+}
+
+static gboolean is_loaded_byte (const FkLanes *l, FkValue v)
+{
+  return l->ir->code[v].op == FK_OP_LOAD && l->ir->code[v].bytes == 1;
+}
+
+/* Returns: two bytes of each @word, from byte @first on, as its halves */
+static FkTerm spread_bytes (FkWriter *w, FkTerm word, guint first)
+{
+  FkTerm bytes = fk_writer_reinterpret (w, word, FK_LLVM_I8);
+  int picks[FK_LLVM_MAX_ELEMENTS];
+
+  for (guint i = 0; i < bytes.lanes; i++)
+    picks[i] = (int) (i % 2 ? bytes.lanes : i / 4 * 4 + first + i % 4 / 2);
+  return fk_writer_shuffle (w, bytes, fk_writer_constant (w, bytes, 0), picks, bytes.lanes);
+}
+
+/* Returns: the two bytes that the DEPOSIT @in joins, as the halves of a word */
+static FkTerm zip_rows (const FkLanes *l, const FkInstruction *in)
+{
+  int picks[2 * FK_LLVM_MAX_LANES];
+  FkWriter *w = l->w;
+  FkTerm rows[2];
+
+  for (guint i = 0; i < 2; i++)
+    rows[i] = fk_writer_convert (w, "trunc", fk_lanes_get_vector (l, in->args[i]), FK_LLVM_I8);
+  for (guint i = 0; i < 2 * l->lanes; i++)
+    picks[i] = (int) (i % 2 * l->lanes + i / 2);
+  return fk_writer_convert (
+      w, "zext", fk_writer_shuffle (w, rows[0], rows[1], picks, 2 * l->lanes), FK_LLVM_I16);
+}
+
+FkTerm fk_lanes_write_dot (const FkLanes *l, const FkInstruction *in, const FkTerm args[3])
+{
+  const FkInstruction *joined = &l->ir->code[in->args[0]];
+  gboolean joins_rows = args->lanes > 1 && in->op == FK_OP_DOT_LOW && joined->op == FK_OP_DEPOSIT &&
+      joined->imm == 8 && fk_lanes_is_wide (l, in->args[0]) &&
+      is_loaded_byte (l, joined->args[0]) && is_loaded_byte (l, joined->args[1]);
+  FkTerm pairs = joins_rows ? zip_rows (l, joined)
+                            : spread_bytes (l->w, args[0], in->op == FK_OP_DOT_HIGH ? 2 : 0);
+
+  return add (l->w, args[2], multiply_and_add (l, pairs, args[1]));
 }
 
 FkTerm fk_lanes_write_sum (const FkLanes *l, const FkSum *sum)
@@ -63,7 +109,8 @@ FkTerm fk_lanes_write_sum (const FkLanes *l, const FkSum *sum)
   FkWriter *w = l->w;
 
   while (next < end) {
-    const gint32 *weights = next->weights;
+    FkTerm weights = fk_writer_constant (w, (FkTerm){ FK_LLVM_I32, l->lanes },
+        (guint16) next->weights[0] | (guint32) next->weights[1] << 16);
     total = add (w, total, multiply_and_add (l, add_group (l, &next, end), weights));
   }
   if (sum->high - sum->low >= 1 << 23 || ABS (sum->low) > 1 << 23) {

@@ -17,8 +17,9 @@ typedef struct {
   gint32 slope;
 
   /* Other forms of a vector, where they have a name. */
-  FkTerm whole; /* Integers that equal the floats. */
-  FkTerm word;  /* Has the number as its byte at bit `shift`. */
+  FkTerm whole;          /* Integers that equal the floats. */
+  gboolean is_converted; /* Whether `term` is made from `whole`. */
+  FkTerm word;           /* Has the number as its byte at bit `shift`. */
   guint shift;
 } FkLaneValue;
 
@@ -90,6 +91,8 @@ FkTerm fk_lanes_round (const FkLanes *l, FkTerm x);
 void fk_lanes_find_forms (const FkLanes *l, FkValue v, FkLaneValue *result);
 /* Returns: the DEPOSIT or OR @v by saturating packs, where those do better; else no name */
 FkTerm fk_lanes_pack_bytes (const FkLanes *l, FkValue v);
+/* @in is a DOT_LOW or a DOT_HIGH, and @args are its operands as vectors or as scalars. */
+FkTerm fk_lanes_write_dot (const FkLanes *l, const FkInstruction *in, const FkTerm args[3]);
 FkTerm fk_lanes_write_sum (const FkLanes *l, const FkSum *sum);
 /* Returns: bytes that have the two of @pair and then @third at the start of each word */
 FkTerm fk_lanes_pack_triples (const FkLanes *l, FkValue pair, FkValue third);

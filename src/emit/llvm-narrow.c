@@ -278,5 +278,6 @@ FkLaneValue fk_lanes_widen (const FkLanes *l, FkValue v)
   return (FkLaneValue){
     multiply_by_power (l->w, fk_writer_convert (l->w, "sitofp", x, FK_LLVM_FLOAT), grain),
     .whole = grain == 0 ? x : (FkTerm){ 0 },
+    .is_converted = grain == 0,
   };
 }

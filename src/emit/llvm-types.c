@@ -274,6 +274,8 @@ static double weigh_wide (const FkIr *ir, const FkLaneType *types, FkValue v)
 
   if (types[v].slope != FK_NO_SLOPE || types[v].period || is_free (in->op))
     return 0;
+  if (in->op == FK_OP_DOT_LOW || in->op == FK_OP_DOT_HIGH)
+    return ir->code[in->args[0]].op == FK_OP_DEPOSIT ? 1 : 3;
   if (in->op == FK_OP_TO_UNSIGNED)
     return 2;
   if (in->op != FK_OP_LOAD && in->op != FK_OP_STORE)
@@ -354,7 +356,13 @@ FkLaneType *fk_lane_types_choose (const FkIr *ir, const FkLlvmTarget *target)
       types[v] = fit (ir, types, v, lookup);
     types[v].slope = slopes[v];
     types[v].period = period;
+    /* A dot product takes its two bytes straight from where they were before they were joined. */
+    if (ir->code[v].op == FK_OP_DOT_LOW && ir->code[ir->code[v].args[0]].op == FK_OP_DEPOSIT)
+      types[ir->code[v].args[0]].bits = 0;
   }
+  for (const FkInstruction *in = ir->code; in < ir->code + ir->length; in++)
+    for (guint i = 0; i < FK_MAX_OPERANDS && in->args[i]; i++)
+      types[in->args[i]].n_users = MIN (types[in->args[i]].n_users + 1, 2);
   mark_wide_needs (ir, types);
   keep_groups_that_pay (ir, types);
   mark_wide_needs (ir, types);

@@ -17,6 +17,7 @@ typedef struct {
   guint8 is_signed;
   guint8 lookup; /* The FkLookup of a narrow LOAD from a table. */
   guint8 is_needed_wide;
+  guint8 n_users; /* Two stands for any more. */
 } FkLaneType;
 
 /* @ir is placed. Without a @target it has one lane, and nothing is narrow or a pattern.

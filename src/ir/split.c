@@ -44,6 +44,22 @@ static FkValue load_field (const Splitter *s, FkValue v, guint shift, guint bits
   return fk_ir_field (s->b, fk_ir_emit (s->b, load), shift % unit, bits);
 }
 
+/* Returns: the dot product @in of two permuted bytes, with each of those loaded by itself */
+static FkValue split_dot (const Splitter *s, const FkInstruction *in)
+{
+  const FkInstruction *permute = &s->ir->code[in->args[0]];
+  FkValue bytes[2];
+
+  for (guint i = 0; i < 2; i++) {
+    guint pick = (guint) permute->imm >> 4 * (i + (in->op == FK_OP_DOT_HIGH ? 2 : 0)) & 7;
+    FkValue word = permute->args[pick / 4];
+    bytes[i] = is_loaded (&s->ir->code[word]) ? load_field (s, word, pick % 4 * 8, 8)
+                                              : fk_ir_field (s->b, s->map[word], pick % 4 * 8, 8);
+  }
+  return fk_ir_op (s->b, FK_OP_DOT_LOW, fk_ir_deposit (s->b, bytes[0], bytes[1], 8),
+      s->map[in->args[1]], s->map[in->args[2]], 0);
+}
+
 static gboolean fits (const FkFacts *facts, int bits)
 {
   return facts->low >= 0 && facts->high < ldexp (1, bits);
@@ -125,6 +141,9 @@ FkIr *fk_ir_split_accesses (const FkIr *ir)
       map[v] = load_field (&s, v, 0, 32);
     else if (in->op == FK_OP_FIELD && is_loaded (&ir->code[in->args[0]]))
       map[v] = load_field (&s, in->args[0], FK_FIELD_SHIFT (in->imm), FK_FIELD_BITS (in->imm));
+    else if ((in->op == FK_OP_DOT_LOW || in->op == FK_OP_DOT_HIGH) &&
+        ir->code[in->args[0]].op == FK_OP_PERMUTE)
+      map[v] = split_dot (&s, in);
     else if (in->op != FK_OP_STORE && !is_marker (ir, in))
       map[v] = fk_ir_copy (s.b, ir, v, map);
   }

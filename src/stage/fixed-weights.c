@@ -1,4 +1,4 @@
-/* Rounds weights to 16 bits, and adds up taps by them: on a GPU, two bytes in one instruction.
+/* Rounds weights to 16 bits, and adds up taps by them: two bytes in one instruction.
  * SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "stage/fixed-weights.h"
 
@@ -117,8 +117,9 @@ FkPixel fk_fixed_weights_combine (FkLowering *lowering, const FkFixedWeights *we
   const FkSchedule *schedule = &taps->source->graph->schedule;
   Sum sum = { weights, i, tap, data };
   FkPixel samples[FK_MAX_FIXED_TAPS] = { 0 };
-  gboolean are_whole = schedule->target == FK_TARGET_GPU && schedule->loops != FK_CHOICE_ALWAYS &&
-      !lowering->prefers_loops;
+  /* Dot products hide from a trial which bytes each channel has, and a CPU keeps those in place. */
+  gboolean are_whole = (schedule->target == FK_TARGET_GPU || lowering->trial_depth == 0) &&
+      schedule->loops != FK_CHOICE_ALWAYS && !lowering->prefers_loops;
   gint32 offset = 0;
 
   for (guint k = 0; are_whole && k < weights->taps; k++) {
