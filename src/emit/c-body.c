@@ -147,6 +147,9 @@ static gboolean put_nvidia_form (Writer *w, FkValue v)
     put_pattern (w, in, "fk_quotient ($0, $1)");
   } else if (n_bytes > 0) {
     put_rounded_bytes (w, floats, n_bytes);
+  } else if (fk_form_find_saturation (w->ir, v)) {
+    put_pattern (
+        w, &(FkInstruction){ .args = { fk_form_find_saturation (w->ir, v) } }, "__saturatef ($0)");
   } else if ((in->op == FK_OP_FMIN || in->op == FK_OP_FMAX) &&
       fk_form_has_native_extreme (w->ir, in)) {
     put_pattern (w, in, in->op == FK_OP_FMIN ? "fminf ($0, $1)" : "fmaxf ($0, $1)");

@@ -4,6 +4,8 @@
 
 #include <math.h>
 
+#include "ir/eval.h"
+
 #include "ir/tables.h"
 
 guint fk_form_find_rounded_bytes (const FkIr *ir, FkValue v, FkValue floats[4])
@@ -40,6 +42,23 @@ gboolean fk_form_find_unpacking (const FkIr *ir, FkValue v, FkUnpacking *unpacki
   unpacking->selector = 0x7400 | (bits == 16 ? first + 1 : 4) << 4 | first;
   unpacking->excess = (float) (0x800000 - number->offset);
   return TRUE;
+}
+
+static gboolean has_limit (const FkIr *ir, FkValue v, FkOpcode op, float limit)
+{
+  const FkInstruction *in = &ir->code[v], *second = &ir->code[in->args[1]];
+  return in->op == op && second->op == FK_OP_CONST && (guint32) second->imm == fk_as_bits (limit);
+}
+
+FkValue fk_form_find_saturation (const FkIr *ir, FkValue v)
+{
+  FkValue x = ir->code[v].args[0];
+
+  if (has_limit (ir, v, FK_OP_FMIN, 1) && has_limit (ir, x, FK_OP_FMAX, 0))
+    x = ir->code[x].args[0];
+  else if (!has_limit (ir, v, FK_OP_FMAX, 0) || !(ir->facts[x].high <= 1))
+    return 0;
+  return ir->facts[x].may_be_minus_zero ? 0 : x;
 }
 
 gboolean fk_form_has_native_extreme (const FkIr *ir, const FkInstruction *in)

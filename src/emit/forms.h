@@ -21,6 +21,10 @@ gboolean fk_form_find_unpacking (const FkIr *ir, FkValue v, FkUnpacking *unpacki
  * second operand is NaN or the two are zeros of unlike sign */
 gboolean fk_form_has_native_extreme (const FkIr *ir, const FkInstruction *in);
 
+/* Returns: the float that @v clamps to the range from 0 to 1, with NaN as 0; or zero. A GPU does
+ * that in the instruction which computes the float. */
+FkValue fk_form_find_saturation (const FkIr *ir, FkValue v);
+
 /* With r the rounded 1 / d and q the rounded x * r, one correction q - (q * d - x) * r in two fmas
  * is the rounded x / d, as long as nothing overflows or underflows (Brisebarre, Muller and Raina,
  * 2004). Returns: whether that holds for the FDIV @in, whose divisor is then a constant */

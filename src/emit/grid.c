@@ -4,6 +4,7 @@
 
 #include "emit/grid-code.h"
 #include "emit/warp-stores.h"
+#include "ir/integers.h"
 
 typedef FkGridValue Value;
 
@@ -166,6 +167,8 @@ static void map_whole (Mapper *m)
   const FkPass *pass = m->pass;
   const FkGridBody edge = fk_grid_body_new (pass, &pass->edge);
   gboolean has_rest = pass->fast.ir && fk_pass_count_edge_blocks (pass) > 0;
+  guint rows = fk_pass_count_unaligned_rows (pass);
+  const Value y = { "y" };
 
   if (pass->fast.ir) {
     DO (IF, number (0), aligned);
@@ -180,11 +183,21 @@ static void map_whole (Mapper *m)
   }
   if (has_rest)
     DO (IF, aligned, number (1));
-  find_place (m, fk_pass_cover_blocks (pass), 0, pass->width, pass->height);
+  find_place (
+      m, fk_pass_cover_blocks (pass), 0, pass->width, (guint) fk_ceil_div (pass->height, rows));
+  if (rows > 1)
+    NAMED (SET, "y", DO (MUL, y, number (rows)));
   if (has_rest)
     fk_grid_code_end (m->code);
   comment (m, "The edge body stores one block, at any alignment.");
+  if (rows > 1) {
+    Value count =
+        has_rest ? DO (CHOOSE, aligned, number (1), number (rows), number (1)) : number (rows);
+    NAMED (SET, "y", DO (FOR, y, DO (MIN, DO (ADD, y, count), number (pass->height)), number (1)));
+  }
   fk_grid_code_add_body (m->code, &edge);
+  if (rows > 1)
+    fk_grid_code_end (m->code);
 }
 
 typedef struct {

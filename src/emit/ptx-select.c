@@ -243,6 +243,10 @@ static gboolean choose_form (FkPtxChoice *choice, const FkIr *ir, FkValue v, gui
     choose_reciprocal (choice, fk_as_float ((guint32) ir->code[in->args[1]].imm));
   } else if (fk_form_has_moderate_quotient (ir, in)) {
     append (choice, "%s", moderate_quotient);
+  } else if (fk_form_find_saturation (ir, v)) {
+    choice->args[0] = fk_form_find_saturation (ir, v);
+    choice->args[1] = 0;
+    append (choice, "cvt.sat.f32.f32 $d, $0");
   } else if ((in->op == FK_OP_FMIN || in->op == FK_OP_FMAX) &&
       fk_form_has_native_extreme (ir, in)) {
     append (choice, "%s.f32 $d, $0, $1", in->op == FK_OP_FMIN ? "min" : "max");

@@ -9,6 +9,8 @@
 #define RESIDENT_THREADS 1024 /* With 64 registers each. */
 #define FEW_THREADS (144 * RESIDENT_THREADS)
 
+#define MOST_UNALIGNED_ROWS 8
+
 #define SHORT_EDGE 160 /* In instructions. */
 #define SMALL_EDGE_SHARE 0.02
 
@@ -73,9 +75,18 @@ FkCover fk_pass_cover_cells (const FkPass *pass)
   return cover (pass, fk_pass_count_cells_in_row (pass), pass->end_cell_y);
 }
 
+guint fk_pass_count_unaligned_rows (const FkPass *pass)
+{
+  if (!pass->fast.ir || pass->edge.ir->length > SHORT_BODY)
+    return 1;
+  double waves = (double) pass->width * pass->height * pass->items / (2 * FEW_THREADS);
+  return (guint) CLAMP (waves + 0.5, 1, MOST_UNALIGNED_ROWS);
+}
+
 FkCover fk_pass_cover_blocks (const FkPass *pass)
 {
-  return cover (pass, pass->width, pass->height);
+  return cover (
+      pass, pass->width, (guint) fk_ceil_div (pass->height, fk_pass_count_unaligned_rows (pass)));
 }
 
 guint fk_pass_count_edge_blocks (const FkPass *pass)

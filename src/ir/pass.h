@@ -103,6 +103,9 @@ typedef struct {
 
 FkCover fk_pass_cover_cells (const FkPass *pass);
 FkCover fk_pass_cover_blocks (const FkPass *pass);
+/* Returns: how many rows of blocks a thread takes where the fast body may not run. What depends on
+ * the column alone is then worked out once for all of them. */
+guint fk_pass_count_unaligned_rows (const FkPass *pass);
 
 /* Returns: how many blocks lie beside or below the cells */
 guint fk_pass_count_edge_blocks (const FkPass *pass);
