@@ -14,6 +14,7 @@ from functools import partial
 import numpy as np
 from jobs import PADDING_LEVEL, Double, encode_nv12
 from steps import (
+    OPAQUE_BLACK,
     Convert,
     Filter,
     Gamma,
@@ -66,7 +67,9 @@ def write_opencv(timers, step, source, result):
             return partial(cv2.filter2D, a, -1, np.float32(step.weights).reshape(3, 3), b)
         case Warp(matrix):
             warp = cv2.warpAffine if len(matrix) == 6 else cv2.warpPerspective
-            return partial(warp, a, np.reshape(matrix, (-1, 3)), result.size, b)
+            return partial(
+                warp, a, np.reshape(matrix, (-1, 3)), result.size, b, borderValue=OPAQUE_BLACK
+            )
         case Undistort():
             (x, y), f = step.centre, step.focal_length
             camera, lens = np.float64([[f, 0, x], [0, f, y], [0, 0, 1]]), np.r_[step.k1, 0, 0, 0]

@@ -10,7 +10,7 @@ import cvcuda
 import numpy as np
 import torch
 from library import Kernel
-from steps import Convert, Filter, Mirror, Resize, Warp, assert_same_picture
+from steps import OPAQUE_BLACK, Convert, Filter, Mirror, Resize, Warp, assert_same_picture
 from torch.profiler import ProfilerActivity, profile
 
 ROTATED_BYTES = 256 << 20
@@ -40,7 +40,7 @@ def write_forms(step):
         case Warp(matrix):
             name = "warp_affine" if len(matrix) == 6 else "warp_perspective"
             arguments = np.float32(matrix).reshape(-1, 3), int(Interp.LINEAR)
-            options = {"border_mode": Border.CONSTANT, "border_value": np.zeros(4, np.float32)}
+            options = {"border_mode": Border.CONSTANT, "border_value": np.float32(OPAQUE_BLACK)}
         case Filter("blur", size, sigma):
             # For a sigma of 0, as in OpenCV.
             sigma = float(sigma or 0.3 * ((size - 1) / 2 - 1) + 0.8)

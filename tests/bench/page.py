@@ -75,7 +75,9 @@ def write_starts(kept):
 def write_settings(machines):
     for machine, entries in machines.items():
         setting = {entry for _, _, found in entries for entry in found["setting"]}
-        words = "; ".join(sorted(e.replace(f"{machine} ", "") for e in setting - {f"CPU: {machine}"}))
+        words = "; ".join(
+            sorted(e.replace(f"{machine} ", "") for e in setting - {f"CPU: {machine}"})
+        )
         yield f"Measured on {machine}, with {words}." if words else f"Measured on {machine}."
 
 

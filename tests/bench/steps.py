@@ -12,6 +12,7 @@ from jobs import WrongOutputError, paint, weigh
 CHANNELS = {"GRAY8": 1, "YUY2": 2, "RGB": 3, "BGRA": 4, "BGRx": 4}
 # The only matrix that all the libraries know, in limited range, with no word on the light.
 BT601 = "colorimetry=2:4:0:0"
+OPAQUE_BLACK = (0, 0, 0, 255)
 # In levels of 255. The picture's grain makes a filter of another kind or size miss this.
 MAX_MEAN_DIFFERENCE, GRAIN = 1.5, 30
 
