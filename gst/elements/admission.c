@@ -137,13 +137,13 @@ static gboolean retime (
 
 static void wait_for_room (FkAdmission *self, GstAggregator *aggregator)
 {
-  guint count = (guint) MAX (g_atomic_int_add (&self->n_queued, 1), 0);
+  gint count = g_atomic_int_add (&self->n_queued, 1);
   if (count < MAX_QUEUED)
     return;
   GstClockTime latency = gst_aggregator_get_latency (aggregator);
   if (!GST_CLOCK_TIME_IS_VALID (latency))
     g_object_get (aggregator, "latency", &latency, NULL);
-  if (count - MAX_QUEUED >= latency / self->period) {
+  if ((guint) count - MAX_QUEUED >= latency / self->period) {
     fk_admission_queue_query (self, aggregator, NULL);
     g_atomic_int_set (&self->n_queued, 1);
   }

@@ -313,7 +313,7 @@ static GstFlowReturn process (Launch *launch, FkInputFrame *frames, guint count,
     if (frames[i].buffer && frames[i].input)
       launch->frames[n_frames++] = &frames[i];
   }
-  if (n_frames < (setup->kind == FK_ELEMENT_BATCH ? 1 : setup->inputs->len)) {
+  if (n_frames == 0 || (setup->kind != FK_ELEMENT_BATCH && n_frames < setup->inputs->len)) {
     push_gap (self, fk_setup_get_output (setup, 0), launch->time);
     return GST_FLOW_OK;
   }
