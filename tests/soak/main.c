@@ -4,6 +4,7 @@
 
 #include "backends.h"
 #include "camera.h"
+#include "chaos.h"
 #include "contexts.h"
 #include "devices.h"
 #include "driver-counts.h"
@@ -43,6 +44,11 @@ static void play_changes (const Job *job, guint n_frames)
 static void test_changes (Job *job)
 {
   play_changes (job, count_rounds (job->element == FUSE ? 1000 : 250));
+}
+
+static void test_chaos (Job *job)
+{
+  chaos_run (job->element, &job->platform, count_rounds (1000));
 }
 
 static void test_two_contexts (Job *job)
@@ -172,6 +178,8 @@ static void add_jobs (GPtrArray *jobs, Platform platform)
   for (Element element = 0; element < N_ELEMENTS; element++) {
     const char *name = element_get_name (element);
     add_job (jobs, "changes", name, (Job){ test_changes, platform, element });
+    if (element != FUSE)
+      add_job (jobs, "chaos", name, (Job){ test_chaos, platform, element });
     if (platform.in_cuda)
       add_job (jobs, "contexts", name, (Job){ test_two_contexts, platform, element });
   }

@@ -10,7 +10,7 @@ stream_dep = declare_dependency(
   dependencies: [test_devices_dep, fixture_deps, gst_base_dep, gst_cuda_dep],
 )
 
-soak_sources = ['leak-check.c', 'driver-counts.c', 'main.c']
+soak_sources = ['chaos.c', 'leak-check.c', 'driver-counts.c', 'main.c']
 if get_option('b_sanitize').contains('thread')
   soak_sources += 'races.c'
 endif
@@ -24,7 +24,7 @@ test_soak = executable(
 # Memory that allocators keep for each thread would count as in use.
 soak_env = {'G_SLICE': 'always-malloc', 'GLIBC_TUNABLES': 'glibc.malloc.tcache_count=0'}
 
-foreach part : ['changes', 'contexts', 'crowd', 'starts']
+foreach part : ['changes', 'chaos', 'contexts', 'crowd', 'starts']
   test(
     'soak-' + part,
     test_soak,
@@ -39,7 +39,7 @@ endforeach
 test(
   'fake-soak',
   test_soak,
-  args: ['-k', '-r', '/changes', '-r', '/contexts', '-r', '/starts'],
+  args: ['-k', '-r', '/changes', '-r', '/chaos', '-r', '/contexts', '-r', '/starts'],
   env: soak_env + {'FK_TEST_DOUBLE': '1', 'FK_TEST_BACKENDS': 'ptx', 'FK_TEST_LENGTH': '1'},
   depends: [fk_plugin, fake_cuda],
   protocol: 'tap',
