@@ -309,6 +309,13 @@ static gint16 derive_grain (const FkInstruction *in, const FkFacts *const args[3
   }
 }
 
+/* Returns: the grain that floats have because they lie far from zero */
+static gint16 get_spacing (const FkFacts *facts)
+{
+  double least = MAX (facts->low, -facts->high);
+  return (gint16) (least >= 1 ? MIN (ilogb (least), 23) - 23 : FINEST_GRAIN);
+}
+
 static void derive_affine_form (
     const FkIr *ir, const FkInstruction *in, FkValue self, FkFacts *facts)
 {
@@ -351,7 +358,7 @@ FkFacts fk_derive_facts (const FkIr *ir, const FkInstruction *in, FkValue self)
   facts.may_be_minus_zero &= facts.low <= 0 && facts.high >= 0;
   facts.rate = derive_rate (ir, in);
   if (in->type == FK_IR_F32)
-    facts.grain = derive_grain (in, args);
+    facts.grain = MAX (derive_grain (in, args), get_spacing (&facts));
   if (in->type == FK_IR_I32)
     derive_affine_form (ir, in, self, &facts);
   return facts;

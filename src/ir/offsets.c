@@ -12,10 +12,11 @@ typedef struct {
   double offset;
 } Parts;
 
+/* A larger result may owe its grain to rounding. */
 static gboolean is_exact (const FkFacts *facts, double offset)
 {
   return !facts->may_be_nan &&
-      ldexp (MAX (-facts->low, facts->high) + fabs (offset), -facts->grain) <= 0x1p24;
+      ldexp (MAX (-facts->low, facts->high) + fabs (offset), -facts->grain) < 0x1p23;
 }
 
 static Parts split_conversion (FkBuilder *b, const FkInstruction *in, FkValue number)

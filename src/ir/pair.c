@@ -145,7 +145,21 @@ static FkValue join_fields (Packer *self, const FkInstruction *x, const FkInstru
   return fk_ir_gather_bytes (b, (FkByte[4]){ { first, i }, { 0 }, { second, j } });
 }
 
-static Pair join_leaves (Packer *self, FkValue v, FkValue w)
+/* Among floats of 2^23 grains and a little more, the low bits count the grains. */
+static Pair join_floats (Packer *self, FkValue v, FkValue w)
+{
+  const FkFacts *facts = &self->ir->facts[v];
+  FkBuilder *b = self->b;
+  double low = floor (ldexp (facts->low, -facts->grain));
+  FkValue lift = fk_ir_float (b, ldexp (0x1p23 - low, facts->grain));
+  FkValue x = fk_ir_to_bits (b, fk_ir_add (b, copy (self, v), lift));
+  FkValue y = fk_ir_to_bits (b, fk_ir_add (b, copy (self, w), lift));
+
+  return (Pair){ fk_ir_gather_bytes (b, (FkByte[4]){ { x, 0 }, { x, 1 }, { y, 0 }, { y, 1 } }),
+    (gint64) low };
+}
+
+static Pair join_integers (Packer *self, FkValue v, FkValue w)
 {
   const FkIr *ir = self->ir;
   const FkInstruction *x = fk_ir_get_leaf_field (ir, v), *y = fk_ir_get_leaf_field (ir, w);
@@ -169,8 +183,8 @@ static Pair compute (Packer *self, FkValue v, FkValue w)
 
   if (in->op == FK_OP_CONST)
     return get_constant (b, (gint64) ldexp (facts->low, -facts->grain));
-  if (in->op == FK_OP_TO_FLOAT)
-    return join_leaves (self, v, w);
+  if (self->twins[v].kind == FK_TWIN_LEAF)
+    return (in->op == FK_OP_TO_FLOAT ? join_integers : join_floats) (self, v, w);
   if (in->op == FK_OP_TO_UNSIGNED)
     return round_to_unsigned (self, v, w);
 

@@ -7,6 +7,7 @@
 #include <string.h>
 
 #define MAX_HEIGHT 600 /* It bounds the depth to which those who walk the pairs recurse. */
+#define FINEST_GRAIN (-64)
 #define ROW_DISTANCE 0x1p20
 
 /* It has no padding, so that it can be compared as bytes. */
@@ -43,7 +44,7 @@ const FkInstruction *fk_ir_get_leaf_field (const FkIr *ir, FkValue v)
   const FkFacts *number = &ir->facts[ir->code[v].args[0]];
   const FkInstruction *field = &ir->code[number->base];
 
-  if (number->scale != 1 || field->op != FK_OP_FIELD ||
+  if (ir->code[v].op != FK_OP_TO_FLOAT || number->scale != 1 || field->op != FK_OP_FIELD ||
       FK_FIELD_SHIFT (field->imm) % 16 + FK_FIELD_BITS (field->imm) > 16)
     return NULL;
   return field;
@@ -57,7 +58,8 @@ static FkTwinKind classify (const Matcher *self, FkValue v)
   const FkFacts *x = &self->ir->facts[args[0]], *y = &self->ir->facts[args[1]];
   gboolean are_narrow = TRUE;
 
-  if (facts->may_be_nan || !fits_16_bits (facts->low, facts->high, facts->grain))
+  if (facts->may_be_nan || facts->grain < FINEST_GRAIN ||
+      !fits_16_bits (facts->low, facts->high, facts->grain))
     return FK_TWIN_NONE;
   for (guint i = in->op == FK_OP_SELECT; i < 3 && args[i]; i++)
     are_narrow &=
@@ -66,8 +68,6 @@ static FkTwinKind classify (const Matcher *self, FkValue v)
   switch (in->op) {
     case FK_OP_CONST:
       return in->type == FK_IR_F32 ? FK_TWIN_CONSTANT : FK_TWIN_NONE;
-    case FK_OP_TO_FLOAT:
-      return FK_TWIN_LEAF;
     case FK_OP_FMUL:
     case FK_OP_FMA:
       are_narrow &= self->twins[args[1]].kind == FK_TWIN_CONSTANT;
@@ -86,9 +86,11 @@ static FkTwinKind classify (const Matcher *self, FkValue v)
     case FK_OP_SELECT:
       break;
     default:
-      return FK_TWIN_NONE;
+      are_narrow = FALSE;
   }
-  return are_narrow ? FK_TWIN_OPERATION : FK_TWIN_NONE;
+  if (are_narrow)
+    return FK_TWIN_OPERATION;
+  return in->type == FK_IR_F32 ? FK_TWIN_LEAF : FK_TWIN_NONE;
 }
 
 static gint compare_nodes (gconstpointer left, gconstpointer right, gpointer data)

@@ -8,7 +8,7 @@
 typedef enum {
   FK_TWIN_NONE,
   FK_TWIN_CONSTANT,
-  FK_TWIN_LEAF,      /* A narrow TO_FLOAT. */
+  FK_TWIN_LEAF,      /* A narrow float that is neither of the others. */
   FK_TWIN_OPERATION, /* A narrow sum, extreme, choice or rounding of these three kinds. */
 } FkTwinKind;
 
