@@ -10,6 +10,7 @@
 #include "ops/numbers.h"
 #include "ops/orient.h"
 #include "ops/outcome.h"
+#include "ops/precision.h"
 #include "ops/table.h"
 #include "stage/channels.h"
 #include "stage/linear.h"
@@ -256,8 +257,8 @@ static FkStage *make_cover (
     return fk_linear_pixelate (source, size);
 
   gint32 side = MIN (2 * size + 1, FK_MAX_NEIGHBOURHOOD);
-  return fk_linear_blur (
-      source, (const gint32[]){ side, side }, &mirror, &(FkScalar){ .value = size / 2.0 });
+  return fk_linear_blur (source, (const gint32[]){ side, side }, &mirror,
+      &(FkScalar){ .value = size / 2.0 }, fk_call_choose_filter_precision (context, call));
 }
 
 static gboolean pick_alike (const FkPicking *one, const FkPicking *other)

@@ -5,12 +5,14 @@
 #include "ops/geometry.h"
 #include "ops/numbers.h"
 #include "ops/outcome.h"
+#include "ops/precision.h"
 #include "ops/table.h"
 #include "stage/channels.h"
 #include "stage/convolve.h"
 #include "stage/linear.h"
 #include "stage/median.h"
 #include "stage/planes.h"
+#include "stage/rough.h"
 
 /* Readies *@source, which only a filter that @is_linear can leave in YUV, and reads the border. */
 static gboolean prepare (FkContext *context, const FkCall *call, gboolean is_linear,
@@ -29,7 +31,8 @@ static FkStage *apply_blur (FkContext *context, const FkCall *call, FkStage *sou
   if (!prepare (context, call, TRUE, &source, &border, error))
     return NULL;
   return fk_linear_blur (source, fk_call_get (call, "size")->size, &border,
-      fk_call_is (call, "box") ? NULL : fk_arg_get_numbers (context, fk_call_get (call, "sigma")));
+      fk_call_is (call, "box") ? NULL : fk_arg_get_numbers (context, fk_call_get (call, "sigma")),
+      fk_call_choose_filter_precision (context, call));
 }
 
 /* @data is the call. */
@@ -51,6 +54,8 @@ static FkStage *apply_rank (FkContext *context, const FkCall *call, FkStage *sou
 
   if (!prepare (context, call, FALSE, &source, &filter.border, error))
     return NULL;
+  if (fk_call_choose_filter_precision (context, call) == FK_PRECISION_ROUGH)
+    source = fk_stage_round_samples (source, source->picture.white / 255);
   return fk_stage_filter_planes (source, &filter);
 }
 

@@ -90,17 +90,21 @@ FkPrecision fk_call_choose_tone_precision (FkContext *context, const FkCall *cal
   return is_resampled ? FK_PRECISION_ROUGH : precision;
 }
 
-FkPrecision fk_call_choose_weight_precision (FkContext *context, const FkCall *call)
+FkPrecision fk_call_choose_filter_precision (FkContext *context, const FkCall *call)
 {
-  const FkFormat *format = context->input->format;
-  if (!format || fk_format_get_depth (format) > 8)
-    return FK_PRECISION_FINE;
-
   context->goal.has_decided_precision = TRUE;
   while (call && call != context->goal.last_amplifier)
     call = call->previous;
   return call == context->goal.last_amplifier && !fk_context_expects (context, FK_OUTCOME_TENSOR) &&
           fk_context_expects (context, FK_OUTCOME_EIGHT_BITS)
       ? FK_PRECISION_ROUGH
+      : FK_PRECISION_FINE;
+}
+
+FkPrecision fk_call_choose_weight_precision (FkContext *context, const FkCall *call)
+{
+  const FkFormat *format = context->input->format;
+  return format && fk_format_get_depth (format) <= 8
+      ? fk_call_choose_filter_precision (context, call)
       : FK_PRECISION_FINE;
 }

@@ -27,6 +27,9 @@ FkPrecision fk_call_choose_tone_precision (FkContext *context, const FkCall *cal
 /* Returns: rough precision if @call may have that, and does not work on bytes */
 FkPrecision fk_call_choose_precision (FkContext *context, const FkCall *call);
 
-/* Returns: rough precision for the weights of a filter if it goes from video of at most 8 bits to
- * video of 8 bits, with no op after it that may amplify */
+/* Returns: rough precision if the result of @call goes to video of 8 bits, with no op after it that
+ * may amplify */
+FkPrecision fk_call_choose_filter_precision (FkContext *context, const FkCall *call);
+
+/* The same for the weights of a resize, which also needs an input of at most 8 bits. */
 FkPrecision fk_call_choose_weight_precision (FkContext *context, const FkCall *call);

@@ -32,6 +32,8 @@
 
 /* The side of the cell in which neighbouring windows are taken to share their samples. */
 #define FK_SHARING_CELL 4
+/* On a GPU, a filter that costs more is kept before its chroma is subsampled. */
+#define FK_CHEAP_WINDOW 100
 /* From this width on, a CPU copies a picture with its border before it filters it. */
 #define FK_NARROWEST_COPIED_WINDOW 7
 /* A longer run of a sum, a minimum or a maximum reads the totals of blocks from memory. */
@@ -40,6 +42,8 @@
  * schedule asks for no loops. */
 #define FK_MOST_UNROLLED_PRODUCTS 500
 #define FK_MOST_FORCED_PRODUCTS 4000
+/* The same in taps, where a GPU takes two bytes in each product. */
+#define FK_MOST_UNROLLED_BYTE_TAPS 15
 /* The most taps that a body which seldom runs has without a loop. */
 #define FK_MOST_RARE_TAPS 9
 /* The most rows of a block that are added up without a loop. */

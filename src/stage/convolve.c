@@ -8,11 +8,9 @@
 #include "stage/runs.h"
 #include "stage/weighted.h"
 
-/* These two decide the order and the scale of sums, so they are the same on all targets. */
-#define MAX_SMALL_SIDE 5
-#define MAX_WEIGHT_SCALE 256
+#define MAX_WEIGHT_SCALE 65536
 
-/* Returns: @weights as whole numbers, if a small power of two makes them so, by which *@factor is
+/* Returns: @weights as whole numbers, if a power of two makes them so, by which *@factor is
  * then divided. Sums of whole samples are then whole too, and fit a narrow type. */
 static const FkScalar *make_whole (
     FkGraph *graph, const FkScalar *weights, gint32 count, double *factor)
@@ -52,7 +50,7 @@ static FkStage *filter_along (FkStage *source, FkAxis axis, gint32 count, FkComb
     const FkScalar *weights, double *factor)
 {
   gint32 size[] = { 1, 1 };
-  double quarters = weights && count > MAX_SMALL_SIDE ? find_end_quarters (weights, count) : 0;
+  double quarters = weights && count > FK_MAX_SMALL_SIDE ? find_end_quarters (weights, count) : 0;
 
   size[axis] = count;
   if (quarters > 0) {
@@ -71,7 +69,7 @@ static FkStage *filter_along (FkStage *source, FkAxis axis, gint32 count, FkComb
 FkStage *fk_stage_convolve_apart (FkStage *source, const gint32 size[2], const FkBorder *border,
     FkCombine combine, const FkScalar *const weights[2])
 {
-  gboolean is_small = MAX (size[FK_AXIS_X], size[FK_AXIS_Y]) <= MAX_SMALL_SIDE;
+  gboolean is_small = MAX (size[FK_AXIS_X], size[FK_AXIS_Y]) <= FK_MAX_SMALL_SIDE;
   FkExtension extension = fk_extension_open (
       source, size, border, combine == FK_COMBINE_SUM ? 0 : fk_combine_get_neutral (combine));
   FkStage *stage = extension.stage;
@@ -121,7 +119,7 @@ static gboolean separate (
 
     row[x].value = pivot[x - pivot_x].value / pivot->value;
     column[y].value = weights[k - x + pivot_x].value;
-    if (row[x].value * column[y].value != weights[k].value || fabs (row[x].value) > G_MAXINT16 ||
+    if (row[x].value * column[y].value != weights[k].value || fabs (row[x].value) > G_MAXUINT8 ||
         fmod (row[x].value * MAX_WEIGHT_SCALE, 1) != 0)
       return FALSE;
   }

@@ -9,6 +9,10 @@
 /* With more weights than this, none may be live. */
 #define FK_MAX_LIVE_WEIGHTS 1024
 
+/* A window with no longer side takes one pass. That decides the order of its sums, so it is the
+ * same on all targets. */
+#define FK_MAX_SMALL_SIDE 5
+
 /* The @weights go row by row, and last as long as the graph. */
 FkStage *fk_stage_convolve (
     FkStage *source, const gint32 size[2], const FkBorder *border, const FkScalar *weights);

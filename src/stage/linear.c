@@ -7,6 +7,7 @@
 #include "stage/convolve.h"
 #include "stage/gaussian.h"
 #include "stage/planes.h"
+#include "stage/rough.h"
 #include "stage/scalar.h"
 
 /* A rectangle of odd size. */
@@ -58,32 +59,45 @@ static Kernel coarsen (FkGraph *graph, const Kernel *kernel, const gint32 step[2
   return coarse;
 }
 
-/* @data is a kernel of one row for each axis. */
+typedef struct {
+  Kernel rows[2]; /* One for each axis. */
+  double level;   /* If not zero, the result is rounded to 8 bits, of which this is the last. */
+} Blur;
+
 static FkStage *blur_plane (const FkPlane *plane, gconstpointer data)
 {
+  const Blur *blur = data;
+  FkStage *source = plane->stage;
   const FkScalar *weights[2];
   gint32 size[2];
 
   for (FkAxis axis = 0; axis < 2; axis++) {
-    Kernel row = coarsen (plane->stage->graph, (const Kernel *) data + axis,
-        (const gint32[]){ plane->step[axis], 1 });
+    Kernel row =
+        coarsen (source->graph, &blur->rows[axis], (const gint32[]){ plane->step[axis], 1 });
     size[axis] = row.size[0];
     weights[axis] = row.weights;
   }
-  return fk_stage_convolve_apart (plane->stage, size, &plane->border, FK_COMBINE_SUM, weights);
+  if (blur->level > 0 && size[FK_AXIS_Y] > FK_MAX_SMALL_SIDE && blur->rows[FK_AXIS_Y].weights)
+    weights[FK_AXIS_Y] = fk_weights_round (source->graph, weights[FK_AXIS_Y], size[FK_AXIS_Y]);
+  else if (blur->level > 0 && size[FK_AXIS_Y] > FK_MAX_SMALL_SIDE)
+    source = fk_stage_round_samples (source, blur->level);
+  return fk_stage_convolve_apart (source, size, &plane->border, FK_COMBINE_SUM, weights);
 }
 
-FkStage *fk_linear_blur (
-    FkStage *source, const gint32 size[2], const FkBorder *border, const FkScalar *sigma)
+FkStage *fk_linear_blur (FkStage *source, const gint32 size[2], const FkBorder *border,
+    const FkScalar *sigma, FkPrecision precision)
 {
-  Kernel *rows = fk_graph_alloc (source->graph, 2 * sizeof *rows);
+  const FkPicture *picture = &source->picture;
+  Blur *blur = fk_graph_alloc (source->graph, sizeof *blur);
 
   for (FkAxis axis = 0; axis < 2; axis++) {
-    rows[axis] = (Kernel){ { size[axis], 1 },
+    blur->rows[axis] = (Kernel){ { size[axis], 1 },
       sigma ? fk_gaussian_get_weights (source->graph, size[axis], sigma) : NULL };
   }
+  if (precision == FK_PRECISION_ROUGH)
+    blur->level = (picture->space == FK_SPACE_YUV ? picture->yuv.luma_span : picture->white) / 255;
   return fk_stage_filter_planes (
-      source, &(FkPlaneFilter){ blur_plane, rows, *border, size[FK_AXIS_Y] > 1 });
+      source, &(FkPlaneFilter){ blur_plane, blur, *border, size[FK_AXIS_Y] > 1 });
 }
 
 static FkStage *convolve_plane (const FkPlane *plane, gconstpointer data)

@@ -3,11 +3,12 @@
  * SPDX-License-Identifier: LGPL-2.1-or-later */
 #pragma once
 
+#include "ir/power.h"
 #include "stage/gradient.h"
 
 /* A Gaussian over a rectangle of odd @size, or its mean if @sigma is NULL. */
-FkStage *fk_linear_blur (
-    FkStage *source, const gint32 size[2], const FkBorder *border, const FkScalar *sigma);
+FkStage *fk_linear_blur (FkStage *source, const gint32 size[2], const FkBorder *border,
+    const FkScalar *sigma, FkPrecision precision);
 
 /* @weights fill a rectangle of odd @size, row by row, and last as long as the graph. */
 FkStage *fk_linear_convolve (

@@ -29,6 +29,7 @@ fk_sources += files(
   'regions.c',
   'remap.c',
   'resample.c',
+  'rough.c',
   'runs.c',
   'scalar.c',
   'scratch.c',

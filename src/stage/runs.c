@@ -16,14 +16,20 @@
 /* The samples of a block. Where a run is longer, a sum that rounds always has strips of as many, so
  * that its order follows from its position and from no schedule. */
 #define BLOCK 8
+/* Along y, a core of more blocks than this is itself a run, over the blocks, and is kept. That
+ * changes the order of sums, so it is the same on all targets. */
+#define MAX_CORE_BLOCKS 7
 
 typedef struct {
   FkStage stage;
   FkAxis axis;
   gint32 length;
   FkCombine combine;
-  FkStage *blocks; /* NULL unless the run is longer than a block. */
-  FkStage *steps;  /* If given, it serves sums that round. */
+  /* If the run is longer than a block, a core takes `n_parts` samples of `parts`: the totals of its
+   * blocks, or one total of them all. */
+  FkStage *parts;
+  gint32 n_parts;
+  FkStage *steps; /* If given, it serves sums that round. */
   gboolean is_examined, has_any_order;
 } Run;
 
@@ -44,34 +50,56 @@ typedef struct {
   gint32 direction; /* 1 or -1 */
 } Stretch;
 
+static gboolean is_gpu (const FkStage *stage)
+{
+  return stage->graph->schedule.target == FK_TARGET_GPU;
+}
+
+/* Returns: @total combined with @count samples of @stretch from number @first on */
+static FkPixel add_samples (FkLowering *lowering, const Run *self, FkPixel total,
+    const Stretch *stretch, FkValue first, gint32 count)
+{
+  FkBuilder *b = lowering->b;
+  FkPoint point = stretch->first;
+  FkValue last = fk_ir_int (b, stretch->stage->picture.size[self->axis] - 1);
+
+  point.at[self->axis] =
+      fk_ir_iadd (b, point.at[self->axis], fk_ir_affine (b, first, stretch->direction, 0));
+  for (gint32 k = 0; k < count; k++) {
+    FkPoint at = fk_point_move (b, point, self->axis, k * stretch->direction);
+    /* Only what no result needs can lie past the end. */
+    at.at[self->axis] = fk_ir_imin (b, at.at[self->axis], last);
+    FkPixel sample = fk_stage_sample (lowering, stretch->stage, FK_GROUP_MAIN, at);
+    FkPixel more = fk_pixel_combine (b, self->combine, total, sample);
+    FkValue is_inside = fk_ir_ilt (b, fk_ir_affine (b, first, 1, k), stretch->count);
+    for (guint c = 0; c < self->stage.picture.channels; c++)
+      total.v[c] = fk_ir_select (b, is_inside, more.v[c], total.v[c]);
+  }
+  return total;
+}
+
 /* Returns: @total combined with each sample of @stretch in turn */
 static FkPixel fold (
     FkLowering *lowering, const Run *self, FkPixel total, Stretch stretch, gboolean loops)
 {
   FkBuilder *b = lowering->b;
-  guint channels = self->stage.picture.channels;
-  gint32 count;
+  gsize channels = self->stage.picture.channels;
+  gint32 most = (gint32) fk_builder_get_facts (b, stretch.count)->high, done = 0;
+  gint32 step = is_gpu (&self->stage) ? fk_taps_choose_step (most) : 1;
 
-  if (fk_ir_get_int (b, stretch.count, &count) && (!loops || count <= 2)) {
-    for (gint32 k = 0; k < count; k++) {
-      FkPoint point = fk_point_move (b, stretch.first, self->axis, k * stretch.direction);
-      total = fk_pixel_combine (
-          b, self->combine, total, fk_stage_sample (lowering, stretch.stage, FK_GROUP_MAIN, point));
-    }
-    return total;
+  if (loops && most >= 2 * step) {
+    FkLoop loop;
+
+    fk_ir_begin_loop (b, &loop, fk_ir_int (b, most / step), total.v, (guint) channels);
+    memcpy (total.v, loop.values, channels * sizeof (FkValue));
+    total =
+        add_samples (lowering, self, total, &stretch, fk_ir_affine (b, loop.index, step, 0), step);
+    memcpy (loop.values, total.v, channels * sizeof (FkValue));
+    fk_ir_end_loop (b, &loop);
+    memcpy (total.v, loop.values, channels * sizeof (FkValue));
+    done = most - most % step;
   }
-
-  FkLoop loop;
-  FkValue *position = &stretch.first.at[self->axis];
-  fk_ir_begin_loop (b, &loop, stretch.count, total.v, channels);
-  memcpy (total.v, loop.values, channels * sizeof (FkValue));
-  *position = fk_ir_iadd (b, *position, fk_ir_affine (b, loop.index, stretch.direction, 0));
-  total = fk_pixel_combine (b, self->combine, total,
-      fk_stage_sample (lowering, stretch.stage, FK_GROUP_MAIN, stretch.first));
-  memcpy (loop.values, total.v, channels * sizeof (FkValue));
-  fk_ir_end_loop (b, &loop);
-  memcpy (total.v, loop.values, channels * sizeof (FkValue));
-  return total;
+  return add_samples (lowering, self, total, &stretch, fk_ir_int (b, done), most - done);
 }
 
 static Stretch get_stretch (FkBuilder *b, const Run *self, FkPoint point, gint32 from, gint32 count)
@@ -99,7 +127,7 @@ static FkPixel find_core (
   gint32 done = count - 1;
 
   if (count == BLOCK) {
-    Stretch blocks = { self->blocks, first, fk_ir_int (b, self->length / BLOCK - 1), 1 };
+    Stretch blocks = { self->parts, first, fk_ir_int (b, self->n_parts), 1 };
     blocks.first.at[self->axis] =
         fk_ir_affine (b, fk_ir_floor_div (b, first.at[self->axis], BLOCK), 1, 1);
     core = fold (lowering, self, core, get_stretch (b, self, first, done, 1), FALSE);
@@ -125,11 +153,11 @@ static gboolean has_any_order (FkLowering *lowering, Run *self)
 static gint32 choose_count (FkLowering *lowering, Run *self, FkValue position)
 {
   if (!has_any_order (lowering, self))
-    return self->blocks ? BLOCK : 1;
-  if (self->blocks && fk_stage_is_kept (self->blocks))
+    return self->parts ? BLOCK : 1;
+  if (self->parts && fk_stage_is_kept (self->parts))
     return BLOCK;
   return fk_strip_find (lowering->b, position,
-      self->blocks           ? BLOCK
+      self->parts            ? BLOCK
           : self->length > 3 ? 4
                              : 2)
       .count;
@@ -166,9 +194,9 @@ static FkPixel sample_run (FkLowering *lowering, FkStage *stage, FkGroup group, 
   prefix.count = phase;
 
   FkPixel total = find_core (lowering, self, first, count, loops);
-  total = fold (lowering, self, total, suffix, FALSE);
+  total = fold (lowering, self, total, suffix, loops);
   return fk_pixel_combine (
-      b, self->combine, total, fold (lowering, self, get_neutral (b, self), prefix, FALSE));
+      b, self->combine, total, fold (lowering, self, get_neutral (b, self), prefix, loops));
 }
 
 static Run *new_run (
@@ -183,32 +211,38 @@ static Run *new_run (
   return self;
 }
 
-static FkStage *make_blocks (FkStage *source, FkAxis axis, gint32 length, FkCombine combine)
+static FkStage *make_parts (FkStage *source, FkAxis axis, gint32 length, FkCombine combine)
 {
   FkStage *blocks = &new_run (source, sample_block, axis, BLOCK, combine)->stage;
+  gint32 count = length / BLOCK - 1;
 
   blocks->picture.size[axis] = source->picture.size[axis] / BLOCK;
-  if (source->graph->schedule.target == FK_TARGET_GPU)
+  if (is_gpu (source))
     fk_stage_ask_for_cell (blocks, axis == FK_AXIS_X ? 1 : 8, 1);
-  return length > FK_LONGEST_DIRECT_RUN ? fk_stage_keep (blocks) : blocks;
+  if (length > FK_LONGEST_DIRECT_RUN || count > MAX_CORE_BLOCKS)
+    blocks = fk_stage_keep (blocks);
+  if (count <= MAX_CORE_BLOCKS || axis == FK_AXIS_X)
+    return blocks;
+  return fk_stage_keep (fk_stage_run (blocks, axis, count, combine));
 }
 
 FkStage *fk_stage_run (FkStage *source, FkAxis axis, gint32 length, FkCombine combine)
 {
-  gboolean is_gpu = source->graph->schedule.target == FK_TARGET_GPU;
   guint channels = source->picture.channels;
 
-  if (axis == FK_AXIS_X && !is_gpu)
+  if (axis == FK_AXIS_X && !is_gpu (source))
     return fk_stage_run_in_steps (source, length, combine);
 
-  /* A stage's sources come before it in the graph. */
-  FkStage *blocks = length > BLOCK ? make_blocks (source, axis, length, combine) : NULL;
+  /* The stages that a stage reads come before it in the graph. */
+  FkStage *parts = length > BLOCK ? make_parts (source, axis, length, combine) : NULL;
   FkStage *steps = axis == FK_AXIS_X && combine == FK_COMBINE_SUM && length > BLOCK
       ? fk_stage_run_in_steps (source, length, combine)
       : NULL;
   Run *self = new_run (source, sample_run, axis, length, combine);
 
-  self->blocks = blocks;
+  self->parts = parts;
+  self->n_parts =
+      axis == FK_AXIS_Y && length / BLOCK - 1 > MAX_CORE_BLOCKS ? 1 : length / BLOCK - 1;
   self->steps = steps;
   self->stage.work.slots = MAX (self->stage.work.slots + 1, steps ? steps->work.slots : 0);
   self->stage.work.shares_rows |= axis == FK_AXIS_Y;
@@ -216,7 +250,7 @@ FkStage *fk_stage_run (FkStage *source, FkAxis axis, gint32 length, FkCombine co
     fk_stage_ask_for_cell (&self->stage, length > BLOCK ? 2 * BLOCK : BLOCK, channels == 3 ? 1 : 2);
   else
     fk_stage_ask_for_cell (&self->stage,
-        !is_gpu             ? 0
+        !is_gpu (source)    ? 0
             : channels == 1 ? 8
                             : 4,
         length > 3 ? BLOCK : 4);

@@ -235,9 +235,12 @@ FkStage *fk_stage_bound (FkStage *source, guint samples)
   gboolean is_strided = !is_gpu &&
       (work->shares_rows ? work->reads > FK_MAX_STRIDED_READS
                          : !work->is_linear && work->reads > 4);
+  /* The samples beside a cell would get nothing of what its own windows share. */
+  gboolean is_costly_window = work->cell[FK_AXIS_X] > 0 && work->cost > FK_CHEAP_WINDOW;
 
-  return samples > 1 && (work->cost * samples > budget || is_strided) ? fk_stage_keep (source)
-                                                                      : source;
+  return samples > 1 && (work->cost * samples > budget || is_strided || is_costly_window)
+      ? fk_stage_keep (source)
+      : source;
 }
 
 /* What is written starts and ends at multiples of this, which keeps the stores aligned and the

@@ -45,6 +45,16 @@ static FkValue combine (FkBuilder *b, FkCombine how, FkValue total, FkValue samp
   return how == FK_COMBINE_MIN ? fk_ir_min (b, sample, total) : fk_ir_max (b, sample, total);
 }
 
+gint32 fk_taps_choose_step (gint32 count)
+{
+  gint32 best = 8;
+
+  for (gint32 step = 7; step >= 4; step--)
+    if (2 * (count % step) - step < 2 * (count % best) - best)
+      best = step;
+  return best;
+}
+
 double fk_combine_get_neutral (FkCombine combine)
 {
   /* Adding -0 changes no number, so a first fma is a plain multiply. */

@@ -33,6 +33,10 @@ typedef struct {
 
 FkPixel fk_taps_combine (FkLowering *lowering, const FkTaps *taps, FkTapFunc *tap, gpointer data);
 
+/* A GPU's thread waits for memory once in each iteration, so one takes several taps.
+ * Returns: how many of @count, which leaves few of them over */
+gint32 fk_taps_choose_step (gint32 count);
+
 gboolean fk_taps_are_looped (const FkTaps *taps);
 
 /* Adds to the work of @stage that it takes @count taps of its source. */

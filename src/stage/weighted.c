@@ -3,14 +3,21 @@
  * SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "stage/weighted.h"
 
+#include <math.h>
 #include <string.h>
 
 #include "plan/costs.h"
+#include "stage/element.h"
 #include "stage/extension.h"
+#include "stage/taps.h"
 #include "stage/window.h"
 
 /* A trial unrolls up to this many taps, since a loop would hide the range of their sum. */
 #define MAX_TRIAL_TAPS 81
+#define BYTE_LINES_PER_ITERATION 6
+#define MAX_HALF                                                                   \
+  0x7f00 /* A word with this in its upper half is still a finite float in a table. \
+          */
 
 typedef struct {
   FkStage stage;
@@ -19,6 +26,9 @@ typedef struct {
   const FkScalar *weights;
   gboolean has_table;
   FkTable table;
+  gboolean is_examined, sums_bytes;
+  GBytes *pairs;
+  gint32 least; /* If it sums bytes, each sample is a byte plus this. */
 } Weighted;
 
 static FkTable tabulate_weights (FkLowering *lowering, const Weighted *self)
@@ -150,12 +160,21 @@ static gboolean is_one_line (const Weighted *self)
   return self->size[1 - self->axis] == 1;
 }
 
-static gboolean has_whole_weights (const Weighted *self)
+/* Returns: the sum of the weights' sizes if each is a whole number of 16 bits; else infinity */
+static double measure_whole_weights (const Weighted *self)
 {
-  for (gint32 k = 0; k < self->size[0] * self->size[1]; k++)
-    if (self->weights[k].lower || self->weights[k].value != (gint16) self->weights[k].value)
-      return FALSE;
-  return TRUE;
+  double total = 0;
+
+  for (const FkScalar *w = self->weights; w < self->weights + self->size[0] * self->size[1]; w++)
+    total += w->lower || fmod (w->value, 1) != 0 || fabs (w->value) > MAX_HALF ? INFINITY
+                                                                               : fabs (w->value);
+  return total;
+}
+
+/* Their sums over bytes then fit 16 bits, of which an instruction serves two. */
+static gboolean has_small_weights (const Weighted *self)
+{
+  return measure_whole_weights (self) * G_MAXUINT8 <= G_MAXUINT16;
 }
 
 /* Returns: the lines of taps that an iteration takes, or zero if there is to be no loop */
@@ -165,10 +184,12 @@ static gint32 choose_step (const Patch *patch)
   const FkLowering *lowering = patch->lowering;
   FkChoice loops = self->stage.graph->schedule.loops;
   gint32 taps = self->size[0] * self->size[1], pixels = patch->lines * patch->breadth;
-  gint32 step = is_one_line (self) && pixels > 1 ? CLAMP (patch->lines, 4, 8) : 1;
+  gint32 step = !is_one_line (self) ? 1
+      : pixels > 1                  ? CLAMP (patch->lines, 4, 8)
+      : is_gpu (self)               ? fk_taps_choose_step (taps)
+                                    : 1;
   gboolean is_rare = lowering->prefers_loops || (is_gpu (self) && pixels == 1);
-  /* Whole weights seldom need more than 16 bits, of which an instruction serves two. */
-  gint32 products = taps * pixels * patch->channels / (has_whole_weights (self) ? 2 : 1);
+  gint32 products = taps * pixels * patch->channels / (has_small_weights (self) ? 2 : 1);
 
   if (lowering->trial_depth > 0)
     return taps > MAX_TRIAL_TAPS;
@@ -179,6 +200,21 @@ static gint32 choose_step (const Patch *patch)
   if (loops == FK_CHOICE_ALWAYS || products > FK_MOST_UNROLLED_PRODUCTS)
     return step;
   return is_rare && taps > FK_MOST_RARE_TAPS ? step : 0;
+}
+
+static void begin_loop (Patch *patch, FkLoop *loop, gint32 count)
+{
+  FkBuilder *b = patch->lowering->b;
+
+  fk_ir_begin_loop (b, loop, fk_ir_int (b, count), patch->values, count_values (patch));
+  memcpy (patch->values, loop->values, count_values (patch) * sizeof (FkValue));
+}
+
+static void end_loop (Patch *patch, FkLoop *loop)
+{
+  memcpy (loop->values, patch->values, count_values (patch) * sizeof (FkValue));
+  fk_ir_end_loop (patch->lowering->b, loop);
+  memcpy (patch->values, loop->values, count_values (patch) * sizeof (FkValue));
 }
 
 static void add_taps_in_loop (Patch *patch, gint32 step)
@@ -195,14 +231,119 @@ static void add_taps_in_loop (Patch *patch, gint32 step)
     hold (patch, k / patch->breadth, k % patch->breadth, &pixel);
   }
 
-  gsize bytes = count_values (patch) * sizeof (FkValue);
-  fk_ir_begin_loop (b, &loop, fk_ir_int (b, count / step), patch->values, count_values (patch));
-  memcpy (patch->values, loop.values, bytes);
+  begin_loop (patch, &loop, count / step);
   add_taps (patch, fk_ir_affine (b, loop.index, step, 0), step);
-  memcpy (loop.values, patch->values, bytes);
-  fk_ir_end_loop (b, &loop);
-  memcpy (patch->values, loop.values, bytes);
+  end_loop (patch, &loop);
   add_taps (patch, fk_ir_int (b, count - count % step), count % step);
+}
+
+/* Returns: whether the sums along y are over bytes and exact, but too large for 16 bits */
+static gboolean sums_bytes (FkLowering *lowering, Weighted *self)
+{
+  if (!self->is_examined && self->axis == FK_AXIS_Y && is_one_line (self) &&
+      !has_small_weights (self) && measure_whole_weights (self) * G_MAXUINT8 < 0x1p24) {
+    FkFacts facts = fk_element_choose (lowering, self->stage.source, FK_GROUP_MAIN).facts;
+    self->sums_bytes = !facts.may_be_nan && facts.grain == 0 && facts.low >= -G_MAXUINT8 &&
+        facts.high <= MIN (facts.low, 0) + G_MAXUINT8;
+    self->least = self->sums_bytes ? (gint32) MIN (facts.low, 0) : 0;
+  }
+  self->is_examined = TRUE;
+  return self->sums_bytes;
+}
+
+/* Returns: weights @k and @k + 1 as the halves of a word, with zeros beyond the ends */
+static guint32 pair_weights (const Weighted *self, gint32 k)
+{
+  guint32 word = 0;
+
+  for (gint32 half = 0; half < 2; half++)
+    if (k + half >= 0 && k + half < self->size[FK_AXIS_Y])
+      word |= (guint32) (guint16) (gint16) self->weights[k + half].value << 16 * half;
+  return word;
+}
+
+static FkValue get_weight_pair (FkLowering *lowering, Weighted *self, FkValue k)
+{
+  FkBuilder *b = lowering->b;
+  gint32 index, count = self->size[FK_AXIS_Y] + 2 * FK_MAX_STRIP;
+
+  if (fk_ir_get_int (b, k, &index))
+    return fk_ir_int (b, (gint32) pair_weights (self, index));
+  if (!self->pairs) {
+    guint32 *words = g_new (guint32, count);
+    for (gint32 i = 0; i < count; i++)
+      words[i] = pair_weights (self, i + 1 - FK_MAX_STRIP);
+    self->pairs = fk_graph_keep_bytes (
+        self->stage.graph, g_bytes_new_take (words, (gsize) count * sizeof *words));
+  }
+  FkTable table = fk_tables_add_data (
+      lowering->tables, self->pairs, FK_IR_F32, sizeof (guint32), (guint) count);
+  return fk_ir_to_bits (
+      b, fk_table_read (b, &table, fk_ir_affine (b, k, 1, FK_MAX_STRIP - 1), fk_ir_int (b, 0)));
+}
+
+/* Adds @count lines of the source from number @first on, two at a time, to sums that are integers.
+ */
+static void add_byte_pairs (Patch *patch, FkValue first, gint32 count)
+{
+  FkBuilder *b = patch->lowering->b;
+
+  for (gint32 k = 0; k < count / 2 * patch->breadth; k++) {
+    gint32 read = k / patch->breadth * 2, i = k % patch->breadth;
+    const FkPixel pixels[] = { load (patch, fk_ir_affine (b, first, 1, read), i),
+      load (patch, fk_ir_affine (b, first, 1, read + 1), i) };
+
+    for (gint32 c = 0; c < patch->channels; c++) {
+      FkValue upper = fk_ir_affine (b, fk_ir_to_int (b, pixels[0].v[c]), 1, -patch->self->least);
+      FkValue lower = fk_ir_affine (b, fk_ir_to_int (b, pixels[1].v[c]), 1, -patch->self->least);
+      FkValue bytes = fk_ir_deposit (b, upper, lower, 8);
+
+      for (gint32 line = 0; line < patch->lines; line++) {
+        FkValue weights =
+            get_weight_pair (patch->lowering, patch->self, fk_ir_affine (b, first, 1, read - line));
+        FkValue *sum = &get_values (patch, line, i)[c];
+        if (weights != fk_ir_int (b, 0))
+          *sum = fk_ir_op (b, FK_OP_DOT_LOW, bytes, weights, *sum, 0);
+      }
+    }
+  }
+}
+
+/* A GPU multiplies and adds two bytes in one instruction. The patch has an even number of lines. */
+static void sum_bytes (Patch *patch, gboolean loops)
+{
+  const Weighted *self = patch->self;
+  FkBuilder *b = patch->lowering->b;
+  gint32 reads = self->size[FK_AXIS_Y] + patch->lines - 1, done = 0, total = 0;
+
+  for (gint32 k = 0; k < self->size[FK_AXIS_Y]; k++)
+    total += (gint32) self->weights[k].value * self->least;
+  for (guint i = 0; i < count_values (patch); i++)
+    patch->values[i] = fk_ir_int (b, total);
+  if (loops) {
+    FkLoop loop;
+    done = reads - reads % BYTE_LINES_PER_ITERATION;
+    begin_loop (patch, &loop, reads / BYTE_LINES_PER_ITERATION);
+    add_byte_pairs (
+        patch, fk_ir_affine (b, loop.index, BYTE_LINES_PER_ITERATION, 0), BYTE_LINES_PER_ITERATION);
+    end_loop (patch, &loop);
+  }
+  add_byte_pairs (patch, fk_ir_int (b, done), reads - done);
+  for (guint i = 0; i < count_values (patch); i++)
+    patch->values[i] = fk_ir_to_float (b, patch->values[i]);
+}
+
+static void sum_floats (Patch *patch, gint32 step)
+{
+  FkBuilder *b = patch->lowering->b;
+
+  /* Adding -0 changes no number, so the first fma is a plain multiply. */
+  for (guint i = 0; i < count_values (patch); i++)
+    patch->values[i] = fk_ir_float (b, -0.0);
+  if (step > 0)
+    add_taps_in_loop (patch, step);
+  else
+    add_taps (patch, fk_ir_int (b, 0), patch->self->size[patch->self->axis]);
 }
 
 /* Returns: the patch around @point, as large as the cell and a loop's variables allow */
@@ -231,13 +372,10 @@ static FkPixel sample_weighted (FkLowering *lowering, FkStage *stage, FkGroup gr
   Patch patch = find_patch (lowering, self, point);
   gint32 step = choose_step (&patch);
 
-  /* Adding -0 changes no number, so the first fma is a plain multiply. */
-  for (guint i = 0; i < count_values (&patch); i++)
-    patch.values[i] = fk_ir_float (b, -0.0);
-  if (step > 0)
-    add_taps_in_loop (&patch, step);
+  if (is_gpu (self) && patch.lines > 1 && lowering->trial_depth == 0 && sums_bytes (lowering, self))
+    sum_bytes (&patch, step > 0 && self->size[FK_AXIS_Y] > FK_MOST_UNROLLED_BYTE_TAPS);
   else
-    add_taps (&patch, fk_ir_int (b, 0), self->size[self->axis]);
+    sum_floats (&patch, step);
 
   FkPixel asked = { 0 };
   for (gint32 k = 0; k < patch.lines * patch.breadth; k++) {

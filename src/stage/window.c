@@ -23,7 +23,7 @@ FkStage *fk_stage_share_window (FkStage *source, const gint32 size[2])
 
   if (taps == 1)
     return source;
-  if ((source->work.reads > 1 || !source->work.is_linear) &&
+  if ((source->work.reads > 1 || !source->work.is_linear || source->work.cost > FK_CHEAP_SOURCE) &&
       source->graph->schedule.scratch != FK_CHOICE_NEVER)
     return fk_stage_keep (source);
   return fk_stage_share (source, taps, get_reuse (source, size));

@@ -18,6 +18,10 @@
 #define CHROMA_LEVELS (2 * 0x1p-13 * 255)
 /* The same for the 24 weights that a resize into 8-bit video has in fixed point at most. */
 #define RESIZE_LEVELS (24 * 0x1p-16 * 255)
+/* A Gaussian into 8-bit video may have weights in fixed point that are off by this in all, and a
+ * box or a rank filter samples in 64ths of a level. */
+#define GAUSSIAN_LEVELS 0.04
+#define ROUNDED_SAMPLE_LEVELS 0x1p-7
 
 void fail_case (const Case *c, const char *format, ...)
 {
@@ -196,6 +200,13 @@ static gboolean meets (guint constraint, guint value)
   return constraint == 0 || constraint == value;
 }
 
+static double allow_for_filters (const char *chain)
+{
+  gboolean has_gaussian = g_regex_match_simple ("blur(?!:[135]\\b)", chain, 0, 0);
+  gboolean rounds_samples = g_regex_match_simple ("box:|median|erode|dilate", chain, 0, 0);
+  return has_gaussian * GAUSSIAN_LEVELS + rounds_samples * ROUNDED_SAMPLE_LEVELS;
+}
+
 static void compare_with_reference (
     const Case *c, const FkResult *result, const Frame *input, const Frame *output)
 {
@@ -225,6 +236,8 @@ static void compare_with_reference (
   reference_write (up, shape);
   for (guint i = 0; ok && i < 4; i++) {
     Case widened = *c;
+    if (shape->layout == FK_LAYOUT_VIDEO && fk_format_get_depth (shape->format) <= 8)
+      widened.tolerance += allow_for_filters (c->chain);
     if (is_resized)
       widened.tolerance += RESIZE_LEVELS;
     else if (is_weighed && i != ALPHA)

@@ -1,0 +1,47 @@
+/* Rounds the samples and the weights of filters.
+ * SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "stage/rough.h"
+
+#include <math.h>
+
+#define SAMPLE_BITS 6
+#define WEIGHT_UNIT 65536
+#define MAX_WEIGHT_ERROR 0.04 /* In levels of 255. */
+
+/* The last bit of a float near the lift is worth one grain. What this would not change is left as
+ * it is, with its range. */
+static void lower_rounding (FkLowering *lowering, const FkMap *map, FkPixel *pixel, FkPoint point)
+{
+  gint grain = GPOINTER_TO_INT (map->data);
+  FkBuilder *b = lowering->b;
+  FkValue lift = fk_ir_float (b, ldexp (0x1.8p23, grain));
+
+  for (guint c = 0; c < map->stage.picture.channels; c++) {
+    const FkFacts *facts = fk_builder_get_facts (b, pixel->v[c]);
+    if (facts->grain < grain || !(MAX (-facts->low, facts->high) < ldexp (0x1p22, grain)))
+      pixel->v[c] = fk_ir_sub (b, fk_ir_add (b, pixel->v[c], lift), lift);
+  }
+}
+
+FkStage *fk_stage_round_samples (FkStage *source, double level)
+{
+  return fk_stage_map (source, lower_rounding, GINT_TO_POINTER (ilogb (level) - SAMPLE_BITS), 0);
+}
+
+const FkScalar *fk_weights_round (FkGraph *graph, const FkScalar *weights, gint32 count)
+{
+  FkScalar *rounded = fk_graph_alloc (graph, (gsize) count * sizeof *rounded);
+  double rest = 1, error = 0;
+
+  for (gint32 k = 0; k < count; k++) {
+    rounded[k].value = nearbyint (weights[k].value * WEIGHT_UNIT) / WEIGHT_UNIT;
+    rest -= rounded[k].value;
+  }
+  rounded[count / 2].value += rest;
+
+  /* The errors add up to zero, so at worst the samples are black for one sign and white for the
+   * other. */
+  for (gint32 k = 0; k < count; k++)
+    error += weights[k].lower ? INFINITY : fabs (rounded[k].value - weights[k].value) * 255 / 2;
+  return error <= MAX_WEIGHT_ERROR ? rounded : weights;
+}
