@@ -29,6 +29,34 @@ static FkValue as_integer (const FkBuilder *b, FkValue v)
   return in->op == FK_OP_TO_FLOAT && facts->low > -0x1p24 && facts->high < 0x1p24 ? in->args[0] : 0;
 }
 
+/* Returns: the number that @v is a positive power of two times, far from overflow and underflow; or
+ * zero. Such a *@factor changes no rounding, wherever it is applied. */
+static FkValue as_scaled (const FkBuilder *b, FkValue v, float *factor)
+{
+  const FkInstruction *in = fk_builder_get (b, v);
+  const FkFacts *x = fk_builder_get_facts (b, in->args[0]);
+  int exponent;
+
+  if (in->op != FK_OP_FMUL || !fk_ir_get_float (b, in->args[1], factor) ||
+      frexpf (*factor, &exponent) != 0.5f || ABS (exponent) > 24)
+    return 0;
+  return x->grain >= -24 && MAX (-x->low, x->high) < 0x1p32 ? in->args[0] : 0;
+}
+
+/* Kept samples in fixed point then stay whole numbers through sums and extremes. */
+static FkValue scale_last (FkBuilder *b, const FkInstruction *in)
+{
+  float factor, other;
+  FkValue x = as_scaled (b, in->args[0], &factor), y = as_scaled (b, in->args[1], &other);
+
+  if (x && in->op == FK_OP_FMUL && fk_ir_get_float (b, in->args[1], &other) &&
+      isnormal (factor * other))
+    return fk_ir_mul (b, x, fk_ir_float (b, factor * other));
+  if (!x || !y || in->op == FK_OP_FMUL || factor != other)
+    return 0;
+  return fk_ir_mul (b, fk_ir_op (b, in->op, x, y, 0, 0), fk_ir_float (b, factor));
+}
+
 static FkValue rewrite_fma (FkBuilder *b, const FkInstruction *in, const FkFacts args[3])
 {
   if (is_number (&args[1], 1))
@@ -119,20 +147,19 @@ FkValue fk_rewrite_float (FkBuilder *b, const FkInstruction *in)
         if (is_minus_zero (b, in->args[1 - i]) ||
             (is_zero (&args[1 - i]) && !args[i].may_be_minus_zero))
           return in->args[i];
-      return 0;
+      return scale_last (b, in);
     case FK_OP_FSUB:
       return is_zero (&args[1]) && !args[1].may_be_minus_zero ? x : 0;
     case FK_OP_FMUL:
-      return is_number (&args[1], 1) ? x : 0;
+      return is_number (&args[1], 1) ? x : scale_last (b, in);
     case FK_OP_FDIV:
       return rewrite_quotient (b, in);
     case FK_OP_FMA:
       return rewrite_fma (b, in, args);
     case FK_OP_FMIN:
-      return rewrite_extreme (in, &args[0], &args[1]);
     case FK_OP_FMAX: {
-      FkValue operand = rewrite_extreme (in, &args[0], &args[1]);
-      return operand ? operand : raise_clamp (b, in);
+      FkValue simpler = rewrite_extreme (in, &args[0], &args[1]) ?: scale_last (b, in);
+      return simpler || in->op == FK_OP_FMIN ? simpler : raise_clamp (b, in);
     }
     case FK_OP_FABS:
       return args[0].low >= 0 && !args[0].may_be_minus_zero && !args[0].may_be_nan ? x : 0;

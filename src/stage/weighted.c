@@ -402,7 +402,7 @@ static void ask_for_cell (Weighted *self)
   } else if (self->size[FK_AXIS_Y] == 1) {
     fk_stage_ask_for_cell (&self->stage, channels == 1 ? 16 : 8, 1);
   } else if (is_one_line (self)) {
-    fk_stage_ask_for_cell (&self->stage, channels % 2 ? 4 : 2, channels > 2 ? 4 : 8);
+    fk_stage_ask_for_cell (&self->stage, channels % 2 ? 4 : 2, channels > 2 || taps <= 5 ? 4 : 8);
   } else {
     fk_stage_ask_for_cell (&self->stage, channels == 1 ? 8 : 4, taps <= 25 ? 4 : 2);
   }
