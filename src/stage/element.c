@@ -7,8 +7,10 @@
 #include "ir/eval.h"
 #include "plan/costs.h"
 
-/* A trial samples the kept stages before it, which then make trials of their own. */
-#define MAX_TRIAL_DEPTH 8
+/* A trial samples the kept stages before it, which then make trials of their own. A costly stage
+ * recurses further, and so counts for more. */
+#define MAX_TRIAL_DEPTH 128
+#define COST_PER_DEPTH 256
 #define EXACT_BITS 24 /* Those of a float's significand. */
 
 static FkFacts unite_facts (const FkBuilder *b, const FkPixel *pixel, guint mask)
@@ -153,7 +155,7 @@ FkElement fk_element_choose (const FkLowering *lowering, FkStage *stage, FkGroup
     .tables = lowering->tables,
     .buffers = lowering->buffers,
     .samples = samples,
-    .trial_depth = lowering->trial_depth + 1 };
+    .trial_depth = lowering->trial_depth + 1 + stage->work.cost / COST_PER_DEPTH };
   FkPoint point;
 
   for (FkAxis axis = 0; axis < FK_N_AXES; axis++)
