@@ -127,7 +127,7 @@ static void copy_positions (
     const FkInstruction *in = &loads[c];
     gint32 step = fk_builder_get_facts (b, in->args[1])->scale;
     guint count = in->op && step > 0 ? (guint) step / in->bytes : 0;
-    if (count < element->n_positions || count > MIN (element->n_positions + 1, 4) ||
+    if (count < MAX (element->n_positions, 1) || count > MIN (element->n_positions + 1, 4) ||
         (taken && count != copied.n_positions))
       return;
     copied.n_positions = count;

@@ -1,8 +1,8 @@
-/* Tests that rerolling and narrow lanes change no byte. Random programs on small numbers are built
- * once for each of several neighbouring samples, and run compiled and interpreted.
+/* Tests that rerolling, narrow lanes and sums change no byte. Random programs on small numbers are
+ * built once for each of several neighbouring samples, and run compiled and interpreted.
  * SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "emit/llvm-strands.h"
-#include "emit/llvm-types.h"
+#include "emit/llvm-sums.h"
 #include "harness.h"
 #include "ir/optimise.h"
 
@@ -15,6 +15,7 @@
 
 typedef struct {
   guint copies, input_bytes, output_bytes;
+  gboolean mixes; /* Whether each copy reads any channel of pixels that have four. */
   guint32 seed;
 } Layout;
 
@@ -39,7 +40,9 @@ static FkValue load_sample (Program *p, FkValue tap)
   FkBuilder *b = p->b;
   gint32 bytes = (gint32) layout->input_bytes;
   FkValue x = fk_ir_iadd (b, fk_ir_coord (b, FK_AXIS_X), tap);
-  FkValue column = fk_ir_affine (b, x, bytes * (gint32) layout->copies, bytes * (gint32) p->copy);
+  FkValue column = layout->mixes
+      ? fk_ir_affine (b, x, 4 * bytes, bytes * draw (p, 4))
+      : fk_ir_affine (b, x, bytes * (gint32) layout->copies, bytes * (gint32) p->copy);
   FkValue code =
       fk_ir_load (b, SLOT_IN, fk_ir_int (b, draw (p, INPUT_ROWS)), column, (guint) bytes);
 
@@ -116,6 +119,25 @@ static FkValue add_taps (Program *p, FkValue first)
   return loop.values[0];
 }
 
+/* As a colour matrix does, with the same weights for two rows. */
+static FkValue weigh_pixels (Program *p)
+{
+  FkBuilder *b = p->b;
+  FkValue sum = draw_constant (p), weights[4];
+  FkValue pixel = fk_ir_affine (b, fk_ir_coord (b, FK_AXIS_X), 4, 0);
+
+  for (guint c = 0; c < 4; c++)
+    weights[c] = draw_constant (p);
+  for (gint32 row = 0; row < 2; row++) {
+    FkValue share = fk_ir_float (b, 1 + draw (p, 3));
+    for (gint32 c = 0; c < 4; c++) {
+      FkValue byte = fk_ir_load (b, SLOT_IN, fk_ir_int (b, row), fk_ir_affine (b, pixel, 1, c), 1);
+      sum = fk_ir_fma (b, fk_ir_mul (b, fk_ir_to_float (b, byte), share), weights[c], sum);
+    }
+  }
+  return sum;
+}
+
 static FkValue compute (Program *p)
 {
   static const FkOpcode binary[] = { FK_OP_FADD, FK_OP_FSUB, FK_OP_FMUL, FK_OP_FMIN, FK_OP_FMAX };
@@ -123,6 +145,8 @@ static FkValue compute (Program *p)
   FkBuilder *b = p->b;
   FkValue x = draw_operand (p), y = draw (p, 3) ? draw_operand (p) : draw_constant (p);
 
+  if (p->layout->mixes && draw (p, 3) == 0)
+    return weigh_pixels (p);
   switch (draw (p, 12)) {
     case 0:
       return fk_ir_op (b, unary[draw (p, 3)], x, 0, 0, 0);
@@ -169,7 +193,7 @@ static FkPass *draw_pass (guint32 seed)
 {
   static const guint output_bytes[] = { 1, 1, 2, 4 };
   const Layout layout = { 1 + seed % MOST_COPIES, seed / 4 % 3 ? 1 : 2, output_bytes[seed / 12 % 4],
-    seed };
+    seed % 5 == 0, seed };
   const FkSlotLimits limits[FK_MAX_SLOTS] = {
     [SLOT_IN] = { ROW_BYTES }, [SLOT_OUT] = { ROW_BYTES }
   };
@@ -217,38 +241,37 @@ static void test_random_programs (void)
   }
 }
 
-static gboolean has_narrow_arithmetic (const FkIr *ir)
-{
-  g_autofree FkLaneType *types = fk_lane_types_choose (ir, fk_llvm_target_find ("avx2", NULL));
-
-  for (FkValue v = 1; v < ir->length; v++)
-    if (types[v].bits && fk_opcode_is_arithmetic (ir->code[v].op))
-      return TRUE;
-  return FALSE;
-}
-
 /* Otherwise the test above would say little. */
 static void test_programs_take_the_forms (void)
 {
-  guint n_rerolled = 0, n_narrow = 0;
+  const FkLlvmTarget *target = fk_llvm_target_find ("avx2", NULL);
+  guint n_rerolled = 0, n_narrow = 0, n_summed = 0;
 
   for (guint32 seed = 0; seed < 100; seed++) {
     g_autoptr (FkPass) pass = draw_pass (seed);
-    g_autoptr (GArray) strands =
-        fk_pass_find_strands (pass, pass->fast.ir, fk_llvm_target_find ("avx2", NULL));
+    g_autoptr (GArray) strands = fk_pass_find_strands (pass, pass->fast.ir, target);
     const FkStrand *strand = &g_array_index (strands, FkStrand, 0);
+    g_autofree FkLaneType *types = fk_lane_types_choose (strand->ir, target);
+    g_autoptr (GPtrArray) sums = fk_find_sums (strand->ir, types);
+    gboolean is_narrow = FALSE, is_summed = FALSE;
 
+    for (FkValue v = 1; v < strand->ir->length; v++) {
+      is_narrow |= types[v].bits && fk_opcode_is_arithmetic (strand->ir->code[v].op);
+      is_summed |= sums->pdata[v] != NULL;
+    }
     n_rerolled += strand->copies > 1;
-    n_narrow += has_narrow_arithmetic (strand->ir);
+    n_narrow += is_narrow;
+    n_summed += is_summed;
   }
   g_assert_cmpuint (n_rerolled, >, 40);
   g_assert_cmpuint (n_narrow, >, 40);
+  g_assert_cmpuint (n_summed, >, 4);
 }
 
 int main (int argc, char **argv)
 {
   g_test_init (&argc, &argv, NULL);
   g_test_add_func ("/lanes/random-programs-have-the-interpreters-bytes", test_random_programs);
-  g_test_add_func ("/lanes/random-programs-are-rerolled-and-narrow", test_programs_take_the_forms);
+  g_test_add_func ("/lanes/random-programs-take-every-form", test_programs_take_the_forms);
   return g_test_run ();
 }
