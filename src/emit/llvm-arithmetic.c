@@ -59,7 +59,7 @@ static FkTerm number (FkWriter *w, FkTerm like, float value)
  * differs for zeros and signalling NaNs. It leaves a choice between their bits alone. */
 static FkTerm extreme (const FkLanes *l, FkOpcode op, FkTerm x, FkTerm y)
 {
-  FkElement element = g_str_has_prefix (l->target->triple, "x86") ? FK_LLVM_FLOAT : FK_LLVM_I32;
+  FkLlvmElement element = g_str_has_prefix (l->target->triple, "x86") ? FK_LLVM_FLOAT : FK_LLVM_I32;
   FkWriter *w = l->w;
   FkTerm is_first = fk_writer_compare (w, spellings[op].name, x, y);
   FkTerm first = fk_writer_reinterpret (w, x, element),

@@ -126,7 +126,7 @@ static FkValue skip_clamp (const FkLanes *l, FkValue v, FkOpcode op, gint32 limi
   return is_wide (l, v, op) && other->op == FK_OP_CONST && other->imm == limit ? in->args[0] : v;
 }
 
-FkTerm fk_lanes_get_unsaturated (const FkLanes *l, FkValue v, FkElement element)
+FkTerm fk_lanes_get_unsaturated (const FkLanes *l, FkValue v, FkLlvmElement element)
 {
   const FkInstruction *in = &l->ir->code[v];
   gint32 bits = element == FK_LLVM_I8 ? 8 : 16, most = (1 << bits) - 1;
@@ -146,7 +146,7 @@ FkTerm fk_lanes_get_unsaturated (const FkLanes *l, FkValue v, FkElement element)
   return fk_lanes_round (l, x);
 }
 
-static FkTerm pack (const FkLanes *l, const char *name, FkElement element, FkTerm x, FkTerm y)
+static FkTerm pack (const FkLanes *l, const char *name, FkLlvmElement element, FkTerm x, FkTerm y)
 {
   name = fk_writer_print (l->w, l->lanes == 16 ? "x86.avx512.%s.512" : "x86.avx2.%s", name);
   return fk_writer_call (l->w, (FkTerm){ element, 2 * x.lanes }, name, (FkTerm[]){ x, y }, 2);
@@ -171,7 +171,7 @@ static FkTerm sort_parts (const FkLanes *l, FkTerm packed, guint n_sources)
       l->w, fk_writer_shuffle (l->w, parts, parts, picks, parts.lanes), packed.element);
 }
 
-FkTerm fk_lanes_saturate (const FkLanes *l, const FkTerm *words, FkElement element)
+FkTerm fk_lanes_saturate (const FkLanes *l, const FkTerm *words, FkLlvmElement element)
 {
   FkTerm halves[2];
 

@@ -22,12 +22,12 @@ gboolean fk_lanes_is_wide (const FkLanes *l, FkValue v)
   return !l->types[v].bits && !l->types[v].period;
 }
 
-FkElement fk_lanes_get_element (FkIrType type)
+FkLlvmElement fk_lanes_get_element (FkIrType type)
 {
   return type == FK_IR_BOOL ? FK_LLVM_I1 : type == FK_IR_F32 ? FK_LLVM_FLOAT : FK_LLVM_I32;
 }
 
-FkElement fk_lanes_get_integer (guint bytes)
+FkLlvmElement fk_lanes_get_integer (guint bytes)
 {
   return bytes == 1 ? FK_LLVM_I8 : bytes == 2 ? FK_LLVM_I16 : FK_LLVM_I32;
 }
@@ -72,7 +72,7 @@ gsize fk_lanes_locate_slot (guint slot)
   return G_STRUCT_OFFSET (FkArguments, slots) + slot * 2 * sizeof (guint64);
 }
 
-FkTerm fk_lanes_get_argument (const FkLanes *l, FkElement element, gsize offset)
+FkTerm fk_lanes_get_argument (const FkLanes *l, FkLlvmElement element, gsize offset)
 {
   return fk_writer_load (
       l->w, (FkTerm){ element, 1 }, (FkTerm){ FK_LLVM_POINTER, 1, "%arguments" }, (gint64) offset);

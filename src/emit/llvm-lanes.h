@@ -57,7 +57,7 @@ FkTerm fk_lanes_get_lane (const FkLanes *l, FkValue v, guint lane);
 /* Returns: what the scalar @v has grown by at lane @lane */
 gint64 fk_lanes_get_growth (const FkLanes *l, FkValue v, guint lane);
 
-FkElement fk_lanes_get_element (FkIrType type);
+FkLlvmElement fk_lanes_get_element (FkIrType type);
 
 /* Each writes one kind of instruction. */
 FkLaneValue fk_lanes_compute (const FkLanes *l, FkValue v);
@@ -98,19 +98,19 @@ FkTerm fk_lanes_write_sum (const FkLanes *l, const FkSum *sum);
 FkTerm fk_lanes_pack_triples (const FkLanes *l, FkValue pair, FkValue third);
 gboolean fk_lanes_can_saturate (const FkLanes *l);
 /* Returns: words that saturate to @v, which fits an unsigned @element */
-FkTerm fk_lanes_get_unsaturated (const FkLanes *l, FkValue v, FkElement element);
+FkTerm fk_lanes_get_unsaturated (const FkLanes *l, FkValue v, FkLlvmElement element);
 /* Returns: the @words of all vectors side by side, saturated to an unsigned @element */
-FkTerm fk_lanes_saturate (const FkLanes *l, const FkTerm *words, FkElement element);
+FkTerm fk_lanes_saturate (const FkLanes *l, const FkTerm *words, FkLlvmElement element);
 
 /* For loads and stores. */
 
 /* Returns: where the address of @slot lies in the arguments; its stride follows that */
 gsize fk_lanes_locate_slot (guint slot);
-FkTerm fk_lanes_get_argument (const FkLanes *l, FkElement element, gsize offset);
+FkTerm fk_lanes_get_argument (const FkLanes *l, FkLlvmElement element, gsize offset);
 /* Returns: the pointer for lane @lane of @access, once *@offset is added to it */
 FkTerm fk_lanes_locate (const FkLanes *l, const FkInstruction *access, guint lane, gint64 *offset);
 /* Returns: the element of @bytes bytes, or the word if they are more */
-FkElement fk_lanes_get_integer (guint bytes);
+FkLlvmElement fk_lanes_get_integer (guint bytes);
 /* Processors shuffle fastest within 16 bytes. Picks from 4 on are of @y. */
 FkTerm fk_lanes_shuffle_fours (const FkLanes *l, FkTerm x, FkTerm y, const guint four[4]);
 /* Returns: of each four lanes, the lower or upper two of @x and @y alternately */

@@ -5,7 +5,7 @@
 
 #define CHUNK_BYTES 16
 
-static FkTerm get_slot_member (const FkLoad *load, FkElement element, guint member)
+static FkTerm get_slot_member (const FkLoad *load, FkLlvmElement element, guint member)
 {
   gsize slots = G_STRUCT_OFFSET (FkArguments, slots);
   return fk_lanes_get_argument (

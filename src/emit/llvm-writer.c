@@ -178,7 +178,7 @@ static guint64 widen_float (guint32 bits)
   return sign | ((size << shift << 29) + ((1023 - 127 - shift) << 52));
 }
 
-static const char *spell_number (FkWriter *w, FkElement element, gint64 bits)
+static const char *spell_number (FkWriter *w, FkLlvmElement element, gint64 bits)
 {
   if (element == FK_LLVM_FLOAT)
     return fk_writer_print (w, "0x%016" G_GINT64_MODIFIER "X", widen_float ((guint32) bits));
@@ -189,7 +189,7 @@ static const char *spell_number (FkWriter *w, FkElement element, gint64 bits)
   return fk_writer_print (w, "%" G_GINT64_FORMAT, (gint64) ((guint64) bits << spare) >> spare);
 }
 
-static FkTerm list (FkWriter *w, FkElement element, const char *const *names, guint lanes)
+static FkTerm list (FkWriter *w, FkLlvmElement element, const char *const *names, guint lanes)
 {
   char text[FK_LLVM_MAX_ELEMENTS * sizeof ", float 0x0123456789ABCDEF"], *end = text;
 
@@ -298,12 +298,12 @@ static FkTerm cast (FkWriter *w, const char *opcode, FkTerm x, FkTerm like)
       w, like, "%s %s to %s", opcode, fk_writer_spell (w, x), fk_writer_type (w, like));
 }
 
-FkTerm fk_writer_convert (FkWriter *w, const char *opcode, FkTerm x, FkElement element)
+FkTerm fk_writer_convert (FkWriter *w, const char *opcode, FkTerm x, FkLlvmElement element)
 {
   return cast (w, opcode, x, (FkTerm){ element, x.lanes });
 }
 
-FkTerm fk_writer_reinterpret (FkWriter *w, FkTerm x, FkElement element)
+FkTerm fk_writer_reinterpret (FkWriter *w, FkTerm x, FkLlvmElement element)
 {
   return cast (w, "bitcast", x,
       (FkTerm){ element, x.lanes * elements[x.element].bits / elements[element].bits });

@@ -17,11 +17,11 @@ typedef enum {
   FK_LLVM_HALF,
   FK_LLVM_FLOAT,
   FK_LLVM_POINTER, /* To bytes. */
-} FkElement;
+} FkLlvmElement;
 
 /* One lane is a scalar. Names start with %v if, and only if, they are defined inside the loop. */
 typedef struct {
-  FkElement element;
+  FkLlvmElement element;
   guint lanes;
   const char *name;
 } FkTerm;
@@ -80,9 +80,9 @@ FkTerm fk_writer_compare (FkWriter *w, const char *opcode, FkTerm x, FkTerm y);
 FkTerm fk_writer_select (FkWriter *w, FkTerm condition, FkTerm x, FkTerm y);
 FkTerm fk_writer_field (FkWriter *w, FkTerm x, guint shift, guint bits);
 /* Converts each lane. */
-FkTerm fk_writer_convert (FkWriter *w, const char *opcode, FkTerm x, FkElement element);
+FkTerm fk_writer_convert (FkWriter *w, const char *opcode, FkTerm x, FkLlvmElement element);
 /* Returns: the same bits, in as many lanes as they fill */
-FkTerm fk_writer_reinterpret (FkWriter *w, FkTerm x, FkElement element);
+FkTerm fk_writer_reinterpret (FkWriter *w, FkTerm x, FkLlvmElement element);
 
 /* Calls @llvm.NAME, with a result like @like. */
 FkTerm fk_writer_call (FkWriter *w, FkTerm like, const char *name, const FkTerm *args, guint count);
