@@ -42,7 +42,7 @@
  * schedule asks for no loops. */
 #define FK_MOST_UNROLLED_PRODUCTS 500
 #define FK_MOST_FORCED_PRODUCTS 4000
-/* The same in taps, where a GPU takes two bytes in each product. */
+/* The same in taps, where each product takes two bytes. */
 #define FK_MOST_UNROLLED_BYTE_TAPS 15
 /* The most taps that a body which seldom runs has without a loop. */
 #define FK_MOST_RARE_TAPS 9

@@ -309,7 +309,7 @@ static void add_byte_pairs (Patch *patch, FkValue first, gint32 count)
   }
 }
 
-/* A GPU multiplies and adds two bytes in one instruction. The patch has an even number of lines. */
+/* One instruction multiplies and adds two bytes. The patch has an even number of lines. */
 static void sum_bytes (Patch *patch, gboolean loops)
 {
   const Weighted *self = patch->self;
@@ -372,7 +372,7 @@ static FkPixel sample_weighted (FkLowering *lowering, FkStage *stage, FkGroup gr
   Patch patch = find_patch (lowering, self, point);
   gint32 step = choose_step (&patch);
 
-  if (is_gpu (self) && patch.lines > 1 && lowering->trial_depth == 0 && sums_bytes (lowering, self))
+  if (patch.lines > 1 && lowering->trial_depth == 0 && sums_bytes (lowering, self))
     sum_bytes (&patch, step > 0 && self->size[FK_AXIS_Y] > FK_MOST_UNROLLED_BYTE_TAPS);
   else
     sum_floats (&patch, step);
@@ -397,7 +397,8 @@ static void ask_for_cell (Weighted *self)
   gint32 taps = self->size[0] * self->size[1];
 
   if (!is_gpu (self)) {
-    if (self->axis == FK_AXIS_Y)
+    /* Along x, the other rows fill the time that each long sum waits for itself. */
+    if (self->axis == FK_AXIS_Y || taps > 9)
       fk_stage_ask_for_cell (&self->stage, 0, taps <= 7 ? 8 : 4);
   } else if (self->size[FK_AXIS_Y] == 1) {
     fk_stage_ask_for_cell (&self->stage, channels == 1 ? 16 : 8, 1);
