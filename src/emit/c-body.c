@@ -147,6 +147,8 @@ static gboolean put_nvidia_form (Writer *w, FkValue v)
     put_pattern (w, in, "fk_quotient ($0, $1)");
   } else if (n_bytes > 0) {
     put_rounded_bytes (w, floats, n_bytes);
+  } else if (fk_form_rounds_within_range (w->ir, in)) {
+    put_pattern (w, in, "__float_as_int ($0 + 8388608.0f) & 0xffff");
   } else if (fk_form_find_saturation (w->ir, v)) {
     put_pattern (
         w, &(FkInstruction){ .args = { fk_form_find_saturation (w->ir, v) } }, "__saturatef ($0)");

@@ -61,6 +61,13 @@ FkValue fk_form_find_saturation (const FkIr *ir, FkValue v)
   return ir->facts[x].may_be_minus_zero ? 0 : x;
 }
 
+gboolean fk_form_rounds_within_range (const FkIr *ir, const FkInstruction *in)
+{
+  const FkFacts *x = &ir->facts[in->args[0]];
+  return in->op == FK_OP_TO_UNSIGNED && !x->may_be_nan && x->low >= 0 &&
+      x->high <= (1 << in->imm) - 1;
+}
+
 gboolean fk_form_has_native_extreme (const FkIr *ir, const FkInstruction *in)
 {
   const FkFacts *x = &ir->facts[in->args[0]], *y = &ir->facts[in->args[1]];

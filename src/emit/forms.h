@@ -17,6 +17,9 @@ typedef struct {
 
 gboolean fk_form_find_unpacking (const FkIr *ir, FkValue v, FkUnpacking *unpacking);
 
+/* Returns: whether the operand of the TO_UNSIGNED @in is known to need no clamp */
+gboolean fk_form_rounds_within_range (const FkIr *ir, const FkInstruction *in);
+
 /* Returns: whether the FMIN or FMAX @in may be the hardware's, which differs from it only if the
  * second operand is NaN or the two are zeros of unlike sign */
 gboolean fk_form_has_native_extreme (const FkIr *ir, const FkInstruction *in);

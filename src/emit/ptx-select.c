@@ -220,6 +220,8 @@ static gboolean choose_form (FkPtxChoice *choice, const FkIr *ir, FkValue v, gui
   if (n_bytes > 0) {
     memcpy (choice->args, floats, sizeof floats);
     choose_rounded_bytes (choice, n_bytes, architecture);
+  } else if (fk_form_rounds_within_range (ir, in)) {
+    append (choice, "add.rn.f32 %%t, $0, 0f4B000000\nand.b32 $d, %%t, 0xffff");
   } else if (fk_form_find_unpacking (ir, v, &unpacking)) {
     choice->args[0] = unpacking.word;
     append (choice, "prmt.b32 %%t, $0, 0x4b000000, 0x%x\nsub.rn.f32 $d, %%t, 0f%08X",

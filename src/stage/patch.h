@@ -1,0 +1,35 @@
+/* A rectangle of neighbouring sums that a cell computes together, so that each sample is loaded
+ * once for all that need it. SPDX-License-Identifier: LGPL-2.1-or-later */
+#pragma once
+
+#include "stage/stage.h"
+
+/* A line is a row or a column that lies across `axis`, along which a loop may walk. There are
+ * `lines` lines of sums, each of `breadth` pixels. */
+typedef struct {
+  FkLowering *lowering;
+  FkStage *stage;
+  FkAxis axis;
+  FkPoint corner;
+  gint32 lines, breadth, channels;
+  gint32 held_lines; /* Those of the source that are at hand when the next taps begin. */
+  FkValue values[FK_MAX_CARRIES]; /* The sums and then the held samples, line by line. */
+} FkPatch;
+
+/* Returns: the patch of the inner @stage around @point, as large as the cell allows, and with room
+ * to hold one line fewer than it has */
+FkPatch fk_patch_find (FkLowering *lowering, FkStage *stage, FkAxis axis, FkPoint point);
+
+/* Returns: the channels of pixel @i of @line */
+FkValue *fk_patch_get_values (FkPatch *patch, gint32 line, gint32 i);
+guint fk_patch_count_values (const FkPatch *patch);
+
+/* Returns: pixel @i of @line of the stage's source, both counted from the corner */
+FkPixel fk_patch_load (const FkPatch *patch, FkValue line, gint32 i);
+
+/* Between these two, the values are the variables of a loop of @count iterations. */
+void fk_patch_begin_loop (FkPatch *patch, FkLoop *loop, gint32 count);
+void fk_patch_end_loop (FkPatch *patch, FkLoop *loop);
+
+/* Gives the finished sums to the stage's later readers. Returns: the one at @point */
+FkPixel fk_patch_finish (FkPatch *patch, FkPoint point);
