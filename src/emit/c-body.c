@@ -140,6 +140,8 @@ static gboolean put_nvidia_form (Writer *w, FkValue v)
     put_pattern (w, &(FkInstruction){ .args = { unpacking.word } }, "fk_unpack ($0");
     g_string_append_printf (w->out, ", 0x%x) - ", unpacking.selector);
     put_float (w, fk_as_bits (unpacking.excess));
+  } else if (fk_form_has_moderate_root (w->ir, in)) {
+    put_pattern (w, in, "fk_root ($0)");
   } else if (fk_form_find_masking (w->ir, v, &masking)) {
     put_pattern (w, &(FkInstruction){ .args = { masking.word } }, "fk_mask ($0");
     g_string_append_printf (w->out, ", 0x%x, 0x%x)", masking.mask, masking.upper_bits);

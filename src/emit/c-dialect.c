@@ -165,6 +165,14 @@ static const FkHelper cuda_helpers[] = {
       "#endif\n"
       "  return __int_as_float (word);\n"
       "}\n" },
+  { "fk_root",
+      "/* The square root of zero, or of a number that is not near the limits of a float. */\n"
+      "FK_INLINE float fk_root (float x)\n"
+      "{\n"
+      "  float r;\n"
+      "  asm (\"rsqrt.approx.ftz.f32 %0, %1;\" : \"=f\"(r) : \"f\"(fmaxf (x, 1e-31f)));\n"
+      "  return fmaf (fmaf (-(x * r), x * r, x), 0.5f * r, x * r);\n"
+      "}\n" },
   { "fk_quotient",
       "/* x / d, where neither is near the limits of a float. */\n"
       "FK_INLINE float fk_quotient (float x, float d)\n"

@@ -98,6 +98,13 @@ gboolean fk_form_has_moderate_quotient (const FkIr *ir, const FkInstruction *in)
       is_moderate (&ir->facts[in->args[1]]);
 }
 
+gboolean fk_form_has_moderate_root (const FkIr *ir, const FkInstruction *in)
+{
+  const FkFacts *x = &ir->facts[in->args[0]];
+  return in->op == FK_OP_FSQRT && !x->may_be_nan && !x->may_be_minus_zero && x->low >= 0 &&
+      x->high <= 0x1p100 && (x->low >= 0x1p-100 || x->grain >= -100);
+}
+
 gboolean fk_form_find_masking (const FkIr *ir, FkValue v, FkMasking *masking)
 {
   if (ir->code[v].op != FK_OP_FROM_BITS)

@@ -200,6 +200,15 @@ static void choose_dot (FkPtxChoice *choice, gboolean is_high, guint architectur
   }
 }
 
+/* %t is the reciprocal root, and $d the root, which is corrected once. */
+static const char moderate_root[] = "max.f32 %t, $0, 0f0C000000\n"
+                                    "rsqrt.approx.ftz.f32 %t, %t\n"
+                                    "mul.rn.f32 $d, $0, %t\n"
+                                    "mul.rn.f32 %t, %t, 0f3F000000\n"
+                                    "neg.f32 %u, $d\n"
+                                    "fma.rn.f32 %u, %u, $d, $0\n"
+                                    "fma.rn.f32 $d, %u, %t, $d";
+
 /* %t is the reciprocal, and $d the quotient. Each is corrected once. */
 static const char moderate_quotient[] = "rcp.approx.ftz.f32 %t, $1\n"
                                         "neg.f32 %u, $1\n"
@@ -243,6 +252,8 @@ static gboolean choose_form (FkPtxChoice *choice, const FkIr *ir, FkValue v, gui
     append (choice, "%s", lines);
   } else if (in->op == FK_OP_FDIV && fk_form_can_divide_by_reciprocal (ir, in)) {
     choose_reciprocal (choice, fk_as_float ((guint32) ir->code[in->args[1]].imm));
+  } else if (fk_form_has_moderate_root (ir, in)) {
+    append (choice, "%s", moderate_root);
   } else if (fk_form_has_moderate_quotient (ir, in)) {
     append (choice, "%s", moderate_quotient);
   } else if (fk_form_find_saturation (ir, v)) {

@@ -177,6 +177,13 @@ static FkFacts take_stated_facts (gint32 imm)
     .may_be_minus_zero = (imm & FK_MAY_BE_MINUS_ZERO) != 0 };
 }
 
+static FkFacts magnitude_of (const FkFacts *x)
+{
+  return (FkFacts){ .low = MAX (MAX (x->low, -x->high), 0),
+    .high = MAX (-x->low, x->high),
+    .may_be_nan = x->may_be_nan };
+}
+
 static FkFacts derive_float (const FkInstruction *in, const FkFacts *const args[3])
 {
   const FkFacts *x = args[0], *y = args[1];
@@ -186,9 +193,14 @@ static FkFacts derive_float (const FkInstruction *in, const FkFacts *const args[
       if (y->low == 0 && y->high == 0 && !y->may_be_minus_zero && !y->may_be_nan)
         return (FkFacts){ .low = x->low, .high = x->high, .may_be_nan = x->may_be_nan };
       return from_corners (in, args);
-    case FK_OP_FSUB:
     case FK_OP_FMUL:
     case FK_OP_FMA:
+      if (in->args[0] == in->args[1]) {
+        const FkFacts size = magnitude_of (x);
+        return from_corners (in, (const FkFacts *const[]){ &size, &size, args[2] });
+      }
+      return from_corners (in, args);
+    case FK_OP_FSUB:
     case FK_OP_FFLOOR:
     case FK_OP_FROUND:
       return from_corners (in, args);
@@ -200,9 +212,7 @@ static FkFacts derive_float (const FkInstruction *in, const FkFacts *const args[
     case FK_OP_FMAX:
       return extreme (in->op == FK_OP_FMIN, x, y);
     case FK_OP_FABS:
-      return (FkFacts){ .low = MAX (MAX (x->low, -x->high), 0),
-        .high = MAX (-x->low, x->high),
-        .may_be_nan = x->may_be_nan };
+      return magnitude_of (x);
     case FK_OP_TO_FLOAT:
       return (FkFacts){ .low = (float) x->low,
         .high = (float) (in->imm > 0 ? MIN (x->high, in->imm) : x->high) };

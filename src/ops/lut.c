@@ -241,7 +241,7 @@ static FkStage *apply_lut (FkContext *context, const FkCall *call, FkStage *sour
 
   self->call = call;
   self->awaits_packing =
-      points > 0 && points <= MOST_PACKED_POINTS && fk_call_may_be_rough (context, call);
+      points > 0 && points <= MOST_PACKED_POINTS && fk_call_may_lose_a_hundredth (context, call);
   FkStage *stage = fk_stage_recolour (fk_stage_to_colour (source), lower_lut, self, 100);
   if (!out->is_given)
     return fk_goal_trust_lut (context, call, stage);

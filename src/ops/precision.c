@@ -22,6 +22,10 @@ static const char *const resizing_ops[] = { "resize", "letterbox", "rois", "crop
 /* These change the unit of a tensor's numbers, and that of their errors with it. */
 static const char *const scaling_ops[] = { "normalize", "mul", "div", "add", "sub", NULL };
 
+/* These multiply an error by about as much as they do a picture's contrast, which is a few times.
+ */
+static const char *const mild_ops[] = { "sharpen", "balance", NULL };
+
 static gboolean is_among (const FkCall *call, const char *const *names)
 {
   return g_strv_contains (names, call->op->description.name);
@@ -57,7 +61,7 @@ gboolean fk_call_works_on_bytes (const FkContext *context, const FkCall *call)
 }
 
 /* A `read` that rounds amplifies the errors of the conversion in it. */
-gboolean fk_call_may_be_rough (FkContext *context, const FkCall *call)
+static gboolean may_be_rough (FkContext *context, const FkCall *call)
 {
   context->goal.has_decided_precision = TRUE;
   return call == context->goal.last_amplifier && !rounds_to (call, FK_TYPE_UCHAR) &&
@@ -66,9 +70,19 @@ gboolean fk_call_may_be_rough (FkContext *context, const FkCall *call)
 
 FkPrecision fk_call_choose_precision (FkContext *context, const FkCall *call)
 {
-  gboolean is_rough =
-      fk_call_may_be_rough (context, call) && !fk_call_works_on_bytes (context, call);
+  gboolean is_rough = may_be_rough (context, call) && !fk_call_works_on_bytes (context, call);
   return is_rough ? FK_PRECISION_ROUGH : FK_PRECISION_FINE;
+}
+
+gboolean fk_call_may_lose_a_hundredth (FkContext *context, const FkCall *call)
+{
+  const FkCall *last = context->goal.last_amplifier;
+
+  context->goal.has_decided_precision = TRUE;
+  while (last && (is_among (last, mild_ops) || !fk_call_may_amplify (last)))
+    last = last->previous;
+  return call == context->goal.last_resampled ||
+      (call == last && fk_context_expects (context, FK_OUTCOME_EIGHT_BITS));
 }
 
 const FkCall *fk_call_find_resampled (const FkCall *write)

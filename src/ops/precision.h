@@ -13,8 +13,9 @@ gboolean fk_call_may_amplify (const FkCall *call);
  * optimiser then computes @call once for each value of that byte, whatever it costs. */
 gboolean fk_call_works_on_bytes (const FkContext *context, const FkCall *call);
 
-/* Returns: whether the result of @call goes to 8 bits through no op that may amplify */
-gboolean fk_call_may_be_rough (FkContext *context, const FkCall *call);
+/* Returns: whether the result of @call may be off by 0.01 levels. That is so where it goes to 8
+ * bits, also if ops that amplify only a few times follow, and on the way to a resized tensor. */
+gboolean fk_call_may_lose_a_hundredth (FkContext *context, const FkCall *call);
 
 /* Returns: (nullable): the op whose result goes to @write through a resize, and otherwise only
  * through ops that scale it or that amplify nothing */
@@ -24,7 +25,8 @@ const FkCall *fk_call_find_resampled (const FkCall *write);
  * At its full size, such a tensor takes longer to write than to compute. */
 FkPrecision fk_call_choose_tone_precision (FkContext *context, const FkCall *call);
 
-/* Returns: rough precision if @call may have that, and does not work on bytes */
+/* Returns: rough precision if the result of @call goes to 8 bits through no op that may amplify,
+ * and it does not work on bytes */
 FkPrecision fk_call_choose_precision (FkContext *context, const FkCall *call);
 
 /* Returns: rough precision if the result of @call goes to video of 8 bits, with no op after it that

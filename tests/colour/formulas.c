@@ -185,6 +185,8 @@ static void test_luts (FkDevice *device, gconstpointer data)
   }
   g_unlink (path);
 
+  check_case (device, &(Case) NEARLY ("lut:" LOOK "|sharpen:2", "Y444 70x9", "RGB", 0.06));
+
   /* Gray has three equal fractions. */
   check_case (device, &(Case) NEARLY ("lut:" LOOK, "GRAY8 256x2", NULL, 0.02));
   check_case (device, &(Case) NEARLY ("swizzle:rrb|lut:" LOOK, "NV12 70x6", NULL, 0.02));
