@@ -29,6 +29,7 @@ from steps import (
 from timers import MissingError, Noted
 
 ROUNDS, ROUND_SECONDS = 15, 0.004
+M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3
 
 
 def import_peer(module, package):
@@ -51,6 +52,7 @@ def write_opencv(timers, step, source, result):
         case Convert() if source.format != "YUY2" or result.format != "NV12":
             to = result.format.removesuffix("8").replace("I420", "YUV_I420")
             name = f"YUV2{to}_{source.format}" if source.tags else f"{source.format}2{to}"
+            name = name.replace("BGRx", "BGRA")
             return partial(cv2.cvtColor, a, getattr(cv2, f"COLOR_{name}"), b)
         case Resize(size, name, antialias) if not source.tags and (name == "area" or not antialias):
             how = {"bilinear": cv2.INTER_LINEAR, "bicubic": cv2.INTER_CUBIC, "area": cv2.INTER_AREA}
@@ -151,6 +153,9 @@ def time_calls(calls):
             call()
         return (time.thread_time() - start) / count
 
+    # Else a library's temporary frames may be mapped anew for each call, which doubles its time.
+    for parameter, value in ((M_TRIM_THRESHOLD, 1 << 30), (M_MMAP_THRESHOLD, 32 << 20)):
+        ctypes.CDLL(None).mallopt(parameter, value)
     count = int(ROUND_SECONDS / min(time_round(1), time_round(1))) + 1
     return min(time_round(count) for _ in range(ROUNDS)) * 1e6
 

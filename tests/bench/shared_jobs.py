@@ -45,7 +45,7 @@ CHAINS_ON_CPU = {
     "thumbnail": Job("RGB", FULL_HD, Resize((640, 360), "lanczos"), Gamma(), Turn()),
     "mask": Job("RGB", FULL_HD, Convert("GRAY8"), Filter("blur", 5), Filter("dilate", 5)),
     "straighten": Job("RGB", FULL_HD, TILT, Gamma(), Filter("blur", 3)),
-    "screen": Job("BGRA", FULL_HD, Resize(HD, "bicubic"), Mirror(), Convert("I420")),
+    "screen": Job("BGRx", FULL_HD, Resize(HD, "bicubic"), Mirror(), Convert("I420")),
 }
 
 ON_GPU = {
