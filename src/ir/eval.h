@@ -83,7 +83,8 @@ FK_INLINE guint32 fk_dot (guint32 bytes, gint32 weights)
 
 FK_DEFINE_PRIMITIVE (IADD, a + b)
 FK_DEFINE_PRIMITIVE (IMUL, (a * b))
-FK_DEFINE_PRIMITIVE (UDIV, a / (guint32) MAX (imm, 1))
+/* This is the quotient rounded down, in a form that a compiler can put in vectors. */
+FK_DEFINE_PRIMITIVE (UDIV, (a + 0.5) * (1.0 / MAX (imm, 1)))
 FK_DEFINE_PRIMITIVE (IMIN, ia < ib ? ia : ib)
 FK_DEFINE_PRIMITIVE (IMAX, ia > ib ? ia : ib)
 FK_DEFINE_PRIMITIVE (AND, (a & b))
