@@ -43,6 +43,7 @@ def make_bar(name, line, found):
         ratio, target = other / ours, line.get_least(found) or (line.at_most and 1 / line.at_most)
         colour = WIN if ratio >= (target or 1) else LOSS if ratio < 1 else SHORT
         peer = found["other_note"] if line.other == "fastest" else line.other
+        peer = "their calls in a row" if " + " in peer else peer
     else:
         ratio, target, peer = ours / other, line.at_most, "copy"
         colour = INK if not target else WIN if ratio <= target else SHORT
@@ -77,7 +78,9 @@ def draw_panel(top, title, bars):
     for power in range(low, high + 1):
         x = place(2**power)
         yield fill(x - 0.5, x + 0.5, top + 1.5 * STEP + height / 2, height, GRID if power else INK)
-        yield write(x, top + STEP, f"{2**power:g}", 'text-anchor="middle"')
+        yield write(
+            x, top + STEP, f"{2**power}" if power >= 0 else f"1/{2**-power}", 'text-anchor="middle"'
+        )
     for index, bar in enumerate(bars):
         y = top + (index + 2) * STEP
         yield write(LABELS - 10, y, bar.label, 'text-anchor="end"')

@@ -75,10 +75,10 @@ def write_starts(kept):
 def write_settings(machines):
     for machine, entries in machines.items():
         setting = {entry for _, _, found in entries for entry in found["setting"]}
-        words = "; ".join(
-            sorted(e.replace(f"{machine} ", "") for e in setting - {f"CPU: {machine}"})
-        )
-        yield f"Measured on {machine}, with {words}." if words else f"Measured on {machine}."
+        versions = sorted(entry for entry in setting if ": " not in entry)
+        backends = [e.split(": ")[1] for e in sorted(setting) if e.startswith(("cpu: ", "cuda: "))]
+        details = "".join(text.removeprefix(machine).removeprefix("the CPU") for text in backends)
+        yield f"Measured on {machine}{details}; with {', '.join(versions) or 'no peer'}."
 
 
 def replace_figures(page, lines):

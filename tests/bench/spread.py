@@ -11,7 +11,8 @@ from rows import ROWS
 # A group's name, and what its jobs are.
 GROUPS = {
     "gpu/peers": "single ops beside CV-CUDA",
-    "cpu/peers": "single ops on one thread, beside the fastest of three libraries",
+    "cpu/peers": "single ops on one thread, beside the fastest of OpenCV 5, "
+    "fast_image_resize and libyuv",
     "cpu/chains": "three ops, beside those libraries' calls in a row",
 }
 
@@ -32,7 +33,7 @@ class Spread:
 
     def describe_end(self, choose):
         name = choose(self.speeds, key=self.speeds.get)
-        return f"{self.speeds[name]:.2f} ({name})"
+        return f"{self.speeds[name]:.3g} ({name})"
 
     def __str__(self):
         return (
