@@ -83,8 +83,9 @@ static FkFacts derive_integer (const FkInstruction *in, const FkFacts *x, const 
       return shifted_right (x, y);
     case FK_OP_FIELD: {
       FkFacts field = unsigned_bits (FK_FIELD_BITS (in->imm));
-      if (x->low >= 0)
-        field.high = MIN (field.high, floor (ldexp (x->high, -FK_FIELD_SHIFT (in->imm))));
+      int shift = FK_FIELD_SHIFT (in->imm);
+      if (x->low >= 0 && floor (ldexp (x->high, -shift)) <= field.high)
+        return integers (floor (ldexp (x->low, -shift)), floor (ldexp (x->high, -shift)));
       return field;
     }
     case FK_OP_TO_INT:
