@@ -210,8 +210,14 @@ static void put_definition (Writer *w, FkValue v)
       return;
     start_line (w);
   }
-  g_string_append_printf (w->out, "%s v%u = ", type_names[in->type], v);
-  put_expression (w, v);
+  if (w->dialect->has_nvidia_forms && (in->op == FK_OP_PAIR_MIN || in->op == FK_OP_PAIR_MAX)) {
+    g_string_append_printf (
+        w->out, "int v%u; FK_HALVES (%s, v%u, ", v, in->op == FK_OP_PAIR_MIN ? "min" : "max", v);
+    put_pattern (w, in, "$0, $1, $i)");
+  } else {
+    g_string_append_printf (w->out, "%s v%u = ", type_names[in->type], v);
+    put_expression (w, v);
+  }
   g_string_append (w->out, ";\n");
 }
 

@@ -17,8 +17,8 @@ static const char *const expressions[FK_N_OPCODES] = {
   [FK_OP_SAR] = "$0 >> $c",
   [FK_OP_DEPOSIT] = "$0 | (unsigned) $1 << $i",
   [FK_OP_PERMUTE] = "fk_permute ($0, $1, $i)",
-  [FK_OP_PAIR_MIN] = "fk_pair_min ($0, $1, $i)",
-  [FK_OP_PAIR_MAX] = "fk_pair_max ($0, $1, $i)",
+  [FK_OP_PAIR_MIN] = "fk_pair_min ($0, $1)",
+  [FK_OP_PAIR_MAX] = "fk_pair_max ($0, $1)",
   [FK_OP_DOT_LOW] = "fk_dot_lo ($0, $1, $2)",
   [FK_OP_DOT_HIGH] = "fk_dot_hi ($0, $1, $2)",
   [FK_OP_FADD] = "$0 + $1",
@@ -85,22 +85,19 @@ static const char divide[] = "/* x / d, where r is 1 / d and nothing overflows o
   "  return column;\n"                                                                         \
   "}\n"
 
-/* From sm_90 on, one instruction compares both halves. From sm_80 on, one does if they are small.
- */
-#define CUDA_PAIR_HELPER(name)                                                             \
-  {                                                                                        \
-    "fk_pair_" name,                                                                       \
-        "FK_INLINE int fk_pair_" name " (int a, int b, bool are_small)\n"                  \
-        "{\n"                                                                              \
-        "#if __CUDA_ARCH__ >= 800 && (__CUDA_ARCH__ < 900 || __CUDACC_VER_MAJOR__ < 12)\n" \
-        "  if (are_small) {\n"                                                             \
-        "    asm (\"" name ".f16x2 %0, %0, %1;\" : \"+r\"(a) : \"r\"(b));\n"               \
-        "    return a;\n"                                                                  \
-        "  }\n"                                                                            \
-        "#endif\n"                                                                         \
-        "  return __v" name "u2 (a, b);\n"                                                 \
-        "}\n"                                                                              \
-  }
+/* A median has thousands of these, which NVRTC would be slow to inline as calls. */
+static const char compare_halves[] =
+    "/* Sets d to the min or max of each half. Small halves also compare as half floats. */\n"
+    "#if __CUDA_ARCH__ >= 900 && __CUDACC_VER_MAJOR__ >= 12\n"
+    "#define FK_HALVES(op, d, a, b, are_small) \\\n"
+    "  asm (#op \".u16x2 %0, %1, %2;\" : \"=r\"(d) : \"r\"(a), \"r\"(b))\n"
+    "#elif __CUDA_ARCH__ >= 800\n"
+    "#define FK_HALVES(op, d, a, b, are_small) \\\n"
+    "  if (are_small) asm (#op \".f16x2 %0, %1, %2;\" : \"=r\"(d) : \"r\"(a), \"r\"(b)); \\\n"
+    "  else d = __v##op##u2 (a, b)\n"
+    "#else\n"
+    "#define FK_HALVES(op, d, a, b, are_small) d = __v##op##u2 (a, b)\n"
+    "#endif\n";
 
 #define DOT_HELPER(half, shift, native)                                                   \
   {                                                                                       \
@@ -122,8 +119,7 @@ static const char divide[] = "/* x / d, where r is 1 / d and nothing overflows o
 static const FkHelper cuda_helpers[] = {
   CUDA_DOT_HELPER ("lo", "0"),
   CUDA_DOT_HELPER ("hi", "16"),
-  CUDA_PAIR_HELPER ("min"),
-  CUDA_PAIR_HELPER ("max"),
+  { "FK_HALVES", compare_halves },
   { "fk_divide", divide },
   { "fk_to_unsigned",
       "FK_INLINE int fk_to_unsigned (float v, float top)\n"
@@ -270,15 +266,14 @@ static const char plain_preamble[] =
     "  (args.slots[slot].data + ((long long) (column) + (offset) + \\\n"
     "      (row) * (long long) args.slots[slot].stride))\n" TILE_PREAMBLE;
 
-#define PLAIN_PAIR_HELPER(name, comparison)                                         \
-  {                                                                                 \
-    "fk_pair_" name,                                                                \
-        "FK_INLINE int fk_pair_" name " (unsigned a, unsigned b, bool are_small)\n" \
-        "{\n"                                                                       \
-        "  (void) are_small;\n"                                                     \
-        "  return ((a " comparison " b ? a : b) & 0xffff0000u) |\n"                 \
-        "      ((a << 16 " comparison " b << 16 ? a : b) & 0xffffu);\n"             \
-        "}\n"                                                                       \
+#define PLAIN_PAIR_HELPER(name, comparison)                             \
+  {                                                                     \
+    "fk_pair_" name,                                                    \
+        "FK_INLINE int fk_pair_" name " (unsigned a, unsigned b)\n"     \
+        "{\n"                                                           \
+        "  return ((a " comparison " b ? a : b) & 0xffff0000u) |\n"     \
+        "      ((a << 16 " comparison " b << 16 ? a : b) & 0xffffu);\n" \
+        "}\n"                                                           \
   }
 
 /* HIP has these too, so that no result rests on how an AMD GPU converts. */
