@@ -275,7 +275,9 @@ static double weigh_wide (const FkIr *ir, const FkLaneType *types, FkValue v)
   if (types[v].slope != FK_NO_SLOPE || types[v].period || is_free (in->op))
     return 0;
   if (in->op == FK_OP_DOT_LOW || in->op == FK_OP_DOT_HIGH)
-    return ir->code[in->args[0]].op == FK_OP_DEPOSIT ? 1 : 3;
+    return ir->code[in->args[0]].op == FK_OP_DEPOSIT ? 1 : 4;
+  if (in->op == FK_OP_PERMUTE)
+    return 3;
   if (in->op == FK_OP_TO_UNSIGNED)
     return 2;
   if (in->op != FK_OP_LOAD && in->op != FK_OP_STORE)
