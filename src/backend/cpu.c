@@ -8,14 +8,9 @@
 #include "backend/pool.h"
 #include "interpreter/interpreter.h"
 #include "ir/reroll.h"
+#include "plan/costs.h"
 
 #define PREFIX "fk_pass"
-
-/* In instructions. A longer body is bound by the processor's instruction cache, and is as fast in
- * the interpreter. That also takes the passes of a plan beyond some seconds of compiling. */
-#define LONGEST_COMPILED_BODY 4000
-#define COMPILE_BUDGET 16000
-#define COST_OF_A_PASS 250
 
 /* Each takes some milliseconds and megabytes of its own. */
 #define MOST_COMPILERS 4
@@ -102,8 +97,8 @@ static FkPass *choose_bodies (const FkPass *pass, guint *budget)
     chosen.edge.ir = NULL;
 
   guint edge = measure (&chosen.edge), fast = measure (&chosen.fast);
-  guint cost = COST_OF_A_PASS + edge + fast;
-  if (cost > *budget || MAX (edge, fast) > LONGEST_COMPILED_BODY)
+  guint cost = FK_CPU_COST_OF_A_PASS + edge + fast;
+  if (cost > *budget || MAX (edge, fast) > FK_CPU_LONGEST_COMPILED_BODY)
     return NULL;
   cost += weigh_lookups (chosen.edge.ir) + weigh_lookups (chosen.fast.ir);
   if (cost > *budget)
@@ -116,7 +111,7 @@ static FkPass *choose_bodies (const FkPass *pass, guint *budget)
 static GPtrArray *choose_compiled (const GPtrArray *passes)
 {
   GPtrArray *chosen = g_ptr_array_new_full (passes->len, g_free);
-  guint budget = COMPILE_BUDGET;
+  guint budget = FK_CPU_COMPILE_BUDGET;
 
   for (guint i = 0; i < passes->len; i++) {
     const FkPass *pass = passes->pdata[i];

@@ -8,19 +8,13 @@
 #include "ir/integers.h"
 #include "ir/reroll.h"
 #include "ir/tables.h"
+#include "plan/costs.h"
 
 #define FINEST_GRAIN (-15)
 
-/* In instructions on wide vectors. */
-#define COST_OF_PACKING 1.5
-#define COST_OF_WIDENING 1.5
-#define COST_OF_STRIDE 2.0
-#define COST_OF_GATHER 16.0
-#define USUAL_ITERATIONS 64
-
-static const double lookup_costs[] = {
-  [FK_LOOKUP_AVX2] = 7, [FK_LOOKUP_VBMI] = 1, [FK_LOOKUP_NEON] = 4
-};
+static const double lookup_costs[] = { [FK_LOOKUP_AVX2] = FK_CPU_COST_OF_AVX2_LOOKUP,
+  [FK_LOOKUP_VBMI] = FK_CPU_COST_OF_VBMI_LOOKUP,
+  [FK_LOOKUP_NEON] = FK_CPU_COST_OF_NEON_LOOKUP };
 
 /* Whole numbers, as counts of a grain. */
 typedef struct {
@@ -256,7 +250,7 @@ static double count_runs (const FkIr *ir, const FkInstruction *in, double runs)
     return runs;
 
   double count = ir->facts[ends ? ir->code[in->args[0]].args[0] : in->args[0]].high;
-  count = CLAMP (count, 1, USUAL_ITERATIONS);
+  count = CLAMP (count, 1, FK_CPU_USUAL_ITERATIONS);
   return ends ? runs / count : runs * count;
 }
 
@@ -283,12 +277,12 @@ static double weigh_wide (const FkIr *ir, const FkLaneType *types, FkValue v)
   if (in->op != FK_OP_LOAD && in->op != FK_OP_STORE)
     return 1;
   if (types[in->args[0]].slope != 0 || slope == FK_NO_SLOPE || ABS (slope) > 64)
-    return COST_OF_GATHER;
+    return FK_CPU_COST_OF_GATHER;
   if (in->op == FK_OP_STORE && slope != in->bytes)
-    return COST_OF_GATHER;
+    return FK_CPU_COST_OF_GATHER;
   if (in->op == FK_OP_STORE)
-    return in->bytes == 4 ? 1 : words * (1 + COST_OF_STRIDE);
-  return slope == in->bytes ? 1 : COST_OF_STRIDE + ABS (slope) / 4.0;
+    return in->bytes == 4 ? 1 : words * (1 + FK_CPU_COST_OF_STRIDE);
+  return slope == in->bytes ? 1 : FK_CPU_COST_OF_STRIDE + ABS (slope) / 4.0;
 }
 
 static double weigh (const FkIr *ir, const FkLaneType *types, FkValue v)
@@ -301,11 +295,11 @@ static double weigh (const FkIr *ir, const FkLaneType *types, FkValue v)
     return weigh_wide (ir, types, v);
   cost += lookup_costs[types[v].lookup];
   if (types[v].is_needed_wide && in->op != FK_OP_CARRY)
-    cost += is_repeated ? 1 : COST_OF_WIDENING + (in->type == FK_IR_F32);
+    cost += is_repeated ? 1 : FK_CPU_COST_OF_WIDENING + (in->type == FK_IR_F32);
   FOR_EACH_NARROW_OPERAND (i, in)
   {
     const FkLaneType *operand = &types[in->args[i]];
-    cost += !operand->bits && !operand->period && operand->slope != 0 ? COST_OF_PACKING : 0;
+    cost += !operand->bits && !operand->period && operand->slope != 0 ? FK_CPU_COST_OF_PACKING : 0;
   }
   return cost;
 }

@@ -6,23 +6,9 @@
 #include "emit/llvm-strands.h"
 #include "ir/integers.h"
 #include "ir/optimise.h"
+#include "plan/costs.h"
 
 #define FEWEST_LANES 4
-
-/* In cycles: that of an instruction on floats, and that of a path which a processor overlaps with
- * other work by itself. */
-#define LATENCY 4
-#define HIDDEN_LATENCY 120
-#define INSTRUCTIONS_PER_CYCLE 3
-
-/* Further vectors in an iteration are worth their compile time up to these many instructions in
- * all: always, and where the processor would else wait for results. */
-#define CHEAP_INSTRUCTIONS 400
-#define MOST_INSTRUCTIONS 2400
-#define MOST_NARROW_WORK 1000
-
-/* Edges of up to one block in this many are computed one by one, which compiles fastest. */
-#define SCALAR_EDGE_SHARE 100
 
 typedef struct {
   GString *out, *declarations;
@@ -127,7 +113,7 @@ static guint measure_latency (const FkIr *ir)
     for (guint i = 0; i < FK_MAX_OPERANDS; i++)
       done_at[v] = MAX (done_at[v], done_at[ir->code[v].args[i]]);
     if (ir->facts[v].rate & FK_RATE_COLUMN)
-      done_at[v] += ir->code[v].type == FK_IR_F32 ? LATENCY : 1;
+      done_at[v] += ir->code[v].type == FK_IR_F32 ? FK_CPU_LATENCY : 1;
     longest = MAX (longest, done_at[v]);
   }
   return longest;
@@ -137,17 +123,17 @@ static guint count_vectors (const Emitter *e, const FkIr *ir, guint lanes, guint
 {
   g_autofree FkLaneType *types = fk_lane_types_choose (ir, e->target);
   FkLaneWork work = fk_lane_types_weigh (ir, types);
-  guint count = 2 * ir->length <= CHEAP_INSTRUCTIONS ? 2 : 1;
+  guint count = 2 * ir->length <= FK_CPU_CHEAP_ITERATION ? 2 : 1;
 
   /* Narrow values fill a register only with the lanes of several vectors. If they are few, a second
    * vector brings most of the gain. */
   while (count * work.narrowest_bits < 32 &&
       2 * count * work.length <= (count == 1 || work.narrow_length > work.length / 8
-                                         ? MOST_NARROW_WORK
-                                         : CHEAP_INSTRUCTIONS / 2))
+                                         ? FK_CPU_LONGEST_NARROW_ITERATION
+                                         : FK_CPU_CHEAP_ITERATION / 2))
     count *= 2;
-  while (latency > HIDDEN_LATENCY && count < FK_LLVM_MAX_VECTORS &&
-      count * ir->length < 2 * latency && 2 * count * ir->length <= MOST_INSTRUCTIONS)
+  while (latency > FK_CPU_HIDDEN_LATENCY && count < FK_LLVM_MAX_VECTORS &&
+      count * ir->length < 2 * latency && 2 * count * ir->length <= FK_CPU_LONGEST_ITERATION)
     count *= 2;
   /* The last iteration of a row may be nearly all waste. */
   while (count > 1 && (lanes == 1 || count_columns (ir) < 4 * count * lanes))
@@ -158,9 +144,9 @@ static guint count_vectors (const Emitter *e, const FkIr *ir, guint lanes, guint
 static void put_strand (const Emitter *e, const char *role, const FkIr *ir, guint alignment)
 {
   guint lanes = fit_lanes (e, ir), latency = measure_latency (ir);
-  gboolean waits = latency > HIDDEN_LATENCY;
+  gboolean waits = latency > FK_CPU_HIDDEN_LATENCY;
   g_autoptr (FkIr) interleaved =
-      fk_ir_interleave (ir, LATENCY * (waits ? INSTRUCTIONS_PER_CYCLE : 1));
+      fk_ir_interleave (ir, FK_CPU_LATENCY * (waits ? FK_CPU_INSTRUCTIONS_PER_CYCLE : 1));
   const FkLanes l = { .ir = interleaved,
     .lanes = lanes,
     .n_vectors = count_vectors (e, ir, lanes, latency),
@@ -281,7 +267,7 @@ static void put_pass (const Emitter *e)
   } else {
     double share = (double) count_edge_columns (pass) / pass->width +
         (double) count_edge_rows (pass) / pass->height;
-    gboolean is_wide = !pass->works_in_place && share * SCALAR_EDGE_SHARE > 1 &&
+    gboolean is_wide = !pass->works_in_place && share * FK_CPU_SCALAR_EDGE_SHARE > 1 &&
         count_edge_columns (pass) >= 2 * FEWEST_LANES;
     put_main_body (e, "fast", pass->fast.ir);
     if (pass->edge.ir && share > 0)

@@ -56,6 +56,49 @@
 /* A longer plan keeps whole frames, so that planning stays quick. */
 #define FK_MOST_FUSED_PASSES 256
 
+/* ---- Cells on the CPU ---- */
+
+/* The rows of a cell whose rows share their loads. */
+#define FK_CPU_SHARING_ROWS 4
+/* A costlier block gains little from a taller cell; a cheap one that gathers gains most. */
+#define FK_CPU_COSTLY_BLOCK 300
+#define FK_CPU_CHEAP_BLOCK 150
+#define FK_CPU_MOST_TURNED_ROWS 8
+/* A sample that gathers more than this is kept before a turn, or before it is averaged. */
+#define FK_CPU_MOST_REPEATED_GATHERS 4
+
+/* ---- Vector code from LLVM ---- */
+
+/* In instructions on vectors of 32-bit lanes: to make a value narrow or wide, and to load one with
+ * a stride or lane by lane. */
+#define FK_CPU_COST_OF_PACKING 1.5
+#define FK_CPU_COST_OF_WIDENING 1.5
+#define FK_CPU_COST_OF_STRIDE 2.0
+#define FK_CPU_COST_OF_GATHER 16.0
+/* Likewise, to look a byte up in registers. */
+#define FK_CPU_COST_OF_AVX2_LOOKUP 7
+#define FK_CPU_COST_OF_VBMI_LOOKUP 1
+#define FK_CPU_COST_OF_NEON_LOOKUP 4
+/* A loop counts as at most this many iterations. */
+#define FK_CPU_USUAL_ITERATIONS 64
+/* In cycles: that of an instruction on floats, and that of a path which a processor overlaps with
+ * other work by itself. */
+#define FK_CPU_LATENCY 4
+#define FK_CPU_HIDDEN_LATENCY 120
+#define FK_CPU_INSTRUCTIONS_PER_CYCLE 3
+/* Further vectors in an iteration are worth their compile time up to these many instructions in
+ * all: always, where they fill narrow registers, and where the processor would else wait. */
+#define FK_CPU_CHEAP_ITERATION 400
+#define FK_CPU_LONGEST_NARROW_ITERATION 1000
+#define FK_CPU_LONGEST_ITERATION 2400
+/* Edges of up to one block in this many are computed one by one, which compiles fastest. */
+#define FK_CPU_SCALAR_EDGE_SHARE 100
+/* A longer body is bound by the processor's instruction cache, and is as fast in the interpreter.
+ * That also takes the passes of a plan beyond some seconds of compiling. */
+#define FK_CPU_LONGEST_COMPILED_BODY 4000
+#define FK_CPU_COMPILE_BUDGET 16000
+#define FK_CPU_COST_OF_A_PASS 250
+
 /* ---- Strips on the CPU ---- */
 
 /* What the phases should write for one strip, and the most rows of cells in a strip. */

@@ -7,11 +7,7 @@
 #include "ir/integers.h"
 #include "ir/reroll.h"
 #include "ir/tables.h"
-
-#define SHARING_ROWS 4
-#define COSTLY_BLOCK 300 /* In instructions. */
-#define CHEAP_BLOCK 150
-#define MAX_TURNED_ROWS 8
+#include "plan/costs.h"
 
 static gboolean suits_lane (double bytes)
 {
@@ -39,7 +35,7 @@ static guint widen (guint pixels, const FkSink *sink, const FkIr *edge)
 static guint count_turned_rows (double pixel_bytes)
 {
   guint rows = 1;
-  while (rows < MAX_TURNED_ROWS && rows * pixel_bytes < 12)
+  while (rows < FK_CPU_MOST_TURNED_ROWS && rows * pixel_bytes < 12)
     rows *= 2;
   return rows;
 }
@@ -49,14 +45,14 @@ void fk_grow_cell_for_cpu (const FkSink *sink, const FkIr *edge, guint *width, g
   const FkWork *work = &sink->stage->work;
 
   /* Rows need no pattern to be regular, and costly ones gain little by sharing. */
-  if (edge->length > COSTLY_BLOCK)
+  if (edge->length > FK_CPU_COSTLY_BLOCK)
     *height = sink->block[1];
-  if (work->shares_rows && sink->whole[1] * sink->block[1] >= 8 * SHARING_ROWS)
-    *height = fk_lcm (*height, work->is_linear ? SHARING_ROWS : SHARING_ROWS / 2);
+  if (work->shares_rows && sink->whole[1] * sink->block[1] >= 8 * FK_CPU_SHARING_ROWS)
+    *height = fk_lcm (*height, work->is_linear ? FK_CPU_SHARING_ROWS : FK_CPU_SHARING_ROWS / 2);
   if (work->is_linear && work->cell[FK_AXIS_Y])
     *height = fk_lcm (*height, work->cell[FK_AXIS_Y]);
   /* Two rows share where a resize reads, and its weights. */
-  if (work->gathers && !work->leaves_rows && edge->length <= CHEAP_BLOCK)
+  if (work->gathers && !work->leaves_rows && edge->length <= FK_CPU_CHEAP_BLOCK)
     *height = fk_lcm (*height, 2);
   if (work->is_crossed)
     *height = fk_lcm (*height, count_turned_rows (work->pixel_bytes));

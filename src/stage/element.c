@@ -45,9 +45,9 @@ static FkElement fit_type (FkFacts facts)
   return (FkElement){ span <= G_MAXUINT8 ? 1 : 2, (gint32) low, facts.grain, .facts = facts };
 }
 
-/* Returns: the bytes that @v takes from memory as a LOAD, or no instruction. A CPU's emitter splits
- * words, so there a field that lies in one or two bytes of a word counts as a load of those. */
-static FkInstruction as_load (const FkBuilder *b, FkValue v, FkTarget target)
+/* Returns: the bytes that @v takes from memory as a LOAD, or no instruction. If it @splits words,
+ * as a CPU's emitter does, a field that lies in one or two bytes counts as a load of those. */
+static FkInstruction as_load (const FkBuilder *b, FkValue v, gboolean splits)
 {
   const FkInstruction *in = fk_builder_get (b, v);
   FkInstruction load = *fk_builder_get (b, in->args[0]);
@@ -56,8 +56,7 @@ static FkInstruction as_load (const FkBuilder *b, FkValue v, FkTarget target)
 
   if (in->op == FK_OP_LOAD)
     return *in;
-  if (target != FK_TARGET_CPU || in->op != FK_OP_FIELD || load.op != FK_OP_LOAD ||
-      first / 2 != last / 2)
+  if (!splits || in->op != FK_OP_FIELD || load.op != FK_OP_LOAD || first / 2 != last / 2)
     return (FkInstruction){ 0 };
   load.imm += (gint32) first;
   load.bytes = (guint8) (last + 1 - first);
@@ -67,7 +66,7 @@ static FkInstruction as_load (const FkBuilder *b, FkValue v, FkTarget target)
 /* Sets @loads to one for each channel.
  * Returns: whether each channel comes from loads of its own, all from the same rows of one plane */
 static gboolean is_interleaved (
-    const FkBuilder *b, const FkPixel *pixel, guint mask, FkTarget target, FkInstruction loads[4])
+    const FkBuilder *b, const FkPixel *pixel, guint mask, gboolean splits, FkInstruction loads[4])
 {
   FkValue last = 0;
   FK_FOR_EACH_PLACE (c, mask)
@@ -81,7 +80,7 @@ static gboolean is_interleaved (
     for (FkValue v = last; v > 0; v--) {
       const FkInstruction *in = fk_builder_get (b, v);
       users[v] |= in->op == FK_OP_NEXT ? users[in->args[0]] : 0;
-      if (!users[v] || as_load (b, v, target).op)
+      if (!users[v] || as_load (b, v, splits).op)
         continue;
       for (guint i = 0; i < FK_MAX_OPERANDS; i++)
         users[in->args[i]] |= users[v];
@@ -91,7 +90,7 @@ static gboolean is_interleaved (
   FkInstruction first = { 0 };
   guint neighbours = 0;
   for (FkValue v = 1; v <= last; v++) {
-    FkInstruction load = as_load (b, v, target);
+    FkInstruction load = as_load (b, v, splits);
     if (!load.op || load.slot == FK_SLOT_TABLES || !users[v])
       continue;
     if (users[v] & (users[v] - 1))
@@ -162,10 +161,12 @@ FkElement fk_element_choose (const FkLowering *lowering, FkStage *stage, FkGroup
     point.at[axis] = fk_ir_coord (b, axis);
   FkPixel pixel = fk_stage_sample (&trial, stage, group, point);
   FkElement element = number_positions (fit_type (unite_facts (b, &pixel, mask)), mask);
-  FkTarget target = stage->graph->schedule.target;
+  gboolean is_cpu = stage->graph->schedule.target == FK_TARGET_CPU;
   FkInstruction loads[4] = { 0 };
-  element.is_interleaved = is_interleaved (b, &pixel, mask, target, loads);
-  if (element.is_interleaved && target == FK_TARGET_CPU)
+  /* A resize permutes the channels of whole words faster from a row for each. */
+  element.is_interleaved =
+      is_interleaved (b, &pixel, mask, is_cpu && !stage->work.is_resized_next, loads);
+  if (element.is_interleaved && is_cpu)
     copy_positions (&element, b, mask, loads);
   return element;
 }

@@ -311,8 +311,10 @@ static AxisStage *resize_axis (
 
   gint32 taps = filters[FK_GROUP_MAIN][0].taps;
   double reuse = (double) taps * out / in;
-  if (taps > 1 && axis == FK_AXIS_X && keeps_rows (source, filters[FK_GROUP_MAIN], reuse))
+  if (taps > 1 && axis == FK_AXIS_X && keeps_rows (source, filters[FK_GROUP_MAIN], reuse)) {
+    source->work.is_resized_next = TRUE;
     source = fk_stage_keep (source);
+  }
   if (taps > 1)
     source = fk_stage_share (source, (guint) taps, reuse);
   AxisStage *self = fk_stage_new (source, sizeof *self, sample_axis, 0);

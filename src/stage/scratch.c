@@ -234,7 +234,7 @@ FkStage *fk_stage_bound (FkStage *source, guint samples)
   /* A CPU's lanes would take each of a window's many samples with a stride. */
   gboolean is_strided = !is_gpu &&
       (work->shares_rows ? work->reads > FK_MAX_STRIDED_READS
-                         : !work->is_linear && work->reads > 4);
+                         : !work->is_linear && work->reads > FK_CPU_MOST_REPEATED_GATHERS);
   /* The samples beside a cell would get nothing of what its own windows share. */
   gboolean is_costly_window = work->cell[FK_AXIS_X] > 0 && work->cost > FK_CHEAP_WINDOW;
 

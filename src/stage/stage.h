@@ -76,6 +76,7 @@ typedef struct {
   gboolean leaves_rows;       /* That neighbours in a row may read different rows. */
   gboolean gathers;           /* That they read at irregular steps, and so share no loads. */
   gboolean steps_evenly;      /* That away from the edges they read kept rows at a constant step. */
+  gboolean is_resized_next;   /* Whether its reader resizes it along x. */
   gboolean shares_rows;       /* That neighbours in a column do much of the same work. */
   gboolean groups_share_work; /* Whether luma and chroma come from the same samples. */
   guint period[2];            /* The pixels after which the pattern of loads repeats. */
