@@ -134,6 +134,12 @@ static Spread *spread (FkStage *means, FkAxis axis, const Layout *layout)
   return self;
 }
 
+static Lengths measure (gint32 side, gint32 step)
+{
+  gint32 unit = (gint32) fk_gcd (side, step);
+  return (Lengths){ side / unit, step / unit };
+}
+
 /* Rows are added up first and spread last, so that all that is done at the full size follows them.
  */
 FkStage *fk_stage_pixelate (FkStage *source, gint32 side, const gint32 step[2])
@@ -141,11 +147,8 @@ FkStage *fk_stage_pixelate (FkStage *source, gint32 side, const gint32 step[2])
   Layout *layout = fk_graph_alloc (source->graph, sizeof *layout);
   gboolean is_gpu = source->graph->schedule.target == FK_TARGET_GPU;
 
-  for (FkAxis axis = 0; axis < 2; axis++) {
-    gint32 unit = (gint32) fk_gcd (side, step[axis]);
-    layout->lengths[axis] = (Lengths){ side / unit, step[axis] / unit };
-    layout->size[axis] = source->picture.size[axis];
-  }
+  *layout = (Layout){ { measure (side, step[FK_AXIS_X]), measure (side, step[FK_AXIS_Y]) },
+    { source->picture.size[FK_AXIS_X], source->picture.size[FK_AXIS_Y] } };
 
   FkStage *stage = add_up (source, FK_AXIS_Y, layout->lengths[FK_AXIS_Y]);
   if (layout->lengths[FK_AXIS_X].side > 2)

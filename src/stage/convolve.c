@@ -53,7 +53,7 @@ static FkStage *filter_along (FkStage *source, FkAxis axis, gint32 count, FkComb
   double quarters = weights && count > FK_MAX_SMALL_SIDE ? find_end_quarters (weights, count) : 0;
 
   size[axis] = count;
-  if (quarters > 0) {
+  if (weights && quarters > 0) {
     *factor *= weights[1].value / 4;
     return fk_stage_run_with_ends (source, axis, count, 4, quarters);
   }

@@ -126,7 +126,7 @@ static FkPixel find_core (
   FkPixel core = get_neutral (b, self);
   gint32 done = count - 1;
 
-  if (count == BLOCK) {
+  if (self->parts && count == BLOCK) {
     Stretch blocks = { self->parts, first, fk_ir_int (b, self->n_parts), 1 };
     blocks.first.at[self->axis] =
         fk_ir_affine (b, fk_ir_floor_div (b, first.at[self->axis], BLOCK), 1, 1);
@@ -156,11 +156,9 @@ static gint32 choose_count (FkLowering *lowering, Run *self, FkValue position)
     return self->parts ? BLOCK : 1;
   if (self->parts && fk_stage_is_kept (self->parts))
     return BLOCK;
-  return fk_strip_find (lowering->b, position,
-      self->parts            ? BLOCK
-          : self->length > 3 ? 4
-                             : 2)
-      .count;
+
+  gint32 most = self->length > 3 ? BLOCK / 2 : BLOCK / 4;
+  return fk_strip_find (lowering->b, position, self->parts ? BLOCK : most).count;
 }
 
 static FkPixel sample_run (FkLowering *lowering, FkStage *stage, FkGroup group, FkPoint point)
@@ -226,10 +224,21 @@ static FkStage *make_parts (FkStage *source, FkAxis axis, gint32 length, FkCombi
   return fk_stage_keep (fk_stage_run (blocks, axis, count, combine));
 }
 
+/* On a GPU a cell has an even number of runs of each phase, so that they pair up. */
+static void ask_for_cell (Run *self)
+{
+  guint channels = self->stage.picture.channels, rows = self->length > 3 ? BLOCK : BLOCK / 2;
+
+  if (self->axis == FK_AXIS_X)
+    fk_stage_ask_for_cell (&self->stage, self->parts ? 2 * BLOCK : BLOCK, channels == 3 ? 1 : 2);
+  else if (is_gpu (&self->stage))
+    fk_stage_ask_for_cell (&self->stage, channels == 1 ? 8 : 4, rows);
+  else
+    fk_stage_ask_for_cell (&self->stage, 0, rows);
+}
+
 FkStage *fk_stage_run (FkStage *source, FkAxis axis, gint32 length, FkCombine combine)
 {
-  guint channels = source->picture.channels;
-
   if (axis == FK_AXIS_X && !is_gpu (source))
     return fk_stage_run_in_steps (source, length, combine);
 
@@ -246,14 +255,7 @@ FkStage *fk_stage_run (FkStage *source, FkAxis axis, gint32 length, FkCombine co
   self->steps = steps;
   self->stage.work.slots = MAX (self->stage.work.slots + 1, steps ? steps->work.slots : 0);
   self->stage.work.shares_rows |= axis == FK_AXIS_Y;
-  if (axis == FK_AXIS_X)
-    fk_stage_ask_for_cell (&self->stage, length > BLOCK ? 2 * BLOCK : BLOCK, channels == 3 ? 1 : 2);
-  else
-    fk_stage_ask_for_cell (&self->stage,
-        !is_gpu (source)    ? 0
-            : channels == 1 ? 8
-                            : 4,
-        length > 3 ? BLOCK : 4);
+  ask_for_cell (self);
   return &self->stage;
 }
 

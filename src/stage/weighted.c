@@ -134,6 +134,17 @@ static gboolean has_small_weights (const Weighted *self)
   return total * G_MAXUINT8 <= G_MAXUINT16;
 }
 
+static gint32 count_lines_per_iteration (const FkPatch *patch)
+{
+  const Weighted *self = get_stage (patch);
+
+  if (!is_one_line (self))
+    return 1;
+  if (patch->lines * patch->breadth > 1)
+    return CLAMP (patch->lines, 4, 8);
+  return is_gpu (self) ? fk_taps_choose_step (self->size[self->axis]) : 1;
+}
+
 /* Returns: the lines of taps that an iteration takes, or zero if there is to be no loop */
 static gint32 choose_step (const FkPatch *patch)
 {
@@ -141,10 +152,7 @@ static gint32 choose_step (const FkPatch *patch)
   const FkLowering *lowering = patch->lowering;
   FkChoice loops = self->stage.graph->schedule.loops;
   gint32 taps = self->size[0] * self->size[1], pixels = patch->lines * patch->breadth;
-  gint32 step = !is_one_line (self) ? 1
-      : pixels > 1                  ? CLAMP (patch->lines, 4, 8)
-      : is_gpu (self)               ? fk_taps_choose_step (taps)
-                                    : 1;
+  gint32 step = count_lines_per_iteration (patch);
   gboolean is_rare = lowering->prefers_loops || (is_gpu (self) && pixels == 1);
   gint32 products = taps * pixels * patch->channels / (has_small_weights (self) ? 2 : 1);
 

@@ -42,19 +42,19 @@ static void test_sizes (FkDevice *device, gconstpointer data)
 static const Case runs[] = {
   CASE ("box:3", "RGB 100x35", NULL),
   CASE ("box:7x9|write:chw", "GRAY8 150x41", NULL),
-  CASE ("box:31,border=wrap", "RGB 150x41", NULL),
-  CASE ("box:41x49,border=constant,fill=200|write:chw", "GRAY8 200x41", NULL),
+  CASE ("box:31,border=wrap", "RGB 132x19", NULL),
+  CASE ("box:41x49,border=constant,fill=200|write:chw", "GRAY8 180x17", NULL),
   CASE ("box:255x1|box:1x255", "GRAY8 70x41", NULL),
   CASE ("read:ushort|box:25x17|write:chw", "GRAY16_LE 150x33", NULL),
   CASE ("mul:0.37|box:27x21|write:chw", "GRAY8 150x41", NULL),
   CASE ("mul:0.37|box:101x1|box:1x59|write:chw", "GRAY8 150x41", NULL),
-  CASE ("mul:0.37|box:11x83", "GRAY8 100x150", NULL),
+  CASE ("mul:0.37|box:11x83", "GRAY8 52x90", NULL),
   CASE ("box:13x29", "NV12 160x48", NULL),
   CASE ("box:91x7", "I420 160x34", NULL),
   CASE ("erode:5", "BGRA 100x35", NULL),
-  CASE ("dilate:15", "GRAY8 150x41", NULL),
-  CASE ("sub:100|erode:43x45,border=reflect|write:chw", "GRAY8 200x41", NULL),
-  CASE ("dilate:11x17|crop:3,5,130,33|flip:v", "RGB 150x41", NULL),
+  CASE ("dilate:15", "GRAY8 100x25", NULL),
+  CASE ("sub:100|erode:43x1,border=reflect|dilate:1x75|write:chw", "GRAY8 180x25", NULL),
+  CASE ("dilate:7x9|crop:3,5,70,19|flip:v", "RGB 80x27", NULL),
   { 0 },
 };
 
@@ -98,8 +98,49 @@ static void test_order_does_not_show (FkDevice *device, gconstpointer data)
   }
 }
 
+/* Returns: the instructions that the cells of all phases run, for each pixel of a 1080p frame */
+static double count_work (const char *chain, FkTarget target)
+{
+  const Case c = CASE (chain, "GRAY8 1920x1080", NULL);
+  g_autoptr (FkPlan) plan = make_plan (&c, &(FkSchedule){ target, .tiles = FK_CHOICE_NEVER });
+  double total = 0;
+
+  for (guint i = 0; i < plan->passes->len; i++) {
+    const FkPass *pass = plan->passes->pdata[i];
+    const FkIr *ir = pass->fast.ir ?: pass->edge.ir;
+    g_autofree double *repeats = fk_ir_count_repeats (ir);
+    double cells = (double) pass->width * pass->height /
+        (pass->fast.ir ? pass->cell_width * pass->cell_height : 1);
+
+    for (FkValue v = 1; v < ir->length; v++)
+      total += ir->code[v].op == FK_OP_CONST ? 0 : repeats[v] * cells;
+  }
+  g_test_message ("%s takes %.1f for target %u", chain, total / (1920 * 1080), target);
+  return total / (1920 * 1080);
+}
+
+/* Tap by tap, the larger windows would take 17 times as many. */
+static void test_runs_cost_about_the_same (void)
+{
+  for (FkTarget target = FK_TARGET_CPU; target <= FK_TARGET_GPU; target++) {
+    g_assert_cmpfloat (count_work ("box:255", target), <, 3 * count_work ("box:15", target));
+    g_assert_cmpfloat (count_work ("erode:255", target), <, 3 * count_work ("erode:15", target));
+  }
+}
+
+/* The shortest network for one median of 25 has 174 minima and maxima. */
+static void test_medians_share_and_pair (void)
+{
+  double on_cpu = count_work ("median:5", FK_TARGET_CPU);
+
+  g_assert_cmpfloat (on_cpu, <, 174 * 0.6);
+  g_assert_cmpfloat (count_work ("median:5", FK_TARGET_GPU), <, on_cpu * 0.6);
+}
+
 void add_window_tests (void)
 {
+  g_test_add_func ("/windows/runs-cost-about-the-same-at-any-size", test_runs_cost_about_the_same);
+  g_test_add_func ("/windows/medians-share-rows-and-words", test_medians_share_and_pair);
   add_device_test ("/windows/runs", test_sizes, runs);
   add_device_test ("/windows/weights", test_sizes, weights);
   add_device_test ("/windows/medians", test_sizes, medians);
