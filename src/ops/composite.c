@@ -16,28 +16,16 @@
 
 typedef struct {
   const FkLoaded *loaded;
-  FkScalar corner[2], opacity;
+  FkScalar opacity;
 } Overlay;
 
-/* Returns: the image's pixel at @point, with the share that it covers at FK_ALPHA */
-static FkPixel sample_overlay (FkLowering *lowering, gconstpointer data, const FkPicture *picture,
-    FkPoint point, FkValue *is_inside)
+static FkPixel sample_overlay (
+    FkLowering *lowering, gconstpointer data, const FkPicture *picture, const FkValue at[2])
 {
   const Overlay *self = data;
   double white = picture->white;
   const FkImage *image = self->loaded->image;
-  const gint32 size[] = { (gint32) image->width, (gint32) image->height };
   FkBuilder *b = lowering->b;
-  FkValue at[2];
-
-  *is_inside = fk_ir_bool (b, TRUE);
-  for (FkAxis axis = 0; axis < 2; axis++) {
-    FkValue corner = fk_ir_to_int (b, fk_scalar_lower (lowering, &self->corner[axis]));
-    FkValue place =
-        fk_ir_isub (b, point.at[axis], fk_ir_iclamp (b, corner, -FK_MAX_SIDE, FK_MAX_SIDE));
-    at[axis] = fk_ir_iclamp (b, place, 0, size[axis] - 1);
-    *is_inside = fk_ir_both (b, *is_inside, fk_ir_ieq (b, at[axis], place));
-  }
 
   FkPixel stored = fk_loaded_read_pixel (lowering, self->loaded, image, at[0], at[1]), pixel;
   for (guint c = 0; c < 3; c++)
@@ -70,15 +58,17 @@ static FkStage *apply_overlay (
   if (!fk_loaded_finish (call->data, error))
     return NULL;
   self->loaded = call->data;
-  self->corner[FK_AXIS_X] = *fk_arg_get_numbers (context, fk_call_get (call, "x"));
-  self->corner[FK_AXIS_Y] = *fk_arg_get_numbers (context, fk_call_get (call, "y"));
+  FkPlacedImage placed = { sample_overlay, self,
+    { (gint32) self->loaded->image->width, (gint32) self->loaded->image->height } };
+  placed.corner[FK_AXIS_X] = *fk_arg_get_numbers (context, fk_call_get (call, "x"));
+  placed.corner[FK_AXIS_Y] = *fk_arg_get_numbers (context, fk_call_get (call, "y"));
   self->opacity = *fk_arg_get_numbers (context, fk_call_get (call, "opacity"));
   source = fk_context_choose_space (context, source);
   if (source->picture.space != FK_SPACE_YUV) {
     source = self->loaded->image->channels >= 3 ? fk_stage_to_colour (source)
                                                 : fk_stage_to_gray_or_colour (source);
   }
-  return fk_stage_overlay (source, sample_overlay, self);
+  return fk_stage_overlay (source, &placed);
 }
 
 typedef struct {

@@ -6,11 +6,11 @@
 #include "stage/yuv.h"
 
 #define COST 40
+#define PAIRS_IN_A_STRIP 8
 
 typedef struct {
   FkStage stage;
-  FkImageFunc *image;
-  gconstpointer data;
+  FkPlacedImage image;
 } Overlay;
 
 /* The image at one pixel of the picture. */
@@ -33,15 +33,46 @@ static FkValue divide_or_zero (FkBuilder *b, FkValue dividend, FkValue divisor)
   return fk_ir_select (b, fk_ir_lt (b, zero, divisor), fk_ir_div (b, dividend, divisor), zero);
 }
 
+static FkValue lower_corner (FkLowering *lowering, const Overlay *self, FkAxis axis)
+{
+  FkValue corner =
+      fk_ir_to_int (lowering->b, fk_scalar_lower (lowering, &self->image.corner[axis]));
+  return fk_ir_iclamp (lowering->b, corner, -FK_MAX_SIDE, FK_MAX_SIDE);
+}
+
+/* The pixels of a cell mostly lie in one strip of two rows. They then share one branch, and what
+ * luma and chroma have in common stays inside it.
+ * Returns: whether the image reaches into the strip of the pixel at @point */
+static FkValue is_near (FkLowering *lowering, const Overlay *self, FkPoint point)
+{
+  FkBuilder *b = lowering->b;
+  FkValue reaches = fk_ir_bool (b, TRUE);
+
+  for (FkAxis axis = 0; axis < 2; axis++) {
+    gint32 pairs = axis == FK_AXIS_X ? PAIRS_IN_A_STRIP : 1;
+    FkValue strip = fk_ir_floor_div (b, fk_ir_floor_div (b, point.at[axis], 2), pairs);
+    FkValue start =
+        fk_ir_isub (b, fk_ir_affine (b, strip, 2 * pairs, 0), lower_corner (lowering, self, axis));
+    reaches = fk_ir_both (b, reaches, fk_ir_ilt (b, fk_ir_int (b, -2 * pairs), start));
+    reaches = fk_ir_both (b, reaches, fk_ir_ilt (b, start, fk_ir_int (b, self->image.size[axis])));
+  }
+  return reaches;
+}
+
 static Top sample_top (FkLowering *lowering, const Overlay *self, FkPoint point)
 {
   const FkPicture *picture = &self->stage.picture;
   FkBuilder *b = lowering->b;
-  Top top = { 0 };
-  FkPixel rgba = self->image (lowering, self->data, picture, point, &top.is_inside);
+  FkValue is_inside = fk_ir_bool (b, TRUE), at[2];
 
-  top.colour = rgba;
-  top.share = rgba.v[FK_ALPHA];
+  for (FkAxis axis = 0; axis < 2; axis++) {
+    FkValue place = fk_ir_isub (b, point.at[axis], lower_corner (lowering, self, axis));
+    at[axis] = fk_ir_iclamp (b, place, 0, self->image.size[axis] - 1);
+    is_inside = fk_ir_both (b, is_inside, fk_ir_ieq (b, at[axis], place));
+  }
+
+  FkPixel rgba = self->image.sample (lowering, self->image.data, picture, at);
+  Top top = { rgba, is_inside, rgba.v[FK_ALPHA] };
   for (guint c = 0; picture->space == FK_SPACE_YUV && c < 3; c++)
     top.colour.v[c] = fk_picture_encode_rgb (b, picture, c, rgba.v);
   if (picture->has_alpha) {
@@ -85,7 +116,7 @@ static FkPixel sample_chroma (FkLowering *lowering, const Overlay *self, FkPoint
   const FkPicture *picture = &self->stage.picture;
   const FkGridAxis *axes = picture->yuv.chroma.axes;
   FkBuilder *b = lowering->b;
-  FkValue zero = fk_ir_float (b, 0), is_touched = fk_ir_bool (b, FALSE);
+  FkValue zero = fk_ir_float (b, 0), may_be_covered = fk_ir_bool (b, FALSE);
   FkValue covered = zero, total = zero, sums[] = { zero, zero, zero };
   Tap taps[2][MAX_TAPS] = { 0 };
   guint columns = list_taps (axes[0], taps[0]), rows = list_taps (axes[1], taps[1]);
@@ -105,7 +136,7 @@ static FkPixel sample_chroma (FkLowering *lowering, const Overlay *self, FkPoint
       sums[c] = fk_ir_fma (b, top.colour.v[c], weight, sums[c]);
     if (pair[0]->is_in_block && pair[1]->is_in_block) {
       covered = fk_ir_add (b, covered, share);
-      is_touched = fk_ir_either (b, is_touched, top.is_inside);
+      may_be_covered = fk_ir_either (b, may_be_covered, is_near (lowering, self, place));
     }
   }
 
@@ -113,7 +144,7 @@ static FkPixel sample_chroma (FkLowering *lowering, const Overlay *self, FkPoint
   covered = fk_ir_scale (b, covered, 1.0 / (axes[0].step * axes[1].step));
   for (guint c = 1; c < 3; c++) {
     FkValue blended = blend (b, pixel.v[c], divide_or_zero (b, sums[c], total), covered);
-    pixel.v[c] = fk_ir_merge (b, is_touched, blended, pixel.v[c]);
+    pixel.v[c] = fk_ir_merge (b, may_be_covered, blended, pixel.v[c]);
   }
   return pixel;
 }
@@ -128,9 +159,13 @@ static FkPixel sample_overlay (FkLowering *lowering, FkStage *stage, FkGroup gro
 
   FkPixel pixel = fk_stage_sample (lowering, stage->source, group, point);
   Top top = sample_top (lowering, self, point);
+  gboolean is_yuv = stage->picture.space == FK_SPACE_YUV;
+  FkValue branch = is_yuv ? is_near (lowering, self, point) : top.is_inside;
   FK_FOR_EACH_PLACE (c, fk_picture_get_mask (&stage->picture, group)) {
     FkValue blended = c == FK_ALPHA ? top.alpha : blend (b, pixel.v[c], top.colour.v[c], top.share);
-    pixel.v[c] = fk_ir_merge (b, top.is_inside, blended, pixel.v[c]);
+    if (is_yuv)
+      blended = fk_ir_select (b, top.is_inside, blended, pixel.v[c]);
+    pixel.v[c] = fk_ir_merge (b, branch, blended, pixel.v[c]);
   }
   return pixel;
 }
@@ -139,17 +174,15 @@ static FkPixel sample_overlay (FkLowering *lowering, FkStage *stage, FkGroup gro
 static FkStage *convert_overlay (FkStage *stage, const FkGrid *grid)
 {
   const Overlay *self = (const Overlay *) stage;
-  return grid ? fk_stage_overlay (fk_stage_regrid (stage->source, grid), self->image, self->data)
-              : NULL;
+  return grid ? fk_stage_overlay (fk_stage_regrid (stage->source, grid), &self->image) : NULL;
 }
 
-FkStage *fk_stage_overlay (FkStage *source, FkImageFunc *image, gconstpointer data)
+FkStage *fk_stage_overlay (FkStage *source, const FkPlacedImage *image)
 {
   gboolean is_yuv = source->picture.space == FK_SPACE_YUV;
   Overlay *self = fk_stage_new (source, sizeof *self, sample_overlay, is_yuv ? 3 * COST : COST);
 
-  self->image = image;
-  self->data = data;
+  self->image = *image;
   self->stage.convert = convert_overlay;
   self->stage.picture.values.changes_colours = TRUE;
   return &self->stage;

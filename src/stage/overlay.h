@@ -4,10 +4,17 @@
 
 #include "stage/stage.h"
 
-/* Sets @is_inside to whether the image has a pixel at @point of @picture.
- * Returns: that pixel in RGB, with the share that it covers, from 0 to 1, at FK_ALPHA */
-typedef FkPixel FkImageFunc (FkLowering *lowering, gconstpointer data, const FkPicture *picture,
-    FkPoint point, FkValue *is_inside);
+/* Returns: the pixel at @at, which lies inside the image, in the RGB of @picture. The share that it
+ * covers, from 0 to 1, is at FK_ALPHA. */
+typedef FkPixel FkImageFunc (
+    FkLowering *lowering, gconstpointer data, const FkPicture *picture, const FkValue at[2]);
 
-/* @source is gray, RGB or YUV, and stays so. @data lasts as long as the graph. */
-FkStage *fk_stage_overlay (FkStage *source, FkImageFunc *image, gconstpointer data);
+typedef struct {
+  FkImageFunc *sample;
+  gconstpointer data; /* It lasts as long as the graph. */
+  gint32 size[2];
+  FkScalar corner[2]; /* It is rounded to whole pixels. */
+} FkPlacedImage;
+
+/* @source is gray, RGB or YUV, and stays so. */
+FkStage *fk_stage_overlay (FkStage *source, const FkPlacedImage *image);
