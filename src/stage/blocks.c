@@ -57,6 +57,7 @@ static FkPixel sample_sum (FkLowering *lowering, FkStage *stage, FkGroup group, 
 static FkStage *add_up (FkStage *source, FkAxis axis, Lengths lengths)
 {
   gint32 side = lengths.side;
+  g_assert (side > 0);
   Sum *self = fk_stage_new (fk_stage_share (source, (guint) side, 1), sizeof *self, sample_sum, 0);
   FkPicture *picture = &self->stage.picture;
   FkWork *work = &self->stage.work;

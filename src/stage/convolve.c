@@ -10,25 +10,27 @@
 
 #define MAX_WEIGHT_SCALE 65536
 
-/* Returns: @weights as whole numbers, if a power of two makes them so, by which *@factor is
- * then divided. Sums of whole samples are then whole too, and fit a narrow type. */
-static const FkScalar *make_whole (
+/* Returns: @weights as whole numbers if a power of two makes them so, by which *@factor is then
+ * divided: sums of whole samples then fit a narrow type. Other constants take *@factor in. */
+static const FkScalar *rescale (
     FkGraph *graph, const FkScalar *weights, gint32 count, double *factor)
 {
   double scale = 1;
 
   for (gint32 k = 0; k < count; k++) {
+    if (weights[k].lower)
+      return weights;
     while (scale <= MAX_WEIGHT_SCALE && fmod (weights[k].value * scale, 1) != 0)
       scale *= 2;
-    if (weights[k].lower || scale > MAX_WEIGHT_SCALE)
-      return weights;
   }
+  if (scale > MAX_WEIGHT_SCALE)
+    scale = *factor;
 
-  FkScalar *whole = fk_graph_alloc (graph, (gsize) count * sizeof *whole);
+  FkScalar *scaled = fk_graph_alloc (graph, (gsize) count * sizeof *scaled);
   for (gint32 k = 0; k < count; k++)
-    whole[k].value = weights[k].value * scale;
+    scaled[k].value = weights[k].value * scale;
   *factor /= scale;
-  return whole;
+  return scaled;
 }
 
 /* A box has such weights on a plane with a sample for every other pixel.
@@ -58,7 +60,7 @@ static FkStage *filter_along (FkStage *source, FkAxis axis, gint32 count, FkComb
     return fk_stage_run_with_ends (source, axis, count, 4, quarters);
   }
   if (weights)
-    return fk_stage_weigh (source, size, make_whole (source->graph, weights, count, factor));
+    return fk_stage_weigh (source, size, rescale (source->graph, weights, count, factor));
   if (combine == FK_COMBINE_SUM)
     *factor /= count;
   return fk_stage_run (source, axis, count, combine);

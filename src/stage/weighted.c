@@ -162,7 +162,9 @@ static gint32 choose_step (const FkPatch *patch)
     return 0;
   if (self->size[self->axis] < 2 * step)
     return loops == FK_CHOICE_ALWAYS && taps > 1;
-  if (loops == FK_CHOICE_ALWAYS || products > FK_MOST_UNROLLED_PRODUCTS)
+  /* Two iterations and what they leave over are hardly shorter than no loop. */
+  if (loops == FK_CHOICE_ALWAYS ||
+      (products > FK_MOST_UNROLLED_PRODUCTS && self->size[self->axis] >= 3 * step))
     return step;
   return is_rare && taps > FK_MOST_RARE_TAPS ? step : 0;
 }
