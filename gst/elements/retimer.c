@@ -45,6 +45,12 @@ GstClockTimeDiff fk_retimer_place (FkRetimer *self, FkArrival arrival, GstClockT
       self->offset = self->candidate;
     }
   }
+  /* If a jump began with a burst, the stream would else stay that far ahead of the clock. */
+  GstClockTimeDiff latest = MAX (arrival.now, self->last);
+  if (self->candidate != 0 && self->n_jumped != 1 && arrival.time + self->candidate > latest) {
+    self->offset = self->offset == self->candidate ? latest - arrival.time : self->offset;
+    self->candidate = latest - arrival.time;
+  }
   GstClockTimeDiff time = arrival.time + self->candidate;
   self->before_last = self->has_begun ? self->last : time;
   self->last = time;
