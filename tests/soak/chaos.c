@@ -18,15 +18,18 @@
 #define TICKS_PER_ITERATION 40
 #define TICKS_PER_FAULT 30
 #define LATENCY_TICKS 3 /* This is the element's latency property, and the frame that it adds. */
+#define MAX_HELD_TICKS 250
 #define STALL_SECONDS 120
 
 static const char *const all_caps[] = { "video/x-raw,format=RGBx,width=8,height=4" AT_25,
-  "video/x-raw,format=BGRx,width=16,height=6" AT_25, GRAY (8, 4) AT_25, GRAY (40000, 1) AT_25 };
+  "video/x-raw,format=BGRx,width=16,height=6" AT_25, GRAY (8, 4) AT_25,
+  "video/x-raw,format=RGB8P,width=8,height=4" AT_25 };
 
 typedef struct {
   gint64 error;   /* Its timestamps are off by this many frames. */
   guint behind;   /* This many of its frames are held back by a stall. */
   guint idle_for; /* It stalls, or is away, for this many more ticks. */
+  guint n_held;   /* The element has held it up for this many ticks since it was last on time. */
   guint caps;
   _Atomic guint8 sent, received; /* A frame is filled with its number. */
   gint64 next, outlier;          /* Its sender reads these, and n_unsent, which it counts down. */
@@ -100,6 +103,8 @@ static gint64 misbehave (Chaos *chaos, guint number)
       return g_rand_boolean (chaos->random) ? hour : -hour;
     case 2:
       camera->error += g_rand_int_range (chaos->random, 50, (gint32) hour);
+      /* A camera that is just a little ahead of the clock is believed, and held up for good. */
+      camera->error += ABS (camera->error) < 50 ? 100 : 0;
       return 0;
     case 3:
       camera->error = -(gint64) chaos->tick;
@@ -131,9 +136,11 @@ static void step_camera (Chaos *chaos, guint number)
   Camera *camera = &chaos->cameras[number];
   gint64 outlier = 0;
   if (camera->n_unsent > 0) {
+    g_assert_cmpuint (++camera->n_held, <, MAX_HELD_TICKS);
     camera->behind++;
     return;
   }
+  camera->n_held = camera->behind > 0 ? camera->n_held : 0;
   if (number >= N_HEALTHY && chaos->tick > LATENCY_TICKS &&
       camera->idle_for + camera->behind == 0 && chaos->agg->feeds[number] &&
       g_rand_int_range (chaos->random, 0, TICKS_PER_FAULT) == 0)
@@ -282,7 +289,10 @@ void chaos_run (Element element, const Platform *platform, guint n_frames)
     plug_in (&chaos, number);
 
   chaos.senders = g_thread_pool_new (send_frames, &chaos, N_CAMERAS - N_HEALTHY, TRUE, NULL);
+  /* A mix meets new sets of inputs all the time, and the library keeps 64 idle kernels. */
+  leak_check_spare_kernels (element == MIX ? 64 : G_N_ELEMENTS (all_caps));
   leak_check_run (play_ticks, &chaos, n_frames, "frames");
+  leak_check_spare_kernels (0);
   g_test_message ("%u faults in %u ticks", chaos.n_faults, chaos.tick);
   for (guint number = N_HEALTHY; element == BATCH && number < N_LOSSLESS; number++) {
     const Camera *camera = &chaos.cameras[number];

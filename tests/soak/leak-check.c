@@ -10,6 +10,7 @@
 
 #define N_WARMING_ITERATIONS 2
 #define KIB 1024
+#define KIB_PER_KERNEL 16
 
 /* Only a sanitizer's run time has it. */
 extern size_t __sanitizer_get_current_allocated_bytes (void) __attribute__ ((weak));
@@ -75,12 +76,19 @@ static const char *get_name (guint figure)
   return names[figure] ?: driver_get_kind_name (figure);
 }
 
+static guint n_spare_kernels;
+
+void leak_check_spare_kernels (guint count)
+{
+  n_spare_kernels = count;
+}
+
 /* Returns: by how much @figure may grow without a leak */
 static gint64 get_slack (guint figure)
 {
   switch (figure) {
     case HEAP: /* NVIDIA's driver keeps pools of its own there. */
-      return driver_has_primary_context () ? 1024 : 192;
+      return (driver_has_primary_context () ? 1024 : 192) + n_spare_kernels * KIB_PER_KERNEL;
     case RESIDENT: /* A sanitizer holds freed memory back. */
       return __sanitizer_get_current_allocated_bytes ? G_MAXINT : 32 * KIB;
     case GPU:
@@ -88,9 +96,13 @@ static gint64 get_slack (guint figure)
     case HELD_DEVICE_BLOCKS: /* A pool has as many buffers as were ever in flight at once. */
     case HELD_PINNED_BLOCKS:
       return 16;
-    case FILES:        /* A pool has two, and lasts until its last buffer is back. */
-    case HELD_MODULES: /* Idle ones are kept. */
+    case FILES: /* A pool has two, and lasts until its last buffer is back. */
       return 8;
+    case HELD_MODULES: /* Idle ones are kept. */
+      return 8 + n_spare_kernels;
+    case HELD_STREAMS:
+    case HELD_EVENTS:
+      return n_spare_kernels;
     default:
       return 0;
   }

@@ -10,3 +10,6 @@ typedef guint (*Iteration) (gpointer data);
 /* Runs iterations until the work, which is counted in @unit, reaches @goal. Fails the test if the
  * process then has more of anything than after a quarter of it, when caches were warm. */
 void leak_check_run (Iteration iteration, gpointer data, guint goal, const char *unit);
+
+/* Lets later checks pass with @count more kernels, each with its code, stream and event. */
+void leak_check_spare_kernels (guint count);
