@@ -145,10 +145,10 @@ static gboolean run_frames (const Job *job, FkcProgress *progress, GError **erro
   gboolean have_ended = FALSE;
 
   for (guint64 n = 0; read_inputs (job, &have_ended, error); n++) {
-    if (have_ended)
-      return TRUE;
-
     const FkRunOptions options = { .frame_number = n, .time_seconds = (double) n / frame_rate };
+    if (have_ended)
+      return !fk_kernel_drain (job->kernel) || run_once (job, &options, error);
+
     guint n_runs = fk_kernel_set_regions (
         job->kernel, (const FkRegion *) (gpointer) job->regions->data, job->regions->len);
     for (guint i = 0; i < n_runs; i++)

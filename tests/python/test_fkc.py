@@ -276,3 +276,9 @@ def test_a_long_run_shows_progress():
         time.sleep(1.1)
         _, messages = process.communicate(bytes(8))
     assert re.fullmatch(rb"(fkc: frame 2, [\d.]+ frames/s\n)+", messages)
+
+
+def test_the_last_frames_come_in_a_clip():
+    chain = "history:3,hop=3|write:hwc,uchar"
+    clips = run(chain, "--in", "GRAY8:1x1", "-", "-", stdin=bytes(range(7)))
+    assert list(clips) == [0, 1, 2, 3, 4, 5, 4, 5, 6]
