@@ -328,7 +328,12 @@ static void map_tile_cells (Mapper *m, guint index, const FkBody *served, const 
   guint count = phase->most_cells[FK_AXIS_X] * phase->most_cells[FK_AXIS_Y];
   guint limit = MAX (count, count_threads (m));
   gboolean loops = count > count_threads (m);
-  Value i = loops ? DO (FOR, thread_x, number (count), number (count_threads (m))) : thread_x;
+  Value thread = thread_x;
+  if (phase->first_thread > 0 && !m->syntax->is_serial) {
+    Value first = number (phase->first_thread), later = DO (SUB, thread_x, first);
+    thread = DO (CHOOSE, thread_x, first, DO (ADD, later, number (count_threads (m))), later);
+  }
+  Value i = loops ? DO (FOR, thread, number (count), number (count_threads (m))) : thread;
   Division lane = divide_by (m, i, phase->lane_rows, limit);
   Division at = divide_by (m, lane.quotient, phase->most_cells[FK_AXIS_X], limit);
   Value x = DO (ADD, cells[FK_AXIS_X].first, at.rest);

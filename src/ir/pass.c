@@ -4,15 +4,7 @@
 
 #include "ir/integers.h"
 #include "ir/tiling.h"
-
-#define SHORT_BODY 400        /* In instructions. */
-#define RESIDENT_THREADS 1024 /* With 64 registers each. */
-#define FEW_THREADS (144 * RESIDENT_THREADS)
-
-#define MOST_UNALIGNED_ROWS 8
-
-#define SHORT_EDGE 160 /* In instructions. */
-#define SMALL_EDGE_SHARE 0.02
+#include "plan/costs.h"
 
 void fk_pass_free (FkPass *pass)
 {
@@ -77,10 +69,10 @@ FkCover fk_pass_cover_cells (const FkPass *pass)
 
 guint fk_pass_count_unaligned_rows (const FkPass *pass)
 {
-  if (!pass->fast.ir || pass->edge.ir->length > SHORT_BODY)
+  if (!pass->fast.ir || pass->edge.ir->length > FK_GPU_SHORT_BODY)
     return 1;
-  double waves = (double) pass->width * pass->height * pass->items / (2 * FEW_THREADS);
-  return (guint) CLAMP (waves + 0.5, 1, MOST_UNALIGNED_ROWS);
+  double waves = (double) pass->width * pass->height * pass->items / (2 * FK_GPU_FEW_THREADS);
+  return (guint) CLAMP (waves + 0.5, 1, FK_MOST_UNALIGNED_ROWS);
 }
 
 FkCover fk_pass_cover_blocks (const FkPass *pass)
@@ -97,8 +89,8 @@ guint fk_pass_count_edge_blocks (const FkPass *pass)
 
 gboolean fk_pass_has_rare_edge (const FkPass *pass)
 {
-  return pass->fast.ir && !pass->runs_in_strips && pass->edge.ir->length > SHORT_EDGE &&
-      fk_pass_count_edge_blocks (pass) <= SMALL_EDGE_SHARE * pass->width * pass->height;
+  return pass->fast.ir && !pass->runs_in_strips && pass->edge.ir->length > FK_SHORT_EDGE &&
+      fk_pass_count_edge_blocks (pass) <= FK_SMALL_EDGE_SHARE * pass->width * pass->height;
 }
 
 guint fk_pass_count_thread_blocks (const FkPass *pass, gboolean aligned)
@@ -117,9 +109,11 @@ guint fk_pass_count_resident_blocks (const FkPass *pass)
   guint n_threads = pass->threads_x * pass->threads_y;
   double total = (double) fk_pass_count_thread_blocks (pass, TRUE) * n_threads * pass->items;
 
-  if (fk_pass_has_fast_body (pass) || pass->edge.ir->length > SHORT_BODY || total > FEW_THREADS)
+  if (pass->tiling)
+    return pass->tiling->resident_blocks;
+  if (pass->fast.ir || pass->edge.ir->length > FK_GPU_SHORT_BODY || total > FK_GPU_FEW_THREADS)
     return 0;
-  return RESIDENT_THREADS / n_threads;
+  return FK_GPU_RESIDENT_THREADS / n_threads;
 }
 
 void fk_pass_hash (const FkPass *pass, GChecksum *checksum)

@@ -31,6 +31,7 @@ typedef struct {
   guint most_cells[2];    /* The longest of those ranges. */
   /* On a GPU, neighbouring threads run down this many rows of cells before they go along them. */
   guint lane_rows;
+  guint first_thread;     /* The one that takes its first cell, so that idle warps start at once. */
   gboolean needs_barrier; /* Whether all threads must finish the phases before it first. */
 } FkPhase;
 
@@ -42,6 +43,9 @@ typedef struct {
   gint32 origin[2]; /* Where cell (0, 0) of the writer lies in the plane. */
   gint32 cell[2];   /* The size of the writer's cells. */
   gint32 item_rows;
+  /* Whether its rows have the gaps of "ir/skew.h". Its sizes along a row then include those, and
+   * its origin is a little further left. */
+  gboolean is_skewed;
   guint row_bytes;                 /* A row of the whole plane is this long. */
   guint offset_bytes, pitch_bytes; /* These place the tile in a GPU's shared memory. */
 } FkTileMemory;
@@ -52,7 +56,8 @@ struct FkTiling {
   guint n_phases, n_memories;
   FkPhase phases[FK_MAX_PHASES];
   FkTileMemory memories[FK_MAX_SLOTS];
-  guint shared_bytes;       /* What the memories of one tile take together. */
+  guint shared_bytes;    /* What the memories of one tile take together. */
+  guint resident_blocks; /* How many thread blocks should fit a multiprocessor; or zero for any. */
   guint table_offset_bytes; /* Where a GPU finds the ranges in the buffer of tables. */
 
   /* The last is the tiled pass itself, and the tiling owns the others. */

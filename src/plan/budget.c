@@ -6,12 +6,7 @@
 #include "ir/integers.h"
 #include "ir/tables.h"
 #include "plan/apply.h"
-
-/* In instructions, of which NVRTC compiles a few thousand in a second. */
-#define BUDGET 24000
-#define COST_OF_A_KERNEL 100
-/* Or of a division. Rounding them correctly takes a branch and a call. */
-#define COST_OF_A_ROOT 20
+#include "plan/costs.h"
 
 #define REGISTER_MULTIPLE 64
 
@@ -20,13 +15,13 @@ static gsize weigh (const FkIr *ir)
   gsize cost = 0;
 
   for (FkValue v = 1; ir && v < ir->length; v++)
-    cost += ir->code[v].op == FK_OP_FSQRT || ir->code[v].op == FK_OP_FDIV ? COST_OF_A_ROOT : 1;
+    cost += ir->code[v].op == FK_OP_FSQRT || ir->code[v].op == FK_OP_FDIV ? FK_NVRTC_ROOT_COST : 1;
   return cost;
 }
 
 static gsize get_cost (const FkPass *pass)
 {
-  return COST_OF_A_KERNEL + weigh (pass->edge.ir) + weigh (pass->fast.ir);
+  return FK_NVRTC_KERNEL_COST + weigh (pass->edge.ir) + weigh (pass->fast.ir);
 }
 
 static void drop_fast_body (FkPass *pass)
@@ -114,11 +109,12 @@ static gboolean needs_loops (const FkPlan *plan)
     if (pass->kernel != i)
       continue;
     n_kernels++;
-    cost += COST_OF_A_KERNEL + weigh (pass->edge.ir);
+    cost += FK_NVRTC_KERNEL_COST + weigh (pass->edge.ir);
     for (FkValue v = 1; v < pass->edge.ir->length; v++)
       n_loads += pass->edge.ir->code[v].op == FK_OP_LOAD;
   }
-  return cost > BUDGET && n_kernels * COST_OF_A_KERNEL < BUDGET / 2 && n_loads > cost / 10;
+  return cost > FK_NVRTC_BUDGET && n_kernels * FK_NVRTC_KERNEL_COST < FK_NVRTC_BUDGET / 2 &&
+      n_loads > cost / 10;
 }
 
 /* Takes @plan. */
@@ -142,13 +138,13 @@ gboolean fk_plan_is_within_budget (const FkPlan *plan)
 
   for (guint i = 0; i < plan->passes->len; i++)
     cost += get_cost (plan->passes->pdata[i]);
-  return cost <= BUDGET && !plan->schedule->is_interpreted;
+  return cost <= FK_NVRTC_BUDGET && !plan->schedule->is_interpreted;
 }
 
 FkPlan *fk_plan_keep_to_budget (FkPlan *plan)
 {
   const FkSchedule schedule = plan->applied->context.graph->schedule;
-  gsize cost = 0, budget = schedule.is_interpreted ? 0 : BUDGET;
+  gsize cost = 0, budget = schedule.is_interpreted ? 0 : FK_NVRTC_BUDGET;
 
   if (schedule.loops == FK_CHOICE_AUTO && needs_loops (plan))
     plan = plan_with_loops (plan);
@@ -163,7 +159,7 @@ FkPlan *fk_plan_keep_to_budget (FkPlan *plan)
   /* The more is interpreted anyway, the less a frame gains from the rest being compiled. */
   if (cost > budget)
     interpret_past (plan, budget * budget / cost);
-  if (cost > BUDGET)
+  if (cost > FK_NVRTC_BUDGET)
     plan->warnings[0] =
         "the chain would take a GPU's compiler too long, so it is interpreted, which "
         "is many times slower; for speed, split it over several elements";

@@ -9,22 +9,6 @@
 #include "plan/costs.h"
 #include "plan/cpu-cells.h"
 
-#define SHARING_ROWS 4
-#define MANY_READS 25      /* With these, twice as many rows pay on a GPU. */
-#define MAX_CELL_PIXELS 48 /* Along a row. */
-#define MAX_TURNED_PIXELS 8
-#define THREADS_PER_BLOCK 128
-/* Where reads do not follow rows, a squarer block finds more of them in its cache. */
-#define COMPACT_THREADS_X 16
-
-/* A longer body costs more in registers and in compile time than its cell saves. */
-#define LONGEST_BODY_ON_CPU 3000
-#define LONGEST_BODY_ON_GPU 4500
-#define LONGEST_FORCED_BODY 6000
-
-/* With fewer threads than this, a large GPU is better filled by smaller cells. */
-#define ENOUGH_THREADS 100000
-
 static gboolean is_whole_words (double bytes)
 {
   return fmod (bytes, 4) == 0;
@@ -40,7 +24,8 @@ static guint widen_for_gpu (guint pixels, guint rows, const FkSink *sink)
 
   gboolean shares = work->is_linear || work->shares_rows || work->steps_evenly;
 
-  for (; 2 * pixels <= MAX_CELL_PIXELS && threads / (2 * pixels) >= ENOUGH_THREADS; pixels *= 2) {
+  for (; 2 * pixels <= FK_WIDEST_CELL && threads / (2 * pixels) >= FK_GPU_ENOUGH_THREADS;
+       pixels *= 2) {
     double out = pixels * sink->pixel_bytes,
            in = work->is_linear ? pixels * work->pixel_bytes : out;
     if (is_whole_words (in) && is_whole_words (out) && (MAX (in, out) >= 16 || !shares))
@@ -52,17 +37,26 @@ static guint widen_for_gpu (guint pixels, guint rows, const FkSink *sink)
 /* Across a quarter turn a thread loads along its cell's columns and stores along its rows. */
 static guint widen_for_transpose (guint pixels, double pixel_bytes)
 {
-  while (pixels < MAX_TURNED_PIXELS && pixels * pixel_bytes < 12)
+  while (pixels < FK_GPU_WIDEST_TURNED_CELL && pixels * pixel_bytes < 12)
     pixels *= 2;
   return pixels;
 }
 
-gboolean fk_pass_halve_cell (FkPass *pass)
+/* A GPU's cell keeps whole words in its rows for as long as it has rows to give up. */
+gboolean fk_pass_halve_cell (FkPass *pass, const FkSink *sink)
 {
-  guint *larger = pass->cell_width > pass->cell_height ? &pass->cell_width : &pass->cell_height;
-  if (*larger == 1)
+  guint width = pass->cell_width * sink->block[0], height = pass->cell_height * sink->block[1];
+  const FkWork *work = &sink->stage->work;
+  gboolean keeps_words = sink->stage->graph->schedule.target == FK_TARGET_CPU ||
+      (is_whole_words (width * sink->pixel_bytes / 2) &&
+          (!work->is_linear || is_whole_words (width * work->pixel_bytes / 2)));
+  gboolean narrows =
+      pass->cell_height == 1 || (pass->cell_width > 1 && width > height && keeps_words);
+  guint *side = narrows ? &pass->cell_width : &pass->cell_height;
+
+  if (*side == 1)
     return FALSE;
-  *larger /= 2;
+  *side /= 2;
   return TRUE;
 }
 
@@ -73,9 +67,10 @@ typedef struct {
 
 static guint add_sharing_rows (guint height, const FkSink *sink)
 {
-  if (sink->whole[1] * sink->block[1] < 8 * SHARING_ROWS)
+  if (sink->whole[1] * sink->block[1] < 8 * FK_GPU_SHARING_ROWS)
     return height;
-  return fk_lcm (height, sink->stage->work.is_linear ? SHARING_ROWS : SHARING_ROWS / 2);
+  return fk_lcm (
+      height, sink->stage->work.is_linear ? FK_GPU_SHARING_ROWS : FK_GPU_SHARING_ROWS / 2);
 }
 
 /* A filter's stages know best how far their neighbours share work. */
@@ -85,7 +80,7 @@ static Cell take_asked_cell (Cell cell, const FkSink *sink)
 
   cell = (Cell){ fk_lcm (cell.width, work->cell[FK_AXIS_X]),
     fk_lcm (cell.height, work->cell[FK_AXIS_Y]) };
-  while (2 * cell.width <= MAX_CELL_PIXELS &&
+  while (2 * cell.width <= FK_WIDEST_CELL &&
       !(is_whole_words (cell.width * work->pixel_bytes) &&
           is_whole_words (cell.width * sink->pixel_bytes)))
     cell.width *= 2;
@@ -107,9 +102,10 @@ static guint widen_phase (guint pixels, const FkSink *sink, const FkIr *edge)
           slope == FK_NO_SLOPE ? sink->stage->work.pixel_bytes
                                : ABS (slope) / (double) sink->block[0]);
   }
-  while (2 * pixels <= MAX_CELL_PIXELS &&
+  while (2 * pixels <= FK_WIDEST_CELL &&
       (!is_whole_words (pixels * least) ||
-          (pixels * least < FK_GPU_PHASE_LOAD_BYTES && samples / pixels >= 2 * ENOUGH_THREADS)))
+          (pixels * least < FK_GPU_PHASE_LOAD_BYTES &&
+              samples / pixels >= 2 * FK_GPU_ENOUGH_THREADS)))
     pixels *= 2;
   return pixels;
 }
@@ -117,7 +113,7 @@ static guint widen_phase (guint pixels, const FkSink *sink, const FkIr *edge)
 static Cell grow_for_gpu (Cell cell, const FkSink *sink, const FkIr *edge)
 {
   const FkWork *work = &sink->stage->work;
-  double plenty = (double) sink->whole[0] * sink->whole[1] / ENOUGH_THREADS;
+  double plenty = (double) sink->whole[0] * sink->whole[1] / FK_GPU_ENOUGH_THREADS;
   /* Rows also share the chroma that is interpolated between them. */
   gboolean shares_chroma = work->is_linear && cell.height > sink->block[1] && plenty >= 16;
 
@@ -131,23 +127,40 @@ static Cell grow_for_gpu (Cell cell, const FkSink *sink, const FkIr *edge)
     cell.height = fk_lcm (cell.height, 2);
   if (work->shares_rows || shares_chroma)
     cell.height = add_sharing_rows (cell.height, sink);
-  if (work->shares_rows && work->is_linear && work->reads >= MANY_READS && plenty >= 16)
-    cell.height = fk_lcm (cell.height, 2 * SHARING_ROWS);
+  if (work->shares_rows && work->is_linear && work->reads >= FK_GPU_MANY_READS && plenty >= 16)
+    cell.height = fk_lcm (cell.height, 2 * FK_GPU_SHARING_ROWS);
   if (work->is_crossed && plenty >= 1) {
     return (Cell){ widen_for_transpose (cell.width, sink->pixel_bytes),
       widen_for_transpose (cell.height, work->pixel_bytes) };
   }
   /* The pixels of a square read much the same part of a warp's source. */
   if (work->leaves_rows && work->reads <= 4 && cell.width * cell.height == 1 && plenty >= 4)
-    cell = (Cell){ 2, 2 };
+    return (Cell){ 2, 2 };
   return (Cell){ widen_for_gpu (cell.width, cell.height, sink), cell.height };
 }
 
 guint fk_schedule_get_longest_body (const FkSchedule *schedule)
 {
   if (schedule->cell_width)
-    return LONGEST_FORCED_BODY;
-  return schedule->target == FK_TARGET_GPU ? LONGEST_BODY_ON_GPU : LONGEST_BODY_ON_CPU;
+    return FK_LONGEST_FORCED_BODY;
+  return schedule->target == FK_TARGET_GPU ? FK_LONGEST_BODY_ON_GPU : FK_LONGEST_BODY_ON_CPU;
+}
+
+/* A long body takes many registers, so that few threads share a multiprocessor, and a tile has few
+ * cells of it. Where the whole picture has few, one thread's work sets the time. */
+gboolean fk_pass_has_oversized_cell (const FkPass *pass, const FkSink *sink, gboolean may_be_fused)
+{
+  const FkSchedule *schedule = &sink->stage->graph->schedule;
+  guint length = pass->fast.ir->length;
+  double cells = (double) fk_pass_count_cells_in_row (pass) * pass->end_cell_y * pass->items;
+
+  if (length > fk_schedule_get_longest_body (schedule))
+    return TRUE;
+  if (schedule->target == FK_TARGET_CPU || schedule->cell_width ||
+      pass->cell_width * sink->block[0] * pass->cell_height * sink->block[1] <= FK_GPU_SMALL_CELL)
+    return FALSE;
+  return length > (may_be_fused ? FK_GPU_LONGEST_PHASE : FK_GPU_LONGEST_LONE_PASS) ||
+      (length > FK_GPU_SHORT_BODY && cells < FK_GPU_ENOUGH_THREADS / 2.0);
 }
 
 void fk_pass_choose_cell (FkPass *pass, const FkSink *sink, const FkSchedule *schedule)
@@ -155,7 +168,7 @@ void fk_pass_choose_cell (FkPass *pass, const FkSink *sink, const FkSchedule *sc
   const guint *period = sink->stage->work.period;
   Cell cell = { fk_lcm (sink->block[0], period[0]), fk_lcm (sink->block[1], period[1]) };
 
-  if (cell.width > MAX_CELL_PIXELS)
+  if (cell.width > FK_WIDEST_CELL)
     cell.width = sink->block[0];
   if (cell.height > 8)
     cell.height = sink->block[1];
@@ -169,7 +182,7 @@ void fk_pass_choose_cell (FkPass *pass, const FkSink *sink, const FkSchedule *sc
   /* Even with all that neighbours share, such a body would only be built to be thrown away. */
   while (pass->cell_width * pass->cell_height * pass->edge.ir->length >
           8 * fk_schedule_get_longest_body (schedule) &&
-      fk_pass_halve_cell (pass))
+      fk_pass_halve_cell (pass, sink))
     continue;
 
   if (schedule->cell_width)
@@ -184,14 +197,14 @@ void fk_pass_choose_threads (FkPass *pass, gboolean leaves_rows, const FkSchedul
 
   /* The widest block that leaves few threads idle at the end of a row. Tall cells share rows, which
    * a tall block finds in its cache. */
-  pass->threads_x = pass->cell_height > 2 ? 32 : THREADS_PER_BLOCK;
+  pass->threads_x = pass->cell_height > 2 ? 32 : FK_GPU_BLOCK_THREADS;
   while (pass->threads_x > 32 &&
       fk_ceil_div (columns, pass->threads_x) * pass->threads_x * 15 > (gint64) columns * 16)
     pass->threads_x /= 2;
   if (leaves_rows)
-    pass->threads_x = COMPACT_THREADS_X;
+    pass->threads_x = FK_GPU_COMPACT_BLOCK_WIDTH;
   if (schedule->threads_x)
     pass->threads_x = schedule->threads_x;
   pass->threads_y =
-      schedule->threads_y ? schedule->threads_y : MAX (THREADS_PER_BLOCK / pass->threads_x, 1);
+      schedule->threads_y ? schedule->threads_y : MAX (FK_GPU_BLOCK_THREADS / pass->threads_x, 1);
 }

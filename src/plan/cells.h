@@ -8,7 +8,10 @@
 guint fk_schedule_get_longest_body (const FkSchedule *schedule);
 
 /* Returns: whether the cell of @pass could be made smaller */
-gboolean fk_pass_halve_cell (FkPass *pass);
+gboolean fk_pass_halve_cell (FkPass *pass, const FkSink *sink);
+
+/* Returns: whether the fast body of @pass would be better with a smaller cell */
+gboolean fk_pass_has_oversized_cell (const FkPass *pass, const FkSink *sink, gboolean may_be_fused);
 
 /* Sets the cell of @pass, whose edge body is built. */
 void fk_pass_choose_cell (FkPass *pass, const FkSink *sink, const FkSchedule *schedule);

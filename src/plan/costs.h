@@ -9,7 +9,7 @@
 
 /* What it costs to store a sample and to load it again. */
 #define FK_ROUND_TRIP_ON_CPU 60
-#define FK_ROUND_TRIP_ON_GPU 200
+#define FK_ROUND_TRIP_ON_GPU 40
 /* A source that costs no more than this is as cheap as memory. */
 #define FK_CHEAP_SOURCE 32
 /* The most that the taps of one sample may add up to. */
@@ -27,6 +27,68 @@
 #define FK_MOST_CONSTANT_WEIGHTS 32
 /* A kept stage that costs more is stored as floats, with no search for a narrower type. */
 #define FK_COSTLIEST_TRIAL 4000
+
+/* A pass ends where a sample would cost more. That bounds the compiler's time for each op, and the
+ * depth that sampling recurses to. */
+#define FK_PASS_BUDGET 6000
+/* The most that a pass which writes several planes or outputs at once may cost. */
+#define FK_COSTLIEST_JOIN 2000
+
+/* ---- Taps ---- */
+
+/* What a tap adds to the cost of its sample, and the cost up to which a sample counts as cheap. */
+#define FK_TAP_COST 4
+#define FK_CHEAP_TAP_COST 24
+/* Past these a loop adds time, which the costs need not know of. */
+#define FK_MOST_COUNTED_TAPS 64
+/* More taps are a loop even if the schedule asks for no loops. */
+#define FK_MOST_FORCED_TAPS 256
+/* A CPU gathers longer runs than this as fast in a loop, with so many taps in each iteration. */
+#define FK_MOST_BARE_TAPS 20
+#define FK_BARE_TAPS_PER_ITERATION 8
+/* The most rows of a frame that a GPU's thread reads for a resize without a loop. */
+#define FK_GPU_MOST_UNROLLED_ROWS 24
+
+/* ---- Bodies ---- */
+
+/* The instructions in a row that a table lookup is worth. */
+#define FK_TABLE_COST_ON_CPU 10
+#define FK_TABLE_COST_ON_GPU 12
+#define FK_LONG_BODY 500
+/* A longer body costs more in registers and in compile time than its cell saves. */
+#define FK_LONGEST_BODY_ON_CPU 3000
+#define FK_LONGEST_BODY_ON_GPU 4500
+#define FK_LONGEST_FORCED_BODY 6000
+/* A longer edge body takes more time to compile than it will ever take to run. */
+#define FK_LONGEST_UNROLLED_EDGE 100
+/* An edge body counts as rare if it is longer than this, and has at most this share of a pass. */
+#define FK_SHORT_EDGE 160
+#define FK_SMALL_EDGE_SHARE 0.02
+/* The most rows that a GPU's thread works on where a frame is not aligned. */
+#define FK_MOST_UNALIGNED_ROWS 8
+
+/* ---- Cells and thread blocks. Sizes are in pixels. ---- */
+
+#define FK_WIDEST_CELL 48
+#define FK_GPU_WIDEST_TURNED_CELL 8
+/* The rows of a cell whose rows share work. With many reads, twice as many pay. */
+#define FK_GPU_SHARING_ROWS 4
+#define FK_GPU_MANY_READS 25
+/* A cell of more pixels than this is halved while its body is longer than a phase of a tiled pass,
+ * or a pass that cannot be one, should be. */
+#define FK_GPU_SMALL_CELL 8
+#define FK_GPU_LONGEST_PHASE 2200
+#define FK_GPU_LONGEST_LONE_PASS 3500
+/* A shorter body needs few registers and little time. */
+#define FK_GPU_SHORT_BODY 400
+/* With fewer threads than this, a large GPU is better filled by smaller cells. */
+#define FK_GPU_ENOUGH_THREADS 100000
+/* The threads of a multiprocessor, with 64 registers each, and those that fill a GPU once. */
+#define FK_GPU_RESIDENT_THREADS 1024
+#define FK_GPU_FEW_THREADS (144 * FK_GPU_RESIDENT_THREADS)
+#define FK_GPU_BLOCK_THREADS 128
+/* Where reads do not follow rows, a squarer block finds more of them in its cache. */
+#define FK_GPU_COMPACT_BLOCK_WIDTH 16
 
 /* ---- Neighbourhood filters ---- */
 
@@ -51,10 +113,30 @@
 /* Pairs of 16-bit numbers must leave at most this share of a body's instructions. */
 #define FK_PAIRED_SHARE 0.85
 
-/* ---- Fusion ---- */
+/* ---- The time to plan and to compile ---- */
 
-/* A longer plan keeps whole frames, so that planning stays quick. */
+/* Planning takes about 2 microseconds for an instruction. A chain past the budget is refused, and
+ * one up to the second number is planned so quickly that its memory can be counted exactly. */
+#define FK_PLANNING_BUDGET 1500000
+#define FK_QUICK_PLANNING 100000
+#define FK_PLANNING_STAGE_COST 5
+#define FK_PLANNING_PASS_COST 200
+#define FK_PLANNING_LONGEST_BODY 6000 /* A costlier pass is mostly loops. */
+#define FK_PLANNING_WEIGHTS_PER_INSTRUCTION 16
+/* Optimising and fast bodies take most of the time to plan, so of a chain of hundreds of filters
+ * only this many instructions get them. */
+#define FK_OPTIMISING_BUDGET 120000
+/* As lowered. Only one vast expression is longer, and each time that it is built takes seconds. */
+#define FK_LONGEST_IN_CELLS 36000
+#define FK_LONGEST_OPTIMISED 300000
+/* A plan of more passes, or one whose tiles would take more instructions to try, keeps frames. */
 #define FK_MOST_FUSED_PASSES 256
+#define FK_FUSION_BUDGET 1e8
+/* NVRTC compiles a few thousand instructions in a second. */
+#define FK_NVRTC_BUDGET 24000
+#define FK_NVRTC_KERNEL_COST 100
+/* Of a root or a division. Rounding them correctly takes a branch and a call. */
+#define FK_NVRTC_ROOT_COST 20
 
 /* ---- Cells on the CPU ---- */
 
@@ -115,20 +197,29 @@
 /* Several, so that a thread that starts late or is interrupted holds nobody up. */
 #define FK_PARTS_PER_THREAD 4
 
-/* ---- Tiles on a GPU. The model is of a large card; a smaller one has much the same ratios. ----
- */
+/* ---- Tiles on a GPU ---- */
 
+/* The model is of a large card. A smaller one has much the same ratios. */
 #define FK_GPU_MULTIPROCESSORS 132
 /* These three are of one multiprocessor. The last counts the instructions of warps in a cycle. */
-#define FK_GPU_RESIDENT_THREADS 1280
-#define FK_GPU_SHARED_BYTES 200000
+#define FK_GPU_REGISTERS 65536
+#define FK_GPU_SHARED_BYTES 228000
 #define FK_GPU_ISSUE_RATE 3.2
 #define FK_GPU_BYTES_PER_CYCLE 1800
 #define FK_GPU_LAUNCH_CYCLES 3000
 /* How long a thread takes for an instruction, and for a group of loads from device memory. */
-#define FK_GPU_INSTRUCTION_CYCLES 3
-#define FK_GPU_MEMORY_CYCLES 700
+#define FK_GPU_INSTRUCTION_CYCLES 6
+#define FK_GPU_MEMORY_CYCLES 1200
 #define FK_GPU_LOADS_IN_FLIGHT 12
+/* What the driver adds to each thread block's shared memory. */
+#define FK_GPU_RESERVED_SHARED_BYTES 1024
+/* A compiler that is told to manages with this share of the registers that a thread seems to need.
+ * Fewer than the usual number gain nothing. */
+#define FK_GPU_SQUEEZE 0.72
+#define FK_GPU_USUAL_REGISTERS 64
+#define FK_GPU_MOST_REGISTERS 128
+/* The registers that a thread needs for addresses and for its place in the grid. */
+#define FK_GPU_SPARE_REGISTERS 20
 /* What a thread spends on finding its place in a phase, and each of its cells. */
 #define FK_GPU_PHASE_OVERHEAD 25
 #define FK_GPU_CELL_OVERHEAD 10
@@ -137,10 +228,9 @@
 /* A horizontal filter whose block is longer takes too long to compile for two rows. */
 #define FK_GPU_LONGEST_PAIRED_GATHER 160
 /* The most shared memory of a typical tile, and the most cells in its last phase. */
-#define FK_GPU_TILE_BYTES 44000
+#define FK_GPU_TILE_BYTES 42000
 #define FK_GPU_MOST_TILE_CELLS 2048
 /* The cycles of the L1 cache for each sector that a warp stores to. */
 #define FK_GPU_SECTOR_STORE_CYCLES 0.5
-/* Threads run down at most this many rows, and only if that takes this share of the cycles. */
-#define FK_GPU_MOST_LANE_ROWS 16
-#define FK_GPU_LANE_ORDER_GAIN 0.9
+/* Another order of the threads, or a skewed tile, must take less than this share of the cycles. */
+#define FK_GPU_ARRANGEMENT_GAIN 0.92

@@ -8,8 +8,6 @@
 #include "plan/cpu-tiles.h"
 #include "plan/gpu-tiles.h"
 
-#define MOST_TRIED_INSTRUCTIONS 1e8
-
 typedef struct {
   FkPlan *plan;
   FkTables *tables;
@@ -114,7 +112,7 @@ static gboolean is_quick_to_try (const FkPlan *plan)
     const FkPass *pass = plan->passes->pdata[i];
     instructions += (double) pass->edge.ir->length * pass->height;
   }
-  return plan->passes->len <= FK_MOST_FUSED_PASSES && instructions <= MOST_TRIED_INSTRUCTIONS;
+  return plan->passes->len <= FK_MOST_FUSED_PASSES && instructions <= FK_FUSION_BUDGET;
 }
 
 void fk_plan_fuse_passes (FkPlan *plan, FkTables *tables)

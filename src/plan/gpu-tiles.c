@@ -5,6 +5,7 @@
 #include <math.h>
 
 #include "ir/integers.h"
+#include "ir/skew.h"
 #include "ir/tables.h"
 #include "plan/costs.h"
 #include "plan/lanes.h"
@@ -16,7 +17,28 @@
 typedef struct {
   double instructions;
   double waits; /* How often it must wait for device memory. */
+  guint registers;
 } Work;
+
+/* Returns: the most values that are live at once, and what a thread needs besides. A compiler makes
+ * the stores of a cell as early as it can, so their operands do not count. */
+static guint count_registers (const FkIr *ir)
+{
+  g_autofree gboolean *is_live = g_new0 (gboolean, ir->length);
+  guint live = 0, most = 0;
+
+  for (FkValue v = ir->length - 1; v > 0; v--) {
+    const FkInstruction *in = &ir->code[v];
+    live -= is_live[v];
+    for (guint i = 0; in->op != FK_OP_STORE && i < FK_MAX_OPERANDS && in->args[i]; i++) {
+      FkValue arg = in->args[i];
+      live += !is_live[arg] && ir->code[arg].op != FK_OP_CONST;
+      is_live[arg] = ir->code[arg].op != FK_OP_CONST;
+    }
+    most = MAX (most, live);
+  }
+  return most + FK_GPU_SPARE_REGISTERS;
+}
 
 static Work measure_cell (const FkPassGroup *group, const FkMember *member)
 {
@@ -32,7 +54,7 @@ static Work measure_cell (const FkPassGroup *group, const FkMember *member)
     loads += in->op == FK_OP_LOAD && in->slot != FK_SLOT_TABLES && !is_shared ? repeats[v] : 0;
     instructions += in->op == FK_OP_CONST || in->op == FK_OP_WORD ? 0 : repeats[v];
   }
-  return (Work){ instructions, ceil (loads / FK_GPU_LOADS_IN_FLIGHT) };
+  return (Work){ instructions, ceil (loads / FK_GPU_LOADS_IN_FLIGHT), count_registers (ir) };
 }
 
 static double count_all_cells (const FkPass *pass)
@@ -48,6 +70,28 @@ static double estimate_time (double issued, double cycles, double n_blocks, doub
   double waves = MAX (n_blocks / (FK_GPU_MULTIPROCESSORS * n_resident), 1);
   return hypot (issued / (FK_GPU_MULTIPROCESSORS * FK_GPU_ISSUE_RATE), waves * cycles) +
       FK_GPU_LAUNCH_CYCLES;
+}
+
+/* Returns: the threads of a multiprocessor, if each of them seems to need @registers */
+static double count_resident_threads (guint registers)
+{
+  return FK_GPU_REGISTERS /
+      CLAMP (registers * FK_GPU_SQUEEZE, FK_GPU_USUAL_REGISTERS, FK_GPU_MOST_REGISTERS);
+}
+
+static guint count_group_registers (const FkPassGroup *group, const Work *works)
+{
+  guint most = 0;
+
+  for (guint i = 0; i < group->n_members; i++)
+    most = MAX (most, works[i].registers);
+  return most;
+}
+
+static guint count_resident_blocks (guint registers, guint n_threads, double shared_bytes)
+{
+  double by_memory = FK_GPU_SHARED_BYTES / (shared_bytes + FK_GPU_RESERVED_SHARED_BYTES);
+  return (guint) MAX (MIN (count_resident_threads (registers) / n_threads, by_memory), 1);
 }
 
 static double count_cycles (Work work)
@@ -66,7 +110,7 @@ static double estimate_alone (const FkPassGroup *group, guint index)
   for (guint p = 0; index > 0 && p < target->n_planes; p++)
     bytes += 2.0 * (double) (target->planes[p].row_bytes * target->planes[p].rows);
   return estimate_time (warps * work.instructions, count_cycles (work), warps,
-             FK_GPU_RESIDENT_THREADS / (double) WARP) +
+             count_resident_threads (work.registers) / WARP) +
       bytes / FK_GPU_BYTES_PER_CYCLE;
 }
 
@@ -76,7 +120,7 @@ static guint count_in (FkCellRange range)
 }
 
 typedef struct {
-  guint size[2], n_threads;
+  guint size[2], n_threads, registers;
   double time;
 } Candidate;
 
@@ -106,11 +150,12 @@ static void try_size (const FkPassGroup *group, const Work *works, const guint s
           (double) n_threads / WARP * FK_GPU_PHASE_OVERHEAD;
       cycles += ceil (cells / n_threads) * count_cycles (works[i]);
     }
-    double n_resident = floor (
-        MIN (FK_GPU_RESIDENT_THREADS / (double) n_threads, FK_GPU_SHARED_BYTES / (bytes + 1024)));
-    double time = estimate_time (issued * n_blocks, cycles, n_blocks, MAX (n_resident, 1));
+    guint n_resident =
+        count_resident_blocks (count_group_registers (group, works), n_threads, bytes);
+    double time = estimate_time (issued * n_blocks, cycles, n_blocks, n_resident);
     if (time < best->time)
-      *best = (Candidate){ { size[0], size[1] }, n_threads, time };
+      *best = (Candidate){ { size[0], size[1] }, n_threads, count_group_registers (group, works),
+        time };
   }
 }
 
@@ -156,6 +201,7 @@ gboolean fk_choose_gpu_tiles (
     if (tiling->shared_bytes <= FK_MAX_SHARED_BYTES) {
       fk_tile_choice_set (choice, tiling);
       choice->n_threads = best.n_threads;
+      choice->registers = best.registers;
       choice->time = best.time;
       return TRUE;
     }
@@ -175,6 +221,45 @@ static gboolean reads_since (const FkTiling *tiling, guint phase, guint first_wr
   return FALSE;
 }
 
+static void skew_body (FkBody *body, guint32 slots)
+{
+  g_autoptr (FkIr) straight = body->ir;
+  body->ir = straight ? fk_ir_skew (straight, slots) : NULL;
+}
+
+/* Where the gaps would not fit into shared memory, all stays as it is. */
+static void skew_memories (FkTiling *tiling)
+{
+  FkTiling wider = *tiling;
+
+  for (guint i = 0; i < tiling->n_memories; i++) {
+    FkTileMemory *m = &wider.memories[i];
+    tiling->memories[i].is_skewed = FALSE;
+    if (!m->is_skewed)
+      continue;
+    m->cell[FK_AXIS_X] += m->cell[FK_AXIS_X] * FK_SKEW_GAP_BYTES / FK_SKEW_RUN_BYTES;
+    m->origin[FK_AXIS_X] +=
+        m->origin[FK_AXIS_X] * FK_SKEW_GAP_BYTES / FK_SKEW_RUN_BYTES - FK_SKEW_GAP_BYTES;
+    m->row_bytes = (guint) fk_skew (m->row_bytes);
+  }
+  fk_tiling_place_memories (&wider);
+  if (wider.shared_bytes > FK_MAX_SHARED_BYTES)
+    return;
+
+  *tiling = wider;
+  for (guint p = 0; p < tiling->n_phases; p++) {
+    guint32 slots = 0;
+    for (guint s = 0; s < tiling->phases[p].n_slots; s++) {
+      const FkTileMemory *memory = fk_tiling_find_memory (tiling, tiling->phases[p].slots[s]);
+      slots |= (guint32) (memory && memory->is_skewed) << s;
+    }
+    if (slots) {
+      skew_body (&tiling->passes[p]->edge, slots);
+      skew_body (&tiling->passes[p]->fast, slots);
+    }
+  }
+}
+
 void fk_lay_out_gpu_tiles (const FkPassGroup *group, const FkTileChoice *choice)
 {
   FkTiling *tiling = choice->tiling;
@@ -182,9 +267,21 @@ void fk_lay_out_gpu_tiles (const FkPassGroup *group, const FkTileChoice *choice)
 
   tiled->threads_x = choice->n_threads;
   tiled->threads_y = 1;
-  for (guint i = 0, since = 0; i < tiling->n_phases; i++) {
-    tiling->phases[i].needs_barrier = reads_since (tiling, i, since);
-    since = tiling->phases[i].needs_barrier ? i : since;
-    tiling->phases[i].lane_rows = fk_choose_lane_rows (tiling, i);
+  for (guint i = 0, since = 0, busy = 0; i < tiling->n_phases; i++) {
+    FkPhase *phase = &tiling->phases[i];
+    phase->needs_barrier = reads_since (tiling, i, since);
+    if (phase->needs_barrier) {
+      since = i;
+      busy = 0;
+    }
+    phase->first_thread = busy % choice->n_threads;
+    if (choice->n_threads % WARP == 0)
+      busy +=
+          WARP * (guint) fk_ceil_div ((gint64) phase->most_cells[0] * phase->most_cells[1], WARP);
   }
+  fk_tiling_arrange_lanes (tiling);
+  skew_memories (tiling);
+  if (choice->registers * FK_GPU_SQUEEZE <= FK_GPU_MOST_REGISTERS)
+    tiling->resident_blocks =
+        count_resident_blocks (choice->registers, choice->n_threads, tiling->shared_bytes);
 }

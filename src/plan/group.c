@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "ir/integers.h"
+#include "ir/skew.h"
 #include "stage/buffer.h"
 
 static const FkBuffer *get_buffer (const FkPassGroup *group, FkSlot slot)
@@ -254,13 +255,14 @@ static void note_tile (const FkPassGroup *group, FkTiling *tiling, guint x, guin
 /* An odd multiple of the widest access puts neighbouring rows in different banks. */
 guint fk_tile_memory_choose_pitch (const FkTileMemory *memory, guint n_cells)
 {
-  gint64 bytes = (gint64) n_cells * memory->cell[FK_AXIS_X] + FK_TILE_ALIGNMENT -
+  gint64 bytes = (gint64) n_cells * memory->cell[FK_AXIS_X] +
+      (memory->is_skewed ? FK_SKEW_GAP_BYTES : 0) + FK_TILE_ALIGNMENT -
       fk_alignment_of (
           (guint) (memory->cell[FK_AXIS_X] | memory->origin[FK_AXIS_X]), FK_TILE_ALIGNMENT);
   return (guint) (fk_ceil_div (bytes, FK_TILE_ALIGNMENT) | 1) * FK_TILE_ALIGNMENT;
 }
 
-static void place_memories (FkTiling *tiling)
+void fk_tiling_place_memories (FkTiling *tiling)
 {
   guint64 bytes = 0;
 
@@ -304,7 +306,7 @@ FkTiling *fk_pass_group_make_tiling (const FkPassGroup *group, const guint size[
     for (guint t = 0; t < counts[0] * counts[1]; t++)
       note_tile (group, tiling, t % counts[0], t / counts[0]);
   }
-  place_memories (tiling);
+  fk_tiling_place_memories (tiling);
   return tiling;
 }
 

@@ -44,6 +44,8 @@ FkTileRanges fk_pass_group_find_ranges (
 /* Returns: the bytes from row to row where @memory holds @n_cells in each */
 guint fk_tile_memory_choose_pitch (const FkTileMemory *memory, guint n_cells);
 
+void fk_tiling_place_memories (FkTiling *tiling);
+
 /* Works out the ranges of every tile, and lays out the memory of one.
  * Returns: (transfer full): a tiling, whose passes stay the caller's until it hands them over */
 FkTiling *fk_pass_group_make_tiling (const FkPassGroup *group, const guint size[2]);
@@ -54,6 +56,7 @@ void fk_pass_group_discard_tiling (FkTiling *tiling);
 typedef struct {
   FkTiling *tiling;
   guint n_threads; /* This gives the size of a GPU's thread block. */
+  guint registers; /* That each of its threads needs, roughly. */
   double time;     /* This is the estimate of a GPU's cost model. */
 } FkTileChoice;
 

@@ -1,9 +1,10 @@
-/* Counts the bank conflicts and the cache lines of one warp, for each order of its threads.
+/* Counts the bank conflicts and the cache lines of one warp, for each way to arrange it.
  * SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "plan/lanes.h"
 
 #include "ir/bounds.h"
 #include "ir/integers.h"
+#include "ir/skew.h"
 #include "plan/costs.h"
 
 #define WARP 32
@@ -51,26 +52,23 @@ static double count_cycles (const FkInstruction *in, const gint64 addresses[WARP
   return count_distinct (addresses, WARP, LINE_BYTES, NULL);
 }
 
+#define N_ORDERS 5 /* Order i has 2^i lane rows. */
+
+/* The cycles of one warp in one phase. */
 typedef struct {
-  const FkTiling *tiling;
-  const FkPhase *phase;
-  const FkIr *ir;
-  FkBounds *bounds;
-  const double *repeats;
-} Trial;
+  double in_frames;
+  double in_tiles[FK_MAX_SLOTS][2]; /* By memory, as it is and skewed. */
+} Cycles;
 
-static const FkTileMemory *find_memory (const Trial *trial, const FkInstruction *in)
-{
-  return fk_tiling_find_memory (trial->tiling, trial->phase->slots[in->slot]);
-}
+typedef struct {
+  gint32 row, column;
+} Address;
 
-/* The warp lies in the middle of the picture, where no border bends its addresses. */
-static double try_order (const Trial *trial, guint lane_rows)
+/* The warp lies in the middle of the picture, where no border bends its addresses.
+ * Returns: the address of each lane in each instruction */
+static Address *find_addresses (const FkIr *ir, FkBounds *bounds, guint width, guint lane_rows)
 {
-  const FkIr *ir = trial->ir;
-  g_autofree gint64 *addresses = g_new (gint64, (gsize) ir->length * WARP);
-  guint width = trial->phase->most_cells[FK_AXIS_X];
-  double cycles = 0;
+  Address *addresses = g_new (Address, (gsize) ir->length * WARP);
 
   for (guint lane = 0; lane < WARP; lane++) {
     const guint within[] = { lane / lane_rows % width,
@@ -81,45 +79,114 @@ static double try_order (const Trial *trial, guint lane_rows)
       gint32 corner = MAX ((all.first + all.last) / 2 & -WARP, all.first);
       cell[axis].first = cell[axis].last = MIN (corner + (gint32) within[axis], all.last);
     }
-    const FkFacts *facts = fk_bounds_evaluate (trial->bounds, cell);
+    const FkFacts *facts = fk_bounds_evaluate (bounds, cell);
+    for (FkValue v = 1; v < ir->length; v++) {
+      const FkInstruction *in = &ir->code[v];
+      if (in->op == FK_OP_LOAD || in->op == FK_OP_STORE) {
+        addresses[(gsize) v * WARP + lane] = (Address){ (gint32) MAX (facts[in->args[0]].low, 0),
+          (gint32) CLAMP (facts[in->args[1]].low + in->imm, 0, G_MAXINT32) };
+      }
+    }
+  }
+  return addresses;
+}
+
+static double count_access (
+    const FkInstruction *in, const Address lanes[WARP], const FkTileMemory *memory, gboolean skews)
+{
+  gint64 bytes[WARP];
+
+  for (guint lane = 0; lane < WARP; lane++) {
+    bytes[lane] = (gint64) lanes[lane].row * (memory ? memory->pitch_bytes : FRAME_PITCH) +
+        (skews ? fk_skew (lanes[lane].column) : lanes[lane].column);
+  }
+  return count_cycles (in, bytes, memory != NULL);
+}
+
+static const FkIr *get_main_body (const FkTiling *tiling, guint phase)
+{
+  return tiling->passes[phase]->fast.ir ?: tiling->passes[phase]->edge.ir;
+}
+
+/* Fills @cycles for each order that suits the phase. Returns: how many those are */
+static guint try_orders (const FkTiling *tiling, guint index, Cycles cycles[N_ORDERS])
+{
+  const FkPhase *phase = &tiling->phases[index];
+  const FkIr *ir = get_main_body (tiling, index);
+  g_autoptr (FkBounds) bounds = fk_bounds_new (ir, G_MAXUINT32);
+  g_autofree double *repeats = fk_ir_count_repeats (ir);
+  guint order = 0;
+
+  for (; order < N_ORDERS && phase->most_cells[FK_AXIS_Y] % (1u << order) == 0; order++) {
+    g_autofree Address *addresses =
+        find_addresses (ir, bounds, phase->most_cells[FK_AXIS_X], 1u << order);
     for (FkValue v = 1; v < ir->length; v++) {
       const FkInstruction *in = &ir->code[v];
       if (in->op != FK_OP_LOAD && in->op != FK_OP_STORE)
         continue;
-      const FkTileMemory *memory = find_memory (trial, in);
-      double address = facts[in->args[0]].low * (memory ? memory->pitch_bytes : FRAME_PITCH) +
-          facts[in->args[1]].low + in->imm;
-      addresses[(gsize) v * WARP + lane] = (gint64) MAX (address, 0);
+      const FkTileMemory *memory = fk_tiling_find_memory (tiling, phase->slots[in->slot]);
+      for (gboolean skews = FALSE; skews <= (memory != NULL); skews++) {
+        double *sum = memory ? &cycles[order].in_tiles[memory - tiling->memories][skews]
+                             : &cycles[order].in_frames;
+        *sum += repeats[v] * count_access (in, &addresses[(gsize) v * WARP], memory, skews);
+      }
     }
   }
-  for (FkValue v = 1; v < ir->length; v++) {
-    const FkInstruction *in = &ir->code[v];
-    if (in->op == FK_OP_LOAD || in->op == FK_OP_STORE)
-      cycles += trial->repeats[v] *
-          count_cycles (in, &addresses[(gsize) v * WARP], find_memory (trial, in) != NULL);
-  }
-  return cycles;
+  return order;
 }
 
-guint fk_choose_lane_rows (const FkTiling *tiling, guint phase)
+typedef struct {
+  Cycles cycles[FK_MAX_PHASES][N_ORDERS];
+  guint n_orders[FK_MAX_PHASES];
+} Trials;
+
+/* Gives each phase its best order for the memories as they are. Returns: the cycles of a tile */
+static double choose_orders (FkTiling *tiling, const Trials *trials)
 {
-  const FkIr *ir = tiling->passes[phase]->fast.ir ?: tiling->passes[phase]->edge.ir;
-  guint height = tiling->phases[phase].most_cells[FK_AXIS_Y], best = 1;
-  if (height % 2 != 0)
-    return 1;
+  double total = 0;
 
-  g_autoptr (FkBounds) bounds = fk_bounds_new (ir, G_MAXUINT32);
-  g_autofree double *repeats = fk_ir_count_repeats (ir);
-  const Trial trial = { tiling, &tiling->phases[phase], ir, bounds, repeats };
-  double fewest = try_order (&trial, 1);
-
-  for (guint lane_rows = 2; lane_rows <= FK_GPU_MOST_LANE_ROWS && height % lane_rows == 0;
-       lane_rows *= 2) {
-    double cycles = try_order (&trial, lane_rows);
-    if (cycles < fewest * FK_GPU_LANE_ORDER_GAIN) {
-      fewest = cycles;
-      best = lane_rows;
+  for (guint p = 0; p < tiling->n_phases; p++) {
+    FkPhase *phase = &tiling->phases[p];
+    double fewest = G_MAXDOUBLE;
+    for (guint order = 0; order < trials->n_orders[p]; order++) {
+      const Cycles *cycles = &trials->cycles[p][order];
+      double sum = cycles->in_frames;
+      for (guint m = 0; m < tiling->n_memories; m++)
+        sum += cycles->in_tiles[m][tiling->memories[m].is_skewed];
+      if (sum < fewest * FK_GPU_ARRANGEMENT_GAIN) {
+        fewest = sum;
+        phase->lane_rows = 1u << order;
+      }
     }
+    total += fewest * phase->most_cells[FK_AXIS_X] * phase->most_cells[FK_AXIS_Y];
   }
-  return best;
+  return total;
+}
+
+/* A skewed memory is an eighth wider, and its cells must stay whole bytes. */
+static gboolean may_skew (const FkTiling *tiling, const FkTileMemory *memory)
+{
+  gint32 multiple = FK_SKEW_RUN_BYTES / FK_SKEW_GAP_BYTES;
+  gboolean may = (memory->cell[FK_AXIS_X] | memory->origin[FK_AXIS_X]) % multiple == 0;
+
+  for (guint p = 0; may && p < tiling->n_phases; p++) {
+    for (guint s = 0; s < tiling->phases[p].n_slots; s++)
+      if (tiling->phases[p].slots[s] == memory->slot)
+        may = fk_ir_is_cheap_to_skew (get_main_body (tiling, p), s);
+  }
+  return may;
+}
+
+void fk_tiling_arrange_lanes (FkTiling *tiling)
+{
+  g_autofree Trials *trials = g_new0 (Trials, 1);
+
+  for (guint p = 0; p < tiling->n_phases; p++)
+    trials->n_orders[p] = try_orders (tiling, p, trials->cycles[p]);
+  for (FkTileMemory *m = tiling->memories; m < tiling->memories + tiling->n_memories; m++) {
+    double before = choose_orders (tiling, trials);
+    m->is_skewed = may_skew (tiling, m);
+    m->is_skewed &= choose_orders (tiling, trials) < before * FK_GPU_ARRANGEMENT_GAIN;
+  }
+  choose_orders (tiling, trials);
 }

@@ -1,9 +1,9 @@
-/* The order in which a warp's threads take the cells of a phase.
+/* Keeps a warp's threads out of each other's banks and cache lines.
  * SPDX-License-Identifier: LGPL-2.1-or-later */
 #pragma once
 
 #include "ir/tiling.h"
 
-/* Returns: the `lane_rows` of @phase that costs the fewest trips to shared and device memory. The
- * tiling's memory must be laid out. */
-guint fk_choose_lane_rows (const FkTiling *tiling, guint phase);
+/* Sets each phase's `lane_rows`, and each memory's `is_skewed`, to what costs the fewest cycles of
+ * the L1 cache. The caller then skews the memories and their accesses. */
+void fk_tiling_arrange_lanes (FkTiling *tiling);

@@ -2,22 +2,15 @@
  * SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "plan/limits.h"
 
+#include "plan/costs.h"
 #include "plan/placement.h"
 #include "stage/scratch.h"
 
-/* Planning takes about 2 microseconds for an instruction, and these count as so many. */
-#define COST_OF_A_STAGE 5
-#define COST_OF_A_PASS 200
-#define LONGEST_BODY 6000 /* A costlier pass is mostly loops. */
-#define PIXELS_OF_WEIGHTS_PER_INSTRUCTION 16
-
-#define MAX_INSTRUCTIONS 1500000
 /* That leaves 256 MiB to the compiler. */
 #define MAX_OWN_BYTES (G_GUINT64_CONSTANT (1792) << 20)
 
-/* A chain up to this cost is planned quickly, so its memory can be counted exactly. A longer one is
- * taken to need so many blocks of floats for its largest picture. */
-#define QUICK_INSTRUCTIONS 100000
+/* A chain that is slow to plan is taken to need so many blocks of floats for its largest picture.
+ */
 #define LIKELY_BLOCKS 3
 
 /* A table lies in its file's image, in the plan and on the device. */
@@ -40,18 +33,19 @@ static void add_stage (FkEffort *effort, const FkStage *stage)
   const FkPicture *picture = &stage->picture;
   const FkStage *source = stage->source;
 
-  effort->instructions += COST_OF_A_STAGE;
+  effort->instructions += FK_PLANNING_STAGE_COST;
   if (fk_stage_is_kept (stage)) {
     guint64 samples = (guint64) picture->size[0] * (guint64) picture->size[1] *
         (guint64) picture->items * MIN (picture->channels + picture->has_alpha, 4);
-    effort->instructions += COST_OF_A_PASS + MIN (source->work.cost, LONGEST_BODY);
+    effort->instructions +=
+        FK_PLANNING_PASS_COST + MIN (source->work.cost, FK_PLANNING_LONGEST_BODY);
     effort->largest_kept_bytes = MAX (effort->largest_kept_bytes, samples * sizeof (float));
   }
   /* A filter that changes the size has its own weights for each pixel along that axis. */
   for (guint axis = 0; source && stage->work.reads > source->work.reads && axis < 2; axis++) {
     if (picture->size[axis] != source->picture.size[axis])
       effort->instructions += (guint) MAX (picture->size[axis], source->picture.size[axis]) /
-          PIXELS_OF_WEIGHTS_PER_INSTRUCTION;
+          FK_PLANNING_WEIGHTS_PER_INSTRUCTION;
   }
 }
 
@@ -60,14 +54,14 @@ gboolean fk_effort_add_stages (FkEffort *effort, const FkGraph *graph, GError **
   for (; effort->n_stages < graph->stages->len; effort->n_stages++)
     add_stage (effort, graph->stages->pdata[effort->n_stages]);
 
-  if (effort->instructions > MAX_INSTRUCTIONS) {
+  if (effort->instructions > FK_PLANNING_BUDGET) {
     g_set_error (error, FK_ERROR, FK_ERROR_LIMIT,
         "the ops up to here are past the limit of %d instructions for a chain; use fewer "
         "or smaller filters, or split the chain over several elements",
-        MAX_INSTRUCTIONS);
+        FK_PLANNING_BUDGET);
     return FALSE;
   }
-  return effort->instructions <= QUICK_INSTRUCTIONS ||
+  return effort->instructions <= FK_QUICK_PLANNING ||
       check_bytes (LIKELY_BLOCKS * effort->largest_kept_bytes, error);
 }
 

@@ -1,25 +1,14 @@
-/* Lowers a sink to the two bodies of a pass, and optimises them.
+/* Lowers a sink to the two bodies of a pass.
  * SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "plan/lower.h"
 
 #include "ir/integers.h"
 #include "ir/optimise.h"
 #include "plan/cells.h"
+#include "plan/costs.h"
 #include "plan/cpu-cells.h"
 #include "plan/flatten.h"
-
-/* The instructions in a row that a table lookup is worth. */
-#define TABLE_COST_ON_CPU 10
-#define TABLE_COST_ON_GPU 12
-
-#define LONG_BODY 500 /* In instructions. */
-
-/* A longer edge body on the CPU takes more time to compile than it will ever take to run. */
-#define MAX_UNROLLED_EDGE 100
-
-/* As lowered. Only one vast expression is longer, and each time that it is built takes seconds. */
-#define LONGEST_IN_CELLS 36000
-#define LONGEST_OPTIMISED 300000
+#include "plan/optimise.h"
 
 typedef struct {
   const FkSink *sink;
@@ -55,73 +44,6 @@ static void replace (FkIr **ir, FkIr *better)
   *ir = better;
 }
 
-/* Accesses of 4 or 8 bytes are nearly as fast as those of 16, and let the fast body serve a frame
- * whose rows are padded only to whole words, as GStreamer's are by default. */
-static guint choose_alignment (const FkBuffer *buffer, gsize row_bytes)
-{
-  gboolean is_frame = buffer->role == FK_BUFFER_INPUT || buffer->role == FK_BUFFER_OUTPUT;
-  return is_frame ? fk_alignment_of ((row_bytes + 3) / 4 * 4, buffer->alignment)
-                  : buffer->alignment;
-}
-
-/* On a GPU the edge body serves unaligned frames, so only its tables' accesses are widened. */
-static void widen (const Lowerer *self, FkIr **ir, gboolean is_edge)
-{
-  FkPass *pass = self->lowering.pass;
-  FkSlotLimits limits[FK_MAX_SLOTS] = { 0 };
-  guint n_slots =
-      is_edge && self->schedule->target == FK_TARGET_GPU ? FK_SLOT_TABLES + 1 : pass->n_slots;
-
-  for (guint i = 0; i < n_slots; i++) {
-    const FkBuffer *buffer =
-        &g_array_index (self->lowering.buffers, FkBuffer, pass->slots[i].buffer);
-    limits[i].row_bytes = buffer->planes[pass->slots[i].plane].row_bytes;
-    if (self->schedule->target == FK_TARGET_GPU)
-      limits[i].alignment = choose_alignment (buffer, limits[i].row_bytes);
-    else if (i != FK_SLOT_TABLES)
-      pass->slots[i].row_bytes = (guint) limits[i].row_bytes;
-  }
-  limits[FK_SLOT_TABLES].row_bytes = fk_tables_get_bytes (self->lowering.tables);
-  replace (ir, fk_ir_widen (*ir, limits));
-
-  FkIr *realigned = fk_ir_realign (*ir, limits);
-  if (realigned)
-    replace (ir, realigned);
-}
-
-static void optimise (const Lowerer *self, FkIr **ir, gboolean is_edge)
-{
-  guint least_cost =
-      self->schedule->target == FK_TARGET_GPU ? TABLE_COST_ON_GPU : TABLE_COST_ON_CPU;
-
-  FkIr *fused = self->schedule->target == FK_TARGET_GPU ? fk_ir_fuse_loops (*ir) : NULL;
-  if (fused)
-    replace (ir, fused);
-  if (self->schedule->target == FK_TARGET_CPU && !is_edge && self->sink->stage->work.reads > 1)
-    replace (ir, fk_ir_defer_offsets (*ir));
-  if (self->schedule->tables != FK_CHOICE_NEVER) {
-    replace (ir,
-        fk_ir_tabulate (*ir, self->lowering.tables,
-            self->schedule->tables == FK_CHOICE_ALWAYS ? 1 : least_cost));
-  }
-  widen (self, ir, is_edge);
-
-  FkIr *paired = self->schedule->target == FK_TARGET_GPU ? fk_ir_pair (*ir) : NULL;
-  if (paired)
-    replace (ir, paired);
-}
-
-/* Takes @ir. */
-static FkBody place (FkIr *ir)
-{
-  replace (&ir, fk_ir_place (ir));
-  FkBody body = { ir };
-
-  for (const FkInstruction *in = ir->code; in < ir->code + ir->length; in++)
-    body.alignment[in->slot] = MAX (body.alignment[in->slot], in->bytes);
-  return body;
-}
-
 /* Returns: its length before it was optimised */
 static guint lower_edge_body (Lowerer *self, FkPass *pass)
 {
@@ -129,10 +51,9 @@ static guint lower_edge_body (Lowerer *self, FkPass *pass)
   FkIr *ir = lower_cells (self, one_block, (FkSpan){ 0, (gint32) pass->width - 1 }, pass->height);
   guint length = ir->length;
 
-  if (!self->is_plain && length <= LONGEST_OPTIMISED)
-    optimise (self, &ir, TRUE);
   fk_ir_free (pass->edge.ir);
-  pass->edge = place (ir);
+  pass->edge = fk_optimise_body (
+      ir, self->sink, &self->lowering, TRUE, self->is_plain || length > FK_LONGEST_OPTIMISED);
   return length;
 }
 
@@ -182,7 +103,7 @@ static void keep_filters_to_interior (Lowerer *self, const guint cell[2], FkIr *
 
   if (work->steps_evenly ||
       (work->is_linear &&
-          (work->cell[FK_AXIS_X] > 0 || (work->shares_rows && (*ir)->length >= LONG_BODY))))
+          (work->cell[FK_AXIS_X] > 0 || (work->shares_rows && (*ir)->length >= FK_LONG_BODY))))
     keep_to_interior (self, cell, ir);
 }
 
@@ -207,8 +128,7 @@ static void lower_fast_body (Lowerer *self, FkPass *pass)
   }
 
   FkSpan interior = ir->spans[FK_AXIS_X];
-  optimise (self, &ir, FALSE);
-  pass->fast = place (ir);
+  pass->fast = fk_optimise_body (ir, self->sink, &self->lowering, FALSE, FALSE);
   if (cell[0] * cell[1] == 1 && pass->fast.ir->length >= pass->edge.ir->length &&
       interior.last + 1 - interior.first == (gint32) pass->width) {
     g_clear_pointer (&pass->fast.ir, fk_ir_free);
@@ -237,7 +157,7 @@ static void lower_bodies (Lowerer *self, FkPass *pass)
   guint length = lower_edge_body (self, pass);
   if (self->lowering.scratch_pixel_bytes > 0)
     self->sink->stage->work.pixel_bytes = self->lowering.scratch_pixel_bytes;
-  if (length <= LONGEST_IN_CELLS && !self->is_plain) {
+  if (length <= FK_LONGEST_IN_CELLS && !self->is_plain) {
     fk_pass_choose_cell (pass, self->sink, self->schedule);
     lower_fast_body (self, pass);
   }
@@ -266,11 +186,12 @@ FkPass *fk_pass_new (
     sink->stage->work.cell[FK_AXIS_Y] = 0;
     lower_bodies (&self, pass);
   }
-  guint longest = fk_schedule_get_longest_body (self.schedule);
-  while (pass->fast.ir && pass->fast.ir->length > longest && fk_pass_halve_cell (pass))
+  while (pass->fast.ir && fk_pass_has_oversized_cell (pass, sink, may_be_fused (&self)) &&
+      fk_pass_halve_cell (pass, sink))
     lower_fast_body (&self, pass);
   gboolean is_cpu = self.schedule->target == FK_TARGET_CPU;
-  if (pass->fast.ir && pass->edge.ir->length > MAX_UNROLLED_EDGE && sink->stage->work.reads > 4 &&
+  if (pass->fast.ir && pass->edge.ir->length > FK_LONGEST_UNROLLED_EDGE &&
+      sink->stage->work.reads > 4 &&
       ((is_cpu && !fk_pass_has_rare_edge (pass)) || may_be_fused (&self))) {
     self.lowering.prefers_loops = self.schedule->loops != FK_CHOICE_NEVER;
     lower_edge_body (&self, pass);

@@ -16,6 +16,7 @@ fk_sources += files(
   'frames.c',
   'limits.c',
   'lower.c',
+  'optimise.c',
   'placement.c',
   'plan.c',
   'print.c',

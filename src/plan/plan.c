@@ -7,14 +7,11 @@
 #include "plan/apply.h"
 #include "plan/budget.h"
 #include "plan/cells.h"
+#include "plan/costs.h"
 #include "plan/fusion.h"
 #include "plan/lower.h"
 #include "stage/scratch.h"
 #include "stage/words.h"
-
-/* Optimising and fast bodies take most of the time to plan, so of a chain of hundreds of filters
- * only this many instructions get them. */
-#define FAST_BUDGET 120000
 
 static void clear_buffer (gpointer data)
 {
@@ -99,7 +96,7 @@ static void add_passes (FkPlan *plan, FkTables *tables, guint tables_buffer)
     FkSink *kept[FK_N_GROUPS];
     for (guint k = fk_stage_list_scratch_sinks (stages->pdata[i], kept); k-- > 0;) {
       FkPass *pass =
-          fk_pass_new (kept[k], plan->buffers, tables, tables_buffer, spent > FAST_BUDGET);
+          fk_pass_new (kept[k], plan->buffers, tables, tables_buffer, spent > FK_OPTIMISING_BUDGET);
       spent += pass->edge.ir->length + (pass->fast.ir ? pass->fast.ir->length : 0);
       g_ptr_array_insert (plan->passes, 0, pass);
     }

@@ -3,6 +3,7 @@
 #include "stage/border.h"
 
 #include "ir/integers.h"
+#include "stage/scratch.h"
 #include "stage/yuv.h"
 
 /* The edge samples are repeated if @repeats is 1, and not if it is 0. */
@@ -166,5 +167,8 @@ FkStage *fk_stage_pad (
   const FkGrid pixels = fk_grid_of_pixels (size);
   if (size[0] == source->picture.size[0] && size[1] == source->picture.size[1])
     return source;
+  /* Behind the border's clamps, a filter's neighbours no longer see the taps that they share. */
+  if (source->work.shares_rows && source->graph->schedule.scratch == FK_CHOICE_AUTO)
+    source = fk_stage_keep (source);
   return build_pad (source, corner, size, border, &pixels);
 }

@@ -97,10 +97,14 @@ FkFootprint fk_filter_open (FkBuilder *b, const FkFilter *filter, FkValue i)
   gint64 grain = fk_gcd (f->slope, f->unit);
   FkValue position =
       fk_ir_affine (b, i, (gint32) (f->slope / grain), (gint32) fk_floor_div (f->start, grain));
-  footprint.start = fk_ir_floor_div (b, position, (gint32) (f->unit / grain));
-  FkValue whole = fk_ir_imul (b, footprint.start, footprint.unit);
-  footprint.phase =
-      fk_ir_isub (b, fk_ir_affine (b, i, (gint32) f->slope, (gint32) f->start), whole);
+  gint32 period = (gint32) (f->unit / grain);
+  footprint.start = fk_ir_floor_div (b, position, period);
+  /* A mask shows the phase's range, so that the builder can drop taps of weight zero. */
+  FkValue step = (period & (period - 1)) == 0
+      ? fk_ir_floor_mod (b, position, period)
+      : fk_ir_isub (b, position, fk_ir_affine (b, footprint.start, period, 0));
+  footprint.phase = fk_ir_affine (
+      b, step, (gint32) grain, (gint32) (f->start - grain * fk_floor_div (f->start, grain)));
   return footprint;
 }
 

@@ -1,9 +1,8 @@
 /* One sink that stores what two do, so that what they have in common is computed once.
  * SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "ir/integers.h"
+#include "plan/costs.h"
 #include "stage/sink.h"
-
-#define MAX_JOINED_COST 2000
 
 typedef struct {
   FkSink sink;
@@ -36,7 +35,8 @@ FkSink *fk_sink_join (const FkSink *first, const FkSink *second)
   sink->store = store_joined;
   sink->slots += second->slots;
   sink->cost += second->cost;
-  if (first->items != second->items || sink->slots >= FK_MAX_SLOTS || sink->cost > MAX_JOINED_COST)
+  if (first->items != second->items || sink->slots >= FK_MAX_SLOTS ||
+      sink->cost > FK_COSTLIEST_JOIN)
     return NULL;
   for (FkAxis axis = 0; axis < 2; axis++) {
     guint size = (guint) x->picture.size[axis];

@@ -186,8 +186,13 @@ static FkPixel sample_field (
   Footprint footprint = { self, group, field, point, filter_first (lowering->b, filter, i) };
   g_autofree float *constants = NULL;
   gboolean is_across_rows = self->axis == FK_AXIS_X && fk_stage_is_kept (self->stage.source);
+  /* A GPU's thread then has the loads of all rows in flight at once. */
+  gboolean is_down_frame = self->axis == FK_AXIS_Y &&
+      self->stage.source->work.cost <= FK_CHEAP_SOURCE &&
+      self->stage.graph->schedule.target == FK_TARGET_GPU &&
+      filter->taps <= FK_GPU_MOST_UNROLLED_ROWS;
   FkTaps taps = { FK_COMBINE_SUM, filter->taps, fk_picture_get_mask (&self->stage.picture, group),
-    self->stage.source, .are_bare = filter->is_cut && is_across_rows };
+    self->stage.source, .are_bare = filter->is_cut && (is_across_rows || is_down_frame) };
 
   if (fixed)
     return fk_fixed_weights_combine (lowering, fixed, i, &taps, sample_tap, &footprint);

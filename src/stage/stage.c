@@ -4,11 +4,8 @@
 
 #include <string.h>
 
+#include "plan/costs.h"
 #include "stage/scratch.h"
-
-/* A pass ends where a sample would cost more. That bounds the compiler's time for each op, and the
- * depth that sampling recurses to. */
-#define PASS_BUDGET 6000
 
 FkGraph *fk_graph_new (const FkSchedule *schedule)
 {
@@ -58,7 +55,7 @@ gpointer fk_stage_new_root (FkGraph *graph, gsize bytes, FkSampleFunc *sample)
 
 gpointer fk_stage_new (FkStage *source, gsize bytes, FkSampleFunc *sample, guint cost)
 {
-  if (source->work.cost + cost > PASS_BUDGET || source->work.slots > FK_MAX_READ_SLOTS)
+  if (source->work.cost + cost > FK_PASS_BUDGET || source->work.slots > FK_MAX_READ_SLOTS)
     source = fk_stage_keep (source);
 
   FkStage *stage = fk_stage_new_root (source->graph, bytes, sample);

@@ -5,6 +5,8 @@
 #include <math.h>
 #include <string.h>
 
+#include "plan/costs.h"
+
 /* Unrolling lets the pixels of a cell share taps, and a CPU load them without gathering. Where they
  * have none in common, it mostly costs a GPU's compiler time. By target, and by whether they share.
  */
@@ -12,29 +14,21 @@ static const gint32 most_unrolled[2][2] = {
   [FK_TARGET_CPU] = { 32, 255 }, [FK_TARGET_GPU] = { 8, 32 }
 };
 
-#define MAX_FORCED_TAPS 256 /* Even if the schedule asks for no loops. */
-/* A CPU gathers longer runs than this as fast in a loop, with so many taps in each iteration. */
-#define MOST_BARE_TAPS 20
-#define BARE_TAPS_PER_ITERATION 8
-#define TAP_COST 4
-#define CHEAP_TAP_COST 24
-#define MAX_COUNTED_TAPS 64 /* Past these a loop adds time, which the costs need not know of. */
-
 gboolean fk_taps_are_looped (const FkTaps *taps)
 {
   const FkSchedule *schedule = &taps->source->graph->schedule;
   gint32 most = most_unrolled[schedule->target][taps->are_shared || taps->are_bare];
 
   if (taps->are_bare && schedule->target == FK_TARGET_CPU)
-    most = MOST_BARE_TAPS;
-  return taps->iterations || taps->count > MAX_FORCED_TAPS ||
+    most = FK_MOST_BARE_TAPS;
+  return taps->iterations || taps->count > FK_MOST_FORCED_TAPS ||
       (taps->count > 1 && fk_choose (schedule->loops, taps->count > most));
 }
 
 void fk_stage_count_taps (FkStage *stage, gint32 count)
 {
-  guint counted = (guint) MIN (count, MAX_COUNTED_TAPS);
-  stage->work.cost = counted * (stage->work.cost + TAP_COST);
+  guint counted = (guint) MIN (count, FK_MOST_COUNTED_TAPS);
+  stage->work.cost = counted * (stage->work.cost + FK_TAP_COST);
   stage->work.reads *= counted;
 }
 
@@ -78,12 +72,12 @@ static gint32 count_taps_per_iteration (const FkTaps *taps)
   static const gint32 few_iterations[] = { 5, 3 };
 
   if (taps->are_bare && taps->source->graph->schedule.target == FK_TARGET_CPU)
-    return taps->count > MOST_BARE_TAPS ? BARE_TAPS_PER_ITERATION : 1;
+    return taps->count > FK_MOST_BARE_TAPS ? FK_BARE_TAPS_PER_ITERATION : 1;
   if (taps->iterations || taps->source->graph->schedule.target != FK_TARGET_GPU ||
       taps->source->work.reads > 1)
     return 1;
   if (taps->count > 32)
-    return taps->source->work.cost > CHEAP_TAP_COST ? 4 : taps->count > 128 ? 16 : 8;
+    return taps->source->work.cost > FK_CHEAP_TAP_COST ? 4 : taps->count > 128 ? 16 : 8;
   for (guint i = 0; i < G_N_ELEMENTS (few_iterations); i++)
     if (taps->count % few_iterations[i] == 0)
       return taps->count / few_iterations[i];

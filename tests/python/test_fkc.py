@@ -69,6 +69,15 @@ def test_explain():
     assert re.search(r"v\d+ = store", text, re.IGNORECASE)
 
 
+def test_the_ir_is_printed_after_each_pass_on_request(monkeypatch):
+    words = ("explain", "mul:2", "--in", "RGBA:640x480")
+    assert b"after" not in fkc(*words)
+    monkeypatch.setitem(ENV, "G_MESSAGES_DEBUG", "fkfuse-ir")
+    dumps = dict(re.findall(r"fast body .* after (.*):\n((?:.+\n)+)", fkc(*words).decode()))
+    stores = {name: ir.lower().count("= store") for name, ir in dumps.items()}
+    assert stores["lowering"] > stores["load and store vectorisation"] > 0
+
+
 @pytest.mark.parametrize(
     ("status", "command", "words"),
     [

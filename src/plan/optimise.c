@@ -1,0 +1,107 @@
+/* The optimiser's passes, in their order. The builder has already folded constants, simplified by
+ * ranges, shared common subexpressions and dropped dead code.
+ * SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "plan/optimise.h"
+
+#include "ir/integers.h"
+#include "ir/optimise.h"
+#include "plan/costs.h"
+
+#define IR_LOG_DOMAIN "fkfuse-ir"
+
+typedef struct {
+  FkIr *ir;
+  const FkLowering *lowering;
+  const FkSchedule *schedule;
+  gboolean is_edge;
+} Optimiser;
+
+/* Takes @result, which is %NULL if the pass found nothing to do. */
+static void accept (Optimiser *self, const char *name, FkIr *result)
+{
+  const FkPass *pass = self->lowering->pass;
+
+  if (!result)
+    return;
+  fk_ir_free (self->ir);
+  self->ir = result;
+  if (g_log_writer_default_would_drop (G_LOG_LEVEL_DEBUG, IR_LOG_DOMAIN))
+    return;
+
+  g_autofree char *text = fk_ir_print (result);
+  g_log (IR_LOG_DOMAIN, G_LOG_LEVEL_DEBUG,
+      "the %s body that writes %ux%u blocks of buffer %u, after %s:\n%s",
+      self->is_edge ? "edge" : "fast", self->is_edge ? 1 : pass->cell_width,
+      self->is_edge ? 1 : pass->cell_height, pass->target, name, text);
+}
+
+/* Accesses of 4 or 8 bytes are nearly as fast as those of 16, and let the fast body serve a frame
+ * whose rows are padded only to whole words, as GStreamer's are by default. */
+static guint choose_alignment (const FkBuffer *buffer, gsize row_bytes)
+{
+  gboolean is_frame = buffer->role == FK_BUFFER_INPUT || buffer->role == FK_BUFFER_OUTPUT;
+  return is_frame ? fk_alignment_of ((row_bytes + 3) / 4 * 4, buffer->alignment)
+                  : buffer->alignment;
+}
+
+/* On a GPU the edge body serves unaligned frames, so only its tables' accesses are widened. */
+static const FkSlotLimits *find_limits (const Optimiser *self, FkSlotLimits limits[FK_MAX_SLOTS])
+{
+  FkPass *pass = self->lowering->pass;
+  gboolean is_gpu = self->schedule->target == FK_TARGET_GPU;
+  guint n_slots = self->is_edge && is_gpu ? FK_SLOT_TABLES + 1 : pass->n_slots;
+
+  for (guint i = 0; i < n_slots; i++) {
+    const FkBuffer *buffer =
+        &g_array_index (self->lowering->buffers, FkBuffer, pass->slots[i].buffer);
+    limits[i].row_bytes = buffer->planes[pass->slots[i].plane].row_bytes;
+    if (is_gpu)
+      limits[i].alignment = choose_alignment (buffer, limits[i].row_bytes);
+    else if (i != FK_SLOT_TABLES)
+      pass->slots[i].row_bytes = (guint) limits[i].row_bytes;
+  }
+  limits[FK_SLOT_TABLES].row_bytes = fk_tables_get_bytes (self->lowering->tables);
+  return limits;
+}
+
+static guint find_table_cost (const FkSchedule *schedule)
+{
+  if (schedule->tables == FK_CHOICE_ALWAYS)
+    return 1;
+  return schedule->target == FK_TARGET_GPU ? FK_TABLE_COST_ON_GPU : FK_TABLE_COST_ON_CPU;
+}
+
+static void run_passes (Optimiser *self, const FkWork *work)
+{
+  gboolean is_gpu = self->schedule->target == FK_TARGET_GPU;
+  FkSlotLimits limits[FK_MAX_SLOTS] = { 0 };
+
+  if (is_gpu)
+    accept (self, "loop fusion", fk_ir_fuse_loops (self->ir));
+  if (!is_gpu && !self->is_edge && work->reads > 1)
+    accept (self, "reassociation", fk_ir_defer_offsets (self->ir));
+  if (self->schedule->tables != FK_CHOICE_NEVER) {
+    accept (self, "tabulation",
+        fk_ir_tabulate (self->ir, self->lowering->tables, find_table_cost (self->schedule)));
+  }
+  accept (self, "load and store vectorisation", fk_ir_widen (self->ir, find_limits (self, limits)));
+  accept (self, "load realignment", fk_ir_realign (self->ir, limits));
+  if (is_gpu)
+    accept (self, "SLP vectorisation", fk_ir_pair (self->ir));
+}
+
+FkBody fk_optimise_body (
+    FkIr *ir, const FkSink *sink, const FkLowering *lowering, gboolean is_edge, gboolean is_plain)
+{
+  Optimiser self = { NULL, lowering, &sink->stage->graph->schedule, is_edge };
+
+  accept (&self, "lowering", ir);
+  if (!is_plain)
+    run_passes (&self, &sink->stage->work);
+  accept (&self, "global code motion", fk_ir_place (self.ir));
+
+  FkBody body = { self.ir };
+  for (const FkInstruction *in = self.ir->code; in < self.ir->code + self.ir->length; in++)
+    body.alignment[in->slot] = MAX (body.alignment[in->slot], in->bytes);
+  return body;
+}

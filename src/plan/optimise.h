@@ -1,0 +1,10 @@
+/* Runs the optimiser's passes over one body.
+ * SPDX-License-Identifier: LGPL-2.1-or-later */
+#pragma once
+
+#include "stage/sink.h"
+
+/* Takes @ir, which @lowering has built for @sink. With @is_plain it is only placed.
+ * With G_MESSAGES_DEBUG=fkfuse-ir, the IR is logged after each pass that applies to it. */
+FkBody fk_optimise_body (
+    FkIr *ir, const FkSink *sink, const FkLowering *lowering, gboolean is_edge, gboolean is_plain);
