@@ -93,6 +93,7 @@ void fk_lanes_find_forms (const FkLanes *l, FkValue v, FkLaneValue *result)
 typedef struct {
   FkValue values[4];
   guint32 constant;
+  gboolean lacks_wide_terms; /* Whether some are joined by a narrow instruction. */
 } Bytes;
 
 static gboolean is_wide (const FkLanes *l, FkValue v, FkOpcode op)
@@ -115,7 +116,8 @@ static gboolean find_bytes (const FkLanes *l, FkValue v, guint shift, guint dept
     bytes->values[shift / 8] = v;
     return TRUE;
   }
-  return (is_wide (l, v, FK_OP_DEPOSIT) || is_wide (l, v, FK_OP_OR)) &&
+  bytes->lacks_wide_terms |= !fk_lanes_is_wide (l, v);
+  return (in->op == FK_OP_DEPOSIT || in->op == FK_OP_OR) &&
       find_bytes (l, in->args[0], shift, depth + 1, bytes) &&
       find_bytes (l, in->args[1], shift + (guint) in->imm, depth + 1, bytes);
 }
@@ -189,13 +191,27 @@ FkTerm fk_lanes_saturate (const FkLanes *l, const FkTerm *words, FkLlvmElement e
   return fk_writer_slice (l->w, bytes, 0, l->lanes * l->n_vectors);
 }
 
+static gboolean are_narrow (const FkLanes *l, const Bytes *bytes)
+{
+  guint count = 0;
+
+  for (guint i = 0; i < 4; i++) {
+    if (bytes->values[i] && !l->types[bytes->values[i]].bits)
+      return FALSE;
+    count += bytes->values[i] != 0;
+  }
+  return count > 1 && l->n_vectors > 1;
+}
+
 static FkTerm pack_found (const FkLanes *l, Bytes bytes)
 {
   FkTerm words[4];
   guint n_saturated = 0;
   int picks[FK_LLVM_MAX_ELEMENTS];
 
-  if (!l->target->has_avx2 || l->lanes < 8)
+  if (are_narrow (l, &bytes))
+    return fk_lanes_join_narrow_bytes (l, bytes.values, bytes.constant);
+  if (!l->target->has_avx2 || l->lanes < 8 || bytes.lacks_wide_terms)
     return (FkTerm){ 0 };
   for (guint i = 0; i < 4; i++) {
     FkValue byte = bytes.values[i];

@@ -75,6 +75,8 @@ void fk_lanes_write_narrow (const FkLanes *l, FkValue v);
 FkTerm fk_lanes_get_narrow_operand (const FkLanes *l, FkValue v, guint i);
 /* Returns: the narrow LOAD @v from a table */
 FkTerm fk_lanes_look_up (const FkLanes *l, FkValue v);
+/* Returns: this vector's words, which have the narrow @bytes that are not zero, and @constant */
+FkTerm fk_lanes_join_narrow_bytes (const FkLanes *l, const FkValue bytes[4], guint32 constant);
 /* Returns: this vector's part of the narrow @v */
 FkLaneValue fk_lanes_widen (const FkLanes *l, FkValue v);
 

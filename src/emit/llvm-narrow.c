@@ -231,6 +231,42 @@ static FkTerm compute (const FkLanes *l, FkValue v)
   }
 }
 
+static FkTerm load (const FkLanes *l, FkValue v)
+{
+  const FkInstruction *in = &l->ir->code[v];
+  gboolean is_backwards = l->types[in->args[1]].slope < 0;
+  FkTerm like = get_type (l, l->types[v].bits);
+  int picks[FK_LLVM_MAX_ELEMENTS];
+  gint64 offset;
+
+  FkTerm pointer = fk_lanes_locate (l, in, is_backwards ? like.lanes - 1 : 0, &offset);
+  FkTerm x = fk_writer_load (l->w, like, pointer, offset);
+  for (guint i = 0; i < like.lanes; i++)
+    picks[i] = (int) (like.lanes - 1 - i);
+  return is_backwards ? fk_writer_shuffle (l->w, x, x, picks, like.lanes) : x;
+}
+
+FkTerm fk_lanes_join_narrow_bytes (const FkLanes *l, const FkValue bytes[4], guint32 constant)
+{
+  int picks[2 * FK_LLVM_MAX_LANES];
+  FkWriter *w = l->w;
+  FkTerm halves[2];
+
+  for (guint half = 0; half < 2; half++) {
+    halves[half] = fk_writer_constant (w, get_type (l, 16), constant >> 16 * half);
+    for (guint i = 0; i < 2; i++) {
+      FkValue byte = bytes[2 * half + i];
+      if (byte)
+        halves[half] =
+            fk_writer_binary (w, "or", halves[half], get_number (l, byte, 16, -8 * (int) i));
+    }
+  }
+  for (guint i = 0; i < 2 * l->lanes; i++)
+    picks[i] = (int) (i % 2 * halves->lanes + l->vector * l->lanes + i / 2);
+  return fk_writer_reinterpret (
+      w, fk_writer_shuffle (w, halves[0], halves[1], picks, 2 * l->lanes), FK_LLVM_I32);
+}
+
 void fk_lanes_write_narrow (const FkLanes *l, FkValue v)
 {
   const FkInstruction *in = &l->ir->code[v];
@@ -239,12 +275,7 @@ void fk_lanes_write_narrow (const FkLanes *l, FkValue v)
 
   switch (in->op) {
     case FK_OP_LOAD:
-      if (l->types[v].lookup) {
-        l->narrow[v] = fk_lanes_look_up (l, v);
-        break;
-      }
-      pointer = fk_lanes_locate (l, in, 0, &offset);
-      l->narrow[v] = fk_writer_load (l->w, get_type (l, l->types[v].bits), pointer, offset);
+      l->narrow[v] = l->types[v].lookup ? fk_lanes_look_up (l, v) : load (l, v);
       break;
     case FK_OP_STORE:
       pointer = fk_lanes_locate (l, in, 0, &offset);

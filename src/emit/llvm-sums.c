@@ -12,6 +12,8 @@
 #define EXACT_GRAINS 0x1p24
 /* So many bytes add up to no more than 15 bits. */
 #define MOST_IN_GROUP 128
+/* Shorter sums have cheaper forms as integers. */
+#define FEWEST_BYTES 3
 
 typedef struct {
   FkValue words[MOST_WORDS];
@@ -130,17 +132,18 @@ static gint32 find_multiple (const FkPair *pair, const FkPair *base)
       : 0;
 }
 
-/* Returns: the instructions that @sum takes, or infinity if a weight has more than 16 bits */
+/* Returns: the instructions that @sum takes, or infinity if it is short or a weight is too long */
 static double group_pairs (const Form *form, FkSum *sum)
 {
   FkPair pairs[FK_MOST_PAIRS];
-  guint count = 0;
+  guint count = 0, n_bytes = 0;
   double cost = 1;
 
   for (guint i = 0; i < 2 * form->n_words; i++) {
     const double *weights = &form->weights[i / 2][i % 2];
     pairs[count] = (FkPair){ form->words[i / 2], i % 2,
       { (gint32) ldexp (weights[0], -sum->grain), (gint32) ldexp (weights[2], -sum->grain) } };
+    n_bytes += (weights[0] != 0) + (weights[2] != 0);
     count += get_size (&pairs[count]) > 0;
   }
   qsort (pairs, count, sizeof *pairs, compare_pairs);
@@ -162,7 +165,7 @@ static double group_pairs (const Form *form, FkSum *sum)
       cost += 1;
     }
   }
-  return sum->n_pairs > 0 ? cost : INFINITY;
+  return n_bytes >= FEWEST_BYTES ? cost : INFINITY;
 }
 
 static gboolean is_plain_vector (const FkLaneType *type)

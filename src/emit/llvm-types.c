@@ -134,7 +134,10 @@ static FkLaneType fit (const FkIr *ir, const FkLaneType *types, FkValue v, FkLoo
     case FK_OP_LOAD:
       if (list_narrow_operands (in))
         return fit_table_load (ir, in, lookup);
-      return in->bytes <= 2 && is_contiguous (types, in) ? accessed : wide;
+      return in->bytes <= 2 && types[in->args[0]].slope == 0 &&
+              (types[in->args[1]].slope == in->bytes || types[in->args[1]].slope == -in->bytes)
+          ? accessed
+          : wide;
     case FK_OP_STORE:
       return in->bytes <= 2 && is_contiguous (types, in) && ir->facts[in->args[2]].low > 0
           ? accessed
@@ -299,6 +302,9 @@ static double weigh (const FkIr *ir, const FkLaneType *types, FkValue v)
   FOR_EACH_NARROW_OPERAND (i, in)
   {
     const FkLaneType *operand = &types[in->args[i]];
+    /* A store packs its value as a rule, and saturates it on the way. */
+    if (in->op == FK_OP_STORE && !operand->bits)
+      return 1;
     cost += !operand->bits && !operand->period && operand->slope != 0 ? FK_CPU_COST_OF_PACKING : 0;
   }
   return cost;

@@ -153,8 +153,8 @@
 
 /* In instructions on vectors of 32-bit lanes: to make a value narrow or wide, and to load one with
  * a stride or lane by lane. */
-#define FK_CPU_COST_OF_PACKING 1.5
-#define FK_CPU_COST_OF_WIDENING 1.5
+#define FK_CPU_COST_OF_PACKING 3.0
+#define FK_CPU_COST_OF_WIDENING 2.0
 #define FK_CPU_COST_OF_STRIDE 2.0
 #define FK_CPU_COST_OF_GATHER 16.0
 /* Likewise, to look a byte up in registers. */
