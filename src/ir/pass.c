@@ -69,10 +69,18 @@ FkCover fk_pass_cover_cells (const FkPass *pass)
 
 guint fk_pass_count_unaligned_rows (const FkPass *pass)
 {
-  if (!pass->fast.ir || pass->edge.ir->length > FK_GPU_SHORT_BODY)
-    return 1;
+  const FkIr *ir = pass->edge.ir;
   double waves = (double) pass->width * pass->height * pass->items / (2 * FK_GPU_FEW_THREADS);
-  return (guint) CLAMP (waves + 0.5, 1, FK_MOST_UNALIGNED_ROWS);
+  guint n_loads = 0;
+
+  if (!pass->fast.ir || ir->length > FK_GPU_SHORT_BODY)
+    return 1;
+  for (FkValue v = 1; v < ir->length; v++)
+    n_loads += ir->code[v].op == FK_OP_LOAD;
+  /* A few rows, or the addresses of a single pixel, save less than waiting for each row costs. */
+  if (2 * waves < FK_MOST_UNALIGNED_ROWS || n_loads <= 4)
+    return 1;
+  return (guint) MIN (waves + 0.5, FK_MOST_UNALIGNED_ROWS);
 }
 
 FkCover fk_pass_cover_blocks (const FkPass *pass)
