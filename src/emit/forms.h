@@ -37,7 +37,8 @@ gboolean fk_form_can_divide_by_reciprocal (const FkIr *ir, const FkInstruction *
  * extreme operands down a slower path. Returns: whether the FDIV @in can do without that test */
 gboolean fk_form_has_moderate_quotient (const FkIr *ir, const FkInstruction *in);
 
-/* The same for the FSQRT @in, which refines the hardware's reciprocal root. Zero is allowed. */
+/* Tells whether the range is moderate for a cheap form of the FSQRT @in, which refines the
+ * hardware's reciprocal root. Zero is allowed. */
 gboolean fk_form_has_moderate_root (const FkIr *ir, const FkInstruction *in);
 
 /* A float made of the low bits of a word under constant ones takes one logic instruction. */

@@ -11,7 +11,7 @@ typedef enum {
   FK_GRID_SUB,
   FK_GRID_MUL,
   FK_GRID_MUL_HIGH, /* The upper word of the unsigned product. */
-  FK_GRID_DIV,      /* Of numbers that are not negative. */
+  FK_GRID_DIV,      /* Neither operand may be negative. */
   FK_GRID_MIN,
   FK_GRID_MAX,
   FK_GRID_AND,
@@ -47,7 +47,7 @@ typedef struct {
 } FkGridBody;
 
 typedef struct {
-  const char *prefix;          /* Of a variable's name. */
+  const char *prefix;          /* Each variable's name begins with this. */
   const char *const *patterns; /* By FkGridOp. */
   void (*put_body) (GString *out, const FkGridBody *body, guint indent, gconstpointer data);
   gconstpointer data;

@@ -168,7 +168,7 @@ typedef struct {
 
 /* What is known of a value before it runs. */
 typedef struct {
-  double low, high; /* Of the numbers that it can be; false and true are 0 and 1. */
+  double low, high; /* The value lies in this range, where false and true are 0 and 1. */
   guint8 may_be_nan, may_be_minus_zero;
   guint8 rate;  /* FkRate */
   gint16 grain; /* A finite float is a whole multiple of two to this power. */

@@ -23,7 +23,7 @@ typedef struct {
   guint width;
   guint entry_bytes;
   FkIrType type;
-  FkFacts facts; /* Of the entries. */
+  FkFacts facts; /* These hold for every entry. */
 } FkTable;
 
 /* Returns: a builder whose x and y run over a table of this size */

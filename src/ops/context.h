@@ -29,7 +29,7 @@ typedef struct {
 typedef struct {
   FkSink *sink;
   FkResult result;
-  FkPicture picture; /* As it was written. */
+  FkPicture picture; /* This is the picture as it was written. */
   gboolean is_only_patched;
 } FkAppliedOutput;
 

@@ -33,5 +33,6 @@ FkPrecision fk_call_choose_precision (FkContext *context, const FkCall *call);
  * may amplify */
 FkPrecision fk_call_choose_filter_precision (FkContext *context, const FkCall *call);
 
-/* The same for the weights of a resize, which also needs an input of at most 8 bits. */
+/* Chooses the precision of a resize's weights. A rough one also needs an input of at most 8
+ * bits. */
 FkPrecision fk_call_choose_weight_precision (FkContext *context, const FkCall *call);

@@ -104,7 +104,7 @@
  * schedule asks for no loops. */
 #define FK_MOST_UNROLLED_PRODUCTS 500
 #define FK_MOST_FORCED_PRODUCTS 4000
-/* The same in taps, where each product takes two bytes. */
+/* Where each product takes two bytes, this many taps go without a loop. */
 #define FK_MOST_UNROLLED_BYTE_TAPS 15
 /* The most taps that a body which seldom runs has without a loop. */
 #define FK_MOST_RARE_TAPS 9
@@ -126,7 +126,8 @@
 /* Optimising and fast bodies take most of the time to plan, so of a chain of hundreds of filters
  * only this many instructions get them. */
 #define FK_OPTIMISING_BUDGET 120000
-/* As lowered. Only one vast expression is longer, and each time that it is built takes seconds. */
+/* A body that is lowered to more than this gets no cells. Only one vast expression is longer, and
+ * each time that it is built takes seconds. */
 #define FK_LONGEST_IN_CELLS 36000
 #define FK_LONGEST_OPTIMISED 300000
 /* A plan of more passes, or one whose tiles would take more instructions to try, keeps frames. */
@@ -135,7 +136,8 @@
 /* NVRTC compiles a few thousand instructions in a second. */
 #define FK_NVRTC_BUDGET 24000
 #define FK_NVRTC_KERNEL_COST 100
-/* Of a root or a division. Rounding them correctly takes a branch and a call. */
+/* A root or a division counts as so many instructions. Rounding them correctly takes a branch and a
+ * call. */
 #define FK_NVRTC_ROOT_COST 20
 
 /* ---- Cells on the CPU ---- */
@@ -157,7 +159,7 @@
 #define FK_CPU_COST_OF_WIDENING 2.0
 #define FK_CPU_COST_OF_STRIDE 2.0
 #define FK_CPU_COST_OF_GATHER 16.0
-/* Likewise, to look a byte up in registers. */
+/* With AVX2, looking a byte up in registers costs this much. */
 #define FK_CPU_COST_OF_AVX2_LOOKUP 7
 #define FK_CPU_COST_OF_VBMI_LOOKUP 1
 #define FK_CPU_COST_OF_NEON_LOOKUP 4

@@ -56,7 +56,7 @@ void fk_pass_group_discard_tiling (FkTiling *tiling);
 typedef struct {
   FkTiling *tiling;
   guint n_threads; /* This gives the size of a GPU's thread block. */
-  guint registers; /* That each of its threads needs, roughly. */
+  guint registers; /* Each of its threads needs about so many registers. */
   double time;     /* This is the estimate of a GPU's cost model. */
 } FkTileChoice;
 

@@ -4,7 +4,7 @@
 
 #include "stage/sink.h"
 
-/* Takes @ir, which @lowering has built for @sink. With @is_plain it is only placed.
+/* This frees or keeps @ir, which @lowering has built for @sink. With @is_plain it is only placed.
  * With G_MESSAGES_DEBUG=fkfuse-ir, the IR is logged after each pass that applies to it. */
 FkBody fk_optimise_body (
     FkIr *ir, const FkSink *sink, const FkLowering *lowering, gboolean is_edge, gboolean is_plain);

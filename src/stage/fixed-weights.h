@@ -14,7 +14,7 @@ typedef struct {
   gint fraction_bits;
   GBytes *floats; /* A float for each weight. */
   GBytes *halves; /* A 16-bit integer for each, in units of 2^-fraction_bits. */
-  guint width;    /* Of a row in either, which ends in zeros. */
+  guint width;    /* A row of either table is this long, and ends in zeros. */
 } FkFixedWeights;
 
 /* Rounds a constant table that has a row of @taps weights for each of @count results. */

@@ -78,7 +78,7 @@ typedef struct {
 
   gboolean has_alpha; /* Pixels have a value at FK_ALPHA. */
   gboolean made_alpha;
-  double alpha_white; /* Of an alpha that rides along. */
+  double alpha_white; /* An alpha that is carried along is opaque at this value. */
 
   FkColorimetry colorimetry;
   FkChromaSite chroma_site;

@@ -15,7 +15,7 @@ typedef struct {
   FkSchedule schedule;
   GPtrArray *stages; /* Each comes after its source. */
   GPtrArray *blocks, *bytes, *feeds;
-  FkSourceOp origin; /* Of the stages that are being made. */
+  FkSourceOp origin; /* The stages that are being made belong to this op. */
 } FkGraph;
 
 FkGraph *fk_graph_new (const FkSchedule *schedule);
@@ -24,7 +24,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC (FkGraph, fk_graph_free)
 
 /* Returns: zeroed memory that lasts as long as @graph */
 gpointer fk_graph_alloc (FkGraph *graph, gsize bytes);
-/* Takes @bytes, and returns them. */
+/* The graph takes over the reference to @bytes, and returns them. */
 GBytes *fk_graph_keep_bytes (FkGraph *graph, GBytes *bytes);
 
 /* The state of building one body of one pass. */
@@ -34,7 +34,7 @@ typedef struct {
   FkTables *tables;
   GArray *buffers; /* FkBuffer: the plan's. */
   GHashTable *samples;
-  gboolean prefers_loops;    /* That the body seldom runs, and is best short. */
+  gboolean prefers_loops;    /* The body seldom runs, and is best short. */
   gboolean has_filter;       /* A filter sets this if its result could be kept instead. */
   gboolean keeps_filters;    /* Whether those results are read from memory. */
   guint trial_depth;         /* Above zero, the code is built only to learn its range facts. */
@@ -49,7 +49,7 @@ guint fk_lowering_get_slot (FkLowering *lowering, guint buffer, guint plane);
 /* A number that an op was given: a constant, or one that is known only when a frame runs. */
 typedef struct FkScalar FkScalar;
 struct FkScalar {
-  double value; /* Of a live one: what it is at present, if that is known. */
+  double value; /* A live one has its present value here, if that is known. */
   FkValue (*lower) (FkLowering *lowering, const FkScalar *scalar); /* NULL for a constant. */
   gconstpointer data; /* No other live one has the same. */
 };
@@ -69,15 +69,16 @@ typedef FkPixel FkSampleFunc (FkLowering *lowering, FkStage *stage, FkGroup grou
 
 /* What the planner needs to know of the work behind one sample, back to the nearest memory. */
 typedef struct {
-  guint cost;                 /* In instructions, roughly. */
-  guint reads;                /* Of the main group. */
-  gboolean is_linear;         /* That neighbours in a row read neighbours in a row. */
-  gboolean is_crossed;        /* That neighbours in a column do. */
-  gboolean leaves_rows;       /* That neighbours in a row may read different rows. */
-  gboolean gathers;           /* That they read at irregular steps, and so share no loads. */
-  gboolean steps_evenly;      /* That away from the edges they read kept rows at a constant step. */
+  guint cost;           /* In instructions, roughly. */
+  guint reads;          /* One sample of the main group makes so many reads. */
+  gboolean is_linear;   /* Neighbours in a row read neighbours in a row. */
+  gboolean is_crossed;  /* Neighbours in a column read neighbours in a row. */
+  gboolean leaves_rows; /* Neighbours in a row may read different rows. */
+  gboolean gathers;     /* Neighbours read at irregular steps, and so share no loads. */
+  /* Away from the edges, neighbours read kept rows at a constant step. */
+  gboolean steps_evenly;
   gboolean is_resized_next;   /* Whether its reader resizes it along x. */
-  gboolean shares_rows;       /* That neighbours in a column do much of the same work. */
+  gboolean shares_rows;       /* Neighbours in a column do much of the same work. */
   gboolean groups_share_work; /* Whether luma and chroma come from the same samples. */
   guint period[2];            /* The pixels after which the pattern of loads repeats. */
   guint cell[2];              /* If not zero, the pixels that should be computed together. */
@@ -103,7 +104,7 @@ struct FkStage {
 
 /* Returns: a struct of @bytes that starts with a stage like @source, and costs @cost more */
 gpointer fk_stage_new (FkStage *source, gsize bytes, FkSampleFunc *sample, guint cost);
-/* The same for a stage that has no source. */
+/* Makes such a struct for a stage that has no source. */
 gpointer fk_stage_new_root (FkGraph *graph, gsize bytes, FkSampleFunc *sample);
 
 /* Returns: what the stage's `convert` does, or NULL if it has none */

@@ -70,7 +70,7 @@ Job *job_new (const char *chain, const char *input, const JobOptions *options, G
   job->options = options;
   g_autoptr (FkChain) whole = fk_chain_new (job->text, error);
   if (!whole || !parse_input (input, job, error) ||
-      (options->output && !fk_shape_parse (options->output, &job->wish, error))) {
+      (options->output && !fk_shape_parse (options->output, &job->constraint, error))) {
     g_prefix_error (error, "%s: ", job->name);
     return NULL;
   }
@@ -110,8 +110,9 @@ static gboolean give_values (const Job *job, FkKernel *kernel, GError **error)
 FkKernel *job_compile (const Job *job, FkDevice *device, const FkSchedule *schedule, GError **error)
 {
   g_autoptr (FkKernel) kernel = schedule
-      ? fk_kernel_new_scheduled (job->chain, device, &job->input, 1, &job->wish, 1, schedule, error)
-      : fk_kernel_new (job->chain, device, &job->input, 1, &job->wish, 1, error);
+      ? fk_kernel_new_scheduled (
+            job->chain, device, &job->input, 1, &job->constraint, 1, schedule, error)
+      : fk_kernel_new (job->chain, device, &job->input, 1, &job->constraint, 1, error);
   return kernel && give_values (job, kernel, error) ? g_steal_pointer (&kernel) : NULL;
 }
 

@@ -15,7 +15,7 @@ typedef struct {
   char *name; /* The input and the chain, for people. */
   char *text;
   FkChain *chain;
-  FkShape input, wish;
+  FkShape input, constraint;
   guint pitch,
       padding;       /* Rows of video are rounded up to the one, and have the other after them. */
   double read_share; /* The part of the input that the result depends on. */
