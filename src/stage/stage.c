@@ -74,6 +74,9 @@ FkStage *fk_stage_ask_to_convert (FkStage *stage, const FkGrid *grid)
   stage->graph->origin = stage->origin;
   FkStage *converted = stage->convert ? stage->convert (stage, grid) : NULL;
   stage->graph->origin = asker;
+  /* They are built from this one's source, which lacks what the op has recorded since. */
+  if (converted)
+    converted->picture.mapping = stage->picture.mapping;
   return converted;
 }
 

@@ -118,6 +118,19 @@ static void test_each_pad_has_its_own_tag (gconstpointer unused)
   gst_harness_teardown (branch);
 }
 
+/* An op that needs RGB has the turn made again, on the converted picture. */
+static void test_regions_of_turned_yuv (gconstpointer unused)
+{
+  g_autoptr (Fixture) fixture =
+      fixture_new ("gray|rois:2x2,max=1|" BYTES, VIDEO (Y444, 4, 2) ",colorimetry=1:4:0:0", NULL);
+  GstBuffer *frame = BUFFER_OF (1, 2, 3, 4, 5, 6, 7, 8, 128, 128, 128, 128, 128, 128, 128, 128, 128,
+      128, 128, 128, 128, 128, 128, 128);
+  gst_buffer_add_video_region_of_interest_meta (frame, "face", 2, 0, 2, 2);
+  gst_harness_push_event (fixture->harness, new_tag ("rotate-90"));
+  g_autoptr (GstBuffer) item = fixture_process (fixture, frame);
+  ASSERT_BYTES (item, 7, 3, 8, 4);
+}
+
 static void test_batch (gconstpointer unused)
 {
   g_autoptr (AggregatorFixture) agg = aggregator_new (
@@ -162,6 +175,7 @@ int main (int argc, char **argv)
   fixture_add ("orientation/video-keeps-the-tag-until-it-is-turned",
       test_video_keeps_the_tag_until_it_is_turned, NULL);
   fixture_add ("orientation/each-pad-has-its-own-tag", test_each_pad_has_its_own_tag, NULL);
+  fixture_add ("orientation/regions-of-turned-yuv", test_regions_of_turned_yuv, NULL);
   fixture_add ("orientation/batch", test_batch, NULL);
   fixture_add ("orientation/mix/video", test_mix, "expr:10*in0+in1");
   fixture_add ("orientation/mix/tensor", test_mix, "expr:10*in0+in1|" BYTES);
