@@ -28,6 +28,24 @@ static void set_size (GstCaps *caps, const FkShape *shape, gboolean with_par)
   }
 }
 
+/* A side that the chain derives is even only in subsampled video, so the size can depend on the
+ * format. Returns: the result in the kind of format that the natural one is not, if that can be
+ * written, and else the natural result */
+static FkShape find_other_shape (const FkOffer *offer)
+{
+  static const char *const names[2][2] = { { "I420", "I420_10LE" }, { "Y444", "Y444_10LE" } };
+  const FkShape *natural = &offer->natural.shape;
+  if (!natural->format || get_traits (offer)->sizing != FK_SIZING_DERIVED)
+    return *natural;
+
+  gboolean is_deep = fk_format_get_depth (natural->format) > 8;
+  const FkShape constraint = { .format = fk_format_find (
+                                   names[fk_is_subsampled (natural->format)][is_deep]) };
+  FkResult other;
+  return fk_path_query (offer->path, offer->input, &constraint, &other, NULL) ? other.shape
+                                                                              : *natural;
+}
+
 /* The input's light levels hold only under its own transfer, or under one that `read` has stated in
  * place of a wrong one. */
 static gboolean keeps_light_levels (const FkShape *input, const FkShape *output)
@@ -71,7 +89,7 @@ static GstCaps *cross_input (const FkOffer *offer, GstCaps *input_caps)
 }
 
 /* Returns: all that the chain can write for this input */
-static GstCaps *new_offered_caps (const FkOffer *offer, GstCaps *input_caps)
+static GstCaps *new_offered_caps (const FkOffer *offer, const FkShape *other, GstCaps *input_caps)
 {
   const FkShape *natural = &offer->natural.shape;
   GstCaps *caps = cross_input (offer, input_caps);
@@ -89,6 +107,11 @@ static GstCaps *new_offered_caps (const FkOffer *offer, GstCaps *input_caps)
     fk_fields_correct_caps (fields, offer->input, &offer->natural);
     if (!keeps_light_levels (offer->input, natural) && offer->natural.changes_colours)
       gst_structure_remove_fields (fields, FK_CAPS_HDR_FIELDS, NULL);
+  }
+  if (other->width != natural->width || other->height != natural->height) {
+    GstCaps *resized = gst_caps_copy (caps);
+    set_size (resized, other, FALSE);
+    gst_caps_append (caps, resized);
   }
   return caps;
 }
@@ -108,11 +131,11 @@ static const FkMemoryKind *prefer_kind (const FkOffer *offer, GstCaps *input_cap
   return fk_caps_get_memory_kind (taken, 0);
 }
 
-static gboolean allows_natural_size (const FkOffer *offer, const GstStructure *fields)
+static gboolean allows_size (const GstStructure *fields, const FkShape *shape)
 {
-  g_autoptr (GstCaps) natural = gst_caps_new_empty_simple (gst_structure_get_name (fields));
-  set_size (natural, &offer->natural.shape, TRUE);
-  return gst_structure_can_intersect (fields, gst_caps_get_structure (natural, 0));
+  g_autoptr (GstCaps) sized = gst_caps_new_empty_simple (gst_structure_get_name (fields));
+  set_size (sized, shape, TRUE);
+  return gst_structure_can_intersect (fields, gst_caps_get_structure (sized, 0));
 }
 
 static gint compare_candidates (gconstpointer a, gconstpointer b)
@@ -121,8 +144,10 @@ static gint compare_candidates (gconstpointer a, gconstpointer b)
   return (first > second) - (first < second);
 }
 
-/* Orders by the kind of memory, then the size, then the format. Ties keep downstream's order. */
-static GArray *rank_candidates (const FkOffer *offer, GstCaps *allowed, const FkMemoryKind *kind)
+/* Orders by the kind of memory, then the size, then the format, then by whether the size is that
+ * format's own. Ties keep downstream's order. */
+static GArray *rank_candidates (
+    const FkOffer *offer, const FkShape *other, GstCaps *allowed, const FkMemoryKind *kind)
 {
   GArray *candidates = g_array_new (FALSE, FALSE, sizeof (Candidate));
   for (guint i = 0; i < gst_caps_get_size (allowed); i++) {
@@ -132,13 +157,18 @@ static GArray *rank_candidates (const FkOffer *offer, GstCaps *allowed, const Fk
       g_array_append_vals (candidates, &(Candidate){ i, NULL, cost }, 1);
       continue;
     }
-    cost |= (guint64) !allows_natural_size (offer, fields) << 32;
+    gboolean allows_natural = allows_size (fields, &offer->natural.shape);
+    gboolean allows_other = allows_size (fields, other);
+    cost |= (guint64) !(allows_natural || allows_other) << 32;
     FkOffer narrowed = *offer;
     cost += fk_offer_meet_colorimetry (&narrowed, fields);
     const char *name;
     for (guint j = 0; (name = fk_structure_get_choice (fields, "format", j)); j++) {
       const FkFormat *format = fk_format_find (name);
-      Candidate candidate = { i, format, cost + fk_offer_rate_format (&narrowed, format) };
+      gboolean is_like_other = fk_is_subsampled (format) == fk_is_subsampled (other->format);
+      Candidate candidate = { i, format,
+        2 * (cost + fk_offer_rate_format (&narrowed, format)) +
+            !(is_like_other ? allows_other : allows_natural) };
       g_array_append_val (candidates, candidate);
     }
   }
@@ -213,9 +243,10 @@ GstCaps *fk_path_choose_caps (
   FkOffer offer = { .path = path, .input = input };
   if (!fk_path_query (path, input, NULL, &offer.natural, error))
     return NULL;
+  const FkShape other = find_other_shape (&offer);
 
   /* The filtered answer is the exact one, but only the other shows what the peer itself prefers. */
-  g_autoptr (GstCaps) offered = new_offered_caps (&offer, input_caps);
+  g_autoptr (GstCaps) offered = new_offered_caps (&offer, &other, input_caps);
   g_autoptr (GstCaps) taken = gst_pad_peer_query_caps (pad, NULL);
   g_autoptr (GstCaps) answer = gst_pad_peer_query_caps (pad, offered);
   g_autoptr (GstCaps) fitting = gst_caps_intersect_full (answer, offered, GST_CAPS_INTERSECT_FIRST);
@@ -224,7 +255,7 @@ GstCaps *fk_path_choose_caps (
     gst_caps_replace (&allowed, fitting);
 
   g_autoptr (GArray) candidates =
-      rank_candidates (&offer, allowed, prefer_kind (&offer, input_caps, taken));
+      rank_candidates (&offer, &other, allowed, prefer_kind (&offer, input_caps, taken));
   g_autoptr (GError) refusal = NULL;
   for (guint i = 0; i < candidates->len; i++) {
     g_autoptr (GstCaps) caps = fixate (

@@ -24,6 +24,17 @@ static guint cost_of_step (gint had, gint has, gint cost_of_loss)
   return has < had ? (had - has) * cost_of_loss : (has - had) * COST_WASTE;
 }
 
+static const GstVideoFormatInfo *get_format_info (const FkFormat *format)
+{
+  return gst_video_format_get_info (gst_video_format_from_string (fk_format_get_name (format)));
+}
+
+gboolean fk_is_subsampled (const FkFormat *format)
+{
+  const GstVideoFormatInfo *info = get_format_info (format);
+  return info->w_sub[1] > 0 || info->h_sub[1] > 0;
+}
+
 guint fk_offer_rate_format (const FkOffer *offer, const FkFormat *format)
 {
   const FkResult *result = &offer->natural;
@@ -43,10 +54,7 @@ guint fk_offer_rate_format (const FkOffer *offer, const FkFormat *format)
   if (fk_format_get_model (format) == FK_MODEL_GRAY)
     return cost + COST_COLOUR;
 
-  const GstVideoFormatInfo *had =
-      gst_video_format_get_info (gst_video_format_from_string (fk_format_get_name (best)));
-  const GstVideoFormatInfo *has =
-      gst_video_format_get_info (gst_video_format_from_string (fk_format_get_name (format)));
+  const GstVideoFormatInfo *had = get_format_info (best), *has = get_format_info (format);
   return cost + cost_of_step (-(gint) had->w_sub[1], -(gint) has->w_sub[1], COST_CHROMA_HALVED) +
       cost_of_step (-(gint) had->h_sub[1], -(gint) has->h_sub[1], COST_CHROMA_HALVED);
 }
@@ -122,8 +130,14 @@ static gboolean choose_size_by_par (
   return (guint64) pixel.par_n * d == (guint64) pixel.par_d * n;
 }
 
+/* Returns: the multiple of @step that is nearest to @exact, unless the side can stay @natural */
+static double round_side (double exact, guint step, guint natural)
+{
+  return round (exact) == natural ? natural : step * MAX (round (exact / step), 1);
+}
+
 /* Keeps the height or else the width as near to the natural one as allowed, and takes the other
- * side from the displayed shape. */
+ * side from the displayed shape. In subsampled video that one is even, also in each field. */
 static void choose_size_by_aspect (
     const FkShape *natural, const GstStructure *fields, FkShape *constraint)
 {
@@ -132,12 +146,16 @@ static void choose_size_by_aspect (
   double aspect = (double) natural->width / natural->height * MAX (natural->par_n, 1) /
       MAX (natural->par_d, 1) * pixel.par_d / MAX (pixel.par_n, 1);
 
+  guint step_x = fk_is_subsampled (constraint->format) ? 2 : 1;
+  guint step_y = step_x > 1 && natural->interlaced ? 4 : step_x;
   guint kept_height = nearest_side (fields, "height", natural->height);
-  guint its_width = nearest_side (fields, "width", kept_height * aspect);
+  guint its_width =
+      nearest_side (fields, "width", round_side (kept_height * aspect, step_x, natural->width));
   guint kept_width = nearest_side (fields, "width", natural->width);
-  guint its_height = nearest_side (fields, "height", kept_width / aspect);
+  guint its_height =
+      nearest_side (fields, "height", round_side (kept_width / aspect, step_y, natural->height));
 
-  gboolean height_fits = fabs (its_width - kept_height * aspect) <= 0.5;
+  gboolean height_fits = fabs (its_width - kept_height * aspect) <= 0.5 * step_x;
   gboolean keeps_height = height_fits ||
       fabs (log (its_width / aspect / kept_height)) <=
           fabs (log (kept_width / aspect / its_height));

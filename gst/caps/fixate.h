@@ -12,6 +12,9 @@ typedef struct {
   FkResult natural;
 } FkOffer;
 
+/* Returns: whether @format has fewer samples of chroma than of luma */
+gboolean fk_is_subsampled (const FkFormat *format);
+
 /* Returns: how much of the result is lost in @format, or else wasted; zero for the best format */
 guint fk_offer_rate_format (const FkOffer *offer, const FkFormat *format);
 
