@@ -140,6 +140,12 @@ static void restore_stated_tags (const GstCaps *caps, GstVideoColorimetry *tags)
   tags->range = stated.range ?: tags->range;
   tags->transfer = stated.transfer ?: tags->transfer;
   tags->primaries = stated.primaries ?: tags->primaries;
+  /* Its defaults are those of SDR, and BT.2100 has only one matrix and gamut. */
+  if (!fk_shape_is_hdr (&(FkShape){ .colorimetry.transfer = (FkTransfer) stated.transfer }))
+    return;
+  tags->primaries = stated.primaries ?: GST_VIDEO_COLOR_PRIMARIES_BT2020;
+  if (!stated.matrix && tags->matrix != GST_VIDEO_COLOR_MATRIX_RGB)
+    tags->matrix = GST_VIDEO_COLOR_MATRIX_BT2020;
 }
 
 static gboolean read_raw_video (FkMedia *media, const GstCaps *caps, GError **error)

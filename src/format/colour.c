@@ -132,6 +132,10 @@ void fk_shape_complete_colour (FkShape *shape)
   gboolean is_sd = (shape->window.height ? shape->window.height : shape->height) <= MAX_SD_LINES;
 
   fk_colorimetry_parse (!is_yuv ? "srgb" : is_sd ? "bt601" : "bt709", &usual);
+  if (tags->transfer == FK_TRANSFER_PQ || tags->transfer == FK_TRANSFER_HLG) {
+    usual.matrix = is_yuv ? FK_MATRIX_BT2020 : usual.matrix;
+    usual.primaries = FK_PRIMARIES_BT2020;
+  }
   fk_colorimetry_complete_jpeg (tags);
   if (!tags->range)
     tags->range = usual.range;

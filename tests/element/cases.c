@@ -187,7 +187,7 @@ static void add_regions (GstBuffer *buffer, const char *group)
   g_auto (GStrv) regions = g_key_file_get_string_list (cases, group, "rois", NULL, NULL);
   for (char **region = regions; region && *region; region++) {
     g_auto (GStrv) n = g_strsplit (*region, ",", 4);
-    gst_buffer_add_video_region_of_interest_meta (buffer, "region", parse_number (n[0]),
+    gst_buffer_add_video_region_of_interest_meta (buffer, "thing", parse_number (n[0]),
         parse_number (n[1]), parse_number (n[2]), parse_number (n[3]));
   }
 }
