@@ -195,11 +195,13 @@ static const FkHelper cuda_helpers[] = {
       "    ((T *) at - lane * (count - 1))[i * lanes] = ((T *) staging)[i * lanes + lane];\n"
       "  __syncwarp ();\n"
       "}\n" },
+  /* Where the low byte of a 16-bit result is stored, CUDA 13.0 converts its value instead. */
   { "fk_to_half",
       "FK_INLINE int fk_to_half (float v)\n"
       "{\n"
-      "  unsigned short half;\n"
-      "  asm (\"cvt.rn.f16.f32 %0, %1;\" : \"=h\"(half) : \"f\"(v));\n"
+      "  int half;\n"
+      "  asm (\"{ .reg .b16 h; cvt.rn.f16.f32 h, %1; cvt.u32.u16 %0, h; }\"\n"
+      "      : \"=r\"(half) : \"f\"(v));\n"
       "  return half;\n"
       "}\n" },
   { "fk_from_half",

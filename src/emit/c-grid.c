@@ -12,9 +12,9 @@
   [FK_GRID_AND] = "int $d = $0 & $1;", [FK_GRID_SHR] = "int $d = (unsigned) $0 >> $1;",           \
   [FK_GRID_CHOOSE] = "int $d = $0 < $1 ? $2 : $3;", [FK_GRID_NAME] = "int $d = $0;",              \
   [FK_GRID_NAME_TILE] = "int $d = $0;", [FK_GRID_SET] = "$d = $0;",                               \
-  [FK_GRID_IF] = "if ($0 < $1) {", [FK_GRID_END_IF] = "}", [FK_GRID_END_FOR] = "}",               \
-  [FK_GRID_RETURN_UNLESS] = "if ($0 >= $1) return;", [FK_GRID_RETURN] = "return;",                \
-  [FK_GRID_COMMENT] = "/* $d */",                                                                 \
+  [FK_GRID_IF] = "if ($0 < $1) {", [FK_GRID_IF_SET] = "if ($0) {", [FK_GRID_END_IF] = "}",        \
+  [FK_GRID_END_FOR] = "}", [FK_GRID_RETURN_UNLESS] = "if ($0 >= $1) return;",                     \
+  [FK_GRID_RETURN] = "return;", [FK_GRID_COMMENT] = "/* $d */",                                   \
   [FK_GRID_MUL_HIGH] = "int $d = (unsigned long long) (unsigned) $0 * $1 >> 32;"
 
 static const char *const gpu_patterns[FK_GRID_N_OPS] = {

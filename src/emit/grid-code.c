@@ -98,6 +98,11 @@ static gboolean fold (FkGridOp op, const FkGridValue operands[4], FkGridValue *r
   return TRUE;
 }
 
+static gboolean opens_region (FkGridOp op)
+{
+  return op == FK_GRID_IF || op == FK_GRID_IF_SET || op == FK_GRID_FOR;
+}
+
 FkGridValue fk_grid_code_add (
     FkGridCode *code, FkGridOp op, const char *name, const FkGridValue operands[4])
 {
@@ -109,7 +114,7 @@ FkGridValue fk_grid_code_add (
   statement.name = name ? g_strdup (name) : g_strdup_printf ("g%u", result.statement);
   memcpy (statement.operands, operands, sizeof statement.operands);
   g_array_append_val (code->statements, statement);
-  if (op == FK_GRID_IF || op == FK_GRID_FOR)
+  if (opens_region (op))
     code->open = result.statement;
   return result;
 }
@@ -124,7 +129,7 @@ void fk_grid_code_end (FkGridCode *code)
 {
   Statement end = *get_statement (code, code->open);
 
-  end.op = end.op == FK_GRID_IF ? FK_GRID_END_IF : FK_GRID_END_FOR;
+  end.op = end.op == FK_GRID_FOR ? FK_GRID_END_FOR : FK_GRID_END_IF;
   end.name = g_strdup (end.name);
   end.opening = code->open;
   code->open = end.outer;
@@ -177,6 +182,6 @@ void fk_grid_code_print (FkGridCode *code, const FkGridSyntax *syntax, guint ind
       syntax->put_body (out, s->body, indent, syntax->data);
     else if (s->is_used)
       put_statement (code, i, syntax, indent, out);
-    indent += s->op == FK_GRID_IF || s->op == FK_GRID_FOR;
+    indent += opens_region (s->op);
   }
 }

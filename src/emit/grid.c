@@ -171,7 +171,7 @@ static void map_whole (Mapper *m)
   const Value y = { "y" };
 
   if (pass->fast.ir) {
-    DO (IF, number (0), aligned);
+    DO (IF_SET, aligned);
     if (has_rest)
       DO (IF, block, number (fk_pass_cover_cells (pass).count));
     map_cells (m);

@@ -22,6 +22,7 @@ typedef enum {
   FK_GRID_NAME_TILE, /* Defines $d as the address of byte $0 of shared memory. */
   FK_GRID_SET,       /* Sets the variable $d to $0. */
   FK_GRID_IF,        /* Opens a region that runs if $0 < $1. */
+  FK_GRID_IF_SET,    /* The same if $0 is not zero. NVRTC lays it out first, which saves a jump. */
   FK_GRID_END_IF,
   FK_GRID_FOR, /* Opens a loop of $d from $0, in steps of $2, while it is below $1. */
   FK_GRID_END_FOR,

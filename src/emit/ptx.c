@@ -32,6 +32,7 @@ static const char *const grid_patterns[FK_GRID_N_OPS] = {
   [FK_GRID_NAME_TILE] = DEFINE "mov.u32 $d, tiles;\nadd.s32 $d, $d, $0;",
   [FK_GRID_SET] = "mov.b32 $d, $0;",
   [FK_GRID_IF] = "setp.ge.s32 %q, $0, $1;\n@%q bra after_$l;",
+  [FK_GRID_IF_SET] = "setp.eq.s32 %q, $0, 0;\n@%q bra after_$l;",
   [FK_GRID_END_IF] = "after_$l:",
   [FK_GRID_FOR] = DEFINE "mov.b32 $d, $0;\n"
                          "setp.ge.s32 %q, $d, $1;\n"

@@ -118,10 +118,10 @@ guint fk_pass_count_resident_blocks (const FkPass *pass)
   double total = (double) fk_pass_count_thread_blocks (pass, TRUE) * n_threads * pass->items;
 
   if (pass->tiling)
-    return pass->tiling->resident_blocks;
+    return MIN (pass->tiling->resident_blocks, FK_GPU_MOST_RESIDENT_BLOCKS);
   if (pass->fast.ir || pass->edge.ir->length > FK_GPU_SHORT_BODY || total > FK_GPU_FEW_THREADS)
     return 0;
-  return FK_GPU_RESIDENT_THREADS / n_threads;
+  return MIN (FK_GPU_RESIDENT_THREADS / n_threads, FK_GPU_MOST_RESIDENT_BLOCKS);
 }
 
 void fk_pass_hash (const FkPass *pass, GChecksum *checksum)

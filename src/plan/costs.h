@@ -86,6 +86,7 @@
 /* The threads of a multiprocessor, with 64 registers each, and those that fill a GPU once. */
 #define FK_GPU_RESIDENT_THREADS 1024
 #define FK_GPU_FEW_THREADS (144 * FK_GPU_RESIDENT_THREADS)
+#define FK_GPU_MOST_RESIDENT_BLOCKS 16 /* Every GPU holds so many in a multiprocessor. */
 #define FK_GPU_BLOCK_THREADS 128
 /* Where reads do not follow rows, a squarer block finds more of them in its cache. */
 #define FK_GPU_COMPACT_BLOCK_WIDTH 16
