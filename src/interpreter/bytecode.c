@@ -16,7 +16,7 @@ typedef struct {
   FkAxis axis;       /* Along which the lanes lie. */
   gboolean may_lend; /* That no store changes what is loaded. */
   gboolean *is_scalar;
-  gboolean *is_merged; /* That a MERGE reads it even in a tile that has skipped it. */
+  gboolean *is_merged; /* That a MERGE reads it even in a chunk that has skipped it. */
   gint32 *slope;       /* Of a scalar: what it grows by from lane to lane. */
   guint8 *section;     /* FkSection */
   guint *n_users;
@@ -36,7 +36,7 @@ static void classify (Translator *t, FkValue v)
   guint8 lane_rate = t->axis == FK_AXIS_X ? FK_RATE_COLUMN : FK_RATE_ROW;
   FkValue x = in->args[0], y = in->args[1];
 
-  t->section[v] = rate & (lane_rate | FK_RATE_STEP) ? FK_SECTION_TILE
+  t->section[v] = rate & (lane_rate | FK_RATE_STEP) ? FK_SECTION_CHUNK
       : rate & ~FK_RATE_FRAME                       ? FK_SECTION_LINE
                                                     : FK_SECTION_FRAME;
   t->alias[v] = in->op == FK_OP_TO_BITS || in->op == FK_OP_FROM_BITS ? t->alias[x] : v;
@@ -233,7 +233,7 @@ static void translate (Translator *t, FkValue v)
       break;
     case FK_OP_STORE:
       translate_store (t, in, &step);
-      section = FK_SECTION_TILE;
+      section = FK_SECTION_CHUNK;
       break;
     case FK_OP_CARRY:
     case FK_OP_CURRENT:
@@ -246,7 +246,7 @@ static void translate (Translator *t, FkValue v)
     case FK_OP_LOOP:
     case FK_OP_END:
       translate_control (t, v, &step);
-      section = FK_SECTION_TILE;
+      section = FK_SECTION_CHUNK;
       break;
     default:
       translate_arithmetic (t, v, &step);
@@ -262,11 +262,11 @@ static void translate (Translator *t, FkValue v)
 }
 
 /* Appends the steps whose result is used to @steps, and sets the targets of their jumps. */
-static FkBytecode link_steps (const Translator *t, GArray *steps)
+static FkAreaProgram link_steps (const Translator *t, GArray *steps)
 {
   g_autofree gboolean *is_read = g_new0 (gboolean, 2 * (gsize) t->ir->length);
   g_autoptr (GArray) open = g_array_new (FALSE, FALSE, sizeof (guint));
-  FkBytecode program = { .axis = t->axis };
+  FkAreaProgram program = { .axis = t->axis };
 
   is_read[0] = TRUE;
   for (FkValue v = 1; v < t->ir->length; v++)
@@ -304,10 +304,10 @@ static FkBytecode link_steps (const Translator *t, GArray *steps)
 typedef struct {
   const FkPass *pass;
   GArray *steps;
-  FkByteCode *head;
+  FkBytecode *head;
 } Code;
 
-static FkBytecode translate_body (const Code *c, const FkIr *ir, FkAxis axis)
+static FkAreaProgram translate_body (const Code *c, const FkIr *ir, FkAxis axis)
 {
   g_autofree gboolean *is_scalar = g_new0 (gboolean, 2 * (gsize) ir->length);
   g_autofree gboolean *is_merged = g_new0 (gboolean, ir->length);
@@ -335,7 +335,7 @@ static FkBytecode translate_body (const Code *c, const FkIr *ir, FkAxis axis)
     t.steps[s] = g_array_new (FALSE, FALSE, sizeof (FkStep));
   for (FkValue v = 1; v < ir->length; v++)
     translate (&t, v);
-  FkBytecode program = link_steps (&t, c->steps);
+  FkAreaProgram program = link_steps (&t, c->steps);
   for (guint s = 0; s < FK_N_SECTIONS; s++)
     g_array_unref (t.steps[s]);
 
@@ -355,7 +355,7 @@ static gboolean counts_by_row (const FkIr *ir)
 }
 
 static void add_area (
-    FkByteCode *head, FkBytecode program, guint left, guint right, guint top, guint bottom)
+    FkBytecode *head, FkAreaProgram program, guint left, guint right, guint top, guint bottom)
 {
   if (left < right) {
     head->areas[head->n_areas++] = (FkArea){ program,
@@ -393,7 +393,7 @@ static GBytes *compile (const FkPass *pass, gboolean has_cells)
 {
   const FkIr *edge = pass->edge.ir;
   g_autoptr (GArray) steps = g_array_new (FALSE, FALSE, sizeof (FkStep));
-  FkByteCode head = { .items = pass->items, .workspace_words = FK_VECTOR_LANES };
+  FkBytecode head = { .items = pass->items, .workspace_words = FK_VECTOR_LANES };
   const Code c = { pass, steps, &head };
   guint left = pass->first_cell_x * pass->cell_width, right = pass->end_cell_x * pass->cell_width;
   guint rows = pass->end_cell_y * pass->cell_height, columns = left + pass->width - right;
@@ -404,7 +404,7 @@ static GBytes *compile (const FkPass *pass, gboolean has_cells)
   }
   if (rows > 0 && columns > 0) {
     gboolean goes_down = columns <= MIN (NARROW_SIDES, rows) && !counts_by_row (edge);
-    FkBytecode side = translate_body (&c, edge, goes_down ? FK_AXIS_Y : FK_AXIS_X);
+    FkAreaProgram side = translate_body (&c, edge, goes_down ? FK_AXIS_Y : FK_AXIS_X);
     add_area (&head, side, 0, left, 0, rows);
     add_area (&head, side, right, pass->width, 0, rows);
   }

@@ -4,7 +4,7 @@
 
 #include "ir/pass.h"
 
-/* A tile is a whole number of these, which fill one AVX-512 register. */
+/* A chunk is a whole number of these, which fill one AVX-512 register. */
 #define FK_VECTOR_LANES 16
 
 /* A value that is the same in all lanes, or grows by a constant from lane to lane, is a scalar: one
@@ -49,19 +49,19 @@ typedef struct {
 typedef enum {
   FK_SECTION_FRAME, /* Runs once. */
   FK_SECTION_LINE,  /* For each row, or for each column if the lanes lie down that. */
-  FK_SECTION_TILE,
+  FK_SECTION_CHUNK,
   FK_N_SECTIONS,
 } FkSection;
 
 typedef struct {
   guint32 starts[FK_N_SECTIONS + 1]; /* Section s has the steps from starts[s] to starts[s + 1]. */
   guint32 axis;                      /* FkAxis, along which the lanes lie. */
-  guint32 tile_lanes;
-} FkBytecode;
+  guint32 chunk_lanes;
+} FkAreaProgram;
 
 /* A rectangle of a pass's grid, in the coordinates of the body that serves it. */
 typedef struct {
-  FkBytecode program;
+  FkAreaProgram program;
   FkSpan spans[2];
   guint32 cell_height; /* The rows of blocks in one of its rows. */
 } FkArea;
@@ -70,12 +70,12 @@ typedef struct {
   guint32 items, workspace_words, n_areas;
   FkArea areas[4]; /* The cells, and what lies left of, right of and below them. */
   FkStep steps[];
-} FkByteCode;
+} FkBytecode;
 
-/* Chooses the tile of @program, and replaces the @n_names names of values in its steps by places in
- * the workspace. Name zero is no value. Returns: the words of that workspace */
+/* Chooses the chunk of @program, and replaces the @n_names names of values in its steps by places
+ * in the workspace. Name zero is no value. Returns: the words of that workspace */
 guint32 fk_allocate_registers (
-    FkStep *steps, FkBytecode *program, const gboolean *is_scalar, guint n_names);
+    FkStep *steps, FkAreaProgram *program, const gboolean *is_scalar, guint n_names);
 /* Allocates registers for one lane, with places from @first on. A value's name is the number of its
  * step. */
 guint32 fk_allocate_words (FkStep *steps, guint n_steps, guint32 first);
@@ -84,7 +84,7 @@ typedef struct {
   guintptr start, end;
 } FkByteRange;
 
-/* A queue of what the next tile will access, to be brought into the cache meanwhile. */
+/* A queue of what the next chunk will access, to be brought into the cache meanwhile. */
 #define FK_RANGES_AHEAD 16
 typedef struct {
   FkByteRange ranges[FK_RANGES_AHEAD];
@@ -98,8 +98,8 @@ typedef struct {
   guint32 position[FK_N_AXES]; /* The first lane lies here. */
   guint lanes;
   FkAhead ahead;
-} FkTile;
+} FkChunk;
 
 /* Runs the steps from @first up to @end. There is one for each instruction set. */
-typedef void FkExecute (FkTile *tile, guint first, guint end);
+typedef void FkExecute (FkChunk *chunk, guint first, guint end);
 FkExecute fk_execute_baseline, fk_execute_avx2, fk_execute_avx512;

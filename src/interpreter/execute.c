@@ -1,4 +1,4 @@
-/* Runs byte code over one tile. Compiled once for each instruction set, as FK_EXECUTE; the loops
+/* Runs byte code over one chunk. Compiled once for each instruction set, as FK_EXECUTE; the loops
  * are written for the compiler to vectorise.
  * SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "interpreter/bytecode.h"
@@ -84,21 +84,21 @@ STEP pack (FkVector *result, const FkVector *a, const FkVector *b, const FkStep 
     result[i] = a[i] | fk_vector_TO_UNSIGNED (b[i], bits) << shift;
 }
 
-FK_INLINE const guint32 *get_operand (const FkTile *tile, const FkStep *step, guint index)
+FK_INLINE const guint32 *get_operand (const FkChunk *chunk, const FkStep *step, guint index)
 {
-  const guint32 *words = tile->workspace + (step->args[index] & ~FK_LENT);
+  const guint32 *words = chunk->workspace + (step->args[index] & ~FK_LENT);
 
   if (step->args[index] & FK_LENT)
     __builtin_memcpy ((gpointer) &words, words - FK_VECTOR_LANES, sizeof words);
   return words;
 }
 
-STEP pack_bytes (FkVector *result, const FkTile *tile, const FkStep *step, gsize lanes)
+STEP pack_bytes (FkVector *result, const FkChunk *chunk, const FkStep *step, gsize lanes)
 {
-  const FkVector *a = (const FkVector *) get_operand (tile, step, 0);
-  const FkVector *b = (const FkVector *) get_operand (tile, step, 1);
-  const FkVector *c = (const FkVector *) get_operand (tile, step, 2);
-  const FkVector *d = step->args[3] ? (const FkVector *) get_operand (tile, step, 3) : NULL;
+  const FkVector *a = (const FkVector *) get_operand (chunk, step, 0);
+  const FkVector *b = (const FkVector *) get_operand (chunk, step, 1);
+  const FkVector *c = (const FkVector *) get_operand (chunk, step, 2);
+  const FkVector *d = step->args[3] ? (const FkVector *) get_operand (chunk, step, 3) : NULL;
 
 #define PACK(may_be_huge)    \
   FOR_EACH_VECTOR (i, lanes) \
@@ -253,19 +253,19 @@ STEP store_strided (guint8 *restrict address, guint bytes, gssize stride, Operan
 #undef STORE
 }
 
-FK_INLINE Plane get_plane (const FkTile *tile, const FkStep *step)
+FK_INLINE Plane get_plane (const FkChunk *chunk, const FkStep *step)
 {
-  return (Plane){ tile->arguments->slots[step->slot].address + (guint64) step->imm,
-    tile->arguments->slots[step->slot].stride_bytes };
+  return (Plane){ chunk->arguments->slots[step->slot].address + (guint64) step->imm,
+    chunk->arguments->slots[step->slot].stride_bytes };
 }
 
-/* Returns: the first lane's address in a strided access, whose next tile is noted to be fetched */
-FK_INLINE guint8 *start_strided (FkTile *tile, const FkStep *step)
+/* Returns: the first lane's address in a strided access, whose next chunk is noted to be fetched */
+FK_INLINE guint8 *start_strided (FkChunk *chunk, const FkStep *step)
 {
-  const guint32 *words = tile->workspace;
-  guint8 *address = locate (get_plane (tile, step), words[step->args[0]], words[step->args[1]]);
-  guintptr bytes = (guintptr) step->extra * tile->lanes, next = (guintptr) address + bytes;
-  FkAhead *ahead = &tile->ahead;
+  const guint32 *words = chunk->workspace;
+  guint8 *address = locate (get_plane (chunk, step), words[step->args[0]], words[step->args[1]]);
+  guintptr bytes = (guintptr) step->extra * chunk->lanes, next = (guintptr) address + bytes;
+  FkAhead *ahead = &chunk->ahead;
   guintptr last_end = ahead->ranges[(ahead->n_noted - 1) % FK_RANGES_AHEAD].end;
   gboolean is_noted = next + bytes + CACHE_LINE_BYTES - last_end < 2 * CACHE_LINE_BYTES;
 
@@ -275,7 +275,7 @@ FK_INLINE guint8 *start_strided (FkTile *tile, const FkStep *step)
   return address;
 }
 
-/* Memory would be idle while a tile is computed. Asking for all of the next at once would instead
+/* Memory would be idle while a chunk is computed. Asking for all of the next at once would instead
  * stall the processor, so each step asks for a little. */
 FK_INLINE void fetch_ahead (FkAhead *ahead)
 {
@@ -295,66 +295,66 @@ FK_INLINE void clear_spare_lanes (guint32 *result, guint lanes)
     memset (result + (lanes & -FK_VECTOR_LANES), 0, FK_VECTOR_LANES * sizeof *result);
 }
 
-static void load (FkTile *tile, const FkStep *step)
+static void load (FkChunk *chunk, const FkStep *step)
 {
-  guint32 *result = tile->workspace + step->result;
-  const guint32 *row = get_operand (tile, step, 0), *column = get_operand (tile, step, 1);
-  Plane plane = get_plane (tile, step);
+  guint32 *result = chunk->workspace + step->result;
+  const guint32 *row = get_operand (chunk, step, 0), *column = get_operand (chunk, step, 1);
+  Plane plane = get_plane (chunk, step);
 
-  clear_spare_lanes (result, tile->lanes);
+  clear_spare_lanes (result, chunk->lanes);
   if (step->kind == FK_STEP_LOAD_ANYWHERE)
-    load_anywhere (result, plane, step->bytes, row, column, tile->lanes);
+    load_anywhere (result, plane, step->bytes, row, column, chunk->lanes);
   else if (step->kind == FK_STEP_LOAD_COLUMNS)
-    load_columns (result, locate (plane, *row, 0), step->bytes, column, tile->lanes);
+    load_columns (result, locate (plane, *row, 0), step->bytes, column, chunk->lanes);
   else
-    load_strided (result, start_strided (tile, step), step->bytes, step->extra, tile->lanes);
+    load_strided (result, start_strided (chunk, step), step->bytes, step->extra, chunk->lanes);
 }
 
 /* The words are copied after all unless they make whole vectors, and are aligned. */
-FK_INLINE void lend (FkTile *tile, const FkStep *step)
+FK_INLINE void lend (FkChunk *chunk, const FkStep *step)
 {
-  guint32 *result = tile->workspace + step->result;
-  const void *words = start_strided (tile, step);
+  guint32 *result = chunk->workspace + step->result;
+  const void *words = start_strided (chunk, step);
 
-  if (tile->lanes % FK_VECTOR_LANES || (guintptr) words % sizeof *result) {
-    clear_spare_lanes (result, tile->lanes);
-    words = memcpy (result, words, tile->lanes * sizeof *result);
+  if (chunk->lanes % FK_VECTOR_LANES || (guintptr) words % sizeof *result) {
+    clear_spare_lanes (result, chunk->lanes);
+    words = memcpy (result, words, chunk->lanes * sizeof *result);
   }
   __builtin_memcpy (result - FK_VECTOR_LANES, (gconstpointer) &words, sizeof words);
 }
 
-static void store (FkTile *tile, const FkStep *step)
+static void store (FkChunk *chunk, const FkStep *step)
 {
   const guint32 *args[FK_MAX_OPERANDS];
   for (guint i = 0; i < FK_MAX_OPERANDS; i++)
-    args[i] = get_operand (tile, step, i);
+    args[i] = get_operand (chunk, step, i);
   const guint32 *row = args[0], *column = args[1], *condition = args[2];
 
   if (step->kind == FK_STEP_STORE_ANYWHERE) {
-    Plane plane = get_plane (tile, step);
-    for (guint i = 0; i < tile->lanes; i++) {
+    Plane plane = get_plane (chunk, step);
+    for (guint i = 0; i < chunk->lanes; i++) {
       if (condition[i]) {
         write_lane (
             locate (plane, row[i], column[i]), step->bytes, args[3], args[4], args[5], args[6], i);
       }
     }
   } else if (*condition) {
-    store_strided (start_strided (tile, step), step->bytes, step->extra, args[3], args[4], args[5],
-        args[6], tile->lanes);
+    store_strided (start_strided (chunk, step), step->bytes, step->extra, args[3], args[4], args[5],
+        args[6], chunk->lanes);
   }
 }
 
-FK_INLINE guint32 compute_scalar (const FkTile *tile, const FkStep *step)
+FK_INLINE guint32 compute_scalar (const FkChunk *chunk, const FkStep *step)
 {
-  const guint32 *words = tile->workspace;
+  const guint32 *words = chunk->workspace;
 
   switch (step->extra) {
     case FK_OP_CONST:
       return (guint32) step->imm;
     case FK_OP_COORD:
-      return tile->position[step->imm];
+      return chunk->position[step->imm];
     case FK_OP_PARAM:
-      return tile->arguments->values[step->imm];
+      return chunk->arguments->values[step->imm];
     default:
       return fk_eval ((FkOpcode) step->extra, words[step->args[0]], words[step->args[1]],
           words[step->args[2]], step->imm);
@@ -370,67 +370,67 @@ static gboolean any (const guint32 *conditions, guint lanes)
 }
 
 /* Returns: whether to jump */
-FK_INLINE gboolean run_step (FkTile *tile, const FkStep *step)
+FK_INLINE gboolean run_step (FkChunk *chunk, const FkStep *step)
 {
-  guint32 *result = tile->workspace + step->result;
-  const guint32 *a = get_operand (tile, step, 0), *b = get_operand (tile, step, 1);
+  guint32 *result = chunk->workspace + step->result;
+  const guint32 *a = get_operand (chunk, step, 0), *b = get_operand (chunk, step, 1);
 
   if (step->kind < FK_STEP_SCALAR) {
-    if (!run_natively ((FkVector *) result, (FkVector *) a, (FkVector *) b, step, tile->lanes))
-      kernels[step->kind](result, a, b, get_operand (tile, step, 2), step->imm, tile->lanes);
+    if (!run_natively ((FkVector *) result, (FkVector *) a, (FkVector *) b, step, chunk->lanes))
+      kernels[step->kind](result, a, b, get_operand (chunk, step, 2), step->imm, chunk->lanes);
     return FALSE;
   }
   switch (step->kind) {
     case FK_STEP_SCALAR:
-      *result = compute_scalar (tile, step);
+      *result = compute_scalar (chunk, step);
       return FALSE;
     case FK_STEP_SPREAD:
-      spread (result, *a, (guint32) step->imm, tile->lanes);
+      spread (result, *a, (guint32) step->imm, chunk->lanes);
       return FALSE;
     case FK_STEP_COPY:
-      run_TO_BITS_0 (result, a, a, a, 0, tile->lanes);
+      run_TO_BITS_0 (result, a, a, a, 0, chunk->lanes);
       return FALSE;
     case FK_STEP_UNPACK:
       unpack ((FkVector *) result, (FkVector *) a, step, step->args[1] ? *b : fk_as_bits (1),
-          tile->lanes);
+          chunk->lanes);
       return FALSE;
     case FK_STEP_PACK:
-      pack ((FkVector *) result, (FkVector *) a, (FkVector *) b, step, tile->lanes);
+      pack ((FkVector *) result, (FkVector *) a, (FkVector *) b, step, chunk->lanes);
       return FALSE;
     case FK_STEP_PACK_BYTES:
-      pack_bytes ((FkVector *) result, tile, step, tile->lanes);
+      pack_bytes ((FkVector *) result, chunk, step, chunk->lanes);
       return FALSE;
     case FK_STEP_LOAD_SCALAR:
-      *result = read_bytes (locate (get_plane (tile, step), *a, *b), step->bytes);
+      *result = read_bytes (locate (get_plane (chunk, step), *a, *b), step->bytes);
       return FALSE;
     case FK_STEP_LEND:
-      lend (tile, step);
+      lend (chunk, step);
       return FALSE;
     case FK_STEP_STORE_STRIDED:
     case FK_STEP_STORE_ANYWHERE:
-      store (tile, step);
+      store (chunk, step);
       return FALSE;
     case FK_STEP_SKIP_UNLESS:
       return !*a;
     case FK_STEP_SKIP_UNLESS_ANY:
-      return !any (a, tile->lanes);
+      return !any (a, chunk->lanes);
     case FK_STEP_LOOP:
       *result = 0;
       return (gint32) *a <= 0;
     case FK_STEP_REPEAT:
-      return ++tile->workspace[step->args[1]] < *a;
+      return ++chunk->workspace[step->args[1]] < *a;
     default:
-      load (tile, step);
+      load (chunk, step);
       return FALSE;
   }
 }
 
-void FK_EXECUTE (FkTile *tile, guint first, guint end)
+void FK_EXECUTE (FkChunk *chunk, guint first, guint end)
 {
   for (guint i = first; i < end;) {
-    const FkStep *step = &tile->steps[i];
-    i = run_step (tile, step) ? (guint) step->imm : i + 1;
-    if (tile->ahead.n_fetched != tile->ahead.n_noted && step->kind != FK_STEP_SCALAR)
-      fetch_ahead (&tile->ahead);
+    const FkStep *step = &chunk->steps[i];
+    i = run_step (chunk, step) ? (guint) step->imm : i + 1;
+    if (chunk->ahead.n_fetched != chunk->ahead.n_noted && step->kind != FK_STEP_SCALAR)
+      fetch_ahead (&chunk->ahead);
   }
 }

@@ -1,4 +1,4 @@
-/* Walks a pass's grid, tile by tile.
+/* Walks a pass's grid, chunk by chunk.
  * SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "interpreter/interpreter.h"
 
@@ -13,8 +13,8 @@
 
 typedef struct {
   FkExecute *execute;
-  const FkBytecode *program;
-  FkTile tile;
+  const FkAreaProgram *program;
+  FkChunk chunk;
 } Walker;
 
 static FkExecute *get_executor (void)
@@ -28,10 +28,10 @@ static FkExecute *get_executor (void)
 
 static void run_section (Walker *walker, FkSection section, guint lanes)
 {
-  const FkBytecode *program = walker->program;
+  const FkAreaProgram *program = walker->program;
 
-  walker->tile.lanes = MIN (lanes, program->tile_lanes);
-  walker->execute (&walker->tile, program->starts[section], program->starts[section + 1]);
+  walker->chunk.lanes = MIN (lanes, program->chunk_lanes);
+  walker->execute (&walker->chunk, program->starts[section], program->starts[section + 1]);
 }
 
 static guint measure (FkSpan span)
@@ -42,17 +42,17 @@ static guint measure (FkSpan span)
 static void run_rectangle (Walker *walker, const FkSpan spans[2])
 {
   guint along = walker->program->axis, across = 1 - along, length = measure (spans[along]);
-  guint32 *position = walker->tile.position;
-  /* Tiles of one length, so that each knows how much the next will access. */
-  gint64 n_tiles = fk_ceil_div (length, walker->program->tile_lanes);
-  guint lanes = (guint) fk_ceil_div (length, n_tiles * FK_VECTOR_LANES) * FK_VECTOR_LANES;
+  guint32 *position = walker->chunk.position;
+  /* Chunks of one length, so that each knows how much the next will access. */
+  gint64 n_chunks = fk_ceil_div (length, walker->program->chunk_lanes);
+  guint lanes = (guint) fk_ceil_div (length, n_chunks * FK_VECTOR_LANES) * FK_VECTOR_LANES;
 
   for (gint32 line = spans[across].first; line <= spans[across].last; line++) {
     position[across] = (guint32) line;
     run_section (walker, FK_SECTION_LINE, length);
     for (guint done = 0; done < length; done += lanes) {
       position[along] = (guint32) spans[along].first + done;
-      run_section (walker, FK_SECTION_TILE, MIN (length - done, lanes));
+      run_section (walker, FK_SECTION_CHUNK, MIN (length - done, lanes));
     }
   }
 }
@@ -69,7 +69,7 @@ static void run_rows (Walker *walker, const FkArea *area, guint64 first, guint64
     guint done = (guint) (first % rows), count = (guint) MIN (MIN (rows - done, most), end - first);
     gint32 top = area->spans[FK_AXIS_Y].first + (gint32) done;
 
-    walker->tile.position[FK_AXIS_ITEM] = (guint32) (first / rows);
+    walker->chunk.position[FK_AXIS_ITEM] = (guint32) (first / rows);
     run_rectangle (walker, (FkSpan[]){ area->spans[FK_AXIS_X], { top, top + (gint32) count - 1 } });
     first += count;
   }
@@ -77,16 +77,16 @@ static void run_rows (Walker *walker, const FkArea *area, guint64 first, guint64
 
 gsize fk_interpreter_get_workspace_bytes (GBytes *code)
 {
-  const FkByteCode *head = g_bytes_get_data (code, NULL);
+  const FkBytecode *head = g_bytes_get_data (code, NULL);
   return head->workspace_words * sizeof (guint32);
 }
 
 void fk_interpreter_run (
     GBytes *code, const FkArguments *arguments, guint part, guint n_parts, gpointer workspace)
 {
-  const FkByteCode *head = g_bytes_get_data (code, NULL);
+  const FkBytecode *head = g_bytes_get_data (code, NULL);
   Walker walker = { get_executor (),
-    .tile = { .steps = head->steps, .arguments = arguments, .workspace = workspace } };
+    .chunk = { .steps = head->steps, .arguments = arguments, .workspace = workspace } };
 
   /* Another library may have told this thread to flush denormals. */
   fenv_t callers;
@@ -105,9 +105,9 @@ void fk_interpreter_run (
 void fk_interpreter_run_rows (
     GBytes *code, const FkArguments *arguments, guint item, FkSpan rows, gpointer workspace)
 {
-  const FkByteCode *head = g_bytes_get_data (code, NULL);
+  const FkBytecode *head = g_bytes_get_data (code, NULL);
   Walker walker = { get_executor (),
-    .tile = { .steps = head->steps, .arguments = arguments, .workspace = workspace } };
+    .chunk = { .steps = head->steps, .arguments = arguments, .workspace = workspace } };
 
   for (const FkArea *area = head->areas; area < head->areas + head->n_areas; area++) {
     FkSpan all = area->spans[FK_AXIS_Y];

@@ -1,4 +1,4 @@
-/* The interpreter, which defines the IR: it runs each instruction over a tile of columns.
+/* The interpreter, which defines the IR: it runs each instruction over a chunk of columns.
  * SPDX-License-Identifier: LGPL-2.1-or-later */
 #pragma once
 

@@ -6,9 +6,9 @@
 
 #define FOREVER G_MAXUINT
 
-/* Longer tiles take fewer steps, as long as their registers stay in the first-level cache. */
-#define LEAST_TILE_LANES 128
-#define MOST_TILE_LANES 512
+/* Longer chunks take fewer steps, as long as their registers stay in the first-level cache. */
+#define LEAST_CHUNK_LANES 128
+#define MOST_CHUNK_LANES 512
 #define CACHED_WORDS 5120
 
 typedef struct {
@@ -18,8 +18,8 @@ typedef struct {
 } Life;
 
 /* What is made before a loop and read in it must last to the loop's end, and what is made before
- * the tile section, to the end of all. */
-static void find_lives (const FkStep *steps, const FkBytecode *program, Life *lives)
+ * the chunk section, to the end of all. */
+static void find_lives (const FkStep *steps, const FkAreaProgram *program, Life *lives)
 {
   g_autoptr (GArray) loops = g_array_new (FALSE, FALSE, sizeof (guint));
 
@@ -32,7 +32,7 @@ static void find_lives (const FkStep *steps, const FkBytecode *program, Life *li
 
     for (guint k = 0; k <= FK_MAX_OPERANDS; k++) {
       Life *life = &lives[k < FK_MAX_OPERANDS ? step->args[k] : step->result];
-      guint dies = life->born <= program->starts[FK_SECTION_TILE] ? FOREVER : i + 1;
+      guint dies = life->born <= program->starts[FK_SECTION_CHUNK] ? FOREVER : i + 1;
       for (guint depth = 0; depth < loops->len; depth++) {
         guint loop = g_array_index (loops, guint, depth);
         if (life->born <= loop)
@@ -46,7 +46,7 @@ static void find_lives (const FkStep *steps, const FkBytecode *program, Life *li
 }
 
 /* Returns: how many registers there are */
-static guint number_registers (const FkStep *steps, const FkBytecode *program,
+static guint number_registers (const FkStep *steps, const FkAreaProgram *program,
     const gboolean *is_scalar, Life *lives, guint n_names)
 {
   guint end = program->starts[FK_N_SECTIONS], count = 0;
@@ -73,7 +73,7 @@ static guint number_registers (const FkStep *steps, const FkBytecode *program,
 }
 
 guint32 fk_allocate_registers (
-    FkStep *steps, FkBytecode *program, const gboolean *is_scalar, guint n_names)
+    FkStep *steps, FkAreaProgram *program, const gboolean *is_scalar, guint n_names)
 {
   g_autofree Life *lives = g_new0 (Life, n_names);
   g_autofree guint32 *places = g_new0 (guint32, n_names);
@@ -87,13 +87,13 @@ guint32 fk_allocate_registers (
   guint n_registers = number_registers (steps, program, is_scalar, lives, n_names);
   guint32 first = (guint32) fk_ceil_div (n_scalars + 1, FK_VECTOR_LANES) * FK_VECTOR_LANES;
   guint32 lanes = CACHED_WORDS / MAX (n_registers, 1) & -(4u * FK_VECTOR_LANES);
-  program->tile_lanes = CLAMP (lanes, LEAST_TILE_LANES, MOST_TILE_LANES);
+  program->chunk_lanes = CLAMP (lanes, LEAST_CHUNK_LANES, MOST_CHUNK_LANES);
 
   /* Each register has room for an address in front. */
-  guint32 pitch = FK_VECTOR_LANES + program->tile_lanes;
+  guint32 pitch = FK_VECTOR_LANES + program->chunk_lanes;
   for (guint name = 1; name < n_names; name++)
     if (lives[name].born && !is_scalar[name])
-      places[name] = first + lives[name].number * pitch - program->tile_lanes;
+      places[name] = first + lives[name].number * pitch - program->chunk_lanes;
 
   for (guint i = program->starts[0]; i < program->starts[FK_N_SECTIONS]; i++) {
     guint32 *place = &places[steps[i].result];
@@ -107,7 +107,7 @@ guint32 fk_allocate_registers (
 
 guint32 fk_allocate_words (FkStep *steps, guint n_steps, guint32 first)
 {
-  const FkBytecode program = { .starts[FK_N_SECTIONS] = n_steps };
+  const FkAreaProgram program = { .starts[FK_N_SECTIONS] = n_steps };
   g_autofree Life *lives = g_new0 (Life, n_steps);
   g_autofree gboolean *is_scalar = g_new0 (gboolean, n_steps);
 
