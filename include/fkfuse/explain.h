@@ -45,7 +45,7 @@ typedef struct {
  * @width: with @height and @items, its grid, in the smallest blocks that can be written alone
  * @cell_width: with @cell_height, the blocks that one thread or lane computes
  * @instructions: for one cell
- * @reads: for people: the buffers, such as "input 0, tables"
+ * @reads: for people: the buffers, such as "input 0, table 0"
  * @read_bytes: the rectangle of each buffer that its loads can reach, counted once
  * @storage: where its result is kept: "frame", or "tile" if it is a phase of a later pass
  * @type: (nullable): in scratch memory, the type of its samples: "uint8", "uint16" or "float32"

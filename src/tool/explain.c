@@ -80,7 +80,7 @@ static void print_buffers (const char *verb, const char *names, guint64 bytes)
 {
   printf ("%s %s", verb, names);
   if (bytes > 0)
-    printf (" (%s)", format_bytes (bytes));
+    printf (" (%s%s)", format_bytes (bytes), strchr (names, ',') ? " in all" : "");
 }
 
 static void print_passes (const FkExplanation *explanation)
