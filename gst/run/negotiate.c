@@ -26,7 +26,7 @@ static gboolean query_item (
 /* Checks that each input of a batch gives items like those of @model. */
 static gboolean check_items (const FkSetup *setup, const FkSetupInput *model, GError **error)
 {
-  FkShape wanted, item;
+  FkShape wanted = { 0 }, item = { 0 };
   if (!query_item (setup, model, &wanted, error))
     return FALSE;
   for (guint i = 0; i < setup->inputs->len; i++) {

@@ -108,11 +108,7 @@ static gpointer flood (gpointer data)
 
 static void test_queue_is_bounded (gconstpointer has_times)
 {
-  g_autoptr (AggregatorFixture) agg = aggregator_new_stopped ("fkbatch", DOT, FALSE);
-  g_object_set (agg->fixture.element, "latency", (GstClockTime) 0, NULL);
-  g_assert_true (aggregator_start (agg, NULL));
-  aggregator_add (agg, 0, SMALL);
-  aggregator_add (agg, 1, SMALL);
+  g_autoptr (AggregatorFixture) agg = new_live ("fkbatch", DOT, SMALL);
   Flood self = { agg, has_times ? 7 : -1 };
   GThread *thread = g_thread_new ("flood", flood, &self);
   g_usleep (100 * G_TIME_SPAN_MILLISECOND);

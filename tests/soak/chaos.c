@@ -156,7 +156,8 @@ static void step_camera (Chaos *chaos, guint number)
   /* After a stall, the frames that were held back come all at once. */
   camera->outlier = outlier;
   camera->next = chaos->tick + camera->error - camera->behind;
-  chaos->n_frames += camera->n_unsent = camera->behind + 1;
+  camera->n_unsent = camera->behind + 1;
+  chaos->n_frames += camera->behind + 1;
   camera->behind = 0;
   if (number < N_HEALTHY)
     send_frames (camera, chaos);
@@ -212,7 +213,8 @@ static void await_output (Chaos *chaos)
   gint64 deadline = g_get_monotonic_time () + STALL_SECONDS * G_TIME_SPAN_SECOND;
   for (guint i = 0; i < (chaos->element == MIX ? 3 : N_HEALTHY);) {
     g_autoptr (GstBuffer) buffer = gst_harness_try_pull (harness);
-    g_autoptr (GstEvent) unused = gst_harness_try_pull_event (harness);
+    GstEvent *event = gst_harness_try_pull_event (harness);
+    gst_clear_event (&event);
     g_assert_null (gst_bus_pop_filtered (chaos->agg->fixture.bus, GST_MESSAGE_ERROR));
     if (buffer)
       check_output (chaos, buffer);
