@@ -43,7 +43,8 @@ static gboolean follow_context (
   return TRUE;
 }
 
-/* Notes the caps and the view of @frame on its pad, where new setups find them. */
+/* Notes the caps and the view of @frame on its pad, where new setups find them. The caller holds
+ * the object lock. */
 static Staleness follow_frame (FkRunner *self, FkInputFrame *frame)
 {
   FkInputPad *pad = frame->pad;
@@ -59,10 +60,8 @@ static Staleness follow_frame (FkRunner *self, FkInputFrame *frame)
       memcmp (&view, &pad->view, sizeof view) == 0)
     return STALE_NOTHING;
 
-  GST_OBJECT_LOCK (self->element);
   gst_caps_replace (&pad->caps, frame->caps);
   pad->view = view;
-  GST_OBJECT_UNLOCK (self->element);
   self->offered_metas &= !has_new_caps;
   if (has_new_caps || !input || view.orientation != input->view.orientation)
     return STALE_CAPS;
@@ -238,9 +237,14 @@ static GstFlowReturn update (FkRunner *self, FkInputFrame *frames, guint count, 
       fk_blame_pad (frames[i].pad->pad, error);
       return GST_FLOW_NOT_NEGOTIATED;
     }
+  }
+  /* A thread that tries a change must not find new caps on only some of a round's pads. */
+  GST_OBJECT_LOCK (self->element);
+  for (guint i = 0; i < count; i++) {
     Staleness own = follow_frame (self, &frames[i]);
     staleness = MAX (staleness, own);
   }
+  GST_OBJECT_UNLOCK (self->element);
   if (forget_flushed_pads (self, frames, count))
     staleness = STALE_CAPS;
   if (!follow_context (self, frames, count, error))
