@@ -3,8 +3,8 @@
 #include "backend/cuda-driver.h"
 #include "backend/gpu.h"
 
-/* By default, a wait or an allocation in any thread fails while another one captures a graph, and
- * spoils that graph. Between enter and leave, a thread heeds only its own captures. */
+/* By default, a wait or an allocation in any thread fails while it or another one captures a graph,
+ * and spoils that graph. Between enter and leave, they are allowed. */
 static _Thread_local struct {
   guint depth;
   int mode;
@@ -15,7 +15,7 @@ static gboolean cuda_enter (gpointer context, GError **error)
   if (!fk_cuda_check (fk_cu.cuCtxPushCurrent_v2 (context), "use its context", error))
     return FALSE;
   if (capture.depth++ == 0) {
-    capture.mode = FK_CU_CAPTURE_THREAD_LOCAL;
+    capture.mode = FK_CU_CAPTURE_RELAXED;
     fk_cu.cuThreadExchangeStreamCaptureMode (&capture.mode);
   }
   return TRUE;
