@@ -260,6 +260,11 @@ static FkShape complete_tags (FkShape shape)
   if (is_yuv && memcmp (&shape.colorimetry, &jpeg, sizeof jpeg) == 0)
     shape.colorimetry =
         (FkColorimetry){ jpeg.range, jpeg.matrix, FK_TRANSFER_SRGB, FK_PRIMARIES_BT709 };
+  if (shape.colorimetry.transfer == FK_TRANSFER_PQ ||
+      shape.colorimetry.transfer == FK_TRANSFER_HLG) {
+    shape.colorimetry.matrix = shape.colorimetry.matrix ?: FK_MATRIX_BT2020;
+    shape.colorimetry.primaries = shape.colorimetry.primaries ?: FK_PRIMARIES_BT2020;
+  }
   if (!shape.colorimetry.range)
     shape.colorimetry.range = is_yuv ? FK_RANGE_LIMITED : FK_RANGE_FULL;
   if (!shape.colorimetry.matrix)
