@@ -35,7 +35,10 @@ static FkShape find_other_shape (const FkOffer *offer)
 {
   static const char *const names[2][2] = { { "I420", "I420_10LE" }, { "Y444", "Y444_10LE" } };
   const FkShape *natural = &offer->natural.shape;
-  if (!natural->format || get_traits (offer)->sizing != FK_SIZING_DERIVED)
+  FkSizing sizing = get_traits (offer)->sizing;
+  /* In a mix, a pad's chain may derive the size. */
+  if (!natural->format || sizing == FK_SIZING_FREE ||
+      (sizing == FK_SIZING_SAME && !offer->path->inputs))
     return *natural;
 
   gboolean is_deep = fk_format_get_depth (natural->format) > 8;

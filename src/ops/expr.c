@@ -156,6 +156,22 @@ static void add_inputs (Expr *self, FkStage *const *inputs, guint count)
   }
 }
 
+/* Returns: whether the mix is just its first input, which then need not leave YUV */
+static gboolean is_first_input (const FkMixInputs *mix, const GPtrArray *nodes, guint channels)
+{
+  const FkNode *node = nodes->pdata[0];
+  const FkPicture *first = &mix->stages[0]->picture;
+  guint number;
+  char letter;
+
+  for (guint i = 1; i < mix->count; i++)
+    if (mix->stages[i]->picture.items > first->items)
+      return FALSE;
+  return first->space == FK_SPACE_YUV && first->channels == channels && nodes->len == 1 &&
+      node->kind == FK_NODE_WORD && fk_mix_parse_name (node->text, &number, &letter) &&
+      number == mix->numbers[0] && !letter;
+}
+
 /* The first op of a mix has no @source. */
 static FkStage *apply_expr (FkContext *context, const FkCall *call, FkStage *source, GError **error)
 {
@@ -168,6 +184,9 @@ static FkStage *apply_expr (FkContext *context, const FkCall *call, FkStage *sou
     return NULL;
 
   const GPtrArray *nodes = fk_call_get (call, "expression")->leaves;
+  if (n_inputs && is_first_input (&context->mix, nodes, most_channels))
+    return fk_stage_relabel (context->mix.stages[0]);
+
   gboolean needs_colour = nodes->len > 1 ||
       count_name (nodes, "r") + count_name (nodes, "g") + count_name (nodes, "b") > 0;
   guint taps = 1 + count_name (nodes, "at") + 4 * count_name (nodes, "sample"), cost = 8;

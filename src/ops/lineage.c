@@ -92,10 +92,12 @@ gboolean fk_lineage_add (
       fk_call_is (call, "swizzle") || (is_cvt && !is_integer (fk_call_get (call, "type")->type));
   gboolean keeps_classes = effect == EFFECT_KEEPS || is_cvt ||
       (effect == EFFECT_CHANGES && stage->picture.channels == 1);
+  /* A mix goes on from its first input. */
+  const FkStage *origin = !source && fk_call_is (call, "expr") ? context->mix.stages[0] : source;
 
   *self = (FkLineage){ call, source, stage, previous,
-    .holds_classes =
-        fk_call_is (call, "argmax") || (previous && previous->holds_classes && keeps_classes),
+    .holds_classes = fk_call_is (call, "argmax") ||
+        (origin && fk_picture_holds_classes (&origin->picture) && keeps_classes),
     .is_normalized =
         fk_call_is (call, "normalize") || (previous && previous->is_normalized && keeps_scale) };
   stage->picture.values.lineage = self;

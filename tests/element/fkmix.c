@@ -62,6 +62,36 @@ static void test_moving_crop (gconstpointer unused)
   g_assert_cmpuint (count_kernels (agg->fixture.element), ==, 1);
 }
 
+static void test_first_input_stays_yuv (gconstpointer unused)
+{
+  g_autoptr (AggregatorFixture) agg =
+      aggregator_new ("fkmix", "expr:in0|sharpen:0", VIDEO (Y444, 4, 1) AT_25, NULL);
+  aggregator_push (agg, 0, 0, BUFFER_OF (0, 255, 0, 255, 16, 240, 16, 240, 240, 16, 240, 16));
+  g_autoptr (GstBuffer) frame = aggregator_pull (agg);
+  ASSERT_BYTES (frame, 0, 255, 0, 255, 16, 240, 16, 240, 240, 16, 240, 16);
+}
+
+static void test_classes (gconstpointer unused)
+{
+  g_autoptr (AggregatorFixture) agg = aggregator_new (
+      "fkmix", "expr:in0|resize:4x1|write:hwc,uchar", TENSOR ("uint8", "3:2:1:1"), NULL);
+  set_pad_ops (agg, "sink_0::ops", "argmax|mul:50");
+  aggregator_push (agg, 0, 0, BUFFER_OF (9, 0, 0, 0, 0, 9));
+  g_autoptr (GstBuffer) classes = aggregator_pull (agg);
+  ASSERT_BYTES (classes, 0, 0, 100, 100);
+}
+
+static void test_side_that_a_pad_derives (gconstpointer unused)
+{
+  g_autoptr (AggregatorFixture) agg = aggregator_new_stopped ("fkmix", "expr:in0", FALSE);
+  g_assert_true (aggregator_start (agg, "video/x-raw,format=RGB"));
+  aggregator_add (agg, 0, VIDEO (I420, 64, 36) AT_25);
+  set_pad_ops (agg, "sink_0::ops", "resize:height=30");
+  aggregator_push_flat (agg, 0, 0, 128);
+  gst_buffer_unref (aggregator_pull (agg));
+  fixture_assert_caps (&agg->fixture, "video/x-raw,width=53,height=30");
+}
+
 static void test_mask_over_video (gconstpointer unused)
 {
   g_autoptr (AggregatorFixture) agg = aggregator_new ("fkmix", "expr:mix(in0,200,in1)",
@@ -366,6 +396,10 @@ int main (int argc, char **argv)
   fixture_add ("mix/tensors-of-mixed-types", test_tensors_of_mixed_types, NULL);
   fixture_add ("mix/a-mask-serves-every-channel", test_mask_over_video, NULL);
   fixture_add ("mix/inputs-get-the-output's-colours", test_colours, NULL);
+  fixture_add ("mix/the-first-input-alone-stays-yuv", test_first_input_stays_yuv, NULL);
+  fixture_add ("mix/a-resize-invents-no-class", test_classes, NULL);
+  fixture_add (
+      "mix/a-pad-derives-a-side-for-the-output's-format", test_side_that_a_pad_derives, NULL);
   fixture_add ("mix/moving-crop-meta-takes-one-kernel", test_moving_crop, NULL);
   fixture_add ("mix/a-slower-or-ended-pad-is-repeated", test_slower_pad, NULL);
   fixture_add ("mix/frames-are-paired-by-running-time", test_running_time, NULL);
