@@ -157,6 +157,7 @@ gboolean fk_pass_has_oversized_cell (const FkPass *pass, const FkSink *sink, gbo
   if (length > fk_schedule_get_longest_body (schedule))
     return TRUE;
   if (schedule->target == FK_TARGET_CPU || schedule->cell_width ||
+      (sink->stage->work.needs_cell && sink->stage->work.is_linear) ||
       pass->cell_width * sink->block[0] * pass->cell_height * sink->block[1] <= FK_GPU_SMALL_CELL)
     return FALSE;
   return length > (may_be_fused ? FK_GPU_LONGEST_PHASE : FK_GPU_LONGEST_LONE_PASS) ||
@@ -179,9 +180,11 @@ void fk_pass_choose_cell (FkPass *pass, const FkSink *sink, const FkSchedule *sc
 
   pass->cell_width = cell.width / sink->block[0];
   pass->cell_height = cell.height / sink->block[1];
-  /* Even with all that neighbours share, such a body would only be built to be thrown away. */
+  /* Even with all that neighbours share, such a body would only be built to be thrown away. A
+   * filter that asks for its cell shares far more. */
+  guint sharing = sink->stage->work.is_linear && sink->stage->work.cell[FK_AXIS_Y] ? 32 : 8;
   while (pass->cell_width * pass->cell_height * pass->edge.ir->length >
-          8 * fk_schedule_get_longest_body (schedule) &&
+          sharing * fk_schedule_get_longest_body (schedule) &&
       fk_pass_halve_cell (pass, sink))
     continue;
 

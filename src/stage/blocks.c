@@ -46,8 +46,8 @@ static FkPixel sample_sum (FkLowering *lowering, FkStage *stage, FkGroup group, 
 {
   const Sum *self = (const Sum *) stage;
   gint32 side = self->lengths.side;
-  const FkTaps taps = { FK_COMBINE_SUM, side, fk_picture_get_mask (&stage->picture, group),
-    stage->source, .are_bare = self->axis == FK_AXIS_Y && side <= FK_MOST_UNROLLED_ROWS };
+  const FkTaps taps = { side, fk_picture_get_mask (&stage->picture, group), stage->source,
+    .are_bare = self->axis == FK_AXIS_Y && side <= FK_MOST_UNROLLED_ROWS };
   Block block = { self, point };
 
   block.start.at[self->axis] = fk_ir_affine (lowering->b, point.at[self->axis], side, 0);

@@ -170,8 +170,7 @@ static FkPixel interpolate_solid (FkLowering *lowering, FkStage *stage, FkGroup 
   FkBuilder *b = lowering->b;
   FkGrid grid = fk_picture_get_grid (&stage->picture, group);
   Solid solid = { stage, group,
-    { FK_COMBINE_SUM, fk_interpolation_count_taps (filter),
-        fk_picture_get_mask (&stage->picture, group), stage },
+    { fk_interpolation_count_taps (filter), fk_picture_get_mask (&stage->picture, group), stage },
     border->kind != FK_BORDER_CONSTANT, .point.at[FK_AXIS_ITEM] = item };
   FkValue inside = fk_ir_float (b, 1), zero = fk_ir_float (b, 0);
 
@@ -209,8 +208,7 @@ FkPixel fk_stage_interpolate (FkLowering *lowering, FkStage *stage, FkGroup grou
 {
   FkBuilder *b = lowering->b;
   Footprint footprint = { stage, group, filter, border,
-    { FK_COMBINE_SUM, fk_interpolation_count_taps (filter),
-        fk_picture_get_mask (&stage->picture, group), stage },
+    { fk_interpolation_count_taps (filter), fk_picture_get_mask (&stage->picture, group), stage },
     .point.at[FK_AXIS_ITEM] = item };
   FkGrid grid = fk_picture_get_grid (&stage->picture, group);
 

@@ -6,6 +6,7 @@
 
 #include <math.h>
 
+#include "plan/costs.h"
 #include "stage/extension.h"
 #include "stage/window.h"
 
@@ -128,6 +129,10 @@ static FkPixel sample_median (FkLowering *lowering, FkStage *stage, FkGroup grou
 FkStage *fk_stage_median (FkStage *source, gint32 side, const FkBorder *border)
 {
   const gint32 size[] = { side, side };
+
+  /* A network that is so long should start from plain loads, which pair up and stay narrow. */
+  if (side == MAX_SIDE && source->work.cost > FK_CHEAP_SOURCE / 2)
+    source = fk_stage_keep_step (source, side * side);
   FkExtension extension = fk_extension_open (source, size, border, INFINITY);
   Median *self = fk_stage_new_inner (
       fk_extension_trim (&extension, extension.stage), sizeof *self, sample_median, size);

@@ -231,9 +231,8 @@ static FkValue step_to (FkBuilder *b, Sampling *sampling, FkAxis which, FkValue 
 static FkPixel combine (FkLowering *lowering, Sampling *sampling, FkAxis which, FkTapFunc *tap)
 {
   const FkRegions *self = sampling->self;
-  const FkTaps taps = { FK_COMBINE_SUM, self->taps,
-    fk_picture_get_mask (&self->stage.picture, sampling->group), self->stage.source,
-    .iterations = self->taps ? 0 : sampling->axes[which].taps };
+  const FkTaps taps = { self->taps, fk_picture_get_mask (&self->stage.picture, sampling->group),
+    self->stage.source, .iterations = self->taps ? 0 : sampling->axes[which].taps };
   return fk_taps_combine (lowering, &taps, tap, sampling);
 }
 

@@ -191,7 +191,7 @@ static FkPixel sample_field (
       self->stage.source->work.cost <= FK_CHEAP_SOURCE &&
       self->stage.graph->schedule.target == FK_TARGET_GPU &&
       filter->taps <= FK_GPU_MOST_UNROLLED_ROWS;
-  FkTaps taps = { FK_COMBINE_SUM, filter->taps, fk_picture_get_mask (&self->stage.picture, group),
+  FkTaps taps = { filter->taps, fk_picture_get_mask (&self->stage.picture, group),
     self->stage.source, .are_bare = filter->is_cut && (is_across_rows || is_down_frame) };
 
   if (fixed)

@@ -229,6 +229,7 @@ static void ask_for_cell (Run *self)
 {
   guint channels = self->stage.picture.channels, rows = self->length > 3 ? BLOCK : BLOCK / 2;
 
+  self->stage.work.needs_cell |= self->axis == FK_AXIS_Y && self->parts;
   if (self->axis == FK_AXIS_X)
     fk_stage_ask_for_cell (&self->stage, self->parts ? 2 * BLOCK : BLOCK, channels == 3 ? 1 : 2);
   else if (is_gpu (&self->stage))

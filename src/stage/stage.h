@@ -82,6 +82,7 @@ typedef struct {
   gboolean groups_share_work; /* Whether luma and chroma come from the same samples. */
   guint period[2];            /* The pixels after which the pattern of loads repeats. */
   guint cell[2];              /* If not zero, the pixels that should be computed together. */
+  gboolean needs_cell;        /* A smaller cell than that would share nothing. */
   double pixel_bytes;         /* In that memory's first plane. */
   guint slots;
 } FkWork;

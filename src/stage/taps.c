@@ -32,13 +32,6 @@ void fk_stage_count_taps (FkStage *stage, gint32 count)
   stage->work.reads *= counted;
 }
 
-static FkValue combine (FkBuilder *b, FkCombine how, FkValue total, FkValue sample, FkValue weight)
-{
-  if (how == FK_COMBINE_SUM)
-    return fk_ir_fma (b, sample, weight, total);
-  return how == FK_COMBINE_MIN ? fk_ir_min (b, sample, total) : fk_ir_max (b, sample, total);
-}
-
 gint32 fk_taps_choose_step (gint32 count)
 {
   gint32 best = 8;
@@ -56,11 +49,13 @@ double fk_combine_get_neutral (FkCombine combine)
   return neutral[combine];
 }
 
-FkPixel fk_pixel_combine (FkBuilder *b, FkCombine how, FkPixel total, FkPixel part)
+FkPixel fk_pixel_combine (FkBuilder *b, FkCombine combine, FkPixel total, FkPixel part)
 {
+  static const FkOpcode opcodes[] = { FK_OP_FADD, FK_OP_FMIN, FK_OP_FMAX };
+
   for (guint c = 0; c < 4; c++)
     if (total.v[c] && part.v[c])
-      part.v[c] = combine (b, how, total.v[c], part.v[c], fk_ir_float (b, 1));
+      part.v[c] = fk_ir_op (b, opcodes[combine], part.v[c], total.v[c], 0, 0);
   return part;
 }
 
@@ -100,7 +95,7 @@ static void add_taps (
     FkValue weight = 0;
     FkPixel sample = summand->tap (lowering, fk_ir_affine (b, first, 1, k), &weight, summand->data);
     FK_FOR_EACH_PLACE (c, summand->taps->mask)
-      totals[c] = combine (b, summand->taps->combine, totals[c], sample.v[c], weight);
+      totals[c] = fk_ir_fma (b, sample.v[c], weight, totals[c]);
   }
 }
 
@@ -112,7 +107,7 @@ FkPixel fk_taps_combine (FkLowering *lowering, const FkTaps *taps, FkTapFunc *ta
   gint32 done = 0;
 
   for (guint c = 0; c < 4; c++)
-    result.v[c] = fk_ir_float (b, fk_combine_get_neutral (taps->combine));
+    result.v[c] = fk_ir_float (b, fk_combine_get_neutral (FK_COMBINE_SUM));
   if (fk_taps_are_looped (taps) || (lowering->prefers_loops && taps->count > 2)) {
     gint32 step = count_taps_per_iteration (taps);
     FkLoop loop;

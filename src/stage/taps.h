@@ -5,7 +5,6 @@
 #include "stage/stage.h"
 
 typedef enum {
-  /* This adds up weight times sample, with an fma for each tap, in ascending order. */
   FK_COMBINE_SUM,
   FK_COMBINE_MIN,
   FK_COMBINE_MAX,
@@ -17,11 +16,10 @@ double fk_combine_get_neutral (FkCombine combine);
 /* Returns: @part, combined with @total in each place that both have */
 FkPixel fk_pixel_combine (FkBuilder *b, FkCombine combine, FkPixel total, FkPixel part);
 
-/* Returns: the sample of tap @k, and in a sum sets its @weight */
+/* Returns: the sample of tap @k, and sets its @weight */
 typedef FkPixel FkTapFunc (FkLowering *lowering, FkValue k, FkValue *weight, gpointer data);
 
 typedef struct {
-  FkCombine combine;
   gint32 count;
   guint mask;            /* The places to combine. */
   const FkStage *source; /* What each tap samples. */
@@ -31,6 +29,7 @@ typedef struct {
   gboolean are_bare; /* Each tap is only a load, at a constant distance from the first. */
 } FkTaps;
 
+/* Returns: the sum of weight times sample, with an fma for each tap, in ascending order */
 FkPixel fk_taps_combine (FkLowering *lowering, const FkTaps *taps, FkTapFunc *tap, gpointer data);
 
 /* A GPU's thread waits for memory once in each iteration, so one takes several taps.
