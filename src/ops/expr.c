@@ -202,7 +202,7 @@ static FkStage *apply_expr (FkContext *context, const FkCall *call, FkStage *sou
   Expr *self = fk_stage_new (
       taps > 1 ? fk_stage_share (source, taps, taps) : source, sizeof *self, sample_expr, cost);
   FkPicture *picture = &self->stage.picture;
-  self->live_width = channels / nodes->len;
+  self->live_width = nodes->len == 1 ? channels : 1;
   for (guint c = 0; c < channels; c++) {
     const FkChannelScope scope = { c, self->live_width, { picture->size[0], picture->size[1] } };
     self->nodes[c] = fk_clock_extract (context, nodes->pdata[c % nodes->len], &scope);
