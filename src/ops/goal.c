@@ -163,16 +163,33 @@ FkStage *fk_goal_convert_input (FkContext *context, const FkCall *call, FkStage 
   return convert (context, stage, want, FK_PRECISION_FINE);
 }
 
+/* Returns: whether an op before @call has named the picture's colours */
+static gboolean has_chosen_colours (const FkCall *call)
+{
+  while ((call = call->previous))
+    if (fk_call_is (call, "colorspace") ||
+        (fk_call_is (call, "lut") && fk_call_get (call, "out")->is_given))
+      return TRUE;
+  return FALSE;
+}
+
 FkStage *fk_goal_trust_lut (FkContext *context, const FkCall *call, FkStage *stage)
 {
   FkGoal *goal = &context->goal;
   FkColorimetry have = fk_picture_get_tags (&stage->picture);
 
-  if (!fk_transfer_is_hdr (have.transfer))
+  if (fk_colorimetry_is_ordinary (have))
     return stage;
   goal->has_decided_colours = TRUE;
   if (call != goal->last_colour_op)
     return stage;
+  if (!fk_transfer_is_hdr (have.transfer)) {
+    if (!goal->is_tensor || has_chosen_colours (call))
+      return stage;
+    FkTransfer transfer = have.transfer == FK_TRANSFER_LINEAR ? FK_TRANSFER_SRGB : have.transfer;
+    return convert (
+        context, stage, (FkColorimetry){ 0, 0, transfer, FK_PRIMARIES_BT709 }, FK_PRECISION_FINE);
+  }
   if (goal->is_tensor)
     return fk_stage_retag (stage, (FkColorimetry){ 0, 0, FK_TRANSFER_BT709, FK_PRIMARIES_BT709 });
 

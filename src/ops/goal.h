@@ -20,7 +20,8 @@ gboolean fk_goal_can_share (const FkGoal *goal, const FkGoal *shared);
  * then see what they would see of an SDR input. */
 FkStage *fk_goal_convert_input (FkContext *context, const FkCall *call, FkStage *stage);
 
-/* Takes the result of the `lut` @call for SDR, if it is the chain's way there. */
+/* Takes the result of the `lut` @call for SDR, if it is the chain's way there from HDR. A linear or
+ * wide result is converted for a tensor, as it is later for ordinary caps. */
 FkStage *fk_goal_trust_lut (FkContext *context, const FkCall *call, FkStage *stage);
 
 /* Converts an input of a mix to the colours that the mix works in. The first input settles those,
