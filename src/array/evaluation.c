@@ -83,10 +83,9 @@ static gboolean check_operands (const FkEvaluation *evaluation, guint n_terms, G
   for (guint i = 0; i < evaluation->inputs->len; i++) {
     const FkArray *input = evaluation->inputs->pdata[i];
     if (input->length != evaluation->length) {
-      g_set_error (error, FK_ERROR, FK_ERROR_SHAPE,
+      return fk_fail (error, FK_ERROR_SHAPE,
           "an operand has %zu elements, and the destination %zu; give all the same length",
           input->length, evaluation->length);
-      return FALSE;
     }
   }
   return check_count (evaluation->inputs->len, FK_MAX_INPUTS, "arrays", error) &&
@@ -174,9 +173,8 @@ static gboolean update_scalars (FkEvaluation *evaluation, const FkLazy *lazy, GE
   for (guint i = 0; i < evaluation->scalars->len; i++) {
     double value = ((const FkArray *) evaluation->scalars->pdata[i])->term.constant;
     if (!isfinite ((float) value)) {
-      fk_refuse (
-          error, "the scalar %g is not a finite float; use fk_lazy_constant() for it", value);
-      return FALSE;
+      return fk_fail (error, FK_ERROR_ARGUMENT,
+          "the scalar %g is not a finite float; use fk_lazy_constant() for it", value);
     }
   }
   for (guint i = 0; i < evaluation->pieces->len; i++)

@@ -32,9 +32,8 @@ static gboolean check_features (char **words, guint features, GError **error)
 {
   for (char **word = words + 1; *word; word++) {
     if (!(find_feature (*word) & features)) {
-      g_set_error (error, FK_ERROR, FK_ERROR_ARGUMENT,
+      return fk_fail (error, FK_ERROR_ARGUMENT,
           "\"%.40s\" is no feature of %s, or is there twice; leave it out", *word, words[0]);
-      return FALSE;
     }
     features &= ~find_feature (*word);
   }
@@ -51,7 +50,6 @@ gboolean fk_amd_check_architecture (const char *architecture, GError **error)
       return check_features (words, processors[i].features, error);
     g_string_append_printf (names, "%s%s", i ? ", " : "", processors[i].name);
   }
-  g_set_error (error, FK_ERROR, FK_ERROR_ARGUMENT,
-      "unknown AMD architecture \"%.40s\"; choose one of %s", architecture, names->str);
-  return FALSE;
+  return fk_fail (error, FK_ERROR_ARGUMENT, "unknown AMD architecture \"%.40s\"; choose one of %s",
+      architecture, names->str);
 }

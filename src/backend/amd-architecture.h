@@ -2,7 +2,7 @@
  * SPDX-License-Identifier: LGPL-2.1-or-later */
 #pragma once
 
-#include <fkfuse/error.h>
+#include "chain/message.h"
 
 /* @architecture is a processor, then any of its features, as in "gfx90a:sramecc+:xnack-". Fails
  * with FK_ERROR_ARGUMENT. */

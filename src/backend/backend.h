@@ -5,6 +5,7 @@
 #include <fkfuse/device.h>
 
 #include "backend/gpu.h"
+#include "chain/message.h"
 #include "ir/pass.h"
 
 /* What a back end tells of a device that it has opened. The caller frees the strings. */

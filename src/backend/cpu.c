@@ -42,8 +42,7 @@ static gboolean check_processor (const FkLlvmTarget *target, GError **error)
 {
   if (!g_str_equal (target->name, "x86-64"))
     return TRUE;
-  g_set_error (error, FK_ERROR, FK_ERROR_UNAVAILABLE, "it needs a processor with AVX2 and FMA");
-  return FALSE;
+  return fk_fail (error, FK_ERROR_UNAVAILABLE, "it needs a processor with AVX2 and FMA");
 }
 
 static gpointer cpu_open (const FkDeviceOptions *options, FkDeviceFacts *facts, GError **error)

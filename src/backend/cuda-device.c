@@ -19,9 +19,8 @@ static gboolean find_gpu_by_index (guint index, int *gpu, GError **error)
   if (!fk_cuda_check (fk_cu.cuDeviceGetCount (&count), "count the GPUs", error))
     return FALSE;
   if (index >= (guint) count) {
-    g_set_error (error, FK_ERROR, FK_ERROR_UNAVAILABLE,
+    return fk_fail (error, FK_ERROR_UNAVAILABLE,
         "there is no GPU number %u; CUDA sees %d, numbered from 0", index, count);
-    return FALSE;
   }
   return fk_cuda_check (fk_cu.cuDeviceGet (gpu, (int) index), "open the GPU", error);
 }
@@ -48,9 +47,8 @@ gboolean fk_cuda_device_probe (FkCudaDevice *self, const FkDeviceOptions *option
       !fk_cuda_check (fk_cu.cuDriverGetVersion (&version), "tell its version", error))
     return FALSE;
   if (!is_unified) {
-    g_set_error_literal (error, FK_ERROR, FK_ERROR_UNAVAILABLE,
+    return fk_fail (error, FK_ERROR_UNAVAILABLE,
         "the GPU does not share an address space with the host; use a newer one, or the CPU");
-    return FALSE;
   }
   self->architecture = major * 10 + minor;
   self->driver_version = version;

@@ -39,9 +39,8 @@ gboolean fk_cuda_fail (int result, const char *action, GError **error)
   const char *name = NULL, *words = NULL;
   fk_cu.cuGetErrorName (result, &name);
   fk_cu.cuGetErrorString (result, &words);
-  g_set_error (error, FK_ERROR, FK_ERROR_DEVICE, "CUDA cannot %s: %s (%s, %d)%s", action,
+  return fk_fail (error, FK_ERROR_DEVICE, "CUDA cannot %s: %s (%s, %d)%s", action,
       words ? words : "unknown error", name ? name : "CUresult", result, get_remedy (result));
-  return FALSE;
 }
 
 /* Returns: (nullable): why the driver is of no use */

@@ -41,9 +41,8 @@ gboolean fk_hip_check (int result, const char *action, GError **error)
 
   /* The thread's last error would otherwise reach the application's next check. */
   fk_hip.hipGetLastError ();
-  g_set_error (error, FK_ERROR, FK_ERROR_DEVICE, "HIP cannot %s: %s (%d); %s", action,
+  return fk_fail (error, FK_ERROR_DEVICE, "HIP cannot %s: %s (%d); %s", action,
       fk_hip.hipGetErrorString (result), result, get_remedy (result));
-  return FALSE;
 }
 
 gboolean fk_hip_runtime_load (GError **error)

@@ -18,9 +18,8 @@ static gboolean find_gpu (guint index, FkHipProperties *properties, GError **err
   if (!fk_hip_check (fk_hip.hipGetDeviceCount (&count), "find a GPU", error))
     return FALSE;
   if (index >= (guint) count) {
-    g_set_error (error, FK_ERROR, FK_ERROR_UNAVAILABLE,
+    return fk_fail (error, FK_ERROR_UNAVAILABLE,
         "there is no GPU number %u; HIP sees %d, numbered from 0", index, count);
-    return FALSE;
   }
   return fk_hip_check (
       fk_hip.hipGetDevicePropertiesR0600 (properties, (int) index), "describe the GPU", error);

@@ -76,10 +76,9 @@ static char *find_library (GError **error)
   if (g_file_test (named, G_FILE_TEST_IS_REGULAR))
     return g_canonicalize_filename (named, NULL);
   if (*named) {
-    g_set_error (error, FK_ERROR, FK_ERROR_UNAVAILABLE,
+    return fk_fail_null (error, FK_ERROR_UNAVAILABLE,
         "FK_HIPRTC is \"%s\", which is no file; set it to the path of libhiprtc, or unset it",
         named);
-    return NULL;
   }
 
   const char *prefixes[] = { fk_library_get_variable ("ROCM_PATH"),
@@ -89,10 +88,9 @@ static char *find_library (GError **error)
   fk_library_find ("libhiprtc.so.6", prefixes, paths);
   if (paths->len > 0)
     return g_ptr_array_steal_index (paths, 0);
-  g_set_error_literal (error, FK_ERROR, FK_ERROR_UNAVAILABLE,
+  return fk_fail_null (error, FK_ERROR_UNAVAILABLE,
       "found no hipRTC (libhiprtc.so.7 or libhiprtc.so.6); install ROCm 6 or later, and if the "
       "loader does not find it, set ROCM_PATH to its folder or FK_HIPRTC to the file");
-  return NULL;
 }
 
 FkHiprtc *fk_hiprtc_new (const char *architecture, GError **error)
@@ -163,10 +161,9 @@ static gboolean check_release (const FkHiprtc *hiprtc, GError **error)
     if (comgr.get_name (i, &name) == 0 && g_str_has_suffix (name, ending))
       return TRUE;
   }
-  g_set_error (error, FK_ERROR, FK_ERROR_COMPILE,
+  return fk_fail (error, FK_ERROR_COMPILE,
       "%s does not know %.*s; install a ROCm that supports this GPU", hiprtc->path, length,
       hiprtc->architecture);
-  return FALSE;
 }
 
 static int run (const Library *library, gpointer program, const char *target, gboolean is_bare)
@@ -214,9 +211,8 @@ GBytes *fk_hiprtc_compile (const FkHiprtc *hiprtc, const char *source, GError **
   Library library;
 
   if (!fk_library_bind (hiprtc->path, symbols, &library, &failure)) {
-    g_set_error (error, FK_ERROR, FK_ERROR_COMPILE,
+    return fk_fail_null (error, FK_ERROR_COMPILE,
         "hipRTC cannot be used: %s; install ROCm 6 or later", failure->message);
-    return NULL;
   }
   if (!check_release (hiprtc, error))
     return NULL;

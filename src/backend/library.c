@@ -18,10 +18,8 @@ gboolean fk_library_bind (const char *name, const FkSymbol *symbols, gpointer ta
 
   for (const FkSymbol *symbol = symbols; symbol->name; symbol++) {
     void *function = dlsym (library, symbol->name);
-    if (!function) {
-      g_set_error (error, FK_ERROR, FK_ERROR_UNAVAILABLE, "%s lacks %s", name, symbol->name);
-      return FALSE;
-    }
+    if (!function)
+      return fk_fail (error, FK_ERROR_UNAVAILABLE, "%s lacks %s", name, symbol->name);
     memcpy ((char *) table + symbol->offset, &function, sizeof function);
   }
   return TRUE;

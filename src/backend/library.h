@@ -2,7 +2,7 @@
  * SPDX-License-Identifier: LGPL-2.1-or-later */
 #pragma once
 
-#include <fkfuse/error.h>
+#include "chain/message.h"
 
 /* A function's name, and the offset of its pointer in a table. A NULL name ends a list. */
 typedef struct {

@@ -115,11 +115,10 @@ static gboolean bind_newest (FkLlvm *llvm, GError **error)
         return TRUE;
     }
   }
-  g_set_error (error, FK_ERROR, FK_ERROR_UNAVAILABLE,
+  return fk_fail (error, FK_ERROR_UNAVAILABLE,
       "libLLVM %d or later was not found; install it (on Debian, libllvm%d or a later one), or "
       "name its file in FK_LLVM",
       OLDEST_VERSION, OLDEST_VERSION);
-  return FALSE;
 }
 
 const FkLlvm *fk_llvm_get (GError **error)

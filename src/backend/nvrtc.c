@@ -98,9 +98,8 @@ FkNvrtc *fk_nvrtc_new (guint architecture, guint driver_version, GError **error)
     return find_installed (nvrtc, error) ? g_steal_pointer (&nvrtc) : NULL;
 
   if (!g_file_test (named, G_FILE_TEST_IS_REGULAR)) {
-    g_set_error (error, FK_ERROR, FK_ERROR_UNAVAILABLE,
+    return fk_fail_null (error, FK_ERROR_UNAVAILABLE,
         "FK_NVRTC is \"%s\", which is no file; set it to the path of libnvrtc, or unset it", named);
-    return NULL;
   }
   g_ptr_array_add (nvrtc->paths, g_canonicalize_filename (named, NULL));
   return g_steal_pointer (&nvrtc);
@@ -158,9 +157,8 @@ static gboolean load (const FkNvrtc *nvrtc, const char *path, Library *library, 
   library->version = major * 1000 + minor * 10;
   library->architecture = find_architecture (library, nvrtc->architecture);
   if (library->architecture == 0 || !fits_driver (nvrtc, major)) {
-    g_set_error (error, FK_ERROR, FK_ERROR_UNAVAILABLE, "%s is NVRTC %d.%d, too new for the %s",
-        path, major, minor, library->architecture ? "driver" : "GPU");
-    return FALSE;
+    return fk_fail (error, FK_ERROR_UNAVAILABLE, "%s is NVRTC %d.%d, too new for the %s", path,
+        major, minor, library->architecture ? "driver" : "GPU");
   }
   load_builtins (path, major, minor);
   return TRUE;

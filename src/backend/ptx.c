@@ -16,10 +16,9 @@ static gpointer ptx_open (const FkDeviceOptions *options, FkDeviceFacts *facts, 
     return NULL;
 
   if (device->architecture < FK_PTX_OLDEST_ARCHITECTURE) {
-    g_set_error (error, FK_ERROR, FK_ERROR_UNAVAILABLE,
+    return fk_fail_null (error, FK_ERROR_UNAVAILABLE,
         "the GPU is sm_%u, and sm_%d is the least; use a newer one, or the CPU",
         device->architecture, FK_PTX_OLDEST_ARCHITECTURE);
-    return NULL;
   }
   if (!fk_cuda_device_open (device, facts, error))
     return NULL;

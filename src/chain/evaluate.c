@@ -91,8 +91,7 @@ static gboolean fail (const FkNode *node, const char *what, const char *problem,
     g_autofree char *text = fk_text_excerpt (node->text, node->text + strlen (node->text));
     g_string_append_printf (subject, " \"%s%s\"", node->kind == FK_NODE_LIVE ? "@" : "", text);
   }
-  g_set_error (error, FK_ERROR, FK_ERROR_ARGUMENT, "%s at %s %s", subject->str, where, problem);
-  return FALSE;
+  return fk_fail (error, FK_ERROR_ARGUMENT, "%s at %s %s", subject->str, where, problem);
 }
 
 static gboolean fail_unknown_function (const FkNode *node, GError **error)

@@ -68,8 +68,7 @@ static FkNode *fail (Parser *parser, const char *end, const char *problem)
   g_autofree char *where = fk_position_describe (parser->position);
   g_autofree char *text = fk_text_excerpt (parser->p, end);
 
-  g_set_error (parser->error, FK_ERROR, FK_ERROR_SYNTAX, "\"%s\" at %s %s", text, where, problem);
-  return NULL;
+  return fk_fail_null (parser->error, FK_ERROR_SYNTAX, "\"%s\" at %s %s", text, where, problem);
 }
 
 static const char *skip_alphanumerics (const char *p)
@@ -83,9 +82,8 @@ static FkNode *fail_unexpected (Parser *parser, const char *remedy)
 {
   if (*parser->p == '\0') {
     g_autofree char *where = fk_position_describe (parser->position);
-    g_set_error (
-        parser->error, FK_ERROR, FK_ERROR_SYNTAX, "the value breaks off at %s; %s", where, remedy);
-    return NULL;
+    return fk_fail_null (
+        parser->error, FK_ERROR_SYNTAX, "the value breaks off at %s; %s", where, remedy);
   }
 
   const char *end = MAX (skip_alphanumerics (parser->p), g_utf8_next_char (parser->p));
@@ -102,11 +100,10 @@ static FkNode *fail_unexpected (Parser *parser, const char *remedy)
 
 static FkNode *fail_too_deep (Parser *parser)
 {
-  g_set_error (parser->error, FK_ERROR, FK_ERROR_LIMIT,
+  return fk_fail_null (parser->error, FK_ERROR_LIMIT,
       "the expression is past the limit of %d operators deep; group its terms with brackets, or "
       "split it over several ops",
       FK_MAX_NODE_DEPTH);
-  return NULL;
 }
 
 /* Takes @text. */
@@ -164,10 +161,9 @@ static FkNode *add_operand (Parser *parser, FkNode *call, Level lowest)
 static FkNode *copy_node (Parser *parser, const FkNode *node)
 {
   if (++parser->n_copied > MAX_COPIED_NODES) {
-    g_set_error (parser->error, FK_ERROR, FK_ERROR_LIMIT,
+    return fk_fail_null (parser->error, FK_ERROR_LIMIT,
         "comparisons such as a < b < c repeat more than the limit of %d terms; nest fewer of them",
         MAX_COPIED_NODES);
-    return NULL;
   }
 
   FkNode *copy = new_node (node->kind, node->position, g_strdup (node->text));

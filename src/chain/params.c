@@ -112,9 +112,8 @@ static gboolean read_value (const FkSyntaxArg *arg, Value *value, GError **error
   gboolean is_list = node->kind == FK_NODE_LIST;
   value->count = is_list ? node->n_children : 1;
   if (value->count < 1 || value->count > MAX_NUMBERS) {
-    g_set_error (error, FK_ERROR, FK_ERROR_ARGUMENT,
+    return fk_fail (error, FK_ERROR_ARGUMENT,
         "the list has %u numbers; give one, or one for each of up to 4 channels", value->count);
-    return FALSE;
   }
   for (guint i = 0; i < value->count; i++)
     if (!fk_node_evaluate (is_list ? node->children[i] : node, &value->numbers[i], error))
@@ -135,9 +134,8 @@ static gboolean read_item (
   if (name == name_end || start >= to) {
     g_autofree char *excerpt = fk_text_excerpt (from, to);
     g_autofree char *place = fk_position_describe (position);
-    g_set_error (error, FK_ERROR, FK_ERROR_SYNTAX, "\"%s\" at %s is no name with a value; " FORM,
-        excerpt, place);
-    return FALSE;
+    return fk_fail (
+        error, FK_ERROR_SYNTAX, "\"%s\" at %s is no name with a value; " FORM, excerpt, place);
   }
 
   g_autofree char *key = g_strndup (name, (gsize) (name_end - name));
@@ -165,9 +163,8 @@ gboolean fk_params_parse (FkParams *params, const char *text, GError **error)
 
   gsize length = strnlen (text, FK_MAX_CHAIN_BYTES + 1);
   if (length > FK_MAX_CHAIN_BYTES) {
-    g_set_error (error, FK_ERROR, FK_ERROR_LIMIT,
+    return fk_fail (error, FK_ERROR_LIMIT,
         "the values are past the limit of 64 KiB of text; set fewer at a time");
-    return FALSE;
   }
   FkPosition position;
   g_autofree char *clean = fk_text_clean (text, length, &position, error);

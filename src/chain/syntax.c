@@ -205,10 +205,9 @@ FkSyntax *fk_syntax_parse (const char *text, gssize length, GError **error)
   }
   gsize n_bytes = length < 0 ? strlen (text) : (gsize) length;
   if (n_bytes > FK_MAX_CHAIN_BYTES) {
-    g_set_error (error, FK_ERROR, FK_ERROR_LIMIT,
+    return fk_fail_null (error, FK_ERROR_LIMIT,
         "the chain is past the limit of %d KiB (%d bytes); shorten it", FK_MAX_CHAIN_BYTES / 1024,
         FK_MAX_CHAIN_BYTES);
-    return NULL;
   }
 
   Splitter s = { .error = error };

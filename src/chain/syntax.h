@@ -4,6 +4,8 @@
 
 #include <fkfuse/chain.h>
 
+#include "chain/message.h"
+
 #define FK_MAX_BRACKET_DEPTH 64
 
 /* Both count from 1, columns in characters. The line is 0 in a chain that has only one. */

@@ -129,10 +129,9 @@ char *fk_text_clean (const char *text, gsize length, FkPosition *start, GError *
     g_autofree char *where =
         fk_position_describe (fk_text_advance (first, clean->str, clean->str + clean->len));
 
-    g_set_error (error, FK_ERROR, FK_ERROR_SYNTAX,
+    return fk_fail_null (error, FK_ERROR_SYNTAX,
         "the chain has %s at %s; save it as plain text in UTF-8",
         is_utf8 ? "a NUL byte" : "a byte that is not UTF-8", where);
-    return NULL;
   }
 
   *start = first_position (clean->str);

@@ -103,9 +103,9 @@ static gboolean parse_architecture (const char *text, guint *architecture, GErro
   if (!g_str_has_prefix (text, "sm_") ||
       !g_ascii_string_to_unsigned (
           text + strlen ("sm_"), 10, FK_PTX_OLDEST_ARCHITECTURE, 999, &number, NULL)) {
-    fk_refuse (error, "unknown architecture \"%s\"; give one like sm_90, from sm_%d on", text,
+    return fk_fail (error, FK_ERROR_ARGUMENT,
+        "unknown architecture \"%s\"; give one like sm_90, from sm_%d on", text,
         FK_PTX_OLDEST_ARCHITECTURE);
-    return FALSE;
   }
   *architecture = (guint) number;
   return TRUE;
@@ -261,11 +261,10 @@ static gboolean check_name (const char *name, GError **error)
   if (g_ascii_isalpha (*name) && !name[length] && length <= MAX_NAME_BYTES)
     return TRUE;
   g_autofree char *valid = fk_message_escape (name, FALSE);
-  fk_refuse (error,
+  return fk_fail (error, FK_ERROR_ARGUMENT,
       "\"%s\" cannot begin a symbol; give a name of at most %d letters, digits and \"_\", with a "
       "letter first",
       valid, MAX_NAME_BYTES);
-  return FALSE;
 }
 
 /* Each target has its own message for a name that it does not know, and quotes the name there. */

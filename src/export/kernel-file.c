@@ -117,11 +117,10 @@ static gboolean read_manifest (KernelFile *file, const FkPlan *plan, GError **er
   if (!version)
     return FALSE;
   if (*version != 1) {
-    g_set_error (error, FK_ERROR, FK_ERROR_FILE,
+    return fk_fail (error, FK_ERROR_FILE,
         "its argument block has the unknown version %u, and this release launches version 1; emit "
         "it with this release, or use a later one",
         *version);
-    return FALSE;
   }
   g_autofree char *text = read_global (file, FK_MANIFEST_GLOBAL, MAX_MANIFEST_BYTES, error);
   file->manifest = text ? fk_manifest_parse (text, plan, error) : NULL;
@@ -160,11 +159,10 @@ static gboolean load (KernelFile *file, GBytes *content, const FkPlan *plan, GEr
   FkDevice *device = file->device;
 
   if (device->backend->gpu != &fk_cuda_gpu) {
-    g_set_error (error, FK_ERROR, FK_ERROR_UNAVAILABLE,
+    return fk_fail (error, FK_ERROR_UNAVAILABLE,
         "it needs an NVIDIA GPU, but the back end in use is \"%s\"; choose the back end \"cuda\" "
         "or \"ptx\", or run the chain without the file",
         device->backend->name);
-    return FALSE;
   }
   g_autoptr (GBytes) code = get_code (device->handle, content, error);
   if (!code || !fk_gpu_enter (device->gpu, error))

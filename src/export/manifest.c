@@ -139,11 +139,10 @@ typedef struct {
 
 static gboolean fail (const Reader *reader, const char *key)
 {
-  g_set_error (reader->error, FK_ERROR, FK_ERROR_FILE,
+  return fk_fail (reader->error, FK_ERROR_FILE,
       "\"%s\" under [%s] of its manifest is missing or wrong; compare it with what \"fkc emit\" "
       "writes",
       key, reader->group);
-  return FALSE;
 }
 
 /* Reads @count numbers from 1 to @most. */
@@ -257,11 +256,10 @@ static gboolean read_live (const Reader *reader, FkManifest *manifest)
       return TRUE;
     }
   }
-  fk_refuse (reader->error,
+  return fk_fail (reader->error, FK_ERROR_ARGUMENT,
       "it reads the live value \"@%.100s\", which the chain does not have; run it with the chain "
       "that it was made from",
       name);
-  return FALSE;
 }
 
 static gboolean read_clock_term (const Reader *reader, FkManifest *manifest)
@@ -323,10 +321,9 @@ FkManifest *fk_manifest_parse (const char *text, const FkPlan *plan, GError **er
   g_autoptr (GError) failure = NULL;
   if (!g_str_is_ascii (text) ||
       !g_key_file_load_from_data (keys, text, strlen (text), G_KEY_FILE_NONE, &failure)) {
-    g_set_error (error, FK_ERROR, FK_ERROR_FILE,
+    return fk_fail_null (error, FK_ERROR_FILE,
         "its manifest cannot be read (%s); compare it with what \"fkc emit\" writes",
         failure ? failure->message : "it is not ASCII");
-    return NULL;
   }
 
   g_autoptr (FkManifest) manifest = g_new (FkManifest, 1);

@@ -48,17 +48,15 @@ gboolean fk_picking_clip (const FkPicking *picking, const FkRegion *region, FkRe
 
 static gboolean refuse_count (double count, GError **error)
 {
-  g_set_error (error, FK_ERROR, FK_ERROR_LIMIT,
+  return fk_fail (error, FK_ERROR_LIMIT,
       "%.0f items are past the limit of %d for a batch; ask for fewer", count, FK_MAX_ITEMS);
-  return FALSE;
 }
 
 static gboolean start_batch (FkTraits *traits, FkBatching batching, GError **error)
 {
   if (traits->batching != FK_BATCHING_NONE) {
-    fk_refuse (error,
+    return fk_fail (error, FK_ERROR_ARGUMENT,
         "an earlier op already makes a batch, and a chain has at most one; use a second element");
-    return FALSE;
   }
   traits->batching = batching;
   if (batching != FK_BATCHING_HISTORY)
@@ -86,10 +84,9 @@ static gboolean read_picking (FkContext *context, const FkCall *call, const FkSt
   gboolean transposes = fk_orientation_get_turn (obeyed).transposes;
 
   if (!fk_picture_lies_as (picture, context->input, obeyed) || picture->is_batch) {
-    fk_refuse (error,
+    return fk_fail (error, FK_ERROR_ARGUMENT,
         "regions are in the input's coordinates, and an earlier op has moved the pixels; put this "
         "op before it");
-    return FALSE;
   }
   double expansion = fk_arg_get_numbers (context, expand)->value;
   context->controls.has_live_geometry |= expand->is_live;
@@ -159,9 +156,8 @@ static gboolean check_crops (const FkCall *call, FkTraits *traits, GError **erro
   const FkArg *list = fk_call_get (call, "rectangles");
 
   if (list->leaves->len != 4 * MAX (list->rows, 1)) {
-    fk_refuse (
-        error, "each rectangle needs four numbers; write crops:((x,y,w,h),(x,y,w,h)),size=WxH");
-    return FALSE;
+    return fk_fail (error, FK_ERROR_ARGUMENT,
+        "each rectangle needs four numbers; write crops:((x,y,w,h),(x,y,w,h)),size=WxH");
   }
   return list->rows > FK_MAX_ITEMS ? refuse_count (list->rows, error)
                                    : start_batch (traits, FK_BATCHING_FIXED, error);
@@ -206,10 +202,9 @@ static gboolean check_tiles (const FkCall *call, FkTraits *traits, GError **erro
 
   if (overlap->integer < MIN (size->size[0], size->size[1]))
     return start_batch (traits, FK_BATCHING_FIXED, error);
-  fk_refuse (error,
+  return fk_fail (error, FK_ERROR_ARGUMENT,
       "an overlap of %d leaves nothing of a tile of %s; give less than its shorter side",
       overlap->integer, size->text);
-  return FALSE;
 }
 
 static FkStage *apply_tiles (

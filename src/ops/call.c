@@ -98,10 +98,8 @@ static FkArg *find_positional (FkCall *call, const FkSyntaxArg *syntax, FkArg *l
 
 static gboolean read_given (FkCall *call, const FkSyntaxOp *syntax, GError **error)
 {
-  if (syntax->n_args > 0 && call->n_args == 0) {
-    fk_refuse (error, "it takes no arguments; write only its name");
-    return FALSE;
-  }
+  if (syntax->n_args > 0 && call->n_args == 0)
+    return fk_fail (error, FK_ERROR_ARGUMENT, "it takes no arguments; write only its name");
 
   /* Named ones go first, so that no positional one takes their place. */
   for (guint round = 0; round < 2; round++) {
@@ -126,8 +124,7 @@ static gboolean complete (FkArg *arg, const char *folder, GError **error)
 
   if (!arg->is_given && (param->flags & FK_PARAM_REQUIRED)) {
     g_autofree char *form = fk_param_describe (param);
-    fk_refuse (error, "\"%s\" is missing; give %s", param->name, form);
-    return FALSE;
+    return fk_fail (error, FK_ERROR_ARGUMENT, "\"%s\" is missing; give %s", param->name, form);
   }
   if (!arg->is_given && param->fallback) {
     const FkSyntaxArg fallback = { .text = (char *) param->fallback };

@@ -16,9 +16,8 @@ static gboolean check_swizzle (const FkCall *call, FkTraits *traits, GError **er
 
   if (length >= 1 && length <= 4 && strspn (order, "rgbaRGBA01") == length)
     return TRUE;
-  fk_refuse (error,
+  return fk_fail (error, FK_ERROR_ARGUMENT,
       "\"%s\" is no order of channels; give one to four of r, g, b, a, 0 and 1, as in bgr", order);
-  return FALSE;
 }
 
 static void lower_swizzle (FkLowering *lowering, const FkMap *map, FkPixel *pixel, FkPoint point)
@@ -150,9 +149,8 @@ static gboolean check_normalize (const FkCall *call, FkTraits *traits, GError **
 
   if (fk_call_get (call, "preset")->is_given != has_numbers)
     return TRUE;
-  fk_refuse (
-      error, "it needs either a preset or numbers; write imagenet, clip, or mean=(...),std=(...)");
-  return FALSE;
+  return fk_fail (error, FK_ERROR_ARGUMENT,
+      "it needs either a preset or numbers; write imagenet, clip, or mean=(...),std=(...)");
 }
 
 static gboolean take_preset (
@@ -162,11 +160,10 @@ static gboolean take_preset (
   for (guint c = 0; c < self->channels; c++) {
     const char *letter = memchr (colour_letters, picture->colours[c], 3);
     if (!letter) {
-      fk_refuse (error,
+      return fk_fail (error, FK_ERROR_ARGUMENT,
           "the preset is for red, green and blue channels, and channel %u is none of "
           "those; give mean= and std=, or put cvt:float3 before it",
           c + 1);
-      return FALSE;
     }
     self->mean[c].value = presets[preset][0][letter - colour_letters];
     self->std[c].value = presets[preset][1][letter - colour_letters];
@@ -191,20 +188,18 @@ static gboolean check_scale (const Normalization *self, const FkPicture *picture
   for (guint c = 0; c < self->channels; c++) {
     if ((!self->mean[c].lower && self->mean[c].value > 1) ||
         (!self->std[c].lower && self->std[c].value > 1)) {
-      fk_refuse (error,
+      return fk_fail (error, FK_ERROR_ARGUMENT,
           "a mean or std above 1 does not fit values that are first divided by white; "
           "write scale=1 if these are meant for the values as they are");
-      return FALSE;
     }
   }
   if (picture->values.gain > 1.0 / 127 * (1 + 1e-9))
     return TRUE;
   double fitting = picture->values.gain > 0 ? 1 / (picture->values.gain * picture->white) : 1;
-  fk_refuse (error,
+  return fk_fail (error, FK_ERROR_ARGUMENT,
       "the values were already scaled down, and it would divide them by white again; "
       "remove the earlier mul or div, or write scale=%s",
       g_ascii_formatd (digits, sizeof digits, "%.6g", fitting));
-  return FALSE;
 }
 
 static FkStage *apply_normalize (

@@ -45,9 +45,8 @@ static gpointer load_overlay (const FkCall *call, GError **error)
   if (!loaded || loaded->header.white)
     return loaded;
   fk_unload (loaded);
-  g_set_error (error, FK_ERROR, FK_ERROR_FILE,
+  return fk_fail_null (error, FK_ERROR_FILE,
       "\"%s\" is a .npy file, whose numbers have no scale; give a PNG", call->args[0].path);
-  return NULL;
 }
 
 static FkStage *apply_overlay (
@@ -116,9 +115,8 @@ static gboolean check_chromakey (const FkCall *call, FkTraits *traits, GError **
 
   if (key->leaves->len == 3 || (key->leaves->len == 1 && key->is_live))
     return TRUE;
-  fk_refuse (error, "the color needs 3 numbers, not %u; write it in brackets, as in (0,255,0)",
-      key->leaves->len);
-  return FALSE;
+  return fk_fail (error, FK_ERROR_ARGUMENT,
+      "the color needs 3 numbers, not %u; write it in brackets, as in (0,255,0)", key->leaves->len);
 }
 
 /* A picture that stays in YUV takes only its alpha from the keyed one, which is in RGB. */

@@ -124,10 +124,9 @@ static gboolean check_expr (const FkCall *call, FkTraits *traits, GError **error
   const FkArg *arg = fk_call_get (call, "expression");
 
   if (arg->leaves->len > 4 || arg->rows) {
-    fk_refuse (error,
+    return fk_fail (error, FK_ERROR_ARGUMENT,
         "there are %u expressions; give one for all channels, or one for each of up to 4",
         arg->leaves->len);
-    return FALSE;
   }
   for (guint i = 0; i < arg->leaves->len; i++)
     if (!fk_expression_check (arg->leaves->pdata[i], words, error))

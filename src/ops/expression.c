@@ -128,8 +128,7 @@ static gboolean refuse_at (
     const FkNode *node, const char *cause, const char *remedy, GError **error)
 {
   g_autofree char *place = fk_position_describe (node->position);
-  fk_refuse (error, "%s at %s; %s", cause, place, remedy);
-  return FALSE;
+  return fk_fail (error, FK_ERROR_ARGUMENT, "%s at %s; %s", cause, place, remedy);
 }
 
 static gboolean refuse_unknown (

@@ -28,10 +28,9 @@ gboolean fk_geometry_check (const FkCall *call, FkTraits *traits, GError **error
 gboolean fk_geometry_take_size (const double sides[2], gint32 size[2], GError **error)
 {
   if (sides[0] > FK_MAX_SIDE || sides[1] > FK_MAX_SIDE) {
-    g_set_error (error, FK_ERROR, FK_ERROR_LIMIT,
+    return fk_fail (error, FK_ERROR_LIMIT,
         "the result would be %.0fx%.0f, past the limit of %d for a side; make it smaller", sides[0],
         sides[1], FK_MAX_SIDE);
-    return FALSE;
   }
   for (guint axis = 0; axis < 2; axis++)
     size[axis] = (gint32) MAX (sides[axis], 1);

@@ -25,17 +25,15 @@ static gboolean check_crop (const FkCall *call, FkTraits *traits, GError **error
   const FkArg *x = fk_call_get (call, "x"), *y = fk_call_get (call, "y");
 
   if (count_given (x) != (has_size ? 2 * (x->is_given && y->is_given) : 4)) {
-    fk_refuse (
-        error, "the rectangle is incomplete; write crop:x,y,w,h, or crop:WxH for the centre");
-    return FALSE;
+    return fk_fail (error, FK_ERROR_ARGUMENT,
+        "the rectangle is incomplete; write crop:x,y,w,h, or crop:WxH for the centre");
   }
   for (const FkArg *start = x; start <= y; start++) {
     if (!start->is_live &&
         (start->number != floor (start->number) || fabs (start->number) > G_MAXINT32 / 2.0)) {
-      fk_refuse (error,
+      return fk_fail (error, FK_ERROR_ARGUMENT,
           "\"%s\" cannot be %s; give a whole number of pixels that is not outside the frame",
           start->param->name, start->text);
-      return FALSE;
     }
   }
   traits->sizing = FK_SIZING_DERIVED;
@@ -100,10 +98,9 @@ static gboolean check_pad (const FkCall *call, FkTraits *traits, GError **error)
 
   if ((sides > 0) + has_size + fk_call_get (call, "multiple")->is_given != 1 ||
       (sides < 4 && fk_call_get (call, "left")->is_positional)) {
-    fk_refuse (error,
+    return fk_fail (error, FK_ERROR_ARGUMENT,
         "it needs one way to say how much; write pad:left,top,right,bottom, pad:WxH or "
         "pad:multiple=N");
-    return FALSE;
   }
   traits->sizing = has_size ? FK_SIZING_DERIVED : MAX (traits->sizing, FK_SIZING_DERIVED);
   return TRUE;

@@ -59,20 +59,19 @@ static gboolean check_normalized (const FkContext *context, const FkCall *call, 
   const FkShape *written = &context->output.result.shape;
 
   if (fk_call_is (call, "clamp") && !fk_call_has_arguments (call)) {
-    fk_refuse (error,
+    return fk_fail (error, FK_ERROR_ARGUMENT,
         "it would cut off the values that \"normalize\" has made negative; put \"clamp\" before "
         "\"normalize\", or give its bounds, as in clamp:-3,3");
-  } else if (fk_call_is (call, "write") &&
+  }
+  if (fk_call_is (call, "write") &&
       (written->layout == FK_LAYOUT_VIDEO || is_integer (written->type))) {
-    fk_refuse (error,
+    return fk_fail (error, FK_ERROR_ARGUMENT,
         "%s holds whole numbers, and \"normalize\" has made small fractions; write a tensor of "
         "floats, as with write:chw,float or write:chw,half, or else scale the values with \"mul\" "
         "or put \"round\" before it",
         written->layout == FK_LAYOUT_VIDEO ? "video" : fk_type_get_name (written->type));
-  } else {
-    return TRUE;
   }
-  return FALSE;
+  return TRUE;
 }
 
 gboolean fk_lineage_add (
@@ -284,11 +283,10 @@ gboolean fk_call_get_letterbox_border (
   FkStage *gray = find_gray (context, *stage, &obstacle);
   if (!gray) {
     g_autofree char *place = fk_call_describe (obstacle);
-    fk_refuse (error,
+    return fk_fail (error, FK_ERROR_ARGUMENT,
         "the default fill is the gray %d as the earlier ops would have made it, but what %s makes "
         "of it depends on the position; give fill=, or put this op before that one",
         LETTERBOX_GRAY, place);
-    return FALSE;
   }
   for (guint c = 0; c < (*stage)->picture.channels; c++) {
     GrayChannel *channel = fk_graph_alloc (context->graph, sizeof *channel);

@@ -58,9 +58,8 @@ gboolean fk_params_require (const FkParams *params, const char *name, GError **e
 
   if (fk_params_get (params, name, numbers) > 0)
     return TRUE;
-  fk_refuse (error, "the live value \"@%s\" is not set; give it a number, as in params=\"%s=1\"",
-      name, name);
-  return FALSE;
+  return fk_fail (error, FK_ERROR_ARGUMENT,
+      "the live value \"@%s\" is not set; give it a number, as in params=\"%s=1\"", name, name);
 }
 
 gboolean fk_lives_fill (
@@ -73,21 +72,20 @@ gboolean fk_lives_fill (
 
     if (count == 0)
       return fk_params_require (params, live->name, error);
+    if (count != 1 && live->width == 1) {
+      return fk_fail (error, FK_ERROR_ARGUMENT,
+          "\"@%s\" has %u numbers where the chain needs one; give 1", live->name, count);
+    }
     if (count != 1 && count != live->width) {
-      if (live->width == 1)
-        fk_refuse (
-            error, "\"@%s\" has %u numbers where the chain needs one; give 1", live->name, count);
-      else
-        fk_refuse (error, "\"@%s\" has %u numbers for %u channels; give 1 for all, or %u",
-            live->name, count, live->width, live->width);
-      return FALSE;
+      return fk_fail (error, FK_ERROR_ARGUMENT,
+          "\"@%s\" has %u numbers for %u channels; give 1 for all, or %u", live->name, count,
+          live->width, live->width);
     }
     for (guint c = 0; c < live->width; c++) {
       float number = (float) numbers[count == 1 ? 0 : c];
       if (!isfinite (number)) {
-        fk_refuse (
-            error, "\"@%s\" is not a finite float; give a number of at most 3e38", live->name);
-        return FALSE;
+        return fk_fail (error, FK_ERROR_ARGUMENT,
+            "\"@%s\" is not a finite float; give a number of at most 3e38", live->name);
       }
       words[live->first_word + c] = fk_as_bits (number);
     }

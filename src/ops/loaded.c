@@ -68,10 +68,9 @@ static FkLoaded *keep (const FkCall *call, FkLoaded *loaded, gsize bytes, GError
     return loaded;
 
   fk_unload (loaded);
-  g_set_error (error, FK_ERROR, FK_ERROR_LIMIT,
+  return fk_fail_null (error, FK_ERROR_LIMIT,
       "with \"%s\", the chain's files are past the limit of %u MiB; give fewer or smaller ones",
       call->args[0].path, FK_MAX_DATA_BYTES >> 20);
-  return NULL;
 }
 
 static void take_image (FkLoaded *loaded, FkImage *image)

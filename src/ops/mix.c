@@ -68,23 +68,23 @@ static gboolean check_fit (const FkContext *context, guint index, gint32 items, 
   guint number = context->mix.numbers[index];
 
   if (other->layers > 1) {
-    fk_refuse (error,
+    return fk_fail (error, FK_ERROR_ARGUMENT,
         "%s%u has %d channels, and a pixel has at most 4; give it the chain \"argmax\", or "
         "\"read:chw\" if that is its layout",
         prefix, number, other->layers);
-  } else if (other->size[0] != first->size[0] || other->size[1] != first->size[1]) {
-    g_set_error (error, FK_ERROR, FK_ERROR_SHAPE,
+  }
+  if (other->size[0] != first->size[0] || other->size[1] != first->size[1]) {
+    return fk_fail (error, FK_ERROR_SHAPE,
         "%s%u is %dx%d, but %s%u is %dx%d; give one of them a chain such as resize:%dx%d", prefix,
         context->mix.numbers[0], first->size[0], first->size[1], prefix, number, other->size[0],
         other->size[1], first->size[0], first->size[1]);
-  } else if (other->items != 1 && other->items != items) {
-    g_set_error (error, FK_ERROR, FK_ERROR_SHAPE,
+  }
+  if (other->items != 1 && other->items != items) {
+    return fk_fail (error, FK_ERROR_SHAPE,
         "%s%u is a batch of %d, and another input one of %d; give all the same count, or 1", prefix,
         number, other->items, items);
-  } else {
-    return TRUE;
   }
-  return FALSE;
+  return TRUE;
 }
 
 FkStage *fk_mix_prepare (FkContext *context, FkStage **inputs, guint *channels, GError **error)

@@ -78,23 +78,23 @@ static gboolean check_conv (const FkCall *call, FkTraits *traits, GError **error
 
   get_conv_size (call, size);
   if (MAX (size[0], size[1]) > FK_MAX_NEIGHBOURHOOD) {
-    g_set_error (error, FK_ERROR, FK_ERROR_LIMIT,
+    return fk_fail (error, FK_ERROR_LIMIT,
         "the weights are %dx%d, past the limit of %d for a neighbourhood; give fewer", size[0],
         size[1], FK_MAX_NEIGHBOURHOOD);
-  } else if (weights->is_live && count > FK_MAX_LIVE_WEIGHTS) {
-    g_set_error (error, FK_ERROR, FK_ERROR_LIMIT,
+  }
+  if (weights->is_live && count > FK_MAX_LIVE_WEIGHTS) {
+    return fk_fail (error, FK_ERROR_LIMIT,
         "%u weights are past the limit of %d where some are live; make them constant", count,
         FK_MAX_LIVE_WEIGHTS);
-  } else if ((guint) (size[0] * size[1]) != count || size[0] % 2 == 0 || size[1] % 2 == 0 ||
+  }
+  if ((guint) (size[0] * size[1]) != count || size[0] % 2 == 0 || size[1] % 2 == 0 ||
       (weights->rows && weights->rows != (guint) size[1])) {
-    fk_refuse (error,
+    return fk_fail (error, FK_ERROR_ARGUMENT,
         "%u weights do not fill a rectangle with odd sides, or not the one given; give a square of "
         "9, 25 or so, or a size=WxH that they fill",
         count);
-  } else {
-    return TRUE;
   }
-  return FALSE;
+  return TRUE;
 }
 
 static FkStage *apply_conv (FkContext *context, const FkCall *call, FkStage *source, GError **error)
@@ -147,8 +147,8 @@ static gboolean check_median (const FkCall *call, FkTraits *traits, GError **err
 
   if (size->size[0] == size->size[1] && (size->size[0] == 3 || size->size[0] == 5))
     return TRUE;
-  fk_refuse (error, "there is no median of size %s; give 3 or 5", size->text);
-  return FALSE;
+  return fk_fail (
+      error, FK_ERROR_ARGUMENT, "there is no median of size %s; give 3 or 5", size->text);
 }
 
 static FkStage *apply_pixelate (

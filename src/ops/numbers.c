@@ -96,9 +96,8 @@ gboolean fk_call_get_border (FkContext *context, const FkCall *call, FkBorderKin
   gboolean has_alpha = fill->leaves->len == 4 && colours == 3;
 
   if (fill->is_given && kind != FK_BORDER_CONSTANT) {
-    fk_refuse (error, "border=%s has no fill; remove \"fill\", or write border=constant",
-        fk_border_names[kind]);
-    return FALSE;
+    return fk_fail (error, FK_ERROR_ARGUMENT,
+        "border=%s has no fill; remove \"fill\", or write border=constant", fk_border_names[kind]);
   }
   const FkScalar *numbers = fk_arg_get_channels (context, fill, colours + has_alpha, error);
   if (!numbers)

@@ -64,8 +64,8 @@ static gboolean check_palette (const FkCall *call, FkTraits *traits, GError **er
 {
   if (get_number (&call->args[0], 0, 2) && !get_number (&call->args[0], 0, 4))
     return TRUE;
-  fk_refuse (error, "a colour has 3 or 4 numbers; write a list such as ((0,0,0),(255,128,0))");
-  return FALSE;
+  return fk_fail (error, FK_ERROR_ARGUMENT,
+      "a colour has 3 or 4 numbers; write a list such as ((0,0,0),(255,128,0))");
 }
 
 /* The table has four floats for each colour, with zeros for the live ones. */

@@ -22,19 +22,17 @@ static gboolean check_read (const FkCall *call, FkTraits *traits, GError **error
   FkColorimetry tags;
 
   for (guint i = 0; is_tensor && i < G_N_ELEMENTS (for_video); i++) {
-    if (fk_call_get (call, for_video[i])->is_given) {
-      fk_refuse (error, "a tensor has no \"%s\"; remove it", for_video[i]);
-      return FALSE;
-    }
+    if (fk_call_get (call, for_video[i])->is_given)
+      return fk_fail (error, FK_ERROR_ARGUMENT, "a tensor has no \"%s\"; remove it", for_video[i]);
   }
   if (!is_tensor && fk_call_get (call, "white")->is_given) {
-    fk_refuse (error, "only a tensor takes \"white\"; for video write read:ushort or bits=");
-    return FALSE;
+    return fk_fail (error, FK_ERROR_ARGUMENT,
+        "only a tensor takes \"white\"; for video write read:ushort or bits=");
   }
   if (colorimetry->is_given && !fk_colorimetry_parse (colorimetry->text, &tags)) {
     g_autofree char *remedy = fk_suggest (colorimetry->text, fk_colorimetry_names);
-    fk_refuse (error, "unknown colorimetry \"%s\"; %s", colorimetry->text, remedy);
-    return FALSE;
+    return fk_fail (
+        error, FK_ERROR_ARGUMENT, "unknown colorimetry \"%s\"; %s", colorimetry->text, remedy);
   }
 
   traits->is_identity = (!type->is_given || (type->type == FK_TYPE_FLOAT && !type->channels)) &&
@@ -65,10 +63,9 @@ static FkStage *read_tensor (FkContext *context, const FkCall *call, GError **er
         shape->channels, fk_call_get (call, "layout")->text);
   }
   if (shape->channels * shape->items > MAX_LAYERS) {
-    g_set_error (error, FK_ERROR, FK_ERROR_LIMIT,
+    return fk_fail_null (error, FK_ERROR_LIMIT,
         "the tensor has %u channels in all its items, past the limit of %d; send smaller batches",
         shape->channels * shape->items, MAX_LAYERS);
-    return NULL;
   }
 
   FkStage *stage = fk_stage_new_tensor (

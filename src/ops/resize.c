@@ -28,10 +28,9 @@ static gboolean check_resize (const FkCall *call, FkTraits *traits, GError **err
   guint forms = count_size_forms (call);
 
   if (forms > 1) {
-    fk_refuse (error,
+    return fk_fail (error, FK_ERROR_ARGUMENT,
         "the size is given in two ways; keep one of WxH, scale=, short= and long=, or "
         "width= and height=");
-    return FALSE;
   }
   traits->sizing = forms == 0 ? FK_SIZING_FREE : FK_SIZING_DERIVED;
   traits->keeps_aspect = FALSE;

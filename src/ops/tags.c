@@ -14,6 +14,5 @@ gboolean fk_arg_get_tags (const FkArg *arg, FkColorimetry *tags, GError **error)
   g_ptr_array_add (names, "linear");
   g_ptr_array_add (names, NULL);
   g_autofree char *remedy = fk_suggest (arg->text, (const char *const *) names->pdata);
-  fk_refuse (error, "unknown colorimetry \"%s\"; %s", arg->text, remedy);
-  return FALSE;
+  return fk_fail (error, FK_ERROR_ARGUMENT, "unknown colorimetry \"%s\"; %s", arg->text, remedy);
 }

@@ -10,11 +10,10 @@ static gboolean check_tap (const FkCall *call, FkTraits *traits, GError **error)
   traits->is_identity = TRUE;
   if (fk_text_is_plain (name))
     return TRUE;
-  fk_refuse (error,
+  return fk_fail (error, FK_ERROR_ARGUMENT,
       "\"%s\" cannot name a tap; write tap:NAME or tap:NAME,(chain), with letters, digits, - and _ "
       "in the name",
       name);
-  return FALSE;
 }
 
 static FkStage *apply_tap (FkContext *context, const FkCall *call, FkStage *source, GError **error)

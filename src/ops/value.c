@@ -93,15 +93,15 @@ gboolean fk_param_suits (const FkParam *param, const FkSyntaxArg *syntax)
 static gboolean refuse_form (const FkArg *arg, GError **error)
 {
   g_autofree char *form = fk_param_describe (arg->param);
-  fk_refuse (error, "\"%s\" cannot be %s; give %s", arg->param->name, arg->text, form);
-  return FALSE;
+  return fk_fail (
+      error, FK_ERROR_ARGUMENT, "\"%s\" cannot be %s; give %s", arg->param->name, arg->text, form);
 }
 
 static gboolean refuse_word (const FkArg *arg, const char *const *choices, GError **error)
 {
   g_autofree char *remedy = fk_suggest (arg->text, choices);
-  fk_refuse (error, "unknown %s \"%s\"; %s", arg->param->name, arg->text, remedy);
-  return FALSE;
+  return fk_fail (
+      error, FK_ERROR_ARGUMENT, "unknown %s \"%s\"; %s", arg->param->name, arg->text, remedy);
 }
 
 static gboolean check_range (const FkArg *arg, double value, GError **error)
@@ -115,22 +115,20 @@ static gboolean check_range (const FkArg *arg, double value, GError **error)
       (param->most == FK_MAX_SIDE || param->most == FK_MAX_ITEMS ||
           (param->most == FK_MAX_NEIGHBOURHOOD && param->kind == FK_PARAM_INTEGER)) &&
       value > param->most;
-  g_set_error (error, FK_ERROR, is_limit ? FK_ERROR_LIMIT : FK_ERROR_ARGUMENT,
+  return fk_fail (error, is_limit ? FK_ERROR_LIMIT : FK_ERROR_ARGUMENT,
       "\"%s\" is %s, which is %s; give a number from %s to %s", param->name,
       g_ascii_formatd (digits[0], sizeof digits[0], "%g", value),
       is_limit ? "past the limit" : "out of range",
       g_ascii_formatd (digits[1], sizeof digits[1], "%g", param->least),
       g_ascii_formatd (digits[2], sizeof digits[2], "%g", param->most));
-  return FALSE;
 }
 
 static gboolean evaluate_fixed (const FkArg *arg, const FkNode *node, double *value, GError **error)
 {
   if (!fk_node_find_lives (node, NULL))
     return fk_node_evaluate (node, value, error);
-  fk_refuse (
-      error, "\"%s\" shapes the kernel, so it cannot be live; give a constant", arg->param->name);
-  return FALSE;
+  return fk_fail (error, FK_ERROR_ARGUMENT,
+      "\"%s\" shapes the kernel, so it cannot be live; give a constant", arg->param->name);
 }
 
 static gboolean read_neighbourhood (FkArg *arg, const FkNode *node, GError **error)
@@ -141,10 +139,9 @@ static gboolean read_neighbourhood (FkArg *arg, const FkNode *node, GError **err
             arg, node->kind == FK_NODE_SIZE ? node->children[axis] : node, &side, error))
       return FALSE;
     if (side > FK_MAX_NEIGHBOURHOOD) {
-      g_set_error (error, FK_ERROR, FK_ERROR_LIMIT,
+      return fk_fail (error, FK_ERROR_LIMIT,
           "the size %s is past the limit of %d for a neighbourhood; give a smaller one", arg->text,
           FK_MAX_NEIGHBOURHOOD);
-      return FALSE;
     }
     if (fmod (side, 2) != 1)
       return refuse_form (arg, error);
@@ -163,14 +160,13 @@ static gboolean read_size (FkArg *arg, const FkNode *node, GError **error)
   for (guint axis = 0; axis < 2; axis++) {
     double side = node->children[axis]->number;
     if (side > FK_MAX_SIDE) {
-      g_set_error (error, FK_ERROR, FK_ERROR_LIMIT,
+      return fk_fail (error, FK_ERROR_LIMIT,
           "the size %s is past the limit of %d for a side; give a smaller one", arg->text,
           FK_MAX_SIDE);
-      return FALSE;
     }
     if (side < 1 || side != floor (side)) {
-      fk_refuse (error, "%s is not a size; give two whole numbers of at least 1", arg->text);
-      return FALSE;
+      return fk_fail (error, FK_ERROR_ARGUMENT,
+          "%s is not a size; give two whole numbers of at least 1", arg->text);
     }
     arg->size[axis] = (gint32) side;
   }
@@ -202,10 +198,8 @@ static gboolean read_word (FkArg *arg, GError **error)
       arg->integer = find_choice (arg->param->choices, arg->text);
       return arg->integer >= 0 || refuse_word (arg, arg->param->choices, error);
     case FK_PARAM_TYPE:
-      if (fk_type_find_with_channels (arg->text, &arg->type, &arg->channels))
-        return TRUE;
-      refuse_word (arg, fk_type_words, error);
-      return FALSE;
+      return fk_type_find_with_channels (arg->text, &arg->type, &arg->channels) ||
+          refuse_word (arg, fk_type_words, error);
     default:
       return TRUE;
   }
@@ -247,12 +241,11 @@ static gboolean refuse_calibration (const FkArg *arg, GError **error)
 {
   gboolean is_yaml = g_regex_match_simple ("\\.ya?ml$", arg->text, G_REGEX_CASELESS, 0);
 
-  fk_refuse (error,
+  return fk_fail (error, FK_ERROR_ARGUMENT,
       "\"%s\" names a %scalibration file, and the op takes numbers; give fx,fy,cx,cy, which are "
       "entries 0, 4, 2 and 5 of the file's camera matrix, and then its distortion coefficients in "
       "their order",
       arg->text, is_yaml ? "YAML " : "");
-  return FALSE;
 }
 
 gboolean fk_arg_read (FkArg *arg, const FkSyntaxArg *syntax, GError **error)
@@ -267,8 +260,8 @@ gboolean fk_arg_read (FkArg *arg, const FkSyntaxArg *syntax, GError **error)
     return TRUE;
   }
   if (arg->path) {
-    fk_refuse (error, "%s follows a file; give either the file or numbers", arg->text);
-    return FALSE;
+    return fk_fail (
+        error, FK_ERROR_ARGUMENT, "%s follows a file; give either the file or numbers", arg->text);
   }
   if ((arg->param->flags & FK_PARAM_CALIBRATED) && names_file (arg->text))
     return refuse_calibration (arg, error);
@@ -321,10 +314,9 @@ static gboolean add_rows (FkArg *arg, FkNode **rows, GError **error)
   guint least = width == 4 && (arg->param->flags & FK_PARAM_COLOURS) ? 3 : width;
   for (guint i = 0; i < arg->rows; i++) {
     if (rows[i]->kind != FK_NODE_LIST || rows[i]->n_children < least) {
-      fk_refuse (error,
+      return fk_fail (error, FK_ERROR_ARGUMENT,
           "the rows of \"%s\" differ in length; give each as many numbers as the first",
           arg->param->name);
-      return FALSE;
     }
     for (guint k = 0; k < width; k++)
       if (!add_leaf (

@@ -103,10 +103,9 @@ static gboolean check_warp (const FkCall *call, FkTraits *traits, GError **error
 
   if ((matrix->leaves->len != 6 && matrix->leaves->len != 9) ||
       (matrix->rows && matrix->leaves->len != 3 * matrix->rows)) {
-    fk_refuse (error,
+    return fk_fail (error, FK_ERROR_ARGUMENT,
         "the matrix has %u number%s; give 2 or 3 rows of 3, each number constant or live",
         matrix->leaves->len, matrix->leaves->len == 1 ? "" : "s");
-    return FALSE;
   }
   if (fk_call_get (call, "size")->is_given)
     traits->sizing = FK_SIZING_DERIVED;

@@ -13,8 +13,8 @@ static gboolean check_format (const FkArg *name, FkTraits *traits, GError **erro
 {
   traits->format = fk_format_find (name->text);
   if (traits->format && traits->format->model == FK_MODEL_BAYER) {
-    fk_refuse (error, "a Bayer format cannot be written; write a gray or a colour format");
-    return FALSE;
+    return fk_fail (error, FK_ERROR_ARGUMENT,
+        "a Bayer format cannot be written; write a gray or a colour format");
   }
   if (traits->format)
     return TRUE;
@@ -28,8 +28,7 @@ static gboolean check_format (const FkArg *name, FkTraits *traits, GError **erro
       g_ptr_array_add (names, (gpointer) fk_format_get (i)->name);
   g_ptr_array_add (names, NULL);
   g_autofree char *remedy = fk_suggest (name->text, (const char *const *) names->pdata);
-  fk_refuse (error, "unknown format \"%s\"; %s", name->text, remedy);
-  return FALSE;
+  return fk_fail (error, FK_ERROR_ARGUMENT, "unknown format \"%s\"; %s", name->text, remedy);
 }
 
 static gboolean check_write (const FkCall *call, FkTraits *traits, GError **error)
@@ -38,36 +37,33 @@ static gboolean check_write (const FkCall *call, FkTraits *traits, GError **erro
   const FkArg *format = fk_call_get (call, "format");
 
   if (format->is_given && layout->is_given && !fk_format_find (format->text)) {
-    fk_refuse (error,
+    return fk_fail (error, FK_ERROR_ARGUMENT,
         "unknown type \"%s\"; use one of uchar, char, ushort, short, int, half or float",
         format->text);
-    return FALSE;
   }
   if (format->is_given && !check_format (format, traits, error))
     return FALSE;
   if (format->is_given && (layout->is_given || type->is_given)) {
-    fk_refuse (error, "the format %s says all; remove the other argument", traits->format->name);
-    return FALSE;
+    return fk_fail (error, FK_ERROR_ARGUMENT, "the format %s says all; remove the other argument",
+        traits->format->name);
   }
   if (layout->is_given) {
     traits->layout = FK_LAYOUT_CHW + (FkLayout) layout->integer;
     traits->deinterlaces = TRUE;
   } else if (type->is_given && type->type != FK_TYPE_UCHAR && type->type != FK_TYPE_USHORT) {
-    fk_refuse (error, "video cannot hold %s; for a tensor, write:hwc,%s", type->text, type->text);
-    return FALSE;
+    return fk_fail (error, FK_ERROR_ARGUMENT, "video cannot hold %s; for a tensor, write:hwc,%s",
+        type->text, type->text);
   } else if (type->is_given) {
     traits->depth = 8 * fk_type_get_bytes (type->type);
   }
   traits->is_identity = !type->channels;
   if (traits->layout == FK_LAYOUT_CTHW && traits->batching != FK_BATCHING_HISTORY)
-    fk_refuse (
-        error, "a clip needs frames; put \"history\" before it, as in history:16|write:cthw");
-  else if (traits->layout == FK_LAYOUT_VIDEO && traits->batching != FK_BATCHING_NONE)
-    fk_refuse (error,
+    return fk_fail (error, FK_ERROR_ARGUMENT,
+        "a clip needs frames; put \"history\" before it, as in history:16|write:cthw");
+  if (traits->layout == FK_LAYOUT_VIDEO && traits->batching != FK_BATCHING_NONE)
+    return fk_fail (error, FK_ERROR_ARGUMENT,
         "video cannot hold a batch; end the chain with write:chw or write:hwc, for a tensor");
-  else
-    return TRUE;
-  return FALSE;
+  return TRUE;
 }
 
 static gboolean has_depth (const FkFormat *format, guint depth)
@@ -137,21 +133,21 @@ static gboolean check_constrained_format (
     const FkFormat *required, const FkFormat *named, guint depth, GError **error)
 {
   if (required->model == FK_MODEL_BAYER) {
-    g_set_error (error, FK_ERROR, FK_ERROR_SHAPE,
+    return fk_fail (error, FK_ERROR_SHAPE,
         "the output is to be %s, but Bayer formats cannot be written; ask for another",
         required->name);
-  } else if (named && required != named) {
-    g_set_error (error, FK_ERROR, FK_ERROR_SHAPE,
+  }
+  if (named && required != named) {
+    return fk_fail (error, FK_ERROR_SHAPE,
         "the chain writes %s, but the output is to be %s; make the two agree", named->name,
         required->name);
-  } else if (!has_depth (required, depth)) {
-    g_set_error (error, FK_ERROR, FK_ERROR_SHAPE,
+  }
+  if (!has_depth (required, depth)) {
+    return fk_fail (error, FK_ERROR_SHAPE,
         "the chain writes %u bits, but the output is to be %s; make the two agree", depth,
         required->name);
-  } else {
-    return TRUE;
   }
-  return FALSE;
+  return TRUE;
 }
 
 /* Where the output states no tags, YUV keeps the input's, and RGB that becomes YUV gets those that
@@ -198,9 +194,9 @@ static gboolean describe_video (
   FkShape *shape = &context->output.result.shape;
 
   if (picture->items > 1) {
-    fk_refuse (error, "video cannot hold a batch of %d; end the chain with write:chw or write:hwc",
+    return fk_fail (error, FK_ERROR_ARGUMENT,
+        "video cannot hold a batch of %d; end the chain with write:chw or write:hwc",
         picture->items);
-    return FALSE;
   }
   shape->format = context->constraint->format;
   if (shape->format && !check_constrained_format (shape->format, named, depth, error))

@@ -62,9 +62,8 @@ static gboolean open_backend (
   }
 
   g_autofree char *name = fk_message_escape (options->backend, FALSE);
-  g_set_error (error, FK_ERROR, FK_ERROR_UNAVAILABLE, "unknown back end \"%s\"; choose one of %s",
-      name, names->str);
-  return FALSE;
+  return fk_fail (
+      error, FK_ERROR_UNAVAILABLE, "unknown back end \"%s\"; choose one of %s", name, names->str);
 }
 
 /* Returns: (nullable): an absolute path, so that a later chdir() does not move the cache */
@@ -173,11 +172,10 @@ gpointer fk_device_alloc (FkDevice *device, FkMemory memory, gsize bytes, GError
     data = fk_gpu_alloc (gpu, memory, bytes, error);
     fk_gpu_leave (gpu);
   } else if (bytes > G_MAXSSIZE || posix_memalign (&data, ALIGNMENT, bytes) != 0) {
-    g_set_error (error, FK_ERROR, FK_ERROR_DEVICE,
+    return fk_fail_null (error, FK_ERROR_DEVICE,
         "cannot allocate %" G_GSIZE_FORMAT " bytes of system memory; free some, or use smaller "
         "frames",
         bytes);
-    return NULL;
   }
 
   if (data)

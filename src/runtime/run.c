@@ -17,27 +17,24 @@ static gboolean take_frame (FkKernel *kernel, guint index, const FkFrame *given,
   for (guint p = 0; p < buffer->n_planes; p++) {
     const FkPlaneSize *plane = &buffer->planes[p];
     if (!frame->data[p]) {
-      g_set_error (error, FK_ERROR, FK_ERROR_SHAPE,
+      return fk_fail (error, FK_ERROR_SHAPE,
           "plane %u of %s %u has no address; give one for each of its %u planes", p, side, number,
           buffer->n_planes);
-      return FALSE;
     }
 
     if (frame->stride_bytes[p] == 0)
       frame->stride_bytes[p] = plane->row_bytes;
     gssize stride_bytes = (gssize) frame->stride_bytes[p];
     if (stride_bytes > G_MAXUINT32 && plane->rows > 1) {
-      g_set_error (error, FK_ERROR, FK_ERROR_LIMIT,
+      return fk_fail (error, FK_ERROR_LIMIT,
           "plane %u of %s %u has a stride past the limit of 4 GiB; put its rows closer together", p,
           side, number);
-      return FALSE;
     }
     if (stride_bytes < (gssize) plane->row_bytes) {
-      g_set_error (error, FK_ERROR, FK_ERROR_SHAPE,
+      return fk_fail (error, FK_ERROR_SHAPE,
           "plane %u of %s %u has a stride of %" G_GSSIZE_FORMAT " bytes, shorter than its row; "
           "give %" G_GSIZE_FORMAT " or more",
           p, side, number, stride_bytes, plane->row_bytes);
-      return FALSE;
     }
   }
   return TRUE;
