@@ -12,6 +12,7 @@
 #include "ops/outcome.h"
 #include "ops/precision.h"
 #include "ops/table.h"
+#include "stage/blocks.h"
 #include "stage/channels.h"
 #include "stage/linear.h"
 #include "stage/scratch.h"
@@ -249,7 +250,7 @@ static FkStage *make_cover (
     return fk_stage_map (fk_stage_to_channels (fk_stage_settle (source)), lower_fill, fill, 0);
   source = fk_context_choose_space (context, source);
   if (method == 0)
-    return fk_linear_pixelate (source, size);
+    return fk_stage_pixelate (source, size);
 
   gint32 side = MIN (2 * size + 1, FK_MAX_NEIGHBOURHOOD);
   return fk_linear_blur (source, (const gint32[]){ side, side }, &mirror,

@@ -1,6 +1,5 @@
 /* Ops that mix channels, or know which colour each is.
  * SPDX-License-Identifier: LGPL-2.1-or-later */
-#include <math.h>
 #include <string.h>
 
 #include "ops/numbers.h"

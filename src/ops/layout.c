@@ -135,7 +135,7 @@ static FkStage *apply_pad (FkContext *context, const FkCall *call, FkStage *sour
 static FkStage *apply_flip (FkContext *context, const FkCall *call, FkStage *source, GError **error)
 {
   gint32 axes = fk_call_get (call, "axis")->integer + 1;
-  return fk_stage_orient (source, FALSE, axes & 1, axes >> 1);
+  return fk_stage_orient (source, (FkTurn){ .flips = { axes & 1, axes >> 1 } }, TRUE);
 }
 
 static gboolean check_transpose (const FkCall *call, FkTraits *traits, GError **error)
@@ -147,7 +147,7 @@ static gboolean check_transpose (const FkCall *call, FkTraits *traits, GError **
 static FkStage *apply_transpose (
     FkContext *context, const FkCall *call, FkStage *source, GError **error)
 {
-  return fk_stage_orient (fk_geometry_drop_fields (context, source), TRUE, FALSE, FALSE);
+  return fk_stage_orient (fk_geometry_drop_fields (context, source), (FkTurn){ TRUE }, TRUE);
 }
 
 static gboolean check_deinterlace (const FkCall *call, FkTraits *traits, GError **error)

@@ -7,7 +7,6 @@
 #include "ops/precision.h"
 #include "ops/table.h"
 #include "ops/tags.h"
-#include "stage/channels.h"
 
 /* FFmpeg's, whose results `hable` and `reinhard` match. */
 #define FFMPEG_TARGET_NITS 100

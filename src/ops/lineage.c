@@ -3,6 +3,7 @@
  * SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "ops/lineage.h"
 
+#include "format/type.h"
 #include "ops/numbers.h"
 #include "stage/channels.h"
 
@@ -48,11 +49,6 @@ static Effect find_effect (const FkCall *call)
   return fk_call_is (call, "conv") || fk_call_is (call, "sobel") ? EFFECT_WEIGHS : EFFECT_CHANGES;
 }
 
-static gboolean is_integer (FkType type)
-{
-  return type != FK_TYPE_HALF && type != FK_TYPE_FLOAT;
-}
-
 /* Both mistakes leave a few flat levels, which a model takes without complaint. */
 static gboolean check_normalized (const FkContext *context, const FkCall *call, GError **error)
 {
@@ -64,7 +60,7 @@ static gboolean check_normalized (const FkContext *context, const FkCall *call, 
         "\"normalize\", or give its bounds, as in clamp:-3,3");
   }
   if (fk_call_is (call, "write") &&
-      (written->layout == FK_LAYOUT_VIDEO || is_integer (written->type))) {
+      (written->layout == FK_LAYOUT_VIDEO || fk_type_is_integer (written->type))) {
     return fk_fail (error, FK_ERROR_ARGUMENT,
         "%s holds whole numbers, and \"normalize\" has made small fractions; write a tensor of "
         "floats, as with write:chw,float or write:chw,half, or else scale the values with \"mul\" "
@@ -88,7 +84,8 @@ gboolean fk_lineage_add (
   Effect effect = find_effect (call);
   gboolean is_cvt = fk_call_is (call, "cvt");
   gboolean keeps_scale = effect == EFFECT_KEEPS || effect == EFFECT_BLENDS ||
-      fk_call_is (call, "swizzle") || (is_cvt && !is_integer (fk_call_get (call, "type")->type));
+      fk_call_is (call, "swizzle") ||
+      (is_cvt && !fk_type_is_integer (fk_call_get (call, "type")->type));
   gboolean keeps_classes = effect == EFFECT_KEEPS || is_cvt ||
       (effect == EFFECT_CHANGES && stage->picture.channels == 1);
   /* A mix goes on from its first input. */

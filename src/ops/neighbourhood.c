@@ -7,8 +7,10 @@
 #include "ops/outcome.h"
 #include "ops/precision.h"
 #include "ops/table.h"
+#include "stage/blocks.h"
 #include "stage/channels.h"
 #include "stage/convolve.h"
+#include "stage/gradient.h"
 #include "stage/linear.h"
 #include "stage/median.h"
 #include "stage/planes.h"
@@ -122,12 +124,12 @@ static FkStage *apply_sharpen (
   if (source->picture.space != FK_SPACE_YUV) {
     const FkScalar *amounts =
         fk_arg_get_channels (context, amount, source->picture.channels, error);
-    return amounts ? fk_linear_sharpen (source, &border, amounts) : NULL;
+    return amounts ? fk_stage_sharpen (source, &border, amounts) : NULL;
   }
 
   FkScalar *same = fk_graph_alloc (context->graph, 2 * sizeof *same);
   same[0] = same[1] = *fk_arg_get_numbers (context, amount);
-  return fk_linear_sharpen (source, &border, same);
+  return fk_stage_sharpen (source, &border, same);
 }
 
 static FkStage *apply_sobel (
@@ -138,7 +140,7 @@ static FkStage *apply_sobel (
 
   if (!prepare (context, call, gradient != FK_GRADIENT_MAGNITUDE, &source, &border, error))
     return NULL;
-  return fk_linear_sobel (source, &border, gradient);
+  return fk_stage_sobel (source, &border, gradient);
 }
 
 static gboolean check_median (const FkCall *call, FkTraits *traits, GError **error)
@@ -158,7 +160,7 @@ static FkStage *apply_pixelate (
 
   if (!prepare (context, call, TRUE, &source, &border, error))
     return NULL;
-  return fk_linear_pixelate (source, fk_call_get (call, "size")->integer);
+  return fk_stage_pixelate (source, fk_call_get (call, "size")->integer);
 }
 
 #define ODD_SIZE                                            \

@@ -16,9 +16,7 @@ static FkStage *turn (FkContext *context, FkStage *stage, FkOrientation orientat
   FkTurn how = fk_orientation_get_turn (orientation);
   if (how.transposes)
     stage = fk_geometry_drop_fields (context, stage);
-  return (fk_context_expects (context, FK_OUTCOME_TENSOR)
-          ? fk_stage_orient_in_place
-          : fk_stage_orient) (stage, how.transposes, how.flips[0], how.flips[1]);
+  return fk_stage_orient (stage, how, !fk_context_expects (context, FK_OUTCOME_TENSOR));
 }
 
 /* A model has seen its picture upright, so its result must be turned to fit stored video again. */

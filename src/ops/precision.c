@@ -36,11 +36,11 @@ gboolean fk_call_may_amplify (const FkCall *call)
   return !is_among (call, moving_ops) && !is_among (call, averaging_ops);
 }
 
-static gboolean rounds_to (const FkCall *call, FkType type)
+static gboolean rounds_to_bytes (const FkCall *call)
 {
   const FkArg *arg =
       fk_call_is (call, "read") || fk_call_is (call, "cvt") ? fk_call_get (call, "type") : NULL;
-  return arg && arg->is_given && arg->type == type;
+  return arg && arg->is_given && arg->type == FK_TYPE_UCHAR;
 }
 
 gboolean fk_call_works_on_bytes (const FkContext *context, const FkCall *call)
@@ -48,7 +48,7 @@ gboolean fk_call_works_on_bytes (const FkContext *context, const FkCall *call)
   const FkShape *input = context->input;
 
   for (call = call->previous; call; call = call->previous) {
-    if (rounds_to (call, FK_TYPE_UCHAR))
+    if (rounds_to_bytes (call))
       return TRUE;
     if (fk_call_is (call, "read") && input->format)
       return input->format->model != FK_MODEL_YUV && fk_format_get_depth (input->format) <= 8;
@@ -64,7 +64,7 @@ gboolean fk_call_works_on_bytes (const FkContext *context, const FkCall *call)
 static gboolean may_be_rough (FkContext *context, const FkCall *call)
 {
   context->goal.has_decided_precision = TRUE;
-  return call == context->goal.last_amplifier && !rounds_to (call, FK_TYPE_UCHAR) &&
+  return call == context->goal.last_amplifier && !rounds_to_bytes (call) &&
       fk_context_expects (context, FK_OUTCOME_EIGHT_BITS);
 }
 
@@ -99,7 +99,7 @@ const FkCall *fk_call_find_resampled (const FkCall *write)
 FkPrecision fk_call_choose_tone_precision (FkContext *context, const FkCall *call)
 {
   FkPrecision precision = fk_call_choose_precision (context, call);
-  gboolean is_resampled = call == context->goal.last_resampled && !rounds_to (call, FK_TYPE_UCHAR);
+  gboolean is_resampled = call == context->goal.last_resampled && !rounds_to_bytes (call);
 
   return is_resampled ? FK_PRECISION_ROUGH : precision;
 }

@@ -1,6 +1,5 @@
 /* The ops that say what the input's numbers are: read, demosaic and cvt.
  * SPDX-License-Identifier: LGPL-2.1-or-later */
-#include "format/type.h"
 #include "ops/geometry.h"
 #include "ops/goal.h"
 #include "ops/orient.h"

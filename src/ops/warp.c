@@ -203,7 +203,8 @@ static FkStage *apply_rotate (
   if (quarters % 2 == 1)
     source = fk_geometry_drop_fields (context, source);
   if (quarters >= 0)
-    return fk_stage_orient (source, quarters & 1, quarters == 1 || quarters == 2, quarters >= 2);
+    return fk_stage_orient (
+        source, (FkTurn){ quarters & 1, { quarters == 1 || quarters == 2, quarters >= 2 } }, TRUE);
 
   Rotation *self = fk_graph_alloc (context->graph, sizeof *self);
   *self = (Rotation){ *fk_arg_get_numbers (context, degrees),

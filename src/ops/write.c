@@ -2,7 +2,6 @@
  * SPDX-License-Identifier: LGPL-2.1-or-later */
 #include <string.h>
 
-#include "format/access.h"
 #include "ops/geometry.h"
 #include "ops/goal.h"
 #include "ops/orient.h"

@@ -4,6 +4,7 @@
 
 #include "ir/integers.h"
 #include "plan/costs.h"
+#include "stage/planes.h"
 #include "stage/scratch.h"
 #include "stage/taps.h"
 
@@ -71,7 +72,7 @@ static FkStage *add_up (FkStage *source, FkAxis axis, Lengths lengths)
   work->is_crossed = work->shares_rows = FALSE;
   work->period[axis] = 1;
   work->cell[FK_AXIS_Y] = 0;
-  if (source->graph->schedule.target == FK_TARGET_GPU && axis == FK_AXIS_Y)
+  if (fk_stage_is_for_gpu (source) && axis == FK_AXIS_Y)
     fk_stage_ask_for_cell (&self->stage, picture->channels == 1 ? 8 : 4, 1);
   return &self->stage;
 }
@@ -143,10 +144,13 @@ static Lengths measure (gint32 side, gint32 step)
 
 /* Rows are added up first and spread last, so that all that is done at the full size follows them.
  */
-FkStage *fk_stage_pixelate (FkStage *source, gint32 side, const gint32 step[2])
+static FkStage *pixelate_plane (const FkPlane *plane, gconstpointer data)
 {
+  FkStage *source = plane->stage;
+  gint32 side = GPOINTER_TO_INT (data);
+  const gint32 step[] = { plane->step[FK_AXIS_X], plane->step[FK_AXIS_Y] << plane->is_field };
   Layout *layout = fk_graph_alloc (source->graph, sizeof *layout);
-  gboolean is_gpu = source->graph->schedule.target == FK_TARGET_GPU;
+  gboolean is_gpu = fk_stage_is_for_gpu (source);
 
   *layout = (Layout){ { measure (side, step[FK_AXIS_X]), measure (side, step[FK_AXIS_Y]) },
     { source->picture.size[FK_AXIS_X], source->picture.size[FK_AXIS_Y] } };
@@ -171,4 +175,10 @@ FkStage *fk_stage_pixelate (FkStage *source, gint32 side, const gint32 step[2])
     self->stage.work.cost += self->original->work.cost / 4;
   }
   return &self->stage;
+}
+
+FkStage *fk_stage_pixelate (FkStage *source, gint32 side)
+{
+  return fk_stage_filter_planes (
+      source, &(FkPlaneFilter){ pixelate_plane, GINT_TO_POINTER (side), .mixes_rows = TRUE });
 }

@@ -103,7 +103,7 @@ static FkPixel sample_pad (FkLowering *lowering, FkStage *stage, FkGroup group, 
     counts[axis] = (gint32) fk_ceil_div (stage->source->picture.size[axis], step);
   }
   /* In the padding, a CPU would gather its lanes one by one. */
-  gboolean branches = stage->graph->schedule.target == FK_TARGET_CPU;
+  gboolean branches = !fk_stage_is_for_gpu (stage);
   return sample_beyond (lowering, &self->border, stage->source, group, counts, branches, point);
 }
 

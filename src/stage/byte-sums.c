@@ -96,16 +96,16 @@ void fk_byte_sums_compute (const FkByteSums *self, FkPatch *patch, gboolean loop
   gint32 rows = self->count + patch->lines - 1, done = 0;
 
   for (guint i = 0; i < fk_patch_count_values (patch); i++)
-    patch->values[i] = fk_ir_int (b, self->total * self->least);
+    patch->loop.values[i] = fk_ir_int (b, self->total * self->least);
   if (loops) {
-    FkLoop loop;
 
-    fk_patch_begin_loop (patch, &loop, rows / ROWS_PER_ITERATION);
-    add_rows (self, patch, fk_ir_affine (b, loop.index, ROWS_PER_ITERATION, 0), ROWS_PER_ITERATION);
-    fk_patch_end_loop (patch, &loop);
+    fk_patch_begin_loop (patch, rows / ROWS_PER_ITERATION);
+    add_rows (self, patch, fk_ir_affine (b, patch->loop.index, ROWS_PER_ITERATION, 0),
+        ROWS_PER_ITERATION);
+    fk_ir_end_loop (b, &patch->loop);
     done = rows - rows % ROWS_PER_ITERATION;
   }
   add_rows (self, patch, fk_ir_int (b, done), rows - done);
   for (guint i = 0; i < fk_patch_count_values (patch); i++)
-    patch->values[i] = fk_ir_to_float (b, patch->values[i]);
+    patch->loop.values[i] = fk_ir_to_float (b, patch->loop.values[i]);
 }

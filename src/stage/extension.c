@@ -5,7 +5,7 @@
 #include "ir/integers.h"
 #include "plan/costs.h"
 #include "stage/scratch.h"
-#include "stage/window.h"
+#include "stage/taps.h"
 
 typedef struct {
   FkStage stage;
@@ -27,6 +27,41 @@ static FkPixel sample_extended (FkLowering *lowering, FkStage *stage, FkGroup gr
         fk_ir_add (b, pixel.v[c], fk_ir_float (b, 0)), fk_ir_float (b, self->nan), 0, 0);
   }
   return pixel;
+}
+
+/* Returns: how often a stage that is not kept computes each of its samples for such windows. Along
+ * a row, a CPU's lanes share nothing. */
+static double get_reuse (const FkStage *stage, const gint32 size[2])
+{
+  gint32 columns = fk_stage_is_for_gpu (stage) ? FK_SHARING_CELL : 1;
+
+  return (double) (size[FK_AXIS_X] - 1 + columns) * (size[FK_AXIS_Y] - 1 + FK_SHARING_CELL) /
+      (columns * FK_SHARING_CELL);
+}
+
+/* Returns: @source ready for a stage that reads a rectangle of @size around each pixel */
+static FkStage *share_window (FkStage *source, const gint32 size[2])
+{
+  guint taps = (guint) (size[0] * size[1]);
+
+  if (taps == 1)
+    return source;
+  if ((source->work.reads > 1 || !source->work.is_linear || source->work.cost > FK_CHEAP_SOURCE) &&
+      source->graph->schedule.scratch != FK_CHOICE_NEVER)
+    return fk_stage_keep (source);
+  return fk_stage_share (source, taps, get_reuse (source, size));
+}
+
+void fk_stage_count_window (FkStage *stage, const gint32 size[2])
+{
+  gint32 taps = size[0] * size[1];
+  guint cost = stage->work.cost;
+
+  fk_stage_count_taps (stage, taps);
+  if (!fk_taps_are_looped (&(FkTaps){ .count = taps, .source = stage->source, .are_shared = TRUE }))
+    stage->work.cost =
+        MIN (stage->work.cost, (guint) (cost * get_reuse (stage, size)) + 4 * (guint) taps);
+  stage->work.shares_rows |= size[FK_AXIS_Y] > 1;
 }
 
 static gint32 round_up (gint32 count)
@@ -66,7 +101,7 @@ FkExtension fk_extension_open (
 {
   gint32 left = round_up (size[FK_AXIS_X] / 2);
 
-  source = fk_stage_share_window (source, size);
+  source = share_window (source, size);
   Extended *self = fk_stage_new (source, sizeof *self, sample_extended, 0);
   FkPicture *picture = &self->stage.picture;
   *self = (Extended){ self->stage, *border, { left, size[FK_AXIS_Y] / 2 }, nan };

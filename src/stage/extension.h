@@ -33,6 +33,9 @@ FkStage *fk_extension_close (const FkExtension *extension, FkStage *stage, doubl
 gpointer fk_stage_new_inner (
     FkStage *source, gsize bytes, FkSampleFunc *sample, const gint32 size[2]);
 
+/* Adds to the work of @stage that it reads a rectangle of @size for each sample. */
+void fk_stage_count_window (FkStage *stage, const gint32 size[2]);
+
 /* Returns: the inner stage that is @source without its first @count samples along @axis */
 FkStage *fk_stage_skip (FkStage *source, FkAxis axis, gint32 count);
 

@@ -1,4 +1,5 @@
-/* Stages that find or stress edges, from a square of 3 by 3. Their sources are not in YUV.
+/* Filters that find or stress edges, from a square of 3 by 3. They treat planes and fields as those
+ * of "stage/linear.h" do.
  * SPDX-License-Identifier: LGPL-2.1-or-later */
 #pragma once
 
@@ -10,11 +11,9 @@ typedef enum {
   FK_GRADIENT_Y,
 } FkGradient;
 
-/* The samples of @source lie @step pixels apart, and the square is one of pixels. */
-FkStage *fk_stage_sobel (
-    FkStage *source, const FkBorder *border, const gint32 step[2], FkGradient gradient);
+/* The magnitude is not linear, so for that @source is not in YUV. */
+FkStage *fk_stage_sobel (FkStage *source, const FkBorder *border, FkGradient gradient);
 
 /* Adds to each channel its difference from a 1:2:1 blur, times its entry in @amounts, which last as
- * long as the graph. */
-FkStage *fk_stage_sharpen (
-    FkStage *source, const FkBorder *border, const gint32 step[2], const FkScalar *amounts);
+ * long as the graph. In YUV there are two, which are equal. */
+FkStage *fk_stage_sharpen (FkStage *source, const FkBorder *border, const FkScalar *amounts);

@@ -187,7 +187,7 @@ static FkPixel interpolate_solid (FkLowering *lowering, FkStage *stage, FkGroup 
   FkValue outside = fk_ir_sub (b, fk_ir_float (b, 1), inside);
   FkValue touches = fk_ir_lt (b, zero, fk_ir_abs (b, inside));
   /* A branch for each pixel would keep a GPU's loads from overlapping. */
-  gboolean branches = stage->graph->schedule.target == FK_TARGET_CPU || stage->work.reads > 1;
+  gboolean branches = !fk_stage_is_for_gpu (stage) || stage->work.reads > 1;
   FK_FOR_EACH_PLACE (c, solid.taps.mask) {
     const FkFacts *facts = fk_builder_get_facts (b, pixel.v[c]);
     gboolean is_finite = !facts->may_be_nan && isfinite (facts->high - facts->low);

@@ -3,7 +3,6 @@
 #include "stage/linear.h"
 
 #include "ir/integers.h"
-#include "stage/blocks.h"
 #include "stage/convolve.h"
 #include "stage/gaussian.h"
 #include "stage/planes.h"
@@ -114,38 +113,4 @@ FkStage *fk_linear_convolve (
   *kernel = (Kernel){ { size[0], size[1] }, weights };
   return fk_stage_filter_planes (
       source, &(FkPlaneFilter){ convolve_plane, kernel, *border, size[FK_AXIS_Y] > 1 });
-}
-
-static FkStage *sharpen_plane (const FkPlane *plane, gconstpointer data)
-{
-  return fk_stage_sharpen (plane->stage, &plane->border, plane->step, data);
-}
-
-FkStage *fk_linear_sharpen (FkStage *source, const FkBorder *border, const FkScalar *amounts)
-{
-  return fk_stage_filter_planes (source, &(FkPlaneFilter){ sharpen_plane, amounts, *border, TRUE });
-}
-
-static FkStage *sobel_plane (const FkPlane *plane, gconstpointer data)
-{
-  return fk_stage_sobel (
-      plane->stage, &plane->border, plane->step, (FkGradient) GPOINTER_TO_INT (data));
-}
-
-FkStage *fk_linear_sobel (FkStage *source, const FkBorder *border, FkGradient gradient)
-{
-  return fk_stage_filter_planes (
-      source, &(FkPlaneFilter){ sobel_plane, GINT_TO_POINTER (gradient), *border, TRUE });
-}
-
-static FkStage *pixelate_plane (const FkPlane *plane, gconstpointer data)
-{
-  const gint32 step[] = { plane->step[FK_AXIS_X], plane->step[FK_AXIS_Y] << plane->is_field };
-  return fk_stage_pixelate (plane->stage, GPOINTER_TO_INT (data), step);
-}
-
-FkStage *fk_linear_pixelate (FkStage *source, gint32 side)
-{
-  return fk_stage_filter_planes (
-      source, &(FkPlaneFilter){ pixelate_plane, GINT_TO_POINTER (side), .mixes_rows = TRUE });
 }

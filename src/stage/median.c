@@ -8,7 +8,6 @@
 
 #include "plan/costs.h"
 #include "stage/extension.h"
-#include "stage/window.h"
 
 #define MAX_SIDE 5
 
@@ -105,8 +104,7 @@ static FkPixel sample_median (FkLowering *lowering, FkStage *stage, FkGroup grou
   gint32 side = ((const Median *) stage)->side;
   FkBuilder *b = lowering->b;
   /* Neighbours along a row are a CPU's lanes, which must all do the same. */
-  Lines columns =
-      find_lines (b, point.at[FK_AXIS_X], side, stage->graph->schedule.target == FK_TARGET_GPU);
+  Lines columns = find_lines (b, point.at[FK_AXIS_X], side, fk_stage_is_for_gpu (stage));
   Lines rows = find_lines (b, point.at[FK_AXIS_Y], side, TRUE);
   FkPixel pixel = { 0 };
 
@@ -141,7 +139,7 @@ FkStage *fk_stage_median (FkStage *source, gint32 side, const FkBorder *border)
   self->side = side;
   fk_stage_count_window (&self->stage, size);
   self->stage.work.cost += (side == 3 ? 20 : 100) * channels;
-  if (source->graph->schedule.target == FK_TARGET_GPU)
+  if (fk_stage_is_for_gpu (source))
     fk_stage_ask_for_cell (&self->stage, channels == 1 ? 8 : 4, side == 3 ? 8 : 4);
   else
     fk_stage_ask_for_cell (&self->stage, 0, 8);

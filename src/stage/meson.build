@@ -45,6 +45,5 @@ fk_sources += files(
   'video.c',
   'warp.c',
   'weighted.c',
-  'window.c',
   'yuv.c',
 )

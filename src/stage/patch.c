@@ -29,7 +29,7 @@ FkPatch fk_patch_find (FkLowering *lowering, FkStage *stage, FkAxis axis, FkPoin
 
 FkValue *fk_patch_get_values (FkPatch *patch, gint32 line, gint32 i)
 {
-  return &patch->values[((gsize) line * patch->breadth + i) * patch->channels];
+  return &patch->loop.values[((gsize) line * patch->breadth + i) * patch->channels];
 }
 
 guint fk_patch_count_values (const FkPatch *patch)
@@ -52,19 +52,11 @@ FkPixel fk_patch_load (const FkPatch *patch, FkValue line, gint32 i)
       patch->lowering, patch->stage->source, FK_GROUP_MAIN, locate (patch, line, i));
 }
 
-void fk_patch_begin_loop (FkPatch *patch, FkLoop *loop, gint32 count)
+void fk_patch_begin_loop (FkPatch *patch, gint32 count)
 {
   FkBuilder *b = patch->lowering->b;
-
-  fk_ir_begin_loop (b, loop, fk_ir_int (b, count), patch->values, fk_patch_count_values (patch));
-  memcpy (patch->values, loop->values, fk_patch_count_values (patch) * sizeof (FkValue));
-}
-
-void fk_patch_end_loop (FkPatch *patch, FkLoop *loop)
-{
-  memcpy (loop->values, patch->values, fk_patch_count_values (patch) * sizeof (FkValue));
-  fk_ir_end_loop (patch->lowering->b, loop);
-  memcpy (patch->values, loop->values, fk_patch_count_values (patch) * sizeof (FkValue));
+  fk_ir_begin_loop (
+      b, &patch->loop, fk_ir_int (b, count), patch->loop.values, fk_patch_count_values (patch));
 }
 
 FkPixel fk_patch_finish (FkPatch *patch, FkPoint point)

@@ -13,7 +13,8 @@ typedef struct {
   FkPoint corner;
   gint32 lines, breadth, channels;
   gint32 held_lines; /* Those of the source that are at hand when the next taps begin. */
-  FkValue values[FK_MAX_CARRIES]; /* The sums and then the held samples, line by line. */
+  /* Its values are the sums and then the held samples, line by line, whether or not it is begun. */
+  FkLoop loop;
 } FkPatch;
 
 /* Returns: the patch of the inner @stage around @point, as large as the cell allows, and with room
@@ -27,9 +28,8 @@ guint fk_patch_count_values (const FkPatch *patch);
 /* Returns: pixel @i of @line of the stage's source, both counted from the corner */
 FkPixel fk_patch_load (const FkPatch *patch, FkValue line, gint32 i);
 
-/* Between these two, the values are the variables of a loop of @count iterations. */
-void fk_patch_begin_loop (FkPatch *patch, FkLoop *loop, gint32 count);
-void fk_patch_end_loop (FkPatch *patch, FkLoop *loop);
+/* Until fk_ir_end_loop(), the values are the variables of a loop of @count iterations. */
+void fk_patch_begin_loop (FkPatch *patch, gint32 count);
 
 /* Gives the finished sums to the stage's later readers. Returns: the one at @point */
 FkPixel fk_patch_finish (FkPatch *patch, FkPoint point);

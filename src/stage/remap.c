@@ -192,20 +192,12 @@ FkStage *fk_stage_crop (FkStage *source, const gint32 corner[2], const gint32 si
   return &build (source, &recipe)->stage;
 }
 
-static FkStage *orient (FkStage *source, Recipe recipe)
+FkStage *fk_stage_orient (FkStage *source, FkTurn turn, gboolean keeps_siting)
 {
+  Recipe recipe = { turn.transposes, { turn.flips[0], turn.flips[1] },
+    .keeps_siting = keeps_siting };
+
   for (FkAxis axis = 0; axis < 2; axis++)
     recipe.size[axis] = source->picture.size[source_axis (&recipe, axis)];
   return is_reoriented (&recipe) ? &build (source, &recipe)->stage : source;
-}
-
-FkStage *fk_stage_orient (FkStage *source, gboolean transposes, gboolean flips_x, gboolean flips_y)
-{
-  return orient (source, (Recipe){ transposes, { flips_x, flips_y }, .keeps_siting = TRUE });
-}
-
-FkStage *fk_stage_orient_in_place (
-    FkStage *source, gboolean transposes, gboolean flips_x, gboolean flips_y)
-{
-  return orient (source, (Recipe){ transposes, { flips_x, flips_y } });
 }

@@ -50,11 +50,6 @@ typedef struct {
   gint32 direction; /* 1 or -1 */
 } Stretch;
 
-static gboolean is_gpu (const FkStage *stage)
-{
-  return stage->graph->schedule.target == FK_TARGET_GPU;
-}
-
 /* Returns: @total combined with @count samples of @stretch from number @first on */
 static FkPixel add_samples (FkLowering *lowering, const Run *self, FkPixel total,
     const Stretch *stretch, FkValue first, gint32 count)
@@ -85,7 +80,7 @@ static FkPixel fold (
   FkBuilder *b = lowering->b;
   gsize channels = self->stage.picture.channels;
   gint32 most = (gint32) fk_builder_get_facts (b, stretch.count)->high, done = 0;
-  gint32 step = is_gpu (&self->stage) ? fk_taps_choose_step (most) : 1;
+  gint32 step = fk_stage_is_for_gpu (&self->stage) ? fk_taps_choose_step (most) : 1;
 
   if (loops && most >= 2 * step) {
     FkLoop loop;
@@ -215,7 +210,7 @@ static FkStage *make_parts (FkStage *source, FkAxis axis, gint32 length, FkCombi
   gint32 count = length / BLOCK - 1;
 
   blocks->picture.size[axis] = source->picture.size[axis] / BLOCK;
-  if (is_gpu (source))
+  if (fk_stage_is_for_gpu (source))
     fk_stage_ask_for_cell (blocks, axis == FK_AXIS_X ? 1 : 8, 1);
   if (length > FK_LONGEST_DIRECT_RUN || count > MAX_CORE_BLOCKS)
     blocks = fk_stage_keep (blocks);
@@ -232,7 +227,7 @@ static void ask_for_cell (Run *self)
   self->stage.work.needs_cell |= self->axis == FK_AXIS_Y && self->parts;
   if (self->axis == FK_AXIS_X)
     fk_stage_ask_for_cell (&self->stage, self->parts ? 2 * BLOCK : BLOCK, channels == 3 ? 1 : 2);
-  else if (is_gpu (&self->stage))
+  else if (fk_stage_is_for_gpu (&self->stage))
     fk_stage_ask_for_cell (&self->stage, channels == 1 ? 8 : 4, rows);
   else
     fk_stage_ask_for_cell (&self->stage, 0, rows);
@@ -240,7 +235,7 @@ static void ask_for_cell (Run *self)
 
 FkStage *fk_stage_run (FkStage *source, FkAxis axis, gint32 length, FkCombine combine)
 {
-  if (axis == FK_AXIS_X && !is_gpu (source))
+  if (axis == FK_AXIS_X && !fk_stage_is_for_gpu (source))
     return fk_stage_run_in_steps (source, length, combine);
 
   /* The stages that a stage reads come before it in the graph. */

@@ -103,6 +103,11 @@ struct FkStage {
   FkStage *(*convert) (FkStage *stage, const FkGrid *grid);
 };
 
+static inline gboolean fk_stage_is_for_gpu (const FkStage *stage)
+{
+  return stage->graph->schedule.target == FK_TARGET_GPU;
+}
+
 /* Returns: a struct of @bytes that starts with a stage like @source, and costs @cost more */
 gpointer fk_stage_new (FkStage *source, gsize bytes, FkSampleFunc *sample, guint cost);
 /* Makes such a struct for a stage that has no source. */

@@ -66,10 +66,9 @@ static gint32 count_taps_per_iteration (const FkTaps *taps)
 {
   static const gint32 few_iterations[] = { 5, 3 };
 
-  if (taps->are_bare && taps->source->graph->schedule.target == FK_TARGET_CPU)
+  if (taps->are_bare && !fk_stage_is_for_gpu (taps->source))
     return taps->count > FK_MOST_BARE_TAPS ? FK_BARE_TAPS_PER_ITERATION : 1;
-  if (taps->iterations || taps->source->graph->schedule.target != FK_TARGET_GPU ||
-      taps->source->work.reads > 1)
+  if (taps->iterations || !fk_stage_is_for_gpu (taps->source) || taps->source->work.reads > 1)
     return 1;
   if (taps->count > 32)
     return taps->source->work.cost > FK_CHEAP_TAP_COST ? 4 : taps->count > 128 ? 16 : 8;

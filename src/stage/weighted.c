@@ -9,7 +9,6 @@
 #include "stage/byte-sums.h"
 #include "stage/extension.h"
 #include "stage/taps.h"
-#include "stage/window.h"
 
 /* A trial unrolls up to this many taps, since a loop would hide the range of their sum. */
 #define MAX_TRIAL_TAPS 81
@@ -113,11 +112,6 @@ static void add_taps (FkPatch *patch, FkValue first, gint32 count)
   }
 }
 
-static gboolean is_gpu (const Weighted *self)
-{
-  return self->stage.graph->schedule.target == FK_TARGET_GPU;
-}
-
 static gboolean is_one_line (const Weighted *self)
 {
   return self->size[1 - self->axis] == 1;
@@ -142,7 +136,7 @@ static gint32 count_lines_per_iteration (const FkPatch *patch)
     return 1;
   if (patch->lines * patch->breadth > 1)
     return CLAMP (patch->lines, 4, 8);
-  return is_gpu (self) ? fk_taps_choose_step (self->size[self->axis]) : 1;
+  return fk_stage_is_for_gpu (&self->stage) ? fk_taps_choose_step (self->size[self->axis]) : 1;
 }
 
 /* Returns: the lines of taps that an iteration takes, or zero if there is to be no loop */
@@ -153,7 +147,7 @@ static gint32 choose_step (const FkPatch *patch)
   FkChoice loops = self->stage.graph->schedule.loops;
   gint32 taps = self->size[0] * self->size[1], pixels = patch->lines * patch->breadth;
   gint32 step = count_lines_per_iteration (patch);
-  gboolean is_rare = lowering->prefers_loops || (is_gpu (self) && pixels == 1);
+  gboolean is_rare = lowering->prefers_loops || (fk_stage_is_for_gpu (&self->stage) && pixels == 1);
   gint32 products = taps * pixels * patch->channels / (has_small_weights (self) ? 2 : 1);
 
   if (lowering->trial_depth > 0)
@@ -173,19 +167,19 @@ static void add_taps_in_loop (FkPatch *patch, gint32 step)
 {
   FkBuilder *b = patch->lowering->b;
   gint32 count = get_stage (patch)->size[patch->axis];
-  FkLoop loop;
 
   /* The neighbours along a row are a CPU's other lanes, for which a load is cheaper. */
-  if (is_one_line (get_stage (patch)) && (is_gpu (get_stage (patch)) || patch->axis == FK_AXIS_Y))
+  if (is_one_line (get_stage (patch)) &&
+      (fk_stage_is_for_gpu (patch->stage) || patch->axis == FK_AXIS_Y))
     patch->held_lines = patch->lines - 1;
   for (gint32 k = 0; k < patch->held_lines * patch->breadth; k++) {
     FkPixel pixel = fk_patch_load (patch, fk_ir_int (b, k / patch->breadth), k % patch->breadth);
     hold (patch, k / patch->breadth, k % patch->breadth, &pixel);
   }
 
-  fk_patch_begin_loop (patch, &loop, count / step);
-  add_taps (patch, fk_ir_affine (b, loop.index, step, 0), step);
-  fk_patch_end_loop (patch, &loop);
+  fk_patch_begin_loop (patch, count / step);
+  add_taps (patch, fk_ir_affine (b, patch->loop.index, step, 0), step);
+  fk_ir_end_loop (b, &patch->loop);
   add_taps (patch, fk_ir_int (b, count - count % step), count % step);
 }
 
@@ -195,7 +189,7 @@ static void sum_floats (FkPatch *patch, gint32 step)
 
   /* Adding -0 changes no number, so the first fma is a plain multiply. */
   for (guint i = 0; i < fk_patch_count_values (patch); i++)
-    patch->values[i] = fk_ir_float (b, -0.0);
+    patch->loop.values[i] = fk_ir_float (b, -0.0);
   if (step > 0)
     add_taps_in_loop (patch, step);
   else
@@ -226,7 +220,7 @@ static void ask_for_cell (Weighted *self)
   guint channels = self->stage.picture.channels;
   gint32 taps = self->size[0] * self->size[1];
 
-  if (!is_gpu (self)) {
+  if (!fk_stage_is_for_gpu (&self->stage)) {
     /* Along x, the other rows fill the time that each long sum waits for itself. */
     if (self->axis == FK_AXIS_Y || taps > 9)
       fk_stage_ask_for_cell (&self->stage, 0, taps <= 7 ? 8 : 4);
