@@ -2,8 +2,6 @@
  * SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "meta/geometry.h"
 
-#include <math.h>
-
 #include "meta/view.h"
 
 void fk_geometry_register_meta (void)

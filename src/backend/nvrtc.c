@@ -3,7 +3,6 @@
 #include "backend/nvrtc.h"
 
 #include <dlfcn.h>
-#include <string.h>
 
 #include "backend/library.h"
 

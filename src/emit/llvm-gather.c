@@ -34,14 +34,6 @@ static FkTerm take_lane (FkWriter *w, FkTerm vector, guint lane)
   return scalar;
 }
 
-/* Returns: a lane of @words, which are not negative, in 64 bits. The freeze keeps them in pairs. */
-static FkTerm take_word (FkWriter *w, FkTerm words, guint lane)
-{
-  FkTerm pair = fk_writer_extract (w, fk_writer_reinterpret (w, words, FK_LLVM_I64), lane / 2);
-  return fk_writer_field (
-      w, fk_writer_define (w, pair, "freeze i64 %s", pair.name), lane % 2 * 32, 32);
-}
-
 /* Returns: the even or odd lanes of @words, which are not negative, in 64 bits */
 static FkTerm widen_half (FkWriter *w, FkTerm words, guint parity)
 {
@@ -105,7 +97,7 @@ static FkTerm locate (const Addresses *a, guint lane, gint64 *offset)
   FkTerm columns = a->columns.name ? a->columns : fk_lanes_get_vector (l, column), within;
   gint32 distance = 0;
   if (fk_lanes_is_uniform (l, row)) {
-    within = take_word (w, columns, lane);
+    within = fk_lanes_take_word (w, columns, lane);
   } else {
     FkTerm tops = fk_lanes_get_vector (l, find_top_row (l, row, &distance));
     within = get_plane_offset (a->load, tops, columns, lane);

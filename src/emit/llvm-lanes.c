@@ -78,19 +78,22 @@ FkTerm fk_lanes_get_argument (const FkLanes *l, FkLlvmElement element, gsize off
       l->w, (FkTerm){ element, 1 }, (FkTerm){ FK_LLVM_POINTER, 1, "%arguments" }, (gint64) offset);
 }
 
+/* Lanes leave a vector faster in pairs. The freeze keeps LLVM from undoing that. */
+FkTerm fk_lanes_take_word (FkWriter *w, FkTerm words, guint lane)
+{
+  FkTerm pair = fk_writer_extract (w, fk_writer_reinterpret (w, words, FK_LLVM_I64), lane / 2);
+  pair = fk_writer_define (w, pair, "freeze i64 %s", pair.name);
+  return fk_writer_field (w, pair, lane % 2 * 32, 32);
+}
+
 static FkTerm get_index (const FkLanes *l, FkValue v, guint lane)
 {
   if (l->ir->code[v].op == FK_OP_CONST)
     return fk_writer_constant (l->w, (FkTerm){ FK_LLVM_I64, 1 }, l->ir->code[v].imm);
 
   FkTerm index = fk_lanes_at (l, v)->term;
-  if (index.lanes > 1 && l->ir->facts[v].low >= 0) {
-    /* Lanes leave a vector faster in pairs. The freeze keeps LLVM from undoing that. */
-    FkTerm pair =
-        fk_writer_extract (l->w, fk_writer_reinterpret (l->w, index, FK_LLVM_I64), lane / 2);
-    pair = fk_writer_define (l->w, pair, "freeze i64 %s", pair.name);
-    return fk_writer_field (l->w, pair, lane % 2 * 32, 32);
-  }
+  if (index.lanes > 1 && l->ir->facts[v].low >= 0)
+    return fk_lanes_take_word (l->w, index, lane);
   index = fk_writer_extract (l->w, index, lane);
   return fk_writer_convert (l->w, l->ir->facts[v].low >= 0 ? "zext" : "sext", index, FK_LLVM_I64);
 }

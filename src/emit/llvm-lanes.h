@@ -111,6 +111,9 @@ gsize fk_lanes_locate_slot (guint slot);
 FkTerm fk_lanes_get_argument (const FkLanes *l, FkLlvmElement element, gsize offset);
 /* Returns: the pointer for lane @lane of @access, once *@offset is added to it */
 FkTerm fk_lanes_locate (const FkLanes *l, const FkInstruction *access, guint lane, gint64 *offset);
+/* Returns: lane @lane of @words, which are not negative, in 64 bits */
+FkTerm fk_lanes_take_word (FkWriter *w, FkTerm words, guint lane);
+
 /* Returns: the element of @bytes bytes, or the word if they are more */
 FkLlvmElement fk_lanes_get_integer (guint bytes);
 /* Processors shuffle fastest within 16 bytes. Picks from 4 on are of @y. */

@@ -5,16 +5,10 @@
 
 #define CHUNK_BYTES 16
 
-static FkTerm get_slot_member (const FkLoad *load, FkLlvmElement element, guint member)
-{
-  gsize slots = G_STRUCT_OFFSET (FkArguments, slots);
-  return fk_lanes_get_argument (
-      load->l, element, slots + (2 * load->in->slot + member) * sizeof (guint64));
-}
-
 FkTerm fk_load_get_stride (const FkLoad *load)
 {
-  return get_slot_member (load, FK_LLVM_I64, 1);
+  return fk_lanes_get_argument (
+      load->l, FK_LLVM_I64, fk_lanes_locate_slot (load->in->slot) + sizeof (guint64));
 }
 
 FkTerm fk_load_locate_row (const FkLoad *load, gint32 row)
@@ -24,7 +18,8 @@ FkTerm fk_load_locate_row (const FkLoad *load, gint32 row)
   FkTerm rows = fk_lanes_is_uniform (l, own)
       ? fk_writer_convert (l->w, "sext", fk_lanes_get_lane (l, own, 0), FK_LLVM_I64)
       : fk_writer_constant (l->w, (FkTerm){ FK_LLVM_I64, 1 }, row);
-  return fk_writer_advance (l->w, get_slot_member (load, FK_LLVM_POINTER, 0),
+  return fk_writer_advance (l->w,
+      fk_lanes_get_argument (l, FK_LLVM_POINTER, fk_lanes_locate_slot (load->in->slot)),
       fk_writer_binary (l->w, "mul", rows, fk_load_get_stride (load)));
 }
 

@@ -2,8 +2,6 @@
  * SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "emit/llvm-writer.h"
 
-#include "ir/eval.h"
-
 #define SHORT_TEXT_BYTES 2048
 
 static const struct {

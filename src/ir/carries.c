@@ -25,21 +25,6 @@ static void copy_range (FkFacts *to, const FkFacts *from)
   to->grain = from->grain;
 }
 
-/* Returns: whether @range has grown */
-static gboolean include (FkFacts *range, const FkFacts *other)
-{
-  gboolean grows = other->low < range->low || other->high > range->high ||
-      other->may_be_nan > range->may_be_nan ||
-      other->may_be_minus_zero > range->may_be_minus_zero || other->grain < range->grain;
-
-  range->low = MIN (range->low, other->low);
-  range->high = MAX (range->high, other->high);
-  range->may_be_nan |= other->may_be_nan;
-  range->may_be_minus_zero |= other->may_be_minus_zero;
-  range->grain = MIN (range->grain, other->grain);
-  return grows;
-}
-
 #define FOR_EACH_CARRY(carry, ir, loop) \
   for (FkValue carry = (loop) -1; (ir)->code[carry].op == FK_OP_CARRY; carry--)
 
@@ -64,24 +49,24 @@ static gboolean iterate (Walker *w, FkValue loop)
     FOR_EACH_CARRY (carry, ir, loop)
     {
       if ((double) done >= count->low)
-        include (&w->after[carry], &w->now[carry]);
+        fk_facts_include (&w->after[carry], &w->now[carry]);
     }
     walk (w, loop + 1);
     FOR_EACH_CARRY (carry, ir, loop)
-    grows |= include (&ir->facts[carry], &w->now[carry]);
+    grows |= fk_facts_include (&ir->facts[carry], &w->now[carry]);
     if (!grows) {
       /* What the iterations have held so far may yet lead to more when it is put together. */
       FOR_EACH_CARRY (carry, ir, loop)
       w->now[carry] = ir->facts[carry];
       walk (w, loop + 1);
       FOR_EACH_CARRY (carry, ir, loop)
-      grows |= include (&ir->facts[carry], &w->now[carry]);
+      grows |= fk_facts_include (&ir->facts[carry], &w->now[carry]);
     }
     if (!grows)
       break;
   }
   FOR_EACH_CARRY (carry, ir, loop)
-  include (&w->after[carry], &w->now[carry]);
+  fk_facts_include (&w->after[carry], &w->now[carry]);
   return TRUE;
 }
 

@@ -40,6 +40,20 @@ static FkFacts either_of (const FkFacts *x, const FkFacts *y)
     .may_be_minus_zero = x->may_be_minus_zero || y->may_be_minus_zero };
 }
 
+gboolean fk_facts_include (FkFacts *range, const FkFacts *other)
+{
+  gboolean grows = other->low < range->low || other->high > range->high ||
+      other->may_be_nan > range->may_be_nan ||
+      other->may_be_minus_zero > range->may_be_minus_zero || other->grain < range->grain;
+
+  range->low = MIN (range->low, other->low);
+  range->high = MAX (range->high, other->high);
+  range->may_be_nan |= other->may_be_nan;
+  range->may_be_minus_zero |= other->may_be_minus_zero;
+  range->grain = MIN (range->grain, other->grain);
+  return grows;
+}
+
 static FkFacts integer_product (const FkFacts *x, const FkFacts *y)
 {
   double p = x->low * y->low, q = x->low * y->high, r = x->high * y->low, s = x->high * y->high;

@@ -2,6 +2,7 @@
  * SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "ir/integers.h"
 #include "ir/optimise.h"
+#include "ir/reroll.h"
 #include "ir/rewrite.h"
 
 /* A clamp hides those that use its result, so each round can find more. */
@@ -33,17 +34,6 @@ static void cut_at_crossing (const FkIr *ir, const FkInstruction *in, double sha
     span->first = (gint32) MAX (span->first, after);
   else if (before >= whole.last - margin)
     span->last = (gint32) MIN (span->last, before);
-}
-
-static FkIr *rebuild (const FkIr *ir, FkSpan columns)
-{
-  const FkSpan spans[FK_N_AXES] = { columns, ir->spans[FK_AXIS_Y], ir->spans[FK_AXIS_ITEM] };
-  g_autofree FkValue *map = g_new0 (FkValue, ir->length);
-  FkBuilder *b = fk_builder_new (spans);
-
-  for (FkValue v = 1; v < ir->length; v++)
-    map[v] = fk_ir_copy (b, ir, v, map);
-  return fk_builder_finish (b);
 }
 
 FkLoadCount fk_ir_count_loads (const FkIr *ir)
@@ -80,7 +70,9 @@ static FkSpan find_interior (const FkIr *ir, double share, FkLoadCount *count)
     if (span.first == old.first && span.last == old.last)
       break;
 
-    FkIr *narrower = rebuild (ir, span);
+    FkIr cut = *ir;
+    cut.spans[FK_AXIS_X] = span;
+    FkIr *narrower = fk_ir_keep_stores (&cut, G_MAXUINT32);
     fk_ir_free (narrowed);
     ir = narrowed = narrower;
   }

@@ -5,6 +5,8 @@
 #include <float.h>
 #include <math.h>
 
+#include "ir/polynomial.h"
+
 #define SIGN_BIT G_MININT32
 #define MANTISSA_BITS 23
 #define EXPONENT_BIAS 127
@@ -14,7 +16,7 @@
 #define ROUNDER 0x1.8p23
 #define ROUNDER_BITS 0x4b400000
 
-#define POLYNOMIAL(b, x, terms) polynomial (b, x, terms, G_N_ELEMENTS (terms))
+#define POLYNOMIAL(b, x, terms) fk_polynomial_evaluate (b, FK_POLYNOMIAL (b, terms), x)
 
 /* A number as a sum of two floats, for twice the precision. */
 typedef struct {
@@ -77,16 +79,6 @@ static FkValue flip_sign (FkBuilder *b, FkValue x, FkValue sign)
   return fk_ir_from_bits (b, fk_ir_xor (b, fk_ir_to_bits (b, x), bit));
 }
 
-/* @terms start with the constant one. */
-static FkValue polynomial (FkBuilder *b, FkValue x, const float *terms, guint n_terms)
-{
-  FkValue sum = fk_ir_float (b, terms[n_terms - 1]);
-
-  for (guint i = n_terms - 1; i > 0; i--)
-    sum = fk_ir_fma (b, sum, x, fk_ir_float (b, terms[i - 1]));
-  return sum;
-}
-
 /* Exact if @large is a multiple of the last place of @small, as any larger float is. */
 static Pair add_exactly (FkBuilder *b, FkValue large, FkValue small)
 {
@@ -122,8 +114,8 @@ static FkValue power_of_two (FkBuilder *b, FkValue exponent)
 static FkValue exp_reduced (FkBuilder *b, Pair x, FkValue rounded)
 {
   /* (e^x - 1 - x) / x^2 */
-  static const float terms[] = { 0.49999994f, 0.166665211f, 0.0416682623f, 0.00836867001f,
-    0.0013820912f };
+  static const double terms[] = { 0.49999994, 0.166665211, 0.0416682623, 0.00836867001,
+    0.0013820912 };
 
   Pair linear = add_exactly (b, fk_ir_float (b, 1), x.high);
   FkValue square = fk_ir_mul (b, x.high, x.high);
@@ -173,8 +165,8 @@ static FkValue fix_logarithm (FkBuilder *b, FkValue x, FkValue logarithm)
 FkValue fk_ir_log (FkBuilder *b, FkValue x)
 {
   /* (log(1 + f) - f) / f^2 */
-  static const float terms[] = { -0.499999881f, 0.333333254f, -0.250016093f, 0.200020134f,
-    -0.166084304f, 0.141805962f, -0.132475004f, 0.129147291f, -0.0762317032f };
+  static const double terms[] = { -0.499999881, 0.333333254, -0.250016093, 0.200020134,
+    -0.166084304, 0.141805962, -0.132475004, 0.129147291, -0.0762317032 };
 
   FkValue exponent, f = split_exponent (b, x, &exponent);
   FkValue square = fk_ir_mul (b, f, f);
@@ -187,7 +179,7 @@ FkValue fk_ir_log (FkBuilder *b, FkValue x)
 static Pair log_precisely (FkBuilder *b, FkValue f)
 {
   /* (3 atanh(s) - 3 s - s^3) / s^5, in s^2 */
-  static const float terms[] = { 0.600002289f, 0.428206384f, 0.351293415f };
+  static const double terms[] = { 0.600002289, 0.428206384, 0.351293415 };
 
   FkValue inverse = fk_ir_div (b, fk_ir_float (b, 1), plus (b, f, 2));
   FkValue s = fk_ir_mul (b, f, inverse);
@@ -273,8 +265,8 @@ FkValue fk_ir_pow (FkBuilder *b, FkValue x, FkValue y)
 static FkValue sin_turned (FkBuilder *b, FkValue x, gint32 quarters)
 {
   /* (sin(r) - r) / r^3 and (cos(r) - 1) / r^2, in r^2 */
-  static const float sin_terms[] = { -0.166666552f, 0.00833218917f, -0.000195182845f };
-  static const float cos_terms[] = { -0.5f, 0.0416666456f, -0.00138873095f, 2.44323273e-05f };
+  static const double sin_terms[] = { -0.166666552, 0.00833218917, -0.000195182845 };
+  static const double cos_terms[] = { -0.5, 0.0416666456, -0.00138873095, 2.44323273e-05 };
   static const float quarter[] = { 0x1.921fb6p0f, -0x1.777a5cp-25f, -0x1.ee59dap-50f };
 
   FkValue n = fk_ir_round (b, times (b, x, 1 / G_PI_2));
@@ -317,8 +309,8 @@ FkValue fk_ir_cos (FkBuilder *b, FkValue x)
 static FkValue atan_of_fraction (FkBuilder *b, FkValue t)
 {
   /* (atan(t) - t) / t^3, in t^2 */
-  static const float terms[] = { -0.333331525f, 0.199937686f, -0.142110243f, 0.106658928f,
-    -0.0755199343f, 0.0432094261f, -0.0163665209f, 0.00292035984f };
+  static const double terms[] = { -0.333331525, 0.199937686, -0.142110243, 0.106658928,
+    -0.0755199343, 0.0432094261, -0.0163665209, 0.00292035984 };
 
   FkValue square = fk_ir_mul (b, t, t);
   FkValue cube = fk_ir_mul (b, square, t);

@@ -176,12 +176,6 @@ static void emit_guard (Placer *p, const Guard *guard)
   }
 }
 
-static void free_list (GArray *list)
-{
-  if (list)
-    g_array_unref (list);
-}
-
 FkIr *fk_ir_place (const FkIr *ir)
 {
   g_autoptr (FkIr) copy = g_memdup2 (ir, sizeof *ir);
@@ -212,10 +206,10 @@ FkIr *fk_ir_place (const FkIr *ir)
   emit_guard (&p, get_guard (&p, 0));
 
   for (FkValue v = 1; v < ir->length; v++)
-    free_list (places[v].body);
+    g_clear_pointer (&places[v].body, g_array_unref);
   for (guint i = 0; i < guards->len; i++) {
-    free_list (get_guard (&p, i)->members);
-    free_list (get_guard (&p, i)->children);
+    g_clear_pointer (&get_guard (&p, i)->members, g_array_unref);
+    g_clear_pointer (&get_guard (&p, i)->children, g_array_unref);
   }
   return fk_ir_reorder (copy, (const FkValue *) (gpointer) order->data, order->len);
 }

@@ -10,6 +10,9 @@ FkFacts fk_derive_facts (const FkIr *ir, const FkInstruction *in, FkValue self);
 /* Whether an integer's range is narrower than all of them, which shows that it has not wrapped. */
 gboolean fk_facts_are_bounded (const FkFacts *facts);
 
+/* Widens @range to hold @other too. Returns: whether it has grown */
+gboolean fk_facts_include (FkFacts *range, const FkFacts *other);
+
 /* Each returns a simpler value that equals @in bit for bit (NaN payloads aside), or zero. A
  * constant operand of a commutative instruction is its second. */
 FkValue fk_rewrite_integer (FkBuilder *b, const FkInstruction *in);

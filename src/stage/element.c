@@ -5,6 +5,7 @@
 #include <math.h>
 
 #include "ir/eval.h"
+#include "ir/rewrite.h"
 #include "plan/costs.h"
 
 /* A trial samples the kept stages before it, which then make trials of their own. A costly stage
@@ -17,14 +18,8 @@ static FkFacts unite_facts (const FkBuilder *b, const FkPixel *pixel, guint mask
 {
   FkFacts all = { .low = INFINITY, .high = -INFINITY };
 
-  FK_FOR_EACH_PLACE (c, mask) {
-    const FkFacts *facts = fk_builder_get_facts (b, pixel->v[c]);
-    all.low = MIN (all.low, facts->low);
-    all.high = MAX (all.high, facts->high);
-    all.may_be_nan |= facts->may_be_nan;
-    all.may_be_minus_zero |= facts->may_be_minus_zero;
-    all.grain = MIN (all.grain, facts->grain);
-  }
+  FK_FOR_EACH_PLACE (c, mask)
+    fk_facts_include (&all, fk_builder_get_facts (b, pixel->v[c]));
   return all;
 }
 
@@ -161,7 +156,7 @@ FkElement fk_element_choose (const FkLowering *lowering, FkStage *stage, FkGroup
     point.at[axis] = fk_ir_coord (b, axis);
   FkPixel pixel = fk_stage_sample (&trial, stage, group, point);
   FkElement element = number_positions (fit_type (unite_facts (b, &pixel, mask)), mask);
-  gboolean is_cpu = stage->graph->schedule.target == FK_TARGET_CPU;
+  gboolean is_cpu = !fk_stage_is_for_gpu (stage);
   FkInstruction loads[4] = { 0 };
   /* A resize permutes the channels of whole words faster from a row for each. */
   element.is_interleaved =
