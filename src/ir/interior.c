@@ -38,22 +38,19 @@ static void cut_at_crossing (const FkIr *ir, const FkInstruction *in, double sha
 
 FkLoadCount fk_ir_count_loads (const FkIr *ir)
 {
-  g_autofree gboolean *is_linear = g_new0 (gboolean, ir->length);
+  g_autofree gint32 *slopes = fk_ir_find_slopes (ir);
   g_autofree gboolean *is_counted = g_new0 (gboolean, ir->length);
   FkLoadCount count = { 0 };
 
   for (FkValue v = 1; v < ir->length; v++) {
     const FkInstruction *in = &ir->code[v];
-    FkValue x = in->args[0], y = in->args[1];
+    FkValue y = in->args[1];
 
-    is_linear[v] = !(ir->facts[v].rate & FK_RATE_COLUMN) || in->op == FK_OP_COORD ||
-        (in->op == FK_OP_IADD && is_linear[x] && is_linear[y]) ||
-        (in->op == FK_OP_IMUL && is_linear[x] && ir->code[y].op == FK_OP_CONST);
     if (in->op != FK_OP_LOAD || in->slot == FK_SLOT_TABLES || is_counted[y])
       continue;
     is_counted[y] = TRUE;
-    count.regular += is_linear[y] && (ir->facts[y].rate & FK_RATE_COLUMN);
-    count.gathered += !is_linear[y];
+    count.regular += slopes[y] != FK_NO_SLOPE && (ir->facts[y].rate & FK_RATE_COLUMN);
+    count.gathered += slopes[y] == FK_NO_SLOPE;
   }
   return count;
 }

@@ -169,15 +169,16 @@ static void locate_through_lens (FkLowering *lowering, gconstpointer data, FkVal
     at[axis] = fk_ir_fma (b, at[axis], numbers[FOCAL + axis], numbers[CENTRE + axis]);
 }
 
-static FkStage *apply_lens (
-    FkContext *context, const FkCall *call, FkStage *source, const Model *model, GError **error)
+static FkStage *apply_lens (FkContext *context, const FkCall *call, FkStage *source, GError **error)
 {
+  static const Model pinhole = { lower_pinhole, bend_pinhole };
+  static const Model fisheye = { lower_fisheye, bend_fisheye };
   const gint32 *size = source->picture.size;
   Lens *self = fk_graph_alloc (context->graph, sizeof *self);
   double present[MAX_NUMBERS] = { 0 };
   guint count = 0;
 
-  self->model = model;
+  self->model = fk_call_is (call, "fisheye") ? &fisheye : &pinhole;
   for (const FkArg *arg = call->args; arg < call->args + call->n_args; arg++) {
     if (arg->param->kind != FK_PARAM_NUMBER)
       continue;
@@ -193,22 +194,8 @@ static FkStage *apply_lens (
   FkStage *stage = fk_apply_warp (context, call, source,
       (FkWarp){ locate_through_lens, self, cost, { size[0], size[1] } }, NULL, error);
   if (stage)
-    fk_stage_note_lens (stage, model->bend, present);
+    fk_stage_note_lens (stage, self->model->bend, present);
   return stage;
-}
-
-static FkStage *apply_undistort (
-    FkContext *context, const FkCall *call, FkStage *source, GError **error)
-{
-  static const Model pinhole = { lower_pinhole, bend_pinhole };
-  return apply_lens (context, call, source, &pinhole, error);
-}
-
-static FkStage *apply_fisheye (
-    FkContext *context, const FkCall *call, FkStage *source, GError **error)
-{
-  static const Model fisheye = { lower_fisheye, bend_fisheye };
-  return apply_lens (context, call, source, &fisheye, error);
 }
 
 #define NEEDED(name)                                               \
@@ -228,10 +215,10 @@ const FkOp fk_lens_ops[] = {
       FK_PARAMS (CAMERA_PARAMS, OPTIONAL ("p1"), OPTIONAL ("p2"), OPTIONAL ("k3"),
           FK_SAMPLING_PARAMS, OPTIONAL ("k4"), OPTIONAL ("k5"), OPTIONAL ("k6"), OPTIONAL ("s1"),
           OPTIONAL ("s2"), OPTIONAL ("s3"), OPTIONAL ("s4"), OPTIONAL ("taux"), OPTIONAL ("tauy")),
-      fk_geometry_check_drops_fields, apply_undistort, .takes_layers = TRUE },
+      fk_geometry_check_drops_fields, apply_lens, .takes_layers = TRUE },
   { { "fisheye", "Undo a lens's distortion, by OpenCV's fisheye model",
         "fisheye:60,60,80,60,0.02" },
       FK_PARAMS (CAMERA_PARAMS, OPTIONAL ("k3"), OPTIONAL ("k4"), FK_SAMPLING_PARAMS),
-      fk_geometry_check_drops_fields, apply_fisheye, .takes_layers = TRUE },
+      fk_geometry_check_drops_fields, apply_lens, .takes_layers = TRUE },
   { { NULL } },
 };

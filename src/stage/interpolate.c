@@ -20,6 +20,11 @@ typedef struct {
   FkTaps taps;
   FkValue first[2], fraction[2], total[2];
   FkPoint point;
+
+  /* A solid footprint is a square of neighbours that is moved inside the picture as a whole, so its
+   * loads share one address. The border is in its weights, and in where a position is folded to. */
+  gboolean is_solid;
+  FkValue weights[2][MAX_SOLID_TAPS];
 } Footprint;
 
 gint32 fk_interpolation_count_taps (FkFilterKind filter)
@@ -51,13 +56,22 @@ static FkValue weigh (FkBuilder *b, const Footprint *footprint, FkAxis axis, FkV
 static FkValue step_to (FkBuilder *b, Footprint *footprint, FkAxis axis, FkValue k)
 {
   footprint->point.at[axis] = fk_ir_iadd (b, footprint->first[axis], k);
-  return fk_ir_div (b, weigh (b, footprint, axis, k), footprint->total[axis]);
+  if (!footprint->is_solid)
+    return fk_ir_div (b, weigh (b, footprint, axis, k), footprint->total[axis]);
+
+  const FkValue *weights = footprint->weights[axis];
+  FkValue weight = weights[0];
+  for (gint32 i = 1; i < footprint->taps.count; i++)
+    weight = fk_ir_select (b, fk_ir_ieq (b, k, fk_ir_int (b, i)), weights[i], weight);
+  return weight;
 }
 
 static FkPixel sample_column (FkLowering *lowering, FkValue k, FkValue *weight, gpointer data)
 {
   Footprint *footprint = data;
   *weight = step_to (lowering->b, footprint, FK_AXIS_X, k);
+  if (footprint->is_solid)
+    return fk_stage_sample (lowering, footprint->stage, footprint->group, footprint->point);
   return fk_border_sample (
       lowering, footprint->border, footprint->stage, footprint->group, footprint->point);
 }
@@ -80,18 +94,6 @@ static FkValue add_weights (FkBuilder *b, const Footprint *footprint, FkAxis axi
   return total;
 }
 
-/* A solid footprint is a square of neighbours that is moved inside the picture as a whole, so its
- * loads share one address. The border is in its weights, and in where a position is folded to. */
-typedef struct {
-  FkStage *stage;
-  FkGroup group;
-  FkTaps taps;
-  gboolean is_folded; /* Every position lies inside the picture, and the filter is bilinear. */
-  FkValue first[2];
-  FkValue weights[2][MAX_SOLID_TAPS];
-  FkPoint point;
-} Solid;
-
 static gboolean can_be_solid (FkFilterKind filter, FkBorderKind border, const FkGrid *grid)
 {
   gboolean fits =
@@ -99,6 +101,12 @@ static gboolean can_be_solid (FkFilterKind filter, FkBorderKind border, const Fk
   return fits &&
       (filter == FK_FILTER_BILINEAR ? border != FK_BORDER_WRAP
                                     : filter == FK_FILTER_BICUBIC && border == FK_BORDER_CONSTANT);
+}
+
+/* Returns: whether each position of @solid lies inside the picture. Its filter is then bilinear. */
+static gboolean is_folded (const Footprint *solid)
+{
+  return solid->border->kind != FK_BORDER_CONSTANT;
 }
 
 /* Returns: a position from 0 to @count - 1 at which a bilinear sample is the same as at @at */
@@ -117,8 +125,7 @@ static FkValue fold (FkBuilder *b, FkBorderKind border, FkValue at, gint32 count
 
 /* Returns: the sum of the weights, which is what the picture gives and a constant border does not
  */
-static FkValue open_solid (
-    FkBuilder *b, Solid *solid, FkAxis axis, FkFilterKind filter, FkValue at, gint32 count)
+static FkValue open_solid (FkBuilder *b, Footprint *solid, FkAxis axis, FkValue at, gint32 count)
 {
   gint32 taps = solid->taps.count, before = taps / 2 - 1;
   FkValue whole = fk_ir_clamp (b, fk_ir_floor (b, at), before, count - taps + before);
@@ -126,76 +133,50 @@ static FkValue open_solid (
   FkValue *weights = solid->weights[axis];
 
   solid->first[axis] = fk_ir_affine (b, fk_ir_to_int (b, whole), 1, -before);
-  if (solid->is_folded) {
+  if (is_folded (solid)) {
     weights[0] = fk_ir_sub (b, one, weights[1] = fk_ir_clamp (b, offset, 0, 1));
     return one;
   }
   for (gint32 k = 0; k < taps; k++) {
     FkValue distance = fk_ir_abs (b, fk_ir_sub (b, offset, fk_ir_float (b, k - before)));
-    weights[k] = filter == FK_FILTER_BILINEAR
+    weights[k] = solid->filter == FK_FILTER_BILINEAR
         ? fk_ir_max (b, fk_ir_sub (b, one, distance), fk_ir_float (b, 0))
-        : fk_filter_weigh (b, filter, FALSE, distance);
+        : fk_filter_weigh (b, solid->filter, FALSE, distance);
     sum = sum ? fk_ir_add (b, sum, weights[k]) : weights[k];
   }
   return sum;
 }
 
-static FkValue step_in_solid (FkBuilder *b, Solid *solid, FkAxis axis, FkValue k)
+static FkPixel interpolate_solid (FkLowering *lowering, Footprint *solid, const FkValue at[2])
 {
-  FkValue weight = solid->weights[axis][0];
-
-  solid->point.at[axis] = fk_ir_iadd (b, solid->first[axis], k);
-  for (gint32 i = 1; i < solid->taps.count; i++)
-    weight = fk_ir_select (b, fk_ir_ieq (b, k, fk_ir_int (b, i)), solid->weights[axis][i], weight);
-  return weight;
-}
-
-static FkPixel sample_solid_column (FkLowering *lowering, FkValue k, FkValue *weight, gpointer data)
-{
-  Solid *solid = data;
-  *weight = step_in_solid (lowering->b, solid, FK_AXIS_X, k);
-  return fk_stage_sample (lowering, solid->stage, solid->group, solid->point);
-}
-
-static FkPixel sample_solid_row (FkLowering *lowering, FkValue k, FkValue *weight, gpointer data)
-{
-  Solid *solid = data;
-  *weight = step_in_solid (lowering->b, solid, FK_AXIS_Y, k);
-  return fk_taps_combine (lowering, &solid->taps, sample_solid_column, solid);
-}
-
-static FkPixel interpolate_solid (FkLowering *lowering, FkStage *stage, FkGroup group,
-    FkFilterKind filter, const FkBorder *border, const FkValue at[2], FkValue item)
-{
+  const FkStage *stage = solid->stage;
   FkBuilder *b = lowering->b;
-  FkGrid grid = fk_picture_get_grid (&stage->picture, group);
-  Solid solid = { stage, group,
-    { fk_interpolation_count_taps (filter), fk_picture_get_mask (&stage->picture, group), stage },
-    border->kind != FK_BORDER_CONSTANT, .point.at[FK_AXIS_ITEM] = item };
+  FkGrid grid = fk_picture_get_grid (&stage->picture, solid->group);
   FkValue inside = fk_ir_float (b, 1), zero = fk_ir_float (b, 0);
 
   for (FkAxis axis = 0; axis < 2; axis++) {
     gint32 count = grid.axes[axis].count;
-    FkValue position = solid.is_folded ? fold (b, border->kind, at[axis], count) : at[axis];
-    inside = fk_ir_mul (b, inside, open_solid (b, &solid, axis, filter, position, count));
+    FkValue position =
+        is_folded (solid) ? fold (b, solid->border->kind, at[axis], count) : at[axis];
+    inside = fk_ir_mul (b, inside, open_solid (b, solid, axis, position, count));
   }
-  FkPixel pixel = fk_taps_combine (lowering, &solid.taps, sample_solid_row, &solid);
-  if (solid.is_folded)
+  FkPixel pixel = fk_taps_combine (lowering, &solid->taps, sample_row, solid);
+  if (is_folded (solid))
     return pixel;
 
-  FkPixel fill = fk_border_get_fill (lowering, border, &stage->picture, group);
+  FkPixel fill = fk_border_get_fill (lowering, solid->border, &stage->picture, solid->group);
   FkValue outside = fk_ir_sub (b, fk_ir_float (b, 1), inside);
   FkValue touches = fk_ir_lt (b, zero, fk_ir_abs (b, inside));
   /* A branch for each pixel would keep a GPU's loads from overlapping. */
   gboolean branches = !fk_stage_is_for_gpu (stage) || stage->work.reads > 1;
-  FK_FOR_EACH_PLACE (c, solid.taps.mask) {
+  FK_FOR_EACH_PLACE (c, solid->taps.mask) {
     const FkFacts *facts = fk_builder_get_facts (b, pixel.v[c]);
     gboolean is_finite = !facts->may_be_nan && isfinite (facts->high - facts->low);
 
     /* Where nothing is inside, a finite sum is zero and changes no fill but -0. */
     fill.v[c] = fk_ir_add (b, fill.v[c], zero);
     pixel.v[c] = fk_ir_fma (b, fill.v[c], outside, pixel.v[c]);
-    if (branches || !is_finite || filter != FK_FILTER_BILINEAR) {
+    if (branches || !is_finite || solid->filter != FK_FILTER_BILINEAR) {
       pixel.v[c] =
           fk_ir_op (b, branches ? FK_OP_MERGE : FK_OP_SELECT, touches, pixel.v[c], fill.v[c], 0);
     }
@@ -212,8 +193,9 @@ FkPixel fk_stage_interpolate (FkLowering *lowering, FkStage *stage, FkGroup grou
     .point.at[FK_AXIS_ITEM] = item };
   FkGrid grid = fk_picture_get_grid (&stage->picture, group);
 
-  if (can_be_solid (filter, border->kind, &grid))
-    return interpolate_solid (lowering, stage, group, filter, border, at, item);
+  footprint.is_solid = can_be_solid (filter, border->kind, &grid);
+  if (footprint.is_solid)
+    return interpolate_solid (lowering, &footprint, at);
   for (FkAxis axis = 0; axis < 2; axis++) {
     if (filter == FK_FILTER_NEAREST) {
       footprint.point.at[axis] = fk_position_round (b, at[axis]);
