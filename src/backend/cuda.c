@@ -37,7 +37,7 @@ static void cuda_close (gpointer data)
 
 static GBytes *cuda_compile (gpointer device, const GPtrArray *passes, GError **error)
 {
-  g_autofree char *source = fk_emit_cuda (passes);
+  g_autofree char *source = fk_emit_c (passes, FK_DIALECT_CUDA, NULL);
   return fk_nvrtc_compile (((Device *) device)->nvrtc, source, error);
 }
 

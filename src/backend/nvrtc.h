@@ -21,6 +21,6 @@ gboolean fk_nvrtc_check_fit (const FkNvrtc *nvrtc, GError **error);
 /* Returns: text that changes whenever the code made from the same source may */
 char *fk_nvrtc_get_identity (const FkNvrtc *nvrtc);
 
-/* Compiles CUDA C, such as that of fk_emit_cuda(). Fails with FK_ERROR_COMPILE and the log.
+/* Compiles CUDA C, such as that of fk_emit_c(). Fails with FK_ERROR_COMPILE and the log.
  * Returns: a cubin, or PTX with its final zero if no NVRTC knows the architecture itself */
 GBytes *fk_nvrtc_compile (const FkNvrtc *nvrtc, const char *source, GError **error);

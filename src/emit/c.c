@@ -54,8 +54,3 @@ char *fk_emit_c (const GPtrArray *passes, FkDialect dialect, const char *prefix)
   g_string_append (out, code->str);
   return g_string_free (out, FALSE);
 }
-
-char *fk_emit_cuda (const GPtrArray *passes)
-{
-  return fk_emit_c (passes, FK_DIALECT_CUDA, NULL);
-}

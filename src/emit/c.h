@@ -28,6 +28,3 @@ typedef enum {
  * @prefix is a C identifier, or NULL for FK_KERNEL_PREFIX.
  * Returns: source with a function for each of @passes (FkPass) that is its own `kernel` */
 char *fk_emit_c (const GPtrArray *passes, FkDialect dialect, const char *prefix);
-
-/* fk_emit_c() for NVRTC. */
-char *fk_emit_cuda (const GPtrArray *passes);

@@ -235,7 +235,7 @@ static void compile_with_nvrtc (const GPtrArray *passes)
     return;
   }
 
-  g_autofree char *source = fk_emit_cuda (passes);
+  g_autofree char *source = fk_emit_c (passes, FK_DIALECT_CUDA, NULL);
   g_autoptr (GBytes) code = fk_nvrtc_compile (nvrtc, source, &error);
   g_assert_no_error (error);
   g_assert_nonnull (code);

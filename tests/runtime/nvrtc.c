@@ -25,7 +25,7 @@ static void test_cubin (void)
   g_autoptr (Trial) trial = trial_new (FILTER_CHAIN, "NV12", 160, 120, TIGHT, TIGHT);
   g_autoptr (FkPlan) plan =
       fk_plan_new (trial->chain, &trial->input_shape, 1, NULL, 1, &trial->schedule, NULL);
-  g_autofree char *source = fk_emit_cuda (plan->passes);
+  g_autofree char *source = fk_emit_c (plan->passes, FK_DIALECT_CUDA, NULL);
   g_autoptr (GError) error = NULL;
   g_autoptr (GBytes) code = fk_nvrtc_compile (nvrtc, source, &error);
   g_assert_no_error (error);
