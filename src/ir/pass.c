@@ -95,6 +95,31 @@ guint fk_pass_count_edge_blocks (const FkPass *pass)
       fk_pass_count_cells_in_row (pass) * pass->cell_width * pass->end_cell_y * pass->cell_height;
 }
 
+static double count_executed (const FkIr *ir)
+{
+  g_autofree double *repeats = fk_ir_count_repeats (ir);
+  double total = 0;
+
+  for (FkValue v = 1; v < ir->length; v++)
+    total += ir->code[v].op == FK_OP_CONST ? 0 : repeats[v];
+  return total;
+}
+
+double fk_pass_count_saved_instructions (const FkPass *pass)
+{
+  double saved = 0;
+
+  for (guint i = 0; i < (pass->tiling ? pass->tiling->n_phases : 1); i++) {
+    const FkPass *phase = pass->tiling ? pass->tiling->passes[i] : pass;
+    if (phase->fast.ir) {
+      saved += (double) phase->width * phase->height * phase->items *
+          (count_executed (phase->edge.ir) -
+              count_executed (phase->fast.ir) / (phase->cell_width * phase->cell_height));
+    }
+  }
+  return saved;
+}
+
 gboolean fk_pass_has_rare_edge (const FkPass *pass)
 {
   return pass->fast.ir && !pass->runs_in_strips && pass->edge.ir->length > FK_SHORT_EDGE &&

@@ -113,6 +113,8 @@ guint fk_pass_count_edge_blocks (const FkPass *pass);
 /* Returns: whether the edge body takes a CPU longer to compile than it will ever take to interpret
  */
 gboolean fk_pass_has_rare_edge (const FkPass *pass);
+/* Returns: how many instructions fewer its fast bodies run than its edge bodies would */
+double fk_pass_count_saved_instructions (const FkPass *pass);
 
 /* A GPU launch has the grid (this, items, frames) and the block (threads_x, threads_y, 1). */
 guint fk_pass_count_thread_blocks (const FkPass *pass, gboolean aligned);

@@ -64,6 +64,9 @@
 /* An edge body counts as rare if it is longer than this, and has at most this share of a pass. */
 #define FK_SHORT_EDGE 160
 #define FK_SMALL_EDGE_SHARE 0.02
+/* What it costs to copy a frame into aligned memory, for each byte and for each plane. */
+#define FK_GPU_COPY_COST 30
+#define FK_GPU_COPY_START_COST 4e7
 /* The most rows that a GPU's thread works on where a frame is not aligned. */
 #define FK_MOST_UNALIGNED_ROWS 8
 
@@ -207,12 +210,17 @@
 /* These three are of one multiprocessor. The last counts the instructions of warps in a cycle. */
 #define FK_GPU_REGISTERS 65536
 #define FK_GPU_SHARED_BYTES 228000
-#define FK_GPU_ISSUE_RATE 3.2
+#define FK_GPU_ISSUE_RATE 2.7
+/* Shared memory is taken from the L1 cache, in which a filter finds the rows of its taps. A
+ * multiprocessor can spare this much. */
+#define FK_GPU_HARMLESS_SHARED_BYTES 175000
+/* The time grows with what is taken beyond that, at a rate at which this much would double it. */
+#define FK_GPU_CROWDING_SHARED_BYTES 150000
 #define FK_GPU_BYTES_PER_CYCLE 1800
 #define FK_GPU_LAUNCH_CYCLES 3000
-/* How long a thread takes for an instruction, and for a group of loads from device memory. */
-#define FK_GPU_INSTRUCTION_CYCLES 6
-#define FK_GPU_MEMORY_CYCLES 1200
+/* How long a thread takes for an instruction, and what a group of loads from device memory adds. */
+#define FK_GPU_INSTRUCTION_CYCLES 3.7
+#define FK_GPU_MEMORY_CYCLES 200
 #define FK_GPU_LOADS_IN_FLIGHT 12
 /* What the driver adds to each thread block's shared memory. */
 #define FK_GPU_RESERVED_SHARED_BYTES 1024
@@ -224,7 +232,7 @@
 /* The registers that a thread needs for addresses and for its place in the grid. */
 #define FK_GPU_SPARE_REGISTERS 20
 /* What a thread spends on finding its place in a phase, and each of its cells. */
-#define FK_GPU_PHASE_OVERHEAD 25
+#define FK_GPU_PHASE_OVERHEAD 30
 #define FK_GPU_CELL_OVERHEAD 10
 /* What a thread of a vertical filter loads from each row. Its floats then take two stores. */
 #define FK_GPU_PHASE_LOAD_BYTES 8

@@ -152,7 +152,11 @@ static void try_size (const FkPassGroup *group, const Work *works, const guint s
     }
     guint n_resident =
         count_resident_blocks (count_group_registers (group, works), n_threads, bytes);
-    double time = estimate_time (issued * n_blocks, cycles, n_blocks, n_resident);
+    double crowding = MIN (n_resident, n_blocks / FK_GPU_MULTIPROCESSORS) *
+            (bytes + FK_GPU_RESERVED_SHARED_BYTES) -
+        FK_GPU_HARMLESS_SHARED_BYTES;
+    issued *= n_blocks * (1 + MAX (crowding, 0) / FK_GPU_CROWDING_SHARED_BYTES);
+    double time = estimate_time (issued, cycles, n_blocks, n_resident);
     if (time < best->time)
       *best = (Candidate){ { size[0], size[1] }, n_threads, count_group_registers (group, works),
         time };

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "backend/pool.h"
+#include "plan/costs.h"
 #include "runtime/device-private.h"
 
 /* While the CPU copies one strip, the bus moves another. */
@@ -26,6 +27,21 @@ static void add_masks (const FkBody *body, guint slot, guint8 *mask)
     *mask |= body->alignment[slot] - 1;
 }
 
+/* A filter's edge body shares nothing between pixels, so it can cost far more than copies of the
+ * frames into aligned memory. */
+static gboolean prefers_copies (const FkPlan *plan, const FkPass *pass)
+{
+  double cost = 0;
+
+  for (const FkSlot *slot = pass->slots; slot < pass->slots + pass->n_slots; slot++) {
+    const FkBuffer *buffer = fk_plan_get_buffer (plan, slot->buffer);
+    const FkPlaneSize *plane = &buffer->planes[slot->plane];
+    if (buffer->role == FK_BUFFER_INPUT || buffer->role == FK_BUFFER_OUTPUT)
+      cost += FK_GPU_COPY_START_COST + FK_GPU_COPY_COST * (double) (plane->row_bytes * plane->rows);
+  }
+  return fk_pass_count_saved_instructions (pass) > cost;
+}
+
 void fk_port_init (FkPort *port, FkDevice *device, const FkPlan *plan, guint index)
 {
   *port = (FkPort){ .device = device, .buffer = fk_plan_get_buffer (plan, index) };
@@ -37,6 +53,8 @@ void fk_port_init (FkPort *port, FkDevice *device, const FkPlan *plan, guint ind
       if (pass->slots[s].buffer != index)
         continue;
       add_masks (&pass->edge, s, &port->edge_mask[plane]);
+      if (prefers_copies (plan, pass))
+        add_masks (&pass->fast, s, &port->edge_mask[plane]);
       add_masks (&pass->edge, s, &port->fast_mask[plane]);
       add_masks (&pass->fast, s, &port->fast_mask[plane]);
     }

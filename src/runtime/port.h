@@ -15,8 +15,8 @@ typedef enum {
 typedef struct {
   FkDevice *device;
   const FkBuffer *buffer;
-  /* For each plane, the bits that must be clear in its address and stride: for the passes to run at
-   * all, and for them to run at full speed. */
+  /* For each plane, the bits that must be clear in its address and stride: for the passes to use it
+   * without a copy, and for them to run at full speed. */
   guint8 edge_mask[FK_MAX_PLANES], fast_mask[FK_MAX_PLANES];
 
   /* Made when first needed. */

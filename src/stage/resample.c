@@ -320,6 +320,11 @@ static AxisStage *resize_axis (
     source->work.is_resized_next = TRUE;
     source = fk_stage_keep (source);
   }
+  /* After a quarter turn, a GPU's threads would each read a row of their own for every tap. */
+  if (reuse > 1 && axis == FK_AXIS_Y && source->work.is_crossed &&
+      source->graph->schedule.target == FK_TARGET_GPU &&
+      source->graph->schedule.scratch == FK_CHOICE_AUTO)
+    source = fk_stage_keep (source);
   if (taps > 1)
     source = fk_stage_share (source, (guint) taps, reuse);
   AxisStage *self = fk_stage_new (source, sizeof *self, sample_axis, 0);
