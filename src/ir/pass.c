@@ -144,7 +144,7 @@ guint fk_pass_count_resident_blocks (const FkPass *pass)
 
   if (pass->tiling)
     return MIN (pass->tiling->resident_blocks, FK_GPU_MOST_RESIDENT_BLOCKS);
-  if (pass->fast.ir || pass->edge.ir->length > FK_GPU_SHORT_BODY || total > FK_GPU_FEW_THREADS)
+  if ((pass->fast.ir ?: pass->edge.ir)->length > FK_LONG_BODY || total > FK_GPU_FEW_THREADS)
     return 0;
   return MIN (FK_GPU_RESIDENT_THREADS / n_threads, FK_GPU_MOST_RESIDENT_BLOCKS);
 }
