@@ -55,7 +55,7 @@ static gboolean rises (const FkIr *ir, const FkInstruction *in, const FkFacts *x
   const FkInstruction *y = &ir->code[in->args[1]];
 
   if (in->op == FK_OP_AND)
-    return y->op == FK_OP_CONST && y->imm < 0 && (y->imm & -y->imm) == -(gint64) y->imm;
+    return y->op == FK_OP_CONST && y->imm < 0 && (y->imm & -(gint64) y->imm) == -(gint64) y->imm;
   int top = FK_FIELD_SHIFT (in->imm) + FK_FIELD_BITS (in->imm);
   return in->op == FK_OP_FIELD && (gint64) x->low >> top == (gint64) x->high >> top;
 }

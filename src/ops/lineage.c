@@ -83,9 +83,8 @@ gboolean fk_lineage_add (
   FkLineage *self = fk_graph_alloc (context->graph, sizeof *self);
   Effect effect = find_effect (call);
   gboolean is_cvt = fk_call_is (call, "cvt");
-  gboolean keeps_scale = effect == EFFECT_KEEPS || effect == EFFECT_BLENDS ||
-      fk_call_is (call, "swizzle") ||
-      (is_cvt && !fk_type_is_integer (fk_call_get (call, "type")->type));
+  gboolean keeps_scale =
+      effect == EFFECT_KEEPS || effect == EFFECT_BLENDS || fk_call_is (call, "swizzle") || is_cvt;
   gboolean keeps_classes = effect == EFFECT_KEEPS || is_cvt ||
       (effect == EFFECT_CHANGES && stage->picture.channels == 1);
   /* A mix goes on from its first input. */

@@ -65,7 +65,7 @@
 #define FK_SHORT_EDGE 160
 #define FK_SMALL_EDGE_SHARE 0.02
 /* What it costs to copy a frame into aligned memory, for each byte and for each plane. */
-#define FK_GPU_COPY_COST 30
+#define FK_GPU_COPY_COST 45
 #define FK_GPU_COPY_START_COST 4e7
 /* The most rows that a GPU's thread works on where a frame is not aligned. */
 #define FK_MOST_UNALIGNED_ROWS 8

@@ -200,7 +200,8 @@ static FkPixel sample_field (
     if (!resampler->has_weights)
       make_weights (lowering->tables, resampler, self->table_axis);
     footprint.weights = &resampler->weights;
-    footprint.constants = constants = find_constants (lowering, self, resampler, i);
+    constants = find_constants (lowering, self, resampler, i);
+    footprint.constants = constants;
   } else {
     footprint.total = filter_total (lowering->b, filter, i);
   }

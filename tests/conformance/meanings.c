@@ -138,6 +138,7 @@ static void test_normalized_values_are_not_wiped_out (void)
     { "normalize:clip|resize:4x4,bicubic|clamp|write:chw", "op 3 \"clamp\"*" },
     { "normalize:imagenet|write:chw,uchar", "op 2 \"write\"*uint8*write:chw,float*" },
     { "normalize:mean=0.5,std=0.5|swizzle:bgr|write:hwc,int", "*int32*" },
+    { "normalize:imagenet|cvt:uchar|write:chw", "op 3 \"write\"*uint8*" },
     { "normalize:imagenet", "*video*write:chw,float*" },
     { "normalize:imagenet|tap:a,(write:NV12)|write:chw", "the tap*video*" },
   };

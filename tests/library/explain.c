@@ -83,12 +83,12 @@ static void test_phases (void)
 static void test_passes (void)
 {
   g_autoptr (FkExplanation) explanation = explain ("median:5|rotate:@a", "GRAY8:640x480", NULL);
-  const FkPassReport *first = NULL, *last;
+  const FkPassReport *first = NULL;
   guint i = 0;
 
-  for (; (last = fk_explanation_get_pass (explanation, i + 1)); i++)
+  for (; fk_explanation_get_pass (explanation, i + 1); i++)
     first = fk_explanation_get_pass (explanation, i);
-  last = fk_explanation_get_pass (explanation, i);
+  const FkPassReport *last = fk_explanation_get_pass (explanation, i);
   g_assert_nonnull (first);
   g_assert_cmpstr (first->writes, ==, "scratch 0");
   g_assert_cmpstr (first->type, ==, "uint8");
