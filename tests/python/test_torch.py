@@ -138,23 +138,6 @@ def test_a_copy_stays_on_the_gpu(cuda_memory, rng):
     assert torch.from_dlpack(tensor)[0].tolist() == picture.tolist()
 
 
-@pytest.mark.parametrize("copy", [None, True])
-@pytest.mark.parametrize("name", ["cupy", "jax.numpy"])
-def test_other_libraries_take_the_tensor(cuda_memory, rng, monkeypatch, name, copy):
-    monkeypatch.setenv("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
-    try:
-        consumer = importlib.import_module(name)
-    except ImportError:
-        pytest.skip(f"{name} is not installed")
-    picture = noise(rng, (33, 7))
-    try:
-        consumer.from_dlpack(torch.zeros(4, device="cuda"), copy=copy)
-    except RuntimeError as error:
-        pytest.skip(f"{name} cannot take PyTorch's tensors so either: {error}")
-    taken = consumer.from_dlpack(process_on_gpu(picture), copy=copy)
-    assert (taken[0] + 1).tolist() == (picture + 1.0).tolist()
-
-
 class Endless:
     """A pipeline that makes frames as fast as it can, and drops them."""
 
@@ -218,3 +201,21 @@ def test_a_graph_is_captured_beside_a_pipeline(cuda_memory, memory, changes):
         endless.await_frames(50)
     graph.replay()
     assert values.tolist() == [2] * 4
+
+
+# This comes last: once JAX has started, a thread that polls its streams spoils any capture.
+@pytest.mark.parametrize("copy", [None, True])
+@pytest.mark.parametrize("name", ["cupy", "jax.numpy"])
+def test_other_libraries_take_the_tensor(cuda_memory, rng, monkeypatch, name, copy):
+    monkeypatch.setenv("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
+    try:
+        consumer = importlib.import_module(name)
+    except ImportError:
+        pytest.skip(f"{name} is not installed")
+    picture = noise(rng, (33, 7))
+    try:
+        consumer.from_dlpack(torch.zeros(4, device="cuda"), copy=copy)
+    except RuntimeError as error:
+        pytest.skip(f"{name} cannot take PyTorch's tensors so either: {error}")
+    taken = consumer.from_dlpack(process_on_gpu(picture), copy=copy)
+    assert (taken[0] + 1).tolist() == (picture + 1.0).tolist()
