@@ -8,6 +8,11 @@
 #include "emit/warp-stores.h"
 #include "ir/eval.h"
 
+/* A GPU's compiler looks for a closed form of each address and of each integer in a loop, in a time
+ * that more than doubles with every nested division: 12 take half a second, and 20 take minutes. So
+ * a quotient that is nested deeper than this is hidden from it, which takes no instruction. */
+#define MOST_NESTED_DIVISIONS 4
+
 static const char *const type_names[] = {
   [FK_IR_I32] = "int", [FK_IR_F32] = "float", [FK_IR_BOOL] = "bool"
 };
@@ -23,6 +28,7 @@ typedef struct {
   const FkDialectInfo *dialect;
   const FkGridBody *body;
   Use *uses;
+  const guint8 *nesting; /* This is what count_nested_divisions() returns. */
   guint indent;
   FkSourceOp origin; /* That the last comment named. */
 } Writer;
@@ -214,6 +220,10 @@ static void put_definition (Writer *w, FkValue v)
     g_string_append_printf (
         w->out, "int v%u; FK_HALVES (%s, v%u, ", v, in->op == FK_OP_PAIR_MIN ? "min" : "max", v);
     put_pattern (w, in, "$0, $1, $i)");
+  } else if (w->dialect->is_gpu && w->nesting[v] > MOST_NESTED_DIVISIONS) {
+    g_string_append_printf (w->out, "int v%u = fk_opaque (", v);
+    put_expression (w, v);
+    g_string_append_c (w->out, ')');
   } else {
     g_string_append_printf (w->out, "%s v%u = ", type_names[in->type], v);
     put_expression (w, v);
@@ -349,12 +359,33 @@ static void put_origin (Writer *w, FkValue v)
   g_string_append (w->out, " */\n");
 }
 
+/* A shift to the right counts as a division. Floats, loads and hidden quotients end a nest.
+ * Returns: for each value, the most divisions on a path of integer arithmetic that ends with it */
+static guint8 *count_nested_divisions (const FkIr *ir)
+{
+  guint8 *nesting = g_new0 (guint8, ir->length);
+
+  for (FkValue v = 1; v < ir->length; v++) {
+    const FkInstruction *in = &ir->code[v];
+    if (in->type != FK_IR_I32 || in->op == FK_OP_LOAD)
+      continue;
+    for (guint i = 0; i < FK_MAX_OPERANDS && in->args[i]; i++) {
+      if (nesting[in->args[i]] <= MOST_NESTED_DIVISIONS)
+        nesting[v] = MAX (nesting[v], nesting[in->args[i]]);
+    }
+    nesting[v] +=
+        in->op == FK_OP_UDIV || in->op == FK_OP_SHR || in->op == FK_OP_SAR || in->op == FK_OP_FIELD;
+  }
+  return nesting;
+}
+
 void fk_emit_c_body (
     GString *out, const FkGridBody *body, const FkDialectInfo *dialect, guint indent)
 {
   const FkIr *ir = body->ir;
   g_autofree Use *uses = g_new0 (Use, ir->length);
-  Writer w = { out, ir, dialect, body, uses, indent };
+  g_autofree guint8 *nesting = count_nested_divisions (ir);
+  Writer w = { out, ir, dialect, body, uses, nesting, indent };
 
   find_uses (w);
   for (FkValue v = 1; v < ir->length; v++) {

@@ -59,6 +59,18 @@ static const char divide[] = "/* x / d, where r is 1 / d and nothing overflows o
                              "  return fmaf (fmaf (x * r, d, -x), -r, x * r);\n"
                              "}\n";
 
+static const char opaque[] =
+    "/* Returns its argument, and keeps the compiler from analysing it. */\n"
+    "FK_INLINE int fk_opaque (int v)\n"
+    "{\n"
+    "#if defined __AMDGCN__\n"
+    "  asm (\"\" : \"+v\"(v));\n"
+    "#else\n"
+    "  asm (\"\" : \"+r\"(v));\n"
+    "#endif\n"
+    "  return v;\n"
+    "}\n";
+
 #define TILE_PREAMBLE                                         \
   "#define FK_IN_TILE(tile, pitch, row, column, offset) \\\n" \
   "  (tiles + ((int) ((unsigned) tile + (column) + (unsigned) (row) * pitch) + (offset)))\n"
@@ -121,6 +133,7 @@ static const FkHelper cuda_helpers[] = {
   CUDA_DOT_HELPER ("hi", "16"),
   { "FK_HALVES", compare_halves },
   { "fk_divide", divide },
+  { "fk_opaque", opaque },
   { "fk_to_unsigned",
       "FK_INLINE int fk_to_unsigned (float v, float top)\n"
       "{\n"
@@ -293,6 +306,7 @@ static const FkHelper plain_helpers[] = {
       "  return word;\n"
       "}\n" },
   { "fk_divide", divide },
+  { "fk_opaque", opaque },
   { "fk_as_float",
       "FK_INLINE float fk_as_float (int bits)\n"
       "{\n"
