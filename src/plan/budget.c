@@ -5,6 +5,7 @@
 #include "interpreter/thread-code.h"
 #include "ir/integers.h"
 #include "ir/tables.h"
+#include "ir/tiling.h"
 #include "plan/apply.h"
 #include "plan/costs.h"
 
@@ -21,7 +22,11 @@ static gsize weigh (const FkIr *ir)
 
 static gsize get_cost (const FkPass *pass)
 {
-  return FK_NVRTC_KERNEL_COST + weigh (pass->edge.ir) + weigh (pass->fast.ir);
+  gsize cost = FK_NVRTC_KERNEL_COST + weigh (pass->edge.ir) + weigh (pass->fast.ir);
+
+  for (guint i = 0; pass->tiling && i + 1 < pass->tiling->n_phases; i++)
+    cost += weigh (pass->tiling->passes[i]->edge.ir) + weigh (pass->tiling->passes[i]->fast.ir);
+  return cost;
 }
 
 static void drop_fast_body (FkPass *pass)
@@ -80,11 +85,19 @@ static void interpret_past (FkPlan *plan, gsize left)
 {
   guint most = 0;
 
+  /* A tiled pass can only be compiled, so it takes its share before the others. */
+  for (guint i = 0; i < plan->passes->len; i++) {
+    const FkPass *pass = plan->passes->pdata[i];
+    if (pass->kernel == i && pass->tiling)
+      left -= MIN (get_cost (pass), left);
+  }
   for (guint i = 0; i < plan->passes->len; i++) {
     FkPass *pass = plan->passes->pdata[i];
     const FkPass *first = plan->passes->pdata[pass->kernel];
-    if (first == pass && (get_cost (pass) <= left || pass->tiling))
-      left -= MIN (get_cost (pass), left);
+    if (pass->tiling)
+      continue;
+    if (first == pass && get_cost (pass) <= left)
+      left -= get_cost (pass);
     else if (first == pass)
       interpret (plan, pass);
     else if (first->interpreter_registers)

@@ -7,7 +7,9 @@
 #include <unistd.h>
 
 #include "cost.h"
+#include "ir/tiling.h"
 #include "plan/budget.h"
+#include "plan/costs.h"
 
 #define GRAY 100
 #define SMALL "RGB 32x32"
@@ -69,13 +71,16 @@ static void test_many_filters (FkDevice *device, gconstpointer data)
   check_flat (device, chain, SMALL, GRAY + 250);
 }
 
-/* Compiled whole, all but the first would take minutes. */
+/* Compiled whole and as they are written, all but the first would take minutes. */
 static void test_long_chains_compile (void)
 {
   static const struct {
     const char *ops;
     guint times;
-  } rows[] = { { "mul:1.#|", 4000 }, { "resize:#x99|", 4000 }, { "sqrt|add:#|", 2000 } };
+  } rows[] = { { "mul:1.#|", 4000 }, { "resize:#x99|", 4000 }, { "sqrt|add:#|", 2000 },
+    /* Each address is a nest of divisions, by any numbers and then by powers of two. */
+    { "resize:2#x999,filter=nearest|", 40 },
+    { "resize:1024x512,filter=nearest|resize:11#x60#,filter=nearest|", 40 } };
 
   for (guint i = 0; i < G_N_ELEMENTS (rows); i++) {
     g_autofree char *chain = repeat ("", rows[i].ops, rows[i].times, "");
@@ -120,6 +125,31 @@ static void test_speed_goes_by_degrees (void)
   g_assert_cmpuint (count_compiled_blurs (60, &n_fast), ==, 60);
   g_assert_cmpuint (count_compiled_blurs (200, &n_fast), <, 200 / 6);
   g_assert_cmpuint (n_fast, ==, 0);
+}
+
+static gsize count_instructions (const FkPass *pass)
+{
+  return pass->edge.ir->length + (pass->fast.ir ? pass->fast.ir->length : 0);
+}
+
+/* The passes that fill tables come first, and must leave room for the tiled pass after them. */
+static void test_tiles_count (void)
+{
+  g_autofree char *chain = repeat ("", "tonemap:peak=@a,target=@a|shl:@a*1.#|", 1413, "resize:8x8");
+  g_autoptr (FkPlan) plan = make_plan (
+      &(Case) CASE (chain, "RGBA 3840x2160", NULL), &(FkSchedule){ .target = FK_TARGET_GPU });
+  gsize n_tiled = 0, n_compiled = 0;
+
+  plan = fk_plan_keep_to_budget (plan);
+  for (guint i = 0; i < plan->passes->len; i++) {
+    const FkPass *pass = plan->passes->pdata[i];
+    for (guint k = 0; pass->tiling && k < pass->tiling->n_phases; k++)
+      n_tiled += count_instructions (pass->tiling->passes[k]);
+    if (pass->kernel == i && !pass->tiling && !pass->interpreter_registers)
+      n_compiled += count_instructions (pass);
+  }
+  g_assert_cmpuint (n_tiled, >, FK_NVRTC_BUDGET / 2);
+  g_assert_cmpuint (n_tiled + n_compiled, <=, FK_NVRTC_BUDGET);
 }
 
 /* On a GPU some passes are compiled and most are not. */
@@ -285,6 +315,7 @@ void add_accepted_tests (void)
   g_test_add_func ("/accepted/long-chains-compile-for-gpu", test_long_chains_compile);
   g_test_add_func ("/accepted/many-redactions", test_many_redactions);
   g_test_add_func ("/accepted/speed-goes-by-degrees", test_speed_goes_by_degrees);
+  g_test_add_func ("/accepted/tiles-count-toward-the-budget", test_tiles_count);
   g_test_add_func ("/accepted/large-picture-is-read-late", test_large_picture);
   g_test_add_func ("/accepted/file-is-loaded-once", test_file_is_loaded_once);
   g_test_add_func ("/accepted/chain-from-a-pipe", test_chain_from_a_pipe);

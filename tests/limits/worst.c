@@ -31,6 +31,10 @@ static void check_start (FkDevice *device, const Drawn *drawn, guint times)
       drawn->input, kernel || plan ? "accepted" : error->message);
   /* A plan alone must leave a GPU's compiler its share of the time. */
   check_cost (&c, start, error ? 1 : device ? 10 : 6, 2048);
+  if (plan) {
+    compile_plan_for_gpu (plan->passes);
+    check_cost (&c, start, 10, 2048);
+  }
   g_assert_cmpuint (mallinfo2 ().uordblks + mallinfo2 ().hblkhd, <=, G_GUINT64_CONSTANT (2) << 30);
   if (error) {
     g_assert_false (error->code == FK_ERROR_COMPILE || error->code == FK_ERROR_DEVICE);
