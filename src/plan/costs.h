@@ -31,6 +31,8 @@
 /* A pass ends where a sample would cost more. That bounds the compiler's time for each op, and the
  * depth that sampling recurses to. */
 #define FK_PASS_BUDGET 6000
+/* A filter of one tap computes nothing, but sampling recurses through several stages for it. */
+#define FK_LEAST_FILTER_COST 16
 /* The most that a pass which writes several planes or outputs at once may cost. */
 #define FK_COSTLIEST_JOIN 2000
 

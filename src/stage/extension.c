@@ -181,7 +181,9 @@ static FkStage *offer_to_keep (FkStage *filter)
 FkStage *fk_extension_close (const FkExtension *extension, FkStage *stage, double factor)
 {
   const FkWork *original = &extension->source->work;
-  Closed *self = fk_stage_new (offer_to_keep (stage), sizeof *self, sample_closed, 0);
+  gboolean is_free = stage->work.cost == original->cost;
+  Closed *self = fk_stage_new (is_free ? stage : offer_to_keep (stage), sizeof *self, sample_closed,
+      is_free ? FK_LEAST_FILTER_COST : 0);
 
   self->original = extension->source;
   self->factor = factor;
