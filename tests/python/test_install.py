@@ -80,3 +80,10 @@ def test_a_program_builds_against_the_installation(tmp_path):
     path = os.pathsep.join([str(libraries), PLAIN_ENV.get("LD_LIBRARY_PATH", "")])
     assert "y[10] = 26;" in call(tmp_path / "saxpy", LD_LIBRARY_PATH=path)
     assert "letterbox" in call(prefix / "bin/fkc", "ops", LD_LIBRARY_PATH=path)
+
+
+def test_the_debian_package_is_built_from_every_folder():
+    copied = re.search(r'cp -R "\$root"/\{(.*)\}', (ROOT / "src/package/build-deb").read_text())
+    needed = re.findall(r"subdir\('(\w+)", (ROOT / "meson.build").read_text())
+    assert "src" in needed
+    assert set(needed) <= set(copied[1].split(","))
