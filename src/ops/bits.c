@@ -60,11 +60,14 @@ static const FkParam shift[] = {
 
 const FkOp fk_bit_ops[] = {
   { { "and", "Keep the bits of a mask, after rounding to a 32-bit integer", "and:192" }, mask, NULL,
-      apply_bits, fk_ir_and },
-  { { "or", "Set the bits of a mask", "or:(128,0,64)" }, mask, NULL, apply_bits, fk_ir_or },
-  { { "xor", "Flip the bits of a mask", "xor:128" }, mask, NULL, apply_bits, fk_ir_xor },
-  { { "shl", "Shift bits to the left", "and:63|shl:2" }, shift, NULL, apply_bits, shift_left },
+      apply_bits, fk_ir_and, .effects = FK_EFFECT_PER_SAMPLE },
+  { { "or", "Set the bits of a mask", "or:(128,0,64)" }, mask, NULL, apply_bits, fk_ir_or,
+      .effects = FK_EFFECT_PER_SAMPLE },
+  { { "xor", "Flip the bits of a mask", "xor:128" }, mask, NULL, apply_bits, fk_ir_xor,
+      .effects = FK_EFFECT_PER_SAMPLE },
+  { { "shl", "Shift bits to the left", "and:63|shl:2" }, shift, NULL, apply_bits, shift_left,
+      .effects = FK_EFFECT_PER_SAMPLE },
   { { "shr", "Shift bits to the right, keeping the sign", "shr:1" }, shift, NULL, apply_bits,
-      shift_right },
+      shift_right, .effects = FK_EFFECT_PER_SAMPLE },
   { { NULL } },
 };

@@ -64,6 +64,30 @@ typedef struct {
   guint rows;        /* Zero unless it is a list of lists. */
 } FkArg;
 
+/* What an op does to its source, as far as other ops need to know. One without any of these makes
+ * new numbers of each pixel's own, and may amplify their errors. */
+typedef enum {
+  /* An op has at most one of these four. */
+  FK_EFFECT_KEEPS =
+      1 << 0, /* It moves, picks or covers pixels, whose numbers keep their meaning. */
+  FK_EFFECT_BLENDS = 1 << 1,    /* It takes means, so a flat picture stays as it is. */
+  FK_EFFECT_RESAMPLES = 1 << 2, /* It keeps or blends, as its `filter` says. */
+  FK_EFFECT_WEIGHS = 1 << 3,    /* It takes sums whose weights may add up to anything. */
+
+  FK_EFFECT_RESIZES = 1 << 4,    /* It resamples the picture, or rectangles of it, to a size. */
+  FK_EFFECT_PATCHES = 1 << 5,    /* It leaves the pixels alone that it does not cover. */
+  FK_EFFECT_PER_SAMPLE = 1 << 6, /* Each sample of its result follows from one of its source. */
+  FK_EFFECT_SMOOTH = 1 << 7,     /* Its curve has no corner, which a table would round off. */
+  FK_EFFECT_SCALES = 1 << 8,     /* It changes the unit of numbers, and of their errors. */
+  FK_EFFECT_STABLE = 1 << 9,     /* It amplifies no error in its source. */
+  FK_EFFECT_MILD = 1 << 10,      /* It amplifies errors a few times, as it does the contrast. */
+
+  FK_EFFECTS_OF_MOVE = FK_EFFECT_KEEPS | FK_EFFECT_PER_SAMPLE | FK_EFFECT_STABLE,
+  FK_EFFECTS_OF_RESIZE = FK_EFFECT_RESAMPLES | FK_EFFECT_RESIZES | FK_EFFECT_STABLE,
+  FK_EFFECTS_OF_SCALING = FK_EFFECT_PER_SAMPLE | FK_EFFECT_SMOOTH | FK_EFFECT_SCALES,
+  FK_EFFECTS_OF_CURVE = FK_EFFECT_PER_SAMPLE | FK_EFFECT_SMOOTH,
+} FkEffects;
+
 typedef struct FkOp FkOp;
 typedef struct FkCall FkCall;
 
@@ -98,6 +122,7 @@ struct FkOp {
   gpointer (*load) (const FkCall *call, GError **error);
   GDestroyNotify unload;
 
+  FkEffects effects;
   gboolean takes_layers; /* The op can work on a tensor of more than four channels. */
 };
 
@@ -115,6 +140,11 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC (FkCall, fk_call_free)
 static inline gboolean fk_call_is (const FkCall *call, const char *name)
 {
   return g_str_equal (call->op->description.name, name);
+}
+
+static inline gboolean fk_call_has_any (const FkCall *call, FkEffects effects)
+{
+  return (call->op->effects & effects) != 0;
 }
 
 gboolean fk_call_has_arguments (const FkCall *call);

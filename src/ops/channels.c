@@ -231,8 +231,10 @@ static FkStage *apply_normalize (
 
 const FkOp fk_channel_ops[] = {
   { { "swizzle", "Pick and reorder channels: r, g, b, a, 0, and 1 for white", "swizzle:bgr" },
-      FK_PARAMS ({ "order", FK_PARAM_WORD, FK_PARAM_REQUIRED }), check_swizzle, apply_swizzle },
-  { { "gray", "Make one channel of 0.299 R + 0.587 G + 0.114 B", "gray" }, .apply = apply_gray },
+      FK_PARAMS ({ "order", FK_PARAM_WORD, FK_PARAM_REQUIRED }), check_swizzle, apply_swizzle,
+      .effects = FK_EFFECT_PER_SAMPLE | FK_EFFECT_STABLE },
+  { { "gray", "Make one channel of 0.299 R + 0.587 G + 0.114 B", "gray" }, .apply = apply_gray,
+      .effects = FK_EFFECT_STABLE },
   { { "matrix", "Mix channels, with a row of weights for each result",
         "matrix:((0.39,0.77,0.19),(0.35,0.69,0.17),(0.27,0.53,0.13))" },
       FK_PARAMS ({ "rows", FK_PARAM_NUMBERS, FK_PARAM_REQUIRED | FK_PARAM_REST },
@@ -245,6 +247,6 @@ const FkOp fk_channel_ops[] = {
           { "mean", FK_PARAM_NUMBERS, .fallback = "0" },
           { "std", FK_PARAM_NUMBERS, .fallback = "1" },
           { "scale", FK_PARAM_NUMBERS, FK_PARAM_NAMED }),
-      check_normalize, apply_normalize },
+      check_normalize, apply_normalize, .effects = FK_EFFECTS_OF_SCALING },
   { { NULL } },
 };

@@ -13,10 +13,6 @@
 #define MOST_COST 1000
 #define MOST_OPS 16
 
-/* These have no corners, which a table would round off. */
-static const char *const smooth_ops[] = { "add", "sub", "mul", "div", "pow", "sqr", "sqrt", "log",
-  "exp", "invert", "normalize", "gamma", "expr", NULL };
-
 /* The first two read other pixels, and the others can single out a number that no check would try.
  */
 static const char *const unfit_functions[] = { "at", "sample", "==", "!=" };
@@ -26,7 +22,7 @@ static guint get_cost (const FkContext *context, const FkCall *call)
 {
   gboolean is_mix = context->mix.count > 0 && call->previous && !call->previous->previous;
 
-  if (!g_strv_contains (smooth_ops, call->op->description.name) || call->data || is_mix)
+  if (!fk_call_has_any (call, FK_EFFECT_SMOOTH) || call->data || is_mix)
     return 0;
   if (!fk_call_is (call, "expr"))
     return fk_call_is (call, "gamma") ? GAMMA_COST : MAX (call->op->cost, 1);

@@ -227,6 +227,6 @@ const FkOp fk_expr_ops[] = {
   { { "expr", "Compute one expression for every channel, or one for each result channel",
         "expr:sample(x + 4*sin(y/6), y) * (c == 2 ? 0.6 : 1)" },
       FK_PARAMS ({ "expression", FK_PARAM_EXPRESSIONS, FK_PARAM_REQUIRED | FK_PARAM_REST }),
-      check_expr, apply_expr },
+      check_expr, apply_expr, .effects = FK_EFFECT_SMOOTH },
   { { NULL } },
 };

@@ -12,7 +12,7 @@ void fk_goal_add_calls (FkGoal *goal, const FkCall *last)
 
     if (!goal->last_colour_op && (sets_colours || fk_call_is (call, "tonemap")))
       goal->last_colour_op = call;
-    if (!goal->last_amplifier && fk_call_may_amplify (call))
+    if (!goal->last_amplifier && !fk_call_has_any (call, FK_EFFECT_STABLE))
       goal->last_amplifier = call;
     goal->chain_sets_colours |= sets_colours;
     goal->keeps_hdr |= fk_call_is (call, "read") && fk_call_get (call, "hdr")->integer;

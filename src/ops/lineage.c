@@ -10,13 +10,6 @@
 /* Ultralytics pads with this gray, of a white of 255. */
 #define LETTERBOX_GRAY 114
 
-typedef enum {
-  EFFECT_CHANGES, /* The op makes other numbers of each pixel's own. */
-  EFFECT_KEEPS,   /* It moves, picks or covers samples. */
-  EFFECT_BLENDS,  /* It takes means, so a flat picture stays as it is. */
-  EFFECT_WEIGHS,  /* It takes sums whose weights may add up to anything. */
-} Effect;
-
 typedef struct FkLineage {
   const FkCall *call;
   const FkStage *source, *stage;
@@ -25,28 +18,16 @@ typedef struct FkLineage {
   FkStage *gray; /* What the ops up to this one make of gray, once that has been asked for. */
 } FkLineage;
 
-/* A resampling op may do either, by its filter. */
-static Effect find_effect (const FkCall *call)
+/* Returns: FK_EFFECT_KEEPS, FK_EFFECT_BLENDS or FK_EFFECT_WEIGHS; or zero if @call does none */
+static FkEffects find_effect (const FkCall *call)
 {
-  static const char *const keeping[] = { "crop", "pad", "flip", "transpose", "deinterlace",
-    "demosaic", "tiles", "history", "redact", "overlay", "chromakey", "median", "erode", "dilate",
-    NULL };
-  static const char *const resampling[] = { "resize", "letterbox", "rotate", "warp", "undistort",
-    "fisheye", "rois", "crops", NULL };
-  static const char *const blending[] = { "blur", "box", "sharpen", "pixelate", NULL };
-  const char *name = call->op->description.name;
+  if (!fk_call_has_any (call, FK_EFFECT_RESAMPLES))
+    return call->op->effects & (FK_EFFECT_KEEPS | FK_EFFECT_BLENDS | FK_EFFECT_WEIGHS);
 
-  if (g_strv_contains (resampling, name)) {
-    const FkArg *filter = fk_call_get (call, "filter");
-    gboolean picks =
-        !filter->is_given || g_str_has_prefix (filter->param->choices[filter->integer], "nearest");
-    return picks ? EFFECT_KEEPS : EFFECT_BLENDS;
-  }
-  if (g_strv_contains (keeping, name))
-    return EFFECT_KEEPS;
-  if (g_strv_contains (blending, name))
-    return EFFECT_BLENDS;
-  return fk_call_is (call, "conv") || fk_call_is (call, "sobel") ? EFFECT_WEIGHS : EFFECT_CHANGES;
+  const FkArg *filter = fk_call_get (call, "filter");
+  gboolean picks =
+      !filter->is_given || g_str_has_prefix (filter->param->choices[filter->integer], "nearest");
+  return picks ? FK_EFFECT_KEEPS : FK_EFFECT_BLENDS;
 }
 
 /* Both mistakes leave a few flat levels, which a model takes without complaint. */
@@ -81,12 +62,12 @@ gboolean fk_lineage_add (
     return TRUE;
 
   FkLineage *self = fk_graph_alloc (context->graph, sizeof *self);
-  Effect effect = find_effect (call);
+  FkEffects effect = find_effect (call);
   gboolean is_cvt = fk_call_is (call, "cvt");
-  gboolean keeps_scale =
-      effect == EFFECT_KEEPS || effect == EFFECT_BLENDS || fk_call_is (call, "swizzle") || is_cvt;
-  gboolean keeps_classes = effect == EFFECT_KEEPS || is_cvt ||
-      (effect == EFFECT_CHANGES && stage->picture.channels == 1);
+  gboolean keeps_scale = effect == FK_EFFECT_KEEPS || effect == FK_EFFECT_BLENDS ||
+      fk_call_is (call, "swizzle") || is_cvt;
+  gboolean keeps_classes =
+      effect == FK_EFFECT_KEEPS || is_cvt || (effect == 0 && stage->picture.channels == 1);
   /* A mix goes on from its first input. */
   const FkStage *origin = !source && fk_call_is (call, "expr") ? context->mix.stages[0] : source;
 
@@ -209,7 +190,7 @@ static FkStage *read_gray (const FkLineage *read)
 static FkStage *follow (FkContext *context, const FkLineage *step, const FkCall **obstacle)
 {
   const FkCall *call = step->call;
-  Effect effect = find_effect (call);
+  FkEffects effect = find_effect (call);
 
   *obstacle = call;
   if (fk_call_is (call, "read"))
@@ -224,7 +205,7 @@ static FkStage *follow (FkContext *context, const FkLineage *step, const FkCall 
   if (fk_transfer_is_hdr (before->colorimetry.transfer) &&
       !fk_transfer_is_hdr (step->stage->picture.colorimetry.transfer))
     return new_gray (step->stage);
-  if (effect == EFFECT_KEEPS || effect == EFFECT_BLENDS)
+  if (effect == FK_EFFECT_KEEPS || effect == FK_EFFECT_BLENDS)
     return gray;
 
   /* An op that leaves gray alone may still have added channels. */
@@ -232,8 +213,8 @@ static FkStage *follow (FkContext *context, const FkLineage *step, const FkCall 
     gray = fk_stage_to_colour (gray);
   else if (gray->picture.channels < before->channels)
     gray = fk_stage_with_channels (gray, before->channels);
-  return effect == EFFECT_WEIGHS ? weigh (context, call, gray)
-                                 : call->op->apply (context, call, gray, NULL);
+  return effect == FK_EFFECT_WEIGHS ? weigh (context, call, gray)
+                                    : call->op->apply (context, call, gray, NULL);
 }
 
 /* Returns: what the ops that led to @stage make of gray; or NULL, and the op that prevents it */

@@ -4,38 +4,6 @@
 
 #include "ops/outcome.h"
 
-/* These only move samples, or pick among them. */
-static const char *const moving_ops[] = { "crop", "flip", "transpose", "swizzle", "tap", NULL };
-
-/* These take averages, whose weights add up to about one, or shift values. */
-static const char *const averaging_ops[] = { "resize", "letterbox", "pad", "rotate", "warp",
-  "undistort", "fisheye", "deinterlace", "blur", "box", "median", "erode", "dilate", "pixelate",
-  "redact", "overlay", "gray", "invert", "min", "max", "clamp", "rois", "crops", "tiles", "history",
-  "write", NULL };
-
-/* These change each channel by itself. */
-static const char *const per_channel_ops[] = { "add", "sub", "mul", "div", "min", "max", "absdiff",
-  "pow", "abs", "sqr", "sqrt", "log", "exp", "floor", "round", "invert", "clamp", "threshold",
-  "normalize", "gamma", "window", "and", "or", "xor", "shl", "shr", "cvt", NULL };
-
-static const char *const resizing_ops[] = { "resize", "letterbox", "rois", "crops", NULL };
-/* These change the unit of a tensor's numbers, and that of their errors with it. */
-static const char *const scaling_ops[] = { "normalize", "mul", "div", "add", "sub", NULL };
-
-/* These multiply an error by about as much as they do a picture's contrast, which is a few times.
- */
-static const char *const mild_ops[] = { "sharpen", "balance", NULL };
-
-static gboolean is_among (const FkCall *call, const char *const *names)
-{
-  return g_strv_contains (names, call->op->description.name);
-}
-
-gboolean fk_call_may_amplify (const FkCall *call)
-{
-  return !is_among (call, moving_ops) && !is_among (call, averaging_ops);
-}
-
 static gboolean rounds_to_bytes (const FkCall *call)
 {
   const FkArg *arg =
@@ -54,7 +22,7 @@ gboolean fk_call_works_on_bytes (const FkContext *context, const FkCall *call)
       return input->format->model != FK_MODEL_YUV && fk_format_get_depth (input->format) <= 8;
     if (fk_call_is (call, "read"))
       return fk_type_get_bytes (input->type) == 1;
-    if (!is_among (call, moving_ops) && !is_among (call, per_channel_ops))
+    if (!fk_call_has_any (call, FK_EFFECT_PER_SAMPLE))
       return FALSE;
   }
   return FALSE;
@@ -79,7 +47,7 @@ gboolean fk_call_may_lose_a_hundredth (FkContext *context, const FkCall *call)
   const FkCall *last = context->goal.last_amplifier;
 
   context->goal.has_decided_precision = TRUE;
-  while (last && (is_among (last, mild_ops) || !fk_call_may_amplify (last)))
+  while (last && fk_call_has_any (last, FK_EFFECT_STABLE | FK_EFFECT_MILD))
     last = last->previous;
   return call == context->goal.last_resampled ||
       (call == last && fk_context_expects (context, FK_OUTCOME_EIGHT_BITS));
@@ -90,9 +58,8 @@ const FkCall *fk_call_find_resampled (const FkCall *write)
   gboolean is_resized = FALSE;
   const FkCall *call = write;
 
-  for (; call && (!fk_call_may_amplify (call) || is_among (call, scaling_ops));
-       call = call->previous)
-    is_resized |= is_among (call, resizing_ops);
+  for (; call && fk_call_has_any (call, FK_EFFECT_STABLE | FK_EFFECT_SCALES); call = call->previous)
+    is_resized |= fk_call_has_any (call, FK_EFFECT_RESIZES);
   return is_resized ? call : NULL;
 }
 

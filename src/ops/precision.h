@@ -6,9 +6,6 @@
 #include "ir/power.h"
 #include "ops/call.h"
 
-/* Returns: whether @call may turn a small error in its source into a large one */
-gboolean fk_call_may_amplify (const FkCall *call);
-
 /* Returns: whether each channel that @call gets is a function of one byte of the input. The
  * optimiser then computes @call once for each value of that byte, whatever it costs. */
 gboolean fk_call_works_on_bytes (const FkContext *context, const FkCall *call);

@@ -165,8 +165,9 @@ const FkOp fk_read_ops[] = {
       check_read, apply_read },
   { { "demosaic", "Interpolate the colours of a Bayer mosaic", "demosaic:malvar", "rggb" },
       FK_PARAMS ({ "method", FK_PARAM_CHOICE, .choices = FK_CHOICES ("bilinear", "malvar") }),
-      .apply = apply_demosaic },
+      .apply = apply_demosaic, .effects = FK_EFFECT_KEEPS },
   { { "cvt", "Round and saturate to a type, keeping the numbers", "mul:2|cvt:uchar|div:2" },
-      FK_PARAMS ({ "type", FK_PARAM_TYPE, FK_PARAM_REQUIRED }), .apply = apply_cvt },
+      FK_PARAMS ({ "type", FK_PARAM_TYPE, FK_PARAM_REQUIRED }), .apply = apply_cvt,
+      .effects = FK_EFFECT_PER_SAMPLE },
   { { NULL } },
 };

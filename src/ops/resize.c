@@ -195,7 +195,7 @@ const FkOp fk_resize_ops[] = {
           FK_SIDE ("short", FK_PARAM_NAMED), FK_SIDE ("long", FK_PARAM_NAMED),
           FK_SIDE ("width", FK_PARAM_NAMED), FK_SIDE ("height", FK_PARAM_NAMED),
           { "scale", FK_PARAM_CONSTANT, FK_PARAM_NAMED, .least = 1e-5, .most = FK_MAX_SIDE }),
-      check_resize, apply_resize, .takes_layers = TRUE },
+      check_resize, apply_resize, .takes_layers = TRUE, .effects = FK_EFFECTS_OF_RESIZE },
   { { "letterbox", "Resize to fit a size and pad the rest, as Ultralytics does",
         "letterbox:96x96" },
       FK_PARAMS ({ "size", FK_PARAM_SIZE },
@@ -205,6 +205,6 @@ const FkOp fk_resize_ops[] = {
           { "align", FK_PARAM_CHOICE, .choices = FK_CHOICES ("center", "topleft") },
           { "upscale", FK_PARAM_BOOLEAN, FK_PARAM_NAMED, "true" },
           FK_SIDE ("stride", FK_PARAM_NAMED)),
-      check_letterbox, apply_letterbox, .takes_layers = TRUE },
+      check_letterbox, apply_letterbox, .takes_layers = TRUE, .effects = FK_EFFECTS_OF_RESIZE },
   { { NULL } },
 };

@@ -26,6 +26,7 @@ const FkOp fk_tap_ops[] = {
         "tap:small,(resize:32x24)|invert" },
       FK_PARAMS ({ "name", FK_PARAM_WORD, FK_PARAM_REQUIRED | FK_PARAM_LITERAL },
           { "chain", FK_PARAM_WORD, .form = "(chain)" }),
-      check_tap, apply_tap, .takes_layers = TRUE },
+      check_tap, apply_tap, .takes_layers = TRUE,
+      .effects = FK_EFFECT_PER_SAMPLE | FK_EFFECT_STABLE },
   { { NULL } },
 };

@@ -256,7 +256,6 @@ static void describe_result (FkContext *context, const FkPicture *picture)
 /* Returns: whether the output is the input as it came, but for what ops such as `overlay` cover */
 static gboolean is_only_patched (const FkContext *context, const FkCall *call)
 {
-  static const char *const patching_ops[] = { "overlay", "redact", "chromakey", NULL };
   const FkShape *output = &context->output.result.shape;
   FkShape input = *context->input;
 
@@ -266,7 +265,7 @@ static gboolean is_only_patched (const FkContext *context, const FkCall *call)
   if (memcmp (&output->colorimetry, &input.colorimetry, sizeof input.colorimetry) != 0)
     return FALSE;
   for (call = call->previous; !fk_call_is (call, "read"); call = call->previous)
-    if (!g_strv_contains (patching_ops, call->op->description.name))
+    if (!fk_call_has_any (call, FK_EFFECT_PATCHES))
       return FALSE;
   return !fk_call_has_arguments (call);
 }
@@ -297,6 +296,6 @@ const FkOp fk_write_ops[] = {
       FK_PARAMS ({ "layout", FK_PARAM_CHOICE, FK_PARAM_OPTIONAL,
                      .choices = FK_CHOICES ("chw", "hwc", "cthw") },
           { "type", FK_PARAM_TYPE }, { "format", FK_PARAM_WORD }),
-      check_write, apply_write },
+      check_write, apply_write, .effects = FK_EFFECT_STABLE },
   { { NULL } },
 };
