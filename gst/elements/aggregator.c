@@ -59,23 +59,15 @@ static void announce (GstElement *element, FkOutputPad *output)
   gst_aggregator_set_src_caps (GST_AGGREGATOR (element), output->caps);
 }
 
-/* The base class passes on no tags, and a mix keeps the orientation of its first pad. */
-static void tell_orientation (GstAggregator *aggregator, FkOutputPad *output)
-{
-  if (!is_mix (aggregator) || output->tagged == output->orientation)
-    return;
-  output->tagged = output->orientation;
-  gst_pad_push_event (
-      output->pad, fk_tag_event_with_orientation (NULL, fk_orientation_get_name (output->tagged)));
-}
-
 static GstFlowReturn push (GstElement *element, FkOutputPad *output, GstMiniObject *data)
 {
   if (GST_IS_BUFFER (data)) {
     GstBuffer *buffer = GST_BUFFER (data);
     buffer->dts = GST_CLOCK_TIME_NONE;
     buffer->offset = buffer->offset_end = GST_BUFFER_OFFSET_NONE;
-    tell_orientation (GST_AGGREGATOR (element), output);
+    /* The base class passes on no tags, and a mix keeps the orientation of its first pad. */
+    if (is_mix (GST_AGGREGATOR (element)))
+      fk_output_pad_tell_orientation (output);
     return gst_aggregator_finish_buffer (GST_AGGREGATOR (element), buffer);
   }
   /* The base class holds the segment back until there is a buffer. */

@@ -86,17 +86,6 @@ static GstEvent *adapt_event (GstFkFuse *self, FkOutputPad *output, GstEvent *ev
   return fk_tag_event_with_orientation (event, takes_back ? fk_orientation_get_name (left) : NULL);
 }
 
-/* A new chain may obey the tag where the old one did not, and a tag may come before the caps. */
-static void correct_tag (GstFkFuse *self, FkOutputPad *output)
-{
-  if (output->tagged == output->orientation)
-    return;
-  g_autoptr (GstEvent) sent = gst_pad_get_sticky_event (output->pad, GST_EVENT_TAG, 0);
-  output->tagged = output->orientation;
-  gst_pad_push_event (
-      output->pad, fk_tag_event_with_orientation (sent, fk_orientation_get_name (output->tagged)));
-}
-
 static void push_stream_start (GstFkFuse *self, GstPad *pad)
 {
   GstEvent *start = gst_pad_get_sticky_event (self->sink, GST_EVENT_STREAM_START, 0);
@@ -122,7 +111,8 @@ static void announce (GstElement *element, FkOutputPad *output)
 
 static GstFlowReturn push (GstElement *element, FkOutputPad *output, GstMiniObject *data)
 {
-  correct_tag ((GstFkFuse *) element, output);
+  /* A new chain may obey the tag where the old one did not, and a tag may come before the caps. */
+  fk_output_pad_tell_orientation (output);
   if (GST_IS_BUFFER (data))
     return gst_pad_push (output->pad, GST_BUFFER (data));
   /* An event's answer does not say why it was refused. */

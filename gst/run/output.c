@@ -6,6 +6,17 @@
 
 #include "caps/parse.h"
 #include "memory/pool.h"
+#include "meta/orientation.h"
+
+void fk_output_pad_tell_orientation (FkOutputPad *output)
+{
+  if (output->tagged == output->orientation)
+    return;
+  g_autoptr (GstEvent) sent = gst_pad_get_sticky_event (output->pad, GST_EVENT_TAG, 0);
+  output->tagged = output->orientation;
+  gst_pad_push_event (
+      output->pad, fk_tag_event_with_orientation (sent, fk_orientation_get_name (output->tagged)));
+}
 
 void fk_output_pad_stop_pool (FkOutputPad *output)
 {

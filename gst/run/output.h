@@ -28,6 +28,9 @@ void fk_output_pad_clear (FkOutputPad *output);
 /* Takes over from @old, which had the same pad, all that still holds under the new caps. */
 void fk_output_pad_inherit (FkOutputPad *output, FkOutputPad *old);
 
+/* Sends a tag with the orientation, unless downstream already knows it. */
+void fk_output_pad_tell_orientation (FkOutputPad *output);
+
 /* Agrees on a pool with downstream, unless there is one. */
 gboolean fk_output_pad_start_pool (FkOutputPad *output, FkSharedDevice *device, GError **error);
 void fk_output_pad_stop_pool (FkOutputPad *output);
