@@ -5,16 +5,6 @@
 #include <errno.h>
 #include <stdio.h>
 
-gboolean fkc_misuse (GError **error, const char *format, ...)
-{
-  va_list args;
-  va_start (args, format);
-  g_propagate_error (
-      error, g_error_new_valist (G_OPTION_ERROR, G_OPTION_ERROR_BAD_VALUE, format, args));
-  va_end (args);
-  return FALSE;
-}
-
 void fkc_warn (const char *const *warnings)
 {
   for (; *warnings; warnings++)
@@ -36,8 +26,7 @@ static gboolean flush_output (GError **error)
 {
   if (fflush (stdout) == 0 && !ferror (stdout))
     return TRUE;
-  g_set_error (error, FK_ERROR, FK_ERROR_FILE, "cannot write the output: %s", g_strerror (errno));
-  return FALSE;
+  return fkc_fail (error, FK_ERROR_FILE, "cannot write the output: %s", g_strerror (errno));
 }
 
 FkcStatus fkc_command_run (const FkcCommand *command, int argc, char **argv)
@@ -54,8 +43,8 @@ FkcStatus fkc_command_run (const FkcCommand *command, int argc, char **argv)
   g_set_prgname (name);
   g_option_context_set_summary (context, command->summary);
   g_option_context_set_description (context, "\"man fkc\" has more.");
-  if (command->add_options)
-    command->add_options (context);
+  for (guint i = 0; i < G_N_ELEMENTS (command->options) && command->options[i]; i++)
+    g_option_context_add_main_entries (context, command->options[i], NULL);
   g_option_context_add_main_entries (context, rest, NULL);
 
   gboolean is_parsed = g_option_context_parse (context, &argc, &argv, &error);

@@ -14,9 +14,8 @@ typedef struct {
   const char *name;
   const char *usage; /* What follows the name. */
   const char *summary;
-  guint least_words, most_words; /* These count the arguments that are not options. */
-  /* Optional. Adds the command's options, which are read before `run`. */
-  void (*add_options) (GOptionContext *context);
+  guint least_words, most_words;  /* These count the arguments that are not options. */
+  const GOptionEntry *options[2]; /* These lists are optional, and are read before `run`. */
   /* @words is ended by NULL. An error of G_OPTION_ERROR is wrong usage, and any other a refusal. */
   gboolean (*run) (char **words, GError **error);
 } FkcCommand;
@@ -27,8 +26,10 @@ extern const FkcCommand fkc_ops, fkc_formats, fkc_backends, fkc_explain, fkc_emi
  */
 FkcStatus fkc_command_run (const FkcCommand *command, int argc, char **argv);
 
-/* Sets @error to wrong usage. Returns: FALSE */
-gboolean fkc_misuse (GError **error, const char *format, ...) G_GNUC_PRINTF (2, 3);
+/* These set @error to wrong usage, or to the FkError @code, and give FALSE to return. */
+#define fkc_misuse(error, ...) \
+  (g_set_error (error, G_OPTION_ERROR, G_OPTION_ERROR_BAD_VALUE, __VA_ARGS__), FALSE)
+#define fkc_fail(error, code, ...) (g_set_error (error, FK_ERROR, code, __VA_ARGS__), FALSE)
 
 /* Prints each of @warnings, which is ended by NULL. */
 void fkc_warn (const char *const *warnings);

@@ -21,12 +21,6 @@ static const GOptionEntry entries[] = {
   { NULL },
 };
 
-static void add_options (GOptionContext *context)
-{
-  fkc_request_add_options (context);
-  g_option_context_add_main_entries (context, entries, NULL);
-}
-
 static gboolean check_target (GError **error)
 {
   g_autoptr (GString) names = g_string_new (NULL);
@@ -47,10 +41,9 @@ static gboolean write_file (const char *to, gconstpointer data, gsize bytes, GEr
 
   if (stream && fclose (stream) == 0 && is_written)
     return TRUE;
-  g_set_error (error, FK_ERROR, FK_ERROR_FILE,
+  return fkc_fail (error, FK_ERROR_FILE,
       "cannot write \"%s\": %s; check the folder, its permissions and its room", to,
       g_strerror (errno));
-  return FALSE;
 }
 
 static char *name_header (void)
@@ -120,6 +113,6 @@ const FkcCommand fkc_emit = {
   .summary = "Write a chain's code, to read, to edit or to build into a program",
   .least_words = 1,
   .most_words = 1,
-  .add_options = add_options,
+  .options = { fkc_request_options, entries },
   .run = run,
 };

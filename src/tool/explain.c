@@ -133,16 +133,12 @@ static gboolean explain (char **words, GError **error)
   return TRUE;
 }
 
-static void add_options (GOptionContext *context)
-{
-  static const GOptionEntry entries[] = {
-    { "cpu", 0, 0, G_OPTION_ARG_NONE, &is_for_cpu, "Plan for a CPU, and not for a GPU" },
-    { "ir", 0, 0, G_OPTION_ARG_NONE, &wants_ir, "List each pass's instructions" },
-    { NULL },
-  };
-  fkc_request_add_options (context);
-  g_option_context_add_main_entries (context, entries, NULL);
-}
+static const GOptionEntry entries[] = {
+  { "cpu", 0, 0, G_OPTION_ARG_NONE, &is_for_cpu, "Plan for a CPU, and not for a GPU" },
+  { "ir", 0, 0, G_OPTION_ARG_NONE, &wants_ir, "List each pass's instructions" },
+  { NULL },
+};
 
 const FkcCommand fkc_explain = { "explain", "CHAIN --in SHAPE",
-  "Show each op's result, the passes, and the bytes moved", 1, 1, add_options, explain };
+  "Show each op's result, the passes, and the bytes moved", 1, 1, { fkc_request_options, entries },
+  explain };

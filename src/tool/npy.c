@@ -4,6 +4,8 @@
 
 #include <string.h>
 
+#include "command.h"
+
 #define PREAMBLE_BYTES 128
 
 /* One frame, or one item of a tensor. */
@@ -105,24 +107,25 @@ gboolean fkc_npy_check_header (
   g_autofree char *sides = print_sides (&layout), *name = fk_shape_print (shape);
 
   if (g_strv_length (fields) < 4) {
-    g_set_error (error, FK_ERROR, FK_ERROR_FILE,
+    return fkc_fail (error, FK_ERROR_FILE,
         "its header is not that of an array of numbers; save it again with numpy.save()");
-  } else if (g_str_equal (fields[2], "True")) {
-    g_set_error (error, FK_ERROR, FK_ERROR_FILE,
-        "it is in Fortran's order; save numpy.ascontiguousarray() of it");
-  } else if (!g_str_equal (fields[1], layout.type) || !match_sides (fields[3], &layout, frames)) {
-    g_set_error (error, FK_ERROR, FK_ERROR_FILE,
+  }
+  if (g_str_equal (fields[2], "True")) {
+    return fkc_fail (
+        error, FK_ERROR_FILE, "it is in Fortran's order; save numpy.ascontiguousarray() of it");
+  }
+  if (!g_str_equal (fields[1], layout.type) || !match_sides (fields[3], &layout, frames)) {
+    return fkc_fail (error, FK_ERROR_FILE,
         "it holds %s of shape (%.80s), but %s is %s of shape (N%s); change --in or the array",
         fields[1], fields[3], name, layout.type, sides);
-  } else if (*frames % count_items (shape) != 0) {
-    g_set_error (error, FK_ERROR, FK_ERROR_FILE,
+  }
+  if (*frames % count_items (shape) != 0) {
+    return fkc_fail (error, FK_ERROR_FILE,
         "its %" G_GUINT64_FORMAT " items are no multiple of %u; change items= in --in", *frames,
         shape->items);
-  } else {
-    *frames /= count_items (shape);
-    return TRUE;
   }
-  return FALSE;
+  *frames /= count_items (shape);
+  return TRUE;
 }
 
 GString *fkc_npy_new_preamble (const FkShape *shape, guint64 frames)

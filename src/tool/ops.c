@@ -90,15 +90,11 @@ static gboolean list_ops (char **words, GError **error)
   return TRUE;
 }
 
-static void add_options (GOptionContext *context)
-{
-  static const GOptionEntry entries[] = {
-    { "examples", 0, 0, G_OPTION_ARG_NONE, &wants_examples, "List examples, not summaries" },
-    { "markdown", 0, 0, G_OPTION_ARG_NONE, &wants_markdown, "Print the reference in Markdown" },
-    { NULL },
-  };
-  g_option_context_add_main_entries (context, entries, NULL);
-}
+static const GOptionEntry entries[] = {
+  { "examples", 0, 0, G_OPTION_ARG_NONE, &wants_examples, "List examples, not summaries" },
+  { "markdown", 0, 0, G_OPTION_ARG_NONE, &wants_markdown, "Print the reference in Markdown" },
+  { NULL },
+};
 
 const FkcCommand fkc_ops = { "ops", "[NAME]", "List the ops, or show the parameters of one", 0, 1,
-  add_options, list_ops };
+  { entries }, list_ops };

@@ -66,9 +66,8 @@ gboolean fkc_outputs_check (const FkcRequest *request, const char *const *inputs
       continue;
 
     g_autofree char *name = g_filename_display_name (is_standard ? "standard output" : *output);
-    g_set_error (error, FK_ERROR, FK_ERROR_FILE, "%s: it is %s; give the output a file of its own",
-        name, fault);
-    return FALSE;
+    return fkc_fail (
+        error, FK_ERROR_FILE, "%s: it is %s; give the output a file of its own", name, fault);
   }
   return TRUE;
 }

@@ -6,7 +6,7 @@ static char **in_texts, **out_texts, **params_texts;
 static gboolean is_file;
 
 /* GLib passes a "filename" on as it is, whatever the locale. */
-static const GOptionEntry entries[] = {
+const GOptionEntry fkc_request_options[] = {
   { "in", 'i', 0, G_OPTION_ARG_FILENAME_ARRAY, &in_texts,
       "The input: NV12:1920x1080[,colorimetry=bt709], or chw:224x224,float3. Several are mixed",
       "SHAPE" },
@@ -18,30 +18,17 @@ static const GOptionEntry entries[] = {
   { NULL },
 };
 
-void fkc_request_add_options (GOptionContext *context)
-{
-  g_option_context_add_main_entries (context, entries, NULL);
-}
-
-/* Takes @failure. */
-static gboolean refuse_option (const char *option, GError *failure, GError **error)
-{
-  fkc_misuse (error, "%s: %s", option, failure->message);
-  g_error_free (failure);
-  return FALSE;
-}
-
 static gboolean read_shapes (
     const char *option, char **texts, FkShape *shapes, guint most, GError **error)
 {
-  GError *failure = NULL;
+  g_autoptr (GError) failure = NULL;
 
   if (texts && g_strv_length (texts) > most)
     return fkc_misuse (
         error, "%s is given %u times; give at most %u", option, g_strv_length (texts), most);
   for (guint i = 0; texts && texts[i]; i++)
     if (!fk_shape_parse (texts[i], &shapes[i], &failure))
-      return refuse_option (option, failure, error);
+      return fkc_misuse (error, "%s: %s", option, failure->message);
   return TRUE;
 }
 
@@ -64,11 +51,11 @@ static gboolean read_inputs (FkcRequest *request, GError **error)
 
 static gboolean read_params (FkParams *params, GError **error)
 {
-  GError *failure = NULL;
+  g_autoptr (GError) failure = NULL;
 
   for (char **text = params_texts; text && *text; text++)
     if (!fk_params_parse (params, *text, &failure))
-      return refuse_option ("--params", failure, error);
+      return fkc_misuse (error, "--params: %s", failure->message);
   return TRUE;
 }
 
@@ -102,10 +89,9 @@ static gboolean check_tensors (const FkcRequest *request, GError **error)
       continue;
 
     g_autofree char *required = fk_shape_print (constraint), *written = fk_shape_print (got);
-    g_set_error (error, FK_ERROR, FK_ERROR_SHAPE,
+    return fkc_fail (error, FK_ERROR_SHAPE,
         "the chain writes %s, but --out says %s; change its \"write\", or give --out only a size",
         written, required);
-    return FALSE;
   }
   return TRUE;
 }

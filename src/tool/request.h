@@ -13,8 +13,8 @@ typedef struct {
   FkParams *params; /* Never NULL. */
 } FkcRequest;
 
-/* Adds --in, --out, --params and --file. */
-void fkc_request_add_options (GOptionContext *context);
+/* These are --in, --out, --params and --file. */
+extern const GOptionEntry fkc_request_options[];
 
 /* @text is the command's CHAIN. */
 FkcRequest *fkc_request_new (const char *text, GError **error);

@@ -112,10 +112,9 @@ static gboolean read_inputs (const Job *job, gboolean *have_ended, GError **erro
       return FALSE;
     if (i > 0 && has_ended != *have_ended) {
       const FkcFrames *shorter = get_file (job, has_ended ? i : 0);
-      g_set_error (error, FK_ERROR, FK_ERROR_FILE,
+      return fkc_fail (error, FK_ERROR_FILE,
           "%s ends after frame %" G_GUINT64_FORMAT ", but %s goes on; give all as many frames",
           shorter->name, shorter->count, get_file (job, has_ended ? 0 : i)->name);
-      return FALSE;
     }
     *have_ended = has_ended;
   }
@@ -190,24 +189,19 @@ static gboolean run (char **words, GError **error)
   return kernel && open_files (&job, request, device, words + 1, error) && run_job (&job, error);
 }
 
-static void add_options (GOptionContext *context)
-{
-  static const GOptionEntry entries[] = {
-    { "backend", 'b', 0, G_OPTION_ARG_STRING, &backend,
-        "One that \"fkc backends\" lists, cpu, or auto (the default)", "NAME" },
-    { "gpu", 0, 0, G_OPTION_ARG_INT, &gpu_index, "The GPU's number (0)", "N" },
-    { "threads", 0, 0, G_OPTION_ARG_INT, &n_threads, "The CPU's threads (one for each core)", "N" },
-    { "fps", 0, 0, G_OPTION_ARG_DOUBLE, &frame_rate, "The frame rate, for t in expressions (30)",
-        "RATE" },
-    { "region", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &region_texts,
-        "A region of every frame, for rois and redact", "X,Y,W,H[,LABEL]" },
-    { "quiet", 'q', 0, G_OPTION_ARG_NONE, &is_quiet, "Show no progress" },
-    { NULL },
-  };
-  fkc_request_add_options (context);
-  g_option_context_add_main_entries (context, entries, NULL);
-}
+static const GOptionEntry entries[] = {
+  { "backend", 'b', 0, G_OPTION_ARG_STRING, &backend,
+      "One that \"fkc backends\" lists, cpu, or auto (the default)", "NAME" },
+  { "gpu", 0, 0, G_OPTION_ARG_INT, &gpu_index, "The GPU's number (0)", "N" },
+  { "threads", 0, 0, G_OPTION_ARG_INT, &n_threads, "The CPU's threads (one for each core)", "N" },
+  { "fps", 0, 0, G_OPTION_ARG_DOUBLE, &frame_rate, "The frame rate, for t in expressions (30)",
+      "RATE" },
+  { "region", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &region_texts,
+      "A region of every frame, for rois and redact", "X,Y,W,H[,LABEL]" },
+  { "quiet", 'q', 0, G_OPTION_ARG_NONE, &is_quiet, "Show no progress" },
+  { NULL },
+};
 
 const FkcCommand fkc_run = { "run", "CHAIN --in SHAPE INPUT... OUTPUT...",
   "Run a chain on raw frames or .npy files; \"-\" is standard input or output", 3, G_MAXUINT,
-  add_options, run };
+  { fkc_request_options, entries }, run };
