@@ -70,16 +70,6 @@ const char *fk_structure_get_choice (const GstStructure *fields, const char *nam
   return value && G_VALUE_HOLDS_STRING (value) ? g_value_get_string (value) : NULL;
 }
 
-static gboolean query (
-    const FkOffer *offer, const FkShape *constraint, FkShape *shape, GError **error)
-{
-  FkResult result;
-  if (!fk_path_query (offer->path, offer->input, constraint, &result, error))
-    return FALSE;
-  *shape = result.shape;
-  return TRUE;
-}
-
 /* Returns: a structure with only the field @name of @fields, to try values on */
 static GstStructure *isolate (const GstStructure *fields, const char *name)
 {
@@ -225,14 +215,16 @@ static void fixate_chroma_site (FkChromaSite natural, GstStructure *fields)
 gboolean fk_offer_fixate_video (
     const FkOffer *offer, const FkFormat *format, GstStructure *fields, GError **error)
 {
-  FkShape constraint = { .format = format }, shape;
+  FkShape constraint = { .format = format };
   const FkShape *natural = &offer->natural.shape;
   const FkTraits *traits = fk_chain_get_traits (offer->path->chain, offer->path->output);
   if (traits->keeps_aspect || !choose_size_by_par (natural, fields, &constraint))
     choose_size_by_aspect (natural, fields, &constraint);
-  if (!query (offer, &constraint, &shape, error))
+  FkResult result;
+  if (!fk_path_query (offer->path, offer->input, &constraint, &result, error))
     return FALSE;
 
+  FkShape shape = result.shape;
   move_to_nearest_par (fields, &shape);
   gst_structure_set (fields, "format", G_TYPE_STRING, fk_format_get_name (format), "width",
       G_TYPE_INT, shape.width, "height", G_TYPE_INT, shape.height, "pixel-aspect-ratio",
@@ -252,7 +244,7 @@ gboolean fk_offer_fixate_video (
 static gboolean check_dimensions (const FkOffer *offer, const char *dimensions, GError **error)
 {
   const FkShape *natural = &offer->natural.shape;
-  FkShape asked = { .layout = natural->layout }, shape;
+  FkShape asked = { .layout = natural->layout };
   if (!fk_dimensions_parse (dimensions, &asked) || asked.channels != natural->channels ||
       asked.items != natural->items || asked.frames != natural->frames) {
     g_autofree char *own = fk_dimensions_print (natural);
@@ -264,7 +256,7 @@ static gboolean check_dimensions (const FkOffer *offer, const char *dimensions, 
   }
   FkShape constraint = { .layout = asked.layout, .width = asked.width, .height = asked.height };
   constraint.type = natural->type;
-  return query (offer, &constraint, &shape, error);
+  return fk_path_query (offer->path, offer->input, &constraint, &(FkResult){ 0 }, error);
 }
 
 gboolean fk_offer_fixate_tensor (const FkOffer *offer, GstStructure *fields, GError **error)

@@ -71,11 +71,10 @@ static GArray *list_terms (const FkArray *root, FkEvaluation *evaluation)
 
 static gboolean check_count (guint count, guint most, const char *what, GError **error)
 {
-  if (count > most)
-    g_set_error (error, FK_ERROR, FK_ERROR_LIMIT,
-        "the expression has %u %s, past the limit of %u; evaluate a part of it first", count, what,
-        most);
-  return count <= most;
+  return count <= most ||
+      fk_fail (error, FK_ERROR_LIMIT,
+          "the expression has %u %s, past the limit of %u; evaluate a part of it first", count,
+          what, most);
 }
 
 static gboolean check_operands (const FkEvaluation *evaluation, guint n_terms, GError **error)

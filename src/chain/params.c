@@ -32,16 +32,13 @@ FkParams *fk_params_new (void)
   return params;
 }
 
-static gboolean copy_value (gpointer name, gpointer data, gpointer into)
-{
-  const Value *value = data;
-  fk_params_set (into, name, value->numbers, value->count);
-  return FALSE;
-}
-
 void fk_params_update (FkParams *params, const FkParams *changes)
 {
-  g_tree_foreach (changes->values, copy_value, params);
+  for (GTreeNode *node = g_tree_node_first (changes->values); node;
+       node = g_tree_node_next (node)) {
+    const Value *value = g_tree_node_value (node);
+    fk_params_set (params, g_tree_node_key (node), value->numbers, value->count);
+  }
 }
 
 FkParams *fk_params_copy (const FkParams *params)

@@ -37,14 +37,10 @@ static gboolean fail (Splitter *s, FkError code, const char *format, ...)
   va_end (args);
 
   g_autofree char *where = fk_position_describe (s->op->position);
-  if (s->op->name) {
-    g_autofree char *name = fk_text_excerpt (s->op->name, s->op->name + strlen (s->op->name));
-    g_set_error (
-        s->error, FK_ERROR, code, "op %u \"%s\" at %s: %s", s->op_number, name, where, cause);
-  } else {
-    g_set_error (s->error, FK_ERROR, code, "op %u at %s: %s", s->op_number, where, cause);
-  }
-  return FALSE;
+  if (!s->op->name)
+    return fk_fail (s->error, code, "op %u at %s: %s", s->op_number, where, cause);
+  g_autofree char *name = fk_text_excerpt (s->op->name, s->op->name + strlen (s->op->name));
+  return fk_fail (s->error, code, "op %u \"%s\" at %s: %s", s->op_number, name, where, cause);
 }
 
 /* Fails with: the "C" at column N, then @problem, which holds the remedy. */

@@ -272,9 +272,9 @@ static gboolean check_architecture (const char *name, GError **error)
 {
   g_autofree char *escaped = fk_message_escape (name, FALSE);
 
-  if (!g_str_equal (escaped, name))
-    fk_refuse (error, "unknown architecture \"%s\"; give one such as sm_90 or aarch64", escaped);
-  return g_str_equal (escaped, name);
+  return g_str_equal (escaped, name) ||
+      fk_fail (error, FK_ERROR_ARGUMENT,
+          "unknown architecture \"%s\"; give one such as sm_90 or aarch64", escaped);
 }
 
 FkEmitted *fk_chain_emit (const FkChain *chain, const FkShape *inputs, guint n_inputs,

@@ -55,29 +55,21 @@ static GBytes *get_code (const FkCudaDevice *cuda, GBytes *content, GError **err
   return code && kind == FK_CODE_SOURCE ? compile (cuda, code, error) : g_steal_pointer (&code);
 }
 
-/* Makes the driver's @failure the file's. Returns: FALSE */
-static gboolean blame_file (GError *failure, const char *remedy, GError **error)
-{
-  g_set_error (error, FK_ERROR, FK_ERROR_FILE, "%s; %s", failure->message, remedy);
-  g_error_free (failure);
-  return FALSE;
-}
-
 static gboolean load_module (KernelFile *file, GBytes *code, GError **error)
 {
   const FkCudaDevice *cuda = file->device->handle;
-  GError *failure = NULL;
+  g_autoptr (GError) failure = NULL;
   gpointer module = NULL;
 
   if (fk_cuda_gpu.load (&module, code, &failure)) {
     file->module = module;
     return TRUE;
   }
-  g_autofree char *remedy = g_strdup_printf (
-      "the file must be whole and free of mistakes, and made for this GPU, sm_%u, and for CUDA "
+  return fk_fail (error, FK_ERROR_FILE,
+      "%s; the file must be whole and free of mistakes, and made for this GPU, sm_%u, and for CUDA "
       "%u.%u or older",
-      cuda->architecture, cuda->driver_version / 1000, cuda->driver_version % 1000 / 10);
-  return blame_file (failure, remedy, error);
+      failure->message, cuda->architecture, cuda->driver_version / 1000,
+      cuda->driver_version % 1000 / 10);
 }
 
 static gboolean find_global (
@@ -94,7 +86,7 @@ static gpointer read_global (
 {
   const FkGpu *gpu = file->device->gpu;
   g_autofree char *data = g_malloc0 (most_bytes + 1);
-  GError *failure = NULL;
+  g_autoptr (GError) failure = NULL;
   gpointer address = NULL;
   gsize bytes = 0;
 
@@ -104,11 +96,10 @@ static gpointer read_global (
           "copy from the GPU", &failure) &&
       fk_gpu_wait_stream (gpu, gpu->put_stream, &failure))
     return g_steal_pointer (&data);
-  blame_file (failure,
-      "a kernel file must be whole, and keep the " FK_VERSION_GLOBAL " and " FK_MANIFEST_GLOBAL
+  return fk_fail_null (error, FK_ERROR_FILE,
+      "%s; a kernel file must be whole, and keep the " FK_VERSION_GLOBAL " and " FK_MANIFEST_GLOBAL
       " that \"fkc emit\" writes for a chain of one pass",
-      error);
-  return NULL;
+      failure->message);
 }
 
 static gboolean read_manifest (KernelFile *file, const FkPlan *plan, GError **error)
@@ -143,13 +134,13 @@ static gboolean bind_pass (KernelFile *file, guint index, GError **error)
 
 static gboolean bind_passes (KernelFile *file, GError **error)
 {
-  GError *failure = NULL;
+  g_autoptr (GError) failure = NULL;
 
   file->bound = g_new0 (Bound, file->manifest->passes->len);
   for (guint i = 0; i < file->manifest->passes->len; i++) {
     if (!bind_pass (file, i, &failure))
-      return blame_file (
-          failure, "the file must be whole, and define what its manifest names", error);
+      return fk_fail (error, FK_ERROR_FILE,
+          "%s; the file must be whole, and define what its manifest names", failure->message);
   }
   return TRUE;
 }

@@ -2,6 +2,7 @@
  * SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "export/manifest-frames.h"
 
+#include "chain/message.h"
 #include "plan/frames.h"
 
 #define MAX_FRAMES (FK_MAX_INPUTS + FK_MAX_OUTPUTS)
@@ -53,12 +54,10 @@ static gboolean check_count (GKeyFile *keys, const char *side, guint count, GErr
     if (!g_key_file_has_group (keys, group))
       break;
   }
-  if (theirs != count) {
-    g_set_error (error, FK_ERROR, FK_ERROR_SHAPE,
-        "it was made for %u %s%s, but the chain has %u; emit it from this chain", theirs, side,
-        theirs == 1 ? "" : "s", count);
-  }
-  return theirs == count;
+  return theirs == count ||
+      fk_fail (error, FK_ERROR_SHAPE,
+          "it was made for %u %s%s, but the chain has %u; emit it from this chain", theirs, side,
+          theirs == 1 ? "" : "s", count);
 }
 
 static gboolean check_format (GKeyFile *keys, const FkPlan *plan, guint index, GError **error)
@@ -69,11 +68,10 @@ static gboolean check_format (GKeyFile *keys, const FkPlan *plan, guint index, G
 
   if (g_strcmp0 (theirs, ours) == 0)
     return TRUE;
-  g_set_error (error, FK_ERROR, FK_ERROR_SHAPE,
+  return fk_fail (error, FK_ERROR_SHAPE,
       "it was made for another format or size: its %s is %.100s, but here that is %s; give it the "
       "frames that it was made for, or emit it for these",
       group, theirs ?: "not named", ours);
-  return FALSE;
 }
 
 /* Gives @shape the file's tags. Returns: whether that changed it */
@@ -102,11 +100,10 @@ static gboolean refuse_tags (const FkPlan *plan, const FkShape *shapes, GError *
     g_string_append_printf (ours, " %s %s", option, our_text);
     g_string_append_printf (theirs, " %s %s", option, their_text);
   }
-  g_set_error (error, FK_ERROR, FK_ERROR_SHAPE,
+  return fk_fail (error, FK_ERROR_SHAPE,
       "it would give wrong pixels, since it was made for frames with other tags, by%s; give it "
       "such frames, or emit it with%s",
       theirs->str, ours->str);
-  return FALSE;
 }
 
 static char *hash_plan (const FkPlan *plan)

@@ -37,16 +37,17 @@ gboolean fk_manifest_can_describe (const FkPlan *plan, GError **error)
   guint n_passes = plan->passes->len - plan->n_setup_passes;
 
   if (fk_plan_needs_run_state (plan)) {
-    fk_refuse (error,
+    return fk_fail (error, FK_ERROR_ARGUMENT,
         "a kernel file cannot stand in for \"rois\", \"redact\" or \"history\"; give that op an "
         "element or a kernel of its own");
-  } else if (n_passes > 1) {
-    fk_refuse (error,
+  }
+  if (n_passes > 1) {
+    return fk_fail (error, FK_ERROR_ARGUMENT,
         "a kernel file stands in for one pass, but the chain takes %u passes; split it where "
         "\"fkc explain\" shows that they end",
         n_passes);
   }
-  return n_passes == 1 && !fk_plan_needs_run_state (plan);
+  return n_passes == 1;
 }
 
 static char *list_ops (const FkPlan *plan)

@@ -5,6 +5,8 @@
 #include <elf.h>
 #include <string.h>
 
+#include "chain/message.h"
+
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define MACHINE_CUDA 190
 
@@ -29,12 +31,6 @@ static gboolean take (Span span, guint64 offset, gpointer to, gsize bytes)
 static gboolean starts_with (Span span, gconstpointer prefix, gsize bytes)
 {
   return span.size >= bytes && memcmp (span.data, prefix, bytes) == 0;
-}
-
-static gboolean fail (GError **error, const char *cause)
-{
-  g_set_error (error, FK_ERROR, FK_ERROR_FILE, "%s", cause);
-  return FALSE;
 }
 
 /* Some of NVIDIA's own kinds of section take no room in the file, whatever their size. */
@@ -71,9 +67,11 @@ static gboolean check_cubin (Span file, GError **error)
   gboolean has_header = take (file, 0, &header, sizeof header);
 
   if (has_header && (header.e_ident[EI_CLASS] != ELFCLASS64 || header.e_machine != MACHINE_CUDA))
-    return fail (error, "it is a binary, but not for an NVIDIA GPU; make one with nvcc -cubin");
+    return fk_fail (error, FK_ERROR_FILE,
+        "it is a binary, but not for an NVIDIA GPU; make one with nvcc -cubin");
   if (!has_header || !has_whole_sections (file, &header) || !has_whole_segments (file, &header))
-    return fail (error, "the cubin is cut short or damaged; copy or make it again");
+    return fk_fail (
+        error, FK_ERROR_FILE, "the cubin is cut short or damaged; copy or make it again");
   return TRUE;
 }
 
@@ -118,9 +116,10 @@ static gboolean check_text (Span *file, GError **error)
   while (file->size > 0 && file->data[file->size - 1] == '\0')
     file->size--;
   if (file->size == 0)
-    return fail (error, "it is empty; write it with \"fkc emit\"");
+    return fk_fail (error, FK_ERROR_FILE, "it is empty; write it with \"fkc emit\"");
   if (memchr (file->data, '\0', file->size))
-    return fail (error, "it is not CUDA C, PTX, a cubin or a fatbin; write one with \"fkc emit\"");
+    return fk_fail (error, FK_ERROR_FILE,
+        "it is not CUDA C, PTX, a cubin or a fatbin; write one with \"fkc emit\"");
   return TRUE;
 }
 
@@ -136,7 +135,7 @@ GBytes *fk_code_check (GBytes *content, FkCodeKind *kind, GError **error)
   } else if (starts_with (file, &fatbin_magic, sizeof fatbin_magic)) {
     *kind = FK_CODE_FATBIN;
     is_well = is_whole_fatbin (file) ||
-        fail (error, "the fatbin is cut short or damaged; copy or make it again");
+        fk_fail (error, FK_ERROR_FILE, "the fatbin is cut short or damaged; copy or make it again");
   } else {
     *kind = FK_CODE_SOURCE;
     is_well = check_text (&file, error);

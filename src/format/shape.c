@@ -1,11 +1,7 @@
 /* How many bytes a frame's planes take.
  * SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "format/format.h"
-
-static gsize divide_up (gsize a, gsize b)
-{
-  return (a + b - 1) / b;
-}
+#include "ir/integers.h"
 
 /* Returns: the bytes of a row up to the last word that holds one of @n_samples of @component */
 static gsize measure_row (
@@ -15,10 +11,10 @@ static gsize measure_row (
   gsize last = n_samples - 1;
   guint bit = component->bit[last % per_group];
   gsize end =
-      plane->big_endian ? plane->group_bytes - bit / 8 : divide_up (bit + component->depth, 8);
+      plane->big_endian ? plane->group_bytes - bit / 8 : fk_ceil_div (bit + component->depth, 8);
 
   return last / per_group * plane->group_bytes +
-      divide_up (end, plane->word_bytes) * plane->word_bytes;
+      fk_ceil_div (end, plane->word_bytes) * plane->word_bytes;
 }
 
 static guint get_video_planes (const FkShape *shape, FkPlaneSize planes[FK_MAX_PLANES])
@@ -34,11 +30,11 @@ static guint get_video_planes (const FkShape *shape, FkPlaneSize planes[FK_MAX_P
     guint step_x = is_chroma ? format->chroma_step_x : 1;
     guint step_y = is_chroma ? format->chroma_step_y : 1;
     gsize row_bytes = measure_row (
-        &format->planes[component->plane], component, step_x, divide_up (shape->width, step_x));
+        &format->planes[component->plane], component, step_x, fk_ceil_div (shape->width, step_x));
     FkPlaneSize *plane = &planes[component->plane];
 
     plane->row_bytes = MAX (plane->row_bytes, row_bytes);
-    plane->rows = divide_up (shape->height, step_y << fk_shape_has_one_field (shape));
+    plane->rows = fk_ceil_div (shape->height, step_y << fk_shape_has_one_field (shape));
   }
   return format->n_planes;
 }

@@ -4,15 +4,6 @@
 
 #include "ops/value.h"
 
-gpointer fk_refuse (GError **error, const char *format, ...)
-{
-  va_list args;
-  va_start (args, format);
-  g_propagate_error (error, g_error_new_valist (FK_ERROR, FK_ERROR_ARGUMENT, format, args));
-  va_end (args);
-  return NULL;
-}
-
 char *fk_call_describe (const FkCall *call)
 {
   if (call->number == 0)

@@ -156,4 +156,4 @@ const FkArg *fk_call_get (const FkCall *call, const char *name);
 char *fk_call_describe (const FkCall *call);
 
 /* Sets @error to FK_ERROR_ARGUMENT. Returns: NULL */
-gpointer fk_refuse (GError **error, const char *format, ...) G_GNUC_PRINTF (2, 3);
+#define fk_refuse(error, ...) fk_fail_null (error, FK_ERROR_ARGUMENT, __VA_ARGS__)

@@ -19,7 +19,7 @@ const FkOpDescription *fk_op_find (const char *name, GError **error)
   if (op)
     return &op->description;
   g_autofree char *remedy = fk_op_table_suggest (lower);
-  fk_refuse (error, "unknown op \"%.64s\"; %s", lower, remedy);
+  g_set_error (error, FK_ERROR, FK_ERROR_ARGUMENT, "unknown op \"%.64s\"; %s", lower, remedy);
   fk_error_escape (error);
   return NULL;
 }

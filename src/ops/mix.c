@@ -48,16 +48,17 @@ gboolean fk_mix_check_names (
 
   for (guint i = 0; !absent && i < nodes->len; i++)
     absent = find_absent (nodes->pdata[i], numbers, count, &number);
-  if (absent && prefix) {
-    fk_refuse (error, "\"%s\" names an input that is not there; add %s%u, or use another", absent,
-        prefix, number);
-  } else if (absent) {
-    fk_refuse (error,
-        "\"%s\" names an input that is not there; only the first op of a mix has several, so use "
-        "fkmix, or give fkc an --in for each",
-        absent);
+  if (!absent)
+    return TRUE;
+  if (prefix) {
+    return fk_fail (error, FK_ERROR_ARGUMENT,
+        "\"%s\" names an input that is not there; add %s%u, or use another", absent, prefix,
+        number);
   }
-  return !absent;
+  return fk_fail (error, FK_ERROR_ARGUMENT,
+      "\"%s\" names an input that is not there; only the first op of a mix has several, so use "
+      "fkmix, or give fkc an --in for each",
+      absent);
 }
 
 static gboolean check_fit (const FkContext *context, guint index, gint32 items, GError **error)

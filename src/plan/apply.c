@@ -58,11 +58,10 @@ static FkStage *apply_checked (
   const FkControls *controls = &context->controls;
   if (fk_lives_count_words (controls->lives) + controls->n_clock_terms <= FK_MAX_VALUES)
     return stage;
-  g_set_error (error, FK_ERROR, FK_ERROR_LIMIT,
+  return fk_fail_null (error, FK_ERROR_LIMIT,
       "the chain is past the limit of %d live numbers and terms in t or n, where one for each "
       "channel counts so often; make some constant",
       FK_MAX_VALUES - FK_FIRST_LIVE_WORD);
-  return NULL;
 }
 
 static FkStage *apply_call (FkApplied *applied, const FkCall *call, FkStage *source, GError **error)
@@ -308,10 +307,9 @@ FkApplied *fk_chain_apply (const FkChain *chain, const FkShape *inputs, guint n_
     GError **error)
 {
   if (n_inputs != MAX (chain->n_mixed, 1) || n_outputs != chain->n_outputs) {
-    g_set_error (error, FK_ERROR, FK_ERROR_SHAPE,
+    return fk_fail_null (error, FK_ERROR_SHAPE,
         "the chain's inputs and outputs are %u and %u, not %u and %u; give a shape for each",
         MAX (chain->n_mixed, 1), chain->n_outputs, n_inputs, n_outputs);
-    return NULL;
   }
 
   g_autoptr (FkApplied) applied = g_new0 (FkApplied, 1);

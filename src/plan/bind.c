@@ -35,9 +35,8 @@ static gboolean check_call (Binder *binder, FkTraits *traits, FkCall *call, GErr
   traits->is_identity &= before.is_identity;
 
   if (traits->batching != before.batching && binder->has_batch) {
-    fk_refuse (error,
+    return fk_fail (error, FK_ERROR_ARGUMENT,
         "a tap's chain already makes a batch, and a chain has at most one; use a second element");
-    return FALSE;
   }
   binder->has_batch |= traits->batching != FK_BATCHING_NONE;
 
@@ -53,15 +52,14 @@ static gboolean check_order (
     const FkBranch *branch, const FkCall *call, gboolean is_last, GError **error)
 {
   if (fk_call_is (call, "read") && (branch->calls->len > 0 || branch->tap))
-    fk_refuse (
-        error, "it can only be the first op; move it there, or use \"cvt\" to change the type");
-  else if (fk_call_is (call, "write") && !is_last)
-    fk_refuse (error, "it can only be the last op; move it there");
-  else if (fk_call_is (call, "tap") && branch->tap)
-    fk_refuse (error, "a tap's chain cannot have taps; give each its own in the main chain");
-  else
-    return TRUE;
-  return FALSE;
+    return fk_fail (error, FK_ERROR_ARGUMENT,
+        "it can only be the first op; move it there, or use \"cvt\" to change the type");
+  if (fk_call_is (call, "write") && !is_last)
+    return fk_fail (error, FK_ERROR_ARGUMENT, "it can only be the last op; move it there");
+  if (fk_call_is (call, "tap") && branch->tap)
+    return fk_fail (error, FK_ERROR_ARGUMENT,
+        "a tap's chain cannot have taps; give each its own in the main chain");
+  return TRUE;
 }
 
 static gboolean bind_tap (Binder *binder, const FkBranch *trunk, const FkCall *tap, GError **error);
@@ -112,10 +110,9 @@ static gboolean bind_branch (Binder *binder, const FkCall *tap, FkTraits traits,
   guint count = syntax->n_ops;
   binder->n_ops += count;
   if (binder->n_ops > FK_MAX_OPS) {
-    g_set_error (error, FK_ERROR, FK_ERROR_LIMIT,
+    return fk_fail (error, FK_ERROR_LIMIT,
         "the chain and its taps are past the limit of %d ops; split them over several elements",
         FK_MAX_OPS);
-    return FALSE;
   }
 
   FkBranch *branch = g_new (FkBranch, 1);
@@ -159,14 +156,13 @@ static gboolean bind_tap (Binder *binder, const FkBranch *trunk, const FkCall *t
   for (guint i = 1; i < binder->branches->len; i++) {
     const FkBranch *other = binder->branches->pdata[i];
     if (g_str_equal (fk_call_get (other->tap, "name")->text, name)) {
-      fk_refuse (error, "an earlier tap is also named \"%s\"; give each a name of its own", name);
-      return FALSE;
+      return fk_fail (error, FK_ERROR_ARGUMENT,
+          "an earlier tap is also named \"%s\"; give each a name of its own", name);
     }
   }
   if (binder->branches->len == FK_MAX_OUTPUTS) {
-    g_set_error (error, FK_ERROR, FK_ERROR_LIMIT,
+    return fk_fail (error, FK_ERROR_LIMIT,
         "the chain is past the limit of %d taps; use a second element", FK_MAX_OUTPUTS - 1);
-    return FALSE;
   }
 
   /* A free size before the tap is the main output's to choose. */

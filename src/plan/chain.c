@@ -111,11 +111,10 @@ static gboolean check_mixed_input (
   if (!fk_call_has_arguments (write) && chain->branches->len == 1 && chain->n_mixed == 0 &&
       !branch->traits.uses_regions && branch->traits.batching == FK_BATCHING_NONE)
     return TRUE;
-  fk_refuse (error,
+  return fk_fail (error, FK_ERROR_ARGUMENT,
       "the chain of %s%u writes, taps, takes regions or makes a batch; move that to the chain "
       "of the mix",
       prefix, number);
-  return FALSE;
 }
 
 FkChain *fk_chain_new_mix (FkChain *chain, FkChain *const *inputs, const guint *numbers,
@@ -126,10 +125,9 @@ FkChain *fk_chain_new_mix (FkChain *chain, FkChain *const *inputs, const guint *
   const FkCall *first = fk_branch_get_call (chain->outputs[0], 1);
   prefix = g_intern_string (prefix ? prefix : "in");
   if (n_inputs > FK_MAX_INPUTS) {
-    g_set_error (error, FK_ERROR, FK_ERROR_LIMIT,
+    return fk_fail_null (error, FK_ERROR_LIMIT,
         "%u inputs are past the limit of %d for a mix; mix them in two steps", n_inputs,
         FK_MAX_INPUTS);
-    return NULL;
   }
   if (fk_branch_get_call (chain->outputs[0], 0)->number != 0 || !fk_call_is (first, "expr"))
     return fk_refuse (

@@ -2,6 +2,7 @@
  * SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "plan/limits.h"
 
+#include "chain/message.h"
 #include "plan/costs.h"
 #include "plan/placement.h"
 #include "stage/scratch.h"
@@ -20,12 +21,11 @@ static gboolean check_bytes (guint64 bytes, GError **error)
 {
   if (bytes <= MAX_OWN_BYTES)
     return TRUE;
-  g_set_error (error, FK_ERROR, FK_ERROR_LIMIT,
+  return fk_fail (error, FK_ERROR_LIMIT,
       "the chain would need up to %u MiB for the pictures between its ops, its history and its "
       "files, "
       "which is past the limit of %u MiB; make those smaller, or shrink the picture sooner",
       (guint) MIN (bytes >> 20, G_MAXUINT), (guint) (MAX_OWN_BYTES >> 20));
-  return FALSE;
 }
 
 static void add_stage (FkEffort *effort, const FkStage *stage)
@@ -55,11 +55,10 @@ gboolean fk_effort_add_stages (FkEffort *effort, const FkGraph *graph, GError **
     add_stage (effort, graph->stages->pdata[effort->n_stages]);
 
   if (effort->instructions > FK_PLANNING_BUDGET) {
-    g_set_error (error, FK_ERROR, FK_ERROR_LIMIT,
+    return fk_fail (error, FK_ERROR_LIMIT,
         "the ops up to here are past the limit of %d instructions for a chain; use fewer "
         "or smaller filters, or split the chain over several elements",
         FK_PLANNING_BUDGET);
-    return FALSE;
   }
   return effort->instructions <= FK_QUICK_PLANNING ||
       check_bytes (LIKELY_BLOCKS * effort->largest_kept_bytes, error);
