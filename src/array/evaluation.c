@@ -201,10 +201,9 @@ static gboolean check_memory (const FkArray *input, const FkArray *destination, 
     if (from >= to_end || to >= from_end || (from == to && from_end == to_end))
       return TRUE;
   }
-  g_set_error_literal (error, FK_ERROR, FK_ERROR_SHAPE,
+  return fk_fail (error, FK_ERROR_SHAPE, "%s",
       has_addresses ? "the destination overlaps an operand in part; give it memory of its own"
                     : "an array has no address; give one with fk_array_set_data()");
-  return FALSE;
 }
 
 gboolean fk_array_evaluate (

@@ -2,8 +2,6 @@
  * SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "backend/amd-architecture.h"
 
-#include <string.h>
-
 enum {
   XNACK = 1 << 0,
   SRAMECC = 1 << 1,

@@ -78,25 +78,23 @@ guint fk_params_get (const FkParams *params, const char *name, double values[4])
   return value->count;
 }
 
-static gboolean print_value (gpointer name, gpointer data, gpointer text)
-{
-  const Value *value = data;
-
-  g_string_append_printf (text, "%s%s=%s", ((GString *) text)->len ? "," : "", (const char *) name,
-      value->count > 1 ? "(" : "");
-  for (guint i = 0; i < value->count; i++) {
-    g_string_append (text, i ? "," : "");
-    fk_number_print (value->numbers[i], text);
-  }
-  if (value->count > 1)
-    g_string_append_c (text, ')');
-  return FALSE;
-}
-
 char *fk_params_print (const FkParams *params)
 {
   GString *text = g_string_new (NULL);
-  g_tree_foreach (params->values, print_value, text);
+
+  for (GTreeNode *node = g_tree_node_first (params->values); node; node = g_tree_node_next (node)) {
+    const char *name = g_tree_node_key (node);
+    const Value *value = g_tree_node_value (node);
+
+    g_string_append_printf (
+        text, "%s%s=%s", text->len ? "," : "", name, value->count > 1 ? "(" : "");
+    for (guint i = 0; i < value->count; i++) {
+      g_string_append (text, i ? "," : "");
+      fk_number_print (value->numbers[i], text);
+    }
+    if (value->count > 1)
+      g_string_append_c (text, ')');
+  }
   return g_string_free (text, FALSE);
 }
 

@@ -64,15 +64,6 @@ static gboolean complete_file (const Job *job, GString *out, FkNotation notation
   return TRUE;
 }
 
-static char *write_named (const Job *job, FkNotation notation,
-    void (*put) (GString *out, const FkPlan *plan, FkNotation notation))
-{
-  GString *out = g_string_new (NULL);
-  put (out, job->plan, notation);
-  g_string_replace (out, FK_NAME_MARK, job->name, 0);
-  return g_string_free (out, FALSE);
-}
-
 static GBytes *emit_program (const Job *job, FkDialect dialect, FkNotation notation, GError **error)
 {
   if (fk_plan_needs_run_state (job->plan)) {
@@ -87,8 +78,8 @@ static GBytes *emit_program (const Job *job, FkDialect dialect, FkNotation notat
   if (notation == FK_NOTATION_CUDA && fk_manifest_can_describe (job->plan, NULL))
     fk_export_put_manifest (out, job->plan, notation, job->name);
 
-  g_autofree char *launcher = write_named (job, notation, fk_export_put_launcher);
-  job->emitted->header = write_named (job, notation, fk_export_put_header);
+  g_autofree char *launcher = fk_export_print_launcher (job->plan, notation, job->name);
+  job->emitted->header = fk_export_print_header (job->plan, notation, job->name);
   g_string_append_printf (out,
       "\n/* The launcher, which a run-time compiler leaves out. */\n"
       "#if !defined __CUDACC_RTC__ && !defined __HIPCC_RTC__\n\n%s\n%s\n#endif\n",
@@ -159,14 +150,12 @@ static GBytes *compile_cubin (const char *source, guint architecture, GError **e
   FkCodeKind kind;
   g_autoptr (GBytes) checked = code ? fk_code_check (code, &kind, error) : NULL;
 
-  if (checked && kind == FK_CODE_CUBIN)
-    return g_steal_pointer (&code);
-  if (checked) {
-    g_set_error (error, FK_ERROR, FK_ERROR_UNAVAILABLE,
+  if (checked && kind != FK_CODE_CUBIN) {
+    return fk_fail_null (error, FK_ERROR_UNAVAILABLE,
         "no NVRTC here knows sm_%u; check the number, install a later NVRTC, or emit ptx",
         architecture);
   }
-  return NULL;
+  return checked ? g_steal_pointer (&code) : NULL;
 }
 
 static GBytes *emit_cubin (const Job *job, GError **error)

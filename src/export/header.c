@@ -119,8 +119,10 @@ static void put_values (GString *out, const FkPlan *plan)
   g_string_append (out, "} $_values;\n");
 }
 
-void fk_export_put_header (GString *out, const FkPlan *plan, FkNotation notation)
+char *fk_export_print_header (const FkPlan *plan, FkNotation notation, const char *name)
 {
+  GString *out = g_string_new (NULL);
+
   put_contract (out, notation);
   g_string_append_printf (out,
       "#ifndef $_is_declared\n#define $_is_declared\n\n"
@@ -133,4 +135,6 @@ void fk_export_put_header (GString *out, const FkPlan *plan, FkNotation notation
   g_string_append (out, frame_type);
   put_values (out, plan);
   g_string_append (out, functions);
+  g_string_replace (out, FK_NAME_MARK, name, 0);
+  return g_string_free (out, FALSE);
 }

@@ -8,7 +8,7 @@
 #define FK_NAME_MARK "$"
 
 /* @notation is not PTX. */
-void fk_export_put_header (GString *out, const FkPlan *plan, FkNotation notation);
+char *fk_export_print_header (const FkPlan *plan, FkNotation notation, const char *name);
 
 /* Returns: how many numbers the header has for the live value @name */
 guint fk_export_count_numbers (const FkPlan *plan, const char *name);

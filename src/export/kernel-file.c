@@ -283,6 +283,5 @@ FkKernel *fk_kernel_new_from_file (const char *path, const FkChain *chain, FkDev
   /* Logs quote the file. */
   g_autofree char *message = g_strdup_printf ("kernel file \"%s\": %s", path, failure->message);
   g_autofree char *valid = fk_message_escape (message, TRUE);
-  g_set_error_literal (error, FK_ERROR, failure->code, valid);
-  return NULL;
+  return fk_fail_null (error, failure->code, "%s", valid);
 }

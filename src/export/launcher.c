@@ -284,10 +284,10 @@ static void put_run (const Writer *w)
   g_string_append (w->out, "  return status;\n}\n");
 }
 
-void fk_export_put_launcher (GString *out, const FkPlan *plan, FkNotation notation)
+char *fk_export_print_launcher (const FkPlan *plan, FkNotation notation, const char *name)
 {
   g_autofree gsize *offsets = g_new (gsize, plan->buffers->len);
-  g_autoptr (GString) text = g_string_new (NULL);
+  GString *text = g_string_new (NULL);
   Writer w = { text, plan, notation != FK_NOTATION_C, offsets };
 
   g_string_append (text, w.is_gpu ? gpu_macros : cpu_macros);
@@ -300,5 +300,6 @@ void fk_export_put_launcher (GString *out, const FkPlan *plan, FkNotation notati
     fk_export_put_clock (text, plan->controls->clock_terms, plan->controls->n_clock_terms);
   put_run (&w);
   g_string_replace (text, API_MARK, notation == FK_NOTATION_CUDA ? "cuda" : "hip", 0);
-  g_string_append (out, text->str);
+  g_string_replace (text, FK_NAME_MARK, name, 0);
+  return g_string_free (text, FALSE);
 }

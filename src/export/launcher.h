@@ -5,4 +5,4 @@
 #include "export/header.h"
 
 /* Defines what the header declares. It follows the kernels and the tables. */
-void fk_export_put_launcher (GString *out, const FkPlan *plan, FkNotation notation);
+char *fk_export_print_launcher (const FkPlan *plan, FkNotation notation, const char *name);

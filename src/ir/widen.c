@@ -1,6 +1,5 @@
 /* Merges narrow accesses to neighbouring bytes into wide ones.
  * SPDX-License-Identifier: LGPL-2.1-or-later */
-#include <stdlib.h>
 
 #include "ir/integers.h"
 #include "ir/optimise.h"

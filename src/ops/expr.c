@@ -8,9 +8,9 @@
 #include "ops/mix.h"
 #include "ops/table.h"
 #include "stage/channels.h"
+#include "stage/interpolate.h"
 #include "stage/scratch.h"
 #include "stage/taps.h"
-#include "stage/warp.h"
 
 static const char colours[] = "rgba";
 static const char *const words[] = { "v", "r", "g", "b", "a", "c", "x", "y", "w", "h", "n", "t",

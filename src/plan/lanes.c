@@ -3,7 +3,6 @@
 #include "plan/lanes.h"
 
 #include "ir/bounds.h"
-#include "ir/integers.h"
 #include "ir/skew.h"
 #include "plan/costs.h"
 

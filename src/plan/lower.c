@@ -2,7 +2,6 @@
  * SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "plan/lower.h"
 
-#include "ir/integers.h"
 #include "ir/optimise.h"
 #include "plan/cells.h"
 #include "plan/costs.h"

@@ -2,8 +2,6 @@
  * SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "npy.h"
 
-#include <string.h>
-
 #include "command.h"
 
 #define PREAMBLE_BYTES 128
