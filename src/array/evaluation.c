@@ -25,7 +25,7 @@ struct FkEvaluation {
   gsize length;
   GPtrArray *inputs, *scalars; /* FkArray */
   GArray *pieces;
-  guint64 scalars_version; /* That the kernels have. */
+  guint64 scalars_version; /* The kernels have the scalars of this version. */
 };
 
 void fk_evaluation_free (FkEvaluation *evaluation)

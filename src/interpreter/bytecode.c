@@ -13,10 +13,10 @@
  * second name for that, one IR length further on. */
 typedef struct {
   const FkIr *ir;
-  FkAxis axis;       /* Along which the lanes lie. */
-  gboolean may_lend; /* That no store changes what is loaded. */
+  FkAxis axis;       /* The lanes lie along this axis. */
+  gboolean may_lend; /* No store changes what is loaded. */
   gboolean *is_scalar;
-  gboolean *is_merged; /* That a MERGE reads it even in a chunk that has skipped it. */
+  gboolean *is_merged; /* A MERGE reads it even in a chunk that has skipped it. */
   gint32 *slope;       /* Of a scalar: what it grows by from lane to lane. */
   guint8 *section;     /* FkSection */
   guint *n_users;

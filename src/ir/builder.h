@@ -36,7 +36,7 @@ FkValue fk_ir_coord (FkBuilder *b, FkAxis axis);
 FkValue fk_ir_param (FkBuilder *b, FkIrType type, guint index);
 
 gboolean fk_ir_is_const (const FkBuilder *b, FkValue v);
-/* Return: whether @v is a constant, which is then in @value */
+/* These two return whether @v is a constant, which is then in @value. */
 gboolean fk_ir_get_int (const FkBuilder *b, FkValue v, gint32 *value);
 gboolean fk_ir_get_float (const FkBuilder *b, FkValue v, float *value);
 
@@ -98,7 +98,7 @@ FK_BINARY (both, BOTH)
 FK_BINARY (either, EITHER)
 FK_UNARY (not, NOT)
 FK_TERNARY (select, SELECT)
-/* A select that puts what only its second operand needs in an `if` region. */
+/* A merge is a select that puts what only its second operand needs in an `if` region. */
 FK_TERNARY (merge, MERGE)
 
 #undef FK_UNARY
@@ -123,7 +123,7 @@ FkValue fk_ir_scale (FkBuilder *b, FkValue x, double factor);
 
 /* @bytes is 1, 2 or 4. The caller keeps @row and @column inside the plane wherever the grid is. */
 FkValue fk_ir_load (FkBuilder *b, guint slot, FkValue row, FkValue column, guint bytes);
-/* Not inside a loop. */
+/* A store may not be built inside a loop. */
 void fk_ir_store (FkBuilder *b, guint slot, FkValue row, FkValue column, guint bytes,
     FkValue condition, FkValue value);
 
@@ -133,7 +133,7 @@ typedef struct {
   FkValue index;
   FkValue values[FK_MAX_CARRIES];
 
-  /* The builder's own. */
+  /* Only the builder uses the following fields. */
   FkValue loop, is_active, carries[FK_MAX_CARRIES];
   guint n_values;
 } FkLoop;

@@ -5,7 +5,7 @@
 #include "ir/builder.h"
 
 typedef struct {
-  FkValue word; /* A byte without one is zero. */
+  FkValue word; /* The byte comes from this word, or is zero if there is none. */
   guint index;
 } FkByte;
 

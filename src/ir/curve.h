@@ -10,7 +10,7 @@
  * floats do: each of some octaves has equally many, so they grow from zero on. */
 typedef struct {
   double top;
-  guint octave_bits, segment_bits; /* The logarithms of the number of octaves, and of segments. */
+  guint octave_bits, segment_bits; /* These are the log2 of the numbers of octaves and segments. */
   /* The terms of a segment lie side by side, and are loaded at once. But on a GPU, each term of up
    * to 32 segments has a row, so that a warp finds all that it needs in one cache line. */
   FkTarget target;

@@ -4,7 +4,7 @@
 
 #include <glib.h>
 
-/* Zero is no value. */
+/* A value is the index of its instruction, and zero stands for none. */
 typedef guint32 FkValue;
 
 typedef enum {
@@ -20,7 +20,7 @@ typedef enum {
   FK_RATE_ITEM = 1 << 1,
   FK_RATE_ROW = 1 << 2,
   FK_RATE_COLUMN = 1 << 3,
-  FK_RATE_STEP = 1 << 4, /* The iteration of a loop. */
+  FK_RATE_STEP = 1 << 4, /* It varies with the iteration of a loop. */
 } FkRate;
 
 typedef enum {
@@ -80,7 +80,8 @@ typedef enum {
   X (SELECT, VOID, 3)            \
   X (MERGE, VOID, 3)
 
-/* The others. A result type of VOID here and above is either none, or set for each instruction.
+/* These are the other instructions. A result type of VOID here and above is either none, or set for
+ * each instruction.
  *
  *   CONST                 the bits imm
  *   COORD                 the grid position along axis imm
@@ -125,10 +126,10 @@ typedef enum {
 } FkOpcode;
 
 #define FK_MAX_OPERANDS 7
-#define FK_STORE_WORDS 3 /* The operand of a STORE that is its first word. */
+#define FK_STORE_WORDS 3 /* This operand of a STORE is its first word. */
 
-/* The imm of a FIELD, which has 1 to 31 bits. That of a DEPOSIT is its shift, that of a UDIV its
- * positive divisor, and that of a TO_UNSIGNED its bits, 1 to 16. */
+/* This makes the imm of a FIELD, which has 1 to 31 bits. That of a DEPOSIT is its shift, that of a
+ * UDIV its positive divisor, and that of a TO_UNSIGNED its bits, 1 to 16. */
 #define FK_FIELD(shift, bits) ((gint32) ((shift) | (bits) << 8))
 #define FK_FIELD_SHIFT(imm) ((imm) &31)
 #define FK_FIELD_BITS(imm) ((imm) >> 8)
@@ -150,7 +151,7 @@ enum {
   FK_MAY_BE_MINUS_ZERO = 1 << 1,
 };
 
-/* It has no padding, so that it can be hashed and compared as bytes. */
+/* An instruction has no padding, so that it can be hashed and compared as bytes. */
 typedef struct {
   guint8 op;   /* FkOpcode */
   guint8 type; /* FkIrType */
@@ -162,8 +163,8 @@ typedef struct {
 /* The op of a chain that an instruction was first built for. It serves comments alone, so it is in
  * no hash, and it holds nothing that a user wrote. */
 typedef struct {
-  const char *op; /* Its static name; NULL if no one op made the instruction. */
-  guint number;   /* In its chain, from 1; zero if the op is implied. */
+  const char *op; /* This static name is NULL unless a single op made the instruction. */
+  guint number;   /* Ops count from 1 in their chain, and an implied one has zero. */
 } FkSourceOp;
 
 /* What is known of a value before it runs. */
@@ -188,7 +189,7 @@ typedef struct {
   FkInstruction *code;
   FkFacts *facts;
   guint length;
-  FkSpan spans[FK_N_AXES]; /* The positions that it may be run at. */
+  FkSpan spans[FK_N_AXES]; /* The code may be run at these positions. */
 } FkIr;
 
 typedef struct {
@@ -210,7 +211,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC (FkIr, fk_ir_free)
 /* Returns: a listing for people */
 char *fk_ir_print (const FkIr *ir);
 
-/* For an emitter that names the op wherever it changes. @current starts as zeros.
+/* An emitter uses this to name the op wherever that changes. @current starts as zeros.
  * Returns: whether @v comes from another op than @current, which is then set to that one */
 gboolean fk_ir_follow_origin (const FkIr *ir, FkValue v, FkSourceOp *current);
 /* Appends "op 3: mul", or "implied: read". */

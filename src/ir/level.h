@@ -4,7 +4,7 @@
 
 typedef enum {
   FK_CPU_BASELINE,
-  FK_CPU_AVX2, /* All of x86-64-v3. */
+  FK_CPU_AVX2, /* This level has all of x86-64-v3. */
   FK_CPU_AVX512,
 } FkCpuLevel;
 

@@ -4,8 +4,8 @@
 
 #include "ir/builder.h"
 
-/* None branches. All give C's answers at zeros, infinities, NaN and outside their domain, take and
- * give denormals, and are within 2 units in the last place. */
+/* None of these functions branches. All give C's answers at zeros, infinities, NaN and outside
+ * their domain, take and give denormals, and are within 2 units in the last place. */
 
 FkValue fk_ir_exp (FkBuilder *b, FkValue x);
 FkValue fk_ir_log (FkBuilder *b, FkValue x);

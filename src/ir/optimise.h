@@ -15,7 +15,7 @@ FkIr *fk_ir_fuse_loops (const FkIr *ir);
 
 /* How many different columns of pictures the loads of a body read. */
 typedef struct {
-  guint regular; /* Those that grow by a constant from one of its columns to the next. */
+  guint regular; /* These grow by a constant from one column of the body to the next. */
   guint gathered;
 } FkLoadCount;
 
@@ -30,8 +30,8 @@ FkIr *fk_ir_tabulate (const FkIr *ir, FkTables *tables, guint least_cost);
 
 typedef struct {
   gsize row_bytes; /* No access is widened past these. */
-  /* The widest access, which must be aligned; or zero if accesses need no alignment, and then
-   * loads stop at 4 bytes and a store may also have 12. */
+  /* This is the size of the widest access, which must be aligned. If it is zero, accesses need no
+   * alignment, loads stop at 4 bytes and a store may also have 12. */
   guint alignment;
 } FkSlotLimits;
 

@@ -7,10 +7,10 @@
 #define FK_MAX_SLOTS 32
 #define FK_MAX_VALUES 128
 
-/* All that changes from one launch to the next. A GPU kernel takes it by value. One launch on a GPU
- * can serve several frames, whose slots then follow each other. */
+/* This holds all that changes from one launch to the next. A GPU kernel takes it by value. One
+ * launch on a GPU can serve several frames, whose slots then follow each other. */
 typedef struct {
-  guint32 aligned; /* fk_pass_is_aligned() for the fast body: whether that may run. */
+  guint32 aligned; /* The fast body may run, because fk_pass_is_aligned() holds for it. */
   guint32 unused;
   struct {
     guint64 address;
@@ -28,7 +28,7 @@ typedef struct {
 /* The plane of a plan's buffer that a slot stands for. */
 typedef struct {
   guint buffer, plane;
-  guint row_bytes; /* How much of each row may be read, or zero where that is not known. */
+  guint row_bytes; /* So much of each row may be read. It is zero where that is not known. */
 } FkSlot;
 
 typedef struct FkTiling FkTiling;
@@ -58,10 +58,10 @@ typedef struct {
 
   /* If set, it runs other passes as its phases, and its slots and alignments include theirs. */
   FkTiling *tiling;
-  gboolean runs_in_strips; /* Whether a CPU runs it a few rows at a time. */
+  gboolean runs_in_strips; /* A CPU runs the pass a few rows at a time. */
 
-  guint target; /* The buffer that it writes, or the first of them. */
-  guint kernel; /* The number of the first pass of its plan that has the same code. */
+  guint target; /* This is the first buffer that the pass writes. */
+  guint kernel; /* This is the number of the plan's first pass that has the same code. */
 } FkPass;
 
 void fk_pass_free (FkPass *pass);
@@ -116,7 +116,7 @@ gboolean fk_pass_has_rare_edge (const FkPass *pass);
 /* Returns: how many instructions fewer its fast bodies run than its edge bodies would */
 double fk_pass_count_saved_instructions (const FkPass *pass);
 
-/* A GPU launch has the grid (this, items, frames) and the block (threads_x, threads_y, 1). */
+/* A GPU launch has the grid (the result, items, frames) and the block (threads_x, threads_y, 1). */
 guint fk_pass_count_thread_blocks (const FkPass *pass, gboolean aligned);
 
 /* A compiler saves registers so that many threads fit a multiprocessor. A short pass with too few

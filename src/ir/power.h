@@ -5,7 +5,7 @@
 
 #include "ir/builder.h"
 
-/* It follows from the chain and the formats alone, so that no schedule changes a byte. */
+/* The chain and the formats alone decide the precision, so that no schedule changes a byte. */
 typedef enum {
   FK_PRECISION_FINE,  /* A result is within about a millionth of itself. */
   FK_PRECISION_ROUGH, /* It is within 0.05 levels of 255, which is enough to round it to 8 bits. */
@@ -16,7 +16,7 @@ FkValue fk_ir_quick_log2 (FkBuilder *b, FkValue x, FkPrecision precision);
 /* @x is held to the range of normal floats. */
 FkValue fk_ir_quick_exp2 (FkBuilder *b, FkValue x, FkPrecision precision);
 
-/* The curve @to * (x / @from)^@exponent. */
+/* This is the curve @to * (x / @from)^@exponent. */
 typedef struct {
   FkValue exponent;
   double from, to;
@@ -28,6 +28,6 @@ FkValue fk_ir_quick_power (FkBuilder *b, FkValue x, FkPower power);
 
 /* Returns: whether @condition can turn out as @truth */
 gboolean fk_ir_may_be (const FkBuilder *b, FkValue condition, gboolean truth);
-/* A select that computes only the operand which it takes. One that fk_ir_may_be() rules out may be
- * left at zero. */
+/* Builds a select that computes only the operand which it takes. One that fk_ir_may_be() rules out
+ * may be left at zero. */
 FkValue fk_ir_branch (FkBuilder *b, FkValue condition, FkValue if_true, FkValue if_false);

@@ -4,7 +4,7 @@
 
 #include "ir/pass.h"
 
-/* The slope of a value that does not grow by a constant from one column to the next. */
+/* This is the slope of a value that does not grow by a constant from one column to the next. */
 #define FK_NO_SLOPE G_MININT32
 
 /* Returns: (transfer full): what each value grows by from one column to the next */

@@ -7,7 +7,8 @@
 /* Returns: the facts of @in, which is about to become value @self of @ir */
 FkFacts fk_derive_facts (const FkIr *ir, const FkInstruction *in, FkValue self);
 
-/* Whether an integer's range is narrower than all of them, which shows that it has not wrapped. */
+/* Returns: whether an integer's range is narrower than all of them, which shows that it has not
+ * wrapped */
 gboolean fk_facts_are_bounded (const FkFacts *facts);
 
 /* Widens @range to hold @other too. Returns: whether it has grown */
@@ -19,5 +20,6 @@ FkValue fk_rewrite_integer (FkBuilder *b, const FkInstruction *in);
 FkValue fk_rewrite_float (FkBuilder *b, const FkInstruction *in);
 FkValue fk_rewrite_logic (FkBuilder *b, const FkInstruction *in);
 
-/* fk_ir_emit() with no rewrite, for an instruction that is known to be in its simplest form. */
+/* Does what fk_ir_emit() does with no rewrite, for an instruction that is known to be in its
+ * simplest form. */
 FkValue fk_ir_intern (FkBuilder *b, FkInstruction in);

@@ -5,8 +5,8 @@
 #include <glib.h>
 
 typedef enum {
-  FK_TARGET_CPU, /* Lanes along a row, at any alignment. */
-  FK_TARGET_GPU, /* A thread for each cell, with aligned accesses. */
+  FK_TARGET_CPU, /* Lanes lie along a row, at any alignment. */
+  FK_TARGET_GPU, /* Each cell has a thread, whose accesses are aligned. */
 } FkTarget;
 
 typedef enum {
@@ -20,10 +20,10 @@ typedef struct {
   FkTarget target;
   guint cell_width, cell_height; /* These count blocks. Zero lets the planner choose. */
   guint threads_x, threads_y;    /* Zero lets the planner choose. */
-  FkChoice scratch;              /* Whether a filter reads its source from scratch memory. */
-  FkChoice loops;                /* Whether a filter's taps are a loop. */
-  FkChoice tables;               /* Whether weights and costly functions of a byte are tables. */
-  FkChoice tiles;                /* Whether passes that share scratch memory are fused. */
+  FkChoice scratch;              /* A filter may read its source from scratch memory. */
+  FkChoice loops;                /* A filter's taps may be a loop. */
+  FkChoice tables;               /* Weights and costly functions of a byte may be tables. */
+  FkChoice tiles;                /* Passes that share scratch memory may be fused. */
   /* These count cells of the last phase. Zero lets the planner choose. */
   guint tile_width, tile_height;
   gboolean is_interpreted; /* A GPU interprets all passes, however short. */

@@ -14,7 +14,7 @@ FkTables *fk_tables_new (void);
 void fk_tables_free (FkTables *tables);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (FkTables, fk_tables_free)
 
-/* Both tell of the buffer as it stands. */
+/* These two give the size and the content of the buffer with the tables made so far. */
 gsize fk_tables_get_bytes (const FkTables *tables);
 GBytes *fk_tables_copy_content (const FkTables *tables);
 

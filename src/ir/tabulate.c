@@ -8,7 +8,7 @@ typedef struct {
   FkValue source; /* The one small whole number that the value depends on, if there is one. */
   guint cost;     /* The longest path from there. */
   gboolean is_root;
-  gboolean is_fixed; /* That it follows from constants and live values alone. */
+  gboolean is_fixed; /* It follows from constants and live values alone. */
 } Origin;
 
 static guint cost_of (FkOpcode op)

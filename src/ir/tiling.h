@@ -11,7 +11,7 @@
 
 #define FK_MAX_PHASES 12
 #define FK_TILE_ALIGNMENT 16
-#define FK_MAX_SHARED_BYTES 49152 /* What every GPU gives a thread block without being asked. */
+#define FK_MAX_SHARED_BYTES 49152 /* Every GPU gives a thread block this much by default. */
 
 /* The cells from `first` up to `end` along one axis. The last cell of a grid may be cut short, and
  * in a pass without a fast body each block is a cell. */
@@ -27,24 +27,25 @@ typedef struct {
 typedef struct {
   guint8 slots[FK_MAX_SLOTS]; /* This maps each of the phase's slots to the tiled pass's. */
   guint n_slots;
-  FkRangeIndex ranges[2]; /* By axis. */
-  guint most_cells[2];    /* The longest of those ranges. */
+  FkRangeIndex ranges[2]; /* Each axis has its own ranges. */
+  guint most_cells[2];    /* The longest of those ranges has so many cells. */
   /* On a GPU, neighbouring threads run down this many rows of cells before they go along them. */
   guint lane_rows;
-  guint first_thread;     /* The one that takes its first cell, so that idle warps start at once. */
-  gboolean needs_barrier; /* Whether all threads must finish the phases before it first. */
+  guint first_thread;     /* This thread takes the first cell, so that idle warps start at once. */
+  gboolean needs_barrier; /* All threads must finish the earlier phases first. */
 } FkPhase;
 
-/* The memory that stands for one plane of a scratch buffer. Pairs are in bytes along a row, and in
- * rows. It starts at the writer's first cell, rounded down to FK_TILE_ALIGNMENT bytes. */
+/* This memory stands for one plane of a scratch buffer. Each pair of numbers counts bytes along a
+ * row, and then rows. It starts at the writer's first cell, rounded down to FK_TILE_ALIGNMENT
+ * bytes. */
 typedef struct {
   guint slot;       /* This is a slot of the tiled pass, which the launch gives no address. */
-  guint writer;     /* The number of that phase. */
-  gint32 origin[2]; /* Where cell (0, 0) of the writer lies in the plane. */
-  gint32 cell[2];   /* The size of the writer's cells. */
+  guint writer;     /* The phase with this number writes the memory. */
+  gint32 origin[2]; /* Cell (0, 0) of the writer lies here in the plane. */
+  gint32 cell[2];   /* The writer's cells have this size. */
   gint32 item_rows;
-  /* Whether its rows have the gaps of "ir/skew.h". Its sizes along a row then include those, and
-   * its origin is a little further left. */
+  /* If this is set, its rows have the gaps of "ir/skew.h". Its sizes along a row then include
+   * those, and its origin is a little further left. */
   gboolean is_skewed;
   guint row_bytes;                 /* A row of the whole plane is this long. */
   guint offset_bytes, pitch_bytes; /* These place the tile in a GPU's shared memory. */
@@ -56,9 +57,9 @@ struct FkTiling {
   guint n_phases, n_memories;
   FkPhase phases[FK_MAX_PHASES];
   FkTileMemory memories[FK_MAX_SLOTS];
-  guint shared_bytes;    /* What the memories of one tile take together. */
-  guint resident_blocks; /* How many thread blocks should fit a multiprocessor; or zero for any. */
-  guint table_offset_bytes; /* Where a GPU finds the ranges in the buffer of tables. */
+  guint shared_bytes;    /* The memories of one tile take so much together. */
+  guint resident_blocks; /* So many thread blocks should fit a multiprocessor, unless it is zero. */
+  guint table_offset_bytes; /* A GPU finds the ranges here in the buffer of tables. */
 
   /* The last is the tiled pass itself, and the tiling owns the others. */
   FkPass *passes[FK_MAX_PHASES];

@@ -8,13 +8,13 @@
 typedef enum {
   FK_TWIN_NONE,
   FK_TWIN_CONSTANT,
-  FK_TWIN_LEAF,      /* A narrow float that is neither of the others. */
-  FK_TWIN_OPERATION, /* A narrow sum, extreme, choice or rounding of these three kinds. */
+  FK_TWIN_LEAF,      /* This narrow float is neither a constant nor an operation. */
+  FK_TWIN_OPERATION, /* This is a narrow sum, extreme, choice or rounding of narrow values. */
 } FkTwinKind;
 
 typedef struct {
   FkTwinKind kind;
-  /* Its operands, in an order in which those of values that are computed alike correspond. The
+  /* The operands are so ordered that those of values that are computed alike correspond. The
    * factor of a product is second. */
   FkValue args[3];
   /* If given, the value is to be taken from a word that has these two in its halves. */

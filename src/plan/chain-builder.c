@@ -15,7 +15,7 @@ struct FkChainBuilder {
   const FkOpDescription *op; /* The last one. */
   guint n_ops, n_args;
   guint depth;          /* Of the open lists. */
-  gboolean starts_list; /* That the innermost one is still empty. */
+  gboolean starts_list; /* The innermost list is still empty. */
   GError *failure;
 };
 

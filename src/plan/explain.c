@@ -13,7 +13,7 @@
 /* Scratch memory that has been written. */
 typedef struct {
   FkSourceOp writer;
-  guint64 bytes; /* That no op has been charged for. */
+  guint64 bytes; /* No op has been charged for these yet. */
 } Written;
 
 struct FkExplanation {

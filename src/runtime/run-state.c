@@ -24,8 +24,8 @@ struct FkRunState {
   gboolean has_params, has_tables;
 
   Picked picked;
-  gboolean has_new_batch; /* That the feed does not hold the next run's regions. */
-  guint64 frames;         /* That `history` has seen. */
+  gboolean has_new_batch; /* The feed does not hold the next run's regions. */
+  guint64 frames;         /* `history` has seen so many. */
   gboolean has_unsent;    /* It has kept a frame since its last result. */
   gboolean is_draining;   /* The next run only sends those frames. */
 

@@ -4,7 +4,8 @@
 
 #include "stage/border.h"
 
-/* Must be linear, with weights that add up to one. @border is NULL if the resampling has none. */
+/* A resampling must be linear, with weights that add up to one. @border is NULL if the resampling
+ * has none. */
 typedef FkStage *FkResampleFunc (FkStage *source, const FkBorder *border, gpointer data);
 
 typedef struct {

@@ -26,7 +26,7 @@ FkValue fk_border_confine (FkBuilder *b, FkBorderKind kind, FkValue i, gint32 co
 FkPixel fk_border_get_fill (
     FkLowering *lowering, const FkBorder *border, const FkPicture *picture, FkGroup group);
 
-/* fk_stage_sample() at a @point that may lie outside. */
+/* Does what fk_stage_sample() does, at a @point that may lie outside the picture. */
 FkPixel fk_border_sample (
     FkLowering *lowering, const FkBorder *border, FkStage *stage, FkGroup group, FkPoint point);
 

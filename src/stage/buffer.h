@@ -9,29 +9,29 @@
 typedef enum {
   FK_BUFFER_INPUT,
   FK_BUFFER_OUTPUT,
-  FK_BUFFER_SCRATCH, /* Written by one pass and read by later ones, within a run. */
+  FK_BUFFER_SCRATCH, /* One pass writes this, and later passes of the same run read it. */
   FK_BUFFER_TILE,    /* This is scratch within one tiled pass, and has no memory of its own. */
   FK_BUFFER_STATE,   /* This is scratch memory that is kept from run to run. */
   FK_BUFFER_TABLE,
-  FK_BUFFER_FEED, /* Filled by the host. */
+  FK_BUFFER_FEED, /* The host fills this before a run. */
 } FkBufferRole;
 
 typedef struct {
   GByteArray *content;
   gsize most_bytes;
   gboolean is_new; /* The device does not have this content yet. */
-  guint buffer;    /* Zero until a pass reads it. */
+  guint buffer;    /* This is the number of its buffer, or zero until a pass reads it. */
 } FkFeed;
 
 typedef struct {
   FkBufferRole role;
   guint n_planes;
   FkPlaneSize planes[FK_MAX_PLANES];
-  /* An input or output that is accessed once, in wide runs: a GPU does that as fast across the
-   * bus as it would copy it. */
+  /* This is set for an input or output that is accessed once, in wide runs. A GPU does that as fast
+   * across the bus as it would copy it. */
   gboolean is_streamed;
   guint alignment;     /* Wide accesses can usually count on this alignment of its rows. */
   guint element_bytes; /* In scratch memory, the widest samples have this size. */
-  GBytes *content;     /* A table's, which is one row. */
-  FkFeed *feed;        /* A feed's, likewise. */
+  GBytes *content;     /* A table has this content, which is one row. */
+  FkFeed *feed;        /* A feed gets its one row from here. */
 } FkBuffer;

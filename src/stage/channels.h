@@ -4,16 +4,16 @@
 
 #include "stage/stage.h"
 
-/* Takes YUV to RGB, and leaves all else. */
+/* Converts YUV to RGB, and returns any other stage as it is. */
 FkStage *fk_stage_to_channels (FkStage *stage);
 
 /* Returns: three or four channels: gray is replicated, and a mosaic interpolated */
 FkStage *fk_stage_to_colour (FkStage *stage);
 
-/* Converts to colour channels too, except that gray stays one channel. */
+/* Does what fk_stage_to_colour() does, except that gray stays one channel. */
 FkStage *fk_stage_to_gray_or_colour (FkStage *stage);
 
-/* Returns: one channel. An alpha goes on riding along. */
+/* Returns: @stage as one channel of gray, which still carries any alpha along */
 FkStage *fk_stage_to_gray (FkStage *stage);
 
 /* Returns: @count channels. YUV stays if that is three or four. */

@@ -5,13 +5,14 @@
 
 #include "stage/border.h"
 
-/* No strip is longer. An extension has room for every strip that its source's pixels are in. */
+/* No FkStrip is longer than this. An extension has room for every strip that its source's pixels
+ * are in. */
 #define FK_MAX_STRIP 16
 
 typedef struct {
-  FkStage *source; /* The picture itself, ready to be read many times. */
-  /* Its channels with their border. The window of the pixel (x, y) has its top left corner at
-   * (x + spare_columns, y). The spare columns keep the source's alignment. */
+  FkStage *source; /* This is the picture itself, ready to be read many times. */
+  /* This has the picture's channels with their border. The window of the pixel (x, y) has its top
+   * left corner at (x + spare_columns, y). The spare columns keep the source's alignment. */
   FkStage *stage;
   gint32 spare_columns;
 } FkExtension;
@@ -49,11 +50,11 @@ static inline FkPoint fk_point_move (FkBuilder *b, FkPoint point, FkAxis axis, g
   return point;
 }
 
-/* Neighbouring samples along one axis that a cell computes together, and that can share their work.
+/* A strip is a run of samples along one axis that a cell computes together, so they can share work.
  * The first lies at a multiple of their count. */
 typedef struct {
   gint32 count;
-  gint32 phase; /* Which of them is asked for. */
+  gint32 phase; /* This is the index of the one that is asked for. */
 } FkStrip;
 
 /* Returns: the longest strip around @position of up to @most samples, which is a power of two */

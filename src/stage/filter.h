@@ -12,7 +12,7 @@ typedef enum {
   FK_FILTER_BICUBIC,
   FK_FILTER_LANCZOS,
   FK_FILTER_AREA,
-  FK_FILTER_AREA_LINEAR, /* What OpenCV makes of `area` if the other axis grows. */
+  FK_FILTER_AREA_LINEAR, /* OpenCV uses this for `area` if the other axis grows. */
 } FkFilterKind;
 
 /* Result i's footprint starts at (slope * i + start) / unit, in the source's samples. These are
@@ -22,25 +22,27 @@ typedef struct {
   /* The footprint is cut at the edges and renormalised. Otherwise the edges repeat. */
   gboolean is_cut;
   gint64 slope, start, unit;
-  gint64 reach; /* The distance, in units, at which the filter's own argument is 1. */
+  gint64 reach; /* At this distance, in units, the filter's own argument is 1. */
   gint32 taps;
   gint32 in_count, out_count;
 } FkFilter;
 
-/* From the grid @from of a picture @in pixels long to the grid @to of one @out pixels long. */
+/* Makes the filter from the grid @from of a picture @in pixels long to the grid @to of one @out
+ * pixels long. */
 FkFilter fk_filter_new (
     FkFilterKind kind, gboolean antialias, FkGridAxis from, gint32 in, FkGridAxis to, gint32 out);
 
 /* Returns: what @kind stands for where a picture of @in becomes one of @out */
 FkFilterKind fk_filter_choose (FkFilterKind kind, const gint32 in[2], const gint32 out[2]);
 
-/* A filter at one result, as values, which are constants unless it differs from item to item. */
+/* This describes a filter at one result in IR values. Its parameters are constants unless they
+ * differ from item to item. */
 typedef struct {
   FkFilterKind kind;
   gboolean is_cut;
-  FkValue slope, unit, reach, taps, count; /* The last is the source's. */
-  FkValue inverse_unit;                    /* A float. */
-  FkValue start; /* The sample that the footprint starts at, before any cut. */
+  FkValue slope, unit, reach, taps, count; /* The source has `count` samples. */
+  FkValue inverse_unit;                    /* This is 1 / unit, as a float. */
+  FkValue start; /* The footprint starts at this sample, before any cut. */
   FkValue phase; /* The footprint starts this many units after that sample. */
 } FkFootprint;
 

@@ -12,8 +12,8 @@
 typedef struct {
   guint taps;
   gint fraction_bits;
-  GBytes *floats; /* A float for each weight. */
-  GBytes *halves; /* A 16-bit integer for each, in units of 2^-fraction_bits. */
+  GBytes *floats; /* This has a float for each weight. */
+  GBytes *halves; /* This has a 16-bit integer for each, in units of 2^-fraction_bits. */
   guint width;    /* A row of either table is this long, and ends in zeros. */
 } FkFixedWeights;
 

@@ -6,7 +6,7 @@
 #include "ir/power.h"
 #include "stage/border.h"
 
-/* A Gaussian over a rectangle of odd @size, or its mean if @sigma is NULL. */
+/* Blurs by a Gaussian over a rectangle of odd @size, or takes its mean if @sigma is NULL. */
 FkStage *fk_linear_blur (FkStage *source, const gint32 size[2], const FkBorder *border,
     const FkScalar *sigma, FkPrecision precision);
 

@@ -4,7 +4,7 @@
 
 #include "stage/stage.h"
 
-/* The union of any number of rectangles, which a pixel is looked up in at a fixed cost. */
+/* A mask is the union of any number of rectangles. Looking a pixel up in it has a fixed cost. */
 typedef struct FkMask FkMask;
 
 /* Returns: an empty mask, which lasts as long as the graph */

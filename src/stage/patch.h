@@ -12,8 +12,9 @@ typedef struct {
   FkAxis axis;
   FkPoint corner;
   gint32 lines, breadth, channels;
-  gint32 held_lines; /* Those of the source that are at hand when the next taps begin. */
-  /* Its values are the sums and then the held samples, line by line, whether or not it is begun. */
+  gint32 held_lines; /* So many lines of the source are already loaded when the next taps begin. */
+  /* The loop's values are the sums and then the held samples, line by line, even before it is
+   * begun. */
   FkLoop loop;
 } FkPatch;
 

@@ -4,18 +4,18 @@
 
 #include "stage/grid.h"
 
-#define FK_ALPHA 3 /* Alpha's place in a pixel, whether it is a channel or rides along. */
+#define FK_ALPHA 3 /* Alpha has this place in a pixel, whether or not it counts as a channel. */
 
 typedef enum {
-  FK_SPACE_CHANNELS, /* Gray, RGB or whatever the ops have made of them. */
-  FK_SPACE_YUV,      /* The format's codes, less the codes of black and of neutral chroma. */
-  FK_SPACE_MOSAIC,   /* One channel behind a Bayer pattern. */
+  FK_SPACE_CHANNELS, /* Samples are gray, RGB or whatever the ops have made of them. */
+  FK_SPACE_YUV,      /* Samples are the format's codes, less those of black and neutral chroma. */
+  FK_SPACE_MOSAIC,   /* There is one channel, behind a Bayer pattern. */
 } FkSpace;
 
-/* The channels that share a grid, and are sampled together. */
+/* The channels of a group share a grid, and are sampled together. */
 typedef enum {
   FK_GROUP_MAIN,
-  FK_GROUP_CHROMA, /* U and V, in YUV only. */
+  FK_GROUP_CHROMA, /* This group has U and V, and exists only in YUV. */
   FK_N_GROUPS,
 } FkGroup;
 
@@ -38,25 +38,25 @@ typedef struct {
 /* The two ways in which an SDR signal stands for light. */
 typedef enum {
   FK_LIGHT_UNKNOWN,
-  FK_LIGHT_OF_CURVE,   /* By the curve of its standard, which for video is the camera's. */
-  FK_LIGHT_OF_DISPLAY, /* By a display's gamma. */
+  FK_LIGHT_OF_CURVE,   /* It follows its standard's curve, which for video is the camera's. */
+  FK_LIGHT_OF_DISPLAY, /* It follows a display's gamma. */
 } FkLightKind;
 
 /* What the ops so far have done to a picture's numbers. */
 typedef struct {
-  double gain; /* The product of their constant factors. */
+  double gain; /* This is the product of the ops' constant factors. */
   gboolean changes_colours;
   gboolean has_void_colours; /* Weighing by alpha has made the transparent pixels black. */
   gboolean keeps_headroom;   /* Limited RGB or gray is read and written beyond black and white. */
-  gboolean is_tone_mapped;   /* They were HDR, and are SDR now. */
+  gboolean is_tone_mapped;   /* The numbers were HDR, and are SDR now. */
   FkLightKind light;         /* In linear or HDR, this is how they will become SDR again. */
-  struct FkLineage *lineage; /* The last of those ops: see ops/lineage.h. */
+  struct FkLineage *lineage; /* This records the last of those ops: see ops/lineage.h. */
 } FkValueChanges;
 
 /* Where a picture's positions lie in the input, after the ops so far. */
 typedef struct {
   double to_source[9];  /* In a batch of rectangles, this leads only as far as the item. */
-  double from_batch[9]; /* From the picture that the rectangles are taken from, to the source. */
+  double from_batch[9]; /* This leads from the picture that a batch is cut from to the input. */
   gboolean turns;       /* An op has flipped, transposed or rotated the picture. */
   gboolean is_projective;
   gboolean moves_live;                /* The matrices depend on live values. */
@@ -67,13 +67,13 @@ typedef struct {
 typedef struct {
   gint32 size[2];
   gint32 items;
-  /* More than 1 for a tensor of over four channels. Each is then an item of one channel, and those
-   * of one tensor follow each other. */
+  /* This is more than 1 for a tensor of over four channels. Each is then an item of one channel,
+   * and those of one tensor follow each other. */
   gint32 layers;
-  guint channels; /* In YUV, those that it will have in RGB. */
+  guint channels; /* In YUV, this counts the channels that it will have in RGB. */
   FkSpace space;
   double white;
-  /* Which of 'r', 'g', 'b' and 'a' each channel stems from, or zero. */
+  /* This says which of 'r', 'g', 'b' and 'a' each channel stems from, or is zero for none. */
   char colours[4];
 
   gboolean has_alpha; /* Pixels have a value at FK_ALPHA. */

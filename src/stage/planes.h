@@ -6,11 +6,11 @@
 
 /* The part of a picture that a filter is given. */
 typedef struct {
-  /* A plain, progressive picture. Chroma is two channels. Luma is one, and a second is alpha if
-   * that is a channel of the whole picture. */
+  /* This is a plain, progressive picture. Chroma is two channels. Luma is one, and a second is
+   * alpha if that is a channel of the whole picture. */
   FkStage *stage;
   FkGroup group;
-  gint32 step[2]; /* The pixels of the picture, or of its field, from one sample to the next. */
+  gint32 step[2]; /* Its samples lie so many pixels of the picture, or of its field, apart. */
   gboolean is_field;
   FkBorder border; /* Its fill is in the plane's own numbers. */
 } FkPlane;
@@ -22,7 +22,7 @@ typedef struct {
   FkPlaneFunc *func;
   gconstpointer data; /* It lasts as long as the graph. */
   FkBorder border;
-  gboolean mixes_rows; /* If it does not, the fields need not be taken apart. */
+  gboolean mixes_rows; /* Fields are taken apart only for a filter that mixes rows. */
 } FkPlaneFilter;
 
 /* A @source in YUV stays so, which is right for a linear filter only. */

@@ -21,7 +21,7 @@ typedef struct FkRegions FkRegions;
  */
 FkStage *fk_stage_regions (FkStage *source, const FkCropping *cropping, FkRegions **regions);
 
-/* @rectangles are no more than the items, and lie inside the picture. */
+/* There are no more @rectangles than items, and they lie inside the picture. */
 void fk_regions_set (FkRegions *regions, const FkRect *rectangles, guint count);
 
 /* Fills the matrix from a position in the item of @rectangle to one in the source. */

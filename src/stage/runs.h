@@ -4,7 +4,7 @@
 
 #include "stage/taps.h"
 
-/* An inner stage, as "stage/extension.h" has them, over @length samples along @axis. For a minimum
+/* Combines runs of @length samples along @axis, in a stage from fk_stage_new_inner(). For a minimum
  * or a maximum, @source has no NaN and no -0. */
 FkStage *fk_stage_run (FkStage *source, FkAxis axis, gint32 length, FkCombine combine);
 

@@ -12,15 +12,15 @@ gboolean fk_stage_is_kept (const FkStage *stage);
  */
 FkStage *fk_stage_remember (FkStage *source, gint32 frames);
 
-/* fk_stage_share() for a source that two stages read, in passes of their own. */
+/* Does what fk_stage_share() does, for a source that two stages read, in passes of their own. */
 FkStage *fk_stage_share_twice (FkStage *source);
 
-/* For a filter that reads @taps samples of @source for each of its own, and each sample of @source
+/* Prepares @source for a filter that reads @taps samples for each of its own, and each sample
  * @reuse times in all. Returns: @source, or its copy in memory if that is cheaper */
 FkStage *fk_stage_share (FkStage *source, guint taps, double reuse);
 
-/* For a block of the output that needs @samples samples of @source, most of them only once.
- * Returns: @source, or its copy in memory if the block's code would be slow to compile */
+/* Prepares @source for a block of the output that needs @samples of its samples, most of them only
+ * once. Returns: @source, or its copy in memory if the block's code would be slow to compile */
 FkStage *fk_stage_bound (FkStage *source, guint samples);
 
 /* Fills @sinks with those that write the part of @stage that is read. Call it once all passes that

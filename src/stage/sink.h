@@ -12,9 +12,9 @@ struct FkSink {
   gboolean is_scratch;
   guint items;
   guint slots, cost;  /* The pass has at most so many slots, and roughly this cost. */
-  guint blocks[2];    /* The grid. */
-  guint whole[2];     /* The blocks that lie wholly inside the picture. */
-  guint block[2];     /* The pixels of one block. */
+  guint blocks[2];    /* The grid has so many blocks along each axis. */
+  guint whole[2];     /* So many of them lie wholly inside the picture. */
+  guint block[2];     /* One block has so many pixels along each axis. */
   double pixel_bytes; /* A pixel takes this much of a row of the first plane. */
   /* Stores the block at @point. */
   void (*store) (FkLowering *lowering, const FkSink *sink, FkPoint point);
@@ -33,7 +33,7 @@ static inline void fk_sink_weigh (FkSink *sink, guint n_planes)
  */
 FkSink *fk_sink_join (const FkSink *first, const FkSink *second);
 
-/* Both last as long as the stage's graph, and keep a copy of @shape. The video sink converts to its
- * format, whose colour tags must all be set. */
+/* Both sinks last as long as the stage's graph, and keep a copy of @shape. The video sink converts
+ * to its format, whose colour tags must all be set. */
 FkSink *fk_sink_new_video (FkStage *stage, const FkShape *shape, guint buffer);
 FkSink *fk_sink_new_tensor (FkStage *stage, const FkShape *shape, guint buffer);

@@ -32,11 +32,11 @@ typedef struct {
   FkBuilder *b;
   FkPass *pass;
   FkTables *tables;
-  GArray *buffers; /* FkBuffer: the plan's. */
+  GArray *buffers; /* These are the plan's buffers, each an FkBuffer. */
   GHashTable *samples;
   gboolean prefers_loops;    /* The body seldom runs, and is best short. */
   gboolean has_filter;       /* A filter sets this if its result could be kept instead. */
-  gboolean keeps_filters;    /* Whether those results are read from memory. */
+  gboolean keeps_filters;    /* The results of such filters are read from memory. */
   guint trial_depth;         /* Above zero, the code is built only to learn its range facts. */
   guint scratch_pixel_bytes; /* A kept stage that is sampled sets this to the size of its pixels. */
 } FkLowering;
@@ -50,8 +50,8 @@ guint fk_lowering_get_slot (FkLowering *lowering, guint buffer, guint plane);
 typedef struct FkScalar FkScalar;
 struct FkScalar {
   double value; /* A live one has its present value here, if that is known. */
-  FkValue (*lower) (FkLowering *lowering, const FkScalar *scalar); /* NULL for a constant. */
-  gconstpointer data; /* No other live one has the same. */
+  FkValue (*lower) (FkLowering *lowering, const FkScalar *scalar); /* A constant has NULL here. */
+  gconstpointer data; /* No two live scalars have the same data. */
 };
 
 FkValue fk_scalar_lower (FkLowering *lowering, const FkScalar *scalar);
@@ -60,7 +60,7 @@ typedef struct {
   FkValue v[4];
 } FkPixel;
 
-/* Whole coordinates, by FkAxis, on the grid of the group that is sampled and inside it. */
+/* A point has a whole coordinate for each FkAxis. It lies inside the grid of the sampled group. */
 typedef struct {
   FkValue at[FK_N_AXES];
 } FkPoint;
@@ -69,7 +69,7 @@ typedef FkPixel FkSampleFunc (FkLowering *lowering, FkStage *stage, FkGroup grou
 
 /* What the planner needs to know of the work behind one sample, back to the nearest memory. */
 typedef struct {
-  guint cost;           /* In instructions, roughly. */
+  guint cost;           /* One sample takes roughly so many instructions. */
   guint reads;          /* One sample of the main group makes so many reads. */
   gboolean is_linear;   /* Neighbours in a row read neighbours in a row. */
   gboolean is_crossed;  /* Neighbours in a column read neighbours in a row. */
@@ -77,13 +77,13 @@ typedef struct {
   gboolean gathers;     /* Neighbours read at irregular steps, and so share no loads. */
   /* Away from the edges, neighbours read kept rows at a constant step. */
   gboolean steps_evenly;
-  gboolean is_resized_next;   /* Whether its reader resizes it along x. */
+  gboolean is_resized_next;   /* The stage that reads this one resizes it along x. */
   gboolean shares_rows;       /* Neighbours in a column do much of the same work. */
-  gboolean groups_share_work; /* Whether luma and chroma come from the same samples. */
-  guint period[2];            /* The pixels after which the pattern of loads repeats. */
-  guint cell[2];              /* If not zero, the pixels that should be computed together. */
+  gboolean groups_share_work; /* Luma and chroma come from the same samples. */
+  guint period[2];            /* The pattern of loads repeats after so many pixels. */
+  guint cell[2];              /* So many pixels are best computed together, unless it is zero. */
   gboolean needs_cell;        /* A smaller cell than that would share nothing. */
-  double pixel_bytes;         /* In that memory's first plane. */
+  double pixel_bytes;         /* A pixel takes so many bytes in that memory's first plane. */
   guint slots;
 } FkWork;
 
@@ -98,8 +98,9 @@ struct FkStage {
   FkSourceOp origin;
 
   FkSampleFunc *sample;
-  /* Optional, in YUV: a better way to this picture with its chroma on @grid, or in RGB if @grid is
-   * NULL, than to convert the stage's own samples. Returns NULL if there is none. */
+  /* A stage in YUV may have this function. It makes the picture with its chroma on @grid, or in RGB
+   * if @grid is NULL, in a better way than by converting the stage's samples. It returns NULL if it
+   * knows none. */
   FkStage *(*convert) (FkStage *stage, const FkGrid *grid);
 };
 
@@ -118,14 +119,14 @@ FkStage *fk_stage_ask_to_convert (FkStage *stage, const FkGrid *grid);
 
 FkPixel fk_stage_sample (FkLowering *lowering, FkStage *stage, FkGroup group, FkPoint point);
 
-/* For a stage that computes several samples at once: gives the one at @point to later readers. */
+/* Gives the sample at @point to later readers. A stage that computes several at once calls this. */
 void fk_lowering_remember (
     FkLowering *lowering, FkStage *stage, FkGroup group, FkPoint point, FkPixel pixel);
 
 /* Asks for a cell of at least this many pixels, which are powers of two, or zero for any. */
 void fk_stage_ask_for_cell (FkStage *stage, guint width, guint height);
 
-/* A stage that changes each pixel of the main group on its own. */
+/* A map is a stage that changes each pixel of the main group on its own. */
 typedef struct FkMap FkMap;
 typedef void FkMapFunc (FkLowering *lowering, const FkMap *map, FkPixel *pixel, FkPoint point);
 struct FkMap {

@@ -10,7 +10,7 @@ typedef enum {
   FK_COMBINE_MAX,
 } FkCombine;
 
-/* Returns: the number that combining with changes nothing */
+/* Returns: the neutral element of @combine, such as zero for a sum */
 double fk_combine_get_neutral (FkCombine combine);
 
 /* Returns: @part, combined with @total in each place that both have */
@@ -21,8 +21,8 @@ typedef FkPixel FkTapFunc (FkLowering *lowering, FkValue k, FkValue *weight, gpo
 
 typedef struct {
   gint32 count;
-  guint mask;            /* The places to combine. */
-  const FkStage *source; /* What each tap samples. */
+  guint mask;            /* This has a bit for each place of a pixel that is combined. */
+  const FkStage *source; /* Each tap samples this stage. */
   gboolean are_shared;   /* Neighbouring pixels read many of the same taps. */
   /* If it is set, this is the count at run time, which is the same throughout an item. */
   FkValue iterations;
@@ -32,8 +32,8 @@ typedef struct {
 /* Returns: the sum of weight times sample, with an fma for each tap, in ascending order */
 FkPixel fk_taps_combine (FkLowering *lowering, const FkTaps *taps, FkTapFunc *tap, gpointer data);
 
-/* A GPU's thread waits for memory once in each iteration, so one takes several taps.
- * Returns: how many of @count, which leaves few of them over */
+/* A GPU's thread waits for memory once in each iteration, so an iteration takes several taps.
+ * Returns: the taps for each iteration, chosen so that few of @count are left over */
 gint32 fk_taps_choose_step (gint32 count);
 
 gboolean fk_taps_are_looped (const FkTaps *taps);

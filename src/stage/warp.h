@@ -12,7 +12,7 @@ typedef struct {
   gconstpointer data;
   guint cost; /* That function costs about so many instructions. */
   gint32 size[2];
-  FkFilterKind filter; /* Nearest, bilinear, or OpenCV's bicubic or Lanczos. */
+  FkFilterKind filter; /* This is nearest, bilinear, or OpenCV's bicubic or Lanczos. */
   FkBorder border;
 } FkWarp;
 

@@ -4,6 +4,6 @@
 
 #include "stage/stage.h"
 
-/* An inner stage, as "stage/extension.h" has them. The @weights go row by row, and last as long as
- * the graph. Each sum is an fma for each weight, in that order. */
+/* Weighs windows of @size, in a stage from fk_stage_new_inner(). The @weights go row by row, and
+ * last as long as the graph. Each sum is an fma for each weight, in that order. */
 FkStage *fk_stage_weigh (FkStage *source, const gint32 size[2], const FkScalar *weights);

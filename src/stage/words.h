@@ -3,10 +3,10 @@
 #pragma once
 
 enum {
-  FK_WORD_FRAME_NUMBER, /* A float. */
+  FK_WORD_FRAME_NUMBER, /* This is a float. */
   FK_WORD_TIME,         /* This is a float too. */
   FK_WORD_VALID_ITEMS,  /* A batch of regions has this many valid items. */
-  FK_WORD_NEWEST,       /* The place of the newest frame in a history's ring. */
-  FK_WORD_OLDEST_AGE,   /* How many places back the oldest is. */
+  FK_WORD_NEWEST,       /* The newest frame has this place in a history's ring. */
+  FK_WORD_OLDEST_AGE,   /* The oldest frame lies so many places before it. */
   FK_FIRST_LIVE_WORD,
 };
