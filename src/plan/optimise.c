@@ -71,14 +71,14 @@ static guint find_table_cost (const FkSchedule *schedule)
   return schedule->target == FK_TARGET_GPU ? FK_TABLE_COST_ON_GPU : FK_TABLE_COST_ON_CPU;
 }
 
-static void run_passes (Optimiser *self, const FkWork *work)
+static void run_passes (Optimiser *self)
 {
   gboolean is_gpu = self->schedule->target == FK_TARGET_GPU;
   FkSlotLimits limits[FK_MAX_SLOTS] = { 0 };
 
   if (is_gpu)
     accept (self, "loop fusion", fk_ir_fuse_loops (self->ir));
-  if (!is_gpu && !self->is_edge && work->reads > 1)
+  if (!is_gpu && !self->is_edge)
     accept (self, "reassociation", fk_ir_defer_offsets (self->ir));
   if (self->schedule->tables != FK_CHOICE_NEVER) {
     accept (self, "tabulation",
@@ -97,7 +97,7 @@ FkBody fk_optimise_body (
 
   accept (&self, "lowering", ir);
   if (!is_plain)
-    run_passes (&self, &sink->stage->work);
+    run_passes (&self);
   accept (&self, "global code motion", fk_ir_place (self.ir));
 
   FkBody body = { self.ir };
