@@ -129,6 +129,12 @@ static FkTerm to_unsigned (const FkLanes *l, FkValue v, FkTerm x)
   gint32 top = (1 << in->imm) - 1;
 
   x = round_to_whole (l, v, x);
+  /* LLVM knows both signed limits together as the saturation of a pack to bytes. */
+  if (in->imm == 8 && facts->high > top && ldexp (facts->high, -l->types[v].grain) <= G_MAXINT16) {
+    x = fk_writer_call_generic (l->w, "smax", (FkTerm[]){ x, fk_writer_constant (l->w, x, 0) }, 2);
+    return fk_writer_call_generic (
+        l->w, "smin", (FkTerm[]){ x, fk_writer_constant (l->w, x, top) }, 2);
+  }
   if (facts->low < 0)
     x = take_extreme (l, v, FALSE, x, fk_writer_constant (l->w, x, 0));
   if (facts->high > top)
