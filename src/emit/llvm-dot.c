@@ -74,6 +74,23 @@ static FkTerm spread_bytes (FkWriter *w, FkTerm word, guint first)
   return fk_writer_shuffle (w, bytes, fk_writer_constant (w, bytes, 0), picks, bytes.lanes);
 }
 
+static gboolean is_contiguous (const FkLanes *l, FkValue load)
+{
+  const FkValue *args = l->ir->code[load].args;
+  return l->types[args[0]].slope == 0 && l->types[args[1]].slope == 1;
+}
+
+/* Returns: the bytes of @load for this vector and its neighbour */
+static FkTerm load_two_vectors (const FkLanes *l, FkValue load)
+{
+  FkLanes even = *l;
+  gint64 offset;
+
+  even.vector -= even.vector % 2;
+  FkTerm pointer = fk_lanes_locate (&even, &l->ir->code[load], 0, &offset);
+  return fk_writer_load (l->w, (FkTerm){ FK_LLVM_I8, 2 * l->lanes }, pointer, offset);
+}
+
 /* Returns: the two bytes that the DEPOSIT @in joins, as the halves of a word */
 static FkTerm zip_rows (const FkLanes *l, const FkInstruction *in)
 {
@@ -81,10 +98,18 @@ static FkTerm zip_rows (const FkLanes *l, const FkInstruction *in)
   FkWriter *w = l->w;
   FkTerm rows[2];
 
-  for (guint i = 0; i < 2; i++)
-    rows[i] = fk_writer_convert (w, "trunc", fk_lanes_get_vector (l, in->args[i]), FK_LLVM_I8);
+  /* Half as many loads serve two vectors of eight lanes. */
+  gboolean shares = l->lanes == 8 && l->n_vectors > 1 && is_contiguous (l, in->args[0]) &&
+      is_contiguous (l, in->args[1]);
+  guint first = shares ? l->vector % 2 * l->lanes : 0;
+
+  for (guint i = 0; i < 2; i++) {
+    rows[i] = shares
+        ? load_two_vectors (l, in->args[i])
+        : fk_writer_convert (w, "trunc", fk_lanes_get_vector (l, in->args[i]), FK_LLVM_I8);
+  }
   for (guint i = 0; i < 2 * l->lanes; i++)
-    picks[i] = (int) (i % 2 * l->lanes + i / 2);
+    picks[i] = (int) (i % 2 * rows->lanes + first + i / 2);
   return fk_writer_convert (
       w, "zext", fk_writer_shuffle (w, rows[0], rows[1], picks, 2 * l->lanes), FK_LLVM_I16);
 }

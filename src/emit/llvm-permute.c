@@ -81,6 +81,11 @@ static gboolean is_in_words (const Span *span)
   return span->unit % 4 == 0;
 }
 
+static gboolean has_overlapping_registers (const Span *span)
+{
+  return span->slide > 0 && span->load->l->lanes < 16;
+}
+
 /* Fits @span around lanes whose columns are up to @spread apart. Returns: whether there is room */
 static gboolean fit (Span *span, gint64 spread)
 {
@@ -94,7 +99,8 @@ static gboolean fit (Span *span, gint64 spread)
   if (load->in->slot == FK_SLOT_TABLES && span->is_fixed)
     row_bytes = (gint64) column->high + load->end;
   /* The span must be able to end where a row of whole pixels does. */
-  gint64 multiple = span->n_planes == 3 ? span->unit : register_bytes;
+  gint64 multiple =
+      span->n_planes == 3 || has_overlapping_registers (span) ? span->unit : register_bytes;
   span->bytes = fk_ceil_div (MAX (needed, register_bytes), multiple) * multiple;
   span->n_registers = (guint) fk_ceil_div (span->bytes, register_bytes * span->n_planes);
   span->last_column =
@@ -193,6 +199,25 @@ static FkTerm pick_bytes (const Span *span, const FkTerm *registers, FkTerm dist
   return fk_load_take_from_word (load, word, offset - skip);
 }
 
+/* The second of two registers ends where the span does. It is then the first of a later sibling,
+ * and both take the same permutation of it. */
+static FkTerm pick_overlapping (const Span *span, FkTerm pointer, FkTerm distances, guint offset)
+{
+  FkWriter *w = span->load->l->w;
+  gint64 lanes = distances.lanes, step = span->bytes / 4 - lanes;
+  FkTerm indices = fk_writer_with_constant (w, "lshr", distances, 2), picked[2];
+  FkTerm is_second =
+      fk_writer_compare (w, "icmp sgt", indices, fk_writer_constant (w, indices, lanes - 1));
+
+  indices = fk_writer_select (w, is_second, add_constant (w, indices, -step), indices);
+  for (guint i = 0; i < 2; i++) {
+    FkTerm words = fk_writer_load (w, indices, pointer, span->origin + 4 * step * i);
+    picked[i] = pick (w, &words, 1, indices);
+  }
+  return fk_load_take_from_word (
+      span->load, fk_writer_select (w, is_second, picked[1], picked[0]), offset);
+}
+
 static gboolean choose_span (Span *span)
 {
   const FkLoad *load = span->load;
@@ -263,8 +288,10 @@ FkTerm fk_load_permute (const FkLoad *load)
     span.origin += (gint32) (offset / 4 * 4);
     offset %= 4;
   }
+  FkTerm distances = fk_writer_binary (w, "sub", columns, fk_writer_splat (w, first, l->lanes));
+  if (has_overlapping_registers (&span) && span.n_registers == 2)
+    return pick_overlapping (&span, pointer, distances, offset);
   for (guint i = 0; i < span.n_registers; i++)
     registers[i] = load_register (&span, pointer, offset / 4 % span.n_planes, i);
-  FkTerm distances = fk_writer_binary (w, "sub", columns, fk_writer_splat (w, first, l->lanes));
   return (is_in_words (&span) ? pick_words : pick_bytes) (&span, registers, distances, offset);
 }

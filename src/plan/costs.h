@@ -150,9 +150,11 @@
 
 /* The rows of a cell whose rows share their loads. */
 #define FK_CPU_SHARING_ROWS 4
-/* A costlier block gains little from a taller cell; a cheap one that gathers gains most. */
+/* A costlier block gains little from a taller cell. */
 #define FK_CPU_COSTLY_BLOCK 300
-#define FK_CPU_CHEAP_BLOCK 150
+/* The most rows that share the columns and weights of a resize, and what they may cost apart. */
+#define FK_CPU_MOST_GATHERING_ROWS 8
+#define FK_CPU_LONGEST_GATHERING_CELL 900
 #define FK_CPU_MOST_TURNED_ROWS 8
 /* A sample that gathers more than this is kept before a turn, or before it is averaged. */
 #define FK_CPU_MOST_REPEATED_GATHERS 4

@@ -40,6 +40,19 @@ static guint count_turned_rows (double pixel_bytes)
   return rows;
 }
 
+/* The rows of a cell share where a resize reads, and its weights. Those below the last cell are
+ * computed pixel by pixel, so they must be few. */
+static guint count_gathering_rows (guint pixels, const FkSink *sink, const FkIr *edge)
+{
+  guint blocks = pixels / sink->block[1];
+
+  while (2 * blocks * sink->block[1] <= FK_CPU_MOST_GATHERING_ROWS &&
+      2 * blocks * edge->length <= FK_CPU_LONGEST_GATHERING_CELL &&
+      sink->whole[1] % (2 * blocks) * FK_CPU_SCALAR_EDGE_SHARE <= sink->whole[1])
+    blocks *= 2;
+  return blocks * sink->block[1];
+}
+
 void fk_grow_cell_for_cpu (const FkSink *sink, const FkIr *edge, guint *width, guint *height)
 {
   const FkWork *work = &sink->stage->work;
@@ -51,9 +64,8 @@ void fk_grow_cell_for_cpu (const FkSink *sink, const FkIr *edge, guint *width, g
     *height = fk_lcm (*height, work->is_linear ? FK_CPU_SHARING_ROWS : FK_CPU_SHARING_ROWS / 2);
   if (work->is_linear && work->cell[FK_AXIS_Y])
     *height = fk_lcm (*height, work->cell[FK_AXIS_Y]);
-  /* Two rows share where a resize reads, and its weights. */
-  if (work->gathers && !work->leaves_rows && edge->length <= FK_CPU_CHEAP_BLOCK)
-    *height = fk_lcm (*height, 2);
+  if (work->gathers && !work->leaves_rows && edge->length <= FK_CPU_COSTLY_BLOCK)
+    *height = count_gathering_rows (*height, sink, edge);
   if (work->is_crossed)
     *height = fk_lcm (*height, count_turned_rows (work->pixel_bytes));
   *width = widen (*width, sink, edge);
