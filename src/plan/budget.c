@@ -11,13 +11,29 @@
 
 #define REGISTER_MULTIPLE 64
 
-static gsize weigh (const FkIr *ir)
+static gsize count_loads (const FkIr *ir)
+{
+  gsize count = 0;
+
+  for (FkValue v = 1; ir && v < ir->length; v++)
+    count += ir->code[v].op == FK_OP_LOAD;
+  return count;
+}
+
+static gsize weigh_instructions (const FkIr *ir)
 {
   gsize cost = 0;
 
   for (FkValue v = 1; ir && v < ir->length; v++)
     cost += ir->code[v].op == FK_OP_FSQRT || ir->code[v].op == FK_OP_FDIV ? FK_NVRTC_ROOT_COST : 1;
   return cost;
+}
+
+static gsize weigh (const FkIr *ir)
+{
+  gsize n_loads = count_loads (ir);
+  return weigh_instructions (ir) +
+      n_loads * MIN (n_loads / FK_NVRTC_LOADS_PER_SURCHARGE, FK_NVRTC_MOST_SURCHARGE);
 }
 
 static gsize get_cost (const FkPass *pass)
@@ -115,7 +131,7 @@ static void interpret_past (FkPlan *plan, gsize left)
 /* Returns: whether the edge bodies alone are too long, and loops over their taps might fix that */
 static gboolean needs_loops (const FkPlan *plan)
 {
-  gsize n_kernels = 0, n_loads = 0, cost = 0;
+  gsize n_kernels = 0, n_loads = 0, length = 0, cost = 0;
 
   for (guint i = 0; i < plan->passes->len; i++) {
     const FkPass *pass = plan->passes->pdata[i];
@@ -123,11 +139,11 @@ static gboolean needs_loops (const FkPlan *plan)
       continue;
     n_kernels++;
     cost += FK_NVRTC_KERNEL_COST + weigh (pass->edge.ir);
-    for (FkValue v = 1; v < pass->edge.ir->length; v++)
-      n_loads += pass->edge.ir->code[v].op == FK_OP_LOAD;
+    length += FK_NVRTC_KERNEL_COST + weigh_instructions (pass->edge.ir);
+    n_loads += count_loads (pass->edge.ir);
   }
   return cost > FK_NVRTC_BUDGET && n_kernels * FK_NVRTC_KERNEL_COST < FK_NVRTC_BUDGET / 2 &&
-      n_loads > cost / 10;
+      n_loads > length / 10;
 }
 
 /* Takes @plan. */

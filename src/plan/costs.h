@@ -145,6 +145,10 @@
 /* A root or a division counts as so many instructions. Rounding them correctly takes a branch and a
  * call. */
 #define FK_NVRTC_ROOT_COST 20
+/* A load compiles more slowly among many. It costs one instruction more for every so many loads in
+ * its body, up to the second number. */
+#define FK_NVRTC_LOADS_PER_SURCHARGE 40
+#define FK_NVRTC_MOST_SURCHARGE 8
 
 /* ---- Cells on the CPU ---- */
 

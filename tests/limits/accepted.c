@@ -71,13 +71,15 @@ static void test_many_filters (FkDevice *device, gconstpointer data)
   check_flat (device, chain, SMALL, GRAY + 250);
 }
 
-/* Compiled whole and as they are written, all but the first would take minutes. */
+/* Compiled whole and as they are written, all but the first would take far too long. */
 static void test_long_chains_compile (void)
 {
   static const struct {
     const char *ops;
     guint times;
   } rows[] = { { "mul:1.#|", 4000 }, { "resize:#x99|", 4000 }, { "sqrt|add:#|", 2000 },
+    /* These are few instructions, but hundreds of loads in each body. */
+    { "pixelate:1#|", 12 },
     /* Each address is a nest of divisions, by any numbers and then by powers of two. */
     { "resize:2#x999,filter=nearest|", 40 },
     { "resize:1024x512,filter=nearest|resize:11#x60#,filter=nearest|", 40 } };
