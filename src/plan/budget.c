@@ -22,10 +22,16 @@ static gsize count_loads (const FkIr *ir)
 
 static gsize weigh_instructions (const FkIr *ir)
 {
+  static const guint8 costs[FK_N_OPCODES] = {
+    [FK_OP_FSQRT] = FK_NVRTC_ROOT_COST,
+    [FK_OP_FDIV] = FK_NVRTC_ROOT_COST,
+    [FK_OP_FMIN] = FK_NVRTC_EXTREME_COST,
+    [FK_OP_FMAX] = FK_NVRTC_EXTREME_COST,
+  };
   gsize cost = 0;
 
   for (FkValue v = 1; ir && v < ir->length; v++)
-    cost += ir->code[v].op == FK_OP_FSQRT || ir->code[v].op == FK_OP_FDIV ? FK_NVRTC_ROOT_COST : 1;
+    cost += costs[ir->code[v].op] ?: 1;
   return cost;
 }
 
@@ -96,21 +102,49 @@ static void interpret (FkPlan *plan, FkPass *pass)
   give_code (pass, plan->buffers->len - 1, n_registers);
 }
 
-/* One kernel serves all interpreted passes, so it has the registers of the one that needs most. */
-static void interpret_past (FkPlan *plan, gsize left)
+static gboolean needs_many_registers (const FkPass *pass)
 {
+  guint n_registers = 0;
+
+  if (pass->edge.ir->length > FK_MOST_INTERPRETED_REGISTERS)
+    g_bytes_unref (fk_thread_code_new (pass, &n_registers));
+  return n_registers > FK_MOST_INTERPRETED_REGISTERS;
+}
+
+/* A tiled pass can only be compiled. One with many registers should be, if @budget allows.
+ * Returns: what these cost, having marked them in @is_reserved */
+static gsize reserve (const GPtrArray *passes, gsize budget, gboolean *is_reserved)
+{
+  gsize cost = 0;
+
+  for (guint i = 0; i < passes->len; i++) {
+    const FkPass *pass = passes->pdata[i];
+    is_reserved[i] = pass->tiling != NULL;
+    cost += pass->kernel == i && is_reserved[i] ? get_cost (pass) : 0;
+  }
+  for (guint i = 0; i < passes->len; i++) {
+    const FkPass *pass = passes->pdata[i];
+    if (pass->kernel == i && !is_reserved[i] && cost + get_cost (pass) <= budget &&
+        needs_many_registers (pass)) {
+      is_reserved[i] = TRUE;
+      cost += get_cost (pass);
+    }
+  }
+  return cost;
+}
+
+/* One kernel serves all interpreted passes, so it has the registers of the one that needs most. */
+static void interpret_past (FkPlan *plan, gsize budget, gsize left)
+{
+  g_autofree gboolean *is_reserved = g_new (gboolean, plan->passes->len);
+  gsize reserved = reserve (plan->passes, budget, is_reserved);
   guint most = 0;
 
-  /* A tiled pass can only be compiled, so it takes its share before the others. */
-  for (guint i = 0; i < plan->passes->len; i++) {
-    const FkPass *pass = plan->passes->pdata[i];
-    if (pass->kernel == i && pass->tiling)
-      left -= MIN (get_cost (pass), left);
-  }
+  left -= MIN (reserved, left);
   for (guint i = 0; i < plan->passes->len; i++) {
     FkPass *pass = plan->passes->pdata[i];
     const FkPass *first = plan->passes->pdata[pass->kernel];
-    if (pass->tiling)
+    if (is_reserved[i])
       continue;
     if (first == pass && get_cost (pass) <= left)
       left -= get_cost (pass);
@@ -187,7 +221,7 @@ FkPlan *fk_plan_keep_to_budget (FkPlan *plan)
   cost = drop_fast_bodies (plan->passes, cost, budget);
   /* The more is interpreted anyway, the less a frame gains from the rest being compiled. */
   if (cost > budget)
-    interpret_past (plan, budget * budget / cost);
+    interpret_past (plan, budget, budget * budget / cost);
   if (cost > FK_NVRTC_BUDGET)
     plan->warnings[0] =
         "the chain would take a GPU's compiler too long, so it is interpreted, which "

@@ -145,10 +145,15 @@
 /* A root or a division counts as so many instructions. Rounding them correctly takes a branch and a
  * call. */
 #define FK_NVRTC_ROOT_COST 20
+/* The minimum or maximum of two floats may take a comparison and a selection. */
+#define FK_NVRTC_EXTREME_COST 2
 /* A load compiles more slowly among many. It costs one instruction more for every so many loads in
  * its body, up to the second number. */
 #define FK_NVRTC_LOADS_PER_SURCHARGE 40
 #define FK_NVRTC_MOST_SURCHARGE 8
+/* The driver sets the interpreter's registers aside for every thread that a GPU can hold. On a
+ * large one, so many take a gigabyte. */
+#define FK_MOST_INTERPRETED_REGISTERS 1024
 
 /* ---- Cells on the CPU ---- */
 

@@ -5,6 +5,7 @@
 #include "cost.h"
 #include "draw.h"
 #include "plan/budget.h"
+#include "plan/costs.h"
 
 /* Untouched memory is not resident, so the allocator's own count is held to the limit too. */
 static void check_start (FkDevice *device, const Drawn *drawn, guint times)
@@ -31,6 +32,10 @@ static void check_start (FkDevice *device, const Drawn *drawn, guint times)
       drawn->input, kernel || plan ? "accepted" : error->message);
   /* A plan alone must leave a GPU's compiler its share of the time. */
   check_cost (&c, start, error ? 1 : device ? 10 : 6, 2048);
+  for (guint i = 0; plan && i < plan->passes->len; i++) {
+    const FkPass *pass = plan->passes->pdata[i];
+    g_assert_cmpuint (pass->interpreter_registers, <=, FK_MOST_INTERPRETED_REGISTERS);
+  }
   if (plan) {
     compile_plan_for_gpu (plan->passes);
     check_cost (&c, start, 10, 2048);
