@@ -175,6 +175,42 @@ static FkTerm pick_words (const Span *span, const FkTerm *registers, FkTerm dist
       span->load, pick (w, registers, span->n_registers, indices), offset);
 }
 
+/* Returns: whether four words hold @bytes at each of four lanes, if those start @skip bytes after
+ * their columns */
+static gboolean fits_fours (const Span *span, guint skip, guint bytes)
+{
+  FkLanes four = *span->load->l;
+  guint slack = span->unit % 2 == 0 && skip % 2 == 0 ? 2 : 3;
+
+  four.lanes = 4;
+  Spread spread = find_spread (&four, span->load->in->args[1], 0);
+  return !spread.falls && slack + spread.distance + bytes <= 16;
+}
+
+/* Each four lanes take the four words from their first's on, and shuffle the bytes of those.
+ * Returns: the words that start at @distances, with anything in the bytes that lie past the four */
+static FkTerm pick_in_fours (const Span *span, const FkTerm *registers, FkTerm distances)
+{
+  const FkLanes *l = span->load->l;
+  FkWriter *w = l->w;
+  gint64 steps[FK_LLVM_MAX_LANES];
+  FkTerm starts = fk_writer_with_constant (
+      w, "and", fk_lanes_shuffle_fours (l, distances, distances, (guint[]){ 0, 0, 0, 0 }), -4);
+
+  for (guint i = 0; i < l->lanes; i++)
+    steps[i] = i % 4;
+  FkTerm indices = fk_writer_binary (w, "add", fk_writer_with_constant (w, "lshr", starts, 2),
+      fk_writer_constants (w, starts, steps));
+  FkTerm first = fk_writer_binary (w, "sub", distances, starts);
+  FkTerm picks =
+      add_constant (w, fk_writer_with_constant (w, "mul", first, 0x01010101), 0x03020100);
+  const FkTerm args[] = { fk_writer_reinterpret (
+                              w, pick (w, registers, span->n_registers, indices), FK_LLVM_I8),
+    fk_writer_reinterpret (w, picks, FK_LLVM_I8) };
+  const char *name = l->lanes == 16 ? "x86.avx512.pshuf.b.512" : "x86.avx2.pshuf.b";
+  return fk_writer_reinterpret (w, fk_writer_call (w, args[0], name, args, 2), FK_LLVM_I32);
+}
+
 /* Siblings share the word that starts at a multiple of 4 from their column. */
 static FkTerm pick_bytes (const Span *span, const FkTerm *registers, FkTerm distances, guint offset)
 {
@@ -185,6 +221,11 @@ static FkTerm pick_bytes (const Span *span, const FkTerm *registers, FkTerm dist
   guint skip = offset % 4 + load->bytes > 4 ? offset % 4 : 0;
 
   distances = add_constant (w, distances, skip);
+  if (!is_alone && fits_fours (span, skip, (offset - skip) % 4 + load->bytes)) {
+    FkTerm word = pick_in_fours (span, registers, add_constant (w, distances, offset & ~3u));
+    return fk_load_take_from_word (load, word, offset - skip);
+  }
+
   FkTerm indices = fk_writer_with_constant (w, "lshr", distances, 2);
   FkTerm bits = fk_writer_with_constant (w, "shl", fk_writer_field (w, distances, 0, 2), 3);
   FkTerm low = pick (w, registers, span->n_registers, add_constant (w, indices, offset / 4));
