@@ -36,6 +36,10 @@ static const Case forms[] = {
   CASE ("letterbox:90x41,upscale=false", "RGB 71x30", NULL),
   CASE ("letterbox:64x64,stride=8", "RGB 71x30", NULL),
   CASE ("letterbox:24x24,nearest", "RGB 5x3", NULL),
+  /* Each of these nests another division in the address. */
+  CASE ("resize:27x19,nearest|resize:31x23,nearest|resize:29x17,nearest|resize:37x21,nearest|"
+        "resize:25x27,nearest|resize:33x19,nearest|resize:23x25,nearest|resize:35x13,nearest",
+      "RGB 21x15", NULL),
   { 0 },
 };
 
