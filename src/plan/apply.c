@@ -55,6 +55,9 @@ static FkStage *apply_checked (
     stage = fk_curves_leave (context, call, stage);
   if (!stage || !fk_lineage_add (context, call, source, stage, error))
     return NULL;
+  for (const FkArg *arg = call->args; arg < call->args + call->n_args; arg++)
+    stage->work.live_values += arg->is_live ? MAX (arg->leaves ? arg->leaves->len : 0, 4) : 0;
+
   const FkControls *controls = &context->controls;
   if (fk_lives_count_words (controls->lives) + controls->n_clock_terms <= FK_MAX_VALUES)
     return stage;

@@ -31,6 +31,9 @@
 /* A pass ends where a sample would cost more. That bounds the compiler's time for each op, and the
  * depth that sampling recurses to. */
 #define FK_PASS_BUDGET 6000
+/* It also ends after so many live numbers. Pixels share those, so each takes a register all along.
+ */
+#define FK_MOST_LIVE_VALUES 512
 /* A filter of one tap computes nothing, but sampling recurses through several stages for it. */
 #define FK_LEAST_FILTER_COST 16
 /* The most that a pass which writes several planes or outputs at once may cost. */
@@ -140,7 +143,7 @@
 #define FK_MOST_FUSED_PASSES 256
 #define FK_FUSION_BUDGET 1e8
 /* NVRTC compiles a few thousand instructions in a second. */
-#define FK_NVRTC_BUDGET 24000
+#define FK_NVRTC_BUDGET 18000
 #define FK_NVRTC_KERNEL_COST 100
 /* A root or a division counts as so many instructions. Rounding them correctly takes a branch and a
  * call. */

@@ -71,7 +71,8 @@ static void fold_weights (FkScalar *weights, gint32 count, double sigma)
   FkValue total = fk_ir_float (b, 0);
 
   for (gint32 k = 0; k < count; k++) {
-    heights[k] = get_height (b, count, fk_ir_float (b, sigma), fk_ir_int (b, k));
+    heights[k] = k > count / 2 ? heights[count / 2 * 2 - k]
+                               : get_height (b, count, fk_ir_float (b, sigma), fk_ir_int (b, k));
     total = fk_ir_add (b, total, heights[k]);
   }
   for (gint32 k = 0; k < count; k++) {

@@ -55,7 +55,8 @@ gpointer fk_stage_new_root (FkGraph *graph, gsize bytes, FkSampleFunc *sample)
 
 gpointer fk_stage_new (FkStage *source, gsize bytes, FkSampleFunc *sample, guint cost)
 {
-  if (source->work.cost + cost > FK_PASS_BUDGET || source->work.slots > FK_MAX_READ_SLOTS)
+  if (source->work.cost + cost > FK_PASS_BUDGET || source->work.live_values > FK_MOST_LIVE_VALUES ||
+      source->work.slots > FK_MAX_READ_SLOTS)
     source = fk_stage_keep (source);
 
   FkStage *stage = fk_stage_new_root (source->graph, bytes, sample);

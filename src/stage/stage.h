@@ -71,6 +71,7 @@ typedef FkPixel FkSampleFunc (FkLowering *lowering, FkStage *stage, FkGroup grou
 typedef struct {
   guint cost;           /* One sample takes roughly so many instructions. */
   guint reads;          /* One sample of the main group makes so many reads. */
+  guint live_values;    /* Its ops work out at most so many numbers from live values. */
   gboolean is_linear;   /* Neighbours in a row read neighbours in a row. */
   gboolean is_crossed;  /* Neighbours in a column read neighbours in a row. */
   gboolean leaves_rows; /* Neighbours in a row may read different rows. */

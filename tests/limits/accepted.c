@@ -78,6 +78,8 @@ static void test_long_chains_compile (void)
     const char *ops;
     guint times;
   } rows[] = { { "mul:1.#|", 4000 }, { "resize:#x99|", 4000 }, { "sqrt|add:#|", 2000 },
+    /* A pass would hold each of these products in a register. */
+    { "max:@a*1.#|", 3000 },
     /* These are few instructions, but hundreds of loads in each body. */
     { "pixelate:1#|", 12 },
     /* Each address is a nest of divisions, by any numbers and then by powers of two. */
