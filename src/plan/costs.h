@@ -143,7 +143,7 @@
 #define FK_MOST_FUSED_PASSES 256
 #define FK_FUSION_BUDGET 1e8
 /* NVRTC compiles a few thousand instructions in a second. */
-#define FK_NVRTC_BUDGET 18000
+#define FK_NVRTC_BUDGET 24000
 #define FK_NVRTC_KERNEL_COST 100
 /* A root or a division counts as so many instructions. Rounding them correctly takes a branch and a
  * call. */

@@ -139,7 +139,8 @@ static gsize count_instructions (const FkPass *pass)
 /* The passes that fill tables come first, and must leave room for the tiled pass after them. */
 static void test_tiles_count (void)
 {
-  g_autofree char *chain = repeat ("", "tonemap:peak=@a,target=@a|shl:@a*1.#|", 1413, "resize:8x8");
+  g_autofree char *tabled = repeat ("", "pow:@a*1.#|", 50, "");
+  g_autofree char *chain = repeat (tabled, "swizzle:gbr|pow:1.#|", 20, "resize:8x8");
   g_autoptr (FkPlan) plan = make_plan (
       &(Case) CASE (chain, "RGBA 3840x2160", NULL), &(FkSchedule){ .target = FK_TARGET_GPU });
   gsize n_tiled = 0, n_compiled = 0;
@@ -152,6 +153,7 @@ static void test_tiles_count (void)
     if (pass->kernel == i && !pass->tiling && !pass->interpreter_registers)
       n_compiled += count_instructions (pass);
   }
+  g_assert_nonnull (plan->warnings[0]);
   g_assert_cmpuint (n_tiled, >, FK_NVRTC_BUDGET / 2);
   g_assert_cmpuint (n_tiled + n_compiled, <=, FK_NVRTC_BUDGET);
 }
