@@ -67,7 +67,7 @@ static FkValue lower_tap (FkLowering *lowering, const FkScalar *scalar)
 static void fold_weights (FkScalar *weights, gint32 count, double sigma)
 {
   g_autoptr (FkBuilder) b = fk_table_begin (1, 1);
-  g_autofree FkValue *heights = g_new (FkValue, count);
+  g_autofree FkValue *heights = g_new0 (FkValue, count);
   FkValue total = fk_ir_float (b, 0);
 
   for (gint32 k = 0; k < count; k++) {
