@@ -73,12 +73,33 @@ FK_API guint fk_kernel_get_n_passes (const FkKernel *kernel);
 /* Returns: (transfer none): messages, ended by %NULL, on what is allowed but likely slow */
 FK_API const char *const *fk_kernel_get_warnings (const FkKernel *kernel);
 
-/* In the coordinates of the input's picture as it is stored. It may be empty, or lie partly or
- * wholly outside. Start from zero bytes. */
+/**
+ * FkRegionDetail:
+ * @points: (nullable): x and y of each key point. A point that was not found is NaN.
+ * @angle_degrees: turns the region's box clockwise about its centre
+ * @corners: (nullable): x and y of the four corners of a quadrilateral, which stands in place of
+ *   the box. They become an item's top left, top right, bottom right and bottom left.
+ * @to_source: (nullable): a 3x3 matrix, row by row, from a position in an item of `rois` to one in
+ *   the picture. That op then goes by nothing else.
+ *
+ * What a region has beside its box, in the same coordinates. Start from zero bytes.
+ */
+typedef struct {
+  const double *points;
+  guint n_points;
+  double angle_degrees;
+  const double *corners;
+  const double *to_source;
+  gpointer reserved[4];
+} FkRegionDetail;
+
+/* In the coordinates of the input's picture as it is stored, whose origin is the corner of the
+ * first pixel. It may be empty, or lie partly or wholly outside. Start from zero bytes. */
 typedef struct {
   gint64 x, y, width, height;
-  const char *label; /* May be %NULL. */
-  gpointer reserved[3];
+  const char *label;            /* May be %NULL. */
+  const FkRegionDetail *detail; /* May be %NULL. */
+  gpointer reserved[2];
 } FkRegion;
 
 /**
