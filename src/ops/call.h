@@ -97,7 +97,9 @@ struct FkCall {
   FkPosition position;
   const FkCall *previous;
   const FkCall *earlier; /* The one before it in the text, on whichever branch. */
-  FkArg *args;           /* One for each parameter. */
+  /* This is the last call that may amplify errors, of this one and its previous ones. */
+  const FkCall *last_amplifier;
+  FkArg *args; /* One for each parameter. */
   guint n_args;
   gpointer data; /* What the op has loaded. */
 };

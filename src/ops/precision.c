@@ -74,9 +74,8 @@ FkPrecision fk_call_choose_tone_precision (FkContext *context, const FkCall *cal
 FkPrecision fk_call_choose_filter_precision (FkContext *context, const FkCall *call)
 {
   context->goal.has_decided_precision = TRUE;
-  while (call && call != context->goal.last_amplifier)
-    call = call->previous;
-  return call == context->goal.last_amplifier && !fk_context_expects (context, FK_OUTCOME_TENSOR) &&
+  return call->last_amplifier == context->goal.last_amplifier &&
+          !fk_context_expects (context, FK_OUTCOME_TENSOR) &&
           fk_context_expects (context, FK_OUTCOME_EIGHT_BITS)
       ? FK_PRECISION_ROUGH
       : FK_PRECISION_FINE;

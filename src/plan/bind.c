@@ -82,6 +82,10 @@ static gboolean append_call (Binder *binder, FkBranch *branch, const FkOp *op,
         branch->calls->len > 0 ? fk_branch_get_call (branch, branch->calls->len - 1) : branch->tap;
     while (call->previous && fk_call_is (call->previous, "tap"))
       call->previous = call->previous->previous;
+    if (!fk_call_has_any (call, FK_EFFECT_STABLE))
+      call->last_amplifier = call;
+    else if (call->previous)
+      call->last_amplifier = call->previous->last_amplifier;
     call->earlier = binder->latest;
     binder->latest = call;
     g_ptr_array_add (branch->calls, call);

@@ -21,7 +21,7 @@ static FkScalar gather_weight (
 {
   const gint32 *size = kernel->size;
   const FkScalar mean = { .value = 1.0 / (size[0] * size[1]) };
-  g_autofree FkAddend *addends = g_new (FkAddend, (gsize) 4 * step[0] * step[1]);
+  FkAddend *addends = g_newa (FkAddend, (gsize) 4 * step[0] * step[1]);
   guint count = 0;
 
   for (gint32 dy = 1 - step[1]; dy < step[1]; dy++) {
@@ -90,8 +90,9 @@ FkStage *fk_linear_blur (FkStage *source, const gint32 size[2], const FkBorder *
   Blur *blur = fk_graph_alloc (source->graph, sizeof *blur);
 
   for (FkAxis axis = 0; axis < 2; axis++) {
-    blur->rows[axis] = (Kernel){ { size[axis], 1 },
-      sigma ? fk_gaussian_get_weights (source->graph, size[axis], sigma) : NULL };
+    blur->rows[axis] = (Kernel){ { size[axis], 1 }, blur->rows[FK_AXIS_X].weights };
+    if (sigma && (axis == FK_AXIS_X || size[FK_AXIS_Y] != size[FK_AXIS_X]))
+      blur->rows[axis].weights = fk_gaussian_get_weights (source->graph, size[axis], sigma);
   }
   if (precision == FK_PRECISION_ROUGH)
     blur->level = (picture->space == FK_SPACE_YUV ? picture->yuv.luma_span : picture->white) / 255;

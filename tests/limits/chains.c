@@ -27,6 +27,7 @@ static void test_long_texts (void)
     { "", "blur:3|", 1000, "pad:32768,0,0,0", "*limit of 32768*" },
     { "", "redact:blur|", 3000, "", "*limit of 1500000 instructions*" },
     { "", "blur:255|", 4000, "", "*limit of 1500000 instructions*" },
+    { "", "blur:255x1,1.#|max:128|", 2000, "", "*limit of 1500000 instructions*" },
     { "", "median:5|", 4000, "", "*limit of 1500000 instructions*" },
     { "", "blur:9|", 400, "resize:32768x32768|blur:9|resize:8x8", "*limit of 1792 MiB*" },
     { "", "pad:9,0,0,0|", 4000, "", "*limit of 32768*" },
