@@ -11,4 +11,5 @@
 #include <fkfuse/explain.h>
 #include <fkfuse/kernel.h>
 #include <fkfuse/params.h>
+#include <fkfuse/program.h>
 #include <fkfuse/shape.h>

@@ -9,6 +9,7 @@
 #include "runtime/run-state.h"
 
 struct FkKernel {
+  guint n_holders; /* fk_kernel_free() frees it once the last has called that. */
   FkDevice *device;
   FkPlan *plan;
   const FkModule *module;

@@ -42,6 +42,7 @@ static gboolean prepare_for_gpu (FkKernel *kernel, GError **error)
 static FkKernel *begin_kernel (FkDevice *device, FkPlan *plan)
 {
   FkKernel *kernel = g_new0 (FkKernel, 1);
+  kernel->n_holders = 1;
   kernel->device = fk_device_ref (device);
   kernel->plan = plan;
   kernel->n_inputs = plan->n_inputs;
@@ -137,7 +138,7 @@ static void clear_gpu_state (FkKernel *kernel)
 
 void fk_kernel_free (FkKernel *kernel)
 {
-  if (!kernel)
+  if (!kernel || --kernel->n_holders > 0)
     return;
 
   if (kernel->ports)

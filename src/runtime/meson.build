@@ -9,6 +9,7 @@ fk_sources += files(
   'kernel.c',
   'module.c',
   'port.c',
+  'program.c',
   'run-state.c',
   'run.c',
   'storage.c',
