@@ -119,6 +119,7 @@ typedef enum {
  * @fills_empty: with %FK_BATCHING_REGIONS, that a frame without regions gives a batch of zeros
  * @frames_per_result: how many frames go in for each that comes out; 1 without `history`
  * @deinterlaces: that the result is progressive even where the input is not
+ * @is_attached: that the output is a tap made by `attach`, whose tensor goes on output 0's buffer
  *
  * What holds for an output whatever the input is.
  */
@@ -134,7 +135,8 @@ typedef struct {
   gboolean fills_empty;
   guint frames_per_result;
   gboolean deinterlaces;
-  guint reserved[7];
+  gboolean is_attached;
+  guint reserved[6];
 } FkTraits;
 
 /* Returns: what input number @input must be: video, or a tensor in the layout that `read` names */

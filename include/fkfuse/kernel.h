@@ -227,6 +227,9 @@ typedef struct {
  * @time_seconds: their `t`
  * @caller_waits: that the caller waits for @stream before it frees the kernel. fk_kernel_free()
  * then need not wait for the whole context, which would spoil another thread's capture of a graph.
+ * @skipped_outputs: a bit for each output that this run does not compute, and which needs no
+ *   frame. Of the outputs that are not attached, a run skips all or none.
+ * @is_partial: that another run of the same frame follows, so that `history` does not move on yet
  *
  * Start from zero bytes.
  */
@@ -235,6 +238,8 @@ typedef struct {
   guint64 frame_number;
   double time_seconds;
   gboolean caller_waits;
+  guint16 skipped_outputs;
+  guint8 is_partial;
   gpointer reserved[7];
 } FkRunOptions;
 

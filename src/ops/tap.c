@@ -1,4 +1,4 @@
-/* The tap op. The planner gives it a branch, so here it only passes its source on.
+/* The ops tap and attach. The planner gives each a branch, so here they only pass their source on.
  * SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "chain/print.h"
 #include "ops/table.h"
@@ -11,9 +11,8 @@ static gboolean check_tap (const FkCall *call, FkTraits *traits, GError **error)
   if (fk_text_is_plain (name))
     return TRUE;
   return fk_fail (error, FK_ERROR_ARGUMENT,
-      "\"%s\" cannot name a tap; write tap:NAME or tap:NAME,(chain), with letters, digits, - and _ "
-      "in the name",
-      name);
+      "\"%s\" cannot name a tap; write %s:NAME,(chain), with letters, digits, - and _ in the name",
+      name, call->op->description.name);
 }
 
 static FkStage *apply_tap (FkContext *context, const FkCall *call, FkStage *source, GError **error)
@@ -26,6 +25,12 @@ const FkOp fk_tap_ops[] = {
         "tap:small,(resize:32x24)|invert" },
       FK_PARAMS ({ "name", FK_PARAM_WORD, FK_PARAM_REQUIRED | FK_PARAM_LITERAL },
           { "chain", FK_PARAM_WORD, .form = "(chain)" }),
+      check_tap, apply_tap, .takes_layers = TRUE,
+      .effects = FK_EFFECT_PER_SAMPLE | FK_EFFECT_STABLE },
+  { { "attach", "Put a tensor of the value at this point on the output buffer, as the meta NAME",
+        "attach:input,(resize:32x24|div:255|write:chw)|invert" },
+      FK_PARAMS ({ "name", FK_PARAM_WORD, FK_PARAM_REQUIRED | FK_PARAM_LITERAL },
+          { "chain", FK_PARAM_WORD, FK_PARAM_REQUIRED, .form = "(chain)" }),
       check_tap, apply_tap, .takes_layers = TRUE,
       .effects = FK_EFFECT_PER_SAMPLE | FK_EFFECT_STABLE },
   { { NULL } },

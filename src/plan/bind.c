@@ -56,7 +56,7 @@ static gboolean check_order (
         "it can only be the first op; move it there, or use \"cvt\" to change the type");
   if (fk_call_is (call, "write") && !is_last)
     return fk_fail (error, FK_ERROR_ARGUMENT, "it can only be the last op; move it there");
-  if (fk_call_is (call, "tap") && branch->tap)
+  if (fk_call_is_tap (call) && branch->tap)
     return fk_fail (error, FK_ERROR_ARGUMENT,
         "a tap's chain cannot have taps; give each its own in the main chain");
   return TRUE;
@@ -80,7 +80,7 @@ static gboolean append_call (Binder *binder, FkBranch *branch, const FkOp *op,
     call->position = place.position;
     call->previous =
         branch->calls->len > 0 ? fk_branch_get_call (branch, branch->calls->len - 1) : branch->tap;
-    while (call->previous && fk_call_is (call->previous, "tap"))
+    while (call->previous && fk_call_is_tap (call->previous))
       call->previous = call->previous->previous;
     if (!fk_call_has_any (call, FK_EFFECT_STABLE))
       call->last_amplifier = call;
@@ -91,7 +91,7 @@ static gboolean append_call (Binder *binder, FkBranch *branch, const FkOp *op,
     g_ptr_array_add (branch->calls, call);
   }
   if (call && check_call (binder, &branch->traits, call, error) &&
-      (!fk_call_is (call, "tap") || bind_tap (binder, branch, call, error)))
+      (!fk_call_is_tap (call) || bind_tap (binder, branch, call, error)))
     return TRUE;
 
   g_autofree char *prefix = fk_call_describe (&place);
@@ -173,8 +173,20 @@ static gboolean bind_tap (Binder *binder, const FkBranch *trunk, const FkCall *t
   FkTraits traits = trunk->traits;
   traits.sizing = MIN (traits.sizing, FK_SIZING_DERIVED);
   traits.is_identity = FALSE;
+  traits.is_attached = fk_call_is (tap, "attach");
   g_autofree char *text = get_tap_text (fk_call_get (tap, "chain"));
-  return bind_branch (binder, tap, traits, text, -1, error);
+  if (!bind_branch (binder, tap, traits, text, -1, error))
+    return FALSE;
+  const FkBranch *branch = binder->branches->pdata[binder->branches->len - 1];
+  if (traits.is_attached && branch->traits.layout == FK_LAYOUT_VIDEO) {
+    return fk_fail (error, FK_ERROR_ARGUMENT,
+        "only a tensor can be attached; end its chain with write:chw or write:hwc");
+  }
+  if (traits.is_attached && branch->traits.sizing == FK_SIZING_FREE) {
+    return fk_fail (error, FK_ERROR_ARGUMENT,
+        "no pad asks an attached tensor for a size; give one, as in letterbox:640x640");
+  }
+  return TRUE;
 }
 
 static void free_branch (gpointer data)

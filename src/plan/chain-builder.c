@@ -9,6 +9,7 @@
 #include "chain/print.h"
 #include "chain/text.h"
 #include "format/type.h"
+#include "plan/chain.h"
 
 struct FkChainBuilder {
   GString *text;
@@ -58,7 +59,7 @@ static gboolean is_name (const char *name)
 
 static gboolean is_tap (const FkChainBuilder *builder)
 {
-  return builder->op && g_str_equal (builder->op->name, "tap");
+  return builder->op && fk_op_is_tap (builder->op);
 }
 
 static void append (FkChainBuilder *builder, const char *key, const char *value)

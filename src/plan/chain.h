@@ -36,6 +36,17 @@ GPtrArray *fk_bind (const char *text, gssize length, const char *folder, GError 
  * that writes a tensor of @type. Its shapes are not checked. */
 FkChain *fk_chain_new_elementwise (FkCall *call, guint n_inputs, FkType type);
 
+/* Returns: whether @op starts a branch, as `tap` and `attach` do */
+static inline gboolean fk_op_is_tap (const FkOpDescription *op)
+{
+  return g_str_equal (op->name, "tap") || g_str_equal (op->name, "attach");
+}
+
+static inline gboolean fk_call_is_tap (const FkCall *call)
+{
+  return fk_op_is_tap (&call->op->description);
+}
+
 static inline const FkCall *fk_branch_get_call (const FkBranch *branch, guint index)
 {
   return branch->calls->pdata[index];

@@ -61,7 +61,7 @@ static double run_alone (const FkApplied *applied, const FkAppliedOp *step, Stor
 
   if (is_read)
     *last = store_shape (&applied->inputs[step->input]);
-  if (fk_call_is (call, "tap") || (is_read && !type->is_given))
+  if (fk_call_is_tap (call) || (is_read && !type->is_given))
     return 0;
 
   const FkShape *output = &applied->outputs[step->output].result.shape;

@@ -55,18 +55,19 @@ static gboolean is_streamed (
  * Returns: how many sinks there are; @homes gets the one of each output */
 static guint join_outputs (const FkApplied *applied, const FkSink **sinks, guint *homes)
 {
-  FkBatching batchings[FK_MAX_OUTPUTS];
+  const FkTraits *firsts[FK_MAX_OUTPUTS];
   guint count = 0;
 
   for (guint i = 0; i < applied->n_outputs; i++) {
     const FkSink *sink = applied->outputs[i].sink, *joined = NULL;
-    FkBatching batching = fk_chain_get_traits (applied->chain, i)->batching;
+    const FkTraits *traits = fk_chain_get_traits (applied->chain, i);
     guint home = 0;
     while (home < count &&
-        (batchings[home] != batching || !(joined = fk_sink_join (sinks[home], sink))))
+        (firsts[home]->batching != traits->batching || firsts[home]->is_attached ||
+            traits->is_attached || !(joined = fk_sink_join (sinks[home], sink))))
       home++;
     sinks[home] = joined ? joined : sink;
-    batchings[home] = batching;
+    firsts[home] = traits;
     homes[i] = home;
     count = MAX (count, home + 1);
   }

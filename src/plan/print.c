@@ -126,7 +126,7 @@ static gboolean needs_name (const FkCall *call, const FkArg *arg, char *value)
 
 void fk_call_print (const FkCall *call, GString *text)
 {
-  guint n_args = fk_call_is (call, "tap") ? 1 : call->n_args;
+  guint n_args = fk_call_is_tap (call) ? 1 : call->n_args;
   char joiner = ':';
 
   g_string_append (text, call->op->description.name);
@@ -162,7 +162,7 @@ static char *print_branch (const FkChain *chain, const FkBranch *branch)
     const FkCall *call = fk_branch_get_call (branch, i);
     const FkBranch *tapped = find_branch (chain, call);
     gboolean is_end = fk_call_is (call, "read") || fk_call_is (call, "write");
-    if ((is_end && !fk_call_has_arguments (call)) || (fk_call_is (call, "tap") && !tapped))
+    if ((is_end && !fk_call_has_arguments (call)) || (fk_call_is_tap (call) && !tapped))
       continue;
 
     g_string_append (text, text->len ? "|" : "");

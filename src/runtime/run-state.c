@@ -29,6 +29,10 @@ struct FkRunState {
   gboolean has_unsent;    /* It has kept a frame since its last result. */
   gboolean is_draining;   /* The next run only sends those frames. */
 
+  /* These come from the options of the run that has begun. */
+  guint skipped_outputs;
+  gboolean is_partial;
+
   /* Of the last run. */
   GArray *last_rectangles, *last_indices;
   guint64 last_frames;
@@ -151,6 +155,11 @@ gboolean fk_run_state_will_write (const FkRunState *state, guint output)
   return state->picked.first == 0 && !state->is_draining;
 }
 
+gboolean fk_run_state_is_writing (const FkRunState *state, guint output)
+{
+  return !(state->skipped_outputs >> output & 1) && fk_run_state_will_write (state, output);
+}
+
 void fk_run_state_reset (FkRunState *state)
 {
   state->frames = 0;
@@ -186,7 +195,7 @@ static void choose_passes (FkRunState *state)
   for (guint i = 0; i < plan->buffers->len; i++) {
     FkBufferRole role = g_array_index (plan->buffers, FkBuffer, i).role;
     state->needs_buffer[i] = role == FK_BUFFER_OUTPUT
-        ? fk_run_state_will_write (state, i - plan->n_inputs)
+        ? fk_run_state_is_writing (state, i - plan->n_inputs)
         : role == FK_BUFFER_STATE ? fk_run_state_will_keep (state)
                                   : role == FK_BUFFER_TABLE && !state->has_tables;
   }
@@ -248,6 +257,8 @@ const gboolean *fk_run_state_begin_run (
         (guint32) (state->frames / state->batch->step % (guint) state->batch->items);
     values[FK_WORD_OLDEST_AGE] = get_oldest_age (state->batch, state->frames);
   }
+  state->skipped_outputs = options ? options->skipped_outputs : 0;
+  state->is_partial = options && options->is_partial;
   choose_passes (state);
   return state->runs_pass;
 }
@@ -258,10 +269,13 @@ void fk_run_state_end_run (FkRunState *state)
   Picked *picked = &state->picked;
 
   state->has_tables = TRUE;
-  state->has_unsent =
-      !sends_history (state) && (state->has_unsent || fk_run_state_will_keep (state));
-  state->is_draining = FALSE;
-  state->last_frames = state->frames++;
+  state->last_frames = state->frames;
+  if (!state->is_partial) {
+    state->has_unsent =
+        !sends_history (state) && (state->has_unsent || fk_run_state_will_keep (state));
+    state->is_draining = FALSE;
+    state->frames++;
+  }
   if (has_rois (state) && picked->rectangles->len > (guint) state->batch->items) {
     picked->first += (guint) state->batch->items;
     if (picked->first >= picked->rectangles->len)

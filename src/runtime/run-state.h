@@ -32,5 +32,8 @@ void fk_run_state_take_history (FkRunState *state, FkRunState *from);
 const gboolean *fk_run_state_begin_run (
     FkRunState *state, const FkRunOptions *options, FkArguments *arguments, GError **error);
 
+/* Returns: whether the run that has begun writes output number @output */
+gboolean fk_run_state_is_writing (const FkRunState *state, guint output);
+
 /* Call it once the run's work is done or queued. */
 void fk_run_state_end_run (FkRunState *state);

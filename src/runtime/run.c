@@ -45,7 +45,7 @@ static gboolean is_used (const FkKernel *kernel, guint index)
 {
   return index < kernel->n_inputs
       ? fk_run_state_reads_inputs (kernel->state)
-      : fk_run_state_will_write (kernel->state, index - kernel->n_inputs);
+      : fk_run_state_is_writing (kernel->state, index - kernel->n_inputs);
 }
 
 static gboolean take_frames (

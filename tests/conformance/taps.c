@@ -193,6 +193,32 @@ static void test_beside_history (FkDevice *device, gconstpointer data)
   }
 }
 
+/* Each output has a run of its own, although all have one size. The history counts frames. */
+static void test_skipped_outputs (FkDevice *device, gconstpointer data)
+{
+  g_autoptr (Runner) runner = runner_new (device,
+      &(Setup){ "attach:a,(write:chw)|invert|attach:b,(history:1,step=2|write:hwc)|write:chw",
+          { "RGB 12x8" } },
+      NULL);
+  static const char *const cuts[] = { "invert|write:chw", "write:chw", "invert|write:hwc" };
+
+  for (guint now = 0; runner && now < 3; now++) {
+    frame_randomise (runner->inputs[0], now);
+    for (guint i = 0; i < 3; i++) {
+      g_assert_cmpint (fk_kernel_will_write (runner->kernel, i), ==, i < 2 || now != 1);
+      g_clear_pointer (&runner->outputs[i], frame_free);
+      runner->outputs[i] = frame_new (&fk_kernel_get_result (runner->kernel, i)->shape, TIGHT);
+      FkFrame frames[3] = { 0 };
+      frames[i] = runner->outputs[i]->frame;
+      const FkRunOptions options = { .skipped_outputs = 7 ^ 1 << i, .is_partial = i < 2 };
+      g_assert_true (
+          fk_kernel_run (runner->kernel, &runner->inputs[0]->frame, frames, &options, NULL));
+      if (i < 2 || now != 1)
+        check_output (runner, i, cuts[i], NULL);
+    }
+  }
+}
+
 static void test_bad_taps_are_refused (void)
 {
   static const char *const rows[][2] = {
@@ -200,6 +226,9 @@ static void test_bad_taps_are_refused (void)
     { "tap:'a b'", "*cannot name a tap*" },
     { "tap:a|tap:a", "op 2 \"tap\"*also named \"a\"*" },
     { "tap:a,(tap:b)", "*cannot have taps*" },
+    { "tap:a|attach:a,(write:chw)", "*also named \"a\"*" },
+    { "attach:a,(resize:4x4)", "*only a tensor*write:chw*" },
+    { "attach:a,(letterbox|write:chw)", "*size*letterbox:640x640*" },
     { "tap:a,(read)", "*\"read\"*first op*" },
     { "abs|tap:a,(mull:2)", "op 2 \"tap\"*\"mull\" at column 12*" },
     { "tap:a,(crop:0,0,9,9)", "the tap \"a\"*outside*" },
@@ -221,5 +250,6 @@ void add_tap_tests (void)
   add_device_test ("/taps/as-many-as-allowed", test_most_taps, NULL);
   add_device_test ("/taps/beside-regions", test_beside_regions, NULL);
   add_device_test ("/taps/beside-history", test_beside_history, NULL);
+  add_device_test ("/taps/skipped-outputs", test_skipped_outputs, NULL);
   g_test_add_func ("/taps/bad-ones-are-refused", test_bad_taps_are_refused);
 }

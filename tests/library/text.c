@@ -44,7 +44,7 @@ static void assert_same_branch (const FkBranch *x, const FkBranch *y)
   for (guint i = 0; i < x->calls->len; i++) {
     const FkCall *first = fk_branch_get_call (x, i), *second = fk_branch_get_call (y, i);
     g_assert_true (first->op == second->op);
-    for (guint k = 0; k < (fk_call_is (first, "tap") ? 1 : first->n_args); k++)
+    for (guint k = 0; k < (fk_call_is_tap (first) ? 1 : first->n_args); k++)
       assert_same_arg (&first->args[k], &second->args[k]);
   }
 }
@@ -52,7 +52,8 @@ static void assert_same_branch (const FkBranch *x, const FkBranch *y)
 /* Returns: @text in capitals and with spaces and comments, or NULL if it has something literal */
 static char *respell (const char *text)
 {
-  if (strpbrk (text, "'\"@#") || strstr (text, "tap") || strstr (text, "type="))
+  if (strpbrk (text, "'\"@#") || strstr (text, "tap") || strstr (text, "attach") ||
+      strstr (text, "type="))
     return NULL;
 
   g_autofree char *upper = g_ascii_strup (text, -1);
