@@ -15,9 +15,10 @@ typedef enum {
   FK_CHOICE_ALWAYS,
 } FkChoice;
 
-/* Only tests and benchmarks set the fields after the target. */
+/* Only tests and benchmarks set the fields after the first two. */
 typedef struct {
   FkTarget target;
+  gboolean is_general;           /* Sizes are given at run time: see "stage/sizes.h". */
   guint cell_width, cell_height; /* These count blocks. Zero lets the planner choose. */
   guint threads_x, threads_y;    /* Zero lets the planner choose. */
   FkChoice scratch;              /* A filter may read its source from scratch memory. */

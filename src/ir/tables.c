@@ -180,6 +180,18 @@ FkTable fk_tables_add_data (
     width, entry_bytes, type, { .high = entry_bytes == 1 ? G_MAXUINT8 : G_MAXUINT16 } };
 }
 
+guint fk_tables_add_filled (FkTables *tables, gconstpointer owner, gsize bytes, FkFillFunc *fill)
+{
+  g_autofree char *key = g_strdup_printf ("filled %p", owner);
+  const guint *known = g_hash_table_lookup (tables->offsets, key);
+  if (known || !find_room (tables, bytes))
+    return known ? *known : 0;
+
+  guint offset = reserve (tables, key, bytes);
+  fill (owner, tables->content->data + offset);
+  return offset;
+}
+
 guint fk_tables_add_bytes (FkTables *tables, gconstpointer data, gsize bytes)
 {
   g_autofree char *key = g_compute_checksum_for_data (G_CHECKSUM_SHA1, data, bytes);

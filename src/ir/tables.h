@@ -45,6 +45,10 @@ gboolean fk_tables_have_overflowed (const FkTables *tables);
 FkTable fk_tables_add_data (
     FkTables *tables, GBytes *data, FkIrType type, guint entry_bytes, guint width);
 
+/* Has @fill make a table of @bytes, once for each @owner. Returns: its offset in the buffer */
+typedef void FkFillFunc (gconstpointer owner, gpointer content);
+guint fk_tables_add_filled (FkTables *tables, gconstpointer owner, gsize bytes, FkFillFunc *fill);
+
 /* Copies @data, unless equal bytes were added before. Returns: their offset in the buffer */
 guint fk_tables_add_bytes (FkTables *tables, gconstpointer data, gsize bytes);
 

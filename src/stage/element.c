@@ -149,6 +149,7 @@ FkElement fk_element_choose (const FkLowering *lowering, FkStage *stage, FkGroup
     .tables = lowering->tables,
     .buffers = lowering->buffers,
     .samples = samples,
+    .record = lowering->record,
     .trial_depth = lowering->trial_depth + 1 + stage->work.cost / COST_PER_DEPTH };
   FkPoint point;
 

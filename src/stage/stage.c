@@ -13,6 +13,7 @@ FkGraph *fk_graph_new (const FkSchedule *schedule)
   graph->schedule = *schedule;
   graph->stages = g_ptr_array_new ();
   graph->blocks = g_ptr_array_new_with_free_func (g_free);
+  graph->block_bytes = g_array_new (FALSE, FALSE, sizeof (gsize));
   graph->bytes = g_ptr_array_new_with_free_func ((GDestroyNotify) g_bytes_unref);
   graph->feeds = g_ptr_array_new_with_free_func ((GDestroyNotify) g_byte_array_unref);
   return graph;
@@ -22,6 +23,7 @@ void fk_graph_free (FkGraph *graph)
 {
   g_ptr_array_unref (graph->stages);
   g_ptr_array_unref (graph->blocks);
+  g_array_unref (graph->block_bytes);
   g_ptr_array_unref (graph->bytes);
   g_ptr_array_unref (graph->feeds);
   g_free (graph);
@@ -31,6 +33,7 @@ gpointer fk_graph_alloc (FkGraph *graph, gsize bytes)
 {
   gpointer block = g_malloc0 (bytes);
   g_ptr_array_add (graph->blocks, block);
+  g_array_append_val (graph->block_bytes, bytes);
   return block;
 }
 

@@ -15,7 +15,9 @@ typedef struct {
   FkSchedule schedule;
   GPtrArray *stages; /* Each comes after its source. */
   GPtrArray *blocks, *bytes, *feeds;
-  FkSourceOp origin; /* The stages that are being made belong to this op. */
+  GArray *block_bytes; /* gsize */
+  guint64 choices;     /* This is a hash of what fk_graph_note_choice() was given. */
+  FkSourceOp origin;   /* The stages that are being made belong to this op. */
 } FkGraph;
 
 FkGraph *fk_graph_new (const FkSchedule *schedule);
@@ -27,6 +29,11 @@ gpointer fk_graph_alloc (FkGraph *graph, gsize bytes);
 /* The graph takes over the reference to @bytes, and returns them. */
 GBytes *fk_graph_keep_bytes (FkGraph *graph, GBytes *bytes);
 
+/* A general kernel's fast body serves only the columns where `index` is from 0 up to `count`. */
+typedef struct {
+  FkValue index, count;
+} FkGuard;
+
 /* The state of building one body of one pass. */
 typedef struct {
   FkBuilder *b;
@@ -34,6 +41,8 @@ typedef struct {
   FkTables *tables;
   GArray *buffers; /* These are the plan's buffers, each an FkBuffer. */
   GHashTable *samples;
+  struct FkRecord *record;   /* Only a general plan has this. */
+  GArray *guards;            /* FkGuard. Only the fast body of a general plan has this. */
   gboolean prefers_loops;    /* The body seldom runs, and is best short. */
   gboolean has_filter;       /* A filter sets this if its result could be kept instead. */
   gboolean keeps_filters;    /* The results of such filters are read from memory. */
