@@ -8,6 +8,8 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "backend/exit.h"
+
 gboolean fk_library_bind (const char *name, const FkSymbol *symbols, gpointer table, GError **error)
 {
   void *library = dlopen (name, RTLD_LAZY | RTLD_LOCAL | RTLD_NODELETE);
@@ -15,6 +17,7 @@ gboolean fk_library_bind (const char *name, const FkSymbol *symbols, gpointer ta
     g_set_error_literal (error, FK_ERROR, FK_ERROR_UNAVAILABLE, dlerror ());
     return FALSE;
   }
+  fk_exit_watch_library (library);
 
   for (const FkSymbol *symbol = symbols; symbol->name; symbol++) {
     void *function = dlsym (library, symbol->name);

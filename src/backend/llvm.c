@@ -7,6 +7,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "backend/exit.h"
 #include "backend/library.h"
 
 #define OLDEST_VERSION 14
@@ -200,10 +201,12 @@ GBytes *fk_llvm_compile (
   GBytes *object = NULL;
   char *message = NULL;
 
+  fk_exit_allow_halt (TRUE);
   if (check_step (
           llvm, llvm->ParseIRInContext (context, buffer, &module, &message), &message, error) &&
       check_step (llvm, llvm->VerifyModule (module, RETURN_STATUS, &message), &message, error))
     object = generate (llvm, module, target, error);
+  fk_exit_allow_halt (FALSE);
   llvm->ContextDispose (context);
   return object;
 }

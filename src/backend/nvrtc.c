@@ -4,6 +4,7 @@
 
 #include <dlfcn.h>
 
+#include "backend/exit.h"
 #include "backend/library.h"
 
 /* Each returns an nvrtcResult. */
@@ -206,9 +207,13 @@ static int compile (const Library *library, gpointer program, gboolean is_exact)
   if (library->version >= 13000)
     options[n_options++] = "--no-cache";
   /* Each thread assembles whole kernels, to the same code. */
-  if (library->version >= 13000 && is_exact)
+  if (library->version >= 13000 && is_exact && !fk_thread_is_background ())
     options[n_options++] = "-Xptxas=--split-compile=4";
-  return library->nvrtcCompileProgram (program, n_options, options);
+
+  fk_exit_allow_halt (TRUE);
+  int result = library->nvrtcCompileProgram (program, n_options, options);
+  fk_exit_allow_halt (FALSE);
+  return result;
 }
 
 GBytes *fk_nvrtc_compile (const FkNvrtc *nvrtc, const char *source, GError **error)

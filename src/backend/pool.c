@@ -7,6 +7,8 @@
 #include <semaphore.h>
 #include <stdatomic.h>
 
+#include "backend/exit.h"
+
 /* About what it costs to sleep and be woken. It bridges the gap between two passes or strips. */
 #define SPIN_MICROSECONDS 50
 
@@ -107,7 +109,8 @@ static guint make_offers (Job *job, Worker **asked, guint wanted)
 void fk_pool_run (FkPartFunc func, gpointer data, guint n_parts, guint n_threads)
 {
   n_threads = MIN (MIN (n_threads, n_parts), FK_MAX_THREADS);
-  if (n_threads <= 1) {
+  /* A compile in the background leaves the workers to the frames. */
+  if (n_threads <= 1 || fk_thread_is_background ()) {
     for (guint part = 0; part < n_parts; part++)
       func (data, part, n_parts, 0);
     return;

@@ -6,6 +6,7 @@
 
 #include "backend/cuda-device.h"
 #include "backend/cuda-driver.h"
+#include "backend/library.h"
 
 #define COMPILER_THREADS 4 /* Each takes whole kernels. */
 
@@ -79,6 +80,9 @@ static GBytes *ptx_compile (gpointer data, const GPtrArray *passes, GError **err
   g_autofree char *ptx = fk_emit_ptx (passes, MIN (device->architecture, newest));
   guint n_threads = device->driver_version >= 13000 && passes->len > 1 ? COMPILER_THREADS : 1;
 
+  /* The driver would load its compiler in the middle of the compile, where exit() is not watched.
+   */
+  fk_library_bind ("libnvidia-ptxjitcompiler.so.1", &(FkSymbol){ NULL }, NULL, NULL);
   if (!fk_gpu_enter (&device->base, error))
     return NULL;
   GBytes *code = assemble (ptx, n_threads, error);

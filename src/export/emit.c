@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "backend/cuda-device.h"
+#include "backend/exit.h"
 #include "backend/hiprtc.h"
 #include "backend/nvrtc.h"
 #include "emit/c.h"
@@ -15,7 +16,6 @@
 #include "export/manifest.h"
 #include "file/code.h"
 #include "ops/call.h"
-#include "runtime/exit.h"
 
 #define DEFAULT_NAME "fused"
 #define MAX_NAME_BYTES 64

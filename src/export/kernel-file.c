@@ -4,6 +4,7 @@
 
 #include "backend/cuda-device.h"
 #include "backend/cuda-driver.h"
+#include "backend/exit.h"
 #include "backend/nvrtc.h"
 #include "export/manifest.h"
 #include "file/code.h"
@@ -11,7 +12,6 @@
 #include "ops/clock.h"
 #include "ops/live.h"
 #include "runtime/device-private.h"
-#include "runtime/exit.h"
 #include "runtime/external.h"
 
 #define MAX_FILE_BYTES (512 << 20)

@@ -2,9 +2,9 @@
  * SPDX-License-Identifier: LGPL-2.1-or-later */
 #include <stdlib.h>
 
+#include "backend/exit.h"
 #include "backend/pool.h"
 #include "runtime/build-id.h"
-#include "runtime/exit.h"
 #include "runtime/module.h"
 
 #define ALIGNMENT 256

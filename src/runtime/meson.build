@@ -4,7 +4,6 @@ fk_sources += files(
   'device.c',
   'disk-cache.c',
   'error.c',
-  'exit.c',
   'feeder.c',
   'kernel.c',
   'module.c',

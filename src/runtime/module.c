@@ -4,8 +4,8 @@
 
 #include <string.h>
 
+#include "backend/exit.h"
 #include "runtime/build-id.h"
-#include "runtime/exit.h"
 
 #define MAX_IDLE_MODULES 64
 #define MAX_IDLE_CODE_BYTES (64 << 20)

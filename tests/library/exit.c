@@ -46,7 +46,7 @@ void exit_while_compiling (const char *backend, guint seed)
   while (g_atomic_int_get (&n_started) <= (gint) (seed % 2))
     g_usleep (500);
   g_usleep (g_rand_int_range (rand, 0, 60000));
-  if (seed % 4 == 3)
+  if (seed % 4 >= 2)
     g_thread_join (g_thread_new (NULL, exit_now, NULL));
   exit (OWN_STATUS);
 }
