@@ -9,7 +9,6 @@
 
 typedef struct {
   FkStage stage;
-  FkDeinterlacing method;
   gboolean weighs_by_alpha;
 } Deinterlace;
 
@@ -18,16 +17,17 @@ typedef struct {
   FkValue alpha; /* Only if colour is weighed by it. */
 } Row;
 
-/* This border keeps the fields apart. */
+static gint32 count_rows (const Deinterlace *self, FkGroup group)
+{
+  return fk_picture_get_grid (&self->stage.source->picture, group).axes[FK_AXIS_Y].count;
+}
+
 static Row sample_row (
-    FkLowering *lowering, const Deinterlace *self, FkGroup group, FkPoint point, FkValue dy)
+    FkLowering *lowering, const Deinterlace *self, FkGroup group, FkPoint point, FkValue row)
 {
   FkStage *source = self->stage.source;
-  FkBuilder *b = lowering->b;
-  gint32 rows = fk_picture_get_grid (&source->picture, group).axes[FK_AXIS_Y].count;
 
-  point.at[FK_AXIS_Y] =
-      fk_border_confine (b, FK_BORDER_REFLECT101, fk_ir_iadd (b, point.at[FK_AXIS_Y], dy), rows);
+  point.at[FK_AXIS_Y] = row;
   FkPixel pixel = fk_stage_sample (lowering, source, group, point);
   return (Row){ pixel,
     self->weighs_by_alpha ? fk_stage_sample_alpha (lowering, source, group, point) : 0 };
@@ -54,34 +54,55 @@ static Row average_rows (FkBuilder *b, const Deinterlace *self, FkGroup group, R
   return mean;
 }
 
-/* A row that is kept is the mean of itself and itself, so no row needs a third load or a choice. */
-static FkPixel sample_deinterlace (
-    FkLowering *lowering, FkStage *stage, FkGroup group, FkPoint point)
+/* Returns: the row of the first field that lies at or above row @y + @dy, or else its nearest */
+static FkValue find_kept_row (FkBuilder *b, FkValue y, gint32 dy, gint32 first, gint32 rows)
+{
+  if (rows == 1)
+    return fk_ir_int (b, 0);
+  FkValue index = fk_ir_floor_div (b, fk_ir_affine (b, y, 1, dy - first), 2);
+  return fk_ir_affine (b, fk_ir_iclamp (b, index, 0, (rows - 1 - first) / 2), 2, first);
+}
+
+/* A row that is kept is the mean of itself and itself, so no row needs a third load or a choice.
+ * The second of its rows is the first of the next, so the taps of a filter share their loads. */
+static FkPixel sample_linear (FkLowering *lowering, FkStage *stage, FkGroup group, FkPoint point)
+{
+  const Deinterlace *self = (const Deinterlace *) stage;
+  Row rows[2];
+
+  for (gint32 dy = 0; dy < 2; dy++) {
+    FkValue row = find_kept_row (lowering->b, point.at[FK_AXIS_Y], dy,
+        stage->picture.fields.bottom_first, count_rows (self, group));
+    rows[dy] = sample_row (lowering, self, group, point, row);
+  }
+  return average_rows (lowering->b, self, group, rows[0], rows[1]).pixel;
+}
+
+/* This border keeps the fields apart. */
+static FkPixel sample_blend (FkLowering *lowering, FkStage *stage, FkGroup group, FkPoint point)
 {
   const Deinterlace *self = (const Deinterlace *) stage;
   FkBuilder *b = lowering->b;
-  FkValue from_first = fk_ir_affine (b, point.at[FK_AXIS_Y], 1, stage->picture.fields.bottom_first);
-  FkValue reach =
-      self->method == FK_DEINTERLACE_BLEND ? fk_ir_int (b, 1) : fk_ir_floor_mod (b, from_first, 2);
-  Row above = sample_row (lowering, self, group, point, fk_ir_affine (b, reach, -1, 0));
-  Row mean = average_rows (b, self, group, above, sample_row (lowering, self, group, point, reach));
+  Row rows[3];
 
-  if (self->method == FK_DEINTERLACE_LINEAR)
-    return mean.pixel;
-  Row own = sample_row (lowering, self, group, point, fk_ir_int (b, 0));
-  return average_rows (b, self, group, own, mean).pixel;
+  for (gint32 k = 0; k < 3; k++) {
+    FkValue row = fk_border_confine (b, FK_BORDER_REFLECT101,
+        fk_ir_affine (b, point.at[FK_AXIS_Y], 1, k - 1), count_rows (self, group));
+    rows[k] = sample_row (lowering, self, group, point, row);
+  }
+  Row others = average_rows (b, self, group, rows[0], rows[2]);
+  return average_rows (b, self, group, rows[1], others).pixel;
 }
 
 FkStage *fk_stage_deinterlace (FkStage *source, FkDeinterlacing method, gboolean weighs_by_alpha)
 {
   gint32 taps = method == FK_DEINTERLACE_BLEND ? 3 : 2;
-  Deinterlace *self = fk_stage_new (
-      fk_stage_share (source, (guint) taps, taps / 2.0), sizeof *self, sample_deinterlace, 0);
+  Deinterlace *self = fk_stage_new (fk_stage_share (source, (guint) taps, taps / 2.0), sizeof *self,
+      method == FK_DEINTERLACE_BLEND ? sample_blend : sample_linear, 0);
   FkStage *stage = &self->stage;
   gint32 step =
       stage->picture.space == FK_SPACE_YUV ? stage->picture.yuv.chroma.axes[FK_AXIS_Y].step : 1;
 
-  self->method = method;
   self->weighs_by_alpha = weighs_by_alpha;
   stage->picture.interlaced = stage->picture.yuv.is_resampled = FALSE;
   fk_stage_count_taps (stage, taps);
