@@ -24,6 +24,7 @@ fk_sources += files(
   'rewrite-float.c',
   'rewrite-integer.c',
   'rewrite-logic.c',
+  'scales.c',
   'skew.c',
   'split.c',
   'tables.c',

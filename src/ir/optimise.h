@@ -46,6 +46,10 @@ FkIr *fk_ir_realign (const FkIr *ir, const FkSlotLimits limits[FK_MAX_SLOTS]);
  * alike. Returns: (nullable): %NULL if that saves too little */
 FkIr *fk_ir_pair (const FkIr *ir);
 
+/* Moves constant factors through sums, into the products that follow those.
+ * Returns: (nullable): %NULL if that saves nothing */
+FkIr *fk_ir_sink_scales (const FkIr *ir);
+
 /* Puts each instruction in its region: outside every loop that it does not depend on, and inside
  * an `if` where only a MERGE needs it. Back ends take only placed IR. */
 FkIr *fk_ir_place (const FkIr *ir);

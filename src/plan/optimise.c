@@ -88,6 +88,7 @@ static void run_passes (Optimiser *self)
   accept (self, "load realignment", fk_ir_realign (self->ir, limits));
   if (is_gpu)
     accept (self, "SLP vectorisation", fk_ir_pair (self->ir));
+  accept (self, "scale sinking", fk_ir_sink_scales (self->ir));
 }
 
 FkBody fk_optimise_body (

@@ -1,6 +1,6 @@
-/* Tests that rerolling, narrow lanes and sums change no byte. Random programs on small numbers are
- * built once for each of several neighbouring samples, and run compiled and interpreted.
- * SPDX-License-Identifier: LGPL-2.1-or-later */
+/* Tests that scale sinking, rerolling, narrow lanes and sums change no byte. Random programs on
+ * small numbers are built once for each of several neighbouring samples, and run compiled and
+ * interpreted. SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "emit/llvm-strands.h"
 #include "emit/llvm-sums.h"
 #include "harness.h"
@@ -138,6 +138,17 @@ static FkValue weigh_pixels (Program *p)
   return sum;
 }
 
+/* As a sample is rounded and kept in 16 bits. */
+static FkValue count_grains (Program *p, FkValue x)
+{
+  FkBuilder *b = p->b;
+  gint32 grains = 1 << draw (p, 10);
+  FkValue lift = fk_ir_float (b, 0x1.8p23 / grains);
+
+  x = fk_ir_sub (b, fk_ir_add (b, fk_ir_mul (b, x, draw_constant (p)), lift), lift);
+  return fk_ir_to_float (b, fk_ir_to_unsigned (b, fk_ir_mul (b, x, fk_ir_float (b, grains)), 16));
+}
+
 static FkValue compute (Program *p)
 {
   static const FkOpcode binary[] = { FK_OP_FADD, FK_OP_FSUB, FK_OP_FMUL, FK_OP_FMIN, FK_OP_FMAX };
@@ -147,7 +158,9 @@ static FkValue compute (Program *p)
 
   if (p->layout->mixes && draw (p, 3) == 0)
     return weigh_pixels (p);
-  switch (draw (p, 12)) {
+  switch (draw (p, 13)) {
+    case 12:
+      return count_grains (p, x);
     case 0:
       return fk_ir_op (b, unary[draw (p, 3)], x, 0, 0, 0);
     case 1:
@@ -189,7 +202,7 @@ static void build_copy (const Layout *layout, FkBuilder *b, guint copy)
   }
 }
 
-static FkPass *draw_pass (guint32 seed)
+static FkPass *draw_pass (guint32 seed, gboolean sinks_scales)
 {
   static const guint output_bytes[] = { 1, 1, 2, 4 };
   const Layout layout = { 1 + seed % MOST_COPIES, seed / 4 % 3 ? 1 : 2, output_bytes[seed / 12 % 4],
@@ -203,9 +216,10 @@ static FkPass *draw_pass (guint32 seed)
     build_copy (&layout, b, copy);
   g_autoptr (FkIr) ir = fk_builder_finish (b);
   g_autoptr (FkIr) widened = fk_ir_widen (ir, limits);
+  g_autoptr (FkIr) sunk = sinks_scales ? fk_ir_sink_scales (widened) : NULL;
   FkPass *pass = make_pass (ir);
 
-  pass->fast.ir = fk_ir_place (widened);
+  pass->fast.ir = fk_ir_place (sunk ?: widened);
   pass->end_cell_x = WIDTH;
   pass->end_cell_y = 1;
   pass->slots[SLOT_IN].row_bytes = ROW_BYTES;
@@ -218,7 +232,8 @@ static void test_random_programs (void)
   static guint8 input[INPUT_ROWS * ROW_BYTES];
 
   for (guint round = 0; round < count_rounds (100) && !g_test_failed (); round++) {
-    g_autoptr (FkPass) pass = draw_pass (get_seed (round));
+    g_autoptr (FkPass) pass = draw_pass (get_seed (round), round % 3 > 0);
+    g_autoptr (FkPass) plain = draw_pass (get_seed (round), FALSE);
     g_autoptr (GRand) random = g_rand_new_with_seed (get_seed (round));
     guint8 outputs[2][2 * ROW_BYTES] = { 0 };
     const guint32 values[] = { g_rand_int (random), 0 };
@@ -230,8 +245,8 @@ static void test_random_programs (void)
       const Rows slots[] = { { 0 }, { input, ROW_BYTES, INPUT_ROWS },
         { outputs[i], ROW_BYTES, 2 } };
       /* A pass that works in place is never rerolled. */
-      pass->works_in_place = i == 1;
-      run_pass (i ? get_portable_device () : compiler, pass, slots, values);
+      plain->works_in_place = TRUE;
+      run_pass (i ? get_portable_device () : compiler, i ? plain : pass, slots, values);
     }
     if (memcmp (outputs[0], outputs[1], sizeof outputs[0]) != 0) {
       g_autofree char *listing = fk_ir_print (pass->fast.ir);
@@ -248,7 +263,7 @@ static void test_programs_take_the_forms (void)
   guint n_rerolled = 0, n_narrow = 0, n_summed = 0;
 
   for (guint32 seed = 0; seed < 100; seed++) {
-    g_autoptr (FkPass) pass = draw_pass (seed);
+    g_autoptr (FkPass) pass = draw_pass (seed, FALSE);
     g_autoptr (GArray) strands = fk_pass_find_strands (pass, pass->fast.ir, target);
     const FkStrand *strand = &g_array_index (strands, FkStrand, 0);
     g_autofree FkLaneType *types = fk_lane_types_choose (strand->ir, target);
