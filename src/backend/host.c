@@ -232,6 +232,40 @@ static void run_part (gpointer data, guint part, guint n_parts, guint seat_numbe
   fesetenv (&theirs);
 }
 
+/* Each part counts in a copy of its own, which it then adds to the counters. */
+static void count_part (gpointer data, guint part, guint n_parts, guint seat_number)
+{
+  const Job *job = data;
+  const FkPass *pass = job->launch->pass;
+  FkArguments arguments = *job->launch->arguments;
+  FkLaunch launch = *job->launch;
+  g_autofree guint32 *copy = g_new0 (guint32, (gsize) pass->n_counters * pass->items);
+  typeof (arguments.slots[0]) counters = arguments.slots[pass->counter_slot];
+
+  launch.arguments = &arguments;
+  arguments.slots[pass->counter_slot].address = (guintptr) copy;
+  arguments.slots[pass->counter_slot].stride_bytes = pass->n_counters * sizeof *copy;
+  run_part (&(Job){ job->module, &launch }, part, n_parts, seat_number);
+
+  const guint32 *own = copy;
+  for (guint item = 0; item < pass->items; item++, own += pass->n_counters) {
+    guint32 *row = GSIZE_TO_POINTER (counters.address + item * counters.stride_bytes);
+    for (guint i = 0; i < pass->n_counters; i++)
+      if (own[i] > 0)
+        __atomic_fetch_add (&row[i], own[i], __ATOMIC_RELAXED);
+  }
+}
+
+static void count (Job *job, guint n_threads)
+{
+  const FkPass *pass = job->launch->pass;
+  double useful =
+      (double) pass->width * pass->height / pass->n_counters / FK_CPU_BLOCKS_PER_COUNTER;
+
+  n_threads = (guint) CLAMP (useful, 1, n_threads);
+  fk_pool_run (n_threads > 1 ? count_part : run_part, job, n_threads, n_threads);
+}
+
 gboolean fk_host_launch (gpointer device, gpointer module, const FkLaunch *launch, GError **error)
 {
   Job job = { module, launch };
@@ -241,6 +275,9 @@ gboolean fk_host_launch (gpointer device, gpointer module, const FkLaunch *launc
 
   if (routine->rolling)
     share = CLAMP (fk_rolling_count_cheap_parts (routine->rolling) / n_threads, 1, share);
-  fk_pool_run (run_part, &job, n_threads * share, n_threads);
+  if (launch->pass->n_counters > 0)
+    count (&job, n_threads);
+  else
+    fk_pool_run (run_part, &job, n_threads * share, n_threads);
   return TRUE;
 }

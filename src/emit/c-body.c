@@ -262,6 +262,22 @@ static void put_store (Writer *w, const FkInstruction *in)
   g_string_append (w->out, ";\n");
 }
 
+static void put_count_up (Writer *w, const FkInstruction *in)
+{
+  guint copies = fk_pass_count_counter_copies (w->body->pass);
+
+  if (w->ir->code[in->args[2]].op != FK_OP_CONST)
+    put_pattern (w, in, "if ($2) ");
+  if (!w->dialect->is_gpu) {
+    put_pattern (w, in, "fk_store_word ($a, fk_load_word ($a) + 1u);\n");
+  } else if (copies == 0) {
+    put_pattern (w, in, "atomicAdd ((unsigned *) $a, 1u);\n");
+  } else {
+    put_pattern (w, in, "atomicAdd ((unsigned *) (own_counters + $1");
+    g_string_append_printf (w->out, " * %u), 1u);\n", copies);
+  }
+}
+
 /* Sets the MERGEs of the region that @opening starts: ahead of it to their other operand, and at
  * its end to its result. */
 static void put_results (Writer *w, FkValue opening, gboolean is_ahead)
@@ -318,6 +334,9 @@ static void put_statement (Writer *w, FkValue v)
         put_warp_store (w, &together);
       else
         put_store (w, in);
+      break;
+    case FK_OP_COUNT:
+      put_count_up (w, in);
       break;
     default:
       put_definition (w, v);

@@ -2,6 +2,8 @@
  * SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "emit/c-grid.h"
 
+#include <string.h>
+
 #include "emit/c-body.h"
 #include "emit/warp-stores.h"
 
@@ -48,6 +50,42 @@ static void put_body (GString *out, const FkGridBody *body, guint indent, gconst
   g_string_append_printf (out, "%*s}\n", (int) (2 * indent), "");
 }
 
+/* Every thread must reach the last barrier, so one that has no cell jumps there. */
+static void put_counting_grid (GString *out, const FkPass *pass, FkGridSyntax syntax)
+{
+  const FkDialectInfo *dialect = syntax.data;
+  guint copies = fk_pass_count_counter_copies (pass), n_threads = pass->threads_x * pass->threads_y;
+  const char *patterns[FK_GRID_N_OPS];
+
+  memcpy (patterns, syntax.patterns, sizeof patterns);
+  patterns[FK_GRID_RETURN_UNLESS] = "if ($0 >= $1) goto counted;";
+  patterns[FK_GRID_RETURN] = "goto counted;";
+  syntax.patterns = patterns;
+  g_string_append_printf (out,
+      "  __shared__ unsigned counters[%u];\n"
+      "  const unsigned thread = thread_y * %u + thread_x;\n"
+      "  char *own_counters = (char *) (counters + thread %% %u);\n"
+      "  for (unsigned i = thread; i < %u; i += %u)\n"
+      "    %s;\n"
+      "  __syncthreads ();\n"
+      "  {\n",
+      pass->n_counters * copies, pass->threads_x, copies, pass->n_counters * copies, n_threads,
+      dialect->has_nvidia_forms ? "counters[i] = 0" : "atomicExch (counters + i, 0u)");
+  fk_emit_grid (out, pass, &syntax, 2);
+  g_string_append_printf (out,
+      "  }\n"
+      "counted:\n"
+      "  __syncthreads ();\n"
+      "  for (unsigned i = thread; i < %u; i += %u) {\n"
+      "    unsigned total = 0;\n"
+      "    for (unsigned k = 0; k < %u; k++)\n"
+      "      total += counters[i * %u + (k ^ thread) %% %u];\n"
+      "    if (total)\n"
+      "      atomicAdd ((unsigned *) FK_AT (%u, item, 4 * i, 0), total);\n"
+      "  }\n",
+      pass->n_counters, n_threads, copies, copies, copies, pass->counter_slot);
+}
+
 static void put_kernel (
     GString *out, const FkPass *pass, const FkDialectInfo *dialect, const char *name)
 {
@@ -70,7 +108,10 @@ static void put_kernel (
     g_string_append_printf (out, "  __shared__ __attribute__ ((aligned (%d))) char tiles[%u];\n",
         FK_TILE_ALIGNMENT, pass->tiling->shared_bytes);
   }
-  fk_emit_grid (out, pass, &syntax, 1);
+  if (fk_pass_count_counter_copies (pass) > 0)
+    put_counting_grid (out, pass, syntax);
+  else
+    fk_emit_grid (out, pass, &syntax, 1);
   g_string_append (out, "}\n");
 }
 

@@ -40,6 +40,7 @@ static void put_case (GString *out, const FkDialectInfo *dialect, FkOpcode op)
     [FK_OP_PARAM] = "d = args.values[a]",
     [FK_OP_IF] = "next = a ? next : step.imm",
     [FK_OP_END] = "return",
+    [FK_OP_COUNT] = "if (c) atomicAdd ((unsigned *) FK_AT (slot, a, b, 0), 1u)",
   };
 
   g_string_append_printf (out, "    case %d: /* %s */\n      ", op, fk_opcodes[op].name);

@@ -137,6 +137,9 @@ static void write_wide (const FkLanes *l, FkValue v)
     case FK_OP_STORE:
       fk_lanes_store (l, v);
       break;
+    case FK_OP_COUNT:
+      fk_lanes_count (l, v);
+      break;
     case FK_OP_CARRY:
     case FK_OP_CURRENT:
       value->term = fk_lanes_get_vector (l, in->args[0]);

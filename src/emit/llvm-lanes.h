@@ -63,6 +63,7 @@ FkLlvmElement fk_lanes_get_element (FkIrType type);
 FkLaneValue fk_lanes_compute (const FkLanes *l, FkValue v);
 FkTerm fk_lanes_load (const FkLanes *l, FkValue v);
 void fk_lanes_store (const FkLanes *l, FkValue v);
+void fk_lanes_count (const FkLanes *l, FkValue v);
 
 /* Writes the whole body, for the columns from %vx on in row %y of item %item. */
 void fk_lanes_write_body (FkLanes *l);

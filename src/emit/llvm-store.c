@@ -172,3 +172,49 @@ void fk_lanes_store (const FkLanes *l, FkValue v)
       store_lane_if (&store, v, lane);
   }
 }
+
+/* The writer would take two loads of one counter for the same, so these have names of their own. */
+static void count_lane (const FkLanes *l, FkValue v, guint lane, FkTerm step)
+{
+  FkWriter *w = l->w;
+  const char *name = fk_writer_print (w, "%%v%u.count%u.%u", v, l->vector, lane);
+  gint64 offset;
+  FkTerm pointer = fk_lanes_locate (l, &l->ir->code[v], lane, &offset);
+
+  pointer =
+      fk_writer_advance (w, pointer, fk_writer_constant (w, (FkTerm){ FK_LLVM_I64, 1 }, offset));
+  pointer = fk_writer_define (w, pointer, "bitcast i8* %s to i32*", pointer.name);
+  fk_writer_put (w, "%s.old = load i32, i32* %s, align 4", name, pointer.name);
+  fk_writer_put (w, "%s.new = add i32 %s.old, %s", name, name, step.name);
+  fk_writer_put (w, "store i32 %s.new, i32* %s, align 4", name, pointer.name);
+}
+
+/* A vector is skipped if no lane counts. Otherwise a lane that does not count adds zero. */
+void fk_lanes_count (const FkLanes *l, FkValue v)
+{
+  FkWriter *w = l->w;
+  FkValue condition = l->ir->code[v].args[2];
+
+  if (l->ir->facts[condition].low > 0) {
+    for (guint lane = 0; lane < l->lanes; lane++)
+      count_lane (l, v, lane, fk_writer_constant (w, (FkTerm){ FK_LLVM_I32, 1 }, 1));
+    return;
+  }
+
+  const char *yes = fk_writer_print (w, "count%u.%u", v, l->vector);
+  const char *after = fk_writer_print (w, "%s.end", yes);
+  FkTerm mask = fk_lanes_get_vector (l, condition), any = mask;
+  FkTerm steps = fk_writer_convert (w, "zext", mask, FK_LLVM_I32);
+  if (mask.lanes > 1) {
+    any = fk_writer_call (w, (FkTerm){ FK_LLVM_I1, 1 },
+        fk_writer_print (w, "vector.reduce.or.v%ui1", mask.lanes), &mask, 1);
+  }
+  fk_writer_put (w, "br i1 %s, label %%%s, label %%%s", any.name, yes, after);
+  fk_writer_start_block (w, yes);
+  fk_writer_open_scope (w);
+  for (guint lane = 0; lane < l->lanes; lane++)
+    count_lane (l, v, lane, fk_writer_extract (w, steps, lane));
+  fk_writer_close_scope (w);
+  fk_writer_put (w, "br label %%%s", after);
+  fk_writer_start_block (w, after);
+}

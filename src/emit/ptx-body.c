@@ -301,6 +301,20 @@ static void put_store (Writer *w, FkValue v)
       get_stored_words (bytes));
 }
 
+static void put_count (Writer *w, FkValue v)
+{
+  guint copies = fk_pass_count_counter_copies (w->body->pass);
+  const char *guard = w->choices[v].args[2] ? "@$2 " : "";
+
+  if (copies > 0) {
+    put (w, v, "mad.lo.s32 %%t, $1, %u, %%own_counters\n%sred.shared.add.u32 [%%t], 1", copies,
+        guard);
+    return;
+  }
+  g_autofree char *address = put_address (w, v);
+  put (w, v, "%sred.global.add.u32 %s, 1", guard, address);
+}
+
 /* Writes a region's instructions, whose addresses do not hold outside it. */
 static void put_inside (Writer *w, FkValue opening, FkValue end)
 {
@@ -382,6 +396,8 @@ static void put_instruction (Writer *w, FkValue v)
     put_load (w, v);
   } else if (in->op == FK_OP_STORE) {
     put_store (w, v);
+  } else if (in->op == FK_OP_COUNT) {
+    put_count (w, v);
   } else if (in->op == FK_OP_PARAM) {
     put (w, v, "ld.param.$t $d, [args+%d]", (int) offsetof (FkArguments, values) + 4 * in->imm);
   } else if (in->op == FK_OP_CONST && in->type == FK_IR_BOOL) {

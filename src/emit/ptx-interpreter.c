@@ -37,6 +37,7 @@ static const char *const patterns[FK_N_OPCODES] = {
   [FK_OP_CURRENT] = "mov.b32 $d, $0",
   [FK_OP_IF] = "setp.eq.u32 %q, $0, 0\nselp.b32 %next, %imm, %next, %q",
   [FK_OP_END] = "ret",
+  [FK_OP_COUNT] = ADDRESS "setp.ne.u32 %q, $2, 0\n@%q red.global.add.u32 [%at], 1",
 };
 
 static void put_case (GString *out, FkOpcode op)

@@ -339,7 +339,8 @@ FkPtxChoice *fk_ptx_select (const FkIr *ir, guint architecture)
     const FkInstruction *in = &ir->code[v];
     FkPtxChoice *choice = &choices[v];
 
-    if (in->op == FK_OP_STORE || in->op == FK_OP_NEXT || in->op == FK_OP_END)
+    gboolean writes = in->op == FK_OP_STORE || in->op == FK_OP_COUNT;
+    if (writes || in->op == FK_OP_NEXT || in->op == FK_OP_END)
       choice->is_used = choice->is_repeated = TRUE;
     if (!choice->is_used)
       continue;
@@ -347,7 +348,7 @@ FkPtxChoice *fk_ptx_select (const FkIr *ir, guint architecture)
     memcpy (choice->args, in->args, sizeof in->args);
     if (!choose_form (choice, ir, v, architecture))
       choose_plainly (choice, ir, in);
-    if (in->op == FK_OP_STORE && ir->facts[in->args[2]].low > 0)
+    if (writes && ir->facts[in->args[2]].low > 0)
       choice->args[2] = 0;
     choice->step_bytes = find_step_bytes (ir, progress, v);
 

@@ -2,6 +2,8 @@
  * SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "emit/ptx.h"
 
+#include <string.h>
+
 #include "emit/c.h"
 #include "emit/ptx-body.h"
 #include "emit/ptx-interpreter.h"
@@ -54,6 +56,78 @@ static void put_body (GString *out, const FkGridBody *body, guint indent, gconst
   fk_emit_ptx_body (out, body, indent, *(const guint *) data);
 }
 
+static void put_clearing (GString *out, const FkPass *pass, guint copies)
+{
+  g_string_append_printf (out,
+      "  .shared .align 16 .b8 counters[%u];\n"
+      "  .reg .b32 %%thread, %%counter, %%own_counters, %%total;\n"
+      "  mad.lo.s32 %%thread, %%thread_y, %u, %%thread_x;\n"
+      "  mov.u32 %%own_counters, counters;\n"
+      "  mov.b32 %%counter, %%thread;\n"
+      "clear:\n"
+      "  setp.lt.s32 %%q, %%counter, %u;\n"
+      "  mad.lo.s32 %%t, %%counter, 4, %%own_counters;\n"
+      "  @%%q st.shared.b32 [%%t], 0;\n"
+      "  add.s32 %%counter, %%counter, %u;\n"
+      "  @%%q bra clear;\n"
+      "  and.b32 %%t, %%thread, %u;\n"
+      "  mad.lo.s32 %%own_counters, %%t, 4, %%own_counters;\n"
+      "  bar.sync 0;\n",
+      4 * pass->n_counters * copies, pass->threads_x, pass->n_counters * copies,
+      pass->threads_x * pass->threads_y, copies - 1);
+}
+
+/* Each thread takes a counter's copies in an order of its own, so that lanes do not conflict. */
+static void put_adding_up (GString *out, const FkPass *pass, guint copies)
+{
+  g_string_append_printf (out,
+      "counted:\n"
+      "  bar.sync 0;\n"
+      "  mov.b32 %%counter, %%thread;\n"
+      "add_up:\n"
+      "  setp.ge.s32 %%q, %%counter, %u;\n"
+      "  @%%q ret;\n"
+      "  mov.u32 %%own_counters, counters;\n"
+      "  mad.lo.s32 %%own_counters, %%counter, %u, %%own_counters;\n"
+      "  and.b32 %%u, %%thread, %u;\n"
+      "  mov.b32 %%total, 0;\n",
+      pass->n_counters, 4 * copies, copies - 1);
+  for (guint k = 0; k < copies; k++) {
+    g_string_append_printf (out,
+        "  xor.b32 %%t, %%u, %u;\n"
+        "  mad.lo.s32 %%t, %%t, 4, %%own_counters;\n"
+        "  ld.shared.b32 %%t, [%%t];\n"
+        "  add.s32 %%total, %%total, %%t;\n",
+        k);
+  }
+  g_string_append_printf (out,
+      "  ld.param.b64 %%table, [%%slots+%u];\n"
+      "  ld.param.b32 %%t, [%%slots+%u];\n"
+      "  cvta.to.global.u64 %%table, %%table;\n"
+      "  mad.wide.u32 %%table, %%item, %%t, %%table;\n"
+      "  mad.wide.u32 %%table, %%counter, 4, %%table;\n"
+      "  setp.ne.s32 %%q, %%total, 0;\n"
+      "  @%%q red.global.add.u32 [%%table], %%total;\n"
+      "  add.s32 %%counter, %%counter, %u;\n"
+      "  bra add_up;\n",
+      16 * pass->counter_slot, 16 * pass->counter_slot + 8, pass->threads_x * pass->threads_y);
+}
+
+/* Every thread must reach the last barrier, so one that has no cell jumps there. */
+static void put_counting_grid (GString *out, const FkPass *pass, FkGridSyntax syntax)
+{
+  guint copies = fk_pass_count_counter_copies (pass);
+  const char *patterns[FK_GRID_N_OPS];
+
+  memcpy (patterns, syntax.patterns, sizeof patterns);
+  patterns[FK_GRID_RETURN_UNLESS] = "setp.ge.s32 %q, $0, $1;\n@%q bra counted;";
+  patterns[FK_GRID_RETURN] = "bra counted;";
+  syntax.patterns = patterns;
+  put_clearing (out, pass, copies);
+  fk_emit_grid (out, pass, &syntax, 1);
+  put_adding_up (out, pass, copies);
+}
+
 static void put_kernel (GString *out, const FkPass *pass, gsize argument_bytes, guint architecture)
 {
   /* The PTX version for older GPUs has no barrier for a warp. */
@@ -91,7 +165,10 @@ static void put_kernel (GString *out, const FkPass *pass, gsize argument_bytes, 
     g_string_append_printf (
         out, "  .shared .align %d .b8 tiles[%u];\n", FK_TILE_ALIGNMENT, pass->tiling->shared_bytes);
   }
-  fk_emit_grid (out, pass, &syntax, 1);
+  if (fk_pass_count_counter_copies (pass) > 0)
+    put_counting_grid (out, pass, syntax);
+  else
+    fk_emit_grid (out, pass, &syntax, 1);
   g_string_append (out, "  ret;\n}\n");
 }
 

@@ -235,6 +235,12 @@ static void translate (Translator *t, FkValue v)
       translate_store (t, in, &step);
       section = FK_SECTION_CHUNK;
       break;
+    case FK_OP_COUNT:
+      step = (FkStep){ FK_STEP_COUNT, in->slot,
+        .args = {
+            t->alias[in->args[0]], as_register (t, in->args[1]), as_register (t, in->args[2]) } };
+      section = FK_SECTION_CHUNK;
+      break;
     case FK_OP_CARRY:
     case FK_OP_CURRENT:
     case FK_OP_NEXT:

@@ -27,6 +27,7 @@ typedef enum {
   FK_STEP_LOAD_ANYWHERE,
   FK_STEP_STORE_STRIDED, /* It has the operands of the strided load, and a scalar condition. */
   FK_STEP_STORE_ANYWHERE,
+  FK_STEP_COUNT, /* The row is a scalar. */
   /* These go on at step imm: */
   FK_STEP_SKIP_UNLESS,     /* if the scalar is zero, */
   FK_STEP_SKIP_UNLESS_ANY, /* if all lanes are, */

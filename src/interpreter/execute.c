@@ -344,6 +344,15 @@ static void store (FkChunk *chunk, const FkStep *step)
   }
 }
 
+STEP count (const FkChunk *chunk, const FkStep *step)
+{
+  guint8 *row = locate (get_plane (chunk, step), *get_operand (chunk, step, 0), 0);
+  const guint32 *columns = get_operand (chunk, step, 1), *conditions = get_operand (chunk, step, 2);
+
+  for (guint i = 0, lanes = chunk->lanes; i < lanes; i++)
+    *(guint32 *) (gpointer) (row + columns[i]) += conditions[i];
+}
+
 FK_INLINE guint32 compute_scalar (const FkChunk *chunk, const FkStep *step)
 {
   const guint32 *words = chunk->workspace;
@@ -409,6 +418,9 @@ FK_INLINE gboolean run_step (FkChunk *chunk, const FkStep *step)
     case FK_STEP_STORE_STRIDED:
     case FK_STEP_STORE_ANYWHERE:
       store (chunk, step);
+      return FALSE;
+    case FK_STEP_COUNT:
+      count (chunk, step);
       return FALSE;
     case FK_STEP_SKIP_UNLESS:
       return !*a;

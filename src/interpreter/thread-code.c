@@ -14,7 +14,7 @@ const FkOpcode fk_thread_opcodes[] = { FK_OP_IADD, FK_OP_IMUL, FK_OP_UDIV, FK_OP
   FK_OP_FMUL, FK_OP_FDIV, FK_OP_FMA, FK_OP_FMIN, FK_OP_FMAX, FK_OP_FABS, FK_OP_FSQRT, FK_OP_FFLOOR,
   FK_OP_FROUND, FK_OP_TO_FLOAT, FK_OP_TO_INT, FK_OP_TO_HALF, FK_OP_FROM_HALF, FK_OP_ILT, FK_OP_IEQ,
   FK_OP_FLT, FK_OP_FLE, FK_OP_FEQ, FK_OP_SELECT, FK_OP_PARAM, FK_OP_LOAD, FK_OP_STORE,
-  FK_OP_CURRENT, FK_OP_IF, FK_OP_END };
+  FK_OP_CURRENT, FK_OP_IF, FK_OP_END, FK_OP_COUNT };
 const guint fk_n_thread_opcodes = G_N_ELEMENTS (fk_thread_opcodes);
 
 /* These last from one step of an instruction to the next. */
@@ -216,6 +216,9 @@ static void translate (Translator *t, FkValue v)
       break;
     case FK_OP_STORE:
       translate_store (t, v);
+      break;
+    case FK_OP_COUNT:
+      access_word (t, v, 0, args[2]);
       break;
     case FK_OP_NEXT:
       compute (t, FK_OP_CURRENT, (guint) args[0], args[1], 0);

@@ -26,10 +26,10 @@ static FkValue *find_bucket (const FkBuilder *b, const FkInstruction *in)
   }
 }
 
-/* Two loops or variables are two, however alike they start. */
+/* Two loops, variables or counts are two, however alike they are. */
 static gboolean is_reusable (FkOpcode op)
 {
-  return op != FK_OP_LOOP && op != FK_OP_CARRY;
+  return op != FK_OP_LOOP && op != FK_OP_CARRY && op != FK_OP_COUNT;
 }
 
 static void reserve (FkBuilder *b, guint capacity)
@@ -146,7 +146,7 @@ static void split_column (FkBuilder *b, FkInstruction *in)
 
 FkValue fk_ir_emit (FkBuilder *b, FkInstruction in)
 {
-  if (in.op == FK_OP_STORE && b->ir.facts[in.args[2]].high == 0)
+  if ((in.op == FK_OP_STORE || in.op == FK_OP_COUNT) && b->ir.facts[in.args[2]].high == 0)
     return 0;
   if (in.op == FK_OP_LOAD || in.op == FK_OP_STORE)
     split_column (b, &in);
@@ -220,7 +220,8 @@ static void mark_needed (const FkIr *ir, gboolean *needed)
     again = FALSE;
     for (FkValue v = ir->length - 1; v > 0; v--) {
       const FkInstruction *in = &ir->code[v];
-      needed[v] |= in->op == FK_OP_STORE || (in->op == FK_OP_NEXT && needed[in->args[0]]);
+      needed[v] |= in->op == FK_OP_STORE || in->op == FK_OP_COUNT ||
+          (in->op == FK_OP_NEXT && needed[in->args[0]]);
       if (!needed[v])
         continue;
       again |= in->op == FK_OP_CURRENT && !needed[in->args[0]];

@@ -91,6 +91,9 @@ typedef enum {
  *   WORD load             word imm of a load of 8 or 16 bytes
  *   STORE row, column, condition, words...
  *                         the reverse of LOAD, where the condition holds
+ *   COUNT row, column, condition
+ *                         adds one to the word there, where the condition holds. The row is the
+ *                         item, and the words are the pass's counters: see "ir/pass.h".
  *   CARRY first           a variable of the LOOP that follows
  *   LOOP count            opens a region that runs count times, and counts from zero; count is the
  *                         same in every column
@@ -114,7 +117,8 @@ typedef enum {
   X (CURRENT, VOID, 2)      \
   X (NEXT, VOID, 3)         \
   X (IF, VOID, 1)           \
-  X (END, VOID, 1)
+  X (END, VOID, 1)          \
+  X (COUNT, VOID, 3)
 
 typedef enum {
   FK_OP_NONE,

@@ -292,7 +292,7 @@ FkIr *fk_ir_pair (const FkIr *ir)
   for (FkValue v = 1; v < ir->length; v++) {
     if (ir->code[v].op == FK_OP_STORE)
       copy_store (&self, v);
-    else if (ir->code[v].op == FK_OP_LOAD)
+    else if (ir->code[v].op == FK_OP_LOAD || ir->code[v].op == FK_OP_COUNT)
       copy (&self, v);
   }
 

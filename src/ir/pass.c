@@ -149,11 +149,21 @@ guint fk_pass_count_resident_blocks (const FkPass *pass)
   return MIN (FK_GPU_RESIDENT_THREADS / n_threads, FK_GPU_MOST_RESIDENT_BLOCKS);
 }
 
+guint fk_pass_count_counter_copies (const FkPass *pass)
+{
+  gsize bytes = pass->n_counters * sizeof (guint32);
+  guint copies = FK_GPU_MOST_COUNTER_COPIES;
+
+  while (copies > 1 && copies * bytes > FK_GPU_COUNTER_BYTES)
+    copies /= 2;
+  return bytes > 0 && bytes <= FK_MAX_SHARED_BYTES ? copies : 0;
+}
+
 void fk_pass_hash (const FkPass *pass, GChecksum *checksum)
 {
   const guint numbers[] = { pass->width, pass->height, pass->items, pass->cell_width,
     pass->cell_height, pass->first_cell_x, pass->end_cell_x, pass->end_cell_y, pass->threads_x,
-    pass->threads_y, pass->n_slots, pass->works_in_place, pass->runs_in_strips,
+    pass->threads_y, pass->n_slots, pass->works_in_place, pass->runs_in_strips, pass->n_counters,
     pass->fast.ir != NULL };
 
   if (pass->interpreter_registers) {

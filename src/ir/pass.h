@@ -49,6 +49,9 @@ typedef struct {
 
   /* The pass may read what it writes, so no block may be computed twice. */
   gboolean works_in_place;
+  /* A pass with COUNT instructions works in place, on a row of so many words for each item. It has
+   * no tiling. A back end may count in private copies, which it adds to the slot in the end. */
+  guint n_counters, counter_slot;
 
   /* If not zero, a GPU interprets the thread code in slot 0, and the IR is only its record. */
   guint interpreter_registers;
@@ -123,6 +126,10 @@ guint fk_pass_count_thread_blocks (const FkPass *pass, gboolean aligned);
  * threads for that does better with all its loads in flight.
  * Returns: for such a pass the most thread blocks that need to fit, else zero */
 guint fk_pass_count_resident_blocks (const FkPass *pass);
+
+/* A GPU's thread block counts in shared memory, where lanes that have a copy each never conflict.
+ * Returns: how many copies of each counter lie side by side there; or zero if they do not fit */
+guint fk_pass_count_counter_copies (const FkPass *pass);
 
 /* Feeds @checksum all that shapes the code of @pass. */
 void fk_pass_hash (const FkPass *pass, GChecksum *checksum);

@@ -122,6 +122,21 @@
 /* Pairs of 16-bit numbers must leave at most this share of a body's instructions. */
 #define FK_PAIRED_SHARE 0.85
 
+/* ---- Statistics ---- */
+
+/* A thread block's copies of its counters: one for each lane, unless they would take more. */
+#define FK_GPU_MOST_COUNTER_COPIES 32
+#define FK_GPU_COUNTER_BYTES 32768
+/* Each thread block clears and adds up those copies, so it is large. */
+#define FK_GPU_COUNTING_THREADS 512
+/* The pixels along each side of a block that a GPU counts, and the most blocks in its cell. */
+#define FK_GPU_COUNTED_SIDE 4
+#define FK_GPU_MOST_COUNTED_BLOCKS 4
+/* A further thread on the CPU should count so many blocks for each counter that it must merge. */
+#define FK_CPU_BLOCKS_PER_COUNTER 4
+/* The most that the samples of a reduction may cost without a loop. */
+#define FK_COSTLIEST_UNROLLED_PATCH 800
+
 /* ---- The time to plan and to compile ---- */
 
 /* Planning takes about 2 microseconds for an instruction. A chain past the budget is refused, and

@@ -16,12 +16,14 @@ static const char before[] = "#define __HIPCC_RTC__\n"
                              "#define __shared__ static\n"
                              "#define __syncthreads() if (barriers_left-- == 0) return\n"
                              "static int barriers_left;\n"
+                             "#define atomicAdd(p, n) (*(p) += barriers_left ? 0 : (n))\n"
+                             "#define atomicExch(p, n) (*(p) = barriers_left ? *(p) : (n))\n"
                              "extern \"C\" float fabsf (float), floorf (float), rintf (float),\n"
                              "    sqrtf (float), fmaf (float, float, float);\n"
                              "static struct { unsigned x, y, z; } blockIdx, threadIdx;\n";
 
 /* A block's threads run one by one up to the first barrier, then from the start up to the second,
- * and so on. A phase stores the same each time. */
+ * and so on. A phase stores the same each time, and its atomics act only the first time. */
 static const char after[] =
     "extern \"C\" const unsigned " ARGUMENT_BYTES_SYMBOL " = sizeof (FkArguments);\n"
     "#define EACH(index, size) for (index = 0; index < size; index++)\n"

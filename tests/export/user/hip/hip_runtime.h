@@ -19,6 +19,10 @@
 
 inline int barriersLeft;
 
+/* These act only in the first run that reaches them. */
+#define atomicAdd(p, n) (*(p) += barriersLeft ? 0 : (n))
+#define atomicExch(p, n) (*(p) = barriersLeft ? *(p) : (n))
+
 enum {
   hipErrorInvalidValue = 1,
   hipErrorMemoryAllocation,
