@@ -12,13 +12,3 @@ char *fk_plan_name_frame (const FkPlan *plan, guint index);
 char *fk_plan_describe_frame (const FkPlan *plan, guint index);
 FkShape fk_plan_get_shape (const FkPlan *plan, guint index);
 guint fk_plan_count_frames (const FkPlan *plan);
-
-/* Works out the results' matrices, and how far regions are expanded, for these live values. */
-void fk_plan_update_geometry (FkPlan *plan, const FkParams *params);
-/* These do the work of fk_kernel_map_region() and fk_kernel_copy_point_map(). */
-gboolean fk_plan_map_region (const FkPlan *plan, guint output, const FkRegion *region, FkRect *box);
-FkPointMap *fk_plan_copy_point_map (const FkPlan *plan, guint output);
-/* Fills @to_source for an item of a batch. @to_frame takes the item's positions to the picture that
- * it is a rectangle of. */
-void fk_plan_locate_item (
-    const FkPlan *plan, guint output, const double to_frame[9], double to_source[9]);

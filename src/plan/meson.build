@@ -9,6 +9,7 @@ fk_sources += files(
   'cpu-tiles.c',
   'explain.c',
   'fusion.c',
+  'geometry.c',
   'gpu-tiles.c',
   'group.c',
   'lanes.c',

@@ -6,10 +6,11 @@
 
 #include "runtime/device-private.h"
 
-static gboolean send_to_gpu (FkFeeder *feeder, const GByteArray *content, gpointer stream,
-    gboolean is_captured, GError **error)
+static gboolean send_to_gpu (
+    FkFeeder *feeder, const FkFeed *feed, gpointer stream, gboolean is_captured, GError **error)
 {
   const FkGpu *gpu = feeder->device->gpu;
+  const GByteArray *content = feed->content;
   typeof (feeder->ring[0]) *copy = &feeder->ring[feeder->next++ % FK_FEEDER_DEPTH];
 
   if (!copy->is_read && !(copy->is_read = fk_gpu_new_event (gpu, error)))
@@ -19,7 +20,7 @@ static gboolean send_to_gpu (FkFeeder *feeder, const GByteArray *content, gpoint
   if (copy->bytes < content->len) {
     if (copy->data)
       fk_gpu_free (gpu, FK_MEMORY_PINNED, copy->data);
-    gsize bytes = MIN (feeder->feed->most_bytes, 4 * (gsize) content->len);
+    gsize bytes = MIN (feed->most_bytes, 4 * (gsize) content->len);
     copy->data = fk_gpu_alloc (gpu, FK_MEMORY_PINNED, bytes, error);
     copy->bytes = copy->data ? bytes : 0;
   }
@@ -33,21 +34,19 @@ static gboolean send_to_gpu (FkFeeder *feeder, const GByteArray *content, gpoint
       (is_captured || fk_gpu_record_event (gpu, copy->is_read, stream, error));
 }
 
-gboolean fk_feeder_send (FkFeeder *feeder, gpointer stream, GError **error)
+gboolean fk_feeder_send (FkFeeder *feeder, const FkFeed *feed, gpointer stream, GError **error)
 {
-  FkFeed *feed = feeder->feed;
-
-  if (!feed->is_new)
+  if (feed->version == 0 || feed->version == feeder->version)
     return TRUE;
 
   const FkGpu *gpu = feeder->device->gpu;
   gboolean is_captured = gpu && fk_gpu_is_capturing (gpu, stream);
   if (!gpu)
     memcpy (feeder->destination, feed->content->data, feed->content->len);
-  else if (!send_to_gpu (feeder, feed->content, stream, is_captured, error))
+  else if (!send_to_gpu (feeder, feed, stream, is_captured, error))
     return FALSE;
   /* A graph may never be launched. */
-  feed->is_new = is_captured;
+  feeder->version = is_captured ? 0 : feed->version;
   return TRUE;
 }
 

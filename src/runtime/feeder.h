@@ -12,8 +12,9 @@
  * earlier runs. */
 typedef struct {
   FkDevice *device;
-  FkFeed *feed;
+  guint number; /* This is the number of its feed. */
   gpointer destination;
+  guint64 version; /* The destination has the content of this version. */
   struct {
     gpointer data, is_read;
     gsize bytes;
@@ -22,5 +23,5 @@ typedef struct {
 } FkFeeder;
 
 /* On a GPU, call these two between fk_gpu_enter() and fk_gpu_leave(). */
-gboolean fk_feeder_send (FkFeeder *feeder, gpointer stream, GError **error);
+gboolean fk_feeder_send (FkFeeder *feeder, const FkFeed *feed, gpointer stream, GError **error);
 void fk_feeder_clear (FkFeeder *feeder);

@@ -1,9 +1,11 @@
 fk_sources += files(
   'build-id.c',
   'cache.c',
+  'code.c',
   'device.c',
   'disk-cache.c',
   'error.c',
+  'executor.c',
   'feeder.c',
   'kernel.c',
   'module.c',

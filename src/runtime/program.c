@@ -30,11 +30,6 @@ const char *fk_tier_get_name (FkTier tier)
   return names[tier];
 }
 
-FkTier fk_kernel_get_tier (const FkKernel *kernel)
-{
-  return FK_TIER_SPECIALISED;
-}
-
 static guint hash_entry (gconstpointer data)
 {
   const Entry *entry = data;
@@ -146,8 +141,8 @@ gboolean fk_kernels_run (FkKernel *const *kernels, const FkFrame *inputs, const 
   for (guint i = 0; i < count; i++) {
     if (!fk_kernel_run (kernels[i], inputs, outputs, options, error))
       return FALSE;
-    inputs += kernels[i]->n_inputs;
-    outputs += kernels[i]->n_ports - kernels[i]->n_inputs;
+    inputs += kernels[i]->applied->n_inputs;
+    outputs += kernels[i]->applied->n_outputs;
   }
   return TRUE;
 }

@@ -1,13 +1,14 @@
-/* Decides what each run of a plan computes.
+/* Decides what each run of a kernel computes.
  * SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "runtime/run-state.h"
 
+#include <stdatomic.h>
 #include <string.h>
 
 #include "ops/batch.h"
 #include "ops/clock.h"
 #include "ops/live.h"
-#include "plan/frames.h"
+#include "plan/geometry.h"
 
 /* The regions that `rois` took from one frame. */
 typedef struct {
@@ -16,12 +17,13 @@ typedef struct {
 } Picked;
 
 struct FkRunState {
-  FkPlan *plan;
+  FkApplied *applied;
+  const FkControls *controls;
   const FkBatch *batch;
-  gboolean *runs_pass, *needs_buffer;
 
   guint32 values[FK_MAX_VALUES];
-  gboolean has_params, has_tables;
+  guint64 values_version; /* Equal versions mean equal values, in any two states. */
+  gboolean has_params;
 
   Picked picked;
   gboolean has_new_batch; /* The feed does not hold the next run's regions. */
@@ -38,20 +40,22 @@ struct FkRunState {
   guint64 last_frames;
 };
 
+static _Atomic guint64 last_version;
+
 static GArray *new_rectangles (void)
 {
   return g_array_new (FALSE, FALSE, sizeof (FkRect));
 }
 
-FkRunState *fk_run_state_new (FkPlan *plan)
+FkRunState *fk_run_state_new (FkApplied *applied)
 {
   FkRunState *state = g_new0 (FkRunState, 1);
 
-  state->plan = plan;
-  state->batch = state->plan->controls->batch;
-  state->runs_pass = g_new0 (gboolean, plan->passes->len);
-  state->needs_buffer = g_new0 (gboolean, plan->buffers->len);
-  state->has_params = state->plan->controls->lives->len == 0;
+  state->applied = applied;
+  state->controls = &applied->context.controls;
+  state->batch = state->controls->batch;
+  state->values_version = ++last_version;
+  state->has_params = state->controls->lives->len == 0;
   state->picked = (Picked){ new_rectangles (), g_array_new (FALSE, FALSE, sizeof (gint)) };
   state->last_rectangles = new_rectangles ();
   state->last_indices = g_array_new (FALSE, FALSE, sizeof (gint));
@@ -64,8 +68,6 @@ void fk_run_state_free (FkRunState *state)
   g_array_unref (state->picked.indices);
   g_array_unref (state->last_rectangles);
   g_array_unref (state->last_indices);
-  g_free (state->runs_pass);
-  g_free (state->needs_buffer);
   g_free (state);
 }
 
@@ -73,13 +75,14 @@ gboolean fk_run_state_set_params (FkRunState *state, const FkParams *params, GEr
 {
   guint32 words[FK_MAX_VALUES] = { 0 };
 
-  if (!fk_lives_fill (state->plan->controls->lives, params, words, error))
+  if (!fk_lives_fill (state->controls->lives, params, words, error))
     return FALSE;
+  if (memcmp (state->values, words, sizeof words) != 0)
+    state->values_version = ++last_version;
   memcpy (state->values, words, sizeof words);
   state->has_params = TRUE;
-  state->has_tables = FALSE;
-  if (state->plan->controls->has_live_geometry)
-    fk_plan_update_geometry (state->plan, params);
+  if (state->controls->has_live_geometry)
+    fk_applied_update_geometry (state->applied, params);
   return TRUE;
 }
 
@@ -109,7 +112,7 @@ static void pick (
 
 guint fk_run_state_set_regions (FkRunState *state, const FkRegion *regions, guint n_regions)
 {
-  const GArray *redactions = state->plan->controls->redactions;
+  const GArray *redactions = state->controls->redactions;
   Picked *picked = &state->picked;
 
   for (guint i = 0; i < redactions->len; i++) {
@@ -146,7 +149,7 @@ static gboolean sends_history (const FkRunState *state)
 
 gboolean fk_run_state_will_write (const FkRunState *state, guint output)
 {
-  const FkTraits *traits = fk_chain_get_traits (state->plan->chain, output);
+  const FkTraits *traits = fk_chain_get_traits (state->applied->chain, output);
 
   if (traits->batching == FK_BATCHING_REGIONS)
     return state->picked.rectangles->len > 0 || traits->fills_empty;
@@ -188,24 +191,25 @@ void fk_run_state_take_history (FkRunState *state, FkRunState *from)
 }
 
 /* Going backwards, a pass is needed if a buffer that it writes is. */
-static void choose_passes (FkRunState *state)
+static void choose_passes (const FkRunState *state, FkPassChoice *choice)
 {
-  const FkPlan *plan = state->plan;
+  const FkPlan *plan = choice->plan;
+  gboolean has_tables = choice->tables_version == state->values_version;
 
   for (guint i = 0; i < plan->buffers->len; i++) {
     FkBufferRole role = g_array_index (plan->buffers, FkBuffer, i).role;
-    state->needs_buffer[i] = role == FK_BUFFER_OUTPUT
+    choice->needs_buffer[i] = role == FK_BUFFER_OUTPUT
         ? fk_run_state_is_writing (state, i - plan->n_inputs)
         : role == FK_BUFFER_STATE ? fk_run_state_will_keep (state)
-                                  : role == FK_BUFFER_TABLE && !state->has_tables;
+                                  : role == FK_BUFFER_TABLE && !has_tables;
   }
   for (guint i = plan->passes->len; i-- > 0;) {
     const FkPass *pass = plan->passes->pdata[i];
-    state->runs_pass[i] = state->needs_buffer[pass->target];
-    for (guint s = 0; state->runs_pass[i] && s < pass->n_slots; s++) {
+    choice->runs_pass[i] = choice->needs_buffer[pass->target];
+    for (guint s = 0; choice->runs_pass[i] && s < pass->n_slots; s++) {
       guint buffer = pass->slots[s].buffer;
       FkBufferRole role = g_array_index (plan->buffers, FkBuffer, buffer).role;
-      state->needs_buffer[buffer] |=
+      choice->needs_buffer[buffer] |=
           role == FK_BUFFER_SCRATCH || (role == FK_BUFFER_TABLE && plan->setup_uses_clock);
     }
   }
@@ -235,18 +239,17 @@ static guint get_oldest_age (const FkBatch *batch, guint64 frames)
   return (guint) MIN (frames / batch->step, (guint64) batch->items - 1);
 }
 
-const gboolean *fk_run_state_begin_run (
-    FkRunState *state, const FkRunOptions *options, FkArguments *arguments, GError **error)
+gboolean fk_run_state_begin_run (FkRunState *state, const FkRunOptions *options,
+    FkArguments *arguments, FkPassChoice *choice, GError **error)
 {
-  const FkControls *controls = state->plan->controls;
+  const FkControls *controls = state->controls;
   guint32 *values = arguments->values;
 
   if (!state->has_params) {
-    return fk_refuse (error,
+    return fk_fail (error, FK_ERROR_ARGUMENT,
         "the chain's live values are not set; call fk_kernel_set_params() before the first run");
   }
-  if (!state->has_tables)
-    memcpy (values, state->values, sizeof state->values);
+  memcpy (values, state->values, sizeof state->values);
   fk_clock_fill (controls->clock_terms, controls->n_clock_terms, options, values);
 
   if (state->has_new_batch)
@@ -259,16 +262,16 @@ const gboolean *fk_run_state_begin_run (
   }
   state->skipped_outputs = options ? options->skipped_outputs : 0;
   state->is_partial = options && options->is_partial;
-  choose_passes (state);
-  return state->runs_pass;
+  choose_passes (state, choice);
+  return TRUE;
 }
 
 /* After a frame's last batch its regions stay, for a caller that sets none for the next. */
-void fk_run_state_end_run (FkRunState *state)
+void fk_run_state_end_run (FkRunState *state, FkPassChoice *choice)
 {
   Picked *picked = &state->picked;
 
-  state->has_tables = TRUE;
+  choice->tables_version = state->values_version;
   state->last_frames = state->frames;
   if (!state->is_partial) {
     state->has_unsent =
@@ -302,8 +305,8 @@ static void locate_item (const FkRunState *state, guint index, double to_frame[9
 
 guint fk_run_state_get_items (const FkRunState *state, guint output, FkItem *items)
 {
-  const FkResult *result = fk_plan_get_result (state->plan, output);
-  FkBatching batching = fk_chain_get_traits (state->plan->chain, output)->batching;
+  const FkResult *result = &state->applied->outputs[output].result;
+  FkBatching batching = fk_chain_get_traits (state->applied->chain, output)->batching;
   guint count =
       batching == FK_BATCHING_REGIONS ? state->last_rectangles->len : MAX (result->shape.items, 1);
 
@@ -320,7 +323,7 @@ guint fk_run_state_get_items (const FkRunState *state, guint output, FkItem *ite
       item->region =
           batching == FK_BATCHING_REGIONS ? g_array_index (state->last_indices, gint, i) : (gint) i;
       locate_item (state, i, to_frame);
-      fk_plan_locate_item (state->plan, output, to_frame, item->to_source);
+      fk_applied_locate_item (state->applied, output, to_frame, item->to_source);
     }
   }
   return count;

@@ -1,4 +1,4 @@
-/* The state of a plan from run to run: its values, its regions, its history, and the passes that
+/* The state of a kernel from run to run: its values, its regions, its history, and the passes that
  * each run needs. SPDX-License-Identifier: LGPL-2.1-or-later */
 #pragma once
 
@@ -8,8 +8,15 @@
 
 typedef struct FkRunState FkRunState;
 
-/* @plan must outlast the state. */
-FkRunState *fk_run_state_new (FkPlan *plan);
+/* The passes of @plan that a run needs. The arrays have an entry for each pass and each buffer. */
+typedef struct {
+  const FkPlan *plan;
+  gboolean *runs_pass, *needs_buffer;
+  guint64 tables_version; /* This tells the live values that the tables were last filled for. */
+} FkPassChoice;
+
+/* @applied must outlast the state. */
+FkRunState *fk_run_state_new (struct FkApplied *applied);
 void fk_run_state_free (FkRunState *state);
 
 /* These implement the public functions of the same names, such as fk_kernel_set_params(), whose
@@ -27,13 +34,12 @@ gboolean fk_run_state_reads_inputs (const FkRunState *state);
 /* Moves the count of a history's frames from @from to @state. The caller moves the frames. */
 void fk_run_state_take_history (FkRunState *state, FkRunState *from);
 
-/* Readies the feeds and fills the values of @arguments.
- * Returns: for each pass whether the run needs it; or NULL with @error set */
-const gboolean *fk_run_state_begin_run (
-    FkRunState *state, const FkRunOptions *options, FkArguments *arguments, GError **error);
+/* Readies the feeds, and fills @choice and the values of @arguments. */
+gboolean fk_run_state_begin_run (FkRunState *state, const FkRunOptions *options,
+    FkArguments *arguments, FkPassChoice *choice, GError **error);
 
 /* Returns: whether the run that has begun writes output number @output */
 gboolean fk_run_state_is_writing (const FkRunState *state, guint output);
 
 /* Call it once the run's work is done or queued. */
-void fk_run_state_end_run (FkRunState *state);
+void fk_run_state_end_run (FkRunState *state, FkPassChoice *choice);

@@ -1,4 +1,4 @@
-/* The memory that a kernel keeps for itself: its plan's scratch buffers and tables.
+/* The memory that an executor keeps for itself: its plan's scratch buffers, feeds and tables.
  * SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "runtime/storage.h"
 
@@ -78,12 +78,12 @@ static gboolean allocate_tables (
 }
 
 /* These keep their content from run to run, so none shares its block. */
-static gboolean allocate_lasting (
+static gboolean allocate_feeds (
     FkDevice *device, const FkPlan *plan, FkFrame *frames, GPtrArray *blocks, GError **error)
 {
   for (guint b = 0; b < plan->buffers->len; b++) {
     const FkBuffer *buffer = fk_plan_get_buffer (plan, b);
-    if (buffer->role != FK_BUFFER_STATE && buffer->role != FK_BUFFER_FEED)
+    if (buffer->role != FK_BUFFER_FEED)
       continue;
     gpointer block = allocate (device, fk_buffer_lay_out (buffer, NULL, NULL), blocks, error);
     if (!block)
@@ -97,6 +97,6 @@ gboolean fk_storage_allocate (
     FkDevice *device, const FkPlan *plan, FkFrame *frames, GPtrArray *blocks, GError **error)
 {
   return allocate_scratch (device, plan, frames, blocks, error) &&
-      allocate_lasting (device, plan, frames, blocks, error) &&
+      allocate_feeds (device, plan, frames, blocks, error) &&
       allocate_tables (device, plan, frames, blocks, error);
 }

@@ -19,7 +19,8 @@ typedef enum {
 typedef struct {
   GByteArray *content;
   gsize most_bytes;
-  gboolean is_new; /* The device does not have this content yet. */
+  guint number; /* This is its place in the graph, which is the same in every graph of a chain. */
+  guint64 version; /* Equal versions mean equal content, in any two feeds. Zero means none. */
   guint buffer;    /* This is the number of its buffer, or zero until a pass reads it. */
 } FkFeed;
 

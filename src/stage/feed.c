@@ -2,14 +2,18 @@
  * SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "stage/feed.h"
 
+#include <stdatomic.h>
 #include <string.h>
+
+static _Atomic guint64 last_version;
 
 FkFeed *fk_feed_new (FkGraph *graph, gsize bytes)
 {
   FkFeed *feed = fk_graph_alloc (graph, sizeof *feed);
   feed->most_bytes = bytes;
   feed->content = g_byte_array_new ();
-  g_ptr_array_add (graph->feeds, feed->content);
+  feed->number = graph->feeds->len;
+  g_ptr_array_add (graph->feeds, feed);
   return feed;
 }
 
@@ -17,7 +21,7 @@ gpointer fk_feed_rewrite (FkFeed *feed, gsize bytes)
 {
   g_assert (bytes > 0 && bytes <= feed->most_bytes);
   g_byte_array_set_size (feed->content, (guint) bytes);
-  feed->is_new = TRUE;
+  feed->version = ++last_version;
   return memset (feed->content->data, 0, bytes);
 }
 

@@ -7,6 +7,11 @@
 #include "plan/costs.h"
 #include "stage/scratch.h"
 
+static void clear_feed (gpointer feed)
+{
+  g_byte_array_unref (((FkFeed *) feed)->content);
+}
+
 FkGraph *fk_graph_new (const FkSchedule *schedule)
 {
   FkGraph *graph = g_new0 (FkGraph, 1);
@@ -15,17 +20,17 @@ FkGraph *fk_graph_new (const FkSchedule *schedule)
   graph->blocks = g_ptr_array_new_with_free_func (g_free);
   graph->block_bytes = g_array_new (FALSE, FALSE, sizeof (gsize));
   graph->bytes = g_ptr_array_new_with_free_func ((GDestroyNotify) g_bytes_unref);
-  graph->feeds = g_ptr_array_new_with_free_func ((GDestroyNotify) g_byte_array_unref);
+  graph->feeds = g_ptr_array_new_with_free_func (clear_feed);
   return graph;
 }
 
 void fk_graph_free (FkGraph *graph)
 {
   g_ptr_array_unref (graph->stages);
+  g_ptr_array_unref (graph->feeds);
   g_ptr_array_unref (graph->blocks);
   g_array_unref (graph->block_bytes);
   g_ptr_array_unref (graph->bytes);
-  g_ptr_array_unref (graph->feeds);
   g_free (graph);
 }
 

@@ -32,9 +32,9 @@ static gboolean is_quick (const FkKernel *kernel)
 {
   double work = 0;
 
-  for (guint i = 0; i < kernel->plan->passes->len; i++)
-    work += estimate_work (kernel->plan->passes->pdata[i]);
-  for (guint i = 0; i < kernel->n_ports - kernel->n_inputs; i++)
+  for (guint i = 0; i < kernel->executor->plan->passes->len; i++)
+    work += estimate_work (kernel->executor->plan->passes->pdata[i]);
+  for (guint i = 0; i < kernel->applied->n_outputs; i++)
     if (fk_shape_get_bytes (&fk_kernel_get_result (kernel, i)->shape) > MAX_FRAME_BYTES)
       return FALSE;
   return work <= MAX_WORK;
@@ -169,7 +169,7 @@ gboolean trial_run (const Trial *trial, Dice *dice)
     return TRUE;
 
   if (schedule.target == FK_TARGET_GPU)
-    emit (other->plan, dice);
+    emit (other->executor->plan, dice);
 
   Placement placement = roll (dice, 2) ? ASKEW : ALIGNED;
   g_autoptr (GPtrArray) expected = run_stream (trial, plain, TIGHT, *dice);

@@ -320,7 +320,7 @@ static void test_rare_edges (void)
   g_autoptr (Trial) trial = trial_new ("box:9x9|median:5|gamma:1.5", "RGB", 600, 201, TIGHT, TIGHT);
   trial->schedule = (FkSchedule){ FK_TARGET_CPU, .tiles = FK_CHOICE_NEVER };
   g_autoptr (FkKernel) kernel = trial_compile (trial, cpu, NULL);
-  const GPtrArray *passes = kernel->plan->passes;
+  const GPtrArray *passes = kernel->executor->plan->passes;
   const FkPass *last = passes->pdata[passes->len - 1];
 
   g_assert_cmpuint (passes->len, >, 1);

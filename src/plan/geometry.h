@@ -1,0 +1,21 @@
+/* The geometry of an applied chain, which live values can change.
+ * SPDX-License-Identifier: LGPL-2.1-or-later */
+#pragma once
+
+#include <fkfuse/kernel.h>
+
+#include "plan/apply.h"
+
+/* Applies the same chain to the same shapes once more. @params is as for fk_chain_apply(). */
+FkApplied *fk_applied_repeat (const FkApplied *applied, const FkParams *params, GError **error);
+
+/* Works out the results' matrices, and how far regions are expanded, for these live values. */
+void fk_applied_update_geometry (FkApplied *applied, const FkParams *params);
+/* These do the work of fk_kernel_map_region() and fk_kernel_copy_point_map(). */
+gboolean fk_applied_map_region (
+    const FkApplied *applied, guint output, const FkRegion *region, FkRect *box);
+FkPointMap *fk_applied_copy_point_map (const FkApplied *applied, guint output);
+/* Fills @to_source for an item of a batch. @to_frame takes the item's positions to the picture that
+ * it is a rectangle of. */
+void fk_applied_locate_item (
+    const FkApplied *applied, guint output, const double to_frame[9], double to_source[9]);

@@ -1,0 +1,46 @@
+/* Plans a chain for a device, and gets the module of that plan.
+ * SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "runtime/code.h"
+
+#include "plan/budget.h"
+
+FkCode *fk_code_new_from_plan (FkDevice *device, FkPlan *plan)
+{
+  FkCode *code = g_atomic_rc_box_new (FkCode);
+  *code = (FkCode){ fk_device_ref (device), plan, .tier = FK_TIER_SPECIALISED };
+  return code;
+}
+
+FkCode *fk_code_new (const FkChain *chain, FkDevice *device, const FkShape *inputs, guint n_inputs,
+    const FkShape *constraints, guint n_outputs, const FkSchedule *schedule, GError **error)
+{
+  FkPlan *plan = fk_plan_new (chain, inputs, n_inputs, constraints, n_outputs, schedule, error);
+  if (!plan)
+    return NULL;
+  if (device->gpu)
+    plan = fk_plan_keep_to_budget (plan);
+
+  g_autoptr (FkCode) code = fk_code_new_from_plan (device, plan);
+  code->module = fk_module_acquire (device, plan->passes, error);
+  return code->module ? g_steal_pointer (&code) : NULL;
+}
+
+FkCode *fk_code_ref (FkCode *code)
+{
+  return g_atomic_rc_box_acquire (code);
+}
+
+static void clear_code (gpointer data)
+{
+  FkCode *code = data;
+
+  if (code->module)
+    fk_module_release (code->device, code->module);
+  fk_plan_free (code->plan);
+  fk_device_unref (code->device);
+}
+
+void fk_code_unref (FkCode *code)
+{
+  g_atomic_rc_box_release_full (code, clear_code);
+}

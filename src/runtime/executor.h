@@ -1,0 +1,51 @@
+/* An executor is code with the memory that it works in. Nothing in it must last from one run to the
+ * next, so kernels can share one, or change theirs between two runs.
+ * SPDX-License-Identifier: LGPL-2.1-or-later */
+#pragma once
+
+#include "runtime/code.h"
+#include "runtime/external.h"
+#include "runtime/feeder.h"
+#include "runtime/port.h"
+
+/* One thread at a time may use it. */
+typedef struct {
+  FkCode *code;
+  FkDevice *device; /* These two are the code's. */
+  const FkPlan *plan;
+  /* With this, the plan's passes and own buffers go unused. */
+  FkExternalCode *external;
+  guint n_inputs, n_ports; /* The plan's first n_ports buffers are the inputs and outputs. */
+  GArray *feeders;         /* FkFeeder */
+  GPtrArray *blocks;       /* The executor owns these blocks of device memory. */
+
+  /* These belong to the current run. */
+  FkKernel *kernel;
+  FkFrame *frames; /* This says where each buffer of the plan lies. */
+  FkArguments arguments;
+  FkPassChoice choice;
+
+  /* Only the CPU uses this. */
+  gpointer workspace;
+
+  /* Only a GPU uses these. */
+  FkPort *ports;
+  gpointer own_stream; /* A run in system memory that is given no stream takes this one. */
+  gboolean writes_own_memory;
+  gboolean has_queued; /* Some run has returned before its work was done. */
+  /* What freeing it must wait for, besides memory_free. */
+  gboolean used_default_stream, used_unknown_stream;
+  /* A graph has captured a run, and fills the tables anew whenever it is launched. */
+  gboolean was_captured;
+  gpointer memory_free; /* An event, after the last such run that used memory of its own. */
+} FkExecutor;
+
+/* Takes its own reference to @code, and owns @external, which may be NULL, even on failure. */
+FkExecutor *fk_executor_new (FkCode *code, FkExternalCode *external, GError **error);
+FkExecutor *fk_executor_ref (FkExecutor *executor);
+/* The last reference waits for the queued work. */
+void fk_executor_unref (FkExecutor *executor);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC (FkExecutor, fk_executor_unref)
+
+/* Waits for the queued runs that use a kernel's state. */
+void fk_executor_wait_for_state (const FkExecutor *executor);
