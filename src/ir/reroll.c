@@ -257,8 +257,6 @@ static gboolean expand (Reroller *r, Node *node)
       values[i] = r->partners[node->values[i]];
     add_node (r, values, FALSE);
   }
-  if (in->op == FK_OP_COORD && in->imm == FK_AXIS_X)
-    return node->is_at_origin || r->copies == 1;
   return in->op == FK_OP_LOOP ? claim_loops (r, node) : stride % (gint32) r->copies == 0;
 }
 
@@ -309,6 +307,8 @@ static FkValue build (const Reroller *r, const Node *node)
     in.args[k] = node->args[k] ? node->args[k]->built : 0;
   if (in.op == FK_OP_COORD && node->is_at_origin)
     return fk_ir_int (r->b, 0);
+  if (in.op == FK_OP_COORD && in.imm == FK_AXIS_X)
+    return fk_ir_floor_div (r->b, fk_ir_coord (r->b, FK_AXIS_X), (gint32) r->copies);
   if (in.op == FK_OP_LOOP && fk_builder_get_facts (r->b, in.args[0])->rate & FK_RATE_COLUMN)
     return 0;
   if (node->kind == NODE_RUN) {

@@ -175,7 +175,7 @@ gboolean fk_ir_keeps_channels_apart (const FkIr *ir)
       sources[v] |= sources[in->args[i]];
     if (in->op == FK_OP_NEXT)
       sources[in->args[0]] = sources[v];
-    if (!in->bytes || in->slot == FK_SLOT_TABLES)
+    if (!in->bytes || in->slot == FK_SLOT_TABLES || !(split->facts[v].rate & FK_RATE_COLUMN))
       continue;
     n_channels = n_channels ? n_channels : step / in->bytes;
     if (n_channels < 2 || n_channels > 4 || step != n_channels * in->bytes)

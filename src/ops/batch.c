@@ -240,7 +240,7 @@ static void lower_fill (FkLowering *lowering, const FkMap *map, FkPixel *pixel, 
 }
 
 static FkStage *make_cover (
-    FkContext *context, const FkCall *call, FkStage *source, const FkBorder *fill)
+    FkContext *context, const FkCall *call, FkStage *source, const FkBorder *fill, FkMask *mask)
 {
   static const FkBorder mirror = { .kind = FK_BORDER_REFLECT101 };
   gint32 size = fk_call_get (call, "size")->integer, method = fk_call_get (call, "method")->integer;
@@ -254,7 +254,7 @@ static FkStage *make_cover (
 
   gint32 side = MIN (2 * size + 1, FK_MAX_NEIGHBOURHOOD);
   return fk_linear_blur (source, (const gint32[]){ side, side }, &mirror,
-      &(FkScalar){ .value = size / 2.0 }, fk_call_choose_filter_precision (context, call));
+      &(FkScalar){ .value = size / 2.0 }, fk_call_choose_filter_precision (context, call), mask);
 }
 
 static gboolean pick_alike (const FkPicking *one, const FkPicking *other)
@@ -297,8 +297,8 @@ static FkStage *apply_redact (
 
   /* Both the picture and its cover read the source. */
   source = fk_stage_share_twice (source);
-  return fk_stage_mask (
-      source, make_cover (context, call, source, fill), get_mask (context, &picking, source));
+  FkMask *mask = get_mask (context, &picking, source);
+  return fk_stage_mask (source, make_cover (context, call, source, fill, mask), mask);
 }
 
 static gboolean check_history (const FkCall *call, FkTraits *traits, GError **error)

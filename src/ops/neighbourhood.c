@@ -34,7 +34,7 @@ static FkStage *apply_blur (FkContext *context, const FkCall *call, FkStage *sou
     return NULL;
   return fk_linear_blur (source, fk_call_get (call, "size")->size, &border,
       fk_call_is (call, "box") ? NULL : fk_arg_get_numbers (context, fk_call_get (call, "sigma")),
-      fk_call_choose_filter_precision (context, call));
+      fk_call_choose_filter_precision (context, call), NULL);
 }
 
 /* @data is the call. */
@@ -46,7 +46,7 @@ static FkStage *rank_plane (const FkPlane *plane, gconstpointer data)
   if (fk_call_is (data, "median"))
     return fk_stage_median (plane->stage, size[0], &plane->border);
   return fk_stage_convolve_apart (plane->stage, size, &plane->border,
-      fk_call_is (data, "erode") ? FK_COMBINE_MIN : FK_COMBINE_MAX, no_weights);
+      fk_call_is (data, "erode") ? FK_COMBINE_MIN : FK_COMBINE_MAX, no_weights, NULL);
 }
 
 static FkStage *apply_rank (FkContext *context, const FkCall *call, FkStage *source, GError **error)

@@ -69,7 +69,7 @@ static FkStage *filter_along (FkStage *source, FkAxis axis, gint32 count, FkComb
 /* The pass along y reads whole runs of rows as they lie in memory, so it comes first. In a small
  * window neither pass is kept, and the rows of a cell share the pass along x. */
 FkStage *fk_stage_convolve_apart (FkStage *source, const gint32 size[2], const FkBorder *border,
-    FkCombine combine, const FkScalar *const weights[2])
+    FkCombine combine, const FkScalar *const weights[2], const FkDemand *demand)
 {
   gboolean is_small = MAX (size[FK_AXIS_X], size[FK_AXIS_Y]) <= FK_MAX_SMALL_SIDE;
   FkExtension extension = fk_extension_open (
@@ -81,13 +81,20 @@ FkStage *fk_stage_convolve_apart (FkStage *source, const gint32 size[2], const F
     FkAxis axis = is_small ? pass : 1 - pass;
 
     if (pass == 1 && size[FK_AXIS_X] > 1 && size[FK_AXIS_Y] > 1 &&
-        (!is_small || source->graph->schedule.scratch == FK_CHOICE_ALWAYS))
-      stage = fk_stage_keep_step (stage, size[axis]);
+        (!is_small || source->graph->schedule.scratch == FK_CHOICE_ALWAYS)) {
+      gint32 reach = extension.spare_columns + size[FK_AXIS_X] - 1;
+      stage = fk_stage_keep_step (
+          fk_stage_gate (stage, is_small ? NULL : demand, reach, -extension.spare_columns),
+          size[axis]);
+    }
     if (axis == FK_AXIS_X)
       stage = fk_extension_trim (&extension, stage);
     if (size[axis] > 1 || (weights[axis] && (weights[axis]->lower || weights[axis]->value != 1)))
       stage = filter_along (stage, axis, size[axis], combine, weights[axis], &factor);
   }
+  /* A CPU keeps the result, where a GPU computes it within the reader's own branch. */
+  if (!fk_stage_is_for_gpu (stage))
+    stage = fk_stage_gate (stage, demand, 0, 0);
   return fk_extension_close (&extension, stage, factor);
 }
 
@@ -135,7 +142,7 @@ FkStage *fk_stage_convolve (
 {
   const FkScalar *factors[2];
   if (separate (source->graph, size, weights, factors))
-    return fk_stage_convolve_apart (source, size, border, FK_COMBINE_SUM, factors);
+    return fk_stage_convolve_apart (source, size, border, FK_COMBINE_SUM, factors, NULL);
 
   FkExtension extension = fk_extension_open (source, size, border, 0);
   FkStage *sums = fk_stage_weigh (fk_extension_trim (&extension, extension.stage), size, weights);

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "stage/border.h"
+#include "stage/mask.h"
 #include "stage/taps.h"
 
 /* With more weights than this, none may be live. */
@@ -18,6 +19,6 @@ FkStage *fk_stage_convolve (
     FkStage *source, const gint32 size[2], const FkBorder *border, const FkScalar *weights);
 
 /* Combines along one axis and then the other. A sum may have @weights for each, and is otherwise
- * the mean. */
+ * the mean. With a @demand, only what that reads is right. */
 FkStage *fk_stage_convolve_apart (FkStage *source, const gint32 size[2], const FkBorder *border,
-    FkCombine combine, const FkScalar *const weights[2]);
+    FkCombine combine, const FkScalar *const weights[2], const FkDemand *demand);

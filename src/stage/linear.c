@@ -61,6 +61,7 @@ static Kernel coarsen (FkGraph *graph, const Kernel *kernel, const gint32 step[2
 typedef struct {
   Kernel rows[2]; /* One for each axis. */
   double level;   /* If not zero, the result is rounded to 8 bits, of which this is the last. */
+  FkMask *mask;
 } Blur;
 
 static FkStage *blur_plane (const FkPlane *plane, gconstpointer data)
@@ -80,11 +81,13 @@ static FkStage *blur_plane (const FkPlane *plane, gconstpointer data)
     weights[FK_AXIS_Y] = fk_weights_round (source->graph, weights[FK_AXIS_Y], size[FK_AXIS_Y]);
   else if (blur->level > 0 && size[FK_AXIS_Y] > FK_MAX_SMALL_SIDE)
     source = fk_stage_round_samples (source, blur->level);
-  return fk_stage_convolve_apart (source, size, &plane->border, FK_COMBINE_SUM, weights);
+  const FkDemand demand = { blur->mask,
+    { plane->step[FK_AXIS_X], plane->step[FK_AXIS_Y] << plane->is_field } };
+  return fk_stage_convolve_apart (source, size, &plane->border, FK_COMBINE_SUM, weights, &demand);
 }
 
 FkStage *fk_linear_blur (FkStage *source, const gint32 size[2], const FkBorder *border,
-    const FkScalar *sigma, FkPrecision precision)
+    const FkScalar *sigma, FkPrecision precision, FkMask *mask)
 {
   const FkPicture *picture = &source->picture;
   Blur *blur = fk_graph_alloc (source->graph, sizeof *blur);
@@ -94,6 +97,7 @@ FkStage *fk_linear_blur (FkStage *source, const gint32 size[2], const FkBorder *
     if (sigma && (axis == FK_AXIS_X || size[FK_AXIS_Y] != size[FK_AXIS_X]))
       blur->rows[axis].weights = fk_gaussian_get_weights (source->graph, size[axis], sigma);
   }
+  blur->mask = mask;
   if (precision == FK_PRECISION_ROUGH)
     blur->level = (picture->space == FK_SPACE_YUV ? picture->yuv.luma_span : picture->white) / 255;
   return fk_stage_filter_planes (

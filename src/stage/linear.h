@@ -5,10 +5,12 @@
 
 #include "ir/power.h"
 #include "stage/border.h"
+#include "stage/mask.h"
 
-/* Blurs by a Gaussian over a rectangle of odd @size, or takes its mean if @sigma is NULL. */
+/* Blurs by a Gaussian over a rectangle of odd @size, or takes its mean if @sigma is NULL. With a
+ * @mask, the result is right only inside that. */
 FkStage *fk_linear_blur (FkStage *source, const gint32 size[2], const FkBorder *border,
-    const FkScalar *sigma, FkPrecision precision);
+    const FkScalar *sigma, FkPrecision precision, FkMask *mask);
 
 /* @weights fill a rectangle of odd @size, row by row, and last as long as the graph. */
 FkStage *fk_linear_convolve (

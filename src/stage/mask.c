@@ -1,17 +1,32 @@
-/* The rectangles' edges cut the picture into cells, each wholly inside or outside. The feed has the
- * cell of each column, that of each row, the extent of each pair of rows, and then a byte for each
- * cell. An extent is the first pair of columns with a pixel inside, and in its upper half the pair
- * after the last. So the pixels of a block of 2 by 2 share the test of it.
+/* The rectangles' edges cut the picture into cells, each wholly inside or outside. The feed has a
+ * coarse map, the cell of each column, that of each row, the extent of each pair of rows, and then
+ * a byte for each cell. An extent is the first pair of columns with a pixel inside, and in its
+ * upper half the pair after the last. So the pixels of a block of 2 by 2 share the test of it.
  * SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "stage/mask.h"
 
 #include "stage/channels.h"
+#include "stage/extension.h"
 #include "stage/feed.h"
 #include "stage/fields.h"
+#include "stage/sizes.h"
 #include "stage/yuv.h"
+
+/* The coarse map has a word for each row of its squares, with a bit for each that a rectangle comes
+ * near. The margin covers the pixels between a sample of any plane or field and its readers. */
+#define MAP_SIDE 32
+#define MAP_BYTES (MAP_SIDE * 4)
+#define MAP_MARGIN 32
+
+/* So many samples share a test of the map, so that the samples of a cell can share their work. With
+ * the longest step between samples, those rows still lie in one square. */
+#define GATE_WIDTH 16
+#define GATE_HEIGHT 8
+#define LEAST_MAP_SHIFT 6
 
 struct FkMask {
   gint32 size[2];
+  gint32 map_shifts[2]; /* A square of the map has two to these powers as its sides. */
   FkFeed *feed;
 };
 
@@ -22,15 +37,19 @@ static gint32 count_row_pairs (const FkMask *mask)
 
 static gsize count_index_bytes (const FkMask *mask)
 {
-  return (gsize) (mask->size[0] + mask->size[1] + count_row_pairs (mask)) * sizeof (gint32);
+  return (gsize) (MAP_SIDE + mask->size[0] + mask->size[1] + count_row_pairs (mask)) *
+      sizeof (gint32);
 }
 
 FkMask *fk_mask_new (const FkStage *stage)
 {
   FkMask *mask = fk_graph_alloc (stage->graph, sizeof *mask);
 
-  mask->size[0] = stage->picture.size[0];
-  mask->size[1] = stage->picture.size[1];
+  for (FkAxis axis = 0; axis < 2; axis++) {
+    mask->size[axis] = stage->picture.size[axis];
+    mask->map_shifts[axis] =
+        MAX ((gint32) g_bit_storage ((gulong) (mask->size[axis] - 1) / MAP_SIDE), LEAST_MAP_SHIFT);
+  }
   mask->feed = fk_feed_new (
       stage->graph, count_index_bytes (mask) + (gsize) mask->size[0] * (gsize) mask->size[1]);
   fk_mask_set (mask, NULL, 0);
@@ -72,6 +91,21 @@ static void find_extents (
   }
 }
 
+static gint32 find_square (const FkMask *mask, FkAxis axis, gint32 position)
+{
+  return MIN (MAX (position, 0) >> mask->map_shifts[axis], MAP_SIDE - 1);
+}
+
+static void mark_squares (const FkMask *mask, const FkRect *r, guint32 map[MAP_SIDE])
+{
+  gint32 left = find_square (mask, FK_AXIS_X, (gint32) r->x - MAP_MARGIN);
+  gint32 right = find_square (mask, FK_AXIS_X, (gint32) (r->x + r->width) + MAP_MARGIN);
+  gint32 bottom = find_square (mask, FK_AXIS_Y, (gint32) (r->y + r->height) + MAP_MARGIN);
+
+  for (gint32 y = find_square (mask, FK_AXIS_Y, (gint32) r->y - MAP_MARGIN); y <= bottom; y++)
+    map[y] |= (2u << right) - (1u << left);
+}
+
 /* Each rectangle marks its corners, and running sums then count the rectangles over each cell. */
 void fk_mask_set (FkMask *mask, const FkRect *rectangles, guint count)
 {
@@ -90,6 +124,9 @@ void fk_mask_set (FkMask *mask, const FkRect *rectangles, guint count)
   }
 
   gint32 *index = fk_feed_rewrite (mask->feed, count_index_bytes (mask) + columns * rows);
+  for (guint i = 0; i < count; i++)
+    mark_squares (mask, &rectangles[i], (guint32 *) index);
+  index += MAP_SIDE;
   for (gint32 x = 0; x < mask->size[0]; x++)
     *index++ = xs[x];
   for (gint32 y = 0; y < mask->size[1]; y++)
@@ -110,21 +147,87 @@ void fk_mask_set (FkMask *mask, const FkRect *rectangles, guint count)
 static FkValue is_masked (FkLowering *lowering, FkMask *mask, FkValue x, FkValue y)
 {
   FkBuilder *b = lowering->b;
-  FkValue column = fk_feed_read (lowering, mask->feed, fk_ir_affine (b, x, 4, 0), 4);
-  FkValue row = fk_feed_read (lowering, mask->feed, fk_ir_affine (b, y, 4, 4 * mask->size[0]), 4);
+  FkValue column = fk_feed_read (lowering, mask->feed, fk_ir_affine (b, x, 4, MAP_BYTES), 4);
+  FkValue row =
+      fk_feed_read (lowering, mask->feed, fk_ir_affine (b, y, 4, MAP_BYTES + 4 * mask->size[0]), 4);
   FkValue cell =
       fk_ir_iclamp (b, fk_ir_iadd (b, row, column), 0, mask->size[0] * mask->size[1] - 1);
   FkValue byte = fk_feed_read (
       lowering, mask->feed, fk_ir_affine (b, cell, 1, (gint32) count_index_bytes (mask)), 1);
   FkValue across = fk_ir_floor_div (b, x, 2), down = fk_ir_floor_div (b, y, 2);
-  FkValue extent = fk_feed_read (
-      lowering, mask->feed, fk_ir_affine (b, down, 4, 4 * (mask->size[0] + mask->size[1])), 4);
+  FkValue extent = fk_feed_read (lowering, mask->feed,
+      fk_ir_affine (b, down, 4, MAP_BYTES + 4 * (mask->size[0] + mask->size[1])), 4);
   FkValue is_before = fk_ir_ilt (b, across, fk_ir_field (b, extent, 0, 16));
   FkValue is_near = fk_ir_both (
       b, fk_ir_not (b, is_before), fk_ir_ilt (b, across, fk_ir_field (b, extent, 16, 16)));
   FkValue zero = fk_ir_int (b, 0);
 
   return fk_ir_ilt (b, zero, fk_ir_merge (b, is_near, byte, zero));
+}
+
+typedef struct {
+  FkStage stage;
+  FkDemand demand;
+  gint32 before, after;
+} Gate;
+
+static FkValue lower_square (FkLowering *lowering, const Gate *self, FkAxis axis, FkValue sample)
+{
+  FkBuilder *b = lowering->b;
+  FkValue position = fk_ir_affine (b, sample, self->demand.step[axis], 0);
+  FkValue shift = fk_size_get_count (lowering, &self->demand.mask->map_shifts[axis]);
+
+  return fk_ir_iclamp (b, fk_ir_sar (b, position, shift), 0, MAP_SIDE - 1);
+}
+
+/* Returns: @position / @count, as the same value for all the samples of a cell */
+static FkValue find_group (FkBuilder *b, FkValue position, gint32 count)
+{
+  gint32 phase = fk_strip_find (b, position, count).phase;
+  return fk_ir_floor_div (b, fk_ir_affine (b, position, 1, -phase), count);
+}
+
+static FkValue is_demanded (FkLowering *lowering, const Gate *self, FkPoint point)
+{
+  FkBuilder *b = lowering->b;
+  FkValue x = find_group (b, point.at[FK_AXIS_X], GATE_WIDTH);
+  FkValue y = find_group (b, point.at[FK_AXIS_Y], GATE_HEIGHT);
+  FkValue left =
+      lower_square (lowering, self, FK_AXIS_X, fk_ir_affine (b, x, GATE_WIDTH, -self->before));
+  FkValue right = lower_square (
+      lowering, self, FK_AXIS_X, fk_ir_affine (b, x, GATE_WIDTH, GATE_WIDTH - 1 + self->after));
+  FkValue row = lower_square (lowering, self, FK_AXIS_Y, fk_ir_affine (b, y, GATE_HEIGHT, 0));
+  FkValue word = fk_feed_read (lowering, self->demand.mask->feed, fk_ir_affine (b, row, 4, 0), 4);
+  FkValue up_to_right = fk_ir_shl (b, word, fk_ir_affine (b, right, -1, MAP_SIDE - 1));
+  FkValue between =
+      fk_ir_shr (b, up_to_right, fk_ir_iadd (b, left, fk_ir_affine (b, right, -1, MAP_SIDE - 1)));
+
+  return fk_ir_not (b, fk_ir_ieq (b, between, fk_ir_int (b, 0)));
+}
+
+/* A trial wants to know the samples that are read. */
+static FkPixel sample_gate (FkLowering *lowering, FkStage *stage, FkGroup group, FkPoint point)
+{
+  FkBuilder *b = lowering->b;
+  FkPixel pixel = fk_stage_sample (lowering, stage->source, group, point);
+  if (lowering->trial_depth > 0)
+    return pixel;
+
+  FkValue is_needed = is_demanded (lowering, (const Gate *) stage, point);
+  FK_FOR_EACH_PLACE (c, fk_picture_get_mask (&stage->picture, group))
+    pixel.v[c] = fk_ir_merge (b, is_needed, pixel.v[c], fk_ir_float (b, 0));
+  return pixel;
+}
+
+FkStage *fk_stage_gate (FkStage *source, const FkDemand *demand, gint32 before, gint32 after)
+{
+  if (!demand || !demand->mask || source->work.slots >= FK_MAX_READ_SLOTS)
+    return source;
+
+  Gate *self = fk_stage_new (source, sizeof *self, sample_gate, 0);
+  *self = (Gate){ self->stage, *demand, before, after };
+  self->stage.work.slots++;
+  return &self->stage;
 }
 
 typedef struct {

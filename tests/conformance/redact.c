@@ -113,6 +113,55 @@ static void test_only_the_regions_change (FkDevice *device, gconstpointer data)
   }
 }
 
+/* Returns: how many samples of @got differ from @input. Each of those must be that of @cover. */
+static guint count_covered (const Runner *runner, const Frame *cover)
+{
+  const Frame *input = runner->inputs[0], *got = runner->outputs[0];
+  const FkShape *shape = &input->shape;
+  guint count = 0;
+
+  for (guint c = 0; c < 3; c++) {
+    guint columns = shape->width / format_get_step_x (shape->format, c);
+    guint rows = shape->height / format_get_step_y (shape->format, c);
+
+    for (guint i = 0; i < columns * rows && !g_test_failed (); i++) {
+      guint x = i % columns, y = i / columns, sample = frame_get_sample (got, c, x, y);
+      if (sample == frame_get_sample (input, c, x, y))
+        continue;
+      if (sample != frame_get_sample (cover, c, x, y))
+        fail_case (&runner->as_case, "component %u at %u,%u is not the blur's", c, x, y);
+      count++;
+    }
+  }
+  return count;
+}
+
+/* A blur is skipped far from the regions, which these frames are large enough for. */
+static void test_blur_of_small_regions (FkDevice *device, gconstpointer data)
+{
+  static const char *const formats[] = { "NV12", "RGB", "I420 interlaced", "YUV9", "BGRA" };
+
+  for (guint round = 0; round < count_rounds (G_N_ELEMENTS (formats)); round++) {
+    g_autoptr (GRand) random = g_rand_new_with_seed (get_seed (round));
+    g_auto (GStrv) words = g_strsplit (formats[round % G_N_ELEMENTS (formats)], " ", 2);
+    g_autofree char *input = g_strdup_printf ("%s 448x272 %s", words[0], words[1] ?: "");
+    g_autoptr (Runner) runner = runner_new (device,
+        &(Setup){ round % 2 ? "redact:blur,size=48" : "redact:blur", { g_strstrip (input) },
+            { words[0] } },
+        NULL);
+    g_autoptr (Frame) cover = runner
+        ? run_plainly (round % 2 ? "blur:97,24" : "blur:33,8", runner->inputs[0], words[0], NULL)
+        : NULL;
+
+    for (guint frame = 0; cover && frame < 4; frame++) {
+      const FkRegion region = { g_rand_int (random) % 420, g_rand_int (random) % 250, 20, 20 };
+      fk_kernel_set_regions (runner->kernel, &region, 1);
+      runner_run (runner);
+      g_assert_cmpuint (count_covered (runner, cover), >, 350);
+    }
+  }
+}
+
 static void test_thousands_of_regions (FkDevice *device, gconstpointer data)
 {
   enum {
@@ -186,6 +235,7 @@ void add_redact_tests (void)
 {
   g_test_add_func ("/redact/covers-match-the-reference", test_covers_match_the_reference);
   add_device_test ("/redact/only-the-regions-change", test_only_the_regions_change, NULL);
+  add_device_test ("/redact/blur-of-small-regions", test_blur_of_small_regions, NULL);
   add_device_test ("/redact/thousands-of-regions", test_thousands_of_regions, NULL);
   add_device_test ("/redact/each-op-takes-its-own", test_each_op_takes_its_own_regions, NULL);
   add_device_test ("/redact/ops-after", test_ops_after, NULL);
