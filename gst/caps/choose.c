@@ -2,6 +2,7 @@
  * SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "caps/choose.h"
 
+#include "caps/attached.h"
 #include "caps/fixate.h"
 #include "caps/parse.h"
 #include "caps/refusal.h"
@@ -267,6 +268,7 @@ GstCaps *fk_path_choose_caps (
       continue;
     drop_defaults (gst_caps_get_structure (caps, 0), input_caps, taken);
     drop_light_levels (caps, input, taken);
+    fk_path_announce_attached (path, input, input_caps, caps);
     if (gst_pad_peer_query_accept_caps (pad, caps))
       return g_steal_pointer (&caps);
     if (!refusal) {

@@ -4,6 +4,7 @@
 
 #include <string.h>
 
+#include "caps/attached.h"
 #include "caps/parse.h"
 #include "memory/registry.h"
 
@@ -166,7 +167,9 @@ static GstStructure *carry_fields (
     const FkCapsPath *path, GstPadDirection direction, const GstStructure *fields, Leeway leeway)
 {
   const FkTraits *traits = fk_chain_get_traits (path->chain, path->output);
-  gboolean may_pass = traits->is_identity && fk_chain_count_outputs (path->chain) == 1;
+  gboolean may_pass = traits->is_identity;
+  for (guint i = 1; i < fk_chain_count_outputs (path->chain); i++)
+    may_pass &= fk_chain_get_traits (path->chain, i)->is_attached;
   gboolean keeps_size = traits->sizing == FK_SIZING_SAME || (may_pass && leeway < LEEWAY_SIZE);
   gboolean to_video = get_layout (path, direction) == FK_LAYOUT_VIDEO;
   FkShape from = { .layout = get_layout (path, opposite (direction)) };
@@ -174,6 +177,7 @@ static GstStructure *carry_fields (
   if (to_video && from.layout == FK_LAYOUT_VIDEO) {
     GstStructure *carried = gst_structure_copy (fields);
     gst_structure_set_name (carried, "carried");
+    fk_path_remove_attached (path, carried);
     if (leeway >= LEEWAY_FORMAT)
       gst_structure_remove_fields (carried, "format", "colorimetry", "chroma-site", NULL);
     if (leeway >= LEEWAY_ALL || traits->deinterlaces)

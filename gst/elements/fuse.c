@@ -340,7 +340,10 @@ static gboolean propose_allocation (GstFkFuse *self, GstQuery *query)
   runner->offered_metas = !runner->is_identity;
   if (runner->is_identity) {
     fk_output_pad_stop_pool (output);
-    return gst_pad_peer_query (self->source, query);
+    gboolean is_answered = gst_pad_peer_query (self->source, query);
+    return (!fk_runner_is_idle (runner) &&
+               fk_runner_amend_allocation (runner, self->input, query)) ||
+        is_answered;
   }
   /* The answer depends on downstream's stream, and on how many buffers it keeps. A failure is
    * reported when the first frame tries again. */

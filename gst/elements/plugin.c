@@ -2,6 +2,7 @@
  * SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "elements/elements.h"
 #include "log.h"
+#include "meta/attached.h"
 #include "meta/geometry.h"
 
 GST_DEBUG_CATEGORY (fk_debug);
@@ -10,6 +11,7 @@ static gboolean plugin_init (GstPlugin *plugin)
 {
   GST_DEBUG_CATEGORY_INIT (fk_debug, "fkfuse", 0, "Fused image kernels");
   fk_geometry_register_meta ();
+  fk_attached_register_meta ();
   return gst_element_register (plugin, "fkfuse", GST_RANK_NONE, gst_fk_fuse_get_type ()) &&
       gst_element_register (plugin, "fkbatch", GST_RANK_NONE, gst_fk_batch_get_type ()) &&
       gst_element_register (plugin, "fkmix", GST_RANK_NONE, gst_fk_mix_get_type ());

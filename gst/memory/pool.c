@@ -106,9 +106,13 @@ GstBufferPool *fk_pool_start (FkPoolRequest *request, GstQuery *answer)
 
 void fk_pool_propose (const FkPoolRequest *request, guint n_held, GstQuery *query)
 {
-  if (request->media.shape.layout == FK_LAYOUT_VIDEO) {
-    gst_query_add_allocation_meta (query, GST_VIDEO_META_API_TYPE, NULL);
-    gst_query_add_allocation_meta (query, GST_VIDEO_CROP_META_API_TYPE, NULL);
+  if (gst_query_get_n_allocation_pools (query) > 0) {
+    g_autoptr (GstBufferPool) theirs = NULL;
+    guint size, least, most;
+    gst_query_parse_nth_allocation_pool (query, 0, &theirs, &size, &least, &most);
+    gst_query_set_nth_allocation_pool (
+        query, 0, theirs, size, least + n_held, most ? MAX (most, least + n_held) : 0);
+    return;
   }
   /* NNStreamer's elements append their result to the buffer that they get from a pool. */
   if (request->media.shape.layout != FK_LAYOUT_VIDEO && request->media.kind == &fk_system_memory)
@@ -123,7 +127,7 @@ void fk_pool_propose (const FkPoolRequest *request, guint n_held, GstQuery *quer
     GstAllocator *allocator = NULL;
     gst_buffer_pool_config_get_params (config, NULL, &size, NULL, NULL);
     gst_buffer_pool_config_get_allocator (config, &allocator, NULL);
-    if (allocator)
+    if (allocator && gst_query_get_n_allocation_params (query) == 0)
       gst_query_add_allocation_param (query, allocator, &request->params);
   }
   gst_query_add_allocation_pool (query, pool, size, n_held, 0);

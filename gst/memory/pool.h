@@ -9,6 +9,6 @@
  * Returns: (nullable): an active pool, which is downstream's if that one suits */
 GstBufferPool *fk_pool_start (FkPoolRequest *request, GstQuery *answer);
 
-/* Answers the allocation query @query with the pool that kernels read fastest. @n_held says how
- * many of its buffers the element may keep at a time. */
+/* Answers the allocation query @query with the pool that kernels read fastest, unless downstream
+ * has given one. @n_held says how many of its buffers the element may keep at a time. */
 void fk_pool_propose (const FkPoolRequest *request, guint n_held, GstQuery *query);

@@ -2,6 +2,7 @@
  * SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "run/negotiate.h"
 
+#include "caps/attached.h"
 #include "caps/choose.h"
 #include "caps/parse.h"
 #include "memory/registry.h"
@@ -87,6 +88,13 @@ static FkShape get_widest_shape (const FkSetupInput *input)
   return shape;
 }
 
+/* An attached tensor is on the GPU if its frame is, before or after the chain. */
+static const FkMemoryKind *choose_attached_kind (const FkSetup *setup)
+{
+  const FkMemoryKind *kind = fk_setup_get_input (setup, 0)->media.kind;
+  return kind->feature ? kind : fk_setup_get_output (setup, 0)->media.kind;
+}
+
 gboolean fk_setup_negotiate (FkSetup *setup, GError **error)
 {
   if (!setup->compiled)
@@ -110,10 +118,12 @@ gboolean fk_setup_negotiate (FkSetup *setup, GError **error)
   path.inputs = path.n_inputs ? inputs : NULL;
   for (; path.output < setup->outputs->len; path.output++) {
     FkOutputPad *output = fk_setup_get_output (setup, path.output);
-    output->caps = fk_path_choose_caps (&path, output->pad, caps, inputs, error);
+    output->caps = output->pad
+        ? fk_path_choose_caps (&path, output->pad, caps, inputs, error)
+        : fk_path_get_attached_caps (&path, choose_attached_kind (setup), caps, inputs, error);
     if (!output->caps ||
         !fk_media_from_caps (&output->media, output->caps, output->traits->layout, error))
-      return fk_blame_pad (output->pad, error);
+      return output->pad && fk_blame_pad (output->pad, error);
     chosen[path.output] = fk_media_get_constraint (&output->media);
 
     FkResult result;
@@ -125,9 +135,12 @@ gboolean fk_setup_negotiate (FkSetup *setup, GError **error)
 
 gboolean fk_setup_is_identity (const FkSetup *setup)
 {
-  if (setup->kind != FK_ELEMENT_FUSE || !setup->compiled || setup->outputs->len > 1 ||
-      setup->device->kernel_file)
+  if (setup->kind != FK_ELEMENT_FUSE || !setup->compiled || setup->device->kernel_file)
     return FALSE;
+  for (guint i = 1; i < setup->outputs->len; i++) {
+    if (fk_setup_get_output (setup, i)->pad)
+      return FALSE;
+  }
   const FkSetupInput *input = fk_setup_get_input (setup, 0);
   const FkOutputPad *output = fk_setup_get_output (setup, 0);
   FkRect picture = fk_shape_get_picture (&input->shape);

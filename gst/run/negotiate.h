@@ -8,5 +8,6 @@
  * and so is safe from any thread. */
 gboolean fk_setup_negotiate (FkSetup *setup, GError **error);
 
-/* Returns: whether a buffer would come out of the negotiated @setup as it went in */
+/* Returns: whether a frame would come out of the negotiated @setup as it went in, and no tap has a
+ * pad */
 gboolean fk_setup_is_identity (const FkSetup *setup);

@@ -1,4 +1,4 @@
-/* Allocates a source pad's buffers.
+/* Allocates the buffers of an output.
  * SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "run/output.h"
 
@@ -67,8 +67,9 @@ static gboolean start_pool (
 
   FkPoolRequest request = { device, output->caps, output->media,
     .with_video_meta = gst_query_find_allocation_meta (query, GST_VIDEO_META_API_TYPE, NULL) };
-  if (feature) {
+  if (feature)
     fk_cuda_stream_replace (&request.stream, device->stream);
+  if (feature && output->pad) {
     /* An element that takes anything, such as filesink, maps the buffer and expects plain rows. */
     g_autoptr (GstCaps) taken = gst_pad_peer_query_caps (output->pad, NULL);
     request.is_unpadded = !request.with_video_meta && !fk_caps_name_feature (taken, feature) &&
@@ -85,7 +86,7 @@ static gboolean start_pool (
 
 gboolean fk_output_pad_start_pool (FkOutputPad *output, FkSharedDevice *device, GError **error)
 {
-  return output->pool || start_pool (output, device, TRUE, error);
+  return output->pool || start_pool (output, device, output->pad != NULL, error);
 }
 
 GstFlowReturn fk_output_pad_acquire (FkOutputPad *output, FkSharedDevice *device,
@@ -113,13 +114,30 @@ guint fk_output_pad_count_sources (const FkOutputPad *output)
   return output->n_held + items * (1 + output->n_held) + 1;
 }
 
-gint fk_chain_find_output (const FkChain *chain, GstPad *pad)
+const char *fk_pad_get_tap_name (GstPad *pad)
 {
-  if (!g_str_has_prefix (GST_PAD_NAME (pad), FK_TAP_PREFIX))
-    return 0;
-  for (guint i = 1; i < fk_chain_count_outputs (chain); i++) {
-    if (g_str_equal (fk_chain_get_tap_name (chain, i), GST_PAD_NAME (pad) + strlen (FK_TAP_PREFIX)))
+  const char *name = GST_PAD_NAME (pad);
+  return g_str_has_prefix (name, FK_TAP_PREFIX) ? name + strlen (FK_TAP_PREFIX) : NULL;
+}
+
+gint fk_chain_find_tap (const FkChain *chain, const char *name, gboolean is_attached)
+{
+  for (guint i = 0; i < fk_chain_count_outputs (chain); i++) {
+    if (g_strcmp0 (fk_chain_get_tap_name (chain, i), name) == 0 &&
+        fk_chain_get_traits (chain, i)->is_attached == is_attached)
       return (gint) i;
   }
   return -1;
+}
+
+char *fk_chain_describe_taps (const FkChain *chain, gboolean is_attached)
+{
+  GString *text = g_string_new (NULL);
+  for (guint i = 1; i < fk_chain_count_outputs (chain); i++) {
+    if (fk_chain_get_traits (chain, i)->is_attached == is_attached) {
+      g_string_append_printf (
+          text, "%s \"%s\"", text->len ? "," : "only", fk_chain_get_tap_name (chain, i));
+    }
+  }
+  return g_string_free (text->len ? text : g_string_append (text, "none"), FALSE);
 }

@@ -1,4 +1,4 @@
-/* A source pad that a kernel writes to, with its caps and its pool.
+/* An output of a kernel, for a source pad or to be attached, with its caps and its pool.
  * SPDX-License-Identifier: LGPL-2.1-or-later */
 #pragma once
 
@@ -7,7 +7,8 @@
 #define FK_TAP_PREFIX "src_"
 
 typedef struct {
-  GstPad *pad; /* The output holds a reference to it. */
+  GstPad *pad;      /* The output holds a reference to it. An attached tensor has none. */
+  const char *name; /* This is the tap's, or NULL for output 0. The pad or the chain owns it. */
   const FkTraits *traits;
   GstCaps *caps; /* They are NULL until they are chosen. */
   FkMedia media;
@@ -43,5 +44,18 @@ GstFlowReturn fk_output_pad_acquire (FkOutputPad *output, FkSharedDevice *device
 /* Returns: how many input buffers keep-source holds for @output, downstream and in its history */
 guint fk_output_pad_count_sources (const FkOutputPad *output);
 
+/* Returns: (nullable): the name of the tap that the source pad @pad stands for */
+const char *fk_pad_get_tap_name (GstPad *pad);
+
+/* Returns: the output of @chain that is the tap @name, if that is made by `attach` just when
+ * @is_attached says so; 0 for no name; or else -1 */
+gint fk_chain_find_tap (const FkChain *chain, const char *name, gboolean is_attached);
+
+/* Returns: for a message, "none", or "only" and the names of the taps of one sort */
+char *fk_chain_describe_taps (const FkChain *chain, gboolean is_attached);
+
 /* Returns: the output of @chain that the source pad @pad stands for, or -1 if it has no such tap */
-gint fk_chain_find_output (const FkChain *chain, GstPad *pad);
+static inline gint fk_chain_find_output (const FkChain *chain, GstPad *pad)
+{
+  return fk_chain_find_tap (chain, fk_pad_get_tap_name (pad), FALSE);
+}

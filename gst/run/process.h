@@ -2,16 +2,7 @@
  * SPDX-License-Identifier: LGPL-2.1-or-later */
 #pragma once
 
-#include "run/update.h"
-
-/* This is the time of one step of the stream, in the output's segment. */
-typedef struct {
-  guint64 number; /* Expressions know it as `n`. */
-  const GstSegment *segment;
-  GstClockTime pts, duration;
-  GstClockTime position; /* A gap event gets this time. If it is none, no gap is sent. */
-  double period_seconds; /* Without a timestamp, `t` is the number times this. */
-} FkFrameTime;
+#include "run/launch.h"
 
 /* Updates the runner for @frames, which are in the order of their pads' numbers, runs its kernels
  * on them and pushes the results. It posts its own errors. It clears the buffers of @frames as soon

@@ -2,6 +2,7 @@
  * SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "run/properties.h"
 
+#include "run/detectors.h"
 #include "run/runner.h"
 
 #define MAX_THREADS 1024
@@ -72,6 +73,18 @@ static void dispatch_properties_changed (GObject *object, guint n_specs, GParamS
   parent_class->dispatch_properties_changed (object, n_specs, specs);
 }
 
+/* This is the signal through which fk_detect() reaches the element. */
+static gboolean add_detector (GstElement *element, const char *name, GClosure *closure)
+{
+  FkSettings *settings = &fk_runner_get (element)->settings;
+  GST_OBJECT_LOCK (element);
+  gboolean is_stopped = !settings->chain && GST_STATE_TARGET (element) <= GST_STATE_READY;
+  if (is_stopped)
+    fk_detectors_add (settings->detectors, name, closure);
+  GST_OBJECT_UNLOCK (element);
+  return is_stopped;
+}
+
 void fk_install_properties (GObjectClass *klass, FkElementKind kind)
 {
   const GParamFlags flags = G_PARAM_READWRITE | G_PARAM_STATIC_STRINGS;
@@ -125,6 +138,11 @@ void fk_install_properties (GObjectClass *klass, FkElementKind kind)
         "Drop the frames that would reach the sink too late; unless this is set, only in a chain "
         "from video to video that feeds no tap",
         TRUE, live);
+  }
+  if (kind != FK_ELEMENT_BATCH) {
+    g_signal_new_class_handler ("add-detector", G_TYPE_FROM_CLASS (klass),
+        G_SIGNAL_RUN_LAST | G_SIGNAL_ACTION, G_CALLBACK (add_detector), NULL, NULL, NULL,
+        G_TYPE_BOOLEAN, 2, G_TYPE_STRING, G_TYPE_CLOSURE);
   }
   klass->set_property = set_property;
   klass->get_property = get_property;

@@ -46,8 +46,8 @@ guint fk_runner_count_kept_sources (const FkRunner *self)
   return count;
 }
 
-gboolean fk_runner_propose_allocation (
-    FkRunner *self, FkInputPad *pad, guint n_queued, GstQuery *query)
+static gboolean propose (
+    FkRunner *self, FkInputPad *pad, guint n_queued, gboolean passes_through, GstQuery *query)
 {
   FkSharedDevice *device = self->settings.device;
   GstCudaStream *stream = self->setup && self->setup->device == device
@@ -66,8 +66,23 @@ gboolean fk_runner_propose_allocation (
   gboolean is_on_gpu = request.media.kind != &fk_system_memory;
   if (is_on_gpu && !device->context)
     return FALSE;
+  if (!passes_through && request.media.shape.layout == FK_LAYOUT_VIDEO) {
+    gst_query_add_allocation_meta (query, GST_VIDEO_META_API_TYPE, NULL);
+    gst_query_add_allocation_meta (query, GST_VIDEO_CROP_META_API_TYPE, NULL);
+  }
   fk_pool_propose (&request, n_held + (is_on_gpu ? FK_SYNC_HELD_BUFFERS : 0), query);
   return TRUE;
+}
+
+gboolean fk_runner_propose_allocation (
+    FkRunner *self, FkInputPad *pad, guint n_queued, GstQuery *query)
+{
+  return propose (self, pad, n_queued, FALSE, query);
+}
+
+gboolean fk_runner_amend_allocation (FkRunner *self, FkInputPad *pad, GstQuery *query)
+{
+  return propose (self, pad, 0, TRUE, query);
 }
 
 void fk_runner_release_buffers (FkRunner *self, const FkInputPad *drained)

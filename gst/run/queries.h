@@ -14,6 +14,10 @@ gboolean fk_runner_answer_query (FkRunner *self, GstPad *pad, GstQuery *query);
 gboolean fk_runner_propose_allocation (
     FkRunner *self, FkInputPad *pad, guint n_queued, GstQuery *query);
 
+/* The same for frames that pass through while a kernel reads them. Downstream has answered @query
+ * already, and only what that lacks is added. */
+gboolean fk_runner_amend_allocation (FkRunner *self, FkInputPad *pad, GstQuery *query);
+
 /* Returns: how many buffers of each pad keep-source holds. The caller holds the object lock. */
 guint fk_runner_count_kept_sources (const FkRunner *self);
 

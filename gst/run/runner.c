@@ -3,6 +3,7 @@
 #include "run/runner.h"
 
 #include "log.h"
+#include "run/detectors.h"
 
 static G_DEFINE_QUARK (fk_runner, runner)
 
@@ -15,13 +16,15 @@ static void free_runner (gpointer data)
     g_value_unset (&settings->values[i]);
   g_free (settings->source.text);
   fk_params_free (settings->params);
+  g_array_unref (settings->detectors);
   fk_changes_clear (&self->changes);
 }
 
 FkRunner *fk_runner_new (GstElement *element, FkElementKind kind, const FkRunnerClass *klass)
 {
   FkRunner *self = g_new (FkRunner, 1);
-  *self = (FkRunner){ element, klass, { element, kind, .params = fk_params_new () },
+  *self = (FkRunner){ element, klass,
+    { element, kind, .params = fk_params_new (), .detectors = fk_detectors_new () },
     { &self->settings }, .backend_in_use = "none" };
   g_object_set_qdata_full (G_OBJECT (element), runner_quark (), self, free_runner);
   return self;

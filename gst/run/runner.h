@@ -34,7 +34,7 @@ typedef struct {
   FkStreamSync *sync;
   FkReporter reporter;
   gboolean keep_source;
-  gboolean is_identity;   /* A buffer would come out as it went in. */
+  gboolean is_identity;   /* A frame would come out as it went in. */
   gboolean offered_metas; /* Upstream may send strides and crops that downstream cannot read. */
 } FkRunner;
 
@@ -59,4 +59,10 @@ FkStats fk_runner_sum_stats (const FkRunner *self);
 static inline gboolean fk_runner_passes_through (const FkRunner *self)
 {
   return self->is_identity && !self->offered_metas;
+}
+
+/* Returns: whether buffers pass through and get no tensor either, so that no kernel runs */
+static inline gboolean fk_runner_is_idle (const FkRunner *self)
+{
+  return fk_runner_passes_through (self) && self->setup->outputs->len == 1;
 }

@@ -57,7 +57,8 @@ typedef struct {
   GValue values[FK_PROP_STATS]; /* These are the properties that are never refused. */
   gboolean has_chosen_qos;      /* The user has set that property. */
   FkChainSource source;
-  FkParams *params; /* It has the names that were set. */
+  FkParams *params;  /* It has the names that were set. */
+  GArray *detectors; /* These never change while the element is started, and need no lock then. */
 
   FkChain *chain; /* This is the latest one that was granted, or NULL unless started. */
   /* Only a change of state or the streaming thread replaces it, so those need no lock to read it.

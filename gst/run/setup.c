@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "caps/parse.h"
+#include "run/detectors.h"
 
 static void clear_input (gpointer data)
 {
@@ -41,11 +42,14 @@ FkSetup *fk_setup_copy (const FkSetup *draft)
 {
   FkSetup *setup = new_empty (draft->kind, draft->device, draft->given);
   setup->kept = draft->kept;
+  setup->detectors = draft->detectors;
   for (guint i = 0; i < draft->inputs->len; i++)
     add_input (setup, *fk_setup_get_input (draft, i));
   g_array_append_vals (setup->outputs, draft->outputs->data, draft->outputs->len);
-  for (guint i = 0; i < setup->outputs->len; i++)
-    gst_object_ref (fk_setup_get_output (setup, i)->pad);
+  for (guint i = 0; i < setup->outputs->len; i++) {
+    if (fk_setup_get_output (setup, i)->pad)
+      gst_object_ref (fk_setup_get_output (setup, i)->pad);
+  }
   return setup;
 }
 
@@ -65,9 +69,16 @@ FkSetup *fk_setup_new (
     gboolean is_tap = g_str_has_prefix (GST_PAD_NAME (link->data), FK_TAP_PREFIX);
     if (is_tap && purpose != FK_SETUP_TO_START && !gst_pad_is_linked (link->data))
       continue;
-    FkOutputPad output = { gst_object_ref (link->data), .is_discont = is_tap };
+    FkOutputPad output = { gst_object_ref (link->data), fk_pad_get_tap_name (link->data),
+      .is_discont = is_tap };
     g_array_append_val (setup->outputs, output);
   }
+  for (guint i = 1; i < fk_chain_count_outputs (setup->given); i++) {
+    FkOutputPad output = { .name = fk_chain_get_tap_name (setup->given, i) };
+    if (fk_chain_get_traits (setup->given, i)->is_attached)
+      g_array_append_val (setup->outputs, output);
+  }
+  setup->detectors = settings->detectors;
   if (setup->kind != FK_ELEMENT_FUSE)
     setup->kept = settings->kept;
   /* A mix has the rate of its fastest pad, whichever that is now. */
@@ -115,21 +126,34 @@ FkOutputPad *fk_setup_find_output (const FkSetup *setup, const GstPad *pad)
   return NULL;
 }
 
+FkOutputPad *fk_setup_find_attached (const FkSetup *setup, const char *name)
+{
+  for (guint i = 0; setup && i < setup->outputs->len; i++) {
+    FkOutputPad *output = fk_setup_get_output (setup, i);
+    if (!output->pad && g_str_equal (output->name, name))
+      return output;
+  }
+  return NULL;
+}
+
 /* Refuses a chain that the element can never run, or with @is_part one that a mix's pad cannot. */
 static gboolean check_chain (
     FkElementKind kind, const FkChain *chain, gboolean is_part, GError **error)
 {
   const FkTraits *traits = fk_chain_get_traits (chain, 0);
   gboolean has_taps = fk_chain_count_outputs (chain) > 1, is_batch = kind == FK_ELEMENT_BATCH;
+  gboolean needs_pads = FALSE;
+  for (guint i = 1; i < fk_chain_count_outputs (chain); i++)
+    needs_pads |= !fk_chain_get_traits (chain, i)->is_attached;
   const char *fault = NULL;
   if (is_part && (traits->batching != FK_BATCHING_NONE || traits->uses_regions)) {
     fault = "a pad's chain cannot have rois, redact, crops, tiles or history; put that after the "
             "expr, or in an fkfuse in front of the pad";
-  } else if (kind == FK_ELEMENT_MIX && has_taps) {
+  } else if (kind == FK_ELEMENT_MIX && (is_part ? has_taps : needs_pads)) {
     fault = "fkmix has one output, so its chains cannot have a tap; put the tap in an fkfuse "
             "before or after it";
   } else if (is_batch && has_taps) {
-    fault = "fkbatch has one output, so its chain cannot have a tap; "
+    fault = "fkbatch has one output, so its chain cannot have a tap or attach one; "
             "put the tap in an fkfuse in front of the pad";
   } else if (is_batch && traits->batching == FK_BATCHING_HISTORY) {
     if (traits->layout != FK_LAYOUT_CTHW)
@@ -147,10 +171,14 @@ static gboolean check_chain (
   return !fault;
 }
 
+static gint find_output (const FkChain *chain, const FkOutputPad *output)
+{
+  return fk_chain_find_tap (chain, output->name, !output->pad);
+}
+
 static gint compare_taps (gconstpointer a, gconstpointer b, gpointer chain)
 {
-  return fk_chain_find_output (chain, ((const FkOutputPad *) a)->pad) -
-      fk_chain_find_output (chain, ((const FkOutputPad *) b)->pad);
+  return find_output (chain, a) - find_output (chain, b);
 }
 
 /* Puts the outputs in the chain's order. Returns: (nullable): the chain with only their taps */
@@ -158,23 +186,19 @@ static FkChain *select_taps (FkSetup *setup, GError **error)
 {
   FkChain *chain = setup->given;
   g_array_sort_with_data (setup->outputs, compare_taps, chain);
-  GstPad *first = fk_setup_get_output (setup, 0)->pad;
-  if (fk_chain_find_output (chain, first) < 0) {
-    g_autoptr (GString) taps = g_string_new (NULL);
-    for (guint i = 1; i < fk_chain_count_outputs (chain); i++)
-      g_string_append_printf (
-          taps, "%s\"%s\"", i > 1 ? ", " : "", fk_chain_get_tap_name (chain, i));
+  const FkOutputPad *first = fk_setup_get_output (setup, 0);
+  if (find_output (chain, first) < 0) {
+    g_autofree char *taps = fk_chain_describe_taps (chain, FALSE);
     g_set_error (error, FK_ERROR, FK_ERROR_ARGUMENT,
-        "the pad %s has no tap: the chain has %s%s; add tap:%s to it, or release the pad",
-        GST_PAD_NAME (first), taps->len ? "only " : "none", taps->str,
-        GST_PAD_NAME (first) + strlen (FK_TAP_PREFIX));
+        "the pad %s has no tap: the chain has %s; add tap:%s to it, or release the pad",
+        GST_PAD_NAME (first->pad), taps, first->name);
     return NULL;
   }
   if (setup->outputs->len == fk_chain_count_outputs (chain))
     return fk_chain_ref (chain);
   const char *names[FK_MAX_OUTPUTS] = { NULL };
   for (guint i = 1; i < setup->outputs->len; i++)
-    names[i - 1] = GST_PAD_NAME (fk_setup_get_output (setup, i)->pad) + strlen (FK_TAP_PREFIX);
+    names[i - 1] = fk_setup_get_output (setup, i)->name;
   return fk_chain_keep_taps (chain, names);
 }
 
@@ -271,7 +295,7 @@ gboolean fk_setup_bind (FkSetup *setup, GError **error)
 {
   g_autoptr (FkChain) chain =
       check_chain (setup->kind, setup->given, FALSE, error) ? select_taps (setup, error) : NULL;
-  if (!chain)
+  if (!chain || !fk_detectors_check_chain (setup->detectors, chain, error))
     return FALSE;
   g_autoptr (GArray) missing = g_array_new (FALSE, FALSE, sizeof (guint));
   for (guint i = 0; i < setup->inputs->len;) {

@@ -27,8 +27,9 @@ typedef struct {
   FkSharedDevice *device;
   FkChain *given, *compiled; /* See FkKernelKey. The second is NULL while no input is known. */
   FkCarryOver kept;
-  GArray *inputs;  /* These are in the order of their numbers. */
-  GArray *outputs; /* Once the setup is bound, there is one for each output of the chain. */
+  const GArray *detectors; /* These are the element's. */
+  GArray *inputs;          /* These are in the order of their numbers. */
+  GArray *outputs;         /* Once the setup is bound, there is one for each output of the chain. */
   /* A mix has this many more inputs, for pads that it needs and has no frame of. They read the
    * first input again, and make zeros of it. */
   guint n_missing;
@@ -59,15 +60,22 @@ static inline FkOutputPad *fk_setup_get_output (const FkSetup *setup, guint inde
   return &g_array_index (setup->outputs, FkOutputPad, index);
 }
 
+/* Returns: a bit for each output */
+static inline guint16 fk_setup_get_output_mask (const FkSetup *setup)
+{
+  return (guint16) ((1U << setup->outputs->len) - 1);
+}
+
 /* Returns: how many inputs a kernel of the bound @setup has */
 static inline guint fk_setup_count_kernel_inputs (const FkSetup *setup)
 {
   return setup->kind == FK_ELEMENT_MIX ? setup->inputs->len + setup->n_missing : 1;
 }
 
-/* These return NULL if @setup is NULL or does not have the pad. */
+/* These return NULL if @setup is NULL or does not have the pad or the tensor. */
 FkSetupInput *fk_setup_find_input (const FkSetup *setup, const FkInputPad *pad);
 FkOutputPad *fk_setup_find_output (const FkSetup *setup, const GstPad *pad);
+FkOutputPad *fk_setup_find_attached (const FkSetup *setup, const char *name);
 
 /* Fits the chain to the pads: it reads their caps, drops those that have none, and makes the chain
  * to compile. Fails if the element can never run the chain, or cannot with these pads. */

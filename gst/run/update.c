@@ -23,7 +23,7 @@ static gboolean follow_context (
   const FkSharedDevice *device = self->settings.device;
   GstCudaContext *context = NULL;
   FkInputPad *foreign = NULL;
-  for (guint i = 0; device->context && !fk_runner_passes_through (self) && i < count; i++) {
+  for (guint i = 0; device->context && !fk_runner_is_idle (self) && i < count; i++) {
     if (!frames[i].buffer)
       continue;
     FkMemoryLocation location = fk_buffer_locate (frames[i].buffer, device);
@@ -115,7 +115,8 @@ static void adopt (FkRunner *self, FkSetup *setup)
   FkSetup *old = self->setup;
   for (guint i = 0; i < setup->outputs->len; i++) {
     FkOutputPad *output = fk_setup_get_output (setup, i);
-    FkOutputPad *before = fk_setup_find_output (old, output->pad);
+    FkOutputPad *before = output->pad ? fk_setup_find_output (old, output->pad)
+                                      : fk_setup_find_attached (old, output->name);
     if (before)
       fk_output_pad_inherit (output, before);
     if (before && old->device != setup->device)
@@ -151,7 +152,8 @@ static GstFlowReturn renegotiate (FkRunner *self, FkSetup *draft, GError **error
     g_clear_error (error);
   }
   gboolean is_identity = fk_setup_is_identity (setup);
-  if ((!is_identity || self->offered_metas) && !fk_setup_find_kernels (setup, self->kernels, error))
+  gboolean is_idle = is_identity && !self->offered_metas && setup->outputs->len == 1;
+  if (!is_idle && !fk_setup_find_kernels (setup, self->kernels, error))
     return GST_FLOW_NOT_NEGOTIATED;
 
   /* Who answers upstream's allocation query depends on whether buffers pass through. */
@@ -251,7 +253,7 @@ static GstFlowReturn update (FkRunner *self, FkInputFrame *frames, guint count, 
     return GST_FLOW_ERROR;
   for (guint i = 0; self->setup && i < self->setup->outputs->len; i++) {
     FkOutputPad *output = fk_setup_get_output (self->setup, i);
-    if (gst_pad_check_reconfigure (output->pad)) {
+    if (output->pad && gst_pad_check_reconfigure (output->pad)) {
       fk_output_pad_stop_pool (output);
       staleness = STALE_CAPS;
     }
@@ -262,7 +264,7 @@ static GstFlowReturn update (FkRunner *self, FkInputFrame *frames, guint count, 
     /* The negotiation that follows also answers the reconfigure events of new pads. */
     for (guint i = 0; i < draft->outputs->len; i++) {
       GstPad *pad = fk_setup_get_output (draft, i)->pad;
-      if (!fk_setup_find_output (self->setup, pad))
+      if (pad && !fk_setup_find_output (self->setup, pad))
         gst_pad_check_reconfigure (pad);
     }
     GstFlowReturn flow = renegotiate (self, draft, error);
@@ -270,7 +272,7 @@ static GstFlowReturn update (FkRunner *self, FkInputFrame *frames, guint count, 
       return flow;
     for (guint i = 0; i < count; i++)
       frames[i].input = fk_setup_find_input (self->setup, frames[i].pad);
-  } else if (staleness == STALE_KERNELS && !fk_runner_passes_through (self) &&
+  } else if (staleness == STALE_KERNELS && !fk_runner_is_idle (self) &&
       !fk_setup_find_kernels (self->setup, self->kernels, error)) {
     return GST_FLOW_ERROR;
   }
@@ -299,7 +301,7 @@ static gboolean announce_all (FkRunner *self)
 {
   for (guint i = 0; i < self->setup->outputs->len; i++) {
     FkOutputPad *output = fk_setup_get_output (self->setup, i);
-    if (output->is_announced || !output->caps)
+    if (!output->pad || output->is_announced || !output->caps)
       continue;
     if (is_refused (output))
       return FALSE;

@@ -5,8 +5,7 @@
  * safe from any thread, and leaves the thread's current CUDA context as it found it. */
 #pragma once
 
-#include <fkfuse/device.h>
-#include <fkfuse/shape.h>
+#include <fkfuse/kernel.h>
 #include <gst/gst.h>
 
 G_BEGIN_DECLS
@@ -175,5 +174,69 @@ FK_API gboolean fk_geometry_map_points (
  */
 FK_API gboolean fk_geometry_map_boxes (const FkGeometry *geometry, guint index, double *boxes,
     gsize n_boxes, gboolean clip, GError **error);
+
+/**
+ * fk_buffer_get_attached:
+ * @name: that of an `attach` in the chain of an element upstream
+ * @index: 0, or with `rois` the number of the batch
+ *
+ * The sample is for fk_tensor_new(), and its buffer for fk_geometry_new().
+ *
+ * Returns: (transfer none) (nullable): the tensor, valid as long as @buffer; %NULL past the last
+ */
+FK_API GstSample *fk_buffer_get_attached (GstBuffer *buffer, const char *name, guint index);
+
+/**
+ * FkDetection:
+ * @box: left, top, right and bottom, in the tensor's pixels
+ * @label: (nullable): in UTF-8; %NULL is "object"
+ * @item: the number of the tensor's item that the box lies in
+ * @detail: key points, an angle, corners or a matrix, all in the tensor's pixels too
+ *
+ * Start from zero bytes.
+ */
+typedef struct {
+  double box[4];
+  const char *label;
+  double score;
+  guint item;
+  FkRegionDetail detail;
+  gpointer reserved[4];
+} FkDetection;
+
+/**
+ * FkDetections:
+ *
+ * What a detector finds in one tensor. It lasts until the detector returns.
+ */
+typedef struct FkDetections FkDetections;
+
+/* Adds a copy of @detection. One that is malformed becomes an error on the bus. */
+FK_API void fk_detections_add (FkDetections *found, const FkDetection *detection);
+
+/**
+ * FkDetectFunc:
+ * @tensor: (transfer none): on the GPU if the frame is
+ * @geometry: (transfer none): tells how many of the tensor's items are valid
+ *
+ * Returns: %FALSE on failure. The frame is then dropped, and @error stops the pipeline.
+ */
+typedef gboolean (*FkDetectFunc) (FkTensor *tensor, const FkGeometry *geometry, FkDetections *found,
+    gpointer user_data, GError **error);
+
+/**
+ * fk_detect:
+ * @element: an fkfuse or an fkmix, which has not started
+ * @name: that of an `attach` in its chain. The element refuses any chain that has none.
+ * @destroy: (nullable): frees @user_data with the element, or at once on failure
+ * @error: %FK_ERROR_ARGUMENT if @element is another one, or has started
+ *
+ * Has the element's streaming thread call @func with each tensor @name, before it runs the rest of
+ * its chain. The detections become regions of the frame, for that chain and for later elements.
+ *
+ * Returns: %FALSE with @error set on failure
+ */
+FK_API gboolean fk_detect (GstElement *element, const char *name, FkDetectFunc func,
+    gpointer user_data, GDestroyNotify destroy, GError **error);
 
 G_END_DECLS

@@ -1,0 +1,17 @@
+/* A detector's results, on their way from a tensor to the metas of its frame.
+ * SPDX-License-Identifier: LGPL-2.1-or-later */
+#pragma once
+
+#include "meta/origin.h"
+
+/* A detection is a GstStructure with the fields of an ROI meta's "detection" param, and with the
+ * string "label", the guint "item", and "box": left, top, right and bottom. */
+
+/* Takes @found, which lie in the tensor that the last run made of @origin, to the coordinates of
+ * the whole buffer. It removes those of which nothing is in the picture, and those of items that
+ * are only padding. Fails if there is no way back from the tensor. */
+gboolean fk_detections_map (GPtrArray *found, const FkFrameOrigin *origin, GError **error);
+
+/* Gives the writable @buffer an ROI meta for each of the mapped detections @found, and an entry in
+ * its analytics meta if the build has those. */
+void fk_detections_write (const GPtrArray *found, GstBuffer *buffer);

@@ -1,0 +1,215 @@
+/* Acquires the outputs of a launch, maps its buffers, runs its kernels and describes the results.
+ * SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "run/launch.h"
+
+#include "meta/analytics.h"
+#include "meta/carry.h"
+#include "meta/geometry.h"
+#include "meta/regions.h"
+
+void fk_launch_clear (FkFrameLaunch *launch)
+{
+  for (guint i = 0; i < FK_MAX_OUTPUTS; i++) {
+    gst_clear_buffer (&launch->finished[i]);
+    g_clear_pointer (&launch->attached[i], g_ptr_array_unref);
+  }
+}
+
+static gboolean is_skipped (const FkFrameLaunch *launch, guint output)
+{
+  return launch->options.skipped_outputs >> output & 1;
+}
+
+guint fk_launch_set_regions (const FkFrameLaunch *launch, const FkInputFrame *frame, GError **error)
+{
+  gboolean uses_regions = FALSE, makes_batches = FALSE;
+  for (guint i = 0; i < launch->setup->outputs->len; i++) {
+    const FkTraits *traits = fk_setup_get_output (launch->setup, i)->traits;
+    uses_regions |= traits->uses_regions;
+    makes_batches |= traits->batching == FK_BATCHING_REGIONS && !is_skipped (launch, i);
+  }
+  if (!uses_regions)
+    return 1;
+  if (!fk_analytics_check_readable (frame->buffer, error))
+    return 0;
+  g_autoptr (GArray) regions = fk_regions_read (frame->buffer, &frame->input->shape);
+  guint count = fk_kernel_set_regions (
+      fk_input_frame_get_kernel (frame), (FkRegion *) regions->data, regions->len);
+  return makes_batches ? count : 1;
+}
+
+/* Takes as many of the @count waiting frames as one launch can. Those that do not fit into one
+ * batch go into the next. */
+static void select_frames (FkFrameLaunch *launch, guint count)
+{
+  launch->n_frames = count;
+  launch->n_shown = 0;
+  if (launch->setup->kind != FK_ELEMENT_BATCH) {
+    launch->shown[launch->n_shown++] = launch->frames[0];
+    return;
+  }
+  for (launch->n_frames = 0; launch->n_frames < count; launch->n_frames++) {
+    FkInputFrame *frame = launch->frames[launch->n_frames];
+    if (!fk_kernel_will_write (fk_input_frame_get_kernel (frame), 0))
+      continue;
+    if (launch->n_shown == launch->setup->kept.items)
+      return;
+    launch->shown[launch->n_shown++] = frame;
+  }
+}
+
+static GstFlowReturn acquire (const FkFrameLaunch *launch, GstBuffer **buffers, GError **error)
+{
+  const FkSetup *setup = launch->setup;
+  /* The pool of a branch that shuts down must not stop the other branches. */
+  gboolean must_go_on =
+      setup->outputs->len > 1 && !GST_PAD_IS_FLUSHING (launch->frames[0]->pad->pad);
+  GstFlowReturn flow = GST_FLOW_OK;
+  for (guint i = 0; launch->n_shown > 0 && flow == GST_FLOW_OK && i < setup->outputs->len; i++) {
+    if (!is_skipped (launch, i) &&
+        fk_kernel_will_write (fk_input_frame_get_kernel (launch->shown[0]), i)) {
+      flow = fk_output_pad_acquire (
+          fk_setup_get_output (setup, i), setup->device, must_go_on, &buffers[i], error);
+    }
+  }
+  return flow;
+}
+
+static gboolean map (
+    const FkFrameLaunch *launch, GstBuffer **buffers, FkLaunchBuffers *mapped, GError **error)
+{
+  const FkSharedDevice *device = launch->setup->device;
+  for (guint i = 0; !launch->is_last && i < mapped->n_inputs; i++) {
+    FkInputFrame *frame = launch->frames[i];
+    if (!fk_mapping_init (&mapped->inputs[i], frame->buffer, &frame->input->media,
+            &frame->input->shape, device, &frame->pad->gathered, error))
+      return fk_blame_pad (frame->pad->pad, error);
+  }
+  for (guint i = 0; i < mapped->n_outputs; i++) {
+    const FkMedia *media = &fk_setup_get_output (launch->setup, i)->media;
+    if (buffers[i] &&
+        !fk_mapping_init (
+            &mapped->outputs[i], buffers[i], media, &media->shape, device, NULL, error))
+      return FALSE;
+  }
+  return TRUE;
+}
+
+static gboolean run_kernel (
+    const FkFrameLaunch *launch, const FkLaunchBuffers *mapped, GError **error)
+{
+  FkFrame inputs[FK_MAX_INPUTS] = { 0 }, outputs[FK_MAX_OUTPUTS];
+  for (guint i = 0; i < fk_setup_count_kernel_inputs (launch->setup); i++)
+    inputs[i] = mapped->inputs[i < mapped->n_inputs ? i : 0].frame;
+  for (guint i = 0; i < mapped->n_outputs; i++)
+    outputs[i] = mapped->outputs[i].frame;
+  return fk_kernel_run (
+      fk_input_frame_get_kernel (launch->frames[0]), inputs, outputs, &launch->options, error);
+}
+
+/* Gives each kernel all of its frames at once, unless each frame has its own regions or history. */
+static gboolean run_batch (
+    const FkFrameLaunch *launch, const FkLaunchBuffers *mapped, GError **error)
+{
+  const FkOutputPad *output = fk_setup_get_output (launch->setup, 0);
+  gsize item_bytes = output->media.info.size / launch->setup->kept.items;
+  gboolean goes_singly = output->traits->uses_regions || output->traits->batching;
+  guint count = launch->n_frames;
+  g_autofree FkFrame *slots = g_new0 (FkFrame, 3 * count);
+  FkFrame *inputs = slots + count, *items = inputs + count;
+  for (guint i = 0, item = 0; item < launch->n_shown; i++) {
+    if (launch->frames[i] != launch->shown[item])
+      continue;
+    slots[i] = mapped->outputs->frame;
+    slots[i].data[0] = (guint8 *) slots[i].data[0] + item++ * item_bytes;
+  }
+  for (guint i = 0; goes_singly && i < count; i++) {
+    if (!fk_launch_set_regions (launch, launch->frames[i], error) ||
+        !fk_kernel_run (fk_input_frame_get_kernel (launch->frames[i]), &mapped->inputs[i].frame,
+            &slots[i], &launch->options, error))
+      return FALSE;
+  }
+  for (guint k = 0; !goes_singly && k < launch->runner->kernels->len; k++) {
+    const FkCachedKernel *cached = launch->runner->kernels->pdata[k];
+    guint n = 0;
+    for (guint i = 0; i < count; i++) {
+      inputs[n] = mapped->inputs[i].frame;
+      items[n] = slots[i];
+      n += launch->frames[i]->input->kernel == cached;
+    }
+    if (!fk_kernel_run_many (cached->kernel, inputs, items, n, &launch->options, error))
+      return FALSE;
+  }
+  gsize used = launch->n_shown * item_bytes;
+  return used == 0 ||
+      fk_stream_sync_zero (
+          launch->runner->sync, mapped->outputs, used, output->media.info.size - used, error);
+}
+
+static gboolean map_and_run (FkFrameLaunch *launch, GstBuffer **buffers, GError **error)
+{
+  FkStreamSync *sync = launch->runner->sync;
+  guint n_inputs = launch->n_frames, n_outputs = launch->setup->outputs->len;
+  g_autofree FkMapping *mappings = g_new0 (FkMapping, n_inputs + n_outputs);
+  FkLaunchBuffers mapped = { mappings, mappings + n_inputs, n_inputs, n_outputs };
+  gboolean has_run = map (launch, buffers, &mapped, error) &&
+      fk_stream_sync_begin (sync, &mapped, &launch->options, error) &&
+      (launch->setup->kind == FK_ELEMENT_BATCH ? run_batch : run_kernel) (launch, &mapped, error);
+  has_run = fk_stream_sync_end (sync, &mapped, has_run, error);
+  for (guint i = 0; i < n_inputs + n_outputs; i++)
+    fk_mapping_clear (&mappings[i]);
+  return has_run;
+}
+
+FkFrameOrigin fk_launch_get_origin (
+    const FkFrameLaunch *launch, const FkInputFrame *frame, guint index)
+{
+  const FkOutputPad *output = fk_setup_get_output (launch->setup, index);
+  const FkKernel *kernel = fk_input_frame_get_kernel (frame);
+  return (FkFrameOrigin){ frame->buffer, frame->pad->number, &frame->input->shape,
+    &frame->input->media.info, &output->media.info, kernel, index,
+    fk_kernel_get_result (kernel, index), output->traits->batching, &frame->input->kernel->log };
+}
+
+/* Gives @buffer, of output number @index, its times and its metas, and keeps it in @launch. */
+static void finish (FkFrameLaunch *launch, guint index, GstBuffer *buffer)
+{
+  const FkOutputPad *output = fk_setup_get_output (launch->setup, index);
+  g_autofree FkFrameOrigin *origins = g_new (FkFrameOrigin, launch->n_shown);
+  for (guint i = 0; i < launch->n_shown; i++)
+    origins[i] = fk_launch_get_origin (launch, launch->shown[i], index);
+  if (launch->setup->kind != FK_ELEMENT_BATCH && output->pad)
+    fk_metas_carry (buffer, origins);
+  if (fk_result_needs_geometry (
+          fk_kernel_get_result (fk_input_frame_get_kernel (launch->shown[0]), index)))
+    fk_geometry_add_meta (buffer, origins, launch->n_shown, launch->runner->keep_source);
+
+  buffer->pts = launch->time->pts;
+  buffer->duration = launch->time->duration;
+  if (GST_BUFFER_DURATION_IS_VALID (buffer))
+    buffer->duration *= MAX (output->traits->frames_per_result, 1);
+
+  if (output->pad) {
+    launch->finished[index] = gst_buffer_ref (buffer);
+    return;
+  }
+  if (!launch->attached[index])
+    launch->attached[index] = g_ptr_array_new_with_free_func ((GDestroyNotify) gst_sample_unref);
+  g_ptr_array_add (
+      launch->attached[index], gst_sample_new (buffer, output->caps, launch->time->segment, NULL));
+}
+
+GstFlowReturn fk_launch_run (FkFrameLaunch *launch, guint count, GError **error)
+{
+  GstBuffer *buffers[FK_MAX_OUTPUTS] = { NULL };
+  select_frames (launch, count);
+  GstFlowReturn flow = acquire (launch, buffers, error);
+  if (flow == GST_FLOW_OK && !map_and_run (launch, buffers, error))
+    flow = GST_FLOW_ERROR;
+  for (guint i = 0; i < launch->setup->outputs->len; i++) {
+    if (buffers[i] && flow == GST_FLOW_OK)
+      finish (launch, i, buffers[i]);
+    gst_clear_buffer (&buffers[i]);
+  }
+  return flow;
+}
