@@ -1,3 +1,15 @@
+core_sources = files(
+  'core/call.c',
+  'core/core.c',
+  'core/inputs.c',
+  'core/module.c',
+  'core/outputs.c',
+  'core/picture.c',
+  'core/raw.c',
+  'core/result.c',
+  'core/view.c',
+)
+
 subdir('fkfuse')
 
 # In a build folder the package is also found under gst/python, beside the plugin.

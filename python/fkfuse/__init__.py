@@ -1,14 +1,48 @@
-"""Hands the tensors of the fkfuse GStreamer element to PyTorch, NumPy and others, with no copy.
+"""Runs a line of image ops as one fused kernel, on arrays, images and video.
 
 SPDX-License-Identifier: LGPL-2.1-or-later
 
-    sample = appsink.emit("pull-sample")
-    boxes = model(torch.from_dlpack(fkfuse.tensor(sample)))
-    boxes = fkfuse.geometry(sample).boxes_to_source(boxes)
+    chain = fkfuse.Chain("letterbox:640x640|div:255|write:chw")
+    batch = chain(images)
 """
 
-from ._geometry import Geometry, Item, geometry
-from ._native import Error
-from ._tensor import Tensor, tensor
+from importlib import import_module
+from typing import TYPE_CHECKING
 
-__all__ = ["Error", "Geometry", "Item", "Tensor", "geometry", "tensor"]
+from ._chain import Chain
+from ._core import Error
+from ._geometry import Geometry, Item
+from ._pictures import Frame
+
+if TYPE_CHECKING:
+    from ._meta import geometry
+    from ._tensor import Tensor, tensor
+
+# These names are imported on first use, since their modules need more than NumPy.
+_HOMES = {
+    "Tensor": "_tensor",
+    "geometry": "_meta",
+    "tensor": "_tensor",
+}
+
+__all__ = [
+    "Chain",
+    "Error",
+    "Frame",
+    "Geometry",
+    "Item",
+    "Tensor",
+    "geometry",
+    "tensor",
+]
+
+
+def _import_name(name: str) -> object:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'fkfuse' has no attribute {name!r}")
+    globals()[name] = getattr(import_module(f".{_HOMES[name]}", __name__), name)
+    return globals()[name]
+
+
+if not TYPE_CHECKING:  # A type checker would then accept every name.
+    __getattr__ = _import_name

@@ -5,18 +5,17 @@ SPDX-License-Identifier: LGPL-2.1-or-later
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ._native import Error, ItemGeometry, address_of, call, library, own, wrap_buffer
+from ._core import Error
 
 if TYPE_CHECKING:
     from gi.repository import Gst
     from numpy.typing import ArrayLike, NDArray
-
-_NO_TIME = 2**64 - 1
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,7 +23,7 @@ class Item:
     """The origin of one item of a batch."""
 
     source: int
-    """The number of the input pad."""
+    """The number of the input pad, or of the picture in a call."""
     pts: int | None
     """The source frame's timestamp in nanoseconds, if it has one."""
     roi_index: int | None
@@ -37,19 +36,7 @@ class Item:
     """The source frame, if the element has keep-source=true."""
 
 
-def _read_item(item: ItemGeometry) -> Item:
-    return Item(
-        source=item.source,
-        pts=None if item.pts == _NO_TIME else item.pts,
-        roi_index=None if item.roi_index < 0 else item.roi_index,
-        source_width=item.source_width,
-        source_height=item.source_height,
-        to_source=np.array(item.to_source[:]).reshape(3, 3) if item.is_projective else None,
-        buffer=wrap_buffer(item.buffer) if item.buffer else None,
-    )
-
-
-def _copy_rows(rows: Any, length: int, layout: str) -> NDArray[np.float64]:
+def copy_rows(rows: Any, length: int, layout: str) -> NDArray[np.float64]:
     # PyTorch's tensors give NumPy nothing while they are on a GPU or track gradients.
     if hasattr(rows, "detach"):
         rows = rows.detach().cpu().double()
@@ -61,8 +48,15 @@ def _copy_rows(rows: Any, length: int, layout: str) -> NDArray[np.float64]:
     return array
 
 
+def _project(matrix: NDArray[np.float64], points: NDArray[np.float64]) -> NDArray[np.float64]:
+    x, y = points[..., :1], points[..., 1:]
+    with np.errstate(all="ignore"):
+        mapped = x * matrix[:, 0] + y * matrix[:, 1] + matrix[:, 2]
+        return np.asarray(mapped[..., :2] / mapped[..., 2:])
+
+
 class Geometry:
-    """The valid items of a result, made by `geometry()`.
+    """The valid items of a result, from `geometry()` or from a call with `geometry=True`.
 
     Positions have their origin at the corner of the first pixel.
     """
@@ -70,19 +64,12 @@ class Geometry:
     items: tuple[Item, ...]
     count: int
 
-    def __init__(self, address: int) -> None:
-        own(self, library.fk_geometry_free, address)
-        self._address = address
-        self.count = library.fk_geometry_get_count(address)
-        self.items = tuple(
-            _read_item(library.fk_geometry_get_item(address, i).contents) for i in range(self.count)
-        )
+    def __init__(self, items: Iterable[Item]) -> None:
+        self.items = tuple(items)
+        self.count = len(self.items)
 
     def __repr__(self) -> str:
         return f"fkfuse.Geometry(items={self.items})"
-
-    def __reduce__(self) -> str:
-        raise TypeError("a fkfuse.Geometry cannot be copied or pickled; take its items' to_source")
 
     def boxes_to_source(
         self, boxes: ArrayLike, item: int = 0, *, clip: bool = True
@@ -91,30 +78,23 @@ class Geometry:
 
         A box is left, top, right, bottom. `clip` cuts the results to the source frame.
         """
-        result = _copy_rows(boxes, 4, "left, top, right, bottom")
-        where = (self._address, self._check(item), result.ctypes.data)
-        call(library.fk_geometry_map_boxes, *where, result.size // 4, bool(clip))
-        return result
+        rows = copy_rows(boxes, 4, "left, top, right, bottom")
+        corners = _project(self._get_matrix(item), rows[..., [[0, 1], [2, 1], [0, 3], [2, 3]]])
+        result: NDArray[np.float64] = np.concatenate([corners.min(-2), corners.max(-2)], -1)
+        sides = [self.items[item].source_width, self.items[item].source_height]
+        return result.clip(0, sides * 2) if clip else result
 
     def points_to_source(self, points: ArrayLike, item: int = 0) -> NDArray[np.float64]:
         """Maps points, each x and y, in an item to its source."""
-        result = _copy_rows(points, 2, "x, y")
-        where = (self._address, self._check(item), result.ctypes.data)
-        call(library.fk_geometry_map_points, *where, result.size // 2)
-        return result
+        return _project(self._get_matrix(item), copy_rows(points, 2, "x, y"))
 
-    def _check(self, item: int) -> int:
+    def _get_matrix(self, item: int) -> NDArray[np.float64]:
         if not 0 <= item < self.count:
             raise IndexError(f"there is no item {item}; the count is {self.count}")
-        return int(item)
-
-
-def geometry(sample: Gst.Sample) -> Geometry:
-    """Returns the geometry of a tensor, or of a frame whose geometry the chain changed.
-
-    Raises `Error` for any other sample.
-    """
-    buffer = library.gst_sample_get_buffer(address_of(sample))
-    if not buffer:
-        raise Error("the sample has no buffer; give one that was pulled from an appsink")
-    return Geometry(call(library.fk_geometry_new, buffer))
+        matrix = self.items[item].to_source
+        if matrix is None:
+            raise Error(
+                f"no matrix takes item {item} back to its source, as a lens bends it or its box "
+                "was skipped; move a lens to a chain of its own"
+            )
+        return matrix

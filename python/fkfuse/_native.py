@@ -13,15 +13,13 @@ from typing import Any
 
 import gi
 
+from ._core import Error
+
 gi.require_version("Gst", "1.0")
 from gi.repository import GObject, Gst
 
 MAX_RANK = 16
 MEMORY_DEVICE = 2
-
-
-class Error(RuntimeError):
-    """The sample does not hold what was asked for, or the GPU failed."""
 
 
 class GError(ctypes.Structure):
@@ -72,8 +70,6 @@ _SIGNATURES: dict[str, tuple[Any, ...]] = {
     "fk_geometry_free": (None, c_void_p),
     "fk_geometry_get_count": (c_uint, c_void_p),
     "fk_geometry_get_item": (POINTER(ItemGeometry), c_void_p, c_uint),
-    "fk_geometry_map_points": (c_int, c_void_p, c_uint, c_void_p, c_size_t, _ERROR),
-    "fk_geometry_map_boxes": (c_int, c_void_p, c_uint, c_void_p, c_size_t, c_int, _ERROR),
     "gst_sample_get_buffer": (c_void_p, c_void_p),
     "gst_sample_set_buffer": (None, c_void_p, c_void_p),
     "g_error_free": (None, POINTER(GError)),

@@ -16,11 +16,27 @@ if python.found()
   package_dir = site_dir / 'fkfuse'
 endif
 
-foreach file : ['__init__.py', '_geometry.py', '_native.py', '_tensor.py', 'py.typed']
+python_files = [
+  '__init__.py',
+  '_arrays.py',
+  '_boxes.py',
+  '_chain.py',
+  '_core.pyi',
+  '_devices.py',
+  '_geometry.py',
+  '_meta.py',
+  '_native.py',
+  '_pictures.py',
+  '_results.py',
+  '_tensor.py',
+  '_variants.py',
+  'py.typed',
+]
+foreach file : python_files
   configure_file(input: file, output: file, copy: true, install_dir: package_dir)
 endforeach
 
-python_module = shared_module(
+capsule_module = shared_module(
   'capsule',
   'capsule.c',
   name_prefix: '_',
@@ -31,3 +47,23 @@ python_module = shared_module(
   install_dir: package_dir,
   install_rpath: rpath,
 )
+
+# One build of the extension serves every Python from 3.10, whichever one's headers it has.
+python_modules = [capsule_module]
+python_dep = python.found() ? python.dependency(required: false) : dependency('', required: false)
+if python_dep.found() and cc.check_header('Python.h', dependencies: python_dep)
+  python_modules += shared_module(
+    '_core',
+    core_sources,
+    name_prefix: '',
+    name_suffix: 'abi3.so',
+    include_directories: handoff_includes,
+    dependencies: [fkfuse_dep, python_dep.partial_dependency(compile_args: true, includes: true).as_system()],
+    gnu_symbol_visibility: 'hidden',
+    install: true,
+    install_dir: package_dir,
+    install_rpath: rpath,
+  )
+else
+  warning('The Python package needs the headers of Python 3.10 or later (python3-dev).')
+endif

@@ -1,4 +1,4 @@
-alias_target('product', fkc, fk_plugin, python_module)
+alias_target('product', fkc, fk_plugin, python_modules)
 
 is_searched = get_option('prefix') in ['/usr', '/usr/local']
 if is_searched

@@ -5,6 +5,8 @@ foreach name : ['docs', 'rooms', 'surface', 'fkc', 'install', 'handoff', 'torch'
   python_suites += {name: files('test_@0@.py'.format(name))}
 endforeach
 
+python_suites += {'chain': files('test_chain.py'), 'dlpack': files('test_chain_dlpack.py')}
+
 # The comparisons are a suite for each back end, as a GPU compiles a kernel for each of their sizes.
 foreach name : ['opencv', 'pillow', 'geometry', 'filters', 'colour', 'files']
   file = files('test_@0@.py'.format(name))

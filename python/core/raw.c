@@ -1,0 +1,134 @@
+/* Finds the planes of a named format in the arrays that hold them.
+ * SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "raw.h"
+
+/* A whole number of chroma rows in every format. */
+#define ROW_GROUP 4
+
+static gint64 count_bytes (const FkPyView *view)
+{
+  gint64 bytes = fk_type_get_bytes (view->type);
+
+  for (guint i = 0; i < view->rank; i++)
+    bytes *= view->sides[i];
+  return bytes;
+}
+
+/* Where one array holds several planes, they lie below each other in rows of the frame's width. */
+static gboolean find_size (FkShape *shape, const FkPyView *first, gboolean holds_all)
+{
+  FkPlaneSize planes[FK_MAX_PLANES];
+
+  if (first->rank < 2 || count_bytes (first) == 0) {
+    return fk_py_fail (
+        fk_py_error, "the frame's array does not tell its size; give size=(width, height)");
+  }
+  shape->width = (guint) MIN (first->sides[1], G_MAXINT);
+  shape->height = ROW_GROUP;
+  gint64 rows = first->sides[0];
+  if (holds_all && fk_shape_get_planes (shape, planes) > 1)
+    rows = count_bytes (first) * ROW_GROUP / (gint64) fk_shape_get_bytes (shape);
+  shape->height = (guint) MIN (rows, G_MAXINT);
+  return TRUE;
+}
+
+/* Returns: whether @view has the rows of the @count planes at @planes, with or without padding */
+static gboolean has_rows (const FkPyView *view, const FkPlaneSize *planes, guint count)
+{
+  gint64 rows = 0;
+
+  if (view->rank < 2 || view->sides[0] == 0)
+    return FALSE;
+  for (guint p = 0; p < count; p++) {
+    rows += (gint64) planes[p].rows;
+    if ((gint64) planes[p].row_bytes > count_bytes (view) / view->sides[0])
+      return FALSE;
+  }
+  return rows == view->sides[0];
+}
+
+/* Places the @count planes from number @first on in @view. */
+static gboolean place_planes (
+    FkPyPicture *picture, const FkPyView *view, const FkPlaneSize *planes, guint first, guint count)
+{
+  gboolean is_by_rows = has_rows (view, planes + first, count);
+  gint64 row_bytes = fk_py_view_get_packed_bytes (view, is_by_rows), needed_bytes = 0;
+  gint64 stride_bytes = is_by_rows && view->sides[0] > 1 ? view->strides_bytes[0] : row_bytes;
+
+  for (guint p = first; p < first + count; p++)
+    needed_bytes += (gint64) (planes[p].row_bytes * planes[p].rows);
+  if (!is_by_rows && count_bytes (view) != needed_bytes) {
+    g_autofree char *name = fk_shape_print (&picture->shape);
+    g_autofree char *sides = fk_py_view_print_sides (view);
+    return fk_py_fail (fk_py_error,
+        "array %u of the frame is %s of shape %s, but %s needs %" G_GINT64_FORMAT " bytes there; "
+        "check format= and size=",
+        first, fk_type_get_name (view->type), sides, name, needed_bytes);
+  }
+  if (row_bytes < 0 || stride_bytes < row_bytes) {
+    return fk_py_fail (fk_py_needs_copy,
+        "the frame cannot be read with these strides; give a contiguous copy of it");
+  }
+
+  guint8 *data = view->data;
+  for (guint p = first; p < first + count; p++) {
+    picture->frame.data[p] = data;
+    picture->frame.stride_bytes[p] = is_by_rows ? (gsize) stride_bytes : planes[p].row_bytes;
+    data += planes[p].rows * picture->frame.stride_bytes[p];
+  }
+  return TRUE;
+}
+
+static gboolean place_arrays (FkPyPicture *picture, const FkPyView *views, guint n_views)
+{
+  FkPlaneSize planes[FK_MAX_PLANES];
+  FkShape *shape = &picture->shape;
+
+  if (shape->layout == FK_LAYOUT_VIDEO && !shape->format)
+    return fk_py_fail (fk_py_error, "the frame has no format; give one such as NV12");
+  if (shape->width == 0 && !find_size (shape, views, n_views == 1))
+    return FALSE;
+
+  guint n_planes = fk_shape_get_planes (shape, planes);
+  if (n_views == 1)
+    return place_planes (picture, views, planes, 0, n_planes);
+  if (n_views != n_planes) {
+    return fk_py_fail (fk_py_error,
+        "the frame has %u arrays for %u planes; give one for each, or one for all", n_views,
+        n_planes);
+  }
+  for (guint p = 0; p < n_planes; p++) {
+    if (views[p].gpu != views[0].gpu)
+      return fk_py_fail (fk_py_error, "the frame's planes lie apart; move them to one device");
+    if (!place_planes (picture, &views[p], planes, p, 1))
+      return FALSE;
+  }
+  return TRUE;
+}
+
+gboolean fk_py_picture_init_raw (FkPyPicture *picture, PyObject *raw, gint gpu)
+{
+  g_autoptr (GError) error = NULL;
+  FkPyView views[FK_MAX_PLANES];
+  PyObject *handles;
+  const char *text;
+  FkRect window;
+
+  *picture = (FkPyPicture){ .axes = FK_LAYOUT_HWC };
+  if (!PyArg_ParseTuple (raw, "sO!(IIII)", &text, &PyList_Type, &handles, &window.x, &window.y,
+          &window.width, &window.height))
+    return FALSE;
+  if (!fk_shape_parse (text, &picture->shape, &error))
+    return fk_py_raise (error);
+  picture->shape.window = window;
+
+  Py_ssize_t count = PyList_Size (handles);
+  if (count < 1 || count > FK_MAX_PLANES)
+    return fk_py_fail (fk_py_error, "the frame has %zd arrays; give 1 to %d", count, FK_MAX_PLANES);
+  for (Py_ssize_t i = 0; i < count; i++) {
+    if (!fk_py_view_init (&views[i], PyList_GetItem (handles, i)))
+      return FALSE;
+  }
+  return fk_py_view_get_memory (views, gpu, &picture->frame.memory) &&
+      place_arrays (picture, views, (guint) count);
+}

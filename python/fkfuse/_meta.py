@@ -1,0 +1,47 @@
+"""A sample's geometry.
+
+SPDX-License-Identifier: LGPL-2.1-or-later
+"""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from ._core import Error
+from ._geometry import Geometry, Item
+from ._native import ItemGeometry, address_of, call, library, wrap_buffer
+
+if TYPE_CHECKING:
+    from gi.repository import Gst
+
+_NO_TIME = 2**64 - 1
+
+
+def _read_item(item: ItemGeometry) -> Item:
+    return Item(
+        source=item.source,
+        pts=None if item.pts == _NO_TIME else item.pts,
+        roi_index=None if item.roi_index < 0 else item.roi_index,
+        source_width=item.source_width,
+        source_height=item.source_height,
+        to_source=np.array(item.to_source[:]).reshape(3, 3) if item.is_projective else None,
+        buffer=wrap_buffer(item.buffer) if item.buffer else None,
+    )
+
+
+def geometry(sample: Gst.Sample) -> Geometry:
+    """Returns the geometry of a tensor, or of a frame whose geometry the chain changed.
+
+    Raises `Error` for any other sample.
+    """
+    buffer = library.gst_sample_get_buffer(address_of(sample))
+    if not buffer:
+        raise Error("the sample has no buffer; give one that was pulled from an appsink")
+    address = call(library.fk_geometry_new, buffer)
+    try:
+        numbers = range(library.fk_geometry_get_count(address))
+        return Geometry(_read_item(library.fk_geometry_get_item(address, i)[0]) for i in numbers)
+    finally:
+        library.fk_geometry_free(address)
