@@ -241,21 +241,30 @@ gboolean fk_offer_fixate_video (
   return TRUE;
 }
 
+static gboolean differ_only_in_size (const FkShape *asked, const FkShape *natural)
+{
+  if (natural->layout == FK_LAYOUT_PATCHES)
+    return asked->items == natural->items && asked->patch_values == natural->patch_values;
+  return asked->items == natural->items && asked->channels == natural->channels &&
+      asked->frames == natural->frames;
+}
+
 static gboolean check_dimensions (const FkOffer *offer, const char *dimensions, GError **error)
 {
   const FkShape *natural = &offer->natural.shape;
   FkShape asked = { .layout = natural->layout };
-  if (!fk_dimensions_parse (dimensions, &asked) || asked.channels != natural->channels ||
-      asked.items != natural->items || asked.frames != natural->frames) {
+  if (!fk_dimensions_parse (dimensions, &asked) || !differ_only_in_size (&asked, natural)) {
     g_autofree char *own = fk_dimensions_print (natural);
     g_set_error (error, FK_ERROR, FK_ERROR_SHAPE,
         "the chain writes a tensor of dimensions %s, but downstream asks for %s; "
-        "write:chw gives W:H:C:N, write:hwc gives C:W:H:N and write:cthw gives W:H:T:C:N",
+        "write:chw gives W:H:C:N, write:hwc gives C:W:H:N, write:cthw gives W:H:T:C:N and "
+        "write:patches gives values:patches:N",
         own, dimensions);
     return FALSE;
   }
   FkShape constraint = { .layout = asked.layout, .width = asked.width, .height = asked.height };
   constraint.type = natural->type;
+  constraint.patches = asked.patches;
   return fk_path_query (offer->path, offer->input, &constraint, &(FkResult){ 0 }, error);
 }
 
@@ -276,6 +285,9 @@ gboolean fk_offer_fixate_tensor (const FkOffer *offer, GstStructure *fields, GEr
 
   if (dimensions) {
     gst_structure_set (fields, "dimensions", G_TYPE_STRING, dimensions, NULL);
+    /* Without this, the dimensions would read as those of a picture whose last was left out. */
+    if (offer->natural.shape.layout == FK_LAYOUT_PATCHES)
+      gst_structure_set (fields, "rank", G_TYPE_INT, 3, NULL);
   } else if (refusal) {
     g_propagate_error (error, g_steal_pointer (&refusal));
   } else {

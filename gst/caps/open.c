@@ -193,7 +193,8 @@ static GstStructure *carry_fields (
   if (gst_structure_has_field (fields, "framerate"))
     gst_structure_set_value (carried, "framerate", gst_structure_get_value (fields, "framerate"));
   const char *dimensions = gst_structure_get_string (fields, "dimensions");
-  if (to_video && keeps_size && dimensions && fk_dimensions_parse (dimensions, &from)) {
+  if (to_video && keeps_size && dimensions && fk_dimensions_parse (dimensions, &from) &&
+      from.width) {
     gst_structure_set (
         carried, "width", G_TYPE_INT, from.width, "height", G_TYPE_INT, from.height, NULL);
   }

@@ -12,8 +12,9 @@
 gboolean fk_dimensions_parse (const char *text, FkShape *shape)
 {
   g_auto (GStrv) parts = g_strsplit (text, ":", MAX_RANK + 1);
-  gboolean is_clip = shape->layout == FK_LAYOUT_CTHW;
-  guint sizes[5] = { 1, 1, 1, 1, 1 }, rank = is_clip ? 5 : 4;
+  gboolean is_clip = shape->layout == FK_LAYOUT_CTHW,
+           has_patches = shape->layout == FK_LAYOUT_PATCHES;
+  guint sizes[5] = { 1, 1, 1, 1, 1 }, rank = is_clip ? 5 : has_patches ? 3 : 4;
   for (guint i = 0; parts[i]; i++) {
     /* NNStreamer writes the unused ranks as 1 or as 0. */
     gboolean is_used = i < rank;
@@ -24,25 +25,28 @@ gboolean fk_dimensions_parse (const char *text, FkShape *shape)
     if (is_used)
       sizes[i] = (guint) size;
   }
+  shape->items = sizes[rank - 1];
+  if (has_patches) {
+    shape->patch_values = sizes[0];
+    shape->patches = sizes[1];
+    return parts[0] != NULL;
+  }
   gboolean is_hwc = shape->layout == FK_LAYOUT_HWC;
   shape->width = sizes[is_hwc ? 1 : 0];
   shape->height = sizes[is_hwc ? 2 : 1];
   shape->frames = is_clip ? sizes[2] : 0;
   shape->channels = sizes[is_hwc ? 0 : rank - 2];
-  shape->items = sizes[rank - 1];
   return parts[0] != NULL;
 }
 
 char *fk_dimensions_print (const FkShape *shape)
 {
-  if (shape->layout == FK_LAYOUT_CTHW)
-    return g_strdup_printf ("%u:%u:%u:%u:%u", shape->width, shape->height, shape->frames,
-        shape->channels, shape->items);
-  if (shape->layout == FK_LAYOUT_CHW)
-    return g_strdup_printf (
-        "%u:%u:%u:%u", shape->width, shape->height, shape->channels, shape->items);
-  return g_strdup_printf (
-      "%u:%u:%u:%u", shape->channels, shape->width, shape->height, shape->items);
+  guint dimensions[FK_MAX_DIMENSIONS];
+  GString *text = g_string_new (NULL);
+
+  for (guint i = fk_shape_get_dimensions (shape, dimensions); i-- > 0;)
+    g_string_append_printf (text, "%u%s", dimensions[i], i > 0 ? ":" : "");
+  return g_string_free (text, FALSE);
 }
 
 static gboolean check_limit (const char *what, guint64 value, guint64 limit, GError **error)
@@ -73,8 +77,8 @@ static gboolean read_tensor (FkMedia *media, const GstStructure *fields, GError 
   }
   if (!fk_type_find (type, &shape->type)) {
     g_set_error (error, FK_ERROR, FK_ERROR_SHAPE,
-        "the tensor's caps have types=\"%s\"; use uint8, int8, uint16, int16, int32, float16 or "
-        "float32",
+        "the tensor's caps have types=\"%s\"; use uint8, int8, uint16, int16, int32, int64, "
+        "float16, bfloat16 or float32",
         type);
     return FALSE;
   }
@@ -284,5 +288,6 @@ gboolean fk_shape_equal (const FkShape *a, const FkShape *b)
       a->par_n == b->par_n && a->par_d == b->par_d && a->interlaced == b->interlaced &&
       a->bottom_first == b->bottom_first && a->one_field == b->one_field &&
       a->peak_nits == b->peak_nits && a->type == b->type && a->channels == b->channels &&
-      a->items == b->items && a->frames == b->frames && a->orientation == b->orientation;
+      a->items == b->items && a->frames == b->frames && a->patches == b->patches &&
+      a->patch_values == b->patch_values && a->orientation == b->orientation;
 }

@@ -13,6 +13,7 @@ enum {
   DL_CODE_INT,
   DL_CODE_UINT,
   DL_CODE_FLOAT,
+  DL_CODE_BFLOAT = 4,
 };
 
 enum {

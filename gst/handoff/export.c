@@ -20,6 +20,8 @@ static const guint8 type_codes[] = {
   [FK_TYPE_INT] = DL_CODE_INT,
   [FK_TYPE_HALF] = DL_CODE_FLOAT,
   [FK_TYPE_FLOAT] = DL_CODE_FLOAT,
+  [FK_TYPE_BFLOAT] = DL_CODE_BFLOAT,
+  [FK_TYPE_LONG] = DL_CODE_INT,
 };
 
 static DLTensor describe (const FkTensorInfo *info, Export *export)

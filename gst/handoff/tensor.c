@@ -4,11 +4,13 @@
 
 #include <string.h>
 
-/* The element's tensors have 4 dimensions, its clips 5. */
+/* The element's tensors have 4 dimensions, its clips 5, and its patches the 3 that their caps
+ * state as their rank. */
+#define PATCHES_RANK 3
 #define USUAL_RANK 4
 #define CLIP_RANK 5
 
-static gboolean parse_dimensions (const char *text, FkTensorInfo *info)
+static gboolean parse_dimensions (const char *text, guint least_rank, FkTensorInfo *info)
 {
   g_auto (GStrv) parts = g_strsplit (text, ":", FK_MAX_RANK + 1);
   guint rank = g_strv_length (parts);
@@ -17,7 +19,7 @@ static gboolean parse_dimensions (const char *text, FkTensorInfo *info)
   if (rank == 0 || rank > FK_MAX_RANK)
     return FALSE;
   /* NNStreamer may write the unused ranks as 0. */
-  while (rank > USUAL_RANK && g_str_equal (g_strstrip (parts[rank - 1]), "0"))
+  while (rank > least_rank && g_str_equal (g_strstrip (parts[rank - 1]), "0"))
     rank--;
 
   info->bytes = fk_type_get_bytes (info->type);
@@ -31,11 +33,11 @@ static gboolean parse_dimensions (const char *text, FkTensorInfo *info)
   }
 
   /* NNStreamer's elements may leave out trailing ones, or pad with them to 8 or 16 dimensions. */
-  if (rank > CLIP_RANK) {
-    while (rank > USUAL_RANK && sizes[rank - 1] == 1)
+  if (rank > CLIP_RANK || least_rank == PATCHES_RANK) {
+    while (rank > least_rank && sizes[rank - 1] == 1)
       rank--;
   }
-  info->rank = MAX (rank, USUAL_RANK);
+  info->rank = MAX (rank, least_rank);
   for (guint i = 0; i < info->rank; i++)
     info->shape[i] = (gint64) sizes[info->rank - 1 - i];
   return TRUE;
@@ -55,16 +57,19 @@ static gboolean parse_caps (const GstCaps *caps, FkTensorInfo *info, GError **er
   const char *format = gst_structure_get_string (fields, "format");
   const char *type = gst_structure_get_string (fields, "types");
   const char *dimensions = gst_structure_get_string (fields, "dimensions");
-  int n_tensors = 1;
+  int n_tensors = 1, rank = USUAL_RANK;
 
   gst_structure_get_int (fields, "num_tensors", &n_tensors);
+  gst_structure_get_int (fields, "rank", &rank);
   if ((format && !g_str_equal (format, "static")) || n_tensors != 1 || !type || !dimensions ||
-      !fk_type_find (type, &info->type) || !parse_dimensions (dimensions, info)) {
+      !fk_type_find (type, &info->type) ||
+      !parse_dimensions (dimensions, rank == PATCHES_RANK ? PATCHES_RANK : USUAL_RANK, info)) {
     g_autofree char *text = gst_caps_to_string (caps);
 
     g_set_error (error, FK_ERROR, FK_ERROR_SHAPE,
         "the caps %s are not those of one static tensor; they need num_tensors=1, dimensions "
-        "such as 224:224:3:1, and types of uint8, int8, uint16, int16, int32, float16 or float32",
+        "such as 224:224:3:1, and types of uint8, int8, uint16, int16, int32, int64, float16, "
+        "bfloat16 or float32",
         text);
     return FALSE;
   }

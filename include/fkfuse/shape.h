@@ -7,6 +7,7 @@
 G_BEGIN_DECLS
 
 #define FK_MAX_PLANES 4
+#define FK_MAX_DIMENSIONS 5
 #define FK_MAX_SIDE 32768
 #define FK_MAX_ITEMS 1024
 #define FK_MAX_TENSOR_CHANNELS 1024
@@ -44,7 +45,11 @@ typedef enum {
   FK_TYPE_INT,
   FK_TYPE_HALF,
   FK_TYPE_FLOAT,
+  FK_TYPE_BFLOAT,
+  FK_TYPE_LONG,
 } FkType;
+
+#define FK_N_TYPES (FK_TYPE_LONG + 1)
 
 /* Returns: the name that NumPy and tensor caps use, such as "float32" */
 FK_API const char *fk_type_get_name (FkType type);
@@ -56,7 +61,8 @@ typedef enum {
   FK_LAYOUT_VIDEO,
   FK_LAYOUT_CHW,
   FK_LAYOUT_HWC,
-  FK_LAYOUT_CTHW, /* A clip, which can be written and not read. */
+  FK_LAYOUT_CTHW,    /* A clip, which can be written and not read. */
+  FK_LAYOUT_PATCHES, /* Square patches, which can be written and not read. */
 } FkLayout;
 
 /* The five enums below have the numbers of their GStreamer namesakes. */
@@ -161,6 +167,8 @@ typedef struct {
  * of
  *   @height rounded up. Sizes and positions are those of the whole frame. A result that is still
  *   interlaced is one field too, and its @bottom_first says which.
+ * @patches: of each item of %FK_LAYOUT_PATCHES. Each has @patch_values numbers, and @width and
+ *   @height are those of the picture that they were cut from.
  * @orientation: of video or a tensor. The sizes, the window and regions are those of the stored
  *   picture. In a result, it is what is left to do: a picture that was turned upright has none.
  *
@@ -184,18 +192,19 @@ typedef struct {
   /* Tensors only. */
   FkType type;
   guint channels, items;
-  guint frames; /* Of a clip; else zero. */
+  guint frames; /* Of a clip, or of each patch; else zero. */
 
   FkOrientation orientation;
   gboolean bottom_first, one_field;
-  guint reserved[4];
+  guint patches, patch_values;
+  guint reserved[2];
 } FkShape;
 
 /**
  * FkPlaneSize:
  *
  * A tensor is one plane, whose rows are those of each channel of each item for chw, and those of
- * each item for hwc. A clip has those of each frame of each channel.
+ * each item for hwc. A clip has those of each frame of each channel. Patches have a row each.
  */
 typedef struct {
   gsize row_bytes; /* Without padding. */
@@ -204,6 +213,9 @@ typedef struct {
 
 /* Fills @planes for a valid @shape. Returns: the number of planes */
 FK_API guint fk_shape_get_planes (const FkShape *shape, FkPlaneSize planes[FK_MAX_PLANES]);
+/* Fills @dimensions for a tensor, outermost first: N, C, H, W for chw; N, H, W, C for hwc; N, C, T,
+ * H, W for a clip; and N, patches, values for patches. Returns: how many there are */
+FK_API guint fk_shape_get_dimensions (const FkShape *shape, guint dimensions[FK_MAX_DIMENSIONS]);
 /* Returns: the bytes of a frame of @shape without any padding */
 FK_API gsize fk_shape_get_bytes (const FkShape *shape);
 

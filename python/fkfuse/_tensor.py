@@ -90,6 +90,8 @@ class Tensor:
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
         """Gives NumPy a view of a tensor on the host, and a copy of one on a GPU."""
         on_host = self._dlpack_device == _DLPACK_HOST
+        if self.dtype == "bfloat16":
+            raise TypeError("NumPy has no bfloat16; take the tensor with torch.from_dlpack()")
         if copy is False and not (on_host and np.dtype(dtype or self.dtype) == self.dtype):
             raise ValueError(f"{self!r} needs a copy to become this array; leave out copy=False")
         host = self if on_host else self._copy_to_host()

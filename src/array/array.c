@@ -78,7 +78,7 @@ static FkArray *find_or_add (const FkArray *model)
 
 FkArray *fk_lazy_wrap (FkLazy *lazy, FkType type, FkMemory memory, gpointer data, gsize length)
 {
-  g_return_val_if_fail (lazy && (guint) type <= FK_TYPE_FLOAT, NULL);
+  g_return_val_if_fail (lazy && (guint) type < FK_N_TYPES, NULL);
   return add_array (&(FkArray){ lazy, .term = { FK_TERM_INPUT, .type = type }, .memory = memory,
       .data = data, .length = length });
 }
@@ -119,7 +119,7 @@ void fk_array_set_scalar (FkArray *scalar, double value)
 
 FkArray *fk_array_cast (FkArray *x, FkType type)
 {
-  g_return_val_if_fail (x && (guint) type <= FK_TYPE_FLOAT, NULL);
+  g_return_val_if_fail (x && (guint) type < FK_N_TYPES, NULL);
   return find_or_add (
       &(FkArray){ x->lazy, .term = { FK_TERM_CAST, .type = type }, .operands = { x } });
 }

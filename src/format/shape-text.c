@@ -5,7 +5,7 @@
 #include "format/colour.h"
 #include "format/type.h"
 
-static const char *const layouts[] = { [FK_LAYOUT_CHW] = "chw", "hwc", "cthw" };
+static const char *const layouts[] = { [FK_LAYOUT_CHW] = "chw", "hwc", "cthw", "patches" };
 
 /* GStreamer's names, by their flags. */
 static const char *const sites[] = { [FK_CHROMA_SITE_JPEG] = "jpeg",
@@ -90,7 +90,10 @@ static gboolean read_tensor_tag (const char *tag, FkShape *shape)
   if ((value = get_value (tag, "items=")))
     return read_count (value, &shape->items);
   if ((value = get_value (tag, "frames=")))
-    return shape->layout == FK_LAYOUT_CTHW && read_count (value, &shape->frames);
+    return shape->layout >= FK_LAYOUT_CTHW && read_count (value, &shape->frames);
+  if ((value = get_value (tag, "patches=")))
+    return shape->layout == FK_LAYOUT_PATCHES &&
+        read_pair (value, "xX", &shape->patches, &shape->patch_values);
   if (!fk_type_find_with_channels (tag, &shape->type, &channels))
     return FALSE;
   shape->channels = channels ? channels : shape->channels;
@@ -203,6 +206,8 @@ char *fk_shape_print (const FkShape *shape)
     g_string_append_printf (text, ",items=%u", shape->items);
   if (!is_video && shape->frames)
     g_string_append_printf (text, ",frames=%u", shape->frames);
+  if (!is_video && shape->patches)
+    g_string_append_printf (text, ",patches=%ux%u", shape->patches, shape->patch_values);
   if (shape->orientation && fk_orientation_get_name (shape->orientation))
     g_string_append_printf (text, ",orientation=%s", fk_orientation_get_name (shape->orientation));
   return g_string_free (text, FALSE);

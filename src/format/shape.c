@@ -48,13 +48,34 @@ guint fk_shape_get_planes (const FkShape *shape, FkPlaneSize planes[FK_MAX_PLANE
   if (shape->layout == FK_LAYOUT_VIDEO)
     return get_video_planes (shape, planes);
 
-  planes[0].row_bytes = (gsize) shape->width * fk_type_get_bytes (shape->type);
-  planes[0].rows = (gsize) shape->height * MAX (shape->items, 1) * MAX (shape->frames, 1);
-  if (shape->layout == FK_LAYOUT_HWC)
-    planes[0].row_bytes *= shape->channels;
-  else
-    planes[0].rows *= shape->channels;
+  guint dimensions[FK_MAX_DIMENSIONS], rank = fk_shape_get_dimensions (shape, dimensions);
+  guint first_in_row = rank - (shape->layout == FK_LAYOUT_HWC ? 2 : 1);
+  planes[0] = (FkPlaneSize){ fk_type_get_bytes (shape->type), 1 };
+  for (guint i = 0; i < rank; i++)
+    *(i < first_in_row ? &planes[0].rows : &planes[0].row_bytes) *= dimensions[i];
   return 1;
+}
+
+guint fk_shape_get_dimensions (const FkShape *shape, guint dimensions[FK_MAX_DIMENSIONS])
+{
+  g_return_val_if_fail (shape && shape->layout != FK_LAYOUT_VIDEO, 0);
+
+  guint rank = 0;
+  dimensions[rank++] = MAX (shape->items, 1);
+  if (shape->layout == FK_LAYOUT_PATCHES) {
+    dimensions[rank++] = shape->patches;
+    dimensions[rank++] = shape->patch_values;
+    return rank;
+  }
+  if (shape->layout != FK_LAYOUT_HWC)
+    dimensions[rank++] = shape->channels;
+  if (shape->layout == FK_LAYOUT_CTHW)
+    dimensions[rank++] = MAX (shape->frames, 1);
+  dimensions[rank++] = shape->height;
+  dimensions[rank++] = shape->width;
+  if (shape->layout == FK_LAYOUT_HWC)
+    dimensions[rank++] = shape->channels;
+  return rank;
 }
 
 gsize fk_shape_get_bytes (const FkShape *shape)

@@ -5,6 +5,7 @@
 
 #include "format/type.h"
 #include "ops/numbers.h"
+#include "ops/tensors.h"
 #include "stage/channels.h"
 
 /* Ultralytics pads with this gray, of a white of 255. */
@@ -40,12 +41,13 @@ static gboolean check_normalized (const FkContext *context, const FkCall *call, 
         "it would cut off the values that \"normalize\" has made negative; put \"clamp\" before "
         "\"normalize\", or give its bounds, as in clamp:-3,3");
   }
-  if (fk_call_is (call, "write") &&
+  if (fk_call_is (call, "write") && !fk_call_quantises (call) &&
       (written->layout == FK_LAYOUT_VIDEO || fk_type_is_integer (written->type))) {
     return fk_fail (error, FK_ERROR_ARGUMENT,
         "%s holds whole numbers, and \"normalize\" has made small fractions; write a tensor of "
-        "floats, as with write:chw,float or write:chw,half, or else scale the values with \"mul\" "
-        "or put \"round\" before it",
+        "floats, as with write:chw,float or write:chw,half, or else give the model's scale= and "
+        "zero=, "
+        "scale the values with \"mul\" or put \"round\" before it",
         written->layout == FK_LAYOUT_VIDEO ? "video" : fk_type_get_name (written->type));
   }
   return TRUE;

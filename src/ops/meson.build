@@ -35,6 +35,7 @@ fk_sources += files(
   'table.c',
   'tags.c',
   'tap.c',
+  'tensors.c',
   'value.c',
   'warp.c',
   'write.c',

@@ -5,6 +5,7 @@
 #include "ops/orient.h"
 #include "ops/outcome.h"
 #include "ops/table.h"
+#include "ops/tensors.h"
 #include "stage/channels.h"
 #include "stage/demosaic.h"
 #include "stage/source.h"
@@ -28,6 +29,10 @@ static gboolean check_read (const FkCall *call, FkTraits *traits, GError **error
     return fk_fail (error, FK_ERROR_ARGUMENT,
         "only a tensor takes \"white\"; for video write read:ushort or bits=");
   }
+  if (!is_tensor && fk_call_quantises (call)) {
+    return fk_fail (error, FK_ERROR_ARGUMENT,
+        "only a tensor takes \"scale\" and \"zero\"; for video use \"sub\" and \"mul\"");
+  }
   if (colorimetry->is_given && !fk_colorimetry_parse (colorimetry->text, &tags)) {
     g_autofree char *remedy = fk_suggest (colorimetry->text, fk_colorimetry_names);
     return fk_fail (
@@ -35,7 +40,8 @@ static gboolean check_read (const FkCall *call, FkTraits *traits, GError **error
   }
 
   traits->is_identity = (!type->is_given || (type->type == FK_TYPE_FLOAT && !type->channels)) &&
-      !colorimetry->is_given && !fk_call_get (call, "bits")->is_given && !orients;
+      !colorimetry->is_given && !fk_call_get (call, "bits")->is_given && !orients &&
+      !fk_call_quantises (call);
   if (orients)
     traits->sizing = FK_SIZING_DERIVED;
   return TRUE;
@@ -71,7 +77,7 @@ static FkStage *read_tensor (FkContext *context, const FkCall *call, GError **er
       context->graph, shape, context->input_buffer, fk_call_get (call, "white")->number);
   if (colorimetry->is_given)
     override_colorimetry (colorimetry->text, &stage->picture.colorimetry);
-  return stage;
+  return fk_tensor_dequantise (call, stage);
 }
 
 static FkStage *read_video (FkContext *context, const FkCall *call, GError **error)
@@ -161,7 +167,8 @@ const FkOp fk_read_ops[] = {
           { "orient", FK_PARAM_BOOLEAN, FK_PARAM_NAMED,
               .form = "true or false; by default, true for a tensor" },
           { "hdr", FK_PARAM_CHOICE, FK_PARAM_NAMED, .choices = FK_CHOICES ("auto", "keep") },
-          { "white", FK_PARAM_CONSTANT, FK_PARAM_NAMED, "255", .least = 1e-30, .most = 1e30 }),
+          { "white", FK_PARAM_CONSTANT, FK_PARAM_NAMED, "255", .least = 1e-30, .most = 1e30 },
+          FK_QUANTISING_PARAMS),
       check_read, apply_read },
   { { "demosaic", "Interpolate the colours of a Bayer mosaic", "demosaic:malvar", "rggb" },
       FK_PARAMS ({ "method", FK_PARAM_CHOICE, .choices = FK_CHOICES ("bilinear", "malvar") }),

@@ -6,7 +6,7 @@
 #include "ops/goal.h"
 #include "ops/orient.h"
 #include "ops/table.h"
-#include "stage/channels.h"
+#include "ops/tensors.h"
 
 static gboolean check_format (const FkArg *name, FkTraits *traits, GError **error)
 {
@@ -22,6 +22,7 @@ static gboolean check_format (const FkArg *name, FkTraits *traits, GError **erro
   g_ptr_array_add (names, "chw");
   g_ptr_array_add (names, "hwc");
   g_ptr_array_add (names, "cthw");
+  g_ptr_array_add (names, "patches");
   for (guint i = 0; fk_format_get (i); i++)
     if (fk_format_get (i)->model != FK_MODEL_BAYER)
       g_ptr_array_add (names, (gpointer) fk_format_get (i)->name);
@@ -37,7 +38,8 @@ static gboolean check_write (const FkCall *call, FkTraits *traits, GError **erro
 
   if (format->is_given && layout->is_given && !fk_format_find (format->text)) {
     return fk_fail (error, FK_ERROR_ARGUMENT,
-        "unknown type \"%s\"; use one of uchar, char, ushort, short, int, half or float",
+        "unknown type \"%s\"; use one of uchar, char, ushort, short, int, long, half, bfloat or "
+        "float",
         format->text);
   }
   if (format->is_given && !check_format (format, traits, error))
@@ -62,7 +64,7 @@ static gboolean check_write (const FkCall *call, FkTraits *traits, GError **erro
   if (traits->layout == FK_LAYOUT_VIDEO && traits->batching != FK_BATCHING_NONE)
     return fk_fail (error, FK_ERROR_ARGUMENT,
         "video cannot hold a batch; end the chain with write:chw or write:hwc, for a tensor");
-  return TRUE;
+  return fk_tensor_check_write (call, traits, error);
 }
 
 static gboolean has_depth (const FkFormat *format, guint depth)
@@ -215,24 +217,6 @@ static gboolean describe_video (
   return TRUE;
 }
 
-static FkStage *describe_tensor (FkContext *context, const FkCall *call, FkStage *stage)
-{
-  const FkArg *type = fk_call_get (call, "type");
-  FkShape *shape = &context->output.result.shape;
-
-  if (type->channels)
-    stage = fk_stage_with_channels (stage, type->channels);
-  else if (!type->is_given && fk_call_is (call->previous, "cvt"))
-    type = fk_call_get (call->previous, "type");
-
-  shape->layout = FK_LAYOUT_CHW + (FkLayout) fk_call_get (call, "layout")->integer;
-  shape->type = type->is_given ? type->type : FK_TYPE_FLOAT;
-  shape->channels = stage->picture.channels;
-  shape->frames = shape->layout == FK_LAYOUT_CTHW ? (guint) stage->picture.items : 0;
-  shape->items = shape->frames ? 1 : (guint) stage->picture.items;
-  return fk_stage_to_channels (stage);
-}
-
 static void describe_result (FkContext *context, const FkPicture *picture)
 {
   const FkShape *input = context->input;
@@ -272,30 +256,37 @@ static gboolean is_only_patched (const FkContext *context, const FkCall *call)
 
 static FkStage *apply_write (FkContext *context, const FkCall *call, FkStage *stage, GError **error)
 {
-  const FkShape *shape = &context->output.result.shape;
-  gboolean is_tensor = fk_call_get (call, "layout")->is_given;
-
-  if (!is_tensor)
-    stage = fk_goal_convert_output (context, stage);
-  if (is_tensor)
+  if (fk_call_get (call, "layout")->is_given) {
     stage = fk_geometry_drop_fields (context, stage);
-  describe_result (context, &stage->picture);
-  if (is_tensor)
-    stage = describe_tensor (context, call, stage);
-  else if (!describe_video (context, call, &stage->picture, error))
-    return NULL;
+    describe_result (context, &stage->picture);
+    context->output.is_only_patched = FALSE;
+    return fk_tensor_write (context, call, stage, error);
+  }
 
-  context->output.is_only_patched = !is_tensor && is_only_patched (context, call);
+  stage = fk_goal_convert_output (context, stage);
+  describe_result (context, &stage->picture);
+  if (!describe_video (context, call, &stage->picture, error))
+    return NULL;
+  context->output.is_only_patched = is_only_patched (context, call);
   context->output.sink =
-      (is_tensor ? fk_sink_new_tensor : fk_sink_new_video) (stage, shape, context->output_buffer);
+      fk_sink_new_video (stage, &context->output.result.shape, context->output_buffer);
   return stage;
 }
+
+#define COUNT(name, fallback, most_count)                                              \
+  {                                                                                    \
+    name, FK_PARAM_INTEGER, FK_PARAM_NAMED, fallback, .least = 1, .most = (most_count) \
+  }
 
 const FkOp fk_write_ops[] = {
   { { "write", "Write video, or a tensor if a layout is given", "write:NV12" },
       FK_PARAMS ({ "layout", FK_PARAM_CHOICE, FK_PARAM_OPTIONAL,
-                     .choices = FK_CHOICES ("chw", "hwc", "cthw") },
-          { "type", FK_PARAM_TYPE }, { "format", FK_PARAM_WORD }),
+                     .choices = FK_CHOICES ("chw", "hwc", "cthw", "patches") },
+          { "type", FK_PARAM_TYPE }, { "format", FK_PARAM_WORD }, FK_QUANTISING_PARAMS,
+          COUNT ("size", NULL, FK_MAX_PATCH_SIDE), COUNT ("merge", "1", FK_MAX_MERGE),
+          COUNT ("frames", "1", FK_MAX_PATCH_FRAMES),
+          { "order", FK_PARAM_CHOICE, FK_PARAM_NAMED, .choices = FK_CHOICES ("chw", "hwc") },
+          COUNT ("max", NULL, FK_MAX_PATCH_GROUPS)),
       check_write, apply_write, .effects = FK_EFFECT_STABLE },
   { { NULL } },
 };

@@ -126,7 +126,7 @@ void fk_chain_builder_add_size (FkChainBuilder *builder, const char *key, guint 
 void fk_chain_builder_add_type (
     FkChainBuilder *builder, const char *key, FkType type, guint channels)
 {
-  g_return_if_fail ((guint) type <= FK_TYPE_FLOAT);
+  g_return_if_fail ((guint) type < FK_N_TYPES);
 
   g_autofree char *word = g_strdup_printf ("%s%.0u", fk_type_words[type], channels);
   if (channels > 4)

@@ -34,6 +34,9 @@ char *fk_plan_describe_frame (const FkPlan *plan, guint index)
         text, "%s %ux%u", fk_format_get_name (shape.format), shape.width, shape.height);
     if (fk_shape_has_one_field (&shape))
       g_string_append (text, " one field");
+  } else if (shape.layout == FK_LAYOUT_PATCHES) {
+    g_string_printf (text, "patches %s %ux%u items %u", fk_type_get_name (shape.type),
+        shape.patches, shape.patch_values, shape.items);
   } else {
     g_string_printf (text, "%s %s %ux%u channels %u items %u",
         shape.layout == FK_LAYOUT_HWC ? "hwc" : "chw", fk_type_get_name (shape.type), shape.width,

@@ -5,8 +5,8 @@
 #include "chain/message.h"
 
 static const char *const layout_names[] = { "video", "a chw tensor", "an hwc tensor",
-  "a cthw tensor" };
-static const char *const layout_words[] = { NULL, "chw", "hwc", "cthw" };
+  "a cthw tensor", "a tensor of patches" };
+static const char *const layout_words[] = { NULL, "chw", "hwc", "cthw", "patches" };
 
 gboolean fk_shape_check_limits (const FkShape *shape, const char *role, GError **error)
 {
@@ -38,7 +38,7 @@ gboolean fk_shape_check_input (const FkShape *shape, FkLayout layout, GError **e
   const FkRect *window = &shape->window;
 
   if (shape->layout > FK_LAYOUT_HWC || shape->width == 0 || shape->height == 0 ||
-      (is_tensor ? shape->channels == 0 || shape->items == 0 || shape->type > FK_TYPE_FLOAT
+      (is_tensor ? shape->channels == 0 || shape->items == 0 || shape->type >= FK_N_TYPES
                  : !shape->format))
     return fk_fail (error, FK_ERROR_SHAPE,
         "the input's shape is incomplete; give its format or type, and a size of at least 1x1");
@@ -85,6 +85,12 @@ gboolean fk_shape_meet_constraint (
         "the chain writes %s, but the output is to be %s; end the chain with write:%s",
         layout_names[shape->layout], layout_names[constraint->layout],
         layout_words[constraint->layout]);
+  }
+  if (constraint->patches && constraint->patches != shape->patches) {
+    return fk_fail (error, FK_ERROR_SHAPE,
+        "the chain gives %u patches, but the output is to have %u; give \"resize\" a size, or pad "
+        "them with max=%u",
+        shape->patches, constraint->patches, constraint->patches);
   }
   if (constraint->format && !shape->format) {
     return fk_fail (error, FK_ERROR_SHAPE,

@@ -315,8 +315,11 @@ guint fk_run_state_get_items (const FkRunState *state, guint output, FkItem *ite
     *item = (FkItem){ .region = -1 };
     memcpy (item->to_source, result->to_source, sizeof item->to_source);
     if (batching == FK_BATCHING_HISTORY) {
-      item->age = MIN (count - 1 - i, get_oldest_age (state->batch, state->last_frames)) *
-              state->batch->step +
+      /* An item of several frames has the age of its newest. */
+      guint length = (guint) state->batch->items;
+      guint newer = length - MIN ((i + 1) * MAX (result->shape.frames, 1), length);
+      item->age =
+          MIN (newer, get_oldest_age (state->batch, state->last_frames)) * state->batch->step +
           (guint) (state->last_frames % state->batch->step);
     } else if (batching != FK_BATCHING_NONE) {
       double to_frame[9];

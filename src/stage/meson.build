@@ -26,6 +26,7 @@ fk_sources += files(
   'median.c',
   'overlay.c',
   'patch.c',
+  'patchify.c',
   'picture.c',
   'planes.c',
   'record.c',

@@ -17,7 +17,7 @@ typedef struct {
 } TensorSink;
 
 typedef struct {
-  FkValue row, column;
+  FkValue row, index;
 } Address;
 
 static Address locate (FkBuilder *b, const FkShape *shape, FkPoint point, FkValue channel)
@@ -32,7 +32,7 @@ static Address locate (FkBuilder *b, const FkShape *shape, FkPoint point, FkValu
         fk_ir_iadd (b, fk_ir_affine (b, *holds_channel, (gint32) shape->channels, 0), channel);
   FkValue row =
       fk_ir_iadd (b, fk_ir_affine (b, layer, (gint32) shape->height, 0), point.at[FK_AXIS_Y]);
-  return (Address){ row, fk_ir_affine (b, index, (gint32) fk_type_get_bytes (shape->type), 0) };
+  return (Address){ row, index };
 }
 
 static double get_pixel_bytes (const FkShape *shape)
@@ -51,8 +51,7 @@ static FkPixel sample_tensor (FkLowering *lowering, FkStage *stage, FkGroup grou
   point.at[FK_AXIS_ITEM] = fk_ir_floor_div (b, point.at[FK_AXIS_ITEM], stage->picture.layers);
   for (guint c = 0; c < stage->picture.channels; c++) {
     Address at = locate (b, &self->shape, point, fk_ir_affine (b, layer, 1, (gint32) c));
-    FkValue bits = fk_ir_load (b, slot, at.row, at.column, fk_type_get_bytes (self->shape.type));
-    pixel.v[c] = fk_type_decode (b, self->shape.type, bits);
+    pixel.v[c] = fk_type_load (b, self->shape.type, slot, at.row, at.index);
   }
   return pixel;
 }
@@ -78,7 +77,7 @@ static void store_tensor (FkLowering *lowering, const FkSink *sink, FkPoint poin
   FkBuilder *b = lowering->b;
   FkPixel pixel = fk_stage_sample (lowering, sink->stage, FK_GROUP_MAIN, point);
   guint slot = fk_lowering_get_slot (lowering, sink->buffer, 0);
-  FkValue always = fk_ir_bool (b, TRUE), is_valid = always;
+  FkValue is_valid = fk_ir_bool (b, TRUE);
 
   if (sink->stage->picture.has_valid_count)
     is_valid =
@@ -86,9 +85,7 @@ static void store_tensor (FkLowering *lowering, const FkSink *sink, FkPoint poin
 
   for (guint c = 0; c < shape->channels; c++) {
     Address at = locate (b, shape, point, fk_ir_int (b, (gint32) c));
-    FkValue bits = fk_type_encode (b, shape->type, pixel.v[c]);
-    fk_ir_store (b, slot, at.row, at.column, fk_type_get_bytes (shape->type), always,
-        fk_ir_merge (b, is_valid, bits, fk_ir_int (b, 0)));
+    fk_type_store (b, shape->type, slot, at.row, at.index, pixel.v[c], is_valid);
   }
 }
 

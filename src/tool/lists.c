@@ -23,8 +23,8 @@ static gboolean list_formats (char **words, GError **error)
         fk_format_has_alpha (format) ? ", alpha" : "",
         model == FK_MODEL_BAYER ? ", input only" : "");
   }
-  printf ("\nTensors: chw, hwc and (output only) cthw, of");
-  for (FkType type = FK_TYPE_UCHAR; type <= FK_TYPE_FLOAT; type++)
+  printf ("\nTensors: chw, hwc and (output only) cthw and patches, of");
+  for (FkType type = FK_TYPE_UCHAR; type < FK_N_TYPES; type++)
     printf (" %s", fk_type_get_name (type));
   printf ("\n");
   return TRUE;

@@ -22,14 +22,15 @@ static Layout lay_out_tensor (const FkShape *shape)
     [FK_TYPE_SHORT] = "<i2",
     [FK_TYPE_INT] = "<i4",
     [FK_TYPE_HALF] = "<f2",
-    [FK_TYPE_FLOAT] = "<f4" };
-  const char *type = types[shape->type];
+    [FK_TYPE_FLOAT] = "<f4",
+    [FK_TYPE_BFLOAT] = "<V2", /* NumPy saves the bfloat16 of ml_dtypes as this. */
+    [FK_TYPE_LONG] = "<i8" };
+  guint dimensions[FK_MAX_DIMENSIONS];
+  Layout layout = { types[shape->type], .rank = fk_shape_get_dimensions (shape, dimensions) - 1 };
 
-  if (shape->layout == FK_LAYOUT_HWC)
-    return (Layout){ type, { shape->height, shape->width, shape->channels }, 3 };
-  if (shape->layout == FK_LAYOUT_CHW)
-    return (Layout){ type, { shape->channels, shape->height, shape->width }, 3 };
-  return (Layout){ type, { shape->channels, shape->frames, shape->height, shape->width }, 4 };
+  for (guint i = 0; i < layout.rank; i++)
+    layout.sides[i] = dimensions[i + 1];
+  return layout;
 }
 
 static Layout lay_out (const FkShape *shape)
@@ -98,7 +99,7 @@ gboolean fkc_npy_check_header (
     const char *header, const FkShape *shape, guint64 *frames, GError **error)
 {
   g_auto (GStrv) fields = g_regex_split_simple (
-      "^(?=.*descr.\\s*:\\s*['\"]([<>|][a-z][0-9]+))(?=.*fortran_order.\\s*:\\s*(True|False))"
+      "^(?=.*descr.\\s*:\\s*['\"]([<>|][a-zV][0-9]+))(?=.*fortran_order.\\s*:\\s*(True|False))"
       ".*shape.\\s*:\\s*\\(([0-9, L]*)\\).*",
       header, G_REGEX_RAW | G_REGEX_DOTALL, 0);
   Layout layout = lay_out (shape);

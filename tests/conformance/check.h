@@ -75,6 +75,7 @@ void add_query_tests (void);
 void add_random_tests (void);
 void add_redact_tests (void);
 void add_tap_tests (void);
+void add_tensor_tests (void);
 void add_tile_tests (void);
 void add_value_tests (void);
 void add_window_tests (void);

@@ -105,6 +105,8 @@ static void fill_floats (Frame *frame, GRand *random)
 
     if (shape->type == FK_TYPE_FLOAT)
       memcpy (number, &single, sizeof single);
+    else if (shape->type == FK_TYPE_BFLOAT)
+      memcpy (number, (const guint8 *) &single + 2, 2);
     else
       memcpy (number, &half, sizeof half);
   }
@@ -149,7 +151,7 @@ Frame *make_input (const char *words, Placement placement)
   g_autoptr (GRand) random = g_rand_new_with_seed (get_seed (g_str_hash (words)));
 
   frame_randomise (frame, g_rand_int (random));
-  if (shape.layout != FK_LAYOUT_VIDEO && shape.type >= FK_TYPE_HALF)
+  if (shape.layout != FK_LAYOUT_VIDEO && shape.type >= FK_TYPE_HALF && shape.type != FK_TYPE_LONG)
     fill_floats (frame, random);
   else if (strstr (words, "mild") || strstr (words, "smooth"))
     fill_mildly (frame, random, strstr (words, "smooth") != NULL);

@@ -22,6 +22,7 @@ int main (int argc, char **argv)
   add_history_tests ();
   add_tap_tests ();
   add_tile_tests ();
+  add_tensor_tests ();
   add_mix_tests ();
   add_many_tests ();
   add_planner_tests ();

@@ -47,6 +47,7 @@ conformance = executable(
   'random.c',
   'redact.c',
   'taps.c',
+  'tensors.c',
   'tiles.c',
   'values.c',
   'windows.c',
@@ -56,7 +57,7 @@ conformance = executable(
 # In parts that can run side by side, since a GPU's kernels take long to compile.
 parts = 'colours geometry large queries random reading schedules values writing'
 parts += ' expressions live neighbourhoods planes planner warps windows'
-parts += ' history items many mixes redact taps tiles'
+parts += ' history items many mixes redact taps tensors tiles'
 parts += ' boxes claims meanings orientations'
 foreach part : parts.split()
   test(

@@ -158,7 +158,7 @@ static void test_tensors (FkDevice *device, gconstpointer data)
 {
   static const char *const layouts[] = { "chw", "hwc" };
 
-  for (FkType type = FK_TYPE_UCHAR; type <= FK_TYPE_FLOAT; type++) {
+  for (FkType type = FK_TYPE_UCHAR; type < FK_N_TYPES; type++) {
     for (guint i = 0; i < 2; i++) {
       const char *name = fk_type_get_name (type);
       g_autofree char *out = g_strdup_printf ("sub:99|mul:1.5|write:%s,%s", layouts[i], name);

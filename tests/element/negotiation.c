@@ -135,6 +135,8 @@ static const Case choices[] = {
 
   { "tensor/chw", "write:chw", VGA, NULL, TENSOR ("float32", "640:480:3:1") },
   { "tensor/hwc", "write:hwc,half", VGA, NULL, TENSOR ("float16", "3:640:480:1") },
+  { "tensor/patches", "write:patches,bfloat16,size=16,frames=2", VGA, NULL,
+      TENSOR ("bfloat16", "1536:1200:1") ",rank=3" },
   { "tensor/short-spelling", "write:hwc", VGA, TENSOR ("float32", "3:640:480"),
       TENSOR ("float32", "3:640:480") },
   { "tensor/long-spelling", "write:chw", VGA, TENSOR ("float32", "640:480:3:1:1:1:1:1"),

@@ -53,7 +53,7 @@ static FkShape roll_input (Dice *dice, FkLayout layout)
   shape.width = ROLL_FROM (dice, widths);
   shape.height = ROLL_FROM (dice, heights);
   if (layout != FK_LAYOUT_VIDEO) {
-    shape.type = roll (dice, FK_TYPE_FLOAT + 1);
+    shape.type = roll (dice, FK_N_TYPES);
     shape.channels = ROLL_FROM (dice, channels);
     shape.items = 1 + roll (dice, 2);
     return shape;

@@ -141,6 +141,15 @@ def test_npy_with_a_tap(backend, rng):
     np.testing.assert_array_equal(np.load("a.npy"), frames[:, :, ::-1])
 
 
+def test_npy_of_int64_becomes_patches_of_bfloat16(rng):
+    classes = rng.integers(0, 150, (3, 4, 4), np.int64)
+    np.save("in.npy", classes)
+    fkc("run", "read:chw|write:patches,bfloat16,size=2", "-i", "chw:4x4,long1", "in.npy", "out.npy")
+    got = (np.load("out.npy").view("<u2").astype(np.uint32) << 16).view(np.float32)
+    wanted = classes.reshape(3, 2, 2, 2, 2).transpose(0, 1, 3, 2, 4).reshape(3, 4, 4)
+    np.testing.assert_array_equal(got, wanted)
+
+
 def test_mix_of_a_tensor_and_bayer():
     tensor = np.arange(48, dtype=np.float32).reshape(3, 4, 4)
     np.save("tensor.npy", tensor)

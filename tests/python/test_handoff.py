@@ -12,7 +12,7 @@ import pytest
 import fkfuse
 from harness import FRAME_NS, Gst, Pipeline, noise, pack_rows
 
-TYPES = ["uint8", "int8", "uint16", "int16", "int32", "float16", "float32"]
+TYPES = ["uint8", "int8", "uint16", "int16", "int32", "int64", "float16", "float32"]
 
 needs_dlpack = pytest.mark.skipif(not hasattr(np, "from_dlpack"), reason="NumPy is before 1.22")
 TAKERS = [
@@ -51,6 +51,16 @@ def test_numpy_takes_the_tensor_in_place(rng, dtype, layout, axes, take):
     array = take(tensor)
     assert (array.dtype, array.ctypes.data, array.flags.writeable) == (dtype, tensor.pointer, False)
     assert np.array_equal(array, want)
+
+
+def test_patches_have_three_dimensions(rng):
+    picture = noise(rng, (8, 8))
+    sample = process("write:patches,size=4,order=hwc", picture)
+    want = picture.reshape(2, 4, 2, 4, 3).transpose(0, 2, 1, 3, 4).reshape(1, 4, 48)
+
+    assert sample.get_caps().get_structure(0).get_string("dimensions") == "48:4:1"
+    assert np.array_equal(fkfuse.tensor(sample), want)
+    assert fkfuse.geometry(sample).count == 1
 
 
 def test_the_capsule_has_the_version_asked_for(rng):

@@ -119,18 +119,20 @@ double round_to_type (double value, FkType type)
     [FK_TYPE_CHAR] = { -128, 127 },
     [FK_TYPE_USHORT] = { 0, 65535 },
     [FK_TYPE_SHORT] = { -32768, 32767 },
-    [FK_TYPE_INT] = { G_MININT32, G_MAXINT32 } };
+    [FK_TYPE_INT] = { G_MININT32, G_MAXINT32 },
+    [FK_TYPE_LONG] = { -0x1p63, 0x1p63 } };
 
   if (type == FK_TYPE_FLOAT)
     return (float) value;
-  if (type != FK_TYPE_HALF)
+  if (type != FK_TYPE_HALF && type != FK_TYPE_BFLOAT)
     return isnan (value) ? 0 : CLAMP (nearbyint (value), ranges[type][0], ranges[type][1]);
   if (!isfinite (value) || value == 0)
     return value;
 
-  double unit = ldexp (1, MAX (ilogb (value), -14) - 10);
+  gboolean is_half = type == FK_TYPE_HALF;
+  double unit = ldexp (1, MAX (ilogb (value), is_half ? -14 : -126) - (is_half ? 10 : 7));
   value = nearbyint (value / unit) * unit;
-  return fabs (value) > 65504 ? value * INFINITY : value;
+  return fabs (value) > (is_half ? 65504 : 0x1.fep127) ? value * INFINITY : value;
 }
 
 static void round_channels (Picture *picture, FkType type)
@@ -239,7 +241,8 @@ double tensor_get (const Frame *frame, guint c, guint x, guint y)
     gint16 i16;
     gint32 i32;
     float f32;
-  } n = { .i32 = 0 };
+    gint64 i64;
+  } n = { .i64 = 0 }, bfloat;
 
   memcpy (&n, tensor_at (frame, c, x, y), fk_type_get_bytes (frame->shape.type));
   gint exponent = n.u16 >> 10 & 31, fraction = n.u16 & 1023;
@@ -247,7 +250,9 @@ double tensor_get (const Frame *frame, guint c, guint x, guint y)
   if (exponent == 31)
     half = fraction ? NAN : INFINITY;
 
-  const double numbers[] = { n.u8, n.i8, n.u16, n.i16, n.i32, n.i16 < 0 ? -half : half, n.f32 };
+  bfloat.i32 = (gint32) ((guint32) n.u16 << 16);
+  const double numbers[] = { n.u8, n.i8, n.u16, n.i16, n.i32, n.i16 < 0 ? -half : half, n.f32,
+    bfloat.f32, (double) n.i64 };
   return numbers[frame->shape.type];
 }
 
@@ -402,6 +407,10 @@ Picture *picture_read (const Frame *frame, const Op *op, const Outlook *outlook)
     read_video (picture, frame, op);
   else
     read_tensor (picture, frame);
+  for (guint c = 0; c < picture->n_channels; c++) {
+    double scale = op_get_number (op, BY_NAME, "scale", 1);
+    map_plane (&picture->planes[c], scale, -scale * op_get_number (op, BY_NAME, "zero", 0));
+  }
   if (outlook->deinterlaces)
     picture_deinterlace (picture, &(Op){ 0 });
   if (n_channels)

@@ -97,14 +97,30 @@ gboolean op_get_type (const Op *op, FkType *type, guint *n_channels)
   return FALSE;
 }
 
-/* picture_read() and reference_write() do the work of these two. */
+/* picture_read() does its work. */
 static void apply_nothing (Picture *picture, const Op *op)
 {
 }
 
+/* reference_write() does the rest of its work. */
+static void quantise (Picture *picture, const Op *op)
+{
+  double scale = op_get_number (op, BY_NAME, "scale", 1),
+         zero = op_get_number (op, BY_NAME, "zero", 0);
+
+  if (scale == 1 && zero == 0)
+    return;
+  picture_leave_yuv (picture);
+  for (guint c = 0; c < picture->n_channels; c++) {
+    double *samples = picture->planes[c].samples;
+    for (gsize i = 0; i < plane_count (&picture->planes[c]); i++)
+      samples[i] = nearbyint (picture_nudge (picture, samples[i] / scale)) + zero;
+  }
+}
+
 static const ReferenceOp *find_op (const char *name)
 {
-  static const ReferenceOp io_ops[] = { { "read", apply_nothing }, { "write", apply_nothing },
+  static const ReferenceOp io_ops[] = { { "read", apply_nothing }, { "write", quantise },
     { "cvt", picture_convert }, { "demosaic", picture_demosaic }, { 0 } };
   const ReferenceOp *const families[] = { io_ops, reference_warp_ops, reference_neighbourhood_ops,
     reference_expr_ops, reference_pixel_ops, reference_geometry_ops, reference_grading_ops,
