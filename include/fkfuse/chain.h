@@ -115,11 +115,13 @@ typedef enum {
  *   pixels are square at any size
  * @is_identity: that the chain changes no value and no position, so that a frame may be passed on
  *   as it is where the output's shape equals the input's
- * @uses_regions: that `rois` or `redact` comes before the output: see fk_kernel_set_regions()
+ * @uses_regions: that `rois`, `redact` or `draw` comes before the output: see
+ * fk_kernel_set_regions()
  * @fills_empty: with %FK_BATCHING_REGIONS, that a frame without regions gives a batch of zeros
  * @frames_per_result: how many frames go in for each that comes out; 1 without `history`
  * @deinterlaces: that the result is progressive even where the input is not
  * @is_attached: that the output is a tap made by `attach`, whose tensor goes on output 0's buffer
+ * @burns_overlays: that `burn` comes before the output: see fk_kernel_set_overlays()
  *
  * What holds for an output whatever the input is.
  */
@@ -136,7 +138,8 @@ typedef struct {
   guint frames_per_result;
   gboolean deinterlaces;
   gboolean is_attached;
-  guint reserved[6];
+  gboolean burns_overlays;
+  guint reserved[5];
 } FkTraits;
 
 /* Returns: what input number @input must be: video, or a tensor in the layout that `read` names */

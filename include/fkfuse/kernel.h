@@ -37,7 +37,8 @@ FK_API FkKernel *fk_kernel_new (const FkChain *chain, FkDevice *device, const Fk
  * @error: those of fk_kernel_new(); %FK_ERROR_UNAVAILABLE unless @device is an NVIDIA GPU, or if
  *   CUDA C finds no NVRTC; %FK_ERROR_FILE, with the driver's log, if the file is cut short, or for
  *   another GPU or an unknown version; %FK_ERROR_SHAPE if it is for other frames;
- *   %FK_ERROR_ARGUMENT if @chain takes several passes, or has `rois`, `redact` or `history`
+ *   %FK_ERROR_ARGUMENT if @chain takes several passes, or has `history`, regions, overlays or live
+ * `crops`
  *
  * As fk_kernel_new(), but the file's code runs in place of the chain's. Each call reads the file
  * anew, and counts as a compile. The file is trusted code: it can reach all the context's memory.
@@ -102,18 +103,78 @@ typedef struct {
   gpointer reserved[2];
 } FkRegion;
 
+/* Fills @corners with x and y of the four corners of @region: those that it has, or those of its
+ * box as its angle turns them. Their order is that of #FkRegionDetail. */
+FK_API void fk_region_get_corners (const FkRegion *region, double corners[8]);
+
 /**
  * fk_kernel_set_regions:
  * @regions: (transfer none): those of the next frame, any number of them
  *
- * The chain's `rois` and `redact` pick theirs by label, clip them, and skip those of which nothing
- * is left. A live `expand=` counts as it is at this call. It never compiles. Not at the same time
- * as a run.
+ * The chain's `rois`, `redact` and `draw` pick theirs by label, clip them, and skip those of which
+ * nothing is left. A live `expand=` counts as it is at this call. It never compiles. Not at the
+ * same time as a run.
  *
  * Returns: how many runs the frame takes, at least 1: `rois` gives one batch in each, and each run
  *   goes on where the last one stopped. Only the first writes the outputs that are not batches.
  */
 FK_API guint fk_kernel_set_regions (FkKernel *kernel, const FkRegion *regions, guint n_regions);
+
+/**
+ * fk_kernel_check_regions:
+ * @error: %FK_ERROR_ARGUMENT, for the first such region
+ *
+ * Returns: %FALSE if `rois` skipped one of the present regions because it cannot be made into an
+ *   item: it lacks the key points that `align` needs, or its corners or its matrix are degenerate
+ */
+FK_API gboolean fk_kernel_check_regions (const FkKernel *kernel, GError **error);
+
+/**
+ * FkOverlay:
+ * @x: with @y, its top left corner, in the coordinates of regions. It may reach outside.
+ * @pixels: sRGB words of 0xAARRGGBB in system memory, whose alpha is not premultiplied
+ * @stride_bytes: from a row to the next; zero for rows without padding
+ * @serial: zero, or a number that changes whenever the pixels do. Overlays that have the same
+ *   numbers and places as the last ones are then neither read nor uploaded again.
+ *
+ * Start from zero bytes.
+ */
+typedef struct {
+  gint x, y;
+  guint width, height;
+  gconstpointer pixels;
+  gsize stride_bytes;
+  guint64 serial;
+  gpointer reserved[3];
+} FkOverlay;
+
+/**
+ * fk_kernel_set_overlays:
+ * @overlays: (transfer none): those of the next frames, from the bottom to the top
+ *
+ * Gives the chain's `burn` what it blends. It never compiles. Not at the same time as a run.
+ */
+FK_API void fk_kernel_set_overlays (FkKernel *kernel, const FkOverlay *overlays, guint n_overlays);
+
+/**
+ * FkInputGeometry:
+ * @to_source: that of the #FkItem which the model saw
+ * @width: with @height, the size of that item; zero if it is the input's own
+ * @source_width: with @source_height, the size of the frame that the item was made from; zero if it
+ *   is that of the mix's first input
+ *
+ * Where a model's result, such as a mask, belongs in its frame. Start from zero bytes.
+ */
+typedef struct {
+  double to_source[9];
+  guint width, height;
+  guint source_width, source_height;
+  gpointer reserved[3];
+} FkInputGeometry;
+
+/* Gives input number @input of a mix, whose shape has `has_geometry`, its place from the next run
+ * on. Until then it is all zeros. It never compiles. Not at the same time as a run. */
+FK_API void fk_kernel_set_geometry (FkKernel *kernel, guint input, const FkInputGeometry *geometry);
 
 /**
  * fk_kernel_map_region:
@@ -141,6 +202,9 @@ typedef struct FkPointMap FkPointMap;
 FK_API FkPointMap *fk_kernel_copy_point_map (const FkKernel *kernel, guint output);
 /* Replaces a position in the output by the one in the input. Returns: whether that is finite */
 FK_API gboolean fk_point_map_apply (const FkPointMap *map, double *x, double *y);
+/* Replaces a position in the input by the one in the output, which may lie outside that.
+ * Returns: whether there is one; if not, both numbers are NaN */
+FK_API gboolean fk_point_map_apply_inverse (const FkPointMap *map, double *x, double *y);
 
 /**
  * fk_kernel_will_write:
@@ -159,12 +223,14 @@ FK_API gboolean fk_kernel_will_write (const FkKernel *kernel, guint output);
  *   `tiles`; or -1
  * @age: how many frames before the run's own its frame came; 0 without `history`
  * @to_source: as in #FkResult, which says whether it holds
+ * @used_width: with @used_height, the size of the part of the item that is no padding
  */
 typedef struct {
   gint region;
   guint age;
   double to_source[9];
-  gpointer reserved[4];
+  guint used_width, used_height;
+  gpointer reserved[3];
 } FkItem;
 
 /**

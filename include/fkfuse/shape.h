@@ -171,6 +171,8 @@ typedef struct {
  *   @height are those of the picture that they were cut from.
  * @orientation: of video or a tensor. The sizes, the window and regions are those of the stored
  *   picture. In a result, it is what is left to do: a picture that was turned upright has none.
+ * @has_geometry: of an input of a mix, that fk_kernel_set_geometry() will tell where it belongs in
+ *   the first input. It is then moved there, if its size after its chain is not the first's.
  *
  * All that a kernel is compiled for. Start from zero bytes and set what is known. Unknown colour
  * tags of YUV mean limited range, and BT.601 with jpeg siting up to 576 lines, else BT.709 with
@@ -197,7 +199,8 @@ typedef struct {
   FkOrientation orientation;
   gboolean bottom_first, one_field;
   guint patches, patch_values;
-  guint reserved[2];
+  gboolean has_geometry;
+  guint reserved[1];
 } FkShape;
 
 /**

@@ -68,7 +68,8 @@ static GBytes *emit_program (const Job *job, FkDialect dialect, FkNotation notat
 {
   if (fk_plan_needs_run_state (job->plan)) {
     return fk_refuse (error,
-        "\"rois\", \"redact\" and \"history\" need the library at run time, so there is no "
+        "\"rois\", \"redact\", \"draw\", \"burn\", \"history\" and live \"crops\" need the library "
+        "at run time, so there is no "
         "launcher for them; link with libfkfuse, use \"crops\" for fixed regions, or emit ptx or "
         "llvm to read the kernels");
   }

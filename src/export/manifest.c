@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "export/manifest-frames.h"
+#include "ops/batch.h"
 #include "ops/clock.h"
 #include "ops/live.h"
 #include "plan/chain.h"
@@ -29,7 +30,8 @@ gboolean fk_plan_needs_run_state (const FkPlan *plan)
     if (traits->uses_regions || traits->batching == FK_BATCHING_HISTORY)
       return TRUE;
   }
-  return FALSE;
+  return plan->controls->listeners->len > 0 ||
+      (plan->controls->batch && plan->controls->batch->is_live);
 }
 
 gboolean fk_manifest_can_describe (const FkPlan *plan, GError **error)
@@ -38,7 +40,8 @@ gboolean fk_manifest_can_describe (const FkPlan *plan, GError **error)
 
   if (fk_plan_needs_run_state (plan)) {
     return fk_fail (error, FK_ERROR_ARGUMENT,
-        "a kernel file cannot stand in for \"rois\", \"redact\" or \"history\"; give that op an "
+        "a kernel file cannot stand in for \"rois\", \"redact\", \"draw\", \"burn\", \"history\" "
+        "or live \"crops\"; give that op an "
         "element or a kernel of its own");
   }
   if (n_passes > 1) {

@@ -17,6 +17,29 @@ void fk_matrix_multiply (const double left[9], const double right[9], double res
   memcpy (result, product, sizeof product);
 }
 
+void fk_matrix_map_point (const double matrix[9], double point[2])
+{
+  double x = point[0], y = point[1], depth = matrix[6] * x + matrix[7] * y + matrix[8];
+
+  point[0] = (matrix[0] * x + matrix[1] * y + matrix[2]) / depth;
+  point[1] = (matrix[3] * x + matrix[4] * y + matrix[5]) / depth;
+}
+
+void fk_matrix_map_box (const double matrix[9], double box[4])
+{
+  double around[] = { INFINITY, INFINITY, -INFINITY, -INFINITY };
+
+  for (guint i = 0; i < 4; i++) {
+    double corner[] = { box[i & 1 ? 2 : 0], box[i & 2 ? 3 : 1] };
+    fk_matrix_map_point (matrix, corner);
+    for (guint axis = 0; axis < 2; axis++) {
+      around[axis] = fmin (around[axis], corner[axis]);
+      around[2 + axis] = fmax (around[2 + axis], corner[axis]);
+    }
+  }
+  memcpy (box, around, sizeof around);
+}
+
 gboolean fk_matrix_invert (const double matrix[9], double inverse[9])
 {
   double adjugate[9];

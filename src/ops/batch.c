@@ -3,48 +3,35 @@
 #include "ops/batch.h"
 
 #include <math.h>
+#include <string.h>
 
-#include "format/orientation.h"
 #include "ops/geometry.h"
 #include "ops/lineage.h"
+#include "ops/listener.h"
 #include "ops/numbers.h"
-#include "ops/orient.h"
 #include "ops/outcome.h"
 #include "ops/precision.h"
 #include "ops/table.h"
 #include "stage/blocks.h"
 #include "stage/channels.h"
 #include "stage/linear.h"
+#include "stage/mask.h"
 #include "stage/scratch.h"
 
-/* A double would lose the few pixels that are left of a huge side which starts far outside. */
-static double find_end (gint64 start, gint64 side)
+void fk_controls_follow (FkControls *controls, const FkControls *live)
 {
-  gint64 end;
-  return __builtin_add_overflow (start, side, &end) ? (double) start + (double) side : (double) end;
-}
+  FkBatch *batch = controls->batch;
+  FkListener *listener;
 
-gboolean fk_picking_clip (const FkPicking *picking, const FkRegion *region, FkRect *rectangle)
-{
-  const double starts[] = { (double) region->x, (double) region->y },
-               sides[] = { (double) region->width, (double) region->height };
-  const double ends[] = { find_end (region->x, region->width),
-    find_end (region->y, region->height) };
-  double from[2], to[2];
-
-  if (picking->labels && !(region->label && g_strv_contains (picking->labels, region->label)))
-    return FALSE;
-  for (guint axis = 0; axis < 2; axis++) {
-    double margin = sides[axis] * (picking->expansion - 1) / 2;
-    from[axis] = fmax (floor (starts[axis] - margin + 0.5), 0);
-    to[axis] = fmin (floor (ends[axis] + margin + 0.5), picking->size[axis]);
-    if (sides[axis] <= 0 || from[axis] >= to[axis])
-      return FALSE;
+  if (batch)
+    batch->picking.expansion = live->batch->picking.expansion;
+  if (batch && batch->is_live) {
+    memcpy (batch->cutouts, live->batch->cutouts, (gsize) batch->items * sizeof *batch->cutouts);
+    fk_regions_set (batch->regions, batch->cutouts, (guint) batch->items);
   }
-  const FkRect stored = { (guint) from[0], (guint) from[1], (guint) (to[0] - from[0]),
-    (guint) (to[1] - from[1]) };
-  *rectangle = fk_orientation_move_rect (picking->obeyed, picking->size, stored);
-  return TRUE;
+  for (guint i = 0; (listener = fk_controls_get_listener (controls, i)); i++)
+    if (listener->follow)
+      listener->follow (listener, fk_controls_get_listener (live, i));
 }
 
 static gboolean refuse_count (double count, GError **error)
@@ -79,22 +66,9 @@ static FkBatch *new_batch (FkContext *context, const FkStage *source, gint32 ite
 static gboolean read_picking (FkContext *context, const FkCall *call, const FkStage *source,
     FkPicking *picking, GError **error)
 {
-  const FkArg *type = fk_call_get (call, "type"), *expand = fk_call_get (call, "expand");
-  const FkPicture *picture = &source->picture;
-  FkOrientation obeyed = picture->mapping.obeyed;
-  gboolean transposes = fk_orientation_get_turn (obeyed).transposes;
-
-  if (!fk_picture_lies_as (picture, context->input, obeyed) || picture->is_batch) {
-    return fk_fail (error, FK_ERROR_ARGUMENT,
-        "regions are in the input's coordinates, and an earlier op has moved the pixels; put this "
-        "op before it");
-  }
-  double expansion = fk_arg_get_numbers (context, expand)->value;
-  context->controls.has_live_geometry |= expand->is_live;
-  *picking = (FkPicking){ (const char *const *) type->labels,
-    fmin (fmax (expansion, expand->param->least), expand->param->most),
-    { picture->size[transposes], picture->size[!transposes] }, expand->is_live, obeyed };
-  return TRUE;
+  *picking = fk_call_get_picking (context, call);
+  picking->obeyed = source->picture.mapping.obeyed;
+  return fk_context_check_unmoved (context, source, "regions", error);
 }
 
 typedef struct {
@@ -106,38 +80,50 @@ static FkStage *crop_stage (FkStage *source, const FkBorder *border, gpointer da
 {
   Cropper *cropper = data;
 
-  cropper->cropping.letterbox = border;
+  cropper->cropping.border = *border;
   return fk_stage_regions (
       fk_stage_share (source, 4, 1), &cropper->cropping, &cropper->batch->regions);
+}
+
+/* Only a letterbox is gray by default. A warp is black outside the picture, as OpenCV's is. */
+static gboolean read_border (FkContext *context, const FkCall *call, gboolean pads,
+    FkStage **source, FkBorder *border, GError **error)
+{
+  if (pads)
+    return fk_call_get_letterbox_border (context, call, source, border, error);
+  if (!fk_call_get_border (context, call, FK_BORDER_CONSTANT, source, border, error))
+    return FALSE;
+  for (guint c = 0; c < FK_ALPHA && !fk_call_get (call, "fill")->is_given; c++)
+    border->fill[c] = (FkScalar){ 0 };
+  return TRUE;
 }
 
 static FkStage *crop_regions (
     FkContext *context, const FkCall *call, FkStage *source, FkBatch *batch, GError **error)
 {
-  const gint32 *size = fk_call_get (call, "size")->size;
-  FkBorder border;
-  const FkCropping cropping = { { size[0], size[1] }, batch->items,
+  const FkFraming *framing = &batch->framing;
+  const FkCropping cropping = { { framing->size[0], framing->size[1] }, batch->items,
     fk_call_get_filter (call, source), fk_call_get (call, "antialias")->integer,
-    fk_call_get (call, "fit")->integer ? &border : NULL };
+    .crops = fk_framing_crops (framing), .warps = !batch->cutouts || !fk_framing_crops (framing),
+    .pads = framing->fit == FK_FIT_LETTERBOX };
+  FkBorder border;
 
   source = fk_geometry_prepare (source);
-  if (!(cropping.letterbox
-              ? fk_call_get_letterbox_border (context, call, &source, &border, error)
-              : fk_call_get_border (context, call, FK_BORDER_CONSTANT, &source, &border, error)))
+  if (!read_border (context, call, cropping.pads, &source, &border, error))
     return NULL;
   source = fk_geometry_drop_fields (context, source);
   /* Weighing YUV would resample twice, and a batch has one set of rectangles. */
   if (fk_geometry_weighs_by_alpha (context, source))
     source = fk_stage_to_channels (source);
-  return fk_geometry_resample (context, source, cropping.filter, cropping.letterbox, crop_stage,
-      &(Cropper){ cropping, batch });
+  return fk_geometry_resample (
+      context, source, cropping.filter, &border, crop_stage, &(Cropper){ cropping, batch });
 }
 
 static gboolean check_rois (const FkCall *call, FkTraits *traits, GError **error)
 {
   traits->uses_regions = TRUE;
   traits->fills_empty = fk_call_get (call, "empty")->integer;
-  return start_batch (traits, FK_BATCHING_REGIONS, error);
+  return fk_call_check_framing (call, error) && start_batch (traits, FK_BATCHING_REGIONS, error);
 }
 
 static FkStage *apply_rois (FkContext *context, const FkCall *call, FkStage *source, GError **error)
@@ -146,6 +132,7 @@ static FkStage *apply_rois (FkContext *context, const FkCall *call, FkStage *sou
   if (!batch || !read_picking (context, call, source, &batch->picking, error))
     return NULL;
 
+  batch->framing = fk_call_get_framing (context, call, &source->picture);
   FkStage *stage = crop_regions (context, call, source, batch, error);
   if (stage)
     stage->picture.has_valid_count = TRUE;
@@ -160,8 +147,30 @@ static gboolean check_crops (const FkCall *call, FkTraits *traits, GError **erro
     return fk_fail (error, FK_ERROR_ARGUMENT,
         "each rectangle needs four numbers; write crops:((x,y,w,h),(x,y,w,h)),size=WxH");
   }
-  return list->rows > FK_MAX_ITEMS ? refuse_count (list->rows, error)
-                                   : start_batch (traits, FK_BATCHING_FIXED, error);
+  if (list->rows > FK_MAX_ITEMS)
+    return refuse_count (list->rows, error);
+  return fk_call_check_framing (call, error) && start_batch (traits, FK_BATCHING_FIXED, error);
+}
+
+/* A live rectangle is rounded, and keeps at least one pixel of a picture of @size. */
+static gboolean read_rectangle (
+    const FkScalar numbers[4], const gint32 size[2], guint index, FkRegion *region, GError **error)
+{
+  gboolean is_live = numbers[0].lower || numbers[1].lower || numbers[2].lower || numbers[3].lower;
+  double n[4];
+
+  for (guint k = 0; k < 4; k++) {
+    if (!numbers[k].lower && numbers[k].value != floor (numbers[k].value))
+      return fk_fail (
+          error, FK_ERROR_ARGUMENT, "rectangle %u has a fraction; give whole pixels", index + 1);
+    n[k] = fmin (fmax (nearbyint (numbers[k].value), G_MININT32), G_MAXINT32);
+  }
+  for (guint axis = 0; is_live && axis < 2; axis++) {
+    n[2 + axis] = fmax (n[2 + axis], 1);
+    n[axis] = CLAMP (n[axis], 1 - n[2 + axis], size[axis] - 1);
+  }
+  *region = (FkRegion){ (gint64) n[0], (gint64) n[1], (gint64) n[2], (gint64) n[3] };
+  return TRUE;
 }
 
 static FkStage *apply_crops (
@@ -170,30 +179,29 @@ static FkStage *apply_crops (
   const FkArg *list = fk_call_get (call, "rectangles");
   const FkScalar *numbers = fk_arg_get_numbers (context, list);
   guint count = list->leaves->len / 4;
-  FkRect *rectangles = fk_graph_alloc (context->graph, count * sizeof *rectangles);
   const FkPicking whole = { NULL, 1, { source->picture.size[0], source->picture.size[1] } };
+  FkBatch *batch = new_batch (context, source, (gint32) count, error);
+  if (!batch)
+    return NULL;
 
+  batch->framing = fk_call_get_framing (context, call, &source->picture);
+  batch->cutouts = fk_graph_alloc (context->graph, count * sizeof *batch->cutouts);
+  batch->is_live = list->is_live;
+  context->controls.has_live_geometry |= list->is_live;
   for (guint i = 0; i < count; i++, numbers += 4) {
-    gint64 sides[4];
-    for (guint k = 0; k < 4; k++) {
-      if (numbers[k].value != floor (numbers[k].value))
-        return fk_refuse (error, "rectangle %u has a fraction; give whole pixels", i + 1);
-      sides[k] = (gint64) CLAMP (numbers[k].value, G_MININT32, G_MAXINT32);
-    }
-    if (!fk_picking_clip (
-            &whole, &(FkRegion){ sides[0], sides[1], sides[2], sides[3] }, &rectangles[i])) {
+    FkRegion region;
+    if (!read_rectangle (numbers, whole.size, i, &region, error))
+      return NULL;
+    if (!fk_framing_cut (&batch->framing, &whole, &region, &batch->cutouts[i], NULL)) {
       return fk_refuse (error,
           "rectangle %u is empty or lies outside the frame of %dx%d; move or remove it", i + 1,
           whole.size[0], whole.size[1]);
     }
   }
 
-  FkBatch *batch = new_batch (context, source, (gint32) count, error);
-  FkStage *stage = batch ? crop_regions (context, call, source, batch, error) : NULL;
-  if (stage) {
-    batch->rectangles = rectangles;
-    fk_regions_set (batch->regions, rectangles, count);
-  }
+  FkStage *stage = crop_regions (context, call, source, batch, error);
+  if (stage)
+    fk_regions_set (batch->regions, batch->cutouts, count);
   return stage;
 }
 
@@ -267,17 +275,43 @@ static gboolean pick_alike (const FkPicking *one, const FkPicking *other)
       one->size[0] == other->size[0] && one->size[1] == other->size[1];
 }
 
+typedef struct {
+  FkListener listener;
+  FkPicking picking;
+  FkMask *mask;
+} Redaction;
+
+static void mask_regions (FkListener *listener, const FkRegion *regions, guint count)
+{
+  const Redaction *self = (const Redaction *) listener;
+  g_autofree FkRect *rectangles = g_new (FkRect, count);
+  guint n_picked = 0;
+
+  for (guint i = 0; i < count; i++)
+    n_picked += fk_picking_clip (&self->picking, &regions[i], &rectangles[n_picked]);
+  fk_mask_set (self->mask, rectangles, n_picked);
+}
+
+static void follow_redaction (FkListener *listener, const FkListener *live)
+{
+  ((Redaction *) listener)->picking = ((const Redaction *) live)->picking;
+}
+
 /* Ops that pick the same regions share one, which may take a byte for each pixel. */
 static FkMask *get_mask (FkContext *context, const FkPicking *picking, const FkStage *source)
 {
-  for (guint i = 0; i < context->controls.redactions->len; i++) {
-    const FkRedaction *other = &g_array_index (context->controls.redactions, FkRedaction, i);
-    if (pick_alike (picking, &other->picking))
-      return other->mask;
-  }
-  const FkRedaction redaction = { *picking, fk_mask_new (source) };
-  g_array_append_val (context->controls.redactions, redaction);
-  return redaction.mask;
+  const FkListener *other;
+
+  for (guint i = 0; (other = fk_controls_get_listener (&context->controls, i)); i++)
+    if (other->set_regions == mask_regions &&
+        pick_alike (picking, &((const Redaction *) other)->picking))
+      return ((const Redaction *) other)->mask;
+
+  Redaction *self = fk_context_add_listener (context, sizeof *self,
+      (FkListener){ .set_regions = mask_regions, .follow = follow_redaction });
+  self->picking = *picking;
+  self->mask = fk_mask_new (source);
+  return self->mask;
 }
 
 static FkStage *apply_redact (
@@ -323,31 +357,31 @@ static FkStage *apply_history (
   {                                                                           \
     name, FK_PARAM_INTEGER, flags, fallback, .least = 1, .most = FK_MAX_ITEMS \
   }
-#define PICKING_PARAMS                                                            \
-  { "type", FK_PARAM_WORD, FK_PARAM_NAMED | FK_PARAM_LITERAL | FK_PARAM_LABELS }, \
-  {                                                                               \
-    "expand", FK_PARAM_NUMBER, FK_PARAM_NAMED, "1", .least = 0.01, .most = 100    \
-  }
-#define CROPPING_PARAMS                                                             \
-  { "fit", FK_PARAM_CHOICE, .choices = FK_CHOICES ("stretch", "letterbox") },       \
-      { "filter", FK_PARAM_CHOICE, .choices = fk_filter_names },                    \
-      { "antialias", FK_PARAM_BOOLEAN, FK_PARAM_NAMED, "false" },                   \
-  {                                                                                 \
-    "fill", FK_PARAM_NUMBERS, FK_PARAM_NAMED, "114", .form = FK_LETTERBOX_FILL_FORM \
+#define CROPPING_PARAMS                                                                \
+  { "fit", FK_PARAM_CHOICE, .choices = FK_CHOICES ("stretch", "letterbox", "widen") }, \
+      { "filter", FK_PARAM_CHOICE, .choices = fk_filter_names },                       \
+      { "antialias", FK_PARAM_BOOLEAN, FK_PARAM_NAMED, "false" },                      \
+  {                                                                                    \
+    "fill", FK_PARAM_NUMBERS, FK_PARAM_NAMED, "114",                                   \
+        .form = FK_LETTERBOX_FILL_FORM ", and is 0 without a letterbox"                \
   }
 
 const FkOp fk_batch_ops[] = {
   { { "rois", "Make an item of each of the frame's regions",
         "rois:16x32,max=4,empty=zeros|write:chw" },
       FK_PARAMS ({ "size", FK_PARAM_SIZE, FK_PARAM_REQUIRED }, COUNT ("max", 0, "16"),
-          PICKING_PARAMS, CROPPING_PARAMS,
-          { "empty", FK_PARAM_CHOICE, .choices = FK_CHOICES ("gap", "zeros") }),
+          FK_PICKING_PARAMS, CROPPING_PARAMS,
+          { "empty", FK_PARAM_CHOICE, .choices = FK_CHOICES ("gap", "zeros") },
+          { "align", FK_PARAM_CHOICE, FK_PARAM_NAMED | FK_PARAM_OR_LIST | FK_PARAM_FIXED,
+              .choices = FK_CHOICES ("center", "topleft", "arcface"),
+              .form = "a list of target points" }),
       check_rois, apply_rois, .effects = FK_EFFECTS_OF_RESIZE },
   { { "crops", "Make an item of each of these rectangles",
         "crops:((0,0,40,30),(24,18,40,30)),size=16x16|write:chw" },
-      FK_PARAMS (
-          { "rectangles", FK_PARAM_NUMBERS, FK_PARAM_REQUIRED | FK_PARAM_REST | FK_PARAM_FIXED },
-          { "size", FK_PARAM_SIZE, FK_PARAM_REQUIRED }, CROPPING_PARAMS),
+      FK_PARAMS ({ "rectangles", FK_PARAM_NUMBERS, FK_PARAM_REQUIRED | FK_PARAM_REST },
+          { "size", FK_PARAM_SIZE, FK_PARAM_REQUIRED }, CROPPING_PARAMS,
+          { "align", FK_PARAM_CHOICE, FK_PARAM_NAMED,
+              .choices = FK_CHOICES ("center", "topleft") }),
       check_crops, apply_crops, .effects = FK_EFFECTS_OF_RESIZE },
   { { "tiles", "Cover the frame with items, row by row", "tiles:32x32,overlap=8|write:chw" },
       FK_PARAMS ({ "size", FK_PARAM_SIZE, FK_PARAM_REQUIRED },
@@ -356,7 +390,7 @@ const FkOp fk_batch_ops[] = {
   { { "redact", "Hide the frame's regions", "redact:pixelate,size=8" },
       FK_PARAMS ({ "method", FK_PARAM_CHOICE, .choices = FK_CHOICES ("pixelate", "blur", "fill") },
           { "size", FK_PARAM_INTEGER, .fallback = "16", .least = 1, .most = FK_MAX_NEIGHBOURHOOD },
-          { "fill", FK_PARAM_NUMBERS, FK_PARAM_NAMED, "0" }, PICKING_PARAMS),
+          { "fill", FK_PARAM_NUMBERS, FK_PARAM_NAMED, "0" }, FK_PICKING_PARAMS),
       check_redact, apply_redact,
       .effects = FK_EFFECT_KEEPS | FK_EFFECT_PATCHES | FK_EFFECT_STABLE },
   { { "history",

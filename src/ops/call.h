@@ -31,6 +31,7 @@ typedef enum {
   FK_PARAM_LABELS = 1 << 8,      /* A word: or a list of them. */
   FK_PARAM_FIXED = 1 << 9,       /* Numbers: that may not be live. */
   FK_PARAM_CALIBRATED = 1 << 10, /* A number: that users have in a camera's calibration file. */
+  FK_PARAM_OR_LIST = 1 << 14,    /* A choice: or a list of numbers in brackets. */
 } FkParamFlags;
 
 /* A positional argument goes to the first free parameter of a kind that it can be. */

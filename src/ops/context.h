@@ -13,13 +13,13 @@ typedef struct FkControls {
   guint n_clock_terms;
   gboolean has_live_geometry;
   struct FkBatch *batch; /* This is NULL unless an op makes a batch. */
-  GArray *redactions;    /* FkRedaction */
+  GArray *listeners;     /* Each is a pointer to an FkListener. */
 } FkControls;
 
 /* The inputs of a mix, which its first op combines. */
 typedef struct {
   FkStage *stages[FK_MAX_INPUTS];
-  const FkShape *first;
+  const FkShape *first; /* The shapes of the others follow it. */
   const guint *numbers;
   const char *prefix; /* Messages call an input by this and its number. */
   guint count;

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "ops/geometry.h"
+#include "ops/restore.h"
 #include "stage/channels.h"
 #include "stage/light.h"
 #include "stage/scratch.h"
@@ -61,10 +62,16 @@ gboolean fk_mix_check_names (
       absent);
 }
 
-static gboolean check_fit (const FkContext *context, guint index, gint32 items, GError **error)
+static gboolean differ_in_size (const FkPicture *one, const FkPicture *other)
 {
-  const FkPicture *first = &context->mix.stages[0]->picture,
-                  *other = &context->mix.stages[index]->picture;
+  return one->size[0] != other->size[0] || one->size[1] != other->size[1];
+}
+
+/* @other is what has become of input number @index. */
+static gboolean check_fit (
+    const FkContext *context, guint index, const FkPicture *other, gint32 items, GError **error)
+{
+  const FkPicture *first = &context->mix.stages[0]->picture;
   const char *prefix = context->mix.prefix;
   guint number = context->mix.numbers[index];
 
@@ -74,11 +81,12 @@ static gboolean check_fit (const FkContext *context, guint index, gint32 items, 
         "\"read:chw\" if that is its layout",
         prefix, number, other->layers);
   }
-  if (other->size[0] != first->size[0] || other->size[1] != first->size[1]) {
+  if (differ_in_size (first, other)) {
     return fk_fail (error, FK_ERROR_SHAPE,
-        "%s%u is %dx%d, but %s%u is %dx%d; give one of them a chain such as resize:%dx%d", prefix,
-        context->mix.numbers[0], first->size[0], first->size[1], prefix, number, other->size[0],
-        other->size[1], first->size[0], first->size[1]);
+        "%s%u is %dx%d, but %s%u is %dx%d; give one of them a chain such as resize:%dx%d, or let a "
+        "model's result keep its FkGeometryMeta",
+        prefix, context->mix.numbers[0], first->size[0], first->size[1], prefix, number,
+        other->size[0], other->size[1], first->size[0], first->size[1]);
   }
   if (other->items != 1 && other->items != items) {
     return fk_fail (error, FK_ERROR_SHAPE,
@@ -97,9 +105,12 @@ FkStage *fk_mix_prepare (FkContext *context, FkStage **inputs, guint *channels, 
     items =
         MAX (items, context->mix.stages[i]->picture.items / context->mix.stages[i]->picture.layers);
   for (guint i = 0; i < context->mix.count; i++) {
-    if (!check_fit (context, i, items, error))
-      return NULL;
     inputs[i] = context->mix.stages[i];
+    if (context->mix.first[i].has_geometry &&
+        differ_in_size (&inputs[0]->picture, &inputs[i]->picture))
+      inputs[i] = fk_restore_input (context, i, inputs[i], inputs[0]);
+    if (!check_fit (context, i, &inputs[i]->picture, items, error))
+      return NULL;
     if (!inputs[0]->picture.interlaced)
       inputs[i] = fk_geometry_drop_fields (context, inputs[i]);
     inputs[i] = fk_stage_to_channels (inputs[i]);

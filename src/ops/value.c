@@ -267,7 +267,8 @@ gboolean fk_arg_read (FkArg *arg, const FkSyntaxArg *syntax, GError **error)
     return refuse_calibration (arg, error);
   if (arg->param->flags & FK_PARAM_LABELS)
     return read_labels (arg, syntax, error);
-  if (arg->param->kind >= FK_PARAM_BOOLEAN)
+  gboolean is_list = (arg->param->flags & FK_PARAM_OR_LIST) && strchr ("([", syntax->text[0]);
+  if (arg->param->kind >= FK_PARAM_BOOLEAN && !is_list)
     return read_word (arg, error);
 
   FkNode *node = fk_node_parse (syntax, error);
@@ -328,7 +329,8 @@ static gboolean add_rows (FkArg *arg, FkNode **rows, GError **error)
 
 gboolean fk_arg_finish (FkArg *arg, GError **error)
 {
-  if (!arg->nodes || arg->param->kind > FK_PARAM_EXPRESSIONS)
+  if (!arg->nodes ||
+      (arg->param->kind > FK_PARAM_EXPRESSIONS && !(arg->param->flags & FK_PARAM_OR_LIST)))
     return TRUE;
 
   FkNode **items = (FkNode **) arg->nodes->pdata;

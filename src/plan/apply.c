@@ -5,10 +5,10 @@
 #include <string.h>
 
 #include "chain/message.h"
-#include "ops/batch.h"
 #include "ops/curves.h"
 #include "ops/goal.h"
 #include "ops/lineage.h"
+#include "ops/listener.h"
 #include "ops/live.h"
 #include "ops/outcome.h"
 #include "plan/shapes.h"
@@ -34,7 +34,7 @@ void fk_applied_free (FkApplied *applied)
   g_clear_pointer (&applied->with_live_values, fk_applied_free);
   fk_graph_free (applied->context.graph);
   g_array_unref (applied->context.controls.lives);
-  g_array_unref (applied->context.controls.redactions);
+  g_array_unref (applied->context.controls.listeners);
   g_array_unref (applied->steps);
   fk_chain_unref (applied->chain);
   g_free (applied);
@@ -113,7 +113,7 @@ static gboolean try_size (
     FkApplied *applied, guint output, const gint32 size[2], Fork *forks, GError **error)
 {
   FkContext *context = &applied->context;
-  guint n_redactions = context->controls.redactions->len, n_steps = applied->steps->len;
+  guint n_listeners = context->controls.listeners->len, n_steps = applied->steps->len;
   FkExpectation outcome = context->outcome;
 
   context->output.result = (FkResult){ 0 };
@@ -123,7 +123,7 @@ static gboolean try_size (
       (error ||
           fk_shape_meets_size_constraint (&context->output.result.shape, context->constraint)))
     return TRUE;
-  g_array_set_size (context->controls.redactions, n_redactions);
+  g_array_set_size (context->controls.listeners, n_listeners);
   g_array_set_size (applied->steps, n_steps);
   context->outcome = outcome;
   return FALSE;
@@ -255,7 +255,7 @@ static gboolean reach_tap (FkApplied *applied, guint output, Fork *fork, GError 
 static gboolean settle_outcome (FkApplied *applied, guint output, Fork *forks, GError **error)
 {
   FkContext *context = &applied->context;
-  guint n_redactions = context->controls.redactions->len, n_steps = applied->steps->len;
+  guint n_listeners = context->controls.listeners->len, n_steps = applied->steps->len;
   guint n_lives = context->controls.lives->len;
   guint n_clock_terms = context->controls.n_clock_terms;
   const FkBranch *branch = applied->chain->outputs[output];
@@ -276,7 +276,7 @@ static gboolean settle_outcome (FkApplied *applied, guint output, Fork *forks, G
         revision == MAX_REVISIONS)
       return TRUE;
     context->outcome.expected = found;
-    g_array_set_size (context->controls.redactions, n_redactions);
+    g_array_set_size (context->controls.listeners, n_listeners);
     g_array_set_size (applied->steps, n_steps);
     g_array_set_size (context->controls.lives, n_lives);
     context->controls.n_clock_terms = n_clock_terms;
@@ -326,7 +326,7 @@ FkApplied *fk_chain_apply (const FkChain *chain, const FkShape *inputs, guint n_
   applied->context = (FkContext){ .graph = fk_graph_new (schedule),
     .params = params,
     .controls.lives = g_array_new (FALSE, FALSE, sizeof (FkLive)),
-    .controls.redactions = g_array_new (FALSE, FALSE, sizeof (FkRedaction)) };
+    .controls.listeners = g_array_new (FALSE, FALSE, sizeof (FkListener *)) };
 
   Fork forks[FK_MAX_OUTPUTS] = { { NULL } };
   for (guint output = 0; output < n_outputs; output++) {

@@ -109,10 +109,12 @@ static gboolean check_mixed_input (
   const FkCall *write = fk_branch_get_call (branch, branch->calls->len - 1);
 
   if (!fk_call_has_arguments (write) && chain->branches->len == 1 && chain->n_mixed == 0 &&
-      !branch->traits.uses_regions && branch->traits.batching == FK_BATCHING_NONE)
+      !branch->traits.uses_regions && !branch->traits.burns_overlays &&
+      branch->traits.batching == FK_BATCHING_NONE)
     return TRUE;
   return fk_fail (error, FK_ERROR_ARGUMENT,
-      "the chain of %s%u writes, taps, takes regions or makes a batch; move that to the chain "
+      "the chain of %s%u writes, taps, takes regions or overlays, or makes a batch; move that to "
+      "the chain "
       "of the mix",
       prefix, number);
 }

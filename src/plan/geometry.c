@@ -4,6 +4,7 @@
 
 #include <string.h>
 
+#include "format/matrix.h"
 #include "ops/batch.h"
 #include "stage/mapping.h"
 
@@ -13,23 +14,13 @@ FkApplied *fk_applied_repeat (const FkApplied *applied, const FkParams *params, 
       applied->n_outputs, &applied->context.graph->schedule, params, error);
 }
 
-static void copy_pickings (FkControls *to, const FkControls *from)
-{
-  if (to->batch)
-    to->batch->picking.expansion = from->batch->picking.expansion;
-  for (guint i = 0; i < to->redactions->len; i++) {
-    g_array_index (to->redactions, FkRedaction, i).picking.expansion =
-        g_array_index (from->redactions, FkRedaction, i).picking.expansion;
-  }
-}
-
 void fk_applied_update_geometry (FkApplied *applied, const FkParams *params)
 {
   g_autoptr (FkApplied) again = fk_applied_repeat (applied, params, NULL);
 
   if (!again)
     return;
-  copy_pickings (&applied->context.controls, &again->context.controls);
+  fk_controls_follow (&applied->context.controls, &again->context.controls);
   for (guint i = 0; i < applied->n_outputs; i++) {
     FkAppliedOutput *output = &applied->outputs[i];
     output->picture = again->outputs[i].picture;
@@ -49,19 +40,43 @@ static gboolean has_parts (const FkApplied *applied, guint output)
   return batching == FK_BATCHING_REGIONS || batching == FK_BATCHING_FIXED;
 }
 
+/* The box around a turned region has corners that are no part of it, and that a turn of the picture
+ * would move further out. */
+static gboolean trim_to_corners (const FkPicture *picture, const FkRegion *region, FkRect *box)
+{
+  const FkSourceMapping *mapping = &picture->mapping;
+  const FkPicking whole = { .expansion = 1, .size = { picture->size[0], picture->size[1] } };
+  double from_source[9], corners[8];
+  FkRect around;
+
+  if (mapping->last_lens || mapping->to_source[6] != 0 || mapping->to_source[7] != 0 ||
+      !fk_matrix_invert (mapping->to_source, from_source))
+    return TRUE;
+  fk_region_get_corners (region, corners);
+  for (gsize i = 0; i < 4; i++)
+    fk_matrix_map_point (from_source, &corners[2 * i]);
+  if (!fk_picking_clip (
+          &whole, &(FkRegion){ .detail = &(FkRegionDetail){ .corners = corners } }, &around))
+    return FALSE;
+
+  guint x = MAX (box->x, around.x), y = MAX (box->y, around.y);
+  guint right = MIN (box->x + box->width, around.x + around.width);
+  guint bottom = MIN (box->y + box->height, around.y + around.height);
+  *box = (FkRect){ x, y, right - x, bottom - y };
+  return x < right && y < bottom;
+}
+
 /* What the input's own window hides must not show up on a border of the result. */
 gboolean fk_applied_map_region (
     const FkApplied *applied, guint output, const FkRegion *region, FkRect *box)
 {
   const FkPicture *picture = &applied->outputs[output].picture;
-  const FkShape *input = &applied->inputs[0];
-  const FkPicking whole = { .expansion = 1,
-    .size = { (gint32) (input->window.width ? input->window.width : input->width),
-        (gint32) (input->window.width ? input->window.height : input->height) } };
+  const FkPicking whole = fk_picking_of_input (&applied->inputs[0]);
   FkRect inside;
 
   return !has_parts (applied, output) && fk_picking_clip (&whole, region, &inside) &&
-      fk_picture_map_region (picture, &inside, box);
+      fk_picture_map_region (picture, &inside, box) &&
+      (!fk_region_is_turned (region) || trim_to_corners (picture, region, box));
 }
 
 FkPointMap *fk_applied_copy_point_map (const FkApplied *applied, guint output)
@@ -71,7 +86,21 @@ FkPointMap *fk_applied_copy_point_map (const FkApplied *applied, guint output)
 }
 
 void fk_applied_locate_item (
-    const FkApplied *applied, guint output, const double to_frame[9], double to_source[9])
+    const FkApplied *applied, guint output, const FkCutout *cutout, FkItem *item)
 {
-  fk_picture_locate (&applied->outputs[output].picture, to_frame, to_source);
+  const FkPicture *picture = &applied->outputs[output].picture;
+  double content[4];
+  guint used[2];
+
+  for (guint axis = 0; cutout && axis < 2; axis++) {
+    content[axis] = cutout->corner[axis];
+    content[2 + axis] = cutout->corner[axis] + cutout->inner[axis];
+  }
+  fk_picture_get_used (picture, cutout ? content : NULL, used);
+  item->used_width = used[0];
+  item->used_height = used[1];
+  if (cutout)
+    fk_picture_locate (picture, cutout->to_frame, item->to_source);
+  else
+    memcpy (item->to_source, applied->outputs[output].result.to_source, sizeof item->to_source);
 }

@@ -5,6 +5,7 @@
 #include <fkfuse/kernel.h>
 
 #include "plan/apply.h"
+#include "stage/regions.h"
 
 /* Applies the same chain to the same shapes once more. @params is as for fk_chain_apply(). */
 FkApplied *fk_applied_repeat (const FkApplied *applied, const FkParams *params, GError **error);
@@ -15,7 +16,7 @@ void fk_applied_update_geometry (FkApplied *applied, const FkParams *params);
 gboolean fk_applied_map_region (
     const FkApplied *applied, guint output, const FkRegion *region, FkRect *box);
 FkPointMap *fk_applied_copy_point_map (const FkApplied *applied, guint output);
-/* Fills @to_source for an item of a batch. @to_frame takes the item's positions to the picture that
- * it is a rectangle of. */
+/* Fills the matrix and the used size of @item. @cutout is NULL unless the items of @output show
+ * different parts of the input. */
 void fk_applied_locate_item (
-    const FkApplied *applied, guint output, const double to_frame[9], double to_source[9]);
+    const FkApplied *applied, guint output, const FkCutout *cutout, FkItem *item);

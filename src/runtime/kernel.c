@@ -110,6 +110,24 @@ guint fk_kernel_set_regions (FkKernel *kernel, const FkRegion *regions, guint n_
   return fk_run_state_set_regions (kernel->state, regions, n_regions);
 }
 
+gboolean fk_kernel_check_regions (const FkKernel *kernel, GError **error)
+{
+  g_return_val_if_fail (kernel, FALSE);
+  return fk_run_state_check_regions (kernel->state, error);
+}
+
+void fk_kernel_set_overlays (FkKernel *kernel, const FkOverlay *overlays, guint n_overlays)
+{
+  g_return_if_fail (kernel && (overlays || n_overlays == 0));
+  fk_run_state_set_overlays (kernel->state, overlays, n_overlays);
+}
+
+void fk_kernel_set_geometry (FkKernel *kernel, guint input, const FkInputGeometry *geometry)
+{
+  g_return_if_fail (kernel && geometry);
+  fk_run_state_set_geometry (kernel->state, input, geometry);
+}
+
 gboolean fk_kernel_map_region (
     const FkKernel *kernel, guint output, const FkRegion *region, FkRect *box)
 {

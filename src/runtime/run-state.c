@@ -7,13 +7,15 @@
 
 #include "ops/batch.h"
 #include "ops/clock.h"
+#include "ops/listener.h"
 #include "ops/live.h"
 #include "plan/geometry.h"
 
 /* The regions that `rois` took from one frame. */
 typedef struct {
-  GArray *rectangles, *indices;
-  guint first; /* Of the next run's batch. */
+  GArray *cutouts, *indices;
+  guint first;   /* Of the next run's batch. */
+  GError *error; /* This says why the first region was skipped that should have given an item. */
 } Picked;
 
 struct FkRunState {
@@ -36,15 +38,15 @@ struct FkRunState {
   gboolean is_partial;
 
   /* Of the last run. */
-  GArray *last_rectangles, *last_indices;
+  GArray *last_cutouts, *last_indices;
   guint64 last_frames;
 };
 
 static _Atomic guint64 last_version;
 
-static GArray *new_rectangles (void)
+static GArray *new_cutouts (void)
 {
-  return g_array_new (FALSE, FALSE, sizeof (FkRect));
+  return g_array_new (FALSE, FALSE, sizeof (FkCutout));
 }
 
 FkRunState *fk_run_state_new (FkApplied *applied)
@@ -56,17 +58,18 @@ FkRunState *fk_run_state_new (FkApplied *applied)
   state->batch = state->controls->batch;
   state->values_version = ++last_version;
   state->has_params = state->controls->lives->len == 0;
-  state->picked = (Picked){ new_rectangles (), g_array_new (FALSE, FALSE, sizeof (gint)) };
-  state->last_rectangles = new_rectangles ();
+  state->picked = (Picked){ new_cutouts (), g_array_new (FALSE, FALSE, sizeof (gint)) };
+  state->last_cutouts = new_cutouts ();
   state->last_indices = g_array_new (FALSE, FALSE, sizeof (gint));
   return state;
 }
 
 void fk_run_state_free (FkRunState *state)
 {
-  g_array_unref (state->picked.rectangles);
+  g_array_unref (state->picked.cutouts);
   g_array_unref (state->picked.indices);
-  g_array_unref (state->last_rectangles);
+  g_clear_error (&state->picked.error);
+  g_array_unref (state->last_cutouts);
   g_array_unref (state->last_indices);
   g_free (state);
 }
@@ -88,7 +91,7 @@ gboolean fk_run_state_set_params (FkRunState *state, const FkParams *params, GEr
 
 static gboolean has_rois (const FkRunState *state)
 {
-  return state->batch && state->batch->regions && !state->batch->rectangles;
+  return state->batch && state->batch->regions && !state->batch->cutouts;
 }
 
 static gboolean has_history (const FkRunState *state)
@@ -96,40 +99,66 @@ static gboolean has_history (const FkRunState *state)
   return state->batch && state->batch->step > 0;
 }
 
-static void pick (
-    Picked *picked, const FkPicking *picking, const FkRegion *regions, guint n_regions)
+static void pick (FkRunState *state, const FkRegion *regions, guint n_regions)
 {
-  g_array_set_size (picked->rectangles, 0);
+  const FkBatch *batch = state->batch;
+  Picked *picked = &state->picked;
+
+  g_array_set_size (picked->cutouts, 0);
   g_array_set_size (picked->indices, 0);
+  g_clear_error (&picked->error);
   for (guint i = 0; i < n_regions; i++) {
-    FkRect rectangle;
-    if (fk_picking_clip (picking, &regions[i], &rectangle)) {
-      g_array_append_val (picked->rectangles, rectangle);
+    GError **error = picked->error ? NULL : &picked->error;
+    FkCutout cutout;
+    if (fk_framing_cut (&batch->framing, &batch->picking, &regions[i], &cutout, error)) {
+      g_array_append_val (picked->cutouts, cutout);
       g_array_append_val (picked->indices, i);
     }
   }
+  g_prefix_error (&picked->error, "\"rois\" skips a region: ");
 }
 
 guint fk_run_state_set_regions (FkRunState *state, const FkRegion *regions, guint n_regions)
 {
-  const GArray *redactions = state->controls->redactions;
   Picked *picked = &state->picked;
+  FkListener *listener;
 
-  for (guint i = 0; i < redactions->len; i++) {
-    const FkRedaction *redaction = &g_array_index (redactions, FkRedaction, i);
-    pick (picked, &redaction->picking, regions, n_regions);
-    fk_mask_set (redaction->mask, (const FkRect *) (gpointer) picked->rectangles->data,
-        picked->rectangles->len);
-  }
+  for (guint i = 0; (listener = fk_controls_get_listener (state->controls, i)); i++)
+    if (listener->set_regions)
+      listener->set_regions (listener, regions, n_regions);
   if (!has_rois (state))
     return 1;
 
-  pick (picked, &state->batch->picking, regions, n_regions);
+  pick (state, regions, n_regions);
   picked->first = 0;
   state->has_new_batch = TRUE;
-  return picked->rectangles->len > 0
-      ? (picked->rectangles->len - 1) / (guint) state->batch->items + 1
-      : 1;
+  return picked->cutouts->len > 0 ? (picked->cutouts->len - 1) / (guint) state->batch->items + 1
+                                  : 1;
+}
+
+gboolean fk_run_state_check_regions (const FkRunState *state, GError **error)
+{
+  if (state->picked.error)
+    g_propagate_error (error, g_error_copy (state->picked.error));
+  return !state->picked.error;
+}
+
+void fk_run_state_set_overlays (FkRunState *state, const FkOverlay *overlays, guint n_overlays)
+{
+  FkListener *listener;
+
+  for (guint i = 0; (listener = fk_controls_get_listener (state->controls, i)); i++)
+    if (listener->set_overlays)
+      listener->set_overlays (listener, overlays, n_overlays);
+}
+
+void fk_run_state_set_geometry (FkRunState *state, guint input, const FkInputGeometry *geometry)
+{
+  FkListener *listener;
+
+  for (guint i = 0; (listener = fk_controls_get_listener (state->controls, i)); i++)
+    if (listener->set_geometry)
+      listener->set_geometry (listener, input, geometry);
 }
 
 gboolean fk_run_state_will_keep (const FkRunState *state)
@@ -152,7 +181,7 @@ gboolean fk_run_state_will_write (const FkRunState *state, guint output)
   const FkTraits *traits = fk_chain_get_traits (state->applied->chain, output);
 
   if (traits->batching == FK_BATCHING_REGIONS)
-    return state->picked.rectangles->len > 0 || traits->fills_empty;
+    return state->picked.cutouts->len > 0 || traits->fills_empty;
   if (traits->batching == FK_BATCHING_HISTORY)
     return sends_history (state);
   return state->picked.first == 0 && !state->is_draining;
@@ -218,18 +247,18 @@ static void choose_passes (const FkRunState *state, FkPassChoice *choice)
 static void take_next_batch (FkRunState *state)
 {
   const Picked *picked = &state->picked;
-  guint count = MIN (picked->rectangles->len - picked->first, (guint) state->batch->items);
+  guint count = MIN (picked->cutouts->len - picked->first, (guint) state->batch->items);
 
-  g_array_set_size (state->last_rectangles, 0);
+  g_array_set_size (state->last_cutouts, 0);
   g_array_set_size (state->last_indices, 0);
   if (count > 0) {
     g_array_append_vals (
-        state->last_rectangles, &g_array_index (picked->rectangles, FkRect, picked->first), count);
+        state->last_cutouts, &g_array_index (picked->cutouts, FkCutout, picked->first), count);
     g_array_append_vals (
         state->last_indices, &g_array_index (picked->indices, gint, picked->first), count);
   }
   fk_regions_set (
-      state->batch->regions, (const FkRect *) (gpointer) state->last_rectangles->data, count);
+      state->batch->regions, (const FkCutout *) (gpointer) state->last_cutouts->data, count);
   state->has_new_batch = FALSE;
 }
 
@@ -254,7 +283,7 @@ gboolean fk_run_state_begin_run (FkRunState *state, const FkRunOptions *options,
 
   if (state->has_new_batch)
     take_next_batch (state);
-  values[FK_WORD_VALID_ITEMS] = state->last_rectangles->len;
+  values[FK_WORD_VALID_ITEMS] = state->last_cutouts->len;
   if (has_history (state)) {
     values[FK_WORD_NEWEST] =
         (guint32) (state->frames / state->batch->step % (guint) state->batch->items);
@@ -279,28 +308,25 @@ void fk_run_state_end_run (FkRunState *state, FkPassChoice *choice)
     state->is_draining = FALSE;
     state->frames++;
   }
-  if (has_rois (state) && picked->rectangles->len > (guint) state->batch->items) {
+  if (has_rois (state) && picked->cutouts->len > (guint) state->batch->items) {
     picked->first += (guint) state->batch->items;
-    if (picked->first >= picked->rectangles->len)
+    if (picked->first >= picked->cutouts->len)
       picked->first = 0;
     state->has_new_batch = TRUE;
   }
 }
 
-static void locate_item (const FkRunState *state, guint index, double to_frame[9])
+static FkCutout get_cutout (const FkRunState *state, guint index)
 {
   const FkBatch *batch = state->batch;
+  const FkTiles *tiles = &batch->tiles;
 
-  if (batch->regions) {
-    fk_regions_locate (batch->regions,
-        batch->rectangles ? &batch->rectangles[index]
-                          : &g_array_index (state->last_rectangles, FkRect, index),
-        to_frame);
-    return;
-  }
-  const double shift[9] = { 1, 0, fk_tiles_get_corner (&batch->tiles, (gint32) index, FK_AXIS_X), 0,
-    1, fk_tiles_get_corner (&batch->tiles, (gint32) index, FK_AXIS_Y), 0, 0, 1 };
-  memcpy (to_frame, shift, sizeof shift);
+  if (batch->regions)
+    return batch->cutouts ? batch->cutouts[index]
+                          : g_array_index (state->last_cutouts, FkCutout, index);
+  return (FkCutout){ .inner = { tiles->size[0], tiles->size[1] },
+    .to_frame = { 1, 0, fk_tiles_get_corner (tiles, (gint32) index, FK_AXIS_X), 0, 1,
+        fk_tiles_get_corner (tiles, (gint32) index, FK_AXIS_Y), 0, 0, 1 } };
 }
 
 guint fk_run_state_get_items (const FkRunState *state, guint output, FkItem *items)
@@ -308,12 +334,12 @@ guint fk_run_state_get_items (const FkRunState *state, guint output, FkItem *ite
   const FkResult *result = &state->applied->outputs[output].result;
   FkBatching batching = fk_chain_get_traits (state->applied->chain, output)->batching;
   guint count =
-      batching == FK_BATCHING_REGIONS ? state->last_rectangles->len : MAX (result->shape.items, 1);
+      batching == FK_BATCHING_REGIONS ? state->last_cutouts->len : MAX (result->shape.items, 1);
 
   for (guint i = 0; i < count; i++) {
     FkItem *item = &items[i];
     *item = (FkItem){ .region = -1 };
-    memcpy (item->to_source, result->to_source, sizeof item->to_source);
+    fk_applied_locate_item (state->applied, output, NULL, item);
     if (batching == FK_BATCHING_HISTORY) {
       /* An item of several frames has the age of its newest. */
       guint length = (guint) state->batch->items;
@@ -322,11 +348,10 @@ guint fk_run_state_get_items (const FkRunState *state, guint output, FkItem *ite
           MIN (newer, get_oldest_age (state->batch, state->last_frames)) * state->batch->step +
           (guint) (state->last_frames % state->batch->step);
     } else if (batching != FK_BATCHING_NONE) {
-      double to_frame[9];
+      const FkCutout cutout = get_cutout (state, i);
       item->region =
           batching == FK_BATCHING_REGIONS ? g_array_index (state->last_indices, gint, i) : (gint) i;
-      locate_item (state, i, to_frame);
-      fk_applied_locate_item (state->applied, output, to_frame, item->to_source);
+      fk_applied_locate_item (state->applied, output, &cutout, item);
     }
   }
   return count;

@@ -23,6 +23,9 @@ void fk_run_state_free (FkRunState *state);
  * contracts are in <fkfuse/kernel.h>. */
 gboolean fk_run_state_set_params (FkRunState *state, const FkParams *params, GError **error);
 guint fk_run_state_set_regions (FkRunState *state, const FkRegion *regions, guint n_regions);
+gboolean fk_run_state_check_regions (const FkRunState *state, GError **error);
+void fk_run_state_set_overlays (FkRunState *state, const FkOverlay *overlays, guint n_overlays);
+void fk_run_state_set_geometry (FkRunState *state, guint input, const FkInputGeometry *geometry);
 gboolean fk_run_state_will_write (const FkRunState *state, guint output);
 guint fk_run_state_get_items (const FkRunState *state, guint output, FkItem *items);
 void fk_run_state_reset (FkRunState *state);

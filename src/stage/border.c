@@ -133,6 +133,7 @@ static FkStage *build_pad (FkStage *source, const gint32 corner[2], const gint32
     self->corner[axis] = corner[axis];
     self->stage.picture.size[axis] = size[axis];
   }
+  fk_picture_note_padding (&self->stage.picture, original->picture.size);
   fk_picture_move (&self->stage.picture, to_previous);
   return &self->stage;
 }

@@ -50,15 +50,19 @@ static void add_alpha (FkLowering *lowering, const FkMap *map, FkPixel *pixel, F
   pixel->v[FK_ALPHA] = fk_picture_get_alpha (lowering->b, &map->stage.source->picture, pixel);
 }
 
-static void weigh_colours (FkLowering *lowering, const FkMap *map, FkPixel *pixel, FkPoint point)
+FkValue fk_ir_to_gray (FkBuilder *b, const FkValue rgb[3])
 {
   static const double weights[] = { 0.299, 0.587, 0.114 };
-  FkBuilder *b = lowering->b;
 
-  FkValue sum = fk_ir_mul (b, pixel->v[0], fk_ir_float (b, weights[0]));
+  FkValue sum = fk_ir_mul (b, rgb[0], fk_ir_float (b, weights[0]));
   for (guint c = 1; c < 3; c++)
-    sum = fk_ir_fma (b, pixel->v[c], fk_ir_float (b, weights[c]), sum);
-  pixel->v[0] = sum;
+    sum = fk_ir_fma (b, rgb[c], fk_ir_float (b, weights[c]), sum);
+  return sum;
+}
+
+static void weigh_colours (FkLowering *lowering, const FkMap *map, FkPixel *pixel, FkPoint point)
+{
+  pixel->v[0] = fk_ir_to_gray (lowering->b, pixel->v);
 }
 
 FkStage *fk_stage_to_channels (FkStage *stage)

@@ -16,6 +16,8 @@ FkStage *fk_stage_to_gray_or_colour (FkStage *stage);
 /* Returns: @stage as one channel of gray, which still carries any alpha along */
 FkStage *fk_stage_to_gray (FkStage *stage);
 
+FkValue fk_ir_to_gray (FkBuilder *b, const FkValue rgb[3]);
+
 /* Returns: @count channels. YUV stays if that is three or four. */
 FkStage *fk_stage_with_channels (FkStage *stage, guint count);
 

@@ -6,6 +6,8 @@
 #include <math.h>
 #include <string.h>
 
+#include "format/matrix.h"
+
 /* A cell that has been halved this often is straight to within a small part of a pixel. */
 #define FINEST_LEVEL 8
 /* From this level on, a cell bulges past its corners by less than half of its size. */
@@ -14,6 +16,9 @@
 #define CORNER_SLACK 1e-6
 /* Each clip adds a vertex to a convex polygon, and at most doubles those of any other. */
 #define MAX_VERTICES 64
+/* The way back through a lens is found to within so many pixels, in at most so many steps. */
+#define NEWTON_NUDGE 1e-3
+#define NEWTON_STEPS 30
 
 /* The mapping's matrix leaves the lenses out. So each lens takes a position back through the matrix
  * that the picture had at that op, bends it, and takes it through that matrix again. */
@@ -95,6 +100,44 @@ gboolean fk_point_map_apply (const FkPointMap *map, double *x, double *y)
   *x = vertex.source[0] / vertex.source[2];
   *y = vertex.source[1] / vertex.source[2];
   return isfinite (*x) && isfinite (*y);
+}
+
+/* Moves @at by a step of Newton's method towards the position that shows @goal.
+ * Returns: how far from the goal it was */
+static double approach (const FkPointMap *map, const double goal[2], double at[2])
+{
+  double p[3][2] = { { at[0], at[1] }, { at[0] + NEWTON_NUDGE, at[1] },
+    { at[0], at[1] + NEWTON_NUDGE } };
+
+  for (guint i = 0; i < 3; i++)
+    fk_point_map_apply (map, &p[i][0], &p[i][1]);
+  double slopes[9] = { p[1][0] - p[0][0], p[2][0] - p[0][0], p[0][0], p[1][1] - p[0][1],
+    p[2][1] - p[0][1], p[0][1], 0, 0, 1 };
+  double nudges[] = { goal[0], goal[1] };
+  if (!fk_matrix_invert (slopes, slopes))
+    return NAN;
+  fk_matrix_map_point (slopes, nudges);
+  for (guint axis = 0; axis < 2; axis++)
+    at[axis] += nudges[axis] * NEWTON_NUDGE;
+  return hypot (goal[0] - p[0][0], goal[1] - p[0][1]);
+}
+
+gboolean fk_point_map_apply_inverse (const FkPointMap *map, double *x, double *y)
+{
+  g_return_val_if_fail (map && x && y, FALSE);
+
+  double from_source[9], at[] = { *x, *y }, miss = map->mapping.last_lens ? INFINITY : 0;
+  if (fk_matrix_invert (map->mapping.to_source, from_source))
+    fk_matrix_map_point (from_source, at);
+  else
+    miss = NAN;
+  for (guint i = 0; i < NEWTON_STEPS && miss > NEWTON_NUDGE; i++)
+    miss = approach (map, (const double[]){ *x, *y }, at);
+
+  gboolean is_found = miss <= NEWTON_NUDGE && isfinite (at[0] + at[1]);
+  *x = is_found ? at[0] : NAN;
+  *y = is_found ? at[1] : NAN;
+  return is_found;
 }
 
 typedef struct {

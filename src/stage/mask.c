@@ -27,18 +27,13 @@
 struct FkMask {
   gint32 size[2];
   gint32 map_shifts[2]; /* A square of the map has two to these powers as its sides. */
+  gint32 rows_start, extents_start, cells_start; /* These are places in the feed. */
   FkFeed *feed;
 };
 
 static gint32 count_row_pairs (const FkMask *mask)
 {
   return (mask->size[1] + 1) / 2;
-}
-
-static gsize count_index_bytes (const FkMask *mask)
-{
-  return (gsize) (MAP_SIDE + mask->size[0] + mask->size[1] + count_row_pairs (mask)) *
-      sizeof (gint32);
 }
 
 FkMask *fk_mask_new (const FkStage *stage)
@@ -50,9 +45,13 @@ FkMask *fk_mask_new (const FkStage *stage)
     mask->map_shifts[axis] =
         MAX ((gint32) g_bit_storage ((gulong) (mask->size[axis] - 1) / MAP_SIDE), LEAST_MAP_SHIFT);
   }
+  mask->rows_start = MAP_BYTES + 4 * mask->size[0];
+  mask->extents_start = mask->rows_start + 4 * mask->size[1];
+  mask->cells_start = mask->extents_start + 4 * count_row_pairs (mask);
   mask->feed = fk_feed_new (
-      stage->graph, count_index_bytes (mask) + (gsize) mask->size[0] * (gsize) mask->size[1]);
-  fk_mask_set (mask, NULL, 0);
+      stage->graph, (gsize) mask->cells_start + (gsize) mask->size[0] * (gsize) mask->size[1]);
+  /* Zeros put every pixel into one cell, which is outside. */
+  fk_feed_rewrite (mask->feed, (gsize) mask->cells_start + 1);
   return mask;
 }
 
@@ -123,7 +122,7 @@ void fk_mask_set (FkMask *mask, const FkRect *rectangles, guint count)
     bottom[xs[r->x + r->width]]++;
   }
 
-  gint32 *index = fk_feed_rewrite (mask->feed, count_index_bytes (mask) + columns * rows);
+  gint32 *index = fk_feed_rewrite (mask->feed, (gsize) mask->cells_start + columns * rows);
   for (guint i = 0; i < count; i++)
     mark_squares (mask, &rectangles[i], (guint32 *) index);
   index += MAP_SIDE;
@@ -143,20 +142,25 @@ void fk_mask_set (FkMask *mask, const FkRect *rectangles, guint count)
   find_extents (mask, xs, ys, cells, (guint32 *) index);
 }
 
+static FkValue read_entry (
+    FkLowering *lowering, FkMask *mask, const gint32 *start, FkValue index, gint32 bytes)
+{
+  FkBuilder *b = lowering->b;
+  FkValue offset =
+      fk_ir_iadd (b, fk_ir_affine (b, index, bytes, 0), fk_size_get_offset (lowering, start));
+  return fk_feed_read (lowering, mask->feed, offset, (guint) bytes);
+}
+
 /* Most pixels lie outside their rows' extent, and a branch spares them the lookup. */
 static FkValue is_masked (FkLowering *lowering, FkMask *mask, FkValue x, FkValue y)
 {
   FkBuilder *b = lowering->b;
   FkValue column = fk_feed_read (lowering, mask->feed, fk_ir_affine (b, x, 4, MAP_BYTES), 4);
-  FkValue row =
-      fk_feed_read (lowering, mask->feed, fk_ir_affine (b, y, 4, MAP_BYTES + 4 * mask->size[0]), 4);
-  FkValue cell =
-      fk_ir_iclamp (b, fk_ir_iadd (b, row, column), 0, mask->size[0] * mask->size[1] - 1);
-  FkValue byte = fk_feed_read (
-      lowering, mask->feed, fk_ir_affine (b, cell, 1, (gint32) count_index_bytes (mask)), 1);
+  FkValue row = read_entry (lowering, mask, &mask->rows_start, y, 4);
+  FkValue cell = fk_ir_iclamp (b, fk_ir_iadd (b, row, column), 0, FK_MAX_SIDE * FK_MAX_SIDE - 1);
+  FkValue byte = read_entry (lowering, mask, &mask->cells_start, cell, 1);
   FkValue across = fk_ir_floor_div (b, x, 2), down = fk_ir_floor_div (b, y, 2);
-  FkValue extent = fk_feed_read (lowering, mask->feed,
-      fk_ir_affine (b, down, 4, MAP_BYTES + 4 * (mask->size[0] + mask->size[1])), 4);
+  FkValue extent = read_entry (lowering, mask, &mask->extents_start, down, 4);
   FkValue is_before = fk_ir_ilt (b, across, fk_ir_field (b, extent, 0, 16));
   FkValue is_near = fk_ir_both (
       b, fk_ir_not (b, is_before), fk_ir_ilt (b, across, fk_ir_field (b, extent, 16, 16)));

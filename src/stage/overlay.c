@@ -48,6 +48,8 @@ static FkValue is_near (FkLowering *lowering, const Overlay *self, FkPoint point
   FkBuilder *b = lowering->b;
   FkValue reaches = fk_ir_bool (b, TRUE);
 
+  if (self->image.may_cover)
+    return self->image.may_cover (lowering, self->image.data, point.at);
   for (FkAxis axis = 0; axis < 2; axis++) {
     gint32 pairs = axis == FK_AXIS_X ? PAIRS_IN_A_STRIP : 1;
     FkValue strip = fk_ir_floor_div (b, fk_ir_floor_div (b, point.at[axis], 2), pairs);
@@ -63,9 +65,9 @@ static Top sample_top (FkLowering *lowering, const Overlay *self, FkPoint point)
 {
   const FkPicture *picture = &self->stage.picture;
   FkBuilder *b = lowering->b;
-  FkValue is_inside = fk_ir_bool (b, TRUE), at[2];
+  FkValue is_inside = fk_ir_bool (b, TRUE), at[] = { point.at[0], point.at[1] };
 
-  for (FkAxis axis = 0; axis < 2; axis++) {
+  for (FkAxis axis = 0; axis < 2 && !self->image.may_cover; axis++) {
     FkValue place = fk_ir_isub (b, point.at[axis], lower_corner (lowering, self, axis));
     at[axis] = fk_ir_iclamp (b, place, 0, self->image.size[axis] - 1);
     is_inside = fk_ir_both (b, is_inside, fk_ir_ieq (b, at[axis], place));
@@ -160,7 +162,8 @@ static FkPixel sample_overlay (FkLowering *lowering, FkStage *stage, FkGroup gro
   FkPixel pixel = fk_stage_sample (lowering, stage->source, group, point);
   Top top = sample_top (lowering, self, point);
   gboolean is_yuv = stage->picture.space == FK_SPACE_YUV;
-  FkValue branch = is_yuv ? is_near (lowering, self, point) : top.is_inside;
+  FkValue branch =
+      is_yuv || self->image.may_cover ? is_near (lowering, self, point) : top.is_inside;
   FK_FOR_EACH_PLACE (c, fk_picture_get_mask (&stage->picture, group)) {
     FkValue blended = c == FK_ALPHA ? top.alpha : blend (b, pixel.v[c], top.colour.v[c], top.share);
     if (is_yuv)
@@ -184,6 +187,7 @@ FkStage *fk_stage_overlay (FkStage *source, const FkPlacedImage *image)
 
   self->image = *image;
   self->stage.convert = convert_overlay;
+  self->stage.work.slots += image->may_cover != NULL;
   self->stage.picture.values.changes_colours = TRUE;
   return &self->stage;
 }

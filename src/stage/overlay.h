@@ -14,6 +14,9 @@ typedef struct {
   gconstpointer data; /* It lasts as long as the graph. */
   gint32 size[2];
   FkScalar corner[2]; /* It is rounded to whole pixels. */
+  /* An image with this function covers the whole picture, and has no size or corner. It returns
+   * FALSE only where the image is transparent, and is best the same for 16 by 2 pixels. */
+  FkValue (*may_cover) (FkLowering *lowering, gconstpointer data, const FkValue at[2]);
 } FkPlacedImage;
 
 /* @source is gray, RGB or YUV, and stays so. */

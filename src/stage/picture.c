@@ -28,12 +28,49 @@ void fk_picture_move (FkPicture *picture, const double to_previous[9])
   fk_matrix_multiply (picture->mapping.to_source, to_previous, picture->mapping.to_source);
 }
 
+static void intersect (double box[4], const double other[4])
+{
+  for (guint axis = 0; axis < 2; axis++) {
+    box[axis] = fmax (box[axis], other[axis]);
+    box[2 + axis] = fmax (fmin (box[2 + axis], other[2 + axis]), box[axis]);
+  }
+}
+
+void fk_picture_note_padding (FkPicture *picture, const gint32 size[2])
+{
+  FkSourceMapping *mapping = &picture->mapping;
+  double box[] = { 0, 0, size[0], size[1] };
+
+  fk_matrix_map_box (mapping->to_source, box);
+  if (mapping->is_padded)
+    intersect (box, mapping->content);
+  memcpy (mapping->content, box, sizeof box);
+  mapping->is_padded = TRUE;
+}
+
+void fk_picture_get_used (const FkPicture *picture, const double *content, guint used[2])
+{
+  const FkSourceMapping *mapping = &picture->mapping;
+  const double *boxes[] = { content, mapping->is_padded ? mapping->content : NULL };
+  double shown[] = { 0, 0, picture->size[0], picture->size[1] }, from_source[9], box[4];
+
+  for (guint i = 0; i < G_N_ELEMENTS (boxes); i++) {
+    if (boxes[i] && fk_matrix_invert (mapping->to_source, from_source)) {
+      fk_matrix_map_box (from_source, memcpy (box, boxes[i], sizeof box));
+      intersect (shown, box);
+    }
+  }
+  for (guint axis = 0; axis < 2; axis++)
+    used[axis] = (guint) fmin (fmax (round (shown[2 + axis] - shown[axis]), 0), FK_MAX_SIDE);
+}
+
 void fk_picture_start_batch (FkPicture *picture, gint32 items)
 {
   static const double identity[9] = { 1, 0, 0, 0, 1, 0, 0, 0, 1 };
 
   picture->items = items;
   picture->is_batch = TRUE;
+  picture->mapping.is_padded = FALSE;
   memcpy (
       picture->mapping.from_batch, picture->mapping.to_source, sizeof picture->mapping.from_batch);
   memcpy (picture->mapping.to_source, identity, sizeof identity);

@@ -59,8 +59,10 @@ typedef struct {
   double from_batch[9]; /* This leads from the picture that a batch is cut from to the input. */
   gboolean turns;       /* An op has flipped, transposed or rotated the picture. */
   gboolean is_projective;
-  gboolean moves_live;                /* The matrices depend on live values. */
-  FkOrientation obeyed;               /* The read has turned the picture upright from this. */
+  gboolean moves_live;  /* The matrices depend on live values. */
+  FkOrientation obeyed; /* The read has turned the picture upright from this. */
+  gboolean is_padded;   /* Only this box, where the matrix leads, is no padding. */
+  double content[4];
   const struct FkLensStep *last_lens; /* The matrices leave the lenses out: see mapping.h. */
 } FkSourceMapping;
 
@@ -104,6 +106,11 @@ guint fk_picture_get_mask (const FkPicture *picture, FkGroup group);
 /* Records a geometric op, by the matrix from a position after it to one before it. One that moves
  * whole rows may hand them to the other field. */
 void fk_picture_move (FkPicture *picture, const double to_previous[9]);
+/* Records that the picture, which had @size, is about to be padded. */
+void fk_picture_note_padding (FkPicture *picture, const gint32 size[2]);
+/* Fills @used with the size of what is no padding. In a batch, @content may be the left, top, right
+ * and bottom of that in an item as it was made. */
+void fk_picture_get_used (const FkPicture *picture, const double *content, guint used[2]);
 /* Records that the picture is now @items rectangles of what it was. */
 void fk_picture_start_batch (FkPicture *picture, gint32 items);
 /* Fills @to_source for the item whose positions @to_frame takes to the picture that it is a

@@ -1,13 +1,17 @@
 /* Resampling whose filters differ from item to item. The host works out each one's terms, so that
- * the arithmetic is that of a resize with constant sizes.
+ * a rectangle has the arithmetic of a resize with constant sizes.
  * SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "stage/regions.h"
 
 #include <string.h>
 
+#include "format/matrix.h"
 #include "stage/channels.h"
 #include "stage/feed.h"
+#include "stage/fields.h"
+#include "stage/item-warp.h"
 #include "stage/resample.h"
+#include "stage/sizes.h"
 #include "stage/taps.h"
 
 #define MAX_VARIANTS 3
@@ -23,8 +27,10 @@ typedef struct {
 } Terms;
 
 typedef struct {
-  Terms terms[FK_N_GROUPS][2];
-  gint32 corner[2], inner[2]; /* Of the picture in a letterbox. */
+  FkItemWarpTerms warp;
+  gint32 is_warped;
+  gint32 corner[2], inner[2];  /* Of the picture in a letterbox. */
+  Terms terms[FK_N_GROUPS][2]; /* A record ends before these if no item is cropped. */
 } Record;
 
 /* The weights of a filter depend on whether it grows or shrinks, so an item can have any of these.
@@ -37,38 +43,12 @@ typedef struct {
 struct FkRegions {
   FkStage stage;
   FkCropping cropping;
-  FkBorder border;
   FkFeed *feed;
+  gsize record_bytes;
   Variant variants[MAX_VARIANTS];
   gint32 n_variants;
   gint32 taps; /* Or zero if they differ. */
 };
-
-static void place (
-    const FkRegions *self, const FkRect *rectangle, gint32 corner[2], gint32 inner[2])
-{
-  const double in[] = { fk_picture_get_shown_width (
-                            &self->stage.source->picture, (gint32) rectangle->width),
-    rectangle->height };
-  const gint32 *box = self->cropping.size;
-
-  memcpy (inner, box, 2 * sizeof *inner);
-  if (self->cropping.letterbox)
-    fk_letterbox_fit (in, box, TRUE, inner);
-  for (guint axis = 0; axis < 2; axis++)
-    corner[axis] = (box[axis] - inner[axis]) / 2;
-}
-
-void fk_regions_locate (const FkRegions *regions, const FkRect *rectangle, double to_source[9])
-{
-  gint32 corner[2], inner[2];
-
-  place (regions, rectangle, corner, inner);
-  double x = (double) rectangle->width / inner[0], y = (double) rectangle->height / inner[1];
-  const double matrix[9] = { x, 0, rectangle->x - x * corner[0], 0, y, rectangle->y - y * corner[1],
-    0, 0, 1 };
-  memcpy (to_source, matrix, sizeof matrix);
-}
 
 static Terms describe (const FkRegions *self, const FkFilter *f, gint32 offset)
 {
@@ -90,14 +70,13 @@ static Terms describe (const FkRegions *self, const FkFilter *f, gint32 offset)
   return terms;
 }
 
-static void fill_record (const FkRegions *self, const FkRect *rectangle, Record *record)
+static void describe_crop (const FkRegions *self, const FkRect *rectangle, Record *record)
 {
   const FkPicture *source = &self->stage.source->picture;
   const gint32 start[] = { (gint32) rectangle->x, (gint32) rectangle->y };
   const gint32 in[] = { (gint32) rectangle->width, (gint32) rectangle->height },
                *out = record->inner;
 
-  place (self, rectangle, record->corner, record->inner);
   gboolean is_plain_crop = in[0] == out[0] && in[1] == out[1];
   FkFilterKind kind = fk_filter_choose (self->cropping.filter, in, out);
 
@@ -118,25 +97,47 @@ static void fill_record (const FkRegions *self, const FkRect *rectangle, Record 
   }
 }
 
-/* The items that are left over are computed too where a later pass is what drops them. */
-void fk_regions_set (FkRegions *regions, const FkRect *rectangles, guint count)
+static void fill_record (const FkRegions *self, const FkCutout *cutout, Record *record)
 {
-  static const FkRect first_pixel = { 0, 0, 1, 1 };
-  guint items = (guint) regions->cropping.items;
-  Record *records = fk_feed_rewrite (regions->feed, items * sizeof *records);
+  double to_frame[9] = { 1, 0, cutout->corner[0], 0, 1, cutout->corner[1], 0, 0, 1 };
+
+  fk_matrix_multiply (cutout->to_frame, to_frame, to_frame);
+  *record = (Record){ .is_warped = cutout->is_warped,
+    .corner = { cutout->corner[0], cutout->corner[1] },
+    .inner = { cutout->inner[0], cutout->inner[1] } };
+  if (cutout->is_warped)
+    record->warp = fk_item_warp_describe (to_frame, cutout->inner);
+  else
+    describe_crop (self, &cutout->rectangle, record);
+}
+
+/* The items that are left over are computed too where a later pass is what drops them. */
+void fk_regions_set (FkRegions *regions, const FkCutout *cutouts, guint count)
+{
+  const FkCropping *cropping = &regions->cropping;
+  const FkCutout first_pixel = { .inner = { cropping->size[0], cropping->size[1] },
+    .to_frame = { [8] = 1 },
+    .is_warped = !cropping->crops,
+    .rectangle = { 0, 0, 1, 1 } };
+  guint items = (guint) cropping->items;
+  guint8 *records = fk_feed_rewrite (regions->feed, items * regions->record_bytes);
+  Record record;
 
   for (guint i = 0; i < items; i++) {
     if (i <= count)
-      fill_record (regions, i < count ? &rectangles[i] : &first_pixel, &records[i]);
-    else
-      records[i] = records[count];
+      fill_record (regions, i < count ? &cutouts[i] : &first_pixel, &record);
+    memcpy (records + i * regions->record_bytes, &record, regions->record_bytes);
   }
+}
+
+static FkValue find_member (FkBuilder *b, const FkRegions *self, FkPoint point, gsize offset)
+{
+  return fk_ir_affine (b, point.at[FK_AXIS_ITEM], (gint32) self->record_bytes, (gint32) offset);
 }
 
 static FkValue read_word (FkLowering *lowering, const FkRegions *self, FkPoint point, gsize offset)
 {
-  return fk_feed_read (lowering, self->feed,
-      fk_ir_affine (lowering->b, point.at[FK_AXIS_ITEM], sizeof (Record), (gint32) offset), 4);
+  return fk_feed_read (lowering, self->feed, find_member (lowering->b, self, point, offset), 4);
 }
 
 /* A filter at one position. */
@@ -169,12 +170,13 @@ static FkValue by_variant (
 static Axis open_axis (
     FkLowering *lowering, const FkRegions *self, FkGroup group, FkAxis which, FkPoint point)
 {
-#define TERM(name)                  \
-  read_word (lowering, self, point, \
-      (2 * (gsize) group + which) * sizeof (Terms) + offsetof (Terms, name))
+#define TERM(name)                                                              \
+  read_word (lowering, self, point,                                             \
+      offsetof (Record, terms) + (2 * (gsize) group + which) * sizeof (Terms) + \
+          offsetof (Terms, name))
   FkBuilder *b = lowering->b;
   FkValue i = point.at[which];
-  gint32 last = fk_picture_get_grid (&self->stage.source->picture, group).axes[which].count - 1;
+  FkValue count = fk_stage_count_samples (lowering, self->stage.source, group, which);
   FkFootprint footprint = { .slope = TERM (slope),
     .unit = TERM (unit),
     .reach = TERM (reach),
@@ -183,8 +185,8 @@ static Axis open_axis (
     .count = TERM (count) };
   Axis axis = { .variant = TERM (variant),
     .taps = footprint.taps,
-    .lowest = fk_ir_iclamp (b, TERM (lowest), 0, last),
-    .highest = fk_ir_iclamp (b, TERM (highest), 0, last) };
+    .lowest = fk_ir_confine (b, TERM (lowest), count),
+    .highest = fk_ir_confine (b, TERM (highest), count) };
   FkValue rough_slope = fk_ir_from_bits (b, TERM (rough_slope)),
           rough_start = fk_ir_from_bits (b, TERM (rough_start));
   FkValue start = TERM (start);
@@ -249,7 +251,7 @@ static FkPixel sample_column (FkLowering *lowering, FkValue k, FkValue *weight, 
   return combine (lowering, data, FK_AXIS_Y, sample_row);
 }
 
-static FkPixel sample_regions (FkLowering *lowering, FkStage *stage, FkGroup group, FkPoint point)
+static FkPixel sample_crop (FkLowering *lowering, FkStage *stage, FkGroup group, FkPoint point)
 {
   Sampling sampling = { (FkRegions *) stage, group,
     .point.at[FK_AXIS_ITEM] = fk_ir_int (lowering->b, 0) };
@@ -257,6 +259,37 @@ static FkPixel sample_regions (FkLowering *lowering, FkStage *stage, FkGroup gro
   for (FkAxis axis = 0; axis < 2; axis++)
     sampling.axes[axis] = open_axis (lowering, sampling.self, group, axis, point);
   return combine (lowering, &sampling, FK_AXIS_X, sample_column);
+}
+
+/* A warp has only one way to pick a pixel, and takes an area's mean by antialiasing. */
+static FkPixel sample_warp (FkLowering *lowering, FkStage *stage, FkGroup group, FkPoint point)
+{
+  const FkRegions *self = (const FkRegions *) stage;
+  FkFilterKind filter = self->cropping.filter;
+  gboolean picks = filter == FK_FILTER_NEAREST || filter == FK_FILTER_NEAREST_FLOOR;
+  gboolean is_area = filter == FK_FILTER_AREA;
+  const FkItemWarp warp = { stage->source,
+    { .filter = picks ? FK_FILTER_NEAREST
+            : is_area ? FK_FILTER_BILINEAR
+                      : filter,
+        .border = self->cropping.border },
+    !picks && (is_area || self->cropping.antialias), self->feed };
+
+  return fk_item_warp_sample (lowering, &warp,
+      find_member (lowering->b, self, point, offsetof (Record, warp)), group, point);
+}
+
+/* All pixels of an item take the same branch. */
+static FkPixel sample_either (FkLowering *lowering, FkStage *stage, FkGroup group, FkPoint point)
+{
+  FkBuilder *b = lowering->b;
+  FkValue flag = read_word (lowering, (FkRegions *) stage, point, offsetof (Record, is_warped));
+  FkValue is_warped = fk_ir_ilt (b, fk_ir_int (b, 0), flag);
+  FkPixel cropped = sample_crop (lowering, stage, group, point);
+  FkPixel warped = sample_warp (lowering, stage, group, point);
+
+  return fk_fields_choose (
+      b, is_warped, cropped, warped, fk_picture_get_mask (&stage->picture, group));
 }
 
 typedef struct {
@@ -282,7 +315,7 @@ static FkPixel sample_letterbox (FkLowering *lowering, FkStage *stage, FkGroup g
   }
 
   FkPixel pixel = fk_stage_sample (lowering, stage->source, group, point);
-  FkPixel fill = fk_border_get_fill (lowering, &regions->border, &stage->picture, group);
+  FkPixel fill = fk_border_get_fill (lowering, &regions->cropping.border, &stage->picture, group);
   FK_FOR_EACH_PLACE (c, fk_picture_get_mask (&stage->picture, group))
     pixel.v[c] = fk_ir_merge (b, is_inside, pixel.v[c], fill.v[c]);
   return pixel;
@@ -304,16 +337,24 @@ static void list_variants (FkRegions *self)
 
 FkStage *fk_stage_regions (FkStage *source, const FkCropping *cropping, FkRegions **regions)
 {
-  FkRegions *self = fk_stage_new (source, sizeof *self, sample_regions, 0);
+  FkRegions *self = fk_stage_new (source, sizeof *self,
+      !cropping->warps       ? sample_crop
+          : !cropping->crops ? sample_warp
+                             : sample_either,
+      0);
   FkStage *stage = &self->stage;
 
   self->cropping = *cropping;
-  self->feed = fk_feed_new (stage->graph, (gsize) cropping->items * sizeof (Record));
+  self->record_bytes = cropping->crops ? sizeof (Record) : offsetof (Record, terms);
+  self->feed = fk_feed_new (stage->graph, (gsize) cropping->items * self->record_bytes);
   list_variants (self);
   fk_stage_count_taps (stage, self->taps ? self->taps * self->taps : 64);
   stage->work = (FkWork){ .cost = stage->work.cost + 60,
     .reads = stage->work.reads,
-    .shares_rows = self->taps > 0,
+    .leaves_rows = !cropping->crops,
+    .gathers = !cropping->crops,
+    .shares_rows = cropping->crops && self->taps > 0,
+    .groups_share_work = !cropping->crops,
     .period = { 1, 1 },
     .pixel_bytes = stage->work.pixel_bytes,
     .slots = stage->work.slots + 1 };
@@ -323,9 +364,7 @@ FkStage *fk_stage_regions (FkStage *source, const FkCropping *cropping, FkRegion
   fk_picture_start_batch (&stage->picture, cropping->items);
   *regions = self;
 
-  if (cropping->letterbox) {
-    self->border = *cropping->letterbox;
-    self->cropping.letterbox = &self->border;
+  if (cropping->pads) {
     Letterbox *box = fk_stage_new (fk_stage_to_channels (stage), sizeof *box, sample_letterbox, 16);
     box->regions = self;
     box->stage.work.slots++;

@@ -11,17 +11,17 @@ typedef struct {
 } Warp;
 
 /* Returns: how much of a bilinear or nearest sample at @at comes from inside the picture */
-static FkValue get_coverage (FkBuilder *b, const Warp *self, const FkValue at[2])
+static FkValue get_coverage (
+    FkBuilder *b, const FkWarp *warp, const FkStage *source, const FkValue at[2])
 {
   FkValue coverage = fk_ir_float (b, 1);
 
   for (FkAxis axis = 0; axis < 2; axis++) {
-    FkValue position = self->warp.filter == FK_FILTER_NEAREST
+    FkValue position = warp->filter == FK_FILTER_NEAREST
         ? fk_ir_to_float (b, fk_position_round (b, at[axis]))
         : at[axis];
     FkValue from_start = fk_ir_add (b, position, fk_ir_float (b, 1));
-    FkValue to_end =
-        fk_ir_sub (b, fk_ir_float (b, self->stage.source->picture.size[axis]), position);
+    FkValue to_end = fk_ir_sub (b, fk_ir_float (b, source->picture.size[axis]), position);
     coverage = fk_ir_mul (b, coverage, fk_ir_clamp (b, fk_ir_min (b, from_start, to_end), 0, 1));
   }
   return coverage;
@@ -30,30 +30,37 @@ static FkValue get_coverage (FkBuilder *b, const Warp *self, const FkValue at[2]
 /* A constant border starts where the luma's does. On the chroma's own grid it would reach into the
  * picture's outer pixels. */
 static FkPixel sample_chroma (
-    FkLowering *lowering, const Warp *self, const FkValue at[2], FkValue item)
+    FkLowering *lowering, const FkWarp *warp, FkStage *source, const FkValue at[2], FkValue item)
 {
   static const FkBorder replicate = { .kind = FK_BORDER_REPLICATE };
-  FkStage *source = self->stage.source;
   FkBuilder *b = lowering->b;
   const FkGridAxis *axes = source->picture.yuv.chroma.axes;
-  gboolean fades = self->warp.border.kind == FK_BORDER_CONSTANT && axes[0].step * axes[1].step > 1;
+  gboolean fades = warp->border.kind == FK_BORDER_CONSTANT && axes[0].step * axes[1].step > 1;
   FkValue on_grid[2];
 
   for (FkAxis axis = 0; axis < 2; axis++) {
     FkValue from_origin = fk_ir_sub (b, at[axis], fk_ir_float (b, (axes[axis].origin - 1) / 2.0));
     on_grid[axis] = fk_ir_div (b, from_origin, fk_ir_float (b, axes[axis].step));
   }
-  FkPixel pixel = fk_stage_interpolate (lowering, source, FK_GROUP_CHROMA, self->warp.filter,
-      fades ? &replicate : &self->warp.border, on_grid, item);
+  FkPixel pixel = fk_stage_interpolate (lowering, source, FK_GROUP_CHROMA, warp->filter,
+      fades ? &replicate : &warp->border, on_grid, item);
   if (!fades)
     return pixel;
 
-  FkPixel fill =
-      fk_border_get_fill (lowering, &self->warp.border, &source->picture, FK_GROUP_CHROMA);
-  FkValue inside = get_coverage (b, self, at), outside = fk_ir_sub (b, fk_ir_float (b, 1), inside);
+  FkPixel fill = fk_border_get_fill (lowering, &warp->border, &source->picture, FK_GROUP_CHROMA);
+  FkValue inside = get_coverage (b, warp, source, at),
+          outside = fk_ir_sub (b, fk_ir_float (b, 1), inside);
   FK_FOR_EACH_PLACE (c, fk_picture_get_mask (&source->picture, FK_GROUP_CHROMA))
     pixel.v[c] = fk_ir_fma (b, pixel.v[c], inside, fk_ir_mul (b, fill.v[c], outside));
   return pixel;
+}
+
+FkPixel fk_warp_sample (FkLowering *lowering, const FkWarp *warp, FkStage *source, FkGroup group,
+    const FkValue at[2], FkValue item)
+{
+  if (group == FK_GROUP_CHROMA)
+    return sample_chroma (lowering, warp, source, at, item);
+  return fk_stage_interpolate (lowering, source, group, warp->filter, &warp->border, at, item);
 }
 
 static FkPixel sample_warp (FkLowering *lowering, FkStage *stage, FkGroup group, FkPoint point)
@@ -68,10 +75,7 @@ static FkPixel sample_warp (FkLowering *lowering, FkStage *stage, FkGroup group,
     at[axis] = fk_ir_add (b, whole, fk_ir_float (b, (grid.axes[axis].origin - 1) / 2.0));
   }
   self->warp.locate (lowering, self->warp.data, at);
-  if (group == FK_GROUP_CHROMA)
-    return sample_chroma (lowering, self, at, point.at[FK_AXIS_ITEM]);
-  return fk_stage_interpolate (lowering, stage->source, group, self->warp.filter,
-      &self->warp.border, at, point.at[FK_AXIS_ITEM]);
+  return fk_warp_sample (lowering, &self->warp, stage->source, group, at, point.at[FK_AXIS_ITEM]);
 }
 
 static FkStage *convert_warp (FkStage *stage, const FkGrid *grid)

@@ -18,3 +18,7 @@ typedef struct {
 
 /* The caller tells the new picture how it has moved. */
 FkStage *fk_stage_warp (FkStage *source, const FkWarp *warp);
+
+/* Samples @source by the filter and the border of @warp. @at counts pixels, also for chroma. */
+FkPixel fk_warp_sample (FkLowering *lowering, const FkWarp *warp, FkStage *source, FkGroup group,
+    const FkValue at[2], FkValue item);

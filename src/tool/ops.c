@@ -26,6 +26,8 @@ static void print_form (const FkOpParameter *parameter, const char *tick)
         *tick && g_strcmp0 (parameter->choices[i], parameter->fallback) == 0 ? "**" : "";
     printf ("%s%s%s%s%s%s", i ? ", " : "", bold, tick, parameter->choices[i], tick, bold);
   }
+  if (parameter->choices && !g_str_equal (parameter->form, "choice"))
+    printf (", or %s", parameter->form);
   if (parameter->least < parameter->most)
     printf (", %.10g to %.10g", parameter->least, parameter->most);
 }

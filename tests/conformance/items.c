@@ -373,7 +373,6 @@ static void test_bad_batches_are_refused (void)
     { "rois:4x4,expand=0|write:chw", "op 1 \"rois\"*" },
     { "rois:32768x32768|write:chw", "*4 GiB*" },
     { "crops:((0,0,4),),size=2x2|write:chw", "*four*" },
-    { "crops:((0,0,4,@h),),size=2x2|write:chw", "*constant*" },
     { "crops:((0,0,4,4),(8,0,1,1)),size=2x2|write:chw", "*rectangle 2*outside*" },
     { "crops:((0.5,0,4,4),),size=2x2|write:chw", "*fraction*" },
     { "tiles:9x2|write:chw", "*outside*" },

@@ -177,7 +177,7 @@ void add_value_tests (void)
   /* The reference knows one frame and one result, so other files hold these against plain chains.
    */
   static const char *const plural_ops[] = { "rois", "crops", "tiles", "redact", "history", "tap",
-    "attach", NULL };
+    "attach", "draw", "burn", NULL };
   const FkOpDescription *op;
 
   for (guint i = 0; (op = fk_op_get (i)); i++) {
