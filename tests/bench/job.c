@@ -24,23 +24,44 @@ gboolean parse_size (const char *text, guint *width, guint *height, GError **err
   return TRUE;
 }
 
+static void clear_region (gpointer region)
+{
+  g_free ((gpointer) ((FkRegion *) region)->detail);
+}
+
+/* Returns: (nullable): an angle, or x and y of key points, as one block */
+static FkRegionDetail *parse_detail (char **words)
+{
+  guint count = g_strv_length (words);
+  if (count == 0)
+    return NULL;
+
+  FkRegionDetail *detail = g_malloc (sizeof *detail + count * sizeof (double));
+  double *numbers = (double *) (detail + 1);
+  for (guint i = 0; i < count; i++)
+    numbers[i] = g_ascii_strtod (words[i], NULL);
+  *detail = (FkRegionDetail){ numbers, count / 2, count == 1 ? numbers[0] : 0 };
+  return detail;
+}
+
 GArray *parse_regions (const char *text, GError **error)
 {
   g_autoptr (GArray) regions = g_array_new (FALSE, FALSE, sizeof (FkRegion));
   g_auto (GStrv) list = g_strsplit (text, ";", -1);
 
+  g_array_set_clear_func (regions, clear_region);
   for (char **one = list; *one; one++) {
     g_auto (GStrv) words = g_strsplit (*one, ",", -1);
     gint64 n[4];
     for (guint i = 0; i < 4; i++) {
-      if (g_strv_length (words) != 4 ||
+      if (g_strv_length (words) < 4 ||
           !g_ascii_string_to_signed (words[i], 10, G_MININT64, G_MAXINT64, &n[i], NULL)) {
         g_set_error (
             error, FK_ERROR, FK_ERROR_ARGUMENT, "\"%s\" is no region; write X,Y,W,H", *one);
         return NULL;
       }
     }
-    const FkRegion region = { n[0], n[1], n[2], n[3] };
+    const FkRegion region = { n[0], n[1], n[2], n[3], .detail = parse_detail (words + 4) };
     g_array_append_val (regions, region);
   }
   return g_steal_pointer (&regions);

@@ -31,7 +31,10 @@ class WrongOutputError(Exception):
 
 def paint(xs, ys):
     """Returns R, G and B planes at these pixel positions."""
-    x, y = np.float32(xs)[None, :], np.float32(ys)[:, None]
+    return paint_at(np.float32(xs)[None, :], np.float32(ys)[:, None])
+
+
+def paint_at(x, y):
     waves = (x / 41 + y / 67, x / 59 - y / 43 + 1, -x / 47 + y / 53 + 2)
     return 128 + 90 * np.sin(np.stack(waves))
 
@@ -340,6 +343,56 @@ class Regions(Job):
             assert_near(item * 255, paint(x + xs, y + ys))
 
 
+@dataclass
+class Faces(Job):
+    """Tilted faces, of a half to twice the size that ArcFace takes."""
+
+    count: int
+    side = 112
+    # The eyes, the nose and the corners of the mouth, as x + iy.
+    template = (
+        38.2946 + 51.6963j,
+        73.5318 + 51.5014j,
+        56.0252 + 71.7366j,
+        41.5493 + 92.3655j,
+        70.7299 + 92.2041j,
+    )
+
+    @property
+    def chain(self):
+        item = f"{self.side}x{self.side}"
+        return f"rois:{item},max={self.count},align=arcface|sub:127.5|div:127.5|write:chw"
+
+    def place(self, positions):
+        """Returns where these positions in an item lie in the frame, for each face."""
+        random, margin = np.random.default_rng(0), 1.5 * self.side
+        turns = np.exp(1j * random.uniform(-0.5, 0.5, (self.count, 1)))
+        scales = 2 ** random.uniform(-1, 1, (self.count, 1))
+        x, y = (random.uniform(margin, side - margin, (self.count, 1)) for side in self.size)
+        return x + 1j * y + turns * scales * (np.ravel(positions) - self.side * (0.5 + 0.5j))
+
+    def find_sources(self):
+        steps = np.arange(self.side)
+        return self.place(steps + 1j * steps[:, None])
+
+    @property
+    def options(self):
+        faces = self.place(self.template).view(np.float64)
+        return ["--regions", ";".join(",".join(map(str, [0, 0, 0, 0, *face])) for face in faces)]
+
+    @property
+    def read_bytes(self):
+        """Where faces overlap, the frame counts once."""
+        is_read, sources = np.zeros(self.size[::-1], bool), self.find_sources()
+        for down, right in np.ndindex(2, 2):
+            is_read[sources.imag.astype(int) + down, sources.real.astype(int) + right] = True
+        return int(is_read.sum()) * 3 // 2
+
+    def check(self, output):
+        items, sources = output.view(np.float32).reshape(self.count, 3, -1), self.find_sources()
+        assert_near((items.swapaxes(0, 1) + 1) * 127.5, paint_at(sources.real, sources.imag))
+
+
 JOBS = {
     "double": Double(UHD),
     "curve": Curve(UHD),
@@ -347,6 +400,7 @@ JOBS = {
     "letterbox-640": Letterbox(FULL_HD, 640),
     "letterbox-608": Letterbox(FULL_HD, 608),
     "regions-50": Regions(FULL_HD, 50),
+    "faces-100": Faces(FULL_HD, 100),
     "regions-500": Regions(FULL_HD, 500),
     "clip": Clip(FULL_HD),
     "blur": Blur(UHD),

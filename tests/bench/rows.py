@@ -118,6 +118,8 @@ def add_kernel_rows():
     )
     row.compare("cuda", "10 x 50 regions", at_most=IN_STEP)
 
+    add_kernel_row("faces-100", "100 aligned faces of 1080p NV12 to a batch", floor=2)
+
     add_kernel_row("clip", "CLIP's input from 1080p NV12", torch=8)
     compare_op_by_op("clip")
     add_kernel_row("blur", "`blur:5`, 4K RGBA", npp=2)
