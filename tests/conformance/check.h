@@ -7,8 +7,8 @@
 
 /* Shapes are written as words: a format, or "chw" or "hwc" and a type; WxH, or WxHxC for a tensor;
  * bt601, bt709, bt2020, fcc or smpte240m; full or limited; jpeg, mpeg2, cosited or top; pq;
- * tags=COLORIMETRY; interlaced, bottom-first or one-field; par=N/D; window=X,Y,W,H; items=N. An
- * output may leave any of them open.
+ * tags=COLORIMETRY; interlaced, bottom-first or one-field; par=N/D; window=X,Y,W,H; items=N;
+ * placed, for a geometry. An output may leave any of them open.
  *
  * An input is noise, unless it says "mild" (noise that stays inside the RGB cube) or "smooth"
  * (mild, with chroma that rises evenly). With "hazy", alpha is at least half. */
@@ -55,8 +55,10 @@ void add_cases (const char *path, const Case *cases);
 
 void add_alpha_tests (void);
 void add_box_tests (void);
+void add_canvas_tests (void);
 void add_claim_tests (void);
 void add_colour_tests (void);
+void add_cutout_tests (void);
 void add_expression_tests (void);
 void add_field_tests (void);
 void add_filter_tests (void);

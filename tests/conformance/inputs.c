@@ -40,6 +40,7 @@ static void parse_word (const char *word, FkShape *shape)
     { "interlaced", { .interlaced = TRUE } },
     { "bottom-first", { .interlaced = TRUE, .bottom_first = TRUE } },
     { "one-field", { .interlaced = TRUE, .one_field = TRUE } },
+    { "placed", { .has_geometry = TRUE } },
     { "hazy", { 0 } },
     { "mild", { 0 } },
     { "smooth", { 0 } },
@@ -60,6 +61,7 @@ static void parse_word (const char *word, FkShape *shape)
       shape->interlaced |= tag->interlaced;
       shape->bottom_first |= tag->bottom_first;
       shape->one_field |= tag->one_field;
+      shape->has_geometry |= tag->has_geometry;
       return;
     }
   }

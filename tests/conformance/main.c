@@ -19,6 +19,8 @@ int main (int argc, char **argv)
   add_live_tests ();
   add_item_tests ();
   add_redact_tests ();
+  add_cutout_tests ();
+  add_canvas_tests ();
   add_history_tests ();
   add_tap_tests ();
   add_tile_tests ();

@@ -26,8 +26,10 @@ conformance = executable(
   'test-conformance',
   'alpha.c',
   'boxes.c',
+  'canvases.c',
   'claims.c',
   'colours.c',
+  'cutouts.c',
   'expressions.c',
   'fields.c',
   'filters.c',
@@ -57,7 +59,7 @@ conformance = executable(
 # In parts that can run side by side, since a GPU's kernels take long to compile.
 parts = 'colours geometry large queries random reading schedules values writing'
 parts += ' expressions live neighbourhoods planes planner warps windows'
-parts += ' history items many mixes redact taps tensors tiles'
+parts += ' canvases cutouts history items many mixes redact taps tensors tiles'
 parts += ' boxes claims meanings orientations'
 foreach part : parts.split()
   test(
