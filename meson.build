@@ -16,17 +16,25 @@ add_project_arguments('-Wno-unused-parameter', language: 'c')
 # The rows of tables leave out the fields that are zero.
 add_project_arguments('-Wno-missing-field-initializers', language: 'c')
 
-glib_dep = dependency('glib-2.0', version: '>= 2.72')
+# A wheel holds the Python package alone, with the library and GLib inside its extension. auditwheel
+# would not add GLib, which it takes for a part of every system.
+is_wheel = get_option('wheel')
+glib_dep = dependency('glib-2.0', version: '>= 2.72', static: is_wheel)
 libm_dep = cc.find_library('m', required: false)
 
 public_includes = include_directories('include')
-install_subdir('include/fkfuse', install_dir: get_option('includedir'))
 
 # The installed files find the libraries by themselves, wherever the loader may not look.
 libdir = get_option('prefix') / get_option('libdir')
-rpath = get_option('prefix') == '/usr' ? '' : libdir
+rpath = is_wheel or get_option('prefix') == '/usr' ? '' : libdir
 
 subdir('src')
+if is_wheel
+  subdir('python')
+  subdir_done()
+endif
+
+install_subdir('include/fkfuse', install_dir: get_option('includedir'))
 subdir('gst')
 subdir('python')
 subdir('src/package')

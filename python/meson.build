@@ -1,5 +1,6 @@
 core_sources = files(
   'core/call.c',
+  'core/capsule.c',
   'core/core.c',
   'core/inputs.c',
   'core/module.c',
@@ -13,10 +14,12 @@ core_sources = files(
 subdir('fkfuse')
 
 # In a build folder the package is also found under gst/python, beside the plugin.
-run_command(
-  'sh',
-  '-c',
-  'rm -rf "$0" && ln -s ../python "$0"',
-  meson.project_build_root() / 'gst/python',
-  check: true,
-)
+if not is_wheel
+  run_command(
+    'sh',
+    '-c',
+    'rm -rf "$0" && ln -s ../python "$0"',
+    meson.project_build_root() / 'gst/python',
+    check: true,
+  )
+endif

@@ -26,11 +26,22 @@ fk_static = static_library(
   gnu_symbol_visibility: 'hidden',
 )
 
+fk_link_args = ['-Wl,--build-id', '-Wl,-z,nodelete']
+if is_wheel
+  fkfuse_dep = declare_dependency(
+    link_with: fk_static,
+    include_directories: public_includes,
+    dependencies: fk_deps,
+    link_args: [fk_link_args, '-Wl,--exclude-libs,ALL'],
+  )
+  subdir_done()
+endif
+
 fk_library = shared_library(
   'fkfuse',
   link_whole: fk_static,
   dependencies: fk_deps,
-  link_args: ['-Wl,--build-id', '-Wl,-z,nodelete'],
+  link_args: fk_link_args,
   version: meson.project_version(),
   install: true,
 )

@@ -40,6 +40,11 @@ typedef struct {
  * stands for the others, is not among them. */
 FK_API const char *fk_backend_get_name (guint index);
 
+/* Has later devices look for NVRTC and hipRTC in @path too, after $LD_LIBRARY_PATH and before the
+ * folders added so far. Where there is no libLLVM, the first device for the CPU takes the library
+ * of llvmlite 0.45 to 0.50 from there. */
+FK_API void fk_backends_add_library_folder (const char *path);
+
 /**
  * fk_device_new:
  * @options: (nullable): %NULL for the defaults

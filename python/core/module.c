@@ -1,7 +1,10 @@
 /* The functions of fkfuse._core, which _core.pyi describes.
  * SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "capsule.h"
 #include "inputs.h"
 #include "outputs.h"
+
+#include <dlfcn.h>
 
 #define DEFINE_DESTRUCTOR(name, Type, free)       \
   static void name (PyObject *capsule)            \
@@ -75,6 +78,24 @@ static PyObject *parse (PyObject *module, PyObject *arguments)
   return Py_BuildValue ("(NNNNN)", PyCapsule_New (chain, "FkChain", destroy_chain),
       PyUnicode_DecodeFSDefault (canonical), list_texts ((const char *const *) files),
       list_texts (fk_chain_get_live_names (chain)), list_traits (chain));
+}
+
+static PyObject *add_library_folder (PyObject *module, PyObject *path)
+{
+  const char *text = PyBytes_AsString (path);
+
+  if (!text)
+    return NULL;
+  fk_backends_add_library_folder (text);
+  return Py_NewRef (Py_None);
+}
+
+static PyObject *get_library_path (PyObject *module, PyObject *unused)
+{
+  Dl_info info = { .dli_fname = "" };
+
+  dladdr ((gpointer) fk_chain_new, &info);
+  return PyUnicode_DecodeFSDefault (info.dli_fname);
 }
 
 static PyObject *open_device (PyObject *module, PyObject *arguments)
@@ -186,6 +207,9 @@ static PyObject *run (PyObject *module, PyObject *arguments)
 
 static PyMethodDef functions[] = {
   { "parse", parse, METH_VARARGS },
+  { "add_library_folder", add_library_folder, METH_O },
+  { "get_library_path", get_library_path, METH_NOARGS },
+  { "wrap_dlpack", fk_py_wrap_dlpack, METH_VARARGS },
   { "open_device", open_device, METH_VARARGS },
   { "get_stats", get_stats, METH_O },
   { "new_program", new_program, METH_VARARGS },

@@ -4,14 +4,12 @@
 
 static FkPyArrayShape describe_tensor (const FkShape *shape)
 {
-  gint64 items = shape->items, channels = shape->channels;
-  gint64 height = shape->height, width = shape->width;
+  guint dimensions[FK_MAX_DIMENSIONS];
+  FkPyArrayShape array = { shape->type, fk_shape_get_dimensions (shape, dimensions) };
 
-  if (shape->layout == FK_LAYOUT_HWC)
-    return (FkPyArrayShape){ shape->type, 4, { items, height, width, channels } };
-  if (shape->layout == FK_LAYOUT_CHW)
-    return (FkPyArrayShape){ shape->type, 4, { items, channels, height, width } };
-  return (FkPyArrayShape){ shape->type, 5, { items, channels, shape->frames, height, width } };
+  for (guint i = 0; i < array.rank; i++)
+    array.sides[i] = dimensions[i];
+  return array;
 }
 
 /* Subsampled planes lie below each other in rows of the frame's width, as OpenCV has them. */

@@ -17,6 +17,13 @@ _Traits: TypeAlias = tuple[str | None, int, int, int, int]
 def parse(text: bytes, is_path: bool, /) -> tuple[object, str, list[str], list[str], list[_Traits]]:
     """Returns the chain, its canonical text, its files, its live names and its outputs."""
 
+def add_library_folder(path: bytes, /) -> None: ...
+def get_library_path() -> str:
+    """Returns the file that holds the C library: its own, or in a wheel the extension."""
+
+def wrap_dlpack(address: int, is_versioned: bool, /) -> object:
+    """Returns a capsule that owns the managed tensor at `address`."""
+
 def open_device(backend: str, gpu: int, threads: int, /) -> tuple[object, str, str, int]:
     """Returns the device, its back end, its description and its CUDA context."""
 

@@ -8,10 +8,12 @@ from __future__ import annotations
 import ctypes
 import os
 import sys
+import warnings
 from typing import NamedTuple
 
 from . import _core
 from ._arrays import HOST
+from ._compilers import add_wheels
 from ._core import Error
 
 forks = 0
@@ -50,6 +52,19 @@ def _is_loader_worker() -> bool:
     return data is not None and data.get_worker_info() is not None
 
 
+def _open_device(backend: str, gpu: int, threads: int) -> Device:
+    add_wheels()
+    device = Device(*_core.open_device(backend, gpu, threads))
+    if backend == "cpu" and "libLLVM" in device.description and device.backend != backend:
+        warnings.warn(
+            "fkfuse found no LLVM, so it interprets its kernels, which is several times slower; "
+            "pip install 'fkfuse[llvm]' brings one, and backend='cpu-portable' needs none",
+            RuntimeWarning,
+            stacklevel=1,
+        )
+    return device
+
+
 def get_device(backend: str, gpu: int, threads: int) -> Device:
     """Returns the device for arrays on `gpu`. For "auto", those on the host stay there."""
     if backend == "auto" and gpu == HOST:
@@ -58,7 +73,7 @@ def get_device(backend: str, gpu: int, threads: int) -> Device:
         threads = 1  # The other workers have the other cores.
     key = backend, max(gpu, 0), threads, forks
     if key not in _devices:
-        _devices[key] = Device(*_core.open_device(*key[:3]))
+        _devices[key] = _open_device(*key[:3])
     device = _devices[key]
     if gpu != HOST and not device.cuda_context:
         raise Error(

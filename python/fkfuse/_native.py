@@ -6,17 +6,24 @@ SPDX-License-Identifier: LGPL-2.1-or-later
 from __future__ import annotations
 
 import ctypes
+import os
 import weakref
 from ctypes import POINTER, c_char_p, c_double, c_int, c_size_t, c_uint, c_void_p
 from pathlib import Path
 from typing import Any
 
-import gi
+from ._core import Error, get_library_path
 
-from ._core import Error
+try:
+    import gi
 
-gi.require_version("Gst", "1.0")
-from gi.repository import GObject, Gst
+    gi.require_version("Gst", "1.0")
+    from gi.repository import GObject, Gst
+except (ImportError, ValueError) as missing:
+    raise ImportError(
+        "the samples of a pipeline need PyGObject and GStreamer; on Debian or Ubuntu, install "
+        "python3-gi and gir1.2-gstreamer-1.0"
+    ) from missing
 
 MAX_RANK = 16
 MEMORY_DEVICE = 2
@@ -53,9 +60,24 @@ class ItemGeometry(ctypes.Structure):
     )
 
 
-# The module links the C library and GStreamer, so their functions are found through it.
-_PATH = str(Path(__file__).with_name("_capsule.so"))
-library = ctypes.CDLL(_PATH)
+def _load_library() -> ctypes.CDLL:
+    """Looks beside the C library, and for a wheel, which has no element, beside the plugin."""
+    name = "libfkfuse-gst.so.0"
+    own = Path(get_library_path()).resolve().parent
+    folders = [own, own.parent / "gst/handoff"]
+    for plugins in filter(None, os.environ.get("GST_PLUGIN_PATH", "").split(os.pathsep)):
+        folders += Path(plugins).parent, Path(plugins, "handoff")
+    try:
+        return ctypes.CDLL(next((str(x / name) for x in folders if (x / name).exists()), name))
+    except OSError as error:
+        raise ImportError(
+            f"the samples of a pipeline need fkfuse's elements, which a wheel lacks ({error}); "
+            "install them as docs/install.md says"
+        ) from None
+
+
+# It links the C library and GStreamer, so their functions are found through it.
+library = _load_library()
 
 _ERROR = POINTER(POINTER(GError))
 _SIGNATURES: dict[str, tuple[Any, ...]] = {
@@ -65,6 +87,8 @@ _SIGNATURES: dict[str, tuple[Any, ...]] = {
     "fk_tensor_use_on_stream": (c_int, c_void_p, c_void_p, _ERROR),
     "fk_tensor_copy": (c_void_p, c_void_p, _ERROR),
     "fk_tensor_copy_to_host": (c_void_p, c_void_p, _ERROR),
+    "fk_tensor_to_dlpack": (c_void_p, c_void_p),
+    "fk_tensor_to_dlpack_unversioned": (c_void_p, c_void_p),
     "fk_type_get_name": (c_char_p, c_int),
     "fk_geometry_new": (c_void_p, c_void_p, _ERROR),
     "fk_geometry_free": (None, c_void_p),
@@ -77,11 +101,6 @@ _SIGNATURES: dict[str, tuple[Any, ...]] = {
 for _name, (_result, *_arguments) in _SIGNATURES.items():
     getattr(library, _name).restype = _result
     getattr(library, _name).argtypes = _arguments
-
-# Unlike the others, this one is called with the interpreter's lock held.
-tensor_to_capsule = ctypes.PyDLL(_PATH).fk_tensor_to_capsule
-tensor_to_capsule.restype = ctypes.py_object
-tensor_to_capsule.argtypes = (c_void_p, c_int)
 
 
 def call(function: Any, *arguments: object) -> int:

@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ._native import MEMORY_DEVICE, address_of, call, library, own, tensor_to_capsule
+from ._core import wrap_dlpack
+from ._native import MEMORY_DEVICE, address_of, call, library, own
 
 if TYPE_CHECKING:
     from gi.repository import Gst
@@ -85,7 +86,9 @@ class Tensor:
             source = Tensor(call(library.fk_tensor_copy, self._address))
         if stream != _NO_ORDERING:
             call(library.fk_tensor_use_on_stream, source._address, stream)
-        return tensor_to_capsule(source._address, max_version is not None and max_version[0] >= 1)
+        if max_version is not None and max_version[0] >= 1:
+            return wrap_dlpack(library.fk_tensor_to_dlpack(source._address), True)
+        return wrap_dlpack(library.fk_tensor_to_dlpack_unversioned(source._address), False)
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
         """Gives NumPy a view of a tensor on the host, and a copy of one on a GPU."""

@@ -3,7 +3,9 @@
 #include "backend/library.h"
 
 #include <dlfcn.h>
+#include <fkfuse/device.h>
 #include <link.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -70,11 +72,36 @@ static void add_loaded (GPtrArray *paths, const char *name)
   dlclose (library);
 }
 
+/* The list only grows, at its head, so it needs no lock that a fork could leave taken. */
+typedef struct Folder {
+  struct Folder *earlier;
+  char *path;
+} Folder;
+
+static Folder *_Atomic last_added;
+
+void fk_backends_add_library_folder (const char *path)
+{
+  g_return_if_fail (path);
+
+  Folder *folder = g_new (Folder, 1);
+  *folder = (Folder){ last_added, g_canonicalize_filename (path, NULL) };
+  while (!atomic_compare_exchange_weak (&last_added, &folder->earlier, folder))
+    continue;
+}
+
+void fk_library_find_added (const char *name, GPtrArray *paths)
+{
+  for (const Folder *folder = last_added; folder; folder = folder->earlier)
+    add_under (paths, folder->path, "", name);
+}
+
 void fk_library_find (const char *name, const char *const *prefixes, GPtrArray *paths)
 {
   g_auto (GStrv) folders = g_strsplit (fk_library_get_variable ("LD_LIBRARY_PATH"), ":", -1);
   for (char **folder = folders; *folder; folder++)
     add_under (paths, *folder, "", name);
+  fk_library_find_added (name, paths);
 
   for (; *prefixes; prefixes++) {
     add_under (paths, *prefixes, "lib64", name);

@@ -15,9 +15,13 @@ gboolean fk_library_bind (
     const char *name, const FkSymbol *symbols, gpointer table, GError **error);
 
 /* Adds to @paths the real path of each file called @name that it does not hold yet, without loading
- * any. It looks in $LD_LIBRARY_PATH, in lib64 and lib under each of @prefixes (ended by NULL), in
- * the loader's cache, and last among the libraries that the process has loaded. */
+ * any. It looks in $LD_LIBRARY_PATH, in the added folders, in lib64 and lib under each of @prefixes
+ * (ended by NULL), in the loader's cache, and last among the libraries that the process has loaded.
+ */
 void fk_library_find (const char *name, const char *const *prefixes, GPtrArray *paths);
+
+/* The same, but it looks only in the folders of fk_backends_add_library_folder(). */
+void fk_library_find_added (const char *name, GPtrArray *paths);
 
 /* Returns: a variable that says where libraries are; "" if it is unset or must not be trusted */
 const char *fk_library_get_variable (const char *name);

@@ -1,4 +1,4 @@
-/* libLLVM, of any version from 14 on, as a compiler and a linker.
+/* LLVM, of any version from 14 on, as a compiler and a linker.
  * SPDX-License-Identifier: LGPL-2.1-or-later */
 #pragma once
 
@@ -7,8 +7,8 @@
 /* Lasts as long as the process. All is safe from any thread. */
 typedef struct FkLlvm FkLlvm;
 
-/* Loads the library that $FK_LLVM names, or else the newest that the loader finds. Fails with
- * FK_ERROR_UNAVAILABLE. */
+/* Loads the library that $FK_LLVM names, or else the newest libLLVM that the loader finds, or else
+ * llvmlite's from an added folder. Fails with FK_ERROR_UNAVAILABLE. */
 const FkLlvm *fk_llvm_get (GError **error);
 
 /* Returns: the library's file name */

@@ -7,8 +7,9 @@ has_library() {
 }
 
 # What the build needs. Without dpkg-dev, Meson would install to a lib64 that nothing searches.
-packages=(gcc libc6-dev dpkg-dev meson ninja-build libglib2.0-dev libpng-dev python3-dev
-  libgstreamer1.0-dev libgstreamer-plugins-base1.0-dev)
+wheel_packages=(gcc libc6-dev pkg-config libglib2.0-dev libpng-dev python3-dev)
+packages=("${wheel_packages[@]}" dpkg-dev meson ninja-build libgstreamer1.0-dev
+  libgstreamer-plugins-base1.0-dev)
 if has_library libcuda.so.1; then
   packages+=(libgstreamer-plugins-bad1.0-dev) # For CUDA memory.
 fi

@@ -1,4 +1,4 @@
-alias_target('product', fkc, fk_plugin, python_modules)
+alias_target('product', fkc, fk_plugin, handoff_library, python_module)
 
 is_searched = get_option('prefix') in ['/usr', '/usr/local']
 if is_searched
