@@ -44,6 +44,17 @@ static PyObject *list_texts (const char *const *texts)
   return g_steal_pointer (&list);
 }
 
+static PyObject *list_formats (PyObject *module, PyObject *unused)
+{
+  g_autoptr (GPtrArray) names = g_ptr_array_new ();
+
+  for (guint i = 0; fk_format_get (i); i++)
+    if (fk_format_get_model (fk_format_get (i)) != FK_MODEL_BAYER)
+      g_ptr_array_add (names, (gpointer) fk_format_get_name (fk_format_get (i)));
+  g_ptr_array_add (names, NULL);
+  return list_texts ((const char *const *) names->pdata);
+}
+
 static PyObject *list_traits (const FkChain *chain)
 {
   g_autoptr (PyObject) list = PyList_New (0);
@@ -206,6 +217,7 @@ static PyObject *run (PyObject *module, PyObject *arguments)
 }
 
 static PyMethodDef functions[] = {
+  { "list_formats", list_formats, METH_NOARGS },
   { "parse", parse, METH_VARARGS },
   { "add_library_folder", add_library_folder, METH_O },
   { "get_library_path", get_library_path, METH_NOARGS },

@@ -51,6 +51,12 @@ static gboolean has_rows (const FkPyView *view, const FkPlaneSize *planes, guint
 static gboolean place_planes (
     FkPyPicture *picture, const FkPyView *view, const FkPlaneSize *planes, guint first, guint count)
 {
+  if (view->is_plane && count == 1) {
+    picture->frame.data[first] = view->data;
+    picture->frame.stride_bytes[first] = (gsize) view->strides_bytes[0];
+    return TRUE;
+  }
+
   gboolean is_by_rows = has_rows (view, planes + first, count);
   gint64 row_bytes = fk_py_view_get_packed_bytes (view, is_by_rows), needed_bytes = 0;
   gint64 stride_bytes = is_by_rows && view->sides[0] > 1 ? view->strides_bytes[0] : row_bytes;
@@ -112,15 +118,12 @@ gboolean fk_py_picture_init_raw (FkPyPicture *picture, PyObject *raw, gint gpu)
   FkPyView views[FK_MAX_PLANES];
   PyObject *handles;
   const char *text;
-  FkRect window;
 
   *picture = (FkPyPicture){ .axes = FK_LAYOUT_HWC };
-  if (!PyArg_ParseTuple (raw, "sO!(IIII)", &text, &PyList_Type, &handles, &window.x, &window.y,
-          &window.width, &window.height))
+  if (!PyArg_ParseTuple (raw, "sO!", &text, &PyList_Type, &handles))
     return FALSE;
   if (!fk_shape_parse (text, &picture->shape, &error))
     return fk_py_raise (error);
-  picture->shape.window = window;
 
   Py_ssize_t count = PyList_Size (handles);
   if (count < 1 || count > FK_MAX_PLANES)

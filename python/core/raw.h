@@ -4,7 +4,7 @@
 
 #include "picture.h"
 
-/* @raw is a tuple: the text for fk_shape_parse(), which may lack the size; a list of handles for
- * fk_py_view_init(), one for each plane or one for all; and the window (x, y, width, height).
- * Returns: %FALSE with an exception set on failure */
+/* @raw is a tuple: the text for fk_shape_parse(), which may lack the size; and a list of handles
+ * for fk_py_view_init(), one for each plane or one for all. Returns: %FALSE with an exception set
+ * on failure */
 gboolean fk_py_picture_init_raw (FkPyPicture *picture, PyObject *raw, gint gpu);

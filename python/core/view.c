@@ -107,15 +107,13 @@ static gboolean read_arrow (FkPyView *view, const ArrowArray *array)
 static gboolean read_plane (FkPyView *view, PyObject *plane)
 {
   unsigned long long address;
-  long long rows, stride_bytes;
+  long long stride_bytes;
 
-  if (!PyArg_ParseTuple (plane, "KLLi", &address, &rows, &stride_bytes, &view->gpu))
+  if (!PyArg_ParseTuple (plane, "KLi", &address, &stride_bytes, &view->gpu))
     return FALSE;
   view->data = (guint8 *) (gsize) address;
-  view->rank = 2;
-  view->sides[0] = rows;
-  view->sides[1] = view->strides_bytes[0] = stride_bytes;
-  view->strides_bytes[1] = 1;
+  view->strides_bytes[0] = stride_bytes;
+  view->is_plane = TRUE;
   return TRUE;
 }
 

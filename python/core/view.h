@@ -13,10 +13,11 @@ typedef struct {
   FkType type;
   gint gpu;
   gboolean is_read_only;
+  gboolean is_plane; /* It has only an address and a stride, and the size that its frame needs. */
 } FkPyView;
 
 /* @handle is a NumPy array, a capsule of DLPack or of an Arrow array of bytes, or a plane as the
- * tuple (address, rows, stride in bytes, GPU). @view holds for as long as @handle does.
+ * tuple (address, stride in bytes, GPU). @view holds for as long as @handle does.
  * Returns: %FALSE with an exception set on failure */
 gboolean fk_py_view_init (FkPyView *view, PyObject *handle);
 

@@ -13,6 +13,7 @@ from ._chain import Chain
 from ._core import Error
 from ._geometry import Geometry, Item
 from ._pictures import Frame
+from ._video import Batch, video
 
 if TYPE_CHECKING:
     from ._meta import geometry
@@ -26,6 +27,7 @@ _HOMES = {
 }
 
 __all__ = [
+    "Batch",
     "Chain",
     "Error",
     "Frame",
@@ -34,6 +36,7 @@ __all__ = [
     "Tensor",
     "geometry",
     "tensor",
+    "video",
 ]
 
 

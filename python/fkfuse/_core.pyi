@@ -17,6 +17,9 @@ _Traits: TypeAlias = tuple[str | None, int, int, int, int]
 def parse(text: bytes, is_path: bool, /) -> tuple[object, str, list[str], list[str], list[_Traits]]:
     """Returns the chain, its canonical text, its files, its live names and its outputs."""
 
+def list_formats() -> list[str]:
+    """Returns the names of the video formats, without the Bayer ones."""
+
 def add_library_folder(path: bytes, /) -> None: ...
 def get_library_path() -> str:
     """Returns the file that holds the C library: its own, or in a wheel the extension."""

@@ -13,7 +13,6 @@ import numpy as np
 
 from ._arrays import NUMPY, Kind, Queue, find_kind, get_kind
 
-_WHOLE = (0, 0, 0, 0)
 _EXIF_ORIENTATION = 0x0112
 _ORIENTATIONS = {
     2: "flip-rotate-0",
@@ -42,7 +41,7 @@ class Frame:
     "bt709" or "bt2100-pq", `chroma_site` such as "mpeg2", and `orientation` such as "rotate-90".
     """
 
-    __slots__ = ("_planes", "_shape", "_window")
+    __slots__ = ("_planes", "_shape")
 
     def __init__(
         self,
@@ -67,7 +66,6 @@ class Frame:
         ]
         self._shape = format + ("" if size is None else ":{}x{}".format(*size))
         self._shape += "".join(f",{name}={value}" for name, value in tags.items() if value)
-        self._window = _WHOLE
         for plane in self._planes or [None]:
             get_kind(plane, "a frame's plane")
 
@@ -79,7 +77,7 @@ class Frame:
         return get_kind(self._planes[0], "a frame's plane"), self._planes[0]
 
     def _export(self, queue: Queue, packs: bool) -> Any:
-        return self._shape, [_export_array(x, queue, packs) for x in self._planes], self._window
+        return self._shape, [_export_array(x, queue, packs) for x in self._planes]
 
 
 def _is_pillows(picture: Any) -> bool:
@@ -107,12 +105,12 @@ def _export_image(image: Any, obeys_exif: bool) -> Any:
         return np.empty((image.height, image.width), np.uint8)
     if image.mode in ("I", "F") or image.mode.startswith("I;16"):
         numbers = NUMPY.pack(np.asarray(image))
-        return f"hwc:{size},{numbers.dtype.name},channels=1{tag}", [numbers], _WHOLE
+        return f"hwc:{size},{numbers.dtype.name},channels=1{tag}", [numbers]
     if image.mode not in _BYTE_MODES:
         has_alpha = image.mode[-1] in "Aa" or "transparency" in image.info
         image = image.convert("L" if image.mode == "1" else "RGBA" if has_alpha else "RGB")
     name, raw_mode = _BYTE_MODES[image.mode]
-    return f"{name}:{size}{tag}", [_get_pixels(image, raw_mode)], _WHOLE
+    return f"{name}:{size}{tag}", [_get_pixels(image, raw_mode)]
 
 
 def _export_array(array: Any, queue: Queue, packs: bool) -> Any:

@@ -6,6 +6,7 @@ foreach name : ['docs', 'rooms', 'surface', 'fkc', 'install', 'handoff', 'torch'
 endforeach
 
 python_suites += {'chain': files('test_chain.py'), 'dlpack': files('test_chain_dlpack.py')}
+python_suites += {'video': files('test_video.py')}
 
 # The comparisons are a suite for each back end, as a GPU compiles a kernel for each of their sizes.
 foreach name : ['opencv', 'pillow', 'geometry', 'filters', 'colour', 'files']
