@@ -40,9 +40,24 @@ typedef struct FkProgram FkProgram;
  * Returns: (transfer full): the program */
 FK_API FkProgram *fk_program_new (FkChain *chain, FkDevice *device);
 
-/* Does not wait for a compile in the background. Kernels that are still held keep working. */
+/* Kernels that are still held keep working. It does not wait for a compile in the background,
+ * except as fk_device_hold_context() says. */
 FK_API void fk_program_free (FkProgram *program);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (FkProgram, fk_program_free)
+
+/* A GPU's interpreter is itself compiled, once for each cache folder. This starts that in the
+ * background, so that %FK_TIER_INTERPRETED need not wait for it later. */
+FK_API void fk_program_warm_up (FkProgram *program);
+
+/**
+ * fk_device_hold_context:
+ * @owner: (transfer full): a reference that keeps the `cuda_context` of @device alive
+ * @release: is called with @owner, on any thread, once the device is gone
+ *
+ * A compile in the background uses the device. So where the context is the caller's, freeing a
+ * program waits for its compile, unless this was called before the program was made.
+ */
+FK_API void fk_device_hold_context (FkDevice *device, gpointer owner, GDestroyNotify release);
 
 /**
  * fk_program_get_kernel:
@@ -69,7 +84,8 @@ FK_API FkKernel *fk_program_get_kernel (FkProgram *program, FkTier least, const 
  * @error: those of fk_kernel_run()
  *
  * Does what @count calls of fk_kernel_run() do. Frames of one format take one launch for each pass,
- * whatever their sizes and number, unless the chain has regions or `history`.
+ * whatever their sizes and number, unless their live values differ, or the chain has regions,
+ * `crops` or state such as `history`.
  *
  * Returns: %FALSE with @error set on failure, when some outputs may have been written
  */

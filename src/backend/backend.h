@@ -24,6 +24,12 @@ typedef struct {
 
   gpointer workspace; /* On the CPU, this is the kernel's own block of get_workspace_bytes(). */
   guint frames;       /* On a GPU, the arguments hold this many sets of slots. Zero means one. */
+
+  /* A general pass has these. The records are the host's copies, one for each frame. */
+  const guint8 *const *records;
+  /* If this device memory is given, the slots are not taken from the arguments. It has, frame after
+   * frame, an FkArguments up to the pass's last slot. `aligned` still holds for all frames. */
+  gconstpointer frame_slots;
 } FkLaunch;
 
 /* All is safe from any thread. @passes holds FkPass. */

@@ -180,7 +180,7 @@ gboolean fk_gpu_launch (gpointer device, gpointer module, const FkLaunch *launch
   const FkPass *pass = launch->pass;
   gpointer parameters[] = { launch->arguments };
 
-  return TRY ("launch the kernel", launch, ((Module *) module)->kernels[launch->index],
+  return TRY ("launch the kernel", launch, ((Module *) module)->kernels[pass->kernel],
       fk_pass_count_thread_blocks (pass, launch->arguments->aligned != 0), pass->items,
       MAX (launch->frames, 1), pass->threads_x, pass->threads_y, 1, 0, launch->stream, parameters,
       NULL);

@@ -3,6 +3,7 @@
 #include "backend/pool.h"
 
 #include <errno.h>
+#include <pthread.h>
 #include <sched.h>
 #include <semaphore.h>
 #include <stdatomic.h>
@@ -28,6 +29,21 @@ typedef struct {
 static Job taken;
 static Worker workers[FK_MAX_THREADS - 1];
 static atomic_uint n_workers;
+static GMutex start_lock;
+
+/* The child of a fork() starts workers of its own. */
+static void forget_workers (void)
+{
+  for (guint i = 0; i < n_workers; i++)
+    workers[i].offer = NULL;
+  n_workers = 0;
+  g_mutex_init (&start_lock);
+}
+
+__attribute__ ((constructor)) static void watch_forks (void)
+{
+  pthread_atfork (NULL, NULL, forget_workers);
+}
 
 static void await (sem_t *semaphore)
 {
@@ -77,8 +93,7 @@ static gpointer serve (gpointer data)
 /* Where the system refuses a thread, jobs run on those that there are. */
 static void start_workers (guint wanted)
 {
-  static GMutex lock;
-  G_GNUC_UNUSED g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&lock);
+  G_GNUC_UNUSED g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&start_lock);
 
   while (n_workers < wanted) {
     Worker *worker = &workers[n_workers];

@@ -15,10 +15,11 @@ typedef enum {
   FK_CHOICE_ALWAYS,
 } FkChoice;
 
-/* Only tests and benchmarks set the fields after the first two. */
+/* Only tests and benchmarks set the fields after the first three. */
 typedef struct {
   FkTarget target;
-  gboolean is_general;           /* Sizes are given at run time: see "stage/sizes.h". */
+  gboolean is_general; /* Sizes are given at run time: see "stage/sizes.h". */
+  gboolean is_quick;   /* The plan has only plain edge bodies, which are all interpreted. */
   guint cell_width, cell_height; /* These count blocks. Zero lets the planner choose. */
   guint threads_x, threads_y;    /* Zero lets the planner choose. */
   FkChoice scratch;              /* A filter may read its source from scratch memory. */

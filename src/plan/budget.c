@@ -10,6 +10,9 @@
 #include "plan/costs.h"
 
 #define REGISTER_MULTIPLE 64
+/* One interpreter then serves nearly all quick plans, and fits the stack that a driver sets aside
+ * for each thread anyway. */
+#define QUICK_REGISTERS 192
 
 static gsize count_loads (const FkIr *ir)
 {
@@ -156,6 +159,8 @@ static void interpret_past (FkPlan *plan, gsize budget, gsize left)
   }
   /* Rounded up, plans find each other's interpreter in the cache. */
   most = (guint) fk_ceil_div (most, REGISTER_MULTIPLE) * REGISTER_MULTIPLE;
+  if (plan->schedule->is_quick)
+    most = MAX (most, QUICK_REGISTERS);
   for (guint i = 0; i < plan->passes->len; i++) {
     FkPass *pass = plan->passes->pdata[i];
     pass->interpreter_registers = pass->interpreter_registers ? most : 0;
@@ -207,7 +212,7 @@ gboolean fk_plan_is_within_budget (const FkPlan *plan)
 FkPlan *fk_plan_keep_to_budget (FkPlan *plan)
 {
   const FkSchedule schedule = plan->applied->context.graph->schedule;
-  gsize cost = 0, budget = schedule.is_interpreted ? 0 : FK_NVRTC_BUDGET;
+  gsize cost = 0, budget = schedule.is_interpreted || schedule.is_quick ? 0 : FK_NVRTC_BUDGET;
 
   if (schedule.loops == FK_CHOICE_AUTO && needs_loops (plan))
     plan = plan_with_loops (plan);
@@ -222,7 +227,7 @@ FkPlan *fk_plan_keep_to_budget (FkPlan *plan)
   /* The more is interpreted anyway, the less a frame gains from the rest being compiled. */
   if (cost > budget)
     interpret_past (plan, budget, budget * budget / cost);
-  if (cost > FK_NVRTC_BUDGET)
+  if (cost > FK_NVRTC_BUDGET && !schedule.is_quick)
     plan->warnings[0] =
         "the chain would take a GPU's compiler too long, so it is interpreted, which "
         "is many times slower; for speed, split it over several elements";

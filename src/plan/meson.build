@@ -1,6 +1,7 @@
 fk_sources += files(
   'apply.c',
   'bind.c',
+  'binding.c',
   'budget.c',
   'cells.c',
   'chain-builder.c',

@@ -84,8 +84,8 @@ static void add_passes (FkPlan *plan, FkTables *tables, guint tables_buffer)
   guint homes[FK_MAX_OUTPUTS], count = join_outputs (applied, sinks, homes);
 
   for (guint i = 0; i < count; i++)
-    g_ptr_array_add (
-        plan->passes, fk_pass_new (sinks[i], plan->buffers, tables, tables_buffer, FALSE));
+    g_ptr_array_add (plan->passes,
+        fk_pass_new (sinks[i], plan->buffers, tables, tables_buffer, plan->schedule->is_quick));
   ((FkPass *) plan->passes->pdata[0])->works_in_place = applied->chain->is_elementwise;
   for (guint i = 0; i < applied->n_outputs; i++) {
     guint buffer = applied->n_inputs + i;
@@ -96,8 +96,8 @@ static void add_passes (FkPlan *plan, FkTables *tables, guint tables_buffer)
   for (guint i = stages->len, spent = 0; i-- > 0;) {
     FkSink *kept[FK_N_GROUPS];
     for (guint k = fk_stage_list_scratch_sinks (stages->pdata[i], kept); k-- > 0;) {
-      FkPass *pass =
-          fk_pass_new (kept[k], plan->buffers, tables, tables_buffer, spent > FK_OPTIMISING_BUDGET);
+      FkPass *pass = fk_pass_new (kept[k], plan->buffers, tables, tables_buffer,
+          plan->schedule->is_quick || spent > FK_OPTIMISING_BUDGET);
       spent += pass->edge.ir->length + (pass->fast.ir ? pass->fast.ir->length : 0);
       g_ptr_array_insert (plan->passes, 0, pass);
     }
@@ -157,7 +157,7 @@ FkPlan *fk_plan_new (const FkChain *chain, const FkShape *inputs, guint n_inputs
 
   g_autoptr (FkTables) tables = fk_tables_new ();
   add_passes (plan, tables, tables_buffer);
-  if (schedule->target == FK_TARGET_CPU || fk_plan_is_within_budget (plan))
+  if (!schedule->is_quick && (schedule->target == FK_TARGET_CPU || fk_plan_is_within_budget (plan)))
     fk_plan_fuse_passes (plan, tables);
   if (fk_tables_have_overflowed (tables)) {
     g_set_error (error, FK_ERROR, FK_ERROR_LIMIT,

@@ -2,6 +2,8 @@
  * SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "plan/shapes.h"
 
+#include <string.h>
+
 #include "chain/message.h"
 
 static const char *const layout_names[] = { "video", "a chw tensor", "an hwc tensor",
@@ -109,4 +111,11 @@ gboolean fk_shape_meet_constraint (
     shape->par_d = constraint->par_d;
   }
   return fk_shape_check_limits (shape, "output", error);
+}
+
+/* The only padding in a shape comes before its format. */
+gboolean fk_shape_is_same (const FkShape *a, const FkShape *b)
+{
+  return a->layout == b->layout && a->width == b->width && a->height == b->height &&
+      memcmp (&a->format, &b->format, sizeof *a - offsetof (FkShape, format)) == 0;
 }

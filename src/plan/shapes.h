@@ -4,6 +4,9 @@
 
 #include <fkfuse/chain.h>
 
+/* Returns: whether every field is equal */
+gboolean fk_shape_is_same (const FkShape *a, const FkShape *b);
+
 /* @role is "input" or "output". */
 gboolean fk_shape_check_limits (const FkShape *shape, const char *role, GError **error);
 

@@ -14,15 +14,43 @@ FkCode *fk_code_new_from_plan (FkDevice *device, FkPlan *plan)
 FkCode *fk_code_new (const FkChain *chain, FkDevice *device, const FkShape *inputs, guint n_inputs,
     const FkShape *constraints, guint n_outputs, const FkSchedule *schedule, GError **error)
 {
+  if (schedule->is_general)
+    return fk_fail_null (error, FK_ERROR_LIMIT, "no chain has a general plan yet");
+
   FkPlan *plan = fk_plan_new (chain, inputs, n_inputs, constraints, n_outputs, schedule, error);
   if (!plan)
     return NULL;
-  if (device->gpu)
+  if (device->gpu && !schedule->is_general)
     plan = fk_plan_keep_to_budget (plan);
 
   g_autoptr (FkCode) code = fk_code_new_from_plan (device, plan);
-  code->module = fk_module_acquire (device, plan->passes, error);
+  if (device->gpu && schedule->is_general && !fk_plan_is_within_budget (plan)) {
+    return fk_fail_null (error, FK_ERROR_LIMIT,
+        "a general kernel of the chain would take a GPU's compiler too long; use a specialised "
+        "one");
+  }
+  if (schedule->is_quick) {
+    code->tier = FK_TIER_INTERPRETED;
+    code->module = fk_module_acquire_interpreted (device, plan->passes, error);
+  } else {
+    code->tier = schedule->is_general ? FK_TIER_GENERAL : FK_TIER_SPECIALISED;
+    code->module = fk_module_acquire (device, plan->passes, error);
+  }
   return code->module ? g_steal_pointer (&code) : NULL;
+}
+
+gboolean fk_code_launch (const FkCode *code, const FkLaunch *launch, GError **error)
+{
+  const FkModule *module = code->module;
+  return module->backend->launch (code->device->handle, module->handle, launch, error);
+}
+
+const char *fk_tier_get_name (FkTier tier)
+{
+  static const char *const names[] = { "interpreted", "general", "specialised" };
+
+  g_return_val_if_fail (tier < G_N_ELEMENTS (names), NULL);
+  return names[tier];
 }
 
 FkCode *fk_code_ref (FkCode *code)

@@ -20,6 +20,10 @@ FkCode *fk_code_new (const FkChain *chain, FkDevice *device, const FkShape *inpu
     const FkShape *constraints, guint n_outputs, const FkSchedule *schedule, GError **error);
 /* Returns: code that owns @plan, and has no module */
 FkCode *fk_code_new_from_plan (FkDevice *device, FkPlan *plan);
+
+/* On a GPU, call it with that entered. */
+gboolean fk_code_launch (const FkCode *code, const FkLaunch *launch, GError **error);
+
 FkCode *fk_code_ref (FkCode *code);
 void fk_code_unref (FkCode *code);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (FkCode, fk_code_unref)

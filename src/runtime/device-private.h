@@ -22,4 +22,7 @@ struct FkDevice {
   FkDiskCache disk; /* Its folder is NULL if it is off. */
   FkCache *modules; /* Shared by the devices of one context. */
   FkCounters counters;
+  gboolean borrows_context; /* The caller may destroy its CUDA context once it has let go of us. */
+  gpointer owned;
+  GDestroyNotify free_owned;
 };

@@ -1,5 +1,6 @@
 /* Devices: choosing a back end, and its memory.
  * SPDX-License-Identifier: LGPL-2.1-or-later */
+#include <fkfuse/program.h>
 #include <stdlib.h>
 
 #include "backend/exit.h"
@@ -99,6 +100,7 @@ FkDevice *fk_device_new (const FkDeviceOptions *given, GError **error)
   }
 
   device->n_threads = options.n_threads;
+  device->borrows_context = options.cuda_context && device->facts.cuda_context;
   device->modules = fk_modules_join (device->facts.context);
   device->disk =
       (FkDiskCache){ choose_cache_folder (options.cache_dir), MAX_DISK_BYTES, MAX_DISK_ENTRIES };
@@ -114,6 +116,15 @@ FkDevice *fk_device_new (const FkDeviceOptions *given, GError **error)
   return device;
 }
 
+void fk_device_hold_context (FkDevice *device, gpointer owner, GDestroyNotify release)
+{
+  g_return_if_fail (device && release && !device->free_owned);
+
+  device->owned = owner;
+  device->free_owned = release;
+  device->borrows_context = FALSE;
+}
+
 FkDevice *fk_device_ref (FkDevice *device)
 {
   return g_atomic_rc_box_acquire (device);
@@ -125,6 +136,8 @@ static void clear_device (gpointer data)
   fk_modules_leave (device->facts.context);
   if (fk_exit_hold (NULL)) {
     device->backend->close (device->handle);
+    if (device->free_owned)
+      device->free_owned (device->owned);
     fk_exit_release ();
   }
   g_free (device->facts.description);

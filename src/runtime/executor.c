@@ -8,9 +8,28 @@ static gboolean prepare_for_cpu (FkExecutor *self, GError **error)
 {
   FkDevice *device = self->device;
   const FkModule *module = self->code->module;
-  gsize bytes = module->backend->get_workspace_bytes (device->handle, module->handle);
-  self->workspace = fk_device_alloc (device, FK_MEMORY_HOST, bytes, error);
+  self->workspace_bytes = module->backend->get_workspace_bytes (device->handle, module->handle);
+  self->workspace = fk_device_alloc (device, FK_MEMORY_HOST, self->workspace_bytes, error);
   return self->workspace != NULL;
+}
+
+FkPort *fk_executor_get_ports (FkExecutor *self, guint index)
+{
+  gsize first = (gsize) index * self->n_ports;
+  if (index < self->n_port_sets)
+    return &self->ports[first];
+
+  self->ports = g_renew (FkPort, self->ports, first + self->n_ports);
+  self->n_port_sets++;
+  for (guint i = 0; i < self->n_ports; i++) {
+    FkPort *port = &self->ports[first + i];
+    fk_port_init (port, self->device, self->plan, i);
+    if (self->plan->schedule->is_general) {
+      port->device_arena = &self->arena;
+      port->pinned_arena = &self->pinned_arena;
+    }
+  }
+  return &self->ports[first];
 }
 
 static gboolean prepare_for_gpu (FkExecutor *self, GError **error)
@@ -18,10 +37,10 @@ static gboolean prepare_for_gpu (FkExecutor *self, GError **error)
   FkDevice *device = self->device;
   const FkGpu *gpu = device->gpu;
 
-  self->ports = g_new (FkPort, self->n_ports);
-  for (guint i = 0; i < self->n_ports; i++)
-    fk_port_init (&self->ports[i], device, self->plan, i);
-  self->writes_own_memory = self->plan->n_setup_passes > 0;
+  fk_executor_get_ports (self, 0);
+  /* Code that is not the last word is freed while others run, so an event must follow its work. */
+  self->writes_own_memory =
+      self->plan->n_setup_passes > 0 || self->code->tier != FK_TIER_SPECIALISED;
   for (guint i = self->n_ports; i < self->plan->buffers->len; i++) {
     FkBufferRole role = fk_plan_get_buffer (self->plan, i)->role;
     self->writes_own_memory |= role != FK_BUFFER_TABLE && role != FK_BUFFER_TILE;
@@ -32,20 +51,31 @@ static gboolean prepare_for_gpu (FkExecutor *self, GError **error)
   self->own_stream = fk_gpu_new_stream (gpu, error);
   self->memory_free = self->own_stream ? fk_gpu_new_event (gpu, error) : NULL;
   fk_gpu_leave (gpu);
+  self->arena.is_unused = self->memory_free;
+  self->pinned_arena = (FkArena){ device, FK_MEMORY_PINNED };
+  fk_records_init (&self->records, device, self->memory_free);
   return self->memory_free != NULL;
 }
 
-static gboolean allocate_own_buffers (FkExecutor *self, GError **error)
+static void survey_buffers (FkExecutor *self)
 {
-  if (!fk_storage_allocate (self->device, self->plan, self->frames, self->blocks, error))
-    return FALSE;
-  for (guint i = 0; i < self->plan->buffers->len; i++) {
-    const FkFeed *feed = fk_plan_get_buffer (self->plan, i)->feed;
-    const FkFeeder feeder = { self->device, feed ? feed->number : 0, self->frames[i].data[0] };
-    if (feed)
+  const FkPlan *plan = self->plan;
+  g_autofree gsize *block_bytes = g_new (gsize, plan->buffers->len);
+
+  self->homes = g_new (guint, plan->buffers->len);
+  self->n_homes = fk_plan_share_scratch (plan, self->homes, block_bytes);
+  self->takes_lists = TRUE;
+  for (guint i = 0; i < plan->buffers->len; i++) {
+    FkBufferRole role = fk_plan_get_buffer (plan, i)->role;
+    self->takes_lists &= role != FK_BUFFER_FEED && role != FK_BUFFER_STATE;
+    if (role == FK_BUFFER_RECORD)
+      self->record = i;
+    if (role == FK_BUFFER_FEED) {
+      const FkFeeder feeder = { self->device };
       g_array_append_val (self->feeders, feeder);
+      self->homes[i] = self->n_homes++;
+    }
   }
-  return TRUE;
 }
 
 FkExecutor *fk_executor_new (FkCode *code, FkExternalCode *external, GError **error)
@@ -65,7 +95,11 @@ FkExecutor *fk_executor_new (FkCode *code, FkExternalCode *external, GError **er
   self->choice = (FkPassChoice){ plan, g_new0 (gboolean, plan->passes->len),
     g_new0 (gboolean, plan->buffers->len) };
 
-  if ((!external && !allocate_own_buffers (self, error)) ||
+  self->arena = (FkArena){ self->device, FK_MEMORY_DEVICE };
+  if (!external)
+    survey_buffers (self);
+
+  if ((!external && !fk_storage_allocate (self->device, plan, self->frames, self->blocks, error)) ||
       !(self->device->gpu ? prepare_for_gpu (self, error) : prepare_for_cpu (self, error)))
     return NULL;
   if (external) {
@@ -110,11 +144,16 @@ static void clear_gpu_state (FkExecutor *self)
     return;
 
   wait_for_own_work (self, gpu);
+  fk_arena_clear (&self->arena);
+  if (self->records.lap > 0) {
+    fk_arena_clear (&self->pinned_arena);
+    fk_records_clear (&self->records);
+  }
   if (self->memory_free)
     fk_gpu_free_event (gpu, self->memory_free);
   if (self->own_stream)
     fk_gpu_free_stream (gpu, self->own_stream);
-  for (guint i = 0; i < self->n_ports; i++)
+  for (guint i = 0; i < self->n_port_sets * self->n_ports; i++)
     fk_port_clear (&self->ports[i]);
   for (guint i = 0; i < self->feeders->len; i++)
     fk_feeder_clear (&g_array_index (self->feeders, FkFeeder, i));
@@ -127,6 +166,8 @@ static void clear_executor (gpointer data)
 
   if (self->ports)
     clear_gpu_state (self);
+  else
+    fk_arena_clear (&self->arena);
   for (guint i = 0; i < self->blocks->len; i++)
     fk_device_free (self->device, FK_MEMORY_DEVICE, self->blocks->pdata[i]);
   fk_device_free (self->device, FK_MEMORY_HOST, self->workspace);
@@ -137,6 +178,7 @@ static void clear_executor (gpointer data)
   g_array_unref (self->feeders);
   g_free (self->choice.runs_pass);
   g_free (self->choice.needs_buffer);
+  g_free (self->homes);
   g_free (self->ports);
   g_free (self->frames);
   fk_code_unref (self->code);

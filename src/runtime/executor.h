@@ -5,8 +5,8 @@
 
 #include "runtime/code.h"
 #include "runtime/external.h"
-#include "runtime/feeder.h"
 #include "runtime/port.h"
+#include "runtime/records.h"
 
 /* One thread at a time may use it. */
 typedef struct {
@@ -19,17 +19,32 @@ typedef struct {
   GArray *feeders;         /* FkFeeder */
   GPtrArray *blocks;       /* The executor owns these blocks of device memory. */
 
+  /* Its runs need no memory of a kernel's and no feeds, so that several can be made at once. */
+  gboolean takes_lists;
+
+  /* General code has no scratch memory or feeds of its own, and neither has a run in a list. Each
+   * run lays them out in the arena. Buffers with the same home share a block there. */
+  FkArena arena;
+  guint *homes, n_homes;
+  guint record; /* This is the number of the buffer whose role is FK_BUFFER_RECORD, or zero. */
+  /* The feeds were last sent for this kernel, into an arena of this size. */
+  gconstpointer fed_kernel;
+  gsize fed_arena_bytes;
+
   /* These belong to the current run. */
-  FkKernel *kernel;
   FkFrame *frames; /* This says where each buffer of the plan lies. */
   FkArguments arguments;
   FkPassChoice choice;
 
-  /* Only the CPU uses this. */
+  /* Only the CPU uses these. */
   gpointer workspace;
+  gsize workspace_bytes;
 
   /* Only a GPU uses these. */
-  FkPort *ports;
+  FkPort *ports; /* There are n_ports for each run of the longest list so far. */
+  guint n_port_sets;
+  FkArena pinned_arena;
+  FkRecords records;
   gpointer own_stream; /* A run in system memory that is given no stream takes this one. */
   gboolean writes_own_memory;
   gboolean has_queued; /* Some run has returned before its work was done. */
@@ -46,6 +61,9 @@ FkExecutor *fk_executor_ref (FkExecutor *executor);
 /* The last reference waits for the queued work. */
 void fk_executor_unref (FkExecutor *executor);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (FkExecutor, fk_executor_unref)
+
+/* Returns: the ports for run number @index of a list, which is at most one past the last so far */
+FkPort *fk_executor_get_ports (FkExecutor *executor, guint index);
 
 /* Waits for the queued runs that use a kernel's state. */
 void fk_executor_wait_for_state (const FkExecutor *executor);

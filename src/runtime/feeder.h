@@ -12,7 +12,6 @@
  * earlier runs. */
 typedef struct {
   FkDevice *device;
-  guint number; /* This is the number of its feed. */
   gpointer destination;
   guint64 version; /* The destination has the content of this version. */
   struct {

@@ -2,7 +2,7 @@
  * SPDX-License-Identifier: LGPL-2.1-or-later */
 #pragma once
 
-#include "plan/apply.h"
+#include "plan/binding.h"
 #include "runtime/executor.h"
 #include "runtime/run-state.h"
 
@@ -12,15 +12,46 @@ typedef struct {
   FkFrame frame;
 } FkStateMemory;
 
+/* A program has these called for its kernels. */
+typedef struct {
+  /* This comes before each call that runs them. */
+  void (*prepare_runs) (FkKernel *const *kernels, guint count);
+  /* This is all that fk_kernel_free() does. */
+  void (*take_back) (FkKernel *kernel);
+} FkKernelOwner;
+
 struct FkKernel {
-  guint n_holders; /* fk_kernel_free() frees it once the last has called that. */
   FkDevice *device;
   /* This has the results, the geometry and the feeds' content. A plan's own is never run. */
   FkApplied *applied;
   FkRunState *state;
   GArray *memories; /* FkStateMemory, in the order of the plan's buffers. */
   FkExecutor *executor;
+
+  /* This is the general executor that it ran on last, with what that needs of its sizes. */
+  FkExecutor *bound_executor;
+  FkBinding *binding;
+  FkRecordPlace record_place;
+
+  const FkKernelOwner *owner;
+  gpointer owner_data;
+  char *warnings[2]; /* If the first is set, these replace the plan's. */
 };
 
-/* Returns: a kernel that owns @applied, even on failure, and has its own reference to @executor */
-FkKernel *fk_kernel_new_for_executor (FkApplied *applied, FkExecutor *executor, GError **error);
+/* Returns: a kernel that owns @applied, and can do nothing until it has an executor */
+FkKernel *fk_kernel_new_unready (FkDevice *device, FkApplied *applied);
+
+/* Moves @kernel to @executor, to which it takes its own reference. A general one needs the kernel's
+ * variant. Returns: FALSE, with nothing changed and FK_ERROR_LIMIT, if the sizes do not fit it */
+gboolean fk_kernel_set_executor (FkKernel *kernel, FkExecutor *executor, GError **error);
+
+/* Returns: the sizes that buffer number @index of its executor's plan has for @kernel */
+static inline const FkPlaneSize *fk_kernel_get_planes (const FkKernel *kernel, guint index)
+{
+  return kernel->executor == kernel->bound_executor
+      ? kernel->binding->planes[index]
+      : fk_plan_get_buffer (kernel->executor->plan, index)->planes;
+}
+
+/* Returns: that buffer, with those sizes */
+FkBuffer fk_kernel_get_buffer (const FkKernel *kernel, guint index);

@@ -6,34 +6,109 @@
 #include "runtime/kernel-private.h"
 #include "runtime/schedule.h"
 
-static gboolean allocate_state (FkKernel *kernel, const FkPlan *plan, GError **error)
+/* General code leaves larger frames to a plan of their own, which knows the limits. */
+#define MOST_BOUND_BYTES (G_GUINT64_CONSTANT (1) << 30)
+
+FkKernel *fk_kernel_new_unready (FkDevice *device, FkApplied *applied)
 {
-  for (guint i = 0; i < plan->buffers->len; i++) {
-    const FkBuffer *buffer = fk_plan_get_buffer (plan, i);
-    if (buffer->role != FK_BUFFER_STATE)
+  FkKernel *kernel = g_new (FkKernel, 1);
+
+  *kernel = (FkKernel){ device, applied, fk_run_state_new (applied),
+    g_array_new (FALSE, FALSE, sizeof (FkStateMemory)) };
+  return kernel;
+}
+
+static FkStateMemory *get_memory (const FkKernel *kernel, guint index)
+{
+  return &g_array_index (kernel->memories, FkStateMemory, index);
+}
+
+/* @binding is NULL unless @plan is general. */
+static FkBuffer get_buffer (const FkPlan *plan, const FkBinding *binding, guint index)
+{
+  FkBuffer buffer = *fk_plan_get_buffer (plan, index);
+
+  if (binding)
+    memcpy (buffer.planes, binding->planes[index], sizeof buffer.planes);
+  return buffer;
+}
+
+FkBuffer fk_kernel_get_buffer (const FkKernel *kernel, guint index)
+{
+  gboolean is_bound = kernel->executor == kernel->bound_executor;
+  return get_buffer (kernel->executor->plan, is_bound ? kernel->binding : NULL, index);
+}
+
+/* Allocates the state that the kernel lacks. Every plan lays it out alike. */
+static gboolean allocate_state (
+    FkKernel *kernel, const FkPlan *plan, const FkBinding *binding, GError **error)
+{
+  for (guint i = 0, n = 0; i < plan->buffers->len; i++) {
+    if (fk_plan_get_buffer (plan, i)->role != FK_BUFFER_STATE)
       continue;
 
+    const FkBuffer buffer = get_buffer (plan, binding, i);
+    if (n++ < kernel->memories->len) {
+      g_assert (
+          memcmp (get_memory (kernel, n - 1)->planes, buffer.planes, sizeof buffer.planes) == 0);
+      continue;
+    }
     FkStateMemory memory = { 0 };
     gpointer block = fk_device_alloc (
-        kernel->device, FK_MEMORY_DEVICE, fk_buffer_lay_out (buffer, NULL, NULL), error);
+        kernel->device, FK_MEMORY_DEVICE, fk_buffer_lay_out (&buffer, NULL, NULL), error);
     if (!block)
       return FALSE;
-    memcpy (memory.planes, buffer->planes, sizeof memory.planes);
-    fk_buffer_lay_out (buffer, block, &memory.frame);
+    memcpy (memory.planes, buffer.planes, sizeof memory.planes);
+    fk_buffer_lay_out (&buffer, block, &memory.frame);
     g_array_append_val (kernel->memories, memory);
   }
   return TRUE;
 }
 
-FkKernel *fk_kernel_new_for_executor (FkApplied *applied, FkExecutor *executor, GError **error)
+static FkBinding *bind (const FkKernel *kernel, const FkPlan *plan, GError **error)
 {
-  g_autoptr (FkKernel) kernel = g_new (FkKernel, 1);
+  g_autoptr (FkBinding) binding = fk_binding_new (plan, kernel->applied);
+  guint64 bytes = 0;
 
-  *kernel = (FkKernel){ 1, executor->device, applied, fk_run_state_new (applied),
-    g_array_new (FALSE, FALSE, sizeof (FkStateMemory)), fk_executor_ref (executor) };
-  if (!executor->external && !allocate_state (kernel, executor->plan, error))
-    return NULL;
-  return g_steal_pointer (&kernel);
+  for (guint i = plan->n_inputs + plan->n_outputs; binding && i < plan->buffers->len; i++) {
+    const FkBuffer buffer = get_buffer (plan, binding, i);
+    bytes += buffer.role == FK_BUFFER_TILE ? 0 : fk_buffer_lay_out (&buffer, NULL, NULL);
+  }
+  if (binding && bytes <= MOST_BOUND_BYTES)
+    return g_steal_pointer (&binding);
+  return fk_fail_null (error, FK_ERROR_LIMIT,
+      "these sizes are too extreme for a general kernel; use a specialised one");
+}
+
+static void unbind (FkKernel *kernel)
+{
+  g_clear_pointer (&kernel->bound_executor, fk_executor_unref);
+  g_clear_pointer (&kernel->binding, fk_binding_free);
+  kernel->record_place = (FkRecordPlace){ 0 };
+}
+
+gboolean fk_kernel_set_executor (FkKernel *kernel, FkExecutor *executor, GError **error)
+{
+  const FkPlan *plan = executor->plan;
+  g_autoptr (FkBinding) binding = NULL;
+
+  if (plan->schedule->is_general && executor != kernel->bound_executor &&
+      !(binding = bind (kernel, plan, error)))
+    return FALSE;
+  if (!executor->external && executor != kernel->bound_executor &&
+      !allocate_state (kernel, plan, binding, error))
+    return FALSE;
+
+  if (binding) {
+    unbind (kernel);
+    kernel->bound_executor = fk_executor_ref (executor);
+    kernel->binding = g_steal_pointer (&binding);
+  }
+  g_autoptr (FkExecutor) old = kernel->executor;
+  kernel->executor = fk_executor_ref (executor);
+  if (old && kernel->memories->len > 0)
+    fk_executor_wait_for_state (old);
+  return TRUE;
 }
 
 /* Owns @external, which may be NULL, even on failure. */
@@ -41,8 +116,10 @@ static FkKernel *new_for_code (FkCode *code, FkExternalCode *external, GError **
 {
   g_autoptr (FkExecutor) executor = fk_executor_new (code, external, error);
   FkApplied *applied = executor ? fk_applied_repeat (code->plan->applied, NULL, error) : NULL;
+  g_autoptr (FkKernel) kernel = applied ? fk_kernel_new_unready (code->device, applied) : NULL;
 
-  return applied ? fk_kernel_new_for_executor (applied, executor, error) : NULL;
+  return kernel && fk_kernel_set_executor (kernel, executor, error) ? g_steal_pointer (&kernel)
+                                                                    : NULL;
 }
 
 FkKernel *fk_kernel_new_scheduled (const FkChain *chain, FkDevice *device, const FkShape *inputs,
@@ -74,21 +151,22 @@ FkKernel *fk_kernel_new_external (
   return new_for_code (code, external, error);
 }
 
-static FkStateMemory *get_memory (const FkKernel *kernel, guint index)
-{
-  return &g_array_index (kernel->memories, FkStateMemory, index);
-}
-
 void fk_kernel_free (FkKernel *kernel)
 {
-  if (!kernel || --kernel->n_holders > 0)
+  if (!kernel)
     return;
+  if (kernel->owner) {
+    kernel->owner->take_back (kernel);
+    return;
+  }
 
-  if (kernel->memories->len > 0)
+  if (kernel->executor && kernel->memories->len > 0)
     fk_executor_wait_for_state (kernel->executor);
   for (guint i = 0; i < kernel->memories->len; i++)
     fk_device_free (kernel->device, FK_MEMORY_DEVICE, get_memory (kernel, i)->frame.data[0]);
-  fk_executor_unref (kernel->executor);
+  unbind (kernel);
+  g_clear_pointer (&kernel->executor, fk_executor_unref);
+  g_free (kernel->warnings[0]);
   g_array_unref (kernel->memories);
   fk_run_state_free (kernel->state);
   fk_applied_free (kernel->applied);
@@ -202,7 +280,8 @@ guint fk_kernel_get_n_passes (const FkKernel *kernel)
 
 const char *const *fk_kernel_get_warnings (const FkKernel *kernel)
 {
-  return kernel->executor->plan->warnings;
+  return kernel->warnings[0] ? (const char *const *) kernel->warnings
+                             : kernel->executor->plan->warnings;
 }
 
 FkTier fk_kernel_get_tier (const FkKernel *kernel)

@@ -129,7 +129,8 @@ static gpointer make_module (gpointer data, gsize *cost, GError **error)
   return module;
 }
 
-const FkModule *fk_module_acquire (FkDevice *device, const GPtrArray *passes, GError **error)
+static const FkModule *acquire (
+    FkDevice *device, const GPtrArray *passes, gboolean is_counted, GError **error)
 {
   g_autoptr (GChecksum) key = compute_key (device, passes);
   Request request = { device, passes, g_checksum_get_string (key), &device->counters.cache_hits };
@@ -138,12 +139,47 @@ const FkModule *fk_module_acquire (FkDevice *device, const GPtrArray *passes, GE
   const FkModule *module =
       fk_cache_acquire (device->modules, request.key, make_module, &request, error);
   fk_exit_release ();
-  if (module)
+  if (module && is_counted)
     atomic_fetch_add (request.counter, 1);
   return module;
 }
 
+const FkModule *fk_module_acquire (FkDevice *device, const GPtrArray *passes, GError **error)
+{
+  return acquire (device, passes, TRUE, error);
+}
+
+/* Every back end on the CPU has a device that the interpreter can use. */
+static const FkModule *new_byte_code (FkDevice *device, const GPtrArray *passes, GError **error)
+{
+  const FkBackend *backend = &fk_backend_portable;
+  g_autoptr (GBytes) code = backend->compile (device->handle, passes, error);
+  const FkModule module = { backend,
+    code ? backend->load (device->handle, code, passes, error) : NULL };
+
+  return module.handle ? g_memdup2 (&module, sizeof module) : NULL;
+}
+
+const FkModule *fk_module_acquire_interpreted (
+    FkDevice *device, const GPtrArray *passes, GError **error)
+{
+  if (!device->gpu)
+    return new_byte_code (device, passes, error);
+
+  /* The interpreter cannot take a pass that uses every slot. */
+  for (guint i = 0; i < passes->len; i++) {
+    if (((const FkPass *) passes->pdata[i])->interpreter_registers == 0)
+      return fk_module_acquire (device, passes, error);
+  }
+  return acquire (device, &(GPtrArray){ passes->pdata, 1 }, FALSE, error);
+}
+
 void fk_module_release (FkDevice *device, const FkModule *module)
 {
-  fk_cache_release (device->modules, module->key);
+  if (module->key) {
+    fk_cache_release (device->modules, module->key);
+  } else {
+    module->backend->unload (module->handle);
+    g_free ((gpointer) module);
+  }
 }

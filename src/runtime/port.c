@@ -18,7 +18,6 @@
 typedef struct {
   guint plane;
   gsize first_row, rows;
-  gpointer arrived; /* An output's event. */
 } Strip;
 
 static void add_masks (const FkBody *body, guint slot, guint8 *mask)
@@ -44,7 +43,7 @@ static gboolean prefers_copies (const FkPlan *plan, const FkPass *pass)
 
 void fk_port_init (FkPort *port, FkDevice *device, const FkPlan *plan, guint index)
 {
-  *port = (FkPort){ .device = device, .buffer = fk_plan_get_buffer (plan, index) };
+  *port = (FkPort){ .device = device, .buffer = *fk_plan_get_buffer (plan, index) };
 
   for (guint i = 0; i < plan->passes->len; i++) {
     const FkPass *pass = plan->passes->pdata[i];
@@ -53,7 +52,7 @@ void fk_port_init (FkPort *port, FkDevice *device, const FkPlan *plan, guint ind
       if (pass->slots[s].buffer != index)
         continue;
       add_masks (&pass->edge, s, &port->edge_mask[plane]);
-      if (prefers_copies (plan, pass))
+      if (!plan->schedule->is_general && prefers_copies (plan, pass))
         add_masks (&pass->fast, s, &port->edge_mask[plane]);
       add_masks (&pass->edge, s, &port->fast_mask[plane]);
       add_masks (&pass->fast, s, &port->fast_mask[plane]);
@@ -61,56 +60,66 @@ void fk_port_init (FkPort *port, FkDevice *device, const FkPlan *plan, guint ind
   }
 }
 
-static void free_strips (FkPort *port)
-{
-  for (guint i = 0; port->strips && i < port->strips->len; i++) {
-    gpointer event = g_array_index (port->strips, Strip, i).arrived;
-    if (event)
-      fk_gpu_free_event (port->device->gpu, event);
-  }
-  g_clear_pointer (&port->strips, g_array_unref);
-}
-
 void fk_port_clear (FkPort *port)
 {
-  free_strips (port);
+  for (guint i = 0; port->arrivals && i < port->arrivals->len; i++)
+    fk_gpu_free_event (port->device->gpu, port->arrivals->pdata[i]);
+  g_clear_pointer (&port->arrivals, g_ptr_array_unref);
+  g_clear_pointer (&port->strips, g_array_unref);
+  if (port->device_arena)
+    return;
   fk_device_free (port->device, FK_MEMORY_DEVICE, port->device_copy.data[0]);
   fk_device_free (port->device, FK_MEMORY_PINNED, port->pinned_copy.data[0]);
+}
+
+void fk_port_resize (FkPort *port, const FkPlaneSize planes[FK_MAX_PLANES])
+{
+  memcpy (port->buffer.planes, planes, sizeof port->buffer.planes);
+  port->device_copy = port->pinned_copy = (FkFrame){ 0 };
+  if (port->strips)
+    g_array_set_size (port->strips, 0);
 }
 
 static gboolean ensure_copy (FkPort *port, FkFrame *copy, FkMemory memory, GError **error)
 {
   if (copy->data[0])
     return TRUE;
-  gsize bytes = fk_buffer_lay_out (port->buffer, NULL, NULL);
-  gpointer data = fk_device_alloc (port->device, memory, bytes, error);
+  FkArena *arena = memory == FK_MEMORY_DEVICE ? port->device_arena : port->pinned_arena;
+  gsize bytes = fk_buffer_lay_out (&port->buffer, NULL, NULL);
+  gpointer data =
+      arena ? fk_arena_take (arena, bytes) : fk_device_alloc (port->device, memory, bytes, error);
   if (!data)
     return FALSE;
   copy->memory = memory;
-  fk_buffer_lay_out (port->buffer, data, copy);
+  fk_buffer_lay_out (&port->buffer, data, copy);
   return TRUE;
+}
+
+static void cut_strips (FkPort *port)
+{
+  for (guint p = 0; p < port->buffer.n_planes; p++) {
+    const FkPlaneSize *plane = &port->buffer.planes[p];
+    gsize step = MAX (MIN_STRIP_BYTES / plane->row_bytes, plane->rows / MAX_STRIPS_PER_PLANE) + 1;
+    for (gsize y = 0; y < plane->rows; y += step) {
+      const Strip strip = { p, y, MIN (step, plane->rows - y) };
+      g_array_append_val (port->strips, strip);
+    }
+  }
 }
 
 static gboolean ensure_strips (FkPort *port, GError **error)
 {
-  if (port->strips)
-    return TRUE;
-  port->strips = g_array_new (FALSE, FALSE, sizeof (Strip));
-
-  for (guint p = 0; p < port->buffer->n_planes; p++) {
-    const FkPlaneSize *plane = &port->buffer->planes[p];
-    gsize step = MAX (MIN_STRIP_BYTES / plane->row_bytes, plane->rows / MAX_STRIPS_PER_PLANE) + 1;
-    for (gsize y = 0; y < plane->rows; y += step) {
-      Strip strip = { p, y, MIN (step, plane->rows - y), NULL };
-      if (port->buffer->role == FK_BUFFER_OUTPUT) {
-        strip.arrived = fk_gpu_new_event (port->device->gpu, error);
-        if (!strip.arrived) {
-          free_strips (port);
-          return FALSE;
-        }
-      }
-      g_array_append_val (port->strips, strip);
-    }
+  if (!port->strips) {
+    port->strips = g_array_new (FALSE, FALSE, sizeof (Strip));
+    port->arrivals = g_ptr_array_new ();
+  }
+  if (port->strips->len == 0)
+    cut_strips (port);
+  while (port->buffer.role == FK_BUFFER_OUTPUT && port->arrivals->len < port->strips->len) {
+    gpointer event = fk_gpu_new_event (port->device->gpu, error);
+    if (!event)
+      return FALSE;
+    g_ptr_array_add (port->arrivals, event);
   }
   return TRUE;
 }
@@ -118,7 +127,7 @@ static gboolean ensure_strips (FkPort *port, GError **error)
 static gboolean is_aligned (const FkPort *port, const FkFrame *frame, const guint8 *masks)
 {
   gsize stray = 0;
-  for (guint p = 0; p < port->buffer->n_planes; p++)
+  for (guint p = 0; p < port->buffer.n_planes; p++)
     stray |= (GPOINTER_TO_SIZE (frame->data[p]) | frame->stride_bytes[p]) & masks[p];
   return stray == 0;
 }
@@ -126,7 +135,7 @@ static gboolean is_aligned (const FkPort *port, const FkFrame *frame, const guin
 /* Changes the addresses of @frame to the GPU's. Returns: whether it has them all */
 static gboolean map_frame (const FkPort *port, FkFrame *frame)
 {
-  for (guint p = 0; p < port->buffer->n_planes; p++) {
+  for (guint p = 0; p < port->buffer.n_planes; p++) {
     frame->data[p] = port->device->gpu->driver->map (frame->data[p]);
     if (!frame->data[p])
       return FALSE;
@@ -140,19 +149,29 @@ static FkPortRoute choose_route (const FkPort *port, FkFrame *frame)
     return is_aligned (port, frame, port->edge_mask) ? FK_ROUTE_DIRECT : FK_ROUTE_COPIED;
 
   /* What a CPU device gave out as pinned is not, and touching it would ruin the context. */
-  gboolean is_streamed = port->buffer->is_streamed;
+  gboolean is_streamed = port->buffer.is_streamed;
   if (frame->memory == FK_MEMORY_PINNED && map_frame (port, frame))
     return is_streamed && is_aligned (port, frame, port->fast_mask) ? FK_ROUTE_MAPPED
                                                                     : FK_ROUTE_COPIED;
 
-  gboolean is_small = fk_buffer_lay_out (port->buffer, NULL, NULL) <= MIN_STRIP_BYTES;
+  gboolean is_small = fk_buffer_lay_out (&port->buffer, NULL, NULL) <= MIN_STRIP_BYTES;
   return is_streamed && is_small ? FK_ROUTE_BOUNCED : FK_ROUTE_STAGED;
+}
+
+void fk_port_route (FkPort *port, FkFrame *frame, FkStaging *staging)
+{
+  port->frame = *frame;
+  port->route = choose_route (port, frame);
+  if (port->route == FK_ROUTE_DIRECT || port->route == FK_ROUTE_MAPPED)
+    return;
+
+  gsize bytes = fk_buffer_lay_out (&port->buffer, NULL, NULL);
+  staging->device_bytes += bytes;
+  staging->pinned_bytes += port->route == FK_ROUTE_COPIED ? 0 : bytes;
 }
 
 gboolean fk_port_connect (FkPort *port, FkFrame *frame, GError **error)
 {
-  port->frame = *frame;
-  port->route = choose_route (port, frame);
   if (port->route == FK_ROUTE_DIRECT || port->route == FK_ROUTE_MAPPED)
     return TRUE;
 
@@ -181,7 +200,7 @@ static FkCopy describe_copy (
     .to_stride_bytes = to->stride_bytes[p],
     .from = (const guint8 *) from->data[p] + strip->first_row * from->stride_bytes[p],
     .from_stride_bytes = from->stride_bytes[p],
-    .row_bytes = port->buffer->planes[p].row_bytes,
+    .row_bytes = port->buffer.planes[p].row_bytes,
     .rows = strip->rows,
   };
 }
@@ -216,15 +235,15 @@ static gboolean copy_on_gpu (const FkPort *port, const Strip *strip, const FkFra
 
 static void bounce_planes (const FkPort *port, const FkFrame *to, const FkFrame *from)
 {
-  for (guint p = 0; p < port->buffer->n_planes; p++)
-    copy_on_cpu (port, &(Strip){ .plane = p, .rows = port->buffer->planes[p].rows }, to, from);
+  for (guint p = 0; p < port->buffer.n_planes; p++)
+    copy_on_cpu (port, &(Strip){ .plane = p, .rows = port->buffer.planes[p].rows }, to, from);
 }
 
 static gboolean queue_planes (
     const FkPort *port, const FkFrame *to, const FkFrame *from, gpointer stream, GError **error)
 {
-  for (guint p = 0; p < port->buffer->n_planes; p++) {
-    Strip whole = { .plane = p, .rows = port->buffer->planes[p].rows };
+  for (guint p = 0; p < port->buffer.n_planes; p++) {
+    Strip whole = { .plane = p, .rows = port->buffer.planes[p].rows };
     if (!copy_on_gpu (port, &whole, to, from, stream, error))
       return FALSE;
   }
@@ -260,7 +279,7 @@ gboolean fk_port_request (FkPort *port, gpointer stream, GError **error)
   for (guint i = 0; i < count_strips (port); i++) {
     const Strip *strip = &g_array_index (port->strips, Strip, i);
     if (!copy_on_gpu (port, strip, &port->pinned_copy, &port->device_copy, stream, error) ||
-        !fk_gpu_record_event (port->device->gpu, strip->arrived, stream, error))
+        !fk_gpu_record_event (port->device->gpu, port->arrivals->pdata[i], stream, error))
       return FALSE;
   }
   return TRUE;
@@ -276,7 +295,7 @@ gboolean fk_port_receive (FkPort *port, gpointer stream, GError **error)
 
   for (guint i = 0; i < count_strips (port); i++) {
     const Strip *strip = &g_array_index (port->strips, Strip, i);
-    if (!fk_gpu_wait_event (port->device->gpu, strip->arrived, error))
+    if (!fk_gpu_wait_event (port->device->gpu, port->arrivals->pdata[i], error))
       return FALSE;
     copy_on_cpu (port, strip, &port->frame, &port->pinned_copy);
   }

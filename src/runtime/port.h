@@ -2,7 +2,7 @@
  * SPDX-License-Identifier: LGPL-2.1-or-later */
 #pragma once
 
-#include "plan/placement.h"
+#include "runtime/arena.h"
 
 typedef enum {
   FK_ROUTE_DIRECT,  /* Device memory, used in place. */
@@ -14,19 +14,26 @@ typedef enum {
 
 typedef struct {
   FkDevice *device;
-  const FkBuffer *buffer;
+  FkBuffer buffer;
   /* For each plane, the bits that must be clear in its address and stride: for the passes to use it
    * without a copy, and for them to run at full speed. */
   guint8 edge_mask[FK_MAX_PLANES], fast_mask[FK_MAX_PLANES];
 
-  /* Made when first needed. */
+  /* These are made when first needed. With arenas, each run takes them from there. */
   FkFrame device_copy, pinned_copy;
+  FkArena *device_arena, *pinned_arena;
   GArray *strips;
+  GPtrArray *arrivals; /* An output has an event for each strip. */
 
   /* This is the caller's frame in the current run. */
   FkFrame frame;
   FkPortRoute route;
 } FkPort;
+
+/* The bytes that copies take. */
+typedef struct {
+  gsize device_bytes, pinned_bytes;
+} FkStaging;
 
 /* Sets up the port for buffer number @index of @plan. */
 void fk_port_init (FkPort *port, FkDevice *device, const FkPlan *plan, guint index);
@@ -34,7 +41,11 @@ void fk_port_init (FkPort *port, FkDevice *device, const FkPlan *plan, guint ind
 /* The rest are called with the GPU entered. */
 void fk_port_clear (FkPort *port);
 
-/* Chooses the route of @frame, whose strides are set, and changes @frame to what the passes use. */
+/* Begins a run of a port with arenas, whose frame has these @planes. */
+void fk_port_resize (FkPort *port, const FkPlaneSize planes[FK_MAX_PLANES]);
+/* Chooses the route of @frame, whose strides are set, and adds what that takes to @staging. */
+void fk_port_route (FkPort *port, FkFrame *frame, FkStaging *staging);
+/* Then this changes @frame to what the passes use. */
 gboolean fk_port_connect (FkPort *port, FkFrame *frame, GError **error);
 
 /* Queues the copies of an input, before the passes. */

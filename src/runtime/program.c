@@ -1,34 +1,37 @@
-/* Programs: the kernels of one chain, found by their shapes.
+/* Programs: the kernels of one chain, found by their shapes, and kept for a while after their use.
  * SPDX-License-Identifier: LGPL-2.1-or-later */
-#include <fkfuse/program.h>
 #include <string.h>
 
-#include "runtime/kernel-private.h"
+#include "plan/shapes.h"
+#include "runtime/tiers.h"
 
-/* The program holds so many kernels besides those that others hold. */
-#define MOST_IDLE_KERNELS 64
+/* Kernels that nobody holds are kept up to this number and size, and for so many calls. */
+#define MOST_IDLE_KERNELS 256
+#define MOST_IDLE_BYTES (128 << 20)
+#define LONGEST_IDLE_CALLS 1024
 
 typedef struct {
-  GList link; /* In the program's queue. */
-  FkKernel *kernel;
   guint n_shapes;
   FkShape *shapes; /* The inputs, and then the constraints. */
+  FkProgram *program;
+  FkTieredKernel *tiered;
+  guint n_holders;
+
+  /* These count while there is no holder. */
+  GList link;
+  gsize bytes;
+  guint64 idle_since_call;
 } Entry;
 
 struct FkProgram {
+  FkKernelOwner owner;
   FkChain *chain;
-  FkDevice *device;
+  FkTiers tiers;
   GHashTable *entries;
-  GQueue by_use; /* The entry that was asked for last comes last. */
+  GQueue idle; /* The longest unused comes first. */
+  gsize idle_bytes;
+  gboolean is_freed; /* It lasts only until its last kernel comes back. */
 };
-
-const char *fk_tier_get_name (FkTier tier)
-{
-  static const char *const names[] = { "interpreted", "general", "specialised" };
-
-  g_return_val_if_fail (tier < G_N_ELEMENTS (names), NULL);
-  return names[tier];
-}
 
 static guint hash_entry (gconstpointer data)
 {
@@ -44,28 +47,79 @@ static guint hash_entry (gconstpointer data)
   return hash;
 }
 
-/* The only padding in a shape comes before its format. */
-static gboolean are_same_shapes (const FkShape *a, const FkShape *b)
-{
-  return a->layout == b->layout && a->width == b->width && a->height == b->height &&
-      memcmp (&a->format, &b->format, sizeof *a - offsetof (FkShape, format)) == 0;
-}
-
 static gboolean are_same_entries (gconstpointer first, gconstpointer second)
 {
   const Entry *a = first, *b = second;
   gboolean is_same = a->n_shapes == b->n_shapes;
 
   for (guint i = 0; is_same && i < a->n_shapes; i++)
-    is_same = are_same_shapes (&a->shapes[i], &b->shapes[i]);
+    is_same = fk_shape_is_same (&a->shapes[i], &b->shapes[i]);
   return is_same;
 }
 
 static void free_entry (gpointer data)
 {
   g_autofree Entry *entry = data;
-  fk_kernel_free (entry->kernel);
+
+  fk_tiered_kernel_free (entry->tiered);
   g_free (entry->shapes);
+}
+
+static void leave_idle_queue (Entry *entry)
+{
+  g_queue_unlink (&entry->program->idle, &entry->link);
+  entry->program->idle_bytes -= entry->bytes;
+}
+
+/* The latest kernel stays however large it is, for a caller that gets it anew for each frame. */
+static gboolean is_oldest_unwanted (const FkProgram *program)
+{
+  const Entry *oldest = program->idle.head->data;
+
+  return program->is_freed || program->idle.length > MOST_IDLE_KERNELS ||
+      (program->idle_bytes > MOST_IDLE_BYTES && program->idle.length > 1) ||
+      program->tiers.n_calls - oldest->idle_since_call > LONGEST_IDLE_CALLS;
+}
+
+/* Frees @program too, if that is due. */
+static void drop_unwanted (FkProgram *program)
+{
+  while (program->idle.length > 0 && is_oldest_unwanted (program)) {
+    Entry *oldest = program->idle.head->data;
+    leave_idle_queue (oldest);
+    g_hash_table_remove (program->entries, oldest);
+  }
+  if (!program->is_freed || g_hash_table_size (program->entries) > 0)
+    return;
+
+  g_hash_table_unref (program->entries);
+  fk_tiers_clear (&program->tiers);
+  fk_chain_unref (program->chain);
+  g_free (program);
+}
+
+static void take_back (FkKernel *kernel)
+{
+  Entry *entry = kernel->owner_data;
+  FkProgram *program = entry->program;
+  if (--entry->n_holders > 0)
+    return;
+
+  entry->bytes = fk_tiered_kernel_count_bytes (entry->tiered);
+  entry->idle_since_call = program->tiers.n_calls;
+  program->idle_bytes += entry->bytes;
+  g_queue_push_tail_link (&program->idle, &entry->link);
+  drop_unwanted (program);
+}
+
+static void prepare_runs (FkKernel *const *kernels, guint count)
+{
+  FkProgram *program = ((Entry *) kernels[0]->owner_data)->program;
+
+  program->tiers.n_calls++;
+  for (guint i = 0; i < count; i++)
+    fk_tiered_kernel_prepare_run (((Entry *) kernels[i]->owner_data)->tiered, count > 1);
+  drop_unwanted (program);
 }
 
 FkProgram *fk_program_new (FkChain *chain, FkDevice *device)
@@ -73,8 +127,9 @@ FkProgram *fk_program_new (FkChain *chain, FkDevice *device)
   g_return_val_if_fail (chain && device, NULL);
 
   FkProgram *program = g_new0 (FkProgram, 1);
+  program->owner = (FkKernelOwner){ prepare_runs, take_back };
   program->chain = fk_chain_ref (chain);
-  program->device = fk_device_ref (device);
+  fk_tiers_init (&program->tiers, device);
   program->entries = g_hash_table_new_full (hash_entry, are_same_entries, free_entry, NULL);
   return program;
 }
@@ -84,67 +139,56 @@ void fk_program_free (FkProgram *program)
   if (!program)
     return;
 
-  g_hash_table_unref (program->entries);
-  fk_chain_unref (program->chain);
-  fk_device_unref (program->device);
-  g_free (program);
+  program->is_freed = TRUE;
+  drop_unwanted (program);
 }
 
-/* Drops the longest unused kernel that nobody holds. One that is held goes to the back. */
-static void make_room (FkProgram *program)
+void fk_program_warm_up (FkProgram *program)
 {
-  for (guint tries = 0; tries < 2 && program->by_use.length >= MOST_IDLE_KERNELS; tries++) {
-    Entry *oldest = g_queue_pop_head_link (&program->by_use)->data;
-    if (oldest->kernel->n_holders > 1)
-      g_queue_push_tail_link (&program->by_use, &oldest->link);
-    else
-      g_hash_table_remove (program->entries, oldest);
-  }
+  g_return_if_fail (program);
+  fk_tiers_warm_up (&program->tiers);
+}
+
+static Entry *add_entry (FkProgram *program, const Entry *key, FkTieredKernel *tiered)
+{
+  Entry *entry = g_new (Entry, 1);
+  FkKernel *kernel = fk_tiered_kernel_get (tiered);
+
+  *entry = (Entry){ key->n_shapes, g_memdup2 (key->shapes, key->n_shapes * sizeof (FkShape)),
+    program, tiered, .link = { entry } };
+  kernel->owner = &program->owner;
+  kernel->owner_data = entry;
+  g_hash_table_add (program->entries, entry);
+  return entry;
 }
 
 FkKernel *fk_program_get_kernel (FkProgram *program, FkTier least, const FkShape *inputs,
     guint n_inputs, const FkShape *outputs, guint n_outputs, GError **error)
 {
-  g_return_val_if_fail (program && inputs, NULL);
+  g_return_val_if_fail (program && least <= FK_TIER_SPECIALISED && inputs, NULL);
   g_return_val_if_fail (n_inputs <= FK_MAX_INPUTS && n_outputs <= FK_MAX_OUTPUTS, NULL);
 
   FkShape shapes[FK_MAX_INPUTS + FK_MAX_OUTPUTS];
-  const Entry wanted = { .n_shapes = n_inputs + n_outputs, .shapes = shapes };
+  const Entry key = { n_inputs + n_outputs, shapes };
   memcpy (shapes, inputs, n_inputs * sizeof *inputs);
   for (guint i = 0; i < n_outputs; i++)
     shapes[n_inputs + i] = outputs ? outputs[i] : (FkShape){ 0 };
 
-  Entry *entry = g_hash_table_lookup (program->entries, &wanted);
+  Entry *entry = g_hash_table_lookup (program->entries, &key);
   if (entry) {
-    g_queue_unlink (&program->by_use, &entry->link);
-  } else {
-    FkKernel *kernel = fk_kernel_new (
-        program->chain, program->device, inputs, n_inputs, outputs, n_outputs, error);
-    if (!kernel)
+    if (!fk_tiered_kernel_raise (entry->tiered, least, error))
       return NULL;
-    make_room (program);
-    entry = g_new (Entry, 1);
-    *entry = (Entry){ { entry }, kernel, wanted.n_shapes,
-      g_memdup2 (shapes, wanted.n_shapes * sizeof *shapes) };
-    g_hash_table_add (program->entries, entry);
+    if (entry->n_holders == 0)
+      leave_idle_queue (entry);
+  } else {
+    FkTieredKernel *tiered = fk_tiered_kernel_new (
+        &program->tiers, program->chain, least, inputs, n_inputs, outputs, n_outputs, error);
+    if (!tiered)
+      return NULL;
+    entry = add_entry (program, &key, tiered);
   }
-  g_queue_push_tail_link (&program->by_use, &entry->link);
-  entry->kernel->n_holders++;
-  return entry->kernel;
-}
-
-gboolean fk_kernels_run (FkKernel *const *kernels, const FkFrame *inputs, const FkFrame *outputs,
-    guint count, const FkRunOptions *options, GError **error)
-{
-  g_return_val_if_fail (count == 0 || (kernels && inputs && outputs), FALSE);
-
-  for (guint i = 0; i < count; i++) {
-    if (!fk_kernel_run (kernels[i], inputs, outputs, options, error))
-      return FALSE;
-    inputs += kernels[i]->applied->n_inputs;
-    outputs += kernels[i]->applied->n_outputs;
-  }
-  return TRUE;
+  entry->n_holders++;
+  return fk_tiered_kernel_get (entry->tiered);
 }
 
 gboolean fk_program_run (FkProgram *program, FkTier least, const FkProgramItem *items, guint count,

@@ -2,7 +2,6 @@
  * SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "runtime/run-state.h"
 
-#include <stdatomic.h>
 #include <string.h>
 
 #include "ops/batch.h"
@@ -24,7 +23,6 @@ struct FkRunState {
   const FkBatch *batch;
 
   guint32 values[FK_MAX_VALUES];
-  guint64 values_version; /* Equal versions mean equal values, in any two states. */
   gboolean has_params;
 
   Picked picked;
@@ -42,8 +40,6 @@ struct FkRunState {
   guint64 last_frames;
 };
 
-static _Atomic guint64 last_version;
-
 static GArray *new_cutouts (void)
 {
   return g_array_new (FALSE, FALSE, sizeof (FkCutout));
@@ -56,7 +52,6 @@ FkRunState *fk_run_state_new (FkApplied *applied)
   state->applied = applied;
   state->controls = &applied->context.controls;
   state->batch = state->controls->batch;
-  state->values_version = ++last_version;
   state->has_params = state->controls->lives->len == 0;
   state->picked = (Picked){ new_cutouts (), g_array_new (FALSE, FALSE, sizeof (gint)) };
   state->last_cutouts = new_cutouts ();
@@ -80,13 +75,16 @@ gboolean fk_run_state_set_params (FkRunState *state, const FkParams *params, GEr
 
   if (!fk_lives_fill (state->controls->lives, params, words, error))
     return FALSE;
-  if (memcmp (state->values, words, sizeof words) != 0)
-    state->values_version = ++last_version;
   memcpy (state->values, words, sizeof words);
   state->has_params = TRUE;
   if (state->controls->has_live_geometry)
     fk_applied_update_geometry (state->applied, params);
   return TRUE;
+}
+
+gboolean fk_run_state_has_same_values (const FkRunState *a, const FkRunState *b)
+{
+  return a->controls->lives->len == 0 || memcmp (a->values, b->values, sizeof a->values) == 0;
 }
 
 static gboolean has_rois (const FkRunState *state)
@@ -223,7 +221,8 @@ void fk_run_state_take_history (FkRunState *state, FkRunState *from)
 static void choose_passes (const FkRunState *state, FkPassChoice *choice)
 {
   const FkPlan *plan = choice->plan;
-  gboolean has_tables = choice->tables_version == state->values_version;
+  gboolean has_tables =
+      choice->has_tables && memcmp (choice->table_values, state->values, sizeof state->values) == 0;
 
   for (guint i = 0; i < plan->buffers->len; i++) {
     FkBufferRole role = g_array_index (plan->buffers, FkBuffer, i).role;
@@ -300,7 +299,8 @@ void fk_run_state_end_run (FkRunState *state, FkPassChoice *choice)
 {
   Picked *picked = &state->picked;
 
-  choice->tables_version = state->values_version;
+  choice->has_tables = TRUE;
+  memcpy (choice->table_values, state->values, sizeof state->values);
   state->last_frames = state->frames;
   if (!state->is_partial) {
     state->has_unsent =

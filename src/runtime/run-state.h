@@ -12,7 +12,8 @@ typedef struct FkRunState FkRunState;
 typedef struct {
   const FkPlan *plan;
   gboolean *runs_pass, *needs_buffer;
-  guint64 tables_version; /* This tells the live values that the tables were last filled for. */
+  gboolean has_tables; /* They have been filled, for these live values. */
+  guint32 table_values[FK_MAX_VALUES];
 } FkPassChoice;
 
 /* @applied must outlast the state. */
@@ -31,6 +32,9 @@ guint fk_run_state_get_items (const FkRunState *state, guint output, FkItem *ite
 void fk_run_state_reset (FkRunState *state);
 gboolean fk_run_state_will_keep (const FkRunState *state);
 gboolean fk_run_state_drain (FkRunState *state);
+
+/* Returns: whether two states of one chain have the same live values */
+gboolean fk_run_state_has_same_values (const FkRunState *a, const FkRunState *b);
 
 /* Returns: whether the next run reads its inputs, as all do but one that drains a history */
 gboolean fk_run_state_reads_inputs (const FkRunState *state);

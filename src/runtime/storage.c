@@ -96,6 +96,8 @@ static gboolean allocate_feeds (
 gboolean fk_storage_allocate (
     FkDevice *device, const FkPlan *plan, FkFrame *frames, GPtrArray *blocks, GError **error)
 {
+  if (plan->schedule->is_general)
+    return allocate_tables (device, plan, frames, blocks, error);
   return allocate_scratch (device, plan, frames, blocks, error) &&
       allocate_feeds (device, plan, frames, blocks, error) &&
       allocate_tables (device, plan, frames, blocks, error);

@@ -4,9 +4,9 @@
 
 #include "plan/placement.h"
 
-/* Allocates the scratch buffers, feeds and tables of @plan, and sets their entries of @frames,
- * which has one for each buffer. Even on failure, @blocks gets the device memory that the caller
- * must free.
+/* Allocates the tables of @plan, and unless it is general its scratch buffers and feeds. It sets
+ * their entries of @frames, which has one for each buffer. Even on failure, @blocks gets the device
+ * memory that the caller must free.
  */
 gboolean fk_storage_allocate (
     FkDevice *device, const FkPlan *plan, FkFrame *frames, GPtrArray *blocks, GError **error);

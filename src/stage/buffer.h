@@ -13,7 +13,8 @@ typedef enum {
   FK_BUFFER_TILE,    /* This is scratch within one tiled pass, and has no memory of its own. */
   FK_BUFFER_STATE,   /* This is scratch memory that is kept from run to run. */
   FK_BUFFER_TABLE,
-  FK_BUFFER_FEED, /* The host fills this before a run. */
+  FK_BUFFER_FEED,   /* The host fills this before a run. */
+  FK_BUFFER_RECORD, /* A general plan reads the sizes of a frame here. */
 } FkBufferRole;
 
 typedef struct {

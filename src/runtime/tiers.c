@@ -1,0 +1,327 @@
+/* Decides which tier serves a kernel, and when a better one is worth its compile.
+ * SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "runtime/tiers.h"
+
+/* A shape persists once it has been in so many calls, and for so long, without a pause of more than
+ * so many calls. A window that is dragged, or the commonest size among photos, seldom gets there.
+ */
+#define LEAST_CALLS 30
+#define LEAST_MICROSECONDS (250 * G_TIME_SPAN_MILLISECOND)
+#define LONGEST_PAUSE_CALLS 4
+
+#define MOST_VARIANTS 16
+
+/* The code that serves every size of one variant. The tiers before the last index both arrays. */
+typedef struct {
+  guint64 key;
+  FkBuild *builds[FK_TIER_SPECIALISED];
+  FkExecutor *executors[FK_TIER_SPECIALISED];
+} Variant;
+
+struct FkTieredKernel {
+  FkTiers *tiers;
+  FkKernel *kernel;
+  Variant *variant;
+  FkTier least;
+  gboolean is_misfit[FK_TIER_SPECIALISED + 1]; /* It has tried that tier's code in vain. */
+  FkBuild *build;                              /* This is for its own shapes. */
+  FkExecutor *specialised;
+
+  /* These tell of its use since the last pause. */
+  guint n_calls;
+  guint64 last_call;
+  gint64 first_microseconds;
+};
+
+static void clear_variant (gpointer data)
+{
+  Variant *variant = data;
+
+  for (FkTier tier = 0; tier < FK_TIER_SPECIALISED; tier++) {
+    g_clear_pointer (&variant->executors[tier], fk_executor_unref);
+    g_clear_pointer (&variant->builds[tier], fk_build_release);
+  }
+}
+
+static void unref_variant (gpointer variant)
+{
+  g_rc_box_release_full (variant, clear_variant);
+}
+
+void fk_tiers_init (FkTiers *tiers, FkDevice *device)
+{
+  *tiers = (FkTiers){ fk_device_ref (device), g_ptr_array_new_with_free_func (unref_variant) };
+}
+
+void fk_tiers_clear (FkTiers *tiers)
+{
+  g_ptr_array_unref (tiers->variants);
+  g_clear_pointer (&tiers->warm_up, fk_build_release);
+  fk_device_unref (tiers->device);
+}
+
+static FkSchedule get_schedule (const FkDevice *device, FkTier tier, gboolean is_general)
+{
+  return (FkSchedule){ device->gpu ? FK_TARGET_GPU : FK_TARGET_CPU, is_general,
+    .is_quick = tier == FK_TIER_INTERPRETED };
+}
+
+static gpointer new_empty_chain (gpointer unused)
+{
+  return fk_chain_new (NULL, NULL);
+}
+
+/* Every quick plan loads the interpreter, so the least one will do. */
+void fk_tiers_warm_up (FkTiers *tiers)
+{
+  static GOnce once = G_ONCE_INIT;
+  if (!tiers->device->gpu || tiers->warm_up)
+    return;
+
+  const FkSchedule schedule = get_schedule (tiers->device, FK_TIER_INTERPRETED, FALSE);
+  const FkShape pixel = { .format = fk_format_find ("GRAY8"), .width = 1, .height = 1 };
+  g_autoptr (FkApplied) applied = fk_chain_apply (
+      g_once (&once, new_empty_chain, NULL), &pixel, 1, NULL, 1, &schedule, NULL, NULL);
+  tiers->warm_up = fk_build_get (tiers->device, applied, &schedule);
+  fk_build_start (tiers->warm_up);
+}
+
+/* Returns: (transfer full): the variant of @applied */
+static Variant *find_variant (FkTiers *tiers, const FkApplied *applied)
+{
+  guint64 key = fk_applied_get_variant (applied);
+
+  for (guint i = 0; i < tiers->variants->len; i++) {
+    if (((Variant *) tiers->variants->pdata[i])->key == key)
+      return g_rc_box_acquire (tiers->variants->pdata[i]);
+  }
+  if (tiers->variants->len == MOST_VARIANTS)
+    g_ptr_array_remove_index (tiers->variants, 0);
+  g_ptr_array_add (tiers->variants, g_rc_box_dup (sizeof (Variant), &(Variant){ key }));
+  return g_rc_box_acquire (tiers->variants->pdata[tiers->variants->len - 1]);
+}
+
+static FkBuild *get_shared_build (const FkTieredKernel *self, FkTier tier)
+{
+  FkBuild **build = &self->variant->builds[tier];
+
+  if (!*build) {
+    const FkSchedule schedule = get_schedule (self->tiers->device, tier, TRUE);
+    *build = fk_build_get (self->tiers->device, self->kernel->applied, &schedule);
+  }
+  return *build;
+}
+
+/* No frame waits for what has failed, so the failure can only be a warning. */
+static void give_up (FkTieredKernel *self, FkTier tier, const GError *error)
+{
+  char **warning = self->kernel->warnings;
+  /* A chain that is past the limits of general code is still specialised. */
+  gboolean is_expected =
+      !error || (tier != FK_TIER_SPECIALISED && g_error_matches (error, FK_ERROR, FK_ERROR_LIMIT));
+
+  self->is_misfit[tier] = TRUE;
+  if (!is_expected && !*warning) {
+    *warning = g_strdup_printf ("slower code goes on, because no %s code can be had: %s",
+        fk_tier_get_name (tier), error->message);
+  }
+}
+
+/* Moves the kernel to the code of @build, if that is ready and fits. It makes the @executor of that
+ * code, unless there is one. Returns: whether it has moved */
+static gboolean try_build (FkTieredKernel *self, FkTier tier, FkBuild *build, FkExecutor **executor)
+{
+  FkCode *code = fk_build_get_code (build);
+  g_autoptr (GError) error = NULL;
+
+  if (self->is_misfit[tier])
+    return FALSE;
+  if (!code) {
+    if (fk_build_get_error (build))
+      give_up (self, tier, fk_build_get_error (build));
+    return FALSE;
+  }
+  if (!*executor)
+    *executor = fk_executor_new (code, NULL, &error);
+  if (*executor && fk_kernel_set_executor (self->kernel, *executor, &error))
+    return TRUE;
+  give_up (self, tier, error);
+  return FALSE;
+}
+
+static gboolean try_shared (FkTieredKernel *self, FkTier tier)
+{
+  return try_build (self, tier, get_shared_build (self, tier), &self->variant->executors[tier]);
+}
+
+/* Makes code of @tier for the kernel's own shapes in this thread, and moves the kernel to it. */
+static gboolean wait_for_own_code (FkTieredKernel *self, FkTier tier, GError **error)
+{
+  FkDevice *device = self->tiers->device;
+  const FkSchedule schedule = get_schedule (device, tier, FALSE);
+  g_autoptr (FkBuild) build = fk_build_get (device, self->kernel->applied, &schedule);
+  FkCode *code = fk_build_wait (build, error);
+  g_autoptr (FkExecutor) executor = code ? fk_executor_new (code, NULL, error) : NULL;
+
+  if (!executor || !fk_kernel_set_executor (self->kernel, executor, error))
+    return FALSE;
+  if (tier == FK_TIER_SPECIALISED) {
+    g_clear_pointer (&self->build, fk_build_release);
+    self->build = g_steal_pointer (&build);
+    self->specialised = g_steal_pointer (&executor);
+  }
+  return TRUE;
+}
+
+static gboolean interpret (FkTieredKernel *self, GError **error)
+{
+  /* A GPU's interpreter runs only plans of a fixed size. */
+  if (!self->tiers->device->gpu &&
+      fk_build_wait (get_shared_build (self, FK_TIER_INTERPRETED), NULL) &&
+      try_shared (self, FK_TIER_INTERPRETED))
+    return TRUE;
+  return wait_for_own_code (self, FK_TIER_INTERPRETED, error);
+}
+
+static gboolean move_up (FkTieredKernel *self, FkTier least, GError **error)
+{
+  if (self->specialised)
+    return fk_kernel_set_executor (self->kernel, self->specialised, error);
+
+  if (least == FK_TIER_GENERAL && !self->is_misfit[least]) {
+    g_autoptr (GError) failure = NULL;
+    if (!fk_build_wait (get_shared_build (self, least), &failure) &&
+        failure->code != FK_ERROR_LIMIT) {
+      g_propagate_error (error, g_steal_pointer (&failure));
+      return FALSE;
+    }
+  }
+  if (least < FK_TIER_SPECIALISED && try_shared (self, FK_TIER_GENERAL))
+    return TRUE;
+  return least == FK_TIER_INTERPRETED ? interpret (self, error)
+                                      : wait_for_own_code (self, FK_TIER_SPECIALISED, error);
+}
+
+gboolean fk_tiered_kernel_raise (FkTieredKernel *self, FkTier least, GError **error)
+{
+  gboolean is_enough = self->kernel->executor && fk_kernel_get_tier (self->kernel) >= least;
+
+  if (!is_enough && !move_up (self, least, error))
+    return FALSE;
+  self->least = MAX (self->least, least);
+  return TRUE;
+}
+
+FkTieredKernel *fk_tiered_kernel_new (FkTiers *tiers, FkChain *chain, FkTier least,
+    const FkShape *inputs, guint n_inputs, const FkShape *outputs, guint n_outputs, GError **error)
+{
+  const FkSchedule schedule = get_schedule (tiers->device, FK_TIER_GENERAL, TRUE);
+  FkApplied *applied =
+      fk_chain_apply (chain, inputs, n_inputs, outputs, n_outputs, &schedule, NULL, error);
+  if (!applied)
+    return NULL;
+
+  FkTieredKernel *self = g_new (FkTieredKernel, 1);
+  *self = (FkTieredKernel){ tiers, fk_kernel_new_unready (tiers->device, applied),
+    find_variant (tiers, applied) };
+  if (fk_effort_check_largest (&applied->effort, error) &&
+      fk_tiered_kernel_raise (self, least, error)) {
+    tiers->n_kernels++;
+    return self;
+  }
+  /* The variant's builds were planned for these shapes, which must not spoil them for others. */
+  if (!self->variant->executors[FK_TIER_INTERPRETED] && !self->variant->executors[FK_TIER_GENERAL])
+    g_ptr_array_remove (tiers->variants, self->variant);
+  fk_tiered_kernel_free (self);
+  return NULL;
+}
+
+void fk_tiered_kernel_free (FkTieredKernel *self)
+{
+  self->kernel->owner = NULL;
+  fk_kernel_free (self->kernel);
+  g_clear_pointer (&self->specialised, fk_executor_unref);
+  g_clear_pointer (&self->build, fk_build_release);
+  unref_variant (self->variant);
+  g_free (self);
+}
+
+FkKernel *fk_tiered_kernel_get (const FkTieredKernel *self)
+{
+  return self->kernel;
+}
+
+gsize fk_tiered_kernel_count_bytes (const FkTieredKernel *self)
+{
+  const FkKernel *kernel = self->kernel;
+  const FkPlan *plan = kernel->executor->plan;
+  gboolean has_own_memory = self->specialised || !plan->schedule->is_general;
+  gsize bytes = 0;
+
+  for (guint i = 0; i < plan->buffers->len; i++) {
+    FkBufferRole role = fk_plan_get_buffer (plan, i)->role;
+    const FkPlaneSize *planes = fk_kernel_get_planes (kernel, i);
+    /* A GPU may stage the inputs and outputs. */
+    gboolean is_own = role == FK_BUFFER_STATE || role == FK_BUFFER_RECORD ||
+        (has_own_memory && role != FK_BUFFER_TILE &&
+            (i >= kernel->executor->n_ports || kernel->device->gpu));
+    for (guint p = 0; is_own && p < fk_plan_get_buffer (plan, i)->n_planes; p++)
+      bytes += planes[p].row_bytes * planes[p].rows;
+  }
+  return bytes;
+}
+
+/* Counts the current call. Returns: whether the kernel's shapes are worth a compile of their own */
+static gboolean note_use (FkTieredKernel *self)
+{
+  guint64 pause = self->tiers->n_calls - self->last_call;
+
+  self->last_call = self->tiers->n_calls;
+  if (self->n_calls == 0 || pause > LONGEST_PAUSE_CALLS) {
+    self->n_calls = 1;
+    self->first_microseconds = g_get_monotonic_time ();
+    return FALSE;
+  }
+  self->n_calls += pause > 0;
+  /* A stream that has only ever had one size has no use for general code. */
+  if (self->tiers->n_kernels == 1 && fk_kernel_get_tier (self->kernel) == FK_TIER_INTERPRETED)
+    return self->n_calls > 1;
+  return self->n_calls >= LEAST_CALLS &&
+      g_get_monotonic_time () - self->first_microseconds >= LEAST_MICROSECONDS;
+}
+
+/* Returns: whether the kernel is on general code now */
+static gboolean generalise (FkTieredKernel *self, gboolean is_worth_a_compile)
+{
+  if (fk_kernel_get_tier (self->kernel) == FK_TIER_GENERAL || try_shared (self, FK_TIER_GENERAL))
+    return TRUE;
+  if (is_worth_a_compile && !self->is_misfit[FK_TIER_GENERAL])
+    fk_build_start (get_shared_build (self, FK_TIER_GENERAL));
+  return FALSE;
+}
+
+/* Returns: whether the kernel is on specialised code now */
+static gboolean specialise (FkTieredKernel *self)
+{
+  if (self->kernel->executor == self->specialised)
+    return TRUE;
+  if (!self->build && note_use (self)) {
+    const FkSchedule schedule = get_schedule (self->tiers->device, FK_TIER_SPECIALISED, FALSE);
+    self->build = fk_build_get (self->tiers->device, self->kernel->applied, &schedule);
+  }
+  if (!self->build)
+    return FALSE;
+  fk_build_start (self->build);
+  return try_build (self, FK_TIER_SPECIALISED, self->build, &self->specialised);
+}
+
+void fk_tiered_kernel_prepare_run (FkTieredKernel *self, gboolean is_in_list)
+{
+  /* On a GPU only general code takes a whole list in one launch. */
+  gboolean wants_general = is_in_list && self->tiers->device->gpu &&
+      self->kernel->executor->takes_lists && self->least < FK_TIER_SPECIALISED &&
+      !self->is_misfit[FK_TIER_GENERAL];
+
+  if (wants_general || !specialise (self))
+    generalise (self, wants_general || self->tiers->n_kernels > 1);
+}

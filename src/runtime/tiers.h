@@ -1,0 +1,39 @@
+/* Chooses the code that each kernel of a program runs on, and has better code made for it.
+ * SPDX-License-Identifier: LGPL-2.1-or-later */
+#pragma once
+
+#include "runtime/build.h"
+#include "runtime/kernel-private.h"
+
+/* What the kernels of one program have in common. It must outlast them. */
+typedef struct {
+  FkDevice *device;
+  GPtrArray *variants;
+  FkBuild *warm_up;
+  guint64 n_kernels; /* So many have been made. */
+  guint64 n_calls;   /* This is the clock by which shapes persist. It counts calls that run. */
+} FkTiers;
+
+void fk_tiers_init (FkTiers *tiers, FkDevice *device);
+void fk_tiers_clear (FkTiers *tiers);
+/* As fk_program_warm_up(). */
+void fk_tiers_warm_up (FkTiers *tiers);
+
+/* One kernel on its way up the tiers. */
+typedef struct FkTieredKernel FkTieredKernel;
+
+/* These two take the arguments of fk_program_get_kernel(), and fail as it does. */
+FkTieredKernel *fk_tiered_kernel_new (FkTiers *tiers, FkChain *chain, FkTier least,
+    const FkShape *inputs, guint n_inputs, const FkShape *outputs, guint n_outputs, GError **error);
+/* From now on, the kernel runs on nothing slower than @least. */
+gboolean fk_tiered_kernel_raise (FkTieredKernel *tiered, FkTier least, GError **error);
+void fk_tiered_kernel_free (FkTieredKernel *tiered);
+
+/* Returns: (transfer none): the kernel, which has no owner until the caller gives it one */
+FkKernel *fk_tiered_kernel_get (const FkTieredKernel *tiered);
+/* Returns: about how much memory is held for this kernel alone */
+gsize fk_tiered_kernel_count_bytes (const FkTieredKernel *tiered);
+
+/* Moves the kernel to the best code that is ready for its next run, and never waits for a compile.
+ * Call it once for each run, after counting the call in the tiers. */
+void fk_tiered_kernel_prepare_run (FkTieredKernel *tiered, gboolean is_in_list);
