@@ -12,6 +12,7 @@ from cpu_peers import time_opencv, time_side_by_side
 from jobs import JOBS
 from peer_process import time_beside_cvcuda, time_peer
 from pipelines import CUDA, fuse, scale, time_fed
+from python_rows import add_python_rows
 from timers import Timers
 
 STOCK = "cudaconvertscale"
@@ -327,3 +328,4 @@ add_cpu_start_row()
 add_pipeline_rows("cpu", "cpu", 300, "")
 add_growth_row("cpu", "cpu")
 add_sweep_rows()
+add_python_rows(add_row)
