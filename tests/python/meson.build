@@ -1,12 +1,21 @@
 run_pytest = find_program('run')
 
 python_suites = {}
-foreach name : ['docs', 'rooms', 'surface', 'fkc', 'install', 'handoff', 'torch', 'recipes', 'ray', 'peers']
+foreach name : ['docs', 'rooms', 'surface', 'fkc', 'install', 'handoff', 'recipes', 'ray', 'peers']
   python_suites += {name: files('test_@0@.py'.format(name))}
 endforeach
 
-python_suites += {'chain': files('test_chain.py'), 'dlpack': files('test_chain_dlpack.py')}
-python_suites += {'video': files('test_video.py')}
+python_suites += {'chain': files('test_chain.py'), 'video': files('test_video.py')}
+
+# These need requirements.txt, or like the first meet the newest NumPy and Pillow there.
+model_suites = {
+  'chain-newest': files('test_chain.py'),
+  'dlpack': files('test_chain_dlpack.py'),
+  'torch': files('test_torch.py'),
+}
+foreach name, file : model_suites
+  python_suites += {name: ['--models', file]}
+endforeach
 
 # The comparisons are a suite for each back end, as a GPU compiles a kernel for each of their sizes.
 foreach name : ['opencv', 'pillow', 'geometry', 'filters', 'colour', 'files']
