@@ -21,6 +21,8 @@ GstCaps *fk_path_get_attached_caps (const FkCapsPath *path, const FkMemoryKind *
   GstCaps *caps = fk_caps_new_tensors ((const FkMemoryKind *const[]){ kind, NULL });
   gst_caps_set_simple (caps, "types", G_TYPE_STRING, fk_type_get_name (result.shape.type),
       "dimensions", G_TYPE_STRING, dimensions, "framerate", GST_TYPE_FRACTION, n, d, NULL);
+  if (result.shape.layout == FK_LAYOUT_PATCHES)
+    gst_caps_set_simple (caps, "rank", G_TYPE_INT, 3, NULL);
   return caps;
 }
 

@@ -6,6 +6,7 @@
 #include "caps/fixate.h"
 #include "caps/parse.h"
 #include "caps/refusal.h"
+#include "memory/registry.h"
 #include "meta/fields.h"
 
 typedef struct {
@@ -17,6 +18,11 @@ typedef struct {
 static const FkTraits *get_traits (const FkOffer *offer)
 {
   return fk_chain_get_traits (offer->path->chain, offer->path->output);
+}
+
+static gboolean is_batch_of_video (const FkOffer *offer)
+{
+  return offer->path->items > 1 && offer->natural.shape.layout == FK_LAYOUT_VIDEO;
 }
 
 static void set_size (GstCaps *caps, const FkShape *shape, gboolean with_par)
@@ -80,6 +86,12 @@ static gboolean matches_fields_feature (GstCapsFeatures *own, GstStructure *fiel
   return has_fields_feature (own) == has_fields_feature (other);
 }
 
+/* Only those who name surfaces get them, since a filesink would find no pixels in their buffers. */
+static gboolean holds_pixels (GstCapsFeatures *features, GstStructure *fields, gpointer unused)
+{
+  return !gst_caps_features_contains (features, FK_NVMM_FEATURE);
+}
+
 /* Returns: the caps of the output that follow from @input_caps alone */
 static GstCaps *cross_input (const FkOffer *offer, GstCaps *input_caps)
 {
@@ -87,6 +99,10 @@ static GstCaps *cross_input (const FkOffer *offer, GstCaps *input_caps)
       ? take_fields_as_frames (input_caps)
       : gst_caps_ref (input_caps);
   GstCaps *caps = fk_path_cross (offer->path, GST_PAD_SRC, source);
+  for (guint i = gst_caps_get_size (caps); is_batch_of_video (offer) && i-- > 0;) {
+    if (!fk_caps_get_memory_kind (caps, i)->surfaces)
+      gst_caps_remove_structure (caps, i);
+  }
   gst_caps_filter_and_map_in_place (
       caps, matches_fields_feature, gst_caps_get_features (source, 0));
   return caps;
@@ -127,6 +143,8 @@ static const FkMemoryKind *prefer_kind (const FkOffer *offer, GstCaps *input_cap
   const FkMemoryKind *own = fk_caps_get_memory_kind (input_caps, 0);
   if (own->feature) {
     gboolean is_video = offer->natural.shape.layout == FK_LAYOUT_VIDEO;
+    if (!is_video || !fk_caps_name_feature (taken, own->feature))
+      own = fk_memory_choose_mappable (offer->path->kinds, own);
     return is_video || fk_caps_name_feature (taken, own->feature) ? own : &fk_system_memory;
   }
   if (gst_caps_get_size (taken) == 0 ||
@@ -230,12 +248,17 @@ static void drop_light_levels (GstCaps *caps, const FkShape *input, const GstCap
   }
 }
 
-static GstCaps *fixate (
-    const FkOffer *offer, GstCaps *allowed, const Candidate *candidate, GError **error)
+static GstCaps *fixate (const FkOffer *offer, const GstCaps *input_caps, GstCaps *allowed,
+    const Candidate *candidate, GError **error)
 {
   g_autoptr (GstCaps) caps = gst_caps_copy_nth (allowed, candidate->structure);
   GstStructure *fields = gst_caps_get_structure (caps, 0);
-  if (candidate->format ? !fk_offer_fixate_video (offer, candidate->format, fields, error)
+  const FkMemoryKind *kind = fk_caps_get_memory_kind (caps, 0);
+  if (kind->surfaces) {
+    kind->surfaces->fixate_caps (fields, gst_caps_get_structure (input_caps, 0),
+        MAX (offer->path->items, 1), offer->path->gpu_index);
+  }
+  if (candidate->format ? !fk_offer_fixate_video (offer, candidate->format, kind, fields, error)
                         : !fk_offer_fixate_tensor (offer, fields, error))
     return NULL;
   return gst_caps_fixate (g_steal_pointer (&caps));
@@ -252,6 +275,8 @@ GstCaps *fk_path_choose_caps (
   /* The filtered answer is the exact one, but only the other shows what the peer itself prefers. */
   g_autoptr (GstCaps) offered = new_offered_caps (&offer, &other, input_caps);
   g_autoptr (GstCaps) taken = gst_pad_peer_query_caps (pad, NULL);
+  if (!is_batch_of_video (&offer) && !fk_caps_name_feature (taken, FK_NVMM_FEATURE))
+    gst_caps_filter_and_map_in_place (offered, holds_pixels, NULL);
   g_autoptr (GstCaps) answer = gst_pad_peer_query_caps (pad, offered);
   g_autoptr (GstCaps) fitting = gst_caps_intersect_full (answer, offered, GST_CAPS_INTERSECT_FIRST);
   g_autoptr (GstCaps) allowed = gst_caps_intersect_full (taken, fitting, GST_CAPS_INTERSECT_FIRST);
@@ -262,8 +287,8 @@ GstCaps *fk_path_choose_caps (
       rank_candidates (&offer, &other, allowed, prefer_kind (&offer, input_caps, taken));
   g_autoptr (GError) refusal = NULL;
   for (guint i = 0; i < candidates->len; i++) {
-    g_autoptr (GstCaps) caps = fixate (
-        &offer, allowed, &g_array_index (candidates, Candidate, i), refusal ? NULL : &refusal);
+    g_autoptr (GstCaps) caps = fixate (&offer, input_caps, allowed,
+        &g_array_index (candidates, Candidate, i), refusal ? NULL : &refusal);
     if (!caps)
       continue;
     drop_defaults (gst_caps_get_structure (caps, 0), input_caps, taken);

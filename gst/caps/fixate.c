@@ -212,8 +212,8 @@ static void fixate_chroma_site (FkChromaSite natural, GstStructure *fields)
     gst_structure_set (fields, "chroma-site", G_TYPE_STRING, own, NULL);
 }
 
-gboolean fk_offer_fixate_video (
-    const FkOffer *offer, const FkFormat *format, GstStructure *fields, GError **error)
+gboolean fk_offer_fixate_video (const FkOffer *offer, const FkFormat *format,
+    const FkMemoryKind *kind, GstStructure *fields, GError **error)
 {
   FkShape constraint = { .format = format };
   const FkShape *natural = &offer->natural.shape;
@@ -235,6 +235,8 @@ gboolean fk_offer_fixate_video (
   /* A frame that could pass untouched keeps even the tags that are unknown. */
   if (traits->is_identity && format == offer->input->format)
     shape.colorimetry = offer->input->colorimetry;
+  if (kind->surfaces)
+    kind->surfaces->limit_colours (&shape.colorimetry);
   fixate_colorimetry (&shape.colorimetry, fields);
   if (fk_format_get_model (format) == FK_MODEL_YUV)
     fixate_chroma_site (shape.chroma_site, fields);

@@ -24,8 +24,8 @@ guint fk_offer_meet_colorimetry (FkOffer *offer, const GstStructure *fields);
 
 /* Each sets the fields that describe the result to the nearest values that @fields allow, or fails
  * with the reason why the chain cannot write them. */
-gboolean fk_offer_fixate_video (
-    const FkOffer *offer, const FkFormat *format, GstStructure *fields, GError **error);
+gboolean fk_offer_fixate_video (const FkOffer *offer, const FkFormat *format,
+    const FkMemoryKind *kind, GstStructure *fields, GError **error);
 gboolean fk_offer_fixate_tensor (const FkOffer *offer, GstStructure *fields, GError **error);
 
 /* Returns: (nullable): string number @index of the field @name, which is one string or a list */

@@ -90,6 +90,8 @@ GstCaps *fk_caps_new_tensors (FkMemoryKinds kinds)
 {
   GstCaps *caps = gst_caps_new_empty ();
   for (guint i = 0; kinds[i]; i++) {
+    if (kinds[i]->surfaces)
+      continue;
     GstStructure *fields = gst_structure_new (
         FK_CAPS_TENSORS, "format", G_TYPE_STRING, "static", "num_tensors", G_TYPE_INT, 1, NULL);
     append (caps, fields, kinds[i]);
@@ -128,7 +130,8 @@ gboolean fk_path_query (const FkCapsPath *path, const FkShape *input, const FkSh
           results, fk_chain_count_outputs (path->chain), error))
     return FALSE;
   *result = results[path->output];
-  result->shape.items = path->items ?: result->shape.items;
+  if (result->shape.layout != FK_LAYOUT_VIDEO)
+    result->shape.items = path->items ?: result->shape.items;
   return TRUE;
 }
 
@@ -178,6 +181,7 @@ static GstStructure *carry_fields (
     GstStructure *carried = gst_structure_copy (fields);
     gst_structure_set_name (carried, "carried");
     fk_path_remove_attached (path, carried);
+    fk_nvmm_memory.surfaces->strip_caps (carried);
     if (leeway >= LEEWAY_FORMAT)
       gst_structure_remove_fields (carried, "format", "colorimetry", "chroma-site", NULL);
     if (leeway >= LEEWAY_ALL || traits->deinterlaces)

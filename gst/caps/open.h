@@ -20,7 +20,8 @@ typedef struct {
   const FkShape *chosen; /* These are the earlier outputs, which may settle the size of this one. */
   const FkShape *inputs; /* For a mix, these replace the one input that a query is given. */
   guint n_inputs;
-  guint items; /* If this is not zero, the output is a batch of this many results. */
+  guint items; /* If this is not zero, the output has this many results, as items or surfaces. */
+  guint gpu_index;
 } FkCapsPath;
 
 /* Calls fk_chain_query() for the output of @path. @constraint may be NULL. */

@@ -192,6 +192,9 @@ gboolean fk_media_from_caps (FkMedia *media, const GstCaps *caps, FkLayout layou
   memset (media, 0, sizeof *media);
   gst_video_info_init (&media->info);
   media->kind = fk_caps_get_memory_kind (caps, 0);
+  media->n_surfaces = 1;
+  if (media->kind->surfaces)
+    media->kind->surfaces->parse_caps (media, fields);
 
   if (gst_structure_has_name (fields, FK_CAPS_TENSORS)) {
     shape->layout = layout;

@@ -24,6 +24,10 @@ static char *suggest_conversion (const GstCaps *caps)
                             "cudadownload in front",
         fk_cuda_get_lack () ?: "backend=cuda or ptx");
   }
+  if (fk_caps_name_feature (caps, FK_NVMM_FEATURE)) {
+    return g_strdup ("NVMM needs backend=cuda or ptx, and a format that gst-inspect-1.0 lists for "
+                     "it; or put \"nvvideoconvert ! video/x-raw\" in front");
+  }
   if (!gst_caps_features_is_equal (features, GST_CAPS_FEATURES_MEMORY_SYSTEM_MEMORY))
     return g_strdup ("put an element in front that gives plain system memory, such as gldownload");
   if (g_str_has_prefix (gst_structure_get_name (fields), "other/tensor"))
@@ -82,7 +86,13 @@ static char *suggest_remedy (const FkCapsPath *path, const FkShape *natural, Gst
     return g_strdup ("end the chain with a plain write");
   if (natural->one_field && !fk_caps_name_feature (taken, GST_CAPS_FEATURE_FORMAT_INTERLACED))
     return g_strdup ("each buffer is one field, so add \"deinterlace\" to the chain");
-  if (fk_caps_name_feature (taken, FK_CUDA_FEATURE) && !path->kinds[1])
+  if (writes_video && path->items > 1 && !fk_caps_name_feature (taken, FK_NVMM_FEATURE))
+    return g_strdup (
+        "only NVMM and tensors hold a batch of surfaces, so put nvstreamdemux in front");
+  if (fk_caps_name_feature (taken, FK_NVMM_FEATURE) && !path->kinds[1])
+    return g_strdup ("NVMM needs backend=cuda or ptx");
+  if (fk_caps_name_feature (taken, FK_CUDA_FEATURE) &&
+      (!path->kinds[1] || path->kinds[1]->surfaces))
     return g_strconcat ("CUDA memory needs ", fk_cuda_get_lack () ?: "backend=cuda or ptx", NULL);
   return g_strdup ("change the chain's write, or the caps downstream");
 }

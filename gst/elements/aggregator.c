@@ -3,6 +3,7 @@
 #include "elements/aggregator.h"
 
 #include "caps/open.h"
+#include "caps/parse.h"
 #include "memory/registry.h"
 #include "run/process.h"
 #include "run/properties.h"
@@ -216,7 +217,9 @@ static gboolean answer_query (GstAggregator *aggregator, GstAggregatorPad *base,
     fk_runner_release_buffers (RUNNER (aggregator), is_drain ? pad->input : NULL);
   if (is_drain) {
     g_mutex_lock (&pad->lock);
-    fk_buffer_detach (&pad->held);
+    /* A copy of a list of surfaces would not keep them. */
+    if (pad->held_caps && !fk_caps_get_memory_kind (pad->held_caps, 0)->surfaces)
+      fk_buffer_detach (&pad->held);
     g_mutex_unlock (&pad->lock);
   }
   return fk_runner_answer_query (RUNNER (aggregator), GST_PAD (pad), query) ||

@@ -208,6 +208,7 @@ FkSharedDevice *fk_shared_device_new (GstElement *element, GstCudaContext *conte
   options.gpu_index = MAX (gpu_id, 0);
   if (!open_device (self, element, context, &options, gpu_id, error))
     return NULL;
+  self->gpu_index = options.gpu_index;
   GST_INFO_OBJECT (element, "back end %s: %s", fk_device_get_backend (self->device),
       fk_device_get_description (self->device));
   if (!self->context && fk_device_get_cuda_context (self->device)) {

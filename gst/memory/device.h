@@ -15,6 +15,7 @@ typedef struct _GstCudaStream GstCudaStream;
  * to it, which keeps the CUDA context alive. */
 typedef struct {
   FkDevice *device;
+  guint gpu_index;
   GstCudaContext *context; /* This and the stream are NULL unless CUDA memory can be used. */
   GstCudaStream *stream;
   char *kernel_file; /* If it is set, its code runs in place of each chain's own. */

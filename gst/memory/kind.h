@@ -3,7 +3,7 @@
 #pragma once
 
 #include "memory/device.h"
-#include "memory/media.h"
+#include "memory/surfaces.h"
 
 /* This says where a buffer lies for one device's kernels. Its pointers last as long as the buffer.
  */
@@ -15,6 +15,7 @@ typedef struct {
   GstCudaStream *stream;           /* It is NULL if the memory's writers wait for their work. */
   gboolean is_pending;             /* A write may still be queued on the stream. */
   gboolean needs_upload;           /* A map for the device will queue a copy from the host. */
+  gboolean uses_default_stream; /* A write may still be queued on this thread's default stream. */
 } FkMemoryLocation;
 
 /* This is all that a pool is made for. */
@@ -36,7 +37,8 @@ struct FkMemoryKind {
 
   /* Returns: whether the kind can hold video of the format @name. Without it, all formats fit. */
   gboolean (*has_format) (const char *name);
-  /* Returns: whether @memory is of this kind, in which case @location is filled */
+  /* Returns: whether @memory is of this kind, in which case @location is filled. A kind that
+   * has surfaces lacks this, since only caps tell its buffers from others. */
   gboolean (*locate) (GstMemory *memory, const FkSharedDevice *device, FkMemoryLocation *location);
   /* Allocates the memory of one buffer, in the layout that it has in system memory. */
   GstMemory *(*alloc) (
@@ -45,13 +47,16 @@ struct FkMemoryKind {
    * may also replace the stream of @request by the one that downstream works on. */
   gboolean (*takes_pool) (FkPoolRequest *request, GstBufferPool *pool);
 
-  /* The other two are optional. The first makes the kind's stock pool for video, which may pad
-   * rows. The second adds the kind's own settings to the configuration of any pool. */
+  /* The rest are optional. The first says why nothing can be allocated at all. The second makes the
+   * kind's stock pool for video, which may pad rows. The third adds the kind's own settings to the
+   * configuration of any pool. */
+  gboolean (*can_alloc) (GError **error);
   GstBufferPool *(*new_video_pool) (const FkPoolRequest *request);
   void (*configure_pool) (const FkPoolRequest *request, GstStructure *config);
+  const FkSurfaceFuncs *surfaces; /* Such a kind holds no tensors. */
 };
 
 /* The list begins with system memory, and ends with NULL. */
 typedef const FkMemoryKind *const *FkMemoryKinds;
 
-extern const FkMemoryKind fk_system_memory, fk_cuda_memory;
+extern const FkMemoryKind fk_system_memory, fk_cuda_memory, fk_nvmm_memory;

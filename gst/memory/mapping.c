@@ -208,13 +208,70 @@ static gboolean find_layout (PlaneLayout *layout, GstBuffer *buffer, const FkMed
 gboolean fk_buffer_check (
     GstBuffer *buffer, const FkMedia *media, const FkShape *shape, GError **error)
 {
+  if (media->kind->surfaces)
+    return media->kind->surfaces->read (buffer, media, 0, &(FkSurface){ 0 }, error);
   PlaneLayout layout;
   return find_layout (&layout, buffer, media, shape, error);
 }
 
-gboolean fk_mapping_init (FkMapping *mapping, GstBuffer *buffer, const FkMedia *media,
-    const FkShape *shape, const FkSharedDevice *device, FkGatherBuffer *gathered, GError **error)
+FkBufferView fk_buffer_get_full_view (GstBuffer *buffer, const FkMedia *media)
 {
+  FkBufferView view = fk_buffer_get_view (buffer);
+  FkSurface first;
+  if (!media->kind->surfaces || !media->kind->surfaces->read (buffer, media, 0, &first, NULL))
+    return view;
+  gboolean is_batch = MAX (first.view.capacity, media->n_surfaces) > 1;
+  view.surface = is_batch ? (FkSurfaceView){ .capacity = first.view.capacity } : first.view;
+  return view;
+}
+
+static gboolean map_surface (FkMapping *mapping, GstBuffer *buffer, guint index,
+    const FkMedia *media, const FkShape *shape, const FkSharedDevice *device, GError **error)
+{
+  *mapping = (FkMapping){ .buffer = buffer };
+  FkSurface surface;
+  if (!media->kind->surfaces->read (buffer, media, index, &surface, error))
+    return FALSE;
+  if (surface.gpu_index >= 0 && (guint) surface.gpu_index != device->gpu_index) {
+    g_set_error (error, FK_ERROR, FK_ERROR_DEVICE,
+        "a surface is on GPU %d, but the element runs on GPU %u; set cuda-device-id=%d",
+        surface.gpu_index, device->gpu_index, surface.gpu_index);
+    return FALSE;
+  }
+  if (surface.view.width < shape->width || surface.view.height < shape->height) {
+    g_set_error (error, FK_ERROR, FK_ERROR_SHAPE,
+        "a surface of %ux%u is too small for a frame of %ux%u; correct its video meta upstream",
+        surface.view.width, surface.view.height, shape->width, shape->height);
+    return FALSE;
+  }
+  mapping->frame = surface.frame;
+  mapping->location = (FkMemoryLocation){ surface.frame.memory, .uses_default_stream = TRUE };
+  fk_crop_move_frame (shape, &mapping->frame);
+  return TRUE;
+}
+
+gboolean fk_mapping_get_item (
+    const FkMapping *output, const FkMedia *media, guint index, FkFrame *frame, GError **error)
+{
+  *frame = output->frame;
+  if (index == 0 || !output->buffer)
+    return TRUE;
+  if (!media->kind->surfaces) {
+    frame->data[0] = (guint8 *) frame->data[0] + index * (media->info.size / media->shape.items);
+    return TRUE;
+  }
+  FkSurface surface = { 0 };
+  gboolean is_there = media->kind->surfaces->read (output->buffer, media, index, &surface, error);
+  *frame = surface.frame;
+  return is_there;
+}
+
+gboolean fk_mapping_init (FkMapping *mapping, GstBuffer *buffer, guint surface,
+    const FkMedia *media, const FkShape *shape, const FkSharedDevice *device,
+    FkGatherBuffer *gathered, GError **error)
+{
+  if (media->kind->surfaces)
+    return map_surface (mapping, buffer, surface, media, shape, device, error);
   *mapping = (FkMapping){ .buffer = buffer, .location = fk_buffer_locate (buffer, device) };
   GstMapFlags flags = gathered ? GST_MAP_READ : GST_MAP_WRITE;
   GstVideoMeta *meta = get_video_meta (buffer, shape);

@@ -19,15 +19,24 @@ typedef struct {
   gsize bytes;
 } FkGatherBuffer;
 
+/* Returns: the view of @buffer with what its surface says. Of a batch, which has no one size or
+ * colour, that is only its capacity. */
+FkBufferView fk_buffer_get_full_view (GstBuffer *buffer, const FkMedia *media);
+
 /* Returns: whether @buffer holds all that @media and its own video meta claim */
 gboolean fk_buffer_check (
     GstBuffer *buffer, const FkMedia *media, const FkShape *shape, GError **error);
 
 /* Checks that every row lies inside @buffer, and maps it: for reading if @gathered is given, else
  * for writing. @shape is the buffer's own, which a crop meta may make larger than that of @media.
- */
-gboolean fk_mapping_init (FkMapping *mapping, GstBuffer *buffer, const FkMedia *media,
-    const FkShape *shape, const FkSharedDevice *device, FkGatherBuffer *gathered, GError **error);
+ * @surface is zero unless the buffer has several. */
+gboolean fk_mapping_init (FkMapping *mapping, GstBuffer *buffer, guint surface,
+    const FkMedia *media, const FkShape *shape, const FkSharedDevice *device,
+    FkGatherBuffer *gathered, GError **error);
+
+/* Sets @frame to item number @index of a tensor, or to that surface, in the mapped @output. */
+gboolean fk_mapping_get_item (
+    const FkMapping *output, const FkMedia *media, guint index, FkFrame *frame, GError **error);
 
 /* The mapping may also be all zero, or have failed. */
 void fk_mapping_clear (FkMapping *mapping);

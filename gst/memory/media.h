@@ -19,6 +19,8 @@ typedef struct {
   /* Its size, offsets and strides describe a buffer without a video meta. For Bayer and tensors,
    * the format is GST_VIDEO_FORMAT_UNKNOWN. */
   GstVideoInfo info;
+  guint n_surfaces; /* A buffer has room for this many, which is one in most kinds of memory. */
+  guint placement;  /* The kind says what this means. Buffers pass through only if it is equal. */
 } FkMedia;
 
 static inline FkPlanes fk_planes_measure (const FkShape *shape)

@@ -45,17 +45,28 @@ static GstAllocator *new_allocator (const FkPoolRequest *request)
   return &self->parent;
 }
 
+static guint get_buffer_bytes (const FkMedia *media)
+{
+  return (guint) (media->kind->surfaces ? media->kind->surfaces->buffer_bytes : media->info.size);
+}
+
+/* Returns: whether the buffers hold rows of pixels, which a video meta can describe */
+static gboolean has_rows (const FkMedia *media)
+{
+  return fk_media_is_raw_video (media) && !media->kind->surfaces;
+}
+
 /* @allocator may be NULL. Returns: whether the pool agreed */
 static gboolean configure (
     GstBufferPool *pool, const FkPoolRequest *request, GstAllocator *allocator)
 {
-  guint size = (guint) request->media.info.size;
+  guint size = get_buffer_bytes (&request->media);
   GstStructure *config = gst_buffer_pool_get_config (pool);
   gst_buffer_pool_config_set_params (
       config, request->caps, size, request->min_buffers, request->max_buffers);
   if (allocator)
     gst_buffer_pool_config_set_allocator (config, allocator, &request->params);
-  if (fk_media_is_raw_video (&request->media) && request->with_video_meta)
+  if (has_rows (&request->media) && request->with_video_meta)
     gst_buffer_pool_config_add_option (config, GST_BUFFER_POOL_OPTION_VIDEO_META);
   if (request->media.kind->configure_pool)
     request->media.kind->configure_pool (request, config);
@@ -73,7 +84,7 @@ static gboolean configure (
 static GstBufferPool *new_pool (const FkPoolRequest *request)
 {
   const FkMemoryKind *kind = request->media.kind;
-  gboolean is_video = fk_media_is_raw_video (&request->media);
+  gboolean is_video = has_rows (&request->media);
   gboolean is_stock = is_video && kind->new_video_pool && !request->is_unpadded;
   g_autoptr (GstAllocator) allocator = is_stock ? NULL : new_allocator (request);
   g_autoptr (GstBufferPool) pool = is_stock ? kind->new_video_pool (request)
@@ -119,8 +130,10 @@ void fk_pool_propose (const FkPoolRequest *request, guint n_held, GstQuery *quer
     return;
   gboolean needs_pool;
   gst_query_parse_allocation (query, NULL, &needs_pool);
-  g_autoptr (GstBufferPool) pool = needs_pool ? new_pool (request) : NULL;
-  guint size = (guint) request->media.info.size;
+  /* Those who send surfaces allocate their own. */
+  g_autoptr (GstBufferPool) pool =
+      needs_pool && !request->media.kind->surfaces ? new_pool (request) : NULL;
+  guint size = get_buffer_bytes (&request->media);
   if (pool) {
     /* Upstream configures the pool anew with the query's size and allocator. */
     g_autoptr (GstStructure) config = gst_buffer_pool_get_config (pool);

@@ -6,13 +6,17 @@
 #include <string.h>
 
 #define EVENT_DISABLE_TIMING 2
+#define STREAM_NON_BLOCKING 1
+#define STREAM_PER_THREAD GINT_TO_POINTER (2)
 
 /* libgstcuda wraps only some of these, so all come from the driver that it has loaded. Each returns
  * zero on success. */
 static struct {
   int (*push_context) (gpointer context);
   int (*pop_context) (gpointer *context);
+  int (*new_stream) (gpointer *stream, guint flags);
   int (*finish_stream) (gpointer stream);
+  int (*free_stream) (gpointer stream);
   int (*follow_event) (gpointer stream, gpointer event, guint flags);
   int (*new_event) (gpointer *event, guint flags);
   int (*record_event) (gpointer event, gpointer stream);
@@ -24,6 +28,7 @@ static struct {
 struct FkStreamSync {
   FkSharedDevice *device;
   GstCudaStream *stream; /* The last launch was queued on it. */
+  gpointer plain_stream; /* It serves surfaces on a device that has no GstCudaStream. */
   gpointer written;      /* This event orders two streams. */
   gpointer read;         /* This event says that the kernel is done with the held buffers. */
   GPtrArray *held;
@@ -34,6 +39,8 @@ static gpointer load_driver (gpointer unused)
   void *library = dlopen ("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD);
   driver.push_context = dlsym (library, "cuCtxPushCurrent_v2");
   driver.pop_context = dlsym (library, "cuCtxPopCurrent_v2");
+  driver.new_stream = dlsym (library, "cuStreamCreate");
+  driver.free_stream = dlsym (library, "cuStreamDestroy_v2");
   driver.finish_stream = dlsym (library, "cuStreamSynchronize");
   driver.follow_event = dlsym (library, "cuStreamWaitEvent");
   driver.new_event = dlsym (library, "cuEventCreate");
@@ -58,32 +65,39 @@ static gboolean leave (int result)
   return result == 0;
 }
 
-gboolean fk_stream_sync_finish (FkStreamSync *self)
+/* Returns: the CUstream of @stream, or NULL for NULL */
+static gpointer get_handle (GstCudaStream *stream)
 {
-  return !self->stream ||
-      (enter (self) && leave (driver.finish_stream (fk_cuda_stream_get_handle (self->stream))));
+  return stream ? fk_cuda_stream_get_handle (stream) : NULL;
 }
 
-/* Records @event, which is made if it is NULL, after the work that @stream has now. */
-static gboolean record (FkStreamSync *self, gpointer *event, GstCudaStream *stream)
+gboolean fk_stream_sync_finish (FkStreamSync *self)
+{
+  gpointer stream = get_handle (self->stream) ?: self->plain_stream;
+  return !stream || (enter (self) && leave (driver.finish_stream (stream)));
+}
+
+/* Records @event, which is made if it is NULL, after the work that the CUstream @stream has now. */
+static gboolean record (FkStreamSync *self, gpointer *event, gpointer stream)
 {
   return enter (self) &&
       leave ((*event ? 0 : driver.new_event (event, EVENT_DISABLE_TIMING))
-              ?: driver.record_event (*event, fk_cuda_stream_get_handle (stream)));
+              ?: driver.record_event (*event, stream));
 }
 
-/* Makes what @later gets from now on wait for what @earlier, which may be NULL, has. */
-static gboolean order (FkStreamSync *self, GstCudaStream *earlier, GstCudaStream *later)
+/* Makes what the CUstream @later gets from now on wait for what @earlier, which may be NULL, has.
+ */
+static gboolean order (FkStreamSync *self, gpointer earlier, gpointer later)
 {
   return !earlier || earlier == later ||
       (record (self, &self->written, earlier) && enter (self) &&
-          leave (driver.follow_event (fk_cuda_stream_get_handle (later), self->written, 0)));
+          leave (driver.follow_event (later, self->written, 0)));
 }
 
 FkStreamSync *fk_stream_sync_new (FkSharedDevice *device)
 {
   static GOnce loaded = G_ONCE_INIT;
-  if (device->context)
+  if (fk_device_get_cuda_context (device->device))
     g_once (&loaded, load_driver, NULL);
   FkStreamSync *self = g_new0 (FkStreamSync, 1);
   self->device = fk_shared_device_ref (device);
@@ -107,6 +121,8 @@ void fk_stream_sync_free (FkStreamSync *self)
     leave (driver.free_event (self->written));
   if (self->read && enter (self))
     leave (driver.free_event (self->read));
+  if (self->plain_stream && enter (self))
+    leave (driver.free_stream (self->plain_stream));
   fk_cuda_stream_replace (&self->stream, NULL);
   g_ptr_array_unref (self->held);
   fk_shared_device_unref (self->device);
@@ -139,13 +155,31 @@ static gboolean fail (GError **error)
   return FALSE;
 }
 
+static gboolean has_surfaces (const FkMapping *mappings, guint count)
+{
+  gboolean has_one = FALSE;
+  for (guint i = 0; i < count; i++)
+    has_one |= mappings[i].location.uses_default_stream;
+  return has_one;
+}
+
+/* Without CUDA memory, only surfaces keep a run from waiting for its own work. */
+static gboolean is_needed (const FkStreamSync *self, const FkLaunchBuffers *buffers)
+{
+  return self->device->context || has_surfaces (buffers->inputs, buffers->n_inputs) ||
+      has_surfaces (buffers->outputs, buffers->n_outputs);
+}
+
 gboolean fk_stream_sync_begin (
     FkStreamSync *self, const FkLaunchBuffers *buffers, FkRunOptions *options, GError **error)
 {
-  if (!self->device->context)
+  if (!is_needed (self, buffers))
     return TRUE;
   GstCudaStream *stream = choose_stream (self, buffers);
-  options->stream = fk_cuda_stream_get_handle (stream);
+  if (!stream && !self->plain_stream &&
+      !(enter (self) && leave (driver.new_stream (&self->plain_stream, STREAM_NON_BLOCKING))))
+    return fail (error);
+  options->stream = get_handle (stream) ?: self->plain_stream;
   options->caller_waits = TRUE;
   fk_cuda_ignore_other_captures ();
   /* Runs of one kernel share its scratch memory, so two streams must not overlap. */
@@ -153,15 +187,20 @@ gboolean fk_stream_sync_begin (
     return fail (error);
   fk_cuda_stream_replace (&self->stream, stream);
 
+  /* DeepStream's own elements wait for their work, but others beside them leave it on a default
+   * stream. This thread's is also ordered after the legacy one, and holds up no other. */
+  if (has_surfaces (buffers->inputs, buffers->n_inputs) &&
+      !order (self, STREAM_PER_THREAD, options->stream))
+    return fail (error);
   for (guint i = 0; i < buffers->n_inputs; i++) {
     const FkMemoryLocation *location = &buffers->inputs[i].location;
     if ((location->is_pending || location->needs_upload) &&
-        !order (self, get_stream (&buffers->inputs[i]), stream))
+        !order (self, get_handle (get_stream (&buffers->inputs[i])), options->stream))
       return fail (error);
   }
   /* An output's last reader may still be at work on the output's own stream. */
   for (guint i = 0; i < buffers->n_outputs; i++) {
-    if (!order (self, get_stream (&buffers->outputs[i]), stream))
+    if (!order (self, get_handle (get_stream (&buffers->outputs[i])), options->stream))
       return fail (error);
   }
   return TRUE;
@@ -183,12 +222,16 @@ gboolean fk_stream_sync_zero (
 static gboolean guard_buffers (FkStreamSync *self, const FkLaunchBuffers *buffers)
 {
   fk_stream_sync_drain (self);
+  if (!self->stream)
+    return fk_stream_sync_finish (self);
   for (guint i = 0; i < buffers->n_outputs; i++) {
     const FkMapping *output = &buffers->outputs[i];
-    /* A run into system memory has waited, but not one after it that only feeds a history. */
+    /* A run into system memory has waited, but not one after it that only feeds a history.
+     * Those who read a surface know no stream to wait for. */
     if (output->buffer && !get_stream (output))
       return fk_stream_sync_finish (self);
-    if (output->buffer && !order (self, self->stream, get_stream (output)))
+    if (output->buffer &&
+        !order (self, get_handle (self->stream), get_handle (get_stream (output))))
       return FALSE;
   }
   for (guint i = 0; i < buffers->n_inputs; i++) {
@@ -198,13 +241,13 @@ static gboolean guard_buffers (FkStreamSync *self, const FkLaunchBuffers *buffer
         (get_stream (input) != self->stream || input->location.needs_upload))
       g_ptr_array_add (self->held, gst_buffer_ref (input->buffer));
   }
-  return self->held->len == 0 || record (self, &self->read, self->stream);
+  return self->held->len == 0 || record (self, &self->read, get_handle (self->stream));
 }
 
 gboolean fk_stream_sync_end (
     FkStreamSync *self, const FkLaunchBuffers *buffers, gboolean has_run, GError **error)
 {
-  if (!self->device->context || (has_run && guard_buffers (self, buffers)))
+  if (!is_needed (self, buffers) || (has_run && guard_buffers (self, buffers)))
     return has_run;
   fk_stream_sync_finish (self);
   g_ptr_array_set_size (self->held, 0);

@@ -7,7 +7,7 @@
 /* After a launch, at most this many buffers of one pad are held until the kernel has read them. */
 #define FK_SYNC_HELD_BUFFERS 1
 
-/* One thread at a time uses it. On a device without CUDA memory it has nothing to do. */
+/* One thread at a time uses it. Without CUDA memory or surfaces it has nothing to do. */
 typedef struct FkStreamSync FkStreamSync;
 
 FkStreamSync *fk_stream_sync_new (FkSharedDevice *device);

@@ -121,8 +121,10 @@ static Fate judge_tag (const Carrier *carrier, const char *tag)
         gst_video_colorimetry_is_equal (&origin->from->colorimetry, &origin->to->colorimetry);
     return is_same ? FATE_COPY : FATE_DROP;
   }
-  /* The other tags name the memory, or something that we cannot vouch for. */
-  return g_str_equal (tag, GST_META_TAG_VIDEO_STR) ? FATE_COPY : FATE_DROP;
+  /* DeepStream's elements stop without their meta. The other tags name the memory, or something
+   * that we cannot vouch for. */
+  return g_str_equal (tag, GST_META_TAG_VIDEO_STR) || g_str_equal (tag, "nvdsmeta") ? FATE_COPY
+                                                                                    : FATE_DROP;
 }
 
 static Fate judge (const Carrier *carrier, const GstMetaInfo *info)

@@ -5,6 +5,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "meta/analytics.h"
 #include "meta/view.h"
 
 #ifdef FK_HAVE_GST_ANALYTICS
@@ -136,32 +137,78 @@ static gboolean map_detection (const Route *route, GstStructure *detection)
   return TRUE;
 }
 
-gboolean fk_detections_map (GPtrArray *found, const FkFrameOrigin *origin, GError **error)
+/* Sets @is_left to whether anything is left of @detection, which lies in @item of @origin. */
+static gboolean map_from_item (GstStructure *detection, const FkFrameOrigin *origin,
+    const FkItem *item, gboolean *is_left, GError **error)
 {
-  g_autofree FkItem *items = g_new (FkItem, MAX (origin->result->shape.items, 1));
-  guint count = fk_kernel_get_items (origin->kernel, origin->output, items);
   gboolean has_lens = !origin->result->is_projective;
   g_autofree FkPointMap *map =
       has_lens ? fk_kernel_copy_point_map (origin->kernel, origin->output) : NULL;
+  if (has_lens && (!map || gst_structure_has_field (detection, "to-source"))) {
+    g_set_error (error, FK_ERROR, FK_ERROR_ARGUMENT,
+        "%s cannot be taken back through an op that bends the picture; move that op to an element "
+        "in front",
+        map ? "a matrix" : "the items of a batch");
+    return FALSE;
+  }
+  *is_left = map_detection (
+      &(Route){ item->to_source, map, fk_shape_get_picture (origin->shape) }, detection);
+  return TRUE;
+}
+
+gboolean fk_detections_map (
+    GPtrArray *found, const FkFrameOrigin *origins, guint n_surfaces, GError **error)
+{
+  g_autofree FkItem *items = g_new (FkItem, n_surfaces + MAX (origins->result->shape.items, 1));
+  guint count = 0;
+  for (guint i = 0; i < MAX (n_surfaces, 1); i++)
+    count += fk_kernel_get_items (origins[i].kernel, origins[i].output, items + count);
   for (guint i = 0; i < found->len;) {
     GstStructure *detection = found->pdata[i];
-    if (has_lens && (!map || gst_structure_has_field (detection, "to-source"))) {
-      g_set_error (error, FK_ERROR, FK_ERROR_ARGUMENT,
-          "%s cannot be taken back through an op that bends the picture; move that op to an "
-          "element in front",
-          map ? "a matrix" : "the items of a batch");
-      return FALSE;
-    }
     guint item = 0;
+    gboolean is_left = FALSE;
     gst_structure_get_uint (detection, "item", &item);
+    if (n_surfaces > 0)
+      gst_structure_set (detection, "surface", G_TYPE_INT, item, NULL);
     if (item < count &&
-        map_detection (&(Route){ items[item].to_source, map, fk_shape_get_picture (origin->shape) },
-            detection))
+        !map_from_item (detection, &origins[n_surfaces ? item : 0], &items[item], &is_left, error))
+      return FALSE;
+    if (is_left)
       i++;
     else
       g_ptr_array_remove_index (found, i);
   }
   return TRUE;
+}
+
+static gboolean drop_other_surface (GstBuffer *buffer, GstMeta **meta, gpointer surface)
+{
+  const GstStructure *detection = (*meta)->info->api == GST_VIDEO_REGION_OF_INTEREST_META_API_TYPE
+      ? gst_video_region_of_interest_meta_get_param (
+            (GstVideoRegionOfInterestMeta *) *meta, "detection")
+      : NULL;
+  gint own;
+  if (detection && gst_structure_get_int (detection, "surface", &own) &&
+      own != GPOINTER_TO_INT (surface))
+    *meta = NULL;
+  return TRUE;
+}
+
+static gboolean copy_region (GstBuffer *buffer, GstMeta **meta, gpointer copy)
+{
+  GstMetaTransformCopy whole = { .region = FALSE, .offset = 0, .size = (gsize) -1 };
+  if ((*meta)->info->api == GST_VIDEO_REGION_OF_INTEREST_META_API_TYPE ||
+      fk_meta_is_analytics (*meta))
+    (*meta)->info->transform_func (copy, *meta, buffer, _gst_meta_transform_copy, &whole);
+  return TRUE;
+}
+
+GstBuffer *fk_detections_select (GstBuffer *buffer, guint surface)
+{
+  GstBuffer *copy = gst_buffer_new ();
+  gst_buffer_foreach_meta (buffer, copy_region, copy);
+  gst_buffer_foreach_meta (copy, drop_other_surface, GUINT_TO_POINTER (surface));
+  return copy;
 }
 
 #ifdef FK_HAVE_GST_ANALYTICS
@@ -229,6 +276,8 @@ void fk_detections_write (const GPtrArray *found, GstBuffer *buffer)
     region->id = id++;
     gst_structure_remove_fields (detection, "label", "item", "box", NULL);
     gst_video_region_of_interest_meta_add_param (region, detection);
-    add_analytics (buffer, region, detection);
+    /* An analytics meta could not say which surface it means. */
+    if (!gst_structure_has_field (detection, "surface"))
+      add_analytics (buffer, region, detection);
   }
 }

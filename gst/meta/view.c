@@ -30,6 +30,10 @@ gboolean fk_view_apply (
 {
   const FkRect *crop = &view->crop;
   shape->orientation = view->orientation;
+  shape->width = view->surface.width ?: shape->width;
+  shape->height = view->surface.height ?: shape->height;
+  shape->colorimetry.matrix = view->surface.matrix ?: shape->colorimetry.matrix;
+  shape->colorimetry.range = view->surface.range ?: shape->colorimetry.range;
   if (GST_VIDEO_INFO_INTERLACE_MODE (info) == GST_VIDEO_INTERLACE_MODE_MIXED)
     shape->interlaced = view->is_interlaced;
   if (view->order != GST_VIDEO_FIELD_ORDER_UNKNOWN)

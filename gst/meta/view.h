@@ -5,6 +5,14 @@
 #include <fkfuse/fkfuse.h>
 #include <gst/video/video.h>
 
+/* This is what a surface in a buffer says of itself. It overrules the caps where it is not zero. */
+typedef struct {
+  guint width, height;
+  FkMatrix matrix;
+  FkRange range;
+  guint capacity; /* The buffer has room for this many surfaces. */
+} FkSurfaceView;
+
 /* It is all zero while there is no buffer, and can be compared with memcmp(). */
 typedef struct {
   FkRect crop;
@@ -13,6 +21,7 @@ typedef struct {
   GstVideoFieldOrder
       order; /* By the buffer's flag. A field that comes alone counts as the first. */
   FkOrientation orientation; /* This comes from the tags of the buffer's stream. */
+  FkSurfaceView surface;
 } FkBufferView;
 
 FkBufferView fk_buffer_get_view (GstBuffer *buffer);

@@ -16,16 +16,31 @@ static gboolean search (const FkFrameLaunch *launch, guint index, GPtrArray *fou
 {
   const char *name = fk_setup_get_output (launch->setup, index)->name;
   const GPtrArray *tensors = launch->attached[index];
-  const FkFrameOrigin origin = fk_launch_get_origin (launch, launch->frames[0], index);
+  g_autofree FkFrameOrigin *origins = g_new (FkFrameOrigin, launch->n_shown);
+  for (guint i = 0; i < launch->n_shown; i++)
+    origins[i] = fk_launch_get_origin (launch, launch->shown[i], index);
+  guint n_surfaces = fk_setup_count_items (launch->setup) ? launch->n_shown : 0;
   g_autoptr (GPtrArray) own = new_detections ();
   if (!fk_detectors_call (
           launch->setup->detectors, name, tensors->pdata[tensors->len - 1], own, error) ||
-      !fk_detections_map (own, &origin, error)) {
+      !fk_detections_map (own, origins, n_surfaces, error)) {
     g_prefix_error (error, "the detector of \"%s\" failed: ", name);
     return FALSE;
   }
   g_ptr_array_extend_and_steal (found, g_steal_pointer (&own));
   return TRUE;
+}
+
+/* The shown frames are the surfaces of one buffer, or just one frame. */
+static void mark (const FkFrameLaunch *launch, const GPtrArray *found)
+{
+  GstBuffer **buffer = &launch->shown[0]->buffer;
+  for (guint i = 1; i < launch->n_shown; i++)
+    gst_clear_buffer (&launch->shown[i]->buffer);
+  fk_buffer_open_for_metas (buffer);
+  fk_detections_write (found, *buffer);
+  for (guint i = 1; i < launch->n_shown; i++)
+    launch->shown[i]->buffer = gst_buffer_ref (*buffer);
 }
 
 /* The options of @launch skip all outputs but number @index. */
@@ -46,10 +61,8 @@ static GstFlowReturn detect (FkFrameLaunch *launch, guint count, guint index, GE
   }
   /* The model has waited for the kernel by now. A frame that is no longer held needs no copy. */
   fk_stream_sync_drain (launch->runner->sync);
-  if (found->len > 0) {
-    fk_buffer_open_for_metas (&frame->buffer);
-    fk_detections_write (found, frame->buffer);
-  }
+  if (found->len > 0)
+    mark (launch, found);
   return n_runs > 0 ? GST_FLOW_OK : GST_FLOW_ERROR;
 }
 

@@ -4,6 +4,7 @@
 
 #include "meta/analytics.h"
 #include "meta/carry.h"
+#include "meta/detections.h"
 #include "meta/geometry.h"
 #include "meta/regions.h"
 
@@ -32,7 +33,9 @@ guint fk_launch_set_regions (const FkFrameLaunch *launch, const FkInputFrame *fr
     return 1;
   if (!fk_analytics_check_readable (frame->buffer, error))
     return 0;
-  g_autoptr (GArray) regions = fk_regions_read (frame->buffer, &frame->input->shape);
+  g_autoptr (GstBuffer) own =
+      frame->input->n_surfaces > 1 ? fk_detections_select (frame->buffer, frame->surface) : NULL;
+  g_autoptr (GArray) regions = fk_regions_read (own ?: frame->buffer, &frame->input->shape);
   guint count = fk_kernel_set_regions (
       fk_input_frame_get_kernel (frame), (FkRegion *) regions->data, regions->len);
   return makes_batches ? count : 1;
@@ -45,7 +48,8 @@ static void select_frames (FkFrameLaunch *launch, guint count)
   launch->n_frames = count;
   launch->n_shown = 0;
   if (launch->setup->kind != FK_ELEMENT_BATCH) {
-    launch->shown[launch->n_shown++] = launch->frames[0];
+    for (guint i = 0; i < count; i += fk_setup_count_frames_per_run (launch->setup))
+      launch->shown[launch->n_shown++] = launch->frames[i];
     return;
   }
   for (launch->n_frames = 0; launch->n_frames < count; launch->n_frames++) {
@@ -81,69 +85,95 @@ static gboolean map (
   const FkSharedDevice *device = launch->setup->device;
   for (guint i = 0; !launch->is_last && i < mapped->n_inputs; i++) {
     FkInputFrame *frame = launch->frames[i];
-    if (!fk_mapping_init (&mapped->inputs[i], frame->buffer, &frame->input->media,
+    if (!fk_mapping_init (&mapped->inputs[i], frame->buffer, frame->surface, &frame->input->media,
             &frame->input->shape, device, &frame->pad->gathered, error))
       return fk_blame_pad (frame->pad->pad, error);
   }
   for (guint i = 0; i < mapped->n_outputs; i++) {
     const FkMedia *media = &fk_setup_get_output (launch->setup, i)->media;
+    if (buffers[i] && media->kind->surfaces)
+      media->kind->surfaces->set_count (buffers[i], launch->n_shown);
     if (buffers[i] &&
         !fk_mapping_init (
-            &mapped->outputs[i], buffers[i], media, &media->shape, device, NULL, error))
+            &mapped->outputs[i], buffers[i], 0, media, &media->shape, device, NULL, error))
       return FALSE;
   }
   return TRUE;
 }
 
-static gboolean run_kernel (
-    const FkFrameLaunch *launch, const FkLaunchBuffers *mapped, GError **error)
+/* Runs the kernel of frame number @first into item number @item of the outputs. */
+static gboolean run_kernel (const FkFrameLaunch *launch, const FkLaunchBuffers *mapped, guint first,
+    guint item, GError **error)
 {
+  const FkSetup *setup = launch->setup;
   FkFrame inputs[FK_MAX_INPUTS] = { 0 }, outputs[FK_MAX_OUTPUTS];
-  for (guint i = 0; i < fk_setup_count_kernel_inputs (launch->setup); i++)
-    inputs[i] = mapped->inputs[i < mapped->n_inputs ? i : 0].frame;
-  for (guint i = 0; i < mapped->n_outputs; i++)
-    outputs[i] = mapped->outputs[i].frame;
-  return fk_kernel_run (
-      fk_input_frame_get_kernel (launch->frames[0]), inputs, outputs, &launch->options, error);
-}
-
-/* Gives each kernel all of its frames at once, unless each frame has its own regions or history. */
-static gboolean run_batch (
-    const FkFrameLaunch *launch, const FkLaunchBuffers *mapped, GError **error)
-{
-  const FkOutputPad *output = fk_setup_get_output (launch->setup, 0);
-  gsize item_bytes = output->media.info.size / launch->setup->kept.items;
-  gboolean goes_singly = output->traits->uses_regions || output->traits->batching;
-  guint count = launch->n_frames;
-  g_autofree FkFrame *slots = g_new0 (FkFrame, 3 * count);
-  FkFrame *inputs = slots + count, *items = inputs + count;
-  for (guint i = 0, item = 0; item < launch->n_shown; i++) {
-    if (launch->frames[i] != launch->shown[item])
-      continue;
-    slots[i] = mapped->outputs->frame;
-    slots[i].data[0] = (guint8 *) slots[i].data[0] + item++ * item_bytes;
-  }
-  for (guint i = 0; goes_singly && i < count; i++) {
-    if (!fk_launch_set_regions (launch, launch->frames[i], error) ||
-        !fk_kernel_run (fk_input_frame_get_kernel (launch->frames[i]), &mapped->inputs[i].frame,
-            &slots[i], &launch->options, error))
+  for (guint i = 0; i < fk_setup_count_kernel_inputs (setup); i++)
+    inputs[i] = mapped->inputs[first + (i < setup->inputs->len ? i : 0)].frame;
+  for (guint i = 0; i < mapped->n_outputs; i++) {
+    if (!fk_mapping_get_item (
+            &mapped->outputs[i], &fk_setup_get_output (setup, i)->media, item, &outputs[i], error))
       return FALSE;
   }
-  for (guint k = 0; !goes_singly && k < launch->runner->kernels->len; k++) {
+  return fk_kernel_run (
+      fk_input_frame_get_kernel (launch->frames[first]), inputs, outputs, &launch->options, error);
+}
+
+static gboolean run_singly (
+    const FkFrameLaunch *launch, const FkLaunchBuffers *mapped, GError **error)
+{
+  guint width = fk_setup_count_frames_per_run (launch->setup);
+  for (guint i = 0, item = 0; i < launch->n_frames; i += width) {
+    gboolean is_shown = item < launch->n_shown && launch->frames[i] == launch->shown[item];
+    if (!fk_launch_set_regions (launch, launch->frames[i], error) ||
+        !run_kernel (launch, mapped, i, is_shown ? item++ : 0, error))
+      return FALSE;
+  }
+  return TRUE;
+}
+
+/* Gives each kernel all of its frames at once. Each frame is an item of the only output. */
+static gboolean run_together (
+    const FkFrameLaunch *launch, const FkLaunchBuffers *mapped, GError **error)
+{
+  const FkMedia *media = &fk_setup_get_output (launch->setup, 0)->media;
+  guint count = launch->n_frames;
+  g_autofree FkFrame *inputs = g_new (FkFrame, 2 * count);
+  FkFrame *items = inputs + count;
+  for (guint k = 0; k < launch->runner->kernels->len; k++) {
     const FkCachedKernel *cached = launch->runner->kernels->pdata[k];
     guint n = 0;
     for (guint i = 0; i < count; i++) {
+      if (launch->frames[i]->input->kernel != cached)
+        continue;
       inputs[n] = mapped->inputs[i].frame;
-      items[n] = slots[i];
-      n += launch->frames[i]->input->kernel == cached;
+      if (!fk_mapping_get_item (mapped->outputs, media, i, &items[n++], error))
+        return FALSE;
     }
     if (!fk_kernel_run_many (cached->kernel, inputs, items, n, &launch->options, error))
       return FALSE;
   }
-  gsize used = launch->n_shown * item_bytes;
-  return used == 0 ||
-      fk_stream_sync_zero (
-          launch->runner->sync, mapped->outputs, used, output->media.info.size - used, error);
+  return TRUE;
+}
+
+/* The frames go together, unless each has its own regions or history, or takes several pads. */
+static gboolean run_batch (
+    const FkFrameLaunch *launch, const FkLaunchBuffers *mapped, GError **error)
+{
+  const FkSetup *setup = launch->setup;
+  const FkTraits *traits = fk_setup_get_output (setup, 0)->traits;
+  gboolean goes_singly = traits->uses_regions || traits->batching || setup->outputs->len > 1 ||
+      setup->kind == FK_ELEMENT_MIX;
+  if (!(goes_singly ? run_singly : run_together) (launch, mapped, error))
+    return FALSE;
+  for (guint i = 0; i < mapped->n_outputs; i++) {
+    const FkMedia *media = &fk_setup_get_output (setup, i)->media;
+    gsize used = media->info.size / fk_setup_count_items (setup) * launch->n_shown;
+    if (mapped->outputs[i].buffer && !media->kind->surfaces &&
+        !fk_stream_sync_zero (
+            launch->runner->sync, &mapped->outputs[i], used, media->info.size - used, error))
+      return FALSE;
+  }
+  return TRUE;
 }
 
 static gboolean map_and_run (FkFrameLaunch *launch, GstBuffer **buffers, GError **error)
@@ -154,7 +184,8 @@ static gboolean map_and_run (FkFrameLaunch *launch, GstBuffer **buffers, GError 
   FkLaunchBuffers mapped = { mappings, mappings + n_inputs, n_inputs, n_outputs };
   gboolean has_run = map (launch, buffers, &mapped, error) &&
       fk_stream_sync_begin (sync, &mapped, &launch->options, error) &&
-      (launch->setup->kind == FK_ELEMENT_BATCH ? run_batch : run_kernel) (launch, &mapped, error);
+      (fk_setup_count_items (launch->setup) ? run_batch (launch, &mapped, error)
+                                            : run_kernel (launch, &mapped, 0, 0, error));
   has_run = fk_stream_sync_end (sync, &mapped, has_run, error);
   for (guint i = 0; i < n_inputs + n_outputs; i++)
     fk_mapping_clear (&mappings[i]);

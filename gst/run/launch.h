@@ -26,7 +26,7 @@ typedef struct {
   FkInputFrame **frames;
   guint n_frames;
   /* These frames give the outputs their metas. In a batch each gives an item too, while a frame
-   * that only feeds its history is left out. Elsewhere it is the first frame. */
+   * that only feeds its history is left out. In a mix they are those of the first pad. */
   FkInputFrame **shown;
   guint n_shown;
 

@@ -92,7 +92,8 @@ static FkShape get_widest_shape (const FkSetupInput *input)
 static const FkMemoryKind *choose_attached_kind (const FkSetup *setup)
 {
   const FkMemoryKind *kind = fk_setup_get_input (setup, 0)->media.kind;
-  return kind->feature ? kind : fk_setup_get_output (setup, 0)->media.kind;
+  return fk_memory_choose_mappable (fk_memory_get_kinds (setup->device),
+      kind->feature ? kind : fk_setup_get_output (setup, 0)->media.kind);
 }
 
 gboolean fk_setup_negotiate (FkSetup *setup, GError **error)
@@ -111,7 +112,7 @@ gboolean fk_setup_negotiate (FkSetup *setup, GError **error)
 
   FkShape inputs[FK_MAX_INPUTS] = { get_widest_shape (model) }, chosen[FK_MAX_OUTPUTS];
   FkCapsPath path = { setup->compiled, fk_memory_get_kinds (setup->device), .chosen = chosen,
-    .items = setup->kept.items };
+    .items = fk_setup_count_items (setup), .gpu_index = setup->device->gpu_index };
   path.n_inputs = setup->kind == FK_ELEMENT_MIX ? fk_setup_count_kernel_inputs (setup) : 0;
   for (guint i = 1; i < path.n_inputs; i++)
     inputs[i] = i < setup->inputs->len ? get_widest_shape (fk_setup_get_input (setup, i)) : *inputs;
@@ -144,8 +145,11 @@ gboolean fk_setup_is_identity (const FkSetup *setup)
   const FkSetupInput *input = fk_setup_get_input (setup, 0);
   const FkOutputPad *output = fk_setup_get_output (setup, 0);
   FkRect picture = fk_shape_get_picture (&input->shape);
+  FkShape stated = input->media.shape;
+  stated.colorimetry = input->shape.colorimetry;
   return output->traits->is_identity && input->media.kind == output->media.kind &&
+      input->media.placement == output->media.placement &&
       input->shape.orientation == output->orientation &&
-      fk_shape_equal (&input->media.shape, &output->media.shape) &&
+      fk_shape_equal (&stated, &output->media.shape) &&
       picture.width == output->media.shape.width && picture.height == output->media.shape.height;
 }

@@ -59,6 +59,8 @@ static gboolean start_pool (
     FkOutputPad *output, FkSharedDevice *device, gboolean asks_downstream, GError **error)
 {
   const char *feature = output->media.kind->feature;
+  if (output->media.kind->can_alloc && !output->media.kind->can_alloc (error))
+    return FALSE;
   g_autoptr (GstQuery) query = gst_query_new_allocation (output->caps, TRUE);
   /* A peer that a flush kept from answering is asked again for the next frame. */
   if (asks_downstream && !gst_pad_peer_query (output->pad, query) &&

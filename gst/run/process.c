@@ -5,6 +5,7 @@
 #include "meta/attached.h"
 #include "run/detect.h"
 #include "run/queries.h"
+#include "run/split.h"
 
 /* Notes @frame in the history of its kernel, which starts anew if it is not the last frame's. */
 static void log_frame (const FkFrameLaunch *launch, const FkInputFrame *frame)
@@ -102,6 +103,15 @@ static gboolean pushes_batches (const FkSetup *setup)
   return does;
 }
 
+static void pass_through (FkFrameLaunch *launch)
+{
+  FkInputFrame *frame = launch->frames[0];
+  /* DeepStream's elements draw on a surface whoever else holds it, so kernels must be done. */
+  if (frame->input->media.kind->surfaces)
+    fk_stream_sync_drain (launch->runner->sync);
+  launch->finished[0] = g_steal_pointer (&frame->buffer);
+}
+
 /* A frame takes several launches if it has more regions than one batch holds. Sets @has_failed if
  * one of them fails. */
 static GstFlowReturn launch_and_push (
@@ -110,7 +120,7 @@ static GstFlowReturn launch_and_push (
   const FkSetup *setup = launch->setup;
   gboolean passes_through = launch->options.skipped_outputs & 1;
   gboolean is_done = launch->options.skipped_outputs == fk_setup_get_output_mask (setup);
-  guint n_runs = is_done || setup->kind == FK_ELEMENT_BATCH
+  guint n_runs = is_done || fk_setup_count_items (setup)
       ? 1
       : fk_launch_set_regions (launch, launch->frames[0], error);
   GstFlowReturn flow = n_runs > 0 ? GST_FLOW_OK : GST_FLOW_ERROR;
@@ -121,7 +131,7 @@ static GstFlowReturn launch_and_push (
       break;
     }
     if (run >= n_runs && passes_through && !launch->is_last)
-      launch->finished[0] = g_steal_pointer (&launch->frames[0]->buffer);
+      pass_through (launch);
     /* A push may block for long, and upstream may be short of buffers. */
     for (guint i = 0; run >= n_runs && i < launch->n_frames; i++, count--)
       gst_clear_buffer (&(*launch->frames++)->buffer);
@@ -148,6 +158,19 @@ static GstFlowReturn run_launches (FkFrameLaunch *launch, guint count, GError **
     (*frame)->pad->last_kernel = NULL;
   fk_launch_clear (launch);
   return flow;
+}
+
+static GstFlowReturn split_and_run (FkFrameLaunch *launch, guint count, GError **error)
+{
+  g_autoptr (GPtrArray) parts =
+      fk_runner_split_frames (launch->runner, launch->frames, count, error);
+  if (!parts)
+    return GST_FLOW_ERROR;
+  g_autofree FkInputFrame **shown = g_new (FkInputFrame *, parts->len);
+  FkFrameLaunch own = *launch;
+  own.frames = (FkInputFrame **) parts->pdata;
+  own.shown = shown;
+  return run_launches (&own, parts->len, error);
 }
 
 /* Has upstream allocate again if keep-source now holds more of its buffers than it was told. */
@@ -193,7 +216,10 @@ static GstFlowReturn process (
     return GST_FLOW_ERROR;
   for (guint i = 0; self->keep_source && !fk_runner_is_idle (self) && i < n_frames; i++)
     ask_for_sources (self, launch->frames[i]->pad);
-  return run_launches (launch, n_frames, error);
+  gboolean has_batches = FALSE;
+  for (guint i = 0; !fk_runner_is_idle (self) && i < n_frames; i++)
+    has_batches |= launch->frames[i]->input->n_surfaces > 1;
+  return (has_batches ? split_and_run : run_launches) (launch, n_frames, error);
 }
 
 /* Sets the `n` and the `t` of @launch. Returns: its stream time, or none */

@@ -64,7 +64,7 @@ static gboolean propose (
       !fk_media_from_caps (&request.media, request.caps, layout, NULL))
     return FALSE;
   gboolean is_on_gpu = request.media.kind != &fk_system_memory;
-  if (is_on_gpu && !device->context)
+  if (is_on_gpu && !device->context && !request.media.kind->surfaces)
     return FALSE;
   if (!passes_through && request.media.shape.layout == FK_LAYOUT_VIDEO) {
     gst_query_add_allocation_meta (query, GST_VIDEO_META_API_TYPE, NULL);
@@ -90,6 +90,6 @@ void fk_runner_release_buffers (FkRunner *self, const FkInputPad *drained)
   if (self->sync)
     fk_stream_sync_drain (self->sync);
   const FkSetupInput *input = drained ? fk_setup_find_input (self->setup, drained) : NULL;
-  if (input && input->kernel)
+  if (input && input->kernel && !input->media.kind->surfaces)
     fk_frame_log_detach (&input->kernel->log);
 }

@@ -53,6 +53,20 @@ FkSetup *fk_setup_copy (const FkSetup *draft)
   return setup;
 }
 
+/* Returns: how many frames a buffer from each pad of @draft can hold in all */
+static guint count_frames (const FkSetup *draft)
+{
+  guint count = 0;
+  for (guint i = 0; i < draft->inputs->len; i++) {
+    const FkSetupInput *input = fk_setup_get_input (draft, i);
+    FkMedia media = { 0 };
+    if (input->caps)
+      fk_media_from_caps (&media, input->caps, FK_LAYOUT_VIDEO, NULL);
+    count += MAX (MAX (media.n_surfaces, input->view.surface.capacity), 1);
+  }
+  return count;
+}
+
 FkSetup *fk_setup_new (
     const FkSettings *settings, FkChain *chain, GstPad *pad, FkSetupPurpose purpose)
 {
@@ -87,7 +101,7 @@ FkSetup *fk_setup_new (
   if (setup->kind == FK_ELEMENT_BATCH) {
     setup->kept.items = g_value_get_uint (&settings->values[FK_PROP_BATCH_SIZE])
         ?: settings->kept.items
-        ?: MIN (pads->len, FK_MAX_ITEMS);
+        ?: MIN (count_frames (setup), FK_MAX_ITEMS);
   }
   return setup;
 }
@@ -291,6 +305,23 @@ gboolean fk_setup_input_follow_view (FkSetupInput *input, GError **error)
   return is_inside;
 }
 
+/* Refuses a chain that cannot take the buffers of several surfaces that an input of @setup has. */
+static gboolean check_surfaces (const FkSetup *setup, const FkChain *chain, GError **error)
+{
+  const char *fault = NULL;
+  for (guint i = 0; i < fk_chain_count_outputs (chain); i++) {
+    if (fk_chain_get_traits (chain, i)->batching != FK_BATCHING_NONE)
+      fault = "rois, crops, tiles or history cannot make another";
+  }
+  if (setup->kind == FK_ELEMENT_MIX && fk_setup_get_input (setup, 0)->n_surfaces == 1)
+    fault = "the first pad of a mix must have one too";
+  if (fault) {
+    g_set_error (error, FK_ERROR, FK_ERROR_SHAPE,
+        "each buffer is a batch of surfaces, so %s; or put nvstreamdemux in front", fault);
+  }
+  return !fault;
+}
+
 gboolean fk_setup_bind (FkSetup *setup, GError **error)
 {
   g_autoptr (FkChain) chain =
@@ -312,6 +343,9 @@ gboolean fk_setup_bind (FkSetup *setup, GError **error)
       input->has_history |= fk_chain_get_traits (chain, k)->batching == FK_BATCHING_HISTORY;
     if (!fk_media_from_caps (&input->media, input->caps, layout, error) ||
         !fk_setup_input_follow_view (input, error))
+      return fk_blame_pad (input->pad->pad, error);
+    input->n_surfaces = MAX (input->media.n_surfaces, input->view.surface.capacity);
+    if (input->n_surfaces > 1 && !check_surfaces (setup, chain, error))
       return fk_blame_pad (input->pad->pad, error);
     i++;
   }
@@ -336,16 +370,35 @@ gboolean fk_setup_bind (FkSetup *setup, GError **error)
   return TRUE;
 }
 
-/* Returns: the key of the kernel whose first input is number @first, but for its outputs */
-static FkKernelKey get_key (const FkSetup *setup, guint first)
+/* Fills @shapes with those of the frames of the kernel whose first input is number @first. */
+static void get_shapes (const FkSetup *setup, guint first, FkShape shapes[FK_MAX_INPUTS])
+{
+  for (guint i = 0; i < fk_setup_count_frames_per_run (setup); i++)
+    shapes[i] = fk_setup_get_input (setup, first + i)->shape;
+}
+
+/* Returns: the key of the kernel for frames of @shapes, but for its outputs */
+static FkKernelKey get_key (const FkSetup *setup, const FkShape *shapes)
 {
   FkKernelKey key = { setup->device, setup->given, setup->compiled,
     .n_inputs = fk_setup_count_kernel_inputs (setup), .n_missing = setup->n_missing };
-  for (guint i = 0; i < key.n_inputs; i++) {
-    guint index = i < setup->inputs->len ? first + i : 0;
-    key.inputs[i] = fk_crop_get_kernel_shape (&fk_setup_get_input (setup, index)->shape);
-  }
+  for (guint i = 0; i < key.n_inputs; i++)
+    key.inputs[i] = fk_crop_get_kernel_shape (&shapes[i < setup->inputs->len ? i : 0]);
   return key;
+}
+
+FkCachedKernel *fk_setup_get_kernel (
+    const FkSetup *setup, FkKernelCache *cache, const FkShape *shapes, guint owner, GError **error)
+{
+  FkKernelKey key = get_key (setup, shapes);
+  for (guint i = 0; i < setup->outputs->len; i++) {
+    const FkOutputPad *output = fk_setup_get_output (setup, i);
+    key.outputs[i] = fk_media_get_constraint (&output->media);
+    if (fk_setup_count_items (setup) && output->traits->layout != FK_LAYOUT_VIDEO)
+      key.outputs[i].items = 1;
+    key.owner = output->traits->batching == FK_BATCHING_HISTORY ? owner : key.owner;
+  }
+  return fk_kernel_cache_get (cache, &key, error);
 }
 
 gboolean fk_setup_find_kernels (FkSetup *setup, FkKernelCache *cache, GError **error)
@@ -353,14 +406,9 @@ gboolean fk_setup_find_kernels (FkSetup *setup, FkKernelCache *cache, GError **e
   guint n_kernels = setup->kind == FK_ELEMENT_BATCH ? setup->inputs->len : 1;
   for (guint first = 0; setup->compiled && first < n_kernels; first++) {
     FkSetupInput *input = fk_setup_get_input (setup, first);
-    FkKernelKey key = get_key (setup, first);
-    for (guint i = 0; i < setup->outputs->len; i++) {
-      const FkOutputPad *output = fk_setup_get_output (setup, i);
-      key.outputs[i] = fk_media_get_constraint (&output->media);
-      key.outputs[i].items = setup->kept.items ? 1 : key.outputs[i].items;
-      key.owner = output->traits->batching == FK_BATCHING_HISTORY ? input->pad->id : key.owner;
-    }
-    FkCachedKernel *kernel = fk_kernel_cache_get (cache, &key, error);
+    FkShape shapes[FK_MAX_INPUTS];
+    get_shapes (setup, first, shapes);
+    FkCachedKernel *kernel = fk_setup_get_kernel (setup, cache, shapes, input->pad->id, error);
     if (!kernel)
       return setup->kind == FK_ELEMENT_BATCH && fk_blame_pad (input->pad->pad, error);
     if (kernel != input->kernel) {
@@ -377,7 +425,9 @@ gboolean fk_setup_fit_params (const FkSetup *setup, const FkParams *params, GErr
   if (!setup->compiled || !fk_chain_get_live_names (setup->compiled)[0])
     return TRUE;
   for (guint i = 0; i < (setup->kind == FK_ELEMENT_BATCH ? setup->inputs->len : 1); i++) {
-    FkKernelKey key = get_key (setup, i);
+    FkShape shapes[FK_MAX_INPUTS];
+    get_shapes (setup, i, shapes);
+    FkKernelKey key = get_key (setup, shapes);
     if (fk_setup_is_new_shape (setup, i) &&
         !fk_chain_fit_params (setup->compiled, key.inputs, key.n_inputs, params, error))
       return FALSE;

@@ -18,6 +18,7 @@ typedef struct {
   /* Mixed video goes round three kernels, so the two before the present one are kept too. */
   FkCachedKernel *kernel, *earlier[2];
   gboolean has_history;
+  guint n_surfaces; /* Its buffers have room for this many frames. */
 } FkSetupInput;
 
 /* Any thread may make a setup to try a change on it. The one that runs belongs to the streaming
@@ -72,6 +73,20 @@ static inline guint fk_setup_count_kernel_inputs (const FkSetup *setup)
   return setup->kind == FK_ELEMENT_MIX ? setup->inputs->len + setup->n_missing : 1;
 }
 
+/* Returns: how many frames one run of a kernel of the bound @setup reads */
+static inline guint fk_setup_count_frames_per_run (const FkSetup *setup)
+{
+  return setup->kind == FK_ELEMENT_MIX ? setup->inputs->len : 1;
+}
+
+/* Returns: how many runs an output buffer of the bound @setup has room for, as its items or its
+ * surfaces; or zero if one run fills it */
+static inline guint fk_setup_count_items (const FkSetup *setup)
+{
+  guint n_surfaces = fk_setup_get_input (setup, 0)->n_surfaces;
+  return setup->kind == FK_ELEMENT_BATCH ? setup->kept.items : n_surfaces > 1 ? n_surfaces : 0;
+}
+
 /* These return NULL if @setup is NULL or does not have the pad or the tensor. */
 FkSetupInput *fk_setup_find_input (const FkSetup *setup, const FkInputPad *pad);
 FkOutputPad *fk_setup_find_output (const FkSetup *setup, const GstPad *pad);
@@ -86,6 +101,11 @@ gboolean fk_setup_input_follow_view (FkSetupInput *input, GError **error);
 
 /* Returns: whether input number @index is the first of its shape, so that it needs a check */
 gboolean fk_setup_is_new_shape (const FkSetup *setup, guint index);
+
+/* Returns: (nullable): the kernel of a negotiated setup, from @cache, for frames of @shapes: as
+ * many as one run reads. @owner is the id of the first one's pad. */
+FkCachedKernel *fk_setup_get_kernel (
+    const FkSetup *setup, FkKernelCache *cache, const FkShape *shapes, guint owner, GError **error);
 
 /* Gives the first input of each kernel of a negotiated setup that kernel, from @cache. */
 gboolean fk_setup_find_kernels (FkSetup *setup, FkKernelCache *cache, GError **error);

@@ -4,6 +4,7 @@
 
 #include <string.h>
 
+#include "caps/parse.h"
 #include "memory/registry.h"
 #include "run/leave-out.h"
 #include "run/negotiate.h"
@@ -43,6 +44,17 @@ static gboolean follow_context (
   return TRUE;
 }
 
+/* @input, if it is given, has the caps of @frame. */
+static FkBufferView get_view (const FkInputFrame *frame, const FkSetupInput *input)
+{
+  FkMedia media;
+  if (input)
+    return fk_buffer_get_full_view (frame->buffer, &input->media);
+  return fk_media_from_caps (&media, frame->caps, FK_LAYOUT_VIDEO, NULL)
+      ? fk_buffer_get_full_view (frame->buffer, &media)
+      : fk_buffer_get_view (frame->buffer);
+}
+
 /* Notes the caps and the view of @frame on its pad, where new setups find them. The caller holds
  * the object lock. */
 static Staleness follow_frame (FkRunner *self, FkInputFrame *frame)
@@ -54,7 +66,7 @@ static Staleness follow_frame (FkRunner *self, FkInputFrame *frame)
   gboolean has_new_caps = !pad->caps || !gst_caps_is_equal (pad->caps, frame->caps);
   FkBufferView view = has_new_caps ? (FkBufferView){ 0 } : pad->view;
   if (frame->buffer)
-    view = fk_buffer_get_view (frame->buffer);
+    view = get_view (frame, has_new_caps ? NULL : input);
   view.orientation = frame->orientation;
   if ((input || pad->is_left_out) && pad->caps == frame->caps &&
       memcmp (&view, &pad->view, sizeof view) == 0)
@@ -63,13 +75,16 @@ static Staleness follow_frame (FkRunner *self, FkInputFrame *frame)
   gst_caps_replace (&pad->caps, frame->caps);
   pad->view = view;
   self->offered_metas &= !has_new_caps;
-  if (has_new_caps || !input || view.orientation != input->view.orientation)
+  if (has_new_caps || !input || view.orientation != input->view.orientation ||
+      view.surface.capacity > input->n_surfaces)
     return STALE_CAPS;
 
   /* A crop that only moves keeps the caps, unless it swaps the fields. */
   FkRect before = fk_shape_get_picture (&input->shape);
+  FkColorimetry tags = input->shape.colorimetry;
   input->view = view;
-  if (!fk_setup_input_follow_view (input, NULL))
+  if (!fk_setup_input_follow_view (input, NULL) ||
+      memcmp (&tags, &input->shape.colorimetry, sizeof tags) != 0)
     return STALE_CAPS;
   FkRect now = fk_shape_get_picture (&input->shape);
   gboolean swaps_fields = input->media.shape.interlaced && (now.y ^ before.y) & 1;

@@ -12,6 +12,7 @@ typedef struct {
   gboolean is_discont;
   FkOrientation orientation;
   FkSetupInput *input; /* The update sets it, to NULL for a pad that was released meanwhile. */
+  guint surface;       /* It is zero until a buffer of several is split. */
 } FkInputFrame;
 
 /* Takes the changes that other threads have made, and follows those that @frames show. Afterwards

@@ -329,7 +329,9 @@ int cuModuleGetGlobal_v2 (gpointer *data, gsize *bytes, gpointer handle, const c
 
 static Stream *get_stream (gpointer handle)
 {
-  return handle ? object_check (handle, STREAM) : &((Context *) get_context ())->default_stream;
+  /* The legacy stream and the thread's own have the handles 1 and 2. */
+  return GPOINTER_TO_SIZE (handle) > 2 ? object_check (handle, STREAM)
+                                       : &((Context *) get_context ())->default_stream;
 }
 
 static int submit (gpointer handle, const Work *work)
