@@ -57,6 +57,7 @@ fk_plugin = shared_module(
   'caps/attached.c',
   'caps/choose.c',
   'caps/fixate.c',
+  'caps/groups.c',
   'caps/open.c',
   'caps/parse.c',
   'caps/refusal.c',

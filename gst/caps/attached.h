@@ -9,12 +9,8 @@
 GstCaps *fk_path_get_attached_caps (const FkCapsPath *path, const FkMemoryKind *kind,
     GstCaps *input_caps, const FkShape *input, GError **error);
 
-/* The other two do nothing before GStreamer 1.28, or unless @path ends at output 0. */
-
-/* Takes the groups of the chain's own tensors out of @fields, since the other pad has none. */
-void fk_path_remove_attached (const FkCapsPath *path, GstStructure *fields);
-
 /* Has the fixed video @caps list the tensors of @input_caps and those of the chain. A group that
- * downstream has put into @caps stays if the chain attaches all of its tensors. */
+ * downstream has put into @caps stays if the chain attaches all of its tensors. This does nothing
+ * before GStreamer 1.28, or unless @path ends at output 0. */
 void fk_path_announce_attached (
     const FkCapsPath *path, const FkShape *input, const GstCaps *input_caps, GstCaps *caps);

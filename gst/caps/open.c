@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-#include "caps/attached.h"
+#include "caps/groups.h"
 #include "caps/parse.h"
 #include "memory/registry.h"
 
@@ -180,7 +180,8 @@ static GstStructure *carry_fields (
   if (to_video && from.layout == FK_LAYOUT_VIDEO) {
     GstStructure *carried = gst_structure_copy (fields);
     gst_structure_set_name (carried, "carried");
-    fk_path_remove_attached (path, carried);
+    if (path->output == 0)
+      fk_groups_remove_own (path->chain, carried);
     fk_nvmm_memory.surfaces->strip_caps (carried);
     if (leeway >= LEEWAY_FORMAT)
       gst_structure_remove_fields (carried, "format", "colorimetry", "chroma-site", NULL);

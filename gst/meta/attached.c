@@ -21,17 +21,9 @@ void fk_buffer_open_for_metas (GstBuffer **buffer)
   gst_buffer_add_parent_buffer_meta (*buffer, original);
 }
 
-guint fk_attached_get_dims (const char *dimensions, gsize dims[FK_MAX_ATTACHED_RANK])
-{
-  g_auto (GStrv) parts = g_strsplit (dimensions, ":", FK_MAX_ATTACHED_RANK);
-  guint rank = g_strv_length (parts);
-  for (guint i = 0; i < rank; i++)
-    dims[i] = g_ascii_strtoull (parts[rank - 1 - i], NULL, 10);
-  return rank;
-}
-
 #if defined(FK_HAVE_GST_ANALYTICS) && GST_CHECK_VERSION(1, 26, 0)
 
+#include <fkfuse/shape.h>
 #include <gst/analytics/analytics.h>
 
 static GstTensorDataType find_data_type (const char *name)
@@ -59,8 +51,12 @@ static GstTensorDataType find_data_type (const char *name)
 static GstTensor *new_tensor (const char *name, GstSample *sample)
 {
   const GstStructure *fields = gst_caps_get_structure (gst_sample_get_caps (sample), 0);
-  gsize dims[FK_MAX_ATTACHED_RANK];
-  guint rank = fk_attached_get_dims (gst_structure_get_string (fields, "dimensions"), dims);
+  g_auto (GStrv) innermost_first =
+      g_strsplit (gst_structure_get_string (fields, "dimensions"), ":", FK_MAX_DIMENSIONS);
+  gsize dims[FK_MAX_DIMENSIONS];
+  guint rank = g_strv_length (innermost_first);
+  for (guint i = 0; i < rank; i++)
+    dims[i] = g_ascii_strtoull (innermost_first[rank - 1 - i], NULL, 10);
   return gst_tensor_new_simple (g_quark_from_string (name),
       find_data_type (gst_structure_get_string (fields, "types")),
       gst_buffer_ref (gst_sample_get_buffer (sample)), GST_TENSOR_DIM_ORDER_ROW_MAJOR, rank, dims);

@@ -4,8 +4,6 @@
 
 #include <gst/gst.h>
 
-#define FK_MAX_ATTACHED_RANK 5
-
 void fk_attached_register_meta (void);
 
 /* Makes @buffer one whose metas may change, and copies no pixels for that where it can share them.
@@ -15,6 +13,3 @@ void fk_buffer_open_for_metas (GstBuffer **buffer);
 /* Gives the writable @buffer the tensors of @samples, which may be NULL for none, in place of any
  * that it has under @name. */
 void fk_attached_set (GstBuffer *buffer, const char *name, const GPtrArray *samples);
-
-/* Fills @dims, outermost first, from the @dimensions of our own caps. Returns: how many they are */
-guint fk_attached_get_dims (const char *dimensions, gsize dims[FK_MAX_ATTACHED_RANK]);
