@@ -1,4 +1,4 @@
-/* The ops that work on regions or make a batch: rois, crops, tiles, redact and history.
+/* The ops that work on regions or make a batch: rois, crops, redact and history.
  * SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "ops/batch.h"
 
@@ -34,13 +34,13 @@ void fk_controls_follow (FkControls *controls, const FkControls *live)
       listener->follow (listener, fk_controls_get_listener (live, i));
 }
 
-static gboolean refuse_count (double count, GError **error)
+gboolean fk_batch_refuse_count (double count, GError **error)
 {
   return fk_fail (error, FK_ERROR_LIMIT,
       "%.0f items are past the limit of %d for a batch; ask for fewer", count, FK_MAX_ITEMS);
 }
 
-static gboolean start_batch (FkTraits *traits, FkBatching batching, GError **error)
+gboolean fk_batch_start (FkTraits *traits, FkBatching batching, GError **error)
 {
   if (traits->batching != FK_BATCHING_NONE) {
     return fk_fail (error, FK_ERROR_ARGUMENT,
@@ -52,7 +52,7 @@ static gboolean start_batch (FkTraits *traits, FkBatching batching, GError **err
   return TRUE;
 }
 
-static FkBatch *new_batch (FkContext *context, const FkStage *source, gint32 items, GError **error)
+FkBatch *fk_batch_new (FkContext *context, const FkStage *source, gint32 items, GError **error)
 {
   if (source->picture.items > 1)
     return fk_refuse (error,
@@ -123,12 +123,12 @@ static gboolean check_rois (const FkCall *call, FkTraits *traits, GError **error
 {
   traits->uses_regions = TRUE;
   traits->fills_empty = fk_call_get (call, "empty")->integer;
-  return fk_call_check_framing (call, error) && start_batch (traits, FK_BATCHING_REGIONS, error);
+  return fk_call_check_framing (call, error) && fk_batch_start (traits, FK_BATCHING_REGIONS, error);
 }
 
 static FkStage *apply_rois (FkContext *context, const FkCall *call, FkStage *source, GError **error)
 {
-  FkBatch *batch = new_batch (context, source, fk_call_get (call, "max")->integer, error);
+  FkBatch *batch = fk_batch_new (context, source, fk_call_get (call, "max")->integer, error);
   if (!batch || !read_picking (context, call, source, &batch->picking, error))
     return NULL;
 
@@ -148,8 +148,8 @@ static gboolean check_crops (const FkCall *call, FkTraits *traits, GError **erro
         "each rectangle needs four numbers; write crops:((x,y,w,h),(x,y,w,h)),size=WxH");
   }
   if (list->rows > FK_MAX_ITEMS)
-    return refuse_count (list->rows, error);
-  return fk_call_check_framing (call, error) && start_batch (traits, FK_BATCHING_FIXED, error);
+    return fk_batch_refuse_count (list->rows, error);
+  return fk_call_check_framing (call, error) && fk_batch_start (traits, FK_BATCHING_FIXED, error);
 }
 
 /* A live rectangle is rounded, and keeps at least one pixel of a picture of @size. */
@@ -180,7 +180,7 @@ static FkStage *apply_crops (
   const FkScalar *numbers = fk_arg_get_numbers (context, list);
   guint count = list->leaves->len / 4;
   const FkPicking whole = { NULL, 1, { source->picture.size[0], source->picture.size[1] } };
-  FkBatch *batch = new_batch (context, source, (gint32) count, error);
+  FkBatch *batch = fk_batch_new (context, source, (gint32) count, error);
   if (!batch)
     return NULL;
 
@@ -203,37 +203,6 @@ static FkStage *apply_crops (
   if (stage)
     fk_regions_set (batch->regions, batch->cutouts, count);
   return stage;
-}
-
-static gboolean check_tiles (const FkCall *call, FkTraits *traits, GError **error)
-{
-  const FkArg *size = fk_call_get (call, "size"), *overlap = fk_call_get (call, "overlap");
-
-  if (overlap->integer < MIN (size->size[0], size->size[1]))
-    return start_batch (traits, FK_BATCHING_FIXED, error);
-  return fk_fail (error, FK_ERROR_ARGUMENT,
-      "an overlap of %d leaves nothing of a tile of %s; give less than its shorter side",
-      overlap->integer, size->text);
-}
-
-static FkStage *apply_tiles (
-    FkContext *context, const FkCall *call, FkStage *source, GError **error)
-{
-  const gint32 *size = fk_call_get (call, "size")->size, *in = source->picture.size;
-  const FkTiles tiles = { { in[0], in[1] }, { size[0], size[1] },
-    fk_call_get (call, "overlap")->integer };
-
-  if (size[0] > in[0] || size[1] > in[1]) {
-    return fk_refuse (error,
-        "a tile of %dx%d reaches outside the frame of %dx%d; make it smaller, or \"pad\" first",
-        size[0], size[1], in[0], in[1]);
-  }
-  gint32 count = fk_tiles_count (&tiles, FK_AXIS_X) * fk_tiles_count (&tiles, FK_AXIS_Y);
-  if ((count > FK_MAX_ITEMS && !refuse_count (count, error)) ||
-      !new_batch (context, source, count, error))
-    return NULL;
-  context->controls.batch->tiles = tiles;
-  return fk_stage_tiles (fk_stage_to_channels (fk_geometry_prepare (source)), &tiles);
 }
 
 static gboolean check_redact (const FkCall *call, FkTraits *traits, GError **error)
@@ -339,13 +308,13 @@ static gboolean check_history (const FkCall *call, FkTraits *traits, GError **er
 {
   traits->frames_per_result =
       (guint) (fk_call_get (call, "step")->integer * fk_call_get (call, "hop")->integer);
-  return start_batch (traits, FK_BATCHING_HISTORY, error);
+  return fk_batch_start (traits, FK_BATCHING_HISTORY, error);
 }
 
 static FkStage *apply_history (
     FkContext *context, const FkCall *call, FkStage *source, GError **error)
 {
-  FkBatch *batch = new_batch (context, source, fk_call_get (call, "frames")->integer, error);
+  FkBatch *batch = fk_batch_new (context, source, fk_call_get (call, "frames")->integer, error);
   if (!batch)
     return NULL;
   batch->step = (guint) fk_call_get (call, "step")->integer;
@@ -383,10 +352,6 @@ const FkOp fk_batch_ops[] = {
           { "align", FK_PARAM_CHOICE, FK_PARAM_NAMED,
               .choices = FK_CHOICES ("center", "topleft") }),
       check_crops, apply_crops, .effects = FK_EFFECTS_OF_RESIZE },
-  { { "tiles", "Cover the frame with items, row by row", "tiles:32x32,overlap=8|write:chw" },
-      FK_PARAMS ({ "size", FK_PARAM_SIZE, FK_PARAM_REQUIRED },
-          { "overlap", FK_PARAM_INTEGER, .fallback = "0", .least = 0, .most = FK_MAX_SIDE }),
-      check_tiles, apply_tiles, .effects = FK_EFFECT_KEEPS | FK_EFFECT_STABLE },
   { { "redact", "Hide the frame's regions", "redact:pixelate,size=8" },
       FK_PARAMS ({ "method", FK_PARAM_CHOICE, .choices = FK_CHOICES ("pixelate", "blur", "fill") },
           { "size", FK_PARAM_INTEGER, .fallback = "16", .least = 1, .most = FK_MAX_NEIGHBOURHOOD },

@@ -3,7 +3,6 @@
 #pragma once
 
 #include "ops/framing.h"
-#include "stage/tiles.h"
 
 /* The one op of a chain that makes a batch. */
 typedef struct FkBatch {
@@ -12,12 +11,18 @@ typedef struct FkBatch {
   FkRegions *regions; /* `rois` and `crops` set this and the framing. */
   FkFraming framing;
   FkPicking picking; /* Only `rois` sets this. */
-  FkCutout *cutouts; /* Only `crops` sets these, which may be live. */
+  FkCutout *cutouts; /* `tiles` and `crops` set these, and those of `crops` may be live. */
   gboolean is_live;
-  FkTiles tiles;
 
   guint step, hop; /* Only `history` sets these. */
 } FkBatch;
+
+/* Notes in @traits that an op makes a batch, unless an earlier one does. */
+gboolean fk_batch_start (FkTraits *traits, FkBatching batching, GError **error);
+/* Returns: the context's new batch; or NULL with @error set, if @source is one already */
+FkBatch *fk_batch_new (FkContext *context, const FkStage *source, gint32 items, GError **error);
+/* Sets @error to say that @count items are too many. Returns: FALSE */
+gboolean fk_batch_refuse_count (double count, GError **error);
 
 /* Copies what live values decide from @live, which is the same chain as applied with new ones. */
 void fk_controls_follow (FkControls *controls, const FkControls *live);

@@ -43,7 +43,7 @@ typedef struct {
 typedef struct {
   FkTransfer transfer; /* This and the primaries are unknown unless the output states them. */
   FkPrimaries primaries;
-  gboolean is_tensor, is_gray;
+  gboolean is_tensor, is_gray, has_patches;
   gboolean has_eight_bits; /* The chain or the output fixes a format of at most 8 bits. */
 
   gboolean keeps_hdr;                  /* The `read` says so. */

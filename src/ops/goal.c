@@ -22,7 +22,8 @@ void fk_goal_add_calls (FkGoal *goal, const FkCall *last)
 FkGoal fk_goal_new (const FkCall *write, const FkTraits *traits, const FkShape *constraint)
 {
   const FkFormat *format = traits->format ? traits->format : constraint->format;
-  FkGoal goal = { .is_tensor = traits->layout != FK_LAYOUT_VIDEO };
+  FkGoal goal = { .is_tensor = traits->layout != FK_LAYOUT_VIDEO,
+    .has_patches = traits->layout == FK_LAYOUT_PATCHES };
 
   if (!goal.is_tensor) {
     guint depth = format ? fk_format_get_depth (format) : traits->depth;

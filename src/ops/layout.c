@@ -28,6 +28,10 @@ static gboolean check_crop (const FkCall *call, FkTraits *traits, GError **error
     return fk_fail (error, FK_ERROR_ARGUMENT,
         "the rectangle is incomplete; write crop:x,y,w,h, or crop:WxH for the centre");
   }
+  if (x->is_given && fk_call_get (call, "round")->is_given) {
+    return fk_fail (error, FK_ERROR_ARGUMENT,
+        "round= only places a crop at the centre; remove it, or write crop:WxH");
+  }
   for (const FkArg *start = x; start <= y; start++) {
     if (!start->is_live &&
         (start->number != floor (start->number) || fabs (start->number) > G_MAXINT32 / 2.0)) {
@@ -40,13 +44,29 @@ static gboolean check_crop (const FkCall *call, FkTraits *traits, GError **error
   return TRUE;
 }
 
-/* As torchvision's CenterCrop does, this puts an odd pixel of padding right and below. */
+/* Returns: the offset of a crop at the centre that leaves @spare pixels, or lacks so many if that
+ * is negative. torchvision's CenterCrop puts an odd pixel of padding right and below. */
+static gint32 find_centre (const FkCall *call, gint32 spare)
+{
+  enum {
+    ROUND_EVEN,
+    ROUND_FLOOR,
+    ROUND_TRUNC
+  };
+  gint32 rounding = fk_call_get (call, "round")->integer;
+
+  if (rounding == ROUND_FLOOR)
+    return (gint32) fk_floor_div (spare, 2);
+  return rounding == ROUND_TRUNC || spare < 0 ? spare / 2 : (gint32) nearbyint (spare / 2.0);
+}
+
 static FkStage *pad_to_hold (
     FkContext *context, const FkCall *call, FkStage *source, const gint32 size[2], GError **error)
 {
   const gint32 *in = source->picture.size;
   const gint32 padded[] = { MAX (in[0], size[0]), MAX (in[1], size[1]) };
-  const gint32 corner[] = { (padded[0] - in[0]) / 2, (padded[1] - in[1]) / 2 };
+  const gint32 corner[] = { -find_centre (call, in[0] - padded[0]),
+    -find_centre (call, in[1] - padded[1]) };
   FkBorder border;
 
   if (padded[0] == in[0] && padded[1] == in[1])
@@ -72,7 +92,7 @@ static FkStage *apply_crop (FkContext *context, const FkCall *call, FkStage *sou
     size[axis] =
         whole->is_given ? whole->size[axis] : fk_call_get (call, axis ? "h" : "w")->integer;
     corner[axis] = starts[axis].is_given ? (gint32) starts[axis].number
-                                         : (gint32) nearbyint ((in[axis] - size[axis]) / 2.0);
+                                         : find_centre (call, in[axis] - size[axis]);
     is_inside &= corner[axis] >= 0 && corner[axis] <= in[axis] - size[axis];
   }
   if (!is_inside) {
@@ -180,7 +200,9 @@ const FkOp fk_layout_ops[] = {
         "crop:8,4,40,30" },
       FK_PARAMS ({ "x", FK_PARAM_NUMBER }, { "y", FK_PARAM_NUMBER }, FK_SIDE ("w", 0),
           FK_SIDE ("h", 0), { "size", FK_PARAM_SIZE },
-          { "fill", FK_PARAM_NUMBERS, FK_PARAM_NAMED, "0" }),
+          { "fill", FK_PARAM_NUMBERS, FK_PARAM_NAMED, "0" },
+          { "round", FK_PARAM_CHOICE, FK_PARAM_NAMED,
+              .choices = FK_CHOICES ("even", "floor", "trunc") }),
       check_crop, apply_crop, .takes_layers = TRUE, .effects = FK_EFFECTS_OF_MOVE },
   { { "pad", "Add a border; to a size or a multiple, on the right and below",
         "pad:8,4,16,12,border=reflect" },

@@ -87,6 +87,11 @@ gboolean fk_picture_holds_classes (const FkPicture *picture)
   return picture->values.lineage && picture->values.lineage->holds_classes;
 }
 
+gboolean fk_picture_is_normalized (const FkPicture *picture)
+{
+  return picture->values.lineage && picture->values.lineage->is_normalized;
+}
+
 static FkPixel sample_gray (FkLowering *lowering, FkStage *stage, FkGroup group, FkPoint point)
 {
   FkValue gray = fk_ir_float (lowering->b, LETTERBOX_GRAY * stage->picture.white / 255);

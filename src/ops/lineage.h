@@ -13,6 +13,9 @@ gboolean fk_lineage_add (
 /* Returns: whether @picture holds class numbers, between which there is nothing to interpolate */
 gboolean fk_picture_holds_classes (const FkPicture *picture);
 
+/* Returns: whether @picture has the numbers that `normalize` has made */
+gboolean fk_picture_is_normalized (const FkPicture *picture);
+
 #define FK_LETTERBOX_FILL_FORM "number or list; the default goes through the earlier ops"
 
 /* Reads the parameter "fill" of a letterbox, as fk_call_get_border() does. By default that is the

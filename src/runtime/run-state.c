@@ -319,14 +319,9 @@ void fk_run_state_end_run (FkRunState *state, FkPassChoice *choice)
 static FkCutout get_cutout (const FkRunState *state, guint index)
 {
   const FkBatch *batch = state->batch;
-  const FkTiles *tiles = &batch->tiles;
 
-  if (batch->regions)
-    return batch->cutouts ? batch->cutouts[index]
-                          : g_array_index (state->last_cutouts, FkCutout, index);
-  return (FkCutout){ .inner = { tiles->size[0], tiles->size[1] },
-    .to_frame = { 1, 0, fk_tiles_get_corner (tiles, (gint32) index, FK_AXIS_X), 0, 1,
-        fk_tiles_get_corner (tiles, (gint32) index, FK_AXIS_Y), 0, 0, 1 } };
+  return batch->cutouts ? batch->cutouts[index]
+                        : g_array_index (state->last_cutouts, FkCutout, index);
 }
 
 guint fk_run_state_get_items (const FkRunState *state, guint output, FkItem *items)

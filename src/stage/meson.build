@@ -21,6 +21,8 @@ fk_sources += files(
   'interpolate.c',
   'item-warp.c',
   'joined.c',
+  'library-pass.c',
+  'library-resize.c',
   'light.c',
   'linear.c',
   'mapping.c',
@@ -46,9 +48,23 @@ fk_sources += files(
   'steps.c',
   'taps.c',
   'tensor.c',
+  'thumbnail.c',
   'tiles.c',
   'video.c',
   'warp.c',
   'weighted.c',
   'yuv.c',
+)
+
+# Each new size waits for these. No flag changes a result, and the loops are vectorised only so.
+fk_helpers += static_library(
+  'fkfuse-library-weights',
+  'library-filter.c',
+  'library-table.c',
+  c_args: ['-fno-math-errno', '-fno-trapping-math'],
+  override_options: ['optimization=3'],
+  implicit_include_directories: false,
+  include_directories: fk_includes,
+  dependencies: fk_deps,
+  gnu_symbol_visibility: 'hidden',
 )

@@ -16,6 +16,7 @@ int main (int argc, char **argv)
   add_field_tests ();
   add_expression_tests ();
   add_large_tests ();
+  add_library_tests ();
   add_live_tests ();
   add_item_tests ();
   add_redact_tests ();

@@ -37,6 +37,7 @@ conformance = executable(
   'history.c',
   'items.c',
   'large.c',
+  'libraries.c',
   'live.c',
   'main.c',
   'many.c',
@@ -60,7 +61,7 @@ conformance = executable(
 parts = 'colours geometry large queries random reading schedules values writing'
 parts += ' expressions live neighbourhoods planes planner warps windows'
 parts += ' canvases cutouts history items many mixes redact taps tensors tiles'
-parts += ' boxes claims meanings orientations'
+parts += ' boxes claims libraries meanings orientations'
 foreach part : parts.split()
   test(
     'conformance-' + part,

@@ -126,6 +126,55 @@ static double *make_field_weights (Filter filter, gboolean antialias, gint in, g
   return weights;
 }
 
+static void round_planes (Picture *picture, double bias)
+{
+  for (guint c = 0; c < 4; c++) {
+    double *samples = picture->planes[c].samples;
+    for (gsize i = 0; i < plane_count (&picture->planes[c]); i++)
+      samples[i] = round_to_type (samples[i] + bias, FK_TYPE_UCHAR);
+  }
+}
+
+/* Pillow's weights have 22 bits, and PyTorch's as many as fit 16. Both round after each pass, with
+ * ties going up. OpenCV's result is only near the formula's. */
+static void mix_like (Picture *picture, const char *library, guint axis, guint out, double *weights)
+{
+  guint in = picture->size[axis];
+  gboolean is_opencv = g_str_equal (library, "opencv");
+  double unit = 0x1p22;
+
+  for (gsize i = 0; g_str_equal (library, "torch") && i < (gsize) in * out; i++)
+    while (round (weights[i] * unit) > G_MAXINT16)
+      unit /= 2;
+  for (gsize i = 0; i < (gsize) in * out; i++)
+    weights[i] = round (weights[i] * unit) / unit;
+  for (guint c = 0; c < 4; c++)
+    plane_mix (&picture->planes[c], axis, pixels (out),
+        g_memdup2 (weights, (gsize) in * out * sizeof (double)));
+  if (!is_opencv || axis == 1)
+    round_planes (picture, 0x1p-24);
+  note_move (picture, axis, out, (double) in / out, 0);
+}
+
+static void resample_like (Picture *picture, const Op *op, const guint size[2], Filter filter)
+{
+  const char *library = op_get_text (op, BY_NAME, "like");
+  gboolean antialias = op_get_boolean (op, "antialias", !g_str_equal (library, "opencv"));
+  gint fewer_rows = (gint) (picture->size[1] - size[1]);
+  guint first = g_str_equal (library, "pillow") &&
+      fewer_rows > MAX (2 * (gint) (picture->size[0] - size[0]), 0);
+
+  if (filter == NEAREST && !g_str_has_prefix (library, "pillow"))
+    filter = NEAREST_FLOOR;
+  picture_to_channels (picture);
+  round_planes (picture, 0);
+  for (guint i = 0; i < 2; i++) {
+    guint axis = first ^ i;
+    g_autofree double *weights = make_weights (filter, antialias, picture->size[axis], size[axis]);
+    mix_like (picture, library, axis, size[axis], weights);
+  }
+}
+
 /* Chroma goes to full size first, so for subsampled YUV this is right only where it is smooth. */
 static void resample (Picture *picture, const Op *op, const guint size[2], gboolean antialias)
 {
@@ -137,6 +186,10 @@ static void resample (Picture *picture, const Op *op, const guint size[2], gbool
     filter = op_has_word (op, names[i]) ? i : filter;
   if (filter == AREA && (size[0] > picture->size[0] || size[1] > picture->size[1]))
     filter = AREA_OF_TWO;
+  if (op_get_text (op, BY_NAME, "like")) {
+    resample_like (picture, op, size, filter);
+    return;
+  }
   antialias = filter == LANCZOS || op_get_boolean (op, "antialias", antialias);
 
   if (picture->mosaic)
@@ -289,8 +342,8 @@ static void apply_crop (Picture *picture, const Op *op)
 
   for (guint axis = 0; axis < 2 && get_size (op, centred); axis++) {
     guint lack = MAX (centred[axis], picture->size[axis]) - picture->size[axis];
-    margins[axis] = lack / 2;
-    margins[axis + 2] = (lack + 1) / 2;
+    margins[axis] = (lack + op_has_word (op, "floor")) / 2;
+    margins[axis + 2] = lack - margins[axis];
   }
   if (margins[2] + margins[3] > 0)
     add_margins (picture, op, margins, 0);
@@ -298,8 +351,10 @@ static void apply_crop (Picture *picture, const Op *op)
   for (guint axis = 0; axis < 2; axis++) {
     guint size[2] = { (guint) op_get_number (op, 2, "w", 0),
       (guint) op_get_number (op, 3, "h", 0) };
-    double offset = get_size (op, size) ? nearbyint ((picture->size[axis] - size[axis]) / 2.0)
-                                        : op_get_number (op, axis, axis ? "y" : "x", 0);
+    double offset = get_size (op, size)
+        ? (op_has_word (op, "floor") || op_has_word (op, "trunc") ? floor : nearbyint) (
+              (picture->size[axis] - size[axis]) / 2.0)
+        : op_get_number (op, axis, axis ? "y" : "x", 0);
 
     for (guint c = 0; c < 4; c++) {
       Plane *plane = &picture->planes[c];
