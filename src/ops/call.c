@@ -28,6 +28,16 @@ gboolean fk_call_has_arguments (const FkCall *call)
   return FALSE;
 }
 
+gboolean fk_call_leads_to (const FkCall *call, const char *name)
+{
+  for (const FkCall *later = call->later; later; later = later->later) {
+    for (const FkCall *on = fk_call_is (later, name) ? later : NULL; on; on = on->previous)
+      if (on == call)
+        return TRUE;
+  }
+  return FALSE;
+}
+
 void fk_call_free (FkCall *call)
 {
   for (guint i = 0; i < call->n_args; i++)

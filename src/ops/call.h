@@ -98,6 +98,7 @@ struct FkCall {
   FkPosition position;
   const FkCall *previous;
   const FkCall *earlier; /* The one before it in the text, on whichever branch. */
+  const FkCall *later;   /* The one after it in the text. */
   /* This is the last call that may amplify errors, of this one and its previous ones. */
   const FkCall *last_amplifier;
   FkArg *args; /* One for each parameter. */
@@ -151,6 +152,9 @@ static inline gboolean fk_call_has_any (const FkCall *call, FkEffects effects)
 }
 
 gboolean fk_call_has_arguments (const FkCall *call);
+
+/* Returns: whether the result of @call goes to an op of this @name, on any branch */
+gboolean fk_call_leads_to (const FkCall *call, const char *name);
 
 /* @name is one of the op's parameters. */
 const FkArg *fk_call_get (const FkCall *call, const char *name);

@@ -37,6 +37,7 @@ FkGoal fk_goal_new (const FkCall *write, const FkTraits *traits, const FkShape *
     goal.is_gray = format && format->model == FK_MODEL_GRAY;
     goal.has_eight_bits = depth > 0 && depth <= 8;
   }
+  goal.dithers = fk_call_get (write, "dither")->integer;
   if (goal.is_tensor)
     goal.last_resampled = fk_call_find_resampled (write);
   fk_goal_add_calls (&goal, write);
@@ -51,7 +52,7 @@ gboolean fk_goal_can_share (const FkGoal *goal, const FkGoal *shared)
       goal->last_colour_op == shared->last_colour_op &&
       goal->chain_sets_colours == shared->chain_sets_colours;
   gboolean has_same_precision = goal->last_amplifier == shared->last_amplifier &&
-      goal->last_resampled == shared->last_resampled;
+      goal->last_resampled == shared->last_resampled && goal->dithers == shared->dithers;
 
   return (has_same_colours || !shared->has_decided_colours) &&
       (has_same_precision || !shared->has_decided_precision);

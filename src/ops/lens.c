@@ -19,7 +19,7 @@ enum {
   DENOMINATOR,
   PRISM = 12,
   TILT = 16,
-  MAX_NUMBERS = FK_MAX_LENS_NUMBERS
+  MAX_NUMBERS = 18
 };
 
 typedef struct Lens Lens;
@@ -194,7 +194,7 @@ static FkStage *apply_lens (FkContext *context, const FkCall *call, FkStage *sou
   FkStage *stage = fk_apply_warp (context, call, source,
       (FkWarp){ locate_through_lens, self, cost, { size[0], size[1] } }, NULL, error);
   if (stage)
-    fk_stage_note_lens (stage, self->model->bend, present);
+    fk_stage_note_lens (stage, self->model->bend, present, MAX_NUMBERS);
   return stage;
 }
 

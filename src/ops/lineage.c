@@ -216,7 +216,8 @@ static FkStage *follow (FkContext *context, const FkLineage *step, const FkCall 
     return gray;
 
   /* An op that leaves gray alone may still have added channels. */
-  if (before->space == FK_SPACE_MOSAIC && step->stage->picture.space != FK_SPACE_MOSAIC)
+  if (before->space == FK_SPACE_MOSAIC &&
+      (step->stage->picture.space != FK_SPACE_MOSAIC || fk_call_leads_to (call, "demosaic")))
     gray = fk_stage_to_colour (gray);
   else if (gray->picture.channels < before->channels)
     gray = fk_stage_with_channels (gray, before->channels);

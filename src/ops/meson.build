@@ -25,6 +25,7 @@ fk_sources += files(
   'live.c',
   'loaded.c',
   'lut.c',
+  'map.c',
   'mix.c',
   'neighbourhood.c',
   'numbers.c',

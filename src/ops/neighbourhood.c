@@ -7,6 +7,7 @@
 #include "ops/outcome.h"
 #include "ops/precision.h"
 #include "ops/table.h"
+#include "stage/bilateral.h"
 #include "stage/blocks.h"
 #include "stage/channels.h"
 #include "stage/convolve.h"
@@ -153,6 +154,49 @@ static gboolean check_median (const FkCall *call, FkTraits *traits, GError **err
       error, FK_ERROR_ARGUMENT, "there is no median of size %s; give 3 or 5", size->text);
 }
 
+/* Returns: the radius, which for a size below 1 follows from the sigma, as in OpenCV */
+static double get_bilateral_radius (const FkCall *call)
+{
+  gint32 size = fk_call_get (call, "size")->integer, half = size / 2;
+  return fmax (size > 0 ? half : nearbyint (1.5 * fk_call_get (call, "sigma_space")->number), 1);
+}
+
+static gboolean check_bilateral (const FkCall *call, FkTraits *traits, GError **error)
+{
+  if (fk_call_get (call, "size")->integer <= 0 && fk_call_get (call, "sigma_space")->is_live) {
+    return fk_fail (error, FK_ERROR_ARGUMENT,
+        "the size follows from \"sigma_space\", which then cannot be live; give a size");
+  }
+  if (2 * get_bilateral_radius (call) + 1 > FK_MAX_NEIGHBOURHOOD) {
+    return fk_fail (error, FK_ERROR_LIMIT,
+        "the size that follows from \"sigma_space\" is past the limit of %d for a neighbourhood; "
+        "give "
+        "a size, such as 9",
+        FK_MAX_NEIGHBOURHOOD);
+  }
+  return TRUE;
+}
+
+static FkStage *filter_bilaterally (const FkPlane *plane, gconstpointer data)
+{
+  return fk_stage_bilateral (plane->stage, data, &plane->border);
+}
+
+static FkStage *apply_bilateral (
+    FkContext *context, const FkCall *call, FkStage *source, GError **error)
+{
+  FkBilateral *self = fk_graph_alloc (context->graph, sizeof *self);
+  FkPlaneFilter filter = { filter_bilaterally, self, .mixes_rows = TRUE };
+
+  if (!prepare (context, call, FALSE, &source, &filter.border, error))
+    return NULL;
+  self->radius = (gint32) get_bilateral_radius (call);
+  self->sigma_colour = *fk_arg_get_numbers (context, fk_call_get (call, "sigma_colour"));
+  self->sigma_space = *fk_arg_get_numbers (context, fk_call_get (call, "sigma_space"));
+  self->precision = fk_call_choose_filter_precision (context, call);
+  return fk_stage_filter_planes (source, &filter);
+}
+
 static FkStage *apply_pixelate (
     FkContext *context, const FkCall *call, FkStage *source, GError **error)
 {
@@ -195,6 +239,15 @@ const FkOp fk_neighbourhood_ops[] = {
       FK_PARAMS (
           { "size", FK_PARAM_SIZE, FK_PARAM_ODD, "3", .form = "3 or 5" }, BORDER ("replicate")),
       check_median, apply_rank, .effects = FK_EFFECT_KEEPS | FK_EFFECT_STABLE },
+  { { "bilateral",
+        "Blur among like colours, which keeps edges; a size of 0 follows from sigma_space",
+        "bilateral:9,75,3" },
+      FK_PARAMS ({ "size", FK_PARAM_INTEGER, FK_PARAM_REQUIRED, .least = -1,
+                     .most = FK_MAX_NEIGHBOURHOOD },
+          { "sigma_colour", FK_PARAM_NUMBER, FK_PARAM_REQUIRED, .least = 0, .most = 1e9 },
+          { "sigma_space", FK_PARAM_NUMBER, FK_PARAM_REQUIRED, .least = 0, .most = 1e9 },
+          BORDER ("reflect101")),
+      check_bilateral, apply_bilateral, .effects = FK_EFFECT_BLENDS | FK_EFFECT_MILD },
   { { "erode", "Take the least of a rectangle", "erode:5" },
       FK_PARAMS (ODD_SIZE, BORDER ("replicate")), .apply = apply_rank,
       .effects = FK_EFFECT_KEEPS | FK_EFFECT_STABLE },

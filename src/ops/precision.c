@@ -74,7 +74,7 @@ FkPrecision fk_call_choose_tone_precision (FkContext *context, const FkCall *cal
 FkPrecision fk_call_choose_filter_precision (FkContext *context, const FkCall *call)
 {
   context->goal.has_decided_precision = TRUE;
-  return call->last_amplifier == context->goal.last_amplifier &&
+  return call->last_amplifier == context->goal.last_amplifier && !context->goal.dithers &&
           !fk_context_expects (context, FK_OUTCOME_TENSOR) &&
           fk_context_expects (context, FK_OUTCOME_EIGHT_BITS)
       ? FK_PRECISION_ROUGH

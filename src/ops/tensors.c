@@ -102,6 +102,13 @@ gboolean fk_tensor_check_write (const FkCall *call, const FkTraits *traits, GErr
     return fk_fail (error, FK_ERROR_ARGUMENT,
         "max= would cut through merged patches; give a multiple of %d", merge * merge);
   }
+  if (fk_call_get (call, "dither")->integer && traits->layout != FK_LAYOUT_VIDEO &&
+      (fk_call_quantises (call) || !fk_type_is_integer (choose_type (call)))) {
+    return fk_fail (error, FK_ERROR_ARGUMENT,
+        "\"dither\" is for video, or for integers without scale= and zero=; remove it, or name "
+        "such "
+        "a type, as in write:hwc,uchar");
+  }
   return !fk_call_quantises (call) || check_quantisation (call, traits, error);
 }
 

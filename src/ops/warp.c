@@ -18,6 +18,13 @@ const char *const fk_warp_filter_names[] = { "bilinear", "nearest", "bicubic", "
 static const FkFilterKind filter_kinds[] = { FK_FILTER_BILINEAR, FK_FILTER_NEAREST,
   FK_FILTER_BICUBIC, FK_FILTER_LANCZOS, FK_FILTER_BILINEAR };
 
+FkFilterKind fk_call_get_warp_filter (const FkCall *call, const FkStage *source)
+{
+  const FkArg *filter = fk_call_get (call, "filter");
+  gboolean picks = !filter->is_given && fk_picture_holds_classes (&source->picture);
+  return picks ? FK_FILTER_NEAREST : filter_kinds[filter->integer];
+}
+
 static FkStage *warp_stage (FkStage *source, const FkBorder *border, gpointer data)
 {
   FkWarp warp = *(const FkWarp *) data;
@@ -36,9 +43,7 @@ FkStage *fk_apply_warp (FkContext *context, const FkCall *call, FkStage *source,
   source = fk_geometry_drop_fields (context, fk_geometry_prepare (source));
   if (!fk_call_get_border (context, call, border, &source, &warp.border, error))
     return NULL;
-  const FkArg *filter = fk_call_get (call, "filter");
-  gboolean picks = !filter->is_given && fk_picture_holds_classes (&source->picture);
-  warp.filter = picks ? FK_FILTER_NEAREST : filter_kinds[filter->integer];
+  warp.filter = fk_call_get_warp_filter (call, source);
 
   FkStage *stage =
       fk_geometry_resample (context, source, warp.filter, &warp.border, warp_stage, &warp);

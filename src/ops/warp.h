@@ -6,6 +6,7 @@
 #include "stage/warp.h"
 
 extern const char *const fk_warp_filter_names[];
+FkFilterKind fk_call_get_warp_filter (const FkCall *call, const FkStage *source);
 
 #define FK_SAMPLING_PARAMS                                        \
   { "filter", FK_PARAM_CHOICE, .choices = fk_warp_filter_names }, \

@@ -7,6 +7,8 @@
 #include "ops/orient.h"
 #include "ops/table.h"
 #include "ops/tensors.h"
+#include "stage/channels.h"
+#include "stage/dither.h"
 
 static gboolean check_format (const FkArg *name, FkTraits *traits, GError **error)
 {
@@ -256,8 +258,11 @@ static gboolean is_only_patched (const FkContext *context, const FkCall *call)
 
 static FkStage *apply_write (FkContext *context, const FkCall *call, FkStage *stage, GError **error)
 {
+  gboolean dithers = fk_call_get (call, "dither")->integer;
+
   if (fk_call_get (call, "layout")->is_given) {
     stage = fk_geometry_drop_fields (context, stage);
+    stage = dithers ? fk_stage_dither (fk_stage_to_channels (stage)) : stage;
     describe_result (context, &stage->picture);
     context->output.is_only_patched = FALSE;
     return fk_tensor_write (context, call, stage, error);
@@ -269,7 +274,7 @@ static FkStage *apply_write (FkContext *context, const FkCall *call, FkStage *st
     return NULL;
   context->output.is_only_patched = is_only_patched (context, call);
   context->output.sink =
-      fk_sink_new_video (stage, &context->output.result.shape, context->output_buffer);
+      fk_sink_new_video (stage, &context->output.result.shape, context->output_buffer, dithers);
   return stage;
 }
 
@@ -286,7 +291,8 @@ const FkOp fk_write_ops[] = {
           COUNT ("size", NULL, FK_MAX_PATCH_SIDE), COUNT ("merge", "1", FK_MAX_MERGE),
           COUNT ("frames", "1", FK_MAX_PATCH_FRAMES),
           { "order", FK_PARAM_CHOICE, FK_PARAM_NAMED, .choices = FK_CHOICES ("chw", "hwc") },
-          COUNT ("max", NULL, FK_MAX_PATCH_GROUPS)),
+          COUNT ("max", NULL, FK_MAX_PATCH_GROUPS),
+          { "dither", FK_PARAM_BOOLEAN, FK_PARAM_NAMED, "false" }),
       check_write, apply_write, .effects = FK_EFFECT_STABLE },
   { { NULL } },
 };

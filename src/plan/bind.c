@@ -10,7 +10,7 @@ typedef struct {
   const char *folder;
   guint n_ops;
   gboolean has_batch;
-  const FkCall *latest;
+  FkCall *latest;
 } Binder;
 
 static const FkOp *find_op (const FkSyntaxOp *syntax, GError **error)
@@ -87,6 +87,8 @@ static gboolean append_call (Binder *binder, FkBranch *branch, const FkOp *op,
     else if (call->previous)
       call->last_amplifier = call->previous->last_amplifier;
     call->earlier = binder->latest;
+    if (binder->latest)
+      binder->latest->later = call;
     binder->latest = call;
     g_ptr_array_add (branch->calls, call);
   }

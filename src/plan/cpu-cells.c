@@ -24,6 +24,10 @@ static guint widen (guint pixels, const FkSink *sink, const FkIr *edge)
   /* Such a filter is rerolled, and a wider cell would only leave more columns to the edge body. */
   if (work->is_linear && work->reads > 1 && fk_ir_keeps_channels_apart (edge))
     return pixels;
+  /* Three channels need four pixels to fill whole words, which a long filter would spill. */
+  if (work->is_linear && work->reads > 1 && edge->length > FK_CPU_COSTLY_BLOCK &&
+      fmod (sink->pixel_bytes, 3) == 0)
+    return pixels;
   for (guint wider = pixels; wider <= 4 * pixels; wider *= 2)
     if ((!work->is_linear || suits_lane (wider * work->pixel_bytes)) &&
         suits_lane (wider * sink->pixel_bytes))

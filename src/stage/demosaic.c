@@ -78,9 +78,15 @@ static FkValue estimate (FkLowering *lowering, const Demosaic *self, guint which
   return sum;
 }
 
-/* @choices are by the pixel's own colour: red, green beside red, green beside blue, blue. */
-static FkValue choose (FkBuilder *b, const FkValue is_reds[2], const FkValue choices[4])
+FkValue fk_mosaic_choose (
+    FkBuilder *b, const FkPicture *mosaic, FkPoint point, const FkValue choices[FK_N_SITES])
 {
+  FkValue is_reds[2];
+
+  for (FkAxis axis = 0; axis < 2; axis++) {
+    FkValue parity = fk_ir_floor_mod (b, point.at[axis], 2);
+    is_reds[axis] = fk_ir_ieq (b, parity, fk_ir_int (b, mosaic->red[axis]));
+  }
   FkValue in_red_row = fk_ir_select (b, is_reds[FK_AXIS_X], choices[0], choices[1]);
   FkValue in_blue_row = fk_ir_select (b, is_reds[FK_AXIS_X], choices[2], choices[3]);
   return fk_ir_select (b, is_reds[FK_AXIS_Y], in_red_row, in_blue_row);
@@ -89,21 +95,17 @@ static FkValue choose (FkBuilder *b, const FkValue is_reds[2], const FkValue cho
 static FkPixel sample_demosaic (FkLowering *lowering, FkStage *stage, FkGroup group, FkPoint point)
 {
   FkBuilder *b = lowering->b;
-  FkValue own = sum_ring (lowering, stage->source, CENTRE, point), from[N_CASES], is_reds[2];
+  FkValue own = sum_ring (lowering, stage->source, CENTRE, point), from[N_CASES];
   FkPixel pixel = { 0 };
 
   for (guint which = 0; which < N_CASES; which++)
     from[which] = estimate (lowering, (const Demosaic *) stage, which, point);
-  for (FkAxis axis = 0; axis < 2; axis++) {
-    FkValue parity = fk_ir_floor_mod (b, point.at[axis], 2);
-    is_reds[axis] = fk_ir_ieq (b, parity, fk_ir_int (b, stage->picture.red[axis]));
-  }
 
   const FkValue choices[3][4] = { { own, from[IN_ROW], from[IN_COLUMN], from[AT_CORNERS] },
     { from[ON_FOUR_SIDES], own, own, from[ON_FOUR_SIDES] },
     { from[AT_CORNERS], from[IN_COLUMN], from[IN_ROW], own } };
   for (guint c = 0; c < 3; c++)
-    pixel.v[c] = choose (b, is_reds, choices[c]);
+    pixel.v[c] = fk_mosaic_choose (b, &stage->picture, point, choices[c]);
   return pixel;
 }
 

@@ -25,23 +25,24 @@
 typedef struct FkLensStep {
   const struct FkLensStep *previous;
   FkBendFunc *bend;
-  double numbers[FK_MAX_LENS_NUMBERS];
+  gsize bytes; /* This counts the numbers too. */
   double to_source[9], from_source[9];
+  double numbers[];
 } FkLensStep;
 
+/* Its lenses follow it in memory. */
 struct FkPointMap {
   FkSourceMapping mapping;
-  FkLensStep lenses[];
 };
 
-void fk_stage_note_lens (
-    FkStage *stage, FkBendFunc *bend, const double numbers[FK_MAX_LENS_NUMBERS])
+void fk_stage_note_lens (FkStage *stage, FkBendFunc *bend, const double *numbers, gsize count)
 {
   FkSourceMapping *mapping = &stage->picture.mapping;
-  FkLensStep *step = fk_graph_alloc (stage->graph, sizeof *step);
+  gsize bytes = sizeof (FkLensStep) + count * sizeof *numbers;
+  FkLensStep *step = fk_graph_alloc (stage->graph, bytes);
 
-  *step = (FkLensStep){ mapping->last_lens, bend };
-  memcpy (step->numbers, numbers, sizeof step->numbers);
+  *step = (FkLensStep){ mapping->last_lens, bend, bytes };
+  memcpy (step->numbers, numbers, count * sizeof *numbers);
   memcpy (step->to_source, mapping->to_source, sizeof step->to_source);
   if (fk_matrix_invert (step->to_source, step->from_source))
     mapping->last_lens = step;
@@ -78,16 +79,18 @@ static Vertex locate (const FkSourceMapping *mapping, double x, double y)
 
 FkPointMap *fk_picture_copy_point_map (const FkPicture *picture)
 {
-  gsize count = 0;
+  gsize bytes = sizeof (FkPointMap);
   for (const FkLensStep *lens = picture->mapping.last_lens; lens; lens = lens->previous)
-    count++;
+    bytes += lens->bytes;
 
-  FkPointMap *map = g_malloc (sizeof *map + count * sizeof *map->lenses);
+  FkPointMap *map = g_malloc (bytes);
   const FkLensStep **link = &map->mapping.last_lens;
   map->mapping = picture->mapping;
-  for (FkLensStep *copy = map->lenses; *link; link = &copy++->previous) {
-    *copy = **link;
+  for (guint8 *next = (guint8 *) (map + 1); *link;) {
+    FkLensStep *copy = memcpy (next, *link, (*link)->bytes);
     *link = copy;
+    link = &copy->previous;
+    next += copy->bytes;
   }
   return map;
 }

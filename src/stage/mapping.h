@@ -7,15 +7,12 @@
 
 #include "stage/stage.h"
 
-#define FK_MAX_LENS_NUMBERS 18
-
 /* Replaces @at, a position after a lens model, by the one before it. Here the centres of pixels lie
  * at whole numbers. */
 typedef void FkBendFunc (const double *numbers, double at[2]);
 
-/* Records that the new @stage shows its source through a lens. */
-void fk_stage_note_lens (
-    FkStage *stage, FkBendFunc *bend, const double numbers[FK_MAX_LENS_NUMBERS]);
+/* Records that the new @stage shows its source through a lens, whose @numbers are copied. */
+void fk_stage_note_lens (FkStage *stage, FkBendFunc *bend, const double *numbers, gsize count);
 
 /* Returns: one block of memory, which needs nothing of the graph */
 FkPointMap *fk_picture_copy_point_map (const FkPicture *picture);

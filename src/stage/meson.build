@@ -1,5 +1,6 @@
 fk_sources += files(
   'alpha.c',
+  'bilateral.c',
   'blocks.c',
   'border.c',
   'byte-sums.c',
@@ -9,6 +10,7 @@ fk_sources += files(
   'convolve.c',
   'deinterlace.c',
   'demosaic.c',
+  'dither.c',
   'element.c',
   'extension.c',
   'feed.c',

@@ -35,5 +35,5 @@ FkSink *fk_sink_join (const FkSink *first, const FkSink *second);
 
 /* Both sinks last as long as the stage's graph, and keep a copy of @shape. The video sink converts
  * to its format, whose colour tags must all be set. */
-FkSink *fk_sink_new_video (FkStage *stage, const FkShape *shape, guint buffer);
+FkSink *fk_sink_new_video (FkStage *stage, const FkShape *shape, guint buffer, gboolean dithers);
 FkSink *fk_sink_new_tensor (FkStage *stage, const FkShape *shape, guint buffer);

@@ -4,6 +4,7 @@
 #include "ir/integers.h"
 #include "stage/alpha.h"
 #include "stage/channels.h"
+#include "stage/dither.h"
 #include "stage/fields.h"
 #include "stage/remap.h"
 #include "stage/resample.h"
@@ -21,6 +22,7 @@ typedef struct {
 typedef struct {
   FkSink sink;
   FkShape shape;
+  gboolean dithers;
 } VideoSink;
 
 static FkFrameSlots get_slots (FkLowering *lowering, const FkShape *shape, guint buffer)
@@ -149,6 +151,8 @@ static FkValue encode (guint component, FkValue x, FkValue y, gpointer data)
       code = fk_ir_clamp (b, code, 0, coding.span);
     code = fk_ir_add (b, code, fk_ir_float (b, coding.zero));
   }
+  if (encoder->sink->dithers && component != FK_ALPHA)
+    code = fk_ir_dither (b, code, x, y);
   return fk_ir_to_unsigned (b, code, depth);
 }
 
@@ -201,7 +205,7 @@ static FkStage *convert_for (FkStage *stage, const FkShape *shape)
   return subsample (stage, format, &grid);
 }
 
-FkSink *fk_sink_new_video (FkStage *stage, const FkShape *shape, guint buffer)
+FkSink *fk_sink_new_video (FkStage *stage, const FkShape *shape, guint buffer, gboolean dithers)
 {
   VideoSink *self = fk_graph_alloc (stage->graph, sizeof *self);
 
@@ -209,6 +213,7 @@ FkSink *fk_sink_new_video (FkStage *stage, const FkShape *shape, guint buffer)
   if (fk_shape_has_one_field (shape))
     stage = fk_stage_take_single_field (stage);
   self->shape = *shape;
+  self->dithers = dithers;
   self->sink = (FkSink){ .stage = stage,
     .buffer = buffer,
     .pixel_bytes = fk_format_get_pixel_bytes (shape->format),

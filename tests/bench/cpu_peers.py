@@ -15,10 +15,12 @@ import numpy as np
 from jobs import PADDING_LEVEL, Double, encode_nv12
 from steps import (
     OPAQUE_BLACK,
+    Bilateral,
     Convert,
     Filter,
     Gamma,
     Mirror,
+    Remap,
     Resize,
     Sharpen,
     Turn,
@@ -77,6 +79,11 @@ def write_opencv(timers, step, source, result):
             camera, lens = np.float64([[f, 0, x], [0, f, y], [0, 0, 1]]), np.r_[step.k1, 0, 0, 0]
             maps = cv2.initUndistortRectifyMap(camera, lens, None, camera, result.size, cv2.CV_32F)
             return partial(cv2.remap, a, *maps, cv2.INTER_LINEAR, b)
+        case Remap():
+            maps = map(np.ascontiguousarray, np.moveaxis(step.positions, 2, 0))
+            return partial(cv2.remap, a, *maps, cv2.INTER_LINEAR, b, borderValue=OPAQUE_BLACK)
+        case Bilateral(size, sigma_colour, sigma_space):
+            return partial(cv2.bilateralFilter, a, size, sigma_colour, sigma_space, b)
         case Gamma():
             table = np.uint8(np.rint(255 * np.linspace(0, 1, 256) ** (1 / step.gamma)))
             return partial(cv2.LUT, a, table, b)

@@ -10,7 +10,17 @@ import cvcuda
 import numpy as np
 import torch
 from library import Kernel
-from steps import OPAQUE_BLACK, Convert, Filter, Mirror, Resize, Warp, assert_same_picture
+from steps import (
+    OPAQUE_BLACK,
+    Bilateral,
+    Convert,
+    Filter,
+    Mirror,
+    Remap,
+    Resize,
+    Warp,
+    assert_same_picture,
+)
 from torch.profiler import ProfilerActivity, profile
 
 ROTATED_BYTES = 256 << 20
@@ -54,6 +64,14 @@ def write_forms(step):
             kind = getattr(cvcuda.MorphologyType, op.upper())
             name, arguments = "morphology", (kind, (size, size), (-1, -1))
             options = {"border": Border.REPLICATE}
+        case Bilateral(size, sigma_colour, sigma_space):
+            name, arguments = "bilateral_filter", (size, sigma_colour, sigma_space)
+            options = {"border": Border.REFLECT101}
+        case Remap():
+            positions = cvcuda.as_tensor(torch.from_numpy(step.positions[None]).cuda(), "NHWC")
+            name = "remap"
+            arguments = positions, Interp.LINEAR, Interp.NEAREST, cvcuda.Remap.ABSOLUTE
+            options = {"border": Border.CONSTANT, "border_value": np.float32(OPAQUE_BLACK)}
         case Mirror():
             name, arguments, options = "flip", (1,), {}
         case Convert("GRAY8"):

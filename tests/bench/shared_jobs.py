@@ -4,7 +4,19 @@ SPDX-License-Identifier: LGPL-2.1-or-later
 """
 
 from jobs import FULL_HD, UHD
-from steps import Convert, Filter, Gamma, Mirror, Resize, Sharpen, Turn, Undistort, Warp
+from steps import (
+    Bilateral,
+    Convert,
+    Filter,
+    Gamma,
+    Mirror,
+    Remap,
+    Resize,
+    Sharpen,
+    Turn,
+    Undistort,
+    Warp,
+)
 from steps import SharedJob as Job
 
 HD = (1280, 720)
@@ -36,6 +48,10 @@ ON_CPU = {
     "warp-affine": Job("RGB", FULL_HD, TILT),
     "warp-perspective": Job("BGRA", FULL_HD, KEYSTONE),
     "undistort": Job("RGB", FULL_HD, Undistort()),
+    "remap": Job("RGB", FULL_HD, Remap(FULL_HD)),
+    "bilateral-5": Job("RGB", FULL_HD, Bilateral(5, 50, 50)),
+    "bilateral-9": Job("RGB", FULL_HD, Bilateral(9, 75, 75)),
+    "bilateral-15": Job("GRAY8", FULL_HD, Bilateral(15, 30, 5)),
     "gamma": Job("RGB", FULL_HD, Gamma()),
     "turn": Job("BGRA", FULL_HD, Turn()),
 }
@@ -62,6 +78,10 @@ ON_GPU = {
     "median-3": Job("RGB", UHD, Filter("median", 3)),
     "median-5": Job("RGB", UHD, Filter("median", 5)),
     "dilate-15": Job("GRAY8", UHD, Filter("dilate", 15)),
+    "remap": Job("RGB", UHD, Remap(UHD)),
+    "bilateral-5": Job("RGB", UHD, Bilateral(5, 50, 50)),
+    "bilateral-9": Job("RGB", UHD, Bilateral(9, 75, 75)),
+    "bilateral-15": Job("GRAY8", UHD, Bilateral(15, 30, 5)),
     "mirror": Job("RGB", UHD, Mirror()),
     "gray": Job("RGB", UHD, Convert("GRAY8")),
 }

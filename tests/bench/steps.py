@@ -3,8 +3,9 @@
 SPDX-License-Identifier: LGPL-2.1-or-later
 """
 
+import tempfile
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cache, cached_property, reduce
 
 import numpy as np
 from jobs import WrongOutputError, paint, weigh
@@ -75,6 +76,10 @@ class Step:
     def make_result(self, source):
         return Frame(source.format, *source.size)
 
+    def locate_files(self, chain):
+        """Makes the files that `text` names, and returns the chain with their paths."""
+        return chain
+
 
 @dataclass
 class Convert(Step):
@@ -133,6 +138,47 @@ class Undistort(Step):
     text = "undistort:{0},{0},{1},{2},{3}".format(focal_length, *centre, k1)
 
 
+@dataclass
+class Bilateral(Step):
+    size: int
+    sigma_colour: float
+    sigma_space: float
+
+    @property
+    def text(self):
+        return f"bilateral:{self.size},{self.sigma_colour},{self.sigma_space}"
+
+
+@dataclass
+class Remap(Step):
+    """Bends the picture as a lens does, and ripples it."""
+
+    size: tuple[int, int]
+
+    @cached_property
+    def positions(self):
+        centre = (np.array(self.size) - 1) / 2
+        offsets = np.dstack(np.meshgrid(*map(np.arange, self.size))) - centre
+        squares = (offsets**2).sum(2, keepdims=True) / self.size[0] ** 2
+        return np.float32(
+            centre + offsets * (1 - 0.3 * squares) + 5 * np.sin(offsets[..., ::-1] / 50)
+        )
+
+    @cached_property
+    def file(self):
+        file = tempfile.NamedTemporaryFile(suffix=".npy")  # noqa: SIM115 - It lasts as long as the step.
+        np.save(file, self.positions)
+        file.flush()
+        return file
+
+    @property
+    def text(self):
+        return "remap:'map.npy'"
+
+    def locate_files(self, chain):
+        return chain.replace("map.npy", self.file.name)
+
+
 class Gamma(Step):
     gamma = 1.4
     text = f"gamma:{gamma}"
@@ -154,7 +200,7 @@ class SharedJob:
         self.source_format, self.size, self.steps = source_format, size, steps
 
     def __str__(self):
-        return "{}:{}x{} {}".format(self.source_format, *self.size, self.chain)
+        return "{}:{}x{} {}".format(self.source_format, *self.size, self.text)
 
     def make_frames(self):
         """Returns the input, and an empty frame after each step."""
@@ -165,6 +211,10 @@ class SharedJob:
 
     @property
     def chain(self):
+        return reduce(lambda chain, step: step.locate_files(chain), self.steps, self.text)
+
+    @property
+    def text(self):
         """Peers repeat chroma where they convert YUV to RGB, so we are told to do the same."""
         source = result = Frame(self.source_format, *self.size)
         for step in self.steps:

@@ -59,6 +59,7 @@ static void test_boxes_hold_what_the_pixels_show (void)
   static const char *const chains[] = {
     "resize:70x100|flip:h|crop:5,9,60,80",
     "rotate:3",
+    "flip:v|remap:'pipelines/data/swirl.npy'",
     "warp:(1,0.1,-8, -0.05,0.9,4, 0.002,0.001,1)",
     "warp:(1,0,0, 0,1,0, -0.014,0,1)|pad:20,20,0,0", /* The horizon crosses the input. */
     "undistort:100,100,60,45,-0.3,0.1,0.01,-0.02",
@@ -97,6 +98,9 @@ static void test_points_pass_through_lenses (void)
     g_assert_true (fk_point_map_apply (map, &x, &y));
     g_assert_cmpfloat_with_epsilon (x, tensor_get (output, 0, i, i + 7), 1e-3);
     g_assert_cmpfloat_with_epsilon (y, tensor_get (output, 1, i, i + 7), 1e-3);
+    g_assert_true (fk_point_map_apply_inverse (map, &x, &y));
+    g_assert_cmpfloat_with_epsilon (x, i + 0.5, 1e-3);
+    g_assert_cmpfloat_with_epsilon (y, i + 7.5, 1e-3);
   }
 }
 

@@ -67,6 +67,7 @@ void add_history_tests (void);
 void add_item_tests (void);
 void add_large_tests (void);
 void add_library_tests (void);
+void add_level_tests (void);
 void add_live_tests (void);
 void add_many_tests (void);
 void add_meaning_tests (void);

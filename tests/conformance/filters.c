@@ -38,6 +38,8 @@ static void test_neighbourhood_borders (FkDevice *device, gconstpointer data)
   }
 
 static const Case warps[] = {
+  WARP ("remap:'pipelines/data/swirl.npy',bicubic,fill=(9,80,200)|write:chw", "Y444 mild 150x110",
+      NULL),
   WARP ("warp:(1,0,0.5, 0,1,0)|write:chw", "RGB 37x11", NULL),
   WARP ("warp:((2,0,-3),(0,-1,10)),inverse=true,nearest", "RGB 37x11", NULL),
   WARP ("warp:(1.1,0.1,-2, 0.05,0.9,1, 0.004,-0.003,1)|write:chw", "RGB 37x21", NULL),
@@ -70,6 +72,7 @@ static const Case warps[] = {
 /* As for a resize, an even slope shows where the chroma ends up. OpenCV's bicubic bends it a
  * little. */
 static const Case warped_chroma[] = {
+  { "remap:'pipelines/data/swirl.npy'", "P016_LE 160x120 smooth mpeg2", "P016_LE", 0.15, 8 },
   { "rotate:12", "P016_LE 48x40 smooth mpeg2", "Y444_16LE", 0.1, 10 },
   { "rotate:-170,bicubic", "P016_LE 48x40 smooth cosited", "P016_LE", 0.3, 10 },
   { "warp:(1.3,0.1,-7, 0,1.2,-3)", "P016_LE 48x40 smooth jpeg", "Y216_LE mpeg2", 0.1, 6 },
@@ -78,6 +81,10 @@ static const Case warped_chroma[] = {
 };
 
 static const Case neighbourhoods[] = {
+  { "bilateral:5,90,2|write:chw", "NV12 38x22", .tolerance = 0.002 },
+  { "bilateral:0,120,4,border=wrap", "GRAY8 37x21", .tolerance = 0.02 },
+  { "bilateral:4,300,9,border=constant,fill=50", "BGRA interlaced 21x14", .tolerance = 0.02 },
+  { "bilateral:3,0,0", "RGB 9x5" },
   CASE ("blur:1|blur:3|blur:7|write:chw", "GRAY8 37x11", NULL),
   CASE ("blur:9x11|write:chw", "GRAY8 37x11", NULL),
   CASE ("blur:3,0.01|blur:5,1e9|write:chw", "GRAY8 37x11", NULL),

@@ -17,6 +17,7 @@ int main (int argc, char **argv)
   add_expression_tests ();
   add_large_tests ();
   add_library_tests ();
+  add_level_tests ();
   add_live_tests ();
   add_item_tests ();
   add_redact_tests ();

@@ -38,6 +38,7 @@ conformance = executable(
   'items.c',
   'large.c',
   'libraries.c',
+  'levels.c',
   'live.c',
   'main.c',
   'many.c',
@@ -60,7 +61,7 @@ conformance = executable(
 # In parts that can run side by side, since a GPU's kernels take long to compile.
 parts = 'colours geometry large queries random reading schedules values writing'
 parts += ' expressions live neighbourhoods planes planner warps windows'
-parts += ' canvases cutouts history items many mixes redact taps tensors tiles'
+parts += ' canvases cutouts history items levels many mixes redact taps tensors tiles'
 parts += ' boxes claims libraries meanings orientations'
 foreach part : parts.split()
   test(

@@ -1,4 +1,4 @@
-"""Resizing without antialiasing, against OpenCV.
+"""Resizing without antialiasing, maps and the bilateral filter, against OpenCV.
 
 SPDX-License-Identifier: LGPL-2.1-or-later
 """
@@ -61,3 +61,33 @@ def test_sixteen_bits_keep_their_precision(backend, rng):
         theirs = opencv_resize(picture.astype(np.float32), after) / 257
         ours = run(ops, backend, pack_rows(picture), caps)
         check("OpenCV bilinear from 16 bits", ours, theirs, FLOAT_TOLERANCE, (caps, ops))
+
+
+@pytest.mark.parametrize(
+    ("size", "sigma_colour", "sigma_space"), [(3, 8, 1), (6, 200, 2), (9, 75, 75), (-1, 40, 5)]
+)
+def test_bilateral(backend, rng, size, sigma_colour, sigma_space):
+    for channels in (1, 3):
+        picture = noise(rng, (53, 31), channels) // 3 + np.uint8(np.arange(53) // 20 * 80)[:, None]
+        ops = f"bilateral:{size},{sigma_colour},{sigma_space}"
+        theirs = cv2.bilateralFilter(picture, size, sigma_colour, sigma_space)
+        check("OpenCV bilateral", run(ops, backend, picture, dtype="uint8"), theirs, 1, ops)
+
+
+@pytest.mark.parametrize(
+    ("options", "interpolation", "border", "stack"),
+    [
+        ("", cv2.INTER_LINEAR, cv2.BORDER_CONSTANT, np.dstack),
+        (",nearest,border=wrap", cv2.INTER_NEAREST, cv2.BORDER_WRAP, np.stack),
+        (",bicubic,border=reflect", cv2.INTER_CUBIC, cv2.BORDER_REFLECT, np.dstack),
+    ],
+)
+def test_remap(backend, rng, tmp_path, options, interpolation, border, stack):
+    picture = noise(rng, (40, 30))
+    for height, width in ((21, 37), (9, 3)):
+        # Older versions of OpenCV round positions to such steps.
+        maps = list(np.float32(rng.integers(-8 * 32, 45 * 32, (2, height, width)) / 32))
+        np.save(tmp_path / "map.npy", stack(maps))
+        ours = run(f"remap:'{tmp_path}/map.npy'{options}", backend, picture, dtype="uint8")
+        theirs = cv2.remap(picture, *maps, interpolation, borderMode=border)
+        check("OpenCV remap", ours, theirs, BYTE_TOLERANCE, (options, width))

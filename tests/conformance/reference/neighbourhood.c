@@ -265,7 +265,56 @@ void picture_deinterlace (Picture *picture, const Op *op)
   picture->is_interlaced = FALSE;
 }
 
+static double gauss (double distance, double sigma)
+{
+  return distance == 0 ? 1 : exp (-distance * distance / (2 * sigma * sigma));
+}
+
+/* The neighbours lie in a disc, and the distance between colours is the sum over the channels. */
+static void apply_bilateral (Picture *picture, const Op *op)
+{
+  const char *border = op_get_border (op, "reflect101");
+  double by_colour = op_get_number (op, 1, "sigma_colour", NAN), fill[MAX_NUMBERS];
+  double by_space = op_get_number (op, 2, "sigma_space", NAN);
+  gint size = (gint) op_get_number (op, 0, "size", NAN);
+  gint radius = MAX (size > 0 ? size / 2 : (gint) nearbyint (1.5 * by_space), 1),
+       side = 2 * radius + 1;
+
+  picture_to_channels (picture);
+  picture_get_fill (picture, op, 0, fill);
+  guint n_fields = count_fields (picture, picture->planes), width = picture->size[0];
+  guint n_channels = MIN (picture->n_channels, 4);
+  for (guint field = 0; field < n_fields; field++) {
+    Plane old[4] = { 0 };
+    for (guint c = 0; c < n_channels; c++)
+      old[c] = take_rows (&picture->planes[c], field, n_fields);
+    for (guint i = 0; i < plane_count (old); i++) {
+      double sums[4] = { 0 }, samples[4], total = 0;
+      for (gint k = 0; k < side * side; k++) {
+        gint dx = k % side - radius, dy = k / side - radius;
+        double distance = 0;
+        for (guint c = 0; c < n_channels; c++) {
+          samples[c] = plane_get (
+              &old[c], (gint) (i % width) + dx, (gint) (i / width) + dy, border, fill[c]);
+          distance += fabs (samples[c] - old[c].samples[i]);
+        }
+        double weight = dx * dx + dy * dy > radius * radius
+            ? 0
+            : gauss (distance, by_colour) * gauss (hypot (dx, dy), by_space);
+        for (guint c = 0; c < n_channels; c++)
+          sums[c] += weight * samples[c];
+        total += weight;
+      }
+      for (guint c = 0; c < n_channels; c++)
+        *plane_at (&picture->planes[c], i % width, i / width * n_fields + field) = sums[c] / total;
+    }
+    for (guint c = 0; c < n_channels; c++)
+      g_free (old[c].samples);
+  }
+}
+
 const ReferenceOp reference_neighbourhood_ops[] = {
+  { "bilateral", apply_bilateral },
   { "blur", apply_blur },
   { "box", apply_box },
   { "conv", apply_conv },

@@ -2,6 +2,8 @@
  * SPDX-License-Identifier: LGPL-2.1-or-later */
 #include <string.h>
 
+#include "chain/print.h"
+#include "file/image.h"
 #include "ops.h"
 
 /* Turns a result pixel's centre into its place in the source. */
@@ -35,15 +37,19 @@ double plane_interpolate (
   return sum / total;
 }
 
-/* Chroma goes to full size first, so for subsampled YUV this is right only where it is smooth. */
-static void remap (Picture *picture, const Op *op, Locate *locate, const double *numbers)
+/* Chroma goes to full size first, so for subsampled YUV this is right only where it is smooth. A
+ * @map of (H, W, 2) stands in for the function. */
+static void remap (
+    Picture *picture, const Op *op, Locate *locate, const double *numbers, const FkImage *map)
 {
   Taps taps = op_has_word (op, "nearest") ? TAPS_NEAREST
       : op_has_word (op, "bicubic")       ? TAPS_BICUBIC
       : op_has_word (op, "lanczos")       ? TAPS_LANCZOS
                                           : TAPS_BILINEAR;
   const char *border = op_get_border (op, "constant");
-  double size[MAX_NUMBERS] = { picture->size[0], picture->size[1] }, fill[MAX_NUMBERS];
+  double size[MAX_NUMBERS] = { map ? map->width : picture->size[0],
+    map ? map->height : picture->size[1] },
+         fill[MAX_NUMBERS];
 
   if (picture->mosaic)
     picture_set_channels (picture, 3);
@@ -65,7 +71,10 @@ static void remap (Picture *picture, const Op *op, Locate *locate, const double 
       for (guint x = 0; x < picture->size[0]; x++) {
         double at[2] = { x, y };
 
-        locate (numbers, at);
+        for (guint axis = 0; map && axis < 2; axis++)
+          at[axis] = fk_image_get_sample (map, 2 * ((gsize) y * map->width + x) + axis);
+        if (!map)
+          locate (numbers, at);
         for (guint axis = 0; taps == TAPS_NEAREST && axis < 2; axis++)
           at[axis] += picture->nudge / 10;
         *plane_at (plane, x, y) = plane_interpolate (&old, at, taps, border, fill[c]);
@@ -99,7 +108,7 @@ static void append_move (Picture *picture, const double m[9])
 
 static void warp_from (Picture *picture, const Op *op, const double m[9])
 {
-  remap (picture, op, project, m);
+  remap (picture, op, project, m, NULL);
   append_move (picture, (const double[]){ 1, 0, 0.5, 0, 1, 0.5, 0, 0, 1 });
   append_move (picture, m);
   append_move (picture, (const double[]){ 1, 0, -0.5, 0, 1, -0.5, 0, 0, 1 });
@@ -170,11 +179,22 @@ static void apply_lens (Picture *picture, const Op *op)
 
   for (guint i = 0; i < G_N_ELEMENTS (numbers); i++)
     numbers[i] = op_get_number (op, i, keys[is_fisheye][i], 0);
-  remap (picture, op, is_fisheye ? locate_fisheye : locate_pinhole, numbers);
+  remap (picture, op, is_fisheye ? locate_fisheye : locate_pinhole, numbers, NULL);
+  picture->is_bent = TRUE;
+}
+
+static void apply_map (Picture *picture, const Op *op)
+{
+  g_autofree char *path = fk_text_unquote (op->args[0].text);
+  g_autoptr (FkFile) file = fk_file_open (path, NULL);
+  g_autoptr (FkImage) map = fk_image_read (file, G_MAXSIZE, NULL);
+
+  remap (picture, op, NULL, NULL, map);
   picture->is_bent = TRUE;
 }
 
 const ReferenceOp reference_warp_ops[] = {
+  { "remap", apply_map },
   { "warp", apply_warp },
   { "undistort", apply_lens },
   { "fisheye", apply_lens },
