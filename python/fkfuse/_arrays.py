@@ -156,6 +156,11 @@ class Torch(Kind):
         return int(array.get_device()) if array.is_cuda else HOST
 
     def get_stream(self, gpu: int) -> int:
+        if self._torch.cuda.is_current_stream_capturing():
+            raise Error(
+                "a CUDA graph cannot capture a Chain, whose kernels change with its pictures; "
+                "call it before each replay, with the graph's input as out="
+            )
         if self._get_raw_stream:
             return int(self._get_raw_stream(gpu))
         return int(self._torch.cuda.current_stream(gpu).cuda_stream)

@@ -64,6 +64,7 @@ class Runner(dict[tuple[Any, ...], object]):
 
     def __init__(self, variants: _Variants, device: _devices.Device) -> None:
         self.device = device
+        self.forks = _devices.forks
         self._variants = variants
         self._programs: dict[object, object] = {}
 
@@ -178,7 +179,7 @@ class Chain:
         return Runner(self._variants, device)
 
     def _give_back(self, gpu: int, runner: Runner) -> None:
-        self._idle[gpu, _devices.forks].append(runner)
+        self._idle[gpu, runner.forks].append(runner)
 
     def _read_values(self, values: dict[str, Any]) -> dict[str, tuple[float, ...]]:
         for name in values:

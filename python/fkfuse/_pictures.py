@@ -86,14 +86,19 @@ def _is_pillows(picture: Any) -> bool:
 
 def _get_pixels(image: Any, raw_mode: str) -> Any:
     """Returns a handle of the image's own memory where Pillow shows it, and else of a copy."""
+    pillow = sys.modules["PIL.Image"]
     # Pillow cannot export memory that is another object's, which makes an image read-only.
-    is_own = not image.readonly and sys.modules["PIL.Image"].core.get_alignment() == 1
+    is_own = not image.readonly and pillow.core.get_alignment() == 1
     if is_own and hasattr(image, "__arrow_c_array__"):
         try:
             return image.__arrow_c_array__()[1]
         except ValueError:  # A large image lies in several blocks.
             pass
-    return np.frombuffer(image.tobytes("raw", raw_mode), np.uint8)
+    # This copies once, where tobytes() does so twice.
+    pixels = np.empty(image.width * image.height * len(raw_mode), np.uint8)
+    view = pillow.frombuffer(raw_mode, image.size, pixels, "raw", raw_mode, 0, 1)
+    view.im.paste(image.im, (0, 0, *image.size))
+    return pixels
 
 
 def _export_image(image: Any, obeys_exif: bool) -> Any:

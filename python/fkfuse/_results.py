@@ -45,6 +45,8 @@ def _squeeze(shape: Shape) -> list[int]:
 
 
 def _check_out(out: Any, shape: Shape, dtype: str) -> None:
+    if type(out).__module__.startswith("jax"):
+        raise Error("JAX's arrays never change; leave out out=")
     given = tuple(out.shape), get_kind(out, "out=").get_dtype(out)
     if given != (shape, dtype) and (_squeeze(given[0]), given[1]) != (_squeeze(shape), dtype):
         raise Error(
@@ -110,6 +112,7 @@ class Output:
         if traits.has_rois or traits.has_history:
             return self._allocate_open(entries[0])
 
+        is_single &= len(entries) == 1  # Not every array tells its shape.
         has_list = isinstance(out, (list, tuple))
         joined = _join_entries(entries) if not has_list and (stacks or out is not None) else None
         if traits.is_picture and (is_single or not joined):

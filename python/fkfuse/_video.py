@@ -66,6 +66,7 @@ class _Batcher:
         self._kind = NUMPY if like is None else get_kind(like, "the device's array")
         self._has_history = any(x.has_history for x in chain._variants.traits)
         self._runner: Runner | None = None
+        self._gpu = HOST
         self._number = 0
         self._caps: object = None
         self._shapes: list[tuple[tuple[int, ...], str]] = []
@@ -82,7 +83,13 @@ class _Batcher:
         on_host = self._kind.find_gpu(self._like) == HOST
         downloads = on_host and first.gpu != HOST
         self._model = _Download(first.gpu, self._kind) if downloads else self._kind, self._like
-        return self._chain._borrow(Queue(*self._model).gpu)
+        self._gpu = Queue(*self._model).gpu
+        return self._chain._borrow(self._gpu)
+
+    def close(self) -> None:
+        self._wait()
+        if self._runner is not None:
+            self._chain._give_back(self._gpu, self._runner)
 
     def _find_shapes(self, frame: Decoded) -> list[tuple[tuple[int, ...], str]]:
         if frame.caps is self._caps or self._has_history:
@@ -137,14 +144,14 @@ class _Batcher:
         if len(self._times) == self._size:
             yield from self.flush()
 
-    def wait(self) -> None:
+    def _wait(self) -> None:
         """The decoder must not get its frames back while the GPU still reads them."""
         if self._in_use and self._runner is not None:
             self._runner.device.wait(Queue(*self._model).stream)
         self._in_use = []
 
     def flush(self) -> Iterator[Batch]:
-        self.wait()
+        self._wait()
         if not self._times:
             return
         if self._has_history:
@@ -243,7 +250,7 @@ def video(
             frames = pick_frames(decoder, round(start * SECOND), end_ns, fps)
             yield from _make_batches(frames, batcher)
         finally:
-            batcher.wait()
+            batcher.close()
             decoder.close()
 
     _gstreamer.load()

@@ -169,3 +169,10 @@ def test_a_data_loaders_workers_run_the_chain(rng, torch, method):
     )
     (batch,) = loader
     assert_array_equal(batch.permute(0, 2, 3, 1), [x[:8, :8] for x in photos.pictures])
+
+
+@pytest.mark.filterwarnings("ignore:The CUDA Graph is empty")
+def test_cuda_graphs_are_refused(torch, cuda):
+    chain, picture = Chain("invert"), torch.zeros(3, 6, 7, dtype=torch.uint8, device=cuda)
+    with torch.cuda.graph(torch.cuda.CUDAGraph()), pytest.raises(fkfuse.Error, match="replay"):
+        chain(picture)
