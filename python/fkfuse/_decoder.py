@@ -1,25 +1,31 @@
-"""A pipeline that decodes the video of one URI.
+"""Decodes the video of one URI.
 
 SPDX-License-Identifier: LGPL-2.1-or-later
 """
 
 from __future__ import annotations
 
-import os
-import weakref
-from ctypes import POINTER, byref, c_char_p, c_void_p, cast
+import contextlib
+from ctypes import byref, c_char_p, c_void_p
 from typing import Any
 
 from . import _core, _gstreamer
 from ._arrays import HOST
 from ._core import Error
 from ._decoded import Caps, Decoded
-from ._gstreamer import NO_TIME, PACKAGES, SECOND, GError
+from ._gstreamer import NO_TIME, PACKAGES
+from ._pipeline import Pipeline
 
-# An error does not end a pull, and neither does Ctrl-C.
-_PULL_NS = SECOND // 20
 _QUEUED_FRAMES = 8
 _ELEMENTS = "uridecodebin", "videoconvert", "appsink"
+_CODECS = "h264", "h265", "h266", "vp8", "vp9", "av1", "prores"
+_PACKETS = ";".join(
+    ["image/jpeg", "video/mpeg,systemstream=false", *map("video/x-{}".format, _CODECS)]
+)
+_DEMUXER = (
+    f'uridecodebin name=in caps="{_PACKETS}" expose-all-streams=false '
+    "! appsink name=out sync=false enable-last-sample=false max-buffers=1"
+)
 
 
 def _answer_query(pad: int, info: Any, data: int) -> int:
@@ -46,13 +52,6 @@ def _describe_pipeline(takes_cuda: bool, is_software: bool) -> str:
     )
 
 
-def _release(gst: Any, process: int, objects: list[int]) -> None:
-    if process == os.getpid():
-        gst.element_set_state(objects[0], _gstreamer.STATE_NULL)
-        for address in objects:
-            gst.object_unref(address)
-
-
 class Decoder:
     """With a `gpu` and its `cuda_context`, NVIDIA's decoders leave their frames there.
 
@@ -63,55 +62,36 @@ class Decoder:
         self, uri: str, name: str, *, gpu: int, cuda_context: int, is_software: bool
     ) -> None:
         self._gst = gst = _gstreamer.load()
-        self._name, self._gpu = name, gpu
+        self._uri, self._gpu = uri, gpu
         self._caps: Caps | None = None
         self._context = self._next_ns = 0
         self._first_ns: int | None = None  # The stream's time at its first frame.
         self._orientation: str | None = None
+        self._demuxer: Pipeline | None = None
         for element in _ELEMENTS:
             if not _gstreamer.has_element(element):
                 raise Error(f"fkfuse.video() needs GStreamer's {element}; {PACKAGES}")
 
-        text = _describe_pipeline(gpu != HOST, is_software).encode()
-        self._pipeline = gst.object_ref_sink(gst.parse_launch(text, None))
-        source, self._sink = (gst.bin_get_by_name(self._pipeline, x) for x in (b"in", b"out"))
-        self._pad = gst.element_get_static_pad(self._sink, b"sink")
-        self._bus = gst.element_get_bus(self._pipeline)
-        objects = [self._pipeline, source, self._sink, self._pad, self._bus]
-        # This also runs at exit, before a probe could call into an interpreter that is gone.
-        self.close = weakref.finalize(self, _release, gst, os.getpid(), objects)
-
+        self._pipeline = pipeline = Pipeline(
+            _describe_pipeline(gpu != HOST, is_software), uri, name
+        )
         if gpu != HOST and (cuda := _gstreamer.load_cuda()):
             self._context = cuda.cuda_context_new_wrapped(cuda_context, gpu)
-            objects.append(self._context)
+            pipeline.owned.append(self._context)
             shared = cuda.context_new_cuda_context(self._context)
-            gst.element_set_context(self._pipeline, shared)
+            gst.element_set_context(pipeline.element, shared)
             gst.mini_object_unref(shared)
-        gst.util_set_object_arg(source, b"uri", uri.encode())
-        gst.pad_add_probe(self._pad, _gstreamer.PROBE_DOWNSTREAM_QUERIES, _PROBE, None, None)
-        gst.element_set_state(self._pipeline, _gstreamer.STATE_PLAYING)
+        gst.pad_add_probe(pipeline.pad, _gstreamer.PROBE_DOWNSTREAM_QUERIES, _PROBE, None, None)
+        pipeline.play()
 
-    def _check_bus(self) -> None:
-        gst = self._gst
-        message = gst.bus_pop_filtered(self._bus, _gstreamer.MESSAGE_ERROR)
-        if not message:
-            return
-        error, details = POINTER(GError)(), c_void_p()
-        gst.message_parse_error(message, byref(error), byref(details))
-        cause = error.contents.message.decode(errors="replace").rstrip(".")
-        more = (cast(details, c_char_p).value or b"").decode(errors="replace").partition("\n")[2]
-        gst.g_error_free(error)
-        gst.g_free(details)
-        gst.mini_object_unref(message)
-        more = f" ({' '.join(more.split())})" if more else ""
-        raise Error(
-            f"cannot read a video from {self._name}: {cause}{more}; check that it is whole and "
-            f"has video, and that GStreamer has its decoder ({PACKAGES})"
-        )
+    def close(self) -> None:
+        self._pipeline.close()
+        if self._demuxer:
+            self._demuxer.close()
 
     def _read_orientation(self) -> None:
         gst, index = self._gst, 0
-        while event := gst.pad_get_sticky_event(self._pad, _gstreamer.EVENT_TAG, index):
+        while event := gst.pad_get_sticky_event(self._pipeline.pad, _gstreamer.EVENT_TAG, index):
             tags, name = c_void_p(), c_char_p()
             gst.event_parse_tag(event, byref(tags))
             if gst.tag_list_peek_string_index(tags, b"image-orientation", 0, byref(name)):
@@ -130,33 +110,34 @@ class Decoder:
         if self._context:
             frame.locate(self._context, self._gpu)
 
-        buffer = gst.sample_get_buffer(sample).contents
-        segment = gst.sample_get_segment(sample)
-        time_ns = gst.segment_to_stream_time(segment, _gstreamer.FORMAT_TIME, buffer.pts)
-        if self._first_ns is None and time_ns != NO_TIME:
+        time_ns, duration = (
+            self._pipeline.get_time(sample),
+            gst.sample_get_buffer(sample)[0].duration,
+        )
+        if self._first_ns is None and time_ns is not None:
             self._first_ns = time_ns - self._next_ns
-        frame.time_ns = self._next_ns if time_ns == NO_TIME else time_ns - (self._first_ns or 0)
-        length_ns = frame.caps.period_ns if buffer.duration == NO_TIME else buffer.duration
+        frame.time_ns = self._next_ns if time_ns is None else time_ns - (self._first_ns or 0)
+        length_ns = frame.caps.period_ns if duration == NO_TIME else duration
         self._next_ns = frame.end_ns = frame.time_ns + length_ns
         return frame
 
     def pull(self) -> Decoded | None:
-        """Returns the next frame, or None at the end. An error comes after the frames before it."""
-        gst = self._gst
-        while not (sample := gst.app_sink_try_pull_sample(self._sink, _PULL_NS)):
-            self._check_bus()
-            if gst.app_sink_is_eos(self._sink):
-                return None
-        try:
-            return self._wrap(sample)
-        finally:
-            gst.mini_object_unref(sample)
+        """Returns the next frame, or None at the end."""
+        return self._pipeline.pull(self._wrap)
 
     def seek(self, time_ns: int) -> bool:
-        """Goes to the key frame before a time, if the source can. Call it after the first pull."""
-        flags = _gstreamer.SEEK_FLUSH | _gstreamer.SEEK_ACCURATE
-        flags |= _gstreamer.SEEK_KEY_UNIT | _gstreamer.SEEK_SNAP_BEFORE
-        time_ns += self._first_ns or 0
-        return bool(
-            self._gst.element_seek_simple(self._pipeline, _gstreamer.FORMAT_TIME, flags, time_ns)
-        )
+        return self._pipeline.seek(time_ns + (self._first_ns or 0))
+
+    def find_key_frame(self, time_ns: int) -> int | None:
+        """Returns where a seek would land, if a second pipeline that decodes nothing can tell."""
+        if not self._uri.startswith("file:"):
+            return None
+        first_ns, key_ns = self._first_ns or 0, None
+        with contextlib.suppress(Error):
+            if self._demuxer is None:
+                self._demuxer = Pipeline(_DEMUXER, self._uri, self._uri)
+                self._demuxer.play()
+                self._demuxer.pull(bool)
+            if self._demuxer.seek(time_ns + first_ns):
+                key_ns = self._demuxer.pull(self._demuxer.get_time)
+        return None if key_ns is None else key_ns - first_ns

@@ -5,6 +5,8 @@ SPDX-License-Identifier: LGPL-2.1-or-later
 
 from __future__ import annotations
 
+import itertools
+import math
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
@@ -17,6 +19,8 @@ if TYPE_CHECKING:
 # Matroska rounds its timestamps to milliseconds.
 _TOLERANCE_NS = SECOND // 1000
 # A seek throws away the frames that the decoder has worked on ahead, so it must skip more.
+_LEAST_SKIPPED_FRAMES = 8
+# The least gain that is worth trying for, where the key frames are not known.
 _LEAST_GAIN_NS = SECOND // 2
 
 
@@ -25,7 +29,9 @@ class _Cursor:
 
     def __init__(self, decoder: Decoder) -> None:
         self._decoder = decoder
-        self._least_jump_ns = 2 * _LEAST_GAIN_NS
+        self._least_jump_ns: float = 2 * _LEAST_GAIN_NS
+        self._knows_keys = True
+        self._jump: tuple[int, int | None] | None = None  # From where, and to which key frame.
         self._failure: Exception | None = None
         self.frame: Decoded | None = None
         self._next = decoder.pull()
@@ -48,30 +54,50 @@ class _Cursor:
         last_end_ns = max(self.frame.end_ns, self.frame.time_ns + 2 * _TOLERANCE_NS)
         return (self._next.time_ns if self._next else last_end_ns) <= time_ns + _TOLERANCE_NS
 
-    def _jump(self, time_ns: int) -> bool:
+    def head_for(self, time_ns: int) -> None:
+        """Starts a seek if that saves work, and does not wait for its frames."""
+        if (coming := self._next) is None:
+            return
+        gap_ns, key_ns = time_ns - coming.time_ns, None
+        least_gain_ns = _LEAST_SKIPPED_FRAMES * max(coming.end_ns - coming.time_ns, _TOLERANCE_NS)
+        if self._knows_keys and gap_ns >= least_gain_ns:
+            key_ns = self._decoder.find_key_frame(time_ns + _TOLERANCE_NS)
+            self._knows_keys = key_ns is not None
+
+        if key_ns is not None:
+            gains = key_ns - coming.time_ns >= least_gain_ns
+        else:
+            gains = not self._knows_keys and gap_ns >= self._least_jump_ns
+        if gains and self._decoder.seek(time_ns + _TOLERANCE_NS):
+            self._jump = coming.time_ns, key_ns
+        elif gains:
+            self._knows_keys, self._least_jump_ns = False, math.inf
+
+    def _land(self, time_ns: int) -> None:
         """Tries ever earlier targets, until the frame for the time comes with its own timestamp.
 
         A container without an index may land too late. It also snaps to no key frame, and the
         decoder then cuts the timestamp of the first frame to the target.
         """
-        early_ns = 0
-        while self._decoder.seek(target_ns := max(time_ns + _TOLERANCE_NS - early_ns, 0)):
+        target_ns, early_ns = time_ns + _TOLERANCE_NS, SECOND
+        while True:
             first = self._next = self._decoder.pull()
             if target_ns == 0 or (first and (first.time_ns < target_ns or first.end_ns <= time_ns)):
-                self.advance()
-                return True
-            early_ns = max(4 * early_ns, SECOND)
-        return False
+                break
+            target_ns, early_ns = max(time_ns - early_ns, 0), 4 * early_ns
+            if not self._decoder.seek(target_ns):
+                break
+        self.advance()
 
     def go_to(self, time_ns: int) -> None:
-        """Moves on to the frame that is shown at a time, if there is one."""
-        before_ns = self._next.time_ns if self._next else time_ns
-        if time_ns - before_ns >= self._least_jump_ns:
-            has_gained = self._jump(time_ns) and (
-                self.frame is None or self.frame.time_ns - before_ns >= _LEAST_GAIN_NS
-            )
-            if not has_gained:  # The key frames lie too far apart for such a step.
-                self._least_jump_ns = 2 * (time_ns - before_ns)
+        """Moves on to the frame that is shown at the time of the last `head_for()`, if any is."""
+        if self._jump:
+            (from_ns, key_ns), self._jump = self._jump, None
+            self._land(time_ns)
+            landed_ns = self.frame.time_ns if self.frame else time_ns
+            self._knows_keys &= landed_ns == key_ns
+            if not self._knows_keys and landed_ns - from_ns < _LEAST_GAIN_NS:
+                self._least_jump_ns = 2 * (time_ns - from_ns)
         while self.ends_by(time_ns):
             self.advance()
 
@@ -81,6 +107,7 @@ def pick_frames(
 ) -> Iterator[Decoded]:
     """Yields every frame that is shown in the range, or the one at each step of `fps`."""
     cursor = _Cursor(decoder)
+    cursor.head_for(start_ns)
     cursor.go_to(start_ns)
     if fps is None:
         while cursor.frame and cursor.frame.time_ns + _TOLERANCE_NS < end_ns:
@@ -88,10 +115,13 @@ def pick_frames(
             cursor.advance()
         return
 
-    step = 0
-    while (time_ns := start_ns + round(step * SECOND / fps)) < end_ns:
-        cursor.go_to(time_ns)
-        if cursor.frame is None:
+    for step in itertools.count(1):
+        frame, time_ns = cursor.frame, start_ns + round(step * SECOND / fps)
+        if frame is None:
             return
-        yield cursor.frame
-        step += 1
+        if time_ns < end_ns:
+            cursor.head_for(time_ns)  # The decoder gets there while the caller works.
+        yield frame
+        if time_ns >= end_ns:
+            return
+        cursor.go_to(time_ns)

@@ -32,6 +32,7 @@ python_files = [
   '_meta.py',
   '_native.py',
   '_pictures.py',
+  '_pipeline.py',
   '_results.py',
   '_sampling.py',
   '_tensor.py',

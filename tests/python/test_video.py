@@ -73,6 +73,7 @@ def test_every_frame_comes_once_in_batches(numbered):
         ("a.mp4", f"{H264} -g 10"),
         ("one-key-frame.mp4", f"{H264} -g 1000"),
         ("with-sound.mkv", f"-f lavfi -i sine=d=12:r=8000 -c:a flac {H264} -g 7"),
+        ("open-gop.mp4", f"{H264} -g 12 -x264-params open-gop=1"),
         ("a.avi", "-c:v mjpeg"),
         ("a.ts", f"{H264} -g 10"),
         ("a.h264", f"{H264} -g 10"),
@@ -87,6 +88,16 @@ def test_start_end_and_rate_pick_the_frames_that_are_shown(numbered, file):
     assert read_numbers(path, fps=3, end=2) == [0, 3, 6, 10, 13, 16]
     assert read_numbers(path, fps=0.4, start=0.2) == [2, 27, 52, 77, 102]
     assert read_numbers(path, fps=20, start=11.7) == [117, 117, 118, 118, 119, 119]
+
+
+@pytest.mark.parametrize(("gop", "most"), [(20, 6 * 12), (1000, 112)])
+def test_only_the_frames_from_a_key_frame_on_are_decoded(numbered, monkeypatch, gop, most):
+    """Each step needs its frame and the next, and those back to the key frame or the last step."""
+    pull, pulled = Decoder.pull, []
+    monkeypatch.setattr(Decoder, "pull", lambda x: pulled.append(None) or pull(x))
+    path = numbered(f"gop-{gop}.mp4", f"{H264} -g {gop}")
+    assert read_numbers(path, fps=1, end=12) == list(range(0, FRAMES, 10))
+    assert len(pulled) <= most
 
 
 @contextlib.contextmanager
