@@ -11,29 +11,38 @@ from typing import TYPE_CHECKING
 
 from ._chain import Chain
 from ._core import Error
+from ._detection import Detection
 from ._geometry import Geometry, Item
 from ._pictures import Frame
 from ._video import Batch, video
 
 if TYPE_CHECKING:
+    from ._detect import AttachedTensor, attached, detect
     from ._meta import geometry
     from ._tensor import Tensor, tensor
 
 # These names are imported on first use, since their modules need more than NumPy.
 _HOMES = {
+    "AttachedTensor": "_detect",
     "Tensor": "_tensor",
+    "attached": "_detect",
+    "detect": "_detect",
     "geometry": "_meta",
     "tensor": "_tensor",
 }
 
 __all__ = [
     "Batch",
+    "AttachedTensor",
     "Chain",
+    "Detection",
     "Error",
     "Frame",
     "Geometry",
     "Item",
     "Tensor",
+    "attached",
+    "detect",
     "geometry",
     "tensor",
     "video",

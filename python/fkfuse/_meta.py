@@ -31,6 +31,11 @@ def _read_item(item: ItemGeometry) -> Item:
     )
 
 
+def read_geometry(address: int) -> Geometry:
+    numbers = range(library.fk_geometry_get_count(address))
+    return Geometry(_read_item(library.fk_geometry_get_item(address, i)[0]) for i in numbers)
+
+
 def geometry(sample: Gst.Sample) -> Geometry:
     """Returns the geometry of a tensor, or of a frame whose geometry the chain changed.
 
@@ -41,7 +46,6 @@ def geometry(sample: Gst.Sample) -> Geometry:
         raise Error("the sample has no buffer; give one that was pulled from an appsink")
     address = call(library.fk_geometry_new, buffer)
     try:
-        numbers = range(library.fk_geometry_get_count(address))
-        return Geometry(_read_item(library.fk_geometry_get_item(address, i)[0]) for i in numbers)
+        return read_geometry(address)
     finally:
         library.fk_geometry_free(address)

@@ -82,6 +82,7 @@ library = _load_library()
 _ERROR = POINTER(POINTER(GError))
 _SIGNATURES: dict[str, tuple[Any, ...]] = {
     "fk_tensor_new": (c_void_p, c_void_p, _ERROR),
+    "fk_tensor_ref": (c_void_p, c_void_p),
     "fk_tensor_unref": (None, c_void_p),
     "fk_tensor_get_info": (POINTER(TensorInfo), c_void_p),
     "fk_tensor_use_on_stream": (c_int, c_void_p, c_void_p, _ERROR),
@@ -94,8 +95,13 @@ _SIGNATURES: dict[str, tuple[Any, ...]] = {
     "fk_geometry_free": (None, c_void_p),
     "fk_geometry_get_count": (c_uint, c_void_p),
     "fk_geometry_get_item": (POINTER(ItemGeometry), c_void_p, c_uint),
+    "fk_buffer_get_attached": (c_void_p, c_void_p, c_char_p, c_uint),
+    "fk_detect": (c_int, c_void_p, c_char_p, c_void_p, c_void_p, c_void_p, _ERROR),
+    "fk_detections_add": (None, c_void_p, c_void_p),
+    "fk_error_quark": (c_uint,),
     "gst_sample_get_buffer": (c_void_p, c_void_p),
     "gst_sample_set_buffer": (None, c_void_p, c_void_p),
+    "g_set_error_literal": (None, c_void_p, c_uint, c_int, c_char_p),
     "g_error_free": (None, POINTER(GError)),
 }
 for _name, (_result, *_arguments) in _SIGNATURES.items():

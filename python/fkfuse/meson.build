@@ -26,6 +26,8 @@ python_files = [
   '_core.pyi',
   '_decoded.py',
   '_decoder.py',
+  '_detect.py',
+  '_detection.py',
   '_devices.py',
   '_geometry.py',
   '_gstreamer.py',

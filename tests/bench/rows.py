@@ -10,6 +10,7 @@ import shared_jobs
 import sweeps
 from cpu_peers import time_opencv, time_side_by_side
 from jobs import JOBS
+from nvmm_rows import add_nvmm_rows
 from peer_process import time_beside_cvcuda, time_peer
 from pipelines import CUDA, fuse, scale, time_fed
 from python_rows import add_python_rows
@@ -19,7 +20,7 @@ STOCK = "cudaconvertscale"
 TORCH = "torch.compile"
 MEMORY = ("host peak", "host early", "GPU peak", "GPU early")
 FASTEST = "fastest"
-RIVALS = (STOCK, TORCH, FASTEST, "CV-CUDA", "NPP", "OpenCV", "stock", "video")
+RIVALS = (STOCK, TORCH, FASTEST, "CV-CUDA", "NPP", "nvvideo", "OpenCV", "stock", "video")
 # libyuv rounds coarsely, so this much of its speed will do.
 LIBYUV_SHARE = 0.8
 DRAWN = 60
@@ -321,6 +322,7 @@ add_library_rows("chains", shared_jobs.CHAINS_ON_CPU, 2.5)
 add_kernel_rows()
 add_overhead_rows()
 add_batch_rows()
+add_nvmm_rows(add_row)
 add_pipeline_rows("gpu", "cuda", 600, CUDA)
 add_growth_row("gpu", "cuda")
 add_cpu_rows()

@@ -9,6 +9,7 @@ endforeach
 
 gst_controller_dep = dependency('gstreamer-controller-1.0', version: '>= 1.20')
 extra_deps = {
+  'attach': [handoff_dep, gst_analytics_dep],
   'bad-cameras': [test_devices_dep],
   'batches': [handoff_dep, gst_analytics_dep],
   'cuda': [gst_cuda_dep],
@@ -19,6 +20,7 @@ extra_deps = {
 }
 element_tests = {}
 foreach name : [
+  'attach',
   'bad-cameras',
   'batches',
   'cases',

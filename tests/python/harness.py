@@ -22,6 +22,7 @@ CLIP = ROOT / "tests/element/pattern.h264"
 # For other programs, which have no use for a preloaded ASan. A recipe loads it again.
 PLAIN_ENV = {name: value for name, value in os.environ.items() if name != "LD_PRELOAD"}
 
+APPSRC = "appsrc name=in format=time"
 FLOAT_TOLERANCE = 0.03
 BYTE_TOLERANCE = 1
 FRAME_NS = 40_000_000
@@ -49,7 +50,7 @@ def pack_rows(picture):
 class Pipeline:
     """`source ! fkfuse ! caps ! appsink`, playing."""
 
-    def __init__(self, ops, backend, *, source="appsrc name=in format=time", caps="", options=""):
+    def __init__(self, ops, backend, *, source=APPSRC, caps="", options="", prepare=None):
         self.pipeline = Gst.parse_launch(
             f"{source} ! fkfuse name=fuse backend={backend} {options} "
             f"! appsink name=out sync=false max-buffers=4 enable-last-sample=false"
@@ -58,6 +59,8 @@ class Pipeline:
         self.element.set_property("ops", ops)
         if caps:
             self.sink.set_property("caps", Gst.Caps.from_string(caps))
+        if prepare:
+            prepare(self.element)
         self.frames = 0
         if self.pipeline.set_state(Gst.State.PLAYING) == Gst.StateChangeReturn.FAILURE:
             self.raise_any_error()

@@ -5,6 +5,7 @@ foreach name : ['docs', 'rooms', 'surface', 'fkc', 'install', 'handoff', 'recipe
   python_suites += {name: files('test_@0@.py'.format(name))}
 endforeach
 
+python_suites += {'detect': files('test_detect.py'), 'deepstream': files('test_deepstream.py')}
 python_suites += {'chain': files('test_chain.py'), 'video': files('test_video.py')}
 
 # These need requirements.txt, or like the first meet the newest NumPy and Pillow there.
