@@ -203,7 +203,7 @@ static gpointer cpu_load (gpointer data, GBytes *code, const GPtrArray *passes, 
       return NULL;
     }
     fk_host_module_set_function (module, i, function);
-    if (!chosen->edge.ir)
+    if (!chosen->edge.ir || pass->is_general)
       fk_host_module_set_byte_code (module, i, fk_interpreter_compile_edges (pass));
   }
   fk_host_module_add_tilings (module, passes);

@@ -2,6 +2,7 @@
  * SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "backend/backend.h"
 #include "emit/c.h"
+#include "ir/sized-grid.h"
 
 #define PORTABLE_AND_MAPPED 3
 #define STREAM_NON_BLOCKING 1
@@ -174,14 +175,36 @@ void fk_gpu_unload (gpointer module)
   g_bytes_unref (self->code);
 }
 
+/* A launch has the grid (thread_blocks, items, frames). */
+typedef struct {
+  guint thread_blocks, items, shared_bytes;
+} Extent;
+
+static Extent measure_launch (const FkLaunch *launch)
+{
+  const FkPass *pass = launch->pass;
+  gboolean aligned = launch->arguments->aligned != 0;
+  Extent most = { 0 };
+
+  if (!pass->is_general)
+    return (Extent){ fk_pass_count_thread_blocks (pass, aligned), pass->items };
+  for (guint i = 0; i < MAX (launch->frames, 1); i++) {
+    const FkSizedGrid *grid = fk_pass_find_grid (pass, launch->records[i]);
+    most = (Extent){ MAX (most.thread_blocks, grid->thread_blocks[aligned]),
+      MAX (most.items, grid->items), MAX (most.shared_bytes, grid->shared_bytes) };
+  }
+  return most;
+}
+
 gboolean fk_gpu_launch (gpointer device, gpointer module, const FkLaunch *launch, GError **error)
 {
   const FkGpu *gpu = device;
   const FkPass *pass = launch->pass;
-  gpointer parameters[] = { launch->arguments };
+  /* Only a general kernel takes the second. */
+  gpointer parameters[] = { launch->arguments, (gpointer) &launch->frame_slots };
+  Extent extent = measure_launch (launch);
 
   return TRY ("launch the kernel", launch, ((Module *) module)->kernels[pass->kernel],
-      fk_pass_count_thread_blocks (pass, launch->arguments->aligned != 0), pass->items,
-      MAX (launch->frames, 1), pass->threads_x, pass->threads_y, 1, 0, launch->stream, parameters,
-      NULL);
+      extent.thread_blocks, extent.items, MAX (launch->frames, 1), pass->threads_x, pass->threads_y,
+      1, extent.shared_bytes, launch->stream, parameters, NULL);
 }

@@ -4,15 +4,19 @@
 
 #include <fenv.h>
 
+#include "backend/counters.h"
+#include "backend/host-general.h"
 #include "backend/pool.h"
 #include "backend/rolling.h"
 #include "interpreter/interpreter.h"
+#include "ir/sized-grid.h"
 #include "plan/costs.h"
 
 typedef struct {
   FkLlvmKernel *function;
   GBytes *byte_code;
   double work;
+  double block_work; /* Only a general routine has this, and its function is an FkLlvmRow. */
   guint rows, items, cell_height; /* The rows are those of cells, in one item. */
 
   /* For a tiled pass. */
@@ -115,6 +119,7 @@ FkHostModule *fk_host_module_new (
   for (guint i = 0; i < routines->len; i++) {
     const FkPass *pass = routines->pdata[i];
     module->routines[i] = (Routine){ .work = estimate_work (pass),
+      .block_work = pass->is_general ? pass->edge.ir->length : 0,
       .rows = fk_pass_count_cells (pass, FK_AXIS_Y),
       .items = pass->items,
       .cell_height = fk_pass_get_cell (pass, FK_AXIS_Y) };
@@ -143,14 +148,17 @@ void fk_host_module_add_tilings (FkHostModule *module, const GPtrArray *passes)
     if (!tiling)
       continue;
 
+    routine->first_phase = next;
+    for (guint p = 0; p + 1 < tiling->n_phases; p++)
+      routine->work += module->routines[next++].work;
+    if (routine->block_work > 0)
+      continue;
+
     /* The interpreter lays its lanes down a narrow edge, which needs tall strips. */
     guint merged = routine->byte_code ? FK_INTERPRETED_STRIP_ROWS : 1;
     merged = MAX (merged / (tiling->size[FK_AXIS_Y] * routine->cell_height), 1);
     routine->rolling =
         fk_rolling_new (tiling, MIN (merged, MAX (tiling->counts[FK_AXIS_Y] / 4, 1)));
-    routine->first_phase = next;
-    for (guint p = 0; p + 1 < tiling->n_phases; p++)
-      routine->work += module->routines[next++].work;
     module->rolling_bytes = MAX (module->rolling_bytes, fk_rolling_get_bytes (routine->rolling));
   }
 }
@@ -170,6 +178,8 @@ void fk_host_unload (gpointer data)
 static guint count_threads (const FkHostDevice *device, const Routine *routine)
 {
   double least = routine->function ? FK_LEAST_COMPILED_PER_THREAD : FK_LEAST_INTERPRETED_PER_THREAD;
+  if (routine->block_work > 0)
+    return device->n_threads;
   double useful = MIN (routine->work / least, (double) routine->rows * routine->items);
   return (guint) CLAMP (useful, 1, device->n_threads);
 }
@@ -232,28 +242,16 @@ static void run_part (gpointer data, guint part, guint n_parts, guint seat_numbe
   fesetenv (&theirs);
 }
 
-/* Each part counts in a copy of its own, which it then adds to the counters. */
 static void count_part (gpointer data, guint part, guint n_parts, guint seat_number)
 {
   const Job *job = data;
-  const FkPass *pass = job->launch->pass;
-  FkArguments arguments = *job->launch->arguments;
   FkLaunch launch = *job->launch;
-  g_autofree guint32 *copy = g_new0 (guint32, (gsize) pass->n_counters * pass->items);
-  typeof (arguments.slots[0]) counters = arguments.slots[pass->counter_slot];
+  FkArguments own;
 
-  launch.arguments = &arguments;
-  arguments.slots[pass->counter_slot].address = (guintptr) copy;
-  arguments.slots[pass->counter_slot].stride_bytes = pass->n_counters * sizeof *copy;
+  fk_counters_lend (job->launch, launch.pass->items, &own);
+  launch.arguments = &own;
   run_part (&(Job){ job->module, &launch }, part, n_parts, seat_number);
-
-  const guint32 *own = copy;
-  for (guint item = 0; item < pass->items; item++, own += pass->n_counters) {
-    guint32 *row = GSIZE_TO_POINTER (counters.address + item * counters.stride_bytes);
-    for (guint i = 0; i < pass->n_counters; i++)
-      if (own[i] > 0)
-        __atomic_fetch_add (&row[i], own[i], __ATOMIC_RELAXED);
-  }
+  fk_counters_return (job->launch, launch.pass->items, &own);
 }
 
 static void count (Job *job, guint n_threads)
@@ -266,8 +264,28 @@ static void count (Job *job, guint n_threads)
   fk_pool_run (n_threads > 1 ? count_part : run_part, job, n_threads, n_threads);
 }
 
+static void launch_general (
+    const FkHostDevice *device, const FkHostModule *module, const FkLaunch *launch)
+{
+  const Routine *last = &module->routines[launch->index];
+  guint n_phases = fk_pass_count_phases (launch->pass);
+  FkGeneralRoutine phases[FK_MAX_PHASES];
+
+  for (guint p = 0; p < n_phases; p++) {
+    const Routine *routine = p + 1 < n_phases ? &module->routines[last->first_phase + p] : last;
+    phases[p] = (FkGeneralRoutine){ (FkLlvmRow *) (void (*) (void)) routine->function,
+      routine->byte_code, routine->block_work };
+  }
+  fk_host_launch_general (launch, phases, device->n_threads, module->interpreter_bytes);
+}
+
 gboolean fk_host_launch (gpointer device, gpointer module, const FkLaunch *launch, GError **error)
 {
+  if (launch->pass->is_general) {
+    launch_general (device, module, launch);
+    return TRUE;
+  }
+
   Job job = { module, launch };
   const Routine *routine = &job.module->routines[launch->index];
   guint n_threads = count_threads (device, routine);

@@ -1,5 +1,6 @@
 fk_sources += files(
   'amd-architecture.c',
+  'counters.c',
   'cpu.c',
   'cuda-device.c',
   'cuda-driver.c',
@@ -11,6 +12,7 @@ fk_sources += files(
   'hip-runtime.c',
   'hip.c',
   'hiprtc.c',
+  'host-general.c',
   'host.c',
   'imports.c',
   'libllvm.c',

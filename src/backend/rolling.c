@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "ir/integers.h"
+#include "ir/sized-grid.h"
 #include "plan/costs.h"
 
 #define LINE_BYTES 64
@@ -17,66 +18,111 @@ struct FkRolling {
   double halo_strips; /* The deepest halo, counted in strips. */
 };
 
-static FkCellRange merge_tiles (const FkTiling *tiling, guint phase, guint first_y, guint end_y)
-{
-  guint columns = tiling->phases[phase].ranges[FK_AXIS_Y].steps[FK_AXIS_X] ? tiling->counts[0] : 1;
-  FkCellRange all = { G_MAXUINT16, 0 };
+/* Returns: the rows of cells of @phase that row @y of the tiles needs */
+typedef FkCellRange RowsFunc (gconstpointer data, guint phase, guint y);
 
-  for (guint i = first_y * columns; i < end_y * columns; i++) {
-    FkCellRange one = fk_tiling_get_range (tiling, phase, FK_AXIS_Y, i % columns, i / columns);
-    all = (FkCellRange){ MIN (all.first, one.first), MAX (all.end, one.end) };
-  }
-  return all;
+typedef struct {
+  RowsFunc *get_rows;
+  gconstpointer data;
+  guint n_rows, merged;
+} Tiles;
+
+static FkCellRange unite (FkCellRange x, FkCellRange y)
+{
+  return (FkCellRange){ MIN (x.first, y.first), MAX (x.end, y.end) };
 }
 
 /* Behind a flip the strips run from the bottom up, so that the first phase's rows move down. */
-static void list_strips (FkRolling *self, const FkTiling *tiling, guint merged)
+static void list_strips (FkRolling *self, const Tiles *tiles, guint n_phases)
 {
-  guint rows = tiling->counts[FK_AXIS_Y];
-  gboolean goes_up =
-      merge_tiles (tiling, 0, 0, 1).first > merge_tiles (tiling, 0, rows - 1, rows).first;
+  gboolean goes_up = tiles->get_rows (tiles->data, 0, 0).first >
+      tiles->get_rows (tiles->data, 0, tiles->n_rows - 1).first;
 
-  self->n_strips = (guint) fk_ceil_div (rows, merged);
+  self->n_strips = (guint) fk_ceil_div (tiles->n_rows, tiles->merged);
   self->strips = g_malloc0_n (self->n_strips, sizeof *self->strips);
-  for (guint i = 0; i < self->n_strips; i++) {
-    for (guint p = 0; p < tiling->n_phases; p++) {
-      self->strips[goes_up ? self->n_strips - 1 - i : i][p] =
-          merge_tiles (tiling, p, i * merged, MIN ((i + 1) * merged, rows));
+  for (guint y = 0; y < tiles->n_rows; y++) {
+    guint i = y / tiles->merged;
+    FkCellRange *strip = self->strips[goes_up ? self->n_strips - 1 - i : i];
+    for (guint p = 0; p < n_phases; p++) {
+      FkCellRange rows = tiles->get_rows (tiles->data, p, y);
+      strip[p] = y % tiles->merged == 0 ? rows : unite (strip[p], rows);
     }
   }
 }
 
 /* With room for its halo a second time, a phase moves at most one row for each that it computes. */
-static void measure_phase (FkRolling *self, guint phase, guint n_rows)
+static void measure_phase (FkRolling *self, guint phase)
 {
   guint most = 0, halo = 0;
+  FkCellRange all = self->strips[0][phase];
 
   for (guint i = 0; i < self->n_strips; i++) {
     FkCellRange rows = self->strips[i][phase], before = self->strips[i ? i - 1 : 0][phase];
+    all = unite (all, rows);
     most = MAX (most, (guint) (rows.end - rows.first));
     if (i > 0 && before.first <= rows.first && before.end > rows.first)
       halo = MAX (halo, (guint) (before.end - rows.first));
   }
   self->capacities[phase] = most + halo;
-  self->halo_strips = MAX (self->halo_strips, (double) halo * self->n_strips / n_rows);
+  self->halo_strips =
+      MAX (self->halo_strips, (double) halo * self->n_strips / (all.end - all.first));
 }
 
-FkRolling *fk_rolling_new (const FkTiling *tiling, guint merged)
+/* @sized is NULL unless the pass is general. */
+static FkRolling *new_rolling (
+    const FkTiling *tiling, const Tiles *tiles, const FkSizedMemory *sized)
 {
   FkRolling *self = g_new0 (FkRolling, 1);
 
   self->n_items = tiling->passes[0]->items;
-  list_strips (self, tiling, merged);
+  list_strips (self, tiles, tiling->n_phases);
   for (guint p = 0; p + 1 < tiling->n_phases; p++)
-    measure_phase (self, p, fk_pass_count_cells (tiling->passes[p], FK_AXIS_Y));
+    measure_phase (self, p);
   for (guint i = 0; i < tiling->n_memories; i++) {
     const FkTileMemory *memory = &tiling->memories[i];
+    guint row_bytes = sized ? sized[i].row_bytes : memory->row_bytes;
     /* An odd count of lines spreads a column over the sets of the cache. */
-    self->pitches[i] = (gsize) (fk_ceil_div (memory->row_bytes, LINE_BYTES) | 1) * LINE_BYTES;
+    self->pitches[i] = (gsize) (fk_ceil_div (row_bytes, LINE_BYTES) | 1) * LINE_BYTES;
     self->offsets[i] = self->bytes;
     self->bytes += self->pitches[i] * memory->cell[FK_AXIS_Y] * self->capacities[memory->writer];
   }
   return self;
+}
+
+static FkCellRange merge_tiles (gconstpointer data, guint phase, guint y)
+{
+  const FkTiling *tiling = data;
+  guint columns = tiling->phases[phase].ranges[FK_AXIS_Y].steps[FK_AXIS_X] ? tiling->counts[0] : 1;
+  FkCellRange all = { G_MAXUINT16, 0 };
+
+  for (guint x = 0; x < columns; x++)
+    all = unite (all, fk_tiling_get_range (tiling, phase, FK_AXIS_Y, x, y));
+  return all;
+}
+
+FkRolling *fk_rolling_new (const FkTiling *tiling, guint merged)
+{
+  return new_rolling (
+      tiling, &(Tiles){ merge_tiles, tiling, tiling->counts[FK_AXIS_Y], merged }, NULL);
+}
+
+static FkCellRange read_rows (gconstpointer data, guint phase, guint y)
+{
+  return ((const FkCellRange *const *) data)[phase][y];
+}
+
+FkRolling *fk_rolling_new_general (const FkPass *pass, const guint8 *record, guint least_rows)
+{
+  const FkSizedGrid *grid = fk_pass_find_grid (pass, record);
+  guint n_phases = pass->tiling->n_phases;
+  guint tile_rows = grid->phases[n_phases - 1].most_rows * fk_pass_get_cell (pass, FK_AXIS_Y);
+  const FkCellRange *rows[FK_MAX_PHASES];
+
+  for (guint p = 0; p < n_phases; p++)
+    rows[p] = fk_sized_phase_find_ranges (&grid->phases[p], FK_AXIS_Y, record);
+  return new_rolling (pass->tiling,
+      &(Tiles){ read_rows, rows, grid->tile_rows, MAX (least_rows / tile_rows, 1) },
+      fk_pass_find_memories (pass, record));
 }
 
 void fk_rolling_free (FkRolling *rolling)

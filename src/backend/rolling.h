@@ -9,6 +9,8 @@ typedef struct FkRolling FkRolling;
 /* A strip is as wide as the grid, and has @merged rows of the tiles of @tiling. The result keeps
  * no pointer to @tiling, and serves any that has the same hash. */
 FkRolling *fk_rolling_new (const FkTiling *tiling, guint merged);
+/* Does that for one frame of a general @pass, with strips of about @least_rows rows or more. */
+FkRolling *fk_rolling_new_general (const FkPass *pass, const guint8 *record, guint least_rows);
 void fk_rolling_free (FkRolling *rolling);
 
 /* Returns: the memory that one thread needs, which must be aligned to 64 bytes */

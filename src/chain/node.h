@@ -16,6 +16,7 @@ typedef enum {
   FK_NODE_CALL,
   /* The float in word `number` of a launch's values. The parser makes none. */
   FK_NODE_LAUNCH_WORD,
+  FK_NODE_SIZE_TERM, /* A number that follows from the picture's size. The parser makes none. */
 } FkNodeKind;
 
 typedef struct FkNode FkNode;

@@ -87,7 +87,9 @@ static void put_address (Writer *w, const FkInstruction *in)
 
   FkValue row = in->args[0];
   gint32 below = !tile && w->dialect->has_nvidia_forms ? fk_form_split_row (w->ir, &row) : 0;
-  if (tile)
+  if (tile && w->body->pass->is_general)
+    g_string_append_printf (w->out, "FK_IN_TILE (tile%u, pitch%u, ", tile->slot, tile->slot);
+  else if (tile)
     g_string_append_printf (w->out, "FK_IN_TILE (tile%u, %u, ", tile->slot, tile->pitch_bytes);
   else if (below > 0)
     g_string_append_printf (w->out, "FK_BELOW (%u, %d, ", w->body->slots[in->slot], below);

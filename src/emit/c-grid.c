@@ -6,6 +6,7 @@
 
 #include "emit/c-body.h"
 #include "emit/warp-stores.h"
+#include "ir/tables.h"
 
 #define GRID_PATTERNS                                                                             \
   [FK_GRID_ADD] = "int $d = (unsigned) $0 + $1;", [FK_GRID_SUB] = "int $d = (unsigned) $0 - $1;", \
@@ -17,11 +18,12 @@
   [FK_GRID_IF] = "if ($0 < $1) {", [FK_GRID_IF_SET] = "if ($0) {", [FK_GRID_END_IF] = "}",        \
   [FK_GRID_END_FOR] = "}", [FK_GRID_RETURN_UNLESS] = "if ($0 >= $1) return;",                     \
   [FK_GRID_RETURN] = "return;", [FK_GRID_COMMENT] = "/* $d */",                                   \
-  [FK_GRID_MUL_HIGH] = "int $d = (unsigned long long) (unsigned) $0 * $1 >> 32;"
+  [FK_GRID_MUL_HIGH] = "int $d = (unsigned long long) (unsigned) $0 * (unsigned) $1 >> 32;"
 
 static const char *const gpu_patterns[FK_GRID_N_OPS] = {
   GRID_PATTERNS,
   [FK_GRID_READ] = "int $d = *(const int *) FK_AT (0, 0, $0, 0);",
+  [FK_GRID_READ_RECORD] = "int $d = *(const int *) (record + $0);",
   [FK_GRID_FOR] = "#pragma unroll 1\nfor (int $d = $0; $d < $1; $d += $2) {",
   [FK_GRID_BARRIER] = "__syncthreads ();",
 };
@@ -86,6 +88,23 @@ static void put_counting_grid (GString *out, const FkPass *pass, FkGridSyntax sy
       pass->n_counters, n_threads, copies, copies, copies, pass->counter_slot);
 }
 
+/* The slots of a list of frames come from memory, in the layout that "backend/backend.h" gives. */
+static void put_general_arguments (GString *out, const FkPass *pass)
+{
+  g_string_append_printf (out,
+      "(FkArguments args, const char *__restrict__ frames)\n"
+      "{\n"
+      "  if (frames) {\n"
+      "    const FkArguments *own = (const FkArguments *) (frames + blockIdx.z * %u);\n",
+      (guint) fk_pass_count_slot_bytes (pass));
+  for (guint s = 0; s < pass->n_slots; s++)
+    g_string_append_printf (out, "    args.slots[%u] = own->slots[%u];\n", s, s);
+  g_string_append_printf (out,
+      "  }\n"
+      "  const char *record = (const char *) __builtin_assume_aligned (args.slots[%d].data, 16);\n",
+      FK_SLOT_RECORD);
+}
+
 static void put_kernel (
     GString *out, const FkPass *pass, const FkDialectInfo *dialect, const char *name)
 {
@@ -97,14 +116,20 @@ static void put_kernel (
       out, "extern \"C\" __global__ void __launch_bounds__ (%u", pass->threads_x * pass->threads_y);
   if (resident > 0)
     g_string_append_printf (out, ", %u", resident);
+  g_string_append_printf (out, ") %s ", name);
+  if (pass->is_general)
+    put_general_arguments (out, pass);
+  else
+    g_string_append (out, "(const FkArguments args)\n{\n");
   g_string_append_printf (out,
-      ") %s (const FkArguments args)\n"
-      "{\n"
       "  __attribute__ ((unused)) const int aligned = args.aligned, item = blockIdx.y,\n"
       "      block = blockIdx.x, thread_x = threadIdx.x, thread_y = threadIdx.y;\n"
       "  __attribute__ ((unused)) int x = 0, y = 0, first = blockIdx.z * %u;\n",
-      name, pass->n_slots);
-  if (pass->tiling) {
+      pass->is_general ? 0 : pass->n_slots);
+  if (pass->tiling && pass->is_general) {
+    g_string_append_printf (out,
+        "  extern __shared__ __attribute__ ((aligned (%d))) char tiles[];\n", FK_TILE_ALIGNMENT);
+  } else if (pass->tiling) {
     g_string_append_printf (out, "  __shared__ __attribute__ ((aligned (%d))) char tiles[%u];\n",
         FK_TILE_ALIGNMENT, pass->tiling->shared_bytes);
   }

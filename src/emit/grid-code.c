@@ -171,7 +171,7 @@ void fk_grid_code_print (FkGridCode *code, const FkGridSyntax *syntax, guint ind
 {
   for (guint i = code->statements->len - 1; i > 0; i--) {
     Statement *s = get_statement (code, i);
-    s->is_used |= s->op > FK_GRID_READ;
+    s->is_used |= s->op > FK_GRID_READ_RECORD;
     for (guint k = 0; s->is_used && k < G_N_ELEMENTS (s->operands); k++)
       get_statement (code, s->operands[k].statement)->is_used = TRUE;
   }

@@ -5,6 +5,7 @@
 #include "emit/grid-code.h"
 #include "emit/warp-stores.h"
 #include "ir/integers.h"
+#include "ir/sized-grid.h"
 
 typedef FkGridValue Value;
 
@@ -52,6 +53,48 @@ static Division divide_by (Mapper *m, Value x, guint divisor, guint limit)
   Value quotient = is_power ? DO (SHR, x, number (__builtin_ctz (divisor)))
                             : DO (MUL_HIGH, x, number (G_MAXUINT32 / divisor + 1));
   return (Division){ quotient, DO (SUB, x, DO (MUL, quotient, number (divisor))) };
+}
+
+/* Returns: the word at @offset of a general pass's FkSizedGrid, or else @constant */
+static Value get_size (Mapper *m, gsize offset, gint64 constant)
+{
+  return m->pass->is_general
+      ? DO (READ_RECORD, number ((gint64) (m->pass->grid_offset_bytes + offset)))
+      : number (constant);
+}
+
+#define IN_GRID(field) G_STRUCT_OFFSET (FkSizedGrid, field)
+#define IN_PHASE(phase, field) \
+  (sizeof (FkSizedGrid) + (phase) * sizeof (FkSizedPhase) + G_STRUCT_OFFSET (FkSizedPhase, field))
+#define IN_MEMORY(index, field) \
+  (fk_sized_grid_locate_memory (m->pass, index) + G_STRUCT_OFFSET (FkSizedMemory, field))
+
+/* Divides by the FkDivisor at @offset of a general pass's grid, or else as divide_by() does. */
+static Division divide_by_size (Mapper *m, Value x, gsize offset, guint divisor, guint limit)
+{
+  if (!m->pass->is_general)
+    return divide_by (m, x, divisor, limit);
+
+  Value inverse = get_size (m, offset + G_STRUCT_OFFSET (FkDivisor, inverse), 0);
+  Value quotient = DO (MUL_HIGH, DO (ADD, x, x), inverse);
+  return (Division){ quotient, DO (SUB, x, DO (MUL, quotient, get_size (m, offset, 0))) };
+}
+
+/* The grid of a pass or a phase, as FkPass has it. */
+typedef struct {
+  Value sides[2], first_cell_x, end_cell_x, end_cell_y;
+} Sizes;
+
+static Sizes get_sizes (Mapper *m, guint phase, const FkPass *pass)
+{
+  Sizes sizes;
+
+  sizes.sides[FK_AXIS_X] = get_size (m, IN_PHASE (phase, width), pass->width);
+  sizes.sides[FK_AXIS_Y] = get_size (m, IN_PHASE (phase, height), pass->height);
+  sizes.first_cell_x = get_size (m, IN_PHASE (phase, first_cell_x), pass->first_cell_x);
+  sizes.end_cell_x = get_size (m, IN_PHASE (phase, end_cell_x), pass->end_cell_x);
+  sizes.end_cell_y = get_size (m, IN_PHASE (phase, end_cell_y), pass->end_cell_y);
+  return sizes;
 }
 
 G_GNUC_PRINTF (2, 3) static void comment (Mapper *m, const char *format, ...)
@@ -116,46 +159,49 @@ static void find_edge_block (Mapper *m, const Frame *f, Value i)
 
 /* Gives each thread a place in a rectangle from (@left, 0), and ends those that fall outside it.
  * Returns: its x */
-static Value find_place (Mapper *m, FkCover cover, guint left, guint width, guint height)
+static Value find_place (Mapper *m, Division at, Value left, Value width, Value height)
 {
-  Division at = divide_by (m, block, cover.columns, cover.count);
   Value x = affine (m, at.rest, m->pass->threads_x, thread_x);
   Value y = affine (m, at.quotient, m->pass->threads_y, thread_y);
 
-  DO (RETURN_UNLESS, x, number (width));
-  DO (RETURN_UNLESS, y, number (height));
-  x = DO (ADD, x, number (left));
+  DO (RETURN_UNLESS, x, width);
+  DO (RETURN_UNLESS, y, height);
+  x = DO (ADD, x, left);
   set_position (m, x, y);
   return x;
 }
 
-static void map_cells (Mapper *m)
+static void map_cells (Mapper *m, const Sizes *sizes)
 {
   const FkPass *pass = m->pass;
   FkGridBody body = fk_grid_body_new (pass, &pass->fast);
-  guint columns = fk_pass_count_cells_in_row (pass);
+  FkCover cover = fk_pass_cover_cells (pass);
 
   comment (m, "The fast body stores a cell of %ux%u blocks.", pass->cell_width, pass->cell_height);
-  Value x =
-      find_place (m, fk_pass_cover_cells (pass), pass->first_cell_x, columns, pass->end_cell_y);
+  Division at = divide_by_size (m, block, IN_GRID (columns), cover.columns, cover.count);
+  Value x = find_place (m, at, sizes->first_cell_x,
+      DO (SUB, sizes->end_cell_x, sizes->first_cell_x), sizes->end_cell_y);
   body.staging_bytes = m->syntax->has_warp_stores ? fk_warp_stores_count_bytes (pass) : 0;
-  if (body.staging_bytes > 0 && columns % FK_WARP_THREADS == 0)
+  if (body.staging_bytes > 0 && !pass->is_general &&
+      fk_pass_count_cells_in_row (pass) % FK_WARP_THREADS == 0)
     NAMED (NAME, "lanes", number (FK_WARP_THREADS));
   else if (body.staging_bytes > 0)
-    count_lanes (m, x, number (pass->end_cell_x));
+    count_lanes (m, x, sizes->end_cell_x);
   fk_grid_code_add_body (m->code, &body);
   DO (RETURN, number (0));
 }
 
 /* The thread blocks after those of the cells take the blocks that no cell covers. */
-static void map_rest (Mapper *m)
+static void map_rest (Mapper *m, const Sizes *sizes, Value n_cell_blocks)
 {
   const FkPass *pass = m->pass;
-  const Frame frame = { number (0), number (0), number (pass->width), number (pass->height),
-    number ((gint64) pass->first_cell_x * pass->cell_width),
-    number ((gint64) fk_pass_count_cells_in_row (pass) * pass->cell_width),
-    number ((gint64) pass->end_cell_y * pass->cell_height) };
-  Value index = DO (SUB, block, number (fk_pass_cover_cells (pass).count));
+  Frame frame = { number (0), number (0), sizes->sides[FK_AXIS_X], sizes->sides[FK_AXIS_Y] };
+
+  frame.covered_left = DO (MUL, sizes->first_cell_x, number (pass->cell_width));
+  frame.covered_width =
+      DO (MUL, DO (SUB, sizes->end_cell_x, sizes->first_cell_x), number (pass->cell_width));
+  frame.covered_height = DO (MUL, sizes->end_cell_y, number (pass->cell_height));
+  Value index = DO (SUB, block, n_cell_blocks);
   Value i = affine (m, affine (m, index, pass->threads_y, thread_y), pass->threads_x, thread_x);
 
   DO (RETURN_UNLESS, i, count_edge_blocks (m, &frame));
@@ -166,25 +212,29 @@ static void map_whole (Mapper *m)
 {
   const FkPass *pass = m->pass;
   const FkGridBody edge = fk_grid_body_new (pass, &pass->edge);
-  gboolean has_rest = pass->fast.ir && fk_pass_count_edge_blocks (pass) > 0;
+  gboolean has_rest = pass->fast.ir && (pass->is_general || fk_pass_count_edge_blocks (pass) > 0);
   guint rows = fk_pass_count_unaligned_rows (pass);
   const Value y = { "y" };
+  const Sizes sizes = get_sizes (m, 0, pass);
+  Value n_cell_blocks = get_size (m, IN_GRID (n_cell_blocks), fk_pass_cover_cells (pass).count);
+  FkCover cover = fk_pass_cover_blocks (pass);
 
   if (pass->fast.ir) {
     DO (IF_SET, aligned);
     if (has_rest)
-      DO (IF, block, number (fk_pass_cover_cells (pass).count));
-    map_cells (m);
+      DO (IF, block, n_cell_blocks);
+    map_cells (m, &sizes);
     if (has_rest) {
       fk_grid_code_end (m->code);
-      map_rest (m);
+      map_rest (m, &sizes, n_cell_blocks);
     }
     fk_grid_code_end (m->code);
   }
   if (has_rest)
     DO (IF, aligned, number (1));
-  find_place (
-      m, fk_pass_cover_blocks (pass), 0, pass->width, (guint) fk_ceil_div (pass->height, rows));
+  find_place (m, divide_by_size (m, block, IN_GRID (block_columns), cover.columns, cover.count),
+      number (0), sizes.sides[FK_AXIS_X],
+      rows > 1 ? number (fk_ceil_div (pass->height, rows)) : sizes.sides[FK_AXIS_Y]);
   if (rows > 1)
     NAMED (SET, "y", DO (MUL, y, number (rows)));
   if (has_rest)
@@ -225,6 +275,18 @@ static gboolean compute_range (
   return TRUE;
 }
 
+static Range unpack_range (Mapper *m, Value word)
+{
+  Value first = DO (AND, word, number (G_MAXUINT16));
+  return (Range){ first, DO (SHR, word, number (16)) };
+}
+
+static Range read_range (Mapper *m, guint phase, FkAxis axis)
+{
+  Value table = get_size (m, IN_PHASE (phase, ranges) + axis * sizeof (guint32), 0);
+  return unpack_range (m, DO (READ_RECORD, affine (m, m->tile[axis], sizeof (FkCellRange), table)));
+}
+
 static Range find_range (Mapper *m, const FkRangeIndex *index)
 {
   const FkTiling *tiling = m->pass->tiling;
@@ -240,10 +302,7 @@ static Range find_range (Mapper *m, const FkRangeIndex *index)
   Value offset = number ((gint64) (tiling->table_offset_bytes + index->start * sizeof *all));
   for (FkAxis axis = 0; axis < 2; axis++)
     offset = affine (m, m->tile[axis], (gint64) (index->steps[axis] * sizeof *all), offset);
-  Value word = DO (READ, offset);
-  range.first = DO (AND, word, number (G_MAXUINT16));
-  range.end = DO (SHR, word, number (16));
-  return range;
+  return unpack_range (m, DO (READ, offset));
 }
 
 static void name_tiles (Mapper *m, guint phase, const Range cells[2])
@@ -259,8 +318,14 @@ static void name_tiles (Mapper *m, guint phase, const Range cells[2])
     top = affine (m, cells[FK_AXIS_Y].first, t->cell[1], top);
     if ((t->cell[0] | t->origin[0]) % FK_TILE_ALIGNMENT != 0)
       left = DO (AND, left, number (-FK_TILE_ALIGNMENT));
-    Value corner = affine (m, top, t->pitch_bytes, left);
-    NAMED (NAME_TILE, name, DO (SUB, number (t->offset_bytes), corner));
+    guint index = (guint) (t - tiling->memories);
+    g_autofree char *pitch_name = g_strdup_printf ("pitch%u", t->slot);
+    Value pitch = get_size (m, IN_MEMORY (index, pitch_bytes), t->pitch_bytes);
+    Value corner = DO (ADD, DO (MUL, top, pitch), left);
+    NAMED (NAME_TILE, name,
+        DO (SUB, get_size (m, IN_MEMORY (index, offset_bytes), t->offset_bytes), corner));
+    if (m->pass->is_general)
+      NAMED (NAME, pitch_name, pitch);
   }
 }
 
@@ -281,16 +346,16 @@ static guint count_threads (const Mapper *m)
   return m->syntax->is_serial ? 1 : m->pass->threads_x;
 }
 
-static void map_edge_blocks (Mapper *m, guint phase, const Range cells[2], const Range inner[2])
+static void map_edge_blocks (
+    Mapper *m, guint phase, const Sizes *sizes, const Range cells[2], const Range inner[2])
 {
   const FkPass *pass = m->pass->tiling->passes[phase];
   const FkGridBody body = place_body (m, phase, &pass->edge);
-  const guint sides[] = { pass->width, pass->height };
   Value start[2], length[2], covered[2];
 
   for (FkAxis axis = 0; axis < 2; axis++) {
     Value cell = number (fk_pass_get_cell (pass, axis));
-    Value end = DO (MIN, DO (MUL, cells[axis].end, cell), number (sides[axis]));
+    Value end = DO (MIN, DO (MUL, cells[axis].end, cell), sizes->sides[axis]);
     start[axis] = DO (MUL, cells[axis].first, cell);
     length[axis] = DO (SUB, end, start[axis]);
     covered[axis] =
@@ -314,7 +379,7 @@ static guint count_staging_bytes (const Mapper *m, guint phase)
   guint width = tiling->phases[phase].most_cells[FK_AXIS_X];
   guint bytes = fk_warp_stores_count_bytes (m->pass);
 
-  return m->syntax->has_warp_stores && phase + 1 == tiling->n_phases &&
+  return m->syntax->has_warp_stores && !m->pass->is_general && phase + 1 == tiling->n_phases &&
           tiling->phases[phase].lane_rows == 1 && width % FK_WARP_THREADS == 0 &&
           count_threads (m) % width == 0 && tiling->shared_bytes + bytes <= FK_MAX_SHARED_BYTES
       ? bytes
@@ -327,15 +392,18 @@ static void map_tile_cells (Mapper *m, guint index, const FkBody *served, const 
   FkGridBody body = place_body (m, index, served);
   guint count = phase->most_cells[FK_AXIS_X] * phase->most_cells[FK_AXIS_Y];
   guint limit = MAX (count, count_threads (m));
-  gboolean loops = count > count_threads (m);
+  gboolean loops = m->pass->is_general || count > count_threads (m);
   Value thread = thread_x;
   if (phase->first_thread > 0 && !m->syntax->is_serial) {
     Value first = number (phase->first_thread), later = DO (SUB, thread_x, first);
     thread = DO (CHOOSE, thread_x, first, DO (ADD, later, number (count_threads (m))), later);
   }
-  Value i = loops ? DO (FOR, thread, number (count), number (count_threads (m))) : thread;
+  Value i = loops ? DO (FOR, thread, get_size (m, IN_PHASE (index, most_cells), count),
+                        number (count_threads (m)))
+                  : thread;
   Division lane = divide_by (m, i, phase->lane_rows, limit);
-  Division at = divide_by (m, lane.quotient, phase->most_cells[FK_AXIS_X], limit);
+  Division at = divide_by_size (
+      m, lane.quotient, IN_PHASE (index, most_columns), phase->most_cells[FK_AXIS_X], limit);
   Value x = DO (ADD, cells[FK_AXIS_X].first, at.rest);
   Value y =
       phase->lane_rows > 1 ? affine (m, at.quotient, phase->lane_rows, lane.rest) : at.quotient;
@@ -357,8 +425,10 @@ static void map_phase (Mapper *m, guint phase, const Range cells[2])
 {
   const FkPass *pass = m->pass->tiling->passes[phase];
 
-  comment (m, "Phase %u has a grid of %ux%u blocks, in cells of %ux%u.", phase + 1, pass->width,
-      pass->height, fk_pass_get_cell (pass, FK_AXIS_X), fk_pass_get_cell (pass, FK_AXIS_Y));
+  const Sizes sizes = get_sizes (m, phase, pass);
+
+  comment (m, "Phase %u has cells of %ux%u blocks.", phase + 1, fk_pass_get_cell (pass, FK_AXIS_X),
+      fk_pass_get_cell (pass, FK_AXIS_Y));
   if (m->pass->tiling->phases[phase].needs_barrier)
     DO (BARRIER, number (0));
   if (!pass->fast.ir) {
@@ -366,14 +436,14 @@ static void map_phase (Mapper *m, guint phase, const Range cells[2])
     return;
   }
 
-  Value rows = DO (CHOOSE, number (0), aligned, number (pass->end_cell_y), number (0));
+  Value rows = DO (CHOOSE, number (0), aligned, sizes.end_cell_y, number (0));
   Range inner[] = { cells[FK_AXIS_X], cells[FK_AXIS_Y] };
-  if (pass->first_cell_x > 0)
-    inner[FK_AXIS_X].first = DO (MAX, inner[FK_AXIS_X].first, number (pass->first_cell_x));
-  if (pass->end_cell_x < fk_pass_count_cells (pass, FK_AXIS_X))
-    inner[FK_AXIS_X].end = DO (MIN, inner[FK_AXIS_X].end, number (pass->end_cell_x));
+  if (pass->is_general || pass->first_cell_x > 0)
+    inner[FK_AXIS_X].first = DO (MAX, inner[FK_AXIS_X].first, sizes.first_cell_x);
+  if (pass->is_general || pass->end_cell_x < fk_pass_count_cells (pass, FK_AXIS_X))
+    inner[FK_AXIS_X].end = DO (MIN, inner[FK_AXIS_X].end, sizes.end_cell_x);
   inner[FK_AXIS_Y].end = DO (MIN, inner[FK_AXIS_Y].end, rows);
-  map_edge_blocks (m, phase, cells, inner);
+  map_edge_blocks (m, phase, &sizes, cells, inner);
   comment (m, "The fast body stores whole cells.");
   map_tile_cells (m, phase, &pass->fast, inner);
 }
@@ -381,16 +451,20 @@ static void map_phase (Mapper *m, guint phase, const Range cells[2])
 static void map_tiles (Mapper *m)
 {
   const FkTiling *tiling = m->pass->tiling;
-  Division at =
-      divide_by (m, block, tiling->counts[FK_AXIS_X], fk_pass_count_thread_blocks (m->pass, TRUE));
+  Division at = divide_by_size (m, block, IN_GRID (columns), tiling->counts[FK_AXIS_X],
+      fk_pass_count_thread_blocks (m->pass, TRUE));
   Range cells[FK_MAX_PHASES][2];
 
+  if (m->pass->is_general)
+    DO (RETURN_UNLESS, block, get_size (m, IN_GRID (thread_blocks), 0));
   m->tile[FK_AXIS_X] = at.rest;
   m->tile[FK_AXIS_Y] = at.quotient;
   /* All reads of the table come first, so that their waits overlap. */
   for (guint phase = 0; phase < tiling->n_phases; phase++) {
     for (FkAxis axis = 0; axis < 2; axis++)
-      cells[phase][axis] = find_range (m, &tiling->phases[phase].ranges[axis]);
+      cells[phase][axis] = m->pass->is_general
+          ? read_range (m, phase, axis)
+          : find_range (m, &tiling->phases[phase].ranges[axis]);
   }
   for (guint phase = 0; phase < tiling->n_phases; phase++) {
     name_tiles (m, phase, cells[phase]);
@@ -401,8 +475,11 @@ static void map_tiles (Mapper *m)
 void fk_emit_grid (GString *out, const FkPass *pass, const FkGridSyntax *syntax, guint indent)
 {
   g_autoptr (FkGridCode) code = fk_grid_code_new ();
-  Mapper mapper = { code, pass, syntax };
+  Mapper *m = &(Mapper){ code, pass, syntax };
 
-  (pass->tiling ? map_tiles : map_whole) (&mapper);
+  /* A launch is as large as its largest frame needs. */
+  if (pass->is_general && pass->items > 1)
+    DO (RETURN_UNLESS, item, get_size (m, IN_GRID (items), 0));
+  (pass->tiling ? map_tiles : map_whole) (m);
   fk_grid_code_print (code, syntax, indent, out);
 }

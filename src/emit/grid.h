@@ -16,13 +16,14 @@ typedef enum {
   FK_GRID_MAX,
   FK_GRID_AND,
   FK_GRID_SHR,
-  FK_GRID_CHOOSE,    /* $0 < $1 ? $2 : $3 */
-  FK_GRID_READ,      /* The word at byte $0 of the tables. */
-  FK_GRID_NAME,      /* Defines $d as $0. */
-  FK_GRID_NAME_TILE, /* Defines $d as the address of byte $0 of shared memory. */
-  FK_GRID_SET,       /* Sets the variable $d to $0. */
-  FK_GRID_IF,        /* Opens a region that runs if $0 < $1. */
-  FK_GRID_IF_SET,    /* The same if $0 is not zero. NVRTC lays it out first, which saves a jump. */
+  FK_GRID_CHOOSE,      /* $0 < $1 ? $2 : $3 */
+  FK_GRID_READ,        /* The word at byte $0 of the tables. */
+  FK_GRID_READ_RECORD, /* The same for the record of a general pass. */
+  FK_GRID_NAME,        /* Defines $d as $0. */
+  FK_GRID_NAME_TILE,   /* Defines $d as the address of byte $0 of shared memory. */
+  FK_GRID_SET,         /* Sets the variable $d to $0. */
+  FK_GRID_IF,          /* Opens a region that runs if $0 < $1. */
+  FK_GRID_IF_SET, /* The same if $0 is not zero. NVRTC lays it out first, which saves a jump. */
   FK_GRID_END_IF,
   FK_GRID_FOR, /* Opens a loop of $d from $0, in steps of $2, while it is below $1. */
   FK_GRID_END_FOR,
@@ -40,7 +41,7 @@ typedef struct {
   const FkIr *ir;
   guint slots[FK_MAX_SLOTS]; /* For each of its slots, that of the launch. */
   /* For a slot in shared memory. The variable tileN, where N is the launch's slot, is the address
-   * that row 0 and column 0 would have. */
+   * that row 0 and column 0 would have. In a general pass, pitchN leads from row to row. */
   const FkTileMemory *tiles[FK_MAX_SLOTS];
   /* If not zero, warps make its stores together through this much shared memory, and the variable
    * `lanes` counts the threads of the warp that have a cell. */

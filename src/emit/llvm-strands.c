@@ -32,10 +32,10 @@ static FkIr *widen_strided_loads (const FkIr *ir, const FkPass *pass)
   FkSlotLimits limits[FK_MAX_SLOTS] = { 0 };
 
   for (guint i = 0; i < pass->n_slots; i++)
-    limits[i].row_bytes = pass->slots[i].row_bytes;
+    limits[i] = (FkSlotLimits){ pass->slots[i].row_bytes, .is_open = pass->is_general };
   for (const FkInstruction *in = ir->code; in < ir->code + ir->length; in++)
     if (in->bytes && slopes[in->args[1]] == in->bytes)
-      limits[in->slot].row_bytes = 0;
+      limits[in->slot] = (FkSlotLimits){ 0 };
   return fk_ir_widen (ir, limits);
 }
 

@@ -15,6 +15,7 @@ typedef struct {
   const FkLlvmTarget *target;
   const FkPass *pass;
   const char *name;
+  guint *least_columns; /* This grows to what the row functions of a general body need. */
 } Emitter;
 
 static guint count_columns (const FkIr *ir)
@@ -46,7 +47,14 @@ static void put_row_function (const Emitter *e, const char *role, FkLanes l)
   const FkIr *ir = l.ir;
   g_autoptr (FkWriter) w = fk_writer_new (e->declarations);
   g_autofree FkLaneType *types = fk_lane_types_choose (ir, l.lanes > 1 ? e->target : NULL);
-  gint32 step = (gint32) (l.lanes * l.n_vectors), last = ir->spans[FK_AXIS_X].last + 1 - step;
+  gint32 step = (gint32) (l.lanes * l.n_vectors);
+  g_autofree char *last = e->pass->is_general
+      ? g_strdup ("%last")
+      : g_strdup_printf ("%d", ir->spans[FK_AXIS_X].last + 1 - step);
+  guint copies = MAX (l.alignment, 1);
+
+  if (e->pass->is_general && !e->pass->works_in_place)
+    *e->least_columns = MAX (*e->least_columns, (guint) fk_ceil_div (step, copies));
 
   w->block = "columns";
   w->may_alias = e->pass->works_in_place;
@@ -60,11 +68,12 @@ static void put_row_function (const Emitter *e, const char *role, FkLanes l)
   g_string_append_printf (e->out,
       "entry:\n"
       "%s"
+      "  %%last = sub i32 %%end, %d\n"
       "  br label %%columns\n"
       "columns:\n"
       "  %%column = phi i32 [%%first, %%entry], [%%next, %%%s]\n"
-      "  %%fits = icmp slt i32 %%column, %d\n"
-      "  %%vx = select i1 %%fits, i32 %%column, i32 %d\n"
+      "  %%fits = icmp slt i32 %%column, %s\n"
+      "  %%vx = select i1 %%fits, i32 %%column, i32 %s\n"
       "%s"
       "  %%past = add nsw i32 %%column, %d\n"
       "  %%next = and i32 %%past, %d\n"
@@ -73,7 +82,7 @@ static void put_row_function (const Emitter *e, const char *role, FkLanes l)
       "done:\n"
       "  ret void\n"
       "}\n",
-      w->prologue->str, w->block, last, last, w->loop->str, step,
+      w->prologue->str, step, w->block, last, last, w->loop->str, step,
       e->pass->works_in_place ? -1 : -step);
 }
 
@@ -84,6 +93,27 @@ static void put_call (const Emitter *e, const char *role, const char *row, guint
         "  call void @%s.%s(i8* %%arguments, i32 %%item, i32 %s, i32 %u, i32 %u)\n", e->name, role,
         row, first, end);
   }
+}
+
+static void put_split_calls (const Emitter *e, const char *most, const char *rest, guint step)
+{
+  g_string_append_printf (e->out,
+      "  %%count = sub i32 %%end, %%first\n"
+      "  %%spare = urem i32 %%count, %u\n"
+      "  %%split = sub i32 %%end, %%spare\n"
+      "  %%has_most = icmp slt i32 %%first, %%split\n"
+      "  br i1 %%has_most, label %%most, label %%after\n"
+      "most:\n"
+      "  call void @%s.%s(i8* %%arguments, i32 %%item, i32 %%y, i32 %%first, i32 %%split)\n"
+      "  br label %%after\n"
+      "after:\n"
+      "  %%has_rest = icmp slt i32 %%split, %%end\n"
+      "  br i1 %%has_rest, label %%rest, label %%done\n"
+      "rest:\n"
+      "  call void @%s.%s(i8* %%arguments, i32 %%item, i32 %%y, i32 %%split, i32 %%end)\n"
+      "  br label %%done\n"
+      "done:\n",
+      step, e->name, most, e->name, rest);
 }
 
 /* The function computes the body's whole span, and each column once: the last few one by one. */
@@ -98,8 +128,12 @@ static void put_exact_row_function (const Emitter *e, const char *role, FkLanes 
   put_row_function (e, most, l);
   put_row_function (e, rest, (FkLanes){ .ir = ir, .lanes = 1, .n_vectors = 1 });
   open_row_function (e, role);
-  put_call (e, most, "%y", first, split);
-  put_call (e, rest, "%y", split, end);
+  if (e->pass->is_general) {
+    put_split_calls (e, most, rest, l.lanes * l.n_vectors);
+  } else {
+    put_call (e, most, "%y", first, split);
+    put_call (e, rest, "%y", split, end);
+  }
   g_string_append (e->out, "  ret void\n}\n");
 }
 
@@ -153,7 +187,8 @@ static void put_strand (const Emitter *e, const char *role, const FkIr *ir, guin
     .keeps_order = waits,
     .alignment = alignment };
 
-  if (e->pass->works_in_place && count_columns (ir) % (lanes * l.n_vectors) != 0)
+  if (e->pass->works_in_place &&
+      (e->pass->is_general || count_columns (ir) % (lanes * l.n_vectors) != 0))
     put_exact_row_function (e, role, l);
   else
     put_row_function (e, role, l);
@@ -258,6 +293,49 @@ static void put_kernel (const Emitter *e)
       "}\n");
 }
 
+static void put_general_call (const Emitter *e, const char *role, guint least_columns)
+{
+  g_string_append_printf (e->out,
+      "%s:\n"
+      "  %%fits_%s = icmp sge i32 %%count, %u\n"
+      "  br i1 %%fits_%s, label %%call_%s, label %%refuse\n"
+      "call_%s:\n"
+      "  call void @%s.%s(i8* %%arguments, i32 %%item, i32 %%y, i32 %%first, i32 %%end)\n"
+      "  ret i32 1\n",
+      role, role, least_columns, role, role, role, e->name, role);
+}
+
+static void put_general_pass (Emitter e)
+{
+  const FkPass *pass = e.pass;
+  guint least_fast = 1, least_edge = 1;
+
+  e.least_columns = &least_fast;
+  if (pass->fast.ir)
+    put_main_body (&e, "fast", pass->fast.ir);
+  e.least_columns = &least_edge;
+  if (!pass->fast.ir) {
+    put_main_body (&e, "edge", pass->edge.ir);
+  } else {
+    put_row_function (&e, "edge",
+        (FkLanes){ .ir = pass->edge.ir,
+            .lanes = pass->works_in_place ? 1 : e.target->lanes,
+            .n_vectors = 1 });
+  }
+  g_string_append_printf (e.out,
+      "\ndefine i32 @%s(i8* %%arguments, i32 %%body, i32 %%item, i32 %%y, i32 %%first, i32 %%end) "
+      "#0 {\n"
+      "entry:\n"
+      "  %%count = sub i32 %%end, %%first\n"
+      "  %%is_fast = icmp ne i32 %%body, 0\n"
+      "  br i1 %%is_fast, label %%%s, label %%edge\n",
+      e.name, pass->fast.ir ? "fast" : "refuse");
+  if (pass->fast.ir)
+    put_general_call (&e, "fast", least_fast);
+  put_general_call (&e, "edge", least_edge);
+  g_string_append (e.out, "refuse:\n  ret i32 0\n}\n");
+}
+
 static void put_pass (const Emitter *e)
 {
   const FkPass *pass = e->pass;
@@ -288,7 +366,9 @@ char *fk_emit_llvm (const GPtrArray *passes, const FkLlvmTarget *target, const c
   for (guint i = 0; i < passes->len; i++) {
     const FkPass *pass = passes->pdata[i];
     g_autofree char *name = g_strdup_printf ("%s_%u", prefix, i);
-    if (pass && pass->kernel == i)
+    if (pass && pass->kernel == i && pass->is_general)
+      put_general_pass ((Emitter){ out, declarations, target, pass, name });
+    else if (pass && pass->kernel == i)
       put_pass (&(Emitter){ out, declarations, target, pass, name });
   }
   g_string_append_printf (out,

@@ -151,12 +151,27 @@ static FkValue claim_address (Writer *w, Address wanted)
   return holder ?: wanted.holder;
 }
 
+void fk_emit_ptx_slot (
+    GString *out, const FkPass *pass, guint slot, const char *data, const char *stride)
+{
+  g_string_append_printf (out,
+      "  ld.param.b64 %s, [%%slots+%u];\n  ld.param.b32 %s, [%%slots+%u];\n", data, 16 * slot,
+      stride, 16 * slot + 8);
+  if (pass->is_general) {
+    g_string_append_printf (out,
+        "  @%%is_listed ld.global.nc.b64 %s, [%%listed+%u];\n"
+        "  @%%is_listed ld.global.nc.b32 %s, [%%listed+%u];\n",
+        data, 16 * slot, stride, 16 * slot + 8);
+  }
+  g_string_append_printf (out, "  cvta.to.global.u64 %s, %s;\n", data, data);
+}
+
 /* Read ahead of their first use, these would hold registers all the way. */
 static void put_slot (Writer *w, guint i)
 {
-  put (w, 0, "ld.param.b64 %%data%u, [%%slots+%u]", i, 16 * w->body->slots[i]);
-  put (w, 0, "ld.param.b32 %%stride%u, [%%slots+%u]", i, 16 * w->body->slots[i] + 8);
-  put (w, 0, "cvta.to.global.u64 %%data%u, %%data%u", i, i);
+  g_autofree char *data = g_strdup_printf ("%%data%u", i),
+                  *stride = g_strdup_printf ("%%stride%u", i);
+  fk_emit_ptx_slot (w->out, w->body->pass, w->body->slots[i], data, stride);
 }
 
 /* Sets %a<v> to @start plus @count times @step, which are operands of a pattern for @of. The
@@ -181,8 +196,9 @@ static FkValue put_pointer (Writer *w, FkValue v)
 
   const FkTileMemory *tile = w->body->tiles[in->slot];
   if (tile) {
-    put (w, v, "mad.lo.s32 %%t, $0, %u, %%tile%u\nadd.s32 %%s%u, %%t, $1", tile->pitch_bytes,
-        tile->slot, v);
+    g_autofree char *pitch = w->body->pass->is_general ? g_strdup_printf ("%%pitch%u", tile->slot)
+                                                       : g_strdup_printf ("%u", tile->pitch_bytes);
+    put (w, v, "mad.lo.s32 %%t, $0, %s, %%tile%u\nadd.s32 %%s%u, %%t, $1", pitch, tile->slot, v);
     return v;
   }
   if (claim_address (w, (Address){ in->slot, 0, 0, v }) == v)

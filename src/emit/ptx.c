@@ -8,6 +8,7 @@
 #include "emit/ptx-body.h"
 #include "emit/ptx-interpreter.h"
 #include "emit/ptx-select.h"
+#include "ir/tables.h"
 
 /* A thread block of up to this many fits whatever registers it takes. Told its size, the driver's
  * linker would spend as many as a single block may have, and leave room for fewer blocks. */
@@ -30,6 +31,8 @@ static const char *const grid_patterns[FK_GRID_N_OPS] = {
                           "cvta.to.global.u64 %table, %table;\n"
                           "mad.wide.u32 %table, $0, 1, %table;\n"
                           "ld.global.nc.b32 $d, [%table];",
+  [FK_GRID_READ_RECORD] =
+      DEFINE "mad.wide.u32 %table, $0, 1, %record;\nld.global.nc.b32 $d, [%table];",
   [FK_GRID_NAME] = DEFINE "mov.b32 $d, $0;",
   [FK_GRID_NAME_TILE] = DEFINE "mov.u32 $d, tiles;\nadd.s32 $d, $d, $0;",
   [FK_GRID_SET] = "mov.b32 $d, $0;",
@@ -100,17 +103,15 @@ static void put_adding_up (GString *out, const FkPass *pass, guint copies)
         "  add.s32 %%total, %%total, %%t;\n",
         k);
   }
+  fk_emit_ptx_slot (out, pass, pass->counter_slot, "%table", "%t");
   g_string_append_printf (out,
-      "  ld.param.b64 %%table, [%%slots+%u];\n"
-      "  ld.param.b32 %%t, [%%slots+%u];\n"
-      "  cvta.to.global.u64 %%table, %%table;\n"
       "  mad.wide.u32 %%table, %%item, %%t, %%table;\n"
       "  mad.wide.u32 %%table, %%counter, 4, %%table;\n"
       "  setp.ne.s32 %%q, %%total, 0;\n"
       "  @%%q red.global.add.u32 [%%table], %%total;\n"
       "  add.s32 %%counter, %%counter, %u;\n"
       "  bra add_up;\n",
-      16 * pass->counter_slot, 16 * pass->counter_slot + 8, pass->threads_x * pass->threads_y);
+      pass->threads_x * pass->threads_y);
 }
 
 /* Every thread must reach the last barrier, so one that has no cell jumps there. */
@@ -128,6 +129,21 @@ static void put_counting_grid (GString *out, const FkPass *pass, FkGridSyntax sy
   put_adding_up (out, pass, copies);
 }
 
+/* The slots of a list of frames come from memory, in the layout that "backend/backend.h" gives. */
+static void put_general_arguments (GString *out, const FkPass *pass)
+{
+  g_string_append_printf (out,
+      "  .reg .pred %%is_listed;\n"
+      "  .reg .b64 %%listed, %%record;\n"
+      "  ld.param.b64 %%listed, [frames];\n"
+      "  setp.ne.b64 %%is_listed, %%listed, 0;\n"
+      "  cvta.to.global.u64 %%listed, %%listed;\n"
+      "  mad.wide.u32 %%listed, %%t, %u, %%listed;\n"
+      "  add.s64 %%listed, %%listed, %d;\n",
+      (guint) fk_pass_count_slot_bytes (pass), (int) offsetof (FkArguments, slots));
+  fk_emit_ptx_slot (out, pass, FK_SLOT_RECORD, "%record", "%t");
+}
+
 static void put_kernel (GString *out, const FkPass *pass, gsize argument_bytes, guint architecture)
 {
   /* The PTX version for older GPUs has no barrier for a warp. */
@@ -137,8 +153,8 @@ static void put_kernel (GString *out, const FkPass *pass, gsize argument_bytes, 
   guint resident = fk_pass_count_resident_blocks (pass);
 
   g_string_append_printf (out,
-      "\n.visible .entry " FK_KERNEL_NAME " (.param .align 8 .b8 args[%" G_GSIZE_FORMAT "])\n",
-      pass->kernel, argument_bytes);
+      "\n.visible .entry " FK_KERNEL_NAME " (.param .align 8 .b8 args[%" G_GSIZE_FORMAT "]%s)\n",
+      pass->kernel, argument_bytes, pass->is_general ? ", .param .b64 frames" : "");
   if (n_threads > MAX_UNBOUNDED_THREADS || resident > 0)
     g_string_append_printf (out, ".maxntid %u, 1, 1\n", n_threads);
   if (resident > 0)
@@ -159,9 +175,11 @@ static void put_kernel (GString *out, const FkPass *pass, gsize argument_bytes, 
       "  mov.u64 %%slots, args;\n"
       "  mad.wide.u32 %%slots, %%t, %u, %%slots;\n"
       "  add.s64 %%slots, %%slots, %d;\n",
-      16 * pass->n_slots, (int) offsetof (FkArguments, slots));
+      pass->is_general ? 0 : 16 * pass->n_slots, (int) offsetof (FkArguments, slots));
 
-  if (pass->tiling) {
+  if (pass->is_general) {
+    put_general_arguments (out, pass);
+  } else if (pass->tiling) {
     g_string_append_printf (
         out, "  .shared .align %d .b8 tiles[%u];\n", FK_TILE_ALIGNMENT, pass->tiling->shared_bytes);
   }
@@ -197,6 +215,8 @@ char *fk_emit_ptx (const GPtrArray *passes, guint architecture)
   GString *out = g_string_new (choose_head (passes, architecture));
 
   g_string_append (out, ".address_size 64\n");
+  if (passes->len > 0 && ((const FkPass *) passes->pdata[passes->len - 1])->is_general)
+    g_string_append_printf (out, ".extern .shared .align %d .b8 tiles[];\n", FK_TILE_ALIGNMENT);
   for (guint i = 0; i < passes->len; i++) {
     const FkPass *pass = passes->pdata[i];
     if (pass->kernel == i && pass->interpreter_registers)

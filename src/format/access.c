@@ -32,13 +32,6 @@ static guint count_group_samples (const FkFormat *format, guint component)
       fk_format_get_step (format, component, FK_AXIS_X);
 }
 
-static FkPlaneSize get_plane_size (const FkFrameSlots *frame, guint plane)
-{
-  FkPlaneSize sizes[FK_MAX_PLANES];
-  fk_shape_get_planes (frame->shape, sizes);
-  return sizes[plane];
-}
-
 /* Words count from the group's lowest bits. */
 static FkValue locate_word (FkBuilder *b, const FkPlaneLayout *layout, FkValue group, guint word)
 {
@@ -60,11 +53,10 @@ static FkValue order_bytes (FkBuilder *b, const FkPlaneLayout *layout, FkValue w
 }
 
 static FkValue load_sample (FkBuilder *b, const FkFrameSlots *frame, const FkComponent *component,
-    FkValue group, guint sample, FkValue row)
+    FkValue group, guint sample, FkValue row, gboolean may_be_absent)
 {
   const FkPlaneLayout *layout = &frame->shape->format->planes[component->plane];
-  gint32 last_word =
-      (gint32) get_plane_size (frame, component->plane).row_bytes - layout->word_bytes;
+  FkValue last_word = fk_ir_affine (b, frame->row_bytes[component->plane], 1, -layout->word_bytes);
   guint word_bits = 8u * layout->word_bytes;
   FkValue code = fk_ir_int (b, 0);
 
@@ -73,7 +65,8 @@ static FkValue load_sample (FkBuilder *b, const FkFrameSlots *frame, const FkCom
     guint bits = MIN (component->depth - done, word_bits - bit % word_bits);
     /* A row can end inside a group, before the words of the samples that are not chosen. */
     FkValue column = locate_word (b, layout, group, bit / word_bits);
-    column = fk_ir_imin (b, column, fk_ir_int (b, last_word));
+    if (may_be_absent)
+      column = fk_ir_imin (b, column, last_word);
     FkValue word = fk_ir_load (b, frame->slots[component->plane], row, column, layout->word_bytes);
     FkValue part = fk_ir_field (b, order_bytes (b, layout, word), bit % word_bits, bits);
     code = fk_ir_deposit (b, code, part, done);
@@ -92,9 +85,10 @@ FkValue fk_format_load (
   gint32 known;
 
   if (fk_ir_get_int (b, sample, &known))
-    return load_sample (b, frame, &format->components[component], group, (guint) known, y);
+    return load_sample (b, frame, &format->components[component], group, (guint) known, y, FALSE);
   for (gint32 k = 0; k < n_samples; k++) {
-    FkValue candidate = load_sample (b, frame, &format->components[component], group, (guint) k, y);
+    FkValue candidate =
+        load_sample (b, frame, &format->components[component], group, (guint) k, y, k > 0);
     code = k == 0 ? candidate
                   : fk_ir_select (b, fk_ir_ieq (b, sample, fk_ir_int (b, k)), candidate, code);
   }
@@ -118,17 +112,32 @@ static int compare_fields (const void *x, const void *y)
   return (int) ((const Field *) x)->bit - (int) ((const Field *) y)->bit;
 }
 
-static FkValue confine (FkBuilder *b, FkValue position, guint size, guint step)
+static gboolean may_overhang (const Store *store, FkAxis axis)
 {
-  return fk_ir_imin (b, position, fk_ir_int (b, (gint32) fk_ceil_div (size, step) - 1));
+  return !store->frame->has_whole_blocks &&
+      fk_format_get_block (store->frame->shape->format, axis) > 1;
+}
+
+static FkValue confine (const Store *store, FkValue position, guint component, FkAxis axis)
+{
+  FkBuilder *b = store->b;
+  guint step = fk_format_get_step (store->frame->shape->format, component, axis);
+  FkValue last =
+      fk_ir_floor_div (b, fk_ir_affine (b, store->frame->size[axis], 1, -1), (gint32) step);
+  return may_overhang (store, axis) ? fk_ir_imin (b, position, last) : position;
+}
+
+static FkValue is_before (const Store *store, FkAxis axis, FkValue position, FkValue end)
+{
+  return may_overhang (store, axis) ? fk_ir_ilt (store->b, position, end)
+                                    : fk_ir_bool (store->b, TRUE);
 }
 
 /* Samples past the picture's edge repeat its last. Returns: how many fields there are */
 static guint list_fields (
     const Store *store, guint plane, FkValue group, FkValue row, Field *fields)
 {
-  const FkShape *shape = store->frame->shape;
-  const FkFormat *format = shape->format;
+  const FkFormat *format = store->frame->shape->format;
   FkBuilder *b = store->b;
   guint count = 0;
 
@@ -137,10 +146,10 @@ static guint list_fields (
     if (component->depth == 0 || component->plane != plane)
       continue;
     guint n_samples = count_group_samples (format, c);
-    FkValue y = confine (b, row, shape->height, fk_format_get_step (format, c, FK_AXIS_Y));
+    FkValue y = confine (store, row, c, FK_AXIS_Y);
     for (guint k = 0; k < n_samples; k++) {
-      FkValue x = confine (b, fk_ir_affine (b, group, (gint32) n_samples, (gint32) k), shape->width,
-          fk_format_get_step (format, c, FK_AXIS_X));
+      FkValue x =
+          confine (store, fk_ir_affine (b, group, (gint32) n_samples, (gint32) k), c, FK_AXIS_X);
       FkValue code = c == 3 && !format->has_alpha ? fk_ir_int (b, (1 << component->depth) - 1)
                                                   : store->get_code (c, x, y, store->data);
       fields[count++] = (Field){ component->bit[k], component->depth, code };
@@ -153,7 +162,6 @@ static guint list_fields (
 static void store_group (const Store *store, guint plane, FkValue group, FkValue row)
 {
   const FkPlaneLayout *layout = &store->frame->shape->format->planes[plane];
-  FkPlaneSize size = get_plane_size (store->frame, plane);
   FkBuilder *b = store->b;
   Field fields[4 * FK_MAX_GROUP_SAMPLES];
   guint n_fields = list_fields (store, plane, group, row, fields);
@@ -170,8 +178,8 @@ static void store_group (const Store *store, guint plane, FkValue group, FkValue
       }
     }
     FkValue column = locate_word (b, layout, group, low / word_bits);
-    FkValue is_in_row = fk_ir_ilt (b, column, fk_ir_int (b, (gint32) size.row_bytes));
-    FkValue is_in_plane = fk_ir_ilt (b, row, fk_ir_int (b, (gint32) size.rows));
+    FkValue is_in_row = is_before (store, FK_AXIS_X, column, store->frame->row_bytes[plane]);
+    FkValue is_in_plane = is_before (store, FK_AXIS_Y, row, store->frame->rows[plane]);
     FkValue is_inside = fk_ir_both (b, is_in_row, is_in_plane);
     fk_ir_store (b, store->frame->slots[plane], row, column, layout->word_bytes, is_inside,
         order_bytes (b, layout, word));

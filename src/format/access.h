@@ -9,6 +9,8 @@
 typedef struct {
   const FkShape *shape;
   guint slots[FK_MAX_PLANES];
+  FkValue size[2], row_bytes[FK_MAX_PLANES], rows[FK_MAX_PLANES];
+  gboolean has_whole_blocks; /* No block that is stored reaches past the frame. */
 } FkFrameSlots;
 
 /* Returns: the pixels along @axis for each sample of @component */

@@ -6,9 +6,6 @@
 #include "ir/optimise.h"
 #include "ir/reroll.h"
 
-/* With up to this many columns on its two sides, an edge has its lanes down the columns. */
-#define NARROW_SIDES 48
-
 /* Steps name values until the workspace is laid out. A scalar that a step needs as a register has a
  * second name for that, one IR length further on. */
 typedef struct {
@@ -395,28 +392,49 @@ static void add_rows (const Code *c, const FkIr *ir, guint top, guint bottom)
       (guint) columns->last + 1, top, bottom);
 }
 
-static GBytes *compile (const FkPass *pass, gboolean has_cells)
+/* The areas' columns say only into how many a column of their body is rerolled. */
+static void add_general_areas (const Code *c, gboolean has_cells)
 {
+  const FkIr *edge = c->pass->edge.ir, *bodies[] = { edge, c->pass->fast.ir };
+
+  for (guint is_fast = 0; is_fast <= (guint) has_cells; is_fast++) {
+    g_autoptr (FkIr) rerolled = reroll_triples (c->pass, bodies[is_fast]);
+    c->head->areas[is_fast] = (FkArea){ translate_body (c, rerolled ?: bodies[is_fast], FK_AXIS_X),
+      { { 0, rerolled ? 2 : 0 } } };
+  }
+  c->head->areas[FK_NARROW_AREA] =
+      counts_by_row (edge) ? c->head->areas[0] : (FkArea){ translate_body (c, edge, FK_AXIS_Y) };
+}
+
+static void add_areas (const Code *c, gboolean has_cells)
+{
+  const FkPass *pass = c->pass;
   const FkIr *edge = pass->edge.ir;
-  g_autoptr (GArray) steps = g_array_new (FALSE, FALSE, sizeof (FkStep));
-  FkBytecode head = { .items = pass->items, .workspace_words = FK_VECTOR_LANES };
-  const Code c = { pass, steps, &head };
+  FkBytecode *head = c->head;
   guint left = pass->first_cell_x * pass->cell_width, right = pass->end_cell_x * pass->cell_width;
   guint rows = pass->end_cell_y * pass->cell_height, columns = left + pass->width - right;
 
   if (has_cells) {
-    add_rows (&c, pass->fast.ir, 0, pass->end_cell_y);
-    head.areas[0].cell_height = pass->cell_height;
+    add_rows (c, pass->fast.ir, 0, pass->end_cell_y);
+    head->areas[0].cell_height = pass->cell_height;
   }
   if (rows > 0 && columns > 0) {
-    gboolean goes_down = columns <= MIN (NARROW_SIDES, rows) && !counts_by_row (edge);
-    FkAreaProgram side = translate_body (&c, edge, goes_down ? FK_AXIS_Y : FK_AXIS_X);
-    add_area (&head, side, 0, left, 0, rows);
-    add_area (&head, side, right, pass->width, 0, rows);
+    gboolean goes_down = columns <= MIN (FK_NARROW_SIDES, rows) && !counts_by_row (edge);
+    FkAreaProgram side = translate_body (c, edge, goes_down ? FK_AXIS_Y : FK_AXIS_X);
+    add_area (head, side, 0, left, 0, rows);
+    add_area (head, side, right, pass->width, 0, rows);
   }
   if (rows < pass->height)
-    add_rows (&c, edge, rows, pass->height);
+    add_rows (c, edge, rows, pass->height);
+}
 
+static GBytes *compile (const FkPass *pass, gboolean has_cells)
+{
+  g_autoptr (GArray) steps = g_array_new (FALSE, FALSE, sizeof (FkStep));
+  FkBytecode head = { .items = pass->items, .workspace_words = FK_VECTOR_LANES };
+  const Code c = { pass, steps, &head };
+
+  (pass->is_general ? add_general_areas : add_areas) (&c, has_cells);
   GByteArray *code = g_byte_array_append (g_byte_array_new (), (guint8 *) &head, sizeof head);
   g_byte_array_append (code, (guint8 *) steps->data, steps->len * sizeof (FkStep));
   return g_byte_array_free_to_bytes (code);

@@ -67,6 +67,12 @@ typedef struct {
   guint32 cell_height; /* The rows of blocks in one of its rows. */
 } FkArea;
 
+/* With up to this many columns on its two sides, an edge has its lanes down the columns. */
+#define FK_NARROW_SIDES 48
+/* A general pass has an area for its edge body, one for its fast body, and this for narrow edges.
+ */
+#define FK_NARROW_AREA 2
+
 typedef struct {
   guint32 items, workspace_words, n_areas;
   FkArea areas[4]; /* The cells, and what lies left of, right of and below them. */

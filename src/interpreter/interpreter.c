@@ -118,3 +118,20 @@ void fk_interpreter_run_rows (
       run_rows (&walker, area, before + first, before + last + 1);
   }
 }
+
+void fk_interpreter_run_area (GBytes *code, gboolean is_fast, const FkArguments *arguments,
+    guint item, const FkSpan spans[2], gpointer workspace)
+{
+  const FkBytecode *head = g_bytes_get_data (code, NULL);
+  guint rows = measure (spans[FK_AXIS_Y]);
+  gboolean is_narrow = measure (spans[FK_AXIS_X]) <= MIN (FK_NARROW_SIDES, rows);
+  FkArea area = head->areas[is_fast ? 1 : is_narrow ? FK_NARROW_AREA : 0];
+  gint32 copies = (gint32) measure (area.spans[FK_AXIS_X]);
+  Walker walker = { get_executor (),
+    .chunk = { .steps = head->steps, .arguments = arguments, .workspace = workspace } };
+
+  area.spans[FK_AXIS_X] =
+      (FkSpan){ spans[FK_AXIS_X].first * copies, (spans[FK_AXIS_X].last + 1) * copies - 1 };
+  area.spans[FK_AXIS_Y] = spans[FK_AXIS_Y];
+  run_rows (&walker, &area, (guint64) item * rows, (guint64) (item + 1) * rows);
+}

@@ -21,3 +21,8 @@ void fk_interpreter_run (
  * The thread must round to nearest, and keep denormals. */
 void fk_interpreter_run_rows (
     GBytes *code, const FkArguments *arguments, guint item, FkSpan rows, gpointer workspace);
+
+/* Runs a rectangle of a general pass, in the coordinates of its fast body or of its edge body. The
+ * thread must round to nearest, and keep denormals. */
+void fk_interpreter_run_area (GBytes *code, gboolean is_fast, const FkArguments *arguments,
+    guint item, const FkSpan spans[2], gpointer workspace);

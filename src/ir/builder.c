@@ -70,6 +70,11 @@ FkSourceOp fk_builder_set_origin (FkBuilder *b, FkSourceOp origin)
   return before;
 }
 
+const FkIr *fk_builder_peek (const FkBuilder *b)
+{
+  return &b->ir;
+}
+
 const FkInstruction *fk_builder_get (const FkBuilder *b, FkValue v)
 {
   return &b->ir.code[v];

@@ -18,6 +18,9 @@ FkIr *fk_builder_finish (FkBuilder *b);
 /* Sets the origin of what is built from now on. Returns: the one before */
 FkSourceOp fk_builder_set_origin (FkBuilder *b, FkSourceOp origin);
 
+/* Returns: all that is built so far, until the next instruction is */
+const FkIr *fk_builder_peek (const FkBuilder *b);
+
 /* These two pointers last until the next instruction is built. */
 const FkInstruction *fk_builder_get (const FkBuilder *b, FkValue v);
 const FkFacts *fk_builder_get_facts (const FkBuilder *b, FkValue v);

@@ -4,6 +4,12 @@
 
 #include <glib.h>
 
+static inline guint64 fk_hash_add (guint64 hash, guint64 number)
+{
+  hash = (hash ^ number) * G_GUINT64_CONSTANT (0x9e3779b97f4a7c15) + 1;
+  return hash ^ hash >> 29;
+}
+
 static inline gint64 fk_floor_div (gint64 x, gint64 divisor)
 {
   return x / divisor - (x % divisor != 0 && (x < 0) != (divisor < 0));

@@ -19,6 +19,7 @@ fk_sources += files(
   'place.c',
   'polynomial.c',
   'power.c',
+  'reach.c',
   'realign.c',
   'reroll.c',
   'rewrite-float.c',

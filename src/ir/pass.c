@@ -73,7 +73,7 @@ guint fk_pass_count_unaligned_rows (const FkPass *pass)
   double waves = (double) pass->width * pass->height * pass->items / (2 * FK_GPU_FEW_THREADS);
   guint n_loads = 0;
 
-  if (!pass->fast.ir || ir->length > FK_GPU_SHORT_BODY)
+  if (!pass->fast.ir || pass->is_general || ir->length > FK_GPU_SHORT_BODY)
     return 1;
   for (FkValue v = 1; v < ir->length; v++)
     n_loads += ir->code[v].op == FK_OP_LOAD;
@@ -122,7 +122,8 @@ double fk_pass_count_saved_instructions (const FkPass *pass)
 
 gboolean fk_pass_has_rare_edge (const FkPass *pass)
 {
-  return pass->fast.ir && !pass->runs_in_strips && pass->edge.ir->length > FK_SHORT_EDGE &&
+  return pass->fast.ir && !pass->runs_in_strips && !pass->is_general &&
+      pass->edge.ir->length > FK_SHORT_EDGE &&
       fk_pass_count_edge_blocks (pass) <= FK_SMALL_EDGE_SHARE * pass->width * pass->height;
 }
 
@@ -164,7 +165,7 @@ void fk_pass_hash (const FkPass *pass, GChecksum *checksum)
   const guint numbers[] = { pass->width, pass->height, pass->items, pass->cell_width,
     pass->cell_height, pass->first_cell_x, pass->end_cell_x, pass->end_cell_y, pass->threads_x,
     pass->threads_y, pass->n_slots, pass->works_in_place, pass->runs_in_strips, pass->n_counters,
-    pass->fast.ir != NULL };
+    pass->is_general, pass->grid_offset_bytes, pass->fast.ir != NULL };
 
   if (pass->interpreter_registers) {
     g_checksum_update (checksum, (const guchar *) &pass->interpreter_registers, sizeof (guint));

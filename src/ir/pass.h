@@ -31,6 +31,11 @@ typedef struct {
   guint row_bytes; /* So much of each row may be read. It is zero where that is not known. */
 } FkSlot;
 
+/* The rows of a general pass's scratch memory count as this long, since loads may reach past their
+ * ends, and so far past the last one. */
+#define FK_ENDLESS_ROW_BYTES (1u << 30)
+#define FK_SCRATCH_SLACK_BYTES 2048
+
 typedef struct FkTiling FkTiling;
 
 /* The grid counts blocks, the smallest parts of the output that can be written alone. The edge body
@@ -63,6 +68,11 @@ typedef struct {
   FkTiling *tiling;
   gboolean runs_in_strips; /* A CPU runs the pass a few rows at a time. */
 
+  /* The size of a general pass's grid, and the cells that its fast body serves, are only typical
+   * ones here. Those of a frame are in its record, as "ir/sized-grid.h" says. */
+  gboolean is_general;
+  guint grid_offset_bytes;
+
   guint target; /* This is the first buffer that the pass writes. */
   guint kernel; /* This is the number of the plan's first pass that has the same code. */
 } FkPass;
@@ -83,6 +93,13 @@ guint fk_pass_count_cells (const FkPass *pass, FkAxis axis);
 static inline gboolean fk_pass_has_fast_body (const FkPass *pass)
 {
   return pass->fast.ir || pass->tiling;
+}
+
+/* Returns: the bytes of an FkArguments up to the last slot of @pass */
+static inline gsize fk_pass_count_slot_bytes (const FkPass *pass)
+{
+  return G_STRUCT_OFFSET (FkArguments, slots) +
+      pass->n_slots * sizeof ((FkArguments *) NULL)->slots[0];
 }
 
 /* Returns: whether the slots in @arguments meet the alignment of @body */

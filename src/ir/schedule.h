@@ -15,11 +15,9 @@ typedef enum {
   FK_CHOICE_ALWAYS,
 } FkChoice;
 
-/* Only tests and benchmarks set the fields after the first three. */
+/* Only tests and benchmarks set the fields between the target and the last two. */
 typedef struct {
   FkTarget target;
-  gboolean is_general; /* Sizes are given at run time: see "stage/sizes.h". */
-  gboolean is_quick;   /* The plan has only plain edge bodies, which are all interpreted. */
   guint cell_width, cell_height; /* These count blocks. Zero lets the planner choose. */
   guint threads_x, threads_y;    /* Zero lets the planner choose. */
   FkChoice scratch;              /* A filter may read its source from scratch memory. */
@@ -29,6 +27,9 @@ typedef struct {
   /* These count cells of the last phase. Zero lets the planner choose. */
   guint tile_width, tile_height;
   gboolean is_interpreted; /* A GPU interprets all passes, however short. */
+
+  gboolean is_general; /* Sizes are given at run time: see "stage/sizes.h". */
+  gboolean is_quick;   /* The plan has only plain edge bodies, which are all interpreted. */
 } FkSchedule;
 
 static inline gboolean fk_choose (FkChoice choice, gboolean by_rule)

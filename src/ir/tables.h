@@ -7,6 +7,8 @@
 
 /* In every pass and every table's IR, this slot is the buffer of tables, which is one row. */
 #define FK_SLOT_TABLES 0
+/* In a general pass, this slot is the record of the frame's sizes, which is one row too. */
+#define FK_SLOT_RECORD 1
 
 typedef struct FkTables FkTables;
 

@@ -64,6 +64,20 @@ static guint count_served (const Span *span, const Access *stop)
   return first->op == FK_OP_STORE && covered != end ? 0 : (guint) (access - first);
 }
 
+static gboolean stays_in_row (
+    const Span *span, const Access *stop, const FkFacts *column, const FkSlotLimits *limits)
+{
+  gint32 end = span->start + (gint32) span->bytes;
+
+  if (!limits->is_open)
+    return column->low + span->start >= 0 && column->high + end <= (double) limits->row_bytes;
+  for (const Access *other = span->first;
+       other < stop && memcmp (other, span->first, KEY_BYTES) == 0; other++)
+    if (limits->alignment || other->end >= end)
+      return TRUE;
+  return FALSE;
+}
+
 static Span choose_span (
     const FkIr *ir, const Access *first, const Access *stop, const FkSlotLimits *limits)
 {
@@ -80,11 +94,8 @@ static Span choose_span (
       continue;
     if (limits->alignment)
       span.start &= -(gint32) widths[i];
-    if (column->low + span.start < 0 ||
-        column->high + span.start + span.bytes > (double) limits->row_bytes)
-      continue;
     span.count = count_served (&span, stop);
-    if (span.count > best.count)
+    if (span.count > best.count && stays_in_row (&span, stop, column, limits))
       best = span;
   }
   for (guint i = 0; i < best.count; i++)

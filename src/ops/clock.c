@@ -9,6 +9,7 @@
 #include "ir/eval.h"
 #include "ops/expression.h"
 #include "ops/live.h"
+#include "stage/sizes.h"
 
 #define WORD_PREFIX "value"
 
@@ -141,7 +142,10 @@ static FkNode *make_term (const Extraction *self, const FkNode *node, Period per
     rest->children[1] = new_number (self, FK_NODE_NUMBER, fabs (period.length));
     formula = rest;
   }
-  return new_number (self, FK_NODE_LAUNCH_WORD, add_term (self, formula));
+
+  guint word = add_term (self, formula);
+  fk_graph_note_choice (self->context->graph, word);
+  return new_number (self, FK_NODE_LAUNCH_WORD, word);
 }
 
 /* Returns: the period of operand number @index of @call, whose own result has @period */
@@ -164,8 +168,11 @@ static FkNode *extract (const Extraction *self, const FkNode *node, Period perio
 {
   Variation variation = find_variation (node);
 
-  if (variation == VARIES_NEVER)
-    return new_number (self, FK_NODE_NUMBER, find_constant (self, node));
+  if (variation == VARIES_NEVER) {
+    gboolean has_size = fk_expression_count (node, "w") + fk_expression_count (node, "h") > 0;
+    return new_number (
+        self, has_size ? FK_NODE_SIZE_TERM : FK_NODE_NUMBER, find_constant (self, node));
+  }
   if (variation == VARIES_WITH_CLOCK)
     return make_term (self, node, period);
 

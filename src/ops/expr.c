@@ -201,6 +201,8 @@ static FkStage *apply_expr (FkContext *context, const FkCall *call, FkStage *sou
   Expr *self = fk_stage_new (
       taps > 1 ? fk_stage_share (source, taps, taps) : source, sizeof *self, sample_expr, cost);
   FkPicture *picture = &self->stage.picture;
+  if (count_name (nodes, "sample") > 0)
+    fk_stage_note_interpolation (source, FK_FILTER_BILINEAR);
   self->live_width = nodes->len == 1 ? channels : 1;
   for (guint c = 0; c < channels; c++) {
     const FkChannelScope scope = { c, self->live_width, { picture->size[0], picture->size[1] } };

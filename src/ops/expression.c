@@ -5,6 +5,7 @@
 #include "ir/math.h"
 #include "ops/live.h"
 #include "ops/mix.h"
+#include "stage/sizes.h"
 
 #define ANY_NUMBER 0 /* Of operands: two or more. */
 
@@ -225,6 +226,8 @@ FkValue fk_expression_lower (const FkScope *scope, const FkNode *node)
   switch (node->kind) {
     case FK_NODE_NUMBER:
       return fk_ir_float (b, node->number);
+    case FK_NODE_SIZE_TERM:
+      return fk_size_get_float (scope->lowering, &node->number);
     case FK_NODE_LIVE:
       return fk_ir_param (b, FK_IR_F32,
           fk_lives_find_word (scope->lives, node->text, scope->width, scope->channel));

@@ -103,7 +103,7 @@ gboolean fk_call_get_border (FkContext *context, const FkCall *call, FkBorderKin
   if (!numbers)
     return FALSE;
 
-  border->kind = kind;
+  *border = (FkBorder){ kind };
   for (guint c = 0; c < 4; c++)
     border->fill[c] = numbers[c];
   if (!has_alpha) {

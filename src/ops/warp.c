@@ -11,6 +11,7 @@
 #include "ops/lineage.h"
 #include "ops/table.h"
 #include "stage/remap.h"
+#include "stage/sizes.h"
 
 /* OpenCV's warps, too, take `area` as bilinear. */
 const char *const fk_warp_filter_names[] = { "bilinear", "nearest", "bicubic", "lanczos", "area",
@@ -174,7 +175,7 @@ static void locate_rotated (FkLowering *lowering, gconstpointer data, FkValue at
 
   get_sine_and_cosine (b, fk_scalar_lower (lowering, &self->degrees), &sine, &cosine);
   for (guint axis = 0; axis < 2; axis++) {
-    centre[axis] = fk_ir_float (b, self->centre[axis]);
+    centre[axis] = fk_size_get_float (lowering, &self->centre[axis]);
     from_centre[axis] = fk_ir_sub (b, at[axis], centre[axis]);
   }
   const FkValue rows[2][3] = { { cosine, sine, centre[0] },

@@ -9,8 +9,6 @@
  * chain and the schedule are the same. */
 guint64 fk_applied_get_variant (const FkApplied *applied);
 
-#define FK_SCRATCH_SLACK_BYTES 2048
-
 typedef struct {
   /* This is the content of the plan's FK_BUFFER_RECORD, which must be aligned to 16 bytes. */
   guint8 *record;

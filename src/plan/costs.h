@@ -276,3 +276,19 @@
 #define FK_GPU_SECTOR_STORE_CYCLES 0.5
 /* Another order of the threads, or a skewed tile, must take less than this share of the cycles. */
 #define FK_GPU_ARRANGEMENT_GAIN 0.92
+
+/* General kernels. Their passes are planned as if for this size. */
+#define FK_TYPICAL_WIDTH 1920
+#define FK_TYPICAL_HEIGHT 1088
+#define FK_TYPICAL_ITEMS 8
+#define FK_MOST_GENERAL_SCRATCH_BYTES                                              \
+  (1u << 30)                       /* Beyond this, a size needs a plan of its own. \
+                                    */
+#define FK_USUAL_RANGE_BYTES 2048  /* The ranges of all tiles mostly take no more. */
+#define FK_GPU_MOST_GENERAL_ROWS 5 /* A pass that reads more rows of scratch is not fused. */
+#define FK_GPU_GENERAL_TILE_THREADS 128
+#define FK_GPU_GENERAL_TILE_BYTES 20480
+#define FK_GPU_WIDEST_GENERAL_TILE 128 /* These two count cells. */
+#define FK_GPU_TALLEST_GENERAL_TILE 16
+#define FK_GPU_GENERAL_PHASE_OVERHEAD 80 /* A warp finds its cells in so many instructions. */
+#define FK_GPU_GENERAL_LATENCY 8         /* A lone thread takes so many cycles for each. */

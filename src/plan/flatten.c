@@ -3,6 +3,7 @@
 #include "plan/flatten.h"
 
 #include "ir/reroll.h"
+#include "stage/sizes.h"
 
 #define CHANNELS 3 /* Pixels of two or four channels fill whole words as they are. */
 
@@ -15,11 +16,14 @@ typedef struct {
 /* Returns: (nullable): the body of one sample */
 static FkIr *lower_sample (const FkSink *whole, FkLowering lowering)
 {
-  const FkSpan spans[] = { { 0, (gint32) whole->blocks[0] - 1 },
-    { 0, (gint32) whole->blocks[1] - 1 }, { 0, (gint32) whole->items - 1 } };
+  FkSpan spans[] = { { 0, (gint32) whole->blocks[0] - 1 }, { 0, (gint32) whole->blocks[1] - 1 },
+    { 0, (gint32) whole->items - 1 } };
   g_autoptr (GHashTable) samples = fk_lowering_new_samples ();
   FkPoint point;
 
+  if (lowering.record)
+    fk_stage_get_spans (whole->stage, FK_GROUP_MAIN, spans);
+  lowering.guards = NULL;
   lowering.b = fk_builder_new (spans);
   lowering.samples = samples;
   fk_builder_set_origin (lowering.b, whole->origin);
@@ -73,6 +77,7 @@ const FkSink *fk_sink_flatten (const FkSink *sink, const FkLowering *lowering)
   self->sink.stage = &self->stage;
   self->sink.blocks[FK_AXIS_X] *= CHANNELS;
   self->sink.whole[FK_AXIS_X] *= CHANNELS;
+  self->sink.extents[FK_AXIS_X][0].times *= CHANNELS;
   self->sink.pixel_bytes /= CHANNELS;
   self->sink.store = store_sample;
   return &self->sink;

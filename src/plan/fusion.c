@@ -6,6 +6,7 @@
 
 #include "plan/costs.h"
 #include "plan/cpu-tiles.h"
+#include "plan/general.h"
 #include "plan/gpu-tiles.h"
 
 typedef struct {
@@ -71,6 +72,8 @@ static void adopt (Fuser *self, const FkPassGroup *group, FkTiling *tiling)
   memcpy (tiled->slots, group->slots, sizeof tiled->slots);
   tiled->n_slots = group->n_slots;
   tiled->tiling = tiling;
+  if (plan->general)
+    return;
   tiling->table_offset_bytes = fk_tables_add_bytes (
       self->tables, tiling->ranges->data, tiling->ranges->len * sizeof (FkCellRange));
 }
@@ -88,13 +91,15 @@ static guint fuse_into (Fuser *self, guint index)
     FkPass *pass = plan->passes->pdata[i];
     if (!feeds_only (self, pass, &group) || !fk_pass_group_add (&group, pass, &larger))
       continue;
-    if ((is_gpu ? fk_choose_gpu_tiles : fk_choose_cpu_tiles) (&larger, plan->schedule, &chosen))
+    if (plan->general ? fk_choose_general_tiles (plan, &larger, &chosen)
+                      : (is_gpu ? fk_choose_gpu_tiles : fk_choose_cpu_tiles) (
+                            &larger, plan->schedule, &chosen))
       group = larger;
     else
       fk_pass_group_drop_last (&larger);
   }
   if (chosen.tiling) {
-    if (is_gpu)
+    if (is_gpu && !plan->general)
       fk_lay_out_gpu_tiles (&group, &chosen);
     adopt (self, &group, chosen.tiling);
     index -= group.n_members - 1;

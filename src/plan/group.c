@@ -275,18 +275,13 @@ void fk_tiling_place_memories (FkTiling *tiling)
   tiling->shared_bytes = (guint) MIN (bytes, G_MAXUINT);
 }
 
-FkTiling *fk_pass_group_make_tiling (const FkPassGroup *group, const guint size[2])
+FkTiling *fk_pass_group_start_tiling (const FkPassGroup *group)
 {
   FkTiling *tiling = g_new0 (FkTiling, 1);
-  guint *counts = tiling->counts;
 
   tiling->ranges = g_array_new (FALSE, TRUE, sizeof (FkCellRange));
   tiling->n_phases = group->n_members;
   tiling->n_memories = group->n_memories;
-  for (FkAxis axis = 0; axis < 2; axis++) {
-    tiling->size[axis] = size[axis];
-    counts[axis] = fk_pass_group_count_tiles (group, size, axis);
-  }
   for (guint i = 0; i < group->n_members; i++) {
     const FkMember *member = &group->members[group->n_members - 1 - i];
     tiling->passes[i] = member->pass;
@@ -298,7 +293,18 @@ FkTiling *fk_pass_group_make_tiling (const FkPassGroup *group, const guint size[
     tiling->memories[i] = group->memories[group->n_memories - 1 - i];
     tiling->memories[i].writer = group->n_members - 1 - tiling->memories[i].writer;
   }
+  return tiling;
+}
 
+FkTiling *fk_pass_group_make_tiling (const FkPassGroup *group, const guint size[2])
+{
+  FkTiling *tiling = fk_pass_group_start_tiling (group);
+  guint *counts = tiling->counts;
+
+  for (FkAxis axis = 0; axis < 2; axis++) {
+    tiling->size[axis] = size[axis];
+    counts[axis] = fk_pass_group_count_tiles (group, size, axis);
+  }
   if (index_ranges (group, tiling)) {
     for (guint t = 0; t < MAX (counts[0], counts[1]); t++)
       note_tile (group, tiling, MIN (t, counts[0] - 1), MIN (t, counts[1] - 1));

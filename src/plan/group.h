@@ -46,6 +46,8 @@ guint fk_tile_memory_choose_pitch (const FkTileMemory *memory, guint n_cells);
 
 void fk_tiling_place_memories (FkTiling *tiling);
 
+/* Returns: (transfer full): a tiling that has its phases and memories, but no tiles yet */
+FkTiling *fk_pass_group_start_tiling (const FkPassGroup *group);
 /* Works out the ranges of every tile, and lays out the memory of one.
  * Returns: (transfer full): a tiling, whose passes stay the caller's until it hands them over */
 FkTiling *fk_pass_group_make_tiling (const FkPassGroup *group, const guint size[2]);

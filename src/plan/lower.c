@@ -7,14 +7,34 @@
 #include "plan/costs.h"
 #include "plan/cpu-cells.h"
 #include "plan/flatten.h"
+#include "plan/general.h"
 #include "plan/optimise.h"
+#include "stage/sizes.h"
 
 typedef struct {
   const FkSink *sink;
   const FkSchedule *schedule;
   FkLowering lowering;
   gboolean is_plain;
+  FkGeneralPass *general;
 } Lowerer;
+
+static void follow_loads (const Lowerer *self, const FkBuilder *b, FkReach **reach)
+{
+  const FkLowering *lowering = &self->lowering;
+  const GArray *guards = lowering->guards;
+  guint32 slots = 0;
+
+  for (guint s = 0; s < lowering->pass->n_slots; s++) {
+    guint buffer = lowering->pass->slots[s].buffer;
+    slots |=
+        (guint32) (g_array_index (lowering->buffers, FkBuffer, buffer).role == FK_BUFFER_SCRATCH)
+        << s;
+  }
+  g_clear_pointer (reach, fk_reach_free);
+  *reach = fk_reach_new (fk_builder_peek (b), slots,
+      guards ? (const FkGuard *) (gpointer) guards->data : NULL, guards ? guards->len : 0);
+}
 
 static FkIr *lower_cells (Lowerer *self, const guint cell[2], FkSpan columns, guint rows)
 {
@@ -26,6 +46,8 @@ static FkIr *lower_cells (Lowerer *self, const guint cell[2], FkSpan columns, gu
   fk_builder_set_origin (b, self->sink->origin);
   self->lowering.b = b;
   self->lowering.samples = samples;
+  g_autoptr (GArray) guards = g_array_new (FALSE, FALSE, sizeof (FkGuard));
+  self->lowering.guards = self->general && self->lowering.has_whole_blocks ? guards : NULL;
   for (guint i = 0; i < cell[0] * cell[1]; i++) {
     const guint within[] = { i % cell[0], i / cell[0] };
     FkPoint block = { .at[FK_AXIS_ITEM] = fk_ir_coord (b, FK_AXIS_ITEM) };
@@ -34,6 +56,9 @@ static FkIr *lower_cells (Lowerer *self, const guint cell[2], FkSpan columns, gu
           fk_ir_affine (b, fk_ir_coord (b, axis), (gint32) cell[axis], (gint32) within[axis]);
     self->sink->store (&self->lowering, self->sink, block);
   }
+  if (self->general)
+    follow_loads (self, b, self->lowering.guards ? &self->general->fast : &self->general->edge);
+  self->lowering.guards = NULL;
   return fk_builder_finish (b);
 }
 
@@ -47,7 +72,11 @@ static void replace (FkIr **ir, FkIr *better)
 static guint lower_edge_body (Lowerer *self, FkPass *pass)
 {
   static const guint one_block[] = { 1, 1 };
-  FkIr *ir = lower_cells (self, one_block, (FkSpan){ 0, (gint32) pass->width - 1 }, pass->height);
+  guint width = self->general ? FK_GENERAL_BLOCKS : pass->width;
+
+  self->lowering.has_whole_blocks = FALSE;
+  FkIr *ir = lower_cells (self, one_block, (FkSpan){ 0, (gint32) width - 1 },
+      self->general ? FK_GENERAL_BLOCKS : pass->height);
   guint length = ir->length;
 
   fk_ir_free (pass->edge.ir);
@@ -106,6 +135,21 @@ static void keep_filters_to_interior (Lowerer *self, const guint cell[2], FkIr *
     keep_to_interior (self, cell, ir);
 }
 
+/* Guards take the place of margins, and only a frame's size says which cells are left. */
+static void lower_general_fast_body (Lowerer *self, FkPass *pass, const guint cell[2])
+{
+  FkIr *ir = lower_cells (self, cell, (FkSpan){ 0, (gint32) (FK_GENERAL_BLOCKS / cell[0]) - 1 },
+      FK_GENERAL_BLOCKS / cell[1]);
+
+  pass->fast = fk_optimise_body (ir, self->sink, &self->lowering, FALSE, FALSE);
+  pass->end_cell_x = pass->width / cell[0];
+  pass->end_cell_y = pass->height / cell[1];
+  if (cell[0] * cell[1] == 1 && pass->fast.ir->length >= pass->edge.ir->length) {
+    g_clear_pointer (&pass->fast.ir, fk_ir_free);
+    pass->end_cell_x = pass->end_cell_y = 0;
+  }
+}
+
 static void lower_fast_body (Lowerer *self, FkPass *pass)
 {
   const guint cell[] = { pass->cell_width, pass->cell_height };
@@ -116,6 +160,11 @@ static void lower_fast_body (Lowerer *self, FkPass *pass)
   pass->first_cell_x = pass->end_cell_x = pass->end_cell_y = 0;
   if (rows == 0 || columns.last < 0)
     return;
+  self->lowering.has_whole_blocks = TRUE;
+  if (self->general) {
+    lower_general_fast_body (self, pass, cell);
+    return;
+  }
 
   FkIr *ir = lower_cells (self, cell, columns, rows);
 
@@ -151,7 +200,7 @@ static gboolean may_be_fused (const Lowerer *self)
 
 static void lower_bodies (Lowerer *self, FkPass *pass)
 {
-  pass->n_slots = 1;
+  pass->n_slots = self->general ? FK_SLOT_RECORD + 1 : FK_SLOT_TABLES + 1;
   pass->cell_width = pass->cell_height = 1;
   guint length = lower_edge_body (self, pass);
   if (self->lowering.scratch_pixel_bytes > 0)
@@ -162,8 +211,8 @@ static void lower_bodies (Lowerer *self, FkPass *pass)
   }
 }
 
-FkPass *fk_pass_new (
-    const FkSink *sink, GArray *buffers, FkTables *tables, guint tables_buffer, gboolean is_plain)
+FkPass *fk_pass_new (const FkSink *sink, GArray *buffers, FkTables *tables, guint tables_buffer,
+    FkGeneral *general, gboolean is_plain)
 {
   FkPass *pass = g_new0 (FkPass, 1);
   Lowerer self = { sink, &sink->stage->graph->schedule,
@@ -171,12 +220,19 @@ FkPass *fk_pass_new (
 
   pass->slots[FK_SLOT_TABLES] = (FkSlot){ tables_buffer, 0 };
   pass->n_slots = 1;
+  if (general) {
+    self.lowering.record = general->record;
+    pass->slots[pass->n_slots++] = (FkSlot){ fk_record_get_buffer (general->record), 0 };
+    fk_sink_make_typical ((FkSink *) sink);
+  }
   if (self.schedule->target == FK_TARGET_GPU && !is_plain && sink->is_scratch)
     sink = self.sink = fk_sink_flatten (sink, &self.lowering) ?: sink;
   pass->width = sink->blocks[0];
   pass->height = sink->blocks[1];
   pass->items = sink->items;
   pass->target = sink->buffer;
+  if (general)
+    self.general = fk_general_add_pass (general, pass, sink);
 
   lower_bodies (&self, pass);
   if (self.lowering.has_filter && !is_plain && !fk_pass_loads_rows_as_they_lie (pass)) {

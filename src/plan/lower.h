@@ -2,9 +2,10 @@
  * SPDX-License-Identifier: LGPL-2.1-or-later */
 #pragma once
 
+#include "plan/plan.h"
 #include "stage/sink.h"
 
 /* @buffers gains the scratch memory that the pass is the first to read. With @is_plain, the pass
  * has only its edge body, which is not optimised. */
-FkPass *fk_pass_new (
-    const FkSink *sink, GArray *buffers, FkTables *tables, guint tables_buffer, gboolean is_plain);
+FkPass *fk_pass_new (const FkSink *sink, GArray *buffers, FkTables *tables, guint tables_buffer,
+    struct FkGeneral *general, gboolean is_plain);

@@ -44,18 +44,31 @@ static guint choose_alignment (const FkBuffer *buffer, gsize row_bytes)
                   : buffer->alignment;
 }
 
+/* A general pass does not know where a row ends. But a GPU's aligned access stays in the granule of
+ * a byte that is needed, and scratch memory has slack. */
+static void limit_open_rows (
+    const FkBuffer *buffer, gboolean is_gpu, FkSlotLimits *limits, FkSlot *slot)
+{
+  *limits = (FkSlotLimits){ .is_open = TRUE, .alignment = is_gpu ? buffer->alignment : 0 };
+  if (!is_gpu && buffer->role == FK_BUFFER_SCRATCH)
+    slot->row_bytes = FK_ENDLESS_ROW_BYTES;
+}
+
 /* On a GPU the edge body serves unaligned frames, so only its tables' accesses are widened. */
 static const FkSlotLimits *find_limits (const Optimiser *self, FkSlotLimits limits[FK_MAX_SLOTS])
 {
   FkPass *pass = self->lowering->pass;
   gboolean is_gpu = self->schedule->target == FK_TARGET_GPU;
-  guint n_slots = self->is_edge && is_gpu ? FK_SLOT_TABLES + 1 : pass->n_slots;
+  guint n_own = pass->is_general ? FK_SLOT_RECORD + 1 : FK_SLOT_TABLES + 1;
+  guint n_slots = self->is_edge && is_gpu ? n_own : pass->n_slots;
 
   for (guint i = 0; i < n_slots; i++) {
     const FkBuffer *buffer =
         &g_array_index (self->lowering->buffers, FkBuffer, pass->slots[i].buffer);
     limits[i].row_bytes = buffer->planes[pass->slots[i].plane].row_bytes;
-    if (is_gpu)
+    if (pass->is_general && i != FK_SLOT_TABLES)
+      limit_open_rows (buffer, is_gpu, &limits[i], &pass->slots[i]);
+    else if (is_gpu)
       limits[i].alignment = choose_alignment (buffer, limits[i].row_bytes);
     else if (i != FK_SLOT_TABLES)
       pass->slots[i].row_bytes = (guint) limits[i].row_bytes;

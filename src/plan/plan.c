@@ -9,6 +9,7 @@
 #include "plan/cells.h"
 #include "plan/costs.h"
 #include "plan/fusion.h"
+#include "plan/general.h"
 #include "plan/lower.h"
 #include "stage/scratch.h"
 #include "stage/words.h"
@@ -25,7 +26,7 @@ static void add_frame (FkPlan *plan, FkBufferRole role, const FkShape *shape)
 
   buffer.n_planes = fk_shape_get_planes (shape, buffer.planes);
   /* A tensor's rows have no padding. */
-  if (shape->layout != FK_LAYOUT_VIDEO)
+  if (shape->layout != FK_LAYOUT_VIDEO && !plan->schedule->is_general)
     buffer.alignment = fk_alignment_of (buffer.planes[0].row_bytes, FK_WIDEST_ACCESS);
   g_array_append_val (plan->buffers, buffer);
 }
@@ -85,7 +86,8 @@ static void add_passes (FkPlan *plan, FkTables *tables, guint tables_buffer)
 
   for (guint i = 0; i < count; i++)
     g_ptr_array_add (plan->passes,
-        fk_pass_new (sinks[i], plan->buffers, tables, tables_buffer, plan->schedule->is_quick));
+        fk_pass_new (sinks[i], plan->buffers, tables, tables_buffer, plan->general,
+            plan->schedule->is_quick));
   ((FkPass *) plan->passes->pdata[0])->works_in_place = applied->chain->is_elementwise;
   for (guint i = 0; i < applied->n_outputs; i++) {
     guint buffer = applied->n_inputs + i;
@@ -96,7 +98,7 @@ static void add_passes (FkPlan *plan, FkTables *tables, guint tables_buffer)
   for (guint i = stages->len, spent = 0; i-- > 0;) {
     FkSink *kept[FK_N_GROUPS];
     for (guint k = fk_stage_list_scratch_sinks (stages->pdata[i], kept); k-- > 0;) {
-      FkPass *pass = fk_pass_new (kept[k], plan->buffers, tables, tables_buffer,
+      FkPass *pass = fk_pass_new (kept[k], plan->buffers, tables, tables_buffer, plan->general,
           plan->schedule->is_quick || spent > FK_OPTIMISING_BUDGET);
       spent += pass->edge.ir->length + (pass->fast.ir ? pass->fast.ir->length : 0);
       g_ptr_array_insert (plan->passes, 0, pass);
@@ -154,6 +156,8 @@ FkPlan *fk_plan_new (const FkChain *chain, const FkShape *inputs, guint n_inputs
   guint tables_buffer = plan->buffers->len;
   const FkBuffer empty = { .role = FK_BUFFER_TABLE, .n_planes = 1, .alignment = FK_WIDEST_ACCESS };
   g_array_append_val (plan->buffers, empty);
+  if (schedule->is_general)
+    plan->general = fk_general_new (applied->context.graph, plan->buffers);
 
   g_autoptr (FkTables) tables = fk_tables_new ();
   add_passes (plan, tables, tables_buffer);
@@ -168,6 +172,8 @@ FkPlan *fk_plan_new (const FkChain *chain, const FkShape *inputs, guint n_inputs
     return NULL;
   }
   add_setup_passes (plan, tables, tables_buffer);
+  if (plan->general)
+    fk_general_finish (plan);
   fk_passes_share_kernels (plan->passes);
   get_buffer (plan, tables_buffer)->planes[0] = (FkPlaneSize){ fk_tables_get_bytes (tables), 1 };
   if (!fk_plan_check_memory (plan, error)) {
@@ -180,6 +186,7 @@ FkPlan *fk_plan_new (const FkChain *chain, const FkShape *inputs, guint n_inputs
 
 void fk_plan_free (FkPlan *plan)
 {
+  g_clear_pointer (&plan->general, fk_general_free);
   g_array_unref (plan->buffers);
   g_ptr_array_unref (plan->passes);
   fk_applied_free (plan->applied);

@@ -20,6 +20,7 @@ typedef struct {
   guint n_setup_passes;
   gboolean setup_uses_clock;
   const char *warnings[2];   /* Ended by NULL. */
+  struct FkGeneral *general; /* Only a general plan has this. */
   struct FkApplied *applied; /* Only the planner reads this. */
 } FkPlan;
 

@@ -14,9 +14,6 @@ FkCode *fk_code_new_from_plan (FkDevice *device, FkPlan *plan)
 FkCode *fk_code_new (const FkChain *chain, FkDevice *device, const FkShape *inputs, guint n_inputs,
     const FkShape *constraints, guint n_outputs, const FkSchedule *schedule, GError **error)
 {
-  if (schedule->is_general)
-    return fk_fail_null (error, FK_ERROR_LIMIT, "no chain has a general plan yet");
-
   FkPlan *plan = fk_plan_new (chain, inputs, n_inputs, constraints, n_outputs, schedule, error);
   if (!plan)
     return NULL;

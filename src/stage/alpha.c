@@ -22,8 +22,8 @@ FkValue fk_stage_sample_alpha (FkLowering *lowering, FkStage *stage, FkGroup gro
     const gint32 within[] = { i % across, i / across };
     FkPoint pixel = point;
     for (FkAxis axis = 0; group == FK_GROUP_CHROMA && axis < 2; axis++)
-      pixel.at[axis] =
-          fk_picture_find_pixel (b, &stage->picture, group, axis, point.at[axis], within[axis]);
+      pixel.at[axis] = fk_picture_find_pixel (
+          lowering, &stage->picture, group, axis, point.at[axis], within[axis]);
     FkValue alpha = fk_stage_sample (lowering, stage, FK_GROUP_MAIN, pixel).v[FK_ALPHA];
     sum = i == 0 ? alpha : fk_ir_add (b, sum, alpha);
   }

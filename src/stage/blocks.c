@@ -6,6 +6,7 @@
 #include "plan/costs.h"
 #include "stage/planes.h"
 #include "stage/scratch.h"
+#include "stage/sizes.h"
 #include "stage/taps.h"
 
 /* The lengths of a block and of a sample, in the longest unit that makes both whole. */
@@ -33,10 +34,12 @@ static FkPixel sample_tap (FkLowering *lowering, FkValue k, FkValue *weight, gpo
   FkPoint point = block->start;
   FkValue unit = fk_ir_iadd (b, point.at[axis], k), zero = fk_ir_float (b, 0);
   FkValue index = fk_ir_floor_div (b, unit, block->self->lengths.step);
-  FkValue is_inside = fk_ir_ilt (b, index, fk_ir_int (b, source->picture.size[axis]));
+  FkValue count = fk_stage_count_samples (lowering, source, FK_GROUP_MAIN, axis);
+  gboolean is_kept_inside = fk_lowering_keep_inside (lowering, index, count);
+  FkValue is_inside = is_kept_inside ? fk_ir_bool (b, TRUE) : fk_ir_ilt (b, index, count);
 
   *weight = fk_ir_float (b, 1);
-  point.at[axis] = fk_ir_iclamp (b, index, 0, source->picture.size[axis] - 1);
+  point.at[axis] = is_kept_inside ? index : fk_ir_confine (b, index, count);
   FkPixel pixel = fk_stage_sample (lowering, source, FK_GROUP_MAIN, point);
   for (guint c = 0; c < source->picture.channels; c++)
     pixel.v[c] = fk_ir_select (b, is_inside, pixel.v[c], zero);
@@ -90,8 +93,9 @@ static void lower_mean (FkLowering *lowering, const FkMap *map, FkPixel *pixel, 
 
   for (FkAxis axis = 0; axis < 2; axis++) {
     Lengths lengths = layout->lengths[axis];
-    FkValue left =
-        fk_ir_affine (b, point.at[axis], -lengths.side, layout->size[axis] * lengths.step);
+    FkValue all =
+        fk_ir_affine (b, fk_size_get_count (lowering, &layout->size[axis]), lengths.step, 0);
+    FkValue left = fk_ir_iadd (b, fk_ir_affine (b, point.at[axis], -lengths.side, 0), all);
     count = fk_ir_imul (b, count, fk_ir_iclamp (b, left, 1, lengths.side));
   }
   for (guint c = 0; c < map->stage.picture.channels; c++)

@@ -4,32 +4,45 @@
 
 #include "ir/integers.h"
 #include "stage/scratch.h"
+#include "stage/sizes.h"
 #include "stage/yuv.h"
 
 /* The edge samples are repeated if @repeats is 1, and not if it is 0. */
-static FkValue reflect (FkBuilder *b, FkValue i, gint32 count, gint32 repeats)
+static FkValue reflect (FkBuilder *b, FkValue i, FkValue count, gint32 repeats, gboolean is_near)
 {
-  gint32 period = MAX (2 * (count - 1 + repeats), 1);
+  FkValue period = fk_ir_imax (b, fk_ir_affine (b, count, 2, 2 * (repeats - 1)), fk_ir_int (b, 1));
   const FkFacts *facts = fk_builder_get_facts (b, i);
 
-  if (facts->low > -count && facts->high < period)
+  if (is_near ||
+      (facts->low > -fk_builder_get_facts (b, count)->low &&
+          facts->high < fk_builder_get_facts (b, period)->low))
     i = fk_ir_imax (b, i, fk_ir_affine (b, i, -1, -repeats));
   else
-    i = fk_ir_floor_mod (b, i, period);
-  return fk_ir_imin (b, i, fk_ir_affine (b, i, -1, period - repeats));
+    fk_ir_divide_by (b, i, period, &i);
+  return fk_ir_imin (b, i, fk_ir_iadd (b, fk_ir_affine (b, i, -1, -repeats), period));
 }
 
-FkValue fk_border_confine (FkBuilder *b, FkBorderKind kind, FkValue i, gint32 count)
+FkValue fk_border_confine (FkBuilder *b, const FkBorder *border, FkValue i, FkValue count)
 {
   const FkFacts *facts = fk_builder_get_facts (b, i);
 
-  if (facts->low >= 0 && facts->high < count)
+  if (facts->low >= 0 && facts->high < fk_builder_get_facts (b, count)->low)
     return i;
-  if (kind == FK_BORDER_WRAP)
-    i = fk_ir_floor_mod (b, i, count);
-  else if (kind == FK_BORDER_REFLECT || kind == FK_BORDER_REFLECT101)
-    i = reflect (b, i, count, kind == FK_BORDER_REFLECT);
-  return fk_ir_iclamp (b, i, 0, count - 1);
+  if (border->kind == FK_BORDER_WRAP)
+    fk_ir_divide_by (b, i, count, &i);
+  else if (border->kind == FK_BORDER_REFLECT || border->kind == FK_BORDER_REFLECT101)
+    i = reflect (b, i, count, border->kind == FK_BORDER_REFLECT, border->is_near);
+  return fk_ir_confine (b, i, count);
+}
+
+void fk_border_set_reach (FkBorder *border, const FkStage *stage, const gint32 reach[2])
+{
+  const gint32 *size = stage->picture.size;
+
+  border->is_near = fk_graph_is_general (stage->graph) &&
+      (border->kind == FK_BORDER_REFLECT || border->kind == FK_BORDER_REFLECT101) &&
+      reach[0] < size[0] && reach[1] < size[1];
+  fk_graph_note_choice (stage->graph, border->is_near);
 }
 
 FkPixel fk_border_get_fill (
@@ -50,18 +63,22 @@ FkPixel fk_border_get_fill (
   return pixel;
 }
 
-/* @counts is the part of the grid that is the picture. */
+/* @counts is the part of the grid that is the picture. A pad's border is wide, and in it a CPU
+ * would gather its lanes one by one, while a GPU would serve it slowly as an edge. */
 static FkPixel sample_beyond (FkLowering *lowering, const FkBorder *border, FkStage *stage,
-    FkGroup group, const gint32 counts[2], gboolean always_branches, FkPoint point)
+    FkGroup group, const FkValue counts[2], gboolean is_pad, FkPoint point)
 {
   FkBuilder *b = lowering->b;
   FkValue is_inside = fk_ir_bool (b, TRUE);
+  gboolean is_gpu = fk_stage_is_for_gpu (stage);
 
   for (FkAxis axis = 0; axis < 2; axis++) {
     FkValue i = point.at[axis];
+    if (!(is_pad && is_gpu) && fk_lowering_keep_inside (lowering, i, counts[axis]))
+      continue;
     is_inside = fk_ir_both (b, is_inside, fk_ir_ilt (b, fk_ir_int (b, -1), i));
-    is_inside = fk_ir_both (b, is_inside, fk_ir_ilt (b, i, fk_ir_int (b, counts[axis])));
-    point.at[axis] = fk_border_confine (b, border->kind, i, counts[axis]);
+    is_inside = fk_ir_both (b, is_inside, fk_ir_ilt (b, i, counts[axis]));
+    point.at[axis] = fk_border_confine (b, border, i, counts[axis]);
   }
 
   FkPixel pixel = fk_stage_sample (lowering, stage, group, point);
@@ -69,7 +86,7 @@ static FkPixel sample_beyond (FkLowering *lowering, const FkBorder *border, FkSt
     return pixel;
 
   /* A cheap sample is not worth a branch. */
-  FkOpcode choice = stage->work.reads > 1 || always_branches ? FK_OP_MERGE : FK_OP_SELECT;
+  FkOpcode choice = stage->work.reads > 1 || (is_pad && !is_gpu) ? FK_OP_MERGE : FK_OP_SELECT;
   FkPixel fill = fk_border_get_fill (lowering, border, &stage->picture, group);
   FK_FOR_EACH_PLACE (c, fk_picture_get_mask (&stage->picture, group))
     pixel.v[c] = fk_ir_op (b, choice, is_inside, pixel.v[c], fill.v[c], 0);
@@ -79,8 +96,8 @@ static FkPixel sample_beyond (FkLowering *lowering, const FkBorder *border, FkSt
 FkPixel fk_border_sample (
     FkLowering *lowering, const FkBorder *border, FkStage *stage, FkGroup group, FkPoint point)
 {
-  FkGrid grid = fk_picture_get_grid (&stage->picture, group);
-  const gint32 counts[] = { grid.axes[0].count, grid.axes[1].count };
+  const FkValue counts[] = { fk_stage_count_samples (lowering, stage, group, FK_AXIS_X),
+    fk_stage_count_samples (lowering, stage, group, FK_AXIS_Y) };
   return sample_beyond (lowering, border, stage, group, counts, FALSE, point);
 }
 
@@ -95,16 +112,17 @@ static FkPixel sample_pad (FkLowering *lowering, FkStage *stage, FkGroup group, 
 {
   const Pad *self = (const Pad *) stage;
   FkGrid grid = fk_picture_get_grid (&stage->picture, group);
-  gint32 counts[2];
+  FkBuilder *b = lowering->b;
+  FkValue counts[2];
 
   for (FkAxis axis = 0; axis < 2; axis++) {
     gint32 step = grid.axes[axis].step;
-    point.at[axis] = fk_ir_affine (lowering->b, point.at[axis], 1, -self->corner[axis] / step);
-    counts[axis] = (gint32) fk_ceil_div (stage->source->picture.size[axis], step);
+    FkValue corner = fk_ir_floor_div (b, fk_size_get_count (lowering, &self->corner[axis]), step);
+    FkValue pixels = fk_stage_count_samples (lowering, stage->source, FK_GROUP_MAIN, axis);
+    point.at[axis] = fk_ir_isub (b, point.at[axis], corner);
+    counts[axis] = fk_ir_floor_div (b, fk_ir_affine (b, pixels, 1, step - 1), step);
   }
-  /* In the padding, a CPU would gather its lanes one by one. */
-  gboolean branches = !fk_stage_is_for_gpu (stage);
-  return sample_beyond (lowering, &self->border, stage->source, group, counts, branches, point);
+  return sample_beyond (lowering, &self->border, stage->source, group, counts, TRUE, point);
 }
 
 static FkStage *convert_pad (FkStage *stage, const FkGrid *grid);

@@ -17,10 +17,15 @@ typedef struct {
   /* The fill is given for each channel, so as RGB even in YUV. The fourth number is alpha, on the
    * scale of white. */
   FkScalar fill[4];
+  gboolean is_near; /* One reflection leads inside, which a general kernel cannot see for itself. */
 } FkBorder;
 
-/* Returns: the position from 0 to @count - 1 that stands for @i, which is above -2^30 */
-FkValue fk_border_confine (FkBuilder *b, FkBorderKind kind, FkValue i, gint32 count);
+/* Returns: the position from 0 to @count - 1 that stands for @i, which is at most 2^24 either way
+ */
+FkValue fk_border_confine (FkBuilder *b, const FkBorder *border, FkValue i, FkValue count);
+
+/* Says that no sample which matters lies more than @reach pixels outside the picture of @stage. */
+void fk_border_set_reach (FkBorder *border, const FkStage *stage, const gint32 reach[2]);
 
 /* Returns: the constant border's colour as a pixel of @picture */
 FkPixel fk_border_get_fill (

@@ -25,10 +25,23 @@ typedef struct {
   guint buffer;    /* This is the number of its buffer, or zero until a pass reads it. */
 } FkFeed;
 
+/* In a general plan, a length that is *count * times / per, rounded up. The count is a field as
+ * "stage/sizes.h" takes them, or NULL if no size changes the length. */
+typedef struct {
+  const gint32 *count;
+  gint32 times, per;
+} FkExtent;
+
+typedef struct {
+  FkExtent columns, rows; /* The columns are bytes, and the rows are those of one item. */
+  const gint32 *items;
+} FkPlaneExtents;
+
 typedef struct {
   FkBufferRole role;
   guint n_planes;
   FkPlaneSize planes[FK_MAX_PLANES];
+  FkPlaneExtents extents[FK_MAX_PLANES];
   /* This is set for an input or output that is accessed once, in wide runs. A GPU does that as fast
    * across the bus as it would copy it. */
   gboolean is_streamed;

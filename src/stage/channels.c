@@ -186,7 +186,9 @@ FkStage *fk_stage_relabel (FkStage *stage)
 
 FkStage *fk_stage_with_aspect (FkStage *stage, gint64 par_n, gint64 par_d)
 {
-  if (stage->picture.par_n == par_n && stage->picture.par_d == par_d)
+  /* A general kernel would otherwise need a variant for the sizes that keep the ratio exactly. */
+  if (stage->picture.par_n == par_n && stage->picture.par_d == par_d &&
+      !stage->graph->schedule.is_general)
     return stage;
   stage = fk_stage_relabel (stage);
   stage->picture.par_n = par_n;

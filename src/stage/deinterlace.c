@@ -5,6 +5,7 @@
 #include "ir/integers.h"
 #include "stage/alpha.h"
 #include "stage/scratch.h"
+#include "stage/sizes.h"
 #include "stage/taps.h"
 
 typedef struct {
@@ -16,11 +17,6 @@ typedef struct {
   FkPixel pixel;
   FkValue alpha; /* Only if colour is weighed by it. */
 } Row;
-
-static gint32 count_rows (const Deinterlace *self, FkGroup group)
-{
-  return fk_picture_get_grid (&self->stage.source->picture, group).axes[FK_AXIS_Y].count;
-}
 
 static Row sample_row (
     FkLowering *lowering, const Deinterlace *self, FkGroup group, FkPoint point, FkValue row)
@@ -55,12 +51,13 @@ static Row average_rows (FkBuilder *b, const Deinterlace *self, FkGroup group, R
 }
 
 /* Returns: the row of the first field that lies at or above row @y + @dy, or else its nearest */
-static FkValue find_kept_row (FkBuilder *b, FkValue y, gint32 dy, gint32 first, gint32 rows)
+static FkValue find_kept_row (FkBuilder *b, FkValue y, gint32 dy, gint32 first, FkValue rows)
 {
-  if (rows == 1)
-    return fk_ir_int (b, 0);
   FkValue index = fk_ir_floor_div (b, fk_ir_affine (b, y, 1, dy - first), 2);
-  return fk_ir_affine (b, fk_ir_iclamp (b, index, 0, (rows - 1 - first) / 2), 2, first);
+  FkValue kept = fk_ir_floor_div (b, fk_ir_affine (b, rows, 1, 1 - first), 2);
+
+  index = fk_ir_confine (b, index, fk_ir_imax (b, kept, fk_ir_int (b, 1)));
+  return fk_ir_imin (b, fk_ir_affine (b, index, 2, first), fk_ir_affine (b, rows, 1, -1));
 }
 
 /* A row that is kept is the mean of itself and itself, so no row needs a third load or a choice.
@@ -71,8 +68,9 @@ static FkPixel sample_linear (FkLowering *lowering, FkStage *stage, FkGroup grou
   Row rows[2];
 
   for (gint32 dy = 0; dy < 2; dy++) {
-    FkValue row = find_kept_row (lowering->b, point.at[FK_AXIS_Y], dy,
-        stage->picture.fields.bottom_first, count_rows (self, group));
+    FkValue row =
+        find_kept_row (lowering->b, point.at[FK_AXIS_Y], dy, stage->picture.fields.bottom_first,
+            fk_stage_count_samples (lowering, stage->source, group, FK_AXIS_Y));
     rows[dy] = sample_row (lowering, self, group, point, row);
   }
   return average_rows (lowering->b, self, group, rows[0], rows[1]).pixel;
@@ -82,12 +80,13 @@ static FkPixel sample_linear (FkLowering *lowering, FkStage *stage, FkGroup grou
 static FkPixel sample_blend (FkLowering *lowering, FkStage *stage, FkGroup group, FkPoint point)
 {
   const Deinterlace *self = (const Deinterlace *) stage;
+  static const FkBorder border = { FK_BORDER_REFLECT101, .is_near = TRUE };
   FkBuilder *b = lowering->b;
   Row rows[3];
 
   for (gint32 k = 0; k < 3; k++) {
-    FkValue row = fk_border_confine (b, FK_BORDER_REFLECT101,
-        fk_ir_affine (b, point.at[FK_AXIS_Y], 1, k - 1), count_rows (self, group));
+    FkValue row = fk_border_confine (b, &border, fk_ir_affine (b, point.at[FK_AXIS_Y], 1, k - 1),
+        fk_stage_count_samples (lowering, stage->source, group, FK_AXIS_Y));
     rows[k] = sample_row (lowering, self, group, point, row);
   }
   Row others = average_rows (b, self, group, rows[0], rows[2]);

@@ -7,6 +7,7 @@
 #include "ir/eval.h"
 #include "ir/rewrite.h"
 #include "plan/costs.h"
+#include "stage/sizes.h"
 
 /* A trial samples the kept stages before it, which then make trials of their own. A costly stage
  * recurses further, and so counts for more. */
@@ -60,9 +61,11 @@ static FkInstruction as_load (const FkBuilder *b, FkValue v, gboolean splits)
 
 /* Sets @loads to one for each channel.
  * Returns: whether each channel comes from loads of its own, all from the same rows of one plane */
-static gboolean is_interleaved (
-    const FkBuilder *b, const FkPixel *pixel, guint mask, gboolean splits, FkInstruction loads[4])
+static gboolean is_interleaved (const FkLowering *trial, const FkPixel *pixel, guint mask,
+    gboolean splits, FkInstruction loads[4])
 {
+  const FkBuilder *b = trial->b;
+  guint record_slot = trial->record ? FK_SLOT_RECORD : FK_SLOT_TABLES;
   FkValue last = 0;
   FK_FOR_EACH_PLACE (c, mask)
     last = MAX (last, pixel->v[c]);
@@ -86,7 +89,7 @@ static gboolean is_interleaved (
   guint neighbours = 0;
   for (FkValue v = 1; v <= last; v++) {
     FkInstruction load = as_load (b, v, splits);
-    if (!load.op || load.slot == FK_SLOT_TABLES || !users[v])
+    if (!load.op || load.slot == FK_SLOT_TABLES || load.slot == record_slot || !users[v])
       continue;
     if (users[v] & (users[v] - 1))
       return FALSE;
@@ -138,12 +141,12 @@ FkElement fk_element_choose (const FkLowering *lowering, FkStage *stage, FkGroup
   if (lowering->trial_depth >= MAX_TRIAL_DEPTH || stage->work.cost > FK_COSTLIEST_TRIAL)
     return fk_element_for_floats (mask);
 
-  FkGrid grid = fk_picture_get_grid (&stage->picture, group);
-  const FkSpan spans[] = { { 0, grid.axes[FK_AXIS_X].count - 1 },
-    { 0, grid.axes[FK_AXIS_Y].count - 1 }, { 0, stage->picture.items - 1 } };
+  FkSpan spans[FK_N_AXES];
+  fk_stage_get_spans (stage, group, spans);
   g_autoptr (FkBuilder) b = fk_builder_new (spans);
   g_autoptr (GHashTable) samples = fk_lowering_new_samples ();
-  FkPass pass = { .slots[FK_SLOT_TABLES] = lowering->pass->slots[FK_SLOT_TABLES], .n_slots = 1 };
+  FkPass pass = { .slots = { lowering->pass->slots[0], lowering->pass->slots[1] },
+    .n_slots = lowering->record ? FK_SLOT_RECORD + 1 : FK_SLOT_TABLES + 1 };
   FkLowering trial = { .b = b,
     .pass = &pass,
     .tables = lowering->tables,
@@ -161,7 +164,7 @@ FkElement fk_element_choose (const FkLowering *lowering, FkStage *stage, FkGroup
   FkInstruction loads[4] = { 0 };
   /* A resize permutes the channels of whole words faster from a row for each. */
   element.is_interleaved =
-      is_interleaved (b, &pixel, mask, is_cpu && !stage->work.is_resized_next, loads);
+      is_interleaved (&trial, &pixel, mask, is_cpu && !stage->work.is_resized_next, loads);
   if (element.is_interleaved && is_cpu)
     copy_positions (&element, b, mask, loads);
   return element;
@@ -188,6 +191,11 @@ static gint32 state_facts (const FkFacts *facts)
   return (gint32) ((fk_as_bits ((float) most) + 0x11000) & 0xffff0000u) | -facts->grain << 8 |
       (facts->low < 0 ? FK_MAY_BE_NEGATIVE : 0) |
       (facts->may_be_minus_zero ? FK_MAY_BE_MINUS_ZERO : 0);
+}
+
+FkValue fk_element_state_facts (FkBuilder *b, FkValue number, const FkFacts *facts)
+{
+  return fk_ir_op (b, FK_OP_FROM_BITS, fk_ir_to_bits (b, number), 0, 0, state_facts (facts));
 }
 
 FkValue fk_element_decode (FkBuilder *b, const FkElement *element, FkValue bits)

@@ -27,3 +27,6 @@ FkElement fk_element_choose (const FkLowering *lowering, FkStage *stage, FkGroup
 /* These two convert between a sample and the bits that are stored for it. */
 FkValue fk_element_encode (FkBuilder *b, const FkElement *element, FkValue sample);
 FkValue fk_element_decode (FkBuilder *b, const FkElement *element, FkValue bits);
+
+/* Returns: the float @number, of which @facts are known though the builder cannot see them */
+FkValue fk_element_state_facts (FkBuilder *b, FkValue number, const FkFacts *facts);

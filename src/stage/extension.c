@@ -5,6 +5,7 @@
 #include "ir/integers.h"
 #include "plan/costs.h"
 #include "stage/scratch.h"
+#include "stage/sizes.h"
 #include "stage/taps.h"
 
 typedef struct {
@@ -105,6 +106,7 @@ FkExtension fk_extension_open (
   Extended *self = fk_stage_new (source, sizeof *self, sample_extended, 0);
   FkPicture *picture = &self->stage.picture;
   *self = (Extended){ self->stage, *border, { left, size[FK_AXIS_Y] / 2 }, nan };
+  fk_border_set_reach (&self->border, source, (const gint32[]){ size[0] / 2, size[1] / 2 });
   picture->has_alpha &= !has_riding_alpha (source);
   picture->size[FK_AXIS_X] = round_up (picture->size[FK_AXIS_X]) + 2 * left;
   picture->size[FK_AXIS_Y] = round_up (picture->size[FK_AXIS_Y]) + round_up (size[FK_AXIS_Y] - 1);
@@ -114,19 +116,26 @@ FkExtension fk_extension_open (
     left - size[FK_AXIS_X] / 2 };
 }
 
+typedef struct {
+  FkStage stage;
+  FkAxis axis;
+  gint32 count;
+} Skipped;
+
 static FkPixel sample_skipped (FkLowering *lowering, FkStage *stage, FkGroup group, FkPoint point)
 {
-  for (FkAxis axis = 0; axis < 2; axis++)
-    point = fk_point_move (
-        lowering->b, point, axis, stage->source->picture.size[axis] - stage->picture.size[axis]);
-  return fk_stage_sample (lowering, stage->source, group, point);
+  const Skipped *self = (const Skipped *) stage;
+  return fk_stage_sample (
+      lowering, stage->source, group, fk_point_move (lowering->b, point, self->axis, self->count));
 }
 
 FkStage *fk_stage_skip (FkStage *source, FkAxis axis, gint32 count)
 {
-  FkStage *stage = fk_stage_new (source, sizeof *stage, sample_skipped, 0);
-  stage->picture.size[axis] -= count;
-  return stage;
+  Skipped *self = fk_stage_new (source, sizeof *self, sample_skipped, 0);
+
+  *self = (Skipped){ self->stage, axis, count };
+  self->stage.picture.size[axis] -= count;
+  return &self->stage;
 }
 
 FkStage *fk_extension_trim (const FkExtension *extension, FkStage *stage)

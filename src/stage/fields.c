@@ -4,10 +4,12 @@
 
 #include "ir/integers.h"
 #include "plan/costs.h"
+#include "stage/sizes.h"
 
-FkValue fk_picture_find_pixel (
-    FkBuilder *b, const FkPicture *picture, FkGroup group, FkAxis axis, FkValue index, gint32 k)
+FkValue fk_picture_find_pixel (FkLowering *lowering, const FkPicture *picture, FkGroup group,
+    FkAxis axis, FkValue index, gint32 k)
 {
+  FkBuilder *b = lowering->b;
   FkGridAxis grid = fk_picture_get_grid (picture, group).axes[axis];
   FkValue position = fk_ir_affine (b, index, grid.step, k + MIN (grid.origin - 1, 0) / 2);
 
@@ -15,7 +17,9 @@ FkValue fk_picture_find_pixel (
     FkValue field = fk_ir_floor_mod (b, index, 2);
     position = fk_ir_iadd (b, position, fk_ir_affine (b, field, 1 - grid.step, k));
   }
-  return fk_ir_iclamp (b, position, 0, picture->size[axis] - 1);
+  FkValue count = fk_size_get_count (lowering, &picture->size[axis]);
+  return fk_lowering_keep_inside (lowering, position, count) ? position
+                                                             : fk_ir_confine (b, position, count);
 }
 
 typedef struct {
@@ -26,10 +30,10 @@ typedef struct {
 static FkPixel sample_field (FkLowering *lowering, FkStage *stage, FkGroup group, FkPoint point)
 {
   FkBuilder *b = lowering->b;
-  gint32 rows = fk_picture_get_grid (&stage->source->picture, group).axes[FK_AXIS_Y].count;
+  FkValue rows = fk_stage_count_samples (lowering, stage->source, group, FK_AXIS_Y);
   FkValue row = fk_ir_affine (b, point.at[FK_AXIS_Y], 2, ((const Field *) stage)->field);
 
-  point.at[FK_AXIS_Y] = fk_ir_imin (b, row, fk_ir_int (b, rows - 1));
+  point.at[FK_AXIS_Y] = fk_ir_confine (b, row, rows);
   return fk_stage_sample (lowering, stage->source, group, point);
 }
 
@@ -81,7 +85,8 @@ static FkPixel sample_row (FkLowering *lowering, FkStage *field, FkPoint point)
   FkBuilder *b = lowering->b;
   FkValue row = fk_ir_floor_div (b, point.at[FK_AXIS_Y], 2);
 
-  point.at[FK_AXIS_Y] = fk_ir_imin (b, row, fk_ir_int (b, field->picture.size[FK_AXIS_Y] - 1));
+  point.at[FK_AXIS_Y] =
+      fk_ir_confine (b, row, fk_stage_count_samples (lowering, field, FK_GROUP_MAIN, FK_AXIS_Y));
   return fk_stage_sample (lowering, field, FK_GROUP_MAIN, point);
 }
 

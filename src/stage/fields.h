@@ -18,8 +18,8 @@ FkStage *fk_stage_weave (FkStage *top, FkStage *bottom);
 /* A sample of chroma stands for a block of pixels, whose rows are all in one field.
  * Returns: the position along @axis of pixel number @k in the block of sample number @index, or of
  * the nearest pixel that @picture has */
-FkValue fk_picture_find_pixel (
-    FkBuilder *b, const FkPicture *picture, FkGroup group, FkAxis axis, FkValue index, gint32 k);
+FkValue fk_picture_find_pixel (FkLowering *lowering, const FkPicture *picture, FkGroup group,
+    FkAxis axis, FkValue index, gint32 k);
 
 /* Returns: the sample of one field, or of the other, by whether @is_bottom */
 FkPixel fk_fields_choose (

@@ -3,7 +3,6 @@
 #include "stage/filter.h"
 
 #include "ir/integers.h"
-#include "ir/math.h"
 
 gint32 fk_filter_get_radius (FkFilterKind kind)
 {
@@ -90,7 +89,7 @@ FkFootprint fk_filter_open (FkBuilder *b, const FkFilter *filter, FkValue i)
   footprint.unit = fk_ir_int (b, (gint32) f->unit);
   footprint.reach = fk_ir_int (b, (gint32) f->reach);
   footprint.taps = fk_ir_int (b, f->taps);
-  footprint.count = fk_ir_int (b, f->in_count);
+  footprint.count = f->is_cut ? fk_ir_int (b, f->in_count) : 0;
   footprint.inverse_unit = fk_ir_float (b, 1.0 / (double) f->unit);
 
   /* Dividing by the common factor first keeps the product within 31 bits. */
@@ -128,14 +127,25 @@ static FkValue weigh_cubic (FkBuilder *b, double a, FkValue t)
   return fk_ir_mul (b, past_one, fk_ir_select (b, fk_ir_lt (b, t, one), inner, outer));
 }
 
+/* Returns: sin(pi * @x), which is zero at each whole number */
+static FkValue sin_of_half_turns (FkBuilder *b, FkValue x)
+{
+  FkValue whole = fk_ir_round (b, x), r = fk_ir_sub (b, x, whole), square = fk_ir_mul (b, r, r);
+  FkValue sum = fk_ir_float (b, fk_sine_terms[0]);
+  FkValue is_odd = fk_ir_ieq (b, fk_ir_field (b, fk_ir_to_int (b, whole), 0, 1), fk_ir_int (b, 1));
+
+  for (guint i = 1; i < G_N_ELEMENTS (fk_sine_terms); i++)
+    sum = fk_ir_fma (b, sum, square, fk_ir_float (b, fk_sine_terms[i]));
+  return fk_ir_mul (
+      b, fk_ir_mul (b, r, sum), fk_ir_select (b, is_odd, fk_ir_float (b, -1), fk_ir_float (b, 1)));
+}
+
 FkValue fk_filter_weigh_lanczos (FkBuilder *b, gint32 radius, FkValue distance)
 {
-  FkValue t = distance;
-  FkValue angle = fk_ir_mul (b, t, fk_ir_float (b, G_PI));
-  FkValue slow = fk_ir_mul (b, t, fk_ir_float (b, G_PI / radius));
-  FkValue lobes = fk_ir_sin (b, angle), envelope = fk_ir_sin (b, slow);
-  FkValue product = fk_ir_mul (b, lobes, envelope);
-  FkValue weight = fk_ir_div (b, product, fk_ir_mul (b, angle, slow));
+  FkValue t = distance, slow = fk_ir_mul (b, t, fk_ir_float (b, 1.0 / radius));
+  FkValue lobes = sin_of_half_turns (b, t), envelope = sin_of_half_turns (b, slow);
+  FkValue angles = fk_ir_mul (b, fk_ir_mul (b, t, slow), fk_ir_float (b, G_PI * G_PI));
+  FkValue weight = fk_ir_div (b, fk_ir_mul (b, lobes, envelope), angles);
   FkValue is_centre = fk_ir_lt (b, t, fk_ir_float (b, 0x1p-16));
   return fk_ir_select (b, is_centre, fk_ir_float (b, 1), weight);
 }

@@ -59,6 +59,10 @@ FkValue fk_footprint_get_total (FkBuilder *b, const FkFootprint *footprint);
  * away. Bicubic has Pillow's coefficient if @is_pillows, else OpenCV's. */
 FkValue fk_filter_weigh (FkBuilder *b, FkFilterKind kind, gboolean is_pillows, FkValue distance);
 
+/* The series of sin(pi r) / r in r^2, highest term first, for r up to a half. */
+static const float fk_sine_terms[] = { -0.00737043095f, 0.0821458866f, -0.599264529f, 2.55016404f,
+  -5.16771278f, 3.14159265f };
+
 /* Returns: the weight of a Lanczos filter of any @radius, at a distance within that radius */
 FkValue fk_filter_weigh_lanczos (FkBuilder *b, gint32 radius, FkValue distance);
 

@@ -3,6 +3,7 @@
 #include "stage/fixed-weights.h"
 
 #include <math.h>
+#include <string.h>
 
 #include "ir/integers.h"
 
@@ -10,44 +11,62 @@
 #define FINEST_BITS 15
 #define EXACT_BITS 24 /* Those of a float's significand. */
 
+/* Adding this rounds a double to a whole number. */
+#define ROUNDER 0x1.8p52
+
+gboolean fk_weights_may_round (gint32 taps)
+{
+  return taps > 2 && taps <= FK_MAX_FIXED_TAPS;
+}
+
 /* Rounding the running sum carries each error on to the next weight.
  * Returns: whether every weight fits 16 bits, and every partial sum over bytes a float */
-static gboolean round_row (const float *exact, guint taps, gint bits, gint16 *halves)
+static gboolean round_row (const float *exact, guint taps, gint32 one, gint16 *halves)
 {
-  double sum = 0, before = 0, size = 0;
+  double sum = 0;
+  gint32 before = 0, size = 0, most = 0;
 
   for (guint k = 0; k < taps; k++) {
     sum += exact[k];
-    double rounded = k + 1 < taps ? nearbyint (ldexp (sum, bits)) : ldexp (1, bits);
-    if (fabs (rounded - before) > G_MAXINT16)
-      return FALSE;
+    gint32 rounded = k + 1 < taps ? (gint32) (sum * one + ROUNDER - ROUNDER) : one;
     halves[k] = (gint16) (rounded - before);
-    size += fabs (rounded - before);
+    most = MAX (most, ABS (rounded - before));
+    size += ABS (rounded - before);
     before = rounded;
   }
-  return size * G_MAXUINT8 < ldexp (1, EXACT_BITS);
+  return most <= G_MAXINT16 && (gint64) size * G_MAXUINT8 < 1 << EXACT_BITS;
+}
+
+gint fk_weights_round_rows (float *weights, guint taps, guint pitch, guint count, gint16 *halves)
+{
+  gsize n_entries = (gsize) pitch * count;
+  gint bits = FINEST_BITS;
+
+  memset (halves, 0, n_entries * sizeof *halves);
+  for (gsize row = 0; row < n_entries;) {
+    gboolean fits = round_row (weights + row, taps, 1 << bits, halves + row);
+    row = fits ? row + pitch : 0;
+    bits -= !fits;
+  }
+
+  float unit = ldexpf (1, -bits);
+  for (gsize i = 0; i < n_entries; i++)
+    weights[i] = (float) halves[i] * unit;
+  return bits;
 }
 
 FkFixedWeights fk_fixed_weights_new (
     FkGraph *graph, const FkTables *tables, const FkTable *exact, guint taps, guint count)
 {
-  FkFixedWeights self = { taps, FINEST_BITS,
-    .width = (guint) fk_ceil_div (taps, ROW_MULTIPLE) * ROW_MULTIPLE };
+  FkFixedWeights self = { taps, .width = (guint) fk_ceil_div (taps, ROW_MULTIPLE) * ROW_MULTIPLE };
   gsize n_entries = (gsize) self.width * count;
-  gint16 *halves = g_new0 (gint16, n_entries);
+  gint16 *halves = g_new (gint16, n_entries);
   float *floats = g_new (float, n_entries);
 
-  for (guint i = 0; i < count;) {
-    if (round_row (fk_table_peek (tables, exact, 0, i), taps, self.fraction_bits,
-            halves + (gsize) i * self.width)) {
-      i++;
-    } else {
-      self.fraction_bits--;
-      i = 0;
-    }
-  }
-  for (gsize i = 0; i < n_entries; i++)
-    floats[i] = ldexpf (halves[i], -self.fraction_bits);
+  for (guint i = 0; i < count; i++)
+    memcpy (floats + (gsize) i * self.width, fk_table_peek (tables, exact, 0, i),
+        taps * sizeof *floats);
+  self.fraction_bits = fk_weights_round_rows (floats, taps, self.width, count, halves);
   self.floats = fk_graph_keep_bytes (graph, g_bytes_new_take (floats, n_entries * sizeof *floats));
   self.halves = fk_graph_keep_bytes (graph, g_bytes_new_take (halves, n_entries * sizeof *halves));
   return self;

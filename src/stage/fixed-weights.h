@@ -8,6 +8,12 @@
  * this, that could add up to a tenth of a level. */
 #define FK_MAX_FIXED_TAPS 24
 
+gboolean fk_weights_may_round (gint32 taps);
+
+/* Rounds @count rows of @taps @weights in place, and also puts them in @halves. Rows of both are
+ * @pitch apart, and end in zeros. Returns: the binary places that they have */
+gint fk_weights_round_rows (float *weights, guint taps, guint pitch, guint count, gint16 *halves);
+
 /* Each row has the weights of one result, which add up to exactly 1. */
 typedef struct {
   guint taps;

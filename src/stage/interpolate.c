@@ -4,6 +4,7 @@
 
 #include <math.h>
 
+#include "stage/sizes.h"
 #include "stage/taps.h"
 
 /* Past this, floats are whole numbers and far outside any picture. */
@@ -103,6 +104,16 @@ static gboolean can_be_solid (FkFilterKind filter, FkBorderKind border, const Fk
                                     : filter == FK_FILTER_BICUBIC && border == FK_BORDER_CONSTANT);
 }
 
+void fk_stage_note_interpolation (const FkStage *stage, FkFilterKind filter)
+{
+  for (FkGroup group = 0; group < FK_N_GROUPS; group++) {
+    FkGrid grid = fk_picture_get_grid (&stage->picture, group);
+    fk_graph_note_choice (stage->graph,
+        fk_picture_get_mask (&stage->picture, group) &&
+            can_be_solid (filter, FK_BORDER_CONSTANT, &grid));
+  }
+}
+
 /* Returns: whether each position of @solid lies inside the picture. Its filter is then bilinear. */
 static gboolean is_folded (const Footprint *solid)
 {
@@ -110,25 +121,31 @@ static gboolean is_folded (const Footprint *solid)
 }
 
 /* Returns: a position from 0 to @count - 1 at which a bilinear sample is the same as at @at */
-static FkValue fold (FkBuilder *b, FkBorderKind border, FkValue at, gint32 count)
+static FkValue fold (FkBuilder *b, FkBorderKind border, FkValue at, FkValue count)
 {
+  FkValue last = fk_ir_to_float (b, fk_ir_affine (b, count, 1, -1));
+
   if (border != FK_BORDER_REPLICATE) {
-    double axis = border == FK_BORDER_REFLECT ? -0.5 : 0, period = 2 * (count - 1 - 2 * axis);
+    double axis = border == FK_BORDER_REFLECT ? -0.5 : 0;
+    FkValue period = fk_ir_fma (b, last, fk_ir_float (b, 2), fk_ir_float (b, -4 * axis));
     FkValue position = fk_ir_clamp (b, at, -FARTHEST / 2, FARTHEST / 2);
+    FkValue inverse = fk_ir_div (b, fk_ir_float (b, 1), period);
     FkValue periods = fk_ir_round (
-        b, fk_ir_fma (b, position, fk_ir_float (b, 1 / period), fk_ir_float (b, -axis / period)));
-    FkValue near = fk_ir_fma (b, periods, fk_ir_float (b, -period), position);
+        b, fk_ir_fma (b, position, inverse, fk_ir_mul (b, inverse, fk_ir_float (b, -axis))));
+    FkValue near = fk_ir_fma (b, periods, fk_ir_mul (b, period, fk_ir_float (b, -1)), position);
     at = fk_ir_max (b, near, fk_ir_sub (b, fk_ir_float (b, 2 * axis), near));
   }
-  return fk_ir_clamp (b, at, 0, count - 1);
+  return fk_ir_min (b, fk_ir_max (b, at, fk_ir_float (b, 0)), last);
 }
 
 /* Returns: the sum of the weights, which is what the picture gives and a constant border does not
  */
-static FkValue open_solid (FkBuilder *b, Footprint *solid, FkAxis axis, FkValue at, gint32 count)
+static FkValue open_solid (FkBuilder *b, Footprint *solid, FkAxis axis, FkValue at, FkValue count)
 {
   gint32 taps = solid->taps.count, before = taps / 2 - 1;
-  FkValue whole = fk_ir_clamp (b, fk_ir_floor (b, at), before, count - taps + before);
+  FkValue last = fk_ir_imax (b, fk_ir_affine (b, count, 1, before - taps), fk_ir_int (b, before));
+  FkValue whole = fk_ir_min (
+      b, fk_ir_max (b, fk_ir_floor (b, at), fk_ir_float (b, before)), fk_ir_to_float (b, last));
   FkValue offset = fk_ir_sub (b, at, whole), one = fk_ir_float (b, 1), sum = 0;
   FkValue *weights = solid->weights[axis];
 
@@ -151,11 +168,10 @@ static FkPixel interpolate_solid (FkLowering *lowering, Footprint *solid, const 
 {
   const FkStage *stage = solid->stage;
   FkBuilder *b = lowering->b;
-  FkGrid grid = fk_picture_get_grid (&stage->picture, solid->group);
   FkValue inside = fk_ir_float (b, 1), zero = fk_ir_float (b, 0);
 
   for (FkAxis axis = 0; axis < 2; axis++) {
-    gint32 count = grid.axes[axis].count;
+    FkValue count = fk_stage_count_samples (lowering, stage, solid->group, axis);
     FkValue position =
         is_folded (solid) ? fold (b, solid->border->kind, at[axis], count) : at[axis];
     inside = fk_ir_mul (b, inside, open_solid (b, solid, axis, position, count));

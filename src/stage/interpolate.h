@@ -14,3 +14,7 @@ FkPixel fk_stage_interpolate (FkLowering *lowering, FkStage *stage, FkGroup grou
 
 /* Returns: the float @at as an integer that fk_border_sample() can take; NaN is far outside */
 FkValue fk_position_round (FkBuilder *b, FkValue at);
+
+/* Call this while applying an op that will interpolate @stage, since a tiny picture takes other
+ * code. */
+void fk_stage_note_interpolation (const FkStage *stage, FkFilterKind filter);

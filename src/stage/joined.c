@@ -35,8 +35,8 @@ FkSink *fk_sink_join (const FkSink *first, const FkSink *second)
   sink->store = store_joined;
   sink->slots += second->slots;
   sink->cost += second->cost;
-  if (first->items != second->items || sink->slots >= FK_MAX_SLOTS ||
-      sink->cost > FK_COSTLIEST_JOIN)
+  if (x->graph->schedule.is_general || first->items != second->items ||
+      sink->slots >= FK_MAX_SLOTS || sink->cost > FK_COSTLIEST_JOIN)
     return NULL;
   for (FkAxis axis = 0; axis < 2; axis++) {
     guint size = (guint) x->picture.size[axis];

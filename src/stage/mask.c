@@ -252,7 +252,8 @@ static FkPixel sample_masked (FkLowering *lowering, FkStage *stage, FkGroup grou
   for (gint32 i = 0; i < grid.axes[0].step * grid.axes[1].step; i++) {
     const gint32 within[] = { i % grid.axes[0].step, i / grid.axes[0].step };
     for (FkAxis axis = 0; axis < 2; axis++)
-      at[axis] = fk_picture_find_pixel (b, picture, group, axis, point.at[axis], within[axis]);
+      at[axis] =
+          fk_picture_find_pixel (lowering, picture, group, axis, point.at[axis], within[axis]);
     is_covered = fk_ir_either (b, is_covered, is_masked (lowering, self->mask, at[0], at[1]));
   }
 

@@ -43,6 +43,7 @@ fk_sources += files(
   'runs.c',
   'scalar.c',
   'scratch.c',
+  'sized-filter.c',
   'sizes.c',
   'slide.c',
   'source.c',
@@ -60,7 +61,8 @@ fk_sources += files(
 
 # Each new size waits for these. No flag changes a result, and the loops are vectorised only so.
 fk_helpers += static_library(
-  'fkfuse-library-weights',
+  'fkfuse-weights',
+  'filter-table.c',
   'library-filter.c',
   'library-table.c',
   c_args: ['-fno-math-errno', '-fno-trapping-math'],

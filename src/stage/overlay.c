@@ -127,8 +127,8 @@ static FkPixel sample_chroma (FkLowering *lowering, const Overlay *self, FkPoint
     const Tap *pair[] = { &taps[0][i % columns], &taps[1][i / columns] };
     FkPoint place = point;
     for (FkAxis axis = 0; axis < 2; axis++)
-      place.at[axis] =
-          fk_picture_find_pixel (b, picture, FK_GROUP_CHROMA, axis, point.at[axis], pair[axis]->k);
+      place.at[axis] = fk_picture_find_pixel (
+          lowering, picture, FK_GROUP_CHROMA, axis, point.at[axis], pair[axis]->k);
 
     Top top = sample_top (lowering, self, place);
     FkValue share = fk_ir_select (b, top.is_inside, top.share, zero);

@@ -43,8 +43,9 @@ static FkPixel sample_patches (FkLowering *lowering, FkStage *stage, FkGroup gro
   FkValue patch[2], square[2], member[2], pixel[2];
 
   split (b, point.at[FK_AXIS_Y], merge * merge, patch);
-  split (b, fk_ir_confine (b, patch[1], fk_size_get_count (lowering, &self->filled_groups)),
-      self->groups_in_row, square);
+  square[1] = fk_ir_divide_by (b,
+      fk_ir_confine (b, patch[1], fk_size_get_count (lowering, &self->filled_groups)),
+      fk_size_get_count (lowering, &self->groups_in_row), &square[0]);
   split (b, patch[0], merge, member);
   split (b, point.at[FK_AXIS_X], size, pixel);
   for (FkAxis axis = 0; axis < 2; axis++) {
@@ -77,8 +78,8 @@ static void store_patch (
 
   for (gint32 t = 0; t < self->patching.frames; t++) {
     if (self->patching.is_clip) {
-      point.at[FK_AXIS_ITEM] = fk_ir_imin (
-          b, fk_ir_affine (b, item, self->patching.frames, t), fk_ir_int (b, picture->items - 1));
+      point.at[FK_AXIS_ITEM] = fk_ir_confine (b, fk_ir_affine (b, item, self->patching.frames, t),
+          fk_size_get_count (lowering, &picture->items));
     }
     FkPixel pixel = fk_stage_sample (lowering, &self->stage, FK_GROUP_MAIN, point);
     guint slot = fk_lowering_get_slot (lowering, sink->sink.buffer, 0);
@@ -148,6 +149,8 @@ FkSink *fk_sink_new_patches (
     .store = store_group };
   fk_sink_weigh (&self->sink, 1);
   self->sink.items = shape->items;
+  if (patching->is_clip)
+    self->sink.item_extent = (FkExtent){ &self->sink.stage->picture.items, 1, patching->frames };
   self->sink.cost *= members * (patching->is_clip ? (guint) patching->frames : 1);
   return &self->sink;
 }

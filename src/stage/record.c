@@ -94,7 +94,7 @@ gsize fk_record_measure (const FkRecord *record, const FkGraph *graph)
   return units * FK_RECORD_UNIT;
 }
 
-void fk_record_write (const FkRecord *record, const FkGraph *graph, guint8 *content)
+gboolean fk_record_write (const FkRecord *record, const FkGraph *graph, guint8 *content)
 {
   gsize units = count_units (MAX (record->bytes, 1));
 
@@ -104,6 +104,8 @@ void fk_record_write (const FkRecord *record, const FkGraph *graph, guint8 *cont
     gpointer to = content + field->offset;
 
     if (field->kind == FK_FIELD_COUNT) {
+      if (*(const guint32 *) from > FK_MAX_COUNT)
+        return FALSE;
       *(guint16 *) to = (guint16) * (const gint32 *) from;
     } else if (field->kind == FK_FIELD_OFFSET) {
       *(gint32 *) to = *(const gint32 *) from;
@@ -116,4 +118,5 @@ void fk_record_write (const FkRecord *record, const FkGraph *graph, guint8 *cont
       units += count_units (table->bytes);
     }
   }
+  return TRUE;
 }

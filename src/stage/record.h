@@ -45,5 +45,5 @@ guint fk_record_reserve (FkRecord *record, guint bytes);
 
 /* Returns: the bytes of the record for @graph, a multiple of FK_RECORD_UNIT */
 gsize fk_record_measure (const FkRecord *record, const FkGraph *graph);
-/* Fills in the fields and the tables. */
-void fk_record_write (const FkRecord *record, const FkGraph *graph, guint8 *content);
+/* Fills in the fields and the tables. Returns: FALSE if a number is out of its range */
+gboolean fk_record_write (const FkRecord *record, const FkGraph *graph, guint8 *content);

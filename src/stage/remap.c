@@ -4,6 +4,7 @@
 
 #include "plan/costs.h"
 #include "stage/scratch.h"
+#include "stage/sizes.h"
 #include "stage/yuv.h"
 
 /* Along the result's axis a, position i is the source's i + shift, or shift - i if it is mirrored,
@@ -25,14 +26,24 @@ static FkAxis source_axis (const Recipe *recipe, FkAxis axis)
   return recipe->transposes ? 1 - axis : axis;
 }
 
+static gboolean is_reoriented (const Recipe *recipe)
+{
+  return recipe->transposes || recipe->flips[0] || recipe->flips[1];
+}
+
 static FkPixel sample_remap (FkLowering *lowering, FkStage *stage, FkGroup group, FkPoint point)
 {
   const Remap *self = (const Remap *) stage;
+  FkBuilder *b = lowering->b;
   FkPoint from = point;
 
   for (FkAxis axis = 0; axis < 2; axis++) {
-    from.at[source_axis (&self->recipe, axis)] = fk_ir_affine (
-        lowering->b, point.at[axis], self->recipe.flips[axis] ? -1 : 1, self->shifts[group][axis]);
+    gboolean flips = self->recipe.flips[axis];
+    FkValue shift = flips || !is_reoriented (&self->recipe)
+        ? fk_size_get_count (lowering, &self->shifts[group][axis])
+        : fk_ir_int (b, 0);
+    from.at[source_axis (&self->recipe, axis)] =
+        fk_ir_iadd (b, fk_ir_affine (b, point.at[axis], flips ? -1 : 1, 0), shift);
   }
   return fk_stage_sample (lowering, stage->source, group, from);
 }
@@ -70,11 +81,6 @@ static void crop_chroma (Remap *self, FkAxis axis)
 {
   self->shifts[FK_GROUP_CHROMA][axis] = fk_grid_crop (&self->stage.picture.yuv.chroma.axes[axis],
       self->recipe.corner[axis], self->recipe.size[axis]);
-}
-
-static gboolean is_reoriented (const Recipe *recipe)
-{
-  return recipe->transposes || recipe->flips[0] || recipe->flips[1];
 }
 
 /* The rows of chroma alternate between the fields as those of luma do. Returns: whether moving
@@ -115,6 +121,7 @@ static Remap *build (FkStage *source, const Recipe *recipe)
 
   self->recipe = *recipe;
   self->stage.convert = convert_remap;
+  self->stage.ignores_siting = TRUE;
   for (FkAxis axis = 0; axis < 2; axis++) {
     FkAxis other = source_axis (recipe, axis);
     gint32 shift = recipe->flips[axis] ? recipe->size[axis] - 1 : recipe->corner[axis];

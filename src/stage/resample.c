@@ -7,9 +7,14 @@
 #include "stage/fields.h"
 #include "stage/fixed-weights.h"
 #include "stage/scratch.h"
+#include "stage/sized-filter.h"
 #include "stage/taps.h"
 
 #define MAX_PERIOD 4
+
+/* A general kernel is planned as if its filters had so many taps, and read each sample so often. */
+#define TYPICAL_TAPS 8
+#define TYPICAL_REUSE 3
 
 /* A filter with its table of weights, once that is made. */
 typedef struct {
@@ -17,6 +22,7 @@ typedef struct {
   gboolean has_weights;
   FkTable weights;
   FkFixedWeights fixed; /* It has no taps unless the weights are rounded. */
+  FkSizedFilter *sized; /* A resize in a general kernel has this in place of those. */
 } Resampler;
 
 typedef struct {
@@ -101,7 +107,7 @@ static gboolean wants_weights (
     FkLowering *lowering, const FkStage *stage, const FkFilter *filter, FkValue i)
 {
   FkBuilder *b = lowering->b;
-  if (filter->taps == 1)
+  if (filter->taps == 1 || lowering->record)
     return FALSE;
   if (filter->is_cut)
     return fk_choose (stage->graph->schedule.tables, TRUE);
@@ -111,14 +117,27 @@ static gboolean wants_weights (
   return fk_choose (stage->graph->schedule.tables, !fk_ir_is_const (b, weight) && !is_cheap);
 }
 
+static FkPixel sample_index (FkLowering *lowering, FkValue index, gpointer data)
+{
+  const Footprint *footprint = data;
+  AxisStage *self = footprint->self;
+  FkStage *source = self->stage.source;
+  FkBuilder *b = lowering->b;
+  FkPoint point = footprint->point;
+  gint32 rows = *fk_picture_find_count (&source->picture, footprint->group, self->axis);
+
+  point.at[self->axis] =
+      fk_ir_affine (b, index, self->n_fields[footprint->group], MIN (footprint->field, rows - 1));
+  return fk_stage_sample (lowering, source, footprint->group, point);
+}
+
 static FkPixel sample_tap (FkLowering *lowering, FkValue k, FkValue *weight, gpointer data)
 {
   const Footprint *footprint = data;
   AxisStage *self = footprint->self;
   const FkFilter *filter = &self->resamplers[footprint->group][footprint->field].filter;
   FkBuilder *b = lowering->b;
-  FkPoint point = footprint->point;
-  FkValue i = point.at[self->axis];
+  FkValue i = footprint->point.at[self->axis];
   gint32 tap;
 
   if (footprint->constants && fk_ir_get_int (b, k, &tap))
@@ -128,12 +147,11 @@ static FkPixel sample_tap (FkLowering *lowering, FkValue k, FkValue *weight, gpo
   else if (footprint->total)
     *weight = fk_ir_div (b, filter_weight (b, filter, i, k), footprint->total);
 
-  FkValue index = fk_ir_iclamp (b, fk_ir_iadd (b, footprint->first, k), 0, filter->in_count - 1);
-  gint32 rows =
-      fk_picture_get_grid (&self->stage.source->picture, footprint->group).axes[self->axis].count;
-  point.at[self->axis] =
-      fk_ir_affine (b, index, self->n_fields[footprint->group], MIN (footprint->field, rows - 1));
-  return fk_stage_sample (lowering, self->stage.source, footprint->group, point);
+  FkValue index = fk_ir_iadd (b, footprint->first, k);
+  FkValue count = fk_size_get_count (lowering, &filter->in_count);
+  if (!fk_lowering_keep_inside (lowering, index, count))
+    index = fk_ir_confine (b, index, count);
+  return sample_index (lowering, index, data);
 }
 
 /* Away from the edges, results that lie a whole period apart have the same weights.
@@ -165,8 +183,7 @@ static const FkFixedWeights *get_fixed_weights (
 {
   const FkFilter *filter = &resampler->filter;
 
-  if (self->may_round_weights && filter->taps > 2 && filter->taps <= FK_MAX_FIXED_TAPS &&
-      !resampler->has_weights) {
+  if (self->may_round_weights && fk_weights_may_round (filter->taps) && !resampler->has_weights) {
     make_weights (tables, resampler, self->table_axis);
     if (!fk_tables_have_overflowed (tables)) {
       resampler->fixed = fk_fixed_weights_new (self->stage.graph, tables, &resampler->weights,
@@ -180,6 +197,12 @@ static FkPixel sample_field (
     FkLowering *lowering, AxisStage *self, FkGroup group, gint32 field, FkPoint point)
 {
   Resampler *resampler = &self->resamplers[group][field];
+  if (resampler->sized) {
+    return fk_sized_filter_apply (lowering, resampler->sized, self->stage.source,
+        point.at[self->axis], fk_picture_get_mask (&self->stage.picture, group), sample_index,
+        &(Footprint){ self, group, field, point });
+  }
+
   const FkFilter *filter = &resampler->filter;
   const FkFixedWeights *fixed = get_fixed_weights (lowering->tables, self, resampler);
   FkValue i = point.at[self->axis];
@@ -276,10 +299,10 @@ static guint find_period (const AxisStage *self, gint32 in)
 
 /* Along y a filter reads whole runs of each row, and along x it gathers. So the result of the first
  * is kept even where few samples are read twice. */
-static gboolean keeps_rows (const FkStage *source, const FkFilter *across, double reuse)
+static gboolean keeps_rows (const FkStage *source, gint32 taps, double reuse)
 {
   return source->graph->schedule.scratch == FK_CHOICE_AUTO && source->work.reads > 1 &&
-      (across->taps > 2 || reuse > FK_LEAST_KEPT_REUSE);
+      (taps > 2 || reuse > FK_LEAST_KEPT_REUSE);
 }
 
 /* Fills @filters with one for the frame, or one for each field. Returns: how many there are, which
@@ -287,11 +310,12 @@ static gboolean keeps_rows (const FkStage *source, const FkFilter *across, doubl
 static gint32 make_filters (const FkPicture *source, FkGroup group, FkAxis axis,
     const Resize *resize, FkGridAxis to, FkFilter filters[2])
 {
+  gboolean is_general = fk_graph_is_general (resize->source->graph);
   FkGridAxis from = fk_picture_get_grid (source, group).axes[axis];
   gint32 in = source->size[axis], out = resize->size[axis];
 
   filters[0] = fk_filter_new (resize->kind, resize->antialias, from, in, to, out);
-  if (is_identity (&filters[0]))
+  if (is_identity (&filters[0]) && !is_general)
     return 0;
   if (axis != FK_AXIS_Y || !source->interlaced)
     return 1;
@@ -302,13 +326,50 @@ static gint32 make_filters (const FkPicture *source, FkGroup group, FkAxis axis,
   return 2;
 }
 
+/* Returns: the taps that no size exceeds, or zero if they grow with the ratio */
+static gint32 count_most_taps (const Resize *resize)
+{
+  if (resize->kind == FK_FILTER_NEAREST || resize->kind == FK_FILTER_NEAREST_FLOOR)
+    return 1;
+  return resize->kind == FK_FILTER_BILINEAR && !resize->antialias ? 2 : 0;
+}
+
+/* A field of a single row stands for both, which changes the code. */
+static void note_fields (const AxisStage *self, FkGroup group)
+{
+  gint32 rows = *fk_picture_find_count (&self->stage.source->picture, group, self->axis);
+  fk_graph_note_choice (self->stage.graph, self->n_fields[group] > 1 && rows == 1);
+}
+
+static void make_sized_filters (AxisStage *self, const Resize *resize)
+{
+  FkWork *work = &self->stage.work;
+
+  for (FkGroup group = 0; group < FK_N_GROUPS; group++) {
+    for (gint32 field = 0; field < self->n_fields[group]; field++) {
+      Resampler *resampler = &self->resamplers[group][field];
+      resampler->sized = fk_graph_alloc (self->stage.graph, sizeof *resampler->sized);
+      fk_sized_filter_init (resampler->sized, &resampler->filter, self->axis,
+          count_most_taps (resize), self->may_round_weights);
+    }
+    note_fields (self, group);
+  }
+  self->stage.ignores_siting = TRUE;
+  work->period[self->axis] = 1;
+  work->gathers |= self->axis == FK_AXIS_X;
+  work->steps_evenly = work->shares_rows = FALSE;
+  work->is_linear &= self->axis != FK_AXIS_X;
+  work->is_crossed &= self->axis != FK_AXIS_Y;
+}
+
 static AxisStage *resize_axis (
     FkStage *source, FkAxis axis, const Resize *resize, const FkGrid *chroma)
 {
   gint32 in = source->picture.size[axis], out = resize->size[axis];
   gboolean is_yuv = source->picture.space == FK_SPACE_YUV;
   FkFilter filters[FK_N_GROUPS][2] = { 0 };
-  gint32 n_fields[FK_N_GROUPS];
+  gint32 n_fields[FK_N_GROUPS] = { 0 };
+  gboolean is_general = fk_graph_is_general (source->graph);
 
   for (FkGroup group = 0; group <= (is_yuv ? FK_GROUP_CHROMA : FK_GROUP_MAIN); group++) {
     FkGridAxis to = group == FK_GROUP_CHROMA ? chroma->axes[axis] : (FkGridAxis){ 1, 1, out };
@@ -317,7 +378,11 @@ static AxisStage *resize_axis (
 
   gint32 taps = filters[FK_GROUP_MAIN][0].taps;
   double reuse = (double) taps * out / in;
-  if (taps > 1 && axis == FK_AXIS_X && keeps_rows (source, filters[FK_GROUP_MAIN], reuse)) {
+  if (is_general) {
+    taps = count_most_taps (resize) ?: TYPICAL_TAPS;
+    reuse = count_most_taps (resize) ? 1 : TYPICAL_REUSE;
+  }
+  if (taps > 1 && axis == FK_AXIS_X && keeps_rows (source, taps, reuse)) {
     source->work.is_resized_next = TRUE;
     source = fk_stage_keep (source);
   }
@@ -336,14 +401,16 @@ static AxisStage *resize_axis (
     for (gint32 field = 0; field < 2; field++)
       self->resamplers[group][field].filter = filters[group][field];
     self->n_fields[group] = n_fields[group];
-    taps = MAX (taps, filters[group][0].taps);
+    taps = is_general ? taps : MAX (taps, filters[group][0].taps);
   }
 
   fk_stage_count_taps (&self->stage, taps);
   self->stage.picture.size[axis] = out;
   if (is_yuv)
     self->stage.picture.yuv.chroma.axes[axis] = chroma->axes[axis];
-  if (in != out) {
+  if (is_general) {
+    make_sized_filters (self, resize);
+  } else if (in != out) {
     self->stage.work.period[axis] = find_period (self, in);
     self->stage.work.gathers |= axis == FK_AXIS_X && self->stage.work.period[axis] == 1 && in % out;
     self->stage.work.steps_evenly =
@@ -438,6 +505,8 @@ static FkStage *resample_chroma_axis (FkStage *source, FkAxis axis, FkGridAxis t
   const FkFilter *filter = &self->resamplers[FK_GROUP_CHROMA][0].filter;
   self->axis = axis;
   self->n_fields[FK_GROUP_CHROMA] = n_fields == 1 && is_identity (filter) ? 0 : n_fields;
+  fk_graph_note_choice (source->graph, self->n_fields[FK_GROUP_CHROMA]);
+  note_fields (self, FK_GROUP_CHROMA);
   self->stage.picture.yuv.chroma.axes[axis] = to;
   self->stage.picture.yuv.is_resampled = FALSE;
 

@@ -11,6 +11,7 @@
 #include "stage/element.h"
 #include "stage/extension.h"
 #include "stage/scratch.h"
+#include "stage/sizes.h"
 #include "stage/steps.h"
 
 /* The samples of a block. Where a run is longer, a sum that rounds always has strips of as many, so
@@ -56,7 +57,8 @@ static FkPixel add_samples (FkLowering *lowering, const Run *self, FkPixel total
 {
   FkBuilder *b = lowering->b;
   FkPoint point = stretch->first;
-  FkValue last = fk_ir_int (b, stretch->stage->picture.size[self->axis] - 1);
+  FkValue last = fk_ir_affine (
+      b, fk_stage_count_samples (lowering, stretch->stage, FK_GROUP_MAIN, self->axis), 1, -1);
 
   point.at[self->axis] =
       fk_ir_iadd (b, point.at[self->axis], fk_ir_affine (b, first, stretch->direction, 0));

@@ -5,6 +5,7 @@
 #include "ir/integers.h"
 #include "plan/costs.h"
 #include "stage/element.h"
+#include "stage/sizes.h"
 #include "stage/words.h"
 
 /* The memory of one group. */
@@ -49,14 +50,13 @@ typedef struct {
 } Address;
 
 static Address locate (
-    FkBuilder *b, const Scratch *scratch, FkGroup group, guint position, FkPoint point)
+    FkLowering *lowering, const Scratch *scratch, FkGroup group, guint position, FkPoint point)
 {
-  const FkPicture *picture = &scratch->stage.picture;
+  FkBuilder *b = lowering->b;
   const FkElement *element = &scratch->planes[group].element;
   gint32 channel = (gint32) position;
-  gint32 height = fk_picture_get_grid (picture, group).axes[FK_AXIS_Y].count;
-  FkValue y =
-      fk_ir_iadd (b, fk_ir_affine (b, point.at[FK_AXIS_ITEM], height, 0), point.at[FK_AXIS_Y]);
+  FkValue height = fk_stage_count_samples (lowering, &scratch->stage, group, FK_AXIS_Y);
+  FkValue y = fk_ir_iadd (b, fk_ir_imul (b, point.at[FK_AXIS_ITEM], height), point.at[FK_AXIS_Y]);
   FkValue row = fk_ir_affine (
       b, y, get_step (scratch, group, FK_AXIS_Y), element->is_interleaved ? 0 : channel);
 
@@ -91,6 +91,11 @@ static void add_plane (GArray *buffers, Scratch *scratch, FkGroup group)
   buffer->planes[plane->plane] = (FkPlaneSize){ (gsize) fk_ceil_div (bytes, FK_WIDEST_ACCESS) *
         FK_WIDEST_ACCESS,
     (gsize) grid.axes[FK_AXIS_Y].count * get_step (scratch, group, FK_AXIS_Y) * picture->items };
+  buffer->extents[plane->plane] = (FkPlaneExtents){
+    { fk_picture_find_count (picture, group, FK_AXIS_X), get_step (scratch, group, FK_AXIS_X), 1 },
+    { fk_picture_find_count (picture, group, FK_AXIS_Y), get_step (scratch, group, FK_AXIS_Y), 1 },
+    &picture->items
+  };
 }
 
 static void note_read (FkLowering *lowering, Scratch *scratch, FkGroup group, FkPoint point)
@@ -106,7 +111,7 @@ static void note_read (FkLowering *lowering, Scratch *scratch, FkGroup group, Fk
     FkSpan read = { (gint32) CLAMP (facts->low, 0, last), (gint32) CLAMP (facts->high, 0, last) };
     FkSpan *span = &plane->spans[axis];
     /* Another kernel, which reads another part, may take a ring over. */
-    if (scratch->is_ring)
+    if (scratch->is_ring || lowering->record)
       read = (FkSpan){ 0, last };
     if (plane->is_read)
       read = (FkSpan){ MIN (read.first, span->first), MAX (read.last, span->last) };
@@ -148,7 +153,7 @@ static FkPixel sample_scratch (FkLowering *lowering, FkStage *stage, FkGroup gro
       ? FK_MAX_SLOTS - 1
       : fk_lowering_get_slot (lowering, plane->buffer, plane->plane);
   FK_FOR_EACH_PLACE (c, fk_picture_get_mask (&stage->picture, group)) {
-    Address at = locate (b, scratch, group, plane->element.positions[c], point);
+    Address at = locate (lowering, scratch, group, plane->element.positions[c], point);
     pixel.v[c] = fk_element_decode (
         b, &plane->element, fk_ir_load (b, slot, at.row, at.column, plane->element.bytes));
   }
@@ -176,6 +181,7 @@ static FkStage *new_scratch (FkStage *source)
   stage->source = source;
   stage->picture = source->picture;
   stage->convert = convert_scratch;
+  stage->ignores_siting = TRUE;
   stage->work.slots = source->picture.space == FK_SPACE_YUV ? FK_N_GROUPS : 1;
   return stage;
 }
@@ -277,9 +283,13 @@ static void store_sample (
   FkPoint confined = point;
 
   for (FkAxis axis = 0; axis < 2; axis++) {
-    gint32 last = last_written (self->scratch, group, axis);
-    is_inside = fk_ir_both (b, is_inside, fk_ir_ilt (b, point.at[axis], fk_ir_int (b, last + 1)));
-    confined.at[axis] = fk_ir_imin (b, point.at[axis], fk_ir_int (b, last));
+    if (lowering->has_whole_blocks || !self->samples[1 - group][axis])
+      continue;
+    FkValue count = lowering->record
+        ? fk_stage_count_samples (lowering, &self->scratch->stage, group, axis)
+        : fk_ir_int (b, last_written (self->scratch, group, axis) + 1);
+    is_inside = fk_ir_both (b, is_inside, fk_ir_ilt (b, point.at[axis], count));
+    confined.at[axis] = fk_ir_imin (b, point.at[axis], fk_ir_affine (b, count, 1, -1));
   }
 
   FkPixel pixel = fk_stage_sample (lowering, self->sink.stage, group, confined);
@@ -291,7 +301,7 @@ static void store_sample (
     bits[plane->element.positions[c]] = fk_element_encode (b, &plane->element, pixel.v[c]);
   /* A spare position is filled too, so that the stores leave no gaps. */
   for (guint i = 0; i < plane->element.n_positions; i++) {
-    Address at = locate (b, self->scratch, group, i, point);
+    Address at = locate (lowering, self->scratch, group, i, point);
     fk_ir_store (
         b, slot, at.row, at.column, plane->element.bytes, is_inside, bits[i] ?: fk_ir_int (b, 0));
   }
@@ -323,12 +333,15 @@ static void choose_blocks (ScratchSink *self, guint groups, FkAxis axis)
 
   self->sink.block[axis] = (guint) step;
   self->sink.whole[axis] = G_MAXUINT;
+  FkExtent *extent = self->sink.extents[axis];
   for (FkGroup group = 0; group < FK_N_GROUPS; group++) {
     if (!(groups >> group & 1))
       continue;
     gint32 samples = group == FK_GROUP_MAIN ? step : 1,
            count = count_written (scratch, group, axis);
     self->samples[group][axis] = samples;
+    *extent++ =
+        (FkExtent){ fk_picture_find_count (&scratch->stage.picture, group, axis), 1, samples };
     self->sink.blocks[axis] = MAX (self->sink.blocks[axis], (guint) fk_ceil_div (count, samples));
     self->sink.whole[axis] = MIN (self->sink.whole[axis], (guint) (count / samples));
   }

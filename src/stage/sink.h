@@ -11,11 +11,15 @@ struct FkSink {
   guint buffer;
   gboolean is_scratch;
   guint items;
-  guint slots, cost;  /* The pass has at most so many slots, and roughly this cost. */
-  guint blocks[2];    /* The grid has so many blocks along each axis. */
-  guint whole[2];     /* So many of them lie wholly inside the picture. */
-  guint block[2];     /* One block has so many pixels along each axis. */
-  double pixel_bytes; /* A pixel takes this much of a row of the first plane. */
+  guint slots, cost; /* The pass has at most so many slots, and roughly this cost. */
+  guint blocks[2];   /* The grid has so many blocks along each axis. */
+  guint whole[2];    /* So many of them lie wholly inside the picture. */
+  guint block[2];    /* One block has so many pixels along each axis. */
+  /* In a general plan, the grid has the blocks of the longer of these along each axis. Without any,
+   * it covers the stage's picture. */
+  FkExtent extents[2][FK_N_GROUPS];
+  FkExtent item_extent; /* Without this, it has the stage's items. */
+  double pixel_bytes;   /* A pixel takes this much of a row of the first plane. */
   /* Stores the block at @point. */
   void (*store) (FkLowering *lowering, const FkSink *sink, FkPoint point);
 };

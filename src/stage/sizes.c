@@ -2,20 +2,19 @@
  * SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "stage/sizes.h"
 
+#include "ir/integers.h"
 #include "stage/record.h"
 
 #define MOST_OFFSET (1 << 24)
 
 void fk_graph_note_choice (FkGraph *graph, gint64 choice)
 {
-  graph->choices = (graph->choices ^ (guint64) choice) * G_GUINT64_CONSTANT (0x9e3779b97f4a7c15);
-  graph->choices ^= graph->choices >> 29;
+  graph->choices = fk_hash_add (graph->choices, (guint64) choice);
 }
 
 static FkValue read_record (FkLowering *lowering, FkValue offset, guint bytes)
 {
-  guint slot = fk_lowering_get_slot (lowering, fk_record_get_buffer (lowering->record), 0);
-  return fk_ir_load (lowering->b, slot, fk_ir_int (lowering->b, 0), offset, bytes);
+  return fk_ir_load (lowering->b, FK_SLOT_RECORD, fk_ir_int (lowering->b, 0), offset, bytes);
 }
 
 static FkValue read_field (FkLowering *lowering, FkFieldKind kind, gconstpointer field, guint bytes)
@@ -54,6 +53,40 @@ FkValue fk_stage_count_samples (
     FkLowering *lowering, const FkStage *stage, FkGroup group, FkAxis axis)
 {
   return fk_size_get_count (lowering, fk_picture_find_count (&stage->picture, group, axis));
+}
+
+gboolean fk_stage_has_sized_items (const FkStage *stage)
+{
+  return fk_graph_is_general (stage->graph) && stage->picture.items > 1 &&
+      stage->picture.layers == 1 && stage->picture.items <= FK_MAX_ITEMS;
+}
+
+void fk_stage_get_spans (const FkStage *stage, FkGroup group, FkSpan spans[FK_N_AXES])
+{
+  for (FkAxis axis = 0; axis < 2; axis++) {
+    gint32 count = *fk_picture_find_count (&stage->picture, group, axis);
+    spans[axis] = (FkSpan){ 0, (fk_graph_is_general (stage->graph) ? FK_MAX_COUNT : count) - 1 };
+  }
+  spans[FK_AXIS_ITEM] =
+      (FkSpan){ 0, (fk_stage_has_sized_items (stage) ? FK_MAX_ITEMS : stage->picture.items) - 1 };
+}
+
+FkValue fk_ir_divide_by (FkBuilder *b, FkValue x, FkValue divisor, FkValue *rest)
+{
+  gint32 known;
+
+  if (fk_ir_get_int (b, divisor, &known)) {
+    *rest = fk_ir_floor_mod (b, x, known);
+    return fk_ir_floor_div (b, x, known);
+  }
+  divisor = fk_ir_imax (b, divisor, fk_ir_int (b, 1));
+  FkValue ratio = fk_ir_div (b, fk_ir_to_float (b, x), fk_ir_to_float (b, divisor));
+  FkValue guess = fk_ir_to_int (b, fk_ir_floor (b, ratio));
+  /* The ratio may have rounded up to a whole number. */
+  FkValue is_over = fk_ir_ilt (b, x, fk_ir_imul (b, guess, divisor));
+  FkValue quotient = fk_ir_select (b, is_over, fk_ir_affine (b, guess, 1, -1), guess);
+  *rest = fk_ir_confine (b, fk_ir_isub (b, x, fk_ir_imul (b, quotient, divisor)), divisor);
+  return quotient;
 }
 
 /* The lower bound comes last where the count is not known, so that range facts show it. */

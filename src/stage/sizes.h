@@ -29,6 +29,15 @@ const gint32 *fk_picture_find_count (const FkPicture *picture, FkGroup group, Fk
 FkValue fk_stage_count_samples (
     FkLowering *lowering, const FkStage *stage, FkGroup group, FkAxis axis);
 
+/* Returns: whether the stage's items are as many as each frame's size makes them */
+gboolean fk_stage_has_sized_items (const FkStage *stage);
+/* Fills @spans with the positions at which @group may be sampled, at any size that its code serves.
+ */
+void fk_stage_get_spans (const FkStage *stage, FkGroup group, FkSpan spans[FK_N_AXES]);
+
+/* Returns: @x, which is at most 2^24 either way, over the positive @divisor, rounded down */
+FkValue fk_ir_divide_by (FkBuilder *b, FkValue x, FkValue divisor, FkValue *rest);
+
 /* Returns: @i, moved into the range from 0 up to @count */
 FkValue fk_ir_confine (FkBuilder *b, FkValue i, FkValue count);
 

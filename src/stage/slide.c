@@ -5,6 +5,7 @@
 #include <math.h>
 
 #include "stage/resample.h"
+#include "stage/sizes.h"
 #include "stage/yuv.h"
 
 typedef struct {
@@ -20,11 +21,13 @@ static FkPixel sample_slide (FkLowering *lowering, FkStage *stage, FkGroup group
   FkBuilder *b = lowering->b;
 
   for (FkAxis axis = 0; axis < 2; axis++) {
-    gint32 whole = stage->source->picture.size[axis];
+    FkValue whole = fk_stage_count_samples (lowering, stage->source, FK_GROUP_MAIN, axis);
+    FkValue room =
+        fk_ir_isub (b, whole, fk_stage_count_samples (lowering, stage, FK_GROUP_MAIN, axis));
     FkValue corner = fk_ir_to_int (b, fk_scalar_lower (lowering, &self->corner[axis]));
-    corner = fk_ir_iclamp (b, corner, 0, whole - stage->picture.size[axis]);
     FkValue within = fk_ir_affine (b, point.at[axis], grid.axes[axis].step, 0);
-    point.at[axis] = fk_ir_iclamp (b, fk_ir_iadd (b, within, corner), 0, whole - 1);
+    FkValue index = fk_ir_iadd (b, within, fk_ir_confine (b, corner, fk_ir_affine (b, room, 1, 1)));
+    point.at[axis] = grid.axes[axis].step > 1 ? fk_ir_confine (b, index, whole) : index;
   }
   return fk_stage_sample (lowering, stage->source, group, point);
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "ir/pass.h"
+#include "ir/reach.h"
 #include "ir/schedule.h"
 #include "ir/tables.h"
 #include "stage/buffer.h"
@@ -29,11 +30,6 @@ gpointer fk_graph_alloc (FkGraph *graph, gsize bytes);
 /* The graph takes over the reference to @bytes, and returns them. */
 GBytes *fk_graph_keep_bytes (FkGraph *graph, GBytes *bytes);
 
-/* A general kernel's fast body serves only the columns where `index` is from 0 up to `count`. */
-typedef struct {
-  FkValue index, count;
-} FkGuard;
-
 /* The state of building one body of one pass. */
 typedef struct {
   FkBuilder *b;
@@ -43,6 +39,7 @@ typedef struct {
   GHashTable *samples;
   struct FkRecord *record;   /* Only a general plan has this. */
   GArray *guards;            /* FkGuard. Only the fast body of a general plan has this. */
+  gboolean has_whole_blocks; /* Each block that the body stores lies wholly inside its picture. */
   gboolean prefers_loops;    /* The body seldom runs, and is best short. */
   gboolean has_filter;       /* A filter sets this if its result could be kept instead. */
   gboolean keeps_filters;    /* The results of such filters are read from memory. */
@@ -106,6 +103,9 @@ struct FkStage {
   FkPicture picture;
   FkWork work;
   FkSourceOp origin;
+
+  /* Its code is the same wherever the chroma is sited, so that needs no other general kernel. */
+  gboolean ignores_siting;
 
   FkSampleFunc *sample;
   /* A stage in YUV may have this function. It makes the picture with its chroma on @grid, or in RGB

@@ -2,6 +2,7 @@
  * SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "format/type.h"
 #include "stage/sink.h"
+#include "stage/sizes.h"
 #include "stage/source.h"
 #include "stage/words.h"
 
@@ -20,8 +21,10 @@ typedef struct {
   FkValue row, index;
 } Address;
 
-static Address locate (FkBuilder *b, const FkShape *shape, FkPoint point, FkValue channel)
+static Address locate (FkLowering *lowering, const FkShape *shape, FkPoint point, FkValue channel)
 {
+  FkBuilder *b = lowering->b;
+  FkValue height = fk_size_get_count (lowering, (const gint32 *) &shape->height);
   FkValue layer = point.at[FK_AXIS_ITEM], index = point.at[FK_AXIS_X];
   FkValue *holds_channel = shape->layout == FK_LAYOUT_CHW ? &layer : &index;
 
@@ -30,8 +33,7 @@ static Address locate (FkBuilder *b, const FkShape *shape, FkPoint point, FkValu
   else
     *holds_channel =
         fk_ir_iadd (b, fk_ir_affine (b, *holds_channel, (gint32) shape->channels, 0), channel);
-  FkValue row =
-      fk_ir_iadd (b, fk_ir_affine (b, layer, (gint32) shape->height, 0), point.at[FK_AXIS_Y]);
+  FkValue row = fk_ir_iadd (b, fk_ir_imul (b, layer, height), point.at[FK_AXIS_Y]);
   return (Address){ row, index };
 }
 
@@ -50,7 +52,7 @@ static FkPixel sample_tensor (FkLowering *lowering, FkStage *stage, FkGroup grou
   FkValue layer = fk_ir_floor_mod (b, point.at[FK_AXIS_ITEM], stage->picture.layers);
   point.at[FK_AXIS_ITEM] = fk_ir_floor_div (b, point.at[FK_AXIS_ITEM], stage->picture.layers);
   for (guint c = 0; c < stage->picture.channels; c++) {
-    Address at = locate (b, &self->shape, point, fk_ir_affine (b, layer, 1, (gint32) c));
+    Address at = locate (lowering, &self->shape, point, fk_ir_affine (b, layer, 1, (gint32) c));
     pixel.v[c] = fk_type_load (b, self->shape.type, slot, at.row, at.index);
   }
   return pixel;
@@ -84,7 +86,7 @@ static void store_tensor (FkLowering *lowering, const FkSink *sink, FkPoint poin
         fk_ir_ilt (b, point.at[FK_AXIS_ITEM], fk_ir_param (b, FK_IR_I32, FK_WORD_VALID_ITEMS));
 
   for (guint c = 0; c < shape->channels; c++) {
-    Address at = locate (b, shape, point, fk_ir_int (b, (gint32) c));
+    Address at = locate (lowering, shape, point, fk_ir_int (b, (gint32) c));
     fk_type_store (b, shape->type, slot, at.row, at.index, pixel.v[c], is_valid);
   }
 }

@@ -9,12 +9,18 @@
 #include "stage/remap.h"
 #include "stage/resample.h"
 #include "stage/scratch.h"
+#include "stage/sizes.h"
 #include "stage/source.h"
 #include "stage/yuv.h"
 
 typedef struct {
+  gint32 size[2], row_bytes[FK_MAX_PLANES], rows[FK_MAX_PLANES];
+} FrameSizes;
+
+typedef struct {
   FkStage stage;
   FkShape shape;
+  FrameSizes sizes;
   guint buffer;
   FkReading reading;
 } VideoSource;
@@ -23,13 +29,33 @@ typedef struct {
   FkSink sink;
   FkShape shape;
   gboolean dithers;
+  FrameSizes sizes;
 } VideoSink;
 
-static FkFrameSlots get_slots (FkLowering *lowering, const FkShape *shape, guint buffer)
+static FrameSizes measure_frame (const FkShape *shape)
 {
-  FkFrameSlots frame = { .shape = shape };
-  for (guint p = 0; p < shape->format->n_planes; p++)
+  FrameSizes sizes = { { (gint32) shape->width, (gint32) shape->height } };
+  FkPlaneSize planes[FK_MAX_PLANES];
+
+  for (guint p = fk_shape_get_planes (shape, planes); p-- > 0;) {
+    sizes.row_bytes[p] = (gint32) planes[p].row_bytes;
+    sizes.rows[p] = (gint32) planes[p].rows;
+  }
+  return sizes;
+}
+
+static FkFrameSlots get_slots (
+    FkLowering *lowering, const FkShape *shape, const FrameSizes *sizes, guint buffer)
+{
+  FkFrameSlots frame = { .shape = shape, .has_whole_blocks = lowering->has_whole_blocks };
+
+  for (FkAxis axis = 0; axis < 2; axis++)
+    frame.size[axis] = fk_size_get_count (lowering, &sizes->size[axis]);
+  for (guint p = 0; p < shape->format->n_planes; p++) {
     frame.slots[p] = fk_lowering_get_slot (lowering, buffer, p);
+    frame.row_bytes[p] = fk_size_get_offset (lowering, &sizes->row_bytes[p]);
+    frame.rows[p] = fk_size_get_count (lowering, &sizes->rows[p]);
+  }
   return frame;
 }
 
@@ -61,7 +87,7 @@ static FkValue decode (FkBuilder *b, const VideoSource *self, guint component, F
 static FkPixel sample_video (FkLowering *lowering, FkStage *stage, FkGroup group, FkPoint point)
 {
   const VideoSource *self = (const VideoSource *) stage;
-  FkFrameSlots frame = get_slots (lowering, &self->shape, self->buffer);
+  FkFrameSlots frame = get_slots (lowering, &self->shape, &self->sizes, self->buffer);
   FkPixel pixel = { 0 };
 
   if (fk_shape_has_one_field (&self->shape))
@@ -95,6 +121,7 @@ FkStage *fk_stage_new_video (
   gboolean has_colour = format->model == FK_MODEL_RGB || format->model == FK_MODEL_YUV;
 
   self->shape = *shape;
+  self->sizes = measure_frame (shape);
   self->buffer = buffer;
   self->reading = *reading;
   fk_stage_describe_input (&self->stage, shape, has_colour ? 3 : 1, reading->white);
@@ -159,7 +186,8 @@ static FkValue encode (guint component, FkValue x, FkValue y, gpointer data)
 static void store_video (FkLowering *lowering, const FkSink *sink, FkPoint point)
 {
   Encoder encoder = { lowering, (const VideoSink *) sink, point.at[FK_AXIS_ITEM] };
-  FkFrameSlots frame = get_slots (lowering, &encoder.sink->shape, sink->buffer);
+  FkFrameSlots frame =
+      get_slots (lowering, &encoder.sink->shape, &encoder.sink->sizes, sink->buffer);
   fk_format_store (lowering->b, &frame, point.at[FK_AXIS_X], point.at[FK_AXIS_Y], encode, &encoder);
 }
 
@@ -214,6 +242,7 @@ FkSink *fk_sink_new_video (FkStage *stage, const FkShape *shape, guint buffer, g
     stage = fk_stage_take_single_field (stage);
   self->shape = *shape;
   self->dithers = dithers;
+  self->sizes = measure_frame (shape);
   self->sink = (FkSink){ .stage = stage,
     .buffer = buffer,
     .pixel_bytes = fk_format_get_pixel_bytes (shape->format),

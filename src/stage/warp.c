@@ -3,6 +3,7 @@
 #include "stage/warp.h"
 
 #include "stage/scratch.h"
+#include "stage/sizes.h"
 #include "stage/taps.h"
 
 typedef struct {
@@ -12,8 +13,9 @@ typedef struct {
 
 /* Returns: how much of a bilinear or nearest sample at @at comes from inside the picture */
 static FkValue get_coverage (
-    FkBuilder *b, const FkWarp *warp, const FkStage *source, const FkValue at[2])
+    FkLowering *lowering, const FkWarp *warp, const FkStage *source, const FkValue at[2])
 {
+  FkBuilder *b = lowering->b;
   FkValue coverage = fk_ir_float (b, 1);
 
   for (FkAxis axis = 0; axis < 2; axis++) {
@@ -21,7 +23,9 @@ static FkValue get_coverage (
         ? fk_ir_to_float (b, fk_position_round (b, at[axis]))
         : at[axis];
     FkValue from_start = fk_ir_add (b, position, fk_ir_float (b, 1));
-    FkValue to_end = fk_ir_sub (b, fk_ir_float (b, source->picture.size[axis]), position);
+    FkValue to_end = fk_ir_sub (b,
+        fk_ir_to_float (b, fk_stage_count_samples (lowering, source, FK_GROUP_MAIN, axis)),
+        position);
     coverage = fk_ir_mul (b, coverage, fk_ir_clamp (b, fk_ir_min (b, from_start, to_end), 0, 1));
   }
   return coverage;
@@ -48,7 +52,7 @@ static FkPixel sample_chroma (
     return pixel;
 
   FkPixel fill = fk_border_get_fill (lowering, &warp->border, &source->picture, FK_GROUP_CHROMA);
-  FkValue inside = get_coverage (b, warp, source, at),
+  FkValue inside = get_coverage (lowering, warp, source, at),
           outside = fk_ir_sub (b, fk_ir_float (b, 1), inside);
   FK_FOR_EACH_PLACE (c, fk_picture_get_mask (&source->picture, FK_GROUP_CHROMA))
     pixel.v[c] = fk_ir_fma (b, pixel.v[c], inside, fk_ir_mul (b, fill.v[c], outside));
@@ -93,12 +97,14 @@ FkStage *fk_stage_warp (FkStage *source, const FkWarp *warp)
 {
   const gint32 *in = source->picture.size, *out = warp->size;
   gint32 side = fk_interpolation_count_taps (warp->filter), taps = side * side;
-  double reuse = (double) taps * out[0] * out[1] / in[0] / in[1];
+  double reuse =
+      fk_graph_is_general (source->graph) ? taps : (double) taps * out[0] * out[1] / in[0] / in[1];
   Warp *self =
       fk_stage_new (fk_stage_share (source, (guint) taps, reuse), sizeof *self, sample_warp, 8);
   FkStage *stage = &self->stage;
 
   self->warp = *warp;
+  fk_stage_note_interpolation (source, warp->filter);
   stage->convert = convert_warp;
   fk_stage_count_taps (stage, taps);
   stage->work.cost += warp->cost;

@@ -48,6 +48,8 @@ gboolean have_same_bytes (const Frame *a, const Frame *b);
 /* Runs @c on aligned frames and on others. @schedule may be NULL. */
 void check_bytes (
     FkDevice *device, const Case *c, const FkSchedule *schedule, const Frame *expected);
+/* Does that with a general kernel that was planned for another size. */
+void check_general (FkDevice *device, const Case *c, FkTarget target, const Frame *expected);
 /* Compares the interpreter with the reference, and @device with the interpreter. */
 void check_case (FkDevice *device, const Case *c);
 /* Adds a test of @cases, which end with an empty one, on every back end. */
@@ -62,6 +64,7 @@ void add_cutout_tests (void);
 void add_expression_tests (void);
 void add_field_tests (void);
 void add_filter_tests (void);
+void add_general_tests (void);
 void add_geometry_tests (void);
 void add_history_tests (void);
 void add_item_tests (void);

@@ -8,6 +8,7 @@ int main (int argc, char **argv)
   g_test_set_nonfatal_assertions ();
   add_value_tests ();
   add_colour_tests ();
+  add_general_tests ();
   add_geometry_tests ();
   add_filter_tests ();
   add_window_tests ();

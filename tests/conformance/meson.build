@@ -1,6 +1,7 @@
 conformance_checks = static_library(
   'conformance-checks',
   'check.c',
+  'general.c',
   'inputs.c',
   'reference/colour.c',
   'reference/composite.c',
@@ -62,7 +63,7 @@ conformance = executable(
 parts = 'colours geometry large queries random reading schedules values writing'
 parts += ' expressions live neighbourhoods planes planner warps windows'
 parts += ' canvases cutouts history items levels many mixes redact taps tensors tiles'
-parts += ' boxes claims libraries meanings orientations'
+parts += ' boxes claims general libraries meanings orientations'
 foreach part : parts.split()
   test(
     'conformance-' + part,

@@ -28,13 +28,14 @@ static const char after[] =
     "extern \"C\" const unsigned " ARGUMENT_BYTES_SYMBOL " = sizeof (FkArguments);\n"
     "#define EACH(index, size) for (index = 0; index < size; index++)\n"
     "extern \"C\" void " RUN_GRID_SYMBOL " (\n"
-    "    void (*kernel) (FkArguments), const FkArguments *arguments, const unsigned *n)\n"
+    "    void (*kernel) (FkArguments, const char *), const FkArguments *arguments,\n"
+    "    const char *frames, const unsigned *n)\n"
     "{\n"
     "  EACH (blockIdx.x, n[0]) EACH (blockIdx.y, n[1]) EACH (blockIdx.z, n[2])\n"
     "    for (int passed = 0, has_stopped = 1; has_stopped; passed++)\n"
     "      EACH (threadIdx.x, n[3]) EACH (threadIdx.y, n[4]) EACH (threadIdx.z, n[5]) {\n"
     "        barriers_left = passed;\n"
-    "        kernel (*arguments);\n"
+    "        kernel (*arguments, frames);\n"
     "        has_stopped = barriers_left < 0;\n"
     "      }\n"
     "}\n";
@@ -59,7 +60,13 @@ int hiprtcCreateProgram (Program **program, const char *source, const char *name
     const char **headers, const char **header_names)
 {
   *program = g_new0 (Program, 1);
-  (*program)->source = g_strconcat (before, source, after, NULL);
+  GString *text = g_string_new (source);
+
+  /* Shared memory that a launch gives its size gets the most that it may have. */
+  g_string_replace (text, "extern __shared__", "__shared__", 0);
+  g_string_replace (text, "tiles[];", "tiles[49152];", 0);
+  (*program)->source =
+      g_string_free (g_string_append (g_string_prepend (text, before), after), FALSE);
   return 0;
 }
 

@@ -51,6 +51,7 @@ typedef struct {
   const Function *function;
   gpointer arguments;
   guint sizes[6];
+  gconstpointer frames; /* Only a general kernel reads this. */
   FkCopy copy;
 } Work;
 
@@ -129,7 +130,7 @@ static void work_until (guint64 end)
 
     if (work->function) {
       RunGrid *run = (RunGrid *) dlsym (work->function->module->data, RUN_GRID_SYMBOL);
-      run (work->function->kernel, work->arguments, work->sizes);
+      run (work->function->kernel, work->arguments, work->frames, work->sizes);
       g_free (work->arguments);
     }
     for (gsize y = 0; y < copy->rows; y++) {
@@ -248,7 +249,8 @@ int hipModuleLaunchKernel (gpointer function, guint grid_x, guint grid_y, guint 
   fake_hip.launch_gpu = current_gpu;
   return add_work (stream,
       &(Work){ function, g_memdup2 (parameters[0], *bytes),
-          { grid_x, grid_y, grid_z, block_x, block_y, block_z } });
+          { grid_x, grid_y, grid_z, block_x, block_y, block_z },
+          *(gconstpointer *) parameters[1] });
 }
 
 static int allocate (gpointer *data, gsize bytes, Kind kind)

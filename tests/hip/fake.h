@@ -32,4 +32,5 @@ extern FakeHip fake_hip;
 #define ARGUMENT_BYTES_SYMBOL "argument_bytes"
 #define RUN_GRID_SYMBOL "run_grid"
 /* @sizes are those of the grid, then those of a thread block. */
-typedef void RunGrid (gpointer kernel, gconstpointer arguments, const guint sizes[6]);
+typedef void RunGrid (
+    gpointer kernel, gconstpointer arguments, gconstpointer frames, const guint sizes[6]);

@@ -1,0 +1,330 @@
+/* Lays out a filter's table, and adds up taps by it in loops whose counts come with it. One kernel
+ * so serves every ratio: a loop that a size has no use for gets no iterations.
+ * SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "stage/sized-filter.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "ir/integers.h"
+#include "ir/rewrite.h"
+#include "stage/element.h"
+#include "stage/filter-table.h"
+#include "stage/fixed-weights.h"
+
+#define STEP 4          /* The taps of one iteration. */
+#define UNIT 16         /* The bytes that the parts of the table are aligned to. */
+#define FIRSTS_START 16 /* Before them is the float that a sum of rounded weights is scaled by. */
+#define FIRST_BIAS 64   /* No tap lies further before the picture. */
+/* No weight but zero has a digit finer than this, so a product of two and a tame sample's last
+ * digit cannot underflow to -0. */
+#define WEIGHT_BITS 50
+#define FINEST_TAME_GRAIN (-149 + WEIGHT_BITS)
+#define MOST_GAIN 4 /* The magnitudes of a result's weights add up to less. */
+
+/* Along x, taps that are padded to whole steps and moved inside the picture need no clamps. */
+static gboolean is_padded (const FkSizedFilter *self)
+{
+  return self->axis == FK_AXIS_X && self->floats[0].iterations > 0;
+}
+
+static void pad_columns (const FkSizedFilter *self, gint32 *firsts, guint8 *padding, float *weights)
+{
+  const FkFilter *f = &self->filter;
+  gsize pitch = (gsize) self->pitch;
+
+  memset (weights + f->taps * pitch, 0, (self->padded_taps - f->taps) * pitch * sizeof *weights);
+  memset (padding, 0, (gsize) f->out_count);
+  for (gint32 i = f->out_count; i-- > 0 && firsts[i] + self->padded_taps > f->in_count;) {
+    gint32 shift = firsts[i] + self->padded_taps - f->in_count;
+    for (gint32 k = f->taps + shift; k-- > 0;)
+      weights[k * pitch + i] = k < shift ? 0 : weights[(k - shift) * pitch + i];
+    firsts[i] -= shift;
+    padding[i] = (guint8) shift;
+  }
+}
+
+static void fill_rows (const FkSizedFilter *self, gint32 *firsts, guint8 *content)
+{
+  const FkFilter *f = &self->filter;
+  gsize count = (gsize) f->out_count, pitch = (gsize) self->pitch;
+  g_autofree float *by_tap = g_new (float, count * f->taps);
+  float *rows = (float *) (gpointer) (content + (gsize) self->floats_start * UNIT);
+
+  fk_filter_tabulate (f, firsts, by_tap, count);
+  memset (rows, 0, count * pitch * sizeof *rows);
+  for (gint32 k = 0; k < f->taps; k++)
+    for (gsize i = 0; i < count; i++)
+      rows[i * pitch + k] = by_tap[k * count + i];
+
+  gint bits = self->is_rounded
+      ? fk_weights_round_rows (rows, (guint) f->taps, (guint) pitch, (guint) count,
+            (gint16 *) (gpointer) (content + (gsize) self->halves_start * UNIT))
+      : 0;
+  *(float *) (gpointer) content = ldexpf (1, -bits);
+}
+
+static void fill (gconstpointer table, gpointer data)
+{
+  const FkSizedFilter *self = table;
+  guint8 *content = data;
+  g_autofree gint32 *firsts = g_new (gint32, self->filter.out_count);
+
+  if (self->axis == FK_AXIS_Y) {
+    fill_rows (self, firsts, content);
+  } else {
+    float *weights = (float *) (gpointer) (content + (gsize) self->floats_start * UNIT);
+    fk_filter_tabulate (&self->filter, firsts, weights, (gsize) self->pitch);
+    if (is_padded (self))
+      pad_columns (self, firsts, content + (gsize) self->padding_start * UNIT, weights);
+    else if (self->filter.taps < self->most_taps)
+      memset (weights + self->pitch, 0, self->pitch * sizeof *weights);
+  }
+  guint16 *biased = (guint16 *) (gpointer) (content + FIRSTS_START);
+  for (gint32 i = 0; i < self->filter.out_count; i++)
+    biased[i] = (guint16) (MAX (firsts[i], -FIRST_BIAS) + FIRST_BIAS);
+}
+
+static void choose_loops (FkSizedFilter *self)
+{
+  const FkFilter *f = &self->filter;
+  gint32 pairs = (f->taps + 1) / 2, steps = f->taps / STEP;
+
+  if (self->axis == FK_AXIS_X) {
+    gboolean pads = !self->most_taps && f->is_cut && self->padded_taps <= f->in_count;
+    self->floats[!pads].iterations = pads ? self->padded_taps / STEP : f->taps;
+    return;
+  }
+  self->floats[0] = (FkTapLoop){ 0, steps };
+  self->floats[1] = (FkTapLoop){ steps * STEP, f->taps % STEP };
+  if (self->is_rounded) {
+    self->bytes[0] = (FkTapLoop){ 0, pairs / 2 };
+    self->bytes[1] = (FkTapLoop){ pairs / 2 * STEP, pairs % 2 };
+  } else {
+    memcpy (self->floats_beside_bytes, self->floats, sizeof self->floats);
+  }
+}
+
+static gint32 count_units (gint64 bytes)
+{
+  return (gint32) MIN (fk_ceil_div (bytes, UNIT), G_MAXINT32 / 4);
+}
+
+void fk_sized_filter_init (
+    FkSizedFilter *self, const FkFilter *filter, FkAxis axis, gint32 most_taps, gboolean may_round)
+{
+  gint64 count = filter->out_count;
+
+  *self = (FkSizedFilter){ .table.fill = fill,
+    .filter = *filter,
+    .axis = axis,
+    .most_taps = most_taps,
+    .may_round = may_round,
+    .is_rounded = may_round && fk_weights_may_round (filter->taps),
+    .padded_taps = (gint32) fk_ceil_div (filter->taps, STEP) * STEP };
+  self->pitch = axis == FK_AXIS_X ? (gint32) fk_ceil_div (count, STEP) * STEP : self->padded_taps;
+  choose_loops (self);
+
+  gint64 n_weights = self->pitch * (axis == FK_AXIS_Y ? count : most_taps ?: self->padded_taps);
+  self->padding_start = count_units (FIRSTS_START + 2 * count);
+  self->floats_start = self->padding_start + (is_padded (self) ? count_units (count) : 0);
+  self->halves_start = self->floats_start + count_units (4 * n_weights);
+  self->table.bytes =
+      (gsize) (self->halves_start + (self->is_rounded ? count_units (2 * n_weights) : 0)) * UNIT;
+}
+
+typedef struct {
+  FkLowering *lowering;
+  const FkSizedFilter *self;
+  FkValue i, first;
+  guint mask;
+  FkSampleAtFunc *sample;
+  gpointer data;
+  /* A tame source is finite and never -0, and so a tap of weight zero changes nothing. */
+  gboolean is_tame;
+  FkFacts facts; /* Those of its samples. */
+} Sum;
+
+static FkValue get_number (const Sum *sum, const gint32 *field)
+{
+  return fk_size_get_count (sum->lowering, field);
+}
+
+static FkValue read_table (const Sum *sum, const gint32 *start, FkValue index, guint bytes)
+{
+  FkBuilder *b = sum->lowering->b;
+  FkValue units = fk_ir_imax (b, fk_size_get_offset (sum->lowering, start), fk_ir_int (b, 0));
+  FkValue offset =
+      fk_ir_iadd (b, fk_ir_affine (b, units, UNIT, 0), fk_ir_affine (b, index, (gint32) bytes, 0));
+  return fk_sized_table_read (sum->lowering, &sum->self->table, offset, bytes);
+}
+
+/* Returns: @row times the pitch, in units of @divisor weights, with its alignment in plain sight */
+static FkValue locate_row (const Sum *sum, FkValue row, gint32 divisor)
+{
+  FkBuilder *b = sum->lowering->b;
+  FkValue steps = fk_ir_floor_div (b, get_number (sum, &sum->self->pitch), STEP);
+  FkValue product = fk_ir_iclamp (b, fk_ir_imul (b, row, steps), 0, 1 << 22);
+  return fk_ir_affine (b, product, STEP / divisor, 0);
+}
+
+static FkValue get_weight (const Sum *sum, FkValue k)
+{
+  FkBuilder *b = sum->lowering->b;
+  FkValue index = sum->self->axis == FK_AXIS_X ? fk_ir_iadd (b, locate_row (sum, k, 1), sum->i)
+                                               : fk_ir_iadd (b, locate_row (sum, sum->i, 1), k);
+  return fk_ir_from_bits (b, read_table (sum, &sum->self->floats_start, index, 4));
+}
+
+static FkPixel take_tap (const Sum *sum, FkValue k, gboolean is_inside)
+{
+  FkBuilder *b = sum->lowering->b;
+  FkValue index =
+      fk_ir_iadd (b, is_inside ? fk_ir_imax (b, sum->first, fk_ir_int (b, 0)) : sum->first, k);
+
+  if (!is_inside)
+    index = fk_ir_confine (b, index, get_number (sum, &sum->self->filter.in_count));
+  return sum->sample (sum->lowering, index, sum->data);
+}
+
+/* Returns: whether tap @k is one of the filter's own, and no padding */
+static FkValue is_real (const Sum *sum, FkValue k, gboolean may_be_shifted)
+{
+  FkBuilder *b = sum->lowering->b;
+
+  if (may_be_shifted)
+    k = fk_ir_isub (b, k, read_table (sum, &sum->self->padding_start, sum->i, 1));
+  return fk_ir_both (b, fk_ir_ilt (b, fk_ir_int (b, -1), k),
+      fk_ir_ilt (b, k, get_number (sum, &sum->self->filter.taps)));
+}
+
+static void add_tap (const Sum *sum, FkValue k, gboolean may_be_padding, FkValue totals[4])
+{
+  FkBuilder *b = sum->lowering->b;
+  gboolean is_inside = may_be_padding && !sum->self->most_taps;
+  FkPixel pixel = take_tap (sum, k, is_inside);
+  FkValue weight = sum->self->most_taps == 1 ? fk_ir_float (b, 1) : get_weight (sum, k);
+  FkValue counts =
+      may_be_padding && !sum->is_tame ? is_real (sum, k, is_inside) : fk_ir_bool (b, TRUE);
+
+  FK_FOR_EACH_PLACE (c, sum->mask)
+    totals[c] = fk_ir_select (b, counts, fk_ir_fma (b, pixel.v[c], weight, totals[c]), totals[c]);
+}
+
+static void add_pair (const Sum *sum, FkValue pair, gint32 offset, FkValue totals[4])
+{
+  FkBuilder *b = sum->lowering->b;
+  FkValue weights = read_table (
+      sum, &sum->self->halves_start, fk_ir_iadd (b, locate_row (sum, sum->i, 2), pair), 4);
+  FkPixel upper = take_tap (sum, fk_ir_affine (b, pair, 2, 0), FALSE);
+  FkPixel lower = take_tap (sum, fk_ir_affine (b, pair, 2, 1), FALSE);
+
+  FK_FOR_EACH_PLACE (c, sum->mask) {
+    FkValue low = fk_ir_affine (b, fk_ir_to_int (b, upper.v[c]), 1, -offset);
+    FkValue high = fk_ir_affine (b, fk_ir_to_int (b, lower.v[c]), 1, -offset);
+    totals[c] = fk_ir_op (b, FK_OP_DOT_LOW, fk_ir_deposit (b, low, high, 8), weights, totals[c], 0);
+  }
+}
+
+/* Opens the loop number @which of a pair. Returns: the first tap of its iteration, over @unit */
+static FkValue begin_loop (const Sum *sum, FkLoop *loop, const FkTapLoop pair[2], guint which,
+    gint32 unit, const FkValue totals[4])
+{
+  FkBuilder *b = sum->lowering->b;
+
+  fk_ir_begin_loop (b, loop, get_number (sum, &pair[which].iterations), totals, 4);
+  if (which == 0)
+    return fk_ir_affine (b, loop->index, STEP / unit, 0);
+  return fk_ir_iadd (b, fk_ir_floor_div (b, get_number (sum, &pair[1].first), unit), loop->index);
+}
+
+static void end_loop (const Sum *sum, FkLoop *loop, FkValue totals[4])
+{
+  fk_ir_end_loop (sum->lowering->b, loop);
+  memcpy (totals, loop->values, 4 * sizeof *totals);
+}
+
+static void add_floats (const Sum *sum, const FkTapLoop pair[2], FkValue totals[4])
+{
+  for (guint which = 0; which < 2; which++) {
+    FkLoop loop;
+    FkValue first = begin_loop (sum, &loop, pair, which, 1, totals);
+    for (gint32 k = 0; k < (which == 0 ? STEP : 1); k++) {
+      add_tap (sum, fk_ir_affine (sum->lowering->b, first, 1, k),
+          which == 0 && sum->self->axis == FK_AXIS_X, loop.values);
+    }
+    end_loop (sum, &loop, totals);
+  }
+}
+
+/* Where the weights are not rounded, these loops are empty and leave zeros. */
+static void add_bytes (const Sum *sum, gint32 offset, FkValue totals[4])
+{
+  FkBuilder *b = sum->lowering->b;
+  FkValue zero = fk_ir_int (b, 0), whole[] = { zero, zero, zero, zero };
+  FkValue scale =
+      fk_ir_from_bits (b, fk_sized_table_read (sum->lowering, &sum->self->table, zero, 4));
+  FkValue lift =
+      fk_ir_to_float (b, fk_ir_affine (b, get_number (sum, &sum->self->is_rounded), offset, 0));
+
+  for (guint which = 0; which < 2; which++) {
+    FkLoop loop;
+    FkValue first = begin_loop (sum, &loop, sum->self->bytes, which, 2, whole);
+    for (gint32 k = 0; k < (which == 0 ? STEP / 2 : 1); k++)
+      add_pair (sum, fk_ir_affine (b, first, 1, k), offset, loop.values);
+    end_loop (sum, &loop, whole);
+  }
+  FK_FOR_EACH_PLACE (c, sum->mask)
+    totals[c] = fk_ir_fma (b, fk_ir_to_float (b, whole[c]), scale, lift);
+}
+
+/* A sample that nothing uses shows the source's range. */
+static void examine_source (Sum *sum)
+{
+  FkPixel pixel = take_tap (sum, fk_ir_int (sum->lowering->b, 0), FALSE);
+  FkFacts *all = &sum->facts;
+
+  *all = (FkFacts){ .low = INFINITY, .high = -INFINITY };
+  FK_FOR_EACH_PLACE (c, sum->mask)
+    fk_facts_include (all, fk_builder_get_facts (sum->lowering->b, pixel.v[c]));
+  sum->is_tame = !all->may_be_nan && !all->may_be_minus_zero &&
+      MAX (-all->low, all->high) < 0x1p60 && all->grain >= FINEST_TAME_GRAIN;
+}
+
+/* Loops and tables hide the range of a sum, which the next filter and the last rounding want. */
+static FkValue state_range (const Sum *sum, FkValue total)
+{
+  double most = MOST_GAIN * MAX (MAX (-sum->facts.low, sum->facts.high), 1);
+  const FkFacts range = { -most, most, .grain = (gint16) (sum->facts.grain - WEIGHT_BITS) };
+  return sum->is_tame ? fk_element_state_facts (sum->lowering->b, total, &range) : total;
+}
+
+FkPixel fk_sized_filter_apply (FkLowering *lowering, const FkSizedFilter *self,
+    const FkStage *source, FkValue i, guint mask, FkSampleAtFunc *sample, gpointer data)
+{
+  FkBuilder *b = lowering->b;
+  FkValue biased =
+      fk_sized_table_read (lowering, &self->table, fk_ir_affine (b, i, 2, FIRSTS_START), 2);
+  Sum sum = { lowering, self, i, fk_ir_affine (b, biased, 1, -FIRST_BIAS), mask, sample, data };
+  FkValue none = fk_ir_float (b, -0.0);
+  FkPixel total = { { none, none, none, none } };
+
+  examine_source (&sum);
+  gint32 offset = (gint32) CLAMP (sum.facts.low, -G_MAXUINT8, 0);
+  /* Dot products hide from a trial which bytes each channel has, and a CPU keeps those in place. */
+  gboolean adds_bytes = self->may_round && sum.is_tame && sum.facts.grain >= 0 &&
+      sum.facts.low >= offset && sum.facts.high <= offset + G_MAXUINT8 &&
+      !lowering->prefers_loops && (fk_stage_is_for_gpu (source) || lowering->trial_depth == 0);
+
+  for (gint32 k = 0; k < self->most_taps; k++)
+    add_tap (&sum, fk_ir_int (b, k), k > 0, total.v);
+  if (!self->most_taps && adds_bytes)
+    add_bytes (&sum, offset, total.v);
+  if (!self->most_taps)
+    add_floats (&sum, adds_bytes ? self->floats_beside_bytes : self->floats, total.v);
+  for (guint c = 0; c < 4; c++)
+    total.v[c] = !(mask >> c & 1) ? 0
+        : self->most_taps == 1    ? total.v[c]
+                                  : state_range (&sum, total.v[c]);
+  return total;
+}
