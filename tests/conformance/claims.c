@@ -7,15 +7,40 @@
 #include "runner.h"
 
 /* A parameter is tried beside the other arguments of its op's example. Where those rule it out,
- * these chains stand in, with $ for the argument. */
+ * these chains stand in, with $ for the argument. The first row with its name, or with its name and
+ * value, counts. */
 static const char *const settings[][3] = {
   { "read", "white", "read:hwc,$" },
   { "read", "layout", "read:$" },
+  { "write", "layout=patches", "write:size=16,$" },
   { "write", "layout", "history:1|write:$" },
   { "pad", "fill", "pad:1,1,1,1,$" },
   { "warp", "fill", "warp:(1,0,3,0,1,2),$" },
   { "normalize", "mean", "normalize:std=0.5,$|write:chw" },
   { "normalize", "std", "normalize:mean=0.5,$|write:chw" },
+  { "resize", "filter=box", "resize:24x24,like=pillow,$" },
+  { "resize", "filter=hamming", "resize:24x24,like=pillow,$" },
+  { "resize", "filter=bilinear-exact", "resize:24x24,like=opencv,$" },
+  { "letterbox", "filter=box", "letterbox:24x24,like=pillow,$" },
+  { "letterbox", "filter=hamming", "letterbox:24x24,like=pillow,$" },
+  { "letterbox", "filter=bilinear-exact", "letterbox:24x24,like=opencv,$" },
+  { "tiles", "filter=box", "tiles:16x16,max=4,like=pillow,$|write:chw" },
+  { "tiles", "filter=hamming", "tiles:16x16,max=4,like=pillow,$|write:chw" },
+  { "tiles", "filter=bilinear-exact", "tiles:16x16,max=4,like=opencv,$|write:chw" },
+  { "tiles", "min", "tiles:16x16,max=4,$|write:chw" },
+  { "tiles", "filter", "tiles:16x16,max=4,$|write:chw" },
+  { "tiles", "antialias", "tiles:16x16,max=4,$|write:chw" },
+  { "tiles", "like", "tiles:16x16,max=4,$|write:chw" },
+  { "read", "scale", "read:hwc,$" },
+  { "write", "scale", "write:chw,int8,$" },
+  { "read", "zero", "read:hwc,$" },
+  { "write", "zero", "write:chw,int8,$" },
+  { "write", "merge", "write:patches,size=4,$" },
+  { "write", "frames", "write:patches,size=4,$" },
+  { "write", "order", "write:patches,size=4,$" },
+  { "tiles", "fill", "tiles:16x16,grids=(2,2),$|write:chw" },
+  { "resize", "fit", "resize:24x24,$" },
+  { "crop", "round", "crop:21x21,$" },
 };
 
 typedef struct {
@@ -42,11 +67,12 @@ static void put_value (const FkArg *arg, const char *suffix, GString *text)
   g_string_append (text, arg->rows ? "]]" : count > 1 ? "]" : "");
 }
 
-static const char *find_setting (const Claim *claim)
+static const char *find_setting (const Claim *claim, const char *argument)
 {
   for (guint i = 0; i < G_N_ELEMENTS (settings); i++)
     if (g_str_equal (settings[i][0], claim->op->name) &&
-        g_str_equal (settings[i][1], claim->parameter.name))
+        (g_str_equal (settings[i][1], claim->parameter.name) ||
+            g_strcmp0 (settings[i][1], argument) == 0))
       return settings[i][2];
   return NULL;
 }
@@ -77,10 +103,11 @@ static void put_call (const Claim *claim, const FkCall *call, GString *text)
 /* Returns: a chain in which the parameter has @value, or for NULL is left out */
 static char *write_chain (const Claim *claim, const char *value)
 {
-  g_autoptr (GString) text = g_string_new (find_setting (claim));
   g_autofree char *argument = value ? g_strconcat (claim->parameter.name, "=", value, NULL) : NULL;
+  const char *setting = find_setting (claim, argument);
+  g_autoptr (GString) text = g_string_new (setting);
 
-  for (guint i = 0; !find_setting (claim) && i < claim->example->calls->len; i++)
+  for (guint i = 0; !setting && i < claim->example->calls->len; i++)
     put_call (claim, fk_branch_get_call (claim->example, i), text);
   gsize place = (gsize) (strchr (text->str, '$') - text->str);
   if (argument)
