@@ -62,7 +62,7 @@ void fk_tiers_clear (FkTiers *tiers)
 
 static FkSchedule get_schedule (const FkDevice *device, FkTier tier, gboolean is_general)
 {
-  return (FkSchedule){ device->gpu ? FK_TARGET_GPU : FK_TARGET_CPU, is_general,
+  return (FkSchedule){ device->gpu ? FK_TARGET_GPU : FK_TARGET_CPU, .is_general = is_general,
     .is_quick = tier == FK_TIER_INTERPRETED };
 }
 
