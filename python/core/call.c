@@ -34,7 +34,11 @@ void fk_py_call_clear (FkPyCall *call)
       fk_kernel_free (call->kernels[i]);
   for (guint o = 0; o < call->n_outputs; o++)
     g_clear_pointer (&call->outputs[o].items, g_array_unref);
-  g_clear_pointer (&call->regions, g_ptr_array_unref);
+  for (guint i = 0; call->regions && i < call->pictures->len; i++) {
+    g_free (call->regions[i].regions);
+    g_free (call->regions[i].details);
+  }
+  g_free (call->regions);
   g_clear_pointer (&call->params, fk_params_free);
   g_clear_pointer (&call->pictures, g_array_unref);
   g_free (call->programs);
@@ -86,7 +90,7 @@ static gsize count_region_rows (const FkPyCall *call, guint output)
 
   for (guint i = 0; i < call->pictures->len; i++) {
     gsize items = fk_py_call_get_shape (call, i, output)->items;
-    gsize count = ((const GArray *) call->regions->pdata[i])->len;
+    gsize count = call->regions[i].count;
     most = MAX (most, before + MAX ((count + items - 1) / items, 1) * items);
     before += count;
   }
@@ -167,10 +171,10 @@ static gboolean run_one_by_one (FkPyCall *call, GError **error)
   guint last = call->pictures->len - 1;
 
   for (guint i = 0; i <= last; i++) {
-    const GArray *regions = call->regions ? call->regions->pdata[i] : NULL;
-    guint runs = regions ? fk_kernel_set_regions (call->kernels[i],
-                               (const FkRegion *) (gpointer) regions->data, regions->len)
-                         : 1;
+    const FkPyRegions *given = call->regions ? &call->regions[i] : NULL;
+    guint runs = given ? fk_kernel_set_regions (call->kernels[i], given->regions, given->count) : 1;
+    if (given && !fk_kernel_check_regions (call->kernels[i], error))
+      return FALSE;
     while (runs-- > 0)
       if (!run_once (call, i, error))
         return FALSE;

@@ -10,6 +10,12 @@ typedef struct {
   guint picture;
 } FkPyItem;
 
+typedef struct {
+  FkRegion *regions;
+  FkRegionDetail *details;
+  guint count;
+} FkPyRegions;
+
 /**
  * FkPyOutput:
  * @is_open: that the runs decide how many results there are, as with `rois` and `history`. They
@@ -30,7 +36,7 @@ typedef struct {
  * @pictures: FkPyPicture
  * @programs: for each picture, the program that can read it
  * @kernels: likewise. Neighbours that have the same kernel share one reference.
- * @regions: (nullable): for each picture, a GArray of FkRegion
+ * @regions: (nullable): those of each picture
  * @frames: for each picture, one for each output that is not open
  * @starts: that no earlier call's frames count
  * @ends: that no frame of the clip comes after these
@@ -41,7 +47,7 @@ typedef struct {
   FkProgram **programs;
   FkKernel **kernels;
   FkParams *params;
-  GPtrArray *regions;
+  FkPyRegions *regions;
   guint n_outputs;
   FkPyOutput outputs[FK_MAX_OUTPUTS];
   FkFrame *frames;

@@ -112,16 +112,40 @@ gboolean fk_py_call_read_values (FkPyCall *call, PyObject *values)
   return TRUE;
 }
 
-static gboolean read_regions (GArray *regions, PyObject *boxes)
+/* Returns: (nullable): the numbers in the @bytes at @data, if there are @least or more */
+static const double *get_numbers (const char *data, Py_ssize_t bytes, gsize least)
 {
-  for (Py_ssize_t i = 0; i < PyList_Size (boxes); i++) {
-    long long x, y, width, height;
-    const char *label;
-    if (!PyArg_ParseTuple (PyList_GetItem (boxes, i), "LLLLz", &x, &y, &width, &height, &label))
+  return (gsize) bytes >= least * sizeof (double) ? (gconstpointer) data : NULL;
+}
+
+static gboolean read_region (FkRegion *region, FkRegionDetail *detail, PyObject *tuple)
+{
+  long long x, y, width, height;
+  const char *label, *data[3];
+  Py_ssize_t bytes[3];
+  double angle;
+
+  if (!PyArg_ParseTuple (tuple, "LLLLzdz#z#z#", &x, &y, &width, &height, &label, &angle, &data[0],
+          &bytes[0], &data[1], &bytes[1], &data[2], &bytes[2]))
+    return FALSE;
+  *detail = (FkRegionDetail){ get_numbers (data[0], bytes[0], 2),
+    (guint) ((gsize) bytes[0] / (2 * sizeof (double))), angle, get_numbers (data[1], bytes[1], 8),
+    get_numbers (data[2], bytes[2], 9) };
+  gboolean has_detail = detail->points || angle != 0 || detail->corners || detail->to_source;
+  *region = (FkRegion){ x, y, width, height, label, has_detail ? detail : NULL };
+  return TRUE;
+}
+
+static gboolean read_regions (FkPyRegions *regions, PyObject *boxes)
+{
+  Py_ssize_t count = PyList_Size (boxes);
+
+  if (count < 0)
+    return FALSE;
+  *regions = (FkPyRegions){ g_new (FkRegion, count), g_new (FkRegionDetail, count), (guint) count };
+  for (Py_ssize_t i = 0; i < count; i++)
+    if (!read_region (&regions->regions[i], &regions->details[i], PyList_GetItem (boxes, i)))
       return FALSE;
-    const FkRegion region = { x, y, width, height, label };
-    g_array_append_val (regions, region);
-  }
   return TRUE;
 }
 
@@ -135,11 +159,9 @@ gboolean fk_py_call_read_boxes (FkPyCall *call, PyObject *boxes)
         PyList_Size (boxes), call->pictures->len);
   }
 
-  call->regions = g_ptr_array_new_with_free_func ((GDestroyNotify) g_array_unref);
-  for (guint i = 0; i < call->pictures->len; i++) {
-    g_ptr_array_add (call->regions, g_array_new (FALSE, FALSE, sizeof (FkRegion)));
-    if (!read_regions (call->regions->pdata[i], PyList_GetItem (boxes, i)))
+  call->regions = g_new0 (FkPyRegions, call->pictures->len);
+  for (guint i = 0; i < call->pictures->len; i++)
+    if (!read_regions (&call->regions[i], PyList_GetItem (boxes, i)))
       return FALSE;
-  }
   return TRUE;
 }

@@ -15,6 +15,6 @@ gboolean fk_py_call_find_programs (FkPyCall *call, PyObject *programs);
 /* @values maps each live name to a tuple of numbers. */
 gboolean fk_py_call_read_values (FkPyCall *call, PyObject *values);
 
-/* @boxes is None, or has for each picture a list of tuples (x, y, width, height, label). It must
+/* @boxes is None, or has for each picture a list of the Regions of _boxes.py. It must
  * outlive @call. */
 gboolean fk_py_call_read_boxes (FkPyCall *call, PyObject *boxes);

@@ -32,8 +32,8 @@ _HOMES = {
 }
 
 __all__ = [
-    "Batch",
     "AttachedTensor",
+    "Batch",
     "Chain",
     "Detection",
     "Error",

@@ -148,15 +148,19 @@ class Torch(Kind):
 
     def __init__(self, torch: Any) -> None:
         self._torch = torch
-        # Both take a tenth of the time of Tensor.__dlpack__() and of torch.cuda.current_stream().
-        self._to_dlpack = torch.utils.dlpack.to_dlpack
+        # These take a tenth of the time of __dlpack__() and of their public forms in torch.cuda.
+        self.export = torch.utils.dlpack.to_dlpack  # type: ignore[method-assign]
         self._get_raw_stream = getattr(torch._C, "_cuda_getCurrentRawStream", None)
+        self._is_capturing = getattr(
+            torch._C, "_cuda_isCurrentStreamCapturing", torch.cuda.is_current_stream_capturing
+        )
 
     def find_gpu(self, array: Any) -> int:
-        return int(array.get_device()) if array.is_cuda else HOST
+        gpu: int = array.get_device() if array.is_cuda else HOST
+        return gpu
 
     def get_stream(self, gpu: int) -> int:
-        if self._torch.cuda.is_current_stream_capturing():
+        if self._is_capturing():
             raise Error(
                 "a CUDA graph cannot capture a Chain, whose kernels change with its pictures; "
                 "call it before each replay, with the graph's input as out="
@@ -164,9 +168,6 @@ class Torch(Kind):
         if self._get_raw_stream:
             return int(self._get_raw_stream(gpu))
         return int(self._torch.cuda.current_stream(gpu).cuda_stream)
-
-    def export(self, array: Any) -> Any:
-        return self._to_dlpack(array)
 
     def get_namespace(self, array: Any) -> Any:
         return self._torch
@@ -185,6 +186,8 @@ class Torch(Kind):
 NUMPY = NumPy()
 _ANY = Kind()
 _kinds: dict[type, Kind | None] = {np.ndarray: NUMPY}
+DIRECT_KINDS: dict[type, Kind] = {np.ndarray: NUMPY}
+"""The classes met so far whose calls never wait, and whose results are of the same kind."""
 
 
 def _choose_kind(cls: type) -> Kind | None:
@@ -201,7 +204,9 @@ def find_kind(array: Any) -> Kind | None:
     """Returns None for what is no array."""
     cls = type(array)
     if cls not in _kinds:
-        _kinds[cls] = _choose_kind(cls)
+        _kinds[cls] = kind = _choose_kind(cls)
+        if kind is not None and kind.has_streams:
+            DIRECT_KINDS[cls] = kind
     return _kinds[cls]
 
 

@@ -12,7 +12,7 @@ from functools import partial
 from typing import Any, Literal
 
 from . import _core, _devices
-from ._arrays import HOST, Queue, get_kind
+from ._arrays import DIRECT_KINDS, HOST, Kind, Queue, get_kind
 from ._boxes import read_boxes
 from ._core import Error, NeedsCopy
 from ._pictures import export_all, find_model
@@ -26,7 +26,7 @@ Position = tuple[int, float, bool, bool]
 _LAYOUTS = (None, "hwc", "chw", "thwc", "tchw")
 _KEYWORDS = {"out", "boxes", "labels", "layout", "stack", "geometry"}
 _WHOLE_CLIP = (0, 0.0, True, True)
-_PICKS_BY_LABEL = re.compile(r"\b(?:rois|redact):[^|]*\btype=")
+_PICKS_BY_LABEL = re.compile(r"\b(?:rois|redact|draw):[^|]*\btype=")
 
 
 class _Variants:
@@ -118,6 +118,9 @@ class Chain:
         self._options: dict[str, Any] = {"backend": backend, "threads": threads, "exif": exif}
         self._exif = exif
         self._uses_regions = any(traits.uses_regions for traits in variants.traits)
+        self._is_plain = len(variants.traits) == 1 and not (
+            self._uses_regions or variants.traits[0].has_history
+        )
         self._idle: dict[tuple[int, int], list[Runner]] = {}
         self.text = text if isinstance(text, str) else variants.canonical
         self.live_names = tuple(variants.live_names)
@@ -151,12 +154,19 @@ class Chain:
         tuple. With `history`, the pictures are the frames of one clip.
 
         - `out` is written and returned in place of new arrays.
-        - `boxes` are rows of left, top, right, bottom for `rois` and `redact`, and `labels` their
-          labels. For several pictures, give a list of each for each.
+        - `boxes` are rows of left, top, right, bottom for `rois`, `redact` and `draw`, and
+          `labels` their labels; or they are `Detection`s. Several pictures take a list for each.
         - `layout` names the order of the arrays' axes. "thwc" and "tchw" keep a batch whole.
         - `geometry=True` returns the result together with its `Geometry`.
         - The other keywords are the chain's live values.
         """
+        if out is None and boxes is None and layout is None and stack and not geometry:
+            kind = DIRECT_KINDS.get(type(pictures))
+            if kind is not None and self._is_plain and pictures.ndim != 4:
+                try:
+                    return self._run_plainly(pictures, kind, values)
+                except NeedsCopy:
+                    pass
         return self._run(pictures, out, boxes, labels, layout, stack, geometry, values)
 
     def shapes(self, pictures: Any, /, *, layout: Layout | None = None, **values: Any) -> Any:
@@ -192,12 +202,15 @@ class Chain:
 
     def _read_boxes(self, boxes: Any, labels: Any, is_single: bool) -> Any:
         if not self._uses_regions:
-            raise Error("the chain takes no boxes; add `rois` or `redact` to it")
+            raise Error("the chain takes no boxes; add `rois`, `redact` or `draw` to it")
         if boxes is None:
-            raise Error("the chain has `rois` or `redact`; give boxes=, which may be empty")
-        if labels is None and _PICKS_BY_LABEL.search(self._variants.canonical):
+            raise Error("the chain has `rois`, `redact` or `draw`; give boxes=, which may be empty")
+        regions = read_boxes(boxes, labels, is_single)
+        if _PICKS_BY_LABEL.search(self._variants.canonical) and any(
+            region.label is None for own in regions for region in own
+        ):
             raise Error("the chain picks its boxes with type=; give labels=, or remove type=")
-        return read_boxes(boxes, labels, is_single)
+        return regions
 
     def _split_out(self, out: Any) -> Sequence[Any]:
         """Returns out= for each output."""
@@ -207,6 +220,38 @@ class Chain:
         if not isinstance(out, tuple) or len(out) != count:
             raise TypeError(f"the chain has {count} outputs; give out= a tuple with one for each")
         return out
+
+    def _run_plainly(self, picture: Any, kind: Kind, values: dict[str, Any]) -> Any:
+        """Does what `_run` does for one array and one new result, in half of its time."""
+        gpu, variants, result = kind.find_gpu(picture), self._variants, None
+        stream = 0 if gpu == HOST else kind.get_stream(gpu)
+        numbers = self._read_values(values) if values else values
+
+        def allocate(shapes: list[Any]) -> list[list[Any]]:
+            nonlocal result
+            shape, dtype = shapes[0][0]
+            result = kind.empty(shape[variants.traits[0].is_picture :], dtype, picture)
+            return [[kind.export(result)]]
+
+        runner = self._borrow(gpu)
+        try:
+            _core.run(
+                variants.handle,
+                runner,
+                [kind.export(picture)],
+                None,
+                kind.prefers_chw,
+                gpu,
+                stream,
+                numbers,
+                None,
+                False,
+                allocate,
+                _WHOLE_CLIP,
+            )
+        finally:
+            self._give_back(gpu, runner)
+        return result
 
     def _run(
         self,

@@ -6,6 +6,8 @@ SPDX-License-Identifier: LGPL-2.1-or-later
 from collections.abc import Callable, Mapping
 from typing import Any, TypeAlias
 
+from ._boxes import Region
+
 class Error(RuntimeError): ...
 class NeedsCopy(Error): ...
 
@@ -41,7 +43,7 @@ def run(
     gpu: int,
     stream: int,
     values: dict[str, tuple[float, ...]],
-    boxes: list[list[tuple[int, int, int, int, str | None]]] | None,
+    boxes: list[list[Region]] | None,
     wants_items: bool,
     allocate: Callable[[_Shapes], list[list[Any]]] | None,
     position: tuple[int, float, bool, bool],

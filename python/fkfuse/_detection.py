@@ -24,7 +24,7 @@ def _copy(numbers: Any, name: str, shape: tuple[int, ...], layout: str) -> NDArr
     return array
 
 
-def _name(label: Any) -> str:
+def name_label(label: Any) -> str:
     """Models give the number of a class as an integer, a float, or a tensor of one of those."""
     label = label.item() if hasattr(label, "item") else label
     text = str(int(label) if isinstance(label, float) and label.is_integer() else label)
@@ -68,7 +68,7 @@ class Detection:
         item: int = 0,
     ) -> None:
         self.box = _copy(box, "box", (4,), "left, top, right, bottom")
-        self.label = _name(label)
+        self.label = name_label(label)
         self.score = float(score)
         self.points = None if points is None else _copy(points, "points", (-1, 2), "x, y")
         self.angle = float(angle)

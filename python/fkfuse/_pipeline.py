@@ -6,6 +6,7 @@ SPDX-License-Identifier: LGPL-2.1-or-later
 from __future__ import annotations
 
 import os
+import re
 import weakref
 from collections.abc import Callable
 from ctypes import POINTER, byref, c_char_p, c_void_p, cast
@@ -19,6 +20,7 @@ T = TypeVar("T")
 
 # An error does not end a pull, and neither does Ctrl-C.
 _PULL_NS = SECOND // 20
+_MISSING = re.compile(r"Missing \w+: .*?(?= \(\w+/)")
 
 
 def _release(gst: Any, process: int, objects: list[int]) -> None:
@@ -58,7 +60,8 @@ class Pipeline:
         gst.g_error_free(error)
         gst.g_free(details)
         gst.mini_object_unref(message)
-        more = f" ({' '.join(more.split())})" if more else ""
+        missing = _MISSING.search(more)
+        more = f" ({missing[0] if missing else ' '.join(more.split())})" if more else ""
         raise Error(
             f"cannot read a video from {self._name}: {cause}{more}; check that it is whole and "
             f"has video, and that GStreamer has its decoder ({PACKAGES})"

@@ -232,7 +232,7 @@ def video(
     chain = chain if isinstance(chain, Chain) else Chain(chain)
     traits = chain._variants.traits
     if any(x.uses_regions for x in traits):
-        raise Error("a video has no boxes for `rois` or `redact`; call that chain on its batches")
+        raise Error("a video has no boxes for the chain; call that chain on its batches")
     if chain.taps and any(x.has_history for x in traits):
         raise Error("`history` and taps give results at different rates; read the video for each")
     uri = _find_uri(source)

@@ -237,6 +237,18 @@ def test_each_box_gets_its_own_row(rng):
     assert chain(pictures[0], boxes=[]).shape == (0, 4, 4, 3)
 
 
+def test_detections_bring_their_labels_and_corners(rng):
+    picture = noise(rng, 12, 16, 3)
+    upside_down = [(6, 7), (2, 7), (2, 3), (6, 3)]
+    found = [
+        fkfuse.Detection((2, 3, 6, 7), "face", corners=upside_down),
+        fkfuse.Detection((8, 8, 12, 12), "car"),
+    ]
+    batch = Chain("rois:4x4,type=face|write:hwc")(picture, boxes=found)
+    assert_allclose(batch[0], picture[6:2:-1, 5:1:-1], atol=0.01)
+    assert not batch[1].any()
+
+
 def test_redact_covers_the_labelled_boxes(rng):
     picture = noise(rng, 12, 16, 3)
     chain = Chain("redact:fill,type=face")
@@ -292,7 +304,7 @@ PICTURE = np.zeros((6, 7, 3), np.uint8)
         ("", PICTURE, {"out": chw(PICTURE).copy()}, fkfuse.Error, r"shape \(6, 7, 3\)"),
         ("", PICTURE, {"boxes": []}, fkfuse.Error, "takes no boxes"),
         ("redact", PICTURE, {}, fkfuse.Error, "give boxes="),
-        ("redact:type=face", PICTURE, {"boxes": []}, fkfuse.Error, "give labels="),
+        ("redact:type=face", PICTURE, {"boxes": [0, 0, 1, 1]}, fkfuse.Error, "give labels="),
         ("redact", [PICTURE], {"boxes": [[], []]}, fkfuse.Error, "2 lists for 1 pictures"),
         ("history:2|write:chw", [PICTURE, PICTURE[1:]], {}, fkfuse.Error, "one clip to a call"),
         ("", Frame(bytes(70), size=(8, 6)), {}, fkfuse.Error, "needs 72 bytes"),

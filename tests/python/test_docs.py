@@ -32,7 +32,8 @@ INPUTS = {
 
 # Commands that install, build, test or measure. The recipes and tests/package have their own tests.
 NOT_RUN = re.compile(
-    r"(\w+=\S+ )*(sudo|pip|meson|ninja|micromamba|cd|export|\./bench-|build/|pipelines/|src/|tests/)"
+    r"(\w+=\S+ )*(sudo|pip|meson|ninja|micromamba|cd|export|"
+    r"\./bench-|build/|pipelines/|src/|tests/)"
 )
 # A block that names one of these needs the back end.
 BACKENDS = {"kernel=": "ptx", "CUDAMemory": "cuda", "backend=cuda": "cuda"}

@@ -39,7 +39,9 @@ def cuda_memory(gpu):
         skip_for_gpu("GStreamer has no nvh264dec")
 
 
-@pytest.mark.parametrize("dtype", ["uint8", "int8", "int16", "int64", "float16", "bfloat16", "float32"])
+@pytest.mark.parametrize(
+    "dtype", ["uint8", "int8", "int16", "int64", "float16", "bfloat16", "float32"]
+)
 def test_host_tensors_are_taken_in_place(rng, dtype):
     picture = noise(rng, (5, 4)) // 2
     with Pipeline(f"write:hwc,{dtype}", "cpu") as pipeline:

@@ -20,9 +20,10 @@ from numpy.testing import assert_allclose, assert_array_equal
 import fkfuse
 from fkfuse import Chain, _gstreamer
 from fkfuse._decoder import Decoder
-from harness import CLIP, PLAIN_ENV, Pipeline, skip_for_gpu
+from harness import CLIP, PLAIN_ENV, ROOT, Pipeline, skip_for_gpu
 
 RATE, FRAMES, BITS = 10, 120, 8
+MP4 = ROOT / "tests/python/clip.mp4"
 H264 = "-c:v libx264 -preset ultrafast -bf 2 -pix_fmt yuv420p"
 NUMBER = Chain("resize:8x1,area|gray|threshold:128|write:hwc,uchar", backend="cpu")
 
@@ -238,7 +239,8 @@ def test_cuda_decodes_and_gives_the_cpus_bytes(gpu, device):
     if not _gstreamer.load_cuda():
         skip_for_gpu("GStreamer has no nvh264dec")
     text = "read:colorimetry=bt709|letterbox:64x64|div:255|write:chw"
-    expected = np.concatenate([x.frames for x in fkfuse.video(CLIP, Chain(text, backend="cpu"))])
+    with Pipeline(text, "cpu", source=f"filesrc location={CLIP} ! h264parse ! nvh264dec") as cpu:
+        expected = np.concatenate([fkfuse.tensor(x) for x in iter(cpu.pull, None)])
     handle = fkfuse._devices.get_device("auto", 0, 0).handle
     before = fkfuse._core.get_stats(handle)
     frames = [x.frames for x in fkfuse.video(CLIP, text, batch=4, device=device)]
@@ -247,3 +249,12 @@ def test_cuda_decodes_and_gives_the_cpus_bytes(gpu, device):
     assert (after["runs"] - before["runs"], after["uploads"]) == (len(expected), before["uploads"])
     assert device is None or frames[0].device.type == device
     assert_array_equal(np.concatenate([x.cpu() if device else x for x in frames]), expected)
+
+
+def test_cuda_seeks_to_the_same_frames(gpu):
+    if not _gstreamer.load_cuda():
+        skip_for_gpu("GStreamer has no nvh264dec")
+    (whole,) = fkfuse.video(MP4, batch=1000, device="cuda")
+    for index in 0, len(whole.times) // 2, len(whole.times) - 1:
+        (part,) = fkfuse.video(MP4, batch=1000, start=whole.times[index], device="cuda")
+        assert_array_equal(part.frames.cpu(), whole.frames[index:].cpu())
