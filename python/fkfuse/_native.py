@@ -18,7 +18,8 @@ try:
     import gi
 
     gi.require_version("Gst", "1.0")
-    from gi.repository import GObject, Gst
+    from gi.repository import GObject as GObject
+    from gi.repository import Gst as Gst
 except (ImportError, ValueError) as missing:
     raise ImportError(
         "the samples of a pipeline need PyGObject and GStreamer; on Debian or Ubuntu, install "
