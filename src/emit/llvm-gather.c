@@ -188,7 +188,7 @@ static gint32 round_span_up (Addresses *a)
   const FkLanes *l = load->l;
   const FkFacts *column = &l->ir->facts[load->in->args[1]];
   gint32 covered = load->end - load->start, bytes = covered < 4 ? 4 : 8;
-  gint64 last = (gint64) l->slots[load->in->slot].row_bytes - load->start - bytes;
+  gint64 last = fk_load_get_row_bytes (load) - load->start - bytes;
 
   if (l->lanes == 1 || covered < 3 || covered >= bytes || covered == 4 ||
       !lies_in_one_word (load, load->start) || last < MAX (-load->start, 0) || column->low < 0 ||
@@ -196,8 +196,9 @@ static gint32 round_span_up (Addresses *a)
     return 0;
   if (column->high > (double) last) {
     FkTerm columns = fk_lanes_get_vector (l, load->in->args[1]);
+    FkTerm limit = fk_load_move_to_end (load, last, MAX (-load->start, 0), 1);
     a->columns = fk_writer_call_generic (
-        l->w, "smin", (FkTerm[]){ columns, fk_writer_constant (l->w, columns, last) }, 2);
+        l->w, "smin", (FkTerm[]){ columns, fk_writer_splat (l->w, limit, l->lanes) }, 2);
     a->excess = fk_writer_with_constant (
         l->w, "shl", fk_writer_binary (l->w, "sub", columns, a->columns), 3);
   }

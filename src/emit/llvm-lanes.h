@@ -23,6 +23,14 @@ typedef struct {
   guint shift;
 } FkLaneValue;
 
+/* What the code of a general body takes for granted. Its function checks that first. */
+typedef struct {
+  guint least_columns;
+  struct {
+    guint least_bytes, multiple;
+  } rows[FK_MAX_SLOTS];
+} FkLaneNeeds;
+
 /* An iteration of the loop computes `n_vectors` vectors side by side, which hides their latencies.
  */
 typedef struct {
@@ -30,6 +38,7 @@ typedef struct {
   const FkLlvmTarget *target;
   const FkIr *ir;
   const FkSlot *slots; /* Those of the pass. */
+  FkLaneNeeds *needs;
   guint lanes, n_vectors;
   gboolean keeps_order; /* LLVM must not undo the interleaving of the instructions. */
   guint vector;         /* The one that is being written. */

@@ -3,7 +3,11 @@
  * SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "emit/llvm-load.h"
 
+#include "ir/integers.h"
+#include "ir/tables.h"
+
 #define CHUNK_BYTES 16
+#define TYPICAL_ROW_BYTES (3 << 10)
 
 FkTerm fk_load_get_stride (const FkLoad *load)
 {
@@ -21,6 +25,29 @@ FkTerm fk_load_locate_row (const FkLoad *load, gint32 row)
   return fk_writer_advance (l->w,
       fk_lanes_get_argument (l, FK_LLVM_POINTER, fk_lanes_locate_slot (load->in->slot)),
       fk_writer_binary (l->w, "mul", rows, fk_load_get_stride (load)));
+}
+
+gint64 fk_load_get_row_bytes (const FkLoad *load)
+{
+  const FkSlot *slot = &load->l->slots[load->in->slot];
+  return slot->row_bytes_offset ? TYPICAL_ROW_BYTES : slot->row_bytes;
+}
+
+FkTerm fk_load_move_to_end (const FkLoad *load, gint64 column, gint64 least, guint unit)
+{
+  const FkLanes *l = load->l;
+  guint slot = load->in->slot, offset = l->slots[slot].row_bytes_offset;
+  const FkTerm word = { FK_LLVM_I32, 1 };
+
+  if (!offset)
+    return fk_writer_constant (l->w, word, column);
+  typeof (l->needs->rows[0]) *row = &l->needs->rows[slot];
+  row->least_bytes = (guint) MAX (row->least_bytes, TYPICAL_ROW_BYTES - column + least);
+  row->multiple = fk_lcm (MAX (row->multiple, 1), unit);
+
+  FkTerm record = fk_lanes_get_argument (l, FK_LLVM_POINTER, fk_lanes_locate_slot (FK_SLOT_RECORD));
+  return fk_writer_with_constant (
+      l->w, "add", fk_writer_load (l->w, word, record, offset), column - TYPICAL_ROW_BYTES);
 }
 
 static FkTerm load_lanes (const FkLoad *load, guint lane, guint count)

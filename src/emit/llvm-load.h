@@ -31,6 +31,13 @@ static inline FkTerm fk_load_take_from_word (const FkLoad *load, FkTerm word, gu
 FkTerm fk_load_locate_row (const FkLoad *load, gint32 row);
 FkTerm fk_load_get_stride (const FkLoad *load);
 
+/* Returns: how much of the load's row may be read. Where only a run knows, it is a length that is a
+ * multiple of any pixel's, for which fk_load_move_to_end() makes up. */
+gint64 fk_load_get_row_bytes (const FkLoad *load);
+/* Returns: the scalar @column, which was worked out from that length, for the real one. The row
+ * must be so long that this is at least @least, and have a multiple of @unit bytes. */
+FkTerm fk_load_move_to_end (const FkLoad *load, gint64 column, gint64 least, guint unit);
+
 /* Fetches each lane from an address of its own. */
 FkTerm fk_load_gather (const FkLoad *load);
 /* Returns: whether that fetches 16 bytes for each lane, which serve several siblings */

@@ -44,6 +44,12 @@ static Spread find_spread (const FkLanes *l, FkValue v, guint depth)
     return (Spread){ 0 };
   if (in->op == FK_OP_COORD)
     return (Spread){ l->lanes - 1, .rises = TRUE };
+  if (in->op == FK_OP_LOAD && in->args[2] && depth < MAX_DEPTH) {
+    Spread bytes = find_spread (l, in->args[1], depth + 1);
+    gint64 sixteenths = bytes.distance / in->bytes * l->ir->code[in->args[2]].imm;
+    return bytes.distance < FAR ? (Spread){ fk_ceil_div (sixteenths, 16), bytes.rises, bytes.falls }
+                                : unknown;
+  }
   /* An unbounded value may have wrapped around. */
   if (in->type != FK_IR_I32 || depth == MAX_DEPTH || facts->low <= G_MININT32 ||
       facts->high >= G_MAXINT32 || !fk_opcode_is_arithmetic (in->op))
@@ -92,7 +98,7 @@ static gboolean fit (Span *span, gint64 spread)
   const FkLoad *load = span->load;
   const FkLanes *l = load->l;
   const FkFacts *column = &l->ir->facts[load->in->args[1]];
-  gint64 register_bytes = 4 * (gint64) l->lanes, row_bytes = l->slots[load->in->slot].row_bytes;
+  gint64 register_bytes = 4 * (gint64) l->lanes, row_bytes = fk_load_get_row_bytes (load);
   gint64 needed = spread + load->end - span->origin - span->slide;
 
   /* A table's size is not known, but its indices are clamped to it. */
@@ -283,7 +289,8 @@ static gboolean choose_span (Span *span)
     return TRUE;
   span->slide = 0;
   span->is_fixed = TRUE;
-  return fmod (column->low, (double) span->unit) == 0 &&
+  return !l->slots[load->in->slot].row_bytes_offset &&
+      fmod (column->low, (double) span->unit) == 0 &&
       fit (span, (gint64) (column->high - column->low));
 }
 
@@ -306,8 +313,9 @@ static FkTerm place (const Span *span, FkTerm columns)
             add_constant (w, first, -spread->distance), fk_writer_constant (w, first, lowest) },
         2);
   }
-  return fk_writer_call_generic (
-      w, "smin", (FkTerm[]){ first, fk_writer_constant (w, first, span->last_column) }, 2);
+  FkTerm last =
+      fk_load_move_to_end (span->load, span->last_column, -span->origin, (guint) span->unit);
+  return fk_writer_call_generic (w, "smin", (FkTerm[]){ first, last }, 2);
 }
 
 FkTerm fk_load_permute (const FkLoad *load)

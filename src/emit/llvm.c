@@ -15,7 +15,7 @@ typedef struct {
   const FkLlvmTarget *target;
   const FkPass *pass;
   const char *name;
-  guint *least_columns; /* This grows to what the row functions of a general body need. */
+  FkLaneNeeds *needs; /* Only a general body has these. */
 } Emitter;
 
 static guint count_columns (const FkIr *ir)
@@ -54,13 +54,14 @@ static void put_row_function (const Emitter *e, const char *role, FkLanes l)
   guint copies = MAX (l.alignment, 1);
 
   if (e->pass->is_general && !e->pass->works_in_place)
-    *e->least_columns = MAX (*e->least_columns, (guint) fk_ceil_div (step, copies));
+    e->needs->least_columns = MAX (e->needs->least_columns, (guint) fk_ceil_div (step, copies));
 
   w->block = "columns";
   w->may_alias = e->pass->works_in_place;
   l.w = w;
   l.target = e->target;
   l.slots = e->pass->slots;
+  l.needs = e->needs;
   l.types = types;
   l.alignment = (guint) fk_gcd (MAX (l.alignment, 1), step);
   fk_lanes_write_body (&l);
@@ -293,27 +294,53 @@ static void put_kernel (const Emitter *e)
       "}\n");
 }
 
-static void put_general_call (const Emitter *e, const char *role, guint least_columns)
+/* Returns: the name of a truth that says whether a frame has what the body @role needs */
+static char *put_checks (const Emitter *e, const char *role, const FkLaneNeeds *needs)
 {
+  char *fits = g_strdup_printf ("%%%s.fits", role);
+
+  g_string_append_printf (e->out, "  %s = icmp sge i32 %%count, %u\n", fits, needs->least_columns);
+  for (guint s = 0; s < e->pass->n_slots; s++) {
+    if (needs->rows[s].multiple == 0)
+      continue;
+    g_autofree char *before = fits;
+    const char *n = fits = g_strdup_printf ("%%%s.slot%u", role, s);
+    g_string_append_printf (e->out,
+        "  %s.at = getelementptr i8, i8* %%record, i64 %u\n"
+        "  %s.word = bitcast i8* %s.at to i32*\n"
+        "  %s.bytes = load i32, i32* %s.word\n"
+        "  %s.long = icmp uge i32 %s.bytes, %u\n"
+        "  %s.rest = urem i32 %s.bytes, %u\n"
+        "  %s.whole = icmp eq i32 %s.rest, 0\n"
+        "  %s.both = and i1 %s.long, %s.whole\n"
+        "  %s = and i1 %s, %s.both\n",
+        n, e->pass->slots[s].row_bytes_offset, n, n, n, n, n, n, needs->rows[s].least_bytes, n, n,
+        needs->rows[s].multiple, n, n, n, n, n, n, before, n);
+  }
+  return fits;
+}
+
+static void put_general_call (const Emitter *e, const char *role, const FkLaneNeeds *needs)
+{
+  g_string_append_printf (e->out, "%s:\n", role);
+  g_autofree char *fits = put_checks (e, role, needs);
   g_string_append_printf (e->out,
-      "%s:\n"
-      "  %%fits_%s = icmp sge i32 %%count, %u\n"
-      "  br i1 %%fits_%s, label %%call_%s, label %%refuse\n"
+      "  br i1 %s, label %%call_%s, label %%refuse\n"
       "call_%s:\n"
       "  call void @%s.%s(i8* %%arguments, i32 %%item, i32 %%y, i32 %%first, i32 %%end)\n"
       "  ret i32 1\n",
-      role, role, least_columns, role, role, role, e->name, role);
+      fits, role, role, e->name, role);
 }
 
 static void put_general_pass (Emitter e)
 {
   const FkPass *pass = e.pass;
-  guint least_fast = 1, least_edge = 1;
+  FkLaneNeeds fast = { 1 }, edge = { 1 };
 
-  e.least_columns = &least_fast;
+  e.needs = &fast;
   if (pass->fast.ir)
     put_main_body (&e, "fast", pass->fast.ir);
-  e.least_columns = &least_edge;
+  e.needs = &edge;
   if (!pass->fast.ir) {
     put_main_body (&e, "edge", pass->edge.ir);
   } else {
@@ -327,12 +354,15 @@ static void put_general_pass (Emitter e)
       "#0 {\n"
       "entry:\n"
       "  %%count = sub i32 %%end, %%first\n"
+      "  %%slot = getelementptr i8, i8* %%arguments, i64 %u\n"
+      "  %%address = bitcast i8* %%slot to i8**\n"
+      "  %%record = load i8*, i8** %%address\n"
       "  %%is_fast = icmp ne i32 %%body, 0\n"
       "  br i1 %%is_fast, label %%%s, label %%edge\n",
-      e.name, pass->fast.ir ? "fast" : "refuse");
+      e.name, (guint) fk_lanes_locate_slot (FK_SLOT_RECORD), pass->fast.ir ? "fast" : "refuse");
   if (pass->fast.ir)
-    put_general_call (&e, "fast", least_fast);
-  put_general_call (&e, "edge", least_edge);
+    put_general_call (&e, "fast", &fast);
+  put_general_call (&e, "edge", &edge);
   g_string_append (e.out, "refuse:\n  ret i32 0\n}\n");
 }
 

@@ -34,7 +34,8 @@ FkLookup fk_llvm_target_get_lookup (const FkLlvmTarget *target);
 typedef void FkLlvmKernel (const FkArguments *arguments, guint32 part, guint32 n_parts);
 
 /* A general pass has this in place of that. It runs one body over the columns from @first up to
- * @end of one row. Returns: zero, with nothing done, if they are fewer than its vectors have lanes
+ * @end of one row. Returns: zero, with nothing done, if they or the inputs' rows are too short for
+ * its vectors
  */
 typedef gint32 FkLlvmRow (
     const FkArguments *arguments, gint32 is_fast, guint32 item, gint32 y, gint32 first, gint32 end);

@@ -87,11 +87,11 @@ typedef enum {
  *   COORD                 the grid position along axis imm
  *   PARAM                 word imm of the launch's values
  *   LOAD row, column      `bytes` little-endian bytes at column + imm in a row of plane `slot`,
- *                         widened with zeros; of 8 or 16 bytes, the first four
- *   WORD load             word imm of a load of 8 or 16 bytes
- *   STORE row, column, condition, words...
- *                         the reverse of LOAD, where the condition holds
- *   COUNT row, column, condition
+ *                         widened with zeros; of 8 or 16 bytes, the first four. A constant third
+ *                         operand says that from one entry of the row to the next the number never
+ *                         falls, and that over n entries it rises by at most n times that many
+ * 16ths, rounded up. WORD load             word imm of a load of 8 or 16 bytes STORE row, column,
+ * condition, words... the reverse of LOAD, where the condition holds COUNT row, column, condition
  *                         adds one to the word there, where the condition holds. The row is the
  *                         item, and the words are the pass's counters: see "ir/pass.h".
  *   CARRY first           a variable of the LOOP that follows

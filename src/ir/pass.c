@@ -173,7 +173,7 @@ void fk_pass_hash (const FkPass *pass, GChecksum *checksum)
   }
   g_checksum_update (checksum, (const guchar *) numbers, sizeof numbers);
   for (guint i = 0; i < pass->n_slots; i++)
-    g_checksum_update (checksum, (const guchar *) &pass->slots[i].row_bytes, sizeof (guint));
+    g_checksum_update (checksum, (const guchar *) &pass->slots[i].row_bytes, 2 * sizeof (guint));
   fk_ir_hash (pass->edge.ir, checksum);
   if (pass->fast.ir)
     fk_ir_hash (pass->fast.ir, checksum);

@@ -29,6 +29,9 @@ typedef struct {
 typedef struct {
   guint buffer, plane;
   guint row_bytes; /* So much of each row may be read. It is zero where that is not known. */
+  /* If this is not zero, a general pass on the CPU finds that length at this offset in its record.
+   */
+  guint row_bytes_offset;
 } FkSlot;
 
 /* The rows of a general pass's scratch memory count as this long, since loads may reach past their

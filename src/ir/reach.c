@@ -150,6 +150,11 @@ void fk_reach_free (FkReach *reach)
   g_free (reach);
 }
 
+gboolean fk_reach_has_guards (const FkReach *reach)
+{
+  return reach->guards->len > 0;
+}
+
 gboolean fk_reach_is_local (const FkReach *reach, guint slot)
 {
   return !(reach->far_slots >> slot & 1);

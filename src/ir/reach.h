@@ -17,6 +17,7 @@ typedef struct FkReach FkReach;
 FkReach *fk_reach_new (const FkIr *ir, guint32 slots, const FkGuard *guards, guint n_guards);
 void fk_reach_free (FkReach *reach);
 
+gboolean fk_reach_has_guards (const FkReach *reach);
 /* Returns: whether each address in @slot follows its own axis alone, in ways that are understood */
 gboolean fk_reach_is_local (const FkReach *reach, guint slot);
 

@@ -113,6 +113,16 @@ static gboolean size_buffers (const Binder *self)
   return scratch_bytes <= FK_MOST_GENERAL_SCRATCH_BYTES;
 }
 
+static void write_row_lengths (const Binder *self)
+{
+  for (guint i = 0; i < self->plan->n_inputs; i++) {
+    const guint *offsets = fk_plan_get_buffer (self->plan, i)->row_bytes_offsets;
+    for (guint p = 0; p < FK_MAX_PLANES && offsets[p]; p++)
+      *(guint32 *) (gpointer) (self->binding->record + offsets[p]) =
+          (guint32) self->binding->planes[i][p].row_bytes;
+  }
+}
+
 static FkRecordView view_record (const Binder *self)
 {
   return (FkRecordView){ self->binding->record, self->record_bytes };
@@ -226,6 +236,7 @@ FkBinding *fk_binding_new (const FkPlan *plan, const FkApplied *applied)
   binding->record = g_malloc (self.room_bytes);
   if (!fk_record_write (layout, applied->context.graph, binding->record))
     return NULL;
+  write_row_lengths (&self);
   for (guint i = plan->n_setup_passes; i < plan->passes->len; i++)
     if (!size_grid (&self, plan->passes->pdata[i]))
       return NULL;

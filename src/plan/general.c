@@ -29,6 +29,13 @@ FkGeneral *fk_general_new (const FkGraph *graph, GArray *buffers)
 
   *general = (FkGeneral){ graph, fk_record_new (graph, buffers->len),
     g_hash_table_new_full (NULL, NULL, NULL, free_general_pass) };
+  /* No length lies at offset zero, which stands for none. */
+  fk_record_reserve (general->record, sizeof (guint32));
+  for (guint i = 0; graph->schedule.target == FK_TARGET_CPU && i < buffers->len; i++) {
+    FkBuffer *buffer = &g_array_index (buffers, FkBuffer, i);
+    for (guint p = 0; buffer->role == FK_BUFFER_INPUT && p < buffer->n_planes; p++)
+      buffer->row_bytes_offsets[p] = fk_record_reserve (general->record, sizeof (guint32));
+  }
   g_array_append_val (buffers, record);
   return general;
 }

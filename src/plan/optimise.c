@@ -13,7 +13,7 @@ typedef struct {
   FkIr *ir;
   const FkLowering *lowering;
   const FkSchedule *schedule;
-  gboolean is_edge;
+  gboolean is_edge, gathers;
 } Optimiser;
 
 /* Takes @result, which is %NULL if the pass found nothing to do. */
@@ -52,6 +52,8 @@ static void limit_open_rows (
   *limits = (FkSlotLimits){ .is_open = TRUE, .alignment = is_gpu ? buffer->alignment : 0 };
   if (!is_gpu && buffer->role == FK_BUFFER_SCRATCH)
     slot->row_bytes = FK_ENDLESS_ROW_BYTES;
+  else if (!is_gpu && buffer->row_bytes_offsets[slot->plane])
+    slot->row_bytes_offset = buffer->row_bytes_offsets[slot->plane];
 }
 
 /* On a GPU the edge body serves unaligned frames, so only its tables' accesses are widened. */
@@ -89,7 +91,7 @@ static void run_passes (Optimiser *self)
   gboolean is_gpu = self->schedule->target == FK_TARGET_GPU;
   FkSlotLimits limits[FK_MAX_SLOTS] = { 0 };
 
-  if (is_gpu)
+  if (is_gpu || (self->lowering->record && self->gathers))
     accept (self, "loop fusion", fk_ir_fuse_loops (self->ir));
   if (!is_gpu && !self->is_edge)
     accept (self, "reassociation", fk_ir_defer_offsets (self->ir));
@@ -107,7 +109,8 @@ static void run_passes (Optimiser *self)
 FkBody fk_optimise_body (
     FkIr *ir, const FkSink *sink, const FkLowering *lowering, gboolean is_edge, gboolean is_plain)
 {
-  Optimiser self = { NULL, lowering, &sink->stage->graph->schedule, is_edge };
+  Optimiser self = { NULL, lowering, &sink->stage->graph->schedule, is_edge,
+    sink->stage->work.gathers };
 
   accept (&self, "lowering", ir);
   if (!is_plain)

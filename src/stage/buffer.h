@@ -42,6 +42,8 @@ typedef struct {
   guint n_planes;
   FkPlaneSize planes[FK_MAX_PLANES];
   FkPlaneExtents extents[FK_MAX_PLANES];
+  guint
+      row_bytes_offsets[FK_MAX_PLANES]; /* A general plan's record has an input's row_bytes here. */
   /* This is set for an input or output that is accessed once, in wide runs. A GPU does that as fast
    * across the bus as it would copy it. */
   gboolean is_streamed;

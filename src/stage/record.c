@@ -73,7 +73,7 @@ guint fk_record_add_field (FkRecord *record, FkFieldKind kind, gconstpointer fie
 
 guint fk_record_reserve (FkRecord *record, guint bytes)
 {
-  return take (record, bytes, FK_WIDEST_ACCESS);
+  return take (record, bytes, MIN (bytes, FK_WIDEST_ACCESS));
 }
 
 static gsize count_units (gsize bytes)

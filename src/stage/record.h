@@ -40,7 +40,8 @@ guint fk_record_get_buffer (const FkRecord *record);
 
 /* Returns: the offset of @field's number in the record */
 guint fk_record_add_field (FkRecord *record, FkFieldKind kind, gconstpointer field);
-/* Returns: the offset of @bytes that the caller fills, aligned to 16 */
+/* Returns: the offset of @bytes that the caller fills. They are 4, or a multiple of 16, and so
+ * aligned. */
 guint fk_record_reserve (FkRecord *record, guint bytes);
 
 /* Returns: the bytes of the record for @graph, a multiple of FK_RECORD_UNIT */

@@ -103,6 +103,17 @@ static gboolean is_costly_across_rows (const FkStage *source)
       source->work.reads > FK_CPU_MOST_REPEATED_GATHERS;
 }
 
+/* In a general kernel, the source would not know where in its pattern of loads a column lies. */
+static gboolean hides_phase (const FkStage *source, const Recipe *recipe)
+{
+  const FkPicture *picture = &source->picture;
+  gboolean is_as_stored =
+      picture->space == FK_SPACE_YUV && picture->yuv.chroma.axes[FK_AXIS_X].step > 1;
+
+  return fk_graph_is_general (source->graph) && source->work.period[FK_AXIS_X] > 1 &&
+      !is_as_stored && (!is_reoriented (recipe) || recipe->flips[recipe->transposes]);
+}
+
 static Remap *build (FkStage *source, const Recipe *recipe)
 {
   FkGrid chroma = source->picture.yuv.chroma;
@@ -111,7 +122,7 @@ static Remap *build (FkStage *source, const Recipe *recipe)
     source = fk_stage_regrid (source, &chroma);
   }
 
-  if (recipe->transposes && is_costly_across_rows (source))
+  if ((recipe->transposes && is_costly_across_rows (source)) || hides_phase (source, recipe))
     source = fk_stage_keep (source);
 
   Remap *self = fk_stage_new (source, sizeof *self, sample_remap, 8);

@@ -22,10 +22,16 @@
 #define FINEST_TAME_GRAIN (-149 + WEIGHT_BITS)
 #define MOST_GAIN 4 /* The magnitudes of a result's weights add up to less. */
 
-/* Along x, taps that are padded to whole steps and moved inside the picture need no clamps. */
-static gboolean is_padded (const FkSizedFilter *self)
+static gint32 get_step (const FkSizedFilter *self)
 {
-  return self->axis == FK_AXIS_X && self->floats[0].iterations > 0;
+  return self->most_taps ?: STEP;
+}
+
+/* Along x, the taps of a cut filter are padded to whole steps and moved inside the picture. They
+ * then need no clamps. */
+static gboolean is_moved_inside (const FkSizedFilter *self)
+{
+  return !self->most_taps && self->filter.is_cut && self->padded_taps <= self->filter.in_count;
 }
 
 static void pad_columns (const FkSizedFilter *self, gint32 *firsts, guint8 *padding, float *weights)
@@ -35,7 +41,8 @@ static void pad_columns (const FkSizedFilter *self, gint32 *firsts, guint8 *padd
 
   memset (weights + f->taps * pitch, 0, (self->padded_taps - f->taps) * pitch * sizeof *weights);
   memset (padding, 0, (gsize) f->out_count);
-  for (gint32 i = f->out_count; i-- > 0 && firsts[i] + self->padded_taps > f->in_count;) {
+  for (gint32 i = f->out_count;
+       is_moved_inside (self) && i-- > 0 && firsts[i] + self->padded_taps > f->in_count;) {
     gint32 shift = firsts[i] + self->padded_taps - f->in_count;
     for (gint32 k = f->taps + shift; k-- > 0;)
       weights[k * pitch + i] = k < shift ? 0 : weights[(k - shift) * pitch + i];
@@ -75,10 +82,7 @@ static void fill (gconstpointer table, gpointer data)
   } else {
     float *weights = (float *) (gpointer) (content + (gsize) self->floats_start * UNIT);
     fk_filter_tabulate (&self->filter, firsts, weights, (gsize) self->pitch);
-    if (is_padded (self))
-      pad_columns (self, firsts, content + (gsize) self->padding_start * UNIT, weights);
-    else if (self->filter.taps < self->most_taps)
-      memset (weights + self->pitch, 0, self->pitch * sizeof *weights);
+    pad_columns (self, firsts, content + (gsize) self->padding_start * UNIT, weights);
   }
   guint16 *biased = (guint16 *) (gpointer) (content + FIRSTS_START);
   for (gint32 i = 0; i < self->filter.out_count; i++)
@@ -91,8 +95,8 @@ static void choose_loops (FkSizedFilter *self)
   gint32 pairs = (f->taps + 1) / 2, steps = f->taps / STEP;
 
   if (self->axis == FK_AXIS_X) {
-    gboolean pads = !self->most_taps && f->is_cut && self->padded_taps <= f->in_count;
-    self->floats[!pads].iterations = pads ? self->padded_taps / STEP : f->taps;
+    gboolean is_bare = is_moved_inside (self);
+    self->floats[!is_bare].iterations = is_bare ? self->padded_taps / STEP : f->taps;
     return;
   }
   self->floats[0] = (FkTapLoop){ 0, steps };
@@ -121,16 +125,31 @@ void fk_sized_filter_init (
     .most_taps = most_taps,
     .may_round = may_round,
     .is_rounded = may_round && fk_weights_may_round (filter->taps),
-    .padded_taps = (gint32) fk_ceil_div (filter->taps, STEP) * STEP };
+    .padded_taps = axis == FK_AXIS_X && most_taps
+        ? most_taps
+        : (gint32) fk_ceil_div (filter->taps, STEP) * STEP };
   self->pitch = axis == FK_AXIS_X ? (gint32) fk_ceil_div (count, STEP) * STEP : self->padded_taps;
   choose_loops (self);
 
-  gint64 n_weights = self->pitch * (axis == FK_AXIS_Y ? count : most_taps ?: self->padded_taps);
+  gint64 n_weights = self->pitch * (axis == FK_AXIS_Y ? count : self->padded_taps);
   self->padding_start = count_units (FIRSTS_START + 2 * count);
-  self->floats_start = self->padding_start + (is_padded (self) ? count_units (count) : 0);
+  self->floats_start = self->padding_start + (axis == FK_AXIS_X ? count_units (count) : 0);
   self->halves_start = self->floats_start + count_units (4 * n_weights);
   self->table.bytes =
       (gsize) (self->halves_start + (self->is_rounded ? count_units (2 * n_weights) : 0)) * UNIT;
+}
+
+void fk_sized_filter_choose_spread (FkSizedFilter *self, const FkStage *source, FkGroup group)
+{
+  const FkFilter *f = &self->filter;
+  gint64 first = CLAMP (fk_ceil_div (-f->start, f->slope), 0, f->out_count);
+  gint64 end = fk_ceil_div ((f->in_count - self->padded_taps + 1) * f->unit - f->start, f->slope);
+
+  self->first_inner = f->is_cut ? 0 : (gint32) first;
+  self->n_inner = f->is_cut ? (is_moved_inside (self) ? f->out_count : 0)
+                            : (gint32) (CLAMP (end, first, f->out_count) - first);
+  self->inner = fk_spread_loops_new (source, group, (double) f->slope / (double) f->unit,
+      get_step (self), self->padded_taps / get_step (self));
 }
 
 typedef struct {
@@ -198,10 +217,10 @@ static FkValue is_real (const Sum *sum, FkValue k, gboolean may_be_shifted)
       fk_ir_ilt (b, k, get_number (sum, &sum->self->filter.taps)));
 }
 
-static void add_tap (const Sum *sum, FkValue k, gboolean may_be_padding, FkValue totals[4])
+static void add_tap (const Sum *sum, FkValue k, gboolean is_inside, FkValue totals[4])
 {
   FkBuilder *b = sum->lowering->b;
-  gboolean is_inside = may_be_padding && !sum->self->most_taps;
+  gboolean may_be_padding = sum->self->most_taps ? k != fk_ir_int (b, 0) : is_inside;
   FkPixel pixel = take_tap (sum, k, is_inside);
   FkValue weight = sum->self->most_taps == 1 ? fk_ir_float (b, 1) : get_weight (sum, k);
   FkValue counts =
@@ -253,6 +272,41 @@ static void add_floats (const Sum *sum, const FkTapLoop pair[2], FkValue totals[
       add_tap (sum, fk_ir_affine (sum->lowering->b, first, 1, k),
           which == 0 && sum->self->axis == FK_AXIS_X, loop.values);
     }
+    end_loop (sum, &loop, totals);
+  }
+}
+
+/* Returns: whether the body serves only results whose taps need no clamps */
+static gboolean keeps_to_inner (const Sum *sum, const FkStage *source)
+{
+  const FkSizedFilter *self = sum->self;
+
+  /* A GPU pays less for a few clamps than for edges. */
+  if (self->axis != FK_AXIS_X || (self->most_taps && fk_stage_is_for_gpu (source)))
+    return FALSE;
+  FkValue index = fk_ir_isub (sum->lowering->b, sum->i, get_number (sum, &self->first_inner));
+  return fk_lowering_keep_inside (sum->lowering, index, get_number (sum, &self->n_inner));
+}
+
+static void add_inner_taps (Sum *sum, FkValue biased_first, FkValue totals[4])
+{
+  const FkSpreadLoops *loops = &sum->self->inner;
+  FkBuilder *b = sum->lowering->b;
+  gint32 step = get_step (sum->self);
+
+  for (guint i = 0; i < loops->count; i++) {
+    FkValue count = get_number (sum, &loops->iterations[i]);
+    FkLoop loop;
+
+    sum->first =
+        fk_ir_affine (b, fk_spread_loops_state (b, loops, i, biased_first), 1, -FIRST_BIAS);
+    fk_ir_begin_loop (b, &loop, count, totals, 4);
+    /* Where a loop runs once at most, its index only keeps the taps inside it. */
+    if (sum->self->most_taps)
+      sum->first = fk_ir_iadd (b, sum->first, loop.index);
+    for (gint32 k = 0; k < step; k++)
+      add_tap (
+          sum, fk_ir_affine (b, loop.index, sum->self->most_taps ? 0 : step, k), TRUE, loop.values);
     end_loop (sum, &loop, totals);
   }
 }
@@ -316,12 +370,16 @@ FkPixel fk_sized_filter_apply (FkLowering *lowering, const FkSizedFilter *self,
       sum.facts.low >= offset && sum.facts.high <= offset + G_MAXUINT8 &&
       !lowering->prefers_loops && (fk_stage_is_for_gpu (source) || lowering->trial_depth == 0);
 
-  for (gint32 k = 0; k < self->most_taps; k++)
-    add_tap (&sum, fk_ir_int (b, k), k > 0, total.v);
-  if (!self->most_taps && adds_bytes)
-    add_bytes (&sum, offset, total.v);
-  if (!self->most_taps)
+  if (keeps_to_inner (&sum, source)) {
+    add_inner_taps (&sum, biased, total.v);
+  } else if (self->most_taps) {
+    for (gint32 k = 0; k < self->most_taps; k++)
+      add_tap (&sum, fk_ir_int (b, k), FALSE, total.v);
+  } else {
+    if (adds_bytes)
+      add_bytes (&sum, offset, total.v);
     add_floats (&sum, adds_bytes ? self->floats_beside_bytes : self->floats, total.v);
+  }
   for (guint c = 0; c < 4; c++)
     total.v[c] = !(mask >> c & 1) ? 0
         : self->most_taps == 1    ? total.v[c]

@@ -4,6 +4,7 @@
 
 #include "stage/filter.h"
 #include "stage/sizes.h"
+#include "stage/spread.h"
 
 /* Some of a result's taps, which one loop adds up. */
 typedef struct {
@@ -23,11 +24,17 @@ typedef struct {
   /* These add up bytes by fours and by twos, and floats by fours and singly. The second pair of
    * floats serves where the first pair is not used. */
   FkTapLoop bytes[2], floats_beside_bytes[2], floats[2];
+  /* Along x, a fast body serves the results whose padded taps all lie inside. */
+  gint32 first_inner, n_inner;
+  FkSpreadLoops inner;
 } FkSizedFilter;
 
 /* @self lies in a graph's memory. Weights along y are in fixed point if they @may_round. */
 void fk_sized_filter_init (
     FkSizedFilter *self, const FkFilter *filter, FkAxis axis, gint32 most_taps, gboolean may_round);
+
+/* Call this next for a filter along x, which reads @group of @source. */
+void fk_sized_filter_choose_spread (FkSizedFilter *self, const FkStage *source, FkGroup group);
 
 /* Returns: the sample at @index along the filter's axis, which lies inside the source */
 typedef FkPixel FkSampleAtFunc (FkLowering *lowering, FkValue index, gpointer data);
