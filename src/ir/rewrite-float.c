@@ -178,7 +178,7 @@ FkValue fk_rewrite_float (FkBuilder *b, const FkInstruction *in)
     case FK_OP_TO_BITS:
       return inner.op == FK_OP_FROM_BITS ? inner.args[0] : 0;
     case FK_OP_FROM_BITS:
-      return inner.op == FK_OP_TO_BITS ? inner.args[0] : 0;
+      return inner.op == FK_OP_TO_BITS && in->imm == 0 ? inner.args[0] : 0;
     default:
       return 0;
   }

@@ -144,7 +144,7 @@ static void lower_general_fast_body (Lowerer *self, FkPass *pass, const guint ce
   pass->fast = fk_optimise_body (ir, self->sink, &self->lowering, FALSE, FALSE);
   pass->end_cell_x = pass->width / cell[0];
   pass->end_cell_y = pass->height / cell[1];
-  if (cell[0] * cell[1] == 1 && pass->fast.ir->length >= pass->edge.ir->length &&
+  if (cell[0] * cell[1] == 1 && pass->fast.ir->length == pass->edge.ir->length &&
       !fk_reach_has_guards (self->general->fast)) {
     g_clear_pointer (&pass->fast.ir, fk_ir_free);
     pass->end_cell_x = pass->end_cell_y = 0;

@@ -13,7 +13,7 @@
 #include "stage/fixed-weights.h"
 
 #define STEP 4          /* The taps of one iteration. */
-#define UNIT 16         /* The bytes that the parts of the table are aligned to. */
+#define UNIT 256        /* The bytes that the parts of the table are aligned to. */
 #define FIRSTS_START 16 /* Before them is the float that a sum of rounded weights is scaled by. */
 #define FIRST_BIAS 64   /* No tap lies further before the picture. */
 /* No weight but zero has a digit finer than this, so a product of two and a tame sample's last
@@ -129,6 +129,7 @@ void fk_sized_filter_init (
         ? most_taps
         : (gint32) fk_ceil_div (filter->taps, STEP) * STEP };
   self->pitch = axis == FK_AXIS_X ? (gint32) fk_ceil_div (count, STEP) * STEP : self->padded_taps;
+  self->pitch_steps = self->pitch / STEP;
   choose_loops (self);
 
   gint64 n_weights = self->pitch * (axis == FK_AXIS_Y ? count : self->padded_taps);
@@ -172,9 +173,8 @@ static FkValue get_number (const Sum *sum, const gint32 *field)
 static FkValue read_table (const Sum *sum, const gint32 *start, FkValue index, guint bytes)
 {
   FkBuilder *b = sum->lowering->b;
-  FkValue units = fk_ir_imax (b, fk_size_get_offset (sum->lowering, start), fk_ir_int (b, 0));
-  FkValue offset =
-      fk_ir_iadd (b, fk_ir_affine (b, units, UNIT, 0), fk_ir_affine (b, index, (gint32) bytes, 0));
+  FkValue offset = fk_ir_iadd (b, fk_ir_affine (b, get_number (sum, start), UNIT, 0),
+      fk_ir_affine (b, index, (gint32) bytes, 0));
   return fk_sized_table_read (sum->lowering, &sum->self->table, offset, bytes);
 }
 
@@ -182,9 +182,8 @@ static FkValue read_table (const Sum *sum, const gint32 *start, FkValue index, g
 static FkValue locate_row (const Sum *sum, FkValue row, gint32 divisor)
 {
   FkBuilder *b = sum->lowering->b;
-  FkValue steps = fk_ir_floor_div (b, get_number (sum, &sum->self->pitch), STEP);
-  FkValue product = fk_ir_iclamp (b, fk_ir_imul (b, row, steps), 0, 1 << 22);
-  return fk_ir_affine (b, product, STEP / divisor, 0);
+  return fk_ir_affine (
+      b, fk_ir_imul (b, row, get_number (sum, &sum->self->pitch_steps)), STEP / divisor, 0);
 }
 
 static FkValue get_weight (const Sum *sum, FkValue k)
@@ -207,24 +206,23 @@ static FkPixel take_tap (const Sum *sum, FkValue k, gboolean is_inside)
 }
 
 /* Returns: whether tap @k is one of the filter's own, and no padding */
-static FkValue is_real (const Sum *sum, FkValue k, gboolean may_be_shifted)
+static FkValue is_real (const Sum *sum, FkValue k)
 {
   FkBuilder *b = sum->lowering->b;
 
-  if (may_be_shifted)
+  if (!sum->self->most_taps)
     k = fk_ir_isub (b, k, read_table (sum, &sum->self->padding_start, sum->i, 1));
   return fk_ir_both (b, fk_ir_ilt (b, fk_ir_int (b, -1), k),
       fk_ir_ilt (b, k, get_number (sum, &sum->self->filter.taps)));
 }
 
-static void add_tap (const Sum *sum, FkValue k, gboolean is_inside, FkValue totals[4])
+static void add_tap (
+    const Sum *sum, FkValue k, gboolean is_inside, gboolean may_be_padding, FkValue totals[4])
 {
   FkBuilder *b = sum->lowering->b;
-  gboolean may_be_padding = sum->self->most_taps ? k != fk_ir_int (b, 0) : is_inside;
   FkPixel pixel = take_tap (sum, k, is_inside);
   FkValue weight = sum->self->most_taps == 1 ? fk_ir_float (b, 1) : get_weight (sum, k);
-  FkValue counts =
-      may_be_padding && !sum->is_tame ? is_real (sum, k, is_inside) : fk_ir_bool (b, TRUE);
+  FkValue counts = may_be_padding && !sum->is_tame ? is_real (sum, k) : fk_ir_bool (b, TRUE);
 
   FK_FOR_EACH_PLACE (c, sum->mask)
     totals[c] = fk_ir_select (b, counts, fk_ir_fma (b, pixel.v[c], weight, totals[c]), totals[c]);
@@ -268,12 +266,25 @@ static void add_floats (const Sum *sum, const FkTapLoop pair[2], FkValue totals[
   for (guint which = 0; which < 2; which++) {
     FkLoop loop;
     FkValue first = begin_loop (sum, &loop, pair, which, 1, totals);
-    for (gint32 k = 0; k < (which == 0 ? STEP : 1); k++) {
-      add_tap (sum, fk_ir_affine (sum->lowering->b, first, 1, k),
-          which == 0 && sum->self->axis == FK_AXIS_X, loop.values);
-    }
+    gboolean is_padded = which == 0 && sum->self->axis == FK_AXIS_X;
+    for (gint32 k = 0; k < (which == 0 ? STEP : 1); k++)
+      add_tap (
+          sum, fk_ir_affine (sum->lowering->b, first, 1, k), is_padded, is_padded, loop.values);
     end_loop (sum, &loop, totals);
   }
+}
+
+/* One short loop takes all taps, for a body that seldom runs. */
+static void add_singly (const Sum *sum, FkValue totals[4])
+{
+  gboolean is_along_x = sum->self->axis == FK_AXIS_X;
+  FkBuilder *b = sum->lowering->b;
+  FkLoop loop;
+
+  fk_ir_begin_loop (b, &loop,
+      get_number (sum, is_along_x ? &sum->self->padded_taps : &sum->self->filter.taps), totals, 4);
+  add_tap (sum, loop.index, FALSE, is_along_x, loop.values);
+  end_loop (sum, &loop, totals);
 }
 
 /* Returns: whether the body serves only results whose taps need no clamps */
@@ -305,8 +316,8 @@ static void add_inner_taps (Sum *sum, FkValue biased_first, FkValue totals[4])
     if (sum->self->most_taps)
       sum->first = fk_ir_iadd (b, sum->first, loop.index);
     for (gint32 k = 0; k < step; k++)
-      add_tap (
-          sum, fk_ir_affine (b, loop.index, sum->self->most_taps ? 0 : step, k), TRUE, loop.values);
+      add_tap (sum, fk_ir_affine (b, loop.index, sum->self->most_taps ? 0 : step, k), TRUE,
+          k > 0 || !sum->self->most_taps, loop.values);
     end_loop (sum, &loop, totals);
   }
 }
@@ -365,16 +376,16 @@ FkPixel fk_sized_filter_apply (FkLowering *lowering, const FkSizedFilter *self,
 
   examine_source (&sum);
   gint32 offset = (gint32) CLAMP (sum.facts.low, -G_MAXUINT8, 0);
-  /* Dot products hide from a trial which bytes each channel has, and a CPU keeps those in place. */
   gboolean adds_bytes = self->may_round && sum.is_tame && sum.facts.grain >= 0 &&
-      sum.facts.low >= offset && sum.facts.high <= offset + G_MAXUINT8 &&
-      !lowering->prefers_loops && (fk_stage_is_for_gpu (source) || lowering->trial_depth == 0);
+      sum.facts.low >= offset && sum.facts.high <= offset + G_MAXUINT8;
 
   if (keeps_to_inner (&sum, source)) {
     add_inner_taps (&sum, biased, total.v);
   } else if (self->most_taps) {
     for (gint32 k = 0; k < self->most_taps; k++)
-      add_tap (&sum, fk_ir_int (b, k), FALSE, total.v);
+      add_tap (&sum, fk_ir_int (b, k), FALSE, k > 0, total.v);
+  } else if (!fk_stage_is_for_gpu (source) && !lowering->has_whole_blocks) {
+    add_singly (&sum, total.v);
   } else {
     if (adds_bytes)
       add_bytes (&sum, offset, total.v);

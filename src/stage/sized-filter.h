@@ -19,8 +19,8 @@ typedef struct {
   gboolean may_round, is_rounded;
   /* The table has each result's first tap, its count of padding taps, the weights as floats and
    * then in 16 bits. Along x a row of weights is one tap's, and along y one result's. */
-  gint32 padded_taps, pitch;
-  gint32 padding_start, floats_start, halves_start; /* These count steps of 16 bytes. */
+  gint32 padded_taps, pitch, pitch_steps;
+  gint32 padding_start, floats_start, halves_start; /* These count steps of 256 bytes. */
   /* These add up bytes by fours and by twos, and floats by fours and singly. The second pair of
    * floats serves where the first pair is not used. */
   FkTapLoop bytes[2], floats_beside_bytes[2], floats[2];
