@@ -98,6 +98,12 @@ static FkTerm zip_rows (const FkLanes *l, const FkInstruction *in)
   FkWriter *w = l->w;
   FkTerm rows[2];
 
+  /* Widening loads take half the shuffles of AVX-512. */
+  if (l->lanes == 16) {
+    FkTerm high = fk_writer_with_constant (w, "shl", fk_lanes_get_vector (l, in->args[1]), 16);
+    return fk_writer_binary (w, "or", fk_lanes_get_vector (l, in->args[0]), high);
+  }
+
   /* Half as many loads serve two vectors of eight lanes. */
   gboolean shares = l->lanes == 8 && l->n_vectors > 1 && is_contiguous (l, in->args[0]) &&
       is_contiguous (l, in->args[1]);

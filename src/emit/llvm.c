@@ -154,6 +154,14 @@ static guint measure_latency (const FkIr *ir)
   return longest;
 }
 
+static gboolean has_loop (const FkIr *ir)
+{
+  for (const FkInstruction *in = ir->code; in < ir->code + ir->length; in++)
+    if (in->op == FK_OP_LOOP)
+      return TRUE;
+  return FALSE;
+}
+
 static guint count_vectors (const Emitter *e, const FkIr *ir, guint lanes, guint latency)
 {
   g_autofree FkLaneType *types = fk_lane_types_choose (ir, e->target);
@@ -170,6 +178,10 @@ static guint count_vectors (const Emitter *e, const FkIr *ir, guint lanes, guint
   while (latency > FK_CPU_HIDDEN_LATENCY && count < FK_LLVM_MAX_VECTORS &&
       count * ir->length < 2 * latency && 2 * count * ir->length <= FK_CPU_LONGEST_ITERATION)
     count *= 2;
+  /* Few of a general filter's loops run, and each works out its rows' addresses as it goes. */
+  if (e->pass->is_general && has_loop (ir) && fk_ir_count_loads (ir).gathered == 0 &&
+      FK_LLVM_MAX_VECTORS * work.length <= FK_CPU_LONGEST_NARROW_ITERATION)
+    count = FK_LLVM_MAX_VECTORS;
   /* The last iteration of a row may be nearly all waste. */
   while (count > 1 && (lanes == 1 || count_columns (ir) < 4 * count * lanes))
     count /= 2;

@@ -49,8 +49,10 @@ static guint count_turned_rows (double pixel_bytes)
 static guint count_gathering_rows (guint pixels, const FkSink *sink, const FkIr *edge)
 {
   guint blocks = pixels / sink->block[1];
+  /* A general kernel has a copy of the body for each spread. */
+  guint most = FK_CPU_MOST_GATHERING_ROWS >> sink->stage->graph->schedule.is_general;
 
-  while (2 * blocks * sink->block[1] <= FK_CPU_MOST_GATHERING_ROWS &&
+  while (2 * blocks * sink->block[1] <= most &&
       2 * blocks * edge->length <= FK_CPU_LONGEST_GATHERING_CELL &&
       sink->whole[1] % (2 * blocks) * FK_CPU_SCALAR_EDGE_SHARE <= sink->whole[1])
     blocks *= 2;

@@ -92,7 +92,8 @@ static void fill (gconstpointer table, gpointer data)
 static void choose_loops (FkSizedFilter *self)
 {
   const FkFilter *f = &self->filter;
-  gint32 pairs = (f->taps + 1) / 2, steps = f->taps / STEP;
+  /* The loops of whole steps have no clamps. */
+  gint32 steps = f->is_cut ? f->taps / STEP : 0;
 
   if (self->axis == FK_AXIS_X) {
     gboolean is_bare = is_moved_inside (self);
@@ -100,10 +101,10 @@ static void choose_loops (FkSizedFilter *self)
     return;
   }
   self->floats[0] = (FkTapLoop){ 0, steps };
-  self->floats[1] = (FkTapLoop){ steps * STEP, f->taps % STEP };
+  self->floats[1] = (FkTapLoop){ steps * STEP, f->taps - steps * STEP };
   if (self->is_rounded) {
-    self->bytes[0] = (FkTapLoop){ 0, pairs / 2 };
-    self->bytes[1] = (FkTapLoop){ pairs / 2 * STEP, pairs % 2 };
+    self->bytes[0] = (FkTapLoop){ 0, steps };
+    self->bytes[1] = (FkTapLoop){ steps * STEP, (self->floats[1].iterations + 1) / 2 };
   } else {
     memcpy (self->floats_beside_bytes, self->floats, sizeof self->floats);
   }
@@ -228,13 +229,14 @@ static void add_tap (
     totals[c] = fk_ir_select (b, counts, fk_ir_fma (b, pixel.v[c], weight, totals[c]), totals[c]);
 }
 
-static void add_pair (const Sum *sum, FkValue pair, gint32 offset, FkValue totals[4])
+static void add_pair (
+    const Sum *sum, FkValue pair, gboolean is_inside, gint32 offset, FkValue totals[4])
 {
   FkBuilder *b = sum->lowering->b;
   FkValue weights = read_table (
       sum, &sum->self->halves_start, fk_ir_iadd (b, locate_row (sum, sum->i, 2), pair), 4);
-  FkPixel upper = take_tap (sum, fk_ir_affine (b, pair, 2, 0), FALSE);
-  FkPixel lower = take_tap (sum, fk_ir_affine (b, pair, 2, 1), FALSE);
+  FkPixel upper = take_tap (sum, fk_ir_affine (b, pair, 2, 0), is_inside);
+  FkPixel lower = take_tap (sum, fk_ir_affine (b, pair, 2, 1), is_inside);
 
   FK_FOR_EACH_PLACE (c, sum->mask) {
     FkValue low = fk_ir_affine (b, fk_ir_to_int (b, upper.v[c]), 1, -offset);
@@ -269,7 +271,7 @@ static void add_floats (const Sum *sum, const FkTapLoop pair[2], FkValue totals[
     gboolean is_padded = which == 0 && sum->self->axis == FK_AXIS_X;
     for (gint32 k = 0; k < (which == 0 ? STEP : 1); k++)
       add_tap (
-          sum, fk_ir_affine (sum->lowering->b, first, 1, k), is_padded, is_padded, loop.values);
+          sum, fk_ir_affine (sum->lowering->b, first, 1, k), which == 0, is_padded, loop.values);
     end_loop (sum, &loop, totals);
   }
 }
@@ -336,7 +338,7 @@ static void add_bytes (const Sum *sum, gint32 offset, FkValue totals[4])
     FkLoop loop;
     FkValue first = begin_loop (sum, &loop, sum->self->bytes, which, 2, whole);
     for (gint32 k = 0; k < (which == 0 ? STEP / 2 : 1); k++)
-      add_pair (sum, fk_ir_affine (b, first, 1, k), offset, loop.values);
+      add_pair (sum, fk_ir_affine (b, first, 1, k), which == 0, offset, loop.values);
     end_loop (sum, &loop, whole);
   }
   FK_FOR_EACH_PLACE (c, sum->mask)
