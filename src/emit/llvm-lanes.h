@@ -87,6 +87,14 @@ FkTerm fk_lanes_get_narrow_operand (const FkLanes *l, FkValue v, guint i);
 FkTerm fk_lanes_look_up (const FkLanes *l, FkValue v);
 /* Returns: this vector's words, which have the narrow @bytes that are not zero, and @constant */
 FkTerm fk_lanes_join_narrow_bytes (const FkLanes *l, const FkValue bytes[4], guint32 constant);
+/* Returns: the 16-bit numbers @x times @weight / 2^15, rounded half up. @x is not the least. */
+FkTerm fk_lanes_multiply_and_round (const FkLanes *l, FkTerm x, gint32 weight);
+/* Returns: the signed 16-bit numbers @low and @high, saturated, as the bytes of one; or no name */
+FkTerm fk_lanes_pack_pairs (const FkLanes *l, FkTerm low, FkTerm high);
+/* Returns: the narrow LOAD @v, for which fk_lane_find_window() has a window */
+FkTerm fk_lanes_load_interleaved (const FkLanes *l, FkValue v);
+/* Writes the narrow STORE @v, one of those that fk_lane_list_interleaved() lists. */
+void fk_lanes_store_interleaved (const FkLanes *l, FkValue v);
 /* Returns: this vector's part of the narrow @v */
 FkLaneValue fk_lanes_widen (const FkLanes *l, FkValue v);
 

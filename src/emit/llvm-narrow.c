@@ -2,6 +2,7 @@
  * SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "emit/llvm-lanes.h"
 #include "ir/eval.h"
+#include "ir/fixed-point.h"
 
 static FkTerm get_type (const FkLanes *l, guint bits)
 {
@@ -155,6 +156,52 @@ static FkTerm multiply (const FkLanes *l, FkValue v)
   return fk_writer_binary (l->w, "add", product, get_number (l, in->args[2], 16, grain));
 }
 
+/* The FSUB @v takes the lift from a product. */
+static FkTerm multiply_and_round (const FkLanes *l, FkValue v)
+{
+  FkValue x = l->ir->code[l->ir->code[v].args[0]].args[0];
+  gint32 weight;
+  int shift;
+
+  fk_ir_is_rounded_product (l->ir, v, &shift, &weight);
+  return fk_lanes_multiply_and_round (
+      l, get_number (l, x, 16, fk_lane_get_grain (l->ir, x) - shift), weight);
+}
+
+/* Returns: signed 16-bit numbers that saturate to the byte @v; or no name */
+static FkTerm get_unsaturated (const FkLanes *l, FkValue v, gboolean *saturates)
+{
+  const FkInstruction *in = &l->ir->code[v];
+  const FkFacts *byte = &l->ir->facts[v], *number = &l->ir->facts[in->args[0]];
+
+  if (byte->low < 0 || byte->high > G_MAXUINT8)
+    return (FkTerm){ 0 };
+  if (in->op != FK_OP_TO_UNSIGNED || in->imm != 8 || l->types[v].bits != 16 ||
+      number->high > G_MAXINT16)
+    return get_number (l, v, 16, 0);
+  *saturates |= number->low < 0 || number->high > G_MAXUINT8;
+  return round_to_whole (l, v, fk_lanes_get_narrow_operand (l, v, 0));
+}
+
+/* Returns: the DEPOSIT or OR @v of two bytes by a pack, if that saturates one of them; or no name
+ */
+static FkTerm pack_pair (const FkLanes *l, FkValue v)
+{
+  const FkInstruction *in = &l->ir->code[v], *second = &l->ir->code[in->args[1]];
+  gboolean saturates = FALSE;
+  FkTerm high = { 0 };
+
+  if (l->types[v].bits != 16)
+    return high;
+  if (in->op == FK_OP_DEPOSIT && in->imm == 8)
+    high = get_unsaturated (l, in->args[1], &saturates);
+  else if (in->op == FK_OP_OR && second->op == FK_OP_CONST && (second->imm & ~0xff00) == 0)
+    high = fk_writer_constant (l->w, get_type (l, 16), second->imm >> 8);
+
+  FkTerm low = get_unsaturated (l, in->args[0], &saturates);
+  return saturates && low.name && high.name ? fk_lanes_pack_pairs (l, low, high) : (FkTerm){ 0 };
+}
+
 static FkTerm compare (const FkLanes *l, FkValue v, const char *order, FkTerm x, FkTerm y)
 {
   return fk_writer_compare (
@@ -245,6 +292,8 @@ static FkTerm load (const FkLanes *l, FkValue v)
   int picks[FK_LLVM_MAX_ELEMENTS];
   gint64 offset;
 
+  if (l->types[in->args[1]].slope > in->bytes)
+    return fk_lanes_load_interleaved (l, v);
   FkTerm pointer = fk_lanes_locate (l, in, is_backwards ? like.lanes - 1 : 0, &offset);
   FkTerm x = fk_writer_load (l->w, like, pointer, offset);
   for (guint i = 0; i < like.lanes; i++)
@@ -284,6 +333,10 @@ void fk_lanes_write_narrow (const FkLanes *l, FkValue v)
       l->narrow[v] = l->types[v].lookup ? fk_lanes_look_up (l, v) : load (l, v);
       break;
     case FK_OP_STORE:
+      if (l->types[in->args[1]].slope != in->bytes) {
+        fk_lanes_store_interleaved (l, v);
+        break;
+      }
       pointer = fk_lanes_locate (l, in, 0, &offset);
       fk_writer_store (l->w, fk_lanes_get_narrow_operand (l, v, FK_STORE_WORDS), pointer, offset);
       break;
@@ -295,7 +348,17 @@ void fk_lanes_write_narrow (const FkLanes *l, FkValue v)
     case FK_OP_IMUL:
     case FK_OP_FMUL:
     case FK_OP_FMA:
-      l->narrow[v] = multiply (l, v);
+      if (!l->types[v].is_lifted)
+        l->narrow[v] = multiply (l, v);
+      break;
+    case FK_OP_FSUB:
+      l->narrow[v] = l->types[in->args[0]].is_lifted ? multiply_and_round (l, v) : compute (l, v);
+      break;
+    case FK_OP_DEPOSIT:
+    case FK_OP_OR:
+      l->narrow[v] = pack_pair (l, v);
+      if (!l->narrow[v].name)
+        l->narrow[v] = compute (l, v);
       break;
     default:
       l->narrow[v] = compute (l, v);

@@ -3,7 +3,9 @@
 #include "emit/llvm-strands.h"
 
 #include "emit/llvm-types.h"
+#include "ir/builder.h"
 #include "ir/carries.h"
+#include "ir/fixed-point.h"
 #include "ir/optimise.h"
 #include "ir/reroll.h"
 
@@ -36,6 +38,45 @@ static FkIr *widen_strided_loads (const FkIr *ir, const FkPass *pass)
   for (const FkInstruction *in = ir->code; in < ir->code + ir->length; in++)
     if (in->bytes && slopes[in->args[1]] == in->bytes)
       limits[in->slot] = (FkSlotLimits){ 0 };
+  return fk_ir_widen (ir, limits);
+}
+
+/* Returns: @ir with each byte that lies in a row of pixels taken from the aligned half that has it,
+ * where the row has all of that; or NULL if a sample is gathered */
+static FkIr *load_halves (const FkIr *ir, const FkPass *pass)
+{
+  g_autofree gint32 *slopes = fk_ir_find_slopes (ir);
+  g_autofree FkValue *map = g_new0 (FkValue, ir->length);
+  g_autoptr (FkBuilder) b = fk_builder_new (ir->spans);
+
+  for (FkValue v = 1; v < ir->length; v++) {
+    FkInstruction in = ir->code[v];
+    const FkFacts *column = &ir->facts[in.args[1]];
+    gint32 step = slopes[in.args[1]], start = in.imm & ~1;
+
+    map[v] = fk_ir_copy (b, ir, v, map);
+    if (in.op != FK_OP_LOAD || in.slot == FK_SLOT_TABLES)
+      continue;
+    if (slopes[in.args[0]] != 0 || step < -2 || step > 2 * FK_MOST_DEINTERLEAVED)
+      return NULL;
+    if (in.bytes > 1 || step == 0 || step % 2 != 0 || column->low + start < 0 ||
+        column->high + start + 2 > pass->slots[in.slot].row_bytes)
+      continue;
+    FkValue half =
+        fk_ir_load (b, in.slot, map[in.args[0]], fk_ir_affine (b, map[in.args[1]], 1, start), 2);
+    map[v] = fk_ir_field (b, half, 8 * (guint) (in.imm - start), 8);
+  }
+  return fk_builder_finish (g_steal_pointer (&b));
+}
+
+/* Returns: @ir with neighbouring bytes stored in pairs */
+static FkIr *store_halves (const FkIr *ir, const FkPass *pass)
+{
+  guint32 stored = fk_ir_list_slots (ir, FK_OP_STORE);
+  FkSlotLimits limits[FK_MAX_SLOTS] = { 0 };
+
+  for (guint i = 0; i < pass->n_slots; i++)
+    limits[i] = (FkSlotLimits){ stored >> i & 1 ? pass->slots[i].row_bytes : 0, 2 };
   return fk_ir_widen (ir, limits);
 }
 
@@ -72,6 +113,28 @@ static guint32 add_rerolled (GArray *strands, const FkPass *pass, const FkIr *ir
   return slots;
 }
 
+/* Replaces @strand, which is all of @ir, by one that works in 16 bits, if that is cheaper. */
+static void try_halves (
+    FkStrand *strand, const FkPass *pass, const FkIr *ir, const FkLlvmTarget *target)
+{
+  if (!fk_ir_has_fixed_sums (ir))
+    return;
+
+  g_autoptr (FkIr) split = fk_ir_split_accesses (ir);
+  g_autoptr (FkIr) loaded = load_halves (split, pass);
+  if (!loaded)
+    return;
+
+  g_autoptr (FkIr) narrow = fk_ir_split_fixed_sums (loaded);
+  g_autoptr (FkIr) widened = store_halves (narrow, pass);
+  FkStrand other = make_strand (widened, 1);
+  gboolean pays = weigh (&other, target) < weigh (strand, target);
+
+  clear_strand (pays ? strand : &other);
+  if (pays)
+    *strand = other;
+}
+
 GArray *fk_pass_find_strands (const FkPass *pass, const FkIr *ir, const FkLlvmTarget *target)
 {
   GArray *strands = g_array_new (FALSE, FALSE, sizeof (FkStrand));
@@ -80,8 +143,10 @@ GArray *fk_pass_find_strands (const FkPass *pass, const FkIr *ir, const FkLlvmTa
   double cost = 0;
 
   g_array_set_clear_func (strands, clear_strand);
-  if (!pass->works_in_place && !(slots & fk_ir_list_slots (ir, FK_OP_LOAD)))
+  if (!pass->works_in_place && !(slots & fk_ir_list_slots (ir, FK_OP_LOAD))) {
+    try_halves (&whole, pass, ir, target);
     slots = add_rerolled (strands, pass, ir, slots);
+  }
   if (strands->len > 0 && slots) {
     FkStrand rest = keep_as_it_is (ir, slots);
     g_array_append_val (strands, rest);

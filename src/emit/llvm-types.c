@@ -4,7 +4,9 @@
 #include "emit/llvm-types.h"
 
 #include <math.h>
+#include <string.h>
 
+#include "ir/fixed-point.h"
 #include "ir/integers.h"
 #include "ir/reroll.h"
 #include "ir/tables.h"
@@ -111,6 +113,73 @@ static gboolean is_contiguous (const FkLaneType *types, const FkInstruction *in)
   return types[in->args[0]].slope == 0 && types[in->args[1]].slope == in->bytes;
 }
 
+/* Windows count from the last byte, and the first of them steps forward. */
+gboolean fk_lane_find_window (
+    const FkIr *ir, const FkLaneType *types, const FkInstruction *load, gint32 *start)
+{
+  gint32 slope = types[load->args[1]].slope, first = load->imm, end = load->imm;
+
+  if (load->bytes != 2 || slope < 4 || slope > 2 * FK_MOST_DEINTERLEAVED || slope % 2 != 0)
+    return FALSE;
+  for (const FkInstruction *in = ir->code; in < ir->code + ir->length; in++) {
+    if (in->op == FK_OP_LOAD && in->slot == load->slot && in->args[0] == load->args[0] &&
+        in->args[1] == load->args[1] && in->bytes == 2 && (in->imm - load->imm) % 2 == 0) {
+      first = MIN (first, in->imm);
+      end = MAX (end, in->imm + 2);
+    }
+  }
+  *start = MAX (end - (gint32) fk_ceil_div (end - load->imm, slope) * slope, first);
+  return end - first >= slope;
+}
+
+static gboolean can_load_narrow (const FkIr *ir, const FkLaneType *types, const FkInstruction *in)
+{
+  gint32 slope = types[in->args[1]].slope, start;
+
+  return in->bytes <= 2 && types[in->args[0]].slope == 0 &&
+      (slope == in->bytes || slope == -in->bytes || fk_lane_find_window (ir, types, in, &start));
+}
+
+static gboolean is_beside (const FkInstruction *in, const FkInstruction *store)
+{
+  return in->op == FK_OP_STORE && in->slot == store->slot &&
+      memcmp (in->args, store->args, FK_STORE_WORDS * sizeof *in->args) == 0;
+}
+
+guint fk_lane_list_interleaved (
+    const FkIr *ir, const FkLaneType *types, FkValue v, FkValue stores[FK_MOST_INTERLEAVED])
+{
+  const FkInstruction *store = &ir->code[v];
+  gint32 slope = types[store->args[1]].slope, first = store->imm;
+  guint count = 0;
+
+  if (store->bytes != 2 || types[store->args[0]].slope != 0 || ir->facts[store->args[2]].low == 0 ||
+      (slope != 4 && slope != 6 && slope != 8 && slope != 12 && slope != 16))
+    return 0;
+  for (const FkInstruction *in = ir->code; in < ir->code + ir->length; in++)
+    first = is_beside (in, store) ? MIN (first, in->imm) : first;
+  memset (stores, 0, FK_MOST_INTERLEAVED * sizeof *stores);
+  for (const FkInstruction *in = ir->code; in < ir->code + ir->length; in++) {
+    gint32 offset = in->imm - first;
+    if (!is_beside (in, store))
+      continue;
+    if (in->bytes != 2 || offset % 2 != 0 || offset >= slope || stores[offset / 2])
+      return 0;
+    stores[offset / 2] = (FkValue) (in - ir->code);
+    count++;
+  }
+  return 2 * (gint32) count == slope ? count : 0;
+}
+
+static gboolean can_store_narrow (const FkIr *ir, const FkLaneType *types, FkValue v)
+{
+  const FkInstruction *in = &ir->code[v];
+  FkValue stores[FK_MOST_INTERLEAVED];
+
+  return (in->bytes <= 2 && is_contiguous (types, in) && ir->facts[in->args[2]].low > 0) ||
+      fk_lane_list_interleaved (ir, types, v, stores) > 0;
+}
+
 /* An index that is a sample may be any byte, so its table has all 256 entries. */
 static FkLaneType fit_table_load (const FkIr *ir, const FkInstruction *in, FkLookup lookup)
 {
@@ -134,14 +203,9 @@ static FkLaneType fit (const FkIr *ir, const FkLaneType *types, FkValue v, FkLoo
     case FK_OP_LOAD:
       if (list_narrow_operands (in))
         return fit_table_load (ir, in, lookup);
-      return in->bytes <= 2 && types[in->args[0]].slope == 0 &&
-              (types[in->args[1]].slope == in->bytes || types[in->args[1]].slope == -in->bytes)
-          ? accessed
-          : wide;
+      return can_load_narrow (ir, types, in) ? accessed : wide;
     case FK_OP_STORE:
-      return in->bytes <= 2 && is_contiguous (types, in) && ir->facts[in->args[2]].low > 0
-          ? accessed
-          : wide;
+      return can_store_narrow (ir, types, v) ? accessed : wide;
     case FK_OP_IADD:
     case FK_OP_FADD:
     case FK_OP_FSUB:
@@ -297,6 +361,8 @@ static double weigh (const FkIr *ir, const FkLaneType *types, FkValue v)
   if (!types[v].bits)
     return weigh_wide (ir, types, v);
   cost += lookup_costs[types[v].lookup];
+  if (in->bytes && !types[v].lookup && types[in->args[1]].slope > in->bytes)
+    cost += FK_CPU_COST_OF_INTERLEAVING;
   if (types[v].is_needed_wide && in->op != FK_OP_CARRY)
     cost += is_repeated ? 1 : FK_CPU_COST_OF_WIDENING + (in->type == FK_IR_F32);
   FOR_EACH_NARROW_OPERAND (i, in)
@@ -346,6 +412,21 @@ static void keep_groups_that_pay (const FkIr *ir, FkLaneType *types)
       types[v].bits = 0;
 }
 
+/* The lift is a multiple of 2^16 grains, so it is lost in 16 bits, and taking it away is free. */
+static void fit_rounded_product (const FkIr *ir, FkLaneType *types, FkValue v)
+{
+  FkValue lifted = ir->code[v].args[0];
+  gint32 weight;
+  int shift;
+
+  if (types[v].slope != FK_NO_SLOPE || types[v].period || types[lifted].n_users > 1 ||
+      !fk_ir_is_rounded_product (ir, v, &shift, &weight) || !fits (ir, v))
+    return;
+  types[v].bits = types[lifted].bits = 16;
+  types[v].grain = FK_FIXED_GRAIN;
+  types[lifted].is_lifted = TRUE;
+}
+
 FkLaneType *fk_lane_types_choose (const FkIr *ir, const FkLlvmTarget *target)
 {
   g_autofree gint32 *slopes = fk_ir_find_slopes (ir);
@@ -365,6 +446,8 @@ FkLaneType *fk_lane_types_choose (const FkIr *ir, const FkLlvmTarget *target)
   for (const FkInstruction *in = ir->code; in < ir->code + ir->length; in++)
     for (guint i = 0; i < FK_MAX_OPERANDS && in->args[i]; i++)
       types[in->args[i]].n_users = MIN (types[in->args[i]].n_users + 1, 2);
+  for (FkValue v = 1; v < ir->length && target; v++)
+    fit_rounded_product (ir, types, v);
   mark_wide_needs (ir, types);
   keep_groups_that_pay (ir, types);
   mark_wide_needs (ir, types);
@@ -374,6 +457,7 @@ FkLaneType *fk_lane_types_choose (const FkIr *ir, const FkLlvmTarget *target)
 FkLaneWork fk_lane_types_weigh (const FkIr *ir, const FkLaneType *types)
 {
   FkLaneWork work = { .narrowest_bits = 32 };
+  guint n_of_width[3] = { 0 }; /* The values that are wide, bytes and halves. */
   double runs = 1;
 
   for (FkValue v = 1; v < ir->length; v++) {
@@ -383,8 +467,10 @@ FkLaneWork fk_lane_types_weigh (const FkIr *ir, const FkLaneType *types)
     work.length += cost;
     work.narrow_length +=
         types[v].bits && ir->code[v].op != FK_OP_STORE && !types[v].is_needed_wide ? cost : 0;
-    if (types[v].bits)
-      work.narrowest_bits = MIN (work.narrowest_bits, types[v].bits);
+    n_of_width[types[v].bits / 8]++;
   }
+  /* A few bytes among halves are not worth the registers of twice as many vectors. */
+  if (n_of_width[1] + n_of_width[2] > 0)
+    work.narrowest_bits = 2 * n_of_width[1] > n_of_width[2] ? 8 : 16;
   return work;
 }

@@ -5,6 +5,9 @@
 #include "emit/llvm.h"
 
 #define FK_LONGEST_PATTERN 64
+/* So many values of 16 bits may lie side by side in a column of a store, and of a load. */
+#define FK_MOST_INTERLEAVED 8
+#define FK_MOST_DEINTERLEAVED 4
 
 /* A narrow value is an integer of 8 or 16 bits, so that a register holds more columns of it. A
  * float is then the number of its grains. All other values are wide: they have 32 bits. */
@@ -15,7 +18,8 @@ typedef struct {
   guint8 bits; /* A narrow instruction's operands have this width. Others have zero. */
   gint8 grain; /* The power of two that those operands count in, if they share one. */
   guint8 is_signed;
-  guint8 lookup; /* The FkLookup of a narrow LOAD from a table. */
+  guint8 lookup;    /* The FkLookup of a narrow LOAD from a table. */
+  guint8 is_lifted; /* The FMA of a rounded product. Its narrow term is without the lift. */
   guint8 is_needed_wide;
   guint8 n_users; /* Two stands for any more. */
 } FkLaneType;
@@ -23,6 +27,16 @@ typedef struct {
 /* @ir is placed. Without a @target it has one lane, and nothing is narrow or a pattern.
  * Returns: (transfer full): the type of each value */
 FkLaneType *fk_lane_types_choose (const FkIr *ir, const FkLlvmTarget *target);
+
+/* A load of two bytes is taken from a window of one column's step, which lies between bytes that
+ * the body reads. Returns: whether @load has one, whose offset is then in @start */
+gboolean fk_lane_find_window (
+    const FkIr *ir, const FkLaneType *types, const FkInstruction *load, gint32 *start);
+
+/* Fills @stores with the stores of two bytes that fill a column together with @v, from the left.
+ * Returns: how many there are; or zero if they leave gaps, or cannot be interleaved in registers */
+guint fk_lane_list_interleaved (
+    const FkIr *ir, const FkLaneType *types, FkValue v, FkValue stores[FK_MOST_INTERLEAVED]);
 
 /* Loading or converting a sample afresh is cheaper than widening it.
  * Returns: whether the narrow @in is computed a second time where it is needed wide */

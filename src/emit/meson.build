@@ -12,6 +12,7 @@ fk_sources += files(
   'llvm-bytes.c',
   'llvm-dot.c',
   'llvm-gather.c',
+  'llvm-halves.c',
   'llvm-lanes.c',
   'llvm-load.c',
   'llvm-lookup.c',

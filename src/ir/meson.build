@@ -5,6 +5,7 @@ fk_sources += files(
   'carries.c',
   'curve.c',
   'facts.c',
+  'fixed-point.c',
   'fuse.c',
   'idioms.c',
   'interior.c',

@@ -194,6 +194,8 @@
 #define FK_CPU_COST_OF_WIDENING 2.0
 #define FK_CPU_COST_OF_STRIDE 2.0
 #define FK_CPU_COST_OF_GATHER 16.0
+/* To interleave a value of 16 bits with others, for a store. */
+#define FK_CPU_COST_OF_INTERLEAVING 1.0
 /* With AVX2, looking a byte up in registers costs this much. */
 #define FK_CPU_COST_OF_AVX2_LOOKUP 7
 #define FK_CPU_COST_OF_VBMI_LOOKUP 1

@@ -4,6 +4,7 @@
 
 #include <math.h>
 
+#include "ir/fixed-point.h"
 #include "ir/integers.h"
 #include "ir/reroll.h"
 #include "ir/tables.h"
@@ -21,6 +22,9 @@ static guint widen (guint pixels, const FkSink *sink, const FkIr *edge)
   /* Pixels of three bytes are stored nearly as fast one to a lane, by a quarter of the code. */
   if (work->gathers && pixels == 1 && sink->pixel_bytes == 3)
     return 1;
+  /* Lanes of 16 bits store pairs of bytes. */
+  if (work->is_linear && fk_ir_has_fixed_sums (edge))
+    return fk_lcm (pixels, fmod (sink->pixel_bytes, 2) == 0 && work->pixel_bytes != 3 ? 1 : 2);
   /* Such a filter is rerolled, and a wider cell would only leave more columns to the edge body. */
   if (work->is_linear && work->reads > 1 && fk_ir_keeps_channels_apart (edge))
     return pixels;

@@ -4,6 +4,7 @@
 #include "emit/llvm-strands.h"
 #include "emit/llvm-sums.h"
 #include "harness.h"
+#include "ir/fixed-point.h"
 #include "ir/optimise.h"
 
 #define WIDTH 277
@@ -149,6 +150,23 @@ static FkValue count_grains (Program *p, FkValue x)
   return fk_ir_to_float (b, fk_ir_to_unsigned (b, fk_ir_mul (b, x, fk_ir_float (b, grains)), 16));
 }
 
+/* As a conversion between YUV and RGB does. */
+static FkValue weigh_in_fixed_point (Program *p)
+{
+  FkBuilder *b = p->b;
+  FkValue sum = fk_fixed_begin (b, draw (p, 257) / 2.0);
+
+  for (gint32 left = 1 + draw (p, 3); left > 0; left--) {
+    FkValue x =
+        fk_ir_sub (b, load_sample (p, fk_ir_int (b, draw (p, MOST_TAPS))), fk_ir_float (b, 128));
+    if (draw (p, 2))
+      x = fk_ir_mul (b, fk_ir_add (b, x, load_sample (p, fk_ir_int (b, 0))), fk_ir_float (b, 0.25));
+    sum = fk_fixed_add_product (b, sum, x, (draw (p, 45) - 22) / 10.0);
+  }
+  return draw (p, 3) ? fk_ir_to_float (b, fk_fixed_floor_to_byte (b, sum))
+                     : fk_fixed_clamp (b, sum, 255);
+}
+
 static FkValue compute (Program *p)
 {
   static const FkOpcode binary[] = { FK_OP_FADD, FK_OP_FSUB, FK_OP_FMUL, FK_OP_FMIN, FK_OP_FMAX };
@@ -156,6 +174,8 @@ static FkValue compute (Program *p)
   FkBuilder *b = p->b;
   FkValue x = draw_operand (p), y = draw (p, 3) ? draw_operand (p) : draw_constant (p);
 
+  if (p->layout->seed % 7 < 2 && draw (p, 3))
+    return weigh_in_fixed_point (p);
   if (p->layout->mixes && draw (p, 3) == 0)
     return weigh_pixels (p);
   switch (draw (p, 13)) {
@@ -222,7 +242,7 @@ static FkPass *draw_pass (guint32 seed, gboolean sinks_scales)
   pass->fast.ir = fk_ir_place (sunk ?: widened);
   pass->end_cell_x = WIDTH;
   pass->end_cell_y = 1;
-  pass->slots[SLOT_IN].row_bytes = ROW_BYTES;
+  pass->slots[SLOT_IN].row_bytes = pass->slots[SLOT_OUT].row_bytes = ROW_BYTES;
   return pass;
 }
 
@@ -260,7 +280,7 @@ static void test_random_programs (void)
 static void test_programs_take_the_forms (void)
 {
   const FkLlvmTarget *target = fk_llvm_target_find ("avx2", NULL);
-  guint n_rerolled = 0, n_narrow = 0, n_summed = 0;
+  guint n_rerolled = 0, n_narrow = 0, n_summed = 0, n_rounded = 0;
 
   for (guint32 seed = 0; seed < 100; seed++) {
     g_autoptr (FkPass) pass = draw_pass (seed, FALSE);
@@ -268,18 +288,21 @@ static void test_programs_take_the_forms (void)
     const FkStrand *strand = &g_array_index (strands, FkStrand, 0);
     g_autofree FkLaneType *types = fk_lane_types_choose (strand->ir, target);
     g_autoptr (GPtrArray) sums = fk_find_sums (strand->ir, types);
-    gboolean is_narrow = FALSE, is_summed = FALSE;
+    gboolean is_narrow = FALSE, is_summed = FALSE, is_rounded = FALSE;
 
     for (FkValue v = 1; v < strand->ir->length; v++) {
       is_narrow |= types[v].bits && fk_opcode_is_arithmetic (strand->ir->code[v].op);
+      is_rounded |= types[v].bits && types[v].is_lifted;
       is_summed |= sums->pdata[v] != NULL;
     }
     n_rerolled += strand->copies > 1;
     n_narrow += is_narrow;
+    n_rounded += is_rounded;
     n_summed += is_summed;
   }
   g_assert_cmpuint (n_rerolled, >, 40);
   g_assert_cmpuint (n_narrow, >, 40);
+  g_assert_cmpuint (n_rounded, >, 2);
   g_assert_cmpuint (n_summed, >, 4);
 }
 
