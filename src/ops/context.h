@@ -53,8 +53,11 @@ typedef struct {
   const struct FkCall *last_amplifier; /* The last op that may make a small error large. */
   const struct FkCall *last_resampled; /* See fk_call_find_resampled(). */
   gboolean is_in_curves;               /* The ops at present are a run of "ops/curves.h". */
+  const struct FkCall *rounder;        /* The op of "ops/rounding.h" that may round its source. */
+  gboolean only_picks;                 /* No op but the `read` and the `write` computes samples. */
 
-  gboolean has_decided_colours, has_decided_precision; /* The stages so far depend on the goal. */
+  /* These say on which parts of the goal the stages so far depend. */
+  gboolean has_decided_colours, has_decided_precision, has_decided_rgb;
 } FkGoal;
 
 typedef struct {

@@ -3,6 +3,7 @@
 #include "ops/goal.h"
 
 #include "ops/precision.h"
+#include "ops/rounding.h"
 #include "stage/light.h"
 
 void fk_goal_add_calls (FkGoal *goal, const FkCall *last)
@@ -40,6 +41,7 @@ FkGoal fk_goal_new (const FkCall *write, const FkTraits *traits, const FkShape *
   goal.dithers = fk_call_get (write, "dither")->integer;
   if (goal.is_tensor)
     goal.last_resampled = fk_call_find_resampled (write);
+  fk_goal_find_rounder (&goal, write);
   fk_goal_add_calls (&goal, write);
   return goal;
 }
@@ -52,10 +54,12 @@ gboolean fk_goal_can_share (const FkGoal *goal, const FkGoal *shared)
       goal->last_colour_op == shared->last_colour_op &&
       goal->chain_sets_colours == shared->chain_sets_colours;
   gboolean has_same_precision = goal->last_amplifier == shared->last_amplifier &&
-      goal->last_resampled == shared->last_resampled && goal->dithers == shared->dithers;
+      goal->last_resampled == shared->last_resampled && goal->dithers == shared->dithers &&
+      goal->rounder == shared->rounder;
 
   return (has_same_colours || !shared->has_decided_colours) &&
-      (has_same_precision || !shared->has_decided_precision);
+      (has_same_precision || !shared->has_decided_precision) &&
+      (goal->only_picks == shared->only_picks || !shared->has_decided_rgb);
 }
 
 /* Returns: whether the chain leaves it to us what becomes of a picture with the tags @have */

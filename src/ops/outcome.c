@@ -24,6 +24,14 @@ static gboolean is_subsampled (const FkFormat *format)
       fk_format_get_step (format, 1, FK_AXIS_X) * fk_format_get_step (format, 1, FK_AXIS_Y) > 1;
 }
 
+static gboolean holds_plain_bytes (const FkFormat *format)
+{
+  for (guint c = 0; format && c < 4; c++)
+    if (format->components[c].depth != 0 && format->components[c].depth != 8)
+      return FALSE;
+  return format && (format->model == FK_MODEL_RGB || format->model == FK_MODEL_GRAY);
+}
+
 guint fk_outcome_guess (const FkTraits *traits, const FkShape *constraint)
 {
   const FkFormat *format = traits->format ? traits->format : constraint->format;
@@ -33,6 +41,7 @@ guint fk_outcome_guess (const FkTraits *traits, const FkShape *constraint)
   return (is_subsampled (format) ? FK_OUTCOME_SUBSAMPLED : 0) |
       (!format || format->model != FK_MODEL_RGB ? FK_OUTCOME_STAYS_YUV : 0) |
       (!format || fk_format_get_depth (format) <= 8 ? FK_OUTCOME_EIGHT_BITS : 0) |
+      (holds_plain_bytes (format) ? FK_OUTCOME_PLAIN_BYTES : 0) |
       (!format || format->has_alpha ? FK_OUTCOME_WRITES_ALPHA : 0);
 }
 
@@ -44,6 +53,18 @@ static gboolean stays_yuv (const FkPicture *picture, const FkShape *shape)
   return shape->format->model == FK_MODEL_GRAY ||
       (shape->format->model == FK_MODEL_YUV &&
           shape->colorimetry.matrix == picture->colorimetry.matrix);
+}
+
+/* Gray that is made of colours is a weighted sum. */
+static gboolean rounds_plainly (const FkPicture *picture, const FkShape *shape)
+{
+  gboolean is_gray = shape->format ? shape->format->model == FK_MODEL_GRAY : shape->channels == 1;
+
+  if (picture->white != G_MAXUINT8 || (is_gray && picture->channels > 1))
+    return FALSE;
+  return shape->format
+      ? holds_plain_bytes (shape->format) && shape->colorimetry.range == FK_RANGE_FULL
+      : shape->type == FK_TYPE_UCHAR;
 }
 
 guint fk_outcome_find (const FkAppliedOutput *output)
@@ -60,6 +81,8 @@ guint fk_outcome_find (const FkAppliedOutput *output)
     facts |= FK_OUTCOME_EIGHT_BITS;
   if (shape->format ? shape->format->has_alpha : shape->channels == 4)
     facts |= FK_OUTCOME_WRITES_ALPHA;
+  if (rounds_plainly (&output->picture, shape))
+    facts |= FK_OUTCOME_PLAIN_BYTES;
   if (output->picture.fields.are_lost)
     facts |= FK_OUTCOME_LOSES_FIELDS;
   if (shape->interlaced)

@@ -16,6 +16,7 @@ typedef enum {
   FK_OUTCOME_ONLY_PATCHED = 1 << 5, /* It is the input, but for parts that ops have covered. */
   FK_OUTCOME_SUBSAMPLED = 1 << 7,   /* The output is video with less chroma than luma. */
   FK_OUTCOME_EIGHT_BITS = 1 << 8,   /* Black to white has at most 256 codes. */
+  FK_OUTCOME_PLAIN_BYTES = 1 << 9,  /* Each channel of RGB or gray is only rounded to a byte. */
 } FkOutcome;
 
 /* Ask only where the answer changes what the op makes, so that taps can share the rest. */

@@ -4,10 +4,12 @@
 #include "ops/goal.h"
 #include "ops/orient.h"
 #include "ops/outcome.h"
+#include "ops/rounding.h"
 #include "ops/table.h"
 #include "ops/tensors.h"
 #include "stage/channels.h"
 #include "stage/demosaic.h"
+#include "stage/light.h"
 #include "stage/source.h"
 
 /* A GPU launches no more items than this. */
@@ -105,7 +107,16 @@ static FkStage *read_video (FkContext *context, const FkCall *call, GError **err
     .keeps_headroom = shape.format->model != FK_MODEL_YUV &&
         shape.colorimetry.range == FK_RANGE_LIMITED &&
         fk_context_expects (context, FK_OUTCOME_ONLY_PATCHED) };
-  return fk_stage_new_video (context->graph, &shape, context->input_buffer, &reading);
+  FkStage *stage = fk_stage_new_video (context->graph, &shape, context->input_buffer, &reading);
+
+  /* A window is a stage of its own, which converts its source in place of itself. */
+  if (shape.format->model == FK_MODEL_YUV && fk_format_get_depth (shape.format) == 8 && !bits) {
+    FkRgbRounding rounding =
+        fk_call_choose_rgb_rounding (context, fk_picture_get_tags (&stage->picture));
+    for (FkStage *part = stage; part; part = part->source)
+      part->picture.yuv.rgb_rounding = rounding;
+  }
+  return stage;
 }
 
 static FkStage *apply_read (FkContext *context, const FkCall *call, FkStage *source, GError **error)

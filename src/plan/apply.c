@@ -11,6 +11,7 @@
 #include "ops/listener.h"
 #include "ops/live.h"
 #include "ops/outcome.h"
+#include "ops/rounding.h"
 #include "plan/shapes.h"
 
 /* How often the size of a free `resize` is corrected for what the ops after it do. */
@@ -50,7 +51,8 @@ static FkStage *apply_checked (
         source->picture.layers);
   }
   context->graph->origin = (FkSourceOp){ call->op->description.name, call->number };
-  FkStage *stage = call->op->apply (context, call, fk_curves_enter (context, call, source), error);
+  FkStage *given = fk_curves_enter (context, call, fk_call_round_early (context, call, source));
+  FkStage *stage = call->op->apply (context, call, given, error);
   if (stage)
     stage = fk_curves_leave (context, call, stage);
   if (!stage || !fk_lineage_add (context, call, source, stage, error))

@@ -19,12 +19,20 @@ typedef enum {
   FK_N_GROUPS,
 } FkGroup;
 
+/* What the conversion to RGB rounds to, in fixed point. That is within 0.04 of a level. */
+typedef enum {
+  FK_RGB_UNROUNDED,
+  FK_RGB_TO_64THS,
+  FK_RGB_TO_BYTES,
+} FkRgbRounding;
+
 /* How a picture's chroma is sampled and coded while it is still YUV. */
 typedef struct {
   FkGrid chroma;
   double luma_span, chroma_span;
   gboolean repeats_chroma;
   gboolean rounds_to_half;
+  FkRgbRounding rgb_rounding;
   gboolean is_resampled; /* A resize yields the chroma, and can do so on any grid. */
 } FkYuvCoding;
 

@@ -210,7 +210,7 @@ static FkStage *subsample (FkStage *stage, const FkFormat *format, FkGrid *grid)
                    : fk_stage_weigh_by_alpha (stage, &(FkResampling){ resample_chroma, grid });
 }
 
-static FkStage *convert_for (FkStage *stage, const FkShape *shape)
+static FkStage *convert_for (FkStage *stage, const FkShape *shape, gboolean dithers)
 {
   const FkFormat *format = shape->format;
   gboolean is_yuv = stage->picture.space == FK_SPACE_YUV;
@@ -225,7 +225,7 @@ static FkStage *convert_for (FkStage *stage, const FkShape *shape)
     guint depth = format->components[0].depth;
     guint block = fk_format_get_block (format, FK_AXIS_X) * fk_format_get_block (format, FK_AXIS_Y);
     stage = fk_stage_bound (fk_stage_to_colour (stage), block);
-    stage = fk_stage_to_yuv_codes (stage, shape->colorimetry.matrix,
+    stage = (dithers ? fk_stage_to_yuv : fk_stage_to_yuv_codes) (stage, shape->colorimetry.matrix,
         fk_coding_get (format, 0, depth, shape->colorimetry.range).span,
         fk_coding_get (format, 1, depth, shape->colorimetry.range).span);
   }
@@ -237,7 +237,7 @@ FkSink *fk_sink_new_video (FkStage *stage, const FkShape *shape, guint buffer, g
 {
   VideoSink *self = fk_graph_alloc (stage->graph, sizeof *self);
 
-  stage = convert_for (stage, shape);
+  stage = convert_for (stage, shape, dithers);
   if (fk_shape_has_one_field (shape))
     stage = fk_stage_take_single_field (stage);
   self->shape = *shape;

@@ -5,13 +5,12 @@
 #include <math.h>
 
 #include "format/type.h"
+#include "ir/fixed-point.h"
 #include "stage/channels.h"
 #include "stage/resample.h"
 
-/* With weights of so many binary places, a float holds the luma of whole RGB exactly, and also the
- * mean of chroma over eight parts. They are off by at most 0.02 and 0.07 of a level. */
-#define LUMA_WEIGHT_BITS 15
-#define CHROMA_WEIGHT_BITS 12
+/* With weights of so many binary places, a float holds the gray of whole RGB exactly. */
+#define GRAY_WEIGHT_BITS 15
 
 static gboolean serves (const FkGrid *have, const FkGrid *want)
 {
@@ -46,6 +45,31 @@ static FkValue finish_channel (FkBuilder *b, const FkPicture *picture, FkValue v
   return picture->yuv.rounds_to_half ? fk_type_round (b, FK_TYPE_HALF, value) : value;
 }
 
+/* Returns: @sum plus @x times @weight, in the arithmetic that @picture asks for */
+static FkValue add_product (
+    FkBuilder *b, const FkPicture *picture, FkValue sum, FkValue x, double weight)
+{
+  return picture->yuv.rgb_rounding ? fk_fixed_add_product (b, sum, x, weight)
+                                   : fk_ir_fma (b, x, fk_ir_float (b, weight), sum);
+}
+
+/* A sum in fixed point that is to be a byte starts at a half, so that its whole part is nearest. */
+static FkValue begin_sum (FkBuilder *b, const FkPicture *picture, FkValue luma)
+{
+  if (!picture->yuv.rgb_rounding)
+    return scale_luma (b, picture, luma);
+  FkValue start = fk_fixed_begin (b, picture->yuv.rgb_rounding == FK_RGB_TO_BYTES ? 0.5 : 0);
+  return fk_fixed_add_product (b, start, luma, picture->white / picture->yuv.luma_span);
+}
+
+static FkValue finish_sum (FkBuilder *b, const FkPicture *picture, FkValue sum)
+{
+  if (picture->yuv.rgb_rounding == FK_RGB_TO_BYTES)
+    return fk_ir_to_float (b, fk_fixed_floor_to_byte (b, sum));
+  return picture->yuv.rgb_rounding ? fk_fixed_clamp (b, sum, picture->white)
+                                   : finish_channel (b, picture, sum);
+}
+
 static FkPixel sample_rgb (FkLowering *lowering, FkStage *stage, FkGroup group, FkPoint point)
 {
   const FkPicture *yuv = &stage->source->picture;
@@ -55,14 +79,14 @@ static FkPixel sample_rgb (FkLowering *lowering, FkStage *stage, FkGroup group, 
   FkLumaWeights weights = fk_matrix_get_weights (yuv->colorimetry.matrix);
   double green = 1 - weights.red - weights.blue, unit = yuv->white / yuv->yuv.chroma_span;
   double red_from_v = 2 * (1 - weights.red) * unit, blue_from_u = 2 * (1 - weights.blue) * unit;
-  FkValue y = scale_luma (b, yuv, pixel.v[0]), u = chroma.v[1], v = chroma.v[2];
+  FkValue y = begin_sum (b, yuv, pixel.v[0]), u = chroma.v[1], v = chroma.v[2];
 
-  pixel.v[0] = fk_ir_fma (b, v, fk_ir_float (b, red_from_v), y);
-  pixel.v[1] = fk_ir_fma (b, u, fk_ir_float (b, -blue_from_u * weights.blue / green), y);
-  pixel.v[1] = fk_ir_fma (b, v, fk_ir_float (b, -red_from_v * weights.red / green), pixel.v[1]);
-  pixel.v[2] = fk_ir_fma (b, u, fk_ir_float (b, blue_from_u), y);
+  pixel.v[0] = add_product (b, yuv, y, v, red_from_v);
+  pixel.v[1] = add_product (b, yuv, y, u, -blue_from_u * weights.blue / green);
+  pixel.v[1] = add_product (b, yuv, pixel.v[1], v, -red_from_v * weights.red / green);
+  pixel.v[2] = add_product (b, yuv, y, u, blue_from_u);
   for (guint c = 0; c < 3; c++)
-    pixel.v[c] = finish_channel (b, yuv, pixel.v[c]);
+    pixel.v[c] = finish_sum (b, yuv, pixel.v[c]);
   if (stage->picture.channels == 4)
     pixel.v[FK_ALPHA] = fk_picture_get_alpha (b, yuv, &pixel);
   return pixel;
@@ -72,6 +96,7 @@ static void leave_yuv (FkPicture *picture, guint channels)
 {
   picture->space = FK_SPACE_CHANNELS;
   picture->yuv.is_resampled = picture->yuv.rounds_to_half = FALSE;
+  picture->yuv.rgb_rounding = FK_RGB_UNROUNDED;
   fk_picture_set_channels (picture, channels);
 }
 
@@ -102,62 +127,127 @@ FkStage *fk_stage_take_luma (FkStage *stage)
   return luma;
 }
 
-/* A weight of zero @bits stays as it is. */
-static FkValue get_weight (FkBuilder *b, double weight, int bits)
-{
-  return fk_ir_float (b, bits ? ldexp (round (ldexp (weight, bits)), -bits) : weight);
-}
-
-/* Both forms start from differences, so that gray has no chroma at all. */
-static FkValue encode_rgb (
-    FkBuilder *b, const FkPicture *picture, guint c, const FkValue rgb[3], int bits)
+/* Fills @weights with those of red less green, of blue less green, and of green, for place @c. Gray
+ * then has no chroma at all. */
+static void find_weights (const FkPicture *picture, guint c, double weights[3])
 {
   double rows[3][3],
       unit = (c == 0 ? picture->yuv.luma_span : picture->yuv.chroma_span) / picture->white;
-  fk_matrix_get_rows (picture->colorimetry.matrix, rows);
 
-  FkValue red = fk_ir_sub (b, rgb[0], rgb[1]), blue = fk_ir_sub (b, rgb[2], rgb[1]);
-  FkValue sum = fk_ir_mul (b, red, get_weight (b, rows[c][0] * unit, bits));
-  sum = fk_ir_fma (b, blue, get_weight (b, rows[c][2] * unit, bits), sum);
-  return c == 0 ? fk_ir_fma (b, rgb[1], get_weight (b, unit, bits), sum) : sum;
+  fk_matrix_get_rows (picture->colorimetry.matrix, rows);
+  weights[0] = rows[c][0] * unit;
+  weights[1] = rows[c][2] * unit;
+  weights[2] = c == 0 ? unit : 0;
+}
+
+/* @terms are what find_weights() has the weights of. Chroma needs only the first two. */
+static FkValue weigh_terms (FkBuilder *b, const FkPicture *picture, guint c, const FkValue terms[3])
+{
+  double weights[3];
+
+  find_weights (picture, c, weights);
+  FkValue sum = fk_ir_mul (b, terms[0], fk_ir_float (b, weights[0]));
+  for (guint i = 1; i < (c == 0 ? 3 : 2); i++)
+    sum = fk_ir_fma (b, terms[i], fk_ir_float (b, weights[i]), sum);
+  return sum;
+}
+
+/* Does the same in fixed point, and rounds to a code of 8 bits. */
+static FkValue weigh_to_byte (
+    FkBuilder *b, const FkPicture *picture, guint c, const FkValue terms[3])
+{
+  gint32 zero = c > 0 ? 128 : picture->yuv.luma_span < G_MAXUINT8 ? 16 : 0;
+  FkValue sum = fk_fixed_begin (b, zero + 0.5);
+  double weights[3];
+
+  find_weights (picture, c, weights);
+  for (guint i = 0; i < (c == 0 ? 3 : 2); i++)
+    sum = fk_fixed_add_product (b, sum, terms[i], weights[i]);
+  return fk_ir_to_float (b, fk_ir_affine (b, fk_fixed_floor_to_byte (b, sum), 1, -zero));
+}
+
+static void find_terms (FkBuilder *b, const FkValue rgb[3], FkValue terms[3])
+{
+  terms[0] = fk_ir_sub (b, rgb[0], rgb[1]);
+  terms[1] = fk_ir_sub (b, rgb[2], rgb[1]);
+  terms[2] = rgb[1];
 }
 
 FkValue fk_picture_encode_rgb (
     FkBuilder *b, const FkPicture *picture, guint c, const FkValue rgb[3])
 {
-  return encode_rgb (b, picture, c, rgb, 0);
+  FkValue terms[3];
+
+  find_terms (b, rgb, terms);
+  return weigh_terms (b, picture, c, terms);
 }
+
+typedef FkValue WeighFunc (FkBuilder *b, const FkPicture *picture, guint c, const FkValue terms[3]);
 
 typedef struct {
   FkStage stage;
-  int weight_bits[FK_N_GROUPS];
+  WeighFunc *weigh[FK_N_GROUPS];
 } ToYuv;
 
 static FkPixel sample_yuv (FkLowering *lowering, FkStage *stage, FkGroup group, FkPoint point)
 {
   FkPixel pixel = fk_stage_sample (lowering, stage->source, FK_GROUP_MAIN, point);
-  int bits = ((const ToYuv *) stage)->weight_bits[group];
-  FkValue rgb[3];
+  FkValue rgb[3], terms[3];
 
   for (guint c = 0; c < 3; c++)
     rgb[c] = fk_ir_clamp (lowering->b, pixel.v[c], 0, stage->picture.white);
+  find_terms (lowering->b, rgb, terms);
   FK_FOR_EACH_PLACE (c, fk_picture_get_mask (&stage->picture, group) & ~(1u << FK_ALPHA))
-    pixel.v[c] = encode_rgb (lowering->b, &stage->picture, c, rgb, bits);
+    pixel.v[c] = ((const ToYuv *) stage)->weigh[group](lowering->b, &stage->picture, c, terms);
   return pixel;
 }
 
 FkStage *fk_stage_to_yuv (FkStage *stage, FkMatrix matrix, double luma_span, double chroma_span)
 {
-  FkStage *yuv = fk_stage_new (stage, sizeof (ToYuv), sample_yuv, 15);
-  FkPicture *picture = &yuv->picture;
+  ToYuv *self = fk_stage_new (stage, sizeof *self, sample_yuv, 15);
+  FkPicture *picture = &self->stage.picture;
 
-  yuv->work.groups_share_work = TRUE;
+  self->weigh[FK_GROUP_MAIN] = self->weigh[FK_GROUP_CHROMA] = weigh_terms;
+  self->stage.work.groups_share_work = TRUE;
   picture->space = FK_SPACE_YUV;
   picture->colorimetry.matrix = matrix;
   picture->yuv.chroma = fk_picture_get_grid (picture, FK_GROUP_MAIN);
   picture->yuv.luma_span = luma_span;
   picture->yuv.chroma_span = chroma_span;
-  return yuv;
+  return &self->stage;
+}
+
+static FkValue pass_term (FkBuilder *b, const FkPicture *picture, guint c, const FkValue terms[3])
+{
+  return terms[c - 1];
+}
+
+static FkPixel sample_weighed (FkLowering *lowering, FkStage *stage, FkGroup group, FkPoint point)
+{
+  FkPixel pixel = fk_stage_sample (lowering, stage->source, group, point);
+  const FkValue terms[3] = { pixel.v[1], pixel.v[2] };
+
+  for (guint c = 1; group == FK_GROUP_CHROMA && c < 3; c++)
+    pixel.v[c] = ((const ToYuv *) stage)->weigh[group](lowering->b, &stage->picture, c, terms);
+  return pixel;
+}
+
+/* The terms of chroma are averaged first, which leaves fewer samples to weigh. */
+static FkStage *convert_codes (FkStage *stage, const FkGrid *grid)
+{
+  const ToYuv *self = (const ToYuv *) stage;
+  const FkPicture *picture = &stage->picture;
+  if (!grid)
+    return NULL;
+
+  ToYuv *terms = (ToYuv *) fk_stage_to_yuv (
+      stage->source, picture->colorimetry.matrix, picture->yuv.luma_span, picture->yuv.chroma_span);
+  terms->weigh[FK_GROUP_MAIN] = self->weigh[FK_GROUP_MAIN];
+  terms->weigh[FK_GROUP_CHROMA] = pass_term;
+  ToYuv *weighed = fk_stage_new (
+      fk_stage_resample_chroma (&terms->stage, grid), sizeof *weighed, sample_weighed, 0);
+  weighed->weigh[FK_GROUP_CHROMA] = self->weigh[FK_GROUP_CHROMA];
+  return &weighed->stage;
 }
 
 FkStage *fk_stage_to_yuv_codes (
@@ -165,19 +255,26 @@ FkStage *fk_stage_to_yuv_codes (
 {
   ToYuv *self = (ToYuv *) fk_stage_to_yuv (stage, matrix, luma_span, chroma_span);
 
-  if (stage->picture.white == G_MAXUINT8 && luma_span <= G_MAXUINT8) {
-    self->weight_bits[FK_GROUP_MAIN] = LUMA_WEIGHT_BITS;
-    self->weight_bits[FK_GROUP_CHROMA] = CHROMA_WEIGHT_BITS;
-  }
+  /* The caller may average chroma by alpha, which must come before it is rounded. */
+  if (stage->picture.values.has_void_colours && stage->picture.has_alpha)
+    return &self->stage;
+  self->stage.convert = convert_codes;
+  if (stage->picture.white == G_MAXUINT8 && luma_span <= G_MAXUINT8)
+    self->weigh[FK_GROUP_MAIN] = self->weigh[FK_GROUP_CHROMA] = weigh_to_byte;
   return &self->stage;
+}
+
+static FkValue get_gray_weight (FkBuilder *b, double weight)
+{
+  return fk_ir_float (b, ldexp (round (ldexp (weight, GRAY_WEIGHT_BITS)), -GRAY_WEIGHT_BITS));
 }
 
 static void weigh_gray (FkLowering *lowering, const FkMap *map, FkPixel *pixel, FkPoint point)
 {
   FkLumaWeights weights = fk_matrix_get_weights (FK_MATRIX_BT601);
   FkBuilder *b = lowering->b;
-  FkValue red = get_weight (b, weights.red, LUMA_WEIGHT_BITS);
-  FkValue blue = get_weight (b, weights.blue, LUMA_WEIGHT_BITS);
+  FkValue red = get_gray_weight (b, weights.red);
+  FkValue blue = get_gray_weight (b, weights.blue);
   FkValue green = fk_ir_sub (b, fk_ir_sub (b, fk_ir_float (b, 1), red), blue);
 
   pixel->v[0] = fk_ir_fma (b, pixel->v[1], green, fk_ir_mul (b, pixel->v[0], red));

@@ -15,11 +15,11 @@ FkStage *fk_stage_take_luma (FkStage *stage);
 
 /* Returns: the RGB @stage, clamped to white, in YUV with chroma for every pixel */
 FkStage *fk_stage_to_yuv (FkStage *stage, FkMatrix matrix, double luma_span, double chroma_span);
-/* Converts to YUV a picture that is about to be rounded to codes. If those have 8 bits, the weights
- * are in fixed point, so that a back end may add up whole pixels in any order. */
+/* Converts to YUV a picture that only has its chroma put on a grid before it is written. Codes of 8
+ * bits are worked out in fixed point, within 0.05 of a level, and are whole already. */
 FkStage *fk_stage_to_yuv_codes (
     FkStage *stage, FkMatrix matrix, double luma_span, double chroma_span);
-/* Does what fk_stage_to_gray() does, with such weights for codes of 8 bits. */
+/* Does what fk_stage_to_gray() does, with weights in fixed point for codes of 8 bits. */
 FkStage *fk_stage_to_gray_codes (FkStage *stage, guint depth);
 
 /* Returns: the value that the colour @rgb has in place @c of the YUV @picture */

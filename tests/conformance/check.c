@@ -12,10 +12,14 @@
 /* What single precision may lose: in levels of 255, and as a share of the value. */
 #define FLOAT_LEVELS 5e-4
 #define FLOAT_SHARE 4e-6
-/* What weights in fixed point may lose on the way from RGB to 8 bits: half their last place, for
- * each of three luma weights or two chroma weights, times 255. */
-#define LUMA_LEVELS (3 * 0x1p-16 * 255)
-#define CHROMA_LEVELS (2 * 0x1p-13 * 255)
+/* A product in fixed point is off by half a 64th, and by 2^-15 of its sample. Luma from RGB has
+ * three, chroma two, and green from YUV three, of which two are of chroma. */
+#define PRODUCT_LEVELS(largest) (0x1p-7 + 0x1p-15 * (largest))
+#define LUMA_LEVELS (3 * PRODUCT_LEVELS (255))
+#define CHROMA_LEVELS (2 * PRODUCT_LEVELS (255))
+#define RGB_LEVELS (PRODUCT_LEVELS (239) + 2 * PRODUCT_LEVELS (128))
+/* Gray has three weights that are each off by half their last place. */
+#define GRAY_LEVELS (3 * 0x1p-16 * 255)
 /* The same for the 24 weights that a resize into 8-bit video has in fixed point at most. */
 #define RESIZE_LEVELS (24 * 0x1p-16 * 255)
 /* A Gaussian into 8-bit video may have weights in fixed point that are off by this in all, and a
@@ -207,6 +211,21 @@ static double allow_for_filters (const char *chain)
   return has_gaussian * GAUSSIAN_LEVELS + rounds_samples * ROUNDED_SAMPLE_LEVELS;
 }
 
+/* Returns: whether YUV of 8 bits becomes RGB on the way to bytes, through ops that only pick */
+static gboolean has_fixed_rgb (const char *chain, const FkShape *input, const FkShape *output)
+{
+  gboolean ranks = g_regex_match_simple ("median|erode|dilate", chain, 0, 0);
+
+  return input->format && input->format->model == FK_MODEL_YUV &&
+      fk_format_get_depth (input->format) == 8 &&
+      (output->format ? fk_format_get_depth (output->format) <= 8 &&
+                  (ranks || output->format->model == FK_MODEL_RGB)
+                      : output->type == FK_TYPE_UCHAR) &&
+      g_regex_match_simple (
+          "^((read|write|crop|pad|flip|transpose|rotate|median|erode|dilate)\\b[^|]*\\|?)*$", chain,
+          0, 0);
+}
+
 static void compare_with_reference (
     const Case *c, const FkResult *result, const Frame *input, const Frame *output)
 {
@@ -241,7 +260,11 @@ static void compare_with_reference (
     if (is_resized)
       widened.tolerance += RESIZE_LEVELS;
     else if (is_weighed && i != ALPHA)
-      widened.tolerance += i == 0 ? LUMA_LEVELS : CHROMA_LEVELS;
+      widened.tolerance += shape->format->model == FK_MODEL_GRAY ? GRAY_LEVELS
+          : i == 0                                               ? LUMA_LEVELS
+                                                                 : CHROMA_LEVELS;
+    if (i != ALPHA && has_fixed_rgb (c->chain, &input->shape, shape))
+      widened.tolerance += RGB_LEVELS;
     if (shape->layout == FK_LAYOUT_VIDEO ? shape->format->components[i].depth > 0
                                          : i < shape->channels)
       ok = compare_plane (&widened, output, i, (Picture *[]){ down, up });

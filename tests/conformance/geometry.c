@@ -142,9 +142,16 @@ static void test_two_ways_agree (FkDevice *device, gconstpointer data)
         CASE ("flip:h", "RGB 40x20 window=4,2,30,9", NULL) },
     { CASE ("crop:4,2,30,8", "NV12 40x20", NULL), CASE ("", "NV12 40x20 window=4,2,30,8", NULL) },
     { CASE ("crop:3,1,30,9", "NV12 40x20", "RGB"),
-        CASE ("mul:1|crop:3,1,30,9", "NV12 40x20", "RGB") },
+        CASE ("erode:1|crop:3,1,30,9", "NV12 40x20", "RGB") },
     { CASE ("", "NV12 40x20 mpeg2", NULL),
         CASE ("rotate:90|rotate:90|flip:hv", "NV12 40x20 mpeg2", NULL) },
+    /* Without the last op, these round before they rank or turn. Some samples are NaN. */
+    { CASE ("sub:100|sqrt|mul:25|erode:3|rotate:90", "RGBA 40x20", NULL),
+        CASE ("sub:100|sqrt|mul:25|erode:3|rotate:90|mul:1", "RGBA 40x20", NULL) },
+    { CASE ("sub:100|sqrt|mul:25|transpose|dilate:3|median:3", "GRAY8 40x20", NULL),
+        CASE ("sub:100|sqrt|mul:25|transpose|dilate:3|median:3|mul:1", "GRAY8 40x20", NULL) },
+    { CASE ("sub:100|sqrt|mul:25|pad:2,2,2,2,fill=9.5|median:3", "RGB 40x20", NULL),
+        CASE ("sub:100|sqrt|mul:25|pad:2,2,2,2,fill=9.5|median:3|mul:1", "RGB 40x20", NULL) },
   };
 
   for (guint i = 0; i < G_N_ELEMENTS (pairs); i++) {
