@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "caps/groups.h"
+#include "caps/overlays.h"
 #include "caps/parse.h"
 #include "memory/registry.h"
 
@@ -112,6 +113,8 @@ void fk_element_class_add_template (
   GstPadDirection direction = g_str_has_prefix (name, "src") ? GST_PAD_SRC : GST_PAD_SINK;
   GstPadPresence presence = strchr (name, '%') ? GST_PAD_REQUEST : GST_PAD_ALWAYS;
   g_autoptr (GstCaps) owned = caps ?: fk_caps_new_template (direction, fk_memory_get_kinds (NULL));
+  if (direction == GST_PAD_SINK)
+    gst_caps_take (&owned, fk_caps_offer_overlays (owned));
   GST_MINI_OBJECT_FLAG_SET (owned, GST_MINI_OBJECT_FLAG_MAY_BE_LEAKED);
   gst_element_class_add_pad_template (
       klass, gst_pad_template_new_with_gtype (name, direction, presence, owned, pad_type));
@@ -226,7 +229,9 @@ static GstCaps *cross (
 {
   g_autoptr (GstCaps) from = get_caps (path, opposite (direction));
   g_autoptr (GstCaps) to = get_caps (path, direction);
-  g_autoptr (GstCaps) usable = gst_caps_intersect_full (caps, from, GST_CAPS_INTERSECT_FIRST);
+  g_autoptr (GstCaps) plain =
+      direction == GST_PAD_SRC ? fk_caps_drop_overlays (caps) : gst_caps_ref (caps);
+  g_autoptr (GstCaps) usable = gst_caps_intersect_full (plain, from, GST_CAPS_INTERSECT_FIRST);
 
   /* Most structures differ only in what is not carried, so merging first keeps the result short. */
   g_autoptr (GstCaps) carried = gst_caps_new_empty ();

@@ -292,5 +292,6 @@ gboolean fk_shape_equal (const FkShape *a, const FkShape *b)
       a->bottom_first == b->bottom_first && a->one_field == b->one_field &&
       a->peak_nits == b->peak_nits && a->type == b->type && a->channels == b->channels &&
       a->items == b->items && a->frames == b->frames && a->patches == b->patches &&
-      a->patch_values == b->patch_values && a->orientation == b->orientation;
+      a->patch_values == b->patch_values && a->has_geometry == b->has_geometry &&
+      a->orientation == b->orientation;
 }

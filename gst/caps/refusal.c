@@ -28,6 +28,8 @@ static char *suggest_conversion (const GstCaps *caps)
     return g_strdup ("NVMM needs backend=cuda or ptx, and a format that gst-inspect-1.0 lists for "
                      "it; or put \"nvvideoconvert ! video/x-raw\" in front");
   }
+  if (fk_caps_name_feature (caps, GST_CAPS_FEATURE_META_GST_VIDEO_OVERLAY_COMPOSITION))
+    return g_strdup ("the frames come with overlays; start the chain with \"burn\" to show them");
   if (!gst_caps_features_is_equal (features, GST_CAPS_FEATURES_MEMORY_SYSTEM_MEMORY))
     return g_strdup ("put an element in front that gives plain system memory, such as gldownload");
   if (g_str_has_prefix (gst_structure_get_name (fields), "other/tensor"))

@@ -14,6 +14,7 @@
 #include <string.h>
 
 #include "caps/open.h"
+#include "caps/overlays.h"
 #include "caps/parse.h"
 #include "elements/elements.h"
 #include "elements/qos.h"
@@ -316,8 +317,10 @@ static gboolean answer_caps_query (GstFkFuse *self, GstPad *pad, GstQuery *query
   FkCapsPath path = { chain, fk_memory_get_kinds (device), output };
   GstCaps *filter;
   gst_query_parse_caps (query, &filter);
-  g_autoptr (GstCaps) caps =
-      fk_path_query_caps (&path, pad, pad == self->sink ? self->source : self->sink, filter);
+  gboolean takes_overlays = fk_runner_takes_overlays (self->runner, pad);
+  g_autoptr (GstCaps) plain = filter && takes_overlays ? fk_caps_drop_overlays (filter) : NULL;
+  g_autoptr (GstCaps) caps = fk_path_query_caps (
+      &path, pad, pad == self->sink ? self->source : self->sink, plain ?: filter);
 
   /* Upstream should prefer the caps that suit the taps' peers too. */
   g_autolist (GstPad) taps = pad == self->sink ? list_taps (self) : NULL;
@@ -327,6 +330,10 @@ static gboolean answer_caps_query (GstFkFuse *self, GstPad *pad, GstQuery *query
     path.output = output;
     caps = gst_caps_merge (fk_path_query_caps (&path, pad, link->data, caps), caps);
   }
+  if (takes_overlays)
+    gst_caps_take (&caps, fk_caps_offer_overlays (caps));
+  if (plain)
+    gst_caps_take (&caps, gst_caps_intersect_full (filter, caps, GST_CAPS_INTERSECT_FIRST));
   gst_query_set_caps_result (query, caps);
   return TRUE;
 }

@@ -43,6 +43,8 @@ static gboolean read_item (const GstStructure *meta, guint index, FkItemGeometry
   const GValue *roi_index = get_entry (meta, "roi-index", index, G_TYPE_INT);
   const GValue *width = get_entry (meta, "source-width", index, G_TYPE_UINT);
   const GValue *height = get_entry (meta, "source-height", index, G_TYPE_UINT);
+  const GValue *used_width = get_entry (meta, "used-width", index, G_TYPE_UINT);
+  const GValue *used_height = get_entry (meta, "used-height", index, G_TYPE_UINT);
   const GValue *buffer = get_entry (meta, "buffer", index, GST_TYPE_BUFFER);
 
   if (!source || !pts || !roi_index || !width || !height)
@@ -53,6 +55,8 @@ static gboolean read_item (const GstStructure *meta, guint index, FkItemGeometry
   item->roi_index = g_value_get_int (roi_index);
   item->source_width = g_value_get_uint (width);
   item->source_height = g_value_get_uint (height);
+  item->used_width = used_width ? g_value_get_uint (used_width) : 0;
+  item->used_height = used_height ? g_value_get_uint (used_height) : 0;
   item->is_projective = read_matrix (meta, index, item->to_source);
   item->buffer = buffer ? g_value_dup_boxed (buffer) : NULL;
   return TRUE;

@@ -5,7 +5,7 @@
 
 #ifdef FK_HAVE_GST_ANALYTICS
 
-#include <gst/analytics/analytics.h>
+#include <math.h>
 
 #define DROPPED G_MAXUINT
 
@@ -51,35 +51,34 @@ static gboolean is_track (GstAnalyticsMtd *entry)
   return gst_analytics_mtd_get_mtd_type (entry) == gst_analytics_tracking_mtd_get_mtd_type ();
 }
 
-/* Of a turned box, this gives the upright one around it. */
-static FkRegion read_detection (GstAnalyticsODMtd *detection, gfloat *confidence)
+/* Returns: a region that owns its detail, relative to the picture of @shape */
+static FkRegion read_detection (GstAnalyticsODMtd *detection, const FkShape *shape)
 {
   gint x = 0, y = 0, width = 0, height = 0;
-  gst_analytics_od_mtd_get_location (detection, &x, &y, &width, &height, confidence);
-  const char *label = g_quark_to_string (gst_analytics_od_mtd_get_obj_type (detection));
-  return (FkRegion){ x, y, MAX (width, 0), MAX (height, 0), label };
+  gfloat radians = 0;
+#if GST_CHECK_VERSION(1, 26, 0)
+  gst_analytics_od_mtd_get_oriented_location (detection, &x, &y, &width, &height, &radians, NULL);
+#else
+  gst_analytics_od_mtd_get_location (detection, &x, &y, &width, &height, NULL);
+#endif
+  const FkRegionDetail turn = { .angle_degrees = radians * 180 / G_PI };
+  FkRegion region = { x, y, MAX (width, 0), MAX (height, 0),
+    g_quark_to_string (gst_analytics_od_mtd_get_obj_type (detection)),
+    radians != 0 ? g_memdup2 (&turn, sizeof turn) : NULL };
+
+  fk_region_enter_window (&region, shape);
+  return region;
 }
 
-void fk_analytics_read (GstMeta *meta, GArray *regions)
+void fk_analytics_read (GstMeta *meta, const FkShape *shape, GArray *regions)
 {
   g_autoptr (GArray) entries = list_entries (meta);
   for (guint i = 0; i < entries->len; i++) {
     if (!is_detection (get_entry (entries, i)))
       continue;
-    FkRegion region = read_detection (get_entry (entries, i), &(gfloat){ 0 });
+    FkRegion region = read_detection (get_entry (entries, i), shape);
     g_array_append_val (regions, region);
   }
-}
-
-static gboolean is_turned (GstAnalyticsODMtd *detection)
-{
-  gfloat angle = 0;
-#if GST_CHECK_VERSION(1, 26, 0)
-  gint unused;
-  gst_analytics_od_mtd_get_oriented_location (
-      detection, &unused, &unused, &unused, &unused, &angle, NULL);
-#endif
-  return angle != 0;
 }
 
 gboolean fk_analytics_is_plain (GstMeta *meta)
@@ -87,7 +86,7 @@ gboolean fk_analytics_is_plain (GstMeta *meta)
   g_autoptr (GArray) entries = list_entries (meta);
   for (guint i = 0; i < entries->len; i++) {
     GstAnalyticsMtd *entry = get_entry (entries, i);
-    if (is_detection (entry) ? is_turned (entry) : !is_classification (entry) && !is_track (entry))
+    if (!is_detection (entry) && !is_classification (entry) && !is_track (entry))
       return FALSE;
   }
   return TRUE;
@@ -115,14 +114,47 @@ static gboolean is_orphan (GArray *entries, guint index, const FkRect *boxes)
   return describes_any;
 }
 
-static gboolean add_detection (GstAnalyticsRelationMeta *meta, GstAnalyticsODMtd *detection,
-    const FkRect *box, GstAnalyticsMtd *added)
+/* A turned box lies along the quadrilateral's width, has its centre, and holds all of it. */
+gboolean fk_analytics_add_detection (GstAnalyticsRelationMeta *meta, GQuark label,
+    const FkRect *box, const double corners[8], float confidence, GstAnalyticsMtd *added)
 {
+#if GST_CHECK_VERSION(1, 26, 0)
+  const double *c = corners ?: (const double[8]){ 0 };
+  double angle = atan2 (c[3] - c[1] + c[5] - c[7], c[2] - c[0] + c[4] - c[6]);
+  double x = (c[0] + c[2] + c[4] + c[6]) / 4, y = (c[1] + c[3] + c[5] + c[7]) / 4;
+  double width = 0, height = 0;
+
+  for (guint i = 0; i < 8; i += 2) {
+    width = fmax (width, 2 * fabs ((c[i] - x) * cos (angle) + (c[i + 1] - y) * sin (angle)));
+    height = fmax (height, 2 * fabs ((c[i + 1] - y) * cos (angle) - (c[i] - x) * sin (angle)));
+  }
+  if (angle != 0 && fabs (x) + fabs (y) + width + height < 8 * FK_MAX_SIDE) {
+    return gst_analytics_relation_meta_add_oriented_od_mtd (meta, label,
+        (gint) lround (x - round (width) / 2), (gint) lround (y - round (height) / 2),
+        (gint) lround (width), (gint) lround (height), (gfloat) angle, confidence, added);
+  }
+#endif
+  return gst_analytics_relation_meta_add_od_mtd (meta, label, (gint) box->x, (gint) box->y,
+      (gint) box->width, (gint) box->height, confidence, added);
+}
+
+/* @box is where @detection lies in the output of @origin. A turned one stays so. */
+static gboolean add_detection (GstAnalyticsRelationMeta *meta, GstAnalyticsODMtd *detection,
+    const FkRect *box, const FkFrameOrigin *origin, GstAnalyticsMtd *added)
+{
+  g_auto (FkRegion) region = read_detection (detection, origin->shape);
+  g_autofree FkPointMap *map =
+      region.detail ? fk_kernel_copy_point_map (origin->kernel, origin->output) : NULL;
   gfloat confidence = 0;
+  double corners[8];
+
   gst_analytics_od_mtd_get_confidence_lvl (detection, &confidence);
+  fk_region_get_corners (&region, corners);
+  for (guint i = 0; map && i < 8; i += 2)
+    fk_point_map_apply_inverse (map, &corners[i], &corners[i + 1]);
   return box->width > 0 &&
-      gst_analytics_relation_meta_add_od_mtd (meta, gst_analytics_od_mtd_get_obj_type (detection),
-          (gint) box->x, (gint) box->y, (gint) box->width, (gint) box->height, confidence, added);
+      fk_analytics_add_detection (meta, gst_analytics_od_mtd_get_obj_type (detection), box,
+          map ? corners : NULL, confidence, added);
 }
 
 static gboolean add_classification (
@@ -172,14 +204,17 @@ void fk_analytics_map (GstBuffer *output, GstMeta *meta, const FkFrameOrigin *or
   GstAnalyticsRelationMeta *mapped = get_empty_meta (output);
 
   for (guint i = 0; i < entries->len; i++) {
-    if (is_detection (get_entry (entries, i)))
-      fk_region_map (read_detection (get_entry (entries, i), &(gfloat){ 0 }), origin, &boxes[i]);
+    if (!is_detection (get_entry (entries, i)))
+      continue;
+    g_auto (FkRegion) region = read_detection (get_entry (entries, i), origin->shape);
+    if (!fk_kernel_map_region (origin->kernel, origin->output, &region, &boxes[i]))
+      boxes[i].width = 0;
   }
   for (guint i = 0; i < entries->len; i++) {
     GstAnalyticsMtd *entry = get_entry (entries, i), added;
     gboolean is_added = FALSE;
     if (is_detection (entry))
-      is_added = add_detection (mapped, entry, &boxes[i], &added);
+      is_added = add_detection (mapped, entry, &boxes[i], origin, &added);
     else if (is_classification (entry) && !is_orphan (entries, i, boxes))
       is_added = add_classification (mapped, entry, &added);
     else if (is_track (entry) && !is_orphan (entries, i, boxes))
@@ -214,7 +249,7 @@ gboolean fk_analytics_check_readable (GstBuffer *buffer, GError **error)
   return FALSE;
 }
 
-void fk_analytics_read (GstMeta *meta, GArray *regions)
+void fk_analytics_read (GstMeta *meta, const FkShape *shape, GArray *regions)
 {
 }
 

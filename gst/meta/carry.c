@@ -94,7 +94,7 @@ static gboolean map_meta (const Carrier *carrier, GstMeta *meta)
 #endif
 }
 
-/* Only GStreamer can move masks and turned boxes, and it does so only if nothing turns. Elsewhere
+/* Only GStreamer can move masks, and it does so only if nothing turns. Elsewhere
  * those are given up, so that the detections survive. */
 static void map_analytics (const Carrier *carrier, GstMeta *meta)
 {
@@ -132,6 +132,8 @@ static Fate judge (const Carrier *carrier, const GstMetaInfo *info)
   /* The crop is applied, and the other two are about the input's memory. */
   if (!info->transform_func || info->api == GST_VIDEO_META_API_TYPE ||
       info->api == GST_VIDEO_CROP_META_API_TYPE || info->api == GST_PARENT_BUFFER_META_API_TYPE)
+    return FATE_DROP;
+  if (info->api == GST_VIDEO_OVERLAY_COMPOSITION_META_API_TYPE && carrier->origin->has_burnt)
     return FATE_DROP;
   Fate fate = FATE_COPY;
   for (const char *const *tag = gst_meta_api_type_get_tags (info->api); tag && *tag; tag++) {

@@ -6,11 +6,8 @@
 #include <string.h>
 
 #include "meta/analytics.h"
+#include "meta/numbers.h"
 #include "meta/view.h"
-
-#ifdef FK_HAVE_GST_ANALYTICS
-#include <gst/analytics/analytics.h>
-#endif
 
 /* A lens bends the sides of a box, so each is followed through this many points. */
 #define POINTS_PER_SIDE 16
@@ -27,10 +24,7 @@ typedef struct {
 static GArray *read_numbers (const GstStructure *detection, const char *name)
 {
   GArray *numbers = g_array_new (FALSE, FALSE, sizeof (double));
-  const GValue *array = gst_structure_get_value (detection, name);
-  for (guint i = 0; array && i < gst_value_array_get_size (array); i++)
-    g_array_append_vals (
-        numbers, &(double){ g_value_get_double (gst_value_array_get_value (array, i)) }, 1);
+  fk_structure_append_numbers (detection, name, numbers);
   return numbers;
 }
 
@@ -42,16 +36,8 @@ static double *get_data (const GArray *numbers)
 /* It writes no empty array. */
 static void write_numbers (GstStructure *detection, const char *name, const GArray *numbers)
 {
-  if (numbers->len == 0)
-    return;
-  GValue array = G_VALUE_INIT;
-  gst_value_array_init (&array, numbers->len);
-  for (guint i = 0; i < numbers->len; i++) {
-    GValue entry = G_VALUE_INIT;
-    g_value_set_double (g_value_init (&entry, G_TYPE_DOUBLE), get_data (numbers)[i]);
-    gst_value_array_append_and_take_value (&array, &entry);
-  }
-  gst_structure_take_value (detection, name, &array);
+  if (numbers->len > 0)
+    fk_structure_set_numbers (detection, name, get_data (numbers), numbers->len);
 }
 
 /* A point that has no place in the frame becomes NaN. */
@@ -220,26 +206,10 @@ static void add_analytics (
       ?: gst_buffer_add_analytics_relation_meta (buffer);
   double score = 0;
   gst_structure_get_double (detection, "confidence", &score);
-#if GST_CHECK_VERSION(1, 26, 0)
   g_autoptr (GArray) corners = read_numbers (detection, "corners");
-  const double *c = get_data (corners);
-  double across[2] = { 0 }, down[2] = { 0 }, centre[2] = { 0 };
-  for (guint axis = 0; corners->len > 0 && axis < 2; axis++) {
-    across[axis] = (c[2 + axis] - c[axis] + c[4 + axis] - c[6 + axis]) / 2;
-    down[axis] = (c[6 + axis] - c[axis] + c[4 + axis] - c[2 + axis]) / 2;
-    centre[axis] = (c[axis] + c[2 + axis] + c[4 + axis] + c[6 + axis]) / 4;
-  }
-  double width = hypot (across[0], across[1]), height = hypot (down[0], down[1]);
-  double angle = atan2 (across[1], across[0]);
-  if (angle != 0 && width + height < FK_MAX_SIDE * 4) {
-    gst_analytics_relation_meta_add_oriented_od_mtd (meta, region->roi_type,
-        (gint) lround (centre[0] - width / 2), (gint) lround (centre[1] - height / 2),
-        (gint) lround (width), (gint) lround (height), (gfloat) angle, (gfloat) score, NULL);
-    return;
-  }
-#endif
-  gst_analytics_relation_meta_add_od_mtd (meta, region->roi_type, (gint) region->x,
-      (gint) region->y, (gint) region->w, (gint) region->h, (gfloat) score, NULL);
+  fk_analytics_add_detection (meta, region->roi_type,
+      &(FkRect){ region->x, region->y, region->w, region->h },
+      corners->len > 0 ? get_data (corners) : NULL, (float) score, NULL);
 }
 
 #else

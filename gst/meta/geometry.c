@@ -1,7 +1,11 @@
-/* Writes FkGeometryMeta, and maps points through a result's matrix.
+/* Writes and reads FkGeometryMeta, and maps points through a result's matrix.
  * SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "meta/geometry.h"
 
+#include <math.h>
+#include <string.h>
+
+#include "meta/numbers.h"
 #include "meta/view.h"
 
 void fk_geometry_register_meta (void)
@@ -18,6 +22,8 @@ enum {
   ROI_INDEX,
   WIDTH,
   HEIGHT,
+  USED_WIDTH,
+  USED_HEIGHT,
   TO_SOURCE,
   BUFFER,
   N_ARRAYS
@@ -49,6 +55,8 @@ static guint append_items (GValue *arrays, const FkFrameOrigin *origin, gboolean
     APPEND (&arrays[ROI_INDEX], G_TYPE_INT, g_value_set_int, item->region);
     APPEND (&arrays[WIDTH], G_TYPE_UINT, g_value_set_uint, picture.width);
     APPEND (&arrays[HEIGHT], G_TYPE_UINT, g_value_set_uint, picture.height);
+    APPEND (&arrays[USED_WIDTH], G_TYPE_UINT, g_value_set_uint, item->used_width);
+    APPEND (&arrays[USED_HEIGHT], G_TYPE_UINT, g_value_set_uint, item->used_height);
     for (guint i = 0; origin->result->is_projective && i < 9; i++)
       APPEND (&arrays[TO_SOURCE], G_TYPE_DOUBLE, g_value_set_double, item->to_source[i]);
     if (keep_source)
@@ -62,7 +70,7 @@ void fk_geometry_add_meta (
     GstBuffer *buffer, const FkFrameOrigin *origins, guint n_origins, gboolean keep_source)
 {
   static const char *const names[N_ARRAYS] = { "source", "pts", "roi-index", "source-width",
-    "source-height", "to-source", "buffer" };
+    "source-height", "used-width", "used-height", "to-source", "buffer" };
   GValue arrays[N_ARRAYS] = { G_VALUE_INIT };
   for (guint a = 0; a < N_ARRAYS; a++)
     gst_value_array_init (&arrays[a], a == TO_SOURCE ? 9 * n_origins : n_origins);
@@ -73,13 +81,42 @@ void fk_geometry_add_meta (
 
   GstStructure *fields =
       gst_custom_meta_get_structure (gst_buffer_add_custom_meta (buffer, FK_GEOMETRY_META));
-  gst_structure_set (fields, "count", G_TYPE_UINT, count, NULL);
+  gst_structure_set (fields, "count", G_TYPE_UINT, count, "width", G_TYPE_UINT,
+      origins->result->shape.width, "height", G_TYPE_UINT, origins->result->shape.height, NULL);
   for (guint a = 0; a < N_ARRAYS; a++) {
     if ((a == TO_SOURCE && !is_projective) || (a == BUFFER && !keep_source))
       g_value_unset (&arrays[a]);
     else
       gst_structure_take_value (fields, names[a], &arrays[a]);
   }
+}
+
+/* Returns: the first number of the field @name, or zero */
+static guint read_side (const GstStructure *fields, const char *name, GArray *numbers)
+{
+  g_array_set_size (numbers, 0);
+  return fk_structure_append_numbers (fields, name, numbers) > 0
+      ? (guint) fmin (fmax (g_array_index (numbers, double, 0), 0), FK_MAX_SIDE)
+      : 0;
+}
+
+gboolean fk_geometry_read_meta (GstBuffer *buffer, FkInputGeometry *geometry)
+{
+  GstCustomMeta *meta = gst_buffer_get_custom_meta (buffer, FK_GEOMETRY_META);
+  if (!meta)
+    return FALSE;
+
+  const GstStructure *fields = gst_custom_meta_get_structure (meta);
+  g_autoptr (GArray) numbers = g_array_new (FALSE, FALSE, sizeof (double));
+  *geometry = (FkInputGeometry){ 0 };
+  if (fk_structure_append_numbers (fields, "to-source", numbers) != 9)
+    return FALSE;
+  memcpy (geometry->to_source, numbers->data, sizeof geometry->to_source);
+  geometry->width = read_side (fields, "width", numbers);
+  geometry->height = read_side (fields, "height", numbers);
+  geometry->source_width = read_side (fields, "source-width", numbers);
+  geometry->source_height = read_side (fields, "source-height", numbers);
+  return TRUE;
 }
 
 GstEvent *fk_geometry_map_navigation (GstEvent *event, const FkPointMap *map)

@@ -18,5 +18,8 @@ static inline gboolean fk_result_needs_geometry (const FkResult *result)
 void fk_geometry_add_meta (
     GstBuffer *buffer, const FkFrameOrigin *origins, guint n_origins, gboolean keep_source);
 
+/* Fills @geometry. Returns: whether @buffer has an FkGeometryMeta of one item, with a matrix */
+gboolean fk_geometry_read_meta (GstBuffer *buffer, FkInputGeometry *geometry);
+
 /* Returns: @event, a navigation event, with its position taken through @map */
 GstEvent *fk_geometry_map_navigation (GstEvent *event, const FkPointMap *map);

@@ -18,19 +18,20 @@ typedef struct {
   const FkResult *result;
   FkBatching batching;
   const FkFrameLog *log; /* With `history` it has the earlier frames, and @buffer as its newest. */
+  gboolean has_burnt;    /* The output shows the buffer's overlays. */
 } FkFrameOrigin;
 
-/* Makes @region, which is relative to a whole buffer of @shape, relative to its picture. */
+/* Makes the box of @region, which is relative to a whole buffer of @shape, relative to its picture.
+ */
 static inline void fk_region_enter_window (FkRegion *region, const FkShape *shape)
 {
   region->x -= shape->window.x;
   region->y -= shape->window.y;
 }
 
-/* Fills @box with the place in the output of @region, which is relative to the whole input buffer.
- * Returns: whether anything is left of it */
-static inline gboolean fk_region_map (FkRegion region, const FkFrameOrigin *origin, FkRect *box)
+/* A region that was read from a buffer owns its detail, which is one block of memory. */
+static inline void fk_region_clear (FkRegion *region)
 {
-  fk_region_enter_window (&region, origin->shape);
-  return fk_kernel_map_region (origin->kernel, origin->output, &region, box);
+  g_free ((gpointer) g_steal_pointer (&region->detail));
 }
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC (FkRegion, fk_region_clear)

@@ -30,6 +30,7 @@ gboolean fk_view_apply (
 {
   const FkRect *crop = &view->crop;
   shape->orientation = view->orientation;
+  shape->has_geometry = view->has_geometry;
   shape->width = view->surface.width ?: shape->width;
   shape->height = view->surface.height ?: shape->height;
   shape->colorimetry.matrix = view->surface.matrix ?: shape->colorimetry.matrix;

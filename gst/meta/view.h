@@ -22,6 +22,7 @@ typedef struct {
       order; /* By the buffer's flag. A field that comes alone counts as the first. */
   FkOrientation orientation; /* This comes from the tags of the buffer's stream. */
   FkSurfaceView surface;
+  gboolean has_geometry; /* Only a mix asks whether the buffer says where it belongs in a frame. */
 } FkBufferView;
 
 FkBufferView fk_buffer_get_view (GstBuffer *buffer);

@@ -2,10 +2,12 @@
  * SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "run/launch.h"
 
+#include "caps/overlays.h"
 #include "meta/analytics.h"
 #include "meta/carry.h"
 #include "meta/detections.h"
 #include "meta/geometry.h"
+#include "meta/overlays.h"
 #include "meta/regions.h"
 
 void fk_launch_clear (FkFrameLaunch *launch)
@@ -38,6 +40,9 @@ guint fk_launch_set_regions (const FkFrameLaunch *launch, const FkInputFrame *fr
   g_autoptr (GArray) regions = fk_regions_read (own ?: frame->buffer, &frame->input->shape);
   guint count = fk_kernel_set_regions (
       fk_input_frame_get_kernel (frame), (FkRegion *) regions->data, regions->len);
+  g_autoptr (GError) skipped = NULL;
+  if (makes_batches && !fk_kernel_check_regions (fk_input_frame_get_kernel (frame), &skipped))
+    fk_reporter_warn (&launch->runner->reporter, skipped->message);
   return makes_batches ? count : 1;
 }
 
@@ -101,6 +106,21 @@ static gboolean map (
   return TRUE;
 }
 
+/* Gives the kernel of frame number @first what comes with its frames, beside their regions. */
+static void give_metas (const FkFrameLaunch *launch, guint first)
+{
+  FkInputFrame *const *frames = launch->frames + first;
+  FkKernel *kernel = fk_input_frame_get_kernel (frames[0]);
+  FkInputGeometry geometry;
+
+  if (fk_chain_burns (launch->setup->compiled))
+    fk_overlays_give (kernel, frames[0]->buffer);
+  for (guint i = 1; !launch->is_last && i < fk_setup_count_frames_per_run (launch->setup); i++)
+    if (frames[i]->input->shape.has_geometry &&
+        fk_geometry_read_meta (frames[i]->buffer, &geometry))
+      fk_kernel_set_geometry (kernel, i, &geometry);
+}
+
 /* Runs the kernel of frame number @first into item number @item of the outputs. */
 static gboolean run_kernel (const FkFrameLaunch *launch, const FkLaunchBuffers *mapped, guint first,
     guint item, GError **error)
@@ -114,6 +134,7 @@ static gboolean run_kernel (const FkFrameLaunch *launch, const FkLaunchBuffers *
             &mapped->outputs[i], &fk_setup_get_output (setup, i)->media, item, &outputs[i], error))
       return FALSE;
   }
+  give_metas (launch, first);
   return fk_kernel_run (
       fk_input_frame_get_kernel (launch->frames[first]), inputs, outputs, &launch->options, error);
 }
@@ -161,8 +182,8 @@ static gboolean run_batch (
 {
   const FkSetup *setup = launch->setup;
   const FkTraits *traits = fk_setup_get_output (setup, 0)->traits;
-  gboolean goes_singly = traits->uses_regions || traits->batching || setup->outputs->len > 1 ||
-      setup->kind == FK_ELEMENT_MIX;
+  gboolean goes_singly = traits->uses_regions || traits->burns_overlays || traits->batching ||
+      setup->outputs->len > 1 || setup->kind == FK_ELEMENT_MIX;
   if (!(goes_singly ? run_singly : run_together) (launch, mapped, error))
     return FALSE;
   for (guint i = 0; i < mapped->n_outputs; i++) {
@@ -199,7 +220,8 @@ FkFrameOrigin fk_launch_get_origin (
   const FkKernel *kernel = fk_input_frame_get_kernel (frame);
   return (FkFrameOrigin){ frame->buffer, frame->pad->number, &frame->input->shape,
     &frame->input->media.info, &output->media.info, kernel, index,
-    fk_kernel_get_result (kernel, index), output->traits->batching, &frame->input->kernel->log };
+    fk_kernel_get_result (kernel, index), output->traits->batching, &frame->input->kernel->log,
+    output->traits->burns_overlays };
 }
 
 /* Gives @buffer, of output number @index, its times and its metas, and keeps it in @launch. */

@@ -18,6 +18,7 @@ static gboolean is_proven (const FkSetupInput *input, const FkSetup *running)
   const FkSetupInput *before = fk_setup_find_input (running, input->pad);
   return before && gst_caps_is_equal (before->caps, input->caps) &&
       before->view.orientation == input->view.orientation &&
+      before->view.has_geometry == input->view.has_geometry &&
       before->view.crop.width == input->view.crop.width &&
       before->view.crop.height == input->view.crop.height;
 }

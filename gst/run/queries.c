@@ -3,9 +3,20 @@
 #include "run/queries.h"
 
 #include "caps/open.h"
+#include "caps/overlays.h"
 #include "caps/parse.h"
 #include "memory/pool.h"
 #include "memory/registry.h"
+
+/* A mix shows only the overlays of its first input. */
+gboolean fk_runner_takes_overlays (FkRunner *self, GstPad *pad)
+{
+  if (!GST_PAD_IS_SINK (pad) ||
+      (self->settings.kind == FK_ELEMENT_MIX && fk_input_pad_get (pad)->number != 0))
+    return FALSE;
+  g_autoptr (FkChain) chain = fk_settings_get_chain (&self->settings);
+  return !chain || fk_chain_burns (chain);
+}
 
 gboolean fk_runner_answer_query (FkRunner *self, GstPad *pad, GstQuery *query)
 {
@@ -18,10 +29,12 @@ gboolean fk_runner_answer_query (FkRunner *self, GstPad *pad, GstQuery *query)
 
   g_autoptr (GstCaps) usable = gst_pad_get_pad_template_caps (pad);
   FkMemoryKinds kinds = fk_memory_get_kinds (device);
-  if (kinds != fk_memory_get_kinds (NULL)) {
+  if (kinds != fk_memory_get_kinds (NULL) || GST_PAD_IS_SINK (pad)) {
     g_autoptr (GstCaps) own = fk_caps_new_template (GST_PAD_DIRECTION (pad), kinds);
     gst_caps_take (&usable, gst_caps_intersect_full (own, usable, GST_CAPS_INTERSECT_FIRST));
   }
+  if (fk_runner_takes_overlays (self, pad))
+    gst_caps_take (&usable, fk_caps_offer_overlays (usable));
   GstCaps *given;
   if (type == GST_QUERY_ACCEPT_CAPS) {
     gst_query_parse_accept_caps (query, &given);
@@ -70,6 +83,8 @@ static gboolean propose (
     gst_query_add_allocation_meta (query, GST_VIDEO_META_API_TYPE, NULL);
     gst_query_add_allocation_meta (query, GST_VIDEO_CROP_META_API_TYPE, NULL);
   }
+  if (request.media.shape.layout == FK_LAYOUT_VIDEO && fk_runner_takes_overlays (self, pad->pad))
+    gst_query_add_allocation_meta (query, GST_VIDEO_OVERLAY_COMPOSITION_META_API_TYPE, NULL);
   fk_pool_propose (&request, n_held + (is_on_gpu ? FK_SYNC_HELD_BUFFERS : 0), query);
   return TRUE;
 }

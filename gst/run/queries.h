@@ -4,6 +4,9 @@
 
 #include "run/runner.h"
 
+/* Returns: whether the chain blends the overlays that come to @pad, or is not yet known */
+gboolean fk_runner_takes_overlays (FkRunner *self, GstPad *pad);
+
 /* Answers a query on @pad for the CUDA context, or for caps. Any caps that some chain could read
  * are let in, so that the element can say what is wrong with them. It is safe from any thread.
  * Returns: whether it has answered */

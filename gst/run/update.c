@@ -4,8 +4,10 @@
 
 #include <string.h>
 
+#include "caps/overlays.h"
 #include "caps/parse.h"
 #include "memory/registry.h"
+#include "meta/geometry.h"
 #include "run/leave-out.h"
 #include "run/negotiate.h"
 
@@ -67,6 +69,8 @@ static Staleness follow_frame (FkRunner *self, FkInputFrame *frame)
   FkBufferView view = has_new_caps ? (FkBufferView){ 0 } : pad->view;
   if (frame->buffer)
     view = get_view (frame, has_new_caps ? NULL : input);
+  if (frame->buffer && self->settings.kind == FK_ELEMENT_MIX)
+    view.has_geometry = fk_geometry_read_meta (frame->buffer, &(FkInputGeometry){ 0 });
   view.orientation = frame->orientation;
   if ((input || pad->is_left_out) && pad->caps == frame->caps &&
       memcmp (&view, &pad->view, sizeof view) == 0)
@@ -76,7 +80,7 @@ static Staleness follow_frame (FkRunner *self, FkInputFrame *frame)
   pad->view = view;
   self->offered_metas &= !has_new_caps;
   if (has_new_caps || !input || view.orientation != input->view.orientation ||
-      view.surface.capacity > input->n_surfaces)
+      view.has_geometry != input->view.has_geometry || view.surface.capacity > input->n_surfaces)
     return STALE_CAPS;
 
   /* A crop that only moves keeps the caps, unless it swaps the fields. */
@@ -177,6 +181,11 @@ static GstFlowReturn renegotiate (FkRunner *self, FkSetup *draft, GError **error
     const FkSetupInput *input = fk_setup_get_input (setup, 0);
     if (gst_caps_is_equal (input->caps, fk_setup_get_input (self->setup, 0)->caps))
       gst_pad_push_event (input->pad->pad, gst_event_new_reconfigure ());
+  }
+  /* Upstream blends its overlays itself unless the chain does. */
+  if (self->setup && fk_chain_burns (self->setup->given) != fk_chain_burns (setup->given)) {
+    for (guint i = 0; i < setup->inputs->len; i++)
+      gst_pad_push_event (fk_setup_get_input (setup, i)->pad->pad, gst_event_new_reconfigure ());
   }
   self->is_identity = is_identity;
   adopt (self, g_steal_pointer (&setup));

@@ -124,6 +124,7 @@ typedef struct FkGeometry FkGeometry;
  * @to_source: a 3x3 matrix, row by row, from a position in the result to one in the source. Both
  *   have their origin at the corner of the first pixel.
  * @buffer: (nullable): the source frame, if the element has keep-source=true
+ * @used_width: with @used_height, the size of the part of the item that is no padding
  */
 typedef struct {
   guint source;
@@ -133,7 +134,8 @@ typedef struct {
   gboolean is_projective;
   double to_source[9];
   GstBuffer *buffer;
-  gpointer reserved[8];
+  guint used_width, used_height;
+  gpointer reserved[7];
 } FkItemGeometry;
 
 /**

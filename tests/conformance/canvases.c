@@ -180,7 +180,7 @@ static void test_outlines_follow_geometry (FkDevice *device, gconstpointer data)
     g_assert_true (set_params (runner->kernel, params, NULL));
     fk_kernel_set_regions (runner->kernel, &(FkRegion){ 20, 4, 18, 14 }, 1);
     runner_run (runner);
-    for (guint i = 0; expected && i < 30 * 19 * 3; i++) {
+    for (guint i = 0; expected && i < 30 * 19 * 3 && !g_test_failed (); i++) {
       gint got = (gint) frame_get_sample (runner->outputs[0], i % 3, i / 3 % 30, i / 90);
       g_assert_cmpint (
           ABS (got - (gint) frame_get_sample (expected, i % 3, i / 3 % 30, i / 90)), <=, 1);

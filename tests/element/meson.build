@@ -16,6 +16,7 @@ extra_deps = {
   'fkbatch': [gst_controller_dep],
   'kernel': [test_temp_dir_dep],
   'metas': [gst_analytics_dep],
+  'regions': [gst_analytics_dep],
   'values': [gst_controller_dep],
 }
 element_tests = {}
@@ -37,6 +38,7 @@ foreach name : [
   'orientation',
   'properties',
   'qos',
+  'regions',
   'taps',
   'values',
 ]

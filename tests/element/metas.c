@@ -351,6 +351,8 @@ static void assert_geometry (GstBuffer *buffer, const char *fields)
 #define ITEM_OF_WIDE                                                                     \
   "FkGeometryMeta,count=(uint)1,source=(uint)<0>,pts=(guint64)<77>,roi-index=(int)<-1>," \
   "source-width=(uint)<40>,source-height=(uint)<20>,"
+#define OF_ITS_SIZE \
+  ITEM_OF_WIDE "width=(uint)40,height=(uint)20,used-width=(uint)<40>,used-height=(uint)<20>,"
 
 static GstBuffer *process_stamped (const char *ops, GstBuffer *earlier)
 {
@@ -365,18 +367,20 @@ static void test_geometry_meta (gconstpointer unused)
   g_autoptr (GstBuffer) unmoved = process_stamped ("add:1", NULL);
   g_assert_null (get_geometry_fields (unmoved));
   g_autoptr (GstBuffer) tensor = process_stamped ("write:chw", NULL);
-  assert_geometry (tensor, ITEM_OF_WIDE "to-source=(double)<1,0,0,0,1,0,0,0,1>");
+  assert_geometry (tensor, OF_ITS_SIZE "to-source=(double)<1,0,0,0,1,0,0,0,1>");
   g_autoptr (GstBuffer) boxed = process_stamped ("letterbox:20x20", NULL);
-  assert_geometry (boxed, ITEM_OF_WIDE "to-source=(double)<2,0,0,0,2,-10,0,0,1>");
+  assert_geometry (boxed,
+      ITEM_OF_WIDE "width=(uint)20,height=(uint)20,used-width=(uint)<20>,used-height=(uint)<10>,to-"
+                   "source=(double)<2,0,0,0,2,-10,0,0,1>");
 }
 
 static void test_geometry_meta_of_an_earlier_element (gconstpointer unused)
 {
   g_autoptr (GstBuffer) flipped = process_stamped ("flip:h", NULL);
   g_autoptr (GstBuffer) kept = process_stamped ("add:1", flipped);
-  assert_geometry (kept, ITEM_OF_WIDE "to-source=(double)<-1,0,40,0,1,0,0,0,1>");
+  assert_geometry (kept, OF_ITS_SIZE "to-source=(double)<-1,0,40,0,1,0,0,0,1>");
   g_autoptr (GstBuffer) replaced = process_stamped ("flip:v", flipped);
-  assert_geometry (replaced, ITEM_OF_WIDE "to-source=(double)<1,0,0,0,-1,20,0,0,1>");
+  assert_geometry (replaced, OF_ITS_SIZE "to-source=(double)<1,0,0,0,-1,20,0,0,1>");
 }
 
 static void test_keep_source (gconstpointer unused)
