@@ -122,6 +122,9 @@ typedef enum {
  * @deinterlaces: that the result is progressive even where the input is not
  * @is_attached: that the output is a tap made by `attach`, whose tensor goes on output 0's buffer
  * @burns_overlays: that `burn` comes before the output: see fk_kernel_set_overlays()
+ * @has_state: that an op before the output remembers the last frame, as `prev` does, so that a
+ *   kernel serves one stream: see fk_kernel_reset()
+ * @measures: that a `measure` comes before the output: see fk_kernel_get_measures()
  *
  * What holds for an output whatever the input is.
  */
@@ -139,7 +142,9 @@ typedef struct {
   gboolean deinterlaces;
   gboolean is_attached;
   gboolean burns_overlays;
-  guint reserved[5];
+  gboolean has_state;
+  gboolean measures;
+  guint reserved[3];
 } FkTraits;
 
 /* Returns: what input number @input must be: video, or a tensor in the layout that `read` names */

@@ -10,6 +10,7 @@
 #include <fkfuse/error.h>
 #include <fkfuse/explain.h>
 #include <fkfuse/kernel.h>
+#include <fkfuse/measures.h>
 #include <fkfuse/params.h>
 #include <fkfuse/program.h>
 #include <fkfuse/shape.h>

@@ -87,6 +87,7 @@ typedef struct {
   X (cuEventCreate, (gpointer *event, guint flags))                                                \
   X (cuEventDestroy_v2, (gpointer event))                                                          \
   X (cuEventRecord, (gpointer event, gpointer stream))                                             \
+  X (cuEventQuery, (gpointer event))                                                               \
   X (cuEventSynchronize, (gpointer event))
 /* clang-format on */
 

@@ -7,6 +7,7 @@
 #define PORTABLE_AND_MAPPED 3
 #define STREAM_NON_BLOCKING 1
 #define EVENT_DISABLE_TIMING 2
+#define NOT_READY 600
 
 #define CALL(name, ...) (*gpu->driver->name) (__VA_ARGS__)
 #define TRY(action, name, ...) gpu->driver->check (CALL (name, __VA_ARGS__), action, error)
@@ -119,6 +120,11 @@ gboolean fk_gpu_record_event (const FkGpu *gpu, gpointer event, gpointer stream,
 gboolean fk_gpu_wait_event (const FkGpu *gpu, gpointer event, GError **error)
 {
   return TRY ("finish its work", wait_event, event);
+}
+
+gboolean fk_gpu_has_reached_event (const FkGpu *gpu, gpointer event)
+{
+  return CALL (query_event, event) != NOT_READY;
 }
 
 gboolean fk_gpu_follow_event (const FkGpu *gpu, gpointer event, gpointer stream, GError **error)

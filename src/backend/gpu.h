@@ -36,6 +36,7 @@ static inline gboolean fk_copy_is_one_run (const FkCopy *copy)
   X (free_event, cuEventDestroy_v2, hipEventDestroy, (gpointer))                                   \
   X (record_event, cuEventRecord, hipEventRecord, (gpointer, gpointer))                            \
   X (wait_event, cuEventSynchronize, hipEventSynchronize, (gpointer))                              \
+  X (query_event, cuEventQuery, hipEventQuery, (gpointer))                                         \
   X (follow_event, cuStreamWaitEvent, hipStreamWaitEvent, (gpointer, gpointer, guint))             \
   X (find_kernel, cuModuleGetFunction, hipModuleGetFunction, (gpointer *, gpointer, const char *)) \
   X (unload, cuModuleUnload, hipModuleUnload, (gpointer))                                          \
@@ -100,6 +101,8 @@ gpointer fk_gpu_new_event (const FkGpu *gpu, GError **error);
 void fk_gpu_free_event (const FkGpu *gpu, gpointer event);
 gboolean fk_gpu_record_event (const FkGpu *gpu, gpointer event, gpointer stream, GError **error);
 gboolean fk_gpu_wait_event (const FkGpu *gpu, gpointer event, GError **error);
+/* Returns: whether that would not wait, be it because the work is done or has failed */
+gboolean fk_gpu_has_reached_event (const FkGpu *gpu, gpointer event);
 /* Makes later work on @stream wait for @event, if that was ever recorded. */
 gboolean fk_gpu_follow_event (const FkGpu *gpu, gpointer event, gpointer stream, GError **error);
 

@@ -48,6 +48,7 @@ typedef struct {
   X (hipEventCreateWithFlags, (gpointer *event, guint flags))                                      \
   X (hipEventDestroy, (gpointer event))                                                            \
   X (hipEventRecord, (gpointer event, gpointer stream))                                            \
+  X (hipEventQuery, (gpointer event))                                                              \
   X (hipEventSynchronize, (gpointer event))
 /* clang-format on */
 

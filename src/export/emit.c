@@ -68,10 +68,9 @@ static GBytes *emit_program (const Job *job, FkDialect dialect, FkNotation notat
 {
   if (fk_plan_needs_run_state (job->plan)) {
     return fk_refuse (error,
-        "\"rois\", \"redact\", \"draw\", \"burn\", \"history\" and live \"crops\" need the library "
-        "at run time, so there is no "
-        "launcher for them; link with libfkfuse, use \"crops\" for fixed regions, or emit ptx or "
-        "llvm to read the kernels");
+        "\"rois\", \"redact\", \"draw\", \"burn\", \"history\", \"measure\", live \"crops\", prev, "
+        "last and peak=auto need the library at run time, so there is no launcher for them; link "
+        "with libfkfuse, use \"crops\" for fixed regions, or emit ptx or llvm to read the kernels");
   }
   g_autoptr (GString) out = emit_kernels (job, dialect);
   if (!fk_export_put_tables (out, job->plan, notation, job->name, error))

@@ -30,7 +30,10 @@ gboolean fk_plan_needs_run_state (const FkPlan *plan)
     if (traits->uses_regions || traits->batching == FK_BATCHING_HISTORY)
       return TRUE;
   }
-  return plan->controls->listeners->len > 0 ||
+  for (guint i = 0; i < plan->buffers->len; i++)
+    if (fk_plan_get_buffer (plan, i)->alternates)
+      return TRUE;
+  return plan->controls->listeners->len > 0 || plan->controls->measures ||
       (plan->controls->batch && plan->controls->batch->is_live);
 }
 
@@ -40,9 +43,9 @@ gboolean fk_manifest_can_describe (const FkPlan *plan, GError **error)
 
   if (fk_plan_needs_run_state (plan)) {
     return fk_fail (error, FK_ERROR_ARGUMENT,
-        "a kernel file cannot stand in for \"rois\", \"redact\", \"draw\", \"burn\", \"history\" "
-        "or live \"crops\"; give that op an "
-        "element or a kernel of its own");
+        "a kernel file cannot stand in for \"rois\", \"redact\", \"draw\", \"burn\", \"history\", "
+        "\"measure\", live \"crops\", prev, last or peak=auto; give that op an element or a kernel "
+        "of its own");
   }
   if (n_passes > 1) {
     return fk_fail (error, FK_ERROR_ARGUMENT,

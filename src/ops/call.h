@@ -32,6 +32,7 @@ typedef enum {
   FK_PARAM_FIXED = 1 << 9,       /* Numbers: that may not be live. */
   FK_PARAM_CALIBRATED = 1 << 10, /* A number: that users have in a camera's calibration file. */
   FK_PARAM_OR_LIST = 1 << 14,    /* A choice: or a list of numbers in brackets. */
+  FK_PARAM_OR_AUTO = 1 << 15,    /* A number: or the word auto, which sets `is_auto`. */
 } FkParamFlags;
 
 /* A positional argument goes to the first free parameter of a kind that it can be. */
@@ -51,7 +52,7 @@ typedef struct {
   char *text;    /* The text has no quotes around it. */
   char **labels; /* With FK_PARAM_LABELS, these are the one or several that are given. */
   char *path;    /* A file has this path from the working directory. */
-  gboolean is_live;
+  gboolean is_live, is_auto;
   FkPosition position;
   GPtrArray *nodes; /* The trees of the value. */
 
@@ -82,6 +83,7 @@ typedef enum {
   FK_EFFECT_SCALES = 1 << 8,     /* It changes the unit of numbers, and of their errors. */
   FK_EFFECT_STABLE = 1 << 9,     /* It amplifies no error in its source. */
   FK_EFFECT_MILD = 1 << 10,      /* It amplifies errors a few times, as it does the contrast. */
+  FK_EFFECT_ADAPTS = 1 << 11,    /* It fits the picture's own levels to the range that they have. */
 
   FK_EFFECTS_OF_MOVE = FK_EFFECT_KEEPS | FK_EFFECT_PER_SAMPLE | FK_EFFECT_STABLE,
   FK_EFFECTS_OF_RESIZE = FK_EFFECT_RESAMPLES | FK_EFFECT_RESIZES | FK_EFFECT_STABLE,

@@ -45,7 +45,7 @@ static Variation find_variation (const FkNode *node)
     return VARIES_WITH_LIVES;
   if (node->kind == FK_NODE_WORD && !g_strv_contains (constants, node->text))
     return is_named (node, "t") || is_named (node, "n") ? VARIES_WITH_CLOCK : VARIES_WITH_PIXEL;
-  if (node->kind == FK_NODE_CALL && (is_named (node, "at") || is_named (node, "sample")))
+  if (node->kind == FK_NODE_CALL && fk_function_reads_pixels (node->text))
     return VARIES_WITH_PIXEL;
   for (guint i = node->n_children; most != VARIES_WITH_PIXEL && i-- > 0;) {
     Variation variation = find_variation (node->children[i]);

@@ -12,8 +12,9 @@ typedef struct FkControls {
   struct FkClockTerm *clock_terms; /* They have the last words of a launch's values. */
   guint n_clock_terms;
   gboolean has_live_geometry;
-  struct FkBatch *batch; /* This is NULL unless an op makes a batch. */
-  GArray *listeners;     /* Each is a pointer to an FkListener. */
+  struct FkBatch *batch;      /* This is NULL unless an op makes a batch. */
+  GArray *listeners;          /* Each is a pointer to an FkListener. */
+  struct FkMeasure *measures; /* This starts a list in the order of the chain. */
 } FkControls;
 
 /* The inputs of a mix, which its first op combines. */

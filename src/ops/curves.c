@@ -13,9 +13,9 @@
 #define MOST_COST 1000
 #define MOST_OPS 16
 
-/* The first two read other pixels, and the others can single out a number that no check would try.
- */
-static const char *const unfit_functions[] = { "at", "sample", "==", "!=" };
+/* The first two can single out a number that no check would try. The others read other pixels. */
+static const char *const unfit_functions[] = { "==", "!=", "at", "sample", "mean", "std", "minimum",
+  "maximum", "sum", "prev", "last" };
 
 /* Returns: what @call costs for one channel, or zero if it cannot be part of a run */
 static guint get_cost (const FkContext *context, const FkCall *call)

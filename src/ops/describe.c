@@ -42,6 +42,8 @@ static const char *get_form (const FkParam *param)
     return param->form;
   if (param->flags & FK_PARAM_ODD)
     return "odd N or WxH, up to " G_STRINGIFY (FK_MAX_NEIGHBOURHOOD);
+  if (param->flags & FK_PARAM_OR_AUTO)
+    return "number or auto";
   if (param->flags & FK_PARAM_LABELS)
     return "label or list of labels";
   if (param->flags & FK_PARAM_COLOURS)

@@ -115,6 +115,11 @@ static const Function functions[] = {
 #undef X
       { "at", 2, 10 },
   { "sample", 2, 30 },
+  { "mean", 1, 2 },
+  { "std", 1, 2 },
+  { "minimum", 1, 2 },
+  { "maximum", 1, 2 },
+  { "sum", 1, 2 },
 };
 
 static const Function *find_function (const char *name)
@@ -123,6 +128,11 @@ static const Function *find_function (const char *name)
     if (g_str_equal (functions[i].name, name))
       return &functions[i];
   return NULL;
+}
+
+gboolean fk_function_reads_pixels (const char *name)
+{
+  return !find_function (name)->lower;
 }
 
 static gboolean refuse_at (
@@ -159,7 +169,10 @@ static gboolean check_call (const FkNode *node, gboolean has_pixel, GError **err
   g_autofree char *cause = g_strdup_printf (
       "\"%s\" has %u value%s", node->text, node->n_children, node->n_children == 1 ? "" : "s");
   g_autofree char *remedy = function->n_operands == ANY_NUMBER
-      ? g_strdup ("give it 2 or more")
+      ? g_strdup_printf (
+            "give it 2 or more, or write \"%simum\" for that of the picture", node->text)
+      : g_str_has_suffix (node->text, "imum")
+      ? g_strdup_printf ("give it 1 for that of the picture, or write \"%.3s\"", node->text)
       : g_strdup_printf ("give it %u", function->n_operands);
   return refuse_at (node, cause, remedy, error);
 }

@@ -25,6 +25,9 @@ FkValue fk_expression_lower (const FkScope *scope, const FkNode *node);
 /* @name is an operator, or a function that reads no pixel. min and max take two operands. */
 FkValue fk_function_lower (FkBuilder *b, const char *name, const FkValue operands[3]);
 
+/* Returns: whether the function @name looks at other pixels, as `at` and `mean` do */
+gboolean fk_function_reads_pixels (const char *name);
+
 /* Returns: roughly the instructions that @node takes */
 guint fk_expression_get_cost (const FkNode *node);
 

@@ -1,10 +1,13 @@
 /* Ops that adjust a picture's levels: balance, gamma and window.
  * SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "ir/math.h"
+#include "ops/contrast.h"
 #include "ops/numbers.h"
 #include "ops/precision.h"
 #include "ops/table.h"
 #include "stage/channels.h"
+#include "stage/ranks.h"
+#include "stage/scratch.h"
 #include "stage/yuv.h"
 
 /* videobalance adds brightness * 255 codes, of which white has 219. */
@@ -127,6 +130,9 @@ typedef struct {
   guint channels;
   const FkScalar *numbers[2];
   FkPrecision precision;
+  /* A window between percentiles has the samples on either side of each. */
+  const FkRanks *ranks;
+  FkLevels levels;
 } PerColour;
 
 static PerColour *get_per_colour (
@@ -135,12 +141,12 @@ static PerColour *get_per_colour (
   PerColour *self = fk_graph_alloc (context->graph, sizeof *self);
   guint most = 3;
 
-  for (guint i = 0; i < call->n_args; i++) {
+  for (guint i = 0; i < MIN (call->n_args, G_N_ELEMENTS (self->numbers)); i++) {
     *stage = fk_arg_prepare (&call->args[i], *stage);
     most = MAX (most, call->args[i].leaves->len);
   }
   self->channels = MIN ((*stage)->picture.channels, most);
-  for (guint i = 0; i < call->n_args; i++) {
+  for (guint i = 0; i < MIN (call->n_args, G_N_ELEMENTS (self->numbers)); i++) {
     self->numbers[i] = fk_arg_get_channels (context, &call->args[i], self->channels, error);
     if (!self->numbers[i])
       return NULL;
@@ -175,6 +181,46 @@ static FkStage *apply_gamma (
   return fk_stage_recolour (source, lower_gamma, self, 20 * self->channels);
 }
 
+/* Returns: where the percentile at @end of the window lies among the sorted samples */
+static FkValue locate_percentile (
+    FkLowering *lowering, const PerColour *self, guint c, guint end, FkValue n_pixels)
+{
+  FkBuilder *b = lowering->b;
+  FkValue percent = fk_ir_clamp (b, fk_scalar_lower (lowering, &self->numbers[end][c]), 0, 100);
+  FkValue last = fk_ir_to_float (b, fk_ir_affine (b, n_pixels, 1, -1));
+
+  return fk_ir_mul (b, last, fk_ir_div (b, percent, fk_ir_float (b, 100)));
+}
+
+static FkValue find_rank (
+    FkLowering *lowering, gconstpointer data, guint c, guint index, FkValue n_pixels)
+{
+  FkBuilder *b = lowering->b;
+  FkValue below = fk_ir_floor (b, locate_percentile (lowering, data, c, index / 2, n_pixels));
+
+  return fk_ir_affine (b, fk_ir_to_int (b, below), 1, (gint32) index % 2);
+}
+
+/* A percentile is interpolated between the two samples around it, as in NumPy. */
+static FkValue lower_end (FkLowering *lowering, const FkMap *map, guint c, guint end, FkValue item)
+{
+  const PerColour *self = map->data;
+  FkBuilder *b = lowering->b;
+  FkValue samples[2];
+
+  if (!self->ranks)
+    return fk_scalar_lower (lowering, &self->numbers[end][c]);
+  for (guint i = 0; i < 2; i++) {
+    samples[i] = fk_ranks_read (lowering, self->ranks, c, 2 * end + i, item);
+    if (self->levels.bits > 0)
+      samples[i] = fk_levels_get_sample (b, self->levels, samples[i]);
+  }
+  FkValue place =
+      locate_percentile (lowering, self, c, end, fk_stage_count_pixels (lowering, &map->stage));
+  FkValue share = fk_ir_sub (b, place, fk_ir_floor (b, place));
+  return fk_ir_fma (b, fk_ir_sub (b, samples[1], samples[0]), share, samples[0]);
+}
+
 static void lower_window (FkLowering *lowering, const FkMap *map, FkPixel *pixel, FkPoint point)
 {
   const PerColour *self = map->data;
@@ -182,8 +228,8 @@ static void lower_window (FkLowering *lowering, const FkMap *map, FkPixel *pixel
   FkBuilder *b = lowering->b;
 
   for (guint c = 0; c < self->channels; c++) {
-    FkValue low = fk_scalar_lower (lowering, &self->numbers[0][c]);
-    FkValue span = fk_ir_sub (b, fk_scalar_lower (lowering, &self->numbers[1][c]), low);
+    FkValue low = lower_end (lowering, map, c, 0, point.at[FK_AXIS_ITEM]);
+    FkValue span = fk_ir_sub (b, lower_end (lowering, map, c, 1, point.at[FK_AXIS_ITEM]), low);
     /* A quotient, so that the top and the halves come out exactly. */
     FkValue raised = fk_ir_mul (b, fk_ir_sub (b, pixel->v[c], low), fk_ir_float (b, 255));
     pixel->v[c] = fk_ir_clamp (b, fk_ir_div (b, raised, span), 0, 255);
@@ -192,19 +238,35 @@ static void lower_window (FkLowering *lowering, const FkMap *map, FkPixel *pixel
     pixel->v[FK_ALPHA] = fk_ir_scale (b, pixel->v[FK_ALPHA], 255 / source->white);
 }
 
+static gboolean is_percentage (const FkScalar *number)
+{
+  return number->lower || (number->value >= 0 && number->value <= 100);
+}
+
 static FkStage *apply_window (
     FkContext *context, const FkCall *call, FkStage *source, GError **error)
 {
-  const PerColour *self = get_per_colour (context, call, &source, error);
+  gboolean has_percentiles = fk_call_get (call, "percentiles")->integer;
+  PerColour *self = get_per_colour (context, call, &source, error);
   if (!self)
     return NULL;
   for (guint c = 0; c < self->channels; c++) {
     const FkScalar *low = &self->numbers[0][c], *high = &self->numbers[1][c];
+    if (has_percentiles && (!is_percentage (low) || !is_percentage (high)))
+      return fk_refuse (error, "a percentile is out of range; give numbers from 0 to 100");
     if (!low->lower && !high->lower && (float) low->value == (float) high->value)
       return fk_refuse (error, "\"lo\" equals \"hi\"; give a range, or use \"threshold\"");
   }
 
+  if (has_percentiles) {
+    source = fk_stage_share_twice (source);
+    self->levels = fk_call_find_exact_levels (context, call, source);
+    self->ranks =
+        fk_ranks_find (&(FkRanking){ source, self->channels, self->levels, 4, find_rank, self });
+  }
+
   FkStage *stage = fk_stage_recolour (source, lower_window, self, 8 * self->channels);
+  stage->work.slots += has_percentiles;
   fk_picture_set_white (&stage->picture, 255);
   return stage;
 }
@@ -221,9 +283,11 @@ const FkOp fk_level_ops[] = {
       FK_PARAMS ({ "g", FK_PARAM_NUMBERS, FK_PARAM_REQUIRED | FK_PARAM_REST, .least = LEAST_GAMMA,
           .most = MOST_GAMMA }),
       .apply = apply_gamma, .effects = FK_EFFECTS_OF_CURVE },
-  { { "window", "Stretch lo..hi to 0..255, clamped; white becomes 255", "window:64,192" },
+  { { "window", "Stretch lo..hi, or those percentiles, to 0..255, clamped; white becomes 255",
+        "window:64,192" },
       FK_PARAMS ({ "lo", FK_PARAM_NUMBERS, FK_PARAM_REQUIRED },
-          { "hi", FK_PARAM_NUMBERS, FK_PARAM_REQUIRED }),
+          { "hi", FK_PARAM_NUMBERS, FK_PARAM_REQUIRED },
+          { "percentiles", FK_PARAM_BOOLEAN, FK_PARAM_NAMED, "false" }),
       .apply = apply_window, .effects = FK_EFFECT_PER_SAMPLE },
   { { NULL } },
 };

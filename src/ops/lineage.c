@@ -4,6 +4,7 @@
 #include "ops/lineage.h"
 
 #include "format/type.h"
+#include "ops/expression.h"
 #include "ops/numbers.h"
 #include "ops/tensors.h"
 #include "stage/channels.h"
@@ -119,13 +120,15 @@ static FkStage *new_gray (const FkStage *model)
 /* On a flat picture it does not matter where `at` and `sample` look. */
 static gboolean depends_on_position (const FkNode *node)
 {
-  static const char *const names[] = { "x", "y", "w", "h", NULL };
+  static const char *const names[] = { "x", "y", "w", "h", "prev", "last", NULL };
 
   if (node->kind == FK_NODE_WORD)
     return g_strv_contains (names, node->text);
   if (node->kind != FK_NODE_CALL || g_str_equal (node->text, "at") ||
       g_str_equal (node->text, "sample"))
     return FALSE;
+  if (fk_function_reads_pixels (node->text))
+    return TRUE;
   for (guint i = 0; i < node->n_children; i++)
     if (depends_on_position (node->children[i]))
       return TRUE;
@@ -212,7 +215,10 @@ static FkStage *follow (FkContext *context, const FkLineage *step, const FkCall 
   if (fk_transfer_is_hdr (before->colorimetry.transfer) &&
       !fk_transfer_is_hdr (step->stage->picture.colorimetry.transfer))
     return new_gray (step->stage);
-  if (effect == FK_EFFECT_KEEPS || effect == FK_EFFECT_BLENDS)
+  if (fk_call_is (call, "window") && fk_call_get (call, "percentiles")->integer)
+    return new_gray (step->stage);
+  if (effect == FK_EFFECT_KEEPS || effect == FK_EFFECT_BLENDS ||
+      fk_call_has_any (call, FK_EFFECT_ADAPTS))
     return gray;
 
   /* An op that leaves gray alone may still have added channels. */
@@ -270,7 +276,7 @@ gboolean fk_call_get_letterbox_border (
     g_autofree char *place = fk_call_describe (obstacle);
     return fk_fail (error, FK_ERROR_ARGUMENT,
         "the default fill is the gray %d as the earlier ops would have made it, but what %s makes "
-        "of it depends on the position; give fill=, or put this op before that one",
+        "of it depends on the position or the picture; give fill=, or put this op before that one",
         LETTERBOX_GRAY, place);
   }
   for (guint c = 0; c < (*stage)->picture.channels; c++) {

@@ -7,8 +7,8 @@
 extern const FkOp fk_read_ops[], fk_write_ops[], fk_arithmetic_ops[], fk_channel_ops[],
     fk_resize_ops[], fk_layout_ops[], fk_warp_ops[], fk_lens_ops[], fk_map_ops[],
     fk_neighbourhood_ops[], fk_expr_ops[], fk_argmax_ops[], fk_tile_ops[], fk_batch_ops[],
-    fk_draw_ops[], fk_burn_ops[], fk_tap_ops[], fk_bit_ops[], fk_level_ops[], fk_light_ops[],
-    fk_lut_ops[], fk_palette_ops[], fk_composite_ops[];
+    fk_draw_ops[], fk_burn_ops[], fk_tap_ops[], fk_bit_ops[], fk_level_ops[], fk_contrast_ops[],
+    fk_measure_ops[], fk_light_ops[], fk_lut_ops[], fk_palette_ops[], fk_composite_ops[];
 
 /* Returns: op number @index, or NULL past the last */
 const FkOp *fk_op_table_get (guint index);

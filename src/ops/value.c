@@ -38,6 +38,8 @@ char *fk_param_describe (const FkParam *param)
     return g_strdup ("an odd size such as 5 or 7x3");
   if (param->flags & FK_PARAM_OR_FILE)
     return g_strdup ("a number, a list such as (1,0.5,2), or a file's name in quotes");
+  if (param->flags & FK_PARAM_OR_AUTO)
+    return g_strdup ("a number, or auto");
   if (param->flags & FK_PARAM_LABELS)
     return g_strdup ("a label, or a list such as (person,'traffic light')");
   if (param->kind != FK_PARAM_CHOICE)
@@ -55,13 +57,18 @@ static gboolean names_file (const char *text)
   return ending && g_strv_contains (endings, ending);
 }
 
+static gboolean says_auto (const FkParam *param, const char *text)
+{
+  return (param->flags & FK_PARAM_OR_AUTO) && g_ascii_strcasecmp (text, "auto") == 0;
+}
+
 gboolean fk_param_suits (const FkParam *param, const FkSyntaxArg *syntax)
 {
   g_autofree char *text = fk_text_unquote (syntax->text);
   FkType type;
   guint channels;
 
-  if ((param->flags & FK_PARAM_CALIBRATED) && names_file (text))
+  if (((param->flags & FK_PARAM_CALIBRATED) && names_file (text)) || says_auto (param, text))
     return TRUE;
   switch (param->kind) {
     case FK_PARAM_WORD:
@@ -265,6 +272,8 @@ gboolean fk_arg_read (FkArg *arg, const FkSyntaxArg *syntax, GError **error)
   }
   if ((arg->param->flags & FK_PARAM_CALIBRATED) && names_file (arg->text))
     return refuse_calibration (arg, error);
+  if ((arg->is_auto = says_auto (arg->param, arg->text)))
+    return TRUE;
   if (arg->param->flags & FK_PARAM_LABELS)
     return read_labels (arg, syntax, error);
   gboolean is_list = (arg->param->flags & FK_PARAM_OR_LIST) && strchr ("([", syntax->text[0]);

@@ -202,6 +202,7 @@ static gboolean apply_inputs (FkApplied *applied, GError **error)
   FkColorimetry tags = { 0 };
 
   context->mix.count = 0;
+  context->mix.numbers = chain->n_mixed ? chain->input_numbers : NULL;
   context->mix.first = &applied->inputs[0];
   context->outcome.asked = 0;
   memset (context->free_size, 0, sizeof context->free_size);
@@ -219,7 +220,6 @@ static gboolean apply_inputs (FkApplied *applied, GError **error)
       return FALSE;
   }
   context->mix.count = chain->n_mixed;
-  context->mix.numbers = chain->input_numbers;
   context->mix.prefix = chain->input_prefix;
   context->input = &applied->inputs[0];
   context->input_buffer = 0;

@@ -197,6 +197,7 @@ void fk_pass_choose_cell (FkPass *pass, const FkSink *sink, const FkSchedule *sc
 void fk_pass_choose_threads (FkPass *pass, gboolean leaves_rows, const FkSchedule *schedule)
 {
   guint columns = pass->fast.ir ? fk_pass_count_cells_in_row (pass) : pass->width;
+  guint n_threads = pass->n_counters > 0 ? FK_GPU_COUNTING_THREADS : FK_GPU_BLOCK_THREADS;
 
   /* The widest block that leaves few threads idle at the end of a row. Tall cells share rows, which
    * a tall block finds in its cache. */
@@ -204,10 +205,12 @@ void fk_pass_choose_threads (FkPass *pass, gboolean leaves_rows, const FkSchedul
   while (pass->threads_x > 32 &&
       fk_ceil_div (columns, pass->threads_x) * pass->threads_x * 15 > (gint64) columns * 16)
     pass->threads_x /= 2;
+  if (pass->n_counters > 0)
+    pass->threads_x = 32;
   if (leaves_rows)
     pass->threads_x = FK_GPU_COMPACT_BLOCK_WIDTH;
   if (schedule->threads_x)
     pass->threads_x = schedule->threads_x;
   pass->threads_y =
-      schedule->threads_y ? schedule->threads_y : MAX (FK_GPU_BLOCK_THREADS / pass->threads_x, 1);
+      schedule->threads_y ? schedule->threads_y : MAX (n_threads / pass->threads_x, 1);
 }

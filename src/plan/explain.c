@@ -125,7 +125,7 @@ static guint64 measure_reach (
   double top = INFINITY, bottom = 0, left = INFINITY, right = 0;
 
   for (const FkInstruction *in = ir->code; in < ir->code + ir->length; in++) {
-    if (in->op != access || in->slot != slot)
+    if ((in->op == FK_OP_COUNT ? FK_OP_STORE : in->op) != access || in->slot != slot)
       continue;
     const FkFacts *row = &ir->facts[in->args[0]], *column = &ir->facts[in->args[1]];
     *user = ir->facts[in - ir->code].origin;
@@ -146,6 +146,7 @@ static void name_buffer (const FkPlan *plan, guint index, GString *text)
     [FK_BUFFER_TILE] = "tile",
     [FK_BUFFER_STATE] = "history",
     [FK_BUFFER_TABLE] = "table",
+    [FK_BUFFER_MEASURE] = "measure",
     [FK_BUFFER_FEED] = "regions" };
   FkBufferRole role = fk_plan_get_buffer (plan, index)->role;
   guint number = 0;
@@ -211,7 +212,9 @@ static guint64 count_slot (FkExplanation *self, const FkPass *pass, guint slot, 
   }
   /* A run can reach all of a ring, but writes one of its frames. */
   if (fk_plan_get_buffer (plan, buffer)->role == FK_BUFFER_STATE)
-    bytes /= (guint) plan->applied->context.controls.batch->items;
+    bytes /= fk_plan_get_buffer (plan, buffer)->alternates
+        ? 2
+        : (guint) plan->applied->context.controls.batch->items;
   self->written[buffer] = (Written){ user, self->written[buffer].bytes + bytes };
   return bytes;
 }

@@ -37,12 +37,13 @@ static guint *count_readers (const FkPlan *plan)
 
 static gboolean feeds_only (const Fuser *self, const FkPass *pass, const FkPassGroup *group)
 {
+  const FkBuffer *target = fk_plan_get_buffer (self->plan, pass->target);
   guint n_readers = 0;
 
   for (guint i = 0; i < group->n_members; i++)
     n_readers += reads (group->members[i].pass, pass->target);
-  return fk_plan_get_buffer (self->plan, pass->target)->role == FK_BUFFER_SCRATCH &&
-      n_readers > 0 && n_readers == self->n_readers[pass->target];
+  return target->role == FK_BUFFER_SCRATCH && !target->is_whole && n_readers > 0 &&
+      n_readers == self->n_readers[pass->target];
 }
 
 /* Rather than a tile's threads, the launch then checks the alignment for all phases. */
@@ -128,5 +129,6 @@ void fk_plan_fuse_passes (FkPlan *plan, FkTables *tables)
   g_autofree guint *n_readers = count_readers (plan);
   Fuser self = { plan, tables, n_readers };
   for (guint i = plan->passes->len; i-- > 1;)
-    i = fuse_into (&self, i);
+    if (((const FkPass *) plan->passes->pdata[i])->n_counters == 0)
+      i = fuse_into (&self, i);
 }

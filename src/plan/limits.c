@@ -6,6 +6,7 @@
 #include "plan/costs.h"
 #include "plan/placement.h"
 #include "stage/scratch.h"
+#include "stage/word-grid.h"
 
 /* That leaves 256 MiB to the compiler. */
 #define MAX_OWN_BYTES (G_GUINT64_CONSTANT (1792) << 20)
@@ -32,6 +33,7 @@ static void add_stage (FkEffort *effort, const FkStage *stage)
 {
   const FkPicture *picture = &stage->picture;
   const FkStage *source = stage->source;
+  const FkWordGrid *grid = fk_stage_as_word_grid (stage);
 
   effort->instructions += FK_PLANNING_STAGE_COST;
   if (fk_stage_is_kept (stage)) {
@@ -40,6 +42,13 @@ static void add_stage (FkEffort *effort, const FkStage *stage)
     effort->instructions +=
         FK_PLANNING_PASS_COST + MIN (source->work.cost, FK_PLANNING_LONGEST_BODY);
     effort->largest_kept_bytes = MAX (effort->largest_kept_bytes, samples * sizeof (float));
+  }
+  if (grid) {
+    effort->instructions +=
+        FK_PLANNING_PASS_COST + MIN (stage->work.cost, FK_PLANNING_LONGEST_BODY);
+    if (grid->counting)
+      effort->instructions += FK_PLANNING_PASS_COST + FK_PLANNING_LONGEST_BODY / 2;
+    return;
   }
   /* A filter that changes the size has its own weights for each pixel along that axis. */
   for (guint axis = 0; source && stage->work.reads > source->work.reads && axis < 2; axis++) {

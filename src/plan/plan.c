@@ -4,6 +4,7 @@
 
 #include "ir/integers.h"
 
+#include "ops/measure.h"
 #include "plan/apply.h"
 #include "plan/budget.h"
 #include "plan/cells.h"
@@ -12,6 +13,7 @@
 #include "plan/general.h"
 #include "plan/lower.h"
 #include "stage/scratch.h"
+#include "stage/state.h"
 #include "stage/words.h"
 
 static void clear_buffer (gpointer data)
@@ -75,6 +77,78 @@ static guint join_outputs (const FkApplied *applied, const FkSink **sinks, guint
   return count;
 }
 
+/* Puts passes in front of those that the plan has. */
+typedef struct {
+  FkPlan *plan;
+  FkTables *tables;
+  guint tables_buffer;
+  guint spent; /* The passes for memory between ops have so many instructions. */
+} Prepender;
+
+static void prepend_pass (Prepender *self, const FkSink *sink)
+{
+  FkPass *pass = fk_pass_new (sink, self->plan->buffers, self->tables, self->tables_buffer,
+      self->plan->general, self->plan->schedule->is_quick || self->spent > FK_OPTIMISING_BUDGET);
+
+  self->spent += pass->edge.ir->length + (pass->fast.ir ? pass->fast.ir->length : 0);
+  g_ptr_array_insert (self->plan->passes, 0, pass);
+}
+
+static void prepend_grid (Prepender *self, FkWordGrid *grid)
+{
+  const FkSink *sink = fk_word_grid_new_sink (grid, self->plan->buffers);
+
+  if (grid->counting)
+    prepend_pass (self, grid->counting);
+  prepend_pass (self, sink);
+  grid->is_filled = TRUE;
+}
+
+/* Adds the passes that fill the memory of @stage, if any pass so far reads it. */
+static void prepend_stage (Prepender *self, FkStage *stage)
+{
+  FkWordGrid *grid = fk_stage_as_word_grid (stage);
+  FkSink *kept[FK_N_GROUPS];
+
+  for (guint k = fk_stage_list_scratch_sinks (stage, kept); k-- > 0;)
+    prepend_pass (self, kept[k]);
+  if (grid && grid->is_needed && !grid->is_filled)
+    prepend_grid (self, grid);
+}
+
+/* Kernels hand state over in the order of its buffers, which no schedule may change. */
+static void reserve_state (FkPlan *plan)
+{
+  const GPtrArray *stages = plan->applied->context.graph->stages;
+
+  for (guint i = 0; i < stages->len; i++) {
+    FkWordGrid *grid = fk_stage_as_word_grid (stages->pdata[i]);
+    if (grid && grid->role == FK_BUFFER_STATE)
+      fk_word_grid_reserve (grid, plan->buffers);
+  }
+}
+
+/* Measures come last, so that they can read the state that an output's pass stores. */
+static void prepend_measures (Prepender *self)
+{
+  for (const FkMeasure *measure = self->plan->controls->measures; measure; measure = measure->next)
+    for (FkStage *level = &measure->results->stage; level; level = level->source)
+      prepend_grid (self, fk_stage_as_word_grid (level));
+}
+
+/* Only an output that every frame writes can store state too. */
+static const FkSink *join_state (const Prepender *self, const FkSink *sink)
+{
+  FkPass pass = { .slots[FK_SLOT_TABLES] = { self->tables_buffer, 0 }, .n_slots = 1 };
+  const FkLowering lowering = {
+    .pass = &pass, .tables = self->tables, .buffers = self->plan->buffers
+  };
+
+  return self->plan->n_outputs == 1 && !fk_chain_get_traits (self->plan->chain, 0)->batching
+      ? fk_sink_join_state (sink, &lowering)
+      : sink;
+}
+
 /* Passes are made from the last to the first, since only its readers tell what part of scratch
  * memory is needed. */
 static void add_passes (FkPlan *plan, FkTables *tables, guint tables_buffer)
@@ -83,9 +157,13 @@ static void add_passes (FkPlan *plan, FkTables *tables, guint tables_buffer)
   const GPtrArray *stages = applied->context.graph->stages;
   const FkSink *sinks[FK_MAX_OUTPUTS] = { NULL };
   guint homes[FK_MAX_OUTPUTS], count = join_outputs (applied, sinks, homes);
+  Prepender prepender = { plan, tables, tables_buffer };
 
+  reserve_state (plan);
+  prepend_measures (&prepender);
+  sinks[0] = join_state (&prepender, sinks[0]);
   for (guint i = 0; i < count; i++)
-    g_ptr_array_add (plan->passes,
+    g_ptr_array_insert (plan->passes, (gint) i,
         fk_pass_new (sinks[i], plan->buffers, tables, tables_buffer, plan->general,
             plan->schedule->is_quick));
   ((FkPass *) plan->passes->pdata[0])->works_in_place = applied->chain->is_elementwise;
@@ -95,18 +173,10 @@ static void add_passes (FkPlan *plan, FkTables *tables, guint tables_buffer)
         is_streamed (plan->passes->pdata[homes[i]], sinks[homes[i]], buffer, FALSE);
   }
 
-  for (guint i = stages->len, spent = 0; i-- > 0;) {
-    FkSink *kept[FK_N_GROUPS];
-    for (guint k = fk_stage_list_scratch_sinks (stages->pdata[i], kept); k-- > 0;) {
-      FkPass *pass = fk_pass_new (kept[k], plan->buffers, tables, tables_buffer, plan->general,
-          plan->schedule->is_quick || spent > FK_OPTIMISING_BUDGET);
-      spent += pass->edge.ir->length + (pass->fast.ir ? pass->fast.ir->length : 0);
-      g_ptr_array_insert (plan->passes, 0, pass);
-    }
-  }
+  for (guint i = stages->len; i-- > 0;)
+    prepend_stage (&prepender, stages->pdata[i]);
   if (plan->passes->len == 1 && applied->n_inputs == 1 && applied->n_outputs == 1)
-    get_buffer (plan, 0)->is_streamed =
-        is_streamed (plan->passes->pdata[0], applied->outputs[0].sink, 0, TRUE);
+    get_buffer (plan, 0)->is_streamed = is_streamed (plan->passes->pdata[0], sinks[0], 0, TRUE);
 }
 
 static void add_setup_passes (FkPlan *plan, FkTables *tables, guint tables_buffer)

@@ -72,6 +72,10 @@ static void print_value (const FkCall *call, const FkArg *arg, GString *text)
     print_quoted (arg->path, arg->text, text);
     return;
   }
+  if (arg->is_auto) {
+    g_string_append (text, "auto");
+    return;
+  }
   switch (arg->leaves ? FK_PARAM_NUMBERS : arg->param->kind) {
     case FK_PARAM_CONSTANT:
       fk_node_print (arg->nodes->pdata[0], text);

@@ -1,6 +1,7 @@
 /* Runs on the CPU. The worker threads share the rows of one frame, or the frames of a list.
  * SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "backend/pool.h"
+#include "runtime/measures.h"
 #include "runtime/run.h"
 
 /* Fewer threads take a frame each where their scratch memory would exceed this. */
@@ -38,7 +39,7 @@ static gboolean run_one (FkKernel *kernel, const FkFrame *inputs, const FkFrame 
       return FALSE;
     fk_run_place_memory (&run, executor->arena.data);
   }
-  if (!fk_run_send_feeds (&run, NULL, error) ||
+  if (!fk_run_send_feeds (&run, NULL, error) || !fk_run_begin_measures (&run, NULL, error) ||
       !launch_counted (&run, executor->plan->passes->len, error))
     return FALSE;
   fk_run_end (&run);

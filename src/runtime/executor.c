@@ -67,7 +67,8 @@ static void survey_buffers (FkExecutor *self)
   self->takes_lists = TRUE;
   for (guint i = 0; i < plan->buffers->len; i++) {
     FkBufferRole role = fk_plan_get_buffer (plan, i)->role;
-    self->takes_lists &= role != FK_BUFFER_FEED && role != FK_BUFFER_STATE;
+    self->takes_lists &=
+        role != FK_BUFFER_FEED && role != FK_BUFFER_STATE && role != FK_BUFFER_MEASURE;
     if (role == FK_BUFFER_RECORD)
       self->record = i;
     if (role == FK_BUFFER_FEED) {

@@ -2,6 +2,7 @@
  * SPDX-License-Identifier: LGPL-2.1-or-later */
 #include <string.h>
 
+#include "runtime/measures.h"
 #include "runtime/run.h"
 
 /* Frames go into further launches past this number, or past so much scratch and staging memory. */
@@ -205,7 +206,9 @@ static gboolean launch_passes (const Group *group, GError **error)
     return launch_many (group, error);
   return (!is_general (group) || send_records (group, NULL, error)) &&
       fk_run_send_feeds (group->runs, group->stream, error) &&
-      launch_first (group, executor->plan->passes->len, error);
+      fk_run_begin_measures (group->runs, group->stream, error) &&
+      launch_first (group, executor->plan->passes->len, error) &&
+      fk_run_end_measures (group->runs, group->stream, error);
 }
 
 static gboolean queue_work (const Group *group, GError **error)

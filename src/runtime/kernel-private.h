@@ -36,6 +36,9 @@ struct FkKernel {
   const FkKernelOwner *owner;
   gpointer owner_data;
   char *warnings[2]; /* If the first is set, these replace the plan's. */
+
+  struct FkMeasurePool *measure_pool;
+  struct FkMeasures *measures; /* These are the last run's. */
 };
 
 /* Returns: a kernel that owns @applied, and can do nothing until it has an executor */

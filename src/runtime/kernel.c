@@ -4,6 +4,7 @@
 
 #include "plan/geometry.h"
 #include "runtime/kernel-private.h"
+#include "runtime/measures.h"
 #include "runtime/schedule.h"
 
 /* General code leaves larger frames to a plan of their own, which knows the limits. */
@@ -166,6 +167,7 @@ void fk_kernel_free (FkKernel *kernel)
     fk_device_free (kernel->device, FK_MEMORY_DEVICE, get_memory (kernel, i)->frame.data[0]);
   unbind (kernel);
   g_clear_pointer (&kernel->executor, fk_executor_unref);
+  fk_kernel_clear_measures (kernel);
   g_free (kernel->warnings[0]);
   g_array_unref (kernel->memories);
   fk_run_state_free (kernel->state);

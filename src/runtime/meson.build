@@ -13,6 +13,7 @@ fk_sources += files(
   'feeder.c',
   'gpu-run.c',
   'kernel.c',
+  'measures.c',
   'module.c',
   'port.c',
   'program.c',

@@ -30,6 +30,7 @@ struct FkRunState {
   guint64 frames;         /* `history` has seen so many. */
   gboolean has_unsent;    /* It has kept a frame since its last result. */
   gboolean is_draining;   /* The next run only sends those frames. */
+  guint state_bits;       /* These are the upper bits of FK_WORD_NEWEST. */
 
   /* These come from the options of the run that has begun. */
   guint skipped_outputs;
@@ -192,7 +193,7 @@ gboolean fk_run_state_is_writing (const FkRunState *state, guint output)
 
 void fk_run_state_reset (FkRunState *state)
 {
-  state->frames = 0;
+  state->frames = state->state_bits = 0;
   state->has_unsent = state->is_draining = FALSE;
 }
 
@@ -209,9 +210,21 @@ gboolean fk_run_state_reads_inputs (const FkRunState *state)
   return !state->is_draining;
 }
 
+/* The pass of a chain's only output may be the one that stores the state. */
+gboolean fk_run_state_sees_frame (const FkRunState *state)
+{
+  return !state->is_draining && !(state->applied->n_outputs == 1 && state->skipped_outputs & 1);
+}
+
+guint fk_run_state_count_regions (const FkRunState *state)
+{
+  return state->last_cutouts->len;
+}
+
 void fk_run_state_take_history (FkRunState *state, FkRunState *from)
 {
   state->frames = from->frames;
+  state->state_bits = from->state_bits;
   state->has_unsent = from->has_unsent;
   state->is_draining = from->is_draining;
   fk_run_state_reset (from);
@@ -225,11 +238,13 @@ static void choose_passes (const FkRunState *state, FkPassChoice *choice)
       choice->has_tables && memcmp (choice->table_values, state->values, sizeof state->values) == 0;
 
   for (guint i = 0; i < plan->buffers->len; i++) {
-    FkBufferRole role = g_array_index (plan->buffers, FkBuffer, i).role;
+    const FkBuffer *buffer = fk_plan_get_buffer (plan, i);
+    FkBufferRole role = buffer->role;
     choice->needs_buffer[i] = role == FK_BUFFER_OUTPUT
         ? fk_run_state_is_writing (state, i - plan->n_inputs)
-        : role == FK_BUFFER_STATE ? fk_run_state_will_keep (state)
-                                  : role == FK_BUFFER_TABLE && !has_tables;
+        : buffer->alternates || role == FK_BUFFER_MEASURE ? fk_run_state_sees_frame (state)
+        : role == FK_BUFFER_STATE                         ? fk_run_state_will_keep (state)
+                                                          : role == FK_BUFFER_TABLE && !has_tables;
   }
   for (guint i = plan->passes->len; i-- > 0;) {
     const FkPass *pass = plan->passes->pdata[i];
@@ -283,8 +298,9 @@ gboolean fk_run_state_begin_run (FkRunState *state, const FkRunOptions *options,
   if (state->has_new_batch)
     take_next_batch (state);
   values[FK_WORD_VALID_ITEMS] = state->last_cutouts->len;
+  values[FK_WORD_NEWEST] = state->state_bits;
   if (has_history (state)) {
-    values[FK_WORD_NEWEST] =
+    values[FK_WORD_NEWEST] |=
         (guint32) (state->frames / state->batch->step % (guint) state->batch->items);
     values[FK_WORD_OLDEST_AGE] = get_oldest_age (state->batch, state->frames);
   }
@@ -298,6 +314,7 @@ gboolean fk_run_state_begin_run (FkRunState *state, const FkRunOptions *options,
 void fk_run_state_end_run (FkRunState *state, FkPassChoice *choice)
 {
   Picked *picked = &state->picked;
+  gboolean has_stored = fk_run_state_sees_frame (state) && !state->is_partial;
 
   choice->has_tables = TRUE;
   memcpy (choice->table_values, state->values, sizeof state->values);
@@ -314,6 +331,8 @@ void fk_run_state_end_run (FkRunState *state, FkPassChoice *choice)
       picked->first = 0;
     state->has_new_batch = TRUE;
   }
+  if (has_stored && picked->first == 0)
+    state->state_bits = (state->state_bits ^ 1u << FK_BIT_STATE_HALF) | 1u << FK_BIT_HAS_STATE;
 }
 
 static FkCutout get_cutout (const FkRunState *state, guint index)

@@ -38,6 +38,10 @@ gboolean fk_run_state_has_same_values (const FkRunState *a, const FkRunState *b)
 
 /* Returns: whether the next run reads its inputs, as all do but one that drains a history */
 gboolean fk_run_state_reads_inputs (const FkRunState *state);
+/* Returns: whether the run that has begun stores state and takes measures */
+gboolean fk_run_state_sees_frame (const FkRunState *state);
+/* Returns: how many regions its batch has */
+guint fk_run_state_count_regions (const FkRunState *state);
 /* Moves the count of a history's frames from @from to @state. The caller moves the frames. */
 void fk_run_state_take_history (FkRunState *state, FkRunState *from);
 

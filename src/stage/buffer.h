@@ -13,8 +13,9 @@ typedef enum {
   FK_BUFFER_TILE,    /* This is scratch within one tiled pass, and has no memory of its own. */
   FK_BUFFER_STATE,   /* This is scratch memory that is kept from run to run. */
   FK_BUFFER_TABLE,
-  FK_BUFFER_FEED,   /* The host fills this before a run. */
-  FK_BUFFER_RECORD, /* A general plan reads the sizes of a frame here. */
+  FK_BUFFER_FEED,    /* The host fills this before a run. */
+  FK_BUFFER_RECORD,  /* A general plan reads the sizes of a frame here. */
+  FK_BUFFER_MEASURE, /* The host reads this after a run, and gives each run other memory for it. */
 } FkBufferRole;
 
 typedef struct {
@@ -49,6 +50,8 @@ typedef struct {
   gboolean is_streamed;
   guint alignment;     /* Wide accesses can usually count on this alignment of its rows. */
   guint element_bytes; /* In scratch memory, the widest samples have this size. */
+  gboolean is_whole;   /* This scratch memory is never cut into tiles. */
+  gboolean alternates; /* This state has a half for the frame and one for that before. */
   GBytes *content;     /* A table has this content, which is one row. */
   FkFeed *feed;        /* A feed gets its one row from here. */
 } FkBuffer;

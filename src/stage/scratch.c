@@ -124,7 +124,8 @@ static void note_read (FkLowering *lowering, Scratch *scratch, FkGroup group, Fk
 
 static FkValue get_newest (FkBuilder *b, gint32 items)
 {
-  return fk_ir_iclamp (b, fk_ir_param (b, FK_IR_I32, FK_WORD_NEWEST), 0, items - 1);
+  FkValue word = fk_ir_param (b, FK_IR_I32, FK_WORD_NEWEST);
+  return fk_ir_iclamp (b, fk_ir_field (b, word, 0, FK_BIT_STATE_HALF), 0, items - 1);
 }
 
 /* Until the ring is full, its oldest frame stands in for those before. */

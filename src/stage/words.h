@@ -10,3 +10,9 @@ enum {
   FK_WORD_OLDEST_AGE,   /* The oldest frame lies so many places before it. */
   FK_FIRST_LIVE_WORD,
 };
+
+/* The ring's place has the lower bits of FK_WORD_NEWEST, and these follow it. */
+enum {
+  FK_BIT_STATE_HALF = 16, /* The frame writes this half of each state. */
+  FK_BIT_HAS_STATE,       /* The other half holds the frame before. */
+};

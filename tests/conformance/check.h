@@ -81,6 +81,8 @@ void add_planner_tests (void);
 void add_query_tests (void);
 void add_random_tests (void);
 void add_redact_tests (void);
+void add_state_tests (void);
+void add_statistic_tests (void);
 void add_tap_tests (void);
 void add_tensor_tests (void);
 void add_tile_tests (void);

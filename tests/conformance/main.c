@@ -25,6 +25,8 @@ int main (int argc, char **argv)
   add_cutout_tests ();
   add_canvas_tests ();
   add_history_tests ();
+  add_statistic_tests ();
+  add_state_tests ();
   add_tap_tests ();
   add_tile_tests ();
   add_tensor_tests ();

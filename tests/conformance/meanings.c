@@ -64,8 +64,8 @@ static void test_fill_follows_every_op (void)
     if (write)
       *write = '\0';
     /* These examples leave no single picture, or none whose middle is gray. */
-    if (!g_strv_contains (
-            (const char *[]){ "write", "rois", "tap", "attach", "overlay", "tonemap", NULL },
+    if (!g_strv_contains ((const char *[]){ "write", "rois", "tap", "attach", "overlay", "tonemap",
+                              "clahe", NULL },
             op->name))
       check_fill (get_portable_device (), ops, "letterbox:8x32,nearest", input);
   }

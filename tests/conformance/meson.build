@@ -5,6 +5,7 @@ conformance_checks = static_library(
   'inputs.c',
   'reference/colour.c',
   'reference/composite.c',
+  'reference/contrast.c',
   'reference/expr.c',
   'reference/geometry.c',
   'reference/grading.c',
@@ -51,6 +52,8 @@ conformance = executable(
   'queries.c',
   'random.c',
   'redact.c',
+  'state.c',
+  'statistics.c',
   'taps.c',
   'tensors.c',
   'tiles.c',
@@ -62,6 +65,7 @@ conformance = executable(
 # In parts that can run side by side, since a GPU's kernels take long to compile.
 parts = 'colours geometry large queries random reading schedules values writing'
 parts += ' expressions live neighbourhoods planes planner warps windows'
+parts += ' state statistics'
 parts += ' canvases cutouts history items levels many mixes redact taps tensors tiles'
 parts += ' boxes claims general libraries meanings orientations'
 foreach part : parts.split()

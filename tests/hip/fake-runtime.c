@@ -394,6 +394,14 @@ int hipEventRecord (gpointer event, gpointer stream)
   return must_fail () ? fake_hip.failure : 0;
 }
 
+int hipEventQuery (gpointer event)
+{
+  const int not_ready = 600;
+
+  LOCK ();
+  return check (event, EVENT)->end <= n_done ? 0 : not_ready;
+}
+
 int hipEventSynchronize (gpointer event)
 {
   return wait_for (event, EVENT);

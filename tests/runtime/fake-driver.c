@@ -565,6 +565,15 @@ int cuEventRecord (gpointer event, gpointer stream)
   return 0;
 }
 
+int cuEventQuery (gpointer event)
+{
+  const int not_ready = 600;
+
+  CALL;
+  g_assert_cmpuint (n_captures, ==, 0);
+  return is_reached (*(Mark *) object_check (event, EVENT)) ? 0 : not_ready;
+}
+
 int cuEventSynchronize (gpointer event)
 {
   CALL;

@@ -113,7 +113,7 @@ Mark queue_get_end (Queue *queue)
   return (Mark){ queue, queue->n_done + queue->waiting.length };
 }
 
-static gboolean is_reached (Mark mark)
+gboolean is_reached (Mark mark)
 {
   return !mark.queue || mark.queue->n_done >= mark.position;
 }

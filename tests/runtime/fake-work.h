@@ -67,6 +67,7 @@ typedef struct {
 Queue *queue_new (void);
 void queue_add (Queue *queue, const Work *work);
 Mark queue_get_end (Queue *queue);
+gboolean is_reached (Mark mark);
 void finish_until (Mark mark);
 void finish_all (void);
 

@@ -392,6 +392,7 @@ Picture *picture_read (const Frame *frame, const Op *op, const Outlook *outlook)
   *picture = (Picture){ .size = { frame->shape.width, frame->shape.height },
     .letters = { 'r', 'g', 'b', 'a' },
     .white = op_get_number (op, BY_NAME, "white", 255),
+    .input_bits = frame->shape.format ? fk_format_get_depth (frame->shape.format) : 8,
     .transfer = FK_TRANSFER_SRGB,
     .primaries = FK_PRIMARIES_BT709,
     .to_source = { { 1, 0, 0 }, { 0, 1, 0 }, { 0, 0, 1 } },

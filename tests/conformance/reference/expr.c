@@ -22,6 +22,9 @@ static double look_up (const char *name, Place at)
   const Picture *picture = at.picture;
   const double numbers[] = { at.c, at.x, at.y, picture->size[0], picture->size[1], 0, 0, G_PI };
 
+  /* The reference knows only a first frame. */
+  if (g_str_equal (name, "prev") || g_str_equal (name, "last"))
+    name = "v";
   if (strchr (others, *name))
     return numbers[strchr (others, *name) - others];
   guint c = *name == 'v' ? at.c : (guint) (strchr (colours, *name) - colours);
@@ -74,6 +77,40 @@ static double evaluate (const FkNode *node, Place at)
   return call (node->text, operands[0], operands[1], operands[2], at);
 }
 
+static double reduce (const char *name, const FkNode *operand, Place at)
+{
+  double count = (double) at.picture->size[0] * at.picture->size[1];
+  double sum = 0, squares = 0, least = INFINITY, most = -INFINITY;
+
+  for (at.y = 0; at.y < at.picture->size[1]; at.y++) {
+    for (at.x = 0; at.x < at.picture->size[0]; at.x++) {
+      double value = evaluate (operand, at);
+      sum += value;
+      squares += value * value;
+      least = fmin (least, value);
+      most = fmax (most, value);
+    }
+  }
+  if (g_str_equal (name, "std"))
+    return sqrt (MAX (squares / count - pow (sum / count, 2), 0));
+  if (g_str_has_suffix (name, "imum"))
+    return g_str_equal (name, "minimum") ? least : most;
+  return g_str_equal (name, "mean") ? sum / count : sum;
+}
+
+/* Turns the statistics in @node into numbers, from the innermost outwards. */
+static void work_out_statistics (FkNode *node, Place at)
+{
+  static const char *const names[] = { "mean", "std", "minimum", "maximum", "sum", NULL };
+
+  for (guint i = 0; i < node->n_children; i++)
+    work_out_statistics (node->children[i], at);
+  if (node->kind == FK_NODE_CALL && g_strv_contains (names, node->text)) {
+    node->number = reduce (node->text, node->children[0], at);
+    node->kind = FK_NODE_NUMBER;
+  }
+}
+
 static void apply_expr (Picture *picture, const Op *op)
 {
   guint n_channels = op->n_args > 1 ? op->n_args : picture->n_channels;
@@ -83,6 +120,7 @@ static void apply_expr (Picture *picture, const Op *op)
   for (guint c = 0; c < n_channels; c++) {
     g_autoptr (FkNode) node = fk_node_parse (&op->args[op->n_args > 1 ? c : 0], NULL);
 
+    work_out_statistics (node, (Place){ picture, .c = c });
     results[c] = plane_new (pixels (picture->size[0]), pixels (picture->size[1]), 0);
     for (guint y = 0; y < picture->size[1]; y++) {
       for (guint x = 0; x < picture->size[0]; x++)

@@ -91,6 +91,10 @@ static void apply_window (Picture *picture, const Op *op)
   for (guint c = 0; c < MIN (picture->n_channels, 3); c++) {
     double low = op_get_for_channel (op, 0, "lo", c, NAN);
     double high = op_get_for_channel (op, 1, "hi", c, NAN);
+    if (op_get_boolean (op, "percentiles", FALSE)) {
+      low = plane_find_percentile (&picture->planes[c], low);
+      high = plane_find_percentile (&picture->planes[c], high);
+    }
     FOR_EACH_PIXEL (i)
       AT (c, i) = 255 * CLAMP ((AT (c, i) - low) / (high - low), 0, 1);
   }

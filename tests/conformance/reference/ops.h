@@ -20,6 +20,7 @@ typedef struct {
 /* Each ends with an empty row. */
 extern const ReferenceOp reference_pixel_ops[], reference_geometry_ops[], reference_grading_ops[];
 extern const ReferenceOp reference_composite_ops[];
+extern const ReferenceOp reference_contrast_ops[];
 extern const ReferenceOp reference_warp_ops[], reference_neighbourhood_ops[], reference_expr_ops[];
 
 /* An argument is found by its @key, or as positional one number @index. */
@@ -46,6 +47,9 @@ void plane_regrid (Plane *plane, guint axis, Axis to, gboolean nearest);
 gint find_inside (gint i, gint length, const char *border);
 /* Returns: the sample at @x, @y, or what @border has there */
 double plane_get (const Plane *plane, gint x, gint y, const char *border, double fill);
+
+/* It interpolates between the two nearest samples, as NumPy does. */
+double plane_find_percentile (const Plane *plane, double percent);
 
 /* A warp's filters, each by its taps along an axis. */
 typedef enum {

@@ -124,7 +124,7 @@ static const ReferenceOp *find_op (const char *name)
     { "cvt", picture_convert }, { "demosaic", picture_demosaic }, { 0 } };
   const ReferenceOp *const families[] = { io_ops, reference_warp_ops, reference_neighbourhood_ops,
     reference_expr_ops, reference_pixel_ops, reference_geometry_ops, reference_grading_ops,
-    reference_composite_ops };
+    reference_contrast_ops, reference_composite_ops };
 
   for (guint i = 0; i < G_N_ELEMENTS (families); i++) {
     for (const ReferenceOp *op = families[i]; op->name; op++) {

@@ -25,6 +25,7 @@ typedef struct {
   Plane planes[4];
   char letters[4]; /* The colour that each channel came from. */
   double white;
+  guint input_bits;
 
   /* Y runs from 0 to white and U and V about 0, whatever the range was. */
   gboolean is_yuv;
