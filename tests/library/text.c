@@ -53,7 +53,7 @@ static void assert_same_branch (const FkBranch *x, const FkBranch *y)
 static char *respell (const char *text)
 {
   if (strpbrk (text, "'\"@#") || strstr (text, "tap") || strstr (text, "attach") ||
-      strstr (text, "type="))
+      strstr (text, "measure") || strstr (text, "type="))
     return NULL;
 
   g_autofree char *upper = g_ascii_strup (text, -1);
