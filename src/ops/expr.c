@@ -280,7 +280,7 @@ static FkStage *add_stages (FkContext *context, const FkCall *call, Expr *self, 
 
   if (has_last) {
     self->inputs[0] = self->last = fk_stage_keep_state (
-        self->inputs[0], context->mix.count == 0 && fk_call_works_on_bytes (context, call));
+        self->inputs[0], context->mix.count == 0 && fk_call_always_works_on_bytes (context, call));
   }
   share_inputs (self, taps, own_slots);
 

@@ -28,6 +28,14 @@ gboolean fk_call_works_on_bytes (const FkContext *context, const FkCall *call)
   return FALSE;
 }
 
+gboolean fk_call_always_works_on_bytes (const FkContext *context, const FkCall *call)
+{
+  for (const FkCall *other = call->previous; other->previous; other = other->previous)
+    if (!fk_call_has_any (other, FK_EFFECT_PER_SAMPLE))
+      return rounds_to_bytes (call->previous);
+  return fk_call_works_on_bytes (context, call);
+}
+
 /* A `read` that rounds amplifies the errors of the conversion in it. */
 static gboolean may_be_rough (FkContext *context, const FkCall *call)
 {

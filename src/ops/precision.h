@@ -9,6 +9,8 @@
 /* Returns: whether each channel that @call gets is a function of one byte of the input. The
  * optimiser then computes @call once for each value of that byte, whatever it costs. */
 gboolean fk_call_works_on_bytes (const FkContext *context, const FkCall *call);
+/* Returns: the same, but FALSE where a size could change the range of those samples */
+gboolean fk_call_always_works_on_bytes (const FkContext *context, const FkCall *call);
 
 /* Returns: whether the result of @call may be off by 0.01 levels. That is so where it goes to 8
  * bits, also if ops that amplify only a few times follow, and on the way to a resized tensor. */

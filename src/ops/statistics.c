@@ -5,6 +5,7 @@
 #include "chain/message.h"
 #include "ops/expression.h"
 #include "ops/mix.h"
+#include "stage/sizes.h"
 
 #define MAX_REDUCTIONS 4
 
@@ -107,6 +108,8 @@ static gboolean extract (FkStatistics *self, FkNode *node, guint channel, guint 
   Group *group = add_term (self, node->children[0], channel, inner, &term);
   if (!group)
     return FALSE;
+  /* Operands with w or h in them may be equal at one size, and differ at another. */
+  fk_graph_note_choice (self->graph, (group - self->groups) * FK_MAX_TERMS + term);
   group->reduction.wanted[term] |= 1 << statistic;
   *node = (FkNode){ FK_NODE_WORD, .text = fk_graph_alloc (self->graph, WORD_BYTES), .depth = 1 };
   g_snprintf (node->text, WORD_BYTES, "%c%c%c%c", WORD_MARK, 'a' + (int) (group - self->groups),

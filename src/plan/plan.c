@@ -144,7 +144,8 @@ static const FkSink *join_state (const Prepender *self, const FkSink *sink)
     .pass = &pass, .tables = self->tables, .buffers = self->plan->buffers
   };
 
-  return self->plan->n_outputs == 1 && !fk_chain_get_traits (self->plan->chain, 0)->batching
+  return self->plan->n_outputs == 1 && !self->plan->general &&
+          !fk_chain_get_traits (self->plan->chain, 0)->batching
       ? fk_sink_join_state (sink, &lowering)
       : sink;
 }

@@ -14,6 +14,7 @@ typedef struct {
   FkHistogram histogram;
   FkWordGrid *counts;
   double tiles_per_pixel;
+  FkBorder border;
 } Counting;
 
 static void clear_bins (FkLowering *lowering, FkWordGrid *grid, FkPoint point, FkValue *words)
@@ -32,8 +33,7 @@ static FkValue find_pixel (FkLowering *lowering, const Counting *self, FkAxis ax
     return i;
   if (histogram->tiles[FK_AXIS_X] * histogram->tiles[FK_AXIS_Y] == 1)
     return fk_ir_confine (lowering->b, i, count);
-  return fk_border_confine (
-      lowering->b, FK_BORDER_REFLECT101, i, histogram->domain->picture.size[axis]);
+  return fk_border_confine (lowering->b, &self->border, i, count);
 }
 
 /* Returns: the first counter of the tile that column @x lies in */
@@ -144,6 +144,11 @@ FkWordGrid *fk_histogram_count (const FkHistogram *histogram)
       histogram->tile_size[FK_AXIS_X] * histogram->tiles[FK_AXIS_X];
   self->stage.picture.size[FK_AXIS_Y] = histogram->tile_size[FK_AXIS_Y];
   self->stage.picture.items *= histogram->tiles[FK_AXIS_Y];
+  fk_graph_note_choice (
+      domain->graph, fk_stage_has_sized_items (&self->stage) ? 0 : self->stage.picture.items);
+  self->border.kind = FK_BORDER_REFLECT101;
+  if (histogram->tiles[FK_AXIS_X] * histogram->tiles[FK_AXIS_Y] > 1)
+    fk_border_set_reach (&self->border, domain, histogram->tiles);
   shape_sink (self);
   counts->is_table = counts->is_whole = TRUE;
   counts->counting = &self->sink;

@@ -60,20 +60,23 @@ void fk_word_grid_reserve (FkWordGrid *grid, GArray *buffers)
   g_array_append_val (buffers, ((FkBuffer){ .role = FK_BUFFER_TILE }));
 }
 
+/* A general plan takes every grid for as large as a picture, and so could not choose its tiles. */
 static void add_buffer (FkWordGrid *grid, GArray *buffers)
 {
   const FkPicture *picture = &grid->stage.picture;
   gboolean alternates = grid->role == FK_BUFFER_STATE;
   gsize alignment = grid->role == FK_BUFFER_MEASURE ? grid->word_bytes : FK_WIDEST_ACCESS;
+  gint32 point_rows = count_point_rows (grid) * (alternates ? 2 : 1);
   gint64 row_bytes = (gint64) picture->size[FK_AXIS_X] * count_point_bytes (grid);
   const FkBuffer buffer = { .role = grid->role,
     .n_planes = 1,
     .planes = { { (gsize) fk_ceil_div (row_bytes, (gint64) alignment) * alignment,
-        (gsize) picture->size[FK_AXIS_Y] * count_point_rows (grid) * picture->items *
-            (alternates ? 2 : 1) } },
+        (gsize) picture->size[FK_AXIS_Y] * point_rows * picture->items } },
+    .extents = { { { &picture->size[FK_AXIS_X], count_point_bytes (grid), 1 },
+        { &picture->size[FK_AXIS_Y], point_rows, 1 }, &picture->items } },
     .alignment = (guint) alignment,
     .element_bytes = grid->word_bytes,
-    .is_whole = grid->is_whole,
+    .is_whole = grid->is_whole || fk_graph_is_general (grid->stage.graph),
     .alternates = alternates };
 
   fk_word_grid_reserve (grid, buffers);

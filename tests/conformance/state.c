@@ -99,6 +99,8 @@ static void test_state_follows_the_frames (FkDevice *device, gconstpointer data)
     const Row *row = &rows[i % G_N_ELEMENTS (rows)];
     const Setup setup = { row->chain, { GRAY } };
     FkSchedule schedule = draw_any_schedule (random, device);
+    if (i % 2)
+      schedule = (FkSchedule){ schedule.target, .is_general = TRUE };
     g_autoptr (Runner) first = runner_new (device, &setup, NULL);
     g_autoptr (Runner) second = runner_new (device, &setup, &schedule);
     Model model = { 0 };

@@ -14,6 +14,7 @@ static const Case reductions[] = {
   TENSOR ("expr:minimum(v),maximum(v),sum(x==y),std(x)", "RGBA 261x3"),
   TENSOR ("expr:mean(abs(v-mean(v)))+maximum(at(1,0)-v)", "GRAY8 3x131"),
   TENSOR ("expr:mean(v),std(v),sum(v)", "BGR 1x1"),
+  TENSOR ("expr:mean(v/w)-mean(v/h)", "GRAY8 9x9"),
   TENSOR ("expr:minimum(sqrt(v-128))", "GRAY8 9x9"),
   TENSOR ("read:chw|expr:v-mean(v)", "chw float 21x9x2"),
   TENSOR ("blur:5|expr:v/maximum(v)|crop:3,2,9,7|expr:v-minimum(v)", "RGB 21x13"),
