@@ -98,12 +98,6 @@ static gboolean find_memory (const Group *group, GError **error)
   return TRUE;
 }
 
-/* Returns: the bytes with which the arguments of one frame of @pass start */
-static gsize measure_slots (const FkPass *pass)
-{
-  return offsetof (FkArguments, slots) + pass->n_slots * sizeof ((FkArguments *) NULL)->slots[0];
-}
-
 static gsize measure_record (const FkKernel *kernel)
 {
   return fk_kernel_get_planes (kernel, kernel->executor->record)[0].row_bytes;
@@ -120,7 +114,7 @@ static gboolean begin_records (const Group *group, GError **error)
     *(is_kept ? &kept_bytes : &new_bytes) += fk_arena_round (measure_record (run->kernel));
   }
   for (guint i = 0; group->count > 1 && i < passes->len; i++)
-    new_bytes += fk_arena_round (group->count * measure_slots (passes->pdata[i]));
+    new_bytes += fk_arena_round (group->count * fk_pass_count_slot_bytes (passes->pdata[i]));
   return fk_records_begin (&executor->records, new_bytes, new_bytes + kept_bytes, error);
 }
 
@@ -141,7 +135,7 @@ static gboolean send_records (const Group *group, Slots *frame_slots, GError **e
     run->frames[executor->record].data[0] = kernel->record_place.address;
   }
   for (guint i = plan->n_setup_passes; frame_slots && i < plan->passes->len; i++) {
-    gsize bytes = measure_slots (plan->passes->pdata[i]);
+    gsize bytes = fk_pass_count_slot_bytes (plan->passes->pdata[i]);
     guint8 *next =
         fk_records_add_passing (&executor->records, group->count * bytes, &frame_slots[i].address);
     frame_slots[i].are_aligned = TRUE;

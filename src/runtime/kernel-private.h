@@ -28,8 +28,7 @@ struct FkKernel {
   GArray *memories; /* FkStateMemory, in the order of the plan's buffers. */
   FkExecutor *executor;
 
-  /* This is the general executor that it ran on last, with what that needs of its sizes. */
-  FkExecutor *bound_executor;
+  /* Only a general executor needs these. */
   FkBinding *binding;
   FkRecordPlace record_place;
 
@@ -51,9 +50,8 @@ gboolean fk_kernel_set_executor (FkKernel *kernel, FkExecutor *executor, GError 
 /* Returns: the sizes that buffer number @index of its executor's plan has for @kernel */
 static inline const FkPlaneSize *fk_kernel_get_planes (const FkKernel *kernel, guint index)
 {
-  return kernel->executor == kernel->bound_executor
-      ? kernel->binding->planes[index]
-      : fk_plan_get_buffer (kernel->executor->plan, index)->planes;
+  return kernel->binding ? kernel->binding->planes[index]
+                         : fk_plan_get_buffer (kernel->executor->plan, index)->planes;
 }
 
 /* Returns: that buffer, with those sizes */

@@ -36,8 +36,7 @@ static FkBuffer get_buffer (const FkPlan *plan, const FkBinding *binding, guint 
 
 FkBuffer fk_kernel_get_buffer (const FkKernel *kernel, guint index)
 {
-  gboolean is_bound = kernel->executor == kernel->bound_executor;
-  return get_buffer (kernel->executor->plan, is_bound ? kernel->binding : NULL, index);
+  return get_buffer (kernel->executor->plan, kernel->binding, index);
 }
 
 /* Allocates the state that the kernel lacks. Every plan lays it out alike. */
@@ -81,30 +80,18 @@ static FkBinding *bind (const FkKernel *kernel, const FkPlan *plan, GError **err
       "these sizes are too extreme for a general kernel; use a specialised one");
 }
 
-static void unbind (FkKernel *kernel)
-{
-  g_clear_pointer (&kernel->bound_executor, fk_executor_unref);
-  g_clear_pointer (&kernel->binding, fk_binding_free);
-  kernel->record_place = (FkRecordPlace){ 0 };
-}
-
 gboolean fk_kernel_set_executor (FkKernel *kernel, FkExecutor *executor, GError **error)
 {
   const FkPlan *plan = executor->plan;
   g_autoptr (FkBinding) binding = NULL;
 
-  if (plan->schedule->is_general && executor != kernel->bound_executor &&
-      !(binding = bind (kernel, plan, error)))
-    return FALSE;
-  if (!executor->external && executor != kernel->bound_executor &&
-      !allocate_state (kernel, plan, binding, error))
+  if ((plan->schedule->is_general && !(binding = bind (kernel, plan, error))) ||
+      (!executor->external && !allocate_state (kernel, plan, binding, error)))
     return FALSE;
 
-  if (binding) {
-    unbind (kernel);
-    kernel->bound_executor = fk_executor_ref (executor);
-    kernel->binding = g_steal_pointer (&binding);
-  }
+  g_clear_pointer (&kernel->binding, fk_binding_free);
+  kernel->binding = g_steal_pointer (&binding);
+  kernel->record_place = (FkRecordPlace){ 0 };
   g_autoptr (FkExecutor) old = kernel->executor;
   kernel->executor = fk_executor_ref (executor);
   if (old && kernel->memories->len > 0)
@@ -165,7 +152,7 @@ void fk_kernel_free (FkKernel *kernel)
     fk_executor_wait_for_state (kernel->executor);
   for (guint i = 0; i < kernel->memories->len; i++)
     fk_device_free (kernel->device, FK_MEMORY_DEVICE, get_memory (kernel, i)->frame.data[0]);
-  unbind (kernel);
+  g_clear_pointer (&kernel->binding, fk_binding_free);
   g_clear_pointer (&kernel->executor, fk_executor_unref);
   fk_kernel_clear_measures (kernel);
   g_free (kernel->warnings[0]);

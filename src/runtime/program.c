@@ -5,10 +5,9 @@
 #include "plan/shapes.h"
 #include "runtime/tiers.h"
 
-/* Kernels that nobody holds are kept up to this number and size, and for so many calls. */
+/* Kernels that nobody holds are kept up to this number and size. */
 #define MOST_IDLE_KERNELS 256
 #define MOST_IDLE_BYTES (128 << 20)
-#define LONGEST_IDLE_CALLS 1024
 
 typedef struct {
   guint n_shapes;
@@ -19,6 +18,7 @@ typedef struct {
 
   /* These count while there is no holder. */
   GList link;
+  gboolean is_interpreted; /* Such a kernel is the first in the queue, and the only such one. */
   gsize bytes;
   guint64 idle_since_call;
 } Entry;
@@ -78,17 +78,23 @@ static gboolean is_oldest_unwanted (const FkProgram *program)
 
   return program->is_freed || program->idle.length > MOST_IDLE_KERNELS ||
       (program->idle_bytes > MOST_IDLE_BYTES && program->idle.length > 1) ||
-      program->tiers.n_calls - oldest->idle_since_call > LONGEST_IDLE_CALLS;
+      program->tiers.n_calls - oldest->idle_since_call >
+      (oldest->is_interpreted ? FK_TRANSIENT_IDLE_CALLS : FK_LONGEST_IDLE_CALLS);
+}
+
+static void drop_oldest (FkProgram *program)
+{
+  Entry *oldest = program->idle.head->data;
+
+  leave_idle_queue (oldest);
+  g_hash_table_remove (program->entries, oldest);
 }
 
 /* Frees @program too, if that is due. */
 static void drop_unwanted (FkProgram *program)
 {
-  while (program->idle.length > 0 && is_oldest_unwanted (program)) {
-    Entry *oldest = program->idle.head->data;
-    leave_idle_queue (oldest);
-    g_hash_table_remove (program->entries, oldest);
-  }
+  while (program->idle.length > 0 && is_oldest_unwanted (program))
+    drop_oldest (program);
   if (!program->is_freed || g_hash_table_size (program->entries) > 0)
     return;
 
@@ -108,7 +114,12 @@ static void take_back (FkKernel *kernel)
   entry->bytes = fk_tiered_kernel_count_bytes (entry->tiered);
   entry->idle_since_call = program->tiers.n_calls;
   program->idle_bytes += entry->bytes;
-  g_queue_push_tail_link (&program->idle, &entry->link);
+  entry->is_interpreted = fk_kernel_get_tier (kernel) == FK_TIER_INTERPRETED;
+  if (entry->is_interpreted && program->idle.length > 0 &&
+      ((Entry *) program->idle.head->data)->is_interpreted)
+    drop_oldest (program);
+  (entry->is_interpreted ? g_queue_push_head_link : g_queue_push_tail_link) (
+      &program->idle, &entry->link);
   drop_unwanted (program);
 }
 
@@ -116,7 +127,7 @@ static void prepare_runs (FkKernel *const *kernels, guint count)
 {
   FkProgram *program = ((Entry *) kernels[0]->owner_data)->program;
 
-  program->tiers.n_calls++;
+  fk_tiers_count_call (&program->tiers);
   for (guint i = 0; i < count; i++)
     fk_tiered_kernel_prepare_run (((Entry *) kernels[i]->owner_data)->tiered, count > 1);
   drop_unwanted (program);

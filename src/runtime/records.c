@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-#define LEAST_BYTES (1 << 20)
+#define LEAST_BYTES (256 << 10)
 
 void fk_records_init (FkRecords *records, FkDevice *device, gpointer is_unused)
 {

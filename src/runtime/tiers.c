@@ -16,6 +16,7 @@ typedef struct {
   guint64 key;
   FkBuild *builds[FK_TIER_SPECIALISED];
   FkExecutor *executors[FK_TIER_SPECIALISED];
+  guint64 last_calls[FK_TIER_SPECIALISED]; /* Each executor was last used then. */
 } Variant;
 
 struct FkTieredKernel {
@@ -58,6 +59,21 @@ void fk_tiers_clear (FkTiers *tiers)
   g_ptr_array_unref (tiers->variants);
   g_clear_pointer (&tiers->warm_up, fk_build_release);
   fk_device_unref (tiers->device);
+}
+
+void fk_tiers_count_call (FkTiers *tiers)
+{
+  static const guint longest_idle_calls[] = { FK_TRANSIENT_IDLE_CALLS, FK_LONGEST_IDLE_CALLS };
+
+  if (++tiers->n_calls % FK_TRANSIENT_IDLE_CALLS != 0)
+    return;
+  for (guint i = 0; i < tiers->variants->len; i++) {
+    Variant *variant = tiers->variants->pdata[i];
+    for (FkTier tier = 0; tier < FK_TIER_SPECIALISED; tier++) {
+      if (tiers->n_calls - variant->last_calls[tier] > longest_idle_calls[tier])
+        g_clear_pointer (&variant->executors[tier], fk_executor_unref);
+    }
+  }
 }
 
 static FkSchedule get_schedule (const FkDevice *device, FkTier tier, gboolean is_general)
@@ -151,6 +167,7 @@ static gboolean try_build (FkTieredKernel *self, FkTier tier, FkBuild *build, Fk
 
 static gboolean try_shared (FkTieredKernel *self, FkTier tier)
 {
+  self->variant->last_calls[tier] = self->tiers->n_calls;
   return try_build (self, tier, get_shared_build (self, tier), &self->variant->executors[tier]);
 }
 
@@ -290,14 +307,12 @@ static gboolean note_use (FkTieredKernel *self)
       g_get_monotonic_time () - self->first_microseconds >= LEAST_MICROSECONDS;
 }
 
-/* Returns: whether the kernel is on general code now */
-static gboolean generalise (FkTieredKernel *self, gboolean is_worth_a_compile)
+static void generalise (FkTieredKernel *self, gboolean is_worth_a_compile)
 {
-  if (fk_kernel_get_tier (self->kernel) == FK_TIER_GENERAL || try_shared (self, FK_TIER_GENERAL))
-    return TRUE;
-  if (is_worth_a_compile && !self->is_misfit[FK_TIER_GENERAL])
+  if (self->kernel->executor != self->variant->executors[FK_TIER_GENERAL] &&
+      !try_shared (self, FK_TIER_GENERAL) && is_worth_a_compile &&
+      !self->is_misfit[FK_TIER_GENERAL])
     fk_build_start (get_shared_build (self, FK_TIER_GENERAL));
-  return FALSE;
 }
 
 /* Returns: whether the kernel is on specialised code now */
@@ -324,4 +339,6 @@ void fk_tiered_kernel_prepare_run (FkTieredKernel *self, gboolean is_in_list)
 
   if (wants_general || !specialise (self))
     generalise (self, wants_general || self->tiers->n_kernels > 1);
+  if (self->kernel->binding)
+    self->variant->last_calls[fk_kernel_get_tier (self->kernel)] = self->tiers->n_calls;
 }

@@ -5,6 +5,11 @@
 #include "runtime/build.h"
 #include "runtime/kernel-private.h"
 
+/* Memory that has not been used for so many calls is given back. That of interpreted code, which is
+ * large and soon outdated, goes sooner. */
+#define FK_LONGEST_IDLE_CALLS 1024
+#define FK_TRANSIENT_IDLE_CALLS 8
+
 /* What the kernels of one program have in common. It must outlast them. */
 typedef struct {
   FkDevice *device;
@@ -16,6 +21,8 @@ typedef struct {
 
 void fk_tiers_init (FkTiers *tiers, FkDevice *device);
 void fk_tiers_clear (FkTiers *tiers);
+/* Call this at the start of each call that runs kernels. */
+void fk_tiers_count_call (FkTiers *tiers);
 /* As fk_program_warm_up(). */
 void fk_tiers_warm_up (FkTiers *tiers);
 
@@ -35,5 +42,5 @@ FkKernel *fk_tiered_kernel_get (const FkTieredKernel *tiered);
 gsize fk_tiered_kernel_count_bytes (const FkTieredKernel *tiered);
 
 /* Moves the kernel to the best code that is ready for its next run, and never waits for a compile.
- * Call it once for each run, after counting the call in the tiers. */
+ * Call it once for each run, after fk_tiers_count_call(). */
 void fk_tiered_kernel_prepare_run (FkTieredKernel *tiered, gboolean is_in_list);

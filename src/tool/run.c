@@ -65,9 +65,12 @@ static gboolean check_paths (const FkcRequest *request, char **paths, GError **e
   return TRUE;
 }
 
+/* General code is in the disk cache for files of any size, and a long one gets its own meanwhile.
+ */
 static FkKernel *compile (const FkcRequest *request, FkDevice *device, GError **error)
 {
-  g_autoptr (FkKernel) kernel = fk_kernel_new (request->chain, device, request->inputs,
+  g_autoptr (FkProgram) program = fk_program_new (request->chain, device);
+  g_autoptr (FkKernel) kernel = fk_program_get_kernel (program, FK_TIER_GENERAL, request->inputs,
       request->n_inputs, request->outputs, request->n_outputs, error);
   if (!kernel || !fk_kernel_set_params (kernel, request->params, error))
     return NULL;

@@ -17,8 +17,9 @@ void add_array_tests (void);
 void add_builder_tests (void);
 void add_exit_tests (void);
 /* This is the child process of those tests. */
-G_GNUC_NORETURN void exit_while_compiling (const char *backend, guint seed);
+G_GNUC_NORETURN void play_exit_role (const char *role, const char *backend, guint seed);
 void add_explain_tests (void);
 void add_message_tests (void);
+void add_program_tests (void);
 void add_promise_tests (void);
 void add_text_tests (void);

@@ -40,14 +40,15 @@ void take_error (GError **error, FkError code, const char *words)
 
 int main (int argc, char **argv)
 {
-  if (argc == 4 && g_str_equal (argv[1], "--exit"))
-    exit_while_compiling (argv[2], (guint) g_ascii_strtoull (argv[3], NULL, 10));
+  if (argc == 5 && g_str_equal (argv[1], "--exit"))
+    play_exit_role (argv[2], argv[3], (guint) g_ascii_strtoull (argv[4], NULL, 10));
   g_test_init (&argc, &argv, NULL);
   add_text_tests ();
   add_builder_tests ();
   add_message_tests ();
   add_explain_tests ();
   add_array_tests ();
+  add_program_tests ();
   add_promise_tests ();
   add_exit_tests ();
   return g_test_run ();
