@@ -143,6 +143,8 @@ static gboolean open_device (FkSharedDevice *self, GstElement *element, GstCudaC
     gst_clear_object (&self->context);
     return self->device != NULL;
   }
+  if (self->context)
+    fk_device_hold_context (self->device, gst_object_ref (self->context), gst_object_unref);
 
   exchange_capture_mode =
       dlsym (dlopen ("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD), "cuThreadExchangeStreamCaptureMode");

@@ -151,7 +151,7 @@ static void commit (FkChanges *self, Change *change)
   GST_OBJECT_UNLOCK (settings->element);
 }
 
-/* Reads the new chain, tries it on the running streams and compiles it, without disturbing them. */
+/* Reads the new chain, and tries it on the running streams without disturbing them. */
 static gboolean prepare (FkSettings *settings, Change *change, GError **error)
 {
   const FkRequest *request = change->request;
@@ -196,7 +196,7 @@ static gboolean grant (FkChanges *self, Change *change, GError **error)
   if (request->source.property && !prepare (self->settings, change, error))
     return FALSE;
 
-  /* The values are checked only now, since another thread may have set some during the compile. */
+  /* The values are checked only now, since another thread may have set some meanwhile. */
   g_mutex_lock (&self->grant_lock);
   gboolean fits = check_values (self->settings, change, error);
   if (fits)

@@ -14,7 +14,7 @@ typedef struct {
   GMutex grant_lock;
 
   /* The object lock guards these two. */
-  FkKernelCache *prepared; /* These were compiled for a new chain, for the next frame to take. */
+  FkKernelCache *prepared; /* These were made for a new chain, for the next frame to take. */
   GError *early_refusal;   /* This says why values were refused while there was no bus to tell. */
 } FkChanges;
 

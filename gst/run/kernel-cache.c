@@ -1,4 +1,4 @@
-/* Finds or compiles kernels, and keeps their live values up to date.
+/* Gets kernels from the programs of their chains, and keeps their live values up to date.
  * SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "run/kernel-cache.h"
 
@@ -13,10 +13,21 @@ void fk_cached_kernel_reset (FkCachedKernel *cached)
   fk_frame_log_clear (&cached->log);
 }
 
+static void clear_program (gpointer program)
+{
+  fk_program_free (*(FkProgram **) program);
+}
+
+static void unref_program (FkProgram **program)
+{
+  g_rc_box_release_full ((gpointer) program, clear_program);
+}
+
 static void free_kernel (gpointer data)
 {
   g_autofree FkCachedKernel *cached = data;
   fk_kernel_free (cached->kernel);
+  g_clear_pointer (&cached->program, unref_program);
   fk_frame_log_clear (&cached->log);
   fk_params_free (cached->params);
   fk_chain_unref (cached->key.given);
@@ -44,16 +55,23 @@ static gboolean have_same_sources (const FkKernelKey *a, const FkKernelKey *b)
   return is_same;
 }
 
-static gboolean are_equal (const FkKernelKey *a, const FkKernelKey *b)
+static gboolean have_same_chain (const FkKernelKey *a, const FkKernelKey *b)
 {
   guint n_outputs = fk_chain_count_outputs (a->compiled);
   gboolean is_same = have_same_sources (a, b) && n_outputs == fk_chain_count_outputs (b->compiled);
+  for (guint i = 1; is_same && i < n_outputs; i++)
+    is_same =
+        !strcmp (fk_chain_get_tap_name (a->compiled, i), fk_chain_get_tap_name (b->compiled, i));
+  return is_same;
+}
+
+static gboolean have_same_shapes (const FkKernelKey *a, const FkKernelKey *b)
+{
+  gboolean is_same = TRUE;
   for (guint i = 0; is_same && i < a->n_inputs; i++)
     is_same = fk_shape_equal (&a->inputs[i], &b->inputs[i]);
-  for (guint i = 0; is_same && i < n_outputs; i++) {
-    is_same = fk_shape_equal (&a->outputs[i], &b->outputs[i]) &&
-        !g_strcmp0 (fk_chain_get_tap_name (a->compiled, i), fk_chain_get_tap_name (b->compiled, i));
-  }
+  for (guint i = 0; is_same && i < fk_chain_count_outputs (a->compiled); i++)
+    is_same = fk_shape_equal (&a->outputs[i], &b->outputs[i]);
   return is_same;
 }
 
@@ -89,24 +107,53 @@ gboolean fk_kernel_cache_continue_history (
   return TRUE;
 }
 
-FkCachedKernel *fk_kernel_cache_get (FkKernelCache *cache, const FkKernelKey *key, GError **error)
+/* Gives @cached its kernel. @program, if there is one yet, is that of its chain. */
+static gboolean find_kernel (
+    FkCachedKernel *cached, FkProgram **program, FkTier least, GError **error)
 {
-  for (guint i = 0; i < cache->len; i++) {
-    if (are_equal (&((FkCachedKernel *) cache->pdata[i])->key, key))
-      return cache->pdata[i];
-  }
-  const char *path = key->device->kernel_file;
+  const FkKernelKey *key = &cached->key;
+  FkDevice *device = key->device->device;
   guint n_outputs = fk_chain_count_outputs (key->compiled);
-  FkKernel *kernel = path ? fk_kernel_new_from_file (path, key->compiled, key->device->device,
-                                key->inputs, key->n_inputs, key->outputs, n_outputs, error)
-                          : fk_kernel_new (key->compiled, key->device->device, key->inputs,
-                                key->n_inputs, key->outputs, n_outputs, error);
-  if (!kernel)
+  if (key->device->kernel_file) {
+    cached->kernel = fk_kernel_new_from_file (key->device->kernel_file, key->compiled, device,
+        key->inputs, key->n_inputs, key->outputs, n_outputs, error);
+    return cached->kernel != NULL;
+  }
+
+  cached->program = program ? g_rc_box_acquire (program)
+                            : g_rc_box_dup (sizeof (FkProgram *),
+                                  &(FkProgram *){ fk_program_new (key->compiled, device) });
+  cached->kernel = fk_program_get_kernel (
+      *cached->program, least, key->inputs, key->n_inputs, key->outputs, n_outputs, error);
+  if (!cached->kernel) {
+    unref_program (cached->program);
+    return FALSE;
+  }
+  /* The program may have kept the kernel from an earlier use. */
+  fk_kernel_reset (cached->kernel);
+  fk_program_warm_up (*cached->program);
+  return TRUE;
+}
+
+FkCachedKernel *fk_kernel_cache_get (
+    FkKernelCache *cache, const FkKernelKey *key, FkTier least, GError **error)
+{
+  FkProgram **program = NULL;
+  for (guint i = 0; i < cache->len; i++) {
+    FkCachedKernel *other = cache->pdata[i];
+    if (!have_same_chain (&other->key, key))
+      continue;
+    if (have_same_shapes (&other->key, key))
+      return other;
+    program = other->program;
+  }
+  FkCachedKernel cached = { *key };
+  if (!find_kernel (&cached, program, least, error))
     return NULL;
   fk_shared_device_ref (key->device);
   fk_chain_ref (key->given);
   fk_chain_ref (key->compiled);
-  g_ptr_array_add (cache, g_memdup2 (&(FkCachedKernel){ *key, kernel }, sizeof (FkCachedKernel)));
+  g_ptr_array_add (cache, g_memdup2 (&cached, sizeof cached));
   return cache->pdata[cache->len - 1];
 }
 
@@ -117,7 +164,9 @@ void fk_kernel_cache_sweep (FkKernelCache *cache, FkStreamSync *sync)
     if (cached->is_in_use) {
       cached->is_in_use = FALSE;
     } else {
-      fk_stream_sync_finish (sync);
+      /* The library itself keeps track of the work of the other tiers. */
+      if (fk_kernel_get_tier (cached->kernel) == FK_TIER_SPECIALISED)
+        fk_stream_sync_finish (sync);
       g_ptr_array_remove_index (cache, i);
     }
   }

@@ -18,19 +18,22 @@ typedef struct {
 typedef struct {
   FkKernelKey key; /* It holds references to its device and its chains. */
   FkKernel *kernel;
-  FkParams *params; /* These are the values that the kernel has, or NULL. */
-  FkFrameLog log;   /* It has the frames in the kernel's history. */
+  FkProgram **program; /* The kernels of one chain share this counted box. A file's have NULL. */
+  FkParams *params;    /* These are the values that the kernel has, or NULL. */
+  FkFrameLog log;      /* It has the frames in the kernel's history. */
   gboolean is_in_use;
 } FkCachedKernel;
 
-/* The cache is an array of FkCachedKernel, which one thread at a time uses. A thread that compiles
- * ahead fills a cache of its own, and hands that to the streaming thread to merge. */
+/* The cache is an array of FkCachedKernel, which one thread at a time uses. A thread that tries
+ * a chain fills a cache of its own, and hands that to the streaming thread to merge. */
 typedef GPtrArray FkKernelCache;
 
 FkKernelCache *fk_kernel_cache_new (void);
 
-/* Returns: (transfer none) (nullable): the kernel for @key, which is compiled if it is not there */
-FkCachedKernel *fk_kernel_cache_get (FkKernelCache *cache, const FkKernelKey *key, GError **error);
+/* Returns: (transfer none) (nullable): the kernel for @key. A new one has at least the tier @least.
+ */
+FkCachedKernel *fk_kernel_cache_get (
+    FkKernelCache *cache, const FkKernelKey *key, FkTier least, GError **error);
 
 /* Frees the kernels that were not marked as in use since the last call, once @sync has finished
  * their work. */

@@ -152,7 +152,7 @@ static gboolean run_singly (
   return TRUE;
 }
 
-/* Gives each kernel all of its frames at once. Each frame is an item of the only output. */
+/* Runs all frames at once. Each frame is an item of the only output. */
 static gboolean run_together (
     const FkFrameLaunch *launch, const FkLaunchBuffers *mapped, GError **error)
 {
@@ -160,20 +160,14 @@ static gboolean run_together (
   guint count = launch->n_frames;
   g_autofree FkFrame *inputs = g_new (FkFrame, 2 * count);
   FkFrame *items = inputs + count;
-  for (guint k = 0; k < launch->runner->kernels->len; k++) {
-    const FkCachedKernel *cached = launch->runner->kernels->pdata[k];
-    guint n = 0;
-    for (guint i = 0; i < count; i++) {
-      if (launch->frames[i]->input->kernel != cached)
-        continue;
-      inputs[n] = mapped->inputs[i].frame;
-      if (!fk_mapping_get_item (mapped->outputs, media, i, &items[n++], error))
-        return FALSE;
-    }
-    if (!fk_kernel_run_many (cached->kernel, inputs, items, n, &launch->options, error))
+  g_autofree FkKernel **kernels = g_new (FkKernel *, count);
+  for (guint i = 0; i < count; i++) {
+    kernels[i] = fk_input_frame_get_kernel (launch->frames[i]);
+    inputs[i] = mapped->inputs[i].frame;
+    if (!fk_mapping_get_item (mapped->outputs, media, i, &items[i], error))
       return FALSE;
   }
-  return TRUE;
+  return fk_kernels_run (kernels, inputs, items, count, &launch->options, error);
 }
 
 /* The frames go together, unless each has its own regions or history, or takes several pads. */
@@ -259,6 +253,7 @@ GstFlowReturn fk_launch_run (FkFrameLaunch *launch, guint count, GError **error)
   GstFlowReturn flow = acquire (launch, buffers, error);
   if (flow == GST_FLOW_OK && !map_and_run (launch, buffers, error))
     flow = GST_FLOW_ERROR;
+  fk_runner_report_kernels (launch->runner);
   for (guint i = 0; i < launch->setup->outputs->len; i++) {
     if (buffers[i] && flow == GST_FLOW_OK)
       finish (launch, i, buffers[i]);

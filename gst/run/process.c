@@ -203,6 +203,7 @@ static GstFlowReturn process (
     push_gap (self, fk_setup_get_output (setup, 0), launch->time);
     return GST_FLOW_OK;
   }
+  self->has_had_frame = TRUE;
   FkInputFrame *first = launch->frames[0];
   for (guint i = 0; i < setup->outputs->len; i++) {
     FkOutputPad *output = fk_setup_get_output (setup, i);
@@ -246,6 +247,8 @@ GstFlowReturn fk_runner_process (
     fk_changes_sync_controllers (&self->changes, stream_time);
   g_autoptr (GError) error = NULL;
   GstFlowReturn flow = process (&launch, frames, count, &error);
+  if (self->setup)
+    self->setup->may_wait = !self->has_had_frame;
   return fk_runner_report (self, flow, error);
 }
 

@@ -11,11 +11,13 @@ static GstStructure *new_stats (const FkRunner *runner)
 {
   FkStats sum = fk_runner_sum_stats (runner);
   return gst_structure_new ("application/x-fkfuse-stats", "backend", G_TYPE_STRING,
-      runner->backend_in_use, "frames", G_TYPE_UINT64, runner->n_frames, "launches", G_TYPE_UINT64,
-      sum.launches, "passes", G_TYPE_UINT64, (guint64) runner->n_passes, "compiles", G_TYPE_UINT64,
-      sum.compiles, "cache-hits", G_TYPE_UINT64, sum.cache_hits, "disk-hits", G_TYPE_UINT64,
-      sum.disk_hits, "uploads", G_TYPE_UINT64, sum.uploads, "downloads", G_TYPE_UINT64,
-      sum.downloads, "allocations", G_TYPE_UINT64, sum.allocations, NULL);
+      runner->backend_in_use, "tier", G_TYPE_STRING,
+      runner->n_passes > 0 ? fk_tier_get_name (runner->tier) : "none", "frames", G_TYPE_UINT64,
+      runner->n_frames, "launches", G_TYPE_UINT64, sum.launches, "passes", G_TYPE_UINT64,
+      (guint64) runner->n_passes, "compiles", G_TYPE_UINT64, sum.compiles, "cache-hits",
+      G_TYPE_UINT64, sum.cache_hits, "disk-hits", G_TYPE_UINT64, sum.disk_hits, "uploads",
+      G_TYPE_UINT64, sum.uploads, "downloads", G_TYPE_UINT64, sum.downloads, "allocations",
+      G_TYPE_UINT64, sum.allocations, NULL);
 }
 
 static void get_property (GObject *object, guint id, GValue *value, GParamSpec *spec)
@@ -116,7 +118,7 @@ void fk_install_properties (GObjectClass *klass, FkElementKind kind)
     [FK_PROP_KEEP_SOURCE] = g_param_spec_boolean ("keep-source", "Keep source",
         "Hold the input buffer in each output's FkGeometryMeta", FALSE, plain),
     [FK_PROP_STATS] = g_param_spec_boxed ("stats", "Statistics",
-        "The back end in use, and counts of frames, launches, compiles and transfers",
+        "The back end and the tier in use, and counts of frames, launches, compiles and transfers",
         GST_TYPE_STRUCTURE, G_PARAM_READABLE | G_PARAM_STATIC_STRINGS),
     [FK_PROP_PARAMS] = g_param_spec_string ("params", "Live values",
         "Values of the chain's @names, such as \"gain=1.5,mean=(0.4,0.5,0.6)\"; a set changes only "

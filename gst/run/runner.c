@@ -145,7 +145,7 @@ static void stop (FkRunner *self)
   g_clear_pointer (&setup, fk_setup_free);
   g_clear_pointer (&self->params, fk_params_free);
   fk_reporter_clear (&self->reporter);
-  self->is_identity = self->offered_metas = FALSE;
+  self->is_identity = self->offered_metas = self->has_had_frame = FALSE;
 }
 
 GstStateChangeReturn fk_runner_change_state (

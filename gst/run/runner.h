@@ -27,6 +27,7 @@ typedef struct {
   FkStats retired; /* These are the counts of earlier devices. */
   guint64 n_frames;
   guint n_passes;
+  FkTier tier; /* This is that of the slowest kernel, if there are passes. */
 
   /* These belong to the streaming thread, while the element is started. */
   FkKernelCache *kernels;
@@ -34,6 +35,7 @@ typedef struct {
   FkStreamSync *sync;
   FkReporter reporter;
   gboolean keep_source;
+  gboolean has_had_frame;
   gboolean is_identity;   /* A frame would come out as it went in. */
   gboolean offered_metas; /* Upstream may send strides and crops that downstream cannot read. */
 } FkRunner;

@@ -387,6 +387,21 @@ static FkKernelKey get_key (const FkSetup *setup, const FkShape *shapes)
   return key;
 }
 
+/* A stream waits for a compile only before its first frame. That gives general code where sizes
+ * differ or are likely to, and where a GPU is to take many frames in one launch. */
+static FkTier choose_least_tier (const FkSetup *setup, const FkKernelKey *key)
+{
+  if (!setup->may_wait)
+    return FK_TIER_INTERPRETED;
+  gboolean is_gpu = !g_str_has_prefix (fk_device_get_backend (setup->device->device), "cpu");
+  gboolean is_general = is_gpu && fk_setup_count_items (setup) > 1;
+  for (guint i = 0; i < key->n_inputs; i++)
+    is_general |= key->inputs[i].window.width > 0;
+  for (guint i = 1; setup->kind == FK_ELEMENT_BATCH && i < setup->inputs->len; i++)
+    is_general |= fk_setup_is_new_shape (setup, i);
+  return is_general ? FK_TIER_GENERAL : FK_TIER_SPECIALISED;
+}
+
 FkCachedKernel *fk_setup_get_kernel (
     const FkSetup *setup, FkKernelCache *cache, const FkShape *shapes, guint owner, GError **error)
 {
@@ -398,7 +413,7 @@ FkCachedKernel *fk_setup_get_kernel (
       key.outputs[i].items = 1;
     key.owner = output->traits->batching == FK_BATCHING_HISTORY ? owner : key.owner;
   }
-  return fk_kernel_cache_get (cache, &key, error);
+  return fk_kernel_cache_get (cache, &key, choose_least_tier (setup, &key), error);
 }
 
 gboolean fk_setup_find_kernels (FkSetup *setup, FkKernelCache *cache, GError **error)

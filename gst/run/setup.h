@@ -34,6 +34,7 @@ typedef struct {
   /* A mix has this many more inputs, for pads that it needs and has no frame of. They read the
    * first input again, and make zeros of it. */
   guint n_missing;
+  gboolean may_wait; /* The stream has had no frame yet, so a compile holds none up. */
 } FkSetup;
 
 typedef enum {

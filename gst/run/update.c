@@ -170,6 +170,7 @@ static GstFlowReturn renegotiate (FkRunner *self, FkSetup *draft, GError **error
       return flow;
     g_clear_error (error);
   }
+  setup->may_wait = !self->has_had_frame;
   gboolean is_identity = fk_setup_is_identity (setup);
   gboolean is_idle = is_identity && !self->offered_metas && setup->outputs->len == 1;
   if (!is_idle && !fk_setup_find_kernels (setup, self->kernels, error))
@@ -192,11 +193,31 @@ static GstFlowReturn renegotiate (FkRunner *self, FkSetup *draft, GError **error
   return GST_FLOW_OK;
 }
 
-/* Moves histories to the kernels that now serve their pads, posts the warnings of those, and frees
- * the kernels that no input needs any more. */
-static void review_kernels (FkRunner *self)
+void fk_runner_report_kernels (FkRunner *self)
 {
   guint n_passes = 0;
+  FkTier slowest = FK_TIER_SPECIALISED;
+  for (guint i = 0; i < self->setup->inputs->len; i++) {
+    const FkCachedKernel *cached = fk_setup_get_input (self->setup, i)->kernel;
+    if (!cached)
+      continue;
+    n_passes = MAX (n_passes, fk_kernel_get_n_passes (cached->kernel));
+    slowest = MIN (slowest, fk_kernel_get_tier (cached->kernel));
+    for (const char *const *w = fk_kernel_get_warnings (cached->kernel); *w; w++)
+      fk_reporter_warn (&self->reporter, *w);
+  }
+  if (n_passes == self->n_passes && slowest == self->tier)
+    return;
+  GST_OBJECT_LOCK (self->element);
+  self->n_passes = n_passes;
+  self->tier = slowest;
+  GST_OBJECT_UNLOCK (self->element);
+}
+
+/* Moves histories to the kernels that now serve their pads, and frees the kernels that no input
+ * needs any more. */
+static void review_kernels (FkRunner *self)
+{
   for (guint i = 0; i < self->setup->inputs->len; i++) {
     const FkSetupInput *input = fk_setup_get_input (self->setup, i);
     for (guint k = 0; k < G_N_ELEMENTS (input->earlier) && input->earlier[k]; k++)
@@ -206,14 +227,9 @@ static void review_kernels (FkRunner *self)
     input->kernel->is_in_use = TRUE;
     if (fk_kernel_cache_continue_history (self->kernels, input->kernel, input->pad->last_kernel))
       input->pad->last_kernel = input->kernel;
-    n_passes = MAX (n_passes, fk_kernel_get_n_passes (input->kernel->kernel));
-    for (const char *const *w = fk_kernel_get_warnings (input->kernel->kernel); w && *w; w++)
-      fk_reporter_warn (&self->reporter, *w);
   }
   fk_kernel_cache_sweep (self->kernels, self->sync);
-  GST_OBJECT_LOCK (self->element);
-  self->n_passes = n_passes;
-  GST_OBJECT_UNLOCK (self->element);
+  fk_runner_report_kernels (self);
 }
 
 /* Tells other threads where navigation events go, which live values can change. */

@@ -19,6 +19,9 @@ typedef struct {
  * the runner has a setup, whose caps are sent. Only the streaming thread calls it. */
 GstFlowReturn fk_runner_update (FkRunner *self, FkInputFrame *frames, guint count, GError **error);
 
+/* Notes the tier and the passes of the running kernels for `stats`, and posts their warnings. */
+void fk_runner_report_kernels (FkRunner *self);
+
 /* Sends the caps of @output, unless they have been sent. */
 void fk_runner_announce (FkRunner *self, FkOutputPad *output);
 

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "backend/host.h"
+#include "ir/tables.h"
 
 static FkHostDevice device = { .n_threads = 1 };
 
@@ -34,7 +35,8 @@ void host_pass_run (const HostPass *self, const FkArguments *arguments, guint fr
 {
   gsize n_slots = self->pass.n_slots;
   FkArguments one = *arguments;
-  const FkLaunch launch = { &self->pass, 0, &one,
+  const guint8 *record = GSIZE_TO_POINTER (arguments->slots[FK_SLOT_RECORD].address);
+  const FkLaunch launch = { &self->pass, 0, &one, .records = &record,
     .workspace = g_aligned_alloc (1, fk_host_get_workspace_bytes (&device, self->module), 64) };
 
   for (guint z = 0; z < frames; z++) {

@@ -331,7 +331,7 @@ static void test_history_under_a_moving_crop (gconstpointer unused)
     g_autoptr (GstBuffer) batch = fixture_process (fixture, input);
     ASSERT_BYTES (batch, 10 + MAX (i - 2, 0), 10 + MAX (i - 1, 0), 10 + i);
   }
-  g_assert_cmpuint (count_kernels (fixture->element), >, 2);
+  g_assert_cmpstr (get_tier (fixture->element), !=, "specialised");
 }
 
 static void test_clip (gconstpointer unused)

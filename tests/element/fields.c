@@ -85,9 +85,15 @@ static void test_kinds_of_frame_keep_their_kernels (gconstpointer unused)
   static const guint flags[] = { TFF, INTERLACED | TFF, 0, INTERLACED };
   g_autoptr (Fixture) fixture = fixture_new ("deinterlace", FRAME ",interlace-mode=mixed", NULL);
 
-  for (guint i = 0; i < 12; i++)
+  gint64 deadline = g_get_monotonic_time () + 60 * G_TIME_SPAN_SECOND;
+  for (guint i = 0, n_specialised = 0; n_specialised < 12; i++, g_usleep (1000)) {
     gst_buffer_unref (fixture_process (fixture, new_combed (flags[i % G_N_ELEMENTS (flags)])));
-  g_assert_cmpuint (count_kernels (fixture->element), ==, 3);
+    n_specialised =
+        g_str_equal (get_tier (fixture->element), "specialised") ? n_specialised + 1 : 0;
+    g_assert_cmpint (g_get_monotonic_time (), <, deadline);
+  }
+  /* The two kinds that came later may each have had general code first. */
+  g_assert_cmpuint (count_kernels (fixture->element), <=, 3 + 2);
 }
 
 static void test_order_follows_a_resize (gconstpointer unused)
@@ -113,7 +119,7 @@ static void test_fields_stay_alone (gconstpointer unused)
     assert_rows (output, is_top ? (guint8[]){ 10, 30, 9 } : (guint8[]){ 9, 10, 30 }, 3);
   }
   fixture_assert_caps (fixture, FIELDS ",height=6" AT_25);
-  g_assert_cmpuint (count_kernels (fixture->element), ==, 2);
+  g_assert_cmpuint (count_kernels (fixture->element), <=, 2);
 }
 
 static void test_each_field_gives_a_frame (gconstpointer ops)

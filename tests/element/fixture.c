@@ -342,6 +342,13 @@ guint64 count_kernels (GstElement *element)
   return get_count (element, "compiles") + get_count (element, "cache-hits");
 }
 
+const char *get_tier (GstElement *element)
+{
+  g_autoptr (GstStructure) stats = NULL;
+  g_object_get (element, "stats", &stats, NULL);
+  return g_intern_string (gst_structure_get_string (stats, "tier"));
+}
+
 void assert_string (GstElement *element, const char *property, const char *wanted)
 {
   g_autofree char *value = NULL;

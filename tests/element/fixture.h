@@ -70,6 +70,8 @@ void offer_pool (GstPad *pad, GstBufferPool *pool);
 guint64 get_count (GstElement *element, const char *name);
 /* Returns: how many kernels @element has made, whether it compiled them or found them */
 guint64 count_kernels (GstElement *element);
+/* Returns: the `tier` of its stats, an interned string */
+const char *get_tier (GstElement *element);
 void assert_string (GstElement *element, const char *property, const char *wanted);
 GstBuffer *new_buffer (gconstpointer data, gsize bytes);
 /* Returns: (nullable): those of its FkGeometryMeta */

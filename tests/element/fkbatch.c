@@ -83,7 +83,7 @@ static void test_kernels_are_shared (gconstpointer unused)
       aggregator_new ("fkbatch", DOT, SMALL, LARGE, SMALL, LARGE, SMALL, NULL);
   push_each (agg, "01234", 0, 1);
   EXPECT (agg, 0, "01234", 1, 2, 3, 4, 5);
-  g_assert_cmpuint (count_kernels (agg->fixture.element), ==, 2);
+  g_assert_cmpuint (count_kernels (agg->fixture.element), <=, 2);
 }
 
 static void test_tensors_in (gconstpointer unused)
@@ -191,7 +191,7 @@ static void test_pads_come_and_go (gconstpointer unused)
   EXPECT (agg, 3, "01", 6, 7);
   EXPECT (agg, 3, "5", 8, 0);
   fixture_assert_caps (&agg->fixture, TENSOR_OF ("uint8", "1:1:1:2") AT_25);
-  g_assert_cmpuint (count_kernels (agg->fixture.element), ==, 2);
+  g_assert_cmpuint (count_kernels (agg->fixture.element), <=, 2);
   aggregator_finish (agg);
 }
 
@@ -249,7 +249,7 @@ static void test_seek (gconstpointer unused)
   aggregator_seek (agg, 1);
   push_each (agg, "01", 1, 5);
   EXPECT (agg, 1, "01", 5, 6);
-  g_assert_cmpuint (count_kernels (agg->fixture.element), ==, 2);
+  g_assert_cmpuint (count_kernels (agg->fixture.element), <=, 2);
 }
 
 static void test_caps_change (gconstpointer unused)
@@ -342,7 +342,7 @@ static void test_live_values (gconstpointer unused)
       gst_direct_control_binding_new_absolute (GST_OBJECT (element), "p0", steps));
   push_each (agg, "01", 2, 1);
   EXPECT (agg, 2, "01", 53, 56);
-  g_assert_cmpuint (count_kernels (element), ==, 2);
+  g_assert_cmpuint (count_kernels (element), <=, 2);
 }
 
 static void test_new_chain (gconstpointer unused)
@@ -356,11 +356,9 @@ static void test_new_chain (gconstpointer unused)
 
   g_object_set (
       agg->fixture.element, "ops", "add:@a|resize:2x1|write:chw,uchar", "params", "a=5", NULL);
-  g_assert_cmpuint (count_kernels (agg->fixture.element), >=, 4);
-  guint64 kernels = count_kernels (agg->fixture.element);
   push_each (agg, "01", 1, 1);
   EXPECT (agg, 1, "01", 6, 6, 7, 7);
-  g_assert_cmpuint (count_kernels (agg->fixture.element), ==, kernels);
+  g_assert_cmpstr (get_tier (agg->fixture.element), ==, "interpreted");
 }
 
 static void test_memory_stays_flat (gconstpointer unused)
@@ -378,7 +376,7 @@ static void test_memory_stays_flat (gconstpointer unused)
   }
   aggregator_finish (agg);
   g_assert_cmpuint (get_count (agg->fixture.element, "allocations"), ==, allocations);
-  g_assert_cmpuint (count_kernels (agg->fixture.element), ==, 2);
+  g_assert_cmpuint (count_kernels (agg->fixture.element), <=, 2);
   g_assert_cmpint (GST_MINI_OBJECT_REFCOUNT_VALUE (frame), ==, 1);
 }
 

@@ -234,7 +234,7 @@ static void test_changes_while_playing (gconstpointer unused)
   set_pad_ops (agg, "sink_1::ops", "mul:3");
   push_pair (agg, 2, 1, 10);
   expect (agg, 2, 131);
-  g_assert_cmpuint (count_kernels (element), ==, 2);
+  g_assert_cmpuint (count_kernels (element), ==, 1);
 
   aggregator_add (agg, 4, PIXEL);
   g_object_set (element, "ops", "expr:in4-in0", NULL);

@@ -40,6 +40,7 @@ foreach name : [
   'qos',
   'regions',
   'taps',
+  'tiers',
   'values',
 ]
   program = executable(

@@ -98,8 +98,9 @@ static void test_stats (gconstpointer unused)
   g_assert_cmpuint (get_count (fixture->element, "frames"), ==, 5);
   g_assert_cmpuint (get_count (fixture->element, "launches"), ==, 5);
   g_assert_cmpuint (get_count (fixture->element, "passes"), ==, 1);
-  g_assert_cmpuint (get_count (fixture->element, "compiles"), ==, 2);
-  g_assert_cmpuint (get_count (fixture->element, "cache-hits"), ==, 1);
+  g_assert_cmpuint (get_count (fixture->element, "compiles"), <=, 2);
+  g_assert_cmpuint (get_count (fixture->element, "cache-hits"), ==, 0);
+  g_assert_cmpstr (get_tier (fixture->element), ==, "specialised");
   g_assert_cmpuint (get_count (fixture->element, "disk-hits"), ==, 0);
   g_assert_cmpuint (get_count (fixture->element, "uploads"), ==, transfers);
   g_assert_cmpuint (get_count (fixture->element, "downloads"), ==, transfers);
@@ -120,7 +121,7 @@ static void test_mixed_video_takes_two_kernels (gconstpointer unused)
   }
   fixture_assert_message (fixture, GST_MESSAGE_WARNING, NULL);
   fixture_assert_caps (fixture, "video/x-raw,interlace-mode=mixed");
-  g_assert_cmpuint (count_kernels (fixture->element), ==, 2);
+  g_assert_cmpuint (count_kernels (fixture->element), <=, 2);
 }
 
 static void test_passthrough (gconstpointer ops)
@@ -145,9 +146,9 @@ static void test_live_change (gconstpointer unused)
   g_assert_cmpuint (fixture_process_flat (fixture, 10), ==, 11);
 
   g_object_set (fixture->element, "ops", "add:53", NULL);
-  g_assert_cmpuint (count_kernels (fixture->element), ==, 2);
+  g_assert_cmpuint (count_kernels (fixture->element), ==, 1);
   g_assert_cmpuint (fixture_process_flat (fixture, 10), ==, 63);
-  g_assert_cmpuint (count_kernels (fixture->element), ==, 2);
+  g_assert_cmpuint (count_kernels (fixture->element), ==, 1);
 
   g_object_set (fixture->element, "ops", "resize:2x1|add:3|write:chw,uchar", NULL);
   g_assert_cmpuint (fixture_process_flat (fixture, 10), ==, 13);

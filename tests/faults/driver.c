@@ -104,6 +104,9 @@ static char *try_and_recover (Stream *stream, gboolean *has_struck)
   if (error)
     g_assert_cmpstr (stream_try (stream), ==, NULL);
   stream_free (stream);
+  /* A compile in the background keeps the device until it ends. */
+  for (guint i = 0; i < 10000 && g_atomic_int_get (&the_fake->n_objects) > 0; i++)
+    g_usleep (1000);
   g_assert_cmpuint (the_fake->n_objects, ==, 0);
   return error;
 }

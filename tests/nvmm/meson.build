@@ -15,7 +15,7 @@ test_nvmm = executable(
   include_directories: [nvmm_includes, include_directories('../element', '../runtime', '../soak')],
   link_whole: fk_static,
   link_with: [fixture, handoff_library],
-  link_args: '-Wl,--wrap=fk_gpu_load,--wrap=fk_gpu_unload',
+  link_args: '-Wl,--wrap=fk_gpu_launch,--wrap=fk_gpu_load,--wrap=fk_gpu_unload',
   dependencies: [test_devices_dep, test_mirror_dep, fixture_deps],
   export_dynamic: true,
 )

@@ -356,18 +356,25 @@ int cuLaunchKernel (gpointer function, guint grid_x, guint grid_y, guint grid_z,
 {
   FALLIBLE_CALL;
   g_assert_true (is_in_block (function, sizeof (gpointer), MODULE));
-  Work work = { .pass = *(const FkPass **) function,
+  const FkPass *launched = fake_cuda.get_launched_pass ? fake_cuda.get_launched_pass () : NULL;
+  Work work = { .pass = launched ?: *(const FkPass **) function,
     .arguments = *(FkArguments *) parameters[0],
     .frames = grid_z };
   const FkPass *pass = work.pass;
+  /* A general kernel may get its slots in device memory instead. */
+  gconstpointer frame_slots = pass->is_general ? *(gconstpointer *) parameters[1] : NULL;
+  guint n_slots = frame_slots ? 0 : grid_z * pass->n_slots;
 
-  g_assert_true (grid_x > 0 && grid_y == pass->items && grid_y <= 65535);
-  g_assert_true (grid_z > 0 && grid_z * pass->n_slots <= FK_MAX_SLOTS);
+  g_assert_true (grid_x > 0 && (pass->is_general || grid_y == pass->items) && grid_y <= 65535);
+  g_assert_true (grid_z > 0 && grid_z <= 65535 && n_slots <= FK_MAX_SLOTS);
+  if (frame_slots)
+    check_reach (frame_slots, grid_z * fk_pass_count_slot_bytes (pass));
   g_assert_true (block_x == pass->threads_x && block_y == pass->threads_y && block_z == 1);
   g_assert_true (block_x * block_y > 0 && block_x * block_y <= 1024);
-  for (guint s = 0; s < grid_z * pass->n_slots; s++) {
+  for (guint s = 0; s < n_slots; s++) {
     /* A plan without tables has no memory for them, and a tile never has any. */
-    gboolean may_lack_memory = s % pass->n_slots == FK_SLOT_TABLES;
+    gboolean may_lack_memory =
+        s % pass->n_slots == (pass->interpreter_registers ? pass->n_slots - 1 : FK_SLOT_TABLES);
     for (guint i = 0; pass->tiling && i < pass->tiling->n_memories; i++)
       may_lack_memory |= pass->tiling->memories[i].slot == s % pass->n_slots;
     if (!may_lack_memory || work.arguments.slots[s].address)

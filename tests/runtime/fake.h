@@ -29,6 +29,8 @@ typedef struct {
    * when it was loaded, and a launch hands one of them to run_pass. */
   const GPtrArray *passes;
   void (*run_pass) (const FkPass *pass, const FkArguments *arguments, guint frames);
+  /* If this is set and returns a pass, the launch that is being made stands for that one. */
+  const FkPass *(*get_launched_pass) (void);
 
   guint n_calls, n_waits, n_context_waits, n_copies, n_modules, n_nvrtc_calls, n_jit_calls;
   guint n_objects;           /* Contexts, blocks, streams, events and modules that are alive. */

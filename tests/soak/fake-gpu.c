@@ -1,5 +1,5 @@
 /* Puts the fake of NVIDIA's driver and of NVRTC under the elements. The linker sends the
- * library's loads of modules here, so that the fake learns which passes each stands for.
+ * library's loads and launches here, so that the fake learns which passes each stands for.
  * SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "fake-gpu.h"
 
@@ -8,13 +8,25 @@
 #include <string.h>
 
 #include "backend/cuda-device.h"
+#include "backend/exit.h"
 #include "host-pass.h"
+#include "ir/tables.h"
+
+/* The interpreter's one function runs any pass, and a general one reads the plan's other passes, so
+ * each launch of either gets a function of its own. */
+typedef struct {
+  FkPass pass; /* The fake sees this. */
+  HostPass *function;
+  const guint8 *frame_slots;
+} Launched;
 
 static FakeCuda *the_fake;
 static _Thread_local gboolean is_thread_spared;
+static _Thread_local Launched *launched;
 static GMutex lock;
 static GHashTable *functions_of_modules;
 
+__typeof__ (fk_gpu_launch) __real_fk_gpu_launch, __wrap_fk_gpu_launch;
 __typeof__ (fk_gpu_load) __real_fk_gpu_load, __wrap_fk_gpu_load;
 __typeof__ (fk_gpu_unload) __real_fk_gpu_unload, __wrap_fk_gpu_unload;
 
@@ -43,9 +55,55 @@ void __wrap_fk_gpu_unload (gpointer module)
   __real_fk_gpu_unload (module);
 }
 
+static gboolean needs_own_function (const FkPass *pass)
+{
+  return pass->interpreter_registers || pass->is_general;
+}
+
+static void free_launched (Launched *self)
+{
+  host_pass_free (self->function);
+  g_free (self);
+}
+
+gboolean __wrap_fk_gpu_launch (
+    gpointer device, gpointer module, const FkLaunch *launch, GError **error)
+{
+  if (!the_fake || !needs_own_function (launch->pass))
+    return __real_fk_gpu_launch (device, module, launch, error);
+
+  launched = g_new (Launched, 1);
+  *launched = (Launched){ *launch->pass, host_pass_new (launch->pass), launch->frame_slots };
+  gboolean is_queued = __real_fk_gpu_launch (device, module, launch, error);
+  if (!is_queued)
+    free_launched (launched);
+  launched = NULL;
+  return is_queued;
+}
+
+static const FkPass *get_launched_pass (void)
+{
+  return (const FkPass *) launched;
+}
+
 static void run_function (const FkPass *pass, const FkArguments *arguments, guint frames)
 {
-  host_pass_run ((const HostPass *) pass, arguments, frames);
+  if (!needs_own_function (pass)) {
+    host_pass_run ((const HostPass *) pass, arguments, frames);
+    return;
+  }
+
+  Launched *self = (Launched *) pass;
+  gsize bytes = fk_pass_count_slot_bytes (pass);
+  FkArguments own = *arguments;
+  /* Thread code has taken the place of the tables, which have moved to the end. */
+  if (pass->interpreter_registers)
+    own.slots[FK_SLOT_TABLES] = own.slots[pass->n_slots - 1];
+  if (!self->frame_slots)
+    host_pass_run (self->function, &own, frames);
+  for (guint z = 0; self->frame_slots && z < frames; z++)
+    host_pass_run (self->function, memcpy (&own, self->frame_slots + z * bytes, bytes), 1);
+  free_launched (self);
 }
 
 void fake_gpu_spare_thread (gboolean is_spared)
@@ -53,9 +111,10 @@ void fake_gpu_spare_thread (gboolean is_spared)
   is_thread_spared = is_spared;
 }
 
+/* What the background does, and when, is not up to a test. */
 static gboolean is_spared (void)
 {
-  return is_thread_spared;
+  return is_thread_spared || fk_thread_is_background ();
 }
 
 FakeCuda *fake_gpu_load (void)
@@ -72,6 +131,7 @@ FakeCuda *fake_gpu_load (void)
       g_hash_table_new_full (NULL, NULL, NULL, (GDestroyNotify) g_ptr_array_unref);
   the_fake = dlsym (library, "fake_cuda");
   the_fake->run_pass = run_function;
+  the_fake->get_launched_pass = get_launched_pass;
   the_fake->is_spared = is_spared;
   return the_fake;
 }

@@ -38,7 +38,10 @@ static void play_changes (const Job *job, guint n_frames)
   g_autoptr (Stream) stream = stream_new (job->element, &job->platform, 0);
   stream_set_state (stream, GST_STATE_PLAYING);
   stream_await_frames (stream, 1);
+  /* How many tiers are in use at a reading depends on how far the background has come. */
+  leak_check_spare_kernels (3);
   leak_check_run (play_all_chains, stream, n_frames, "frames");
+  leak_check_spare_kernels (0);
 }
 
 static void test_changes (Job *job)

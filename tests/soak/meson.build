@@ -6,7 +6,7 @@ stream_dep = declare_dependency(
   include_directories: include_directories('.', '../element', '../runtime'),
   link_whole: fk_static,
   link_with: fixture,
-  link_args: '-Wl,--wrap=fk_gpu_load,--wrap=fk_gpu_unload',
+  link_args: '-Wl,--wrap=fk_gpu_launch,--wrap=fk_gpu_load,--wrap=fk_gpu_unload',
   dependencies: [test_devices_dep, fixture_deps, gst_base_dep, gst_cuda_dep],
 )
 

@@ -1,0 +1,128 @@
+/* Tests that no frame after the first waits for a compiler, and that what persists is compiled.
+ * SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "aggregator-fixture.h"
+
+#define PATIENCE_US (60 * G_TIME_SPAN_SECOND)
+
+static void set_size (Fixture *fixture, guint width, guint height)
+{
+  g_autofree char *caps =
+      g_strdup_printf ("video/x-raw,format=GRAY8,width=%u,height=%u,framerate=30/1", width, height);
+  gst_harness_set_src_caps_str (fixture->harness, caps);
+}
+
+/* Pushes frames of 10 until @tier runs. Each must come out as @wanted. */
+static void await_tier (Fixture *fixture, const char *tier, guint8 wanted)
+{
+  gint64 deadline = g_get_monotonic_time () + PATIENCE_US;
+  do {
+    g_assert_cmpuint (fixture_process_flat (fixture, 10), ==, wanted);
+    g_assert_cmpint (g_get_monotonic_time (), <, deadline);
+    g_usleep (2000);
+  } while (!g_str_equal (get_tier (fixture->element), tier));
+}
+
+static void test_sizes (gconstpointer unused)
+{
+  g_autoptr (Fixture) fixture = fixture_new ("resize:8x6|add:5", VIDEO (GRAY8, 40, 30), NULL);
+  g_assert_cmpstr (get_tier (fixture->element), ==, "specialised");
+  g_assert_cmpuint (fixture_process_flat (fixture, 10), ==, 15);
+
+  set_size (fixture, 44, 30);
+  g_assert_cmpstr (get_tier (fixture->element), ==, "interpreted");
+  g_assert_cmpuint (count_kernels (fixture->element), ==, 1);
+  for (guint i = 0; i < 100; i++) {
+    set_size (fixture, 45 + i, 31 + i % 7);
+    for (guint repeat = 0; repeat < 3; repeat++)
+      g_assert_cmpuint (fixture_process_flat (fixture, (guint8) i), ==, i + 5);
+  }
+  g_assert_cmpuint (count_kernels (fixture->element), <=, 3);
+  await_tier (fixture, "specialised", 15);
+  g_assert_cmpuint (count_kernels (fixture->element), <=, 4);
+  fixture_assert_message (fixture, GST_MESSAGE_WARNING, NULL);
+}
+
+static void test_new_chain (gconstpointer unused)
+{
+  g_autoptr (Fixture) fixture = fixture_new ("add:1", VIDEO (GRAY8, 40, 30), NULL);
+  g_assert_cmpuint (fixture_process_flat (fixture, 10), ==, 11);
+
+  g_object_set (fixture->element, "ops", "blur:5|mul:@p0", "p0", 3., NULL);
+  g_assert_cmpuint (fixture_process_flat (fixture, 10), ==, 30);
+  g_assert_cmpstr (get_tier (fixture->element), ==, "interpreted");
+  g_assert_cmpuint (count_kernels (fixture->element), ==, 1);
+  await_tier (fixture, "specialised", 30);
+  g_assert_cmpuint (count_kernels (fixture->element), ==, 2);
+}
+
+static void test_history (gconstpointer unused)
+{
+  g_autoptr (Fixture) fixture = fixture_new ("add:1", VIDEO (GRAY8, 4, 2), NULL);
+  fixture_process_flat (fixture, 0);
+  g_object_set (fixture->element, "ops", "resize:1x1|history:3|write:chw,uchar", NULL);
+
+  gint64 deadline = g_get_monotonic_time () + PATIENCE_US;
+  for (guint i = 0, n_specialised = 0; n_specialised < 3; i++, g_usleep (1000)) {
+    g_autoptr (GstBuffer) batch =
+        fixture_process (fixture, fixture_new_buffer (fixture, (guint8) i));
+    ASSERT_BYTES (batch, (guint8) (MAX (i, 2) - 2), (guint8) (MAX (i, 1) - 1), (guint8) i);
+    n_specialised += g_str_equal (get_tier (fixture->element), "specialised");
+    g_assert_cmpint (g_get_monotonic_time (), <, deadline);
+  }
+}
+
+/* The compile that this starts takes far longer than the stop, so it is never counted. */
+static void test_stop (gconstpointer unused)
+{
+  g_autoptr (Fixture) fixture = fixture_new ("add:1", VIDEO (GRAY8, 96, 64), NULL);
+  g_autoptr (GString) ops = g_string_new ("add:2");
+  for (guint i = 0; i < 8; i++)
+    g_string_append_printf (ops, "|rotate:%u,bicubic|blur:5,0.%u", 3 + i, 60 + i);
+
+  fixture_process_flat (fixture, 0);
+  g_object_set (fixture->element, "ops", ops->str, NULL);
+  for (guint i = 0; i < 2; i++)
+    fixture_process_flat (fixture, 0);
+  gst_element_set_state (fixture->element, GST_STATE_NULL);
+  /* Byte code is made at once. */
+  if (!g_str_equal (fixture_get_backend (), "cpu-portable"))
+    g_assert_cmpuint (count_kernels (fixture->element), ==, 1);
+  fixture_assert_message (fixture, GST_MESSAGE_ERROR | GST_MESSAGE_WARNING, NULL);
+}
+
+static void test_batch (gconstpointer unused)
+{
+  g_autoptr (AggregatorFixture) agg =
+      aggregator_new ("fkbatch", "resize:2x1|write:chw,uchar", NULL);
+  GstElement *element = agg->fixture.element;
+  guint8 wanted[2 * MAX_FEEDS];
+  for (guint i = 0; i < MAX_FEEDS; i++) {
+    g_autofree char *caps =
+        g_strdup_printf ("video/x-raw,format=GRAY8,width=%u,height=%u" AT_25, 20 + 4 * i, 30 - i);
+    aggregator_add (agg, i, caps);
+  }
+
+  for (guint round = 0; round < 3; round++) {
+    guint64 before = get_count (element, "launches");
+    for (gsize i = 0; i < MAX_FEEDS; i++) {
+      wanted[2 * i] = wanted[2 * i + 1] = (guint8) (10 * i + round);
+      aggregator_push_flat (agg, (guint) i, round, wanted[2 * i]);
+    }
+    g_autoptr (GstBuffer) batch = aggregator_pull (agg);
+    assert_bytes (batch, wanted, sizeof wanted);
+    g_assert_cmpuint (get_count (element, "launches") - before, ==, get_count (element, "passes"));
+  }
+  g_assert_cmpstr (get_tier (element), ==, "general");
+  g_assert_cmpuint (count_kernels (element), <=, 2);
+}
+
+int main (int argc, char **argv)
+{
+  fixture_init (&argc, &argv);
+  fixture_add ("tiers/only-a-size-that-persists-is-compiled", test_sizes, NULL);
+  fixture_add ("tiers/a-new-chain-runs-at-once", test_new_chain, NULL);
+  fixture_add ("tiers/history-outlasts-a-swap", test_history, NULL);
+  fixture_add ("tiers/a-batch-takes-one-launch-for-each-pass", test_batch, NULL);
+  fixture_add ("tiers/a-stop-waits-for-no-compile", test_stop, NULL);
+  return fixture_run ();
+}
