@@ -48,11 +48,14 @@ void fk_py_call_clear (FkPyCall *call)
 
 static gboolean find_kernel (FkPyCall *call, guint index, GError **error)
 {
-  const FkShape *shape = &get_picture (call, index)->shape;
+  FkKernel *kernel = fk_program_get_kernel (call->programs[index], FK_TIER_GENERAL,
+      &get_picture (call, index)->shape, 1, NULL, call->n_outputs, error);
+  if (!kernel)
+    return FALSE;
 
-  if (index > 0 && call->programs[index] == call->programs[index - 1] &&
-      memcmp (shape, &get_picture (call, index - 1)->shape, sizeof *shape) == 0) {
-    call->kernels[index] = call->kernels[index - 1];
+  call->kernels[index] = kernel;
+  if (repeats_kernel (call, index)) {
+    fk_kernel_free (kernel);
     return TRUE;
   }
   if (index > 0 && has_history (call)) {
@@ -61,13 +64,7 @@ static gboolean find_kernel (FkPyCall *call, guint index, GError **error)
         "clip to a call");
     return FALSE;
   }
-
-  FkKernel *kernel = fk_program_get_kernel (
-      call->programs[index], FK_TIER_GENERAL, shape, 1, NULL, call->n_outputs, error);
-  call->kernels[index] = kernel;
-  if (kernel && repeats_kernel (call, index))
-    fk_kernel_free (kernel);
-  return kernel && (!call->params || fk_kernel_set_params (kernel, call->params, error));
+  return !call->params || fk_kernel_set_params (kernel, call->params, error);
 }
 
 gboolean fk_py_call_find_kernels (FkPyCall *call, GError **error)

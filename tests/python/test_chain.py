@@ -140,6 +140,22 @@ def test_a_chain_without_a_tensor_gives_a_picture_like_its_input(rng):
     assert_array_equal(Chain("write:BGR")(picture), picture[..., ::-1])
 
 
+def test_such_a_picture_follows_the_ops_that_change_its_type_or_alpha(rng):
+    picture, deep = noise(rng, 6, 7, 4), rng.integers(0, 4096, (6, 7), np.uint16)
+    picture[0, 0] = 0, 255, 0, 255
+
+    def run(text, given):
+        return Chain(text, backend="cpu-portable")(given)
+
+    assert_array_equal(run("div:4|cvt:float", picture[..., :3]), picture[..., :3] / 4)
+    assert_array_equal(run("read:uchar3", picture), picture[..., :3])
+    assert run("chromakey:(0,255,0)", picture[..., :3])[0, 0].tolist() == [0, 255, 0, 0]
+    assert_array_equal(run("read:ushort,bits=12|invert", deep), 4095 - deep)
+    windowed = run("window:0,4095", deep)
+    assert windowed.dtype == np.uint8
+    assert_allclose(windowed, deep / 4095 * 255, atol=0.51)
+
+
 def test_gray_pictures_join_a_batch_of_coloured_ones(rng):
     gray, colour = noise(rng, 6, 7), noise(rng, 6, 7, 3)
     assert_array_equal(Chain(TO_CHW)([gray, colour]), [[gray] * 3, chw(colour)])
