@@ -5,6 +5,7 @@
 #include "ops/numbers.h"
 #include "ops/table.h"
 #include "stage/channels.h"
+#include "stage/yuv.h"
 
 static const char colour_letters[] = "rgba";
 
@@ -57,7 +58,10 @@ static FkStage *apply_gray (FkContext *context, const FkCall *call, FkStage *sou
 {
   if (source->picture.space == FK_SPACE_MOSAIC)
     source = fk_stage_to_colour (source);
-  FkStage *stage = fk_stage_relabel (fk_stage_to_gray (source));
+  gboolean takes_luma =
+      fk_call_get (call, "luma")->integer && source->picture.space == FK_SPACE_YUV;
+  FkStage *stage =
+      fk_stage_relabel (takes_luma ? fk_stage_take_luma (source) : fk_stage_to_gray (source));
   stage->picture.values.changes_colours = TRUE;
   return stage;
 }
@@ -233,7 +237,8 @@ const FkOp fk_channel_ops[] = {
   { { "swizzle", "Pick and reorder channels: r, g, b, a, 0, and 1 for white", "swizzle:bgr" },
       FK_PARAMS ({ "order", FK_PARAM_WORD, FK_PARAM_REQUIRED }), check_swizzle, apply_swizzle,
       .effects = FK_EFFECT_PER_SAMPLE | FK_EFFECT_STABLE },
-  { { "gray", "Make one channel of 0.299 R + 0.587 G + 0.114 B", "gray" }, .apply = apply_gray,
+  { { "gray", "Make one channel of 0.299 R + 0.587 G + 0.114 B, or of YUV's own luma", "gray" },
+      FK_PARAMS ({ "luma", FK_PARAM_BOOLEAN, FK_PARAM_NAMED, "false" }), .apply = apply_gray,
       .effects = FK_EFFECT_STABLE },
   { { "matrix", "Mix channels, with a row of weights for each result",
         "matrix:((0.39,0.77,0.19),(0.35,0.69,0.17),(0.27,0.53,0.13))" },

@@ -16,7 +16,9 @@ from jobs import PADDING_LEVEL, Double, encode_nv12
 from steps import (
     OPAQUE_BLACK,
     Bilateral,
+    Clahe,
     Convert,
+    Equalize,
     Filter,
     Gamma,
     Mirror,
@@ -84,6 +86,10 @@ def write_opencv(timers, step, source, result):
             return partial(cv2.remap, a, *maps, cv2.INTER_LINEAR, b, borderValue=OPAQUE_BLACK)
         case Bilateral(size, sigma_colour, sigma_space):
             return partial(cv2.bilateralFilter, a, size, sigma_colour, sigma_space, b)
+        case Equalize():
+            return partial(cv2.equalizeHist, a, b)
+        case Clahe():
+            return partial(cv2.createCLAHE(step.clip, step.tiles).apply, a, b)
         case Gamma():
             table = np.uint8(np.rint(255 * np.linspace(0, 1, 256) ** (1 / step.gamma)))
             return partial(cv2.LUT, a, table, b)

@@ -13,7 +13,9 @@ from library import Kernel
 from steps import (
     OPAQUE_BLACK,
     Bilateral,
+    Clahe,
     Convert,
+    Equalize,
     Filter,
     Mirror,
     Remap,
@@ -72,6 +74,10 @@ def write_forms(step):
             name = "remap"
             arguments = positions, Interp.LINEAR, Interp.NEAREST, cvcuda.Remap.ABSOLUTE
             options = {"border": Border.CONSTANT, "border_value": np.float32(OPAQUE_BLACK)}
+        case Equalize():
+            name, arguments, options = "histogrameq", (), {}
+        case Clahe():
+            name, arguments, options = "clahe", (step.clip, step.tiles), {}
         case Mirror():
             name, arguments, options = "flip", (1,), {}
         case Convert("GRAY8"):

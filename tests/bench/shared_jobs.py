@@ -6,7 +6,9 @@ SPDX-License-Identifier: LGPL-2.1-or-later
 from jobs import FULL_HD, UHD
 from steps import (
     Bilateral,
+    Clahe,
     Convert,
+    Equalize,
     Filter,
     Gamma,
     Mirror,
@@ -52,6 +54,8 @@ ON_CPU = {
     "bilateral-5": Job("RGB", FULL_HD, Bilateral(5, 50, 50)),
     "bilateral-9": Job("RGB", FULL_HD, Bilateral(9, 75, 75)),
     "bilateral-15": Job("GRAY8", FULL_HD, Bilateral(15, 30, 5)),
+    "equalize": Job("GRAY8", FULL_HD, Equalize()),
+    "clahe": Job("GRAY8", FULL_HD, Clahe()),
     "gamma": Job("RGB", FULL_HD, Gamma()),
     "turn": Job("BGRA", FULL_HD, Turn()),
 }
@@ -82,6 +86,8 @@ ON_GPU = {
     "bilateral-5": Job("RGB", UHD, Bilateral(5, 50, 50)),
     "bilateral-9": Job("RGB", UHD, Bilateral(9, 75, 75)),
     "bilateral-15": Job("GRAY8", UHD, Bilateral(15, 30, 5)),
+    "equalize": Job("GRAY8", UHD, Equalize()),
+    "clahe": Job("GRAY8", UHD, Clahe()),
     "mirror": Job("RGB", UHD, Mirror()),
     "gray": Job("RGB", UHD, Convert("GRAY8")),
 }

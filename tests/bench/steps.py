@@ -179,6 +179,15 @@ class Remap(Step):
         return chain.replace("map.npy", self.file.name)
 
 
+class Equalize(Step):
+    text = "equalize"
+
+
+class Clahe(Step):
+    clip, tiles = 2, (8, 8)
+    text = "clahe:{},{}x{}".format(clip, *tiles)
+
+
 class Gamma(Step):
     gamma = 1.4
     text = f"gamma:{gamma}"

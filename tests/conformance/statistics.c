@@ -16,6 +16,7 @@ static const Case reductions[] = {
   TENSOR ("expr:mean(v),std(v),sum(v)", "BGR 1x1"),
   TENSOR ("expr:mean(v/w)-mean(v/h)", "GRAY8 9x9"),
   TENSOR ("expr:minimum(sqrt(v-128))", "GRAY8 9x9"),
+  TENSOR ("gray:luma=true|expr:v-mean(v)", "NV12 22x10"),
   TENSOR ("read:chw|expr:v-mean(v)", "chw float 21x9x2"),
   TENSOR ("blur:5|expr:v/maximum(v)|crop:3,2,9,7|expr:v-minimum(v)", "RGB 21x13"),
   CASE ("expr:v-mean(v)+128", "I420 34x18 mild", NULL),

@@ -88,6 +88,10 @@ static void apply_swizzle (Picture *picture, const Op *op)
 
 static void apply_gray (Picture *picture, const Op *op)
 {
+  /* Without chroma, every colour is the luma. */
+  for (guint c = 1; picture->is_yuv && op_get_boolean (op, "luma", FALSE) && c < 3; c++)
+    for (gsize i = 0; i < plane_count (&picture->planes[c]); i++)
+      picture->planes[c].samples[i] = 0;
   picture_set_channels (picture, picture->mosaic ? 3 : picture->n_channels);
   picture_set_channels (picture, 1);
 }
