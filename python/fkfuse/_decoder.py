@@ -6,6 +6,7 @@ SPDX-License-Identifier: LGPL-2.1-or-later
 from __future__ import annotations
 
 import contextlib
+import math
 from ctypes import byref, c_char_p, c_void_p
 from typing import Any
 
@@ -17,8 +18,9 @@ from ._gstreamer import NO_TIME, PACKAGES
 from ._pipeline import Pipeline
 
 _QUEUED_FRAMES = 8
+_ORIENTATION, _CONTAINER = b"image-orientation", b"container-format"
 _ELEMENTS = "uridecodebin", "videoconvert", "appsink"
-_CODECS = "h264", "h265", "h266", "vp8", "vp9", "av1", "prores"
+_CODECS = "h264", "h265", "h266", "vp8", "vp9", "av1", "prores", "flash-video"
 _PACKETS = ";".join(
     ["image/jpeg", "video/mpeg,systemstream=false", *map("video/x-{}".format, _CODECS)]
 )
@@ -61,22 +63,26 @@ class Decoder:
     def __init__(
         self, uri: str, name: str, *, gpu: int, cuda_context: int, is_software: bool
     ) -> None:
-        self._gst = gst = _gstreamer.load()
-        self._uri, self._gpu = uri, gpu
-        self._caps: Caps | None = None
-        self._context = self._next_ns = 0
-        self._first_ns: int | None = None  # The stream's time at its first frame.
-        self._orientation: str | None = None
+        self._gst = _gstreamer.load()
+        self._uri, self._name, self._gpu, self._cuda_context = uri, name, gpu, cuda_context
+        self._text = _describe_pipeline(gpu != HOST, is_software)
+        self._tags: dict[bytes, str] = {}
+        self._can_seek = True
         self._demuxer: Pipeline | None = None
         for element in _ELEMENTS:
             if not _gstreamer.has_element(element):
                 raise Error(f"fkfuse.video() needs GStreamer's {element}; {PACKAGES}")
+        self._start()
 
-        self._pipeline = pipeline = Pipeline(
-            _describe_pipeline(gpu != HOST, is_software), uri, name
-        )
-        if gpu != HOST and (cuda := _gstreamer.load_cuda()):
-            self._context = cuda.cuda_context_new_wrapped(cuda_context, gpu)
+    def _start(self) -> None:
+        gst = self._gst
+        self._caps: Caps | None = None
+        self._context = self._next_ns = 0
+        self._first_ns: int | None = None  # The stream's time at its first frame.
+        self._last_ns: float = -math.inf
+        self._pipeline = pipeline = Pipeline(self._text, self._uri, self._name)
+        if self._gpu != HOST and (cuda := _gstreamer.load_cuda()):
+            self._context = cuda.cuda_context_new_wrapped(self._cuda_context, self._gpu)
             pipeline.owned.append(self._context)
             shared = cuda.context_new_cuda_context(self._context)
             gst.element_set_context(pipeline.element, shared)
@@ -89,23 +95,38 @@ class Decoder:
         if self._demuxer:
             self._demuxer.close()
 
-    def _read_orientation(self) -> None:
+    def _read_tags(self) -> None:
         gst, index = self._gst, 0
         while event := gst.pad_get_sticky_event(self._pipeline.pad, _gstreamer.EVENT_TAG, index):
             tags, name = c_void_p(), c_char_p()
             gst.event_parse_tag(event, byref(tags))
-            if gst.tag_list_peek_string_index(tags, b"image-orientation", 0, byref(name)):
-                self._orientation = (name.value or b"").decode()
+            for tag in _ORIENTATION, _CONTAINER:
+                if gst.tag_list_peek_string_index(tags, tag, 0, byref(name)):
+                    self._tags[tag] = (name.value or b"").decode()
             gst.mini_object_unref(event)
             index += 1
+
+    def _place(self, stream_ns: int | None) -> int:
+        """Where timestamps are missing or go back, as in joined files, frames follow each other."""
+        if stream_ns is None:
+            return self._next_ns
+        if self._tags.get(_CONTAINER) == "AVI":
+            # It stores only the order of decoding, so a key frame's timestamp may be early.
+            self._can_seek = False
+            return max(stream_ns, self._next_ns) if self._next_ns else 0
+        if self._first_ns is not None and stream_ns - self._first_ns <= self._last_ns:
+            self._first_ns, self._can_seek = None, False
+        if self._first_ns is None:
+            self._first_ns = stream_ns - self._next_ns
+        return stream_ns - self._first_ns
 
     def _wrap(self, sample: int) -> Decoded:
         gst = self._gst
         frame = Decoded(gst.sample_get_buffer(sample))
         address = gst.sample_get_caps(sample)
         if self._caps is None or address != self._caps.address:
-            self._read_orientation()
-            self._caps = Caps(address, self._orientation)
+            self._read_tags()
+            self._caps = Caps(address, self._tags.get(_ORIENTATION))
         frame.caps = self._caps
         if self._context:
             frame.locate(self._context, self._gpu)
@@ -114,9 +135,8 @@ class Decoder:
             self._pipeline.get_time(sample),
             gst.sample_get_buffer(sample)[0].duration,
         )
-        if self._first_ns is None and time_ns is not None:
-            self._first_ns = time_ns - self._next_ns
-        frame.time_ns = self._next_ns if time_ns is None else time_ns - (self._first_ns or 0)
+        frame.time_ns = self._place(time_ns)
+        self._last_ns = frame.time_ns
         length_ns = frame.caps.period_ns if duration == NO_TIME else duration
         self._next_ns = frame.end_ns = frame.time_ns + length_ns
         return frame
@@ -126,11 +146,19 @@ class Decoder:
         return self._pipeline.pull(self._wrap)
 
     def seek(self, time_ns: int) -> bool:
-        return self._pipeline.seek(time_ns + (self._first_ns or 0))
+        if not (self._can_seek and self._pipeline.seek(time_ns + (self._first_ns or 0))):
+            return False
+        self._last_ns = -math.inf
+        return True
+
+    def restart(self) -> None:
+        """Goes back to the first frame, which a seek does not reach in every container."""
+        self._pipeline.close()
+        self._start()
 
     def find_key_frame(self, time_ns: int) -> int | None:
         """Returns where a seek would land, if a second pipeline that decodes nothing can tell."""
-        if not self._uri.startswith("file:"):
+        if not self._can_seek or not self._uri.startswith("file:"):
             return None
         first_ns, key_ns = self._first_ns or 0, None
         with contextlib.suppress(Error):

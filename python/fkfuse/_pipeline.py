@@ -64,7 +64,7 @@ class Pipeline:
         more = f" ({missing[0] if missing else ' '.join(more.split())})" if more else ""
         raise Error(
             f"cannot read a video from {self._name}: {cause}{more}; check that it is whole and "
-            f"has video, and that GStreamer has its decoder ({PACKAGES})"
+            f"has video, and that GStreamer has its decoder ({PACKAGES}; for WMV also -ugly)"
         )
 
     def pull(self, read: Callable[[int], T]) -> T | None:

@@ -62,42 +62,53 @@ class _Cursor:
         least_gain_ns = _LEAST_SKIPPED_FRAMES * max(coming.end_ns - coming.time_ns, _TOLERANCE_NS)
         if self._knows_keys and gap_ns >= least_gain_ns:
             key_ns = self._decoder.find_key_frame(time_ns + _TOLERANCE_NS)
-            self._knows_keys = key_ns is not None
+            self._knows_keys = key_ns is not None and key_ns <= time_ns + _TOLERANCE_NS
 
-        if key_ns is not None:
+        if key_ns is not None and self._knows_keys:
             gains = key_ns - coming.time_ns >= least_gain_ns
         else:
             gains = not self._knows_keys and gap_ns >= self._least_jump_ns
         if gains and self._decoder.seek(time_ns + _TOLERANCE_NS):
-            self._jump = coming.time_ns, key_ns
+            self._jump = coming.time_ns, key_ns if self._knows_keys else None
         elif gains:
-            self._knows_keys, self._least_jump_ns = False, math.inf
+            self._stop_jumping()
 
-    def _land(self, time_ns: int) -> None:
-        """Tries ever earlier targets, until the frame for the time comes with its own timestamp.
+    def _stop_jumping(self) -> None:
+        self._knows_keys, self._least_jump_ns = False, math.inf
+
+    def _land(self, time_ns: int, key_ns: int | None) -> bool:
+        """Returns whether the frame for the time will come, with the timestamp that it always has.
 
         A container without an index may land too late. It also snaps to no key frame, and the
-        decoder then cuts the timestamp of the first frame to the target.
+        decoder then cuts the timestamp of the first frame to the target. So ever earlier targets
+        are tried.
         """
-        target_ns, early_ns = time_ns + _TOLERANCE_NS, SECOND
-        while True:
+        first = self._next = self._decoder.pull()
+        if first and key_ns is not None and abs(first.time_ns - key_ns) < _TOLERANCE_NS:
+            return True
+        if first and first.time_ns < time_ns + _TOLERANCE_NS:
+            return key_ns is None
+        early_ns = SECOND
+        while early_ns < time_ns and self._decoder.seek(time_ns - early_ns):
             first = self._next = self._decoder.pull()
-            if target_ns == 0 or (first and (first.time_ns < target_ns or first.end_ns <= time_ns)):
-                break
-            target_ns, early_ns = max(time_ns - early_ns, 0), 4 * early_ns
-            if not self._decoder.seek(target_ns):
-                break
-        self.advance()
+            if first and first.end_ns <= time_ns:
+                return True
+            early_ns *= 4
+        return False
 
     def go_to(self, time_ns: int) -> None:
         """Moves on to the frame that is shown at the time of the last `head_for()`, if any is."""
         if self._jump:
             (from_ns, key_ns), self._jump = self._jump, None
-            self._land(time_ns)
+            if not self._land(time_ns, key_ns):
+                self._stop_jumping()
+                self._decoder.restart()
+                self._next = self._decoder.pull()
+            self.advance()
             landed_ns = self.frame.time_ns if self.frame else time_ns
             self._knows_keys &= landed_ns == key_ns
             if not self._knows_keys and landed_ns - from_ns < _LEAST_GAIN_NS:
-                self._least_jump_ns = 2 * (time_ns - from_ns)
+                self._least_jump_ns = max(self._least_jump_ns, 2 * (time_ns - from_ns))
         while self.ends_by(time_ns):
             self.advance()
 

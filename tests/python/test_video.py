@@ -75,7 +75,9 @@ def test_every_frame_comes_once_in_batches(numbered):
         ("one-key-frame.mp4", f"{H264} -g 1000"),
         ("with-sound.mkv", f"-f lavfi -i sine=d=12:r=8000 -c:a flac {H264} -g 7"),
         ("open-gop.mp4", f"{H264} -g 12 -x264-params open-gop=1"),
+        ("fragments.mp4", f"{H264} -g 10 -movflags frag_keyframe+empty_moov"),
         ("a.avi", "-c:v mjpeg"),
+        ("reordered.avi", "-c:v mpeg4 -bf 2 -q:v 2"),
         ("a.ts", f"{H264} -g 10"),
         ("a.h264", f"{H264} -g 10"),
     ],
@@ -99,6 +101,16 @@ def test_only_the_frames_from_a_key_frame_on_are_decoded(numbered, monkeypatch, 
     path = numbered(f"gop-{gop}.mp4", f"{H264} -g {gop}")
     assert read_numbers(path, fps=1, end=12) == list(range(0, FRAMES, 10))
     assert len(pulled) <= most
+
+
+def test_a_key_frame_at_ntscs_second_needs_one_seek(tmp_path, monkeypatch):
+    seek, targets = Decoder.seek, []
+    monkeypatch.setattr(Decoder, "seek", lambda x, ns: targets.append(ns) or seek(x, ns))
+    monkeypatch.delattr(Decoder, "restart")
+    frames = np.zeros((40, 32, 32, 3), np.uint8)
+    path = encode(frames, tmp_path / "ntsc.mp4", f"{H264} -g 30", rate="30000/1001")
+    assert [x.times[0] for x in fkfuse.video(path, fps=1)] == [0, 1.001]
+    assert len(targets) == 1
 
 
 @contextlib.contextmanager
@@ -162,6 +174,10 @@ def test_a_palette_is_looked_up(rng, tmp_path):
     path = encode(frames, tmp_path / "a.png", "-pix_fmt pal8")
     (batch,) = fkfuse.video(path)
     assert_array_equal(batch.frames, decode_with_ffmpeg(path, frames.shape))
+
+
+def test_frames_follow_each_other_where_timestamps_do_not(numbered):
+    assert read_numbers(numbered("a.gif", ""), end=1) == list(range(10))
 
 
 def test_a_new_size_ends_a_batch(tmp_path):
