@@ -73,6 +73,27 @@ static void start_back_ends (const char *library)
   }
 }
 
+/* LLVM 17 folds a load into INSERTPS without regard to the lane that is picked from it, which gives
+ * wrong pixels. The option keeps it from folding any load after instruction selection. */
+static void avoid_wrong_folds (const char *library)
+{
+  static const char *const arguments[] = { "fkfuse", "-disable-spill-fusing" };
+  struct {
+    void (*get_version) (guint *major, guint *minor, guint *patch);
+    void (*parse) (int count, const char *const *arguments, const char *overview);
+    gpointer x86;
+  } calls;
+  const FkSymbol names[] = { { "LLVMGetVersion", offsetof (typeof (calls), get_version) },
+    { "LLVMParseCommandLineOptions", offsetof (typeof (calls), parse) },
+    { "LLVMInitializeX86Target", offsetof (typeof (calls), x86) }, { NULL } };
+  guint major = 0;
+
+  if (fk_library_bind (library, names, &calls, NULL))
+    calls.get_version (&major, NULL, NULL);
+  if (major == 17)
+    calls.parse (G_N_ELEMENTS (arguments), arguments, "");
+}
+
 /* Frees @message, which LLVM may leave on success too. Returns: whether @failed is zero */
 static gboolean check_step (int failed, char **message, GError **error)
 {
@@ -173,6 +194,7 @@ gboolean fk_llvm_bind_libllvm (FkLlvmBinding *binding, const char *library, GErr
   if (!fk_library_bind (library, symbols, &api, error))
     return FALSE;
   start_back_ends (library);
+  avoid_wrong_folds (library);
   *binding = (FkLlvmBinding){ (gpointer) api.ContextCreate, api.GetHostCPUName (),
     api.GetHostCPUFeatures (), compile, link_objects, find, unlink_objects };
   return TRUE;
