@@ -297,6 +297,13 @@ static guint8 derive_rate (const FkIr *ir, const FkInstruction *in)
   }
 }
 
+/* Returns: the grain that floats have because they lie far from zero */
+static gint16 get_spacing (const FkFacts *facts)
+{
+  double least = MAX (facts->low, -facts->high);
+  return (gint16) (least >= 1 ? MIN (ilogb (least), 23) - 23 : FINEST_GRAIN);
+}
+
 /* Rounding only ever makes a result coarser. */
 static gint16 derive_grain (const FkInstruction *in, const FkFacts *const args[3])
 {
@@ -318,7 +325,11 @@ static gint16 derive_grain (const FkInstruction *in, const FkFacts *const args[3
     case FK_OP_FABS:
       return args[0]->grain;
     case FK_OP_FADD:
-    case FK_OP_FSUB:
+    case FK_OP_FSUB: {
+      /* Either the sum or the other term is at least half as large as a term. */
+      int spacing = MAX (get_spacing (args[0]), get_spacing (args[1]));
+      return (gint16) MAX (MIN (args[0]->grain, args[1]->grain), spacing - 1);
+    }
     case FK_OP_FMIN:
     case FK_OP_FMAX:
       return MIN (args[0]->grain, args[1]->grain);
@@ -332,13 +343,6 @@ static gint16 derive_grain (const FkInstruction *in, const FkFacts *const args[3
     default:
       return FINEST_GRAIN;
   }
-}
-
-/* Returns: the grain that floats have because they lie far from zero */
-static gint16 get_spacing (const FkFacts *facts)
-{
-  double least = MAX (facts->low, -facts->high);
-  return (gint16) (least >= 1 ? MIN (ilogb (least), 23) - 23 : FINEST_GRAIN);
 }
 
 static void derive_affine_form (
