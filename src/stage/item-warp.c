@@ -6,6 +6,7 @@
 
 #include "format/matrix.h"
 #include "stage/feed.h"
+#include "stage/fields.h"
 #include "stage/taps.h"
 
 /* An item that shrinks more than this aliases a little, and so takes a bounded time. */
@@ -13,7 +14,21 @@
 /* An item that keeps its scale but for rounding takes one sample. */
 #define SCALE_SLACK 1e-3
 
-FkItemWarpTerms fk_item_warp_describe (const double to_source[9], const gint32 size[2])
+static gboolean is_plain (const double m[9], const gint32 size[2], const FkPicture *source)
+{
+  gboolean is_inside = TRUE;
+
+  for (gint32 corner = 0; corner < 4; corner++) {
+    double at[] = { corner % 2 ? size[0] - 1 : 0, corner / 2 ? size[1] - 1 : 0 };
+    fk_matrix_map_point (m, at);
+    for (guint axis = 0; axis < 2; axis++)
+      is_inside &= at[axis] >= 1 && at[axis] <= source->size[axis] - 2;
+  }
+  return is_inside && m[6] == 0 && m[7] == 0;
+}
+
+FkItemWarpTerms fk_item_warp_describe (
+    const double to_source[9], const gint32 size[2], const FkPicture *source)
 {
   static const double to_corners[9] = { 1, 0, 0.5, 0, 1, 0.5, 0, 0, 1 };
   static const double to_centres[9] = { 1, 0, -0.5, 0, 1, -0.5, 0, 0, 1 };
@@ -34,6 +49,7 @@ FkItemWarpTerms fk_item_warp_describe (const double to_source[9], const gint32 s
     terms.counts[axis] = (gint32) fmin (fmax (ceil (scale - SCALE_SLACK), 1), MAX_SUBSAMPLES);
     terms.steps[axis] = 1.0f / (float) terms.counts[axis];
   }
+  terms.is_plain = is_plain (m, size, source);
   return terms;
 }
 
@@ -73,6 +89,16 @@ static FkPixel sample_once (FkLowering *lowering, const Sampling *sampling)
     at[axis] = fk_ir_mul (b, multiply_row (lowering, sampling, axis), scale);
   return fk_warp_sample (
       lowering, &self->warp, self->source, sampling->group, at, fk_ir_int (b, 0));
+}
+
+static FkPixel sample_plain (FkLowering *lowering, const Sampling *sampling)
+{
+  const FkWarp warp = { .filter = sampling->self->warp.filter, .border.kind = FK_BORDER_REPLICATE };
+  const FkValue at[] = { multiply_row (lowering, sampling, 0),
+    multiply_row (lowering, sampling, 1) };
+
+  return fk_warp_sample (
+      lowering, &warp, sampling->self->source, sampling->group, at, fk_ir_int (lowering->b, 0));
 }
 
 /* Moves to sample @k of those that cover the pixel along @axis. Returns: its weight */
@@ -116,6 +142,14 @@ FkPixel fk_item_warp_sample (
 
   for (FkAxis axis = 0; axis < 2; axis++)
     sampling.at[axis] = sampling.centre[axis] = fk_ir_to_float (lowering->b, point.at[axis]);
-  return self->antialias ? take_mean (lowering, &sampling, FK_AXIS_Y, sample_row)
-                         : sample_once (lowering, &sampling);
+  if (self->antialias)
+    return take_mean (lowering, &sampling, FK_AXIS_Y, sample_row);
+  FkPixel any = sample_once (lowering, &sampling);
+  if (!self->has_shortcut || self->warp.filter != FK_FILTER_BILINEAR)
+    return any;
+
+  FkValue flag = read_word (lowering, &sampling, offsetof (FkItemWarpTerms, is_plain), 0);
+  FkValue is_plain = fk_ir_ilt (lowering->b, fk_ir_int (lowering->b, 0), flag);
+  return fk_fields_choose (lowering->b, is_plain, any, sample_plain (lowering, &sampling),
+      fk_picture_get_mask (&self->source->picture, group));
 }

@@ -9,16 +9,19 @@ typedef struct {
   float matrix[9];
   gint32 counts[2]; /* An antialiased pixel is the mean of so many samples along each axis. */
   float steps[2];   /* These are the inverses of the counts. */
+  gint32 is_plain;  /* The matrix is affine, and the item lies between the source's outer pixels. */
 } FkItemWarpTerms;
 
-/* Returns: the terms for a picture of @size, whose positions @to_source takes to the source. Here
- * both have their origin at the corner of the first pixel. */
-FkItemWarpTerms fk_item_warp_describe (const double to_source[9], const gint32 size[2]);
+/* Returns: the terms for a picture of @size, whose positions @to_source takes to @source. Here both
+ * have their origin at the corner of the first pixel. */
+FkItemWarpTerms fk_item_warp_describe (
+    const double to_source[9], const gint32 size[2], const FkPicture *source);
 
 typedef struct {
   FkStage *source; /* It is one picture, and no batch. */
   FkWarp warp;     /* Only its filter and its border count. */
   gboolean antialias;
+  gboolean has_shortcut; /* Plain items get code of their own, without a division or a border. */
   FkFeed *feed;
 } FkItemWarp;
 

@@ -106,7 +106,7 @@ static void fill_record (const FkRegions *self, const FkCutout *cutout, Record *
     .corner = { cutout->corner[0], cutout->corner[1] },
     .inner = { cutout->inner[0], cutout->inner[1] } };
   if (cutout->is_warped)
-    record->warp = fk_item_warp_describe (to_frame, cutout->inner);
+    record->warp = fk_item_warp_describe (to_frame, cutout->inner, &self->stage.source->picture);
   else
     describe_crop (self, &cutout->rectangle, record);
 }
@@ -273,7 +273,8 @@ static FkPixel sample_warp (FkLowering *lowering, FkStage *stage, FkGroup group,
             : is_area ? FK_FILTER_BILINEAR
                       : filter,
         .border = self->cropping.border },
-    !picks && (is_area || self->cropping.antialias), self->feed };
+    !picks && (is_area || self->cropping.antialias), .has_shortcut = !self->cropping.crops,
+    .feed = self->feed };
 
   return fk_item_warp_sample (lowering, &warp,
       find_member (lowering->b, self, point, offsetof (Record, warp)), group, point);
