@@ -19,3 +19,5 @@ executable(
   ['memory.c', 'pipeline.c', 'source.c'],
   dependencies: [gst_base_dep, gst_video_dep, dependency('gmodule-no-export-2.0')],
 )
+executable('bench-changes', ['changes.c', 'source.c'], dependencies: [gst_base_dep, gst_video_dep])
+executable('bench-sizes', 'sizes.c', dependencies: test_mirror_dep)

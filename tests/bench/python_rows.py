@@ -17,11 +17,12 @@ VIDEO_PEER = "fastest decoder and processor"
 VIDEO_WORK = {"video": (1, 4), "video-2fps": (15, 12), "video-sparse": (100, 60)}
 
 
-def ask(timers, *words):
-    """Runs time_NAME() of python_timings.py. A figure may come with a note."""
+def ask(timers, *words, script="python_timings.py", **env):
+    """Runs time_NAME() of the script. A figure may come with a note."""
     paths = str(timers.programs.parents[1] / "python"), os.environ.get("PYTHONPATH")
-    command = [sys.executable, "-B", Path(__file__).with_name("python_timings.py"), *words]
-    process = timers.run(command, SECONDS_ALLOWED, PYTHONPATH=os.pathsep.join(filter(None, paths)))
+    command = [sys.executable, "-B", Path(__file__).with_name(script), *words]
+    env["PYTHONPATH"] = os.pathsep.join(filter(None, paths))
+    process = timers.run(command, SECONDS_ALLOWED, **env)
     assert_success(process)
     answer = json.loads(process.stdout.splitlines()[-1])
     timers.versions.update(answer["versions"])

@@ -4,7 +4,6 @@ SPDX-License-Identifier: LGPL-2.1-or-later
 """
 
 import importlib
-import importlib.metadata
 import json
 import math
 import shutil
@@ -47,7 +46,7 @@ def load(name):
     except (ImportError, RuntimeError, OSError):
         return None
     package = name.partition(".")[0]
-    versions.append(f"{package} {importlib.metadata.version(package)}")
+    versions.append(f"{package} {sys.modules[package].__version__}")
     return module
 
 

@@ -38,9 +38,11 @@ def is_whole(found):
 
 
 def format_figure(figure, unit="time"):
-    """Takes microseconds or bytes, or a word for why there are none."""
+    """Takes microseconds, bytes or a count, or a word for why there are none."""
     if isinstance(figure, str):
         return figure
+    if unit == "count":
+        return f"{figure:.0f}"
     if unit == "memory":
         return f"{figure / (1 << 20):.0f} MiB"
     size, name = (1e6, "s") if figure >= 1e6 else (1e3, "ms") if figure >= 1e3 else (1, "µs")
@@ -52,14 +54,18 @@ def judge(line, found):
     """Returns the ratio, the target and the verdict, in words."""
     ours, other, least = found["ours"], found["other"], line.get_least(found)
     if not line.other:
-        ratio, target, is_met = "", f"≤ {format_figure(line.at_most)}", ours <= line.at_most
+        ratio, target, is_met = (
+            "",
+            f"≤ {format_figure(line.at_most, line.unit)}",
+            ours <= line.at_most,
+        )
     elif line.at_least or (line.is_rival and not line.at_most):
         ratio, target = f"{other / ours:.2f}x its speed", f"≥ {least}"
         is_met = other / ours >= (least or 0)
     else:
         ratio, target = f"{ours / other:.2f}x its {line.unit}", f"≤ {line.at_most}"
         is_met = ours / other <= (line.at_most or 0)
-    if not (line.at_most or line.at_least):
+    if line.at_most is None and line.at_least is None:
         return ratio, "", ""
     return ratio, target, "met" if is_met else "MISSED"
 
