@@ -20,14 +20,17 @@ if TYPE_CHECKING:
     from ._detect import AttachedTensor, attached, detect
     from ._meta import geometry
     from ._tensor import Tensor, tensor
+    from .processors import Processor, processor
 
 # These names are imported on first use, since their modules need more than NumPy.
 _HOMES = {
     "AttachedTensor": "_detect",
+    "Processor": "processors",
     "Tensor": "_tensor",
     "attached": "_detect",
     "detect": "_detect",
     "geometry": "_meta",
+    "processor": "processors",
     "tensor": "_tensor",
 }
 
@@ -40,10 +43,12 @@ __all__ = [
     "Frame",
     "Geometry",
     "Item",
+    "Processor",
     "Tensor",
     "attached",
     "detect",
     "geometry",
+    "processor",
     "tensor",
     "video",
 ]

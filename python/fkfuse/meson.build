@@ -19,6 +19,7 @@ endif
 
 python_files = [
   '__init__.py',
+  '__main__.py',
   '_arrays.py',
   '_boxes.py',
   '_chain.py',
@@ -45,6 +46,7 @@ python_files = [
 foreach file : python_files
   configure_file(input: file, output: file, copy: true, install_dir: package_dir)
 endforeach
+subdir('processors')
 
 # One build of the extension serves every Python from 3.10, whichever one's headers it has.
 python_dep = python.found() ? python.dependency(required: is_wheel) : dependency('', required: false)

@@ -12,6 +12,8 @@ python_suites += {'chain': files('test_chain.py'), 'video': files('test_video.py
 model_suites = {
   'chain-newest': files('test_chain.py'),
   'dlpack': files('test_chain_dlpack.py'),
+  'like-newest': files('test_like.py'),
+  'processors': files('test_processors.py'),
   'torch': files('test_torch.py'),
 }
 foreach name, file : model_suites
