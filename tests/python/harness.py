@@ -3,6 +3,7 @@
 SPDX-License-Identifier: LGPL-2.1-or-later
 """
 
+import ctypes
 import os
 from pathlib import Path
 
@@ -10,6 +11,8 @@ import gi
 import numpy as np
 import pytest
 
+# GStreamer would make libunwind the unwinder of a PyTorch that is imported later, which crashes.
+ctypes.CDLL("libgcc_s.so.1", ctypes.RTLD_GLOBAL)
 gi.require_version("Gst", "1.0")
 from gi.repository import Gst
 
