@@ -11,6 +11,8 @@ import timm
 import torch
 from safetensors.torch import load_file, save_file
 
+import fkfuse
+
 
 def add_model_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
@@ -44,13 +46,5 @@ class Model:
         return str(self._classes.index_to_description(index)).partition(",")[0]
 
     def chain(self) -> str:
-        """What timm's transform for evaluation does. Its 8 bits clamp the filter's overshoot."""
-        side = self.config["input_size"][-1]
-        scaled = int(side / self.config["crop_pct"])
-        squash = self.config["crop_mode"] == "squash"
-        size = f"{scaled}x{scaled}" if squash else f"short={scaled}"
-        mean, std = (",".join(map(str, self.config[key])) for key in ("mean", "std"))
-        return (
-            f"read:float3|resize:{size},{self.config['interpolation']}|crop:{side}x{side}"
-            f"|clamp|normalize:mean=({mean}),std=({std})|write:chw"
-        )
+        """What timm's transform for evaluation does."""
+        return fkfuse.processor(self.config).chain

@@ -100,8 +100,8 @@ def test_chain_does_what_opencv_does(code, chain, rng):
     else:
         ours = run(chain, "cpu-portable", picture, dtype=theirs.dtype.name)
     assert ours.shape == theirs.shape
-    # OpenCV rounds to 8 bits, and the last row then doubles that.
-    assert np.abs(ours - theirs.astype(float)).max() <= (2 if "blob" in code else 1)
+    is_exact = "like=" in chain and "bicubic" not in chain
+    assert np.abs(ours - theirs.astype(float)).max() <= (0 if is_exact else 1)
 
 
 def need_backend(text):
@@ -174,6 +174,8 @@ def test_python(block, folders, python_names, monkeypatch, capsys):
     need_elements(block.text)
     if "torch" in block.text and not importlib.util.find_spec("torch"):
         pytest.skip("PyTorch is not installed")
+    if "processor(" in block.text and not importlib.util.find_spec("transformers"):
+        pytest.skip("transformers is not installed")
     monkeypatch.chdir(folders[block.page])
     exec(block.text, python_names[block.page])
     check_prints(block.text, capsys.readouterr().out)

@@ -42,7 +42,10 @@ SETTINGS = {
     "unscaled": ("DeiT", {"size": 40, "crop_size": 33, "do_rescale": False}),
     "unresized": ("ChineseCLIP", {"do_resize": False, "crop_size": 32}),
     "padded": ("ViT", {"size": {"max_height": 49, "max_width": 53}, "do_pad": True}),
-    "detr-to-a-size": ("Detr", {"size": 40, "max_size": 60, "pad_size": {"height": 64, "width": 60}}),
+    "detr-to-a-size": (
+        "Detr",
+        {"size": 40, "max_size": 60, "pad_size": {"height": 64, "width": 60}},
+    ),
     "few-pixels": ("Qwen2VL", {"min_pixels": 784, "max_pixels": 5000, "temporal_patch_size": 1}),
     "untiled": ("GotOcr2", {"size": {"height": 20, "width": 36}}),
 }
@@ -147,7 +150,11 @@ def test_videos(rng, name, settings):
 
 
 def test_a_folder_of_qwen2_vl_takes_videos_too(rng, tmp_path):
-    config = {"image_processor_type": "Qwen2VLImageProcessor", "max_pixels": 20000, "min_pixels": 900}
+    config = {
+        "image_processor_type": "Qwen2VLImageProcessor",
+        "max_pixels": 20000,
+        "min_pixels": 900,
+    }
     (tmp_path / "preprocessor_config.json").write_text(json.dumps(config), encoding="utf-8-sig")
     original = transformers.Qwen2VLVideoProcessor(**config, cap_pixels_per_frame=False)
     video = [draw(rng, 211, 160) for _ in range(4)]
@@ -162,7 +169,12 @@ def test_a_folder_of_qwen2_vl_takes_videos_too(rng, tmp_path):
         {"input_size": (3, 224, 224), "interpolation": "bicubic", "crop_pct": 0.95},
         {"input_size": (3, 96, 160), "interpolation": "bilinear", "crop_pct": 0.875},
         {"input_size": (3, 64, 80), "interpolation": "lanczos", "crop_mode": "squash"},
-        {"input_size": (3, 99, 99), "crop_mode": "border", "crop_pct": 1.0, "mean": (0.5, 0.1, 0.3)},
+        {
+            "input_size": (3, 99, 99),
+            "crop_mode": "border",
+            "crop_pct": 1.0,
+            "mean": (0.5, 0.1, 0.3),
+        },
     ],
 )
 def test_timm(rng, config):
@@ -283,7 +295,11 @@ def test_the_printed_chain_runs_in_a_pipeline(rng, tmp_path):
         ({"size": {"longest_edge": 5}}, {}, "size={'longest_edge': 5}"),
         ({"image_std": [1, 2]}, {}, r"image_std=\[1, 2\]"),
         ({"image_processor_type": "LlavaNextImageProcessor"}, {}, "image_grid_pinpoints="),
-        ({"image_processor_type": "Qwen2VLVideoProcessor"}, {"do_sample_frames": True}, "do_sample"),
+        (
+            {"image_processor_type": "Qwen2VLVideoProcessor"},
+            {"do_sample_frames": True},
+            "do_sample",
+        ),
         ({}, {"annotations": []}, "annotations="),
         ({}, {"return_tensors": "tf"}, "return_tensors='tf'"),
         ({}, {"images": np.zeros((3, 8, 8), "float32")}, "a picture of float32"),
@@ -304,7 +320,9 @@ def test_a_subclass_is_refused():
         fkfuse.processor(Mine())
 
 
-@pytest.mark.parametrize("family", ["clip", "siglip2", "detr", "qwen2-vl", "llava-next", "internvl"])
+@pytest.mark.parametrize(
+    "family", ["clip", "siglip2", "detr", "qwen2-vl", "llava-next", "internvl"]
+)
 def test_on_cuda(gpu, rng, family):
     original = make_original(FAMILIES[family][0], "", FAMILIES[family][1])
     ours = fkfuse.processor(original)

@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 from PIL import Image, ImageOps
 
-from harness import CLIP, FLOAT_TOLERANCE, PLAIN_ENV, ROOT, TIMEOUT_S, Gst, noise, skip_for_gpu
+from harness import CLIP, PLAIN_ENV, ROOT, TIMEOUT_S, Gst, noise, skip_for_gpu
 from programs import BUILD
 from references import letterbox
 
@@ -59,7 +59,7 @@ def test_yolo_reads_a_photo(tmp_path, rng):
     assert "[0.0, -12.0, 64.0, 52.0] in the source" in done.stdout
 
     levels = 255 * np.load(tmp_path / "input.npy")[0].transpose(1, 2, 0)
-    assert np.abs(levels - letterbox(picture.astype("f"), (640, 640))).max() <= FLOAT_TOLERANCE
+    assert np.abs(levels - letterbox(picture, (640, 640))).max() <= 255e-5
 
 
 def save_sideways(path, orientation):

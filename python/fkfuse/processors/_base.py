@@ -115,7 +115,9 @@ class Job:
         """Returns whether the pictures lie where their results are to be."""
         return bool(getattr(pictures.items[0], "device", None) == self.device)
 
-    def run_joined(self, pictures: Pictures, axes: int, **options: Any) -> tuple[Any, list[int], Any]:
+    def run_joined(
+        self, pictures: Pictures, axes: int, **options: Any
+    ) -> tuple[Any, list[int], Any]:
         """Joins the results along their first `axes` axes, taken as one.
 
         Returns the array, each picture's length in it, and what the chain returns.

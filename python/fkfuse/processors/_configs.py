@@ -37,7 +37,9 @@ class Repository:
         self._options = hub_options
         self._file = path if path.exists() and not path.is_dir() else None
         self._folder = path.parent if self._file else path / hub_options.get("subfolder", "")
-        self._hub_name = match[1] if match and isinstance(source, str) and not path.exists() else None
+        self._hub_name = (
+            match[1] if match and isinstance(source, str) and not path.exists() else None
+        )
         if not path.exists() and not self._hub_name:
             raise Error(f"{source} is no file, no folder and no name of a model on the hub")
 

@@ -85,7 +85,9 @@ def _convert_image(image: Any, converts: bool) -> Any:
         raise _refuse_channels(f"the mode {image.mode}")
     if has_alpha and get_version("transformers") >= _FIRST_TO_BLEND:
         pillow = sys.modules["PIL.Image"]
-        image = pillow.alpha_composite(pillow.new("RGBA", image.size, "white"), image.convert("RGBA"))
+        image = pillow.alpha_composite(
+            pillow.new("RGBA", image.size, "white"), image.convert("RGBA")
+        )
     return image.convert("RGB")
 
 
@@ -96,7 +98,9 @@ def _blend_over_white(array: Any, layout: str, is_pillow: bool) -> Any:
     space = sys.modules["torch"] if hasattr(array, "movedim") else np
     numbers = space.asarray(array, dtype=space.float64 if is_pillow else space.float32)
     numbers = numbers if is_pillow else numbers * (1 / 255)
-    colours, alpha = (numbers[:3], numbers[3:]) if layout == "chw" else (numbers[..., :3], numbers[..., 3:])
+    colours, alpha = (
+        (numbers[:3], numbers[3:]) if layout == "chw" else (numbers[..., :3], numbers[..., 3:])
+    )
     if is_pillow:
         blend = space.round(alpha / 255 * colours + (1 - alpha / 255) * 255)
     else:

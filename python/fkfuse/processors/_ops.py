@@ -48,7 +48,9 @@ def name_pillow() -> str:
 def get_count(settings: Settings, name: str, within: str = "") -> int:
     value = settings.get(name)
     if isinstance(value, bool) or not isinstance(value, Real) or value < 1 or value % 1:
-        raise refuse(f"{within}[{name!r}]" if within else name, value, "give a whole number above 0")
+        raise refuse(
+            f"{within}[{name!r}]" if within else name, value, "give a whole number above 0"
+        )
     return int(value)
 
 

@@ -77,7 +77,9 @@ class Timm(Processor):
         across, down = math.floor(width / share), math.floor(height / share)
         mean, std = read_numbers(settings, "mean"), read_numbers(settings, "std")
         forms = {
-            "center": f"short={across}" if across == down else f"{across}x{down},fit=outside,sizes=timm",
+            "center": f"short={across}"
+            if across == down
+            else f"{across}x{down},fit=outside,sizes=timm",
             "squash": f"{across}x{down}",
             "border": f"{across}x{down},fit=inside,sizes=timm",
         }

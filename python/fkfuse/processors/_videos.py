@@ -43,7 +43,9 @@ class VideoMAE(ViT):
         videos = [self._read_video(frames, job) for frames in split_videos(images)]
         if len(videos) == 1:
             values = job.run(videos[0])
-            return {self.model_input_names[0]: [values] if isinstance(values, list) else values[None]}
+            return {
+                self.model_input_names[0]: [values] if isinstance(values, list) else values[None]
+            }
         measures = [job.measure(video) for video in videos]
         shapes, dtype = measures[0]
         if len(set(shapes)) > 1 or measures.count(measures[0]) < len(videos):
@@ -89,7 +91,9 @@ class VideoMAEVideo(VideoMAE):
         except Error as error:
             if "convert it to RGB" not in str(error):
                 raise
-            raise Error("fkfuse reproduces only videos of gray or RGB; convert its frames") from None
+            raise Error(
+                "fkfuse reproduces only videos of gray or RGB; convert its frames"
+            ) from None
         return job.read(frames)
 
 
@@ -130,13 +134,18 @@ class Qwen2VLVideo(VideoMAEVideo, Qwen2VL):
     def _run_video(self, frames: list[Any], job: Job) -> tuple[Any, tuple[int, ...]]:
         video = self._read_video(frames, job)
         job = self._cap_pixels(job, len(frames))
-        items = video.items + video.items[-1:] * (-len(frames) % job.settings["temporal_patch_size"])
+        items = video.items + video.items[-1:] * (
+            -len(frames) % job.settings["temporal_patch_size"]
+        )
         if job.device is not None and not job.holds(video):
             torch = sys.modules["torch"]
             arrays = [x if torch.is_tensor(x) else torch.from_numpy(np.array(x)) for x in items]
             items = [array.to(job.device) for array in arrays]
         values, geometry = job.run(video._replace(items=items), geometry=True)
-        return values.reshape(-1, values.shape[2]), (len(values), *self._find_grids(geometry, job)[0])
+        return values.reshape(-1, values.shape[2]), (
+            len(values),
+            *self._find_grids(geometry, job)[0],
+        )
 
     def _process(self, images: Any, job: Job) -> dict[str, Any]:
         parts, grids = zip(*(self._run_video(x, job) for x in split_videos(images)), strict=True)
