@@ -11,18 +11,19 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._arrays import find_kind
+from .._chain import Layout
 from .._core import Error
 from ._ops import get_version, refuse
 
 _BYTES = np.dtype(np.uint8)
 _CHANNEL_COUNTS = (1, 3, 4)
-_LAYOUTS = {"channels_first": "chw", "channels_last": "hwc"}
+_LAYOUTS: dict[Any, Layout] = {"channels_first": "chw", "channels_last": "hwc"}
 # From this version on, transformers shows transparent pixels over white. Before, it drops alpha.
 _FIRST_TO_BLEND = (5, 21)
 
 
 class Reading(NamedTuple):
-    layout: str | None
+    layout: Layout | None
     """The order of the arrays' axes, or None to guess it."""
     converts: bool
     """Whether pictures of any mode become RGB."""
@@ -31,7 +32,7 @@ class Reading(NamedTuple):
 
 class Pictures(NamedTuple):
     items: list[Any]
-    layout: str | None
+    layout: Layout | None
     grays: int
     """So many of them have one channel."""
 
@@ -41,7 +42,7 @@ class Pictures(NamedTuple):
         return [(x.height, x.width) if _is_image(x) else tuple(x.shape[rows]) for x in self.items]
 
 
-def read_layout(value: Any) -> str | None:
+def read_layout(value: Any) -> Layout | None:
     name = getattr(value, "value", value)
     if name is not None and name not in _LAYOUTS:
         raise refuse("input_data_format", value, f"give one of {', '.join(_LAYOUTS)}")
@@ -108,7 +109,7 @@ def _blend_over_white(array: Any, layout: str, is_pillow: bool) -> Any:
     return space.asarray(blend, dtype=space.uint8)
 
 
-def _guess_layout(array: Any) -> str:
+def _guess_layout(array: Any) -> Layout:
     shape = array.shape
     if len(shape) == 3 and (shape[0] in _CHANNEL_COUNTS or shape[2] in _CHANNEL_COUNTS):
         return "chw" if shape[0] in _CHANNEL_COUNTS else "hwc"
@@ -143,7 +144,7 @@ def prepare(pictures: list[Any], reading: Reading) -> Pictures:
         else:
             _check_array(picture)
             is_flat = len(picture.shape) == 2
-            layout = "chw" if is_flat else reading.layout or _guess_layout(picture)
+            layout: Layout = "chw" if is_flat else reading.layout or _guess_layout(picture)
             picture = picture[None] if is_flat else picture
             channels = picture.shape[0 if layout == "chw" else 2]
             if channels == 4 and reading.converts:

@@ -154,11 +154,11 @@ def _from_files(source: Any, request: _Request, hub_options: Config) -> Any:
     repository = None if isinstance(source, Mapping) else Repository(source, hub_options)
     config = repository.find_image_config() if repository else source
     made = _from_config(config, request, repository)
-    fallback = {_pictures.Qwen2VL: "Qwen2VLVideoProcessor"}.get(type(made))
+    fallback = "Qwen2VLVideoProcessor" if type(made) is _pictures.Qwen2VL else ""
     if fallback or isinstance(made, _pictures.GotOcr2):
         config = repository.find_video_config() if repository else config
         if fallback or config.get("video_processor_type"):
-            return _add_videos(made, config, request, fallback or "")
+            return _add_videos(made, config, request, fallback)
     return made
 
 

@@ -51,7 +51,7 @@ def get_count(settings: Settings, name: str, within: str = "") -> int:
         raise refuse(
             f"{within}[{name!r}]" if within else name, value, "give a whole number above 0"
         )
-    return int(value)
+    return int(float(value))
 
 
 def read_size(settings: Settings, name: str, is_square: bool = True) -> dict[str, int]:

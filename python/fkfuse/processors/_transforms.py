@@ -86,8 +86,9 @@ class Timm(Processor):
         if mode not in forms:
             raise refuse("crop_mode", mode, f"give one of {', '.join(forms)}")
         fill = f",fill=({','.join(str(round(255 * x)) for x in mean)})" if mode == "border" else ""
+        interpolation = print_filter(settings["interpolation"], True, "interpolation")
         return [
-            f"resize:{forms[mode]},{print_filter(settings['interpolation'], True, 'interpolation')}",
+            f"resize:{forms[mode]},{interpolation}",
             f"crop:{width}x{height}{fill}",
             *print_normalizing(mean, std, 1 / 255),
             "write:chw",
@@ -100,7 +101,7 @@ class Timm(Processor):
 class TimmTransform(Timm):
     """What timm makes of a data config: without return_tensors, it gives the bare tensor."""
 
-    def __call__(self, images: Any = None, **settings: Any) -> Any:  # type: ignore[override]
+    def __call__(self, images: Any = None, **settings: Any) -> Any:
         result = super().__call__(images, **settings)
         if settings.get("return_tensors") is not None:
             return result
@@ -123,7 +124,7 @@ class LetterBox(Processor):
         "gives_picture": False,
     }
 
-    def __call__(self, images: Any = None, **settings: Any) -> Any:  # type: ignore[override]
+    def __call__(self, images: Any = None, **settings: Any) -> Any:
         images = settings.pop("image", images)
         if isinstance(images, dict):
             raise refuse("labels", list(images), "give only image=")
