@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -53,7 +53,7 @@ def pull(pipeline: Gst.Pipeline, prefix: str = "") -> Gst.Sample | None:
             return sample
 
 
-def _fail(element: Gst.Element, text: str) -> None:
+def fail(element: Gst.Element, text: str) -> None:
     element.post_message(Gst.Message.new_error(element, GLib.Error(text), ""))
 
 
@@ -83,7 +83,7 @@ def _link_video(parser: Gst.Element, pad: Gst.Pad, fuse: Gst.Element) -> None:
     if kind != "video/x-raw":
         factory = _find_decoder(caps)
         if factory is None:
-            _fail(parser, f"nothing decodes {kind}; install GStreamer's plugin for it")
+            fail(parser, f"nothing decodes {kind}; install GStreamer's plugin for it")
             return
         decoder = factory.create("decoder")
         fuse.get_parent().add(decoder)
@@ -98,7 +98,7 @@ def _require_video(bus: Gst.Bus, message: Gst.Message) -> None:
     streams = message.parse_stream_collection()
     kinds = {streams.get_stream(i).get_stream_type() for i in range(streams.get_size())}
     if kinds and kinds <= {Gst.StreamType.AUDIO, Gst.StreamType.TEXT}:
-        _fail(message.src, "it holds no video; give a video or a photo")
+        fail(message.src, "it holds no video; give a video or a photo")
 
 
 class Playback:
@@ -145,8 +145,11 @@ class Playback:
         """The chains' elements are fuse0, fuse1 and so on."""
         return self._pipeline.get_by_name(name)
 
-    def run(self) -> None:
-        """Plays a file or the test picture to its end, into `sinks` that give no samples."""
+    def run(self, on_wait: Callable[[], None] = lambda: None) -> None:
+        """Plays a file or the test picture to its end, into `sinks` that give no samples.
+
+        It calls `on_wait` several times a second.
+        """
         ends = Gst.MessageType.EOS | Gst.MessageType.ERROR
         start = time.perf_counter()
         self._pipeline.set_state(Gst.State.PLAYING)
@@ -154,6 +157,7 @@ class Playback:
             message = None
             while message is None:
                 message = self._pipeline.get_bus().timed_pop_filtered(_POLL_NS, ends)
+                on_wait()
             if message.type == Gst.MessageType.ERROR:
                 sys.exit(f"{self._name}: {message.parse_error()[0].message}")
             frames = self._fuse.get_property("stats").get_uint64("frames")[1]

@@ -9,13 +9,16 @@ import ctypes
 import logging
 from collections.abc import Callable, Iterable
 from ctypes import c_char_p, c_double, c_int, c_uint, c_void_p
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ._detection import Detection
 from ._geometry import Geometry
 from ._meta import read_geometry
-from ._native import GObject, Gst, address_of, call, library
+from ._native import address_of, address_of_element, call, library, sample_of
 from ._tensor import Tensor
+
+if TYPE_CHECKING:
+    from gi.repository import Gst
 
 
 class _RegionDetail(ctypes.Structure):
@@ -59,7 +62,7 @@ def attached(frame: Gst.Sample | Gst.Buffer, name: str) -> list[AttachedTensor]:
 
     That is one, or with `rois` as many batches as the frame's regions need.
     """
-    sample = Gst.Sample.new(frame, None, None, None) if isinstance(frame, Gst.Buffer) else frame
+    sample = sample_of(frame)
     buffer = library.gst_sample_get_buffer(address_of(sample))
     tensors: list[AttachedTensor] = []
     while buffer and (own := library.fk_buffer_get_attached(buffer, name.encode(), len(tensors))):
@@ -96,9 +99,7 @@ def detect(
     elements. If it raises, the frame is dropped and the pipeline gets an error. Raises `Error` if
     the element has already started.
     """
-    if not isinstance(element, Gst.Element):
-        hint = "; get_by_name() gives None for a name that no element has" * (element is None)
-        raise TypeError(f"expected a Gst.Element, not {type(element).__name__}{hint}")
+    address = address_of_element(element)
     if not callable(find):
         raise TypeError(f"expected a function that takes a tensor, not {type(find).__name__}")
 
@@ -118,8 +119,6 @@ def detect(
         return True
 
     function = _DetectFunc(run)
-    # PyGObject hashes an object to its address.
-    address = ctypes.c_size_t(GObject.Object.__hash__(element)).value
     call(library.fk_detect, address, name.encode(), function, None, None)
     # PyGObject keeps an object's attributes for as long as the object lives.
     element.fkfuse_detectors = [*getattr(element, "fkfuse_detectors", ()), function]

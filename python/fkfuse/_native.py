@@ -134,6 +134,17 @@ def address_of(sample: Gst.Sample) -> int:
     return c_size_t(GObject.GBoxed.__hash__(sample)).value
 
 
+def address_of_element(element: Gst.Element) -> int:
+    if not isinstance(element, Gst.Element):
+        hint = "; get_by_name() gives None for an unknown name" if element is None else ""
+        raise TypeError(f"expected a Gst.Element, not {type(element).__name__}{hint}")
+    return c_size_t(GObject.Object.__hash__(element)).value
+
+
+def sample_of(frame: Gst.Sample | Gst.Buffer) -> Gst.Sample:
+    return Gst.Sample.new(frame, None, None, None) if isinstance(frame, Gst.Buffer) else frame
+
+
 def wrap_buffer(address: int) -> Gst.Buffer:
     """Returns a new reference to a GstBuffer. PyGObject can wrap only what it fetches itself."""
     carrier = Gst.Sample.new(None, None, None, None)

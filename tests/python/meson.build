@@ -10,6 +10,7 @@ python_suites += {'chain': files('test_chain.py'), 'video': files('test_video.py
 
 # These need requirements.txt, or like the first meet the newest NumPy and Pillow there.
 model_suites = {
+  'anonymize': files('test_anonymize.py'),
   'chain-newest': files('test_chain.py'),
   'dlpack': files('test_chain_dlpack.py'),
   'like-newest': files('test_like.py'),

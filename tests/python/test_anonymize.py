@@ -1,0 +1,118 @@
+"""pipelines/anonymize, with a tiny DETR that sees one person in the same place in every frame.
+
+SPDX-License-Identifier: LGPL-2.1-or-later
+"""
+
+import importlib
+import re
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+import fkfuse
+from harness import CLIP, PLAIN_ENV, ROOT, TIMEOUT_S, Gst, Pipeline, skip_for_gpu
+from programs import BUILD
+
+torch = pytest.importorskip("torch")
+transformers = pytest.importorskip("transformers")
+
+N_FRAMES = 3
+
+
+def need(*names):
+    if not all(map(Gst.ElementFactory.find, names)):
+        pytest.skip(f"GStreamer lacks one of {', '.join(names)}")
+
+
+@pytest.fixture(scope="module")
+def model(tmp_path_factory):
+    """Its box has the centre (0.25, 0.5) and the sides (0.25, 0.5), as shares of the picture."""
+    backbone = transformers.ResNetConfig(
+        embedding_size=2, hidden_sizes=[4] * 4, depths=[1] * 4, out_features=["stage4"]
+    )
+    sizes = {"d_model": 8, "encoder_layers": 1, "decoder_layers": 1, "num_queries": 1}
+    config = transformers.DetrConfig(
+        backbone_config=backbone, id2label={0: "cat", 1: "person"}, encoder_ffn_dim=8, **sizes
+    )
+    detr = transformers.DetrForObjectDetection(config).requires_grad_(False)
+    for layer, bias in (
+        (detr.class_labels_classifier, torch.tensor([0, 9, 0])),
+        (detr.bbox_predictor.layers[-1], torch.tensor([0.25, 0.5, 0.25, 0.5]).logit()),
+    ):
+        layer.weight.zero_()
+        layer.bias.copy_(bias)
+    folder = tmp_path_factory.mktemp("detr")
+    detr.save_pretrained(folder)
+    return folder
+
+
+def anonymize(*arguments):
+    command = [ROOT / "pipelines/anonymize", f"--built={BUILD}", *arguments]
+    env = PLAIN_ENV | {"FK_PYTHON": sys.executable}
+    return subprocess.run(command, env=env, capture_output=True, text=True, timeout=3 * TIMEOUT_S)
+
+
+def pull_all(source, ops):
+    with Pipeline(ops, "cpu", source=source) as pipeline:
+        return [np.array(fkfuse.tensor(sample))[0] for sample in iter(pipeline.pull, None)]
+
+
+def play(description):
+    pipeline = Gst.parse_launch(description)
+    pipeline.set_state(Gst.State.PLAYING)
+    ends = Gst.MessageType.EOS | Gst.MessageType.ERROR
+    end = pipeline.get_bus().timed_pop_filtered(TIMEOUT_S * Gst.SECOND, ends)
+    pipeline.set_state(Gst.State.NULL)
+    assert end.type == Gst.MessageType.EOS
+
+
+def test_a_person_is_hidden_and_the_sound_stays(model, tmp_path):
+    """The sides are odd, and MP4 cannot hold the sound as it is."""
+    need("matroskamux", "audiotestsrc", "mp4mux", "decodebin")
+    video, out, sound = tmp_path / "in.mkv", tmp_path / "a b.mp4", tmp_path / "sound"
+    play(
+        f"videotestsrc num-buffers={N_FRAMES} pattern=checkers-4 "
+        f"! video/x-raw,format=I420,width=319,height=159,framerate=3/1 ! matroskamux name=m "
+        f"! filesink location={video} audiotestsrc num-buffers=10 samplesperbuffer=4800 "
+        f"! audio/x-raw,rate=48000,channels=1,format=S16LE ! m."
+    )
+    done = anonymize(video, out, "--model", model)
+    assert done.returncode == 0, done.stderr
+    assert "100%" in done.stderr
+
+    frames = pull_all(f'filesrc location="{out}" ! decodebin', "write:hwc")
+    assert [frame.shape for frame in frames] == [(160, 320, 3)] * N_FRAMES
+    for frame in frames:
+        assert frame[45:115, 45:115].std(axis=(0, 1)).max() < 5
+        assert frame[:, 140:].std(axis=(0, 1)).max() > 80
+        assert np.abs(frame[45:115, 36].mean(0) - frame[80, 80]).max() > 40, "it has an outline"
+    play(
+        f'filesrc location="{out}" ! decodebin ! audioconvert ! audio/x-raw,format=F32LE,channels=1'
+        f" ! filesink location={sound}"
+    )
+    assert np.fromfile(sound, np.float32)[4800:43200].std() == pytest.approx(0.8 / 2**0.5, rel=0.1)
+
+
+def test_frames_stay_on_the_gpu_until_the_encoder(gpu, model, tmp_path):
+    if not Gst.ElementFactory.find("nvh264dec"):
+        skip_for_gpu("GStreamer has no nvh264dec")
+    if not any(map(Gst.ElementFactory.find, ("nvh264enc", "x264enc", "openh264enc", "vp9enc"))):
+        pytest.skip("GStreamer has no video encoder")
+    done = anonymize(CLIP, tmp_path / "out.mp4", "--model", model)
+    assert done.returncode == 0, done.stderr
+    assert re.search(r"frames: +[1-9]\d*, with 0 uploads and 0 downloads", done.stdout)
+    assert "back end:   cuda" in done.stdout
+
+
+def test_a_failure_leaves_the_old_result(tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(ROOT / "pipelines/lib")
+    transcoding = importlib.import_module("transcoding").Transcoding
+    out = tmp_path / "out.mp4"
+    out.write_text("old")
+    with pytest.raises(SystemExit, match="COPYING: "):
+        transcoding(ROOT / "COPYING", out, lambda *size: "", backend="cpu").write()
+    with pytest.raises(SystemExit, match="is the input"):
+        transcoding(out, out, lambda *size: "", backend="cpu")
+    assert [(path, path.read_text()) for path in tmp_path.iterdir()] == [(out, "old")]
