@@ -255,6 +255,26 @@ static void test_same_chain_redacts (gconstpointer data)
   ASSERT_BYTES (clear, 4, 3, 2, 1, 8, 7, 6, 5);
 }
 
+/* The second detector sees the first one's regions, one in each batch. */
+static void test_cascade (gconstpointer data)
+{
+  Script first = { { { { 0, 0, 8, 8 } }, { { 8, 4, 16, 8 } } }, 2 };
+  Script second = { { { { 1, 1, 2, 2 }, "part" } }, 1 };
+  g_autoptr (Fixture) fixture =
+      fixture_new_stopped ("attach:a,(write:chw)|attach:b,(rois:4x4,max=1|write:chw)");
+  g_assert_true (fk_detect (fixture->element, "b", follow_script, &second, NULL, NULL));
+  g_assert_true (fk_detect (fixture->element, "a", follow_script, &first, NULL, NULL));
+  fixture_start (fixture, VIDEO (GRAY8, 16, 8), NULL);
+  g_autoptr (GstBuffer) output = fixture_process (fixture, fixture_new_buffer (fixture, 0));
+  g_assert_cmpuint (second.n_calls, ==, 2);
+  assert_region (output, 2, (FkRect){ 2, 2, 2, 2 });
+  assert_region (output, 3, (FkRect){ 10, 5, 2, 1 });
+
+  first.count = 0;
+  gst_buffer_unref (fixture_process (fixture, fixture_new_buffer (fixture, 0)));
+  g_assert_cmpuint (second.n_calls, ==, 2);
+}
+
 static void test_under_a_crop_meta (gconstpointer data)
 {
   Script script = { { { { -9, 0, 1, 1 } } }, 1 };
@@ -398,6 +418,7 @@ int main (int argc, char **argv)
   fixture_add ("attach/tensor-caps", test_tensor_caps, NULL);
   fixture_add ("detect/results-go-back", test_results_go_back, NULL);
   fixture_add ("detect/same-chain-redacts", test_same_chain_redacts, NULL);
+  fixture_add ("detect/cascade", test_cascade, NULL);
   fixture_add ("detect/under-a-crop-meta", test_under_a_crop_meta, NULL);
   fixture_add ("detect/through-a-lens", test_through_a_lens, NULL);
   fixture_add ("detect/history-counts-frames", test_history_counts_frames, NULL);

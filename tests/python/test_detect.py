@@ -39,6 +39,39 @@ def test_detections_are_redacted_by_the_same_chain(backend, rng):
     np.testing.assert_array_equal(result, picture)
 
 
+def test_a_second_model_finds_its_crops_on_the_frame(backend, rng):
+    picture = noise(rng, (64, 48))
+    boxes = [(2 * i, i, 2 * i + 4, i + 3) for i in range(5)]
+    ops = f"{HALF}|attach:crops,(rois:8x6,max=4|write:hwc,uchar)"
+    with detecting(ops, lambda tensor: map(fkfuse.Detection, boxes), backend) as pipeline:
+        sample = pipeline.process(picture)
+    batches = fkfuse.attached(sample, "crops")
+    assert [batch.geometry.count for batch in batches] == [4, 1]
+    crops = np.concatenate([np.asarray(batch) for batch in batches])
+    for crop, (left, top, right, bottom) in zip(crops, boxes, strict=False):
+        np.testing.assert_array_equal(crop, picture[2 * top : 2 * bottom, 2 * left : 2 * right])
+    assert len(fkfuse.attached(sample.get_buffer(), "input")) == 1
+    assert fkfuse.attached(sample, "other") == []
+
+
+def test_a_turned_box_comes_out_upright(rng):
+    picture = noise(rng, (64, 48))
+    turned = fkfuse.Detection((8, 9, 16, 13), angle=90)
+    ops = f"{HALF}|attach:crops,(rois:16x8,max=1|write:hwc,uchar)"
+    with detecting(ops, lambda tensor: [turned]) as pipeline:
+        (batch,) = fkfuse.attached(pipeline.process(picture), "crops")
+    np.testing.assert_array_equal(np.asarray(batch)[0], np.rot90(picture[14:30, 20:28]))
+
+
+def test_key_points_align_a_crop(rng):
+    picture = noise(rng, (64, 48))
+    face = fkfuse.Detection((0, 0, 32, 24), points=[[6, 5], [10, 5], [np.nan, np.nan]])
+    ops = f"{HALF}|attach:crops,(rois:12x12,max=1,align=((2,2),(10,2),(6,9))|write:hwc,uchar)"
+    with detecting(ops, lambda tensor: [face]) as pipeline:
+        (batch,) = fkfuse.attached(pipeline.process(picture), "crops")
+    np.testing.assert_array_equal(np.asarray(batch)[0], picture[8:20, 10:22])
+
+
 def fail(tensor):
     raise ZeroDivisionError("the model broke")
 
