@@ -16,16 +16,23 @@ typedef enum {
   KIND_UNKNOWN,
 } Kind;
 
+/* This is `scale` times a step's value, plus any number from `low` to `high`. The taps of a filter
+ * and the pixels of a cell differ only in such numbers, and so share their steps. */
+typedef struct {
+  guint step;
+  gint32 scale, low, high;
+} Operand;
+
 typedef struct {
   guint8 op, bytes, kind;
   gint32 imm;
-  guint args[3]; /* These are the numbers of steps. */
+  Operand args[3];
 } Step;
 
-/* Accesses from `scale` * step + `low` to that + `high`, or a guard whose count is step `limit`. */
+/* The accesses to a slot along an axis; or a guard, whose second operand is its count. */
 typedef struct {
-  guint step, slot, axis, limit;
-  gint32 scale, low, high;
+  guint slot, axis;
+  Operand args[2];
 } Root;
 
 struct FkReach {
@@ -60,7 +67,10 @@ static Kind classify (const FkIr *ir, const Kind *kinds, const FkInstruction *in
     return in->imm == FK_AXIS_ITEM ? KIND_FIXED : KIND_BY_COLUMN + in->imm;
   for (guint i = 0; i < FK_MAX_OPERANDS; i++) {
     Kind other = kinds[in->args[i]];
-    gboolean is_mixed = kind >= KIND_BY_COLUMN && other >= KIND_BY_COLUMN && kind != other;
+    /* The interval of a sum of two that move together, such as a remainder, would be far too wide.
+     */
+    gboolean is_mixed = kind >= KIND_BY_COLUMN && other >= KIND_BY_COLUMN &&
+        (kind != other || (in->op != FK_OP_IMIN && in->op != FK_OP_IMAX));
     kind = is_mixed ? KIND_UNKNOWN : MAX (kind, other);
   }
   gboolean is_exact =
@@ -75,35 +85,68 @@ typedef struct {
   guint *steps; /* By value. */
 } Slicer;
 
+static const Step *get_step (const FkReach *reach, guint index)
+{
+  return &g_array_index (reach->steps, Step, index);
+}
+
+/* Returns: whether @count operands differ from the @known ones at most in the offsets of what
+ * varies. Those then grow to hold both. */
+static gboolean absorb (const FkReach *reach, Operand *known, const Operand *args, guint count)
+{
+  for (guint i = 0; i < count; i++) {
+    gboolean is_fixed = get_step (reach, args[i].step)->kind == KIND_FIXED;
+    if (known[i].step != args[i].step || known[i].scale != args[i].scale ||
+        (is_fixed && (known[i].low != args[i].low || known[i].high != args[i].high)))
+      return FALSE;
+  }
+  for (guint i = 0; i < count; i++) {
+    known[i].low = MIN (known[i].low, args[i].low);
+    known[i].high = MAX (known[i].high, args[i].high);
+  }
+  return TRUE;
+}
+
+static guint add_step (const Slicer *s, FkValue v);
+
+static Operand add_operand (const Slicer *s, FkValue v)
+{
+  const FkFacts *facts = &s->ir->facts[v];
+
+  if (s->ir->code[v].op == FK_OP_CONST)
+    return (Operand){ 0, 0, s->ir->code[v].imm, s->ir->code[v].imm };
+  if (s->ir->code[v].type != FK_IR_I32)
+    return (Operand){ add_step (s, v), 1 };
+  return (Operand){ add_step (s, facts->base), facts->scale, facts->offset, facts->offset };
+}
+
 static guint add_step (const Slicer *s, FkValue v)
 {
   const FkInstruction *in = &s->ir->code[v];
   Step step = { in->op, in->bytes, (guint8) s->kinds[v], in->imm };
+  GArray *steps = s->reach->steps;
 
   if (v == 0 || s->steps[v])
     return s->steps[v];
-  for (guint i = 0; i < G_N_ELEMENTS (step.args); i++)
-    step.args[i] = add_step (s, in->args[i]);
-  g_array_append_val (s->reach->steps, step);
-  return s->steps[v] = s->reach->steps->len - 1;
+  for (guint i = 0; i < MIN (fk_opcodes[in->op].n_args, G_N_ELEMENTS (step.args)); i++)
+    step.args[i] = add_operand (s, in->args[i]);
+  for (guint i = 1; i < steps->len; i++) {
+    Step *known = &g_array_index (steps, Step, i);
+    if (known->op == step.op && known->bytes == step.bytes && known->imm == step.imm &&
+        absorb (s->reach, known->args, step.args, G_N_ELEMENTS (step.args)))
+      return s->steps[v] = i;
+  }
+  g_array_append_val (steps, step);
+  return s->steps[v] = steps->len - 1;
 }
 
-/* Neighbouring accesses differ in their offsets alone, and become one root. */
-static void add_root (const Slicer *s, GArray *roots, FkValue v, Root root)
+static void add_root (const Slicer *s, GArray *roots, Root root)
 {
-  const FkFacts *facts = &s->ir->facts[v];
-
-  root.step = add_step (s, facts->base);
-  root.scale = facts->scale;
-  root.low += facts->offset;
-  root.high += facts->offset;
-  for (Root *r = (Root *) (gpointer) roots->data; r < (Root *) (gpointer) roots->data + roots->len;
-       r++) {
-    if (memcmp (r, &root, G_STRUCT_OFFSET (Root, low)) == 0) {
-      r->low = MIN (r->low, root.low);
-      r->high = MAX (r->high, root.high);
+  for (guint i = 0; i < roots->len; i++) {
+    Root *known = &g_array_index (roots, Root, i);
+    if (known->slot == root.slot && known->axis == root.axis &&
+        absorb (s->reach, known->args, root.args, 2))
       return;
-    }
   }
   g_array_append_val (roots, root);
 }
@@ -112,13 +155,15 @@ static void add_load (const Slicer *s, const FkInstruction *in)
 {
   for (FkAxis axis = 0; axis < 2; axis++) {
     FkValue v = in->args[axis == FK_AXIS_X];
-    gint32 first = axis == FK_AXIS_X ? in->imm : 0, extra = axis == FK_AXIS_X ? in->bytes - 1 : 0;
 
-    if (s->kinds[v] >= KIND_BY_COLUMN && s->kinds[v] != KIND_BY_COLUMN + axis)
+    if (s->kinds[v] >= KIND_BY_COLUMN && s->kinds[v] != KIND_BY_COLUMN + axis) {
       s->reach->far_slots |= 1u << in->slot;
-    else
-      add_root (s, s->reach->accesses, v,
-          (Root){ .slot = in->slot, .axis = axis, .low = first, .high = first + extra });
+      continue;
+    }
+    Operand address = add_operand (s, v);
+    address.low += axis == FK_AXIS_X ? in->imm : 0;
+    address.high += axis == FK_AXIS_X ? in->imm + in->bytes - 1 : 0;
+    add_root (s, s->reach->accesses, (Root){ in->slot, axis, { address } });
   }
 }
 
@@ -138,7 +183,8 @@ FkReach *fk_reach_new (const FkIr *ir, guint32 slots, const FkGuard *guards, gui
       add_load (&s, &ir->code[v]);
   }
   for (const FkGuard *guard = guards; guard < guards + n_guards; guard++)
-    add_root (&s, reach->guards, guard->index, (Root){ .limit = add_step (&s, guard->count) });
+    add_root (&s, reach->guards,
+        (Root){ .args = { add_operand (&s, guard->index), add_operand (&s, guard->count) } });
   return reach;
 }
 
@@ -160,28 +206,15 @@ gboolean fk_reach_is_local (const FkReach *reach, guint slot)
   return !(reach->far_slots >> slot & 1);
 }
 
-static gint32 read_entry (const guint8 *at, guint bytes)
+/* The clamp serves a loop that has no iterations, whose addresses may be anywhere. */
+static gint32 read_entry (FkRecordView record, const Step *step, gint32 column)
 {
-  guint32 entry = 0;
+  gint64 offset = CLAMP ((gint64) column + step->imm, 0, (gint64) record.bytes - step->bytes);
+  gconstpointer at = record.content + (offset & -step->bytes);
 
-  if (bytes == 2)
-    return *(const guint16 *) (gconstpointer) at;
-  memcpy (&entry, at, bytes == 1 ? 1 : 4);
-  return (gint32) entry;
-}
-
-/* Returns: the range of the entries at the @columns of the record */
-static FkSpan scan (FkRecordView record, const Step *step, FkSpan columns)
-{
-  gint64 last = MIN ((gint64) columns.last + step->imm, (gint64) record.bytes - step->bytes);
-  FkSpan range = { G_MAXINT32, G_MININT32 };
-
-  for (gint64 at = CLAMP ((gint64) columns.first + step->imm, 0, last); at <= last;
-       at += step->bytes) {
-    gint32 entry = read_entry (record.content + at, step->bytes);
-    range = (FkSpan){ MIN (range.first, entry), MAX (range.last, entry) };
-  }
-  return range;
+  return step->bytes == 4 ? *(const gint32 *) at
+      : step->bytes == 2  ? *(const guint16 *) at
+                          : *(const guint8 *) at;
 }
 
 static FkSpan between (gint64 x, gint64 y)
@@ -216,41 +249,56 @@ static inline FkSpan derive (FkRecordView record, const Step *step, FkSpan x, Fk
     case FK_OP_LOOP:
       return (FkSpan){ 0, MAX (x.last - 1, 0) };
     default:
-      return scan (record, step, y);
+      return between (read_entry (record, step, y.first), read_entry (record, step, y.last));
   }
 }
 
-/* Returns: (transfer full): @count intervals for each step. One that does not vary along @axis has
- * only its first. */
-static FkSpan *evaluate (
-    const FkReach *reach, FkRecordView record, FkAxis axis, const FkSpan *spans, gsize count)
+/* This has `count` intervals for each step. One that does not vary along the axis has only its
+ * first. */
+typedef struct {
+  const Step *steps;
+  FkSpan *spans;
+  gsize count;
+} Values;
+
+static inline FkSpan take (const Values *values, const Operand *operand, gsize i)
 {
-  const Step *steps = (const Step *) (gpointer) reach->steps->data;
-  FkSpan *all = g_new (FkSpan, reach->steps->len * count);
+  gsize moves = values->steps[operand->step].kind >= KIND_BY_COLUMN;
+  FkSpan x = values->spans[operand->step * values->count + i * moves];
+  gint64 first = (gint64) x.first * operand->scale, last = (gint64) x.last * operand->scale;
 
-  all[0] = (FkSpan){ 0 };
-  for (const Step *step = steps + 1; step < steps + reach->steps->len; step++) {
-    FkSpan *own = all + (step - steps) * count;
-    const FkSpan *x = all + step->args[0] * count, *y = all + step->args[1] * count;
+  return between (MIN (first, last) + operand->low, MAX (first, last) + operand->high);
+}
 
-    if (step->kind == KIND_FIXED && step->op != FK_OP_LOAD) {
-      own->first = own->last = step->op == FK_OP_CONST ? step->imm
-          : step->op == FK_OP_COORD
-          ? 0
-          : (gint32) fk_eval (step->op, (guint32) x->first, (guint32) y->first,
-                (guint32) all[step->args[2] * count].first, step->imm);
-    } else if (step->kind < KIND_BY_COLUMN) {
-      *own = derive (record, step, *x, *y);
-    } else if (step->kind == KIND_BY_COLUMN + axis && step->op == FK_OP_COORD) {
+/* Returns: (transfer full): the spans of @values */
+static FkSpan *evaluate (
+    const FkReach *reach, FkRecordView record, FkAxis axis, const FkSpan *spans, Values *values)
+{
+  gsize count = values->count;
+
+  values->steps = get_step (reach, 0);
+  values->spans = g_new (FkSpan, reach->steps->len * count);
+  values->spans[0] = (FkSpan){ 0 };
+  for (guint k = 1; k < reach->steps->len; k++) {
+    const Step *step = &values->steps[k];
+    const Operand *args = step->args;
+    FkSpan *own = values->spans + k * count;
+
+    if (step->op == FK_OP_COORD && step->kind == KIND_BY_COLUMN + axis) {
       memcpy (own, spans, count * sizeof *spans);
-    } else if (step->kind == KIND_BY_COLUMN + axis) {
-      gsize x_moves = steps[step->args[0]].kind == step->kind;
-      gsize y_moves = steps[step->args[1]].kind == step->kind;
-      for (gsize i = 0; i < count; i++)
-        own[i] = derive (record, step, x[i * x_moves], y[i * y_moves]);
+    } else if (step->op == FK_OP_COORD) {
+      *own = (FkSpan){ 0 };
+    } else if (step->kind == KIND_FIXED && step->op != FK_OP_LOAD) {
+      own->first = own->last = (gint32) fk_eval (step->op,
+          (guint32) take (values, &args[0], 0).first, (guint32) take (values, &args[1], 0).first,
+          (guint32) take (values, &args[2], 0).first, step->imm);
+    } else {
+      gsize n = step->kind < KIND_BY_COLUMN ? 1 : step->kind == KIND_BY_COLUMN + axis ? count : 0;
+      for (gsize i = 0; i < n; i++)
+        own[i] = derive (record, step, take (values, &args[0], i), take (values, &args[1], i));
     }
   }
-  return all;
+  return values->spans;
 }
 
 FkSpan fk_reach_find_interior (const FkReach *reach, FkRecordView record, FkSpan columns)
@@ -258,16 +306,16 @@ FkSpan fk_reach_find_interior (const FkReach *reach, FkRecordView record, FkSpan
   if (reach->guards->len == 0)
     return columns;
 
-  g_autofree FkSpan *all =
-      evaluate (reach, record, FK_AXIS_X, (const FkSpan[]){ { 0, 0 }, { 1, 1 } }, 2);
+  Values values = { .count = 2 };
+  G_GNUC_UNUSED g_autofree FkSpan *spans =
+      evaluate (reach, record, FK_AXIS_X, (const FkSpan[]){ { 0, 0 }, { 1, 1 } }, &values);
   for (guint i = 0; i < reach->guards->len; i++) {
-    const Root *guard = &g_array_index (reach->guards, Root, i);
-    const FkSpan *base = &all[2 * (gsize) guard->step];
-    gint64 slope = ((gint64) base[1].first - base[0].first) * guard->scale;
-    gint64 start = (gint64) base[0].first * guard->scale;
+    const Operand *args = g_array_index (reach->guards, Root, i).args;
+    FkSpan start = take (&values, &args[0], 0);
+    gint64 slope = (gint64) take (&values, &args[0], 1).first - start.first;
     /* The product of the slope and the column must lie between these. */
-    gint64 least = -start - guard->low;
-    gint64 most = all[2 * (gsize) guard->limit].first - 1 - start - guard->high;
+    gint64 least = -(gint64) start.first,
+           most = (gint64) take (&values, &args[1], 0).first - 1 - start.last;
 
     gint64 first = slope > 0 ? fk_ceil_div (least, slope) : fk_ceil_div (-most, MAX (-slope, 1));
     gint64 last = slope > 0 ? fk_floor_div (most, slope) : fk_floor_div (-least, MAX (-slope, 1));
@@ -280,18 +328,13 @@ FkSpan fk_reach_find_interior (const FkReach *reach, FkRecordView record, FkSpan
 void fk_reach_follow (const FkReach *reach, FkRecordView record, FkAxis axis, const FkSpan *spans,
     guint count, FkSpan *const needed[FK_MAX_SLOTS])
 {
-  g_autofree FkSpan *all = evaluate (reach, record, axis, spans, count);
+  Values values = { .count = count };
+  G_GNUC_UNUSED g_autofree FkSpan *all = evaluate (reach, record, axis, spans, &values);
 
   for (guint k = 0; k < reach->accesses->len; k++) {
     const Root *root = &g_array_index (reach->accesses, Root, k);
-    gsize moves = g_array_index (reach->steps, Step, root->step).kind >= KIND_BY_COLUMN;
     FkSpan *range = needed[root->slot];
-
-    for (gsize i = 0; range && root->axis == axis && i < count; i++) {
-      FkSpan base = all[(gsize) root->step * count + i * moves];
-      FkSpan ends = between ((gint64) base.first * root->scale, (gint64) base.last * root->scale);
-      range[i] = unite (
-          range[i], between ((gint64) ends.first + root->low, (gint64) ends.last + root->high));
-    }
+    for (gsize i = 0; range && root->axis == axis && i < count; i++)
+      range[i] = unite (range[i], take (&values, &root->args[0], i));
   }
 }

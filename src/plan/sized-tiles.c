@@ -46,12 +46,16 @@ static void add_loads (const Sizer *self, guint phase, FkAxis axis, const FkCell
   gint32 first = axis == FK_AXIS_X ? (gint32) sized->first_cell_x : 0;
   gint32 last = (gint32) (axis == FK_AXIS_X ? sized->end_cell_x : sized->end_cell_y) - 1;
   FkSpan *by_slot[FK_MAX_SLOTS] = { NULL }, *spans = needed + self->tiling->n_memories * count;
+  gboolean reads_tiles = FALSE;
 
   for (guint s = 0; s < self->tiling->phases[phase].n_slots; s++) {
     const FkTileMemory *m =
         fk_tiling_find_memory (self->tiling, self->tiling->phases[phase].slots[s]);
     by_slot[s] = m ? needed + (m - self->tiling->memories) * count : NULL;
+    reads_tiles |= m && m->writer < phase;
   }
+  if (!reads_tiles)
+    return;
   for (gsize i = 0; i < count; i++)
     spans[i] = (FkSpan){ cells[i].first * cell, MIN (cells[i].end * cell, blocks) - 1 };
   fk_reach_follow (reaches->edge, self->record, axis, spans, (guint) count, by_slot);

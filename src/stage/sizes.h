@@ -46,7 +46,8 @@ FkValue fk_ir_confine (FkBuilder *b, FkValue i, FkValue count);
 gboolean fk_lowering_keep_inside (FkLowering *lowering, FkValue i, FkValue count);
 
 /* A table that the host fills for each size, which must be quick. It is usually the first member of
- * a struct that has what `fill` needs. */
+ * a struct that has what `fill` needs. Where its entries are positions to sample, they must never
+ * fall from one to the next. */
 typedef struct {
   gsize bytes;
   FkFillFunc *fill; /* It gets the table's own address, and content that is aligned to 16 bytes. */
