@@ -78,7 +78,7 @@ static Cell take_asked_cell (Cell cell, const FkSink *sink)
 {
   const FkWork *work = &sink->stage->work;
 
-  cell = (Cell){ fk_lcm (cell.width, work->cell[FK_AXIS_X]),
+  cell = (Cell){ fk_lcm (cell.width, MAX (work->cell[FK_AXIS_X], 1)),
     fk_lcm (cell.height, work->cell[FK_AXIS_Y]) };
   while (2 * cell.width <= FK_WIDEST_CELL &&
       !(is_whole_words (cell.width * work->pixel_bytes) &&

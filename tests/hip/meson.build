@@ -50,15 +50,18 @@ foreach name, env : {'hip': on_fake_hip, 'c': {'FK_TEST_BACKENDS': 'c'}}
   endforeach
 endforeach
 
-test(
-  'dialect-hip-interpreter',
-  conformance,
-  args: ['-r', '/schedules/interpreted'],
-  env: on_fake_hip,
-  depends: fake_hip,
-  workdir: meson.project_source_root(),
-  timeout: 180,
-)
+# Plain C has neither of these.
+foreach name, path : {'interpreter': '/schedules/interpreted', 'general': '/general/ratios'}
+  test(
+    'dialect-hip-' + name,
+    conformance,
+    args: ['-r', path],
+    env: on_fake_hip,
+    depends: fake_hip,
+    workdir: meson.project_source_root(),
+    timeout: 180,
+  )
+endforeach
 
 foreach name, path : {'memory': '/element/hip', 'negotiation': '/element/hip/caps/no-cuda-memory'}
   test(
