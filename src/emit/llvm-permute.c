@@ -14,6 +14,7 @@
 /* The most registers to pick from. Those of a span that never moves are loaded once in a row. */
 #define MOST_MOVING 4
 #define MOST_FIXED 16
+#define MOST_FIXED_WITH_AVX2 4
 
 /* How far a value's other lanes can be from its first, and to which sides. */
 typedef struct {
@@ -113,7 +114,9 @@ static gboolean fit (Span *span, gint64 spread)
       fk_floor_div (row_bytes - span->origin - span->slide - span->bytes, span->unit) * span->unit;
 
   /* Only AVX-512 picks from two registers at once. */
-  guint most = l->lanes < 16 ? 1 + (span->slide > 0) : span->is_fixed ? MOST_FIXED : MOST_MOVING;
+  guint most = span->is_fixed ? MOST_FIXED : MOST_MOVING;
+  if (l->lanes < 16)
+    most = span->is_fixed ? MOST_FIXED_WITH_AVX2 : 1 + (span->slide > 0);
   gint64 highest =
       MIN (fk_floor_div (row_bytes - load->end, span->unit) * span->unit, (gint64) column->high);
   return span->n_registers <= most && span->last_column + span->origin >= 0 &&

@@ -182,7 +182,11 @@
 /* The most rows that share the columns and weights of a resize, and what they may cost apart. */
 #define FK_CPU_MOST_GATHERING_ROWS 8
 #define FK_CPU_LONGEST_GATHERING_CELL 900
+/* The rows that a turned cell may have for the sake of its loads; and the blocks that it may have
+ * for the sake of the cache, with what they may cost apart. */
 #define FK_CPU_MOST_TURNED_ROWS 8
+#define FK_CPU_MOST_TURNED_BLOCKS 16
+#define FK_CPU_LONGEST_TURNED_CELL 520
 /* A sample that gathers more than this is kept before a turn, or before it is averaged. */
 #define FK_CPU_MOST_REPEATED_GATHERS 4
 

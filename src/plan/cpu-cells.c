@@ -20,7 +20,7 @@ static guint widen (guint pixels, const FkSink *sink, const FkIr *edge)
   const FkWork *work = &sink->stage->work;
 
   /* Pixels of three bytes are stored nearly as fast one to a lane, by a quarter of the code. */
-  if (work->gathers && pixels == 1 && sink->pixel_bytes == 3)
+  if ((work->gathers || work->is_crossed) && pixels == 1 && sink->pixel_bytes == 3)
     return 1;
   /* Lanes of 16 bits store pairs of bytes. */
   if (work->is_linear && fk_ir_has_fixed_sums (edge))
@@ -39,13 +39,20 @@ static guint widen (guint pixels, const FkSink *sink, const FkIr *edge)
   return pixels;
 }
 
-/* Across a quarter turn a lane loads along its cell's columns, three words or more at once. */
-static guint count_turned_rows (double pixel_bytes)
+/* Across a quarter turn a lane loads along its cell's columns, three words or more at once. Short
+ * code takes a whole line of the cache, which would else be fetched again for the next cells. */
+static guint count_turned_rows (guint pixels, const FkSink *sink, const FkIr *edge)
 {
   guint rows = 1;
-  while (rows < FK_CPU_MOST_TURNED_ROWS && rows * pixel_bytes < 12)
+  while (rows < FK_CPU_MOST_TURNED_ROWS && rows * sink->stage->work.pixel_bytes < 12)
     rows *= 2;
-  return rows;
+
+  guint blocks = fk_lcm (pixels, rows) / sink->block[1];
+  while (2 * blocks <= FK_CPU_MOST_TURNED_BLOCKS &&
+      2 * blocks * edge->length <= FK_CPU_LONGEST_TURNED_CELL &&
+      sink->whole[1] % (2 * blocks) * FK_CPU_SCALAR_EDGE_SHARE <= sink->whole[1])
+    blocks *= 2;
+  return blocks * sink->block[1];
 }
 
 /* The rows of a cell share where a resize reads, and its weights. Those below the last cell are
@@ -77,7 +84,7 @@ void fk_grow_cell_for_cpu (const FkSink *sink, const FkIr *edge, guint *width, g
   if (work->gathers && !work->leaves_rows && edge->length <= FK_CPU_COSTLY_BLOCK)
     *height = count_gathering_rows (*height, sink, edge);
   if (work->is_crossed)
-    *height = fk_lcm (*height, count_turned_rows (work->pixel_bytes));
+    *height = count_turned_rows (*height, sink, edge);
   *width = widen (*width, sink, edge);
 }
 

@@ -99,8 +99,7 @@ static gboolean is_costly_across_rows (const FkStage *source)
 {
   const FkSchedule *schedule = &source->graph->schedule;
   return schedule->target == FK_TARGET_CPU && schedule->scratch == FK_CHOICE_AUTO &&
-      !source->work.is_linear && !source->work.leaves_rows &&
-      source->work.reads > FK_CPU_MOST_REPEATED_GATHERS;
+      !source->work.is_linear && !source->work.leaves_rows && source->work.reads > 1;
 }
 
 /* In a general kernel, the source would not know where in its pattern of loads a column lies. */
