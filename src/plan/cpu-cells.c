@@ -55,6 +55,20 @@ static guint count_turned_rows (guint pixels, const FkSink *sink, const FkIr *ed
   return blocks * sink->block[1];
 }
 
+/* Returns: how many rows of planes @edge stores to */
+static guint count_streams (const FkIr *edge)
+{
+  guint count = 0;
+
+  for (const FkInstruction *in = edge->code, *last = in; in < edge->code + edge->length; in++) {
+    if (in->op != FK_OP_STORE)
+      continue;
+    count += last->op != FK_OP_STORE || in->slot != last->slot || in->args[0] != last->args[0];
+    last = in;
+  }
+  return count;
+}
+
 /* The rows of a cell share where a resize reads, and its weights. Those below the last cell are
  * computed pixel by pixel, so they must be few. */
 static guint count_gathering_rows (guint pixels, const FkSink *sink, const FkIr *edge)
@@ -64,6 +78,7 @@ static guint count_gathering_rows (guint pixels, const FkSink *sink, const FkIr 
   guint most = FK_CPU_MOST_GATHERING_ROWS >> sink->stage->graph->schedule.is_general;
 
   while (2 * blocks * sink->block[1] <= most &&
+      2 * blocks * count_streams (edge) <= FK_CPU_MOST_STREAMS &&
       2 * blocks * edge->length <= FK_CPU_LONGEST_GATHERING_CELL &&
       sink->whole[1] % (2 * blocks) * FK_CPU_SCALAR_EDGE_SHARE <= sink->whole[1])
     blocks *= 2;
