@@ -84,6 +84,7 @@ fk_plugin = shared_module(
   'meta/carry.c',
   'meta/detections.c',
   'meta/fields.c',
+  'meta/format.c',
   'meta/frame-log.c',
   'meta/geometry.c',
   'meta/numbers.c',

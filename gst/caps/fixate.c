@@ -5,6 +5,7 @@
 #include <math.h>
 
 #include "caps/parse.h"
+#include "meta/format.h"
 
 /* Any loss outweighs all waste. */
 enum {
@@ -26,7 +27,7 @@ static guint cost_of_step (gint had, gint has, gint cost_of_loss)
 
 static const GstVideoFormatInfo *get_format_info (const FkFormat *format)
 {
-  return gst_video_format_get_info (gst_video_format_from_string (fk_format_get_name (format)));
+  return gst_video_format_get_info (fk_format_to_gst (format));
 }
 
 gboolean fk_is_subsampled (const FkFormat *format)

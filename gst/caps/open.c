@@ -8,6 +8,7 @@
 #include "caps/overlays.h"
 #include "caps/parse.h"
 #include "memory/registry.h"
+#include "meta/format.h"
 
 static gboolean suits_traits (const FkFormat *format, const FkTraits *traits)
 {
@@ -35,7 +36,7 @@ static void append_video (
   for (guint i = 0; (format = fk_format_get (i)); i++) {
     const char *name = fk_format_get_name (format);
     gboolean is_known = is_bayer ? fk_format_get_model (format) == FK_MODEL_BAYER
-                                 : gst_video_format_from_string (name) != GST_VIDEO_FORMAT_UNKNOWN;
+                                 : fk_format_to_gst (format) != GST_VIDEO_FORMAT_UNKNOWN;
     if (!is_known || !suits_traits (format, traits) ||
         (kind->has_format && !kind->has_format (name)))
       continue;

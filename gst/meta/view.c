@@ -3,6 +3,7 @@
 #include "meta/view.h"
 
 #include "meta/fields.h"
+#include "meta/format.h"
 
 /* This many columns hold whole blocks of each format that packs several pixels into its words. */
 #define PACKED_COLUMNS 48
@@ -70,7 +71,7 @@ FkRect fk_shape_get_picture (const FkShape *shape)
 /* Sets the size after which the layout repeats. */
 static void get_block (const FkShape *shape, guint *columns, guint *rows)
 {
-  GstVideoFormat format = gst_video_format_from_string (fk_format_get_name (shape->format));
+  GstVideoFormat format = fk_format_to_gst (shape->format);
   if (format == GST_VIDEO_FORMAT_UNKNOWN) { /* Bayer. */
     *columns = *rows = 2;
   } else {
