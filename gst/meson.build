@@ -99,6 +99,7 @@ fk_plugin = shared_module(
   'run/kernel-cache.c',
   'run/launch.c',
   'run/leave-out.c',
+  'run/measures.c',
   'run/negotiate.c',
   'run/output.c',
   'run/process.c',

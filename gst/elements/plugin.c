@@ -4,6 +4,7 @@
 #include "log.h"
 #include "meta/attached.h"
 #include "meta/geometry.h"
+#include "run/measures.h"
 
 GST_DEBUG_CATEGORY (fk_debug);
 
@@ -12,6 +13,7 @@ static gboolean plugin_init (GstPlugin *plugin)
   GST_DEBUG_CATEGORY_INIT (fk_debug, "fkfuse", 0, "Fused image kernels");
   fk_geometry_register_meta ();
   fk_attached_register_meta ();
+  fk_measures_register_meta ();
   return gst_element_register (plugin, "fkfuse", GST_RANK_NONE, gst_fk_fuse_get_type ()) &&
       gst_element_register (plugin, "fkbatch", GST_RANK_NONE, gst_fk_batch_get_type ()) &&
       gst_element_register (plugin, "fkmix", GST_RANK_NONE, gst_fk_mix_get_type ());

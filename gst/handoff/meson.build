@@ -1,6 +1,7 @@
 handoff_library = shared_library(
   'fkfuse-gst',
-  files('detect.c', 'export.c', 'geometry.c', 'tensor.c', have_gst_cuda ? 'cuda.c' : 'no-cuda.c'),
+  files('detect.c', 'export.c', 'geometry.c', 'measures.c', 'tensor.c'),
+  files(have_gst_cuda ? 'cuda.c' : 'no-cuda.c'),
   dependencies: [fkfuse_dep, gst_dep, gst_cuda_dep, libm_dep, cc.find_library('dl', required: false)],
   gnu_symbol_visibility: 'hidden',
   version: meson.project_version(),

@@ -9,6 +9,7 @@
 #include "meta/geometry.h"
 #include "meta/overlays.h"
 #include "meta/regions.h"
+#include "run/measures.h"
 
 void fk_launch_clear (FkFrameLaunch *launch)
 {
@@ -16,6 +17,7 @@ void fk_launch_clear (FkFrameLaunch *launch)
     gst_clear_buffer (&launch->finished[i]);
     g_clear_pointer (&launch->attached[i], g_ptr_array_unref);
   }
+  g_clear_pointer (&launch->measured, g_ptr_array_unref);
 }
 
 static gboolean is_skipped (const FkFrameLaunch *launch, guint output)
@@ -121,32 +123,54 @@ static void give_metas (const FkFrameLaunch *launch, guint first)
       fk_kernel_set_geometry (kernel, i, &geometry);
 }
 
-/* Runs the kernel of frame number @first into item number @item of the outputs. */
-static gboolean run_kernel (const FkFrameLaunch *launch, const FkLaunchBuffers *mapped, guint first,
-    guint item, GError **error)
+/* A frame that takes several launches is measured in each. The bus hears of those that send it. */
+static void take_measures (FkFrameLaunch *launch, const FkInputFrame *frame, gint item)
+{
+  FkMeasures *measures = fk_kernel_get_measures (fk_input_frame_get_kernel (frame));
+  if (!measures)
+    return;
+
+  gint input = launch->setup->kind == FK_ELEMENT_BATCH ? (gint) frame->pad->number : -1;
+  const FkMeasuredFrame model = { { measures, (guint) MAX (item, 0), input }, launch->setup->device,
+    frame->buffer->pts };
+  if (launch->runner->posts_messages && !launch->options.is_partial)
+    g_queue_push_tail (&launch->runner->unposted, fk_measured_frame_new (&model));
+  if (item < 0)
+    return;
+  if (!launch->measured)
+    launch->measured = g_ptr_array_new_with_free_func (fk_measured_frame_unref);
+  g_ptr_array_add (launch->measured, fk_measured_frame_new (&model));
+}
+
+/* Runs the kernel of frame number @first into item number @item of the outputs, which is -1 for a
+ * frame that only feeds its history. */
+static gboolean run_kernel (
+    FkFrameLaunch *launch, const FkLaunchBuffers *mapped, guint first, gint item, GError **error)
 {
   const FkSetup *setup = launch->setup;
   FkFrame inputs[FK_MAX_INPUTS] = { 0 }, outputs[FK_MAX_OUTPUTS];
   for (guint i = 0; i < fk_setup_count_kernel_inputs (setup); i++)
     inputs[i] = mapped->inputs[first + (i < setup->inputs->len ? i : 0)].frame;
   for (guint i = 0; i < mapped->n_outputs; i++) {
-    if (!fk_mapping_get_item (
-            &mapped->outputs[i], &fk_setup_get_output (setup, i)->media, item, &outputs[i], error))
+    if (!fk_mapping_get_item (&mapped->outputs[i], &fk_setup_get_output (setup, i)->media,
+            (guint) MAX (item, 0), &outputs[i], error))
       return FALSE;
   }
   give_metas (launch, first);
-  return fk_kernel_run (
-      fk_input_frame_get_kernel (launch->frames[first]), inputs, outputs, &launch->options, error);
+  const FkInputFrame *frame = launch->frames[first];
+  if (!fk_kernel_run (fk_input_frame_get_kernel (frame), inputs, outputs, &launch->options, error))
+    return FALSE;
+  take_measures (launch, frame, item);
+  return TRUE;
 }
 
-static gboolean run_singly (
-    const FkFrameLaunch *launch, const FkLaunchBuffers *mapped, GError **error)
+static gboolean run_singly (FkFrameLaunch *launch, const FkLaunchBuffers *mapped, GError **error)
 {
   guint width = fk_setup_count_frames_per_run (launch->setup);
   for (guint i = 0, item = 0; i < launch->n_frames; i += width) {
     gboolean is_shown = item < launch->n_shown && launch->frames[i] == launch->shown[item];
     if (!fk_launch_set_regions (launch, launch->frames[i], error) ||
-        !run_kernel (launch, mapped, i, is_shown ? item++ : 0, error))
+        !run_kernel (launch, mapped, i, is_shown ? (gint) item++ : -1, error))
       return FALSE;
   }
   return TRUE;
@@ -170,15 +194,15 @@ static gboolean run_together (
   return fk_kernels_run (kernels, inputs, items, count, &launch->options, error);
 }
 
-/* The frames go together, unless each has its own regions or history, or takes several pads. */
-static gboolean run_batch (
-    const FkFrameLaunch *launch, const FkLaunchBuffers *mapped, GError **error)
+/* The frames go together, unless each has its own regions, history or measures, or takes
+ * several pads. */
+static gboolean run_batch (FkFrameLaunch *launch, const FkLaunchBuffers *mapped, GError **error)
 {
   const FkSetup *setup = launch->setup;
   const FkTraits *traits = fk_setup_get_output (setup, 0)->traits;
   gboolean goes_singly = traits->uses_regions || traits->burns_overlays || traits->batching ||
-      setup->outputs->len > 1 || setup->kind == FK_ELEMENT_MIX;
-  if (!(goes_singly ? run_singly : run_together) (launch, mapped, error))
+      traits->measures || setup->outputs->len > 1 || setup->kind == FK_ELEMENT_MIX;
+  if (!(goes_singly ? run_singly (launch, mapped, error) : run_together (launch, mapped, error)))
     return FALSE;
   for (guint i = 0; i < mapped->n_outputs; i++) {
     const FkMedia *media = &fk_setup_get_output (setup, i)->media;
@@ -230,6 +254,7 @@ static void finish (FkFrameLaunch *launch, guint index, GstBuffer *buffer)
   if (fk_result_needs_geometry (
           fk_kernel_get_result (fk_input_frame_get_kernel (launch->shown[0]), index)))
     fk_geometry_add_meta (buffer, origins, launch->n_shown, launch->runner->keep_source);
+  fk_measures_add_meta (buffer, launch->measured);
 
   buffer->pts = launch->time->pts;
   buffer->duration = launch->time->duration;
@@ -250,6 +275,7 @@ GstFlowReturn fk_launch_run (FkFrameLaunch *launch, guint count, GError **error)
 {
   GstBuffer *buffers[FK_MAX_OUTPUTS] = { NULL };
   select_frames (launch, count);
+  g_clear_pointer (&launch->measured, g_ptr_array_unref);
   GstFlowReturn flow = acquire (launch, buffers, error);
   if (flow == GST_FLOW_OK && !map_and_run (launch, buffers, error))
     flow = GST_FLOW_ERROR;

@@ -32,6 +32,7 @@ typedef struct {
 
   GstBuffer *finished[FK_MAX_OUTPUTS]; /* These wait to be pushed. */
   GPtrArray *attached[FK_MAX_OUTPUTS]; /* These have a GstSample for each tensor, or are NULL. */
+  GPtrArray *measured; /* This has the FkMeasuredFrame of the last launch, or is NULL. */
 } FkFrameLaunch;
 
 /* Drops the buffers and the tensors that @launch still has. */

@@ -4,6 +4,7 @@
 
 #include "meta/attached.h"
 #include "run/detect.h"
+#include "run/measures.h"
 #include "run/queries.h"
 #include "run/split.h"
 
@@ -77,6 +78,7 @@ static GstFlowReturn push (FkFrameLaunch *launch, gboolean may_be_empty)
 {
   GstFlowReturn flow = GST_FLOW_NOT_LINKED;
   attach (launch);
+  fk_measures_post (&launch->runner->unposted, launch->runner->element, FALSE);
   for (guint i = 0; i < launch->setup->outputs->len; i++) {
     FkOutputPad *output = fk_setup_get_output (launch->setup, i);
     if (!output->pad)
@@ -110,6 +112,9 @@ static void pass_through (FkFrameLaunch *launch)
   if (frame->input->media.kind->surfaces)
     fk_stream_sync_drain (launch->runner->sync);
   launch->finished[0] = g_steal_pointer (&frame->buffer);
+  if (launch->measured)
+    fk_buffer_open_for_metas (&launch->finished[0]);
+  fk_measures_add_meta (launch->finished[0], launch->measured);
 }
 
 /* A frame takes several launches if it has more regions than one batch holds. Sets @has_failed if
@@ -254,6 +259,7 @@ GstFlowReturn fk_runner_process (
 
 GstFlowReturn fk_runner_drain (FkRunner *self, const FkInputPad *pad, FkFrameTime time)
 {
+  fk_measures_post (&self->unposted, self->element, TRUE);
   FkSetupInput *input = fk_setup_find_input (self->setup, pad);
   FkCachedKernel *cached = input ? input->kernel : NULL;
   if (!cached || cached != pad->last_kernel || self->setup->device != self->settings.device ||

@@ -117,6 +117,8 @@ void fk_install_properties (GObjectClass *klass, FkElementKind kind)
         NULL, ready),
     [FK_PROP_KEEP_SOURCE] = g_param_spec_boolean ("keep-source", "Keep source",
         "Hold the input buffer in each output's FkGeometryMeta", FALSE, plain),
+    [FK_PROP_POST_MESSAGES] = g_param_spec_boolean ("post-messages", "Post messages",
+        "Post an fkfuse-measure message for each number that a measure op finds", FALSE, plain),
     [FK_PROP_STATS] = g_param_spec_boxed ("stats", "Statistics",
         "The back end and the tier in use, and counts of frames, launches, compiles and transfers",
         GST_TYPE_STRUCTURE, G_PARAM_READABLE | G_PARAM_STATIC_STRINGS),

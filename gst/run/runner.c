@@ -4,6 +4,7 @@
 
 #include "log.h"
 #include "run/detectors.h"
+#include "run/measures.h"
 
 static G_DEFINE_QUARK (fk_runner, runner)
 
@@ -140,6 +141,7 @@ static void stop (FkRunner *self)
     pad->is_left_out = FALSE;
   }
   GST_OBJECT_UNLOCK (self->element);
+  g_queue_clear_full (&self->unposted, fk_measured_frame_unref);
   g_clear_pointer (&self->sync, fk_stream_sync_free);
   g_clear_pointer (&self->kernels, g_ptr_array_unref);
   g_clear_pointer (&setup, fk_setup_free);

@@ -34,7 +34,8 @@ typedef struct {
   FkParams *params;
   FkStreamSync *sync;
   FkReporter reporter;
-  gboolean keep_source;
+  gboolean keep_source, posts_messages;
+  GQueue unposted; /* These are of FkMeasuredFrame, oldest first. */
   gboolean has_had_frame;
   gboolean is_identity;   /* A frame would come out as it went in. */
   gboolean offered_metas; /* Upstream may send strides and crops that downstream cannot read. */

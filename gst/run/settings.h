@@ -15,6 +15,7 @@ enum {
   FK_PROP_KERNEL,
   /* These apply from the next frame on. */
   FK_PROP_KEEP_SOURCE,
+  FK_PROP_POST_MESSAGES,
   FK_PROP_BATCH_SIZE,
   FK_PROP_QOS,
   FK_PROP_STATS,

@@ -305,10 +305,25 @@ gboolean fk_setup_input_follow_view (FkSetupInput *input, GError **error)
   return is_inside;
 }
 
+static gboolean remembers (const FkChain *chain)
+{
+  for (guint i = 0; i < fk_chain_count_outputs (chain); i++) {
+    const FkTraits *traits = fk_chain_get_traits (chain, i);
+    if (traits->has_state || traits->batching == FK_BATCHING_HISTORY)
+      return TRUE;
+  }
+  return FALSE;
+}
+
 /* Refuses a chain that cannot take the buffers of several surfaces that an input of @setup has. */
 static gboolean check_surfaces (const FkSetup *setup, const FkChain *chain, GError **error)
 {
   const char *fault = NULL;
+  for (guint i = 0; i < setup->inputs->len; i++) {
+    const FkChain *part = fk_setup_get_input (setup, i)->part;
+    if (remembers (chain) || (part && remembers (part)))
+      fault = "prev, last and peak=auto have no one frame before";
+  }
   for (guint i = 0; i < fk_chain_count_outputs (chain); i++) {
     if (fk_chain_get_traits (chain, i)->batching != FK_BATCHING_NONE)
       fault = "rois, crops, tiles or history cannot make another";
@@ -339,8 +354,7 @@ gboolean fk_setup_bind (FkSetup *setup, GError **error)
       continue;
     }
     FkLayout layout = fk_input_get_layout (chain, input->part);
-    for (guint k = 0; k < fk_chain_count_outputs (chain); k++)
-      input->has_history |= fk_chain_get_traits (chain, k)->batching == FK_BATCHING_HISTORY;
+    input->has_history = remembers (chain) || (input->part && remembers (input->part));
     if (!fk_media_from_caps (&input->media, input->caps, layout, error) ||
         !fk_setup_input_follow_view (input, error))
       return fk_blame_pad (input->pad->pad, error);
@@ -411,8 +425,9 @@ FkCachedKernel *fk_setup_get_kernel (
     key.outputs[i] = fk_media_get_constraint (&output->media);
     if (fk_setup_count_items (setup) && output->traits->layout != FK_LAYOUT_VIDEO)
       key.outputs[i].items = 1;
-    key.owner = output->traits->batching == FK_BATCHING_HISTORY ? owner : key.owner;
   }
+  for (guint i = 0; i < setup->inputs->len; i++)
+    key.owner = fk_setup_get_input (setup, i)->has_history ? owner : key.owner;
   return fk_kernel_cache_get (cache, &key, choose_least_tier (setup, &key), error);
 }
 

@@ -17,8 +17,8 @@ typedef struct {
   FkShape shape; /* This is the shape of the caps under the view. */
   /* Mixed video goes round three kernels, so the two before the present one are kept too. */
   FkCachedKernel *kernel, *earlier[2];
-  gboolean has_history;
-  guint n_surfaces; /* Its buffers have room for this many frames. */
+  gboolean has_history; /* Its frames are remembered, by `history` or as state. */
+  guint n_surfaces;     /* Its buffers have room for this many frames. */
 } FkSetupInput;
 
 /* Any thread may make a setup to try a change on it. The one that runs belongs to the streaming

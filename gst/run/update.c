@@ -263,6 +263,7 @@ static FkSetup *take_settings (FkRunner *self, Staleness *staleness)
     g_ptr_array_extend_and_steal (self->kernels, g_steal_pointer (&self->changes.prepared));
   settings->needs_setup = settings->has_new_params = FALSE;
   self->keep_source = g_value_get_boolean (&settings->values[FK_PROP_KEEP_SOURCE]);
+  self->posts_messages = g_value_get_boolean (&settings->values[FK_PROP_POST_MESSAGES]);
   FkSetup *draft =
       *staleness == STALE_CAPS ? fk_setup_new (settings, NULL, NULL, FK_SETUP_TO_RUN) : NULL;
   GST_OBJECT_UNLOCK (self->element);

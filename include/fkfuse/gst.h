@@ -5,7 +5,7 @@
  * safe from any thread, and leaves the thread's current CUDA context as it found it. */
 #pragma once
 
-#include <fkfuse/kernel.h>
+#include <fkfuse/measures.h>
 #include <gst/gst.h>
 
 G_BEGIN_DECLS
@@ -187,6 +187,19 @@ FK_API gboolean fk_geometry_map_boxes (const FkGeometry *geometry, guint index, 
  * Returns: (transfer none) (nullable): the tensor, valid as long as @buffer; %NULL past the last
  */
 FK_API GstSample *fk_buffer_get_attached (GstBuffer *buffer, const char *name, guint index);
+
+/**
+ * fk_buffer_read_measures:
+ * @count: (out): how many there are
+ * @error: %FK_ERROR_SHAPE if no `measure` upstream has seen the frame; %FK_ERROR_DEVICE
+ *
+ * Waits until the GPU has worked the numbers out. After fkbatch, a measurement's item is its
+ * frame's place in the batch, and its input is the number of that frame's pad.
+ *
+ * Returns: (transfer full) (nullable): the measurements, upstream's first, for g_free(); or %NULL
+ *   with @error set. Their names are valid as long as @buffer.
+ */
+FK_API FkMeasurement *fk_buffer_read_measures (GstBuffer *buffer, guint *count, GError **error);
 
 /**
  * FkDetection:

@@ -19,10 +19,11 @@ static gboolean has_batching (const FkPyCall *call, guint output, FkBatching bat
   return fk_chain_get_traits (call->chain, output)->batching == batching;
 }
 
-static gboolean has_history (const FkPyCall *call)
+static gboolean remembers (const FkPyCall *call)
 {
   for (guint o = 0; o < call->n_outputs; o++)
-    if (has_batching (call, o, FK_BATCHING_HISTORY))
+    if (has_batching (call, o, FK_BATCHING_HISTORY) ||
+        fk_chain_get_traits (call->chain, o)->has_state)
       return TRUE;
   return FALSE;
 }
@@ -58,10 +59,10 @@ static gboolean find_kernel (FkPyCall *call, guint index, GError **error)
     fk_kernel_free (kernel);
     return TRUE;
   }
-  if (index > 0 && has_history (call)) {
+  if (index > 0 && remembers (call)) {
     g_set_error_literal (error, FK_ERROR, FK_ERROR_SHAPE,
-        "its size or format is not that of the frame before, which \"history\" needs; give one "
-        "clip to a call");
+        "its size or format is not that of the frame before, which \"history\", prev, last and "
+        "peak=auto need; give one clip to a call");
     return FALSE;
   }
   return !call->params || fk_kernel_set_params (kernel, call->params, error);
@@ -204,6 +205,6 @@ gboolean fk_py_call_run (FkPyCall *call, GError **error)
   for (guint i = 0; call->starts && i < call->pictures->len; i++)
     if (!repeats_kernel (call, i))
       fk_kernel_reset (call->kernels[i]);
-  return call->regions || has_history (call) ? run_one_by_one (call, error)
-                                             : run_together (call, error);
+  return call->regions || remembers (call) ? run_one_by_one (call, error)
+                                           : run_together (call, error);
 }

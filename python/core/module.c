@@ -61,9 +61,10 @@ static PyObject *list_traits (const FkChain *chain)
 
   for (guint o = 0; list && o < fk_chain_count_outputs (chain); o++) {
     const FkTraits *traits = fk_chain_get_traits (chain, o);
-    g_autoptr (PyObject) row = Py_BuildValue ("(ziiii)", fk_chain_get_tap_name (chain, o),
+    g_autoptr (PyObject) row = Py_BuildValue ("(ziiiii)", fk_chain_get_tap_name (chain, o),
         traits->layout == FK_LAYOUT_VIDEO, traits->uses_regions,
-        traits->batching == FK_BATCHING_REGIONS, traits->batching == FK_BATCHING_HISTORY);
+        traits->batching == FK_BATCHING_REGIONS, traits->batching == FK_BATCHING_HISTORY,
+        traits->measures);
     if (!row || PyList_Append (list, row) != 0)
       return NULL;
   }

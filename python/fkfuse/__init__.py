@@ -18,7 +18,7 @@ from ._video import Batch, video
 
 if TYPE_CHECKING:
     from ._detect import AttachedTensor, attached, detect
-    from ._meta import geometry
+    from ._meta import geometry, measures
     from ._tensor import Tensor, tensor
     from .processors import Processor, processor
 
@@ -30,6 +30,7 @@ _HOMES = {
     "attached": "_detect",
     "detect": "_detect",
     "geometry": "_meta",
+    "measures": "_meta",
     "processor": "processors",
     "tensor": "_tensor",
 }
@@ -48,6 +49,7 @@ __all__ = [
     "attached",
     "detect",
     "geometry",
+    "measures",
     "processor",
     "tensor",
     "video",

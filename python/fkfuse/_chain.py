@@ -125,6 +125,8 @@ class Chain:
         self.text = text if isinstance(text, str) else variants.canonical
         self.live_names = tuple(variants.live_names)
         self.taps = tuple(traits.tap for traits in variants.traits if traits.tap)
+        if any(traits.measures for traits in variants.traits):
+            raise Error("only a pipeline carries what `measure` finds; here, write expr:mean(...)")
         for name in _KEYWORDS.intersection(self.live_names):
             raise Error(f"@{name} has the name of an argument of the call; rename it")
 
@@ -151,7 +153,7 @@ class Chain:
 
         A tensor holds the items of all pictures along its first axis. Where their shapes differ, or
         with `stack=False`, the result is a list with an array for each picture. With taps it is a
-        tuple. With `history`, the pictures are the frames of one clip.
+        tuple. With `history`, `prev` or `last`, the pictures are the frames of one clip.
 
         - `out` is written and returned in place of new arrays.
         - `boxes` are rows of left, top, right, bottom for `rois`, `redact` and `draw`, and

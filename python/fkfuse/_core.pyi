@@ -14,7 +14,7 @@ class NeedsCopy(Error): ...
 # For each output, each picture's shape and type.
 _Shapes: TypeAlias = list[list[tuple[tuple[int, ...], str]]]
 # An output's tap, and whether it is a picture, uses regions, has `rois`, and has `history`.
-_Traits: TypeAlias = tuple[str | None, int, int, int, int]
+_Traits: TypeAlias = tuple[str | None, int, int, int, int, int]
 
 def parse(text: bytes, is_path: bool, /) -> tuple[object, str, list[str], list[str], list[_Traits]]:
     """Returns the chain, its canonical text, its files, its live names and its outputs."""

@@ -1,20 +1,18 @@
-"""A sample's geometry.
+"""A sample's geometry and measures.
 
 SPDX-License-Identifier: LGPL-2.1-or-later
 """
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+import ctypes
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ._core import Error
 from ._geometry import Geometry, Item
-from ._native import ItemGeometry, address_of, call, library, wrap_buffer
-
-if TYPE_CHECKING:
-    from gi.repository import Gst
+from ._native import Gst, ItemGeometry, Measurement, address_of, call, library, wrap_buffer
 
 _NO_TIME = 2**64 - 1
 
@@ -49,3 +47,21 @@ def geometry(sample: Gst.Sample) -> Geometry:
         return read_geometry(address)
     finally:
         library.fk_geometry_free(address)
+
+
+def measures(frame: Gst.Sample | Gst.Buffer) -> dict[str, NDArray[np.float64]]:
+    """Returns what each `measure` has found, by its name: a number for each valid item.
+
+    It waits for the GPU, and raises `Error` if the frame was not measured.
+    """
+    sample = Gst.Sample.new(frame, None, None, None) if isinstance(frame, Gst.Buffer) else frame
+    buffer = library.gst_sample_get_buffer(address_of(sample))
+    if not buffer:
+        raise Error("the sample has no buffer; give one that was pulled from an appsink")
+    count = ctypes.c_uint()
+    address = call(library.fk_buffer_read_measures, buffer, ctypes.byref(count))
+    found: dict[str, list[float]] = {}
+    for entry in (Measurement * count.value).from_address(address):
+        found.setdefault(entry.name.decode(), []).append(entry.value)
+    library.g_free(address)
+    return {name: np.array(values) for name, values in found.items()}

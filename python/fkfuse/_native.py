@@ -61,6 +61,16 @@ class ItemGeometry(ctypes.Structure):
     )
 
 
+class Measurement(ctypes.Structure):
+    _fields_ = (
+        ("name", c_char_p),
+        ("value", c_double),
+        ("item", c_uint),
+        ("input", c_int),
+        ("reserved", c_void_p * 3),
+    )
+
+
 def _load_library() -> ctypes.CDLL:
     """Looks beside the C library, and for a wheel, which has no element, beside the plugin."""
     name = "libfkfuse-gst.so.0"
@@ -97,12 +107,14 @@ _SIGNATURES: dict[str, tuple[Any, ...]] = {
     "fk_geometry_get_count": (c_uint, c_void_p),
     "fk_geometry_get_item": (POINTER(ItemGeometry), c_void_p, c_uint),
     "fk_buffer_get_attached": (c_void_p, c_void_p, c_char_p, c_uint),
+    "fk_buffer_read_measures": (c_void_p, c_void_p, POINTER(c_uint), _ERROR),
     "fk_detect": (c_int, c_void_p, c_char_p, c_void_p, c_void_p, c_void_p, _ERROR),
     "fk_detections_add": (None, c_void_p, c_void_p),
     "fk_error_quark": (c_uint,),
     "gst_sample_get_buffer": (c_void_p, c_void_p),
     "gst_sample_set_buffer": (None, c_void_p, c_void_p),
     "g_set_error_literal": (None, c_void_p, c_uint, c_int, c_char_p),
+    "g_free": (None, c_void_p),
     "g_error_free": (None, POINTER(GError)),
 }
 for _name, (_result, *_arguments) in _SIGNATURES.items():

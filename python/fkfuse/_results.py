@@ -28,6 +28,7 @@ class Traits(NamedTuple):
     uses_regions: int
     has_rois: int
     has_history: int
+    measures: int
 
 
 def _join_entries(entries: list[Entry]) -> Entry | None:

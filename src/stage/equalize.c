@@ -260,6 +260,8 @@ static FkPixel sample_equalized (FkLowering *lowering, FkStage *stage, FkGroup g
         : fk_levels_get_sample (b, self->levels, result);
     return pixel;
   }
+  if (self->has_tiles)
+    result = fk_ir_to_float (b, fk_ir_to_unsigned (b, result, self->levels.bits));
   FkValue change = fk_ir_sub (b, result, fk_ir_to_float (b, level));
   for (guint c = 0; c < 3; c++)
     pixel.v[c] = fk_ir_clamp (b, fk_ir_fma (b, change, unit, pixel.v[c]), 0, self->levels.full);

@@ -124,6 +124,19 @@ static gboolean read_inputs (const Job *job, gboolean *have_ended, GError **erro
   return TRUE;
 }
 
+static gboolean print_measures (const Job *job, guint64 frame_number, GError **error)
+{
+  FkMeasures *measures = fk_kernel_get_measures (job->kernel);
+  guint count = 0;
+  const FkMeasurement *found = measures ? fk_measures_read (measures, &count, error) : NULL;
+
+  for (guint i = 0; found && i < count; i++) {
+    g_printerr ("frame %" G_GUINT64_FORMAT ", item %u: %s=%.9g\n", frame_number, found[i].item,
+        found[i].name, found[i].value);
+  }
+  return found || !measures;
+}
+
 static gboolean run_once (const Job *job, const FkRunOptions *options, GError **error)
 {
   FkFrame frames[FK_MAX_INPUTS + FK_MAX_OUTPUTS] = { 0 };
@@ -139,7 +152,7 @@ static gboolean run_once (const Job *job, const FkRunOptions *options, GError **
   for (guint i = 0; i < count; i++)
     if (is_written[i] && !fkc_frames_write (get_file (job, i), error))
       return FALSE;
-  return TRUE;
+  return print_measures (job, options->frame_number, error);
 }
 
 static gboolean run_frames (const Job *job, FkcProgress *progress, GError **error)

@@ -17,6 +17,7 @@ extra_deps = {
   'kernel': [test_temp_dir_dep],
   'metas': [gst_analytics_dep],
   'regions': [gst_analytics_dep],
+  'state': [handoff_dep],
   'values': [gst_controller_dep],
 }
 element_tests = {}
@@ -39,6 +40,7 @@ foreach name : [
   'properties',
   'qos',
   'regions',
+  'state',
   'taps',
   'tiers',
   'values',

@@ -22,7 +22,7 @@ foreach name, file : model_suites
 endforeach
 
 # The comparisons are a suite for each back end, as a GPU compiles a kernel for each of their sizes.
-foreach name : ['opencv', 'pillow', 'geometry', 'like', 'filters', 'colour', 'files']
+foreach name : ['opencv', 'pillow', 'geometry', 'like', 'filters', 'colour', 'files', 'statistics']
   file = files('test_@0@.py'.format(name))
   python_suites += {name + '-cpu': [file, '-k', 'not cuda'], name + '-cuda': [file, '-k', 'cuda']}
 endforeach

@@ -155,6 +155,12 @@ def test_thermal_colours_the_band(tmp_path):
     assert picture[144, 240].tolist() == [252, 255, 164]
 
 
+def test_motion_finds_the_second_that_moves():
+    done = recipe("motion")
+    assert done.returncode == 0, done.stderr
+    assert re.findall(r"motion: +(\S+) s to (\S+) s", done.stdout) == [("1.04", "2.00")]
+
+
 def test_tune_compiles_only_for_a_new_chain(tmp_path):
     text, picture = run_for_picture("tune", tmp_path)
     assert re.findall(r"kernels so far: (\d+)", text) == ["1", "1", "1", "1", "2"]

@@ -147,7 +147,8 @@ static void apply_clahe (Picture *picture, const Op *op)
       }
       after += weight * tables[(gsize) (tile[1] * tiles[0] + tile[0]) * n_bins + (gsize) levels[i]];
     }
-    change_luma (picture, i, levels[i], after);
+    change_luma (
+        picture, i, levels[i], is_rgb (picture) ? nearbyint (after + picture->nudge) : after);
   }
 }
 
