@@ -154,12 +154,9 @@ static FkValue get_rough_factor (
   FkValue start = fk_ir_from_bits (b, fk_ir_affine (b, segment, 1 << SEGMENT_SHIFT, TWO_BITS));
   FkValue end = fk_ir_from_bits (
       b, fk_ir_affine (b, segment, 1 << SEGMENT_SHIFT, TWO_BITS + (1 << SEGMENT_SHIFT)));
-  FkValue width = fk_ir_sub (b, end, start);
-  FkValue centre = fk_ir_fma (b, width, fk_ir_float (b, 0.5), start);
-  FkPolynomial line = fk_polynomial_fit (b, get_factor_at_place, &places, centre, width, 1);
-  FkValue slope = fk_ir_div (b, line.terms[1], width);
+  FkPolynomial line = fk_polynomial_fit_line (b, get_factor_at_place, &places, start, end);
 
-  return fk_ir_fma (b, place, slope, fk_ir_sub (b, line.terms[0], fk_ir_mul (b, slope, centre)));
+  return fk_ir_fma (b, place, line.terms[1], line.terms[0]);
 }
 
 static FkValue get_bt2390_factor (FkBuilder *b, const FkTone *tone, const FkValue rgb[3])
@@ -177,13 +174,21 @@ static FkValue get_bt2390_factor (FkBuilder *b, const FkTone *tone, const FkValu
   return fk_ir_branch (b, fits, fitted, exact);
 }
 
+FkValue fk_tone_get_exact_factor (FkBuilder *b, const FkTone *tone, FkValue nits)
+{
+  if (tone->curve != FK_TONE_BT2390)
+    return (tone->curve == FK_TONE_HABLE ? get_hable_factor : get_reinhard_factor) (b, tone, nits);
+
+  Spline spline = make_spline (b, tone);
+  return get_exact_factor (b, tone, &spline, nits);
+}
+
 void fk_tone_map (FkBuilder *b, const FkTone *tone, FkValue rgb[3])
 {
   FkValue nits =
       fk_ir_min (b, find_largest (b, rgb, fk_ir_float (b, 0)), fk_ir_float (b, MOST_NITS));
   FkValue factor = tone->curve == FK_TONE_BT2390 ? get_bt2390_factor (b, tone, rgb)
-      : tone->curve == FK_TONE_HABLE             ? get_hable_factor (b, tone, nits)
-                                                 : get_reinhard_factor (b, tone, nits);
+                                                 : fk_tone_get_exact_factor (b, tone, nits);
 
   for (guint c = 0; c < 3; c++)
     rgb[c] = fk_ir_mul (b, rgb[c], factor);

@@ -20,3 +20,5 @@ typedef struct {
 /* Multiplies the three channels of @rgb, which are in nits, by what the curve does to the largest.
  * The result has 1 for the target, and is not clipped. */
 void fk_tone_map (FkBuilder *b, const FkTone *tone, FkValue rgb[3]);
+/* Returns: that factor for a largest channel of @nits, whatever it costs */
+FkValue fk_tone_get_exact_factor (FkBuilder *b, const FkTone *tone, FkValue nits);

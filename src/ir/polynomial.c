@@ -92,3 +92,14 @@ FkPolynomial fk_polynomial_shift (FkBuilder *b, FkPolynomial p, double shift)
       p.terms[i] = fk_ir_fma (b, p.terms[i + 1], fk_ir_float (b, -shift), p.terms[i]);
   return p;
 }
+
+FkPolynomial fk_polynomial_fit_line (
+    FkBuilder *b, FkCurveFunc *func, gconstpointer data, FkValue start, FkValue end)
+{
+  FkValue width = fk_ir_sub (b, end, start);
+  FkValue centre = fk_ir_fma (b, width, fk_ir_float (b, 0.5), start);
+  FkPolynomial line = fk_polynomial_fit (b, func, data, centre, width, 1);
+  FkValue slope = fk_ir_div (b, line.terms[1], width);
+
+  return (FkPolynomial){ 1, { fk_ir_sub (b, line.terms[0], fk_ir_mul (b, slope, centre)), slope } };
+}

@@ -26,6 +26,10 @@ typedef FkValue FkCurveFunc (FkBuilder *b, FkValue x, gconstpointer data);
 FkPolynomial fk_polynomial_fit (FkBuilder *b, FkCurveFunc *func, gconstpointer data, FkValue centre,
     FkValue width, guint degree);
 
+/* Returns: the line in x that follows @func (x) from @start to @end */
+FkPolynomial fk_polynomial_fit_line (
+    FkBuilder *b, FkCurveFunc *func, gconstpointer data, FkValue start, FkValue end);
+
 /* Returns: the polynomial of @degree that is nearly closest to @p from -0.5 to 0.5 */
 FkPolynomial fk_polynomial_economise (FkBuilder *b, FkPolynomial p, guint degree);
 

@@ -3,6 +3,7 @@
 #include "stage/light.h"
 
 #include "format/transfer.h"
+#include "ops/expr.h"
 #include "ops/numbers.h"
 #include "ops/precision.h"
 #include "ops/table.h"
@@ -37,7 +38,13 @@ static FkStage *apply_colorspace (
 
 static FkScalar get_nits (FkContext *context, const FkArg *arg, double fallback)
 {
-  return arg->is_given ? *fk_arg_get_numbers (context, arg) : (FkScalar){ .value = fallback };
+  return arg->is_given && !arg->is_auto ? *fk_arg_get_numbers (context, arg)
+                                        : (FkScalar){ .value = fallback };
+}
+
+static gboolean check_tonemap (const FkCall *call, FkTraits *traits, GError **error)
+{
+  return !fk_call_get (call, "peak")->is_auto || fk_traits_add_state (traits, "peak=auto", error);
 }
 
 static FkStage *apply_tonemap (
@@ -52,6 +59,7 @@ static FkStage *apply_tonemap (
       mapping.curve == FK_TONE_BT2390 ? FK_SDR_WHITE_NITS : FFMPEG_TARGET_NITS);
   mapping.peak_nits =
       get_nits (context, fk_call_get (call, "peak"), fk_picture_get_peak_nits (&source->picture));
+  mapping.follows_scene = fk_call_get (call, "peak")->is_auto;
   return fk_stage_tonemap (source, &mapping);
 }
 
@@ -64,8 +72,8 @@ const FkOp fk_light_ops[] = {
         "read:colorimetry=bt2100-pq|tonemap:hable" },
       FK_PARAMS (
           { "curve", FK_PARAM_CHOICE, .choices = FK_CHOICES ("bt2390", "hable", "reinhard") },
-          { "peak", FK_PARAM_NUMBER, .least = 1, .most = FK_PQ_NITS },
+          { "peak", FK_PARAM_NUMBER, FK_PARAM_OR_AUTO, .least = 1, .most = FK_PQ_NITS },
           { "target", FK_PARAM_NUMBER, .least = 1, .most = FK_PQ_NITS }),
-      .apply = apply_tonemap },
+      check_tonemap, apply_tonemap },
   { { NULL } },
 };

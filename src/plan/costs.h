@@ -124,6 +124,8 @@
 
 /* ---- Statistics ---- */
 
+/* Up to this cost, a statistic and the op that uses it each compute their source. */
+#define FK_COSTLIEST_TWICE 80
 /* A thread block's copies of its counters: one for each lane, unless they would take more. */
 #define FK_GPU_MOST_COUNTER_COPIES 32
 #define FK_GPU_COUNTER_BYTES 32768

@@ -5,6 +5,8 @@
 #include "format/transfer.h"
 #include "ir/curve.h"
 #include "stage/channels.h"
+#include "stage/scene-peak.h"
+#include "stage/scratch.h"
 
 /* This is also the peak of HLG's reference display, on which 75% is SDR's white. */
 #define USUAL_PEAK_NITS 1000
@@ -88,6 +90,15 @@ static void decode_hdr (
     rgb[c] = fk_transfer_decode (b, curve, rgb[c]);
   if (transfer == FK_TRANSFER_HLG)
     fk_hlg_to_display (b, rgb, peak_nits);
+}
+
+FkValue fk_picture_decode_gray (FkBuilder *b, const FkPicture *picture, FkValue signal)
+{
+  FkValue rgb[] = { signal, signal, signal };
+
+  decode_hdr (
+      b, picture->colorimetry.transfer, picture->white, fk_ir_float (b, USUAL_PEAK_NITS), rgb);
+  return rgb[0];
 }
 
 /* SDR becomes HDR by a display's light, as in BT.2408. It returns by the way that it left, so that
@@ -216,7 +227,7 @@ FkStage *fk_stage_convert_light (
   return stage;
 }
 
-static FkValue lower_nits (FkLowering *lowering, const FkScalar *nits)
+FkValue fk_scalar_lower_nits (FkLowering *lowering, const FkScalar *nits)
 {
   return fk_ir_clamp (lowering->b, fk_scalar_lower (lowering, nits), 1, FK_PQ_NITS);
 }
@@ -224,6 +235,7 @@ static FkValue lower_nits (FkLowering *lowering, const FkScalar *nits)
 typedef struct {
   FkToneMapping mapping;
   FkCurve pq; /* It is filled for the first sample that reads it. */
+  FkWordGrid *scene_curve;
 } Tonemap;
 
 static FkValue decode_pq (FkBuilder *b, FkValue signal, gconstpointer white)
@@ -254,8 +266,8 @@ static void lower_tonemap (FkLowering *lowering, const FkMap *map, FkPixel *pixe
   FkBuilder *b = lowering->b;
   FkColorimetry from = fk_picture_get_tags (&map->stage.source->picture);
   double white = map->stage.picture.white;
-  FkValue peak_nits = lower_nits (lowering, &self->peak_nits), *rgb = pixel->v;
-  const FkTone tone = { self->curve, peak_nits, lower_nits (lowering, &self->target_nits),
+  FkValue peak_nits = fk_scalar_lower_nits (lowering, &self->peak_nits), *rgb = pixel->v;
+  const FkTone tone = { self->curve, peak_nits, fk_scalar_lower_nits (lowering, &self->target_nits),
     self->precision };
   const FkPower display = { fk_ir_float (b, 1 / DISPLAY_GAMMA), 1, white, self->precision };
 
@@ -265,7 +277,11 @@ static void lower_tonemap (FkLowering *lowering, const FkMap *map, FkPixel *pixe
   else
     decode_hdr (b, from.transfer, white, peak_nits, rgb);
   fk_primaries_convert (b, rgb, from.primaries, self->primaries);
-  fk_tone_map (b, &tone, rgb);
+  if (self->follows_scene)
+    fk_scene_peak_map (
+        lowering, ((const Tonemap *) map->data)->scene_curve, point.at[FK_AXIS_ITEM], rgb);
+  else
+    fk_tone_map (b, &tone, rgb);
   for (guint c = 0; c < 3; c++) {
     /* This changes no result. It shows how short the power's table is, which only a CPU cares for.
      */
@@ -281,8 +297,13 @@ FkStage *fk_stage_tonemap (FkStage *source, const FkToneMapping *mapping)
   gboolean is_bt2020 = mapping->primaries == FK_PRIMARIES_BT2020;
 
   self->mapping = *mapping;
-  FkStage *stage = fk_stage_recolour (
-      fk_stage_to_gray_or_colour (source), lower_tonemap, self, 7 * FK_TRANSFER_COST);
+  source = fk_stage_to_gray_or_colour (source);
+  if (mapping->follows_scene) {
+    source = fk_stage_share_twice (source);
+    self->scene_curve = fk_scene_peak_follow (source, &self->mapping);
+  }
+  FkStage *stage = fk_stage_recolour (source, lower_tonemap, self, 7 * FK_TRANSFER_COST);
+  stage->work.slots += mapping->follows_scene;
   fk_picture_retag (&stage->picture,
       (FkColorimetry){ .matrix = is_bt2020 ? FK_MATRIX_BT2020 : FK_MATRIX_BT709,
           .transfer = FK_TRANSFER_BT709,

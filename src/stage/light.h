@@ -25,6 +25,9 @@ gboolean fk_picture_is_mask (const FkPicture *picture);
 /* Returns: the most light that the HDR @picture is taken to have */
 double fk_picture_get_peak_nits (const FkPicture *picture);
 
+/* Returns: the nits of a gray @signal in that picture */
+FkValue fk_picture_decode_gray (FkBuilder *b, const FkPicture *picture, FkValue signal);
+
 /* Converts the sRGB colour @rgb, which is on the scale of @picture, to what shows it there. */
 void fk_picture_adopt_srgb (FkBuilder *b, const FkPicture *picture, FkValue rgb[3]);
 
@@ -38,7 +41,10 @@ typedef struct {
   FkScalar peak_nits, target_nits;
   FkPrimaries primaries; /* The result has these primaries. */
   FkPrecision precision;
+  gboolean follows_scene; /* The peak is measured, and the one above is that of HLG's display. */
 } FkToneMapping;
+
+FkValue fk_scalar_lower_nits (FkLowering *lowering, const FkScalar *nits);
 
 /* Returns: the HDR @source as SDR */
 FkStage *fk_stage_tonemap (FkStage *source, const FkToneMapping *mapping);

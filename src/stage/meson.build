@@ -46,6 +46,7 @@ fk_sources += files(
   'rough.c',
   'runs.c',
   'scalar.c',
+  'scene-peak.c',
   'scratch.c',
   'sized-filter.c',
   'sizes.c',

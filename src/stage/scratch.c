@@ -213,9 +213,12 @@ FkStage *fk_stage_remember (FkStage *source, gint32 frames)
 
 FkStage *fk_stage_share_twice (FkStage *source)
 {
-  return source->work.slots > FK_MAX_PLANES || source->work.reads > 1
-      ? fk_stage_keep (source)
-      : fk_stage_share (source, 2, 2);
+  const FkWork *work = &source->work;
+  gboolean is_costly =
+      work->slots > FK_MAX_PLANES || work->reads > 1 || work->cost > FK_COSTLIEST_TWICE;
+
+  return is_costly || fk_choose (source->graph->schedule.scratch, FALSE) ? fk_stage_keep (source)
+                                                                         : source;
 }
 
 FkStage *fk_stage_share (FkStage *source, guint taps, double reuse)

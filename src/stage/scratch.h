@@ -12,7 +12,7 @@ gboolean fk_stage_is_kept (const FkStage *stage);
  */
 FkStage *fk_stage_remember (FkStage *source, gint32 frames);
 
-/* Does what fk_stage_share() does, for a source that two stages read, in passes of their own. */
+/* Returns: @source, or a kept copy if two passes should not each compute it */
 FkStage *fk_stage_share_twice (FkStage *source);
 
 /* Prepares @source for a filter that reads @taps samples for each of its own, and each sample

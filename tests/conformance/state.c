@@ -2,6 +2,7 @@
  * SPDX-License-Identifier: LGPL-2.1-or-later */
 #include <fkfuse/measures.h>
 #include <math.h>
+#include <string.h>
 
 #include "reference/reference.h"
 #include "runner.h"
@@ -120,6 +121,35 @@ static void test_state_follows_the_frames (FkDevice *device, gconstpointer data)
   }
 }
 
+/* Returns: the nits of a PQ signal of @code out of 255, by SMPTE ST 2084 */
+static double decode_pq (double code)
+{
+  double root = pow (code / 255, 32.0 / 2523);
+  return 10000 *
+      pow ((root - 3424.0 / 4096) / (2413.0 / 128 - 2392.0 / 128 * root), 16384.0 / 2610);
+}
+
+/* Each frame is flat but for one highlight. The last but one follows a cut. */
+static void test_peak_is_smoothed (FkDevice *device, gconstpointer data)
+{
+  static const guint8 frames[][2] = { { 120, 160 }, { 122, 224 }, { 120, 224 }, { 140, 200 },
+    { 140, 168 } };
+  static const double peaks[] = { 160, 164, 167.75, 200, 198 };
+  g_autoptr (Runner) runner =
+      runner_new (device, &(Setup){ "tonemap:reinhard,auto|write:chw", { GRAY " pq" } }, NULL);
+
+  for (guint i = 0; runner && i < G_N_ELEMENTS (frames); i++) {
+    for (guint y = 0; y < HEIGHT; y++)
+      memset (frame_get_row (runner->inputs[0], 0, y), frames[i][0], WIDTH);
+    frame_get_row (runner->inputs[0], 0, 3)[7] = frames[i][1];
+    runner_run (runner);
+
+    double nits = decode_pq (frames[i][0]), peak = decode_pq (peaks[i]);
+    g_assert_cmpfloat_with_epsilon (tensor_get (runner->outputs[0], 0, 0, 0),
+        255 * pow (nits / (nits + 100) * (peak + 100) / peak, 1 / 2.4), 0.05);
+  }
+}
+
 static void check_measurement (const FkMeasurement *found, const char *name, double value)
 {
   g_assert_cmpstr (found->name, ==, name);
@@ -201,6 +231,7 @@ static void test_refusals (void)
   static const char *const rows[][2] = {
     { "rois:4x4|expr:v-last|write:chw", "*rois*" },
     { "history:2|expr:prev|write:chw", "*history*" },
+    { "rois:4x4|tonemap:peak=auto|write:chw", "*peak=auto*rois*" },
     { "measure:a|measure:a", "*a name of its own*" },
   };
 
@@ -211,6 +242,7 @@ static void test_refusals (void)
 void add_state_tests (void)
 {
   add_device_test ("/state/follows-the-frames", test_state_follows_the_frames, NULL);
+  add_device_test ("/state/peak-is-smoothed", test_peak_is_smoothed, NULL);
   add_device_test ("/state/each-run-has-its-measures", test_each_run_has_its_measures, NULL);
   add_device_test ("/state/valid-items-are-measured", test_valid_items_are_measured, NULL);
   add_device_test ("/state/inputs-of-a-mix-are-measured", test_inputs_of_a_mix_are_measured, NULL);

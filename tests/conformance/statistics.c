@@ -45,6 +45,20 @@ static const Case histograms[] = {
   { 0 },
 };
 
+#define HDR(ops, in)                        \
+  {                                         \
+    ops "|write:chw", in, .tolerance = 0.05 \
+  }
+
+static const Case peaks[] = {
+  HDR ("mul:0.7|tonemap:peak=auto", "P010_10LE 22x10 pq mild"),
+  HDR ("mul:0.4|tonemap:peak=auto", "GRAY16_LE 9x5 pq"),
+  HDR ("tonemap:hable,auto", "I420_10LE 22x10 tags=bt2100-hlg mild"),
+  HDR ("mul:0.8|tonemap:reinhard,peak=auto,target=250", "RGB 9x5 pq"),
+  CASE ("tonemap:peak=auto", "RGB 9x5", NULL),
+  { 0 },
+};
+
 /* The order of the additions follows from positions, so that no schedule may change a bit. */
 static void test_schedules_agree (FkDevice *device, gconstpointer data)
 {
@@ -129,6 +143,7 @@ void add_statistic_tests (void)
 {
   add_cases ("/statistics/reductions", reductions);
   add_cases ("/statistics/histograms", histograms);
+  add_cases ("/statistics/peaks", peaks);
   add_device_test ("/statistics/schedules-agree", test_schedules_agree, NULL);
   add_device_test ("/statistics/large-sums-are-precise", test_large_sums_are_precise, NULL);
   add_device_test ("/statistics/each-item-has-its-own", test_each_item_has_its_own, NULL);

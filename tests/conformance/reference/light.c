@@ -218,19 +218,35 @@ static double bt2390 (double nits, double peak, double target)
   return pq_to_nits (e2 * nits_to_pq (peak));
 }
 
+/* Returns: the light of a gray that has the picture's highest signal */
+static double measure_peak (const Picture *picture)
+{
+  double signal = 0, rgb[3];
+  Picture gray = *picture;
+
+  for (guint c = 0; c < 3; c++) {
+    for (gsize i = 0; i < plane_count (&picture->planes[c]); i++)
+      signal = fmax (signal, fmin (picture->planes[c].samples[i], picture->white));
+    gray.planes[c].samples = &signal;
+  }
+  get_nits (&gray, 0, 1000, (FkColorimetry){ .primaries = picture->primaries }, rgb);
+  return rgb[0];
+}
+
 void picture_tonemap (Picture *picture, const Op *op)
 {
-  double peak = op_get_number (op, BY_NAME, "peak", 1000);
+  gboolean is_auto = op_has_word (op, "auto");
+  double display = is_auto ? 1000 : op_get_number (op, BY_NAME, "peak", 1000);
   gboolean is_ffmpegs = op_has_word (op, "hable") || op_has_word (op, "reinhard");
-  double target = op_get_number (op, BY_NAME, "target", is_ffmpegs ? 100 : 203),
-         top = peak / target;
+  double target = op_get_number (op, BY_NAME, "target", is_ffmpegs ? 100 : 203);
 
   if (!fk_transfer_is_hdr (picture->transfer))
     return;
   guint n_channels = spread_gray (picture);
+  double peak = is_auto ? fmax (measure_peak (picture), target) : display, top = peak / target;
   for (gsize i = 0; i < plane_count (&picture->planes[0]); i++) {
     double rgb[3];
-    get_nits (picture, i, peak, (FkColorimetry){ .primaries = FK_PRIMARIES_BT709 }, rgb);
+    get_nits (picture, i, display, (FkColorimetry){ .primaries = FK_PRIMARIES_BT709 }, rgb);
     double nits = fmax (fmax (rgb[0], rgb[1]), fmax (rgb[2], 1e-7)), x = nits / target;
     double mapped = op_has_word (op, "hable") ? hable (x) / hable (top)
         : op_has_word (op, "reinhard")        ? x / (x + 1) * (top + 1) / top
