@@ -100,12 +100,7 @@ GPtrArray *fk_host_list_routines (const GPtrArray *passes)
 
 static double estimate_work (const FkPass *pass)
 {
-  g_autofree double *repeats = fk_ir_count_repeats (pass->edge.ir);
-  double steps = 0;
-
-  for (FkValue v = 0; v < pass->edge.ir->length; v++)
-    steps += repeats[v];
-  return steps * pass->width * pass->height * pass->items;
+  return fk_ir_count_executed (pass->edge.ir) * pass->width * pass->height * pass->items;
 }
 
 FkHostModule *fk_host_module_new (

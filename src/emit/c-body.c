@@ -72,7 +72,7 @@ static void put_count (Writer *w, FkValue v)
   g_string_append (w->out, " & 31)");
 }
 
-static void put_address (Writer *w, const FkInstruction *in)
+static void put_place (Writer *w, const FkInstruction *in)
 {
   gboolean is_unsigned = w->dialect->is_gpu && w->ir->facts[in->args[1]].low >= 0;
   const FkTileMemory *tile = w->body->tiles[in->slot];
@@ -101,6 +101,16 @@ static void put_address (Writer *w, const FkInstruction *in)
   g_string_append_printf (w->out, ", %d)", in->imm);
 }
 
+static void put_address (Writer *w, const FkInstruction *in)
+{
+  gboolean is_named =
+      w->dialect->has_nvidia_forms && in->op != FK_OP_LOAD && !w->body->tiles[in->slot];
+
+  g_string_append (w->out, is_named ? "fk_global (" : "");
+  put_place (w, in);
+  g_string_append (w->out, is_named ? ")" : "");
+}
+
 static void put_pattern (Writer *w, const FkInstruction *in, const char *pattern)
 {
   for (char name; (name = fk_pattern_next (w->out, &pattern));) {
@@ -115,9 +125,19 @@ static void put_pattern (Writer *w, const FkInstruction *in, const char *pattern
   }
 }
 
+static gboolean is_loose (const Writer *w, const FkInstruction *in)
+{
+  return w->dialect->loose_accesses && in->bytes > 1 && w->body->loose_slots >> in->slot & 1;
+}
+
+static const FkAccessPatterns *get_access (const Writer *w, const FkInstruction *in)
+{
+  return &(is_loose (w, in) ? w->dialect->loose_accesses : w->dialect->accesses)[in->bytes];
+}
+
 static const char *get_load_pattern (const Writer *w, const FkInstruction *in)
 {
-  const FkAccessPatterns *patterns = &w->dialect->accesses[in->bytes];
+  const FkAccessPatterns *patterns = get_access (w, in);
   return w->body->tiles[in->slot] && patterns->tile_load ? patterns->tile_load : patterns->load;
 }
 
@@ -142,6 +162,7 @@ static gboolean put_nvidia_form (Writer *w, FkValue v)
   FkValue floats[4] = { 0 };
   FkUnpacking unpacking;
   FkMasking masking;
+  FkFunnel funnel;
   guint n_bytes = fk_form_find_rounded_bytes (w->ir, v, floats);
 
   if (fk_form_find_unpacking (w->ir, v, &unpacking)) {
@@ -162,6 +183,12 @@ static gboolean put_nvidia_form (Writer *w, FkValue v)
   } else if (fk_form_find_saturation (w->ir, v)) {
     put_pattern (
         w, &(FkInstruction){ .args = { fk_form_find_saturation (w->ir, v) } }, "__saturatef ($0)");
+  } else if (fk_form_find_clamp (w->ir, v)) {
+    put_pattern (w, &(FkInstruction){ .args = { fk_form_find_clamp (w->ir, v), in->args[1] } },
+        in->op == FK_OP_IMIN ? "max (min ($0, $1), 0)" : "fk_clamp ($0, $1)");
+  } else if (fk_form_find_funnel (w->ir, v, &funnel)) {
+    put_pattern (w, &(FkInstruction){ .args = { funnel.low, funnel.high, funnel.distance } },
+        "__funnelshift_r ($0, $1, $2)");
   } else if ((in->op == FK_OP_FMIN || in->op == FK_OP_FMAX) &&
       fk_form_has_native_extreme (w->ir, in)) {
     put_pattern (w, in, in->op == FK_OP_FMIN ? "fminf ($0, $1)" : "fmaxf ($0, $1)");
@@ -211,7 +238,7 @@ static void put_definition (Writer *w, FkValue v)
   const FkInstruction *in = &w->ir->code[v];
 
   if (in->op == FK_OP_LOAD && in->bytes > 4) {
-    g_string_append_printf (w->out, "%s w%u = ", w->dialect->accesses[in->bytes].type, v);
+    g_string_append_printf (w->out, "%s w%u = ", get_access (w, in)->type, v);
     put_pattern (w, in, get_load_pattern (w, in));
     g_string_append (w->out, ";\n");
     if (!w->uses[v].is_read)
@@ -244,10 +271,11 @@ static void put_warp_store (Writer *w, const FkWarpStore *store)
   const char *piece = store->piece_bytes == 4 ? "$3"
       : store->piece_bytes == 8               ? "{ $3, $4 }"
                                               : "{ $3, $4, $5, $6 }";
+  const FkInstruction *first = &w->ir->code[store->pieces[0]];
 
-  g_string_append (w->out, "fk_store_together (");
-  put_address (w, &w->ir->code[store->pieces[0]]);
-  g_string_append (w->out, ", staging, lanes,");
+  g_string_append_printf (w->out, "fk_store_together%s (", is_loose (w, first) ? "_loosely" : "");
+  put_address (w, first);
+  g_string_append (w->out, ", staging, lane, lanes,");
   for (guint i = 0; i < store->n_pieces; i++) {
     g_string_append_printf (
         w->out, "%s %s", i ? "," : "", w->dialect->accesses[store->piece_bytes].type ?: "");
@@ -260,7 +288,7 @@ static void put_store (Writer *w, const FkInstruction *in)
 {
   if (w->ir->code[in->args[2]].op != FK_OP_CONST)
     put_pattern (w, in, "if ($2) ");
-  put_pattern (w, in, w->dialect->accesses[in->bytes].store);
+  put_pattern (w, in, get_access (w, in)->store);
   g_string_append (w->out, ";\n");
 }
 

@@ -77,6 +77,7 @@ static const char opaque[] =
 
 #define CUDA_PREAMBLE                                                                          \
   TILE_PREAMBLE                                                                                \
+  "#pragma nv_diag_suppress 68 /* Negative constants are meant to wrap. */\n"                  \
   "#define FK_INLINE static __device__ __forceinline__\n"                                      \
   "#define FK_AT(slot, row, column, offset) \\\n"                                              \
   "  (fk_in_row (args.slots[first + slot].data + (column), row, \\\n"                          \
@@ -93,8 +94,14 @@ static const char opaque[] =
   "  asm (\"{ .reg .b32 l, h; mov.b64 { l, h }, %0; mad.lo.cc.u32 l, %1, %2, l; \"\n"          \
   "       \"madc.hi.u32 h, %1, %2, h; mov.b64 %0, { l, h }; }\"\n"                             \
   "      : \"+l\"(column) : \"r\"(row), \"r\"(stride));\n"                                     \
-  "  __builtin_assume (__isGlobal (column));\n"                                                \
   "  return column;\n"                                                                         \
+  "}\n"                                                                                        \
+  "\n"                                                                                         \
+  "/* Each assumption slows the compiler down, so loads name their memory by themselves. */\n" \
+  "FK_INLINE char *fk_global (char *at)\n"                                                     \
+  "{\n"                                                                                        \
+  "  __builtin_assume (__isGlobal (at));\n"                                                    \
+  "  return at;\n"                                                                             \
   "}\n"
 
 /* A median has thousands of these, which NVRTC would be slow to inline as calls. */
@@ -138,6 +145,12 @@ static const FkHelper cuda_helpers[] = {
       "FK_INLINE int fk_to_unsigned (float v, float top)\n"
       "{\n"
       "  return __float_as_int (fminf (fmaxf (v, 0.0f), top) + 8388608.0f) & 0xffff;\n"
+      "}\n" },
+  { "fk_clamp",
+      "/* Clamps a number that is not NaN to the range from 0 to top. */\n"
+      "FK_INLINE float fk_clamp (float v, float top)\n"
+      "{\n"
+      "  return __int_as_float (max (min (__float_as_int (v), __float_as_int (top)), 0));\n"
       "}\n" },
   { "fk_to_byte",
       "FK_INLINE int fk_to_byte (float v)\n"
@@ -192,21 +205,72 @@ static const FkHelper cuda_helpers[] = {
       "  return fmaf (fmaf (-d, x * r, x), r, x * r);\n"
       "}\n" },
   { "fk_store_together",
-      "/* Stores a thread's pieces from an address on. The first lanes threads of a warp call it "
-      "with\n"
-      " * addresses that follow each other, and trade pieces so that each store is contiguous. */\n"
+      "/* Stores a thread's pieces from an address on. Some lanes of a warp call it with "
+      "addresses\n"
+      " * that follow each other, and trade pieces so that each store is contiguous. */\n"
       "template <class T, class... More>\n"
-      "FK_INLINE void fk_store_together (char *at, int4 *staging, unsigned lanes, T one, More... "
-      "more)\n"
+      "FK_INLINE void fk_store_together (\n"
+      "    char *at, char *staging, unsigned lane, unsigned lanes, T one, More... more)\n"
       "{\n"
       "  const T pieces[] = { one, more... };\n"
-      "  const unsigned count = 1 + sizeof...(more), lane = threadIdx.x % 32;\n"
+      "  const unsigned count = 1 + sizeof...(more);\n"
       "  for (unsigned i = 0; i < count; i++)\n"
       "    ((T *) staging)[lane * count + i] = pieces[i];\n"
       "  __syncwarp ();\n"
       "  for (unsigned i = 0; i < count; i++)\n"
       "    ((T *) at - lane * (count - 1))[i * lanes] = ((T *) staging)[i * lanes + lane];\n"
       "  __syncwarp ();\n"
+      "}\n" },
+  { "fk_store_together_loosely",
+      "/* The same at any alignment. Four bytes at the two ends may lie in no aligned word. */\n"
+      "template <class T, class... More>\n"
+      "FK_INLINE void fk_store_together_loosely (\n"
+      "    char *at, char *staging, unsigned lane, unsigned lanes, T one, More... more)\n"
+      "{\n"
+      "  const T pieces[] = { one, more... };\n"
+      "  const unsigned count = sizeof pieces / 4, head = -(unsigned) (size_t) at % 4;\n"
+      "  const unsigned *words = (unsigned *) staging + lane, *next = words + (head > 0);\n"
+      "  char *start = at - lane * sizeof pieces;\n"
+      "  for (unsigned i = 0; i <= sizeof...(more); i++)\n"
+      "    ((T *) staging)[lane * (1 + sizeof...(more)) + i] = pieces[i];\n"
+      "  __syncwarp ();\n"
+      "  for (unsigned i = 0; i < count; i++)\n"
+      "    if (i + 1 < count || lane + (head > 0) < lanes)\n"
+      "      ((unsigned *) (start + head) + lane)[i * lanes] =\n"
+      "          __funnelshift_r (words[i * lanes], next[i * lanes], 8 * head);\n"
+      "#pragma unroll 1\n"
+      "  for (unsigned i = head ? lane : 4; i < 4; i += lanes) {\n"
+      "    unsigned byte = i < head ? i : i + 4 * count * lanes - 4;\n"
+      "    start[byte] = staging[byte];\n"
+      "  }\n"
+      "  __syncwarp ();\n"
+      "}\n" },
+  { "fk_store_loosely",
+      "template <int bytes>\n"
+      "FK_INLINE void fk_store_loosely (char *at, int x, int y = 0, int z = 0, int w = 0)\n"
+      "{\n"
+      "  const int words[] = { x, y, z, w };\n"
+      "  for (int i = 0; i < bytes; i++)\n"
+      "    at[i] = words[i / 4] >> 8 * (i % 4);\n"
+      "}\n" },
+  { "fk_load_loosely",
+      "/* Loads words at any alignment, from the aligned words that hold a byte of them. */\n"
+      "template <int count>\n"
+      "FK_INLINE int4 fk_load_loosely (const char *at)\n"
+      "{\n"
+      "  const unsigned skew = (unsigned) (size_t) at % 4;\n"
+      "  int words[5] = { 0 };\n"
+      "  for (int i = 0; i <= count; i++)\n"
+      "    if (i < count || skew > 0)\n"
+      "      words[i] = __ldg ((const int *) ((size_t) at & ~(size_t) 3) + i);\n"
+      "  for (int i = 0; i < count; i++)\n"
+      "    words[i] = __funnelshift_r (words[i], words[i + 1], 8 * skew);\n"
+      "  return make_int4 (words[0], words[1], words[2], words[3]);\n"
+      "}\n" },
+  { "fk_load_loose_short",
+      "FK_INLINE int fk_load_loose_short (const char *at)\n"
+      "{\n"
+      "  return __ldg ((unsigned char *) at) | __ldg ((unsigned char *) at + 1) << 8;\n"
       "}\n" },
   /* Where the low byte of a 16-bit result is stored, CUDA 13.0 converts its value instead. */
   { "fk_to_half",
@@ -238,6 +302,13 @@ static const FkAccessPatterns cuda_accesses[] = {
       "*(int4 *) $a" },
 };
 
+static const FkAccessPatterns loose_cuda_accesses[] = {
+  [2] = { "fk_load_loose_short ($a)", "fk_store_loosely<2> ($a, $3)" },
+  [4] = { "fk_load_loosely<1> ($a).x", "fk_store_loosely<4> ($a, $3)" },
+  [8] = { "fk_load_loosely<2> ($a)", "fk_store_loosely<8> ($a, $3, $4)", "int4" },
+  [16] = { "fk_load_loosely<4> ($a)", "fk_store_loosely<16> ($a, $3, $4, $5, $6)", "int4" },
+};
+
 static const char hip_preamble[] =
     "/* Compile without fast math, and without flushing denormals. */\n"
     "#ifndef __HIPCC_RTC__\n"
@@ -246,6 +317,7 @@ static const char hip_preamble[] =
     "#pragma clang fp contract(off)\n"
     "#define FK_INLINE static __device__ __forceinline__\n"
     "#define FK_COPY __builtin_memcpy\n"
+    "#define fk_global(at) (at)\n"
     "#define FK_AT(slot, row, column, offset) \\\n"
     "  (args.slots[first + slot].data + ((long long) (column) + (offset) + \\\n"
     "      (long long) (unsigned) (row) * (unsigned) args.slots[first + "
@@ -402,12 +474,13 @@ static const FkAccessPatterns plain_accesses[] = {
   [16] = { "fk_load_words ($a, 4)", "fk_store_words ($a, 4, $3, $4, $5, $6)", "fk_words" },
 };
 
-#define CUDA_FIELDS                                                                              \
-  .helpers = cuda_helpers, .accesses = cuda_accesses, .as_float = "__int_as_float",              \
-  .is_gpu = TRUE, .has_nvidia_forms = TRUE, .expressions[FK_OP_IMIN] = "min ($0, $1)",           \
-  .expressions[FK_OP_IMAX] = "max ($0, $1)", .expressions[FK_OP_TO_INT] = "__float2int_rn ($0)", \
-  .expressions[FK_OP_PERMUTE] = "__byte_perm ($0, $1, $i)",                                      \
-  .expressions[FK_OP_TO_BITS] = "__float_as_int ($0)",                                           \
+#define CUDA_FIELDS                                                                          \
+  .helpers = cuda_helpers, .accesses = cuda_accesses, .loose_accesses = loose_cuda_accesses, \
+  .as_float = "__int_as_float", .is_gpu = TRUE, .has_nvidia_forms = TRUE,                    \
+  .expressions[FK_OP_IMIN] = "min ($0, $1)", .expressions[FK_OP_IMAX] = "max ($0, $1)",      \
+  .expressions[FK_OP_TO_INT] = "__float2int_rn ($0)",                                        \
+  .expressions[FK_OP_PERMUTE] = "__byte_perm ($0, $1, $i)",                                  \
+  .expressions[FK_OP_TO_BITS] = "__float_as_int ($0)",                                       \
   .expressions[FK_OP_FROM_BITS] = "__int_as_float ($0)"
 
 static const FkDialectInfo dialects[] = {
@@ -417,7 +490,7 @@ static const FkDialectInfo dialects[] = {
   },
   [FK_DIALECT_NVCC] = {
     .preamble = "/* Compile without --use_fast_math and --ftz, which flush denormals. */\n"
-        "#pragma nv_diag_suppress 68 /* Negative constants are meant to wrap. */\n" CUDA_PREAMBLE,
+        CUDA_PREAMBLE,
     CUDA_FIELDS,
     .expressions[FK_OP_FADD] = "__fadd_rn ($0, $1)",
     .expressions[FK_OP_FSUB] = "__fsub_rn ($0, $1)",

@@ -22,9 +22,10 @@ typedef struct {
 typedef struct {
   const char *preamble; /* It defines FK_INLINE, FK_AT and FK_IN_TILE. */
   const FkHelper *helpers;
-  const char *expressions[FK_N_OPCODES]; /* These are set only where plain C's do not serve. */
-  const FkAccessPatterns *accesses;      /* The index is the size of the access in bytes. */
-  const char *as_float;                  /* The function that takes a float's bits. */
+  const char *expressions[FK_N_OPCODES];  /* These are set only where plain C's do not serve. */
+  const FkAccessPatterns *accesses;       /* The index is the size of the access in bytes. */
+  const FkAccessPatterns *loose_accesses; /* These are set where the others must be aligned. */
+  const char *as_float;                   /* The function that takes a float's bits. */
   gboolean is_gpu;
   gboolean has_nvidia_forms; /* See "emit/forms.h". */
 } FkDialectInfo;

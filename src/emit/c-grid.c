@@ -22,7 +22,7 @@
 
 static const char *const gpu_patterns[FK_GRID_N_OPS] = {
   GRID_PATTERNS,
-  [FK_GRID_READ] = "int $d = *(const int *) FK_AT (0, 0, $0, 0);",
+  [FK_GRID_READ] = "int $d = *(const int *) fk_global (FK_AT (0, 0, $0, 0));",
   [FK_GRID_READ_RECORD] = "int $d = *(const int *) (record + $0);",
   [FK_GRID_FOR] = "#pragma unroll 1\nfor (int $d = $0; $d < $1; $d += $2) {",
   [FK_GRID_BARRIER] = "__syncthreads ();",
@@ -43,10 +43,9 @@ static void put_body (GString *out, const FkGridBody *body, guint indent, gconst
   if (body->staging_bytes > 0) {
     g_string_append_printf (out,
         "%*s__shared__ int4 staged[%u];\n"
-        "%*sint4 *staging = staged + (thread_y * %u + thread_x) / 32u * %u;\n",
-        (int) (2 * indent + 2), "", body->staging_bytes / 16, (int) (2 * indent + 2), "",
-        pass->threads_x,
-        body->staging_bytes / 16 * FK_WARP_THREADS / (pass->threads_x * pass->threads_y));
+        "%*schar *staging = (char *) staged + segment * %u;\n",
+        (int) (2 * indent + 2), "", (body->staging_bytes + 15) / 16, (int) (2 * indent + 2), "",
+        body->staging_bytes / (pass->threads_x * pass->threads_y));
   }
   fk_emit_c_body (out, body, dialect, indent + 1);
   g_string_append_printf (out, "%*s}\n", (int) (2 * indent), "");
@@ -83,7 +82,7 @@ static void put_counting_grid (GString *out, const FkPass *pass, FkGridSyntax sy
       "    for (unsigned k = 0; k < %u; k++)\n"
       "      total += counters[i * %u + (k ^ thread) %% %u];\n"
       "    if (total)\n"
-      "      atomicAdd ((unsigned *) FK_AT (%u, item, 4 * i, 0), total);\n"
+      "      atomicAdd ((unsigned *) fk_global (FK_AT (%u, item, 4 * i, 0)), total);\n"
       "  }\n",
       pass->n_counters, n_threads, copies, copies, copies, pass->counter_slot);
 }

@@ -29,7 +29,8 @@ static void prepend_helpers (GString *code, const FkHelper *helpers)
     count++;
   while (count-- > 0) {
     g_autofree char *call = g_strconcat (helpers[count].name, " (", NULL);
-    if (strstr (code->str, call))
+    g_autofree char *instance = g_strconcat (helpers[count].name, "<", NULL);
+    if (strstr (code->str, call) || strstr (code->str, instance))
       g_string_prepend_c (g_string_prepend (code, helpers[count].text), '\n');
   }
 }

@@ -61,6 +61,43 @@ FkValue fk_form_find_saturation (const FkIr *ir, FkValue v)
   return ir->facts[x].may_be_minus_zero ? 0 : x;
 }
 
+static gboolean has_constant (const FkIr *ir, const FkInstruction *in, FkOpcode op, gint32 bits)
+{
+  return in->op == op && ir->code[in->args[1]].op == FK_OP_CONST &&
+      ir->code[in->args[1]].imm == bits;
+}
+
+FkValue fk_form_find_clamp (const FkIr *ir, FkValue v)
+{
+  const FkInstruction *in = &ir->code[v], *raised = &ir->code[in->args[0]];
+  const FkInstruction *top = &ir->code[in->args[1]];
+
+  if (top->op != FK_OP_CONST || top->imm <= 0)
+    return 0;
+  if (in->op == FK_OP_IMIN)
+    return has_constant (ir, raised, FK_OP_IMAX, 0) ? raised->args[0] : 0;
+  return in->op == FK_OP_FMIN && has_constant (ir, raised, FK_OP_FMAX, 0) &&
+          !ir->facts[raised->args[0]].may_be_nan && !ir->facts[in->args[1]].may_be_nan
+      ? raised->args[0]
+      : 0;
+}
+
+gboolean fk_form_find_funnel (const FkIr *ir, FkValue v, FkFunnel *funnel)
+{
+  const FkInstruction *in = &ir->code[v];
+
+  for (guint i = 0; in->op == FK_OP_OR && i < 2; i++) {
+    const FkInstruction *right = &ir->code[in->args[i]], *left = &ir->code[in->args[1 - i]];
+    const FkInstruction *doubled = &ir->code[left->args[0]], *rest = &ir->code[left->args[1]];
+    *funnel = (FkFunnel){ right->args[0], doubled->args[0], right->args[1] };
+    if (right->op == FK_OP_SHR && left->op == FK_OP_SHL &&
+        has_constant (ir, doubled, FK_OP_IMUL, 2) && has_constant (ir, rest, FK_OP_XOR, 31) &&
+        rest->args[0] == funnel->distance)
+      return TRUE;
+  }
+  return FALSE;
+}
+
 gboolean fk_form_rounds_within_range (const FkIr *ir, const FkInstruction *in)
 {
   const FkFacts *x = &ir->facts[in->args[0]];

@@ -28,6 +28,17 @@ gboolean fk_form_has_native_extreme (const FkIr *ir, const FkInstruction *in);
  * that in the instruction which computes the float. */
 FkValue fk_form_find_saturation (const FkIr *ir, FkValue v);
 
+/* Returns: the number that @v clamps to the range from zero to its second operand; or zero. The
+ * bits of a float that is not NaN clamp like an integer, which may take one instruction. */
+FkValue fk_form_find_clamp (const FkIr *ir, FkValue v);
+
+/* The lower word of two that are shifted to the right together, by 0 to 31 bits. */
+typedef struct {
+  FkValue low, high, distance;
+} FkFunnel;
+
+gboolean fk_form_find_funnel (const FkIr *ir, FkValue v, FkFunnel *funnel);
+
 /* With r the rounded 1 / d and q the rounded x * r, one correction q - (q * d - x) * r in two fmas
  * is the rounded x / d, as long as nothing overflows or underflows (Brisebarre, Muller and Raina,
  * 2004). Returns: whether that holds for the FDIV @in, whose divisor is then a constant */

@@ -115,18 +115,39 @@ static void set_position (Mapper *m, Value x, Value y)
 
 FkGridBody fk_grid_body_new (const FkPass *pass, const FkBody *body)
 {
-  FkGridBody placed = { pass, body->ir };
+  FkGridBody placed = { pass, body->ir, .loose_slots = pass->loose_slots };
 
   for (guint s = 0; s < FK_MAX_SLOTS; s++)
     placed.slots[s] = s;
   return placed;
 }
 
-/* A warp's cells lie side by side from @x less the lane, and those from @end on are left out. */
-static void count_lanes (Mapper *m, Value x, Value end)
+/* Returns: how many neighbouring cells of a row one warp has, if that suits stores that are made
+ * together. Threads run down @lane_rows rows, and then along rows of @width cells. */
+static guint count_segment_lanes (const Mapper *m, guint width, guint lane_rows)
 {
-  Value first = DO (SUB, x, DO (AND, thread_x, number (FK_WARP_THREADS - 1)));
-  NAMED (NAME, "lanes", DO (MIN, DO (SUB, end, first), number (FK_WARP_THREADS)));
+  guint lanes = MIN (width, FK_WARP_THREADS / lane_rows);
+  /* In an aligned frame, a part of a warp gains nothing by that. */
+  guint least = m->pass->loose_slots ? FK_LEAST_SEGMENT_LANES : FK_WARP_THREADS;
+
+  return m->syntax->has_warp_stores && lanes >= least && width % lanes == 0 &&
+          (lanes & (lanes - 1)) == 0
+      ? lanes
+      : 0;
+}
+
+/* Names the variables of FkGridBody.staging_bytes. The cells from @end on are left out. */
+static void name_segment (
+    Mapper *m, Value thread, guint n_lanes, guint lane_rows, Value x, const Value *end)
+{
+  Division row = divide_by (m, thread, lane_rows, G_MAXUINT16);
+  Value lane = DO (AND, row.quotient, number (n_lanes - 1));
+  Value first = DO (AND, thread, number (-(gint64) n_lanes * lane_rows));
+
+  NAMED (NAME, "lane", lane);
+  NAMED (NAME, "segment", affine (m, row.rest, n_lanes, first));
+  NAMED (NAME, "lanes",
+      end ? DO (MIN, DO (SUB, *end, DO (SUB, x, lane)), number (n_lanes)) : number (n_lanes));
 }
 
 /* A rectangle of blocks, some of whose top rows have a run of blocks that cells cover. */
@@ -181,12 +202,13 @@ static void map_cells (Mapper *m, const Sizes *sizes)
   Division at = divide_by_size (m, block, IN_GRID (columns), cover.columns, cover.count);
   Value x = find_place (m, at, sizes->first_cell_x,
       DO (SUB, sizes->end_cell_x, sizes->first_cell_x), sizes->end_cell_y);
-  body.staging_bytes = m->syntax->has_warp_stores ? fk_warp_stores_count_bytes (pass) : 0;
-  if (body.staging_bytes > 0 && !pass->is_general &&
-      fk_pass_count_cells_in_row (pass) % FK_WARP_THREADS == 0)
-    NAMED (NAME, "lanes", number (FK_WARP_THREADS));
-  else if (body.staging_bytes > 0)
-    count_lanes (m, x, sizes->end_cell_x);
+  guint n_lanes = count_segment_lanes (m, pass->threads_x, 1);
+  body.staging_bytes = n_lanes > 0 ? fk_warp_stores_count_bytes (pass) : 0;
+  if (body.staging_bytes > 0) {
+    gboolean are_whole = !pass->is_general && fk_pass_count_cells_in_row (pass) % n_lanes == 0;
+    name_segment (m, affine (m, thread_y, pass->threads_x, thread_x), n_lanes, 1, x,
+        are_whole ? NULL : &sizes->end_cell_x);
+  }
   fk_grid_code_add_body (m->code, &body);
   DO (RETURN, number (0));
 }
@@ -337,6 +359,7 @@ static FkGridBody place_body (const Mapper *m, guint phase, const FkBody *body)
   for (guint s = 0; s < placed.pass->n_slots; s++) {
     placed.slots[s] = tiling->phases[phase].slots[s];
     placed.tiles[s] = fk_tiling_find_memory (tiling, placed.slots[s]);
+    placed.loose_slots |= (m->pass->loose_slots >> placed.slots[s] & 1) << s;
   }
   return placed;
 }
@@ -376,12 +399,13 @@ static void map_edge_blocks (
 static guint count_staging_bytes (const Mapper *m, guint phase)
 {
   const FkTiling *tiling = m->pass->tiling;
-  guint width = tiling->phases[phase].most_cells[FK_AXIS_X];
+  guint width = tiling->phases[phase].most_cells[FK_AXIS_X], rows = tiling->phases[phase].lane_rows;
   guint bytes = fk_warp_stores_count_bytes (m->pass);
 
-  return m->syntax->has_warp_stores && !m->pass->is_general && phase + 1 == tiling->n_phases &&
-          tiling->phases[phase].lane_rows == 1 && width % FK_WARP_THREADS == 0 &&
-          count_threads (m) % width == 0 && tiling->shared_bytes + bytes <= FK_MAX_SHARED_BYTES
+  return !m->pass->is_general && phase + 1 == tiling->n_phases &&
+          count_segment_lanes (m, width, rows) > 0 &&
+          count_threads (m) % MAX (width * rows, FK_WARP_THREADS) == 0 &&
+          tiling->shared_bytes + bytes <= FK_MAX_SHARED_BYTES
       ? bytes
       : 0;
 }
@@ -390,7 +414,8 @@ static void map_tile_cells (Mapper *m, guint index, const FkBody *served, const 
 {
   const FkPhase *phase = &m->pass->tiling->phases[index];
   FkGridBody body = place_body (m, index, served);
-  guint count = phase->most_cells[FK_AXIS_X] * phase->most_cells[FK_AXIS_Y];
+  guint count = phase->most_cells[FK_AXIS_X] * phase->lane_rows *
+      (guint) fk_ceil_div (phase->most_cells[FK_AXIS_Y], phase->lane_rows);
   guint limit = MAX (count, count_threads (m));
   gboolean loops = m->pass->is_general || count > count_threads (m);
   Value thread = thread_x;
@@ -414,8 +439,11 @@ static void map_tile_cells (Mapper *m, guint index, const FkBody *served, const 
   FkGridOp guard = body.staging_bytes > 0 ? FK_GRID_RETURN_UNLESS : FK_GRID_IF;
   fk_grid_code_add (m->code, guard, NULL, (const Value[4]){ y, cells[FK_AXIS_Y].end });
   fk_grid_code_add (m->code, guard, NULL, (const Value[4]){ x, cells[FK_AXIS_X].end });
-  if (body.staging_bytes > 0)
-    count_lanes (m, x, cells[FK_AXIS_X].end);
+  if (body.staging_bytes > 0) {
+    name_segment (m, thread_x,
+        count_segment_lanes (m, phase->most_cells[FK_AXIS_X], phase->lane_rows), phase->lane_rows,
+        x, &cells[FK_AXIS_X].end);
+  }
   fk_grid_code_add_body (m->code, &body);
   for (guint open = (guard == FK_GRID_IF ? 2 : 0) + loops; open > 0; open--)
     fk_grid_code_end (m->code);

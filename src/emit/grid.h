@@ -43,8 +43,10 @@ typedef struct {
   /* For a slot in shared memory. The variable tileN, where N is the launch's slot, is the address
    * that row 0 and column 0 would have. In a general pass, pitchN leads from row to row. */
   const FkTileMemory *tiles[FK_MAX_SLOTS];
-  /* If not zero, warps make its stores together through this much shared memory, and the variable
-   * `lanes` counts the threads of the warp that have a cell. */
+  guint32 loose_slots; /* Its slots that have a bit here may have any alignment. */
+  /* If this is not zero, threads make its stores together through this much shared memory. Of the
+   * threads of a warp whose cells lie side by side, the variable `lanes` counts those that have
+   * one, `lane` is this one's place, and `segment` is where their part starts, in threads. */
   guint staging_bytes;
 } FkGridBody;
 

@@ -230,16 +230,69 @@ static FkValue put_pointer (Writer *w, FkValue v)
   return v;
 }
 
-/* Returns: the operand of the LOAD or STORE @v, having worked out what is new in it */
-static char *put_address (Writer *w, FkValue v)
+/* Returns: the address of the LOAD or STORE @v, having worked out what is new in it */
+static char *put_place (Writer *w, FkValue v)
 {
   gint32 advance = w->iteration * w->choices[v].step_bytes, offset = w->ir->code[v].imm + advance;
 
   if (advance == 0)
     w->holders[v] = put_pointer (w, v);
   char kind = w->body->tiles[w->ir->code[v].slot] ? 's' : 'a';
-  return offset ? g_strdup_printf ("[%%%c%u+%d]", kind, w->holders[v], offset)
-                : g_strdup_printf ("[%%%c%u]", kind, w->holders[v]);
+  return offset ? g_strdup_printf ("%%%c%u+%d", kind, w->holders[v], offset)
+                : g_strdup_printf ("%%%c%u", kind, w->holders[v]);
+}
+
+static char *put_address (Writer *w, FkValue v)
+{
+  g_autofree char *place = put_place (w, v);
+  return g_strdup_printf ("[%s]", place);
+}
+
+static gboolean is_loose (const Writer *w, FkValue v)
+{
+  return w->ir->code[v].bytes > 1 && w->body->loose_slots >> w->ir->code[v].slot & 1;
+}
+
+/* Sets %target to the address of @v. */
+static void put_target (Writer *w, FkValue v)
+{
+  g_autofree char *place = put_place (w, v);
+  const char *offset = strchr (place, '+');
+
+  put (w, v, "add.s64 %%target, %%a%u, %s", w->holders[v], offset ? offset + 1 : "0");
+}
+
+/* The words come from the aligned ones that hold a byte of them. */
+static void put_loose_load (Writer *w, FkValue v)
+{
+  guint count = w->ir->code[v].bytes / 4;
+
+  put_target (w, v);
+  if (count == 0) {
+    put_pattern (w, v,
+        "ld.global.nc.u8 %t, [%target]\nld.global.nc.u8 %u, [%target+1]\n"
+        "prmt.b32 $d, %t, %u, 0x1140");
+    return;
+  }
+  put_pattern (w, v,
+      "cvt.u32.u64 %t, %target\nand.b32 %t, %t, 3\nsetp.ne.s32 %q, %t, 0\nshl.b32 %t, %t, 3\n"
+      "and.b64 %target, %target, -4");
+  for (guint i = 0; i < count; i++)
+    put (w, v, "ld.global.nc.b32 %%piece%u, [%%target+%u]", i, 4 * i);
+  put (w, v, "mov.b32 %%piece%u, 0\n@%%q ld.global.nc.b32 %%piece%u, [%%target+%u]", count, count,
+      4 * count);
+  put_pattern (w, v, "shf.r.wrap.b32 $d, %piece0, %piece1, %t");
+  for (guint i = 1; i < count; i++)
+    put (w, v, "shf.r.wrap.b32 %%w%u_%u, %%piece%u, %%piece%u, %%t", v, i, i, i + 1);
+}
+
+static void put_loose_store (Writer *w, FkValue v)
+{
+  put_target (w, v);
+  for (guint i = 0; i < w->ir->code[v].bytes; i++) {
+    put (w, v, "shr.u32 %%t, $%u, %u\n%sst.global.u8 [%%target+%u], %%t", FK_STORE_WORDS + i / 4,
+        8 * (i % 4), w->choices[v].args[2] ? "@$2 " : "", i);
+  }
 }
 
 static void put_load (Writer *w, FkValue v)
@@ -259,19 +312,53 @@ static const char *get_stored_words (guint bytes)
   return bytes == 16 ? "{$3, $4, $5, $6}" : bytes == 8 ? "{$3, $4}" : "$3";
 }
 
-/* %staging is the warp's part of shared memory. */
+/* %staging is the segment's part of shared memory. */
 static void put_staging (Writer *w, const FkPass *pass, guint bytes)
 {
   put (w, 0,
       ".shared .align 16 .b8 staged[%u]\n"
-      ".reg .b32 %%staging, %%lane, %%piece<4>\n"
-      ".reg .b64 %%target\n"
-      "and.b32 %%lane, %%thread_x, 31\n"
-      "sub.s32 %%u, %%thread_x, %%lane\n"
-      "mad.lo.s32 %%u, %%thread_y, %u, %%u\n"
+      ".reg .b32 %%staging\n"
       "mov.u32 %%staging, staged\n"
-      "mad.lo.s32 %%staging, %%u, %u, %%staging",
-      bytes, pass->threads_x, bytes / (pass->threads_x * pass->threads_y));
+      "mad.lo.s32 %%staging, %%segment, %u, %%staging",
+      bytes, bytes / (pass->threads_x * pass->threads_y));
+}
+
+/* Stores the staged row as aligned words. %piece2 counts the bytes before the first, %piece3 is 1
+ * if there are any, and %piece4 counts their bits. Four bytes at the two ends are then left. */
+static void put_loose_row (Writer *w, FkValue first, guint row_bytes)
+{
+  guint label = w->n_labels++;
+
+  put_target (w, first);
+  put (w, 0,
+      "cvt.u32.u64 %%t, %%target\nneg.s32 %%t, %%t\nand.b32 %%piece2, %%t, 3\n"
+      "min.s32 %%piece3, %%piece2, 1\nshl.b32 %%piece4, %%piece2, 3\n"
+      "mad.wide.s32 %%start, %%lane, -%u, %%target\n"
+      "mad.lo.s32 %%t, %%lane, 4, %%piece2\nmad.wide.u32 %%target, %%t, 1, %%start\n"
+      "add.s32 %%t, %%lane, %%piece3\nsetp.lt.s32 %%q, %%t, %%lanes\n"
+      "mad.lo.s32 %%t, %%lane, 4, %%staging",
+      row_bytes);
+  for (guint i = 0; i < row_bytes / 4; i++) {
+    const char *guard = 4 * (i + 1) == row_bytes ? "@%q " : "";
+    if (i > 0)
+      put_pattern (w, 0, "mad.lo.s32 %t, %lanes, 4, %t\nmad.wide.u32 %target, %lanes, 4, %target");
+    put (w, 0,
+        "mad.lo.s32 %%u, %%piece3, 4, %%t\nld.shared.b32 %%piece0, [%%t]\n"
+        "%sld.shared.b32 %%piece1, [%%u]\nshf.r.wrap.b32 %%piece0, %%piece0, %%piece1, %%piece4\n"
+        "%sst.global.b32 [%%target], %%piece0",
+        guard, guard);
+  }
+  put (w, 0, "mad.lo.s32 %%piece0, %%piece3, -4, 4\nadd.s32 %%piece0, %%piece0, %%lane");
+  put_label (w, "ends", label);
+  put (w, 0,
+      "setp.ge.s32 %%q, %%piece0, 4\n@%%q bra stored_%u\n"
+      "mad.lo.s32 %%t, %%lanes, %u, -4\nsetp.lt.s32 %%q, %%piece0, %%piece2\n"
+      "selp.b32 %%t, 0, %%t, %%q\nadd.s32 %%t, %%t, %%piece0\n"
+      "mad.wide.u32 %%target, %%t, 1, %%start\nadd.s32 %%t, %%t, %%staging\n"
+      "ld.shared.u8 %%u, [%%t]\nst.global.u8 [%%target], %%u\n"
+      "add.s32 %%piece0, %%piece0, %%lanes\nbra ends_%u",
+      label, row_bytes, label);
+  put_label (w, "stored", label);
 }
 
 static void put_warp_store (Writer *w, const FkWarpStore *store)
@@ -287,6 +374,11 @@ static void put_warp_store (Writer *w, const FkWarpStore *store)
     put (w, store->pieces[i], "st.shared.%s [%%t+%u], %s", type, i * bytes,
         get_stored_words (bytes));
   put_pattern (w, 0, "bar.warp.sync -1");
+  if (is_loose (w, store->pieces[0])) {
+    put_loose_row (w, store->pieces[0], row_bytes);
+    put_pattern (w, 0, "bar.warp.sync -1");
+    return;
+  }
 
   FkValue holder = put_pointer (w, store->pieces[0]);
   put (w, 0, "mad.wide.s32 %%target, %%lane, -%u, %%a%u", row_bytes - bytes, holder);
@@ -309,6 +401,10 @@ static void put_store (Writer *w, FkValue v)
   if (w->body->staging_bytes > 0 && fk_warp_store_find (w->body->pass, v, &together)) {
     if (v == together.last)
       put_warp_store (w, &together);
+    return;
+  }
+  if (is_loose (w, v)) {
+    put_loose_store (w, v);
     return;
   }
   g_autofree char *address = put_address (w, v);
@@ -409,7 +505,7 @@ static void put_instruction (Writer *w, FkValue v)
   const FkInstruction *in = &w->ir->code[v];
 
   if (in->op == FK_OP_LOAD) {
-    put_load (w, v);
+    (is_loose (w, v) ? put_loose_load : put_load) (w, v);
   } else if (in->op == FK_OP_STORE) {
     put_store (w, v);
   } else if (in->op == FK_OP_COUNT) {
@@ -474,6 +570,8 @@ void fk_emit_ptx_body (GString *out, const FkGridBody *body, guint indent, guint
 
   g_string_append_printf (out, "%*s{\n", (int) (2 * indent), "");
   put_registers (&w);
+  if (body->staging_bytes > 0 || body->loose_slots)
+    put_pattern (&w, 0, ".reg .b32 %piece<5>\n.reg .b64 %target, %start");
   if (body->staging_bytes > 0)
     put_staging (&w, body->pass, body->staging_bytes);
   g_string_append_c (out, '\n');

@@ -224,6 +224,7 @@ static gboolean choose_form (FkPtxChoice *choice, const FkIr *ir, FkValue v, gui
   FkValue floats[4] = { 0 };
   FkUnpacking unpacking;
   FkMasking masking;
+  FkFunnel funnel;
   guint n_bytes = fk_form_find_rounded_bytes (ir, v, floats);
 
   if (n_bytes > 0) {
@@ -260,6 +261,15 @@ static gboolean choose_form (FkPtxChoice *choice, const FkIr *ir, FkValue v, gui
     choice->args[0] = fk_form_find_saturation (ir, v);
     choice->args[1] = 0;
     append (choice, "cvt.sat.f32.f32 $d, $0");
+  } else if (fk_form_find_clamp (ir, v)) {
+    choice->args[0] = fk_form_find_clamp (ir, v);
+    append (choice, "mov.b32 %%t, $0\nmin.s32 %%t, %%t, %d\nmax.s32 %%t, %%t, 0\nmov.b32 $d, %%t",
+        ir->code[in->args[1]].imm);
+  } else if (fk_form_find_funnel (ir, v, &funnel)) {
+    choice->args[0] = funnel.low;
+    choice->args[1] = funnel.high;
+    choice->args[2] = funnel.distance;
+    append (choice, "shf.r.wrap.b32 $d, $0, $1, $2");
   } else if ((in->op == FK_OP_FMIN || in->op == FK_OP_FMAX) &&
       fk_form_has_native_extreme (ir, in)) {
     append (choice, "%s.f32 $d, $0, $1", in->op == FK_OP_FMIN ? "min" : "max");

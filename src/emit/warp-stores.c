@@ -32,8 +32,9 @@ gboolean fk_warp_store_find (const FkPass *pass, FkValue v, FkWarpStore *store)
   gint32 start = in->imm;
 
   *store = (FkWarpStore){ .n_pieces = step_bytes / in->bytes, .piece_bytes = in->bytes };
-  if (in->bytes < 4 || step_bytes % in->bytes != 0 || store->n_pieces < 2 ||
-      store->n_pieces > FK_MAX_WARP_PIECES || pass->threads_x % FK_WARP_THREADS != 0 ||
+  if (in->bytes < 4 || step_bytes % in->bytes != 0 ||
+      store->n_pieces < (pass->loose_slots >> in->slot & 1 ? 1 : 2) ||
+      store->n_pieces > FK_MAX_WARP_PIECES ||
       (guint64) step_bytes * pass->threads_x * pass->threads_y > MAX_SHARED_BYTES)
     return FALSE;
 

@@ -231,6 +231,8 @@ gboolean fk_opcode_is_commutative (FkOpcode op);
 FkValue *fk_ir_find_loops (const FkIr *ir);
 /* Returns: (transfer full): for each instruction of placed IR, how often it runs at most */
 double *fk_ir_count_repeats (const FkIr *ir);
+/* Returns: how many instructions one run of placed IR takes at most. Constants are free. */
+double fk_ir_count_executed (const FkIr *ir);
 
 /* Returns: the @count instructions of @ir that @order lists, in that order */
 FkIr *fk_ir_reorder (const FkIr *ir, const FkValue *order, guint count);

@@ -51,3 +51,13 @@ double *fk_ir_count_repeats (const FkIr *ir)
   }
   return repeats;
 }
+
+double fk_ir_count_executed (const FkIr *ir)
+{
+  g_autofree double *repeats = fk_ir_count_repeats (ir);
+  double total = 0;
+
+  for (FkValue v = 1; v < ir->length; v++)
+    total += ir->code[v].op == FK_OP_CONST || ir->code[v].op == FK_OP_WORD ? 0 : repeats[v];
+  return total;
+}

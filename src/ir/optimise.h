@@ -33,6 +33,7 @@ typedef struct {
   /* This is the size of the widest access, which must be aligned. If it is zero, accesses need no
    * alignment, loads stop at 4 bytes and a store may also have 12. */
   guint alignment;
+  gboolean is_loose; /* That holds only from the start of a row, which may lie anywhere. */
   /* The row's length is not known. An access that is not aligned then ends where a narrow one does.
    */
   gboolean is_open;

@@ -24,7 +24,7 @@ gboolean fk_pass_is_aligned (const FkPass *pass, const FkBody *body, const FkArg
 {
   for (guint i = 0; i < pass->n_slots; i++) {
     guint64 bits = arguments->slots[i].address | arguments->slots[i].stride_bytes;
-    if (bits & (MAX (body->alignment[i], 1u) - 1))
+    if (bits & fk_pass_get_alignment_mask (pass, body, i))
       return FALSE;
   }
   return TRUE;
@@ -95,16 +95,6 @@ guint fk_pass_count_edge_blocks (const FkPass *pass)
       fk_pass_count_cells_in_row (pass) * pass->cell_width * pass->end_cell_y * pass->cell_height;
 }
 
-static double count_executed (const FkIr *ir)
-{
-  g_autofree double *repeats = fk_ir_count_repeats (ir);
-  double total = 0;
-
-  for (FkValue v = 1; v < ir->length; v++)
-    total += ir->code[v].op == FK_OP_CONST ? 0 : repeats[v];
-  return total;
-}
-
 double fk_pass_count_saved_instructions (const FkPass *pass)
 {
   double saved = 0;
@@ -113,8 +103,8 @@ double fk_pass_count_saved_instructions (const FkPass *pass)
     const FkPass *phase = pass->tiling ? pass->tiling->passes[i] : pass;
     if (phase->fast.ir) {
       saved += (double) phase->width * phase->height * phase->items *
-          (count_executed (phase->edge.ir) -
-              count_executed (phase->fast.ir) / (phase->cell_width * phase->cell_height));
+          (fk_ir_count_executed (phase->edge.ir) -
+              fk_ir_count_executed (phase->fast.ir) / (phase->cell_width * phase->cell_height));
     }
   }
   return saved;
@@ -143,8 +133,11 @@ guint fk_pass_count_resident_blocks (const FkPass *pass)
   guint n_threads = pass->threads_x * pass->threads_y;
   double total = (double) fk_pass_count_thread_blocks (pass, TRUE) * n_threads * pass->items;
 
+  /* Shifting loads into place takes registers that the planner has not counted. */
   if (pass->tiling)
-    return MIN (pass->tiling->resident_blocks, FK_GPU_MOST_RESIDENT_BLOCKS);
+    return MIN (
+        pass->tiling->resident_blocks - (pass->loose_slots ? pass->tiling->resident_blocks / 4 : 0),
+        FK_GPU_MOST_RESIDENT_BLOCKS);
   if ((pass->fast.ir ?: pass->edge.ir)->length > FK_LONG_BODY || total > FK_GPU_FEW_THREADS)
     return 0;
   return MIN (FK_GPU_RESIDENT_THREADS / n_threads, FK_GPU_MOST_RESIDENT_BLOCKS);
@@ -165,7 +158,7 @@ void fk_pass_hash (const FkPass *pass, GChecksum *checksum)
   const guint numbers[] = { pass->width, pass->height, pass->items, pass->cell_width,
     pass->cell_height, pass->first_cell_x, pass->end_cell_x, pass->end_cell_y, pass->threads_x,
     pass->threads_y, pass->n_slots, pass->works_in_place, pass->runs_in_strips, pass->n_counters,
-    pass->is_general, pass->grid_offset_bytes, pass->fast.ir != NULL };
+    pass->loose_slots, pass->is_general, pass->grid_offset_bytes, pass->fast.ir != NULL };
 
   if (pass->interpreter_registers) {
     g_checksum_update (checksum, (const guchar *) &pass->interpreter_registers, sizeof (guint));

@@ -55,6 +55,9 @@ typedef struct {
 
   guint threads_x, threads_y; /* This gives the size of a GPU's thread block. */
 
+  /* On a GPU, the bodies take the slots that have a bit here at any alignment. */
+  guint32 loose_slots;
+
   /* The pass may read what it writes, so no block may be computed twice. */
   gboolean works_in_place;
   /* A pass with COUNT instructions works in place, on a row of so many words for each item. It has
@@ -103,6 +106,12 @@ static inline gsize fk_pass_count_slot_bytes (const FkPass *pass)
 {
   return G_STRUCT_OFFSET (FkArguments, slots) +
       pass->n_slots * sizeof ((FkArguments *) NULL)->slots[0];
+}
+
+/* Returns: the bits that @body needs to be zero in the address and the stride of @slot */
+static inline guint fk_pass_get_alignment_mask (const FkPass *pass, const FkBody *body, guint slot)
+{
+  return pass->loose_slots >> slot & 1 ? 0 : MAX (body->alignment[slot], 1u) - 1;
 }
 
 /* Returns: whether the slots in @arguments meet the alignment of @body */

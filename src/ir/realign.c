@@ -35,7 +35,8 @@ static gint32 count_words (
     const FkIr *ir, const FkInstruction *load, const FkSlotLimits limits[FK_MAX_SLOTS], Run *run)
 {
   if (load->op != FK_OP_LOAD || load->bytes > 2 || limits[load->slot].alignment < 4 ||
-      limits[load->slot].row_bytes % 4 != 0 || ir->facts[load->args[1]].scale % 4 == 0)
+      (!limits[load->slot].is_loose && limits[load->slot].row_bytes % 4 != 0) ||
+      ir->facts[load->args[1]].scale % 4 == 0)
     return 0;
 
   *run = find_run (ir, load);
@@ -69,6 +70,17 @@ static FkValue build_load (FkBuilder *b, FkInstruction load, const Run *run, gin
   return fk_ir_field (b, word, 8 * (guint) (offset % 4), 8u * load.bytes);
 }
 
+/* Where rows start anywhere, the back end shifts words into place, and one may start anywhere too.
+ */
+static FkValue build_loose_load (FkBuilder *b, FkInstruction load, const Run *run)
+{
+  gint32 start = MIN (run->start + (load.imm - run->start) / 4 * 4, run->end - 4);
+  FkValue word =
+      fk_ir_load (b, load.slot, load.args[0], fk_ir_affine (b, load.args[1], 1, start), 4);
+
+  return fk_ir_field (b, word, 8 * (guint) (load.imm - start), 8u * load.bytes);
+}
+
 FkIr *fk_ir_realign (const FkIr *ir, const FkSlotLimits limits[FK_MAX_SLOTS])
 {
   FkValue first = 1;
@@ -88,7 +100,9 @@ FkIr *fk_ir_realign (const FkIr *ir, const FkSlotLimits limits[FK_MAX_SLOTS])
     fk_builder_set_origin (b, ir->facts[v].origin);
     in.args[0] = map[in.args[0]];
     in.args[1] = map[in.args[1]];
-    map[v] = count ? build_load (b, in, &run, count) : fk_ir_copy (b, ir, v, map);
+    map[v] = count == 0            ? fk_ir_copy (b, ir, v, map)
+        : limits[in.slot].is_loose ? build_loose_load (b, in, &run)
+                                   : build_load (b, in, &run, count);
   }
   return fk_builder_finish (b);
 }

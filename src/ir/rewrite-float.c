@@ -149,6 +149,8 @@ FkValue fk_rewrite_float (FkBuilder *b, const FkInstruction *in)
           return in->args[i];
       return scale_last (b, in);
     case FK_OP_FSUB:
+      if (x == in->args[1] && !args[0].may_be_nan && isfinite (args[0].high - args[0].low))
+        return fk_ir_float (b, 0);
       return is_zero (&args[1]) && !args[1].may_be_minus_zero ? x : 0;
     case FK_OP_FMUL:
       return is_number (&args[1], 1) ? x : scale_last (b, in);

@@ -15,7 +15,7 @@ typedef enum {
   FK_CHOICE_ALWAYS,
 } FkChoice;
 
-/* Only tests and benchmarks set the fields between the target and the last two. */
+/* Only tests and benchmarks set the fields between the target and the last three. */
 typedef struct {
   FkTarget target;
   guint cell_width, cell_height; /* These count blocks. Zero lets the planner choose. */
@@ -28,8 +28,9 @@ typedef struct {
   guint tile_width, tile_height;
   gboolean is_interpreted; /* A GPU interprets all passes, however short. */
 
-  gboolean is_general; /* Sizes are given at run time: see "stage/sizes.h". */
-  gboolean is_quick;   /* The plan has only plain edge bodies, which are all interpreted. */
+  gboolean is_general;  /* Sizes are given at run time: see "stage/sizes.h". */
+  gboolean is_quick;    /* The plan has only plain edge bodies, which are all interpreted. */
+  guint32 loose_frames; /* On a GPU, the inputs and outputs with a bit here have any alignment. */
 } FkSchedule;
 
 static inline gboolean fk_choose (FkChoice choice, gboolean by_rule)

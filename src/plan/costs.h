@@ -54,6 +54,15 @@
 /* The most rows of a frame that a GPU's thread reads for a resize without a loop. */
 #define FK_GPU_MOST_UNROLLED_ROWS 24
 
+/* So many results of a resize share a run of samples, if they have enough taps. They are fewer
+ * where they would move on by more samples than the last number. */
+#define FK_GPU_BAND_RESULTS 4
+#define FK_GPU_FEWEST_BAND_TAPS 3
+#define FK_GPU_LONGEST_BAND_STEP 14
+#define FK_GPU_FEWEST_BANDS                                             \
+  30000 /* They are also fewer where so many threads would not be left. \
+         */
+
 /* ---- Bodies ---- */
 
 /* The instructions in a row that a table lookup is worth. */
@@ -69,6 +78,10 @@
 /* An edge body counts as rare if it is longer than this, and has at most this share of a pass. */
 #define FK_SHORT_EDGE 160
 #define FK_SMALL_EDGE_SHARE 0.02
+/* A GPU leaves a border of up to this share of the columns to the edge body. */
+#define FK_GPU_MOST_BORDER_SHARE 0.3
+/* A frame that is not aligned gets code of its own if it has so many bytes. */
+#define FK_GPU_LEAST_LOOSE_BYTES 500000
 /* What it costs to copy a frame into aligned memory, for each byte and for each plane. */
 #define FK_GPU_COPY_COST 45
 #define FK_GPU_COPY_START_COST 4e7
@@ -246,22 +259,27 @@
 
 /* ---- Tiles on a GPU ---- */
 
-/* The model is of a large card. A smaller one has much the same ratios. */
+/* The model is of a large card. A smaller one has much the same ratios. Its rates are fitted to the
+ * times of drawn chains under several tiles each, on an H200, and are off by 15% on average. */
 #define FK_GPU_MULTIPROCESSORS 132
 /* These three are of one multiprocessor. The last counts the instructions of warps in a cycle. */
 #define FK_GPU_REGISTERS 65536
 #define FK_GPU_SHARED_BYTES 228000
-#define FK_GPU_ISSUE_RATE 2.7
+#define FK_GPU_ISSUE_RATE 4.5
+#define FK_GPU_LOGIC_RATE 2.1 /* This counts those of its logic unit. */
+#define FK_GPU_CACHE_RATE                                                 \
+  1.2 /* This counts the cycles that "plan/lanes.c" expects of its cache. \
+       */
 /* Shared memory is taken from the L1 cache, in which a filter finds the rows of its taps. A
  * multiprocessor can spare this much. */
-#define FK_GPU_HARMLESS_SHARED_BYTES 175000
-/* The time grows with what is taken beyond that, at a rate at which this much would double it. */
-#define FK_GPU_CROWDING_SHARED_BYTES 150000
-#define FK_GPU_BYTES_PER_CYCLE 1800
-#define FK_GPU_LAUNCH_CYCLES 3000
+#define FK_GPU_HARMLESS_SHARED_BYTES 200000
+/* The time grows by this factor where more is taken. */
+#define FK_GPU_CROWDING 1.1
+#define FK_GPU_BYTES_PER_CYCLE 2400
+#define FK_GPU_LAUNCH_CYCLES 2000
 /* How long a thread takes for an instruction, and what a group of loads from device memory adds. */
-#define FK_GPU_INSTRUCTION_CYCLES 3.7
-#define FK_GPU_MEMORY_CYCLES 200
+#define FK_GPU_INSTRUCTION_CYCLES 1.2
+#define FK_GPU_MEMORY_CYCLES 240
 #define FK_GPU_LOADS_IN_FLIGHT 12
 /* What the driver adds to each thread block's shared memory. */
 #define FK_GPU_RESERVED_SHARED_BYTES 1024
@@ -282,8 +300,22 @@
 /* The most shared memory of a typical tile, and the most cells in its last phase. */
 #define FK_GPU_TILE_BYTES 42000
 #define FK_GPU_MOST_TILE_CELLS 2048
+/* A lookup in a larger table than this costs a warp so many cycles of the L1 cache, and so many
+ * more if the table is not there. */
+#define FK_GPU_SMALL_TABLE_BYTES 16384
+#define FK_GPU_LOOKUP_CYCLES 10
+#define FK_GPU_MISSED_LOOKUP_CYCLES 8
+/* In a plan of up to so many passes, a group tries so many earlier ends. Each must leave less than
+ * this share of the scratch memory to be read. */
+#define FK_MOST_RECUT_PASSES 16
+#define FK_MOST_CUTS 2
+#define FK_WORTHWHILE_CUT 0.8
+/* The cycles of the L1 cache for each line that a warp loads from. */
+#define FK_GPU_LINE_CYCLES 0.25
 /* The cycles of the L1 cache for each sector that a warp stores to. */
 #define FK_GPU_SECTOR_STORE_CYCLES 0.5
+/* An order of the threads may leave them idle for this share of a phase's rows. */
+#define FK_GPU_MOST_IDLE_ROWS 0.15
 /* Another order of the threads, or a skewed tile, must take less than this share of the cycles. */
 #define FK_GPU_ARRANGEMENT_GAIN 0.92
 
