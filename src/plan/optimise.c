@@ -40,6 +40,8 @@ static void accept (Optimiser *self, const char *name, FkIr *result)
 static guint choose_alignment (const FkBuffer *buffer, gsize row_bytes)
 {
   gboolean is_frame = buffer->role == FK_BUFFER_INPUT || buffer->role == FK_BUFFER_OUTPUT;
+  if (buffer->is_loose)
+    return FK_WIDEST_ACCESS;
   return is_frame ? fk_alignment_of ((row_bytes + 3) / 4 * 4, buffer->alignment)
                   : buffer->alignment;
 }
@@ -68,6 +70,7 @@ static const FkSlotLimits *find_limits (const Optimiser *self, FkSlotLimits limi
     const FkBuffer *buffer =
         &g_array_index (self->lowering->buffers, FkBuffer, pass->slots[i].buffer);
     limits[i].row_bytes = buffer->planes[pass->slots[i].plane].row_bytes;
+    limits[i].is_loose = buffer->is_loose;
     if (pass->is_general && i != FK_SLOT_TABLES)
       limit_open_rows (buffer, is_gpu, &limits[i], &pass->slots[i]);
     else if (is_gpu)

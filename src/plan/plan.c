@@ -30,6 +30,7 @@ static void add_frame (FkPlan *plan, FkBufferRole role, const FkShape *shape)
   /* A tensor's rows have no padding. */
   if (shape->layout != FK_LAYOUT_VIDEO && !plan->schedule->is_general)
     buffer.alignment = fk_alignment_of (buffer.planes[0].row_bytes, FK_WIDEST_ACCESS);
+  buffer.is_loose = plan->schedule->loose_frames >> plan->buffers->len & 1;
   g_array_append_val (plan->buffers, buffer);
 }
 
@@ -199,6 +200,12 @@ static void add_setup_passes (FkPlan *plan, FkTables *tables, guint tables_buffe
   plan->passes = passes;
 }
 
+static void loosen_slots (const FkPlan *plan, FkPass *pass)
+{
+  for (guint s = 0; s < pass->n_slots; s++)
+    pass->loose_slots |= (guint32) fk_plan_get_buffer (plan, pass->slots[s].buffer)->is_loose << s;
+}
+
 FkPlan *fk_plan_new (const FkChain *chain, const FkShape *inputs, guint n_inputs,
     const FkShape *constraints, guint n_outputs, const FkSchedule *schedule, GError **error)
 {
@@ -242,6 +249,8 @@ FkPlan *fk_plan_new (const FkChain *chain, const FkShape *inputs, guint n_inputs
     fk_plan_free (plan);
     return NULL;
   }
+  for (guint i = 0; i < plan->passes->len; i++)
+    loosen_slots (plan, plan->passes->pdata[i]);
   add_setup_passes (plan, tables, tables_buffer);
   if (plan->general)
     fk_general_finish (plan);

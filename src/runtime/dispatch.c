@@ -2,6 +2,7 @@
  * SPDX-License-Identifier: LGPL-2.1-or-later */
 #include <string.h>
 
+#include "runtime/loose.h"
 #include "runtime/run.h"
 
 typedef struct {
@@ -71,6 +72,13 @@ gboolean fk_kernels_run (FkKernel *const *kernels, const FkFrame *inputs, const 
     g_return_val_if_fail (kernels[i] && kernels[i]->applied->chain == kernels[0]->applied->chain &&
             kernels[i]->device == kernels[0]->device && kernels[i]->owner == kernels[0]->owner,
         FALSE);
+  }
+  for (gsize i = 0; i < count; i++) {
+    const FkApplied *applied = kernels[i]->applied;
+    fk_kernel_note_alignment (
+        kernels[i], &inputs[i * applied->n_inputs], &outputs[i * applied->n_outputs]);
+    if (!kernels[i]->owner)
+      fk_kernel_loosen (kernels[i], options ? options->stream : NULL);
   }
   if (kernels[0]->owner)
     kernels[0]->owner->prepare_runs (kernels, count);

@@ -32,6 +32,11 @@ struct FkKernel {
   FkBinding *binding;
   FkRecordPlace record_place;
 
+  /* It wants code for these frames of any alignment, unless it keeps its code: see "loose.h". */
+  guint32 loose_frames;
+  gboolean keeps_code;
+  GSList *retired; /* A graph may still launch these executors, which it ran on before. */
+
   const FkKernelOwner *owner;
   gpointer owner_data;
   char *warnings[2]; /* If the first is set, these replace the plan's. */

@@ -155,6 +155,7 @@ void fk_kernel_free (FkKernel *kernel)
   g_clear_pointer (&kernel->binding, fk_binding_free);
   g_clear_pointer (&kernel->executor, fk_executor_unref);
   fk_kernel_clear_measures (kernel);
+  g_slist_free_full (kernel->retired, (GDestroyNotify) fk_executor_unref);
   g_free (kernel->warnings[0]);
   g_array_unref (kernel->memories);
   fk_run_state_free (kernel->state);

@@ -14,6 +14,7 @@ fk_sources += files(
   'gpu-run.c',
   'kernel.c',
   'measures.c',
+  'loose.c',
   'module.c',
   'port.c',
   'program.c',

@@ -20,10 +20,10 @@ typedef struct {
   gsize first_row, rows;
 } Strip;
 
-static void add_masks (const FkBody *body, guint slot, guint8 *mask)
+static void add_masks (const FkPass *pass, const FkBody *body, guint slot, guint8 *mask)
 {
-  if (body->ir && body->alignment[slot] > 0)
-    *mask |= body->alignment[slot] - 1;
+  if (body->ir)
+    *mask |= fk_pass_get_alignment_mask (pass, body, slot);
 }
 
 /* A filter's edge body shares nothing between pixels, so it can cost far more than copies of the
@@ -38,7 +38,7 @@ static gboolean prefers_copies (const FkPlan *plan, const FkPass *pass)
     if (buffer->role == FK_BUFFER_INPUT || buffer->role == FK_BUFFER_OUTPUT)
       cost += FK_GPU_COPY_START_COST + FK_GPU_COPY_COST * (double) (plane->row_bytes * plane->rows);
   }
-  return fk_pass_count_saved_instructions (pass) > cost;
+  return cost > 0 && fk_pass_count_saved_instructions (pass) > cost;
 }
 
 void fk_port_init (FkPort *port, FkDevice *device, const FkPlan *plan, guint index)
@@ -47,15 +47,16 @@ void fk_port_init (FkPort *port, FkDevice *device, const FkPlan *plan, guint ind
 
   for (guint i = 0; i < plan->passes->len; i++) {
     const FkPass *pass = plan->passes->pdata[i];
+    gboolean is_copied = !plan->schedule->is_general && prefers_copies (plan, pass);
     for (guint s = 0; s < pass->n_slots; s++) {
       guint plane = pass->slots[s].plane;
       if (pass->slots[s].buffer != index)
         continue;
-      add_masks (&pass->edge, s, &port->edge_mask[plane]);
-      if (!plan->schedule->is_general && prefers_copies (plan, pass))
-        add_masks (&pass->fast, s, &port->edge_mask[plane]);
-      add_masks (&pass->edge, s, &port->fast_mask[plane]);
-      add_masks (&pass->fast, s, &port->fast_mask[plane]);
+      add_masks (pass, &pass->edge, s, &port->edge_mask[plane]);
+      if (is_copied)
+        add_masks (pass, &pass->fast, s, &port->edge_mask[plane]);
+      add_masks (pass, &pass->edge, s, &port->fast_mask[plane]);
+      add_masks (pass, &pass->fast, s, &port->fast_mask[plane]);
     }
   }
 }
@@ -127,9 +128,16 @@ static gboolean ensure_strips (FkPort *port, GError **error)
 static gboolean is_aligned (const FkPort *port, const FkFrame *frame, const guint8 *masks)
 {
   gsize stray = 0;
-  for (guint p = 0; p < port->buffer.n_planes; p++)
-    stray |= (GPOINTER_TO_SIZE (frame->data[p]) | frame->stride_bytes[p]) & masks[p];
+  for (guint p = 0; p < port->buffer.n_planes; p++) {
+    gsize stride_bytes = frame->stride_bytes[p] ?: port->buffer.planes[p].row_bytes;
+    stray |= (GPOINTER_TO_SIZE (frame->data[p]) | stride_bytes) & masks[p];
+  }
   return stray == 0;
+}
+
+gboolean fk_port_suits_fast_bodies (const FkPort *port, const FkFrame *frame)
+{
+  return is_aligned (port, frame, port->fast_mask);
 }
 
 /* Changes the addresses of @frame to the GPU's. Returns: whether it has them all */

@@ -41,6 +41,9 @@ void fk_port_init (FkPort *port, FkDevice *device, const FkPlan *plan, guint ind
 /* The rest are called with the GPU entered. */
 void fk_port_clear (FkPort *port);
 
+/* Returns: whether @frame is aligned as the fast bodies need it */
+gboolean fk_port_suits_fast_bodies (const FkPort *port, const FkFrame *frame);
+
 /* Begins a run of a port with arenas, whose frame has these @planes. */
 void fk_port_resize (FkPort *port, const FkPlaneSize planes[FK_MAX_PLANES]);
 /* Chooses the route of @frame, whose strides are set, and adds what that takes to @staging. */

@@ -315,11 +315,33 @@ static void generalise (FkTieredKernel *self, gboolean is_worth_a_compile)
     fk_build_start (get_shared_build (self, FK_TIER_GENERAL));
 }
 
+/* Has specialised code made for frames of any alignment. The kernel keeps its own meanwhile. */
+static void loosen (FkTieredKernel *self)
+{
+  FkKernel *kernel = self->kernel;
+  FkSchedule schedule = *self->specialised->plan->schedule;
+  g_autoptr (FkExecutor) executor = NULL;
+
+  if (kernel->keeps_code || !(kernel->loose_frames & ~schedule.loose_frames))
+    return;
+  schedule.loose_frames = kernel->loose_frames;
+  FkBuild *build = fk_build_get (self->tiers->device, kernel->applied, &schedule);
+  g_clear_pointer (&self->build, fk_build_release);
+  fk_build_start (self->build = build);
+  if (try_build (self, FK_TIER_SPECIALISED, build, &executor)) {
+    kernel->retired = g_slist_prepend (kernel->retired, self->specialised);
+    self->specialised = g_steal_pointer (&executor);
+  }
+  kernel->keeps_code = self->is_misfit[FK_TIER_SPECIALISED];
+}
+
 /* Returns: whether the kernel is on specialised code now */
 static gboolean specialise (FkTieredKernel *self)
 {
-  if (self->kernel->executor == self->specialised)
+  if (self->kernel->executor == self->specialised) {
+    loosen (self);
     return TRUE;
+  }
   if (!self->build && note_use (self)) {
     const FkSchedule schedule = get_schedule (self->tiers->device, FK_TIER_SPECIALISED, FALSE);
     self->build = fk_build_get (self->tiers->device, self->kernel->applied, &schedule);

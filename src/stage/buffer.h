@@ -48,6 +48,7 @@ typedef struct {
   /* This is set for an input or output that is accessed once, in wide runs. A GPU does that as fast
    * across the bus as it would copy it. */
   gboolean is_streamed;
+  gboolean is_loose;   /* Passes take this input or output at any alignment. */
   guint alignment;     /* Wide accesses can usually count on this alignment of its rows. */
   guint element_bytes; /* In scratch memory, the widest samples have this size. */
   gboolean is_whole;   /* This scratch memory is never cut into tiles. */
