@@ -2,6 +2,7 @@
  * SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "ir/power.h"
 
+#include <float.h>
 #include <math.h>
 
 #include "ir/polynomial.h"
@@ -113,6 +114,24 @@ static FkValue raise_mantissa (FkBuilder *b, FkValue mantissa, FkPower power)
   return fk_polynomial_evaluate (b, series, fk_ir_sub (b, mantissa, fk_ir_float (b, 1)));
 }
 
+/* Returns: the @scale of an octave of @x, with limits that it never reaches. They tell later stages
+ * that the power is finite, and cost nothing in a table. */
+static FkValue show_range (FkBuilder *b, FkValue scale, FkValue x, FkPower power)
+{
+  const FkFacts range = *fk_builder_get_facts (b, x);
+  float exponent;
+
+  if (!fk_ir_get_float (b, power.exponent, &exponent) || !(exponent > 0) || !(power.to > 0) ||
+      range.may_be_nan)
+    return scale;
+  double least = power.to * pow (range.low / 2 / power.from, exponent) / 2;
+  double most = power.to * pow (range.high / power.from, exponent) * 2;
+  /* The scale's own logarithm is held to the range of normal floats. */
+  return range.low >= FLT_MIN && least > 0x1p-100 * power.to && most < 0x1p100 * power.to
+      ? fk_ir_clamp (b, scale, least, most)
+      : scale;
+}
+
 /* A float is its mantissa times a power of two, and each is raised by itself. The second is a
  * function of one byte, which the optimiser makes a table. A GPU's warp needs about one cache line
  * of that. @x has no sign. */
@@ -126,6 +145,7 @@ static FkValue raise_parts (FkBuilder *b, FkValue x, FkPower power)
   /* The first changes nothing, but shows the sign. The second takes zero to zero. */
   scale = fk_ir_max (b, fk_ir_mul (b, scale, fk_ir_float (b, power.to)), fk_ir_float (b, 0));
   scale = fk_ir_min (b, scale, fk_ir_mul (b, octave, fk_ir_float (b, 0x1p116)));
+  scale = show_range (b, scale, x, power);
   return fk_ir_mul (b, raise_mantissa (b, get_mantissa (b, bits), power), scale);
 }
 

@@ -35,6 +35,13 @@ typedef struct {
   gboolean needs_barrier; /* All threads must finish the earlier phases first. */
 } FkPhase;
 
+/* Barriers cut a tile's phases into periods. A memory is in use from the first of these to the
+ * last.
+ */
+typedef struct {
+  guint first, last;
+} FkLifetime;
+
 /* This memory stands for one plane of a scratch buffer. Each pair of numbers counts bytes along a
  * row, and then rows. It starts at the writer's first cell, rounded down to FK_TILE_ALIGNMENT
  * bytes. */
@@ -49,6 +56,7 @@ typedef struct {
   gboolean is_skewed;
   guint row_bytes;                 /* A row of the whole plane is this long. */
   guint offset_bytes, pitch_bytes; /* These place the tile in a GPU's shared memory. */
+  FkLifetime lifetime;             /* Memories whose lifetimes do not meet may overlap there. */
 } FkTileMemory;
 
 struct FkTiling {

@@ -1,7 +1,5 @@
 /* The lut op: colours looked up in a .cube file.
  * SPDX-License-Identifier: LGPL-2.1-or-later */
-#include <math.h>
-
 #include "ops/goal.h"
 #include "ops/loaded.h"
 #include "ops/precision.h"
@@ -9,62 +7,30 @@
 #include "ops/tags.h"
 #include "stage/channels.h"
 #include "stage/light.h"
+#include "stage/packed-grid.h"
 
-/* A larger grid misses every cache anyway, and one that spans more whites would lose too much. */
+/* A larger grid misses every cache anyway. */
 #define MOST_PACKED_POINTS 65
-#define MOST_PACKED_SPAN 4
-/* A code under these bits is the float 2^23 + code. The bias cancels, since weights add up to 1. */
-#define CODE_BIAS_BITS 0x4b000000
-#define CODE_BIAS 0x1p23
-
-/* A grid's entries as four codes of 16 bits, which halves what a lookup reads. An entry is low +
- * step * code. */
-typedef struct {
-  GBytes *codes;
-  double low, step;
-} Packed;
 
 typedef struct {
   const FkCall *call;
-  gboolean
-      awaits_packing; /* That waits for the first sample, so that queries need not pay for it. */
-  Packed packed;
+  /* Packing waits for the first sample, so that queries need not pay for it. */
+  gboolean awaits_packing, may_be_coarse;
+  FkPackedGrid packed;
 } Lut;
 
-/* Where a colour lies in a table: for each channel, the point before it and the way to the next. */
+/* Where a colour lies in a table: for each channel, its place, the point before that and the
+ * way to the next. */
 typedef struct {
-  FkValue point[3], fraction[3];
+  FkValue place[3], point[3], fraction[3];
 } Cell;
 
 typedef struct {
   FkLowering *lowering;
   const FkLoaded *loaded;
-  const Packed
-      *packed; /* If it is not NULL, entries count from the grid's first, and are biased codes. */
+  /* If this is not NULL, entries count from the grid's first, and are codes. */
+  const FkPackedGrid *packed;
 } Lookup;
-
-static Packed pack_grid (FkGraph *graph, const FkCube *cube)
-{
-  gsize count =
-      (gsize) cube->grid.points * cube->grid.points * cube->grid.points * FK_CUBE_ENTRY_FLOATS;
-  const float *numbers = (const float *) (gconstpointer) cube->entries->data +
-      (gsize) cube->grid.first * FK_CUBE_ENTRY_FLOATS;
-  double low = 0, high = 1;
-
-  for (gsize i = 0; i < count; i++) {
-    low = fmin (low, numbers[i]);
-    high = fmax (high, numbers[i]);
-  }
-  if (high - low > MOST_PACKED_SPAN)
-    return (Packed){ NULL };
-
-  double step = (high - low) / G_MAXUINT16;
-  guint16 *codes = g_new (guint16, count);
-  for (gsize i = 0; i < count; i++)
-    codes[i] = (guint16) lrint ((numbers[i] - low) / step);
-  return (Packed){ fk_graph_keep_bytes (graph, g_bytes_new_take (codes, count * sizeof *codes)),
-    low, step };
-}
 
 static Cell locate (FkBuilder *b, const FkCubeTable *table, const FkValue rgb[3], double white)
 {
@@ -75,31 +41,20 @@ static Cell locate (FkBuilder *b, const FkCubeTable *table, const FkValue rgb[3]
     double scale = last / (table->high[c] - table->low[c]);
     FkValue place = fk_ir_fma (
         b, rgb[c], fk_ir_float (b, scale / white), fk_ir_float (b, -table->low[c] * scale));
-    place = fk_ir_clamp (b, place, 0, last);
+    place = cell.place[c] = fk_ir_clamp (b, place, 0, last);
     cell.point[c] = fk_ir_min (b, fk_ir_floor (b, place), fk_ir_float (b, last - 1));
     cell.fraction[c] = fk_ir_sub (b, place, cell.point[c]);
   }
   return cell;
 }
 
-static FkValue read_code (Lookup lookup, FkValue index, guint offset, guint c)
-{
-  FkBuilder *b = lookup.lowering->b;
-  FkTable words =
-      fk_tables_add_data (lookup.lowering->tables, lookup.packed->codes, FK_IR_F32, 4, 2);
-  FkValue word = fk_ir_to_bits (b,
-      fk_table_read (
-          b, &words, fk_ir_int (b, (gint32) c / 2), fk_ir_affine (b, index, 1, (gint32) offset)));
-
-  return fk_ir_from_bits (
-      b, fk_ir_affine (b, fk_ir_field (b, word, c % 2 * 16, 16), 1, CODE_BIAS_BITS));
-}
-
 /* Returns: channel @c of entry number @index + @offset */
 static FkValue read_entry (Lookup lookup, FkValue index, guint offset, guint c)
 {
-  if (lookup.packed)
-    return read_code (lookup, index, offset, c);
+  if (lookup.packed) {
+    index = fk_ir_affine (lookup.lowering->b, index, 1, (gint32) offset);
+    return fk_packed_grid_read (lookup.lowering, lookup.packed, index, c);
+  }
   index = fk_ir_affine (lookup.lowering->b, index, FK_CUBE_ENTRY_FLOATS,
       (gint32) (offset * FK_CUBE_ENTRY_FLOATS + c));
   return fk_loaded_read_float (lookup.lowering, lookup.loaded, index);
@@ -177,7 +132,7 @@ static void apply_grid (
 {
   const FkCubeTable *grid = &lookup.loaded->cube->grid;
   const guint steps[] = { 1, grid->points, grid->points * grid->points };
-  const Packed *packed = lookup.packed;
+  const FkPackedGrid *packed = lookup.packed;
   FkBuilder *b = lookup.lowering->b;
   Cell cell = locate (b, grid, rgb, from);
 
@@ -189,13 +144,8 @@ static void apply_grid (
   (is_trilinear ? mix_trilinear : mix_tetrahedral) (lookup, &cell, corner, steps, rgb);
 
   for (guint c = 0; c < 3; c++) {
-    if (packed) {
-      float factor = (float) (packed->step * to);
-      rgb[c] = fk_ir_fma (b, rgb[c], fk_ir_float (b, factor),
-          fk_ir_float (b, packed->low * to - CODE_BIAS * factor));
-    } else {
-      rgb[c] = fk_ir_mul (b, rgb[c], fk_ir_float (b, to));
-    }
+    rgb[c] = packed ? fk_packed_grid_decode (b, packed, c, rgb[c], cell.place[c], to)
+                    : fk_ir_mul (b, rgb[c], fk_ir_float (b, to));
   }
 }
 
@@ -208,7 +158,7 @@ static void lower_lut (FkLowering *lowering, const FkMap *map, FkPixel *pixel, F
   double white = map->stage.picture.white;
 
   if (self->awaits_packing)
-    self->packed = pack_grid (map->stage.graph, cube);
+    self->packed = fk_packed_grid_new (map->stage.graph, cube, self->may_be_coarse);
   self->awaits_packing = FALSE;
 
   if (cube->curves.points) {
@@ -216,7 +166,7 @@ static void lower_lut (FkLowering *lowering, const FkMap *map, FkPixel *pixel, F
     apply_curves (lookup, &cell, pixel->v);
   }
   if (cube->grid.points) {
-    lookup.packed = self->packed.codes ? &self->packed : NULL;
+    lookup.packed = self->packed.words ? &self->packed : NULL;
     apply_grid (lookup, fk_call_get (self->call, "interpolation")->integer,
         cube->curves.points ? 1 : white, white, pixel->v);
   } else {
@@ -242,6 +192,7 @@ static FkStage *apply_lut (FkContext *context, const FkCall *call, FkStage *sour
   self->call = call;
   self->awaits_packing =
       points > 0 && points <= MOST_PACKED_POINTS && fk_call_may_lose_a_hundredth (context, call);
+  self->may_be_coarse = self->awaits_packing && fk_call_may_lose_a_tenth (context, call);
   FkStage *stage = fk_stage_recolour (fk_stage_to_colour (source), lower_lut, self, 100);
   if (!out->is_given)
     return fk_goal_trust_lut (context, call, stage);

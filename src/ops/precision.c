@@ -61,6 +61,11 @@ gboolean fk_call_may_lose_a_hundredth (FkContext *context, const FkCall *call)
       (call == last && fk_context_expects (context, FK_OUTCOME_EIGHT_BITS));
 }
 
+gboolean fk_call_may_lose_a_tenth (FkContext *context, const FkCall *call)
+{
+  return may_be_rough (context, call) || call == context->goal.last_resampled;
+}
+
 const FkCall *fk_call_find_resampled (const FkCall *write)
 {
   gboolean is_resized = FALSE;

@@ -16,6 +16,9 @@ gboolean fk_call_always_works_on_bytes (const FkContext *context, const FkCall *
  * bits, also if ops that amplify only a few times follow, and on the way to a resized tensor. */
 gboolean fk_call_may_lose_a_hundredth (FkContext *context, const FkCall *call);
 
+/* Returns: whether it may be off by nearly 0.1 levels, because no op after it amplifies */
+gboolean fk_call_may_lose_a_tenth (FkContext *context, const FkCall *call);
+
 /* Returns: (nullable): the op whose result goes to @write through a resize, and otherwise only
  * through ops that scale it or that amplify nothing */
 const FkCall *fk_call_find_resampled (const FkCall *write);

@@ -105,7 +105,7 @@ static guint widen_phase (guint pixels, const FkSink *sink, const FkIr *edge)
   while (2 * pixels <= FK_WIDEST_CELL &&
       (!is_whole_words (pixels * least) ||
           (pixels * least < FK_GPU_PHASE_LOAD_BYTES &&
-              samples / pixels >= 2 * FK_GPU_ENOUGH_THREADS)))
+              samples / pixels / sink->stage->work.period[FK_AXIS_Y] >= 2 * FK_GPU_ENOUGH_THREADS)))
     pixels *= 2;
   return pixels;
 }
@@ -116,13 +116,15 @@ static Cell grow_for_gpu (Cell cell, const FkSink *sink, const FkIr *edge)
   double plenty = (double) sink->whole[0] * sink->whole[1] / FK_GPU_ENOUGH_THREADS;
   /* Rows also share the chroma that is interpolated between them. */
   gboolean shares_chroma = work->is_linear && cell.height > sink->block[1] && plenty >= 16;
+  gboolean has_band =
+      work->gathers && !work->leaves_rows && work->period[FK_AXIS_X] >= FK_GPU_BAND_RESULTS;
 
   if (work->is_linear && work->cell[FK_AXIS_Y])
     return take_asked_cell (cell, sink);
   if (sink->is_scratch && work->is_linear && work->reads > 1 && !work->shares_rows)
     return (Cell){ widen_phase (cell.width, sink, edge), cell.height };
   /* Two rows share where a resize reads, and its weights. */
-  if (work->gathers && !work->leaves_rows && work->reads > 2 && plenty >= 4 &&
+  if (work->gathers && !work->leaves_rows && work->reads > 2 && plenty >= 4 && !has_band &&
       edge->length <= FK_GPU_LONGEST_PAIRED_GATHER)
     cell.height = fk_lcm (cell.height, 2);
   if (work->shares_rows || shares_chroma)
@@ -136,6 +138,8 @@ static Cell grow_for_gpu (Cell cell, const FkSink *sink, const FkIr *edge)
   /* The pixels of a square read much the same part of a warp's source. */
   if (work->leaves_rows && work->reads <= 4 && cell.width * cell.height == 1 && plenty >= 4)
     return (Cell){ 2, 2 };
+  if (has_band)
+    return cell;
   return (Cell){ widen_for_gpu (cell.width, cell.height, sink), cell.height };
 }
 

@@ -13,10 +13,22 @@ typedef struct {
   const FkSink *whole;
 } FlatSink;
 
-/* Returns: (nullable): the body of one sample */
-static FkIr *lower_sample (const FkSink *whole, FkLowering lowering)
+/* A row is the grid's y, times a scale, plus an offset. The rows of a cell then know of each other.
+ */
+typedef struct {
+  FkSpan span;
+  gint32 scale, offset;
+} Rows;
+
+static Rows get_all_rows (const FkSink *whole)
 {
-  FkSpan spans[] = { { 0, (gint32) whole->blocks[0] - 1 }, { 0, (gint32) whole->blocks[1] - 1 },
+  return (Rows){ { 0, (gint32) whole->blocks[1] - 1 }, 1, 0 };
+}
+
+/* Returns: (nullable): the body of one sample */
+static FkIr *lower_sample (const FkSink *whole, FkLowering lowering, Rows rows)
+{
+  FkSpan spans[] = { { 0, (gint32) whole->blocks[0] - 1 }, rows.span,
     { 0, (gint32) whole->items - 1 } };
   g_autoptr (GHashTable) samples = fk_lowering_new_samples ();
   FkPoint point;
@@ -29,6 +41,7 @@ static FkIr *lower_sample (const FkSink *whole, FkLowering lowering)
   fk_builder_set_origin (lowering.b, whole->origin);
   for (FkAxis axis = 0; axis < FK_N_AXES; axis++)
     point.at[axis] = fk_ir_coord (lowering.b, axis);
+  point.at[FK_AXIS_Y] = fk_ir_affine (lowering.b, point.at[FK_AXIS_Y], rows.scale, rows.offset);
   whole->store (&lowering, whole, point);
 
   g_autoptr (FkIr) pixel = fk_builder_finish (lowering.b);
@@ -46,7 +59,20 @@ static FkIr *lower_sample (const FkSink *whole, FkLowering lowering)
 
 static void store_sample (FkLowering *lowering, const FkSink *sink, FkPoint point)
 {
-  g_autoptr (FkIr) ir = lower_sample (((const FlatSink *) sink)->whole, *lowering);
+  const FkSink *whole = ((const FlatSink *) sink)->whole;
+  const FkFacts row = *fk_builder_get_facts (lowering->b, point.at[FK_AXIS_Y]);
+  const FkFacts *cell = fk_builder_get_facts (lowering->b, row.base);
+  g_autoptr (FkIr) ir = NULL;
+
+  if (row.scale > 1 && !lowering->record) {
+    const Rows rows = { { (gint32) cell->low, (gint32) cell->high }, row.scale, row.offset };
+    ir = lower_sample (whole, *lowering, rows);
+  }
+  if (ir)
+    point.at[FK_AXIS_Y] = row.base;
+  else
+    ir = lower_sample (whole, *lowering, get_all_rows (whole));
+
   g_autofree FkValue *map = g_new0 (FkValue, ir->length);
 
   for (FkValue v = 1; v < ir->length; v++) {
@@ -66,7 +92,7 @@ const FkSink *fk_sink_flatten (const FkSink *sink, const FkLowering *lowering)
   for (gboolean prefers_loops = FALSE; prefers_loops <= TRUE; prefers_loops++) {
     FkLowering trial = *lowering;
     trial.prefers_loops = prefers_loops;
-    g_autoptr (FkIr) ir = lower_sample (sink, trial);
+    g_autoptr (FkIr) ir = lower_sample (sink, trial, get_all_rows (sink));
     if (!ir)
       return NULL;
   }

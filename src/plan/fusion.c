@@ -12,7 +12,8 @@
 typedef struct {
   FkPlan *plan;
   FkTables *tables;
-  guint *n_readers; /* For each buffer, the passes that read it. */
+  guint *n_readers;  /* For each buffer, the passes that read it. */
+  GHashTable *works; /* A GPU's estimates keep these. It is NULL where there are none. */
 } Fuser;
 
 static gboolean reads (const FkPass *pass, guint buffer)
@@ -79,33 +80,128 @@ static void adopt (Fuser *self, const FkPassGroup *group, FkTiling *tiling)
       self->tables, tiling->ranges->data, tiling->ranges->len * sizeof (FkCellRange));
 }
 
+/* A group, with what it would take to stop after each of its members. */
+typedef struct {
+  FkPassGroup group;
+  FkTileChoice chosen;
+  double times[FK_MAX_PHASES];
+  double cut_bytes[FK_MAX_PHASES]; /* It would then read so much scratch memory. */
+} Growth;
+
+static void clear_growth (Growth *growth)
+{
+  fk_tile_choice_set (&growth->chosen, NULL);
+  fk_pass_group_clear (&growth->group);
+}
+
+static gboolean choose_tiles (const Fuser *self, const FkPassGroup *group, FkTileChoice *chosen)
+{
+  const FkSchedule *schedule = self->plan->schedule;
+
+  if (self->plan->general)
+    return fk_choose_general_tiles (self->plan, group, chosen);
+  return self->works ? fk_choose_gpu_tiles (group, schedule, self->works, chosen)
+                     : fk_choose_cpu_tiles (group, schedule, chosen);
+}
+
+static void note_member (const Fuser *self, Growth *growth)
+{
+  const FkPassGroup *group = &growth->group;
+
+  if (!self->works)
+    return;
+  growth->cut_bytes[group->n_members - 1] = fk_pass_group_count_bytes (group, TRUE);
+  growth->times[group->n_members - 1] = group->n_members > 1
+      ? growth->chosen.time
+      : fk_estimate_gpu_pass (group->buffers, group->members[0].pass, self->works);
+}
+
+/* Adds to pass number @index what feeds it, for as long as that pays, up to @most members. */
+static void grow (const Fuser *self, guint index, guint most, Growth *growth)
+{
+  const FkPlan *plan = self->plan;
+  FkPassGroup *group = &growth->group, larger;
+
+  growth->chosen = (FkTileChoice){ 0 };
+  fk_pass_group_init (group, plan->buffers, plan->passes->pdata[index]);
+  note_member (self, growth);
+  for (guint i = index; i-- > 0 && group->n_members < most;) {
+    FkPass *pass = plan->passes->pdata[i];
+    if (!feeds_only (self, pass, group) || !fk_pass_group_add (group, pass, &larger))
+      continue;
+    if (choose_tiles (self, &larger, &growth->chosen)) {
+      *group = larger;
+      note_member (self, growth);
+    } else {
+      fk_pass_group_drop_last (&larger);
+    }
+  }
+}
+
+static void take_members (GPtrArray *taken, const FkPassGroup *group, guint count)
+{
+  for (guint i = 0; i < count; i++)
+    g_ptr_array_add (taken, group->members[i].pass);
+}
+
+/* Returns: the time of all passes up to number @index, if @growth stops after @count members */
+static double estimate_all (const Fuser *self, guint index, const Growth *growth, guint count)
+{
+  g_autoptr (GPtrArray) taken = g_ptr_array_new ();
+  g_autofree Growth *next = g_new (Growth, 1);
+  double time = growth->times[count - 1];
+
+  take_members (taken, &growth->group, count);
+  while (index-- > 0) {
+    if (g_ptr_array_find (taken, self->plan->passes->pdata[index], NULL))
+      continue;
+    grow (self, index, FK_MAX_PHASES, next);
+    time += next->times[next->group.n_members - 1];
+    take_members (taken, &next->group, next->group.n_members);
+    clear_growth (next);
+  }
+  return time;
+}
+
+/* A group that cannot take all passes may do better to stop early, where the picture is small.
+ * Returns: the members that @growth should keep */
+static guint choose_cut (const Fuser *self, guint index, const Growth *growth)
+{
+  guint all = growth->group.n_members, best = all;
+  double least = growth->cut_bytes[all - 1], time = 0;
+
+  if (index > FK_MOST_RECUT_PASSES || self->plan->schedule->tiles != FK_CHOICE_AUTO)
+    return all;
+  for (guint count = all - 1, n_tried = 0; count > 0 && n_tried < FK_MOST_CUTS; count--) {
+    if (growth->cut_bytes[count - 1] >= least * FK_WORTHWHILE_CUT)
+      continue;
+    least = growth->cut_bytes[count - 1];
+    time = n_tried++ > 0 ? time : estimate_all (self, index, growth, all);
+    double shorter = estimate_all (self, index, growth, count);
+    best = shorter < time ? count : best;
+    time = MIN (time, shorter);
+  }
+  return best;
+}
+
 /* Returns: the new index of pass number @index, which moves down by the phases that it takes */
 static guint fuse_into (Fuser *self, guint index)
 {
-  const FkPlan *plan = self->plan;
-  gboolean is_gpu = plan->schedule->target == FK_TARGET_GPU;
-  FkTileChoice chosen = { 0 };
-  FkPassGroup group, larger;
+  g_autofree Growth *growth = g_new (Growth, 1);
 
-  fk_pass_group_init (&group, plan->buffers, plan->passes->pdata[index]);
-  for (guint i = index; i-- > 0;) {
-    FkPass *pass = plan->passes->pdata[i];
-    if (!feeds_only (self, pass, &group) || !fk_pass_group_add (&group, pass, &larger))
-      continue;
-    if (plan->general ? fk_choose_general_tiles (plan, &larger, &chosen)
-                      : (is_gpu ? fk_choose_gpu_tiles : fk_choose_cpu_tiles) (
-                            &larger, plan->schedule, &chosen))
-      group = larger;
-    else
-      fk_pass_group_drop_last (&larger);
+  grow (self, index, FK_MAX_PHASES, growth);
+  guint count = self->works ? choose_cut (self, index, growth) : growth->group.n_members;
+  if (count < growth->group.n_members) {
+    clear_growth (growth);
+    grow (self, index, count, growth);
   }
-  if (chosen.tiling) {
-    if (is_gpu && !plan->general)
-      fk_lay_out_gpu_tiles (&group, &chosen);
-    adopt (self, &group, chosen.tiling);
-    index -= group.n_members - 1;
+  if (growth->chosen.tiling) {
+    if (self->works)
+      fk_lay_out_gpu_tiles (&growth->group, &growth->chosen);
+    adopt (self, &growth->group, g_steal_pointer (&growth->chosen.tiling));
+    index -= count - 1;
   }
-  fk_pass_group_clear (&group);
+  clear_growth (growth);
   return index;
 }
 
@@ -127,7 +223,9 @@ void fk_plan_fuse_passes (FkPlan *plan, FkTables *tables)
     return;
 
   g_autofree guint *n_readers = count_readers (plan);
-  Fuser self = { plan, tables, n_readers };
+  g_autoptr (GHashTable) works =
+      plan->schedule->target == FK_TARGET_GPU && !plan->general ? fk_gpu_works_new () : NULL;
+  Fuser self = { plan, tables, n_readers, works };
   for (guint i = plan->passes->len; i-- > 1;)
     if (((const FkPass *) plan->passes->pdata[i])->n_counters == 0)
       i = fuse_into (&self, i);

@@ -2,10 +2,13 @@
  * SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "plan/group.h"
 
+#include <math.h>
 #include <string.h>
 
 #include "ir/integers.h"
 #include "ir/skew.h"
+#include "ir/tables.h"
+#include "plan/overlay.h"
 #include "stage/buffer.h"
 
 static const FkBuffer *get_buffer (const FkPassGroup *group, FkSlot slot)
@@ -262,22 +265,103 @@ guint fk_tile_memory_choose_pitch (const FkTileMemory *memory, guint n_cells)
   return (guint) (fk_ceil_div (bytes, FK_TILE_ALIGNMENT) | 1) * FK_TILE_ALIGNMENT;
 }
 
+static gboolean is_in_tile (const FkPassGroup *group, guint slot)
+{
+  for (guint i = 0; i < group->n_memories; i++)
+    if (group->memories[i].slot == slot)
+      return TRUE;
+  return FALSE;
+}
+
+/* Returns: the bytes of the rectangle that @member accesses in its slot @s */
+static double measure_accesses (const FkPassGroup *group, const FkMember *member, guint s)
+{
+  const FkIr *ir = member->pass->edge.ir;
+  FkSlot slot = member->pass->slots[s];
+  const FkPlaneSize *plane = &get_buffer (group, slot)->planes[slot.plane];
+  double top = INFINITY, bottom = 0, left = INFINITY, right = 0;
+
+  for (const FkInstruction *in = ir->code; in < ir->code + ir->length; in++) {
+    if ((in->op != FK_OP_LOAD && in->op != FK_OP_STORE) || in->slot != s)
+      continue;
+    top = fmin (top, ir->facts[in->args[0]].low);
+    bottom = fmax (bottom, ir->facts[in->args[0]].high + 1);
+    left = fmin (left, ir->facts[in->args[1]].low);
+    right = fmax (right, ir->facts[in->args[1]].high + in->bytes);
+  }
+  return fmin (fdim (bottom, top), (double) plane->rows) *
+      fmin (fdim (right, left), (double) plane->row_bytes);
+}
+
+double fk_pass_group_count_bytes (const FkPassGroup *group, gboolean is_cut)
+{
+  double bytes[FK_MAX_SLOTS] = { 0 }, total = 0;
+
+  for (const FkMember *m = group->members; m < group->members + group->n_members; m++) {
+    for (guint s = FK_SLOT_TABLES + 1; s < m->pass->n_slots; s++) {
+      FkSlot slot = m->pass->slots[s];
+      if (!is_in_tile (group, m->slots[s]) &&
+          (!is_cut ||
+              (get_buffer (group, slot)->role == FK_BUFFER_SCRATCH &&
+                  slot.buffer != m->pass->target)))
+        bytes[m->slots[s]] = fmax (bytes[m->slots[s]], measure_accesses (group, m, s));
+    }
+  }
+  for (guint s = 0; s < group->n_slots; s++)
+    total += bytes[s];
+  return total;
+}
+
+static gboolean uses (const FkMember *member, const FkTileMemory *memory)
+{
+  return memchr (member->slots, (int) memory->slot, member->pass->n_slots) != NULL;
+}
+
+guint fk_pass_group_find_lifetimes (const FkPassGroup *group, FkLifetime lifetimes[FK_MAX_SLOTS])
+{
+  guint period = 0, barriers = 0;
+
+  for (guint i = group->n_members; i-- > 0;) {
+    for (guint m = 0; m < group->n_memories; m++) {
+      const FkTileMemory *memory = &group->memories[m];
+      if (memory->writer > i && uses (&group->members[i], memory) && lifetimes[m].first == period) {
+        barriers |= 1u << i;
+        period++;
+      }
+    }
+    for (guint m = 0; m < group->n_memories; m++) {
+      if (group->memories[m].writer == i)
+        lifetimes[m].first = period;
+      if (uses (&group->members[i], &group->memories[m]))
+        lifetimes[m].last = period;
+    }
+  }
+  return barriers;
+}
+
 void fk_tiling_place_memories (FkTiling *tiling)
 {
-  guint64 bytes = 0;
+  guint64 sizes[FK_MAX_SLOTS] = { 0 }, offsets[FK_MAX_SLOTS];
+  FkLifetime lifetimes[FK_MAX_SLOTS] = { 0 };
 
-  for (FkTileMemory *m = tiling->memories; m < tiling->memories + tiling->n_memories; m++) {
+  for (guint i = 0; i < tiling->n_memories; i++) {
+    FkTileMemory *m = &tiling->memories[i];
     const guint *most = tiling->phases[m->writer].most_cells;
-    m->offset_bytes = (guint) bytes;
     m->pitch_bytes = fk_tile_memory_choose_pitch (m, most[FK_AXIS_X]);
-    bytes += (guint64) m->pitch_bytes * most[FK_AXIS_Y] * m->cell[FK_AXIS_Y];
+    sizes[i] = (guint64) m->pitch_bytes * most[FK_AXIS_Y] * m->cell[FK_AXIS_Y];
+    lifetimes[i] = m->lifetime;
   }
+  guint64 bytes = fk_overlay (sizes, lifetimes, tiling->n_memories, offsets);
   tiling->shared_bytes = (guint) MIN (bytes, G_MAXUINT);
+  for (guint i = 0; i < tiling->n_memories; i++)
+    tiling->memories[i].offset_bytes = (guint) offsets[i];
 }
 
 FkTiling *fk_pass_group_start_tiling (const FkPassGroup *group)
 {
   FkTiling *tiling = g_new0 (FkTiling, 1);
+  FkLifetime lifetimes[FK_MAX_SLOTS] = { 0 };
+  guint barriers = fk_pass_group_find_lifetimes (group, lifetimes);
 
   tiling->ranges = g_array_new (FALSE, TRUE, sizeof (FkCellRange));
   tiling->n_phases = group->n_members;
@@ -286,12 +370,14 @@ FkTiling *fk_pass_group_start_tiling (const FkPassGroup *group)
     const FkMember *member = &group->members[group->n_members - 1 - i];
     tiling->passes[i] = member->pass;
     tiling->phases[i].lane_rows = 1;
+    tiling->phases[i].needs_barrier = barriers >> (group->n_members - 1 - i) & 1;
     tiling->phases[i].n_slots = member->pass->n_slots;
     memcpy (tiling->phases[i].slots, member->slots, sizeof member->slots);
   }
   for (guint i = 0; i < group->n_memories; i++) {
     tiling->memories[i] = group->memories[group->n_memories - 1 - i];
     tiling->memories[i].writer = group->n_members - 1 - tiling->memories[i].writer;
+    tiling->memories[i].lifetime = lifetimes[group->n_memories - 1 - i];
   }
   return tiling;
 }

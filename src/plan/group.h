@@ -41,6 +41,13 @@ guint fk_pass_group_count_tiles (const FkPassGroup *group, const guint size[2], 
 FkTileRanges fk_pass_group_find_ranges (
     const FkPassGroup *group, const guint size[2], guint tile_x, guint tile_y);
 
+/* Returns: the bytes in device memory that the group reads and writes, or that it only reads from
+ * scratch memory if @is_cut is set */
+double fk_pass_group_count_bytes (const FkPassGroup *group, gboolean is_cut);
+
+/* Fills @lifetimes with that of each memory. Returns: a bit for each member that needs a barrier */
+guint fk_pass_group_find_lifetimes (const FkPassGroup *group, FkLifetime lifetimes[FK_MAX_SLOTS]);
+
 /* Returns: the bytes from row to row where @memory holds @n_cells in each */
 guint fk_tile_memory_choose_pitch (const FkTileMemory *memory, guint n_cells);
 

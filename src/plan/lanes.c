@@ -2,7 +2,10 @@
  * SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "plan/lanes.h"
 
+#include <math.h>
+
 #include "ir/bounds.h"
+#include "ir/integers.h"
 #include "ir/skew.h"
 #include "plan/costs.h"
 
@@ -11,18 +14,28 @@
 #define SECTOR_BYTES 32
 #define LINE_BYTES 128
 #define FRAME_PITCH 65536 /* Any that keeps a frame's rows in different lines. */
+#define TILE_PITCH (FRAME_PITCH + FK_TILE_ALIGNMENT) /* Any odd multiple of the alignment. */
 
-static guint count_distinct (const gint64 *addresses, guint count, gint64 unit, guint *per_bank)
+gboolean fk_lane_rows_fit (guint lane_rows, guint rows)
 {
+  return -rows % lane_rows <= FK_GPU_MOST_IDLE_ROWS * rows;
+}
+
+/* @unit is a power of two. */
+static guint count_distinct (const gint64 *addresses, guint count, guint unit, guint *per_bank)
+{
+  int shift = __builtin_ctz (unit);
+  gint64 seen[WARP];
   guint n_distinct = 0;
 
   for (guint i = 0; i < count; i++) {
-    guint k = 0;
-    while (addresses[k] / unit != addresses[i] / unit)
-      k++;
-    n_distinct += k == i;
-    if (per_bank && k == i)
-      per_bank[addresses[i] / unit % ((gint64) 4 * BANKS / unit)]++;
+    guint k = n_distinct;
+    seen[k] = addresses[i] >> shift;
+    while (k > 0 && seen[k - 1] != seen[n_distinct])
+      k--;
+    if (per_bank && k == 0)
+      per_bank[seen[n_distinct] & ((4 * BANKS >> shift) - 1)]++;
+    n_distinct += k == 0;
   }
   return n_distinct;
 }
@@ -44,11 +57,15 @@ static guint count_shared_cycles (const gint64 addresses[WARP], guint bytes)
 
 static double count_cycles (const FkInstruction *in, const gint64 addresses[WARP], gboolean is_tile)
 {
+  double in_banks = count_shared_cycles (addresses, in->bytes);
+
   if (is_tile)
-    return count_shared_cycles (addresses, in->bytes);
-  if (in->op == FK_OP_STORE)
-    return count_distinct (addresses, WARP, SECTOR_BYTES, NULL) * FK_GPU_SECTOR_STORE_CYCLES;
-  return count_distinct (addresses, WARP, LINE_BYTES, NULL);
+    return in_banks;
+  /* A frame's bytes pass through the same banks. */
+  return fmax (in_banks,
+      in->op == FK_OP_STORE
+          ? count_distinct (addresses, WARP, SECTOR_BYTES, NULL) * FK_GPU_SECTOR_STORE_CYCLES
+          : count_distinct (addresses, WARP, LINE_BYTES, NULL) * FK_GPU_LINE_CYCLES);
 }
 
 #define N_ORDERS 5 /* Order i has 2^i lane rows. */
@@ -90,16 +107,44 @@ static Address *find_addresses (const FkIr *ir, FkBounds *bounds, guint width, g
   return addresses;
 }
 
+/* @tile_pitch is zero for a frame. */
 static double count_access (
-    const FkInstruction *in, const Address lanes[WARP], const FkTileMemory *memory, gboolean skews)
+    const FkInstruction *in, const Address lanes[WARP], guint tile_pitch, gboolean skews)
 {
   gint64 bytes[WARP];
 
   for (guint lane = 0; lane < WARP; lane++) {
-    bytes[lane] = (gint64) lanes[lane].row * (memory ? memory->pitch_bytes : FRAME_PITCH) +
+    bytes[lane] = (gint64) lanes[lane].row * (tile_pitch ?: FRAME_PITCH) +
         (skews ? fk_skew (lanes[lane].column) : lanes[lane].column);
   }
-  return count_cycles (in, bytes, memory != NULL);
+  return count_cycles (in, bytes, tile_pitch > 0);
+}
+
+void fk_ir_count_warp_cycles (const FkIr *ir, FkWarpCycles cycles[FK_N_WARP_SHAPES])
+{
+  g_autoptr (FkBounds) bounds = fk_bounds_new (ir, G_MAXUINT32);
+  g_autofree double *repeats = fk_ir_count_repeats (ir);
+
+  for (guint shape = 0; shape < FK_N_WARP_SHAPES; shape++) {
+    guint rows = fk_warp_shape_count_rows (shape);
+    g_autofree Address *addresses = find_addresses (ir, bounds, WARP / rows, rows);
+    double skewed[FK_MAX_SLOTS] = { 0 };
+    FkWarpCycles *sums = &cycles[shape];
+
+    *sums = (FkWarpCycles){ 0 };
+    for (FkValue v = 1; v < ir->length; v++) {
+      const FkInstruction *in = &ir->code[v];
+      const Address *lanes = &addresses[(gsize) v * WARP];
+      if (in->op != FK_OP_LOAD && in->op != FK_OP_STORE)
+        continue;
+      sums->in_frame[in->slot] += repeats[v] * count_access (in, lanes, 0, FALSE);
+      sums->in_tile[in->slot] += repeats[v] * count_access (in, lanes, TILE_PITCH, FALSE);
+      skewed[in->slot] += repeats[v] * count_access (in, lanes, TILE_PITCH, TRUE);
+    }
+    for (guint s = 0; s < FK_MAX_SLOTS; s++)
+      if (skewed[s] < sums->in_tile[s] && fk_ir_is_cheap_to_skew (ir, s))
+        sums->in_tile[s] = (skewed[s] + sums->in_tile[s]) / 2;
+  }
 }
 
 static const FkIr *get_main_body (const FkTiling *tiling, guint phase)
@@ -116,7 +161,8 @@ static guint try_orders (const FkTiling *tiling, guint index, Cycles cycles[N_OR
   g_autofree double *repeats = fk_ir_count_repeats (ir);
   guint order = 0;
 
-  for (; order < N_ORDERS && phase->most_cells[FK_AXIS_Y] % (1u << order) == 0; order++) {
+  for (; order < N_ORDERS && fk_lane_rows_fit (1u << order, phase->most_cells[FK_AXIS_Y]);
+       order++) {
     g_autofree Address *addresses =
         find_addresses (ir, bounds, phase->most_cells[FK_AXIS_X], 1u << order);
     for (FkValue v = 1; v < ir->length; v++) {
@@ -127,7 +173,9 @@ static guint try_orders (const FkTiling *tiling, guint index, Cycles cycles[N_OR
       for (gboolean skews = FALSE; skews <= (memory != NULL); skews++) {
         double *sum = memory ? &cycles[order].in_tiles[memory - tiling->memories][skews]
                              : &cycles[order].in_frames;
-        *sum += repeats[v] * count_access (in, &addresses[(gsize) v * WARP], memory, skews);
+        *sum += repeats[v] *
+            count_access (
+                in, &addresses[(gsize) v * WARP], memory ? memory->pitch_bytes : 0, skews);
       }
     }
   }
@@ -152,12 +200,13 @@ static double choose_orders (FkTiling *tiling, const Trials *trials)
       double sum = cycles->in_frames;
       for (guint m = 0; m < tiling->n_memories; m++)
         sum += cycles->in_tiles[m][tiling->memories[m].is_skewed];
+      sum *= (double) fk_ceil_div (phase->most_cells[FK_AXIS_Y], 1 << order) * (1 << order);
       if (sum < fewest * FK_GPU_ARRANGEMENT_GAIN) {
         fewest = sum;
         phase->lane_rows = 1u << order;
       }
     }
-    total += fewest * phase->most_cells[FK_AXIS_X] * phase->most_cells[FK_AXIS_Y];
+    total += fewest * phase->most_cells[FK_AXIS_X];
   }
   return total;
 }

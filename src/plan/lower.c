@@ -151,6 +151,20 @@ static void lower_general_fast_body (Lowerer *self, FkPass *pass, const guint ce
   }
 }
 
+/* Behind a border's clamps, no two pixels of a cell would share a load. */
+static void leave_out_border (Lowerer *self, const guint cell[2], FkIr **ir)
+{
+  FkLoadCount loads = fk_ir_count_loads (*ir);
+  if (loads.regular > 0 || loads.gathered == 0 || cell[FK_AXIS_X] == 1 ||
+      !self->sink->stage->work.is_linear)
+    return;
+
+  FkSpan all = (*ir)->spans[FK_AXIS_X], interior = fk_ir_find_interior (*ir);
+  gint32 left_out = all.last - all.first - (interior.last - interior.first);
+  if (left_out > 0 && left_out <= FK_GPU_MOST_BORDER_SHARE * (all.last - all.first))
+    replace (ir, lower_cells (self, cell, interior, (guint) (*ir)->spans[FK_AXIS_Y].last + 1));
+}
+
 static void lower_fast_body (Lowerer *self, FkPass *pass)
 {
   const guint cell[] = { pass->cell_width, pass->cell_height };
@@ -174,6 +188,7 @@ static void lower_fast_body (Lowerer *self, FkPass *pass)
     try_margins (self, cell, &ir);
   } else {
     keep_filters_to_interior (self, cell, &ir);
+    leave_out_border (self, cell, &ir);
   }
 
   FkSpan interior = ir->spans[FK_AXIS_X];

@@ -135,7 +135,7 @@ FkPixel fk_fixed_weights_combine (FkLowering *lowering, const FkFixedWeights *we
 {
   const FkSchedule *schedule = &taps->source->graph->schedule;
   Sum sum = { weights, i, tap, data };
-  FkPixel samples[FK_MAX_FIXED_TAPS] = { 0 };
+  FkPixel samples[FK_MAX_FIXED_TAPS + FK_MOST_PADDING_TAPS] = { 0 };
   /* Dot products hide from a trial which bytes each channel has, and a CPU keeps those in place. */
   gboolean are_whole = (schedule->target == FK_TARGET_GPU || lowering->trial_depth == 0) &&
       schedule->loops != FK_CHOICE_ALWAYS && !lowering->prefers_loops;

@@ -7,6 +7,8 @@
 /* Each weight is off by at most 2^-15, and neighbours make up for each other. With more taps than
  * this, that could add up to a tenth of a level. */
 #define FK_MAX_FIXED_TAPS 24
+/* So many more may have weights of zero. */
+#define FK_MOST_PADDING_TAPS 6
 
 gboolean fk_weights_may_round (gint32 taps);
 

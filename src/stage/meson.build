@@ -1,5 +1,6 @@
 fk_sources += files(
   'alpha.c',
+  'bands.c',
   'bilateral.c',
   'blocks.c',
   'border.c',
@@ -33,6 +34,7 @@ fk_sources += files(
   'mask.c',
   'median.c',
   'overlay.c',
+  'packed-grid.c',
   'patch.c',
   'patchify.c',
   'picture.c',

@@ -4,6 +4,8 @@
 
 #include "ir/integers.h"
 #include "plan/costs.h"
+#include "stage/bands.h"
+#include "stage/element.h"
 #include "stage/fields.h"
 #include "stage/fixed-weights.h"
 #include "stage/scratch.h"
@@ -23,6 +25,7 @@ typedef struct {
   FkTable weights;
   FkFixedWeights fixed; /* It has no taps unless the weights are rounded. */
   FkSizedFilter *sized; /* A resize in a general kernel has this in place of those. */
+  FkBands bands;
 } Resampler;
 
 typedef struct {
@@ -40,7 +43,8 @@ typedef struct {
   gboolean may_round_weights;
   gint32 n_fields[FK_N_GROUPS];
   Resampler resamplers[FK_N_GROUPS][2];
-  Resize resize; /* The whole of which this is the last part, if it is one. */
+  gboolean has_bands;
+  Resize resize; /* This is the whole of which the stage is a part, if it is one. */
 } AxisStage;
 
 typedef struct {
@@ -193,6 +197,27 @@ static const FkFixedWeights *get_fixed_weights (
   return resampler->fixed.taps > 0 ? &resampler->fixed : NULL;
 }
 
+/* Returns: (nullable): the bands of @resampler, if they change no result */
+static FkBands *get_bands (
+    FkLowering *lowering, const AxisStage *self, FkGroup group, Resampler *resampler)
+{
+  const FkFilter *filter = &resampler->filter;
+  FkBands *bands = &resampler->bands;
+
+  if (!self->has_bands || lowering->trial_depth > 0 || lowering->prefers_loops || filter->taps < 2)
+    return NULL;
+  if (!bands->filter) {
+    FkFacts facts = fk_element_choose (lowering, self->resize.source, group).facts;
+    if (!resampler->has_weights)
+      make_weights (lowering->tables, resampler, self->table_axis);
+    *bands = (FkBands){ filter, &resampler->weights, self->table_axis,
+      resampler->fixed.taps > 0 ? &resampler->fixed : NULL,
+      self->axis == FK_AXIS_X ? FK_WIDEST_ACCESS / sizeof (float) : 1,
+      fk_bands_are_exact (&facts, self->resize.precision == FK_PRECISION_ROUGH) };
+  }
+  return bands->are_exact && !fk_tables_have_overflowed (lowering->tables) ? bands : NULL;
+}
+
 static FkPixel sample_field (
     FkLowering *lowering, AxisStage *self, FkGroup group, gint32 field, FkPoint point)
 {
@@ -216,7 +241,11 @@ static FkPixel sample_field (
       filter->taps <= FK_GPU_MOST_UNROLLED_ROWS;
   FkTaps taps = { filter->taps, fk_picture_get_mask (&self->stage.picture, group),
     self->stage.source, .are_bare = filter->is_cut && (is_across_rows || is_down_frame) };
+  FkBands *bands = get_bands (lowering, self, group, resampler);
+  FkPixel sum;
 
+  if (bands && fk_bands_combine (lowering, bands, i, &taps, sample_index, &footprint, &sum))
+    return sum;
   if (fixed)
     return fk_fixed_weights_combine (lowering, fixed, i, &taps, sample_tap, &footprint);
   if (wants_weights (lowering, &self->stage, filter, i)) {
@@ -398,6 +427,7 @@ static AxisStage *resize_axis (
   AxisStage *self = fk_stage_new (source, sizeof *self, sample_axis, 0);
   self->axis = axis;
   self->table_axis = axis;
+  self->resize = *resize;
   self->may_round_weights = axis == FK_AXIS_Y && resize->precision == FK_PRECISION_ROUGH;
   for (FkGroup group = 0; group <= (is_yuv ? FK_GROUP_CHROMA : FK_GROUP_MAIN); group++) {
     for (gint32 field = 0; field < 2; field++)
@@ -420,6 +450,7 @@ static AxisStage *resize_axis (
     self->stage.work.is_linear &= axis != FK_AXIS_X;
     self->stage.work.is_crossed &= axis != FK_AXIS_Y;
     self->stage.work.shares_rows = FALSE;
+    self->has_bands = fk_bands_plan (&self->stage, axis, taps, (double) in / out);
   }
   /* A cell that has whole pairs of rows knows which field each is in. */
   if (n_fields[FK_GROUP_MAIN] == 2)
@@ -441,7 +472,6 @@ static FkStage *build_resize (const Resize *resize, const FkGrid *chroma)
   AxisStage *across = resize_axis (&down->stage, FK_AXIS_X, resize, chroma);
   FkPicture *picture = &across->stage.picture;
 
-  across->resize = *resize;
   across->stage.convert = convert_resized;
   picture->yuv.is_resampled = picture->space == FK_SPACE_YUV;
   fk_picture_move (picture, to_previous);

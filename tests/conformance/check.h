@@ -66,6 +66,7 @@ void add_field_tests (void);
 void add_filter_tests (void);
 void add_general_tests (void);
 void add_geometry_tests (void);
+void add_gpu_code_tests (void);
 void add_history_tests (void);
 void add_item_tests (void);
 void add_large_tests (void);

@@ -10,6 +10,7 @@ int main (int argc, char **argv)
   add_colour_tests ();
   add_general_tests ();
   add_geometry_tests ();
+  add_gpu_code_tests ();
   add_filter_tests ();
   add_window_tests ();
   add_plane_tests ();

@@ -36,6 +36,7 @@ conformance = executable(
   'fields.c',
   'filters.c',
   'geometry.c',
+  'gpu-code.c',
   'history.c',
   'items.c',
   'large.c',
@@ -63,7 +64,7 @@ conformance = executable(
 )
 
 # In parts that can run side by side, since a GPU's kernels take long to compile.
-parts = 'colours geometry large queries random reading schedules values writing'
+parts = 'colours geometry gpu-code large queries random reading schedules values writing'
 parts += ' expressions live neighbourhoods planes planner warps windows'
 parts += ' state statistics'
 parts += ' canvases cutouts history items levels many mixes redact taps tensors tiles'

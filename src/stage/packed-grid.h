@@ -1,0 +1,26 @@
+/* The entries of a 3D colour table in fewer bytes, so that a lookup stays in the first cache.
+ * SPDX-License-Identifier: LGPL-2.1-or-later */
+#pragma once
+
+#include "file/cube.h"
+#include "stage/stage.h"
+
+/* Channel c of an entry is low[c] + step[c] * code + slope[c] * point, where the point is its place
+ * in the grid along that channel's axis. */
+typedef struct {
+  GBytes *words; /* This is NULL if the grid is not packed. */
+  guint entry_words;
+  double low[3], step[3], slope[3];
+} FkPackedGrid;
+
+/* Packs the grid of @cube so that no entry is off by more than 0.01 levels of 255, or by more than
+ * 0.08 if it @may_be_coarse. */
+FkPackedGrid fk_packed_grid_new (FkGraph *graph, const FkCube *cube, gboolean may_be_coarse);
+
+/* Returns: as a float, the code of channel @c in entry number @index */
+FkValue fk_packed_grid_read (
+    FkLowering *lowering, const FkPackedGrid *grid, FkValue index, guint c);
+
+/* Returns: channel @c, with @white for 1, from a weighted mean of codes that lies at @place */
+FkValue fk_packed_grid_decode (
+    FkBuilder *b, const FkPackedGrid *grid, guint c, FkValue code, FkValue place, double white);

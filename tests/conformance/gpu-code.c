@@ -1,0 +1,174 @@
+/* Tests of what a GPU gets only for frames of a real size, forced on small ones.
+ * SPDX-License-Identifier: LGPL-2.1-or-later */
+#include <glib/gstdio.h>
+#include <math.h>
+
+#include "check.h"
+#include "ir/tables.h"
+#include "ir/tiling.h"
+
+#define BOTH_FRAMES 3
+
+static void check_against_cpu (FkDevice *device, const Case *c, const FkSchedule *schedule)
+{
+  FkDevice *portable = get_portable_device ();
+  g_autoptr (FkKernel) kernel = make_kernel (portable, c, NULL);
+  g_autoptr (Frame) input = make_input (c->input, TIGHT);
+  g_autoptr (Frame) output =
+      run_on (kernel, portable, input, TIGHT, FK_MEMORY_HOST, FK_MEMORY_HOST);
+
+  check_bytes (device, c, schedule, output);
+}
+
+/* These have words of every size, whole and partial warps, tiles, and runs of bytes. */
+static const Case loose_cases[] = {
+  CASE ("", "NV12 1110x6", "RGB"),
+  CASE ("", "P010_10LE 516x6", "NV12"),
+  CASE ("flip:h", "RGBA 526x3", "RGBA"),
+  CASE ("blur:9", "RGB 301x40", "RGB"),
+  CASE ("resize:172x32,bicubic", "RGB 401x70", "BGRx"),
+  CASE ("rotate:10", "RGB 75x41", "RGB"),
+  CASE ("div:255|write:chw", "GRAY16_LE 259x6", NULL),
+};
+static const FkSchedule loose = { FK_TARGET_GPU, .cell_width = 8, .loose_frames = BOTH_FRAMES };
+
+static void test_loose_frames (FkDevice *device, gconstpointer data)
+{
+  for (const Case *c = loose_cases; c < loose_cases + G_N_ELEMENTS (loose_cases); c++)
+    check_against_cpu (device, c, &loose);
+}
+
+static void test_loose_frames_compile (void)
+{
+  for (const Case *c = loose_cases; c < loose_cases + 4; c++) {
+    g_autoptr (FkPlan) plan = make_plan (c, &loose);
+    const FkPass *pass = plan->passes->pdata[0];
+    FkArguments odd = { 0 };
+
+    for (guint s = 0; s < pass->n_slots; s++)
+      odd.slots[s].address = pass->slots[s].buffer < 2;
+    g_assert_true (fk_pass_is_aligned (pass, &pass->fast, &odd));
+    compile_for_gpu (plan->passes);
+  }
+}
+
+/* The widths allow runs of four, two and one. Some filters repeat the edge, and some are cut. */
+static const Case band_cases[] = {
+  CASE ("resize:58x37,bicubic", "RGB 100x83", NULL),
+  CASE ("resize:61x40,lanczos|flip:h", "BGRx 134x57", NULL),
+  CASE ("resize:70x44,area|crop:3,5,64,36", "GRAY8 101x90", NULL),
+  CASE ("resize:90x64,bicubic,antialias=false", "GRAY16_LE 64x41", NULL),
+  CASE ("resize:56x40", "NV12 152x94", "NV12"),
+  CASE ("resize:52x36,bicubic|div:255|write:chw", "I420 90x100", NULL),
+  CASE ("resize:56x40,bicubic", "UYVY 100x96 interlaced", NULL),
+  CASE ("tonemap|resize:56x40", "P010_10LE 100x64 pq", "RGB"),
+};
+static const FkSchedule squares = { FK_TARGET_GPU, 4, 4 };
+
+static void test_bands (FkDevice *device, gconstpointer data)
+{
+  for (const Case *c = band_cases; c < band_cases + G_N_ELEMENTS (band_cases); c++)
+    check_against_cpu (device, c, &squares);
+}
+
+static guint count_sample_loads (const FkIr *ir)
+{
+  guint count = 0;
+
+  for (const FkInstruction *in = ir->code; in < ir->code + ir->length; in++)
+    count += in->op == FK_OP_LOAD && in->slot != FK_SLOT_TABLES;
+  return count;
+}
+
+/* Each result has 11 or 12 taps along either axis, and the four of a cell have 21 together. */
+static void test_bands_share_loads (void)
+{
+  const Case c = CASE ("resize:1316x728,bicubic", "GRAY8 3840x2160", NULL);
+  g_autoptr (FkPlan) plan = make_plan (&c, &(FkSchedule){ FK_TARGET_GPU });
+  const FkTiling *tiling = ((const FkPass *) plan->passes->pdata[0])->tiling;
+
+  g_assert_cmpuint (tiling->n_phases, ==, 2);
+  g_assert_cmpuint (tiling->passes[0]->cell_height, ==, 4);
+  g_assert_cmpuint (count_sample_loads (tiling->passes[0]->fast.ir), <=, 24);
+  g_assert_cmpuint (tiling->passes[1]->cell_width, ==, 4);
+  g_assert_cmpuint (count_sample_loads (tiling->passes[1]->fast.ir), <=, 8);
+}
+
+static void test_overlaid_memories (FkDevice *device, gconstpointer data)
+{
+  const Case c = CASE ("blur:7|resize:150x90,bicubic|blur:9", "RGB 200x140", NULL);
+  const FkSchedule schedule = { FK_TARGET_GPU, .tiles = FK_CHOICE_ALWAYS };
+  g_autoptr (FkPlan) plan = make_plan (&c, &schedule);
+  const FkTiling *tiling = ((const FkPass *) plan->passes->pdata[plan->passes->len - 1])->tiling;
+  guint apart = 0;
+
+  for (const FkTileMemory *m = tiling->memories; m < tiling->memories + tiling->n_memories; m++)
+    apart += m->pitch_bytes * tiling->phases[m->writer].most_cells[1] * (guint) m->cell[1];
+  g_assert_cmpuint (tiling->shared_bytes, <, apart);
+  check_against_cpu (device, &c, &schedule);
+}
+
+#define POINTS 25
+
+/* The three channels are noise over the whole range, a small change, and a constant. */
+static double get_entry (guint i, guint c)
+{
+  double noise = (i * 2654435761u >> 12) % 1001 / 1000.0;
+  return c == 0 ? noise : c == 1 ? (i / POINTS % POINTS) / (POINTS - 1.0) + noise / 10 : 0.25;
+}
+
+static double look_up (const guint rgb[3], guint c)
+{
+  double sum = 0;
+
+  for (guint corner = 0; corner < 8; corner++) {
+    double weight = 1;
+    guint index = 0;
+    for (guint axis = 3; axis-- > 0;) {
+      double place = rgb[axis] * (POINTS - 1) / 255.0, before = fmin (floor (place), POINTS - 2);
+      weight *= corner >> axis & 1 ? place - before : before + 1 - place;
+      index = index * POINTS + (guint) before + (corner >> axis & 1);
+    }
+    sum += weight * get_entry (index, c);
+  }
+  return fmin (255 * sum, 255);
+}
+
+static void test_grid_in_one_word (FkDevice *device, gconstpointer data)
+{
+  g_autoptr (GString) text = g_string_new ("LUT_3D_SIZE " G_STRINGIFY (POINTS) "\n");
+  g_autofree char *path = NULL;
+
+  for (guint i = 0; i < 3 * POINTS * POINTS * POINTS; i++)
+    g_string_append_printf (text, "%.6f%c", get_entry (i / 3, i % 3), i % 3 < 2 ? ' ' : '\n');
+  g_assert_true (g_close (g_file_open_tmp ("fkfuse-XXXXXX.cube", &path, NULL), NULL));
+  g_assert_true (g_file_set_contents (path, text->str, -1, NULL));
+
+  g_autofree char *chain = g_strdup_printf ("lut:'%s',trilinear", path);
+  const Case c = CASE (chain, "RGB 4096x4", NULL);
+  g_autoptr (FkPlan) plan = make_plan (&c, &(FkSchedule){ FK_TARGET_GPU });
+  g_autoptr (FkKernel) kernel = make_kernel (device, &c, NULL);
+  g_autoptr (Frame) input = make_input (c.input, TIGHT);
+  g_autoptr (Frame) output = run_on (kernel, device, input, TIGHT, FK_MEMORY_HOST, FK_MEMORY_HOST);
+
+  g_remove (path);
+  g_assert_cmpuint (
+      fk_plan_get_buffer (plan, 2)->planes[0].row_bytes, <, 5 * POINTS * POINTS * POINTS);
+  for (guint i = 0; i < 4096 * 4; i++) {
+    guint x = i % 4096, y = i / 4096, rgb[3];
+    for (guint k = 0; k < 3; k++)
+      rgb[k] = frame_get_sample (input, k, x, y);
+    for (guint k = 0; k < 3; k++)
+      g_assert_cmpfloat_with_epsilon (frame_get_sample (output, k, x, y), look_up (rgb, k), 0.585);
+  }
+}
+
+void add_gpu_code_tests (void)
+{
+  add_device_test ("/gpu-code/loose-frames", test_loose_frames, NULL);
+  g_test_add_func ("/gpu-code/loose-frames-compile", test_loose_frames_compile);
+  add_device_test ("/gpu-code/bands", test_bands, NULL);
+  g_test_add_func ("/gpu-code/bands-share-loads", test_bands_share_loads);
+  add_device_test ("/gpu-code/overlaid-memories", test_overlaid_memories, NULL);
+  add_device_test ("/gpu-code/grid-in-one-word", test_grid_in_one_word, NULL);
+}
