@@ -16,8 +16,8 @@ from ._arrays import DIRECT_KINDS, HOST, Kind, Queue, get_kind
 from ._boxes import read_boxes
 from ._core import Error, NeedsCopy
 from ._pictures import export_all, find_model
-from ._results import Output, Traits
-from ._variants import Form, complete
+from ._programs import Runner, Variants
+from ._results import Output
 
 Layout = Literal["hwc", "chw", "thwc", "tchw"]
 Position = tuple[int, float, bool, bool]
@@ -27,53 +27,6 @@ _LAYOUTS = (None, "hwc", "chw", "thwc", "tchw")
 _KEYWORDS = {"out", "boxes", "labels", "layout", "stack", "geometry"}
 _WHOLE_CLIP = (0, 0.0, True, True)
 _PICKS_BY_LABEL = re.compile(r"\b(?:rois|redact|draw):[^|]*\btype=")
-
-
-class _Variants:
-    """A parsed chain, with the texts that complete it for each form of picture."""
-
-    def __init__(self, text: str | os.PathLike[str]) -> None:
-        is_path = not isinstance(text, str)
-        self.handle, canonical, files, self.live_names, traits = _core.parse(
-            os.fsencode(text), is_path
-        )
-        self.traits = [Traits(*row) for row in traits]
-        # A variant or a copy reads the files again, perhaps in another working directory.
-        for path in files:
-            for quote in "'\"":
-                if quote not in (whole := os.path.abspath(path)):
-                    canonical = canonical.replace(quote + path + quote, quote + whole + quote)
-        self.canonical = canonical
-        self._parsed = {canonical: (self.handle, self.traits)}
-
-    def _parse(self, form: Form) -> tuple[object, list[Traits]]:
-        text = complete(self.canonical, form)
-        if text not in self._parsed:
-            handle, *_, traits = _core.parse(os.fsencode(text), False)
-            self._parsed[text] = handle, [Traits(*row) for row in traits]
-        return self._parsed[text]
-
-    def get(self, form: Form) -> object:
-        """A tensor is turned upright anyway, so only video needs a variant for that."""
-        handle, traits = self._parse(form._replace(is_turned=False))
-        return self._parse(form)[0] if any(x.is_picture for x in traits) else handle
-
-
-class Runner(dict[tuple[Any, ...], object]):
-    """A chain's program for each form of picture, on one device and for one thread at a time."""
-
-    def __init__(self, variants: _Variants, device: _devices.Device) -> None:
-        self.device = device
-        self.forks = _devices.forks
-        self._variants = variants
-        self._programs: dict[object, object] = {}
-
-    def __missing__(self, form: tuple[Any, ...]) -> object:
-        chain = self._variants.get(Form(*form))
-        if chain not in self._programs:
-            self._programs[chain] = _core.new_program(chain, self.device.handle)
-        self[form] = self._programs[chain]
-        return self[form]
 
 
 def _read_numbers(name: str, value: Any) -> tuple[float, ...]:
@@ -114,7 +67,7 @@ class Chain:
             raise TypeError(f"a chain must be a str or a path, not {type(text).__name__}")
         if threads < 0:
             raise ValueError(f"threads is {threads}; give 1 or more, or 0 for one for each core")
-        self._variants = variants = _Variants(text)
+        self._variants = variants = Variants(text)
         self._options: dict[str, Any] = {"backend": backend, "threads": threads, "exif": exif}
         self._exif = exif
         self._uses_regions = any(traits.uses_regions for traits in variants.traits)

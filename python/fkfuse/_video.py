@@ -19,12 +19,13 @@ import numpy as np
 
 from . import _devices, _gstreamer
 from ._arrays import HOST, NUMPY, Kind, Queue, get_kind
-from ._chain import Chain, Runner
+from ._chain import Chain
 from ._core import Error
 from ._decoded import Decoded
 from ._decoder import Decoder
 from ._geometry import Geometry, Item
 from ._gstreamer import SECOND
+from ._programs import Runner
 from ._sampling import pick_frames
 
 if TYPE_CHECKING:

@@ -36,6 +36,7 @@ python_files = [
   '_native.py',
   '_pictures.py',
   '_pipeline.py',
+  '_programs.py',
   '_results.py',
   '_sampling.py',
   '_tensor.py',
