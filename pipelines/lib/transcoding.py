@@ -27,6 +27,8 @@ _VIDEO_ENCODERS = {
 _SOUND_ENCODERS = ("fdkaacenc", "avenc_aac", "voaacenc", "opusenc")
 # The muxer waits for all its pads, and an encoder may hold many frames back.
 _QUEUE = "queue max-size-buffers=0 max-size-bytes=0 max-size-time=0"
+_LEAST_STEP_NS = Gst.MSECOND
+_LONGEST_GUESS_NS = Gst.SECOND // 25
 
 
 def _describe_encoder() -> str:
@@ -42,7 +44,7 @@ def _describe_encoder() -> str:
 
 def _link_sound(parser: Gst.Element, pad: Gst.Pad, muxer: Gst.Element) -> None:
     """Copies the sound as it is if MP4 can hold it, and else encodes it anew."""
-    caps = pad.query_caps(None)
+    caps = pad.get_current_caps() or pad.query_caps(None)
     if not caps.to_string().startswith("audio/"):
         return
     steps = _QUEUE
@@ -78,12 +80,12 @@ class Transcoding(Playback):
         super().__init__(video, make_chain(1, 1), backend=backend, sinks=sinks)
         self._out, self._partial = out, out.with_name(f".{out.name}.partial")
         self._make_chain = make_chain
-        self._done_ns = 0
+        self._done_ns, self._last_pts = 0, -_LEAST_STEP_NS
         self.element("out").set_property("location", str(self._partial))
         self.element("parser").connect("pad-added", _link_sound, self.element("muxer"))
         fuse = self.element("fuse0")
         fuse.get_static_pad("sink").add_probe(Gst.PadProbeType.EVENT_DOWNSTREAM, self._fit_chain)
-        fuse.get_static_pad("src").add_probe(Gst.PadProbeType.BUFFER, self._note_time)
+        fuse.get_static_pad("src").add_probe(Gst.PadProbeType.BUFFER, self._follow_time)
 
     def _fit_chain(self, pad: Gst.Pad, info: Gst.PadProbeInfo) -> Gst.PadProbeReturn:
         event = info.get_event()
@@ -95,12 +97,23 @@ class Transcoding(Playback):
             pad.get_parent().set_property("ops", self._make_chain(width, height) + even)
         return Gst.PadProbeReturn.OK
 
-    def _note_time(self, pad: Gst.Pad, info: Gst.PadProbeInfo) -> Gst.PadProbeReturn:
-        segment = pad.get_sticky_event(Gst.EventType.SEGMENT, 0).parse_segment()
-        time_ns = segment.to_stream_time(Gst.Format.TIME, info.get_buffer().pts)
-        if time_ns != Gst.CLOCK_TIME_NONE:
-            self._done_ns = time_ns
-        return Gst.PadProbeReturn.OK
+    def _follow_time(self, pad: Gst.Pad, info: Gst.PadProbeInfo) -> Gst.PadProbeReturn:
+        """The muxer needs timestamps that rise, and a damaged video's may repeat or be missing."""
+        frame, segment = info.get_buffer(), pad.get_sticky_event(Gst.EventType.SEGMENT, 0)
+        least = self._last_pts + _LEAST_STEP_NS
+        is_in_order = least <= frame.pts != Gst.CLOCK_TIME_NONE
+        if frame.pts == Gst.CLOCK_TIME_NONE and self._last_pts >= 0:
+            least = self._last_pts + min(frame.duration, _LONGEST_GUESS_NS)
+        self._last_pts = frame.pts if is_in_order else least
+        done_ns = segment.parse_segment().to_stream_time(Gst.Format.TIME, self._last_pts)
+        self._done_ns = self._done_ns if done_ns == Gst.CLOCK_TIME_NONE else done_ns
+        if is_in_order:
+            return Gst.PadProbeReturn.OK
+        parts = Gst.BufferCopyFlags
+        copy = frame.copy_region(parts.TIMESTAMPS | parts.META | parts.MEMORY, 0, frame.get_size())
+        copy.pts = least
+        pad.get_peer().chain(copy)
+        return Gst.PadProbeReturn.DROP
 
     def write(self) -> None:
         layout = "{percentage:3.0f}%|{bar}| {n:.1f} s of the video [{elapsed}<{remaining}]"

@@ -22,6 +22,8 @@ N_FRAMES = 3
 
 
 def need(*names):
+    if not any(map(Gst.ElementFactory.find, ("nvh264enc", "x264enc", "openh264enc", "vp9enc"))):
+        pytest.skip("GStreamer has no video encoder")
     if not all(map(Gst.ElementFactory.find, names)):
         pytest.skip(f"GStreamer lacks one of {', '.join(names)}")
 
@@ -98,17 +100,33 @@ def test_a_person_is_hidden_and_the_sound_stays(model, tmp_path):
 def test_frames_stay_on_the_gpu_until_the_encoder(gpu, model, tmp_path):
     if not Gst.ElementFactory.find("nvh264dec"):
         skip_for_gpu("GStreamer has no nvh264dec")
-    if not any(map(Gst.ElementFactory.find, ("nvh264enc", "x264enc", "openh264enc", "vp9enc"))):
-        pytest.skip("GStreamer has no video encoder")
+    need("mp4mux")
     done = anonymize(CLIP, tmp_path / "out.mp4", "--model", model)
     assert done.returncode == 0, done.stderr
     assert re.search(r"frames: +[1-9]\d*, with 0 uploads and 0 downloads", done.stdout)
     assert "back end:   cuda" in done.stdout
 
 
-def test_a_failure_leaves_the_old_result(tmp_path, monkeypatch):
+@pytest.fixture
+def transcoding(monkeypatch):
     monkeypatch.syspath_prepend(ROOT / "pipelines/lib")
-    transcoding = importlib.import_module("transcoding").Transcoding
+    return importlib.import_module("transcoding").Transcoding
+
+
+def test_frames_that_share_a_timestamp_are_all_kept(transcoding, tmp_path):
+    need("matroskamux", "mp4mux", "decodebin")
+    video, out = tmp_path / "in.mkv", tmp_path / "out.mp4"
+    # Matroska counts milliseconds.
+    play(
+        "videotestsrc num-buffers=12 ! video/x-raw,format=I420,framerate=3000/1 "
+        f"! matroskamux ! filesink location={video}"
+    )
+    transcoding(video, out, lambda *size: "", backend="cpu").write()
+    assert len(pull_all(f"filesrc location={out} ! decodebin", "resize:1x1|write:hwc")) == 12
+
+
+def test_a_failure_leaves_the_old_result(transcoding, tmp_path):
+    need("mp4mux")
     out = tmp_path / "out.mp4"
     out.write_text("old")
     with pytest.raises(SystemExit, match="COPYING: "):
