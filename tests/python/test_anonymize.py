@@ -75,7 +75,7 @@ def test_a_person_is_hidden_and_the_sound_stays(model, tmp_path):
     need("matroskamux", "audiotestsrc", "mp4mux", "decodebin")
     video, out, sound = tmp_path / "in.mkv", tmp_path / "a b.mp4", tmp_path / "sound"
     play(
-        f"videotestsrc num-buffers={N_FRAMES} pattern=checkers-4 "
+        f"videotestsrc num-buffers={N_FRAMES} pattern=checkers-4 ! videobalance saturation=0 "
         f"! video/x-raw,format=I420,width=319,height=159,framerate=3/1 ! matroskamux name=m "
         f"! filesink location={video} audiotestsrc num-buffers=10 samplesperbuffer=4800 "
         f"! audio/x-raw,rate=48000,channels=1,format=S16LE ! m."
@@ -86,9 +86,10 @@ def test_a_person_is_hidden_and_the_sound_stays(model, tmp_path):
 
     frames = pull_all(f'filesrc location="{out}" ! decodebin', "write:hwc")
     assert [frame.shape for frame in frames] == [(160, 320, 3)] * N_FRAMES
+    contrast = pull_all(f"filesrc location={video} ! decodebin", "write:hwc")[0].std(axis=(0, 1))
     for frame in frames:
         assert frame[45:115, 45:115].std(axis=(0, 1)).max() < 5
-        assert frame[:, 140:].std(axis=(0, 1)).max() > 80
+        assert frame[:, 140:].std(axis=(0, 1)).max() > 0.9 * contrast.max()
         assert np.abs(frame[45:115, 36].mean(0) - frame[80, 80]).max() > 40, "it has an outline"
     play(
         f'filesrc location="{out}" ! decodebin ! audioconvert ! audio/x-raw,format=F32LE,channels=1'

@@ -131,6 +131,8 @@ def run_shell(script, folder):
     if not Gst.ElementFactory.find("nvh264dec"):
         script = script.replace("nvh264dec", "avdec_h264")
     need_elements(script)
+    if "model-file=" in script:
+        pytest.skip("it needs a model's files")
     for program in "ffmpeg", "cc":
         if re.search(rf"(?m)^{program} ", script) and not shutil.which(program):
             pytest.skip(f"{program} is not installed")
