@@ -140,10 +140,10 @@ static void call_detector (GClosure *closure, GValue *result, guint n_arguments,
   }
 }
 
-static void finalize_detector (gpointer unused, GClosure *closure)
+static void finalize_detector (gpointer user_data, GClosure *closure)
 {
   if (((Detector *) closure)->destroy)
-    ((Detector *) closure)->destroy (closure->data);
+    ((Detector *) closure)->destroy (user_data);
 }
 
 gboolean fk_detect (GstElement *element, const char *name, FkDetectFunc func, gpointer user_data,
@@ -157,7 +157,7 @@ gboolean fk_detect (GstElement *element, const char *name, FkDetectFunc func, gp
   ((Detector *) closure)->func = func;
   ((Detector *) closure)->destroy = destroy;
   g_closure_set_marshal (closure, call_detector);
-  g_closure_add_finalize_notifier (closure, NULL, finalize_detector);
+  g_closure_add_finalize_notifier (closure, user_data, finalize_detector);
 
   if (!g_signal_lookup (SIGNAL_NAME, G_OBJECT_TYPE (element))) {
     g_set_error (error, FK_ERROR, FK_ERROR_ARGUMENT,
