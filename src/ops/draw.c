@@ -14,6 +14,10 @@
 
 #define N_COLOURS (FK_CANVAS_COLOURS - 1)
 #define N_SHADES 3
+#define LEAST_LUMA 90
+/* With this seed the commonest labels, such as person, car, face and 0 to 5, look unlike each
+ * other. */
+#define HASH_SEED 204705u
 /* By default a line has a pixel for so many of the picture's shorter side, and at least two. */
 #define PIXELS_PER_THICKNESS 360
 
@@ -38,7 +42,7 @@ typedef struct {
 /* A label's colour depends on nothing else, so that it is the same in every frame and process. */
 static guint8 choose_colour (const Drawing *self, const char *label)
 {
-  guint32 hash = 2166136261u; /* FNV-1a */
+  guint32 hash = HASH_SEED; /* FNV-1a */
   guint index = 0;
 
   if (self->n_given > 0) {
@@ -267,16 +271,22 @@ static void follow (FkListener *listener, const FkListener *live)
 static void fill_default_palette (guint32 palette[FK_CANVAS_COLOURS])
 {
   static const double least[N_SHADES] = { 0, 110, 0 }, most[N_SHADES] = { 255, 255, 200 };
+  static const double weights[] = { 0.299, 0.587, 0.114 };
 
   for (guint i = 0; i < N_COLOURS; i++) {
     guint shade = i % N_SHADES;
     double sixths = 6.0 * (i - shade) / N_COLOURS;
-    palette[1 + i] = 255;
+    double levels[3], luma = 0;
     for (guint c = 0; c < 3; c++) {
       double distance = fabs (sixths - 2 * c), share = 2 - MIN (distance, 6 - distance);
-      double level = least[shade] + (most[shade] - least[shade]) * CLAMP (share, 0, 1);
-      palette[1 + i] = palette[1 + i] << 8 | (guint32) (level + 0.5);
+      levels[c] = least[shade] + (most[shade] - least[shade]) * CLAMP (share, 0, 1);
+      luma += weights[c] * levels[c];
     }
+    double whitening = MAX (LEAST_LUMA - luma, 0) / (255 - luma);
+    palette[1 + i] = 255;
+    for (guint c = 0; c < 3; c++)
+      palette[1 + i] =
+          palette[1 + i] << 8 | (guint32) lrint (levels[c] + (255 - levels[c]) * whitening);
   }
 }
 
