@@ -17,7 +17,7 @@ from pictures import save_row
 
 TEST_PICTURE = "videotestsrc num-buffers=5 ! video/x-raw,format=NV12,width=1280,height=720"
 # Stands in for a model: small planes of scores for the classes "other", "red", "green" and "blue".
-MODEL = "read:float3|resize:160x90|expr:60,r-max(g,b),g-max(r,b),b-max(r,g)|write:chw"
+MODEL = "read:float3|letterbox:160x160|expr:60,r-max(g,b),g-max(r,b),b-max(r,g)|write:chw"
 
 
 def main() -> None:
