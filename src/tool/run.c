@@ -166,6 +166,8 @@ static gboolean run_frames (const Job *job, FkcProgress *progress, GError **erro
 
     guint n_runs = fk_kernel_set_regions (
         job->kernel, (const FkRegion *) (gpointer) job->regions->data, job->regions->len);
+    if (!fk_kernel_check_regions (job->kernel, error))
+      return FALSE;
     for (guint i = 0; i < n_runs; i++)
       if (!run_once (job, &options, error))
         return FALSE;
@@ -213,7 +215,7 @@ static const GOptionEntry entries[] = {
   { "fps", 0, 0, G_OPTION_ARG_DOUBLE, &frame_rate, "The frame rate, for t in expressions (30)",
       "RATE" },
   { "region", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &region_texts,
-      "A region of every frame, for rois and redact", "X,Y,W,H[,LABEL]" },
+      "A region of every frame, for rois, redact and draw", "X,Y,W,H[,LABEL]" },
   { "quiet", 'q', 0, G_OPTION_ARG_NONE, &is_quiet, "Show no progress" },
   { NULL },
 };
