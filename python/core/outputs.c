@@ -185,8 +185,8 @@ static PyObject *new_item (const FkPyCall *call, guint output, const FkPyItem *w
       ? Py_BuildValue ("((ddd)(ddd)(ddd))", m[0], m[1], m[2], m[3], m[4], m[5], m[6], m[7], m[8])
       : Py_NewRef (Py_None);
 
-  return Py_BuildValue (
-      "(IiIIN)", written->picture, written->item.region, source->width, source->height, matrix);
+  return Py_BuildValue ("(Ii(II)(II)N)", written->picture, written->item.region, source->width,
+      source->height, written->item.used_width, written->item.used_height, matrix);
 }
 
 static PyObject *list_items (const FkPyCall *call, guint output)

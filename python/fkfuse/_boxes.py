@@ -45,9 +45,22 @@ def _cover(boxes: Any) -> list[list[int]]:
     return list(np.hstack([corners, sizes.clip(0)]).astype(np.int64).tolist())
 
 
+def _find_corners(found: Detection) -> Any:
+    """A turned box goes as its corners, which need not be whole numbers."""
+    box = found.box
+    if found.corners is not None or found.angle % 360 == 0 or (box[2:] <= box[:2]).any():
+        return found.corners
+    sine, cosine = np.sin(np.radians(found.angle)), np.cos(np.radians(found.angle))
+    centre = (box[:2] + box[2:]) / 2
+    return centre + (box[[[0, 1], [2, 1], [2, 3], [0, 3]]] - centre) @ [
+        [cosine, sine],
+        [-sine, cosine],
+    ]
+
+
 def _read_detection(found: Detection) -> Region:
     x, y, width, height = _cover(found.box)[0]
-    arrays = found.points, found.corners, found.to_source
+    arrays = found.points, _find_corners(found), found.to_source
     details = (None if array is None else np.float64(array).tobytes() for array in arrays)
     return Region(x, y, width, height, found.label, found.angle, *details)
 

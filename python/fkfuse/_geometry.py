@@ -34,6 +34,9 @@ class Item:
     """The 3x3 matrix from a position in the result to one in the source, if there is one."""
     buffer: Gst.Buffer | None
     """The source frame, if the element has keep-source=true."""
+    used_width: int = 0
+    """With `used_height`, the size of the part of the item that is no padding."""
+    used_height: int = 0
 
 
 def copy_rows(rows: Any, length: int, layout: str) -> NDArray[np.float64]:

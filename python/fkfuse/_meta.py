@@ -26,6 +26,8 @@ def _read_item(item: ItemGeometry) -> Item:
         source_height=item.source_height,
         to_source=np.array(item.to_source[:]).reshape(3, 3) if item.is_projective else None,
         buffer=wrap_buffer(item.buffer) if item.buffer else None,
+        used_width=item.used_width,
+        used_height=item.used_height,
     )
 
 

@@ -58,6 +58,8 @@ class ItemGeometry(ctypes.Structure):
         ("is_projective", c_int),
         ("to_source", c_double * 9),
         ("buffer", c_void_p),
+        ("used_width", c_uint),
+        ("used_height", c_uint),
     )
 
 

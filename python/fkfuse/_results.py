@@ -56,15 +56,19 @@ def _check_out(out: Any, shape: Shape, dtype: str) -> None:
         )
 
 
-def _make_item(picture: int, region: int, width: int, height: int, matrix: Any) -> Item:
+def _make_item(
+    picture: int, region: int, size: tuple[int, int], used: tuple[int, int], matrix: Any
+) -> Item:
     return Item(
         source=picture,
         pts=None,
         roi_index=None if region < 0 else region,
-        source_width=width,
-        source_height=height,
+        source_width=size[0],
+        source_height=size[1],
         to_source=None if matrix is None else np.array(matrix),
         buffer=None,
+        used_width=used[0],
+        used_height=used[1],
     )
 
 
@@ -142,7 +146,7 @@ class Output:
         zeros = kind.get_namespace(array).zeros_like(array[:1])
         rows = [places.get(box) for box in boxes]
         self._result = kind.join([zeros if k is None else array[k : k + 1] for k in rows])
-        return [(*x, 0, 0, None) if x not in places else items[places[x]] for x in boxes]
+        return [(*x, (0, 0), (0, 0), None) if x not in places else items[places[x]] for x in boxes]
 
     def _close(self, rows: int, items: list[Any], regions: Any, stacks: bool) -> list[Any]:
         """Cuts the array of `rois` or `history` to what was written."""
