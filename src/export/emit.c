@@ -279,7 +279,7 @@ FkEmitted *fk_chain_emit (const FkChain *chain, const FkShape *inputs, guint n_i
   const FkSchedule schedule = { .target = target->planned_for,
     .tiles = target->planned_for == FK_TARGET_CPU ? FK_CHOICE_NEVER : FK_CHOICE_AUTO };
   g_autoptr (FkPlan) plan =
-      fk_plan_new (chain, inputs, n_inputs, outputs, n_outputs, &schedule, error);
+      fk_plan_new_fixed (chain, inputs, n_inputs, outputs, n_outputs, &schedule, error);
   if (!plan)
     return NULL;
 

@@ -263,7 +263,7 @@ FkKernel *fk_kernel_new_from_file (const char *path, const FkChain *chain, FkDev
 
   const FkSchedule schedule = { .target = FK_TARGET_GPU };
   g_autoptr (FkPlan) plan =
-      fk_plan_new (chain, inputs, n_inputs, outputs, n_outputs, &schedule, error);
+      fk_plan_new_fixed (chain, inputs, n_inputs, outputs, n_outputs, &schedule, error);
   g_autoptr (GBytes) content = plan ? fk_file_load (path, MAX_FILE_BYTES, error) : NULL;
   if (!content || !fk_exit_hold (error))
     return NULL;

@@ -4,6 +4,7 @@
 
 #include <fkfuse/params.h>
 
+#include "stage/filter.h"
 #include "stage/sink.h"
 
 /* What the ops leave for each run to set. The runtime reaches it through the plan. */
@@ -12,6 +13,7 @@ typedef struct FkControls {
   struct FkClockTerm *clock_terms; /* They have the last words of a launch's values. */
   guint n_clock_terms;
   gboolean has_live_geometry;
+  gboolean has_live_size;     /* See "ops/live-size.h". */
   struct FkBatch *batch;      /* This is NULL unless an op makes a batch. */
   GArray *listeners;          /* Each is a pointer to an FkListener. */
   struct FkMeasure *measures; /* This starts a list in the order of the chain. */
@@ -61,6 +63,13 @@ typedef struct {
   gboolean has_decided_colours, has_decided_precision, has_decided_rgb;
 } FkGoal;
 
+/* The present picture, if its size is live. See "ops/live-size.h". */
+typedef struct {
+  const struct FkCall *op; /* The last that made it so, or NULL. */
+  gint32 usual[2];         /* This is the size before the first such op. */
+  FkInset insets[2];
+} FkLiveSize;
+
 typedef struct {
   FkGraph *graph;
   const FkParams *params; /* If it is not NULL, it gives each live scalar its present value. */
@@ -71,6 +80,7 @@ typedef struct {
   gint32 free_size[2]; /* The size for an op that has none of its own; zero where it is open. */
   FkExpectation outcome;
   FkGoal goal;
+  FkLiveSize live_size;
 
   FkMixInputs mix;
   FkControls controls;

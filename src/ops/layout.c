@@ -4,6 +4,7 @@
 
 #include "ir/integers.h"
 #include "ops/geometry.h"
+#include "ops/live-size.h"
 #include "ops/numbers.h"
 #include "ops/table.h"
 #include "stage/deinterlace.h"
@@ -19,6 +20,27 @@ static guint count_given (const FkArg *first)
   return count;
 }
 
+static gboolean has_live (const FkArg *first, guint count)
+{
+  while (count > 0 && !first[count - 1].is_live)
+    count--;
+  return count > 0;
+}
+
+/* Checks that the four parameters from @first on are live or whole. */
+static gboolean check_pixels (const FkArg *first, GError **error)
+{
+  for (const FkArg *arg = first; arg < first + 4; arg++) {
+    if (!arg->is_live &&
+        (arg->number != floor (arg->number) || fabs (arg->number) > G_MAXINT32 / 2.0)) {
+      return fk_fail (error, FK_ERROR_ARGUMENT,
+          "\"%s\" cannot be %s; give a whole number of pixels that is not outside the frame",
+          arg->param->name, arg->text);
+    }
+  }
+  return TRUE;
+}
+
 static gboolean check_crop (const FkCall *call, FkTraits *traits, GError **error)
 {
   gboolean has_size = fk_call_get (call, "size")->is_given;
@@ -32,16 +54,9 @@ static gboolean check_crop (const FkCall *call, FkTraits *traits, GError **error
     return fk_fail (error, FK_ERROR_ARGUMENT,
         "round= only places a crop at the centre; remove it, or write crop:WxH");
   }
-  for (const FkArg *start = x; start <= y; start++) {
-    if (!start->is_live &&
-        (start->number != floor (start->number) || fabs (start->number) > G_MAXINT32 / 2.0)) {
-      return fk_fail (error, FK_ERROR_ARGUMENT,
-          "\"%s\" cannot be %s; give a whole number of pixels that is not outside the frame",
-          start->param->name, start->text);
-    }
-  }
   traits->sizing = FK_SIZING_DERIVED;
-  return TRUE;
+  traits->deinterlaces |= has_live (fk_call_get (call, "w"), 2);
+  return check_pixels (x, error);
 }
 
 /* Returns: the offset of a crop at the centre that leaves @spare pixels, or lacks so many if that
@@ -81,6 +96,10 @@ static FkStage *apply_crop (FkContext *context, const FkCall *call, FkStage *sou
 {
   const FkArg *whole = fk_call_get (call, "size"), *starts = fk_call_get (call, "x");
 
+  if (has_live (fk_call_get (call, "w"), 2))
+    return fk_live_size_crop (context, call, source);
+  if (!fk_live_size_check_ended (context, error))
+    return NULL;
   if (!starts->is_given && !(source = pad_to_hold (context, call, source, whole->size, error)))
     return NULL;
 
@@ -90,7 +109,7 @@ static FkStage *apply_crop (FkContext *context, const FkCall *call, FkStage *sou
 
   for (guint axis = 0; axis < 2; axis++) {
     size[axis] =
-        whole->is_given ? whole->size[axis] : fk_call_get (call, axis ? "h" : "w")->integer;
+        whole->is_given ? whole->size[axis] : (gint32) fk_call_get (call, axis ? "h" : "w")->number;
     corner[axis] = starts[axis].is_given ? (gint32) starts[axis].number
                                          : find_centre (call, in[axis] - size[axis]);
     is_inside &= corner[axis] >= 0 && corner[axis] <= in[axis] - size[axis];
@@ -123,19 +142,25 @@ static gboolean check_pad (const FkCall *call, FkTraits *traits, GError **error)
         "pad:multiple=N");
   }
   traits->sizing = has_size ? FK_SIZING_DERIVED : MAX (traits->sizing, FK_SIZING_DERIVED);
-  return TRUE;
+  traits->deinterlaces |= has_live (fk_call_get (call, "left"), 4);
+  return check_pixels (fk_call_get (call, "left"), error);
 }
 
 static FkStage *apply_pad (FkContext *context, const FkCall *call, FkStage *source, GError **error)
 {
   const FkArg *whole = fk_call_get (call, "size"), *margins = fk_call_get (call, "left");
   gint32 multiple = MAX (fk_call_get (call, "multiple")->integer, 1), size[2];
-  const gint32 *in = source->picture.size, corner[] = { margins[0].integer, margins[1].integer };
+  const gint32 *in = source->picture.size,
+               corner[] = { (gint32) margins[0].number, (gint32) margins[1].number };
   double sides[2];
   FkBorder border;
 
+  if (has_live (margins, 4))
+    return fk_live_size_pad (context, call, source, error);
+  if (!fk_live_size_check_ended (context, error))
+    return NULL;
   for (guint axis = 0; axis < 2; axis++) {
-    gint32 padded = margins[axis].integer + in[axis] + margins[2 + axis].integer;
+    gint32 padded = corner[axis] + in[axis] + (gint32) margins[2 + axis].number;
     sides[axis] =
         whole->is_given ? whole->size[axis] : (double) (fk_ceil_div (padded, multiple) * multiple);
     if (sides[axis] < in[axis]) {
@@ -190,16 +215,17 @@ static FkStage *apply_deinterlace (
   return fk_stage_deinterlace (source, method, fk_geometry_weighs_by_alpha (context, source));
 }
 
-#define MARGIN(name)                                                         \
-  {                                                                          \
-    name, FK_PARAM_INTEGER, .fallback = "0", .least = 0, .most = FK_MAX_SIDE \
+#define MARGIN(name)                                                        \
+  {                                                                         \
+    name, FK_PARAM_NUMBER, .fallback = "0", .least = 0, .most = FK_MAX_SIDE \
   }
 
 const FkOp fk_layout_ops[] = {
   { { "crop", "Keep a rectangle; one at the centre is padded where the picture is smaller",
         "crop:8,4,40,30" },
-      FK_PARAMS ({ "x", FK_PARAM_NUMBER }, { "y", FK_PARAM_NUMBER }, FK_SIDE ("w", 0),
-          FK_SIDE ("h", 0), { "size", FK_PARAM_SIZE },
+      FK_PARAMS ({ "x", FK_PARAM_NUMBER }, { "y", FK_PARAM_NUMBER },
+          { "w", FK_PARAM_NUMBER, .least = 1, .most = FK_MAX_SIDE },
+          { "h", FK_PARAM_NUMBER, .least = 1, .most = FK_MAX_SIDE }, { "size", FK_PARAM_SIZE },
           { "fill", FK_PARAM_NUMBERS, FK_PARAM_NAMED, "0" },
           { "round", FK_PARAM_CHOICE, FK_PARAM_NAMED,
               .choices = FK_CHOICES ("even", "floor", "trunc") }),

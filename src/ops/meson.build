@@ -19,6 +19,7 @@ fk_sources += files(
   'geometry.c',
   'goal.c',
   'layout.c',
+  'live-size.c',
   'lens.c',
   'levels.c',
   'light.c',

@@ -5,6 +5,7 @@
 #include <math.h>
 
 #include "ops/lineage.h"
+#include "ops/live-size.h"
 #include "ops/precision.h"
 #include "stage/channels.h"
 #include "stage/library-resize.h"
@@ -137,6 +138,8 @@ FkStage *fk_resampling_prepare (
 
   if (!fk_call_get (call, "like")->is_given)
     return fk_geometry_prepare (source);
+  if (!fk_live_size_check_ended (context, error))
+    return NULL;
 
   gboolean has_levels = picture->white == G_MAXUINT8 && fabs (picture->values.gain) > 1.0 / 127 &&
       !fk_picture_is_normalized (picture);
@@ -162,6 +165,7 @@ static FkStage *resize_like_library (
 }
 
 typedef struct {
+  const FkInset *insets;
   const gint32 *size;
   FkFilterKind filter;
   gboolean antialias;
@@ -172,18 +176,20 @@ static FkStage *resize_stage (FkStage *source, const FkBorder *border, gpointer 
 {
   const Resize *resize = data;
   return fk_stage_resize (
-      source, resize->size, resize->filter, resize->antialias, resize->precision);
+      source, resize->insets, resize->size, resize->filter, resize->antialias, resize->precision);
 }
 
 static FkStage *resize_by_own_filter (
     FkContext *context, const FkCall *call, FkStage *source, const gint32 size[2])
 {
   gboolean picks = g_str_equal (get_filter_name (call), "nearest-exact");
-  Resize resize = { size, picks ? FK_FILTER_NEAREST : fk_call_get_filter (call, source),
+  Resize resize = { context->live_size.op ? context->live_size.insets : NULL, size,
+    picks ? FK_FILTER_NEAREST : fk_call_get_filter (call, source),
     fk_call_get (call, "antialias")->integer };
 
-  if (size[0] == source->picture.size[0] && size[1] == source->picture.size[1])
+  if (!resize.insets && size[0] == source->picture.size[0] && size[1] == source->picture.size[1])
     return source;
+  context->live_size.op = NULL;
   /* Weighing by alpha takes the same weights, so that opaque pictures have the same bytes. */
   resize.precision = fk_call_choose_weight_precision (context, call);
   return fk_geometry_resample (context, source, resize.filter, NULL, resize_stage, &resize);

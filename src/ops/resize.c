@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "ops/lineage.h"
+#include "ops/live-size.h"
 #include "ops/resampling.h"
 #include "ops/sizing.h"
 #include "ops/table.h"
@@ -23,12 +24,14 @@ static gboolean check_letterbox (const FkCall *call, FkTraits *traits, GError **
 static FkStage *apply_resize (
     FkContext *context, const FkCall *call, FkStage *source, GError **error)
 {
-  const double in[] = { source->picture.size[0], source->picture.size[1] };
+  const gint32 *usual = context->live_size.op ? context->live_size.usual : source->picture.size;
+  const double in[] = { usual[0], usual[1] };
   double sides[2];
   gint32 size[2];
 
   gboolean keeps_shape = fk_sizing_choose (context, call, in, sides);
-  if (!fk_geometry_take_size (sides, size, error) ||
+  if ((keeps_shape && !fk_sizing_is_free (call) && !fk_live_size_check_ended (context, error)) ||
+      !fk_geometry_take_size (sides, size, error) ||
       !(source = fk_resampling_prepare (context, call, source, error)))
     return NULL;
   FkStage *stage = fk_resampling_apply (context, call, source, size);
@@ -40,13 +43,18 @@ static FkStage *apply_letterbox (
     FkContext *context, const FkCall *call, FkStage *source, GError **error)
 {
   const FkPicture *picture = &source->picture;
-  /* A stretch that the chain made of square pixels is meant, and stays. */
-  const double in[] = { fk_picture_get_shown_width (picture, picture->size[0]), picture->size[1] };
+  const gint32 *usual = context->live_size.op ? context->live_size.usual : picture->size;
   gint32 stride = fk_call_get (call, "stride")->integer, box[2], inner[2], corner[2];
-  double sides[2];
+  double in[2], sides[2];
   FkBorder border;
 
-  fk_sizing_keep_shape (context, in,
+  if (stride && !fk_live_size_check_ended (context, error))
+    return NULL;
+  /* A stretch that the chain made of square pixels is meant, and stays. */
+  fk_live_size_measure (context, source, in);
+  in[0] = fk_picture_get_shown_width (picture, in[0]);
+  fk_sizing_keep_shape (context,
+      (const double[]){ fk_picture_get_shown_width (picture, usual[0]), usual[1] },
       fk_call_get (call, "size")->is_given ? fk_call_get (call, "size")->size : context->free_size,
       sides);
   sides[0] = nearbyint (sides[0]);

@@ -75,11 +75,16 @@ static const char *find_fault (const FkCall *call)
   return NULL;
 }
 
+gboolean fk_sizing_is_free (const FkCall *call)
+{
+  return count_forms (call) == 0 && !takes_multiples (call);
+}
+
 /* A size that is fixed later in the chain takes the choice away again. */
 gboolean fk_sizing_check (const FkCall *call, FkTraits *traits, GError **error)
 {
   const char *fault = find_fault (call);
-  gboolean is_free = count_forms (call) == 0 && !takes_multiples (call);
+  gboolean is_free = fk_sizing_is_free (call);
 
   traits->sizing = is_free ? FK_SIZING_FREE : FK_SIZING_DERIVED;
   traits->keeps_aspect = FALSE;
@@ -233,9 +238,9 @@ gboolean fk_sizing_choose (
 {
   const gint32 named[] = { fk_call_get (call, "width")->integer,
     fk_call_get (call, "height")->integer };
-  const gint32 *given = is_given (call, "size")            ? fk_call_get (call, "size")->size
-      : count_forms (call) == 0 && !takes_multiples (call) ? context->free_size
-                                                           : named;
+  const gint32 *given = is_given (call, "size") ? fk_call_get (call, "size")->size
+      : fk_sizing_is_free (call)                ? context->free_size
+                                                : named;
   gboolean fits = get_whole (call, "fit") != FIT_STRETCH;
 
   if (is_given (call, "scale")) {

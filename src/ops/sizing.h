@@ -21,6 +21,9 @@
       FK_SIDE ("multiple", FK_PARAM_NAMED), FK_AMOUNT ("min-pixels"), FK_AMOUNT ("max-pixels"), \
       FK_AMOUNT ("patches")
 
+/* Returns: whether the `resize` @call leaves its size to the output */
+gboolean fk_sizing_is_free (const FkCall *call);
+
 /* Checks how the `resize` @call gives its size, and notes that in @traits. */
 gboolean fk_sizing_check (const FkCall *call, FkTraits *traits, GError **error);
 

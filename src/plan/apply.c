@@ -9,6 +9,7 @@
 #include "ops/goal.h"
 #include "ops/lineage.h"
 #include "ops/listener.h"
+#include "ops/live-size.h"
 #include "ops/live.h"
 #include "ops/outcome.h"
 #include "ops/rounding.h"
@@ -33,6 +34,7 @@ static const FkSchedule any_schedule;
 void fk_applied_free (FkApplied *applied)
 {
   g_clear_pointer (&applied->with_live_values, fk_applied_free);
+  fk_params_free (applied->params);
   fk_graph_free (applied->context.graph);
   g_array_unref (applied->context.controls.lives);
   g_array_unref (applied->context.controls.listeners);
@@ -52,7 +54,8 @@ static FkStage *apply_checked (
   }
   context->graph->origin = (FkSourceOp){ call->op->description.name, call->number };
   FkStage *given = fk_curves_enter (context, call, fk_call_round_early (context, call, source));
-  FkStage *stage = call->op->apply (context, call, given, error);
+  FkStage *stage =
+      (context->live_size.op ? fk_live_size_apply : call->op->apply) (context, call, given, error);
   if (stage)
     stage = fk_curves_leave (context, call, stage);
   if (!stage || !fk_lineage_add (context, call, source, stage, error))
@@ -120,6 +123,7 @@ static gboolean try_size (
 
   context->output.result = (FkResult){ 0 };
   context->goal.is_in_curves = FALSE;
+  context->live_size.op = NULL;
   memcpy (context->free_size, size, sizeof context->free_size);
   if (apply_calls (applied, output, forks, error) &&
       (error ||
@@ -189,6 +193,8 @@ static FkStage *apply_mixed_input (
   for (guint i = 0; i + 1 < branch->calls->len; i++)
     if (!(stage = apply_call (applied, fk_branch_get_call (branch, i), stage, error)))
       return NULL;
+  if (!fk_live_size_check_ended (context, error))
+    return NULL;
   stage = fk_goal_convert_mixed (context, stage, tags);
   if (index > 0)
     context->goal = goal;
@@ -325,8 +331,9 @@ FkApplied *fk_chain_apply (const FkChain *chain, const FkShape *inputs, guint n_
   memcpy (applied->inputs, inputs, n_inputs * sizeof *inputs);
   if (constraints)
     memcpy (applied->constraints, constraints, n_outputs * sizeof *constraints);
+  applied->params = params ? fk_params_copy (params) : NULL;
   applied->context = (FkContext){ .graph = fk_graph_new (schedule),
-    .params = params,
+    .params = applied->params,
     .controls.lives = g_array_new (FALSE, FALSE, sizeof (FkLive)),
     .controls.listeners = g_array_new (FALSE, FALSE, sizeof (FkListener *)) };
 

@@ -15,6 +15,7 @@ typedef struct {
 
 typedef struct FkApplied {
   FkChain *chain;
+  FkParams *params; /* It has been applied with these, if with any. */
   FkContext context;
   FkShape inputs[FK_MAX_INPUTS], constraints[FK_MAX_OUTPUTS];
   FkAppliedOutput outputs[FK_MAX_OUTPUTS];
@@ -31,5 +32,14 @@ typedef struct FkApplied {
 FkApplied *fk_chain_apply (const FkChain *chain, const FkShape *inputs, guint n_inputs,
     const FkShape *constraints, guint n_outputs, const FkSchedule *schedule, const FkParams *params,
     GError **error);
+
+/* Returns: (transfer none): what has the sizes that the latest live values make */
+static inline const FkApplied *fk_applied_get_sized (const FkApplied *applied)
+{
+  return applied->context.controls.has_live_size && applied->with_live_values
+      ? applied->with_live_values
+      : applied;
+}
+
 void fk_applied_free (FkApplied *applied);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (FkApplied, fk_applied_free)

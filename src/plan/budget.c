@@ -193,8 +193,8 @@ static FkPlan *plan_with_loops (FkPlan *plan)
   FkSchedule schedule = applied->context.graph->schedule;
 
   schedule.loops = FK_CHOICE_ALWAYS;
-  FkPlan *looped = fk_plan_new (applied->chain, applied->inputs, applied->n_inputs,
-      applied->constraints, applied->n_outputs, &schedule, NULL);
+  FkPlan *looped = fk_plan_new_sized (applied->chain, applied->inputs, applied->n_inputs,
+      applied->constraints, applied->n_outputs, &schedule, applied->params, NULL);
   if (!looped)
     return plan;
   fk_plan_free (plan);

@@ -29,6 +29,7 @@ typedef struct FkGeneral {
   FkRecord *record;
   GHashTable *passes;                      /* This has an FkGeneralPass for each pass and phase. */
   FkGeneralPlane (*planes)[FK_MAX_PLANES]; /* By buffer. */
+  guint64 variant; /* Planning changes the graph, so this is noted before. */
 } FkGeneral;
 
 /* Appends the record to @buffers. */

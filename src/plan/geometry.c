@@ -14,12 +14,12 @@ FkApplied *fk_applied_repeat (const FkApplied *applied, const FkParams *params, 
       applied->n_outputs, &applied->context.graph->schedule, params, error);
 }
 
-void fk_applied_update_geometry (FkApplied *applied, const FkParams *params)
+gboolean fk_applied_update_geometry (FkApplied *applied, const FkParams *params, GError **error)
 {
-  g_autoptr (FkApplied) again = fk_applied_repeat (applied, params, NULL);
+  g_autoptr (FkApplied) again = fk_applied_repeat (applied, params, error);
 
   if (!again)
-    return;
+    return FALSE;
   fk_controls_follow (&applied->context.controls, &again->context.controls);
   for (guint i = 0; i < applied->n_outputs; i++) {
     FkAppliedOutput *output = &applied->outputs[i];
@@ -31,6 +31,7 @@ void fk_applied_update_geometry (FkApplied *applied, const FkParams *params)
   }
   g_clear_pointer (&applied->with_live_values, fk_applied_free);
   applied->with_live_values = g_steal_pointer (&again);
+  return TRUE;
 }
 
 /* Returns: whether the items of @output show different parts of the input */

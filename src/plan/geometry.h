@@ -11,7 +11,7 @@
 FkApplied *fk_applied_repeat (const FkApplied *applied, const FkParams *params, GError **error);
 
 /* Works out the results' matrices, and how far regions are expanded, for these live values. */
-void fk_applied_update_geometry (FkApplied *applied, const FkParams *params);
+gboolean fk_applied_update_geometry (FkApplied *applied, const FkParams *params, GError **error);
 /* These do the work of fk_kernel_map_region() and fk_kernel_copy_point_map(). */
 gboolean fk_applied_map_region (
     const FkApplied *applied, guint output, const FkRegion *region, FkRect *box);

@@ -6,6 +6,7 @@
 
 #include "ops/measure.h"
 #include "plan/apply.h"
+#include "plan/binding.h"
 #include "plan/budget.h"
 #include "plan/cells.h"
 #include "plan/costs.h"
@@ -209,8 +210,35 @@ static void loosen_slots (const FkPlan *plan, FkPass *pass)
 FkPlan *fk_plan_new (const FkChain *chain, const FkShape *inputs, guint n_inputs,
     const FkShape *constraints, guint n_outputs, const FkSchedule *schedule, GError **error)
 {
+  return fk_plan_new_sized (chain, inputs, n_inputs, constraints, n_outputs, schedule, NULL, error);
+}
+
+FkPlan *fk_plan_new_fixed (const FkChain *chain, const FkShape *inputs, guint n_inputs,
+    const FkShape *constraints, guint n_outputs, const FkSchedule *schedule, GError **error)
+{
+  g_autoptr (FkPlan) plan =
+      fk_plan_new (chain, inputs, n_inputs, constraints, n_outputs, schedule, error);
+
+  if (!plan || !plan->general)
+    return g_steal_pointer (&plan);
+  return fk_fail_null (error, FK_ERROR_ARGUMENT,
+      "only the library can follow a live size; make the size of the crop or the pad constant");
+}
+
+FkPlan *fk_plan_new_sized (const FkChain *chain, const FkShape *inputs, guint n_inputs,
+    const FkShape *constraints, guint n_outputs, const FkSchedule *schedule, const FkParams *params,
+    GError **error)
+{
   FkApplied *applied =
-      fk_chain_apply (chain, inputs, n_inputs, constraints, n_outputs, schedule, NULL, error);
+      fk_chain_apply (chain, inputs, n_inputs, constraints, n_outputs, schedule, params, error);
+  if (applied && applied->context.controls.has_live_size && !schedule->is_general &&
+      !schedule->is_quick) {
+    FkSchedule general = *schedule;
+    general.is_general = TRUE;
+    fk_applied_free (applied);
+    return fk_plan_new_sized (
+        chain, inputs, n_inputs, constraints, n_outputs, &general, params, error);
+  }
   if (applied && !fk_effort_check_largest (&applied->effort, error))
     g_clear_pointer (&applied, fk_applied_free);
   if (!applied)
@@ -234,8 +262,10 @@ FkPlan *fk_plan_new (const FkChain *chain, const FkShape *inputs, guint n_inputs
   guint tables_buffer = plan->buffers->len;
   const FkBuffer empty = { .role = FK_BUFFER_TABLE, .n_planes = 1, .alignment = FK_WIDEST_ACCESS };
   g_array_append_val (plan->buffers, empty);
-  if (schedule->is_general)
+  if (schedule->is_general) {
     plan->general = fk_general_new (applied->context.graph, plan->buffers);
+    plan->general->variant = fk_applied_get_variant (applied);
+  }
 
   g_autoptr (FkTables) tables = fk_tables_new ();
   add_passes (plan, tables, tables_buffer);

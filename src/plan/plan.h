@@ -24,8 +24,16 @@ typedef struct {
   struct FkApplied *applied; /* Only the planner reads this. */
 } FkPlan;
 
-/* Takes the arguments of fk_chain_query(), and fails as it does. */
+/* Takes the arguments of fk_chain_query(), and fails as it does. The plan of a chain with a
+ * live size is general, unless it is quick. */
 FkPlan *fk_plan_new (const FkChain *chain, const FkShape *inputs, guint n_inputs,
+    const FkShape *constraints, guint n_outputs, const FkSchedule *schedule, GError **error);
+/* The same, for the sizes that the live values @params make. They may be NULL. */
+FkPlan *fk_plan_new_sized (const FkChain *chain, const FkShape *inputs, guint n_inputs,
+    const FkShape *constraints, guint n_outputs, const FkSchedule *schedule, const FkParams *params,
+    GError **error);
+/* The same as fk_plan_new(), for code that leaves the library. It refuses a live size. */
+FkPlan *fk_plan_new_fixed (const FkChain *chain, const FkShape *inputs, guint n_inputs,
     const FkShape *constraints, guint n_outputs, const FkSchedule *schedule, GError **error);
 void fk_plan_free (FkPlan *plan);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (FkPlan, fk_plan_free)

@@ -23,6 +23,7 @@ struct FkBuild {
   guint64 variant;
   guint n_inputs, n_outputs;
   FkShape shapes[FK_MAX_INPUTS + FK_MAX_OUTPUTS]; /* The inputs, and then the constraints. */
+  FkParams *params;                               /* These are there only where they set a size. */
 
   /* The lock guards changes of these. */
   guint n_holders;
@@ -74,6 +75,7 @@ static gboolean are_same (const FkBuild *a, const FkBuild *b)
   gboolean is_same = a->device == b->device && a->chain == b->chain && a->variant == b->variant &&
       memcmp (&a->schedule, &b->schedule, sizeof a->schedule) == 0;
 
+  is_same &= a->schedule.is_general || (!a->params && !b->params);
   for (guint i = 0; is_same && !a->schedule.is_general && i < a->n_inputs + a->n_outputs; i++)
     is_same = fk_shape_is_same (&a->shapes[i], &b->shapes[i]);
   return is_same;
@@ -81,9 +83,10 @@ static gboolean are_same (const FkBuild *a, const FkBuild *b)
 
 FkBuild *fk_build_get (FkDevice *device, const FkApplied *applied, const FkSchedule *schedule)
 {
+  applied = fk_applied_get_sized (applied);
   FkBuild wanted = { device, applied->chain, *schedule,
     schedule->is_general ? fk_applied_get_variant (applied) : 0, applied->n_inputs,
-    applied->n_outputs };
+    applied->n_outputs, .params = applied->params };
   memcpy (wanted.shapes, applied->inputs, applied->n_inputs * sizeof (FkShape));
   memcpy (wanted.shapes + applied->n_inputs, applied->constraints,
       applied->n_outputs * sizeof (FkShape));
@@ -95,6 +98,7 @@ FkBuild *fk_build_get (FkDevice *device, const FkApplied *applied, const FkSched
   if (!link) {
     fk_device_ref (device);
     fk_chain_ref (wanted.chain);
+    wanted.params = wanted.params ? fk_params_copy (wanted.params) : NULL;
     link = builds = g_list_prepend (builds, g_memdup2 (&wanted, sizeof wanted));
   }
   ((FkBuild *) link->data)->n_holders++;
@@ -118,6 +122,7 @@ static void release_and_unlock (FkBuild *build)
     fk_code_unref (build->code);
   if (build->error)
     g_error_free (build->error);
+  fk_params_free (build->params);
   fk_chain_unref (build->chain);
   fk_device_unref (build->device);
   g_free (build);
@@ -139,7 +144,7 @@ static void run (FkBuild *build, GError **error)
   build->state = STATE_RUNNING;
   unlock_builds ();
   FkCode *code = fk_code_new (build->chain, build->device, build->shapes, build->n_inputs,
-      build->shapes + build->n_inputs, build->n_outputs, &build->schedule, &failure);
+      build->shapes + build->n_inputs, build->n_outputs, &build->schedule, build->params, &failure);
   lock_builds ();
 
   build->code = code;

@@ -12,19 +12,22 @@ FkCode *fk_code_new_from_plan (FkDevice *device, FkPlan *plan)
 }
 
 FkCode *fk_code_new (const FkChain *chain, FkDevice *device, const FkShape *inputs, guint n_inputs,
-    const FkShape *constraints, guint n_outputs, const FkSchedule *schedule, GError **error)
+    const FkShape *constraints, guint n_outputs, const FkSchedule *schedule, const FkParams *params,
+    GError **error)
 {
-  FkPlan *plan = fk_plan_new (chain, inputs, n_inputs, constraints, n_outputs, schedule, error);
+  FkPlan *plan =
+      fk_plan_new_sized (chain, inputs, n_inputs, constraints, n_outputs, schedule, params, error);
   if (!plan)
     return NULL;
-  if (device->gpu && !schedule->is_general)
+  if (device->gpu && !plan->general)
     plan = fk_plan_keep_to_budget (plan);
 
+  schedule = plan->schedule;
   g_autoptr (FkCode) code = fk_code_new_from_plan (device, plan);
   if (device->gpu && schedule->is_general && !fk_plan_is_within_budget (plan)) {
     return fk_fail_null (error, FK_ERROR_LIMIT,
         "a general kernel of the chain would take a GPU's compiler too long; use a specialised "
-        "one");
+        "one, with no live size");
   }
   if (schedule->is_quick) {
     code->tier = FK_TIER_INTERPRETED;

@@ -14,10 +14,10 @@ typedef struct {
   FkTier tier;
 } FkCode;
 
-/* Plans and compiles. It takes the arguments of fk_kernel_new_scheduled(), and fails as that does.
- */
+/* Plans as fk_plan_new_sized() does, and compiles. It fails as fk_kernel_new() does. */
 FkCode *fk_code_new (const FkChain *chain, FkDevice *device, const FkShape *inputs, guint n_inputs,
-    const FkShape *constraints, guint n_outputs, const FkSchedule *schedule, GError **error);
+    const FkShape *constraints, guint n_outputs, const FkSchedule *schedule, const FkParams *params,
+    GError **error);
 /* Returns: code that owns @plan, and has no module */
 FkCode *fk_code_new_from_plan (FkDevice *device, FkPlan *plan);
 

@@ -239,6 +239,14 @@ static void note_unmarked_work (FkExecutor *executor, const FkRunOptions *option
   executor->used_unknown_stream |= !options->caller_waits && options->stream;
 }
 
+/* General code that serves one kernel of one size is settled once that has run. */
+static gboolean keeps_its_memory (const Group *group)
+{
+  const FkKernel *kernel = group->runs[0].kernel;
+  return group->count == 1 && !kernel->owner && kernel->record_place.address &&
+      !kernel->applied->context.controls.has_live_size;
+}
+
 static gboolean run_group (Group *group, const FkRunOptions *options, GError **error)
 {
   FkExecutor *executor = group->executor;
@@ -251,10 +259,10 @@ static gboolean run_group (Group *group, const FkRunOptions *options, GError **e
   /* An earlier run on another stream may still be using the executor's memory. Handles do not tell
    * streams apart, since they are reused. Whoever launches a graph must order it. */
   gboolean must_order = group->uses_own_memory && !fk_gpu_is_capturing (gpu, stream);
-  if (!must_order && executor->code->tier != FK_TIER_SPECIALISED) {
+  if (!must_order && executor->code->tier != FK_TIER_SPECIALISED && !keeps_its_memory (group)) {
     return fk_fail (error, FK_ERROR_ARGUMENT,
         "a CUDA graph cannot capture %s code, whose memory other frames use later; "
-        "get the kernel with FK_TIER_SPECIALISED",
+        "get the kernel with FK_TIER_SPECIALISED, for a chain with no live size",
         fk_tier_get_name (executor->code->tier));
   }
   executor->was_captured |= group->uses_own_memory && !must_order;

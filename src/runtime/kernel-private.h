@@ -16,6 +16,8 @@ typedef struct {
 typedef struct {
   /* This comes before each call that runs them. */
   void (*prepare_runs) (FkKernel *const *kernels, guint count);
+  /* This comes when a live size no longer fits the kernel's code. */
+  gboolean (*find_code) (FkKernel *kernel, GError **error);
   /* This is all that fk_kernel_free() does. */
   void (*take_back) (FkKernel *kernel);
 } FkKernelOwner;

@@ -2,6 +2,7 @@
  * SPDX-License-Identifier: LGPL-2.1-or-later */
 #include <string.h>
 
+#include "plan/general.h"
 #include "plan/geometry.h"
 #include "runtime/kernel-private.h"
 #include "runtime/measures.h"
@@ -67,7 +68,7 @@ static gboolean allocate_state (
 
 static FkBinding *bind (const FkKernel *kernel, const FkPlan *plan, GError **error)
 {
-  g_autoptr (FkBinding) binding = fk_binding_new (plan, kernel->applied);
+  g_autoptr (FkBinding) binding = fk_binding_new (plan, fk_applied_get_sized (kernel->applied));
   guint64 bytes = 0;
 
   for (guint i = plan->n_inputs + plan->n_outputs; binding && i < plan->buffers->len; i++) {
@@ -94,7 +95,7 @@ gboolean fk_kernel_set_executor (FkKernel *kernel, FkExecutor *executor, GError 
   kernel->record_place = (FkRecordPlace){ 0 };
   g_autoptr (FkExecutor) old = kernel->executor;
   kernel->executor = fk_executor_ref (executor);
-  if (old && kernel->memories->len > 0)
+  if (old && old != executor && kernel->memories->len > 0)
     fk_executor_wait_for_state (old);
   return TRUE;
 }
@@ -118,7 +119,7 @@ FkKernel *fk_kernel_new_scheduled (const FkChain *chain, FkDevice *device, const
   g_return_val_if_fail (schedule->target == FK_TARGET_GPU || !device->gpu, NULL);
 
   g_autoptr (FkCode) code =
-      fk_code_new (chain, device, inputs, n_inputs, outputs, n_outputs, schedule, error);
+      fk_code_new (chain, device, inputs, n_inputs, outputs, n_outputs, schedule, NULL, error);
   return code ? new_for_code (code, NULL, error) : NULL;
 }
 
@@ -163,13 +164,36 @@ void fk_kernel_free (FkKernel *kernel)
   g_free (kernel);
 }
 
+/* A few sizes change the stages themselves, as a letterbox does that has nothing to pad. */
+static gboolean follow_live_size (FkKernel *kernel, GError **error)
+{
+  const FkApplied *sized = fk_applied_get_sized (kernel->applied);
+  const FkPlan *plan = kernel->executor->plan;
+
+  if (plan->general && fk_applied_get_variant (sized) == plan->general->variant)
+    return fk_kernel_set_executor (kernel, kernel->executor, error);
+  if (kernel->owner)
+    return kernel->owner->find_code (kernel, error);
+
+  g_autoptr (FkCode) code = fk_code_new (sized->chain, kernel->device, sized->inputs,
+      sized->n_inputs, sized->constraints, sized->n_outputs, plan->schedule, sized->params, error);
+  g_autoptr (FkExecutor) executor = code ? fk_executor_new (code, NULL, error) : NULL;
+  return executor && fk_kernel_set_executor (kernel, executor, error);
+}
+
 gboolean fk_kernel_set_params (FkKernel *kernel, const FkParams *params, GError **error)
 {
   g_return_val_if_fail (kernel && params, FALSE);
 
   FkExternalCode *external = kernel->executor->external;
-  return external ? external->set_params (external, kernel->state, params, error)
-                  : fk_run_state_set_params (kernel->state, params, error);
+  if (external)
+    return external->set_params (external, kernel->state, params, error);
+  if (!fk_run_state_set_params (kernel->state, params, error))
+    return FALSE;
+  if (!kernel->applied->context.controls.has_live_size || follow_live_size (kernel, error))
+    return TRUE;
+  fk_run_state_unset_params (kernel->state);
+  return FALSE;
 }
 
 guint fk_kernel_set_regions (FkKernel *kernel, const FkRegion *regions, guint n_regions)

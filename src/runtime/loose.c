@@ -49,7 +49,7 @@ void fk_kernel_loosen (FkKernel *kernel, gpointer stream)
   schedule.loose_frames |= kernel->loose_frames;
 
   g_autoptr (FkCode) code = fk_code_new (applied->chain, kernel->device, applied->inputs,
-      applied->n_inputs, applied->constraints, applied->n_outputs, &schedule, NULL);
+      applied->n_inputs, applied->constraints, applied->n_outputs, &schedule, NULL, NULL);
   g_autoptr (FkExecutor) executor = code ? fk_executor_new (code, NULL, NULL) : NULL;
   kernel->retired = g_slist_prepend (kernel->retired, fk_executor_ref (kernel->executor));
   kernel->keeps_code = !executor || !fk_kernel_set_executor (kernel, executor, NULL);

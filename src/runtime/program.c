@@ -133,12 +133,17 @@ static void prepare_runs (FkKernel *const *kernels, guint count)
   drop_unwanted (program);
 }
 
+static gboolean find_code (FkKernel *kernel, GError **error)
+{
+  return fk_tiered_kernel_find_code (((Entry *) kernel->owner_data)->tiered, error);
+}
+
 FkProgram *fk_program_new (FkChain *chain, FkDevice *device)
 {
   g_return_val_if_fail (chain && device, NULL);
 
   FkProgram *program = g_new0 (FkProgram, 1);
-  program->owner = (FkKernelOwner){ prepare_runs, take_back };
+  program->owner = (FkKernelOwner){ prepare_runs, find_code, take_back };
   program->chain = fk_chain_ref (chain);
   fk_tiers_init (&program->tiers, device);
   program->entries = g_hash_table_new_full (hash_entry, are_same_entries, free_entry, NULL);

@@ -76,11 +76,19 @@ gboolean fk_run_state_set_params (FkRunState *state, const FkParams *params, GEr
 
   if (!fk_lives_fill (state->controls->lives, params, words, error))
     return FALSE;
+  /* Other geometry only tells where pixels come from, and no run needs it. */
+  gboolean is_needed = state->controls->has_live_size;
+  if (state->controls->has_live_geometry &&
+      !fk_applied_update_geometry (state->applied, params, is_needed ? error : NULL) && is_needed)
+    return FALSE;
   memcpy (state->values, words, sizeof words);
   state->has_params = TRUE;
-  if (state->controls->has_live_geometry)
-    fk_applied_update_geometry (state->applied, params);
   return TRUE;
+}
+
+void fk_run_state_unset_params (FkRunState *state)
+{
+  state->has_params = FALSE;
 }
 
 gboolean fk_run_state_has_same_values (const FkRunState *a, const FkRunState *b)

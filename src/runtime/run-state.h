@@ -23,6 +23,8 @@ void fk_run_state_free (FkRunState *state);
 /* These implement the public functions of the same names, such as fk_kernel_set_params(), whose
  * contracts are in <fkfuse/kernel.h>. */
 gboolean fk_run_state_set_params (FkRunState *state, const FkParams *params, GError **error);
+/* After this, runs are refused until new values are set. */
+void fk_run_state_unset_params (FkRunState *state);
 guint fk_run_state_set_regions (FkRunState *state, const FkRegion *regions, guint n_regions);
 gboolean fk_run_state_check_regions (const FkRunState *state, GError **error);
 void fk_run_state_set_overlays (FkRunState *state, const FkOverlay *overlays, guint n_overlays);

@@ -2,6 +2,8 @@
  * SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "runtime/tiers.h"
 
+#include <string.h>
+
 /* A shape persists once it has been in so many calls, and for so long, without a pause of more than
  * so many calls. A window that is dragged, or the commonest size among photos, seldom gets there.
  */
@@ -105,7 +107,7 @@ void fk_tiers_warm_up (FkTiers *tiers)
 /* Returns: (transfer full): the variant of @applied */
 static Variant *find_variant (FkTiers *tiers, const FkApplied *applied)
 {
-  guint64 key = fk_applied_get_variant (applied);
+  guint64 key = fk_applied_get_variant (fk_applied_get_sized (applied));
 
   for (guint i = 0; i < tiers->variants->len; i++) {
     if (((Variant *) tiers->variants->pdata[i])->key == key)
@@ -200,6 +202,11 @@ static gboolean interpret (FkTieredKernel *self, GError **error)
   return wait_for_own_code (self, FK_TIER_INTERPRETED, error);
 }
 
+static gboolean has_live_size (const FkTieredKernel *self)
+{
+  return self->kernel->applied->context.controls.has_live_size;
+}
+
 static gboolean move_up (FkTieredKernel *self, FkTier least, GError **error)
 {
   if (self->specialised)
@@ -215,12 +222,26 @@ static gboolean move_up (FkTieredKernel *self, FkTier least, GError **error)
   }
   if (least < FK_TIER_SPECIALISED && try_shared (self, FK_TIER_GENERAL))
     return TRUE;
-  return least == FK_TIER_INTERPRETED ? interpret (self, error)
-                                      : wait_for_own_code (self, FK_TIER_SPECIALISED, error);
+  return least == FK_TIER_INTERPRETED || has_live_size (self)
+      ? interpret (self, error)
+      : wait_for_own_code (self, FK_TIER_SPECIALISED, error);
+}
+
+/* No frame waits for a variant that new values bring, so @least does not count here. */
+gboolean fk_tiered_kernel_find_code (FkTieredKernel *self, GError **error)
+{
+  Variant *variant = find_variant (self->tiers, self->kernel->applied);
+
+  if (variant != self->variant)
+    memset (self->is_misfit, 0, sizeof self->is_misfit);
+  unref_variant (self->variant);
+  self->variant = variant;
+  return move_up (self, FK_TIER_INTERPRETED, error);
 }
 
 gboolean fk_tiered_kernel_raise (FkTieredKernel *self, FkTier least, GError **error)
 {
+  least = has_live_size (self) ? MIN (least, FK_TIER_GENERAL) : least;
   gboolean is_enough = self->kernel->executor && fk_kernel_get_tier (self->kernel) >= least;
 
   if (!is_enough && !move_up (self, least, error))
@@ -355,9 +376,9 @@ static gboolean specialise (FkTieredKernel *self)
 void fk_tiered_kernel_prepare_run (FkTieredKernel *self, gboolean is_in_list)
 {
   /* On a GPU only general code takes a whole list in one launch. */
-  gboolean wants_general = is_in_list && self->tiers->device->gpu &&
-      self->kernel->executor->takes_lists && self->least < FK_TIER_SPECIALISED &&
-      !self->is_misfit[FK_TIER_GENERAL];
+  gboolean wants_general = has_live_size (self) ||
+      (is_in_list && self->tiers->device->gpu && self->kernel->executor->takes_lists &&
+          self->least < FK_TIER_SPECIALISED && !self->is_misfit[FK_TIER_GENERAL]);
 
   if (wants_general || !specialise (self))
     generalise (self, wants_general || self->tiers->n_kernels > 1);

@@ -34,6 +34,8 @@ FkTieredKernel *fk_tiered_kernel_new (FkTiers *tiers, FkChain *chain, FkTier lea
     const FkShape *inputs, guint n_inputs, const FkShape *outputs, guint n_outputs, GError **error);
 /* From now on, the kernel runs on nothing slower than @least. */
 gboolean fk_tiered_kernel_raise (FkTieredKernel *tiered, FkTier least, GError **error);
+/* Moves the kernel to code for its present live size. */
+gboolean fk_tiered_kernel_find_code (FkTieredKernel *tiered, GError **error);
 void fk_tiered_kernel_free (FkTieredKernel *tiered);
 
 /* Returns: (transfer none): the kernel, which has no owner until the caller gives it one */

@@ -50,13 +50,14 @@ static gint64 count_taps (const FkFilter *f)
   return f->is_cut ? MIN (taps, f->in_count) : taps;
 }
 
-FkFilter fk_filter_new (
-    FkFilterKind kind, gboolean antialias, FkGridAxis from, gint32 in, FkGridAxis to, gint32 out)
+FkFilter fk_filter_new_inset (FkFilterKind kind, gboolean antialias, FkGridAxis from, gint32 in,
+    FkInset inset, FkGridAxis to, gint32 out)
 {
+  gint64 parts = FK_PIXEL_PARTS, length = in * parts - inset.before - inset.after;
   FkFilter f = { .kind = kind,
-    .slope = 2 * (gint64) to.step * in,
-    .start = (gint64) to.origin * in - (gint64) from.origin * out,
-    .unit = 2 * (gint64) from.step * out,
+    .slope = 2 * length * to.step,
+    .start = to.origin * length + (2 * (gint64) inset.before - from.origin * parts) * out,
+    .unit = 2 * parts * from.step * out,
     .in_count = from.count,
     .out_count = to.count };
 
@@ -72,6 +73,12 @@ FkFilter fk_filter_new (
   f.reach /= common;
   f.taps = (gint32) count_taps (&f);
   return f;
+}
+
+FkFilter fk_filter_new (
+    FkFilterKind kind, gboolean antialias, FkGridAxis from, gint32 in, FkGridAxis to, gint32 out)
+{
+  return fk_filter_new_inset (kind, antialias, from, in, (FkInset){ 0 }, to, out);
 }
 
 FkFilterKind fk_filter_choose (FkFilterKind kind, const gint32 in[2], const gint32 out[2])

@@ -32,6 +32,17 @@ typedef struct {
 FkFilter fk_filter_new (
     FkFilterKind kind, gboolean antialias, FkGridAxis from, gint32 in, FkGridAxis to, gint32 out);
 
+#define FK_PIXEL_PARTS 256
+
+/* The parts of a picture's first and last pixel that lie outside what is resized. */
+typedef struct {
+  gint32 before, after;
+} FkInset;
+
+/* The same, from the picture less @inset. It gives the same filter where that is empty. */
+FkFilter fk_filter_new_inset (FkFilterKind kind, gboolean antialias, FkGridAxis from, gint32 in,
+    FkInset inset, FkGridAxis to, gint32 out);
+
 /* Returns: what @kind stands for where a picture of @in becomes one of @out */
 FkFilterKind fk_filter_choose (FkFilterKind kind, const gint32 in[2], const gint32 out[2]);
 

@@ -104,7 +104,7 @@ void fk_letterbox_fit (const double in[2], const gint32 box[2], gboolean may_gro
         (gint32) CLAMP (nearbyint (in[axis] * (may_grow ? ratio : MIN (ratio, 1))), 1, box[axis]);
 }
 
-double fk_picture_get_shown_width (const FkPicture *picture, gint32 pixels)
+double fk_picture_get_shown_width (const FkPicture *picture, double pixels)
 {
   return picture->is_anamorphic ? pixels * ((double) picture->par_n / (double) picture->par_d)
                                 : pixels;

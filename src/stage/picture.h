@@ -132,4 +132,4 @@ void fk_letterbox_fit (const double in[2], const gint32 box[2], gboolean may_gro
 
 /* Returns: the width of @pixels of @picture, in units of their height where the input said that its
  * pixels are not square */
-double fk_picture_get_shown_width (const FkPicture *picture, gint32 pixels);
+double fk_picture_get_shown_width (const FkPicture *picture, double pixels);

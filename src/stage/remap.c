@@ -201,12 +201,16 @@ static FkStage *convert_remap (FkStage *stage, const FkGrid *grid)
   return &converted->stage;
 }
 
-FkStage *fk_stage_crop (FkStage *source, const gint32 corner[2], const gint32 size[2])
+FkStage *fk_stage_crop_always (FkStage *source, const gint32 corner[2], const gint32 size[2])
 {
   const Recipe recipe = { .corner = { corner[0], corner[1] }, .size = { size[0], size[1] } };
-  if (size[0] == source->picture.size[0] && size[1] == source->picture.size[1])
-    return source;
   return &build (source, &recipe)->stage;
+}
+
+FkStage *fk_stage_crop (FkStage *source, const gint32 corner[2], const gint32 size[2])
+{
+  gboolean is_whole = size[0] == source->picture.size[0] && size[1] == source->picture.size[1];
+  return is_whole ? source : fk_stage_crop_always (source, corner, size);
 }
 
 FkStage *fk_stage_orient (FkStage *source, FkTurn turn, gboolean keeps_siting)

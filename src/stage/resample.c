@@ -34,6 +34,8 @@ typedef struct {
   FkFilterKind kind;
   gboolean antialias;
   FkPrecision precision;
+  gboolean is_live;
+  FkInset insets[2];
 } Resize;
 
 typedef struct {
@@ -334,17 +336,23 @@ static gboolean keeps_rows (const FkStage *source, gint32 taps, double reuse)
       (taps > 2 || reuse > FK_LEAST_KEPT_REUSE);
 }
 
+/* Only sized filters can count in parts of a pixel. */
+static gboolean is_sized (const Resize *resize)
+{
+  return resize->is_live || fk_graph_is_general (resize->source->graph);
+}
+
 /* Fills @filters with one for the frame, or one for each field. Returns: how many there are, which
  * is zero where the samples stay as they are */
 static gint32 make_filters (const FkPicture *source, FkGroup group, FkAxis axis,
     const Resize *resize, FkGridAxis to, FkFilter filters[2])
 {
-  gboolean is_general = fk_graph_is_general (resize->source->graph);
   FkGridAxis from = fk_picture_get_grid (source, group).axes[axis];
   gint32 in = source->size[axis], out = resize->size[axis];
 
-  filters[0] = fk_filter_new (resize->kind, resize->antialias, from, in, to, out);
-  if (is_identity (&filters[0]) && !is_general)
+  filters[0] = fk_filter_new_inset (
+      resize->kind, resize->antialias, from, in, resize->insets[axis], to, out);
+  if (is_identity (&filters[0]) && !is_sized (resize))
     return 0;
   if (axis != FK_AXIS_Y || !source->interlaced)
     return 1;
@@ -400,7 +408,7 @@ static AxisStage *resize_axis (
   gboolean is_yuv = source->picture.space == FK_SPACE_YUV;
   FkFilter filters[FK_N_GROUPS][2] = { 0 };
   gint32 n_fields[FK_N_GROUPS] = { 0 };
-  gboolean is_general = fk_graph_is_general (source->graph);
+  gboolean is_general = is_sized (resize);
 
   for (FkGroup group = 0; group <= (is_yuv ? FK_GROUP_CHROMA : FK_GROUP_MAIN); group++) {
     FkGridAxis to = group == FK_GROUP_CHROMA ? chroma->axes[axis] : (FkGridAxis){ 1, 1, out };
@@ -466,16 +474,24 @@ static FkStage *convert_resized (FkStage *stage, const FkGrid *grid);
 static FkStage *build_resize (const Resize *resize, const FkGrid *chroma)
 {
   const gint32 *in = resize->source->picture.size, *out = resize->size;
-  const double to_previous[9] = { (double) in[0] / out[0], 0, 0, 0, (double) in[1] / out[1], 0, 0,
-    0, 1 };
+  double to_previous[9] = { [8] = 1 };
   AxisStage *down = resize_axis (resize->source, FK_AXIS_Y, resize, chroma);
   AxisStage *across = resize_axis (&down->stage, FK_AXIS_X, resize, chroma);
   FkPicture *picture = &across->stage.picture;
 
   across->stage.convert = convert_resized;
   picture->yuv.is_resampled = picture->space == FK_SPACE_YUV;
+  for (gsize axis = 0; axis < 2; axis++) {
+    FkInset inset = resize->insets[axis];
+    to_previous[4 * axis] =
+        (in[axis] - (double) (inset.before + inset.after) / FK_PIXEL_PARTS) / out[axis];
+    to_previous[3 * axis + 2] = (double) inset.before / FK_PIXEL_PARTS;
+  }
   fk_picture_move (picture, to_previous);
-  fk_picture_stretch (picture, (gint64) in[0] * out[1], (gint64) in[1] * out[0]);
+  picture->mapping.moves_live |= resize->is_live;
+  /* The result's caps cannot follow a live rectangle, which is taken to have the result's shape. */
+  if (!resize->is_live)
+    fk_picture_stretch (picture, (gint64) in[0] * out[1], (gint64) in[1] * out[0]);
   return &across->stage;
 }
 
@@ -485,15 +501,15 @@ static FkStage *convert_resized (FkStage *stage, const FkGrid *grid)
   return grid ? build_resize (&((AxisStage *) stage)->resize, grid) : NULL;
 }
 
-FkStage *fk_stage_resize (FkStage *source, const gint32 size[2], FkFilterKind kind,
-    gboolean antialias, FkPrecision precision)
+FkStage *fk_stage_resize (FkStage *source, const FkInset *insets, const gint32 size[2],
+    FkFilterKind kind, gboolean antialias, FkPrecision precision)
 {
   const gint32 *in = source->picture.size;
-  if (in[0] == size[0] && in[1] == size[1])
-    return source;
+  Resize resize = { source, { size[0], size[1] }, fk_filter_choose (kind, in, size), antialias,
+    precision, insets != NULL };
 
-  const Resize resize = { source, { size[0], size[1] }, fk_filter_choose (kind, in, size),
-    antialias, precision };
+  for (FkAxis axis = 0; insets && axis < 2; axis++)
+    resize.insets[axis] = insets[axis];
   const FkGrid pixels = fk_grid_of_pixels (size);
   return build_resize (&resize, &pixels);
 }

@@ -76,8 +76,8 @@ static void test_chain_lists_its_names (void)
 
 static void test_sizes_cannot_be_live (void)
 {
-  static const char *const chains[] = { "blur:@n", "crop:0,0,@w,4", "resize:scale=@s",
-    "pad:@a,0,0,0", "pixelate:@n", "resize:short=2*@n" };
+  static const char *const chains[] = { "blur:@n", "resize:scale=@s", "pad:multiple=@m",
+    "pixelate:@n", "resize:short=2*@n" };
 
   for (guint i = 0; i < G_N_ELEMENTS (chains); i++) {
     g_autoptr (GError) error = NULL;

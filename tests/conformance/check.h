@@ -89,3 +89,4 @@ void add_tensor_tests (void);
 void add_tile_tests (void);
 void add_value_tests (void);
 void add_window_tests (void);
+void add_zoom_tests (void);

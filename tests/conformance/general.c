@@ -56,7 +56,8 @@ static FkKernel *make_general_kernel (
   g_autoptr (FkKernel) kernel =
       fk_kernel_new_unready (device, apply (chain, &input, &constraint, schedule));
   FkShape other = find_other_input (kernel->applied, schedule);
-  g_autoptr (FkCode) code = fk_code_new (chain, device, &other, 1, &constraint, 1, schedule, error);
+  g_autoptr (FkCode) code =
+      fk_code_new (chain, device, &other, 1, &constraint, 1, schedule, NULL, error);
   g_autoptr (FkExecutor) executor = code ? fk_executor_new (code, NULL, error) : NULL;
 
   if (!executor || !fk_kernel_set_executor (kernel, executor, error) ||

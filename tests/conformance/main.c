@@ -13,6 +13,7 @@ int main (int argc, char **argv)
   add_gpu_code_tests ();
   add_filter_tests ();
   add_window_tests ();
+  add_zoom_tests ();
   add_plane_tests ();
   add_alpha_tests ();
   add_field_tests ();

@@ -60,13 +60,14 @@ conformance = executable(
   'tiles.c',
   'values.c',
   'windows.c',
+  'zooms.c',
   dependencies: conformance_dep,
 )
 
 # In parts that can run side by side, since a GPU's kernels take long to compile.
 parts = 'colours geometry gpu-code large queries random reading schedules values writing'
 parts += ' expressions live neighbourhoods planes planner warps windows'
-parts += ' state statistics'
+parts += ' zooms state statistics'
 parts += ' canvases cutouts history items levels many mixes redact taps tensors tiles'
 parts += ' boxes claims general libraries meanings orientations'
 foreach part : parts.split()

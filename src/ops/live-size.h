@@ -1,0 +1,22 @@
+/* Pictures whose size follows live values, from a `crop` or a `pad` up to the op that resizes them.
+ * SPDX-License-Identifier: LGPL-2.1-or-later
+ *
+ * The stages have the whole pixels that the rectangle touches, and only the resize knows its
+ * fractions. A kernel applies its chain again for new values, and runs general code. */
+#pragma once
+
+#include "ops/call.h"
+
+/* These apply a `crop` or a `pad` of which an argument that sets the size is live. */
+FkStage *fk_live_size_crop (FkContext *context, const FkCall *call, FkStage *source);
+FkStage *fk_live_size_pad (FkContext *context, const FkCall *call, FkStage *source, GError **error);
+
+/* Fills @sides with the size of @source, fractions included. */
+void fk_live_size_measure (const FkContext *context, const FkStage *source, double sides[2]);
+
+/* Applies @call to a picture of a live size. It refuses an op that needs a fixed one. */
+FkStage *fk_live_size_apply (
+    FkContext *context, const FkCall *call, FkStage *source, GError **error);
+
+/* Returns: FALSE with @error set if the picture's size is still live */
+gboolean fk_live_size_check_ended (const FkContext *context, GError **error);
