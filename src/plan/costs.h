@@ -120,6 +120,8 @@
 #define FK_CHEAP_WINDOW 100
 /* From this width on, a CPU copies a picture with its border before it filters it. */
 #define FK_NARROWEST_COPIED_WINDOW 7
+/* It also copies a source that costs more than this, whatever the width. */
+#define FK_COSTLIEST_UNCOPIED_SOURCE 17
 /* A longer run of a sum, a minimum or a maximum reads the totals of blocks from memory. */
 #define FK_LONGEST_DIRECT_RUN 40
 /* The most products that a cell's weighted sums have without a loop: by rule, and where the

@@ -2,6 +2,8 @@
  * SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "stage/border.h"
 
+#include <string.h>
+
 #include "ir/integers.h"
 #include "stage/scratch.h"
 #include "stage/sizes.h"
@@ -180,14 +182,37 @@ static FkStage *convert_pad (FkStage *stage, const FkGrid *grid)
   return build_pad (self->original, self->corner, stage->picture.size, &self->border, grid);
 }
 
+/* Chroma stays on its grid if whole blocks are padded, so that a resize or a warp which follows
+ * filters it only once. */
+static FkGrid choose_grid (const Pad *pad)
+{
+  const FkPicture *source = &pad->original->picture;
+  const gint32 *size = pad->stage.picture.size;
+  FkGrid grid = source->yuv.chroma;
+
+  for (FkAxis axis = 0; axis < 2; axis++) {
+    if (source->space != FK_SPACE_YUV || source->yuv.repeats_chroma ||
+        !pads_whole_blocks (pad, axis, grid.axes[axis]))
+      return fk_grid_of_pixels (size);
+    grid.axes[axis].count = (gint32) fk_ceil_div (size[axis], grid.axes[axis].step);
+  }
+  return grid;
+}
+
 FkStage *fk_stage_pad (
     FkStage *source, const gint32 corner[2], const gint32 size[2], const FkBorder *border)
 {
-  const FkGrid pixels = fk_grid_of_pixels (size);
   if (size[0] == source->picture.size[0] && size[1] == source->picture.size[1])
     return source;
   /* Behind the border's clamps, a filter's neighbours no longer see the taps that they share. */
   if (source->work.shares_rows && source->graph->schedule.scratch == FK_CHOICE_AUTO)
     source = fk_stage_keep (source);
-  return build_pad (source, corner, size, border, &pixels);
+
+  Pad pad = { .stage.picture = source->picture,
+    .original = source,
+    .corner = { corner[0], corner[1] },
+    .border = *border };
+  memcpy (pad.stage.picture.size, size, sizeof pad.stage.picture.size);
+  const FkGrid chroma = choose_grid (&pad);
+  return build_pad (source, corner, size, border, &chroma);
 }

@@ -88,13 +88,15 @@ static gboolean follows_memory (const FkStage *source)
 }
 
 /* A CPU computes the columns whose window reaches past the edge one by one. With a copy, all that
- * it does one by one is to copy the border. A copy also spares each tap its unpacking. */
+ * it does one by one is to copy the border. A copy also spares each tap its unpacking and its ops.
+ */
 static gboolean is_worth_copying (const FkStage *source, const gint32 size[2])
 {
   const FkSchedule *schedule = &source->graph->schedule;
   return schedule->target == FK_TARGET_CPU && schedule->scratch == FK_CHOICE_AUTO &&
       (size[FK_AXIS_X] >= FK_NARROWEST_COPIED_WINDOW ||
-          (size[FK_AXIS_X] > 1 && !follows_memory (source)));
+          (size[FK_AXIS_X] > 1 &&
+              (!follows_memory (source) || source->work.cost > FK_COSTLIEST_UNCOPIED_SOURCE)));
 }
 
 FkExtension fk_extension_open (
