@@ -8,6 +8,7 @@ None if it has no such call. What can be prepared once, such as a table or a map
 
 import ctypes
 import importlib.metadata
+import os
 import time
 from functools import partial
 
@@ -44,6 +45,9 @@ def import_peer(module, package):
 
 
 def load_opencv(timers):
+    """OpenCV is held to the instructions that we are. The other libraries stop at AVX2."""
+    if os.environ.get("FK_CPU_LEVEL") == "avx2":
+        os.environ.update(OPENCV_CPU_DISABLE="AVX512-SKX,AVX512-CLX", OPENCV_IPP="avx2")
     cv2 = import_peer("cv2", "opencv-python-headless")
     cv2.setNumThreads(1)
     timers.versions.add(f"OpenCV {cv2.__version__}")
