@@ -9,6 +9,7 @@
 #include "stage/extension.h"
 #include "stage/feed.h"
 #include "stage/fields.h"
+#include "stage/scratch.h"
 #include "stage/sizes.h"
 #include "stage/yuv.h"
 
@@ -157,7 +158,11 @@ static FkValue is_masked (FkLowering *lowering, FkMask *mask, FkValue x, FkValue
   FkBuilder *b = lowering->b;
   FkValue column = fk_feed_read (lowering, mask->feed, fk_ir_affine (b, x, 4, MAP_BYTES), 4);
   FkValue row = read_entry (lowering, mask, &mask->rows_start, y, 4);
-  FkValue cell = fk_ir_iclamp (b, fk_ir_iadd (b, row, column), 0, FK_MAX_SIDE * FK_MAX_SIDE - 1);
+  FkValue pixels = fk_ir_imul (b, fk_size_get_count (lowering, &mask->size[FK_AXIS_X]),
+      fk_size_get_count (lowering, &mask->size[FK_AXIS_Y]));
+  FkValue cell =
+      fk_ir_iclamp (b, fk_ir_imin (b, fk_ir_iadd (b, row, column), fk_ir_affine (b, pixels, 1, -1)),
+          0, FK_MAX_SIDE * FK_MAX_SIDE - 1);
   FkValue byte = read_entry (lowering, mask, &mask->cells_start, cell, 1);
   FkValue across = fk_ir_floor_div (b, x, 2), down = fk_ir_floor_div (b, y, 2);
   FkValue extent = read_entry (lowering, mask, &mask->extents_start, down, 4);
@@ -191,8 +196,9 @@ static FkValue find_group (FkBuilder *b, FkValue position, gint32 count)
   return fk_ir_floor_div (b, fk_ir_affine (b, position, 1, -phase), count);
 }
 
-static FkValue is_demanded (FkLowering *lowering, const Gate *self, FkPoint point)
+static FkValue is_demanded (FkLowering *lowering, const FkStage *stage, FkPoint point)
 {
+  const Gate *self = (const Gate *) stage;
   FkBuilder *b = lowering->b;
   FkValue x = find_group (b, point.at[FK_AXIS_X], GATE_WIDTH);
   FkValue y = find_group (b, point.at[FK_AXIS_Y], GATE_HEIGHT);
@@ -217,12 +223,14 @@ static FkPixel sample_gate (FkLowering *lowering, FkStage *stage, FkGroup group,
   if (lowering->trial_depth > 0)
     return pixel;
 
-  FkValue is_needed = is_demanded (lowering, (const Gate *) stage, point);
+  FkValue is_needed = is_demanded (lowering, stage, point);
   FK_FOR_EACH_PLACE (c, fk_picture_get_mask (&stage->picture, group))
     pixel.v[c] = fk_ir_merge (b, is_needed, pixel.v[c], fk_ir_float (b, 0));
   return pixel;
 }
 
+/* A GPU does not even store what is not needed. The cover's own samples stay out of the tiles of
+ * the pass that reads them, which would else spend its registers and its barriers everywhere. */
 FkStage *fk_stage_gate (FkStage *source, const FkDemand *demand, gint32 before, gint32 after)
 {
   if (!demand || !demand->mask || source->work.slots >= FK_MAX_READ_SLOTS)
@@ -231,7 +239,9 @@ FkStage *fk_stage_gate (FkStage *source, const FkDemand *demand, gint32 before, 
   Gate *self = fk_stage_new (source, sizeof *self, sample_gate, 0);
   *self = (Gate){ self->stage, *demand, before, after };
   self->stage.work.slots++;
-  return &self->stage;
+  if (!fk_stage_is_for_gpu (source) || source->graph->schedule.scratch == FK_CHOICE_NEVER)
+    return &self->stage;
+  return fk_stage_keep_needed (&self->stage, is_demanded, before == 0 && after == 0);
 }
 
 typedef struct {

@@ -20,7 +20,8 @@ typedef struct {
 } FkDemand;
 
 /* Sample x of @source serves the samples from x - @before to x + @after of a row of the cover.
- * Returns: @source, with zeros that cost nothing far from what @demand (nullable) reads */
+ * Returns: @source, which costs nothing and may be anything far from what @demand (nullable) reads
+ */
 FkStage *fk_stage_gate (FkStage *source, const FkDemand *demand, gint32 before, gint32 after);
 
 /* Returns: @source, with the channels of @cover inside the mask. If @source is in YUV, @cover may

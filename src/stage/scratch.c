@@ -21,6 +21,8 @@ typedef struct {
   gboolean is_ring; /* Whether its items are the last frames of its source. */
   Plane planes[FK_N_GROUPS];
   FkStage *rgb;
+  FkNeedFunc *is_needed; /* Without this, all samples are. */
+  gboolean is_whole;
 } Scratch;
 
 typedef struct {
@@ -78,7 +80,8 @@ static void add_plane (GArray *buffers, Scratch *scratch, FkGroup group)
   Plane *plane = &scratch->planes[group];
   FkGrid grid = fk_picture_get_grid (picture, group);
   const FkBuffer empty = { .role = scratch->is_ring ? FK_BUFFER_STATE : FK_BUFFER_SCRATCH,
-    .alignment = FK_WIDEST_ACCESS };
+    .alignment = FK_WIDEST_ACCESS,
+    .is_whole = scratch->is_whole };
 
   plane->buffer = other->is_read && joins_groups (scratch) ? other->buffer : buffers->len;
   if (plane->buffer == buffers->len)
@@ -192,6 +195,15 @@ FkStage *fk_stage_keep (FkStage *source)
   return fk_stage_is_kept (source) ? source : new_scratch (source);
 }
 
+FkStage *fk_stage_keep_needed (FkStage *source, FkNeedFunc *is_needed, gboolean is_whole)
+{
+  Scratch *scratch = (Scratch *) new_scratch (source);
+
+  scratch->is_needed = is_needed;
+  scratch->is_whole = is_whole;
+  return &scratch->stage;
+}
+
 gboolean fk_stage_is_kept (const FkStage *stage)
 {
   return stage->sample == sample_scratch;
@@ -297,6 +309,9 @@ static void store_sample (
   }
 
   FkPixel pixel = fk_stage_sample (lowering, self->sink.stage, group, confined);
+  if (self->scratch->is_needed)
+    is_inside = fk_ir_both (
+        b, is_inside, self->scratch->is_needed (lowering, self->scratch->stage.source, confined));
   if (self->scratch->is_ring)
     point.at[FK_AXIS_ITEM] = get_newest (b, picture->items);
   guint slot = fk_lowering_get_slot (lowering, plane->buffer, plane->plane);

@@ -6,6 +6,14 @@
 
 FkStage *fk_stage_keep (FkStage *source);
 
+/* Returns: whether any reader needs the sample of @stage at @point */
+typedef FkValue FkNeedFunc (FkLowering *lowering, const FkStage *stage, FkPoint point);
+
+/* Keeps only the samples of @source that are needed, and leaves anything in the others. A stage
+ * that
+ * @is_whole is never a tile of its readers. */
+FkStage *fk_stage_keep_needed (FkStage *source, FkNeedFunc *is_needed, gboolean is_whole);
+
 gboolean fk_stage_is_kept (const FkStage *stage);
 
 /* Returns: a batch of what the last @frames runs that wrote it made of @source, which is not in YUV

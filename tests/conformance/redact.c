@@ -145,10 +145,12 @@ static void test_blur_of_small_regions (FkDevice *device, gconstpointer data)
     g_autoptr (GRand) random = g_rand_new_with_seed (get_seed (round));
     g_auto (GStrv) words = g_strsplit (formats[round % G_N_ELEMENTS (formats)], " ", 2);
     g_autofree char *input = g_strdup_printf ("%s 448x272 %s", words[0], words[1] ?: "");
+    const FkSchedule schedule = { .target = is_gpu (device) || round % 3 == 0 ? FK_TARGET_GPU
+                                                                              : FK_TARGET_CPU };
     g_autoptr (Runner) runner = runner_new (device,
         &(Setup){ round % 2 ? "redact:blur,size=48" : "redact:blur", { g_strstrip (input) },
             { words[0] } },
-        NULL);
+        &schedule);
     g_autoptr (Frame) cover = runner
         ? run_plainly (round % 2 ? "blur:97,24" : "blur:33,8", runner->inputs[0], words[0], NULL)
         : NULL;
