@@ -136,7 +136,7 @@ static void add_neighbourhood (Draft *d)
 
 static void add_wild_op (Draft *d, const FkShape *shape)
 {
-  guint kind = draw (d, 5);
+  guint kind = draw (d, 6);
 
   if (kind == 0) {
     g_string_append_printf (
@@ -151,6 +151,11 @@ static void add_wild_op (Draft *d, const FkShape *shape)
         "gray|div:99|palette:((1,2,3),(200,9,9),(0,99,255,10)) balance:hue=@f,contrast=1.2 "
         "colorspace:bt2020 colorspace:bt2100-hlg|tonemap tonemap:hable chromakey:(0,255,0),@f,0.1 "
         "lut:'pipelines/data/look.cube' overlay:'pipelines/data/logo.png',x=@b,y=1");
+  } else if (kind == 3) {
+    add_one_of (d, d->chain,
+        "expr:(v-mean(v))*40/std(v)+99 expr:v*255/maximum(at(1,0)*@a) expr:(prev+last)/2 equalize "
+        "clahe:@a,3x2 autocontrast:@a window:5,90,percentiles=true "
+        "colorspace:bt2100-pq|tonemap:peak=auto");
   } else {
     add_one_of (d, d->chain,
         "pow:0.9 sqr sqrt log div:50|exp floor round threshold:90 cvt:uchar cvt:half cvt:short "

@@ -69,13 +69,13 @@ static void add_term (GString *text, guint depth)
       "(_+_) (_-_) (_*_) (_/_) (_%_) (_^_) (-_) (_<_) (_<=_) (_==_) (_!=_) ((_)and(_)) ((_)or(_)) "
       "(not(_)) (_?_:_) min(_,_) max(_,_) clamp(_,_,_) mix(_,_,_) abs(_) floor(_) ceil(_) round(_) "
       "sqrt(_) exp(_) log(_) sin(_) cos(_) atan2(_,_) hypot(_,_) step(_,_) smoothstep(_,_,_) "
-      "at(_,_) sample(_,_)";
+      "at(_,_) sample(_,_) mean(_) std(_) minimum(_) maximum(_) sum(_)";
   g_autoptr (GString) form = g_string_new (NULL);
 
   if (depth > 0 && draw (4))
     add_one_of (form, forms);
   else if (draw (3))
-    add_one_of (form, "v v v r g b a c x y w h n t pi");
+    add_one_of (form, "v v v r g b a c x y w h n t pi prev last");
   else
     add_number (form);
   for (const char *p = form->str; *p; p++) {
@@ -108,6 +108,8 @@ static void add_value (GString *text, const FkParam *param)
     add_one_of (text, "1 3 3 5 7 9 1x5 7x3 31 255x1");
   else if ((param->flags & FK_PARAM_OR_FILE) && !draw (5))
     add_one_of (text, words[FK_PARAM_FILE]);
+  else if ((param->flags & FK_PARAM_OR_AUTO) && draw (2))
+    g_string_append (text, "auto");
   else if (param->kind == FK_PARAM_CHOICE)
     g_string_append (text, param->choices[draw (g_strv_length ((GStrv) param->choices))]);
   else if (param->kind == FK_PARAM_NUMBER)

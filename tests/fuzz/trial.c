@@ -139,9 +139,10 @@ static GPtrArray *run_stream (const Trial *trial, FkKernel *kernel, Placement pl
     return NULL;
 
   GPtrArray *results = g_ptr_array_new_with_free_func ((GDestroyNotify) frame_free);
-  gboolean has_history = fk_chain_get_traits (trial->chain, 0)->batching == FK_BATCHING_HISTORY;
-  for (guint frame = 0; frame < (has_history ? 3 : 1); frame++) {
-    FkRegion regions[MAX_REGIONS];
+  const FkTraits *traits = fk_chain_get_traits (trial->chain, 0);
+  gboolean remembers = traits->batching == FK_BATCHING_HISTORY || traits->has_state;
+  for (guint frame = 0; frame < (remembers ? 3 : 1); frame++) {
+    FkRegion regions[MAX_REGIONS] = { 0 };
     guint n_regions = roll_regions (&dice, regions);
     for (guint runs = fk_kernel_set_regions (kernel, regions, n_regions); runs > 0; runs--)
       run_once (trial, kernel, placement, results);

@@ -28,7 +28,8 @@ static char *draw_value (GRand *rand, const FkOpParameter *parameter)
   if (strstr (form, "true"))
     return g_strdup (PICK ("true", "false"));
   if (strstr (form, "expressions"))
-    return g_strdup (PICK ("sample(y,x+#)", "at(#,1)+at(1,#)+at(-#,0)", "sin(v)^t+atan2(v,#)"));
+    return g_strdup (PICK ("sample(y,x+#)", "at(#,1)+at(1,#)+at(-#,0)", "sin(v)^t+atan2(v,#)",
+        "std(v-mean(v+maximum(v-sum(#*v))))", "prev+last*#"));
   if (parameter->can_be_live && g_rand_boolean (rand))
     return g_strdup (PICK ("@a", "@a*1.#"));
   if (parameter->least < parameter->most && g_rand_boolean (rand))
