@@ -305,6 +305,11 @@ static gboolean take_inputs (FkContext *context, const FkCall *call, FkStage *so
                 : fk_mix_prepare (context, self->inputs, most_channels, error) != NULL;
 }
 
+FkStage *fk_expr_get_last (const FkStage *stage)
+{
+  return stage->sample == sample_expr ? ((const ExprStage *) stage)->expr->last : NULL;
+}
+
 FkStage *fk_expr_apply (FkContext *context, const FkCall *call, FkStage *source, GError **error)
 {
   const GPtrArray *nodes = fk_call_get (call, "expression")->leaves;

@@ -10,3 +10,6 @@ FkStage *fk_expr_apply (FkContext *context, const FkCall *call, FkStage *source,
 
 /* Notes that an op remembers the last frame, which it does because of @what. */
 gboolean fk_traits_add_state (FkTraits *traits, const char *what, GError **error);
+
+/* Returns: (nullable): the stage that keeps the source of the expression's @stage for `last` */
+FkStage *fk_expr_get_last (const FkStage *stage);

@@ -4,6 +4,7 @@
 
 #include "chain/print.h"
 #include "ops/expr.h"
+#include "ops/expression.h"
 #include "ops/table.h"
 #include "stage/reduce.h"
 #include "stage/scratch.h"
@@ -78,7 +79,11 @@ static FkStage *apply_measure (
   if (!measure)
     return source;
 
-  source = fk_stage_share_twice (source);
+  /* The state has the picture anyway, so the later ops read it there. */
+  const FkNode *node = fk_call_get (call, "expression")->leaves->pdata[0];
+  gboolean is_in_state = source->picture.space == FK_SPACE_CHANNELS &&
+      fk_expression_count (node, "last") > 0 && fk_expression_count (node, "prev") == 0;
+  source = is_in_state ? source : fk_stage_share_twice (source);
   FkStage *stage = fk_expr_apply (context, call, source, error);
   if (!stage)
     return NULL;
@@ -88,7 +93,7 @@ static FkStage *apply_measure (
   measure->has_valid_count = stage->picture.has_valid_count;
   measure->results = fk_reduce (&reduction);
   measure->results->role = FK_BUFFER_MEASURE;
-  return source;
+  return is_in_state ? fk_expr_get_last (stage) : source;
 }
 
 const FkOp fk_measure_ops[] = {

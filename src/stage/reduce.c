@@ -21,8 +21,8 @@
 #define LEAST_VARIANCE_SHARE 0x1p-42
 
 /* An iteration of a fold loads about so many words, of up to so many points. */
-#define WORDS_PER_ITERATION 48
-#define MOST_POINTS_PER_ITERATION 8
+#define WORDS_PER_ITERATION 64
+#define MOST_POINTS_PER_ITERATION 16
 
 /* What a partial result holds for a term. The first two are pairs, and take two words each. */
 typedef enum {
@@ -33,20 +33,38 @@ typedef enum {
   N_PARTS,
 } Part;
 
+#define MOST_TERM_WORDS 6
+
+/* Every term has room for the parts that any has, so that one body can fold whichever. */
 typedef struct {
   FkReduction reduction;
-  guint n_words;
-  gint words[FK_MAX_TERMS][N_PARTS]; /* Each part starts at this word, or is missing at -1. */
+  guint statistics; /* This has a bit for each that any term wants. */
+  guint term_words;
+  guint offsets[N_PARTS]; /* Each part starts at this word of a term. */
+  guint patch_cost;       /* A pixel costs so much. */
 } Layout;
 
-#define FOR_EACH_PART(term, part, layout)                          \
-  for (guint term = 0; term < (layout)->reduction.n_terms; term++) \
-    for (Part part = 0; part < N_PARTS; part++)                    \
-      if ((layout)->words[term][part] >= 0)
+static gboolean needs_part (guint statistics, Part part)
+{
+  static const guint8 users[N_PARTS] = {
+    [PART_SUM] = 1 << FK_STATISTIC_MEAN | 1 << FK_STATISTIC_STD | 1 << FK_STATISTIC_SUM,
+    [PART_SQUARES] = 1 << FK_STATISTIC_STD,
+    [PART_MINIMUM] = 1 << FK_STATISTIC_MINIMUM,
+    [PART_MAXIMUM] = 1 << FK_STATISTIC_MAXIMUM,
+  };
+  return (statistics & users[part]) != 0;
+}
 
+#define FOR_EACH_PART(part, statistics)       \
+  for (Part part = 0; part < N_PARTS; part++) \
+    if (needs_part (statistics, part))
+
+/* A point of the patches has the words of all terms. A fold has a row of points for each term of
+ * each of its rows, since one thread would take long over them all. */
 typedef struct Level {
   FkWordGrid grid;
   const Layout *layout;
+  gint32 size[2];
   struct Level *below; /* A fold reads this. */
   FkAxis axis;
   gint32 fan_in; /* This is zero if the fold takes the whole axis. */
@@ -93,14 +111,18 @@ static void set_pair (FkValue *words, Pair pair)
   words[1] = pair.low;
 }
 
-static void set_neutral (FkBuilder *b, const Layout *layout, FkValue *words)
+/* Fills the @words of @n_terms. */
+static void set_neutral (FkBuilder *b, const Layout *layout, guint n_terms, FkValue *words)
 {
-  for (guint i = 0; i < layout->n_words; i++)
-    words[i] = fk_ir_float (b, 0);
-  FOR_EACH_PART (term, part, layout) {
-    if (part >= PART_MINIMUM)
-      words[layout->words[term][part]] =
-          fk_ir_float (b, part == PART_MINIMUM ? INFINITY : -INFINITY);
+  for (guint term = 0; term < n_terms; term++) {
+    FOR_EACH_PART (part, layout->statistics) {
+      if (part < PART_MINIMUM)
+        *words++ = fk_ir_float (b, 0);
+      *words++ = fk_ir_float (b,
+          part == PART_MINIMUM       ? INFINITY
+              : part == PART_MAXIMUM ? -INFINITY
+                                     : 0);
+    }
   }
 }
 
@@ -133,13 +155,15 @@ static void add_pixel (const Patch *patch, FkPoint point, FkValue *totals)
     point.at[axis] = fk_ir_confine (b, point.at[axis], patch->size[axis]);
   }
   layout->reduction.lower (patch->lowering, layout->reduction.data, point, terms);
-  FOR_EACH_PART (term, part, layout) {
-    FkValue *total = &totals[layout->words[term][part]];
+  for (guint term = 0; term < layout->reduction.n_terms; term++, totals += layout->term_words) {
     FkValue change = fk_ir_sub (b, terms[term], patch->pivots[term]);
     change = fk_ir_select (b, is_inside, change, fk_ir_float (b, 0));
-    *total = part == PART_SUM  ? fk_ir_add (b, change, *total)
-        : part == PART_SQUARES ? fk_ir_fma (b, change, change, *total)
-                               : take_extreme (b, part, terms[term], *total);
+    FOR_EACH_PART (part, layout->reduction.wanted[term]) {
+      FkValue *total = &totals[layout->offsets[part]];
+      *total = part == PART_SUM  ? fk_ir_add (b, change, *total)
+          : part == PART_SQUARES ? fk_ir_fma (b, change, change, *total)
+                                 : take_extreme (b, part, terms[term], *total);
+    }
   }
 }
 
@@ -164,7 +188,7 @@ static void add_run (const Patch *patch, FkPoint at, FkValue run, gint32 length,
 static gint32 choose_run (const Patch *patch)
 {
   const FkReduction *reduction = &patch->layout->reduction;
-  guint cost = reduction->cost + 2 * patch->layout->n_words;
+  guint cost = patch->layout->patch_cost;
   gboolean unrolls = patch->is_inside_row && !patch->lowering->prefers_loops &&
       cost * PATCH_PIXELS <= FK_COSTLIEST_UNROLLED_PATCH;
 
@@ -191,15 +215,15 @@ static void restore_pivots (const Patch *patch, FkValue n_pixels, FkValue *total
 {
   const Layout *layout = patch->layout;
   FkBuilder *b = patch->lowering->b;
+  const guint *words = layout->offsets;
 
-  for (guint term = 0; term < layout->reduction.n_terms; term++) {
-    const gint *words = layout->words[term];
-    if (words[PART_SUM] < 0)
+  for (guint term = 0; term < layout->reduction.n_terms; term++, totals += layout->term_words) {
+    if (!needs_part (layout->reduction.wanted[term], PART_SUM))
       continue;
     FkValue pivot = patch->pivots[term], changes = totals[words[PART_SUM]];
     Pair base = multiply_exactly (b, n_pixels, pivot);
     set_pair (&totals[words[PART_SUM]], add_float (b, base, changes));
-    if (words[PART_SQUARES] < 0)
+    if (!needs_part (layout->reduction.wanted[term], PART_SQUARES))
       continue;
     Pair factor = add_float (b, base, fk_ir_add (b, changes, changes));
     Pair product = multiply_exactly (b, factor.high, pivot);
@@ -224,17 +248,17 @@ static void reduce_patch (FkLowering *lowering, FkWordGrid *grid, FkPoint at, Fk
   patch.is_inside_row = fk_lowering_keep_inside (
       lowering, fk_ir_affine (b, corner.at[FK_AXIS_X], 1, PATCH_WIDTH - 1), patch.size[FK_AXIS_X]);
   choose_pivots (&patch, corner);
-  set_neutral (b, layout, words);
+  set_neutral (b, layout, layout->reduction.n_terms, words);
 
   gint32 length = choose_run (&patch);
   if (length == PATCH_PIXELS) {
     add_run (&patch, at, fk_ir_int (b, 0), length, words);
   } else {
     FkLoop loop;
-    fk_ir_begin_loop (b, &loop, fk_ir_int (b, PATCH_PIXELS / length), words, layout->n_words);
+    fk_ir_begin_loop (b, &loop, fk_ir_int (b, PATCH_PIXELS / length), words, grid->n_words);
     add_run (&patch, at, loop.index, length, loop.values);
     fk_ir_end_loop (b, &loop);
-    memcpy (words, loop.values, layout->n_words * sizeof *words);
+    memcpy (words, loop.values, grid->n_words * sizeof *words);
   }
 
   FkValue n_pixels = fk_ir_int (b, 1);
@@ -243,33 +267,58 @@ static void reduce_patch (FkLowering *lowering, FkWordGrid *grid, FkPoint at, Fk
     n_pixels = fk_ir_imul (b, n_pixels, fk_ir_imin (b, left, fk_ir_int (b, sides[axis])));
   }
   restore_pivots (&patch, fk_ir_to_float (b, n_pixels), words);
-  for (guint i = 0; i < layout->n_words; i++)
+  for (guint i = 0; i < grid->n_words; i++)
     words[i] = fk_ir_to_bits (b, words[i]);
 }
 
-/* Adds the partial result at @point of the level below, unless that has no such point. */
-static void add_point (FkLowering *lowering, const Level *level, FkPoint point, FkValue *totals)
+static FkValue read_part (
+    FkLowering *lowering, Level *level, FkPoint point, FkValue term, guint word)
 {
   const Layout *layout = level->layout;
-  FkWordGrid *below = &level->below->grid;
   FkBuilder *b = lowering->b;
-  FkValue count = fk_stage_count_samples (lowering, &below->stage, FK_GROUP_MAIN, level->axis);
-  FkValue is_inside = fk_ir_ilt (b, point.at[level->axis], count);
+  FkValue index = fk_ir_int (b, (gint32) word);
+
+  if (level->below) {
+    point.at[FK_AXIS_Y] = fk_ir_iadd (
+        b, fk_ir_affine (b, point.at[FK_AXIS_Y], (gint32) layout->reduction.n_terms, 0), term);
+  } else {
+    index = fk_ir_affine (b, term, (gint32) layout->term_words, (gint32) word);
+  }
+  return fk_ir_from_bits (b, fk_word_grid_pick (lowering, &level->grid, point, index));
+}
+
+/* Adds the partial result at @point of the level below, unless that has no such point. */
+static void add_point (
+    FkLowering *lowering, const Level *level, FkPoint point, FkValue term, FkValue *totals)
+{
+  FkBuilder *b = lowering->b;
+  FkValue count = fk_size_get_count (lowering, &level->below->size[level->axis]);
+  FkValue is_inside = fk_ir_ilt (b, point.at[level->axis], count), zero = fk_ir_float (b, 0);
 
   point.at[level->axis] = fk_ir_confine (b, point.at[level->axis], count);
-  FOR_EACH_PART (term, part, layout) {
-    guint word = (guint) layout->words[term][part];
-    FkValue value = fk_ir_from_bits (b, fk_word_grid_read (lowering, below, point, word));
+  FOR_EACH_PART (part, level->layout->statistics) {
+    guint word = level->layout->offsets[part];
+    FkValue value = read_part (lowering, level->below, point, term, word);
     if (part >= PART_MINIMUM) {
       totals[word] = take_extreme (b, part, value, totals[word]);
       continue;
     }
-    FkValue low = fk_ir_from_bits (b, fk_word_grid_read (lowering, below, point, word + 1));
-    FkValue zero = fk_ir_float (b, 0);
+    FkValue low = read_part (lowering, level->below, point, term, word + 1);
     Pair sum = add_float (b, get_pair (&totals[word]), fk_ir_select (b, is_inside, value, zero));
     sum.low = fk_ir_add (b, sum.low, fk_ir_select (b, is_inside, low, zero));
     set_pair (&totals[word], sum);
   }
+}
+
+/* Returns: how many of @count points an iteration takes. That divides a fan-in. */
+static gint32 choose_step (const FkBuilder *b, const Layout *layout, FkValue count)
+{
+  gint32 most = MIN (WORDS_PER_ITERATION / (gint32) layout->term_words, MOST_POINTS_PER_ITERATION);
+  gint32 known;
+
+  /* A GPU's compiler unrolls a loop by itself if its count is not known. */
+  return fk_ir_get_int (b, count, &known) ? (gint32) fk_ceil_div (known, fk_ceil_div (known, most))
+                                          : most / 4;
 }
 
 /* Fills @totals with floats. Points that are missing add zero, so their number changes no bit. */
@@ -277,26 +326,25 @@ static void fold (FkLowering *lowering, const Level *level, FkPoint point, FkVal
 {
   const Layout *layout = level->layout;
   FkBuilder *b = lowering->b;
-  gint32 step = MOST_POINTS_PER_ITERATION;
+  gint32 n_terms = (gint32) layout->reduction.n_terms;
+  FkValue term = fk_ir_floor_mod (b, point.at[FK_AXIS_Y], n_terms);
   FkValue count = level->fan_in > 0
       ? fk_ir_int (b, level->fan_in)
-      : fk_stage_count_samples (lowering, &level->below->grid.stage, FK_GROUP_MAIN, level->axis);
+      : fk_size_get_count (lowering, &level->below->size[level->axis]);
+  gint32 step = choose_step (b, layout, count);
   FkLoop loop;
 
-  /* A GPU's compiler unrolls a loop by itself if its count is not known. */
-  while (step > 1 &&
-      step * layout->n_words * (fk_ir_is_const (b, count) ? 1 : 4) > WORDS_PER_ITERATION)
-    step /= 2;
+  point.at[FK_AXIS_Y] = fk_ir_floor_div (b, point.at[FK_AXIS_Y], n_terms);
   FkValue first = fk_ir_affine (b, point.at[level->axis], level->fan_in / step, 0);
-  set_neutral (b, layout, totals);
+  set_neutral (b, layout, 1, totals);
   fk_ir_begin_loop (b, &loop, fk_ir_floor_div (b, fk_ir_affine (b, count, 1, step - 1), step),
-      totals, layout->n_words);
+      totals, layout->term_words);
   for (gint32 i = 0; i < step; i++) {
     point.at[level->axis] = fk_ir_affine (b, fk_ir_iadd (b, first, loop.index), step, i);
-    add_point (lowering, level, point, loop.values);
+    add_point (lowering, level, point, term, loop.values);
   }
   fk_ir_end_loop (b, &loop);
-  memcpy (totals, loop.values, layout->n_words * sizeof *totals);
+  memcpy (totals, loop.values, layout->term_words * sizeof *totals);
 }
 
 static void fold_to_parts (FkLowering *lowering, FkWordGrid *grid, FkPoint point, FkValue *words)
@@ -335,7 +383,7 @@ static FkValue find_deviation (FkBuilder *b, Pair sum, Pair squares, Pair n_pixe
 }
 
 static FkValue finish (
-    FkBuilder *b, FkStatistic statistic, const gint *words, const FkValue *totals, Pair n_pixels)
+    FkBuilder *b, FkStatistic statistic, const guint *words, const FkValue *totals, Pair n_pixels)
 {
   if (statistic == FK_STATISTIC_MINIMUM || statistic == FK_STATISTIC_MAXIMUM)
     return totals[words[statistic == FK_STATISTIC_MINIMUM ? PART_MINIMUM : PART_MAXIMUM]];
@@ -346,14 +394,10 @@ static FkValue finish (
   return round_pair (b, statistic == FK_STATISTIC_MEAN ? divide (b, sum, n_pixels) : sum);
 }
 
-/* Returns: how many results come before that of @statistic for @term */
-static guint find_result (const FkReduction *reduction, guint term, FkStatistic statistic)
+/* Returns: how many results of a term come before that of @statistic */
+static guint find_result (const Layout *layout, FkStatistic statistic)
 {
-  guint count = 0;
-
-  for (guint i = 0; i < term * FK_N_STATISTICS + statistic; i++)
-    count += reduction->wanted[i / FK_N_STATISTICS] >> i % FK_N_STATISTICS & 1;
-  return count;
+  return (guint) __builtin_popcount (layout->statistics & ((1u << statistic) - 1));
 }
 
 static void fold_to_results (FkLowering *lowering, FkWordGrid *grid, FkPoint point, FkValue *words)
@@ -361,7 +405,7 @@ static void fold_to_results (FkLowering *lowering, FkWordGrid *grid, FkPoint poi
   const Layout *layout = ((const Level *) grid)->layout;
   const FkReduction *reduction = &layout->reduction;
   FkBuilder *b = lowering->b;
-  FkValue totals[FK_MAX_GRID_WORDS], size[2];
+  FkValue totals[MOST_TERM_WORDS], size[2];
 
   fold (lowering, (const Level *) grid, point, totals);
   for (FkAxis axis = 0; axis < 2; axis++) {
@@ -369,30 +413,25 @@ static void fold_to_results (FkLowering *lowering, FkWordGrid *grid, FkPoint poi
         b, fk_stage_count_samples (lowering, reduction->domain, FK_GROUP_MAIN, axis));
   }
   Pair n_pixels = multiply_exactly (b, size[FK_AXIS_X], size[FK_AXIS_Y]);
-  for (guint term = 0; term < reduction->n_terms; term++) {
-    for (FkStatistic statistic = 0; statistic < FK_N_STATISTICS; statistic++)
-      if (reduction->wanted[term] >> statistic & 1)
-        *words++ = fk_ir_to_bits (b, finish (b, statistic, layout->words[term], totals, n_pixels));
-  }
+  for (FkStatistic statistic = 0; statistic < FK_N_STATISTICS; statistic++)
+    if (layout->statistics >> statistic & 1)
+      *words++ = fk_ir_to_bits (b, finish (b, statistic, layout->offsets, totals, n_pixels));
 }
 
 static const Layout *lay_out (const FkReduction *reduction)
 {
-  static const guint8 users[N_PARTS] = {
-    [PART_SUM] = 1 << FK_STATISTIC_MEAN | 1 << FK_STATISTIC_STD | 1 << FK_STATISTIC_SUM,
-    [PART_SQUARES] = 1 << FK_STATISTIC_STD,
-    [PART_MINIMUM] = 1 << FK_STATISTIC_MINIMUM,
-    [PART_MAXIMUM] = 1 << FK_STATISTIC_MAXIMUM,
-  };
   Layout *layout = fk_graph_alloc (reduction->domain->graph, sizeof *layout);
 
   layout->reduction = *reduction;
+  layout->patch_cost = reduction->cost;
   for (guint term = 0; term < reduction->n_terms; term++) {
-    for (Part part = 0; part < N_PARTS; part++) {
-      gboolean is_used = reduction->wanted[term] & users[part];
-      layout->words[term][part] = is_used ? (gint) layout->n_words : -1;
-      layout->n_words += !is_used ? 0 : part < PART_MINIMUM ? 2 : 1;
-    }
+    layout->statistics |= reduction->wanted[term];
+    FOR_EACH_PART (part, reduction->wanted[term])
+      layout->patch_cost += part < PART_MINIMUM ? 4 : 2;
+  }
+  FOR_EACH_PART (part, layout->statistics) {
+    layout->offsets[part] = layout->term_words;
+    layout->term_words += part < PART_MINIMUM ? 2 : 1;
   }
   return layout;
 }
@@ -403,31 +442,35 @@ static Level *add_patches (const Layout *layout)
   const gint32 *pixels = reduction->domain->picture.size;
   const gint32 size[] = { (gint32) fk_ceil_div (pixels[FK_AXIS_X], PATCH_WIDTH),
     (gint32) fk_ceil_div (pixels[FK_AXIS_Y], PATCH_HEIGHT), reduction->items };
-  Level *level = fk_word_grid_new (
-      reduction->domain->graph, sizeof *level, reduce_patch, size, layout->n_words);
+  Level *level = fk_word_grid_new (reduction->domain->graph, sizeof *level, reduce_patch, size,
+      reduction->n_terms * layout->term_words);
 
   level->layout = layout;
+  memcpy (level->size, size, sizeof level->size);
   level->grid.whole[FK_AXIS_X] = pixels[FK_AXIS_X] / PATCH_WIDTH;
   level->grid.whole[FK_AXIS_Y] = pixels[FK_AXIS_Y] / PATCH_HEIGHT;
-  level->grid.stage.work.cost = (2 * PATCH_WIDTH + 1) * (reduction->cost + 2 * layout->n_words);
+  level->grid.stage.work.cost = (2 * PATCH_WIDTH + 1) * layout->patch_cost;
   level->grid.stage.work.slots = reduction->slots;
   return level;
 }
 
 static Level *add_fold (Level *below, FkAxis axis, gint32 fan_in)
 {
-  const FkPicture *picture = &below->grid.stage.picture;
-  gint32 size[] = { picture->size[FK_AXIS_X], picture->size[FK_AXIS_Y], picture->items };
+  const Layout *layout = below->layout;
+  gint32 size[] = { below->size[FK_AXIS_X], below->size[FK_AXIS_Y] };
 
   size[axis] = fan_in > 0 ? (gint32) fk_ceil_div (size[axis], fan_in) : 1;
+  const gint32 points[] = { size[FK_AXIS_X], size[FK_AXIS_Y] * (gint32) layout->reduction.n_terms,
+    layout->reduction.items };
   Level *level = fk_word_grid_new (
-      below->grid.stage.graph, sizeof *level, fold_to_parts, size, below->layout->n_words);
-  level->layout = below->layout;
+      below->grid.stage.graph, sizeof *level, fold_to_parts, points, layout->term_words);
+  level->layout = layout;
+  memcpy (level->size, size, sizeof level->size);
   level->below = below;
   level->axis = axis;
   level->fan_in = fan_in;
   level->grid.stage.source = &below->grid.stage;
-  level->grid.stage.work.cost = 8 * MAX (WORDS_PER_ITERATION, below->layout->n_words);
+  level->grid.stage.work.cost = 6 * WORDS_PER_ITERATION;
   return level;
 }
 
@@ -439,7 +482,7 @@ FkWordGrid *fk_reduce (const FkReduction *reduction)
   level = add_fold (add_fold (level, FK_AXIS_Y, FOLDED_ROWS), FK_AXIS_X, FOLDED_COLUMNS);
   level = add_fold (add_fold (level, FK_AXIS_Y, 0), FK_AXIS_X, 0);
   level->grid.compute = fold_to_results;
-  level->grid.n_words = find_result (reduction, reduction->n_terms, 0);
+  level->grid.n_words = find_result (level->layout, FK_N_STATISTICS);
   level->grid.is_whole = TRUE;
   return &level->grid;
 }
@@ -447,8 +490,9 @@ FkWordGrid *fk_reduce (const FkReduction *reduction)
 FkValue fk_reduction_read (
     FkLowering *lowering, FkWordGrid *results, guint term, FkStatistic statistic, FkValue item)
 {
-  FkValue zero = fk_ir_int (lowering->b, 0);
-  guint word = find_result (&((const Level *) results)->layout->reduction, term, statistic);
-  return fk_ir_from_bits (
-      lowering->b, fk_word_grid_read (lowering, results, (FkPoint){ { zero, zero, item } }, word));
+  FkBuilder *b = lowering->b;
+  const FkPoint point = { { fk_ir_int (b, 0), fk_ir_int (b, (gint32) term), item } };
+  guint word = find_result (((const Level *) results)->layout, statistic);
+
+  return fk_ir_from_bits (b, fk_word_grid_read (lowering, results, point, word));
 }

@@ -31,7 +31,7 @@ typedef struct {
   guint8 wanted[FK_MAX_TERMS]; /* Each term has a bit for each of its FkStatistic. */
 } FkReduction;
 
-/* Returns: a grid with one point for each item. It keeps a copy of @reduction. */
+/* Returns: a grid with a point for each term of each item. It keeps a copy of @reduction. */
 FkWordGrid *fk_reduce (const FkReduction *reduction);
 
 /* @results is from fk_reduce(). Returns: a float */

@@ -145,6 +145,14 @@ FkValue fk_word_grid_read_before (FkLowering *lowering, FkWordGrid *grid, FkPoin
   return read_word (lowering, grid, point, word, TRUE);
 }
 
+FkValue fk_word_grid_pick (FkLowering *lowering, FkWordGrid *grid, FkPoint point, FkValue word)
+{
+  FkBuilder *b = lowering->b;
+  guint slot = fk_word_grid_get_slot (lowering, grid);
+  FkValue row = fk_ir_iadd (b, find_row (lowering, grid, point, 0, FALSE), word);
+  return fk_ir_load (b, slot, row, find_column (b, grid, point, 0), grid->word_bytes);
+}
+
 FkValue fk_word_grid_look_up (FkLowering *lowering, FkWordGrid *grid, FkPoint point)
 {
   guint slot = fk_word_grid_get_slot (lowering, grid);

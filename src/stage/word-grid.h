@@ -41,6 +41,8 @@ FkWordGrid *fk_stage_as_word_grid (const FkStage *stage);
 
 /* The caller keeps @point inside the grid. */
 FkValue fk_word_grid_read (FkLowering *lowering, FkWordGrid *grid, FkPoint point, guint word);
+/* Does that for a @word that is worked out, in a grid that is no table. */
+FkValue fk_word_grid_pick (FkLowering *lowering, FkWordGrid *grid, FkPoint point, FkValue word);
 /* Reads a table, where the x of @point counts the words of all points in a row. */
 FkValue fk_word_grid_look_up (FkLowering *lowering, FkWordGrid *grid, FkPoint point);
 /* Returns: the slot of @grid, which is then needed */
