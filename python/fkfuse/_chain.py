@@ -208,6 +208,29 @@ class Chain:
             self._give_back(gpu, runner)
         return result
 
+    def _launch(self, runner: Runner, pictures: Any, queue: Queue, rest: tuple[Any, ...]) -> Any:
+        try:
+            handles = export_all(pictures, queue, self._exif, False)
+            written = _core.run(self._variants.handle, runner, handles, *rest)
+        except NeedsCopy:
+            handles = export_all(pictures, queue, self._exif, True)
+            written = _core.run(self._variants.handle, runner, handles, *rest)
+        if queue.must_wait:
+            runner.device.wait(queue.stream)
+        return written
+
+    def _run_into(
+        self, pictures: Any, layout: Layout | None, queue: Queue, allocate: Any, locates: bool
+    ) -> Any:
+        """Runs for a caller that makes the arrays itself. Returns the items if it `locates`."""
+        runner = self._borrow(queue.gpu)
+        rest: tuple[Any, ...] = layout, False, queue.gpu, queue.stream, {}, None
+        rest += locates, allocate, _WHOLE_CLIP
+        try:
+            return self._launch(runner, pictures, queue, rest)[0][1]
+        finally:
+            self._give_back(queue.gpu, runner)
+
     def _run(
         self,
         pictures: Any,
@@ -260,14 +283,7 @@ class Chain:
         )
         rest += wants_geometry, allocate if runs else None, position
         try:
-            try:
-                handles = export_all(pictures, queue, self._exif, False)
-                written = _core.run(self._variants.handle, runner, handles, *rest)
-            except NeedsCopy:
-                handles = export_all(pictures, queue, self._exif, True)
-                written = _core.run(self._variants.handle, runner, handles, *rest)
-            if queue.must_wait:
-                runner.device.wait(queue.stream)
+            written = self._launch(runner, pictures, queue, rest)
         finally:
             if clip is None:
                 self._give_back(queue.gpu, runner)

@@ -13,6 +13,7 @@ from jobs import JOBS
 from nvmm_rows import add_nvmm_rows
 from peer_process import time_beside_cvcuda, time_peer
 from pipelines import CUDA, fuse, scale, time_fed
+from processor_rows import add_processor_rows
 from python_rows import add_python_rows
 from size_rows import add_size_rows
 from timers import Timers
@@ -332,4 +333,5 @@ add_pipeline_rows("cpu", "cpu", 300, "")
 add_growth_row("cpu", "cpu")
 add_sweep_rows()
 add_python_rows(add_row)
+add_processor_rows(add_row)
 add_size_rows(add_row)

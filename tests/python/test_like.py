@@ -27,7 +27,8 @@ WIDTH, HEIGHT = 48, 32
 def compare(backend, rng, arguments, resize, channels=3):
     """Returns the absolute differences of all samples."""
     text = f"resize:{WIDTH}x{HEIGHT},{arguments}|write:hwc,uchar{channels}"
-    pictures = [rng.integers(0, 256, (h, w, channels), np.uint8) for w, h in SIZES]
+    sizes = SIZES[:2] if backend == "cuda" else SIZES  # The others cost a compile each.
+    pictures = [rng.integers(0, 256, (h, w, channels), np.uint8) for w, h in sizes]
     got = fkfuse.Chain(text, backend=backend)(pictures, layout="hwc")
     wanted = np.stack([resize(x).reshape(HEIGHT, WIDTH, channels) for x in pictures])
     return np.abs(got.astype(int) - wanted)

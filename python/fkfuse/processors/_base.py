@@ -1,22 +1,19 @@
-"""What all stand-ins share: their settings, their chains, and the arrays that they return.
+"""What all stand-ins share: their settings, and the form of their results.
 
 SPDX-License-Identifier: LGPL-2.1-or-later
 """
 
 from __future__ import annotations
 
-import math
 import sys
-from collections.abc import Sequence
 from importlib import import_module
-from itertools import accumulate
 from typing import Any, ClassVar
 
 import numpy as np
 
-from .._chain import Chain
 from .._core import Error
-from ._inputs import Pictures, Reading, flatten, prepare, read_layout
+from ._inputs import Pictures
+from ._job import Job, Recipe
 from ._ops import Settings, refuse
 
 # A call's settings may differ each time, as `max_pixels` does in a server.
@@ -44,112 +41,6 @@ class Features(dict[str, Any]):
 
         self.update({key: move(value) for key, value in self.items()})
         return self
-
-
-class Recipe:
-    """The chains for one set of settings."""
-
-    def __init__(self, family: Processor, settings: Settings) -> None:
-        self.settings = settings
-        self.reading = Reading(
-            read_layout(settings.get("input_data_format")),
-            bool(settings.get("do_convert_rgb")),
-            family.backend == "pil",
-        )
-        self.keeps_gray = family._keeps_gray(settings)
-        ops = "|".join(family._list_ops(settings))
-        self._options = {**family._options, "exif": False}
-        self._gray_text = f"read:uchar1|{ops}"
-        self._gray: Chain | None = None
-        self.chain = Chain(f"read:uchar3|{ops}", **self._options)
-
-    def choose_chain(self, pictures: Pictures) -> Chain:
-        if not (pictures.grays and self.keeps_gray):
-            return self.chain
-        if pictures.grays < len(pictures.items):
-            raise Error("some pictures are gray and some not; give do_convert_rgb=True")
-        self._gray = self._gray or Chain(self._gray_text, **self._options)
-        return self._gray
-
-
-class Job:
-    """One call of a processor. Its pixels are NumPy's until the end, unless they are on a GPU."""
-
-    __slots__ = ("device", "recipe", "settings")
-
-    def __init__(self, recipe: Recipe, device: Any) -> None:
-        self.recipe = recipe
-        self.settings = recipe.settings
-        self.device = device
-
-    def read(self, pictures: Any) -> Pictures:
-        prepared = prepare(flatten(pictures), self.recipe.reading)
-        first = prepared.items[0]
-        if self.device is None and getattr(first, "is_cuda", False):
-            self.device = first.device
-        return prepared
-
-    def allocate(self, shape: Sequence[int], dtype: str) -> Any:
-        if self.device is None:
-            return np.empty(shape, dtype)
-        torch = sys.modules["torch"]
-        return torch.empty(shape, dtype=getattr(torch, dtype), device=self.device)
-
-    def measure(self, pictures: Pictures) -> tuple[list[tuple[int, ...]], str]:
-        """Returns the shape of each picture's result, and their type."""
-        entries = self.recipe.choose_chain(pictures).shapes(pictures.items, layout=pictures.layout)
-        return [shape for shape, _ in entries], entries[0][1]
-
-    def run(self, pictures: Pictures, out: Any = None, **options: Any) -> Any:
-        """Returns what the chain does: one array, or a list if the results differ in shape."""
-        chain = self.recipe.choose_chain(pictures)
-        if out is None and self.device is not None and not self.holds(pictures):
-            shapes, dtype = self.measure(pictures)
-            if all(shape[1:] == shapes[0][1:] for shape in shapes):
-                out = self.allocate((sum(shape[0] for shape in shapes), *shapes[0][1:]), dtype)
-            else:
-                out = [self.allocate(shape, dtype) for shape in shapes]
-        return chain(pictures.items, out=out, layout=pictures.layout, **options)
-
-    def holds(self, pictures: Pictures) -> bool:
-        """Returns whether the pictures lie where their results are to be."""
-        return bool(getattr(pictures.items[0], "device", None) == self.device)
-
-    def run_joined(
-        self, pictures: Pictures, axes: int, **options: Any
-    ) -> tuple[Any, list[int], Any]:
-        """Joins the results along their first `axes` axes, taken as one.
-
-        Returns the array, each picture's length in it, and what the chain returns.
-        """
-        shapes, dtype = self.measure(pictures)
-        lengths = [math.prod(shape[:axes]) for shape in shapes]
-        whole = self.allocate((sum(lengths), *shapes[0][axes:]), dtype)
-        ends = accumulate(lengths)
-        parts = [whole[end - n : end] for n, end in zip(lengths, ends, strict=True)]
-        return whole, lengths, self.run(pictures, parts, **options)
-
-    def run_padded(self, pictures: Pictures, **options: Any) -> tuple[Any, Any]:
-        """Pads the results with zeros to the largest along each axis, behind a new first one.
-
-        Returns the array, and what the chain returns.
-        """
-        shapes, dtype = self.measure(pictures)
-        whole = self.allocate((len(shapes), *map(max, zip(*shapes, strict=True))), dtype)
-        for i, shape in enumerate(shapes):
-            for axis, side in enumerate(shape):
-                if side < whole.shape[1 + axis]:
-                    whole[(i, *[slice(None)] * axis, slice(side, None))] = 0
-        parts = [whole[(i, *map(slice, shape))] for i, shape in enumerate(shapes)]
-        return whole, self.run(pictures, parts, **options)
-
-
-def find_resized_sizes(geometry: Any) -> list[tuple[int, int]]:
-    """Returns the height and the width that each picture was resized to."""
-    return [
-        (round(x.source_height / x.to_source[1, 1]), round(x.source_width / x.to_source[0, 0]))
-        for x in geometry.items
-    ]
 
 
 def _to_torch(torch: Any, value: Any) -> Any:
@@ -272,7 +163,11 @@ class Processor:
 
     def _process(self, images: Any, job: Job) -> dict[str, Any]:
         """Returns arrays, or lists of arrays where their shapes differ."""
-        return {"pixel_values": _drop_item_axes(job.run(job.read(images)))}
+        return {"pixel_values": self._run(job.read(images), job)}
+
+    def _run(self, pictures: Pictures, job: Job, locates: bool = False) -> Any:
+        values = job.run(pictures, locates)
+        return [x[0] for x in values] if isinstance(values, list) else values
 
     def _leave_unconverted(self, key: str, value: Any) -> Any:
         """Returns what the original has for the array `value` where no tensors are asked for."""
@@ -294,10 +189,6 @@ class Processor:
             return Features({key: _to_numpy(x) for key, x in values.items()})
         torch = sys.modules.get("torch") or import_module("torch")
         return Features({key: _to_torch(torch, x) for key, x in values.items()})
-
-
-def _drop_item_axes(result: Any) -> Any:
-    return [x[0] for x in result] if isinstance(result, list) else result
 
 
 def to_own_kind(value: Any, is_torch: bool) -> Any:

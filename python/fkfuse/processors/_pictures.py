@@ -5,11 +5,14 @@ SPDX-License-Identifier: LGPL-2.1-or-later
 
 from __future__ import annotations
 
+from itertools import accumulate, pairwise
 from typing import Any, ClassVar
 
 import numpy as np
 
-from ._base import Job, Processor, find_resized_sizes, to_own_kind
+from ._base import Processor, to_own_kind
+from ._inputs import Pictures
+from ._job import Job
 from ._ops import (
     CLIP,
     HALVES,
@@ -132,19 +135,11 @@ class ViT(Processor):
             + self._list_writing(settings)
         )
 
-    def _run_located(self, images: Any, job: Job) -> tuple[Any, Any]:
-        """Returns the pixel values, padded if the settings say so, and their geometry."""
-        pictures = job.read(images)
-        if self._pads(job.settings) and len(pictures.items) > 1:
-            whole, (_, geometry) = job.run_padded(pictures, geometry=True)
-            return whole[:, 0], geometry
-        values, geometry = job.run(pictures, geometry=True)
-        return [x[0] for x in values] if isinstance(values, list) else values, geometry
-
-    def _process(self, images: Any, job: Job) -> dict[str, Any]:
-        if self._pads(job.settings):
-            return {"pixel_values": self._run_located(images, job)[0]}
-        return super()._process(images, job)
+    def _run(self, pictures: Pictures, job: Job, locates: bool = False) -> Any:
+        """Returns the pixel values, padded if the settings say so."""
+        if len(pictures.items) > 1 and self._pads(job.settings):
+            return job.run_padded(pictures, locates)[:, 0]
+        return super()._run(pictures, job, locates)
 
     def _leave_unconverted(self, key: str, value: Any) -> Any:
         if key.endswith(("_sizes", "_shapes")):
@@ -228,11 +223,11 @@ class Detr(ViT):
         return self._list_resizing(settings)
 
     def _process(self, images: Any, job: Job) -> dict[str, Any]:
-        values, geometry = self._run_located(images, job)
+        values = self._run(job.read(images), job, True)
         if not job.settings["do_pad"]:
             return {"pixel_values": values}
         mask = job.allocate((len(values), *values.shape[2:]), "int64")
-        for i, (height, width) in enumerate(find_resized_sizes(geometry)):
+        for i, (height, width) in enumerate(job.list_resized_sizes()):
             mask[i, :height, :width] = 1
             if (height, width) != mask.shape[1:]:
                 mask[i, height:] = mask[i, :height, width:] = 0
@@ -259,11 +254,11 @@ class Sam(ViT):
         return f"long={side},sizes=transformers"
 
     def _process(self, images: Any, job: Job) -> dict[str, Any]:
-        values, geometry = self._run_located(images, job)
+        pictures = job.read(images)
         return {
-            "pixel_values": values,
-            "original_sizes": np.array([(x.source_height, x.source_width) for x in geometry.items]),
-            "reshaped_input_sizes": np.array(find_resized_sizes(geometry)),
+            "pixel_values": self._run(pictures, job, True),
+            "original_sizes": np.array(pictures.list_sizes()),
+            "reshaped_input_sizes": np.array(job.list_resized_sizes()),
         }
 
 
@@ -283,9 +278,9 @@ class Siglip2(ViT):
         return [f"write:patches{self._print_type(settings)},size={side},order=hwc,max={most}"]
 
     def _process(self, images: Any, job: Job) -> dict[str, Any]:
-        values, geometry = job.run(job.read(images), geometry=True)
+        values = job.run(job.read(images), True)
         side = job.settings["patch_size"]
-        grids = [(height // side, width // side) for height, width in find_resized_sizes(geometry)]
+        grids = [(height // side, width // side) for height, width in job.list_resized_sizes()]
         mask = np.zeros(values.shape[:2], np.int32)
         for i, (rows, columns) in enumerate(grids):
             mask[i, : rows * columns] = 1
@@ -337,25 +332,20 @@ class Qwen2VL(ViT):
         kind = self._print_type(settings)
         return [f"write:patches{kind},size={side},merge={merge},frames={frames}"]
 
-    def _find_grids(self, geometry: Any, job: Job) -> list[tuple[int, int]]:
-        for item in geometry.items if job.settings["do_resize"] else ():
-            width, height = item.source_width, item.source_height
+    def _find_grids(self, pictures: Pictures, job: Job) -> list[tuple[int, int]]:
+        for height, width in pictures.list_sizes() if job.settings["do_resize"] else ():
             if max(width, height) > _MOST_QWEN_ASPECT * min(width, height):
                 raise ValueError(
                     f"a picture is {width}x{height}, and Qwen2-VL takes an aspect ratio of at most "
                     f"{_MOST_QWEN_ASPECT}; crop or pad it"
                 )
         side = job.settings["patch_size"]
-        return [(height // side, width // side) for height, width in find_resized_sizes(geometry)]
+        return [(height // side, width // side) for height, width in job.list_resized_sizes()]
 
     def _process(self, images: Any, job: Job) -> dict[str, Any]:
         pictures = job.read(images)
-        if len(pictures.items) == 1:
-            batch, geometry = job.run(pictures, geometry=True)
-            values = batch[0]
-        else:
-            values, _, (_, geometry) = job.run_joined(pictures, 2, geometry=True)
-        grids = np.array([(1, *grid) for grid in self._find_grids(geometry, job)])
+        values, _ = job.run_joined(pictures, 2, True)
+        grids = np.array([(1, *grid) for grid in self._find_grids(pictures, job)])
         return {"pixel_values": values, "image_grid_thw": grids}
 
 
@@ -394,12 +384,11 @@ class LlavaNext(ViT):
 
     def _process(self, images: Any, job: Job) -> dict[str, Any]:
         pictures = job.read(images)
-        if len(pictures.items) == 1:
-            values = job.run(pictures)[None]
-        elif job.settings["do_pad"] or len(set(job.measure(pictures)[0])) == 1:
-            values = job.run_padded(pictures)[0]
+        if job.settings["do_pad"] or len(set(job.measure(pictures)[0])) == 1:
+            values = job.run_padded(pictures)
         else:
-            values = job.run_joined(pictures, 1)[2]
+            whole, counts = job.run_joined(pictures, 1)
+            values = [whole[a:b] for a, b in pairwise(accumulate(counts, initial=0))]
         return {"pixel_values": values, "image_sizes": np.array(pictures.list_sizes())}
 
 
@@ -431,9 +420,8 @@ class GotOcr2(ViT):
 
     def _process(self, images: Any, job: Job) -> dict[str, Any]:
         pictures = job.read(images)
-        if len(pictures.items) > 1 and job.settings["crop_to_patches"]:
-            values, counts, _ = job.run_joined(pictures, 1)
+        if job.settings["crop_to_patches"] and job.settings["max_patches"] > 1:
+            values, counts = job.run_joined(pictures, 1)
         else:
-            values = super()._process(pictures.items, job)["pixel_values"]
-            counts = [len(values) // len(pictures.items)] * len(pictures.items)
+            values, counts = self._run(pictures, job), [1] * len(pictures.items)
         return {"pixel_values": values, "num_patches": np.array(counts)}

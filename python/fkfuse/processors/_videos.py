@@ -12,8 +12,9 @@ from typing import Any
 import numpy as np
 
 from .._core import Error
-from ._base import Features, Job, to_own_kind
+from ._base import Features, to_own_kind
 from ._inputs import Pictures, prepare, split_videos
+from ._job import Job
 from ._ops import CLIP, HALVES, Settings, get_count, refuse
 from ._pictures import BICUBIC, BILINEAR, Qwen2VL, ViT, define, square
 
@@ -51,8 +52,9 @@ class VideoMAE(ViT):
         if len(set(shapes)) > 1 or measures.count(measures[0]) < len(videos):
             return {self.model_input_names[0]: [job.run(video) for video in videos]}
         whole = job.allocate((len(videos), len(shapes), *shapes[0][1:]), dtype)
-        for i, video in enumerate(videos):
-            job.run(video, whole[i])
+        parts = iter(whole)
+        for video in videos:
+            job.run_into(video, lambda *_: [next(parts)])
         return {self.model_input_names[0]: whole}
 
     def _leave_unconverted(self, key: str, value: Any) -> Any:
@@ -132,20 +134,15 @@ class Qwen2VLVideo(VideoMAEVideo, Qwen2VL):
         return Job(self._get_recipe({**settings, "max_pixels": most}), job.device)
 
     def _run_video(self, frames: list[Any], job: Job) -> tuple[Any, tuple[int, ...]]:
-        video = self._read_video(frames, job)
         job = self._cap_pixels(job, len(frames))
+        video = self._read_video(frames, job)
         items = video.items + video.items[-1:] * (
             -len(frames) % job.settings["temporal_patch_size"]
         )
-        if job.device is not None and not job.holds(video):
-            torch = sys.modules["torch"]
-            arrays = [x if torch.is_tensor(x) else torch.from_numpy(np.array(x)) for x in items]
-            items = [array.to(job.device) for array in arrays]
-        values, geometry = job.run(video._replace(items=items), geometry=True)
-        return values.reshape(-1, values.shape[2]), (
-            len(values),
-            *self._find_grids(geometry, job)[0],
-        )
+        values = job.run(video._replace(items=items), True)
+        count = len(items) // job.settings["temporal_patch_size"]
+        grid = count, *self._find_grids(video, job)[0]
+        return values[:count].reshape(-1, values.shape[2]), grid
 
     def _process(self, images: Any, job: Job) -> dict[str, Any]:
         parts, grids = zip(*(self._run_video(x, job) for x in split_videos(images)), strict=True)

@@ -3,6 +3,7 @@ processor_files = [
   '_base.py',
   '_configs.py',
   '_inputs.py',
+  '_job.py',
   '_load.py',
   '_ops.py',
   '_pictures.py',
