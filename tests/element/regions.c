@@ -227,6 +227,10 @@ static GstPadProbeReturn expect_meta (GstPad *pad, GstPadProbeInfo *info, gpoint
 /* @middle leads from gray frames to the sink, through a stock overlay. */
 static void test_stock_overlay (gconstpointer middle)
 {
+  if (!gst_registry_check_feature_version (gst_registry_get (), "overlaycomposition", 1, 20, 0)) {
+    g_test_skip ("GStreamer has no overlaycomposition");
+    return;
+  }
   if (strstr (middle, "cuda") && !fixture_has_cuda_memory ())
     return;
   g_autoptr (GstElement) pipeline =
