@@ -10,40 +10,62 @@
 /* A disc of 9 pixels across has 48 neighbours. Each takes so many instructions that a loop costs a
  * larger one little. */
 #define MOST_UNROLLED 48
+/* A larger disc takes so many neighbours of a row in one iteration, which share their address. */
+#define RUN_TAPS 4
 #define TAP_COST 22
 /* A smaller sigma lets nothing but equal colours count, as this one does. */
 #define LEAST_SIGMA 1e-15
 
-/* A neighbour's place in the window, and the square of its distance from the centre. */
+/* A neighbour's place in the window. */
 typedef struct {
   gint32 at[2];
-  float square;
 } Tap;
+
+/* The starts of runs of neighbours in a row, all of one length. */
+typedef struct {
+  gint32 radius, length;
+  gint32 longer; /* Runs of this length have taken their neighbours already, unless it is zero. */
+  gint32 count;
+} Runs;
 
 typedef struct {
   FkStage stage;
   FkBilateral filter;
   gint32 n_taps;
+  Runs runs, singles;
 } Bilateral;
 
-/* Lists the neighbours row by row, unless @taps is NULL. Returns: how many they are */
-static gint32 list_taps (const FkBilateral *filter, Tap *taps)
+/* Lists the starts row by row, unless @taps is NULL. Returns: how many they are */
+static gint32 list_taps (const Runs *runs, Tap *taps)
 {
-  gint32 radius = filter->radius, count = 0;
+  gint32 radius = runs->radius, count = 0;
 
   for (gint32 y = -radius; y <= radius; y++) {
     gint32 half = (gint32) sqrt (radius * radius - y * y);
-    for (gint32 x = -half; taps && x <= half; x++)
-      if (x != 0 || y != 0)
-        *taps++ = (Tap){ { radius + x, radius + y }, (float) (x * x + y * y) };
-    count += 2 * half + (y != 0);
+    /* The centre parts its row in two. */
+    const gint32 spans[][2] = { { -half, y == 0 ? 0 : half + 1 }, { 1, y == 0 ? half + 1 : 1 } };
+    for (guint i = 0; i < G_N_ELEMENTS (spans); i++) {
+      gint32 x = spans[i][0], end = spans[i][1];
+      if (runs->longer)
+        x = end - (end - x) % runs->longer;
+      for (; x + runs->length <= end; x += runs->length, count++)
+        if (taps)
+          taps[count] = (Tap){ { radius + x, radius + y } };
+    }
   }
   return count;
 }
 
+static Runs find_runs (gint32 radius, gint32 length, gint32 longer)
+{
+  Runs runs = { radius, length, longer };
+  runs.count = list_taps (&runs, NULL);
+  return runs;
+}
+
 static void fill_taps (gconstpointer owner, gpointer content)
 {
-  list_taps (&((const Bilateral *) owner)->filter, content);
+  list_taps (owner, content);
 }
 
 /* Returns: what a square is multiplied by, for the power of two that is its Gaussian weight */
@@ -63,17 +85,20 @@ typedef struct {
 
 /* @sums has the weighted differences from the centre, which keep a flat picture exact, and after
  * them the total weight. */
-static void add_tap (
-    FkLowering *lowering, const Window *window, const FkValue at[2], FkValue square, FkValue *sums)
+static void add_tap (FkLowering *lowering, const Window *window, const FkValue at[2], FkValue *sums)
 {
   const FkStage *stage = &window->self->stage;
   FkBuilder *b = lowering->b;
   guint channels = stage->picture.channels;
   FkPoint point = window->corner;
-  FkValue distance = 0;
+  FkValue distance = 0, square = fk_ir_float (b, 0);
 
-  for (FkAxis axis = 0; axis < 2; axis++)
+  for (FkAxis axis = 2; axis-- > 0;) {
+    FkValue offset =
+        fk_ir_to_float (b, fk_ir_affine (b, at[axis], 1, -window->self->filter.radius));
     point.at[axis] = fk_ir_iadd (b, point.at[axis], at[axis]);
+    square = fk_ir_fma (b, offset, offset, square);
+  }
   FkPixel pixel = fk_stage_sample (lowering, stage->source, FK_GROUP_MAIN, point);
   for (guint c = 0; c < channels; c++) {
     pixel.v[c] = fk_ir_sub (b, pixel.v[c], window->centre.v[c]);
@@ -89,24 +114,29 @@ static void add_tap (
   sums[channels] = fk_ir_add (b, sums[channels], weight);
 }
 
-static void add_looped_taps (FkLowering *lowering, const Window *window, FkValue *sums)
+static void add_looped_taps (
+    FkLowering *lowering, const Window *window, const Runs *runs, FkValue *sums)
 {
-  const Bilateral *self = window->self;
   FkBuilder *b = lowering->b;
-  guint count = self->stage.picture.channels + 1;
-  guint start =
-      fk_tables_add_filled (lowering->tables, self, (gsize) self->n_taps * sizeof (Tap), fill_taps);
-  FkValue words[3];
+  guint count = window->self->stage.picture.channels + 1;
+  FkValue first[2];
   FkLoop loop;
 
-  fk_ir_begin_loop (b, &loop, fk_ir_int (b, self->n_taps), sums, count);
-  for (guint i = 0; i < G_N_ELEMENTS (words); i++) {
-    words[i] = fk_ir_load (b, FK_SLOT_TABLES, fk_ir_int (b, 0),
-        fk_ir_affine (b, loop.index, sizeof (Tap), (gint32) (start + 4 * i)), 4);
+  if (runs->count == 0)
+    return;
+  guint start =
+      fk_tables_add_filled (lowering->tables, runs, (gsize) runs->count * sizeof (Tap), fill_taps);
+  fk_ir_begin_loop (b, &loop, fk_ir_int (b, runs->count), sums, count);
+  for (FkAxis axis = 0; axis < 2; axis++) {
+    FkValue word = fk_ir_load (b, FK_SLOT_TABLES, fk_ir_int (b, 0),
+        fk_ir_affine (b, loop.index, sizeof (Tap), (gint32) (start + 4 * axis)), 4);
+    first[axis] =
+        fk_ir_iclamp (b, word, 0, 2 * runs->radius - (axis == FK_AXIS_X ? runs->length - 1 : 0));
   }
-  for (FkAxis axis = 0; axis < 2; axis++)
-    words[axis] = fk_ir_iclamp (b, words[axis], 0, 2 * self->filter.radius);
-  add_tap (lowering, window, words, fk_ir_from_bits (b, words[2]), loop.values);
+  for (gint32 k = 0; k < runs->length; k++) {
+    const FkValue at[] = { fk_ir_affine (b, first[FK_AXIS_X], 1, k), first[FK_AXIS_Y] };
+    add_tap (lowering, window, at, loop.values);
+  }
   fk_ir_end_loop (b, &loop);
   for (guint i = 0; i < count; i++)
     sums[i] = loop.values[i];
@@ -133,13 +163,14 @@ static FkPixel sample_bilateral (FkLowering *lowering, FkStage *stage, FkGroup g
   for (guint c = 0; c <= channels; c++)
     sums[c] = fk_ir_float (b, c == channels);
   if (is_looped (self) || lowering->prefers_loops) {
-    add_looped_taps (lowering, &window, sums);
+    add_looped_taps (lowering, &window, &self->runs, sums);
+    add_looped_taps (lowering, &window, &self->singles, sums);
   } else {
     Tap taps[MOST_UNROLLED];
-    gint32 count = list_taps (&self->filter, taps);
+    gint32 count = list_taps (&self->singles, taps);
     for (const Tap *tap = taps; tap < taps + count; tap++) {
       const FkValue at[] = { fk_ir_int (b, tap->at[0]), fk_ir_int (b, tap->at[1]) };
-      add_tap (lowering, &window, at, fk_ir_float (b, tap->square), sums);
+      add_tap (lowering, &window, at, sums);
     }
   }
 
@@ -157,7 +188,12 @@ FkStage *fk_stage_bilateral (FkStage *source, const FkBilateral *filter, const F
       fk_extension_trim (&extension, extension.stage), sizeof *self, sample_bilateral, size);
 
   self->filter = *filter;
-  self->n_taps = list_taps (filter, NULL);
+  self->singles = find_runs (filter->radius, 1, 0);
+  self->n_taps = self->singles.count;
+  if (self->n_taps > MOST_UNROLLED) {
+    self->runs = find_runs (filter->radius, RUN_TAPS, 0);
+    self->singles = find_runs (filter->radius, 1, RUN_TAPS);
+  }
   fk_stage_count_window (&self->stage, size);
   /* Rows would share only their loads, which cost a CPU less than the registers to hold them. */
   self->stage.work.shares_rows &= fk_stage_is_for_gpu (source);
