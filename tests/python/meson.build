@@ -12,6 +12,7 @@ python_suites += {'chain': files('test_chain.py'), 'video': files('test_video.py
 model_suites = {
   'anonymize': files('test_anonymize.py'),
   'chain-newest': files('test_chain.py'),
+  'compilers': files('test_compilers.py'),
   'dlpack': files('test_chain_dlpack.py'),
   'like-newest': files('test_like.py'),
   'processors': files('test_processors.py'),
