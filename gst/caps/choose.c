@@ -264,6 +264,23 @@ static GstCaps *fixate (const FkOffer *offer, const GstCaps *input_caps, GstCaps
   return gst_caps_fixate (g_steal_pointer (&caps));
 }
 
+static gboolean holds_surfaces (GstCapsFeatures *features, GstStructure *fields, gpointer unused)
+{
+  return !holds_pixels (features, fields, NULL);
+}
+
+/* Returns: what the peer of @pad takes of @offered. Surfaces get a query of their own, since
+ * nvvideoconvert answers only for the memory that a filter names first. */
+static GstCaps *ask_peer (GstPad *pad, GstCaps *offered)
+{
+  GstCaps *answer = gst_pad_peer_query_caps (pad, offered);
+  if (!fk_caps_name_feature (offered, FK_NVMM_FEATURE))
+    return answer;
+  g_autoptr (GstCaps) surfaces = gst_caps_copy (offered);
+  gst_caps_filter_and_map_in_place (surfaces, holds_surfaces, NULL);
+  return gst_caps_merge (answer, gst_pad_peer_query_caps (pad, surfaces));
+}
+
 GstCaps *fk_path_choose_caps (
     const FkCapsPath *path, GstPad *pad, GstCaps *input_caps, const FkShape *input, GError **error)
 {
@@ -277,7 +294,7 @@ GstCaps *fk_path_choose_caps (
   g_autoptr (GstCaps) taken = gst_pad_peer_query_caps (pad, NULL);
   if (!is_batch_of_video (&offer) && !fk_caps_name_feature (taken, FK_NVMM_FEATURE))
     gst_caps_filter_and_map_in_place (offered, holds_pixels, NULL);
-  g_autoptr (GstCaps) answer = gst_pad_peer_query_caps (pad, offered);
+  g_autoptr (GstCaps) answer = ask_peer (pad, offered);
   g_autoptr (GstCaps) fitting = gst_caps_intersect_full (answer, offered, GST_CAPS_INTERSECT_FIRST);
   g_autoptr (GstCaps) allowed = gst_caps_intersect_full (taken, fitting, GST_CAPS_INTERSECT_FIRST);
   if (gst_caps_is_empty (allowed))

@@ -25,7 +25,7 @@ static const struct {
 
 typedef struct {
   const char *name;
-  guint8 codes[G_N_ELEMENTS (variants)]; /* Those of RGB and gray say nothing of colours. */
+  guint8 codes[G_N_ELEMENTS (variants)]; /* RGB has one, and gray only the two ranges. */
 } Format;
 
 static const Format formats[] = {
@@ -83,9 +83,10 @@ static guint choose_code (const FkShape *shape)
 {
   const Format *format = find_format (fk_format_get_name (shape->format));
   FkColorimetry tags = shape->colorimetry;
+  if (fk_format_get_model (shape->format) != FK_MODEL_YUV)
+    tags.matrix = variants->matrix;
   limit_colours (&tags);
-  for (guint i = 0;
-       fk_format_get_model (shape->format) == FK_MODEL_YUV && i < G_N_ELEMENTS (variants); i++) {
+  for (guint i = 0; i < G_N_ELEMENTS (variants) && format->codes[i]; i++) {
     if (variants[i].matrix == tags.matrix && (variants[i].range ?: tags.range) == tags.range)
       return format->codes[i];
   }
@@ -184,10 +185,13 @@ static gboolean read_format (
   for (guint i = 0; format && i < G_N_ELEMENTS (variants) && format->codes[i]; i++) {
     if (format->codes[i] != own->format)
       continue;
-    if (fk_format_get_model (media->shape.format) == FK_MODEL_YUV) {
+    /* nvvideoconvert gives BT.2020 of 8 bits the first variant, as it does all it has no name for.
+     */
+    gboolean is_stated = i > 0 || media->shape.colorimetry.matrix != FK_MATRIX_BT2020;
+    if (is_stated && fk_format_get_model (media->shape.format) == FK_MODEL_YUV)
       surface->view.matrix = variants[i].matrix;
+    if (is_stated && format->codes[1])
       surface->view.range = variants[i].range;
-    }
     return TRUE;
   }
   g_set_error (error, FK_ERROR, FK_ERROR_SHAPE,

@@ -7,6 +7,7 @@
 
 #define EVENT_DISABLE_TIMING 2
 #define STREAM_NON_BLOCKING 1
+#define STREAM_LEGACY GINT_TO_POINTER (1)
 #define STREAM_PER_THREAD GINT_TO_POINTER (2)
 
 /* libgstcuda wraps only some of these, so all come from the driver that it has loaded. Each returns
@@ -15,6 +16,7 @@ static struct {
   int (*push_context) (gpointer context);
   int (*pop_context) (gpointer *context);
   int (*new_stream) (gpointer *stream, guint flags);
+  int (*query_stream) (gpointer stream);
   int (*finish_stream) (gpointer stream);
   int (*free_stream) (gpointer stream);
   int (*follow_event) (gpointer stream, gpointer event, guint flags);
@@ -41,6 +43,7 @@ static gpointer load_driver (gpointer unused)
   driver.pop_context = dlsym (library, "cuCtxPopCurrent_v2");
   driver.new_stream = dlsym (library, "cuStreamCreate");
   driver.free_stream = dlsym (library, "cuStreamDestroy_v2");
+  driver.query_stream = dlsym (library, "cuStreamQuery");
   driver.finish_stream = dlsym (library, "cuStreamSynchronize");
   driver.follow_event = dlsym (library, "cuStreamWaitEvent");
   driver.new_event = dlsym (library, "cuEventCreate");
@@ -163,6 +166,17 @@ static gboolean has_surfaces (const FkMapping *mappings, guint count)
   return has_one;
 }
 
+/* DeepStream's own elements wait for their work, but others beside them leave it on a default
+ * stream. This thread's is also ordered after the legacy one, and holds up no other. Asking first
+ * spares most frames the event, which takes as long as a small kernel. */
+static gboolean follow_default_streams (FkStreamSync *self, gpointer stream)
+{
+  return (enter (self) &&
+             leave (
+                 driver.query_stream (STREAM_LEGACY) ?: driver.query_stream (STREAM_PER_THREAD))) ||
+      order (self, STREAM_PER_THREAD, stream);
+}
+
 /* Without CUDA memory, only surfaces keep a run from waiting for its own work. */
 static gboolean is_needed (const FkStreamSync *self, const FkLaunchBuffers *buffers)
 {
@@ -187,10 +201,8 @@ gboolean fk_stream_sync_begin (
     return fail (error);
   fk_cuda_stream_replace (&self->stream, stream);
 
-  /* DeepStream's own elements wait for their work, but others beside them leave it on a default
-   * stream. This thread's is also ordered after the legacy one, and holds up no other. */
   if (has_surfaces (buffers->inputs, buffers->n_inputs) &&
-      !order (self, STREAM_PER_THREAD, options->stream))
+      !follow_default_streams (self, options->stream))
     return fail (error);
   for (guint i = 0; i < buffers->n_inputs; i++) {
     const FkMemoryLocation *location = &buffers->inputs[i].location;

@@ -81,6 +81,28 @@ static void test_in_and_out (gconstpointer data)
   g_assert_cmpint (surfaces_count_alive (), ==, 0);
 }
 
+/* Like nvvideoconvert, it answers only for the first structure of a filter. */
+static GstPadProbeReturn answer_for_first (GstPad *pad, GstPadProbeInfo *info, gpointer unused)
+{
+  GstCaps *filter = NULL;
+  if (GST_QUERY_TYPE (info->data) == GST_QUERY_CAPS)
+    gst_query_parse_caps (info->data, &filter);
+  if (!filter)
+    return GST_PAD_PROBE_OK;
+  g_autoptr (GstCaps) first = gst_caps_copy_nth (filter, 0);
+  gst_query_set_caps_result (info->data, first);
+  return GST_PAD_PROBE_HANDLED;
+}
+
+static void test_stays_in_nvmm (gconstpointer data)
+{
+  g_autoptr (Fixture) fixture = fixture_new ("invert", NULL, NVMM ";video/x-raw");
+  gst_pad_add_probe (
+      fixture->harness->sinkpad, GST_PAD_PROBE_TYPE_QUERY_DOWNSTREAM, answer_for_first, NULL, NULL);
+  gst_harness_set_src_caps_str (fixture->harness, SURFACE (RGBA, 6, 4));
+  fixture_assert_caps (fixture, NVMM);
+}
+
 static void test_passes_through (gconstpointer data)
 {
   g_autoptr (Fixture) fixture = fixture_new ("", SURFACE (RGBA, 6, 4), NVMM);
@@ -373,6 +395,7 @@ int main (int argc, char **argv)
   fixture_init (&argc, &argv);
   fixture_add_gpu ("missing-library-is-named", test_missing_library, NULL);
   fixture_add_gpu ("in-and-out-with-no-copy", test_in_and_out, NULL);
+  fixture_add_gpu ("stays-in-nvmm-for-a-converter", test_stays_in_nvmm, NULL);
   fixture_add_gpu ("passes-through", test_passes_through, NULL);
   fixture_add_gpu ("to-and-from-pixels", test_to_and_from_pixels, NULL);
   fixture_add_gpu ("pinned-and-system-surfaces", test_other_memories, NULL);

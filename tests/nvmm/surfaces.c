@@ -39,8 +39,9 @@ FkNvBatch *surfaces_get_batch (GstBuffer *buffer)
   GstMapInfo map;
   g_assert_true (gst_buffer_map (buffer, &map, GST_MAP_READ));
   g_assert_cmpuint (map.size, ==, sizeof (FkNvBatch));
+  gpointer batch = map.data;
   gst_buffer_unmap (buffer, &map);
-  return (gpointer) map.data;
+  return batch;
 }
 
 static void copy (const FkNvBatch *batch, gpointer to, gconstpointer from, gsize bytes)

@@ -8,6 +8,7 @@
 #include "ir/tiling.h"
 
 #define NOT_FOUND 500
+#define NOT_READY 600
 
 typedef struct {
   Queue *queue;
@@ -521,6 +522,12 @@ int cuStreamCreate (gpointer *stream, guint flags)
 int cuStreamDestroy_v2 (gpointer stream)
 {
   return release (stream, STREAM);
+}
+
+int cuStreamQuery (gpointer stream)
+{
+  FALLIBLE_CALL;
+  return is_reached (queue_get_end (get_stream (stream)->queue)) ? 0 : NOT_READY;
 }
 
 int cuStreamSynchronize (gpointer stream)
