@@ -129,7 +129,7 @@ static gboolean align (const FkFraming *framing, const FkPicking *picking,
   guint count = detail && detail->points ? detail->n_points : 0;
   double to_shown[9];
 
-  if (count != framing->n_targets) {
+  if (count == 0 || count != framing->n_targets) {
     return fk_fail (error, FK_ERROR_ARGUMENT,
         "it has %u key points, and \"align\" needs %u; give it those, or pick other regions with "
         "type=",

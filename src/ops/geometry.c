@@ -60,6 +60,19 @@ FkStage *fk_geometry_resample (FkContext *context, FkStage *source, FkFilterKind
   return fk_stage_weigh_by_alpha (source, &resampling);
 }
 
+static FkStage *warp_stage (FkStage *source, const FkBorder *border, gpointer data)
+{
+  FkWarp warp = *(const FkWarp *) data;
+
+  warp.border = *border;
+  return fk_stage_warp (source, &warp);
+}
+
+FkStage *fk_geometry_warp (FkContext *context, FkStage *source, FkWarp warp)
+{
+  return fk_geometry_resample (context, source, warp.filter, &warp.border, warp_stage, &warp);
+}
+
 FkStage *fk_geometry_drop_fields (FkContext *context, FkStage *source)
 {
   if (!source->picture.interlaced || source->picture.space == FK_SPACE_MOSAIC)

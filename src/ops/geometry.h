@@ -5,6 +5,7 @@
 #include "ops/call.h"
 #include "stage/alpha.h"
 #include "stage/filter.h"
+#include "stage/warp.h"
 
 #define FK_SIDE(name, flags)                                       \
   {                                                                \
@@ -31,6 +32,8 @@ gboolean fk_geometry_weighs_by_alpha (FkContext *context, const FkStage *source)
 /* Returns: what @func, which applies @filter, makes of @source and @border */
 FkStage *fk_geometry_resample (FkContext *context, FkStage *source, FkFilterKind filter,
     const FkBorder *border, FkResampleFunc *func, gpointer data);
+/* The same, for a warp. */
+FkStage *fk_geometry_warp (FkContext *context, FkStage *source, FkWarp warp);
 
 /* For an op that cannot keep fields apart. It marks them as lost, so that the chain is applied
  * again with the deinterlacing right after the read. Returns: @source, deinterlaced if it has

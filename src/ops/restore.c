@@ -141,14 +141,6 @@ static Side describe_side (const FkShape *input, const FkPicture *picture)
   return side;
 }
 
-static FkStage *warp_stage (FkStage *source, const FkBorder *border, gpointer data)
-{
-  FkWarp warp = *(const FkWarp *) data;
-
-  warp.border = *border;
-  return fk_stage_warp (source, &warp);
-}
-
 FkStage *fk_restore_input (FkContext *context, guint input, FkStage *source, const FkStage *frame)
 {
   const FkPicture *picture = &source->picture;
@@ -168,8 +160,7 @@ FkStage *fk_restore_input (FkContext *context, guint input, FkStage *source, con
   FkWarp warp = { locate, self, 40, { frame->picture.size[0], frame->picture.size[1] },
     fk_picture_holds_classes (picture) ? FK_FILTER_NEAREST : FK_FILTER_BILINEAR };
   source = fk_geometry_drop_fields (context, fk_geometry_prepare (source));
-  FkStage *stage =
-      fk_geometry_resample (context, source, warp.filter, &warp.border, warp_stage, &warp);
+  FkStage *stage = fk_geometry_warp (context, source, warp);
   stage->work.slots++;
   return stage;
 }

@@ -26,14 +26,6 @@ FkFilterKind fk_call_get_warp_filter (const FkCall *call, const FkStage *source)
   return picks ? FK_FILTER_NEAREST : filter_kinds[filter->integer];
 }
 
-static FkStage *warp_stage (FkStage *source, const FkBorder *border, gpointer data)
-{
-  FkWarp warp = *(const FkWarp *) data;
-
-  warp.border = *border;
-  return fk_stage_warp (source, &warp);
-}
-
 FkStage *fk_apply_warp (FkContext *context, const FkCall *call, FkStage *source, FkWarp warp,
     const double to_source[9], GError **error)
 {
@@ -46,8 +38,7 @@ FkStage *fk_apply_warp (FkContext *context, const FkCall *call, FkStage *source,
     return NULL;
   warp.filter = fk_call_get_warp_filter (call, source);
 
-  FkStage *stage =
-      fk_geometry_resample (context, source, warp.filter, &warp.border, warp_stage, &warp);
+  FkStage *stage = fk_geometry_warp (context, source, warp);
   stage->picture.mapping.is_projective &= to_source != NULL;
   stage->picture.mapping.moves_live |= call->args[0].is_live;
   if (to_source) {

@@ -156,7 +156,7 @@ static FkPixel sample_bilateral (FkLowering *lowering, FkStage *stage, FkGroup g
   FkPoint middle =
       fk_point_move (b, fk_point_move (b, point, FK_AXIS_X, radius), FK_AXIS_Y, radius);
   Window window = { self, point, fk_stage_sample (lowering, stage->source, group, middle) };
-  FkValue sums[5];
+  FkValue sums[5] = { 0 };
 
   window.by_colour = get_factor (lowering, &self->filter.sigma_colour);
   window.by_space = get_factor (lowering, &self->filter.sigma_space);
