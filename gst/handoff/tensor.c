@@ -49,7 +49,8 @@ static gboolean parse_caps (const GstCaps *caps, FkTensorInfo *info, GError **er
 
   if (!fields || !gst_structure_has_name (fields, "other/tensors")) {
     g_set_error (error, FK_ERROR, FK_ERROR_SHAPE,
-        "the buffer holds %s, not a tensor; end the chain with write:chw or write:hwc",
+        "the buffer holds %s, not a tensor; end the chain with write:chw or write:hwc, or ask for "
+        "an attached one",
         fields ? gst_structure_get_name (fields) : "no fixed type");
     return FALSE;
   }

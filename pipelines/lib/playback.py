@@ -196,7 +196,8 @@ class Playback:
             f"{stats.get_uint64('downloads')[1]} downloads",
         ]
         if frames > 1:
-            lines.append(f"frame rate: {frames / seconds:.0f} frames/s through the whole pipeline")
+            rate = f"{frames / seconds:.{0 if frames > 10 * seconds else 2}f}"
+            lines.append(f"frame rate: {rate} frames/s through the whole pipeline")
         return "\n".join(lines)
 
     def summary(self) -> str:

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import fkfuse
-from harness import ROOT, TIMEOUT_S, Gst
+from harness import CLIP, ROOT, TIMEOUT_S, Gst
 
 pytestmark = pytest.mark.skipif(
     not Gst.ElementFactory.find("nvvideoconvert"), reason="DeepStream is not installed"
@@ -93,6 +93,22 @@ def test_both_sides_agree_on_colours(tags):
     theirs, _ = play(f"{start} ! fkfuse ! {NVMM} ! {TO_HOST},format=RGBA")
     stock, _ = play(f"{start} ! nvvideoconvert ! {NVMM} ! {TO_HOST},format=RGBA")
     assert np.array_equal(theirs, stock)
+
+
+@pytest.mark.parametrize("name", ["NV12", "I420", "RGB"])
+def test_odd_sides(name):
+    start, back = source(name, (321, 243)), "fkfuse ops=write:hwc,uchar"
+    ours, _ = play(f"{start} ! fkfuse ! {NVMM} ! {back}")
+    assert np.array_equal(ours, play(f"{start} ! {back}")[0])
+
+
+def test_a_decoder_changes_its_size(tmp_path):
+    clips = [CLIP, ROOT / "tests/bench/waves.h264", CLIP]
+    (tmp_path / "joined.h264").write_bytes(b"".join(clip.read_bytes() for clip in clips))
+    start = f"filesrc location={tmp_path}/joined.h264 ! h264parse ! nvv4l2decoder"
+    end = "fkfuse ops=letterbox:64x64|write:chw"
+    ours, _ = play(f"{start} ! {end} ! other/tensors(memory:CUDAMemory)", checksum)
+    assert ours == play(f"{start} ! {TO_HOST},format=NV12 ! {end}", checksum)[0]
 
 
 @pytest.mark.parametrize("memory", ["cuda-pinned", "cuda-unified"])
