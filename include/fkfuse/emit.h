@@ -41,8 +41,8 @@ typedef struct FkEmitted FkEmitted;
  * fk_chain_emit:
  * @outputs: (nullable): as the constraints of fk_chain_query()
  * @error: those of fk_chain_query(); %FK_ERROR_ARGUMENT for a wrong option, or for a launcher of
- *   `rois`, `redact` or `history`; %FK_ERROR_UNAVAILABLE if the target's compiler is missing;
- *   %FK_ERROR_COMPILE; %FK_ERROR_LIMIT if the tables take more than 64 MiB
+ *   `rois`, `redact`, `history`, state or measures; %FK_ERROR_UNAVAILABLE if the target's compiler
+ *   is missing; %FK_ERROR_COMPILE; %FK_ERROR_LIMIT if the tables take more than 64 MiB
  *
  * Needs no GPU.
  *

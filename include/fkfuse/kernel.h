@@ -37,8 +37,8 @@ FK_API FkKernel *fk_kernel_new (const FkChain *chain, FkDevice *device, const Fk
  * @error: those of fk_kernel_new(); %FK_ERROR_UNAVAILABLE unless @device is an NVIDIA GPU, or if
  *   CUDA C finds no NVRTC; %FK_ERROR_FILE, with the driver's log, if the file is cut short, or for
  *   another GPU or an unknown version; %FK_ERROR_SHAPE if it is for other frames;
- *   %FK_ERROR_ARGUMENT if @chain takes several passes, or has `history`, regions, overlays or live
- * `crops`
+ *   %FK_ERROR_ARGUMENT if @chain takes several passes, or has `history`, state, measures, regions,
+ *   overlays or live `crops`
  *
  * As fk_kernel_new(), but the file's code runs in place of the chain's. Each call reads the file
  * anew, and counts as a compile. The file is trusted code: it can reach all the context's memory.
@@ -243,7 +243,8 @@ typedef struct {
  */
 FK_API guint fk_kernel_get_items (const FkKernel *kernel, guint output, FkItem *items);
 
-/* Makes `history` forget its frames, as after a seek. Not at the same time as a run. */
+/* Makes `history`, `prev`, `last` and `peak=auto` forget their frames, as after a seek. Not at the
+ * same time as a run. */
 FK_API void fk_kernel_reset (FkKernel *kernel);
 
 /* Returns: whether the next run keeps its frame in a `history` */
@@ -262,8 +263,9 @@ FK_API gboolean fk_kernel_drain (FkKernel *kernel);
 
 /**
  * fk_kernel_take_history:
- * @from: a kernel that computes the same frames for its `history`, such as one of the same chain
- *   with other taps, or for another position of the input's window. It forgets its frames.
+ * @from: a kernel that computes the same frames for its `history` and its state, such as one of
+ *   the same chain with other taps, or for another position of the input's window. It forgets its
+ *   frames.
  *
  * Waits for the queued work of both kernels. Not at the same time as a run of either.
  *
@@ -295,7 +297,8 @@ typedef struct {
  * then need not wait for the whole context, which would spoil another thread's capture of a graph.
  * @skipped_outputs: a bit for each output that this run does not compute, and which needs no
  *   frame. Of the outputs that are not attached, a run skips all or none.
- * @is_partial: that another run of the same frame follows, so that `history` does not move on yet
+ * @is_partial: that another run of the same frame follows, so that `history` and state do not move
+ *   on yet
  *
  * Start from zero bytes.
  */
@@ -324,9 +327,10 @@ typedef struct {
  * the first runs that need them allocate.
  *
  * A run on device memory can be captured in a CUDA graph, which the kernel must outlive. The graph
- * repeats that very run, with its addresses, live values, frame number and place in `history`. Make
- * one ordinary run first if the chain has regions or `crops`, or a row is not aligned to its
- * samples; a graph then uses the regions of the last ordinary run.
+ * repeats that very run, with its addresses, live values, frame number, place in `history` and
+ * frame before for `prev` and `last`. Make one ordinary run first if the chain has regions or
+ * `crops`, or a row is not aligned to its samples; a graph then uses the regions of the last
+ * ordinary run.
  *
  * Returns: %FALSE with @error set on failure
  */

@@ -30,7 +30,8 @@ typedef enum {
 FkLookup fk_llvm_target_get_lookup (const FkLlvmTarget *target);
 
 /* Runs share number @part of @n_parts of a pass's grid, at any alignment. Different parts may run
- * at the same time. The thread must round to nearest, and keep denormals. */
+ * at the same time, unless the pass counts in a histogram. The thread must round to nearest, and
+ * keep denormals. */
 typedef void FkLlvmKernel (const FkArguments *arguments, guint32 part, guint32 n_parts);
 
 /* A general pass has this in place of that. It runs one body over the columns from @first up to

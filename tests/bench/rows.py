@@ -10,6 +10,7 @@ import shared_jobs
 import sweeps
 from cpu_peers import time_opencv, time_side_by_side
 from jobs import JOBS
+from motion_rows import add_motion_rows
 from nvmm_rows import add_nvmm_rows
 from peer_process import time_beside_cvcuda, time_peer
 from pipelines import CUDA, fuse, scale, time_fed
@@ -335,3 +336,4 @@ add_sweep_rows()
 add_python_rows(add_row)
 add_processor_rows(add_row)
 add_size_rows(add_row)
+add_motion_rows(add_row)
