@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "ops/numbers.h"
+#include "ops/rounding.h"
 #include "ops/table.h"
 #include "stage/channels.h"
 #include "stage/yuv.h"
@@ -60,8 +61,10 @@ static FkStage *apply_gray (FkContext *context, const FkCall *call, FkStage *sou
     source = fk_stage_to_colour (source);
   gboolean takes_luma =
       fk_call_get (call, "luma")->integer && source->picture.space == FK_SPACE_YUV;
-  FkStage *stage =
-      fk_stage_relabel (takes_luma ? fk_stage_take_luma (source) : fk_stage_to_gray (source));
+  FkStage *stage = fk_stage_relabel (takes_luma ? fk_stage_take_luma (source)
+          : fk_call_ends_in_bytes (context, call, &source->picture)
+          ? fk_stage_to_gray_bytes (source)
+          : fk_stage_to_gray (source));
   stage->picture.values.changes_colours = TRUE;
   return stage;
 }

@@ -57,10 +57,11 @@ typedef struct {
   const struct FkCall *last_resampled; /* See fk_call_find_resampled(). */
   gboolean is_in_curves;               /* The ops at present are a run of "ops/curves.h". */
   const struct FkCall *rounder;        /* The op of "ops/rounding.h" that may round its source. */
-  gboolean only_picks;                 /* No op but the `read` and the `write` computes samples. */
+  /* This is the last op that computes samples, if it is a plain `read` or `gray`. */
+  const struct FkCall *last_conversion;
 
   /* These say on which parts of the goal the stages so far depend. */
-  gboolean has_decided_colours, has_decided_precision, has_decided_rgb;
+  gboolean has_decided_colours, has_decided_precision, has_decided_conversion;
 } FkGoal;
 
 /* The present picture, if its size is live. See "ops/live-size.h". */

@@ -59,7 +59,7 @@ gboolean fk_goal_can_share (const FkGoal *goal, const FkGoal *shared)
 
   return (has_same_colours || !shared->has_decided_colours) &&
       (has_same_precision || !shared->has_decided_precision) &&
-      (goal->only_picks == shared->only_picks || !shared->has_decided_rgb);
+      (goal->last_conversion == shared->last_conversion || !shared->has_decided_conversion);
 }
 
 /* Returns: whether the chain leaves it to us what becomes of a picture with the tags @have */

@@ -9,7 +9,6 @@
 #include "ops/tensors.h"
 #include "stage/channels.h"
 #include "stage/demosaic.h"
-#include "stage/light.h"
 #include "stage/source.h"
 
 /* A GPU launches no more items than this. */
@@ -111,8 +110,7 @@ static FkStage *read_video (FkContext *context, const FkCall *call, GError **err
 
   /* A window is a stage of its own, which converts its source in place of itself. */
   if (shape.format->model == FK_MODEL_YUV && fk_format_get_depth (shape.format) == 8 && !bits) {
-    FkRgbRounding rounding =
-        fk_call_choose_rgb_rounding (context, fk_picture_get_tags (&stage->picture));
+    FkRgbRounding rounding = fk_call_choose_rgb_rounding (context, call, &stage->picture);
     for (FkStage *part = stage; part; part = part->source)
       part->picture.yuv.rgb_rounding = rounding;
   }

@@ -31,6 +31,13 @@ static gboolean picks (const FkCall *call)
       fk_call_is (call, "pad") || rotates_by_multiple (call, 90) || ranks (call);
 }
 
+static gboolean converts (const FkCall *call)
+{
+  return fk_call_is (call, "read")
+      ? !fk_call_get (call, "type")->is_given && !fk_call_quantises (call)
+      : fk_call_is (call, "gray");
+}
+
 /* Only a rank filter knows what it makes of NaN, so a turn before one does not round. */
 void fk_goal_find_rounder (FkGoal *goal, const FkCall *write)
 {
@@ -41,8 +48,7 @@ void fk_goal_find_rounder (FkGoal *goal, const FkCall *write)
   for (; call && picks (call); call = call->previous)
     if (ranks (call) || (transposes (call) && !(goal->rounder && ranks (goal->rounder))))
       goal->rounder = call;
-  goal->only_picks = call && fk_call_is (call, "read") && !fk_call_get (call, "type")->is_given &&
-      !fk_call_quantises (call);
+  goal->last_conversion = call && converts (call) ? call : NULL;
 }
 
 /* Returns: whether the output converts nothing of a picture with the tags @have */
@@ -80,13 +86,28 @@ FkStage *fk_call_round_early (FkContext *context, const FkCall *call, FkStage *s
   return fk_stage_map (source, lower_rounding, call, 0);
 }
 
-FkRgbRounding fk_call_choose_rgb_rounding (FkContext *context, FkColorimetry have)
+/* A tap with other ops may round otherwise, whichever way this goes. */
+static gboolean is_last_conversion (FkGoal *goal, const FkCall *call, const FkPicture *picture)
+{
+  goal->has_decided_conversion = TRUE;
+  return call == goal->last_conversion && keeps_colours (goal, fk_picture_get_tags (picture));
+}
+
+gboolean fk_call_ends_in_bytes (FkContext *context, const FkCall *call, const FkPicture *picture)
 {
   FkGoal *goal = &context->goal;
 
-  /* A tap with other ops may round otherwise, whichever way this goes. */
-  goal->has_decided_rgb = TRUE;
-  if (!goal->only_picks || !keeps_colours (goal, have))
+  /* A rank filter takes NaN for an infinity, and a byte cannot hold it. */
+  return is_last_conversion (goal, call, picture) && !(goal->rounder && ranks (goal->rounder)) &&
+      fk_context_expects (context, FK_OUTCOME_PLAIN_BYTES);
+}
+
+FkRgbRounding fk_call_choose_rgb_rounding (
+    FkContext *context, const FkCall *call, const FkPicture *picture)
+{
+  FkGoal *goal = &context->goal;
+
+  if (!is_last_conversion (goal, call, picture))
     return FK_RGB_UNROUNDED;
   if (fk_context_expects (context, FK_OUTCOME_PLAIN_BYTES))
     return FK_RGB_TO_BYTES;

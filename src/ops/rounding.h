@@ -12,5 +12,9 @@ void fk_goal_find_rounder (FkGoal *goal, const FkCall *write);
  */
 FkStage *fk_call_round_early (FkContext *context, const FkCall *call, FkStage *source);
 
-/* Returns: how an input in YUV of 8 bits, with the tags @have, may become RGB */
-FkRgbRounding fk_call_choose_rgb_rounding (FkContext *context, FkColorimetry have);
+/* Returns: whether what the `gray` @call makes of @picture is only moved, and rounded to bytes */
+gboolean fk_call_ends_in_bytes (FkContext *context, const FkCall *call, const FkPicture *picture);
+
+/* Returns: how the @picture in YUV of 8 bits, which the `read` @call gets, may become RGB */
+FkRgbRounding fk_call_choose_rgb_rounding (
+    FkContext *context, const FkCall *call, const FkPicture *picture);

@@ -290,3 +290,26 @@ FkStage *fk_stage_to_gray_codes (FkStage *stage, guint depth)
   stage->picture.channels = 1;
   return stage;
 }
+
+static void weigh_gray_byte (FkLowering *lowering, const FkMap *map, FkPixel *pixel, FkPoint point)
+{
+  FkBuilder *b = lowering->b;
+  FkValue sum = fk_fixed_begin (b, 0.5);
+  double rows[3][3];
+
+  fk_matrix_get_rows (FK_MATRIX_BT601, rows);
+  for (guint c = 0; c < 3; c++)
+    sum = fk_fixed_add_product (b, sum, pixel->v[c], rows[0][c]);
+  pixel->v[0] = fk_ir_to_float (b, fk_fixed_floor_to_byte (b, sum));
+}
+
+FkStage *fk_stage_to_gray_bytes (FkStage *stage)
+{
+  if (stage->picture.channels == 1)
+    return stage;
+
+  stage = fk_stage_map (fk_stage_to_colour (stage), weigh_gray_byte, NULL, 3);
+  stage->picture.channels = 1;
+  stage->picture.colours[0] = 0;
+  return stage;
+}

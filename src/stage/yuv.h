@@ -21,6 +21,8 @@ FkStage *fk_stage_to_yuv_codes (
     FkStage *stage, FkMatrix matrix, double luma_span, double chroma_span);
 /* Does what fk_stage_to_gray() does, with weights in fixed point for codes of 8 bits. */
 FkStage *fk_stage_to_gray_codes (FkStage *stage, guint depth);
+/* Does the same within 0.05 of a level, and rounds to bytes. */
+FkStage *fk_stage_to_gray_bytes (FkStage *stage);
 
 /* Returns: the value that the colour @rgb has in place @c of the YUV @picture */
 FkValue fk_picture_encode_rgb (

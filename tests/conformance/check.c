@@ -226,6 +226,16 @@ static gboolean has_fixed_rgb (const char *chain, const FkShape *input, const Fk
           0, 0);
 }
 
+/* Returns: whether `gray` goes to bytes through moves alone */
+static gboolean has_fixed_gray (const char *chain, const FkShape *output)
+{
+  return (output->format ? output->format->model != FK_MODEL_YUV &&
+                     fk_format_get_depth (output->format) == 8
+                         : output->type == FK_TYPE_UCHAR) &&
+      g_regex_match_simple (
+          "(^|\\|)gray[^|]*(\\|(write|crop|pad|flip|transpose|rotate)\\b[^|]*)*$", chain, 0, 0);
+}
+
 static void compare_with_reference (
     const Case *c, const FkResult *result, const Frame *input, const Frame *output)
 {
@@ -263,6 +273,8 @@ static void compare_with_reference (
       widened.tolerance += shape->format->model == FK_MODEL_GRAY ? GRAY_LEVELS
           : i == 0                                               ? LUMA_LEVELS
                                                                  : CHROMA_LEVELS;
+    if (i != ALPHA && has_fixed_gray (c->chain, shape))
+      widened.tolerance += LUMA_LEVELS;
     if (i != ALPHA && has_fixed_rgb (c->chain, &input->shape, shape))
       widened.tolerance += RGB_LEVELS;
     if (shape->layout == FK_LAYOUT_VIDEO ? shape->format->components[i].depth > 0
