@@ -157,9 +157,10 @@ static FkTerm take_one_of_three (FkWriter *w, const FkTerm sources[3], guint ind
 static FkTerm take_one_of_even (FkWriter *w, const FkTerm *sources, guint count, guint index)
 {
   FkTerm sorted[FK_MOST_INTERLEAVED], values[FK_MOST_INTERLEAVED];
-  guint run = HALVES_IN_CHUNK / count;
   int picks[FK_LLVM_MAX_ELEMENTS];
 
+  g_assert (count == 2 || count == 4);
+  guint run = HALVES_IN_CHUNK / count;
   for (guint i = 0; i < sources->lanes; i++)
     picks[i] =
         (int) (i / HALVES_IN_CHUNK * HALVES_IN_CHUNK + i % run * count + i % HALVES_IN_CHUNK / run);
@@ -200,6 +201,7 @@ FkTerm fk_lanes_load_interleaved (const FkLanes *l, FkValue v)
   gint32 start;
   gint64 offset;
 
+  g_assert (lanes > 0);
   fk_lane_find_window (l->ir, l->types, in, &start);
   guint index = (guint) (in->imm - start) / 2;
   FkTerm pointer = fk_lanes_locate (l, in, 0, &offset);

@@ -47,7 +47,7 @@ static guint count_turned_rows (guint pixels, const FkSink *sink, const FkIr *ed
   while (rows < FK_CPU_MOST_TURNED_ROWS && rows * sink->stage->work.pixel_bytes < 12)
     rows *= 2;
 
-  guint blocks = fk_lcm (pixels, rows) / sink->block[1];
+  guint blocks = MAX (fk_lcm (pixels, rows) / sink->block[1], 1);
   while (2 * blocks <= FK_CPU_MOST_TURNED_BLOCKS &&
       2 * blocks * edge->length <= FK_CPU_LONGEST_TURNED_CELL &&
       sink->whole[1] % (2 * blocks) * FK_CPU_SCALAR_EDGE_SHARE <= sink->whole[1])
