@@ -29,7 +29,8 @@ typedef struct {
   gboolean is_interpreted; /* A GPU interprets all passes, however short. */
 
   gboolean is_general;  /* Sizes are given at run time: see "stage/sizes.h". */
-  gboolean is_quick;    /* The plan has only plain edge bodies, which are all interpreted. */
+  gboolean is_quick;    /* All passes are interpreted, so the plan needs no compile. */
+  gboolean is_plain;    /* Passes have only edge bodies, and are neither optimised nor fused. */
   guint32 loose_frames; /* On a GPU, the inputs and outputs with a bit here have any alignment. */
 } FkSchedule;
 

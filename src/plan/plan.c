@@ -90,7 +90,7 @@ typedef struct {
 static void prepend_pass (Prepender *self, const FkSink *sink)
 {
   FkPass *pass = fk_pass_new (sink, self->plan->buffers, self->tables, self->tables_buffer,
-      self->plan->general, self->plan->schedule->is_quick || self->spent > FK_OPTIMISING_BUDGET);
+      self->plan->general, self->plan->schedule->is_plain || self->spent > FK_OPTIMISING_BUDGET);
 
   self->spent += pass->edge.ir->length + (pass->fast.ir ? pass->fast.ir->length : 0);
   g_ptr_array_insert (self->plan->passes, 0, pass);
@@ -168,7 +168,7 @@ static void add_passes (FkPlan *plan, FkTables *tables, guint tables_buffer)
   for (guint i = 0; i < count; i++)
     g_ptr_array_insert (plan->passes, (gint) i,
         fk_pass_new (sinks[i], plan->buffers, tables, tables_buffer, plan->general,
-            plan->schedule->is_quick));
+            plan->schedule->is_plain));
   ((FkPass *) plan->passes->pdata[0])->works_in_place = applied->chain->is_elementwise;
   for (guint i = 0; i < applied->n_outputs; i++) {
     guint buffer = applied->n_inputs + i;
@@ -269,7 +269,7 @@ FkPlan *fk_plan_new_sized (const FkChain *chain, const FkShape *inputs, guint n_
 
   g_autoptr (FkTables) tables = fk_tables_new ();
   add_passes (plan, tables, tables_buffer);
-  if (!schedule->is_quick && (schedule->target == FK_TARGET_CPU || fk_plan_is_within_budget (plan)))
+  if (!schedule->is_plain && (schedule->target == FK_TARGET_CPU || fk_plan_is_within_budget (plan)))
     fk_plan_fuse_passes (plan, tables);
   if (fk_tables_have_overflowed (tables)) {
     g_set_error (error, FK_ERROR, FK_ERROR_LIMIT,

@@ -8,6 +8,8 @@
 /* Kernels that nobody holds are kept up to this number and size. */
 #define MOST_IDLE_KERNELS 256
 #define MOST_IDLE_BYTES (128 << 20)
+/* Interpreted code has much memory of its own, and is soon outdated. */
+#define LONGEST_INTERPRETED_IDLE_CALLS 8
 
 typedef struct {
   guint n_shapes;
@@ -79,7 +81,7 @@ static gboolean is_oldest_unwanted (const FkProgram *program)
   return program->is_freed || program->idle.length > MOST_IDLE_KERNELS ||
       (program->idle_bytes > MOST_IDLE_BYTES && program->idle.length > 1) ||
       program->tiers.n_calls - oldest->idle_since_call >
-      (oldest->is_interpreted ? FK_TRANSIENT_IDLE_CALLS : FK_LONGEST_IDLE_CALLS);
+      (oldest->is_interpreted ? LONGEST_INTERPRETED_IDLE_CALLS : FK_LONGEST_IDLE_CALLS);
 }
 
 static void drop_oldest (FkProgram *program)

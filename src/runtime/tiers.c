@@ -13,12 +13,15 @@
 
 #define MOST_VARIANTS 16
 
-/* The code that serves every size of one variant. The tiers before the last index both arrays. */
+/* Where each thread of the CPU has so many pixels, optimising saves its time in the first frame. */
+#define LEAST_OPTIMISED_PIXELS 400000
+
+/* The general code that serves every size of one variant. */
 typedef struct {
   guint64 key;
-  FkBuild *builds[FK_TIER_SPECIALISED];
-  FkExecutor *executors[FK_TIER_SPECIALISED];
-  guint64 last_calls[FK_TIER_SPECIALISED]; /* Each executor was last used then. */
+  FkBuild *build;
+  FkExecutor *executor;
+  guint64 first_call, last_call; /* It was first wanted then, and last used. */
 } Variant;
 
 struct FkTieredKernel {
@@ -40,10 +43,8 @@ static void clear_variant (gpointer data)
 {
   Variant *variant = data;
 
-  for (FkTier tier = 0; tier < FK_TIER_SPECIALISED; tier++) {
-    g_clear_pointer (&variant->executors[tier], fk_executor_unref);
-    g_clear_pointer (&variant->builds[tier], fk_build_release);
-  }
+  g_clear_pointer (&variant->executor, fk_executor_unref);
+  g_clear_pointer (&variant->build, fk_build_release);
 }
 
 static void unref_variant (gpointer variant)
@@ -65,23 +66,36 @@ void fk_tiers_clear (FkTiers *tiers)
 
 void fk_tiers_count_call (FkTiers *tiers)
 {
-  static const guint longest_idle_calls[] = { FK_TRANSIENT_IDLE_CALLS, FK_LONGEST_IDLE_CALLS };
-
-  if (++tiers->n_calls % FK_TRANSIENT_IDLE_CALLS != 0)
+  if (++tiers->n_calls % FK_LONGEST_IDLE_CALLS != 0)
     return;
   for (guint i = 0; i < tiers->variants->len; i++) {
     Variant *variant = tiers->variants->pdata[i];
-    for (FkTier tier = 0; tier < FK_TIER_SPECIALISED; tier++) {
-      if (tiers->n_calls - variant->last_calls[tier] > longest_idle_calls[tier])
-        g_clear_pointer (&variant->executors[tier], fk_executor_unref);
-    }
+    if (tiers->n_calls - variant->last_call > FK_LONGEST_IDLE_CALLS)
+      g_clear_pointer (&variant->executor, fk_executor_unref);
   }
 }
 
-static FkSchedule get_schedule (const FkDevice *device, FkTier tier, gboolean is_general)
+static FkSchedule get_schedule (const FkDevice *device, FkTier tier)
 {
-  return (FkSchedule){ device->gpu ? FK_TARGET_GPU : FK_TARGET_CPU, .is_general = is_general,
-    .is_quick = tier == FK_TIER_INTERPRETED };
+  return (FkSchedule){ device->gpu ? FK_TARGET_GPU : FK_TARGET_CPU,
+    .is_general = tier == FK_TIER_GENERAL, .is_quick = tier == FK_TIER_INTERPRETED,
+    .is_plain = tier == FK_TIER_INTERPRETED };
+}
+
+static gboolean is_worth_optimising (const FkKernel *kernel)
+{
+  const FkShape *shape = &fk_kernel_get_result (kernel, 0)->shape;
+  guint64 pixels = (guint64) shape->width * shape->height * MAX (shape->items, 1);
+
+  return !kernel->device->gpu && pixels / kernel->device->n_threads >= LEAST_OPTIMISED_PIXELS;
+}
+
+static FkBuild *get_build (const FkKernel *kernel, FkTier tier)
+{
+  FkSchedule schedule = get_schedule (kernel->device, tier);
+
+  schedule.is_plain = schedule.is_plain && !is_worth_optimising (kernel);
+  return fk_build_get (kernel->device, kernel->applied, &schedule);
 }
 
 static gpointer new_empty_chain (gpointer unused)
@@ -96,7 +110,7 @@ void fk_tiers_warm_up (FkTiers *tiers)
   if (!tiers->device->gpu || tiers->warm_up)
     return;
 
-  const FkSchedule schedule = get_schedule (tiers->device, FK_TIER_INTERPRETED, FALSE);
+  const FkSchedule schedule = get_schedule (tiers->device, FK_TIER_INTERPRETED);
   const FkShape pixel = { .format = fk_format_find ("GRAY8"), .width = 1, .height = 1 };
   g_autoptr (FkApplied) applied = fk_chain_apply (
       g_once (&once, new_empty_chain, NULL), &pixel, 1, NULL, 1, &schedule, NULL, NULL);
@@ -119,15 +133,11 @@ static Variant *find_variant (FkTiers *tiers, const FkApplied *applied)
   return g_rc_box_acquire (tiers->variants->pdata[tiers->variants->len - 1]);
 }
 
-static FkBuild *get_shared_build (const FkTieredKernel *self, FkTier tier)
+static FkBuild *get_general_build (const FkTieredKernel *self)
 {
-  FkBuild **build = &self->variant->builds[tier];
-
-  if (!*build) {
-    const FkSchedule schedule = get_schedule (self->tiers->device, tier, TRUE);
-    *build = fk_build_get (self->tiers->device, self->kernel->applied, &schedule);
-  }
-  return *build;
+  if (!self->variant->build)
+    self->variant->build = get_build (self->kernel, FK_TIER_GENERAL);
+  return self->variant->build;
 }
 
 /* No frame waits for what has failed, so the failure can only be a warning. */
@@ -167,18 +177,16 @@ static gboolean try_build (FkTieredKernel *self, FkTier tier, FkBuild *build, Fk
   return FALSE;
 }
 
-static gboolean try_shared (FkTieredKernel *self, FkTier tier)
+static gboolean try_general (FkTieredKernel *self)
 {
-  self->variant->last_calls[tier] = self->tiers->n_calls;
-  return try_build (self, tier, get_shared_build (self, tier), &self->variant->executors[tier]);
+  self->variant->last_call = self->tiers->n_calls;
+  return try_build (self, FK_TIER_GENERAL, get_general_build (self), &self->variant->executor);
 }
 
 /* Makes code of @tier for the kernel's own shapes in this thread, and moves the kernel to it. */
 static gboolean wait_for_own_code (FkTieredKernel *self, FkTier tier, GError **error)
 {
-  FkDevice *device = self->tiers->device;
-  const FkSchedule schedule = get_schedule (device, tier, FALSE);
-  g_autoptr (FkBuild) build = fk_build_get (device, self->kernel->applied, &schedule);
+  g_autoptr (FkBuild) build = get_build (self->kernel, tier);
   FkCode *code = fk_build_wait (build, error);
   g_autoptr (FkExecutor) executor = code ? fk_executor_new (code, NULL, error) : NULL;
 
@@ -190,16 +198,6 @@ static gboolean wait_for_own_code (FkTieredKernel *self, FkTier tier, GError **e
     self->specialised = g_steal_pointer (&executor);
   }
   return TRUE;
-}
-
-static gboolean interpret (FkTieredKernel *self, GError **error)
-{
-  /* A GPU's interpreter runs only plans of a fixed size. */
-  if (!self->tiers->device->gpu &&
-      fk_build_wait (get_shared_build (self, FK_TIER_INTERPRETED), NULL) &&
-      try_shared (self, FK_TIER_INTERPRETED))
-    return TRUE;
-  return wait_for_own_code (self, FK_TIER_INTERPRETED, error);
 }
 
 static gboolean has_live_size (const FkTieredKernel *self)
@@ -214,17 +212,16 @@ static gboolean move_up (FkTieredKernel *self, FkTier least, GError **error)
 
   if (least == FK_TIER_GENERAL && !self->is_misfit[least]) {
     g_autoptr (GError) failure = NULL;
-    if (!fk_build_wait (get_shared_build (self, least), &failure) &&
-        failure->code != FK_ERROR_LIMIT) {
+    if (!fk_build_wait (get_general_build (self), &failure) && failure->code != FK_ERROR_LIMIT) {
       g_propagate_error (error, g_steal_pointer (&failure));
       return FALSE;
     }
   }
-  if (least < FK_TIER_SPECIALISED && try_shared (self, FK_TIER_GENERAL))
+  if (least < FK_TIER_SPECIALISED && try_general (self))
     return TRUE;
-  return least == FK_TIER_INTERPRETED || has_live_size (self)
-      ? interpret (self, error)
-      : wait_for_own_code (self, FK_TIER_SPECIALISED, error);
+  gboolean is_interpreted = least == FK_TIER_INTERPRETED || has_live_size (self);
+  return wait_for_own_code (
+      self, is_interpreted ? FK_TIER_INTERPRETED : FK_TIER_SPECIALISED, error);
 }
 
 /* No frame waits for a variant that new values bring, so @least does not count here. */
@@ -253,7 +250,7 @@ gboolean fk_tiered_kernel_raise (FkTieredKernel *self, FkTier least, GError **er
 FkTieredKernel *fk_tiered_kernel_new (FkTiers *tiers, FkChain *chain, FkTier least,
     const FkShape *inputs, guint n_inputs, const FkShape *outputs, guint n_outputs, GError **error)
 {
-  const FkSchedule schedule = get_schedule (tiers->device, FK_TIER_GENERAL, TRUE);
+  const FkSchedule schedule = get_schedule (tiers->device, FK_TIER_GENERAL);
   FkApplied *applied =
       fk_chain_apply (chain, inputs, n_inputs, outputs, n_outputs, &schedule, NULL, error);
   if (!applied)
@@ -267,8 +264,8 @@ FkTieredKernel *fk_tiered_kernel_new (FkTiers *tiers, FkChain *chain, FkTier lea
     tiers->n_kernels++;
     return self;
   }
-  /* The variant's builds were planned for these shapes, which must not spoil them for others. */
-  if (!self->variant->executors[FK_TIER_INTERPRETED] && !self->variant->executors[FK_TIER_GENERAL])
+  /* The variant's build was planned for these shapes, which must not spoil it for others. */
+  if (!self->variant->executor)
     g_ptr_array_remove (tiers->variants, self->variant);
   fk_tiered_kernel_free (self);
   return NULL;
@@ -328,12 +325,19 @@ static gboolean note_use (FkTieredKernel *self)
       g_get_monotonic_time () - self->first_microseconds >= LEAST_MICROSECONDS;
 }
 
+/* A variant that only passes by, such as the one size at which a zoom resamples nothing, is not
+ * compiled. */
 static void generalise (FkTieredKernel *self, gboolean is_worth_a_compile)
 {
-  if (self->kernel->executor != self->variant->executors[FK_TIER_GENERAL] &&
-      !try_shared (self, FK_TIER_GENERAL) && is_worth_a_compile &&
-      !self->is_misfit[FK_TIER_GENERAL])
-    fk_build_start (get_shared_build (self, FK_TIER_GENERAL));
+  Variant *variant = self->variant;
+
+  if (self->kernel->executor == variant->executor || try_general (self) || !is_worth_a_compile ||
+      self->is_misfit[FK_TIER_GENERAL])
+    return;
+  if (variant->first_call == 0)
+    variant->first_call = self->tiers->n_calls;
+  if (variant->first_call < self->tiers->n_calls)
+    fk_build_start (get_general_build (self));
 }
 
 /* Has specialised code made for frames of any alignment. The kernel keeps its own meanwhile. */
@@ -363,10 +367,8 @@ static gboolean specialise (FkTieredKernel *self)
     loosen (self);
     return TRUE;
   }
-  if (!self->build && note_use (self)) {
-    const FkSchedule schedule = get_schedule (self->tiers->device, FK_TIER_SPECIALISED, FALSE);
-    self->build = fk_build_get (self->tiers->device, self->kernel->applied, &schedule);
-  }
+  if (!self->build && note_use (self))
+    self->build = get_build (self->kernel, FK_TIER_SPECIALISED);
   if (!self->build)
     return FALSE;
   fk_build_start (self->build);
@@ -383,5 +385,5 @@ void fk_tiered_kernel_prepare_run (FkTieredKernel *self, gboolean is_in_list)
   if (wants_general || !specialise (self))
     generalise (self, wants_general || self->tiers->n_kernels > 1);
   if (self->kernel->binding)
-    self->variant->last_calls[fk_kernel_get_tier (self->kernel)] = self->tiers->n_calls;
+    self->variant->last_call = self->tiers->n_calls;
 }

@@ -5,10 +5,8 @@
 #include "runtime/build.h"
 #include "runtime/kernel-private.h"
 
-/* Memory that has not been used for so many calls is given back. That of interpreted code, which is
- * large and soon outdated, goes sooner. */
+/* Memory that has not been used for so many calls is given back. */
 #define FK_LONGEST_IDLE_CALLS 1024
-#define FK_TRANSIENT_IDLE_CALLS 8
 
 /* What the kernels of one program have in common. It must outlast them. */
 typedef struct {

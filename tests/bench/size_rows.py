@@ -33,8 +33,7 @@ def time_photos(timers, device):
 
 
 def time_general(timers, backend, shape, chain):
-    """Both are timed as plain calls, since a graph cannot capture general code."""
-    rows = timers.time_on_noise(backend, "--calls", "--general", "always,never", chain, shape)
+    rows = timers.time_on_noise(backend, "--general", "always,never", chain, shape)
     return [float(row[0]) for row in rows]
 
 

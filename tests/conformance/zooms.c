@@ -93,7 +93,8 @@ static void test_whole_values (FkDevice *device, gconstpointer data)
     check_whole_values (device, "pad", &pads[i], NULL);
   /* This is what a GPU's interpreter runs until the general kernel is ready. */
   if (device == get_portable_device () || is_gpu (device))
-    check_whole_values (device, "crop", crops, &(FkSchedule){ FK_TARGET_GPU, .is_quick = TRUE });
+    check_whole_values (
+        device, "crop", crops, &(FkSchedule){ FK_TARGET_GPU, .is_quick = TRUE, .is_plain = TRUE });
 }
 
 /* This is Pillow's triangle over the pixels that the rectangle touches. */

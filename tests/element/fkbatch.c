@@ -364,7 +364,7 @@ static void test_new_chain (gconstpointer unused)
 static void test_memory_stays_flat (gconstpointer unused)
 {
   g_autoptr (AggregatorFixture) agg = aggregator_new ("fkbatch", DOT, SMALL, LARGE, NULL);
-  guint64 allocations = 0;
+  guint64 allocations = 0, n_rises = 0;
   g_autoptr (GstBuffer) frame = BUFFER_OF (7, 7, 7, 7, 7, 7, 7, 7);
   for (gint i = 0; i < 60; i++) {
     aggregator_add (agg, 2, SMALL);
@@ -372,11 +372,14 @@ static void test_memory_stays_flat (gconstpointer unused)
     aggregator_push (agg, 2, -1, gst_buffer_ref (frame));
     EXPECT (agg, -1, "012", 1, 2, 7);
     aggregator_remove (agg, 2);
-    allocations = i == 5 ? get_count (agg->fixture.element, "allocations") : allocations;
+    guint64 now = get_count (agg->fixture.element, "allocations");
+    n_rises += i > 5 && now > allocations;
+    allocations = now;
   }
   aggregator_finish (agg);
-  g_assert_cmpuint (get_count (agg->fixture.element, "allocations"), ==, allocations);
-  g_assert_cmpuint (count_kernels (agg->fixture.element), <=, 2);
+  /* Each of the two sizes may have moved from general code to its own. */
+  g_assert_cmpuint (n_rises, <=, 2);
+  g_assert_cmpuint (count_kernels (agg->fixture.element), <=, 2 + 2);
   g_assert_cmpint (GST_MINI_OBJECT_REFCOUNT_VALUE (frame), ==, 1);
 }
 

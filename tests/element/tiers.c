@@ -71,6 +71,30 @@ static void test_history (gconstpointer unused)
   }
 }
 
+/* On its way, the zoom meets the one size at which nothing is resampled. */
+static void test_live_zoom (gconstpointer unused)
+{
+  g_autoptr (Fixture) fixture = fixture_new_stopped ("crop:@p0,@p1,@p2,@p3|resize:32x16");
+  g_object_set (fixture->element, "p2", 64., "p3", 32., NULL);
+  g_assert_true (fixture_start (fixture, VIDEO (GRAY8, 64, 32), NULL));
+
+  for (guint width = 64; width >= 16; width -= 2) {
+    GstBuffer *input = fixture_new_buffer (fixture, 50);
+    gst_buffer_add_video_region_of_interest_meta (input, "middle", 28, 14, 8, 4);
+    g_object_set (fixture->element, "p0", (64 - width) / 2., "p1", (64 - width) / 4., "p2",
+        (double) width, "p3", width / 2., NULL);
+    g_autoptr (GstBuffer) output = fixture_process (fixture, input);
+    const GstVideoRegionOfInterestMeta *region =
+        (gpointer) gst_buffer_get_meta (output, GST_VIDEO_REGION_OF_INTEREST_META_API_TYPE);
+    g_assert_cmpint (gst_buffer_memcmp (output, 100, (guint8[]){ 50 }, 1), ==, 0);
+    g_assert_cmpfloat_with_epsilon (region->w, 8 * 32. / width, 2);
+    g_assert_cmpfloat_with_epsilon (region->x + region->w / 2., 16, 0.6);
+    g_usleep (2000);
+  }
+  g_assert_cmpstr (get_tier (fixture->element), ==, "general");
+  g_assert_cmpuint (count_kernels (fixture->element), ==, 1);
+}
+
 /* The compile that this starts takes far longer than the stop, so it is never counted. */
 static void test_stop (gconstpointer unused)
 {
@@ -122,6 +146,7 @@ int main (int argc, char **argv)
   fixture_add ("tiers/only-a-size-that-persists-is-compiled", test_sizes, NULL);
   fixture_add ("tiers/a-new-chain-runs-at-once", test_new_chain, NULL);
   fixture_add ("tiers/history-outlasts-a-swap", test_history, NULL);
+  fixture_add ("tiers/metas-follow-a-live-zoom-with-one-compile", test_live_zoom, NULL);
   fixture_add ("tiers/a-batch-takes-one-launch-for-each-pass", test_batch, NULL);
   fixture_add ("tiers/a-stop-waits-for-no-compile", test_stop, NULL);
   return fixture_run ();
