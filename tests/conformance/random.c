@@ -451,6 +451,9 @@ static const Case batches[] = {
   CASE ("tiles:640x640,overlap=64|write:hwc,uchar", "RGBA 1922x1080", NULL),
   CASE ("redact|redact:blur,size=3", "NV12 1920x1080", NULL),
   CASE ("redact:fill", "YUY2 641x361", NULL),
+  CASE ("rois:112x112,align=arcface|write:chw", "NV12 1920x1080", NULL),
+  CASE ("rois:48x64,fit=widen,antialias=true|write:chw", "RGB 641x361", NULL),
+  CASE ("bilateral:13,40,4|remap:'pipelines/data/swirl.npy'", "BGRA 641x361", NULL),
   CASE ("resize:224x224|history:16|write:cthw,half", "NV12 1920x1080", NULL),
 };
 

@@ -2,6 +2,8 @@
  * SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "trial.h"
 
+#include <math.h>
+
 #include "check.h"
 #include "emit/c.h"
 #include "emit/ptx.h"
@@ -86,7 +88,38 @@ static void emit (const FkPlan *plan, Dice *dice)
     g_free (fk_emit_c (plan->passes, roll (dice, FK_DIALECT_C + 1), NULL));
 }
 
-static guint roll_regions (Dice *dice, FkRegion regions[MAX_REGIONS])
+/* Key points, corners and matrices are parts of one list, which starts with a quadrilateral. */
+static const FkRegionDetail *roll_detail (Dice *dice, FkRegionDetail *detail)
+{
+  static const double numbers[] = { 1, 0.5, 6, 1, 7, 5.25, 0, 4, 2, 3, 1, 0, 0, 0, 1, 0, 0, 0, 1,
+    -9, 1e-300, 3, 1e9, 5, 1e300, 2, -1e38, NAN, 1, INFINITY, 0, 2, 4, 1, 3, 0.01, -0.1, 1 };
+  const double *lists[3];
+
+  for (guint i = 0; i < G_N_ELEMENTS (lists); i++)
+    lists[i] = roll (dice, 2) ? numbers + roll (dice, G_N_ELEMENTS (numbers) - 9) : NULL;
+  *detail = (FkRegionDetail){ lists[0], lists[0] ? 5 - roll (dice, 5) : 0,
+    ROLL_FROM (dice, numbers) * 30, lists[1], lists[2] };
+  return detail;
+}
+
+static void roll_overlays (Dice *dice, FkKernel *kernel)
+{
+  static const gint places[] = { 0, 1, 3, -2, 31, G_MAXINT, G_MININT };
+  static const guint32 pixels[] = { 0xffff8000, 0x80123456, 0, 0x01ffffff, 0xfe00ff00, 0x7f0000ff };
+  FkOverlay overlays[2] = { 0 };
+
+  for (FkOverlay *overlay = overlays; overlay < overlays + G_N_ELEMENTS (overlays); overlay++) {
+    overlay->x = ROLL_FROM (dice, places);
+    overlay->y = ROLL_FROM (dice, places);
+    overlay->width = 3 - roll (dice, 4);
+    overlay->height = 2 - roll (dice, 3);
+    overlay->pixels = pixels;
+  }
+  fk_kernel_set_overlays (kernel, overlays, G_N_ELEMENTS (overlays));
+}
+
+static guint roll_regions (
+    Dice *dice, FkRegion regions[MAX_REGIONS], FkRegionDetail details[MAX_REGIONS])
 {
   static const gint64 numbers[] = { 2, 0, 1, 3, 4, 5, 7, 8, 13, 40, -1, -5, G_MAXINT32, G_MININT32,
     G_MAXUINT32, G_MAXINT64, G_MININT64 };
@@ -98,6 +131,7 @@ static guint roll_regions (Dice *dice, FkRegion regions[MAX_REGIONS])
     region->width = ROLL_FROM (dice, numbers);
     region->height = ROLL_FROM (dice, numbers);
     region->label = roll (dice, 2) ? "a" : NULL;
+    region->detail = roll (dice, 2) ? roll_detail (dice, &details[region - regions]) : NULL;
   }
   return count;
 }
@@ -143,7 +177,9 @@ static GPtrArray *run_stream (const Trial *trial, FkKernel *kernel, Placement pl
   gboolean remembers = traits->batching == FK_BATCHING_HISTORY || traits->has_state;
   for (guint frame = 0; frame < (remembers ? 3 : 1); frame++) {
     FkRegion regions[MAX_REGIONS] = { 0 };
-    guint n_regions = roll_regions (&dice, regions);
+    FkRegionDetail details[MAX_REGIONS];
+    guint n_regions = roll_regions (&dice, regions, details);
+    roll_overlays (&dice, kernel);
     for (guint runs = fk_kernel_set_regions (kernel, regions, n_regions); runs > 0; runs--)
       run_once (trial, kernel, placement, results);
   }

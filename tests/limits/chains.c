@@ -32,6 +32,7 @@ static void test_long_texts (void)
     { "", "expr:v-mean(v)|", 4000, "", "*limit of 1500000 instructions*" },
     { "", "expr:v-last|", 100, "", "*limit of 1792 MiB*" },
     { "cvt:ushort|", "clahe:2,256x256|", 1, "", "*limit of 1792 MiB*" },
+    { "", "bilateral:9,9,9|", 3000, "", "*limit of 1500000 instructions*" },
     { "", "median:5|", 4000, "", "*limit of 1500000 instructions*" },
     { "", "blur:9|", 400, "resize:32768x32768|blur:9|resize:8x8", "*limit of 1792 MiB*" },
     { "", "pad:9,0,0,0|", 4000, "", "*limit of 32768*" },
