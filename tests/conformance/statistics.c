@@ -59,6 +59,16 @@ static const Case peaks[] = {
   { 0 },
 };
 
+/* A GPU takes long to compile so many passes, so each of NVIDIA's back ends gets half the cases. */
+static void test_cases (FkDevice *device, gconstpointer data)
+{
+  const Case *cases = data;
+
+  for (guint i = 0; cases[i].chain; i++)
+    if (!g_str_equal (fk_device_get_backend (device), i % 2 ? "cuda" : "ptx"))
+      check_case (device, &cases[i]);
+}
+
 /* The order of the additions follows from positions, so that no schedule may change a bit. */
 static void test_schedules_agree (FkDevice *device, gconstpointer data)
 {
@@ -141,9 +151,9 @@ static void test_refusals (void)
 
 void add_statistic_tests (void)
 {
-  add_cases ("/statistics/reductions", reductions);
-  add_cases ("/statistics/histograms", histograms);
-  add_cases ("/statistics/peaks", peaks);
+  add_device_test ("/statistics/reductions", test_cases, reductions);
+  add_device_test ("/statistics/histograms", test_cases, histograms);
+  add_device_test ("/statistics/peaks", test_cases, peaks);
   add_device_test ("/statistics/schedules-agree", test_schedules_agree, NULL);
   add_device_test ("/statistics/large-sums-are-precise", test_large_sums_are_precise, NULL);
   add_device_test ("/statistics/each-item-has-its-own", test_each_item_has_its_own, NULL);

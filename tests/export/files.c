@@ -129,6 +129,8 @@ static void test_messages (void)
     { "mul:2 --to fatbin --arch ,", 1, "like sm_90" },
     { "mul:2 --to c -o absent/a.c", 1, "cannot write" },
     { "redact --to cuda", 1, "need the library" },
+    { "expr:v-last --to c", 1, "need the library" },
+    { "measure:m --to cuda", 1, "need the library" },
     { "'history:2|write:chw' --to c", 1, "need the library" },
     { "'resize:640x480|median:5|rotate:@k' --to ptx -o a.ptx", 0,
         "warning: these kernels come without" },

@@ -22,6 +22,7 @@ static const Program programs[] = {
       "expr:sin(x/9+t*@k*1e9)*v + (t*1e10/3+c)%1 + mix(t,n,0.1) - min(n,t,0.2) + smoothstep(0,1,t)|"
       "write:chw",
       "RGB:65x9" },
+  { "statistics", "clahe:@k,3x2|autocontrast:2|expr:(v-mean(v))/std(v)|write:chw", "NV12:66x49" },
   { "crops", "crops:((1,1,9,9),(5,3,30,20)),size=8x8|expr:v*@k+0.1|write:hwc", "P010_10LE:48x32" },
 };
 

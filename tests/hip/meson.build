@@ -50,8 +50,8 @@ foreach name, env : {'hip': on_fake_hip, 'c': {'FK_TEST_BACKENDS': 'c'}}
   endforeach
 endforeach
 
-# Plain C has neither of these.
-foreach name, path : {'interpreter': '/schedules/interpreted', 'general': '/general/ratios'}
+# Plain C has no interpreter and no general kernels.
+foreach name, path : {'interpreter': '/schedules/interpreted', 'general': '/general/ratios', 'state': '/state'}
   test(
     'dialect-hip-' + name,
     conformance,

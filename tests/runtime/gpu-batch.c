@@ -1,5 +1,7 @@
-/* Regions and several frames for each launch, on a GPU or on the fake.
+/* Regions, measures and several frames for each launch, on a GPU or on the fake.
  * SPDX-License-Identifier: LGPL-2.1-or-later */
+#include <fkfuse/measures.h>
+
 #include "gpu.h"
 #include "runtime/feeder.h"
 
@@ -121,5 +123,34 @@ void check_queued_runs_keep_their_regions (FkDevice *gpu)
     check_queued_runs (gpu, "rois:8x8,max=23,empty=zeros|write:chw", n_streams);
     check_queued_runs (gpu, "redact:pixelate,size=4", n_streams);
     check_queued_runs (gpu, "redact:fill|resize:12x8|history:3|write:cthw", n_streams);
+  }
+}
+
+/* The second round finds the memory of the first free again. */
+void check_measures_make_no_run_wait (FkDevice *gpu)
+{
+  g_autoptr (Trial) trial = trial_new ("expr:n|measure:m", "GRAY8", 48, 32, ALIGNED, ALIGNED);
+  g_autoptr (Mirror) input = mirror_new (gpu, FK_MEMORY_DEVICE, trial->input);
+  g_autoptr (Mirror) output = mirror_new (gpu, FK_MEMORY_DEVICE, trial->blank);
+  g_autoptr (FkKernel) kernel = compile_for_gpu (trial, gpu, NULL);
+
+  for (guint round = 0; round < 2; round++) {
+    FakeCuda before = the_fake ? *the_fake : (FakeCuda){ 0 };
+    FkMeasures *measures[N_FRAMES];
+
+    for (guint i = 0; i < N_FRAMES; i++) {
+      const FkRunOptions options = { .frame_number = 100 * round + i };
+      g_assert_true (fk_kernel_run (kernel, &input->frame, &output->frame, &options, NULL));
+      measures[i] = fk_measures_ref (fk_kernel_get_measures (kernel));
+    }
+    if (the_fake) {
+      g_assert_false (fk_measures_are_ready (measures[N_FRAMES - 1]));
+      g_assert_cmpuint (the_fake->n_waits, ==, before.n_waits);
+      g_assert_true (round == 0 || the_fake->n_objects == before.n_objects);
+    }
+    for (guint i = 0, count; i < N_FRAMES; i++) {
+      g_assert_cmpfloat (fk_measures_read (measures[i], &count, NULL)->value, ==, 100 * round + i);
+      fk_measures_unref (measures[i]);
+    }
   }
 }

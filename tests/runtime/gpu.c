@@ -309,6 +309,11 @@ static void test_many (gconstpointer unused)
   check_frames_share_launches (gpu);
 }
 
+static void test_measures (gconstpointer unused)
+{
+  check_measures_make_no_run_wait (gpu);
+}
+
 static void test_regions (gconstpointer unused)
 {
   check_queued_runs_keep_their_regions (gpu);
@@ -371,6 +376,7 @@ int main (int argc, char **argv)
   add ("/gpu/runs-stay-in-order-across-streams", test_changing_streams, NULL);
   add ("/gpu/frames-share-launches", test_many, NULL);
   add ("/gpu/queued-runs-keep-their-regions", test_regions, NULL);
+  add ("/gpu/measures-make-no-run-wait", test_measures, NULL);
   add ("/gpu/can-be-captured/one-pass", test_graph, SIMPLE_CHAIN);
   add ("/gpu/can-be-captured/several-passes", test_graph, FILTER_CHAIN);
   add ("/gpu/can-be-captured/keeps-its-live-values", test_graph_beside_runs, NULL);

@@ -19,6 +19,7 @@ void check_run (const Trial *trial, FkKernel *kernel, FkDevice *device, FkMemory
 
 void check_frames_share_launches (FkDevice *gpu);
 void check_queued_runs_keep_their_regions (FkDevice *gpu);
+void check_measures_make_no_run_wait (FkDevice *gpu);
 void add_fake_tests (void);
 void add_file_tests (void);
 void add_ptx_tests (void);
