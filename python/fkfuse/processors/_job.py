@@ -105,7 +105,7 @@ class Job:
         """Returns the height and the width that each picture of the last run was resized to."""
         return [
             (round(height / to_source[1][1]), round(width / to_source[0][0]))
-            for _, _, width, height, to_source in self._items
+            for _, _, (width, height), _, to_source in self._items
         ]
 
     def run(self, pictures: Pictures, locates: bool = False) -> Any:
