@@ -38,6 +38,7 @@ static void test_fill_follows_the_ops (FkDevice *device, gconstpointer data)
     { "normalize:imagenet", "RGB 16x12" },
     { "gamma:@k|lut:'pipelines/data/look.cube'|blur:3|mul:(1,2,@k)", "RGB 16x12" },
     { "read:ushort", "RGB 16x12" },
+    { "remap:'pipelines/data/swirl.npy'", "RGB 160x120" },
     { "read:float4|div:255", "RGBA 16x12" },
     { "mul:2|demosaic|mul:(1,2,3)", "rggb 16x12" },
     { "mul:(1,2,3)", "rggb 16x12" },
@@ -65,7 +66,7 @@ static void test_fill_follows_every_op (void)
       *write = '\0';
     /* These examples leave no single picture, or none whose middle is gray. */
     if (!g_strv_contains ((const char *[]){ "write", "rois", "tap", "attach", "overlay", "tonemap",
-                              "clahe", NULL },
+                              "clahe", "remap", NULL },
             op->name))
       check_fill (get_portable_device (), ops, "letterbox:8x32,nearest", input);
   }
