@@ -93,6 +93,8 @@ fk_plugin = shared_module(
   'meta/regions.c',
   'meta/view.c',
   'run/changes.c',
+  'run/compose.c',
+  'run/layers.c',
   'run/detect.c',
   'run/detectors.c',
   'run/input.c',

@@ -14,6 +14,7 @@ subdir('plan')
 subdir('emit')
 subdir('backend')
 subdir('runtime')
+subdir('compose')
 subdir('array')
 subdir('export')
 

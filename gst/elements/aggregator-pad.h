@@ -22,6 +22,7 @@ typedef struct {
   GstBuffer *held; /* This is the latest frame, where frames are repeated. */
   GstCaps *held_caps;
   FkOrientation held_orientation;
+  GstClockTime held_end; /* This is a running time, or none. */
 
   /* These belong to the streaming thread. */
   GstCaps *caps;

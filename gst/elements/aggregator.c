@@ -151,6 +151,10 @@ static GstFlowReturn aggregate (GstAggregator *aggregator, gboolean timeout)
   FkFrameTime time = stamp (self, &round, &segment);
   self->last_round = (FkRound){ NULL, round.start, round.duration };
   self->n_rounds++;
+  for (guint i = 0; GST_CLOCK_TIME_IS_VALID (round.start) && i < round.frames->len; i++) {
+    FkInputFrame *frame = &g_array_index (round.frames, FkInputFrame, i);
+    frame->has_ended = frame->end <= round.start + 1;
+  }
   GstFlowReturn flow = fk_runner_process (
       self->runner, (FkInputFrame *) (gpointer) round.frames->data, round.frames->len, &time);
   if (flow == GST_FLOW_OK)
@@ -284,6 +288,7 @@ static GstAggregatorPad *create_new_pad (
   if (pad) {
     FkInputPad *input = fk_input_pad_new (GST_PAD (pad), element);
     input->chain = is_mix (aggregator) ? fk_chain_new (NULL, NULL) : NULL;
+    input->placement = (FkPlacement){ .width = -1, .height = -1, 1, element->numsinkpads };
     GST_FK_AGGREGATOR_PAD (pad)->input = input;
   }
   return pad;

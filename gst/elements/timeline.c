@@ -158,6 +158,7 @@ static gboolean take (FkRound *round, GstFkAggregatorPad *pad, gboolean is_taken
   g_mutex_lock (&pad->lock);
   if (pad->has_flushed)
     pad->input->last_kernel = NULL;
+  pad->input->n_flushes += pad->has_flushed;
   pad->has_flushed = FALSE;
   pad->first_seen = is_taken ? NONE : pad->first_seen;
   g_autoptr (GstBuffer) buffer = is_taken ? gst_aggregator_pad_pop_buffer (&pad->parent) : NULL;
@@ -173,6 +174,7 @@ static gboolean take (FkRound *round, GstFkAggregatorPad *pad, gboolean is_taken
     gst_object_ref (pad);
     gst_buffer_replace (&frame.buffer, repeats ? pad->held : buffer);
     gst_caps_replace (&frame.caps, repeats ? pad->held_caps : pad->caps);
+    frame.end = gst_aggregator_pad_is_eos (&pad->parent) && !buffer ? pad->held_end : NONE;
     frame.orientation = repeats ? pad->held_orientation : pad->orientation.value;
     g_array_append_val (round->frames, frame);
   }
@@ -244,6 +246,8 @@ gboolean fk_timeline_take (FkTimeline *timeline, GstAggregator *aggregator, gboo
       /* A mix also shows a stream's first frame for the time before it. */
       head->is_taken = only_replaces ? is_obsolete (timeline, head, timeout)
                                      : is_due || (repeats && !has_held_frame (pad));
+      if (head->is_taken)
+        pad->held_end = head->duration < NONE - head->start ? head->start + head->duration : NONE;
       next++;
     }
     has_new_frame |= take (round, pad, head->pad == pad && head->is_taken, repeats);

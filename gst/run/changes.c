@@ -217,9 +217,17 @@ void fk_changes_answer (FkChanges *self, FkRequest *request)
   fk_request_free (request);
 }
 
+static gboolean sync_pad (GstElement *element, GstPad *pad, gpointer stream_time)
+{
+  gst_object_sync_values (GST_OBJECT (pad), *(GstClockTime *) stream_time);
+  return TRUE;
+}
+
 void fk_changes_sync_controllers (FkChanges *self, GstClockTime stream_time)
 {
   GstObject *object = GST_OBJECT_CAST (self->settings->element);
+  if (self->settings->kind == FK_ELEMENT_MIX)
+    gst_element_foreach_sink_pad (self->settings->element, sync_pad, &stream_time);
   if (!gst_object_has_active_control_bindings (object))
     return;
   fk_requests_sync (&self->requests, object, stream_time);

@@ -56,6 +56,14 @@ FkInputPad *fk_input_pad_get (GstPad *pad)
   return g_object_get_qdata (G_OBJECT (pad), input_quark ());
 }
 
+FkPlacement fk_input_pad_get_placement (const FkInputPad *input)
+{
+  GST_OBJECT_LOCK (input->pad);
+  FkPlacement placement = input->placement;
+  GST_OBJECT_UNLOCK (input->pad);
+  return placement;
+}
+
 static gint compare_numbers (gconstpointer a, gconstpointer b)
 {
   guint first = (*(FkInputPad *const *) a)->number, second = (*(FkInputPad *const *) b)->number;

@@ -9,6 +9,7 @@
 #include "meta/geometry.h"
 #include "meta/overlays.h"
 #include "meta/regions.h"
+#include "run/compose.h"
 #include "run/measures.h"
 
 void fk_launch_clear (FkFrameLaunch *launch)
@@ -117,7 +118,9 @@ static void give_metas (const FkFrameLaunch *launch, guint first)
 
   if (fk_chain_burns (launch->setup->compiled))
     fk_overlays_give (kernel, frames[0]->buffer);
-  for (guint i = 1; !launch->is_last && i < fk_setup_count_frames_per_run (launch->setup); i++)
+  for (guint i = 1; !launch->is_last && !launch->setup->composes &&
+       i < fk_setup_count_frames_per_run (launch->setup);
+       i++)
     if (frames[i]->input->shape.has_geometry &&
         fk_geometry_read_meta (frames[i]->buffer, &geometry))
       fk_kernel_set_geometry (kernel, i, &geometry);
@@ -156,9 +159,15 @@ static gboolean run_kernel (
             (guint) MAX (item, 0), &outputs[i], error))
       return FALSE;
   }
+  const FkFrame *canvas = inputs;
+  if (setup->composes && !launch->is_last &&
+      !fk_launch_compose (launch, mapped->inputs, outputs, &canvas, error))
+    return FALSE;
+  if (!canvas)
+    return TRUE;
   give_metas (launch, first);
   const FkInputFrame *frame = launch->frames[first];
-  if (!fk_kernel_run (fk_input_frame_get_kernel (frame), inputs, outputs, &launch->options, error))
+  if (!fk_kernel_run (fk_input_frame_get_kernel (frame), canvas, outputs, &launch->options, error))
     return FALSE;
   take_measures (launch, frame, item);
   return TRUE;
@@ -236,8 +245,10 @@ FkFrameOrigin fk_launch_get_origin (
 {
   const FkOutputPad *output = fk_setup_get_output (launch->setup, index);
   const FkKernel *kernel = fk_input_frame_get_kernel (frame);
-  return (FkFrameOrigin){ frame->buffer, frame->pad->number, &frame->input->shape,
-    &frame->input->media.info, &output->media.info, kernel, index,
+  const FkCanvas *canvas = launch->setup->composes ? &launch->setup->canvas : NULL;
+  return (FkFrameOrigin){ frame->buffer, frame->pad->number,
+    canvas ? &canvas->shape : &frame->input->shape,
+    canvas ? &canvas->info : &frame->input->media.info, &output->media.info, kernel, index,
     fk_kernel_get_result (kernel, index), output->traits->batching, &frame->input->kernel->log,
     output->traits->burns_overlays };
 }
@@ -249,7 +260,7 @@ static void finish (FkFrameLaunch *launch, guint index, GstBuffer *buffer)
   g_autofree FkFrameOrigin *origins = g_new (FkFrameOrigin, launch->n_shown);
   for (guint i = 0; i < launch->n_shown; i++)
     origins[i] = fk_launch_get_origin (launch, launch->shown[i], index);
-  if (launch->setup->kind != FK_ELEMENT_BATCH && output->pad)
+  if (launch->setup->kind != FK_ELEMENT_BATCH && !launch->setup->composes && output->pad)
     fk_metas_carry (buffer, origins);
   if (fk_result_needs_geometry (
           fk_kernel_get_result (fk_input_frame_get_kernel (launch->shown[0]), index)))

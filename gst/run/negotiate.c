@@ -6,6 +6,7 @@
 #include "caps/choose.h"
 #include "caps/parse.h"
 #include "memory/registry.h"
+#include "run/layers.h"
 
 /* Sets @item to what the chain makes of @input when nothing constrains it. */
 static gboolean query_item (
@@ -103,17 +104,23 @@ gboolean fk_setup_negotiate (FkSetup *setup, GError **error)
   const FkSetupInput *model = find_model (setup);
   if (setup->kind == FK_ELEMENT_BATCH && !check_items (setup, model, error))
     return FALSE;
-  g_autoptr (GstCaps) caps = gst_caps_copy (model->caps);
+  g_autoptr (GstCaps) caps =
+      setup->composes ? fk_layers_choose_canvas (setup, error) : gst_caps_copy (model->caps);
+  if (!caps)
+    return FALSE;
   if (setup->kind != FK_ELEMENT_FUSE) {
     if (setup->kept.rate_d == 0)
       find_fastest_rate (setup);
     fk_caps_set_buffer_rate (caps, setup->kept.rate_n, setup->kept.rate_d);
   }
 
-  FkShape inputs[FK_MAX_INPUTS] = { get_widest_shape (model) }, chosen[FK_MAX_OUTPUTS];
+  FkShape inputs[FK_MAX_INPUTS] = { setup->composes ? setup->canvas.shape
+                                                    : get_widest_shape (model) },
+          chosen[FK_MAX_OUTPUTS];
   FkCapsPath path = { setup->compiled, fk_memory_get_kinds (setup->device), .chosen = chosen,
     .items = fk_setup_count_items (setup), .gpu_index = setup->device->gpu_index };
-  path.n_inputs = setup->kind == FK_ELEMENT_MIX ? fk_setup_count_kernel_inputs (setup) : 0;
+  path.n_inputs =
+      setup->kind == FK_ELEMENT_MIX && !setup->composes ? fk_setup_count_kernel_inputs (setup) : 0;
   for (guint i = 1; i < path.n_inputs; i++)
     inputs[i] = i < setup->inputs->len ? get_widest_shape (fk_setup_get_input (setup, i)) : *inputs;
   path.inputs = path.n_inputs ? inputs : NULL;

@@ -55,6 +55,8 @@ static void set_property (GObject *object, guint id, const GValue *value, GParam
     return;
   }
   GST_OBJECT_LOCK (object);
+  settings->needs_setup |= id == FK_PROP_BACKGROUND && G_IS_VALUE (&settings->values[id]) &&
+      g_value_get_enum (value) != g_value_get_enum (&settings->values[id]);
   g_value_unset (&settings->values[id]);
   g_value_copy (value, g_value_init (&settings->values[id], G_VALUE_TYPE (value)));
   settings->has_chosen_qos |= id == FK_PROP_QOS;
@@ -85,6 +87,14 @@ static gboolean add_detector (GstElement *element, const char *name, GClosure *c
     fk_detectors_add (settings->detectors, name, closure);
   GST_OBJECT_UNLOCK (element);
   return is_stopped;
+}
+
+static GType register_backgrounds (void)
+{
+  static const GEnumValue values[] = { { FK_BACKGROUND_CHECKER, "Checker pattern", "checker" },
+    { FK_BACKGROUND_BLACK, "Black", "black" }, { FK_BACKGROUND_WHITE, "White", "white" },
+    { FK_BACKGROUND_TRANSPARENT, "Transparent", "transparent" }, { 0 } };
+  return g_enum_register_static ("GstFkMixBackground", values);
 }
 
 void fk_install_properties (GObjectClass *klass, FkElementKind kind)
@@ -142,6 +152,10 @@ void fk_install_properties (GObjectClass *klass, FkElementKind kind)
         "Drop the frames that would reach the sink too late; unless this is set, only in a chain "
         "from video to video that feeds no tap",
         TRUE, live);
+  } else {
+    specs[FK_PROP_BACKGROUND] = g_param_spec_enum ("background", "Background",
+        "What shows where no pad of a composition does", register_backgrounds (),
+        FK_BACKGROUND_CHECKER, plain | GST_PARAM_CONTROLLABLE);
   }
   if (kind != FK_ELEMENT_BATCH) {
     g_signal_new_class_handler ("add-detector", G_TYPE_FROM_CLASS (klass),

@@ -56,6 +56,7 @@ FkStats fk_runner_sum_stats (const FkRunner *self)
 /* Takes over the reference to @device, which may be NULL. */
 static void replace_device (FkRunner *self, FkSharedDevice *device)
 {
+  g_clear_pointer (&self->composer, fk_composer_free);
   GST_OBJECT_LOCK (self->element);
   FkSharedDevice *old = self->settings.device;
   self->retired = fk_runner_sum_stats (self);
@@ -143,6 +144,7 @@ static void stop (FkRunner *self)
   GST_OBJECT_UNLOCK (self->element);
   g_queue_clear_full (&self->unposted, fk_measured_frame_unref);
   g_clear_pointer (&self->sync, fk_stream_sync_free);
+  g_clear_pointer (&self->composer, fk_composer_free);
   g_clear_pointer (&self->kernels, g_ptr_array_unref);
   g_clear_pointer (&setup, fk_setup_free);
   g_clear_pointer (&self->params, fk_params_free);

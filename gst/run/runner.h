@@ -31,6 +31,7 @@ typedef struct {
 
   /* These belong to the streaming thread, while the element is started. */
   FkKernelCache *kernels;
+  FkComposer *composer; /* It is made for the first frame of a composition. */
   FkParams *params;
   FkStreamSync *sync;
   FkReporter reporter;

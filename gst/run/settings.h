@@ -17,6 +17,7 @@ enum {
   FK_PROP_KEEP_SOURCE,
   FK_PROP_POST_MESSAGES,
   FK_PROP_BATCH_SIZE,
+  FK_PROP_BACKGROUND,
   FK_PROP_QOS,
   FK_PROP_STATS,
   /* These may be refused, and so go through an FkRequest. */
@@ -29,7 +30,7 @@ enum {
 
 typedef enum {
   FK_ELEMENT_FUSE,  /* One kernel reads one input, and writes the chain's end and its taps. */
-  FK_ELEMENT_MIX,   /* One kernel reads all inputs. */
+  FK_ELEMENT_MIX,   /* One kernel reads all inputs, or the canvas that they are composed on. */
   FK_ELEMENT_BATCH, /* Each input has a kernel, which writes one item of the output. */
 } FkElementKind;
 

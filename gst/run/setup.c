@@ -7,6 +7,7 @@
 
 #include "caps/parse.h"
 #include "run/detectors.h"
+#include "run/layers.h"
 
 static void clear_input (gpointer data)
 {
@@ -22,6 +23,7 @@ static FkSetup *new_empty (FkElementKind kind, FkSharedDevice *device, FkChain *
   setup->kind = kind;
   setup->device = fk_shared_device_ref (device);
   setup->given = fk_chain_ref (chain);
+  setup->composes = kind == FK_ELEMENT_MIX && !fk_chain_can_mix (chain);
   setup->inputs = g_array_new (FALSE, FALSE, sizeof (FkSetupInput));
   setup->outputs = g_array_new (FALSE, FALSE, sizeof (FkOutputPad));
   g_array_set_clear_func (setup->inputs, clear_input);
@@ -42,6 +44,7 @@ FkSetup *fk_setup_copy (const FkSetup *draft)
 {
   FkSetup *setup = new_empty (draft->kind, draft->device, draft->given);
   setup->kept = draft->kept;
+  setup->canvas = draft->canvas;
   setup->detectors = draft->detectors;
   for (guint i = 0; i < draft->inputs->len; i++)
     add_input (setup, *fk_setup_get_input (draft, i));
@@ -96,8 +99,10 @@ FkSetup *fk_setup_new (
   if (setup->kind != FK_ELEMENT_FUSE)
     setup->kept = settings->kept;
   /* A mix has the rate of its fastest pad, whichever that is now. */
-  if (setup->kind == FK_ELEMENT_MIX)
+  if (setup->kind == FK_ELEMENT_MIX) {
     setup->kept.rate_n = setup->kept.rate_d = 0;
+    setup->canvas.background = g_value_get_enum (&settings->values[FK_PROP_BACKGROUND]);
+  }
   if (setup->kind == FK_ELEMENT_BATCH) {
     setup->kept.items = g_value_get_uint (&settings->values[FK_PROP_BATCH_SIZE])
         ?: settings->kept.items
@@ -343,6 +348,8 @@ gboolean fk_setup_bind (FkSetup *setup, GError **error)
       check_chain (setup->kind, setup->given, FALSE, error) ? select_taps (setup, error) : NULL;
   if (!chain || !fk_detectors_check_chain (setup->detectors, chain, error))
     return FALSE;
+  if (setup->composes && !fk_layers_check (setup, error))
+    return FALSE;
   g_autoptr (GArray) missing = g_array_new (FALSE, FALSE, sizeof (guint));
   for (guint i = 0; i < setup->inputs->len;) {
     FkSetupInput *input = fk_setup_get_input (setup, i);
@@ -368,7 +375,9 @@ gboolean fk_setup_bind (FkSetup *setup, GError **error)
 
   if (setup->kind == FK_ELEMENT_BATCH)
     unify_channels (setup);
-  if (setup->kind != FK_ELEMENT_MIX)
+  if (setup->composes && !fk_layers_bind (setup, error))
+    return FALSE;
+  if (setup->kind != FK_ELEMENT_MIX || setup->composes)
     setup->compiled = g_steal_pointer (&chain);
   else if (!compose_mix (setup, missing, error))
     return FALSE;
@@ -387,7 +396,8 @@ gboolean fk_setup_bind (FkSetup *setup, GError **error)
 /* Fills @shapes with those of the frames of the kernel whose first input is number @first. */
 static void get_shapes (const FkSetup *setup, guint first, FkShape shapes[FK_MAX_INPUTS])
 {
-  for (guint i = 0; i < fk_setup_count_frames_per_run (setup); i++)
+  shapes[0] = setup->canvas.shape;
+  for (guint i = 0; !setup->composes && i < fk_setup_count_frames_per_run (setup); i++)
     shapes[i] = fk_setup_get_input (setup, first + i)->shape;
 }
 
@@ -408,7 +418,7 @@ static FkTier choose_least_tier (const FkSetup *setup, const FkKernelKey *key)
   if (!setup->may_wait)
     return FK_TIER_INTERPRETED;
   gboolean is_gpu = !g_str_has_prefix (fk_device_get_backend (setup->device->device), "cpu");
-  gboolean is_general = is_gpu && fk_setup_count_items (setup) > 1;
+  gboolean is_general = setup->composes || (is_gpu && fk_setup_count_items (setup) > 1);
   for (guint i = 0; i < key->n_inputs; i++)
     is_general |= key->inputs[i].window.width > 0;
   for (guint i = 1; setup->kind == FK_ELEMENT_BATCH && i < setup->inputs->len; i++)
@@ -452,6 +462,8 @@ gboolean fk_setup_find_kernels (FkSetup *setup, FkKernelCache *cache, GError **e
 
 gboolean fk_setup_fit_params (const FkSetup *setup, const FkParams *params, GError **error)
 {
+  if (setup->compiled && setup->composes)
+    return fk_layers_fit_params (setup, params, error);
   if (!setup->compiled || !fk_chain_get_live_names (setup->compiled)[0])
     return TRUE;
   for (guint i = 0; i < (setup->kind == FK_ELEMENT_BATCH ? setup->inputs->len : 1); i++) {

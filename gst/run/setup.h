@@ -19,7 +19,19 @@ typedef struct {
   FkCachedKernel *kernel, *earlier[2];
   gboolean has_history; /* Its frames are remembered, by `history` or as state. */
   guint n_surfaces;     /* Its buffers have room for this many frames. */
+
+  /* These serve a composition. */
+  FkShape own; /* The pad's chain makes this of its frames. */
+  FkPlacement placement;
 } FkSetupInput;
+
+/* What the pads of a composition are painted on. */
+typedef struct {
+  FkBackground background;
+  guint wanted[2]; /* The pads reach this far. */
+  FkShape shape;   /* This and the rest come with the negotiation. */
+  GstVideoInfo info;
+} FkCanvas;
 
 /* Any thread may make a setup to try a change on it. The one that runs belongs to the streaming
  * thread, and is replaced as a whole when the caps may have to change. */
@@ -34,6 +46,8 @@ typedef struct {
   /* A mix has this many more inputs, for pads that it needs and has no frame of. They read the
    * first input again, and make zeros of it. */
   guint n_missing;
+  gboolean composes; /* The mix has no expression, and its chain reads the canvas. */
+  FkCanvas canvas;
   gboolean may_wait; /* The stream has had no frame yet, so a compile holds none up. */
 } FkSetup;
 
@@ -71,7 +85,8 @@ static inline guint16 fk_setup_get_output_mask (const FkSetup *setup)
 /* Returns: how many inputs a kernel of the bound @setup has */
 static inline guint fk_setup_count_kernel_inputs (const FkSetup *setup)
 {
-  return setup->kind == FK_ELEMENT_MIX ? setup->inputs->len + setup->n_missing : 1;
+  return setup->kind == FK_ELEMENT_MIX && !setup->composes ? setup->inputs->len + setup->n_missing
+                                                           : 1;
 }
 
 /* Returns: how many frames one run of a kernel of the bound @setup reads */

@@ -8,6 +8,7 @@
 #include "caps/parse.h"
 #include "memory/registry.h"
 #include "meta/geometry.h"
+#include "run/layers.h"
 #include "run/leave-out.h"
 #include "run/negotiate.h"
 
@@ -206,6 +207,8 @@ void fk_runner_report_kernels (FkRunner *self)
     for (const char *const *w = fk_kernel_get_warnings (cached->kernel); *w; w++)
       fk_reporter_warn (&self->reporter, *w);
   }
+  if (self->setup->composes && self->composer)
+    slowest = fk_composer_get_tier (self->composer);
   if (n_passes == self->n_passes && slowest == self->tier)
     return;
   GST_OBJECT_LOCK (self->element);
@@ -288,7 +291,8 @@ static GstFlowReturn update (FkRunner *self, FkInputFrame *frames, guint count, 
     staleness = MAX (staleness, own);
   }
   GST_OBJECT_UNLOCK (self->element);
-  if (forget_flushed_pads (self, frames, count))
+  if (forget_flushed_pads (self, frames, count) ||
+      (self->setup && self->setup->composes && fk_layers_follow_pads (self->setup)))
     staleness = STALE_CAPS;
   if (!follow_context (self, frames, count, error))
     return GST_FLOW_ERROR;

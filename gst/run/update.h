@@ -11,6 +11,9 @@ typedef struct {
   GstCaps *caps;     /* They are NULL if upstream has sent none. */
   gboolean is_discont;
   FkOrientation orientation;
+  /* A repeated frame of a stream that has ended lasts until this running time. Else it is none. */
+  GstClockTime end;
+  gboolean has_ended;  /* The step lies beyond that time. */
   FkSetupInput *input; /* The update sets it, to NULL for a pad that was released meanwhile. */
   guint surface;       /* It is zero until a buffer of several is split. */
 } FkInputFrame;

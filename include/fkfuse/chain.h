@@ -65,6 +65,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC (FkChain, fk_chain_unref)
 FK_API FkChain *fk_chain_new_mix (FkChain *chain, FkChain *const *inputs, const guint *numbers,
     guint n_inputs, const char *prefix, GError **error);
 
+/* Returns: whether @chain starts with an `expr`, as fk_chain_new_mix() needs it to */
+FK_API gboolean fk_chain_can_mix (const FkChain *chain);
+
 /* @number: (out) (optional): the N of its name inN
  * Returns: (transfer none) (nullable): the chain of a mix's input; %NULL past the last one, or if
  * @chain is no mix */

@@ -5,6 +5,7 @@
 #include <fkfuse/array.h>
 #include <fkfuse/builder.h>
 #include <fkfuse/chain.h>
+#include <fkfuse/compose.h>
 #include <fkfuse/device.h>
 #include <fkfuse/emit.h>
 #include <fkfuse/error.h>

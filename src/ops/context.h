@@ -47,8 +47,9 @@ typedef struct {
   FkTransfer transfer; /* This and the primaries are unknown unless the output states them. */
   FkPrimaries primaries;
   gboolean is_tensor, is_gray, has_patches;
-  gboolean dithers;        /* What lies between two codes shows in the output. */
-  gboolean has_eight_bits; /* The chain or the output fixes a format of at most 8 bits. */
+  gboolean blends_by_alpha; /* Alpha counts though the output may have none. */
+  gboolean dithers;         /* What lies between two codes shows in the output. */
+  gboolean has_eight_bits;  /* The chain or the output fixes a format of at most 8 bits. */
 
   gboolean keeps_hdr;                  /* The `read` says so. */
   gboolean chain_sets_colours;         /* There is a `colorspace` or a `lut`. */

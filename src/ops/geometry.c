@@ -45,7 +45,7 @@ FkStage *fk_geometry_prepare (FkStage *source)
 gboolean fk_geometry_weighs_by_alpha (FkContext *context, const FkStage *source)
 {
   return source->picture.has_alpha && source->picture.channels < 4 &&
-      fk_context_expects (context, FK_OUTCOME_WRITES_ALPHA);
+      (context->goal.blends_by_alpha || fk_context_expects (context, FK_OUTCOME_WRITES_ALPHA));
 }
 
 FkStage *fk_geometry_resample (FkContext *context, FkStage *source, FkFilterKind filter,

@@ -35,6 +35,7 @@ fk_sources += files(
   'operand.c',
   'orient.c',
   'outcome.c',
+  'over.c',
   'palette.c',
   'picking.c',
   'precision.c',

@@ -14,6 +14,7 @@
 #include "ops/outcome.h"
 #include "ops/rounding.h"
 #include "plan/shapes.h"
+#include "stage/remap.h"
 
 /* How often the size of a free `resize` is corrected for what the ops after it do. */
 #define MAX_CORRECTIONS 3
@@ -94,6 +95,19 @@ static guint find_first_call (const FkApplied *applied, guint output)
   return output == 0 && applied->chain->n_mixed > 0;
 }
 
+static FkStage *take_part (FkStage *whole, const FkShape *constraint)
+{
+  return fk_stage_crop_always (whole,
+      (const gint32[]){ (gint32) constraint->window.x, (gint32) constraint->window.y },
+      (const gint32[]){ (gint32) constraint->width, (gint32) constraint->height });
+}
+
+static void ask_for_whole (const FkShape *constraint, gint32 size[2])
+{
+  size[FK_AXIS_X] = (gint32) constraint->window.width;
+  size[FK_AXIS_Y] = (gint32) constraint->window.height;
+}
+
 /* The main branch fills the @forks of the others. */
 static gboolean apply_calls (FkApplied *applied, guint output, Fork *forks, GError **error)
 {
@@ -103,6 +117,8 @@ static gboolean apply_calls (FkApplied *applied, guint output, Fork *forks, GErr
 
   for (guint i = find_first_call (applied, output); i < branch->calls->len; i++) {
     const FkCall *call = fk_branch_get_call (branch, i);
+    if (applied->chain->writes_part && i + 1 == branch->calls->len)
+      stage = take_part (stage, context->constraint);
     stage = apply_call (applied, call, stage, error);
     if (!stage)
       return FALSE;
@@ -159,15 +175,16 @@ static gboolean search_free_size (FkApplied *applied, guint output, Fork *forks,
 static gboolean apply_branch (FkApplied *applied, guint output, Fork *forks, GError **error)
 {
   const FkShape *constraint = &applied->constraints[output];
+  gint32 size[] = { (gint32) constraint->width, (gint32) constraint->height };
   GError *failure = NULL;
 
-  if (applied->chain->outputs[output]->traits.sizing == FK_SIZING_FREE &&
+  if (applied->chain->writes_part)
+    ask_for_whole (constraint, size);
+  else if (applied->chain->outputs[output]->traits.sizing == FK_SIZING_FREE &&
       (search_free_size (applied, output, forks, 0) ||
           search_free_size (applied, output, forks, 1)))
     return TRUE;
-  if (try_size (applied, output,
-          (const gint32[]){ (gint32) constraint->width, (gint32) constraint->height }, forks,
-          &failure))
+  if (try_size (applied, output, size, forks, &failure))
     return TRUE;
   g_propagate_error (error, failure);
   return FALSE;
@@ -189,13 +206,18 @@ static FkStage *apply_mixed_input (
     context->goal =
         (FkGoal){ tags->transfer, tags->primaries, .last_amplifier = goal.last_amplifier };
   }
+  gboolean is_part = applied->chain->inputs[index]->writes_part;
+  if (is_part)
+    ask_for_whole (context->constraint, context->free_size);
+  context->goal.blends_by_alpha = applied->chain->is_over;
   fk_goal_add_calls (&context->goal, fk_branch_get_call (branch, branch->calls->len - 1));
   for (guint i = 0; i + 1 < branch->calls->len; i++)
     if (!(stage = apply_call (applied, fk_branch_get_call (branch, i), stage, error)))
       return NULL;
   if (!fk_live_size_check_ended (context, error))
     return NULL;
-  stage = fk_goal_convert_mixed (context, stage, tags);
+  stage = fk_goal_convert_mixed (
+      context, is_part ? take_part (stage, context->constraint) : stage, tags);
   if (index > 0)
     context->goal = goal;
   return stage;

@@ -119,6 +119,13 @@ static gboolean check_mixed_input (
       prefix, number);
 }
 
+gboolean fk_chain_can_mix (const FkChain *chain)
+{
+  g_return_val_if_fail (chain, FALSE);
+  return fk_branch_get_call (chain->outputs[0], 0)->number == 0 &&
+      fk_call_is (fk_branch_get_call (chain->outputs[0], 1), "expr");
+}
+
 FkChain *fk_chain_new_mix (FkChain *chain, FkChain *const *inputs, const guint *numbers,
     guint n_inputs, const char *prefix, GError **error)
 {
@@ -131,7 +138,7 @@ FkChain *fk_chain_new_mix (FkChain *chain, FkChain *const *inputs, const guint *
         "%u inputs are past the limit of %d for a mix; mix them in two steps", n_inputs,
         FK_MAX_INPUTS);
   }
-  if (fk_branch_get_call (chain->outputs[0], 0)->number != 0 || !fk_call_is (first, "expr"))
+  if (!fk_chain_can_mix (chain))
     return fk_refuse (
         error, "the chain of a mix must start with \"expr\"; write one such as expr:(in0+in1)/2");
   if (!fk_mix_check_names (first, numbers, n_inputs, prefix, error)) {
@@ -164,6 +171,20 @@ FkChain *fk_chain_new_elementwise (FkCall *call, guint n_inputs, FkType type)
     model.inputs[i] = reader;
     model.input_numbers[i] = i;
   }
+  return complete (&model);
+}
+
+FkChain *fk_chain_new_over (FkChain *layer, FkCall *over)
+{
+  g_autoptr (GPtrArray) branches = fk_bind (NULL, -1, NULL, NULL);
+  g_autoptr (FkChain) reader = fk_chain_new (NULL, NULL);
+  FkChain model = { branches, { branches->pdata[0] }, 1, { reader, layer }, { 0, 1 }, "in", 2,
+    .is_over = TRUE };
+  FkCall *write = model.outputs[0]->calls->pdata[1];
+
+  over->previous = over->earlier = write->previous;
+  write->previous = write->earlier = over;
+  g_ptr_array_insert (model.outputs[0]->calls, 1, over);
   return complete (&model);
 }
 

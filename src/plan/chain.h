@@ -23,6 +23,10 @@ struct FkChain {
   guint n_mixed;
   /* The chain may work in place, and on rows longer than FK_MAX_SIDE. */
   gboolean is_elementwise;
+  /* The output is a part of the result. The window of its constraint has the corner of that part,
+   * and the size of the whole. */
+  gboolean writes_part;
+  gboolean is_over; /* The mix works in place on its first input, and blends the second into it. */
 
   const char **live_names; /* Sorted, and ended by NULL. */
 };
@@ -35,6 +39,9 @@ GPtrArray *fk_bind (const char *text, gssize length, const char *folder, GError 
  * Returns: a mix
  * that writes a tensor of @type. Its shapes are not checked. */
 FkChain *fk_chain_new_elementwise (FkCall *call, guint n_inputs, FkType type);
+
+/* The chain owns @over. Returns: a mix of a canvas and the result of @layer */
+FkChain *fk_chain_new_over (FkChain *layer, FkCall *over);
 
 /* Returns: whether @op starts a branch, as `tap` and `attach` do */
 static inline gboolean fk_op_is_tap (const FkOpDescription *op)

@@ -169,7 +169,8 @@ static void add_passes (FkPlan *plan, FkTables *tables, guint tables_buffer)
     g_ptr_array_insert (plan->passes, (gint) i,
         fk_pass_new (sinks[i], plan->buffers, tables, tables_buffer, plan->general,
             plan->schedule->is_plain));
-  ((FkPass *) plan->passes->pdata[0])->works_in_place = applied->chain->is_elementwise;
+  ((FkPass *) plan->passes->pdata[0])->works_in_place =
+      applied->chain->is_elementwise || applied->chain->is_over;
   for (guint i = 0; i < applied->n_outputs; i++) {
     guint buffer = applied->n_inputs + i;
     get_buffer (plan, buffer)->is_streamed =

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "plan/shapes.h"
+#include "runtime/program-private.h"
 #include "runtime/tiers.h"
 
 /* Kernels that nobody holds are kept up to this number and size. */
@@ -159,6 +160,11 @@ void fk_program_free (FkProgram *program)
 
   program->is_freed = TRUE;
   drop_unwanted (program);
+}
+
+void fk_program_stay_general (FkProgram *program)
+{
+  program->tiers.stays_general = TRUE;
 }
 
 void fk_program_warm_up (FkProgram *program)

@@ -367,7 +367,7 @@ static gboolean specialise (FkTieredKernel *self)
     loosen (self);
     return TRUE;
   }
-  if (!self->build && note_use (self))
+  if (!self->build && !self->tiers->stays_general && note_use (self))
     self->build = get_build (self->kernel, FK_TIER_SPECIALISED);
   if (!self->build)
     return FALSE;
@@ -383,7 +383,7 @@ void fk_tiered_kernel_prepare_run (FkTieredKernel *self, gboolean is_in_list)
           self->least < FK_TIER_SPECIALISED && !self->is_misfit[FK_TIER_GENERAL]);
 
   if (wants_general || !specialise (self))
-    generalise (self, wants_general || self->tiers->n_kernels > 1);
+    generalise (self, wants_general || self->tiers->stays_general || self->tiers->n_kernels > 1);
   if (self->kernel->binding)
     self->variant->last_call = self->tiers->n_calls;
 }

@@ -21,8 +21,7 @@ typedef struct {
   FkValue alpha; /* The result's, likewise. */
 } Top;
 
-/* Exact at both ends. */
-static FkValue blend (FkBuilder *b, FkValue under, FkValue over, FkValue share)
+FkValue fk_ir_blend (FkBuilder *b, FkValue under, FkValue over, FkValue share)
 {
   return fk_ir_fma (b, over, share, fk_ir_mul (b, under, fk_ir_sub (b, fk_ir_float (b, 1), share)));
 }
@@ -31,6 +30,12 @@ static FkValue divide_or_zero (FkBuilder *b, FkValue dividend, FkValue divisor)
 {
   FkValue zero = fk_ir_float (b, 0);
   return fk_ir_select (b, fk_ir_lt (b, zero, divisor), fk_ir_div (b, dividend, divisor), zero);
+}
+
+FkValue fk_ir_cover_alpha (FkBuilder *b, FkValue cover, double opaque, FkValue *alpha)
+{
+  *alpha = fk_ir_blend (b, *alpha, fk_ir_float (b, opaque), cover);
+  return divide_or_zero (b, fk_ir_mul (b, cover, fk_ir_float (b, opaque)), *alpha);
 }
 
 static FkValue lower_corner (FkLowering *lowering, const Overlay *self, FkAxis axis)
@@ -78,10 +83,8 @@ static Top sample_top (FkLowering *lowering, const Overlay *self, FkPoint point)
   for (guint c = 0; picture->space == FK_SPACE_YUV && c < 3; c++)
     top.colour.v[c] = fk_picture_encode_rgb (b, picture, c, rgba.v);
   if (picture->has_alpha) {
-    FkValue opaque = fk_ir_float (b, picture->alpha_white);
-    FkPixel under = fk_stage_sample (lowering, self->stage.source, FK_GROUP_MAIN, point);
-    top.alpha = blend (b, under.v[FK_ALPHA], opaque, top.share);
-    top.share = divide_or_zero (b, fk_ir_mul (b, top.share, opaque), top.alpha);
+    top.alpha = fk_stage_sample (lowering, self->stage.source, FK_GROUP_MAIN, point).v[FK_ALPHA];
+    top.share = fk_ir_cover_alpha (b, top.share, picture->alpha_white, &top.alpha);
   }
   return top;
 }
@@ -145,7 +148,7 @@ static FkPixel sample_chroma (FkLowering *lowering, const Overlay *self, FkPoint
   FkPixel pixel = fk_stage_sample (lowering, self->stage.source, FK_GROUP_CHROMA, point);
   covered = fk_ir_scale (b, covered, 1.0 / (axes[0].step * axes[1].step));
   for (guint c = 1; c < 3; c++) {
-    FkValue blended = blend (b, pixel.v[c], divide_or_zero (b, sums[c], total), covered);
+    FkValue blended = fk_ir_blend (b, pixel.v[c], divide_or_zero (b, sums[c], total), covered);
     pixel.v[c] = fk_ir_merge (b, may_be_covered, blended, pixel.v[c]);
   }
   return pixel;
@@ -165,7 +168,8 @@ static FkPixel sample_overlay (FkLowering *lowering, FkStage *stage, FkGroup gro
   FkValue branch =
       is_yuv || self->image.may_cover ? is_near (lowering, self, point) : top.is_inside;
   FK_FOR_EACH_PLACE (c, fk_picture_get_mask (&stage->picture, group)) {
-    FkValue blended = c == FK_ALPHA ? top.alpha : blend (b, pixel.v[c], top.colour.v[c], top.share);
+    FkValue blended =
+        c == FK_ALPHA ? top.alpha : fk_ir_blend (b, pixel.v[c], top.colour.v[c], top.share);
     if (is_yuv)
       blended = fk_ir_select (b, top.is_inside, blended, pixel.v[c]);
     pixel.v[c] = fk_ir_merge (b, branch, blended, pixel.v[c]);

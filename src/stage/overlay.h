@@ -21,3 +21,10 @@ typedef struct {
 
 /* @source is gray, RGB or YUV, and stays so. */
 FkStage *fk_stage_overlay (FkStage *source, const FkPlacedImage *image);
+
+/* It is exact at both ends. */
+FkValue fk_ir_blend (FkBuilder *b, FkValue under, FkValue over, FkValue share);
+
+/* Lays a pixel whose alpha is @cover, from 0 to 1, over one of @alpha, which becomes the result's.
+ * Returns: the upper one's share of the colour */
+FkValue fk_ir_cover_alpha (FkBuilder *b, FkValue cover, double opaque, FkValue *alpha);

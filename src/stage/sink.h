@@ -41,3 +41,6 @@ FkSink *fk_sink_join (const FkSink *first, const FkSink *second);
  * to its format, whose colour tags must all be set. */
 FkSink *fk_sink_new_video (FkStage *stage, const FkShape *shape, guint buffer, gboolean dithers);
 FkSink *fk_sink_new_tensor (FkStage *stage, const FkShape *shape, guint buffer);
+
+/* Returns: @stage in the space, and on the grids, in which a video sink of @shape stores it */
+FkStage *fk_stage_convert_for_video (FkStage *stage, const FkShape *shape, gboolean dithers);

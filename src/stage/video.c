@@ -210,7 +210,7 @@ static FkStage *subsample (FkStage *stage, const FkFormat *format, FkGrid *grid)
                    : fk_stage_weigh_by_alpha (stage, &(FkResampling){ resample_chroma, grid });
 }
 
-static FkStage *convert_for (FkStage *stage, const FkShape *shape, gboolean dithers)
+FkStage *fk_stage_convert_for_video (FkStage *stage, const FkShape *shape, gboolean dithers)
 {
   const FkFormat *format = shape->format;
   gboolean is_yuv = stage->picture.space == FK_SPACE_YUV;
@@ -237,7 +237,7 @@ FkSink *fk_sink_new_video (FkStage *stage, const FkShape *shape, guint buffer, g
 {
   VideoSink *self = fk_graph_alloc (stage->graph, sizeof *self);
 
-  stage = convert_for (stage, shape, dithers);
+  stage = fk_stage_convert_for_video (stage, shape, dithers);
   if (fk_shape_has_one_field (shape))
     stage = fk_stage_take_single_field (stage);
   self->shape = *shape;

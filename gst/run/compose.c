@@ -1,0 +1,36 @@
+/* Stacks the pads by their zorder, and hands them to the composer.
+ * SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "run/compose.h"
+
+#include "caps/parse.h"
+#include "run/layers.h"
+
+gboolean fk_launch_compose (const FkFrameLaunch *launch, const FkMapping *inputs,
+    const FkFrame *output, const FkFrame **canvas, GError **error)
+{
+  const FkSetup *setup = launch->setup;
+  FkRunner *runner = launch->runner;
+  g_autofree FkLayer *layers = g_new (FkLayer, launch->n_frames);
+  guint zorders[FK_MAX_LAYERS];
+
+  /* Pads of one zorder stay in the order of their numbers. */
+  for (guint i = 0; i < launch->n_frames; i++) {
+    const FkInputFrame *frame = launch->frames[i];
+    guint k = i;
+    for (; k > 0 && zorders[k - 1] > frame->input->placement.zorder; k--) {
+      layers[k] = layers[k - 1];
+      zorders[k] = zorders[k - 1];
+    }
+    zorders[k] = frame->input->placement.zorder;
+    layers[k] = fk_setup_input_get_layer (frame->input);
+    layers[k].frame = inputs[i].frame;
+    layers[k].alpha *= !frame->has_ended;
+  }
+
+  const FkComposition composition = { layers, launch->n_frames, setup->canvas.background,
+    setup->canvas.shape, fk_media_get_constraint (&fk_setup_get_output (setup, 0)->media),
+    setup->compiled, runner->params };
+  if (!runner->composer)
+    runner->composer = fk_composer_new (setup->device->device);
+  return fk_composer_run (runner->composer, &composition, output, canvas, &launch->options, error);
+}

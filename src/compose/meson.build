@@ -1,0 +1,1 @@
+fk_sources += files('chains.c', 'composer.c', 'visible.c')
