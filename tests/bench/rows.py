@@ -18,12 +18,14 @@ from processor_rows import add_processor_rows
 from python_rows import add_python_rows
 from size_rows import add_size_rows
 from timers import Timers
+from wall_rows import add_wall_rows
 
 STOCK = "cudaconvertscale"
 TORCH = "torch.compile"
 MEMORY = ("host peak", "host early", "GPU peak", "GPU early")
 FASTEST = "fastest"
 RIVALS = (STOCK, TORCH, FASTEST, "CV-CUDA", "NPP", "nvvideo", "OpenCV", "stock", "video")
+RIVALS += ("compositor", "cudacompositor")
 # libyuv rounds coarsely, so this much of its speed will do.
 LIBYUV_SHARE = 0.8
 DRAWN = 60
@@ -337,3 +339,4 @@ add_python_rows(add_row)
 add_processor_rows(add_row)
 add_size_rows(add_row)
 add_motion_rows(add_row)
+add_wall_rows(add_row)

@@ -206,6 +206,16 @@ def test_cameras_batch_files_in_their_order(tmp_path):
     assert centres.round(4).tolist() == [[1, 0, 0], [1, 1, 1]]
 
 
+def test_wall_fits_each_source_into_its_cell(tmp_path):
+    photos = [tmp_path / "wide.png", tmp_path / "square.png"]
+    Image.new("RGB", (64, 36), (255, 0, 0)).save(photos[0])
+    Image.new("L", (48, 48), 255).save(photos[1])
+    picture = run_for_picture("wall", tmp_path, *photos)[1]
+    assert picture.shape[:2] == (1080, 1920)
+    places = picture[[270, 270, 270, 800], [10, 1000, 1440, 10]]
+    assert np.abs(places - [[255, 0, 0], [0, 0, 0], [255, 255, 255], [0, 0, 0]]).max() <= 2
+
+
 def test_mask_tints_only_its_classes(tmp_path):
     photo = Image.new("RGB", (64, 36), (90, 90, 90))
     photo.paste((200, 0, 0), (0, 0, 32, 36))
