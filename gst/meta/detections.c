@@ -7,6 +7,7 @@
 
 #include "meta/analytics.h"
 #include "meta/numbers.h"
+#include "meta/regions.h"
 #include "meta/view.h"
 
 /* A lens bends the sides of a box, so each is followed through this many points. */
@@ -142,6 +143,22 @@ static gboolean map_from_item (GstStructure *detection, const FkFrameOrigin *ori
   return TRUE;
 }
 
+/* Returns: the id of the ROI meta that gave @region of @origin, or -1 if it has none */
+static gint find_id (const FkFrameOrigin *origin, const FkRegion *region)
+{
+  const FkRect *window = &origin->shape->window;
+  gpointer state = NULL;
+  const GstVideoRegionOfInterestMeta *meta;
+  while ((meta = (gconstpointer) gst_buffer_iterate_meta_filtered (
+              origin->buffer, &state, GST_VIDEO_REGION_OF_INTEREST_META_API_TYPE))) {
+    if ((gint32) meta->x == region->x + window->x && (gint32) meta->y == region->y + window->y &&
+        meta->w == region->width && meta->h == region->height &&
+        g_quark_to_string (meta->roi_type) == region->label)
+      return meta->id;
+  }
+  return -1;
+}
+
 gboolean fk_detections_map (
     GPtrArray *found, const FkFrameOrigin *origins, guint n_surfaces, GError **error)
 {
@@ -149,6 +166,9 @@ gboolean fk_detections_map (
   guint count = 0;
   for (guint i = 0; i < MAX (n_surfaces, 1); i++)
     count += fk_kernel_get_items (origins[i].kernel, origins[i].output, items + count);
+  g_autoptr (GArray) parents = origins->batching == FK_BATCHING_REGIONS && found->len > 0
+      ? fk_regions_read (origins->buffer, origins->shape)
+      : NULL;
   for (guint i = 0; i < found->len;) {
     GstStructure *detection = found->pdata[i];
     guint item = 0;
@@ -159,6 +179,10 @@ gboolean fk_detections_map (
     if (item < count &&
         !map_from_item (detection, &origins[n_surfaces ? item : 0], &items[item], &is_left, error))
       return FALSE;
+    if (is_left && parents) {
+      gst_structure_set (detection, "parent", G_TYPE_INT,
+          find_id (origins, &g_array_index (parents, FkRegion, items[item].region)), NULL);
+    }
     if (is_left)
       i++;
     else
@@ -244,7 +268,9 @@ void fk_detections_write (const GPtrArray *found, GstBuffer *buffer)
         gst_structure_get_string (detection, "label"), (guint) b[0], (guint) b[1],
         (guint) (b[2] - b[0]), (guint) (b[3] - b[1]));
     region->id = id++;
-    gst_structure_remove_fields (detection, "label", "item", "box", NULL);
+    region->parent_id = -1;
+    gst_structure_get_int (detection, "parent", &region->parent_id);
+    gst_structure_remove_fields (detection, "parent", "label", "item", "box", NULL);
     gst_video_region_of_interest_meta_add_param (region, detection);
     /* An analytics meta could not say which surface it means. */
     if (!gst_structure_has_field (detection, "surface"))

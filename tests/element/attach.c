@@ -267,8 +267,9 @@ static void test_cascade (gconstpointer data)
   fixture_start (fixture, VIDEO (GRAY8, 16, 8), NULL);
   g_autoptr (GstBuffer) output = fixture_process (fixture, fixture_new_buffer (fixture, 0));
   g_assert_cmpuint (second.n_calls, ==, 2);
-  assert_region (output, 2, (FkRect){ 2, 2, 2, 2 });
-  assert_region (output, 3, (FkRect){ 10, 5, 2, 1 });
+  g_assert_cmpint (assert_region (output, 1, (FkRect){ 8, 4, 8, 4 })->parent_id, ==, -1);
+  g_assert_cmpint (assert_region (output, 2, (FkRect){ 2, 2, 2, 2 })->parent_id, ==, 0);
+  g_assert_cmpint (assert_region (output, 3, (FkRect){ 10, 5, 2, 1 })->parent_id, ==, 1);
 
   first.count = 0;
   gst_buffer_unref (fixture_process (fixture, fixture_new_buffer (fixture, 0)));
