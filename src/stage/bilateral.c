@@ -7,9 +7,9 @@
 #include "stage/extension.h"
 #include "stage/taps.h"
 
-/* A disc of 9 pixels across has 48 neighbours. Each takes so many instructions that a loop costs a
+/* A disc of 7 pixels across has 28 neighbours. Each takes so many instructions that a loop costs a
  * larger one little. */
-#define MOST_UNROLLED 48
+#define MOST_UNROLLED 28
 /* A larger disc takes so many neighbours of a row in one iteration, which share their address. */
 #define RUN_TAPS 4
 #define TAP_COST 22
