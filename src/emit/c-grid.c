@@ -54,7 +54,6 @@ static void put_body (GString *out, const FkGridBody *body, guint indent, gconst
 /* Every thread must reach the last barrier, so one that has no cell jumps there. */
 static void put_counting_grid (GString *out, const FkPass *pass, FkGridSyntax syntax)
 {
-  const FkDialectInfo *dialect = syntax.data;
   guint copies = fk_pass_count_counter_copies (pass), n_threads = pass->threads_x * pass->threads_y;
   const char *patterns[FK_GRID_N_OPS];
 
@@ -67,11 +66,10 @@ static void put_counting_grid (GString *out, const FkPass *pass, FkGridSyntax sy
       "  const unsigned thread = thread_y * %u + thread_x;\n"
       "  char *own_counters = (char *) (counters + thread %% %u);\n"
       "  for (unsigned i = thread; i < %u; i += %u)\n"
-      "    %s;\n"
+      "    counters[i] = 0;\n"
       "  __syncthreads ();\n"
       "  {\n",
-      pass->n_counters * copies, pass->threads_x, copies, pass->n_counters * copies, n_threads,
-      dialect->has_nvidia_forms ? "counters[i] = 0" : "atomicExch (counters + i, 0u)");
+      pass->n_counters * copies, pass->threads_x, copies, pass->n_counters * copies, n_threads);
   fk_emit_grid (out, pass, &syntax, 2);
   g_string_append_printf (out,
       "  }\n"

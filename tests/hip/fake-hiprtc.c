@@ -1,5 +1,6 @@
 /* A fake of hipRTC, which compiles HIP source for the CPU.
  * SPDX-License-Identifier: LGPL-2.1-or-later */
+#include <dlfcn.h>
 #include <string.h>
 
 #include "fake.h"
@@ -13,17 +14,10 @@ static const char before[] = "#define __HIPCC_RTC__\n"
                              "#define __device__\n"
                              "#define __forceinline__ inline\n"
                              "#define __launch_bounds__(threads)\n"
-                             "#define __shared__ static\n"
-                             "#define __syncthreads() if (barriers_left-- == 0) return\n"
-                             "static int barriers_left;\n"
-                             "#define atomicAdd(p, n) (*(p) += barriers_left ? 0 : (n))\n"
-                             "#define atomicExch(p, n) (*(p) = barriers_left ? *(p) : (n))\n"
+                             "#include <block.h>\n"
                              "extern \"C\" float fabsf (float), floorf (float), rintf (float),\n"
-                             "    sqrtf (float), fmaf (float, float, float);\n"
-                             "static struct { unsigned x, y, z; } blockIdx, threadIdx;\n";
+                             "    sqrtf (float), fmaf (float, float, float);\n";
 
-/* A block's threads run one by one up to the first barrier, then from the start up to the second,
- * and so on. A phase stores the same each time, and its atomics act only the first time. */
 static const char after[] =
     "extern \"C\" const unsigned " ARGUMENT_BYTES_SYMBOL " = sizeof (FkArguments);\n"
     "#define EACH(index, size) for (index = 0; index < size; index++)\n"
@@ -31,13 +25,11 @@ static const char after[] =
     "    void (*kernel) (FkArguments, const char *), const FkArguments *arguments,\n"
     "    const char *frames, const unsigned *n)\n"
     "{\n"
+    "  const auto call = [=] { kernel (*arguments, frames); };\n"
+    "  static decltype (&call) current;\n"
+    "  current = &call;\n"
     "  EACH (blockIdx.x, n[0]) EACH (blockIdx.y, n[1]) EACH (blockIdx.z, n[2])\n"
-    "    for (int passed = 0, has_stopped = 1; has_stopped; passed++)\n"
-    "      EACH (threadIdx.x, n[3]) EACH (threadIdx.y, n[4]) EACH (threadIdx.z, n[5]) {\n"
-    "        barriers_left = passed;\n"
-    "        kernel (*arguments, frames);\n"
-    "        has_stopped = barriers_left < 0;\n"
-    "      }\n"
+    "    run_block ([] { (*current) (); }, n[3], n[4]);\n"
     "}\n";
 
 typedef struct {
@@ -79,6 +71,16 @@ int hiprtcDestroyProgram (Program **program)
   return 0;
 }
 
+/* The build puts block.h beside the fake. */
+static char *write_command (void)
+{
+  Dl_info own;
+
+  dladdr (before, &own);
+  g_autofree char *folder = g_path_get_dirname (own.dli_fname), *quoted = g_shell_quote (folder);
+  return g_strconcat ("c++ -x c++ -fno-exceptions -ffp-contract=off -I", quoted, NULL);
+}
+
 /* It is like those releases that cannot leave their header out. */
 int hiprtcCompileProgram (Program *program, int n_options, const char **options)
 {
@@ -95,8 +97,9 @@ int hiprtcCompileProgram (Program *program, int n_options, const char **options)
   }
 
   fake_hip.n_compiles++;
-  program->library = compile_on_host ("c++ -x c++ -fno-exceptions -ffp-contract=off",
-      fake_hip.compiler_fails ? "#error the fake said no" : program->source, &error);
+  g_autofree char *command = write_command ();
+  program->library = compile_on_host (
+      command, fake_hip.compiler_fails ? "#error the fake said no" : program->source, &error);
   program->log = g_strdup (error ? error->message : NULL);
   return error ? COMPILATION : 0;
 }

@@ -6,6 +6,7 @@ fake_hip = shared_module(
   include_directories: [fk_includes, '../common'],
   dependencies: [glib_dep, cc.find_library('dl', required: false)],
 )
+configure_file(input: '../export/user/hip/block.h', output: 'block.h', copy: true)
 on_fake_hip = {'FK_HIPRTC': fake_hip.full_path(), 'FK_TEST_BACKENDS': 'hip'}
 
 test(

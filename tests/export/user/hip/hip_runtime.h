@@ -1,4 +1,4 @@
-/* As much of HIP as an emitted program uses, on the CPU. A launch runs each thread in turn.
+/* As much of HIP as an emitted program uses, on the CPU.
  * SPDX-License-Identifier: LGPL-2.1-or-later */
 #pragma once
 
@@ -6,22 +6,12 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "block.h"
+
 #define __global__
 #define __device__
 #define __forceinline__ inline
 #define __launch_bounds__(threads)
-#define __shared__ static
-/* A block's threads run up to the first barrier, then from the start up to the second, and so on.
- */
-#define __syncthreads()    \
-  if (barriersLeft-- == 0) \
-  return
-
-inline int barriersLeft;
-
-/* These act only in the first run that reaches them. */
-#define atomicAdd(p, n) (*(p) += barriersLeft ? 0 : (n))
-#define atomicExch(p, n) (*(p) = barriersLeft ? *(p) : (n))
 
 enum {
   hipErrorInvalidValue = 1,
@@ -38,8 +28,6 @@ struct dim3 {
   {
   }
 };
-
-inline dim3 blockIdx, threadIdx;
 
 inline int hipMalloc (void **data, size_t bytes)
 {
@@ -82,16 +70,14 @@ template <typename Arguments = struct FkArguments>
 int hipLaunchKernel (
     const void *kernel, dim3 grid, dim3 block, void **parameters, size_t, hipStream_t)
 {
+  static void (*function) (Arguments);
+  static const Arguments *arguments;
+
+  function = (void (*) (Arguments)) kernel;
+  arguments = (const Arguments *) parameters[0];
   for (unsigned b = 0; b < grid.x * grid.y; b++) {
-    barriersLeft = -1;
-    for (int passed = 0; barriersLeft < 0; passed++) {
-      for (unsigned t = 0; t < block.x * block.y; t++) {
-        blockIdx = dim3 (b % grid.x, b / grid.x, 0);
-        threadIdx = dim3 (t % block.x, t / block.x, 0);
-        barriersLeft = passed;
-        ((void (*) (Arguments)) kernel) (*(Arguments *) parameters[0]);
-      }
-    }
+    blockIdx = { b % grid.x, b / grid.x, 0 };
+    run_block ([] { function (*arguments); }, block.x, block.y);
   }
   return 0;
 }
