@@ -91,7 +91,7 @@ FK_API void fk_device_free (FkDevice *device, FkMemory memory, gpointer data);
  * @downloads: outputs that a GPU wrote to system memory, likewise
  * @allocations: blocks of pixel memory that were allocated, on the host or the device
  *
- * Counts since the device was made. Each new kernel is one compile, cache hit or disk hit.
+ * Counts since the device was made. Code is one compile, cache hit or disk hit, unless interpreted.
  */
 typedef struct {
   guint64 runs, launches, compiles, cache_hits, disk_hits, uploads, downloads, allocations;

@@ -4,6 +4,6 @@
 
 #include <glib.h>
 
-/* Has @library, a handle from dlopen(), call @replacement wherever it would call the function
+/* Has the library of @handle, from dlopen(), call @replacement wherever it would call the function
  * @name. No other library is affected. Where the system forbids that, nothing changes. */
-void fk_import_replace (gpointer library, const char *name, void (*replacement) (void));
+void fk_import_replace (gpointer handle, const char *name, void (*replacement) (void));

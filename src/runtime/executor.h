@@ -57,13 +57,13 @@ typedef struct {
 
 /* Takes its own reference to @code, and owns @external, which may be NULL, even on failure. */
 FkExecutor *fk_executor_new (FkCode *code, FkExternalCode *external, GError **error);
-FkExecutor *fk_executor_ref (FkExecutor *executor);
+FkExecutor *fk_executor_ref (FkExecutor *self);
 /* The last reference waits for the queued work. */
-void fk_executor_unref (FkExecutor *executor);
+void fk_executor_unref (FkExecutor *self);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (FkExecutor, fk_executor_unref)
 
 /* Returns: the ports for run number @index of a list, which is at most one past the last so far */
-FkPort *fk_executor_get_ports (FkExecutor *executor, guint index);
+FkPort *fk_executor_get_ports (FkExecutor *self, guint index);
 
 /* Waits for the queued runs that use a kernel's state. */
-void fk_executor_wait_for_state (const FkExecutor *executor);
+void fk_executor_wait_for_state (const FkExecutor *self);

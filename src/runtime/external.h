@@ -23,6 +23,6 @@ struct FkExternalCode {
   gboolean writes_own_memory; /* Its runs share memory, and so must follow each other. */
 };
 
-/* The kernel owns @plan and @code. On failure both are freed. */
+/* The kernel owns @plan and @external. On failure both are freed. */
 FkKernel *fk_kernel_new_external (
-    FkDevice *device, FkPlan *plan, FkExternalCode *code, GError **error);
+    FkDevice *device, FkPlan *plan, FkExternalCode *external, GError **error);

@@ -30,10 +30,11 @@ gboolean fk_run_send_feeds (const FkRun *run, gpointer stream, GError **error);
 /* Sets the slots of @arguments for @pass, and whether they are aligned. */
 void fk_run_fill_slots (const FkRun *run, const FkPass *pass, FkArguments *arguments);
 
-/* Launches the passes from number @first up to @end that the run needs. It does not count them.
+/* Launches the passes from number @first up to @end that the run needs, with the arguments,
+ * the stream and the workspace of @given. It does not count them.
  * Returns: how many those are, or -1 with @error set */
 gint fk_run_launch (
-    const FkRun *run, guint first, guint end, const FkLaunch *launch, GError **error);
+    const FkRun *run, guint first, guint end, const FkLaunch *given, GError **error);
 
 /* Each of these makes @count runs at once. If that is more than one, the kernels' executors take
  * lists, and their live values are equal. On a GPU they have one executor, too. */

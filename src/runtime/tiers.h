@@ -32,16 +32,16 @@ typedef struct FkTieredKernel FkTieredKernel;
 FkTieredKernel *fk_tiered_kernel_new (FkTiers *tiers, FkChain *chain, FkTier least,
     const FkShape *inputs, guint n_inputs, const FkShape *outputs, guint n_outputs, GError **error);
 /* From now on, the kernel runs on nothing slower than @least. */
-gboolean fk_tiered_kernel_raise (FkTieredKernel *tiered, FkTier least, GError **error);
+gboolean fk_tiered_kernel_raise (FkTieredKernel *self, FkTier least, GError **error);
 /* Moves the kernel to code for its present live size. */
-gboolean fk_tiered_kernel_find_code (FkTieredKernel *tiered, GError **error);
-void fk_tiered_kernel_free (FkTieredKernel *tiered);
+gboolean fk_tiered_kernel_find_code (FkTieredKernel *self, GError **error);
+void fk_tiered_kernel_free (FkTieredKernel *self);
 
 /* Returns: (transfer none): the kernel, which has no owner until the caller gives it one */
-FkKernel *fk_tiered_kernel_get (const FkTieredKernel *tiered);
+FkKernel *fk_tiered_kernel_get (const FkTieredKernel *self);
 /* Returns: about how much memory is held for this kernel alone */
-gsize fk_tiered_kernel_count_bytes (const FkTieredKernel *tiered);
+gsize fk_tiered_kernel_count_bytes (const FkTieredKernel *self);
 
 /* Moves the kernel to the best code that is ready for its next run, and never waits for a compile.
  * Call it once for each run, after fk_tiers_count_call(). */
-void fk_tiered_kernel_prepare_run (FkTieredKernel *tiered, gboolean is_in_list);
+void fk_tiered_kernel_prepare_run (FkTieredKernel *self, gboolean is_in_list);

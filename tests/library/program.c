@@ -321,7 +321,7 @@ static void test_flat_memory (FkDevice *device, gconstpointer unused)
 static gpointer use_own_program (gpointer data)
 {
   Fixture own = *(const Fixture *) data;
-  g_autoptr (FkProgram) program = own.program = fk_program_new (own.chain, own.device);
+  own.program = fk_program_new (own.chain, own.device);
   const FkShape shape = get_shape ("RGB", 90, 70);
   g_autoptr (FkKernel) reference = new_reference (&own, &shape);
 
@@ -330,6 +330,7 @@ static gpointer use_own_program (gpointer data)
     for (guint i = 0; i < 3; i++)
       check_run (kernel, reference, &shape, i);
   }
+  fk_program_free (own.program);
   return NULL;
 }
 
