@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import contextlib
 import math
+import threading
 from ctypes import byref, c_char_p, c_void_p
 from typing import Any
 
@@ -91,9 +92,13 @@ class Decoder:
         pipeline.play()
 
     def close(self) -> None:
-        self._pipeline.close()
+        """NVIDIA's decoder takes a tenth of a second or more to close, so nobody waits for that."""
         if self._demuxer:
             self._demuxer.close()
+        if self._context and self._pipeline.close.alive and threading.main_thread().is_alive():
+            threading.Thread(target=self._pipeline.close, name="fkfuse", daemon=False).start()
+        else:
+            self._pipeline.close()
 
     def _read_tags(self) -> None:
         gst, index = self._gst, 0
