@@ -241,7 +241,7 @@ const FkMeasurement *fk_measures_read (FkMeasures *measures, guint *count, GErro
   if (!is_finished (measures, TRUE, error))
     return NULL;
 
-  g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&pool->lock);
+  G_GNUC_UNUSED g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&pool->lock);
   if (!measures->is_listed)
     g_array_set_size (measures->list, 0);
   for (guint i = 0; !measures->is_listed && i < pool->entries->len; i++) {

@@ -102,6 +102,7 @@ static void fill_tile_table (
     excess += (gsize) MAX (bins[i] - limit, 0);
     bins[i] = MIN (bins[i], limit);
   }
+  g_assert (n_bins > 0);
   gsize share = excess / n_bins, rest = excess % n_bins;
   for (gsize i = 0; i < rest; i++)
     bins[i * (n_bins / rest)]++;
