@@ -209,8 +209,11 @@ void fk_pass_choose_threads (FkPass *pass, gboolean leaves_rows, const FkSchedul
   while (pass->threads_x > 32 &&
       fk_ceil_div (columns, pass->threads_x) * pass->threads_x * 15 > (gint64) columns * 16)
     pass->threads_x /= 2;
-  if (pass->n_counters > 0)
-    pass->threads_x = 32;
+  if (pass->n_counters > 0) {
+    double rows = (double) pass->height / pass->cell_height;
+    pass->threads_x = FK_GPU_COUNTING_WIDTH;
+    n_threads *= !pass->is_general && columns * rows >= FK_GPU_ENOUGH_THREADS ? 2 : 1;
+  }
   if (leaves_rows)
     pass->threads_x = FK_GPU_COMPACT_BLOCK_WIDTH;
   if (schedule->threads_x)

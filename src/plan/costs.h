@@ -144,8 +144,10 @@
 /* A thread block's copies of its counters: one for each lane, unless they would take more. */
 #define FK_GPU_MOST_COUNTER_COPIES 32
 #define FK_GPU_COUNTER_BYTES 32768
-/* Each thread block clears and adds up those copies, so it is large. */
+/* Each thread block clears and adds up those copies, so it is large, and twice as large for an
+ * item that fills the GPU. It is narrow, which leaves few threads idle. */
 #define FK_GPU_COUNTING_THREADS 512
+#define FK_GPU_COUNTING_WIDTH 16
 /* The pixels along each side of a block that a GPU counts, and the most blocks in its cell. */
 #define FK_GPU_COUNTED_SIDE 4
 #define FK_GPU_MOST_COUNTED_BLOCKS 4

@@ -20,6 +20,7 @@ static const double luma_weights[] = { 4899 / 16384.0, 9617 / 16384.0, 1868 / 16
 typedef struct {
   FkStage *source;
   FkLevels levels;
+  gint32 top; /* White has this level. */
   gboolean has_tiles;
   gint32 tiles[2], tile_size[2];
   double tiles_per_pixel[2];
@@ -47,14 +48,18 @@ static gboolean is_rgb (const FkPicture *picture)
 
 static FkValue find_level (FkBuilder *b, const Equalizer *self, const FkPixel *pixel)
 {
-  if (!is_rgb (&self->source->picture))
-    return fk_levels_find (b, self->levels, pixel->v[0]);
+  double unit = self->top / self->levels.full;
 
-  double unit = fk_levels_get_top (self->levels) / self->levels.full;
-  FkValue place = fk_ir_float (b, 0.5);
+  if (!is_rgb (&self->source->picture)) {
+    FkValue place = fk_ir_mul (b, pixel->v[0], fk_ir_float (b, unit));
+    return fk_ir_imin (
+        b, fk_ir_to_unsigned (b, place, self->levels.bits), fk_ir_int (b, self->top));
+  }
+  /* Half a step of the weights makes ties round up. */
+  FkValue place = fk_ir_float (b, 0.5 / 16384);
   for (guint c = 0; c < 3; c++)
     place = fk_ir_fma (b, pixel->v[c], fk_ir_float (b, luma_weights[c] * unit), place);
-  return fk_ir_to_unsigned (b, fk_ir_floor (b, place), self->levels.bits);
+  return fk_ir_to_unsigned (b, place, self->levels.bits);
 }
 
 static void vote (FkLowering *lowering, gconstpointer data, FkPoint point, FkVote votes[4])
@@ -132,7 +137,7 @@ static FkValue get_level (FkBuilder *b, const Equalizer *self, FkPoint group, gu
 /* Returns: the factor that takes the count @full to the top level */
 static FkValue find_scale (FkBuilder *b, const Equalizer *self, FkValue full)
 {
-  return fk_ir_div (b, fk_ir_float (b, fk_levels_get_top (self->levels)), fk_ir_to_float (b, full));
+  return fk_ir_div (b, fk_ir_float (b, self->top), fk_ir_to_float (b, full));
 }
 
 /* The darkest level that occurs becomes black. A flat picture stays as it is. */
@@ -253,7 +258,7 @@ static FkPixel sample_equalized (FkLowering *lowering, FkStage *stage, FkGroup g
   FkValue result = self->has_tiles
       ? blend_tables (lowering, self, point, level)
       : look_up (lowering, self, (FkPoint){ { zero, zero, point.at[FK_AXIS_ITEM] } }, level);
-  FkValue unit = fk_ir_float (b, self->levels.full / fk_levels_get_top (self->levels));
+  FkValue unit = fk_ir_float (b, self->levels.full / self->top);
   if (!is_rgb (&stage->picture)) {
     pixel.v[0] = stage->picture.space == FK_SPACE_YUV
         ? fk_ir_mul (b, result, unit)
@@ -274,6 +279,7 @@ static Equalizer *new_equalizer (FkStage *source, FkLevels levels)
 
   self->source = fk_stage_share_twice (source);
   self->levels = levels;
+  self->top = fk_levels_get_top (levels);
   if (source->picture.space == FK_SPACE_YUV)
     self->levels.full = source->picture.yuv.luma_span;
   for (FkAxis axis = 0; axis < 2; axis++) {
@@ -311,9 +317,14 @@ static FkStage *add_stages (Equalizer *self, FkWordsFunc *fill, guint cost)
   return &result->stage;
 }
 
+/* Only the order of the levels counts here, so limited range can keep its own codes as levels. */
 FkStage *fk_stage_equalize (FkStage *source, FkLevels levels)
 {
-  return add_stages (new_equalizer (source, levels), fill_table, 12);
+  Equalizer *self = new_equalizer (source, levels);
+
+  if (source->picture.space == FK_SPACE_YUV && self->levels.full == 219 << (levels.bits - 8))
+    self->top = (gint32) self->levels.full;
+  return add_stages (self, fill_table, 12);
 }
 
 /* If the tiles divide only one side, OpenCV still adds a pixel to each tile along that one. */

@@ -26,7 +26,7 @@ static const Case reductions[] = {
 static const Case histograms[] = {
   CASE ("equalize", "GRAY8 37x21", NULL),
   CASE ("equalize", "GRAY8 1x1", NULL),
-  CASE ("equalize", "NV12 38x22", NULL),
+  { "equalize", "NV12 38x22", .tolerance = 0.6 }, /* It rounds to the codes, and only once. */
   CASE ("equalize", "I420_10LE 22x10 full", NULL),
   CASE ("equalize", "GRAY16_LE 19x7", NULL),
   CASE ("crop:2,3,17,9|equalize|flip:h", "BGR 23x14", NULL),
