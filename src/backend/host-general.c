@@ -46,18 +46,11 @@ static gboolean call_rows (const Work *w, gboolean is_fast, FkSpan columns, FkSp
   return TRUE;
 }
 
-/* A vector may compute its neighbours a second time. */
 static void run_edge (const Work *w, FkSpan columns, FkSpan rows)
 {
-  FkSpan wider = columns;
-
   if (measure (columns) <= 0 || measure (rows) <= 0)
     return;
-  if (measure (columns) < FK_LLVM_MOST_EDGE_LANES && !w->pass->works_in_place) {
-    wider.last = MIN (columns.first + FK_LLVM_MOST_EDGE_LANES - 1, w->blocks.last);
-    wider.first = MAX (wider.last + 1 - FK_LLVM_MOST_EDGE_LANES, w->blocks.first);
-  }
-  if (!w->routine->function || !call_rows (w, FALSE, wider, rows))
+  if (!w->routine->function || !call_rows (w, FALSE, columns, rows))
     fk_interpreter_run_area (w->routine->byte_code, FALSE, w->arguments, w->item,
         (const FkSpan[]){ columns, rows }, w->workspace);
 }

@@ -430,8 +430,8 @@ static gboolean have_same_blocks (const FkFormat *a, const FkFormat *b)
 static gboolean can_fuse (const Run *run)
 {
   const FkComposition *c = run->composition;
-  gboolean can = run->unfused == &c->canvas && fk_chain_is_pointwise (c->chain) &&
-      have_same_blocks (c->canvas.format, c->output.format);
+  gboolean can = run->unfused == &c->canvas && c->output.format &&
+      fk_chain_is_pointwise (c->chain) && have_same_blocks (c->canvas.format, c->output.format);
 
   for (guint i = 1; can && i < run->count; i++)
     can = is_like_canvas (run->seats[i], &c->canvas);

@@ -356,10 +356,10 @@ static void put_general_pass (Emitter e)
   if (!pass->fast.ir) {
     put_main_body (&e, "edge", pass->edge.ir);
   } else {
-    put_row_function (&e, "edge",
-        (FkLanes){ .ir = pass->edge.ir,
-            .lanes = pass->works_in_place ? 1 : e.target->lanes,
-            .n_vectors = 1 });
+    /* A few columns beside the cells are quickest one by one, and rows below them in vectors. */
+    put_exact_row_function (
+        &e, "edge", (FkLanes){ .ir = pass->edge.ir, .lanes = e.target->lanes, .n_vectors = 1 });
+    edge.least_columns = 1;
   }
   g_string_append_printf (e.out,
       "\ndefine i32 @%s(i8* %%arguments, i32 %%body, i32 %%item, i32 %%y, i32 %%first, i32 %%end) "

@@ -41,9 +41,6 @@ typedef void FkLlvmKernel (const FkArguments *arguments, guint32 part, guint32 n
 typedef gint32 FkLlvmRow (
     const FkArguments *arguments, gint32 is_fast, guint32 item, gint32 y, gint32 first, gint32 end);
 
-/* So many columns are enough for the edge body of a general pass that has a fast body too. */
-#define FK_LLVM_MOST_EDGE_LANES 16
-
 /* Returns: a module with the FkLlvmKernel PREFIX_N for each of @passes (FkPass) whose `kernel` is
  * its own number N. NULL passes are left out, and so are the edges of a pass whose edge body has no
  * IR.

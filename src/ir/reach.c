@@ -184,7 +184,8 @@ FkReach *fk_reach_new (const FkIr *ir, guint32 slots, const FkGuard *guards, gui
   }
   for (const FkGuard *guard = guards; guard < guards + n_guards; guard++)
     add_root (&s, reach->guards,
-        (Root){ .args = { add_operand (&s, guard->index), add_operand (&s, guard->count) } });
+        (Root){ .axis = guard->axis,
+            .args = { add_operand (&s, guard->index), add_operand (&s, guard->count) } });
   return reach;
 }
 
@@ -277,7 +278,7 @@ static FkSpan *evaluate (
   gsize count = values->count;
 
   values->steps = get_step (reach, 0);
-  values->spans = g_new (FkSpan, reach->steps->len * count);
+  values->spans = g_new0 (FkSpan, reach->steps->len * count);
   values->spans[0] = (FkSpan){ 0 };
   for (guint k = 1; k < reach->steps->len; k++) {
     const Step *step = &values->steps[k];
@@ -301,28 +302,30 @@ static FkSpan *evaluate (
   return values->spans;
 }
 
-FkSpan fk_reach_find_interior (const FkReach *reach, FkRecordView record, FkSpan columns)
+FkSpan fk_reach_find_interior (const FkReach *reach, FkRecordView record, FkAxis axis, FkSpan cells)
 {
   if (reach->guards->len == 0)
-    return columns;
+    return cells;
 
   Values values = { .count = 2 };
   G_GNUC_UNUSED g_autofree FkSpan *spans =
-      evaluate (reach, record, FK_AXIS_X, (const FkSpan[]){ { 0, 0 }, { 1, 1 } }, &values);
+      evaluate (reach, record, axis, (const FkSpan[]){ { 0, 0 }, { 1, 1 } }, &values);
   for (guint i = 0; i < reach->guards->len; i++) {
     const Operand *args = g_array_index (reach->guards, Root, i).args;
+    if (g_array_index (reach->guards, Root, i).axis != axis)
+      continue;
     FkSpan start = take (&values, &args[0], 0);
     gint64 slope = (gint64) take (&values, &args[0], 1).first - start.first;
-    /* The product of the slope and the column must lie between these. */
+    /* The product of the slope and the cell must lie between these. */
     gint64 least = -(gint64) start.first,
            most = (gint64) take (&values, &args[1], 0).first - 1 - start.last;
 
     gint64 first = slope > 0 ? fk_ceil_div (least, slope) : fk_ceil_div (-most, MAX (-slope, 1));
     gint64 last = slope > 0 ? fk_floor_div (most, slope) : fk_floor_div (-least, MAX (-slope, 1));
-    columns = (FkSpan){ (gint32) MAX (columns.first, first),
-      slope == 0 ? -1 : (gint32) MIN (columns.last, last) };
+    cells = (FkSpan){ (gint32) MAX (cells.first, first),
+      slope == 0 ? -1 : (gint32) MIN (cells.last, last) };
   }
-  return columns;
+  return cells;
 }
 
 void fk_reach_follow (const FkReach *reach, FkRecordView record, FkAxis axis, const FkSpan *spans,

@@ -5,10 +5,11 @@
 
 #include "ir/tables.h"
 
-/* A general kernel's fast body serves only the columns where `index` is from 0 up to `count`. The
- * index is linear in the column, and the count is the same in the whole frame. */
+/* A general kernel's fast body serves only the cells where `index` is from 0 up to `count`. The
+ * index is linear in the position along `axis`, and the count is the same in the whole frame. */
 typedef struct {
   FkValue index, count;
+  FkAxis axis;
 } FkGuard;
 
 typedef struct FkReach FkReach;
@@ -26,8 +27,9 @@ typedef struct {
   gsize bytes;
 } FkRecordView;
 
-/* Returns: those of @columns in which all guards hold */
-FkSpan fk_reach_find_interior (const FkReach *reach, FkRecordView record, FkSpan columns);
+/* Returns: those of @cells along @axis in which all guards hold */
+FkSpan fk_reach_find_interior (
+    const FkReach *reach, FkRecordView record, FkAxis axis, FkSpan cells);
 
 /* For each of @count spans of positions along @axis, grows @needed[slot][i] to hold the bytes or
  * the rows that are loaded from that slot, if it is local and its pointer is not NULL. */

@@ -144,13 +144,16 @@ static FkSizedPhase size_phase (const Binder *self, const FkPass *pass)
   FkSizedPhase phase = { (guint32) blocks[FK_AXIS_X], (guint32) blocks[FK_AXIS_Y] };
   if (!pass->fast.ir)
     return phase;
-  FkSpan cells = fk_reach_find_interior (
-      sized->fast, view_record (self), (FkSpan){ 0, (gint32) (whole[0] / pass->cell_width) - 1 });
-  if (cells.first <= cells.last && whole[1] >= pass->cell_height) {
-    phase.first_cell_x = (guint32) cells.first;
-    phase.end_cell_x = (guint32) cells.last + 1;
-    phase.end_cell_y = (guint32) (whole[1] / pass->cell_height);
+  FkSpan cells[2];
+  for (FkAxis axis = 0; axis < 2; axis++) {
+    cells[axis] = fk_reach_find_interior (sized->fast, view_record (self), axis,
+        (FkSpan){ 0, (gint32) (whole[axis] / fk_pass_get_cell (pass, axis)) - 1 });
+    if (cells[axis].first > cells[axis].last)
+      return phase;
   }
+  phase.first_cell_x = (guint32) cells[FK_AXIS_X].first;
+  phase.end_cell_x = (guint32) cells[FK_AXIS_X].last + 1;
+  phase.end_cell_y = (guint32) cells[FK_AXIS_Y].last + 1;
   return phase;
 }
 

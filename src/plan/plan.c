@@ -159,7 +159,7 @@ static void add_passes (FkPlan *plan, FkTables *tables, guint tables_buffer)
   const FkApplied *applied = plan->applied;
   const GPtrArray *stages = applied->context.graph->stages;
   const FkSink *sinks[FK_MAX_OUTPUTS] = { NULL };
-  guint homes[FK_MAX_OUTPUTS], count = join_outputs (applied, sinks, homes);
+  guint homes[FK_MAX_OUTPUTS] = { 0 }, count = join_outputs (applied, sinks, homes);
   Prepender prepender = { plan, tables, tables_buffer };
 
   reserve_state (plan);

@@ -92,7 +92,7 @@ static void cover (const Sizer *self, guint phase, FkAxis axis, const FkSpan *ne
 static void follow (const Sizer *self, FkAxis axis, FkCellRange *ranges, gsize count)
 {
   gsize n_spans = self->tiling->n_memories * count;
-  g_autofree FkSpan *needed = g_new (FkSpan, n_spans + count);
+  g_autofree FkSpan *needed = g_new0 (FkSpan, n_spans + count);
 
   for (gsize i = 0; i < n_spans; i++)
     needed[i] = (FkSpan){ G_MAXINT32, -1 };
@@ -162,10 +162,9 @@ static float estimate_time (const Sizer *self, const gint32 size[2])
     gint32 cells = (gint32) (estimate_cells (self, p, FK_AXIS_X, size[0]) *
         estimate_cells (self, p, FK_AXIS_Y, size[1]));
     float length = (float) (pass->fast.ir ?: pass->edge.ir)->length;
-    issued += (float) ((cells + WARP - 1) / WARP) * length +
+    issued += (float) fk_ceil_div (cells, WARP) * length +
         (float) FK_GPU_GENERAL_TILE_THREADS / WARP * FK_GPU_GENERAL_PHASE_OVERHEAD;
-    waited +=
-        (float) ((cells + FK_GPU_GENERAL_TILE_THREADS - 1) / FK_GPU_GENERAL_TILE_THREADS) * length;
+    waited += (float) fk_ceil_div (cells, FK_GPU_GENERAL_TILE_THREADS) * length;
   }
   for (FkAxis axis = 0; axis < 2; axis++)
     n_tiles *= (float) fk_ceil_div (count_cells (self, tiling->n_phases - 1, axis), size[axis]);

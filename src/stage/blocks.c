@@ -35,7 +35,7 @@ static FkPixel sample_tap (FkLowering *lowering, FkValue k, FkValue *weight, gpo
   FkValue unit = fk_ir_iadd (b, point.at[axis], k), zero = fk_ir_float (b, 0);
   FkValue index = fk_ir_floor_div (b, unit, block->self->lengths.step);
   FkValue count = fk_stage_count_samples (lowering, source, FK_GROUP_MAIN, axis);
-  gboolean is_kept_inside = fk_lowering_keep_inside (lowering, index, count);
+  gboolean is_kept_inside = fk_lowering_keep_inside (lowering, FK_AXIS_X, index, count);
   FkValue is_inside = is_kept_inside ? fk_ir_bool (b, TRUE) : fk_ir_ilt (b, index, count);
 
   *weight = fk_ir_float (b, 1);

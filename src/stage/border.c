@@ -76,7 +76,7 @@ static FkPixel sample_beyond (FkLowering *lowering, const FkBorder *border, FkSt
 
   for (FkAxis axis = 0; axis < 2; axis++) {
     FkValue i = point.at[axis];
-    if (!(is_pad && is_gpu) && fk_lowering_keep_inside (lowering, i, counts[axis]))
+    if (!(is_pad && is_gpu) && fk_lowering_keep_inside (lowering, FK_AXIS_X, i, counts[axis]))
       continue;
     is_inside = fk_ir_both (b, is_inside, fk_ir_ilt (b, fk_ir_int (b, -1), i));
     is_inside = fk_ir_both (b, is_inside, fk_ir_ilt (b, i, counts[axis]));

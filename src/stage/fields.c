@@ -18,8 +18,9 @@ FkValue fk_picture_find_pixel (FkLowering *lowering, const FkPicture *picture, F
     position = fk_ir_iadd (b, position, fk_ir_affine (b, field, 1 - grid.step, k));
   }
   FkValue count = fk_size_get_count (lowering, &picture->size[axis]);
-  return fk_lowering_keep_inside (lowering, position, count) ? position
-                                                             : fk_ir_confine (b, position, count);
+  return fk_lowering_keep_inside (lowering, FK_AXIS_X, position, count)
+      ? position
+      : fk_ir_confine (b, position, count);
 }
 
 typedef struct {

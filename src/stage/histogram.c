@@ -29,7 +29,7 @@ static FkValue find_pixel (FkLowering *lowering, const Counting *self, FkAxis ax
   const FkHistogram *histogram = &self->histogram;
   FkValue count = fk_stage_count_samples (lowering, histogram->domain, FK_GROUP_MAIN, axis);
 
-  if (fk_lowering_keep_inside (lowering, i, count))
+  if (fk_lowering_keep_inside (lowering, FK_AXIS_X, i, count))
     return i;
   if (histogram->tiles[FK_AXIS_X] * histogram->tiles[FK_AXIS_Y] == 1)
     return fk_ir_confine (lowering->b, i, count);
@@ -58,7 +58,8 @@ static void count_pixel (FkLowering *lowering, const Counting *self, FkPoint at)
 
   for (FkAxis axis = 0; axis < 2; axis++) {
     FkValue count = fk_stage_count_samples (lowering, &self->stage, FK_GROUP_MAIN, axis);
-    if (self->sink.block[axis] > 1 && !fk_lowering_keep_inside (lowering, at.at[axis], count))
+    if (self->sink.block[axis] > 1 &&
+        !fk_lowering_keep_inside (lowering, FK_AXIS_X, at.at[axis], count))
       is_inside = fk_ir_both (b, is_inside, fk_ir_ilt (b, at.at[axis], count));
   }
   FkPoint pixel = { .at[FK_AXIS_ITEM] = fk_ir_floor_div (b, row, histogram->tiles[FK_AXIS_Y]) };

@@ -245,8 +245,8 @@ static void reduce_patch (FkLowering *lowering, FkWordGrid *grid, FkPoint at, Fk
         fk_stage_count_samples (lowering, layout->reduction.domain, FK_GROUP_MAIN, axis);
     corner.at[axis] = fk_ir_affine (b, at.at[axis], sides[axis], 0);
   }
-  patch.is_inside_row = fk_lowering_keep_inside (
-      lowering, fk_ir_affine (b, corner.at[FK_AXIS_X], 1, PATCH_WIDTH - 1), patch.size[FK_AXIS_X]);
+  patch.is_inside_row = fk_lowering_keep_inside (lowering, FK_AXIS_X,
+      fk_ir_affine (b, corner.at[FK_AXIS_X], 1, PATCH_WIDTH - 1), patch.size[FK_AXIS_X]);
   choose_pivots (&patch, corner);
   set_neutral (b, layout, layout->reduction.n_terms, words);
 

@@ -155,7 +155,9 @@ static FkPixel sample_tap (FkLowering *lowering, FkValue k, FkValue *weight, gpo
 
   FkValue index = fk_ir_iadd (b, footprint->first, k);
   FkValue count = fk_size_get_count (lowering, &filter->in_count);
-  if (!fk_lowering_keep_inside (lowering, index, count))
+  /* Only the rows of a block are worth a guard, which then costs no row of cells. */
+  FkAxis guarded = filter->kind == FK_FILTER_AREA ? self->axis : FK_AXIS_X;
+  if (!fk_lowering_keep_inside (lowering, guarded, index, count))
     index = fk_ir_confine (b, index, count);
   return sample_index (lowering, index, data);
 }

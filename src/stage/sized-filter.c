@@ -298,7 +298,8 @@ static gboolean keeps_to_inner (const Sum *sum, const FkStage *source)
   if (self->axis != FK_AXIS_X || (self->most_taps && fk_stage_is_for_gpu (source)))
     return FALSE;
   FkValue index = fk_ir_isub (sum->lowering->b, sum->i, get_number (sum, &self->first_inner));
-  return fk_lowering_keep_inside (sum->lowering, index, get_number (sum, &self->n_inner));
+  return fk_lowering_keep_inside (
+      sum->lowering, FK_AXIS_X, index, get_number (sum, &self->n_inner));
 }
 
 static void add_inner_taps (Sum *sum, FkValue biased_first, FkValue totals[4])

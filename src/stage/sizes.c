@@ -99,31 +99,35 @@ FkValue fk_ir_confine (FkBuilder *b, FkValue i, FkValue count)
   return fk_ir_imax (b, fk_ir_imin (b, i, fk_ir_affine (b, count, 1, -1)), fk_ir_int (b, 0));
 }
 
-/* Returns: whether @v is a multiple of the column, plus what is the same in the whole frame */
-static gboolean follows_column (const FkBuilder *b, FkValue v)
+/* Returns: whether @v is a multiple of the position along @axis, plus what is the same in the whole
+ * frame */
+static gboolean follows (const FkBuilder *b, FkAxis axis, FkValue v)
 {
   const FkInstruction *in = fk_builder_get (b, v);
   FkValue x = in->args[0], y = in->args[1];
 
   if (in->op == FK_OP_IMUL)
-    return fk_ir_is_const (b, y) && follows_column (b, x);
+    return fk_ir_is_const (b, y) && follows (b, axis, x);
   if (in->op != FK_OP_IADD)
-    return in->op == FK_OP_COORD && in->imm == FK_AXIS_X;
+    return in->op == FK_OP_COORD && in->imm == (gint32) axis;
   gboolean is_second = fk_builder_get_facts (b, x)->rate <= FK_RATE_FRAME;
   return fk_builder_get_facts (b, is_second ? x : y)->rate <= FK_RATE_FRAME &&
-      follows_column (b, is_second ? y : x);
+      follows (b, axis, is_second ? y : x);
 }
 
-gboolean fk_lowering_keep_inside (FkLowering *lowering, FkValue i, FkValue count)
+gboolean fk_lowering_keep_inside (FkLowering *lowering, FkAxis axis, FkValue i, FkValue count)
 {
   FkBuilder *b = lowering->b;
   const FkFacts *facts = fk_builder_get_facts (b, i), *limit = fk_builder_get_facts (b, count);
 
   if (facts->low >= 0 && facts->high < limit->low)
     return TRUE;
-  if (!lowering->guards || limit->rate > FK_RATE_FRAME || !follows_column (b, i))
+  /* A fast body always serves the first row. */
+  if (axis == FK_AXIS_Y && facts->low < 0)
     return FALSE;
-  g_array_append_val (lowering->guards, ((FkGuard){ i, count }));
+  if (!lowering->guards || limit->rate > FK_RATE_FRAME || !follows (b, axis, i))
+    return FALSE;
+  g_array_append_val (lowering->guards, ((FkGuard){ i, count, axis }));
   return TRUE;
 }
 

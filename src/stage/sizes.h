@@ -42,8 +42,8 @@ FkValue fk_ir_divide_by (FkBuilder *b, FkValue x, FkValue divisor, FkValue *rest
 FkValue fk_ir_confine (FkBuilder *b, FkValue i, FkValue count);
 
 /* Returns: whether @i is sure to lie from 0 up to @count. A general kernel's fast body may make
- * that so, by leaving the other columns to the edge body. */
-gboolean fk_lowering_keep_inside (FkLowering *lowering, FkValue i, FkValue count);
+ * that so, by leaving the other columns, or the last rows, to the edge body. */
+gboolean fk_lowering_keep_inside (FkLowering *lowering, FkAxis axis, FkValue i, FkValue count);
 
 /* A table that the host fills for each size, which must be quick. It is usually the first member of
  * a struct that has what `fill` needs. Where its entries are positions to sample, they must never
