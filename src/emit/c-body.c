@@ -332,8 +332,8 @@ static void put_loop (Writer *w, FkValue v)
   FkValue count = w->ir->code[v].args[0];
 
   if (w->dialect->is_gpu) {
-    g_string_append_printf (
-        w->out, "#pragma unroll %d\n", fk_form_choose_unrolling (&w->ir->facts[count]));
+    g_string_append_printf (w->out, "#pragma unroll %d\n",
+        fk_form_choose_unrolling (w->body->pass, &w->ir->facts[count]));
     start_line (w);
   }
   g_string_append_printf (w->out, "for (int v%u = 0; v%u < ", v, v);

@@ -167,9 +167,10 @@ gboolean fk_form_reads_entry (const FkIr *ir, const FkInstruction *in)
       !(index->rate & FK_RATE_STEP);
 }
 
-int fk_form_choose_unrolling (const FkFacts *count)
+/* A general kernel's filter has several loops, which already take several taps at once. */
+int fk_form_choose_unrolling (const FkPass *pass, const FkFacts *count)
 {
-  return count->low == count->high ? 1 : 4;
+  return count->low == count->high || (pass->is_general && count->rate <= FK_RATE_FRAME) ? 1 : 4;
 }
 
 gint32 fk_form_split_row (const FkIr *ir, FkValue *row)

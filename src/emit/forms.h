@@ -2,7 +2,7 @@
  * SPDX-License-Identifier: LGPL-2.1-or-later */
 #pragma once
 
-#include "ir/ir.h"
+#include "ir/pass.h"
 
 /* Returns: how many floats, each rounded to a byte, make up @v from its lowest byte on; or zero */
 guint fk_form_find_rounded_bytes (const FkIr *ir, FkValue v, FkValue floats[4]);
@@ -66,7 +66,7 @@ gboolean fk_form_reads_entry (const FkIr *ir, const FkInstruction *in);
 
 /* Returns: how many iterations of a loop of @count iterations to write out in a row. A loop whose
  * count is a constant has several taps in each iteration already. */
-int fk_form_choose_unrolling (const FkFacts *count);
+int fk_form_choose_unrolling (const FkPass *pass, const FkFacts *count);
 
 /* Rows a constant distance below another take their address from that one's, in one instruction.
  * Returns: that distance, or zero; @row is then the other row */

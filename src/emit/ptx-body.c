@@ -491,7 +491,7 @@ static void put_iterations (Writer *w, FkValue loop, FkValue end, int iterations
 static void put_loop (Writer *w, FkValue loop, FkValue end)
 {
   const FkFacts *count = &w->ir->facts[w->ir->code[loop].args[0]];
-  int iterations = fk_form_choose_unrolling (count);
+  int iterations = fk_form_choose_unrolling (w->body->pass, count);
 
   put_pattern (w, loop, "mov.b32 $d, 0");
   if (count->high >= iterations)

@@ -23,6 +23,15 @@ static void clear_buffer (gpointer data)
   g_clear_pointer (&buffer->content, g_bytes_unref);
 }
 
+/* Photos and tensors seldom have padded rows, and one general kernel must serve every width. */
+static gboolean may_lie_anywhere (const FkPlan *plan, FkBufferRole role, const FkShape *shape)
+{
+  return plan->schedule->is_general && plan->schedule->target == FK_TARGET_GPU &&
+      role == FK_BUFFER_INPUT &&
+      (!shape->format ||
+          (shape->format->model != FK_MODEL_YUV && shape->format->planes[0].word_bytes < 4));
+}
+
 static void add_frame (FkPlan *plan, FkBufferRole role, const FkShape *shape)
 {
   FkBuffer buffer = { .role = role, .alignment = FK_WIDEST_ACCESS };
@@ -31,7 +40,8 @@ static void add_frame (FkPlan *plan, FkBufferRole role, const FkShape *shape)
   /* A tensor's rows have no padding. */
   if (shape->layout != FK_LAYOUT_VIDEO && !plan->schedule->is_general)
     buffer.alignment = fk_alignment_of (buffer.planes[0].row_bytes, FK_WIDEST_ACCESS);
-  buffer.is_loose = plan->schedule->loose_frames >> plan->buffers->len & 1;
+  buffer.is_loose = plan->schedule->loose_frames >> plan->buffers->len & 1 ||
+      may_lie_anywhere (plan, role, shape);
   g_array_append_val (plan->buffers, buffer);
 }
 

@@ -253,6 +253,10 @@ gboolean fk_size_tiles (const FkPlan *plan, const FkTiling *tiling, FkRecordView
   if (is_gpu)
     probe (&self, FK_AXIS_X);
   (is_gpu ? choose_tile : choose_strips) (&self, size);
+  if (is_gpu && plan->schedule->tile_width && plan->schedule->tile_height) {
+    size[FK_AXIS_X] = (gint32) plan->schedule->tile_width;
+    size[FK_AXIS_Y] = (gint32) plan->schedule->tile_height;
+  }
 
   /* The probes may have missed what other tiles need. */
   for (;; size[size[1] > 1] /= 2) {
