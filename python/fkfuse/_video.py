@@ -70,6 +70,7 @@ class _Batcher:
         self._gpu = HOST
         self._number = 0
         self._caps: object = None
+        self._source_shape = ""
         self._shapes: list[tuple[tuple[int, ...], str]] = []
         self._start_batch()
 
@@ -115,7 +116,10 @@ class _Batcher:
 
     def _run(self, frame: Decoded, runner: Runner, is_last: bool) -> None:
         seconds = frame.time_ns / SECOND
-        clip = runner, (self._number, seconds, self._number == 0, is_last)
+        # The kernel of a size that comes back still has the state from back then.
+        is_new = frame.caps.shape != self._source_shape and not self._has_history
+        self._source_shape = frame.caps.shape
+        clip = runner, (self._number, seconds, self._number == 0 or is_new, is_last)
         result, geometry = self._chain._run(
             [frame], self._make_room(), None, None, None, True, True, self._values, clip=clip
         )

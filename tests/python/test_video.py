@@ -189,6 +189,17 @@ def test_a_new_size_ends_a_batch(tmp_path):
     assert shapes == [(3, 32, 32, 3), (3, 32, 64, 3)]
 
 
+def test_state_lasts_until_a_new_size(tmp_path):
+    parts = [
+        encode(np.zeros((3, 32, w, 3), np.uint8), tmp_path / f"{w}.h264", H264) for w in (32, 64)
+    ]
+    (tmp_path / "all.h264").write_bytes(b"".join(parts[i].read_bytes() for i in (0, 1, 0)))
+    batches = fkfuse.video(
+        tmp_path / "all.h264", "crop:0,0,1,1|expr:0|expr:prev+1|write:chw", batch=2
+    )
+    assert [x for batch in batches for x in batch.frames[:, 0, 0, 0]] == [1, 2, 3] * 3
+
+
 def test_live_values_the_clock_taps_and_history(numbered):
     chain = "crop:0,0,1,1|tap:clock,(expr:n,t,@x|write:hwc)|write:hwc"
     (batch,) = fkfuse.video(numbered(), chain, batch=3, start=1, end=2, fps=2, x=5)
