@@ -18,7 +18,7 @@ from transcoding import Transcoding
 def make_chain(width: int, height: int) -> str:
     blur = min(max(width, height, 512) // 24, 255)  # A fixed size would leave faces clear in 4K.
     tensor = "cvt:float3|resize:short=800,long=1333|normalize:imagenet|write:chw"
-    return f"attach:input,({tensor})|redact:blur,size={blur},expand=1.1|draw:expand=1.1"
+    return f"attach:input,({tensor})|redact:blur,size={blur},expand=1.1|draw"
 
 
 def anonymize(args: argparse.Namespace) -> None:

@@ -88,9 +88,9 @@ def test_a_person_is_hidden_and_the_sound_stays(model, tmp_path):
     assert [frame.shape for frame in frames] == [(160, 320, 3)] * N_FRAMES
     contrast = pull_all(f"filesrc location={video} ! decodebin", "write:hwc")[0].std(axis=(0, 1))
     for frame in frames:
-        assert frame[45:115, 45:115].std(axis=(0, 1)).max() < 5
+        assert frame[50:110, 50:110].std(axis=(0, 1)).max() < 5
         assert frame[:, 140:].std(axis=(0, 1)).max() > 0.9 * contrast.max()
-        assert np.abs(frame[45:115, 36].mean(0) - frame[80, 80]).max() > 40, "it has an outline"
+        assert np.abs(frame[45:115, 40].mean(0) - frame[80, 80]).max() > 40, "it has an outline"
     play(
         f'filesrc location="{out}" ! decodebin ! audioconvert ! audio/x-raw,format=F32LE,channels=1'
         f" ! filesink location={sound}"
