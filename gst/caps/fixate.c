@@ -237,7 +237,7 @@ gboolean fk_offer_fixate_video (const FkOffer *offer, const FkFormat *format,
   if (traits->is_identity && format == offer->input->format)
     shape.colorimetry = offer->input->colorimetry;
   if (kind->surfaces)
-    kind->surfaces->limit_colours (&shape.colorimetry);
+    kind->surfaces->limit_colours (&shape);
   fixate_colorimetry (&shape.colorimetry, fields);
   if (fk_format_get_model (format) == FK_MODEL_YUV)
     fixate_chroma_site (shape.chroma_site, fields);

@@ -70,24 +70,33 @@ static gboolean has_format (const char *name)
   return find_format (name) != NULL;
 }
 
-static void limit_colours (FkColorimetry *tags)
+/* DeepStream has names for BT.2020 in 8 bits, but its converter fails on them. */
+static gboolean has_matrix (const FkShape *shape, FkMatrix matrix)
 {
-  tags->matrix = tags->matrix == FK_MATRIX_FCC ? FK_MATRIX_BT601
-      : tags->matrix == FK_MATRIX_SMPTE240M    ? FK_MATRIX_BT709
-                                               : tags->matrix;
+  return matrix == FK_MATRIX_BT601 || matrix == FK_MATRIX_BT709 ||
+      (matrix == FK_MATRIX_BT2020 && fk_format_get_depth (shape->format) > 8);
+}
+
+static void limit_colours (FkShape *shape)
+{
+  FkColorimetry *tags = &shape->colorimetry;
+  if (fk_format_get_model (shape->format) == FK_MODEL_YUV && !has_matrix (shape, tags->matrix))
+    tags->matrix = FK_MATRIX_BT709;
   if (tags->matrix == FK_MATRIX_BT2020)
     tags->range = FK_RANGE_LIMITED;
 }
 
+/* Where downstream insists on tags that have no variant, it gets the first, as from nvvideoconvert.
+ */
 static guint choose_code (const FkShape *shape)
 {
   const Format *format = find_format (fk_format_get_name (shape->format));
   FkColorimetry tags = shape->colorimetry;
   if (fk_format_get_model (shape->format) != FK_MODEL_YUV)
     tags.matrix = variants->matrix;
-  limit_colours (&tags);
-  for (guint i = 0; i < G_N_ELEMENTS (variants) && format->codes[i]; i++) {
-    if (variants[i].matrix == tags.matrix && (variants[i].range ?: tags.range) == tags.range)
+  for (guint i = 0; has_matrix (shape, tags.matrix) && i < G_N_ELEMENTS (variants); i++) {
+    if (format->codes[i] && variants[i].matrix == tags.matrix &&
+        (variants[i].range ?: tags.range) == tags.range)
       return format->codes[i];
   }
   return format->codes[0];

@@ -6,9 +6,13 @@
 #include <string.h>
 
 #define EVENT_DISABLE_TIMING 2
+#define NOT_READY 600
 #define STREAM_NON_BLOCKING 1
 #define STREAM_LEGACY GINT_TO_POINTER (1)
 #define STREAM_PER_THREAD GINT_TO_POINTER (2)
+
+/* This is enough for most kernels on a 4K frame. */
+#define POLL_MICROSECONDS 100
 
 /* libgstcuda wraps only some of these, so all come from the driver that it has loaded. Each returns
  * zero on success. */
@@ -231,15 +235,29 @@ gboolean fk_stream_sync_zero (
       fail (error);
 }
 
+/* DeepStream makes the context's waits sleep, and waking up takes 30 microseconds or more, which is
+ * longer than most kernels. So the stream is polled for a short while first. */
+static gboolean finish_soon (FkStreamSync *self)
+{
+  if (!enter (self))
+    return FALSE;
+  gpointer stream = get_handle (self->stream) ?: self->plain_stream;
+  gint64 deadline = g_get_monotonic_time () + POLL_MICROSECONDS;
+  int result = NOT_READY;
+  while (result == NOT_READY && g_get_monotonic_time () < deadline)
+    result = driver.query_stream (stream);
+  return leave (result == NOT_READY ? driver.finish_stream (stream) : result);
+}
+
 static gboolean guard_buffers (FkStreamSync *self, const FkLaunchBuffers *buffers)
 {
   fk_stream_sync_drain (self);
-  if (!self->stream)
-    return fk_stream_sync_finish (self);
+  /* Those who read a surface know no stream to wait for. */
+  if (!self->stream || has_surfaces (buffers->outputs, buffers->n_outputs))
+    return finish_soon (self);
   for (guint i = 0; i < buffers->n_outputs; i++) {
     const FkMapping *output = &buffers->outputs[i];
-    /* A run into system memory has waited, but not one after it that only feeds a history.
-     * Those who read a surface know no stream to wait for. */
+    /* A run into system memory has waited, but not one after it that only feeds a history. */
     if (output->buffer && !get_stream (output))
       return fk_stream_sync_finish (self);
     if (output->buffer &&

@@ -30,6 +30,6 @@ typedef struct {
   /* Settles them in the @fields of an output of @count surfaces on the GPU @gpu_index. */
   void (*fixate_caps) (
       GstStructure *fields, const GstStructure *input, guint count, guint gpu_index);
-  /* Replaces colour tags that no surface could state by the nearest that one can. */
-  void (*limit_colours) (FkColorimetry *tags);
+  /* Replaces colour tags that no surface could state by ones that it can. */
+  void (*limit_colours) (FkShape *shape);
 } FkSurfaceFuncs;

@@ -180,19 +180,29 @@ static void test_surface_overrules_caps (gconstpointer data)
 static void test_output_states_its_colours (gconstpointer data)
 {
   surfaces_count_alive ();
-  for (guint i = 0; i < G_N_ELEMENTS (colours); i++) {
+  for (guint i = 0; colours[i].format != NV_NV12_2020; i++) {
     g_autofree char *caps =
         g_strconcat (VIDEO (NV12, 6, 4) ",colorimetry=", colours[i].colorimetry, NULL);
     g_autoptr (Fixture) fixture = fixture_new ("flip:h", caps, NVMM);
     g_autoptr (GstBuffer) output = fixture_process (fixture, fixture_new_buffer (fixture, 77));
     g_assert_cmpuint (surfaces_get_batch (output)->surfaces->format, ==, colours[i].format);
   }
-  /* No surface has BT.2020 in full range. */
-  g_autoptr (Fixture) fixture = fixture_new ("", VIDEO (NV12, 6, 4) ",colorimetry=1:6:11:7", NVMM);
-  g_autoptr (GstBuffer) output = fixture_process (fixture, fixture_new_buffer (fixture, 128));
+}
+
+/* BT.2020 in 8 bits becomes BT.709, and keeps its colours. */
+static void test_output_avoids_what_fails (gconstpointer data)
+{
+  g_autoptr (Fixture) there = fixture_new ("", SURFACE (NV12, 6, 4) ",colorimetry=bt2020", NVMM);
+  GstBuffer *input =
+      surfaces_new ((FkNvRequest){ .width = 6, .height = 4, .format = NV_NV12 }, 1, 1);
+  fill_nv12 (input, 0, 90, 100, 170);
+  g_autoptr (GstBuffer) output = fixture_process (there, input);
+  g_assert_cmpuint (surfaces_get_batch (output)->surfaces->format, ==, NV_NV12_709);
   g_autoptr (GBytes) pixels = surfaces_read (output, 0);
-  g_assert_cmpuint (
-      *(const guint8 *) g_bytes_get_data (pixels, NULL), ==, lround (16 + 128 * 219.0 / 255));
+  double red = 2 * (1 - 0.2627) * (170 - 128) / 224, blue = 2 * (1 - 0.0593) * (100 - 128) / 224;
+  double green = -(0.2627 * red + 0.0593 * blue) / (1 - 0.2627 - 0.0593);
+  g_assert_cmpfloat_with_epsilon (*(const guint8 *) g_bytes_get_data (pixels, NULL),
+      90 + 219 * (0.2126 * red + 0.7152 * green + 0.0722 * blue), 0.6);
 }
 
 /* The fake driver does queued work only for those who wait for it. */
@@ -401,6 +411,7 @@ int main (int argc, char **argv)
   fixture_add_gpu ("pinned-and-system-surfaces", test_other_memories, NULL);
   fixture_add_gpu ("surface-overrules-caps", test_surface_overrules_caps, NULL);
   fixture_add_gpu ("output-states-its-colours", test_output_states_its_colours, NULL);
+  fixture_add_gpu ("output-avoids-what-deepstream-fails-on", test_output_avoids_what_fails, NULL);
   fixture_add_gpu ("follows-the-default-stream", test_follows_default_stream, NULL);
   fixture_add_gpu ("bad-surfaces-are-refused", test_bad_surfaces, NULL);
   fixture_add_gpu ("batch-to-tensor", test_batch_to_tensor, NULL);

@@ -91,8 +91,11 @@ def test_both_sides_agree_on_colours(tags):
     plain, _ = play(f"{start} ! fkfuse backend=cpu ! video/x-raw,format=RGBA")
     assert np.array_equal(ours, plain)
     theirs, _ = play(f"{start} ! fkfuse ! {NVMM} ! {TO_HOST},format=RGBA")
-    stock, _ = play(f"{start} ! nvvideoconvert ! {NVMM} ! {TO_HOST},format=RGBA")
-    assert np.array_equal(theirs, stock)
+    if tags == "bt2020":  # In 8 bits, nvvideoconvert by itself takes this for BT.601.
+        assert np.abs(np.array(theirs, int) - plain).max() <= 2
+    else:
+        stock, _ = play(f"{start} ! nvvideoconvert ! {NVMM} ! {TO_HOST},format=RGBA")
+        assert np.array_equal(theirs, stock)
 
 
 @pytest.mark.parametrize("name", ["NV12", "I420", "RGB"])
