@@ -41,6 +41,24 @@ static FkIr *widen_strided_loads (const FkIr *ir, const FkPass *pass)
   return fk_ir_widen (ir, limits);
 }
 
+/* A general pass knows no row's length, but the row has all up to the last byte that it loads. */
+static gboolean has_whole_half (const FkIr *ir, const FkPass *pass, const FkInstruction *load)
+{
+  const FkFacts *column = &ir->facts[load->args[1]];
+  gint32 start = load->imm & ~1;
+
+  if (!pass->is_general) {
+    return column->low + start >= 0 &&
+        column->high + start + 2 <= pass->slots[load->slot].row_bytes;
+  }
+  for (const FkInstruction *in = ir->code; in < ir->code + ir->length; in++) {
+    if (in->op == FK_OP_LOAD && in->slot == load->slot && in->args[1] == load->args[1] &&
+        in->imm > start)
+      return column->scale % 2 == 0 && column->offset % 2 == 0;
+  }
+  return FALSE;
+}
+
 /* Returns: @ir with each byte that lies in a row of pixels taken from the aligned half that has it,
  * where the row has all of that; or NULL if a sample is gathered */
 static FkIr *load_halves (const FkIr *ir, const FkPass *pass)
@@ -51,7 +69,6 @@ static FkIr *load_halves (const FkIr *ir, const FkPass *pass)
 
   for (FkValue v = 1; v < ir->length; v++) {
     FkInstruction in = ir->code[v];
-    const FkFacts *column = &ir->facts[in.args[1]];
     gint32 step = slopes[in.args[1]], start = in.imm & ~1;
 
     map[v] = fk_ir_copy (b, ir, v, map);
@@ -59,8 +76,7 @@ static FkIr *load_halves (const FkIr *ir, const FkPass *pass)
       continue;
     if (slopes[in.args[0]] != 0 || step < -2 || step > 2 * FK_MOST_DEINTERLEAVED)
       return NULL;
-    if (in.bytes > 1 || step == 0 || step % 2 != 0 || column->low + start < 0 ||
-        column->high + start + 2 > pass->slots[in.slot].row_bytes)
+    if (in.bytes > 1 || step == 0 || step % 2 != 0 || !has_whole_half (ir, pass, &in))
       continue;
     FkValue half =
         fk_ir_load (b, in.slot, map[in.args[0]], fk_ir_affine (b, map[in.args[1]], 1, start), 2);
@@ -76,7 +92,8 @@ static FkIr *store_halves (const FkIr *ir, const FkPass *pass)
   FkSlotLimits limits[FK_MAX_SLOTS] = { 0 };
 
   for (guint i = 0; i < pass->n_slots; i++)
-    limits[i] = (FkSlotLimits){ stored >> i & 1 ? pass->slots[i].row_bytes : 0, 2 };
+    limits[i] = (FkSlotLimits){ stored >> i & 1 ? pass->slots[i].row_bytes : 0, 2,
+      .is_open = stored >> i & 1 && pass->is_general };
   return fk_ir_widen (ir, limits);
 }
 

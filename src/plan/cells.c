@@ -123,6 +123,10 @@ static Cell grow_for_gpu (Cell cell, const FkSink *sink, const FkIr *edge)
     return take_asked_cell (cell, sink);
   if (sink->is_scratch && work->is_linear && work->reads > 1 && !work->shares_rows)
     return (Cell){ widen_phase (cell.width, sink, edge), cell.height };
+  /* The pixels of a square share what they read of a record: sizes, first taps and weights. */
+  if (work->gathers && !work->leaves_rows && sink->stage->graph->schedule.is_general &&
+      sink->block[0] * sink->block[1] == 1)
+    cell = (Cell){ fk_lcm (cell.width, work->reads > 4 ? 1 : 2), fk_lcm (cell.height, 2) };
   /* Two rows share where a resize reads, and its weights. */
   if (work->gathers && !work->leaves_rows && work->reads > 2 && plenty >= 4 && !has_band &&
       edge->length <= FK_GPU_LONGEST_PAIRED_GATHER)

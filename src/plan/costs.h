@@ -336,5 +336,5 @@
 #define FK_GPU_GENERAL_TILE_BYTES 20480
 #define FK_GPU_WIDEST_GENERAL_TILE 128 /* These two count cells. */
 #define FK_GPU_TALLEST_GENERAL_TILE 16
-#define FK_GPU_GENERAL_PHASE_OVERHEAD 80 /* A warp finds its cells in so many instructions. */
-#define FK_GPU_GENERAL_LATENCY 8         /* A lone thread takes so many cycles for each. */
+#define FK_GPU_GENERAL_PHASE_OVERHEAD 200 /* A warp finds its cells in so many instructions. */
+#define FK_GPU_GENERAL_LATENCY 8          /* A lone thread takes so many cycles for each. */
