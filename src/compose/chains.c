@@ -33,7 +33,9 @@ char *fk_paint_print (FkPaint paint, const FkChain *own, const FkChain *after)
   g_autofree char *first = fk_chain_print (own);
   g_autofree char *last = paint == FK_PAINT_FUSED ? fk_chain_print (after) : NULL;
 
-  return g_strconcat (first, *first ? "|" : "", "deinterlace|resize|", last, NULL);
+  /* A canvas would clip what the layer's ops make, whether or not it is skipped. */
+  return g_strconcat (
+      first, *first ? "|" : "", "deinterlace|resize|", *first && last ? "clamp|" : "", last, NULL);
 }
 
 FkChain *fk_paint_parse (FkPaint paint, const char *text, GError **error)
