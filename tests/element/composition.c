@@ -174,6 +174,16 @@ static void test_wall_is_one_launch (gconstpointer unused)
   EXPECT (agg, 255, 255, 0, 0, 255, 255, 255, 255);
 }
 
+static void test_layers_are_clipped (gconstpointer unused)
+{
+  g_autoptr (AggregatorFixture) agg = start ("div:5", "black", NULL);
+
+  aggregator_add (agg, 0, GRAY (4, 1) AT_25);
+  set_pad (agg, 0, "ops", "mul:10", NULL);
+  aggregator_push (agg, 0, 0, BUFFER_OF (0, 10, 26, 200));
+  EXPECT (agg, 0, 20, 51, 51);
+}
+
 static void test_chain_sees_the_canvas (gconstpointer unused)
 {
   g_autoptr (AggregatorFixture) agg = start ("flip:h|expr:v+x|write:hwc,uchar", "white", NULL);
@@ -311,6 +321,7 @@ int main (int argc, char **argv)
     fixture_add (name, test_random_layouts, formats[i]);
   }
   fixture_add ("compose/a-wall-is-one-launch", test_wall_is_one_launch, NULL);
+  fixture_add ("compose/layers-are-clipped", test_layers_are_clipped, NULL);
   fixture_add ("compose/the-chain-sees-the-canvas", test_chain_sees_the_canvas, NULL);
   fixture_add ("compose/a-transparent-canvas-has-alpha", test_transparent, NULL);
   fixture_add ("compose/formats-differ", test_formats_differ, NULL);
