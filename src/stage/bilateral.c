@@ -7,10 +7,12 @@
 #include "stage/extension.h"
 #include "stage/taps.h"
 
-/* A disc of 7 pixels across has 28 neighbours. Each takes so many instructions that a loop costs a
- * larger one little. */
-#define MOST_UNROLLED 28
-/* A larger disc takes so many neighbours of a row in one iteration, which share their address. */
+/* Discs of 7 and 9 pixels across have so many neighbours. Each takes so many instructions that a
+ * loop costs a larger disc little. */
+#define MOST_UNROLLED_ON_CPU 28
+#define MOST_UNROLLED 48
+/* A disc that either loops over has runs of so many neighbours in a row, which share their address.
+ */
 #define RUN_TAPS 4
 #define TAP_COST 22
 /* A smaller sigma lets nothing but equal colours count, as this one does. */
@@ -142,9 +144,25 @@ static void add_looped_taps (
     sums[i] = loop.values[i];
 }
 
+static void add_unrolled_taps (
+    FkLowering *lowering, const Window *window, const Runs *runs, FkValue *sums)
+{
+  FkBuilder *b = lowering->b;
+  Tap taps[MOST_UNROLLED];
+  gint32 count = runs->count ? list_taps (runs, taps) : 0;
+
+  for (const Tap *tap = taps; tap < taps + count; tap++) {
+    for (gint32 k = 0; k < runs->length; k++) {
+      const FkValue at[] = { fk_ir_int (b, tap->at[0] + k), fk_ir_int (b, tap->at[1]) };
+      add_tap (lowering, window, at, sums);
+    }
+  }
+}
+
 static gboolean is_looped (const Bilateral *self)
 {
-  return self->n_taps > MOST_UNROLLED || self->stage.graph->schedule.loops == FK_CHOICE_ALWAYS;
+  gint32 most = fk_stage_is_for_gpu (&self->stage) ? MOST_UNROLLED : MOST_UNROLLED_ON_CPU;
+  return self->n_taps > most || self->stage.graph->schedule.loops == FK_CHOICE_ALWAYS;
 }
 
 static FkPixel sample_bilateral (FkLowering *lowering, FkStage *stage, FkGroup group, FkPoint point)
@@ -162,17 +180,10 @@ static FkPixel sample_bilateral (FkLowering *lowering, FkStage *stage, FkGroup g
   window.by_space = get_factor (lowering, &self->filter.sigma_space);
   for (guint c = 0; c <= channels; c++)
     sums[c] = fk_ir_float (b, c == channels);
-  if (is_looped (self) || lowering->prefers_loops) {
-    add_looped_taps (lowering, &window, &self->runs, sums);
-    add_looped_taps (lowering, &window, &self->singles, sums);
-  } else {
-    Tap taps[MOST_UNROLLED];
-    gint32 count = list_taps (&self->singles, taps);
-    for (const Tap *tap = taps; tap < taps + count; tap++) {
-      const FkValue at[] = { fk_ir_int (b, tap->at[0]), fk_ir_int (b, tap->at[1]) };
-      add_tap (lowering, &window, at, sums);
-    }
-  }
+  typeof (add_looped_taps) *add_taps =
+      is_looped (self) || lowering->prefers_loops ? add_looped_taps : add_unrolled_taps;
+  add_taps (lowering, &window, &self->runs, sums);
+  add_taps (lowering, &window, &self->singles, sums);
 
   FkValue share = fk_ir_div (b, fk_ir_float (b, 1), sums[channels]);
   for (guint c = 0; c < channels; c++)
@@ -190,7 +201,7 @@ FkStage *fk_stage_bilateral (FkStage *source, const FkBilateral *filter, const F
   self->filter = *filter;
   self->singles = find_runs (filter->radius, 1, 0);
   self->n_taps = self->singles.count;
-  if (self->n_taps > MOST_UNROLLED) {
+  if (self->n_taps > MOST_UNROLLED_ON_CPU) {
     self->runs = find_runs (filter->radius, RUN_TAPS, 0);
     self->singles = find_runs (filter->radius, 1, RUN_TAPS);
   }

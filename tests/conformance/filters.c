@@ -84,6 +84,7 @@ static const Case neighbourhoods[] = {
   { "bilateral:5,90,2|write:chw", "NV12 38x22", .tolerance = 0.002 },
   { "bilateral:0,120,4,border=wrap", "GRAY8 37x21", .tolerance = 0.02 },
   { "bilateral:4,300,9,border=constant,fill=50", "BGRA interlaced 21x14", .tolerance = 0.02 },
+  { "bilateral:9,60,3|write:chw", "GRAY8 21x14", .tolerance = 0.002 },
   { "bilateral:3,0,0", "RGB 9x5" },
   CASE ("blur:1|blur:3|blur:7|write:chw", "GRAY8 37x11", NULL),
   CASE ("blur:9x11|write:chw", "GRAY8 37x11", NULL),
