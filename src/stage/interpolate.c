@@ -114,28 +114,27 @@ void fk_stage_note_interpolation (const FkStage *stage, FkFilterKind filter)
   }
 }
 
-/* Returns: whether each position of @solid lies inside the picture. Its filter is then bilinear. */
+/* Returns: whether all weight of @solid lies inside the picture. Its filter is then bilinear. */
 static gboolean is_folded (const Footprint *solid)
 {
   return solid->border->kind != FK_BORDER_CONSTANT;
 }
 
-/* Returns: a position from 0 to @count - 1 at which a bilinear sample is the same as at @at */
+/* Returns: a position at which a bilinear sample with a replicated border is the same as at @at */
 static FkValue fold (FkBuilder *b, FkBorderKind border, FkValue at, FkValue count)
 {
-  FkValue last = fk_ir_to_float (b, fk_ir_affine (b, count, 1, -1));
+  if (border == FK_BORDER_REPLICATE)
+    return at;
 
-  if (border != FK_BORDER_REPLICATE) {
-    double axis = border == FK_BORDER_REFLECT ? -0.5 : 0;
-    FkValue period = fk_ir_fma (b, last, fk_ir_float (b, 2), fk_ir_float (b, -4 * axis));
-    FkValue position = fk_ir_clamp (b, at, -FARTHEST / 2, FARTHEST / 2);
-    FkValue inverse = fk_ir_div (b, fk_ir_float (b, 1), period);
-    FkValue periods = fk_ir_round (
-        b, fk_ir_fma (b, position, inverse, fk_ir_mul (b, inverse, fk_ir_float (b, -axis))));
-    FkValue near = fk_ir_fma (b, periods, fk_ir_mul (b, period, fk_ir_float (b, -1)), position);
-    at = fk_ir_max (b, near, fk_ir_sub (b, fk_ir_float (b, 2 * axis), near));
-  }
-  return fk_ir_min (b, fk_ir_max (b, at, fk_ir_float (b, 0)), last);
+  double axis = border == FK_BORDER_REFLECT ? -0.5 : 0;
+  FkValue last = fk_ir_to_float (b, fk_ir_affine (b, count, 1, -1));
+  FkValue period = fk_ir_fma (b, last, fk_ir_float (b, 2), fk_ir_float (b, -4 * axis));
+  FkValue position = fk_ir_clamp (b, at, -FARTHEST / 2, FARTHEST / 2);
+  FkValue inverse = fk_ir_div (b, fk_ir_float (b, 1), period);
+  FkValue periods = fk_ir_round (
+      b, fk_ir_fma (b, position, inverse, fk_ir_mul (b, inverse, fk_ir_float (b, -axis))));
+  FkValue near = fk_ir_fma (b, periods, fk_ir_mul (b, period, fk_ir_float (b, -1)), position);
+  return fk_ir_max (b, near, fk_ir_sub (b, fk_ir_float (b, 2 * axis), near));
 }
 
 /* Returns: the sum of the weights, which is what the picture gives and a constant border does not
