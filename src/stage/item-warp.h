@@ -4,12 +4,13 @@
 
 #include "stage/warp.h"
 
-/* One item's matrix, as the kernel reads it. Pixel centres lie at whole numbers. */
-typedef struct {
+/* One item's matrix, as the kernel reads it. Pixel centres lie at whole numbers. It is aligned so
+ * that a plain item takes two loads. */
+typedef struct __attribute__ ((aligned (FK_WIDEST_ACCESS))) {
+  gint32 is_plain; /* The matrix is affine, and the item lies between the source's outer pixels. */
   float matrix[9];
   gint32 counts[2]; /* An antialiased pixel is the mean of so many samples along each axis. */
   float steps[2];   /* These are the inverses of the counts. */
-  gint32 is_plain;  /* The matrix is affine, and the item lies between the source's outer pixels. */
 } FkItemWarpTerms;
 
 /* Returns: the terms for a picture of @size, whose positions @to_source takes to @source. Here both

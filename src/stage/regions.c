@@ -29,8 +29,9 @@ typedef struct {
 typedef struct {
   FkItemWarpTerms warp;
   gint32 is_warped;
-  gint32 corner[2], inner[2];  /* Of the picture in a letterbox. */
-  Terms terms[FK_N_GROUPS][2]; /* A record ends before these if no item is cropped. */
+  gint32 corner[2], inner[2]; /* Of the picture in a letterbox. */
+  /* A record ends before these if no item is cropped. */
+  _Alignas(FK_WIDEST_ACCESS) Terms terms[FK_N_GROUPS][2];
 } Record;
 
 /* The weights of a filter depend on whether it grows or shrinks, so an item can have any of these.
