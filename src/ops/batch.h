@@ -24,5 +24,8 @@ FkBatch *fk_batch_new (FkContext *context, const FkStage *source, gint32 items, 
 /* Sets @error to say that @count items are too many. Returns: FALSE */
 gboolean fk_batch_refuse_count (double count, GError **error);
 
+/* Returns: whether @call is a `tiles` that resamples nothing */
+gboolean fk_call_cuts_plain_tiles (const FkCall *call);
+
 /* Copies what live values decide from @live, which is the same chain as applied with new ones. */
 void fk_controls_follow (FkControls *controls, const FkControls *live);

@@ -4,6 +4,7 @@
 
 #include <math.h>
 
+#include "ops/batch.h"
 #include "ops/outcome.h"
 #include "ops/tensors.h"
 #include "stage/light.h"
@@ -28,7 +29,8 @@ static gboolean transposes (const FkCall *call)
 static gboolean picks (const FkCall *call)
 {
   return (call->op->effects & FK_EFFECTS_OF_MOVE) == FK_EFFECTS_OF_MOVE ||
-      fk_call_is (call, "pad") || rotates_by_multiple (call, 90) || ranks (call);
+      fk_call_is (call, "pad") || fk_call_cuts_plain_tiles (call) ||
+      rotates_by_multiple (call, 90) || ranks (call);
 }
 
 static gboolean converts (const FkCall *call)

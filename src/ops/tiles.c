@@ -38,6 +38,11 @@ static gboolean resamples (const FkCall *call)
   return chooses_grid (call) || fk_call_get (call, "thumbnail")->integer != THUMBNAIL_NONE;
 }
 
+gboolean fk_call_cuts_plain_tiles (const FkCall *call)
+{
+  return fk_call_is (call, "tiles") && !resamples (call);
+}
+
 static const char *find_fault (const FkCall *call)
 {
   const FkArg *grids = fk_call_get (call, "grids");
