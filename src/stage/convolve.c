@@ -92,7 +92,11 @@ FkStage *fk_stage_convolve_apart (FkStage *source, const gint32 size[2], const F
     if (size[axis] > 1 || (weights[axis] && (weights[axis]->lower || weights[axis]->value != 1)))
       stage = filter_along (stage, axis, size[axis], combine, weights[axis], &factor);
   }
-  return fk_extension_close (&extension, fk_stage_gate (stage, demand, 0, 0), factor);
+  /* Past a gate a GPU keeps a whole frame. That pays for the planes of YUV, but it computes RGB as
+   * fast within the reader's own branch. */
+  if (!fk_stage_is_for_gpu (stage) || stage->picture.channels < 3)
+    stage = fk_stage_gate (stage, demand, 0, 0);
+  return fk_extension_close (&extension, stage, factor);
 }
 
 /* Returns: the weight nearest to zero that is not zero; NULL if there is none, or one is live */
