@@ -204,6 +204,6 @@ FkStage *fk_resampling_apply (
 
   /* Patches are gathered from memory, and here the samples are narrower than after `normalize`. */
   return context->goal.has_patches && stage->work.reads > 1
-      ? fk_stage_settle (fk_stage_keep (stage))
+      ? fk_stage_settle (fk_stage_keep_in_words (stage))
       : stage;
 }

@@ -14,7 +14,8 @@
 #define MOST_FIXED_TAPS 8
 
 #define INLINE static inline __attribute__ ((always_inline))
-#define FOR_LANES(i) for (guint i = 0; i < LANES; i++)
+/* GCC would else unroll some of these loops before it vectorises, and leave them scalar. */
+#define FOR_LANES(i) _Pragma ("GCC unroll 2") for (guint i = 0; i < LANES; i++)
 
 /* Each new size waits for its weights. The results are the same with any instructions. */
 #if defined(__x86_64__) && !defined(__SANITIZE_THREAD__)

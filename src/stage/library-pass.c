@@ -2,17 +2,22 @@
  * SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "stage/library-pass.h"
 
+#include <math.h>
 #include <string.h>
 
 #include "ir/integers.h"
 #include "stage/library-table.h"
 #include "stage/scratch.h"
+#include "stage/spread.h"
 #include "stage/taps.h"
 
 /* The taps of one iteration. A second loop has half as many. Along x they fill wide loads. */
 #define STEP_ALONG_X 8
 #define STEP_ALONG_Y 4
 #define MOST_UNROLLED_TAPS 24
+
+/* A library's rounding moves a first tap on by less than this more than the ratio does. */
+#define RATIO_MARGIN 0.02
 
 /* A general kernel is planned as if it had so many taps, and read each sample so often. */
 #define TYPICAL_TAPS 12
@@ -25,6 +30,7 @@ typedef struct {
   FkLibraryTable table;
   gboolean is_looped;
   gint32 iterations[2];
+  FkSpreadLoops close; /* The last of these stands for the two loops above. */
 } Pass;
 
 /* One result that is being built. */
@@ -32,7 +38,7 @@ typedef struct {
   FkLowering *lowering;
   const Pass *pass;
   FkPoint point;
-  FkValue first;
+  FkValue biased_first, first;
   guint mask;
 } Sum;
 
@@ -46,7 +52,7 @@ static gint32 get_step (FkAxis axis)
   return axis == FK_AXIS_X ? STEP_ALONG_X : STEP_ALONG_Y;
 }
 
-/* Returns: the result's @bytes in @row of the table */
+/* Returns: the result's entry in @row of the table, where each has so many @bytes */
 static FkValue read_table (const Sum *sum, FkValue row, guint bytes)
 {
   const FkLibraryTable *table = &sum->pass->table;
@@ -54,7 +60,8 @@ static FkValue read_table (const Sum *sum, FkValue row, guint bytes)
   FkValue units = fk_ir_imul (b, row, fk_size_get_count (sum->lowering, &table->row_units));
   /* The clamp changes nothing, but shows that the offset does not wrap. */
   FkValue start = fk_ir_affine (b, fk_ir_iclamp (b, units, 0, 1 << 20), 4 * FK_WEIGHT_LANES, 0);
-  FkValue column = fk_ir_affine (b, sum->point.at[sum->pass->axis], 4, FK_LIBRARY_HEADER_BYTES);
+  FkValue column =
+      fk_ir_affine (b, sum->point.at[sum->pass->axis], (gint32) bytes, FK_LIBRARY_HEADER_BYTES);
 
   return fk_sized_table_read (sum->lowering, &table->table, fk_ir_iadd (b, start, column), bytes);
 }
@@ -66,13 +73,12 @@ static FkValue read_weights (const Sum *sum, FkValue first_row, gint32 row)
 
 /* Where the sizes are known, bounds that the table keeps to anyway tell the planner which samples
  * a tile needs. */
-static FkValue find_first (const Sum *sum)
+static FkValue find_first (const Sum *sum, FkValue biased)
 {
   const FkLibraryTable *table = &sum->pass->table;
   gint32 in = table->filter.in, out = table->filter.out;
   FkBuilder *b = sum->lowering->b;
-  FkValue first =
-      fk_ir_affine (b, read_table (sum, fk_ir_int (b, 0), 2), 1, -FK_LIBRARY_FIRST_BIAS);
+  FkValue first = fk_ir_affine (b, biased, 1, -FK_LIBRARY_FIRST_BIAS);
 
   if (!sum->lowering->record &&
       (sum->pass->axis == FK_AXIS_Y || fk_stage_is_kept (sum->pass->stage.source))) {
@@ -155,27 +161,40 @@ static void add_taps (const Sum *sum, FkValue first_pair, gint32 count, Totals *
         totals);
 }
 
-static void add_in_loops (const Sum *sum, Totals *totals)
+/* Each of *@count iterations adds @step taps, from the pair @done on. Returns: the pairs it adds */
+static FkValue add_in_loop (
+    const Sum *sum, const gint32 *count, gint32 step, FkValue done, Totals *totals)
 {
   FkBuilder *b = sum->lowering->b;
-  FkValue done = fk_ir_int (b, 0);
+  FkValue iterations = fk_size_get_count (sum->lowering, count);
   guint n_values = sum->pass->arithmetic.sum == FK_SUM_WIDE_BYTES ? 8 : 4;
+  FkLoop loop;
 
-  for (guint which = 0; which < 2; which++) {
-    FkValue iterations = fk_size_get_count (sum->lowering, &sum->pass->iterations[which]);
-    gint32 pairs = get_step (sum->pass->axis) / 2 >> which;
-    FkLoop loop;
+  if (iterations == fk_ir_int (b, 0))
+    return iterations;
+  fk_ir_begin_loop (b, &loop, iterations, (const FkValue *) totals, n_values);
+  memcpy (totals, loop.values, n_values * sizeof (FkValue));
+  add_taps (sum, fk_ir_iadd (b, done, fk_ir_affine (b, loop.index, step / 2, 0)), step, totals);
+  memcpy (loop.values, totals, n_values * sizeof (FkValue));
+  fk_ir_end_loop (b, &loop);
+  memcpy (totals, loop.values, n_values * sizeof (FkValue));
+  return fk_ir_affine (b, iterations, step / 2, 0);
+}
 
-    if (iterations == fk_ir_int (b, 0))
-      continue;
-    fk_ir_begin_loop (b, &loop, iterations, (const FkValue *) totals, n_values);
-    memcpy (totals, loop.values, n_values * sizeof (FkValue));
-    add_taps (sum, fk_ir_iadd (b, done, fk_ir_affine (b, loop.index, pairs, 0)), 2 * pairs, totals);
-    memcpy (loop.values, totals, n_values * sizeof (FkValue));
-    fk_ir_end_loop (b, &loop);
-    memcpy (totals, loop.values, n_values * sizeof (FkValue));
-    done = fk_ir_affine (b, iterations, pairs, 0);
+static void add_in_loops (const Sum *sum, Totals *totals)
+{
+  const Pass *pass = sum->pass;
+  FkBuilder *b = sum->lowering->b;
+  gint32 step = get_step (pass->axis);
+  FkValue zero = fk_ir_int (b, 0);
+  Sum close = *sum;
+
+  for (guint i = 0; i + 1 < pass->close.count; i++) {
+    close.first = find_first (sum, fk_spread_loops_state (b, &pass->close, i, sum->biased_first));
+    add_in_loop (&close, &pass->close.iterations[i], step / 2, zero, totals);
   }
+  FkValue done = add_in_loop (sum, &pass->iterations[0], step, zero, totals);
+  add_in_loop (sum, &pass->iterations[1], step / 2, done, totals);
 }
 
 static FkValue finish (const Sum *sum, FkValue total)
@@ -208,7 +227,10 @@ static FkPixel sample_pass (FkLowering *lowering, FkStage *stage, FkGroup group,
   FkPixel pixel = { 0 };
   Totals totals;
 
-  sum.first = find_first (&sum);
+  sum.biased_first = read_table (&sum, zero, 2);
+  sum.first = find_first (&sum,
+      self->is_looped ? sum.biased_first
+                      : fk_spread_loops_state (b, &self->close, 0, sum.biased_first));
   if (self->arithmetic.sum == FK_SUM_NONE)
     return take_tap (&sum, zero, 0);
   for (guint i = 0; i < 8; i++)
@@ -244,8 +266,24 @@ static void init_table (Pass *self, const FkLibraryFilter *filter)
           : self->is_looped ? step / 2
                             : 2,
       self->axis == FK_AXIS_X && sum <= FK_SUM_PRODUCTS);
-  self->iterations[0] = self->table.taps / step;
-  self->iterations[1] = self->table.taps % step != 0;
+}
+
+static void choose_loops (Pass *self)
+{
+  const FkLibraryFilter *filter = &self->table.filter;
+  gint32 step = get_step (self->axis), taps = self->table.taps;
+  double ratio = (double) filter->in / filter->out + RATIO_MARGIN;
+  gboolean may_be_close = self->table.is_inside && !fk_stage_is_for_gpu (&self->stage);
+
+  if (may_be_close && self->is_looped) {
+    self->close =
+        fk_spread_loops_new (self->stage.source, FK_GROUP_MAIN, ratio, step / 2, taps / (step / 2));
+    taps = self->close.iterations[self->close.count - 1] * (step / 2);
+  } else if (may_be_close && !fk_graph_is_general (self->stage.graph)) {
+    self->close.rises[0] = (gint32) ceil (16 * ratio);
+  }
+  self->iterations[0] = taps / step;
+  self->iterations[1] = taps % step != 0;
 }
 
 FkStage *fk_stage_library_pass (
@@ -271,6 +309,7 @@ FkStage *fk_stage_library_pass (
   self->axis = axis;
   self->arithmetic = *arithmetic;
   init_table (self, filter);
+  choose_loops (self);
   fk_graph_note_choice (source->graph, (filter->weights * 2 + axis) * 2 + self->table.is_inside);
   fk_graph_note_choice (source->graph, arithmetic->finish);
 

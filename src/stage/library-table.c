@@ -45,9 +45,10 @@ static void fill (gconstpointer table, gpointer content)
 {
   const FkLibraryTable *self = table;
   gsize pitch = (gsize) self->row_units * FK_WEIGHT_LANES;
-  gint32 *firsts = (gint32 *) content + FK_LIBRARY_HEADER_BYTES / 4;
-  guint32 *words = (guint32 *) firsts + pitch;
+  guint16 *biased_firsts = (guint16 *) content + FK_LIBRARY_HEADER_BYTES / 2;
+  guint32 *words = (guint32 *) content + FK_LIBRARY_HEADER_BYTES / 4 + pitch;
   g_autofree FkWeight *weights = g_new0 (FkWeight, pitch * self->taps);
+  g_autofree gint32 *firsts = g_new (gint32, pitch);
 
   memset (content, 0, FK_LIBRARY_HEADER_BYTES + pitch * sizeof *firsts);
   *(gint32 *) content = fk_library_filter_tabulate (&self->filter, firsts, weights, pitch);
@@ -56,8 +57,10 @@ static void fill (gconstpointer table, gpointer content)
   for (gint32 i = self->filter.out;
        self->is_inside && i-- > 0 && firsts[i] + self->taps >= self->filter.in;)
     fold_inside (self, &firsts[i], weights + i, pitch);
+  for (gsize i = (gsize) self->filter.out; i < pitch; i++)
+    firsts[i] = firsts[i - 1];
   for (gsize i = 0; i < pitch; i++)
-    firsts[i] += FK_LIBRARY_FIRST_BIAS;
+    biased_firsts[i] = (guint16) (firsts[i] + FK_LIBRARY_FIRST_BIAS);
 
   if (self->packing == FK_PACKING_WORDS)
     memcpy (words, weights, count_rows_of_weights (self) * pitch * sizeof *words);

@@ -13,7 +13,7 @@ typedef enum {
 } FkPacking;
 
 /* The table starts with a word that has the bits of the weights' fraction. Rows of words follow,
- * with a word for each result: first the row of first samples, then those of the weights. */
+ * with a word for each result. The first has each first sample in 16 bits, and the rest weights. */
 #define FK_LIBRARY_HEADER_BYTES 64
 #define FK_LIBRARY_FIRST_BIAS 8 /* Each first sample has this added, so none is negative. */
 

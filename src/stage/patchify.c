@@ -16,7 +16,7 @@ typedef struct {
   gint32 groups_in_row, filled_groups;
 } Patches;
 
-/* A block has one pixel of each patch of a group. */
+/* On a GPU, a block has one pixel of each patch of a group, which share a division. */
 typedef struct {
   FkSink sink;
   FkType type;
@@ -90,12 +90,13 @@ static void store_patch (
   }
 }
 
-static void store_group (FkLowering *lowering, const FkSink *sink, FkPoint block)
+static void store_block (FkLowering *lowering, const FkSink *sink, FkPoint block)
 {
   const Patches *self = (const Patches *) sink->stage;
   FkBuilder *b = lowering->b;
-  FkValue group = block.at[FK_AXIS_Y], is_valid = fk_ir_bool (b, TRUE);
-  gint32 members = (gint32) sink->block[FK_AXIS_Y];
+  FkValue row = block.at[FK_AXIS_Y], is_valid = fk_ir_bool (b, TRUE);
+  gint32 members = (gint32) sink->block[FK_AXIS_Y], merge = self->patching.merge;
+  FkValue group = fk_ir_floor_div (b, row, merge * merge / members);
 
   if (self->patching.is_padded)
     is_valid = fk_ir_ilt (b, group, fk_size_get_count (lowering, &self->filled_groups));
@@ -104,7 +105,7 @@ static void store_group (FkLowering *lowering, const FkSink *sink, FkPoint block
     is_valid = fk_ir_both (b, is_valid, fk_ir_ilt (b, block.at[FK_AXIS_ITEM], items));
   }
   for (gint32 member = 0; member < members; member++) {
-    block.at[FK_AXIS_Y] = fk_ir_affine (b, group, members, member);
+    block.at[FK_AXIS_Y] = fk_ir_affine (b, row, members, member);
     store_patch (lowering, (const PatchSink *) sink, block, is_valid);
   }
 }
@@ -136,7 +137,7 @@ FkSink *fk_sink_new_patches (
 {
   PatchSink *self = fk_graph_alloc (stage->graph, sizeof *self);
   guint area = (guint) (patching->size * patching->size);
-  guint members = (guint) (patching->merge * patching->merge);
+  guint members = fk_stage_is_for_gpu (stage) ? (guint) (patching->merge * patching->merge) : 1;
 
   self->type = shape->type;
   self->sink = (FkSink){ .stage = cut_patches (stage, patching, (gint32) shape->patches),
@@ -146,7 +147,7 @@ FkSink *fk_sink_new_patches (
     .block = { 1, members },
     .pixel_bytes =
         fk_type_get_bytes (shape->type) * (patching->is_interleaved ? shape->channels : 1),
-    .store = store_group };
+    .store = store_block };
   fk_sink_weigh (&self->sink, 1);
   self->sink.items = shape->items;
   if (patching->is_clip)

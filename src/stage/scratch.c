@@ -22,7 +22,7 @@ typedef struct {
   Plane planes[FK_N_GROUPS];
   FkStage *rgb;
   FkNeedFunc *is_needed; /* Without this, all samples are. */
-  gboolean is_whole;
+  gboolean is_whole, prefers_words;
 } Scratch;
 
 typedef struct {
@@ -148,6 +148,10 @@ static FkPixel sample_scratch (FkLowering *lowering, FkStage *stage, FkGroup gro
 
   if (plane->element.bytes == 0)
     plane->element = fk_element_choose (lowering, stage->source, group);
+  if (scratch->prefers_words && plane->element.bytes == 1 && plane->element.n_positions > 2) {
+    plane->element.is_interleaved = TRUE;
+    plane->element.n_positions = 4;
+  }
   if (lowering->trial_depth == 0)
     note_read (lowering, scratch, group, point);
   if (scratch->is_ring)
@@ -201,6 +205,14 @@ FkStage *fk_stage_keep_needed (FkStage *source, FkNeedFunc *is_needed, gboolean 
 
   scratch->is_needed = is_needed;
   scratch->is_whole = is_whole;
+  return &scratch->stage;
+}
+
+FkStage *fk_stage_keep_in_words (FkStage *source)
+{
+  Scratch *scratch = (Scratch *) new_scratch (source);
+
+  scratch->prefers_words = TRUE;
   return &scratch->stage;
 }
 

@@ -14,6 +14,9 @@ typedef FkValue FkNeedFunc (FkLowering *lowering, const FkStage *stage, FkPoint 
  * @is_whole is never a tile of its readers. */
 FkStage *fk_stage_keep_needed (FkStage *source, FkNeedFunc *is_needed, gboolean is_whole);
 
+/* For readers that gather whole pixels: bytes of three or four channels are kept as one word. */
+FkStage *fk_stage_keep_in_words (FkStage *source);
+
 gboolean fk_stage_is_kept (const FkStage *stage);
 
 /* Returns: a batch of what the last @frames runs that wrote it made of @source, which is not in YUV
