@@ -50,6 +50,7 @@ typedef struct {
  * @storage: where its result is kept: "frame", or "tile" if it is a phase of a later pass
  * @type: (nullable): in scratch memory, the type of its samples: "uint8", "uint16" or "float32"
  * @tile_width: with @tile_height, the most blocks that it computes for one tile; zero without tiles
+ * @ops: for people: the ops that it does work for, such as "read, resize"
  * @ir: (nullable): with %FK_EXPLAIN_WITH_IR, a listing, whose form may change
  */
 typedef struct {
@@ -62,7 +63,8 @@ typedef struct {
   const char *ir;
   const char *storage, *type;
   guint tile_width, tile_height;
-  gpointer reserved[5];
+  const char *ops;
+  gpointer reserved[4];
 } FkPassReport;
 
 /**

@@ -238,6 +238,24 @@ static const char *list_buffers (
   return g_string_chunk_insert (self->strings, names->len ? names->str : "nothing");
 }
 
+static const char *list_ops (FkExplanation *self, const FkIr *ir)
+{
+  const GArray *steps = self->plan->applied->steps;
+  g_autoptr (GString) names = g_string_new (NULL);
+
+  for (guint i = 0; i < steps->len; i++) {
+    const FkCall *call = g_array_index (steps, FkAppliedOp, i).call;
+    const char *name = call->op->description.name;
+    FkValue v = 1;
+    while (v < ir->length &&
+        (ir->code[v].op == FK_OP_CONST || !is_origin (ir->facts[v].origin, name, call->number)))
+      v++;
+    if (v < ir->length)
+      g_string_append_printf (names, "%s%s", names->len ? ", " : "", name);
+  }
+  return g_string_chunk_insert (self->strings, names->str);
+}
+
 /* @phase is NULL without tiles. */
 static void report_pass (
     FkExplanation *self, const FkPass *pass, const FkPhase *phase, gboolean with_ir)
@@ -255,7 +273,8 @@ static void report_pass (
     .instructions = ir->length - 1,
     .ir = listing ? g_string_chunk_insert (self->strings, listing) : NULL,
     .storage = target->role == FK_BUFFER_TILE ? "tile" : "frame",
-    .type = types[target->element_bytes] };
+    .type = types[target->element_bytes],
+    .ops = list_ops (self, ir) };
 
   if (phase) {
     report.tile_width = MIN (phase->most_cells[FK_AXIS_X] * report.cell_width, pass->width);

@@ -96,6 +96,8 @@ static void print_passes (const FkExplanation *explanation)
       printf (", phase %u", ++phase);
     print_buffers (": reads", pass->reads, pass->read_bytes);
     print_buffers (", writes", pass->writes, pass->written_bytes);
+    if (*pass->ops)
+      printf ("\n  ops: %s", pass->ops);
     printf ("\n  grid %ux%ux%u in cells of %ux%u, %u instructions a cell\n", pass->width,
         pass->height, pass->items, pass->cell_width, pass->cell_height, pass->instructions);
     printf ("  storage: %s%s%s", pass->storage, pass->type ? " of " : "", pass->type ?: "");

@@ -67,6 +67,8 @@ static void test_phases (void)
 
   g_assert_cmpstr (first->writes, ==, "tile 0");
   g_assert_cmpstr (first->storage, ==, "tile");
+  g_assert_cmpstr (first->ops, ==, "read, resize");
+  g_assert_cmpstr (second->ops, ==, "resize, write");
   g_assert_cmpstr (first->type, ==, "float32");
   g_assert_cmpuint (first->tile_width, >=, second->tile_width * 640 / 200);
   g_assert_cmpuint (first->tile_height, ==, second->tile_height);
