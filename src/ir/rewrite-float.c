@@ -86,7 +86,7 @@ static FkValue rewrite_extreme (const FkInstruction *in, const FkFacts *x, const
   const FkFacts *lower = in->op == FK_OP_FMIN ? x : y, *upper = in->op == FK_OP_FMIN ? y : x;
   gboolean equal_is_same = !x->may_be_minus_zero && !y->may_be_minus_zero;
 
-  if (lower->low >= upper->high)
+  if (in->args[0] == in->args[1] || lower->low >= upper->high)
     return in->args[1];
   if (!x->may_be_nan && !y->may_be_nan &&
       (lower->high < upper->low || (lower->high == upper->low && equal_is_same)))
