@@ -324,7 +324,8 @@ typedef struct {
  * If every frame is in a GPU's memory, this queues the work and returns without waiting. Otherwise
  * it returns when the outputs are written. Memory for staging is allocated by the first run that
  * needs it, and no later run allocates any. Regions go through a few small pinned buffers, which
- * the first runs that need them allocate.
+ * the first runs that need them allocate. The first large frame in device memory whose rows are not
+ * aligned has code compiled for it, which that run waits for unless the kernel is a program's.
  *
  * A run on device memory can be captured in a CUDA graph, which the kernel must outlive. The graph
  * repeats that very run, with its addresses, live values, frame number, place in `history` and

@@ -168,7 +168,8 @@ gboolean fk_pass_has_oversized_cell (const FkPass *pass, const FkSink *sink, gbo
       (sink->stage->work.needs_cell && sink->stage->work.is_linear) ||
       pass->cell_width * sink->block[0] * pass->cell_height * sink->block[1] <= FK_GPU_SMALL_CELL)
     return FALSE;
-  return length > (may_be_fused ? FK_GPU_LONGEST_PHASE : FK_GPU_LONGEST_LONE_PASS) ||
+  guint longest = sink->is_scratch ? FK_GPU_LONGEST_EARLY_PHASE : FK_GPU_LONGEST_PHASE;
+  return length > (may_be_fused ? longest : FK_GPU_LONGEST_LONE_PASS) ||
       (length > FK_GPU_SHORT_BODY && cells < FK_GPU_ENOUGH_THREADS / 2.0);
 }
 
@@ -206,12 +207,15 @@ void fk_pass_choose_threads (FkPass *pass, gboolean leaves_rows, const FkSchedul
 {
   guint columns = pass->fast.ir ? fk_pass_count_cells_in_row (pass) : pass->width;
   guint n_threads = pass->n_counters > 0 ? FK_GPU_COUNTING_THREADS : FK_GPU_BLOCK_THREADS;
+  gboolean is_long = pass->fast.ir && pass->fast.ir->length > FK_GPU_BUSY_BODY &&
+      pass->cell_height == 1 && !pass->is_general;
 
-  /* The widest block that leaves few threads idle at the end of a row. Tall cells share rows, which
+  /* The widest block that leaves few threads idle at the end of a row, and fewer if they are what
+   * limits the pass. Tall cells share rows, which
    * a tall block finds in its cache. */
   pass->threads_x = pass->cell_height > 2 ? 32 : FK_GPU_BLOCK_THREADS;
-  while (pass->threads_x > 32 &&
-      fk_ceil_div (columns, pass->threads_x) * pass->threads_x * 15 > (gint64) columns * 16)
+  while (pass->threads_x > (is_long ? 16 : 32) &&
+      -columns % pass->threads_x * (is_long ? 40 : 15) > columns)
     pass->threads_x /= 2;
   if (pass->n_counters > 0) {
     double rows = (double) pass->height / pass->cell_height;

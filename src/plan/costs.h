@@ -10,6 +10,9 @@
 /* What it costs to store a sample and to load it again. */
 #define FK_ROUND_TRIP_ON_CPU 60
 #define FK_ROUND_TRIP_ON_GPU 40
+/* The cache's cycles make that more for a source so short that the reader's body stays small. */
+#define FK_GPU_SHORT_SOURCE 160
+#define FK_GPU_SHORT_SOURCE_ROUND_TRIP 90
 /* A source that costs no more than this is as cheap as memory. */
 #define FK_CHEAP_SOURCE 32
 /* The most that the taps of one sample may add up to. */
@@ -99,9 +102,12 @@
  * or a pass that cannot be one, should be. */
 #define FK_GPU_SMALL_CELL 8
 #define FK_GPU_LONGEST_PHASE 2200
+#define FK_GPU_LONGEST_EARLY_PHASE 1000 /* This is for one that writes scratch memory. */
 #define FK_GPU_LONGEST_LONE_PASS 3500
 /* A shorter body needs few registers and little time. */
 #define FK_GPU_SHORT_BODY 400
+/* A longer body is limited by its instructions, and not by memory. */
+#define FK_GPU_BUSY_BODY 1000
 /* With fewer threads than this, a large GPU is better filled by smaller cells. */
 #define FK_GPU_ENOUGH_THREADS 100000
 /* The threads of a multiprocessor, with 64 registers each, and those that fill a GPU once. */
@@ -269,8 +275,8 @@
 /* These three are of one multiprocessor. The last counts the instructions of warps in a cycle. */
 #define FK_GPU_REGISTERS 65536
 #define FK_GPU_SHARED_BYTES 228000
-#define FK_GPU_ISSUE_RATE 4.5
-#define FK_GPU_LOGIC_RATE 2.1 /* This counts those of its logic unit. */
+#define FK_GPU_ISSUE_RATE 6
+#define FK_GPU_LOGIC_RATE 1.9 /* This counts those of its logic unit. */
 #define FK_GPU_CACHE_RATE                                                 \
   1.2 /* This counts the cycles that "plan/lanes.c" expects of its cache. \
        */
@@ -279,11 +285,16 @@
 #define FK_GPU_HARMLESS_SHARED_BYTES 200000
 /* The time grows by this factor where more is taken. */
 #define FK_GPU_CROWDING 1.1
-#define FK_GPU_BYTES_PER_CYCLE 2400
-#define FK_GPU_LAUNCH_CYCLES 2000
+#define FK_GPU_BYTES_PER_CYCLE 2150
+/* A tile also fetches what lies beside each row of a frame that it reads. */
+#define FK_GPU_ROW_CYCLES 5
+#define FK_GPU_LAUNCH_CYCLES 1000
+/* The first thread blocks start, and the last ones end, with little else to do. That takes so many
+ * of their lives. */
+#define FK_GPU_IDLE_LIVES 1.4
 /* How long a thread takes for an instruction, and what a group of loads from device memory adds. */
-#define FK_GPU_INSTRUCTION_CYCLES 1.2
-#define FK_GPU_MEMORY_CYCLES 240
+#define FK_GPU_INSTRUCTION_CYCLES 1.6
+#define FK_GPU_MEMORY_CYCLES 160
 #define FK_GPU_LOADS_IN_FLIGHT 12
 /* What the driver adds to each thread block's shared memory. */
 #define FK_GPU_RESERVED_SHARED_BYTES 1024
@@ -295,7 +306,7 @@
 /* The registers that a thread needs for addresses and for its place in the grid. */
 #define FK_GPU_SPARE_REGISTERS 20
 /* What a thread spends on finding its place in a phase, and each of its cells. */
-#define FK_GPU_PHASE_OVERHEAD 30
+#define FK_GPU_PHASE_OVERHEAD 80
 #define FK_GPU_CELL_OVERHEAD 10
 /* What a thread of a vertical filter loads from each row. Its floats then take two stores. */
 #define FK_GPU_PHASE_LOAD_BYTES 8
@@ -308,7 +319,7 @@
  * more if the table is not there. */
 #define FK_GPU_SMALL_TABLE_BYTES 16384
 #define FK_GPU_LOOKUP_CYCLES 10
-#define FK_GPU_MISSED_LOOKUP_CYCLES 8
+#define FK_GPU_MISSED_LOOKUP_CYCLES 16
 /* In a plan of up to so many passes, a group tries so many earlier ends. Each must leave less than
  * this share of the scratch memory to be read. */
 #define FK_MOST_RECUT_PASSES 16

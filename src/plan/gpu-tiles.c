@@ -151,7 +151,7 @@ gboolean fk_choose_gpu_tiles (
   /* Other tiles may need more memory than the one in the middle. */
   for (guint most_cells = FK_GPU_MOST_TILE_CELLS, attempt = 0; attempt < 2; attempt++) {
     search (&best, most_cells);
-    if (isinf (best.time) || !fk_choose (schedule->tiles, best.time < apart * 1))
+    if (isinf (best.time) || !fk_choose (schedule->tiles, best.time < apart))
       return FALSE;
 
     FkTiling *tiling = fk_pass_group_make_tiling (group, best.size);

@@ -67,6 +67,7 @@ void fk_cell_work_measure (FkCellWork *work, const FkPass *pass)
 {
   const FkIr *ir = pass->fast.ir ?: pass->edge.ir;
   g_autofree double *repeats = fk_ir_count_repeats (ir);
+  g_autofree guint32 *row_slots = g_new0 (guint32, ir->length);
 
   *work = (FkCellWork){ fk_ir_count_executed (ir) + FK_GPU_CELL_OVERHEAD,
     .registers = count_registers (ir) };
@@ -76,6 +77,8 @@ void fk_cell_work_measure (FkCellWork *work, const FkPass *pass)
     if (in->op != FK_OP_LOAD)
       continue;
     work->loads[in->slot] += repeats[v];
+    work->rows[in->slot] += row_slots[in->args[0]] >> in->slot & 1 ? 0 : repeats[v];
+    row_slots[in->args[0]] |= 1u << in->slot;
     if (measure_lookup (ir, in) > FK_GPU_SMALL_TABLE_BYTES) {
       work->lookups += repeats[v];
       work->table_bytes = MAX (work->table_bytes, measure_lookup (ir, in));
@@ -112,8 +115,12 @@ void fk_block_work_add (
   double count = (double) cells[FK_AXIS_X] * cells[FK_AXIS_Y], warps = ceil (count / WARP);
   double cache_cycles = count_cache_cycles (work, cells, tile_slots), loads = 0;
 
-  for (guint s = 0; s < FK_MAX_SLOTS; s++)
-    loads += tile_slots >> s & 1 ? 0 : work->loads[s];
+  for (guint s = 0; s < FK_MAX_SLOTS; s++) {
+    if (tile_slots >> s & 1)
+      continue;
+    loads += work->loads[s];
+    block->rows += s == FK_SLOT_TABLES ? 0 : work->rows[s] * cells[FK_AXIS_Y];
+  }
   block->instructions +=
       warps * work->instructions + (double) block->n_threads / WARP * FK_GPU_PHASE_OVERHEAD;
   block->logic += warps * work->logic;
@@ -154,7 +161,7 @@ double fk_block_work_estimate (const FkBlockWork *block, double bytes)
     share * MAX (block->instructions / FK_GPU_ISSUE_RATE, block->logic / FK_GPU_LOGIC_RATE),
     share * count_crowded_cycles (block, shared_bytes),
     share / resident * (block->life + FK_GPU_MEMORY_CYCLES),
-    bytes / FK_GPU_BYTES_PER_CYCLE,
+    bytes / FK_GPU_BYTES_PER_CYCLE + share * block->rows * FK_GPU_ROW_CYCLES,
   };
   double squares = 0;
 
@@ -162,6 +169,5 @@ double fk_block_work_estimate (const FkBlockWork *block, double bytes)
   for (guint i = 0; i < G_N_ELEMENTS (limits); i++)
     squares += limits[i] * limits[i];
   double crowding = shared_bytes > FK_GPU_HARMLESS_SHARED_BYTES ? FK_GPU_CROWDING : 1;
-  /* The first blocks start, and the last ones end, with little else to do. */
-  return sqrt (squares) * crowding + FK_GPU_LAUNCH_CYCLES + block->life;
+  return sqrt (squares) * crowding + FK_GPU_LAUNCH_CYCLES + block->life * FK_GPU_IDLE_LIVES;
 }

@@ -11,7 +11,7 @@
 /* What one warp does for its cells of a pass. */
 typedef struct {
   double instructions, logic;
-  double loads[FK_MAX_SLOTS];
+  double loads[FK_MAX_SLOTS], rows[FK_MAX_SLOTS]; /* The loads lie in so many rows. */
   FkWarpCycles cycles[FK_N_WARP_SHAPES];
   double lookups;     /* These loads go to any place of a large table. */
   double table_bytes; /* This is the size of that table. */
@@ -24,7 +24,7 @@ void fk_cell_work_measure (FkCellWork *work, const FkPass *pass);
 typedef struct {
   guint n_threads;
   double n_blocks, shared_bytes;
-  double instructions, logic, cache_cycles, lookups, table_bytes;
+  double instructions, logic, cache_cycles, rows, lookups, table_bytes;
   double life; /* This counts the cycles that the block would take alone. */
   guint registers;
 } FkBlockWork;

@@ -10,13 +10,14 @@ static gboolean is_worth_a_compile (const FkPort *port)
   return fk_buffer_lay_out (&port->buffer, NULL, NULL) >= FK_GPU_LEAST_LOOSE_BYTES;
 }
 
-/* All inputs change together, and so do all outputs, which bounds the number of compiles. */
+/* All inputs change together, and so do all outputs, which bounds the number of compiles. A graph
+ * needs the executor that it has captured to stay up to date. */
 void fk_kernel_note_alignment (FkKernel *kernel, const FkFrame *inputs, const FkFrame *outputs)
 {
   const FkExecutor *executor = kernel->executor;
   guint32 all_inputs = (1u << executor->n_inputs) - 1;
 
-  if (!kernel->device->gpu || executor->external || kernel->keeps_code ||
+  if (!kernel->device->gpu || executor->external || kernel->keeps_code || executor->was_captured ||
       executor->code->tier != FK_TIER_SPECIALISED)
     return;
   for (guint i = 0; i < executor->n_ports; i++) {

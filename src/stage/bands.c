@@ -148,7 +148,7 @@ static void lay_out (FkGraph *graph, const FkTables *tables, const FkBands *band
   weights->taps = (guint) (reach.last + 1 - band->lead);
   guint multiple = bands->fixed ? ROW_MULTIPLE : ROW_MULTIPLE / 2;
   weights->width = (guint) fk_ceil_div (weights->taps, multiple) * multiple;
-  band->group = (gint32) (bands->widest_run > 1 ? multiple : weights->width);
+  band->group = (gint32) (bands->table_axis == FK_AXIS_X ? multiple : weights->width);
 
   gsize count = (gsize) count_cells (band) * weights->width;
   float *floats = g_new0 (float, count);

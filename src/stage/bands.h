@@ -17,7 +17,7 @@ typedef struct {
   const FkTable *weights;
   FkAxis table_axis;
   const FkFixedWeights *fixed;
-  gint32 widest_run;   /* One load can fetch so many samples, if they are aligned. */
+  gint32 widest_run;   /* So many samples share a load or other work, if they are aligned. */
   gboolean are_exact;  /* The caller notes here what fk_bands_are_exact() says. */
   struct FkBand *made; /* This starts as NULL. */
 } FkBands;

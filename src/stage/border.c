@@ -65,6 +65,19 @@ FkPixel fk_border_get_fill (
   return pixel;
 }
 
+/* Outside a constant border any sample will do. So aligned runs of neighbours are moved inside as a
+ * whole, and still share their loads and their chroma. Returns: the length of such runs at @i */
+static gint32 count_run (const FkBuilder *b, const FkBorder *border, FkValue i, FkValue count)
+{
+  const FkFacts *position = fk_builder_get_facts (b, i);
+  gint32 samples;
+
+  if (border->kind != FK_BORDER_CONSTANT || !fk_ir_get_int (b, count, &samples) ||
+      (position->low >= 0 && position->high < samples))
+    return 1;
+  return (gint32) fk_alignment_of ((guint32) (position->scale | samples), FK_WIDEST_ACCESS);
+}
+
 /* @counts is the part of the grid that is the picture. A pad's border is wide, and in it a CPU
  * would gather its lanes one by one, while a GPU would serve it slowly as an edge. */
 static FkPixel sample_beyond (FkLowering *lowering, const FkBorder *border, FkStage *stage,
@@ -78,9 +91,13 @@ static FkPixel sample_beyond (FkLowering *lowering, const FkBorder *border, FkSt
     FkValue i = point.at[axis];
     if (!(is_pad && is_gpu) && fk_lowering_keep_inside (lowering, FK_AXIS_X, i, counts[axis]))
       continue;
-    is_inside = fk_ir_both (b, is_inside, fk_ir_ilt (b, fk_ir_int (b, -1), i));
-    is_inside = fk_ir_both (b, is_inside, fk_ir_ilt (b, i, counts[axis]));
-    point.at[axis] = fk_border_confine (b, border, i, counts[axis]);
+    gint32 run = is_pad && is_gpu ? count_run (b, border, i, counts[axis]) : 1;
+    FkValue n_runs = fk_ir_floor_div (b, counts[axis], run), number = fk_ir_floor_div (b, i, run);
+    is_inside = fk_ir_both (b, is_inside, fk_ir_ilt (b, fk_ir_int (b, -1), number));
+    is_inside = fk_ir_both (b, is_inside, fk_ir_ilt (b, number, n_runs));
+    point.at[axis] =
+        fk_ir_iadd (b, fk_ir_affine (b, fk_border_confine (b, border, number, n_runs), run, 0),
+            fk_ir_floor_mod (b, i, run));
   }
 
   FkPixel pixel = fk_stage_sample (lowering, stage, group, point);

@@ -114,8 +114,8 @@ FkElement fk_element_for_floats (guint mask)
 }
 
 /* Gives the channels the positions that @loads have in their pixel, if those tell them apart. */
-static void copy_positions (
-    FkElement *element, const FkBuilder *b, guint mask, const FkInstruction loads[4])
+static void copy_positions (FkElement *element, const FkBuilder *b, guint mask,
+    const FkInstruction loads[4], gboolean may_have_spare)
 {
   FkElement copied = *element;
   guint taken = 0;
@@ -124,7 +124,8 @@ static void copy_positions (
     const FkInstruction *in = &loads[c];
     gint32 step = fk_builder_get_facts (b, in->args[1])->scale;
     guint count = in->op && step > 0 ? (guint) step / in->bytes : 0;
-    if (count < MAX (element->n_positions, 1) || count > MIN (element->n_positions + 1, 4) ||
+    if (count < MAX (element->n_positions, 1) ||
+        count > MIN (element->n_positions + may_have_spare, 4) ||
         (taken && count != copied.n_positions))
       return;
     copied.n_positions = count;
@@ -165,8 +166,8 @@ FkElement fk_element_choose (const FkLowering *lowering, FkStage *stage, FkGroup
   /* A resize permutes the channels of whole words faster from a row for each. */
   element.is_interleaved =
       is_interleaved (&trial, &pixel, mask, is_cpu && !stage->work.is_resized_next, loads);
-  if (element.is_interleaved && is_cpu)
-    copy_positions (&element, b, mask, loads);
+  if (element.is_interleaved)
+    copy_positions (&element, b, mask, loads, is_cpu);
   return element;
 }
 

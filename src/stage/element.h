@@ -20,8 +20,8 @@ typedef struct {
 FkElement fk_element_for_floats (guint mask);
 
 /* Builds one sample of @stage on trial, and takes the narrowest element that its range facts allow.
- * The channels stay interleaved if they are so in the memory that they come from, and on the CPU
- * they keep their positions too, so that a filter between the two can be rerolled. */
+ * The channels stay interleaved if they are so in the memory that they come from, and they
+ * keep their positions too, so that a filter between the two can be rerolled. */
 FkElement fk_element_choose (const FkLowering *lowering, FkStage *stage, FkGroup group);
 
 /* These two convert between a sample and the bits that are stored for it. */

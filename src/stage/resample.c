@@ -201,6 +201,19 @@ static const FkFixedWeights *get_fixed_weights (
   return resampler->fixed.taps > 0 ? &resampler->fixed : NULL;
 }
 
+/* A band that starts at an even row knows which rows of chroma each of its own rows takes. */
+static gint32 choose_run (const AxisStage *self, FkGroup group)
+{
+  const FkStage *source = self->stage.source;
+
+  if (self->axis == FK_AXIS_X)
+    return FK_WIDEST_ACCESS / sizeof (float);
+  return self->n_fields[group] == 1 && source->picture.space != FK_SPACE_YUV &&
+          source->work.period[FK_AXIS_Y] > 1
+      ? 2
+      : 1;
+}
+
 /* Returns: (nullable): the bands of @resampler, if they change no result */
 static FkBands *get_bands (
     FkLowering *lowering, const AxisStage *self, FkGroup group, Resampler *resampler)
@@ -215,8 +228,7 @@ static FkBands *get_bands (
     if (!resampler->has_weights)
       make_weights (lowering->tables, resampler, self->table_axis);
     *bands = (FkBands){ filter, &resampler->weights, self->table_axis,
-      resampler->fixed.taps > 0 ? &resampler->fixed : NULL,
-      self->axis == FK_AXIS_X ? FK_WIDEST_ACCESS / sizeof (float) : 1,
+      resampler->fixed.taps > 0 ? &resampler->fixed : NULL, choose_run (self, group),
       fk_bands_are_exact (&facts, self->resize.precision == FK_PRECISION_ROUGH) };
   }
   return bands->are_exact && !fk_tables_have_overflowed (lowering->tables) ? bands : NULL;

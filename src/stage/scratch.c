@@ -248,8 +248,9 @@ FkStage *fk_stage_share_twice (FkStage *source)
 FkStage *fk_stage_share (FkStage *source, guint taps, double reuse)
 {
   double cost = source->work.cost;
-  double round_trip =
-      source->graph->schedule.target == FK_TARGET_GPU ? FK_ROUND_TRIP_ON_GPU : FK_ROUND_TRIP_ON_CPU;
+  double round_trip = !fk_stage_is_for_gpu (source) ? FK_ROUND_TRIP_ON_CPU
+      : cost > FK_GPU_SHORT_SOURCE                  ? FK_ROUND_TRIP_ON_GPU
+                                                    : FK_GPU_SHORT_SOURCE_ROUND_TRIP;
   gboolean pays = cost > FK_CHEAP_SOURCE && cost * (reuse - 1) > round_trip;
   gboolean is_too_long =
       (cost > FK_CHEAP_SOURCE && cost * MIN (taps, FK_MAX_READS) > FK_TAPS_BUDGET) ||

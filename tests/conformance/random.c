@@ -1,6 +1,7 @@
 /* Seeded tests of random chains: against the reference, and under every schedule.
  * SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "check.h"
+#include "ir/skew.h"
 #include "ir/tables.h"
 
 typedef enum {
@@ -409,10 +410,12 @@ static gboolean has_safe_accesses (
     const FkSlot *slot = &pass->slots[in->slot];
     const FkPlaneSize *plane =
         &g_array_index (plan->buffers, FkBuffer, slot->buffer).planes[slot->plane];
+    gboolean is_tile = fk_plan_get_buffer (plan, slot->buffer)->role == FK_BUFFER_TILE;
+    /* The rows of a tile may have gaps. */
+    gint64 row_bytes = is_tile ? fk_skew ((gint64) plane->row_bytes) : (gint64) plane->row_bytes;
     gboolean is_guarded = in->op == FK_OP_STORE && facts[in->args[2]].low == 0;
     gboolean is_inside = row->low >= 0 && row->high < (double) plane->rows &&
-        column->low + in->imm >= 0 &&
-        column->high + in->imm + in->bytes <= (double) plane->row_bytes;
+        column->low + in->imm >= 0 && column->high + in->imm + in->bytes <= (double) row_bytes;
     gboolean is_aligned = body->alignment[in->slot] % in->bytes == 0 &&
         is_multiple (body->ir, in->args[1], in->imm, in->bytes);
     gboolean is_hidden = schedule->tables != FK_CHOICE_NEVER &&
