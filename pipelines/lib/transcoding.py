@@ -22,7 +22,7 @@ _VIDEO_ENCODERS = {
     "nvh264enc": "rc-mode=constqp qp-const=23 ! h264parse",
     "x264enc": "pass=qual quantizer=21 bitrate=200000 speed-preset=veryfast ! h264parse",
     "openh264enc": "rate-control=quality bitrate=200000000 qp-min=21 qp-max=26 ! h264parse",
-    "vp9enc": "end-usage=cq cq-level=24 target-bitrate=200000000 deadline=1 cpu-used=6",
+    "vp9enc": "end-usage=cq cq-level=24 target-bitrate=200000000 deadline=1 cpu-used=6 ! vp9parse",
 }
 _SOUND_ENCODERS = ("fdkaacenc", "avenc_aac", "voaacenc", "opusenc")
 # The muxer waits for all its pads, and an encoder may hold many frames back.
@@ -64,7 +64,7 @@ def _link_sound(parser: Gst.Element, pad: Gst.Pad, muxer: Gst.Element) -> None:
 
 
 class Transcoding(Playback):
-    """`make_chain` gives the chain for frames of a width and a height.
+    """`make_chain` gives the chain for frames of a width and a height, which it gets upright.
 
     The result gets its name only when it is whole.
     """
@@ -92,9 +92,10 @@ class Transcoding(Playback):
         if event.type == Gst.EventType.CAPS:
             fields = event.parse_caps().get_structure(0)
             width, height = fields.get_int("width")[1], fields.get_int("height")[1]
-            # Encoders of 4:2:0 refuse odd sides.
-            even = f"|pad:0,0,{width % 2},{height % 2},border=replicate" * ((width | height) & 1)
-            pad.get_parent().set_property("ops", self._make_chain(width, height) + even)
+            # Older muxers lose a phone's orientation tag, and encoders of 4:2:0 refuse odd sides.
+            even = "|pad:multiple=2,border=replicate" if (width | height) & 1 else ""
+            ops = f"read:orient=true|{self._make_chain(width, height)}{even}"
+            pad.get_parent().set_property("ops", ops)
         return Gst.PadProbeReturn.OK
 
     def _follow_time(self, pad: Gst.Pad, info: Gst.PadProbeInfo) -> Gst.PadProbeReturn:
@@ -117,10 +118,14 @@ class Transcoding(Playback):
 
     def write(self) -> None:
         layout = "{percentage:3.0f}%|{bar}| {n:.1f} s of the video [{elapsed}<{remaining}]"
+        muxer, refused = self.element("muxer"), set[str]()
         try:
             with tqdm(bar_format=layout) as bar:
 
                 def show() -> None:
+                    # The muxer ends without an error even if it could take nothing of a stream.
+                    refused.clear()
+                    refused.update(x.get_name() for x in muxer.sinkpads if not x.has_current_caps())
                     known, duration_ns = self._pipeline.query_duration(Gst.Format.TIME)
                     done_s = self._done_ns / Gst.SECOND
                     bar.total = max(duration_ns / Gst.SECOND, done_s) if known else None
@@ -130,6 +135,8 @@ class Transcoding(Playback):
 
                 self.run(show)
                 bar.n = bar.total = bar.total or bar.n or 1
+            if refused:
+                sys.exit(f"MP4 cannot hold the stream {min(refused)}; GST_DEBUG=2 shows why")
             self._partial.replace(self._out)
         finally:
             self._partial.unlink(missing_ok=True)

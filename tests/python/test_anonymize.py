@@ -10,6 +10,7 @@ import sys
 
 import numpy as np
 import pytest
+from PIL import Image
 
 import fkfuse
 from harness import CLIP, PLAIN_ENV, ROOT, TIMEOUT_S, Gst, Pipeline, skip_for_gpu
@@ -122,8 +123,27 @@ def test_frames_that_share_a_timestamp_are_all_kept(transcoding, tmp_path):
         "videotestsrc num-buffers=12 ! video/x-raw,format=I420,framerate=3000/1 "
         f"! matroskamux ! filesink location={video}"
     )
-    transcoding(video, out, lambda *size: "", backend="cpu").write()
+    transcoding(video, out, lambda *size: "invert", backend="cpu").write()
     assert len(pull_all(f"filesrc location={out} ! decodebin", "resize:1x1|write:hwc")) == 12
+
+
+def test_a_sideways_picture_comes_out_upright(transcoding, tmp_path):
+    need("mp4mux", "jpegparse", "decodebin")
+    photo, exif, out = Image.new("L", (64, 32)), Image.Exif(), tmp_path / "out.mp4"
+    photo.paste(255, (0, 0, 32, 16))
+    exif[0x0112] = 6  # It is to be turned clockwise.
+    photo.save(tmp_path / "photo.jpg", exif=exif)
+    transcoding(tmp_path / "photo.jpg", out, lambda *size: "invert", backend="cpu").write()
+    (frame,) = pull_all(f"filesrc location={out} ! decodebin", "read:orient=false|write:hwc")
+    assert (frame[16::32, 8::16, 0] > 128).tolist() == [[True, False], [True, True]]
+
+
+def test_a_stream_that_is_refused_is_no_success(transcoding, tmp_path, monkeypatch):
+    need("mp4mux", "vp9enc")
+    monkeypatch.setattr("transcoding._VIDEO_ENCODERS", {"vp9enc": "deadline=1"})  # No parser.
+    with pytest.raises(SystemExit):
+        transcoding(CLIP, tmp_path / "out.mp4", lambda *size: "invert", backend="cpu").write()
+    assert not list(tmp_path.iterdir())
 
 
 def test_a_failure_leaves_the_old_result(transcoding, tmp_path):
@@ -131,7 +151,7 @@ def test_a_failure_leaves_the_old_result(transcoding, tmp_path):
     out = tmp_path / "out.mp4"
     out.write_text("old")
     with pytest.raises(SystemExit, match="COPYING: "):
-        transcoding(ROOT / "COPYING", out, lambda *size: "", backend="cpu").write()
+        transcoding(ROOT / "COPYING", out, lambda *size: "invert", backend="cpu").write()
     with pytest.raises(SystemExit, match="is the input"):
-        transcoding(out, out, lambda *size: "", backend="cpu")
+        transcoding(out, out, lambda *size: "invert", backend="cpu")
     assert [(path, path.read_text()) for path in tmp_path.iterdir()] == [(out, "old")]
