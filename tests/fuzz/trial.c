@@ -30,11 +30,12 @@ static double estimate_work (const FkPass *pass)
   return per_block * MAX (pass->width, LEAST_COLUMNS) * pass->height * pass->items;
 }
 
+/* A general plan has no sizes to estimate by, so only its frames limit it. */
 static gboolean is_quick (const FkKernel *kernel)
 {
   double work = 0;
 
-  for (guint i = 0; i < kernel->executor->plan->passes->len; i++)
+  for (guint i = 0; !kernel->binding && i < kernel->executor->plan->passes->len; i++)
     work += estimate_work (kernel->executor->plan->passes->pdata[i]);
   for (guint i = 0; i < kernel->applied->n_outputs; i++)
     if (fk_shape_get_bytes (&fk_kernel_get_result (kernel, i)->shape) > MAX_FRAME_BYTES)
@@ -65,6 +66,7 @@ static FkSchedule roll_schedule (Dice *dice)
   schedule.scratch = roll (dice, 3);
   schedule.loops = roll (dice, 3);
   schedule.tables = roll (dice, 3);
+  schedule.is_general = roll (dice, 3) == 1;
   return schedule;
 }
 
