@@ -142,6 +142,10 @@ static Cell grow_for_gpu (Cell cell, const FkSink *sink, const FkIr *edge)
   /* The pixels of a square read much the same part of a warp's source. */
   if (work->leaves_rows && work->reads <= 4 && cell.width * cell.height == 1 && plenty >= 4)
     return (Cell){ 2, 2 };
+  /* In a batch of small warps, two rows share the loads of their item's matrix. */
+  if (work->leaves_rows && work->reads <= 4 && cell.width * cell.height == 1 &&
+      plenty * sink->stage->picture.items >= 4)
+    return (Cell){ 1, 2 };
   if (has_band)
     return cell;
   return (Cell){ widen_for_gpu (cell.width, cell.height, sink), cell.height };
