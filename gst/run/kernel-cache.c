@@ -44,8 +44,8 @@ FkKernelCache *fk_kernel_cache_new (void)
  * chain anew, so that one is compared by its parts. */
 static gboolean have_same_sources (const FkKernelKey *a, const FkKernelKey *b)
 {
-  gboolean is_same = a->device == b->device && a->given == b->given && a->owner == b->owner &&
-      a->n_inputs == b->n_inputs && a->n_missing == b->n_missing;
+  gboolean is_same = a->device == b->device && a->given == b->given && a->n_inputs == b->n_inputs &&
+      a->n_missing == b->n_missing;
   for (guint i = 0; is_same && i < a->n_inputs; i++) {
     guint numbers[2] = { 0 };
     const FkChain *first = fk_chain_get_mixed_input (a->compiled, i, &numbers[0]);
@@ -93,7 +93,8 @@ gboolean fk_kernel_cache_continue_history (
   if (!cached->key.owner || !g_ptr_array_find (cache, from, &index))
     return FALSE;
   FkCachedKernel *old = cache->pdata[index];
-  gboolean is_same = have_same_sources (&cached->key, &old->key);
+  gboolean is_same =
+      cached->key.owner == old->key.owner && have_same_sources (&cached->key, &old->key);
   for (guint i = 0; is_same && i < old->key.n_inputs; i++) {
     FkShape now = get_picture_shape (cached->key.inputs[i]);
     FkShape before = get_picture_shape (old->key.inputs[i]);
@@ -123,8 +124,8 @@ static gboolean find_kernel (
   cached->program = program ? g_rc_box_acquire (program)
                             : g_rc_box_dup (sizeof (FkProgram *),
                                   &(FkProgram *){ fk_program_new (key->compiled, device) });
-  cached->kernel = fk_program_get_kernel (
-      *cached->program, least, key->inputs, key->n_inputs, key->outputs, n_outputs, error);
+  cached->kernel = fk_program_get_stream_kernel (*cached->program, key->owner, least, key->inputs,
+      key->n_inputs, key->outputs, n_outputs, error);
   if (!cached->kernel) {
     unref_program (cached->program);
     return FALSE;
@@ -143,7 +144,7 @@ FkCachedKernel *fk_kernel_cache_get (
     FkCachedKernel *other = cache->pdata[i];
     if (!have_same_chain (&other->key, key))
       continue;
-    if (have_same_shapes (&other->key, key))
+    if (other->key.owner == key->owner && have_same_shapes (&other->key, key))
       return other;
     program = other->program;
   }

@@ -9,7 +9,7 @@ typedef struct {
   FkSharedDevice *device;
   FkChain *given;    /* This is the element's chain. */
   FkChain *compiled; /* This is made of it: with only the linked taps, or mixed with the pads'. */
-  guint owner;       /* A kernel that remembers frames serves only the pad with this id. */
+  guint owner;       /* A kernel with state or regions of one pad has its id. */
   guint n_inputs;
   guint n_missing; /* This many of the last inputs of a mix are zeros. */
   FkShape inputs[FK_MAX_INPUTS], outputs[FK_MAX_OUTPUTS];

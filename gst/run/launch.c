@@ -185,32 +185,43 @@ static gboolean run_singly (FkFrameLaunch *launch, const FkLaunchBuffers *mapped
   return TRUE;
 }
 
-/* Runs all frames at once. Each frame is an item of the only output. */
+/* Runs all frames at once. Each that is shown is an item of the only output. */
 static gboolean run_together (
     const FkFrameLaunch *launch, const FkLaunchBuffers *mapped, GError **error)
 {
   const FkMedia *media = &fk_setup_get_output (launch->setup, 0)->media;
   guint count = launch->n_frames;
-  g_autofree FkFrame *inputs = g_new (FkFrame, 2 * count);
+  g_autofree FkFrame *inputs = g_new0 (FkFrame, 2 * count);
   FkFrame *items = inputs + count;
   g_autofree FkKernel **kernels = g_new (FkKernel *, count);
-  for (guint i = 0; i < count; i++) {
+  for (guint i = 0, item = 0; i < count; i++) {
+    gboolean is_shown = item < launch->n_shown && launch->frames[i] == launch->shown[item];
     kernels[i] = fk_input_frame_get_kernel (launch->frames[i]);
     inputs[i] = mapped->inputs[i].frame;
-    if (!fk_mapping_get_item (mapped->outputs, media, i, &items[i], error))
+    if (!fk_launch_set_regions (launch, launch->frames[i], error) ||
+        (is_shown && !fk_mapping_get_item (mapped->outputs, media, item++, &items[i], error)))
       return FALSE;
   }
   return fk_kernels_run (kernels, inputs, items, count, &launch->options, error);
 }
 
-/* The frames go together, unless each has its own regions, history or measures, or takes
- * several pads. */
+/* Returns: whether each frame has a kernel that can hold its regions until all run */
+static gboolean can_hold_regions (const FkFrameLaunch *launch)
+{
+  gboolean can = launch->setup->kind == FK_ELEMENT_BATCH;
+  for (guint i = 0; i < launch->n_frames; i++)
+    can &= launch->frames[i]->input->n_surfaces <= 1;
+  return can;
+}
+
+/* The frames go together, unless each has its own overlays or measures, or takes several pads. */
 static gboolean run_batch (FkFrameLaunch *launch, const FkLaunchBuffers *mapped, GError **error)
 {
   const FkSetup *setup = launch->setup;
   const FkTraits *traits = fk_setup_get_output (setup, 0)->traits;
-  gboolean goes_singly = traits->uses_regions || traits->burns_overlays || traits->batching ||
-      traits->measures || setup->outputs->len > 1 || setup->kind == FK_ELEMENT_MIX;
+  gboolean goes_singly = (traits->uses_regions && !can_hold_regions (launch)) ||
+      traits->burns_overlays || traits->measures || setup->outputs->len > 1 ||
+      setup->kind == FK_ELEMENT_MIX;
   if (!(goes_singly ? run_singly (launch, mapped, error) : run_together (launch, mapped, error)))
     return FALSE;
   for (guint i = 0; i < mapped->n_outputs; i++) {

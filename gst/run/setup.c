@@ -438,6 +438,8 @@ FkCachedKernel *fk_setup_get_kernel (
   }
   for (guint i = 0; i < setup->inputs->len; i++)
     key.owner = fk_setup_get_input (setup, i)->has_history ? owner : key.owner;
+  if (setup->kind == FK_ELEMENT_BATCH && fk_setup_get_output (setup, 0)->traits->uses_regions)
+    key.owner = owner;
   return fk_kernel_cache_get (cache, &key, choose_least_tier (setup, &key), error);
 }
 

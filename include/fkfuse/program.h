@@ -76,6 +76,11 @@ FK_API void fk_device_hold_context (FkDevice *device, gpointer owner, GDestroyNo
 FK_API FkKernel *fk_program_get_kernel (FkProgram *program, FkTier least, const FkShape *inputs,
     guint n_inputs, const FkShape *outputs, guint n_outputs, GError **error);
 
+/* As fk_program_get_kernel(), which serves stream 0. Each @stream has kernels of its own, so that
+ * frames with different regions or histories can be in one call of fk_kernels_run(). */
+FK_API FkKernel *fk_program_get_stream_kernel (FkProgram *program, guint stream, FkTier least,
+    const FkShape *inputs, guint n_inputs, const FkShape *outputs, guint n_outputs, GError **error);
+
 /**
  * fk_kernels_run:
  * @kernels: one for each of @count runs. They come from one program, and one may come repeatedly.
@@ -84,8 +89,8 @@ FK_API FkKernel *fk_program_get_kernel (FkProgram *program, FkTier least, const 
  * @error: those of fk_kernel_run()
  *
  * Does what @count calls of fk_kernel_run() do. Frames of one format take one launch for each pass,
- * whatever their sizes and number, unless their live values differ, or the chain has regions,
- * `crops` or state such as `history`.
+ * whatever their sizes and number, unless the chain has `rois` or `measure`. Kernels whose live
+ * values differ, or whose histories are out of step, take further launches.
  *
  * Returns: %FALSE with @error set on failure, when some outputs may have been written
  */

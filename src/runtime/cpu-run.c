@@ -1,5 +1,7 @@
 /* Runs on the CPU. The worker threads share the rows of one frame, or the frames of a list.
  * SPDX-License-Identifier: LGPL-2.1-or-later */
+#include <string.h>
+
 #include "backend/pool.h"
 #include "runtime/measures.h"
 #include "runtime/run.h"
@@ -46,6 +48,15 @@ static gboolean run_one (FkKernel *kernel, const FkFrame *inputs, const FkFrame 
   return TRUE;
 }
 
+static void copy_feeds (const FkRun *run)
+{
+  for (guint i = 0; i < run->kernel->executor->plan->buffers->len; i++) {
+    const FkFeed *feed = fk_run_get_feed (run, i);
+    if (feed && feed->content->len > 0)
+      memcpy (run->frames[i].data[0], feed->content->data, feed->content->len);
+  }
+}
+
 /* Threads that find no frame left help with the rows of the others'. */
 static void run_part (gpointer data, guint part, guint n_parts, guint seat)
 {
@@ -58,6 +69,7 @@ static void run_part (gpointer data, guint part, guint n_parts, guint seat)
   GError *error = NULL, *none = NULL;
 
   fk_run_place_memory (run, workspace + list->workspace_bytes);
+  copy_feeds (run);
   gint count = fk_run_launch (
       run, executor->plan->n_setup_passes, executor->plan->passes->len, &launch, &error);
   for (gint most = 0;
@@ -101,6 +113,7 @@ static gboolean run_list (const FkRun *runs, guint count, GError **error)
   if (!fk_arena_reset (&first->arena, MAX (n_seats * list.seat_bytes, 1), error))
     return FALSE;
   list.seats = first->arena.data;
+  first->fed_kernel = NULL;
   fk_pool_run (run_part, &list, count, n_seats);
   first->device->counters.launches += (guint) list.most_launches;
   if (list.error)

@@ -22,7 +22,8 @@ static gboolean can_join (const FkKernel *first, const FkKernel *other)
 {
   return first->executor->takes_lists && other->executor->takes_lists &&
       (first->executor == other->executor || !first->device->gpu) &&
-      fk_run_state_has_same_values (first->state, other->state);
+      fk_run_state_runs_alike (first->state, other->state) &&
+      (!first->executor->alternates || fk_run_state_has_same_half (first->state, other->state));
 }
 
 static void append (List *list, FkKernel *kernel, const FkFrame *inputs, const FkFrame *outputs)
@@ -34,7 +35,7 @@ static void append (List *list, FkKernel *kernel, const FkFrame *inputs, const F
   list->kernels[list->count++] = kernel;
 }
 
-/* Runs that take lists keep no state, so their order does not matter. */
+/* Only the runs of one kernel depend on each other, and they keep their order. */
 static gboolean run_sorted (FkKernel *const *kernels, const FkFrame *inputs, const FkFrame *outputs,
     guint count, const FkRunOptions *options, GError **error)
 {
@@ -51,9 +52,14 @@ static gboolean run_sorted (FkKernel *const *kernels, const FkFrame *inputs, con
     for (gsize i = first; i < end; i++) {
       if (i > first && (is_done[i] || !can_join (kernels[first], kernels[i])))
         continue;
+      if (kernels[i]->is_listed)
+        break;
+      kernels[i]->is_listed = kernels[i]->memories->len > 0;
       append (&list, kernels[i], &inputs[i * n_inputs], &outputs[i * n_outputs]);
       is_done[i] = TRUE;
     }
+    for (guint i = 0; i < list.count; i++)
+      list.kernels[i]->is_listed = FALSE;
     if (!run_list (list.kernels, list.inputs, list.outputs, list.count, options, error))
       return FALSE;
   }
@@ -82,7 +88,8 @@ gboolean fk_kernels_run (FkKernel *const *kernels, const FkFrame *inputs, const 
   }
   if (kernels[0]->owner)
     kernels[0]->owner->prepare_runs (kernels, count);
-  while (n_alike < count && can_join (kernels[0], kernels[n_alike]))
+  while (
+      n_alike < count && kernels[0]->memories->len == 0 && can_join (kernels[0], kernels[n_alike]))
     n_alike++;
   return (n_alike == count ? run_list : run_sorted) (
       kernels, inputs, outputs, count, options, error);

@@ -64,11 +64,11 @@ static void survey_buffers (FkExecutor *self)
 
   self->homes = g_new (guint, plan->buffers->len);
   self->n_homes = fk_plan_share_scratch (plan, self->homes, block_bytes);
-  self->takes_lists = TRUE;
+  self->takes_lists = fk_chain_get_traits (plan->chain, 0)->batching != FK_BATCHING_REGIONS;
   for (guint i = 0; i < plan->buffers->len; i++) {
     FkBufferRole role = fk_plan_get_buffer (plan, i)->role;
-    self->takes_lists &=
-        role != FK_BUFFER_FEED && role != FK_BUFFER_STATE && role != FK_BUFFER_MEASURE;
+    self->takes_lists &= role != FK_BUFFER_MEASURE;
+    self->alternates |= fk_plan_get_buffer (plan, i)->alternates;
     if (role == FK_BUFFER_RECORD)
       self->record = i;
     if (role == FK_BUFFER_FEED) {

@@ -19,8 +19,8 @@ typedef struct {
   GArray *feeders;         /* FkFeeder */
   GPtrArray *blocks;       /* The executor owns these blocks of device memory. */
 
-  /* Its runs need no memory of a kernel's and no feeds, so that several can be made at once. */
-  gboolean takes_lists;
+  gboolean takes_lists; /* Several of its runs can be made at once. */
+  gboolean alternates;  /* It has a buffer whose halves alternate. */
 
   /* General code has no scratch memory or feeds of its own, and neither has a run in a list. Each
    * run lays them out in the arena. Buffers with the same home share a block there. */

@@ -103,11 +103,44 @@ static gsize measure_record (const FkKernel *kernel)
   return fk_kernel_get_planes (kernel, kernel->executor->record)[0].row_bytes;
 }
 
+/* Returns: the room that the feeds of a group of several take among the records. A pass may read
+ * past a feed's content, up to its most bytes. */
+static gsize measure_feeds (const Group *group)
+{
+  gsize bytes = 0, slack_bytes = 0;
+
+  for (guint i = 0; group->count > 1 && i < group->executor->plan->buffers->len; i++) {
+    for (guint k = 0; k < group->count && fk_run_get_feed (&group->runs[k], i); k++) {
+      const FkFeed *feed = fk_run_get_feed (&group->runs[k], i);
+      bytes += fk_arena_round (feed->content->len);
+      slack_bytes = MAX (slack_bytes, feed->most_bytes);
+    }
+  }
+  return bytes + slack_bytes;
+}
+
+/* The feeds of several frames travel in the one copy of the records. */
+static void add_feeds (const Group *group)
+{
+  FkExecutor *executor = group->executor;
+
+  executor->fed_kernel = NULL;
+  for (guint i = 0; i < executor->plan->buffers->len; i++) {
+    for (guint k = 0; k < group->count && fk_run_get_feed (&group->runs[k], i); k++) {
+      const GByteArray *content = fk_run_get_feed (&group->runs[k], i)->content;
+      gpointer room =
+          fk_records_add_passing (&executor->records, content->len, group->runs[k].frames[i].data);
+      if (content->len > 0)
+        memcpy (room, content->data, content->len);
+    }
+  }
+}
+
 static gboolean begin_records (const Group *group, GError **error)
 {
   FkExecutor *executor = group->executor;
   const GPtrArray *passes = executor->plan->passes;
-  gsize new_bytes = 0, kept_bytes = 0;
+  gsize new_bytes = measure_feeds (group), kept_bytes = 0;
 
   for (const FkRun *run = group->runs; run < group->runs + group->count; run++) {
     gboolean is_kept = fk_records_have (&executor->records, &run->kernel->record_place);
@@ -118,8 +151,8 @@ static gboolean begin_records (const Group *group, GError **error)
   return fk_records_begin (&executor->records, new_bytes, new_bytes + kept_bytes, error);
 }
 
-/* Sends the records that the GPU lacks. For several frames it also sends each pass's slots, and
- * notes in @frame_slots where they will be. */
+/* Sends the records that the GPU lacks. For several frames it also sends the feeds and the slots,
+ * and notes in @frame_slots where they will be. */
 static gboolean send_records (const Group *group, Slots *frame_slots, GError **error)
 {
   FkExecutor *executor = group->executor;
@@ -134,6 +167,8 @@ static gboolean send_records (const Group *group, Slots *frame_slots, GError **e
         &kernel->record_place);
     run->frames[executor->record].data[0] = kernel->record_place.address;
   }
+  if (frame_slots)
+    add_feeds (group);
   for (guint i = plan->n_setup_passes; frame_slots && i < plan->passes->len; i++) {
     gsize bytes = fk_pass_count_slot_bytes (plan->passes->pdata[i]);
     guint8 *next =

@@ -39,6 +39,7 @@ struct FkKernel {
   gboolean keeps_code;
   GSList *retired; /* A graph may still launch these executors, which it ran on before. */
 
+  gboolean is_listed; /* It has state, and is in the list that is being gathered. */
   const FkKernelOwner *owner;
   gpointer owner_data;
   char *warnings[2]; /* If the first is set, these replace the plan's. */

@@ -13,7 +13,7 @@
 #define LONGEST_INTERPRETED_IDLE_CALLS 8
 
 typedef struct {
-  guint n_shapes;
+  guint stream, n_shapes;
   FkShape *shapes; /* The inputs, and then the constraints. */
   FkProgram *program;
   FkTieredKernel *tiered;
@@ -39,7 +39,7 @@ struct FkProgram {
 static guint hash_entry (gconstpointer data)
 {
   const Entry *entry = data;
-  guint hash = 0;
+  guint hash = entry->stream;
 
   for (const FkShape *shape = entry->shapes; shape < entry->shapes + entry->n_shapes; shape++) {
     const guint numbers[] = { shape->width, shape->height, shape->window.x, shape->window.y,
@@ -53,7 +53,7 @@ static guint hash_entry (gconstpointer data)
 static gboolean are_same_entries (gconstpointer first, gconstpointer second)
 {
   const Entry *a = first, *b = second;
-  gboolean is_same = a->n_shapes == b->n_shapes;
+  gboolean is_same = a->stream == b->stream && a->n_shapes == b->n_shapes;
 
   for (guint i = 0; is_same && i < a->n_shapes; i++)
     is_same = fk_shape_is_same (&a->shapes[i], &b->shapes[i]);
@@ -114,6 +114,7 @@ static void take_back (FkKernel *kernel)
   if (--entry->n_holders > 0)
     return;
 
+  fk_tiered_kernel_note_idle (entry->tiered);
   entry->bytes = fk_tiered_kernel_count_bytes (entry->tiered);
   entry->idle_since_call = program->tiers.n_calls;
   program->idle_bytes += entry->bytes;
@@ -178,22 +179,22 @@ static Entry *add_entry (FkProgram *program, const Entry *key, FkTieredKernel *t
   Entry *entry = g_new (Entry, 1);
   FkKernel *kernel = fk_tiered_kernel_get (tiered);
 
-  *entry = (Entry){ key->n_shapes, g_memdup2 (key->shapes, key->n_shapes * sizeof (FkShape)),
-    program, tiered, .link = { entry } };
+  *entry = (Entry){ key->stream, key->n_shapes,
+    g_memdup2 (key->shapes, key->n_shapes * sizeof (FkShape)), program, tiered, .link = { entry } };
   kernel->owner = &program->owner;
   kernel->owner_data = entry;
   g_hash_table_add (program->entries, entry);
   return entry;
 }
 
-FkKernel *fk_program_get_kernel (FkProgram *program, FkTier least, const FkShape *inputs,
-    guint n_inputs, const FkShape *outputs, guint n_outputs, GError **error)
+FkKernel *fk_program_get_stream_kernel (FkProgram *program, guint stream, FkTier least,
+    const FkShape *inputs, guint n_inputs, const FkShape *outputs, guint n_outputs, GError **error)
 {
   g_return_val_if_fail (program && least <= FK_TIER_SPECIALISED && inputs, NULL);
   g_return_val_if_fail (n_inputs <= FK_MAX_INPUTS && n_outputs <= FK_MAX_OUTPUTS, NULL);
 
   FkShape shapes[FK_MAX_INPUTS + FK_MAX_OUTPUTS];
-  const Entry key = { n_inputs + n_outputs, shapes };
+  const Entry key = { stream, n_inputs + n_outputs, shapes };
   memcpy (shapes, inputs, n_inputs * sizeof *inputs);
   for (guint i = 0; i < n_outputs; i++)
     shapes[n_inputs + i] = outputs ? outputs[i] : (FkShape){ 0 };
@@ -213,6 +214,13 @@ FkKernel *fk_program_get_kernel (FkProgram *program, FkTier least, const FkShape
   }
   entry->n_holders++;
   return fk_tiered_kernel_get (entry->tiered);
+}
+
+FkKernel *fk_program_get_kernel (FkProgram *program, FkTier least, const FkShape *inputs,
+    guint n_inputs, const FkShape *outputs, guint n_outputs, GError **error)
+{
+  return fk_program_get_stream_kernel (
+      program, 0, least, inputs, n_inputs, outputs, n_outputs, error);
 }
 
 gboolean fk_program_run (FkProgram *program, FkTier least, const FkProgramItem *items, guint count,

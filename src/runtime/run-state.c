@@ -91,11 +91,6 @@ void fk_run_state_unset_params (FkRunState *state)
   state->has_params = FALSE;
 }
 
-gboolean fk_run_state_has_same_values (const FkRunState *a, const FkRunState *b)
-{
-  return a->controls->lives->len == 0 || memcmp (a->values, b->values, sizeof a->values) == 0;
-}
-
 static gboolean has_rois (const FkRunState *state)
 {
   return state->batch && state->batch->regions && !state->batch->cutouts;
@@ -181,6 +176,27 @@ static gboolean sends_history (const FkRunState *state)
   guint64 kept = state->frames / state->batch->step;
   guint64 first = state->batch->hop > 1 ? (guint64) state->batch->items - 1 : 0;
   return kept >= first && (kept - first) % state->batch->hop == 0;
+}
+
+/* Returns: whether the next runs store into the same place of their rings, and send alike */
+static gboolean are_in_step (const FkRunState *a, const FkRunState *b)
+{
+  guint64 step = a->batch->step, period = step * (guint64) a->batch->items;
+
+  return a->frames % period == b->frames % period &&
+      MIN (a->frames, period) / step == MIN (b->frames, period) / step &&
+      a->is_draining == b->is_draining && sends_history (a) == sends_history (b);
+}
+
+gboolean fk_run_state_runs_alike (const FkRunState *a, const FkRunState *b)
+{
+  return !has_rois (a) && (!has_history (a) || are_in_step (a, b)) &&
+      (a->controls->lives->len == 0 || memcmp (a->values, b->values, sizeof a->values) == 0);
+}
+
+gboolean fk_run_state_has_same_half (const FkRunState *a, const FkRunState *b)
+{
+  return a->state_bits == b->state_bits;
 }
 
 gboolean fk_run_state_will_write (const FkRunState *state, guint output)

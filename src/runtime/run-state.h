@@ -35,8 +35,11 @@ void fk_run_state_reset (FkRunState *state);
 gboolean fk_run_state_will_keep (const FkRunState *state);
 gboolean fk_run_state_drain (FkRunState *state);
 
-/* Returns: whether two states of one chain have the same live values */
-gboolean fk_run_state_has_same_values (const FkRunState *a, const FkRunState *b);
+/* Returns: whether the next runs of two kernels of one chain have the same values and passes,
+ * leaving aside what alternating buffers need */
+gboolean fk_run_state_runs_alike (const FkRunState *a, const FkRunState *b);
+/* Returns: whether they also use the same half of those */
+gboolean fk_run_state_has_same_half (const FkRunState *a, const FkRunState *b);
 
 /* Returns: whether the next run reads its inputs, as all do but one that drains a history */
 gboolean fk_run_state_reads_inputs (const FkRunState *state);

@@ -132,10 +132,15 @@ void fk_run_place_memory (const FkRun *run, gpointer base)
     next += lay_out_block (run, block, next);
 }
 
+const FkFeed *fk_run_get_feed (const FkRun *run, guint index)
+{
+  const FkFeed *planned = fk_plan_get_buffer (run->kernel->executor->plan, index)->feed;
+  return planned ? run->kernel->applied->context.graph->feeds->pdata[planned->number] : NULL;
+}
+
 gboolean fk_run_send_feeds (const FkRun *run, gpointer stream, GError **error)
 {
   FkExecutor *executor = run->kernel->executor;
-  const GPtrArray *feeds = run->kernel->applied->context.graph->feeds;
   /* In an arena, the content lasts only until that is dealt out in another way. */
   gboolean is_lost = executor->plan->schedule->is_general &&
       (executor->fed_kernel != run->kernel || executor->fed_arena_bytes != executor->arena.bytes);
@@ -143,13 +148,13 @@ gboolean fk_run_send_feeds (const FkRun *run, gpointer stream, GError **error)
   executor->fed_kernel = run->kernel;
   executor->fed_arena_bytes = executor->arena.bytes;
   for (guint i = executor->n_ports, n = 0; n < executor->feeders->len; i++) {
-    const FkFeed *feed = fk_plan_get_buffer (executor->plan, i)->feed;
+    const FkFeed *feed = fk_run_get_feed (run, i);
     if (!feed)
       continue;
     FkFeeder *feeder = &g_array_index (executor->feeders, FkFeeder, n++);
     feeder->destination = run->frames[i].data[0];
     feeder->version = is_lost ? 0 : feeder->version;
-    if (!fk_feeder_send (feeder, feeds->pdata[feed->number], stream, error))
+    if (!fk_feeder_send (feeder, feed, stream, error))
       return FALSE;
   }
   return TRUE;

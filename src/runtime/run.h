@@ -24,6 +24,8 @@ gsize fk_run_measure_memory (const FkRun *run);
 /* Lays those out from @base. */
 void fk_run_place_memory (const FkRun *run, gpointer base);
 
+/* Returns: (nullable): the kernel's own feed for buffer number @index, if that is a feed */
+const FkFeed *fk_run_get_feed (const FkRun *run, guint index);
 /* Brings the feeds that have changed to where they lie in @run. */
 gboolean fk_run_send_feeds (const FkRun *run, gpointer stream, GError **error);
 
@@ -37,7 +39,7 @@ gint fk_run_launch (
     const FkRun *run, guint first, guint end, const FkLaunch *given, GError **error);
 
 /* Each of these makes @count runs at once. If that is more than one, the kernels' executors take
- * lists, and their live values are equal. On a GPU they have one executor, too. */
+ * lists, and their runs are alike. On a GPU they have one executor, too. */
 gboolean fk_run_on_cpu (FkKernel *const *kernels, const FkFrame *inputs, const FkFrame *outputs,
     guint count, const FkRunOptions *options, GError **error);
 gboolean fk_run_on_gpu (FkKernel *const *kernels, const FkFrame *inputs, const FkFrame *outputs,

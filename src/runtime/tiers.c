@@ -4,9 +4,9 @@
 
 #include <string.h>
 
-/* A shape persists once it has been in so many calls, and for so long, without a pause of more than
- * so many calls. A window that is dragged, or the commonest size among photos, seldom gets there.
- */
+/* A shape persists once it has been in so many calls, and for so long. Unless its kernel is held
+ * all the while, a pause of more than a few calls starts the count again. A window that is dragged,
+ * or the commonest size among photos, seldom gets there. */
 #define LEAST_CALLS 30
 #define LEAST_MICROSECONDS (250 * G_TIME_SPAN_MILLISECOND)
 #define LONGEST_PAUSE_CALLS 4
@@ -36,6 +36,7 @@ struct FkTieredKernel {
   /* These tell of its use since the last pause. */
   guint n_calls;
   guint64 last_call;
+  gboolean was_idle; /* Nobody has held it at some time since that call. */
   gint64 first_microseconds;
 };
 
@@ -306,13 +307,20 @@ gsize fk_tiered_kernel_count_bytes (const FkTieredKernel *self)
   return bytes;
 }
 
+void fk_tiered_kernel_note_idle (FkTieredKernel *self)
+{
+  self->was_idle = TRUE;
+}
+
 /* Counts the current call. Returns: whether the kernel's shapes are worth a compile of their own */
 static gboolean note_use (FkTieredKernel *self)
 {
   guint64 pause = self->tiers->n_calls - self->last_call;
+  gboolean has_paused = self->was_idle && pause > LONGEST_PAUSE_CALLS;
 
   self->last_call = self->tiers->n_calls;
-  if (self->n_calls == 0 || pause > LONGEST_PAUSE_CALLS) {
+  self->was_idle = FALSE;
+  if (self->n_calls == 0 || has_paused) {
     self->n_calls = 1;
     self->first_microseconds = g_get_monotonic_time ();
     return FALSE;

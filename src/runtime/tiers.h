@@ -42,6 +42,9 @@ FkKernel *fk_tiered_kernel_get (const FkTieredKernel *self);
 /* Returns: about how much memory is held for this kernel alone */
 gsize fk_tiered_kernel_count_bytes (const FkTieredKernel *self);
 
+/* Call this when the last holder has given the kernel back. */
+void fk_tiered_kernel_note_idle (FkTieredKernel *self);
+
 /* Moves the kernel to the best code that is ready for its next run, and never waits for a compile.
  * Call it once for each run, after fk_tiers_count_call(). */
 void fk_tiered_kernel_prepare_run (FkTieredKernel *self, gboolean is_in_list);

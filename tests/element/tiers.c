@@ -114,10 +114,9 @@ static void test_stop (gconstpointer unused)
   fixture_assert_message (fixture, GST_MESSAGE_ERROR | GST_MESSAGE_WARNING, NULL);
 }
 
-static void test_batch (gconstpointer unused)
+static void test_batch (gconstpointer ops)
 {
-  g_autoptr (AggregatorFixture) agg =
-      aggregator_new ("fkbatch", "resize:2x1|write:chw,uchar", NULL);
+  g_autoptr (AggregatorFixture) agg = aggregator_new ("fkbatch", ops, NULL);
   GstElement *element = agg->fixture.element;
   guint8 wanted[2 * MAX_FEEDS];
   for (guint i = 0; i < MAX_FEEDS; i++) {
@@ -147,7 +146,10 @@ int main (int argc, char **argv)
   fixture_add ("tiers/a-new-chain-runs-at-once", test_new_chain, NULL);
   fixture_add ("tiers/history-outlasts-a-swap", test_history, NULL);
   fixture_add ("tiers/metas-follow-a-live-zoom-with-one-compile", test_live_zoom, NULL);
-  fixture_add ("tiers/a-batch-takes-one-launch-for-each-pass", test_batch, NULL);
+  fixture_add (
+      "tiers/a-batch-takes-one-launch-for-each-pass", test_batch, "resize:2x1|write:chw,uchar");
+  fixture_add ("tiers/a-batch-with-regions-and-history-takes-as-few", test_batch,
+      "redact|resize:2x1|history:1|write:cthw,uchar");
   fixture_add ("tiers/a-stop-waits-for-no-compile", test_stop, NULL);
   return fixture_run ();
 }

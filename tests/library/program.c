@@ -244,6 +244,52 @@ static void test_lists (FkDevice *device, gconstpointer unused)
   g_assert_cmpuint (get_stats (fixture->device).runs - before.runs, ==, N_ITEMS);
 }
 
+#define N_STREAMS 5
+
+/* Stream 0 comes twice in each list, and so is out of step with the others. */
+static void test_streams (FkDevice *device, gconstpointer text)
+{
+  g_autoptr (Fixture) fixture = fixture_new (device, text);
+  FkKernel *kernels[N_STREAMS + 1], *references[N_STREAMS];
+  FkShape shapes[N_STREAMS];
+
+  for (guint i = 0; i < N_STREAMS; i++) {
+    shapes[i] = get_shape ("RGB", 60 + i / 2 * 9, 44);
+    kernels[i] = fk_program_get_stream_kernel (
+        fixture->program, i, FK_TIER_GENERAL, &shapes[i], 1, NULL, 1, NULL);
+    references[i] = new_reference (fixture, &shapes[i]);
+  }
+  kernels[N_STREAMS] = kernels[0];
+  for (guint round = 0; round < 5; round++) {
+    g_autoptr (GPtrArray) frames = g_ptr_array_new_with_free_func ((GDestroyNotify) frame_free);
+    FkFrame inputs[N_STREAMS + 1], outputs[N_STREAMS + 1];
+    for (guint i = 0; i <= N_STREAMS; i++) {
+      guint stream = i % N_STREAMS;
+      const FkRegion region = { 3 * stream + round, 2 * stream, 20, 11 + stream };
+      Frame *input = new_input (&shapes[stream], 10 * round + i);
+      Frame *output = frame_new (&fk_kernel_get_result (kernels[i], 0)->shape, TIGHT);
+      fk_kernel_set_regions (kernels[i], &region, 1);
+      fk_kernel_set_regions (references[stream], &region, 1);
+      g_ptr_array_add (frames, output);
+      g_ptr_array_add (frames, run (references[stream], input));
+      g_ptr_array_add (frames, input);
+      inputs[i] = input->frame;
+      outputs[i] = output->frame;
+    }
+
+    guint64 before = get_stats (fixture->device).launches;
+    g_assert_true (fk_kernels_run (kernels, inputs, outputs, N_STREAMS + 1, NULL, NULL));
+    g_assert_cmpuint (get_stats (fixture->device).launches - before, <=,
+        (guint64) 3 * fk_kernel_get_n_passes (kernels[0]));
+    for (guint i = 0; i < frames->len; i += 3)
+      g_assert_true (frame_has_same_rows (frames->pdata[i], frames->pdata[i + 1]));
+  }
+  for (guint i = 0; i < N_STREAMS; i++) {
+    fk_kernel_free (kernels[i]);
+    fk_kernel_free (references[i]);
+  }
+}
+
 static void test_bad_item (void)
 {
   g_autoptr (Fixture) fixture = fixture_new (get_portable_device (), "crop:0,0,40,40");
@@ -353,6 +399,10 @@ void add_program_tests (void)
   add_device_test ("/program/an-only-size-needs-one-compile", test_only_size, NULL);
   add_device_test ("/program/passing-sizes-are-not-compiled", test_passing_sizes, NULL);
   add_device_test ("/program/a-list-takes-one-launch-for-each-pass", test_lists, NULL);
+  add_device_test ("/program/streams-keep-their-regions-and-history", test_streams,
+      "redact:pixelate|resize:24x16|history:3|write:chw");
+  add_device_test ("/program/streams-keep-their-state", test_streams,
+      "redact:fill|resize:24x16|expr:v-prev|write:chw");
   add_device_test ("/program/memory-stays-flat", test_flat_memory, NULL);
   add_device_test ("/program/threads-share-their-code", test_threads, NULL);
   g_test_add_func ("/program/names-a-bad-item", test_bad_item);

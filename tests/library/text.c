@@ -119,7 +119,7 @@ static void test_spellings (void)
     { "mul:[0.1]|add:0.30000000000000004", "mul:0.1|add:0.30000000000000004" },
     { "resize:antialias=no,'Bicubic',size=64 X 48", "resize:64x48,bicubic,antialias=false" },
     { "blur:5x5,1/2|box:3x1", "blur:5,sigma=1/2|box:3x1" },
-    { "pad:left=1+2", "pad:left=3" },
+    { "history:1+2|write:chw", "history:3|write:chw" },
     { "matrix:[[1,2,3]]", "matrix:((1,2,3),)" },
     { "gray|matrix:[[1],[2],[3]]", "gray|matrix:((1,),(2,),(3,))" },
     { "expr:(R,((g)),1<b<3)", "expr:r,g,1<b and b<3" },
