@@ -7,7 +7,7 @@
 #include "runtime/tiers.h"
 
 /* Kernels that nobody holds are kept up to this number and size. */
-#define MOST_IDLE_KERNELS 256
+#define MOST_IDLE_KERNELS 64
 #define MOST_IDLE_BYTES (128 << 20)
 /* Interpreted code has much memory of its own, and is soon outdated. */
 #define LONGEST_INTERPRETED_IDLE_CALLS 8

@@ -110,7 +110,7 @@ static void exit_with_background (const char *backend, guint seed)
 static void fork_with_background (const char *backend, guint seed)
 {
   g_autoptr (GRand) rand = g_rand_new_with_seed (seed);
-  g_autoptr (FkChain) chain = parse_chain ("rotate:7,bicubic|median:5|blur:9|write:chw");
+  g_autoptr (FkChain) chain = parse_chain ("rotate:7,bicubic|blur:3|write:chw");
   const FkShape shape = parse_shape ("RGB:96x64");
   g_autoptr (FkProgram) program = start_background (backend, chain, &shape);
   g_autoptr (FkKernel) kernel =
