@@ -33,6 +33,7 @@ static void append (List *list, FkKernel *kernel, const FkFrame *inputs, const F
   memcpy (&list->inputs[list->count * n_inputs], inputs, n_inputs * sizeof *inputs);
   memcpy (&list->outputs[list->count * n_outputs], outputs, n_outputs * sizeof *outputs);
   list->kernels[list->count++] = kernel;
+  kernel->is_listed = kernel->memories->len > 0;
 }
 
 /* Only the runs of one kernel depend on each other, and they keep their order. */
@@ -49,12 +50,10 @@ static gboolean run_sorted (FkKernel *const *kernels, const FkFrame *inputs, con
     gsize end = kernels[first]->executor->takes_lists ? count : first + 1;
     if (is_done[first])
       continue;
-    for (gsize i = first; i < end; i++) {
-      if (i > first && (is_done[i] || !can_join (kernels[first], kernels[i])))
+    append (&list, kernels[first], &inputs[first * n_inputs], &outputs[first * n_outputs]);
+    for (gsize i = first + 1; i < end && (is_done[i] || !kernels[i]->is_listed); i++) {
+      if (is_done[i] || !can_join (kernels[first], kernels[i]))
         continue;
-      if (kernels[i]->is_listed)
-        break;
-      kernels[i]->is_listed = kernels[i]->memories->len > 0;
       append (&list, kernels[i], &inputs[i * n_inputs], &outputs[i * n_outputs]);
       is_done[i] = TRUE;
     }
