@@ -80,8 +80,9 @@ static void pick_nearest (const FkLibraryFilter *filter, gint32 *firsts)
   double scale = (double) filter->in / filter->out, running = scale / 2;
   float single = (float) filter->in / (float) filter->out;
 
-  for (gint32 i = 0; i < filter->out; i++, running += scale) {
+  for (gint32 i = 0; i < filter->out; i++) {
     double at = running;
+    running += scale;
     if (filter->weights == FK_WEIGHTS_TORCH_NEAREST)
       at = (float) i * single;
     else if (filter->weights == FK_WEIGHTS_TORCH_NEAREST_EXACT)
