@@ -146,6 +146,7 @@ static void name_buffer (const FkPlan *plan, guint index, GString *text)
     [FK_BUFFER_TILE] = "tile",
     [FK_BUFFER_STATE] = "history",
     [FK_BUFFER_TABLE] = "table",
+    [FK_BUFFER_RECORD] = "sizes",
     [FK_BUFFER_MEASURE] = "measure",
     [FK_BUFFER_FEED] = "regions" };
   FkBufferRole role = fk_plan_get_buffer (plan, index)->role;

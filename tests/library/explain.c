@@ -128,8 +128,16 @@ static void test_examples (void)
   }
 }
 
+static void test_live_size (void)
+{
+  g_autoptr (FkExplanation) explanation = explain ("crop:0,0,@w,@h|resize:8x2", "RGB:64x48", NULL);
+
+  g_assert_nonnull (g_strrstr (fk_explanation_get_pass (explanation, 0)->reads, "sizes 0"));
+}
+
 void add_explain_tests (void)
 {
+  g_test_add_func ("/explain/names-the-sizes-of-a-zoom", test_live_size);
   g_test_add_func ("/explain/counts-bytes", test_bytes);
   g_test_add_func ("/explain/gives-each-ops-result", test_ops);
   g_test_add_func ("/explain/follows-scratch-between-passes", test_passes);
