@@ -32,15 +32,20 @@ static GstFlowReturn flush (GstAggregatorPad *pad, GstAggregator *aggregator)
 }
 
 /* One branch that cannot answer, such as that of a camera that never connected, would fail the
- * whole query, and without an answer the base class waits for every pad for ever. */
+ * whole query, and without an answer the base class waits for every pad for ever. So would
+ * one that allows less latency than another needs, as appsrc does, which is why none sets a limit.
+ */
 static GstPadProbeReturn ask_latency (GstPad *pad, GstPadProbeInfo *info, gpointer unused)
 {
   GstQuery *query = GST_PAD_PROBE_INFO_QUERY (info);
   if (GST_QUERY_TYPE (query) != GST_QUERY_LATENCY)
     return GST_PAD_PROBE_OK;
   g_autoptr (GstPad) peer = gst_pad_get_peer (pad);
-  if (!peer || !gst_pad_query (peer, query))
-    gst_query_set_latency (query, FALSE, 0, GST_CLOCK_TIME_NONE);
+  gboolean is_live = FALSE;
+  GstClockTime least = 0;
+  if (peer && gst_pad_query (peer, query))
+    gst_query_parse_latency (query, &is_live, &least, NULL);
+  gst_query_set_latency (query, is_live, least, GST_CLOCK_TIME_NONE);
   return GST_PAD_PROBE_HANDLED;
 }
 

@@ -249,6 +249,21 @@ static void test_pads_go_as_they_come (gconstpointer head)
   gst_element_set_state (pipeline, GST_STATE_NULL);
 }
 
+/* appsrc allows no latency, and the camera needs a frame's. */
+static void test_silent_source_without_slack (gconstpointer unused)
+{
+  g_autoptr (GstElement) pipeline = new_pipeline (
+      "fkmix name=fuse ! appsink name=sink  videotestsrc is-live=true ! " SMALL " ! fuse.  "
+      "appsrc is-live=true format=time caps=" SMALL " ! fuse.");
+  g_autoptr (GstElement) sink = gst_bin_get_by_name (GST_BIN (pipeline), "sink");
+  g_autoptr (GstSample) sample = NULL;
+
+  gst_element_set_state (pipeline, GST_STATE_PLAYING);
+  g_signal_emit_by_name (sink, "try-pull-sample", 20 * GST_SECOND, &sample);
+  gst_element_set_state (pipeline, GST_STATE_NULL);
+  g_assert_nonnull (sample);
+}
+
 int main (int argc, char **argv)
 {
   fixture_init (&argc, &argv);
@@ -267,6 +282,7 @@ int main (int argc, char **argv)
   fixture_add ("channels/colour-by-day", test_colour_by_day, NULL);
   fixture_add ("left-out/all-pads-is-an-error", test_no_pad_fits, NULL);
   fixture_add ("missing/the-first-camera-never-starts", test_first_camera_never_starts, NULL);
+  fixture_add ("missing/a-silent-source-allows-no-latency", test_silent_source_without_slack, NULL);
   fixture_add ("missing/a-camera-flushes-and-stalls", test_camera_flushes_and_stalls, NULL);
   fixture_add ("pads/go-as-they-come-in-a-batch", test_pads_go_as_they_come, "fkbatch ops=" DOT);
   fixture_add ("pads/go-as-they-come-in-a-mix", test_pads_go_as_they_come, "fkmix ops=expr:in0");
