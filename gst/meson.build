@@ -66,6 +66,7 @@ fk_plugin = shared_module(
   'elements/aggregator-pad.c',
   'elements/aggregator.c',
   'elements/batch.c',
+  'elements/cadence.c',
   'elements/fuse.c',
   'elements/mix.c',
   'elements/plugin.c',

@@ -16,13 +16,14 @@ typedef struct {
   FkInputPad *input;
   FkAdmission admission;
 
-  /* The lock guards the next four, which a flush resets on upstream's thread. */
+  /* The lock guards these, which a flush resets on upstream's thread. */
   GMutex lock;
   gboolean has_flushed;
   GstBuffer *held; /* This is the latest frame, where frames are repeated. */
   GstCaps *held_caps;
   FkOrientation held_orientation;
-  GstClockTime held_end; /* This is a running time, or none. */
+  gboolean held_is_early; /* It is the first frame, and still waits on the pad. */
+  GstClockTime held_end;  /* This is a running time, or none. */
 
   /* These belong to the streaming thread. */
   GstCaps *caps;

@@ -134,6 +134,46 @@ static void drain (GstFkAggregator *self, const FkInputPad *pad)
     fk_runner_drain (self->runner, pad, stamp (self, &self->last_round, &segment));
 }
 
+static FkInputFrame *get_frames (const FkRound *round)
+{
+  return (FkInputFrame *) (gpointer) round->frames->data;
+}
+
+static GstFlowReturn process (GstFkAggregator *self, const FkRound *round)
+{
+  FkInputFrame *frames = get_frames (round);
+  gst_aggregator_selected_samples (
+      &self->parent, round->start, GST_CLOCK_TIME_NONE, round->duration, NULL);
+  GstSegment segment = get_segment (&self->parent);
+  FkFrameTime time = stamp (self, round, &segment);
+  self->last_round = (FkRound){ NULL, round->start, round->duration };
+  self->n_rounds++;
+  for (guint i = 0; GST_CLOCK_TIME_IS_VALID (round->start) && i < round->frames->len; i++)
+    frames[i].has_ended = frames[i].end <= round->start + 1;
+  return fk_runner_process (self->runner, frames, round->frames->len, &time);
+}
+
+static gboolean has_own_rate (const GstFkAggregator *self)
+{
+  return self->runner->setup && self->runner->setup->canvas.has_own_rate;
+}
+
+/* Composes the frames of @round once for each output frame that begins in it, which may be never.
+ */
+static GstFlowReturn process_at_own_rate (GstFkAggregator *self, const FkRound *round)
+{
+  GstFlowReturn flow = GST_FLOW_OK;
+  while (flow == GST_FLOW_OK && has_own_rate (self)) {
+    const FkCarryOver *kept = &self->runner->setup->kept;
+    g_auto (FkRound) step = { 0 };
+    if (!fk_cadence_next (&self->cadence, kept->rate_n, kept->rate_d, round, &step))
+      break;
+    fk_round_share_frames (round, &step);
+    flow = process (self, &step);
+  }
+  return flow;
+}
+
 static GstFlowReturn aggregate (GstAggregator *aggregator, gboolean timeout)
 {
   GstFkAggregator *self = (GstFkAggregator *) aggregator;
@@ -145,18 +185,18 @@ static GstFlowReturn aggregate (GstAggregator *aggregator, gboolean timeout)
   if (round.frames->len == 0)
     return goes_on ? GST_FLOW_OK : GST_FLOW_EOS;
 
-  gst_aggregator_selected_samples (
-      aggregator, round.start, GST_CLOCK_TIME_NONE, round.duration, NULL);
-  GstSegment segment = get_segment (aggregator);
-  FkFrameTime time = stamp (self, &round, &segment);
-  self->last_round = (FkRound){ NULL, round.start, round.duration };
-  self->n_rounds++;
-  for (guint i = 0; GST_CLOCK_TIME_IS_VALID (round.start) && i < round.frames->len; i++) {
-    FkInputFrame *frame = &g_array_index (round.frames, FkInputFrame, i);
-    frame->has_ended = frame->end <= round.start + 1;
+  /* The first caps tell which times the first round's outputs have. */
+  GstFlowReturn flow = GST_FLOW_OK;
+  if (is_mix (self) && !setup) {
+    GstSegment segment = get_segment (aggregator);
+    FkFrameTime time = stamp (self, &round, &segment);
+    flow = fk_runner_prepare (self->runner, get_frames (&round), round.frames->len, &time);
   }
-  GstFlowReturn flow = fk_runner_process (
-      self->runner, (FkInputFrame *) (gpointer) round.frames->data, round.frames->len, &time);
+  if (flow != GST_FLOW_OK)
+    return flow;
+  flow = has_own_rate (self) && GST_CLOCK_TIME_IS_VALID (round.start)
+      ? process_at_own_rate (self, &round)
+      : process (self, &round);
   if (flow == GST_FLOW_OK)
     warn_of_missing_pads (self);
   return flow;
@@ -272,7 +312,9 @@ static gboolean propose_allocation (
 /* The streaming thread is stopped while this runs. */
 static GstFlowReturn flush (GstAggregator *aggregator)
 {
-  fk_timeline_reset (&((GstFkAggregator *) aggregator)->timeline, aggregator);
+  GstFkAggregator *self = (GstFkAggregator *) aggregator;
+  fk_timeline_reset (&self->timeline, aggregator);
+  self->cadence = (FkCadence){ 0 };
   fk_runner_release_buffers (RUNNER (aggregator), NULL);
   fk_runner_reset_flows (RUNNER (aggregator));
   fk_reporter_recover (&RUNNER (aggregator)->reporter);
@@ -318,6 +360,7 @@ static gboolean start (GstAggregator *aggregator)
 {
   GstFkAggregator *self = (GstFkAggregator *) aggregator;
   fk_timeline_reset (&self->timeline, aggregator);
+  self->cadence = (FkCadence){ 0 };
   self->n_rounds = 0;
   GST_OBJECT_LOCK (self);
   for (GList *link = GST_ELEMENT (self)->sinkpads; link; link = link->next) {

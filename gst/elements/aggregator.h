@@ -2,7 +2,7 @@
  * SPDX-License-Identifier: LGPL-2.1-or-later */
 #pragma once
 
-#include "elements/timeline.h"
+#include "elements/cadence.h"
 #include "run/runner.h"
 
 #define GST_TYPE_FK_AGGREGATOR (gst_fk_aggregator_get_type ())
@@ -13,6 +13,7 @@ typedef struct {
 
   /* These belong to the streaming thread. */
   FkTimeline timeline;
+  FkCadence cadence;
   guint64 n_rounds;
   FkRound last_round; /* Only its times are kept. */
 } GstFkAggregator;

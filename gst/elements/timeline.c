@@ -13,6 +13,7 @@
 typedef struct {
   GstFkAggregatorPad *pad;
   GstClockTime start, duration;
+  gboolean is_gap;
   gboolean is_late;  /* Its round is over, or it has no time. */
   gboolean is_taken; /* It belongs to the round that is being made. */
 } Head;
@@ -28,6 +29,28 @@ static void clear_frame (gpointer data)
 void fk_round_clear (FkRound *round)
 {
   g_clear_pointer (&round->frames, g_array_unref);
+}
+
+static GArray *new_frames (guint room)
+{
+  GArray *frames = g_array_sized_new (FALSE, FALSE, sizeof (FkInputFrame), room);
+  g_array_set_clear_func (frames, clear_frame);
+  return frames;
+}
+
+void fk_round_share_frames (const FkRound *from, FkRound *to)
+{
+  to->frames = new_frames (from->frames->len);
+  for (guint i = 0; i < from->frames->len; i++) {
+    FkInputFrame *frame = &g_array_index (from->frames, FkInputFrame, i);
+    if (frame->buffer)
+      gst_buffer_ref (frame->buffer);
+    if (frame->caps)
+      gst_caps_ref (frame->caps);
+    gst_object_ref (frame->pad->pad);
+    g_array_append_val (to->frames, *frame);
+    frame->is_discont = FALSE;
+  }
 }
 
 static GPtrArray *list_pads (GstAggregator *aggregator)
@@ -126,6 +149,7 @@ static gboolean look_at (
   }
   /* A pad that was in the last round has not missed it, however soon its next frame follows. */
   gboolean was_in = timeline->n_rounds > 0 && pad->last_round == timeline->n_rounds;
+  head.is_gap = fk_buffer_is_gap (buffer);
   head.is_late = head.start == NONE || head.start < (was_in ? timeline->start + 1 : timeline->end);
   if (!head.is_late)
     survey->start = MIN (survey->start, head.start);
@@ -164,8 +188,14 @@ static gboolean take (FkRound *round, GstFkAggregatorPad *pad, gboolean is_taken
   g_autoptr (GstBuffer) buffer = is_taken ? gst_aggregator_pad_pop_buffer (&pad->parent) : NULL;
   if (buffer && fk_buffer_is_gap (buffer))
     gst_clear_buffer (&buffer);
-  if (repeats && buffer) {
-    gst_buffer_replace (&pad->held, buffer);
+  /* A mix knows of a stream's first frame before its time, and leaves it on the pad until then. */
+  g_autoptr (GstBuffer) early =
+      repeats && !is_taken && !pad->held ? gst_aggregator_pad_peek_buffer (&pad->parent) : NULL;
+  if (early && fk_buffer_is_gap (early))
+    gst_clear_buffer (&early);
+  if (repeats && (buffer || early)) {
+    gst_buffer_replace (&pad->held, buffer ?: early);
+    pad->held_is_early = !buffer;
     gst_caps_replace (&pad->held_caps, pad->caps);
     pad->held_orientation = pad->orientation.value;
   }
@@ -175,6 +205,7 @@ static gboolean take (FkRound *round, GstFkAggregatorPad *pad, gboolean is_taken
     gst_buffer_replace (&frame.buffer, repeats ? pad->held : buffer);
     gst_caps_replace (&frame.caps, repeats ? pad->held_caps : pad->caps);
     frame.end = gst_aggregator_pad_is_eos (&pad->parent) && !buffer ? pad->held_end : NONE;
+    frame.is_early = repeats && pad->held_is_early;
     frame.orientation = repeats ? pad->held_orientation : pad->orientation.value;
     g_array_append_val (round->frames, frame);
   }
@@ -221,8 +252,7 @@ gboolean fk_timeline_take (FkTimeline *timeline, GstAggregator *aggregator, gboo
   g_autoptr (GPtrArray) pads = list_pads (aggregator);
   g_autoptr (GArray) heads = g_array_sized_new (FALSE, FALSE, sizeof (Head), pads->len);
   Survey survey = { heads, NONE, NONE };
-  *round = (FkRound){ g_array_sized_new (FALSE, FALSE, sizeof (FkInputFrame), pads->len), NONE };
-  g_array_set_clear_func (round->frames, clear_frame);
+  *round = (FkRound){ new_frames (pads->len), NONE };
   gboolean all_ended = pads->len > 0;
   for (guint i = 0; i < pads->len; i++) {
     if (!look_at (&survey, timeline, get_pad (pads, i), timeout))
@@ -243,9 +273,9 @@ gboolean fk_timeline_take (FkTimeline *timeline, GstAggregator *aggregator, gboo
     Head *head = &g_array_index (heads, Head, MIN (next, heads->len - 1));
     if (head->pad == pad) {
       gboolean is_due = head->is_late || (!only_late && head->start < end);
-      /* A mix also shows a stream's first frame for the time before it. */
+      /* A mix looks beyond the gaps before a stream's first frame. */
       head->is_taken = only_replaces ? is_obsolete (timeline, head, timeout)
-                                     : is_due || (repeats && !has_held_frame (pad));
+                                     : is_due || (repeats && head->is_gap && !has_held_frame (pad));
       if (head->is_taken)
         pad->held_end = head->duration < NONE - head->start ? head->start + head->duration : NONE;
       next++;

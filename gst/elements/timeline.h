@@ -14,6 +14,10 @@ typedef struct {
 void fk_round_clear (FkRound *round);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC (FkRound, fk_round_clear)
 
+/* Gives @to, which has no frames, references to those of @from. There they are no longer new, so
+ * they lose their discontinuity. */
+void fk_round_share_frames (const FkRound *from, FkRound *to);
+
 /* It belongs to the streaming thread. */
 typedef struct {
   guint64 n_rounds;        /* It counts the rounds that had a frame that was on time. */

@@ -24,7 +24,7 @@ gboolean fk_launch_compose (const FkFrameLaunch *launch, const FkMapping *inputs
     zorders[k] = frame->input->placement.zorder;
     layers[k] = fk_setup_input_get_layer (frame->input);
     layers[k].frame = inputs[i].frame;
-    layers[k].alpha *= !frame->has_ended;
+    layers[k].alpha *= !frame->has_ended && !frame->is_early;
   }
 
   const FkComposition composition = { layers, launch->n_frames, setup->canvas.background,

@@ -81,6 +81,35 @@ static void find_fastest_rate (FkSetup *setup)
   }
 }
 
+/* A composition has the nearest rate that downstream takes, as compositor has. */
+static void ask_for_rate (FkSetup *setup)
+{
+  const FkOutputPad *output = fk_setup_get_output (setup, 0);
+  g_autoptr (GstCaps) taken = gst_pad_peer_query_caps (output->pad, NULL);
+  FkCarryOver *kept = &setup->kept;
+  gint chosen_n = 0, chosen_d = 1,
+       frames = (gint) CLAMP (output->traits->frames_per_result, 1, G_MAXINT);
+  gint wanted_n, wanted_d;
+
+  if (!gst_util_fraction_multiply (kept->rate_n, kept->rate_d, 1, frames, &wanted_n, &wanted_d))
+    return;
+  for (guint i = 0; i < gst_caps_get_size (taken); i++) {
+    g_autoptr (GstStructure) fields = gst_structure_copy (gst_caps_get_structure (taken, i));
+    gint n = wanted_n, d = wanted_d;
+    if (gst_structure_has_field (fields, "framerate"))
+      gst_structure_fixate_field_nearest_fraction (fields, "framerate", n, d);
+    gst_structure_get_fraction (fields, "framerate", &n, &d);
+    if (gst_util_fraction_compare (n, d, wanted_n, wanted_d) == 0)
+      return;
+    if (chosen_n == 0) {
+      chosen_n = n;
+      chosen_d = d;
+    }
+  }
+  setup->canvas.has_own_rate = chosen_n > 0 &&
+      gst_util_fraction_multiply (chosen_n, chosen_d, frames, 1, &kept->rate_n, &kept->rate_d);
+}
+
 /* The caps of mixed video must hold for its interlaced frames too. */
 static FkShape get_widest_shape (const FkSetupInput *input)
 {
@@ -111,6 +140,8 @@ gboolean fk_setup_negotiate (FkSetup *setup, GError **error)
   if (setup->kind != FK_ELEMENT_FUSE) {
     if (setup->kept.rate_d == 0)
       find_fastest_rate (setup);
+    if (setup->composes)
+      ask_for_rate (setup);
     fk_caps_set_buffer_rate (caps, setup->kept.rate_n, setup->kept.rate_d);
   }
 

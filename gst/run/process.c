@@ -242,14 +242,28 @@ static GstClockTime set_clock (FkFrameLaunch *launch)
   return sign > 0 ? stream_time : GST_CLOCK_TIME_NONE;
 }
 
+static void follow_clock (FkFrameLaunch *launch)
+{
+  GstClockTime stream_time = set_clock (launch);
+  if (GST_CLOCK_TIME_IS_VALID (stream_time))
+    fk_changes_sync_controllers (&launch->runner->changes, stream_time);
+}
+
+GstFlowReturn fk_runner_prepare (
+    FkRunner *self, FkInputFrame *frames, guint count, const FkFrameTime *time)
+{
+  g_autoptr (GError) error = NULL;
+  follow_clock (&(FkFrameLaunch){ self, .time = time });
+  GstFlowReturn flow = fk_runner_update (self, frames, count, &error);
+  return fk_runner_report (self, flow, error);
+}
+
 GstFlowReturn fk_runner_process (
     FkRunner *self, FkInputFrame *frames, guint count, const FkFrameTime *time)
 {
   g_autofree FkInputFrame **lists = g_new (FkInputFrame *, 2 * count);
   FkFrameLaunch launch = { self, .time = time, .frames = lists, .shown = lists + count };
-  GstClockTime stream_time = set_clock (&launch);
-  if (GST_CLOCK_TIME_IS_VALID (stream_time))
-    fk_changes_sync_controllers (&self->changes, stream_time);
+  follow_clock (&launch);
   g_autoptr (GError) error = NULL;
   GstFlowReturn flow = process (&launch, frames, count, &error);
   if (self->setup)

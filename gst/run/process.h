@@ -10,6 +10,10 @@
 GstFlowReturn fk_runner_process (
     FkRunner *self, FkInputFrame *frames, guint count, const FkFrameTime *time);
 
+/* Does only the update of fk_runner_process(), and keeps the buffers. */
+GstFlowReturn fk_runner_prepare (
+    FkRunner *self, FkInputFrame *frames, guint count, const FkFrameTime *time);
+
 /* Sends the frames that are left in the history of @pad when its stream ends, as a last result.
  * That gets @time, except that in fkfuse it has the timestamp of its newest frame. */
 GstFlowReturn fk_runner_drain (FkRunner *self, const FkInputPad *pad, FkFrameTime time);

@@ -31,6 +31,7 @@ typedef struct {
   guint wanted[2]; /* The pads reach this far. */
   FkShape shape;   /* This and the rest come with the negotiation. */
   GstVideoInfo info;
+  gboolean has_own_rate; /* Downstream does not take the fastest pad's. */
 } FkCanvas;
 
 /* Any thread may make a setup to try a change on it. The one that runs belongs to the streaming

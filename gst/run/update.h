@@ -14,6 +14,7 @@ typedef struct {
   /* A repeated frame of a stream that has ended lasts until this running time. Else it is none. */
   GstClockTime end;
   gboolean has_ended;  /* The step lies beyond that time. */
+  gboolean is_early;   /* It is its stream's first frame, and the step lies before it. */
   FkSetupInput *input; /* The update sets it, to NULL for a pad that was released meanwhile. */
   guint surface;       /* It is zero until a buffer of several is split. */
 } FkInputFrame;

@@ -262,6 +262,49 @@ static void test_pads_end_and_remember (gconstpointer unused)
   EXPECT (agg, 20, 255, 255, 255);
 }
 
+static void test_pads_appear_at_their_time (gconstpointer unused)
+{
+  g_autoptr (AggregatorFixture) agg = start (NULL, "white", NULL);
+
+  for (guint i = 0; i < 2; i++)
+    aggregator_add (agg, i, GRAY (2, 1) AT_25);
+  set_pad (agg, 1, "xpos", 2, NULL);
+  aggregator_push_flat (agg, 0, 0, 10);
+  aggregator_push_flat (agg, 0, 1, 20);
+  aggregator_send (agg, 0, gst_event_new_eos ());
+  aggregator_push_flat (agg, 1, 2, 31);
+  aggregator_push_flat (agg, 1, 3, 41);
+  EXPECT (agg, 10, 10, 255, 255);
+  EXPECT (agg, 20, 20, 255, 255);
+  EXPECT (agg, 255, 255, 31, 31);
+  EXPECT (agg, 255, 255, 41, 41);
+  aggregator_finish (agg);
+}
+
+/* Output k begins at k / rate, and shows the input of that time, also after a seek. */
+static void test_downstream_sets_the_rate (gconstpointer data)
+{
+  guint rate = GPOINTER_TO_UINT (data);
+  g_autofree char *caps = g_strdup_printf ("video/x-raw,framerate=%u/1", rate);
+  g_autoptr (AggregatorFixture) agg = start (NULL, "black", caps);
+
+  aggregator_add (agg, 0, GRAY (4, 1) AT_25);
+  for (guint first = 0; first <= 3; first += 3) {
+    if (first > 0)
+      aggregator_seek (agg, first);
+    for (guint i = 0; i < 5; i++)
+      aggregator_push_flat (agg, 0, first + i, first + i);
+    for (guint k = 0; k < rate / 5; k++) {
+      g_autoptr (GstBuffer) buffer = aggregator_pull (agg);
+      guint8 shown = first + k * 25 / rate;
+      g_assert_cmpuint (buffer->pts, ==, first * FRAME_TIME + k * GST_SECOND / rate);
+      g_assert_cmpuint (buffer->duration, ==, (k + 1) * GST_SECOND / rate - k * GST_SECOND / rate);
+      ASSERT_BYTES (buffer, shown, shown, shown, shown);
+    }
+  }
+  aggregator_finish (agg);
+}
+
 static GstSample *play_line (const char *element, guint n_pads)
 {
   g_autoptr (GString) pads = g_string_new (NULL);
@@ -327,6 +370,9 @@ int main (int argc, char **argv)
   fixture_add ("compose/formats-differ", test_formats_differ, NULL);
   fixture_add ("compose/the-canvas-follows-controlled-pads", test_canvas_follows_the_pads, NULL);
   fixture_add ("compose/pads-have-state-and-end", test_pads_end_and_remember, NULL);
+  fixture_add ("compose/pads-appear-at-their-time", test_pads_appear_at_their_time, NULL);
+  fixture_add ("compose/a-higher-rate", test_downstream_sets_the_rate, GUINT_TO_POINTER (60));
+  fixture_add ("compose/a-lower-rate", test_downstream_sets_the_rate, GUINT_TO_POINTER (10));
   fixture_add ("compose/equals-compositor", test_equals_compositor, NULL);
   fixture_add ("compose/refusals", test_refusals, NULL);
   return fixture_run ();
