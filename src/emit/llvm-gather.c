@@ -62,19 +62,26 @@ static FkValue find_top_row (const FkLanes *l, FkValue row, gint32 *distance)
   return is_below ? in->args[0] : row;
 }
 
-/* A processor foresees no walk across rows. The next rows of the result mostly read further down.
- */
-static void prefetch (const FkLoad *load, FkTerm within)
+static void prefetch (FkWriter *w, FkTerm base, FkTerm offset)
 {
   static const char declaration[] = "declare void @llvm.prefetch.p0i8(i8*, i32, i32, i32)\n";
-  FkWriter *w = load->l->w;
   gsize length = w->loop->len;
-  FkTerm pointer = fk_writer_advance (w, fk_load_locate_row (load, PREFETCHED_ROWS), within);
+  FkTerm pointer = fk_writer_advance (w, base, offset);
 
   if (!strstr (w->declarations->str, declaration))
     g_string_append (w->declarations, declaration);
   if (w->loop->len > length)
     fk_writer_put (w, "call void @llvm.prefetch.p0i8(i8* %s, i32 0, i32 2, i32 1)", pointer.name);
+}
+
+void fk_load_prefetch_below (const FkLoad *load, FkTerm pointer, gint64 offset)
+{
+  FkWriter *w = load->l->w;
+
+  if (!load->l->slots[load->in->slot].row_bytes_offset)
+    return;
+  FkTerm below = fk_writer_with_constant (w, "mul", fk_load_get_stride (load), PREFETCHED_ROWS);
+  prefetch (w, pointer, fk_writer_with_constant (w, "add", below, offset));
 }
 
 /* Returns: the pointer to the column of lane @lane, once *@offset is added to it */
@@ -101,10 +108,15 @@ static FkTerm locate (const Addresses *a, guint lane, gint64 *offset)
   } else {
     FkTerm tops = fk_lanes_get_vector (l, find_top_row (l, row, &distance));
     within = get_plane_offset (a->load, tops, columns, lane);
+    /* A processor foresees no walk across rows. The result's next rows mostly read further down. */
     if (lane == 0)
-      prefetch (a->load, within);
+      prefetch (w, fk_load_locate_row (a->load, PREFETCHED_ROWS), within);
   }
-  return fk_writer_advance (w, fk_load_locate_row (a->load, distance), within);
+
+  FkTerm pointer = fk_writer_advance (w, fk_load_locate_row (a->load, distance), within);
+  if (fk_lanes_is_uniform (l, row) && lane % 4 == 0)
+    fk_load_prefetch_below (a->load, pointer, 0);
+  return pointer;
 }
 
 static FkTerm load_span (const Addresses *a, guint lane, gint32 start, FkTerm like)

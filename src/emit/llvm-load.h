@@ -38,6 +38,11 @@ gint64 fk_load_get_row_bytes (const FkLoad *load);
  * must be so long that this is at least @least, and have a multiple of @unit bytes. */
 FkTerm fk_load_move_to_end (const FkLoad *load, gint64 column, gint64 least, guint unit);
 
+/* A picture of a new size is seldom in the cache, and a processor is slow to foresee the reads of
+ * several rows at once. So in a general kernel's input, this asks for the bytes some rows below
+ * @pointer and @offset. */
+void fk_load_prefetch_below (const FkLoad *load, FkTerm pointer, gint64 offset);
+
 /* Fetches each lane from an address of its own. */
 FkTerm fk_load_gather (const FkLoad *load);
 /* Returns: whether that fetches 16 bytes for each lane, which serve several siblings */

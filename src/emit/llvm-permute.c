@@ -335,6 +335,8 @@ FkTerm fk_load_permute (const FkLoad *load)
   FkTerm pointer = fk_writer_advance (
       w, fk_load_locate_row (load, 0), fk_writer_convert (w, "sext", first, FK_LLVM_I64));
   FkTerm registers[MOST_FIXED];
+  for (gint64 at = 0; !span.is_fixed && at < span.bytes; at += 64)
+    fk_load_prefetch_below (load, pointer, at);
   guint offset = (guint) (load->offset - span.origin);
   if (span.slide > 0) {
     span.origin += (gint32) (offset / 4 * 4);
