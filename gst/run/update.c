@@ -151,7 +151,6 @@ static void adopt (FkRunner *self, FkSetup *setup)
   }
   GST_OBJECT_UNLOCK (self->element);
   g_clear_pointer (&old, fk_setup_free);
-  fk_reporter_recover (&self->reporter);
 }
 
 /* Negotiates @setup and takes it over, or leaves the old one if that fails. */
@@ -328,6 +327,8 @@ static GstFlowReturn update (FkRunner *self, FkInputFrame *frames, guint count, 
       return GST_FLOW_NOT_NEGOTIATED;
     publish_geometry (self);
   }
+  if (staleness == STALE_CAPS)
+    fk_reporter_recover (&self->reporter);
   return GST_FLOW_OK;
 }
 

@@ -224,6 +224,26 @@ static void test_one_call_one_frame (gconstpointer with_controller)
   fixture_assert_message (fixture, GST_MESSAGE_WARNING, NULL);
 }
 
+static void test_misfit_is_one_error (gconstpointer unused)
+{
+  g_autoptr (GstElement) pipeline = new_pipeline (
+      "videotestsrc num-buffers=1 ! "
+      "video/x-raw,format=RGB ! fkfuse name=fuse ops=mul:@gain params=gain=(1,2) ! fakesink");
+  g_autoptr (GstBus) bus = gst_element_get_bus (pipeline);
+  guint n_errors = 0;
+
+  /* The source's own error follows those of the element. */
+  gst_element_set_state (pipeline, GST_STATE_PLAYING);
+  for (gboolean is_ours = TRUE; is_ours; n_errors += is_ours) {
+    g_autoptr (GstMessage) message =
+        gst_bus_timed_pop_filtered (bus, 60 * GST_SECOND, GST_MESSAGE_ERROR);
+    g_assert_nonnull (message);
+    is_ours = g_str_equal (GST_MESSAGE_SRC_NAME (message), "fuse");
+  }
+  gst_element_set_state (pipeline, GST_STATE_NULL);
+  g_assert_cmpuint (n_errors, ==, 1);
+}
+
 int main (int argc, char **argv)
 {
   fixture_init (&argc, &argv);
@@ -240,5 +260,6 @@ int main (int argc, char **argv)
   fixture_add ("values/of-one-call-beside-a-controller", test_one_call_one_frame, "");
   fixture_add ("values/follow-a-controller-in-stream-time", test_controller, NULL);
   fixture_add ("values/frame-number-and-time", test_clock, NULL);
+  fixture_add ("values/a-list-that-does-not-fit-is-one-error", test_misfit_is_one_error, NULL);
   return fixture_run ();
 }
