@@ -4,6 +4,7 @@
 
 #include "chain/message.h"
 #include "ops/expression.h"
+#include "ops/loaded.h"
 #include "ops/over.h"
 #include "plan/chain.h"
 
@@ -38,15 +39,27 @@ char *fk_paint_print (FkPaint paint, const FkChain *own, const FkChain *after)
       first, *first ? "|" : "", "deinterlace|resize|", *first && last ? "clamp|" : "", last, NULL);
 }
 
-FkChain *fk_paint_parse (FkPaint paint, const char *text, GError **error)
+FkChain *fk_paint_parse (
+    FkPaint paint, const char *text, const FkChain *own, const FkChain *after, GError **error)
 {
-  g_autoptr (FkChain) chain = fk_chain_new (text, error);
+  const FkChain *const lenders[] = { own, after, NULL };
+  g_autoptr (FkChain) chain = fk_chain_new_borrowing (text, lenders, error);
 
   if (!chain)
     return NULL;
   chain->writes_part = TRUE;
   return paint == FK_PAINT_BLENDED ? fk_chain_new_over (chain, fk_over_new_call ("@" ALPHA))
                                    : g_steal_pointer (&chain);
+}
+
+gboolean fk_chains_have_same_files (const FkChain *a, const FkChain *b)
+{
+  const FkBranch *first = a->outputs[0], *second = b->outputs[0];
+  gboolean have = first->calls->len == second->calls->len;
+
+  for (guint i = 0; have && i < first->calls->len; i++)
+    have = fk_loaded_is_same (fk_branch_get_call (first, i), fk_branch_get_call (second, i));
+  return have;
 }
 
 void fk_paint_set_alpha (FkParams *params, double alpha)
@@ -111,7 +124,8 @@ static gboolean is_pointwise (const FkCall *call)
 {
   if (fk_call_has_any (call,
           FK_EFFECT_KEEPS | FK_EFFECT_BLENDS | FK_EFFECT_RESAMPLES | FK_EFFECT_WEIGHS |
-              FK_EFFECT_RESIZES | FK_EFFECT_PATCHES | FK_EFFECT_ADAPTS))
+              FK_EFFECT_RESIZES | FK_EFFECT_PATCHES | FK_EFFECT_ADAPTS) ||
+      (fk_call_is (call, "window") && fk_call_get (call, "percentiles")->integer))
     return FALSE;
   for (const FkArg *arg = call->args; arg < call->args + call->n_args; arg++) {
     /* Such a file has a number for each pixel. */

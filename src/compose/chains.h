@@ -14,7 +14,10 @@ typedef enum {
 /* Returns: the text of the chain that paints the result of @own. @after is the composition's. */
 char *fk_paint_print (FkPaint paint, const FkChain *own, const FkChain *after);
 /* Returns: (nullable): that chain, which writes a part as "plan/chain.h" says */
-FkChain *fk_paint_parse (FkPaint paint, const char *text, GError **error);
+FkChain *fk_paint_parse (
+    FkPaint paint, const char *text, const FkChain *own, const FkChain *after, GError **error);
+/* Returns: whether two layers' chains of one text found the same content in their files */
+gboolean fk_chains_have_same_files (const FkChain *a, const FkChain *b);
 void fk_paint_set_alpha (FkParams *params, double alpha);
 
 /* Returns: the chain of a background, which is gray unless it @needs_colour. It reads nothing of

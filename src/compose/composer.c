@@ -262,13 +262,15 @@ static FkProgram *get_program (const Run *run, guint index, FkPaint paint, GErro
   g_autofree char *text = fk_paint_print (paint, seat->chain, run->composition->chain);
   for (guint i = 0; !fk_chain_get_traits (seat->chain, 0)->has_state && i < run->count; i++) {
     Painter *other = run->seats[i]->painters[paint];
-    if (other && g_str_equal (other->text, text)) {
+    if (other && g_str_equal (other->text, text) &&
+        fk_chains_have_same_files (run->seats[i]->chain, seat->chain)) {
       seat->painters[paint] = g_rc_box_acquire (other);
       return other->program;
     }
   }
 
-  g_autoptr (FkChain) chain = fk_paint_parse (paint, text, error);
+  g_autoptr (FkChain) chain =
+      fk_paint_parse (paint, text, seat->chain, run->composition->chain, error);
   if (!chain)
     return NULL;
   Painter painter = { g_steal_pointer (&text), fk_program_new (chain, run->composer->device) };

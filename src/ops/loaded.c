@@ -9,7 +9,7 @@
 
 static FkLoaded *new_empty (void)
 {
-  FkLoaded *loaded = g_rc_box_new0 (FkLoaded);
+  FkLoaded *loaded = g_atomic_rc_box_new0 (FkLoaded);
   g_mutex_init (&loaded->lock);
   return loaded;
 }
@@ -35,7 +35,7 @@ static void clear_loaded (gpointer data)
 
 void fk_unload (gpointer data)
 {
-  g_rc_box_release_full (data, clear_loaded);
+  g_atomic_rc_box_release_full (data, clear_loaded);
 }
 
 /* Returns: (nullable): what an earlier op has made of the same file */
@@ -45,9 +45,26 @@ static FkLoaded *share (const FkCall *call, gboolean is_cube)
     FkLoaded *loaded = earlier->op->unload == fk_unload ? earlier->data : NULL;
     if (loaded && (is_cube ? !!loaded->cube : loaded->header.width > 0) &&
         g_str_equal (earlier->args[0].path, call->args[0].path))
-      return g_rc_box_acquire (loaded);
+      return g_atomic_rc_box_acquire (loaded);
   }
   return NULL;
+}
+
+gpointer fk_loaded_borrow (const FkCall *call, const FkCall *lender)
+{
+  for (; lender && call->op->unload == fk_unload && call->args[0].path; lender = lender->later)
+    if (lender->op == call->op && g_strcmp0 (lender->args[0].path, call->args[0].path) == 0)
+      return g_atomic_rc_box_acquire (lender->data);
+  return NULL;
+}
+
+gboolean fk_loaded_is_same (const FkCall *a, const FkCall *b)
+{
+  const FkLoaded *x = a->op->unload == fk_unload ? a->data : NULL, *y = x ? b->data : NULL;
+
+  return x == y ||
+      (x->bytes && y->bytes && x->header.width == y->header.width &&
+          g_bytes_equal (x->bytes, y->bytes));
 }
 
 static gsize count_earlier_bytes (const FkCall *call)

@@ -28,6 +28,12 @@ gpointer fk_load_image (const FkCall *call, GError **error);
 gpointer fk_load_cube (const FkCall *call, GError **error);
 void fk_unload (gpointer data);
 
+/* Returns: (nullable): the data for @call that @lender, or a later call, has read from its file */
+gpointer fk_loaded_borrow (const FkCall *call, const FkCall *lender);
+
+/* Returns: whether two calls of one text, which have been applied, have read the same numbers */
+gboolean fk_loaded_is_same (const FkCall *a, const FkCall *b);
+
 /* Reads a large picture's samples, which wait until an op is known to want them. Safe from any
  * thread. */
 gboolean fk_loaded_finish (FkLoaded *loaded, GError **error);

@@ -2,12 +2,14 @@
  * SPDX-License-Identifier: LGPL-2.1-or-later */
 #include <string.h>
 
+#include "ops/loaded.h"
 #include "ops/table.h"
 #include "plan/chain.h"
 
 typedef struct {
   GPtrArray *branches;
   const char *folder;
+  const FkChain *const *lenders;
   guint n_ops;
   gboolean has_batch;
   FkCall *latest;
@@ -41,7 +43,9 @@ static gboolean check_call (Binder *binder, FkTraits *traits, FkCall *call, GErr
   binder->has_batch |= traits->batching != FK_BATCHING_NONE;
 
   GError *failure = NULL;
-  if (call->op->load)
+  for (const FkChain *const *lender = binder->lenders; lender && *lender && !call->data; lender++)
+    call->data = fk_loaded_borrow (call, fk_branch_get_call ((*lender)->outputs[0], 0));
+  if (call->op->load && !call->data)
     call->data = call->op->load (call, &failure);
   if (failure)
     g_propagate_error (error, failure);
@@ -198,11 +202,12 @@ static void free_branch (gpointer data)
   g_free (branch);
 }
 
-GPtrArray *fk_bind (const char *text, gssize length, const char *folder, GError **error)
+GPtrArray *fk_bind (const char *text, gssize length, const char *folder,
+    const FkChain *const *lenders, GError **error)
 {
   const FkTraits traits = { .is_identity = TRUE, .frames_per_result = 1 };
   g_autoptr (GPtrArray) branches = g_ptr_array_new_with_free_func (free_branch);
-  Binder binder = { branches, folder };
+  Binder binder = { branches, folder, lenders };
 
   return bind_branch (&binder, NULL, traits, text ? text : "", length, error)
       ? g_steal_pointer (&branches)

@@ -45,9 +45,10 @@ static FkChain *complete (FkChain *model)
   return chain;
 }
 
-static FkChain *parse (const char *text, gssize length, const char *folder, GError **error)
+static FkChain *parse (const char *text, gssize length, const char *folder,
+    const FkChain *const *lenders, GError **error)
 {
-  g_autoptr (GPtrArray) branches = fk_bind (text, length, folder, error);
+  g_autoptr (GPtrArray) branches = fk_bind (text, length, folder, lenders, error);
   if (!branches) {
     fk_error_escape (error);
     return NULL;
@@ -61,7 +62,12 @@ static FkChain *parse (const char *text, gssize length, const char *folder, GErr
 
 FkChain *fk_chain_new (const char *text, GError **error)
 {
-  return parse (text, -1, NULL, error);
+  return parse (text, -1, NULL, NULL, error);
+}
+
+FkChain *fk_chain_new_borrowing (const char *text, const FkChain *const *lenders, GError **error)
+{
+  return parse (text, -1, NULL, lenders, error);
 }
 
 static gboolean has_written_ops (const FkChain *chain)
@@ -86,7 +92,7 @@ FkChain *fk_chain_new_from_file (const char *path, GError **error)
     return NULL;
   }
   g_autofree char *folder = g_path_get_dirname (path);
-  g_autoptr (FkChain) chain = parse (text->str, (gssize) text->len, folder, error);
+  g_autoptr (FkChain) chain = parse (text->str, (gssize) text->len, folder, NULL, error);
   if (!chain) {
     g_prefix_error (error, "%s: ", path);
     fk_error_escape (error);
@@ -161,7 +167,7 @@ FkChain *fk_chain_new_mix (FkChain *chain, FkChain *const *inputs, const guint *
 FkChain *fk_chain_new_elementwise (FkCall *call, guint n_inputs, FkType type)
 {
   g_autofree char *write = g_strconcat ("write:hwc,", fk_type_get_name (type), NULL);
-  g_autoptr (GPtrArray) branches = fk_bind (write, -1, NULL, NULL);
+  g_autoptr (GPtrArray) branches = fk_bind (write, -1, NULL, NULL, NULL);
   g_autoptr (FkChain) reader = fk_chain_new (NULL, NULL);
   FkChain model = { branches, { branches->pdata[0] }, 1, .input_prefix = "in", .n_mixed = n_inputs,
     .is_elementwise = TRUE };
@@ -176,7 +182,7 @@ FkChain *fk_chain_new_elementwise (FkCall *call, guint n_inputs, FkType type)
 
 FkChain *fk_chain_new_over (FkChain *layer, FkCall *over)
 {
-  g_autoptr (GPtrArray) branches = fk_bind (NULL, -1, NULL, NULL);
+  g_autoptr (GPtrArray) branches = fk_bind (NULL, -1, NULL, NULL, NULL);
   g_autoptr (FkChain) reader = fk_chain_new (NULL, NULL);
   FkChain model = { branches, { branches->pdata[0] }, 1, { reader, layer }, { 0, 1 }, "in", 2,
     .is_over = TRUE };

@@ -32,8 +32,13 @@ struct FkChain {
 };
 
 /* Returns: the branches (FkBranch) of @text. Relative paths in it start at @folder, if there is
- * one. */
-GPtrArray *fk_bind (const char *text, gssize length, const char *folder, GError **error);
+ * one. @lenders may be NULL. */
+GPtrArray *fk_bind (const char *text, gssize length, const char *folder,
+    const FkChain *const *lenders, GError **error);
+
+/* As fk_chain_new(), for a @text that has the printed ops of @lenders, which are ended by NULL. It
+ * takes their files as they have read them, since a file may change and a pipe is read once. */
+FkChain *fk_chain_new_borrowing (const char *text, const FkChain *const *lenders, GError **error);
 
 /* The chain owns @call, which combines the elements at one position in each input.
  * Returns: a mix

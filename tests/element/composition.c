@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "aggregator-fixture.h"
+#include "temp-dir.h"
 
 #define N_PADS 5
 #define WIDTH 96
@@ -194,6 +195,43 @@ static void test_chain_sees_the_canvas (gconstpointer unused)
   EXPECT (agg, 20, 11, 255, 255);
 }
 
+/* The window goes from the darkest pixel of all pads to the brightest. */
+static void test_percentiles_are_the_canvas (gconstpointer unused)
+{
+  g_autoptr (AggregatorFixture) agg = start ("window:0,100,percentiles=true", "black", NULL);
+
+  for (guint i = 0; i < 2; i++)
+    aggregator_add (agg, i, GRAY (2, 1) AT_25);
+  set_pad (agg, 1, "xpos", 2, NULL);
+  aggregator_push (agg, 0, 0, BUFFER_OF (10, 20, 0, 0));
+  aggregator_push (agg, 1, 0, BUFFER_OF (40, 61, 0, 0));
+  EXPECT (agg, 0, 50, 150, 255);
+}
+
+/* Returns: (transfer full): a chain whose table makes everything @level, from 0 to 1 */
+static char *write_flat_table (TempDir *dir, double level)
+{
+  g_autofree char *text = g_strdup_printf (
+      "LUT_1D_SIZE 2\n%g %g %g\n%g %g %g\n", level, level, level, level, level, level);
+  return g_strdup_printf ("lut:'%s'", temp_dir_write (dir, "flat.cube", text, -1));
+}
+
+static void test_files_are_read_when_set (gconstpointer unused)
+{
+  g_autoptr (TempDir) dir = temp_dir_new ();
+  g_autoptr (AggregatorFixture) agg = start (NULL, "black", "video/x-raw,format=GRAY8");
+
+  for (guint i = 0; i < 2; i++) {
+    g_autofree char *ops = write_flat_table (dir, i ? 0.4 : 0.2);
+    aggregator_add (agg, i, GRAY (2, 1) AT_25);
+    set_pad (agg, i, "xpos", 2 * i, "ops", ops, NULL);
+  }
+  temp_dir_write (dir, "flat.cube", "", -1);
+  for (guint i = 0; i < 2; i++)
+    aggregator_push_flat (agg, i, 0, 0);
+  EXPECT (agg, 51, 51, 102, 102);
+}
+
 static void test_transparent (gconstpointer unused)
 {
   g_autoptr (AggregatorFixture) agg = start (NULL, "transparent", NULL);
@@ -366,6 +404,9 @@ int main (int argc, char **argv)
   fixture_add ("compose/a-wall-is-one-launch", test_wall_is_one_launch, NULL);
   fixture_add ("compose/layers-are-clipped", test_layers_are_clipped, NULL);
   fixture_add ("compose/the-chain-sees-the-canvas", test_chain_sees_the_canvas, NULL);
+  fixture_add (
+      "compose/percentiles-are-those-of-the-canvas", test_percentiles_are_the_canvas, NULL);
+  fixture_add ("compose/files-are-read-when-a-chain-is-set", test_files_are_read_when_set, NULL);
   fixture_add ("compose/a-transparent-canvas-has-alpha", test_transparent, NULL);
   fixture_add ("compose/formats-differ", test_formats_differ, NULL);
   fixture_add ("compose/the-canvas-follows-controlled-pads", test_canvas_follows_the_pads, NULL);
