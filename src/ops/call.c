@@ -146,7 +146,8 @@ FkCall *fk_call_new (const FkOp *op, const FkSyntaxOp *syntax, const char *folde
   call->op = op;
   while (op->params && op->params[call->n_args].name)
     call->n_args++;
-  call->args = g_new0 (FkArg, call->n_args);
+  /* C allows no arithmetic on NULL, so even an op without parameters gets an array. */
+  call->args = g_new0 (FkArg, MAX (call->n_args, 1));
   for (guint i = 0; i < call->n_args; i++)
     call->args[i].param = &op->params[i];
 
