@@ -182,10 +182,11 @@ FkReach *fk_reach_new (const FkIr *ir, guint32 slots, const FkGuard *guards, gui
     if (ir->code[v].op == FK_OP_LOAD && slots >> ir->code[v].slot & 1)
       add_load (&s, &ir->code[v]);
   }
-  for (const FkGuard *guard = guards; guard < guards + n_guards; guard++)
+  for (guint i = 0; i < n_guards; i++) {
     add_root (&s, reach->guards,
-        (Root){ .axis = guard->axis,
-            .args = { add_operand (&s, guard->index), add_operand (&s, guard->count) } });
+        (Root){ .axis = guards[i].axis,
+          .args = { add_operand (&s, guards[i].index), add_operand (&s, guards[i].count) } });
+  }
   return reach;
 }
 
