@@ -185,7 +185,7 @@ FkReach *fk_reach_new (const FkIr *ir, guint32 slots, const FkGuard *guards, gui
   for (guint i = 0; i < n_guards; i++) {
     add_root (&s, reach->guards,
         (Root){ .axis = guards[i].axis,
-          .args = { add_operand (&s, guards[i].index), add_operand (&s, guards[i].count) } });
+            .args = { add_operand (&s, guards[i].index), add_operand (&s, guards[i].count) } });
   }
   return reach;
 }

@@ -41,6 +41,12 @@ static const char *const settings[][3] = {
   { "tiles", "fill", "tiles:16x16,grids=(2,2),$|write:chw" },
   { "resize", "fit", "resize:24x24,$" },
   { "crop", "round", "crop:21x21,$" },
+  { "crop", "w", "crop:x=8,y=4,h=30,$|resize:24x24" },
+  { "crop", "h", "crop:x=8,y=4,w=40,$|resize:24x24" },
+  { "pad", "left", "pad:top=1,right=1,$|resize:24x24" },
+  { "pad", "top", "pad:left=1,right=1,$|resize:24x24" },
+  { "pad", "right", "pad:left=1,top=1,$|resize:24x24" },
+  { "pad", "bottom", "pad:left=1,top=1,$|resize:24x24" },
 };
 
 typedef struct {

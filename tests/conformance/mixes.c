@@ -217,7 +217,7 @@ static void test_bad_mixes_are_refused (void)
     const char *pattern;
   } bad[] = {
     { { MIX ("expr:in0+in3", "RGB 8x6", "RGB 8x4"), .number_step = 3 },
-        "*sink_0 is 8x6, but sink_3 is 8x4*resize:8x6" },
+        "*sink_0 is 8x6, but sink_3 is 8x4*resize:8x6, or*" },
     { { MIX ("expr:in0+in1|write:hwc", "hwc uchar 8x6x1 items=2", "hwc uchar 8x6x1 items=3") },
         "*sink_0 is a batch of 2*" },
     { { MIX ("expr:in0+in2", "RGB 8x6", "RGB 8x6") }, "op 1 \"expr\"*\"in2\"*sink_2*" },
