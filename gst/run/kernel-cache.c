@@ -132,7 +132,7 @@ static gboolean find_kernel (
   }
   /* The program may have kept the kernel from an earlier use. */
   fk_kernel_reset (cached->kernel);
-  fk_program_warm_up (*cached->program);
+  fk_program_warm_up (*cached->program, FALSE);
   return TRUE;
 }
 

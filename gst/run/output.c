@@ -34,15 +34,28 @@ void fk_output_pad_clear (FkOutputPad *output)
   gst_clear_object (&output->pad);
 }
 
+/* A zoom changes the pixels' aspect ratio with every frame, and that changes no buffer. */
+static gboolean differ_only_in_aspect (const GstCaps *a, const GstCaps *b)
+{
+  g_autoptr (GstCaps) first = gst_caps_copy (a), second = gst_caps_copy (b);
+  gst_structure_remove_field (gst_caps_get_structure (first, 0), "pixel-aspect-ratio");
+  gst_structure_remove_field (gst_caps_get_structure (second, 0), "pixel-aspect-ratio");
+  return gst_caps_is_equal (first, second);
+}
+
 void fk_output_pad_inherit (FkOutputPad *output, FkOutputPad *old)
 {
   output->is_discont = old->is_discont;
   output->flow = old->flow;
   output->n_held = old->n_held;
   output->tagged = old->tagged;
-  if (!output->caps || !old->caps || !gst_caps_is_equal (output->caps, old->caps))
+  if (!output->caps || !old->caps)
     return;
-  output->is_announced = old->is_announced;
+  if (gst_caps_is_equal (output->caps, old->caps))
+    output->is_announced = old->is_announced;
+  else if (!old->has_own_pool || !differ_only_in_aspect (output->caps, old->caps))
+    return;
+  output->has_own_pool = old->has_own_pool;
   output->pool = g_steal_pointer (&old->pool);
   output->stream = g_steal_pointer (&old->stream);
 }
@@ -79,6 +92,10 @@ static gboolean start_pool (
   }
   fk_output_pad_stop_pool (output);
   output->pool = fk_pool_start (&request, query);
+  g_autoptr (GstBufferPool) offered = NULL;
+  if (gst_query_get_n_allocation_pools (query) > 0)
+    gst_query_parse_nth_allocation_pool (query, 0, &offered, NULL, NULL, NULL);
+  output->has_own_pool = output->pool != offered;
   output->stream = request.stream;
   output->n_held = request.min_buffers;
   if (!output->pool)

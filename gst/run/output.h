@@ -13,7 +13,8 @@ typedef struct {
   GstCaps *caps; /* They are NULL until they are chosen. */
   FkMedia media;
 
-  GstBufferPool *pool; /* It is NULL until a buffer is needed. */
+  GstBufferPool *pool;   /* It is NULL until a buffer is needed. */
+  gboolean has_own_pool; /* Downstream has not offered it. */
   GstCudaStream *stream;
   guint n_held;          /* Downstream says that it keeps this many buffers. */
   gboolean is_announced; /* The pad has the caps. */

@@ -153,6 +153,22 @@ static void adopt (FkRunner *self, FkSetup *setup)
   g_clear_pointer (&old, fk_setup_free);
 }
 
+/* Finds the kernels of @setup, unless it @is_idle. Before the first frame a GPU's interpreter is
+ * made ready meanwhile, since the second frame may need it. */
+static gboolean find_code (FkRunner *self, FkSetup *setup, gboolean is_idle, GError **error)
+{
+  g_autoptr (FkProgram) standby = setup->may_wait && !setup->device->kernel_file
+      ? fk_program_new (setup->given, setup->device->device)
+      : NULL;
+  if (standby)
+    fk_program_warm_up (standby, FALSE);
+  if (!is_idle && !fk_setup_find_kernels (setup, self->kernels, error))
+    return FALSE;
+  if (standby)
+    fk_program_warm_up (standby, TRUE);
+  return TRUE;
+}
+
 /* Negotiates @setup and takes it over, or leaves the old one if that fails. */
 static GstFlowReturn renegotiate (FkRunner *self, FkSetup *draft, GError **error)
 {
@@ -173,7 +189,7 @@ static GstFlowReturn renegotiate (FkRunner *self, FkSetup *draft, GError **error
   setup->may_wait = !self->has_had_frame;
   gboolean is_identity = fk_setup_is_identity (setup);
   gboolean is_idle = is_identity && !self->offered_metas && setup->outputs->len == 1;
-  if (!is_idle && !fk_setup_find_kernels (setup, self->kernels, error))
+  if (!find_code (self, setup, is_idle, error))
     return GST_FLOW_NOT_NEGOTIATED;
 
   /* Who answers upstream's allocation query depends on whether buffers pass through. */

@@ -46,8 +46,8 @@ FK_API void fk_program_free (FkProgram *program);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (FkProgram, fk_program_free)
 
 /* A GPU's interpreter is itself compiled, once for each cache folder. This starts that in the
- * background, so that %FK_TIER_INTERPRETED need not wait for it later. */
-FK_API void fk_program_warm_up (FkProgram *program);
+ * background, or @waits for it, so that %FK_TIER_INTERPRETED need not wait later. */
+FK_API void fk_program_warm_up (FkProgram *program, gboolean waits);
 
 /**
  * fk_device_hold_context:

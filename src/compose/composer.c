@@ -359,7 +359,7 @@ static gboolean compile_first (const Run *run, GError **error)
       return FALSE;
   if (!find_kernels (run, FK_TIER_GENERAL, error))
     return FALSE;
-  fk_program_warm_up (run->seats[0]->painters[FK_PAINT_OPAQUE]->program);
+  fk_program_warm_up (run->seats[0]->painters[FK_PAINT_OPAQUE]->program, FALSE);
   return run->composer->device->gpu || count_different_kernels (run) > MOST_SPECIALISED ||
       find_kernels (run, FK_TIER_SPECIALISED, error);
 }

@@ -168,10 +168,13 @@ void fk_program_stay_general (FkProgram *program)
   program->tiers.stays_general = TRUE;
 }
 
-void fk_program_warm_up (FkProgram *program)
+void fk_program_warm_up (FkProgram *program, gboolean waits)
 {
   g_return_if_fail (program);
   fk_tiers_warm_up (&program->tiers);
+  /* A failure comes again, to whoever needs the interpreter. */
+  if (waits && program->tiers.warm_up)
+    fk_build_wait (program->tiers.warm_up, NULL);
 }
 
 static Entry *add_entry (FkProgram *program, const Entry *key, FkTieredKernel *tiered)

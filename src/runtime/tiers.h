@@ -22,7 +22,7 @@ void fk_tiers_init (FkTiers *tiers, FkDevice *device);
 void fk_tiers_clear (FkTiers *tiers);
 /* Call this at the start of each call that runs kernels. */
 void fk_tiers_count_call (FkTiers *tiers);
-/* As fk_program_warm_up(). */
+/* On a GPU, starts the build that brings its interpreter. */
 void fk_tiers_warm_up (FkTiers *tiers);
 
 /* One kernel on its way up the tiers. */

@@ -95,6 +95,25 @@ static void test_live_zoom (gconstpointer unused)
   g_assert_cmpuint (count_kernels (fixture->element), ==, 1);
 }
 
+static void test_zoom_through_metas (gconstpointer unused)
+{
+  g_autoptr (Fixture) fixture = fixture_new ("resize:20x12", VIDEO (GRAY8, 64, 32), NULL);
+  g_autoptr (GstBufferPool) first = NULL;
+
+  for (guint width = 60; width > 40; width--) {
+    GstBuffer *input = fixture_new_buffer (fixture, 50);
+    GstVideoCropMeta *crop = gst_buffer_add_video_crop_meta (input);
+    crop->width = width;
+    crop->height = 30;
+    g_autoptr (GstBuffer) output = fixture_process (fixture, input);
+    g_assert_cmpint (gst_buffer_memcmp (output, 100, (guint8[]){ 50 }, 1), ==, 0);
+    g_assert_cmpstr (get_tier (fixture->element), ==, "general");
+    first = first ?: gst_object_ref (output->pool);
+    g_assert_true (output->pool == first);
+  }
+  g_assert_cmpuint (count_kernels (fixture->element), ==, 2);
+}
+
 /* The compile that this starts takes far longer than the stop, so it is never counted. */
 static void test_stop (gconstpointer unused)
 {
@@ -145,6 +164,8 @@ int main (int argc, char **argv)
   fixture_add ("tiers/only-a-size-that-persists-is-compiled", test_sizes, NULL);
   fixture_add ("tiers/a-new-chain-runs-at-once", test_new_chain, NULL);
   fixture_add ("tiers/history-outlasts-a-swap", test_history, NULL);
+  fixture_add (
+      "tiers/a-zoom-through-crop-metas-keeps-its-code-and-pool", test_zoom_through_metas, NULL);
   fixture_add ("tiers/metas-follow-a-live-zoom-with-one-compile", test_live_zoom, NULL);
   fixture_add (
       "tiers/a-batch-takes-one-launch-for-each-pass", test_batch, "resize:2x1|write:chw,uchar");
