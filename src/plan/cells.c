@@ -215,8 +215,7 @@ void fk_pass_choose_threads (FkPass *pass, gboolean leaves_rows, const FkSchedul
       pass->cell_height == 1 && !pass->is_general;
 
   /* The widest block that leaves few threads idle at the end of a row, and fewer if they are what
-   * limits the pass. Tall cells share rows, which
-   * a tall block finds in its cache. */
+   * limits the pass. Tall cells share rows, which a tall block finds in its cache. */
   pass->threads_x = pass->cell_height > 2 ? 32 : FK_GPU_BLOCK_THREADS;
   while (pass->threads_x > (is_long ? 16 : 32) &&
       -columns % pass->threads_x * (is_long ? 40 : 15) > columns)
