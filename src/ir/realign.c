@@ -53,7 +53,14 @@ static FkValue load_word (
   gboolean is_last = index == count - 1;
   FkValue byte = fk_ir_affine (b, load.args[1], 1, is_last ? run->end - 1 : run->start);
   FkValue word = fk_ir_affine (b, fk_ir_floor_div (b, byte, 4), 4, is_last ? 0 : 4 * index);
-  return fk_ir_load (b, load.slot, load.args[0], word, 4);
+  FkValue loaded = fk_ir_load (b, load.slot, load.args[0], word, 4);
+  if (!is_last)
+    return loaded;
+
+  /* Each thread that loads in vain may cost its warp a cycle of the cache. */
+  FkValue skew = fk_ir_field (b, fk_ir_affine (b, load.args[1], 1, run->start), 0, 2);
+  FkValue is_needed = fk_ir_ilt (b, fk_ir_int (b, 4 * index - (run->end - run->start)), skew);
+  return fk_ir_merge (b, is_needed, loaded, fk_ir_int (b, 0));
 }
 
 static FkValue build_load (FkBuilder *b, FkInstruction load, const Run *run, gint32 count)
