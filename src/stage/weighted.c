@@ -225,7 +225,9 @@ static void ask_for_cell (Weighted *self)
     if (self->axis == FK_AXIS_Y || taps > 9)
       fk_stage_ask_for_cell (&self->stage, 0, taps <= 7 ? 8 : 4);
   } else if (self->size[FK_AXIS_Y] == 1) {
-    fk_stage_ask_for_cell (&self->stage, channels == 1 ? 16 : 8, 1);
+    /* A longer cell unpacks fewer pixels twice, and holds more sums in registers. */
+    gboolean is_long = channels == 1 || (channels == 3 && taps >= 13);
+    fk_stage_ask_for_cell (&self->stage, is_long ? 16 : 8, 1);
   } else if (is_one_line (self)) {
     fk_stage_ask_for_cell (&self->stage, channels % 2 ? 4 : 2, channels > 2 || taps <= 5 ? 4 : 8);
   } else {
