@@ -17,9 +17,10 @@ from joining import decoded, launch, print_stats, samples
 from pictures import save_row
 
 WIDTH, HEIGHT = 1920, 1080
+PATTERNS = ("smpte", "ball", "pinwheel", "spokes", "circular", "gradient", "colors", "snow", "bar")
 TEST_CAMERAS = [
     f"videotestsrc pattern={pattern} num-buffers=10 ! video/x-raw,format=NV12,width=1280,height=720"
-    for pattern in "smpte ball pinwheel spokes circular gradient colors snow checkers-8".split()
+    for pattern in PATTERNS
 ]
 
 

@@ -3,6 +3,7 @@
 #include "ir/optimise.h"
 
 #define MAX_ENTRIES 256
+#define MOST_INDEX 0x1p24 /* The offset of a larger one would wrap, and so hide its range. */
 
 typedef struct {
   FkValue source; /* The one small whole number that the value depends on, if there is one. */
@@ -44,8 +45,8 @@ static Origin trace (const FkIr *ir, const Origin *origins, FkValue v)
   gboolean is_whole = in->type == FK_IR_I32 ||
       (in->type == FK_IR_F32 && facts->grain >= 0 && !facts->may_be_nan &&
           !facts->may_be_minus_zero && facts->low >= 0 && facts->high < MAX_ENTRIES);
-  gboolean is_small =
-      is_whole && (facts->rate & FK_RATE_FRAME) && facts->high - facts->low < MAX_ENTRIES;
+  gboolean is_small = is_whole && (facts->rate & FK_RATE_FRAME) &&
+      facts->high - facts->low < MAX_ENTRIES && MAX (-facts->low, facts->high) < MOST_INDEX;
   return (Origin){ .source = is_small ? v : 0 };
 }
 
