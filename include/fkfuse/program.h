@@ -82,6 +82,20 @@ FK_API FkKernel *fk_program_get_stream_kernel (FkProgram *program, guint stream,
     const FkShape *inputs, guint n_inputs, const FkShape *outputs, guint n_outputs, GError **error);
 
 /**
+ * fk_program_get_kernels:
+ * @inputs: the shapes of the first kernel's inputs, then the second's, and so on
+ * @outputs: (nullable): likewise
+ * @kernels: (out caller-allocates) (transfer full): room for @count kernels
+ *
+ * Does what @count calls of fk_program_get_kernel() do, with the work for new sizes shared among
+ * the device's threads. It stops at the first that fails.
+ *
+ * Returns: how many kernels it gave. If that is less than @count, @error is set.
+ */
+FK_API guint fk_program_get_kernels (FkProgram *program, FkTier least, const FkShape *inputs,
+    const FkShape *outputs, guint count, FkKernel **kernels, GError **error);
+
+/**
  * fk_kernels_run:
  * @kernels: one for each of @count runs. They come from one program, and one may come repeatedly.
  * @inputs: the first run's inputs, then the second's, and so on

@@ -68,8 +68,29 @@ static gboolean find_kernel (FkPyCall *call, guint index, GError **error)
   return !call->params || fk_kernel_set_params (kernel, call->params, error);
 }
 
+/* Gets the kernels of the first pictures that share a program together, which is quicker where
+ * their sizes are new. Returns: (transfer full): those kernels, up to the first that fails */
+static GPtrArray *prefetch_kernels (const FkPyCall *call)
+{
+  guint count = 0;
+  while (count < call->pictures->len && call->programs[count] == call->programs[0])
+    count++;
+
+  GPtrArray *kernels = g_ptr_array_new_full (count, (GDestroyNotify) fk_kernel_free);
+  g_autofree FkShape *shapes = g_new (FkShape, count);
+  for (guint i = 0; i < count; i++)
+    shapes[i] = get_picture (call, i)->shape;
+  g_ptr_array_set_size (kernels, (gint) count);
+  fk_program_get_kernels (
+      call->programs[0], FK_TIER_GENERAL, shapes, NULL, count, (FkKernel **) kernels->pdata, NULL);
+  return kernels;
+}
+
 gboolean fk_py_call_find_kernels (FkPyCall *call, GError **error)
 {
+  G_GNUC_UNUSED g_autoptr (GPtrArray) held =
+      call->pictures->len > 1 ? prefetch_kernels (call) : NULL;
+
   call->kernels = g_new0 (FkKernel *, call->pictures->len);
   for (guint i = 0; i < call->pictures->len; i++) {
     if (find_kernel (call, i, error))

@@ -55,6 +55,10 @@ FkKernel *fk_kernel_new_unready (FkDevice *device, FkApplied *applied);
  * variant. Returns: FALSE, with nothing changed and FK_ERROR_LIMIT, if the sizes do not fit it */
 gboolean fk_kernel_set_executor (FkKernel *kernel, FkExecutor *executor, GError **error);
 
+/* As that, and takes the binding @made for a general executor, which may be NULL. */
+gboolean fk_kernel_set_bound_executor (
+    FkKernel *kernel, FkExecutor *executor, FkBinding *made, GError **error);
+
 /* Returns: the sizes that buffer number @index of its executor's plan has for @kernel */
 static inline const FkPlaneSize *fk_kernel_get_planes (const FkKernel *kernel, guint index)
 {

@@ -66,9 +66,11 @@ static gboolean allocate_state (
   return TRUE;
 }
 
-static FkBinding *bind (const FkKernel *kernel, const FkPlan *plan, GError **error)
+/* Takes @made, which may be NULL. */
+static FkBinding *bind (const FkKernel *kernel, const FkPlan *plan, FkBinding *made, GError **error)
 {
-  g_autoptr (FkBinding) binding = fk_binding_new (plan, fk_applied_get_sized (kernel->applied));
+  g_autoptr (FkBinding) binding =
+      made ?: fk_binding_new (plan, fk_applied_get_sized (kernel->applied));
   guint64 bytes = 0;
 
   for (guint i = plan->n_inputs + plan->n_outputs; binding && i < plan->buffers->len; i++) {
@@ -83,10 +85,16 @@ static FkBinding *bind (const FkKernel *kernel, const FkPlan *plan, GError **err
 
 gboolean fk_kernel_set_executor (FkKernel *kernel, FkExecutor *executor, GError **error)
 {
+  return fk_kernel_set_bound_executor (kernel, executor, NULL, error);
+}
+
+gboolean fk_kernel_set_bound_executor (
+    FkKernel *kernel, FkExecutor *executor, FkBinding *made, GError **error)
+{
   const FkPlan *plan = executor->plan;
   g_autoptr (FkBinding) binding = NULL;
 
-  if ((plan->schedule->is_general && !(binding = bind (kernel, plan, error))) ||
+  if ((plan->schedule->is_general && !(binding = bind (kernel, plan, made, error))) ||
       (!executor->external && !allocate_state (kernel, plan, binding, error)))
     return FALSE;
 

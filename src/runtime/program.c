@@ -2,6 +2,7 @@
  * SPDX-License-Identifier: LGPL-2.1-or-later */
 #include <string.h>
 
+#include "backend/pool.h"
 #include "plan/shapes.h"
 #include "runtime/program-private.h"
 #include "runtime/tiers.h"
@@ -11,6 +12,11 @@
 #define MOST_IDLE_BYTES (128 << 20)
 /* Interpreted code has much memory of its own, and is soon outdated. */
 #define LONGEST_INTERPRETED_IDLE_CALLS 8
+
+/* It takes so many new sizes to repay waking a thread, and further threads would wait for malloc().
+ */
+#define DRAFTS_PER_THREAD 6
+#define MOST_DRAFTING_THREADS 8
 
 typedef struct {
   guint stream, n_shapes;
@@ -190,33 +196,117 @@ static Entry *add_entry (FkProgram *program, const Entry *key, FkTieredKernel *t
   return entry;
 }
 
-FkKernel *fk_program_get_stream_kernel (FkProgram *program, guint stream, FkTier least,
-    const FkShape *inputs, guint n_inputs, const FkShape *outputs, guint n_outputs, GError **error)
+/* The arguments of one call for a kernel. */
+typedef struct {
+  guint stream;
+  const FkShape *inputs, *outputs;
+  guint n_inputs, n_outputs;
+  FkKernelDraft draft; /* It is empty unless it was made ahead. */
+} Request;
+
+/* Returns: the key of @request, which points to @shapes */
+static Entry make_key (const Request *request, FkShape shapes[FK_MAX_INPUTS + FK_MAX_OUTPUTS])
 {
-  g_return_val_if_fail (program && least <= FK_TIER_SPECIALISED && inputs, NULL);
-  g_return_val_if_fail (n_inputs <= FK_MAX_INPUTS && n_outputs <= FK_MAX_OUTPUTS, NULL);
+  memcpy (shapes, request->inputs, request->n_inputs * sizeof *shapes);
+  for (guint i = 0; i < request->n_outputs; i++)
+    shapes[request->n_inputs + i] = request->outputs ? request->outputs[i] : (FkShape){ 0 };
+  return (Entry){ request->stream, request->n_inputs + request->n_outputs, shapes };
+}
 
+static gboolean make_draft (const FkProgram *program, Request *request, GError **error)
+{
+  return request->draft.applied ||
+      fk_kernel_draft_init (&request->draft, &program->tiers, program->chain, request->inputs,
+          request->n_inputs, request->outputs, request->n_outputs, error);
+}
+
+static FkKernel *answer (FkProgram *program, Request *request, FkTier least, GError **error)
+{
   FkShape shapes[FK_MAX_INPUTS + FK_MAX_OUTPUTS];
-  const Entry key = { stream, n_inputs + n_outputs, shapes };
-  memcpy (shapes, inputs, n_inputs * sizeof *inputs);
-  for (guint i = 0; i < n_outputs; i++)
-    shapes[n_inputs + i] = outputs ? outputs[i] : (FkShape){ 0 };
-
+  const Entry key = make_key (request, shapes);
   Entry *entry = g_hash_table_lookup (program->entries, &key);
+
   if (entry) {
     if (!fk_tiered_kernel_raise (entry->tiered, least, error))
       return NULL;
     if (entry->n_holders == 0)
       leave_idle_queue (entry);
   } else {
-    FkTieredKernel *tiered = fk_tiered_kernel_new (
-        &program->tiers, program->chain, least, inputs, n_inputs, outputs, n_outputs, error);
+    FkTieredKernel *tiered = make_draft (program, request, error)
+        ? fk_tiered_kernel_new (&program->tiers, &request->draft, least, error)
+        : NULL;
     if (!tiered)
       return NULL;
     entry = add_entry (program, &key, tiered);
   }
   entry->n_holders++;
   return fk_tiered_kernel_get (entry->tiered);
+}
+
+FkKernel *fk_program_get_stream_kernel (FkProgram *program, guint stream, FkTier least,
+    const FkShape *inputs, guint n_inputs, const FkShape *outputs, guint n_outputs, GError **error)
+{
+  g_return_val_if_fail (program && least <= FK_TIER_SPECIALISED && inputs, NULL);
+  g_return_val_if_fail (n_inputs <= FK_MAX_INPUTS && n_outputs <= FK_MAX_OUTPUTS, NULL);
+
+  Request request = { stream, inputs, outputs, n_inputs, n_outputs };
+  FkKernel *kernel = answer (program, &request, least, error);
+  fk_kernel_draft_clear (&request.draft);
+  return kernel;
+}
+
+typedef struct {
+  const FkProgram *program;
+  Request **requests;
+} Drafting;
+
+/* One that fails is made again when it is answered, and then tells why. */
+static void draft_part (gpointer data, guint part, guint n_parts, guint seat)
+{
+  const Drafting *drafting = data;
+  make_draft (drafting->program, drafting->requests[part], NULL);
+}
+
+static void draft_ahead (const FkProgram *program, Request *requests, guint count)
+{
+  g_autofree Request **unknown = g_new (Request *, count);
+  guint n_unknown = 0;
+
+  for (guint i = 0; i < count; i++) {
+    FkShape shapes[FK_MAX_INPUTS + FK_MAX_OUTPUTS];
+    const Entry key = make_key (&requests[i], shapes);
+    gboolean repeats = i > 0 && fk_shape_is_same (requests[i].inputs, requests[i - 1].inputs);
+    if (!repeats && !g_hash_table_contains (program->entries, &key))
+      unknown[n_unknown++] = &requests[i];
+  }
+
+  guint useful = MIN (n_unknown / DRAFTS_PER_THREAD, MOST_DRAFTING_THREADS);
+  guint n_threads = MIN (useful, program->tiers.device->n_threads);
+  if (n_threads > 1)
+    fk_pool_run (draft_part, &(Drafting){ program, unknown }, n_unknown, n_threads);
+}
+
+guint fk_program_get_kernels (FkProgram *program, FkTier least, const FkShape *inputs,
+    const FkShape *outputs, guint count, FkKernel **kernels, GError **error)
+{
+  g_return_val_if_fail (program && least <= FK_TIER_SPECIALISED, 0);
+  g_return_val_if_fail (count == 0 || (inputs && kernels), 0);
+
+  guint n_inputs = MAX (program->chain->n_mixed, 1), n_outputs = program->chain->n_outputs;
+  g_autofree Request *requests = g_new (Request, count);
+  for (gsize i = 0; i < count; i++) {
+    requests[i] = (Request){ 0, &inputs[i * n_inputs], outputs ? &outputs[i * n_outputs] : NULL,
+      n_inputs, n_outputs };
+  }
+  if (count >= 2 * DRAFTS_PER_THREAD)
+    draft_ahead (program, requests, count);
+
+  guint n_given = 0;
+  while (n_given < count && (kernels[n_given] = answer (program, &requests[n_given], least, error)))
+    n_given++;
+  for (guint i = 0; i < count; i++)
+    fk_kernel_draft_clear (&requests[i].draft);
+  return n_given;
 }
 
 FkKernel *fk_program_get_kernel (FkProgram *program, FkTier least, const FkShape *inputs,
@@ -230,21 +320,27 @@ gboolean fk_program_run (FkProgram *program, FkTier least, const FkProgramItem *
     const FkParams *params, const FkRunOptions *options, GError **error)
 {
   g_return_val_if_fail (program && (items || count == 0), FALSE);
+  g_return_val_if_fail (program->chain->n_mixed <= 1 && program->chain->n_outputs == 1, FALSE);
 
   g_autoptr (GPtrArray) kernels = g_ptr_array_new_full (count, (GDestroyNotify) fk_kernel_free);
+  g_autofree FkShape *shapes = g_new (FkShape, 2 * (gsize) count);
   g_autofree FkFrame *frames = g_new (FkFrame, 2 * (gsize) count);
   for (guint i = 0; i < count; i++) {
-    const FkProgramItem *item = &items[i];
-    FkKernel *kernel = fk_program_get_kernel (
-        program, least, &item->input_shape, 1, &item->output_shape, 1, error);
-    g_ptr_array_add (kernels, kernel);
-    if (!kernel || (params && !fk_kernel_set_params (kernel, params, error))) {
-      if (count > 1)
-        g_prefix_error (error, "item %u: ", i);
-      return FALSE;
-    }
-    frames[i] = item->input;
-    frames[count + i] = item->output;
+    shapes[i] = items[i].input_shape;
+    shapes[count + i] = items[i].output_shape;
+    frames[i] = items[i].input;
+    frames[count + i] = items[i].output;
+  }
+  g_ptr_array_set_size (kernels, (gint) count);
+
+  guint n_ready = fk_program_get_kernels (
+      program, least, shapes, shapes + count, count, (FkKernel **) kernels->pdata, error);
+  for (guint i = 0; params && n_ready == count && i < count; i++)
+    n_ready = fk_kernel_set_params (kernels->pdata[i], params, error) ? count : i;
+  if (n_ready < count) {
+    if (count > 1)
+      g_prefix_error (error, "item %u: ", n_ready);
+    return FALSE;
   }
   return fk_kernels_run (
       (FkKernel *const *) kernels->pdata, frames, frames + count, count, options, error);

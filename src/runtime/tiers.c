@@ -119,15 +119,24 @@ void fk_tiers_warm_up (FkTiers *tiers)
   fk_build_start (tiers->warm_up);
 }
 
+/* Returns: (transfer none) (nullable): the variant of @key */
+static Variant *look_up_variant (const FkTiers *tiers, guint64 key)
+{
+  for (guint i = 0; i < tiers->variants->len; i++) {
+    if (((Variant *) tiers->variants->pdata[i])->key == key)
+      return tiers->variants->pdata[i];
+  }
+  return NULL;
+}
+
 /* Returns: (transfer full): the variant of @applied */
 static Variant *find_variant (FkTiers *tiers, const FkApplied *applied)
 {
   guint64 key = fk_applied_get_variant (fk_applied_get_sized (applied));
+  Variant *known = look_up_variant (tiers, key);
 
-  for (guint i = 0; i < tiers->variants->len; i++) {
-    if (((Variant *) tiers->variants->pdata[i])->key == key)
-      return g_rc_box_acquire (tiers->variants->pdata[i]);
-  }
+  if (known)
+    return g_rc_box_acquire (known);
   if (tiers->variants->len == MOST_VARIANTS)
     g_ptr_array_remove_index (tiers->variants, 0);
   g_ptr_array_add (tiers->variants, g_rc_box_dup (sizeof (Variant), &(Variant){ key }));
@@ -248,20 +257,53 @@ gboolean fk_tiered_kernel_raise (FkTieredKernel *self, FkTier least, GError **er
   return TRUE;
 }
 
-FkTieredKernel *fk_tiered_kernel_new (FkTiers *tiers, FkChain *chain, FkTier least,
+gboolean fk_kernel_draft_init (FkKernelDraft *draft, const FkTiers *tiers, FkChain *chain,
     const FkShape *inputs, guint n_inputs, const FkShape *outputs, guint n_outputs, GError **error)
 {
   const FkSchedule schedule = get_schedule (tiers->device, FK_TIER_GENERAL);
-  FkApplied *applied =
-      fk_chain_apply (chain, inputs, n_inputs, outputs, n_outputs, &schedule, NULL, error);
-  if (!applied)
-    return NULL;
 
+  *draft = (FkKernelDraft){ fk_chain_apply (
+      chain, inputs, n_inputs, outputs, n_outputs, &schedule, NULL, error) };
+  if (draft->applied && !fk_effort_check_largest (&draft->applied->effort, error))
+    fk_kernel_draft_clear (draft);
+  if (!draft->applied)
+    return FALSE;
+
+  const Variant *variant = look_up_variant (tiers, fk_applied_get_variant (draft->applied));
+  if (variant && variant->executor) {
+    draft->code = fk_code_ref (variant->executor->code);
+    draft->binding = fk_binding_new (draft->code->plan, draft->applied);
+  }
+  return TRUE;
+}
+
+void fk_kernel_draft_clear (FkKernelDraft *draft)
+{
+  g_clear_pointer (&draft->applied, fk_applied_free);
+  g_clear_pointer (&draft->code, fk_code_unref);
+  g_clear_pointer (&draft->binding, fk_binding_free);
+}
+
+/* If this fails, the ordinary way finds out why. */
+static void use_drafted_binding (FkTieredKernel *self, FkKernelDraft *draft)
+{
+  FkExecutor *executor = self->variant->executor;
+
+  if (draft->binding && executor && executor->code == draft->code) {
+    self->variant->last_call = self->tiers->n_calls;
+    fk_kernel_set_bound_executor (self->kernel, executor, g_steal_pointer (&draft->binding), NULL);
+  }
+}
+
+FkTieredKernel *fk_tiered_kernel_new (
+    FkTiers *tiers, FkKernelDraft *draft, FkTier least, GError **error)
+{
+  FkApplied *applied = g_steal_pointer (&draft->applied);
   FkTieredKernel *self = g_new (FkTieredKernel, 1);
   *self = (FkTieredKernel){ tiers, fk_kernel_new_unready (tiers->device, applied),
     find_variant (tiers, applied) };
-  if (fk_effort_check_largest (&applied->effort, error) &&
-      fk_tiered_kernel_raise (self, least, error)) {
+  use_drafted_binding (self, draft);
+  if (fk_tiered_kernel_raise (self, least, error)) {
     tiers->n_kernels++;
     return self;
   }

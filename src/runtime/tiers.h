@@ -28,9 +28,22 @@ void fk_tiers_warm_up (FkTiers *tiers);
 /* One kernel on its way up the tiers. */
 typedef struct FkTieredKernel FkTieredKernel;
 
-/* These two take the arguments of fk_program_get_kernel(), and fail as it does. */
-FkTieredKernel *fk_tiered_kernel_new (FkTiers *tiers, FkChain *chain, FkTier least,
+/* The costly part of a new kernel, which any thread can make. */
+typedef struct {
+  FkApplied *applied;
+  FkCode *code; /* The binding is for this general code. Both are NULL if none was ready. */
+  FkBinding *binding;
+} FkKernelDraft;
+
+/* Takes the arguments of fk_program_get_kernel(), and fails as it does. Several threads may call it
+ * at once, while nothing else uses @tiers. */
+gboolean fk_kernel_draft_init (FkKernelDraft *draft, const FkTiers *tiers, FkChain *chain,
     const FkShape *inputs, guint n_inputs, const FkShape *outputs, guint n_outputs, GError **error);
+void fk_kernel_draft_clear (FkKernelDraft *draft);
+
+/* Takes what it needs from @draft. */
+FkTieredKernel *fk_tiered_kernel_new (
+    FkTiers *tiers, FkKernelDraft *draft, FkTier least, GError **error);
 /* From now on, the kernel runs on nothing slower than @least. */
 gboolean fk_tiered_kernel_raise (FkTieredKernel *self, FkTier least, GError **error);
 /* Moves the kernel to code for its present live size. */

@@ -290,6 +290,34 @@ static void test_streams (FkDevice *device, gconstpointer text)
   }
 }
 
+/* The second list's kernels are bound by several threads, and its last shape is refused. */
+static void test_many_new_sizes (void)
+{
+  g_autoptr (FkDevice) device =
+      fk_device_new (&(FkDeviceOptions){ "cpu-portable", .n_threads = 4, .cache_dir = "" }, NULL);
+  g_autoptr (FkChain) chain = parse_chain ("crop:0,0,40,40|resize:9x7|write:chw");
+  const Fixture fixture = { device, chain, fk_program_new (chain, device) };
+  FkShape shapes[N_ITEMS + 1];
+  FkKernel *kernels[N_ITEMS + 1];
+  GError *error = NULL;
+
+  for (guint round = 0; round < 2; round++) {
+    for (guint i = 0; i <= N_ITEMS; i++)
+      shapes[i] = get_shape ("RGB", i < N_ITEMS ? 41 + i : 8, 41 + round);
+    g_assert_cmpuint (fk_program_get_kernels (fixture.program, FK_TIER_GENERAL, shapes, NULL,
+                          N_ITEMS + 1, kernels, &error),
+        ==, N_ITEMS);
+    take_error (&error, FK_ERROR_ARGUMENT, "crop");
+    for (guint i = 0; i < N_ITEMS; i++) {
+      g_autoptr (FkKernel) reference = i % 8 ? NULL : new_reference (&fixture, &shapes[i]);
+      if (reference)
+        check_run (kernels[i], reference, &shapes[i], i);
+      fk_kernel_free (kernels[i]);
+    }
+  }
+  fk_program_free (fixture.program);
+}
+
 static void test_bad_item (void)
 {
   g_autoptr (Fixture) fixture = fixture_new (get_portable_device (), "crop:0,0,40,40");
@@ -405,6 +433,7 @@ void add_program_tests (void)
       "redact:fill|resize:24x16|expr:v-prev|write:chw");
   add_device_test ("/program/memory-stays-flat", test_flat_memory, NULL);
   add_device_test ("/program/threads-share-their-code", test_threads, NULL);
+  g_test_add_func ("/program/threads-bind-many-new-sizes", test_many_new_sizes);
   g_test_add_func ("/program/names-a-bad-item", test_bad_item);
   g_test_add_func ("/program/a-refused-size-spoils-no-other", test_extreme_size_first);
   g_test_add_func ("/program/a-held-kernel-lasts", test_held_kernel);
