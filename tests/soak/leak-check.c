@@ -11,6 +11,10 @@
 #define N_WARMING_ITERATIONS 2
 #define KIB 1024
 #define KIB_PER_KERNEL 16
+/* New code stays in bounded caches, with its loaded module. That takes about 90 KiB, and a
+ * process keeps so many idle modules. */
+#define KIB_PER_COMPILE 96
+#define MOST_KEPT_COMPILES 64
 
 /* Only a sanitizer's run time has it. */
 extern size_t __sanitizer_get_current_allocated_bytes (void) __attribute__ ((weak));
@@ -77,10 +81,16 @@ static const char *get_name (guint figure)
 }
 
 static guint n_spare_kernels;
+static guint64 n_compiles; /* It counts from the early reading on. */
 
 void leak_check_spare_kernels (guint count)
 {
   n_spare_kernels = count;
+}
+
+void leak_check_add_compiles (guint64 count)
+{
+  n_compiles = MIN (n_compiles + count, MOST_KEPT_COMPILES);
 }
 
 /* Returns: by how much @figure may grow without a leak */
@@ -88,7 +98,8 @@ static gint64 get_slack (guint figure)
 {
   switch (figure) {
     case HEAP: /* NVIDIA's driver keeps pools of its own there. */
-      return (driver_has_primary_context () ? 1024 : 192) + n_spare_kernels * KIB_PER_KERNEL;
+      return (driver_has_primary_context () ? 1024 : 192) + n_spare_kernels * KIB_PER_KERNEL +
+          (gint64) n_compiles * KIB_PER_COMPILE;
     case RESIDENT: /* A sanitizer holds freed memory back. */
       return __sanitizer_get_current_allocated_bytes ? G_MAXINT : 32 * KIB;
     case GPU:
@@ -138,6 +149,7 @@ void leak_check_run (Iteration iteration, gpointer data, guint goal, const char 
   for (; work < goal / 4 || n_iterations < N_WARMING_ITERATIONS; n_iterations++)
     work = iteration (data);
   Reading early = take_calm_reading ();
+  n_compiles = 0;
   do {
     work = iteration (data);
     n_iterations++;

@@ -14,6 +14,9 @@
 #include "stream.h"
 
 #define N_PIPELINES 32
+/* So many compiles of a crowd may end after their element has gone, which then cannot count them.
+ */
+#define N_LATE_COMPILES 3
 
 typedef struct Job Job;
 
@@ -24,12 +27,20 @@ struct Job {
   guint work;
 };
 
+static guint64 count_compiles (const Stream *stream)
+{
+  GstElement *element = stream_get_element (stream);
+  return get_count (element, "compiles") + get_count (element, "disk-hits");
+}
+
 static guint play_all_chains (gpointer stream)
 {
+  guint64 n_before = count_compiles (stream);
   stream_rewind (stream);
   for (guint i = 0; i < N_CHAINS; i++)
     stream_play_chain (stream);
   stream_play_to_end (stream);
+  leak_check_add_compiles (count_compiles (stream) - n_before);
   return stream_count_frames (stream);
 }
 
@@ -113,8 +124,10 @@ static guint play_crowd (gpointer data)
   for (guint i = 0; i < N_PIPELINES; i++) {
     g_thread_join (threads[i]);
     job->work += stream_count_frames (streams[i]);
+    leak_check_add_compiles (count_compiles (streams[i]));
     stream_free (streams[i]);
   }
+  leak_check_add_compiles (N_LATE_COMPILES);
   return job->work;
 }
 
