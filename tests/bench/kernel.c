@@ -159,7 +159,13 @@ static void time_job (Bench *bench, Build *builds)
     g_array_append_val (bench->scores, best);
 }
 
-/* Compiles on all cores, and then times with nothing else going on. Returns: the jobs begun */
+/* Compiles that run side by side take longer, so they do so only where speed is asked for. */
+static guint count_compiling_threads (const Bench *bench)
+{
+  return options.hurries || options.sweep || bench->variants->len > 1 ? fk_pool_count_cores () : 1;
+}
+
+/* Compiles, and then times with nothing else going on. Returns: the jobs begun */
 static guint time_batch (Bench *bench, Job **jobs, guint n_jobs, gint64 deadline)
 {
   guint per_job = bench->variants->len + 1, n_builds = n_jobs * per_job, n_begun = 0;
@@ -168,7 +174,7 @@ static guint time_batch (Bench *bench, Job **jobs, guint n_jobs, gint64 deadline
     bench->builds[i] = (Build){ jobs[i / per_job],
       i % per_job ? &g_array_index (bench->variants, Variant, i % per_job - 1) : NULL };
   }
-  fk_pool_run (compile_build, bench, n_builds, fk_pool_count_cores ());
+  fk_pool_run (compile_build, bench, n_builds, count_compiling_threads (bench));
 
   for (guint i = 0; i < n_builds; i++) {
     if (i % per_job == 0 && g_get_monotonic_time () < deadline) {
