@@ -132,8 +132,8 @@ static void begin_search (Search *self, GHashTable *works)
   for (guint i = 0; i < group->n_members; i++) {
     const FkMember *member = &group->members[i];
     self->works[i] = get_work (works, member->pass);
-    for (guint s = 0; s < member->pass->n_slots; s++)
-      for (guint m = 0; m < group->n_memories; m++)
+    for (guint m = 0; m < group->n_memories; m++)
+      for (guint s = 0; s < MIN (member->pass->n_slots, FK_MAX_SLOTS); s++)
         self->tile_slots[i] |= (guint32) (group->memories[m].slot == member->slots[s]) << s;
   }
 }

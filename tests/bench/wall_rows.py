@@ -30,7 +30,7 @@ def time_wall(timers, element, pad_property, frames):
 
 
 def add_wall_rows(add_row):
-    work = "A 3×3 wall of 1080p NV12, to 1080p"
+    work = "A 3x3 wall of 1080p NV12, to 1080p"
     row = add_row("cpu/wall", work)
     row.measure("cpu", time_wall, "fkmix backend=cpu n-threads=1", None, 100)
     row.measure("compositor", time_wall, "compositor max-threads=1", LINEAR, 100)
