@@ -172,17 +172,36 @@ static gboolean search_free_size (FkApplied *applied, guint output, Fork *forks,
   return FALSE;
 }
 
+/* A derived side of subsampled video is even, unless only the odd one leads to the required size,
+ * through the ops that follow. */
+static gboolean search_derived_size (
+    FkApplied *applied, guint output, const gint32 size[2], Fork *forks)
+{
+  FkExpectation *outcome = &applied->context.outcome;
+
+  if (!(outcome->expected & FK_OUTCOME_SUBSAMPLED) || !(size[0] || size[1]))
+    return FALSE;
+  if (try_size (applied, output, size, forks, NULL))
+    return TRUE;
+  outcome->expected &= ~(guint) FK_OUTCOME_SUBSAMPLED;
+  gboolean is_met = try_size (applied, output, size, forks, NULL);
+  outcome->expected |= FK_OUTCOME_SUBSAMPLED;
+  return is_met;
+}
+
 static gboolean apply_branch (FkApplied *applied, guint output, Fork *forks, GError **error)
 {
   const FkShape *constraint = &applied->constraints[output];
   gint32 size[] = { (gint32) constraint->width, (gint32) constraint->height };
+  FkSizing sizing = applied->chain->outputs[output]->traits.sizing;
   GError *failure = NULL;
 
   if (applied->chain->writes_part)
     ask_for_whole (constraint, size);
-  else if (applied->chain->outputs[output]->traits.sizing == FK_SIZING_FREE &&
-      (search_free_size (applied, output, forks, 0) ||
-          search_free_size (applied, output, forks, 1)))
+  else if (sizing == FK_SIZING_FREE
+          ? search_free_size (applied, output, forks, 0) ||
+              search_free_size (applied, output, forks, 1)
+          : sizing == FK_SIZING_DERIVED && search_derived_size (applied, output, size, forks))
     return TRUE;
   if (try_size (applied, output, size, forks, &failure))
     return TRUE;
