@@ -3,6 +3,7 @@
 #include "caps/fixate.h"
 
 #include <math.h>
+#include <string.h>
 
 #include "caps/parse.h"
 #include "meta/format.h"
@@ -213,6 +214,17 @@ static void fixate_chroma_site (FkChromaSite natural, GstStructure *fields)
     gst_structure_set (fields, "chroma-site", G_TYPE_STRING, own, NULL);
 }
 
+/* Returns: whether the path prefers other colours, those of @shape, than the chain would give */
+static gboolean prefers_other_colours (
+    const FkOffer *offer, const FkShape *constraint, const FkShape *shape)
+{
+  FkCapsPath plain = *offer->path;
+  FkResult usual;
+  plain.preferred = NULL;
+  return offer->path->preferred && fk_path_query (&plain, offer->input, constraint, &usual, NULL) &&
+      memcmp (&usual.shape.colorimetry, &shape->colorimetry, sizeof shape->colorimetry) != 0;
+}
+
 gboolean fk_offer_fixate_video (const FkOffer *offer, const FkFormat *format,
     const FkMemoryKind *kind, GstStructure *fields, GError **error)
 {
@@ -234,7 +246,8 @@ gboolean fk_offer_fixate_video (const FkOffer *offer, const FkFormat *format,
   if (fk_format_get_model (format) == FK_MODEL_GRAY)
     shape.colorimetry.matrix = FK_MATRIX_BT601;
   /* A frame that could pass untouched keeps even the tags that are unknown. */
-  if (traits->is_identity && format == offer->input->format)
+  if (traits->is_identity && format == offer->input->format &&
+      !prefers_other_colours (offer, &constraint, &result.shape))
     shape.colorimetry = offer->input->colorimetry;
   if (kind->surfaces)
     kind->surfaces->limit_colours (&shape);

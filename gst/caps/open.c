@@ -128,6 +128,12 @@ gboolean fk_path_query (const FkCapsPath *path, const FkShape *input, const FkSh
   FkResult results[FK_MAX_OUTPUTS];
   for (guint i = 0; path->chosen && i < path->output; i++)
     constraints[i] = path->chosen[i];
+  const FkShape *preferred = path->preferred ? &path->preferred[path->output] : NULL;
+  if (preferred &&
+      (!constraint ||
+          (constraint->format == preferred->format && constraint->width == preferred->width &&
+              constraint->height == preferred->height)))
+    constraint = preferred;
   if (constraint)
     constraints[path->output] = *constraint;
   if (!fk_chain_query (path->chain, path->inputs ?: input, MAX (path->n_inputs, 1), constraints,

@@ -22,9 +22,11 @@ typedef struct {
   guint n_inputs;
   guint items; /* If this is not zero, the output has this many results, as items or surfaces. */
   guint gpu_index;
+  const FkShape *preferred; /* If this is set, it has each output's default: a kernel file's own. */
 } FkCapsPath;
 
-/* Calls fk_chain_query() for the output of @path. @constraint may be NULL. */
+/* Calls fk_chain_query() for the output of @path. @constraint may be NULL. If it is, or if it has
+ * the preferred format and size, the result is the preferred one. */
 gboolean fk_path_query (const FkCapsPath *path, const FkShape *input, const FkShape *constraint,
     FkResult *result, GError **error);
 

@@ -162,7 +162,7 @@ static gboolean prepare (FkSettings *settings, Change *change, GError **error)
   change->kernels = fk_kernel_cache_new ();
   g_autoptr (FkSetup) setup = draft_setup (settings, change);
   return !setup ||
-      (fk_setup_bind (setup, error) && fk_setup_negotiate (setup, error) &&
+      (fk_setup_bind (setup, error) && fk_setup_negotiate (setup, change->kernels, error) &&
           fk_setup_find_kernels (setup, change->kernels, error));
 }
 

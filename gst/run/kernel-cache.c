@@ -136,6 +136,22 @@ static gboolean find_kernel (
   return TRUE;
 }
 
+/* A file's kernel that was made with open outputs also serves a key that asks for its frames. */
+static gboolean is_file_for (const FkCachedKernel *cached, const FkKernelKey *key)
+{
+  guint n_outputs = fk_chain_count_outputs (key->compiled);
+  FkResult results[FK_MAX_OUTPUTS];
+  gboolean is_same = cached->key.is_open;
+  for (guint i = 0; is_same && i < key->n_inputs; i++)
+    is_same = fk_shape_equal (&cached->key.inputs[i], &key->inputs[i]);
+  is_same = is_same &&
+      fk_chain_query (
+          key->compiled, key->inputs, key->n_inputs, key->outputs, results, n_outputs, NULL);
+  for (guint i = 0; is_same && i < n_outputs; i++)
+    is_same = fk_shape_equal (&results[i].shape, &fk_kernel_get_result (cached->kernel, i)->shape);
+  return is_same;
+}
+
 FkCachedKernel *fk_kernel_cache_get (
     FkKernelCache *cache, const FkKernelKey *key, FkTier least, GError **error)
 {
@@ -144,7 +160,8 @@ FkCachedKernel *fk_kernel_cache_get (
     FkCachedKernel *other = cache->pdata[i];
     if (!have_same_chain (&other->key, key))
       continue;
-    if (other->key.owner == key->owner && have_same_shapes (&other->key, key))
+    if (other->key.owner == key->owner &&
+        (have_same_shapes (&other->key, key) || is_file_for (other, key)))
       return other;
     program = other->program;
   }

@@ -4,10 +4,10 @@
 
 #include "run/negotiate.h"
 
-static FkSetup *try_draft (const FkSetup *draft, GError **error)
+static FkSetup *try_draft (const FkSetup *draft, FkKernelCache *cache, GError **error)
 {
   g_autoptr (FkSetup) setup = fk_setup_copy (draft);
-  return fk_setup_bind (setup, error) && fk_setup_negotiate (setup, error)
+  return fk_setup_bind (setup, error) && fk_setup_negotiate (setup, cache, error)
       ? g_steal_pointer (&setup)
       : NULL;
 }
@@ -23,13 +23,14 @@ static gboolean is_proven (const FkSetupInput *input, const FkSetup *running)
       before->view.crop.height == input->view.crop.height;
 }
 
-FkSetup *fk_setup_leave_out (FkSetup *draft, const FkSetup *running, FkReporter *reporter)
+FkSetup *fk_setup_leave_out (
+    FkSetup *draft, const FkSetup *running, FkKernelCache *cache, FkReporter *reporter)
 {
   for (guint i = 0; i < draft->inputs->len; i++) {
     FkSetupInput *input = fk_setup_get_input (draft, i);
     input->is_left_out = input->caps && !is_proven (input, running);
   }
-  g_autoptr (FkSetup) setup = try_draft (draft, NULL);
+  g_autoptr (FkSetup) setup = try_draft (draft, cache, NULL);
   g_autoptr (GPtrArray) warnings = g_ptr_array_new_with_free_func (g_free);
   for (guint i = 0; setup && i < draft->inputs->len; i++) {
     FkSetupInput *input = fk_setup_get_input (draft, i);
@@ -37,7 +38,7 @@ FkSetup *fk_setup_leave_out (FkSetup *draft, const FkSetup *running, FkReporter 
       continue;
     g_autoptr (GError) error = NULL;
     input->is_left_out = FALSE;
-    FkSetup *larger = try_draft (draft, &error);
+    FkSetup *larger = try_draft (draft, cache, &error);
     if (larger) {
       fk_setup_free (setup);
       setup = larger;

@@ -8,4 +8,5 @@
  * that is left out gets a warning. Returns: (nullable): a negotiated setup with as many pads as
  * fit, or NULL if the fault is to stop the element: no pad can be used, or a file does not fit
  * before anything has run */
-FkSetup *fk_setup_leave_out (FkSetup *draft, const FkSetup *running, FkReporter *reporter);
+FkSetup *fk_setup_leave_out (
+    FkSetup *draft, const FkSetup *running, FkKernelCache *cache, FkReporter *reporter);

@@ -126,7 +126,7 @@ static const FkMemoryKind *choose_attached_kind (const FkSetup *setup)
       kind->feature ? kind : fk_setup_get_output (setup, 0)->media.kind);
 }
 
-gboolean fk_setup_negotiate (FkSetup *setup, GError **error)
+gboolean fk_setup_negotiate (FkSetup *setup, FkKernelCache *cache, GError **error)
 {
   if (!setup->compiled)
     return TRUE;
@@ -147,7 +147,7 @@ gboolean fk_setup_negotiate (FkSetup *setup, GError **error)
 
   FkShape inputs[FK_MAX_INPUTS] = { setup->composes ? setup->canvas.shape
                                                     : get_widest_shape (model) },
-          chosen[FK_MAX_OUTPUTS];
+          chosen[FK_MAX_OUTPUTS], own[FK_MAX_OUTPUTS];
   FkCapsPath path = { setup->compiled, fk_memory_get_kinds (setup->device), .chosen = chosen,
     .items = fk_setup_count_items (setup), .gpu_index = setup->device->gpu_index };
   path.n_inputs =
@@ -155,6 +155,7 @@ gboolean fk_setup_negotiate (FkSetup *setup, GError **error)
   for (guint i = 1; i < path.n_inputs; i++)
     inputs[i] = i < setup->inputs->len ? get_widest_shape (fk_setup_get_input (setup, i)) : *inputs;
   path.inputs = path.n_inputs ? inputs : NULL;
+  path.preferred = fk_setup_query_file (setup, cache, model, own) ? own : NULL;
   for (; path.output < setup->outputs->len; path.output++) {
     FkOutputPad *output = fk_setup_get_output (setup, path.output);
     output->caps = output->pad

@@ -443,6 +443,24 @@ FkCachedKernel *fk_setup_get_kernel (
   return fk_kernel_cache_get (cache, &key, choose_least_tier (setup, &key), error);
 }
 
+gboolean fk_setup_query_file (const FkSetup *setup, FkKernelCache *cache, const FkSetupInput *first,
+    FkShape outputs[FK_MAX_OUTPUTS])
+{
+  /* A pipe can be read only once, and that must be for the negotiated frames. */
+  const char *path = setup->device->kernel_file;
+  if (!path || !g_file_test (path, G_FILE_TEST_IS_REGULAR))
+    return FALSE;
+
+  FkShape shapes[FK_MAX_INPUTS];
+  get_shapes (setup, (guint) (first - fk_setup_get_input (setup, 0)), shapes);
+  FkKernelKey key = get_key (setup, shapes);
+  key.is_open = TRUE;
+  const FkCachedKernel *cached = fk_kernel_cache_get (cache, &key, FK_TIER_SPECIALISED, NULL);
+  for (guint i = 0; cached && i < setup->outputs->len; i++)
+    outputs[i] = fk_kernel_get_result (cached->kernel, i)->shape;
+  return cached != NULL;
+}
+
 gboolean fk_setup_find_kernels (FkSetup *setup, FkKernelCache *cache, GError **error)
 {
   guint n_kernels = setup->kind == FK_ELEMENT_BATCH ? setup->inputs->len : 1;

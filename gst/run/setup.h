@@ -124,6 +124,12 @@ gboolean fk_setup_is_new_shape (const FkSetup *setup, guint index);
 FkCachedKernel *fk_setup_get_kernel (
     const FkSetup *setup, FkKernelCache *cache, const FkShape *shapes, guint owner, GError **error);
 
+/* Fills @outputs with the frames that the kernel file of a bound setup makes of its input @first,
+ * and leaves that kernel in @cache.
+ * Returns: whether there is a file that takes the input. The search for kernels says why not. */
+gboolean fk_setup_query_file (const FkSetup *setup, FkKernelCache *cache, const FkSetupInput *first,
+    FkShape outputs[FK_MAX_OUTPUTS]);
+
 /* Gives the first input of each kernel of a negotiated setup that kernel, from @cache. */
 gboolean fk_setup_find_kernels (FkSetup *setup, FkKernelCache *cache, GError **error);
 

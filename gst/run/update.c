@@ -174,14 +174,14 @@ static GstFlowReturn renegotiate (FkRunner *self, FkSetup *draft, GError **error
 {
   g_autoptr (FkSetup) unbound = draft;
   g_autoptr (FkSetup) setup = fk_setup_copy (unbound);
-  GstFlowReturn flow = !fk_setup_bind (setup, error) ? GST_FLOW_ERROR
-      : !fk_setup_negotiate (setup, error)           ? GST_FLOW_NOT_NEGOTIATED
-                                                     : GST_FLOW_OK;
+  GstFlowReturn flow = !fk_setup_bind (setup, error)      ? GST_FLOW_ERROR
+      : !fk_setup_negotiate (setup, self->kernels, error) ? GST_FLOW_NOT_NEGOTIATED
+                                                          : GST_FLOW_OK;
   if (flow != GST_FLOW_OK) {
     fk_setup_free (setup);
     setup = unbound->kind == FK_ELEMENT_FUSE
         ? NULL
-        : fk_setup_leave_out (unbound, self->setup, &self->reporter);
+        : fk_setup_leave_out (unbound, self->setup, self->kernels, &self->reporter);
     if (!setup)
       return flow;
     g_clear_error (error);

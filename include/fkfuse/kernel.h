@@ -33,7 +33,8 @@ FK_API FkKernel *fk_kernel_new (const FkChain *chain, FkDevice *device, const Fk
 /**
  * fk_kernel_new_from_file:
  * @path: CUDA C, PTX, a cubin or a fatbin, known by content; see fk_chain_emit()
- * @chain: (transfer none): gives the shapes, the geometry and the live names
+ * @chain: (transfer none): gives the geometry and the live names
+ * @outputs: (nullable): constraints; the file's own frames fill what they leave open
  * @error: those of fk_kernel_new(); %FK_ERROR_UNAVAILABLE unless @device is an NVIDIA GPU, or if
  *   CUDA C finds no NVRTC; %FK_ERROR_FILE, with the driver's log, if the file is cut short, or for
  *   another GPU or an unknown version; %FK_ERROR_SHAPE if it is for other frames;

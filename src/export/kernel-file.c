@@ -6,6 +6,7 @@
 #include "backend/cuda-driver.h"
 #include "backend/exit.h"
 #include "backend/nvrtc.h"
+#include "export/manifest-frames.h"
 #include "export/manifest.h"
 #include "file/code.h"
 #include "file/file.h"
@@ -102,7 +103,8 @@ static gpointer read_global (
       failure->message);
 }
 
-static gboolean read_manifest (KernelFile *file, const FkPlan *plan, GError **error)
+/* Replaces @plan if the file's own frames are others that its constraints allow. */
+static gboolean read_manifest (KernelFile *file, FkPlan **plan, GError **error)
 {
   g_autofree guint32 *version = read_global (file, FK_VERSION_GLOBAL, sizeof *version, error);
   if (!version)
@@ -114,7 +116,14 @@ static gboolean read_manifest (KernelFile *file, const FkPlan *plan, GError **er
         *version);
   }
   g_autofree char *text = read_global (file, FK_MANIFEST_GLOBAL, MAX_MANIFEST_BYTES, error);
-  file->manifest = text ? fk_manifest_parse (text, plan, error) : NULL;
+  if (!text)
+    return FALSE;
+  FkPlan *own = fk_manifest_plan_own_frames (text, *plan);
+  if (own) {
+    fk_plan_free (*plan);
+    *plan = own;
+  }
+  file->manifest = fk_manifest_parse (text, *plan, error);
   return file->manifest != NULL;
 }
 
@@ -145,7 +154,7 @@ static gboolean bind_passes (KernelFile *file, GError **error)
   return TRUE;
 }
 
-static gboolean load (KernelFile *file, GBytes *content, const FkPlan *plan, GError **error)
+static gboolean load (KernelFile *file, GBytes *content, FkPlan **plan, GError **error)
 {
   FkDevice *device = file->device;
 
@@ -271,7 +280,7 @@ FkKernel *fk_kernel_new_from_file (const char *path, const FkChain *chain, FkDev
   KernelFile *file = g_new (KernelFile, 1);
   g_autoptr (GError) failure = NULL;
   *file = (KernelFile){ { fit_ports, set_params, set_clock, launch, free_file }, device };
-  gboolean is_loaded = load (file, content, plan, &failure);
+  gboolean is_loaded = load (file, content, &plan, &failure);
   fk_exit_release ();
   if (is_loaded) {
     device->counters.compiles++;

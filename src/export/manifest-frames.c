@@ -2,7 +2,10 @@
  * SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "export/manifest-frames.h"
 
+#include <string.h>
+
 #include "chain/message.h"
+#include "plan/apply.h"
 #include "plan/frames.h"
 
 #define MAX_FRAMES (FK_MAX_INPUTS + FK_MAX_OUTPUTS)
@@ -86,6 +89,96 @@ static gboolean read_tags (GKeyFile *keys, const FkPlan *plan, guint index, FkSh
     *find_tag (shape, t) = theirs;
   }
   return is_changed;
+}
+
+/* Returns: a constraint with the format and size of frame @index, as far as the file names them */
+static FkShape read_frame (GKeyFile *keys, const FkPlan *plan, guint index)
+{
+  g_autofree char *group = fk_plan_name_frame (plan, index);
+  g_autofree char *frame = g_key_file_get_string (keys, group, "frame", NULL);
+  g_auto (GStrv) words = g_strsplit (frame ?: "", " ", 4);
+  FkLayout layout = fk_plan_get_shape (plan, index).layout;
+  guint size_word = layout == FK_LAYOUT_VIDEO ? 1 : 2;
+  FkShape size = { 0 };
+
+  if (layout == FK_LAYOUT_PATCHES || g_strv_length (words) <= size_word ||
+      !fk_shape_parse (words[size_word], &size, NULL))
+    return (FkShape){ 0 };
+  return (FkShape){ .width = size.width,
+    .height = size.height,
+    .format = layout == FK_LAYOUT_VIDEO ? fk_format_find (words[0]) : NULL };
+}
+
+/* Fills the open tags of @constraint where the file's @own are not the chain's @usual ones. */
+static void fill_tags (FkShape *constraint, const FkShape *own, const FkShape *usual)
+{
+  FkColorimetry *stated = &constraint->colorimetry;
+
+  if (memcmp (&own->colorimetry, &usual->colorimetry, sizeof *stated) != 0) {
+    stated->range = stated->range ?: own->colorimetry.range;
+    stated->matrix = stated->matrix ?: own->colorimetry.matrix;
+    stated->transfer = stated->transfer ?: own->colorimetry.transfer;
+    stated->primaries = stated->primaries ?: own->colorimetry.primaries;
+  }
+  if (own->chroma_site != usual->chroma_site)
+    constraint->chroma_site = constraint->chroma_site ?: own->chroma_site;
+  if (!constraint->par_n && (own->par_n != usual->par_n || own->par_d != usual->par_d)) {
+    constraint->par_n = own->par_n;
+    constraint->par_d = own->par_d;
+  }
+}
+
+/* Tags that the chain gives by itself for the file's inputs stay open. They follow the inputs, so
+ * that a file which only moves pixels serves video of any colours.
+ * Returns: whether the chain can give the file's formats and sizes */
+static gboolean fill_constraints (GKeyFile *keys, const FkPlan *plan, FkShape *constraints)
+{
+  FkShape shapes[MAX_FRAMES], *outputs = &shapes[plan->n_inputs];
+  FkResult usual[FK_MAX_OUTPUTS];
+
+  for (guint i = 0; i < plan->n_inputs; i++) {
+    shapes[i] = fk_plan_get_shape (plan, i);
+    read_tags (keys, plan, i, &shapes[i]);
+  }
+  for (guint i = 0; i < plan->n_outputs; i++)
+    outputs[i] = read_frame (keys, plan, plan->n_inputs + i);
+  if (!fk_chain_query (plan->chain, shapes, plan->n_inputs, outputs, usual, plan->n_outputs, NULL))
+    return FALSE;
+
+  for (guint i = 0; i < plan->n_outputs; i++) {
+    FkShape *constraint = &constraints[i], *own = &outputs[i];
+    constraint->format = constraint->format ?: own->format;
+    constraint->width = constraint->width ?: own->width;
+    constraint->height = constraint->height ?: own->height;
+    read_tags (keys, plan, plan->n_inputs + i, own);
+    if (own->format)
+      fill_tags (constraint, own, &usual[i].shape);
+  }
+  return TRUE;
+}
+
+FkPlan *fk_manifest_plan_own_frames (const char *text, const FkPlan *plan)
+{
+  g_autoptr (GKeyFile) keys = g_key_file_new ();
+  const FkShape *inputs = plan->applied->inputs;
+  FkShape constraints[FK_MAX_OUTPUTS];
+  FkResult results[FK_MAX_OUTPUTS];
+
+  memcpy (constraints, plan->applied->constraints, sizeof constraints);
+  if (!g_key_file_load_from_data (keys, text, strlen (text), G_KEY_FILE_NONE, NULL) ||
+      !fill_constraints (keys, plan, constraints) ||
+      !fk_chain_query (
+          plan->chain, inputs, plan->n_inputs, constraints, results, plan->n_outputs, NULL))
+    return NULL;
+  for (guint i = 0; i < plan->n_outputs; i++) {
+    g_autofree char *own = fk_shape_print (&results[i].shape);
+    g_autofree char *planned = fk_shape_print (&fk_plan_get_result (plan, i)->shape);
+    if (!g_str_equal (own, planned)) {
+      return fk_plan_new_fixed (
+          plan->chain, inputs, plan->n_inputs, constraints, plan->n_outputs, plan->schedule, NULL);
+    }
+  }
+  return NULL;
 }
 
 static gboolean refuse_tags (const FkPlan *plan, const FkShape *shapes, GError **error)

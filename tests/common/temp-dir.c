@@ -66,9 +66,15 @@ void temp_dir_edit (TempDir *dir, const char *name, const char *from, const char
 const char *temp_dir_emit (TempDir *dir, const char *name, const FkChain *chain,
     const FkShape *input, FkEmitOptions options)
 {
+  return temp_dir_emit_for (dir, name, chain, input, NULL, options);
+}
+
+const char *temp_dir_emit_for (TempDir *dir, const char *name, const FkChain *chain,
+    const FkShape *input, const FkShape *outputs, FkEmitOptions options)
+{
   g_autoptr (GError) error = NULL;
   g_autoptr (FkEmitted) emitted =
-      fk_chain_emit (chain, input, 1, NULL, fk_chain_count_outputs (chain), &options, &error);
+      fk_chain_emit (chain, input, 1, outputs, fk_chain_count_outputs (chain), &options, &error);
   g_assert_no_error (error);
 
   GBytes *code = fk_emitted_get_code (emitted);

@@ -23,6 +23,9 @@ void temp_dir_edit (TempDir *dir, const char *name, const char *from, const char
 /* Writes the code of a chain with one input. Returns: (transfer none): the path */
 const char *temp_dir_emit (TempDir *dir, const char *name, const FkChain *chain,
     const FkShape *input, FkEmitOptions options);
+/* Does the same under the constraints @outputs. */
+const char *temp_dir_emit_for (TempDir *dir, const char *name, const FkChain *chain,
+    const FkShape *input, const FkShape *outputs, FkEmitOptions options);
 
 /* Runs a line of the shell in the folder, and ends the test with its output unless it exits with
  * @status. Returns: (transfer none): all that it printed */

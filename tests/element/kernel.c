@@ -53,6 +53,24 @@ static void test_refusals (gconstpointer ops)
       is_nvidia ? "input 0 is RGBA 64x48" : "needs an NVIDIA GPU");
 }
 
+/* @data has the chain, the file's input and output, the input caps, and the output caps that
+ * follow. The chain alone would give others. */
+static void test_own_frames (gconstpointer data)
+{
+  const char *const *file = data;
+  g_autoptr (TempDir) dir = temp_dir_new ();
+  g_autoptr (FkChain) chain = fk_chain_new (file[0], NULL);
+  FkShape input, output;
+  g_assert_true (fk_shape_parse (file[1], &input, NULL) && fk_shape_parse (file[2], &output, NULL));
+  const char *path =
+      temp_dir_emit_for (dir, "kernel", chain, &input, &output, (FkEmitOptions){ "ptx" });
+  g_autoptr (Fixture) fixture = start (file[0], path, file[3]);
+
+  fixture_process_flat (fixture, 10);
+  fixture_assert_caps (fixture, file[4]);
+  g_assert_cmpuint (count_kernels (fixture->element), ==, 1);
+}
+
 static void test_empty_name (gconstpointer unused)
 {
   g_autoptr (Fixture) fixture = start ("mul:2", "", CAPS);
@@ -133,6 +151,15 @@ int main (int argc, char **argv)
       (const char *[]){ "cuda", "3.0f", "5.0f" });
   fixture_add_gpu ("kernel/cubin-runs-without-ops", test_binary_without_ops, "cubin");
   fixture_add_gpu ("kernel/fatbin-runs-without-ops", test_binary_without_ops, "fatbin");
+  fixture_add_gpu ("kernel/own-size-is-the-default", test_own_frames,
+      (const char *[]){ "resize:height=25,filter=nearest", "NV12:64x48", "33x25",
+          VIDEO (NV12, 64, 48), VIDEO (NV12, 33, 25) });
+  fixture_add_gpu ("kernel/own-format-is-the-default", test_own_frames,
+      (const char *[]){ "tonemap", "P010_10LE:64x48,colorimetry=bt2100-pq", "P010_10LE",
+          VIDEO (P010_10LE, 64, 48) ",colorimetry=bt2100-pq", VIDEO (P010_10LE, 64, 48) });
+  fixture_add_gpu ("kernel/own-colours-are-the-default", test_own_frames,
+      (const char *[]){ "", "NV12:64x48", "NV12,colorimetry=bt709", VIDEO (NV12, 64, 48),
+          VIDEO (NV12, 64, 48) ",colorimetry=bt709" });
   fixture_add ("kernel/other-format-or-back-end-is-refused", test_refusals, TRIPLE);
   fixture_add ("kernel/empty-chain-is-not-passed-through", test_refusals, NULL);
   fixture_add ("kernel/empty-name-is-none", test_empty_name, NULL);

@@ -33,14 +33,19 @@ static void use_chain (Bench *bench, const char *text, const char *shape)
   g_assert_true (fk_shape_parse (shape, &bench->shape, NULL));
 }
 
-static const char *emit (Bench *bench, const char *target)
+static void prepare_fake (Bench *bench, const FkShape *outputs)
 {
   if (the_fake) {
-    FkPlan *plan = fk_plan_new (bench->chain, &bench->shape, 1, NULL,
+    FkPlan *plan = fk_plan_new (bench->chain, &bench->shape, 1, outputs,
         fk_chain_count_outputs (bench->chain), &(FkSchedule){ FK_TARGET_GPU }, NULL);
     g_ptr_array_add (bench->plans, plan);
     the_fake->passes = plan->passes;
   }
+}
+
+static const char *emit (Bench *bench, const char *target)
+{
+  prepare_fake (bench, NULL);
   return temp_dir_emit (
       bench->dir, "kernel", bench->chain, &bench->shape, (FkEmitOptions){ target });
 }
@@ -238,6 +243,52 @@ static void test_other_frames (Bench *bench)
   compare_with_cpu (bench, path);
 }
 
+/* No chain gives these frames unless it is asked to. */
+static void test_own_frames (Bench *bench)
+{
+  static const char *const files[][3] = {
+    { "resize:height=25,filter=nearest", "NV12:64x48", "NV12:33x25" },
+    { "resize:height=25,filter=nearest|pad:2,2,2,2", "NV12:64x48", "NV12:37x29" },
+    { "resize:filter=nearest", "RGBA:64x48", "RGBA:20x10,par=1/1" },
+    { "resize:filter=nearest|write:chw", "RGBA:64x48", "chw:20x10" },
+    { "tonemap", "P010_10LE:64x48,colorimetry=bt2100-pq", "P010_10LE" },
+    { "write:NV12", "RGBA:64x48", "NV12,colorimetry=bt709,chroma-site=mpeg2" },
+  };
+
+  for (guint i = 0; i < G_N_ELEMENTS (files); i++) {
+    FkShape output;
+    FkResult asked;
+    use_chain (bench, files[i][0], files[i][1]);
+    g_assert_true (fk_shape_parse (files[i][2], &output, NULL));
+    g_assert_true (fk_chain_query (bench->chain, &bench->shape, 1, &output, &asked, 1, NULL));
+    prepare_fake (bench, &output);
+    const char *path = temp_dir_emit_for (
+        bench->dir, "kernel", bench->chain, &bench->shape, &output, (FkEmitOptions){ "ptx" });
+
+    g_autoptr (FkKernel) kernel = load (bench, path);
+    g_autofree char *given = fk_shape_print (&fk_kernel_get_result (kernel, 0)->shape);
+    g_autofree char *wanted = fk_shape_print (&asked.shape);
+    g_assert_cmpstr (given, ==, wanted);
+  }
+
+  /* What the caller states is never overruled. */
+  g_autoptr (GError) error = NULL;
+  const FkShape stated = { .colorimetry.matrix = FK_MATRIX_BT601 };
+  g_assert_null (fk_kernel_new_from_file (temp_dir_find (bench->dir, "kernel"), bench->chain,
+      bench->gpu, &bench->shape, 1, &stated, 1, &error));
+  assert_says (error, FK_ERROR_SHAPE, "other tags");
+}
+
+static void test_tags_follow_input (Bench *bench)
+{
+  use_chain (bench, "flip:h", "NV12:64x48");
+  const char *path = emit (bench, "ptx");
+
+  use_chain (bench, "flip:h", "NV12:64x48,colorimetry=bt709");
+  g_autoptr (FkKernel) kernel = load (bench, path);
+  g_assert_cmpint (fk_kernel_get_result (kernel, 0)->shape.colorimetry.matrix, ==, FK_MATRIX_BT709);
+}
+
 static void test_other_chains (Bench *bench)
 {
   use_chain (bench, "mul:@k", "RGBA:64x48");
@@ -362,6 +413,8 @@ static void test_stored_file (Bench *bench)
 static const Case cases[] = {
   { "gives-the-same-bytes", test_same_bytes },
   { "version-1-still-launches", test_stored_file },
+  { "own-frames-are-the-default", test_own_frames },
+  { "tags-follow-the-input", test_tags_follow_input },
   { "other-frames-are-refused", test_other_frames },
   { "other-chains-are-refused", test_other_chains },
   { "broken-files-are-refused", test_broken_files },
