@@ -80,6 +80,7 @@ static FkDevice *roll_device (Dice *dice)
   return roll (dice, 16) == 1 && fastest ? fastest : get_portable_device ();
 }
 
+/* Plain C is only exported, and so is never general. */
 static void emit (const FkPlan *plan, Dice *dice)
 {
   guint way = roll (dice, 8);
@@ -87,7 +88,7 @@ static void emit (const FkPlan *plan, Dice *dice)
   if (way == 1)
     g_free (fk_emit_ptx (plan->passes, 90));
   else if (way == 2)
-    g_free (fk_emit_c (plan->passes, roll (dice, FK_DIALECT_C + 1), NULL));
+    g_free (fk_emit_c (plan->passes, roll (dice, FK_DIALECT_C + !plan->general), NULL));
 }
 
 /* Key points, corners and matrices are parts of one list, which starts with a quadrilateral. */
