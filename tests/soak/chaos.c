@@ -293,8 +293,10 @@ void chaos_run (Element element, const Platform *platform, guint n_frames)
   chaos.senders = g_thread_pool_new (send_frames, &chaos, N_CAMERAS - N_HEALTHY, TRUE, NULL);
   /* A mix meets new sets of inputs all the time, and the library keeps 64 idle kernels. */
   leak_check_spare_kernels (element == MIX ? 64 : G_N_ELEMENTS (all_caps));
+  leak_check_set_staged_frames (element == MIX ? N_CAMERAS + 1 : 0);
   leak_check_run (play_ticks, &chaos, n_frames, "frames");
   leak_check_spare_kernels (0);
+  leak_check_set_staged_frames (0);
   g_test_message ("%u faults in %u ticks", chaos.n_faults, chaos.tick);
   for (guint number = N_HEALTHY; element == BATCH && number < N_LOSSLESS; number++) {
     const Camera *camera = &chaos.cameras[number];

@@ -80,12 +80,17 @@ static const char *get_name (guint figure)
   return names[figure] ?: driver_get_kind_name (figure);
 }
 
-static guint n_spare_kernels;
+static guint n_spare_kernels, n_staged_frames;
 static guint64 n_compiles; /* It counts from the early reading on. */
 
 void leak_check_spare_kernels (guint count)
 {
   n_spare_kernels = count;
+}
+
+void leak_check_set_staged_frames (guint count)
+{
+  n_staged_frames = count;
 }
 
 void leak_check_add_compiles (guint64 count)
@@ -131,9 +136,20 @@ static Reading take_calm_reading (void)
   return now;
 }
 
+/* Specialised code may come at any time, with a stream of its own and a copy of each staged frame.
+ * Returns: how many blocks the new streams account for, whose own number is checked too */
+static gint64 count_staging_blocks (const Reading *early, const Reading *late, guint figure)
+{
+  gboolean is_block = figure == HELD_DEVICE_BLOCKS || figure == HELD_PINNED_BLOCKS;
+  gint64 n_streams = late->figures[HELD_STREAMS] - early->figures[HELD_STREAMS];
+  return is_block ? MAX (n_streams, 0) * n_staged_frames : 0;
+}
+
 static gboolean has_grown (const Reading *early, Reading *late, guint figure)
 {
-  for (guint i = 0; late->figures[figure] > early->figures[figure] + get_slack (figure); i++) {
+  gint64 most =
+      early->figures[figure] + get_slack (figure) + count_staging_blocks (early, late, figure);
+  for (guint i = 0; late->figures[figure] > most; i++) {
     if (i == 30)
       return TRUE;
     g_usleep (100 * G_TIME_SPAN_MILLISECOND);

@@ -13,6 +13,8 @@ void leak_check_run (Iteration iteration, gpointer data, guint goal, const char 
 
 /* Lets later checks pass with @count more kernels, each with its code, stream and event. */
 void leak_check_spare_kernels (guint count);
+/* Says how many frames in system memory each kernel reads and writes, where those are many. */
+void leak_check_set_staged_frames (guint count);
 
 /* An iteration reports how much code was new to the process. Which sizes last long enough for the
  * background to compile them depends on timing, so no number of iterations is sure to warm all. */
