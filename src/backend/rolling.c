@@ -106,9 +106,15 @@ FkRolling *fk_rolling_new (const FkTiling *tiling, guint merged)
       tiling, &(Tiles){ merge_tiles, tiling, tiling->counts[FK_AXIS_Y], merged }, NULL);
 }
 
+typedef struct {
+  const FkSizedGrid *grid;
+  const guint8 *record;
+} SizedTiles;
+
 static FkCellRange read_rows (gconstpointer data, guint phase, guint y)
 {
-  return ((const FkCellRange *const *) data)[phase][y];
+  const SizedTiles *tiles = data;
+  return fk_sized_phase_find_ranges (&tiles->grid->phases[phase], FK_AXIS_Y, tiles->record)[y];
 }
 
 FkRolling *fk_rolling_new_general (const FkPass *pass, const guint8 *record, guint least_rows)
@@ -116,12 +122,10 @@ FkRolling *fk_rolling_new_general (const FkPass *pass, const guint8 *record, gui
   const FkSizedGrid *grid = fk_pass_find_grid (pass, record);
   guint n_phases = pass->tiling->n_phases;
   guint tile_rows = grid->phases[n_phases - 1].most_rows * fk_pass_get_cell (pass, FK_AXIS_Y);
-  const FkCellRange *rows[FK_MAX_PHASES];
 
-  for (guint p = 0; p < n_phases; p++)
-    rows[p] = fk_sized_phase_find_ranges (&grid->phases[p], FK_AXIS_Y, record);
   return new_rolling (pass->tiling,
-      &(Tiles){ read_rows, rows, grid->tile_rows, MAX (least_rows / tile_rows, 1) },
+      &(Tiles){ read_rows, &(SizedTiles){ grid, record }, grid->tile_rows,
+          MAX (least_rows / tile_rows, 1) },
       fk_pass_find_memories (pass, record));
 }
 

@@ -67,6 +67,16 @@ static gboolean has_constant (const FkIr *ir, const FkInstruction *in, FkOpcode 
       ir->code[in->args[1]].imm == bits;
 }
 
+static gboolean is_compared (const FkIr *ir, FkValue v)
+{
+  for (const FkInstruction *in = ir->code + v + 1; in < ir->code + ir->length; in++)
+    if ((in->op == FK_OP_IEQ || in->op == FK_OP_ILT) && (in->args[0] == v || in->args[1] == v))
+      return TRUE;
+  return FALSE;
+}
+
+/* ptxas 13.0 takes a comparison of such a clamp from the predicate of its VIMNMX.RELU, and gets the
+ * wrong answer. */
 FkValue fk_form_find_clamp (const FkIr *ir, FkValue v)
 {
   const FkInstruction *in = &ir->code[v], *raised = &ir->code[in->args[0]];
@@ -75,7 +85,7 @@ FkValue fk_form_find_clamp (const FkIr *ir, FkValue v)
   if (top->op != FK_OP_CONST || top->imm <= 0)
     return 0;
   if (in->op == FK_OP_IMIN)
-    return has_constant (ir, raised, FK_OP_IMAX, 0) ? raised->args[0] : 0;
+    return has_constant (ir, raised, FK_OP_IMAX, 0) && !is_compared (ir, v) ? raised->args[0] : 0;
   return in->op == FK_OP_FMIN && has_constant (ir, raised, FK_OP_FMAX, 0) &&
           !ir->facts[raised->args[0]].may_be_nan && !ir->facts[in->args[1]].may_be_nan
       ? raised->args[0]

@@ -76,7 +76,11 @@ static void print_value (const FkCall *call, const FkArg *arg, GString *text)
     g_string_append (text, "auto");
     return;
   }
-  switch (arg->leaves ? FK_PARAM_NUMBERS : arg->param->kind) {
+  if (arg->leaves) {
+    print_leaves (arg, text);
+    return;
+  }
+  switch (arg->param->kind) {
     case FK_PARAM_CONSTANT:
       fk_node_print (arg->nodes->pdata[0], text);
       break;
@@ -104,7 +108,7 @@ static void print_value (const FkCall *call, const FkArg *arg, GString *text)
         print_word (call, arg, arg->text, text);
       break;
     default:
-      print_leaves (arg, text);
+      g_assert_not_reached ();
   }
 }
 

@@ -54,7 +54,9 @@ static void check_whole_values (
       draw_rectangle (v, 1);
     guint64 n_kernels = count_kernels (device);
     g_autoptr (Frame) got = run_with (kernel, device, input, v);
-    if (is_crop && !schedule && !strstr (chain, "letterbox") && count_kernels (device) > n_kernels)
+    /* A letterbox may have nothing to pad, and a filter's border may be wider than the picture. */
+    if (is_crop && !schedule && !strstr (chain, "letterbox") && !strstr (chain, "blur") &&
+        count_kernels (device) > n_kernels)
       fail_case (&live, "the rectangle %g,%g,%g,%g has taken other code", v[0], v[1], v[2], v[3]);
 
     g_autofree char *fixed =

@@ -102,8 +102,8 @@ void leak_check_add_compiles (guint64 count)
 static gint64 get_slack (guint figure)
 {
   switch (figure) {
-    case HEAP: /* NVIDIA's driver keeps pools of its own there. */
-      return (driver_has_primary_context () ? 1024 : 192) + n_spare_kernels * KIB_PER_KERNEL +
+    case HEAP: /* NVIDIA's driver keeps pools there, one of which comes and goes by 1.8 MiB. */
+      return (driver_has_primary_context () ? 2560 : 192) + n_spare_kernels * KIB_PER_KERNEL +
           (gint64) n_compiles * KIB_PER_COMPILE;
     case RESIDENT: /* A sanitizer holds freed memory back. */
       return __sanitizer_get_current_allocated_bytes ? G_MAXINT : 32 * KIB;

@@ -404,7 +404,7 @@ Picture *picture_read (const Frame *frame, const Op *op, const Outlook *outlook)
   if (type == FK_TYPE_USHORT)
     picture->white = exp2 (op_get_number (op, BY_NAME, "bits", 16)) - 1;
 
-  if (frame->shape.layout == FK_LAYOUT_VIDEO)
+  if (frame->shape.format)
     read_video (picture, frame, op);
   else
     read_tensor (picture, frame);

@@ -73,7 +73,7 @@ static void remap (
 
         for (guint axis = 0; map && axis < 2; axis++)
           at[axis] = fk_image_get_sample (map, 2 * ((gsize) y * map->width + x) + axis);
-        if (!map)
+        if (locate)
           locate (numbers, at);
         for (guint axis = 0; taps == TAPS_NEAREST && axis < 2; axis++)
           at[axis] += picture->nudge / 10;
