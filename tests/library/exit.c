@@ -147,6 +147,12 @@ static void test_exit (FkDevice *device, gconstpointer role)
     g_test_skip ("no driver works in the child of a fork");
     return;
   }
+#ifdef __SANITIZE_ADDRESS__
+  if (g_str_equal (role, "fork")) {
+    g_test_skip ("a child can inherit a lock of AddressSanitizer's allocator, and wait for ever");
+    return;
+  }
+#endif
 
   g_auto (GStrv) env = g_get_environ ();
   g_autofree char *options = g_strconcat (g_getenv ("ASAN_OPTIONS") ?: "", ":detect_leaks=0", NULL);
