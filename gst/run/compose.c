@@ -5,17 +5,16 @@
 #include "caps/parse.h"
 #include "run/layers.h"
 
-gboolean fk_launch_compose (const FkFrameLaunch *launch, const FkMapping *inputs,
-    const FkFrame *output, const FkFrame **canvas, GError **error)
+gboolean fk_runner_compose (FkRunner *runner, FkInputFrame *const *frames, const FkMapping *inputs,
+    const FkFrame *output, const FkFrame **canvas, const FkRunOptions *options, GError **error)
 {
-  const FkSetup *setup = launch->setup;
-  FkRunner *runner = launch->runner;
-  g_autofree FkLayer *layers = g_new (FkLayer, launch->n_frames);
+  const FkSetup *setup = runner->setup;
+  g_autofree FkLayer *layers = g_new (FkLayer, setup->inputs->len);
   guint zorders[FK_MAX_LAYERS];
 
   /* Pads of one zorder stay in the order of their numbers. */
-  for (guint i = 0; i < launch->n_frames; i++) {
-    const FkInputFrame *frame = launch->frames[i];
+  for (guint i = 0; i < setup->inputs->len; i++) {
+    const FkInputFrame *frame = frames[i];
     guint k = i;
     for (; k > 0 && zorders[k - 1] > frame->input->placement.zorder; k--) {
       layers[k] = layers[k - 1];
@@ -27,10 +26,10 @@ gboolean fk_launch_compose (const FkFrameLaunch *launch, const FkMapping *inputs
     layers[k].alpha *= !frame->has_ended && !frame->is_early;
   }
 
-  const FkComposition composition = { layers, launch->n_frames, setup->canvas.background,
+  const FkComposition composition = { layers, setup->inputs->len, setup->canvas.background,
     setup->canvas.shape, fk_media_get_constraint (&fk_setup_get_output (setup, 0)->media),
     setup->compiled, runner->params };
   if (!runner->composer)
     runner->composer = fk_composer_new (setup->device->device);
-  return fk_composer_run (runner->composer, &composition, output, canvas, &launch->options, error);
+  return fk_composer_run (runner->composer, &composition, output, canvas, options, error);
 }

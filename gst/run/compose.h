@@ -2,8 +2,9 @@
  * SPDX-License-Identifier: LGPL-2.1-or-later */
 #pragma once
 
-#include "run/launch.h"
+#include "run/update.h"
 
-/* @inputs has one for each frame of @launch. The rest is as for fk_composer_run(). */
-gboolean fk_launch_compose (const FkFrameLaunch *launch, const FkMapping *inputs,
-    const FkFrame *output, const FkFrame **canvas, GError **error);
+/* @frames and @inputs have one for each input of the setup. The rest is as for fk_composer_run().
+ */
+gboolean fk_runner_compose (FkRunner *runner, FkInputFrame *const *frames, const FkMapping *inputs,
+    const FkFrame *output, const FkFrame **canvas, const FkRunOptions *options, GError **error);

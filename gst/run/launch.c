@@ -161,7 +161,8 @@ static gboolean run_kernel (
   }
   const FkFrame *canvas = inputs;
   if (setup->composes && !launch->is_last &&
-      !fk_launch_compose (launch, mapped->inputs, outputs, &canvas, error))
+      !fk_runner_compose (launch->runner, launch->frames, mapped->inputs, outputs, &canvas,
+          &launch->options, error))
     return FALSE;
   if (!canvas)
     return TRUE;

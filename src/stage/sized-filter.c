@@ -245,6 +245,12 @@ static void add_pair (
   }
 }
 
+/* Where a count is a constant, the builder would move the loads out of a loop that never runs. */
+static gboolean never_runs (const Sum *sum, const gint32 *iterations)
+{
+  return !sum->lowering->record && *iterations == 0;
+}
+
 /* Opens the loop number @which of a pair. Returns: the first tap of its iteration, over @unit */
 static FkValue begin_loop (const Sum *sum, FkLoop *loop, const FkTapLoop pair[2], guint which,
     gint32 unit, const FkValue totals[4])
@@ -267,6 +273,8 @@ static void add_floats (const Sum *sum, const FkTapLoop pair[2], FkValue totals[
 {
   for (guint which = 0; which < 2; which++) {
     FkLoop loop;
+    if (never_runs (sum, &pair[which].iterations))
+      continue;
     FkValue first = begin_loop (sum, &loop, pair, which, 1, totals);
     gboolean is_padded = which == 0 && sum->self->axis == FK_AXIS_X;
     for (gint32 k = 0; k < (which == 0 ? STEP : 1); k++)
@@ -312,6 +320,8 @@ static void add_inner_taps (Sum *sum, FkValue biased_first, FkValue totals[4])
     FkValue count = get_number (sum, &loops->iterations[i]);
     FkLoop loop;
 
+    if (never_runs (sum, &loops->iterations[i]))
+      continue;
     sum->first =
         fk_ir_affine (b, fk_spread_loops_state (b, loops, i, biased_first), 1, -FIRST_BIAS);
     fk_ir_begin_loop (b, &loop, count, totals, 4);
@@ -337,6 +347,8 @@ static void add_bytes (const Sum *sum, gint32 offset, FkValue totals[4])
 
   for (guint which = 0; which < 2; which++) {
     FkLoop loop;
+    if (never_runs (sum, &sum->self->bytes[which].iterations))
+      continue;
     FkValue first = begin_loop (sum, &loop, sum->self->bytes, which, 2, whole);
     for (gint32 k = 0; k < (which == 0 ? STEP / 2 : 1); k++)
       add_pair (sum, fk_ir_affine (b, first, 1, k), which == 0, offset, loop.values);

@@ -314,9 +314,10 @@ void check_case (FkDevice *device, const Case *c)
    * so now it stands in for a GPU. */
   const FkSchedule as_if_large = { .target = FK_TARGET_GPU, .cell_width = 4 };
   check_bytes (device, c, device == portable || is_gpu (device) ? &as_if_large : NULL, output);
-  /* Compiling takes time, so the others get a share of the cases. */
+  /* Compiling takes time, so the others get a share of the cases. Plain C is never general. */
   guint lot = g_str_hash (c->chain) ^ g_str_hash (c->input);
-  if (device == portable || lot / 2 % 4 == 0)
+  if (device == portable ||
+      (lot / 2 % 4 == 0 && !g_str_equal (fk_device_get_backend (device), "c")))
     check_general (device, c,
         is_gpu (device) || (device == portable && lot % 2) ? FK_TARGET_GPU : FK_TARGET_CPU, output);
 }

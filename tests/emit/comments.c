@@ -34,14 +34,14 @@ static void check_under (const char *source, const char *text, const char *op)
 
 static void test_each_dialect (void)
 {
-  g_autoptr (FkPlan) made = plan ("mul:1.75|add:3.25|write:hwc", "RGBA 64x4", FK_CHOICE_NEVER);
+  g_autoptr (FkPlan) made = plan ("mul:1.75|sqrt|add:3.25|write:hwc", "RGBA 64x4", FK_CHOICE_NEVER);
 
   for (FkDialect dialect = FK_DIALECT_CUDA; dialect <= FK_DIALECT_C; dialect++) {
     g_autofree char *source = fk_emit_c (made->passes, dialect, NULL);
     check_under (source, "FK_AT (1,", "/* implied: read */");
     check_under (source, "1.75f", "/* op 1: mul */");
-    check_under (source, "3.25f", "/* op 2: add */");
-    check_under (source, "FK_AT (2,", "/* op 3: write */");
+    check_under (source, "3.25f", "/* op 3: add */");
+    check_under (source, "FK_AT (2,", "/* op 4: write */");
   }
 }
 
