@@ -93,6 +93,7 @@ fk_plugin = shared_module(
   'meta/overlays.c',
   'meta/regions.c',
   'meta/view.c',
+  'run/bind.c',
   'run/changes.c',
   'run/compose.c',
   'run/layers.c',

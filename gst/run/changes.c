@@ -3,6 +3,8 @@
 #include "run/changes.h"
 
 #include "log.h"
+#include "run/bind.h"
+#include "run/layers.h"
 #include "run/negotiate.h"
 
 /* This is a request, with what was made to try it while the element is started. */
@@ -175,7 +177,9 @@ static gboolean check_values (FkSettings *settings, const Change *change, GError
   fk_params_update (params, change->request->params);
   g_autoptr (FkSetup) setup = draft_setup (settings, change);
   return (!change->chain || fk_chain_check_params (change->chain, params, error)) &&
-      (!setup || !fk_setup_bind (setup, NULL) || fk_setup_fit_params (setup, params, error));
+      (!setup || !fk_setup_bind (setup, NULL) ||
+          (setup->compiled && setup->composes ? fk_layers_fit_params : fk_setup_fit_params) (
+              setup, params, error));
 }
 
 static gboolean grant (FkChanges *self, Change *change, GError **error)

@@ -2,6 +2,7 @@
  * SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "run/leave-out.h"
 
+#include "run/bind.h"
 #include "run/negotiate.h"
 
 static FkSetup *try_draft (const FkSetup *draft, FkKernelCache *cache, GError **error)

@@ -109,13 +109,6 @@ FkSetupInput *fk_setup_find_input (const FkSetup *setup, const FkInputPad *pad);
 FkOutputPad *fk_setup_find_output (const FkSetup *setup, const GstPad *pad);
 FkOutputPad *fk_setup_find_attached (const FkSetup *setup, const char *name);
 
-/* Fits the chain to the pads: it reads their caps, drops those that have none, and makes the chain
- * to compile. Fails if the element can never run the chain, or cannot with these pads. */
-gboolean fk_setup_bind (FkSetup *setup, GError **error);
-
-/* Sets the shape of @input from its caps and its view. */
-gboolean fk_setup_input_follow_view (FkSetupInput *input, GError **error);
-
 /* Returns: whether input number @index is the first of its shape, so that it needs a check */
 gboolean fk_setup_is_new_shape (const FkSetup *setup, guint index);
 
@@ -133,5 +126,5 @@ gboolean fk_setup_query_file (const FkSetup *setup, FkKernelCache *cache, const 
 /* Gives the first input of each kernel of a negotiated setup that kernel, from @cache. */
 gboolean fk_setup_find_kernels (FkSetup *setup, FkKernelCache *cache, GError **error);
 
-/* Returns: whether the kernels of a bound setup would take @params */
+/* Returns: whether the kernels of a bound setup that does not compose would take @params */
 gboolean fk_setup_fit_params (const FkSetup *setup, const FkParams *params, GError **error);

@@ -4,6 +4,7 @@
 #include "run/split.h"
 
 #include "caps/parse.h"
+#include "run/bind.h"
 
 typedef struct {
   FkInputFrame frame;

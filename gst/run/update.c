@@ -8,6 +8,7 @@
 #include "caps/parse.h"
 #include "memory/registry.h"
 #include "meta/geometry.h"
+#include "run/bind.h"
 #include "run/layers.h"
 #include "run/leave-out.h"
 #include "run/negotiate.h"
