@@ -15,6 +15,8 @@
  * process keeps so many idle modules. */
 #define KIB_PER_COMPILE 96
 #define MOST_KEPT_COMPILES 64
+/* General code, which serves until the background is done, sends its sizes through a ring. */
+#define N_FEEDER_EVENTS 4
 
 /* Only a sanitizer's run time has it. */
 extern size_t __sanitizer_get_current_allocated_bytes (void) __attribute__ ((weak));
@@ -117,8 +119,9 @@ static gint64 get_slack (guint figure)
     case HELD_MODULES: /* Idle ones are kept. */
       return 8 + n_spare_kernels;
     case HELD_STREAMS:
-    case HELD_EVENTS:
       return n_spare_kernels;
+    case HELD_EVENTS:
+      return n_spare_kernels ? n_spare_kernels + N_FEEDER_EVENTS : 0;
     default:
       return 0;
   }
