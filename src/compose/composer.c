@@ -8,15 +8,13 @@
 #include "format/access.h"
 #include "ir/integers.h"
 #include "plan/chain.h"
+#include "plan/costs.h"
 #include "plan/placement.h"
 #include "plan/shapes.h"
 #include "runtime/device-private.h"
 #include "runtime/program-private.h"
 
 #define BACKGROUND_INPUT_BYTES 256
-/* A CPU specialises a first layout of so few different kernels, as it does a stream's first caps.
- */
-#define MOST_SPECIALISED 4
 
 /* The layers whose chains have one text share this, unless they have state. It is counted. */
 typedef struct {
@@ -360,7 +358,8 @@ static gboolean compile_first (const Run *run, GError **error)
   if (!find_kernels (run, FK_TIER_GENERAL, error))
     return FALSE;
   fk_program_warm_up (run->seats[0]->painters[FK_PAINT_OPAQUE]->program, FALSE);
-  return run->composer->device->gpu || count_different_kernels (run) > MOST_SPECIALISED ||
+  return run->composer->device->gpu ||
+      count_different_kernels (run) > FK_CPU_MOST_SPECIALISED_LAYERS ||
       find_kernels (run, FK_TIER_SPECIALISED, error);
 }
 

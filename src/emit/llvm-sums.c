@@ -6,14 +6,13 @@
 #include <stdlib.h>
 
 #include "ir/reroll.h"
+#include "plan/costs.h"
 
 #define MOST_WORDS (FK_MOST_PAIRS / 2)
 #define FINEST_GRAIN (-30)
 #define EXACT_GRAINS 0x1p24
 /* So many bytes add up to no more than 15 bits. */
 #define MOST_IN_GROUP 128
-/* Shorter sums have cheaper forms as integers. */
-#define FEWEST_BYTES 3
 
 typedef struct {
   FkValue words[MOST_WORDS];
@@ -165,7 +164,7 @@ static double group_pairs (const Form *form, FkSum *sum)
       cost += 1;
     }
   }
-  return n_bytes >= FEWEST_BYTES ? cost : INFINITY;
+  return n_bytes >= FK_CPU_FEWEST_PAIRED_BYTES ? cost : INFINITY;
 }
 
 static gboolean is_plain_vector (const FkLaneType *type)

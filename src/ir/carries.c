@@ -5,8 +5,7 @@
 #include <math.h>
 
 #include "ir/rewrite.h"
-
-#define MAX_STEPS 50000 /* Instructions for a whole body, which take some milliseconds. */
+#include "plan/costs.h"
 
 typedef struct {
   FkIr *ir;
@@ -120,5 +119,5 @@ void fk_ir_bound_carries (FkIr *ir)
   for (FkValue v = 1; v < ir->length; v++)
     for (guint i = 0; i < FK_MAX_OPERANDS; i++)
       follows[v] |= ir->code[v].op == FK_OP_CARRY || follows[ir->code[v].args[i]];
-  walk (&(Walker){ ir, follows, now, after, MAX_STEPS }, 1);
+  walk (&(Walker){ ir, follows, now, after, FK_CARRY_RANGE_BUDGET }, 1);
 }

@@ -3,9 +3,7 @@
 #include <stdlib.h>
 
 #include "ir/optimise.h"
-
-/* More variables than this in one loop cost a thread too many registers. */
-#define MAX_FUSED_CARRIES 12
+#include "plan/costs.h"
 
 typedef struct {
   guint level;   /* How many loops in a row must end before the value is known. */
@@ -58,7 +56,7 @@ static void group_loops (const FkIr *ir, Place *places)
     for (guint i = 0; loop->loop == v && !loop->first && i < firsts->len; i++) {
       FkValue first = g_array_index (firsts, FkValue, i);
       if (places[first].level == loop->level && ir->code[first].args[0] == ir->code[v].args[0] &&
-          places[first].n_carries + loop->n_carries <= MAX_FUSED_CARRIES) {
+          places[first].n_carries + loop->n_carries <= FK_MOST_FUSED_CARRIES) {
         loop->first = first;
         places[first].n_carries += loop->n_carries;
       }

@@ -4,13 +4,10 @@
 #include "ir/optimise.h"
 #include "ir/reroll.h"
 #include "ir/rewrite.h"
+#include "plan/costs.h"
 
 /* A clamp hides those that use its result, so each round can find more. */
 #define MAX_ROUNDS 4
-
-/* The share of the columns that may go at either end; and that if no load is regular otherwise. */
-#define NARROW_MARGIN 0.125
-#define WIDE_MARGIN 0.45
 
 static gboolean follows_column (const FkIr *ir, const FkFacts *facts)
 {
@@ -80,6 +77,8 @@ static FkSpan find_interior (const FkIr *ir, double share, FkLoadCount *count)
 FkSpan fk_ir_find_interior (const FkIr *ir)
 {
   FkLoadCount count;
-  FkSpan span = find_interior (ir, NARROW_MARGIN, &count);
-  return count.regular > 0 || count.gathered == 0 ? span : find_interior (ir, WIDE_MARGIN, &count);
+  FkSpan span = find_interior (ir, FK_NARROW_MARGIN_SHARE, &count);
+  return count.regular > 0 || count.gathered == 0
+      ? span
+      : find_interior (ir, FK_WIDE_MARGIN_SHARE, &count);
 }

@@ -3,10 +3,9 @@
  * SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "ir/integers.h"
 #include "ir/optimise.h"
+#include "plan/costs.h"
 
 #define LONGEST_RUN 32
-/* The shifts are worth their while if they save this many loads. */
-#define LEAST_SAVED 3
 
 /* The loads that differ in their offset alone. */
 typedef struct {
@@ -41,7 +40,8 @@ static gint32 count_words (
 
   *run = find_run (ir, load);
   gint32 bytes = run->end - run->start, words = (gint32) fk_ceil_div (bytes + 4 - load->bytes, 4);
-  return run->is_narrow && bytes <= LONGEST_RUN && (gint32) run->n_loads - words >= LEAST_SAVED
+  return run->is_narrow && bytes <= LONGEST_RUN &&
+          (gint32) run->n_loads - words >= FK_GPU_FEWEST_SAVED_LOADS
       ? words
       : 0;
 }

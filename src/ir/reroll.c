@@ -6,11 +6,9 @@
 #include <string.h>
 
 #include "ir/builder.h"
+#include "plan/costs.h"
 
 #define MAX_COPIES 64
-/* Beyond this many times the old body's work, no width of lanes makes up for what was shared. */
-#define MAX_GROWTH 6
-#define FEW_NODES 32
 
 typedef enum {
   NODE_ALIKE,   /* The same instruction in each copy. */
@@ -340,7 +338,8 @@ static gboolean find_nodes (Reroller *r, guint32 slots)
     if (in->op == FK_OP_STORE && slots >> in->slot & 1 && find_run (ir, r->slopes, in, run))
       add_node (r, run, FALSE);
   for (guint i = 0; i < r->nodes->len; i++)
-    if (i > MAX_GROWTH * ir->length / r->copies + FEW_NODES || !expand (r, r->nodes->pdata[i]))
+    if (i > FK_CPU_MOST_REROLLED_GROWTH * ir->length / r->copies + FK_CPU_FREE_REROLLED_NODES ||
+        !expand (r, r->nodes->pdata[i]))
       return FALSE;
   g_ptr_array_sort (r->nodes, compare_nodes);
   return TRUE;

@@ -4,13 +4,10 @@
 
 #include "ops/expression.h"
 #include "ops/precision.h"
+#include "plan/costs.h"
 #include "stage/channels.h"
 #include "stage/curves.h"
 
-/* These decide bytes, so they are the same for all targets. A lone `gamma` is faster as it is. */
-#define LEAST_COST 25
-#define GAMMA_COST 15
-#define MOST_COST 1000
 #define MOST_OPS 16
 
 /* The first two can single out a number that no check would try. The others read other pixels. */
@@ -25,7 +22,7 @@ static guint get_cost (const FkContext *context, const FkCall *call)
   if (!fk_call_has_any (call, FK_EFFECT_SMOOTH) || call->data || is_mix)
     return 0;
   if (!fk_call_is (call, "expr"))
-    return fk_call_is (call, "gamma") ? GAMMA_COST : MAX (call->op->cost, 1);
+    return fk_call_is (call, "gamma") ? FK_GAMMA_COST : MAX (call->op->cost, 1);
 
   const GPtrArray *nodes = fk_call_get (call, "expression")->leaves;
   guint cost = 1;
@@ -48,12 +45,12 @@ static const FkCall *find_start (const FkContext *context, const FkCall *last)
   for (const FkCall *call = last; call && (!start || start->earlier == call);
        call = call->previous) {
     guint cost = get_cost (context, call);
-    if (cost == 0 || total + cost > MOST_COST || ++n_ops > MOST_OPS)
+    if (cost == 0 || total + cost > FK_MOST_TABULATED_OPS_COST || ++n_ops > MOST_OPS)
       break;
     total += cost;
     start = call;
   }
-  return total >= LEAST_COST ? start : NULL;
+  return total >= FK_LEAST_TABULATED_OPS_COST ? start : NULL;
 }
 
 FkStage *fk_curves_enter (FkContext *context, const FkCall *call, FkStage *stage)
@@ -61,7 +58,7 @@ FkStage *fk_curves_enter (FkContext *context, const FkCall *call, FkStage *stage
   FkGoal *goal = &context->goal;
   guint cost = stage ? get_cost (context, call) : 0;
 
-  goal->has_decided_precision |= cost >= GAMMA_COST;
+  goal->has_decided_precision |= cost >= FK_GAMMA_COST;
   if (cost == 0 || stage->picture.space == FK_SPACE_MOSAIC ||
       call != find_start (context, goal->last_amplifier) ||
       fk_call_works_on_bytes (context, call) ||

@@ -5,12 +5,11 @@
 #include "chain/syntax.h"
 #include "ir/integers.h"
 #include "ops/numbers.h"
+#include "plan/costs.h"
 #include "stage/channels.h"
 #include "stage/fields.h"
 #include "stage/overlay.h"
 #include "stage/scratch.h"
-
-#define COST 12
 
 typedef struct {
   FkStage stage;
@@ -89,7 +88,7 @@ static FkStage *apply_over (FkContext *context, const FkCall *call, FkStage *sou
   FkStage *layer = fk_stage_convert_for_video (context->mix.stages[1], context->mix.first, FALSE);
 
   layer = fk_stage_share (layer, 1, 1);
-  Over *self = fk_stage_new (canvas, sizeof *self, sample_over, COST + layer->work.cost);
+  Over *self = fk_stage_new (canvas, sizeof *self, sample_over, FK_BLEND_COST + layer->work.cost);
   FkWork work = layer->work;
   self->layer = layer;
   self->alpha = *fk_arg_get_numbers (context, call->args);

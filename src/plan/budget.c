@@ -10,9 +10,6 @@
 #include "plan/costs.h"
 
 #define REGISTER_MULTIPLE 64
-/* One interpreter then serves nearly all quick plans, and fits the stack that a driver sets aside
- * for each thread anyway. */
-#define QUICK_REGISTERS 192
 
 static gsize count_loads (const FkIr *ir)
 {
@@ -161,7 +158,7 @@ static void interpret_past (FkPlan *plan, gsize budget, gsize left)
   /* Rounded up, plans find each other's interpreter in the cache. */
   most = (guint) fk_ceil_div (most, REGISTER_MULTIPLE) * REGISTER_MULTIPLE;
   if (plan->schedule->is_quick)
-    most = MAX (most, QUICK_REGISTERS);
+    most = MAX (most, FK_QUICK_INTERPRETED_REGISTERS);
   for (guint i = 0; i < plan->passes->len; i++) {
     FkPass *pass = plan->passes->pdata[i];
     pass->interpreter_registers = pass->interpreter_registers ? most : 0;

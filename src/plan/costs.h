@@ -1,4 +1,5 @@
-/* Every cost and budget that a choice of schedule rests on. None of them changes a computed byte.
+/* Every cost and budget that a choice of schedule rests on. Only those under "Arithmetic" change a
+ * computed byte.
  * SPDX-License-Identifier: LGPL-2.1-or-later
  *
  * Costs are in IR instructions unless their name has another unit. This file depends on no other,
@@ -30,15 +31,23 @@
 #define FK_MOST_CONSTANT_WEIGHTS 32
 /* A kept stage that costs more is stored as floats, with no search for a narrower type. */
 #define FK_COSTLIEST_TRIAL 4000
+/* That trial unrolls up to this many taps, since a loop would hide the range of their sum. */
+#define FK_MOST_TRIAL_TAPS 81
+/* It samples the kept stages before it, which then make trials of their own. A costly stage
+ * recurses further, and so counts for more. */
+#define FK_DEEPEST_TRIAL 128
+#define FK_TRIAL_COST_PER_DEPTH 256
 
 /* A pass ends where a sample would cost more. That bounds the compiler's time for each op, and the
  * depth that sampling recurses to. */
 #define FK_PASS_BUDGET 6000
-/* It also ends after so many live numbers. Pixels share those, so each takes a register all along.
- */
+/* It also ends after so many live numbers, each of which takes a register all along. */
 #define FK_MOST_LIVE_VALUES 512
 /* A filter of one tap computes nothing, but sampling recurses through several stages for it. */
 #define FK_LEAST_FILTER_COST 16
+/* What a plane of an overlay adds to a sample, and what blending a layer does. */
+#define FK_OVERLAY_COST 40
+#define FK_BLEND_COST 12
 /* The most that a pass which writes several planes or outputs at once may cost. */
 #define FK_COSTLIEST_JOIN 2000
 
@@ -56,15 +65,16 @@
 #define FK_BARE_TAPS_PER_ITERATION 8
 /* The most rows of a frame that a GPU's thread reads for a resize without a loop. */
 #define FK_GPU_MOST_UNROLLED_ROWS 24
+/* The most taps without a loop in a resize with `like=`. */
+#define FK_MOST_UNROLLED_LIBRARY_TAPS 24
 
 /* So many results of a resize share a run of samples, if they have enough taps. They are fewer
  * where they would move on by more samples than the last number. */
 #define FK_GPU_BAND_RESULTS 4
 #define FK_GPU_FEWEST_BAND_TAPS 3
 #define FK_GPU_LONGEST_BAND_STEP 14
-#define FK_GPU_FEWEST_BANDS                                             \
-  30000 /* They are also fewer where so many threads would not be left. \
-         */
+/* They are also fewer where so many threads would not be left. */
+#define FK_GPU_FEWEST_BANDS 30000
 
 /* ---- Bodies ---- */
 
@@ -90,6 +100,14 @@
 #define FK_GPU_COPY_START_COST 4e7
 /* The most rows that a GPU's thread works on where a frame is not aligned. */
 #define FK_MOST_UNALIGNED_ROWS 8
+/* Shifting aligned words into place is worth its while if it saves this many loads. */
+#define FK_GPU_FEWEST_SAVED_LOADS 3
+/* The share of the columns that a fast body may leave out at either end; and that share if no load
+ * is regular otherwise. */
+#define FK_NARROW_MARGIN_SHARE 0.125
+#define FK_WIDE_MARGIN_SHARE 0.45
+/* More variables than this in one loop cost a thread too many registers. */
+#define FK_MOST_FUSED_CARRIES 12
 
 /* ---- Cells and thread blocks. Sizes are in pixels. ---- */
 
@@ -140,6 +158,11 @@
 #define FK_MOST_RARE_TAPS 9
 /* The most rows of a block that are added up without a loop. */
 #define FK_MOST_UNROLLED_ROWS 16
+/* The discs of a bilateral filter that are 7 and 9 pixels across have so many neighbours. Each
+ * costs so much that a loop adds little to a larger disc. */
+#define FK_CPU_MOST_UNROLLED_NEIGHBOURS 28
+#define FK_MOST_UNROLLED_NEIGHBOURS 48
+#define FK_NEIGHBOUR_COST 22
 /* Pairs of 16-bit numbers must leave at most this share of a body's instructions. */
 #define FK_PAIRED_SHARE 0.85
 
@@ -161,6 +184,9 @@
 #define FK_CPU_BLOCKS_PER_COUNTER 4
 /* The most that the samples of a reduction may cost without a loop. */
 #define FK_COSTLIEST_UNROLLED_PATCH 800
+/* An iteration of a fold loads about so many words, of up to so many points. */
+#define FK_FOLDED_WORDS_PER_ITERATION 64
+#define FK_MOST_FOLDED_POINTS_PER_ITERATION 16
 
 /* ---- The time to plan and to compile ---- */
 
@@ -179,6 +205,8 @@
  * each time that it is built takes seconds. */
 #define FK_LONGEST_IN_CELLS 36000
 #define FK_LONGEST_OPTIMISED 300000
+/* The ranges of a body's loop variables are followed through so many instructions. */
+#define FK_CARRY_RANGE_BUDGET 50000
 /* A plan of more passes, or one whose tiles would take more instructions to try, keeps frames. */
 #define FK_MOST_FUSED_PASSES 256
 #define FK_FUSION_BUDGET 1e8
@@ -197,6 +225,9 @@
 /* The driver sets the interpreter's registers aside for every thread that a GPU can hold. On a
  * large one, so many take a gigabyte. */
 #define FK_MOST_INTERPRETED_REGISTERS 1024
+/* An interpreter with so many serves nearly all quick plans, and fits the stack that a driver sets
+ * aside for each thread anyway. */
+#define FK_QUICK_INTERPRETED_REGISTERS 192
 
 /* ---- Cells on the CPU ---- */
 
@@ -231,6 +262,12 @@
 #define FK_CPU_COST_OF_AVX2_LOOKUP 7
 #define FK_CPU_COST_OF_VBMI_LOOKUP 1
 #define FK_CPU_COST_OF_NEON_LOOKUP 4
+/* A sum of fewer bytes has cheaper forms than products in pairs. */
+#define FK_CPU_FEWEST_PAIRED_BYTES 3
+/* Beyond this many times a body's work and so many nodes more, no width of lanes makes up for what
+ * its samples shared before they were folded into lanes. */
+#define FK_CPU_MOST_REROLLED_GROWTH 6
+#define FK_CPU_FREE_REROLLED_NODES 32
 /* A loop counts as at most this many iterations. */
 #define FK_CPU_USUAL_ITERATIONS 64
 /* In cycles: that of an instruction on floats, and that of a path which a processor overlaps with
@@ -277,9 +314,8 @@
 #define FK_GPU_SHARED_BYTES 228000
 #define FK_GPU_ISSUE_RATE 6
 #define FK_GPU_LOGIC_RATE 1.9 /* This counts those of its logic unit. */
-#define FK_GPU_CACHE_RATE                                                 \
-  1.2 /* This counts the cycles that "plan/lanes.c" expects of its cache. \
-       */
+/* This counts the cycles that "plan/lanes.c" expects of its cache. */
+#define FK_GPU_CACHE_RATE 1.2
 /* Shared memory is taken from the L1 cache, in which a filter finds the rows of its taps. A
  * multiprocessor can spare this much. */
 #define FK_GPU_HARMLESS_SHARED_BYTES 200000
@@ -334,13 +370,19 @@
 /* Another order of the threads, or a skewed tile, must take less than this share of the cycles. */
 #define FK_GPU_ARRANGEMENT_GAIN 0.92
 
-/* General kernels. Their passes are planned as if for this size. */
+/* ---- General kernels ---- */
+
+/* Their passes are planned as if for this size. */
 #define FK_TYPICAL_WIDTH 1920
 #define FK_TYPICAL_HEIGHT 1088
 #define FK_TYPICAL_ITEMS 8
-#define FK_MOST_GENERAL_SCRATCH_BYTES                                              \
-  (1u << 30)                       /* Beyond this, a size needs a plan of its own. \
-                                    */
+/* Their resizes, and those with `like=`, count as so many taps that read each sample so often. */
+#define FK_TYPICAL_TAPS 8
+#define FK_TYPICAL_REUSE 3
+#define FK_TYPICAL_LIBRARY_TAPS 12
+#define FK_TYPICAL_LIBRARY_REUSE 4
+/* Beyond this, a size needs a plan of its own. */
+#define FK_MOST_GENERAL_SCRATCH_BYTES (1u << 30)
 #define FK_USUAL_RANGE_BYTES 2048  /* The ranges of all tiles mostly take no more. */
 #define FK_GPU_MOST_GENERAL_ROWS 5 /* A pass that reads more rows of scratch is not fused. */
 #define FK_GPU_GENERAL_TILE_THREADS 128
@@ -349,3 +391,28 @@
 #define FK_GPU_TALLEST_GENERAL_TILE 16
 #define FK_GPU_GENERAL_PHASE_OVERHEAD 200 /* A warp finds its cells in so many instructions. */
 #define FK_GPU_GENERAL_LATENCY 8          /* A lone thread takes so many cycles for each. */
+
+/* ---- Tiers ---- */
+
+/* A shape persists once it has been in so many calls, and for so long. Unless its kernel is held
+ * all the while, a pause of more than a few calls starts the count again. A window that is dragged,
+ * or the commonest size among photos, seldom gets there. */
+#define FK_PERSISTING_CALLS 30
+#define FK_PERSISTING_MICROSECONDS 250000
+#define FK_LONGEST_PAUSE_CALLS 4
+/* Where each thread of the CPU has so many pixels, optimising saves its time in the first frame. */
+#define FK_CPU_LEAST_OPTIMISED_PIXELS 400000
+/* A CPU specialises a composition's first layout if it has so few different kernels. */
+#define FK_CPU_MOST_SPECIALISED_LAYERS 4
+
+/* ---- Arithmetic. These decide bytes, so no target has values of its own. ---- */
+
+/* What keeping a level of a stepped sum is worth, in taps. */
+#define FK_STEP_LEVEL_COST 5
+/* A table of cubics is faster than a curve of this many instructions. */
+#define FK_LEAST_TABULATED_CURVE_COST 24
+/* A run of per-sample ops becomes one table if it costs between these. A lone `gamma` is faster as
+ * it is. */
+#define FK_LEAST_TABULATED_OPS_COST 25
+#define FK_MOST_TABULATED_OPS_COST 1000
+#define FK_GAMMA_COST 15

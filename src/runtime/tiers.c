@@ -4,17 +4,9 @@
 
 #include <string.h>
 
-/* A shape persists once it has been in so many calls, and for so long. Unless its kernel is held
- * all the while, a pause of more than a few calls starts the count again. A window that is dragged,
- * or the commonest size among photos, seldom gets there. */
-#define LEAST_CALLS 30
-#define LEAST_MICROSECONDS (250 * G_TIME_SPAN_MILLISECOND)
-#define LONGEST_PAUSE_CALLS 4
+#include "plan/costs.h"
 
 #define MOST_VARIANTS 16
-
-/* Where each thread of the CPU has so many pixels, optimising saves its time in the first frame. */
-#define LEAST_OPTIMISED_PIXELS 400000
 
 /* The general code that serves every size of one variant. */
 typedef struct {
@@ -88,7 +80,8 @@ static gboolean is_worth_optimising (const FkKernel *kernel)
   const FkShape *shape = &fk_kernel_get_result (kernel, 0)->shape;
   guint64 pixels = (guint64) shape->width * shape->height * MAX (shape->items, 1);
 
-  return !kernel->device->gpu && pixels / kernel->device->n_threads >= LEAST_OPTIMISED_PIXELS;
+  return !kernel->device->gpu &&
+      pixels / kernel->device->n_threads >= FK_CPU_LEAST_OPTIMISED_PIXELS;
 }
 
 static FkBuild *get_build (const FkKernel *kernel, FkTier tier)
@@ -358,7 +351,7 @@ void fk_tiered_kernel_note_idle (FkTieredKernel *self)
 static gboolean note_use (FkTieredKernel *self)
 {
   guint64 pause = self->tiers->n_calls - self->last_call;
-  gboolean has_paused = self->was_idle && pause > LONGEST_PAUSE_CALLS;
+  gboolean has_paused = self->was_idle && pause > FK_LONGEST_PAUSE_CALLS;
 
   self->last_call = self->tiers->n_calls;
   self->was_idle = FALSE;
@@ -371,8 +364,8 @@ static gboolean note_use (FkTieredKernel *self)
   /* A stream that has only ever had one size has no use for general code. */
   if (self->tiers->n_kernels == 1 && fk_kernel_get_tier (self->kernel) == FK_TIER_INTERPRETED)
     return self->n_calls > 1;
-  return self->n_calls >= LEAST_CALLS &&
-      g_get_monotonic_time () - self->first_microseconds >= LEAST_MICROSECONDS;
+  return self->n_calls >= FK_PERSISTING_CALLS &&
+      g_get_monotonic_time () - self->first_microseconds >= FK_PERSISTING_MICROSECONDS;
 }
 
 /* A variant that only passes by, such as the one size at which a zoom resamples nothing, is not

@@ -4,17 +4,13 @@
 
 #include <math.h>
 
+#include "plan/costs.h"
 #include "stage/extension.h"
 #include "stage/taps.h"
 
-/* Discs of 7 and 9 pixels across have so many neighbours. Each takes so many instructions that a
- * loop costs a larger disc little. */
-#define MOST_UNROLLED_ON_CPU 28
-#define MOST_UNROLLED 48
 /* A disc that either loops over has runs of so many neighbours in a row, which share their address.
  */
 #define RUN_TAPS 4
-#define TAP_COST 22
 /* A smaller sigma lets nothing but equal colours count, as this one does. */
 #define LEAST_SIGMA 1e-15
 
@@ -148,7 +144,7 @@ static void add_unrolled_taps (
     FkLowering *lowering, const Window *window, const Runs *runs, FkValue *sums)
 {
   FkBuilder *b = lowering->b;
-  Tap taps[MOST_UNROLLED];
+  Tap taps[FK_MOST_UNROLLED_NEIGHBOURS];
   gint32 count = runs->count ? list_taps (runs, taps) : 0;
 
   for (const Tap *tap = taps; tap < taps + count; tap++) {
@@ -161,7 +157,8 @@ static void add_unrolled_taps (
 
 static gboolean is_looped (const Bilateral *self)
 {
-  gint32 most = fk_stage_is_for_gpu (&self->stage) ? MOST_UNROLLED : MOST_UNROLLED_ON_CPU;
+  gint32 most = fk_stage_is_for_gpu (&self->stage) ? FK_MOST_UNROLLED_NEIGHBOURS
+                                                   : FK_CPU_MOST_UNROLLED_NEIGHBOURS;
   return self->n_taps > most || self->stage.graph->schedule.loops == FK_CHOICE_ALWAYS;
 }
 
@@ -201,13 +198,13 @@ FkStage *fk_stage_bilateral (FkStage *source, const FkBilateral *filter, const F
   self->filter = *filter;
   self->singles = find_runs (filter->radius, 1, 0);
   self->n_taps = self->singles.count;
-  if (self->n_taps > MOST_UNROLLED_ON_CPU) {
+  if (self->n_taps > FK_CPU_MOST_UNROLLED_NEIGHBOURS) {
     self->runs = find_runs (filter->radius, RUN_TAPS, 0);
     self->singles = find_runs (filter->radius, 1, RUN_TAPS);
   }
   fk_stage_count_window (&self->stage, size);
   /* Rows would share only their loads, which cost a CPU less than the registers to hold them. */
   self->stage.work.shares_rows &= fk_stage_is_for_gpu (source);
-  self->stage.work.cost += TAP_COST * (guint) (is_looped (self) ? 1 : self->n_taps);
+  self->stage.work.cost += FK_NEIGHBOUR_COST * (guint) (is_looped (self) ? 1 : self->n_taps);
   return fk_extension_close (&extension, &self->stage, 1);
 }

@@ -5,11 +5,9 @@
 #include <string.h>
 
 #include "ir/curve.h"
+#include "plan/costs.h"
 
 #define TOLERANCE_LEVELS 0.05
-/* A table is faster than this many instructions. It decides bytes, so it is the same for all
- * targets. */
-#define LEAST_COST 24
 
 /* While the stages on it are examined, its pixel is unknown: each channel is a load from a slot. */
 typedef struct {
@@ -80,7 +78,7 @@ static gboolean is_curve (const FkIr *ir, guint c)
     else if (in->op == FK_OP_LOAD ? in->slot != c : in->op != FK_OP_CONST && in->op != FK_OP_STORE)
       return FALSE;
   }
-  return cost >= LEAST_COST;
+  return cost >= FK_LEAST_TABULATED_CURVE_COST;
 }
 
 /* @data is IR from examine(). */

@@ -9,10 +9,6 @@
 #include "plan/costs.h"
 #include "stage/sizes.h"
 
-/* A trial samples the kept stages before it, which then make trials of their own. A costly stage
- * recurses further, and so counts for more. */
-#define MAX_TRIAL_DEPTH 128
-#define COST_PER_DEPTH 256
 #define EXACT_BITS 24 /* Those of a float's significand. */
 
 static FkFacts unite_facts (const FkBuilder *b, const FkPixel *pixel, guint mask)
@@ -139,7 +135,7 @@ static void copy_positions (FkElement *element, const FkBuilder *b, guint mask,
 FkElement fk_element_choose (const FkLowering *lowering, FkStage *stage, FkGroup group)
 {
   guint mask = fk_picture_get_mask (&stage->picture, group);
-  if (lowering->trial_depth >= MAX_TRIAL_DEPTH || stage->work.cost > FK_COSTLIEST_TRIAL)
+  if (lowering->trial_depth >= FK_DEEPEST_TRIAL || stage->work.cost > FK_COSTLIEST_TRIAL)
     return fk_element_for_floats (mask);
 
   FkSpan spans[FK_N_AXES];
@@ -154,7 +150,7 @@ FkElement fk_element_choose (const FkLowering *lowering, FkStage *stage, FkGroup
     .buffers = lowering->buffers,
     .samples = samples,
     .record = lowering->record,
-    .trial_depth = lowering->trial_depth + 1 + stage->work.cost / COST_PER_DEPTH };
+    .trial_depth = lowering->trial_depth + 1 + stage->work.cost / FK_TRIAL_COST_PER_DEPTH };
   FkPoint point;
 
   for (FkAxis axis = 0; axis < FK_N_AXES; axis++)

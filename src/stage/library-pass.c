@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "ir/integers.h"
+#include "plan/costs.h"
 #include "stage/library-table.h"
 #include "stage/scratch.h"
 #include "stage/spread.h"
@@ -14,14 +15,9 @@
 /* The taps of one iteration. A second loop has half as many. Along x they fill wide loads. */
 #define STEP_ALONG_X 8
 #define STEP_ALONG_Y 4
-#define MOST_UNROLLED_TAPS 24
 
 /* A library's rounding moves a first tap on by less than this more than the ratio does. */
 #define RATIO_MARGIN 0.02
-
-/* A general kernel is planned as if it had so many taps, and read each sample so often. */
-#define TYPICAL_TAPS 12
-#define TYPICAL_REUSE 4
 
 typedef struct {
   FkStage stage;
@@ -259,7 +255,8 @@ static void init_table (Pass *self, const FkLibraryFilter *filter)
                                           : FK_PACKING_WORDS;
 
   self->is_looped = !fk_weights_count_fixed_taps (filter->weights) &&
-      (schedule->is_general || taps > MOST_UNROLLED_TAPS || schedule->loops == FK_CHOICE_ALWAYS);
+      (schedule->is_general || taps > FK_MOST_UNROLLED_LIBRARY_TAPS ||
+          schedule->loops == FK_CHOICE_ALWAYS);
   /* Along y, a whole row shares the cost of a clamp. */
   fk_library_table_init (&self->table, filter, packing,
       sum == FK_SUM_NONE    ? 1
@@ -291,9 +288,10 @@ FkStage *fk_stage_library_pass (
 {
   gboolean is_general = fk_graph_is_general (source->graph);
   gint32 fixed = fk_weights_count_fixed_taps (filter->weights);
-  gint32 taps = is_general ? fixed ?: TYPICAL_TAPS : fk_library_filter_count_taps (filter);
+  gint32 taps =
+      is_general ? fixed ?: FK_TYPICAL_LIBRARY_TAPS : fk_library_filter_count_taps (filter);
   double reuse = !is_general ? (double) taps * filter->out / filter->in
-      : taps > 2             ? TYPICAL_REUSE
+      : taps > 2             ? FK_TYPICAL_LIBRARY_REUSE
                              : 1;
 
   /* Loops do not nest, and a long filter's taps are better loaded than computed. */

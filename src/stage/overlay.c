@@ -2,10 +2,10 @@
  * SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "stage/overlay.h"
 
+#include "plan/costs.h"
 #include "stage/fields.h"
 #include "stage/yuv.h"
 
-#define COST 40
 #define PAIRS_IN_A_STRIP 8
 
 typedef struct {
@@ -187,7 +187,8 @@ static FkStage *convert_overlay (FkStage *stage, const FkGrid *grid)
 FkStage *fk_stage_overlay (FkStage *source, const FkPlacedImage *image)
 {
   gboolean is_yuv = source->picture.space == FK_SPACE_YUV;
-  Overlay *self = fk_stage_new (source, sizeof *self, sample_overlay, is_yuv ? 3 * COST : COST);
+  Overlay *self = fk_stage_new (
+      source, sizeof *self, sample_overlay, is_yuv ? 3 * FK_OVERLAY_COST : FK_OVERLAY_COST);
 
   self->image = *image;
   self->stage.convert = convert_overlay;

@@ -20,10 +20,6 @@
 /* A smaller share of the sum of squares is what rounding leaves of a flat picture. */
 #define LEAST_VARIANCE_SHARE 0x1p-42
 
-/* An iteration of a fold loads about so many words, of up to so many points. */
-#define WORDS_PER_ITERATION 64
-#define MOST_POINTS_PER_ITERATION 16
-
 /* What a partial result holds for a term. The first two are pairs, and take two words each. */
 typedef enum {
   PART_SUM,
@@ -313,7 +309,8 @@ static void add_point (
 /* Returns: how many of @count points an iteration takes. That divides a fan-in. */
 static gint32 choose_step (const FkBuilder *b, const Layout *layout, FkValue count)
 {
-  gint32 most = MIN (WORDS_PER_ITERATION / (gint32) layout->term_words, MOST_POINTS_PER_ITERATION);
+  gint32 most = MIN (FK_FOLDED_WORDS_PER_ITERATION / (gint32) layout->term_words,
+      FK_MOST_FOLDED_POINTS_PER_ITERATION);
   gint32 known;
 
   /* A GPU's compiler unrolls a loop by itself if its count is not known. */
@@ -470,7 +467,7 @@ static Level *add_fold (Level *below, FkAxis axis, gint32 fan_in)
   level->axis = axis;
   level->fan_in = fan_in;
   level->grid.stage.source = &below->grid.stage;
-  level->grid.stage.work.cost = 6 * WORDS_PER_ITERATION;
+  level->grid.stage.work.cost = 6 * FK_FOLDED_WORDS_PER_ITERATION;
   return level;
 }
 

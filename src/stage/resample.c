@@ -14,10 +14,6 @@
 
 #define MAX_PERIOD 4
 
-/* A general kernel is planned as if its filters had so many taps, and read each sample so often. */
-#define TYPICAL_TAPS 8
-#define TYPICAL_REUSE 3
-
 /* A filter with its table of weights, once that is made. */
 typedef struct {
   FkFilter filter;
@@ -432,8 +428,8 @@ static AxisStage *resize_axis (
   gint32 taps = filters[FK_GROUP_MAIN][0].taps;
   double reuse = (double) taps * out / in;
   if (is_general) {
-    taps = count_most_taps (resize) ?: TYPICAL_TAPS;
-    reuse = count_most_taps (resize) ? 1 : TYPICAL_REUSE;
+    taps = count_most_taps (resize) ?: FK_TYPICAL_TAPS;
+    reuse = count_most_taps (resize) ? 1 : FK_TYPICAL_REUSE;
   }
   if (taps > 1 && axis == FK_AXIS_X && keeps_rows (source, taps, reuse)) {
     source->work.is_resized_next = TRUE;

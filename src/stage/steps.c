@@ -3,14 +3,12 @@
  * SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "stage/steps.h"
 
+#include "plan/costs.h"
 #include "stage/extension.h"
 #include "stage/scratch.h"
 
 #define MAX_LEVELS 3
 #define MAX_RADIX 8
-/* What keeping a level is worth, in taps. It decides the order of sums, so it is the same on all
- * targets. */
-#define LEVEL_COST 5
 
 /* Level 0 is the source, whose runs have one sample. Each further length is a multiple of the one
  * before. */
@@ -44,8 +42,8 @@ static Levels choose_levels (gint32 length, FkCombine combine)
   for (gint32 first = 2; first <= MAX_RADIX; first++) {
     for (gint32 second = 1; second <= MAX_RADIX && first * second < length; second++) {
       const Levels levels = { second > 1 ? 3 : 2, { 1, first, first * second } };
-      gint32 cost = count_parts (&levels, length, combine, parts) + first + LEVEL_COST +
-          (second > 1 ? second + LEVEL_COST : 0);
+      gint32 cost = count_parts (&levels, length, combine, parts) + first + FK_STEP_LEVEL_COST +
+          (second > 1 ? second + FK_STEP_LEVEL_COST : 0);
       if (cost < least) {
         least = cost;
         best = levels;

@@ -10,9 +10,6 @@
 #include "stage/extension.h"
 #include "stage/taps.h"
 
-/* A trial unrolls up to this many taps, since a loop would hide the range of their sum. */
-#define MAX_TRIAL_TAPS 81
-
 typedef struct {
   FkStage stage;
   gint32 size[2];
@@ -151,7 +148,7 @@ static gint32 choose_step (const FkPatch *patch)
   gint32 products = taps * pixels * patch->channels / (has_small_weights (self) ? 2 : 1);
 
   if (lowering->trial_depth > 0)
-    return taps > MAX_TRIAL_TAPS;
+    return taps > FK_MOST_TRIAL_TAPS;
   if (loops == FK_CHOICE_NEVER && products <= FK_MOST_FORCED_PRODUCTS)
     return 0;
   if (self->size[self->axis] < 2 * step)
