@@ -6,6 +6,7 @@ fk_sources += files(
   'cells.c',
   'chain-builder.c',
   'chain.c',
+  'controls.c',
   'cpu-cells.c',
   'cpu-tiles.c',
   'explain.c',

@@ -2,24 +2,17 @@
  * SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "runtime/measures.h"
 
-#include "ops/measure.h"
-#include "plan/chain.h"
+#include "plan/controls.h"
 #include "runtime/device-private.h"
 
 /* Pinned memory is slow to allocate, so it comes in pages of at least this much. */
 #define PAGE_BYTES 4096
 
-/* What the floats of a run are, from the first on. */
-typedef struct {
-  FkMeasurement measurement;
-  gboolean is_region;
-} Entry;
-
 /* The kernel has a reference, and so has each FkMeasures that is not idle. */
 typedef struct FkMeasurePool {
   FkDevice *device;
-  FkChain *chain; /* This holds the names. */
-  GArray *entries;
+  FkChain *chain;  /* This holds the names. */
+  GArray *entries; /* FkMeasureEntry */
   GMutex lock;
   GQueue idle; /* FkMeasures, oldest first. Their runs may not have finished. */
 
@@ -88,15 +81,9 @@ static Pool *new_pool (const FkKernel *kernel)
 
   pool->device = fk_device_ref (kernel->device);
   pool->chain = fk_chain_ref (kernel->applied->chain);
-  pool->entries = g_array_new (FALSE, FALSE, sizeof (Entry));
+  pool->entries = fk_controls_list_measures (&kernel->applied->context.controls);
   pool->pages = g_ptr_array_new ();
   g_mutex_init (&pool->lock);
-  for (const FkMeasure *op = kernel->applied->context.controls.measures; op; op = op->next) {
-    for (gint32 item = 0; item < op->results->stage.picture.items; item++) {
-      const Entry entry = { { op->name, 0, (guint) item, op->input }, op->has_valid_count };
-      g_array_append_val (pool->entries, entry);
-    }
-  }
   return pool;
 }
 
@@ -168,13 +155,9 @@ void fk_measures_unref (FkMeasures *measures)
 static void place_buffers (const FkKernel *kernel, const FkPlan *plan, FkFrame *frames)
 {
   const FkGpu *gpu = kernel->device->gpu;
-  const FkMeasure *own = kernel->applied->context.controls.measures;
   float *values = gpu ? gpu->driver->map (kernel->measures->values) : kernel->measures->values;
 
-  for (const FkMeasure *op = plan->controls->measures; op; op = op->next, own = own->next) {
-    frames[op->results->buffer] = (FkFrame){ .data[0] = values, .stride_bytes[0] = sizeof (float) };
-    values += own->results->stage.picture.items;
-  }
+  fk_controls_place_measures (&kernel->applied->context.controls, plan->controls, values, frames);
 }
 
 gboolean fk_run_begin_measures (const FkRun *run, gpointer stream, GError **error)
@@ -245,7 +228,7 @@ const FkMeasurement *fk_measures_read (FkMeasures *measures, guint *count, GErro
   if (!measures->is_listed)
     g_array_set_size (measures->list, 0);
   for (guint i = 0; !measures->is_listed && i < pool->entries->len; i++) {
-    Entry entry = g_array_index (pool->entries, Entry, i);
+    FkMeasureEntry entry = g_array_index (pool->entries, FkMeasureEntry, i);
     entry.measurement.value = measures->values[i];
     if (!entry.is_region || entry.measurement.item < measures->n_regions)
       g_array_append_val (measures->list, entry.measurement);

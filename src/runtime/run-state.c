@@ -4,11 +4,9 @@
 
 #include <string.h>
 
-#include "ops/batch.h"
-#include "ops/clock.h"
-#include "ops/listener.h"
-#include "ops/live.h"
+#include "plan/controls.h"
 #include "plan/geometry.h"
+#include "stage/words.h"
 
 /* The regions that `rois` took from one frame. */
 typedef struct {
@@ -20,7 +18,7 @@ typedef struct {
 struct FkRunState {
   FkApplied *applied;
   const FkControls *controls;
-  const FkBatch *batch;
+  FkBatchRule batch;
 
   guint32 values[FK_MAX_VALUES];
   gboolean has_params;
@@ -52,7 +50,7 @@ FkRunState *fk_run_state_new (FkApplied *applied)
 
   state->applied = applied;
   state->controls = &applied->context.controls;
-  state->batch = state->controls->batch;
+  state->batch = fk_controls_get_batch_rule (state->controls);
   state->has_params = state->controls->lives->len == 0;
   state->picked = (Picked){ new_cutouts (), g_array_new (FALSE, FALSE, sizeof (gint)) };
   state->last_cutouts = new_cutouts ();
@@ -74,7 +72,7 @@ gboolean fk_run_state_set_params (FkRunState *state, const FkParams *params, GEr
 {
   guint32 words[FK_MAX_VALUES] = { 0 };
 
-  if (!fk_lives_fill (state->controls->lives, params, words, error))
+  if (!fk_controls_fill_lives (state->controls, params, words, error))
     return FALSE;
   /* Other geometry only tells where pixels come from, and no run needs it. */
   gboolean is_needed = state->controls->has_live_size;
@@ -93,17 +91,16 @@ void fk_run_state_unset_params (FkRunState *state)
 
 static gboolean has_rois (const FkRunState *state)
 {
-  return state->batch && state->batch->regions && !state->batch->cutouts;
+  return state->batch.picks_regions;
 }
 
 static gboolean has_history (const FkRunState *state)
 {
-  return state->batch && state->batch->step > 0;
+  return state->batch.step > 0;
 }
 
 static void pick (FkRunState *state, const FkRegion *regions, guint n_regions)
 {
-  const FkBatch *batch = state->batch;
   Picked *picked = &state->picked;
 
   g_array_set_size (picked->cutouts, 0);
@@ -112,30 +109,25 @@ static void pick (FkRunState *state, const FkRegion *regions, guint n_regions)
   for (guint i = 0; i < n_regions; i++) {
     GError **error = picked->error ? NULL : &picked->error;
     FkCutout cutout;
-    if (fk_framing_cut (&batch->framing, &batch->picking, &regions[i], &cutout, error)) {
+    if (fk_controls_cut_region (state->controls, &regions[i], &cutout, error)) {
       g_array_append_val (picked->cutouts, cutout);
       g_array_append_val (picked->indices, i);
     }
   }
-  g_prefix_error (&picked->error, "\"rois\" skips a region: ");
 }
 
 guint fk_run_state_set_regions (FkRunState *state, const FkRegion *regions, guint n_regions)
 {
   Picked *picked = &state->picked;
-  FkListener *listener;
 
-  for (guint i = 0; (listener = fk_controls_get_listener (state->controls, i)); i++)
-    if (listener->set_regions)
-      listener->set_regions (listener, regions, n_regions);
+  fk_controls_set_regions (state->controls, regions, n_regions);
   if (!has_rois (state))
     return 1;
 
   pick (state, regions, n_regions);
   picked->first = 0;
   state->has_new_batch = TRUE;
-  return picked->cutouts->len > 0 ? (picked->cutouts->len - 1) / (guint) state->batch->items + 1
-                                  : 1;
+  return picked->cutouts->len > 0 ? (picked->cutouts->len - 1) / state->batch.items + 1 : 1;
 }
 
 gboolean fk_run_state_check_regions (const FkRunState *state, GError **error)
@@ -147,25 +139,17 @@ gboolean fk_run_state_check_regions (const FkRunState *state, GError **error)
 
 void fk_run_state_set_overlays (FkRunState *state, const FkOverlay *overlays, guint n_overlays)
 {
-  FkListener *listener;
-
-  for (guint i = 0; (listener = fk_controls_get_listener (state->controls, i)); i++)
-    if (listener->set_overlays)
-      listener->set_overlays (listener, overlays, n_overlays);
+  fk_controls_set_overlays (state->controls, overlays, n_overlays);
 }
 
 void fk_run_state_set_geometry (FkRunState *state, guint input, const FkInputGeometry *geometry)
 {
-  FkListener *listener;
-
-  for (guint i = 0; (listener = fk_controls_get_listener (state->controls, i)); i++)
-    if (listener->set_geometry)
-      listener->set_geometry (listener, input, geometry);
+  fk_controls_set_geometry (state->controls, input, geometry);
 }
 
 gboolean fk_run_state_will_keep (const FkRunState *state)
 {
-  return has_history (state) && !state->is_draining && state->frames % state->batch->step == 0;
+  return has_history (state) && !state->is_draining && state->frames % state->batch.step == 0;
 }
 
 /* With a hop, the first result waits until the ring is full. */
@@ -173,15 +157,15 @@ static gboolean sends_history (const FkRunState *state)
 {
   if (!fk_run_state_will_keep (state))
     return state->is_draining;
-  guint64 kept = state->frames / state->batch->step;
-  guint64 first = state->batch->hop > 1 ? (guint64) state->batch->items - 1 : 0;
-  return kept >= first && (kept - first) % state->batch->hop == 0;
+  guint64 kept = state->frames / state->batch.step;
+  guint64 first = state->batch.hop > 1 ? (guint64) state->batch.items - 1 : 0;
+  return kept >= first && (kept - first) % state->batch.hop == 0;
 }
 
 /* Returns: whether the next runs store into the same place of their rings, and send alike */
 static gboolean are_in_step (const FkRunState *a, const FkRunState *b)
 {
-  guint64 step = a->batch->step, period = step * (guint64) a->batch->items;
+  guint64 step = a->batch.step, period = step * (guint64) a->batch.items;
 
   return a->frames % period == b->frames % period &&
       MIN (a->frames, period) / step == MIN (b->frames, period) / step &&
@@ -285,7 +269,7 @@ static void choose_passes (const FkRunState *state, FkPassChoice *choice)
 static void take_next_batch (FkRunState *state)
 {
   const Picked *picked = &state->picked;
-  guint count = MIN (picked->cutouts->len - picked->first, (guint) state->batch->items);
+  guint count = MIN (picked->cutouts->len - picked->first, state->batch.items);
 
   g_array_set_size (state->last_cutouts, 0);
   g_array_set_size (state->last_indices, 0);
@@ -295,13 +279,13 @@ static void take_next_batch (FkRunState *state)
     g_array_append_vals (
         state->last_indices, &g_array_index (picked->indices, gint, picked->first), count);
   }
-  fk_regions_set (
-      state->batch->regions, (const FkCutout *) (gpointer) state->last_cutouts->data, count);
+  fk_controls_set_cutouts (
+      state->controls, (const FkCutout *) (gpointer) state->last_cutouts->data, count);
   state->has_new_batch = FALSE;
 }
 
 /* Returns: how many kept frames lie between the newest and the oldest of the ring */
-static guint get_oldest_age (const FkBatch *batch, guint64 frames)
+static guint get_oldest_age (const FkBatchRule *batch, guint64 frames)
 {
   return (guint) MIN (frames / batch->step, (guint64) batch->items - 1);
 }
@@ -309,7 +293,6 @@ static guint get_oldest_age (const FkBatch *batch, guint64 frames)
 gboolean fk_run_state_begin_run (FkRunState *state, const FkRunOptions *options,
     FkArguments *arguments, FkPassChoice *choice, GError **error)
 {
-  const FkControls *controls = state->controls;
   guint32 *values = arguments->values;
 
   if (!state->has_params) {
@@ -317,16 +300,15 @@ gboolean fk_run_state_begin_run (FkRunState *state, const FkRunOptions *options,
         "the chain's live values are not set; call fk_kernel_set_params() before the first run");
   }
   memcpy (values, state->values, sizeof state->values);
-  fk_clock_fill (controls->clock_terms, controls->n_clock_terms, options, values);
+  fk_controls_fill_clock (state->controls, options, values);
 
   if (state->has_new_batch)
     take_next_batch (state);
   values[FK_WORD_VALID_ITEMS] = state->last_cutouts->len;
   values[FK_WORD_NEWEST] = state->state_bits;
   if (has_history (state)) {
-    values[FK_WORD_NEWEST] |=
-        (guint32) (state->frames / state->batch->step % (guint) state->batch->items);
-    values[FK_WORD_OLDEST_AGE] = get_oldest_age (state->batch, state->frames);
+    values[FK_WORD_NEWEST] |= (guint32) (state->frames / state->batch.step % state->batch.items);
+    values[FK_WORD_OLDEST_AGE] = get_oldest_age (&state->batch, state->frames);
   }
   state->skipped_outputs = options ? options->skipped_outputs : 0;
   state->is_partial = options && options->is_partial;
@@ -349,8 +331,8 @@ void fk_run_state_end_run (FkRunState *state, FkPassChoice *choice)
     state->is_draining = FALSE;
     state->frames++;
   }
-  if (has_rois (state) && picked->cutouts->len > (guint) state->batch->items) {
-    picked->first += (guint) state->batch->items;
+  if (has_rois (state) && picked->cutouts->len > state->batch.items) {
+    picked->first += state->batch.items;
     if (picked->first >= picked->cutouts->len)
       picked->first = 0;
     state->has_new_batch = TRUE;
@@ -361,10 +343,9 @@ void fk_run_state_end_run (FkRunState *state, FkPassChoice *choice)
 
 static FkCutout get_cutout (const FkRunState *state, guint index)
 {
-  const FkBatch *batch = state->batch;
+  const FkCutout *own = fk_controls_get_own_cutouts (state->controls);
 
-  return batch->cutouts ? batch->cutouts[index]
-                        : g_array_index (state->last_cutouts, FkCutout, index);
+  return own ? own[index] : g_array_index (state->last_cutouts, FkCutout, index);
 }
 
 guint fk_run_state_get_items (const FkRunState *state, guint output, FkItem *items)
@@ -380,11 +361,11 @@ guint fk_run_state_get_items (const FkRunState *state, guint output, FkItem *ite
     fk_applied_locate_item (state->applied, output, NULL, item);
     if (batching == FK_BATCHING_HISTORY) {
       /* An item of several frames has the age of its newest. */
-      guint length = (guint) state->batch->items;
+      guint length = state->batch.items;
       guint newer = length - MIN ((i + 1) * MAX (result->shape.frames, 1), length);
       item->age =
-          MIN (newer, get_oldest_age (state->batch, state->last_frames)) * state->batch->step +
-          (guint) (state->last_frames % state->batch->step);
+          MIN (newer, get_oldest_age (&state->batch, state->last_frames)) * state->batch.step +
+          (guint) (state->last_frames % state->batch.step);
     } else if (batching != FK_BATCHING_NONE) {
       const FkCutout cutout = get_cutout (state, i);
       item->region =

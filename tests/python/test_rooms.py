@@ -1,4 +1,4 @@
-"""The files of gst/ depend on each other in one direction only.
+"""The files of src/ and gst/ depend on each other in one direction only.
 
 SPDX-License-Identifier: LGPL-2.1-or-later
 """
@@ -9,7 +9,8 @@ from pathlib import Path
 
 import pytest
 
-GST = Path(__file__).parents[2] / "gst"
+SRC = Path(__file__).parents[2] / "src"
+GST = SRC.parent / "gst"
 # A room may use those after it. The hand-off is a library of its own, and uses none.
 ROOMS = ["elements", "run", "caps", "memory", "meta"]
 DEFINITION = re.compile(r"^(?!static|typedef|#)\w[\w *]*?\b((?:gst_)?fk_\w+) [(=]", re.MULTILINE)
@@ -61,3 +62,18 @@ def test_arrows_run_down_the_list_of_rooms():
 
 def test_every_source_is_in_a_room():
     assert {path.parent.name for path in GST.rglob("*.c")} == {*ROOMS, "handoff"}
+
+
+@pytest.mark.parametrize(
+    ("folders", "unknown"),
+    [
+        ("format ops", r'"(backend|emit|runtime)/|FK_TARGET_|_is_for_gpu'),
+        ("stage", r'"(backend|emit|runtime|ops)/'),
+        ("backend emit interpreter ir", r'"(ops|stage|runtime)/|"plan/(?!costs)'),
+        ("runtime", r'"ops/'),
+    ],
+)
+def test_the_compilers_layers_do_not_know_each_other(folders, unknown):
+    paths = [path for folder in folders.split() for path in (SRC / folder).glob("*.[ch]")]
+    assert paths
+    assert [path.name for path in paths if re.search(unknown, path.read_text())] == []
