@@ -16,10 +16,14 @@ ROOMS = ["elements", "run", "caps", "memory", "meta"]
 DEFINITION = re.compile(r"^(?!static|typedef|#)\w[\w *]*?\b((?:gst_)?fk_\w+) [(=]", re.MULTILINE)
 
 
+def read_code(path):
+    return re.sub(r"/\*.*?\*/", "", path.read_text(), flags=re.DOTALL)
+
+
 def find_uses():
     """Maps each unit, a source with its header, to the others that it includes or calls."""
     paths = [path for room in ROOMS for path in (GST / room).glob("*.[ch]")]
-    texts = {path: re.sub(r"/\*.*?\*/", "", path.read_text(), flags=re.DOTALL) for path in paths}
+    texts = {path: read_code(path) for path in paths}
     units = {path: f"{path.parent.name}/{path.stem}" for path in paths}
     homes = {
         name: units[path]
@@ -76,4 +80,4 @@ def test_every_source_is_in_a_room():
 def test_the_compilers_layers_do_not_know_each_other(folders, unknown):
     paths = [path for folder in folders.split() for path in (SRC / folder).glob("*.[ch]")]
     assert paths
-    assert [path.name for path in paths if re.search(unknown, path.read_text())] == []
+    assert [path.name for path in paths if re.search(unknown, read_code(path))] == []
