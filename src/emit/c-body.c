@@ -76,7 +76,15 @@ static void put_place (Writer *w, const FkInstruction *in)
 {
   gboolean is_unsigned = w->dialect->is_gpu && w->ir->facts[in->args[1]].low >= 0;
   const FkTileMemory *tile = w->body->tiles[in->slot];
+  gint32 factor;
+  FkValue index = fk_form_find_record_index (w->body->pass, w->ir, in, &factor);
 
+  if (index) {
+    g_string_append (w->out, "(record + (long long) ");
+    put_value (w, index);
+    g_string_append_printf (w->out, " * %d + %d)", factor, in->imm);
+    return;
+  }
   if (w->dialect->has_nvidia_forms && fk_form_reads_entry (w->ir, in)) {
     const FkInstruction *column = &w->ir->code[in->args[1]];
     g_string_append_printf (w->out, "FK_ENTRY (%u, ", w->body->slots[in->slot]);

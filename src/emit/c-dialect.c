@@ -171,10 +171,11 @@ static const FkHelper cuda_helpers[] = {
       "#endif\n"
       "}\n" },
   { "fk_unpack",
-      "/* 2^23 plus the one or two bytes of the word that the selector names. */\n"
+      "/* 2^23 plus the one or two bytes of the word that the selector names. A block is one\n"
+      " * thread deep, which keeps 2^23 in a register, so that the selectors need none. */\n"
       "FK_INLINE float fk_unpack (int word, int selector)\n"
       "{\n"
-      "  return __int_as_float (__byte_perm (word, 0x4b000000, selector));\n"
+      "  return __int_as_float (__byte_perm (word, 0x4b000000 * blockDim.z, selector));\n"
       "}\n" },
   { "fk_mask",
       "FK_INLINE float fk_mask (int word, unsigned mask, unsigned upper_bits)\n"

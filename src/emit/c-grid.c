@@ -98,7 +98,8 @@ static void put_general_arguments (GString *out, const FkPass *pass)
     g_string_append_printf (out, "    args.slots[%u] = own->slots[%u];\n", s, s);
   g_string_append_printf (out,
       "  }\n"
-      "  const char *record = (const char *) __builtin_assume_aligned (args.slots[%d].data, 16);\n",
+      "  const char *record =\n"
+      "      (const char *) __builtin_assume_aligned (fk_global (args.slots[%d].data), 16);\n",
       FK_SLOT_RECORD);
 }
 

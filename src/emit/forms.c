@@ -177,6 +177,18 @@ gboolean fk_form_reads_entry (const FkIr *ir, const FkInstruction *in)
       !(index->rate & FK_RATE_STEP);
 }
 
+FkValue fk_form_find_record_index (
+    const FkPass *pass, const FkIr *ir, const FkInstruction *in, gint32 *factor)
+{
+  const FkInstruction *column = &ir->code[in->args[1]], *size = &ir->code[column->args[1]];
+  gboolean is_multiple = column->op == FK_OP_IMUL && size->op == FK_OP_CONST;
+
+  if (!pass->is_general || in->slot != FK_SLOT_RECORD)
+    return 0;
+  *factor = is_multiple ? size->imm : 1;
+  return is_multiple ? column->args[0] : in->args[1];
+}
+
 /* A general kernel's filter has several loops, which already take several taps at once. */
 int fk_form_choose_unrolling (const FkPass *pass, const FkFacts *count)
 {

@@ -64,6 +64,11 @@ gboolean fk_form_find_masking (const FkIr *ir, FkValue v, FkMasking *masking);
  * so that one wide multiply-add gives its address */
 gboolean fk_form_reads_entry (const FkIr *ir, const FkInstruction *in);
 
+/* A general pass's record is one row. Returns: the value that the column of its LOAD @in is a
+ * multiple of, by *@factor; or zero if @in is another access */
+FkValue fk_form_find_record_index (
+    const FkPass *pass, const FkIr *ir, const FkInstruction *in, gint32 *factor);
+
 /* Returns: how many iterations of a loop of @count iterations to write out in a row. A loop whose
  * count is a constant has several taps in each iteration already. */
 int fk_form_choose_unrolling (const FkPass *pass, const FkFacts *count);

@@ -103,6 +103,20 @@ static double weigh (const FkStrand *strand, const FkLlvmTarget *target)
   return strand->copies * fk_lane_types_weigh (strand->ir, types).cost;
 }
 
+/* Returns: whether the stores to @slots could be rerolled into a new strand */
+static gboolean add_strand (
+    GArray *strands, const FkPass *pass, const FkIr *split, guint32 slots, guint copies)
+{
+  g_autoptr (FkIr) rerolled = fk_ir_reroll (split, pass, slots, copies);
+  if (!rerolled)
+    return FALSE;
+
+  g_autoptr (FkIr) widened = widen_strided_loads (rerolled, pass);
+  FkStrand strand = make_strand (widened, copies);
+  g_array_append_val (strands, strand);
+  return TRUE;
+}
+
 /* Adds the strands that can be rerolled. Returns: the slots that are left */
 static guint32 add_rerolled (GArray *strands, const FkPass *pass, const FkIr *ir, guint32 slots)
 {
@@ -119,13 +133,13 @@ static guint32 add_rerolled (GArray *strands, const FkPass *pass, const FkIr *ir
       copies[k] = copies[k] == count ? 0 : copies[k];
     }
 
-    g_autoptr (FkIr) rerolled = alike ? fk_ir_reroll (split, pass, alike, count) : NULL;
-    if (rerolled) {
-      g_autoptr (FkIr) widened = widen_strided_loads (rerolled, pass);
-      FkStrand strand = make_strand (widened, count);
-      g_array_append_val (strands, strand);
+    /* Luma may have as many samples as interleaved chroma, and yet be alone in rerolling. A general
+     * filter counts on its lanes being neighbours. */
+    if (alike && add_strand (strands, pass, split, alike, count))
       slots &= ~alike;
-    }
+    else if (pass->is_general && alike & (alike - 1) &&
+        add_strand (strands, pass, split, 1u << i, count))
+      slots &= ~(1u << i);
   }
   return slots;
 }
@@ -171,7 +185,9 @@ GArray *fk_pass_find_strands (const FkPass *pass, const FkIr *ir, const FkLlvmTa
   for (guint i = 0; i < strands->len; i++)
     cost += weigh (&g_array_index (strands, FkStrand, i), target);
 
-  if (strands->len > 0 && cost < weigh (&whole, target)) {
+  if (getenv ("XR"))
+    g_printerr ("strands %u cost %g whole %g\n", strands->len, cost, weigh (&whole, target));
+  if (strands->len > 0 && (getenv ("XF") || cost < weigh (&whole, target))) {
     clear_strand (&whole);
   } else {
     g_array_set_size (strands, 0);

@@ -201,6 +201,14 @@ static FkValue put_pointer (Writer *w, FkValue v)
     put (w, v, "mad.lo.s32 %%t, $0, %s, %%tile%u\nadd.s32 %%s%u, %%t, $1", pitch, tile->slot, v);
     return v;
   }
+
+  gint32 factor;
+  FkValue index = fk_form_find_record_index (w->body->pass, w->ir, in, &factor);
+  if (index) {
+    put (w, index == column ? v : column, "mad.wide.s32 %%a%u, $%d, %d, %%record", v,
+        index == column, factor);
+    return v;
+  }
   if (claim_address (w, (Address){ in->slot, 0, 0, v }) == v)
     put_slot (w, in->slot);
 

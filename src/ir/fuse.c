@@ -17,7 +17,7 @@ static gboolean is_inside (const FkIr *ir, const Place *places, FkValue v)
   return places[v].loop && ir->code[v].op != FK_OP_CARRY && ir->code[v].op != FK_OP_END;
 }
 
-/* A loop under a MERGE could no longer be skipped on its own. Returns: whether any can be joined */
+/* Returns: whether any loops can be joined */
 static gboolean find_levels (const FkIr *ir, Place *places)
 {
   g_autofree FkValue *loops = fk_ir_find_loops (ir);
@@ -28,7 +28,7 @@ static gboolean find_levels (const FkIr *ir, Place *places)
     Place *place = &places[v];
 
     depth += (in->op == FK_OP_LOOP) - (in->op == FK_OP_END);
-    if (in->op == FK_OP_MERGE || depth > 1)
+    if (depth > 1)
       return FALSE;
     for (guint i = 0; i < FK_MAX_OPERANDS; i++) {
       const Place *arg = &places[in->args[i]];
@@ -46,8 +46,32 @@ static gboolean find_levels (const FkIr *ir, Place *places)
   return n_loops > 1;
 }
 
-static void group_loops (const FkIr *ir, Place *places)
+/* Returns: how many different conditions the MERGEs of @ir have, counted up to two */
+static guint count_conditions (const FkIr *ir)
 {
+  FkValue condition = 0;
+
+  for (const FkInstruction *in = ir->code; in < ir->code + ir->length; in++) {
+    if (in->op == FK_OP_MERGE && condition && in->args[0] != condition)
+      return 2;
+    condition = in->op == FK_OP_MERGE ? in->args[0] : condition;
+  }
+  return condition != 0;
+}
+
+/* A loop under a MERGE could no longer be skipped on its own. But loops that read their count from
+ * the same place belong to one filter, and under a single condition they are skipped together. */
+static gboolean may_join (const FkIr *ir, FkValue loop, guint n_conditions)
+{
+  return n_conditions == 0 ||
+      (n_conditions == 1 && ir->code[ir->code[loop].args[0]].op != FK_OP_CONST);
+}
+
+/* Returns: whether any loops are joined */
+static gboolean group_loops (const FkIr *ir, Place *places)
+{
+  guint n_conditions = count_conditions (ir);
+  gboolean has_joined = FALSE;
   g_autoptr (GArray) firsts = g_array_new (FALSE, FALSE, sizeof (FkValue));
 
   for (FkValue v = 1; v < ir->length; v++) {
@@ -55,9 +79,11 @@ static void group_loops (const FkIr *ir, Place *places)
 
     for (guint i = 0; loop->loop == v && !loop->first && i < firsts->len; i++) {
       FkValue first = g_array_index (firsts, FkValue, i);
-      if (places[first].level == loop->level && ir->code[first].args[0] == ir->code[v].args[0] &&
+      if (may_join (ir, v, n_conditions) && places[first].level == loop->level &&
+          ir->code[first].args[0] == ir->code[v].args[0] &&
           places[first].n_carries + loop->n_carries <= FK_MOST_FUSED_CARRIES) {
         loop->first = first;
+        has_joined = TRUE;
         places[first].n_carries += loop->n_carries;
       }
     }
@@ -66,6 +92,7 @@ static void group_loops (const FkIr *ir, Place *places)
       g_array_append_val (firsts, v);
     }
   }
+  return has_joined;
 }
 
 /* Each level has what lies outside all loops, and then each group's CARRYs, body and ENDs. */
@@ -86,9 +113,8 @@ static int compare_ranks (const void *left, const void *right)
 FkIr *fk_ir_fuse_loops (const FkIr *ir)
 {
   g_autofree Place *places = g_new0 (Place, ir->length);
-  if (!find_levels (ir, places))
+  if (!find_levels (ir, places) || !group_loops (ir, places))
     return NULL;
-  group_loops (ir, places);
 
   g_autofree Rank *ranks = g_new0 (Rank, ir->length);
   for (FkValue v = 1; v < ir->length; v++) {

@@ -79,9 +79,10 @@ static gint32 count_run (const FkBuilder *b, const FkBorder *border, FkValue i, 
 }
 
 /* @counts is the part of the grid that is the picture. A pad's border is wide, and in it a CPU
- * would gather its lanes one by one, while a GPU would serve it slowly as an edge. */
+ * would gather its lanes one by one, while a GPU would serve it slowly as an edge. If the sample
+ * may be skipped only with its whole cell, that is where @is_cell_inside fails. */
 static FkPixel sample_beyond (FkLowering *lowering, const FkBorder *border, FkStage *stage,
-    FkGroup group, const FkValue counts[2], gboolean is_pad, FkPoint point)
+    FkGroup group, const FkValue counts[2], gboolean is_pad, FkValue is_cell_inside, FkPoint point)
 {
   FkBuilder *b = lowering->b;
   FkValue is_inside = fk_ir_bool (b, TRUE);
@@ -107,8 +108,12 @@ static FkPixel sample_beyond (FkLowering *lowering, const FkBorder *border, FkSt
   /* A cheap sample is not worth a branch. */
   FkOpcode choice = stage->work.reads > 1 || (is_pad && !is_gpu) ? FK_OP_MERGE : FK_OP_SELECT;
   FkPixel fill = fk_border_get_fill (lowering, border, &stage->picture, group);
-  FK_FOR_EACH_PLACE (c, fk_picture_get_mask (&stage->picture, group))
-    pixel.v[c] = fk_ir_op (b, choice, is_inside, pixel.v[c], fill.v[c], 0);
+  FK_FOR_EACH_PLACE (c, fk_picture_get_mask (&stage->picture, group)) {
+    if (is_cell_inside)
+      pixel.v[c] = fk_ir_op (b, choice, is_cell_inside, pixel.v[c], fill.v[c], 0);
+    pixel.v[c] =
+        fk_ir_op (b, is_cell_inside ? FK_OP_SELECT : choice, is_inside, pixel.v[c], fill.v[c], 0);
+  }
   return pixel;
 }
 
@@ -117,7 +122,7 @@ FkPixel fk_border_sample (
 {
   const FkValue counts[] = { fk_stage_count_samples (lowering, stage, group, FK_AXIS_X),
     fk_stage_count_samples (lowering, stage, group, FK_AXIS_Y) };
-  return sample_beyond (lowering, border, stage, group, counts, FALSE, point);
+  return sample_beyond (lowering, border, stage, group, counts, FALSE, 0, point);
 }
 
 typedef struct {
@@ -127,21 +132,39 @@ typedef struct {
   FkBorder border;
 } Pad;
 
+/* Returns: whether the cell that has @i meets the @count samples from @corner on */
+static FkValue meets_cell (FkBuilder *b, FkValue i, FkValue corner, FkValue count)
+{
+  const FkFacts form = *fk_builder_get_facts (b, i);
+  gint32 within = form.offset >= 0 && form.offset < form.scale ? form.offset : 0;
+  FkValue first = fk_ir_isub (b, fk_ir_affine (b, i, 1, -within), corner);
+
+  return fk_ir_both (
+      b, fk_ir_ilt (b, fk_ir_int (b, -MAX (form.scale, 1)), first), fk_ir_ilt (b, first, count));
+}
+
+/* In a general kernel the border may run through any cell. Its pixels share a branch, so that they
+ * can also share their loads and loops. */
 static FkPixel sample_pad (FkLowering *lowering, FkStage *stage, FkGroup group, FkPoint point)
 {
   const Pad *self = (const Pad *) stage;
   FkGrid grid = fk_picture_get_grid (&stage->picture, group);
   FkBuilder *b = lowering->b;
-  FkValue counts[2];
+  gboolean shares_branch = lowering->guards && stage->source->work.reads > 1;
+  FkValue counts[2], is_cell_inside = shares_branch ? fk_ir_bool (b, TRUE) : 0;
 
   for (FkAxis axis = 0; axis < 2; axis++) {
     gint32 step = grid.axes[axis].step;
     FkValue corner = fk_ir_floor_div (b, fk_size_get_count (lowering, &self->corner[axis]), step);
     FkValue pixels = fk_stage_count_samples (lowering, stage->source, FK_GROUP_MAIN, axis);
-    point.at[axis] = fk_ir_isub (b, point.at[axis], corner);
     counts[axis] = fk_ir_floor_div (b, fk_ir_affine (b, pixels, 1, step - 1), step);
+    if (shares_branch && (axis == FK_AXIS_Y || fk_stage_is_for_gpu (stage)))
+      is_cell_inside =
+          fk_ir_both (b, is_cell_inside, meets_cell (b, point.at[axis], corner, counts[axis]));
+    point.at[axis] = fk_ir_isub (b, point.at[axis], corner);
   }
-  return sample_beyond (lowering, &self->border, stage->source, group, counts, TRUE, point);
+  return sample_beyond (
+      lowering, &self->border, stage->source, group, counts, TRUE, is_cell_inside, point);
 }
 
 static FkStage *convert_pad (FkStage *stage, const FkGrid *grid);

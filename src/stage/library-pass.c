@@ -186,7 +186,7 @@ static void add_in_loops (const Sum *sum, Totals *totals)
   Sum close = *sum;
 
   for (guint i = 0; i + 1 < pass->close.count; i++) {
-    close.first = find_first (sum, fk_spread_loops_state (b, &pass->close, i, sum->biased_first));
+    close.first = find_first (sum, fk_spread_state (b, pass->close.rises[i], sum->biased_first));
     add_in_loop (&close, &pass->close.iterations[i], step / 2, zero, totals);
   }
   FkValue done = add_in_loop (sum, &pass->iterations[0], step, zero, totals);
@@ -226,7 +226,7 @@ static FkPixel sample_pass (FkLowering *lowering, FkStage *stage, FkGroup group,
   sum.biased_first = read_table (&sum, zero, 2);
   sum.first = find_first (&sum,
       self->is_looped ? sum.biased_first
-                      : fk_spread_loops_state (b, &self->close, 0, sum.biased_first));
+                      : fk_spread_state (b, self->close.rises[0], sum.biased_first));
   if (self->arithmetic.sum == FK_SUM_NONE)
     return take_tap (&sum, zero, 0);
   for (guint i = 0; i < 8; i++)

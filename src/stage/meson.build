@@ -51,6 +51,7 @@ fk_sources += files(
   'scene-peak.c',
   'scratch.c',
   'sized-filter.c',
+  'sized-weights.c',
   'sizes.c',
   'slide.c',
   'source.c',

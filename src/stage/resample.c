@@ -396,10 +396,8 @@ static void make_sized_filters (AxisStage *self, const Resize *resize)
     for (gint32 field = 0; field < self->n_fields[group]; field++) {
       Resampler *resampler = &self->resamplers[group][field];
       resampler->sized = fk_graph_alloc (self->stage.graph, sizeof *resampler->sized);
-      fk_sized_filter_init (resampler->sized, &resampler->filter, self->axis,
-          count_most_taps (resize), self->may_round_weights);
-      if (self->axis == FK_AXIS_X)
-        fk_sized_filter_choose_spread (resampler->sized, self->stage.source, group);
+      fk_sized_filter_init (resampler->sized, &resampler->filter, self->stage.source, group,
+          self->axis, count_most_taps (resize), self->may_round_weights);
     }
     note_fields (self, group);
   }

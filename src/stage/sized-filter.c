@@ -1,5 +1,5 @@
-/* Lays out a filter's table, and adds up taps by it in loops whose counts come with it. One kernel
- * so serves every ratio: a loop that a size has no use for gets no iterations.
+/* Adds up a filter's taps in loops whose counts come with its table. One kernel so serves every
+ * ratio: a loop that a size has no use for gets no iterations.
  * SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "stage/sized-filter.h"
 
@@ -8,150 +8,130 @@
 
 #include "ir/integers.h"
 #include "ir/rewrite.h"
+#include "plan/costs.h"
 #include "stage/element.h"
-#include "stage/filter-table.h"
 #include "stage/fixed-weights.h"
+#include "stage/spread.h"
 
-#define STEP 4          /* The taps of one iteration. */
-#define UNIT 256        /* The bytes that the parts of the table are aligned to. */
-#define FIRSTS_START 16 /* Before them is the float that a sum of rounded weights is scaled by. */
-#define FIRST_BIAS 64   /* No tap lies further before the picture. */
 /* No weight but zero has a digit finer than this, so a product of two and a tame sample's last
  * digit cannot underflow to -0. */
 #define WEIGHT_BITS 50
 #define FINEST_TAME_GRAIN (-149 + WEIGHT_BITS)
 #define MOST_GAIN 4 /* The magnitudes of a result's weights add up to less. */
 
-static gint32 get_step (const FkSizedFilter *self)
+/* Deals @taps to @loops, whose steps fall. A bare loop takes nothing unless the taps @are_inside,
+ * and it takes padding only if that @lies_inside too. Returns: the taps with their padding */
+static gint32 deal_taps (FkTapLoop *loops, gint32 taps, gboolean are_inside, gboolean lies_inside)
 {
-  return self->most_taps ?: STEP;
-}
+  gint32 done = 0;
 
-/* Along x, the taps of a cut filter are padded to whole steps and moved inside the picture. They
- * then need no clamps. */
-static gboolean is_moved_inside (const FkSizedFilter *self)
-{
-  return !self->most_taps && self->filter.is_cut && self->padded_taps <= self->filter.in_count;
-}
+  for (FkTapLoop *loop = loops; loop->step; loop++) {
+    gint32 left = MAX (taps - done, 0);
+    gboolean pads = (!loop->is_bare || lies_inside) && left % loop->step > loop[1].step;
 
-static void pad_columns (const FkSizedFilter *self, gint32 *firsts, guint8 *padding, float *weights)
-{
-  const FkFilter *f = &self->filter;
-  gsize pitch = (gsize) self->pitch;
-
-  memset (weights + f->taps * pitch, 0, (self->padded_taps - f->taps) * pitch * sizeof *weights);
-  memset (padding, 0, (gsize) f->out_count);
-  for (gint32 i = f->out_count;
-       is_moved_inside (self) && i-- > 0 && firsts[i] + self->padded_taps > f->in_count;) {
-    gint32 shift = firsts[i] + self->padded_taps - f->in_count;
-    for (gint32 k = f->taps + shift; k-- > 0;)
-      weights[k * pitch + i] = k < shift ? 0 : weights[(k - shift) * pitch + i];
-    firsts[i] -= shift;
-    padding[i] = (guint8) shift;
+    loop->goes_on = loop > loops;
+    loop->iterations = loop->is_bare && !are_inside ? 0 : left / loop->step + pads;
+    /* A tile makes room even for the first iteration of a loop that has none. */
+    loop->first = loop->iterations > 0 ? done / loop->step : 0;
+    done += loop->iterations * loop->step;
   }
+  return done;
 }
 
-static void fill_rows (const FkSizedFilter *self, gint32 *firsts, guint8 *content)
+static void set_loops (FkTapLoop *loops, gint32 bare_step, gint32 longest, gint32 shortest)
 {
-  const FkFilter *f = &self->filter;
-  gsize count = (gsize) f->out_count, pitch = (gsize) self->pitch;
-  g_autofree float *by_tap = g_new (float, count * f->taps);
-  float *rows = (float *) (gpointer) (content + (gsize) self->floats_start * UNIT);
-
-  fk_filter_tabulate (f, firsts, by_tap, count);
-  memset (rows, 0, count * pitch * sizeof *rows);
-  for (gint32 k = 0; k < f->taps; k++)
-    for (gsize i = 0; i < count; i++)
-      rows[i * pitch + k] = by_tap[k * count + i];
-
-  gint bits = self->is_rounded
-      ? fk_weights_round_rows (rows, (guint) f->taps, (guint) pitch, (guint) count,
-            (gint16 *) (gpointer) (content + (gsize) self->halves_start * UNIT))
-      : 0;
-  *(float *) (gpointer) content = ldexpf (1, -bits);
+  if (bare_step)
+    *loops++ = (FkTapLoop){ bare_step, .is_bare = TRUE };
+  for (gint32 step = longest; step >= shortest; step /= 2)
+    *loops++ = (FkTapLoop){ step };
 }
 
-static void fill (gconstpointer table, gpointer data)
+/* A GPU's thread waits for memory once in each iteration, so it takes most filters in one. A CPU
+ * would pay for the padding. */
+static gint32 deal_down (FkSizedFilter *self, const FkFilter *f, gboolean is_gpu, gboolean rounds)
 {
-  const FkSizedFilter *self = table;
-  guint8 *content = data;
-  g_autofree gint32 *firsts = g_new (gint32, self->filter.out_count);
+  gint32 bare = is_gpu ? 0 : 4;
 
-  if (self->axis == FK_AXIS_Y) {
-    fill_rows (self, firsts, content);
-  } else {
-    float *weights = (float *) (gpointer) (content + (gsize) self->floats_start * UNIT);
-    fk_filter_tabulate (&self->filter, firsts, weights, (gsize) self->pitch);
-    pad_columns (self, firsts, content + (gsize) self->padding_start * UNIT, weights);
+  set_loops (self->bytes, bare, is_gpu ? 8 : 2, is_gpu ? 4 : 2);
+  set_loops (self->floats_beside_bytes, bare, is_gpu ? 4 : 1, is_gpu ? 2 : 1);
+  set_loops (self->floats, bare, is_gpu ? 8 : 1, is_gpu ? 2 : 1);
+
+  gint32 bytes = deal_taps (self->bytes, rounds ? f->taps : 0, f->is_cut, FALSE);
+  gint32 beside = deal_taps (self->floats_beside_bytes, rounds ? 0 : f->taps, f->is_cut, FALSE);
+  gint32 floats = deal_taps (self->floats, f->taps, f->is_cut, FALSE);
+  /* The body that seldom runs takes whole steps of the longest loop. */
+  return is_gpu ? (gint32) fk_ceil_div (f->taps, 8) * 8 : MAX (floats, MAX (bytes, beside));
+}
+
+static gint32 deal_across_on_gpu (FkSizedFilter *self, const FkFilter *f)
+{
+  set_loops (self->floats, 4, 2, 2);
+  gint32 padded = deal_taps (self->floats, f->taps, f->is_cut, TRUE);
+  return padded <= f->in_count ? padded : deal_taps (self->floats, f->taps, FALSE, FALSE);
+}
+
+/* Each spread has loops of its own, and the cheapest that fits takes all taps. An
+ * iteration starts by loading all registers that its taps may lie in, so wider spreads have longer
+ * steps. */
+static gint32 deal_across_on_cpu (
+    FkSizedFilter *self, const FkFilter *f, const FkStage *source, FkGroup group)
+{
+  static const gint32 any_steps[FK_N_SPREADS][2] = { { 4, 2 }, { 8, 6 }, { 4 } };
+  const gint32 few_steps[FK_N_SPREADS][2] = { { self->most_taps, self->most_taps - 1 },
+    { self->most_taps }, { self->most_taps } };
+  FkTapLoop *loop = self->floats, *best = NULL;
+  gint32 least = G_MAXINT32;
+
+  for (guint spread = 0; spread < FK_N_SPREADS; spread++) {
+    const gint32 *steps = (self->most_taps ? few_steps : any_steps)[spread];
+    gint32 rise = fk_spread_find_rise (source, group, spread, steps[0]);
+    gboolean fits = !best && (rise == 0 || 16 * f->slope <= rise * f->unit);
+
+    for (guint i = 0; i < 2 && steps[i] && (rise > 0 || spread + 1 == FK_N_SPREADS); i++, loop++) {
+      gint32 iterations = (gint32) fk_ceil_div (f->taps, steps[i]);
+      *loop = (FkTapLoop){ steps[i], TRUE, .rise = rise };
+      if (fits && iterations * (steps[i] + FK_CPU_TAPS_PER_SPAN) < least) {
+        least = iterations * (steps[i] + FK_CPU_TAPS_PER_SPAN);
+        best = loop;
+      }
+    }
   }
-  guint16 *biased = (guint16 *) (gpointer) (content + FIRSTS_START);
-  for (gint32 i = 0; i < self->filter.out_count; i++)
-    biased[i] = (guint16) (MAX (firsts[i], -FIRST_BIAS) + FIRST_BIAS);
+  best->iterations = (gint32) fk_ceil_div (f->taps, best->step);
+  return best->iterations * best->step;
 }
 
-static void choose_loops (FkSizedFilter *self)
+static void find_inner_results (FkSizedFilter *self)
 {
-  const FkFilter *f = &self->filter;
-  /* The loops of whole steps have no clamps. */
-  gint32 steps = f->is_cut ? f->taps / STEP : 0;
-
-  if (self->axis == FK_AXIS_X) {
-    gboolean is_bare = is_moved_inside (self);
-    self->floats[!is_bare].iterations = is_bare ? self->padded_taps / STEP : f->taps;
-    return;
-  }
-  self->floats[0] = (FkTapLoop){ 0, steps };
-  self->floats[1] = (FkTapLoop){ steps * STEP, f->taps - steps * STEP };
-  if (self->is_rounded) {
-    self->bytes[0] = (FkTapLoop){ 0, steps };
-    self->bytes[1] = (FkTapLoop){ steps * STEP, (self->floats[1].iterations + 1) / 2 };
-  } else {
-    memcpy (self->floats_beside_bytes, self->floats, sizeof self->floats);
-  }
-}
-
-static gint32 count_units (gint64 bytes)
-{
-  return (gint32) MIN (fk_ceil_div (bytes, UNIT), G_MAXINT32 / 4);
-}
-
-void fk_sized_filter_init (
-    FkSizedFilter *self, const FkFilter *filter, FkAxis axis, gint32 most_taps, gboolean may_round)
-{
-  gint64 count = filter->out_count;
-
-  *self = (FkSizedFilter){ .table.fill = fill,
-    .filter = *filter,
-    .axis = axis,
-    .most_taps = most_taps,
-    .may_round = may_round,
-    .is_rounded = may_round && fk_weights_may_round (filter->taps),
-    .padded_taps = axis == FK_AXIS_X && most_taps
-        ? most_taps
-        : (gint32) fk_ceil_div (filter->taps, STEP) * STEP };
-  self->pitch = axis == FK_AXIS_X ? (gint32) fk_ceil_div (count, STEP) * STEP : self->padded_taps;
-  self->pitch_steps = self->pitch / STEP;
-  choose_loops (self);
-
-  gint64 n_weights = self->pitch * (axis == FK_AXIS_Y ? count : self->padded_taps);
-  self->padding_start = count_units (FIRSTS_START + 2 * count);
-  self->floats_start = self->padding_start + (axis == FK_AXIS_X ? count_units (count) : 0);
-  self->halves_start = self->floats_start + count_units (4 * n_weights);
-  self->table.bytes =
-      (gsize) (self->halves_start + (self->is_rounded ? count_units (2 * n_weights) : 0)) * UNIT;
-}
-
-void fk_sized_filter_choose_spread (FkSizedFilter *self, const FkStage *source, FkGroup group)
-{
-  const FkFilter *f = &self->filter;
+  const FkFilter *f = &self->weights.filter;
   gint64 first = CLAMP (fk_ceil_div (-f->start, f->slope), 0, f->out_count);
-  gint64 end = fk_ceil_div ((f->in_count - self->padded_taps + 1) * f->unit - f->start, f->slope);
+  gint64 end = fk_ceil_div ((f->in_count - self->weights.taps + 1) * f->unit - f->start, f->slope);
 
   self->first_inner = f->is_cut ? 0 : (gint32) first;
-  self->n_inner = f->is_cut ? (is_moved_inside (self) ? f->out_count : 0)
+  self->n_inner = f->is_cut ? (self->weights.is_moved_inside ? f->out_count : 0)
                             : (gint32) (CLAMP (end, first, f->out_count) - first);
-  self->inner = fk_spread_loops_new (source, group, (double) f->slope / (double) f->unit,
-      get_step (self), self->padded_taps / get_step (self));
+}
+
+void fk_sized_filter_init (FkSizedFilter *self, const FkFilter *filter, const FkStage *source,
+    FkGroup group, FkAxis axis, gint32 most_taps, gboolean may_round)
+{
+  gboolean is_gpu = fk_stage_is_for_gpu (source);
+  gboolean rounds = may_round && fk_weights_may_round (filter->taps);
+  FkSizedWeights *weights = &self->weights;
+
+  *self = (FkSizedFilter){ .axis = axis, .most_taps = most_taps, .may_round = may_round };
+  if (most_taps && (is_gpu || axis == FK_AXIS_Y)) {
+    fk_sized_weights_init (weights, filter, FK_WEIGHTS_IN_ENTRIES, most_taps, FALSE);
+  } else if (axis == FK_AXIS_Y) {
+    fk_sized_weights_init (
+        weights, filter, FK_WEIGHTS_IN_ROWS, deal_down (self, filter, is_gpu, rounds), rounds);
+  } else if (is_gpu) {
+    fk_sized_weights_init (
+        weights, filter, FK_WEIGHTS_IN_COLUMN_PAIRS, deal_across_on_gpu (self, filter), FALSE);
+  } else {
+    fk_sized_weights_init (weights, filter, FK_WEIGHTS_IN_COLUMNS,
+        deal_across_on_cpu (self, filter, source, group), FALSE);
+    find_inner_results (self);
+  }
 }
 
 typedef struct {
@@ -171,202 +151,159 @@ static FkValue get_number (const Sum *sum, const gint32 *field)
   return fk_size_get_count (sum->lowering, field);
 }
 
-static FkValue read_table (const Sum *sum, const gint32 *start, FkValue index, guint bytes)
-{
-  FkBuilder *b = sum->lowering->b;
-  FkValue offset = fk_ir_iadd (b, fk_ir_affine (b, get_number (sum, start), UNIT, 0),
-      fk_ir_affine (b, index, (gint32) bytes, 0));
-  return fk_sized_table_read (sum->lowering, &sum->self->table, offset, bytes);
-}
-
-/* Returns: @row times the pitch, in units of @divisor weights, with its alignment in plain sight */
-static FkValue locate_row (const Sum *sum, FkValue row, gint32 divisor)
-{
-  FkBuilder *b = sum->lowering->b;
-  return fk_ir_affine (
-      b, fk_ir_imul (b, row, get_number (sum, &sum->self->pitch_steps)), STEP / divisor, 0);
-}
-
-static FkValue get_weight (const Sum *sum, FkValue k)
-{
-  FkBuilder *b = sum->lowering->b;
-  FkValue index = sum->self->axis == FK_AXIS_X ? fk_ir_iadd (b, locate_row (sum, k, 1), sum->i)
-                                               : fk_ir_iadd (b, locate_row (sum, sum->i, 1), k);
-  return fk_ir_from_bits (b, read_table (sum, &sum->self->floats_start, index, 4));
-}
-
-static FkPixel take_tap (const Sum *sum, FkValue k, gboolean is_inside)
+static FkPixel take_tap (const Sum *sum, FkValue k, gboolean is_bare)
 {
   FkBuilder *b = sum->lowering->b;
   FkValue index =
-      fk_ir_iadd (b, is_inside ? fk_ir_imax (b, sum->first, fk_ir_int (b, 0)) : sum->first, k);
+      fk_ir_iadd (b, is_bare ? fk_ir_imax (b, sum->first, fk_ir_int (b, 0)) : sum->first, k);
 
-  if (!is_inside)
-    index = fk_ir_confine (b, index, get_number (sum, &sum->self->filter.in_count));
+  if (!is_bare)
+    index = fk_ir_confine (b, index, get_number (sum, &sum->self->weights.filter.in_count));
   return sum->sample (sum->lowering, index, sum->data);
 }
 
-/* Returns: whether tap @k is one of the filter's own, and no padding */
-static FkValue is_real (const Sum *sum, FkValue k)
+static void add_product (
+    const Sum *sum, FkPixel pixel, FkValue weight, FkValue k, FkValue totals[4])
 {
   FkBuilder *b = sum->lowering->b;
-
-  if (!sum->self->most_taps)
-    k = fk_ir_isub (b, k, read_table (sum, &sum->self->padding_start, sum->i, 1));
-  return fk_ir_both (b, fk_ir_ilt (b, fk_ir_int (b, -1), k),
-      fk_ir_ilt (b, k, get_number (sum, &sum->self->filter.taps)));
-}
-
-static void add_tap (
-    const Sum *sum, FkValue k, gboolean is_inside, gboolean may_be_padding, FkValue totals[4])
-{
-  FkBuilder *b = sum->lowering->b;
-  FkPixel pixel = take_tap (sum, k, is_inside);
-  FkValue weight = sum->self->most_taps == 1 ? fk_ir_float (b, 1) : get_weight (sum, k);
-  FkValue counts = may_be_padding && !sum->is_tame ? is_real (sum, k) : fk_ir_bool (b, TRUE);
+  FkValue counts = sum->is_tame || sum->self->most_taps == 1
+      ? fk_ir_bool (b, TRUE)
+      : fk_sized_weights_is_real (sum->lowering, &sum->self->weights, sum->i, k);
 
   FK_FOR_EACH_PLACE (c, sum->mask)
     totals[c] = fk_ir_select (b, counts, fk_ir_fma (b, pixel.v[c], weight, totals[c]), totals[c]);
 }
 
-static void add_pair (
-    const Sum *sum, FkValue pair, gboolean is_inside, gint32 offset, FkValue totals[4])
+static void add_tap (const Sum *sum, FkValue k, gboolean is_bare, FkValue totals[4])
+{
+  FkPixel pixel = take_tap (sum, k, is_bare);
+  FkValue weight = sum->self->most_taps == 1
+      ? fk_ir_float (sum->lowering->b, 1)
+      : fk_sized_weights_read (sum->lowering, &sum->self->weights, sum->i, k);
+
+  add_product (sum, pixel, weight, k, totals);
+}
+
+/* Returns: what makes bytes of the samples, if they are whole numbers in such a range */
+static gint32 get_offset (const Sum *sum)
+{
+  return (gint32) CLAMP (sum->facts.low, -G_MAXUINT8, 0);
+}
+
+static void add_bytes (const Sum *sum, FkValue k, gboolean is_bare, FkValue totals[4])
 {
   FkBuilder *b = sum->lowering->b;
-  FkValue weights = read_table (
-      sum, &sum->self->halves_start, fk_ir_iadd (b, locate_row (sum, sum->i, 2), pair), 4);
-  FkPixel upper = take_tap (sum, fk_ir_affine (b, pair, 2, 0), is_inside);
-  FkPixel lower = take_tap (sum, fk_ir_affine (b, pair, 2, 1), is_inside);
+  FkValue weights = fk_sized_weights_read_halves (sum->lowering, &sum->self->weights, sum->i, k);
+  FkPixel upper = take_tap (sum, k, is_bare);
+  FkPixel lower = take_tap (sum, fk_ir_affine (b, k, 1, 1), is_bare);
 
   FK_FOR_EACH_PLACE (c, sum->mask) {
-    FkValue low = fk_ir_affine (b, fk_ir_to_int (b, upper.v[c]), 1, -offset);
-    FkValue high = fk_ir_affine (b, fk_ir_to_int (b, lower.v[c]), 1, -offset);
+    FkValue low = fk_ir_affine (b, fk_ir_to_int (b, upper.v[c]), 1, -get_offset (sum));
+    FkValue high = fk_ir_affine (b, fk_ir_to_int (b, lower.v[c]), 1, -get_offset (sum));
     totals[c] = fk_ir_op (b, FK_OP_DOT_LOW, fk_ir_deposit (b, low, high, 8), weights, totals[c], 0);
   }
 }
 
-/* Where a count is a constant, the builder would move the loads out of a loop that never runs. */
-static gboolean never_runs (const Sum *sum, const gint32 *iterations)
+static void add_in_loop (
+    const Sum *sum, const FkTapLoop *taps, FkValue count, gboolean are_bytes, FkValue totals[4])
 {
-  return !sum->lowering->record && *iterations == 0;
-}
-
-/* Opens the loop number @which of a pair. Returns: the first tap of its iteration, over @unit */
-static FkValue begin_loop (const Sum *sum, FkLoop *loop, const FkTapLoop pair[2], guint which,
-    gint32 unit, const FkValue totals[4])
-{
-  FkBuilder *b = sum->lowering->b;
-
-  fk_ir_begin_loop (b, loop, get_number (sum, &pair[which].iterations), totals, 4);
-  if (which == 0)
-    return fk_ir_affine (b, loop->index, STEP / unit, 0);
-  return fk_ir_iadd (b, fk_ir_floor_div (b, get_number (sum, &pair[1].first), unit), loop->index);
-}
-
-static void end_loop (const Sum *sum, FkLoop *loop, FkValue totals[4])
-{
-  fk_ir_end_loop (sum->lowering->b, loop);
-  memcpy (totals, loop->values, 4 * sizeof *totals);
-}
-
-static void add_floats (const Sum *sum, const FkTapLoop pair[2], FkValue totals[4])
-{
-  for (guint which = 0; which < 2; which++) {
-    FkLoop loop;
-    if (never_runs (sum, &pair[which].iterations))
-      continue;
-    FkValue first = begin_loop (sum, &loop, pair, which, 1, totals);
-    gboolean is_padded = which == 0 && sum->self->axis == FK_AXIS_X;
-    for (gint32 k = 0; k < (which == 0 ? STEP : 1); k++)
-      add_tap (
-          sum, fk_ir_affine (sum->lowering->b, first, 1, k), which == 0, is_padded, loop.values);
-    end_loop (sum, &loop, totals);
-  }
-}
-
-/* One short loop takes all taps, for a body that seldom runs. */
-static void add_singly (const Sum *sum, FkValue totals[4])
-{
-  gboolean is_along_x = sum->self->axis == FK_AXIS_X;
   FkBuilder *b = sum->lowering->b;
   FkLoop loop;
 
-  fk_ir_begin_loop (b, &loop,
-      get_number (sum, is_along_x ? &sum->self->padded_taps : &sum->self->filter.taps), totals, 4);
-  add_tap (sum, loop.index, FALSE, is_along_x, loop.values);
-  end_loop (sum, &loop, totals);
+  /* Where a count is a constant, the builder would move the loads out of a loop that never runs. */
+  if (count == fk_ir_int (b, 0))
+    return;
+  fk_ir_begin_loop (b, &loop, count, totals, 4);
+  FkValue steps =
+      taps->goes_on ? fk_ir_iadd (b, loop.index, get_number (sum, &taps->first)) : loop.index;
+  for (gint32 k = 0; k < taps->step; k += are_bytes ? 2 : 1)
+    (are_bytes ? add_bytes : add_tap) (
+        sum, fk_ir_affine (b, steps, taps->step, k), taps->is_bare, loop.values);
+  fk_ir_end_loop (b, &loop);
+  memcpy (totals, loop.values, 4 * sizeof *totals);
 }
 
-/* Returns: whether the body serves only results whose taps need no clamps */
-static gboolean keeps_to_inner (const Sum *sum, const FkStage *source)
+static void add_in_loops (Sum sum, const FkTapLoop *loops, gboolean are_bytes, FkValue totals[4])
 {
-  const FkSizedFilter *self = sum->self;
+  FkBuilder *b = sum.lowering->b;
+  FkValue biased = fk_sized_weights_read_first (sum.lowering, &sum.self->weights, sum.i);
 
-  /* A GPU pays less for a few clamps than for edges. */
-  if (self->axis != FK_AXIS_X || (self->most_taps && fk_stage_is_for_gpu (source)))
-    return FALSE;
-  FkValue index = fk_ir_isub (sum->lowering->b, sum->i, get_number (sum, &self->first_inner));
-  return fk_lowering_keep_inside (
-      sum->lowering, FK_AXIS_X, index, get_number (sum, &self->n_inner));
-}
-
-static void add_inner_taps (Sum *sum, FkValue biased_first, FkValue totals[4])
-{
-  const FkSpreadLoops *loops = &sum->self->inner;
-  FkBuilder *b = sum->lowering->b;
-  gint32 step = get_step (sum->self);
-
-  for (guint i = 0; i < loops->count; i++) {
-    FkValue count = get_number (sum, &loops->iterations[i]);
-    FkLoop loop;
-
-    if (never_runs (sum, &loops->iterations[i]))
-      continue;
-    sum->first =
-        fk_ir_affine (b, fk_spread_loops_state (b, loops, i, biased_first), 1, -FIRST_BIAS);
-    fk_ir_begin_loop (b, &loop, count, totals, 4);
-    /* Where a loop runs once at most, its index only keeps the taps inside it. */
-    if (sum->self->most_taps)
-      sum->first = fk_ir_iadd (b, sum->first, loop.index);
-    for (gint32 k = 0; k < step; k++)
-      add_tap (sum, fk_ir_affine (b, loop.index, sum->self->most_taps ? 0 : step, k), TRUE,
-          k > 0 || !sum->self->most_taps, loop.values);
-    end_loop (sum, &loop, totals);
+  for (const FkTapLoop *loop = loops; loop->step; loop++) {
+    sum.first = fk_ir_affine (b, fk_spread_state (b, loop->rise, biased), 1, -FK_FIRST_TAP_BIAS);
+    add_in_loop (&sum, loop, get_number (&sum, &loop->iterations), are_bytes, totals);
   }
 }
 
 /* Where the weights are not rounded, these loops are empty and leave zeros. */
-static void add_bytes (const Sum *sum, gint32 offset, FkValue totals[4])
+static void add_rounded (const Sum *sum, FkValue totals[4])
 {
+  const FkSizedWeights *weights = &sum->self->weights;
   FkBuilder *b = sum->lowering->b;
   FkValue zero = fk_ir_int (b, 0), whole[] = { zero, zero, zero, zero };
-  FkValue scale =
-      fk_ir_from_bits (b, fk_sized_table_read (sum->lowering, &sum->self->table, zero, 4));
-  FkValue lift =
-      fk_ir_to_float (b, fk_ir_affine (b, get_number (sum, &sum->self->is_rounded), offset, 0));
+  FkValue scale = fk_sized_weights_read_scale (sum->lowering, weights);
+  FkValue lift = fk_ir_to_float (
+      b, fk_ir_affine (b, get_number (sum, &weights->is_rounded), get_offset (sum), 0));
 
-  for (guint which = 0; which < 2; which++) {
-    FkLoop loop;
-    if (never_runs (sum, &sum->self->bytes[which].iterations))
-      continue;
-    FkValue first = begin_loop (sum, &loop, sum->self->bytes, which, 2, whole);
-    for (gint32 k = 0; k < (which == 0 ? STEP / 2 : 1); k++)
-      add_pair (sum, fk_ir_affine (b, first, 1, k), which == 0, offset, loop.values);
-    end_loop (sum, &loop, whole);
-  }
+  add_in_loops (*sum, sum->self->bytes, TRUE, whole);
   FK_FOR_EACH_PLACE (c, sum->mask)
     totals[c] = fk_ir_fma (b, fk_ir_to_float (b, whole[c]), scale, lift);
+}
+
+/* One loop takes all taps, for a body that seldom runs. */
+static void add_plainly (Sum sum, gint32 step, FkValue totals[4])
+{
+  const FkSizedWeights *weights = &sum.self->weights;
+  FkBuilder *b = sum.lowering->b;
+  FkValue count = fk_ir_floor_div (b, get_number (&sum, &weights->taps), step);
+
+  sum.first = fk_ir_affine (
+      b, fk_sized_weights_read_first (sum.lowering, weights, sum.i), 1, -FK_FIRST_TAP_BIAS);
+  add_in_loop (&sum, &(FkTapLoop){ step }, count, FALSE, totals);
+}
+
+static void add_entry (const Sum *sum, FkValue totals[4])
+{
+  FkBuilder *b = sum->lowering->b;
+  FkTapPair pair = fk_sized_weights_read_entry (sum->lowering, &sum->self->weights, sum->i);
+  gint32 count = MIN (sum->self->most_taps, 2);
+
+  for (gint32 k = 0; k < count; k++) {
+    FkValue index = pair.samples[k];
+    /* Where the size is known, so must the range be that the samples lie in. */
+    if (!sum->lowering->record)
+      index = fk_ir_confine (b, index, get_number (sum, &sum->self->weights.filter.in_count));
+    add_product (sum, sum->sample (sum->lowering, index, sum->data),
+        count == 1 ? fk_ir_float (b, 1) : pair.weights[k], fk_ir_int (b, k), totals);
+  }
+}
+
+/* Returns: whether the body serves only results whose taps need no clamps */
+static gboolean keeps_to_inner (const Sum *sum)
+{
+  const FkSizedFilter *self = sum->self;
+  FkValue index = fk_ir_isub (sum->lowering->b, sum->i, get_number (sum, &self->first_inner));
+
+  return fk_lowering_keep_inside (
+      sum->lowering, FK_AXIS_X, index, get_number (sum, &self->n_inner));
 }
 
 /* A sample that nothing uses shows the source's range. */
 static void examine_source (Sum *sum)
 {
-  FkPixel pixel = take_tap (sum, fk_ir_int (sum->lowering->b, 0), FALSE);
+  const FkSizedWeights *weights = &sum->self->weights;
+  FkLowering *lowering = sum->lowering;
+  FkBuilder *b = lowering->b;
+  FkValue index = weights->layout == FK_WEIGHTS_IN_ENTRIES
+      ? fk_sized_weights_read_entry (lowering, weights, sum->i).samples[0]
+      : fk_ir_affine (
+            b, fk_sized_weights_read_first (lowering, weights, sum->i), 1, -FK_FIRST_TAP_BIAS);
+  FkPixel pixel = sum->sample (
+      lowering, fk_ir_confine (b, index, get_number (sum, &weights->filter.in_count)), sum->data);
   FkFacts *all = &sum->facts;
 
   *all = (FkFacts){ .low = INFINITY, .high = -INFINITY };
   FK_FOR_EACH_PLACE (c, sum->mask)
-    fk_facts_include (all, fk_builder_get_facts (sum->lowering->b, pixel.v[c]));
+    fk_facts_include (all, fk_builder_get_facts (b, pixel.v[c]));
   sum->is_tame = !all->may_be_nan && !all->may_be_minus_zero &&
       MAX (-all->low, all->high) < 0x1p60 && all->grain >= FINEST_TAME_GRAIN;
 }
@@ -379,33 +316,34 @@ static FkValue state_range (const Sum *sum, FkValue total)
   return sum->is_tame ? fk_element_state_facts (sum->lowering->b, total, &range) : total;
 }
 
+static void add_all (const Sum *sum, gboolean is_gpu, FkValue totals[4])
+{
+  const FkSizedFilter *self = sum->self;
+  FkWeightLayout layout = self->weights.layout;
+
+  if (layout == FK_WEIGHTS_IN_ENTRIES) {
+    add_entry (sum, totals);
+  } else if (!sum->lowering->has_whole_blocks ||
+      (layout == FK_WEIGHTS_IN_COLUMNS && !keeps_to_inner (sum))) {
+    add_plainly (*sum, !is_gpu ? 1 : layout == FK_WEIGHTS_IN_ROWS ? 8 : 2, totals);
+  } else if (self->may_round && sum->is_tame && sum->facts.grain >= 0 &&
+      sum->facts.low >= get_offset (sum) && sum->facts.high <= get_offset (sum) + G_MAXUINT8) {
+    add_rounded (sum, totals);
+    add_in_loops (*sum, self->floats_beside_bytes, FALSE, totals);
+  } else {
+    add_in_loops (*sum, self->floats, FALSE, totals);
+  }
+}
+
 FkPixel fk_sized_filter_apply (FkLowering *lowering, const FkSizedFilter *self,
     const FkStage *source, FkValue i, guint mask, FkSampleAtFunc *sample, gpointer data)
 {
-  FkBuilder *b = lowering->b;
-  FkValue biased =
-      fk_sized_table_read (lowering, &self->table, fk_ir_affine (b, i, 2, FIRSTS_START), 2);
-  Sum sum = { lowering, self, i, fk_ir_affine (b, biased, 1, -FIRST_BIAS), mask, sample, data };
-  FkValue none = fk_ir_float (b, -0.0);
+  Sum sum = { lowering, self, i, 0, mask, sample, data };
+  FkValue none = fk_ir_float (lowering->b, -0.0);
   FkPixel total = { { none, none, none, none } };
 
   examine_source (&sum);
-  gint32 offset = (gint32) CLAMP (sum.facts.low, -G_MAXUINT8, 0);
-  gboolean adds_bytes = self->may_round && sum.is_tame && sum.facts.grain >= 0 &&
-      sum.facts.low >= offset && sum.facts.high <= offset + G_MAXUINT8;
-
-  if (keeps_to_inner (&sum, source)) {
-    add_inner_taps (&sum, biased, total.v);
-  } else if (self->most_taps) {
-    for (gint32 k = 0; k < self->most_taps; k++)
-      add_tap (&sum, fk_ir_int (b, k), FALSE, k > 0, total.v);
-  } else if (!fk_stage_is_for_gpu (source) && !lowering->has_whole_blocks) {
-    add_singly (&sum, total.v);
-  } else {
-    if (adds_bytes)
-      add_bytes (&sum, offset, total.v);
-    add_floats (&sum, adds_bytes ? self->floats_beside_bytes : self->floats, total.v);
-  }
+  add_all (&sum, fk_stage_is_for_gpu (source), total.v);
   for (guint c = 0; c < 4; c++)
     total.v[c] = !(mask >> c & 1) ? 0
         : self->most_taps == 1    ? total.v[c]

@@ -2,39 +2,35 @@
  * SPDX-License-Identifier: LGPL-2.1-or-later */
 #pragma once
 
-#include "stage/filter.h"
-#include "stage/sizes.h"
-#include "stage/spread.h"
+#include "stage/sized-weights.h"
 
-/* Some of a result's taps, which one loop adds up. */
+/* Some of a result's taps, which one loop adds up. The last two fields follow the size. */
 typedef struct {
-  gint32 first, iterations;
+  gint32 step;      /* The taps of one iteration. This is zero after the last loop. */
+  gboolean is_bare; /* Its taps lie inside the source, and so have no clamps. */
+  gboolean goes_on; /* It may start where an earlier loop has ended. */
+  gint32 rise;      /* Unless zero, the first taps move on by at most so many 16ths a result. */
+  gint32 first, iterations; /* Both count steps. */
 } FkTapLoop;
 
+#define FK_MAX_TAP_LOOPS 6
+
 typedef struct {
-  FkSizedTable table;
-  FkFilter filter;
+  FkSizedWeights weights;
   FkAxis axis;
-  gint32 most_taps; /* If it is not zero, no size has more taps, and they are unrolled. */
-  gboolean may_round, is_rounded;
-  /* The table has each result's first tap, its count of padding taps, the weights as floats and
-   * then in 16 bits. Along x a row of weights is one tap's, and along y one result's. */
-  gint32 padded_taps, pitch, pitch_steps;
-  gint32 padding_start, floats_start, halves_start; /* These count steps of 256 bytes. */
-  /* These add up bytes by fours and by twos, and floats by fours and singly. The second pair of
-   * floats serves where the first pair is not used. */
-  FkTapLoop bytes[2], floats_beside_bytes[2], floats[2];
-  /* Along x, a fast body serves the results whose padded taps all lie inside. */
+  gint32 most_taps; /* If it is not zero, no size has more taps. */
+  gboolean may_round;
+  /* Where the samples are bytes and the weights may be rounded, the first two of these serve. */
+  FkTapLoop bytes[FK_MAX_TAP_LOOPS], floats_beside_bytes[FK_MAX_TAP_LOOPS];
+  FkTapLoop floats[FK_MAX_TAP_LOOPS];
+  /* Along x, a CPU's fast body serves the results whose padded taps all lie inside. */
   gint32 first_inner, n_inner;
-  FkSpreadLoops inner;
 } FkSizedFilter;
 
-/* @self lies in a graph's memory. Weights along y are in fixed point if they @may_round. */
-void fk_sized_filter_init (
-    FkSizedFilter *self, const FkFilter *filter, FkAxis axis, gint32 most_taps, gboolean may_round);
-
-/* Call this next for a filter along x, which reads @group of @source. */
-void fk_sized_filter_choose_spread (FkSizedFilter *self, const FkStage *source, FkGroup group);
+/* @self lies in a graph's memory, and reads @group of @source. Weights along y are in fixed point
+ * if they @may_round. */
+void fk_sized_filter_init (FkSizedFilter *self, const FkFilter *filter, const FkStage *source,
+    FkGroup group, FkAxis axis, gint32 most_taps, gboolean may_round);
 
 /* Returns: the sample at @index along the filter's axis, which lies inside the source */
 typedef FkPixel FkSampleAtFunc (FkLowering *lowering, FkValue index, gpointer data);

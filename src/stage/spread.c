@@ -16,15 +16,21 @@ static double find_step_bytes (const FkStage *source, FkGroup group)
   return MIN (work->pixel_bytes * (group == FK_GROUP_CHROMA ? 2 : 1), 4);
 }
 
+gint32 fk_spread_find_rise (const FkStage *source, FkGroup group, guint spread, gint32 taps)
+{
+  double step_bytes = find_step_bytes (source, group);
+
+  if (step_bytes == 0 || spread + 1 == FK_N_SPREADS)
+    return 0;
+  return ((gint32) ((2 * REGISTER_BYTES << spread) / step_bytes) - taps) * 16 / (LANES - 1);
+}
+
 FkSpreadLoops fk_spread_loops_new (
     const FkStage *source, FkGroup group, double ratio, gint32 taps, gint32 iterations)
 {
-  double step_bytes = find_step_bytes (source, group);
   FkSpreadLoops loops = { 0 };
 
-  for (gint32 registers = 2; step_bytes > 0 && loops.count + 1 < FK_N_SPREADS; registers *= 2) {
-    gint32 samples = (gint32) (registers * REGISTER_BYTES / step_bytes) - taps;
-    gint32 rise = samples * 16 / (LANES - 1);
+  for (gint32 rise; (rise = fk_spread_find_rise (source, group, loops.count, taps));) {
     gboolean fits = 16 * ratio <= rise;
 
     loops.rises[loops.count] = rise;
@@ -35,12 +41,12 @@ FkSpreadLoops fk_spread_loops_new (
   return loops;
 }
 
-FkValue fk_spread_loops_state (FkBuilder *b, const FkSpreadLoops *loops, guint index, FkValue first)
+FkValue fk_spread_state (FkBuilder *b, gint32 rise, FkValue first)
 {
   FkInstruction load = *fk_builder_get (b, first);
 
-  if (loops->rises[index] == 0)
+  if (rise == 0)
     return first;
-  load.args[2] = fk_ir_int (b, loops->rises[index]);
+  load.args[2] = fk_ir_int (b, rise);
   return fk_ir_emit (b, load);
 }

@@ -15,11 +15,14 @@ typedef struct {
   gint32 iterations[FK_N_SPREADS];
 } FkSpreadLoops;
 
+/* Returns: the rise of spread number @spread, for loops that read @taps neighbours from @group of
+ * @source; or zero for the last one, and where no spread is of use */
+gint32 fk_spread_find_rise (const FkStage *source, FkGroup group, guint spread, gint32 taps);
+
 /* Each of @iterations reads @taps neighbours from @group of @source, which has @ratio samples for
  * each result. */
 FkSpreadLoops fk_spread_loops_new (
     const FkStage *source, FkGroup group, double ratio, gint32 taps, gint32 iterations);
 
-/* Returns: the LOAD @first of a result's first tap, with what loop number @index knows of it */
-FkValue fk_spread_loops_state (
-    FkBuilder *b, const FkSpreadLoops *loops, guint index, FkValue first);
+/* Returns: the LOAD @first of a result's first tap, with the @rise that a loop knows it to have */
+FkValue fk_spread_state (FkBuilder *b, gint32 rise, FkValue first);

@@ -146,6 +146,26 @@ static void test_ratios (FkDevice *device, gconstpointer data)
     check_against_specialised (device, &cases[i]);
 }
 
+/* Each count of taps is dealt to the loops in its own way, and a narrow source leaves no room for
+ * their padding. The sizes of one chain share their code. */
+static void test_tap_counts (FkDevice *device, gconstpointer data)
+{
+  static const char *const kinds[][2] = { { "resize:70x13", "NV12" },
+    { "resize:70x13,area|write:chw", "RGB" },
+    { "read:chw|resize:70x13,bicubic|write:chw", "chw float" },
+    { "letterbox:70x40|write:chw", "NV12" } };
+  static const double ratios[] = { 0.07, 0.6, 1, 1.2, 1.5, 1.9, 2.4, 3, 3.3, 3.9, 4.4, 5.2, 7,
+    13.5 };
+
+  for (guint k = 0; k < G_N_ELEMENTS (kinds); k++) {
+    for (guint i = 0; i < G_N_ELEMENTS (ratios); i++) {
+      g_autofree char *input = g_strdup_printf ("%s %dx%d%s", kinds[k][1], (int) (70 * ratios[i]),
+          (int) (13 * ratios[i]) + 1, g_str_has_prefix (kinds[k][1], "chw") ? "x1" : "");
+      check_against_specialised (device, &(Case) CASE (kinds[k][0], input, NULL));
+    }
+  }
+}
+
 static guint count_variants (const char *text, const char *words, gboolean has_window)
 {
   g_autoptr (FkChain) chain = fk_chain_new (text, NULL);
@@ -188,5 +208,6 @@ void add_general_tests (void)
 {
   add_device_test ("/general/examples", test_examples, NULL);
   add_device_test ("/general/ratios", test_ratios, NULL);
+  add_device_test ("/general/tap-counts", test_tap_counts, NULL);
   g_test_add_func ("/general/variants-are-few", test_few_variants);
 }
