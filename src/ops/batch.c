@@ -115,8 +115,8 @@ static FkStage *crop_regions (
   /* Weighing YUV would resample twice, and a batch has one set of rectangles. */
   if (fk_geometry_weighs_by_alpha (context, source))
     source = fk_stage_to_channels (source);
-  return fk_geometry_resample (
-      context, source, cropping.filter, &border, crop_stage, &(Cropper){ cropping, batch });
+  return fk_geometry_resample (context, source, cropping.filter,
+      (FkResampling){ crop_stage, &(Cropper){ cropping, batch }, &border });
 }
 
 static gboolean check_rois (const FkCall *call, FkTraits *traits, GError **error)

@@ -48,15 +48,13 @@ gboolean fk_geometry_weighs_by_alpha (FkContext *context, const FkStage *source)
       (context->goal.blends_by_alpha || fk_context_expects (context, FK_OUTCOME_WRITES_ALPHA));
 }
 
-FkStage *fk_geometry_resample (FkContext *context, FkStage *source, FkFilterKind filter,
-    const FkBorder *border, FkResampleFunc *func, gpointer data)
+FkStage *fk_geometry_resample (
+    FkContext *context, FkStage *source, FkFilterKind filter, FkResampling resampling)
 {
-  const FkResampling resampling = { func, data, border,
-    filter == FK_FILTER_BICUBIC || filter == FK_FILTER_LANCZOS };
-
+  resampling.overshoots = filter == FK_FILTER_BICUBIC || filter == FK_FILTER_LANCZOS;
   if (filter == FK_FILTER_NEAREST || filter == FK_FILTER_NEAREST_FLOOR ||
       !fk_geometry_weighs_by_alpha (context, source))
-    return func (source, border, data);
+    return resampling.func (source, resampling.border, resampling.data);
   return fk_stage_weigh_by_alpha (source, &resampling);
 }
 
@@ -70,7 +68,8 @@ static FkStage *warp_stage (FkStage *source, const FkBorder *border, gpointer da
 
 FkStage *fk_geometry_warp (FkContext *context, FkStage *source, FkWarp warp)
 {
-  return fk_geometry_resample (context, source, warp.filter, &warp.border, warp_stage, &warp);
+  return fk_geometry_resample (
+      context, source, warp.filter, (FkResampling){ warp_stage, &warp, &warp.border });
 }
 
 FkStage *fk_geometry_drop_fields (FkContext *context, FkStage *source)

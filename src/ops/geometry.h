@@ -29,9 +29,9 @@ FkStage *fk_geometry_prepare (FkStage *source);
 /* Returns: whether an op that mixes the pixels of @source is to weigh their colours by alpha */
 gboolean fk_geometry_weighs_by_alpha (FkContext *context, const FkStage *source);
 
-/* Returns: what @func, which applies @filter, makes of @source and @border */
-FkStage *fk_geometry_resample (FkContext *context, FkStage *source, FkFilterKind filter,
-    const FkBorder *border, FkResampleFunc *func, gpointer data);
+/* Returns: what @resampling, which applies @filter, makes of @source */
+FkStage *fk_geometry_resample (
+    FkContext *context, FkStage *source, FkFilterKind filter, FkResampling resampling);
 /* The same, for a warp. */
 FkStage *fk_geometry_warp (FkContext *context, FkStage *source, FkWarp warp);
 

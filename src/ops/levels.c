@@ -95,6 +95,7 @@ static FkStage *balance_yuv (FkStage *source, const Balance *balance)
 {
   YuvBalance *self = fk_stage_new (source, sizeof *self, sample_yuv, 3);
   self->balance = balance;
+  self->stage.ignores_siting = TRUE;
   self->stage.picture.values.changes_colours = TRUE;
   return &self->stage;
 }

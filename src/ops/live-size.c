@@ -13,12 +13,22 @@
 
 #define PARTS FK_PIXEL_PARTS
 
+/* Returns: the parts of a pixel by which the edges of @call move. Other libraries resize only whole
+ * pixels. */
+static gint32 find_step (const FkCall *call)
+{
+  while (call && !fk_call_is (call, "resize") && !fk_call_is (call, "letterbox"))
+    call = call->later;
+  return call && fk_call_get (call, "like")->is_given ? PARTS : 1;
+}
+
 /* Returns: the value of @arg in parts of a pixel, from @least to @most. It is @usual while the
  * chain has no values. */
 static gint32 get_parts (
     FkContext *context, const FkArg *arg, gint32 least, gint32 most, gint32 usual)
 {
-  double parts = nearbyint (fk_arg_get_numbers (context, arg)->value * PARTS);
+  gint32 step = find_step (context->live_size.op);
+  double parts = nearbyint (fk_arg_get_numbers (context, arg)->value * PARTS / step) * step;
   return arg->is_live && !context->params ? usual : (gint32) fmin (fmax (parts, least), most);
 }
 
@@ -51,7 +61,10 @@ FkStage *fk_live_size_crop (FkContext *context, const FkCall *call, FkStage *sou
     size[axis] = end - corner[axis];
     *inset = (FkInset){ start % PARTS, end * PARTS - start - length };
   }
-  return fk_stage_crop_always (source, corner, size);
+
+  FkStage *stage = fk_stage_crop_always (source, corner, size);
+  stage->picture.yuv.has_live_origin = TRUE;
+  return stage;
 }
 
 FkStage *fk_live_size_pad (FkContext *context, const FkCall *call, FkStage *source, GError **error)
@@ -78,7 +91,24 @@ FkStage *fk_live_size_pad (FkContext *context, const FkCall *call, FkStage *sour
   if (!fk_call_get_border (context, call, (FkBorderKind) fk_call_get (call, "border")->integer,
           &source, &border, error))
     return NULL;
+  border.is_live = TRUE;
   return fk_stage_pad (source, corner, size, &border);
+}
+
+gboolean fk_call_could_zoom (const FkCall *call)
+{
+  for (call = call->previous; call; call = call->previous) {
+    if (fk_call_is (call, "pad"))
+      return !fk_call_get (call, "size")->is_given && !fk_call_get (call, "multiple")->is_given;
+    if (fk_call_is (call, "crop")) {
+      return fk_call_get (call, "w")->is_given && !fk_call_get (call, "x")->is_live &&
+          !fk_call_get (call, "y")->is_live;
+    }
+    if (fk_call_has_any (call, FK_EFFECT_RESAMPLES) ||
+        (call->op->effects & FK_EFFECTS_OF_MOVE) == FK_EFFECTS_OF_MOVE)
+      break;
+  }
+  return FALSE;
 }
 
 void fk_live_size_measure (const FkContext *context, const FkStage *source, double sides[2])

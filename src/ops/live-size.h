@@ -11,6 +11,10 @@
 FkStage *fk_live_size_crop (FkContext *context, const FkCall *call, FkStage *source);
 FkStage *fk_live_size_pad (FkContext *context, const FkCall *call, FkStage *source, GError **error);
 
+/* Returns: whether the resize @call follows a `crop` or a `pad` whose numbers could have been live.
+ * It then resamples even at its source's size, as a zoom must that passes through that size. */
+gboolean fk_call_could_zoom (const FkCall *call);
+
 /* Fills @sides with the size of @source, fractions included. */
 void fk_live_size_measure (const FkContext *context, const FkStage *source, double sides[2]);
 

@@ -138,8 +138,6 @@ FkStage *fk_resampling_prepare (
 
   if (!fk_call_get (call, "like")->is_given)
     return fk_geometry_prepare (source);
-  if (!fk_live_size_check_ended (context, error))
-    return NULL;
 
   gboolean has_levels = picture->white == G_MAXUINT8 && fabs (picture->values.gain) > 1.0 / 127 &&
       !fk_picture_is_normalized (picture);
@@ -160,8 +158,12 @@ static FkStage *resize_like_library (
   FkWeights weights = choose_weights (call, source);
   gboolean premultiplies = fk_library_is_pillow (library) && weights != FK_WEIGHTS_PILLOW_NEAREST &&
       fk_geometry_weighs_by_alpha (context, source);
+  FkStage *stage = fk_stage_resize_like (source, size, library, weights, premultiplies);
 
-  return fk_stage_resize_like (source, size, library, weights, premultiplies);
+  /* The result's caps cannot follow a live rectangle. */
+  return context->live_size.op
+      ? fk_stage_with_aspect (stage, source->picture.par_n, source->picture.par_d)
+      : stage;
 }
 
 typedef struct {
@@ -186,13 +188,23 @@ static FkStage *resize_by_own_filter (
   Resize resize = { context->live_size.op ? context->live_size.insets : NULL, size,
     picks ? FK_FILTER_NEAREST : fk_call_get_filter (call, source),
     fk_call_get (call, "antialias")->integer };
+  double sides[2];
 
-  if (!resize.insets && size[0] == source->picture.size[0] && size[1] == source->picture.size[1])
+  fk_live_size_measure (context, source, sides);
+  gboolean keeps_size = sides[0] == size[0] && sides[1] == size[1] &&
+      size[0] == source->picture.size[0] && size[1] == source->picture.size[1];
+  if (keeps_size && !resize.insets && (source->picture.interlaced || !fk_call_could_zoom (call)))
     return source;
-  context->live_size.op = NULL;
+
+  gint32 *is_copy = NULL;
+  if (resize.insets || keeps_size) {
+    is_copy = fk_graph_alloc (context->graph, sizeof *is_copy);
+    *is_copy = keeps_size;
+  }
   /* Weighing by alpha takes the same weights, so that opaque pictures have the same bytes. */
   resize.precision = fk_call_choose_weight_precision (context, call);
-  return fk_geometry_resample (context, source, resize.filter, NULL, resize_stage, &resize);
+  return fk_geometry_resample (
+      context, source, resize.filter, (FkResampling){ resize_stage, &resize, .is_copy = is_copy });
 }
 
 FkStage *fk_resampling_apply (
@@ -202,6 +214,8 @@ FkStage *fk_resampling_apply (
       ? resize_like_library (context, call, source, size)
       : resize_by_own_filter (context, call, source, size);
 
+  stage->picture.mapping.moves_live |= context->live_size.op != NULL;
+  context->live_size.op = NULL;
   /* Patches are gathered from memory, and here the samples are narrower than after `normalize`. */
   return context->goal.has_patches && stage->work.reads > 1
       ? fk_stage_settle (fk_stage_keep_in_words (stage))

@@ -6,6 +6,7 @@
 
 #include "stage/fields.h"
 #include "stage/scalar.h"
+#include "stage/sizes.h"
 #include "stage/yuv.h"
 
 /* As a share of opaque, an alpha that not even 16 bits tell from none. */
@@ -35,16 +36,34 @@ static guint get_colours (const FkStage *stage, FkGroup group)
   return fk_picture_get_mask (&stage->picture, group) & ~(1u << FK_ALPHA);
 }
 
+typedef struct {
+  FkStage stage;
+  const gint32 *is_copy;
+} Weighed;
+
+/* Returns: what stands for @alpha as a weight */
+static FkValue get_weight (
+    FkLowering *lowering, const FkStage *stage, const gint32 *is_copy, FkValue alpha)
+{
+  FkBuilder *b = lowering->b;
+
+  if (!is_copy)
+    return alpha;
+  return fk_ir_select (b, fk_ir_ieq (b, fk_size_get_count (lowering, is_copy), fk_ir_int (b, 0)),
+      alpha, fk_ir_float (b, stage->picture.alpha_white));
+}
+
 static FkPixel sample_weighed (FkLowering *lowering, FkStage *stage, FkGroup group, FkPoint point)
 {
   FkBuilder *b = lowering->b;
   double opaque = stage->picture.alpha_white;
   FkPixel pixel = fk_stage_sample (lowering, stage->source, group, point);
   FkValue alpha = fk_stage_sample_alpha (lowering, stage->source, group, point);
+  FkValue weight = get_weight (lowering, stage, ((const Weighed *) stage)->is_copy, alpha);
   /* One multiply serves where it takes opaque to one exactly. */
   FkValue share = (float) opaque * (float) (1 / opaque) == 1
-      ? fk_ir_mul (b, alpha, fk_ir_float (b, 1 / opaque))
-      : fk_ir_div (b, alpha, fk_ir_float (b, opaque));
+      ? fk_ir_mul (b, weight, fk_ir_float (b, 1 / opaque))
+      : fk_ir_div (b, weight, fk_ir_float (b, opaque));
 
   FK_FOR_EACH_PLACE (c, get_colours (stage, group))
     pixel.v[c] = fk_ir_mul (b, pixel.v[c], share);
@@ -68,6 +87,7 @@ typedef struct {
   FkStage stage;
   FkStage *chroma_transparency;
   gboolean overshoots;
+  const gint32 *is_copy;
 } Unweighed;
 
 /* Negative weights can leave next to no alpha beside some colour. Their quotient means nothing, and
@@ -90,8 +110,9 @@ static FkPixel sample_unweighed (FkLowering *lowering, FkStage *stage, FkGroup g
       : fk_stage_sample (lowering, self->chroma_transparency, group, point).v[1];
   FkValue opaque = fk_ir_float (b, picture->alpha_white);
   FkValue alpha = fk_ir_sub (b, opaque, transparency);
+  FkValue weight = get_weight (lowering, stage, self->is_copy, alpha);
   FkValue factor = fk_ir_div (
-      b, opaque, fk_ir_max (b, alpha, fk_ir_float (b, LEAST_ALPHA * picture->alpha_white)));
+      b, opaque, fk_ir_max (b, weight, fk_ir_float (b, LEAST_ALPHA * picture->alpha_white)));
   double white = picture->space == FK_SPACE_YUV ? picture->yuv.luma_span : picture->white;
 
   FK_FOR_EACH_PLACE (c, get_colours (stage, group)) {
@@ -104,12 +125,14 @@ static FkPixel sample_unweighed (FkLowering *lowering, FkStage *stage, FkGroup g
 
 static FkStage *convert_unweighed (FkStage *stage, const FkGrid *grid);
 
-static FkStage *unweigh (FkStage *source, FkStage *chroma_transparency, gboolean overshoots)
+static FkStage *unweigh (
+    FkStage *source, FkStage *chroma_transparency, gboolean overshoots, const gint32 *is_copy)
 {
   Unweighed *self = fk_stage_new (source, sizeof *self, sample_unweighed, 16);
 
   self->chroma_transparency = chroma_transparency;
   self->overshoots = overshoots;
+  self->is_copy = is_copy;
   self->stage.convert = convert_unweighed;
   self->stage.picture.values.has_void_colours = TRUE;
   if (chroma_transparency)
@@ -125,8 +148,8 @@ static FkStage *convert_unweighed (FkStage *stage, const FkGrid *grid)
     return NULL;
 
   FkStage *source = fk_stage_regrid (stage->source, grid);
-  FkStage *converted =
-      unweigh (source, fk_stage_regrid (self->chroma_transparency, grid), self->overshoots);
+  FkStage *converted = unweigh (
+      source, fk_stage_regrid (self->chroma_transparency, grid), self->overshoots, self->is_copy);
   converted->picture = stage->picture;
   converted->picture.yuv = source->picture.yuv;
   return converted;
@@ -153,6 +176,8 @@ static FkStage *resample_chroma_transparency (
 {
   const FkPicture *picture = &source->picture;
   FkStage *stage = fk_stage_new (source, sizeof *stage, sample_chroma_transparency, 0);
+
+  stage->ignores_siting = picture->yuv.has_live_origin;
   if (!border)
     return resampling->func (stage, NULL, resampling->data);
 
@@ -164,18 +189,20 @@ static FkStage *resample_chroma_transparency (
 
 FkStage *fk_stage_weigh_by_alpha (FkStage *source, const FkResampling *resampling)
 {
-  FkStage *weighed = fk_stage_new (source, sizeof *weighed, sample_weighed, 6);
+  Weighed *weighed = fk_stage_new (source, sizeof *weighed, sample_weighed, 6);
   const FkBorder *border = resampling->border;
   FkBorder weighed_border;
 
+  weighed->is_copy = resampling->is_copy;
+  weighed->stage.ignores_siting = source->picture.yuv.has_live_origin;
   if (border) {
     weighed_border = weigh_border (source, border);
     border = &weighed_border;
   }
-  FkStage *resampled = resampling->func (weighed, border, resampling->data);
+  FkStage *resampled = resampling->func (&weighed->stage, border, resampling->data);
   return unweigh (resampled,
       source->picture.space == FK_SPACE_YUV
-          ? resample_chroma_transparency (weighed->source, border, resampling)
+          ? resample_chroma_transparency (weighed->stage.source, border, resampling)
           : NULL,
-      resampling->overshoots);
+      resampling->overshoots, resampling->is_copy);
 }

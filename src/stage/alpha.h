@@ -13,6 +13,9 @@ typedef struct {
   gpointer data;
   const FkBorder *border;
   gboolean overshoots; /* Some of the weights are negative. */
+  /* If this is set, it leads to a count, which is not zero at a size where no pixel moves. Nothing
+   * is weighed then, so that transparent pixels keep their colours. */
+  const gint32 *is_copy;
 } FkResampling;
 
 /* @source has an alpha that is carried along. Where that is opaque, the result has the very numbers

@@ -208,6 +208,11 @@ static gboolean pads_whole_blocks (const Pad *self, FkAxis axis, FkGridAxis grid
           grid.origin <= grid.step);
 }
 
+static gboolean adds_nothing (const FkStage *source, const gint32 size[2])
+{
+  return size[0] == source->picture.size[0] && size[1] == source->picture.size[1];
+}
+
 /* Padding last keeps the fill exact in RGB, and the picture's own chroma untouched in YUV. */
 static FkStage *convert_pad (FkStage *stage, const FkGrid *grid)
 {
@@ -218,7 +223,9 @@ static FkStage *convert_pad (FkStage *stage, const FkGrid *grid)
         fk_stage_to_rgb (self->original), self->corner, stage->picture.size, &self->border);
   if (!pads_whole_blocks (self, FK_AXIS_X, grid->axes[FK_AXIS_X]) ||
       !pads_whole_blocks (self, FK_AXIS_Y, grid->axes[FK_AXIS_Y]))
-    return NULL;
+    return adds_nothing (self->original, stage->picture.size)
+        ? fk_stage_regrid (self->original, grid)
+        : NULL;
   return build_pad (self->original, self->corner, stage->picture.size, &self->border, grid);
 }
 
@@ -239,10 +246,20 @@ static FkGrid choose_grid (const Pad *pad)
   return grid;
 }
 
+/* Returns: whether a pad of no width leaves the chroma of @picture where it is */
+static gboolean keeps_chroma (const FkPicture *picture, const FkBorder *border)
+{
+  FkStage whole = { .picture = *picture };
+  const Pad pad = { whole, &whole, .border = *border };
+  const FkGrid grid = choose_grid (&pad);
+
+  return picture->space != FK_SPACE_YUV || memcmp (&grid, &picture->yuv.chroma, sizeof grid) == 0;
+}
+
 FkStage *fk_stage_pad (
     FkStage *source, const gint32 corner[2], const gint32 size[2], const FkBorder *border)
 {
-  if (size[0] == source->picture.size[0] && size[1] == source->picture.size[1])
+  if (adds_nothing (source, size) && !(border->is_live && keeps_chroma (&source->picture, border)))
     return source;
   /* Behind the border's clamps, a filter's neighbours no longer see the taps that they share. */
   if (source->work.shares_rows && source->graph->schedule.scratch == FK_CHOICE_AUTO)

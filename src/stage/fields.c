@@ -11,7 +11,13 @@ FkValue fk_picture_find_pixel (FkLowering *lowering, const FkPicture *picture, F
 {
   FkBuilder *b = lowering->b;
   FkGridAxis grid = fk_picture_get_grid (picture, group).axes[axis];
-  FkValue position = fk_ir_affine (b, index, grid.step, k + MIN (grid.origin - 1, 0) / 2);
+  FkValue origin = group == FK_GROUP_CHROMA && picture->yuv.has_live_origin
+      ? fk_size_get_offset (lowering, &picture->yuv.chroma.axes[axis].origin)
+      : fk_ir_int (b, grid.origin);
+  /* A crop has cut so many pixels off the first block. */
+  FkValue cut =
+      fk_ir_floor_div (b, fk_ir_imax (b, fk_ir_affine (b, origin, -1, 1), fk_ir_int (b, 0)), 2);
+  FkValue position = fk_ir_isub (b, fk_ir_affine (b, index, grid.step, k), cut);
 
   if (axis == FK_AXIS_Y && picture->interlaced && grid.step > 1) {
     FkValue field = fk_ir_floor_mod (b, index, 2);

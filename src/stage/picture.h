@@ -33,7 +33,8 @@ typedef struct {
   gboolean repeats_chroma;
   gboolean rounds_to_half;
   FkRgbRounding rgb_rounding;
-  gboolean is_resampled; /* A resize yields the chroma, and can do so on any grid. */
+  gboolean is_resampled;    /* A resize yields the chroma, and can do so on any grid. */
+  gboolean has_live_origin; /* A live crop may start anywhere in a block of chroma. */
 } FkYuvCoding;
 
 /* What is known of the fields of video that is, or was, interlaced. */

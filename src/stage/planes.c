@@ -44,6 +44,7 @@ static FkStage *take_plane (FkStage *source, FkGroup group)
   FkPicture *picture = &stage->picture;
   FkGrid grid = fk_picture_get_grid (picture, group);
 
+  stage->ignores_siting = TRUE;
   picture->space = FK_SPACE_CHANNELS;
   picture->yuv = (FkYuvCoding){ 0 };
   picture->channels = is_luma && picture->channels < 4 ? 1 : 2;
@@ -141,5 +142,6 @@ FkStage *fk_stage_filter_planes (FkStage *source, const FkPlaneFilter *filter)
   self->stage.picture.values = luma->picture.values;
   self->stage.work = join_work (self);
   self->stage.convert = convert_joined;
+  self->stage.ignores_siting = TRUE;
   return &self->stage;
 }

@@ -10,7 +10,6 @@
 #include "stage/feed.h"
 #include "stage/fields.h"
 #include "stage/item-warp.h"
-#include "stage/resample.h"
 #include "stage/sizes.h"
 #include "stage/taps.h"
 
@@ -77,23 +76,16 @@ static void describe_crop (const FkRegions *self, const FkRect *rectangle, Recor
   const gint32 start[] = { (gint32) rectangle->x, (gint32) rectangle->y };
   const gint32 in[] = { (gint32) rectangle->width, (gint32) rectangle->height },
                *out = record->inner;
-
-  gboolean is_plain_crop = in[0] == out[0] && in[1] == out[1];
   FkFilterKind kind = fk_filter_choose (self->cropping.filter, in, out);
 
   for (FkGroup group = 0;
        group <= (source->space == FK_SPACE_YUV ? FK_GROUP_CHROMA : FK_GROUP_MAIN); group++) {
     for (FkAxis axis = 0; axis < 2; axis++) {
-      FkGridAxis whole = fk_picture_get_grid (source, group).axes[axis], part = whole,
-                 to = { 1, 1, out[axis] };
+      FkGridAxis part = fk_picture_get_grid (source, group).axes[axis], to = { 1, 1, out[axis] };
       gint32 offset = fk_grid_crop (&part, start[axis], in[axis]);
-
-      /* Without a resize, the chroma beside the rectangle counts. */
-      whole.origin -= 2 * start[axis];
-      FkFilter filter = is_plain_crop
-          ? fk_chroma_filter_new (source, axis, whole, to)
-          : fk_filter_new (kind, self->cropping.antialias, part, in[axis], to, out[axis]);
-      record->terms[group][axis] = describe (self, &filter, is_plain_crop ? 0 : offset);
+      FkFilter filter =
+          fk_filter_new (kind, self->cropping.antialias, part, in[axis], to, out[axis]);
+      record->terms[group][axis] = describe (self, &filter, offset);
     }
   }
 }

@@ -204,6 +204,7 @@ FkStage *fk_stage_map (FkStage *source, FkMapFunc *func, gconstpointer data, gui
   FkMap *map = fk_stage_new (source, sizeof *map, sample_map, cost);
   map->func = func;
   map->data = data;
+  map->stage.ignores_siting = TRUE;
   map->stage.picture.yuv.is_resampled = FALSE;
   return &map->stage;
 }

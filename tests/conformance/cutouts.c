@@ -286,13 +286,13 @@ static void test_live_crops (FkDevice *device, gconstpointer data)
 {
   static const char *const rows[][2] = { { "x=3,w=20", "crop:3,2,20,9" },
     { "x=10.4,w=6.7", "crop:10,2,7,9" }, { "x=-4,w=9", "crop:0,2,5,9" },
-    { "x=1e9,w=-3", "crop:39,2,1,9" } };
+    { "x=1e9,w=-3", "crop:39,2,1,9" }, { "x=5,w=8", "crop:5,2,8,9" } };
   g_autoptr (Runner) runner =
-      start (device, "crops:((1,1,8,8),(@x,2,@w,9)),size=8x6|write:chw", "NV12 40x30", 0);
+      start (device, "crops:((1,1,8,8),(@x,2,@w,9)),size=8x9|write:chw", "NV12 40x30", 0);
 
   for (guint i = 0; runner && i < G_N_ELEMENTS (rows); i++) {
     g_autofree char *plain =
-        g_strconcat (rows[i][1], "|resize:8x6,antialias=false|write:chw", NULL);
+        g_strconcat (rows[i][1], "|resize:8x9,antialias=false|write:chw", NULL);
     FkResult result;
     g_autoptr (Frame) expected = run_plainly (plain, runner->inputs[0], NULL, &result);
     FkItem items[2];
