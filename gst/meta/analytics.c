@@ -143,8 +143,7 @@ static gboolean add_detection (GstAnalyticsRelationMeta *meta, GstAnalyticsODMtd
     const FkRect *box, const FkFrameOrigin *origin, GstAnalyticsMtd *added)
 {
   g_auto (FkRegion) region = read_detection (detection, origin->shape);
-  g_autofree FkPointMap *map =
-      region.detail ? fk_kernel_copy_point_map (origin->kernel, origin->output) : NULL;
+  g_autofree FkPointMap *map = region.detail ? fk_origin_copy_point_map (origin) : NULL;
   gfloat confidence = 0;
   double corners[8];
 
@@ -186,10 +185,10 @@ static gboolean add_track (
 }
 
 /* A pool's buffer keeps its meta from one use to the next, and has it emptied. */
-static GstAnalyticsRelationMeta *get_empty_meta (GstBuffer *buffer)
+static GstAnalyticsRelationMeta *get_meta (GstBuffer *buffer, gboolean keeps_entries)
 {
   GstAnalyticsRelationMeta *meta = gst_buffer_get_analytics_relation_meta (buffer);
-  if (meta && gst_analytics_relation_get_length (meta) == 0)
+  if (meta && (keeps_entries || gst_analytics_relation_get_length (meta) == 0))
     return meta;
   if (meta)
     gst_buffer_remove_meta (buffer, (GstMeta *) meta);
@@ -201,13 +200,13 @@ void fk_analytics_map (GstBuffer *output, GstMeta *meta, const FkFrameOrigin *or
   g_autoptr (GArray) entries = list_entries (meta);
   g_autofree FkRect *boxes = g_new0 (FkRect, entries->len);
   g_autofree guint *new_ids = g_new (guint, entries->len);
-  GstAnalyticsRelationMeta *mapped = get_empty_meta (output);
+  GstAnalyticsRelationMeta *mapped = get_meta (output, origin->composer != NULL);
 
   for (guint i = 0; i < entries->len; i++) {
     if (!is_detection (get_entry (entries, i)))
       continue;
     g_auto (FkRegion) region = read_detection (get_entry (entries, i), origin->shape);
-    if (!fk_kernel_map_region (origin->kernel, origin->output, &region, &boxes[i]))
+    if (!fk_origin_map_region (origin, &region, &boxes[i]))
       boxes[i].width = 0;
   }
   for (guint i = 0; i < entries->len; i++) {

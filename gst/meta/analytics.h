@@ -28,5 +28,5 @@ gboolean fk_analytics_add_detection (GstAnalyticsRelationMeta *meta, GQuark labe
 #endif
 
 /* Gives @output the boxes around the detections of @origin, with what is related to them. It
- * replaces what an earlier attempt has left on @output. */
+ * replaces what an earlier attempt has left on @output, but the layers of a canvas add up. */
 void fk_analytics_map (GstBuffer *output, GstMeta *meta, const FkFrameOrigin *origin);

@@ -143,6 +143,19 @@ static Fate judge (const Carrier *carrier, const GstMetaInfo *info)
   return fate;
 }
 
+void fk_metas_carry_regions (GstBuffer *canvas, const FkFrameOrigin *layer)
+{
+  gpointer state = NULL;
+  GstMeta *meta;
+
+  while ((meta = gst_buffer_iterate_meta (layer->buffer, &state))) {
+    if (meta->info->api == GST_VIDEO_REGION_OF_INTEREST_META_API_TYPE)
+      fk_region_meta_map (canvas, (GstVideoRegionOfInterestMeta *) meta, layer);
+    else if (fk_meta_is_analytics (meta))
+      fk_analytics_map (canvas, meta, layer);
+  }
+}
+
 void fk_metas_carry (GstBuffer *output, const FkFrameOrigin *origin)
 {
   const FkResult *result = origin->result;

@@ -19,7 +19,26 @@ typedef struct {
   FkBatching batching;
   const FkFrameLog *log; /* With `history` it has the earlier frames, and @buffer as its newest. */
   gboolean has_burnt;    /* The output shows the buffer's overlays. */
+
+  /* If this is set, the output is its canvas, and the buffer its layer with the id @layer. Then
+   * only
+   * @source and @shape are set besides. */
+  const FkComposer *composer;
+  guint64 layer;
 } FkFrameOrigin;
+
+static inline gboolean fk_origin_map_region (
+    const FkFrameOrigin *origin, const FkRegion *region, FkRect *box)
+{
+  return origin->composer ? fk_composer_map_region (origin->composer, origin->layer, region, box)
+                          : fk_kernel_map_region (origin->kernel, origin->output, region, box);
+}
+
+static inline FkPointMap *fk_origin_copy_point_map (const FkFrameOrigin *origin)
+{
+  return origin->composer ? fk_composer_copy_point_map (origin->composer, origin->layer)
+                          : fk_kernel_copy_point_map (origin->kernel, origin->output);
+}
 
 /* Makes the box of @region, which is relative to a whole buffer of @shape, relative to its picture.
  */

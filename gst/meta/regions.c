@@ -9,6 +9,8 @@
 
 /* This parameter of a region's meta has its key points, and its angle, corners or matrix. */
 #define DETAIL_PARAM "detection"
+/* This one names the pad that a region of a composition came from, since pads share their ids. */
+#define LAYER_PARAM "layer"
 /* A turned detection has whole numbers for its corner and size, which move its centre this far. */
 #define CENTRE_SLACK 1.5
 
@@ -139,7 +141,7 @@ static void set_mapped_points (
 static void map_detail (GstStructure *param, const FkRegion *region, const FkFrameOrigin *origin)
 {
   const FkRegionDetail *detail = region->detail;
-  g_autofree FkPointMap *map = fk_kernel_copy_point_map (origin->kernel, origin->output);
+  g_autofree FkPointMap *map = fk_origin_copy_point_map (origin);
   double corners[8], from_source[9], matrix[9] = { 0 };
 
   gst_structure_remove_fields (param, "angle", "to-source", NULL);
@@ -149,7 +151,7 @@ static void map_detail (GstStructure *param, const FkRegion *region, const FkFra
     fk_region_get_corners (region, corners);
     set_mapped_points (param, "corners", corners, 4, map);
   }
-  if (!detail->to_source || !origin->result->is_projective ||
+  if (!detail->to_source || origin->composer || !origin->result->is_projective ||
       !fk_matrix_invert (origin->result->to_source, from_source))
     return;
   for (guint i = 0; i < 9; i++)
@@ -164,7 +166,7 @@ void fk_region_meta_map (
 {
   g_auto (FkRegion) region = read_region (meta, origin->shape);
   FkRect box;
-  if (!fk_kernel_map_region (origin->kernel, origin->output, &region, &box))
+  if (!fk_origin_map_region (origin, &region, &box))
     return;
 
   GstVideoRegionOfInterestMeta *mapped = gst_buffer_add_video_region_of_interest_meta_id (
@@ -173,6 +175,10 @@ void fk_region_meta_map (
   mapped->parent_id = meta->parent_id;
   for (const GList *param = meta->params; param; param = param->next)
     gst_video_region_of_interest_meta_add_param (mapped, gst_structure_copy (param->data));
+  if (origin->composer) {
+    gst_video_region_of_interest_meta_add_param (
+        mapped, gst_structure_new (LAYER_PARAM, "source", G_TYPE_UINT, origin->source, NULL));
+  }
   if (region.detail)
     map_detail (
         gst_video_region_of_interest_meta_get_param (mapped, DETAIL_PARAM), &region, origin);

@@ -199,7 +199,7 @@ gboolean fk_setup_bind (FkSetup *setup, GError **error)
       check_chain (setup->kind, setup->given, FALSE, error) ? select_taps (setup, error) : NULL;
   if (!chain || !fk_detectors_check_chain (setup->detectors, chain, error))
     return FALSE;
-  if (setup->composes && !fk_layers_check (setup, error))
+  if (setup->composes && !fk_layers_prepare (setup, error))
     return FALSE;
   g_autoptr (GArray) missing = g_array_new (FALSE, FALSE, sizeof (guint));
   for (guint i = 0; i < setup->inputs->len;) {

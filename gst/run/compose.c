@@ -3,6 +3,8 @@
 #include "run/compose.h"
 
 #include "caps/parse.h"
+#include "meta/analytics.h"
+#include "meta/carry.h"
 #include "run/layers.h"
 
 gboolean fk_runner_compose (FkRunner *runner, FkInputFrame *const *frames, const FkMapping *inputs,
@@ -32,4 +34,22 @@ gboolean fk_runner_compose (FkRunner *runner, FkInputFrame *const *frames, const
   if (!runner->composer)
     runner->composer = fk_composer_new (setup->device->device);
   return fk_composer_run (runner->composer, &composition, output, canvas, options, error);
+}
+
+void fk_runner_carry_regions (
+    FkRunner *runner, FkInputFrame *const *frames, FkFrameOrigin origin, GstBuffer *output)
+{
+  g_autoptr (GstBuffer) canvas = origin.buffer = gst_buffer_new ();
+
+  for (guint i = 0; i < runner->setup->inputs->len; i++) {
+    const FkInputFrame *frame = frames[i];
+    const FkFrameOrigin layer = { frame->buffer, frame->pad->number, &frame->input->shape,
+      .composer = runner->composer, .layer = fk_setup_input_get_layer (frame->input).id };
+    g_autoptr (GError) unread = NULL;
+
+    if (!fk_analytics_check_readable (frame->buffer, &unread))
+      fk_reporter_warn (&runner->reporter, unread->message);
+    fk_metas_carry_regions (canvas, &layer);
+  }
+  fk_metas_carry (output, &origin);
 }

@@ -272,7 +272,9 @@ static void finish (FkFrameLaunch *launch, guint index, GstBuffer *buffer)
   g_autofree FkFrameOrigin *origins = g_new (FkFrameOrigin, launch->n_shown);
   for (guint i = 0; i < launch->n_shown; i++)
     origins[i] = fk_launch_get_origin (launch, launch->shown[i], index);
-  if (launch->setup->kind != FK_ELEMENT_BATCH && !launch->setup->composes && output->pad)
+  if (launch->setup->composes && !launch->is_last)
+    fk_runner_carry_regions (launch->runner, launch->frames, *origins, buffer);
+  else if (launch->setup->kind != FK_ELEMENT_BATCH && !launch->setup->composes && output->pad)
     fk_metas_carry (buffer, origins);
   if (fk_result_needs_geometry (
           fk_kernel_get_result (fk_input_frame_get_kernel (launch->shown[0]), index)))

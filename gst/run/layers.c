@@ -4,7 +4,7 @@
 
 #include "caps/parse.h"
 
-gboolean fk_layers_check (const FkSetup *setup, GError **error)
+gboolean fk_layers_prepare (FkSetup *setup, GError **error)
 {
   const FkTraits *traits = fk_chain_get_traits (setup->given, 0);
   const char *fault = NULL;
@@ -22,9 +22,12 @@ gboolean fk_layers_check (const FkSetup *setup, GError **error)
   if (fault)
     g_set_error_literal (error, FK_ERROR, FK_ERROR_ARGUMENT, fault);
   for (guint i = 0; !fault && i < setup->inputs->len; i++) {
-    const FkSetupInput *input = fk_setup_get_input (setup, i);
-    if (!fk_chain_check_layer (input->part, error))
+    FkSetupInput *input = fk_setup_get_input (setup, i);
+    FkChain *layer = fk_chain_new_layer (input->part, error);
+    if (!layer)
       return fk_blame_pad (input->pad->pad, error);
+    fk_chain_unref (input->part);
+    input->part = layer;
   }
   return !fault;
 }

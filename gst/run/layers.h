@@ -5,7 +5,7 @@
 #include "run/setup.h"
 
 /* These are the steps of fk_setup_bind() before and after it has read the pads' caps. */
-gboolean fk_layers_check (const FkSetup *setup, GError **error);
+gboolean fk_layers_prepare (FkSetup *setup, GError **error);
 gboolean fk_layers_bind (FkSetup *setup, GError **error);
 
 /* Takes the pads' present placements. Returns: whether they now want a canvas of another size */

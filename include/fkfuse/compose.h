@@ -19,7 +19,7 @@ typedef enum {
 /**
  * FkLayer:
  * @id: tells the layers apart from run to run. With a new one, the state of @chain starts anew.
- * @chain: is applied first, and passes fk_chain_check_layer(). A free size in it is the layer's.
+ * @chain: is applied first, as fk_chain_new_layer() has it. A free size in it is the layer's.
  * @x: the left edge, which moves up to the canvas's next whole block of chroma; @y likewise
  * @width: from 1 to %FK_MAX_SIDE. The result of @chain is resized to this and to @height.
  * @alpha: from 0 to 1. It multiplies the picture's own alpha.
@@ -50,8 +50,10 @@ typedef struct {
   const FkParams *params;
 } FkComposition;
 
-/* Returns: FALSE with %FK_ERROR_ARGUMENT if @chain cannot be a layer's */
-FK_API gboolean fk_chain_check_layer (const FkChain *chain, GError **error);
+/* Returns: (transfer full) (nullable): @chain as a composition applies it to a layer, which it
+ * turns upright unless its `read` says otherwise; %NULL with %FK_ERROR_ARGUMENT if it cannot be a
+ * layer's */
+FK_API FkChain *fk_chain_new_layer (const FkChain *chain, GError **error);
 
 /**
  * FkComposer:
@@ -78,6 +80,13 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC (FkComposer, fk_composer_free)
  */
 FK_API gboolean fk_composer_run (FkComposer *composer, const FkComposition *composition,
     const FkFrame *output, const FkFrame **canvas, const FkRunOptions *options, GError **error);
+
+/* These are as fk_kernel_map_region() and fk_kernel_copy_point_map(), for the way from the layer
+ * with @id to the canvas in the last run. They return %FALSE or %NULL if nothing of it showed. A
+ * region is clipped to the box around what did. */
+FK_API gboolean fk_composer_map_region (
+    const FkComposer *composer, guint64 id, const FkRegion *region, FkRect *box);
+FK_API FkPointMap *fk_composer_copy_point_map (const FkComposer *composer, guint64 id);
 
 /* Returns: the slowest tier of the last run */
 FK_API FkTier fk_composer_get_tier (const FkComposer *composer);

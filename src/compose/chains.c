@@ -14,17 +14,17 @@
 #define ODD "fk_odd_squares"
 #define SQUARES "(floor(x/8)+floor(y/8))%2 ? @" ODD " : @" EVEN
 
-gboolean fk_chain_check_layer (const FkChain *chain, GError **error)
+FkChain *fk_chain_new_layer (const FkChain *chain, GError **error)
 {
-  g_return_val_if_fail (chain, FALSE);
+  g_return_val_if_fail (chain, NULL);
 
   const FkBranch *branch = chain->outputs[0];
   const FkTraits *traits = &branch->traits;
   if (!fk_call_has_arguments (fk_branch_get_call (branch, branch->calls->len - 1)) &&
       chain->branches->len == 1 && chain->n_mixed == 0 && !traits->uses_regions &&
       !traits->burns_overlays && !traits->measures && traits->batching == FK_BATCHING_NONE)
-    return TRUE;
-  return fk_fail (error, FK_ERROR_ARGUMENT,
+    return fk_chain_copy_as_layer (chain);
+  return fk_fail_null (error, FK_ERROR_ARGUMENT,
       "the chain of a layer writes, taps, measures, takes regions or overlays, or makes a batch; "
       "do that before the composition, as in an fkfuse in front of the pad");
 }
@@ -47,7 +47,7 @@ FkChain *fk_paint_parse (
 
   if (!chain)
     return NULL;
-  chain->writes_part = TRUE;
+  chain->writes_part = chain->is_layer = TRUE;
   return paint == FK_PAINT_BLENDED ? fk_chain_new_over (chain, fk_over_new_call ("@" ALPHA))
                                    : g_steal_pointer (&chain);
 }

@@ -6,13 +6,17 @@
 #include "compose/chains.h"
 #include "compose/visible.h"
 #include "format/access.h"
+#include "format/matrix.h"
 #include "ir/integers.h"
 #include "plan/chain.h"
 #include "plan/costs.h"
+#include "plan/geometry.h"
 #include "plan/placement.h"
 #include "plan/shapes.h"
 #include "runtime/device-private.h"
+#include "runtime/kernel-private.h"
 #include "runtime/program-private.h"
+#include "stage/mapping.h"
 
 #define BACKGROUND_INPUT_BYTES 256
 
@@ -29,7 +33,9 @@ typedef struct {
   FkShape shape;
   FkResult own; /* This is what the chain makes of that shape by itself. */
   Painter *painters[FK_N_PAINTS];
-  FkKernel *kernel; /* It has painted last, and has the state. */
+  FkKernel *kernel;  /* It has painted last, and has the state. */
+  gboolean is_shown; /* It did so in the last run, from this corner of the canvas on. */
+  guint corner[2];
 } Seat;
 
 struct FkComposer {
@@ -123,7 +129,7 @@ static Seat *take_seat (GPtrArray *seats, const FkLayer *layer)
 {
   for (guint i = 0; i < seats->len; i++) {
     const Seat *seat = seats->pdata[i];
-    if (seat->id == layer->id && seat->chain == layer->chain)
+    if (seat->id == layer->id && seat->chain->branches == layer->chain->branches)
       return g_ptr_array_steal_index (seats, i);
   }
   return new_seat (layer->id, layer->chain);
@@ -196,8 +202,8 @@ static gboolean follow_shapes (const Run *run, GError **error)
     const FkShape *shape = &run->layers[i].shape;
     if (seat->shape.width && fk_shape_is_same (&seat->shape, shape))
       continue;
-    if (!fk_chain_check_layer (seat->chain, error) ||
-        !fk_chain_query (seat->chain, shape, 1, NULL, &seat->own, 1, error))
+    g_autoptr (FkChain) chain = fk_chain_new_layer (seat->chain, error);
+    if (!chain || !fk_chain_query (chain, shape, 1, NULL, &seat->own, 1, error))
       return FALSE;
     seat->shape = *shape;
   }
@@ -324,6 +330,7 @@ static gboolean find_kernels (const Run *run, FkTier least, GError **error)
 {
   for (guint i = 0; i < run->count; i++) {
     Seat *seat = run->seats[i];
+    seat->is_shown = FALSE;
     if (run->visible[i].turn == 0)
       continue;
 
@@ -336,6 +343,9 @@ static gboolean find_kernels (const Run *run, FkTier least, GError **error)
       fk_kernel_reset (kernel);
     fk_kernel_free (seat->kernel);
     seat->kernel = kernel;
+    seat->is_shown = TRUE;
+    for (FkAxis axis = 0; axis < 2; axis++)
+      seat->corner[axis] = (guint) run->visible[i].part.start[axis];
   }
   return TRUE;
 }
@@ -496,4 +506,52 @@ gboolean fk_composer_run (FkComposer *self, const FkComposition *composition, co
         return FALSE;
   }
   return TRUE;
+}
+
+/* Returns: (nullable): the seat of the layer with @id, if that showed in the last run */
+static const Seat *find_shown (const FkComposer *self, guint64 id)
+{
+  for (guint i = 0; i < self->seats->len; i++) {
+    const Seat *seat = self->seats->pdata[i];
+    if (seat->id == id)
+      return seat->is_shown ? seat : NULL;
+  }
+  return NULL;
+}
+
+/* Returns: the part that @seat has painted. A blend has that as its second input. */
+static const FkPicture *get_part (const Seat *seat)
+{
+  const FkApplied *applied = seat->kernel->applied->with_live_values ?: seat->kernel->applied;
+
+  return applied->chain->is_over ? &applied->context.mix.stages[1]->picture
+                                 : &applied->outputs[0].picture;
+}
+
+gboolean fk_composer_map_region (
+    const FkComposer *self, guint64 id, const FkRegion *region, FkRect *box)
+{
+  g_return_val_if_fail (self && region && box, FALSE);
+
+  const Seat *seat = find_shown (self, id);
+  if (!seat || !fk_picture_follow_region (get_part (seat), &seat->shape, region, box))
+    return FALSE;
+  box->x += seat->corner[FK_AXIS_X];
+  box->y += seat->corner[FK_AXIS_Y];
+  return TRUE;
+}
+
+FkPointMap *fk_composer_copy_point_map (const FkComposer *self, guint64 id)
+{
+  g_return_val_if_fail (self, NULL);
+
+  const Seat *seat = find_shown (self, id);
+  if (!seat)
+    return NULL;
+
+  const double to_part[9] = { 1, 0, -(double) seat->corner[FK_AXIS_X], 0, 1,
+    -(double) seat->corner[FK_AXIS_Y], 0, 0, 1 };
+  FkPicture canvas = *get_part (seat);
+  fk_matrix_multiply (canvas.mapping.to_source, to_part, canvas.mapping.to_source);
+  return fk_picture_copy_point_map (&canvas);
 }

@@ -80,6 +80,7 @@ typedef struct {
   const FkShape *input, *constraint;
   guint input_buffer, output_buffer;
   gint32 free_size[2]; /* The size for an op that has none of its own; zero where it is open. */
+  gboolean is_layer;   /* The input is turned upright for video too. */
   FkExpectation outcome;
   FkGoal goal;
   FkLiveSize live_size;

@@ -1,4 +1,4 @@
-/* Obeys an input's orientation where a model is to see the picture, or the chain asks for that.
+/* Obeys an input's orientation for a model and in a composition, or where the chain asks for that.
  * SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "ops/orient.h"
 
@@ -39,7 +39,8 @@ FkStage *fk_orient_input (FkContext *context, const FkCall *read, FkStage *store
         : turn (context, turn (context, stored, own), fk_orientation_invert (first));
   }
   if (own == FK_ORIENTATION_ROTATE_0 ||
-      !(orient->is_given ? orient->integer : fk_context_expects (context, FK_OUTCOME_TENSOR)))
+      !(orient->is_given ? orient->integer
+                         : context->is_layer || fk_context_expects (context, FK_OUTCOME_TENSOR)))
     return stored;
 
   FkStage *upright = turn (context, stored, own);

@@ -375,6 +375,7 @@ FkApplied *fk_chain_apply (const FkChain *chain, const FkShape *inputs, guint n_
   applied->params = params ? fk_params_copy (params) : NULL;
   applied->context = (FkContext){ .graph = fk_graph_new (schedule),
     .params = applied->params,
+    .is_layer = chain->is_layer,
     .controls.lives = g_array_new (FALSE, FALSE, sizeof (FkLive)),
     .controls.listeners = g_array_new (FALSE, FALSE, sizeof (FkListener *)) };
 

@@ -120,8 +120,7 @@ static gboolean check_mixed_input (
     return TRUE;
   return fk_fail (error, FK_ERROR_ARGUMENT,
       "the chain of %s%u writes, taps, takes regions or overlays, or makes a batch; move that to "
-      "the chain "
-      "of the mix",
+      "the chain of the mix",
       prefix, number);
 }
 
@@ -180,12 +179,20 @@ FkChain *fk_chain_new_elementwise (FkCall *call, guint n_inputs, FkType type)
   return complete (&model);
 }
 
+FkChain *fk_chain_copy_as_layer (const FkChain *chain)
+{
+  FkChain model = *chain;
+
+  model.is_layer = TRUE;
+  return complete (&model);
+}
+
 FkChain *fk_chain_new_over (FkChain *layer, FkCall *over)
 {
   g_autoptr (GPtrArray) branches = fk_bind (NULL, -1, NULL, NULL, NULL);
   g_autoptr (FkChain) reader = fk_chain_new (NULL, NULL);
   FkChain model = { branches, { branches->pdata[0] }, 1, { reader, layer }, { 0, 1 }, "in", 2,
-    .is_over = TRUE };
+    .is_layer = TRUE, .is_over = TRUE };
   FkCall *write = model.outputs[0]->calls->pdata[1];
 
   over->previous = over->earlier = write->previous;

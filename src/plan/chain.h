@@ -26,7 +26,8 @@ struct FkChain {
   /* The output is a part of the result. The window of its constraint has the corner of that part,
    * and the size of the whole. */
   gboolean writes_part;
-  gboolean is_over; /* The mix works in place on its first input, and blends the second into it. */
+  gboolean is_layer; /* A composition has no orientation of its own, so the input's is obeyed. */
+  gboolean is_over;  /* The mix works in place on its first input, and blends the second into it. */
 
   const char **live_names; /* Sorted, and ended by NULL. */
 };
@@ -41,9 +42,11 @@ GPtrArray *fk_bind (const char *text, gssize length, const char *folder,
 FkChain *fk_chain_new_borrowing (const char *text, const FkChain *const *lenders, GError **error);
 
 /* The chain owns @call, which combines the elements at one position in each input.
- * Returns: a mix
- * that writes a tensor of @type. Its shapes are not checked. */
+ * Returns: a mix that writes a tensor of @type. Its shapes are not checked. */
 FkChain *fk_chain_new_elementwise (FkCall *call, guint n_inputs, FkType type);
+
+/* Returns: a copy of @chain that has `is_layer` */
+FkChain *fk_chain_copy_as_layer (const FkChain *chain);
 
 /* The chain owns @over. Returns: a mix of a canvas and the result of @layer */
 FkChain *fk_chain_new_over (FkChain *layer, FkCall *over);

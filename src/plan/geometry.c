@@ -68,16 +68,22 @@ static gboolean trim_to_corners (const FkPicture *picture, const FkRegion *regio
 }
 
 /* What the input's own window hides must not show up on a border of the result. */
+gboolean fk_picture_follow_region (
+    const FkPicture *picture, const FkShape *input, const FkRegion *region, FkRect *box)
+{
+  const FkPicking whole = fk_picking_of_input (input);
+  FkRect inside;
+
+  return fk_picking_clip (&whole, region, &inside) &&
+      fk_picture_map_region (picture, &inside, box) &&
+      (!fk_region_is_turned (region) || trim_to_corners (picture, region, box));
+}
+
 gboolean fk_applied_map_region (
     const FkApplied *applied, guint output, const FkRegion *region, FkRect *box)
 {
-  const FkPicture *picture = &applied->outputs[output].picture;
-  const FkPicking whole = fk_picking_of_input (&applied->inputs[0]);
-  FkRect inside;
-
-  return !has_parts (applied, output) && fk_picking_clip (&whole, region, &inside) &&
-      fk_picture_map_region (picture, &inside, box) &&
-      (!fk_region_is_turned (region) || trim_to_corners (picture, region, box));
+  return !has_parts (applied, output) &&
+      fk_picture_follow_region (&applied->outputs[output].picture, applied->inputs, region, box);
 }
 
 FkPointMap *fk_applied_copy_point_map (const FkApplied *applied, guint output)

@@ -12,6 +12,10 @@ FkApplied *fk_applied_repeat (const FkApplied *applied, const FkParams *params, 
 
 /* Works out the results' matrices, and how far regions are expanded, for these live values. */
 gboolean fk_applied_update_geometry (FkApplied *applied, const FkParams *params, GError **error);
+/* Fills @box with the rectangle of @picture around @region of its @input.
+ * Returns: whether anything is left of that */
+gboolean fk_picture_follow_region (
+    const FkPicture *picture, const FkShape *input, const FkRegion *region, FkRect *box);
 /* These do the work of fk_kernel_map_region() and fk_kernel_copy_point_map(). */
 gboolean fk_applied_map_region (
     const FkApplied *applied, guint output, const FkRegion *region, FkRect *box);

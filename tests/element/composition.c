@@ -4,6 +4,10 @@
 #include <math.h>
 #include <string.h>
 
+#ifdef FK_HAVE_GST_ANALYTICS
+#include <gst/analytics/analytics.h>
+#endif
+
 #include "aggregator-fixture.h"
 #include "temp-dir.h"
 
@@ -343,6 +347,98 @@ static void test_downstream_sets_the_rate (gconstpointer data)
   aggregator_finish (agg);
 }
 
+static void test_pads_are_upright (gconstpointer unused)
+{
+  g_autoptr (AggregatorFixture) agg = start (NULL, "black", NULL);
+
+  for (guint i = 0; i < 3; i++) {
+    GstTagList *tags = gst_tag_list_new (GST_TAG_IMAGE_ORIENTATION, "rotate-90", NULL);
+    aggregator_add (agg, i, GRAY (2, 1) AT_25);
+    set_pad (agg, i, "xpos", i, "alpha", i == 1 ? 0.5 : 1.0, NULL);
+    aggregator_send (agg, i, gst_event_new_tag (tags));
+  }
+  set_pad (agg, 2, "ops", "read:orient=false", NULL);
+  for (guint i = 0; i < 3; i++)
+    aggregator_push (agg, i, 0, BUFFER_OF (10, 20, 0, 0));
+  EXPECT (agg, 10, 5, 10, 20, 20, 10, 0, 0);
+}
+
+/* Returns: (transfer full): a frame of 16x8 with a box of 4x2 at (2, 4), and a key point at its
+ * top left corner */
+static GstBuffer *new_marked_frame (void)
+{
+  GstBuffer *buffer = gst_buffer_new_allocate (NULL, (gsize) 16 * 8, NULL);
+  GstVideoRegionOfInterestMeta *meta =
+      gst_buffer_add_video_region_of_interest_meta (buffer, "face", 2, 4, 4, 2);
+
+  gst_buffer_memset (buffer, 0, 0, -1);
+  meta->id = 7;
+  gst_video_region_of_interest_meta_add_param (
+      meta, gst_structure_new_from_string ("detection,points=<2.0,4.0>"));
+#ifdef FK_HAVE_GST_ANALYTICS
+  gst_analytics_relation_meta_add_od_mtd (
+      gst_buffer_add_analytics_relation_meta (buffer), meta->roi_type, 2, 4, 4, 2, 1, NULL);
+#endif
+  return buffer;
+}
+
+/* Asserts that the regions of the next output print as @expected, in any order. */
+static void expect_regions (AggregatorFixture *agg, const char *const *expected)
+{
+  g_autoptr (GstBuffer) buffer = aggregator_pull (agg);
+  GstVideoRegionOfInterestMeta *meta;
+  gpointer state = NULL;
+  guint count = 0, source;
+
+  for (; (meta = (gpointer) gst_buffer_iterate_meta_filtered (
+              buffer, &state, GST_VIDEO_REGION_OF_INTEREST_META_API_TYPE));
+       count++) {
+    const GValue *point = gst_structure_get_value (
+        gst_video_region_of_interest_meta_get_param (meta, "detection"), "points");
+    g_assert_true (gst_structure_get_uint (
+        gst_video_region_of_interest_meta_get_param (meta, "layer"), "source", &source));
+    g_autofree char *text = g_strdup_printf ("%u: %ux%u at %u,%u with %.1f,%.1f", source, meta->w,
+        meta->h, meta->x, meta->y, g_value_get_double (gst_value_array_get_value (point, 0)),
+        g_value_get_double (gst_value_array_get_value (point, 1)));
+    if (!g_strv_contains (expected, text))
+      g_error ("unexpected region %s", text);
+    g_assert_cmpint (meta->id, ==, 7);
+  }
+  g_assert_cmpuint (count, ==, g_strv_length ((char **) expected));
+#ifdef FK_HAVE_GST_ANALYTICS
+  g_assert_cmpuint (
+      gst_analytics_relation_get_length (gst_buffer_get_analytics_relation_meta (buffer)), ==,
+      count);
+#endif
+}
+
+/* Pad 0 is doubled, pad 1 mirrored and translucent, and pad 2 cut by the canvas. Pad 3 is hidden.
+ */
+static void test_regions_follow (gconstpointer unused)
+{
+  g_autoptr (AggregatorFixture) agg = start (NULL, "black", "video/x-raw,width=64,height=32");
+
+  for (guint i = 0; i < 4; i++)
+    aggregator_add (agg, i, GRAY (16, 8) AT_25);
+  set_pad (agg, 0, "xpos", 20, "width", 32, "height", 16, "zorder", 9, NULL);
+  set_pad (agg, 1, "xpos", 40, "ypos", 20, "alpha", 0.5, "ops", "flip:h", NULL);
+  set_pad (agg, 2, "xpos", -3, "ypos", 10, NULL);
+  set_pad (agg, 3, "xpos", 24, NULL);
+  for (guint i = 0; i < 4; i++)
+    aggregator_push (agg, i, 0, new_marked_frame ());
+  expect_regions (agg,
+      (const char *[]){ "0: 8x4 at 24,8 with 24.0,8.0", "1: 4x2 at 50,24 with 54.0,24.0",
+          "2: 3x2 at 0,14 with -1.0,14.0", NULL });
+
+  g_object_set (agg->fixture.element, "ops", "flip:v", "params", "left=1", NULL);
+  set_pad (agg, 1, "ops", "crop:@left,0,8,8", NULL);
+  set_pad (agg, 2, "alpha", 0.0, NULL);
+  for (guint i = 0; i < 4; i++)
+    aggregator_push (agg, i, 1, new_marked_frame ());
+  expect_regions (agg,
+      (const char *[]){ "0: 8x4 at 24,20 with 24.0,24.0", "1: 4x2 at 41,6 with 41.0,8.0", NULL });
+}
+
 static GstSample *play_line (const char *element, guint n_pads)
 {
   g_autoptr (GString) pads = g_string_new (NULL);
@@ -414,6 +510,8 @@ int main (int argc, char **argv)
   fixture_add ("compose/pads-appear-at-their-time", test_pads_appear_at_their_time, NULL);
   fixture_add ("compose/a-higher-rate", test_downstream_sets_the_rate, GUINT_TO_POINTER (60));
   fixture_add ("compose/a-lower-rate", test_downstream_sets_the_rate, GUINT_TO_POINTER (10));
+  fixture_add ("compose/pads-are-turned-upright", test_pads_are_upright, NULL);
+  fixture_add ("compose/regions-follow-their-pads", test_regions_follow, NULL);
   fixture_add ("compose/equals-compositor", test_equals_compositor, NULL);
   fixture_add ("compose/refusals", test_refusals, NULL);
   return fixture_run ();

@@ -12,7 +12,7 @@ extra_deps = {
   'attach': [handoff_dep, gst_analytics_dep],
   'bad-cameras': [test_devices_dep],
   'batches': [handoff_dep, gst_analytics_dep],
-  'composition': [gst_controller_dep, test_temp_dir_dep],
+  'composition': [gst_analytics_dep, gst_controller_dep, test_temp_dir_dep],
   'cuda': [gst_cuda_dep],
   'fkbatch': [gst_controller_dep],
   'kernel': [test_temp_dir_dep],
