@@ -119,10 +119,6 @@ static Cell grow_for_gpu (Cell cell, const FkSink *sink, const FkIr *edge)
   gboolean has_band =
       work->gathers && !work->leaves_rows && work->period[FK_AXIS_X] >= FK_GPU_BAND_RESULTS;
 
-  if (sink->stage->graph->schedule.is_general && work->gathers && getenv ("XH"))
-    return (Cell){ fk_lcm (cell.width, KNOB ("XW", 1)), fk_lcm (cell.height, KNOB ("XH", 1)) };
-  if (sink->stage->graph->schedule.is_general && sink->is_scratch && getenv ("XV"))
-    return (Cell){ widen_phase (cell.width, sink, edge) * KNOB ("XV", 2) / 2, cell.height };
   if (work->is_linear && work->cell[FK_AXIS_Y])
     return take_asked_cell (cell, sink);
   if (sink->is_scratch && work->is_linear && work->reads > 1 && !work->shares_rows)
@@ -172,7 +168,7 @@ gboolean fk_pass_has_oversized_cell (const FkPass *pass, const FkSink *sink, gbo
 
   if (length > fk_schedule_get_longest_body (schedule))
     return TRUE;
-  if (schedule->target == FK_TARGET_CPU || schedule->cell_width || getenv ("XH") ||
+  if (schedule->target == FK_TARGET_CPU || schedule->cell_width ||
       (sink->stage->work.needs_cell && sink->stage->work.is_linear) ||
       pass->cell_width * sink->block[0] * pass->cell_height * sink->block[1] <= FK_GPU_SMALL_CELL)
     return FALSE;

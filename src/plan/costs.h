@@ -5,8 +5,6 @@
  * Costs are in IR instructions unless their name has another unit. This file depends on no other,
  * so that each layer can read it. */
 #pragma once
-#include <stdlib.h>
-#define KNOB(n, d) (getenv (n) ? atoi (getenv (n)) : d)
 
 /* ---- Whether a stage is computed again for each reader, or kept ---- */
 
@@ -109,7 +107,7 @@
 #define FK_NARROW_MARGIN_SHARE 0.125
 #define FK_WIDE_MARGIN_SHARE 0.45
 /* More variables than this in one loop cost a thread too many registers. */
-#define FK_MOST_FUSED_CARRIES (guint) KNOB ("XC", 12)
+#define FK_MOST_FUSED_CARRIES 12
 
 /* ---- Cells and thread blocks. Sizes are in pixels. ---- */
 
@@ -389,8 +387,8 @@
 #define FK_GPU_MOST_GENERAL_ROWS 5 /* A pass that reads more rows of scratch is not fused. */
 /* To load the registers that a filter's taps lie in costs a CPU as much as so many taps. */
 #define FK_CPU_TAPS_PER_SPAN 1
-#define FK_GPU_GENERAL_TILE_THREADS (guint) KNOB ("XT", 128)
-#define FK_GPU_GENERAL_TILE_BYTES (guint) KNOB ("XB", 20480)
+#define FK_GPU_GENERAL_TILE_THREADS 128
+#define FK_GPU_GENERAL_TILE_BYTES 20480
 #define FK_GPU_WIDEST_GENERAL_TILE 128 /* These two count cells. */
 #define FK_GPU_TALLEST_GENERAL_TILE 16
 #define FK_GPU_GENERAL_PHASE_OVERHEAD 200 /* A warp finds its cells in so many instructions. */

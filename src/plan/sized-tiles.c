@@ -253,8 +253,6 @@ gboolean fk_size_tiles (const FkPlan *plan, const FkTiling *tiling, FkRecordView
   if (is_gpu)
     probe (&self, FK_AXIS_X);
   (is_gpu ? choose_tile : choose_strips) (&self, size);
-  if (getenv ("XP"))
-    g_printerr ("tile %dx%d\n", size[0], size[1]);
   if (is_gpu && plan->schedule->tile_width && plan->schedule->tile_height) {
     size[FK_AXIS_X] = (gint32) plan->schedule->tile_width;
     size[FK_AXIS_Y] = (gint32) plan->schedule->tile_height;
