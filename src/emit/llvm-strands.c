@@ -185,9 +185,7 @@ GArray *fk_pass_find_strands (const FkPass *pass, const FkIr *ir, const FkLlvmTa
   for (guint i = 0; i < strands->len; i++)
     cost += weigh (&g_array_index (strands, FkStrand, i), target);
 
-  if (getenv ("XR"))
-    g_printerr ("strands %u cost %g whole %g\n", strands->len, cost, weigh (&whole, target));
-  if (strands->len > 0 && (getenv ("XF") || cost < weigh (&whole, target))) {
+  if (strands->len > 0 && cost < weigh (&whole, target)) {
     clear_strand (&whole);
   } else {
     g_array_set_size (strands, 0);
