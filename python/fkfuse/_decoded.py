@@ -16,6 +16,8 @@ from ._gstreamer import CudaMemory, VideoFrame, VideoInfo
 from ._pictures import Frame
 
 _CHROMA_SITES = {"jpeg", "mpeg2", "v-cosited", "cosited"}
+# Frames with neither times nor a rate, as in a camera's bare MJPEG, get this one, as in FFmpeg.
+_USUAL_RATE = 25
 _MAX_LUMINANCE_PLACE, _LUMINANCE_PER_NIT = 8, 10_000
 
 
@@ -46,7 +48,8 @@ class Caps:
         }
         self.shape = f"{get('format')}:{info.width}x{info.height}"
         self.shape += "".join(f",{name}={value}" for name, value in tags.items() if value)
-        self.period_ns = _gstreamer.SECOND * info.rate[1] // info.rate[0] if info.rate[0] else 0
+        frames, seconds = info.rate if info.rate[0] else (_USUAL_RATE, 1)
+        self.period_ns = _gstreamer.SECOND * seconds // frames
 
 
 def _describe_fields(flags: int) -> str:

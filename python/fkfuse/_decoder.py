@@ -19,7 +19,7 @@ from ._gstreamer import NO_TIME, PACKAGES
 from ._pipeline import Pipeline
 
 _QUEUED_FRAMES = 8
-_ORIENTATION, _CONTAINER = b"image-orientation", b"container-format"
+_ORIENTATION, _CONTAINER, _CODEC = b"image-orientation", b"container-format", b"video-codec"
 _ELEMENTS = "uridecodebin", "videoconvert", "appsink"
 _CODECS = "h264", "h265", "h266", "vp8", "vp9", "av1", "prores", "flash-video"
 _PACKETS = ";".join(
@@ -81,6 +81,7 @@ class Decoder:
         self._context = self._next_ns = 0
         self._first_ns: int | None = None  # The stream's time at its first frame.
         self._last_ns: float = -math.inf
+        self._has_jumped = False
         self._pipeline = pipeline = Pipeline(self._text, self._uri, self._name)
         if self._gpu != HOST and (cuda := _gstreamer.load_cuda()):
             self._context = cuda.cuda_context_new_wrapped(self._cuda_context, self._gpu)
@@ -105,7 +106,7 @@ class Decoder:
         while event := gst.pad_get_sticky_event(self._pipeline.pad, _gstreamer.EVENT_TAG, index):
             tags, name = c_void_p(), c_char_p()
             gst.event_parse_tag(event, byref(tags))
-            for tag in _ORIENTATION, _CONTAINER:
+            for tag in _ORIENTATION, _CONTAINER, _CODEC:
                 if gst.tag_list_peek_string_index(tags, tag, 0, byref(name)):
                     self._tags[tag] = (name.value or b"").decode()
             gst.mini_object_unref(event)
@@ -131,6 +132,8 @@ class Decoder:
         address = gst.sample_get_caps(sample)
         if self._caps is None or address != self._caps.address:
             self._read_tags()
+            # Bare frames have nothing to decode, and after a seek y4mdec gives a stale one.
+            self._can_seek &= _CONTAINER in self._tags or _CODEC in self._tags
             self._caps = Caps(address, self._tags.get(_ORIENTATION))
         frame.caps = self._caps
         if self._context:
@@ -142,18 +145,31 @@ class Decoder:
         )
         frame.time_ns = self._place(time_ns)
         self._last_ns = frame.time_ns
-        length_ns = frame.caps.period_ns if duration == NO_TIME else duration
+        length_ns = frame.caps.period_ns if duration in (0, NO_TIME) else duration
         self._next_ns = frame.end_ns = frame.time_ns + length_ns
         return frame
 
     def pull(self) -> Decoded | None:
-        """Returns the next frame, or None at the end."""
-        return self._pipeline.pull(self._wrap)
+        """Returns the next frame, or None at the end.
+
+        A seek may land where the demuxer or the decoder cannot go on, such as behind the last key
+        frame of MPEG-PS. The video is then read again from its start, and without seeks.
+        """
+        try:
+            return self._pipeline.pull(self._wrap)
+        except Error:
+            if not self._has_jumped:
+                raise
+        given_ns, self._can_seek = self._last_ns, False
+        self.restart()
+        while (frame := self.pull()) and frame.time_ns <= given_ns:
+            pass
+        return frame
 
     def seek(self, time_ns: int) -> bool:
         if not (self._can_seek and self._pipeline.seek(time_ns + (self._first_ns or 0))):
             return False
-        self._last_ns = -math.inf
+        self._last_ns, self._has_jumped = -math.inf, True
         return True
 
     def restart(self) -> None:

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import os
 import re
+import urllib.parse
 import weakref
 from collections.abc import Callable
 from ctypes import POINTER, byref, c_char_p, c_void_p, cast
@@ -20,6 +21,8 @@ T = TypeVar("T")
 
 # An error does not end a pull, and neither does Ctrl-C.
 _PULL_NS = SECOND // 20
+# A file on this machine that gives no frame for so many pulls will give none.
+_MOST_IDLE_PULLS = 30 * SECOND // _PULL_NS
 _MISSING = re.compile(r"Missing \w+: .*?(?= \(\w+/)")
 
 
@@ -36,6 +39,8 @@ class Pipeline:
     def __init__(self, text: str, uri: str, name: str) -> None:
         self._gst = gst = _gstreamer.load()
         self._name = name
+        path = urllib.parse.unquote(uri.removeprefix("file://"))
+        self._may_stall = not (uri.startswith("file://") and os.path.isfile(path))
         self.element = gst.object_ref_sink(gst.parse_launch(text.encode(), None))
         source, self._sink = (gst.bin_get_by_name(self.element, x) for x in (b"in", b"out"))
         self.pad = gst.element_get_static_pad(self._sink, b"sink")
@@ -72,11 +77,17 @@ class Pipeline:
 
         An error comes after the samples before it.
         """
-        gst = self._gst
+        gst, n_idle = self._gst, 0
         while not (sample := gst.app_sink_try_pull_sample(self._sink, _PULL_NS)):
             self._check_bus()
             if gst.app_sink_is_eos(self._sink):
                 return None
+            n_idle += 1
+            if n_idle > _MOST_IDLE_PULLS and not self._may_stall:
+                raise Error(
+                    f"cannot read on in {self._name}: GStreamer gives neither a frame nor the end, "
+                    "as with its demuxers from libav, such as GIF's; convert the file to MP4"
+                )
         try:
             return read(sample)
         finally:

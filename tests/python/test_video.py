@@ -18,7 +18,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import fkfuse
-from fkfuse import Chain, _gstreamer
+from fkfuse import Chain, _gstreamer, _pipeline
 from fkfuse._decoder import Decoder
 from harness import CLIP, PLAIN_ENV, ROOT, Pipeline, skip_for_gpu
 
@@ -80,6 +80,7 @@ def test_every_frame_comes_once_in_batches(numbered):
         ("reordered.avi", "-c:v mpeg4 -bf 2 -q:v 2"),
         ("a.ts", f"{H264} -g 10"),
         ("a.h264", f"{H264} -g 10"),
+        ("a.y4m", "-pix_fmt yuv420p"),
     ],
     ids=lambda file: file[0],
 )
@@ -91,6 +92,20 @@ def test_start_end_and_rate_pick_the_frames_that_are_shown(numbered, file):
     assert read_numbers(path, fps=3, end=2) == [0, 3, 6, 10, 13, 16]
     assert read_numbers(path, fps=0.4, start=0.2) == [2, 27, 52, 77, 102]
     assert read_numbers(path, fps=20, start=11.7) == [117, 117, 118, 118, 119, 119]
+
+
+def test_frames_without_times_come_at_25_a_second(numbered):
+    (batch,) = fkfuse.video(numbered("bare.mjpeg", "-q:v 2"), NUMBER, batch=1000)
+    assert [int(np.packbits(x > 0)[0]) for x in batch.frames] == list(range(FRAMES))
+    assert_allclose(batch.times, np.arange(FRAMES) / 25)
+
+
+def test_a_seek_behind_the_last_key_frame_loses_nothing(tmp_path):
+    frames = np.random.default_rng(1).integers(0, 256, (75, 32, 48, 3), np.uint8)
+    path = encode(frames, tmp_path / "a.mpg", "-g 50", rate=25)
+    (whole,) = fkfuse.video(path, batch=100)
+    (part,) = fkfuse.video(path, batch=100, start=2.8)
+    assert_array_equal(part.frames, whole.frames[70:])
 
 
 @pytest.mark.parametrize(("gop", "most"), [(20, 6 * 12), (1000, 112)])
@@ -227,6 +242,14 @@ def test_an_error_comes_after_the_frames_before_it(numbered, monkeypatch):
     assert [len(next(batches).frames) for _ in range(2)] == [4, 1]
     with pytest.raises(fkfuse.Error, match="the disk failed"):
         next(batches)
+
+
+def test_a_stalled_file_is_an_error(numbered, monkeypatch):
+    monkeypatch.setattr(_pipeline, "_MOST_IDLE_PULLS", 2)
+    monkeypatch.setattr(_pipeline.Pipeline, "play", lambda pipeline: None)
+    monkeypatch.setattr(_gstreamer.load(), "app_sink_is_eos", lambda sink: False)
+    with pytest.raises(fkfuse.Error, match="neither a frame nor the end"):
+        next(fkfuse.video(numbered()))
 
 
 def test_mistakes_are_named(numbered, tmp_path):
