@@ -165,7 +165,7 @@ static void write_instruction (FkLanes *l, FkValue v)
     write_next (l, v, fk_lanes_get_narrow_operand (l, v, 1));
   else if (type->bits)
     fk_lanes_write_narrow (l, v);
-  if ((type->period || type->bits) && !type->is_needed_wide)
+  if (((type->period || type->bits) && !type->is_needed_wide) || fk_lanes_write_dot_of_rows (l, v))
     return;
 
   FOR_EACH_VECTOR (l) {

@@ -58,11 +58,6 @@ static FkTerm multiply_and_add (const FkLanes *l, FkTerm pairs, FkTerm weights)
   return sum;
 }
 
-static gboolean is_loaded_byte (const FkLanes *l, FkValue v)
-{
-  return l->ir->code[v].op == FK_OP_LOAD && l->ir->code[v].bytes == 1;
-}
-
 /* Returns: two bytes of each @word, from byte @first on, as its halves */
 static FkTerm spread_bytes (FkWriter *w, FkTerm word, guint first)
 {
@@ -120,16 +115,117 @@ static FkTerm zip_rows (const FkLanes *l, const FkInstruction *in)
       w, "zext", fk_writer_shuffle (w, rows[0], rows[1], picks, 2 * l->lanes), FK_LLVM_I16);
 }
 
-FkTerm fk_lanes_write_dot (const FkLanes *l, const FkInstruction *in, const FkTerm args[3])
+/* Returns: byte @place of each word of @x and @y, as the halves of a word. Neighbouring places
+ * share all but the last instruction. */
+static FkTerm pair_words (FkWriter *w, FkTerm x, FkTerm y, guint place)
+{
+  FkTerm halves[] = { place < 2 ? x
+                                : fk_writer_freeze (w, fk_writer_with_constant (w, "lshr", x, 16)),
+    place < 2 ? fk_writer_freeze (w, fk_writer_with_constant (w, "shl", y, 16)) : y };
+  guint lanes = 2 * x.lanes;
+  int picks[2 * FK_LLVM_MAX_LANES];
+
+  for (guint i = 0; i < lanes; i++)
+    picks[i] = (int) (i % 2 * lanes + i);
+  for (guint i = 0; i < 2; i++)
+    halves[i] = fk_writer_reinterpret (w, halves[i], FK_LLVM_I16);
+  return fk_writer_field (w,
+      fk_writer_freeze (w, fk_writer_shuffle (w, halves[0], halves[1], picks, lanes)),
+      place % 2 * 8, 8);
+}
+
+/* Returns: the two bytes that the dot product @in takes of @word, as the halves of a word */
+static FkTerm get_bytes (const FkLanes *l, const FkInstruction *in, FkTerm word)
 {
   const FkInstruction *joined = &l->ir->code[in->args[0]];
-  gboolean joins_rows = args->lanes > 1 && in->op == FK_OP_DOT_LOW && joined->op == FK_OP_DEPOSIT &&
-      joined->imm == 8 && fk_lanes_is_wide (l, in->args[0]) &&
-      is_loaded_byte (l, joined->args[0]) && is_loaded_byte (l, joined->args[1]);
-  FkTerm pairs = joins_rows ? zip_rows (l, joined)
-                            : spread_bytes (l->w, args[0], in->op == FK_OP_DOT_HIGH ? 2 : 0);
+  guint first = in->op == FK_OP_DOT_HIGH ? 2 : 0, picks = (guint) joined->imm >> 4 * first;
 
-  return add (l->w, args[2], multiply_and_add (l, pairs, args[1]));
+  if (word.lanes == 1 || !fk_lanes_is_wide (l, in->args[0]))
+    return spread_bytes (l->w, word, first);
+  if (joined->op == FK_OP_PERMUTE && (picks & 3) == (picks >> 4 & 3)) {
+    return pair_words (l->w, fk_lanes_get_vector (l, joined->args[picks >> 2 & 1]),
+        fk_lanes_get_vector (l, joined->args[picks >> 6 & 1]), picks & 3);
+  }
+  return fk_lane_joins_bytes (l->ir, in) ? zip_rows (l, joined) : spread_bytes (l->w, word, first);
+}
+
+/* Returns: the lower or upper half of each 16 bytes of @x and @y, alternately */
+static FkTerm unpack (FkWriter *w, FkTerm x, FkTerm y, gboolean upper)
+{
+  int picks[FK_LLVM_MAX_ELEMENTS];
+
+  for (guint i = 0; i < x.lanes; i++)
+    picks[i] = (int) (i % 2 * x.lanes + i / 16 * 16 + (upper ? 8 : 0) + i % 16 / 2);
+  return fk_writer_freeze (w, fk_writer_shuffle (w, x, y, picks, x.lanes));
+}
+
+/* Returns: this vector's part of the dot product @in of whole registers of two rows; or no name */
+static FkTerm write_unpacked_dot (const FkLanes *l, const FkInstruction *in, FkTerm weights)
+{
+  const FkInstruction *joined = &l->ir->code[in->args[0]];
+  FkTerm sum = l->types[in->args[2]].slope == 0 ? fk_lanes_get_vector (l, in->args[2])
+                                                : fk_lanes_at (l, in->args[2])->unpacked;
+  FkLanes first = *l;
+  FkWriter *w = l->w;
+  FkTerm rows[2];
+
+  if (l->n_vectors < 4 || !sum.name || !fk_lane_is_dot_of_rows (l->ir, l->types, in))
+    return (FkTerm){ 0 };
+  first.vector = 0;
+  for (guint i = 0; i < 2; i++) {
+    gint64 offset;
+    FkTerm pointer = fk_lanes_locate (&first, &l->ir->code[joined->args[i]], 0, &offset);
+    rows[i] = fk_writer_load (w, (FkTerm){ FK_LLVM_I8, 4 * l->lanes }, pointer, offset);
+  }
+  FkTerm bytes = unpack (w, rows[0], rows[1], l->vector / 2 > 0);
+  FkTerm pairs = unpack (w, bytes, fk_writer_constant (w, bytes, 0), l->vector % 2 > 0);
+  return add (w, sum, multiply_and_add (l, pairs, weights));
+}
+
+/* Returns: vector number @index of the columns in their order, from the @unpacked sums */
+static FkTerm sort_columns (FkWriter *w, const FkTerm unpacked[4], guint index)
+{
+  guint lanes = unpacked->lanes;
+  int picks[FK_LLVM_MAX_LANES];
+  FkTerm halves[2];
+
+  if (lanes == 4)
+    return unpacked[index];
+  /* Each round takes every other group of four from two vectors. */
+  for (guint i = 0; i < lanes; i++)
+    picks[i] = (int) (i / 4 * 8 + index / 2 * 4 + i % 4);
+  if (lanes == 8)
+    return fk_writer_shuffle (
+        w, unpacked[index % 2 * 2], unpacked[index % 2 * 2 + 1], picks, lanes);
+  for (guint i = 0; i < lanes; i++)
+    picks[i] = (int) (i / 8 * lanes + index / 2 * 8 + i % 8);
+  for (gsize i = 0; i < 2; i++)
+    halves[i] = fk_writer_shuffle (w, unpacked[2 * i], unpacked[2 * i + 1], picks, lanes);
+  for (guint i = 0; i < lanes; i++)
+    picks[i] = (int) (i / 4 * 8 + index % 2 * 4 + i % 4);
+  return fk_writer_shuffle (w, halves[0], halves[1], picks, lanes);
+}
+
+FkTerm fk_lanes_write_dot (const FkLanes *l, const FkInstruction *in, const FkTerm args[3])
+{
+  return add (l->w, args[2], multiply_and_add (l, get_bytes (l, in, args[0]), args[1]));
+}
+
+gboolean fk_lanes_write_dot_of_rows (const FkLanes *l, FkValue v)
+{
+  const FkInstruction *in = &l->ir->code[v];
+  FkTerm unpacked[FK_LLVM_MAX_VECTORS] = { 0 };
+  FkLanes one = *l;
+
+  if (in->op != FK_OP_DOT_LOW)
+    return FALSE;
+  for (one.vector = 0; one.vector < l->n_vectors; one.vector++)
+    unpacked[one.vector] = write_unpacked_dot (&one, in, fk_lanes_get_vector (l, in->args[1]));
+  for (one.vector = 0; unpacked->name && one.vector < l->n_vectors; one.vector++) {
+    *fk_lanes_at (&one, v) = (FkLaneValue){ sort_columns (l->w, unpacked, one.vector),
+      .unpacked = unpacked[one.vector] };
+  }
+  return unpacked->name != NULL;
 }
 
 FkTerm fk_lanes_write_sum (const FkLanes *l, const FkSum *sum)

@@ -1,6 +1,8 @@
 /* Narrow instructions that LLVM makes poor code of unless they are spelt register by register:
  * rounded products, saturated pairs of bytes, and accesses to interleaved values.
  * SPDX-License-Identifier: LGPL-2.1-or-later */
+#include <string.h>
+
 #include "emit/llvm-lanes.h"
 
 #define HALVES_IN_CHUNK 8 /* Processors shuffle fastest within 16 bytes. */
@@ -88,8 +90,7 @@ static FkTerm zip_chunks (FkWriter *w, FkTerm x, FkTerm y, guint halves, gboolea
 /* The freeze keeps LLVM from joining this shuffle with the next, for each of its users anew. */
 static FkTerm shuffle_once (FkWriter *w, FkTerm x, const int *picks)
 {
-  x = fk_writer_shuffle (w, x, x, picks, x.lanes);
-  return fk_writer_define (w, x, "freeze %s", fk_writer_spell (w, x));
+  return fk_writer_freeze (w, fk_writer_shuffle (w, x, x, picks, x.lanes));
 }
 
 /* Each value's elements fall on different places of the three results. So one shuffle of each puts
@@ -147,7 +148,7 @@ static FkTerm take_one_of_three (FkWriter *w, const FkTerm sources[3], guint ind
           (int) ((k * HALVES_IN_CHUNK + i % HALVES_IN_CHUNK) % 3 == index ? placed.lanes + i : i);
     placed = fk_writer_shuffle (w, placed, sources[k], picks, placed.lanes);
   }
-  placed = fk_writer_define (w, placed, "freeze %s", fk_writer_spell (w, placed));
+  placed = fk_writer_freeze (w, placed);
   for (guint i = 0; i < placed.lanes; i++)
     picks[i] = (int) (i / HALVES_IN_CHUNK * HALVES_IN_CHUNK + (3 * i + index) % HALVES_IN_CHUNK);
   return fk_writer_shuffle (w, placed, placed, picks, placed.lanes);
@@ -190,9 +191,8 @@ static FkTerm take_across (FkWriter *w, const FkTerm *sources, guint count, guin
 }
 
 /* AVX-512 picks any halves from two registers at once. Others work chunk by chunk. */
-FkTerm fk_lanes_load_interleaved (const FkLanes *l, FkValue v)
+static FkTerm take_from_window (const FkLanes *l, const FkInstruction *in)
 {
-  const FkInstruction *in = &l->ir->code[v];
   guint count = (guint) l->types[in->args[1]].slope / 2, all = l->lanes * l->n_vectors;
   guint lanes = MIN (all, count_register_halves (l));
   gboolean goes_across = l->target->lanes == 16 || lanes < HALVES_IN_CHUNK;
@@ -218,6 +218,38 @@ FkTerm fk_lanes_load_interleaved (const FkLanes *l, FkValue v)
                                        : take_one_of_even (l->w, sources, count, index);
   }
   return fk_writer_join (l->w, parts, all / lanes);
+}
+
+/* Returns: (nullable): the load that takes in each column what @load takes in the next */
+static const FkInstruction *find_next (const FkLanes *l, const FkInstruction *load)
+{
+  FkInstruction next = *load;
+
+  next.imm += l->types[load->args[1]].slope;
+  for (const FkInstruction *in = l->ir->code; in < l->ir->code + l->ir->length; in++)
+    if (memcmp (in, &next, sizeof next) == 0 && l->types[in - l->ir->code].bits)
+      return in;
+  return NULL;
+}
+
+/* Where a column also reads its neighbour's pixel, moving that one's lanes on by one is cheaper
+ * than to take another window apart. */
+FkTerm fk_lanes_load_interleaved (const FkLanes *l, FkValue v)
+{
+  const FkInstruction *in = &l->ir->code[v], *next = find_next (l, in);
+  int picks[FK_LLVM_MAX_ELEMENTS];
+  gint64 offset;
+
+  if (!next)
+    return take_from_window (l, in);
+  FkTerm later = fk_lanes_load_interleaved (l, (FkValue) (next - l->ir->code));
+  FkTerm pointer = fk_lanes_locate (l, in, 0, &offset);
+  FkTerm first = fk_writer_load (l->w, (FkTerm){ FK_LLVM_I16, 1 }, pointer, offset);
+  for (guint i = 0; i < later.lanes; i++)
+    picks[i] = (int) (later.lanes - 1 + i);
+  return fk_writer_shuffle (l->w,
+      fk_writer_freeze (l->w, fk_writer_splat (l->w, first, later.lanes)),
+      fk_writer_freeze (l->w, later), picks, later.lanes);
 }
 
 void fk_lanes_store_interleaved (const FkLanes *l, FkValue v)

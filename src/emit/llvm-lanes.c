@@ -82,8 +82,7 @@ FkTerm fk_lanes_get_argument (const FkLanes *l, FkLlvmElement element, gsize off
 FkTerm fk_lanes_take_word (FkWriter *w, FkTerm words, guint lane)
 {
   FkTerm pair = fk_writer_extract (w, fk_writer_reinterpret (w, words, FK_LLVM_I64), lane / 2);
-  pair = fk_writer_define (w, pair, "freeze i64 %s", pair.name);
-  return fk_writer_field (w, pair, lane % 2 * 32, 32);
+  return fk_writer_field (w, fk_writer_freeze (w, pair), lane % 2 * 32, 32);
 }
 
 static FkTerm get_index (const FkLanes *l, FkValue v, guint lane)

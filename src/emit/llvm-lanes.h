@@ -21,6 +21,9 @@ typedef struct {
   gboolean is_converted; /* Whether `term` is made from `whole`. */
   FkTerm word;           /* Has the number as its byte at bit `shift`. */
   guint shift;
+  /* A sum of rows in the order that unpacking their bytes gives: the groups of four columns are
+   * dealt out to the four vectors. */
+  FkTerm unpacked;
 } FkLaneValue;
 
 /* What the code of a general body takes for granted. Its function checks that first. */
@@ -113,6 +116,9 @@ void fk_lanes_find_forms (const FkLanes *l, FkValue v, FkLaneValue *result);
 FkTerm fk_lanes_pack_bytes (const FkLanes *l, FkValue v);
 /* @in is a DOT_LOW or a DOT_HIGH, and @args are its operands as vectors or as scalars. */
 FkTerm fk_lanes_write_dot (const FkLanes *l, const FkInstruction *in, const FkTerm args[3]);
+/* Writes @v for all vectors at once, if it is a dot product that gains by that. Returns: whether it
+ * is */
+gboolean fk_lanes_write_dot_of_rows (const FkLanes *l, FkValue v);
 FkTerm fk_lanes_write_sum (const FkLanes *l, const FkSum *sum);
 /* Returns: bytes that have the two of @pair and then @third at the start of each word */
 FkTerm fk_lanes_pack_triples (const FkLanes *l, FkValue pair, FkValue third);

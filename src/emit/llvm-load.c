@@ -5,6 +5,7 @@
 
 #include "ir/integers.h"
 #include "ir/tables.h"
+#include "plan/costs.h"
 
 #define CHUNK_BYTES 16
 #define TYPICAL_ROW_BYTES (3 << 10)
@@ -194,6 +195,35 @@ static FkTerm load_strided (const FkLoad *load)
   return fk_writer_reinterpret (l->w, words, FK_LLVM_I32);
 }
 
+/* AVX-512 adds the words of one more register to a vector with each instruction. The loads of a
+ * cell share those registers. Returns: no name unless the lanes lie a few whole words apart */
+static FkTerm permute_strided (const FkLoad *load)
+{
+  const FkLanes *l = load->l;
+  gint64 lanes = l->lanes, step = ABS (load->slope) / 4;
+
+  if (lanes < 16 || load->slope % 4 != 0 || step < 2 || step > FK_CPU_MOST_PERMUTED_REGISTERS ||
+      (load->offset - load->start) % 4 != 0 || (load->end - load->start) % 4 != 0)
+    return (FkTerm){ 0 };
+
+  Strided s = survey (load);
+  gint64 first = get_offset (load, load->slope < 0 ? l->lanes - 1 : 0) - s.phase;
+  FkTerm result = { 0 };
+  for (gint64 i = 0; i < step; i++) {
+    gint64 from = first + 4 * lanes * i, start = MIN (from, s.end - 4 * lanes);
+    FkTerm words = fk_writer_load (l->w, (FkTerm){ FK_LLVM_I32, l->lanes }, s.pointer, start);
+    int picks[FK_LLVM_MAX_LANES];
+
+    for (guint lane = 0; lane < lanes; lane++) {
+      gint64 at = get_offset (load, lane);
+      picks[lane] = at >= from ? (int) (lanes + (at - start) / 4) : (int) lane;
+      picks[lane] = picks[lane] < 2 * lanes ? picks[lane] : FK_LLVM_ANY;
+    }
+    result = fk_writer_shuffle (l->w, result.name ? result : words, words, picks, l->lanes);
+  }
+  return result;
+}
+
 static FkTerm load_narrow (FkLoad *load)
 {
   const FkLanes *l = load->l;
@@ -212,6 +242,9 @@ static FkTerm load_narrow (FkLoad *load)
     FkTerm permuted = fk_load_permute (load);
     return permuted.name ? permuted : fk_load_gather (load);
   }
+  FkTerm permuted = load->bytes == 4 ? permute_strided (load) : (FkTerm){ 0 };
+  if (permuted.name)
+    return permuted;
   if (load->slope < -CHUNK_BYTES || load->slope > CHUNK_BYTES ||
       (ABS (load->slope) > CHUNK_BYTES / 2 && fk_load_gathers_quadruples (load)))
     return fk_load_gather (load);

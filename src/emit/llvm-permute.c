@@ -103,12 +103,16 @@ static gboolean fit (Span *span, gint64 spread)
   gint64 needed = spread + load->end - span->origin - span->slide;
 
   /* A table's size is not known, but its indices are clamped to it. */
-  if (load->in->slot == FK_SLOT_TABLES && span->is_fixed)
+  gboolean is_whole_table = load->in->slot == FK_SLOT_TABLES && span->is_fixed;
+  if (is_whole_table)
     row_bytes = (gint64) column->high + load->end;
   /* The span must be able to end where a row of whole pixels does. */
   gint64 multiple =
       span->n_planes == 3 || has_overlapping_registers (span) ? span->unit : register_bytes;
   span->bytes = fk_ceil_div (MAX (needed, register_bytes), multiple) * multiple;
+  /* Nothing need follow a table, so its last register is only filled in part. */
+  if (is_whole_table && span->n_planes == 1 && is_in_words (span))
+    span->bytes = fk_ceil_div (needed, 4) * 4;
   span->n_registers = (guint) fk_ceil_div (span->bytes, register_bytes * span->n_planes);
   span->last_column =
       fk_floor_div (row_bytes - span->origin - span->slide - span->bytes, span->unit) * span->unit;
@@ -131,6 +135,12 @@ static FkTerm load_register (const Span *span, FkTerm pointer, guint plane, guin
   FkTerm result = { FK_LLVM_I32, l->lanes, "undef" };
   gint64 lanes = l->lanes, n_words = span->bytes / 4, first = lanes * index * span->n_planes;
 
+  if (span->n_planes == 1 && first + lanes > n_words) {
+    FkTerm rest = { FK_LLVM_I32, (guint) (n_words - first) };
+    rest = fk_writer_load (l->w, rest, pointer, span->origin + 4 * first);
+    return rest.lanes > 1 ? fk_writer_slice (l->w, rest, 0, l->lanes)
+                          : fk_writer_splat (l->w, rest, l->lanes);
+  }
   /* The last load steps back into the span. */
   for (gint64 at = first; at < MIN (first + lanes * span->n_planes, n_words); at += lanes) {
     gint64 start = MIN (at, n_words - lanes);

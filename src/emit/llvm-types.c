@@ -113,6 +113,23 @@ static gboolean is_contiguous (const FkLaneType *types, const FkInstruction *in)
   return types[in->args[0]].slope == 0 && types[in->args[1]].slope == in->bytes;
 }
 
+gboolean fk_lane_joins_bytes (const FkIr *ir, const FkInstruction *in)
+{
+  const FkInstruction *joined = &ir->code[in->args[0]];
+  const FkInstruction *low = &ir->code[joined->args[0]], *high = &ir->code[joined->args[1]];
+
+  return in->op == FK_OP_DOT_LOW && joined->op == FK_OP_DEPOSIT && joined->imm == 8 &&
+      low->op == FK_OP_LOAD && low->bytes == 1 && high->op == FK_OP_LOAD && high->bytes == 1;
+}
+
+gboolean fk_lane_is_dot_of_rows (const FkIr *ir, const FkLaneType *types, const FkInstruction *in)
+{
+  const FkValue *rows = ir->code[in->args[0]].args;
+
+  return fk_lane_joins_bytes (ir, in) && types[in->args[1]].slope == 0 &&
+      is_contiguous (types, &ir->code[rows[0]]) && is_contiguous (types, &ir->code[rows[1]]);
+}
+
 /* Windows count from the last byte, and the first of them steps forward. */
 gboolean fk_lane_find_window (
     const FkIr *ir, const FkLaneType *types, const FkInstruction *load, gint32 *start)
@@ -468,6 +485,7 @@ FkLaneWork fk_lane_types_weigh (const FkIr *ir, const FkLaneType *types)
     work.narrow_length +=
         types[v].bits && ir->code[v].op != FK_OP_STORE && !types[v].is_needed_wide ? cost : 0;
     n_of_width[types[v].bits / 8]++;
+    work.adds_rows |= fk_lane_is_dot_of_rows (ir, types, &ir->code[v]);
   }
   /* A few bytes among halves are not worth the registers of twice as many vectors. */
   if (n_of_width[1] + n_of_width[2] > 0)

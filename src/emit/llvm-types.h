@@ -38,6 +38,11 @@ gboolean fk_lane_find_window (
 guint fk_lane_list_interleaved (
     const FkIr *ir, const FkLaneType *types, FkValue v, FkValue stores[FK_MOST_INTERLEAVED]);
 
+/* Returns: whether @in is a dot product of two bytes that are loaded one by one */
+gboolean fk_lane_joins_bytes (const FkIr *ir, const FkInstruction *in);
+/* Returns: whether those also follow each other in their rows, and all columns weigh them alike */
+gboolean fk_lane_is_dot_of_rows (const FkIr *ir, const FkLaneType *types, const FkInstruction *in);
+
 /* Loading or converting a sample afresh is cheaper than widening it.
  * Returns: whether the narrow @in is computed a second time where it is needed wide */
 static inline gboolean fk_lane_is_repeated (const FkInstruction *in, const FkLaneType *type)
@@ -57,6 +62,7 @@ typedef struct {
   double length;        /* To compile it, where a loop counts once. */
   double narrow_length; /* The part of that which is arithmetic on narrow values. */
   guint narrowest_bits;
+  gboolean adds_rows; /* It has dot products that take whole registers of bytes. */
 } FkLaneWork;
 
 FkLaneWork fk_lane_types_weigh (const FkIr *ir, const FkLaneType *types);

@@ -288,6 +288,11 @@ FkTerm fk_writer_field (FkWriter *w, FkTerm x, guint shift, guint bits)
   return x;
 }
 
+FkTerm fk_writer_freeze (FkWriter *w, FkTerm x)
+{
+  return fk_writer_define (w, x, "freeze %s", fk_writer_spell (w, x));
+}
+
 static FkTerm cast (FkWriter *w, const char *opcode, FkTerm x, FkTerm like)
 {
   if (x.element == like.element)

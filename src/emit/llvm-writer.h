@@ -79,6 +79,8 @@ FkTerm fk_writer_with_constant (FkWriter *w, const char *opcode, FkTerm x, gint6
 FkTerm fk_writer_compare (FkWriter *w, const char *opcode, FkTerm x, FkTerm y);
 FkTerm fk_writer_select (FkWriter *w, FkTerm condition, FkTerm x, FkTerm y);
 FkTerm fk_writer_field (FkWriter *w, FkTerm x, guint shift, guint bits);
+/* Returns: @x, whose instruction LLVM then cannot merge with those of its users */
+FkTerm fk_writer_freeze (FkWriter *w, FkTerm x);
 /* Converts each lane. */
 FkTerm fk_writer_convert (FkWriter *w, const char *opcode, FkTerm x, FkLlvmElement element);
 /* Returns: the same bits, in as many lanes as they fill */

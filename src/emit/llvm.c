@@ -166,8 +166,15 @@ static guint count_vectors (const Emitter *e, const FkIr *ir, guint lanes, guint
 {
   g_autofree FkLaneType *types = fk_lane_types_choose (ir, e->target);
   FkLaneWork work = fk_lane_types_weigh (ir, types);
-  guint count = 2 * ir->length <= FK_CPU_CHEAP_ITERATION ? 2 : 1;
+  /* A body with several chains of its own hides their latency, and needs its registers. */
+  gboolean is_parallel =
+      ir->length > FK_CPU_SHORT_BODY && ir->length > FK_CPU_INSTRUCTIONS_PER_CYCLE * latency;
+  guint count = 2 * ir->length <= FK_CPU_CHEAP_ITERATION && !is_parallel ? 2 : 1;
 
+  /* One long chain, such as a sum down the rows, takes a register or two. */
+  if (ir->length < 2 * latency && fk_ir_count_loads (ir).gathered == 0 &&
+      FK_LLVM_MAX_VECTORS * ir->length <= FK_CPU_LONGEST_SERIAL_ITERATION)
+    count = FK_LLVM_MAX_VECTORS;
   /* Narrow values fill a register only with the lanes of several vectors. If they are few, a second
    * vector brings most of the gain. */
   while (count * work.narrowest_bits < 32 &&
@@ -178,6 +185,8 @@ static guint count_vectors (const Emitter *e, const FkIr *ir, guint lanes, guint
   while (latency > FK_CPU_HIDDEN_LATENCY && count < FK_LLVM_MAX_VECTORS &&
       count * ir->length < 2 * latency && 2 * count * ir->length <= FK_CPU_LONGEST_ITERATION)
     count *= 2;
+  if (work.adds_rows && FK_LLVM_MAX_VECTORS * work.length <= FK_CPU_LONGEST_NARROW_ITERATION)
+    count = FK_LLVM_MAX_VECTORS;
   /* Few of a general filter's loops run, and each works out its rows' addresses as it goes. */
   if (e->pass->is_general && has_loop (ir) && fk_ir_count_loads (ir).gathered == 0 &&
       FK_LLVM_MAX_VECTORS * work.length <= FK_CPU_LONGEST_NARROW_ITERATION)
@@ -196,7 +205,7 @@ static void put_strand (const Emitter *e, const char *role, const FkIr *ir, guin
       fk_ir_interleave (ir, FK_CPU_LATENCY * (waits ? FK_CPU_INSTRUCTIONS_PER_CYCLE : 1));
   const FkLanes l = { .ir = interleaved,
     .lanes = lanes,
-    .n_vectors = count_vectors (e, ir, lanes, latency),
+    .n_vectors = count_vectors (e, interleaved, lanes, latency),
     .keeps_order = waits,
     .alignment = alignment };
 

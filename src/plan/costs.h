@@ -256,6 +256,8 @@
 #define FK_CPU_COST_OF_WIDENING 2.0
 #define FK_CPU_COST_OF_STRIDE 2.0
 #define FK_CPU_COST_OF_GATHER 16.0
+/* Words that are spread over more registers than this are loaded in fours and transposed. */
+#define FK_CPU_MOST_PERMUTED_REGISTERS 5
 /* To interleave a value of 16 bits with others, for a store. */
 #define FK_CPU_COST_OF_INTERLEAVING 1.0
 /* With AVX2, looking a byte up in registers costs this much. */
@@ -280,6 +282,9 @@
 #define FK_CPU_CHEAP_ITERATION 400
 #define FK_CPU_LONGEST_NARROW_ITERATION 1000
 #define FK_CPU_LONGEST_ITERATION 2400
+/* A body that is one chain gets all vectors up to this length, and a short one always gets two. */
+#define FK_CPU_LONGEST_SERIAL_ITERATION 600
+#define FK_CPU_SHORT_BODY 80
 /* Edges of up to one block in this many are computed one by one, which compiles fastest. */
 #define FK_CPU_SCALAR_EDGE_SHARE 100
 /* A longer body is bound by the processor's instruction cache, and is as fast in the interpreter.

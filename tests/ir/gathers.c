@@ -21,7 +21,8 @@ typedef struct {
 static Gather draw_gather (guint32 seed)
 {
   g_autoptr (GRand) random = g_rand_new_with_seed (seed);
-  Gather g = { .divisor = g_rand_int_range (random, 1, 40),
+  gboolean is_regular = seed % 6 == 2; /* No clamp is needed, so the lanes have a stride. */
+  Gather g = { .divisor = is_regular ? 1 : g_rand_int_range (random, 1, 40),
     .is_scrambled = seed % 5 == 0,
     .is_mirrored = seed % 7 < 2,
     .leaves_rows = seed % 4 == 1 };
@@ -31,10 +32,10 @@ static Gather draw_gather (guint32 seed)
   g.pixel_bytes = g.sample_bytes * g_rand_int_range (random, 1, 5);
   g.n_samples = g_rand_int_range (random, 1, seed % 2 ? 7 : 20);
   g.first_sample = g_rand_int_range (random, 0, 4) / 3;
-  g.last_pixel = MAX (g.slope * WIDTH / g.divisor - 2, 1);
-  g.start = -g.divisor;
+  g.last_pixel = MAX (g.slope * (WIDTH - is_regular) / g.divisor - 2 * !is_regular, 1);
+  g.start = is_regular ? 0 : -g.divisor;
   if (g_rand_boolean (random)) {
-    g.start += g.slope * WIDTH;
+    g.start += g.slope * (WIDTH - is_regular);
     g.slope = -g.slope;
   }
   g.row_bytes = g.last_pixel * g.pixel_bytes + (g.first_sample + g.n_samples) * g.sample_bytes;

@@ -47,6 +47,9 @@ static const Row rows[] = {
   { "RGBx", "blur:3" },
   { "RGBA", "gamma:1.4" },
   { "RGB", "write:NV12" },
+  { "GRAY8", "resize:scale=0.5,bicubic|flip:h" },
+  { "BGRx", "resize:scale=0.6,lanczos|flip:h|write:I420" },
+  { "RGB", "rotate:10|gamma:1.4" },
 };
 
 /* Returns: (nullable): the device; or NULL, with the test skipped */
