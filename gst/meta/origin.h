@@ -20,9 +20,8 @@ typedef struct {
   const FkFrameLog *log; /* With `history` it has the earlier frames, and @buffer as its newest. */
   gboolean has_burnt;    /* The output shows the buffer's overlays. */
 
-  /* If this is set, the output is its canvas, and the buffer its layer with the id @layer. Then
-   * only
-   * @source and @shape are set besides. */
+  /* If this is set, the output is its canvas, and the buffer is its layer with the id @layer. Of
+   * the rest, only @source and @shape are set then. */
   const FkComposer *composer;
   guint64 layer;
 } FkFrameOrigin;

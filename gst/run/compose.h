@@ -5,13 +5,10 @@
 #include "meta/origin.h"
 #include "run/update.h"
 
-/* @frames and @inputs have one for each input of the setup. The rest is as for fk_composer_run().
- */
+/* @frames and @inputs have one for each pad. The rest is as for fk_composer_run(). */
 gboolean fk_runner_compose (FkRunner *runner, FkInputFrame *const *frames, const FkMapping *inputs,
     const FkFrame *output, const FkFrame **canvas, const FkRunOptions *options, GError **error);
 
-/* Gives @output the regions of the @frames that were just composed. @origin leads from the canvas
- * to
- * @output. */
+/* Gives @output the regions of the @frames just composed. @origin starts from the canvas. */
 void fk_runner_carry_regions (
     FkRunner *runner, FkInputFrame *const *frames, FkFrameOrigin origin, GstBuffer *output);

@@ -39,6 +39,13 @@ class Still(NamedTuple):
     data: bytes
 
 
+def _name_source(element: Gst.Object | None) -> str:
+    """Returns the start of a message about the source that an element is a part of, if any."""
+    while element is not None and not hasattr(element.props, "uri"):
+        element = element.get_parent()
+    return "" if element is None else f"{element.props.uri}: "
+
+
 def pull(pipeline: Gst.Pipeline, prefix: str = "") -> Gst.Sample | None:
     """Waits for a sample of the appsink called sink, or for the end, which gives None.
 
@@ -48,7 +55,7 @@ def pull(pipeline: Gst.Pipeline, prefix: str = "") -> Gst.Sample | None:
     while True:
         sample = sink.emit("try-pull-sample", _POLL_NS)
         if error := pipeline.get_bus().pop_filtered(Gst.MessageType.ERROR):
-            sys.exit(prefix + error.parse_error()[0].message)
+            sys.exit((prefix or _name_source(error.src)) + error.parse_error()[0].message)
         if sample is not None or sink.get_property("eos"):
             return sample
 

@@ -3,45 +3,23 @@
  * SPDX-License-Identifier: LGPL-2.1-or-later */
 #include <string.h>
 
-#include "compose/chains.h"
+#include "compose/seat.h"
 #include "compose/visible.h"
 #include "format/access.h"
-#include "format/matrix.h"
 #include "ir/integers.h"
 #include "plan/chain.h"
 #include "plan/costs.h"
-#include "plan/geometry.h"
 #include "plan/placement.h"
 #include "plan/shapes.h"
 #include "runtime/device-private.h"
-#include "runtime/kernel-private.h"
 #include "runtime/program-private.h"
-#include "stage/mapping.h"
 
 #define BACKGROUND_INPUT_BYTES 256
-
-/* The layers whose chains have one text share this, unless they have state. It is counted. */
-typedef struct {
-  char *text;
-  FkProgram *program;
-} Painter;
-
-/* What lasts of a layer, or of the background. */
-typedef struct {
-  guint64 id;
-  FkChain *chain;
-  FkShape shape;
-  FkResult own; /* This is what the chain makes of that shape by itself. */
-  Painter *painters[FK_N_PAINTS];
-  FkKernel *kernel;  /* It has painted last, and has the state. */
-  gboolean is_shown; /* It did so in the last run, from this corner of the canvas on. */
-  guint corner[2];
-} Seat;
 
 struct FkComposer {
   FkDevice *device;
   GPtrArray *seats;
-  Seat *background;
+  FkSeat *background;
   gboolean background_has_colour;
   FkChain *after; /* The fused painters end with this. */
   FkShape canvas;
@@ -60,36 +38,12 @@ typedef struct {
   FkParams *params;
   guint count;
   FkLayer layers[FK_MAX_LAYERS + 1];
-  Seat *seats[FK_MAX_LAYERS + 1];
+  FkSeat *seats[FK_MAX_LAYERS + 1];
   FkVisible visible[FK_MAX_LAYERS + 1];
   gboolean may_fuse, fuses;
   const FkShape *unfused, *surface; /* The second is what this run paints on. */
   const FkFrame *frame;
 } Run;
-
-static void clear_painter (gpointer data)
-{
-  Painter *painter = data;
-
-  fk_program_free (painter->program);
-  g_free (painter->text);
-}
-
-static void unref_painter (Painter *painter)
-{
-  g_rc_box_release_full (painter, clear_painter);
-}
-
-static void free_seat (Seat *seat)
-{
-  if (!seat)
-    return;
-  fk_kernel_free (seat->kernel);
-  for (FkPaint paint = 0; paint < FK_N_PAINTS; paint++)
-    g_clear_pointer (&seat->painters[paint], unref_painter);
-  fk_chain_unref (seat->chain);
-  g_free (seat);
-}
 
 FkComposer *fk_composer_new (FkDevice *device)
 {
@@ -97,7 +51,7 @@ FkComposer *fk_composer_new (FkDevice *device)
 
   FkComposer *self = g_new (FkComposer, 1);
   *self = (FkComposer){ fk_device_ref (device),
-    g_ptr_array_new_with_free_func ((GDestroyNotify) free_seat) };
+    g_ptr_array_new_with_free_func ((GDestroyNotify) fk_seat_free) };
   return self;
 }
 
@@ -106,7 +60,7 @@ void fk_composer_free (FkComposer *self)
   if (!self)
     return;
   g_ptr_array_unref (self->seats);
-  free_seat (self->background);
+  fk_seat_free (self->background);
   g_clear_pointer (&self->after, fk_chain_unref);
   fk_device_free (self->device, FK_MEMORY_DEVICE, self->unread);
   fk_device_free (self->device, FK_MEMORY_DEVICE, self->canvas_memory);
@@ -119,22 +73,6 @@ FkTier fk_composer_get_tier (const FkComposer *self)
   return self->tier;
 }
 
-static Seat *new_seat (guint64 id, FkChain *chain)
-{
-  return g_memdup2 (&(Seat){ id, fk_chain_ref (chain) }, sizeof (Seat));
-}
-
-/* Takes a layer's seat out of @seats, or makes one. */
-static Seat *take_seat (GPtrArray *seats, const FkLayer *layer)
-{
-  for (guint i = 0; i < seats->len; i++) {
-    const Seat *seat = seats->pdata[i];
-    if (seat->id == layer->id && seat->chain->branches == layer->chain->branches)
-      return g_ptr_array_steal_index (seats, i);
-  }
-  return new_seat (layer->id, layer->chain);
-}
-
 static void follow_chain (FkComposer *self, FkChain *after)
 {
   if (self->after == after)
@@ -142,9 +80,9 @@ static void follow_chain (FkComposer *self, FkChain *after)
   g_clear_pointer (&self->after, fk_chain_unref);
   self->after = fk_chain_ref (after);
   for (guint i = 0; i <= self->seats->len; i++) {
-    Seat *seat = i < self->seats->len ? self->seats->pdata[i] : self->background;
+    FkSeat *seat = i < self->seats->len ? self->seats->pdata[i] : self->background;
     if (seat)
-      g_clear_pointer (&seat->painters[FK_PAINT_FUSED], unref_painter);
+      fk_seat_drop_painter (seat, FK_PAINT_FUSED);
   }
 }
 
@@ -159,8 +97,8 @@ static gboolean seat_background (Run *run, GError **error)
       has_colour != self->background_has_colour) {
     FkShape input;
     g_autoptr (FkChain) chain = fk_background_new_chain (&canvas, has_colour, &input);
-    free_seat (self->background);
-    self->background = new_seat (0, chain);
+    fk_seat_free (self->background);
+    self->background = fk_seat_new (0, chain);
     self->background->shape = input;
     self->background_has_colour = has_colour;
     self->canvas = canvas;
@@ -186,10 +124,10 @@ static GPtrArray *seat_layers (Run *run)
   FkComposer *self = run->composer;
   GPtrArray *old = self->seats;
 
-  self->seats = g_ptr_array_new_full (run->count, (GDestroyNotify) free_seat);
+  self->seats = g_ptr_array_new_full (run->count, (GDestroyNotify) fk_seat_free);
   for (guint i = 1; i < run->count; i++) {
     run->layers[i] = run->composition->layers[i - 1];
-    run->seats[i] = take_seat (old, &run->layers[i]);
+    run->seats[i] = fk_seat_take (old, &run->layers[i]);
     g_ptr_array_add (self->seats, run->seats[i]);
   }
   return old;
@@ -198,7 +136,7 @@ static GPtrArray *seat_layers (Run *run)
 static gboolean follow_shapes (const Run *run, GError **error)
 {
   for (guint i = 1; i < run->count; i++) {
-    Seat *seat = run->seats[i];
+    FkSeat *seat = run->seats[i];
     const FkShape *shape = &run->layers[i].shape;
     if (seat->shape.width && fk_shape_is_same (&seat->shape, shape))
       continue;
@@ -224,7 +162,7 @@ static void place (const FkLayer *layer, const FkFormat *format, FkVisible *visi
 }
 
 /* The chain would see such a layer as it would the canvas, but for the rounding. */
-static gboolean is_like_canvas (const Seat *seat, const FkShape *canvas)
+static gboolean is_like_canvas (const FkSeat *seat, const FkShape *canvas)
 {
   const FkShape *own = &seat->own.shape;
   return own->format == canvas->format && !seat->own.has_alpha &&
@@ -259,13 +197,13 @@ static FkPaint get_paint (const Run *run, guint index)
 
 static FkProgram *get_program (const Run *run, guint index, FkPaint paint, GError **error)
 {
-  Seat *seat = run->seats[index];
+  FkSeat *seat = run->seats[index];
   if (seat->painters[paint])
     return seat->painters[paint]->program;
 
   g_autofree char *text = fk_paint_print (paint, seat->chain, run->composition->chain);
   for (guint i = 0; !fk_chain_get_traits (seat->chain, 0)->has_state && i < run->count; i++) {
-    Painter *other = run->seats[i]->painters[paint];
+    FkPainter *other = run->seats[i]->painters[paint];
     if (other && g_str_equal (other->text, text) &&
         fk_chains_have_same_files (run->seats[i]->chain, seat->chain)) {
       seat->painters[paint] = g_rc_box_acquire (other);
@@ -277,7 +215,7 @@ static FkProgram *get_program (const Run *run, guint index, FkPaint paint, GErro
       fk_paint_parse (paint, text, seat->chain, run->composition->chain, error);
   if (!chain)
     return NULL;
-  Painter painter = { g_steal_pointer (&text), fk_program_new (chain, run->composer->device) };
+  FkPainter painter = { g_steal_pointer (&text), fk_program_new (chain, run->composer->device) };
   fk_program_stay_general (painter.program);
   seat->painters[paint] = g_rc_box_dup (sizeof painter, &painter);
   return painter.program;
@@ -308,7 +246,7 @@ static FkKernel *get_kernel (
 /* A layer at its own size has code of its own, which resizes nothing. */
 static gboolean compile_ahead (const Run *run, guint index, GError **error)
 {
-  const Seat *seat = run->seats[index];
+  const FkSeat *seat = run->seats[index];
 
   for (FkPaint paint = 0; paint < FK_N_PAINTS; paint++) {
     gboolean is_possible = paint == FK_PAINT_BLENDED
@@ -329,7 +267,7 @@ static gboolean compile_ahead (const Run *run, guint index, GError **error)
 static gboolean find_kernels (const Run *run, FkTier least, GError **error)
 {
   for (guint i = 0; i < run->count; i++) {
-    Seat *seat = run->seats[i];
+    FkSeat *seat = run->seats[i];
     seat->is_shown = FALSE;
     if (run->visible[i].turn == 0)
       continue;
@@ -509,23 +447,14 @@ gboolean fk_composer_run (FkComposer *self, const FkComposition *composition, co
 }
 
 /* Returns: (nullable): the seat of the layer with @id, if that showed in the last run */
-static const Seat *find_shown (const FkComposer *self, guint64 id)
+static const FkSeat *find_shown (const FkComposer *self, guint64 id)
 {
   for (guint i = 0; i < self->seats->len; i++) {
-    const Seat *seat = self->seats->pdata[i];
+    const FkSeat *seat = self->seats->pdata[i];
     if (seat->id == id)
       return seat->is_shown ? seat : NULL;
   }
   return NULL;
-}
-
-/* Returns: the part that @seat has painted. A blend has that as its second input. */
-static const FkPicture *get_part (const Seat *seat)
-{
-  const FkApplied *applied = seat->kernel->applied->with_live_values ?: seat->kernel->applied;
-
-  return applied->chain->is_over ? &applied->context.mix.stages[1]->picture
-                                 : &applied->outputs[0].picture;
 }
 
 gboolean fk_composer_map_region (
@@ -533,25 +462,14 @@ gboolean fk_composer_map_region (
 {
   g_return_val_if_fail (self && region && box, FALSE);
 
-  const Seat *seat = find_shown (self, id);
-  if (!seat || !fk_picture_follow_region (get_part (seat), &seat->shape, region, box))
-    return FALSE;
-  box->x += seat->corner[FK_AXIS_X];
-  box->y += seat->corner[FK_AXIS_Y];
-  return TRUE;
+  const FkSeat *seat = find_shown (self, id);
+  return seat && fk_seat_map_region (seat, region, box);
 }
 
 FkPointMap *fk_composer_copy_point_map (const FkComposer *self, guint64 id)
 {
   g_return_val_if_fail (self, NULL);
 
-  const Seat *seat = find_shown (self, id);
-  if (!seat)
-    return NULL;
-
-  const double to_part[9] = { 1, 0, -(double) seat->corner[FK_AXIS_X], 0, 1,
-    -(double) seat->corner[FK_AXIS_Y], 0, 0, 1 };
-  FkPicture canvas = *get_part (seat);
-  fk_matrix_multiply (canvas.mapping.to_source, to_part, canvas.mapping.to_source);
-  return fk_picture_copy_point_map (&canvas);
+  const FkSeat *seat = find_shown (self, id);
+  return seat ? fk_seat_copy_point_map (seat) : NULL;
 }

@@ -1,1 +1,1 @@
-fk_sources += files('chains.c', 'composer.c', 'visible.c')
+fk_sources += files('chains.c', 'composer.c', 'seat.c', 'visible.c')

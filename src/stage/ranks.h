@@ -5,8 +5,6 @@
 #include "stage/levels.h"
 #include "stage/word-grid.h"
 
-#define FK_MAX_RANKS 4
-
 /* Returns: rank number @index for channel @c, as an integer that counts from zero */
 typedef FkValue FkRankFunc (
     FkLowering *lowering, gconstpointer data, guint c, guint index, FkValue n_pixels);

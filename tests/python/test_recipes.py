@@ -118,6 +118,13 @@ def test_bad_input_ends_with_a_message(arguments, message):
     assert "Traceback" not in done.stderr
 
 
+def test_the_bad_one_of_several_sources_is_named(tmp_path):
+    (tmp_path / "empty.mp4").touch()
+    done = recipe("cameras", tmp_path / "empty.mp4")
+    assert done.returncode == 1
+    assert "empty.mp4: " in done.stderr
+
+
 def test_a_sound_is_no_video(tmp_path):
     with wave.open(str(tmp_path / "a.wav"), "wb") as sound:
         sound.setparams((1, 2, 8000, 0, "NONE", ""))
