@@ -26,6 +26,22 @@ FkBufferView fk_buffer_get_view (GstBuffer *buffer)
   return view;
 }
 
+FkBufferView fk_view_predict (const FkBufferView *last, const GstCaps *caps)
+{
+  const GstStructure *fields = gst_caps_get_structure (caps, 0);
+  gint width = 0, height = 0;
+
+  gst_structure_get_int (fields, "width", &width);
+  gst_structure_get_int (fields, "height", &height);
+  if (width <= 0 || height <= 0 || (guint) width > last->width || (guint) height > last->height ||
+      MAX (last->width, last->height) > FK_MAX_SIDE)
+    return (FkBufferView){ 0 };
+  return (FkBufferView){ { MIN (last->crop.x, last->width - (guint) width),
+                             MIN (last->crop.y, last->height - (guint) height), (guint) width,
+                             (guint) height },
+    last->width, last->height };
+}
+
 gboolean fk_view_apply (
     const FkBufferView *view, const GstVideoInfo *info, FkShape *shape, GError **error)
 {

@@ -27,6 +27,10 @@ typedef struct {
 
 FkBufferView fk_buffer_get_view (GstBuffer *buffer);
 
+/* Returns: the likely view of the first buffer with @caps, after one that had @last. An element
+ * that crops by metas sends new caps for each size, and goes on cropping the same frames. */
+FkBufferView fk_view_predict (const FkBufferView *last, const GstCaps *caps);
+
 /* Turns @shape, which comes from the caps that @info describes, into the shape of a buffer that has
  * @view. Fails if the crop lies outside the frame. */
 gboolean fk_view_apply (

@@ -68,7 +68,7 @@ static Staleness follow_frame (FkRunner *self, FkInputFrame *frame)
   if (!frame->caps)
     return STALE_NOTHING;
   gboolean has_new_caps = !pad->caps || !gst_caps_is_equal (pad->caps, frame->caps);
-  FkBufferView view = has_new_caps ? (FkBufferView){ 0 } : pad->view;
+  FkBufferView view = has_new_caps ? fk_view_predict (&pad->view, frame->caps) : pad->view;
   if (frame->buffer)
     view = get_view (frame, has_new_caps ? NULL : input);
   if (frame->buffer && self->settings.kind == FK_ELEMENT_MIX)

@@ -114,6 +114,24 @@ static void test_zoom_through_metas (gconstpointer unused)
   g_assert_cmpuint (count_kernels (fixture->element), ==, 2);
 }
 
+/* As from videocrop, the caps have the size after the crop, and come before its meta. */
+static void test_zoom_through_caps (gconstpointer unused)
+{
+  g_autoptr (Fixture) fixture = fixture_new ("resize:20x12", VIDEO (GRAY8, 60, 30), NULL);
+
+  for (guint width = 60; width > 50; width--) {
+    GstBuffer *input = gst_buffer_new_allocate (NULL, (gsize) 64 * 32, NULL);
+    gst_buffer_memset (input, 0, 50, (gsize) 64 * 32);
+    gst_buffer_add_video_meta (input, 0, GST_VIDEO_FORMAT_GRAY8, 64, 32);
+    GstVideoCropMeta *crop = gst_buffer_add_video_crop_meta (input);
+    *crop = (GstVideoCropMeta){ crop->meta, (64 - width) / 2, 1, width, 30 };
+    g_autoptr (GstBuffer) output = fixture_process (fixture, input);
+    g_assert_cmpint (gst_buffer_memcmp (output, 100, (guint8[]){ 50 }, 1), ==, 0);
+    set_size (fixture, width - 1, 30);
+    g_assert_cmpstr (get_tier (fixture->element), ==, "general");
+  }
+}
+
 /* The compile that this starts takes far longer than the stop, so it is never counted. */
 static void test_stop (gconstpointer unused)
 {
@@ -166,6 +184,7 @@ int main (int argc, char **argv)
   fixture_add ("tiers/history-outlasts-a-swap", test_history, NULL);
   fixture_add (
       "tiers/a-zoom-through-crop-metas-keeps-its-code-and-pool", test_zoom_through_metas, NULL);
+  fixture_add ("tiers/the-caps-of-a-crop-need-no-code-of-their-own", test_zoom_through_caps, NULL);
   fixture_add ("tiers/metas-follow-a-live-zoom-with-one-compile", test_live_zoom, NULL);
   fixture_add (
       "tiers/a-batch-takes-one-launch-for-each-pass", test_batch, "resize:2x1|write:chw,uchar");
