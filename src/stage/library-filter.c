@@ -4,8 +4,10 @@
 #include "stage/library-filter.h"
 
 #include <math.h>
+#include <string.h>
 
 #include "ir/integers.h"
+#include "ir/level.h"
 
 #define LANES FK_WEIGHT_LANES
 #define PILLOW_BITS 22
@@ -16,13 +18,6 @@
 #define INLINE static inline __attribute__ ((always_inline))
 /* GCC would else unroll some of these loops before it vectorises, and leave them scalar. */
 #define FOR_LANES(i) _Pragma ("GCC unroll 2") for (guint i = 0; i < LANES; i++)
-
-/* Each new size waits for its weights. The results are the same with any instructions. */
-#if defined(__x86_64__) && !defined(__SANITIZE_THREAD__)
-#define VECTORISED __attribute__ ((target_clones ("avx512f", "avx2", "default")))
-#else
-#define VECTORISED
-#endif
 
 gint32 fk_weights_count_fixed_taps (FkWeights weights)
 {
@@ -154,14 +149,14 @@ static gint32 fit_bits (double largest)
 
 typedef double Lanes[LANES];
 
-/* Fills @taps + 1 rows of @rows with the weights of the results from @start on.
- * Returns: the largest */
-INLINE double weigh_lanes (const FkLibraryFilter *filter, FkWeights weights, gint32 start,
-    gint32 taps, gint32 *firsts, Lanes *restrict rows)
+/* Fills @taps + 1 rows of @rows with the weights of the results from @start on, which are yet to be
+ * divided by their @totals. */
+INLINE void weigh_lanes (const FkLibraryFilter *filter, FkWeights weights, gint32 start,
+    gint32 taps, gint32 *firsts, Lanes *restrict rows, double *restrict totals)
 {
   double scale = (double) filter->in / filter->out, stretch = MAX (scale, 1);
-  double support = get_diameter (weights) / 2.0 * stretch, inverse = 1 / stretch, largest = 0;
-  Lanes centres, samples, ends, totals = { 0 }, peaks = { 0 };
+  double support = get_diameter (weights) / 2.0 * stretch, inverse = 1 / stretch;
+  Lanes centres, samples, ends, sums = { 0 };
   gint32 in = filter->in, last = filter->out - 1, longest = taps;
 
   FOR_LANES (i)
@@ -176,18 +171,42 @@ INLINE double weigh_lanes (const FkLibraryFilter *filter, FkWeights weights, gin
   for (gint32 k = 0; k < MIN (longest, taps + 1); k++) {
     FOR_LANES (i)
     {
-      double weight = weigh (weights, (samples[i] + k - centres[i] + 0.5) * inverse);
-      rows[k][i] = samples[i] + k < ends[i] ? weight : 0;
-      totals[i] += rows[k][i];
+      double weight = weigh (weights, (samples[i] - centres[i] + 0.5) * inverse);
+      rows[k][i] = samples[i] < ends[i] ? weight : 0;
+      sums[i] += rows[k][i];
+      samples[i]++;
     }
   }
+  memcpy (totals, sums, sizeof sums);
+}
+
+/* With the remainder's correction, a product with the @inverse of @total is the quotient to the
+ * last bit, in a fifth of the time. */
+INLINE double divide (double x, double total, double inverse, gboolean has_fma)
+{
+  return has_fma ? fma (fma (-(x * inverse), total, x), inverse, x * inverse) : x / total;
+}
+
+/* Stores the quotients of @rows and @totals with so many @bits of fraction. Returns: the largest */
+INLINE gint32 round_lanes (Lanes *restrict rows, double *restrict totals, gint32 taps, gint32 bits,
+    gboolean has_fma, FkWeight *restrict weights, gsize pitch)
+{
+  double unit = 1.0 / (1 << bits);
+  gint32 peaks[LANES] = { 0 }, largest = 0;
+  Lanes inverses;
+
+  /* A power of two changes no digit of a quotient. */
   FOR_LANES (i)
-  totals[i] = totals[i] == 0 ? 1 : totals[i];
+  {
+    totals[i] = (totals[i] + (totals[i] == 0)) * unit;
+    inverses[i] = 1 / totals[i];
+  }
   for (gint32 k = 0; k < taps; k++) {
     FOR_LANES (i)
     {
-      rows[k][i] /= totals[i];
-      peaks[i] = MAX (peaks[i], rows[k][i]);
+      gint32 whole = round_half_away (divide (rows[k][i], totals[i], inverses[i], has_fma));
+      weights[k * pitch + i].whole = whole;
+      peaks[i] = MAX (peaks[i], whole);
     }
   }
   FOR_LANES (i)
@@ -197,43 +216,68 @@ INLINE double weigh_lanes (const FkLibraryFilter *filter, FkWeights weights, gin
 
 /* PyTorch's bits follow from the largest weight of all. That is mostly near an edge, so the bits
  * of the first results seldom have to be taken back. */
-INLINE gint32 tabulate_widening_as (const FkLibraryFilter *filter, FkWeights kind, gint32 *firsts,
-    FkWeight *restrict weights, gsize pitch)
+INLINE gint32 tabulate_widening_as (const FkLibraryFilter *filter, FkWeights kind, gboolean has_fma,
+    gint32 *firsts, FkWeight *restrict weights, gsize pitch)
 {
   gint32 taps = fk_library_filter_count_taps (filter), bits = PILLOW_BITS;
-  g_autofree Lanes *rows = g_new (Lanes, taps + 1);
+  g_autofree Lanes *block = g_new (Lanes, taps + 2);
+  /* Vectors that straddle two lines of the cache take twice as long. */
+  Lanes *rows = (Lanes *) ((guint8 *) block + (-(guintptr) block % 64));
 
-  for (gint32 start = 0; start < filter->out; start += LANES) {
-    double largest = weigh_lanes (filter, kind, start, taps, firsts + start, rows);
-    if (filter->is_torch && round_half_away (largest * (1 << bits)) > G_MAXINT16) {
-      bits = fit_bits (largest);
+  for (gint32 start = 0; start < filter->out;) {
+    Lanes totals;
+    weigh_lanes (filter, kind, start, taps, firsts + start, rows, totals);
+    gint32 largest = round_lanes (rows, totals, taps, bits, has_fma, weights + start, pitch);
+
+    start += LANES;
+    for (; filter->is_torch && largest > G_MAXINT16; largest >>= 1, bits--)
       start = 0;
-      weigh_lanes (filter, kind, start, taps, firsts, rows);
-    }
-    double unit = 1 << bits;
-    for (gint32 k = 0; k < taps; k++) {
-      FOR_LANES (i)
-      weights[k * pitch + start + i].whole = round_half_away (rows[k][i] * unit);
-    }
   }
   return bits;
 }
 
-VECTORISED static gint32 tabulate_widening (
-    const FkLibraryFilter *filter, gint32 *firsts, FkWeight *weights, gsize pitch)
+INLINE gint32 tabulate_widening_with (
+    const FkLibraryFilter *filter, gboolean has_fma, gint32 *firsts, FkWeight *weights, gsize pitch)
 {
   switch (filter->weights) {
     case FK_WEIGHTS_BOX:
-      return tabulate_widening_as (filter, FK_WEIGHTS_BOX, firsts, weights, pitch);
+      return tabulate_widening_as (filter, FK_WEIGHTS_BOX, has_fma, firsts, weights, pitch);
     case FK_WEIGHTS_TRIANGLE:
-      return tabulate_widening_as (filter, FK_WEIGHTS_TRIANGLE, firsts, weights, pitch);
+      return tabulate_widening_as (filter, FK_WEIGHTS_TRIANGLE, has_fma, firsts, weights, pitch);
     case FK_WEIGHTS_HAMMING:
-      return tabulate_widening_as (filter, FK_WEIGHTS_HAMMING, firsts, weights, pitch);
+      return tabulate_widening_as (filter, FK_WEIGHTS_HAMMING, has_fma, firsts, weights, pitch);
     case FK_WEIGHTS_CUBIC:
-      return tabulate_widening_as (filter, FK_WEIGHTS_CUBIC, firsts, weights, pitch);
+      return tabulate_widening_as (filter, FK_WEIGHTS_CUBIC, has_fma, firsts, weights, pitch);
     default:
-      return tabulate_widening_as (filter, FK_WEIGHTS_LANCZOS, firsts, weights, pitch);
+      return tabulate_widening_as (filter, FK_WEIGHTS_LANCZOS, has_fma, firsts, weights, pitch);
   }
+}
+
+#ifdef __x86_64__
+__attribute__ ((target ("avx2,fma"))) static gint32 tabulate_with_avx2 (
+    const FkLibraryFilter *filter, gint32 *firsts, FkWeight *weights, gsize pitch)
+{
+  return tabulate_widening_with (filter, TRUE, firsts, weights, pitch);
+}
+
+__attribute__ ((target ("avx512f,avx512dq,fma"))) static gint32 tabulate_with_avx512 (
+    const FkLibraryFilter *filter, gint32 *firsts, FkWeight *weights, gsize pitch)
+{
+  return tabulate_widening_with (filter, TRUE, firsts, weights, pitch);
+}
+#endif
+
+/* Each new size waits for its weights. The results are the same with any instructions. */
+static gint32 tabulate_widening (
+    const FkLibraryFilter *filter, gint32 *firsts, FkWeight *weights, gsize pitch)
+{
+#ifdef __x86_64__
+  if (fk_get_cpu_level () == FK_CPU_AVX512)
+    return tabulate_with_avx512 (filter, firsts, weights, pitch);
+  if (fk_get_cpu_level () == FK_CPU_AVX2)
+    return tabulate_with_avx2 (filter, firsts, weights, pitch);
+#endif
+  return tabulate_widening_with (filter, FALSE, firsts, weights, pitch);
 }
 
 /* Returns: @x, which fits an integer, rounded down */
