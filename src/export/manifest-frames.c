@@ -164,7 +164,7 @@ FkPlan *fk_manifest_plan_own_frames (const char *text, const FkPlan *plan)
   FkShape constraints[FK_MAX_OUTPUTS];
   FkResult results[FK_MAX_OUTPUTS];
 
-  memcpy (constraints, plan->applied->constraints, sizeof constraints);
+  memcpy (constraints, plan->applied->constraints, plan->n_outputs * sizeof *constraints);
   if (!g_key_file_load_from_data (keys, text, strlen (text), G_KEY_FILE_NONE, NULL) ||
       !fill_constraints (keys, plan, constraints) ||
       !fk_chain_query (

@@ -7,6 +7,12 @@
 #include "ir/eval.h"
 #include "ir/integers.h"
 
+#define INLINE static inline __attribute__ ((always_inline))
+
+/* A step serves the accesses along an axis, or the guards. */
+#define USED_BY_ACCESSES(axis) (1u << (axis))
+#define USED_BY_GUARDS(axis) (4u << (axis))
+
 /* What a value varies with, once the record is given. */
 typedef enum {
   KIND_FIXED,
@@ -27,6 +33,7 @@ typedef struct {
   guint8 op, bytes, kind;
   gint32 imm;
   Operand args[3];
+  guint8 uses;
 } Step;
 
 /* The accesses to a slot along an axis; or a guard, whose second operand is its count. */
@@ -167,6 +174,28 @@ static void add_load (const Slicer *s, const FkInstruction *in)
   }
 }
 
+static void mark_operands (FkReach *reach, const Operand *args, guint count, guint uses)
+{
+  for (guint i = 0; i < count; i++)
+    g_array_index (reach->steps, Step, args[i].step).uses |= (guint8) uses;
+}
+
+static void mark_uses (FkReach *reach)
+{
+  for (guint i = 0; i < reach->accesses->len; i++) {
+    const Root *root = &g_array_index (reach->accesses, Root, i);
+    mark_operands (reach, root->args, 1, USED_BY_ACCESSES (root->axis));
+  }
+  for (guint i = 0; i < reach->guards->len; i++) {
+    const Root *root = &g_array_index (reach->guards, Root, i);
+    mark_operands (reach, root->args, 2, USED_BY_GUARDS (root->axis));
+  }
+  for (guint k = reach->steps->len; k-- > 1;) {
+    const Step *step = get_step (reach, k);
+    mark_operands (reach, step->args, G_N_ELEMENTS (step->args), step->uses);
+  }
+}
+
 FkReach *fk_reach_new (const FkIr *ir, guint32 slots, const FkGuard *guards, guint n_guards)
 {
   g_autofree Kind *kinds = g_new0 (Kind, ir->length);
@@ -187,6 +216,7 @@ FkReach *fk_reach_new (const FkIr *ir, guint32 slots, const FkGuard *guards, gui
         (Root){ .axis = guards[i].axis,
             .args = { add_operand (&s, guards[i].index), add_operand (&s, guards[i].count) } });
   }
+  mark_uses (reach);
   return reach;
 }
 
@@ -209,9 +239,9 @@ gboolean fk_reach_is_local (const FkReach *reach, guint slot)
 }
 
 /* The clamp serves a loop that has no iterations, whose addresses may be anywhere. */
-static gint32 read_entry (FkRecordView record, const Step *step, gint32 column)
+static gint32 read_entry (FkRecordView record, const Step *step, gint64 column)
 {
-  gint64 offset = CLAMP ((gint64) column + step->imm, 0, (gint64) record.bytes - step->bytes);
+  gint64 offset = CLAMP (column + step->imm, 0, (gint64) record.bytes - step->bytes);
   gconstpointer at = record.content + (offset & -step->bytes);
 
   return step->bytes == 4 ? *(const gint32 *) at
@@ -219,37 +249,51 @@ static gint32 read_entry (FkRecordView record, const Step *step, gint32 column)
                           : *(const guint8 *) at;
 }
 
-static FkSpan between (gint64 x, gint64 y)
+/* An interval whose ends may not fit 32 bits. */
+typedef struct {
+  gint64 first, last;
+} Wide;
+
+INLINE FkSpan narrow (Wide x)
 {
-  return (FkSpan){ (gint32) CLAMP (MIN (x, y), G_MININT32, G_MAXINT32),
-    (gint32) CLAMP (MAX (x, y), G_MININT32, G_MAXINT32) };
+  if (G_LIKELY (x.first >= G_MININT32 && x.last <= G_MAXINT32))
+    return (FkSpan){ (gint32) x.first, (gint32) x.last };
+  return (FkSpan){ (gint32) CLAMP (x.first, G_MININT32, G_MAXINT32),
+    (gint32) CLAMP (x.last, G_MININT32, G_MAXINT32) };
 }
 
-static FkSpan unite (FkSpan x, FkSpan y)
+INLINE Wide between (gint64 x, gint64 y)
 {
-  return (FkSpan){ MIN (x.first, y.first), MAX (x.last, y.last) };
+  return (Wide){ MIN (x, y), MAX (x, y) };
 }
 
-static inline FkSpan derive (FkRecordView record, const Step *step, FkSpan x, FkSpan y)
+INLINE Wide multiply (FkSpan x, FkSpan y)
 {
-  switch (step->op) {
+  Wide low = between ((gint64) x.first * y.first, (gint64) x.last * y.first);
+  Wide high = between ((gint64) x.first * y.last, (gint64) x.last * y.last);
+  return (Wide){ MIN (low.first, high.first), MAX (low.last, high.last) };
+}
+
+INLINE Wide derive (FkOpcode op, FkRecordView record, const Step *step, Wide x, Wide y)
+{
+  switch (op) {
     case FK_OP_IADD:
-      return between ((gint64) x.first + y.first, (gint64) x.last + y.last);
+      return (Wide){ (gint64) narrow (x).first + narrow (y).first,
+        (gint64) narrow (x).last + narrow (y).last };
     case FK_OP_IMUL:
-      return unite (between ((gint64) x.first * y.first, (gint64) x.last * y.first),
-          between ((gint64) x.first * y.last, (gint64) x.last * y.last));
+      return multiply (narrow (x), narrow (y));
     case FK_OP_IMIN:
-      return (FkSpan){ MIN (x.first, y.first), MIN (x.last, y.last) };
+      return (Wide){ MIN (x.first, y.first), MIN (x.last, y.last) };
     case FK_OP_IMAX:
-      return (FkSpan){ MAX (x.first, y.first), MAX (x.last, y.last) };
+      return (Wide){ MAX (x.first, y.first), MAX (x.last, y.last) };
     case FK_OP_SAR:
-      return (FkSpan){ x.first >> (y.first & 31), x.last >> (y.first & 31) };
+      return (Wide){ x.first >> (y.first & 31), x.last >> (y.first & 31) };
     case FK_OP_UDIV:
-      return (FkSpan){ x.first / step->imm, x.last / step->imm };
+      return (Wide){ narrow (x).first / step->imm, narrow (x).last / step->imm };
     case FK_OP_FIELD:
-      return (FkSpan){ 0, (gint32) ((1u << FK_FIELD_BITS (step->imm)) - 1) };
+      return (Wide){ 0, (1u << FK_FIELD_BITS (step->imm)) - 1 };
     case FK_OP_LOOP:
-      return (FkSpan){ 0, MAX (x.last - 1, 0) };
+      return (Wide){ 0, MAX (x.last - 1, 0) };
     default:
       return between (read_entry (record, step, y.first), read_entry (record, step, y.last));
   }
@@ -263,41 +307,83 @@ typedef struct {
   gsize count;
 } Values;
 
-static inline FkSpan take (const Values *values, const Operand *operand, gsize i)
-{
-  gsize moves = values->steps[operand->step].kind >= KIND_BY_COLUMN;
-  FkSpan x = values->spans[operand->step * values->count + i * moves];
-  gint64 first = (gint64) x.first * operand->scale, last = (gint64) x.last * operand->scale;
+/* An operand, ready to be taken for each interval. */
+typedef struct {
+  const FkSpan *spans;
+  gsize moves;
+  gint64 scale, low, high;
+} Source;
 
-  return between (MIN (first, last) + operand->low, MAX (first, last) + operand->high);
+INLINE Source open_operand (const Values *values, const Operand *operand)
+{
+  return (Source){ values->spans + operand->step * values->count,
+    values->steps[operand->step].kind >= KIND_BY_COLUMN, operand->scale, operand->low,
+    operand->high };
 }
 
-/* Returns: (transfer full): the spans of @values */
-static FkSpan *evaluate (
-    const FkReach *reach, FkRecordView record, FkAxis axis, const FkSpan *spans, Values *values)
+INLINE Wide take_from (Source source, gsize i)
+{
+  FkSpan x = source.spans[i * source.moves];
+  gint64 first = x.first * source.scale, last = x.last * source.scale;
+
+  return (Wide){ MIN (first, last) + source.low, MAX (first, last) + source.high };
+}
+
+static FkSpan take (const Values *values, const Operand *operand, gsize i)
+{
+  return narrow (take_from (open_operand (values, operand), i));
+}
+
+INLINE void derive_all (FkOpcode op, FkRecordView record, const Values *values, const Step *step,
+    gsize count, FkSpan *own)
+{
+  Source x = open_operand (values, &step->args[0]), y = open_operand (values, &step->args[1]);
+
+  for (gsize i = 0; i < count; i++)
+    own[i] = narrow (derive (op, record, step, take_from (x, i), take_from (y, i)));
+}
+
+/* The commonest ops get loops of their own. */
+static void evaluate_step (
+    FkRecordView record, const Values *values, const Step *step, gsize count, FkSpan *own)
+{
+  if (step->op == FK_OP_IADD)
+    derive_all (FK_OP_IADD, record, values, step, count, own);
+  else if (step->op == FK_OP_IMIN)
+    derive_all (FK_OP_IMIN, record, values, step, count, own);
+  else if (step->op == FK_OP_IMAX)
+    derive_all (FK_OP_IMAX, record, values, step, count, own);
+  else
+    derive_all (step->op, record, values, step, count, own);
+}
+
+/* Works out the steps that have a bit of @uses. Returns: (transfer full): the spans of @values */
+static FkSpan *evaluate (const FkReach *reach, FkRecordView record, FkAxis axis, guint uses,
+    const FkSpan *spans, Values *values)
 {
   gsize count = values->count;
 
   values->steps = get_step (reach, 0);
-  values->spans = g_new0 (FkSpan, reach->steps->len * count);
+  values->spans = g_new (FkSpan, reach->steps->len * count);
   values->spans[0] = (FkSpan){ 0 };
   for (guint k = 1; k < reach->steps->len; k++) {
     const Step *step = &values->steps[k];
     const Operand *args = step->args;
     FkSpan *own = values->spans + k * count;
 
+    if (!(step->uses & uses))
+      continue;
     if (step->op == FK_OP_COORD && step->kind == KIND_BY_COLUMN + axis) {
       memcpy (own, spans, count * sizeof *spans);
-    } else if (step->op == FK_OP_COORD) {
-      *own = (FkSpan){ 0 };
+    } else if (step->op == FK_OP_COORD ||
+        (step->kind >= KIND_BY_COLUMN && step->kind != KIND_BY_COLUMN + axis)) {
+      memset (own, 0, count * sizeof *own);
     } else if (step->kind == KIND_FIXED && step->op != FK_OP_LOAD) {
       own->first = own->last = (gint32) fk_eval (step->op,
           (guint32) take (values, &args[0], 0).first, (guint32) take (values, &args[1], 0).first,
           (guint32) take (values, &args[2], 0).first, step->imm);
     } else {
-      gsize n = step->kind < KIND_BY_COLUMN ? 1 : step->kind == KIND_BY_COLUMN + axis ? count : 0;
-      for (gsize i = 0; i < n; i++)
-        own[i] = derive (record, step, take (values, &args[0], i), take (values, &args[1], i));
+      evaluate_step (record, values, step, step->kind < KIND_BY_COLUMN ? 1 : count, own);
     }
   }
   return values->spans;
@@ -309,8 +395,8 @@ FkSpan fk_reach_find_interior (const FkReach *reach, FkRecordView record, FkAxis
     return cells;
 
   Values values = { .count = 2 };
-  G_GNUC_UNUSED g_autofree FkSpan *spans =
-      evaluate (reach, record, axis, (const FkSpan[]){ { 0, 0 }, { 1, 1 } }, &values);
+  G_GNUC_UNUSED g_autofree FkSpan *spans = evaluate (
+      reach, record, axis, USED_BY_GUARDS (axis), (const FkSpan[]){ { 0, 0 }, { 1, 1 } }, &values);
   for (guint i = 0; i < reach->guards->len; i++) {
     const Operand *args = g_array_index (reach->guards, Root, i).args;
     if (g_array_index (reach->guards, Root, i).axis != axis)
@@ -333,12 +419,16 @@ void fk_reach_follow (const FkReach *reach, FkRecordView record, FkAxis axis, co
     guint count, FkSpan *const needed[FK_MAX_SLOTS])
 {
   Values values = { .count = count };
-  G_GNUC_UNUSED g_autofree FkSpan *all = evaluate (reach, record, axis, spans, &values);
+  G_GNUC_UNUSED g_autofree FkSpan *all =
+      evaluate (reach, record, axis, USED_BY_ACCESSES (axis), spans, &values);
 
   for (guint k = 0; k < reach->accesses->len; k++) {
     const Root *root = &g_array_index (reach->accesses, Root, k);
     FkSpan *range = needed[root->slot];
-    for (gsize i = 0; range && root->axis == axis && i < count; i++)
-      range[i] = unite (range[i], take (&values, &root->args[0], i));
+    Source address = open_operand (&values, &root->args[0]);
+    for (gsize i = 0; range && root->axis == axis && i < count; i++) {
+      FkSpan span = narrow (take_from (address, i));
+      range[i] = (FkSpan){ MIN (range[i].first, span.first), MAX (range[i].last, span.last) };
+    }
   }
 }

@@ -15,7 +15,7 @@ char *fk_call_describe (const FkCall *call)
 const FkArg *fk_call_get (const FkCall *call, const char *name)
 {
   for (guint i = 0; i < call->n_args; i++)
-    if (g_str_equal (call->args[i].param->name, name))
+    if (*call->args[i].param->name == *name && g_str_equal (call->args[i].param->name, name))
       return &call->args[i];
   g_assert_not_reached ();
 }

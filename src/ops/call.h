@@ -145,7 +145,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC (FkCall, fk_call_free)
 
 static inline gboolean fk_call_is (const FkCall *call, const char *name)
 {
-  return g_str_equal (call->op->description.name, name);
+  return *call->op->description.name == *name && g_str_equal (call->op->description.name, name);
 }
 
 static inline gboolean fk_call_has_any (const FkCall *call, FkEffects effects)

@@ -364,9 +364,13 @@ FkApplied *fk_chain_apply (const FkChain *chain, const FkShape *inputs, guint n_
         MAX (chain->n_mixed, 1), chain->n_outputs, n_inputs, n_outputs);
   }
 
-  g_autoptr (FkApplied) applied = g_new0 (FkApplied, 1);
+  g_autoptr (FkApplied) applied = g_malloc0 (sizeof *applied +
+      n_outputs * sizeof *applied->outputs + (n_inputs + n_outputs) * sizeof *inputs);
+  applied->inputs = (FkShape *) (applied->outputs + n_outputs);
+  applied->constraints = applied->inputs + n_inputs;
   applied->chain = fk_chain_ref ((FkChain *) chain);
-  applied->steps = g_array_new (FALSE, FALSE, sizeof (FkAppliedOp));
+  applied->steps =
+      g_array_sized_new (FALSE, FALSE, sizeof (FkAppliedOp), chain->outputs[0]->calls->len);
   applied->n_inputs = n_inputs;
   applied->n_outputs = n_outputs;
   memcpy (applied->inputs, inputs, n_inputs * sizeof *inputs);
@@ -379,7 +383,7 @@ FkApplied *fk_chain_apply (const FkChain *chain, const FkShape *inputs, guint n_
     .controls.lives = g_array_new (FALSE, FALSE, sizeof (FkLive)),
     .controls.listeners = g_array_new (FALSE, FALSE, sizeof (FkListener *)) };
 
-  Fork forks[FK_MAX_OUTPUTS] = { { NULL } };
+  Fork *forks = g_newa0 (Fork, n_outputs);
   for (guint output = 0; output < n_outputs; output++) {
     if (apply_output (applied, output, forks, error))
       continue;

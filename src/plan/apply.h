@@ -17,14 +17,14 @@ typedef struct FkApplied {
   FkChain *chain;
   FkParams *params; /* It has been applied with these, if with any. */
   FkContext context;
-  FkShape inputs[FK_MAX_INPUTS], constraints[FK_MAX_OUTPUTS];
-  FkAppliedOutput outputs[FK_MAX_OUTPUTS];
+  FkShape *inputs, *constraints;
   guint n_inputs, n_outputs;
   FkEffort effort;
   GArray *steps; /* FkAppliedOp */
   /* The chain applied once more with the latest live values. The outputs' pictures point into it.
    */
   struct FkApplied *with_live_values;
+  FkAppliedOutput outputs[]; /* The shapes follow them. */
 } FkApplied;
 
 /* Takes the arguments of fk_chain_query(), and fails as it does. @params may be NULL, and else

@@ -51,7 +51,7 @@ static void hash_stage (guint64 *hash, const FkStage *stage)
 guint64 fk_applied_get_variant (const FkApplied *applied)
 {
   const FkGraph *graph = applied->context.graph;
-  guint64 hash = fk_hash_add (graph->choices, graph->blocks->len);
+  guint64 hash = fk_hash_add (graph->choices, graph->n_blocks);
 
   for (guint i = 0; i < applied->n_inputs; i++)
     hash_shape (&hash, &applied->inputs[i]);

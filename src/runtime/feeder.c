@@ -6,32 +6,36 @@
 
 #include "runtime/device-private.h"
 
-static gboolean send_to_gpu (
-    FkFeeder *feeder, const FkFeed *feed, gpointer stream, gboolean is_captured, GError **error)
+gpointer fk_feeder_begin (
+    FkFeeder *feeder, gsize bytes, gsize most_bytes, gpointer stream, GError **error)
 {
   const FkGpu *gpu = feeder->device->gpu;
-  const GByteArray *content = feed->content;
-  typeof (feeder->ring[0]) *copy = &feeder->ring[feeder->next++ % FK_FEEDER_DEPTH];
 
+  feeder->last = (feeder->last + 1) % FK_FEEDER_DEPTH;
+  feeder->is_captured = fk_gpu_is_capturing (gpu, stream);
+  typeof (feeder->ring[0]) *copy = &feeder->ring[feeder->last];
   if (!copy->is_read && !(copy->is_read = fk_gpu_new_event (gpu, error)))
-    return FALSE;
-  if (copy->data && !is_captured && !fk_gpu_wait_event (gpu, copy->is_read, error))
-    return FALSE;
-  if (copy->bytes < content->len) {
+    return NULL;
+  if (copy->data && !feeder->is_captured && !fk_gpu_wait_event (gpu, copy->is_read, error))
+    return NULL;
+  if (copy->bytes < bytes) {
     if (copy->data)
       fk_gpu_free (gpu, FK_MEMORY_PINNED, copy->data);
-    gsize bytes = MIN (feed->most_bytes, 4 * (gsize) content->len);
-    copy->data = fk_gpu_alloc (gpu, FK_MEMORY_PINNED, bytes, error);
-    copy->bytes = copy->data ? bytes : 0;
+    gsize ample_bytes = MIN (most_bytes, 4 * bytes);
+    copy->data = fk_gpu_alloc (gpu, FK_MEMORY_PINNED, ample_bytes, error);
+    copy->bytes = copy->data ? ample_bytes : 0;
   }
-  if (!copy->data)
-    return FALSE;
+  return copy->data;
+}
 
-  memcpy (copy->data, content->data, content->len);
-  const FkCopy row = { feeder->destination, content->len, copy->data, content->len, content->len,
-    1 };
+gboolean fk_feeder_end (FkFeeder *feeder, gsize bytes, gpointer stream, GError **error)
+{
+  const FkGpu *gpu = feeder->device->gpu;
+  const typeof (feeder->ring[0]) *copy = &feeder->ring[feeder->last];
+  const FkCopy row = { feeder->destination, bytes, copy->data, bytes, bytes, 1 };
+
   return fk_gpu_copy (gpu, &row, stream, error) &&
-      (is_captured || fk_gpu_record_event (gpu, copy->is_read, stream, error));
+      (feeder->is_captured || fk_gpu_record_event (gpu, copy->is_read, stream, error));
 }
 
 gboolean fk_feeder_send (FkFeeder *feeder, const FkFeed *feed, gpointer stream, GError **error)
@@ -39,14 +43,17 @@ gboolean fk_feeder_send (FkFeeder *feeder, const FkFeed *feed, gpointer stream, 
   if (feed->version == 0 || feed->version == feeder->version)
     return TRUE;
 
-  const FkGpu *gpu = feeder->device->gpu;
-  gboolean is_captured = gpu && fk_gpu_is_capturing (gpu, stream);
-  if (!gpu)
-    memcpy (feeder->destination, feed->content->data, feed->content->len);
-  else if (!send_to_gpu (feeder, feed, stream, is_captured, error))
+  const GByteArray *content = feed->content;
+  gpointer room = feeder->device->gpu
+      ? fk_feeder_begin (feeder, content->len, feed->most_bytes, stream, error)
+      : feeder->destination;
+  if (!room)
+    return FALSE;
+  memcpy (room, content->data, content->len);
+  if (feeder->device->gpu && !fk_feeder_end (feeder, content->len, stream, error))
     return FALSE;
   /* A graph may never be launched. */
-  feeder->version = is_captured ? 0 : feed->version;
+  feeder->version = feeder->is_captured ? 0 : feed->version;
   return TRUE;
 }
 

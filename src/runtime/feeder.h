@@ -18,9 +18,17 @@ typedef struct {
     gpointer data, is_read;
     gsize bytes;
   } ring[FK_FEEDER_DEPTH];
-  guint next;
+  guint last;           /* The ring's latest copy has this place. */
+  gboolean is_captured; /* That copy goes into a graph. */
 } FkFeeder;
 
-/* On a GPU, call these two between fk_gpu_enter() and fk_gpu_leave(). */
+/* On a GPU, call all of these between fk_gpu_enter() and fk_gpu_leave(). */
 gboolean fk_feeder_send (FkFeeder *feeder, const FkFeed *feed, gpointer stream, GError **error);
 void fk_feeder_clear (FkFeeder *feeder);
+
+/* With these two, a caller writes a GPU's content straight into the ring. No content is longer
+ * than @most_bytes. Returns: (nullable): room for @bytes */
+gpointer fk_feeder_begin (
+    FkFeeder *feeder, gsize bytes, gsize most_bytes, gpointer stream, GError **error);
+/* Queues the copy of the first @bytes of that room. */
+gboolean fk_feeder_end (FkFeeder *feeder, gsize bytes, gpointer stream, GError **error);

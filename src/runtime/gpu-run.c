@@ -104,19 +104,19 @@ static gsize measure_record (const FkKernel *kernel)
 }
 
 /* Returns: the room that the feeds of a group of several take among the records. A pass may read
- * past a feed's content, up to its most bytes. */
-static gsize measure_feeds (const Group *group)
+ * past a feed's content, by up to @slack_bytes. */
+static gsize measure_feeds (const Group *group, gsize *slack_bytes)
 {
-  gsize bytes = 0, slack_bytes = 0;
+  gsize bytes = 0;
 
   for (guint i = 0; group->count > 1 && i < group->executor->plan->buffers->len; i++) {
     for (guint k = 0; k < group->count && fk_run_get_feed (&group->runs[k], i); k++) {
       const FkFeed *feed = fk_run_get_feed (&group->runs[k], i);
       bytes += fk_arena_round (feed->content->len);
-      slack_bytes = MAX (slack_bytes, feed->most_bytes);
+      *slack_bytes = MAX (*slack_bytes, feed->most_bytes);
     }
   }
-  return bytes + slack_bytes;
+  return bytes;
 }
 
 /* The feeds of several frames travel in the one copy of the records. */
@@ -140,7 +140,7 @@ static gboolean begin_records (const Group *group, GError **error)
 {
   FkExecutor *executor = group->executor;
   const GPtrArray *passes = executor->plan->passes;
-  gsize new_bytes = measure_feeds (group), kept_bytes = 0;
+  gsize slack_bytes = 0, new_bytes = measure_feeds (group, &slack_bytes), kept_bytes = 0;
 
   for (const FkRun *run = group->runs; run < group->runs + group->count; run++) {
     gboolean is_kept = fk_records_have (&executor->records, &run->kernel->record_place);
@@ -148,7 +148,8 @@ static gboolean begin_records (const Group *group, GError **error)
   }
   for (guint i = 0; group->count > 1 && i < passes->len; i++)
     new_bytes += fk_arena_round (group->count * fk_pass_count_slot_bytes (passes->pdata[i]));
-  return fk_records_begin (&executor->records, new_bytes, new_bytes + kept_bytes, error);
+  return fk_records_begin (
+      &executor->records, new_bytes, new_bytes + kept_bytes, slack_bytes, group->stream, error);
 }
 
 /* Sends the records that the GPU lacks. For several frames it also sends the feeds and the slots,

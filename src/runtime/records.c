@@ -4,63 +4,83 @@
 
 #include <string.h>
 
+#include "backend/pool.h"
+#include "runtime/device-private.h"
+
 #define LEAST_BYTES (256 << 10)
+/* New records are in the caches of the cores that made them, and one core fetches them slowly. */
+#define LEAST_BYTES_PER_THREAD (192 << 10)
+#define MOST_THREADS 6
 
 void fk_records_init (FkRecords *records, FkDevice *device, gpointer is_unused)
 {
-  *records = (FkRecords){ { device, FK_MEMORY_DEVICE, is_unused }, .lap = 1,
-    .next = { g_byte_array_new (), G_MAXSIZE }, .feeder = { device } };
+  *records = (FkRecords){ { device, FK_MEMORY_DEVICE, is_unused }, .lap = 1, .feeder = { device },
+    .copies = g_array_new (FALSE, FALSE, sizeof (FkCopy)) };
 }
 
 void fk_records_clear (FkRecords *records)
 {
   fk_feeder_clear (&records->feeder);
   fk_arena_clear (&records->arena);
-  g_clear_pointer (&records->next.content, g_byte_array_unref);
+  g_clear_pointer (&records->copies, g_array_unref);
 }
 
-gboolean fk_records_begin (FkRecords *records, gsize new_bytes, gsize all_bytes, GError **error)
+gboolean fk_records_begin (FkRecords *records, gsize new_bytes, gsize all_bytes, gsize slack_bytes,
+    gpointer stream, GError **error)
 {
   FkArena *arena = &records->arena;
   /* The last run failed before it had sent its records. */
   gboolean has_lost_some = records->lasting_bytes > 0;
 
-  records->lasting_bytes = 0;
-  g_byte_array_set_size (records->next.content, 0);
-  if (has_lost_some || new_bytes > arena->bytes - arena->used_bytes) {
+  records->bytes = records->lasting_bytes = 0;
+  g_array_set_size (records->copies, 0);
+  if (has_lost_some || new_bytes + slack_bytes > arena->bytes - arena->used_bytes) {
     records->lap++;
-    if (!fk_arena_reset (arena, MAX (2 * all_bytes, LEAST_BYTES), error))
+    new_bytes = all_bytes;
+    if (!fk_arena_reset (arena, MAX (2 * (all_bytes + slack_bytes), LEAST_BYTES), error))
       return FALSE;
   }
   records->feeder.destination = fk_arena_take (arena, 0);
-  return TRUE;
+  return new_bytes == 0 ||
+      (records->content = fk_feeder_begin (&records->feeder, new_bytes, G_MAXSIZE, stream, error));
 }
 
 gpointer fk_records_add_passing (FkRecords *records, gsize bytes, gpointer *address)
 {
-  GByteArray *content = records->next.content;
-  guint offset = content->len;
+  gsize offset = records->bytes;
 
-  g_byte_array_set_size (content, offset + (guint) fk_arena_round (bytes));
+  records->bytes += fk_arena_round (bytes);
   *address = (guint8 *) records->feeder.destination + offset;
-  return content->data + offset;
+  return records->content + offset;
 }
 
 void fk_records_add (FkRecords *records, gconstpointer record, gsize bytes, FkRecordPlace *place)
 {
   if (fk_records_have (records, place))
     return;
-  memcpy (fk_records_add_passing (records, bytes, &place->address), record, bytes);
+  const FkCopy copy = { .to = fk_records_add_passing (records, bytes, &place->address),
+    .from = record,
+    .row_bytes = bytes };
+  g_array_append_val (records->copies, copy);
   place->lap = records->lap;
-  records->lasting_bytes = records->next.content->len;
+  records->lasting_bytes = records->bytes;
+}
+
+static void copy_record (gpointer copies, guint part, guint n_parts, guint seat)
+{
+  const FkCopy *copy = &g_array_index ((GArray *) copies, FkCopy, part);
+  memcpy (copy->to, copy->from, copy->row_bytes);
 }
 
 gboolean fk_records_send (FkRecords *records, gpointer stream, GError **error)
 {
-  if (records->next.content->len == 0)
+  guint useful = (guint) MIN (records->lasting_bytes / LEAST_BYTES_PER_THREAD, MOST_THREADS);
+
+  if (records->bytes == 0)
     return TRUE;
-  records->next.version++;
-  if (!fk_feeder_send (&records->feeder, &records->next, stream, error))
+  fk_pool_run (copy_record, records->copies, records->copies->len,
+      MIN (useful, records->arena.device->n_threads));
+  if (!fk_feeder_end (&records->feeder, records->bytes, stream, error))
     return FALSE;
   fk_arena_take (&records->arena, records->lasting_bytes);
   records->lasting_bytes = 0;

@@ -15,9 +15,11 @@ typedef struct {
 typedef struct {
   FkArena arena;
   guint64 lap; /* This goes up whenever the arena's content is given up. */
-  FkFeed next; /* Its content is what the current run sends. */
   FkFeeder feeder;
-  gsize lasting_bytes; /* The content starts with so many bytes of records. */
+  /* The current run sends so many bytes from here, the first of which are records. */
+  guint8 *content;
+  gsize bytes, lasting_bytes;
+  GArray *copies; /* FkCopy. These bring the records into the content, just before it is sent. */
 } FkRecords;
 
 /* @is_unused is as in an arena. */
@@ -31,12 +33,14 @@ static inline gboolean fk_records_have (const FkRecords *records, const FkRecord
   return place->lap == records->lap;
 }
 
-/* Begins a run that must send @new_bytes, or @all_bytes if it finds none of its records. */
-gboolean fk_records_begin (FkRecords *records, gsize new_bytes, gsize all_bytes, GError **error);
-/* Has @record sent, unless it is at @place still. */
+/* Begins a run that must send @new_bytes, or @all_bytes if it finds none of its records. Its passes
+ * may read @slack_bytes past them. */
+gboolean fk_records_begin (FkRecords *records, gsize new_bytes, gsize all_bytes, gsize slack_bytes,
+    gpointer stream, GError **error);
+/* Has @record sent, unless it is at @place still. It must last until then. */
 void fk_records_add (FkRecords *records, gconstpointer record, gsize bytes, FkRecordPlace *place);
 /* Call this after all fk_records_add(). Returns: room for @bytes that only this run reads, to be
- * filled before the next call. The GPU will have them at @address. */
+ * filled before they are sent. The GPU will have them at @address. */
 gpointer fk_records_add_passing (FkRecords *records, gsize bytes, gpointer *address);
 /* Queues the one copy of the run, if it needs any. */
 gboolean fk_records_send (FkRecords *records, gpointer stream, GError **error);

@@ -39,6 +39,11 @@ struct FkRunState {
   guint64 last_frames;
 };
 
+static gboolean has_rois (const FkRunState *state)
+{
+  return state->batch.picks_regions;
+}
+
 static GArray *new_cutouts (void)
 {
   return g_array_new (FALSE, FALSE, sizeof (FkCutout));
@@ -52,6 +57,8 @@ FkRunState *fk_run_state_new (FkApplied *applied)
   state->controls = &applied->context.controls;
   state->batch = fk_controls_get_batch_rule (state->controls);
   state->has_params = state->controls->lives->len == 0;
+  if (!has_rois (state))
+    return state;
   state->picked = (Picked){ new_cutouts (), g_array_new (FALSE, FALSE, sizeof (gint)) };
   state->last_cutouts = new_cutouts ();
   state->last_indices = g_array_new (FALSE, FALSE, sizeof (gint));
@@ -60,11 +67,11 @@ FkRunState *fk_run_state_new (FkApplied *applied)
 
 void fk_run_state_free (FkRunState *state)
 {
-  g_array_unref (state->picked.cutouts);
-  g_array_unref (state->picked.indices);
+  g_clear_pointer (&state->picked.cutouts, g_array_unref);
+  g_clear_pointer (&state->picked.indices, g_array_unref);
   g_clear_error (&state->picked.error);
-  g_array_unref (state->last_cutouts);
-  g_array_unref (state->last_indices);
+  g_clear_pointer (&state->last_cutouts, g_array_unref);
+  g_clear_pointer (&state->last_indices, g_array_unref);
   g_free (state);
 }
 
@@ -87,11 +94,6 @@ gboolean fk_run_state_set_params (FkRunState *state, const FkParams *params, GEr
 void fk_run_state_unset_params (FkRunState *state)
 {
   state->has_params = FALSE;
-}
-
-static gboolean has_rois (const FkRunState *state)
-{
-  return state->batch.picks_regions;
 }
 
 static gboolean has_history (const FkRunState *state)
@@ -226,7 +228,7 @@ gboolean fk_run_state_sees_frame (const FkRunState *state)
 
 guint fk_run_state_count_regions (const FkRunState *state)
 {
-  return state->last_cutouts->len;
+  return state->last_cutouts ? state->last_cutouts->len : 0;
 }
 
 void fk_run_state_take_history (FkRunState *state, FkRunState *from)
@@ -304,7 +306,7 @@ gboolean fk_run_state_begin_run (FkRunState *state, const FkRunOptions *options,
 
   if (state->has_new_batch)
     take_next_batch (state);
-  values[FK_WORD_VALID_ITEMS] = state->last_cutouts->len;
+  values[FK_WORD_VALID_ITEMS] = fk_run_state_count_regions (state);
   values[FK_WORD_NEWEST] = state->state_bits;
   if (has_history (state)) {
     values[FK_WORD_NEWEST] |= (guint32) (state->frames / state->batch.step % state->batch.items);

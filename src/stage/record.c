@@ -21,9 +21,9 @@ struct FkRecord {
 FkPlace fk_graph_find_place (const FkGraph *graph, gconstpointer field)
 {
   for (guint i = 0;; i++) {
-    g_assert (i < graph->blocks->len);
-    gsize offset = (guintptr) field - (guintptr) graph->blocks->pdata[i];
-    if (offset < g_array_index (graph->block_bytes, gsize, i))
+    g_assert (i < graph->n_blocks);
+    gsize offset = (guintptr) field - (guintptr) graph->blocks[i].data;
+    if (offset < graph->blocks[i].bytes)
       return (FkPlace){ i, (guint) offset };
   }
 }

@@ -20,7 +20,7 @@ FkPlace fk_graph_find_place (const FkGraph *graph, gconstpointer field);
 
 static inline gpointer fk_graph_get_twin (const FkGraph *graph, FkPlace place)
 {
-  return (guint8 *) graph->blocks->pdata[place.block] + place.offset;
+  return graph->blocks[place.block].data + place.offset;
 }
 
 typedef enum {

@@ -7,6 +7,21 @@
 #include "plan/costs.h"
 #include "stage/scratch.h"
 
+/* Each new size makes a graph and frees another, which a call of malloc() for each block would slow
+ * down. AddressSanitizer needs those calls. */
+#ifdef __SANITIZE_ADDRESS__
+#define CHUNK_BYTES 0
+#else
+#define CHUNK_BYTES (16 << 10)
+#endif
+#define USUAL_BLOCKS 32
+
+typedef struct FkGraphChunk {
+  struct FkGraphChunk *older;
+  gsize used_bytes, bytes;
+  _Alignas(FK_WIDEST_ACCESS) guint8 data[];
+} Chunk;
+
 static void clear_feed (gpointer feed)
 {
   g_byte_array_unref (((FkFeed *) feed)->content);
@@ -16,9 +31,8 @@ FkGraph *fk_graph_new (const FkSchedule *schedule)
 {
   FkGraph *graph = g_new0 (FkGraph, 1);
   graph->schedule = *schedule;
-  graph->stages = g_ptr_array_new ();
-  graph->blocks = g_ptr_array_new_with_free_func (g_free);
-  graph->block_bytes = g_array_new (FALSE, FALSE, sizeof (gsize));
+  graph->stages = g_ptr_array_sized_new (USUAL_BLOCKS);
+  graph->blocks = g_new (struct FkGraphBlock, USUAL_BLOCKS);
   graph->bytes = g_ptr_array_new_with_free_func ((GDestroyNotify) g_bytes_unref);
   graph->feeds = g_ptr_array_new_with_free_func (clear_feed);
   return graph;
@@ -28,18 +42,31 @@ void fk_graph_free (FkGraph *graph)
 {
   g_ptr_array_unref (graph->stages);
   g_ptr_array_unref (graph->feeds);
-  g_ptr_array_unref (graph->blocks);
-  g_array_unref (graph->block_bytes);
+  for (Chunk *chunk; (chunk = graph->chunks); g_free (chunk))
+    graph->chunks = chunk->older;
+  g_free (graph->blocks);
   g_ptr_array_unref (graph->bytes);
   g_free (graph);
 }
 
 gpointer fk_graph_alloc (FkGraph *graph, gsize bytes)
 {
-  gpointer block = g_malloc0 (bytes);
-  g_ptr_array_add (graph->blocks, block);
-  g_array_append_val (graph->block_bytes, bytes);
-  return block;
+  Chunk *chunk = graph->chunks;
+
+  if (!chunk || chunk->used_bytes + bytes > chunk->bytes) {
+    gsize room = bytes > CHUNK_BYTES ? bytes : CHUNK_BYTES;
+    chunk = g_malloc (sizeof *chunk + room);
+    *chunk = (Chunk){ graph->chunks, 0, room };
+    graph->chunks = chunk;
+  }
+  guint8 *block = chunk->data + chunk->used_bytes;
+  chunk->used_bytes += (bytes + FK_WIDEST_ACCESS - 1) & -FK_WIDEST_ACCESS;
+
+  guint count = graph->n_blocks++;
+  if (count >= USUAL_BLOCKS && (count & (count - 1)) == 0)
+    graph->blocks = g_renew (struct FkGraphBlock, graph->blocks, 2 * (gsize) count);
+  graph->blocks[count] = (struct FkGraphBlock){ block, bytes };
+  return memset (block, 0, bytes);
 }
 
 GBytes *fk_graph_keep_bytes (FkGraph *graph, GBytes *bytes)

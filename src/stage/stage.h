@@ -15,10 +15,16 @@ typedef struct FkStage FkStage;
 typedef struct {
   FkSchedule schedule;
   GPtrArray *stages; /* Each comes after its source. */
-  GPtrArray *blocks, *bytes, *feeds;
-  GArray *block_bytes; /* gsize */
-  guint64 choices;     /* This is a hash of what fk_graph_note_choice() was given. */
-  FkSourceOp origin;   /* The stages that are being made belong to this op. */
+  GPtrArray *bytes, *feeds;
+  /* These are all that fk_graph_alloc() has given out, in that order. */
+  struct FkGraphBlock {
+    guint8 *data;
+    gsize bytes;
+  } * blocks;
+  guint n_blocks;
+  struct FkGraphChunk *chunks; /* The blocks are cut from these. The newest comes first. */
+  guint64 choices;             /* This is a hash of what fk_graph_note_choice() was given. */
+  FkSourceOp origin;           /* The stages that are being made belong to this op. */
 } FkGraph;
 
 FkGraph *fk_graph_new (const FkSchedule *schedule);
