@@ -35,36 +35,74 @@ static void put_phi (const FkLanes *l, const char *name, FkTerm first, const cha
       first.name, from_first, second, from_second);
 }
 
-static void open_loop (FkLanes *l, FkValue loop)
+/* Returns: (nullable): the term of @carry in the current vector, unless the first has it for all */
+static FkTerm *find_carried (const FkLanes *l, FkValue carry)
 {
-  const char *before = l->w->block, *latch = label (l, "latch", loop);
-  FkTerm index = { FK_LLVM_I32, 1, fk_writer_print (l->w, "%%v%u.iteration", loop) };
-
-  enter (l, label (l, "loop", loop));
-  put_phi (l, index.name, fk_writer_constant (l->w, index, 0), before,
-      fk_writer_print (l->w, "%s.next", index.name), latch);
-  FOR_EACH_VECTOR (l) {
-    for (FkValue carry = loop - 1; l->ir->code[carry].op == FK_OP_CARRY; carry--) {
-      FkTerm *term = l->types[carry].bits ? &l->narrow[carry] : &fk_lanes_at (l, carry)->term;
-      if (l->types[carry].bits && l->vector > 0)
-        continue;
-      put_phi (l, name_for (l, carry, "now"), *term, before, name_for (l, carry, "next"), latch);
-      term->name = name_for (l, carry, "now");
-    }
-    fk_lanes_at (l, loop)->term = index;
-  }
-
-  l->vector = 0;
-  FkTerm count = fk_lanes_get_lane (l, l->ir->code[loop].args[0], 0);
-  branch (l, fk_writer_compare (l->w, "icmp slt", index, count), loop);
+  if (!l->types[carry].bits)
+    return &fk_lanes_at (l, carry)->term;
+  return l->vector == 0 ? &l->narrow[carry] : NULL;
 }
 
-static void close_loop (const FkLanes *l, FkValue loop)
+#define FOR_EACH_CARRY(carry, term, l, loop)                                         \
+  FOR_EACH_VECTOR (l)                                                                \
+    for (FkValue carry = (loop) -1; (l)->ir->code[carry].op == FK_OP_CARRY; carry--) \
+      for (FkTerm *term = find_carried (l, carry); term; term = NULL)
+
+/* LLVM sets a loop's addresses up ahead of it, which one that does not run should not pay for. */
+static gboolean may_skip (const FkLanes *l, FkValue loop)
+{
+  return l->ir->facts[l->ir->code[loop].args[0]].low <= 0;
+}
+
+static FkTerm test_iteration (FkLanes *l, FkValue loop, FkTerm index)
+{
+  l->vector = 0;
+  return fk_writer_compare (
+      l->w, "icmp slt", index, fk_lanes_get_lane (l, l->ir->code[loop].args[0], 0));
+}
+
+static void open_loop (FkLanes *l, FkValue loop)
+{
+  const char *latch = label (l, "latch", loop);
+  FkTerm index = { FK_LLVM_I32, 1, fk_writer_print (l->w, "%%v%u.iteration", loop) };
+  FkTerm zero = fk_writer_constant (l->w, index, 0);
+
+  if (may_skip (l, loop)) {
+    FOR_EACH_CARRY (carry, term, l, loop)
+      fk_writer_put (l->w, "%s = bitcast %s to %s", name_for (l, carry, "first"),
+          fk_writer_spell (l->w, *term), fk_writer_type (l->w, *term));
+    FkTerm runs = test_iteration (l, loop, zero);
+    enter (l, label (l, "guard", loop));
+    fk_writer_put (l->w, "br i1 %s, label %%ahead%u, label %%past%u", runs.name, loop, loop);
+    fk_writer_start_block (l->w, label (l, "ahead", loop));
+  }
+
+  const char *before = l->w->block;
+  enter (l, label (l, "loop", loop));
+  put_phi (l, index.name, zero, before, fk_writer_print (l->w, "%s.next", index.name), latch);
+  FOR_EACH_CARRY (carry, term, l, loop) {
+    put_phi (l, name_for (l, carry, "now"), *term, before, name_for (l, carry, "next"), latch);
+    term->name = name_for (l, carry, "now");
+  }
+  FOR_EACH_VECTOR (l)
+    fk_lanes_at (l, loop)->term = index;
+  branch (l, test_iteration (l, loop, index), loop);
+}
+
+static void close_loop (FkLanes *l, FkValue loop)
 {
   enter (l, label (l, "latch", loop));
   fk_writer_put (l->w, "%%v%u.iteration.next = add nsw i32 %%v%u.iteration, 1", loop, loop);
   fk_writer_put (l->w, "br label %%loop%u", loop);
   fk_writer_start_block (l->w, label (l, "end", loop));
+  if (!may_skip (l, loop))
+    return;
+  enter (l, label (l, "past", loop));
+  FOR_EACH_CARRY (carry, term, l, loop) {
+    put_phi (l, name_for (l, carry, "last"), *term, label (l, "end", loop),
+        name_for (l, carry, "first"), label (l, "guard", loop));
+    term->name = name_for (l, carry, "last");
+  }
 }
 
 static void open_if (FkLanes *l, FkValue opening)

@@ -154,12 +154,16 @@ static guint measure_latency (const FkIr *ir)
   return longest;
 }
 
-static gboolean has_loop (const FkIr *ir)
+/* Returns: the most variables that a loop of @ir has */
+static guint count_carries (const FkIr *ir)
 {
-  for (const FkInstruction *in = ir->code; in < ir->code + ir->length; in++)
-    if (in->op == FK_OP_LOOP)
-      return TRUE;
-  return FALSE;
+  guint most = 0;
+
+  for (guint v = 1, run = 0; v < ir->length; v++) {
+    run = ir->code[v].op == FK_OP_CARRY ? run + 1 : 0;
+    most = MAX (most, run);
+  }
+  return most;
 }
 
 static guint count_vectors (const Emitter *e, const FkIr *ir, guint lanes, guint latency)
@@ -188,9 +192,13 @@ static guint count_vectors (const Emitter *e, const FkIr *ir, guint lanes, guint
   if (work.adds_rows && FK_LLVM_MAX_VECTORS * work.length <= FK_CPU_LONGEST_NARROW_ITERATION)
     count = FK_LLVM_MAX_VECTORS;
   /* Few of a general filter's loops run, and each works out its rows' addresses as it goes. */
-  if (e->pass->is_general && has_loop (ir) && fk_ir_count_loads (ir).gathered == 0 &&
-      FK_LLVM_MAX_VECTORS * work.length <= FK_CPU_LONGEST_NARROW_ITERATION)
+  if (e->pass->is_general && count_carries (ir) > 0 && fk_ir_count_loads (ir).gathered == 0) {
     count = FK_LLVM_MAX_VECTORS;
+    while (count > 1 &&
+        (count * work.length > FK_CPU_LONGEST_NARROW_ITERATION ||
+            count * count_carries (ir) > FK_MOST_FUSED_CARRIES))
+      count /= 2;
+  }
   /* The last iteration of a row may be nearly all waste. */
   while (count > 1 && (lanes == 1 || count_columns (ir) < 4 * count * lanes))
     count /= 2;
@@ -206,7 +214,8 @@ static void put_strand (const Emitter *e, const char *role, const FkIr *ir, guin
   const FkLanes l = { .ir = interleaved,
     .lanes = lanes,
     .n_vectors = count_vectors (e, interleaved, lanes, latency),
-    .keeps_order = waits,
+    /* LLVM would start all the sums of a general filter's loop at once, and spill. */
+    .keeps_order = waits || (e->pass->is_general && count_carries (ir) > 0),
     .alignment = alignment };
 
   if (e->pass->works_in_place &&

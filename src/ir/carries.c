@@ -35,8 +35,7 @@ static gboolean iterate (Walker *w, FkValue loop)
   const FkIr *ir = w->ir;
   const FkFacts *count = &ir->facts[ir->code[loop].args[0]];
 
-  FOR_EACH_CARRY (carry, ir, loop)
-  {
+  FOR_EACH_CARRY (carry, ir, loop) {
     w->now[carry] = ir->facts[ir->code[carry].args[0]];
     w->after[carry] = (FkFacts){ .low = INFINITY, .high = -INFINITY };
     copy_range (&ir->facts[carry], &w->now[carry]);
@@ -45,27 +44,26 @@ static gboolean iterate (Walker *w, FkValue loop)
     gboolean grows = FALSE;
     if (w->steps_left < 0)
       return FALSE;
-    FOR_EACH_CARRY (carry, ir, loop)
-    {
+    FOR_EACH_CARRY (carry, ir, loop) {
       if ((double) done >= count->low)
         fk_facts_include (&w->after[carry], &w->now[carry]);
     }
     walk (w, loop + 1);
     FOR_EACH_CARRY (carry, ir, loop)
-    grows |= fk_facts_include (&ir->facts[carry], &w->now[carry]);
+      grows |= fk_facts_include (&ir->facts[carry], &w->now[carry]);
     if (!grows) {
       /* What the iterations have held so far may yet lead to more when it is put together. */
       FOR_EACH_CARRY (carry, ir, loop)
-      w->now[carry] = ir->facts[carry];
+        w->now[carry] = ir->facts[carry];
       walk (w, loop + 1);
       FOR_EACH_CARRY (carry, ir, loop)
-      grows |= fk_facts_include (&ir->facts[carry], &w->now[carry]);
+        grows |= fk_facts_include (&ir->facts[carry], &w->now[carry]);
     }
     if (!grows)
       break;
   }
   FOR_EACH_CARRY (carry, ir, loop)
-  fk_facts_include (&w->after[carry], &w->now[carry]);
+    fk_facts_include (&w->after[carry], &w->now[carry]);
   return TRUE;
 }
 
@@ -75,8 +73,7 @@ static FkValue walk_loop (Walker *w, FkValue loop)
   FkIr *ir = w->ir;
   gboolean is_bounded = iterate (w, loop);
 
-  FOR_EACH_CARRY (carry, ir, loop)
-  {
+  FOR_EACH_CARRY (carry, ir, loop) {
     if (!is_bounded) {
       w->after[carry] = fk_derive_facts (ir, &ir->code[carry], carry);
       copy_range (&ir->facts[carry], &w->after[carry]);

@@ -393,6 +393,7 @@
 /* To load the registers that a filter's taps lie in costs a CPU as much as so many taps. */
 #define FK_CPU_TAPS_PER_SPAN 1
 #define FK_GPU_GENERAL_TILE_THREADS 128
+#define FK_GPU_GENERAL_RESIDENT_BLOCKS 8
 #define FK_GPU_GENERAL_TILE_BYTES 20480
 #define FK_GPU_WIDEST_GENERAL_TILE 128 /* These two count cells. */
 #define FK_GPU_TALLEST_GENERAL_TILE 16

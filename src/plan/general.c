@@ -144,6 +144,7 @@ static void lay_out_phases (FkPass *pass)
 
   pass->threads_x = FK_GPU_GENERAL_TILE_THREADS;
   pass->threads_y = 1;
+  tiling->resident_blocks = FK_GPU_GENERAL_RESIDENT_BLOCKS;
   for (guint i = 0; i < tiling->n_memories; i++)
     tiling->memories[i].row_bytes = 0;
   for (guint p = 0, since = 0; p < tiling->n_phases; p++) {

@@ -17,7 +17,8 @@
  * digit cannot underflow to -0. */
 #define WEIGHT_BITS 50
 #define FINEST_TAME_GRAIN (-149 + WEIGHT_BITS)
-#define MOST_GAIN 4 /* The magnitudes of a result's weights add up to less. */
+#define MOST_GAIN 4  /* The magnitudes of a result's weights add up to less. */
+#define PLAIN_ROWS 4 /* On a GPU, a body that seldom runs takes so many in an iteration. */
 
 /* Deals @taps to @loops, whose steps fall. A bare loop takes nothing unless the taps @are_inside,
  * and it takes padding only if that @lies_inside too. Returns: the taps with their padding */
@@ -32,7 +33,7 @@ static gint32 deal_taps (FkTapLoop *loops, gint32 taps, gboolean are_inside, gbo
     loop->goes_on = loop > loops;
     loop->iterations = loop->is_bare && !are_inside ? 0 : left / loop->step + pads;
     /* A tile makes room even for the first iteration of a loop that has none. */
-    loop->first = loop->iterations > 0 ? done / loop->step : 0;
+    loop->first = loop->iterations > 0 ? done / 2 : 0;
     done += loop->iterations * loop->step;
   }
   return done;
@@ -42,7 +43,7 @@ static void set_loops (FkTapLoop *loops, gint32 bare_step, gint32 longest, gint3
 {
   if (bare_step)
     *loops++ = (FkTapLoop){ bare_step, .is_bare = TRUE };
-  for (gint32 step = longest; step >= shortest; step /= 2)
+  for (gint32 step = longest; step >= shortest; step -= step > 2 ? 2 : 1)
     *loops++ = (FkTapLoop){ step };
 }
 
@@ -52,15 +53,15 @@ static gint32 deal_down (FkSizedFilter *self, const FkFilter *f, gboolean is_gpu
 {
   gint32 bare = is_gpu ? 0 : 4;
 
-  set_loops (self->bytes, bare, is_gpu ? 8 : 2, is_gpu ? 4 : 2);
-  set_loops (self->floats_beside_bytes, bare, is_gpu ? 4 : 1, is_gpu ? 2 : 1);
-  set_loops (self->floats, bare, is_gpu ? 8 : 1, is_gpu ? 2 : 1);
+  set_loops (self->bytes, bare, is_gpu ? 6 : 2, is_gpu ? 4 : 2);
+  set_loops (self->floats_beside_bytes, bare, is_gpu ? 4 : 2, 2);
+  set_loops (self->floats, bare, is_gpu ? 6 : 2, is_gpu ? 2 : 1);
 
   gint32 bytes = deal_taps (self->bytes, rounds ? f->taps : 0, f->is_cut, FALSE);
   gint32 beside = deal_taps (self->floats_beside_bytes, rounds ? 0 : f->taps, f->is_cut, FALSE);
   gint32 floats = deal_taps (self->floats, f->taps, f->is_cut, FALSE);
-  /* The body that seldom runs takes whole steps of the longest loop. */
-  return is_gpu ? (gint32) fk_ceil_div (f->taps, 8) * 8 : MAX (floats, MAX (bytes, beside));
+  gint32 most = MAX (floats, MAX (bytes, beside));
+  return is_gpu ? (gint32) fk_ceil_div (most, PLAIN_ROWS) * PLAIN_ROWS : most;
 }
 
 static gint32 deal_across_on_gpu (FkSizedFilter *self, const FkFilter *f)
@@ -76,8 +77,8 @@ static gint32 deal_across_on_gpu (FkSizedFilter *self, const FkFilter *f)
 static gint32 deal_across_on_cpu (
     FkSizedFilter *self, const FkFilter *f, const FkStage *source, FkGroup group)
 {
-  static const gint32 any_steps[FK_N_SPREADS][2] = { { 4, 2 }, { 8, 6 }, { 4 } };
-  const gint32 few_steps[FK_N_SPREADS][2] = { { self->most_taps, self->most_taps - 1 },
+  static const gint32 any_steps[FK_N_SPREADS][3] = { { 6, 4, 2 }, { 8, 6 }, { 4 } };
+  const gint32 few_steps[FK_N_SPREADS][3] = { { self->most_taps, self->most_taps - 1 },
     { self->most_taps }, { self->most_taps } };
   FkTapLoop *loop = self->floats, *best = NULL;
   gint32 least = G_MAXINT32;
@@ -87,7 +88,7 @@ static gint32 deal_across_on_cpu (
     gint32 rise = fk_spread_find_rise (source, group, spread, steps[0]);
     gboolean fits = !best && (rise == 0 || 16 * f->slope <= rise * f->unit);
 
-    for (guint i = 0; i < 2 && steps[i] && (rise > 0 || spread + 1 == FK_N_SPREADS); i++, loop++) {
+    for (guint i = 0; i < 3 && steps[i] && (rise > 0 || spread + 1 == FK_N_SPREADS); i++, loop++) {
       gint32 iterations = (gint32) fk_ceil_div (f->taps, steps[i]);
       *loop = (FkTapLoop){ steps[i], TRUE, .rise = rise };
       if (fits && iterations * (steps[i] + FK_CPU_TAPS_PER_SPAN) < least) {
@@ -214,11 +215,12 @@ static void add_in_loop (
   if (count == fk_ir_int (b, 0))
     return;
   fk_ir_begin_loop (b, &loop, count, totals, 4);
-  FkValue steps =
-      taps->goes_on ? fk_ir_iadd (b, loop.index, get_number (sum, &taps->first)) : loop.index;
+  FkValue first = fk_ir_affine (b, loop.index, taps->step, 0);
+  if (taps->goes_on)
+    first = fk_ir_iadd (b, first, fk_ir_affine (b, get_number (sum, &taps->first), 2, 0));
   for (gint32 k = 0; k < taps->step; k += are_bytes ? 2 : 1)
     (are_bytes ? add_bytes : add_tap) (
-        sum, fk_ir_affine (b, steps, taps->step, k), taps->is_bare, loop.values);
+        sum, fk_ir_affine (b, first, 1, k), taps->is_bare, loop.values);
   fk_ir_end_loop (b, &loop);
   memcpy (totals, loop.values, 4 * sizeof *totals);
 }
@@ -325,7 +327,7 @@ static void add_all (const Sum *sum, gboolean is_gpu, FkValue totals[4])
     add_entry (sum, totals);
   } else if (!sum->lowering->has_whole_blocks ||
       (layout == FK_WEIGHTS_IN_COLUMNS && !keeps_to_inner (sum))) {
-    add_plainly (*sum, !is_gpu ? 1 : layout == FK_WEIGHTS_IN_ROWS ? 8 : 2, totals);
+    add_plainly (*sum, !is_gpu ? 1 : layout == FK_WEIGHTS_IN_ROWS ? PLAIN_ROWS : 2, totals);
   } else if (self->may_round && sum->is_tame && sum->facts.grain >= 0 &&
       sum->facts.low >= get_offset (sum) && sum->facts.high <= get_offset (sum) + G_MAXUINT8) {
     add_rounded (sum, totals);

@@ -10,10 +10,11 @@ typedef struct {
   gboolean is_bare; /* Its taps lie inside the source, and so have no clamps. */
   gboolean goes_on; /* It may start where an earlier loop has ended. */
   gint32 rise;      /* Unless zero, the first taps move on by at most so many 16ths a result. */
-  gint32 first, iterations; /* Both count steps. */
+  gint32 first;     /* This counts pairs of taps. */
+  gint32 iterations;
 } FkTapLoop;
 
-#define FK_MAX_TAP_LOOPS 6
+#define FK_MAX_TAP_LOOPS 7
 
 typedef struct {
   FkSizedWeights weights;
