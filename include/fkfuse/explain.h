@@ -3,6 +3,7 @@
 #pragma once
 
 #include <fkfuse/chain.h>
+#include <fkfuse/params.h>
 
 G_BEGIN_DECLS
 
@@ -78,6 +79,11 @@ typedef struct {
  */
 FK_API FkExplanation *fk_chain_explain (const FkChain *chain, const FkShape *inputs, guint n_inputs,
     const FkShape *outputs, guint n_outputs, FkExplainFlags flags, GError **error);
+/* The same with the live values @params, which may be %NULL. They set the size of a live crop or
+ * pad, which is otherwise taken to leave the whole picture. A name without a value is an error. */
+FK_API FkExplanation *fk_chain_explain_with_params (const FkChain *chain, const FkShape *inputs,
+    guint n_inputs, const FkShape *outputs, guint n_outputs, const FkParams *params,
+    FkExplainFlags flags, GError **error);
 FK_API void fk_explanation_free (FkExplanation *explanation);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (FkExplanation, fk_explanation_free)
 

@@ -332,7 +332,7 @@ typedef struct {
  * repeats that very run, with its addresses, live values, frame number, place in `history` and
  * frame before for `prev` and `last`. Make one ordinary run first if the chain has regions or
  * `crops`, or a row is not aligned to its samples; a graph then uses the regions of the last
- * ordinary run.
+ * ordinary run. A chain with a crop or a pad of a live size is refused.
  *
  * Returns: %FALSE with @error set on failure
  */

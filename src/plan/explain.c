@@ -4,9 +4,9 @@
 
 #include <math.h>
 
-#include "ir/tiling.h"
+#include "ir/sized-grid.h"
 #include "ops/batch.h"
-#include "plan/apply.h"
+#include "plan/binding.h"
 #include "plan/budget.h"
 #include "plan/print.h"
 
@@ -18,7 +18,9 @@ typedef struct {
 
 struct FkExplanation {
   FkPlan *plan;
+  FkBinding *binding; /* A general plan's grids and buffers have their sizes here. */
   GArray *ops, *passes;
+  GPtrArray *warnings;
   Written *written; /* For each buffer. */
   GStringChunk *strings;
   guint64 fused_bytes, unfused_bytes;
@@ -117,11 +119,13 @@ static void report_ops (FkExplanation *self)
 /* Sets @user to the op of one of them.
  * Returns: the bytes in the rectangle of @slot that the loads or stores of @pass can reach */
 static guint64 measure_reach (
-    const FkPlan *plan, const FkPass *pass, guint slot, FkOpcode access, FkSourceOp *user)
+    const FkExplanation *self, const FkPass *pass, guint slot, FkOpcode access, FkSourceOp *user)
 {
   const FkIr *ir = pass->edge.ir;
   const FkSlot *place = &pass->slots[slot];
-  const FkPlaneSize *plane = &fk_plan_get_buffer (plan, place->buffer)->planes[place->plane];
+  const FkPlaneSize *plane = self->binding
+      ? &self->binding->planes[place->buffer][place->plane]
+      : &fk_plan_get_buffer (self->plan, place->buffer)->planes[place->plane];
   double top = INFINITY, bottom = 0, left = INFINITY, right = 0;
 
   for (const FkInstruction *in = ir->code; in < ir->code + ir->length; in++) {
@@ -197,14 +201,31 @@ static gboolean fills_tables (const FkPlan *plan, const FkPass *pass)
   return fk_plan_get_buffer (plan, pass->target)->role == FK_BUFFER_TABLE;
 }
 
+/* Returns: the share of @input that its crops leave. General code could reach all of it. */
+static double measure_crops (const FkApplied *applied, guint input)
+{
+  double share = 1, before = 1;
+
+  for (guint i = 0; i < applied->steps->len; i++) {
+    const FkAppliedOp *step = &g_array_index (applied->steps, FkAppliedOp, i);
+    double pixels = (double) step->picture.size[0] * step->picture.size[1];
+    if (step->input == input && step->output == 0 && fk_call_is (step->call, "crop"))
+      share *= MIN (pixels / before, 1);
+    before = pixels;
+  }
+  return share;
+}
+
 /* Returns: the bytes that the loads or the stores of @pass move in @slot */
 static guint64 count_slot (FkExplanation *self, const FkPass *pass, guint slot, FkOpcode access)
 {
   const FkPlan *plan = self->plan;
   guint buffer = pass->slots[slot].buffer;
   FkSourceOp user = { NULL };
-  guint64 bytes = measure_reach (plan, pass, slot, access, &user);
+  guint64 bytes = measure_reach (self, pass, slot, access, &user);
 
+  if (self->binding && buffer < plan->n_inputs && plan->n_outputs == 1)
+    bytes = (guint64) ceil ((double) bytes * measure_crops (plan->applied, buffer));
   if (bytes == 0 || fills_tables (plan, pass))
     return bytes;
   if (access == FK_OP_LOAD) {
@@ -257,10 +278,31 @@ static const char *list_ops (FkExplanation *self, const FkIr *ir)
   return g_string_chunk_insert (self->strings, names->str);
 }
 
-/* @phase is NULL without tiles. */
-static void report_pass (
-    FkExplanation *self, const FkPass *pass, const FkPhase *phase, gboolean with_ir)
+/* Fills in the grid and the tile of phase number @index of @whole. */
+static void report_sizes (
+    const FkExplanation *self, const FkPass *whole, guint index, FkPassReport *report)
 {
+  guint most_cells[2] = { 0 };
+
+  if (whole->is_general) {
+    const FkSizedGrid *grid = fk_pass_find_grid (whole, self->binding->record);
+    const FkSizedPhase *phase = &grid->phases[index];
+    report->width = phase->width;
+    report->height = phase->height;
+    report->items = grid->items;
+    most_cells[FK_AXIS_X] = phase->most_columns.value;
+    most_cells[FK_AXIS_Y] = phase->most_rows;
+  } else if (whole->tiling) {
+    for (FkAxis axis = 0; axis < 2; axis++)
+      most_cells[axis] = whole->tiling->phases[index].most_cells[axis];
+  }
+  report->tile_width = MIN (most_cells[FK_AXIS_X] * report->cell_width, report->width);
+  report->tile_height = MIN (most_cells[FK_AXIS_Y] * report->cell_height, report->height);
+}
+
+static void report_phase (FkExplanation *self, const FkPass *whole, guint index, gboolean with_ir)
+{
+  const FkPass *pass = whole->tiling ? whole->tiling->passes[index] : whole;
   static const char *const types[] = { NULL, "uint8", "uint16", NULL, "float32" };
   const FkBuffer *target = fk_plan_get_buffer (self->plan, pass->target);
   const FkIr *ir = pass->fast.ir ? pass->fast.ir : pass->edge.ir;
@@ -277,10 +319,7 @@ static void report_pass (
     .type = types[target->element_bytes],
     .ops = list_ops (self, ir) };
 
-  if (phase) {
-    report.tile_width = MIN (phase->most_cells[FK_AXIS_X] * report.cell_width, pass->width);
-    report.tile_height = MIN (phase->most_cells[FK_AXIS_Y] * report.cell_height, pass->height);
-  }
+  report_sizes (self, whole, index, &report);
   report.reads = list_buffers (self, pass, FK_OP_LOAD, &report.read_bytes);
   report.writes = list_buffers (self, pass, FK_OP_STORE, &report.written_bytes);
   g_array_append_val (self->passes, report);
@@ -292,37 +331,64 @@ static void report_passes (FkExplanation *self, gboolean with_ir)
 {
   for (guint i = 0; i < self->plan->passes->len; i++) {
     const FkPass *pass = self->plan->passes->pdata[i];
-    const FkTiling *tiling = pass->tiling;
-
-    for (guint p = 0; tiling && p < tiling->n_phases; p++)
-      report_pass (self, tiling->passes[p], &tiling->phases[p], with_ir);
-    if (!tiling)
-      report_pass (self, pass, NULL, with_ir);
+    for (guint p = 0; p < fk_pass_count_phases (pass); p++)
+      report_phase (self, pass, p, with_ir);
   }
+}
+
+static void list_warnings (FkExplanation *self, gboolean has_values)
+{
+  self->warnings = g_ptr_array_new ();
+  for (const char *const *warning = self->plan->warnings; *warning; warning++)
+    g_ptr_array_add (self->warnings, (gpointer) *warning);
+  if (self->binding && !has_values) {
+    g_ptr_array_add (self->warnings,
+        (gpointer) "the size of a crop or a pad is live, and is taken to be the whole picture's; "
+                   "give each @name a value");
+  }
+  g_ptr_array_add (self->warnings, NULL);
 }
 
 FkExplanation *fk_chain_explain (const FkChain *chain, const FkShape *inputs, guint n_inputs,
     const FkShape *outputs, guint n_outputs, FkExplainFlags flags, GError **error)
 {
+  return fk_chain_explain_with_params (
+      chain, inputs, n_inputs, outputs, n_outputs, NULL, flags, error);
+}
+
+FkExplanation *fk_chain_explain_with_params (const FkChain *chain, const FkShape *inputs,
+    guint n_inputs, const FkShape *outputs, guint n_outputs, const FkParams *params,
+    FkExplainFlags flags, GError **error)
+{
   g_return_val_if_fail (chain && inputs, NULL);
 
   const FkSchedule schedule = { .target =
                                     flags & FK_EXPLAIN_FOR_CPU ? FK_TARGET_CPU : FK_TARGET_GPU };
-  FkPlan *plan = fk_plan_new (chain, inputs, n_inputs, outputs, n_outputs, &schedule, error);
+  if (params && !fk_chain_check_params (chain, params, error))
+    return NULL;
+  g_autoptr (FkPlan) plan =
+      fk_plan_new_sized (chain, inputs, n_inputs, outputs, n_outputs, &schedule, params, error);
   if (!plan)
     return NULL;
+  FkBinding *binding = plan->general ? fk_binding_new (plan, plan->applied) : NULL;
+  if (plan->general && !binding) {
+    return fk_fail_null (error, FK_ERROR_LIMIT,
+        "these sizes are too extreme for a live crop or pad; write its numbers into the chain");
+  }
 
   FkExplanation *self = g_new0 (FkExplanation, 1);
-  self->plan = plan;
+  self->plan = g_steal_pointer (&plan);
+  self->binding = binding;
   self->ops = g_array_new (FALSE, FALSE, sizeof (FkOpReport));
   self->passes = g_array_new (FALSE, FALSE, sizeof (FkPassReport));
-  self->written = g_new0 (Written, plan->buffers->len);
+  self->written = g_new0 (Written, self->plan->buffers->len);
   self->strings = g_string_chunk_new (1024);
   report_ops (self);
   report_passes (self, (flags & FK_EXPLAIN_WITH_IR) != 0);
   /* For its warning. */
   if (schedule.target == FK_TARGET_GPU)
-    self->plan = fk_plan_keep_to_budget (plan);
+    self->plan = fk_plan_keep_to_budget (self->plan);
+  list_warnings (self, params != NULL);
   return self;
 }
 
@@ -332,6 +398,8 @@ void fk_explanation_free (FkExplanation *explanation)
     return;
   g_array_unref (explanation->ops);
   g_array_unref (explanation->passes);
+  g_ptr_array_unref (explanation->warnings);
+  g_clear_pointer (&explanation->binding, fk_binding_free);
   g_free (explanation->written);
   g_string_chunk_free (explanation->strings);
   fk_plan_free (explanation->plan);
@@ -368,5 +436,5 @@ guint64 fk_explanation_get_unfused_bytes (const FkExplanation *explanation)
 
 const char *const *fk_explanation_get_warnings (const FkExplanation *explanation)
 {
-  return explanation->plan->warnings;
+  return (const char *const *) explanation->warnings->pdata;
 }

@@ -279,8 +279,7 @@ static void note_unmarked_work (FkExecutor *executor, const FkRunOptions *option
 static gboolean keeps_its_memory (const Group *group)
 {
   const FkKernel *kernel = group->runs[0].kernel;
-  return group->count == 1 && !kernel->owner && kernel->record_place.address &&
-      !kernel->applied->context.controls.has_live_size;
+  return group->count == 1 && !kernel->owner && kernel->record_place.address;
 }
 
 static gboolean run_group (Group *group, const FkRunOptions *options, GError **error)
@@ -295,10 +294,15 @@ static gboolean run_group (Group *group, const FkRunOptions *options, GError **e
   /* An earlier run on another stream may still be using the executor's memory. Handles do not tell
    * streams apart, since they are reused. Whoever launches a graph must order it. */
   gboolean must_order = group->uses_own_memory && !fk_gpu_is_capturing (gpu, stream);
+  if (!must_order && group->runs->kernel->applied->context.controls.has_live_size) {
+    return fk_fail (error, FK_ERROR_ARGUMENT,
+        "a CUDA graph cannot capture a crop or a pad of a live size; write its numbers into the "
+        "chain, or make this run outside the graph");
+  }
   if (!must_order && executor->code->tier != FK_TIER_SPECIALISED && !keeps_its_memory (group)) {
     return fk_fail (error, FK_ERROR_ARGUMENT,
         "a CUDA graph cannot capture %s code, whose memory other frames use later; "
-        "get the kernel with FK_TIER_SPECIALISED, for a chain with no live size",
+        "get the kernel with FK_TIER_SPECIALISED",
         fk_tier_get_name (executor->code->tier));
   }
   executor->was_captured |= group->uses_own_memory && !must_order;

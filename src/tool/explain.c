@@ -123,8 +123,10 @@ static gboolean explain (char **words, GError **error)
 
   FkExplainFlags flags =
       (is_for_cpu ? FK_EXPLAIN_FOR_CPU : 0) | (wants_ir ? FK_EXPLAIN_WITH_IR : 0);
-  g_autoptr (FkExplanation) explanation = fk_chain_explain (request->chain, request->inputs,
-      request->n_inputs, request->outputs, request->n_outputs, flags, error);
+  gboolean has_values = fk_chain_check_params (request->chain, request->params, NULL);
+  g_autoptr (FkExplanation) explanation =
+      fk_chain_explain_with_params (request->chain, request->inputs, request->n_inputs,
+          request->outputs, request->n_outputs, has_values ? request->params : NULL, flags, error);
   if (!explanation)
     return FALSE;
 

@@ -135,9 +135,35 @@ static void test_live_size (void)
   g_assert_nonnull (g_strrstr (fk_explanation_get_pass (explanation, 0)->reads, "sizes 0"));
 }
 
+static void test_live_values (void)
+{
+  g_autoptr (FkChain) chain = fk_chain_new ("crop:0,0,@w,@h|resize:200x100", NULL);
+  g_autoptr (FkParams) params = fk_params_new ();
+  g_autoptr (GError) error = NULL;
+  const FkShape input = { .format = fk_format_find ("GRAY8"), .width = 640, .height = 480 };
+
+  g_assert_true (fk_params_parse (params, "w=320", NULL));
+  g_assert_null (fk_chain_explain_with_params (chain, &input, 1, NULL, 1, params, 0, &error));
+  g_assert_nonnull (strstr (error->message, "@h"));
+  g_assert_true (fk_params_parse (params, "h=240", NULL));
+  g_autoptr (FkExplanation) explanation =
+      fk_chain_explain_with_params (chain, &input, 1, NULL, 1, params, 0, NULL);
+  const FkPassReport *rows = fk_explanation_get_pass (explanation, 0);
+  const FkPassReport *columns = fk_explanation_get_pass (explanation, 1);
+
+  g_assert_null (*fk_explanation_get_warnings (explanation));
+  g_assert_cmpuint (fk_explanation_get_op (explanation, 1)->height, ==, 240);
+  g_assert_cmpuint (rows->width, ==, 320);
+  g_assert_cmpuint (rows->height, ==, 100);
+  g_assert_cmpfloat_with_epsilon (rows->read_bytes, 320 * 240, 20000);
+  g_assert_cmpuint (rows->tile_width, >, 0);
+  g_assert_cmpuint (columns->width, ==, 200);
+}
+
 void add_explain_tests (void)
 {
   g_test_add_func ("/explain/names-the-sizes-of-a-zoom", test_live_size);
+  g_test_add_func ("/explain/takes-the-values-of-a-zoom", test_live_values);
   g_test_add_func ("/explain/counts-bytes", test_bytes);
   g_test_add_func ("/explain/gives-each-ops-result", test_ops);
   g_test_add_func ("/explain/follows-scratch-between-passes", test_passes);

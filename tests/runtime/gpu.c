@@ -239,6 +239,31 @@ static void test_graph_beside_runs (gconstpointer unused)
   leave_device (gpu);
 }
 
+/* The graph would read a record that later values replace. */
+static void test_graph_of_zoom (gconstpointer unused)
+{
+  g_autoptr (Trial) trial =
+      trial_new ("crop:0,0,40*@gain,30|resize:52x36", "RGBA", 132, 37, ALIGNED, ALIGNED);
+  g_autoptr (Mirror) input = mirror_new (gpu, FK_MEMORY_DEVICE, trial->input);
+  g_autoptr (Mirror) output = mirror_new (gpu, FK_MEMORY_DEVICE, trial->blank);
+  g_autoptr (FkKernel) kernel = compile (trial, gpu);
+  g_autoptr (GError) error = NULL;
+
+  enter_device (gpu);
+  gpointer stream = new_stream ();
+  set_gain (kernel, TRIAL_GAIN);
+  CU (more_cuda ()->cuStreamBeginCapture_v2 (stream, 0));
+  g_assert_false (fk_kernel_run (
+      kernel, &input->frame, &output->frame, &(FkRunOptions){ .stream = stream }, &error));
+  assert_says (error, FK_ERROR_ARGUMENT, "live size; write its numbers into the chain");
+  CU (more_cuda ()->cuGraphExecDestroy (finish_graph (stream)));
+
+  run (kernel, input, output, stream);
+  g_assert_true (mirror_equals (output, trial->expected));
+  CU (fk_cu.cuStreamDestroy_v2 (stream));
+  leave_device (gpu);
+}
+
 static gpointer get_current_context (void)
 {
   gpointer context;
@@ -380,6 +405,7 @@ int main (int argc, char **argv)
   add ("/gpu/can-be-captured/one-pass", test_graph, SIMPLE_CHAIN);
   add ("/gpu/can-be-captured/several-passes", test_graph, FILTER_CHAIN);
   add ("/gpu/can-be-captured/keeps-its-live-values", test_graph_beside_runs, NULL);
+  add ("/gpu/can-be-captured/unless-its-size-is-live", test_graph_of_zoom, NULL);
   add ("/gpu/two-contexts-share-code-and-pinned-memory", test_two_contexts, NULL);
   add ("/gpu/takes-what-the-cpu-calls-pinned", test_pinned_of_the_cpu, NULL);
   add ("/gpu/auto-takes-the-primary-context", test_auto, NULL);
