@@ -224,6 +224,41 @@ static FkTerm permute_strided (const FkLoad *load)
   return result;
 }
 
+/* A vector of AVX-512 that is not aligned always lies in two lines of the cache, which halves the
+ * rate of loads. Returns: the words, from the registers that they share with the siblings which lie
+ * less than a vector away; or no name if those are few */
+static FkTerm shift_contiguous (const FkLoad *load)
+{
+  const FkLanes *l = load->l;
+  gint64 width = 4 * (gint64) l->lanes;
+  guint n_near = 0;
+
+  for (const FkInstruction *in = l->ir->code; in < l->ir->code + l->ir->length; in++) {
+    if (!fk_load_is_sibling (load, in))
+      continue;
+    if (in->bytes != 4 || (in->imm - load->start) % 4 != 0)
+      return (FkTerm){ 0 };
+    n_near += (in->imm - load->start) / width == (load->offset - load->start) / width;
+  }
+  if (n_near < FK_CPU_FEWEST_SHIFTED_LOADS)
+    return (FkTerm){ 0 };
+
+  Strided s = survey (load);
+  gint64 at = get_offset (load, 0), first = at - (at - load->start) % width;
+  const gint64 starts[] = { first, MIN (first + width, s.end - width) };
+  int picks[FK_LLVM_MAX_LANES];
+  FkTerm words[2];
+
+  for (guint i = 0; i < 2; i++)
+    words[i] = fk_writer_load (l->w, (FkTerm){ FK_LLVM_I32, l->lanes }, s.pointer, starts[i]);
+  if (at == starts[0] || at == starts[1])
+    return words[at != starts[0]];
+  for (guint i = 0; i < l->lanes; i++, at += 4)
+    picks[i] = (int) ((at < first + width ? at - first : width + at - starts[1]) / 4);
+  return fk_writer_shuffle (
+      l->w, fk_writer_freeze (l->w, words[0]), fk_writer_freeze (l->w, words[1]), picks, l->lanes);
+}
+
 static FkTerm load_narrow (FkLoad *load)
 {
   const FkLanes *l = load->l;
@@ -232,7 +267,7 @@ static FkTerm load_narrow (FkLoad *load)
 
   if (is_linear && load->slope == 0)
     return load_lanes (load, 0, 1);
-  if (is_linear && load->slope == (gint32) load->bytes)
+  if (is_linear && load->slope == (gint32) load->bytes && (load->bytes < 4 || l->lanes < 16))
     return load_lanes (load, 0, l->lanes);
   if (is_linear && load->slope == -(gint32) load->bytes)
     return load_backwards (load);
@@ -242,6 +277,11 @@ static FkTerm load_narrow (FkLoad *load)
     FkTerm permuted = fk_load_permute (load);
     return permuted.name ? permuted : fk_load_gather (load);
   }
+  if (load->slope == (gint32) load->bytes) {
+    FkTerm shifted = shift_contiguous (load);
+    return shifted.name ? shifted : load_lanes (load, 0, l->lanes);
+  }
+
   FkTerm permuted = load->bytes == 4 ? permute_strided (load) : (FkTerm){ 0 };
   if (permuted.name)
     return permuted;

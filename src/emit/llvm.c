@@ -6,6 +6,7 @@
 #include "emit/llvm-strands.h"
 #include "ir/integers.h"
 #include "ir/optimise.h"
+#include "ir/reroll.h"
 #include "plan/costs.h"
 
 #define FEWEST_LANES 4
@@ -16,6 +17,7 @@ typedef struct {
   const FkPass *pass;
   const char *name;
   FkLaneNeeds *needs; /* Only a general body has these. */
+  gboolean runs_seldom;
 } Emitter;
 
 static guint count_columns (const FkIr *ir)
@@ -166,6 +168,14 @@ static guint count_carries (const FkIr *ir)
   return most;
 }
 
+static gboolean leaves_rows (const FkIr *ir, const FkLaneType *types)
+{
+  for (const FkInstruction *in = ir->code; in < ir->code + ir->length; in++)
+    if (in->op == FK_OP_LOAD && types[in->args[0]].slope == FK_NO_SLOPE)
+      return TRUE;
+  return FALSE;
+}
+
 static guint count_vectors (const Emitter *e, const FkIr *ir, guint lanes, guint latency)
 {
   g_autofree FkLaneType *types = fk_lane_types_choose (ir, e->target);
@@ -199,6 +209,10 @@ static guint count_vectors (const Emitter *e, const FkIr *ir, guint lanes, guint
             count * count_carries (ir) > FK_MOST_FUSED_CARRIES))
       count /= 2;
   }
+  /* With so few lanes, the wait for a warp's gathers is most of an iteration. */
+  if (lanes < FK_LLVM_MAX_LANES && leaves_rows (ir, types) &&
+      FK_LLVM_MAX_VECTORS * ir->length <= FK_CPU_LONGEST_NARROW_ITERATION)
+    count = FK_LLVM_MAX_VECTORS;
   /* The last iteration of a row may be nearly all waste. */
   while (count > 1 && (lanes == 1 || count_columns (ir) < 4 * count * lanes))
     count /= 2;
@@ -213,7 +227,7 @@ static void put_strand (const Emitter *e, const char *role, const FkIr *ir, guin
       fk_ir_interleave (ir, FK_CPU_LATENCY * (waits ? FK_CPU_INSTRUCTIONS_PER_CYCLE : 1));
   const FkLanes l = { .ir = interleaved,
     .lanes = lanes,
-    .n_vectors = count_vectors (e, interleaved, lanes, latency),
+    .n_vectors = e->runs_seldom ? 1 : count_vectors (e, interleaved, lanes, latency),
     /* LLVM would start all the sums of a general filter's loop at once, and spill. */
     .keeps_order = waits || (e->pass->is_general && count_carries (ir) > 0),
     .alignment = alignment };
@@ -236,7 +250,7 @@ static void put_main_body (const Emitter *e, const char *role, const FkIr *ir)
     return;
   }
   for (guint i = 0; i < strands->len; i++) {
-    g_autofree char *name = g_strdup_printf ("strand%u", i);
+    g_autofree char *name = g_strdup_printf ("%s.strand%u", role, i);
     put_strand (e, name, first[i].ir, first[i].copies);
     g_string_append_printf (calls,
         "  %%first%u = mul i32 %%first, %u\n"
@@ -258,6 +272,14 @@ static guint count_edge_rows (const FkPass *pass)
   return pass->height - pass->end_cell_y * pass->cell_height;
 }
 
+static void put_sides (const Emitter *e, const char *row)
+{
+  const FkPass *pass = e->pass;
+
+  put_call (e, "edge", row, 0, pass->first_cell_x * pass->cell_width);
+  put_call (e, "edge", row, pass->end_cell_x * pass->cell_width, pass->width);
+}
+
 /* A band is one row of cells, with the edges on either side of it. */
 static void put_band (const Emitter *e)
 {
@@ -273,15 +295,16 @@ static void put_band (const Emitter *e)
   for (guint i = 0; pass->edge.ir && i < pass->cell_height; i++) {
     g_autofree char *row = g_strdup_printf ("%%beside%u", i);
     g_string_append_printf (e->out, "  %s = add i32 %%top, %u\n", row, i);
-    put_call (e, "edge", row, 0, pass->first_cell_x * pass->cell_width);
-    put_call (e, "edge", row, pass->end_cell_x * pass->cell_width, pass->width);
+    put_sides (e, row);
   }
 
   g_string_append (e->out, "  br label %again\nbelow:\n");
   for (guint i = 0; pass->edge.ir && i < count_edge_rows (pass); i++) {
     g_autofree char *row = g_strdup_printf ("%%below%u", i);
     g_string_append_printf (e->out, "  %s = add i32 %%top, %u\n", row, i);
-    put_call (e, "edge", row, 0, pass->width);
+    put_call (e, "bottom", row, pass->first_cell_x * pass->cell_width,
+        pass->end_cell_x * pass->cell_width);
+    put_sides (e, row);
   }
 }
 
@@ -396,25 +419,34 @@ static void put_general_pass (Emitter e)
   g_string_append (e.out, "refuse:\n  ret i32 0\n}\n");
 }
 
-static void put_pass (const Emitter *e)
+/* Blocks one by one compile fastest, so vectors are only for edges that would take long. */
+static void put_edge_function (const Emitter *e)
 {
   const FkPass *pass = e->pass;
+  guint columns = count_edge_columns (pass);
+  gboolean is_wide = !pass->works_in_place && columns >= 2 * FEWEST_LANES &&
+      (pass->edge.ir->length <= FK_LONGEST_UNROLLED_EDGE ||
+          columns * FK_CPU_SCALAR_EDGE_SHARE > pass->width);
 
-  if (!pass->fast.ir) {
-    put_main_body (e, "edge", pass->edge.ir);
-  } else {
-    double share = (double) count_edge_columns (pass) / pass->width +
-        (double) count_edge_rows (pass) / pass->height;
-    gboolean is_wide = !pass->works_in_place && share * FK_CPU_SCALAR_EDGE_SHARE > 1 &&
-        count_edge_columns (pass) >= 2 * FEWEST_LANES;
-    put_main_body (e, "fast", pass->fast.ir);
-    if (pass->edge.ir && share > 0)
-      put_row_function (e, "edge",
-          (FkLanes){ .ir = pass->edge.ir,
-              .lanes = is_wide ? fit_lanes (e, pass->edge.ir) : 1,
-              .n_vectors = 1 });
+  put_row_function (e, "edge",
+      (FkLanes){ .ir = pass->edge.ir,
+          .lanes = is_wide ? fit_lanes (e, pass->edge.ir) : 1,
+          .n_vectors = 1 });
+}
+
+static void put_pass (Emitter e)
+{
+  const FkPass *pass = e.pass;
+
+  put_main_body (&e, pass->fast.ir ? "fast" : "edge", pass->fast.ir ?: pass->edge.ir);
+  if (pass->fast.ir && pass->edge.ir && count_edge_columns (pass) > 0)
+    put_edge_function (&e);
+  if (pass->fast.ir && pass->edge.ir && count_edge_rows (pass) > 0) {
+    g_autoptr (FkIr) bottom = fk_pass_make_bottom_body (pass);
+    e.runs_seldom = TRUE;
+    put_main_body (&e, "bottom", bottom);
   }
-  put_kernel (e);
+  put_kernel (&e);
 }
 
 char *fk_emit_llvm (const GPtrArray *passes, const FkLlvmTarget *target, const char *prefix)
@@ -429,7 +461,7 @@ char *fk_emit_llvm (const GPtrArray *passes, const FkLlvmTarget *target, const c
     if (pass && pass->kernel == i && pass->is_general)
       put_general_pass ((Emitter){ out, declarations, target, pass, name });
     else if (pass && pass->kernel == i)
-      put_pass (&(Emitter){ out, declarations, target, pass, name });
+      put_pass ((Emitter){ out, declarations, target, pass, name });
   }
   g_string_append_printf (out,
       "\n%s\n"

@@ -421,11 +421,13 @@ static void add_areas (const Code *c, gboolean has_cells)
   if (rows > 0 && columns > 0) {
     gboolean goes_down = columns <= MIN (FK_NARROW_SIDES, rows) && !counts_by_row (edge);
     FkAreaProgram side = translate_body (c, edge, goes_down ? FK_AXIS_Y : FK_AXIS_X);
-    add_area (head, side, 0, left, 0, rows);
-    add_area (head, side, right, pass->width, 0, rows);
+    add_area (head, side, 0, left, 0, pass->height);
+    add_area (head, side, right, pass->width, 0, pass->height);
   }
-  if (rows < pass->height)
-    add_rows (c, edge, rows, pass->height);
+  if (rows < pass->height) {
+    g_autoptr (FkIr) bottom = rows > 0 ? fk_pass_make_bottom_body (pass) : NULL;
+    add_rows (c, bottom ?: edge, rows, pass->height);
+  }
 }
 
 static GBytes *compile (const FkPass *pass, gboolean has_cells)

@@ -23,6 +23,10 @@ guint32 fk_ir_list_slots (const FkIr *ir, FkOpcode op);
 /* Returns: what the stores to @slots, which has a bit for each, need of @ir; not placed */
 FkIr *fk_ir_keep_stores (const FkIr *ir, guint32 slots);
 
+/* Returns: (transfer full): the placed edge body for the blocks right below the cells of @pass,
+ * where it needs no more clamps than the fast body does */
+FkIr *fk_pass_make_bottom_body (const FkPass *pass);
+
 /* Returns: how many samples a column of the split @ir stores side by side in each row of @slot; or
  * zero if they differ in number, or leave gaps */
 guint fk_ir_count_copies (const FkIr *ir, guint slot);

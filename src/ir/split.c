@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "ir/builder.h"
+#include "ir/optimise.h"
 #include "ir/reroll.h"
 #include "ir/tables.h"
 
@@ -206,4 +207,14 @@ FkIr *fk_ir_keep_stores (const FkIr *ir, guint32 slots)
       map[v] = fk_ir_copy (b, ir, v, map);
   }
   return fk_builder_finish (b);
+}
+
+FkIr *fk_pass_make_bottom_body (const FkPass *pass)
+{
+  FkIr cut = *pass->edge.ir;
+
+  cut.spans[FK_AXIS_X] = (FkSpan){ (gint32) (pass->first_cell_x * pass->cell_width),
+    (gint32) (pass->end_cell_x * pass->cell_width) - 1 };
+  g_autoptr (FkIr) narrowed = fk_ir_keep_stores (&cut, G_MAXUINT32);
+  return fk_ir_place (narrowed);
 }

@@ -258,6 +258,8 @@
 #define FK_CPU_COST_OF_GATHER 16.0
 /* Words that are spread over more registers than this are loaded in fours and transposed. */
 #define FK_CPU_MOST_PERMUTED_REGISTERS 5
+/* So many loads of neighbouring words are taken from shared registers. */
+#define FK_CPU_FEWEST_SHIFTED_LOADS 3
 /* To interleave a value of 16 bits with others, for a store. */
 #define FK_CPU_COST_OF_INTERLEAVING 1.0
 /* With AVX2, looking a byte up in registers costs this much. */

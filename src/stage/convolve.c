@@ -3,9 +3,11 @@
 #include "stage/convolve.h"
 
 #include <math.h>
+#include <string.h>
 
 #include "stage/extension.h"
 #include "stage/runs.h"
+#include "stage/scratch.h"
 #include "stage/weighted.h"
 
 #define MAX_WEIGHT_SCALE 65536
@@ -66,11 +68,50 @@ static FkStage *filter_along (FkStage *source, FkAxis axis, gint32 count, FkComb
   return fk_stage_run (source, axis, count, combine);
 }
 
+static gboolean is_run (const FkScalar *weights, gint32 count)
+{
+  return !weights || (count > FK_MAX_SMALL_SIDE && find_end_quarters (weights, count) > 0);
+}
+
+/* On a CPU, a copy with its border would hold all the rows of the window, and so cost a run more
+ * the taller it is. The pass along y needs no border at the sides, so its result can get that. */
+static gboolean extends_between_passes (
+    const FkStage *source, const gint32 size[2], const FkBorder *border, const FkDemand *demand)
+{
+  const FkSchedule *schedule = &source->graph->schedule;
+
+  return schedule->target == FK_TARGET_CPU && schedule->scratch == FK_CHOICE_AUTO &&
+      !schedule->is_general && size[FK_AXIS_Y] > FK_MAX_SMALL_SIDE && size[FK_AXIS_X] > 1 &&
+      border->kind != FK_BORDER_CONSTANT && !(demand && demand->mask);
+}
+
+static FkStage *convolve_in_turn (FkStage *source, const gint32 size[2], const FkBorder *border,
+    FkCombine combine, const FkScalar *const weights[2])
+{
+  FkExtension down = fk_extension_open (source, (const gint32[]){ 1, size[FK_AXIS_Y] }, border,
+      combine == FK_COMBINE_SUM ? 0 : fk_combine_get_neutral (combine));
+  double factor = 1;
+  FkStage *stage =
+      filter_along (down.stage, FK_AXIS_Y, size[FK_AXIS_Y], combine, weights[FK_AXIS_Y], &factor);
+
+  /* The border starts where the picture ends, and not after the room for whole strips. */
+  stage = fk_stage_skip (fk_stage_keep (stage), FK_AXIS_X, 0);
+  memcpy (stage->picture.size, source->picture.size, sizeof stage->picture.size);
+  FkExtension across = fk_extension_open (stage, (const gint32[]){ size[FK_AXIS_X], 1 }, border, 0);
+  stage = filter_along (fk_extension_trim (&across, across.stage), FK_AXIS_X, size[FK_AXIS_X],
+      combine, weights[FK_AXIS_X], &factor);
+  return fk_extension_close (&down, stage, factor);
+}
+
 /* The pass along y reads whole runs of rows as they lie in memory, so it comes first. In a small
  * window neither pass is kept, and the rows of a cell share the pass along x. */
 FkStage *fk_stage_convolve_apart (FkStage *source, const gint32 size[2], const FkBorder *border,
     FkCombine combine, const FkScalar *const weights[2], const FkDemand *demand)
 {
+  if (is_run (weights[FK_AXIS_Y], size[FK_AXIS_Y]) &&
+      extends_between_passes (source, size, border, demand))
+    return convolve_in_turn (source, size, border, combine, weights);
+
   gboolean is_small = MAX (size[FK_AXIS_X], size[FK_AXIS_Y]) <= FK_MAX_SMALL_SIDE;
   FkExtension extension = fk_extension_open (
       source, size, border, combine == FK_COMBINE_SUM ? 0 : fk_combine_get_neutral (combine));

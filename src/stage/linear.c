@@ -77,10 +77,14 @@ static FkStage *blur_plane (const FkPlane *plane, gconstpointer data)
     size[axis] = row.size[0];
     weights[axis] = row.weights;
   }
+  /* A small blur gains by 16 bits only on a plane, whose samples need no interleaving. */
   if (blur->level > 0 && size[FK_AXIS_Y] > FK_MAX_SMALL_SIDE && blur->rows[FK_AXIS_Y].weights)
     weights[FK_AXIS_Y] = fk_weights_round (source->graph, weights[FK_AXIS_Y], size[FK_AXIS_Y]);
   else if (blur->level > 0 && size[FK_AXIS_Y] > FK_MAX_SMALL_SIDE)
     source = fk_stage_round_samples (source, blur->level);
+  else if (blur->level > 0 && size[FK_AXIS_X] > 1 && blur->rows[FK_AXIS_X].weights &&
+      source->picture.channels == 1)
+    source = fk_stage_round_for_weights (source, blur->level, weights[FK_AXIS_X], size[FK_AXIS_X]);
   const FkDemand demand = { blur->mask,
     { plane->step[FK_AXIS_X], plane->step[FK_AXIS_Y] << plane->is_field } };
   return fk_stage_convolve_apart (source, size, &plane->border, FK_COMBINE_SUM, weights, &demand);

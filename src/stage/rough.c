@@ -5,6 +5,7 @@
 #include <math.h>
 
 #define SAMPLE_BITS 6
+#define SHORT_BITS 4 /* A byte leaves so many each to a sample's fraction and to a weight. */
 #define WEIGHT_UNIT 65536
 #define MAX_WEIGHT_ERROR 0.04 /* In levels of 255. */
 
@@ -26,6 +27,15 @@ static void lower_rounding (FkLowering *lowering, const FkMap *map, FkPixel *pix
 FkStage *fk_stage_round_samples (FkStage *source, double level)
 {
   return fk_stage_map (source, lower_rounding, GINT_TO_POINTER (ilogb (level) - SAMPLE_BITS), 0);
+}
+
+FkStage *fk_stage_round_for_weights (
+    FkStage *source, double level, const FkScalar *weights, gint32 count)
+{
+  for (gint32 k = 0; k < count; k++)
+    if (weights[k].lower || fmod (ldexp (weights[k].value, SHORT_BITS), 1) != 0)
+      return source;
+  return fk_stage_map (source, lower_rounding, GINT_TO_POINTER (ilogb (level) - SHORT_BITS), 0);
 }
 
 const FkScalar *fk_weights_round (FkGraph *graph, const FkScalar *weights, gint32 count)

@@ -26,6 +26,8 @@
  * box or a rank filter samples in 64ths of a level. */
 #define GAUSSIAN_LEVELS 0.04
 #define ROUNDED_SAMPLE_LEVELS 0x1p-7
+/* A blur of 3 or 5 takes the samples that other ops have made of a plane in 16ths. */
+#define SMALL_BLUR_LEVELS 0x1p-5
 
 void fail_case (const Case *c, const char *format, ...)
 {
@@ -208,7 +210,9 @@ static double allow_for_filters (const char *chain)
 {
   gboolean has_gaussian = g_regex_match_simple ("blur(?!:[135]\\b)", chain, 0, 0);
   gboolean rounds_samples = g_regex_match_simple ("box:|median|erode|dilate", chain, 0, 0);
-  return has_gaussian * GAUSSIAN_LEVELS + rounds_samples * ROUNDED_SAMPLE_LEVELS;
+  gboolean has_small_blur = g_regex_match_simple ("\\|blur:[35]\\b", chain, 0, 0);
+  return has_gaussian * GAUSSIAN_LEVELS + rounds_samples * ROUNDED_SAMPLE_LEVELS +
+      has_small_blur * SMALL_BLUR_LEVELS;
 }
 
 /* Returns: whether YUV of 8 bits becomes RGB on the way to bytes, through ops that only pick */

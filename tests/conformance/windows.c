@@ -2,6 +2,8 @@
  * large enough for whole cells.
  * SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "check.h"
+#include "ir/optimise.h"
+#include "ir/reroll.h"
 
 /* Between them they have strips of every length, strips of unknown phase, and every form of loop.
  */
@@ -60,6 +62,7 @@ static const Case runs[] = {
 
 static const Case weights[] = {
   CASE ("blur:5", "NV12 160x48", NULL),
+  CASE ("gray|blur:5|write:GRAY8", "RGB 150x45", NULL),
   CASE ("blur:5", "P010_10LE 96x34", NULL),
   CASE ("blur:3,border=constant,fill=9", "RGB 100x35", NULL),
   CASE ("blur:9", "RGB 150x35", NULL),
@@ -137,8 +140,22 @@ static void test_medians_share_and_pair (void)
   g_assert_cmpfloat (count_work ("median:5", FK_TARGET_GPU), <, on_cpu * 0.6);
 }
 
+/* Lane by lane, six such rows took as long as all the others. */
+static void test_bottom_rows_have_regular_loads (void)
+{
+  const Case c = CASE ("blur:5", "RGB 1920x1078", NULL);
+  g_autoptr (FkPlan) plan = make_plan (&c, &(FkSchedule){ FK_TARGET_CPU });
+  const FkPass *pass = plan->passes->pdata[0];
+  g_autoptr (FkIr) bottom = fk_pass_make_bottom_body (pass);
+
+  g_assert_cmpuint (pass->end_cell_y * pass->cell_height, <, pass->height);
+  g_assert_cmpuint (fk_ir_count_loads (pass->edge.ir).gathered, >, 0);
+  g_assert_cmpuint (fk_ir_count_loads (bottom).gathered, ==, 0);
+}
+
 void add_window_tests (void)
 {
+  g_test_add_func ("/windows/bottom-rows-have-regular-loads", test_bottom_rows_have_regular_loads);
   g_test_add_func ("/windows/runs-cost-about-the-same-at-any-size", test_runs_cost_about_the_same);
   g_test_add_func ("/windows/medians-share-rows-and-words", test_medians_share_and_pair);
   add_device_test ("/windows/runs", test_sizes, runs);
