@@ -13,6 +13,14 @@
 
 #define PARTS FK_PIXEL_PARTS
 
+gint32 fk_live_size_get_trial_margin (const FkContext *context)
+{
+  double margin[4];
+  return context->params && fk_params_get (context->params, FK_TRIAL_MARGIN, margin)
+      ? (gint32) *margin
+      : -1;
+}
+
 /* Returns: the parts of a pixel by which the edges of @call move. Other libraries resize only whole
  * pixels. */
 static gint32 find_step (const FkCall *call)
@@ -29,7 +37,9 @@ static gint32 get_parts (
 {
   gint32 step = find_step (context->live_size.op);
   double parts = nearbyint (fk_arg_get_numbers (context, arg)->value * PARTS / step) * step;
-  return arg->is_live && !context->params ? usual : (gint32) fmin (fmax (parts, least), most);
+  gboolean has_value = context->params && fk_live_size_get_trial_margin (context) < 0;
+
+  return arg->is_live && !has_value ? usual : (gint32) fmin (fmax (parts, least), most);
 }
 
 /* Fractions of rows would mix the fields. */
@@ -70,15 +80,15 @@ FkStage *fk_live_size_crop (FkContext *context, const FkCall *call, FkStage *sou
 FkStage *fk_live_size_pad (FkContext *context, const FkCall *call, FkStage *source, GError **error)
 {
   const FkArg *margins = fk_call_get (call, "left");
-  gint32 corner[2], size[2];
+  gint32 usual = fk_live_size_get_trial_margin (context) == 0 ? 0 : PARTS, corner[2], size[2];
   FkBorder border;
 
   source = begin (context, call, source);
   for (FkAxis axis = 0; axis < 2; axis++) {
     FkInset *inset = &context->live_size.insets[axis];
     gint32 in = source->picture.size[axis], most = (FK_MAX_SIDE - in) / 2 * PARTS;
-    gint32 before = get_parts (context, &margins[axis], 0, most, MIN (PARTS, most));
-    gint32 after = get_parts (context, &margins[2 + axis], 0, most, MIN (PARTS, most));
+    gint32 before = get_parts (context, &margins[axis], 0, most, MIN (usual, most));
+    gint32 after = get_parts (context, &margins[2 + axis], 0, most, MIN (usual, most));
 
     /* A margin first covers what a crop has left of its outermost pixels. */
     before -= inset->before;

@@ -7,6 +7,14 @@
 
 #include "ops/call.h"
 
+/* A pad that splits blocks of chroma has other stages than one that does not, and a zoom may meet
+ * both. With a value under this name, which no chain can spell, every live pad and the letterbox
+ * after a live crop add so many pixels, whatever the other values are. */
+#define FK_TRIAL_MARGIN "trial margin"
+
+/* Returns: that value, or -1 if there is none */
+gint32 fk_live_size_get_trial_margin (const FkContext *context);
+
 /* These apply a `crop` or a `pad` of which an argument that sets the size is live. */
 FkStage *fk_live_size_crop (FkContext *context, const FkCall *call, FkStage *source);
 FkStage *fk_live_size_pad (FkContext *context, const FkCall *call, FkStage *source, GError **error);

@@ -62,7 +62,10 @@ static FkStage *apply_letterbox (
     return NULL;
 
   fk_letterbox_fit (in, box, fk_call_get (call, "upscale")->integer, inner);
+  gint32 trial_margin = context->live_size.op ? fk_live_size_get_trial_margin (context) : -1;
   for (guint axis = 0; axis < 2; axis++) {
+    if (trial_margin >= 0)
+      inner[axis] = MAX (box[axis] - trial_margin, 1);
     gint32 padding = stride ? (box[axis] - inner[axis]) % stride : box[axis] - inner[axis];
     box[axis] = inner[axis] + padding;
     corner[axis] = fk_call_get (call, "align")->integer == 0 ? padding / 2 : 0;

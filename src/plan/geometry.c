@@ -6,12 +6,23 @@
 
 #include "format/matrix.h"
 #include "ops/batch.h"
+#include "ops/live-size.h"
 #include "stage/mapping.h"
 
 FkApplied *fk_applied_repeat (const FkApplied *applied, const FkParams *params, GError **error)
 {
   return fk_chain_apply (applied->chain, applied->inputs, applied->n_inputs, applied->constraints,
       applied->n_outputs, &applied->context.graph->schedule, params, error);
+}
+
+FkApplied *fk_applied_repeat_with_margin (const FkApplied *applied, guint margin)
+{
+  g_autoptr (FkParams) params = fk_params_new ();
+
+  for (const char *const *name = fk_chain_get_live_names (applied->chain); *name; name++)
+    fk_params_set (params, *name, &(double){ 1 }, 1);
+  fk_params_set (params, FK_TRIAL_MARGIN, &(double){ margin }, 1);
+  return fk_applied_repeat (applied, params, NULL);
 }
 
 gboolean fk_applied_update_geometry (FkApplied *applied, const FkParams *params, GError **error)

@@ -10,6 +10,10 @@
 /* Applies the same chain to the same shapes once more. @params is as for fk_chain_apply(). */
 FkApplied *fk_applied_repeat (const FkApplied *applied, const FkParams *params, GError **error);
 
+/* The same for a chain with a live size, whose pads then add @margin pixels. Margins of 0 and 1
+ * have the two variants that it usually meets. Returns: (nullable): NULL if that is refused */
+FkApplied *fk_applied_repeat_with_margin (const FkApplied *applied, guint margin);
+
 /* Works out the results' matrices, and how far regions are expanded, for these live values. */
 gboolean fk_applied_update_geometry (FkApplied *applied, const FkParams *params, GError **error);
 /* Fills @box with the rectangle of @picture around @region of its @input.

@@ -4,6 +4,8 @@
 
 #include <string.h>
 
+#include "plan/geometry.h"
+
 #include "plan/costs.h"
 
 #define MOST_VARIANTS 16
@@ -208,6 +210,24 @@ static gboolean has_live_size (const FkTieredKernel *self)
   return self->kernel->applied->context.controls.has_live_size;
 }
 
+/* A zoom would else have to run on the interpreter, and compile again, once its pad splits blocks
+ * of chroma or ceases to. A build that fails tells so to the first kernel that needs it. */
+static void wait_for_other_variants (const FkTieredKernel *self)
+{
+  const FkSchedule schedule = get_schedule (self->tiers->device, FK_TIER_GENERAL);
+
+  for (guint margin = 0; margin < 2; margin++) {
+    g_autoptr (FkApplied) other = fk_applied_repeat_with_margin (self->kernel->applied, margin);
+    if (!other)
+      continue;
+    Variant *variant = find_variant (self->tiers, other);
+    if (!variant->build)
+      variant->build = fk_build_get (self->tiers->device, other, &schedule);
+    fk_build_wait (variant->build, NULL);
+    unref_variant (variant);
+  }
+}
+
 static gboolean move_up (FkTieredKernel *self, FkTier least, GError **error)
 {
   if (self->specialised)
@@ -246,6 +266,8 @@ gboolean fk_tiered_kernel_raise (FkTieredKernel *self, FkTier least, GError **er
 
   if (!is_enough && !move_up (self, least, error))
     return FALSE;
+  if (has_live_size (self) && least > self->least)
+    wait_for_other_variants (self);
   self->least = MAX (self->least, least);
   return TRUE;
 }

@@ -71,7 +71,7 @@ static void test_history (gconstpointer unused)
   }
 }
 
-/* On its way, the zoom meets the one size at which nothing is resampled. */
+/* On its way, the zoom meets the result's own size. */
 static void test_live_zoom (gconstpointer unused)
 {
   g_autoptr (Fixture) fixture = fixture_new_stopped ("crop:@p0,@p1,@p2,@p3|resize:32x16");
@@ -93,6 +93,20 @@ static void test_live_zoom (gconstpointer unused)
   }
   g_assert_cmpstr (get_tier (fixture->element), ==, "general");
   g_assert_cmpuint (count_kernels (fixture->element), ==, 1);
+}
+
+/* These pads split blocks of chroma in some frames, and not in others. */
+static void test_live_pad (gconstpointer ops)
+{
+  g_autoptr (Fixture) fixture = fixture_new (ops, VIDEO (NV12, 64, 32), NULL);
+  guint64 n_kernels = count_kernels (fixture->element);
+
+  for (guint margin = 0; margin < 12; margin++) {
+    g_object_set (fixture->element, "p0", (double) margin, NULL);
+    gst_buffer_unref (fixture_process (fixture, fixture_new_buffer (fixture, 50)));
+    g_assert_cmpstr (get_tier (fixture->element), ==, "general");
+  }
+  g_assert_cmpuint (count_kernels (fixture->element), ==, n_kernels);
 }
 
 static void test_zoom_through_metas (gconstpointer unused)
@@ -185,6 +199,10 @@ int main (int argc, char **argv)
   fixture_add (
       "tiers/a-zoom-through-crop-metas-keeps-its-code-and-pool", test_zoom_through_metas, NULL);
   fixture_add ("tiers/the-caps-of-a-crop-need-no-code-of-their-own", test_zoom_through_caps, NULL);
+  fixture_add (
+      "tiers/a-live-pad-needs-no-later-compile", test_live_pad, "pad:@p0,0,@p0,2|resize:32x16");
+  fixture_add ("tiers/nor-does-the-letterbox-of-a-zoom", test_live_pad,
+      "crop:0,0,64-@p0,32|letterbox:48x24");
   fixture_add ("tiers/metas-follow-a-live-zoom-with-one-compile", test_live_zoom, NULL);
   fixture_add (
       "tiers/a-batch-takes-one-launch-for-each-pass", test_batch, "resize:2x1|write:chw,uchar");
