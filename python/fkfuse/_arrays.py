@@ -37,6 +37,8 @@ class Kind:
 
     prefers_chw = False
     """The library's usual order of axes, which counts where a shape allows both."""
+    byte_type: Any = None
+    """The library's own object for uint8, which is quicker to compare than a name."""
     has_streams = False
     """Whether the library has a current stream. If not, a call waits for its results."""
 
@@ -89,6 +91,8 @@ class Kind:
 
 
 class NumPy(Kind):
+    byte_type = np.dtype(np.uint8)
+
     def find_gpu(self, array: Any) -> int:
         return HOST
 
@@ -148,6 +152,7 @@ class Torch(Kind):
 
     def __init__(self, torch: Any) -> None:
         self._torch = torch
+        self.byte_type = torch.uint8
         # These take a tenth of the time of __dlpack__() and of their public forms in torch.cuda.
         self.export = torch.utils.dlpack.to_dlpack  # type: ignore[method-assign]
         self._get_raw_stream = getattr(torch._C, "_cuda_getCurrentRawStream", None)
@@ -228,11 +233,13 @@ class Queue:
         self.stream = 0 if self.gpu == HOST else kind.get_stream(self.gpu)
         self.must_wait = False
 
+    def is_in_order(self, kind: Kind) -> bool:
+        """Returns whether all arrays of `kind` are ready for this queue as they are."""
+        return self.gpu == HOST or (type(kind) is self._kind and kind.has_streams)
+
     def export(self, kind: Kind, array: Any) -> Any:
         """Returns a handle of an array that the call reads or writes."""
-        if type(kind) is self._kind and kind.has_streams:
-            return kind.export(array)
-        if self.gpu == HOST or kind.find_gpu(array) == HOST:
+        if self.is_in_order(kind) or kind.find_gpu(array) == HOST:
             return kind.export(array)
         # Its library would free or read it without regard to this stream.
         self.must_wait = True

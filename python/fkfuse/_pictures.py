@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from ._arrays import NUMPY, Kind, Queue, find_kind, get_kind
+from ._arrays import DIRECT_KINDS, NUMPY, Kind, Queue, find_kind, get_kind
 
 _EXIF_ORIENTATION = 0x0112
 _ORIENTATIONS = {
@@ -148,6 +148,10 @@ def find_model(picture: Any) -> tuple[Kind, Any]:
 
 def export_all(pictures: Sequence[Any], queue: Queue, obeys_exif: bool, packs: bool) -> list[Any]:
     """Returns a handle of each picture. `packs` copies the arrays that are not contiguous."""
+    kind = DIRECT_KINDS.get(type(pictures[0]))
+    if kind and not packs and queue.is_in_order(kind) and len(set(map(type, pictures))) == 1:
+        return list(map(kind.export, pictures))
+
     handles = []
     for picture in pictures:
         kind = find_kind(picture)

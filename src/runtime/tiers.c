@@ -124,10 +124,9 @@ static Variant *look_up_variant (const FkTiers *tiers, guint64 key)
   return NULL;
 }
 
-/* Returns: (transfer full): the variant of @applied */
-static Variant *find_variant (FkTiers *tiers, const FkApplied *applied)
+/* Returns: (transfer full): the variant of @key, which may be new */
+static Variant *find_variant (FkTiers *tiers, guint64 key)
 {
-  guint64 key = fk_applied_get_variant (fk_applied_get_sized (applied));
   Variant *known = look_up_variant (tiers, key);
 
   if (known)
@@ -220,7 +219,7 @@ static void wait_for_other_variants (const FkTieredKernel *self)
     g_autoptr (FkApplied) other = fk_applied_repeat_with_margin (self->kernel->applied, margin);
     if (!other)
       continue;
-    Variant *variant = find_variant (self->tiers, other);
+    Variant *variant = find_variant (self->tiers, fk_applied_get_variant (other));
     if (!variant->build)
       variant->build = fk_build_get (self->tiers->device, other, &schedule);
     fk_build_wait (variant->build, NULL);
@@ -250,7 +249,8 @@ static gboolean move_up (FkTieredKernel *self, FkTier least, GError **error)
 /* No frame waits for a variant that new values bring, so @least does not count here. */
 gboolean fk_tiered_kernel_find_code (FkTieredKernel *self, GError **error)
 {
-  Variant *variant = find_variant (self->tiers, self->kernel->applied);
+  Variant *variant = find_variant (
+      self->tiers, fk_applied_get_variant (fk_applied_get_sized (self->kernel->applied)));
 
   if (variant != self->variant)
     memset (self->is_misfit, 0, sizeof self->is_misfit);
@@ -284,7 +284,8 @@ gboolean fk_kernel_draft_init (FkKernelDraft *draft, const FkTiers *tiers, FkCha
   if (!draft->applied)
     return FALSE;
 
-  const Variant *variant = look_up_variant (tiers, fk_applied_get_variant (draft->applied));
+  draft->variant = fk_applied_get_variant (draft->applied);
+  const Variant *variant = look_up_variant (tiers, draft->variant);
   if (variant && variant->executor) {
     draft->code = fk_code_ref (variant->executor->code);
     draft->binding = fk_binding_new (draft->code->plan, draft->applied);
@@ -316,7 +317,7 @@ FkTieredKernel *fk_tiered_kernel_new (
   FkApplied *applied = g_steal_pointer (&draft->applied);
   FkTieredKernel *self = g_new (FkTieredKernel, 1);
   *self = (FkTieredKernel){ tiers, fk_kernel_new_unready (tiers->device, applied),
-    find_variant (tiers, applied) };
+    find_variant (tiers, draft->variant) };
   use_drafted_binding (self, draft);
   if (fk_tiered_kernel_raise (self, least, error)) {
     tiers->n_kernels++;

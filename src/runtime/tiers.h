@@ -31,6 +31,7 @@ typedef struct FkTieredKernel FkTieredKernel;
 /* The costly part of a new kernel, which any thread can make. */
 typedef struct {
   FkApplied *applied;
+  guint64 variant;
   FkCode *code; /* The binding is for this general code. Both are NULL if none was ready. */
   FkBinding *binding;
 } FkKernelDraft;

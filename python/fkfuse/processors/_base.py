@@ -43,8 +43,10 @@ class Features(dict[str, Any]):
         return self
 
 
-def _to_torch(torch: Any, value: Any) -> Any:
-    return torch.from_numpy(value) if isinstance(value, np.ndarray) else value
+def _to_torch(value: Any) -> Any:
+    if not isinstance(value, np.ndarray):
+        return value
+    return (sys.modules.get("torch") or import_module("torch")).from_numpy(value)
 
 
 def _to_numpy(value: Any) -> Any:
@@ -179,16 +181,15 @@ class Processor:
             return Features({key: self._leave_unconverted(key, x) for key, x in values.items()})
         if wanted not in ("pt", "np"):
             raise refuse("return_tensors", return_tensors, 'give "pt", "np" or None')
+        converted = Features()
         for key, value in values.items():
             if isinstance(value, list):
                 raise ValueError(
                     f"the {key} of the pictures differ in shape, and make no tensor; pad them, or "
                     "leave out return_tensors"
                 )
-        if wanted == "np":
-            return Features({key: _to_numpy(x) for key, x in values.items()})
-        torch = sys.modules.get("torch") or import_module("torch")
-        return Features({key: _to_torch(torch, x) for key, x in values.items()})
+            converted[key] = _to_numpy(value) if wanted == "np" else _to_torch(value)
+        return converted
 
 
 def to_own_kind(value: Any, is_torch: bool) -> Any:
@@ -198,6 +199,6 @@ def to_own_kind(value: Any, is_torch: bool) -> Any:
     if not is_torch:
         return _to_numpy(value)
     try:
-        return _to_torch(import_module("torch"), value)
+        return _to_torch(value)
     except ImportError:
         return value

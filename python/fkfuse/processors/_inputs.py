@@ -10,12 +10,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._arrays import find_kind
+from .._arrays import DIRECT_KINDS, find_kind
 from .._chain import Layout
 from .._core import Error
 from ._ops import get_version, refuse
 
-_BYTES = np.dtype(np.uint8)
 _CHANNEL_COUNTS = (1, 3, 4)
 _LAYOUTS: dict[Any, Layout] = {"channels_first": "chw", "channels_last": "hwc"}
 # From this version on, transformers shows transparent pixels over white. Before, it drops alpha.
@@ -39,7 +38,7 @@ class Pictures(NamedTuple):
     def list_sizes(self) -> list[tuple[int, int]]:
         """Returns the height and the width of each."""
         rows = slice(1, 3) if self.layout == "chw" else slice(2)
-        return [(x.height, x.width) if _is_image(x) else tuple(x.shape[rows]) for x in self.items]
+        return [tuple(x.shape)[rows] if hasattr(x, "shape") else x.size[::-1] for x in self.items]
 
 
 def read_layout(value: Any) -> Layout | None:
@@ -109,8 +108,7 @@ def _blend_over_white(array: Any, layout: str, is_pillow: bool) -> Any:
     return space.asarray(blend, dtype=space.uint8)
 
 
-def _guess_layout(array: Any) -> Layout:
-    shape = array.shape
+def _guess_layout(shape: tuple[int, ...]) -> Layout:
     if len(shape) == 3 and (shape[0] in _CHANNEL_COUNTS or shape[2] in _CHANNEL_COUNTS):
         return "chw" if shape[0] in _CHANNEL_COUNTS else "hwc"
     raise Error(f"an array has the shape {tuple(shape)}, with no axis of 1, 3 or 4 channels")
@@ -121,7 +119,7 @@ def _check_array(array: Any) -> None:
     if kind is None:
         hint = "; open it with PIL.Image.open()" if isinstance(array, str) else ""
         raise TypeError(f"a picture must be an array or an image, not {type(array).__name__}{hint}")
-    if array.dtype is not _BYTES and kind.get_dtype(array) != "uint8":
+    if kind.get_dtype(array) != "uint8":
         raise Error(
             f"fkfuse cannot reproduce a processor on a picture of {kind.get_dtype(array)}; give "
             "the picture as uint8, before any rescaling"
@@ -137,16 +135,21 @@ def _turn(array: Any, layout: str) -> Any:
 def prepare(pictures: list[Any], reading: Reading) -> Pictures:
     """Returns the pictures as gray or RGB, with all arrays in one layout."""
     items, common, grays = [], None, 0
+    layout: Layout
     for picture in pictures:
-        if _is_image(picture):
+        kind = DIRECT_KINDS.get(type(picture))
+        if kind is None and _is_image(picture):
             picture = _convert_image(picture, reading.converts)
             grays += picture.mode == "L"
         else:
-            _check_array(picture)
-            is_flat = len(picture.shape) == 2
-            layout: Layout = "chw" if is_flat else reading.layout or _guess_layout(picture)
-            picture = picture[None] if is_flat else picture
-            channels = picture.shape[0 if layout == "chw" else 2]
+            if kind is None or picture.dtype is not kind.byte_type:
+                _check_array(picture)
+            shape = picture.shape
+            if len(shape) == 2:
+                layout, channels, picture = "chw", 1, picture[None]
+            else:
+                layout = reading.layout or _guess_layout(shape)
+                channels = shape[0 if layout == "chw" else 2]
             if channels == 4 and reading.converts:
                 picture = _blend_over_white(picture, layout, reading.is_pillow)
             elif channels not in (1, 3):

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from .._arrays import NUMPY, Queue, get_kind
+from .._arrays import NUMPY, Kind, Queue, get_kind
 from .._chain import Chain
 from .._core import Error
 from .._pictures import find_model
@@ -90,13 +90,17 @@ class Job:
 
     def run_into(self, pictures: Pictures, place: Placer, locates: bool = False) -> None:
         """`locates` keeps what `list_resized_sizes()` needs."""
-        kind = NUMPY if self._like is None else get_kind(self._like, "a result")
-        queue = Queue(*find_model(pictures.items[0] if self._like is None else self._like))
+        if self._like is None:
+            kind: Kind = NUMPY
+            queue = Queue(*find_model(pictures.items[0]))
+        else:
+            kind = get_kind(self._like, "a result")
+            queue = Queue(kind, self._like)
 
         def allocate(outputs: list[Any]) -> list[list[Any]]:
             entries = outputs[0]
             arrays = place([shape for shape, _ in entries], entries[0][1])
-            return [[kind.export(array) for array in arrays]]
+            return [list(map(kind.export, arrays))]
 
         chain = self.recipe.choose_chain(pictures)
         self._items = chain._run_into(pictures.items, pictures.layout, queue, allocate, locates)
