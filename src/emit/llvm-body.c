@@ -1,6 +1,7 @@
 /* A body as LLVM IR: its instructions in order, with blocks for its loops and masked `if`s.
  * SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "emit/llvm-lanes.h"
+#include "ir/reroll.h"
 
 #define FOR_EACH_VECTOR(l) for ((l)->vector = 0; (l)->vector < (l)->n_vectors; (l)->vector++)
 
@@ -105,11 +106,46 @@ static void close_loop (FkLanes *l, FkValue loop)
   }
 }
 
+/* Returns: whether a region after @end loads from the columns that @load does */
+static gboolean is_column_used_later (const FkIr *ir, const FkInstruction *load, FkValue end)
+{
+  for (const FkInstruction *in = &ir->code[end]; in < ir->code + ir->length; in++)
+    if (in->op == FK_OP_LOAD && in->slot == load->slot && in->args[1] == load->args[1])
+      return TRUE;
+  return FALSE;
+}
+
+/* The rows of a cell may each have a region, and all pick from the same columns. So such loads are
+ * first written in front, for any row. They are dropped there, and what finds their lanes stays. */
+static void share_picks (FkLanes *l, FkValue opening)
+{
+  const FkInstruction *code = l->ir->code;
+  FkValue end = opening;
+
+  while (code[end].op != FK_OP_END || code[end].args[0] != opening)
+    end++;
+  for (FkValue v = opening; v < end; v++) {
+    FkValue row = code[v].args[0], column = code[v].args[1];
+    if (code[v].op != FK_OP_LOAD || column > opening || l->types[column].slope != FK_NO_SLOPE ||
+        l->types[row].slope != 0 || l->types[v].bits || l->slots[code[v].slot].row_bytes_offset ||
+        !is_column_used_later (l->ir, &code[v], end))
+      continue;
+    FOR_EACH_VECTOR (l) {
+      FkLaneValue own = *fk_lanes_at (l, row);
+      *fk_lanes_at (l, row) = (FkLaneValue){ { FK_LLVM_I32, 1, "0" } };
+      fk_lanes_load (l, v);
+      *fk_lanes_at (l, row) = own;
+    }
+  }
+}
+
 static void open_if (FkLanes *l, FkValue opening)
 {
   FkValue condition = l->ir->code[opening].args[0];
   FkTerm any = { 0 };
 
+  if (l->lanes > 1)
+    share_picks (l, opening);
   FOR_EACH_VECTOR (l) {
     FkTerm mask = fk_lanes_at (l, condition)->term;
     any = any.name ? fk_writer_binary (l->w, "or", any, mask) : mask;

@@ -1,6 +1,6 @@
 /* Tables of 256 bytes as LLVM IR: they stay in registers, and a lookup shuffles those.
  * SPDX-License-Identifier: LGPL-2.1-or-later */
-#include "emit/llvm-lanes.h"
+#include "emit/llvm-load.h"
 
 typedef struct {
   const FkLanes *l;
@@ -69,8 +69,7 @@ static FkTerm look_up_with_neon (const Table *table, FkTerm x)
 FkTerm fk_lanes_look_up (const FkLanes *l, FkValue v)
 {
   const FkInstruction *in = &l->ir->code[v];
-  const Table table = { l,
-    fk_lanes_get_argument (l, FK_LLVM_POINTER, fk_lanes_locate_slot (in->slot)), in->imm };
+  const Table table = { l, fk_load_locate_row (&(FkLoad){ l, in }, 0), in->imm };
   FkTerm given = fk_lanes_get_narrow_operand (l, v, 1);
   FkTerm x = fk_writer_slice (l->w, given, 0, 4 * l->target->lanes);
 

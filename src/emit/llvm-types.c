@@ -48,12 +48,20 @@ static gboolean fits (const FkIr *ir, FkValue v)
   return count_bits (get_range (ir, v, fk_lane_get_grain (ir, v))) > 0;
 }
 
+static gboolean is_loaded_byte (const FkInstruction *in)
+{
+  return in->op == FK_OP_LOAD && in->bytes == 1;
+}
+
 /* Returns: the operands of @in that are narrow if it is, as bits */
-static guint list_narrow_operands (const FkInstruction *in)
+static guint list_narrow_operands (const FkIr *ir, const FkInstruction *in)
 {
   switch (in->op) {
     case FK_OP_LOAD:
-      return in->slot == FK_SLOT_TABLES && in->bytes == 1 ? 2 : 0;
+      return in->bytes == 1 &&
+              (in->slot == FK_SLOT_TABLES || is_loaded_byte (&ir->code[in->args[1]]))
+          ? 2
+          : 0;
     case FK_OP_STORE:
       return 1u << FK_STORE_WORDS;
     case FK_OP_CURRENT:
@@ -66,9 +74,9 @@ static guint list_narrow_operands (const FkInstruction *in)
   }
 }
 
-#define FOR_EACH_NARROW_OPERAND(i, in)        \
+#define FOR_EACH_NARROW_OPERAND(i, ir, in)    \
   for (guint i = 0; i < FK_MAX_OPERANDS; i++) \
-    if (list_narrow_operands (in) >> i & 1)
+    if (list_narrow_operands (ir, in) >> i & 1)
 
 /* For an instruction whose operands and result must all fit one type. */
 static FkLaneType fit_together (const FkIr *ir, FkValue v, double headroom)
@@ -77,9 +85,9 @@ static FkLaneType fit_together (const FkIr *ir, FkValue v, double headroom)
   int grain = fk_lane_get_grain (ir, v);
   Range range = get_range (ir, v, grain);
 
-  FOR_EACH_NARROW_OPERAND (i, in)
+  FOR_EACH_NARROW_OPERAND (i, ir, in)
   grain = MIN (grain, fk_lane_get_grain (ir, in->args[i]));
-  FOR_EACH_NARROW_OPERAND (i, in)
+  FOR_EACH_NARROW_OPERAND (i, ir, in)
   {
     Range operand = get_range (ir, in->args[i], grain);
     operand.high += headroom;
@@ -96,7 +104,7 @@ static FkLaneType fit_apart (const FkIr *ir, FkValue v, gboolean suits_bytes)
   FkLaneType type = fit_together (ir, v, 0);
 
   type.bits = !fits (ir, v) ? 0 : suits_bytes && type.bits == 8 ? 8 : 16;
-  FOR_EACH_NARROW_OPERAND (i, in)
+  FOR_EACH_NARROW_OPERAND (i, ir, in)
   type.bits = fits (ir, in->args[i]) ? type.bits : 0;
   return type;
 }
@@ -116,10 +124,9 @@ static gboolean is_contiguous (const FkLaneType *types, const FkInstruction *in)
 gboolean fk_lane_joins_bytes (const FkIr *ir, const FkInstruction *in)
 {
   const FkInstruction *joined = &ir->code[in->args[0]];
-  const FkInstruction *low = &ir->code[joined->args[0]], *high = &ir->code[joined->args[1]];
 
   return in->op == FK_OP_DOT_LOW && joined->op == FK_OP_DEPOSIT && joined->imm == 8 &&
-      low->op == FK_OP_LOAD && low->bytes == 1 && high->op == FK_OP_LOAD && high->bytes == 1;
+      is_loaded_byte (&ir->code[joined->args[0]]) && is_loaded_byte (&ir->code[joined->args[1]]);
 }
 
 gboolean fk_lane_is_dot_of_rows (const FkIr *ir, const FkLaneType *types, const FkInstruction *in)
@@ -205,7 +212,7 @@ static FkLaneType fit_table_load (const FkIr *ir, const FkInstruction *in, FkLoo
   gboolean is_sample = op == FK_OP_TO_INT || op == FK_OP_TO_UNSIGNED ||
       (op == FK_OP_LOAD && ir->code[in->args[1]].slot != FK_SLOT_TABLES);
   gboolean fits = lookup && is_sample && index->low == 0 && index->high == G_MAXUINT8 &&
-      ir->facts[in->args[0]].high == 0;
+      !(ir->facts[in->args[0]].rate & (FK_RATE_COLUMN | FK_RATE_STEP));
   return fits ? (FkLaneType){ .bits = 8, .lookup = (guint8) lookup } : (FkLaneType){ 0 };
 }
 
@@ -218,7 +225,7 @@ static FkLaneType fit (const FkIr *ir, const FkLaneType *types, FkValue v, FkLoo
 
   switch (in->op) {
     case FK_OP_LOAD:
-      if (list_narrow_operands (in))
+      if (list_narrow_operands (ir, in))
         return fit_table_load (ir, in, lookup);
       return can_load_narrow (ir, types, in) ? accessed : wide;
     case FK_OP_STORE:
@@ -316,7 +323,7 @@ static void mark_wide_needs (const FkIr *ir, FkLaneType *types)
     gboolean is_wide =
         !types[v].bits || (fk_lane_is_repeated (in, &types[v]) && types[v].is_needed_wide);
     for (guint i = 0; i < FK_MAX_OPERANDS && !types[v].period; i++)
-      types[in->args[i]].is_needed_wide |= is_wide || !(list_narrow_operands (in) >> i & 1);
+      types[in->args[i]].is_needed_wide |= is_wide || !(list_narrow_operands (ir, in) >> i & 1);
   }
 }
 
@@ -382,7 +389,7 @@ static double weigh (const FkIr *ir, const FkLaneType *types, FkValue v)
     cost += FK_CPU_COST_OF_INTERLEAVING;
   if (types[v].is_needed_wide && in->op != FK_OP_CARRY)
     cost += is_repeated ? 1 : FK_CPU_COST_OF_WIDENING + (in->type == FK_IR_F32);
-  FOR_EACH_NARROW_OPERAND (i, in)
+  FOR_EACH_NARROW_OPERAND (i, ir, in)
   {
     const FkLaneType *operand = &types[in->args[i]];
     /* A store packs its value as a rule, and saturates it on the way. */
@@ -411,7 +418,7 @@ static void keep_groups_that_pay (const FkIr *ir, FkLaneType *types)
 
   for (FkValue v = 0; v < ir->length; v++) {
     groups[v] = v;
-    FOR_EACH_NARROW_OPERAND (i, &ir->code[v])
+    FOR_EACH_NARROW_OPERAND (i, ir, &ir->code[v])
     {
       if (types[v].bits && types[ir->code[v].args[i]].bits)
         groups[find_group (groups, ir->code[v].args[i])] = v;

@@ -209,6 +209,10 @@ static guint count_vectors (const Emitter *e, const FkIr *ir, guint lanes, guint
             count * count_carries (ir) > FK_MOST_FUSED_CARRIES))
       count /= 2;
   }
+  /* Both vectors share what the iterations of a loop work out of their index. */
+  if (!e->pass->is_general && count_carries (ir) > 0 && count_carries (ir) <= 4 &&
+      2 * ir->length <= FK_CPU_LONGEST_SERIAL_ITERATION)
+    count = MAX (count, 2);
   /* With so few lanes, the wait for a warp's gathers is most of an iteration. */
   if (lanes < FK_LLVM_MAX_LANES && leaves_rows (ir, types) &&
       FK_LLVM_MAX_VECTORS * ir->length <= FK_CPU_LONGEST_NARROW_ITERATION)

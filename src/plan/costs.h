@@ -158,9 +158,8 @@
 #define FK_MOST_RARE_TAPS 9
 /* The most rows of a block that are added up without a loop. */
 #define FK_MOST_UNROLLED_ROWS 16
-/* The discs of a bilateral filter that are 7 and 9 pixels across have so many neighbours. Each
- * costs so much that a loop adds little to a larger disc. */
-#define FK_CPU_MOST_UNROLLED_NEIGHBOURS 28
+/* The disc of a bilateral filter that is 9 pixels across has so many neighbours. Each costs so much
+ * that a loop adds little to a larger disc on a GPU. */
 #define FK_MOST_UNROLLED_NEIGHBOURS 48
 #define FK_NEIGHBOUR_COST 22
 /* Pairs of 16-bit numbers must leave at most this share of a body's instructions. */

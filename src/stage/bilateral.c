@@ -5,18 +5,22 @@
 #include <math.h>
 
 #include "plan/costs.h"
+#include "stage/element.h"
 #include "stage/extension.h"
 #include "stage/taps.h"
 
-/* A disc that either loops over has runs of so many neighbours in a row, which share their address.
- */
+/* A large disc has runs of so many neighbours in a row, which share their address. */
 #define RUN_TAPS 4
+/* A smaller disc has too few runs. This decides the order of its sums. */
+#define MOST_SINGLES 28
 /* A smaller sigma lets nothing but equal colours count, as this one does. */
 #define LEAST_SIGMA 1e-15
 
 /* A neighbour's place in the window. */
 typedef struct {
   gint32 at[2];
+  float squares[RUN_TAPS]; /* Its squared distance from the centre, and those of the next in its
+                              row. */
 } Tap;
 
 /* The starts of runs of neighbours in a row, all of one length. */
@@ -33,6 +37,15 @@ typedef struct {
   Runs runs, singles;
 } Bilateral;
 
+static Tap make_tap (gint32 radius, gint32 x, gint32 y)
+{
+  Tap tap = { { radius + x, radius + y } };
+
+  for (gint32 k = 0; k < RUN_TAPS; k++)
+    tap.squares[k] = (float) ((x + k) * (x + k) + y * y);
+  return tap;
+}
+
 /* Lists the starts row by row, unless @taps is NULL. Returns: how many they are */
 static gint32 list_taps (const Runs *runs, Tap *taps)
 {
@@ -48,7 +61,7 @@ static gint32 list_taps (const Runs *runs, Tap *taps)
         x = end - (end - x) % runs->longer;
       for (; x + runs->length <= end; x += runs->length, count++)
         if (taps)
-          taps[count] = (Tap){ { radius + x, radius + y } };
+          taps[count] = make_tap (radius, x, y);
     }
   }
   return count;
@@ -83,20 +96,17 @@ typedef struct {
 
 /* @sums has the weighted differences from the centre, which keep a flat picture exact, and after
  * them the total weight. */
-static void add_tap (FkLowering *lowering, const Window *window, const FkValue at[2], FkValue *sums)
+static void add_tap (
+    FkLowering *lowering, const Window *window, const FkValue at[2], FkValue square, FkValue *sums)
 {
   const FkStage *stage = &window->self->stage;
   FkBuilder *b = lowering->b;
   guint channels = stage->picture.channels;
   FkPoint point = window->corner;
-  FkValue distance = 0, square = fk_ir_float (b, 0);
+  FkValue distance = 0;
 
-  for (FkAxis axis = 2; axis-- > 0;) {
-    FkValue offset =
-        fk_ir_to_float (b, fk_ir_affine (b, at[axis], 1, -window->self->filter.radius));
+  for (FkAxis axis = 2; axis-- > 0;)
     point.at[axis] = fk_ir_iadd (b, point.at[axis], at[axis]);
-    square = fk_ir_fma (b, offset, offset, square);
-  }
   FkPixel pixel = fk_stage_sample (lowering, stage->source, FK_GROUP_MAIN, point);
   for (guint c = 0; c < channels; c++) {
     pixel.v[c] = fk_ir_sub (b, pixel.v[c], window->centre.v[c]);
@@ -117,6 +127,7 @@ static void add_looped_taps (
 {
   FkBuilder *b = lowering->b;
   guint count = window->self->stage.picture.channels + 1;
+  const FkFacts squares = { .high = runs->radius * runs->radius };
   FkValue first[2];
   FkLoop loop;
 
@@ -125,15 +136,19 @@ static void add_looped_taps (
   guint start =
       fk_tables_add_filled (lowering->tables, runs, (gsize) runs->count * sizeof (Tap), fill_taps);
   fk_ir_begin_loop (b, &loop, fk_ir_int (b, runs->count), sums, count);
+  FkValue row = fk_ir_int (b, 0),
+          column = fk_ir_affine (b, loop.index, sizeof (Tap), (gint32) start);
   for (FkAxis axis = 0; axis < 2; axis++) {
-    FkValue word = fk_ir_load (b, FK_SLOT_TABLES, fk_ir_int (b, 0),
-        fk_ir_affine (b, loop.index, sizeof (Tap), (gint32) (start + 4 * axis)), 4);
+    FkValue word = fk_ir_load (b, FK_SLOT_TABLES, row, fk_ir_affine (b, column, 1, 4 * axis), 4);
     first[axis] =
         fk_ir_iclamp (b, word, 0, 2 * runs->radius - (axis == FK_AXIS_X ? runs->length - 1 : 0));
   }
   for (gint32 k = 0; k < runs->length; k++) {
     const FkValue at[] = { fk_ir_affine (b, first[FK_AXIS_X], 1, k), first[FK_AXIS_Y] };
-    add_tap (lowering, window, at, loop.values);
+    FkValue word = fk_ir_load (b, FK_SLOT_TABLES, row,
+        fk_ir_affine (b, column, 1, G_STRUCT_OFFSET (Tap, squares) + 4 * k), 4);
+    add_tap (lowering, window, at, fk_element_state_facts (b, fk_ir_from_bits (b, word), &squares),
+        loop.values);
   }
   fk_ir_end_loop (b, &loop);
   for (guint i = 0; i < count; i++)
@@ -150,16 +165,17 @@ static void add_unrolled_taps (
   for (const Tap *tap = taps; tap < taps + count; tap++) {
     for (gint32 k = 0; k < runs->length; k++) {
       const FkValue at[] = { fk_ir_int (b, tap->at[0] + k), fk_ir_int (b, tap->at[1]) };
-      add_tap (lowering, window, at, sums);
+      add_tap (lowering, window, at, fk_ir_float (b, tap->squares[k]), sums);
     }
   }
 }
 
 static gboolean is_looped (const Bilateral *self)
 {
-  gint32 most = fk_stage_is_for_gpu (&self->stage) ? FK_MOST_UNROLLED_NEIGHBOURS
-                                                   : FK_CPU_MOST_UNROLLED_NEIGHBOURS;
-  return self->n_taps > most || self->stage.graph->schedule.loops == FK_CHOICE_ALWAYS;
+  /* A CPU's loop is as fast, and compiles in a third of the time. */
+  return self->n_taps >
+      (fk_stage_is_for_gpu (&self->stage) ? FK_MOST_UNROLLED_NEIGHBOURS : RUN_TAPS) ||
+      self->stage.graph->schedule.loops == FK_CHOICE_ALWAYS;
 }
 
 static FkPixel sample_bilateral (FkLowering *lowering, FkStage *stage, FkGroup group, FkPoint point)
@@ -198,7 +214,7 @@ FkStage *fk_stage_bilateral (FkStage *source, const FkBilateral *filter, const F
   self->filter = *filter;
   self->singles = find_runs (filter->radius, 1, 0);
   self->n_taps = self->singles.count;
-  if (self->n_taps > FK_CPU_MOST_UNROLLED_NEIGHBOURS) {
+  if (self->n_taps > MOST_SINGLES) {
     self->runs = find_runs (filter->radius, RUN_TAPS, 0);
     self->singles = find_runs (filter->radius, 1, RUN_TAPS);
   }

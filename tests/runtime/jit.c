@@ -50,6 +50,7 @@ static const Row rows[] = {
   { "GRAY8", "resize:scale=0.5,bicubic|flip:h" },
   { "BGRx", "resize:scale=0.6,lanczos|flip:h|write:I420" },
   { "RGB", "rotate:10|gamma:1.4" },
+  { "GRAY8", "equalize" },
 };
 
 /* Returns: (nullable): the device; or NULL, with the test skipped */
