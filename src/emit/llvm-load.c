@@ -224,6 +224,34 @@ static FkTerm permute_strided (const FkLoad *load)
   return result;
 }
 
+/* Returns: how many rows are loaded from between the first and the last of the siblings */
+static guint count_open_rows (const FkLoad *load)
+{
+  const FkIr *ir = load->l->ir;
+  g_autofree gboolean *is_seen = g_new0 (gboolean, ir->length);
+  guint seen = 0, count = 0;
+
+  for (const FkInstruction *in = ir->code; in < ir->code + ir->length; in++) {
+    gboolean is_sibling = fk_load_is_sibling (load, in);
+    if (is_sibling || (seen > 0 && in->op == FK_OP_LOAD && in->slot == load->in->slot)) {
+      seen += !is_seen[in->args[0]];
+      is_seen[in->args[0]] = TRUE;
+    }
+    count = is_sibling ? seen : count;
+  }
+  return count;
+}
+
+/* Returns: the words of @x and then @y, from byte @skip on */
+static FkTerm shift (FkWriter *w, FkTerm x, FkTerm y, gint64 skip)
+{
+  int picks[FK_LLVM_MAX_LANES];
+
+  for (guint i = 0; i < x.lanes; i++)
+    picks[i] = (int) (skip / 4 + i);
+  return fk_writer_shuffle (w, x, y, picks, x.lanes);
+}
+
 /* A vector of AVX-512 that is not aligned always lies in two lines of the cache, which halves the
  * rate of loads. Returns: the words, from the registers that they share with the siblings which lie
  * less than a vector away; or no name if those are few */
@@ -240,23 +268,24 @@ static FkTerm shift_contiguous (const FkLoad *load)
       return (FkTerm){ 0 };
     n_near += (in->imm - load->start) / width == (load->offset - load->start) / width;
   }
-  if (n_near < FK_CPU_FEWEST_SHIFTED_LOADS)
+  if (n_near < FK_CPU_FEWEST_SHIFTED_LOADS ||
+      count_open_rows (load) * (l->n_vectors + 1) > FK_CPU_MOST_SHIFTED_REGISTERS)
     return (FkTerm){ 0 };
 
   Strided s = survey (load);
   gint64 at = get_offset (load, 0), first = at - (at - load->start) % width;
   const gint64 starts[] = { first, MIN (first + width, s.end - width) };
-  int picks[FK_LLVM_MAX_LANES];
   FkTerm words[2];
 
   for (guint i = 0; i < 2; i++)
     words[i] = fk_writer_load (l->w, (FkTerm){ FK_LLVM_I32, l->lanes }, s.pointer, starts[i]);
   if (at == starts[0] || at == starts[1])
     return words[at != starts[0]];
-  for (guint i = 0; i < l->lanes; i++, at += 4)
-    picks[i] = (int) ((at < first + width ? at - first : width + at - starts[1]) / 4);
-  return fk_writer_shuffle (
-      l->w, fk_writer_freeze (l->w, words[0]), fk_writer_freeze (l->w, words[1]), picks, l->lanes);
+  /* With the second register in its place, every shift is a constant and needs no indices. */
+  words[1] = fk_writer_freeze (l->w, words[1]);
+  if (starts[1] < first + width)
+    words[1] = fk_writer_freeze (l->w, shift (l->w, words[1], words[1], first + width - starts[1]));
+  return shift (l->w, fk_writer_freeze (l->w, words[0]), words[1], at - first);
 }
 
 static FkTerm load_narrow (FkLoad *load)

@@ -257,8 +257,10 @@
 #define FK_CPU_COST_OF_GATHER 16.0
 /* Words that are spread over more registers than this are loaded in fours and transposed. */
 #define FK_CPU_MOST_PERMUTED_REGISTERS 5
-/* So many loads of neighbouring words are taken from shared registers. */
+/* So many loads of neighbouring words are taken from shared registers, if all the rows that are
+ * read at once need no more than the second number. */
 #define FK_CPU_FEWEST_SHIFTED_LOADS 3
+#define FK_CPU_MOST_SHIFTED_REGISTERS 14
 /* To interleave a value of 16 bits with others, for a store. */
 #define FK_CPU_COST_OF_INTERLEAVING 1.0
 /* With AVX2, looking a byte up in registers costs this much. */
