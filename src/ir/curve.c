@@ -5,7 +5,7 @@
 #include <math.h>
 
 #define MANTISSA_BITS 23
-#define ONE_BITS 0x3f800000
+#define TWO_BITS 0x40000000
 #define DEGREE 3
 
 /* A fit is checked at this many places in each segment, and at as many evenly spaced ones in all.
@@ -36,12 +36,16 @@ static guint count_position_bits (const FkCurve *curve)
   return MANTISSA_BITS - (curve->segment_bits - curve->octave_bits);
 }
 
-/* Returns: the number at which segment number @index starts */
+/* Returns: the place at which segment number @index starts */
+static FkValue get_first_place (FkBuilder *b, const FkCurve *curve, FkValue index)
+{
+  return fk_ir_from_bits (b, fk_ir_affine (b, index, 1 << count_position_bits (curve), TWO_BITS));
+}
+
+/* Returns: the number that has that place */
 static FkValue get_start (FkBuilder *b, const FkCurve *curve, FkValue index)
 {
-  FkValue bits =
-      fk_ir_affine (b, index, 1 << count_position_bits (curve), ONE_BITS + (1 << MANTISSA_BITS));
-  FkValue above = fk_ir_sub (b, fk_ir_from_bits (b, bits), fk_ir_float (b, 2));
+  FkValue above = fk_ir_sub (b, get_first_place (b, curve, index), fk_ir_float (b, 2));
   return fk_ir_mul (b, above, fk_ir_float (b, 1 / get_scale (curve)));
 }
 
@@ -51,30 +55,44 @@ FkValue fk_curve_covers (FkBuilder *b, const FkCurve *curve, FkValue x)
       b, fk_ir_le (b, fk_ir_float (b, 0), x), fk_ir_le (b, x, fk_ir_float (b, curve->top)));
 }
 
-FkValue fk_curve_read (FkBuilder *b, FkTables *tables, const FkCurve *curve, FkValue x)
+/* @start has the bits of the segment's first place. A shift needs no mask if the curve covers it.
+ */
+static FkValue find_segment (FkBuilder *b, const FkCurve *curve, FkValue start)
+{
+  const FkFacts range = *fk_builder_get_facts (b, start);
+  guint shift = count_position_bits (curve);
+
+  if (range.low < TWO_BITS || range.high >= TWO_BITS + (1 << (shift + curve->segment_bits)))
+    return fk_ir_field (b, start, shift, curve->segment_bits);
+  return fk_ir_affine (
+      b, fk_ir_shr (b, start, fk_ir_int (b, (gint32) shift)), 1, -(TWO_BITS >> shift));
+}
+
+FkValue fk_curve_read_table (FkBuilder *b, const FkTable *terms, const FkCurve *curve, FkValue x)
 {
   gboolean has_rows = has_row_for_each_term (curve);
-  FkTable table = fk_tables_add_data (tables, curve->terms, FK_IR_F32, sizeof (float),
-      has_rows ? 1 << curve->segment_bits : DEGREE + 1);
-  guint position_bits = count_position_bits (curve);
-  double per_octave = 1 << (MANTISSA_BITS - position_bits);
-
   FkValue place = fk_ir_fma (b, x, fk_ir_float (b, get_scale (curve)), fk_ir_float (b, 2));
-  FkValue bits = fk_ir_to_bits (b, place);
-  FkValue segment = fk_ir_field (b, bits, position_bits, curve->segment_bits);
-  FkValue position =
-      fk_ir_from_bits (b, fk_ir_affine (b, fk_ir_field (b, bits, 0, position_bits), 1, ONE_BITS));
+  FkValue start =
+      fk_ir_and (b, fk_ir_to_bits (b, place), fk_ir_int (b, -(1 << count_position_bits (curve))));
+  FkValue segment = find_segment (b, curve, start);
 
   FkPolynomial p = { DEGREE };
   for (guint i = 0; i <= p.degree; i++) {
     FkValue term = fk_ir_int (b, (gint32) i);
-    p.terms[i] = fk_table_read (b, &table, has_rows ? segment : term, has_rows ? term : segment);
+    p.terms[i] = fk_table_read (b, terms, has_rows ? segment : term, has_rows ? term : segment);
   }
-  return fk_polynomial_evaluate (b, p,
-      fk_ir_fma (b, position, fk_ir_float (b, per_octave), fk_ir_float (b, -per_octave - 0.5)));
+  return fk_polynomial_evaluate (b, p, fk_ir_sub (b, place, fk_ir_from_bits (b, start)));
 }
 
-void fk_curve_fill (FkCurve *curve, FkCurveFunc *func, gconstpointer data)
+FkValue fk_curve_read (FkBuilder *b, FkTables *tables, const FkCurve *curve, FkValue x)
+{
+  FkTable terms = fk_tables_add_data (tables, curve->terms, FK_IR_F32, sizeof (float),
+      has_row_for_each_term (curve) ? 1 << curve->segment_bits : DEGREE + 1);
+  return fk_curve_read_table (b, &terms, curve, x);
+}
+
+FkTable fk_curve_tabulate (
+    const FkCurve *curve, FkTables *tables, FkCurveFunc *func, gconstpointer data)
 {
   gboolean has_rows = has_row_for_each_term (curve);
   guint segments = 1 << curve->segment_bits;
@@ -87,12 +105,24 @@ void fk_curve_fill (FkCurve *curve, FkCurveFunc *func, gconstpointer data)
   FkValue width = fk_ir_sub (b, get_start (b, curve, fk_ir_affine (b, segment, 1, 1)), start);
   FkPolynomial p = fk_polynomial_fit (
       b, func, data, fk_ir_fma (b, width, fk_ir_float (b, 0.5), start), width, DEGREE);
-  FkValue entry = fk_ir_float (b, 0);
-  for (guint i = 0; i <= p.degree; i++)
-    entry = fk_ir_select (b, fk_ir_ieq (b, term, fk_ir_int (b, (gint32) i)), p.terms[i], entry);
+  /* The terms become those in the distance from the first place. */
+  FkValue places = fk_ir_sub (b, get_first_place (b, curve, fk_ir_affine (b, segment, 1, 1)),
+      get_first_place (b, curve, segment));
+  FkValue entry = fk_ir_float (b, 0), unit = fk_ir_float (b, 1);
+  p = fk_polynomial_shift (b, p, 0.5);
+  for (guint i = 0; i <= p.degree; i++) {
+    entry = fk_ir_select (
+        b, fk_ir_ieq (b, term, fk_ir_int (b, (gint32) i)), fk_ir_div (b, p.terms[i], unit), entry);
+    unit = fk_ir_mul (b, unit, places);
+  }
+  return fk_table_finish (tables, b, entry);
+}
 
+void fk_curve_fill (FkCurve *curve, FkCurveFunc *func, gconstpointer data)
+{
   g_autoptr (FkTables) tables = fk_tables_new ();
-  fk_table_finish (tables, b, entry);
+
+  fk_curve_tabulate (curve, tables, func, data);
   curve->terms = fk_tables_copy_content (tables);
 }
 

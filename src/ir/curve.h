@@ -20,6 +20,10 @@ typedef struct {
 /* Computes the terms of @curve, whose other fields are set, for @func. The caller owns them. */
 void fk_curve_fill (FkCurve *curve, FkCurveFunc *func, gconstpointer data);
 
+/* Makes those terms a table instead, so that @func may depend on live values. */
+FkTable fk_curve_tabulate (
+    const FkCurve *curve, FkTables *tables, FkCurveFunc *func, gconstpointer data);
+
 /* Tries ever larger tables, and compares each with @func all over the range. Which one it takes
  * does not depend on @target, and neither does any result. Returns: whether one is within
  * @tolerance. The caller then owns the terms of @curve. */
@@ -31,3 +35,5 @@ FkValue fk_curve_covers (FkBuilder *b, const FkCurve *curve, FkValue x);
 
 /* Returns: @curve at @x; or some other number, if it does not cover @x */
 FkValue fk_curve_read (FkBuilder *b, FkTables *tables, const FkCurve *curve, FkValue x);
+/* Does the same with the terms that fk_curve_tabulate() gave. */
+FkValue fk_curve_read_table (FkBuilder *b, const FkTable *terms, const FkCurve *curve, FkValue x);

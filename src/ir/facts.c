@@ -85,6 +85,9 @@ static FkFacts derive_integer (const FkInstruction *in, const FkFacts *x, const 
     case FK_OP_IMAX:
       return integers (MAX (x->low, y->low), MAX (x->high, y->high));
     case FK_OP_AND:
+      /* To clear the low bits is to round down. */
+      if (y->low == y->high && y->low < 0 && (-(gint64) y->low & ~(gint64) y->low) == 0)
+        return integers ((gint32) x->low & (gint32) y->low, (gint32) x->high & (gint32) y->low);
       return integers (0, MIN (x->low < 0 ? INFINITY : x->high, y->low < 0 ? INFINITY : y->high));
     case FK_OP_OR:
     case FK_OP_XOR:

@@ -3,6 +3,7 @@
  * SPDX-License-Identifier: LGPL-2.1-or-later */
 #include <math.h>
 
+#include "ir/curve.h"
 #include "ir/math.h"
 #include "ops/geometry.h"
 #include "ops/table.h"
@@ -22,17 +23,25 @@ enum {
   MAX_NUMBERS = 18
 };
 
+/* The curve of a fisheye reaches to 75 degrees off the axis. Its 32 cubics are as close as floats.
+ */
+#define CURVE_TOP 15
+#define CURVE_OCTAVE_BITS 2
+#define CURVE_SEGMENT_BITS 5
+
 typedef struct Lens Lens;
 
 typedef struct {
-  /* This moves a ray, which is a position on the plane at a depth of 1. */
-  void (*lower) (FkBuilder *b, const Lens *lens, const FkValue *numbers, FkValue ray[2]);
+  /* This takes a position that counts from the centre to the one in the source. */
+  void (*lower) (FkLowering *lowering, Lens *lens, const FkValue *numbers, FkValue at[2]);
   FkBendFunc *bend;
 } Model;
 
 struct Lens {
   const Model *model;
   FkScalar numbers[MAX_NUMBERS];
+  gboolean has_scales;
+  FkTable scales; /* A fisheye's scale is a curve in the square of a ray's length. */
 };
 
 /* Returns: whether any of the numbers from @first to before @end may be other than zero */
@@ -42,6 +51,13 @@ static gboolean has_terms (const Lens *lens, guint first, guint end)
     if (lens->numbers[i].lower || lens->numbers[i].value != 0)
       return TRUE;
   return FALSE;
+}
+
+/* A ray is a position on the plane at a depth of 1. */
+static void lower_ray (FkBuilder *b, const FkValue *k, const FkValue at[2], FkValue ray[2])
+{
+  for (guint axis = 0; axis < 2; axis++)
+    ray[axis] = fk_ir_mul (b, at[axis], fk_ir_div (b, fk_ir_float (b, 1), k[FOCAL + axis]));
 }
 
 static FkValue square_length (FkBuilder *b, const FkValue ray[2])
@@ -72,8 +88,12 @@ static void lower_tilt (FkBuilder *b, const FkValue angles[2], FkValue ray[2])
   ray[0] = fk_ir_div (b, fk_ir_mul (b, ray[0], cos_x), depth);
 }
 
-static void lower_pinhole (FkBuilder *b, const Lens *lens, const FkValue *k, FkValue ray[2])
+static void lower_pinhole (FkLowering *lowering, Lens *lens, const FkValue *k, FkValue at[2])
 {
+  FkBuilder *b = lowering->b;
+  FkValue ray[2];
+
+  lower_ray (b, k, at, ray);
   FkValue square = square_length (b, ray);
   FkValue radial =
       evaluate_series (b, (const FkValue[]){ k[RADIAL], k[RADIAL + 1], k[RADIAL_3] }, 3, square);
@@ -93,6 +113,8 @@ static void lower_pinhole (FkBuilder *b, const Lens *lens, const FkValue *k, FkV
   }
   if (has_terms (lens, TILT, MAX_NUMBERS))
     lower_tilt (b, &k[TILT], ray);
+  for (guint axis = 0; axis < 2; axis++)
+    at[axis] = fk_ir_fma (b, ray[axis], k[FOCAL + axis], k[CENTRE + axis]);
 }
 
 static void find_ray (const double *k, const double at[2], double ray[2])
@@ -127,18 +149,57 @@ static void bend_pinhole (const double *k, double at[2])
   find_position (k, tilted, 1 / depth, at);
 }
 
-static void lower_fisheye (FkBuilder *b, const Lens *lens, const FkValue *k, FkValue ray[2])
+static void lower_numbers (FkLowering *lowering, const Lens *lens, FkValue numbers[MAX_NUMBERS])
 {
-  /* A ray on the axis counts as one a tiny way off it. */
-  FkValue across = fk_ir_fma (b, ray[1], ray[1], fk_ir_float (b, 0x1p-60));
-  FkValue square = fk_ir_fma (b, ray[0], ray[0], across), inverse = fk_ir_inverse_sqrt (b, square);
+  for (guint i = 0; i < MAX_NUMBERS; i++)
+    numbers[i] = fk_scalar_lower (lowering, &lens->numbers[i]);
+}
+
+/* Returns: the factor by which a fisheye lengthens a ray that has this @square */
+static FkValue compute_scale (FkBuilder *b, const FkValue *k, FkValue square)
+{
+  FkValue inverse = fk_ir_inverse_sqrt (b, square);
   FkValue angle = fk_ir_atan_with_inverse (b, fk_ir_mul (b, square, inverse), inverse);
   FkValue bent =
       fk_ir_mul (b, angle, evaluate_series (b, &k[RADIAL], 4, fk_ir_mul (b, angle, angle)));
-  FkValue scale = fk_ir_mul (b, bent, inverse);
 
+  return fk_ir_mul (b, bent, inverse);
+}
+
+typedef struct {
+  const FkLowering *lowering;
+  const Lens *lens;
+} Fit;
+
+static FkValue compute_scale_in_table (FkBuilder *b, FkValue square, gconstpointer data)
+{
+  const Fit *fit = data;
+  FkLowering inner = *fit->lowering;
+  FkValue numbers[MAX_NUMBERS];
+
+  inner.b = b;
+  inner.samples = NULL;
+  lower_numbers (&inner, fit->lens, numbers);
+  return compute_scale (b, numbers, square);
+}
+
+static void lower_fisheye (FkLowering *lowering, Lens *lens, const FkValue *k, FkValue at[2])
+{
+  FkBuilder *b = lowering->b;
+  const FkCurve curve = { CURVE_TOP, CURVE_OCTAVE_BITS, CURVE_SEGMENT_BITS };
+  FkValue ray[2];
+
+  if (!lens->has_scales) {
+    lens->scales = fk_curve_tabulate (
+        &curve, lowering->tables, compute_scale_in_table, &(Fit){ lowering, lens });
+  }
+  lens->has_scales = TRUE;
+  lower_ray (b, k, at, ray);
+  FkValue square = square_length (b, ray);
+  FkValue scale = fk_ir_merge (b, fk_ir_not (b, fk_curve_covers (b, &curve, square)),
+      compute_scale (b, k, square), fk_curve_read_table (b, &lens->scales, &curve, square));
   for (guint axis = 0; axis < 2; axis++)
-    ray[axis] = fk_ir_mul (b, ray[axis], scale);
+    at[axis] = fk_ir_fma (b, at[axis], scale, k[CENTRE + axis]);
 }
 
 static void bend_fisheye (const double *k, double at[2])
@@ -154,19 +215,13 @@ static void bend_fisheye (const double *k, double at[2])
 
 static void locate_through_lens (FkLowering *lowering, gconstpointer data, FkValue at[2])
 {
-  const Lens *self = data;
-  FkBuilder *b = lowering->b;
+  Lens *self = (Lens *) data;
   FkValue numbers[MAX_NUMBERS];
 
-  for (guint i = 0; i < MAX_NUMBERS; i++)
-    numbers[i] = fk_scalar_lower (lowering, &self->numbers[i]);
-  for (guint axis = 0; axis < 2; axis++) {
-    FkValue inverse = fk_ir_div (b, fk_ir_float (b, 1), numbers[FOCAL + axis]);
-    at[axis] = fk_ir_mul (b, fk_ir_sub (b, at[axis], numbers[CENTRE + axis]), inverse);
-  }
-  self->model->lower (b, self, numbers, at);
+  lower_numbers (lowering, self, numbers);
   for (guint axis = 0; axis < 2; axis++)
-    at[axis] = fk_ir_fma (b, at[axis], numbers[FOCAL + axis], numbers[CENTRE + axis]);
+    at[axis] = fk_ir_sub (lowering->b, at[axis], numbers[CENTRE + axis]);
+  self->model->lower (lowering, self, numbers, at);
 }
 
 static FkStage *apply_lens (FkContext *context, const FkCall *call, FkStage *source, GError **error)

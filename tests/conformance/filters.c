@@ -55,6 +55,8 @@ static const Case warps[] = {
       "RGB 37x21", NULL),
   WARP ("undistort:40,35,17.5,9,-0.3,0.1,0.02,-0.03,0.2,bicubic|write:chw", "RGB 37x21", NULL),
   WARP ("fisheye:20,18,18,10,0.1|write:chw", "RGB 37x21", NULL),
+  /* Its corners are 80 degrees off the axis, past the end of the curve. */
+  WARP ("fisheye:3.5,4,18,10,0.2,-0.02|write:chw", "RGB 37x21", NULL),
   WARP ("fisheye:20,18,3,25,0.5,-0.1,0.2,0.3,border=wrap|write:chw", "RGB 37x21", NULL),
   WARP ("crop:3,2,30,15|rotate:20|resize:20x9|flip:h|rotate:-33|transpose", "RGB 37x21", NULL),
   WARP ("rotate:30", "RGBA 37x21", NULL),
