@@ -7,6 +7,7 @@
 #include "backend/gpu.h"
 #include "chain/message.h"
 #include "ir/pass.h"
+#include "ir/schedule.h"
 
 /* What a back end tells of a device that it has opened. The caller frees the strings. */
 typedef struct {
@@ -14,6 +15,7 @@ typedef struct {
   char *identity;   /* All that shapes the result of compile(), besides the passes and our build. */
   gpointer context; /* Devices with the same one can run each other's modules. */
   gpointer cuda_context; /* This equals the context if that is CUDA's, and is NULL otherwise. */
+  FkGpuLimits limits;
 } FkDeviceFacts;
 
 typedef struct {

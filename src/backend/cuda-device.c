@@ -62,6 +62,12 @@ gboolean fk_cuda_device_open (FkCudaDevice *self, FkDeviceFacts *facts, GError *
           fk_cu.cuDeviceGetName (name, sizeof name - 1, self->gpu), "name the GPU", error))
     return FALSE;
 
+  int n_multiprocessors, shared_bytes;
+  if (!get_attribute (self, FK_CU_ATTRIBUTE_MULTIPROCESSORS, &n_multiprocessors, error) ||
+      !get_attribute (self, FK_CU_ATTRIBUTE_MOST_SHARED_BYTES, &shared_bytes, error))
+    return FALSE;
+  facts->limits = (FkGpuLimits){ n_multiprocessors, shared_bytes };
+
   if (!self->base.context) {
     if (!fk_cuda_check (fk_cu.cuDevicePrimaryCtxRetain (&self->base.context, self->gpu),
             "make a context", error))

@@ -8,9 +8,12 @@ enum {
   FK_CU_ERROR_INVALID_VALUE = 1,
   FK_CU_ERROR_NO_JIT = 221,
   FK_CU_ERROR_JIT_DISABLED = 223,
+  FK_CU_ATTRIBUTE_MULTIPROCESSORS = 16,
   FK_CU_ATTRIBUTE_UNIFIED_ADDRESSING = 41,
   FK_CU_ATTRIBUTE_MAJOR = 75,
   FK_CU_ATTRIBUTE_MINOR = 76,
+  FK_CU_ATTRIBUTE_MOST_SHARED_BYTES = 97,
+  FK_CU_KERNEL_MOST_DYNAMIC_SHARED_BYTES = 8,
   FK_CU_HOST_ALLOC_PORTABLE = 1,
   FK_CU_HOST_ALLOC_DEVICEMAP = 2,
   FK_CU_POINTER_MEMORY_TYPE = 2,
@@ -66,6 +69,7 @@ typedef struct {
   X (cuModuleUnload, (gpointer module))                                                            \
   X (cuModuleGetFunction, (gpointer *function, gpointer module, const char *name))                 \
   X (cuModuleGetGlobal_v2, (gpointer *data, gsize *bytes, gpointer module, const char *name))      \
+  X (cuFuncSetAttribute, (gpointer function, int attribute, int value))                            \
   X (cuLaunchKernel, (gpointer function, guint grid_x, guint grid_y, guint grid_z, guint block_x,  \
       guint block_y, guint block_z, guint shared_bytes, gpointer stream, gpointer *parameters,     \
       gpointer *extra))                                                                            \

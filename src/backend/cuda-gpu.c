@@ -83,6 +83,11 @@ static gboolean cuda_load (gpointer *module, GBytes *code, GError **error)
   return fk_cuda_fail (result, action, error);
 }
 
+static int cuda_allow_shared_bytes (gpointer kernel, guint bytes)
+{
+  return fk_cu.cuFuncSetAttribute (kernel, FK_CU_KERNEL_MOST_DYNAMIC_SHARED_BYTES, (int) bytes);
+}
+
 #define X(name, cuda, hip, parameters) &fk_cu.cuda,
 const FkGpuDriver fk_cuda_gpu = { FK_GPU_TWINS (X) fk_cuda_check, cuda_enter, cuda_leave, cuda_map,
-  cuda_put, cuda_copy, cuda_load };
+  cuda_put, cuda_copy, cuda_load, cuda_allow_shared_bytes };

@@ -2,6 +2,7 @@
  * SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "backend/backend.h"
 #include "emit/c.h"
+#include "ir/shared-tables.h"
 #include "ir/sized-grid.h"
 
 #define PORTABLE_AND_MAPPED 3
@@ -139,6 +140,14 @@ gboolean fk_gpu_find_kernel (
   return TRY (action, find_kernel, kernel, module, name);
 }
 
+static gboolean allow_tables (const FkGpu *gpu, gpointer kernel, const FkPass *pass, GError **error)
+{
+  return pass->persistent_blocks == 0 ||
+      gpu->driver->check (
+          gpu->driver->allow_shared_bytes (kernel, fk_pass_count_shared_table_bytes (pass)),
+          "give the kernel its shared memory", error);
+}
+
 static gboolean load_module (Module *module, GBytes *code, const GPtrArray *passes, GError **error)
 {
   const FkGpu *gpu = &module->gpu;
@@ -148,7 +157,8 @@ static gboolean load_module (Module *module, GBytes *code, const GPtrArray *pass
   for (guint i = 0; i < passes->len; i++) {
     const FkPass *pass = passes->pdata[i];
     g_autofree char *name = g_strdup_printf (FK_KERNEL_NAME, pass->kernel);
-    if (!fk_gpu_find_kernel (gpu, module->handle, name, &module->kernels[i], error)) {
+    if (!fk_gpu_find_kernel (gpu, module->handle, name, &module->kernels[i], error) ||
+        !allow_tables (gpu, module->kernels[i], pass, error)) {
       CALL (unload, module->handle);
       return FALSE;
     }
@@ -192,6 +202,9 @@ static Extent measure_launch (const FkLaunch *launch)
   gboolean aligned = launch->arguments->aligned != 0;
   Extent most = { 0 };
 
+  if (pass->persistent_blocks > 0)
+    return (
+        Extent){ pass->persistent_blocks, pass->items, fk_pass_count_shared_table_bytes (pass) };
   if (!pass->is_general)
     return (Extent){ fk_pass_count_thread_blocks (pass, aligned), pass->items };
   for (guint i = 0; i < MAX (launch->frames, 1); i++) {

@@ -60,6 +60,8 @@ typedef struct {
   int (*put) (gpointer to, gconstpointer from, gsize bytes, gpointer stream);
   int (*copy) (const FkCopy *copy, gpointer stream);
   gboolean (*load) (gpointer *module, GBytes *code, GError **error);
+  /* Only a driver whose devices state their FkGpuLimits has this. */
+  int (*allow_shared_bytes) (gpointer kernel, guint bytes);
 } FkGpuDriver;
 
 extern const FkGpuDriver fk_cuda_gpu, fk_hip_gpu;

@@ -7,6 +7,7 @@
 #include "emit/regions.h"
 #include "emit/warp-stores.h"
 #include "ir/eval.h"
+#include "ir/shared-tables.h"
 
 /* A GPU's compiler looks for a closed form of each address and of each integer in a loop, in a time
  * that more than doubles with every nested division: 12 take half a second, and 20 take minutes. So
@@ -111,6 +112,15 @@ static void put_place (Writer *w, const FkInstruction *in)
 
 static void put_address (Writer *w, const FkInstruction *in)
 {
+  FkSharedLookup lookup;
+  if (fk_pass_find_shared_lookup (w->body->sharer, w->ir, in, &lookup)) {
+    g_string_append_printf (w->out, "(copies + (copy%u + (int) ((unsigned) ", lookup.entry_bytes);
+    put_value (w, lookup.index);
+    g_string_append_printf (
+        w->out, " >> %u) * %d + %d))", lookup.shift, lookup.step_bytes, lookup.offset_bytes);
+    return;
+  }
+
   gboolean is_named =
       w->dialect->has_nvidia_forms && in->op != FK_OP_LOAD && !w->body->tiles[in->slot];
 
@@ -146,7 +156,11 @@ static const FkAccessPatterns *get_access (const Writer *w, const FkInstruction 
 static const char *get_load_pattern (const Writer *w, const FkInstruction *in)
 {
   const FkAccessPatterns *patterns = get_access (w, in);
-  return w->body->tiles[in->slot] && patterns->tile_load ? patterns->tile_load : patterns->load;
+  FkSharedLookup lookup;
+  gboolean is_shared =
+      w->body->tiles[in->slot] || fk_pass_find_shared_lookup (w->body->sharer, w->ir, in, &lookup);
+
+  return is_shared && patterns->tile_load ? patterns->tile_load : patterns->load;
 }
 
 static void start_line (Writer *w)

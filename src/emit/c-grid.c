@@ -6,6 +6,7 @@
 
 #include "emit/c-body.h"
 #include "emit/warp-stores.h"
+#include "ir/shared-tables.h"
 #include "ir/tables.h"
 
 #define GRID_PATTERNS                                                                             \
@@ -20,11 +21,22 @@
   [FK_GRID_RETURN] = "return;", [FK_GRID_COMMENT] = "/* $d */",                                   \
   [FK_GRID_MUL_HIGH] = "int $d = (unsigned long long) (unsigned) $0 * (unsigned) $1 >> 32;"
 
+#define COPY(type, words)                                  \
+  type " $d = __ldg ((" type " *) FK_AT (0, 0, $0, 0));\n" \
+       "if ($2 < $3) *(int4 *) (copies + $1) = make_int4 (" words ");"
+
 static const char *const gpu_patterns[FK_GRID_N_OPS] = {
   GRID_PATTERNS,
   [FK_GRID_READ] = "int $d = *(const int *) fk_global (FK_AT (0, 0, $0, 0));",
   [FK_GRID_READ_RECORD] = "int $d = *(const int *) (record + $0);",
+  [FK_GRID_NAME_COPY] = "__attribute__ ((unused)) int $d = $0;",
+  [FK_GRID_COPY_4] = COPY ("int", "$d, $d, $d, $d"),
+  [FK_GRID_COPY_8] = COPY ("int2", "$d.x, $d.y, $d.x, $d.y"),
+  [FK_GRID_COPY_16] = COPY ("int4", "$d.x, $d.y, $d.z, $d.w"),
   [FK_GRID_FOR] = "#pragma unroll 1\nfor (int $d = $0; $d < $1; $d += $2) {",
+  [FK_GRID_CONTINUE_UNLESS] = "if ($0 >= $1) continue;",
+  [FK_GRID_CONTINUE] = "continue;",
+  [FK_GRID_NEXT_BLOCK] = "",
   [FK_GRID_BARRIER] = "__syncthreads ();",
 };
 
@@ -106,7 +118,8 @@ static void put_general_arguments (GString *out, const FkPass *pass)
 static void put_kernel (
     GString *out, const FkPass *pass, const FkDialectInfo *dialect, const char *name)
 {
-  const FkGridSyntax syntax = { "", gpu_patterns, put_body, dialect, dialect->has_nvidia_forms };
+  const FkGridSyntax syntax = { "", gpu_patterns, put_body, dialect,
+    .has_warp_stores = dialect->has_nvidia_forms, .has_shared_tables = dialect->has_nvidia_forms };
   /* In HIP a second bound means something else. */
   guint resident = dialect->has_nvidia_forms ? fk_pass_count_resident_blocks (pass) : 0;
 
@@ -121,8 +134,8 @@ static void put_kernel (
     g_string_append (out, "(const FkArguments args)\n{\n");
   g_string_append_printf (out,
       "  __attribute__ ((unused)) const int aligned = args.aligned, item = blockIdx.y,\n"
-      "      block = blockIdx.x, thread_x = threadIdx.x, thread_y = threadIdx.y;\n"
-      "  __attribute__ ((unused)) int x = 0, y = 0, first = blockIdx.z * %u;\n",
+      "      thread_x = threadIdx.x, thread_y = threadIdx.y;\n"
+      "  __attribute__ ((unused)) int block = blockIdx.x, x = 0, y = 0, first = blockIdx.z * %u;\n",
       pass->is_general ? 0 : pass->n_slots);
   if (pass->tiling && pass->is_general) {
     g_string_append_printf (out,
@@ -130,6 +143,14 @@ static void put_kernel (
   } else if (pass->tiling) {
     g_string_append_printf (out, "  __shared__ __attribute__ ((aligned (%d))) char tiles[%u];\n",
         FK_TILE_ALIGNMENT, pass->tiling->shared_bytes);
+  }
+  if (pass->persistent_blocks > 0) {
+    g_string_append_printf (out,
+        "  extern __shared__ __attribute__ ((aligned (%d))) char copies[];\n",
+        FK_SHARED_PIECE_BYTES);
+  } else if (syntax.has_shared_tables && pass->n_shared_tables > 0) {
+    g_string_append_printf (out, "  __shared__ __attribute__ ((aligned (%d))) char copies[%u];\n",
+        FK_SHARED_PIECE_BYTES, fk_pass_count_shared_table_bytes (pass));
   }
   if (fk_pass_count_counter_copies (pass) > 0)
     put_counting_grid (out, pass, syntax);

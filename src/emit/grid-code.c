@@ -17,6 +17,8 @@ typedef struct {
 struct FkGridCode {
   GArray *statements; /* The first is empty. */
   guint open;
+  const FkPass *sharer;
+  gboolean continues;
 };
 
 static Statement *get_statement (const FkGridCode *code, guint number)
@@ -111,6 +113,8 @@ FkGridValue fk_grid_code_add (
 
   if (fold (op, operands, &result))
     return result;
+  if (code->continues && (op == FK_GRID_RETURN || op == FK_GRID_RETURN_UNLESS))
+    statement.op = op == FK_GRID_RETURN ? FK_GRID_CONTINUE : FK_GRID_CONTINUE_UNLESS;
   statement.name = name ? g_strdup (name) : g_strdup_printf ("g%u", result.statement);
   memcpy (statement.operands, operands, sizeof statement.operands);
   g_array_append_val (code->statements, statement);
@@ -122,7 +126,19 @@ FkGridValue fk_grid_code_add (
 void fk_grid_code_add_body (FkGridCode *code, const FkGridBody *body)
 {
   const Statement statement = { FK_GRID_BODY, .body = g_memdup2 (body, sizeof *body) };
+
+  statement.body->sharer = code->sharer;
   g_array_append_val (code->statements, statement);
+}
+
+void fk_grid_code_set_sharer (FkGridCode *code, const FkPass *pass)
+{
+  code->sharer = pass;
+}
+
+void fk_grid_code_continue_for_return (FkGridCode *code)
+{
+  code->continues = TRUE;
 }
 
 void fk_grid_code_end (FkGridCode *code)

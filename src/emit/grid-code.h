@@ -21,6 +21,10 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC (FkGridCode, fk_grid_code_free)
 FkGridValue fk_grid_code_add (
     FkGridCode *code, FkGridOp op, const char *name, const FkGridValue operands[4]);
 void fk_grid_code_add_body (FkGridCode *code, const FkGridBody *body);
+/* Sets FkGridBody.sharer for all later bodies. */
+void fk_grid_code_set_sharer (FkGridCode *code, const FkPass *pass);
+/* From now on, a statement that would end the thread goes on to its next block instead. */
+void fk_grid_code_continue_for_return (FkGridCode *code);
 /* Closes the innermost region. */
 void fk_grid_code_end (FkGridCode *code);
 

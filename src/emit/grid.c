@@ -3,8 +3,10 @@
 #include "emit/grid.h"
 
 #include "emit/grid-code.h"
+#include "emit/grid-tables.h"
 #include "emit/warp-stores.h"
 #include "ir/integers.h"
+#include "ir/shared-tables.h"
 #include "ir/sized-grid.h"
 
 typedef FkGridValue Value;
@@ -130,8 +132,9 @@ static guint count_segment_lanes (const Mapper *m, guint width, guint lane_rows)
   /* In an aligned frame, a part of a warp gains nothing by that. */
   guint least = m->pass->loose_slots ? FK_LEAST_SEGMENT_LANES : FK_WARP_THREADS;
 
-  return m->syntax->has_warp_stores && lanes >= least && width % lanes == 0 &&
-          (lanes & (lanes - 1)) == 0
+  /* Lanes that go on to their next cell would not wait for the others. */
+  return m->syntax->has_warp_stores && m->pass->persistent_blocks == 0 && lanes >= least &&
+          width % lanes == 0 && (lanes & (lanes - 1)) == 0
       ? lanes
       : 0;
 }
@@ -272,6 +275,19 @@ static void map_whole (Mapper *m)
     fk_grid_code_end (m->code);
 }
 
+static void map_in_turns (Mapper *m)
+{
+  const FkPass *pass = m->pass;
+  Value count = DO (CHOOSE, number (0), aligned, number (fk_pass_count_thread_blocks (pass, TRUE)),
+      number (fk_pass_count_thread_blocks (pass, FALSE)));
+
+  NAMED (SET, "block", DO (FOR, block, count, number (pass->persistent_blocks)));
+  fk_grid_code_continue_for_return (m->code);
+  map_whole (m);
+  DO (NEXT_BLOCK, number (0));
+  fk_grid_code_end (m->code);
+}
+
 typedef struct {
   Value first, end;
 } Range;
@@ -405,7 +421,8 @@ static guint count_staging_bytes (const Mapper *m, guint phase)
   return !m->pass->is_general && phase + 1 == tiling->n_phases &&
           count_segment_lanes (m, width, rows) > 0 &&
           count_threads (m) % MAX (width * rows, FK_WARP_THREADS) == 0 &&
-          tiling->shared_bytes + bytes <= FK_MAX_SHARED_BYTES
+          tiling->shared_bytes + fk_pass_count_shared_table_bytes (m->pass) + bytes <=
+              FK_MAX_SHARED_BYTES
       ? bytes
       : 0;
 }
@@ -508,6 +525,8 @@ void fk_emit_grid (GString *out, const FkPass *pass, const FkGridSyntax *syntax,
   /* A launch is as large as its largest frame needs. */
   if (pass->is_general && pass->items > 1)
     DO (RETURN_UNLESS, item, get_size (m, IN_GRID (items), 0));
-  (pass->tiling ? map_tiles : map_whole) (m);
+  if (syntax->has_shared_tables && pass->n_shared_tables > 0)
+    fk_grid_code_share_tables (code, pass);
+  (pass->tiling ? map_tiles : pass->persistent_blocks > 0 ? map_in_turns : map_whole) (m);
   fk_grid_code_print (code, syntax, indent, out);
 }

@@ -21,14 +21,25 @@ typedef enum {
   FK_GRID_READ_RECORD, /* The same for the record of a general pass. */
   FK_GRID_NAME,        /* Defines $d as $0. */
   FK_GRID_NAME_TILE,   /* Defines $d as the address of byte $0 of shared memory. */
-  FK_GRID_SET,         /* Sets the variable $d to $0. */
-  FK_GRID_IF,          /* Opens a region that runs if $0 < $1. */
+  /* Defines $d as the address of byte $0 of the shared tables. */
+  FK_GRID_NAME_COPY,
+  /* Each loads the entry at byte $0 of the tables. If $2 < $3, it then fills 16 bytes from byte $1
+   * of the shared tables with copies of it. */
+  FK_GRID_COPY_4,
+  FK_GRID_COPY_8,
+  FK_GRID_COPY_16,
+  FK_GRID_SET,    /* Sets the variable $d to $0. */
+  FK_GRID_IF,     /* Opens a region that runs if $0 < $1. */
   FK_GRID_IF_SET, /* The same if $0 is not zero. NVRTC lays it out first, which saves a jump. */
   FK_GRID_END_IF,
   FK_GRID_FOR, /* Opens a loop of $d from $0, in steps of $2, while it is below $1. */
   FK_GRID_END_FOR,
   FK_GRID_RETURN_UNLESS, /* $0 < $1 */
   FK_GRID_RETURN,
+  /* In a persistent thread block, the first two stand for those, and lead to the third. */
+  FK_GRID_CONTINUE_UNLESS,
+  FK_GRID_CONTINUE,
+  FK_GRID_NEXT_BLOCK,
   FK_GRID_BARRIER,
   FK_GRID_COMMENT, /* $d is its text. */
   FK_GRID_BODY,
@@ -48,6 +59,9 @@ typedef struct {
    * threads of a warp whose cells lie side by side, the variable `lanes` counts those that have
    * one, `lane` is this one's place, and `segment` is where their part starts, in threads. */
   guint staging_bytes;
+  /* If this is set, the kernel has the shared tables of this pass. The variable copyN is then the
+   * address of the thread's own copy of an entry of N bytes at their start. */
+  const FkPass *sharer;
 } FkGridBody;
 
 typedef struct {
@@ -56,11 +70,12 @@ typedef struct {
   void (*put_body) (GString *out, const FkGridBody *body, guint indent, gconstpointer data);
   gconstpointer data;
   gboolean has_warp_stores;
+  gboolean has_shared_tables;
   gboolean is_serial; /* Whether one thread runs the whole of a tile. */
 } FkGridSyntax;
 
 /* Appends the statements of one thread of @pass. They read the variables block, thread_x, thread_y,
- * aligned and item, and set x and y. */
+ * aligned and item, and set x and y. A persistent thread block also sets block. */
 void fk_emit_grid (GString *out, const FkPass *pass, const FkGridSyntax *syntax, guint indent);
 
 /* Returns: @body of a pass that has no tiles, and stands alone */

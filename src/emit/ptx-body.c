@@ -8,6 +8,7 @@
 #include "emit/regions.h"
 #include "emit/warp-stores.h"
 #include "ir/eval.h"
+#include "ir/shared-tables.h"
 
 #define COMMENT_COLUMN 56
 
@@ -303,16 +304,38 @@ static void put_loose_store (Writer *w, FkValue v)
   }
 }
 
+/* Returns: (nullable): the address of the LOAD @v, if a shared table serves it */
+static char *put_shared_lookup (Writer *w, FkValue v)
+{
+  const FkInstruction *in = &w->ir->code[v];
+  FkSharedLookup lookup;
+
+  /* An address that moves steadily is worked out only in the first of the unrolled iterations. */
+  if (w->choices[v].step_bytes != 0 ||
+      !fk_pass_find_shared_lookup (w->body->sharer, w->ir, in, &lookup))
+    return NULL;
+  if (lookup.shift > 0)
+    put (w, w->ir->code[in->args[1]].args[0], "shr.u32 %%t, $0, %u\nadd.s32 %%t, %%t, %%copy%u",
+        lookup.shift, lookup.entry_bytes);
+  else if (lookup.index == in->args[1])
+    put (w, v, "add.s32 %%t, $1, %%copy0");
+  else
+    put (w, in->args[1], "mad.lo.s32 %%t, $0, %d, %%copy%u", lookup.step_bytes, lookup.entry_bytes);
+  return g_strdup_printf ("[%%t+%d]", lookup.offset_bytes);
+}
+
 static void put_load (Writer *w, FkValue v)
 {
   guint bytes = w->ir->code[v].bytes;
-  g_autofree char *address = put_address (w, v);
+  char *lookup = put_shared_lookup (w, v);
+  g_autofree char *address = lookup ?: put_address (w, v);
   g_autoptr (GString) words = g_string_new (bytes > 4 ? "{$d" : "$d");
 
   for (guint i = 1; i < bytes / 4; i++)
     g_string_append_printf (words, ", %%w%u_%u%s", v, i, i + 1 == bytes / 4 ? "}" : "");
-  put (w, v, "ld.%s.%s %s, %s", w->body->tiles[w->ir->code[v].slot] ? "shared" : "global.nc",
-      access_types[bytes], words->str, address);
+  put (w, v, "ld.%s.%s %s, %s",
+      lookup || w->body->tiles[w->ir->code[v].slot] ? "shared" : "global.nc", access_types[bytes],
+      words->str, address);
 }
 
 static const char *get_stored_words (guint bytes)

@@ -8,6 +8,7 @@
 #include "emit/ptx-body.h"
 #include "emit/ptx-interpreter.h"
 #include "emit/ptx-select.h"
+#include "ir/shared-tables.h"
 #include "ir/tables.h"
 
 /* A thread block of up to this many fits whatever registers it takes. Told its size, the driver's
@@ -15,6 +16,15 @@
 #define MAX_UNBOUNDED_THREADS 256
 
 #define DEFINE ".reg .b32 $d;\n"
+
+#define FIND_IN_TABLES                   \
+  "ld.param.b64 %table, [%slots];\n"     \
+  "cvta.to.global.u64 %table, %table;\n" \
+  "mad.wide.u32 %table, $0, 1, %table;\n"
+#define COPY(load, words)                                                                          \
+  ".reg .b32 $d_<4>;\n" FIND_IN_TABLES "ld.global.nc." load ", [%table];\n"                        \
+  "mov.u32 %t, copies;\nadd.s32 %t, %t, $1;\nsetp.lt.s32 %q, $2, $3;\n@%q st.shared.v4.b32 [%t], " \
+  "{" words "};"
 
 static const char *const grid_patterns[FK_GRID_N_OPS] = {
   [FK_GRID_ADD] = DEFINE "add.s32 $d, $0, $1;",
@@ -27,14 +37,15 @@ static const char *const grid_patterns[FK_GRID_N_OPS] = {
   [FK_GRID_AND] = DEFINE "and.b32 $d, $0, $1;",
   [FK_GRID_SHR] = DEFINE "shr.u32 $d, $0, $1;",
   [FK_GRID_CHOOSE] = DEFINE "setp.lt.s32 %q, $0, $1;\nselp.b32 $d, $2, $3, %q;",
-  [FK_GRID_READ] = DEFINE "ld.param.b64 %table, [%slots];\n"
-                          "cvta.to.global.u64 %table, %table;\n"
-                          "mad.wide.u32 %table, $0, 1, %table;\n"
-                          "ld.global.nc.b32 $d, [%table];",
+  [FK_GRID_READ] = DEFINE FIND_IN_TABLES "ld.global.nc.b32 $d, [%table];",
   [FK_GRID_READ_RECORD] =
       DEFINE "mad.wide.u32 %table, $0, 1, %record;\nld.global.nc.b32 $d, [%table];",
   [FK_GRID_NAME] = DEFINE "mov.b32 $d, $0;",
   [FK_GRID_NAME_TILE] = DEFINE "mov.u32 $d, tiles;\nadd.s32 $d, $d, $0;",
+  [FK_GRID_NAME_COPY] = DEFINE "mov.u32 $d, copies;\nadd.s32 $d, $d, $0;",
+  [FK_GRID_COPY_4] = COPY ("b32 $d_0", "$d_0, $d_0, $d_0, $d_0"),
+  [FK_GRID_COPY_8] = COPY ("v2.b32 {$d_0, $d_1}", "$d_0, $d_1, $d_0, $d_1"),
+  [FK_GRID_COPY_16] = COPY ("v4.b32 {$d_0, $d_1, $d_2, $d_3}", "$d_0, $d_1, $d_2, $d_3"),
   [FK_GRID_SET] = "mov.b32 $d, $0;",
   [FK_GRID_IF] = "setp.ge.s32 %q, $0, $1;\n@%q bra after_$l;",
   [FK_GRID_IF_SET] = "setp.eq.s32 %q, $0, 0;\n@%q bra after_$l;",
@@ -50,6 +61,9 @@ static const char *const grid_patterns[FK_GRID_N_OPS] = {
                       "after_$l:",
   [FK_GRID_RETURN_UNLESS] = "setp.ge.s32 %q, $0, $1;\n@%q ret;",
   [FK_GRID_RETURN] = "ret;",
+  [FK_GRID_CONTINUE_UNLESS] = "setp.ge.s32 %q, $0, $1;\n@%q bra next_block;",
+  [FK_GRID_CONTINUE] = "bra next_block;",
+  [FK_GRID_NEXT_BLOCK] = "next_block:",
   [FK_GRID_BARRIER] = "bar.sync 0;",
   [FK_GRID_COMMENT] = "// $d",
 };
@@ -148,7 +162,7 @@ static void put_kernel (GString *out, const FkPass *pass, gsize argument_bytes, 
 {
   /* The PTX version for older GPUs has no barrier for a warp. */
   const FkGridSyntax syntax = { "%", grid_patterns, put_body, &architecture,
-    .has_warp_stores = architecture >= FK_PTX_PACKING_ARCHITECTURE };
+    .has_warp_stores = architecture >= FK_PTX_PACKING_ARCHITECTURE, .has_shared_tables = TRUE };
   guint n_threads = pass->threads_x * pass->threads_y;
   guint resident = fk_pass_count_resident_blocks (pass);
 
@@ -183,6 +197,10 @@ static void put_kernel (GString *out, const FkPass *pass, gsize argument_bytes, 
     g_string_append_printf (
         out, "  .shared .align %d .b8 tiles[%u];\n", FK_TILE_ALIGNMENT, pass->tiling->shared_bytes);
   }
+  if (pass->n_shared_tables > 0 && pass->persistent_blocks == 0) {
+    g_string_append_printf (
+        out, "  .shared .align 16 .b8 copies[%u];\n", fk_pass_count_shared_table_bytes (pass));
+  }
   if (fk_pass_count_counter_copies (pass) > 0)
     put_counting_grid (out, pass, syntax);
   else
@@ -207,6 +225,14 @@ static const char *choose_head (const GPtrArray *passes, guint architecture)
                                                      : ".version 3.1\n.target sm_35\n";
 }
 
+static gboolean has_persistent_blocks (const GPtrArray *passes)
+{
+  for (guint i = 0; i < passes->len; i++)
+    if (((const FkPass *) passes->pdata[i])->persistent_blocks > 0)
+      return TRUE;
+  return FALSE;
+}
+
 char *fk_emit_ptx (const GPtrArray *passes, guint architecture)
 {
   /* A launch copies all that the kernel declares, so the values are left out where none is read. */
@@ -215,6 +241,8 @@ char *fk_emit_ptx (const GPtrArray *passes, guint architecture)
   GString *out = g_string_new (choose_head (passes, architecture));
 
   g_string_append (out, ".address_size 64\n");
+  if (has_persistent_blocks (passes))
+    g_string_append (out, ".extern .shared .align 16 .b8 copies[];\n");
   if (passes->len > 0 && ((const FkPass *) passes->pdata[passes->len - 1])->is_general)
     g_string_append_printf (out, ".extern .shared .align %d .b8 tiles[];\n", FK_TILE_ALIGNMENT);
   for (guint i = 0; i < passes->len; i++) {

@@ -116,8 +116,9 @@ static FkValue encode_hlg (FkBuilder *b, FkTransferCurve curve, FkValue light)
   FkValue logarithm =
       fk_ir_quick_log2 (b, line (b, light, 12 / curve.light, -HLG_B), curve.precision);
   FkValue high = line (b, logarithm, curve.signal * HLG_A * G_LN2, curve.signal * HLG_C);
-  FkValue low = fk_ir_quick_power (
-      b, light, (FkPower){ fk_ir_float (b, 0.5), curve.light / 3, curve.signal, curve.precision });
+  FkValue low = fk_ir_quick_power (b, light,
+      (FkPower){
+          fk_ir_float (b, 0.5), curve.light / 3, curve.signal, curve.precision, curve.target });
   return fk_ir_select (b, fk_ir_lt (b, fk_ir_float (b, curve.light / 12), light), high, low);
 }
 
@@ -161,9 +162,9 @@ FkValue fk_transfer_decode (FkBuilder *b, FkTransferCurve curve, FkValue signal)
   if (law->power == 0)
     return fk_ir_scale (b, signal, curve.light / curve.signal);
 
-  FkValue light =
-      fk_ir_quick_power (b, line (b, signal, 1 / (law->gain * curve.signal), 1 - 1 / law->gain),
-          (FkPower){ fk_ir_float (b, 1 / law->power), 1, curve.light, curve.precision });
+  FkValue light = fk_ir_quick_power (b,
+      line (b, signal, 1 / (law->gain * curve.signal), 1 - 1 / law->gain),
+      (FkPower){ fk_ir_float (b, 1 / law->power), 1, curve.light, curve.precision, curve.target });
   if (law->knee == 0)
     return light;
   return add_toe (b, signal, law->knee * law->slope * curve.signal,
@@ -183,8 +184,8 @@ FkValue fk_transfer_encode (FkBuilder *b, FkTransferCurve curve, FkValue light)
   if (law->power == 0)
     return fk_ir_scale (b, light, curve.signal / curve.light);
 
-  FkValue raised = fk_ir_quick_power (
-      b, light, (FkPower){ fk_ir_float (b, law->power), curve.light, 1, curve.precision });
+  FkValue raised = fk_ir_quick_power (b, light,
+      (FkPower){ fk_ir_float (b, law->power), curve.light, 1, curve.precision, curve.target });
   /* The two terms add up to a full signal exactly. */
   double gain = (float) (law->gain * curve.signal);
   FkValue signal = line (b, raised, gain, curve.signal - gain);

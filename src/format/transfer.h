@@ -16,6 +16,7 @@ typedef struct {
   FkTransfer transfer;
   double signal, light;
   FkPrecision precision;
+  FkTarget target;
 } FkTransferCurve;
 
 FkValue fk_transfer_decode (FkBuilder *b, FkTransferCurve curve, FkValue signal);

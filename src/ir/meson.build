@@ -27,6 +27,7 @@ fk_sources += files(
   'rewrite-integer.c',
   'rewrite-logic.c',
   'scales.c',
+  'shared-tables.c',
   'skew.c',
   'split.c',
   'tables.c',

@@ -25,8 +25,9 @@ FkLoadCount fk_ir_count_loads (const FkIr *ir);
 FkIr *fk_ir_defer_offsets (const FkIr *ir);
 
 /* Replaces what depends on a single byte, and takes @least_cost instructions in a row to work out,
- * by a table with an entry for each value of that byte. */
-FkIr *fk_ir_tabulate (const FkIr *ir, FkTables *tables, guint least_cost);
+ * by a table with an entry for each value of that byte. If it @pairs, two floats that depend on
+ * the same byte lie side by side, where one load gets both. */
+FkIr *fk_ir_tabulate (const FkIr *ir, FkTables *tables, guint least_cost, gboolean pairs);
 
 typedef struct {
   gsize row_bytes; /* No access is widened past these. */

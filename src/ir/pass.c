@@ -158,7 +158,8 @@ void fk_pass_hash (const FkPass *pass, GChecksum *checksum)
   const guint numbers[] = { pass->width, pass->height, pass->items, pass->cell_width,
     pass->cell_height, pass->first_cell_x, pass->end_cell_x, pass->end_cell_y, pass->threads_x,
     pass->threads_y, pass->n_slots, pass->works_in_place, pass->runs_in_strips, pass->n_counters,
-    pass->loose_slots, pass->is_general, pass->grid_offset_bytes, pass->fast.ir != NULL };
+    pass->persistent_blocks, pass->loose_slots, pass->is_general, pass->grid_offset_bytes,
+    pass->fast.ir != NULL };
 
   if (pass->interpreter_registers) {
     g_checksum_update (checksum, (const guchar *) &pass->interpreter_registers, sizeof (guint));
@@ -167,6 +168,8 @@ void fk_pass_hash (const FkPass *pass, GChecksum *checksum)
   g_checksum_update (checksum, (const guchar *) numbers, sizeof numbers);
   for (guint i = 0; i < pass->n_slots; i++)
     g_checksum_update (checksum, (const guchar *) &pass->slots[i].row_bytes, 2 * sizeof (guint));
+  g_checksum_update (checksum, (const guchar *) pass->shared_tables,
+      (gssize) (pass->n_shared_tables * sizeof *pass->shared_tables));
   fk_ir_hash (pass->edge.ir, checksum);
   if (pass->fast.ir)
     fk_ir_hash (pass->fast.ir, checksum);

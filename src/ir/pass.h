@@ -41,6 +41,14 @@ typedef struct {
 
 typedef struct FkTiling FkTiling;
 
+#define FK_MAX_SHARED_TABLES 6
+
+/* The bytes from `start` up to `end` in the buffer of tables. */
+typedef struct {
+  guint start, end;
+  guint entry_bytes; /* Unless this is zero, each entry is repeated across the banks. */
+} FkSharedTable;
+
 /* The grid counts blocks, the smallest parts of the output that can be written alone. The edge body
  * computes any one block. The fast body computes a cell of blocks, where its coordinates count
  * cells, and serves the cells from first_cell_x up to end_cell_x in the rows of cells below
@@ -63,6 +71,13 @@ typedef struct {
   /* A pass with COUNT instructions works in place, on a row of so many words for each item. It has
    * no tiling. A back end may count in private copies, which it adds to the slot in the end. */
   guint n_counters, counter_slot;
+
+  /* A GPU may read these from shared memory, as "ir/shared-tables.h" says. So may the phases. */
+  FkSharedTable shared_tables[FK_MAX_SHARED_TABLES];
+  guint n_shared_tables;
+  /* If this is not zero, a launch has only so many thread blocks, which take turns at the work of
+   * all. It also gives them the memory for those tables, which may be more than is usual. */
+  guint persistent_blocks;
 
   /* If not zero, a GPU interprets the thread code in slot 0, and the IR is only its record. */
   guint interpreter_registers;

@@ -5,20 +5,34 @@
 #include <float.h>
 #include <math.h>
 
+#include "ir/eval.h"
 #include "ir/polynomial.h"
 
 #define MANTISSA_BITS 23
+#define MANTISSA_DEGREE 6
 #define EXPONENT_BIAS 127
+#define FINEST_GRAIN_BITS 149
 #define SQRT_HALF_BITS 0x3f3504f3
 /* A sum with it has the nearest whole number in its low bits. */
 #define ROUNDER 0x1.8p23
 
-/* For exponents between these, a short polynomial gives the power of a mantissa. */
+/* For exponents between these, a short polynomial or a line gives the power of a mantissa. */
 #define LEAST_MILD_EXPONENT (-0.25)
 #define LEAST_ROUGH_EXPONENT 0.125
 #define MOST_MILD_EXPONENT 3
-/* A rough power stays this many doublings or fewer below its full value, at 0.03 levels of 255. */
-#define ROUGH_STOPS 12.9
+#define MOST_ROUGH_EXPONENT 2.41
+/* A rough power that is so many doublings below its full value, at 0.047 levels, may be zero. */
+#define ROUGH_STOPS 12.4
+/* Its full value stays below the true one by this share, which is more than rounding can add. */
+#define ROUGH_HEADROOM 3e-6
+/* It is a line in each of 16 segments of an octave, which touches it so far after their start. */
+#define SEGMENT_BITS 4
+#define SEGMENT_SHIFT (MANTISSA_BITS - SEGMENT_BITS)
+#define TANGENT_RATIO 1.025
+/* Lines would miss a larger power, which is therefore x times a smaller one. */
+#define MOST_STRAIGHT_EXPONENT 1.125
+/* Past this many times its full value, x counts as no larger. */
+#define MOST_ROUGH_SHARE 0x1p32
 #define LOG2_THREE_HALVES 0.5849625007211562
 
 gboolean fk_ir_may_be (const FkBuilder *b, FkValue condition, gboolean truth)
@@ -87,10 +101,10 @@ FkValue fk_ir_quick_exp2 (FkBuilder *b, FkValue x, FkPrecision precision)
   return fk_ir_from_bits (b, fk_ir_iadd (b, fk_ir_to_bits (b, mantissa), exponent));
 }
 
-/* Returns: the polynomial of @degree in t for (1.5 + t)^@y, from the binomial series */
-static FkPolynomial expand_power (FkBuilder *b, FkValue y, guint degree)
+/* Returns: @mantissa to the power of @y, from the binomial series. 1 gives exactly 1. */
+static FkValue raise_mantissa (FkBuilder *b, FkValue mantissa, FkValue y)
 {
-  FkPolynomial series = { degree + 4 };
+  FkPolynomial series = { MANTISSA_DEGREE + 4 };
 
   series.terms[0] =
       fk_ir_quick_exp2 (b, fk_ir_mul (b, y, fk_ir_float (b, LOG2_THREE_HALVES)), FK_PRECISION_FINE);
@@ -99,19 +113,21 @@ static FkPolynomial expand_power (FkBuilder *b, FkValue y, guint degree)
         fk_ir_fma (b, y, fk_ir_float (b, 1 / (1.5 * k)), fk_ir_float (b, (1.0 - k) / (1.5 * k)));
     series.terms[k] = fk_ir_mul (b, series.terms[k - 1], ratio);
   }
-  return fk_polynomial_economise (b, series, degree);
-}
-
-/* The fine form takes 1 to exactly 1. */
-static FkValue raise_mantissa (FkBuilder *b, FkValue mantissa, FkPower power)
-{
-  if (power.precision == FK_PRECISION_ROUGH) {
-    FkPolynomial cubic = fk_polynomial_shift (b, expand_power (b, power.exponent, 3), 1.5);
-    return fk_polynomial_evaluate (b, cubic, mantissa);
-  }
-  FkPolynomial series = fk_polynomial_shift (b, expand_power (b, power.exponent, 6), 0.5);
+  series = fk_polynomial_shift (b, fk_polynomial_economise (b, series, MANTISSA_DEGREE), 0.5);
   series.terms[0] = fk_ir_float (b, 1);
   return fk_polynomial_evaluate (b, series, fk_ir_sub (b, mantissa, fk_ir_float (b, 1)));
+}
+
+/* Returns: 2^(@octave - @origin) to the power of @y */
+static FkValue raise_octave (FkBuilder *b, FkValue octave, double origin, FkValue y)
+{
+  FkValue logarithm = fk_ir_sub (b, fk_ir_to_float (b, octave), fk_ir_float (b, origin));
+  return fk_ir_quick_exp2 (b, fk_ir_mul (b, logarithm, y), FK_PRECISION_FINE);
+}
+
+static FkValue get_octave (FkBuilder *b, FkValue bits)
+{
+  return fk_ir_shr (b, bits, fk_ir_int (b, MANTISSA_BITS));
 }
 
 /* Returns: the @scale of an octave of @x, with limits that it never reaches. They tell later stages
@@ -133,35 +149,112 @@ static FkValue show_range (FkBuilder *b, FkValue scale, FkValue x, FkPower power
 }
 
 /* A float is its mantissa times a power of two, and each is raised by itself. The second is a
- * function of one byte, which the optimiser makes a table. A GPU's warp needs about one cache line
- * of that. @x has no sign. */
-static FkValue raise_parts (FkBuilder *b, FkValue x, FkPower power)
+ * function of one byte, which the optimiser makes a table. */
+static FkValue raise_finely (FkBuilder *b, FkValue x, FkPower power)
 {
-  FkValue bits = fk_ir_to_bits (b, x);
-  FkValue octave = fk_ir_to_float (b, fk_ir_shr (b, bits, fk_ir_int (b, MANTISSA_BITS)));
-  FkValue logarithm = fk_ir_sub (b, octave, fk_ir_float (b, EXPONENT_BIAS + log2 (power.from)));
-  FkValue scale = fk_ir_quick_exp2 (b, fk_ir_mul (b, logarithm, power.exponent), FK_PRECISION_FINE);
+  x = fk_ir_max (b, fk_ir_mul (b, x, fk_ir_float (b, 1 / power.from)), fk_ir_float (b, 0));
+  power.from = 1;
+
+  FkValue bits = fk_ir_to_bits (b, x), octave = get_octave (b, bits);
+  FkValue scale = raise_octave (b, octave, EXPONENT_BIAS, power.exponent);
 
   /* The first changes nothing, but shows the sign. The second takes zero to zero. */
   scale = fk_ir_max (b, fk_ir_mul (b, scale, fk_ir_float (b, power.to)), fk_ir_float (b, 0));
-  scale = fk_ir_min (b, scale, fk_ir_mul (b, octave, fk_ir_float (b, 0x1p116)));
+  scale = fk_ir_min (b, scale, fk_ir_mul (b, fk_ir_to_float (b, octave), fk_ir_float (b, 0x1p116)));
   scale = show_range (b, scale, x, power);
-  return fk_ir_mul (b, raise_mantissa (b, get_mantissa (b, bits), power), scale);
+  return fk_ir_mul (b, raise_mantissa (b, get_mantissa (b, bits), power.exponent), scale);
 }
 
-/* A rough result need not fall to zero. That leaves so few octaves that their table fits a CPU's
- * registers. */
-static FkValue raise_mildly (FkBuilder *b, FkValue x, FkPower power)
+/* In a segment that starts at s, the tangent of x^y is a multiple of s^(y - 1) (x + lean * s). */
+typedef struct {
+  FkValue is_steep; /* The power is then x times that. */
+  FkValue lean, slope_exponent;
+  FkValue factor;
+  FkValue first_octave; /* The power is zero in those before. */
+  double origin;
+  FkTarget target;
+} Tangents;
+
+/* A GPU looks the slope up in one table, by the upper bits of @start. A CPU multiplies the entries
+ * of two, which fit its registers. */
+static FkValue find_slope (FkBuilder *b, const Tangents *self, FkValue bits, FkValue start)
 {
-  if (power.precision == FK_PRECISION_ROUGH) {
-    FkValue stops = fk_ir_div (b, fk_ir_float (b, -ROUGH_STOPS), power.exponent);
-    FkValue least =
-        fk_ir_mul (b, fk_ir_quick_exp2 (b, stops, FK_PRECISION_FINE), fk_ir_float (b, power.from));
-    return raise_parts (b, fk_ir_max (b, x, fk_ir_max (b, least, fk_ir_float (b, 0))), power);
+  FkValue octave = get_octave (b, bits),
+          segment = fk_ir_field (b, bits, SEGMENT_SHIFT, SEGMENT_BITS);
+
+  if (self->target == FK_TARGET_GPU) {
+    FkValue index = fk_ir_shr (b, start, fk_ir_int (b, SEGMENT_SHIFT));
+    octave = fk_ir_sar (b, index, fk_ir_int (b, SEGMENT_BITS));
+    segment = fk_ir_isub (b, index, fk_ir_affine (b, octave, 1 << SEGMENT_BITS, 0));
   }
-  x = fk_ir_mul (b, x, fk_ir_float (b, 1 / power.from));
-  power.from = 1;
-  return raise_parts (b, fk_ir_max (b, x, fk_ir_float (b, 0)), power);
+
+  FkValue mantissa = fk_ir_from_bits (
+      b, fk_ir_affine (b, segment, 1 << SEGMENT_SHIFT, EXPONENT_BIAS << MANTISSA_BITS));
+  FkValue scale =
+      fk_ir_mul (b, raise_octave (b, octave, self->origin, self->slope_exponent), self->factor);
+  return fk_ir_mul (b, raise_mantissa (b, mantissa, self->slope_exponent),
+      fk_ir_select (b, fk_ir_ilt (b, octave, self->first_octave), fk_ir_float (b, 0), scale));
+}
+
+static FkValue follow_tangent (FkBuilder *b, const Tangents *self, FkValue x)
+{
+  FkValue bits = fk_ir_to_bits (b, x);
+  FkValue start = fk_ir_and (b, bits, fk_ir_int (b, -(1 << SEGMENT_SHIFT)));
+  FkValue line = fk_ir_fma (b, fk_ir_from_bits (b, start), self->lean, x);
+
+  line = fk_ir_select (b, self->is_steep, fk_ir_mul (b, line, x), line);
+  return fk_ir_mul (b, line, find_slope (b, self, bits, start));
+}
+
+/* The lines do not quite meet. They are scaled so that none exceeds the full value up to there. */
+static Tangents fit_tangents (FkBuilder *b, FkPower power, FkValue least)
+{
+  FkValue one = fk_ir_float (b, 1);
+  FkValue is_steep = fk_ir_lt (b, fk_ir_float (b, MOST_STRAIGHT_EXPONENT), power.exponent);
+  FkValue y = fk_ir_select (b, is_steep, fk_ir_sub (b, power.exponent, one), power.exponent);
+  FkValue rest = fk_ir_sub (b, y, one);
+  Tangents self = { is_steep,
+    fk_ir_mul (b, fk_ir_div (b, rest, y), fk_ir_float (b, -TANGENT_RATIO)), rest, one,
+    get_octave (b, fk_ir_to_bits (b, least)), EXPONENT_BIAS + ilogb (power.from) };
+  float before = fk_as_float ((fk_as_bits ((float) power.from) & -(1u << SEGMENT_SHIFT)) - 1);
+  FkValue most = fk_ir_max (b, follow_tangent (b, &self, fk_ir_float (b, power.from)),
+      follow_tangent (b, &self, fk_ir_float (b, before)));
+
+  self.factor = fk_ir_div (b, fk_ir_float (b, power.to * (1 - ROUGH_HEADROOM)), most);
+  self.target = power.target;
+  return self;
+}
+
+/* Returns: the rough @result of @power at @x, with what is known of its range. That spares later
+ * stages their clamps. */
+static FkValue state_range (FkBuilder *b, FkValue result, FkValue x, FkPower power)
+{
+  double share = fk_builder_get_facts (b, x)->high / (float) power.from;
+  float exponent;
+
+  if (!fk_ir_get_float (b, power.exponent, &exponent))
+    exponent = MOST_ROUGH_EXPONENT;
+  double most = share <= 1 ? power.to : 1.01 * power.to * pow (share, exponent);
+  return most > 0 && most < 0x1p100
+      ? fk_ir_op (b, FK_OP_FROM_BITS, fk_ir_to_bits (b, result), 0, 0,
+            (gint32) (((fk_as_bits ((float) most) + 0xffff) & 0xffff0000u) |
+                FINEST_GRAIN_BITS << 8))
+      : result;
+}
+
+/* A CPU leaves out all but one of the octaves that give zero, which keeps their table short. */
+static FkValue raise_roughly (FkBuilder *b, FkValue x, FkPower power)
+{
+  FkValue stops = fk_ir_div (b, fk_ir_float (b, -ROUGH_STOPS), power.exponent);
+  FkValue least =
+      fk_ir_mul (b, fk_ir_quick_exp2 (b, stops, FK_PRECISION_FINE), fk_ir_float (b, power.from));
+  const Tangents tangents = fit_tangents (b, power, least);
+  FkValue darkest = fk_ir_float (b, 0);
+
+  if (power.target == FK_TARGET_CPU)
+    darkest = fk_ir_max (b, fk_ir_mul (b, least, fk_ir_float (b, 0.5)), darkest);
+  x = fk_ir_min (b, fk_ir_max (b, x, darkest), fk_ir_float (b, MOST_ROUGH_SHARE * power.from));
+  return state_range (b, follow_tangent (b, &tangents, x), x, power);
 }
 
 static FkValue raise_by_logarithm (FkBuilder *b, FkValue x, FkPower power)
@@ -177,10 +270,13 @@ static FkValue raise_by_logarithm (FkBuilder *b, FkValue x, FkPower power)
 /* A live exponent takes the way that a constant of its value would, and so gives the same bytes. */
 FkValue fk_ir_quick_power (FkBuilder *b, FkValue x, FkPower power)
 {
-  double least = power.precision == FK_PRECISION_ROUGH ? LEAST_ROUGH_EXPONENT : LEAST_MILD_EXPONENT;
-  FkValue is_mild = fk_ir_both (b, fk_ir_le (b, fk_ir_float (b, least), power.exponent),
-      fk_ir_le (b, power.exponent, fk_ir_float (b, MOST_MILD_EXPONENT)));
-  FkValue mildly = fk_ir_may_be (b, is_mild, TRUE) ? raise_mildly (b, x, power) : 0;
+  gboolean is_rough = power.precision == FK_PRECISION_ROUGH;
+  FkValue least = fk_ir_float (b, is_rough ? LEAST_ROUGH_EXPONENT : LEAST_MILD_EXPONENT);
+  FkValue most = fk_ir_float (b, is_rough ? MOST_ROUGH_EXPONENT : MOST_MILD_EXPONENT);
+  FkValue is_mild =
+      fk_ir_both (b, fk_ir_le (b, least, power.exponent), fk_ir_le (b, power.exponent, most));
+  FkValue mildly =
+      fk_ir_may_be (b, is_mild, TRUE) ? (is_rough ? raise_roughly : raise_finely) (b, x, power) : 0;
   FkValue steeply = fk_ir_may_be (b, is_mild, FALSE) ? raise_by_logarithm (b, x, power) : 0;
 
   return fk_ir_branch (b, is_mild, mildly, steeply);

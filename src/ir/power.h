@@ -4,6 +4,7 @@
 #pragma once
 
 #include "ir/builder.h"
+#include "ir/schedule.h"
 
 /* The chain and the formats alone decide the precision, so that no schedule changes a byte. */
 typedef enum {
@@ -21,6 +22,7 @@ typedef struct {
   FkValue exponent;
   double from, to;
   FkPrecision precision;
+  FkTarget target; /* It changes no result. */
 } FkPower;
 
 /* Returns: @power at @x, which counts as zero unless it is above zero */

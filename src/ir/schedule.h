@@ -15,7 +15,13 @@ typedef enum {
   FK_CHOICE_ALWAYS,
 } FkChoice;
 
-/* Only tests and benchmarks set the fields between the target and the last three. */
+/* What a plan may ask of the one GPU that it is for. Code for any GPU has zeros here. */
+typedef struct {
+  guint n_multiprocessors;
+  guint most_shared_bytes; /* A thread block gets so much shared memory if its kernel asks. */
+} FkGpuLimits;
+
+/* Only tests and benchmarks set the fields between the target and the last five. */
 typedef struct {
   FkTarget target;
   guint cell_width, cell_height; /* These count blocks. Zero lets the planner choose. */
@@ -32,6 +38,7 @@ typedef struct {
   gboolean is_quick;    /* All passes are interpreted, so the plan needs no compile. */
   gboolean is_plain;    /* Passes have only edge bodies, and are neither optimised nor fused. */
   guint32 loose_frames; /* On a GPU, the inputs and outputs with a bit here have any alignment. */
+  FkGpuLimits limits;
 } FkSchedule;
 
 static inline gboolean fk_choose (FkChoice choice, gboolean by_rule)

@@ -160,26 +160,36 @@ static void lower_gamma (FkLowering *lowering, const FkMap *map, FkPixel *pixel,
   const PerColour *self = map->data;
   FkBuilder *b = lowering->b;
   FkValue one = fk_ir_float (b, 1);
-  double white = map->stage.picture.white;
+  double from = map->stage.source->picture.white, white = map->stage.picture.white;
 
   for (guint c = 0; c < self->channels; c++) {
     FkValue gamma = fk_scalar_lower (lowering, &self->numbers[0][c]);
     gamma = fk_ir_clamp (b, gamma, LEAST_GAMMA, MOST_GAMMA);
-    FkValue raised = fk_ir_quick_power (
-        b, pixel->v[c], (FkPower){ fk_ir_div (b, one, gamma), white, white, self->precision });
-    pixel->v[c] = fk_ir_select (
-        b, fk_ir_eq (b, gamma, one), fk_ir_max (b, pixel->v[c], fk_ir_float (b, 0)), raised);
+    FkValue raised = fk_ir_quick_power (b, pixel->v[c],
+        (FkPower){ fk_ir_div (b, one, gamma), from, white, self->precision,
+            map->stage.graph->schedule.target });
+    pixel->v[c] = fk_ir_select (b, fk_ir_eq (b, gamma, one),
+        fk_ir_mul (
+            b, fk_ir_max (b, pixel->v[c], fk_ir_float (b, 0)), fk_ir_float (b, white / from)),
+        raised);
   }
 }
 
 static FkStage *apply_gamma (
     FkContext *context, const FkCall *call, FkStage *source, GError **error)
 {
+  FkPrecision precision = fk_call_choose_precision (context, call);
+  double white = source->picture.white;
+
+  if (precision == FK_PRECISION_ROUGH && call->args[0].leaves->len <= 3)
+    source = fk_stage_to_rgb_for_curve (source);
   PerColour *self = get_per_colour (context, call, &source, error);
   if (!self)
     return NULL;
-  self->precision = fk_call_choose_precision (context, call);
-  return fk_stage_recolour (source, lower_gamma, self, 20 * self->channels);
+  self->precision = precision;
+  FkStage *stage = fk_stage_recolour (source, lower_gamma, self, 20 * self->channels);
+  stage->picture.white = white;
+  return stage;
 }
 
 /* Returns: where the percentile at @end of the window lies among the sorted samples */

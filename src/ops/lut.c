@@ -1,5 +1,8 @@
 /* The lut op: colours looked up in a .cube file.
  * SPDX-License-Identifier: LGPL-2.1-or-later */
+#include <math.h>
+
+#include "ir/eval.h"
 #include "ops/goal.h"
 #include "ops/loaded.h"
 #include "ops/precision.h"
@@ -8,9 +11,13 @@
 #include "stage/channels.h"
 #include "stage/light.h"
 #include "stage/packed-grid.h"
+#include "stage/yuv.h"
 
 /* A larger grid misses every cache anyway. */
 #define MOST_PACKED_POINTS 65
+
+#define MANTISSA_BITS 23
+#define WHOLE_WAY 0x1p32
 
 typedef struct {
   const FkCall *call;
@@ -19,10 +26,13 @@ typedef struct {
   FkPackedGrid packed;
 } Lut;
 
-/* Where a colour lies in a table: for each channel, its place, the point before that and the
- * way to the next. */
+/* Where a colour lies in a grid. Each channel has the point before it, and the way to the next as a
+ * signed word that runs over its whole range. The low bits of that, which the fraction leaves free,
+ * hold the step to the next point. So to sort the words is to sort the axes. */
 typedef struct {
-  FkValue place[3], point[3], fraction[3];
+  FkValue place[3], point[3], way[3];
+  guint steps[3];
+  double lift; /* The places count from this. */
 } Cell;
 
 typedef struct {
@@ -32,18 +42,32 @@ typedef struct {
   const FkPackedGrid *packed;
 } Lookup;
 
-static Cell locate (FkBuilder *b, const FkCubeTable *table, const FkValue rgb[3], double white)
+/* Returns: the place of channel @c in @table, from @lift to @most */
+static FkValue find_place (FkBuilder *b, const FkCubeTable *table, guint c, FkValue x, double white,
+    double lift, double most)
 {
-  gint32 last = (gint32) table->points - 1;
-  Cell cell;
+  double scale = (most - lift) / (table->high[c] - table->low[c]);
+  FkValue place = fk_ir_fma (
+      b, x, fk_ir_float (b, scale / white), fk_ir_float (b, lift - table->low[c] * scale));
+  return fk_ir_clamp (b, place, lift, most);
+}
+
+/* All places lie in one octave, where a float's bits are a point and a fraction. They end two units
+ * of the last place before the last point, so that rounding takes no colour past it. */
+static Cell locate (FkBuilder *b, const FkCubeTable *grid, const FkValue rgb[3], double white)
+{
+  guint last = grid->points - 1, point_bits = last > 1 ? g_bit_storage (last - 1) : 0;
+  guint fraction_bits = MANTISSA_BITS - point_bits;
+  Cell cell = { .steps = { 1, grid->points, grid->points * grid->points }, 1 << point_bits };
+  double most = cell.lift + last - ldexp (2, -(int) fraction_bits);
 
   for (guint c = 0; c < 3; c++) {
-    double scale = last / (table->high[c] - table->low[c]);
-    FkValue place = fk_ir_fma (
-        b, rgb[c], fk_ir_float (b, scale / white), fk_ir_float (b, -table->low[c] * scale));
-    place = cell.place[c] = fk_ir_clamp (b, place, 0, last);
-    cell.point[c] = fk_ir_min (b, fk_ir_floor (b, place), fk_ir_float (b, last - 1));
-    cell.fraction[c] = fk_ir_sub (b, place, cell.point[c]);
+    cell.place[c] = find_place (b, grid, c, rgb[c], white, cell.lift, most);
+    FkValue bits = fk_ir_to_bits (b, cell.place[c]);
+    cell.point[c] = fk_ir_affine (b, fk_ir_shr (b, bits, fk_ir_int (b, (gint32) fraction_bits)), 1,
+        -(gint32) (fk_as_bits ((float) cell.lift) >> fraction_bits));
+    cell.way[c] =
+        fk_ir_affine (b, bits, 1 << (32 - fraction_bits), G_MININT32 + (gint32) cell.steps[c]);
   }
   return cell;
 }
@@ -65,64 +89,74 @@ static FkValue mix (FkBuilder *b, FkValue from, FkValue to, FkValue fraction)
   return fk_ir_fma (b, fk_ir_sub (b, to, from), fraction, from);
 }
 
-static void apply_curves (Lookup lookup, const Cell *cell, FkValue rgb[3])
+static void apply_curves (Lookup lookup, double white, FkValue rgb[3])
 {
+  const FkCubeTable *curves = &lookup.loaded->cube->curves;
+  FkBuilder *b = lookup.lowering->b;
+  double last = curves->points - 1;
+
   for (guint c = 0; c < 3; c++) {
-    FkValue index = fk_ir_to_int (lookup.lowering->b, cell->point[c]);
+    FkValue place = find_place (b, curves, c, rgb[c], white, 0, last);
+    FkValue point = fk_ir_min (b, fk_ir_floor (b, place), fk_ir_float (b, last - 1));
+    FkValue index = fk_ir_to_int (b, point);
     FkValue from = read_entry (lookup, index, 0, c), to = read_entry (lookup, index, 1, c);
-    rgb[c] = mix (lookup.lowering->b, from, to, cell->fraction[c]);
+    rgb[c] = mix (b, from, to, fk_ir_sub (b, place, point));
   }
 }
 
-static void mix_trilinear (
-    Lookup lookup, const Cell *cell, FkValue corner, const guint steps[3], FkValue rgb[3])
+static void mix_trilinear (Lookup lookup, const Cell *cell, FkValue corner, FkValue rgb[3])
 {
+  FkBuilder *b = lookup.lowering->b;
+  const guint *steps = cell->steps;
+
   for (guint c = 0; c < 3; c++) {
     FkValue values[8];
     for (guint i = 0; i < 8; i++) {
       guint offset = (i & 1) * steps[0] + (i >> 1 & 1) * steps[1] + (i >> 2) * steps[2];
       values[i] = read_entry (lookup, corner, offset, c);
     }
-    for (guint axis = 0; axis < 3; axis++)
+    for (guint axis = 0; axis < 3; axis++) {
+      FkValue fraction = fk_ir_fma (b, fk_ir_to_float (b, cell->way[axis]),
+          fk_ir_float (b, 1 / WHOLE_WAY), fk_ir_float (b, 0.5));
       for (guint i = 0; i < 4u >> axis; i++)
-        values[i] =
-            mix (lookup.lowering->b, values[2 * i], values[2 * i + 1], cell->fraction[axis]);
+        values[i] = mix (b, values[2 * i], values[2 * i + 1], fraction);
+    }
     rgb[c] = values[0];
   }
 }
 
-/* Returns: the step along the axis whose fraction is @fraction */
-static FkValue find_step (FkBuilder *b, const Cell *cell, FkValue fraction, const guint steps[3])
+/* Returns: the entry one step after @entry, along the axis of @way */
+static FkValue take_step (FkBuilder *b, const Cell *cell, FkValue entry, FkValue way, gint32 last)
 {
-  FkValue step = fk_ir_int (b, (gint32) steps[2]);
-  for (guint c = 0; c < 2; c++) {
-    step = fk_ir_select (
-        b, fk_ir_eq (b, cell->fraction[c], fraction), fk_ir_int (b, (gint32) steps[c]), step);
-  }
-  return step;
+  FkValue step = fk_ir_field (b, way, 0, g_bit_storage (cell->steps[2]));
+  /* The minimum changes nothing, but shows the range. */
+  return fk_ir_imin (b, fk_ir_iadd (b, entry, step), fk_ir_int (b, last));
 }
 
 /* Walks from the cell's first corner to its last, along the axes in the order of their fractions.
- * Where two are equal, the corner between them has no weight. */
-static void mix_tetrahedral (
-    Lookup lookup, const Cell *cell, FkValue corner, const guint steps[3], FkValue rgb[3])
+ * The weights add up to WHOLE_WAY. */
+static void mix_tetrahedral (Lookup lookup, const Cell *cell, FkValue corner, FkValue rgb[3])
 {
   FkBuilder *b = lookup.lowering->b;
-  const FkValue *f = cell->fraction;
-  FkValue lower = fk_ir_min (b, f[0], f[1]), upper = fk_ir_max (b, f[0], f[1]);
-  FkValue least = fk_ir_min (b, lower, f[2]), most = fk_ir_max (b, upper, f[2]);
-  FkValue middle = fk_ir_max (b, lower, fk_ir_min (b, upper, f[2]));
-  guint diagonal = steps[0] + steps[1] + steps[2];
-  const guint all_but[] = { diagonal - steps[0], diagonal - steps[1], diagonal - steps[2] };
-  FkValue second = fk_ir_iadd (b, corner, find_step (b, cell, most, steps));
-  FkValue third = fk_ir_iadd (b, corner, find_step (b, cell, least, all_but));
+  const FkValue *way = cell->way;
+  guint diagonal = cell->steps[0] + cell->steps[1] + cell->steps[2];
+  gint32 last = (gint32) fk_builder_get_facts (b, corner)->high + (gint32) diagonal;
+  FkValue lower = fk_ir_imin (b, way[0], way[1]), upper = fk_ir_imax (b, way[0], way[1]);
+  const FkValue sorted[] = { fk_ir_imax (b, upper, way[2]),
+    fk_ir_imax (b, lower, fk_ir_imin (b, upper, way[2])), fk_ir_imin (b, lower, way[2]) };
+  FkValue entry = corner, before = fk_ir_float (b, WHOLE_WAY / 2);
 
-  for (guint c = 0; c < 3; c++) {
-    FkValue sum =
-        fk_ir_mul (b, read_entry (lookup, corner, 0, c), fk_ir_sub (b, fk_ir_float (b, 1), most));
-    sum = fk_ir_fma (b, read_entry (lookup, second, 0, c), fk_ir_sub (b, most, middle), sum);
-    sum = fk_ir_fma (b, read_entry (lookup, third, 0, c), fk_ir_sub (b, middle, least), sum);
-    rgb[c] = fk_ir_fma (b, read_entry (lookup, corner, diagonal, c), least, sum);
+  for (guint c = 0; c < 3; c++)
+    rgb[c] = fk_ir_float (b, -0.0);
+  for (guint i = 0; i < 4; i++) {
+    FkValue after = i < 3 ? fk_ir_to_float (b, sorted[i]) : fk_ir_float (b, -WHOLE_WAY / 2);
+    FkValue weight = fk_ir_sub (b, before, after);
+
+    for (guint c = 0; c < 3; c++)
+      rgb[c] = fk_ir_fma (b, read_entry (lookup, entry, 0, c), weight, rgb[c]);
+    entry = i < 2 ? take_step (b, cell, entry, sorted[i], last)
+                  : fk_ir_affine (b, corner, 1, (gint32) diagonal);
+    before = after;
   }
 }
 
@@ -131,21 +165,20 @@ static void apply_grid (
     Lookup lookup, gboolean is_trilinear, double from, double to, FkValue rgb[3])
 {
   const FkCubeTable *grid = &lookup.loaded->cube->grid;
-  const guint steps[] = { 1, grid->points, grid->points * grid->points };
   const FkPackedGrid *packed = lookup.packed;
   FkBuilder *b = lookup.lowering->b;
-  Cell cell = locate (b, grid, rgb, from);
+  const Cell cell = locate (b, grid, rgb, from);
+  FkValue corner = fk_ir_int (b, packed ? 0 : (gint32) grid->first);
+  double total = is_trilinear ? 1 : WHOLE_WAY;
 
-  /* A float holds the number of any entry exactly. */
-  FkValue number = cell.point[0];
-  for (guint c = 1; c < 3; c++)
-    number = fk_ir_fma (b, cell.point[c], fk_ir_float (b, steps[c]), number);
-  FkValue corner = fk_ir_affine (b, fk_ir_to_int (b, number), 1, packed ? 0 : (gint32) grid->first);
-  (is_trilinear ? mix_trilinear : mix_tetrahedral) (lookup, &cell, corner, steps, rgb);
+  for (guint c = 0; c < 3; c++)
+    corner = fk_ir_iadd (b, corner, fk_ir_affine (b, cell.point[c], (gint32) cell.steps[c], 0));
+  (is_trilinear ? mix_trilinear : mix_tetrahedral) (lookup, &cell, corner, rgb);
 
   for (guint c = 0; c < 3; c++) {
-    rgb[c] = packed ? fk_packed_grid_decode (b, packed, c, rgb[c], cell.place[c], to)
-                    : fk_ir_mul (b, rgb[c], fk_ir_float (b, to));
+    const FkGridSum sum = { rgb[c], total, cell.place[c], cell.lift };
+    rgb[c] = packed ? fk_packed_grid_decode (b, packed, c, &sum, to)
+                    : fk_ir_mul (b, rgb[c], fk_ir_float (b, to / total));
   }
 }
 
@@ -155,20 +188,18 @@ static void lower_lut (FkLowering *lowering, const FkMap *map, FkPixel *pixel, F
   Lookup lookup = { lowering, self->call->data };
   const FkCube *cube = lookup.loaded->cube;
   FkBuilder *b = lowering->b;
-  double white = map->stage.picture.white;
+  double from = map->stage.source->picture.white, white = map->stage.picture.white;
 
   if (self->awaits_packing)
     self->packed = fk_packed_grid_new (map->stage.graph, cube, self->may_be_coarse);
   self->awaits_packing = FALSE;
 
-  if (cube->curves.points) {
-    Cell cell = locate (b, &cube->curves, pixel->v, white);
-    apply_curves (lookup, &cell, pixel->v);
-  }
+  if (cube->curves.points)
+    apply_curves (lookup, from, pixel->v);
   if (cube->grid.points) {
     lookup.packed = self->packed.words ? &self->packed : NULL;
     apply_grid (lookup, fk_call_get (self->call, "interpolation")->integer,
-        cube->curves.points ? 1 : white, white, pixel->v);
+        cube->curves.points ? 1 : from, white, pixel->v);
   } else {
     for (guint c = 0; c < 3; c++)
       pixel->v[c] = fk_ir_mul (b, pixel->v[c], fk_ir_float (b, white));
@@ -193,7 +224,9 @@ static FkStage *apply_lut (FkContext *context, const FkCall *call, FkStage *sour
   self->awaits_packing =
       points > 0 && points <= MOST_PACKED_POINTS && fk_call_may_lose_a_hundredth (context, call);
   self->may_be_coarse = self->awaits_packing && fk_call_may_lose_a_tenth (context, call);
-  FkStage *stage = fk_stage_recolour (fk_stage_to_colour (source), lower_lut, self, 100);
+  FkStage *stage = fk_stage_recolour (
+      fk_stage_to_colour (fk_stage_to_rgb_for_curve (source)), lower_lut, self, 100);
+  stage->picture.white = source->picture.white;
   if (!out->is_given)
     return fk_goal_trust_lut (context, call, stage);
   fk_arg_get_tags (out, &tags, NULL);

@@ -84,7 +84,7 @@ static void give_code (FkPass *pass, guint buffer, guint n_registers)
   pass->threads_x = FK_INTERPRETED_THREADS_X;
   pass->threads_y = FK_INTERPRETED_THREADS_Y;
   pass->interpreter_registers = n_registers;
-  pass->loose_slots = 0;
+  pass->loose_slots = pass->n_shared_tables = pass->persistent_blocks = 0;
 }
 
 static void interpret (FkPlan *plan, FkPass *pass)

@@ -136,6 +136,29 @@
 /* Where reads do not follow rows, a squarer block finds more of them in its cache. */
 #define FK_GPU_COMPACT_BLOCK_WIDTH 16
 
+/* ---- Tables in a GPU's shared memory ---- */
+
+/* A lookup saves a cycle there, as its address is shorter. The L1 cache also takes a cycle for
+ * every so many lines that a table has, and up to so many more than shared memory. */
+#define FK_GPU_LINES_PER_LOOKUP_CYCLE 8
+#define FK_GPU_MOST_LOOKUP_GAIN 7
+/* The most cycles that bank conflicts add to each word of a lookup. */
+#define FK_GPU_MOST_CONFLICTS 2
+/* Most of a picture's light lies within so many octaves. */
+#define FK_BUSY_OCTAVES 12
+/* A table must save a thread block so many cycles for each row of the banks that it fills. */
+#define FK_GPU_TABLE_ROW_CYCLES 3
+/* It must save more where all multiprocessors fetch it at once, and have nothing else to do. */
+#define FK_GPU_LARGE_TABLE_ROW_CYCLES 20
+/* A multiprocessor gets no persistent thread block for less memory, or for fewer cells. */
+#define FK_GPU_LEAST_PERSISTENT_BYTES 24576
+#define FK_GPU_LEAST_PERSISTENT_CELLS 1800
+/* Without tiles, a thread block that copies more than so many bytes has so many threads. */
+#define FK_GPU_SMALL_SHARED_TABLE_BYTES 4096
+#define FK_GPU_TABLE_THREADS 256
+/* This leaves room for the stores that its warps make together. */
+#define FK_GPU_SHARED_TABLE_BYTES 32768
+
 /* ---- Neighbourhood filters ---- */
 
 /* The side of the cell in which neighbouring windows are taken to share their samples. */

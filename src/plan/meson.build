@@ -15,6 +15,7 @@ fk_sources += files(
   'fusion.c',
   'general.c',
   'geometry.c',
+  'gpu-tables.c',
   'gpu-tiles.c',
   'gpu-time.c',
   'group.c',

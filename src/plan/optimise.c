@@ -100,7 +100,8 @@ static void run_passes (Optimiser *self)
     accept (self, "reassociation", fk_ir_defer_offsets (self->ir));
   if (self->schedule->tables != FK_CHOICE_NEVER) {
     accept (self, "tabulation",
-        fk_ir_tabulate (self->ir, self->lowering->tables, find_table_cost (self->schedule)));
+        fk_ir_tabulate (
+            self->ir, self->lowering->tables, find_table_cost (self->schedule), is_gpu));
   }
   accept (self, "load and store vectorisation", fk_ir_widen (self->ir, find_limits (self, limits)));
   accept (self, "load realignment", fk_ir_realign (self->ir, limits));

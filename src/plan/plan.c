@@ -12,6 +12,7 @@
 #include "plan/costs.h"
 #include "plan/fusion.h"
 #include "plan/general.h"
+#include "plan/gpu-tables.h"
 #include "plan/lower.h"
 #include "stage/scratch.h"
 #include "stage/state.h"
@@ -290,8 +291,10 @@ FkPlan *fk_plan_new_sized (const FkChain *chain, const FkShape *inputs, guint n_
     fk_plan_free (plan);
     return NULL;
   }
-  for (guint i = 0; i < plan->passes->len; i++)
+  for (guint i = 0; i < plan->passes->len; i++) {
     loosen_slots (plan, plan->passes->pdata[i]);
+    fk_pass_share_tables (plan->passes->pdata[i], schedule);
+  }
   add_setup_passes (plan, tables, tables_buffer);
   if (plan->general)
     fk_general_finish (plan);

@@ -15,8 +15,10 @@ FkCode *fk_code_new (const FkChain *chain, FkDevice *device, const FkShape *inpu
     const FkShape *constraints, guint n_outputs, const FkSchedule *schedule, const FkParams *params,
     GError **error)
 {
+  FkSchedule fitted = *schedule;
+  fitted.limits = device->facts.limits;
   FkPlan *plan =
-      fk_plan_new_sized (chain, inputs, n_inputs, constraints, n_outputs, schedule, params, error);
+      fk_plan_new_sized (chain, inputs, n_inputs, constraints, n_outputs, &fitted, params, error);
   if (!plan)
     return NULL;
   if (device->gpu && !plan->general)

@@ -7,6 +7,7 @@
 #include "stage/channels.h"
 #include "stage/scene-peak.h"
 #include "stage/scratch.h"
+#include "stage/yuv.h"
 
 /* This is also the peak of HLG's reference display, on which 75% is SDR's white. */
 #define USUAL_PEAK_NITS 1000
@@ -20,6 +21,7 @@ typedef struct {
   double peak_nits; /* Of PQ that becomes HLG. */
   gboolean clips;
   FkPrecision precision;
+  FkTarget target;
 } Conversion;
 
 FkColorimetry fk_picture_get_tags (const FkPicture *picture)
@@ -156,10 +158,10 @@ static void prepare_for_hlg (FkBuilder *b, const Conversion *self, FkValue rgb[3
 
 static void encode (FkBuilder *b, const Conversion *self, FkValue rgb[3])
 {
-  FkTransferCurve curve = { self->to.transfer, self->white, get_white_light (self),
-    self->precision };
+  FkTransferCurve curve = { self->to.transfer, self->white, get_white_light (self), self->precision,
+    self->target };
   const FkPower display = { fk_ir_float (b, 1 / DISPLAY_GAMMA), curve.light, curve.signal,
-    curve.precision };
+    curve.precision, curve.target };
 
   if (fk_transfer_is_hdr (curve.transfer))
     curve.light = curve.transfer == FK_TRANSFER_PQ ? FK_PQ_NITS : 1;
@@ -215,7 +217,8 @@ FkStage *fk_stage_convert_light (
   FkColorimetry from = fk_picture_get_tags (picture);
 
   *self = (Conversion){ from, to, choose_light (from.transfer, to.transfer, picture->values.light),
-    picture->white, fk_picture_get_peak_nits (picture), clips, precision };
+    picture->white, fk_picture_get_peak_nits (picture), clips, precision,
+    source->graph->schedule.target };
   FkStage *stage = fk_stage_recolour (
       fk_stage_to_gray_or_colour (source), lower_conversion, self, 7 * FK_TRANSFER_COST);
   fk_picture_retag (&stage->picture, to);
@@ -252,7 +255,7 @@ static void look_up_pq (FkLowering *lowering, const FkMap *map, FkValue rgb[3])
   FkBuilder *b = lowering->b;
 
   if (!curve->terms) {
-    *curve = (FkCurve){ map->stage.picture.white, 2, 6, graph->schedule.target };
+    *curve = (FkCurve){ map->stage.source->picture.white, 2, 6, graph->schedule.target };
     fk_curve_fill (curve, decode_pq, &curve->top);
     fk_graph_keep_bytes (graph, curve->terms);
   }
@@ -269,7 +272,8 @@ static void lower_tonemap (FkLowering *lowering, const FkMap *map, FkPixel *pixe
   FkValue peak_nits = fk_scalar_lower_nits (lowering, &self->peak_nits), *rgb = pixel->v;
   const FkTone tone = { self->curve, peak_nits, fk_scalar_lower_nits (lowering, &self->target_nits),
     self->precision };
-  const FkPower display = { fk_ir_float (b, 1 / DISPLAY_GAMMA), 1, white, self->precision };
+  const FkPower display = { fk_ir_float (b, 1 / DISPLAY_GAMMA), 1, white, self->precision,
+    map->stage.graph->schedule.target };
 
   spread_gray (map, pixel);
   if (from.transfer == FK_TRANSFER_PQ && self->precision == FK_PRECISION_ROUGH)
@@ -283,11 +287,8 @@ static void lower_tonemap (FkLowering *lowering, const FkMap *map, FkPixel *pixe
   else
     fk_tone_map (b, &tone, rgb);
   for (guint c = 0; c < 3; c++) {
-    /* This changes no result. It shows how short the power's table is, which only a CPU cares for.
-     */
-    if (map->stage.graph->schedule.target == FK_TARGET_CPU)
-      rgb[c] = fk_ir_clamp (b, rgb[c], 0, 1.5);
-    rgb[c] = fk_ir_min (b, fk_ir_quick_power (b, rgb[c], display), fk_ir_float (b, white));
+    FkValue raised = fk_ir_quick_power (b, fk_ir_clamp (b, rgb[c], 0, 1), display);
+    rgb[c] = fk_ir_min (b, raised, fk_ir_float (b, white));
   }
 }
 
@@ -297,12 +298,17 @@ FkStage *fk_stage_tonemap (FkStage *source, const FkToneMapping *mapping)
   gboolean is_bt2020 = mapping->primaries == FK_PRIMARIES_BT2020;
 
   self->mapping = *mapping;
+  double white = source->picture.white;
+  if (source->picture.colorimetry.transfer == FK_TRANSFER_PQ &&
+      mapping->precision == FK_PRECISION_ROUGH && !mapping->follows_scene)
+    source = fk_stage_to_rgb_for_curve (source);
   source = fk_stage_to_gray_or_colour (source);
   if (mapping->follows_scene) {
     source = fk_stage_share_twice (source);
     self->scene_curve = fk_scene_peak_follow (source, &self->mapping);
   }
   FkStage *stage = fk_stage_recolour (source, lower_tonemap, self, 7 * FK_TRANSFER_COST);
+  stage->picture.white = white;
   stage->work.slots += mapping->follows_scene;
   fk_picture_retag (&stage->picture,
       (FkColorimetry){ .matrix = is_bt2020 ? FK_MATRIX_BT2020 : FK_MATRIX_BT709,

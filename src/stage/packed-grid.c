@@ -6,7 +6,8 @@
 
 /* A grid that spans more whites would lose too much in 16 bits. */
 #define MOST_SPAN 4
-/* A code under these bits is the float 2^23 + code. The bias cancels, since weights add up to 1. */
+/* A code under these bits is the float 2^23 + code. The bias cancels, since the total of the
+ * weights is known. */
 #define CODE_BIAS_BITS 0x4b000000
 #define CODE_BIAS 0x1p23
 
@@ -138,13 +139,14 @@ FkValue fk_packed_grid_read (FkLowering *lowering, const FkPackedGrid *grid, FkV
 }
 
 FkValue fk_packed_grid_decode (
-    FkBuilder *b, const FkPackedGrid *grid, guint c, FkValue code, FkValue place, double white)
+    FkBuilder *b, const FkPackedGrid *grid, guint c, const FkGridSum *sum, double white)
 {
   float factor = (float) (grid->step[c] * white);
-  FkValue base =
-      fk_ir_float (b, grid->low[c] * white - (grid->entry_words == 2 ? CODE_BIAS * factor : 0));
+  FkValue base = fk_ir_float (b,
+      (grid->low[c] - grid->slope[c] * sum->lift) * white -
+          (grid->entry_words == 2 ? CODE_BIAS * factor : 0));
 
   if (grid->slope[c] != 0)
-    base = fk_ir_fma (b, place, fk_ir_float (b, grid->slope[c] * white), base);
-  return fk_ir_fma (b, code, fk_ir_float (b, factor), base);
+    base = fk_ir_fma (b, sum->place, fk_ir_float (b, grid->slope[c] * white), base);
+  return fk_ir_fma (b, sum->codes, fk_ir_float (b, factor / sum->total), base);
 }

@@ -21,6 +21,15 @@ FkPackedGrid fk_packed_grid_new (FkGraph *graph, const FkCube *cube, gboolean ma
 FkValue fk_packed_grid_read (
     FkLowering *lowering, const FkPackedGrid *grid, FkValue index, guint c);
 
-/* Returns: channel @c, with @white for 1, from a weighted mean of codes that lies at @place */
+/* A sum of codes, whose weights add up to `total`. It stands for a place that counts from `lift`.
+ */
+typedef struct {
+  FkValue codes;
+  double total;
+  FkValue place;
+  double lift;
+} FkGridSum;
+
+/* Returns: channel @c, with @white for 1 */
 FkValue fk_packed_grid_decode (
-    FkBuilder *b, const FkPackedGrid *grid, guint c, FkValue code, FkValue place, double white);
+    FkBuilder *b, const FkPackedGrid *grid, guint c, const FkGridSum *sum, double white);

@@ -70,9 +70,10 @@ static FkValue finish_sum (FkBuilder *b, const FkPicture *picture, FkValue sum)
                                    : finish_channel (b, picture, sum);
 }
 
-static FkPixel sample_rgb (FkLowering *lowering, FkStage *stage, FkGroup group, FkPoint point)
+/* @yuv is the picture of the stage's source, with the white that the result is to have. */
+static FkPixel convert_to_rgb (
+    FkLowering *lowering, FkStage *stage, const FkPicture *yuv, FkPoint point)
 {
-  const FkPicture *yuv = &stage->source->picture;
   FkBuilder *b = lowering->b;
   FkPixel pixel = fk_stage_sample (lowering, stage->source, FK_GROUP_MAIN, point);
   FkPixel chroma = fk_stage_sample (lowering, stage->source, FK_GROUP_CHROMA, point);
@@ -92,6 +93,19 @@ static FkPixel sample_rgb (FkLowering *lowering, FkStage *stage, FkGroup group, 
   return pixel;
 }
 
+static FkPixel sample_rgb (FkLowering *lowering, FkStage *stage, FkGroup group, FkPoint point)
+{
+  return convert_to_rgb (lowering, stage, &stage->source->picture, point);
+}
+
+static FkPixel sample_unit_rgb (FkLowering *lowering, FkStage *stage, FkGroup group, FkPoint point)
+{
+  FkPicture yuv = stage->source->picture;
+
+  yuv.white = 1;
+  return convert_to_rgb (lowering, stage, &yuv, point);
+}
+
 static void leave_yuv (FkPicture *picture, guint channels)
 {
   picture->space = FK_SPACE_CHANNELS;
@@ -100,15 +114,32 @@ static void leave_yuv (FkPicture *picture, guint channels)
   fk_picture_set_channels (picture, channels);
 }
 
+static FkStage *new_rgb (FkStage *yuv, FkSampleFunc *sample)
+{
+  FkGrid pixels = fk_picture_get_grid (&yuv->picture, FK_GROUP_MAIN);
+  FkStage *rgb = fk_stage_new (fk_stage_regrid (yuv, &pixels), sizeof *rgb, sample, 12);
+
+  leave_yuv (&rgb->picture, rgb->picture.channels);
+  return rgb;
+}
+
 FkStage *fk_stage_to_rgb (FkStage *stage)
 {
+  return fk_stage_ask_to_convert (stage, NULL) ?: new_rgb (stage, sample_rgb);
+}
+
+FkStage *fk_stage_to_rgb_for_curve (FkStage *stage)
+{
+  const FkPicture *yuv = &stage->picture;
+  if (yuv->space != FK_SPACE_YUV || yuv->has_alpha || yuv->channels != 3 || yuv->yuv.rgb_rounding ||
+      yuv->yuv.rounds_to_half)
+    return stage;
+
   FkStage *converted = fk_stage_ask_to_convert (stage, NULL);
   if (converted)
     return converted;
-
-  FkGrid pixels = fk_picture_get_grid (&stage->picture, FK_GROUP_MAIN);
-  FkStage *rgb = fk_stage_new (fk_stage_regrid (stage, &pixels), sizeof *rgb, sample_rgb, 12);
-  leave_yuv (&rgb->picture, rgb->picture.channels);
+  FkStage *rgb = new_rgb (stage, sample_unit_rgb);
+  rgb->picture.white = 1;
   return rgb;
 }
 

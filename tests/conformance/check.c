@@ -302,6 +302,17 @@ void check_bytes (
   }
 }
 
+void check_against_cpu (FkDevice *device, const Case *c, const FkSchedule *schedule)
+{
+  FkDevice *portable = get_portable_device ();
+  g_autoptr (FkKernel) kernel = make_kernel (portable, c, NULL);
+  g_autoptr (Frame) input = make_input (c->input, TIGHT);
+  g_autoptr (Frame) output =
+      run_on (kernel, portable, input, TIGHT, FK_MEMORY_HOST, FK_MEMORY_HOST);
+
+  check_bytes (device, c, schedule, output);
+}
+
 void check_case (FkDevice *device, const Case *c)
 {
   FkDevice *portable = get_portable_device ();

@@ -48,6 +48,8 @@ gboolean have_same_bytes (const Frame *a, const Frame *b);
 /* Runs @c on aligned frames and on others. @schedule may be NULL. */
 void check_bytes (
     FkDevice *device, const Case *c, const FkSchedule *schedule, const Frame *expected);
+/* Does that with what the interpreter makes of @c. */
+void check_against_cpu (FkDevice *device, const Case *c, const FkSchedule *schedule);
 /* Does that with a general kernel that was planned for another size. */
 void check_general (FkDevice *device, const Case *c, FkTarget target, const Frame *expected);
 /* Compares the interpreter with the reference, and @device with the interpreter. */
@@ -82,6 +84,7 @@ void add_planner_tests (void);
 void add_query_tests (void);
 void add_random_tests (void);
 void add_redact_tests (void);
+void add_shared_table_tests (void);
 void add_state_tests (void);
 void add_statistic_tests (void);
 void add_tap_tests (void);

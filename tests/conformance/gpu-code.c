@@ -9,17 +9,6 @@
 
 #define BOTH_FRAMES 3
 
-static void check_against_cpu (FkDevice *device, const Case *c, const FkSchedule *schedule)
-{
-  FkDevice *portable = get_portable_device ();
-  g_autoptr (FkKernel) kernel = make_kernel (portable, c, NULL);
-  g_autoptr (Frame) input = make_input (c->input, TIGHT);
-  g_autoptr (Frame) output =
-      run_on (kernel, portable, input, TIGHT, FK_MEMORY_HOST, FK_MEMORY_HOST);
-
-  check_bytes (device, c, schedule, output);
-}
-
 /* These have words of every size, whole and partial warps, tiles, and runs of bytes. */
 static const Case loose_cases[] = {
   CASE ("", "NV12 1110x6", "RGB"),

@@ -53,6 +53,7 @@ conformance = executable(
   'queries.c',
   'random.c',
   'redact.c',
+  'shared-tables.c',
   'state.c',
   'statistics.c',
   'taps.c',
@@ -61,13 +62,13 @@ conformance = executable(
   'values.c',
   'windows.c',
   'zooms.c',
-  dependencies: conformance_dep,
+  dependencies: [conformance_dep, test_temp_dir_dep],
 )
 
 # In parts that can run side by side, since a GPU's kernels take long to compile.
 parts = 'colours geometry gpu-code large queries random reading schedules values writing'
 parts += ' expressions live neighbourhoods planes planner warps windows'
-parts += ' zooms state statistics'
+parts += ' zooms shared-tables state statistics'
 parts += ' canvases cutouts history items levels many mixes redact taps tensors tiles'
 parts += ' boxes claims general libraries meanings orientations'
 foreach part : parts.split()

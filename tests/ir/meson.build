@@ -1,4 +1,4 @@
-foreach name : ['functions', 'gathers', 'lanes', 'optimiser', 'primitives']
+foreach name : ['functions', 'gathers', 'lanes', 'optimiser', 'power', 'primitives']
   program = executable(
     'test-' + name,
     [name + '.c', 'formulas.c', 'harness.c'],

@@ -313,7 +313,7 @@ static FkPass *make_optimised_pass (Program *p, guint32 seed, gboolean for_gpu, 
   if (fused)
     replace (&ir, fused);
   if (seed & 1)
-    replace (&ir, fk_ir_tabulate (ir, tables, 2));
+    replace (&ir, fk_ir_tabulate (ir, tables, 2, TRUE));
   if (seed & 24)
     replace (&ir, fk_ir_widen (ir, limits));
 

@@ -109,6 +109,9 @@ int cuDeviceGetName (char *name, int bytes, int gpu)
   return 0;
 }
 
+#define MULTIPROCESSORS 4
+#define MOST_SHARED_BYTES 166912
+
 int cuDeviceGetAttribute (int *value, int attribute, int gpu)
 {
   FALLIBLE_CALL;
@@ -116,6 +119,10 @@ int cuDeviceGetAttribute (int *value, int attribute, int gpu)
     *value = fake_cuda.architecture / 10;
   else if (attribute == FK_CU_ATTRIBUTE_MINOR)
     *value = fake_cuda.architecture % 10;
+  else if (attribute == FK_CU_ATTRIBUTE_MULTIPROCESSORS)
+    *value = MULTIPROCESSORS;
+  else if (attribute == FK_CU_ATTRIBUTE_MOST_SHARED_BYTES)
+    *value = MOST_SHARED_BYTES;
   else
     *value = attribute == FK_CU_ATTRIBUTE_UNIFIED_ADDRESSING;
   return 0;
@@ -311,6 +318,16 @@ int cuModuleGetFunction (gpointer *function, gpointer handle, const char *name)
   return 0;
 }
 
+int cuFuncSetAttribute (gpointer function, int attribute, int value)
+{
+  FALLIBLE_CALL;
+  g_assert_true (is_in_block (function, sizeof (gpointer), MODULE));
+  g_assert_cmpint (attribute, ==, FK_CU_KERNEL_MOST_DYNAMIC_SHARED_BYTES);
+  g_assert_cmpint (value, <=, MOST_SHARED_BYTES);
+  fake_cuda.allowed_shared_bytes = value;
+  return 0;
+}
+
 int cuModuleGetGlobal_v2 (gpointer *data, gsize *bytes, gpointer handle, const char *name)
 {
   FALLIBLE_CALL;
@@ -384,6 +401,7 @@ int cuLaunchKernel (gpointer function, guint grid_x, guint grid_y, guint grid_z,
   fake_cuda.last_launched = work.arguments;
   fake_cuda.last_frames = grid_z;
   fake_cuda.last_grid_x = grid_x;
+  fake_cuda.last_shared_bytes = shared_bytes;
   return submit (stream, &work);
 }
 

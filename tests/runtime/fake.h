@@ -39,6 +39,7 @@ typedef struct {
   FkArguments last_launched; /* The arguments of the last launch. */
   guint last_frames;         /* Its grid along z. */
   guint last_grid_x;
+  guint allowed_shared_bytes, last_shared_bytes;
 } FakeCuda;
 
 extern __attribute__ ((visibility ("default"))) FakeCuda fake_cuda;

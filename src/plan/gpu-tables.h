@@ -1,0 +1,10 @@
+/* Chooses the tables that a GPU's pass copies into shared memory.
+ * SPDX-License-Identifier: LGPL-2.1-or-later */
+#pragma once
+
+#include "ir/pass.h"
+#include "ir/schedule.h"
+
+/* Call this once the tiles of @pass are laid out. One without tiles may get larger thread blocks.
+ */
+void fk_pass_share_tables (FkPass *pass, const FkSchedule *schedule);
