@@ -206,7 +206,10 @@ static void write_wide (const FkLanes *l, FkValue v)
       break;
     case FK_OP_LOAD:
     case FK_OP_WORD:
-      value->term = fk_lanes_load (l, v);
+      if (!value->term.name)
+        fk_lanes_load_slanted (l, v);
+      if (!value->term.name)
+        value->term = fk_lanes_load (l, v);
       break;
     case FK_OP_STORE:
       fk_lanes_store (l, v);

@@ -51,8 +51,7 @@ static FkTerm get_plane_offset (const FkLoad *load, FkTerm rows, FkTerm columns,
       w, fk_writer_binary (w, "add", starts, widen_half (w, columns, lane % 2)), lane / 2);
 }
 
-/* Returns: the row that @row lies a constant *@distance below, if that is a row too */
-static FkValue find_top_row (const FkLanes *l, FkValue row, gint32 *distance)
+FkValue fk_lanes_find_top_row (const FkLanes *l, FkValue row, gint32 *distance)
 {
   const FkInstruction *in = &l->ir->code[row];
   gboolean is_below = in->op == FK_OP_IADD && l->ir->code[in->args[1]].op == FK_OP_CONST &&
@@ -72,6 +71,13 @@ static void prefetch (FkWriter *w, FkTerm base, FkTerm offset)
     g_string_append (w->declarations, declaration);
   if (w->loop->len > length)
     fk_writer_put (w, "call void @llvm.prefetch.p0i8(i8* %s, i32 0, i32 2, i32 1)", pointer.name);
+}
+
+void fk_load_prefetch_down (const FkLoad *load, FkTerm pointer)
+{
+  FkWriter *w = load->l->w;
+  prefetch (
+      w, pointer, fk_writer_with_constant (w, "mul", fk_load_get_stride (load), PREFETCHED_ROWS));
 }
 
 void fk_load_prefetch_below (const FkLoad *load, FkTerm pointer, gint64 offset)
@@ -106,7 +112,7 @@ static FkTerm locate (const Addresses *a, guint lane, gint64 *offset)
   if (fk_lanes_is_uniform (l, row)) {
     within = fk_lanes_take_word (w, columns, lane);
   } else {
-    FkTerm tops = fk_lanes_get_vector (l, find_top_row (l, row, &distance));
+    FkTerm tops = fk_lanes_get_vector (l, fk_lanes_find_top_row (l, row, &distance));
     within = get_plane_offset (a->load, tops, columns, lane);
     /* A processor foresees no walk across rows. The result's next rows mostly read further down. */
     if (lane == 0)

@@ -74,6 +74,8 @@ FkLlvmElement fk_lanes_get_element (FkIrType type);
 /* Each writes one kind of instruction. */
 FkLaneValue fk_lanes_compute (const FkLanes *l, FkValue v);
 FkTerm fk_lanes_load (const FkLanes *l, FkValue v);
+/* Gives the LOAD @v and those near it their terms, if their lanes may lie in a few rows. */
+void fk_lanes_load_slanted (const FkLanes *l, FkValue v);
 void fk_lanes_store (const FkLanes *l, FkValue v);
 void fk_lanes_count (const FkLanes *l, FkValue v);
 

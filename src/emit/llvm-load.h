@@ -43,6 +43,14 @@ FkTerm fk_load_move_to_end (const FkLoad *load, gint64 column, gint64 least, gui
  * @pointer and @offset. */
 void fk_load_prefetch_below (const FkLoad *load, FkTerm pointer, gint64 offset);
 
+/* Asks for the bytes some rows below @pointer, where a warp's next rows mostly read. */
+void fk_load_prefetch_down (const FkLoad *load, FkTerm pointer);
+
+/* Returns: the row that @row lies a constant *@distance below, if that is a row too; else @row */
+FkValue fk_lanes_find_top_row (const FkLanes *l, FkValue row, gint32 *distance);
+/* Returns: the bytes that all values of @column are a multiple of, as far as that shows */
+gint64 fk_ir_find_column_unit (const FkIr *ir, FkValue column);
+
 /* Fetches each lane from an address of its own. */
 FkTerm fk_load_gather (const FkLoad *load);
 /* Returns: whether that fetches 16 bytes for each lane, which serve several siblings */

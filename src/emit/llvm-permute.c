@@ -75,7 +75,7 @@ static Spread find_spread (const FkLanes *l, FkValue v, guint depth)
     x.rises || y.rises, x.falls || y.falls };
 }
 
-static gint64 find_unit (const FkIr *ir, FkValue column)
+gint64 fk_ir_find_column_unit (const FkIr *ir, FkValue column)
 {
   const FkInstruction *in = &ir->code[column], *factor = &ir->code[in->args[1]];
   return in->op == FK_OP_IMUL && factor->op == FK_OP_CONST && factor->imm
@@ -283,7 +283,7 @@ static gboolean choose_span (Span *span)
   const FkLoad *load = span->load;
   const FkLanes *l = load->l;
   const FkFacts *column = &l->ir->facts[load->in->args[1]];
-  gint64 unit = find_unit (l->ir, load->in->args[1]);
+  gint64 unit = fk_ir_find_column_unit (l->ir, load->in->args[1]);
   gboolean has_words = unit % 4 == 0 && (load->offset & 3) + load->bytes <= 4;
 
   span->unit = has_words ? unit : 2 - unit % 2;

@@ -213,9 +213,8 @@ static guint count_vectors (const Emitter *e, const FkIr *ir, guint lanes, guint
   if (!e->pass->is_general && count_carries (ir) > 0 && count_carries (ir) <= 4 &&
       2 * ir->length <= FK_CPU_LONGEST_SERIAL_ITERATION)
     count = MAX (count, 2);
-  /* With so few lanes, the wait for a warp's gathers is most of an iteration. */
-  if (lanes < FK_LLVM_MAX_LANES && leaves_rows (ir, types) &&
-      FK_LLVM_MAX_VECTORS * ir->length <= FK_CPU_LONGEST_NARROW_ITERATION)
+  /* The wait for a warp's samples is most of an iteration. */
+  if (leaves_rows (ir, types) && FK_LLVM_MAX_VECTORS * ir->length <= FK_CPU_LONGEST_WARP_ITERATION)
     count = FK_LLVM_MAX_VECTORS;
   /* The last iteration of a row may be nearly all waste. */
   while (count > 1 && (lanes == 1 || count_columns (ir) < 4 * count * lanes))

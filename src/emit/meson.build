@@ -20,6 +20,7 @@ fk_sources += files(
   'llvm-narrow.c',
   'llvm-patterns.c',
   'llvm-permute.c',
+  'llvm-slant.c',
   'llvm-store.c',
   'llvm-strands.c',
   'llvm-sums.c',

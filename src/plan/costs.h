@@ -284,6 +284,8 @@
  * read at once need no more than the second number. */
 #define FK_CPU_FEWEST_SHIFTED_LOADS 3
 #define FK_CPU_MOST_SHIFTED_REGISTERS 14
+/* Lanes that lie in several rows are gathered if those would take more registers than this. */
+#define FK_CPU_MOST_SLANTED_REGISTERS 6
 /* To interleave a value of 16 bits with others, for a store. */
 #define FK_CPU_COST_OF_INTERLEAVING 1.0
 /* With AVX2, looking a byte up in registers costs this much. */
@@ -311,6 +313,7 @@
 /* A body that is one chain gets all vectors up to this length, and a short one always gets two. */
 #define FK_CPU_LONGEST_SERIAL_ITERATION 600
 #define FK_CPU_SHORT_BODY 80
+#define FK_CPU_LONGEST_WARP_ITERATION 800 /* A warp gets all vectors up to this length. */
 /* Edges of up to one block in this many are computed one by one, which compiles fastest. */
 #define FK_CPU_SCALAR_EDGE_SHARE 100
 /* A longer body is bound by the processor's instruction cache, and is as fast in the interpreter.

@@ -16,6 +16,7 @@ typedef struct {
   gint32 sample_bytes, pixel_bytes, n_samples, first_sample;
   gint32 last_pixel, row_bytes;
   gboolean is_scrambled, is_mirrored, leaves_rows;
+  gint32 row_run; /* Where the lanes leave their row, so many in turn have the same. */
 } Gather;
 
 static Gather draw_gather (guint32 seed)
@@ -25,7 +26,8 @@ static Gather draw_gather (guint32 seed)
   Gather g = { .divisor = is_regular ? 1 : g_rand_int_range (random, 1, 40),
     .is_scrambled = seed % 5 == 0,
     .is_mirrored = seed % 7 < 2,
-    .leaves_rows = seed % 4 == 1 };
+    .leaves_rows = seed % 4 == 1,
+    .row_run = seed % 8 == 1 ? 1 : 13 };
 
   g.slope = g_rand_int_range (random, 1, (seed % 3 + 1) * g.divisor + 1);
   g.sample_bytes = 1 << g_rand_int_range (random, 0, 3);
@@ -49,7 +51,7 @@ static guint32 compute (const Gather *g, const guint8 *input, gint32 x)
   gint32 pixel = (gint32) fk_floor_div (g->slope * x + g->start, g->divisor);
   pixel = g->is_mirrored ? ABS (pixel - g->last_pixel / 3) : pixel;
   pixel = CLAMP (g->is_scrambled ? pixel ^ 21 : pixel, 0, g->last_pixel);
-  gint32 at = (g->leaves_rows ? x % ROWS : 1) * g->row_bytes + pixel * g->pixel_bytes;
+  gint32 at = (g->leaves_rows ? x / g->row_run % ROWS : 1) * g->row_bytes + pixel * g->pixel_bytes;
   guint32 sum = 0;
 
   for (gint32 i = g->first_sample; i < g->first_sample + g->n_samples; i++) {
@@ -65,7 +67,8 @@ static FkIr *build (const Gather *g)
   FkBuilder *b = begin_row (WIDTH);
   FkValue x = fk_ir_coord (b, FK_AXIS_X), sum = fk_ir_int (b, 0);
   FkValue pixel = fk_ir_floor_div (b, fk_ir_affine (b, x, g->slope, g->start), g->divisor);
-  FkValue row = g->leaves_rows ? fk_ir_floor_mod (b, x, ROWS) : fk_ir_int (b, 1);
+  FkValue row = g->leaves_rows ? fk_ir_floor_mod (b, fk_ir_floor_div (b, x, g->row_run), ROWS)
+                               : fk_ir_int (b, 1);
 
   if (g->is_mirrored) {
     pixel = fk_ir_affine (b, pixel, 1, -g->last_pixel / 3);

@@ -51,6 +51,8 @@ static const Row rows[] = {
   { "BGRx", "resize:scale=0.6,lanczos|flip:h|write:I420" },
   { "RGB", "rotate:10|gamma:1.4" },
   { "GRAY8", "equalize" },
+  { "NV12", "rotate:-3,border=replicate" },
+  { "BGRA", "rotate:181" },
 };
 
 /* Returns: (nullable): the device; or NULL, with the test skipped */
