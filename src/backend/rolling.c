@@ -89,15 +89,30 @@ static FkRolling *new_rolling (
   return self;
 }
 
-static FkCellRange merge_tiles (gconstpointer data, guint phase, guint y)
+static FkCellRange unite_row_of_tiles (const FkTiling *tiling, guint phase, FkAxis axis, guint y)
 {
-  const FkTiling *tiling = data;
-  guint columns = tiling->phases[phase].ranges[FK_AXIS_Y].steps[FK_AXIS_X] ? tiling->counts[0] : 1;
+  guint columns = tiling->phases[phase].ranges[axis].steps[FK_AXIS_X] ? tiling->counts[0] : 1;
   FkCellRange all = { G_MAXUINT16, 0 };
 
   for (guint x = 0; x < columns; x++)
-    all = unite (all, fk_tiling_get_range (tiling, phase, FK_AXIS_Y, x, y));
+    all = unite (all, fk_tiling_get_range (tiling, phase, axis, x, y));
   return all;
+}
+
+/* Rows are computed whole. Behind a turn, a GPU's tiles need only some columns of them, and say
+ * nothing of what the others read. */
+static FkCellRange merge_tiles (gconstpointer data, guint phase, guint y)
+{
+  const FkTiling *tiling = data;
+
+  for (guint later = phase + 1; later + 1 < tiling->n_phases; later++) {
+    FkCellRange columns = unite_row_of_tiles (tiling, later, FK_AXIS_X, y);
+    if (tiling->phases[later].ranges[FK_AXIS_X].steps[FK_AXIS_Y] &&
+        (guint) (columns.end - columns.first) <
+            fk_pass_count_cells (tiling->passes[later], FK_AXIS_X))
+      return (FkCellRange){ 0, (guint16) fk_pass_count_cells (tiling->passes[phase], FK_AXIS_Y) };
+  }
+  return unite_row_of_tiles (tiling, phase, FK_AXIS_Y, y);
 }
 
 FkRolling *fk_rolling_new (const FkTiling *tiling, guint merged)

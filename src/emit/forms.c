@@ -141,7 +141,12 @@ static gboolean is_moderate (const FkFacts *x)
 
 gboolean fk_form_has_moderate_quotient (const FkIr *ir, const FkInstruction *in)
 {
-  return in->op == FK_OP_FDIV && is_moderate (&ir->facts[in->args[0]]) &&
+  const FkFacts *x = &ir->facts[in->args[0]];
+  /* A dividend may also be +0, if its grain keeps it from being tiny. */
+  gboolean is_coarse = !x->may_be_nan && !x->may_be_minus_zero && x->grain >= -60 &&
+      MAX (x->high, -x->low) <= 0x1p40;
+
+  return in->op == FK_OP_FDIV && (is_moderate (x) || is_coarse) &&
       is_moderate (&ir->facts[in->args[1]]);
 }
 

@@ -124,19 +124,12 @@ FkGridBody fk_grid_body_new (const FkPass *pass, const FkBody *body)
   return placed;
 }
 
-/* Returns: how many neighbouring cells of a row one warp has, if that suits stores that are made
- * together. Threads run down @lane_rows rows, and then along rows of @width cells. */
-static guint count_segment_lanes (const Mapper *m, guint width, guint lane_rows)
+static FkWarpStores survey_stores (const Mapper *m)
 {
-  guint lanes = MIN (width, FK_WARP_THREADS / lane_rows);
-  /* In an aligned frame, a part of a warp gains nothing by that. */
-  guint least = m->pass->loose_slots ? FK_LEAST_SEGMENT_LANES : FK_WARP_THREADS;
-
   /* Lanes that go on to their next cell would not wait for the others. */
-  return m->syntax->has_warp_stores && m->pass->persistent_blocks == 0 && lanes >= least &&
-          width % lanes == 0 && (lanes & (lanes - 1)) == 0
-      ? lanes
-      : 0;
+  return m->syntax->has_warp_stores && m->pass->persistent_blocks == 0
+      ? fk_warp_stores_survey (m->pass)
+      : (FkWarpStores){ 0 };
 }
 
 /* Names the variables of FkGridBody.staging_bytes. The cells from @end on are left out. */
@@ -205,9 +198,10 @@ static void map_cells (Mapper *m, const Sizes *sizes)
   Division at = divide_by_size (m, block, IN_GRID (columns), cover.columns, cover.count);
   Value x = find_place (m, at, sizes->first_cell_x,
       DO (SUB, sizes->end_cell_x, sizes->first_cell_x), sizes->end_cell_y);
-  guint n_lanes = count_segment_lanes (m, pass->threads_x, 1);
-  body.staging_bytes = n_lanes > 0 ? fk_warp_stores_count_bytes (pass) : 0;
-  if (body.staging_bytes > 0) {
+  const FkWarpStores stores = survey_stores (m);
+  guint n_lanes = fk_warp_stores_count_lanes (&stores, pass->threads_x, 1);
+  if (n_lanes > 0) {
+    body.staging_bytes = stores.longest_row_bytes * pass->threads_x * pass->threads_y;
     gboolean are_whole = !pass->is_general && fk_pass_count_cells_in_row (pass) % n_lanes == 0;
     name_segment (m, affine (m, thread_y, pass->threads_x, thread_x), n_lanes, 1, x,
         are_whole ? NULL : &sizes->end_cell_x);
@@ -405,26 +399,12 @@ static void map_edge_blocks (
     DO (CHOOSE, number (0), covered[0], left, start[0]), covered[0], covered[1] };
 
   comment (m, "The edge body stores single blocks, at any alignment.");
-  Value i = DO (FOR, thread_x, count_edge_blocks (m, &frame), number (count_threads (m)));
+  /* The last threads often have no cell, so they come first. */
+  Value first = DO (SUB, number (count_threads (m) - 1), thread_x);
+  Value i = DO (FOR, first, count_edge_blocks (m, &frame), number (count_threads (m)));
   find_edge_block (m, &frame, i);
   fk_grid_code_add_body (m->code, &body);
   fk_grid_code_end (m->code);
-}
-
-/* A thread that has no cell ends at once, so it must have none in later iterations either. */
-static guint count_staging_bytes (const Mapper *m, guint phase)
-{
-  const FkTiling *tiling = m->pass->tiling;
-  guint width = tiling->phases[phase].most_cells[FK_AXIS_X], rows = tiling->phases[phase].lane_rows;
-  guint bytes = fk_warp_stores_count_bytes (m->pass);
-
-  return !m->pass->is_general && phase + 1 == tiling->n_phases &&
-          count_segment_lanes (m, width, rows) > 0 &&
-          count_threads (m) % MAX (width * rows, FK_WARP_THREADS) == 0 &&
-          tiling->shared_bytes + fk_pass_count_shared_table_bytes (m->pass) + bytes <=
-              FK_MAX_SHARED_BYTES
-      ? bytes
-      : 0;
 }
 
 static void map_tile_cells (Mapper *m, guint index, const FkBody *served, const Range cells[2])
@@ -452,15 +432,17 @@ static void map_tile_cells (Mapper *m, guint index, const FkBody *served, const 
 
   y = DO (ADD, cells[FK_AXIS_Y].first, y);
   set_position (m, x, y);
-  body.staging_bytes = count_staging_bytes (m, index);
+  const FkWarpStores stores =
+      body.pass == m->pass && !m->pass->is_general ? survey_stores (m) : (FkWarpStores){ 0 };
+  guint n_lanes = fk_warp_stores_count_tile_lanes (&stores, count_threads (m),
+      phase->most_cells[FK_AXIS_X], phase->lane_rows,
+      m->pass->tiling->shared_bytes + fk_pass_count_shared_table_bytes (m->pass));
+  body.staging_bytes = n_lanes > 0 ? stores.longest_row_bytes * count_threads (m) : 0;
   FkGridOp guard = body.staging_bytes > 0 ? FK_GRID_RETURN_UNLESS : FK_GRID_IF;
   fk_grid_code_add (m->code, guard, NULL, (const Value[4]){ y, cells[FK_AXIS_Y].end });
   fk_grid_code_add (m->code, guard, NULL, (const Value[4]){ x, cells[FK_AXIS_X].end });
-  if (body.staging_bytes > 0) {
-    name_segment (m, thread_x,
-        count_segment_lanes (m, phase->most_cells[FK_AXIS_X], phase->lane_rows), phase->lane_rows,
-        x, &cells[FK_AXIS_X].end);
-  }
+  if (n_lanes > 0)
+    name_segment (m, thread_x, n_lanes, phase->lane_rows, x, &cells[FK_AXIS_X].end);
   fk_grid_code_add_body (m->code, &body);
   for (guint open = (guard == FK_GRID_IF ? 2 : 0) + loops; open > 0; open--)
     fk_grid_code_end (m->code);
@@ -488,7 +470,11 @@ static void map_phase (Mapper *m, guint phase, const Range cells[2])
   if (pass->is_general || pass->end_cell_x < fk_pass_count_cells (pass, FK_AXIS_X))
     inner[FK_AXIS_X].end = DO (MIN, inner[FK_AXIS_X].end, sizes.end_cell_x);
   inner[FK_AXIS_Y].end = DO (MIN, inner[FK_AXIS_Y].end, rows);
+  Value uncovered = DO (SUB, cells[FK_AXIS_Y].end, inner[FK_AXIS_Y].end);
+  uncovered = DO (ADD, uncovered, DO (SUB, cells[FK_AXIS_X].end, inner[FK_AXIS_X].end));
+  DO (IF_SET, DO (ADD, uncovered, DO (SUB, inner[FK_AXIS_X].first, cells[FK_AXIS_X].first)));
   map_edge_blocks (m, phase, &sizes, cells, inner);
+  fk_grid_code_end (m->code);
   comment (m, "The fast body stores whole cells.");
   map_tile_cells (m, phase, &pass->fast, inner);
 }

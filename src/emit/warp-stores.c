@@ -4,6 +4,8 @@
 
 #include <string.h>
 
+#include "ir/tiling.h"
+
 #define MAX_SHARED_BYTES 16384
 
 /* Returns: the bytes from where @in stores to where the next thread's does; zero if irregular */
@@ -54,13 +56,50 @@ gboolean fk_warp_store_find (const FkPass *pass, FkValue v, FkWarpStore *store)
   return n_found == store->n_pieces;
 }
 
-guint fk_warp_stores_count_bytes (const FkPass *pass)
+FkWarpStores fk_warp_stores_survey (const FkPass *pass)
 {
-  guint most = 0;
+  FkWarpStores all = { 0 };
   FkWarpStore store;
 
-  for (FkValue v = 1; pass->fast.ir && v < pass->fast.ir->length; v++)
-    if (pass->fast.ir->code[v].op == FK_OP_STORE && fk_warp_store_find (pass, v, &store))
-      most = MAX (most, store.n_pieces * store.piece_bytes);
-  return most * pass->threads_x * pass->threads_y;
+  for (FkValue v = 1; pass->fast.ir && v < pass->fast.ir->length; v++) {
+    const FkInstruction *in = &pass->fast.ir->code[v];
+    if (in->op != FK_OP_STORE || !fk_warp_store_find (pass, v, &store) || v != store.last)
+      continue;
+    all.slots |= 1u << in->slot;
+    all.n_rows++;
+    all.bytes += store.n_pieces * store.piece_bytes;
+    all.longest_row_bytes = MAX (all.longest_row_bytes, store.n_pieces * store.piece_bytes);
+    all.is_loose |= pass->loose_slots >> in->slot & 1;
+    all.are_narrow |= store.piece_bytes < FK_WIDEST_WARP_PIECE;
+  }
+  return all;
+}
+
+/* With the widest pieces in an aligned frame, a part of a warp gains nothing. */
+guint fk_warp_stores_count_lanes (const FkWarpStores *stores, guint width, guint lane_rows)
+{
+  guint lanes = MIN (width, FK_WARP_THREADS / lane_rows);
+  guint least = stores->is_loose || stores->are_narrow ? FK_LEAST_SEGMENT_LANES : FK_WARP_THREADS;
+
+  return stores->n_rows > 0 && lanes >= least && width % lanes == 0 && (lanes & (lanes - 1)) == 0
+      ? lanes
+      : 0;
+}
+
+/* A thread that has no cell ends at once, so it must have none in later iterations either. */
+guint fk_warp_stores_count_tile_lanes (
+    const FkWarpStores *stores, guint n_threads, guint width, guint lane_rows, double shared_bytes)
+{
+  return n_threads % MAX (width * lane_rows, FK_WARP_THREADS) == 0 &&
+          shared_bytes + n_threads * stores->longest_row_bytes <= FK_MAX_SHARED_BYTES
+      ? fk_warp_stores_count_lanes (stores, width, lane_rows)
+      : 0;
+}
+
+/* A segment shares the sectors at its ends with its neighbours. Where those ends lie anywhere,
+ * their bytes take stores of their own. */
+double fk_warp_stores_count_sectors (const FkWarpStores *stores, guint lanes)
+{
+  double ends = stores->is_loose ? 3 : stores->are_narrow ? 1 : 0;
+  return stores->bytes + ends * stores->n_rows * FK_WARP_THREADS / lanes;
 }

@@ -5,11 +5,14 @@
 #include "ir/eval.h"
 #include "ir/rewrite.h"
 
+#define RECENT_BITS 7
+
 struct FkBuilder {
   FkIr ir;
   guint capacity;   /* A power of two. */
   FkValue *buckets; /* Twice as many, probed in order. */
   FkSourceOp origin;
+  FkValue recent_constants[1 << RECENT_BITS]; /* Most that is asked for is one of these. */
 };
 
 static FkValue *find_bucket (const FkBuilder *b, const FkInstruction *in)
@@ -97,8 +100,14 @@ static void fill_in_type (const FkBuilder *b, FkInstruction *in)
 
 static FkValue constant (FkBuilder *b, FkIrType type, guint32 bits)
 {
-  return fk_ir_intern (
-      b, (FkInstruction){ .op = FK_OP_CONST, .type = (guint8) type, .imm = (gint32) bits });
+  FkValue *recent = &b->recent_constants[(bits + type) * 0x9e3779b9u >> (32 - RECENT_BITS)];
+  const FkInstruction *known = &b->ir.code[*recent];
+
+  if (known->type != type || (guint32) known->imm != bits) {
+    *recent = fk_ir_intern (
+        b, (FkInstruction){ .op = FK_OP_CONST, .type = (guint8) type, .imm = (gint32) bits });
+  }
+  return *recent;
 }
 
 FkValue fk_ir_intern (FkBuilder *b, FkInstruction in)

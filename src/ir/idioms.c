@@ -18,8 +18,8 @@ FkValue fk_ir_param (FkBuilder *b, FkIrType type, guint index)
 
 FkValue fk_ir_affine (FkBuilder *b, FkValue x, gint32 scale, gint32 offset)
 {
-  FkValue scaled = fk_ir_imul (b, x, fk_ir_int (b, scale));
-  return fk_ir_iadd (b, scaled, fk_ir_int (b, offset));
+  FkValue scaled = scale == 1 ? x : fk_ir_imul (b, x, fk_ir_int (b, scale));
+  return offset == 0 ? scaled : fk_ir_iadd (b, scaled, fk_ir_int (b, offset));
 }
 
 FkValue fk_ir_isub (FkBuilder *b, FkValue x, FkValue y)

@@ -21,7 +21,7 @@ typedef struct {
   guint most_shared_bytes; /* A thread block gets so much shared memory if its kernel asks. */
 } FkGpuLimits;
 
-/* Only tests and benchmarks set the fields between the target and the last five. */
+/* Only tests and benchmarks set the fields between the target and the first gap. */
 typedef struct {
   FkTarget target;
   guint cell_width, cell_height; /* These count blocks. Zero lets the planner choose. */
@@ -39,6 +39,10 @@ typedef struct {
   gboolean is_plain;    /* Passes have only edge bodies, and are neither optimised nor fused. */
   guint32 loose_frames; /* On a GPU, the inputs and outputs with a bit here have any alignment. */
   FkGpuLimits limits;
+
+  /* If this is set, the planner takes these decisions and searches for no better ones. See
+   * "stage/decisions.h". A finished plan's schedule has none. */
+  struct FkDecisions *decisions;
 } FkSchedule;
 
 static inline gboolean fk_choose (FkChoice choice, gboolean by_rule)

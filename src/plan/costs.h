@@ -338,33 +338,48 @@
 /* Several, so that a thread that starts late or is interrupted holds nobody up. */
 #define FK_PARTS_PER_THREAD 4
 
+/* ---- The search for a GPU's schedule ---- */
+
+/* It lowers at most so many instructions, of which one counts for so many bytes of tables. */
+#define FK_SEARCH_BUDGET 70000
+#define FK_TABLE_BYTES_PER_INSTRUCTION 1000
+#define FK_SEARCH_PASS_COST 100 /* Each estimate counts as so many for each pass. */
+#define FK_MOST_SEARCHED_PASSES 16
+/* A plan is left as it is if it takes less: in cycles, and as a multiple of moving its frames. */
+#define FK_LEAST_SEARCHED_CYCLES 8000
+#define FK_LEAST_SEARCHED_RATIO 1.6
+#define FK_LEAST_SEARCHED_TRANSFERS 300 /* So is one whose frames move in fewer cycles. */
+/* A change must leave less than this share of the time. */
+#define FK_SEARCH_GAIN 0.975
+#define FK_GPU_LONGEST_CELL_SIDE 16 /* This counts blocks. */
+#define FK_GPU_NARROWEST_BLOCK 4
+#define FK_GPU_WARP_THREADS 32
+
 /* ---- Tiles on a GPU ---- */
 
 /* The model is of a large card. A smaller one has much the same ratios. Its rates are fitted to the
- * times of drawn chains under several tiles each, on an H200, and are off by 15% on average. */
+ * times of drawn chains under several schedules each, on an H200, and are off by 10% on average. */
 #define FK_GPU_MULTIPROCESSORS 132
-/* These three are of one multiprocessor. The last counts the instructions of warps in a cycle. */
+/* These are of one multiprocessor. The rates count the instructions of warps in a cycle: those of
+ * the IR, those of the machine, and those of its units for logic and for conversions. */
 #define FK_GPU_REGISTERS 65536
 #define FK_GPU_SHARED_BYTES 228000
 #define FK_GPU_ISSUE_RATE 6
-#define FK_GPU_LOGIC_RATE 1.9 /* This counts those of its logic unit. */
-/* This counts the cycles that "plan/lanes.c" expects of its cache. */
-#define FK_GPU_CACHE_RATE 1.2
-/* Shared memory is taken from the L1 cache, in which a filter finds the rows of its taps. A
- * multiprocessor can spare this much. */
-#define FK_GPU_HARMLESS_SHARED_BYTES 200000
-/* The time grows by this factor where more is taken. */
-#define FK_GPU_CROWDING 1.1
-#define FK_GPU_BYTES_PER_CYCLE 2150
-/* A tile also fetches what lies beside each row of a frame that it reads. */
-#define FK_GPU_ROW_CYCLES 5
-#define FK_GPU_LAUNCH_CYCLES 1000
-/* The first thread blocks start, and the last ones end, with little else to do. That takes so many
- * of their lives. */
-#define FK_GPU_IDLE_LIVES 1.4
-/* How long a thread takes for an instruction, and what a group of loads from device memory adds. */
-#define FK_GPU_INSTRUCTION_CYCLES 1.6
-#define FK_GPU_MEMORY_CYCLES 160
+#define FK_GPU_MACHINE_RATE 3.5
+#define FK_GPU_LOGIC_RATE 2.1
+#define FK_GPU_SLOW_RATE 0.63
+#define FK_GPU_BYTES_PER_CYCLE 1460
+/* What each sector that a multiprocessor writes adds to the time of device memory. */
+#define FK_GPU_SECTOR_WRITE_CYCLES 0.64
+#define FK_GPU_LAUNCH_CYCLES 1300
+#define FK_GPU_FETCH_CYCLES 0.3 /* A launch waits so long for each instruction of its code. */
+/* How long a thread takes for an instruction, for a cycle of the L1 cache, for a group of loads
+ * from device memory, for such a group in an edge body, and for a phase besides. */
+#define FK_GPU_INSTRUCTION_CYCLES 1.13
+#define FK_GPU_CACHE_WAIT 0.27
+#define FK_GPU_MEMORY_CYCLES 170
+#define FK_GPU_EDGE_WAIT_CYCLES 410
+#define FK_GPU_PHASE_CYCLES 620
 #define FK_GPU_LOADS_IN_FLIGHT 12
 /* What the driver adds to each thread block's shared memory. */
 #define FK_GPU_RESERVED_SHARED_BYTES 1024
@@ -373,11 +388,21 @@
 #define FK_GPU_SQUEEZE 0.72
 #define FK_GPU_USUAL_REGISTERS 64
 #define FK_GPU_MOST_REGISTERS 128
+#define FK_GPU_SPILLING 0.12 /* The time would grow by this share with half the registers. */
 /* The registers that a thread needs for addresses and for its place in the grid. */
 #define FK_GPU_SPARE_REGISTERS 20
-/* What a thread spends on finding its place in a phase, and each of its cells. */
-#define FK_GPU_PHASE_OVERHEAD 80
+/* What a thread spends on finding its place in a phase, each of its cells, each block of an edge
+ * body, and each row of a frame. */
+#define FK_GPU_PHASE_OVERHEAD 76
 #define FK_GPU_CELL_OVERHEAD 10
+#define FK_GPU_EDGE_OVERHEAD 40
+#define FK_GPU_ADDRESS_COST 2.6
+/* The cycles of the L1 cache for each access of an edge body, and for a lookup in a small table. */
+#define FK_GPU_EDGE_ACCESS_CYCLES 6
+#define FK_GPU_SMALL_LOOKUP_CYCLES 2.6
+/* A tile is taken though it is slower by this factor, since it saves a frame of scratch memory. */
+#define FK_GPU_PRICE_OF_FRAME 1.08
+#define FK_GPU_TILE_ATTEMPTS 3
 /* What a thread of a vertical filter loads from each row. Its floats then take two stores. */
 #define FK_GPU_PHASE_LOAD_BYTES 8
 /* A horizontal filter whose block is longer takes too long to compile for two rows. */
@@ -388,8 +413,8 @@
 /* A lookup in a larger table than this costs a warp so many cycles of the L1 cache, and so many
  * more if the table is not there. */
 #define FK_GPU_SMALL_TABLE_BYTES 16384
-#define FK_GPU_LOOKUP_CYCLES 10
-#define FK_GPU_MISSED_LOOKUP_CYCLES 16
+#define FK_GPU_LOOKUP_CYCLES 12.5
+#define FK_GPU_MISSED_LOOKUP_CYCLES 5
 /* In a plan of up to so many passes, a group tries so many earlier ends. Each must leave less than
  * this share of the scratch memory to be read. */
 #define FK_MOST_RECUT_PASSES 16
@@ -398,7 +423,7 @@
 /* The cycles of the L1 cache for each line that a warp loads from. */
 #define FK_GPU_LINE_CYCLES 0.25
 /* The cycles of the L1 cache for each sector that a warp stores to. */
-#define FK_GPU_SECTOR_STORE_CYCLES 0.5
+#define FK_GPU_SECTOR_STORE_CYCLES 0.4
 /* An order of the threads may leave them idle for this share of a phase's rows. */
 #define FK_GPU_MOST_IDLE_ROWS 0.15
 /* Another order of the threads, or a skewed tile, must take less than this share of the cycles. */

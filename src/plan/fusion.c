@@ -8,6 +8,7 @@
 #include "plan/cpu-tiles.h"
 #include "plan/general.h"
 #include "plan/gpu-tiles.h"
+#include "plan/lower.h"
 
 typedef struct {
   FkPlan *plan;
@@ -74,6 +75,7 @@ static void adopt (Fuser *self, const FkPassGroup *group, FkTiling *tiling)
   memcpy (tiled->slots, group->slots, sizeof tiled->slots);
   tiled->n_slots = group->n_slots;
   tiled->tiling = tiling;
+  fk_pass_note_loose_slots (tiled, plan->buffers);
   if (plan->general)
     return;
   tiling->table_offset_bytes = fk_tables_add_bytes (
@@ -110,7 +112,7 @@ static void note_member (const Fuser *self, Growth *growth)
 
   if (!self->works)
     return;
-  growth->cut_bytes[group->n_members - 1] = fk_pass_group_count_bytes (group, TRUE);
+  growth->cut_bytes[group->n_members - 1] = fk_pass_group_count_bytes (group, FK_BYTES_OF_CUT);
   growth->times[group->n_members - 1] = group->n_members > 1
       ? growth->chosen.time
       : fk_estimate_gpu_pass (group->buffers, group->members[0].pass, self->works);
@@ -124,7 +126,9 @@ static void grow (const Fuser *self, guint index, guint most, Growth *growth)
 
   growth->chosen = (FkTileChoice){ 0 };
   fk_pass_group_init (group, plan->buffers, plan->passes->pdata[index]);
+  group->has_whole_rows = plan->schedule->target == FK_TARGET_CPU;
   note_member (self, growth);
+  most = group->members[0].pass->n_counters > 0 ? 1 : most;
   for (guint i = index; i-- > 0 && group->n_members < most;) {
     FkPass *pass = plan->passes->pdata[i];
     if (!feeds_only (self, pass, group) || !fk_pass_group_add (group, pass, &larger))
@@ -188,18 +192,22 @@ static guint choose_cut (const Fuser *self, guint index, const Growth *growth)
 static guint fuse_into (Fuser *self, guint index)
 {
   g_autofree Growth *growth = g_new (Growth, 1);
+  const FkPassGroup *group = &growth->group;
 
   grow (self, index, FK_MAX_PHASES, growth);
-  guint count = self->works ? choose_cut (self, index, growth) : growth->group.n_members;
-  if (count < growth->group.n_members) {
-    clear_growth (growth);
-    grow (self, index, count, growth);
+  for (guint count = self->works ? choose_cut (self, index, growth) : 0; count > 0;
+       count = group->n_members - 1) {
+    if (count < group->n_members) {
+      clear_growth (growth);
+      grow (self, index, count, growth);
+    }
+    if (group->n_members == 1 ||
+        fk_lay_out_gpu_tiles (group, self->plan->schedule, self->works, &growth->chosen))
+      break;
   }
   if (growth->chosen.tiling) {
-    if (self->works)
-      fk_lay_out_gpu_tiles (&growth->group, &growth->chosen);
-    adopt (self, &growth->group, g_steal_pointer (&growth->chosen.tiling));
-    index -= count - 1;
+    adopt (self, group, g_steal_pointer (&growth->chosen.tiling));
+    index -= group->n_members - 1;
   }
   clear_growth (growth);
   return index;
@@ -217,6 +225,19 @@ static gboolean is_quick_to_try (const FkPlan *plan)
   return plan->passes->len <= FK_MOST_FUSED_PASSES && instructions <= FK_FUSION_BUDGET;
 }
 
+double fk_plan_estimate_gpu_time (FkPlan *plan, GHashTable *works)
+{
+  g_autofree guint *n_readers = count_readers (plan);
+  g_autofree Growth *growth = g_new (Growth, 1);
+  const Fuser self = { plan, NULL, n_readers, works };
+  guint last = plan->passes->len - 1;
+
+  grow (&self, last, FK_MAX_PHASES, growth);
+  double time = estimate_all (&self, last, growth, choose_cut (&self, last, growth));
+  clear_growth (growth);
+  return time;
+}
+
 void fk_plan_fuse_passes (FkPlan *plan, FkTables *tables)
 {
   if (plan->schedule->tiles == FK_CHOICE_NEVER || plan->passes->len < 2 || !is_quick_to_try (plan))
@@ -227,6 +248,5 @@ void fk_plan_fuse_passes (FkPlan *plan, FkTables *tables)
       plan->schedule->target == FK_TARGET_GPU && !plan->general ? fk_gpu_works_new () : NULL;
   Fuser self = { plan, tables, n_readers, works };
   for (guint i = plan->passes->len; i-- > 1;)
-    if (((const FkPass *) plan->passes->pdata[i])->n_counters == 0)
-      i = fuse_into (&self, i);
+    i = fuse_into (&self, i);
 }

@@ -4,6 +4,7 @@
 
 #include <math.h>
 
+#include "emit/warp-stores.h"
 #include "ir/integers.h"
 #include "ir/shared-tables.h"
 #include "ir/tiling.h"
@@ -136,6 +137,9 @@ static void share_beside_tiles (FkPass *pass, GArray *candidates, FkChoice choic
     add_lookups (candidates, tiling->passes[p], (double) cells[FK_AXIS_X] * cells[FK_AXIS_Y]);
   }
   most = choice == FK_CHOICE_ALWAYS ? FK_MAX_SHARED_BYTES : MIN (most, FK_MAX_SHARED_BYTES);
+  /* A frame of any alignment cannot do without the stores that warps make together. */
+  const FkWarpStores stores = fk_warp_stores_survey (pass);
+  most -= stores.is_loose ? stores.longest_row_bytes * pass->threads_x : 0;
   choose_tables (pass, candidates, most - tiling->shared_bytes, choice, FK_GPU_TABLE_ROW_CYCLES);
 }
 

@@ -17,34 +17,65 @@
 
 GHashTable *fk_gpu_works_new (void)
 {
-  return g_hash_table_new_full (NULL, NULL, NULL, g_free);
+  return g_hash_table_new_full (g_int64_hash, g_int64_equal, g_free, g_free);
 }
 
+static guint64 hash_ir (guint64 hash, const FkIr *ir)
+{
+  for (FkValue v = 1; ir && v < ir->length; v++) {
+    const FkInstruction *in = &ir->code[v];
+    guint64 operands = in->args[0] | (guint64) in->args[1] << 16 | (guint64) in->args[2] << 32;
+    hash = (hash ^ operands ^ (guint64) (in->op | in->slot << 8) << 48) * 0x9e3779b97f4a7c15u;
+    hash = (hash ^ hash >> 29) + (guint32) in->imm + in->bytes;
+  }
+  return hash;
+}
+
+/* Passes with the same code share their entry. */
 static const FkCellWork *get_work (GHashTable *works, const FkPass *pass)
 {
-  FkCellWork *work = g_hash_table_lookup (works, pass);
+  guint64 key = hash_ir (hash_ir (pass->loose_slots, pass->edge.ir), pass->fast.ir);
+  FkCellWork *work = g_hash_table_lookup (works, &key);
 
   if (!work) {
     work = g_new (FkCellWork, 1);
     fk_cell_work_measure (work, pass);
-    g_hash_table_insert (works, (gpointer) pass, work);
+    g_hash_table_insert (works, g_memdup2 (&key, sizeof key), work);
   }
   return work;
 }
 
+static FkBlockWork start_block (const FkPassGroup *group)
+{
+  FkBlockWork block = { .scratch_bytes = fk_pass_group_count_bytes (group, FK_BYTES_OF_SCRATCH) };
+
+  block.frame_bytes = fk_pass_group_count_bytes (group, FK_BYTES_OF_ALL) - block.scratch_bytes;
+  return block;
+}
+
 double fk_estimate_gpu_pass (const GArray *buffers, FkPass *pass, GHashTable *works)
 {
-  const guint cells[] = { FK_GPU_BLOCK_THREADS, 1 };
-  FkBlockWork block = { FK_GPU_BLOCK_THREADS,
-    (double) fk_pass_count_cells (pass, FK_AXIS_X) * fk_pass_count_cells (pass, FK_AXIS_Y) *
-        pass->items / FK_GPU_BLOCK_THREADS };
+  const guint cells[] = { pass->threads_x, pass->threads_y };
   FkPassGroup group;
 
   fk_pass_group_init (&group, buffers, pass);
-  double bytes = fk_pass_group_count_bytes (&group, FALSE);
+  FkBlockWork block = start_block (&group);
   fk_pass_group_clear (&group);
-  fk_block_work_add (&block, get_work (works, pass), cells, 0);
-  return fk_block_work_estimate (&block, bytes);
+  block.n_threads = pass->threads_x * pass->threads_y;
+  block.n_blocks = pass->items *
+      (pass->fast.ir ? fk_pass_cover_cells (pass) : fk_pass_cover_blocks (pass)).count;
+  fk_block_work_add (&block, pass, get_work (works, pass), cells, 0);
+  return fk_block_work_estimate (&block);
+}
+
+double fk_estimate_gpu_transfers (const GArray *buffers, FkPass *pass)
+{
+  FkPassGroup group;
+
+  fk_pass_group_init (&group, buffers, pass);
+  double bytes = start_block (&group).frame_bytes;
+  fk_pass_group_clear (&group);
+  return bytes / FK_GPU_BYTES_PER_CYCLE;
 }
 
 static guint count_in (FkCellRange range)
@@ -58,15 +89,15 @@ typedef struct {
   const FkCellWork *works[FK_MAX_PHASES];
   guint32 tile_slots[FK_MAX_PHASES];
   FkLifetime lifetimes[FK_MAX_SLOTS];
-  double bytes; /* So many go to and from device memory. */
+  FkBlockWork empty; /* This has what all sizes have in common. */
 
   guint size[2]; /* These three describe the best tile so far. */
   FkBlockWork block;
   double time;
 } Search;
 
-/* Judges by a tile in the middle of the picture. */
-static void try_size (Search *self, const guint size[2])
+/* Judges by a tile in the middle of the picture. Returns: whether that fits into shared memory */
+static gboolean try_size (Search *self, const guint size[2])
 {
   const FkPassGroup *group = self->group;
   guint columns = fk_pass_group_count_tiles (group, size, FK_AXIS_X);
@@ -82,23 +113,34 @@ static void try_size (Search *self, const guint size[2])
   }
   guint64 shared_bytes = fk_overlay (sizes, self->lifetimes, group->n_memories, offsets);
   if (shared_bytes > FK_GPU_TILE_BYTES)
-    return;
+    return FALSE;
 
   guint forced = self->schedule->threads_x * self->schedule->threads_y;
   for (guint n_threads = forced ?: 2 * WARP; n_threads <= (forced ?: 8 * WARP); n_threads *= 2) {
-    FkBlockWork block = { n_threads, (double) columns * rows * group->members[0].pass->items,
-      (double) shared_bytes };
+    FkBlockWork block = self->empty;
+
+    block.n_threads = n_threads;
+    block.n_blocks = (double) columns * rows * group->members[0].pass->items;
+    block.shared_bytes = (double) shared_bytes;
     for (guint i = 0; i < group->n_members; i++) {
       const guint cells[] = { count_in (ranges.cells[i][0]), count_in (ranges.cells[i][1]) };
-      fk_block_work_add (&block, self->works[i], cells, self->tile_slots[i]);
+      fk_block_work_add (
+          &block, group->members[i].pass, self->works[i], cells, self->tile_slots[i]);
     }
-    double time = fk_block_work_estimate (&block, self->bytes);
+    double time = fk_block_work_estimate (&block);
     if (time < self->time) {
       memcpy (self->size, size, sizeof self->size);
       self->block = block;
       self->time = time;
     }
   }
+  return TRUE;
+}
+
+/* Between powers of two lie widths that leave room for a wide halo. */
+static guint get_next_width (guint width)
+{
+  return width % 3 == 0 ? width / 3 * 4 : width < 16 || width > 64 ? width * 2 : width / 2 * 3;
 }
 
 static void search (Search *self, guint most_cells)
@@ -113,10 +155,11 @@ static void search (Search *self, guint most_cells)
       try_size (self, size);
     return;
   }
-  for (guint width = 4; width <= 256; width *= 2) {
+  for (guint width = 4; width <= 256; width = get_next_width (width)) {
     for (guint i = 0; i < G_N_ELEMENTS (heights) && width * heights[i] <= most_cells; i++) {
-      if (i == 0 || heights[i - 1] < fk_pass_count_cells (tiled, FK_AXIS_Y))
-        try_size (self, (const guint[]){ width, heights[i] });
+      if (!try_size (self, (const guint[]){ width, heights[i] }) ||
+          heights[i] >= fk_pass_count_cells (tiled, FK_AXIS_Y))
+        break;
     }
     if (width >= fk_pass_count_cells (tiled, FK_AXIS_X))
       break;
@@ -127,7 +170,7 @@ static void begin_search (Search *self, GHashTable *works)
 {
   const FkPassGroup *group = self->group;
 
-  self->bytes = fk_pass_group_count_bytes (group, FALSE);
+  self->empty = start_block (group);
   fk_pass_group_find_lifetimes (group, self->lifetimes);
   for (guint i = 0; i < group->n_members; i++) {
     const FkMember *member = &group->members[i];
@@ -138,34 +181,50 @@ static void begin_search (Search *self, GHashTable *works)
   }
 }
 
+static void take_best (const Search *best, FkTileChoice *choice)
+{
+  memcpy (choice->size, best->size, sizeof choice->size);
+  choice->n_threads = best->block.n_threads;
+  choice->registers = best->block.registers;
+  choice->time = best->time;
+}
+
 gboolean fk_choose_gpu_tiles (
     const FkPassGroup *group, const FkSchedule *schedule, GHashTable *works, FkTileChoice *choice)
 {
   double apart =
       fk_estimate_gpu_pass (group->buffers, group->members[group->n_members - 1].pass, works) +
-      (choice->tiling ? choice->time
-                      : fk_estimate_gpu_pass (group->buffers, group->members[0].pass, works));
+      (group->n_members > 2 ? choice->time
+                            : fk_estimate_gpu_pass (group->buffers, group->members[0].pass, works));
   Search best = { group, schedule };
 
   begin_search (&best, works);
-  /* Other tiles may need more memory than the one in the middle. */
-  for (guint most_cells = FK_GPU_MOST_TILE_CELLS, attempt = 0; attempt < 2; attempt++) {
-    search (&best, most_cells);
-    if (isinf (best.time) || !fk_choose (schedule->tiles, best.time < apart))
-      return FALSE;
+  search (&best, FK_GPU_MOST_TILE_CELLS);
+  if (isinf (best.time) || !fk_choose (schedule->tiles, best.time < apart * FK_GPU_PRICE_OF_FRAME))
+    return FALSE;
+  take_best (&best, choice);
+  return TRUE;
+}
 
-    FkTiling *tiling = fk_pass_group_make_tiling (group, best.size);
-    if (tiling->shared_bytes <= FK_MAX_SHARED_BYTES) {
-      fk_tile_choice_set (choice, tiling);
-      choice->n_threads = best.block.n_threads;
-      choice->registers = best.block.registers;
-      choice->time = best.time;
+/* Other tiles may need more memory than the one in the middle. */
+static gboolean make_tiling (
+    const FkPassGroup *group, const FkSchedule *schedule, GHashTable *works, FkTileChoice *choice)
+{
+  for (guint attempt = 1;; attempt++) {
+    Search smaller = { group, schedule };
+
+    fk_tile_choice_set (choice, fk_pass_group_make_tiling (group, choice->size));
+    if (choice->tiling->shared_bytes <= FK_MAX_SHARED_BYTES)
       return TRUE;
-    }
-    fk_pass_group_discard_tiling (tiling);
-    most_cells = best.size[0] * best.size[1] / 2;
+    fk_tile_choice_set (choice, NULL);
+    if (attempt == FK_GPU_TILE_ATTEMPTS)
+      return FALSE;
+    begin_search (&smaller, works);
+    search (&smaller, choice->size[FK_AXIS_X] * choice->size[FK_AXIS_Y] / 2);
+    if (isinf (smaller.time))
+      return FALSE;
+    take_best (&smaller, choice);
   }
-  return FALSE;
 }
 
 static void skew_body (FkBody *body, guint32 slots)
@@ -207,8 +266,12 @@ static void skew_memories (FkTiling *tiling)
   }
 }
 
-void fk_lay_out_gpu_tiles (const FkPassGroup *group, const FkTileChoice *choice)
+gboolean fk_lay_out_gpu_tiles (
+    const FkPassGroup *group, const FkSchedule *schedule, GHashTable *works, FkTileChoice *choice)
 {
+  if (!make_tiling (group, schedule, works, choice))
+    return FALSE;
+
   FkTiling *tiling = choice->tiling;
   FkPass *tiled = group->members[0].pass;
 
@@ -228,4 +291,5 @@ void fk_lay_out_gpu_tiles (const FkPassGroup *group, const FkTileChoice *choice)
     tiling->resident_blocks = fk_block_work_count_resident (&(FkBlockWork){
         choice->n_threads, .shared_bytes = tiling->shared_bytes, .registers = choice->registers });
   }
+  return TRUE;
 }

@@ -11,10 +11,15 @@ GHashTable *fk_gpu_works_new (void);
 /* Returns: the cycles of @pass as a launch of its own */
 double fk_estimate_gpu_pass (const GArray *buffers, FkPass *pass, GHashTable *works);
 
+/* Returns: those that it needs at least, for what it reads and writes of inputs and outputs */
+double fk_estimate_gpu_transfers (const GArray *buffers, FkPass *pass);
+
 /* @choice is that of @group without its last member.
  * Returns: whether that member is better fused, in which case @choice is now for all of @group */
 gboolean fk_choose_gpu_tiles (
     const FkPassGroup *group, const FkSchedule *schedule, GHashTable *works, FkTileChoice *choice);
 
-/* Completes the final @choice for @group: its threads, and their order in a phase. */
-void fk_lay_out_gpu_tiles (const FkPassGroup *group, const FkTileChoice *choice);
+/* Gives the final @choice for @group its tiling, with the order of the threads in each phase.
+ * Returns: FALSE if the tiles at the picture's edges do not fit into shared memory */
+gboolean fk_lay_out_gpu_tiles (
+    const FkPassGroup *group, const FkSchedule *schedule, GHashTable *works, FkTileChoice *choice);

@@ -6,16 +6,25 @@
  * whole GPU. With few resident threads, the time that one thread block lives counts instead. */
 #pragma once
 
+#include "emit/warp-stores.h"
 #include "plan/lanes.h"
+
+/* What one run of a body takes. Instructions count as the machine's, of which some do the work of
+ * several in the IR. */
+typedef struct {
+  double instructions, logic, slow;
+  double loads[FK_MAX_SLOTS], rows[FK_MAX_SLOTS]; /* The loads lie in so many rows. */
+  double accesses;
+  double small_lookups, lookups; /* These loads go to any place of a small table, or a large one. */
+  double table_bytes;            /* This is the size of the largest. */
+} FkBodyWork;
 
 /* What one warp does for its cells of a pass. */
 typedef struct {
-  double instructions, logic;
-  double loads[FK_MAX_SLOTS], rows[FK_MAX_SLOTS]; /* The loads lie in so many rows. */
+  FkBodyWork cell, edge; /* The second is for a block that no cell covers. */
   FkWarpCycles cycles[FK_N_WARP_SHAPES];
-  double lookups;     /* These loads go to any place of a large table. */
-  double table_bytes; /* This is the size of that table. */
-  guint registers;
+  FkWarpStores stores;
+  guint registers, length;
 } FkCellWork;
 
 void fk_cell_work_measure (FkCellWork *work, const FkPass *pass);
@@ -24,17 +33,22 @@ void fk_cell_work_measure (FkCellWork *work, const FkPass *pass);
 typedef struct {
   guint n_threads;
   double n_blocks, shared_bytes;
-  double instructions, logic, cache_cycles, rows, lookups, table_bytes;
-  double life; /* This counts the cycles that the block would take alone. */
+  double instructions, logic, slow; /* These count for whole warps. */
+  double cache_cycles, sectors, lookups, table_bytes;
+  double life;       /* This counts the cycles that the block would take alone. */
+  double edge_waits; /* In a corner of the picture, it waits so often more for memory. */
+  double length;     /* The code has so many instructions. */
+  double frame_bytes, scratch_bytes; /* The whole launch moves these. */
   guint registers;
 } FkBlockWork;
 
-/* Adds a phase of @cells, whose slots are in shared memory if they have a bit in @tile_slots. */
-void fk_block_work_add (
-    FkBlockWork *block, const FkCellWork *work, const guint cells[2], guint32 tile_slots);
+/* Adds a phase of @cells of @pass, whose slots are in shared memory if they have a bit in
+ * @tile_slots. Without any, the cells are the thread block's own shape. */
+void fk_block_work_add (FkBlockWork *block, const FkPass *pass, const FkCellWork *work,
+    const guint cells[2], guint32 tile_slots);
 
 /* Returns: how many such blocks a multiprocessor holds */
 guint fk_block_work_count_resident (const FkBlockWork *block);
 
-/* Returns: the cycles of a launch of such blocks, which moves @bytes to and from device memory */
-double fk_block_work_estimate (const FkBlockWork *block, double bytes);
+/* Returns: the cycles of a launch of such blocks */
+double fk_block_work_estimate (const FkBlockWork *block);

@@ -190,6 +190,10 @@ FkTileRanges fk_pass_group_find_ranges (
     add_loads (&group->members[i - 1], ranges.cells[i - 1], needed);
     for (FkAxis axis = 0; axis < 2; axis++)
       ranges.cells[i][axis] = cover (group, i, axis, needed);
+    if (group->has_whole_rows && i + 1 < group->n_members) {
+      guint columns = fk_pass_count_cells (group->members[i].pass, FK_AXIS_X);
+      ranges.cells[i][FK_AXIS_X] = (FkCellRange){ 0, (guint16) columns };
+    }
   }
   return ranges;
 }
@@ -293,7 +297,7 @@ static double measure_accesses (const FkPassGroup *group, const FkMember *member
       fmin (fdim (right, left), (double) plane->row_bytes);
 }
 
-double fk_pass_group_count_bytes (const FkPassGroup *group, gboolean is_cut)
+double fk_pass_group_count_bytes (const FkPassGroup *group, FkCountedBytes counted)
 {
   double bytes[FK_MAX_SLOTS] = { 0 }, total = 0;
 
@@ -301,9 +305,9 @@ double fk_pass_group_count_bytes (const FkPassGroup *group, gboolean is_cut)
     for (guint s = FK_SLOT_TABLES + 1; s < m->pass->n_slots; s++) {
       FkSlot slot = m->pass->slots[s];
       if (!is_in_tile (group, m->slots[s]) &&
-          (!is_cut ||
+          (counted == FK_BYTES_OF_ALL ||
               (get_buffer (group, slot)->role == FK_BUFFER_SCRATCH &&
-                  slot.buffer != m->pass->target)))
+                  (counted == FK_BYTES_OF_SCRATCH || slot.buffer != m->pass->target))))
         bytes[m->slots[s]] = fmax (bytes[m->slots[s]], measure_accesses (group, m, s));
     }
   }

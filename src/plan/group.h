@@ -19,6 +19,7 @@ typedef struct {
   FkSlot slots[FK_MAX_SLOTS];
   FkTileMemory memories[FK_MAX_SLOTS];
   guint n_members, n_slots, n_memories;
+  gboolean has_whole_rows; /* Each member computes all columns of its rows, as on the CPU. */
 } FkPassGroup;
 
 /* The cells that each member computes for one tile, by axis. */
@@ -41,9 +42,14 @@ guint fk_pass_group_count_tiles (const FkPassGroup *group, const guint size[2], 
 FkTileRanges fk_pass_group_find_ranges (
     const FkPassGroup *group, const guint size[2], guint tile_x, guint tile_y);
 
-/* Returns: the bytes in device memory that the group reads and writes, or that it only reads from
- * scratch memory if @is_cut is set */
-double fk_pass_group_count_bytes (const FkPassGroup *group, gboolean is_cut);
+typedef enum {
+  FK_BYTES_OF_ALL,
+  FK_BYTES_OF_SCRATCH,
+  FK_BYTES_OF_CUT, /* These are only read from scratch memory. */
+} FkCountedBytes;
+
+/* Returns: the bytes in device memory that the group reads and writes */
+double fk_pass_group_count_bytes (const FkPassGroup *group, FkCountedBytes counted);
 
 /* Fills @lifetimes with that of each memory. Returns: a bit for each member that needs a barrier */
 guint fk_pass_group_find_lifetimes (const FkPassGroup *group, FkLifetime lifetimes[FK_MAX_SLOTS]);
@@ -63,7 +69,8 @@ void fk_pass_group_discard_tiling (FkTiling *tiling);
 
 /* The best way that has been found to run a group. It starts as zeros, for a pass on its own. */
 typedef struct {
-  FkTiling *tiling;
+  FkTiling *tiling; /* A GPU's choice has only a size, until it is final. */
+  guint size[2];
   guint n_threads; /* This gives the size of a GPU's thread block. */
   guint registers; /* Each of its threads needs about so many registers. */
   double time;     /* This is the estimate of a GPU's cost model. */

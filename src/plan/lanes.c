@@ -3,10 +3,13 @@
 #include "plan/lanes.h"
 
 #include <math.h>
+#include <string.h>
 
+#include "emit/warp-stores.h"
 #include "ir/bounds.h"
 #include "ir/integers.h"
 #include "ir/skew.h"
+#include "ir/tables.h"
 #include "plan/costs.h"
 
 #define WARP 32
@@ -55,19 +58,6 @@ static guint count_shared_cycles (const gint64 addresses[WARP], guint bytes)
   return cycles;
 }
 
-static double count_cycles (const FkInstruction *in, const gint64 addresses[WARP], gboolean is_tile)
-{
-  double in_banks = count_shared_cycles (addresses, in->bytes);
-
-  if (is_tile)
-    return in_banks;
-  /* A frame's bytes pass through the same banks. */
-  return fmax (in_banks,
-      in->op == FK_OP_STORE
-          ? count_distinct (addresses, WARP, SECTOR_BYTES, NULL) * FK_GPU_SECTOR_STORE_CYCLES
-          : count_distinct (addresses, WARP, LINE_BYTES, NULL) * FK_GPU_LINE_CYCLES);
-}
-
 #define N_ORDERS 5 /* Order i has 2^i lane rows. */
 
 /* The cycles of one warp in one phase. */
@@ -80,11 +70,46 @@ typedef struct {
   gint32 row, column;
 } Address;
 
-/* The warp lies in the middle of the picture, where no border bends its addresses.
- * Returns: the address of each lane in each instruction */
-static Address *find_addresses (const FkIr *ir, FkBounds *bounds, guint width, guint lane_rows)
+/* Accesses that cost the same, and how often a thread makes any of them. */
+typedef struct {
+  const FkInstruction *first;
+  double count;
+} AccessKind;
+
+/* Returns: whether the lanes of two accesses lie alike, but for a common distance */
+static gboolean are_alike (const FkIr *ir, const FkInstruction *x, const FkInstruction *y)
 {
-  Address *addresses = g_new (Address, (gsize) ir->length * WARP);
+  const FkFacts *row = &ir->facts[x->args[0]], *other = &ir->facts[y->args[0]];
+
+  return x->op == y->op && x->slot == y->slot && x->bytes == y->bytes && x->args[1] == y->args[1] &&
+      row->base == other->base && row->scale == other->scale;
+}
+
+static GArray *list_access_kinds (const FkIr *ir)
+{
+  GArray *kinds = g_array_new (FALSE, FALSE, sizeof (AccessKind));
+  g_autofree double *repeats = fk_ir_count_repeats (ir);
+
+  for (FkValue v = 1; v < ir->length; v++) {
+    const AccessKind new = { &ir->code[v] };
+    if (new.first->op != FK_OP_LOAD &&new.first->op != FK_OP_STORE)
+      continue;
+    guint i = 0;
+    while (i < kinds->len && !are_alike (ir, g_array_index (kinds, AccessKind, i).first, new.first))
+      i++;
+    if (i == kinds->len)
+      g_array_append_val (kinds, new);
+    g_array_index (kinds, AccessKind, i).count += repeats[v];
+  }
+  return kinds;
+}
+
+/* The warp lies in the middle of the picture, where no border bends its addresses.
+ * Returns: the address of each lane in each of the @kinds */
+static Address *find_addresses (
+    const FkIr *ir, FkBounds *bounds, const GArray *kinds, guint width, guint lane_rows)
+{
+  Address *addresses = g_new (Address, (gsize) kinds->len * WARP);
 
   for (guint lane = 0; lane < WARP; lane++) {
     const guint within[] = { lane / lane_rows % width,
@@ -96,54 +121,95 @@ static Address *find_addresses (const FkIr *ir, FkBounds *bounds, guint width, g
       cell[axis].first = cell[axis].last = MIN (corner + (gint32) within[axis], all.last);
     }
     const FkFacts *facts = fk_bounds_evaluate (bounds, cell);
-    for (FkValue v = 1; v < ir->length; v++) {
-      const FkInstruction *in = &ir->code[v];
-      if (in->op == FK_OP_LOAD || in->op == FK_OP_STORE) {
-        addresses[(gsize) v * WARP + lane] = (Address){ (gint32) MAX (facts[in->args[0]].low, 0),
-          (gint32) CLAMP (facts[in->args[1]].low + in->imm, 0, G_MAXINT32) };
-      }
+    for (guint i = 0; i < kinds->len; i++) {
+      const FkInstruction *in = g_array_index (kinds, AccessKind, i).first;
+      addresses[(gsize) i * WARP + lane] = (Address){ (gint32) MAX (facts[in->args[0]].low, 0),
+        (gint32) CLAMP (facts[in->args[1]].low + in->imm, 0, G_MAXINT32) };
     }
   }
   return addresses;
 }
 
-/* @tile_pitch is zero for a frame. */
-static double count_access (
-    const FkInstruction *in, const Address lanes[WARP], guint tile_pitch, gboolean skews)
-{
-  gint64 bytes[WARP];
+/* What one access of a warp costs. */
+typedef struct {
+  double in_frame, in_tile[2], sectors; /* A tile is as it is, or skewed. */
+} Access;
 
+static void lay_out_rows (const Address lanes[WARP], guint pitch, gboolean skews, gint64 *bytes)
+{
   for (guint lane = 0; lane < WARP; lane++) {
-    bytes[lane] = (gint64) lanes[lane].row * (tile_pitch ?: FRAME_PITCH) +
+    bytes[lane] = (gint64) lanes[lane].row * pitch +
         (skews ? fk_skew (lanes[lane].column) : lanes[lane].column);
   }
-  return count_cycles (in, bytes, tile_pitch > 0);
 }
 
-void fk_ir_count_warp_cycles (const FkIr *ir, FkWarpCycles cycles[FK_N_WARP_SHAPES])
+/* A frame's bytes pass through the same banks as a tile's. Where rows lie anywhere, a load is one
+ * more word than it has, and a store goes byte by byte. */
+static Access measure_access (
+    const FkInstruction *in, const Address lanes[WARP], guint tile_pitch, gboolean is_loose)
 {
+  Access access = { 0 };
+  gint64 bytes[WARP];
+  guint pieces = !is_loose                     ? 1
+      : in->op == FK_OP_STORE || in->bytes < 4 ? in->bytes
+                                               : in->bytes / 4 + 1u;
+
+  for (gboolean skews = FALSE; tile_pitch > 0 && skews <= TRUE; skews++) {
+    lay_out_rows (lanes, tile_pitch, skews, bytes);
+    access.in_tile[skews] = count_shared_cycles (bytes, in->bytes);
+  }
+  lay_out_rows (lanes, FRAME_PITCH, FALSE, bytes);
+  access.in_frame = pieces *
+      fmax (count_shared_cycles (bytes, is_loose ? 4 : in->bytes),
+          count_distinct (bytes, WARP, LINE_BYTES, NULL) * FK_GPU_LINE_CYCLES);
+  if (in->op == FK_OP_STORE)
+    access.sectors = pieces * count_distinct (bytes, WARP, SECTOR_BYTES, NULL);
+  return access;
+}
+
+/* Fills @sums for each slot, which has the pitch in @tile_pitches if it may be a tile. */
+static void measure_warp (const FkPass *pass, guint width, guint lane_rows,
+    const guint tile_pitches[FK_MAX_SLOTS], Access sums[FK_MAX_SLOTS])
+{
+  const FkIr *ir = pass->fast.ir ?: pass->edge.ir;
   g_autoptr (FkBounds) bounds = fk_bounds_new (ir, G_MAXUINT32);
-  g_autofree double *repeats = fk_ir_count_repeats (ir);
+  g_autoptr (GArray) kinds = list_access_kinds (ir);
+  g_autofree Address *addresses = find_addresses (ir, bounds, kinds, width, lane_rows);
 
+  memset (sums, 0, FK_MAX_SLOTS * sizeof *sums);
+  for (guint i = 0; i < kinds->len; i++) {
+    const AccessKind *kind = &g_array_index (kinds, AccessKind, i);
+    guint slot = kind->first->slot;
+    Access access = measure_access (kind->first, &addresses[(gsize) i * WARP], tile_pitches[slot],
+        pass->loose_slots >> slot & 1);
+
+    sums[slot].in_frame += kind->count * access.in_frame;
+    sums[slot].sectors += kind->count * access.sectors;
+    for (gboolean skews = FALSE; skews <= TRUE; skews++)
+      sums[slot].in_tile[skews] += kind->count * access.in_tile[skews];
+  }
+}
+
+void fk_pass_count_warp_cycles (const FkPass *pass, FkWarpCycles cycles[FK_N_WARP_SHAPES])
+{
+  guint pitches[FK_MAX_SLOTS] = { 0 };
+  gboolean may_skew[FK_MAX_SLOTS] = { 0 };
+  Access sums[FK_MAX_SLOTS];
+
+  for (guint s = FK_SLOT_TABLES + 1; s < pass->n_slots; s++) {
+    pitches[s] = TILE_PITCH;
+    may_skew[s] = fk_ir_is_cheap_to_skew (pass->fast.ir ?: pass->edge.ir, s);
+  }
   for (guint shape = 0; shape < FK_N_WARP_SHAPES; shape++) {
-    guint rows = fk_warp_shape_count_rows (shape);
-    g_autofree Address *addresses = find_addresses (ir, bounds, WARP / rows, rows);
-    double skewed[FK_MAX_SLOTS] = { 0 };
-    FkWarpCycles *sums = &cycles[shape];
-
-    *sums = (FkWarpCycles){ 0 };
-    for (FkValue v = 1; v < ir->length; v++) {
-      const FkInstruction *in = &ir->code[v];
-      const Address *lanes = &addresses[(gsize) v * WARP];
-      if (in->op != FK_OP_LOAD && in->op != FK_OP_STORE)
-        continue;
-      sums->in_frame[in->slot] += repeats[v] * count_access (in, lanes, 0, FALSE);
-      sums->in_tile[in->slot] += repeats[v] * count_access (in, lanes, TILE_PITCH, FALSE);
-      skewed[in->slot] += repeats[v] * count_access (in, lanes, TILE_PITCH, TRUE);
+    measure_warp (pass, WARP >> shape, 1u << shape, pitches, sums);
+    for (guint s = 0; s < FK_MAX_SLOTS; s++) {
+      const double *in_tile = sums[s].in_tile;
+      cycles[shape].in_frame[s] = sums[s].in_frame;
+      cycles[shape].sectors[s] = sums[s].sectors;
+      cycles[shape].in_tile[s] = may_skew[s]
+          ? fmin (in_tile[FALSE], (in_tile[FALSE] + in_tile[TRUE]) / 2)
+          : in_tile[FALSE];
     }
-    for (guint s = 0; s < FK_MAX_SLOTS; s++)
-      if (skewed[s] < sums->in_tile[s] && fk_ir_is_cheap_to_skew (ir, s))
-        sums->in_tile[s] = (skewed[s] + sums->in_tile[s]) / 2;
   }
 }
 
@@ -156,28 +222,32 @@ static const FkIr *get_main_body (const FkTiling *tiling, guint phase)
 static guint try_orders (const FkTiling *tiling, guint index, Cycles cycles[N_ORDERS])
 {
   const FkPhase *phase = &tiling->phases[index];
-  const FkIr *ir = get_main_body (tiling, index);
-  g_autoptr (FkBounds) bounds = fk_bounds_new (ir, G_MAXUINT32);
-  g_autofree double *repeats = fk_ir_count_repeats (ir);
-  guint order = 0;
+  const FkPass *pass = tiling->passes[index], *tiled = tiling->passes[tiling->n_phases - 1];
+  const FkTileMemory *memories[FK_MAX_SLOTS] = { NULL };
+  guint pitches[FK_MAX_SLOTS] = { 0 }, width = phase->most_cells[FK_AXIS_X], order = 0;
+  Access sums[FK_MAX_SLOTS];
+  FkWarpStores stores = pass == tiled ? fk_warp_stores_survey (pass) : (FkWarpStores){ 0 };
 
+  for (guint s = 0; s < phase->n_slots; s++) {
+    memories[s] = fk_tiling_find_memory (tiling, phase->slots[s]);
+    pitches[s] = memories[s] ? memories[s]->pitch_bytes : 0;
+  }
   for (; order < N_ORDERS && fk_lane_rows_fit (1u << order, phase->most_cells[FK_AXIS_Y]);
        order++) {
-    g_autofree Address *addresses =
-        find_addresses (ir, bounds, phase->most_cells[FK_AXIS_X], 1u << order);
-    for (FkValue v = 1; v < ir->length; v++) {
-      const FkInstruction *in = &ir->code[v];
-      if (in->op != FK_OP_LOAD && in->op != FK_OP_STORE)
-        continue;
-      const FkTileMemory *memory = fk_tiling_find_memory (tiling, phase->slots[in->slot]);
-      for (gboolean skews = FALSE; skews <= (memory != NULL); skews++) {
-        double *sum = memory ? &cycles[order].in_tiles[memory - tiling->memories][skews]
-                             : &cycles[order].in_frames;
-        *sum += repeats[v] *
-            count_access (
-                in, &addresses[(gsize) v * WARP], memory ? memory->pitch_bytes : 0, skews);
-      }
+    guint lanes = fk_warp_stores_count_tile_lanes (
+        &stores, tiled->threads_x, width, 1u << order, tiling->shared_bytes);
+
+    measure_warp (pass, width, 1u << order, pitches, sums);
+    for (guint s = 0; s < phase->n_slots; s++) {
+      for (gboolean skews = FALSE; memories[s] && skews <= TRUE; skews++)
+        cycles[order].in_tiles[memories[s] - tiling->memories][skews] += sums[s].in_tile[skews];
+      if (!memories[s] && !(lanes > 0 && stores.slots >> s & 1))
+        cycles[order].in_frames +=
+            fmax (sums[s].in_frame, sums[s].sectors * FK_GPU_SECTOR_STORE_CYCLES);
     }
+    if (lanes > 0)
+      cycles[order].in_frames +=
+          fk_warp_stores_count_sectors (&stores, lanes) * FK_GPU_SECTOR_STORE_CYCLES;
   }
   return order;
 }

@@ -11,18 +11,15 @@ void fk_tiling_arrange_lanes (FkTiling *tiling);
 /* Returns: whether few threads idle if they run down @lane_rows at a time of so many @rows */
 gboolean fk_lane_rows_fit (guint lane_rows, guint rows);
 
-/* A warp has 32 cells in one row, 8 in each of four, or 4 in each of eight. */
-#define FK_N_WARP_SHAPES 3
+/* A warp of shape i has its cells in 2^i rows. */
+#define FK_N_WARP_SHAPES 4
 
-static inline guint fk_warp_shape_count_rows (guint shape)
-{
-  return shape > 0 ? 2u << shape : 1;
-}
-
-/* The cycles of the L1 cache that a warp takes for each slot, by where that slot lies. */
+/* What a warp asks of the caches. The first two count cycles of the L1 cache for each slot, by
+ * where that slot lies. */
 typedef struct {
   double in_frame[FK_MAX_SLOTS], in_tile[FK_MAX_SLOTS];
+  double sectors[FK_MAX_SLOTS]; /* Its stores to a frame touch so many, if each is made alone. */
 } FkWarpCycles;
 
-/* Fills @cycles for the placed @ir, before the size of its tiles is known. */
-void fk_ir_count_warp_cycles (const FkIr *ir, FkWarpCycles cycles[FK_N_WARP_SHAPES]);
+/* Fills @cycles for the main body of @pass, before the size of its tiles is known. */
+void fk_pass_count_warp_cycles (const FkPass *pass, FkWarpCycles cycles[FK_N_WARP_SHAPES]);

@@ -9,6 +9,7 @@
 #include "plan/flatten.h"
 #include "plan/general.h"
 #include "plan/optimise.h"
+#include "stage/decisions.h"
 #include "stage/sizes.h"
 
 typedef struct {
@@ -18,6 +19,30 @@ typedef struct {
   gboolean is_plain;
   FkGeneralPass *general;
 } Lowerer;
+
+/* Luma and chroma of one stage may each have a pass, and differ in their grids. */
+static guint get_part (const Lowerer *self)
+{
+  return self->sink->block[FK_AXIS_X] +
+      2 * (self->sink->group + FK_N_GROUPS * self->sink->is_scratch);
+}
+
+static guint decide (const Lowerer *self, FkDecisionKind kind, guint by_rule)
+{
+  return fk_stage_decide (self->sink->stage, kind, get_part (self), by_rule);
+}
+
+static gboolean has_decided_cell (const Lowerer *self)
+{
+  return fk_stage_is_overruled (self->sink->stage, FK_DECISION_CELL_WIDTH, get_part (self)) ||
+      fk_stage_is_overruled (self->sink->stage, FK_DECISION_CELL_HEIGHT, get_part (self));
+}
+
+static void decide_cell (const Lowerer *self, FkPass *pass)
+{
+  pass->cell_height = decide (self, FK_DECISION_CELL_HEIGHT, pass->cell_height);
+  pass->cell_width = decide (self, FK_DECISION_CELL_WIDTH, pass->cell_width);
+}
 
 static void follow_loads (const Lowerer *self, const FkBuilder *b, FkReach **reach)
 {
@@ -115,24 +140,11 @@ static void try_margins (Lowerer *self, const guint cell[2], FkIr **ir)
   replace (ir, g_steal_pointer (&best));
 }
 
-static void keep_to_interior (Lowerer *self, const guint cell[2], FkIr **ir)
+static void keep_to_columns (Lowerer *self, const guint cell[2], FkSpan columns, FkIr **ir)
 {
-  FkSpan columns = (*ir)->spans[FK_AXIS_X], interior = fk_ir_find_interior (*ir);
-
-  if (interior.first != columns.first || interior.last != columns.last)
-    replace (ir, lower_cells (self, cell, interior, (guint) (*ir)->spans[FK_AXIS_Y].last + 1));
-}
-
-/* A GPU's threads pay little for a clamp, and much for a second path through a row. But a filter's
- * border splits its loads, and hides which chroma neighbours have in common. */
-static void keep_filters_to_interior (Lowerer *self, const guint cell[2], FkIr **ir)
-{
-  const FkWork *work = &self->sink->stage->work;
-
-  if (work->steps_evenly ||
-      (work->is_linear &&
-          (work->cell[FK_AXIS_X] > 0 || (work->shares_rows && (*ir)->length >= FK_LONG_BODY))))
-    keep_to_interior (self, cell, ir);
+  if (columns.first != (*ir)->spans[FK_AXIS_X].first ||
+      columns.last != (*ir)->spans[FK_AXIS_X].last)
+    replace (ir, lower_cells (self, cell, columns, (guint) (*ir)->spans[FK_AXIS_Y].last + 1));
 }
 
 /* Guards take the place of margins, and only a frame's size says which cells are left. */
@@ -151,18 +163,31 @@ static void lower_general_fast_body (Lowerer *self, FkPass *pass, const guint ce
   }
 }
 
-/* Behind a border's clamps, no two pixels of a cell would share a load. */
-static void leave_out_border (Lowerer *self, const guint cell[2], FkIr **ir)
+/* A GPU's threads pay little for a clamp, and much for a second path through a row. But a filter's
+ * border splits its loads, and hides which chroma neighbours have in common. Behind a pad's clamps,
+ * no two pixels of a cell would share a load. */
+static gboolean needs_margins_on_gpu (
+    const FkWork *work, const guint cell[2], const FkIr *ir, gint32 left_out)
 {
-  FkLoadCount loads = fk_ir_count_loads (*ir);
-  if (loads.regular > 0 || loads.gathered == 0 || cell[FK_AXIS_X] == 1 ||
-      !self->sink->stage->work.is_linear)
-    return;
+  FkLoadCount loads = fk_ir_count_loads (ir);
 
+  if (work->steps_evenly || !work->is_linear)
+    return work->steps_evenly;
+  return work->cell[FK_AXIS_X] > 0 || (work->shares_rows && ir->length >= FK_LONG_BODY) ||
+      (loads.regular == 0 && loads.gathered > 0 && cell[FK_AXIS_X] > 1 &&
+          left_out <=
+              FK_GPU_MOST_BORDER_SHARE * (ir->spans[FK_AXIS_X].last - ir->spans[FK_AXIS_X].first));
+}
+
+static void try_margins_on_gpu (Lowerer *self, const guint cell[2], FkIr **ir)
+{
   FkSpan all = (*ir)->spans[FK_AXIS_X], interior = fk_ir_find_interior (*ir);
   gint32 left_out = all.last - all.first - (interior.last - interior.first);
-  if (left_out > 0 && left_out <= FK_GPU_MOST_BORDER_SHARE * (all.last - all.first))
-    replace (ir, lower_cells (self, cell, interior, (guint) (*ir)->spans[FK_AXIS_Y].last + 1));
+
+  if (left_out > 0 &&
+      decide (self, FK_DECISION_MARGINS,
+          needs_margins_on_gpu (&self->sink->stage->work, cell, *ir, left_out)))
+    keep_to_columns (self, cell, interior, ir);
 }
 
 static void lower_fast_body (Lowerer *self, FkPass *pass)
@@ -184,11 +209,10 @@ static void lower_fast_body (Lowerer *self, FkPass *pass)
   FkIr *ir = lower_cells (self, cell, columns, rows);
 
   if (self->schedule->target == FK_TARGET_CPU) {
-    keep_to_interior (self, cell, &ir);
+    keep_to_columns (self, cell, fk_ir_find_interior (ir), &ir);
     try_margins (self, cell, &ir);
   } else {
-    keep_filters_to_interior (self, cell, &ir);
-    leave_out_border (self, cell, &ir);
+    try_margins_on_gpu (self, cell, &ir);
   }
 
   FkSpan interior = ir->spans[FK_AXIS_X];
@@ -223,8 +247,16 @@ static void lower_bodies (Lowerer *self, FkPass *pass)
     self->sink->stage->work.pixel_bytes = self->lowering.scratch_pixel_bytes;
   if (length <= FK_LONGEST_IN_CELLS && !self->is_plain) {
     fk_pass_choose_cell (pass, self->sink, self->schedule);
+    decide_cell (self, pass);
     lower_fast_body (self, pass);
   }
+}
+
+void fk_pass_note_loose_slots (FkPass *pass, const GArray *buffers)
+{
+  for (guint s = 0; s < pass->n_slots; s++)
+    pass->loose_slots |= (guint32) g_array_index (buffers, FkBuffer, pass->slots[s].buffer).is_loose
+        << s;
 }
 
 FkPass *fk_pass_new (const FkSink *sink, GArray *buffers, FkTables *tables, guint tables_buffer,
@@ -257,9 +289,12 @@ FkPass *fk_pass_new (const FkSink *sink, GArray *buffers, FkTables *tables, guin
     sink->stage->work.cell[FK_AXIS_Y] = 0;
     lower_bodies (&self, pass);
   }
-  while (pass->fast.ir && fk_pass_has_oversized_cell (pass, sink, may_be_fused (&self)) &&
-      fk_pass_halve_cell (pass, sink))
+  while (pass->fast.ir && !has_decided_cell (&self) &&
+      fk_pass_has_oversized_cell (pass, sink, may_be_fused (&self)) &&
+      fk_pass_halve_cell (pass, sink)) {
+    decide_cell (&self, pass);
     lower_fast_body (&self, pass);
+  }
   gboolean is_cpu = self.schedule->target == FK_TARGET_CPU;
   if (pass->fast.ir && pass->edge.ir->length > FK_LONGEST_UNROLLED_EDGE &&
       sink->stage->work.reads > 4 &&
@@ -267,6 +302,12 @@ FkPass *fk_pass_new (const FkSink *sink, GArray *buffers, FkTables *tables, guin
     self.lowering.prefers_loops = self.schedule->loops != FK_CHOICE_NEVER;
     lower_edge_body (&self, pass);
   }
+  fk_pass_note_loose_slots (pass, buffers);
   fk_pass_choose_threads (pass, sink->stage->work.leaves_rows, self.schedule);
+  if (pass->n_counters == 0) {
+    guint n_threads = pass->threads_x * pass->threads_y;
+    pass->threads_x = decide (&self, FK_DECISION_THREADS_X, pass->threads_x);
+    pass->threads_y = MAX (n_threads / pass->threads_x, 1);
+  }
   return pass;
 }

@@ -9,3 +9,6 @@
  * has only its edge body, which is not optimised. */
 FkPass *fk_pass_new (const FkSink *sink, GArray *buffers, FkTables *tables, guint tables_buffer,
     struct FkGeneral *general, gboolean is_plain);
+
+/* Sets the `loose_slots` of @pass. Call it again when the pass gains slots. */
+void fk_pass_note_loose_slots (FkPass *pass, const GArray *buffers);

@@ -9,6 +9,7 @@ fk_sources += files(
   'controls.c',
   'cpu-cells.c',
   'cpu-tiles.c',
+  'draft.c',
   'explain.c',
   'flatten.c',
   'frames.c',
@@ -27,6 +28,7 @@ fk_sources += files(
   'placement.c',
   'plan.c',
   'print.c',
+  'search.c',
   'shapes.c',
   'sized-tiles.c',
 )

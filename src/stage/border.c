@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "ir/integers.h"
+#include "plan/costs.h"
 #include "stage/scratch.h"
 #include "stage/sizes.h"
 #include "stage/yuv.h"
@@ -264,6 +265,8 @@ FkStage *fk_stage_pad (
   /* Behind the border's clamps, a filter's neighbours no longer see the taps that they share. */
   if (source->work.shares_rows && source->graph->schedule.scratch == FK_CHOICE_AUTO)
     source = fk_stage_keep (source);
+  else if (source->work.cost > FK_CHEAP_SOURCE)
+    source = fk_stage_keep_if (source, 1, FALSE);
 
   Pad pad = { .stage.picture = source->picture,
     .original = source,

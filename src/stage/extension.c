@@ -47,10 +47,11 @@ static FkStage *share_window (FkStage *source, const gint32 size[2])
 
   if (taps == 1)
     return source;
-  if ((source->work.reads > 1 || !source->work.is_linear || source->work.cost > FK_CHEAP_SOURCE) &&
-      source->graph->schedule.scratch != FK_CHOICE_NEVER)
-    return fk_stage_keep (source);
-  return fk_stage_share (source, taps, get_reuse (source, size));
+  gboolean is_costly =
+      (source->work.reads > 1 || !source->work.is_linear || source->work.cost > FK_CHEAP_SOURCE) &&
+      source->graph->schedule.scratch != FK_CHOICE_NEVER;
+  return fk_stage_keep_if (source, taps,
+      is_costly || fk_stage_is_worth_keeping (source, taps, get_reuse (source, size)));
 }
 
 void fk_stage_count_window (FkStage *stage, const gint32 size[2])
@@ -221,7 +222,7 @@ FkStage *fk_stage_keep_step (FkStage *source, gint32 taps)
 {
   if (source->graph->schedule.scratch == FK_CHOICE_NEVER)
     return fk_stage_share (source, (guint) taps, taps);
-  return fk_stage_keep (source);
+  return fk_stage_keep_if (source, (guint) taps, TRUE);
 }
 
 FkStrip fk_strip_find (const FkBuilder *b, FkValue position, gint32 most)

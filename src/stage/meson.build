@@ -9,6 +9,7 @@ fk_sources += files(
   'channels.c',
   'convolve.c',
   'curves.c',
+  'decisions.c',
   'deinterlace.c',
   'demosaic.c',
   'dither.c',

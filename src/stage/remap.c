@@ -123,6 +123,8 @@ static Remap *build (FkStage *source, const Recipe *recipe)
 
   if ((recipe->transposes && is_costly_across_rows (source)) || hides_phase (source, recipe))
     source = fk_stage_keep (source);
+  else if (recipe->transposes)
+    source = fk_stage_keep_if (source, 1, FALSE);
 
   Remap *self = fk_stage_new (source, sizeof *self, sample_remap, 8);
   FkPicture *picture = &self->stage.picture;

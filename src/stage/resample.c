@@ -339,11 +339,18 @@ static guint find_period (const AxisStage *self, gint32 in)
 }
 
 /* Along y a filter reads whole runs of each row, and along x it gathers. So the result of the first
- * is kept even where few samples are read twice. */
-static gboolean keeps_rows (const FkStage *source, gint32 taps, double reuse)
+ * is kept even where few samples are read twice. After a quarter turn, a GPU's threads would each
+ * read a row of their own for every tap. */
+static FkStage *share_source (FkStage *source, FkAxis axis, gint32 taps, double reuse)
 {
-  return source->graph->schedule.scratch == FK_CHOICE_AUTO && source->work.reads > 1 &&
-      (taps > 2 || reuse > FK_LEAST_KEPT_REUSE);
+  FkWork *work = &source->work;
+  gboolean suits = source->graph->schedule.scratch == FK_CHOICE_AUTO &&
+      (axis == FK_AXIS_X ? work->reads > 1 && (taps > 2 || reuse > FK_LEAST_KEPT_REUSE)
+                         : reuse > 1 && work->is_crossed && fk_stage_is_for_gpu (source));
+
+  work->is_resized_next |= suits && axis == FK_AXIS_X;
+  return fk_stage_keep_if (
+      source, (guint) taps, suits || fk_stage_is_worth_keeping (source, (guint) taps, reuse));
 }
 
 /* Only sized filters can count in parts of a pixel. */
@@ -429,17 +436,8 @@ static AxisStage *resize_axis (
     taps = count_most_taps (resize) ?: FK_TYPICAL_TAPS;
     reuse = count_most_taps (resize) ? 1 : FK_TYPICAL_REUSE;
   }
-  if (taps > 1 && axis == FK_AXIS_X && keeps_rows (source, taps, reuse)) {
-    source->work.is_resized_next = TRUE;
-    source = fk_stage_keep (source);
-  }
-  /* After a quarter turn, a GPU's threads would each read a row of their own for every tap. */
-  if (reuse > 1 && axis == FK_AXIS_Y && source->work.is_crossed &&
-      source->graph->schedule.target == FK_TARGET_GPU &&
-      source->graph->schedule.scratch == FK_CHOICE_AUTO)
-    source = fk_stage_keep (source);
   if (taps > 1)
-    source = fk_stage_share (source, (guint) taps, reuse);
+    source = share_source (source, axis, taps, reuse);
   AxisStage *self = fk_stage_new (source, sizeof *self, sample_axis, 0);
   self->axis = axis;
   self->table_axis = axis;

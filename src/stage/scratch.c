@@ -4,6 +4,7 @@
 
 #include "ir/integers.h"
 #include "plan/costs.h"
+#include "stage/decisions.h"
 #include "stage/element.h"
 #include "stage/sizes.h"
 #include "stage/words.h"
@@ -23,6 +24,7 @@ typedef struct {
   FkStage *rgb;
   FkNeedFunc *is_needed; /* Without this, all samples are. */
   gboolean is_whole, prefers_words;
+  gboolean prefers_floats; /* This counts where a pixel is no word. */
 } Scratch;
 
 typedef struct {
@@ -139,6 +141,25 @@ static FkValue find_in_ring (FkBuilder *b, FkValue item, gint32 items)
   return fk_ir_floor_mod (b, fk_ir_isub (b, get_newest (b, items), age), items);
 }
 
+static FkElement choose_element (const FkLowering *lowering, const Scratch *scratch, FkGroup group)
+{
+  FkStage *source = scratch->stage.source;
+  FkElement element = fk_element_choose (lowering, source, group);
+
+  gboolean is_word = scratch->prefers_words && element.bytes == 1 && element.n_positions > 2;
+  gboolean unpacks = scratch->prefers_floats && element.n_positions <= 2;
+  if (element.bytes < sizeof (float) &&
+      fk_stage_decide (source, FK_DECISION_UNPACK, group, unpacks))
+    element.bytes = sizeof (float);
+  if (element.n_positions > 1)
+    element.is_interleaved = fk_stage_decide (
+        source, FK_DECISION_INTERLEAVE, group, element.is_interleaved || is_word || unpacks);
+  if (element.is_interleaved && element.n_positions == 3 &&
+      fk_stage_decide (source, FK_DECISION_PAD, group, is_word))
+    element.n_positions = 4;
+  return element;
+}
+
 static FkPixel sample_scratch (FkLowering *lowering, FkStage *stage, FkGroup group, FkPoint point)
 {
   Scratch *scratch = (Scratch *) stage;
@@ -147,11 +168,7 @@ static FkPixel sample_scratch (FkLowering *lowering, FkStage *stage, FkGroup gro
   FkPixel pixel = { 0 };
 
   if (plane->element.bytes == 0)
-    plane->element = fk_element_choose (lowering, stage->source, group);
-  if (scratch->prefers_words && plane->element.bytes == 1 && plane->element.n_positions > 2) {
-    plane->element.is_interleaved = TRUE;
-    plane->element.n_positions = 4;
-  }
+    plane->element = choose_element (lowering, scratch, group);
   if (lowering->trial_depth == 0)
     note_read (lowering, scratch, group, point);
   if (scratch->is_ring)
@@ -216,6 +233,13 @@ FkStage *fk_stage_keep_in_words (FkStage *source)
   return &scratch->stage;
 }
 
+void fk_stage_expect_gathers (FkStage *kept)
+{
+  Scratch *scratch = (Scratch *) kept;
+
+  scratch->prefers_words = scratch->prefers_floats = TRUE;
+}
+
 gboolean fk_stage_is_kept (const FkStage *stage)
 {
   return stage->sample == sample_scratch;
@@ -245,20 +269,35 @@ FkStage *fk_stage_share_twice (FkStage *source)
                                                                          : source;
 }
 
-FkStage *fk_stage_share (FkStage *source, guint taps, double reuse)
+static gboolean is_too_long_for (const FkStage *source, guint taps)
+{
+  double cost = source->work.cost;
+
+  return (cost > FK_CHEAP_SOURCE && cost * MIN (taps, FK_MAX_READS) > FK_TAPS_BUDGET) ||
+      (source->work.reads > 1 && source->work.reads * taps > FK_MAX_READS);
+}
+
+FkStage *fk_stage_keep_if (FkStage *source, guint taps, gboolean by_rule)
+{
+  if (fk_stage_is_kept (source) || (by_rule && is_too_long_for (source, taps)))
+    return fk_stage_keep (source);
+  return fk_stage_decide (source, FK_DECISION_KEEP, 0, by_rule) ? fk_stage_keep (source) : source;
+}
+
+gboolean fk_stage_is_worth_keeping (const FkStage *source, guint taps, double reuse)
 {
   double cost = source->work.cost;
   double round_trip = !fk_stage_is_for_gpu (source) ? FK_ROUND_TRIP_ON_CPU
       : cost > FK_GPU_SHORT_SOURCE                  ? FK_ROUND_TRIP_ON_GPU
                                                     : FK_GPU_SHORT_SOURCE_ROUND_TRIP;
   gboolean pays = cost > FK_CHEAP_SOURCE && cost * (reuse - 1) > round_trip;
-  gboolean is_too_long =
-      (cost > FK_CHEAP_SOURCE && cost * MIN (taps, FK_MAX_READS) > FK_TAPS_BUDGET) ||
-      (source->work.reads > 1 && source->work.reads * taps > FK_MAX_READS);
 
-  if (is_too_long || fk_choose (source->graph->schedule.scratch, pays))
-    return fk_stage_keep (source);
-  return source;
+  return is_too_long_for (source, taps) || fk_choose (source->graph->schedule.scratch, pays);
+}
+
+FkStage *fk_stage_share (FkStage *source, guint taps, double reuse)
+{
+  return fk_stage_keep_if (source, taps, fk_stage_is_worth_keeping (source, taps, reuse));
 }
 
 FkStage *fk_stage_bound (FkStage *source, guint samples)
@@ -273,9 +312,11 @@ FkStage *fk_stage_bound (FkStage *source, guint samples)
   /* The samples beside a cell would get nothing of what its own windows share. */
   gboolean is_costly_window = work->cell[FK_AXIS_X] > 0 && work->cost > FK_CHEAP_WINDOW;
 
-  return samples > 1 && (work->cost * samples > budget || is_strided || is_costly_window)
+  if (samples <= 1)
+    return source;
+  return work->cost * samples > budget
       ? fk_stage_keep (source)
-      : source;
+      : fk_stage_keep_if (source, 1, is_strided || is_costly_window);
 }
 
 /* What is written starts and ends at multiples of this, which keeps the stores aligned and the
@@ -388,6 +429,7 @@ static FkSink *new_sink (const Scratch *scratch, guint groups)
   self->sink = (FkSink){ .stage = scratch->stage.source,
     .buffer = scratch->planes[first].buffer,
     .is_scratch = !scratch->is_ring,
+    .group = first,
     .pixel_bytes = get_step (scratch, first, FK_AXIS_X),
     .store = store_block };
   self->scratch = scratch;

@@ -17,6 +17,10 @@ FkStage *fk_stage_keep_needed (FkStage *source, FkNeedFunc *is_needed, gboolean 
 /* For readers that gather whole pixels: bytes of three or four channels are kept as one word. */
 FkStage *fk_stage_keep_in_words (FkStage *source);
 
+/* Tells the @kept stage that a GPU's threads gather each of its pixels several times. So a pixel
+ * should take one load, and be unpacked already where that is possible. */
+void fk_stage_expect_gathers (FkStage *kept);
+
 gboolean fk_stage_is_kept (const FkStage *stage);
 
 /* Returns: a batch of what the last @frames runs that wrote it made of @source, which is not in YUV
@@ -26,8 +30,14 @@ FkStage *fk_stage_remember (FkStage *source, gint32 frames);
 /* Returns: @source, or a kept copy if two passes should not each compute it */
 FkStage *fk_stage_share_twice (FkStage *source);
 
-/* Prepares @source for a filter that reads @taps samples for each of its own, and each sample
- * @reuse times in all. Returns: @source, or its copy in memory if that is cheaper */
+/* Keeps @source, of which a reader takes @taps samples for each of its own, if @by_rule is set. The
+ * planner's search may decide otherwise. */
+FkStage *fk_stage_keep_if (FkStage *source, guint taps, gboolean by_rule);
+
+/* Returns: whether @source is cheaper kept, for a filter that reads @taps samples for each of its
+ * own, and each sample @reuse times in all */
+gboolean fk_stage_is_worth_keeping (const FkStage *source, guint taps, double reuse);
+/* Returns: @source, or its copy in memory where that is so */
 FkStage *fk_stage_share (FkStage *source, guint taps, double reuse);
 
 /* Prepares @source for a block of the output that needs @samples of its samples, most of them only

@@ -10,6 +10,7 @@ struct FkSink {
   FkSourceOp origin;
   guint buffer;
   gboolean is_scratch;
+  FkGroup group; /* This is the first group that it stores. */
   guint items;
   guint slots, cost; /* The pass has at most so many slots, and roughly this cost. */
   guint blocks[2];   /* The grid has so many blocks along each axis. */

@@ -2,6 +2,7 @@
  * SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "stage/warp.h"
 
+#include "plan/costs.h"
 #include "stage/scratch.h"
 #include "stage/sizes.h"
 #include "stage/taps.h"
@@ -22,11 +23,12 @@ static FkValue get_coverage (
     FkValue position = warp->filter == FK_FILTER_NEAREST
         ? fk_ir_to_float (b, fk_position_round (b, at[axis]))
         : at[axis];
-    FkValue from_start = fk_ir_add (b, position, fk_ir_float (b, 1));
-    FkValue to_end = fk_ir_sub (b,
-        fk_ir_to_float (b, fk_stage_count_samples (lowering, source, FK_GROUP_MAIN, axis)),
-        position);
-    coverage = fk_ir_mul (b, coverage, fk_ir_clamp (b, fk_ir_min (b, from_start, to_end), 0, 1));
+    FkValue count =
+        fk_ir_to_float (b, fk_stage_count_samples (lowering, source, FK_GROUP_MAIN, axis));
+    FkValue half = fk_ir_float (b, 0.5), middle = fk_ir_fma (b, count, half, fk_ir_float (b, -0.5));
+    FkValue distance = fk_ir_abs (b, fk_ir_sub (b, position, middle));
+    FkValue depth = fk_ir_sub (b, fk_ir_fma (b, count, half, half), distance);
+    coverage = fk_ir_mul (b, coverage, fk_ir_clamp (b, depth, 0, 1));
   }
   return coverage;
 }
@@ -43,8 +45,9 @@ static FkPixel sample_chroma (
   FkValue on_grid[2];
 
   for (FkAxis axis = 0; axis < 2; axis++) {
-    FkValue from_origin = fk_ir_sub (b, at[axis], fk_ir_float (b, (axes[axis].origin - 1) / 2.0));
-    on_grid[axis] = fk_ir_div (b, from_origin, fk_ir_float (b, axes[axis].step));
+    double scale = 1.0 / axes[axis].step, origin = (axes[axis].origin - 1) / 2.0;
+    on_grid[axis] =
+        fk_ir_fma (b, at[axis], fk_ir_float (b, scale), fk_ir_float (b, -origin * scale));
   }
   FkPixel pixel = fk_stage_interpolate (lowering, source, FK_GROUP_CHROMA, warp->filter,
       fades ? &replicate : &warp->border, on_grid, item);
@@ -93,6 +96,21 @@ static FkStage *convert_warp (FkStage *stage, const FkGrid *grid)
   return converted;
 }
 
+/* A GPU's tile holds the box of the source that its pixels read. Each tap then takes one load, with
+ * an address of 32 bits. */
+static FkStage *share_source (FkStage *source, guint taps, double reuse)
+{
+  gboolean is_gpu = fk_stage_is_for_gpu (source);
+  gboolean repeats_filter = is_gpu && source->graph->schedule.scratch == FK_CHOICE_AUTO &&
+      source->work.reads > 1 && reuse > FK_LEAST_KEPT_REUSE;
+  FkStage *shared = fk_stage_keep_if (
+      source, taps, repeats_filter || fk_stage_is_worth_keeping (source, taps, reuse));
+
+  if (is_gpu && shared != source)
+    fk_stage_expect_gathers (shared);
+  return shared;
+}
+
 FkStage *fk_stage_warp (FkStage *source, const FkWarp *warp)
 {
   const gint32 *in = source->picture.size, *out = warp->size;
@@ -100,7 +118,7 @@ FkStage *fk_stage_warp (FkStage *source, const FkWarp *warp)
   double reuse =
       fk_graph_is_general (source->graph) ? taps : (double) taps * out[0] * out[1] / in[0] / in[1];
   Warp *self =
-      fk_stage_new (fk_stage_share (source, (guint) taps, reuse), sizeof *self, sample_warp, 8);
+      fk_stage_new (share_source (source, (guint) taps, reuse), sizeof *self, sample_warp, 8);
   FkStage *stage = &self->stage;
 
   self->warp = *warp;

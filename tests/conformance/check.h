@@ -85,6 +85,7 @@ void add_query_tests (void);
 void add_random_tests (void);
 void add_redact_tests (void);
 void add_shared_table_tests (void);
+void add_search_tests (void);
 void add_state_tests (void);
 void add_statistic_tests (void);
 void add_tap_tests (void);

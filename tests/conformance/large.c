@@ -59,7 +59,7 @@ static void test_warp_stores_compile (void)
 {
   for (const Case *c = warp_stores; c < warp_stores + G_N_ELEMENTS (warp_stores); c++) {
     g_autoptr (FkPlan) plan = make_plan (c, &wide_cells);
-    g_assert_cmpuint (fk_warp_stores_count_bytes (plan->passes->pdata[0]), >, 0);
+    g_assert_cmpuint (fk_warp_stores_survey (plan->passes->pdata[0]).n_rows, >, 0);
     compile_for_gpu (plan->passes);
   }
 }

@@ -29,6 +29,7 @@ int main (int argc, char **argv)
   add_canvas_tests ();
   add_history_tests ();
   add_statistic_tests ();
+  add_search_tests ();
   add_state_tests ();
   add_tap_tests ();
   add_tile_tests ();

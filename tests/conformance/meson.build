@@ -54,6 +54,7 @@ conformance = executable(
   'random.c',
   'redact.c',
   'shared-tables.c',
+  'search.c',
   'state.c',
   'statistics.c',
   'taps.c',
@@ -68,7 +69,7 @@ conformance = executable(
 # In parts that can run side by side, since a GPU's kernels take long to compile.
 parts = 'colours geometry gpu-code large queries random reading schedules values writing'
 parts += ' expressions live neighbourhoods planes planner warps windows'
-parts += ' zooms shared-tables state statistics'
+parts += ' zooms search shared-tables state statistics'
 parts += ' canvases cutouts history items levels many mixes redact taps tensors tiles'
 parts += ' boxes claims general libraries meanings orientations'
 foreach part : parts.split()

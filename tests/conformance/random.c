@@ -3,6 +3,7 @@
 #include "check.h"
 #include "ir/skew.h"
 #include "ir/tables.h"
+#include "stage/decisions.h"
 
 typedef enum {
   KIND_TAME, /* The reference can judge it: no NaN, no step, and no subsampled chroma to resize. */
@@ -320,6 +321,51 @@ static void test_schedules_give_the_same_bytes (FkDevice *device, gconstpointer 
   }
 }
 
+/* Overrules about half of the decisions that have come up so far. */
+static void draw_decisions (Draft *d, const FkDecisions *decisions)
+{
+  for (guint i = 0; i < decisions->all->len; i++) {
+    FkDecision *decision = fk_decisions_get (decisions, i);
+    if (decision->overrules || draw (d, 2))
+      continue;
+    decision->overrules = TRUE;
+    if (decision->kind == FK_DECISION_THREADS_X)
+      decision->value = 4u << draw (d, 4);
+    else if (decision->kind == FK_DECISION_CELL_WIDTH || decision->kind == FK_DECISION_CELL_HEIGHT)
+      decision->value = 1u << draw (d, decision->kind == FK_DECISION_CELL_WIDTH ? 3 : 2);
+    else
+      decision->value = !decision->value;
+  }
+}
+
+/* Other decisions come up once some stages are kept, so each chain is planned twice beforehand. */
+static void test_decisions_give_the_same_bytes (FkDevice *device, gconstpointer data)
+{
+  guint n_chains = device == get_portable_device () ? 150 : is_gpu (device) ? 25 : 0;
+
+  for (guint round = 0; round < count_chains (n_chains); round++) {
+    g_auto (Draft) d = draft_case (get_seed (round), KIND_WILD);
+    g_autoptr (Frame) expected = run_portably (&d);
+    g_autoptr (FkDecisions) decisions = fk_decisions_new ();
+    const FkSchedule schedule = { FK_TARGET_GPU, .tiles = draw (&d, 3),
+      .loose_frames = draw (&d, 2) ? 3 : 0, .decisions = decisions };
+
+    for (guint i = 0; expected && i < 2; i++) {
+      g_autoptr (FkPlan) plan = make_plan (&d.as_case, &schedule);
+      draw_decisions (&d, decisions);
+    }
+    if (expected)
+      check_schedule (&d, device, &schedule, expected);
+    for (guint i = 0; g_test_failed () && i < decisions->all->len; i++) {
+      const FkDecision *taken = fk_decisions_get (decisions, i);
+      if (taken->overrules)
+        g_test_message ("decision of kind %u for op %u: %u", taken->kind, taken->op, taken->value);
+    }
+    if (reports_seed (round))
+      return;
+  }
+}
+
 static void test_gpu_interprets_to_the_same_bytes (FkDevice *device, gconstpointer data)
 {
   for (guint round = 0; is_gpu (device) && round < count_chains (20); round++) {
@@ -524,6 +570,8 @@ static void test_chains_compile_for_gpu (void)
 void add_random_tests (void)
 {
   add_device_test ("/schedules/give-the-same-bytes", test_schedules_give_the_same_bytes, NULL);
+  add_device_test (
+      "/schedules/decisions-give-the-same-bytes", test_decisions_give_the_same_bytes, NULL);
   add_device_test ("/schedules/interpreted", test_gpu_interprets_to_the_same_bytes, NULL);
   add_device_test (
       "/schedules/halve-negated-positions", test_negated_positions_are_halved_exactly, NULL);

@@ -12,6 +12,8 @@ static const Case cases[] = {
   CASE ("gamma:1.3|blur:13|transpose", "NV12 210x134", "RGB"),
   CASE ("median:3|pad:9,5,3,7,border=reflect|box:11|sobel", "GRAY8 275x93", NULL),
   CASE ("blur:9|rotate:7", "RGB 190x110", NULL),
+  /* The columns that are needed of the first warp differ from strip to strip. */
+  CASE ("blur:9|rotate:25|blur:7|warp:(2,0.9,-150,0,1,0)", "GRAY8 190x300", NULL),
   CASE ("tiles:96x64|resize:40x30,lanczos|write:chw,half", "RGB 200x120", NULL),
 };
 

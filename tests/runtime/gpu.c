@@ -8,6 +8,7 @@
 #include "backends.h"
 #include "host-pass.h"
 #include "plan/budget.h"
+#include "runtime/device-private.h"
 
 FakeCuda *the_fake;
 
@@ -52,8 +53,10 @@ static void load_fake (const char *path)
 FkKernel *compile_for_gpu (const Trial *trial, FkDevice *device, GError **error)
 {
   if (the_fake) {
+    FkSchedule schedule = trial->schedule;
+    schedule.limits = device->facts.limits;
     FkPlan *plan = fk_plan_keep_to_budget (
-        fk_plan_new (trial->chain, &trial->input_shape, 1, NULL, 1, &trial->schedule, NULL));
+        fk_plan_new (trial->chain, &trial->input_shape, 1, NULL, 1, &schedule, NULL));
     g_ptr_array_add (plans, plan);
     the_fake->passes = plan->passes;
   }

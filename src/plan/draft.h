@@ -1,0 +1,24 @@
+/* A draft: a plan whose passes are lowered, but not yet fused.
+ * SPDX-License-Identifier: LGPL-2.1-or-later */
+#pragma once
+
+#include "plan/apply.h"
+#include "plan/plan.h"
+
+typedef struct {
+  FkPlan *plan;
+  FkTables *tables;
+  guint tables_buffer; /* This buffer of the plan is to hold the tables. */
+  GArray *recipes;
+} FkDraft;
+
+/* The draft takes @applied over. */
+FkDraft fk_draft_new (FkApplied *applied);
+void fk_draft_clear (FkDraft *draft);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC (FkDraft, fk_draft_clear)
+
+/* Puts @pass in the place of the one that was made after @number others. If @pass is NULL, that one
+ * is lowered anew, by the present decisions. The other passes do not learn what it reads, so the
+ * draft then serves only for estimates.
+ * Returns: (transfer full): the pass that was there */
+FkPass *fk_draft_replace_pass (const FkDraft *draft, guint number, FkPass *pass);
