@@ -105,30 +105,61 @@ static gint64 count_bytes (const FkPyCall *call, guint output, guint first, guin
   return all;
 }
 
-/* Returns: an address from which on @frame, of a known size, has no bytes */
-static gsize find_end (const FkFrame *frame, guint plane, const FkPlaneSize *size)
+/* The addresses from @start to before @end. */
+typedef struct {
+  gsize start, end;
+} Span;
+
+static Span *get_span (const GArray *spans, guint index)
 {
-  return GPOINTER_TO_SIZE (frame->data[plane]) + (size->rows - 1) * frame->stride_bytes[plane] +
-      size->row_bytes;
+  return &g_array_index (spans, Span, index);
 }
 
-static gboolean overlaps (const FkPyPicture *picture, const FkPyView *view, gsize bytes)
+static gint compare_starts (gconstpointer first, gconstpointer second)
 {
-  FkPlaneSize planes[FK_MAX_PLANES];
-  guint n_planes = fk_shape_get_planes (&picture->shape, planes);
-  gsize start = GPOINTER_TO_SIZE (view->data);
+  const Span *a = first, *b = second;
+  return (a->start > b->start) - (a->start < b->start);
+}
 
-  for (guint p = 0; p < n_planes; p++) {
-    if (GPOINTER_TO_SIZE (picture->frame.data[p]) < start + bytes &&
-        start < find_end (&picture->frame, p, &planes[p]))
-      return TRUE;
+/* Returns: a span for each plane of each picture, sorted, and none ending before an earlier one */
+static GArray *list_inputs (const FkPyCall *call)
+{
+  GArray *spans = g_array_sized_new (FALSE, FALSE, sizeof (Span), call->pictures->len);
+  FkPlaneSize planes[FK_MAX_PLANES];
+
+  for (guint i = 0; i < call->pictures->len; i++) {
+    const FkPyPicture *picture = &g_array_index (call->pictures, FkPyPicture, i);
+    for (guint p = fk_shape_get_planes (&picture->shape, planes); p-- > 0;) {
+      gsize start = GPOINTER_TO_SIZE (picture->frame.data[p]);
+      const Span span = { start,
+        start + (planes[p].rows - 1) * picture->frame.stride_bytes[p] + planes[p].row_bytes };
+      g_array_append_val (spans, span);
+    }
   }
-  return FALSE;
+  g_array_sort (spans, compare_starts);
+  for (guint i = 1; i < spans->len; i++)
+    get_span (spans, i)->end = MAX (get_span (spans, i)->end, get_span (spans, i - 1)->end);
+  return spans;
+}
+
+/* The pictures of a call run in any order, so no result may lie in any of them. */
+static gboolean overlaps (const GArray *inputs, gsize start, gsize bytes)
+{
+  guint n_before_end = 0;
+
+  for (guint most = inputs->len; n_before_end < most;) {
+    guint middle = (n_before_end + most) / 2;
+    if (get_span (inputs, middle)->start < start + bytes)
+      n_before_end = middle + 1;
+    else
+      most = middle;
+  }
+  return n_before_end > 0 && get_span (inputs, n_before_end - 1)->end > start;
 }
 
 /* Gives the array @handle to the pictures from @first to before @end. */
-static gboolean place_array (
-    FkPyCall *call, guint number, PyObject *handle, guint first, guint end, gint gpu)
+static gboolean place_array (FkPyCall *call, const GArray *inputs, guint number, PyObject *handle,
+    guint first, guint end, gint gpu)
 {
   FkPyOutput *output = &call->outputs[number];
   FkPyView view;
@@ -143,10 +174,8 @@ static gboolean place_array (
   }
   if (view.is_read_only)
     return fk_py_fail (fk_py_error, "out= is read-only; give an array that can be written");
-  for (guint i = first; i < end; i++) {
-    if (overlaps (&g_array_index (call->pictures, FkPyPicture, i), &view, (gsize) bytes))
-      return fk_py_fail (fk_py_error, "out= overlaps the input; give another array");
-  }
+  if (overlaps (inputs, GPOINTER_TO_SIZE (view.data), (gsize) bytes))
+    return fk_py_fail (fk_py_error, "out= overlaps the input; give another array");
 
   output->rest = (FkFrame){ memory, { view.data } };
   output->rest_bytes = (gsize) bytes;
@@ -160,6 +189,7 @@ static gboolean place_array (
 
 gboolean fk_py_call_place_outputs (FkPyCall *call, PyObject *arrays, gint gpu)
 {
+  g_autoptr (GArray) inputs = list_inputs (call);
   guint count = call->pictures->len;
 
   call->frames = g_new0 (FkFrame, (gsize) count * call->n_outputs);
@@ -170,7 +200,7 @@ gboolean fk_py_call_place_outputs (FkPyCall *call, PyObject *arrays, gint gpu)
     guint step = PyList_Size (handles) == 1 ? count : 1;
     for (guint i = 0; i < count; i += step) {
       PyObject *handle = PyList_GetItem (handles, i);
-      if (!handle || !place_array (call, o, handle, i, i + step, gpu))
+      if (!handle || !place_array (call, inputs, o, handle, i, i + step, gpu))
         return FALSE;
     }
   }

@@ -14,6 +14,46 @@ static gint64 count_bytes (const FkPyView *view)
   return bytes;
 }
 
+/* Bytes serve every format. Anything wider than its samples would be read as several of them. */
+static gboolean check_type (const FkShape *shape, const FkPyView *view, guint number)
+{
+  gboolean is_deep = fk_format_get_depth (shape->format) != 8;
+
+  if (view->type == FK_TYPE_UCHAR || view->type == FK_TYPE_CHAR ||
+      (is_deep && (view->type == FK_TYPE_USHORT || view->type == FK_TYPE_SHORT)))
+    return TRUE;
+  return fk_py_fail (fk_py_error,
+      "array %u of the frame is not of %s, as %s is; convert its numbers, or view its bytes as "
+      "uint8",
+      number, is_deep ? "uint16" : "uint8", fk_format_get_name (shape->format));
+}
+
+/* Planes of one size may be the first axis of an array, as they are in a chain's result. */
+static gboolean stacks_planes (const FkShape *shape, const FkPyView *view)
+{
+  const FkShape block = { .format = shape->format, .width = ROW_GROUP, .height = ROW_GROUP };
+  FkPlaneSize planes[FK_MAX_PLANES];
+  guint count = shape->format ? fk_shape_get_planes (&block, planes) : 1;
+
+  return count > 1 && view->rank == 3 && view->sides[0] == count &&
+      fk_shape_get_bytes (&block) == count * planes[0].rows * planes[0].row_bytes;
+}
+
+/* An array with a column for each pixel has no padding, so each column must be one pixel. */
+static gboolean check_columns (const FkShape *shape, const FkPyView *first, gsize row_bytes)
+{
+  if (first->rank < 2 || first->sides[1] != shape->width || stacks_planes (shape, first) ||
+      count_bytes (first) == first->sides[0] * (gint64) row_bytes)
+    return TRUE;
+
+  g_autofree char *sides = fk_py_view_print_sides (first);
+  return fk_py_fail (fk_py_error,
+      "the frame's array is %s of shape %s, but %u pixels of %s have %zu bytes in a row; check "
+      "format= and size=",
+      fk_type_get_name (first->type), sides, shape->width, fk_format_get_name (shape->format),
+      row_bytes);
+}
+
 /* Where one array holds several planes, they lie below each other in rows of the frame's width. */
 static gboolean find_size (FkShape *shape, const FkPyView *first, gboolean holds_all)
 {
@@ -23,7 +63,8 @@ static gboolean find_size (FkShape *shape, const FkPyView *first, gboolean holds
     return fk_py_fail (
         fk_py_error, "the frame's array does not tell its size; give size=(width, height)");
   }
-  shape->width = (guint) MIN (first->sides[1], G_MAXINT);
+  shape->width =
+      (guint) MIN (first->sides[holds_all && stacks_planes (shape, first) ? 2 : 1], G_MAXINT);
   shape->height = ROW_GROUP;
   gint64 rows = first->sides[0];
   if (holds_all && fk_shape_get_planes (shape, planes) > 1)
@@ -92,10 +133,15 @@ static gboolean place_arrays (FkPyPicture *picture, const FkPyView *views, guint
 
   if (shape->layout == FK_LAYOUT_VIDEO && !shape->format)
     return fk_py_fail (fk_py_error, "the frame has no format; give one such as NV12");
+  for (guint i = 0; shape->format && i < n_views; i++)
+    if (!check_type (shape, &views[i], i))
+      return FALSE;
   if (shape->width == 0 && !find_size (shape, views, n_views == 1))
     return FALSE;
 
   guint n_planes = fk_shape_get_planes (shape, planes);
+  if (shape->format && !check_columns (shape, views, planes[0].row_bytes))
+    return FALSE;
   if (n_views == 1)
     return place_planes (picture, views, planes, 0, n_planes);
   if (n_views != n_planes) {

@@ -27,6 +27,7 @@ _LAYOUTS = (None, "hwc", "chw", "thwc", "tchw")
 _KEYWORDS = {"out", "boxes", "labels", "layout", "stack", "geometry"}
 _WHOLE_CLIP = (0, 0.0, True, True)
 _PICKS_BY_LABEL = re.compile(r"\b(?:rois|redact|draw):[^|]*\btype=")
+_POSITION = re.compile(r'\bop \d+ "(\w+)" at column (\d+)')
 
 
 def _read_numbers(name: str, value: Any) -> tuple[float, ...]:
@@ -176,6 +177,15 @@ class Chain:
             raise TypeError(f"the chain has {count} outputs; give out= a tuple with one for each")
         return out
 
+    def _check_positions(self, error: Error) -> None:
+        """A message counts in the text as completed for the picture, which its reader never saw."""
+
+        def check(found: re.Match[str]) -> str:
+            is_right = self.text[int(found[2]) - 1 :].lower().startswith(found[1])
+            return found[0] if is_right else f'op "{found[1]}"'
+
+        error.args = (_POSITION.sub(check, str(error)),)
+
     def _run_plainly(self, picture: Any, kind: Kind, values: dict[str, Any]) -> Any:
         """Does what `_run` does for one array and one new result, in half of its time."""
         gpu, variants, result = kind.find_gpu(picture), self._variants, None
@@ -204,6 +214,9 @@ class Chain:
                 allocate,
                 _WHOLE_CLIP,
             )
+        except Error as error:
+            self._check_positions(error)
+            raise
         finally:
             self._give_back(gpu, runner)
         return result
@@ -284,6 +297,9 @@ class Chain:
         rest += wants_geometry, allocate if runs else None, position
         try:
             written = self._launch(runner, pictures, queue, rest)
+        except Error as error:
+            self._check_positions(error)
+            raise
         finally:
             if clip is None:
                 self._give_back(queue.gpu, runner)

@@ -5,6 +5,7 @@ SPDX-License-Identifier: LGPL-2.1-or-later
 
 from __future__ import annotations
 
+import os
 import sys
 from collections.abc import Sequence
 from typing import Any
@@ -127,10 +128,11 @@ def _export_array(array: Any, queue: Queue, packs: bool) -> Any:
 
 
 def _refuse(picture: Any) -> TypeError:
+    is_path = isinstance(picture, (str, bytes, os.PathLike))
     return TypeError(
         "a picture must be an array, a PIL image or a fkfuse.Frame, not "
         + type(picture).__name__
-        + ("; open a file with PIL.Image.open()" if isinstance(picture, (str, bytes)) else "")
+        + ("; open a file with PIL.Image.open()" if is_path else "")
     )
 
 

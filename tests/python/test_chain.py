@@ -208,6 +208,13 @@ def test_nv12_follows_its_tags(rng, tags, kr, kb):
     assert_array_equal(Chain("write:NV12")(Frame(whole, colorimetry=tags)), whole)
 
 
+@pytest.mark.parametrize("name", ["RGBP", "GBRA", "GBR_10LE", "Y444", "I420", "P010_10LE", "YUY2"])
+def test_a_written_frame_reads_back(rng, name):
+    write = Chain(f"write:{name}", backend="cpu-portable")
+    written = write(noise(rng, 6, 8, 3))
+    assert_array_equal(write(Frame(written, name)), written)
+
+
 def test_out_is_written_and_returned(rng):
     pictures = noise(rng, 2, 6, 7, 3)
     expected = pictures.transpose(0, 3, 1, 2)
@@ -298,6 +305,7 @@ def test_history_takes_the_pictures_as_one_clip(rng):
 
 
 PICTURE = np.zeros((6, 7, 3), np.uint8)
+OTHER = PICTURE.copy()
 
 
 @pytest.mark.parametrize(
@@ -324,6 +332,15 @@ PICTURE = np.zeros((6, 7, 3), np.uint8)
         ("redact", [PICTURE], {"boxes": [[], []]}, fkfuse.Error, "2 lists for 1 pictures"),
         ("history:2|write:chw", [PICTURE, PICTURE[1:]], {}, fkfuse.Error, "one clip to a call"),
         ("", Frame(bytes(70), size=(8, 6)), {}, fkfuse.Error, "needs 72 bytes"),
+        ("", Frame(PICTURE), {}, fkfuse.Error, "7 pixels of NV12 have 7 bytes in a row"),
+        ("", Frame(np.zeros((6, 8, 4), "uint8"), "RGB", size=(8, 6)), {}, fkfuse.Error, "24 bytes"),
+        ("", Frame(np.zeros((12, 8), "uint8"), "P010_10LE"), {}, fkfuse.Error, "16 bytes"),
+        ("", Frame(np.zeros((9, 8), "float32")), {}, fkfuse.Error, "not of uint8, as NV12 is"),
+        ("", Frame(np.zeros((6, 8), "uint16"), "rggb"), {}, fkfuse.Error, "not of uint8"),
+        ("", Frame(np.zeros((6, 8)), "GRAY16_LE"), {}, fkfuse.Error, "not of uint16"),
+        ("", [PICTURE, OTHER], {"out": [OTHER, PICTURE]}, fkfuse.Error, "overlaps the input"),
+        ("add:1|crop:0,0,9,9", PICTURE, {}, fkfuse.Error, '^op 2 "crop" at column 7:'),
+        ("add:1|crop:0,0,9,9", np.float32(PICTURE), {}, fkfuse.Error, '^op "crop":'),
         ("", Frame(bytes(72)), {}, fkfuse.Error, "give size="),
         ("", Frame(PICTURE, "NV13"), {}, fkfuse.Error, '"NV13" is no format'),
     ],
