@@ -124,6 +124,8 @@ static gboolean find_kernel (
   cached->program = program ? g_rc_box_acquire (program)
                             : g_rc_box_dup (sizeof (FkProgram *),
                                   &(FkProgram *){ fk_program_new (key->compiled, device) });
+  if (key->is_listed)
+    fk_program_expect_lists (*cached->program);
   cached->kernel = fk_program_get_stream_kernel (*cached->program, key->owner, least, key->inputs,
       key->n_inputs, key->outputs, n_outputs, error);
   if (!cached->kernel) {

@@ -165,7 +165,8 @@ static void get_shapes (const FkSetup *setup, guint first, FkShape shapes[FK_MAX
 static FkKernelKey get_key (const FkSetup *setup, const FkShape *shapes)
 {
   FkKernelKey key = { setup->device, setup->given, setup->compiled,
-    .n_inputs = fk_setup_count_kernel_inputs (setup), .n_missing = setup->n_missing };
+    .n_inputs = fk_setup_count_kernel_inputs (setup), .n_missing = setup->n_missing,
+    .is_listed = fk_setup_count_items (setup) > 1 };
   for (guint i = 0; i < key.n_inputs; i++)
     key.inputs[i] = fk_crop_get_kernel_shape (&shapes[i < setup->inputs->len ? i : 0]);
   return key;

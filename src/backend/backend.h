@@ -18,6 +18,14 @@ typedef struct {
   FkGpuLimits limits;
 } FkDeviceFacts;
 
+/* A general pass runs a list of frames in parts, each with at most so many thread blocks. */
+typedef struct {
+  /* This device memory has, part after part, an FkArguments up to the pass's last slot. Only the
+   * values come from the launch's own. */
+  gpointer arguments;
+  guint n_parts, part_blocks;
+} FkListGrid;
+
 typedef struct {
   const FkPass *pass;
   guint index; /* This is the pass's place in the module. */
@@ -29,9 +37,7 @@ typedef struct {
 
   /* A general pass has these. The records are the host's copies, one for each frame. */
   const guint8 *const *records;
-  /* If this device memory is given, the slots are not taken from the arguments. It has, frame after
-   * frame, an FkArguments up to the pass's last slot. `aligned` still holds for all frames. */
-  gconstpointer frame_slots;
+  FkListGrid list; /* This is zero unless there are several. */
 } FkLaunch;
 
 /* All is safe from any thread. @passes holds FkPass. */

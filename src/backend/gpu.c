@@ -191,7 +191,7 @@ void fk_gpu_unload (gpointer module)
   g_bytes_unref (self->code);
 }
 
-/* A launch has the grid (thread_blocks, items, frames). */
+/* A launch has the grid (thread_blocks, items, frames), unless it is a list's. */
 typedef struct {
   guint thread_blocks, items, shared_bytes;
 } Extent;
@@ -220,10 +220,11 @@ gboolean fk_gpu_launch (gpointer device, gpointer module, const FkLaunch *launch
   const FkGpu *gpu = device;
   const FkPass *pass = launch->pass;
   /* Only a general kernel takes the second. */
-  gpointer parameters[] = { launch->arguments, (gpointer) &launch->frame_slots };
+  gpointer parameters[] = { launch->arguments, (gpointer) &launch->list.arguments };
   Extent extent = measure_launch (launch);
 
   return TRY ("launch the kernel", launch, ((Module *) module)->kernels[pass->kernel],
-      extent.thread_blocks, extent.items, MAX (launch->frames, 1), pass->threads_x, pass->threads_y,
-      1, extent.shared_bytes, launch->stream, parameters, NULL);
+      launch->list.part_blocks ?: extent.thread_blocks, extent.items,
+      launch->list.n_parts ?: MAX (launch->frames, 1), pass->threads_x, pass->threads_y, 1,
+      extent.shared_bytes, launch->stream, parameters, NULL);
 }

@@ -153,6 +153,9 @@ static void put_general_arguments (GString *out, const FkPass *pass)
       "  setp.ne.b64 %%is_listed, %%listed, 0;\n"
       "  cvta.to.global.u64 %%listed, %%listed;\n"
       "  mad.wide.u32 %%listed, %%t, %u, %%listed;\n"
+      "  mov.b32 %%u, 0;\n"
+      "  @%%is_listed ld.global.nc.v2.b32 {%%aligned, %%u}, [%%listed];\n"
+      "  add.s32 %%block, %%block, %%u;\n"
       "  add.s64 %%listed, %%listed, %d;\n",
       (guint) fk_pass_count_slot_bytes (pass), (int) offsetof (FkArguments, slots));
   fk_emit_ptx_slot (out, pass, FK_SLOT_RECORD, "%record", "%t");

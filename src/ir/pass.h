@@ -10,8 +10,8 @@
 /* This holds all that changes from one launch to the next. A GPU kernel takes it by value. One
  * launch on a GPU can serve several frames, whose slots then follow each other. */
 typedef struct {
-  guint32 aligned; /* The fast body may run, because fk_pass_is_aligned() holds for it. */
-  guint32 unused;
+  guint32 aligned;     /* The fast body may run, because fk_pass_is_aligned() holds for it. */
+  guint32 first_block; /* In a list, this part of its frame starts at that thread block. */
   struct {
     guint64 address;
     guint64 stride_bytes;

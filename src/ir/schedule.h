@@ -34,7 +34,9 @@ typedef struct {
   guint tile_width, tile_height;
   gboolean is_interpreted; /* A GPU interprets all passes, however short. */
 
-  gboolean is_general;  /* Sizes are given at run time: see "stage/sizes.h". */
+  gboolean is_general; /* Sizes are given at run time: see "stage/sizes.h". */
+  gboolean
+      is_for_lists;     /* General code is to serve as many frames as it can, though more slowly. */
   gboolean is_quick;    /* All passes are interpreted, so the plan needs no compile. */
   gboolean is_plain;    /* Passes have only edge bodies, and are neither optimised nor fused. */
   guint32 loose_frames; /* On a GPU, the inputs and outputs with a bit here have any alignment. */

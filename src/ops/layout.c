@@ -120,8 +120,11 @@ static FkStage *apply_crop (FkContext *context, const FkCall *call, FkStage *sou
         "or shrink it, or \"pad\" first",
         size[0], size[1], corner[0], corner[1], in[0], in[1]);
   }
+  /* YUV that is cropped may be converted in another arithmetic, as it is in a zoom of any size. */
   if (!starts[0].is_live && !starts[1].is_live)
-    return fk_stage_crop (source, corner, size);
+    return (!whole->is_given && source->picture.space == FK_SPACE_YUV
+            ? fk_stage_crop_always
+            : fk_stage_crop) (source, corner, size);
 
   FkScalar live_corner[2];
   for (guint axis = 0; axis < 2; axis++)

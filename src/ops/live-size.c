@@ -101,7 +101,6 @@ FkStage *fk_live_size_pad (FkContext *context, const FkCall *call, FkStage *sour
   if (!fk_call_get_border (context, call, (FkBorderKind) fk_call_get (call, "border")->integer,
           &source, &border, error))
     return NULL;
-  border.is_live = TRUE;
   return fk_stage_pad (source, corner, size, &border);
 }
 

@@ -181,6 +181,41 @@ static FkStage *resize_stage (FkStage *source, const FkBorder *border, gpointer 
       source, resize->insets, resize->size, resize->filter, resize->antialias, resize->precision);
 }
 
+/* Returns: whether all that follows @call needs each pixel in RGB, and nothing else of the picture
+ */
+static gboolean is_only_converted (const FkContext *context, const FkCall *call)
+{
+  for (call = call->later; call; call = call->later) {
+    if (!fk_call_is (call, "write") &&
+        (!fk_call_has_any (call, FK_EFFECT_PER_SAMPLE) || fk_call_has_any (call, FK_EFFECT_KEEPS)))
+      return FALSE;
+  }
+  return context->goal.is_tensor && context->mix.numbers == NULL;
+}
+
+/* Returns: whether a resize to the size that @source has already leaves the output's bytes alone.
+ * Chroma then goes through @filter, in place of the bilinear one of a conversion. */
+static gboolean is_harmless (
+    FkContext *context, const FkCall *call, const FkStage *source, FkFilterKind filter)
+{
+  const FkPicture *picture = &source->picture;
+
+  if (fk_geometry_weighs_by_alpha (context, source))
+    return FALSE;
+  return picture->space != FK_SPACE_YUV ||
+      (filter == FK_FILTER_BILINEAR && !source->convert && !picture->yuv.repeats_chroma &&
+          is_only_converted (context, call));
+}
+
+/* Returns: whether such a resize stays, so that its code serves other sizes too */
+static gboolean stays_idle (
+    FkContext *context, const FkCall *call, const FkStage *source, FkFilterKind filter)
+{
+  return !source->picture.interlaced &&
+      (fk_call_could_zoom (call) ||
+          (context->graph->schedule.is_for_lists && is_harmless (context, call, source, filter)));
+}
+
 static FkStage *resize_by_own_filter (
     FkContext *context, const FkCall *call, FkStage *source, const gint32 size[2])
 {
@@ -193,11 +228,11 @@ static FkStage *resize_by_own_filter (
   fk_live_size_measure (context, source, sides);
   gboolean keeps_size = sides[0] == size[0] && sides[1] == size[1] &&
       size[0] == source->picture.size[0] && size[1] == source->picture.size[1];
-  if (keeps_size && !resize.insets && (source->picture.interlaced || !fk_call_could_zoom (call)))
+  if (keeps_size && !resize.insets && !stays_idle (context, call, source, resize.filter))
     return source;
 
   gint32 *is_copy = NULL;
-  if (resize.insets || keeps_size) {
+  if (resize.insets || (keeps_size && fk_call_could_zoom (call))) {
     is_copy = fk_graph_alloc (context->graph, sizeof *is_copy);
     *is_copy = keeps_size;
   }

@@ -74,7 +74,6 @@ static FkStage *apply_letterbox (
   if (!(source = fk_resampling_prepare (context, call, source, error)) ||
       !fk_call_get_letterbox_border (context, call, &source, &border, error))
     return NULL;
-  border.is_live = context->live_size.op != NULL;
   FkStage *stage =
       fk_stage_pad (fk_resampling_apply (context, call, source, inner), corner, box, &border);
   return fk_stage_with_aspect (stage, 1, 1);

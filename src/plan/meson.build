@@ -20,6 +20,7 @@ fk_sources += files(
   'gpu-tiles.c',
   'gpu-time.c',
   'group.c',
+  'interchange.c',
   'lanes.c',
   'limits.c',
   'lower.c',

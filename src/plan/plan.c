@@ -51,7 +51,8 @@ FkPlan *fk_plan_new_fixed (const FkChain *chain, const FkShape *inputs, guint n_
   if (!plan || !plan->general)
     return g_steal_pointer (&plan);
   return fk_fail_null (error, FK_ERROR_ARGUMENT,
-      "only the library can follow a live size; make the size of the crop or the pad constant");
+      "exported code has fixed sizes, and that of a crop or a pad is live; write its numbers into "
+      "the chain, or run it with libfkfuse");
 }
 
 FkPlan *fk_plan_new_sized (const FkChain *chain, const FkShape *inputs, guint n_inputs,

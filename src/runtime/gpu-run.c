@@ -2,11 +2,11 @@
  * SPDX-License-Identifier: LGPL-2.1-or-later */
 #include <string.h>
 
+#include "runtime/list-grid.h"
 #include "runtime/measures.h"
-#include "runtime/run.h"
 
 /* Frames go into further launches past this number, or past so much scratch and staging memory. */
-#define MOST_FRAMES 16384
+#define MOST_FRAMES (G_MAXUINT16 / FK_MOST_PARTS_PER_FRAME)
 #define MOST_BYTES (G_GUINT64_CONSTANT (1) << 30)
 
 /* The runs that share their launches. Only general code can take more than one in this way. */
@@ -18,12 +18,6 @@ typedef struct {
   gboolean uses_system_memory, uses_device_memory, uses_own_memory;
   FkStaging needs; /* This is what the arenas must hold. */
 } Group;
-
-/* The slots of one pass for all frames of a group. */
-typedef struct {
-  gpointer address;
-  gboolean are_aligned;
-} Slots;
 
 static gboolean is_general (const Group *group)
 {
@@ -147,14 +141,14 @@ static gboolean begin_records (const Group *group, GError **error)
     *(is_kept ? &kept_bytes : &new_bytes) += fk_arena_round (measure_record (run->kernel));
   }
   for (guint i = 0; group->count > 1 && i < passes->len; i++)
-    new_bytes += fk_arena_round (group->count * fk_pass_count_slot_bytes (passes->pdata[i]));
+    new_bytes += fk_list_grid_measure (passes->pdata[i], group->count);
   return fk_records_begin (
       &executor->records, new_bytes, new_bytes + kept_bytes, slack_bytes, group->stream, error);
 }
 
 /* Sends the records that the GPU lacks. For several frames it also sends the feeds and the slots,
- * and notes in @frame_slots where they will be. */
-static gboolean send_records (const Group *group, Slots *frame_slots, GError **error)
+ * and fills @grids for each pass. */
+static gboolean send_records (const Group *group, FkListGrid *grids, GError **error)
 {
   FkExecutor *executor = group->executor;
   const FkPlan *plan = executor->plan;
@@ -168,19 +162,10 @@ static gboolean send_records (const Group *group, Slots *frame_slots, GError **e
         &kernel->record_place);
     run->frames[executor->record].data[0] = kernel->record_place.address;
   }
-  if (frame_slots)
+  if (grids)
     add_feeds (group);
-  for (guint i = plan->n_setup_passes; frame_slots && i < plan->passes->len; i++) {
-    gsize bytes = fk_pass_count_slot_bytes (plan->passes->pdata[i]);
-    guint8 *next =
-        fk_records_add_passing (&executor->records, group->count * bytes, &frame_slots[i].address);
-    frame_slots[i].are_aligned = TRUE;
-    for (const FkRun *run = group->runs; run < end; run++, next += bytes) {
-      fk_run_fill_slots (run, plan->passes->pdata[i], &executor->arguments);
-      frame_slots[i].are_aligned &= executor->arguments.aligned;
-      memcpy (next, &executor->arguments, bytes);
-    }
-  }
+  for (guint i = plan->n_setup_passes; grids && i < plan->passes->len; i++)
+    grids[i] = fk_list_grid_add (plan->passes->pdata[i], group->runs, group->count);
   return fk_records_send (&executor->records, group->stream, error);
 }
 
@@ -199,7 +184,7 @@ static gboolean launch_many (const Group *group, GError **error)
 {
   FkExecutor *executor = group->executor;
   const FkPlan *plan = executor->plan;
-  g_autofree Slots *frame_slots = g_new0 (Slots, plan->passes->len);
+  g_autofree FkListGrid *grids = g_new0 (FkListGrid, plan->passes->len);
   g_autofree const guint8 **records = g_new (const guint8 *, group->count);
   FkLaunch launch = { .arguments = &executor->arguments,
     .stream = group->stream,
@@ -208,15 +193,13 @@ static gboolean launch_many (const Group *group, GError **error)
 
   for (guint i = 0; i < group->count; i++)
     records[i] = group->runs[i].kernel->binding->record;
-  if (!send_records (group, frame_slots, error) ||
-      !launch_first (group, plan->n_setup_passes, error))
+  if (!send_records (group, grids, error) || !launch_first (group, plan->n_setup_passes, error))
     return FALSE;
   for (launch.index = plan->n_setup_passes; launch.index < plan->passes->len; launch.index++) {
     if (!executor->choice.runs_pass[launch.index])
       continue;
     launch.pass = plan->passes->pdata[launch.index];
-    launch.frame_slots = frame_slots[launch.index].address;
-    launch.arguments->aligned = frame_slots[launch.index].are_aligned;
+    launch.list = grids[launch.index];
     if (!fk_code_launch (executor->code, &launch, error))
       return FALSE;
     executor->device->counters.launches++;

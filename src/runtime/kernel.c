@@ -172,7 +172,7 @@ void fk_kernel_free (FkKernel *kernel)
   g_free (kernel);
 }
 
-/* A few sizes change the stages themselves, as a letterbox does that has nothing to pad. */
+/* A few sizes change the stages themselves, as a pad does that splits blocks of chroma. */
 static gboolean follow_live_size (FkKernel *kernel, GError **error)
 {
   const FkApplied *sized = fk_applied_get_sized (kernel->applied);

@@ -14,6 +14,7 @@ fk_sources += files(
   'gpu-run.c',
   'kernel.c',
   'measures.c',
+  'list-grid.c',
   'loose.c',
   'module.c',
   'port.c',

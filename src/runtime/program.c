@@ -174,6 +174,12 @@ void fk_program_stay_general (FkProgram *program)
   program->tiers.stays_general = TRUE;
 }
 
+void fk_program_expect_lists (FkProgram *program)
+{
+  g_return_if_fail (program);
+  program->tiers.expects_lists = program->tiers.device->gpu != NULL;
+}
+
 void fk_program_warm_up (FkProgram *program, gboolean waits)
 {
   g_return_if_fail (program);
@@ -298,6 +304,8 @@ guint fk_program_get_kernels (FkProgram *program, FkTier least, const FkShape *i
     requests[i] = (Request){ 0, &inputs[i * n_inputs], outputs ? &outputs[i * n_outputs] : NULL,
       n_inputs, n_outputs };
   }
+  if (count > 1)
+    fk_program_expect_lists (program);
   if (count >= 2 * DRAFTS_PER_THREAD)
     draft_ahead (program, requests, count);
 

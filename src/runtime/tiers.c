@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "plan/geometry.h"
+#include "plan/interchange.h"
 
 #include "plan/costs.h"
 
@@ -90,6 +91,8 @@ static FkBuild *get_build (const FkKernel *kernel, FkTier tier)
 {
   FkSchedule schedule = get_schedule (kernel->device, tier);
 
+  if (tier == FK_TIER_GENERAL)
+    schedule = kernel->applied->context.graph->schedule;
   schedule.is_plain = schedule.is_plain && !is_worth_optimising (kernel);
   return fk_build_get (kernel->device, kernel->applied, &schedule);
 }
@@ -181,8 +184,24 @@ static gboolean try_build (FkTieredKernel *self, FkTier tier, FkBuild *build, Fk
   return FALSE;
 }
 
+/* Variants that share an executor share their launches. Returns: (transfer full) (nullable): one
+ * that can stand for that of @code */
+static FkExecutor *find_twin_executor (const FkTiers *tiers, const FkCode *code)
+{
+  for (guint i = 0; code && i < tiers->variants->len; i++) {
+    FkExecutor *other = ((Variant *) tiers->variants->pdata[i])->executor;
+    if (other && other->code->module == code->module &&
+        fk_plans_are_interchangeable (other->plan, code->plan))
+      return fk_executor_ref (other);
+  }
+  return NULL;
+}
+
 static gboolean try_general (FkTieredKernel *self)
 {
+  if (!self->variant->executor)
+    self->variant->executor =
+        find_twin_executor (self->tiers, fk_build_get_code (get_general_build (self)));
   self->variant->last_call = self->tiers->n_calls;
   return try_build (self, FK_TIER_GENERAL, get_general_build (self), &self->variant->executor);
 }
@@ -213,15 +232,13 @@ static gboolean has_live_size (const FkTieredKernel *self)
  * of chroma or ceases to. A build that fails tells so to the first kernel that needs it. */
 static void wait_for_other_variants (const FkTieredKernel *self)
 {
-  const FkSchedule schedule = get_schedule (self->tiers->device, FK_TIER_GENERAL);
-
   for (guint margin = 0; margin < 2; margin++) {
     g_autoptr (FkApplied) other = fk_applied_repeat_with_margin (self->kernel->applied, margin);
     if (!other)
       continue;
     Variant *variant = find_variant (self->tiers, fk_applied_get_variant (other));
     if (!variant->build)
-      variant->build = fk_build_get (self->tiers->device, other, &schedule);
+      variant->build = fk_build_get (self->tiers->device, other, &other->context.graph->schedule);
     fk_build_wait (variant->build, NULL);
     unref_variant (variant);
   }
@@ -275,8 +292,9 @@ gboolean fk_tiered_kernel_raise (FkTieredKernel *self, FkTier least, GError **er
 gboolean fk_kernel_draft_init (FkKernelDraft *draft, const FkTiers *tiers, FkChain *chain,
     const FkShape *inputs, guint n_inputs, const FkShape *outputs, guint n_outputs, GError **error)
 {
-  const FkSchedule schedule = get_schedule (tiers->device, FK_TIER_GENERAL);
+  FkSchedule schedule = get_schedule (tiers->device, FK_TIER_GENERAL);
 
+  schedule.is_for_lists = tiers->expects_lists;
   *draft = (FkKernelDraft){ fk_chain_apply (
       chain, inputs, n_inputs, outputs, n_outputs, &schedule, NULL, error) };
   if (draft->applied && !fk_effort_check_largest (&draft->applied->effort, error))

@@ -260,7 +260,10 @@ static gboolean keeps_chroma (const FkPicture *picture, const FkBorder *border)
 FkStage *fk_stage_pad (
     FkStage *source, const gint32 corner[2], const gint32 size[2], const FkBorder *border)
 {
-  if (adds_nothing (source, size) && !(border->is_live && keeps_chroma (&source->picture, border)))
+  /* A pad of no width stays in general code, which then serves other sizes too. It stays in all
+   * YUV, since the ops that follow may convert a pad in another arithmetic than its source. */
+  gboolean may_stay = fk_graph_is_general (source->graph) || source->picture.space == FK_SPACE_YUV;
+  if (adds_nothing (source, size) && !(may_stay && keeps_chroma (&source->picture, border)))
     return source;
   /* Behind the border's clamps, a filter's neighbours no longer see the taps that they share. */
   if (source->work.shares_rows && source->graph->schedule.scratch == FK_CHOICE_AUTO)

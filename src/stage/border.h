@@ -18,7 +18,6 @@ typedef struct {
    * scale of white. */
   FkScalar fill[4];
   gboolean is_near; /* One reflection leads inside, which a general kernel cannot see for itself. */
-  gboolean is_live; /* A pad of no width keeps its stage, since other values will need it. */
 } FkBorder;
 
 /* Returns: the position from 0 to @count - 1 that stands for @i, which is at most 2^24 either way

@@ -2,6 +2,8 @@
  * SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "stage/record.h"
 
+#include <string.h>
+
 #include "ir/integers.h"
 #include "stage/sizes.h"
 
@@ -47,6 +49,14 @@ void fk_record_free (FkRecord *record)
 guint fk_record_get_buffer (const FkRecord *record)
 {
   return record->buffer;
+}
+
+gboolean fk_record_equal (const FkRecord *a, const FkRecord *b)
+{
+  guint count = a->fields->len;
+
+  return a->bytes == b->bytes && count == b->fields->len &&
+      (count == 0 || memcmp (a->fields->data, b->fields->data, count * sizeof (Field)) == 0);
 }
 
 static guint take (FkRecord *record, guint bytes, guint alignment)

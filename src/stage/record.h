@@ -37,6 +37,8 @@ typedef struct FkRecord FkRecord;
 FkRecord *fk_record_new (const FkGraph *graph, guint buffer);
 void fk_record_free (FkRecord *record);
 guint fk_record_get_buffer (const FkRecord *record);
+/* Returns: whether the two take the same places of a graph to the same offsets */
+gboolean fk_record_equal (const FkRecord *a, const FkRecord *b);
 
 /* Returns: the offset of @field's number in the record */
 guint fk_record_add_field (FkRecord *record, FkFieldKind kind, gconstpointer field);

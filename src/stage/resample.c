@@ -538,12 +538,6 @@ static FkGridAxis centre_if_repeated (
   return from;
 }
 
-FkFilter fk_chroma_filter_new (
-    const FkPicture *picture, FkAxis axis, FkGridAxis from, FkGridAxis to)
-{
-  return make_chroma_filter (picture, centre_if_repeated (picture, axis, from, to), to);
-}
-
 static FkStage *resample_chroma_axis (FkStage *source, FkAxis axis, FkGridAxis to)
 {
   const FkPicture *picture = &source->picture;
@@ -576,10 +570,11 @@ static guint count_chroma_taps (const FkPicture *picture, const FkGrid *grid)
 {
   guint taps = picture->interlaced ? 2 : 1;
 
-  for (FkAxis axis = 0; axis < 2; axis++)
-    taps *= (guint) fk_chroma_filter_new (
-        picture, axis, picture->yuv.chroma.axes[axis], grid->axes[axis])
-                .taps;
+  for (FkAxis axis = 0; axis < 2; axis++) {
+    FkGridAxis to = grid->axes[axis];
+    FkGridAxis from = centre_if_repeated (picture, axis, picture->yuv.chroma.axes[axis], to);
+    taps *= (guint) make_chroma_filter (picture, from, to).taps;
+  }
   return taps;
 }
 

@@ -13,7 +13,3 @@ FkStage *fk_stage_resize (FkStage *source, const FkInset *insets, const gint32 s
 
 /* Interpolates or averages the chroma of a YUV stage. The fields of interlaced video stay apart. */
 FkStage *fk_stage_resample_chroma (FkStage *source, const FkGrid *grid);
-
-/* Returns: the filter that moves the chroma of a progressive @picture between these grids */
-FkFilter fk_chroma_filter_new (
-    const FkPicture *picture, FkAxis axis, FkGridAxis from, FkGridAxis to);

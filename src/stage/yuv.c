@@ -8,6 +8,7 @@
 #include "ir/fixed-point.h"
 #include "stage/channels.h"
 #include "stage/resample.h"
+#include "stage/sizes.h"
 
 /* With weights of so many binary places, a float holds the gray of whole RGB exactly. */
 #define GRAY_WEIGHT_BITS 15
@@ -45,12 +46,22 @@ static FkValue finish_channel (FkBuilder *b, const FkPicture *picture, FkValue v
   return picture->yuv.rounds_to_half ? fk_type_round (b, FK_TYPE_HALF, value) : value;
 }
 
-/* Returns: @sum plus @x times @weight, in the arithmetic that @picture asks for */
+typedef struct {
+  FkStage stage;
+  double red_from_v, green_from_u, green_from_v, blue_from_u;
+  gboolean reads_record; /* Those come with each frame, so that one code serves every matrix. */
+} ToRgb;
+
+/* Returns: @sum plus @x times @weight, in the arithmetic that the source asks for */
 static FkValue add_product (
-    FkBuilder *b, const FkPicture *picture, FkValue sum, FkValue x, double weight)
+    FkLowering *lowering, const ToRgb *self, FkValue sum, FkValue x, const double *weight)
 {
-  return picture->yuv.rgb_rounding ? fk_fixed_add_product (b, sum, x, weight)
-                                   : fk_ir_fma (b, x, fk_ir_float (b, weight), sum);
+  FkBuilder *b = lowering->b;
+
+  if (self->stage.source->picture.yuv.rgb_rounding)
+    return fk_fixed_add_product (b, sum, x, *weight);
+  return fk_ir_fma (b, x,
+      self->reads_record ? fk_size_get_float (lowering, weight) : fk_ir_float (b, *weight), sum);
 }
 
 /* A sum in fixed point that is to be a byte starts at a half, so that its whole part is nearest. */
@@ -74,18 +85,16 @@ static FkValue finish_sum (FkBuilder *b, const FkPicture *picture, FkValue sum)
 static FkPixel convert_to_rgb (
     FkLowering *lowering, FkStage *stage, const FkPicture *yuv, FkPoint point)
 {
+  const ToRgb *self = (const ToRgb *) stage;
   FkBuilder *b = lowering->b;
   FkPixel pixel = fk_stage_sample (lowering, stage->source, FK_GROUP_MAIN, point);
   FkPixel chroma = fk_stage_sample (lowering, stage->source, FK_GROUP_CHROMA, point);
-  FkLumaWeights weights = fk_matrix_get_weights (yuv->colorimetry.matrix);
-  double green = 1 - weights.red - weights.blue, unit = yuv->white / yuv->yuv.chroma_span;
-  double red_from_v = 2 * (1 - weights.red) * unit, blue_from_u = 2 * (1 - weights.blue) * unit;
   FkValue y = begin_sum (b, yuv, pixel.v[0]), u = chroma.v[1], v = chroma.v[2];
 
-  pixel.v[0] = add_product (b, yuv, y, v, red_from_v);
-  pixel.v[1] = add_product (b, yuv, y, u, -blue_from_u * weights.blue / green);
-  pixel.v[1] = add_product (b, yuv, pixel.v[1], v, -red_from_v * weights.red / green);
-  pixel.v[2] = add_product (b, yuv, y, u, blue_from_u);
+  pixel.v[0] = add_product (lowering, self, y, v, &self->red_from_v);
+  pixel.v[1] = add_product (lowering, self, y, u, &self->green_from_u);
+  pixel.v[1] = add_product (lowering, self, pixel.v[1], v, &self->green_from_v);
+  pixel.v[2] = add_product (lowering, self, y, u, &self->blue_from_u);
   for (guint c = 0; c < 3; c++)
     pixel.v[c] = finish_sum (b, yuv, pixel.v[c]);
   if (stage->picture.channels == 4)
@@ -114,18 +123,29 @@ static void leave_yuv (FkPicture *picture, guint channels)
   fk_picture_set_channels (picture, channels);
 }
 
-static FkStage *new_rgb (FkStage *yuv, FkSampleFunc *sample)
+static FkStage *new_rgb (FkStage *yuv, FkSampleFunc *sample, double white)
 {
   FkGrid pixels = fk_picture_get_grid (&yuv->picture, FK_GROUP_MAIN);
-  FkStage *rgb = fk_stage_new (fk_stage_regrid (yuv, &pixels), sizeof *rgb, sample, 12);
+  ToRgb *self = fk_stage_new (fk_stage_regrid (yuv, &pixels), sizeof *self, sample, 12);
+  FkPicture *picture = &self->stage.picture;
+  FkLumaWeights weights = fk_matrix_get_weights (picture->colorimetry.matrix);
+  double green = 1 - weights.red - weights.blue, unit = white / picture->yuv.chroma_span;
 
-  leave_yuv (&rgb->picture, rgb->picture.channels);
-  return rgb;
+  self->red_from_v = 2 * (1 - weights.red) * unit;
+  self->blue_from_u = 2 * (1 - weights.blue) * unit;
+  self->green_from_u = -self->blue_from_u * weights.blue / green;
+  self->green_from_v = -self->red_from_v * weights.red / green;
+  /* A resize that is yet to come needs the range facts that constants give. */
+  self->reads_record = yuv->graph->schedule.is_for_lists && picture->yuv.is_resampled;
+  fk_graph_note_choice (yuv->graph, self->reads_record);
+  leave_yuv (picture, picture->channels);
+  picture->white = white;
+  return &self->stage;
 }
 
 FkStage *fk_stage_to_rgb (FkStage *stage)
 {
-  return fk_stage_ask_to_convert (stage, NULL) ?: new_rgb (stage, sample_rgb);
+  return fk_stage_ask_to_convert (stage, NULL) ?: new_rgb (stage, sample_rgb, stage->picture.white);
 }
 
 FkStage *fk_stage_to_rgb_for_curve (FkStage *stage)
@@ -135,12 +155,7 @@ FkStage *fk_stage_to_rgb_for_curve (FkStage *stage)
       yuv->yuv.rounds_to_half)
     return stage;
 
-  FkStage *converted = fk_stage_ask_to_convert (stage, NULL);
-  if (converted)
-    return converted;
-  FkStage *rgb = new_rgb (stage, sample_unit_rgb);
-  rgb->picture.white = 1;
-  return rgb;
+  return fk_stage_ask_to_convert (stage, NULL) ?: new_rgb (stage, sample_unit_rgb, 1);
 }
 
 static FkPixel sample_luma (FkLowering *lowering, FkStage *stage, FkGroup group, FkPoint point)

@@ -68,11 +68,11 @@ static FkKernel *make_general_kernel (
   return g_steal_pointer (&kernel);
 }
 
-void check_general (FkDevice *device, const Case *c, FkTarget target, const Frame *expected)
+static void check_scheduled (
+    FkDevice *device, const Case *c, const FkSchedule *schedule, const Frame *expected)
 {
   g_autoptr (GError) error = NULL;
-  g_autoptr (FkKernel) kernel =
-      make_general_kernel (device, c, &(FkSchedule){ target, .is_general = TRUE }, &error);
+  g_autoptr (FkKernel) kernel = make_general_kernel (device, c, schedule, &error);
 
   /* Only a GPU's compiler has a limit that ordinary chains reach. */
   if (!kernel && !(is_gpu (device) && g_error_matches (error, FK_ERROR, FK_ERROR_LIMIT)))
@@ -84,8 +84,13 @@ void check_general (FkDevice *device, const Case *c, FkTarget target, const Fram
 
     if (!have_same_bytes (output, expected))
       fail_case (c, "%s, the general kernel for a %s has other bytes", i ? "askew" : "aligned",
-          target == FK_TARGET_GPU ? "GPU" : "CPU");
+          schedule->target == FK_TARGET_GPU ? "GPU" : "CPU");
   }
+}
+
+void check_general (FkDevice *device, const Case *c, FkTarget target, const Frame *expected)
+{
+  check_scheduled (device, c, &(FkSchedule){ target, .is_general = TRUE }, expected);
 }
 
 static void check_against_specialised (FkDevice *device, const Case *c)
@@ -120,6 +125,35 @@ static void test_examples (FkDevice *device, gconstpointer data)
         traits->frames_per_result == 1 &&
         fk_chain_query (chain, &shape, 1, NULL, &(FkResult){ 0 }, 1, NULL))
       check_against_specialised (device, &(Case) CASE (op->example, input, NULL));
+  }
+}
+
+/* Code for lists keeps a resize and a pad that have nothing to do, before any op. */
+static void test_idle_stages (FkDevice *device, gconstpointer data)
+{
+  static const FkSchedule schedule = { FK_TARGET_GPU, .is_general = TRUE, .is_for_lists = TRUE };
+  g_autoptr (GRand) random = g_rand_new_with_seed (g_test_rand_int ());
+
+  if (!is_gpu (device) && device != get_portable_device ())
+    return;
+  for (guint i = 0; fk_op_get (i); i += is_gpu (device) ? 12 : 1) {
+    const char *resize =
+        DRAW (random, "resize:66x50", "letterbox:66x50", "letterbox:66x70", "resize:66x50,bicubic");
+    const char *write = DRAW (random, "|write:chw", "|write:chw", "|write:hwc,uchar", "");
+    g_autofree char *text = g_strconcat (resize, "|", fk_op_get (i)->example, write, NULL);
+    const Case c = CASE (text,
+        DRAW (random, "NV12 66x50 mpeg2", "I420 66x50 jpeg full", "P010_10LE 66x50", "Y41B 66x50",
+            "A420 66x50", "RGBA 66x50"),
+        NULL);
+    g_autoptr (FkChain) chain = fk_chain_new (text, NULL);
+    const FkShape shape = parse_shape (c.input);
+
+    if (!chain || fk_chain_get_traits (chain, 0)->batching != FK_BATCHING_NONE ||
+        !fk_chain_query (chain, &shape, 1, NULL, &(FkResult){ 0 }, 1, NULL))
+      continue;
+    g_autoptr (Frame) input = make_input (c.input, ALIGNED);
+    g_autoptr (Frame) expected = run_plainly (text, input, NULL, NULL);
+    check_scheduled (device, &c, &schedule, expected);
   }
 }
 
@@ -207,6 +241,7 @@ static void test_few_variants (void)
 void add_general_tests (void)
 {
   add_device_test ("/general/examples", test_examples, NULL);
+  add_device_test ("/general/idle-stages", test_idle_stages, NULL);
   add_device_test ("/general/ratios", test_ratios, NULL);
   add_device_test ("/general/tap-counts", test_tap_counts, NULL);
   g_test_add_func ("/general/variants-are-few", test_few_variants);

@@ -134,7 +134,7 @@ static char *draw_zoom (GRand *random, gboolean is_crop, const gint32 result[2])
       ",nearest-floor", ",antialias=false", ",bicubic,antialias=false", ",like=pillow",
       ",like=opencv", ",bicubic,like=torch");
   const char *after = DRAW (random, "", "", "|write:RGB", "|write:RGBA", "|write:NV12",
-      "|write:chw", "|flip:h", "|invert|write:I420");
+      "|write:chw", "|flip:h", "|gamma:2.2", "|invert|write:I420");
 
   return g_strdup_printf ("%s:@a,@b,@c,@d%s%s|%s:%dx%d%s%s", is_crop ? "crop" : "pad", border,
       between, op, result[0], result[1], filter, after);

@@ -64,6 +64,17 @@ foreach name, path : {'interpreter': '/schedules/interpreted', 'general': '/gene
   )
 endforeach
 
+# The fake runs each thread block of a list's grid.
+test(
+  'dialect-hip-lists',
+  test_library,
+  args: ['-r', '/program/an-uneven-list', '-r', '/program/cameras-share-a-launch'],
+  env: on_fake_hip,
+  depends: fake_hip,
+  workdir: meson.project_source_root(),
+  timeout: 180,
+)
+
 foreach name, path : {'memory': '/element/hip', 'negotiation': '/element/hip/caps/no-cuda-memory'}
   test(
     'hip-element-' + name,

@@ -244,6 +244,74 @@ static void test_lists (FkDevice *device, gconstpointer unused)
   g_assert_cmpuint (get_stats (fixture->device).runs - before.runs, ==, N_ITEMS);
 }
 
+/* A GPU cuts the large frames into parts. The outputs' rows are aligned in some, and not in others.
+ */
+static void test_uneven_list (FkDevice *device, gconstpointer chain)
+{
+  static const guint sides[][2] = { { 16, 8 }, { 700, 410 }, { 33, 90 }, { 64, 64 }, { 1, 1 },
+    { 333, 250 }, { 48, 9 } };
+  g_autoptr (Fixture) fixture = fixture_new (device, chain);
+  g_autoptr (FkProgram) references = fk_program_new (fixture->chain, get_portable_device ());
+  g_autoptr (GPtrArray) frames = g_ptr_array_new_with_free_func ((GDestroyNotify) frame_free);
+  FkProgramItem items[G_N_ELEMENTS (sides)];
+
+  for (guint i = 0; i < G_N_ELEMENTS (sides); i++) {
+    const FkShape shape = get_shape ("RGB", sides[i][0], sides[i][1]);
+    g_autoptr (FkKernel) reference =
+        fk_program_get_kernel (references, FK_TIER_INTERPRETED, &shape, 1, NULL, 1, NULL);
+    Frame *input = new_input (&shape, i), *wanted = run (reference, input);
+    Frame *output = frame_new (&wanted->shape, TIGHT);
+    guint8 *copy =
+        send_to_device (fixture->device, FK_MEMORY_DEVICE, output->block, output->block_bytes);
+
+    g_ptr_array_add (frames, input);
+    g_ptr_array_add (frames, wanted);
+    g_ptr_array_add (frames, output);
+    items[i] = (FkProgramItem){ shape, .input = input->frame, .output = output->frame };
+    items[i].output.memory = FK_MEMORY_DEVICE;
+    items[i].output.data[0] = copy + ((guint8 *) output->frame.data[0] - output->block);
+  }
+  g_assert_true (fk_program_run (
+      fixture->program, FK_TIER_GENERAL, items, G_N_ELEMENTS (sides), NULL, NULL, NULL));
+  for (gsize i = 0; i < G_N_ELEMENTS (sides); i++) {
+    Frame *output = frames->pdata[3 * i + 2];
+    fetch_from_device (fixture->device, FK_MEMORY_DEVICE,
+        (guint8 *) items[i].output.data[0] - ((guint8 *) output->frame.data[0] - output->block),
+        output->block, output->block_bytes);
+    g_assert_true (frame_has_same_rows (output, frames->pdata[3 * i + 1]));
+    g_assert_true (frame_has_its_guards (output));
+  }
+}
+
+/* These have two matrices by default. One needs no resize, and one no pad either. */
+static void test_cameras (FkDevice *device, gconstpointer chain)
+{
+  static const guint sides[][2] = { { 200, 600 }, { 90, 50 }, { 64, 36 }, { 64, 64 }, { 51, 700 } };
+  g_autoptr (Fixture) fixture = fixture_new (device, chain);
+  g_autoptr (GPtrArray) frames = g_ptr_array_new_with_free_func ((GDestroyNotify) frame_free);
+  g_autoptr (FkProgram) references = fk_program_new (fixture->chain, get_portable_device ());
+  FkProgramItem items[G_N_ELEMENTS (sides)];
+
+  for (guint i = 0; i < G_N_ELEMENTS (sides); i++) {
+    const FkShape shape = get_shape ("NV12", sides[i][0], sides[i][1]);
+    g_autoptr (FkKernel) reference =
+        fk_program_get_kernel (references, FK_TIER_INTERPRETED, &shape, 1, NULL, 1, NULL);
+    Frame *input = new_input (&shape, i), *wanted = run (reference, input);
+    Frame *output = frame_new (&wanted->shape, TIGHT);
+
+    g_ptr_array_add (frames, input);
+    g_ptr_array_add (frames, wanted);
+    g_ptr_array_add (frames, output);
+    items[i] = (FkProgramItem){ shape, .input = input->frame, .output = output->frame };
+  }
+  FkStats before = get_stats (fixture->device);
+  g_assert_true (fk_program_run (
+      fixture->program, FK_TIER_GENERAL, items, G_N_ELEMENTS (sides), NULL, NULL, NULL));
+  g_assert_cmpuint (get_stats (fixture->device).launches - before.launches, ==, 1);
+  for (gsize i = 0; i < G_N_ELEMENTS (sides); i++)
+    g_assert_true (frame_has_same_rows (frames->pdata[3 * i + 2], frames->pdata[3 * i + 1]));
+}
+
 #define N_STREAMS 5
 
 /* Stream 0 comes twice in each list, and so is out of step with the others. */
@@ -427,6 +495,14 @@ void add_program_tests (void)
   add_device_test ("/program/an-only-size-needs-one-compile", test_only_size, NULL);
   add_device_test ("/program/passing-sizes-are-not-compiled", test_passing_sizes, NULL);
   add_device_test ("/program/a-list-takes-one-launch-for-each-pass", test_lists, NULL);
+  add_device_test ("/program/cameras-share-a-launch/letterbox", test_cameras,
+      "letterbox:64x64|div:255|write:chw");
+  add_device_test ("/program/cameras-share-a-launch/resize", test_cameras,
+      "resize:64x36|normalize:imagenet|write:chw");
+  add_device_test ("/program/an-uneven-list/pixels", test_uneven_list, "invert|write:RGBA");
+  add_device_test ("/program/an-uneven-list/tiles", test_uneven_list, "resize:scale=0.7|write:chw");
+  add_device_test (
+      "/program/an-uneven-list/scratch", test_uneven_list, "resize:40x40,like=pillow|equalize");
   add_device_test ("/program/streams-keep-their-regions-and-history", test_streams,
       "redact:pixelate|resize:24x16|history:3|write:chw");
   add_device_test ("/program/streams-keep-their-state", test_streams,

@@ -73,7 +73,7 @@ gboolean __wrap_fk_gpu_launch (
     return __real_fk_gpu_launch (device, module, launch, error);
 
   launched = g_new (Launched, 1);
-  *launched = (Launched){ *launch->pass, host_pass_new (launch->pass), launch->frame_slots };
+  *launched = (Launched){ *launch->pass, host_pass_new (launch->pass), launch->list.arguments };
   gboolean is_queued = __real_fk_gpu_launch (device, module, launch, error);
   if (!is_queued)
     free_launched (launched);
@@ -101,8 +101,12 @@ static void run_function (const FkPass *pass, const FkArguments *arguments, guin
     own.slots[FK_SLOT_TABLES] = own.slots[pass->n_slots - 1];
   if (!self->frame_slots)
     host_pass_run (self->function, &own, frames);
-  for (guint z = 0; self->frame_slots && z < frames; z++)
-    host_pass_run (self->function, memcpy (&own, self->frame_slots + z * bytes, bytes), 1);
+  for (guint z = 0; self->frame_slots && z < frames; z++) {
+    memcpy (&own, self->frame_slots + z * bytes, bytes);
+    /* A frame's first part stands for all. */
+    if (own.first_block == 0)
+      host_pass_run (self->function, &own, 1);
+  }
   free_launched (self);
 }
 
