@@ -125,7 +125,7 @@ static gboolean find_kernel (
                             : g_rc_box_dup (sizeof (FkProgram *),
                                   &(FkProgram *){ fk_program_new (key->compiled, device) });
   if (key->is_listed)
-    fk_program_expect_lists (*cached->program);
+    fk_program_expect_lists (*cached->program, key->has_unlike_pads);
   cached->kernel = fk_program_get_stream_kernel (*cached->program, key->owner, least, key->inputs,
       key->n_inputs, key->outputs, n_outputs, error);
   if (!cached->kernel) {

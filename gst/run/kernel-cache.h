@@ -11,9 +11,9 @@ typedef struct {
   FkChain *compiled; /* This is made of it: with only the linked taps, or mixed with the pads'. */
   guint owner;       /* A kernel with state or regions of one pad has its id. */
   guint n_inputs;
-  guint n_missing;    /* This many of the last inputs of a mix are zeros. */
-  gboolean is_open;   /* The outputs are all zero, and left to a kernel file. */
-  gboolean is_listed; /* The kernel runs in lists with those of other pads. */
+  guint n_missing;                     /* This many of the last inputs of a mix are zeros. */
+  gboolean is_open;                    /* The outputs are all zero, and left to a kernel file. */
+  gboolean is_listed, has_unlike_pads; /* See fk_program_expect_lists(). */
   FkShape inputs[FK_MAX_INPUTS], outputs[FK_MAX_OUTPUTS];
 } FkKernelKey;
 

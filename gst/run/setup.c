@@ -167,6 +167,9 @@ static FkKernelKey get_key (const FkSetup *setup, const FkShape *shapes)
   FkKernelKey key = { setup->device, setup->given, setup->compiled,
     .n_inputs = fk_setup_count_kernel_inputs (setup), .n_missing = setup->n_missing,
     .is_listed = fk_setup_count_items (setup) > 1 };
+  for (guint i = 1;
+       setup->kind == FK_ELEMENT_BATCH && !key.has_unlike_pads && i < setup->inputs->len; i++)
+    key.has_unlike_pads = fk_setup_is_new_shape (setup, i);
   for (guint i = 0; i < key.n_inputs; i++)
     key.inputs[i] = fk_crop_get_kernel_shape (&shapes[i < setup->inputs->len ? i : 0]);
   return key;
@@ -182,9 +185,7 @@ static FkTier choose_least_tier (const FkSetup *setup, const FkKernelKey *key)
   gboolean is_general = setup->composes || (is_gpu && fk_setup_count_items (setup) > 1);
   for (guint i = 0; i < key->n_inputs; i++)
     is_general |= key->inputs[i].window.width > 0;
-  for (guint i = 1; setup->kind == FK_ELEMENT_BATCH && i < setup->inputs->len; i++)
-    is_general |= fk_setup_is_new_shape (setup, i);
-  return is_general ? FK_TIER_GENERAL : FK_TIER_SPECIALISED;
+  return is_general || key->has_unlike_pads ? FK_TIER_GENERAL : FK_TIER_SPECIALISED;
 }
 
 FkCachedKernel *fk_setup_get_kernel (

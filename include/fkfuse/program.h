@@ -49,10 +49,10 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC (FkProgram, fk_program_free)
  * background, or @waits for it, so that %FK_TIER_INTERPRETED need not wait later. */
 FK_API void fk_program_warm_up (FkProgram *program, gboolean waits);
 
-/* Says that the kernels which are got from now on will run in lists. On a GPU their general code
- * then also serves frames that need no resize, and other colour matrices, so that those
- * take no launches of their own. fk_program_get_kernels() implies it for more than one kernel. */
-FK_API void fk_program_expect_lists (FkProgram *program);
+/* Says that the kernels which are got from now on will run in lists, and whether the frames of one
+ * list differ in size. On a GPU, a frame with another colour matrix, or one that alone needs no
+ * resize, then takes no launches of its own. fk_program_get_kernels() finds this out by itself. */
+FK_API void fk_program_expect_lists (FkProgram *program, gboolean have_several_sizes);
 
 /**
  * fk_device_hold_context:

@@ -35,8 +35,9 @@ typedef struct {
   gboolean is_interpreted; /* A GPU interprets all passes, however short. */
 
   gboolean is_general; /* Sizes are given at run time: see "stage/sizes.h". */
-  gboolean
-      is_for_lists;     /* General code is to serve as many frames as it can, though more slowly. */
+  /* General code for lists serves every colour matrix. If they have several sizes, it also serves
+   * the one that needs no resize, though more slowly than code without that. */
+  gboolean is_for_lists, has_several_sizes;
   gboolean is_quick;    /* All passes are interpreted, so the plan needs no compile. */
   gboolean is_plain;    /* Passes have only edge bodies, and are neither optimised nor fused. */
   guint32 loose_frames; /* On a GPU, the inputs and outputs with a bit here have any alignment. */

@@ -213,7 +213,8 @@ static gboolean stays_idle (
 {
   return !source->picture.interlaced &&
       (fk_call_could_zoom (call) ||
-          (context->graph->schedule.is_for_lists && is_harmless (context, call, source, filter)));
+          (context->graph->schedule.has_several_sizes &&
+              is_harmless (context, call, source, filter)));
 }
 
 static FkStage *resize_by_own_filter (

@@ -174,10 +174,11 @@ void fk_program_stay_general (FkProgram *program)
   program->tiers.stays_general = TRUE;
 }
 
-void fk_program_expect_lists (FkProgram *program)
+void fk_program_expect_lists (FkProgram *program, gboolean have_several_sizes)
 {
   g_return_if_fail (program);
   program->tiers.expects_lists = program->tiers.device->gpu != NULL;
+  program->tiers.expects_several_sizes = program->tiers.expects_lists && have_several_sizes;
 }
 
 void fk_program_warm_up (FkProgram *program, gboolean waits)
@@ -292,6 +293,16 @@ static void draft_ahead (const FkProgram *program, Request *requests, guint coun
     fk_pool_run (draft_part, &(Drafting){ program, unknown }, n_unknown, n_threads);
 }
 
+static gboolean differ_in_size (const Request *requests, guint count)
+{
+  const FkShape *first = requests->inputs;
+
+  for (guint i = 1; i < count; i++)
+    if (requests[i].inputs->width != first->width || requests[i].inputs->height != first->height)
+      return TRUE;
+  return FALSE;
+}
+
 guint fk_program_get_kernels (FkProgram *program, FkTier least, const FkShape *inputs,
     const FkShape *outputs, guint count, FkKernel **kernels, GError **error)
 {
@@ -305,7 +316,7 @@ guint fk_program_get_kernels (FkProgram *program, FkTier least, const FkShape *i
       n_inputs, n_outputs };
   }
   if (count > 1)
-    fk_program_expect_lists (program);
+    fk_program_expect_lists (program, differ_in_size (requests, count));
   if (count >= 2 * DRAFTS_PER_THREAD)
     draft_ahead (program, requests, count);
 

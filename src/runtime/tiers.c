@@ -295,6 +295,7 @@ gboolean fk_kernel_draft_init (FkKernelDraft *draft, const FkTiers *tiers, FkCha
   FkSchedule schedule = get_schedule (tiers->device, FK_TIER_GENERAL);
 
   schedule.is_for_lists = tiers->expects_lists;
+  schedule.has_several_sizes = tiers->expects_several_sizes;
   *draft = (FkKernelDraft){ fk_chain_apply (
       chain, inputs, n_inputs, outputs, n_outputs, &schedule, NULL, error) };
   if (draft->applied && !fk_effort_check_largest (&draft->applied->effort, error))

@@ -13,10 +13,10 @@ typedef struct {
   FkDevice *device;
   GPtrArray *variants;
   FkBuild *warm_up;
-  gboolean stays_general; /* See fk_program_stay_general(). */
-  gboolean expects_lists; /* See fk_program_expect_lists(). */
-  guint64 n_kernels;      /* So many have been made. */
-  guint64 n_calls;        /* This is the clock by which shapes persist. It counts calls that run. */
+  gboolean stays_general;                        /* See fk_program_stay_general(). */
+  gboolean expects_lists, expects_several_sizes; /* See fk_program_expect_lists(). */
+  guint64 n_kernels;                             /* So many have been made. */
+  guint64 n_calls; /* This is the clock by which shapes persist. It counts calls that run. */
 } FkTiers;
 
 void fk_tiers_init (FkTiers *tiers, FkDevice *device);

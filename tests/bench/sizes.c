@@ -100,7 +100,7 @@ static void time_cameras (FkProgram *program, FkChain *chain, FkDevice *device)
   g_autoptr (GPtrArray) expected = g_ptr_array_new_with_free_func ((GDestroyNotify) frame_free);
   Cameras self = { device };
 
-  fk_program_expect_lists (program);
+  fk_program_expect_lists (program, TRUE);
   for (guint kind = 0; kind < G_N_ELEMENTS (shapes); kind++) {
     FkShape shape;
     g_assert_true (fk_shape_parse (shapes[kind], &shape, NULL));

@@ -131,7 +131,8 @@ static void test_examples (FkDevice *device, gconstpointer data)
 /* Code for lists keeps a resize and a pad that have nothing to do, before any op. */
 static void test_idle_stages (FkDevice *device, gconstpointer data)
 {
-  static const FkSchedule schedule = { FK_TARGET_GPU, .is_general = TRUE, .is_for_lists = TRUE };
+  static const FkSchedule schedule = { FK_TARGET_GPU, .is_general = TRUE, .is_for_lists = TRUE,
+    .has_several_sizes = TRUE };
   g_autoptr (GRand) random = g_rand_new_with_seed (g_test_rand_int ());
 
   if (!is_gpu (device) && device != get_portable_device ())
