@@ -138,7 +138,10 @@ guint fk_pass_count_resident_blocks (const FkPass *pass)
     return MIN (
         pass->tiling->resident_blocks - (pass->loose_slots ? pass->tiling->resident_blocks / 4 : 0),
         FK_GPU_MOST_RESIDENT_BLOCKS);
-  if ((pass->fast.ir ?: pass->edge.ir)->length > FK_LONG_BODY || total > FK_GPU_FEW_THREADS)
+  /* Each of a general pass's loads waits for one from its record, so they must start together. */
+  guint length = (pass->fast.ir ?: pass->edge.ir)->length;
+  if (pass->is_general ? length > FK_GPU_BUSY_BODY
+                       : length > FK_LONG_BODY || total > FK_GPU_FEW_THREADS)
     return 0;
   return MIN (FK_GPU_RESIDENT_THREADS / n_threads, FK_GPU_MOST_RESIDENT_BLOCKS);
 }

@@ -110,6 +110,19 @@ static guint widen_phase (guint pixels, const FkSink *sink, const FkIr *edge)
   return pixels;
 }
 
+/* The rows of a cell share the first taps and the weights that they read from a record, and a pixel
+ * of few taps shares those of its row too. Lanes that lie further apart would conflict in a tile.
+ */
+static Cell share_record (Cell cell, const FkSink *sink)
+{
+  const FkPicture *picture = &sink->stage->picture;
+  gboolean has_few_taps = sink->stage->work.reads <= 4;
+  gboolean has_few_sums = picture->space == FK_SPACE_YUV || picture->channels == 1;
+
+  return (Cell){ fk_lcm (cell.width, has_few_taps ? 2 : 1),
+    fk_lcm (cell.height, has_few_sums && !has_few_taps ? FK_GPU_SHARING_ROWS : 2) };
+}
+
 static Cell grow_for_gpu (Cell cell, const FkSink *sink, const FkIr *edge)
 {
   const FkWork *work = &sink->stage->work;
@@ -123,10 +136,8 @@ static Cell grow_for_gpu (Cell cell, const FkSink *sink, const FkIr *edge)
     return take_asked_cell (cell, sink);
   if (sink->is_scratch && work->is_linear && work->reads > 1 && !work->shares_rows)
     return (Cell){ widen_phase (cell.width, sink, edge), cell.height };
-  /* The pixels of a square share what they read of a record: sizes, first taps and weights. */
-  if (work->gathers && !work->leaves_rows && sink->stage->graph->schedule.is_general &&
-      sink->block[0] * sink->block[1] == 1)
-    cell = (Cell){ fk_lcm (cell.width, work->reads > 4 ? 1 : 2), fk_lcm (cell.height, 2) };
+  if (work->gathers && !work->leaves_rows && sink->stage->graph->schedule.is_general)
+    return share_record (cell, sink);
   /* Two rows share where a resize reads, and its weights. */
   if (work->gathers && !work->leaves_rows && work->reads > 2 && plenty >= 4 && !has_band &&
       edge->length <= FK_GPU_LONGEST_PAIRED_GATHER)
@@ -216,7 +227,7 @@ void fk_pass_choose_threads (FkPass *pass, gboolean leaves_rows, const FkSchedul
 
   /* The widest block that leaves few threads idle at the end of a row, and fewer if they are what
    * limits the pass. Tall cells share rows, which a tall block finds in its cache. */
-  pass->threads_x = pass->cell_height > 2 ? 32 : FK_GPU_BLOCK_THREADS;
+  pass->threads_x = pass->cell_height > (pass->is_general ? 1u : 2u) ? 32 : FK_GPU_BLOCK_THREADS;
   while (pass->threads_x > (is_long ? 16 : 32) &&
       -columns % pass->threads_x * (is_long ? 40 : 15) > columns)
     pass->threads_x /= 2;

@@ -70,8 +70,10 @@
 
 /* So many results of a resize share a run of samples, if they have enough taps. They are fewer
  * where they would move on by more samples than the last number. */
+#define FK_CPU_BAND_RESULTS 4
+#define FK_CPU_LONGEST_BAND_FILTER 12 /* With more taps, half as many results share a run. */
 #define FK_GPU_BAND_RESULTS 4
-#define FK_GPU_FEWEST_BAND_TAPS 3
+#define FK_FEWEST_BAND_TAPS 3
 #define FK_GPU_LONGEST_BAND_STEP 14
 /* They are also fewer where so many threads would not be left. */
 #define FK_GPU_FEWEST_BANDS 30000
@@ -452,7 +454,7 @@
 #define FK_GPU_WIDEST_GENERAL_TILE 128 /* These two count cells. */
 #define FK_GPU_TALLEST_GENERAL_TILE 16
 #define FK_GPU_GENERAL_PHASE_OVERHEAD 200 /* A warp finds its cells in so many instructions. */
-#define FK_GPU_GENERAL_LATENCY 8          /* A lone thread takes so many cycles for each. */
+#define FK_GPU_GENERAL_LATENCY 2          /* A lone thread takes so many cycles for each. */
 
 /* ---- Tiers ---- */
 

@@ -28,6 +28,17 @@ typedef struct FkBand {
   FkFixedWeights weights;
 } FkBand;
 
+/* A CPU's rows share their samples and the conversion of those, and their sums hide each other's
+ * latency. Its lanes along x pick their taps from registers as it is. */
+static gboolean plan_for_cpu (FkStage *stage, FkAxis axis, gint32 taps, double ratio)
+{
+  if (axis == FK_AXIS_X || ratio <= 1)
+    return FALSE;
+  guint count = taps > FK_CPU_LONGEST_BAND_FILTER ? FK_CPU_BAND_RESULTS / 2 : FK_CPU_BAND_RESULTS;
+  stage->work.cell[axis] = MAX (stage->work.cell[axis], count);
+  return TRUE;
+}
+
 gboolean fk_bands_plan (FkStage *stage, FkAxis axis, gint32 taps, double ratio)
 {
   const FkSchedule *schedule = &stage->graph->schedule;
@@ -37,12 +48,13 @@ gboolean fk_bands_plan (FkStage *stage, FkAxis axis, gint32 taps, double ratio)
   guint count = FK_GPU_BAND_RESULTS;
 
   /* Along x, a simple ratio has regular loads as it is, and only kept rows have wide ones. */
-  if (schedule->target != FK_TARGET_GPU || schedule->tables == FK_CHOICE_NEVER ||
-      schedule->loops == FK_CHOICE_ALWAYS || taps < FK_GPU_FEWEST_BAND_TAPS ||
-      taps > FK_GPU_MOST_UNROLLED_ROWS ||
+  if (schedule->tables == FK_CHOICE_NEVER || schedule->loops == FK_CHOICE_ALWAYS ||
+      taps < FK_FEWEST_BAND_TAPS || taps > FK_GPU_MOST_UNROLLED_ROWS ||
       (axis == FK_AXIS_X ? work->steps_evenly || !fk_stage_is_kept (stage->source)
                          : stage->source->work.reads > 1 || !work->is_linear))
     return FALSE;
+  if (schedule->target == FK_TARGET_CPU)
+    return plan_for_cpu (stage, axis, taps, ratio);
 
   /* A forced cell takes bands whatever its size. */
   while (count > 1 && !schedule->cell_height &&
