@@ -9,6 +9,11 @@
 
 #define INLINE static inline __attribute__ ((always_inline))
 #define CHUNK 64
+#define FINEST_BITS 15
+#define EXACT_BITS 24 /* Those of a float's significand. */
+
+/* Adding this rounds a double to a whole number. */
+#define ROUNDER 0x1.8p52
 
 /* Some results of a filter, side by side. */
 typedef struct {
@@ -27,6 +32,7 @@ INLINE float sin_of_half_turns (float x)
 {
   float whole = nearbyintf (x), r = x - whole, square = r * r, sum = fk_sine_terms[0];
 
+#pragma GCC unroll 8
   for (guint i = 1; i < G_N_ELEMENTS (fk_sine_terms); i++)
     sum = fmaf (sum, square, fk_sine_terms[i]);
   return r * sum * ((gint32) whole & 1 ? -1.0f : 1.0f);
@@ -120,21 +126,75 @@ INLINE void tabulate (const FkFilter *filter, gint32 *firsts, float *weights, gs
   }
 }
 
-#ifdef __x86_64__
-__attribute__ ((target ("avx2,fma"))) static void tabulate_with_avx2 (
-    const FkFilter *filter, gint32 *firsts, float *weights, gsize pitch)
+/* Rounding the running sum carries each error on to the next weight. Returns: whether the weights
+ * of these @count results fit 16 bits, and every partial sum over bytes a float */
+INLINE gboolean round_chunk (const float *restrict exact, float *restrict rounded, guint taps,
+    gsize pitch, guint count, gint bits)
 {
-  tabulate (filter, firsts, weights, pitch);
+  gint32 one = 1 << bits, befores[CHUNK] = { 0 }, sizes[CHUNK] = { 0 }, most = 0, most_size = 0;
+  float unit = 1 / (float) one;
+  double sums[CHUNK] = { 0 };
+
+  for (guint k = 0; k < taps; k++) {
+    for (guint i = 0; i < count; i++) {
+      sums[i] += exact[k * pitch + i];
+      gint32 total = (gint32) (sums[i] * one + ROUNDER - ROUNDER);
+      gint32 weight = (k + 1 < taps ? total : one) - befores[i];
+      rounded[k * pitch + i] = (float) weight * unit;
+      most = MAX (most, ABS (weight));
+      sizes[i] += ABS (weight);
+      befores[i] = total;
+    }
+  }
+  for (guint i = 0; i < count; i++)
+    most_size = MAX (most_size, sizes[i]);
+  return most <= G_MAXINT16 && (gint64) most_size * G_MAXUINT8 < 1 << EXACT_BITS;
 }
+
+INLINE gint round_all (const float *exact, float *rounded, guint taps, guint count)
+{
+  gint bits = FINEST_BITS;
+
+  for (guint done = 0; done < count;) {
+    gboolean fits =
+        round_chunk (exact + done, rounded + done, taps, count, MIN (count - done, CHUNK), bits);
+    done = fits ? done + CHUNK : 0;
+    bits -= !fits;
+  }
+  return bits;
+}
+
+/* Defines both functions for one set of instructions. */
+#define DEFINE_LEVEL(name, attributes)                                     \
+  attributes static void tabulate_##name (                                 \
+      const FkFilter *filter, gint32 *firsts, float *weights, gsize pitch) \
+  {                                                                        \
+    tabulate (filter, firsts, weights, pitch);                             \
+  }                                                                        \
+  attributes static gint round_##name (                                    \
+      const float *exact, float *rounded, guint taps, guint count)         \
+  {                                                                        \
+    return round_all (exact, rounded, taps, count);                        \
+  }
+
+DEFINE_LEVEL (plainly, )
+#ifdef __x86_64__
+DEFINE_LEVEL (with_avx2, __attribute__ ((target ("avx2,fma"))))
+DEFINE_LEVEL (with_avx512, __attribute__ ((target ("avx512f,avx512dq,avx512vl,fma"))))
+#define CHOOSE(name)                                                \
+  (fk_get_cpu_level () == FK_CPU_AVX512        ? name##_with_avx512 \
+          : fk_get_cpu_level () == FK_CPU_AVX2 ? name##_with_avx2   \
+                                               : name##_plainly)
+#else
+#define CHOOSE(name) name##_plainly
 #endif
 
 void fk_filter_tabulate (const FkFilter *filter, gint32 *firsts, float *weights, gsize pitch)
 {
-#ifdef __x86_64__
-  if (fk_get_cpu_level () != FK_CPU_BASELINE) {
-    tabulate_with_avx2 (filter, firsts, weights, pitch);
-    return;
-  }
-#endif
-  tabulate (filter, firsts, weights, pitch);
+  CHOOSE (tabulate) (filter, firsts, weights, pitch);
+}
+
+gint fk_filter_round_weights (const float *exact, float *rounded, guint taps, guint count)
+{
+  return CHOOSE (round) (exact, rounded, taps, count);
 }

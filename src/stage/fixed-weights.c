@@ -6,52 +6,30 @@
 #include <string.h>
 
 #include "ir/integers.h"
+#include "stage/filter-table.h"
 
 #define ROW_MULTIPLE 8 /* The halves of a row then fill whole loads of 16 bytes. */
-#define FINEST_BITS 15
-#define EXACT_BITS 24 /* Those of a float's significand. */
-
-/* Adding this rounds a double to a whole number. */
-#define ROUNDER 0x1.8p52
 
 gboolean fk_weights_may_round (gint32 taps)
 {
   return taps > 2 && taps <= FK_MAX_FIXED_TAPS;
 }
 
-/* Rounding the running sum carries each error on to the next weight.
- * Returns: whether every weight fits 16 bits, and every partial sum over bytes a float */
-static gboolean round_row (const float *exact, guint taps, gint32 one, gint16 *halves)
-{
-  double sum = 0;
-  gint32 before = 0, size = 0, most = 0;
-
-  for (guint k = 0; k < taps; k++) {
-    sum += exact[k];
-    gint32 rounded = k + 1 < taps ? (gint32) (sum * one + ROUNDER - ROUNDER) : one;
-    halves[k] = (gint16) (rounded - before);
-    most = MAX (most, ABS (rounded - before));
-    size += ABS (rounded - before);
-    before = rounded;
-  }
-  return most <= G_MAXINT16 && (gint64) size * G_MAXUINT8 < 1 << EXACT_BITS;
-}
-
-gint fk_weights_round_rows (float *weights, guint taps, guint pitch, guint count, gint16 *halves)
+gint fk_weights_make_rows (
+    const float *by_tap, guint taps, guint count, guint pitch, float *rows, gint16 *halves)
 {
   gsize n_entries = (gsize) pitch * count;
-  gint bits = FINEST_BITS;
+  g_autofree float *rounded = halves ? g_new (float, (gsize) taps *count) : NULL;
+  gint bits = halves ? fk_filter_round_weights (by_tap, rounded, taps, count) : 0;
+  const float *weights = rounded ?: by_tap;
+  float one = ldexpf (1, bits);
 
-  memset (halves, 0, n_entries * sizeof *halves);
-  for (gsize row = 0; row < n_entries;) {
-    gboolean fits = round_row (weights + row, taps, 1 << bits, halves + row);
-    row = fits ? row + pitch : 0;
-    bits -= !fits;
-  }
-
-  float unit = ldexpf (1, -bits);
-  for (gsize i = 0; i < n_entries; i++)
-    weights[i] = (float) halves[i] * unit;
+  memset (rows, 0, n_entries * sizeof *rows);
+  for (gsize k = 0; k < taps; k++)
+    for (gsize i = 0; i < count; i++)
+      rows[i * pitch + k] = weights[k * count + i];
+  for (gsize i = 0; halves && i < n_entries; i++)
+    halves[i] = (gint16) (rows[i] * one);
   return bits;
 }
 
@@ -62,11 +40,14 @@ FkFixedWeights fk_fixed_weights_new (
   gsize n_entries = (gsize) self.width * count;
   gint16 *halves = g_new (gint16, n_entries);
   float *floats = g_new (float, n_entries);
+  g_autofree float *by_tap = g_new (float, (gsize) taps *count);
 
-  for (guint i = 0; i < count; i++)
-    memcpy (floats + (gsize) i * self.width, fk_table_peek (tables, exact, 0, i),
-        taps * sizeof *floats);
-  self.fraction_bits = fk_weights_round_rows (floats, taps, self.width, count, halves);
+  for (guint i = 0; i < count; i++) {
+    const float *row = fk_table_peek (tables, exact, 0, i);
+    for (gsize k = 0; k < taps; k++)
+      by_tap[k * count + i] = row[k];
+  }
+  self.fraction_bits = fk_weights_make_rows (by_tap, taps, count, self.width, floats, halves);
   self.floats = fk_graph_keep_bytes (graph, g_bytes_new_take (floats, n_entries * sizeof *floats));
   self.halves = fk_graph_keep_bytes (graph, g_bytes_new_take (halves, n_entries * sizeof *halves));
   return self;

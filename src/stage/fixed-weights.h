@@ -12,9 +12,12 @@
 
 gboolean fk_weights_may_round (gint32 taps);
 
-/* Rounds @count rows of @taps @weights in place, and also puts them in @halves. Rows of both are
- * @pitch apart, and end in zeros. Returns: the binary places that they have */
-gint fk_weights_round_rows (float *weights, guint taps, guint pitch, guint count, gint16 *halves);
+/* Takes the weights of @count results as fk_filter_tabulate() gives them, with a pitch of @count.
+ * It fills a row of @rows for each result, and one of @halves unless that is NULL. Rows are @pitch
+ * apart, and end in zeros. With @halves, both are rounded.
+ * Returns: the binary places that they then have, or else zero */
+gint fk_weights_make_rows (
+    const float *by_tap, guint taps, guint count, guint pitch, float *rows, gint16 *halves);
 
 /* Each row has the weights of one result, which add up to exactly 1. */
 typedef struct {

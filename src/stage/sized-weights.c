@@ -70,17 +70,11 @@ static void fill_rows (const FkSizedWeights *self, gint32 *firsts, guint8 *conte
   const FkFilter *f = &self->filter;
   gsize count = (gsize) f->out_count, pitch = count_row_floats (self);
   g_autofree float *by_tap = g_new (float, count * f->taps);
-  float *rows = find_part (content, self->floats_start);
 
   fk_filter_tabulate (f, firsts, by_tap, count);
-  memset (rows, 0, count * pitch * sizeof *rows);
-  for (gint32 k = 0; k < f->taps; k++)
-    for (gsize i = 0; i < count; i++)
-      rows[i * pitch + k] = by_tap[k * count + i];
-
-  gint bits = self->is_rounded ? fk_weights_round_rows (rows, (guint) f->taps, (guint) pitch,
-                                     (guint) count, find_part (content, self->halves_start))
-                               : 0;
+  gint bits = fk_weights_make_rows (by_tap, (guint) f->taps, (guint) count, (guint) pitch,
+      find_part (content, self->floats_start),
+      self->is_rounded ? find_part (content, self->halves_start) : NULL);
   *(float *) find_part (content, 0) = ldexpf (1, -bits);
 }
 
