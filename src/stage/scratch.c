@@ -24,7 +24,6 @@ typedef struct {
   FkStage *rgb;
   FkNeedFunc *is_needed; /* Without this, all samples are. */
   gboolean is_whole, prefers_words;
-  gboolean prefers_floats; /* This counts where a pixel is no word. */
 } Scratch;
 
 typedef struct {
@@ -147,13 +146,11 @@ static FkElement choose_element (const FkLowering *lowering, const Scratch *scra
   FkElement element = fk_element_choose (lowering, source, group);
 
   gboolean is_word = scratch->prefers_words && element.bytes == 1 && element.n_positions > 2;
-  gboolean unpacks = scratch->prefers_floats && element.n_positions <= 2;
-  if (element.bytes < sizeof (float) &&
-      fk_stage_decide (source, FK_DECISION_UNPACK, group, unpacks))
+  if (element.bytes < sizeof (float) && fk_stage_decide (source, FK_DECISION_UNPACK, group, FALSE))
     element.bytes = sizeof (float);
   if (element.n_positions > 1)
-    element.is_interleaved = fk_stage_decide (
-        source, FK_DECISION_INTERLEAVE, group, element.is_interleaved || is_word || unpacks);
+    element.is_interleaved =
+        fk_stage_decide (source, FK_DECISION_INTERLEAVE, group, element.is_interleaved || is_word);
   if (element.is_interleaved && element.n_positions == 3 &&
       fk_stage_decide (source, FK_DECISION_PAD, group, is_word))
     element.n_positions = 4;
@@ -233,11 +230,9 @@ FkStage *fk_stage_keep_in_words (FkStage *source)
   return &scratch->stage;
 }
 
-void fk_stage_expect_gathers (FkStage *kept)
+void fk_stage_prefer_words (FkStage *kept)
 {
-  Scratch *scratch = (Scratch *) kept;
-
-  scratch->prefers_words = scratch->prefers_floats = TRUE;
+  ((Scratch *) kept)->prefers_words = TRUE;
 }
 
 gboolean fk_stage_is_kept (const FkStage *stage)

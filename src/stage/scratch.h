@@ -17,9 +17,8 @@ FkStage *fk_stage_keep_needed (FkStage *source, FkNeedFunc *is_needed, gboolean 
 /* For readers that gather whole pixels: bytes of three or four channels are kept as one word. */
 FkStage *fk_stage_keep_in_words (FkStage *source);
 
-/* Tells the @kept stage that a GPU's threads gather each of its pixels several times. So a pixel
- * should take one load, and be unpacked already where that is possible. */
-void fk_stage_expect_gathers (FkStage *kept);
+/* Does the same to a stage that is already @kept, and not yet sampled. */
+void fk_stage_prefer_words (FkStage *kept);
 
 gboolean fk_stage_is_kept (const FkStage *stage);
 

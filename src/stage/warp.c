@@ -107,7 +107,7 @@ static FkStage *share_source (FkStage *source, guint taps, double reuse)
       source, taps, repeats_filter || fk_stage_is_worth_keeping (source, taps, reuse));
 
   if (is_gpu && shared != source)
-    fk_stage_expect_gathers (shared);
+    fk_stage_prefer_words (shared);
   return shared;
 }
 
