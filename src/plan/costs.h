@@ -27,6 +27,8 @@
 #define FK_MAX_STRIDED_READS 8
 /* A resize of two taps keeps its rows if it reads each sample more often than this. */
 #define FK_LEAST_KEPT_REUSE 1.5
+/* A CPU turns a picture before it resizes it, unless it reads at most this share of the samples. */
+#define FK_CPU_LEAST_TURNED_REUSE 0.5
 /* The most weights of a resize that stand in the code, where they repeat. */
 #define FK_MOST_CONSTANT_WEIGHTS 32
 /* A kept stage that costs more is stored as floats, with no search for a narrower type. */
@@ -332,6 +334,8 @@
 #define FK_INTERPRETED_STRIP_ROWS 32
 /* The most that one thread's rolling rows may take. */
 #define FK_MOST_ROLLING_BYTES (16 << 20)
+/* Rolling rows may move back over this share of a frame, as they do in a mirrored border. */
+#define FK_CPU_MOST_BACKWARD_SHARE 0.3
 /* The share of a thread's rows that it may compute again because another thread needs them too. */
 #define FK_HALO_SHARE 0.1
 /* Instructions times blocks. Less than this is done before another thread has woken up. */

@@ -16,7 +16,7 @@ static double measure_row (const FkPassGroup *group)
   return bytes / fk_pass_count_cells (group->members[0].pass, FK_AXIS_Y);
 }
 
-/* Returns: whether the first phase's rows move one way, and each strip needs few of them */
+/* Returns: whether the first phase's rows mostly move one way, and each strip needs few of them */
 static gboolean rolls (const FkTiling *tiling)
 {
   guint rows = fk_pass_count_cells (tiling->passes[0], FK_AXIS_Y), travel = 0;
@@ -25,7 +25,8 @@ static gboolean rolls (const FkTiling *tiling)
     travel += (guint) ABS (fk_tiling_get_range (tiling, 0, FK_AXIS_Y, 0, y).first -
         fk_tiling_get_range (tiling, 0, FK_AXIS_Y, 0, y - 1).first);
   }
-  return travel <= rows && 2 * tiling->phases[0].most_cells[FK_AXIS_Y] <= rows;
+  return travel <= (1 + FK_CPU_MOST_BACKWARD_SHARE) * rows &&
+      2 * tiling->phases[0].most_cells[FK_AXIS_Y] <= rows;
 }
 
 gboolean fk_choose_cpu_tiles (

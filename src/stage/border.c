@@ -189,6 +189,7 @@ static FkStage *build_pad (FkStage *source, const gint32 corner[2], const gint32
   self->original = original;
   self->border = *border;
   self->stage.convert = convert_pad;
+  self->stage.work.is_padded = TRUE;
   self->stage.picture.yuv.chroma = *chroma;
   for (FkAxis axis = 0; axis < 2; axis++) {
     self->corner[axis] = corner[axis];
@@ -265,8 +266,10 @@ FkStage *fk_stage_pad (
   gboolean may_stay = fk_graph_is_general (source->graph) || source->picture.space == FK_SPACE_YUV;
   if (adds_nothing (source, size) && !(may_stay && keeps_chroma (&source->picture, border)))
     return source;
-  /* Behind the border's clamps, a filter's neighbours no longer see the taps that they share. */
-  if (source->work.shares_rows && source->graph->schedule.scratch == FK_CHOICE_AUTO)
+  /* Behind the border's clamps, a filter's neighbours no longer see the taps that they share. Nor
+   * do the rows of a CPU's turned cell see that they are neighbours. */
+  if ((source->work.shares_rows || (source->work.is_crossed && !fk_stage_is_for_gpu (source))) &&
+      source->graph->schedule.scratch == FK_CHOICE_AUTO)
     source = fk_stage_keep (source);
   else if (source->work.cost > FK_CHEAP_SOURCE)
     source = fk_stage_keep_if (source, 1, FALSE);

@@ -298,7 +298,9 @@ FkStage *fk_stage_library_pass (
   if (!fixed && source->work.reads > 1)
     source = fk_stage_keep (source);
   if (taps > 1)
-    source = fk_stage_share (source, (guint) taps, reuse);
+    source = fk_stage_keep_if (source, (guint) taps,
+        fk_stage_is_worth_turning (source, reuse) ||
+            fk_stage_is_worth_keeping (source, (guint) taps, reuse));
 
   Pass *self = fk_stage_new (source, sizeof *self, sample_pass, 0);
   FkAxis axis = filter->is_along_x ? FK_AXIS_X : FK_AXIS_Y;

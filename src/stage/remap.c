@@ -99,7 +99,9 @@ static gboolean is_costly_across_rows (const FkStage *source)
 {
   const FkSchedule *schedule = &source->graph->schedule;
   return schedule->target == FK_TARGET_CPU && schedule->scratch == FK_CHOICE_AUTO &&
-      !source->work.is_linear && !source->work.leaves_rows && source->work.reads > 1;
+      !source->work.leaves_rows &&
+      (source->work.is_padded ||
+          source->work.reads > (source->work.is_linear ? FK_CPU_MOST_REPEATED_GATHERS : 1));
 }
 
 /* In a general kernel, the source would not know where in its pattern of loads a column lies. */

@@ -339,14 +339,13 @@ static guint find_period (const AxisStage *self, gint32 in)
 }
 
 /* Along y a filter reads whole runs of each row, and along x it gathers. So the result of the first
- * is kept even where few samples are read twice. After a quarter turn, a GPU's threads would each
- * read a row of their own for every tap. */
+ * is kept even where few samples are read twice. */
 static FkStage *share_source (FkStage *source, FkAxis axis, gint32 taps, double reuse)
 {
   FkWork *work = &source->work;
-  gboolean suits = source->graph->schedule.scratch == FK_CHOICE_AUTO &&
-      (axis == FK_AXIS_X ? work->reads > 1 && (taps > 2 || reuse > FK_LEAST_KEPT_REUSE)
-                         : reuse > 1 && work->is_crossed && fk_stage_is_for_gpu (source));
+  gboolean suits = axis == FK_AXIS_Y ? fk_stage_is_worth_turning (source, reuse)
+                                     : source->graph->schedule.scratch == FK_CHOICE_AUTO &&
+          work->reads > 1 && (taps > 2 || reuse > FK_LEAST_KEPT_REUSE);
 
   work->is_resized_next |= suits && axis == FK_AXIS_X;
   return fk_stage_keep_if (

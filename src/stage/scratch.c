@@ -279,6 +279,12 @@ FkStage *fk_stage_keep_if (FkStage *source, guint taps, gboolean by_rule)
   return fk_stage_decide (source, FK_DECISION_KEEP, 0, by_rule) ? fk_stage_keep (source) : source;
 }
 
+gboolean fk_stage_is_worth_turning (const FkStage *source, double reuse)
+{
+  return source->graph->schedule.scratch == FK_CHOICE_AUTO && source->work.is_crossed &&
+      reuse > (fk_stage_is_for_gpu (source) ? 1 : FK_CPU_LEAST_TURNED_REUSE);
+}
+
 gboolean fk_stage_is_worth_keeping (const FkStage *source, guint taps, double reuse)
 {
   double cost = source->work.cost;

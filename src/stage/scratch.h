@@ -33,6 +33,10 @@ FkStage *fk_stage_share_twice (FkStage *source);
  * planner's search may decide otherwise. */
 FkStage *fk_stage_keep_if (FkStage *source, guint taps, gboolean by_rule);
 
+/* After a quarter turn, each lane or thread would read a row of its own for every tap.
+ * Returns: whether @source is so turned, and is cheaper kept if each sample is read @reuse times */
+gboolean fk_stage_is_worth_turning (const FkStage *source, double reuse);
+
 /* Returns: whether @source is cheaper kept, for a filter that reads @taps samples for each of its
  * own, and each sample @reuse times in all */
 gboolean fk_stage_is_worth_keeping (const FkStage *source, guint taps, double reuse);

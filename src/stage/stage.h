@@ -90,6 +90,8 @@ typedef struct {
   gboolean gathers;     /* Neighbours read at irregular steps, and so share no loads. */
   /* Away from the edges, neighbours read kept rows at a constant step. */
   gboolean steps_evenly;
+  /* Its loads lie behind a pad's clamps and branch, so neighbours in a column share none. */
+  gboolean is_padded;
   gboolean is_resized_next;   /* The stage that reads this one resizes it along x. */
   gboolean shares_rows;       /* Neighbours in a column do much of the same work. */
   gboolean groups_share_work; /* Luma and chroma come from the same samples. */

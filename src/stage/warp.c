@@ -103,8 +103,10 @@ static FkStage *share_source (FkStage *source, guint taps, double reuse)
   gboolean is_gpu = fk_stage_is_for_gpu (source);
   gboolean repeats_filter = is_gpu && source->graph->schedule.scratch == FK_CHOICE_AUTO &&
       source->work.reads > 1 && reuse > FK_LEAST_KEPT_REUSE;
-  FkStage *shared = fk_stage_keep_if (
-      source, taps, repeats_filter || fk_stage_is_worth_keeping (source, taps, reuse));
+  gboolean repeats_pad = !is_gpu && source->work.is_padded && reuse > 1 &&
+      source->graph->schedule.scratch == FK_CHOICE_AUTO;
+  FkStage *shared = fk_stage_keep_if (source, taps,
+      repeats_filter || repeats_pad || fk_stage_is_worth_keeping (source, taps, reuse));
 
   if (is_gpu && shared != source)
     fk_stage_prefer_words (shared);
