@@ -18,6 +18,49 @@ gboolean fk_runner_takes_overlays (FkRunner *self, GstPad *pad)
   return !chain || fk_chain_burns (chain);
 }
 
+/* A pad keeps these, since upstream may ask with every frame, as a moving videocrop does. */
+typedef struct {
+  FkMemoryKinds kinds;
+  gboolean takes_overlays;
+  GstCaps *caps;
+} Usable;
+
+static void usable_free (Usable *self)
+{
+  gst_caps_unref (self->caps);
+  g_free (self);
+}
+
+static GstCaps *new_usable_caps (GstPad *pad, FkMemoryKinds kinds, gboolean takes_overlays)
+{
+  GstCaps *usable = gst_pad_get_pad_template_caps (pad);
+
+  if (kinds != fk_memory_get_kinds (NULL) || GST_PAD_IS_SINK (pad)) {
+    g_autoptr (GstCaps) own = fk_caps_new_template (GST_PAD_DIRECTION (pad), kinds);
+    gst_caps_take (&usable, gst_caps_intersect_full (own, usable, GST_CAPS_INTERSECT_FIRST));
+  }
+  if (takes_overlays)
+    gst_caps_take (&usable, fk_caps_offer_overlays (usable));
+  return usable;
+}
+
+/* Returns: (transfer full) */
+static GstCaps *get_usable_caps (GstPad *pad, FkMemoryKinds kinds, gboolean takes_overlays)
+{
+  GQuark key = g_quark_from_static_string ("fkfuse-usable-caps");
+
+  GST_OBJECT_LOCK (pad);
+  Usable *kept = g_object_get_qdata (G_OBJECT (pad), key);
+  if (!kept || kept->kinds != kinds || kept->takes_overlays != takes_overlays) {
+    kept = g_new (Usable, 1);
+    *kept = (Usable){ kinds, takes_overlays, new_usable_caps (pad, kinds, takes_overlays) };
+    g_object_set_qdata_full (G_OBJECT (pad), key, kept, (GDestroyNotify) usable_free);
+  }
+  GstCaps *caps = gst_caps_ref (kept->caps);
+  GST_OBJECT_UNLOCK (pad);
+  return caps;
+}
+
 gboolean fk_runner_answer_query (FkRunner *self, GstPad *pad, GstQuery *query)
 {
   GstQueryType type = GST_QUERY_TYPE (query);
@@ -27,14 +70,8 @@ gboolean fk_runner_answer_query (FkRunner *self, GstPad *pad, GstQuery *query)
   if (type == GST_QUERY_CONTEXT)
     return device && fk_shared_device_answer_query (device, query);
 
-  g_autoptr (GstCaps) usable = gst_pad_get_pad_template_caps (pad);
-  FkMemoryKinds kinds = fk_memory_get_kinds (device);
-  if (kinds != fk_memory_get_kinds (NULL) || GST_PAD_IS_SINK (pad)) {
-    g_autoptr (GstCaps) own = fk_caps_new_template (GST_PAD_DIRECTION (pad), kinds);
-    gst_caps_take (&usable, gst_caps_intersect_full (own, usable, GST_CAPS_INTERSECT_FIRST));
-  }
-  if (fk_runner_takes_overlays (self, pad))
-    gst_caps_take (&usable, fk_caps_offer_overlays (usable));
+  g_autoptr (GstCaps) usable =
+      get_usable_caps (pad, fk_memory_get_kinds (device), fk_runner_takes_overlays (self, pad));
   GstCaps *given;
   if (type == GST_QUERY_ACCEPT_CAPS) {
     gst_query_parse_accept_caps (query, &given);
