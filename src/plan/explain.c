@@ -284,7 +284,7 @@ static void report_sizes (
 {
   guint most_cells[2] = { 0 };
 
-  if (whole->is_general) {
+  if (self->binding && whole->is_general) {
     const FkSizedGrid *grid = fk_pass_find_grid (whole, self->binding->record);
     const FkSizedPhase *phase = &grid->phases[index];
     report->width = phase->width;

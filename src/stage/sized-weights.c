@@ -57,7 +57,7 @@ static void fill_columns (const FkSizedWeights *self, gint32 *firsts, guint8 *co
 
   fk_filter_tabulate (&self->filter, firsts, apart ?: weights, pitch);
   pad_columns (self, firsts, find_part (content, self->padding_start), apart ?: weights, pitch);
-  for (gsize k = 0; has_pairs && k < (gsize) self->taps; k += 2) {
+  for (gsize k = 0; apart && k < (gsize) self->taps; k += 2) {
     for (gsize i = 0; i < count; i++) {
       weights[k * pitch + 2 * i] = apart[k * pitch + i];
       weights[k * pitch + 2 * i + 1] = apart[(k + 1) * pitch + i];

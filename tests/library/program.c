@@ -244,6 +244,21 @@ static void test_lists (FkDevice *device, gconstpointer unused)
   g_assert_cmpuint (get_stats (fixture->device).runs - before.runs, ==, N_ITEMS);
 }
 
+/* Adds an input, the interpreter's result for it, and an output to @frames. */
+static FkProgramItem add_item (const Fixture *fixture, FkShape shape, GPtrArray *frames)
+{
+  g_autoptr (FkProgram) references = fk_program_new (fixture->chain, get_portable_device ());
+  g_autoptr (FkKernel) reference =
+      fk_program_get_kernel (references, FK_TIER_INTERPRETED, &shape, 1, NULL, 1, NULL);
+  Frame *input = new_input (&shape, frames->len), *wanted = run (reference, input);
+  Frame *output = frame_new (&wanted->shape, TIGHT);
+
+  g_ptr_array_add (frames, input);
+  g_ptr_array_add (frames, wanted);
+  g_ptr_array_add (frames, output);
+  return (FkProgramItem){ shape, .input = input->frame, .output = output->frame };
+}
+
 /* A GPU cuts the large frames into parts. The outputs' rows are aligned in some, and not in others.
  */
 static void test_uneven_list (FkDevice *device, gconstpointer chain)
@@ -251,23 +266,15 @@ static void test_uneven_list (FkDevice *device, gconstpointer chain)
   static const guint sides[][2] = { { 16, 8 }, { 700, 410 }, { 33, 90 }, { 64, 64 }, { 1, 1 },
     { 333, 250 }, { 48, 9 } };
   g_autoptr (Fixture) fixture = fixture_new (device, chain);
-  g_autoptr (FkProgram) references = fk_program_new (fixture->chain, get_portable_device ());
   g_autoptr (GPtrArray) frames = g_ptr_array_new_with_free_func ((GDestroyNotify) frame_free);
   FkProgramItem items[G_N_ELEMENTS (sides)];
 
   for (guint i = 0; i < G_N_ELEMENTS (sides); i++) {
-    const FkShape shape = get_shape ("RGB", sides[i][0], sides[i][1]);
-    g_autoptr (FkKernel) reference =
-        fk_program_get_kernel (references, FK_TIER_INTERPRETED, &shape, 1, NULL, 1, NULL);
-    Frame *input = new_input (&shape, i), *wanted = run (reference, input);
-    Frame *output = frame_new (&wanted->shape, TIGHT);
+    items[i] = add_item (fixture, get_shape ("RGB", sides[i][0], sides[i][1]), frames);
+    const Frame *output = frames->pdata[frames->len - 1];
     guint8 *copy =
         send_to_device (fixture->device, FK_MEMORY_DEVICE, output->block, output->block_bytes);
 
-    g_ptr_array_add (frames, input);
-    g_ptr_array_add (frames, wanted);
-    g_ptr_array_add (frames, output);
-    items[i] = (FkProgramItem){ shape, .input = input->frame, .output = output->frame };
     items[i].output.memory = FK_MEMORY_DEVICE;
     items[i].output.data[0] = copy + ((guint8 *) output->frame.data[0] - output->block);
   }
@@ -289,21 +296,10 @@ static void test_cameras (FkDevice *device, gconstpointer chain)
   static const guint sides[][2] = { { 200, 600 }, { 90, 50 }, { 64, 36 }, { 64, 64 }, { 51, 700 } };
   g_autoptr (Fixture) fixture = fixture_new (device, chain);
   g_autoptr (GPtrArray) frames = g_ptr_array_new_with_free_func ((GDestroyNotify) frame_free);
-  g_autoptr (FkProgram) references = fk_program_new (fixture->chain, get_portable_device ());
   FkProgramItem items[G_N_ELEMENTS (sides)];
 
-  for (guint i = 0; i < G_N_ELEMENTS (sides); i++) {
-    const FkShape shape = get_shape ("NV12", sides[i][0], sides[i][1]);
-    g_autoptr (FkKernel) reference =
-        fk_program_get_kernel (references, FK_TIER_INTERPRETED, &shape, 1, NULL, 1, NULL);
-    Frame *input = new_input (&shape, i), *wanted = run (reference, input);
-    Frame *output = frame_new (&wanted->shape, TIGHT);
-
-    g_ptr_array_add (frames, input);
-    g_ptr_array_add (frames, wanted);
-    g_ptr_array_add (frames, output);
-    items[i] = (FkProgramItem){ shape, .input = input->frame, .output = output->frame };
-  }
+  for (guint i = 0; i < G_N_ELEMENTS (sides); i++)
+    items[i] = add_item (fixture, get_shape ("NV12", sides[i][0], sides[i][1]), frames);
   FkStats before = get_stats (fixture->device);
   g_assert_true (fk_program_run (
       fixture->program, FK_TIER_GENERAL, items, G_N_ELEMENTS (sides), NULL, NULL, NULL));
