@@ -138,10 +138,10 @@ static void test_idle_stages (FkDevice *device, gconstpointer data)
   if (!is_gpu (device) && device != get_portable_device ())
     return;
   for (guint i = 0; fk_op_get (i); i += is_gpu (device) ? 12 : 1) {
-    const char *resize =
-        DRAW (random, "resize:66x50", "letterbox:66x50", "letterbox:66x70", "resize:66x50,bicubic");
+    const char *resize = DRAW (random, "resize:66x50", "letterbox:66x50", "letterbox:66x70");
+    const char *filter = DRAW (random, "|", "|", ",bicubic|", ",nearest|", ",area|", ",lanczos|");
     const char *write = DRAW (random, "|write:chw", "|write:chw", "|write:hwc,uchar", "");
-    g_autofree char *text = g_strconcat (resize, "|", fk_op_get (i)->example, write, NULL);
+    g_autofree char *text = g_strconcat (resize, filter, fk_op_get (i)->example, write, NULL);
     const Case c = CASE (text,
         DRAW (random, "NV12 66x50 mpeg2", "I420 66x50 jpeg full", "P010_10LE 66x50", "Y41B 66x50",
             "A420 66x50", "RGBA 66x50"),
