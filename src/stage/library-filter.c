@@ -18,6 +18,14 @@
 #define INLINE static inline __attribute__ ((always_inline))
 /* GCC would else unroll some of these loops before it vectorises, and leave them scalar. */
 #define FOR_LANES(i) _Pragma ("GCC unroll 2") for (guint i = 0; i < LANES; i++)
+#define FOR_TAPS(k, taps) _Pragma ("GCC unroll 8") for (gint32 k = 0; k < (taps); k++)
+/* No result's weights lie on another's, whatever the pitch. */
+#ifdef __clang__
+#define INDEPENDENT
+#else
+#define INDEPENDENT _Pragma ("GCC ivdep")
+#endif
+#define FOR_RESULTS(i, count) INDEPENDENT for (gint32 i = 0; i < (count); i++)
 
 gint32 fk_weights_count_fixed_taps (FkWeights weights)
 {
@@ -93,17 +101,27 @@ static void pick_nearest (const FkLibraryFilter *filter, gint32 *firsts)
 INLINE double sine_of_half_turns (double x)
 {
   double turn = x - 2 * ((x / 2 + 0x1.8p52) - 0x1.8p52);
-  double angle = G_PI * (fabs (turn) > 0.5 ? copysign (1, turn) - turn : turn), sum = 1;
+  double angle = G_PI * (fabs (turn) > 0.5 ? copysign (1, turn) - turn : turn), sum = 0;
+  double term = 1 / 51090942171709440000.0; /* This is 1 / 21!. */
 
 #pragma GCC unroll 10
-  for (int n = 20; n > 0; n -= 2)
-    sum = 1 - angle * angle * (1.0 / (n * (n + 1))) * sum;
-  return angle * sum;
+  for (int n = 20; n > 0; n -= 2) {
+    sum = angle * angle * (term - sum);
+    term *= n * (n + 1);
+  }
+  return angle * (1 - sum);
 }
 
 INLINE double sinc (double x)
 {
   return x == 0 ? 1 : sine_of_half_turns (x) / (G_PI * x);
+}
+
+/* This is sinc(x) sinc(x / 3), whose first sine follows from the second. */
+INLINE double lanczos (double x)
+{
+  double sine = sine_of_half_turns (x * (1.0 / 3)), square = sine * sine;
+  return x == 0 ? 1 : square * (9 - 12 * square) / (G_PI * G_PI * x * x);
 }
 
 /* This is Keys' cubic at the distance @x. */
@@ -128,7 +146,7 @@ INLINE double weigh (FkWeights weights, double offset)
     case FK_WEIGHTS_CUBIC:
       return cubic (x, -0.5);
     default:
-      return x < 3 ? sinc (x) * sinc (x * (1.0 / 3)) : 0;
+      return x < 3 ? lanczos (x) : 0;
   }
 }
 
@@ -159,8 +177,7 @@ INLINE void weigh_lanes (const FkLibraryFilter *filter, FkWeights weights, gint3
   Lanes centres, samples, ends, sums = { 0 };
   gint32 in = filter->in, last = filter->out - 1, longest = taps;
 
-  FOR_LANES (i)
-  {
+  FOR_LANES (i) {
     centres[i] = (MIN (start + (gint32) i, last) + 0.5) * scale;
     gint32 first = MAX ((gint32) (centres[i] - support + 0.5), 0);
     gint32 end = MIN ((gint32) (centres[i] + support + 0.5), in);
@@ -169,8 +186,7 @@ INLINE void weigh_lanes (const FkLibraryFilter *filter, FkWeights weights, gint3
     longest = MAX (longest, end - first);
   }
   for (gint32 k = 0; k < MIN (longest, taps + 1); k++) {
-    FOR_LANES (i)
-    {
+    FOR_LANES (i) {
       double weight = weigh (weights, (samples[i] - centres[i] + 0.5) * inverse);
       rows[k][i] = samples[i] < ends[i] ? weight : 0;
       sums[i] += rows[k][i];
@@ -196,27 +212,25 @@ INLINE gint32 round_lanes (Lanes *restrict rows, double *restrict totals, gint32
   Lanes inverses;
 
   /* A power of two changes no digit of a quotient. */
-  FOR_LANES (i)
-  {
+  FOR_LANES (i) {
     totals[i] = (totals[i] + (totals[i] == 0)) * unit;
     inverses[i] = 1 / totals[i];
   }
   for (gint32 k = 0; k < taps; k++) {
-    FOR_LANES (i)
-    {
+    FOR_LANES (i) {
       gint32 whole = round_half_away (divide (rows[k][i], totals[i], inverses[i], has_fma));
       weights[k * pitch + i].whole = whole;
       peaks[i] = MAX (peaks[i], whole);
     }
   }
   FOR_LANES (i)
-  largest = MAX (largest, peaks[i]);
+    largest = MAX (largest, peaks[i]);
   return largest;
 }
 
 /* PyTorch's bits follow from the largest weight of all. That is mostly near an edge, so the bits
  * of the first results seldom have to be taken back. */
-INLINE gint32 tabulate_widening_as (const FkLibraryFilter *filter, FkWeights kind, gboolean has_fma,
+INLINE gint32 tabulate_widening (const FkLibraryFilter *filter, FkWeights kind, gboolean has_fma,
     gint32 *firsts, FkWeight *restrict weights, gsize pitch)
 {
   gint32 taps = fk_library_filter_count_taps (filter), bits = PILLOW_BITS;
@@ -236,91 +250,68 @@ INLINE gint32 tabulate_widening_as (const FkLibraryFilter *filter, FkWeights kin
   return bits;
 }
 
-INLINE gint32 tabulate_widening_with (
-    const FkLibraryFilter *filter, gboolean has_fma, gint32 *firsts, FkWeight *weights, gsize pitch)
-{
-  switch (filter->weights) {
-    case FK_WEIGHTS_BOX:
-      return tabulate_widening_as (filter, FK_WEIGHTS_BOX, has_fma, firsts, weights, pitch);
-    case FK_WEIGHTS_TRIANGLE:
-      return tabulate_widening_as (filter, FK_WEIGHTS_TRIANGLE, has_fma, firsts, weights, pitch);
-    case FK_WEIGHTS_HAMMING:
-      return tabulate_widening_as (filter, FK_WEIGHTS_HAMMING, has_fma, firsts, weights, pitch);
-    case FK_WEIGHTS_CUBIC:
-      return tabulate_widening_as (filter, FK_WEIGHTS_CUBIC, has_fma, firsts, weights, pitch);
-    default:
-      return tabulate_widening_as (filter, FK_WEIGHTS_LANCZOS, has_fma, firsts, weights, pitch);
-  }
-}
-
-#ifdef __x86_64__
-__attribute__ ((target ("avx2,fma"))) static gint32 tabulate_with_avx2 (
-    const FkLibraryFilter *filter, gint32 *firsts, FkWeight *weights, gsize pitch)
-{
-  return tabulate_widening_with (filter, TRUE, firsts, weights, pitch);
-}
-
-__attribute__ ((target ("avx512f,avx512dq,fma"))) static gint32 tabulate_with_avx512 (
-    const FkLibraryFilter *filter, gint32 *firsts, FkWeight *weights, gsize pitch)
-{
-  return tabulate_widening_with (filter, TRUE, firsts, weights, pitch);
-}
-#endif
-
-/* Each new size waits for its weights. The results are the same with any instructions. */
-static gint32 tabulate_widening (
-    const FkLibraryFilter *filter, gint32 *firsts, FkWeight *weights, gsize pitch)
-{
-#ifdef __x86_64__
-  if (fk_get_cpu_level () == FK_CPU_AVX512)
-    return tabulate_with_avx512 (filter, firsts, weights, pitch);
-  if (fk_get_cpu_level () == FK_CPU_AVX2)
-    return tabulate_with_avx2 (filter, firsts, weights, pitch);
-#endif
-  return tabulate_widening_with (filter, FALSE, firsts, weights, pitch);
-}
-
 /* Returns: @x, which fits an integer, rounded down */
 INLINE gint32 round_down (double x)
 {
   return (gint32) x - ((gint32) x > x);
 }
 
-/* PyTorch adds up the taps beyond an edge before it rounds them. Each partial sum counts as a
- * weight in @largest. Returns: the first sample */
-static gint32 weigh_like_torch (
-    const FkLibraryFilter *filter, gint32 i, gint32 taps, double row[4], double *largest)
+/* Fills a column of @rows for result @i, as if the picture had no edges. Returns: the first sample
+ */
+INLINE gint32 weigh_like_torch (
+    FkLibraryFilter filter, gint32 i, gint32 taps, double *rows, gsize pitch)
 {
-  double at = (double) filter->in / filter->out * (i + 0.5) - 0.5;
+  double at = (double) filter.in / filter.out * (i + 0.5) - 0.5;
 
   at = taps == 2 ? MAX (at, 0) : at;
-  gint32 before = round_down (at), start = before + 1 - taps / 2, first = MAX (start, 0);
-  for (gint32 k = 0; k < taps; k++) {
+  gint32 before = round_down (at), start = before + 1 - taps / 2;
+  FOR_TAPS (k, taps) {
     double distance = fabs ((start + k - before) - (at - before));
-    double *sum = &row[CLAMP (start + k, 0, filter->in - 1) - first];
-    *sum += taps == 2 ? 1 - distance : cubic (distance, -0.75);
-    *largest = MAX (*largest, *sum);
+    rows[k * pitch + i] = taps == 2 ? 1 - distance : cubic (distance, -0.75);
   }
-  return first;
+  return start;
 }
 
-static gint32 tabulate_like_torch (
-    const FkLibraryFilter *filter, gint32 *firsts, FkWeight *weights, gsize pitch)
+/* PyTorch adds up the taps beyond an edge before it rounds them, and counts each partial sum as a
+ * weight. Returns: the largest */
+static double fold_like_torch (gint32 in, gint32 taps, gint32 *first, double *column, gsize pitch)
 {
-  gint32 taps = fk_library_filter_count_taps (filter);
-  g_autofree double *rows = g_new0 (double, (gsize) 4 * filter->out);
+  double sums[4] = { 0 }, largest = 0;
+  gint32 start = *first;
+
+  *first = MAX (start, 0);
+  for (gint32 k = 0; k < taps; k++) {
+    double *sum = &sums[CLAMP (start + k, 0, in - 1) - *first];
+    *sum += column[k * pitch];
+    largest = MAX (largest, *sum);
+  }
+  for (gint32 k = 0; k < taps; k++)
+    column[k * pitch] = sums[k];
+  return largest;
+}
+
+INLINE gint32 tabulate_like_torch (
+    FkLibraryFilter filter, gint32 taps, gint32 *firsts, FkWeight *weights, gsize pitch)
+{
+  g_autofree double *rows = g_new (double, taps *pitch);
   double largest = 0;
 
-  for (gint32 i = 0; i < filter->out; i++)
-    firsts[i] = weigh_like_torch (filter, i, taps, rows + (gsize) 4 * i, &largest);
+  FOR_RESULTS (i, filter.out)
+    firsts[i] = weigh_like_torch (filter, i, taps, rows, pitch);
+  for (gint32 i = 0; i < filter.out; i++) {
+    double peak = firsts[i] < 0 || firsts[i] + taps > filter.in
+        ? fold_like_torch (filter.in, taps, &firsts[i], rows + i, pitch)
+        : MAX (rows[(taps / 2 - 1) * pitch + i], rows[taps / 2 * pitch + i]);
+    largest = MAX (largest, peak);
+  }
   gint32 bits = fit_bits (largest);
   for (gint32 k = 0; k < taps; k++)
-    for (gsize i = 0; i < (gsize) filter->out; i++)
-      weights[k * pitch + i].whole = round_half_away (rows[4 * i + k] * (1 << bits));
+    for (gint32 i = 0; i < filter.out; i++)
+      weights[k * pitch + i].whole = round_half_away (rows[k * pitch + i] * (1 << bits));
   return bits;
 }
 
-static void weigh_opencv_cubic (float t, float row[4])
+INLINE void weigh_opencv_cubic (float t, float row[4])
 {
   const float a = -0.75f, far = t + 1, back = 1 - t;
 
@@ -332,22 +323,23 @@ static void weigh_opencv_cubic (float t, float row[4])
 
 /* At distances that are whole numbers apart, sin(pi d) differs only in its sign, and so drops out
  * when the weights are normalised. */
-static void weigh_opencv_lanczos (float t, float row[8])
+INLINE void weigh_opencv_lanczos (float t, float row[8])
 {
-  double angle = -(t + 3) * G_PI / 4, sine = sin (angle), cosine = cos (angle);
+  double turn = -(t + 3) / 4, sine = sine_of_half_turns (turn),
+         cosine = sine_of_half_turns (turn + 0.5);
   /* Each tap turns the angle on by five eighths, for the quarter of pi and the sign. */
   const double turned[] = { sine, -M_SQRT1_2 * sine - M_SQRT1_2 * cosine, cosine,
     M_SQRT1_2 * sine - M_SQRT1_2 * cosine };
   float total = 0;
 
-  for (guint k = 0; k < 8; k++) {
+  FOR_TAPS (k, 8) {
     float distance = t + 3 - (float) k;
     double x = -distance * G_PI / 4;
     row[k] =
         fabsf (distance) < 1e-6f ? 1e30f : (float) ((k < 4 ? 1 : -1) * turned[k % 4] / (x * x));
     total += row[k];
   }
-  for (guint k = 0; k < 8; k++)
+  FOR_TAPS (k, 8)
     row[k] *= 1 / total;
 }
 
@@ -372,46 +364,46 @@ INLINE gint32 round_to_even (double x)
   return (gint32) ((x + 0x1.8p52) - 0x1.8p52);
 }
 
-static gint32 tabulate_like_opencv (
-    const FkLibraryFilter *filter, gint32 *firsts, FkWeight *weights, gsize pitch)
+INLINE gint32 tabulate_like_opencv (
+    FkLibraryFilter filter, gint32 taps, gint32 *firsts, FkWeight *weights, gsize pitch)
 {
-  gint32 taps = fk_library_filter_count_taps (filter);
-  double scale = get_opencv_scale (filter);
+  double scale = get_opencv_scale (&filter);
 
-  for (gint32 i = 0; i < filter->out; i++) {
+  FOR_RESULTS (i, filter.out) {
     float t, row[MOST_FIXED_TAPS];
-    gint32 before = locate_like_opencv (filter, scale, i, &t);
+    gint32 before = locate_like_opencv (&filter, scale, i, &t);
 
     /* Along y it weighs the edge's row twice instead, which rounds otherwise. */
-    if (taps == 2 && filter->is_along_x && (before < 0 || before >= filter->in - 1)) {
-      before = CLAMP (before, 0, filter->in - 1);
+    if (taps == 2 && filter.is_along_x && (before < 0 || before >= filter.in - 1)) {
+      before = CLAMP (before, 0, filter.in - 1);
       t = 0;
     }
     row[0] = 1 - t;
     row[1] = t;
-    if (taps > 2)
-      (taps == 4 ? weigh_opencv_cubic : weigh_opencv_lanczos) (t, row);
+    if (taps == 4)
+      weigh_opencv_cubic (t, row);
+    else if (taps > 4)
+      weigh_opencv_lanczos (t, row);
     firsts[i] = before + 1 - taps / 2;
-    for (gint32 k = 0; k < taps; k++)
+    FOR_TAPS (k, taps)
       weights[k * pitch + i].whole = round_to_even (row[k] * (1 << OPENCV_BITS));
   }
   return OPENCV_BITS;
 }
 
 /* These two locate their results in double precision. */
-static gint32 tabulate_exactly (
-    const FkLibraryFilter *filter, gint32 *firsts, FkWeight *weights, gsize pitch)
+INLINE gint32 tabulate_exactly (
+    FkLibraryFilter filter, gboolean is_ipp, gint32 *firsts, FkWeight *weights, gsize pitch)
 {
-  gboolean is_ipp = filter->weights == FK_WEIGHTS_IPP_CUBIC;
-  double scale = is_ipp ? (double) filter->in / filter->out : get_opencv_scale (filter);
+  double scale = is_ipp ? (double) filter.in / filter.out : get_opencv_scale (&filter);
 
-  for (gint32 i = 0; i < filter->out; i++) {
+  FOR_RESULTS (i, filter.out) {
     double at = (i + 0.5) * scale - 0.5, t = at - round_down (at);
 
     firsts[i] = round_down (at) - is_ipp;
     if (is_ipp) {
       double far = 1 + (float) t;
-      for (gint32 k = 0; k < 4; k++)
+      FOR_TAPS (k, 4)
         weights[k * pitch + i].real = (float) cubic (fabs (far - k), -0.75);
     } else {
       weights[pitch + i].whole = round_to_even (t * (1 << OPENCV_EXACT_BITS));
@@ -452,28 +444,70 @@ static void tabulate_whole_areas (
     weights[i].whole = 1;
 }
 
-gint32 fk_library_filter_tabulate (
-    const FkLibraryFilter *filter, gint32 *firsts, FkWeight *weights, gsize pitch)
+/* Each kind is a constant of its loops, so that they go into vectors. */
+INLINE gint32 tabulate (
+    const FkLibraryFilter *filter, gboolean has_fma, gint32 *firsts, FkWeight *weights, gsize pitch)
 {
   switch (filter->weights) {
     case FK_WEIGHTS_PILLOW_NEAREST ... FK_WEIGHTS_OPENCV_NEAREST:
       pick_nearest (filter, firsts);
       return 0;
-    case FK_WEIGHTS_BOX ... FK_WEIGHTS_LANCZOS:
-      return tabulate_widening (filter, firsts, weights, pitch);
+    case FK_WEIGHTS_BOX:
+      return tabulate_widening (filter, FK_WEIGHTS_BOX, has_fma, firsts, weights, pitch);
+    case FK_WEIGHTS_TRIANGLE:
+      return tabulate_widening (filter, FK_WEIGHTS_TRIANGLE, has_fma, firsts, weights, pitch);
+    case FK_WEIGHTS_HAMMING:
+      return tabulate_widening (filter, FK_WEIGHTS_HAMMING, has_fma, firsts, weights, pitch);
+    case FK_WEIGHTS_CUBIC:
+      return tabulate_widening (filter, FK_WEIGHTS_CUBIC, has_fma, firsts, weights, pitch);
+    case FK_WEIGHTS_LANCZOS:
+      return tabulate_widening (filter, FK_WEIGHTS_LANCZOS, has_fma, firsts, weights, pitch);
     case FK_WEIGHTS_TORCH_LINEAR:
+      return tabulate_like_torch (*filter, 2, firsts, weights, pitch);
     case FK_WEIGHTS_TORCH_CUBIC:
-      return tabulate_like_torch (filter, firsts, weights, pitch);
+      return tabulate_like_torch (*filter, 4, firsts, weights, pitch);
     case FK_WEIGHTS_OPENCV_LINEAR_EXACT:
+      return tabulate_exactly (*filter, FALSE, firsts, weights, pitch);
     case FK_WEIGHTS_IPP_CUBIC:
-      return tabulate_exactly (filter, firsts, weights, pitch);
+      return tabulate_exactly (*filter, TRUE, firsts, weights, pitch);
     case FK_WEIGHTS_OPENCV_AREA_WHOLE:
       tabulate_whole_areas (filter, firsts, weights, pitch);
       return 0;
     case FK_WEIGHTS_OPENCV_AREA:
       tabulate_areas (filter, firsts, weights, pitch);
       return 0;
+    case FK_WEIGHTS_OPENCV_CUBIC:
+      return tabulate_like_opencv (*filter, 4, firsts, weights, pitch);
+    case FK_WEIGHTS_OPENCV_LANCZOS:
+      return tabulate_like_opencv (*filter, MOST_FIXED_TAPS, firsts, weights, pitch);
     default:
-      return tabulate_like_opencv (filter, firsts, weights, pitch);
+      return tabulate_like_opencv (*filter, 2, firsts, weights, pitch);
   }
+}
+
+#ifdef __x86_64__
+__attribute__ ((target ("avx2,fma"))) static gint32 tabulate_with_avx2 (
+    const FkLibraryFilter *filter, gint32 *firsts, FkWeight *weights, gsize pitch)
+{
+  return tabulate (filter, TRUE, firsts, weights, pitch);
+}
+
+__attribute__ ((target ("avx512f,avx512dq,avx512vl,fma"))) static gint32 tabulate_with_avx512 (
+    const FkLibraryFilter *filter, gint32 *firsts, FkWeight *weights, gsize pitch)
+{
+  return tabulate (filter, TRUE, firsts, weights, pitch);
+}
+#endif
+
+/* Each new size waits for its weights. The results are the same with any instructions. */
+gint32 fk_library_filter_tabulate (
+    const FkLibraryFilter *filter, gint32 *firsts, FkWeight *weights, gsize pitch)
+{
+#ifdef __x86_64__
+  if (fk_get_cpu_level () == FK_CPU_AVX512)
+    return tabulate_with_avx512 (filter, firsts, weights, pitch);
+  if (fk_get_cpu_level () == FK_CPU_AVX2)
+    return tabulate_with_avx2 (filter, firsts, weights, pitch);
+#endif
+  return tabulate (filter, FALSE, firsts, weights, pitch);
 }
