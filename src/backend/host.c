@@ -8,6 +8,7 @@
 #include "backend/host-general.h"
 #include "backend/pool.h"
 #include "backend/rolling.h"
+#include "backend/scans.h"
 #include "interpreter/interpreter.h"
 #include "ir/sized-grid.h"
 #include "plan/costs.h"
@@ -18,6 +19,7 @@ typedef struct {
   double work;
   double block_work; /* Only a general routine has this, and its function is an FkLlvmRow. */
   guint rows, items, cell_height; /* The rows are those of cells, in one item. */
+  FkScan scan;
 
   /* For a tiled pass. */
   guint first_phase; /* The routine of that phase. */
@@ -117,7 +119,8 @@ FkHostModule *fk_host_module_new (
       .block_work = pass->is_general ? pass->edge.ir->length : 0,
       .rows = fk_pass_count_cells (pass, FK_AXIS_Y),
       .items = pass->items,
-      .cell_height = fk_pass_get_cell (pass, FK_AXIS_Y) };
+      .cell_height = fk_pass_get_cell (pass, FK_AXIS_Y),
+      .scan = fk_pass_find_scan (pass) };
   }
   return module;
 }
@@ -194,6 +197,24 @@ typedef struct {
 } Seat;
 
 /* A compiled routine takes one row of cells as one part of its grid. */
+static void run_cells (const Routine *routine, const FkArguments *arguments, guint item,
+    FkSpan rows, gpointer workspace)
+{
+  gint32 height = (gint32) routine->cell_height;
+
+  for (gint32 row = rows.first; routine->function && row <= rows.last; row++) {
+    routine->function (
+        arguments, item * routine->rows + (guint) row, routine->items * routine->rows);
+  }
+  if (routine->byte_code) {
+    fk_interpreter_run_rows (routine->byte_code, arguments, item,
+        (FkSpan){ rows.first * height, (rows.last + 1) * height - 1 }, workspace);
+  }
+  if (routine->scan.step > 0)
+    fk_scan_run (&routine->scan, arguments, item, rows);
+}
+
+/* A row that is to be scanned is best still in the cache. */
 static void run_rows (
     gpointer data, guint phase, const FkArguments *arguments, guint item, FkCellRange rows)
 {
@@ -203,12 +224,19 @@ static void run_rows (
 
   if (phase + 1 < launch->pass->tiling->n_phases)
     routine = &routines[routine->first_phase + phase];
-  for (guint row = rows.first; routine->function && row < rows.end; row++)
-    routine->function (arguments, item * routine->rows + row, routine->items * routine->rows);
-  if (routine->byte_code) {
-    gint32 height = (gint32) routine->cell_height;
-    fk_interpreter_run_rows (routine->byte_code, arguments, item,
-        (FkSpan){ rows.first * height, rows.end * height - 1 }, seat->workspace);
+  gint32 step = routine->scan.step > 0 && !routine->byte_code ? 1 : rows.end - rows.first;
+  for (gint32 row = rows.first; row < rows.end; row += step)
+    run_cells (routine, arguments, item, (FkSpan){ row, row + step - 1 }, seat->workspace);
+}
+
+static void run_scanned_part (const Routine *routine, const Seat *seat, guint part, guint n_parts)
+{
+  guint64 total = (guint64) routine->rows * routine->items;
+
+  for (guint64 i = total * part / n_parts; i < total * (part + 1) / n_parts; i++) {
+    gint32 row = (gint32) (i % routine->rows);
+    run_cells (routine, seat->job->launch->arguments, (guint) (i / routine->rows),
+        (FkSpan){ row, row }, seat->workspace);
   }
 }
 
@@ -228,6 +256,8 @@ static void run_part (gpointer data, guint part, guint n_parts, guint seat_numbe
   if (routine->rolling) {
     fk_rolling_run (routine->rolling, launch->pass->tiling, launch->arguments, part, n_parts,
         seat.workspace + module->interpreter_bytes, run_rows, &seat);
+  } else if (routine->scan.step > 0) {
+    run_scanned_part (routine, &seat, part, n_parts);
   } else {
     if (routine->function)
       routine->function (launch->arguments, part, n_parts);

@@ -24,4 +24,5 @@ fk_sources += files(
   'portable.c',
   'ptx.c',
   'rolling.c',
+  'scans.c',
 )

@@ -110,3 +110,7 @@ typedef struct {
 /* Runs the steps from @first up to @end. There is one for each instruction set. */
 typedef void FkExecute (FkChunk *chunk, guint first, guint end);
 FkExecute fk_execute_baseline, fk_execute_avx2, fk_execute_avx512;
+
+/* These do what fk_interpreter_scan() does. */
+typedef void FkScanFunc (guint32 *words, gsize count, guint step);
+FkScanFunc fk_scan_baseline, fk_scan_avx2, fk_scan_avx512;

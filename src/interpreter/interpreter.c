@@ -135,3 +135,14 @@ void fk_interpreter_run_area (GBytes *code, gboolean is_fast, const FkArguments 
   area.spans[FK_AXIS_Y] = spans[FK_AXIS_Y];
   run_rows (&walker, &area, (guint64) item * rows, (guint64) (item + 1) * rows);
 }
+
+void fk_interpreter_scan (guint32 *words, gsize count, guint step)
+{
+  FkScanFunc *scan = fk_scan_baseline;
+
+#ifdef __x86_64__
+  if (fk_get_cpu_level () != FK_CPU_BASELINE)
+    scan = fk_get_cpu_level () == FK_CPU_AVX512 ? fk_scan_avx512 : fk_scan_avx2;
+#endif
+  scan (words, count, step);
+}

@@ -26,3 +26,7 @@ void fk_interpreter_run_rows (
  * thread must round to nearest, and keep denormals. */
 void fk_interpreter_run_area (GBytes *code, gboolean is_fast, const FkArguments *arguments,
     guint item, const FkSpan spans[2], gpointer workspace);
+
+/* Adds to each of @count words, from the left, the one that lies @step before it. That is 1 to 4.
+ */
+void fk_interpreter_scan (guint32 *words, gsize count, guint step);

@@ -12,8 +12,13 @@ foreach name, flags : instruction_sets
   fk_helpers += static_library(
     'fkfuse-execute-' + name,
     'execute.c',
-    # Neither flag changes a result, and the loops are vectorised only with both.
-    c_args: flags + ['-DFK_EXECUTE=fk_execute_' + name, '-fno-math-errno', '-fno-trapping-math'],
+    'scan.c',
+    # Neither of the last two flags changes a result, and the loops are vectorised only with both.
+    c_args: [
+      flags,
+      ['-DFK_EXECUTE=fk_execute_' + name, '-DFK_SCAN=fk_scan_' + name],
+      ['-fno-math-errno', '-fno-trapping-math'],
+    ],
     override_options: ['optimization=3'],
     implicit_include_directories: false,
     include_directories: fk_includes,

@@ -170,7 +170,8 @@ void fk_pass_hash (const FkPass *pass, GChecksum *checksum)
   }
   g_checksum_update (checksum, (const guchar *) numbers, sizeof numbers);
   for (guint i = 0; i < pass->n_slots; i++)
-    g_checksum_update (checksum, (const guchar *) &pass->slots[i].row_bytes, 2 * sizeof (guint));
+    g_checksum_update (checksum, (const guchar *) &pass->slots[i].row_bytes,
+        sizeof (FkSlot) - G_STRUCT_OFFSET (FkSlot, row_bytes));
   g_checksum_update (checksum, (const guchar *) pass->shared_tables,
       (gssize) (pass->n_shared_tables * sizeof *pass->shared_tables));
   fk_ir_hash (pass->edge.ir, checksum);

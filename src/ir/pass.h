@@ -32,6 +32,10 @@ typedef struct {
   /* If this is not zero, a general pass on the CPU finds that length at this offset in its record.
    */
   guint row_bytes_offset;
+  /* If this is not zero, the CPU turns each row that a pass has stored here into prefix sums: each
+   * word gets the one so many before it added, in wrapping arithmetic. Only differences within a
+   * row mean anything. Exported code does not do this, so its plans have no such slot. */
+  guint scan_step;
 } FkSlot;
 
 /* The rows of a general pass's scratch memory count as this long, since loads may reach past their

@@ -102,6 +102,11 @@ static FkValue take_sample (const Splitter *s, FkValue v, guint shift, guint bit
 static FkValue take_stored (const Splitter *s, const FkInstruction *store, guint at, guint bytes)
 {
   FkValue word = store->args[FK_STORE_WORDS + at / 4];
+
+  /* A word with nothing in its upper half is one small sample. */
+  if (store->bytes >= 4 && bytes < 4 && s->ir->code[word].op != FK_OP_CONST &&
+      fits (&s->ir->facts[word], 16))
+    return 0;
   return store->bytes == bytes ? s->map[word] : take_sample (s, word, at % 4 * 8, 8 * bytes, 0);
 }
 

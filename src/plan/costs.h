@@ -173,6 +173,8 @@
 #define FK_NARROWEST_COPIED_WINDOW 7
 /* It also copies a source that costs more than this, whatever the width. */
 #define FK_COSTLIEST_UNCOPIED_SOURCE 17
+/* From this length on, a CPU takes an exact sum along x from the prefix sums of its row. */
+#define FK_CPU_SHORTEST_SCANNED_RUN 33
 /* A longer run of a sum, a minimum or a maximum reads the totals of blocks from memory. */
 #define FK_LONGEST_DIRECT_RUN 40
 /* The most products that a cell's weighted sums have without a loop: by rule, and where the

@@ -303,6 +303,8 @@ FkPass *fk_pass_new (const FkSink *sink, GArray *buffers, FkTables *tables, guin
     lower_edge_body (&self, pass);
   }
   fk_pass_note_loose_slots (pass, buffers);
+  for (guint s = 0; s < pass->n_slots; s++)
+    pass->slots[s].scan_step = g_array_index (buffers, FkBuffer, pass->slots[s].buffer).scan_step;
   fk_pass_choose_threads (pass, sink->stage->work.leaves_rows, self.schedule);
   if (pass->n_counters == 0) {
     guint n_threads = pass->threads_x * pass->threads_y;

@@ -7,6 +7,7 @@
 #include "plan/costs.h"
 #include "stage/element.h"
 #include "stage/extension.h"
+#include "stage/scratch.h"
 #include "stage/taps.h"
 
 /* A large disc has runs of so many neighbours in a row, which share their address. */
@@ -208,8 +209,11 @@ FkStage *fk_stage_bilateral (FkStage *source, const FkBilateral *filter, const F
 {
   const gint32 size[] = { 2 * filter->radius + 1, 2 * filter->radius + 1 };
   FkExtension extension = fk_extension_open (source, size, border, 0);
+  gboolean unpacks = !fk_stage_is_for_gpu (source) && filter->radius > 1 &&
+      source->graph->schedule.scratch == FK_CHOICE_AUTO;
+  FkStage *samples = unpacks ? fk_stage_keep_in_float_planes (extension.stage) : extension.stage;
   Bilateral *self = fk_stage_new_inner (
-      fk_extension_trim (&extension, extension.stage), sizeof *self, sample_bilateral, size);
+      fk_extension_trim (&extension, samples), sizeof *self, sample_bilateral, size);
 
   self->filter = *filter;
   self->singles = find_runs (filter->radius, 1, 0);

@@ -52,6 +52,7 @@ typedef struct {
   guint alignment;     /* Wide accesses can usually count on this alignment of its rows. */
   guint element_bytes; /* In scratch memory, the widest samples have this size. */
   gboolean is_whole;   /* This scratch memory is never cut into tiles. */
+  guint scan_step;     /* This is as in FkSlot. */
   gboolean alternates; /* This state has a half for the frame and one for that before. */
   GBytes *content;     /* A table has this content, which is one row. */
   FkFeed *feed;        /* A feed gets its one row from here. */

@@ -48,6 +48,7 @@ fk_sources += files(
   'rough.c',
   'runs.c',
   'scalar.c',
+  'scanned.c',
   'scene-peak.c',
   'scratch.c',
   'sized-filter.c',

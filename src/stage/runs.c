@@ -10,6 +10,7 @@
 #include "plan/costs.h"
 #include "stage/element.h"
 #include "stage/extension.h"
+#include "stage/scanned.h"
 #include "stage/scratch.h"
 #include "stage/sizes.h"
 #include "stage/steps.h"
@@ -237,8 +238,10 @@ static void ask_for_cell (Run *self)
 
 FkStage *fk_stage_run (FkStage *source, FkAxis axis, gint32 length, FkCombine combine)
 {
-  if (axis == FK_AXIS_X && !fk_stage_is_for_gpu (source))
-    return fk_stage_run_in_steps (source, length, combine);
+  if (axis == FK_AXIS_X && !fk_stage_is_for_gpu (source)) {
+    FkStage *run = fk_stage_run_in_steps (source, length, combine);
+    return combine == FK_COMBINE_SUM ? fk_stage_run_by_scan (run, source, length) : run;
+  }
 
   /* The stages that a stage reads come before it in the graph. */
   FkStage *parts = length > BLOCK ? make_parts (source, axis, length, combine) : NULL;

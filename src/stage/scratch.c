@@ -24,6 +24,7 @@ typedef struct {
   FkStage *rgb;
   FkNeedFunc *is_needed; /* Without this, all samples are. */
   gboolean is_whole, prefers_words;
+  gboolean is_scanned, has_float_planes;
 } Scratch;
 
 typedef struct {
@@ -91,6 +92,7 @@ static void add_plane (GArray *buffers, Scratch *scratch, FkGroup group)
   FkBuffer *buffer = &g_array_index (buffers, FkBuffer, plane->buffer);
   gint64 bytes = (gint64) grid.axes[FK_AXIS_X].count * get_step (scratch, group, FK_AXIS_X);
   plane->plane = buffer->n_planes++;
+  buffer->scan_step = scratch->is_scanned ? (guint) get_step (scratch, group, FK_AXIS_X) / 4 : 0;
   buffer->element_bytes = MAX (buffer->element_bytes, plane->element.bytes);
   buffer->planes[plane->plane] = (FkPlaneSize){ (gsize) fk_ceil_div (bytes, FK_WIDEST_ACCESS) *
         FK_WIDEST_ACCESS,
@@ -144,6 +146,19 @@ static FkElement choose_element (const FkLowering *lowering, const Scratch *scra
 {
   FkStage *source = scratch->stage.source;
   FkElement element = fk_element_choose (lowering, source, group);
+
+  /* What was known of the words does not hold for their sums. */
+  if (scratch->is_scanned)
+    element.facts = fk_element_for_floats (0).facts;
+  if (scratch->has_float_planes) {
+    FkFacts facts = element.facts;
+    element = fk_element_for_floats (fk_picture_get_mask (&source->picture, group));
+    element.facts = facts;
+  }
+  if (scratch->is_scanned || scratch->has_float_planes) {
+    element.bytes = sizeof (float);
+    return element;
+  }
 
   gboolean is_word = scratch->prefers_words && element.bytes == 1 && element.n_positions > 2;
   if (element.bytes < sizeof (float) && fk_stage_decide (source, FK_DECISION_UNPACK, group, FALSE))
@@ -233,6 +248,22 @@ FkStage *fk_stage_keep_in_words (FkStage *source)
 void fk_stage_prefer_words (FkStage *kept)
 {
   ((Scratch *) kept)->prefers_words = TRUE;
+}
+
+FkStage *fk_stage_keep_scanned (FkStage *source)
+{
+  Scratch *scratch = (Scratch *) new_scratch (source);
+
+  scratch->is_scanned = TRUE;
+  return &scratch->stage;
+}
+
+FkStage *fk_stage_keep_in_float_planes (FkStage *source)
+{
+  Scratch *scratch = (Scratch *) new_scratch (fk_stage_is_kept (source) ? source->source : source);
+
+  scratch->has_float_planes = TRUE;
+  return &scratch->stage;
 }
 
 gboolean fk_stage_is_kept (const FkStage *stage)

@@ -20,6 +20,13 @@ FkStage *fk_stage_keep_in_words (FkStage *source);
 /* Does the same to a stage that is already @kept, and not yet sampled. */
 void fk_stage_prefer_words (FkStage *kept);
 
+/* The bits of each sample of @source are an integer. A CPU keeps the prefix sums of those along
+ * each row, as FkSlot says. @source is not in YUV. */
+FkStage *fk_stage_keep_scanned (FkStage *source);
+
+/* For a CPU's readers that compute much with each channel: those then need no unpacking. */
+FkStage *fk_stage_keep_in_float_planes (FkStage *source);
+
 gboolean fk_stage_is_kept (const FkStage *stage);
 
 /* Returns: a batch of what the last @frames runs that wrote it made of @source, which is not in YUV

@@ -74,17 +74,33 @@ static gsize measure_scratch (const char *chain, const char *input, FkTarget tar
   return bytes;
 }
 
+static void check_scratch (const char *chain, const char *format, FkTarget target, double slack)
+{
+  g_autofree char *low_input = g_strconcat (format, " 1920x1000", NULL);
+  g_autofree char *tall_input = g_strconcat (format, " 1920x4000", NULL);
+  gsize low = measure_scratch (chain, low_input, target);
+  gsize tall = measure_scratch (chain, tall_input, target);
+
+  if (tall > slack * low)
+    g_test_fail_printf ("%s on %s needs %zu bytes, then %zu", chain, format, low, tall);
+}
+
 static void test_scratch_does_not_grow (void)
 {
   static const char *const chains[] = { "resize:scale=0.37,lanczos", "resize:scale=1.5,bicubic",
-    "blur:15", "blur:31|flip:v", "box:9", "dilate:15" };
+    "blur:15", "blur:31|flip:v", "box:9", "box:63", "dilate:15", "median:5", "bilateral:9,30,5",
+    "pixelate:8" };
+  /* A GPU's shared memory is too small for these. A CPU's strip may gain a row or two, since the
+   * border counts for less in a tall frame. */
+  static const char *const long_chains[] = { "box:255", "dilate:41", "erode:255", "blur:101",
+    "bilateral:31,30,5", "resize:scale=0.05,lanczos" };
 
   for (guint i = 0; i < 2 * G_N_ELEMENTS (chains); i++) {
-    gsize low = measure_scratch (chains[i / 2], "RGB 1920x1000", i % 2);
-    gsize tall = measure_scratch (chains[i / 2], "RGB 1920x4000", i % 2);
-    if (tall > low)
-      g_test_fail_printf ("%s needs %zu bytes, then %zu", chains[i / 2], low, tall);
+    check_scratch (chains[i / 2], "RGB", i % 2, 1);
+    check_scratch (chains[i / 2], "NV12", i % 2, 1);
   }
+  for (guint i = 0; i < 2 * G_N_ELEMENTS (long_chains); i++)
+    check_scratch (long_chains[i / 2], i % 2 ? "NV12" : "RGB", FK_TARGET_CPU, 1.2);
 }
 
 void add_tile_tests (void)

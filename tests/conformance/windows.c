@@ -4,6 +4,7 @@
 #include "check.h"
 #include "ir/optimise.h"
 #include "ir/reroll.h"
+#include "ir/tiling.h"
 
 /* Between them they have strips of every length, strips of unknown phase, and every form of loop.
  */
@@ -60,6 +61,26 @@ static const Case runs[] = {
   { 0 },
 };
 
+/* A CPU takes these from prefix sums, with each number of channels, and of planes. */
+static const Case scans[] = {
+  CASE ("box:33x1", "GRAY8 20x9", NULL),
+  CASE ("box:35x3", "RGB 171x21", NULL),
+  CASE ("read:uchar4|box:63x9,border=reflect", "RGBA 150x70", NULL),
+  CASE ("box:75x11", "NV12 200x36", NULL),
+  CASE ("sub:300|mul:0.25|box:41x7|write:chw", "RGB 130x19", NULL),
+  CASE ("read:ushort|box:255x1|write:chw", "GRAY16_LE 300x5", NULL),
+  CASE ("box:45x9|crop:50,11,60,9|flip:v", "RGB 150x30", NULL),
+  CASE ("box:37x5|rotate:30", "GRAY8 110x50", NULL),
+  { 0 },
+};
+
+static void test_scanned_batch (FkDevice *device, gconstpointer data)
+{
+  check_schedules (device,
+      &(Case) CASE ("crops:((0,0,80,20),(20,10,80,20),(5,3,80,20)),size=80x20|box:39x3|write:chw",
+          "RGB 120x40", NULL));
+}
+
 static const Case weights[] = {
   CASE ("blur:5", "NV12 160x48", NULL),
   CASE ("gray|blur:5|write:GRAY8", "RGB 150x45", NULL),
@@ -101,22 +122,30 @@ static void test_order_does_not_show (FkDevice *device, gconstpointer data)
   }
 }
 
+static double count_instructions (const FkPass *pass)
+{
+  const FkIr *ir = pass->fast.ir ?: pass->edge.ir;
+  g_autofree double *repeats = fk_ir_count_repeats (ir);
+  double count = 0;
+
+  for (FkValue v = 1; v < ir->length; v++)
+    count += ir->code[v].op == FK_OP_CONST ? 0 : repeats[v];
+  return count * pass->width * pass->height /
+      (pass->fast.ir ? pass->cell_width * pass->cell_height : 1);
+}
+
 /* Returns: the instructions that the cells of all phases run, for each pixel of a 1080p frame */
 static double count_work (const char *chain, FkTarget target)
 {
   const Case c = CASE (chain, "GRAY8 1920x1080", NULL);
-  g_autoptr (FkPlan) plan = make_plan (&c, &(FkSchedule){ target, .tiles = FK_CHOICE_NEVER });
+  g_autoptr (FkPlan) plan = make_plan (&c, &(FkSchedule){ target });
   double total = 0;
 
   for (guint i = 0; i < plan->passes->len; i++) {
     const FkPass *pass = plan->passes->pdata[i];
-    const FkIr *ir = pass->fast.ir ?: pass->edge.ir;
-    g_autofree double *repeats = fk_ir_count_repeats (ir);
-    double cells = (double) pass->width * pass->height /
-        (pass->fast.ir ? pass->cell_width * pass->cell_height : 1);
 
-    for (FkValue v = 1; v < ir->length; v++)
-      total += ir->code[v].op == FK_OP_CONST ? 0 : repeats[v] * cells;
+    for (guint p = 0; p < (pass->tiling ? pass->tiling->n_phases : 1); p++)
+      total += count_instructions (pass->tiling ? pass->tiling->passes[p] : pass);
   }
   g_test_message ("%s takes %.1f for target %u", chain, total / (1920 * 1080), target);
   return total / (1920 * 1080);
@@ -129,6 +158,8 @@ static void test_runs_cost_about_the_same (void)
     g_assert_cmpfloat (count_work ("box:255", target), <, 3 * count_work ("box:15", target));
     g_assert_cmpfloat (count_work ("erode:255", target), <, 3 * count_work ("erode:15", target));
   }
+  g_assert_cmpfloat (
+      count_work ("box:255", FK_TARGET_CPU), <, 1.3 * count_work ("box:31", FK_TARGET_CPU));
 }
 
 /* The shortest network for one median of 25 has 174 minima and maxima. */
@@ -159,6 +190,8 @@ void add_window_tests (void)
   g_test_add_func ("/windows/runs-cost-about-the-same-at-any-size", test_runs_cost_about_the_same);
   g_test_add_func ("/windows/medians-share-rows-and-words", test_medians_share_and_pair);
   add_device_test ("/windows/runs", test_sizes, runs);
+  add_device_test ("/windows/prefix-sums", test_sizes, scans);
+  add_device_test ("/windows/prefix-sums-in-a-batch", test_scanned_batch, NULL);
   add_device_test ("/windows/weights", test_sizes, weights);
   add_device_test ("/windows/medians", test_sizes, medians);
   add_device_test ("/windows/order-of-nan-and-zeros-does-not-show", test_order_does_not_show, NULL);
