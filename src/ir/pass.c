@@ -133,6 +133,8 @@ guint fk_pass_count_resident_blocks (const FkPass *pass)
   guint n_threads = pass->threads_x * pass->threads_y;
   double total = (double) fk_pass_count_thread_blocks (pass, TRUE) * n_threads * pass->items;
 
+  if (pass->tiling && pass->is_general)
+    return pass->tiling->resident_blocks;
   /* Shifting loads into place takes registers that the planner has not counted. */
   if (pass->tiling)
     return MIN (

@@ -116,11 +116,13 @@ static guint widen_phase (guint pixels, const FkSink *sink, const FkIr *edge)
 static Cell share_record (Cell cell, const FkSink *sink)
 {
   const FkPicture *picture = &sink->stage->picture;
-  gboolean has_few_taps = sink->stage->work.reads <= 4;
   gboolean has_few_sums = picture->space == FK_SPACE_YUV || picture->channels == 1;
 
-  return (Cell){ fk_lcm (cell.width, has_few_taps ? 2 : 1),
-    fk_lcm (cell.height, has_few_sums && !has_few_taps ? FK_GPU_SHARING_ROWS : 2) };
+  if (sink->stage->work.reads > 4)
+    return (Cell){ cell.width, fk_lcm (cell.height, has_few_sums ? FK_GPU_SHARING_ROWS : 2) };
+  return (
+      Cell){ fk_lcm (cell.width, fmod (sink->pixel_bytes, 2) == 0 || sink->block[0] > 1 ? 2 : 4),
+    fk_lcm (cell.height, 2 * sink->block[1]) };
 }
 
 static Cell grow_for_gpu (Cell cell, const FkSink *sink, const FkIr *edge)

@@ -149,6 +149,9 @@ static void lay_out_phases (FkPass *pass)
     tiling->memories[i].row_bytes = 0;
   for (guint p = 0, since = 0; p < tiling->n_phases; p++) {
     FkPhase *phase = &tiling->phases[p];
+    /* A long body needs more registers than so many thread blocks would leave it. */
+    if (tiling->passes[p]->fast.ir && tiling->passes[p]->fast.ir->length > FK_GPU_BUSY_BODY)
+      tiling->resident_blocks = 0;
     for (guint s = 0; s < phase->n_slots; s++) {
       const FkTileMemory *memory = fk_tiling_find_memory (tiling, phase->slots[s]);
       phase->needs_barrier |= memory && memory->writer >= since && memory->writer < p;
