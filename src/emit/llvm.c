@@ -180,9 +180,9 @@ static guint count_vectors (const Emitter *e, const FkIr *ir, guint lanes, guint
 {
   g_autofree FkLaneType *types = fk_lane_types_choose (ir, e->target);
   FkLaneWork work = fk_lane_types_weigh (ir, types);
-  /* A body with several chains of its own hides their latency, and needs its registers. */
-  gboolean is_parallel =
-      ir->length > FK_CPU_SHORT_BODY && ir->length > FK_CPU_INSTRUCTIONS_PER_CYCLE * latency;
+  /* A body with several short chains of its own hides their latency, and needs its registers. */
+  gboolean is_parallel = latency <= FK_CPU_SHORT_CHAIN && ir->length > FK_CPU_SHORT_BODY &&
+      ir->length > FK_CPU_INSTRUCTIONS_PER_CYCLE * latency;
   guint count = 2 * ir->length <= FK_CPU_CHEAP_ITERATION && !is_parallel ? 2 : 1;
 
   /* One long chain, such as a sum down the rows, takes a register or two. */

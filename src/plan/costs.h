@@ -311,6 +311,7 @@
 #define FK_CPU_LATENCY 4
 #define FK_CPU_HIDDEN_LATENCY 120
 #define FK_CPU_INSTRUCTIONS_PER_CYCLE 3
+#define FK_CPU_SHORT_CHAIN 34 /* A processor overlaps chains of so many cycles by itself. */
 /* Further vectors in an iteration are worth their compile time up to these many instructions in
  * all: always, where they fill narrow registers, and where the processor would else wait. */
 #define FK_CPU_CHEAP_ITERATION 400
