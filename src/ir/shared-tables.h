@@ -10,9 +10,8 @@
 #include "ir/pass.h"
 
 #define FK_BANK_ROW_BYTES 128
-#define FK_SHARED_PIECE_BYTES                                        \
-  16 /* A table that is not repeated is made of such aligned pieces. \
-      */
+/* A table that is not repeated is made of such aligned pieces. */
+#define FK_SHARED_PIECE_BYTES 16
 
 /* Returns: whether @in is a LOAD from the buffer of tables with a known range. @read is then that
  * range, with the size of its entries if they could be repeated. */

@@ -17,7 +17,5 @@ static inline gint64 fk_skew (gint64 column)
  * accesses there lies a constant distance from one of a few columns */
 gboolean fk_ir_is_cheap_to_skew (const FkIr *ir, guint slot);
 
-/* Returns: the placed @ir, with fk_skew() applied to each column in @slots, which has a bit for
- * each
- */
+/* Returns: the placed @ir, with fk_skew() applied to each column of the slots with a bit set */
 FkIr *fk_ir_skew (const FkIr *ir, guint32 slots);

@@ -4,9 +4,8 @@
 #include "ir/optimise.h"
 
 #define MAX_ENTRIES 256
-#define MAX_SEGMENTS                                                                              \
-  4096                    /* The upper bits of a float are mostly in a small part of their range. \
-                           */
+/* The upper bits of a float are mostly in a small part of their range. */
+#define MAX_SEGMENTS 4096
 #define MOST_INDEX 0x1p24 /* The offset of a larger one would wrap, and so hide its range. */
 
 typedef struct {

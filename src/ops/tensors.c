@@ -106,8 +106,7 @@ gboolean fk_tensor_check_write (const FkCall *call, const FkTraits *traits, GErr
       (fk_call_quantises (call) || !fk_type_is_integer (choose_type (call)))) {
     return fk_fail (error, FK_ERROR_ARGUMENT,
         "\"dither\" is for video, or for integers without scale= and zero=; remove it, or name "
-        "such "
-        "a type, as in write:hwc,uchar");
+        "such a type, as in write:hwc,uchar");
   }
   return !fk_call_quantises (call) || check_quantisation (call, traits, error);
 }

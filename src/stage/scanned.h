@@ -5,7 +5,6 @@
 #include "stage/stage.h"
 
 /* @run adds up runs of @length samples of @source along x.
- * Returns: a stage with the same samples, which costs a CPU the same at any length if they are
- * exact
- */
+ * Returns: a stage with the same samples. If they are exact, it costs a CPU the same at any
+ * length. */
 FkStage *fk_stage_run_by_scan (FkStage *run, FkStage *source, gint32 length);

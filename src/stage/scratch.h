@@ -10,8 +10,7 @@ FkStage *fk_stage_keep (FkStage *source);
 typedef FkValue FkNeedFunc (FkLowering *lowering, const FkStage *stage, FkPoint point);
 
 /* Keeps only the samples of @source that are needed, and leaves anything in the others. A stage
- * that
- * @is_whole is never a tile of its readers. */
+ * that @is_whole is never a tile of its readers. */
 FkStage *fk_stage_keep_needed (FkStage *source, FkNeedFunc *is_needed, gboolean is_whole);
 
 /* For readers that gather whole pixels: bytes of three or four channels are kept as one word. */
