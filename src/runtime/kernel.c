@@ -79,8 +79,10 @@ static FkBinding *bind (const FkKernel *kernel, const FkPlan *plan, FkBinding *m
   }
   if (binding && bytes <= MOST_BOUND_BYTES)
     return g_steal_pointer (&binding);
-  return fk_fail_null (error, FK_ERROR_LIMIT,
-      "these sizes are too extreme for a general kernel; use a specialised one");
+  return fk_fail_null (error, FK_ERROR_LIMIT, "these sizes are too extreme for %s",
+      kernel->applied->context.controls.has_live_size
+          ? "a live crop or pad; give milder values, or write them into the chain"
+          : "a general kernel; use a specialised one");
 }
 
 gboolean fk_kernel_set_executor (FkKernel *kernel, FkExecutor *executor, GError **error)

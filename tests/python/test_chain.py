@@ -239,6 +239,15 @@ def test_live_values_are_keywords(rng):
         assert_array_equal(chain(picture, gain=gain, lift=lift)[0], picture * float(gain) + lift)
 
 
+def test_a_live_margin_that_is_too_wide_says_so_and_does_no_harm(rng):
+    picture = noise(rng, 21, 96, 3)
+    chain = Chain("pad:0,@m,@m,0,border=reflect|blur:5|resize:52x45|write:hwc")
+    before = chain(picture, m=3)
+    with pytest.raises(fkfuse.Error, match="live crop or pad; give milder values"):
+        chain(picture, m=1e9)
+    assert_array_equal(chain(picture, m=3), before)
+
+
 def test_each_box_gets_its_own_row(rng):
     pictures = [noise(rng, 20, 30, 3), noise(rng, 15, 15, 3), noise(rng, 20, 30, 3)]
     corners = [[(0, 0), (5, 6), (40, 0), (7, 3)], [], [(26, 16)]]
