@@ -18,9 +18,9 @@
 
 /* For exponents between these, a short polynomial or a line gives the power of a mantissa. */
 #define LEAST_MILD_EXPONENT (-0.25)
-#define LEAST_ROUGH_EXPONENT 0.125
+#define LEAST_ROUGH_EXPONENT 0x1p-7
 #define MOST_MILD_EXPONENT 3
-#define MOST_ROUGH_EXPONENT 2.41
+#define MOST_ROUGH_EXPONENT (MOST_STRAIGHT_EXPONENT * (1 << MOST_SQUARINGS))
 /* A rough power that is so many doublings below its full value, at 0.047 levels, may be zero. */
 #define ROUGH_STOPS 12.4
 /* Its full value stays below the true one by this share, which is more than rounding can add. */
@@ -29,8 +29,11 @@
 #define SEGMENT_BITS 4
 #define SEGMENT_SHIFT (MANTISSA_BITS - SEGMENT_BITS)
 #define TANGENT_RATIO 1.025
-/* Lines would miss a larger power, which is therefore x times a smaller one. */
+/* Lines would miss a larger power, so x is squared first, up to so many times. */
 #define MOST_STRAIGHT_EXPONENT 1.125
+#define MOST_SQUARINGS 7
+/* So small an x counts as zero, or its slope could overflow. */
+#define LEAST_ROUGH_SHARE 0x1p-96
 /* Past this many times its full value, x counts as no larger. */
 #define MOST_ROUGH_SHARE 0x1p32
 #define LOG2_THREE_HALVES 0.5849625007211562
@@ -119,9 +122,9 @@ static FkValue raise_mantissa (FkBuilder *b, FkValue mantissa, FkValue y)
 }
 
 /* Returns: 2^(@octave - @origin) to the power of @y */
-static FkValue raise_octave (FkBuilder *b, FkValue octave, double origin, FkValue y)
+static FkValue raise_octave (FkBuilder *b, FkValue octave, FkValue origin, FkValue y)
 {
-  FkValue logarithm = fk_ir_sub (b, fk_ir_to_float (b, octave), fk_ir_float (b, origin));
+  FkValue logarithm = fk_ir_sub (b, fk_ir_to_float (b, octave), fk_ir_to_float (b, origin));
   return fk_ir_quick_exp2 (b, fk_ir_mul (b, logarithm, y), FK_PRECISION_FINE);
 }
 
@@ -156,7 +159,7 @@ static FkValue raise_finely (FkBuilder *b, FkValue x, FkPower power)
   power.from = 1;
 
   FkValue bits = fk_ir_to_bits (b, x), octave = get_octave (b, bits);
-  FkValue scale = raise_octave (b, octave, EXPONENT_BIAS, power.exponent);
+  FkValue scale = raise_octave (b, octave, fk_ir_int (b, EXPONENT_BIAS), power.exponent);
 
   /* The first changes nothing, but shows the sign. The second takes zero to zero. */
   scale = fk_ir_max (b, fk_ir_mul (b, scale, fk_ir_float (b, power.to)), fk_ir_float (b, 0));
@@ -167,11 +170,10 @@ static FkValue raise_finely (FkBuilder *b, FkValue x, FkPower power)
 
 /* In a segment that starts at s, the tangent of x^y is a multiple of s^(y - 1) (x + lean * s). */
 typedef struct {
-  FkValue is_steep; /* The power is then x times that. */
   FkValue lean, slope_exponent;
   FkValue factor;
   FkValue first_octave; /* The power is zero in those before. */
-  double origin;
+  FkValue full_octave;
   FkTarget target;
 } Tangents;
 
@@ -190,8 +192,8 @@ static FkValue find_slope (FkBuilder *b, const Tangents *self, FkValue bits, FkV
 
   FkValue mantissa = fk_ir_from_bits (
       b, fk_ir_affine (b, segment, 1 << SEGMENT_SHIFT, EXPONENT_BIAS << MANTISSA_BITS));
-  FkValue scale =
-      fk_ir_mul (b, raise_octave (b, octave, self->origin, self->slope_exponent), self->factor);
+  FkValue scale = fk_ir_mul (
+      b, raise_octave (b, octave, self->full_octave, self->slope_exponent), self->factor);
   return fk_ir_mul (b, raise_mantissa (b, mantissa, self->slope_exponent),
       fk_ir_select (b, fk_ir_ilt (b, octave, self->first_octave), fk_ir_float (b, 0), scale));
 }
@@ -202,23 +204,19 @@ static FkValue follow_tangent (FkBuilder *b, const Tangents *self, FkValue x)
   FkValue start = fk_ir_and (b, bits, fk_ir_int (b, -(1 << SEGMENT_SHIFT)));
   FkValue line = fk_ir_fma (b, fk_ir_from_bits (b, start), self->lean, x);
 
-  line = fk_ir_select (b, self->is_steep, fk_ir_mul (b, line, x), line);
   return fk_ir_mul (b, line, find_slope (b, self, bits, start));
 }
 
-/* The lines do not quite meet. They are scaled so that none exceeds the full value up to there. */
-static Tangents fit_tangents (FkBuilder *b, FkPower power, FkValue least)
+/* Fits @power.to * (x / @from)^@y, which is zero below the octave of @least. The lines do not quite
+ * meet, and are scaled so that none exceeds the full value up to there. */
+static Tangents fit_tangents (FkBuilder *b, FkPower power, FkValue y, FkValue from, FkValue least)
 {
-  FkValue one = fk_ir_float (b, 1);
-  FkValue is_steep = fk_ir_lt (b, fk_ir_float (b, MOST_STRAIGHT_EXPONENT), power.exponent);
-  FkValue y = fk_ir_select (b, is_steep, fk_ir_sub (b, power.exponent, one), power.exponent);
-  FkValue rest = fk_ir_sub (b, y, one);
-  Tangents self = { is_steep,
-    fk_ir_mul (b, fk_ir_div (b, rest, y), fk_ir_float (b, -TANGENT_RATIO)), rest, one,
-    get_octave (b, fk_ir_to_bits (b, least)), EXPONENT_BIAS + ilogb (power.from) };
-  float before = fk_as_float ((fk_as_bits ((float) power.from) & -(1u << SEGMENT_SHIFT)) - 1);
-  FkValue most = fk_ir_max (b, follow_tangent (b, &self, fk_ir_float (b, power.from)),
-      follow_tangent (b, &self, fk_ir_float (b, before)));
+  FkValue one = fk_ir_float (b, 1), rest = fk_ir_sub (b, y, one), bits = fk_ir_to_bits (b, from);
+  Tangents self = { fk_ir_mul (b, fk_ir_div (b, rest, y), fk_ir_float (b, -TANGENT_RATIO)), rest,
+    one, get_octave (b, fk_ir_to_bits (b, least)), get_octave (b, bits) };
+  FkValue before = fk_ir_from_bits (
+      b, fk_ir_affine (b, fk_ir_and (b, bits, fk_ir_int (b, -(1 << SEGMENT_SHIFT))), 1, -1));
+  FkValue most = fk_ir_max (b, follow_tangent (b, &self, from), follow_tangent (b, &self, before));
 
   self.factor = fk_ir_div (b, fk_ir_float (b, power.to * (1 - ROUGH_HEADROOM)), most);
   self.target = power.target;
@@ -230,10 +228,7 @@ static Tangents fit_tangents (FkBuilder *b, FkPower power, FkValue least)
 static FkValue state_range (FkBuilder *b, FkValue result, FkValue x, FkPower power)
 {
   double share = fk_builder_get_facts (b, x)->high / (float) power.from;
-  float exponent;
-
-  if (!fk_ir_get_float (b, power.exponent, &exponent))
-    exponent = MOST_ROUGH_EXPONENT;
+  double exponent = fk_builder_get_facts (b, power.exponent)->high;
   double most = share <= 1 ? power.to : 1.01 * power.to * pow (share, exponent);
   return most > 0 && most < 0x1p100
       ? fk_ir_op (b, FK_OP_FROM_BITS, fk_ir_to_bits (b, result), 0, 0,
@@ -242,19 +237,57 @@ static FkValue state_range (FkBuilder *b, FkValue result, FkValue x, FkPower pow
       : result;
 }
 
+/* This is the same power as @y of @x, which is full at @from. */
+typedef struct {
+  FkValue x, y, from;
+} Straight;
+
+static FkValue is_past (FkBuilder *b, FkPower power, guint squarings)
+{
+  return fk_ir_lt (
+      b, fk_ir_float (b, ldexp (MOST_STRAIGHT_EXPONENT, (int) squarings)), power.exponent);
+}
+
+/* The first square is also scaled to be full at 1, which rounding never takes it past. The others
+ * are rare, so a live exponent skips them. */
+static Straight straighten (FkBuilder *b, FkValue x, FkPower power)
+{
+  float from = (float) power.from, scale = 1 / from / from;
+  while (from * scale * from > 1)
+    scale = nextafterf (scale, 0);
+
+  FkValue zero = fk_ir_float (b, 0), one = fk_ir_float (b, 1), squares = is_past (b, power, 0);
+  FkValue factor = fk_ir_fma (b, x, fk_ir_select (b, squares, fk_ir_float (b, scale), zero),
+      fk_ir_select (b, squares, zero, one));
+  FkValue first = fk_ir_mul (b, x, factor), last = first, y = power.exponent;
+
+  for (guint i = 0; i < MOST_SQUARINGS; i++) {
+    y = fk_ir_select (b, is_past (b, power, i), fk_ir_mul (b, y, fk_ir_float (b, 0.5)), y);
+    if (i > 0)
+      last = fk_ir_mul (b, last, fk_ir_select (b, is_past (b, power, i), last, one));
+  }
+  return (Straight){ fk_ir_merge (b, is_past (b, power, 1), last, first), y,
+    fk_ir_select (b, squares, one, fk_ir_float (b, from)) };
+}
+
 /* A CPU leaves out all but one of the octaves that give zero, which keeps their table short. */
 static FkValue raise_roughly (FkBuilder *b, FkValue x, FkPower power)
 {
-  FkValue stops = fk_ir_div (b, fk_ir_float (b, -ROUGH_STOPS), power.exponent);
-  FkValue least =
-      fk_ir_mul (b, fk_ir_quick_exp2 (b, stops, FK_PRECISION_FINE), fk_ir_float (b, power.from));
-  const Tangents tangents = fit_tangents (b, power, least);
+  double most = MOST_ROUGH_SHARE * MAX (power.from, 1);
+  x = fk_ir_clamp (b, x, 0, most);
+
+  Straight straight = straighten (b, x, power);
+  FkValue stops = fk_ir_div (b, fk_ir_float (b, -ROUGH_STOPS), straight.y);
+  FkValue share = fk_ir_max (
+      b, fk_ir_quick_exp2 (b, stops, FK_PRECISION_FINE), fk_ir_float (b, LEAST_ROUGH_SHARE));
+  FkValue least = fk_ir_mul (b, share, straight.from);
+  const Tangents tangents = fit_tangents (b, power, straight.y, straight.from, least);
   FkValue darkest = fk_ir_float (b, 0);
 
   if (power.target == FK_TARGET_CPU)
     darkest = fk_ir_max (b, fk_ir_mul (b, least, fk_ir_float (b, 0.5)), darkest);
-  x = fk_ir_min (b, fk_ir_max (b, x, darkest), fk_ir_float (b, MOST_ROUGH_SHARE * power.from));
-  return state_range (b, follow_tangent (b, &tangents, x), x, power);
+  FkValue within = fk_ir_min (b, fk_ir_max (b, straight.x, darkest), fk_ir_float (b, most));
+  return state_range (b, follow_tangent (b, &tangents, within), x, power);
 }
 
 static FkValue raise_by_logarithm (FkBuilder *b, FkValue x, FkPower power)

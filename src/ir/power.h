@@ -25,7 +25,8 @@ typedef struct {
   FkTarget target; /* It changes no result. */
 } FkPower;
 
-/* Returns: @power at @x, which counts as zero unless it is above zero */
+/* Returns: @power at @x, which counts as zero unless it is above zero, or for a rough
+ * power above 2^-96 of its full range */
 FkValue fk_ir_quick_power (FkBuilder *b, FkValue x, FkPower power);
 
 /* Returns: whether @condition can turn out as @truth */

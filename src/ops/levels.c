@@ -168,10 +168,11 @@ static void lower_gamma (FkLowering *lowering, const FkMap *map, FkPixel *pixel,
     FkValue raised = fk_ir_quick_power (b, pixel->v[c],
         (FkPower){ fk_ir_div (b, one, gamma), from, white, self->precision,
             map->stage.graph->schedule.target });
-    pixel->v[c] = fk_ir_select (b, fk_ir_eq (b, gamma, one),
-        fk_ir_mul (
-            b, fk_ir_max (b, pixel->v[c], fk_ir_float (b, 0)), fk_ir_float (b, white / from)),
-        raised);
+    /* A rough power is as close at 1 as anywhere. */
+    pixel->v[c] = self->precision == FK_PRECISION_ROUGH
+        ? raised
+        : fk_ir_select (
+              b, fk_ir_eq (b, gamma, one), fk_ir_max (b, pixel->v[c], fk_ir_float (b, 0)), raised);
   }
 }
 

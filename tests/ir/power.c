@@ -33,11 +33,11 @@ static FkPass *build_pass (float exponent, double from)
 /* Half the numbers are evenly spaced, and half span the octaves. Some end a segment. */
 static void choose_numbers (float x[WIDTH], float from)
 {
-  static const float others[] = { -1, -0.0f, NAN, -INFINITY, 0x1p-149f };
+  static const float others[] = { -1, -0.0f, NAN, -INFINITY, 0 };
 
   for (guint i = 0; i < WIDTH / 2; i++) {
     x[i] = from * (float) (i + 1) / (WIDTH / 2.0f);
-    x[WIDTH / 2 + i] = from * exp2f (-(float) i / 40);
+    x[WIDTH / 2 + i] = from * exp2f (-(float) i / 44);
     if (i % 8 == 1)
       x[i] = float_of ((bits_of (x[i]) & 0xfff80000u) - 1);
   }
@@ -68,8 +68,8 @@ static void check_power (float exponent, float from)
 
 static void test_rough_power (void)
 {
-  static const float exponents[] = { 0.125f, 0.25f, 1 / 2.4f, 0.5f, 1 / 1.4f, 1, 1.125f, 1.126f,
-    1.5f, 2, 2.2f, 2.4f };
+  static const float exponents[] = { 0.01f, 0.125f, 0.25f, 1 / 2.4f, 0.5f, 1 / 1.4f, 1, 1.125f,
+    1.126f, 1.5f, 2, 2.2f, 2.4f, 3, 10, 100 };
   static const float froms[] = { 1, 255, 203, 1 / 3.0f, 65535 };
 
   for (guint i = 0; i < G_N_ELEMENTS (exponents); i++)
