@@ -188,18 +188,18 @@ static void lower_lut (FkLowering *lowering, const FkMap *map, FkPixel *pixel, F
   Lookup lookup = { lowering, self->call->data };
   const FkCube *cube = lookup.loaded->cube;
   FkBuilder *b = lowering->b;
+  gboolean is_trilinear = fk_call_get (self->call, "interpolation")->integer;
   double from = map->stage.source->picture.white, white = map->stage.picture.white;
 
   if (self->awaits_packing)
-    self->packed = fk_packed_grid_new (map->stage.graph, cube, self->may_be_coarse);
+    self->packed = fk_packed_grid_new (map->stage.graph, cube, self->may_be_coarse, !is_trilinear);
   self->awaits_packing = FALSE;
 
   if (cube->curves.points)
     apply_curves (lookup, from, pixel->v);
   if (cube->grid.points) {
     lookup.packed = self->packed.words ? &self->packed : NULL;
-    apply_grid (lookup, fk_call_get (self->call, "interpolation")->integer,
-        cube->curves.points ? 1 : from, white, pixel->v);
+    apply_grid (lookup, is_trilinear, cube->curves.points ? 1 : from, white, pixel->v);
   } else {
     for (guint c = 0; c < 3; c++)
       pixel->v[c] = fk_ir_mul (b, pixel->v[c], fk_ir_float (b, white));

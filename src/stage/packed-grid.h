@@ -10,12 +10,18 @@
 typedef struct {
   GBytes *words; /* This is NULL if the grid is not packed. */
   guint entry_words;
+  /* If these are not zeros, a channel's code is so many low bits of the one word. The channels with
+   * fewer serve as its fine part. */
+  guint bits[3];
+  gboolean has_denormals; /* Such codes are then read as multiples of the least float. */
   double low[3], step[3], slope[3];
 } FkPackedGrid;
 
 /* Packs the grid of @cube so that no entry is off by more than 0.01 levels of 255, or by more than
- * 0.08 if it @may_be_coarse. */
-FkPackedGrid fk_packed_grid_new (FkGraph *graph, const FkCube *cube, gboolean may_be_coarse);
+ * 0.08 if it @may_be_coarse. Tell it whether its reader @has_whole_weights, which cannot underflow.
+ */
+FkPackedGrid fk_packed_grid_new (
+    FkGraph *graph, const FkCube *cube, gboolean may_be_coarse, gboolean has_whole_weights);
 
 /* Returns: as a float, the code of channel @c in entry number @index */
 FkValue fk_packed_grid_read (

@@ -99,14 +99,17 @@ static void test_overlaid_memories (FkDevice *device, gconstpointer data)
 
 #define POINTS 25
 
-/* The three channels are noise over the whole range, a small change, and a constant. */
-static double get_entry (guint i, guint c)
+/* The three channels are noise over the whole range, a small change, and a constant; those fit
+ * fields of bits. If @is_wild, all are such noise, and take digits. */
+static double get_entry (guint i, guint c, gboolean is_wild)
 {
-  double noise = (i * 2654435761u >> 12) % 1001 / 1000.0;
-  return c == 0 ? noise : c == 1 ? (i / POINTS % POINTS) / (POINTS - 1.0) + noise / 10 : 0.25;
+  double noise = ((i + c) * 2654435761u >> 12) % 1001 / 1000.0;
+  return c == 0 || is_wild ? noise
+      : c == 1             ? (i / POINTS % POINTS) / (POINTS - 1.0) + noise / 10
+                           : 0.25;
 }
 
-static double look_up (const guint rgb[3], guint c)
+static double look_up (const guint rgb[3], guint c, gboolean is_wild)
 {
   double sum = 0;
 
@@ -118,18 +121,20 @@ static double look_up (const guint rgb[3], guint c)
       weight *= corner >> axis & 1 ? place - before : before + 1 - place;
       index = index * POINTS + (guint) before + (corner >> axis & 1);
     }
-    sum += weight * get_entry (index, c);
+    sum += weight * get_entry (index, c, is_wild);
   }
   return fmin (255 * sum, 255);
 }
 
 static void test_grid_in_one_word (FkDevice *device, gconstpointer data)
 {
+  gboolean is_wild = GPOINTER_TO_INT (data);
   g_autoptr (GString) text = g_string_new ("LUT_3D_SIZE " G_STRINGIFY (POINTS) "\n");
   g_autofree char *path = NULL;
 
   for (guint i = 0; i < 3 * POINTS * POINTS * POINTS; i++)
-    g_string_append_printf (text, "%.6f%c", get_entry (i / 3, i % 3), i % 3 < 2 ? ' ' : '\n');
+    g_string_append_printf (
+        text, "%.6f%c", get_entry (i / 3, i % 3, is_wild), i % 3 < 2 ? ' ' : '\n');
   g_assert_true (g_close (g_file_open_tmp ("fkfuse-XXXXXX.cube", &path, NULL), NULL));
   g_assert_true (g_file_set_contents (path, text->str, -1, NULL));
 
@@ -140,6 +145,9 @@ static void test_grid_in_one_word (FkDevice *device, gconstpointer data)
   g_autoptr (Frame) input = make_input (c.input, TIGHT);
   g_autoptr (Frame) output = run_on (kernel, device, input, TIGHT, FK_MEMORY_HOST, FK_MEMORY_HOST);
 
+  g_autofree char *tetrahedral = g_strdup_printf ("lut:'%s'", path);
+  check_against_cpu (
+      device, &(Case) CASE (tetrahedral, "RGB 512x4", NULL), &(FkSchedule){ FK_TARGET_GPU });
   g_remove (path);
   g_assert_cmpuint (
       fk_plan_get_buffer (plan, 2)->planes[0].row_bytes, <, 5 * POINTS * POINTS * POINTS);
@@ -148,7 +156,8 @@ static void test_grid_in_one_word (FkDevice *device, gconstpointer data)
     for (guint k = 0; k < 3; k++)
       rgb[k] = frame_get_sample (input, k, x, y);
     for (guint k = 0; k < 3; k++)
-      g_assert_cmpfloat_with_epsilon (frame_get_sample (output, k, x, y), look_up (rgb, k), 0.585);
+      g_assert_cmpfloat_with_epsilon (
+          frame_get_sample (output, k, x, y), look_up (rgb, k, is_wild), 0.585);
   }
 }
 
@@ -159,5 +168,6 @@ void add_gpu_code_tests (void)
   add_device_test ("/gpu-code/bands", test_bands, NULL);
   g_test_add_func ("/gpu-code/bands-share-loads", test_bands_share_loads);
   add_device_test ("/gpu-code/overlaid-memories", test_overlaid_memories, NULL);
-  add_device_test ("/gpu-code/grid-in-one-word", test_grid_in_one_word, NULL);
+  add_device_test ("/gpu-code/grid-in-fields", test_grid_in_one_word, GINT_TO_POINTER (FALSE));
+  add_device_test ("/gpu-code/grid-in-digits", test_grid_in_one_word, GINT_TO_POINTER (TRUE));
 }
