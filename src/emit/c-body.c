@@ -188,8 +188,12 @@ static gboolean put_nvidia_form (Writer *w, FkValue v)
   guint n_bytes = fk_form_find_rounded_bytes (w->ir, v, floats);
 
   if (fk_form_find_unpacking (w->ir, v, &unpacking)) {
-    put_pattern (w, &(FkInstruction){ .args = { unpacking.word } }, "fk_unpack ($0");
-    g_string_append_printf (w->out, ", 0x%x) - ", unpacking.selector);
+    put_pattern (w, &(FkInstruction){ .args = { unpacking.word } },
+        unpacking.selector ? "fk_unpack ($0" : "fk_mask ($0");
+    if (unpacking.selector)
+      g_string_append_printf (w->out, ", 0x%x) - ", unpacking.selector);
+    else
+      g_string_append_printf (w->out, ", 0x%x, 0x%x) - ", unpacking.mask, unpacking.upper_bits);
     put_float (w, fk_as_bits (unpacking.excess));
   } else if (fk_form_has_moderate_root (w->ir, in)) {
     put_pattern (w, in, "fk_root ($0)");

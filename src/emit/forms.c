@@ -8,6 +8,8 @@
 
 #include "ir/tables.h"
 
+#define MANTISSA_BITS 23
+
 guint fk_form_find_rounded_bytes (const FkIr *ir, FkValue v, FkValue floats[4])
 {
   const FkInstruction *in = &ir->code[v];
@@ -32,15 +34,21 @@ gboolean fk_form_find_unpacking (const FkIr *ir, FkValue v, FkUnpacking *unpacki
 
   const FkFacts *number = &ir->facts[ir->code[v].args[0]];
   const FkInstruction *field = &ir->code[number->base];
-  guint first = FK_FIELD_SHIFT (field->imm) / 8, bits = FK_FIELD_BITS (field->imm);
+  guint shift = FK_FIELD_SHIFT (field->imm), bits = FK_FIELD_BITS (field->imm), first = shift / 8;
   if (field->op != FK_OP_FIELD || number->scale != 1 || number->offset < -G_MAXUINT16 ||
-      number->offset > G_MAXUINT16 || FK_FIELD_SHIFT (field->imm) % 8 != 0 ||
-      (bits != 8 && bits != 16))
+      number->offset > G_MAXUINT16)
     return FALSE;
 
-  unpacking->word = field->args[0];
-  unpacking->selector = 0x7400 | (bits == 16 ? first + 1 : 4) << 4 | first;
-  unpacking->excess = (float) (0x800000 - number->offset);
+  if (shift % 8 == 0 && (bits == 8 || bits == 16)) {
+    *unpacking = (FkUnpacking){ field->args[0], 0x7400 | (bits == 16 ? first + 1 : 4) << 4 | first,
+      .excess = (float) (0x800000 - number->offset) };
+    return TRUE;
+  }
+  if (shift + bits > MANTISSA_BITS)
+    return FALSE;
+  gint32 lift = 1 << (MANTISSA_BITS - shift);
+  *unpacking = (FkUnpacking){ field->args[0], 0, ((1u << bits) - 1) << shift,
+    fk_as_bits ((float) lift), (float) (lift - number->offset) };
   return TRUE;
 }
 

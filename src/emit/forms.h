@@ -12,6 +12,8 @@ guint fk_form_find_rounded_bytes (const FkIr *ir, FkValue v, FkValue floats[4]);
 typedef struct {
   FkValue word;
   guint selector; /* This selects the bytes in a permutation of the word and 0x4b000000. */
+  /* Without a selector, these take some other bits of a mantissa and put an exponent above them. */
+  guint32 mask, upper_bits;
   float excess;
 } FkUnpacking;
 

@@ -218,6 +218,19 @@ static const char moderate_quotient[] = "rcp.approx.ftz.f32 %t, $1\n"
                                         "fma.rn.f32 %u, %u, $d, $0\n"
                                         "fma.rn.f32 $d, %u, %t, $d";
 
+static void choose_unpacking (FkPtxChoice *choice, const FkUnpacking *unpacking, guint architecture)
+{
+  choice->args[0] = unpacking->word;
+  if (unpacking->selector)
+    append (choice, "prmt.b32 %%t, $0, 0x4b000000, 0x%x\n", unpacking->selector);
+  else if (architecture >= FK_PTX_PACKING_ARCHITECTURE)
+    append (choice, "lop3.b32 %%t, $0, 0x%x, 0x%x, 0xea\n", unpacking->mask, unpacking->upper_bits);
+  else
+    append (choice, "and.b32 %%t, $0, 0x%x\nor.b32 %%t, %%t, 0x%x\n", unpacking->mask,
+        unpacking->upper_bits);
+  append (choice, "sub.rn.f32 $d, %%t, 0f%08X", fk_as_bits (unpacking->excess));
+}
+
 static gboolean choose_form (FkPtxChoice *choice, const FkIr *ir, FkValue v, guint architecture)
 {
   const FkInstruction *in = &ir->code[v];
@@ -233,9 +246,7 @@ static gboolean choose_form (FkPtxChoice *choice, const FkIr *ir, FkValue v, gui
   } else if (fk_form_rounds_within_range (ir, in)) {
     append (choice, "add.rn.f32 %%t, $0, 0f4B000000\nand.b32 $d, %%t, 0xffff");
   } else if (fk_form_find_unpacking (ir, v, &unpacking)) {
-    choice->args[0] = unpacking.word;
-    append (choice, "prmt.b32 %%t, $0, 0x4b000000, 0x%x\nsub.rn.f32 $d, %%t, 0f%08X",
-        unpacking.selector, fk_as_bits (unpacking.excess));
+    choose_unpacking (choice, &unpacking, architecture);
   } else if (in->op == FK_OP_DOT_LOW || in->op == FK_OP_DOT_HIGH) {
     choose_dot (choice, in->op == FK_OP_DOT_HIGH, architecture);
   } else if (in->op == FK_OP_PAIR_MIN || in->op == FK_OP_PAIR_MAX) {

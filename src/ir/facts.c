@@ -138,6 +138,11 @@ static gboolean may_give_minus_zero (const FkFacts *x, const FkFacts *y)
       (x->low <= 0 && x->high >= 0 && y->low < 0) || (y->low <= 0 && y->high >= 0 && x->low < 0);
 }
 
+static gboolean is_finite (const FkFacts *x)
+{
+  return !x->may_be_nan && isfinite (x->low) && isfinite (x->high);
+}
+
 /* For an operation that is monotonic in each operand. Rounding is too, so the extremes are among
  * the results at the corners. */
 static FkFacts from_corners (const FkInstruction *in, const FkFacts *const args[3])
@@ -147,7 +152,7 @@ static FkFacts from_corners (const FkInstruction *in, const FkFacts *const args[
 
   g_assert (n_args <= 3);
   for (guint i = 0; i < n_args; i++) {
-    if (args[i]->may_be_nan || !isfinite (args[i]->low) || !isfinite (args[i]->high))
+    if (!is_finite (args[i]))
       return any_float;
     facts.may_be_minus_zero |= may_have_sign (args[i]);
   }
@@ -169,6 +174,20 @@ static FkFacts from_corners (const FkInstruction *in, const FkFacts *const args[
     facts.may_be_minus_zero = may_give_minus_zero (args[0], args[1]) &&
         (in->op == FK_OP_FMUL || args[2]->may_be_minus_zero);
   return facts;
+}
+
+/* A finite term changes neither NaN nor an infinity, so it only moves the other's range. */
+static FkFacts derive_sum (const FkInstruction *in, const FkFacts *const args[3])
+{
+  const FkFacts *x = args[0], *y = args[1];
+  if (is_finite (x) == is_finite (y))
+    return from_corners (in, args);
+
+  gboolean adds = in->op == FK_OP_FADD;
+  return (FkFacts){ .low = (float) x->low + (float) (adds ? y->low : -y->high),
+    .high = (float) x->high + (float) (adds ? y->high : -y->low),
+    .may_be_nan = x->may_be_nan || y->may_be_nan,
+    .may_be_minus_zero = x->may_be_minus_zero && (!adds || y->may_be_minus_zero) };
 }
 
 /* A NaN in the first operand gives the second. */
@@ -208,9 +227,8 @@ static FkFacts derive_float (const FkInstruction *in, const FkFacts *const args[
 
   switch (in->op) {
     case FK_OP_FADD:
-      if (y->low == 0 && y->high == 0 && !y->may_be_minus_zero && !y->may_be_nan)
-        return (FkFacts){ .low = x->low, .high = x->high, .may_be_nan = x->may_be_nan };
-      return from_corners (in, args);
+    case FK_OP_FSUB:
+      return derive_sum (in, args);
     case FK_OP_FMUL:
     case FK_OP_FMA:
       if (in->args[0] == in->args[1]) {
@@ -218,7 +236,6 @@ static FkFacts derive_float (const FkInstruction *in, const FkFacts *const args[
         return from_corners (in, (const FkFacts *const[]){ &size, &size, args[2] });
       }
       return from_corners (in, args);
-    case FK_OP_FSUB:
     case FK_OP_FFLOOR:
     case FK_OP_FROUND:
       return from_corners (in, args);

@@ -97,6 +97,8 @@
 #define FK_SMALL_EDGE_SHARE 0.02
 /* A GPU leaves a border of up to this share of the columns to the edge body. */
 #define FK_GPU_MOST_BORDER_SHARE 0.3
+/* It also leaves a narrow one out of a body that is lowered to so many instructions. */
+#define FK_GPU_LONG_COLOUR_BODY 2200
 /* A frame that is not aligned gets code of its own if it has so many bytes. */
 #define FK_GPU_LEAST_LOOSE_BYTES 500000
 /* What it costs to copy a frame into aligned memory, for each byte and for each plane. */

@@ -173,6 +173,10 @@ static gboolean needs_margins_on_gpu (
 
   if (work->steps_evenly || !work->is_linear)
     return work->steps_evenly;
+  /* A clamped column also hides which chroma or which colour of a mosaic it has. */
+  if (ir->length >= FK_GPU_LONG_COLOUR_BODY && work->period[FK_AXIS_X] > 1 &&
+      left_out <= FK_SMALL_EDGE_SHARE * (ir->spans[FK_AXIS_X].last - ir->spans[FK_AXIS_X].first))
+    return TRUE;
   return work->cell[FK_AXIS_X] > 0 || (work->shares_rows && ir->length >= FK_LONG_BODY) ||
       (loads.regular == 0 && loads.gathered > 0 && cell[FK_AXIS_X] > 1 &&
           left_out <=

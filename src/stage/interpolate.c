@@ -190,7 +190,10 @@ static FkPixel interpolate_solid (FkLowering *lowering, Footprint *solid, const 
 
     /* Where nothing is inside, a finite sum is zero and changes no fill but -0. */
     fill.v[c] = fk_ir_add (b, fill.v[c], zero);
-    pixel.v[c] = fk_ir_fma (b, fill.v[c], outside, pixel.v[c]);
+    /* A fill of zero changes no sum but -0 either, so without that it takes no weight. */
+    pixel.v[c] = fk_ir_add (b, pixel.v[c], zero);
+    if (fill.v[c] != zero || solid->filter != FK_FILTER_BILINEAR)
+      pixel.v[c] = fk_ir_fma (b, fill.v[c], outside, pixel.v[c]);
     if (branches || !is_finite || solid->filter != FK_FILTER_BILINEAR) {
       pixel.v[c] =
           fk_ir_op (b, branches ? FK_OP_MERGE : FK_OP_SELECT, touches, pixel.v[c], fill.v[c], 0);

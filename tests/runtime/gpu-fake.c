@@ -44,6 +44,20 @@ static void test_pinned_memory_is_not_copied (void)
   check_in_place (FK_MEMORY_PINNED, 4, 1);
 }
 
+/* The fake has four multiprocessors. */
+static void test_persistent_blocks_get_their_memory (void)
+{
+  g_autoptr (FkDevice) gpu = open_gpu ();
+  g_autoptr (Trial) trial = trial_new (
+      "read:colorimetry=bt2100-pq|tonemap|write:NV12", "P010_10LE", 1024, 256, ALIGNED, ALIGNED);
+  g_autoptr (FkKernel) kernel = compile_for_gpu (trial, gpu, NULL);
+
+  check_run (trial, kernel, gpu, FK_MEMORY_DEVICE, FK_MEMORY_DEVICE);
+  g_assert_cmpuint (the_fake->last_grid_x, ==, 4);
+  g_assert_cmpuint (the_fake->last_shared_bytes, >, 0);
+  g_assert_cmpuint (the_fake->last_shared_bytes, ==, the_fake->allowed_shared_bytes);
+}
+
 static void check_free (const char *chain, gboolean has_stream, guint n_context_waits)
 {
   g_autoptr (FkDevice) gpu = open_gpu ();
@@ -204,6 +218,8 @@ void add_fake_tests (void)
   g_test_add_func ("/fake/device-memory-costs-one-launch", test_device_memory_costs_one_launch);
   g_test_add_func ("/fake/pinned-memory-is-not-copied", test_pinned_memory_is_not_copied);
   g_test_add_func ("/fake/free-waits-for-no-more-than-it-must", test_free_waits_for_its_own_work);
+  g_test_add_func (
+      "/fake/persistent-blocks-get-their-memory", test_persistent_blocks_get_their_memory);
   g_test_add_func ("/fake/refused-pitch-goes-row-by-row", test_refused_pitch);
   g_test_add_data_func (
       "/fake/each-failing-call-is-an-error-and-no-leak/cuda", "cuda", test_each_call_fails);
