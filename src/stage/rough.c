@@ -7,7 +7,7 @@
 #define SAMPLE_BITS 6
 #define SHORT_BITS 4 /* A byte leaves so many each to a sample's fraction and to a weight. */
 #define WEIGHT_UNIT 65536
-#define MAX_WEIGHT_ERROR 0.04 /* In levels of 255. */
+#define MAX_WEIGHT_ERROR 0.09 /* In levels of 255. */
 
 /* The last bit of a float near the lift is worth one grain. What this would not change is left as
  * it is, with its range. */
