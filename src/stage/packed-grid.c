@@ -177,8 +177,9 @@ FkPackedGrid fk_packed_grid_new (
 
   if (may_be_coarse && points >= FEWEST_COARSE_POINTS)
     grid = pack_in_one_word (graph, &entries);
-  /* They save a conversion and change no result, but a CPU may be slow with them. */
-  grid.has_denormals = has_whole_weights && graph->schedule.target == FK_TARGET_GPU;
+  /* They save a conversion and change no result. They need a known GPU: a CPU may be slow with
+   * them, and a user's build of exported code may flush them, which would lose two channels. */
+  grid.has_denormals = has_whole_weights && graph->schedule.limits.n_multiprocessors > 0;
   return grid.words ? grid : pack_in_halves (graph, &entries);
 }
 

@@ -163,6 +163,17 @@ static void test_cuda_links (void)
   temp_dir_run (dir, 0, "ldd program >needs && ! grep -E 'fkfuse|nvrtc|glib' needs");
 }
 
+/* A user's build may flush denormals. Codes that are read as those would need a vast factor. */
+static void test_lut_has_no_denormals (void)
+{
+  g_autoptr (TempDir) dir = temp_dir_new ();
+
+  temp_dir_run (dir, 0,
+      "(echo LUT_3D_SIZE 25; yes 0.1 0.2 0.3 | head -n 15624; echo 0.4 0.4 0.4) >look.cube");
+  temp_dir_run (dir, 0, "\"$FKC\" emit \"lut:'look.cube'\" --in RGB:64x8 --to cuda -o look.cu");
+  temp_dir_run (dir, 1, "grep -E 'e[+](2[5-9]|3[0-9])f' look.cu");
+}
+
 void add_program_tests (void)
 {
   static const struct {
@@ -181,4 +192,5 @@ void add_program_tests (void)
     }
   }
   g_test_add_func ("/program/cuda-links-and-is-not-contracted", test_cuda_links);
+  g_test_add_func ("/program/lut-has-no-denormals", test_lut_has_no_denormals);
 }
