@@ -99,9 +99,10 @@ static void choose_tables (
     FkPass *pass, GArray *candidates, double room, FkChoice choice, double row_cycles)
 {
   const Candidate *chosen[FK_MAX_SHARED_TABLES];
+  guint count = 0;
 
   g_array_sort (candidates, compare_savings);
-  for (guint i = 0; i < candidates->len && pass->n_shared_tables < FK_MAX_SHARED_TABLES; i++) {
+  for (guint i = 0; i < candidates->len && count < FK_MAX_SHARED_TABLES; i++) {
     const Candidate *candidate = &g_array_index (candidates, Candidate, i);
     FkSharedTable table = take_as_it_is (candidate);
 
@@ -109,10 +110,11 @@ static void choose_tables (
         !fk_choose (choice, get_gain (candidate, table) >= row_cycles))
       continue;
     room -= fk_shared_table_count_bytes (&table);
-    chosen[pass->n_shared_tables] = candidate;
-    pass->shared_tables[pass->n_shared_tables++] = table;
+    chosen[count] = candidate;
+    pass->shared_tables[count++] = table;
   }
-  for (guint i = 0; i < pass->n_shared_tables; i++) {
+  pass->n_shared_tables = count;
+  for (guint i = 0; i < count; i++) {
     FkSharedTable *table = &pass->shared_tables[i], repeated = chosen[i]->read;
     double more =
         (double) fk_shared_table_count_bytes (&repeated) - fk_shared_table_count_bytes (table);
