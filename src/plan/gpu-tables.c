@@ -7,6 +7,7 @@
 #include "emit/warp-stores.h"
 #include "ir/integers.h"
 #include "ir/shared-tables.h"
+#include "ir/tables.h"
 #include "ir/tiling.h"
 #include "plan/costs.h"
 
@@ -18,6 +19,11 @@ typedef struct {
   double saved;     /* Shared memory saves a thread block so many cycles. */
   double conflicts; /* It saves so many more if the entries are repeated. */
 } Candidate;
+
+typedef struct {
+  GArray *all;
+  gsize buffer_bytes; /* What is known of an index may reach past the buffer of tables. */
+} Candidates;
 
 /* A table that goes by a float's upper bits has most of its lookups in a few octaves. */
 static double count_busy_bytes (const FkIr *ir, const FkInstruction *in, const FkSharedTable *read)
@@ -53,21 +59,38 @@ static void add_candidate (GArray *candidates, Candidate added)
   g_array_append_val (candidates, added);
 }
 
-/* Only what is looked up by a pixel's value counts. */
-static void add_lookups (GArray *candidates, const FkPass *phase, double n_cells)
+/* Returns: (transfer full): for each value, whether it may follow from a picture's samples */
+static gboolean *find_sampled (const FkPass *pass, const FkIr *ir)
 {
-  static const guint by_pixel = FK_RATE_FRAME | FK_RATE_ROW | FK_RATE_COLUMN;
+  gboolean *is_sampled = g_new0 (gboolean, ir->length);
+  guint last_own_slot = pass->is_general ? FK_SLOT_RECORD : FK_SLOT_TABLES;
+
+  for (FkValue v = 1; v < ir->length; v++) {
+    const FkInstruction *in = &ir->code[v];
+    is_sampled[v] = in->op == FK_OP_CARRY || (in->op == FK_OP_LOAD && in->slot > last_own_slot);
+    for (guint i = 0; i < FK_MAX_OPERANDS; i++)
+      is_sampled[v] |= is_sampled[in->args[i]];
+  }
+  return is_sampled;
+}
+
+/* Only what is looked up by a pixel's value counts. Other tables, such as an overlay, are read
+ * along their rows. */
+static void add_lookups (Candidates *candidates, const FkPass *phase, double n_cells)
+{
   const FkIr *ir = phase->fast.ir ?: phase->edge.ir;
   g_autofree double *repeats = fk_ir_count_repeats (ir);
+  g_autofree gboolean *is_sampled = find_sampled (phase, ir);
   FkSharedTable read;
 
   for (FkValue v = 1; v < ir->length; v++) {
     const FkInstruction *in = &ir->code[v];
-    if (!fk_ir_looks_up (ir, in, &read) || (ir->facts[in->args[1]].rate & by_pixel) != by_pixel)
+    if (!fk_ir_looks_up (ir, in, &read) || !is_sampled[in->args[1]] ||
+        !(ir->facts[in->args[1]].rate & FK_RATE_COLUMN) || read.end > candidates->buffer_bytes)
       continue;
     double lookups = n_cells / WARP * repeats[v];
     double rows = count_busy_bytes (ir, in, &read) / FK_BANK_ROW_BYTES;
-    add_candidate (candidates,
+    add_candidate (candidates->all,
         (Candidate){ read,
             lookups * CLAMP (rows / FK_GPU_LINES_PER_LOOKUP_CYCLE, 1, FK_GPU_MOST_LOOKUP_GAIN),
             lookups * MAX (in->bytes / 4, 1) * CLAMP (rows - 1, 0, FK_GPU_MOST_CONFLICTS) });
@@ -128,7 +151,7 @@ static void choose_tables (
 }
 
 /* The tables may not keep a thread block off a multiprocessor. */
-static void share_beside_tiles (FkPass *pass, GArray *candidates, FkChoice choice)
+static void share_beside_tiles (FkPass *pass, Candidates *candidates, FkChoice choice)
 {
   const FkTiling *tiling = pass->tiling;
   double most = FK_GPU_SHARED_BYTES / (double) MAX (tiling->resident_blocks, 1) -
@@ -142,11 +165,12 @@ static void share_beside_tiles (FkPass *pass, GArray *candidates, FkChoice choic
   /* A frame of any alignment cannot do without the stores that warps make together. */
   const FkWarpStores stores = fk_warp_stores_survey (pass);
   most -= stores.is_loose ? stores.longest_row_bytes * pass->threads_x : 0;
-  choose_tables (pass, candidates, most - tiling->shared_bytes, choice, FK_GPU_TABLE_ROW_CYCLES);
+  choose_tables (
+      pass, candidates->all, most - tiling->shared_bytes, choice, FK_GPU_TABLE_ROW_CYCLES);
 }
 
 /* A larger thread block makes more lookups for each copy. */
-static void share_without_tiles (FkPass *pass, GArray *candidates, const FkSchedule *schedule)
+static void share_without_tiles (FkPass *pass, Candidates *candidates, const FkSchedule *schedule)
 {
   guint rows = pass->threads_y;
 
@@ -154,7 +178,7 @@ static void share_without_tiles (FkPass *pass, GArray *candidates, const FkSched
     rows = MAX (rows, FK_GPU_TABLE_THREADS / pass->threads_x);
   add_lookups (candidates, pass, (double) pass->threads_x * rows);
   choose_tables (
-      pass, candidates, FK_GPU_SHARED_TABLE_BYTES, schedule->tables, FK_GPU_TABLE_ROW_CYCLES);
+      pass, candidates->all, FK_GPU_SHARED_TABLE_BYTES, schedule->tables, FK_GPU_TABLE_ROW_CYCLES);
   if (fk_pass_count_shared_table_bytes (pass) > FK_GPU_SMALL_SHARED_TABLE_BYTES)
     pass->threads_y = rows;
 }
@@ -176,7 +200,7 @@ static guint balance_turns (FkPass pass, guint n_multiprocessors)
 
 /* Large tables are copied once for each multiprocessor, by a thread block that stays there. Frames
  * at odd addresses need the stores that warps make together, which that lacks. */
-static void share_persistently (FkPass *pass, GArray *candidates, const FkSchedule *schedule)
+static void share_persistently (FkPass *pass, Candidates *candidates, const FkSchedule *schedule)
 {
   const FkGpuLimits *limits = &schedule->limits;
   FkPass persistent = *pass;
@@ -189,9 +213,9 @@ static void share_persistently (FkPass *pass, GArray *candidates, const FkSchedu
     return;
 
   add_lookups (candidates, pass, cells);
-  choose_tables (&persistent, candidates, limits->most_shared_bytes, schedule->tables,
+  choose_tables (&persistent, candidates->all, limits->most_shared_bytes, schedule->tables,
       FK_GPU_LARGE_TABLE_ROW_CYCLES);
-  g_array_set_size (candidates, 0);
+  g_array_set_size (candidates->all, 0);
   if (fk_pass_count_shared_table_bytes (&persistent) < FK_GPU_LEAST_PERSISTENT_BYTES)
     return;
   if (!schedule->threads_y)
@@ -202,18 +226,19 @@ static void share_persistently (FkPass *pass, GArray *candidates, const FkSchedu
 }
 
 /* Counters and a general kernel's tiles may take all shared memory themselves. */
-void fk_pass_share_tables (FkPass *pass, const FkSchedule *schedule)
+void fk_pass_share_tables (FkPass *pass, gsize buffer_bytes, const FkSchedule *schedule)
 {
   if (schedule->target != FK_TARGET_GPU || schedule->is_plain || pass->n_counters > 0 ||
       (pass->tiling && pass->is_general))
     return;
 
-  g_autoptr (GArray) candidates = g_array_new (FALSE, FALSE, sizeof (Candidate));
+  g_autoptr (GArray) all = g_array_new (FALSE, FALSE, sizeof (Candidate));
+  Candidates candidates = { all, buffer_bytes };
   if (pass->tiling) {
-    share_beside_tiles (pass, candidates, schedule->tables);
+    share_beside_tiles (pass, &candidates, schedule->tables);
     return;
   }
-  share_persistently (pass, candidates, schedule);
+  share_persistently (pass, &candidates, schedule);
   if (pass->persistent_blocks == 0)
-    share_without_tiles (pass, candidates, schedule);
+    share_without_tiles (pass, &candidates, schedule);
 }

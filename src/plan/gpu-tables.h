@@ -7,4 +7,4 @@
 
 /* Call this once the tiles of @pass are laid out. One without tiles may get larger thread blocks.
  */
-void fk_pass_share_tables (FkPass *pass, const FkSchedule *schedule);
+void fk_pass_share_tables (FkPass *pass, gsize buffer_bytes, const FkSchedule *schedule);

@@ -34,7 +34,7 @@ static const Case small_cases[] = {
   CASE ("gamma:1.4", "RGB 261x9", NULL),
   CASE ("gamma:1.4|write:chw", "RGB 67x9", NULL),
   CASE ("tonemap|resize:56x40", "P010_10LE 100x64 pq", "RGB"),
-  CASE ("fisheye:40,40,30,20,0.1", "GRAY8 61x43", NULL),
+  CASE ("blur:9|gamma:2", "GRAY8 61x43", NULL),
 };
 static const FkSchedule usual = { FK_TARGET_GPU };
 static const FkSchedule forced = { FK_TARGET_GPU, .tables = FK_CHOICE_ALWAYS };
@@ -83,6 +83,14 @@ static void test_tone_mapping_never_waits_for_the_cache (void)
   g_assert_cmpuint (by_size[4], ==, 3 * by_size[8]);
 }
 
+static void test_overlay_is_no_lookup (void)
+{
+  const Case c = { "overlay:'pipelines/data/logo.png',x=@x", "RGBA 3840x2160", .params = "x=9" };
+  g_autoptr (FkPlan) plan = make_plan (&c, &(FkSchedule){ FK_TARGET_GPU, .limits = large_gpu });
+
+  g_assert_cmpuint (get_last_pass (plan)->n_shared_tables, ==, 0);
+}
+
 static guint count_persistent_blocks (const char *chain, const char *input, FkGpuLimits limits)
 {
   const Case c = CASE (chain, input, NULL);
@@ -126,5 +134,6 @@ void add_shared_table_tests (void)
       test_tone_mapping_never_waits_for_the_cache);
   g_test_add_func (
       "/shared-tables/large-needs-room-and-pixels", test_large_table_needs_room_and_pixels);
+  g_test_add_func ("/shared-tables/overlay-is-no-lookup", test_overlay_is_no_lookup);
   add_device_test ("/shared-tables/large", test_large_table, NULL);
 }
