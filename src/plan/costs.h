@@ -478,6 +478,19 @@
 /* A CPU specialises a composition's first layout if it has so few different kernels. */
 #define FK_CPU_MOST_SPECIALISED_LAYERS 4
 
+/* ---- Copies to a GPU, and lists ---- */
+
+/* While the CPU copies one strip, the bus moves another. */
+#define FK_LEAST_COPY_STRIP_BYTES (2 << 20)
+#define FK_LEAST_COPY_BYTES_PER_THREAD (128 << 10)
+/* About so many threads keep up with the bus. */
+#define FK_MOST_COPY_THREADS 12
+/* New records are in the caches of the cores that made them, and one core fetches them slowly. */
+#define FK_LEAST_RECORD_BYTES_PER_THREAD (192 << 10)
+#define FK_MOST_RECORD_THREADS 6
+/* A list's frames are launched whole while at most one thread block idles for so many that work. */
+#define FK_GPU_LEAST_BUSY_PER_IDLE 8
+
 /* ---- Arithmetic. These decide bytes, so no target has values of its own. ---- */
 
 /* What keeping a level of a stepped sum is worth, in taps. */

@@ -6,9 +6,7 @@
 
 #include "ir/integers.h"
 #include "ir/sized-grid.h"
-
-/* Whole frames are the parts while at most one thread block is idle for so many that work. */
-#define LEAST_BUSY_PER_IDLE 8
+#include "plan/costs.h"
 
 gsize fk_list_grid_measure (const FkPass *pass, guint count)
 {
@@ -24,7 +22,7 @@ static guint choose_length (const guint *lengths, guint count)
     total += lengths[i];
     most = MAX (most, lengths[i]);
   }
-  if ((most * count - total) * LEAST_BUSY_PER_IDLE <= total)
+  if ((most * count - total) * FK_GPU_LEAST_BUSY_PER_IDLE <= total)
     return (guint) most;
   /* Each frame's last part may be a short one. */
   return (guint) fk_ceil_div (MAX (total, 1), (gint64) count * (FK_MOST_PARTS_PER_FRAME - 1));

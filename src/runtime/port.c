@@ -8,12 +8,7 @@
 #include "plan/costs.h"
 #include "runtime/device-private.h"
 
-/* While the CPU copies one strip, the bus moves another. */
-#define MIN_STRIP_BYTES (2 << 20)
 #define MAX_STRIPS_PER_PLANE 16
-#define MIN_BYTES_PER_THREAD (128 << 10)
-/* About so many threads keep up with the bus. */
-#define MAX_COPY_THREADS 12
 
 typedef struct {
   guint plane;
@@ -100,7 +95,8 @@ static void cut_strips (FkPort *port)
 {
   for (guint p = 0; p < port->buffer.n_planes; p++) {
     const FkPlaneSize *plane = &port->buffer.planes[p];
-    gsize step = MAX (MIN_STRIP_BYTES / plane->row_bytes, plane->rows / MAX_STRIPS_PER_PLANE) + 1;
+    gsize step =
+        MAX (FK_LEAST_COPY_STRIP_BYTES / plane->row_bytes, plane->rows / MAX_STRIPS_PER_PLANE) + 1;
     for (gsize y = 0; y < plane->rows; y += step) {
       const Strip strip = { p, y, MIN (step, plane->rows - y) };
       g_array_append_val (port->strips, strip);
@@ -162,7 +158,7 @@ static FkPortRoute choose_route (const FkPort *port, FkFrame *frame)
     return is_streamed && is_aligned (port, frame, port->fast_mask) ? FK_ROUTE_MAPPED
                                                                     : FK_ROUTE_COPIED;
 
-  gboolean is_small = fk_buffer_lay_out (&port->buffer, NULL, NULL) <= MIN_STRIP_BYTES;
+  gboolean is_small = fk_buffer_lay_out (&port->buffer, NULL, NULL) <= FK_LEAST_COPY_STRIP_BYTES;
   return is_streamed && is_small ? FK_ROUTE_BOUNCED : FK_ROUTE_STAGED;
 }
 
@@ -226,7 +222,8 @@ static void copy_on_cpu (
     const FkPort *port, const Strip *strip, const FkFrame *to, const FkFrame *from)
 {
   FkCopy copy = describe_copy (port, strip, to, from);
-  gsize useful = CLAMP (copy.rows * copy.row_bytes / MIN_BYTES_PER_THREAD, 1, MAX_COPY_THREADS);
+  gsize useful =
+      CLAMP (copy.rows * copy.row_bytes / FK_LEAST_COPY_BYTES_PER_THREAD, 1, FK_MOST_COPY_THREADS);
   guint n_threads = MIN (useful, port->device->n_threads);
   fk_pool_run (copy_part, &copy, 2 * n_threads, n_threads);
 }

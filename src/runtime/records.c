@@ -5,12 +5,10 @@
 #include <string.h>
 
 #include "backend/pool.h"
+#include "plan/costs.h"
 #include "runtime/device-private.h"
 
 #define LEAST_BYTES (256 << 10)
-/* New records are in the caches of the cores that made them, and one core fetches them slowly. */
-#define LEAST_BYTES_PER_THREAD (192 << 10)
-#define MOST_THREADS 6
 
 void fk_records_init (FkRecords *records, FkDevice *device, gpointer is_unused)
 {
@@ -74,7 +72,8 @@ static void copy_record (gpointer copies, guint part, guint n_parts, guint seat)
 
 gboolean fk_records_send (FkRecords *records, gpointer stream, GError **error)
 {
-  guint useful = (guint) MIN (records->lasting_bytes / LEAST_BYTES_PER_THREAD, MOST_THREADS);
+  guint useful = (guint) MIN (
+      records->lasting_bytes / FK_LEAST_RECORD_BYTES_PER_THREAD, FK_MOST_RECORD_THREADS);
 
   if (records->bytes == 0)
     return TRUE;
