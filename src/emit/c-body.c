@@ -5,9 +5,9 @@
 #include "emit/forms.h"
 #include "emit/pattern.h"
 #include "emit/regions.h"
-#include "emit/warp-stores.h"
 #include "ir/eval.h"
 #include "ir/shared-tables.h"
+#include "ir/warp-stores.h"
 
 /* A GPU's compiler looks for a closed form of each address and of each integer in a loop, in a time
  * that more than doubles with every nested division: 12 take half a second, and 20 take minutes. So

@@ -6,6 +6,6 @@
 #include "emit/grid.h"
 
 /* Appends the statements of @body. Besides the grid's variables they read args, tiles, and on a GPU
- * first, the first slot of the frame. Those of "emit/warp-stores.h" read staging. */
+ * first, the first slot of the frame. Those of "ir/warp-stores.h" read staging. */
 void fk_emit_c_body (
     GString *out, const FkGridBody *body, const FkDialectInfo *dialect, guint indent);

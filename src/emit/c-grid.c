@@ -5,9 +5,9 @@
 #include <string.h>
 
 #include "emit/c-body.h"
-#include "emit/warp-stores.h"
 #include "ir/shared-tables.h"
 #include "ir/tables.h"
+#include "ir/warp-stores.h"
 
 #define GRID_PATTERNS                                                                             \
   [FK_GRID_ADD] = "int $d = (unsigned) $0 + $1;", [FK_GRID_SUB] = "int $d = (unsigned) $0 - $1;", \

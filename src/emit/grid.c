@@ -4,10 +4,10 @@
 
 #include "emit/grid-code.h"
 #include "emit/grid-tables.h"
-#include "emit/warp-stores.h"
 #include "ir/integers.h"
 #include "ir/shared-tables.h"
 #include "ir/sized-grid.h"
+#include "ir/warp-stores.h"
 
 typedef FkGridValue Value;
 

@@ -32,5 +32,4 @@ fk_sources += files(
   'ptx-interpreter.c',
   'ptx-select.c',
   'ptx.c',
-  'warp-stores.c',
 )

@@ -6,9 +6,9 @@
 #include "emit/pattern.h"
 #include "emit/ptx-select.h"
 #include "emit/regions.h"
-#include "emit/warp-stores.h"
 #include "ir/eval.h"
 #include "ir/shared-tables.h"
+#include "ir/warp-stores.h"
 
 #define COMMENT_COLUMN 56
 

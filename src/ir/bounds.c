@@ -49,6 +49,11 @@ void fk_bounds_free (FkBounds *bounds)
   g_free (bounds);
 }
 
+guint fk_bounds_get_length (const FkBounds *bounds)
+{
+  return bounds->slice->len + bounds->accesses->len;
+}
+
 /* Returns: whether the integer or truth @in never falls as its first operand rises through @x */
 static gboolean rises (const FkIr *ir, const FkInstruction *in, const FkFacts *x)
 {

@@ -12,6 +12,9 @@ FkBounds *fk_bounds_new (const FkIr *ir, guint32 slots);
 void fk_bounds_free (FkBounds *bounds);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (FkBounds, fk_bounds_free)
 
+/* Returns: how many instructions and accesses each evaluation looks at */
+guint fk_bounds_get_length (const FkBounds *bounds);
+
 /* Works out the range of each address where x and y lie in @spans, in item zero.
  * Returns: facts by value, valid until the next call. Only the ranges of addresses are current. */
 const FkFacts *fk_bounds_evaluate (FkBounds *bounds, const FkSpan spans[2]);

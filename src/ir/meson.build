@@ -34,5 +34,6 @@ fk_sources += files(
   'tabulate.c',
   'tiling.c',
   'twins.c',
+  'warp-stores.c',
   'widen.c',
 )

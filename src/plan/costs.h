@@ -352,9 +352,9 @@
 /* ---- The search for a GPU's schedule ---- */
 
 /* It lowers at most so many instructions, of which one counts for so many bytes of tables. */
-#define FK_SEARCH_BUDGET 70000
+#define FK_SEARCH_BUDGET 220000
 #define FK_TABLE_BYTES_PER_INSTRUCTION 1000
-#define FK_SEARCH_PASS_COST 100 /* Each estimate counts as so many for each pass. */
+#define FK_SEARCH_RANGE_COST 0.05 /* Working out the range of one counts for so many. */
 #define FK_MOST_SEARCHED_PASSES 16
 /* A plan is left as it is if it takes less: in cycles, and as a multiple of moving its frames. */
 #define FK_LEAST_SEARCHED_CYCLES 8000
@@ -369,16 +369,17 @@
 /* ---- Tiles on a GPU ---- */
 
 /* The model is of a large card. A smaller one has much the same ratios. Its rates are fitted to the
- * times of drawn chains under several schedules each, on an H200, and are off by 10% on average. */
+ * times of drawn chains under several schedules each, on an H200, and are off by 12% on average. */
 #define FK_GPU_MULTIPROCESSORS 132
 /* These are of one multiprocessor. The rates count the instructions of warps in a cycle: those of
  * the IR, those of the machine, and those of its units for logic and for conversions. */
 #define FK_GPU_REGISTERS 65536
 #define FK_GPU_SHARED_BYTES 228000
 #define FK_GPU_ISSUE_RATE 6
-#define FK_GPU_MACHINE_RATE 3.5
+#define FK_GPU_MACHINE_RATE 4.6
 #define FK_GPU_LOGIC_RATE 2.1
 #define FK_GPU_SLOW_RATE 0.63
+#define FK_GPU_HALF_RATE_THREADS 250 /* With so few resident, it issues at half its rate. */
 #define FK_GPU_BYTES_PER_CYCLE 1460
 /* What each sector that a multiprocessor writes adds to the time of device memory. */
 #define FK_GPU_SECTOR_WRITE_CYCLES 0.64
@@ -399,7 +400,8 @@
 #define FK_GPU_SQUEEZE 0.72
 #define FK_GPU_USUAL_REGISTERS 64
 #define FK_GPU_MOST_REGISTERS 128
-#define FK_GPU_SPILLING 0.12 /* The time would grow by this share with half the registers. */
+#define FK_GPU_THREAD_REGISTERS 255 /* No thread can have more. */
+#define FK_GPU_SPILLING 0.12        /* The time would grow by this share with half the registers. */
 /* The registers that a thread needs for addresses and for its place in the grid. */
 #define FK_GPU_SPARE_REGISTERS 20
 /* What a thread spends on finding its place in a phase, each of its cells, each block of an edge
@@ -411,6 +413,8 @@
 /* The cycles of the L1 cache for each access of an edge body, and for a lookup in a small table. */
 #define FK_GPU_EDGE_ACCESS_CYCLES 6
 #define FK_GPU_SMALL_LOOKUP_CYCLES 2.6
+/* An access to a frame takes so much longer where shared memory leaves the L1 cache no room. */
+#define FK_GPU_CROWDING 0.8
 /* A tile is taken though it is slower by this factor, since it saves a frame of scratch memory. */
 #define FK_GPU_PRICE_OF_FRAME 1.08
 #define FK_GPU_TILE_ATTEMPTS 3
@@ -425,12 +429,9 @@
  * more if the table is not there. */
 #define FK_GPU_SMALL_TABLE_BYTES 16384
 #define FK_GPU_LOOKUP_CYCLES 12.5
-#define FK_GPU_MISSED_LOOKUP_CYCLES 5
-/* In a plan of up to so many passes, a group tries so many earlier ends. Each must leave less than
- * this share of the scratch memory to be read. */
+#define FK_GPU_MISSED_LOOKUP_CYCLES 20
+/* In a plan of up to so many passes, a group tries each earlier end. */
 #define FK_MOST_RECUT_PASSES 16
-#define FK_MOST_CUTS 2
-#define FK_WORTHWHILE_CUT 0.8
 /* The cycles of the L1 cache for each line that a warp loads from. */
 #define FK_GPU_LINE_CYCLES 0.25
 /* The cycles of the L1 cache for each sector that a warp stores to. */

@@ -13,8 +13,8 @@
 typedef struct {
   FkPlan *plan;
   FkTables *tables;
-  guint *n_readers;  /* For each buffer, the passes that read it. */
-  GHashTable *works; /* A GPU's estimates keep these. It is NULL where there are none. */
+  guint *n_readers;          /* For each buffer, the passes that read it. */
+  FkGpuEstimator *estimator; /* Only a GPU's plan for one size has this. */
 } Fuser;
 
 static gboolean reads (const FkPass *pass, guint buffer)
@@ -87,7 +87,6 @@ typedef struct {
   FkPassGroup group;
   FkTileChoice chosen;
   double times[FK_MAX_PHASES];
-  double cut_bytes[FK_MAX_PHASES]; /* It would then read so much scratch memory. */
 } Growth;
 
 static void clear_growth (Growth *growth)
@@ -102,20 +101,19 @@ static gboolean choose_tiles (const Fuser *self, const FkPassGroup *group, FkTil
 
   if (self->plan->general)
     return fk_choose_general_tiles (self->plan, group, chosen);
-  return self->works ? fk_choose_gpu_tiles (group, schedule, self->works, chosen)
-                     : fk_choose_cpu_tiles (group, schedule, chosen);
+  return self->estimator ? fk_choose_gpu_tiles (group, schedule, self->estimator, chosen)
+                         : fk_choose_cpu_tiles (group, schedule, chosen);
 }
 
 static void note_member (const Fuser *self, Growth *growth)
 {
   const FkPassGroup *group = &growth->group;
 
-  if (!self->works)
+  if (!self->estimator)
     return;
-  growth->cut_bytes[group->n_members - 1] = fk_pass_group_count_bytes (group, FK_BYTES_OF_CUT);
   growth->times[group->n_members - 1] = group->n_members > 1
       ? growth->chosen.time
-      : fk_estimate_gpu_pass (group->buffers, group->members[0].pass, self->works);
+      : fk_estimate_gpu_pass (group->buffers, group->members[0].pass, self->estimator);
 }
 
 /* Adds to pass number @index what feeds it, for as long as that pays, up to @most members. */
@@ -167,25 +165,32 @@ static double estimate_all (const Fuser *self, guint index, const Growth *growth
   return time;
 }
 
-/* A group that cannot take all passes may do better to stop early, where the picture is small.
- * Returns: the members that @growth should keep */
-static guint choose_cut (const Fuser *self, guint index, const Growth *growth)
+/* A group may do better to stop early, where the picture is small or the passes before make a good
+ * group of their own. Returns: the members that @growth should keep, with the @time of all passes
+ * up to number @index if it keeps those */
+static guint choose_cut (const Fuser *self, guint index, const Growth *growth, double *time)
 {
-  guint all = growth->group.n_members, best = all;
-  double least = growth->cut_bytes[all - 1], time = 0;
+  guint best = growth->group.n_members;
 
-  if (index > FK_MOST_RECUT_PASSES || self->plan->schedule->tiles != FK_CHOICE_AUTO)
-    return all;
-  for (guint count = all - 1, n_tried = 0; count > 0 && n_tried < FK_MOST_CUTS; count--) {
-    if (growth->cut_bytes[count - 1] >= least * FK_WORTHWHILE_CUT)
-      continue;
-    least = growth->cut_bytes[count - 1];
-    time = n_tried++ > 0 ? time : estimate_all (self, index, growth, all);
+  *time = estimate_all (self, index, growth, best);
+  for (guint count = best - 1; count > 0; count--) {
     double shorter = estimate_all (self, index, growth, count);
-    best = shorter < time ? count : best;
-    time = MIN (time, shorter);
+    if (shorter * FK_GPU_PRICE_OF_FRAME < *time) {
+      best = count;
+      *time = shorter * FK_GPU_PRICE_OF_FRAME;
+    }
   }
   return best;
+}
+
+static guint count_members (const Fuser *self, guint index, const Growth *growth)
+{
+  double time;
+
+  return index > FK_MOST_RECUT_PASSES || self->plan->schedule->tiles != FK_CHOICE_AUTO ||
+          growth->group.n_members == 1
+      ? growth->group.n_members
+      : choose_cut (self, index, growth, &time);
 }
 
 /* Returns: the new index of pass number @index, which moves down by the phases that it takes */
@@ -195,14 +200,14 @@ static guint fuse_into (Fuser *self, guint index)
   const FkPassGroup *group = &growth->group;
 
   grow (self, index, FK_MAX_PHASES, growth);
-  for (guint count = self->works ? choose_cut (self, index, growth) : 0; count > 0;
+  for (guint count = self->estimator ? count_members (self, index, growth) : 0; count > 0;
        count = group->n_members - 1) {
     if (count < group->n_members) {
       clear_growth (growth);
       grow (self, index, count, growth);
     }
     if (group->n_members == 1 ||
-        fk_lay_out_gpu_tiles (group, self->plan->schedule, self->works, &growth->chosen))
+        fk_lay_out_gpu_tiles (group, self->plan->schedule, self->estimator, &growth->chosen))
       break;
   }
   if (growth->chosen.tiling) {
@@ -225,15 +230,16 @@ static gboolean is_quick_to_try (const FkPlan *plan)
   return plan->passes->len <= FK_MOST_FUSED_PASSES && instructions <= FK_FUSION_BUDGET;
 }
 
-double fk_plan_estimate_gpu_time (FkPlan *plan, GHashTable *works)
+double fk_plan_estimate_gpu_time (FkPlan *plan, FkGpuEstimator *estimator)
 {
   g_autofree guint *n_readers = count_readers (plan);
   g_autofree Growth *growth = g_new (Growth, 1);
-  const Fuser self = { plan, NULL, n_readers, works };
+  const Fuser self = { plan, NULL, n_readers, estimator };
   guint last = plan->passes->len - 1;
+  double time;
 
   grow (&self, last, FK_MAX_PHASES, growth);
-  double time = estimate_all (&self, last, growth, choose_cut (&self, last, growth));
+  choose_cut (&self, last, growth, &time);
   clear_growth (growth);
   return time;
 }
@@ -244,9 +250,9 @@ void fk_plan_fuse_passes (FkPlan *plan, FkTables *tables)
     return;
 
   g_autofree guint *n_readers = count_readers (plan);
-  g_autoptr (GHashTable) works =
-      plan->schedule->target == FK_TARGET_GPU && !plan->general ? fk_gpu_works_new () : NULL;
-  Fuser self = { plan, tables, n_readers, works };
+  g_autoptr (FkGpuEstimator) estimator =
+      plan->schedule->target == FK_TARGET_GPU && !plan->general ? fk_gpu_estimator_new () : NULL;
+  Fuser self = { plan, tables, n_readers, estimator };
   for (guint i = plan->passes->len; i-- > 1;)
     i = fuse_into (&self, i);
 }

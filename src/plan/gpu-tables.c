@@ -4,11 +4,11 @@
 
 #include <math.h>
 
-#include "emit/warp-stores.h"
 #include "ir/integers.h"
 #include "ir/shared-tables.h"
 #include "ir/tables.h"
 #include "ir/tiling.h"
+#include "ir/warp-stores.h"
 #include "plan/costs.h"
 
 #define WARP 32

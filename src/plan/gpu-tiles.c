@@ -7,6 +7,7 @@
 
 #include "ir/integers.h"
 #include "ir/skew.h"
+#include "ir/tables.h"
 #include "plan/costs.h"
 #include "plan/gpu-time.h"
 #include "plan/lanes.h"
@@ -15,45 +16,77 @@
 
 #define WARP 32
 
-GHashTable *fk_gpu_works_new (void)
+struct FkGpuEstimator {
+  GHashTable *works, *choices; /* FkCellWork and FkTileChoice, by a hash. */
+  double effort;
+};
+
+FkGpuEstimator *fk_gpu_estimator_new (void)
 {
-  return g_hash_table_new_full (g_int64_hash, g_int64_equal, g_free, g_free);
+  FkGpuEstimator *estimator = g_new0 (FkGpuEstimator, 1);
+
+  estimator->works = g_hash_table_new_full (g_int64_hash, g_int64_equal, g_free, g_free);
+  estimator->choices = g_hash_table_new_full (g_int64_hash, g_int64_equal, g_free, g_free);
+  return estimator;
+}
+
+void fk_gpu_estimator_free (FkGpuEstimator *estimator)
+{
+  g_hash_table_unref (estimator->works);
+  g_hash_table_unref (estimator->choices);
+  g_free (estimator);
+}
+
+double fk_gpu_estimator_get_effort (const FkGpuEstimator *estimator)
+{
+  return estimator->effort;
+}
+
+static guint64 mix (guint64 hash, guint64 word)
+{
+  hash = (hash ^ word) * 0x9e3779b97f4a7c15u;
+  return hash ^ hash >> 29;
 }
 
 static guint64 hash_ir (guint64 hash, const FkIr *ir)
 {
+  for (FkAxis axis = 0; ir && axis < FK_N_AXES; axis++)
+    hash = mix (hash, (guint32) ir->spans[axis].first | (guint64) ir->spans[axis].last << 32);
   for (FkValue v = 1; ir && v < ir->length; v++) {
     const FkInstruction *in = &ir->code[v];
-    guint64 operands = in->args[0] | (guint64) in->args[1] << 16 | (guint64) in->args[2] << 32;
-    hash = (hash ^ operands ^ (guint64) (in->op | in->slot << 8) << 48) * 0x9e3779b97f4a7c15u;
-    hash = (hash ^ hash >> 29) + (guint32) in->imm + in->bytes;
+    /* Where a table lies makes no difference. */
+    guint32 imm = in->op == FK_OP_LOAD && in->slot == FK_SLOT_TABLES ? 0 : (guint32) in->imm;
+    hash = mix (hash, in->args[0] | (guint64) in->args[1] << 20 | (guint64) in->args[2] << 40);
+    hash = mix (hash, (guint64) imm << 32 | (guint32) (in->op | in->slot << 8 | in->bytes << 16));
   }
   return hash;
 }
 
-/* Passes with the same code share their entry. */
-static const FkCellWork *get_work (GHashTable *works, const FkPass *pass)
+static guint64 hash_pass (const FkPass *pass)
 {
-  guint64 key = hash_ir (hash_ir (pass->loose_slots, pass->edge.ir), pass->fast.ir);
-  FkCellWork *work = g_hash_table_lookup (works, &key);
+  return hash_ir (hash_ir (pass->loose_slots, pass->edge.ir), pass->fast.ir);
+}
+
+static const FkCellWork *get_work (FkGpuEstimator *estimator, const FkPass *pass)
+{
+  guint64 key = hash_pass (pass);
+  FkCellWork *work = g_hash_table_lookup (estimator->works, &key);
 
   if (!work) {
     work = g_new (FkCellWork, 1);
     fk_cell_work_measure (work, pass);
-    g_hash_table_insert (works, g_memdup2 (&key, sizeof key), work);
+    g_hash_table_insert (estimator->works, g_memdup2 (&key, sizeof key), work);
   }
   return work;
 }
 
 static FkBlockWork start_block (const FkPassGroup *group)
 {
-  FkBlockWork block = { .scratch_bytes = fk_pass_group_count_bytes (group, FK_BYTES_OF_SCRATCH) };
-
-  block.frame_bytes = fk_pass_group_count_bytes (group, FK_BYTES_OF_ALL) - block.scratch_bytes;
-  return block;
+  return (FkBlockWork){ .frame_bytes = fk_pass_group_count_bytes (group, FALSE),
+    .scratch_bytes = fk_pass_group_count_bytes (group, TRUE) };
 }
 
-double fk_estimate_gpu_pass (const GArray *buffers, FkPass *pass, GHashTable *works)
+double fk_estimate_gpu_pass (const GArray *buffers, FkPass *pass, FkGpuEstimator *estimator)
 {
   const guint cells[] = { pass->threads_x, pass->threads_y };
   FkPassGroup group;
@@ -64,7 +97,7 @@ double fk_estimate_gpu_pass (const GArray *buffers, FkPass *pass, GHashTable *wo
   block.n_threads = pass->threads_x * pass->threads_y;
   block.n_blocks = pass->items *
       (pass->fast.ir ? fk_pass_cover_cells (pass) : fk_pass_cover_blocks (pass)).count;
-  fk_block_work_add (&block, pass, get_work (works, pass), cells, 0);
+  fk_block_work_add (&block, pass, get_work (estimator, pass), cells, 0);
   return fk_block_work_estimate (&block);
 }
 
@@ -94,6 +127,7 @@ typedef struct {
   guint size[2]; /* These three describe the best tile so far. */
   FkBlockWork block;
   double time;
+  guint n_tried;
 } Search;
 
 /* Judges by a tile in the middle of the picture. Returns: whether that fits into shared memory */
@@ -105,6 +139,7 @@ static gboolean try_size (Search *self, const guint size[2])
   FkTileRanges ranges = fk_pass_group_find_ranges (group, size, (columns - 1) / 2, (rows - 1) / 2);
   guint64 sizes[FK_MAX_SLOTS], offsets[FK_MAX_SLOTS];
 
+  self->n_tried++;
   for (guint i = 0; i < group->n_memories; i++) {
     const FkTileMemory *m = &group->memories[i];
     const FkCellRange *cells = ranges.cells[m->writer];
@@ -145,7 +180,7 @@ static guint get_next_width (guint width)
 
 static void search (Search *self, guint most_cells)
 {
-  static const guint heights[] = { 1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 64 };
+  static const guint heights[] = { 1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64 };
   const FkPass *tiled = self->group->members[0].pass;
 
   self->time = INFINITY;
@@ -166,7 +201,7 @@ static void search (Search *self, guint most_cells)
   }
 }
 
-static void begin_search (Search *self, GHashTable *works)
+static void begin_search (Search *self, FkGpuEstimator *estimator)
 {
   const FkPassGroup *group = self->group;
 
@@ -174,7 +209,7 @@ static void begin_search (Search *self, GHashTable *works)
   fk_pass_group_find_lifetimes (group, self->lifetimes);
   for (guint i = 0; i < group->n_members; i++) {
     const FkMember *member = &group->members[i];
-    self->works[i] = get_work (works, member->pass);
+    self->works[i] = get_work (estimator, member->pass);
     for (guint m = 0; m < group->n_memories; m++)
       for (guint s = 0; s < MIN (member->pass->n_slots, FK_MAX_SLOTS); s++)
         self->tile_slots[i] |= (guint32) (group->memories[m].slot == member->slots[s]) << s;
@@ -189,26 +224,56 @@ static void take_best (const Search *best, FkTileChoice *choice)
   choice->time = best->time;
 }
 
-gboolean fk_choose_gpu_tiles (
-    const FkPassGroup *group, const FkSchedule *schedule, GHashTable *works, FkTileChoice *choice)
+/* Returns: the best tile for @group, whose time is infinite if none fits */
+static const FkTileChoice *find_best (
+    const FkPassGroup *group, const FkSchedule *schedule, FkGpuEstimator *estimator)
+{
+  guint64 key = 0;
+
+  for (const FkMember *m = group->members; m < group->members + group->n_members; m++) {
+    key = mix (key, hash_pass (m->pass));
+    for (guint s = 0; s < m->pass->n_slots; s++)
+      key = mix (key, m->slots[s]);
+  }
+
+  FkTileChoice *choice = g_hash_table_lookup (estimator->choices, &key);
+  if (choice)
+    return choice;
+
+  Search best = { group, schedule };
+  begin_search (&best, estimator);
+  search (&best, FK_GPU_MOST_TILE_CELLS);
+  for (guint i = 0; i + 1 < group->n_members; i++) {
+    const FkMember *m = &group->members[i];
+    estimator->effort += (double) best.n_tried *
+        (fk_bounds_get_length (m->edge) + (m->fast ? fk_bounds_get_length (m->fast) : 0));
+  }
+  choice = g_new0 (FkTileChoice, 1);
+  take_best (&best, choice);
+  g_hash_table_insert (estimator->choices, g_memdup2 (&key, sizeof key), choice);
+  return choice;
+}
+
+gboolean fk_choose_gpu_tiles (const FkPassGroup *group, const FkSchedule *schedule,
+    FkGpuEstimator *estimator, FkTileChoice *choice)
 {
   double apart =
-      fk_estimate_gpu_pass (group->buffers, group->members[group->n_members - 1].pass, works) +
-      (group->n_members > 2 ? choice->time
-                            : fk_estimate_gpu_pass (group->buffers, group->members[0].pass, works));
-  Search best = { group, schedule };
+      fk_estimate_gpu_pass (group->buffers, group->members[group->n_members - 1].pass, estimator) +
+      (group->n_members > 2
+              ? choice->time
+              : fk_estimate_gpu_pass (group->buffers, group->members[0].pass, estimator));
+  const FkTileChoice *best = find_best (group, schedule, estimator);
 
-  begin_search (&best, works);
-  search (&best, FK_GPU_MOST_TILE_CELLS);
-  if (isinf (best.time) || !fk_choose (schedule->tiles, best.time < apart * FK_GPU_PRICE_OF_FRAME))
+  if (isinf (best->time) ||
+      !fk_choose (schedule->tiles, best->time < apart * FK_GPU_PRICE_OF_FRAME))
     return FALSE;
-  take_best (&best, choice);
+  *choice = *best;
   return TRUE;
 }
 
 /* Other tiles may need more memory than the one in the middle. */
-static gboolean make_tiling (
-    const FkPassGroup *group, const FkSchedule *schedule, GHashTable *works, FkTileChoice *choice)
+static gboolean make_tiling (const FkPassGroup *group, const FkSchedule *schedule,
+    FkGpuEstimator *estimator, FkTileChoice *choice)
 {
   for (guint attempt = 1;; attempt++) {
     Search smaller = { group, schedule };
@@ -219,7 +284,7 @@ static gboolean make_tiling (
     fk_tile_choice_set (choice, NULL);
     if (attempt == FK_GPU_TILE_ATTEMPTS)
       return FALSE;
-    begin_search (&smaller, works);
+    begin_search (&smaller, estimator);
     search (&smaller, choice->size[FK_AXIS_X] * choice->size[FK_AXIS_Y] / 2);
     if (isinf (smaller.time))
       return FALSE;
@@ -266,10 +331,10 @@ static void skew_memories (FkTiling *tiling)
   }
 }
 
-gboolean fk_lay_out_gpu_tiles (
-    const FkPassGroup *group, const FkSchedule *schedule, GHashTable *works, FkTileChoice *choice)
+gboolean fk_lay_out_gpu_tiles (const FkPassGroup *group, const FkSchedule *schedule,
+    FkGpuEstimator *estimator, FkTileChoice *choice)
 {
-  if (!make_tiling (group, schedule, works, choice))
+  if (!make_tiling (group, schedule, estimator, choice))
     return FALSE;
 
   FkTiling *tiling = choice->tiling;
@@ -287,7 +352,7 @@ gboolean fk_lay_out_gpu_tiles (
   }
   fk_tiling_arrange_lanes (tiling);
   skew_memories (tiling);
-  if (choice->registers * FK_GPU_SQUEEZE <= FK_GPU_MOST_REGISTERS) {
+  if (fk_gpu_can_squeeze (choice->registers)) {
     tiling->resident_blocks = fk_block_work_count_resident (&(FkBlockWork){
         choice->n_threads, .shared_bytes = tiling->shared_bytes, .registers = choice->registers });
   }

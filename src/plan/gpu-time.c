@@ -267,6 +267,7 @@ void fk_block_work_add (FkBlockWork *block, const FkPass *pass, const FkCellWork
   block->slow += warps * work->cell.slow;
   block->cache_cycles +=
       warps * (count_cycles (traffic) + work->cell.small_lookups * FK_GPU_SMALL_LOOKUP_CYCLES);
+  block->frame_cycles += warps * traffic.frame_cycles;
   block->sectors += warps * traffic.sectors;
   block->lookups += warps * work->cell.lookups;
   block->table_bytes = MAX (block->table_bytes, work->cell.table_bytes);
@@ -281,8 +282,16 @@ void fk_block_work_add (FkBlockWork *block, const FkPass *pass, const FkCellWork
     add_edges (block, pass, &work->edge, cells, tile_slots);
 }
 
+gboolean fk_gpu_can_squeeze (guint registers)
+{
+  return registers * FK_GPU_SQUEEZE <= FK_GPU_MOST_REGISTERS;
+}
+
 static double count_given_registers (const FkBlockWork *block)
 {
+  if (!fk_gpu_can_squeeze (block->registers))
+    return MIN (
+        block->registers, MIN (FK_GPU_THREAD_REGISTERS, FK_GPU_REGISTERS / block->n_threads));
   return CLAMP (block->registers * FK_GPU_SQUEEZE, FK_GPU_USUAL_REGISTERS, FK_GPU_MOST_REGISTERS);
 }
 
@@ -301,6 +310,7 @@ static double count_crowded_cycles (const FkBlockWork *block, double shared_byte
   double missed = block->lookups > 0 ? fdim (1, room / block->table_bytes) : 0;
 
   return block->cache_cycles +
+      block->frame_cycles * FK_GPU_CROWDING * shared_bytes / FK_GPU_SHARED_BYTES +
       block->lookups * (FK_GPU_LOOKUP_CYCLES + missed * FK_GPU_MISSED_LOOKUP_CYCLES);
 }
 
@@ -320,7 +330,8 @@ double fk_block_work_estimate (const FkBlockWork *block)
   double resident = MIN (fk_block_work_count_resident (block), share);
   double shared_bytes = resident * (block->shared_bytes + FK_GPU_RESERVED_SHARED_BYTES);
   const double limits[] = {
-    share * block->instructions / FK_GPU_MACHINE_RATE,
+    share * block->instructions / FK_GPU_MACHINE_RATE *
+        (1 + FK_GPU_HALF_RATE_THREADS / (resident * block->n_threads)),
     share * block->logic / FK_GPU_LOGIC_RATE,
     share * block->slow / FK_GPU_SLOW_RATE,
     share * count_crowded_cycles (block, shared_bytes),

@@ -6,7 +6,7 @@
  * whole GPU. With few resident threads, the time that one thread block lives counts instead. */
 #pragma once
 
-#include "emit/warp-stores.h"
+#include "ir/warp-stores.h"
 #include "plan/lanes.h"
 
 /* What one run of a body takes. Instructions count as the machine's, of which some do the work of
@@ -35,9 +35,10 @@ typedef struct {
   double n_blocks, shared_bytes;
   double instructions, logic, slow; /* These count for whole warps. */
   double cache_cycles, sectors, lookups, table_bytes;
-  double life;       /* This counts the cycles that the block would take alone. */
-  double edge_waits; /* In a corner of the picture, it waits so often more for memory. */
-  double length;     /* The code has so many instructions. */
+  double frame_cycles; /* These are the cache's cycles that go to frames. */
+  double life;         /* This counts the cycles that the block would take alone. */
+  double edge_waits;   /* In a corner of the picture, it waits so often more for memory. */
+  double length;       /* The code has so many instructions. */
   double frame_bytes, scratch_bytes; /* The whole launch moves these. */
   guint registers;
 } FkBlockWork;
@@ -46,6 +47,9 @@ typedef struct {
  * @tile_slots. Without any, the cells are the thread block's own shape. */
 void fk_block_work_add (FkBlockWork *block, const FkPass *pass, const FkCellWork *work,
     const guint cells[2], guint32 tile_slots);
+
+/* Returns: whether a compiler is told to manage with fewer than so many @registers */
+gboolean fk_gpu_can_squeeze (guint registers);
 
 /* Returns: how many such blocks a multiprocessor holds */
 guint fk_block_work_count_resident (const FkBlockWork *block);

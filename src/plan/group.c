@@ -297,7 +297,7 @@ static double measure_accesses (const FkPassGroup *group, const FkMember *member
       fmin (fdim (right, left), (double) plane->row_bytes);
 }
 
-double fk_pass_group_count_bytes (const FkPassGroup *group, FkCountedBytes counted)
+double fk_pass_group_count_bytes (const FkPassGroup *group, gboolean is_scratch)
 {
   double bytes[FK_MAX_SLOTS] = { 0 }, total = 0;
 
@@ -305,9 +305,7 @@ double fk_pass_group_count_bytes (const FkPassGroup *group, FkCountedBytes count
     for (guint s = FK_SLOT_TABLES + 1; s < m->pass->n_slots; s++) {
       FkSlot slot = m->pass->slots[s];
       if (!is_in_tile (group, m->slots[s]) &&
-          (counted == FK_BYTES_OF_ALL ||
-              (get_buffer (group, slot)->role == FK_BUFFER_SCRATCH &&
-                  (counted == FK_BYTES_OF_SCRATCH || slot.buffer != m->pass->target))))
+          (get_buffer (group, slot)->role == FK_BUFFER_SCRATCH) == is_scratch)
         bytes[m->slots[s]] = fmax (bytes[m->slots[s]], measure_accesses (group, m, s));
     }
   }

@@ -42,14 +42,9 @@ guint fk_pass_group_count_tiles (const FkPassGroup *group, const guint size[2], 
 FkTileRanges fk_pass_group_find_ranges (
     const FkPassGroup *group, const guint size[2], guint tile_x, guint tile_y);
 
-typedef enum {
-  FK_BYTES_OF_ALL,
-  FK_BYTES_OF_SCRATCH,
-  FK_BYTES_OF_CUT, /* These are only read from scratch memory. */
-} FkCountedBytes;
-
-/* Returns: the bytes in device memory that the group reads and writes */
-double fk_pass_group_count_bytes (const FkPassGroup *group, FkCountedBytes counted);
+/* Returns: the bytes in device memory that the group reads and writes: those of scratch memory if
+ * @is_scratch is set, and otherwise all others */
+double fk_pass_group_count_bytes (const FkPassGroup *group, gboolean is_scratch);
 
 /* Fills @lifetimes with that of each memory. Returns: a bit for each member that needs a barrier */
 guint fk_pass_group_find_lifetimes (const FkPassGroup *group, FkLifetime lifetimes[FK_MAX_SLOTS]);

@@ -5,11 +5,11 @@
 #include <math.h>
 #include <string.h>
 
-#include "emit/warp-stores.h"
 #include "ir/bounds.h"
 #include "ir/integers.h"
 #include "ir/skew.h"
 #include "ir/tables.h"
+#include "ir/warp-stores.h"
 #include "plan/costs.h"
 
 #define WARP 32

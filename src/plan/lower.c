@@ -84,6 +84,8 @@ static FkIr *lower_cells (Lowerer *self, const guint cell[2], FkSpan columns, gu
   if (self->general)
     follow_loads (self, b, self->lowering.guards ? &self->general->fast : &self->general->edge);
   self->lowering.guards = NULL;
+  if (self->schedule->decisions)
+    self->schedule->decisions->n_lowered += fk_builder_peek (b)->length;
   return fk_builder_finish (b);
 }
 
@@ -310,7 +312,7 @@ FkPass *fk_pass_new (const FkSink *sink, GArray *buffers, FkTables *tables, guin
   for (guint s = 0; s < pass->n_slots; s++)
     pass->slots[s].scan_step = g_array_index (buffers, FkBuffer, pass->slots[s].buffer).scan_step;
   fk_pass_choose_threads (pass, sink->stage->work.leaves_rows, self.schedule);
-  if (pass->n_counters == 0) {
+  if (pass->n_counters == 0 && !sink->stage->work.is_linear && !may_be_fused (&self)) {
     guint n_threads = pass->threads_x * pass->threads_y;
     pass->threads_x = decide (&self, FK_DECISION_THREADS_X, pass->threads_x);
     pass->threads_y = MAX (n_threads / pass->threads_x, 1);

@@ -20,28 +20,14 @@ typedef struct {
 
 typedef struct {
   Candidate best;
-  GHashTable *works; /* Most passes are the same from one candidate to the next. */
-  double spent;      /* So many instructions have been lowered. */
+  FkGpuEstimator *estimator; /* Most passes are the same from one candidate to the next. */
+  double spent;              /* So many instructions have been lowered. */
 } Search;
 
 static void clear_candidate (Candidate *candidate)
 {
   fk_draft_clear (&candidate->draft);
   g_clear_pointer (&candidate->decisions, fk_decisions_free);
-}
-
-static double count_pass (const FkPass *pass)
-{
-  return pass->edge.ir->length + (pass->fast.ir ? pass->fast.ir->length : 0);
-}
-
-static double count_instructions (const FkDraft *draft)
-{
-  double count = 0;
-
-  for (guint i = 0; i < draft->plan->passes->len; i++)
-    count += count_pass (draft->plan->passes->pdata[i]);
-  return count;
 }
 
 static gboolean is_feasible (const FkDraft *draft)
@@ -59,8 +45,13 @@ static gboolean is_feasible (const FkDraft *draft)
 
 static double estimate (Search *self, const FkDraft *draft)
 {
-  self->spent += FK_SEARCH_PASS_COST * draft->plan->passes->len;
-  return is_feasible (draft) ? fk_plan_estimate_gpu_time (draft->plan, self->works) : INFINITY;
+  FkDecisions *decisions = draft->plan->schedule->decisions;
+
+  if (decisions) {
+    self->spent += decisions->n_lowered;
+    decisions->n_lowered = 0;
+  }
+  return is_feasible (draft) ? fk_plan_estimate_gpu_time (draft->plan, self->estimator) : INFINITY;
 }
 
 /* Takes @decisions. Returns: a candidate that has no draft if the chain is refused with those */
@@ -77,7 +68,7 @@ static Candidate make_candidate (Search *self, const FkApplied *like, FkDecision
       like->n_outputs, &schedule, like->params, NULL);
   if (applied) {
     candidate.draft = fk_draft_new (applied);
-    self->spent += count_instructions (&candidate.draft) +
+    self->spent +=
         (double) fk_tables_get_bytes (candidate.draft.tables) / FK_TABLE_BYTES_PER_INSTRUCTION;
     candidate.time = estimate (self, &candidate.draft);
   }
@@ -133,7 +124,7 @@ static gboolean make_move (const FkDecisions *decisions, FkDecision *decision, M
 static gboolean try_decisions (Search *self, FkDecisions *decisions)
 {
   Candidate tried = make_candidate (self, self->best.draft.plan->applied, decisions);
-  gboolean is_better = tried.time < self->best.time * FK_SEARCH_GAIN;
+  gboolean is_better = tried.draft.plan && tried.time < self->best.time * FK_SEARCH_GAIN;
 
   clear_candidate (is_better ? &self->best : &tried);
   if (is_better)
@@ -155,26 +146,31 @@ static gboolean try_pass (Search *self, FkDecisions *decisions, guint number)
   Candidate *best = &self->best;
 
   swap_decisions (best->decisions, decisions);
-  g_autoptr (FkPass) other = fk_draft_replace_pass (&best->draft, number, NULL);
+  FkPass *loser = fk_draft_replace_pass (&best->draft, number, NULL);
   double time = estimate (self, &best->draft);
   gboolean is_better = time < best->time * FK_SEARCH_GAIN;
 
   if (is_better) {
     best->time = time;
   } else {
-    other = fk_draft_replace_pass (&best->draft, number, other);
+    loser = fk_draft_replace_pass (&best->draft, number, loser);
     swap_decisions (best->decisions, decisions);
   }
   best->is_patched = TRUE;
-  self->spent += count_pass (other);
+  fk_pass_free (loser);
   fk_decisions_free (decisions);
   return is_better;
+}
+
+static double count_spent (const Search *self)
+{
+  return self->spent + fk_gpu_estimator_get_effort (self->estimator) * FK_SEARCH_RANGE_COST;
 }
 
 /* Returns: whether moving decision number @index has made a better candidate */
 static gboolean try_move (Search *self, guint index, Move move)
 {
-  if (self->spent > FK_SEARCH_BUDGET)
+  if (count_spent (self) > FK_SEARCH_BUDGET)
     return FALSE;
 
   g_autoptr (FkDecisions) decisions = fk_decisions_copy (self->best.decisions);
@@ -189,7 +185,7 @@ static gboolean try_move (Search *self, guint index, Move move)
 /* A cell's height stands for the whole cell. */
 static gboolean improve (Search *self, guint index)
 {
-  static const Move of_cell[] = { { -1, 0 }, { 0, -1 }, { -1, 1 }, { 1, 0 }, { 0, 1 }, { 1, -1 } };
+  static const Move of_cell[] = { { 1, 0 }, { -1, 0 }, { 0, -1 }, { 0, 1 }, { 1, -1 } };
   static const Move of_threads[] = { { -1 }, { 1 } };
   const FkDecision decision = *fk_decisions_get (self->best.decisions, index);
   gboolean is_number = is_cell (&decision) || decision.kind == FK_DECISION_THREADS_X;
@@ -263,7 +259,7 @@ static gboolean is_beyond_rules (const FkPlan *plan)
   const FkApplied *applied = plan->applied;
 
   return plan->schedule->loose_frames || leaves_rows (applied->context.graph) ||
-      (count_ops (applied) > 1 && (plan->passes->len > 1 || gathers (applied)));
+      gathers (applied) || (count_ops (applied) > 1 && plan->passes->len > 1);
 }
 
 static double estimate_transfers (const FkPlan *plan)
@@ -286,13 +282,14 @@ FkDraft fk_draft_search (FkApplied *applied)
   if (transfers < FK_LEAST_SEARCHED_TRANSFERS)
     return by_rule;
 
-  g_autoptr (GHashTable) works = fk_gpu_works_new ();
-  Search self = { .works = works };
+  g_autoptr (FkGpuEstimator) estimator = fk_gpu_estimator_new ();
+  Search self = { .estimator = estimator };
   double time = estimate (&self, &by_rule), least = FK_GPU_LAUNCH_CYCLES + transfers;
   if (isinf (time) || time < MAX (FK_LEAST_SEARCHED_CYCLES, FK_LEAST_SEARCHED_RATIO * least))
     return by_rule;
 
   self.best = make_candidate (&self, applied, fk_decisions_new ());
+  g_assert (self.best.draft.plan); /* It is the rules' plan again, with their decisions noted. */
   fk_draft_clear (&by_rule);
   climb (&self);
   if (self.best.is_patched) {

@@ -10,7 +10,6 @@
 typedef enum {
   FK_DECISION_KEEP,       /* Whether a stage is kept, and not computed again for each reader. */
   FK_DECISION_INTERLEAVE, /* Whether the channels of a kept pixel lie side by side. */
-  FK_DECISION_PAD,        /* Whether three such channels take the room of four. */
   FK_DECISION_UNPACK,     /* Whether kept integers are stored as floats. */
   /* The others change only the pass that asks. */
   FK_DECISION_CELL_HEIGHT, /* These two count the blocks of a pass's cell. */
@@ -31,8 +30,9 @@ typedef struct {
 } FkDecision;
 
 typedef struct FkDecisions {
-  GArray *all;    /* FkDecision, in the order that they first came up. */
-  guint n_passes; /* The planner counts here the passes that it has made. */
+  GArray *all;      /* FkDecision, in the order that they first came up. */
+  guint n_passes;   /* The planner counts here the passes that it has made. */
+  double n_lowered; /* It adds up here the instructions that it lowers. */
 } FkDecisions;
 
 FkDecisions *fk_decisions_new (void);

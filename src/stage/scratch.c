@@ -166,8 +166,7 @@ static FkElement choose_element (const FkLowering *lowering, const Scratch *scra
   if (element.n_positions > 1)
     element.is_interleaved =
         fk_stage_decide (source, FK_DECISION_INTERLEAVE, group, element.is_interleaved || is_word);
-  if (element.is_interleaved && element.n_positions == 3 &&
-      fk_stage_decide (source, FK_DECISION_PAD, group, is_word))
+  if (element.is_interleaved && is_word)
     element.n_positions = 4;
   return element;
 }

@@ -80,7 +80,8 @@ static void test_bands_share_loads (void)
   g_assert_cmpuint (tiling->passes[0]->cell_height, ==, 4);
   g_assert_cmpuint (count_sample_loads (tiling->passes[0]->fast.ir), <=, 24);
   g_assert_cmpuint (tiling->passes[1]->cell_width, ==, 4);
-  g_assert_cmpuint (count_sample_loads (tiling->passes[1]->fast.ir), <=, 8);
+  g_assert_cmpuint (
+      count_sample_loads (tiling->passes[1]->fast.ir), <=, 8 * tiling->passes[1]->cell_height);
 }
 
 static void test_overlaid_memories (FkDevice *device, gconstpointer data)

@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "check.h"
-#include "emit/warp-stores.h"
+#include "ir/warp-stores.h"
 
 /* The planner chooses other cells for these than for small frames, and threads share the work. */
 static void test_real_sizes (FkDevice *device, gconstpointer data)

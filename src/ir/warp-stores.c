@@ -1,6 +1,6 @@
 /* Finds the stores that a warp makes together.
  * SPDX-License-Identifier: LGPL-2.1-or-later */
-#include "emit/warp-stores.h"
+#include "ir/warp-stores.h"
 
 #include <string.h>
 
