@@ -268,6 +268,9 @@
 /* The most rows that share the columns and weights of a resize, and what they may cost apart. */
 #define FK_CPU_MOST_GATHERING_ROWS 8
 #define FK_CPU_LONGEST_GATHERING_CELL 900
+/* Rows of scratch memory that are a multiple of the first number get a line more. */
+#define FK_CPU_ALIASING_BYTES 1024
+#define FK_CPU_LINE_BYTES 64
 /* Rows of a tensor often fall on one set of the cache, which holds so many. */
 #define FK_CPU_MOST_STREAMS 12
 /* The rows that a turned cell may have for the sake of its loads; and the blocks that it may have

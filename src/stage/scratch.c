@@ -91,6 +91,10 @@ static void add_plane (GArray *buffers, Scratch *scratch, FkGroup group)
 
   FkBuffer *buffer = &g_array_index (buffers, FkBuffer, plane->buffer);
   gint64 bytes = (gint64) grid.axes[FK_AXIS_X].count * get_step (scratch, group, FK_AXIS_X);
+  /* A turn reads down the columns, whose rows must not all fall on a few sets of the cache. */
+  if (!fk_stage_is_for_gpu (&scratch->stage) && !scratch->is_ring && !scratch->is_scanned &&
+      bytes % FK_CPU_ALIASING_BYTES == 0)
+    bytes += FK_CPU_LINE_BYTES;
   plane->plane = buffer->n_planes++;
   buffer->scan_step = scratch->is_scanned ? (guint) get_step (scratch, group, FK_AXIS_X) / 4 : 0;
   buffer->element_bytes = MAX (buffer->element_bytes, plane->element.bytes);

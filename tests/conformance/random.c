@@ -351,7 +351,7 @@ static void test_decisions_give_the_same_bytes (FkDevice *device, gconstpointer 
       .loose_frames = draw (&d, 2) ? 3 : 0, .decisions = decisions };
 
     for (guint i = 0; expected && i < 2; i++) {
-      g_autoptr (FkPlan) plan = make_plan (&d.as_case, &schedule);
+      G_GNUC_UNUSED g_autoptr (FkPlan) plan = make_plan (&d.as_case, &schedule);
       draw_decisions (&d, decisions);
     }
     if (expected)
