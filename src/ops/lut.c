@@ -40,29 +40,32 @@ typedef struct {
   const FkLoaded *loaded;
   /* If this is not NULL, entries count from the grid's first, and are codes. */
   const FkPackedGrid *packed;
+  gboolean may_be_coarse;
 } Lookup;
 
-/* Returns: the place of channel @c in @table, from @lift to @most */
+/* Returns: the place of channel @c in @table, from @lift to @last, but no further than @most */
 static FkValue find_place (FkBuilder *b, const FkCubeTable *table, guint c, FkValue x, double white,
-    double lift, double most)
+    double lift, double last, double most)
 {
-  double scale = (most - lift) / (table->high[c] - table->low[c]);
+  double scale = (last - lift) / (table->high[c] - table->low[c]);
   FkValue place = fk_ir_fma (
       b, x, fk_ir_float (b, scale / white), fk_ir_float (b, lift - table->low[c] * scale));
   return fk_ir_clamp (b, place, lift, most);
 }
 
-/* All places lie in one octave, where a float's bits are a point and a fraction. They end two units
- * of the last place before the last point, so that rounding takes no colour past it. */
-static Cell locate (FkBuilder *b, const FkCubeTable *grid, const FkValue rgb[3], double white)
+/* All places lie in one octave, where a float's bits are a point and a fraction. They stop just
+ * short of the last point. If they @may_be_coarse they are shrunk to fit, which spares a clamp. */
+static Cell locate (FkBuilder *b, const FkCubeTable *grid, const FkValue rgb[3], double white,
+    gboolean may_be_coarse)
 {
   guint last = grid->points - 1, point_bits = last > 1 ? g_bit_storage (last - 1) : 0;
   guint fraction_bits = MANTISSA_BITS - point_bits;
   Cell cell = { .steps = { 1, grid->points, grid->points * grid->points }, 1 << point_bits };
-  double most = cell.lift + last - ldexp (2, -(int) fraction_bits);
+  double most = cell.lift + last - ldexp (may_be_coarse ? 2 : 1, -(int) fraction_bits);
 
   for (guint c = 0; c < 3; c++) {
-    cell.place[c] = find_place (b, grid, c, rgb[c], white, cell.lift, most);
+    cell.place[c] = find_place (
+        b, grid, c, rgb[c], white, cell.lift, may_be_coarse ? most : cell.lift + last, most);
     FkValue bits = fk_ir_to_bits (b, cell.place[c]);
     cell.point[c] = fk_ir_affine (b, fk_ir_shr (b, bits, fk_ir_int (b, (gint32) fraction_bits)), 1,
         -(gint32) (fk_as_bits ((float) cell.lift) >> fraction_bits));
@@ -96,7 +99,7 @@ static void apply_curves (Lookup lookup, double white, FkValue rgb[3])
   double last = curves->points - 1;
 
   for (guint c = 0; c < 3; c++) {
-    FkValue place = find_place (b, curves, c, rgb[c], white, 0, last);
+    FkValue place = find_place (b, curves, c, rgb[c], white, 0, last, last);
     FkValue point = fk_ir_min (b, fk_ir_floor (b, place), fk_ir_float (b, last - 1));
     FkValue index = fk_ir_to_int (b, point);
     FkValue from = read_entry (lookup, index, 0, c), to = read_entry (lookup, index, 1, c);
@@ -167,7 +170,7 @@ static void apply_grid (
   const FkCubeTable *grid = &lookup.loaded->cube->grid;
   const FkPackedGrid *packed = lookup.packed;
   FkBuilder *b = lookup.lowering->b;
-  const Cell cell = locate (b, grid, rgb, from);
+  const Cell cell = locate (b, grid, rgb, from, lookup.may_be_coarse);
   FkValue corner = fk_ir_int (b, packed ? 0 : (gint32) grid->first);
   double total = is_trilinear ? 1 : WHOLE_WAY;
 
@@ -185,7 +188,7 @@ static void apply_grid (
 static void lower_lut (FkLowering *lowering, const FkMap *map, FkPixel *pixel, FkPoint point)
 {
   Lut *self = (Lut *) map->data;
-  Lookup lookup = { lowering, self->call->data };
+  Lookup lookup = { lowering, self->call->data, .may_be_coarse = self->may_be_coarse };
   const FkCube *cube = lookup.loaded->cube;
   FkBuilder *b = lowering->b;
   gboolean is_trilinear = fk_call_get (self->call, "interpolation")->integer;
