@@ -337,6 +337,11 @@ guint64 get_count (GstElement *element, const char *name)
   return count;
 }
 
+guint64 count_new_code (GstElement *element)
+{
+  return get_count (element, "compiles") + get_count (element, "disk-hits");
+}
+
 guint64 count_kernels (GstElement *element)
 {
   return get_count (element, "compiles") + get_count (element, "cache-hits");

@@ -68,6 +68,8 @@ guint count_spared (GstPad *pad);
 void offer_pool (GstPad *pad, GstBufferPool *pool);
 
 guint64 get_count (GstElement *element, const char *name);
+/* Returns: how many kernels @element has compiled or read from the disk cache */
+guint64 count_new_code (GstElement *element);
 /* Returns: how many kernels @element has made, whether it compiled them or found them */
 guint64 count_kernels (GstElement *element);
 /* Returns: the `tier` of its stats, an interned string */

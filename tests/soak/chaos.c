@@ -244,6 +244,8 @@ static gpointer end_waits (gpointer data)
 static guint play_ticks (gpointer data)
 {
   Chaos *chaos = data;
+  GstElement *element = chaos->agg->fixture.element;
+  guint64 n_before = count_new_code (element);
   GThread *thread = g_thread_new ("clock", end_waits, chaos);
   for (guint i = 0; i < TICKS_PER_ITERATION; i++, chaos->tick++) {
     gst_test_clock_set_time (chaos->clock, chaos->tick * FRAME_TIME);
@@ -255,6 +257,7 @@ static guint play_ticks (gpointer data)
   chaos->is_done = TRUE;
   g_thread_join (thread);
   chaos->is_done = FALSE;
+  leak_check_add_compiles (count_new_code (element) - n_before);
   return chaos->n_frames;
 }
 

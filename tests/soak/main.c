@@ -29,8 +29,7 @@ struct Job {
 
 static guint64 count_compiles (const Stream *stream)
 {
-  GstElement *element = stream_get_element (stream);
-  return get_count (element, "compiles") + get_count (element, "disk-hits");
+  return count_new_code (stream_get_element (stream));
 }
 
 static guint play_all_chains (gpointer stream)
