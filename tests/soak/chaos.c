@@ -244,8 +244,6 @@ static gpointer end_waits (gpointer data)
 static guint play_ticks (gpointer data)
 {
   Chaos *chaos = data;
-  GstElement *element = chaos->agg->fixture.element;
-  guint64 n_before = count_new_code (element);
   GThread *thread = g_thread_new ("clock", end_waits, chaos);
   for (guint i = 0; i < TICKS_PER_ITERATION; i++, chaos->tick++) {
     gst_test_clock_set_time (chaos->clock, chaos->tick * FRAME_TIME);
@@ -257,8 +255,13 @@ static guint play_ticks (gpointer data)
   chaos->is_done = TRUE;
   g_thread_join (thread);
   chaos->is_done = FALSE;
-  leak_check_add_compiles (count_new_code (element) - n_before);
   return chaos->n_frames;
+}
+
+static guint64 count_compiles (gpointer data)
+{
+  const Chaos *chaos = data;
+  return count_new_code (chaos->agg->fixture.element);
 }
 
 static char *new_ops (Element element)
@@ -297,7 +300,9 @@ void chaos_run (Element element, const Platform *platform, guint n_frames)
   /* A mix meets new sets of inputs all the time, and the library keeps 64 idle kernels. */
   leak_check_spare_kernels (element == MIX ? 64 : G_N_ELEMENTS (all_caps));
   leak_check_set_staged_frames (element == MIX ? N_CAMERAS + 1 : 0);
+  leak_check_set_compile_counter (count_compiles);
   leak_check_run (play_ticks, &chaos, n_frames, "frames");
+  leak_check_set_compile_counter (NULL);
   leak_check_spare_kernels (0);
   leak_check_set_staged_frames (0);
   g_test_message ("%u faults in %u ticks", chaos.n_faults, chaos.tick);

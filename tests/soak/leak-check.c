@@ -84,6 +84,12 @@ static const char *get_name (guint figure)
 
 static guint n_spare_kernels, n_staged_frames;
 static guint64 n_compiles; /* It counts from the early reading on. */
+static CompileCounter compile_counter;
+
+void leak_check_set_compile_counter (CompileCounter counter)
+{
+  compile_counter = counter;
+}
 
 void leak_check_spare_kernels (guint count)
 {
@@ -168,12 +174,15 @@ void leak_check_run (Iteration iteration, gpointer data, guint goal, const char 
   for (; work < goal / 4 || n_iterations < N_WARMING_ITERATIONS; n_iterations++)
     work = iteration (data);
   Reading early = take_calm_reading ();
+  guint64 n_early = compile_counter ? compile_counter (data) : 0;
   n_compiles = 0;
   do {
     work = iteration (data);
     n_iterations++;
   } while (work < goal);
   Reading late = take_calm_reading ();
+  if (compile_counter)
+    leak_check_add_compiles (compile_counter (data) - n_early);
 
   g_test_message (
       "%u %s in %u iterations and %.1f s", work, unit, n_iterations, g_test_timer_elapsed ());

@@ -19,3 +19,8 @@ void leak_check_set_staged_frames (guint count);
 /* An iteration reports how much code was new to the process. Which sizes last long enough for the
  * background to compile them depends on timing, so no number of iterations is sure to warm all. */
 void leak_check_add_compiles (guint64 count);
+
+/* An element that outlives the iterations may finish a compile between them, so the check itself
+ * asks for its count, with the iterations' data. */
+typedef guint64 (*CompileCounter) (gpointer data);
+void leak_check_set_compile_counter (CompileCounter counter);
