@@ -30,6 +30,7 @@ BATCH = 16
 VIDEO_RATE = 30
 # The decoders' conversions to RGB differ, and so does the rounding of the crop's offset.
 MEAN_TOLERANCE = 4 / 255 / 0.225
+NAMES = {"cvcuda": "CV-CUDA", "torch": "PyTorch", "PIL": "Pillow"}
 
 versions = []
 
@@ -46,7 +47,7 @@ def load(name):
     except (ImportError, RuntimeError, OSError):
         return None
     package = name.partition(".")[0]
-    versions.append(f"{package} {sys.modules[package].__version__}")
+    versions.append(f"{NAMES.get(package, package)} {sys.modules[package].__version__}")
     return module
 
 
