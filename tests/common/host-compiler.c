@@ -5,11 +5,14 @@
 #include <dlfcn.h>
 #include <unistd.h>
 
+/* GLib's random names recur, and dlopen() takes a known name for the library that it holds. */
 static char *write_temporary (gconstpointer data, gssize bytes)
 {
+  static gint n_files;
+  g_autofree char *name = g_strdup_printf ("fkfuse-%d-XXXXXX", g_atomic_int_add (&n_files, 1));
   g_autoptr (GError) error = NULL;
   char *path = NULL;
-  int file = g_file_open_tmp ("fkfuse-XXXXXX", &path, &error);
+  int file = g_file_open_tmp (name, &path, &error);
 
   if (file >= 0 && close (file) == 0)
     g_file_set_contents_full (path, data, bytes, G_FILE_SET_CONTENTS_NONE, 0600, &error);
