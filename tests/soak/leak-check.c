@@ -11,6 +11,7 @@
 #define N_WARMING_ITERATIONS 2
 #define KIB 1024
 #define KIB_PER_KERNEL 16
+#define KIB_PER_STAGED_FRAME 2 /* A kernel's plan grows with the number of its frames. */
 /* New code stays in bounded caches, with its loaded module. That takes about 90 KiB, and a
  * process keeps so many idle modules. */
 #define KIB_PER_COMPILE 96
@@ -111,7 +112,8 @@ static gint64 get_slack (guint figure)
 {
   switch (figure) {
     case HEAP: /* NVIDIA's driver keeps pools there, one of which comes and goes by 1.8 MiB. */
-      return (driver_has_primary_context () ? 2560 : 192) + n_spare_kernels * KIB_PER_KERNEL +
+      return (driver_has_primary_context () ? 2560 : 192) +
+          n_spare_kernels * (KIB_PER_KERNEL + n_staged_frames * KIB_PER_STAGED_FRAME) +
           (gint64) n_compiles * KIB_PER_COMPILE;
     case RESIDENT: /* A sanitizer holds freed memory back. */
       return __sanitizer_get_current_allocated_bytes ? G_MAXINT : 32 * KIB;
