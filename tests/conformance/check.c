@@ -347,3 +347,12 @@ void add_cases (const char *path, const Case *cases)
 {
   add_device_test (path, test_cases, cases);
 }
+
+char *hash_passes (const FkPlan *plan)
+{
+  g_autoptr (GChecksum) checksum = g_checksum_new (G_CHECKSUM_SHA256);
+
+  for (guint i = 0; i < plan->passes->len; i++)
+    fk_pass_hash (plan->passes->pdata[i], checksum);
+  return g_strdup (g_checksum_get_string (checksum));
+}

@@ -94,3 +94,6 @@ void add_tile_tests (void);
 void add_value_tests (void);
 void add_window_tests (void);
 void add_zoom_tests (void);
+
+/* Returns: a digest of the code that @plan would compile */
+char *hash_passes (const FkPlan *plan);

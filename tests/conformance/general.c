@@ -29,15 +29,6 @@ static FkShape find_other_input (const FkApplied *applied, const FkSchedule *sch
   return applied->inputs[0];
 }
 
-static char *hash_passes (const FkPlan *plan)
-{
-  g_autoptr (GChecksum) checksum = g_checksum_new (G_CHECKSUM_SHA256);
-
-  for (guint i = 0; i < plan->passes->len; i++)
-    fk_pass_hash (plan->passes->pdata[i], checksum);
-  return g_strdup (g_checksum_get_string (checksum));
-}
-
 /* A size that has slipped into the code shows here, even where these two have the same bytes. */
 static void check_same_code (const Case *c, const FkPlan *plan)
 {

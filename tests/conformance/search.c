@@ -12,15 +12,6 @@ static FkPlan *plan_by_rule (const Case *c)
   return make_plan (c, &(FkSchedule){ FK_TARGET_GPU, .decisions = none });
 }
 
-static char *hash_passes (const FkPlan *plan)
-{
-  g_autoptr (GChecksum) checksum = g_checksum_new (G_CHECKSUM_SHA256);
-
-  for (guint i = 0; i < plan->passes->len; i++)
-    fk_pass_hash (plan->passes->pdata[i], checksum);
-  return g_strdup (g_checksum_get_string (checksum));
-}
-
 static gboolean have_same_passes (const FkPlan *x, const FkPlan *y)
 {
   g_autofree char *first = hash_passes (x), *second = hash_passes (y);
