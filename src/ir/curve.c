@@ -123,7 +123,7 @@ void fk_curve_fill (FkCurve *curve, FkCurveFunc *func, gconstpointer data)
   g_autoptr (FkTables) tables = fk_tables_new ();
 
   fk_curve_tabulate (curve, tables, func, data);
-  curve->terms = fk_tables_copy_content (tables);
+  curve->terms = fk_tables_steal_content (tables);
 }
 
 /* Frees @b. Returns: whether the curve is within @tolerance for all the @count values of @x */
@@ -134,7 +134,7 @@ static gboolean check_places (
   FkValue error =
       fk_ir_sub (b, fk_curve_read (b, tables, fit->curve, x), fit->func (b, x, fit->data));
   FkTable table = fk_table_finish (tables, b, fk_ir_abs (b, error));
-  g_autoptr (GBytes) content = fk_tables_copy_content (tables);
+  g_autoptr (GBytes) content = fk_tables_steal_content (tables);
   const float *errors = g_bytes_get_data (content, NULL);
 
   for (guint i = 0; i < count; i++)

@@ -41,9 +41,18 @@ gsize fk_tables_get_bytes (const FkTables *tables)
   return tables->content->len;
 }
 
-GBytes *fk_tables_copy_content (const FkTables *tables)
+/* Moving a large table within its pages takes far less time than touching new ones. */
+GBytes *fk_tables_steal_content (FkTables *tables)
 {
-  return g_bytes_new (tables->content->data, tables->content->len);
+  guint bytes = tables->content->len;
+  GByteArray *content = g_byte_array_set_size (tables->content, bytes + TABLE_ALIGNMENT);
+  gsize start = -(guintptr) content->data % TABLE_ALIGNMENT;
+
+  memmove (content->data + start, content->data, bytes);
+  tables->content = g_byte_array_new ();
+
+  g_autoptr (GBytes) padded = g_byte_array_free_to_bytes (content);
+  return g_bytes_new_from_bytes (padded, start, bytes);
 }
 
 FkBuilder *fk_table_begin (guint width, guint height)

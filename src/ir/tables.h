@@ -16,9 +16,11 @@ FkTables *fk_tables_new (void);
 void fk_tables_free (FkTables *tables);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (FkTables, fk_tables_free)
 
-/* These two give the size and the content of the buffer with the tables made so far. */
+/* Returns: the size of the buffer with the tables made so far */
 gsize fk_tables_get_bytes (const FkTables *tables);
-GBytes *fk_tables_copy_content (const FkTables *tables);
+/* No table may be made or read afterwards.
+ * Returns: (transfer full): the content of that buffer, which starts on a cache line */
+GBytes *fk_tables_steal_content (FkTables *tables);
 
 typedef struct {
   guint offset_bytes;

@@ -101,7 +101,7 @@ FkPlan *fk_plan_new_sized (const FkChain *chain, const FkShape *inputs, guint n_
     fk_plan_free (plan);
     return NULL;
   }
-  get_buffer (plan, tables_buffer)->content = fk_tables_copy_content (tables);
+  get_buffer (plan, tables_buffer)->content = fk_tables_steal_content (tables);
   return plan;
 }
 

@@ -48,33 +48,58 @@ static gboolean put (FkDevice *device, gpointer to, gconstpointer from, gsize by
   return is_done;
 }
 
+static gboolean is_table (const FkBuffer *buffer)
+{
+  return buffer->role == FK_BUFFER_TABLE && g_bytes_get_size (buffer->content) > 0;
+}
+
+/* A CPU reads tables that no pass writes where the plan has them. */
+static void borrow_tables (const FkPlan *plan, FkFrame *frames)
+{
+  for (guint b = 0; b < plan->buffers->len; b++) {
+    const FkBuffer *table = fk_plan_get_buffer (plan, b);
+    if (is_table (table))
+      fk_buffer_lay_out (table, (gpointer) g_bytes_get_data (table->content, NULL), &frames[b]);
+  }
+}
+
 /* All tables share one block, which takes one allocation and one copy. */
 static gboolean allocate_tables (
     FkDevice *device, const FkPlan *plan, FkFrame *frames, GPtrArray *blocks, GError **error)
 {
-  gsize bytes = 0;
-  for (guint b = 0; b < plan->buffers->len; b++) {
-    if (fk_plan_get_buffer (plan, b)->role == FK_BUFFER_TABLE)
-      bytes += fk_buffer_lay_out (fk_plan_get_buffer (plan, b), NULL, NULL);
+  if (!device->gpu && plan->n_setup_passes == 0) {
+    borrow_tables (plan, frames);
+    return TRUE;
   }
-  if (bytes == 0)
+
+  gsize bytes = 0, n_tables = 0;
+  for (guint b = 0; b < plan->buffers->len; b++) {
+    if (is_table (fk_plan_get_buffer (plan, b))) {
+      bytes += fk_buffer_lay_out (fk_plan_get_buffer (plan, b), NULL, NULL);
+      n_tables++;
+    }
+  }
+  if (n_tables == 0)
     return TRUE;
 
   guint8 *block = allocate (device, bytes, blocks, error);
   if (!block)
     return FALSE;
 
-  g_autofree guint8 *image = g_malloc0 (bytes);
-  gsize offset = 0;
+  g_autofree guint8 *joined = n_tables > 1 ? g_malloc0 (bytes) : NULL;
+  gsize offset = 0, size = 0;
+  gconstpointer content = NULL;
   for (guint b = 0; b < plan->buffers->len; b++) {
     const FkBuffer *table = fk_plan_get_buffer (plan, b);
-    if (table->role != FK_BUFFER_TABLE || g_bytes_get_size (table->content) == 0)
+    if (!is_table (table))
       continue;
-    memcpy (
-        image + offset, g_bytes_get_data (table->content, NULL), g_bytes_get_size (table->content));
+    content = g_bytes_get_data (table->content, &size);
+    if (joined)
+      memcpy (joined + offset, content, size);
     offset += fk_buffer_lay_out (table, block + offset, &frames[b]);
   }
-  return put (device, block, image, bytes, error);
+  return joined ? put (device, block, joined, bytes, error)
+                : put (device, block, content, size, error);
 }
 
 /* These keep their content from run to run, so none shares its block. */

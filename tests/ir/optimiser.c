@@ -349,7 +349,7 @@ static void test_random_programs (FkDevice *device, gconstpointer data)
     g_autoptr (GPtrArray) setup = fk_tables_steal_passes (tables);
     gsize table_bytes;
     g_autofree guint8 *content =
-        g_bytes_unref_to_data (fk_tables_copy_content (tables), &table_bytes);
+        g_bytes_unref_to_data (fk_tables_steal_content (tables), &table_bytes);
     guint8 output[ROW_BYTES] = { 0 };
     const Rows slots[] = { { content, table_bytes, 1 }, { p->input, ROW_BYTES, 1 },
       { output, ROW_BYTES, 1 } };
