@@ -9,6 +9,7 @@ struct FkBounds {
   const FkIr *whole;
   FkIr part;                /* The same code, with the spans and facts of the last evaluation. */
   GArray *slice, *accesses; /* FkValue */
+  gboolean is_evaluated;
 };
 
 static gboolean is_access (const FkInstruction *in)
@@ -91,18 +92,24 @@ static FkFacts derive (const FkIr *ir, FkValue v)
 const FkFacts *fk_bounds_evaluate (FkBounds *bounds, const FkSpan spans[2])
 {
   FkIr *part = &bounds->part;
+  guint changed =
+      (memcmp (&part->spans[FK_AXIS_X], &spans[FK_AXIS_X], sizeof *spans) ? FK_RATE_COLUMN : 0) |
+      (memcmp (&part->spans[FK_AXIS_Y], &spans[FK_AXIS_Y], sizeof *spans) ? FK_RATE_ROW : 0);
 
   memcpy (part->spans, spans, 2 * sizeof *spans);
   part->spans[FK_AXIS_ITEM] = (FkSpan){ 0, 0 };
   for (guint i = 0; i < bounds->slice->len; i++) {
     FkValue v = g_array_index (bounds->slice, FkValue, i);
     const FkFacts *whole = &bounds->whole->facts[v];
-    FkFacts facts = derive (part, v);
+    if (bounds->is_evaluated && !(whole->rate & changed))
+      continue;
 
-    facts.low = CLAMP (facts.low, whole->low, whole->high);
-    facts.high = CLAMP (facts.high, whole->low, whole->high);
-    part->facts[v] = facts;
+    FkFacts *facts = &part->facts[v];
+    *facts = derive (part, v);
+    facts->low = CLAMP (facts->low, whole->low, whole->high);
+    facts->high = CLAMP (facts->high, whole->low, whole->high);
   }
+  bounds->is_evaluated = TRUE;
   return part->facts;
 }
 

@@ -6,6 +6,7 @@
 #include "ir/rewrite.h"
 
 #define RECENT_BITS 7
+#define SMALL_CAPACITY 16384 /* Below this, hashing all again costs more than spare room. */
 
 struct FkBuilder {
   FkIr ir;
@@ -88,7 +89,7 @@ const FkFacts *fk_builder_get_facts (const FkBuilder *b, FkValue v)
   return &b->ir.facts[v];
 }
 
-static void fill_in_type (const FkBuilder *b, FkInstruction *in)
+static inline void fill_in_type (const FkBuilder *b, FkInstruction *in)
 {
   if (in->op == FK_OP_SELECT || in->op == FK_OP_MERGE)
     in->type = b->ir.code[in->args[1]].type;
@@ -114,7 +115,7 @@ FkValue fk_ir_intern (FkBuilder *b, FkInstruction in)
 {
   fill_in_type (b, &in);
   if (b->ir.length == b->capacity)
-    reserve (b, 2 * b->capacity);
+    reserve (b, (b->capacity < SMALL_CAPACITY ? 4 : 2) * b->capacity);
   FkValue *bucket = is_reusable (in.op) ? find_bucket (b, &in) : NULL;
   if (bucket && *bucket)
     return *bucket;

@@ -143,6 +143,45 @@ static gboolean is_finite (const FkFacts *x)
   return !x->may_be_nan && isfinite (x->low) && isfinite (x->high);
 }
 
+/* Products of floats are exact as doubles, so they show which corners give the extremes. */
+static void bound_product (FkOpcode op, const FkFacts *const args[3], FkFacts *facts)
+{
+  const float x[] = { (float) args[0]->low, (float) args[0]->high };
+  const float y[] = { (float) args[1]->low, (float) args[1]->high };
+  const double products[] = { (double) x[0] * y[0], (double) x[1] * y[0], (double) x[0] * y[1],
+    (double) x[1] * y[1] };
+  guint least = 0, most = 0;
+
+  for (guint corner = 1; corner < G_N_ELEMENTS (products); corner++) {
+    least = products[corner] < products[least] ? corner : least;
+    most = products[corner] > products[most] ? corner : most;
+  }
+  if (op == FK_OP_FMUL) {
+    facts->low = (float) products[least];
+    facts->high = (float) products[most];
+  } else {
+    facts->low = fmaf (x[least & 1], y[least >> 1], (float) args[2]->low);
+    facts->high = fmaf (x[most & 1], y[most >> 1], (float) args[2]->high);
+  }
+}
+
+static void bound_sum (FkOpcode op, const FkFacts *x, const FkFacts *y, FkFacts *facts)
+{
+  facts->low = (float) x->low + (float) (op == FK_OP_FADD ? y->low : -y->high);
+  facts->high = (float) x->high + (float) (op == FK_OP_FADD ? y->high : -y->low);
+}
+
+static void bound_by_corners (FkOpcode op, const FkFacts *const args[3], FkFacts *facts)
+{
+  for (guint corner = 0; corner < 1u << fk_opcodes[op].n_args; corner++) {
+    float x = (float) (corner & 1 ? args[0]->high : args[0]->low);
+    float y = (float) (corner & 2 ? args[1]->high : args[1]->low);
+    double result = fk_as_float (fk_eval (op, fk_as_bits (x), fk_as_bits (y), 0, 0));
+    facts->low = MIN (facts->low, result);
+    facts->high = MAX (facts->high, result);
+  }
+}
+
 /* For an operation that is monotonic in each operand. Rounding is too, so the extremes are among
  * the results at the corners. */
 static FkFacts from_corners (const FkInstruction *in, const FkFacts *const args[3])
@@ -156,14 +195,12 @@ static FkFacts from_corners (const FkInstruction *in, const FkFacts *const args[
       return any_float;
     facts.may_be_minus_zero |= may_have_sign (args[i]);
   }
-  for (guint corner = 0; corner < 1u << n_args; corner++) {
-    guint32 bits[3] = { 0 };
-    for (guint i = 0; i < n_args; i++)
-      bits[i] = fk_as_bits ((float) (corner >> i & 1 ? args[i]->high : args[i]->low));
-    double result = fk_as_float (fk_eval (in->op, bits[0], bits[1], bits[2], 0));
-    facts.low = MIN (facts.low, result);
-    facts.high = MAX (facts.high, result);
-  }
+  if (in->op == FK_OP_FMUL || in->op == FK_OP_FMA)
+    bound_product (in->op, args, &facts);
+  else if (in->op == FK_OP_FADD || in->op == FK_OP_FSUB)
+    bound_sum (in->op, args[0], args[1], &facts);
+  else
+    bound_by_corners (in->op, args, &facts);
   /* A sum cannot underflow, so it is -0 only if its first term is. */
   if (in->op == FK_OP_FADD)
     facts.may_be_minus_zero = args[0]->may_be_minus_zero && args[1]->may_be_minus_zero;
@@ -183,11 +220,10 @@ static FkFacts derive_sum (const FkInstruction *in, const FkFacts *const args[3]
   if (is_finite (x) == is_finite (y))
     return from_corners (in, args);
 
-  gboolean adds = in->op == FK_OP_FADD;
-  return (FkFacts){ .low = (float) x->low + (float) (adds ? y->low : -y->high),
-    .high = (float) x->high + (float) (adds ? y->high : -y->low),
-    .may_be_nan = x->may_be_nan || y->may_be_nan,
-    .may_be_minus_zero = x->may_be_minus_zero && (!adds || y->may_be_minus_zero) };
+  FkFacts facts = { .may_be_nan = x->may_be_nan || y->may_be_nan,
+    .may_be_minus_zero = x->may_be_minus_zero && (in->op == FK_OP_FSUB || y->may_be_minus_zero) };
+  bound_sum (in->op, x, y, &facts);
+  return facts;
 }
 
 /* A NaN in the first operand gives the second. */
@@ -300,7 +336,7 @@ static guint8 derive_rate (const FkIr *ir, const FkInstruction *in)
   static const guint8 axis_rates[FK_N_AXES] = { FK_RATE_COLUMN, FK_RATE_ROW, FK_RATE_ITEM };
   guint8 rate = 0;
 
-  for (guint i = 0; i < FK_MAX_OPERANDS; i++)
+  for (guint i = 0; i < FK_MAX_OPERANDS && in->args[i]; i++)
     rate |= ir->facts[in->args[i]].rate;
   switch (in->op) {
     case FK_OP_COORD:

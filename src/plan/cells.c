@@ -171,23 +171,35 @@ guint fk_schedule_get_longest_body (const FkSchedule *schedule)
   return schedule->target == FK_TARGET_GPU ? FK_LONGEST_BODY_ON_GPU : FK_LONGEST_BODY_ON_CPU;
 }
 
-/* A long body takes many registers, so that few threads share a multiprocessor, and a tile has few
- * cells of it. Where the whole picture has few, one thread's work sets the time. */
-gboolean fk_pass_has_oversized_cell (const FkPass *pass, const FkSink *sink, gboolean may_be_fused)
+static gboolean may_shrink_for_speed (const FkPass *pass, const FkSink *sink)
 {
   const FkSchedule *schedule = &sink->stage->graph->schedule;
+
+  return schedule->target == FK_TARGET_GPU && !schedule->cell_width &&
+      !(sink->stage->work.needs_cell && sink->stage->work.is_linear) &&
+      pass->cell_width * sink->block[0] * pass->cell_height * sink->block[1] > FK_GPU_SMALL_CELL;
+}
+
+/* A long body takes many registers, so that few threads share a multiprocessor, and a tile has few
+ * cells of it. */
+guint fk_pass_get_longest_body (const FkPass *pass, const FkSink *sink, gboolean may_be_fused)
+{
+  if (!may_shrink_for_speed (pass, sink))
+    return fk_schedule_get_longest_body (&sink->stage->graph->schedule);
+  if (!may_be_fused)
+    return FK_GPU_LONGEST_LONE_PASS;
+  return sink->is_scratch ? FK_GPU_LONGEST_EARLY_PHASE : FK_GPU_LONGEST_PHASE;
+}
+
+/* Where the whole picture has few cells, one thread's work sets the time. */
+gboolean fk_pass_has_oversized_cell (const FkPass *pass, const FkSink *sink, gboolean may_be_fused)
+{
   guint length = pass->fast.ir->length;
   double cells = (double) fk_pass_count_cells_in_row (pass) * pass->end_cell_y * pass->items;
 
-  if (length > fk_schedule_get_longest_body (schedule))
-    return TRUE;
-  if (schedule->target == FK_TARGET_CPU || schedule->cell_width ||
-      (sink->stage->work.needs_cell && sink->stage->work.is_linear) ||
-      pass->cell_width * sink->block[0] * pass->cell_height * sink->block[1] <= FK_GPU_SMALL_CELL)
-    return FALSE;
-  guint longest = sink->is_scratch ? FK_GPU_LONGEST_EARLY_PHASE : FK_GPU_LONGEST_PHASE;
-  return length > (may_be_fused ? longest : FK_GPU_LONGEST_LONE_PASS) ||
-      (length > FK_GPU_SHORT_BODY && cells < FK_GPU_ENOUGH_THREADS / 2.0);
+  return length > fk_pass_get_longest_body (pass, sink, may_be_fused) ||
+      (may_shrink_for_speed (pass, sink) && length > FK_GPU_SHORT_BODY &&
+          cells < FK_GPU_ENOUGH_THREADS / 2.0);
 }
 
 void fk_pass_choose_cell (FkPass *pass, const FkSink *sink, const FkSchedule *schedule)

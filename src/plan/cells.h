@@ -6,6 +6,8 @@
 
 /* Returns: the most instructions that a fast body may have */
 guint fk_schedule_get_longest_body (const FkSchedule *schedule);
+/* Returns: the same for the cell that @pass has now, which may be less */
+guint fk_pass_get_longest_body (const FkPass *pass, const FkSink *sink, gboolean may_be_fused);
 
 /* Returns: whether the cell of @pass could be made smaller */
 gboolean fk_pass_halve_cell (FkPass *pass, const FkSink *sink);

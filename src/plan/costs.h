@@ -355,7 +355,7 @@
 /* ---- The search for a GPU's schedule ---- */
 
 /* It lowers at most so many instructions, of which one counts for so many bytes of tables. */
-#define FK_SEARCH_BUDGET 220000
+#define FK_SEARCH_BUDGET 140000
 #define FK_TABLE_BYTES_PER_INSTRUCTION 1000
 #define FK_SEARCH_RANGE_COST 0.05 /* Working out the range of one counts for so many. */
 #define FK_MOST_SEARCHED_PASSES 16

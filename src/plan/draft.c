@@ -98,8 +98,7 @@ static FkPass *follow_recipe (const FkDraft *draft, guint number)
 
   if (plan->schedule->decisions)
     plan->schedule->decisions->n_passes = number;
-  return recipe->pass = fk_pass_new (recipe->sink, plan->buffers, draft->tables,
-             draft->tables_buffer, plan->general, recipe->is_plain);
+  return recipe->pass = fk_pass_new (recipe->sink, draft, recipe->is_plain);
 }
 
 static FkPass *make_pass (const FkDraft *draft, const FkSink *sink, gboolean is_plain)
@@ -222,7 +221,7 @@ static void add_passes (const FkDraft *draft)
     get_buffer (plan, 0)->is_streamed = is_streamed (plan->passes->pdata[0], sinks[0], 0, TRUE);
 }
 
-FkDraft fk_draft_new (FkApplied *applied)
+FkDraft fk_draft_new (FkApplied *applied, FkBodyCache *cache)
 {
   FkPlan *plan = g_new0 (FkPlan, 1);
   plan->applied = applied;
@@ -248,7 +247,7 @@ FkDraft fk_draft_new (FkApplied *applied)
   }
 
   const FkDraft draft = { plan, fk_tables_new (), tables_buffer,
-    g_array_new (FALSE, FALSE, sizeof (Recipe)) };
+    g_array_new (FALSE, FALSE, sizeof (Recipe)), cache };
   add_passes (&draft);
   return draft;
 }

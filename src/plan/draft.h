@@ -3,6 +3,7 @@
 #pragma once
 
 #include "plan/apply.h"
+#include "plan/body-cache.h"
 #include "plan/plan.h"
 
 typedef struct {
@@ -10,10 +11,12 @@ typedef struct {
   FkTables *tables;
   guint tables_buffer; /* This buffer of the plan is to hold the tables. */
   GArray *recipes;
+  FkBodyCache *cache;
 } FkDraft;
 
-/* The draft takes @applied over. */
-FkDraft fk_draft_new (FkApplied *applied);
+/* The draft takes @applied over. It adds its bodies to @cache, unless that is NULL. If the schedule
+ * has decisions it also takes bodies from there, and then serves only for estimates. */
+FkDraft fk_draft_new (FkApplied *applied, FkBodyCache *cache);
 void fk_draft_clear (FkDraft *draft);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC (FkDraft, fk_draft_clear)
 

@@ -5,6 +5,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "ir/fingerprint.h"
 #include "ir/integers.h"
 #include "ir/skew.h"
 #include "ir/tables.h"
@@ -42,29 +43,10 @@ double fk_gpu_estimator_get_effort (const FkGpuEstimator *estimator)
   return estimator->effort;
 }
 
-static guint64 mix (guint64 hash, guint64 word)
-{
-  hash = (hash ^ word) * 0x9e3779b97f4a7c15u;
-  return hash ^ hash >> 29;
-}
-
-static guint64 hash_ir (guint64 hash, const FkIr *ir)
-{
-  for (FkAxis axis = 0; ir && axis < FK_N_AXES; axis++)
-    hash = mix (hash, (guint32) ir->spans[axis].first | (guint64) ir->spans[axis].last << 32);
-  for (FkValue v = 1; ir && v < ir->length; v++) {
-    const FkInstruction *in = &ir->code[v];
-    /* Where a table lies makes no difference. */
-    guint32 imm = in->op == FK_OP_LOAD && in->slot == FK_SLOT_TABLES ? 0 : (guint32) in->imm;
-    hash = mix (hash, in->args[0] | (guint64) in->args[1] << 20 | (guint64) in->args[2] << 40);
-    hash = mix (hash, (guint64) imm << 32 | (guint32) (in->op | in->slot << 8 | in->bytes << 16));
-  }
-  return hash;
-}
-
 static guint64 hash_pass (const FkPass *pass)
 {
-  return hash_ir (hash_ir (pass->loose_slots, pass->edge.ir), pass->fast.ir);
+  return fk_fingerprint_add_ir (
+      fk_fingerprint_add_ir (pass->loose_slots, pass->edge.ir), pass->fast.ir);
 }
 
 static const FkCellWork *get_work (FkGpuEstimator *estimator, const FkPass *pass)
@@ -231,9 +213,9 @@ static const FkTileChoice *find_best (
   guint64 key = 0;
 
   for (const FkMember *m = group->members; m < group->members + group->n_members; m++) {
-    key = mix (key, hash_pass (m->pass));
+    key = fk_fingerprint_add (key, hash_pass (m->pass));
     for (guint s = 0; s < m->pass->n_slots; s++)
-      key = mix (key, m->slots[s]);
+      key = fk_fingerprint_add (key, m->slots[s]);
   }
 
   FkTileChoice *choice = g_hash_table_lookup (estimator->choices, &key);

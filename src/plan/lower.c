@@ -2,6 +2,7 @@
  * SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "plan/lower.h"
 
+#include "ir/fingerprint.h"
 #include "ir/optimise.h"
 #include "plan/cells.h"
 #include "plan/costs.h"
@@ -18,6 +19,9 @@ typedef struct {
   FkLowering lowering;
   gboolean is_plain;
   FkGeneralPass *general;
+  FkBodyCache *cache;
+  guint64 edge_key;  /* This stands for the pass in the cache. */
+  FkCachedBody made; /* The cache is to get this with the fast body. */
 } Lowerer;
 
 /* Luma and chroma of one stage may each have a pass, and differ in their grids. */
@@ -95,6 +99,30 @@ static void replace (FkIr **ir, FkIr *better)
   *ir = better;
 }
 
+/* Two passes whose edge bodies are lowered alike, over like buffers, have the same bodies. */
+static guint64 make_edge_key (const Lowerer *self, const FkIr *lowered)
+{
+  const FkPass *pass = self->lowering.pass;
+  const guint traits[] = { self->sink->stage->origin.number, self->sink->whole[FK_AXIS_X],
+    self->sink->whole[FK_AXIS_Y], self->lowering.keeps_filters, self->is_plain };
+  guint64 key = fk_fingerprint_add_ir (0, lowered);
+
+  for (guint i = 0; i < G_N_ELEMENTS (traits); i++)
+    key = fk_fingerprint_add (key, traits[i]);
+  for (guint s = FK_SLOT_TABLES + 1; s < pass->n_slots; s++) {
+    const FkBuffer *buffer =
+        &g_array_index (self->lowering.buffers, FkBuffer, pass->slots[s].buffer);
+    key = fk_fingerprint_add (
+        key, buffer->planes[pass->slots[s].plane].row_bytes << 8 | buffer->role);
+  }
+  return key;
+}
+
+static gboolean find_cached (const Lowerer *self, guint64 key, FkCachedBody *entry)
+{
+  return self->cache && self->schedule->decisions && fk_body_cache_find (self->cache, key, entry);
+}
+
 /* Returns: its length before it was optimised */
 static guint lower_edge_body (Lowerer *self, FkPass *pass)
 {
@@ -105,10 +133,19 @@ static guint lower_edge_body (Lowerer *self, FkPass *pass)
   FkIr *ir = lower_cells (self, one_block, (FkSpan){ 0, (gint32) width - 1 },
       self->general ? FK_GENERAL_BLOCKS : pass->height);
   guint length = ir->length;
+  FkCachedBody entry = { 0 };
 
+  self->edge_key = self->cache ? make_edge_key (self, ir) : 0;
+  if (find_cached (self, self->edge_key, &entry)) {
+    fk_ir_free (ir);
+  } else {
+    entry.body = fk_optimise_body (
+        ir, self->sink, &self->lowering, TRUE, self->is_plain || length > FK_LONGEST_OPTIMISED);
+    if (self->cache)
+      fk_body_cache_add (self->cache, self->edge_key, &entry);
+  }
   fk_ir_free (pass->edge.ir);
-  pass->edge = fk_optimise_body (
-      ir, self->sink, &self->lowering, TRUE, self->is_plain || length > FK_LONGEST_OPTIMISED);
+  pass->edge = entry.body;
   return length;
 }
 
@@ -190,20 +227,21 @@ static void try_margins_on_gpu (Lowerer *self, const guint cell[2], FkIr **ir)
   FkSpan all = (*ir)->spans[FK_AXIS_X], interior = fk_ir_find_interior (*ir);
   gint32 left_out = all.last - all.first - (interior.last - interior.first);
 
-  if (left_out > 0 &&
-      decide (self, FK_DECISION_MARGINS,
-          needs_margins_on_gpu (&self->sink->stage->work, cell, *ir, left_out)))
+  if (left_out <= 0)
+    return;
+  self->made.could_have_margins = TRUE;
+  self->made.has_margins_by_rule =
+      needs_margins_on_gpu (&self->sink->stage->work, cell, *ir, left_out);
+  if (decide (self, FK_DECISION_MARGINS, self->made.has_margins_by_rule))
     keep_to_columns (self, cell, interior, ir);
 }
 
-static void lower_fast_body (Lowerer *self, FkPass *pass)
+static void make_fast_body (Lowerer *self, FkPass *pass)
 {
   const guint cell[] = { pass->cell_width, pass->cell_height };
   guint rows = self->sink->whole[1] / cell[1];
   FkSpan columns = { 0, (gint32) (self->sink->whole[0] / cell[0]) - 1 };
 
-  g_clear_pointer (&pass->fast.ir, fk_ir_free);
-  pass->first_cell_x = pass->end_cell_x = pass->end_cell_y = 0;
   if (rows == 0 || columns.last < 0)
     return;
   self->lowering.has_whole_blocks = TRUE;
@@ -233,6 +271,48 @@ static void lower_fast_body (Lowerer *self, FkPass *pass)
   pass->end_cell_y = rows;
 }
 
+static guint64 make_fast_key (const Lowerer *self, const FkPass *pass)
+{
+  guint margins = fk_stage_is_overruled (self->sink->stage, FK_DECISION_MARGINS, get_part (self))
+      ? 1 + decide (self, FK_DECISION_MARGINS, FALSE)
+      : 0;
+  return fk_fingerprint_add (
+      self->edge_key, pass->cell_width << 16 | pass->cell_height << 2 | margins);
+}
+
+static void take_fast_body (Lowerer *self, FkPass *pass, const FkCachedBody *entry)
+{
+  pass->fast = entry->body;
+  pass->first_cell_x = entry->first_cell_x;
+  pass->end_cell_x = entry->end_cell_x;
+  pass->end_cell_y = entry->end_cell_y;
+  if (entry->could_have_margins)
+    decide (self, FK_DECISION_MARGINS, entry->has_margins_by_rule);
+}
+
+static void lower_fast_body (Lowerer *self, FkPass *pass)
+{
+  guint64 key = make_fast_key (self, pass);
+  guint n_slots = pass->n_slots;
+  FkCachedBody entry;
+
+  g_clear_pointer (&pass->fast.ir, fk_ir_free);
+  pass->first_cell_x = pass->end_cell_x = pass->end_cell_y = 0;
+  if (find_cached (self, key, &entry)) {
+    take_fast_body (self, pass, &entry);
+    return;
+  }
+
+  self->made = (FkCachedBody){ 0 };
+  make_fast_body (self, pass);
+  self->made.body = pass->fast;
+  self->made.first_cell_x = pass->first_cell_x;
+  self->made.end_cell_x = pass->end_cell_x;
+  self->made.end_cell_y = pass->end_cell_y;
+  if (self->cache && pass->n_slots == n_slots)
+    fk_body_cache_add (self->cache, key, &self->made);
+}
+
 static gboolean may_be_fused (const Lowerer *self)
 {
   const FkPass *pass = self->lowering.pass;
@@ -242,6 +322,30 @@ static gboolean may_be_fused (const Lowerer *self)
         FK_BUFFER_SCRATCH)
       return TRUE;
   return FALSE;
+}
+
+/* A cell's body is at most as long as those of its parts together. So a cell that may be far too
+ * long is approached from smaller ones, which take less time to lower and to throw away. */
+static void approach_cell (Lowerer *self, FkPass *pass)
+{
+  const guint wanted[] = { pass->cell_width, pass->cell_height };
+  double per_block = pass->edge.ir->length;
+
+  for (guint n_tried = 0, n_blocks;; n_tried = n_blocks) {
+    pass->cell_width = wanted[FK_AXIS_X];
+    pass->cell_height = wanted[FK_AXIS_Y];
+    while ((n_blocks = pass->cell_width * pass->cell_height) > 2 * n_tried &&
+        n_blocks * per_block >
+            2 * fk_pass_get_longest_body (pass, self->sink, may_be_fused (self)) &&
+        fk_pass_halve_cell (pass, self->sink))
+      continue;
+    decide_cell (self, pass);
+    lower_fast_body (self, pass);
+    if (n_blocks == wanted[FK_AXIS_X] * wanted[FK_AXIS_Y] ||
+        (pass->fast.ir && fk_pass_has_oversized_cell (pass, self->sink, may_be_fused (self))))
+      return;
+    per_block = pass->fast.ir ? (double) pass->fast.ir->length / n_blocks : per_block;
+  }
 }
 
 static void lower_bodies (Lowerer *self, FkPass *pass)
@@ -254,7 +358,10 @@ static void lower_bodies (Lowerer *self, FkPass *pass)
   if (length <= FK_LONGEST_IN_CELLS && !self->is_plain) {
     fk_pass_choose_cell (pass, self->sink, self->schedule);
     decide_cell (self, pass);
-    lower_fast_body (self, pass);
+    if (self->schedule->target == FK_TARGET_GPU && !has_decided_cell (self))
+      approach_cell (self, pass);
+    else
+      lower_fast_body (self, pass);
   }
 }
 
@@ -265,14 +372,16 @@ void fk_pass_note_loose_slots (FkPass *pass, const GArray *buffers)
         << s;
 }
 
-FkPass *fk_pass_new (const FkSink *sink, GArray *buffers, FkTables *tables, guint tables_buffer,
-    FkGeneral *general, gboolean is_plain)
+FkPass *fk_pass_new (const FkSink *sink, const FkDraft *draft, gboolean is_plain)
 {
+  GArray *buffers = draft->plan->buffers;
+  FkGeneral *general = draft->plan->general;
   FkPass *pass = g_new0 (FkPass, 1);
   Lowerer self = { sink, &sink->stage->graph->schedule,
-    { .pass = pass, .tables = tables, .buffers = buffers }, is_plain };
+    { .pass = pass, .tables = draft->tables, .buffers = buffers }, is_plain,
+    .cache = draft->cache };
 
-  pass->slots[FK_SLOT_TABLES] = (FkSlot){ tables_buffer, 0 };
+  pass->slots[FK_SLOT_TABLES] = (FkSlot){ draft->tables_buffer, 0 };
   pass->n_slots = 1;
   if (general) {
     self.lowering.record = general->record;

@@ -2,6 +2,7 @@ fk_sources += files(
   'apply.c',
   'bind.c',
   'binding.c',
+  'body-cache.c',
   'budget.c',
   'cells.c',
   'chain-builder.c',

@@ -15,11 +15,11 @@ typedef struct {
   FkDraft draft;
   FkDecisions *decisions;
   double time;
-  gboolean is_patched; /* Some of its passes have been replaced. */
 } Candidate;
 
 typedef struct {
   Candidate best;
+  FkBodyCache *cache;
   FkGpuEstimator *estimator; /* Most passes are the same from one candidate to the next. */
   double spent;              /* So many instructions have been lowered. */
 } Search;
@@ -54,11 +54,10 @@ static double estimate (Search *self, const FkDraft *draft)
   return is_feasible (draft) ? fk_plan_estimate_gpu_time (draft->plan, self->estimator) : INFINITY;
 }
 
-/* Takes @decisions. Returns: a candidate that has no draft if the chain is refused with those */
-static Candidate make_candidate (Search *self, const FkApplied *like, FkDecisions *decisions)
+/* Returns: a draft that has no plan if the chain is refused with @decisions */
+static FkDraft draft_again (const FkApplied *like, FkDecisions *decisions, FkBodyCache *cache)
 {
   FkSchedule schedule = like->context.graph->schedule;
-  Candidate candidate = { .decisions = decisions, .time = INFINITY };
 
   for (guint i = 0; i < decisions->all->len; i++)
     fk_decisions_get (decisions, i)->is_asked = FALSE;
@@ -66,8 +65,15 @@ static Candidate make_candidate (Search *self, const FkApplied *like, FkDecision
 
   FkApplied *applied = fk_chain_apply (like->chain, like->inputs, like->n_inputs, like->constraints,
       like->n_outputs, &schedule, like->params, NULL);
-  if (applied) {
-    candidate.draft = fk_draft_new (applied);
+  return applied ? fk_draft_new (applied, cache) : (FkDraft){ 0 };
+}
+
+/* Takes @decisions. */
+static Candidate make_candidate (Search *self, const FkApplied *like, FkDecisions *decisions)
+{
+  Candidate candidate = { draft_again (like, decisions, self->cache), decisions, INFINITY };
+
+  if (candidate.draft.plan) {
     self->spent +=
         (double) fk_tables_get_bytes (candidate.draft.tables) / FK_TABLE_BYTES_PER_INSTRUCTION;
     candidate.time = estimate (self, &candidate.draft);
@@ -156,7 +162,6 @@ static gboolean try_pass (Search *self, FkDecisions *decisions, guint number)
     loser = fk_draft_replace_pass (&best->draft, number, loser);
     swap_decisions (best->decisions, decisions);
   }
-  best->is_patched = TRUE;
   fk_pass_free (loser);
   fk_decisions_free (decisions);
   return is_better;
@@ -207,16 +212,26 @@ static gboolean improve (Search *self, guint index)
   return FALSE;
 }
 
-/* The kinds come in the order of their reach: what is kept decides which passes there are. */
-static void climb (Search *self)
+/* The kinds come in the order of their reach: what is kept decides which passes there are.
+ * @settled is the decision that changed last. Once a sweep is back there, all have been tried on
+ * the best candidate. Returns: whether to sweep again */
+static gboolean sweep (Search *self, guint *settled)
 {
-  for (gboolean has_improved = TRUE; has_improved;) {
-    has_improved = FALSE;
-    for (FkDecisionKind kind = 0; kind < FK_N_DECISION_KINDS; kind++)
-      for (guint i = 0; i < self->best.decisions->all->len; i++)
-        has_improved |=
-            fk_decisions_get (self->best.decisions, i)->kind == kind && improve (self, i);
+  gboolean has_improved = FALSE;
+
+  for (FkDecisionKind kind = 0; kind < FK_N_DECISION_KINDS; kind++) {
+    for (guint i = 0; i < self->best.decisions->all->len; i++) {
+      if (fk_decisions_get (self->best.decisions, i)->kind != kind)
+        continue;
+      if (improve (self, i)) {
+        has_improved = TRUE;
+        *settled = i;
+      } else if (i == *settled) {
+        return FALSE;
+      }
+    }
   }
+  return has_improved;
 }
 
 static gboolean is_free_to_search (const FkSchedule *schedule)
@@ -273,9 +288,13 @@ static double estimate_transfers (const FkPlan *plan)
 
 FkDraft fk_draft_search (FkApplied *applied)
 {
-  FkDraft by_rule = fk_draft_new (applied);
-  if (!is_free_to_search (by_rule.plan->schedule) ||
-      by_rule.plan->passes->len > FK_MOST_SEARCHED_PASSES || !is_beyond_rules (by_rule.plan))
+  if (!is_free_to_search (&applied->context.graph->schedule))
+    return fk_draft_new (applied, NULL);
+
+  g_autoptr (FkBodyCache) cache = fk_body_cache_new ();
+  FkDraft by_rule = fk_draft_new (applied, cache);
+  by_rule.cache = NULL;
+  if (by_rule.plan->passes->len > FK_MOST_SEARCHED_PASSES || !is_beyond_rules (by_rule.plan))
     return by_rule;
 
   double transfers = estimate_transfers (by_rule.plan);
@@ -283,21 +302,23 @@ FkDraft fk_draft_search (FkApplied *applied)
     return by_rule;
 
   g_autoptr (FkGpuEstimator) estimator = fk_gpu_estimator_new ();
-  Search self = { .estimator = estimator };
+  Search self = { .cache = cache, .estimator = estimator };
   double time = estimate (&self, &by_rule), least = FK_GPU_LAUNCH_CYCLES + transfers;
   if (isinf (time) || time < MAX (FK_LEAST_SEARCHED_CYCLES, FK_LEAST_SEARCHED_RATIO * least))
     return by_rule;
 
   self.best = make_candidate (&self, applied, fk_decisions_new ());
   g_assert (self.best.draft.plan); /* It is the rules' plan again, with their decisions noted. */
-  fk_draft_clear (&by_rule);
-  climb (&self);
-  if (self.best.is_patched) {
-    Candidate patched = self.best;
-    self.best =
-        make_candidate (&self, patched.draft.plan->applied, fk_decisions_copy (patched.decisions));
-    clear_candidate (&patched);
-  }
-  fk_decisions_free (self.best.decisions);
-  return self.best.draft;
+  time = self.best.time;
+  for (guint settled = G_MAXUINT; sweep (&self, &settled);)
+    continue;
+
+  /* The best candidate has cached bodies, which know nothing of the tables' limit. */
+  FkDraft found =
+      self.best.time < time ? draft_again (applied, self.best.decisions, NULL) : (FkDraft){ 0 };
+  gboolean is_better = found.plan && is_feasible (&found);
+
+  clear_candidate (&self.best);
+  fk_draft_clear (is_better ? &by_rule : &found);
+  return is_better ? found : by_rule;
 }
