@@ -6,8 +6,7 @@
 #include <string.h>
 
 #include "ir/optimise.h"
-
-#define LOOKAHEAD 1024
+#include "plan/costs.h"
 
 typedef struct {
   const FkIr *ir;
@@ -65,7 +64,7 @@ static FkValue choose_urgent (Issuer *self)
 {
   FkValue best = self->barrier;
 
-  for (guint i = MIN (self->urgent->len, LOOKAHEAD); i-- > 0;) {
+  for (guint i = MIN (self->urgent->len, FK_CPU_LOOKAHEAD); i-- > 0;) {
     FkValue v = g_array_index (self->urgent, FkValue, i);
     if (self->done_at[v])
       g_array_remove_index_fast (self->urgent, i);
@@ -89,7 +88,7 @@ static FkValue choose_oldest (Issuer *self)
   FkValue v = find_waiting (self, 0), best = v;
   guint soonest = G_MAXUINT;
 
-  for (guint i = 0; i < LOOKAHEAD && soonest > self->cycle && v < self->barrier;
+  for (guint i = 0; i < FK_CPU_LOOKAHEAD && soonest > self->cycle && v < self->barrier;
        i++, v = find_waiting (self, v)) {
     guint cycle =
         i > 0 && self->ir->code[v].op == FK_OP_STORE ? G_MAXUINT : get_ready_cycle (self, v);
@@ -110,7 +109,7 @@ static FkValue find_leftmost (Issuer *self, FkValue v)
   const FkInstruction *code = self->ir->code;
   FkValue other = v;
 
-  for (guint i = 0; code[v].op == FK_OP_LOAD && i < LOOKAHEAD && other < self->barrier;
+  for (guint i = 0; code[v].op == FK_OP_LOAD && i < FK_CPU_LOOKAHEAD && other < self->barrier;
        i++, other = find_waiting (self, other)) {
     if (code[other].op == FK_OP_LOAD && code[other].slot == code[v].slot &&
         code[other].imm < code[v].imm &&

@@ -1,9 +1,9 @@
 /* Finds the loop that each instruction belongs to.
  * SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "ir/ir.h"
+#include "plan/costs.h"
 
 #define MAX_DEPTH 64
-#define MOST_COUNTED_ITERATIONS 1024 /* A count that only a run knows has a far wider range. */
 
 FkValue *fk_ir_find_loops (const FkIr *ir)
 {
@@ -45,7 +45,7 @@ double *fk_ir_count_repeats (const FkIr *ir)
     const FkInstruction *in = &ir->code[v];
     repeats[v] = current;
     if (in->op == FK_OP_LOOP)
-      current *= CLAMP (ir->facts[in->args[0]].high, 1, MOST_COUNTED_ITERATIONS);
+      current *= CLAMP (ir->facts[in->args[0]].high, 1, FK_MOST_COUNTED_ITERATIONS);
     else if (in->op == FK_OP_END)
       current = repeats[in->args[0]];
   }

@@ -5,8 +5,6 @@
 #include "ir/optimise.h"
 #include "plan/costs.h"
 
-#define LONGEST_RUN 32
-
 /* The loads that differ in their offset alone. */
 typedef struct {
   gint32 start, end;
@@ -40,7 +38,7 @@ static gint32 count_words (
 
   *run = find_run (ir, load);
   gint32 bytes = run->end - run->start, words = (gint32) fk_ceil_div (bytes + 4 - load->bytes, 4);
-  return run->is_narrow && bytes <= LONGEST_RUN &&
+  return run->is_narrow && bytes <= FK_GPU_LONGEST_SHIFTED_BYTES &&
           (gint32) run->n_loads - words >= FK_GPU_FEWEST_SAVED_LOADS
       ? words
       : 0;

@@ -5,8 +5,7 @@
 #include "ir/builder.h"
 #include "ir/integers.h"
 #include "ir/optimise.h"
-
-#define FEW_COLUMNS 8
+#include "plan/costs.h"
 
 static gboolean accesses (const FkInstruction *in, guint32 slots)
 {
@@ -34,7 +33,7 @@ gboolean fk_ir_is_cheap_to_skew (const FkIr *ir, guint slot)
     n_columns += !*seen;
     *seen = TRUE;
   }
-  return n_columns <= FEW_COLUMNS;
+  return n_columns <= FK_GPU_MOST_SKEWED_COLUMNS;
 }
 
 static FkValue skew_access (FkBuilder *b, const FkIr *ir, FkValue v, const FkValue *map)

@@ -5,8 +5,7 @@
 #include <string.h>
 
 #include "ir/tiling.h"
-
-#define MAX_SHARED_BYTES 16384
+#include "plan/costs.h"
 
 /* Returns: the bytes from where @in stores to where the next thread's does; zero if irregular */
 static guint get_step_bytes (const FkIr *ir, const FkInstruction *in)
@@ -37,7 +36,7 @@ gboolean fk_warp_store_find (const FkPass *pass, FkValue v, FkWarpStore *store)
   if (in->bytes < 4 || step_bytes % in->bytes != 0 ||
       store->n_pieces < (pass->loose_slots >> in->slot & 1 ? 1 : 2) ||
       store->n_pieces > FK_MAX_WARP_PIECES ||
-      (guint64) step_bytes * pass->threads_x * pass->threads_y > MAX_SHARED_BYTES)
+      (guint64) step_bytes * pass->threads_x * pass->threads_y > FK_GPU_MOST_STAGING_BYTES)
     return FALSE;
 
   for (FkValue other = 1; other < ir->length; other++)
@@ -78,8 +77,9 @@ FkWarpStores fk_warp_stores_survey (const FkPass *pass)
 /* With the widest pieces in an aligned frame, a part of a warp gains nothing. */
 guint fk_warp_stores_count_lanes (const FkWarpStores *stores, guint width, guint lane_rows)
 {
-  guint lanes = MIN (width, FK_WARP_THREADS / lane_rows);
-  guint least = stores->is_loose || stores->are_narrow ? FK_LEAST_SEGMENT_LANES : FK_WARP_THREADS;
+  guint lanes = MIN (width, FK_GPU_WARP_THREADS / lane_rows);
+  guint least =
+      stores->is_loose || stores->are_narrow ? FK_LEAST_SEGMENT_LANES : FK_GPU_WARP_THREADS;
 
   return stores->n_rows > 0 && lanes >= least && width % lanes == 0 && (lanes & (lanes - 1)) == 0
       ? lanes
@@ -90,7 +90,7 @@ guint fk_warp_stores_count_lanes (const FkWarpStores *stores, guint width, guint
 guint fk_warp_stores_count_tile_lanes (
     const FkWarpStores *stores, guint n_threads, guint width, guint lane_rows, double shared_bytes)
 {
-  return n_threads % MAX (width * lane_rows, FK_WARP_THREADS) == 0 &&
+  return n_threads % MAX (width * lane_rows, FK_GPU_WARP_THREADS) == 0 &&
           shared_bytes + n_threads * stores->longest_row_bytes <= FK_MAX_SHARED_BYTES
       ? fk_warp_stores_count_lanes (stores, width, lane_rows)
       : 0;
@@ -101,5 +101,5 @@ guint fk_warp_stores_count_tile_lanes (
 double fk_warp_stores_count_sectors (const FkWarpStores *stores, guint lanes)
 {
   double ends = stores->is_loose ? 3 : stores->are_narrow ? 1 : 0;
-  return stores->bytes + ends * stores->n_rows * FK_WARP_THREADS / lanes;
+  return stores->bytes + ends * stores->n_rows * FK_GPU_WARP_THREADS / lanes;
 }

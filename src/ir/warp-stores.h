@@ -8,7 +8,6 @@
 
 #include "ir/pass.h"
 
-#define FK_WARP_THREADS 32
 #define FK_MAX_WARP_PIECES 16
 #define FK_WIDEST_WARP_PIECE 16
 /* The words of so many threads start at a multiple of 16 bytes. */

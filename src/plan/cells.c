@@ -164,11 +164,9 @@ static Cell grow_for_gpu (Cell cell, const FkSink *sink, const FkIr *edge)
   return (Cell){ widen_for_gpu (cell.width, cell.height, sink), cell.height };
 }
 
-guint fk_schedule_get_longest_body (const FkSchedule *schedule)
+guint fk_graph_get_longest_body (const FkGraph *graph)
 {
-  if (schedule->cell_width)
-    return FK_LONGEST_FORCED_BODY;
-  return schedule->target == FK_TARGET_GPU ? FK_LONGEST_BODY_ON_GPU : FK_LONGEST_BODY_ON_CPU;
+  return graph->schedule.cell_width ? FK_LONGEST_FORCED_BODY : graph->costs->longest_body;
 }
 
 static gboolean may_shrink_for_speed (const FkPass *pass, const FkSink *sink)
@@ -185,7 +183,7 @@ static gboolean may_shrink_for_speed (const FkPass *pass, const FkSink *sink)
 guint fk_pass_get_longest_body (const FkPass *pass, const FkSink *sink, gboolean may_be_fused)
 {
   if (!may_shrink_for_speed (pass, sink))
-    return fk_schedule_get_longest_body (&sink->stage->graph->schedule);
+    return fk_graph_get_longest_body (sink->stage->graph);
   if (!may_be_fused)
     return FK_GPU_LONGEST_LONE_PASS;
   return sink->is_scratch ? FK_GPU_LONGEST_EARLY_PHASE : FK_GPU_LONGEST_PHASE;
@@ -222,7 +220,7 @@ void fk_pass_choose_cell (FkPass *pass, const FkSink *sink, const FkSchedule *sc
    * filter that asks for its cell shares far more. */
   guint sharing = sink->stage->work.is_linear && sink->stage->work.cell[FK_AXIS_Y] ? 32 : 8;
   while (pass->cell_width * pass->cell_height * pass->edge.ir->length >
-          sharing * fk_schedule_get_longest_body (schedule) &&
+          sharing * fk_graph_get_longest_body (sink->stage->graph) &&
       fk_pass_halve_cell (pass, sink))
     continue;
 

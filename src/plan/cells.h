@@ -5,7 +5,7 @@
 #include "stage/sink.h"
 
 /* Returns: the most instructions that a fast body may have */
-guint fk_schedule_get_longest_body (const FkSchedule *schedule);
+guint fk_graph_get_longest_body (const FkGraph *graph);
 /* Returns: the same for the cell that @pass has now, which may be less */
 guint fk_pass_get_longest_body (const FkPass *pass, const FkSink *sink, gboolean may_be_fused);
 

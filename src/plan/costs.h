@@ -6,29 +6,54 @@
  * so that each layer can read it. */
 #pragma once
 
+/* ---- What both targets have, with different values. A graph's `costs` are its target's. ---- */
+
+typedef struct FkTargetCosts {
+  /* What it costs to store a sample and to load it again; and that for a short source. */
+  unsigned round_trip, short_round_trip;
+  /* The most that the samples of one block of the output may add up to. */
+  unsigned block_budget;
+  /* A picture is turned before it is resized if each sample is read more often than this. */
+  double least_turned_reuse;
+  /* So many neighbouring windows along a row are taken to share their samples. */
+  int sharing_columns;
+  /* The most taps without a loop: where neighbours have none in common, where they share them, and
+   * where the taps need no border. Unrolling lets a CPU load without gathering. */
+  int most_unrolled_taps, most_shared_taps, most_bare_taps;
+  /* The same for the disc of a bilateral filter, up to FK_MOST_UNROLLED_NEIGHBOURS. */
+  int most_unrolled_neighbours;
+  /* The instructions in a row that a table lookup is worth. */
+  unsigned lookup;
+  /* A longer body costs more in registers and in compile time than its cell saves. */
+  unsigned longest_body;
+} FkTargetCosts;
+
+/* clang-format off */
+#define FK_CPU_COSTS {                                                                             \
+  .round_trip = 60, .short_round_trip = 60, .block_budget = 2000, .least_turned_reuse = 0.5,       \
+  .sharing_columns = 1, .most_unrolled_taps = 32, .most_shared_taps = 255, .most_bare_taps = 20,   \
+  .most_unrolled_neighbours = 4, .lookup = 10, .longest_body = 3000 }
+#define FK_GPU_COSTS {                                                                             \
+  .round_trip = 40, .short_round_trip = 90, .block_budget = 4000, .least_turned_reuse = 1,         \
+  .sharing_columns = FK_SHARING_CELL, .most_unrolled_taps = 8, .most_shared_taps = 32,             \
+  .most_bare_taps = 32, .most_unrolled_neighbours = FK_MOST_UNROLLED_NEIGHBOURS, .lookup = 12,     \
+  .longest_body = 4500 }
+/* clang-format on */
+
 /* ---- Whether a stage is computed again for each reader, or kept ---- */
 
-/* What it costs to store a sample and to load it again. */
-#define FK_ROUND_TRIP_ON_CPU 60
-#define FK_ROUND_TRIP_ON_GPU 40
-/* The cache's cycles make that more for a source so short that the reader's body stays small. */
-#define FK_GPU_SHORT_SOURCE 160
-#define FK_GPU_SHORT_SOURCE_ROUND_TRIP 90
+/* Up to this cost a source is short: its reader's body stays small, and the cache is the limit. */
+#define FK_SHORT_SOURCE 160
 /* A source that costs no more than this is as cheap as memory. */
 #define FK_CHEAP_SOURCE 32
 /* The most that the taps of one sample may add up to. */
 #define FK_TAPS_BUDGET 2000
 /* The most loads for one sample, unless they are all of one stage. */
 #define FK_MAX_READS 256
-/* The most that the samples of one block of the output may add up to. */
-#define FK_BLOCK_BUDGET_ON_CPU 2000
-#define FK_BLOCK_BUDGET_ON_GPU 4000
 /* The most loads for one sample that a CPU's lanes should make with a stride. */
 #define FK_MAX_STRIDED_READS 8
 /* A resize of two taps keeps its rows if it reads each sample more often than this. */
 #define FK_LEAST_KEPT_REUSE 1.5
-/* A CPU turns a picture before it resizes it, unless it reads at most this share of the samples. */
-#define FK_CPU_LEAST_TURNED_REUSE 0.5
 /* The most weights of a resize that stand in the code, where they repeat. */
 #define FK_MOST_CONSTANT_WEIGHTS 32
 /* A kept stage that costs more is stored as floats, with no search for a narrower type. */
@@ -62,13 +87,19 @@
 #define FK_MOST_COUNTED_TAPS 64
 /* More taps are a loop even if the schedule asks for no loops. */
 #define FK_MOST_FORCED_TAPS 256
-/* A CPU gathers longer runs than this as fast in a loop, with so many taps in each iteration. */
-#define FK_MOST_BARE_TAPS 20
+/* A CPU gathers a long run that needs no border with so many taps in each iteration. */
 #define FK_BARE_TAPS_PER_ITERATION 8
 /* The most rows of a frame that a GPU's thread reads for a resize without a loop. */
 #define FK_GPU_MOST_UNROLLED_ROWS 24
 /* The most taps without a loop in a resize with `like=`. */
 #define FK_MOST_UNROLLED_LIBRARY_TAPS 24
+/* Its loop takes so many in an iteration, and a second loop half as many. Along x they fill wide
+ * loads. */
+#define FK_LIBRARY_STEP_ALONG_X 8
+#define FK_LIBRARY_STEP_ALONG_Y 4
+/* A loop counts as at most so many iterations. A count that only a run knows has a far wider range.
+ */
+#define FK_MOST_COUNTED_ITERATIONS 1024
 
 /* So many results of a resize share a run of samples, if they have enough taps. They are fewer
  * where they would move on by more samples than the last number. */
@@ -82,14 +113,8 @@
 
 /* ---- Bodies ---- */
 
-/* The instructions in a row that a table lookup is worth. */
-#define FK_TABLE_COST_ON_CPU 10
-#define FK_TABLE_COST_ON_GPU 12
 #define FK_LONG_BODY 500
-/* A longer body costs more in registers and in compile time than its cell saves. */
-#define FK_LONGEST_BODY_ON_CPU 3000
-#define FK_LONGEST_BODY_ON_GPU 4500
-#define FK_LONGEST_FORCED_BODY 6000
+#define FK_LONGEST_FORCED_BODY 6000 /* This is the longest where the schedule names the cell. */
 /* A longer edge body takes more time to compile than it will ever take to run. */
 #define FK_LONGEST_UNROLLED_EDGE 100
 /* An edge body counts as rare if it is longer than this, and has at most this share of a pass. */
@@ -108,6 +133,7 @@
 #define FK_MOST_UNALIGNED_ROWS 8
 /* Shifting aligned words into place is worth its while if it saves this many loads. */
 #define FK_GPU_FEWEST_SAVED_LOADS 3
+#define FK_GPU_LONGEST_SHIFTED_BYTES 32
 /* The share of the columns that a fast body may leave out at either end; and that share if no load
  * is regular otherwise. */
 #define FK_NARROW_MARGIN_SHARE 0.125
@@ -138,6 +164,7 @@
 #define FK_GPU_RESIDENT_THREADS 1024
 #define FK_GPU_FEW_THREADS (144 * FK_GPU_RESIDENT_THREADS)
 #define FK_GPU_MOST_RESIDENT_BLOCKS 16 /* Every GPU holds so many in a multiprocessor. */
+#define FK_GPU_WARP_THREADS 32
 #define FK_GPU_BLOCK_THREADS 128
 /* Where reads do not follow rows, a squarer block finds more of them in its cache. */
 #define FK_GPU_COMPACT_BLOCK_WIDTH 16
@@ -316,6 +343,7 @@
 #define FK_CPU_LATENCY 4
 #define FK_CPU_HIDDEN_LATENCY 120
 #define FK_CPU_INSTRUCTIONS_PER_CYCLE 3
+#define FK_CPU_LOOKAHEAD 1024 /* So many instructions are searched for one that need not wait. */
 #define FK_CPU_SHORT_CHAIN 34 /* A processor overlaps chains of so many cycles by itself. */
 /* Further vectors in an iteration are worth their compile time up to these many instructions in
  * all: always, where they fill narrow registers, and where the processor would else wait. */
@@ -367,7 +395,6 @@
 #define FK_SEARCH_GAIN 0.975
 #define FK_GPU_LONGEST_CELL_SIDE 16 /* This counts blocks. */
 #define FK_GPU_NARROWEST_BLOCK 4
-#define FK_GPU_WARP_THREADS 32
 
 /* ---- Tiles on a GPU ---- */
 
@@ -443,6 +470,10 @@
 #define FK_GPU_MOST_IDLE_ROWS 0.15
 /* Another order of the threads, or a skewed tile, must take less than this share of the cycles. */
 #define FK_GPU_ARRANGEMENT_GAIN 0.92
+/* Skewing costs some instructions for each column that a body addresses, so it may have few. */
+#define FK_GPU_MOST_SKEWED_COLUMNS 8
+/* The most shared memory that a thread block takes for the stores that its warps make together. */
+#define FK_GPU_MOST_STAGING_BYTES 16384
 
 /* ---- General kernels ---- */
 
@@ -461,6 +492,9 @@
 #define FK_GPU_MOST_GENERAL_ROWS 5 /* A pass that reads more rows of scratch is not fused. */
 /* To load the registers that a filter's taps lie in costs a CPU as much as so many taps. */
 #define FK_CPU_TAPS_PER_SPAN 1
+/* On a GPU, a general body that seldom runs takes so many rows in an iteration. */
+#define FK_GPU_RARE_ROWS_PER_ITERATION 4
+#define FK_PROBED_CELLS 32 /* What so many cells read stands for what a tile of any size does. */
 #define FK_GPU_GENERAL_TILE_THREADS 128
 #define FK_GPU_GENERAL_RESIDENT_BLOCKS 8
 #define FK_GPU_GENERAL_TILE_BYTES 20480

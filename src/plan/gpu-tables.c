@@ -11,7 +11,6 @@
 #include "ir/warp-stores.h"
 #include "plan/costs.h"
 
-#define WARP 32
 #define MANTISSA_BITS 23
 
 typedef struct {
@@ -88,7 +87,7 @@ static void add_lookups (Candidates *candidates, const FkPass *phase, double n_c
     if (!fk_ir_looks_up (ir, in, &read) || !is_sampled[in->args[1]] ||
         !(ir->facts[in->args[1]].rate & FK_RATE_COLUMN) || read.end > candidates->buffer_bytes)
       continue;
-    double lookups = n_cells / WARP * repeats[v];
+    double lookups = n_cells / FK_GPU_WARP_THREADS * repeats[v];
     double rows = count_busy_bytes (ir, in, &read) / FK_BANK_ROW_BYTES;
     add_candidate (candidates->all,
         (Candidate){ read,

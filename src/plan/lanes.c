@@ -12,7 +12,6 @@
 #include "ir/warp-stores.h"
 #include "plan/costs.h"
 
-#define WARP 32
 #define BANKS 32
 #define SECTOR_BYTES 32
 #define LINE_BYTES 128
@@ -28,7 +27,7 @@ gboolean fk_lane_rows_fit (guint lane_rows, guint rows)
 static guint count_distinct (const gint64 *addresses, guint count, guint unit, guint *per_bank)
 {
   int shift = __builtin_ctz (unit);
-  gint64 seen[WARP];
+  gint64 seen[FK_GPU_WARP_THREADS];
   guint n_distinct = 0;
 
   for (guint i = 0; i < count; i++) {
@@ -44,11 +43,11 @@ static guint count_distinct (const gint64 *addresses, guint count, guint unit, g
 }
 
 /* Shared memory serves 128 bytes in a cycle, so wide accesses go in parts of a warp. */
-static guint count_shared_cycles (const gint64 addresses[WARP], guint bytes)
+static guint count_shared_cycles (const gint64 addresses[FK_GPU_WARP_THREADS], guint bytes)
 {
   guint unit = MAX (bytes, 4), lanes = 4 * BANKS / unit, cycles = 0;
 
-  for (guint first = 0; first < WARP; first += lanes) {
+  for (guint first = 0; first < FK_GPU_WARP_THREADS; first += lanes) {
     guint per_bank[BANKS] = { 0 }, most = 0;
     count_distinct (addresses + first, lanes, unit, per_bank);
     for (guint bank = 0; bank < BANKS; bank++)
@@ -109,22 +108,23 @@ static GArray *list_access_kinds (const FkIr *ir)
 static Address *find_addresses (
     const FkIr *ir, FkBounds *bounds, const GArray *kinds, guint width, guint lane_rows)
 {
-  Address *addresses = g_new (Address, (gsize) kinds->len * WARP);
+  Address *addresses = g_new (Address, (gsize) kinds->len * FK_GPU_WARP_THREADS);
 
-  for (guint lane = 0; lane < WARP; lane++) {
+  for (guint lane = 0; lane < FK_GPU_WARP_THREADS; lane++) {
     const guint within[] = { lane / lane_rows % width,
       lane / lane_rows / width * lane_rows + lane % lane_rows };
     FkSpan cell[2];
     for (FkAxis axis = 0; axis < 2; axis++) {
       FkSpan all = ir->spans[axis];
-      gint32 corner = MAX ((all.first + all.last) / 2 & -WARP, all.first);
+      gint32 corner = MAX ((all.first + all.last) / 2 & -FK_GPU_WARP_THREADS, all.first);
       cell[axis].first = cell[axis].last = MIN (corner + (gint32) within[axis], all.last);
     }
     const FkFacts *facts = fk_bounds_evaluate (bounds, cell);
     for (guint i = 0; i < kinds->len; i++) {
       const FkInstruction *in = g_array_index (kinds, AccessKind, i).first;
-      addresses[(gsize) i * WARP + lane] = (Address){ (gint32) MAX (facts[in->args[0]].low, 0),
-        (gint32) CLAMP (facts[in->args[1]].low + in->imm, 0, G_MAXINT32) };
+      addresses[(gsize) i * FK_GPU_WARP_THREADS + lane] =
+          (Address){ (gint32) MAX (facts[in->args[0]].low, 0),
+            (gint32) CLAMP (facts[in->args[1]].low + in->imm, 0, G_MAXINT32) };
     }
   }
   return addresses;
@@ -135,9 +135,10 @@ typedef struct {
   double in_frame, in_tile[2], sectors; /* A tile is as it is, or skewed. */
 } Access;
 
-static void lay_out_rows (const Address lanes[WARP], guint pitch, gboolean skews, gint64 *bytes)
+static void lay_out_rows (
+    const Address lanes[FK_GPU_WARP_THREADS], guint pitch, gboolean skews, gint64 *bytes)
 {
-  for (guint lane = 0; lane < WARP; lane++) {
+  for (guint lane = 0; lane < FK_GPU_WARP_THREADS; lane++) {
     bytes[lane] = (gint64) lanes[lane].row * pitch +
         (skews ? fk_skew (lanes[lane].column) : lanes[lane].column);
   }
@@ -145,11 +146,11 @@ static void lay_out_rows (const Address lanes[WARP], guint pitch, gboolean skews
 
 /* A frame's bytes pass through the same banks as a tile's. Where rows lie anywhere, a load is one
  * more word than it has, and a store goes byte by byte. */
-static Access measure_access (
-    const FkInstruction *in, const Address lanes[WARP], guint tile_pitch, gboolean is_loose)
+static Access measure_access (const FkInstruction *in, const Address lanes[FK_GPU_WARP_THREADS],
+    guint tile_pitch, gboolean is_loose)
 {
   Access access = { 0 };
-  gint64 bytes[WARP];
+  gint64 bytes[FK_GPU_WARP_THREADS];
   guint pieces = !is_loose                     ? 1
       : in->op == FK_OP_STORE || in->bytes < 4 ? in->bytes
                                                : in->bytes / 4 + 1u;
@@ -161,9 +162,9 @@ static Access measure_access (
   lay_out_rows (lanes, FRAME_PITCH, FALSE, bytes);
   access.in_frame = pieces *
       fmax (count_shared_cycles (bytes, is_loose ? 4 : in->bytes),
-          count_distinct (bytes, WARP, LINE_BYTES, NULL) * FK_GPU_LINE_CYCLES);
+          count_distinct (bytes, FK_GPU_WARP_THREADS, LINE_BYTES, NULL) * FK_GPU_LINE_CYCLES);
   if (in->op == FK_OP_STORE)
-    access.sectors = pieces * count_distinct (bytes, WARP, SECTOR_BYTES, NULL);
+    access.sectors = pieces * count_distinct (bytes, FK_GPU_WARP_THREADS, SECTOR_BYTES, NULL);
   return access;
 }
 
@@ -180,8 +181,8 @@ static void measure_warp (const FkPass *pass, guint width, guint lane_rows,
   for (guint i = 0; i < kinds->len; i++) {
     const AccessKind *kind = &g_array_index (kinds, AccessKind, i);
     guint slot = kind->first->slot;
-    Access access = measure_access (kind->first, &addresses[(gsize) i * WARP], tile_pitches[slot],
-        pass->loose_slots >> slot & 1);
+    Access access = measure_access (kind->first, &addresses[(gsize) i * FK_GPU_WARP_THREADS],
+        tile_pitches[slot], pass->loose_slots >> slot & 1);
 
     sums[slot].in_frame += kind->count * access.in_frame;
     sums[slot].sectors += kind->count * access.sectors;
@@ -201,7 +202,7 @@ void fk_pass_count_warp_cycles (const FkPass *pass, FkWarpCycles cycles[FK_N_WAR
     may_skew[s] = fk_ir_is_cheap_to_skew (pass->fast.ir ?: pass->edge.ir, s);
   }
   for (guint shape = 0; shape < FK_N_WARP_SHAPES; shape++) {
-    measure_warp (pass, WARP >> shape, 1u << shape, pitches, sums);
+    measure_warp (pass, FK_GPU_WARP_THREADS >> shape, 1u << shape, pitches, sums);
     for (guint s = 0; s < FK_MAX_SLOTS; s++) {
       const double *in_tile = sums[s].in_tile;
       cycles[shape].in_frame[s] = sums[s].in_frame;

@@ -162,7 +162,8 @@ static void try_margins (Lowerer *self, const guint cell[2], FkIr **ir)
   gint32 width = (*ir)->spans[FK_AXIS_X].last - (*ir)->spans[FK_AXIS_X].first;
   gint32 widest = MAX (width / 64, MIN (width / 8, 8));
   guint gathered = fk_ir_count_loads (*ir).gathered;
-  if (gathered == 0 || widest == 0 || (*ir)->length > fk_schedule_get_longest_body (self->schedule))
+  if (gathered == 0 || widest == 0 ||
+      (*ir)->length > fk_graph_get_longest_body (self->sink->stage->graph))
     return;
 
   g_autoptr (FkIr) best = lower_with_margin (self, cell, *ir, widest);

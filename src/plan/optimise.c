@@ -13,6 +13,7 @@ typedef struct {
   FkIr *ir;
   const FkLowering *lowering;
   const FkSchedule *schedule;
+  const FkTargetCosts *costs;
   gboolean is_edge, gathers;
 } Optimiser;
 
@@ -82,13 +83,6 @@ static const FkSlotLimits *find_limits (const Optimiser *self, FkSlotLimits limi
   return limits;
 }
 
-static guint find_table_cost (const FkSchedule *schedule)
-{
-  if (schedule->tables == FK_CHOICE_ALWAYS)
-    return 1;
-  return schedule->target == FK_TARGET_GPU ? FK_TABLE_COST_ON_GPU : FK_TABLE_COST_ON_CPU;
-}
-
 static void run_passes (Optimiser *self)
 {
   gboolean is_gpu = self->schedule->target == FK_TARGET_GPU;
@@ -100,8 +94,8 @@ static void run_passes (Optimiser *self)
     accept (self, "reassociation", fk_ir_defer_offsets (self->ir));
   if (self->schedule->tables != FK_CHOICE_NEVER) {
     accept (self, "tabulation",
-        fk_ir_tabulate (
-            self->ir, self->lowering->tables, find_table_cost (self->schedule), is_gpu));
+        fk_ir_tabulate (self->ir, self->lowering->tables,
+            self->schedule->tables == FK_CHOICE_ALWAYS ? 1 : self->costs->lookup, is_gpu));
   }
   accept (self, "load and store vectorisation", fk_ir_widen (self->ir, find_limits (self, limits)));
   accept (self, "load realignment", fk_ir_realign (self->ir, limits));
@@ -113,8 +107,8 @@ static void run_passes (Optimiser *self)
 FkBody fk_optimise_body (
     FkIr *ir, const FkSink *sink, const FkLowering *lowering, gboolean is_edge, gboolean is_plain)
 {
-  Optimiser self = { NULL, lowering, &sink->stage->graph->schedule, is_edge,
-    sink->stage->work.gathers };
+  Optimiser self = { NULL, lowering, &sink->stage->graph->schedule, sink->stage->graph->costs,
+    is_edge, sink->stage->work.gathers };
 
   accept (&self, "lowering", ir);
   if (!is_plain)

@@ -36,7 +36,8 @@ static gboolean is_feasible (const FkDraft *draft)
 
   for (guint i = 0; i < plan->passes->len; i++) {
     const FkPass *pass = plan->passes->pdata[i];
-    if (pass->fast.ir && pass->fast.ir->length > fk_schedule_get_longest_body (plan->schedule))
+    if (pass->fast.ir &&
+        pass->fast.ir->length > fk_graph_get_longest_body (plan->applied->context.graph))
       return FALSE;
   }
   return !fk_tables_have_overflowed (draft->tables) && fk_plan_is_within_budget (plan) &&

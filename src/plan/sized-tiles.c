@@ -9,9 +9,6 @@
 #include "plan/costs.h"
 #include "plan/general.h"
 
-#define LONG_PROBE 32
-#define WARP 32
-
 typedef struct {
   const FkPlan *plan;
   const FkTiling *tiling;
@@ -110,7 +107,7 @@ static gint32 measure_range (FkCellRange range)
 static void probe (Sizer *self, FkAxis axis)
 {
   gsize last = self->tiling->n_phases - 1;
-  gint32 cells = count_cells (self, (guint) last, axis), length = MIN (cells, LONG_PROBE);
+  gint32 cells = count_cells (self, (guint) last, axis), length = MIN (cells, FK_PROBED_CELLS);
   guint16 first = (guint16) ((cells - length) / 2);
   FkCellRange ranges[2 * FK_MAX_PHASES];
 
@@ -162,8 +159,8 @@ static float estimate_time (const Sizer *self, const gint32 size[2])
     gint32 cells = (gint32) (estimate_cells (self, p, FK_AXIS_X, size[0]) *
         estimate_cells (self, p, FK_AXIS_Y, size[1]));
     float length = (float) (pass->fast.ir ?: pass->edge.ir)->length;
-    issued += (float) fk_ceil_div (cells, WARP) * length +
-        (float) FK_GPU_GENERAL_TILE_THREADS / WARP * FK_GPU_GENERAL_PHASE_OVERHEAD;
+    issued += (float) fk_ceil_div (cells, FK_GPU_WARP_THREADS) * length +
+        (float) FK_GPU_GENERAL_TILE_THREADS / FK_GPU_WARP_THREADS * FK_GPU_GENERAL_PHASE_OVERHEAD;
     waited += (float) fk_ceil_div (cells, FK_GPU_GENERAL_TILE_THREADS) * length;
   }
   for (FkAxis axis = 0; axis < 2; axis++)

@@ -174,8 +174,7 @@ static void add_unrolled_taps (
 static gboolean is_looped (const Bilateral *self)
 {
   /* A CPU's loop is as fast, and compiles in a third of the time. */
-  return self->n_taps >
-      (fk_stage_is_for_gpu (&self->stage) ? FK_MOST_UNROLLED_NEIGHBOURS : RUN_TAPS) ||
+  return self->n_taps > self->stage.graph->costs->most_unrolled_neighbours ||
       self->stage.graph->schedule.loops == FK_CHOICE_ALWAYS;
 }
 

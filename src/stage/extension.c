@@ -34,7 +34,7 @@ static FkPixel sample_extended (FkLowering *lowering, FkStage *stage, FkGroup gr
  * a row, a CPU's lanes share nothing. */
 static double get_reuse (const FkStage *stage, const gint32 size[2])
 {
-  gint32 columns = fk_stage_is_for_gpu (stage) ? FK_SHARING_CELL : 1;
+  gint32 columns = stage->graph->costs->sharing_columns;
 
   return (double) (size[FK_AXIS_X] - 1 + columns) * (size[FK_AXIS_Y] - 1 + FK_SHARING_CELL) /
       (columns * FK_SHARING_CELL);

@@ -12,10 +12,6 @@
 #include "stage/spread.h"
 #include "stage/taps.h"
 
-/* The taps of one iteration. A second loop has half as many. Along x they fill wide loads. */
-#define STEP_ALONG_X 8
-#define STEP_ALONG_Y 4
-
 /* A library's rounding moves a first tap on by less than this more than the ratio does. */
 #define RATIO_MARGIN 0.02
 
@@ -45,7 +41,7 @@ typedef struct {
 
 static gint32 get_step (FkAxis axis)
 {
-  return axis == FK_AXIS_X ? STEP_ALONG_X : STEP_ALONG_Y;
+  return axis == FK_AXIS_X ? FK_LIBRARY_STEP_ALONG_X : FK_LIBRARY_STEP_ALONG_Y;
 }
 
 /* Returns: the result's entry in @row of the table, where each has so many @bytes */

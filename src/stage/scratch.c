@@ -316,15 +316,14 @@ FkStage *fk_stage_keep_if (FkStage *source, guint taps, gboolean by_rule)
 gboolean fk_stage_is_worth_turning (const FkStage *source, double reuse)
 {
   return source->graph->schedule.scratch == FK_CHOICE_AUTO && source->work.is_crossed &&
-      reuse > (fk_stage_is_for_gpu (source) ? 1 : FK_CPU_LEAST_TURNED_REUSE);
+      reuse > source->graph->costs->least_turned_reuse;
 }
 
 gboolean fk_stage_is_worth_keeping (const FkStage *source, guint taps, double reuse)
 {
   double cost = source->work.cost;
-  double round_trip = !fk_stage_is_for_gpu (source) ? FK_ROUND_TRIP_ON_CPU
-      : cost > FK_GPU_SHORT_SOURCE                  ? FK_ROUND_TRIP_ON_GPU
-                                                    : FK_GPU_SHORT_SOURCE_ROUND_TRIP;
+  const FkTargetCosts *costs = source->graph->costs;
+  double round_trip = cost > FK_SHORT_SOURCE ? costs->round_trip : costs->short_round_trip;
   gboolean pays = cost > FK_CHEAP_SOURCE && cost * (reuse - 1) > round_trip;
 
   return is_too_long_for (source, taps) || fk_choose (source->graph->schedule.scratch, pays);
@@ -338,10 +337,8 @@ FkStage *fk_stage_share (FkStage *source, guint taps, double reuse)
 FkStage *fk_stage_bound (FkStage *source, guint samples)
 {
   const FkWork *work = &source->work;
-  gboolean is_gpu = source->graph->schedule.target == FK_TARGET_GPU;
-  guint budget = is_gpu ? FK_BLOCK_BUDGET_ON_GPU : FK_BLOCK_BUDGET_ON_CPU;
   /* A CPU's lanes would take each of a window's many samples with a stride. */
-  gboolean is_strided = !is_gpu &&
+  gboolean is_strided = !fk_stage_is_for_gpu (source) &&
       (work->shares_rows ? work->reads > FK_MAX_STRIDED_READS
                          : !work->is_linear && work->reads > FK_CPU_MOST_REPEATED_GATHERS);
   /* The samples beside a cell would get nothing of what its own windows share. */
@@ -349,7 +346,7 @@ FkStage *fk_stage_bound (FkStage *source, guint samples)
 
   if (samples <= 1)
     return source;
-  return work->cost * samples > budget
+  return work->cost * samples > source->graph->costs->block_budget
       ? fk_stage_keep (source)
       : fk_stage_keep_if (source, 1, is_strided || is_costly_window);
 }

@@ -17,8 +17,7 @@
  * digit cannot underflow to -0. */
 #define WEIGHT_BITS 50
 #define FINEST_TAME_GRAIN (-149 + WEIGHT_BITS)
-#define MOST_GAIN 4  /* The magnitudes of a result's weights add up to less. */
-#define PLAIN_ROWS 4 /* On a GPU, a body that seldom runs takes so many in an iteration. */
+#define MOST_GAIN 4 /* The magnitudes of a result's weights add up to less. */
 
 /* Deals @taps to @loops, whose steps fall. A bare loop takes nothing unless the taps @are_inside,
  * and it takes padding only if that @lies_inside too. Returns: the taps with their padding */
@@ -61,7 +60,9 @@ static gint32 deal_down (FkSizedFilter *self, const FkFilter *f, gboolean is_gpu
   gint32 beside = deal_taps (self->floats_beside_bytes, rounds ? 0 : f->taps, f->is_cut, FALSE);
   gint32 floats = deal_taps (self->floats, f->taps, f->is_cut, FALSE);
   gint32 most = MAX (floats, MAX (bytes, beside));
-  return is_gpu ? (gint32) fk_ceil_div (most, PLAIN_ROWS) * PLAIN_ROWS : most;
+  return is_gpu
+      ? (gint32) fk_ceil_div (most, FK_GPU_RARE_ROWS_PER_ITERATION) * FK_GPU_RARE_ROWS_PER_ITERATION
+      : most;
 }
 
 static gint32 deal_across_on_gpu (FkSizedFilter *self, const FkFilter *f)
@@ -327,7 +328,11 @@ static void add_all (const Sum *sum, gboolean is_gpu, FkValue totals[4])
     add_entry (sum, totals);
   } else if (!sum->lowering->has_whole_blocks ||
       (layout == FK_WEIGHTS_IN_COLUMNS && !keeps_to_inner (sum))) {
-    add_plainly (*sum, !is_gpu ? 1 : layout == FK_WEIGHTS_IN_ROWS ? PLAIN_ROWS : 2, totals);
+    add_plainly (*sum,
+        !is_gpu                            ? 1
+            : layout == FK_WEIGHTS_IN_ROWS ? FK_GPU_RARE_ROWS_PER_ITERATION
+                                           : 2,
+        totals);
   } else if (self->may_round && sum->is_tame && sum->facts.grain >= 0 &&
       sum->facts.low >= get_offset (sum) && sum->facts.high <= get_offset (sum) + G_MAXUINT8) {
     add_rounded (sum, totals);

@@ -29,8 +29,13 @@ static void clear_feed (gpointer feed)
 
 FkGraph *fk_graph_new (const FkSchedule *schedule)
 {
+  static const FkTargetCosts costs[] = {
+    [FK_TARGET_CPU] = FK_CPU_COSTS, [FK_TARGET_GPU] = FK_GPU_COSTS
+  };
   FkGraph *graph = g_new0 (FkGraph, 1);
+
   graph->schedule = *schedule;
+  graph->costs = &costs[schedule->target];
   graph->stages = g_ptr_array_sized_new (USUAL_BLOCKS);
   graph->blocks = g_new (struct FkGraphBlock, USUAL_BLOCKS);
   graph->bytes = g_ptr_array_new_with_free_func ((GDestroyNotify) g_bytes_unref);

@@ -14,7 +14,8 @@ typedef struct FkStage FkStage;
 /* Owns the stages of one chain, and whatever they point to. */
 typedef struct {
   FkSchedule schedule;
-  GPtrArray *stages; /* Each comes after its source. */
+  const struct FkTargetCosts *costs; /* See "plan/costs.h". */
+  GPtrArray *stages;                 /* Each comes after its source. */
   GPtrArray *bytes, *feeds;
   /* These are all that fk_graph_alloc() has given out, in that order. */
   struct FkGraphBlock {

@@ -7,20 +7,14 @@
 
 #include "plan/costs.h"
 
-/* Unrolling lets the pixels of a cell share taps, and a CPU load them without gathering. Where they
- * have none in common, it mostly costs a GPU's compiler time. By target, and by whether they share.
- */
-static const gint32 most_unrolled[2][2] = {
-  [FK_TARGET_CPU] = { 32, 255 }, [FK_TARGET_GPU] = { 8, 32 }
-};
-
 gboolean fk_taps_are_looped (const FkTaps *taps)
 {
   const FkSchedule *schedule = &taps->source->graph->schedule;
-  gint32 most = most_unrolled[schedule->target][taps->are_shared || taps->are_bare];
+  const FkTargetCosts *costs = taps->source->graph->costs;
+  gint32 most = taps->are_bare ? costs->most_bare_taps
+      : taps->are_shared       ? costs->most_shared_taps
+                               : costs->most_unrolled_taps;
 
-  if (taps->are_bare && schedule->target == FK_TARGET_CPU)
-    most = FK_MOST_BARE_TAPS;
   return taps->iterations || taps->count > FK_MOST_FORCED_TAPS ||
       (taps->count > 1 && fk_choose (schedule->loops, taps->count > most));
 }
@@ -67,7 +61,8 @@ static gint32 count_taps_per_iteration (const FkTaps *taps)
   static const gint32 few_iterations[] = { 5, 3 };
 
   if (taps->are_bare && !fk_stage_is_for_gpu (taps->source))
-    return taps->count > FK_MOST_BARE_TAPS ? FK_BARE_TAPS_PER_ITERATION : 1;
+    return taps->count > taps->source->graph->costs->most_bare_taps ? FK_BARE_TAPS_PER_ITERATION
+                                                                    : 1;
   if (taps->iterations || !fk_stage_is_for_gpu (taps->source) || taps->source->work.reads > 1)
     return 1;
   if (taps->count > 32)
