@@ -179,7 +179,7 @@ static FkTerm compute_other (const FkLanes *l, FkValue v, const FkTerm args[3])
 {
   const FkInstruction *in = &l->ir->code[v];
   const FkFacts *facts = &l->ir->facts[in->args[0]];
-  FkTerm x = args[0];
+  FkTerm x = args[0], rounded;
   FkWriter *w = l->w;
 
   switch (in->op) {
@@ -202,9 +202,9 @@ static FkTerm compute_other (const FkLanes *l, FkValue v, const FkTerm args[3])
     case FK_OP_TO_INT:
       return to_int (l, x, facts);
     case FK_OP_TO_UNSIGNED:
-      if (fk_lanes_at (l, in->args[0])->whole.name)
-        return saturate (w, fk_lanes_at (l, in->args[0])->whole, facts, in->imm);
-      return to_unsigned (l, x, facts, in->imm);
+      rounded = fk_lanes_get_rounded (l, in->args[0]);
+      return rounded.name ? saturate (w, rounded, facts, in->imm)
+                          : to_unsigned (l, x, facts, in->imm);
     case FK_OP_TO_HALF:
       return to_half (w, x, facts);
     case FK_OP_FROM_HALF:

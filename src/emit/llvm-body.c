@@ -264,7 +264,7 @@ void fk_lanes_write_body (FkLanes *l)
   g_autofree FkLaneValue *values = g_new0 (FkLaneValue, (gsize) l->ir->length * l->n_vectors);
   g_autofree FkTerm *narrow = g_new0 (FkTerm, l->ir->length);
   g_autoptr (GPtrArray) patterns = g_ptr_array_new_with_free_func (g_free);
-  g_autoptr (GPtrArray) sums = fk_find_sums (l->ir, l->types);
+  g_autoptr (GPtrArray) sums = fk_find_sums (l->ir, l->types, l->lanes >= 8);
   g_autoptr (GString) comment = g_string_new (NULL);
   FkSourceOp origin = { 0 };
 

@@ -136,8 +136,10 @@ FkTerm fk_lanes_get_unsaturated (const FkLanes *l, FkValue v, FkLlvmElement elem
   if (!is_wide (l, v, FK_OP_TO_UNSIGNED) || in->imm != bits)
     return fk_lanes_get_vector (
         l, skip_clamp (l, skip_clamp (l, v, FK_OP_IMIN, most), FK_OP_IMAX, 0));
-  if (fk_lanes_at (l, in->args[0])->whole.name)
-    return fk_lanes_at (l, in->args[0])->whole;
+
+  FkTerm rounded = fk_lanes_get_rounded (l, in->args[0]);
+  if (rounded.name)
+    return rounded;
 
   /* NaN stays, and becomes the least integer. */
   FkTerm x = fk_lanes_get_vector (l, in->args[0]);
@@ -150,8 +152,7 @@ FkTerm fk_lanes_get_unsaturated (const FkLanes *l, FkValue v, FkLlvmElement elem
 
 static FkTerm pack (const FkLanes *l, const char *name, FkLlvmElement element, FkTerm x, FkTerm y)
 {
-  name = fk_writer_print (l->w, l->lanes == 16 ? "x86.avx512.%s.512" : "x86.avx2.%s", name);
-  return fk_writer_call (l->w, (FkTerm){ element, 2 * x.lanes }, name, (FkTerm[]){ x, y }, 2);
+  return fk_lanes_call_x86 (l, name, name, element, x, y);
 }
 
 gboolean fk_lanes_can_saturate (const FkLanes *l)
@@ -206,7 +207,7 @@ static gboolean are_narrow (const FkLanes *l, const Bytes *bytes)
 static FkTerm pack_found (const FkLanes *l, Bytes bytes)
 {
   FkTerm words[4];
-  guint n_saturated = 0;
+  guint n_saturated = 0, n_rounded = 0;
   int picks[FK_LLVM_MAX_ELEMENTS];
 
   if (are_narrow (l, &bytes))
@@ -221,8 +222,9 @@ static FkTerm pack_found (const FkLanes *l, Bytes bytes)
     words[i] = byte ? fk_lanes_get_unsaturated (l, byte, FK_LLVM_I8)
                     : fk_writer_constant (l->w, (FkTerm){ FK_LLVM_I32, l->lanes }, constant);
     n_saturated += byte && words[i].name != fk_lanes_get_vector (l, byte).name;
+    n_rounded += is_wide (l, byte, FK_OP_TO_UNSIGNED);
   }
-  if (n_saturated < 2)
+  if (n_saturated < 2 && n_rounded < 3)
     return (FkTerm){ 0 };
 
   FkTerm packed =

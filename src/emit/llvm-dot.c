@@ -9,11 +9,6 @@ static FkTerm get_pair (const FkLanes *l, const FkPair *pair)
   return fk_writer_field (l->w, halves, pair->is_odd ? 8 : 0, 8);
 }
 
-static FkTerm add (FkWriter *w, FkTerm sum, FkTerm x)
-{
-  return sum.name ? fk_writer_binary (w, "add", sum, x) : x;
-}
-
 /* Adds up the group that starts at *@next, and moves that on to the group after it. */
 static FkTerm add_group (const FkLanes *l, const FkPair **next, const FkPair *end)
 {
@@ -22,14 +17,14 @@ static FkTerm add_group (const FkLanes *l, const FkPair **next, const FkPair *en
   for (gint32 multiple = 1;; (*next)++) {
     gint32 own = *next < end ? (*next)->multiple : 0;
     if (own != multiple) {
-      total = add (l->w, total,
+      total = fk_writer_add_to (l->w, total,
           multiple > 1 ? fk_writer_with_constant (l->w, "mul", alike, multiple) : alike);
       alike.name = NULL;
       multiple = own;
     }
     if (own == 0)
       return total;
-    alike = add (l->w, alike, get_pair (l, *next));
+    alike = fk_writer_add_to (l->w, alike, get_pair (l, *next));
   }
 }
 
@@ -53,7 +48,7 @@ static FkTerm multiply_and_add (const FkLanes *l, FkTerm pairs, FkTerm weights)
       factors[i] = half ? words[i] : fk_writer_with_constant (w, "shl", words[i], 16);
       factors[i] = fk_writer_with_constant (w, "ashr", factors[i], 16);
     }
-    sum = add (w, sum, fk_writer_binary (w, "mul", factors[0], factors[1]));
+    sum = fk_writer_add_to (w, sum, fk_writer_binary (w, "mul", factors[0], factors[1]));
   }
   return sum;
 }
@@ -179,7 +174,7 @@ static FkTerm write_unpacked_dot (const FkLanes *l, const FkInstruction *in, FkT
   }
   FkTerm bytes = unpack (w, rows[0], rows[1], l->vector / 2 > 0);
   FkTerm pairs = unpack (w, bytes, fk_writer_constant (w, bytes, 0), l->vector % 2 > 0);
-  return add (w, sum, multiply_and_add (l, pairs, weights));
+  return fk_writer_add_to (w, sum, multiply_and_add (l, pairs, weights));
 }
 
 /* Returns: vector number @index of the columns in their order, from the @unpacked sums */
@@ -208,7 +203,8 @@ static FkTerm sort_columns (FkWriter *w, const FkTerm unpacked[4], guint index)
 
 FkTerm fk_lanes_write_dot (const FkLanes *l, const FkInstruction *in, const FkTerm args[3])
 {
-  return add (l->w, args[2], multiply_and_add (l, get_bytes (l, in, args[0]), args[1]));
+  return fk_writer_add_to (
+      l->w, args[2], multiply_and_add (l, get_bytes (l, in, args[0]), args[1]));
 }
 
 gboolean fk_lanes_write_dot_of_rows (const FkLanes *l, FkValue v)
@@ -228,27 +224,52 @@ gboolean fk_lanes_write_dot_of_rows (const FkLanes *l, FkValue v)
   return unpacked->name != NULL;
 }
 
-FkTerm fk_lanes_write_sum (const FkLanes *l, const FkSum *sum)
+static FkTerm weigh_halves (const FkLanes *l, FkTerm pairs, const gint32 weights[2])
+{
+  return multiply_and_add (l, pairs,
+      fk_writer_constant (l->w, (FkTerm){ FK_LLVM_I32, l->lanes },
+          (guint16) weights[0] | (guint32) weights[1] << 16));
+}
+
+/* Returns: the grains of @sum, without its constant */
+static FkTerm count_grains (const FkLanes *l, const FkSum *sum)
 {
   const FkPair *next = sum->pairs, *end = next + sum->n_pairs;
-  float power = ldexpf (1, 23 + sum->grain);
   FkTerm total = { 0 };
-  FkWriter *w = l->w;
 
+  if (sum->n_picks > 0)
+    return weigh_halves (l, fk_lanes_write_terms (l, sum), sum->factors);
   while (next < end) {
-    FkTerm weights = fk_writer_constant (w, (FkTerm){ FK_LLVM_I32, l->lanes },
-        (guint16) next->weights[0] | (guint32) next->weights[1] << 16);
-    total = add (w, total, multiply_and_add (l, add_group (l, &next, end), weights));
+    const gint32 *weights = next->weights;
+    total = fk_writer_add_to (l->w, total, weigh_halves (l, add_group (l, &next, end), weights));
   }
-  if (sum->high - sum->low >= 1 << 23 || ABS (sum->low) > 1 << 23) {
-    total = fk_writer_with_constant (w, "add", total, sum->offset);
-    return fk_writer_with_constant (w, "fmul",
-        fk_writer_convert (w, "sitofp", total, FK_LLVM_FLOAT), fk_as_bits (ldexpf (1, sum->grain)));
-  }
+  return total;
+}
 
-  /* The last bit of this power of two is worth one grain, so adding to its bits converts. */
-  total = fk_writer_with_constant (
-      w, "add", total, (gint64) fk_as_bits (power) + sum->offset - sum->low);
-  return fk_writer_with_constant (w, "fsub", fk_writer_reinterpret (w, total, FK_LLVM_FLOAT),
-      fk_as_bits (power - ldexpf ((float) sum->low, sum->grain)));
+/* Neither the product nor the sum rounds. */
+FkTerm fk_lanes_write_sum (const FkLanes *l, const FkSum *sum)
+{
+  FkWriter *w = l->w;
+  FkTerm x = fk_writer_convert (w, "sitofp", count_grains (l, sum), FK_LLVM_FLOAT);
+  const FkTerm args[] = { x, fk_writer_constant (w, x, fk_as_bits (ldexpf (1, sum->grain))),
+    fk_writer_constant (w, x, fk_as_bits ((float) sum->constant)) };
+
+  if (sum->constant != 0 && l->target->has_avx2)
+    return fk_writer_call_generic (w, "fma", args, 3);
+  if (sum->grain != 0)
+    x = fk_writer_binary (w, "fmul", x, args[1]);
+  return sum->constant != 0 ? fk_writer_binary (w, "fadd", x, args[2]) : x;
+}
+
+/* A sum whose constant lies between its grains is never a tie. */
+FkTerm fk_lanes_get_rounded (const FkLanes *l, FkValue v)
+{
+  const FkSum *sum = l->sums[v];
+  double lift = sum ? ldexp (sum->constant + 0.5, -sum->grain) : 0;
+
+  if (lift == floor (lift) || fabs (lift) > 0x1p30)
+    return fk_lanes_at (l, v)->whole;
+  return fk_writer_with_constant (l->w, "ashr",
+      fk_writer_with_constant (l->w, "add", count_grains (l, sum), (gint64) floor (lift)),
+      -sum->grain);
 }

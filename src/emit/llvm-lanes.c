@@ -140,3 +140,14 @@ FkTerm fk_lanes_transpose (const FkLanes *l, const FkTerm rows[4], guint column)
   return fk_lanes_shuffle_fours (
       l, top, bottom, (guint[]){ first, first + 1, first + 4, first + 5 });
 }
+
+FkTerm fk_lanes_call_x86 (const FkLanes *l, const char *in_avx2, const char *in_avx512,
+    FkLlvmElement element, FkTerm x, FkTerm y)
+{
+  guint bytes = element == FK_LLVM_I8 ? 1 : element == FK_LLVM_I16 ? 2 : 4;
+  const char *name = l->lanes == 16 ? fk_writer_print (l->w, "x86.avx512.%s.512", in_avx512)
+                                    : fk_writer_print (l->w, "x86.avx2.%s", in_avx2);
+
+  return fk_writer_call (
+      l->w, (FkTerm){ element, 4 * l->lanes / bytes }, name, (FkTerm[]){ x, y }, 2);
+}

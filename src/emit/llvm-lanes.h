@@ -122,6 +122,13 @@ FkTerm fk_lanes_write_dot (const FkLanes *l, const FkInstruction *in, const FkTe
  * is */
 gboolean fk_lanes_write_dot_of_rows (const FkLanes *l, FkValue v);
 FkTerm fk_lanes_write_sum (const FkLanes *l, const FkSum *sum);
+/* Returns: the two terms of @sum, which has picks, as the halves of each word */
+FkTerm fk_lanes_write_terms (const FkLanes *l, const FkSum *sum);
+/* Returns: the nearest integers to the float @v, where those take no conversion; else no name */
+FkTerm fk_lanes_get_rounded (const FkLanes *l, FkValue v);
+/* Calls x86's intrinsic for whole registers, which has a name in AVX2 and one in AVX-512. */
+FkTerm fk_lanes_call_x86 (const FkLanes *l, const char *in_avx2, const char *in_avx512,
+    FkLlvmElement element, FkTerm x, FkTerm y);
 /* Returns: bytes that have the two of @pair and then @third at the start of each word */
 FkTerm fk_lanes_pack_triples (const FkLanes *l, FkValue pair, FkValue third);
 gboolean fk_lanes_can_saturate (const FkLanes *l);

@@ -70,7 +70,7 @@ static FkTerm load_backwards (const FkLoad *load)
   return fk_writer_shuffle (load->l->w, vector, vector, picks, lanes);
 }
 
-static void find_extent (FkLoad *load)
+void fk_load_find_extent (FkLoad *load)
 {
   const FkIr *ir = load->l->ir;
 
@@ -301,7 +301,7 @@ static FkTerm load_narrow (FkLoad *load)
   if (is_linear && load->slope == -(gint32) load->bytes)
     return load_backwards (load);
 
-  find_extent (load);
+  fk_load_find_extent (load);
   if (!is_linear) {
     FkTerm permuted = fk_load_permute (load);
     return permuted.name ? permuted : fk_load_gather (load);

@@ -21,6 +21,9 @@ static inline gboolean fk_load_is_sibling (const FkLoad *load, const FkInstructi
       other->args[1] == in->args[1];
 }
 
+/* Sets the `start` and the `end` of @load. */
+void fk_load_find_extent (FkLoad *load);
+
 /* Returns: the load's bytes, which are byte @offset on of the memory that @word is a part of */
 static inline FkTerm fk_load_take_from_word (const FkLoad *load, FkTerm word, guint offset)
 {

@@ -4,6 +4,7 @@
 
 #include "emit/llvm-types.h"
 #include "ir/builder.h"
+#include "ir/byte-forms.h"
 #include "ir/carries.h"
 #include "ir/fixed-point.h"
 #include "ir/optimise.h"
@@ -118,9 +119,8 @@ static gboolean add_strand (
 }
 
 /* Adds the strands that can be rerolled. Returns: the slots that are left */
-static guint32 add_rerolled (GArray *strands, const FkPass *pass, const FkIr *ir, guint32 slots)
+static guint32 add_rerolled (GArray *strands, const FkPass *pass, const FkIr *split, guint32 slots)
 {
-  g_autoptr (FkIr) split = fk_ir_split_accesses (ir);
   guint copies[FK_MAX_SLOTS];
 
   for (guint i = 0; i < pass->n_slots; i++)
@@ -166,30 +166,56 @@ static void try_halves (
     *strand = other;
 }
 
-GArray *fk_pass_find_strands (const FkPass *pass, const FkIr *ir, const FkLlvmTarget *target)
+static GArray *new_strands (void)
 {
   GArray *strands = g_array_new (FALSE, FALSE, sizeof (FkStrand));
-  guint32 slots = fk_ir_list_slots (ir, FK_OP_STORE);
-  FkStrand whole = keep_as_it_is (ir, slots);
+  g_array_set_clear_func (strands, clear_strand);
+  return strands;
+}
+
+static double weigh_all (const GArray *strands, const FkLlvmTarget *target)
+{
   double cost = 0;
 
-  g_array_set_clear_func (strands, clear_strand);
-  if (!pass->works_in_place && !(slots & fk_ir_list_slots (ir, FK_OP_LOAD))) {
-    try_halves (&whole, pass, ir, target);
-    slots = add_rerolled (strands, pass, ir, slots);
-  }
-  if (strands->len > 0 && slots) {
-    FkStrand rest = keep_as_it_is (ir, slots);
-    g_array_append_val (strands, rest);
-  }
   for (guint i = 0; i < strands->len; i++)
     cost += weigh (&g_array_index (strands, FkStrand, i), target);
+  return cost;
+}
 
-  if (strands->len > 0 && cost < weigh (&whole, target)) {
-    clear_strand (&whole);
-  } else {
-    g_array_set_size (strands, 0);
-    g_array_append_val (strands, whole);
+/* Replaces *@best if @ir is cheaper with the stores to @slots rerolled. */
+static void try_rerolling (
+    GArray **best, const FkPass *pass, const FkIr *ir, guint32 slots, const FkLlvmTarget *target)
+{
+  g_autoptr (FkIr) split = fk_ir_split_accesses (ir);
+  g_autoptr (GArray) strands = new_strands ();
+  guint32 left =
+      (fk_ir_list_slots (ir, FK_OP_STORE) & ~slots) | add_rerolled (strands, pass, split, slots);
+
+  if (strands->len == 0)
+    return;
+  if (left) {
+    FkStrand rest = keep_as_it_is (ir, left);
+    g_array_append_val (strands, rest);
   }
+  if (weigh_all (strands, target) < weigh_all (*best, target)) {
+    g_array_unref (*best);
+    *best = g_steal_pointer (&strands);
+  }
+}
+
+GArray *fk_pass_find_strands (const FkPass *pass, const FkIr *ir, const FkLlvmTarget *target)
+{
+  GArray *strands = new_strands ();
+  guint32 slots = fk_ir_list_slots (ir, FK_OP_STORE), first = slots & -slots;
+  FkStrand whole = keep_as_it_is (ir, slots);
+
+  g_array_append_val (strands, whole);
+  if (pass->works_in_place || slots & fk_ir_list_slots (ir, FK_OP_LOAD))
+    return strands;
+  try_halves (&g_array_index (strands, FkStrand, 0), pass, ir, target);
+  try_rerolling (&strands, pass, ir, slots, target);
+  /* Luma may gain by that where interleaved chroma, whose samples share their terms, would lose. */
+  if (slots != first && fk_ir_weighs_channels (ir))
+    try_rerolling (&strands, pass, ir, first, target);
   return strands;
 }

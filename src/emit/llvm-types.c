@@ -6,6 +6,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "emit/llvm-sums.h"
 #include "ir/fixed-point.h"
 #include "ir/integers.h"
 #include "ir/reroll.h"
@@ -357,8 +358,10 @@ static double weigh_wide (const FkIr *ir, const FkLaneType *types, FkValue v)
   gint32 slope = types[in->args[1]].slope;
   double words = ceil (in->bytes / 4.0);
 
-  if (types[v].slope != FK_NO_SLOPE || types[v].period || is_free (in->op))
+  if (types[v].slope != FK_NO_SLOPE || types[v].period || types[v].is_unused || is_free (in->op))
     return 0;
+  if (types[v].pixel_sum_cost)
+    return types[v].pixel_sum_cost;
   if (in->op == FK_OP_DOT_LOW || in->op == FK_OP_DOT_HIGH)
     return ir->code[in->args[0]].op == FK_OP_DEPOSIT ? 1 : 4;
   if (in->op == FK_OP_PERMUTE)
@@ -457,9 +460,11 @@ FkLaneType *fk_lane_types_choose (const FkIr *ir, const FkLlvmTarget *target)
   FkLaneType *types = g_new0 (FkLaneType, ir->length);
   FkLookup lookup = target ? fk_llvm_target_get_lookup (target) : FK_LOOKUP_NONE;
 
+  if (target && target->has_avx2)
+    fk_mark_pixel_sums (ir, slopes, types);
   for (FkValue v = 1; v < ir->length && target; v++) {
     guint8 period = slopes[v] == FK_NO_SLOPE ? find_period (ir, types, v) : 0;
-    if (slopes[v] == FK_NO_SLOPE && !period)
+    if (slopes[v] == FK_NO_SLOPE && !period && !types[v].is_unused && !types[v].pixel_sum_cost)
       types[v] = fit (ir, types, v, lookup);
     types[v].slope = slopes[v];
     types[v].period = period;

@@ -21,7 +21,10 @@ typedef struct {
   guint8 lookup;    /* The FkLookup of a narrow LOAD from a table. */
   guint8 is_lifted; /* The FMA of a rounded product. Its narrow term is without the lift. */
   guint8 is_needed_wide;
-  guint8 n_users; /* Two stands for any more. */
+  /* A sum that picks its bytes from memory takes so many instructions, and not its operands. */
+  guint8 pixel_sum_cost;
+  guint8 is_unused; /* Only such sums have the value as an operand. */
+  guint8 n_users;   /* Two stands for any more. */
 } FkLaneType;
 
 /* @ir is placed. Without a @target it has one lane, and nothing is narrow or a pattern.

@@ -261,6 +261,11 @@ FkTerm fk_writer_binary (FkWriter *w, const char *opcode, FkTerm x, FkTerm y)
   return fk_writer_define (w, x, "%s %s, %s", opcode, fk_writer_spell (w, x), y.name);
 }
 
+FkTerm fk_writer_add_to (FkWriter *w, FkTerm sum, FkTerm x)
+{
+  return sum.name ? fk_writer_binary (w, "add", sum, x) : x;
+}
+
 FkTerm fk_writer_with_constant (FkWriter *w, const char *opcode, FkTerm x, gint64 bits)
 {
   return fk_writer_binary (w, opcode, x, fk_writer_constant (w, x, bits));

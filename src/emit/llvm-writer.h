@@ -75,6 +75,8 @@ FkTerm fk_writer_load_constants (
 FkTerm fk_writer_ramp (FkWriter *w, guint lanes, guint32 first, guint32 step);
 
 FkTerm fk_writer_binary (FkWriter *w, const char *opcode, FkTerm x, FkTerm y);
+/* Returns: the integers @sum plus @x; or @x alone, if @sum has no name */
+FkTerm fk_writer_add_to (FkWriter *w, FkTerm sum, FkTerm x);
 FkTerm fk_writer_with_constant (FkWriter *w, const char *opcode, FkTerm x, gint64 bits);
 FkTerm fk_writer_compare (FkWriter *w, const char *opcode, FkTerm x, FkTerm y);
 FkTerm fk_writer_select (FkWriter *w, FkTerm condition, FkTerm x, FkTerm y);

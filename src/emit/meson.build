@@ -20,6 +20,8 @@ fk_sources += files(
   'llvm-narrow.c',
   'llvm-patterns.c',
   'llvm-permute.c',
+  'llvm-pixel-dot.c',
+  'llvm-pixel-sums.c',
   'llvm-slant.c',
   'llvm-store.c',
   'llvm-strands.c',

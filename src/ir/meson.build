@@ -1,6 +1,7 @@
 fk_sources += files(
   'bounds.c',
   'builder.c',
+  'byte-forms.c',
   'bytes.c',
   'carries.c',
   'curve.c',

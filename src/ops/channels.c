@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "ops/numbers.h"
+#include "ops/precision.h"
 #include "ops/rounding.h"
 #include "ops/table.h"
 #include "stage/channels.h"
@@ -55,16 +56,23 @@ static FkStage *apply_swizzle (
   return stage;
 }
 
+static FkStage *weigh_gray (FkContext *context, const FkCall *call, FkStage *source)
+{
+  if (fk_call_ends_in_bytes (context, call, &source->picture))
+    return fk_stage_to_gray_bytes (source);
+  if (fk_call_choose_filter_precision (context, call) == FK_PRECISION_ROUGH)
+    return fk_stage_to_gray_codes (source, 8);
+  return fk_stage_to_gray (source);
+}
+
 static FkStage *apply_gray (FkContext *context, const FkCall *call, FkStage *source, GError **error)
 {
   if (source->picture.space == FK_SPACE_MOSAIC)
     source = fk_stage_to_colour (source);
   gboolean takes_luma =
       fk_call_get (call, "luma")->integer && source->picture.space == FK_SPACE_YUV;
-  FkStage *stage = fk_stage_relabel (takes_luma ? fk_stage_take_luma (source)
-          : fk_call_ends_in_bytes (context, call, &source->picture)
-          ? fk_stage_to_gray_bytes (source)
-          : fk_stage_to_gray (source));
+  FkStage *stage = fk_stage_relabel (
+      takes_luma ? fk_stage_take_luma (source) : weigh_gray (context, call, source));
   stage->picture.values.changes_colours = TRUE;
   return stage;
 }

@@ -10,8 +10,14 @@
 #include "stage/resample.h"
 #include "stage/sizes.h"
 
-/* With weights of so many binary places, a float holds the gray of whole RGB exactly. */
-#define GRAY_WEIGHT_BITS 15
+/* With weights of so many binary places, a float holds the sums of whole RGB exactly. Those of
+ * chroma are averaged first, which takes up to three places more. */
+#define LUMA_WEIGHT_BITS 15
+#define CHROMA_WEIGHT_BITS 13
+/* A sum of products that are all coarser than this is then never halfway between two codes. */
+#define TIE_BREAKER 0x1p-16
+/* The terms of a pixel are red less green, blue less green, green, red and blue. */
+#define N_TERMS 5
 
 static gboolean serves (const FkGrid *have, const FkGrid *want)
 {
@@ -186,8 +192,9 @@ static void find_weights (const FkPicture *picture, guint c, double weights[3])
   weights[2] = c == 0 ? unit : 0;
 }
 
-/* @terms are what find_weights() has the weights of. Chroma needs only the first two. */
-static FkValue weigh_terms (FkBuilder *b, const FkPicture *picture, guint c, const FkValue terms[3])
+/* find_weights() has the weights of the first three @terms. Chroma needs only the first two. */
+static FkValue weigh_terms (
+    FkBuilder *b, const FkPicture *picture, guint c, const FkValue terms[N_TERMS])
 {
   double weights[3];
 
@@ -198,11 +205,62 @@ static FkValue weigh_terms (FkBuilder *b, const FkPicture *picture, guint c, con
   return sum;
 }
 
-/* Does the same in fixed point, and rounds to a code of 8 bits. */
-static FkValue weigh_to_byte (
-    FkBuilder *b, const FkPicture *picture, guint c, const FkValue terms[3])
+/* Rounds the weights of red, green and blue to @bits binary places. Their sum is rounded alike, by
+ * a step in the weight that this moves least. */
+static void round_weights (double weights[3], int bits)
 {
-  gint32 zero = c > 0 ? 128 : picture->yuv.luma_span < G_MAXUINT8 ? 16 : 0;
+  double rest = round (ldexp (weights[0] + weights[1] + weights[2], bits)), errors[3];
+  guint nearest = 0;
+
+  for (guint i = 0; i < 3; i++) {
+    double count = round (ldexp (weights[i], bits));
+    errors[i] = ldexp (weights[i], bits) - count;
+    weights[i] = ldexp (count, -bits);
+    rest -= count;
+  }
+  for (guint i = 1; i < 3; i++)
+    nearest = errors[i] * rest > errors[nearest] * rest ? i : nearest;
+  weights[nearest] += ldexp (rest, -bits);
+}
+
+static FkValue add_products (
+    FkBuilder *b, double start, const FkValue *values, const double *weights, guint count)
+{
+  FkValue sum = fk_ir_float (b, start);
+
+  for (guint i = 0; i < count; i++)
+    sum = fk_ir_fma (b, values[i], fk_ir_float (b, weights[i]), sum);
+  return sum;
+}
+
+static gint32 get_zero_code (const FkPicture *picture, guint c)
+{
+  return c > 0 ? 128 : picture->yuv.luma_span < G_MAXUINT8 ? 16 : 0;
+}
+
+/* These two do what weigh_terms() does in fixed point, and round to a code of 8 bits. The first
+ * rounds only the weights, which suits the dot products of interleaved bytes. */
+static FkValue weigh_pixel_to_byte (
+    FkBuilder *b, const FkPicture *picture, guint c, const FkValue terms[N_TERMS])
+{
+  gint32 zero = get_zero_code (picture, c);
+  const FkValue rgb[] = { terms[3], terms[2], terms[4] };
+  double of_terms[3];
+
+  find_weights (picture, c, of_terms);
+  double weights[] = { of_terms[0], of_terms[2] - of_terms[0] - of_terms[1], of_terms[1] };
+  round_weights (weights, c > 0 ? CHROMA_WEIGHT_BITS : LUMA_WEIGHT_BITS);
+  FkValue sum = c > 0
+      ? add_products (b, zero + TIE_BREAKER, terms, (const double[]){ weights[0], weights[2] }, 2)
+      : add_products (b, zero + TIE_BREAKER, rgb, weights, 3);
+  return fk_ir_to_float (b, fk_ir_affine (b, fk_ir_to_unsigned (b, sum, 8), 1, -zero));
+}
+
+/* The second rounds each product, so that the samples of planes stay in 16 bits. */
+static FkValue weigh_planes_to_byte (
+    FkBuilder *b, const FkPicture *picture, guint c, const FkValue terms[N_TERMS])
+{
+  gint32 zero = get_zero_code (picture, c);
   FkValue sum = fk_fixed_begin (b, zero + 0.5);
   double weights[3];
 
@@ -212,23 +270,26 @@ static FkValue weigh_to_byte (
   return fk_ir_to_float (b, fk_ir_affine (b, fk_fixed_floor_to_byte (b, sum), 1, -zero));
 }
 
-static void find_terms (FkBuilder *b, const FkValue rgb[3], FkValue terms[3])
+static void find_terms (FkBuilder *b, const FkValue rgb[3], FkValue terms[N_TERMS])
 {
   terms[0] = fk_ir_sub (b, rgb[0], rgb[1]);
   terms[1] = fk_ir_sub (b, rgb[2], rgb[1]);
   terms[2] = rgb[1];
+  terms[3] = rgb[0];
+  terms[4] = rgb[2];
 }
 
 FkValue fk_picture_encode_rgb (
     FkBuilder *b, const FkPicture *picture, guint c, const FkValue rgb[3])
 {
-  FkValue terms[3];
+  FkValue terms[N_TERMS];
 
   find_terms (b, rgb, terms);
   return weigh_terms (b, picture, c, terms);
 }
 
-typedef FkValue WeighFunc (FkBuilder *b, const FkPicture *picture, guint c, const FkValue terms[3]);
+typedef FkValue WeighFunc (
+    FkBuilder *b, const FkPicture *picture, guint c, const FkValue terms[N_TERMS]);
 
 typedef struct {
   FkStage stage;
@@ -238,7 +299,7 @@ typedef struct {
 static FkPixel sample_yuv (FkLowering *lowering, FkStage *stage, FkGroup group, FkPoint point)
 {
   FkPixel pixel = fk_stage_sample (lowering, stage->source, FK_GROUP_MAIN, point);
-  FkValue rgb[3], terms[3];
+  FkValue rgb[3], terms[N_TERMS];
 
   for (guint c = 0; c < 3; c++)
     rgb[c] = fk_ir_clamp (lowering->b, pixel.v[c], 0, stage->picture.white);
@@ -263,7 +324,8 @@ FkStage *fk_stage_to_yuv (FkStage *stage, FkMatrix matrix, double luma_span, dou
   return &self->stage;
 }
 
-static FkValue pass_term (FkBuilder *b, const FkPicture *picture, guint c, const FkValue terms[3])
+static FkValue pass_term (
+    FkBuilder *b, const FkPicture *picture, guint c, const FkValue terms[N_TERMS])
 {
   return terms[c - 1];
 }
@@ -271,7 +333,7 @@ static FkValue pass_term (FkBuilder *b, const FkPicture *picture, guint c, const
 static FkPixel sample_weighed (FkLowering *lowering, FkStage *stage, FkGroup group, FkPoint point)
 {
   FkPixel pixel = fk_stage_sample (lowering, stage->source, group, point);
-  const FkValue terms[3] = { pixel.v[1], pixel.v[2] };
+  const FkValue terms[N_TERMS] = { pixel.v[1], pixel.v[2] };
 
   for (guint c = 1; group == FK_GROUP_CHROMA && c < 3; c++)
     pixel.v[c] = ((const ToYuv *) stage)->weigh[group](lowering->b, &stage->picture, c, terms);
@@ -306,56 +368,48 @@ FkStage *fk_stage_to_yuv_codes (
     return &self->stage;
   self->stage.convert = convert_codes;
   if (stage->picture.white == G_MAXUINT8 && luma_span <= G_MAXUINT8)
-    self->weigh[FK_GROUP_MAIN] = self->weigh[FK_GROUP_CHROMA] = weigh_to_byte;
+    self->weigh[FK_GROUP_MAIN] = self->weigh[FK_GROUP_CHROMA] =
+        stage->picture.values.comes_from_planes ? weigh_planes_to_byte : weigh_pixel_to_byte;
   return &self->stage;
 }
 
-static FkValue get_gray_weight (FkBuilder *b, double weight)
+static FkValue add_gray (FkBuilder *b, double start, const FkValue rgb[3])
 {
-  return fk_ir_float (b, ldexp (round (ldexp (weight, GRAY_WEIGHT_BITS)), -GRAY_WEIGHT_BITS));
+  double rows[3][3];
+
+  fk_matrix_get_rows (FK_MATRIX_BT601, rows);
+  round_weights (rows[0], LUMA_WEIGHT_BITS);
+  return add_products (b, start, rgb, rows[0], 3);
 }
 
 static void weigh_gray (FkLowering *lowering, const FkMap *map, FkPixel *pixel, FkPoint point)
 {
-  FkLumaWeights weights = fk_matrix_get_weights (FK_MATRIX_BT601);
-  FkBuilder *b = lowering->b;
-  FkValue red = get_gray_weight (b, weights.red);
-  FkValue blue = get_gray_weight (b, weights.blue);
-  FkValue green = fk_ir_sub (b, fk_ir_sub (b, fk_ir_float (b, 1), red), blue);
-
-  pixel->v[0] = fk_ir_fma (b, pixel->v[1], green, fk_ir_mul (b, pixel->v[0], red));
-  pixel->v[0] = fk_ir_fma (b, pixel->v[2], blue, pixel->v[0]);
-}
-
-FkStage *fk_stage_to_gray_codes (FkStage *stage, guint depth)
-{
-  if (stage->picture.channels == 1 || depth > 8)
-    return fk_stage_to_gray (stage);
-
-  stage = fk_stage_map (fk_stage_to_colour (stage), weigh_gray, NULL, 3);
-  stage->picture.channels = 1;
-  return stage;
+  pixel->v[0] = add_gray (lowering->b, -0.0, pixel->v);
 }
 
 static void weigh_gray_byte (FkLowering *lowering, const FkMap *map, FkPixel *pixel, FkPoint point)
 {
   FkBuilder *b = lowering->b;
-  FkValue sum = fk_fixed_begin (b, 0.5);
-  double rows[3][3];
-
-  fk_matrix_get_rows (FK_MATRIX_BT601, rows);
-  for (guint c = 0; c < 3; c++)
-    sum = fk_fixed_add_product (b, sum, pixel->v[c], rows[0][c]);
-  pixel->v[0] = fk_ir_to_float (b, fk_fixed_floor_to_byte (b, sum));
+  pixel->v[0] = fk_ir_to_float (b, fk_ir_to_unsigned (b, add_gray (b, TIE_BREAKER, pixel->v), 8));
 }
 
-FkStage *fk_stage_to_gray_bytes (FkStage *stage)
+static FkStage *map_to_gray (FkStage *stage, FkMapFunc *weigh)
 {
   if (stage->picture.channels == 1)
     return stage;
 
-  stage = fk_stage_map (fk_stage_to_colour (stage), weigh_gray_byte, NULL, 3);
+  stage = fk_stage_map (fk_stage_to_colour (stage), weigh, NULL, 3);
   stage->picture.channels = 1;
   stage->picture.colours[0] = 0;
   return stage;
+}
+
+FkStage *fk_stage_to_gray_codes (FkStage *stage, guint depth)
+{
+  return depth > 8 ? fk_stage_to_gray (stage) : map_to_gray (stage, weigh_gray);
+}
+
+FkStage *fk_stage_to_gray_bytes (FkStage *stage)
+{
+  return map_to_gray (stage, weigh_gray_byte);
 }

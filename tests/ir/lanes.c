@@ -1,6 +1,8 @@
 /* Tests that scale sinking, rerolling, narrow lanes and sums change no byte. Random programs on
  * small numbers are built once for each of several neighbouring samples, and run compiled and
  * interpreted. SPDX-License-Identifier: LGPL-2.1-or-later */
+#include <math.h>
+
 #include "emit/llvm-strands.h"
 #include "emit/llvm-sums.h"
 #include "harness.h"
@@ -246,33 +248,38 @@ static FkPass *draw_pass (guint32 seed, gboolean sinks_scales)
   return pass;
 }
 
+/* Runs @pass compiled and @plain interpreted, on the same random bytes. */
+static void compare_runs (FkDevice *compiler, FkPass *pass, FkPass *plain, guint32 seed)
+{
+  static guint8 input[INPUT_ROWS * ROW_BYTES];
+  g_autoptr (GRand) random = g_rand_new_with_seed (seed);
+  guint8 outputs[2][2 * ROW_BYTES] = { 0 };
+  const guint32 values[] = { g_rand_int (random), 0 };
+
+  /* Every other byte is an extreme, so that sums reach the ends of their ranges. */
+  for (guint i = 0; i < sizeof input; i++)
+    input[i] = (guint8) CLAMP (g_rand_int (random) % 512, 128, 383) - 128;
+  for (guint i = 0; i < 2; i++) {
+    const Rows slots[] = { { 0 }, { input, ROW_BYTES, INPUT_ROWS }, { outputs[i], ROW_BYTES, 2 } };
+    run_pass (i ? get_portable_device () : compiler, i ? plain : pass, slots, values);
+  }
+  if (memcmp (outputs[0], outputs[1], sizeof outputs[0]) != 0) {
+    g_autofree char *listing = fk_ir_print (pass->fast.ir ?: pass->edge.ir);
+    g_test_fail_printf ("FK_TEST_SEED=%u starts with this program:\n%s", seed, listing);
+  }
+}
+
 static void test_random_programs (void)
 {
   g_autoptr (FkDevice) compiler = fk_device_new (&(FkDeviceOptions){ .backend = "cpu" }, NULL);
-  static guint8 input[INPUT_ROWS * ROW_BYTES];
 
   for (guint round = 0; round < count_rounds (100) && !g_test_failed (); round++) {
     g_autoptr (FkPass) pass = draw_pass (get_seed (round), round % 3 > 0);
     g_autoptr (FkPass) plain = draw_pass (get_seed (round), FALSE);
-    g_autoptr (GRand) random = g_rand_new_with_seed (get_seed (round));
-    guint8 outputs[2][2 * ROW_BYTES] = { 0 };
-    const guint32 values[] = { g_rand_int (random), 0 };
 
-    /* Every other byte is an extreme, so that sums reach the ends of their ranges. */
-    for (guint i = 0; i < sizeof input; i++)
-      input[i] = (guint8) CLAMP (g_rand_int (random) % 512, 128, 383) - 128;
-    for (guint i = 0; i < 2; i++) {
-      const Rows slots[] = { { 0 }, { input, ROW_BYTES, INPUT_ROWS },
-        { outputs[i], ROW_BYTES, 2 } };
-      /* A pass that works in place is never rerolled. */
-      plain->works_in_place = TRUE;
-      run_pass (i ? get_portable_device () : compiler, i ? plain : pass, slots, values);
-    }
-    if (memcmp (outputs[0], outputs[1], sizeof outputs[0]) != 0) {
-      g_autofree char *listing = fk_ir_print (pass->fast.ir);
-      g_test_fail_printf (
-          "FK_TEST_SEED=%u starts with this program:\n%s", get_seed (round), listing);
-    }
+    /* A pass that works in place is never rerolled. */
+    plain->works_in_place = TRUE;
+    compare_runs (compiler, pass, plain, get_seed (round));
   }
 }
 
@@ -287,7 +294,7 @@ static void test_programs_take_the_forms (void)
     g_autoptr (GArray) strands = fk_pass_find_strands (pass, pass->fast.ir, target);
     const FkStrand *strand = &g_array_index (strands, FkStrand, 0);
     g_autofree FkLaneType *types = fk_lane_types_choose (strand->ir, target);
-    g_autoptr (GPtrArray) sums = fk_find_sums (strand->ir, types);
+    g_autoptr (GPtrArray) sums = fk_find_sums (strand->ir, types, TRUE);
     gboolean is_narrow = FALSE, is_summed = FALSE, is_rounded = FALSE;
 
     for (FkValue v = 1; v < strand->ir->length; v++) {
@@ -306,10 +313,76 @@ static void test_programs_take_the_forms (void)
   g_assert_cmpuint (n_summed, >, 4);
 }
 
+/* Returns: a byte of a column's pixels, or a sum of several with small weights */
+static FkValue draw_term (FkBuilder *b, GRand *random, FkValue column, gint32 reach, guint count)
+{
+  FkValue sum = fk_ir_float (b, -0.0);
+
+  for (guint i = 0; i < count; i++) {
+    FkValue row = fk_ir_int (b, count > 1 ? g_rand_int_range (random, 0, 2) : 0);
+    FkValue at = fk_ir_affine (b, column, 1, g_rand_int_range (random, 0, reach));
+    double weight = count > 1 ? g_rand_int_range (random, -9, 10) : 1;
+    sum = fk_ir_fma (
+        b, fk_ir_to_float (b, fk_ir_load (b, SLOT_IN, row, at, 1)), fk_ir_float (b, weight), sum);
+  }
+  return sum;
+}
+
+/* Two sums like those of a colour matrix, of pixels that lie 3 to 8 bytes apart in either order. */
+static FkPass *draw_pixel_sums (guint32 seed)
+{
+  const FkSlotLimits limits[FK_MAX_SLOTS] = { [SLOT_IN] = { ROW_BYTES } };
+  g_autoptr (GRand) random = g_rand_new_with_seed (seed);
+  gint32 step = 3 + (gint32) (seed % 6), reach = g_rand_int_range (random, 3, 2 * step);
+  FkBuilder *b = begin_row (WIDTH);
+  FkValue x = fk_ir_coord (b, FK_AXIS_X);
+  FkValue column =
+      seed % 5 ? fk_ir_affine (b, x, step, 0) : fk_ir_affine (b, x, -step, (WIDTH - 1) * step);
+
+  for (gint32 row = 0; row < 2; row++) {
+    guint n_terms = g_rand_int_range (random, 2, 4);
+    gint32 most = n_terms == 2 ? 700 : 14000;
+    FkValue sum = fk_ir_float (b, ldexp (g_rand_int_range (random, 0, 1 << 22), -16));
+
+    for (guint i = 0; i < n_terms; i++) {
+      FkValue term =
+          draw_term (b, random, column, reach, n_terms == 2 ? g_rand_int_range (random, 1, 6) : 1);
+      double weight = ldexp (g_rand_int_range (random, -most / 2, most), -15);
+      sum = fk_ir_fma (b, term, fk_ir_float (b, weight), sum);
+    }
+    fk_ir_store (b, SLOT_OUT, fk_ir_int (b, row), fk_ir_affine (b, x, 1 + 3 * row, 0), 1 + 3 * row,
+        fk_ir_bool (b, TRUE), row ? fk_ir_to_bits (b, sum) : fk_ir_to_unsigned (b, sum, 8));
+  }
+  g_autoptr (FkIr) ir = fk_builder_finish (b);
+  g_autoptr (FkIr) widened = fk_ir_widen (ir, limits);
+  FkPass *pass = make_pass (widened);
+
+  pass->slots[SLOT_IN].row_bytes = pass->slots[SLOT_OUT].row_bytes = ROW_BYTES;
+  return pass;
+}
+
+static void test_pixel_sums (void)
+{
+  g_autoptr (FkDevice) compiler = fk_device_new (&(FkDeviceOptions){ .backend = "cpu" }, NULL);
+  guint n_picked = 0, rounds = count_rounds (60);
+
+  for (guint round = 0; round < rounds && !g_test_failed (); round++) {
+    g_autoptr (FkPass) pass = draw_pixel_sums (get_seed (round));
+    g_autofree FkLaneType *types =
+        fk_lane_types_choose (pass->edge.ir, fk_llvm_target_find ("avx2", NULL));
+
+    for (FkValue v = 1; v < pass->edge.ir->length; v++)
+      n_picked += types[v].pixel_sum_cost > 0;
+    compare_runs (compiler, pass, pass, get_seed (round));
+  }
+  g_assert_cmpuint (n_picked, >, rounds / 2);
+}
+
 int main (int argc, char **argv)
 {
   g_test_init (&argc, &argv, NULL);
   g_test_add_func ("/lanes/random-programs-have-the-interpreters-bytes", test_random_programs);
   g_test_add_func ("/lanes/random-programs-take-every-form", test_programs_take_the_forms);
+  g_test_add_func ("/lanes/sums-of-pixels-have-the-interpreters-bytes", test_pixel_sums);
   return g_test_run ();
 }
