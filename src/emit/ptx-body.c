@@ -527,7 +527,7 @@ static void put_loop (Writer *w, FkValue loop, FkValue end)
   put_pattern (w, loop, "mov.b32 $d, 0");
   if (count->high >= iterations)
     put_iterations (w, loop, end, iterations, count->low < iterations);
-  if (count->low != count->high || (gint32) count->low % iterations != 0)
+  if (iterations > 1 && (count->low != count->high || (gint32) count->low % iterations != 0))
     put_iterations (w, loop, end, 1, count->low != count->high || count->low < 1);
 }
 
@@ -601,6 +601,9 @@ void fk_emit_ptx_body (GString *out, const FkGridBody *body, guint indent, guint
 
   g_string_append_printf (out, "%*s{\n", (int) (2 * indent), "");
   put_registers (&w);
+  /* A block is one thread deep. That keeps 2^23 in a register, so that selectors need none. */
+  put_pattern (
+      &w, 0, ".reg .b32 %lift\nmov.u32 %lift, %ntid.z\nmul.lo.s32 %lift, %lift, 0x4b000000");
   if (body->staging_bytes > 0 || body->loose_slots)
     put_pattern (&w, 0, ".reg .b32 %piece<5>\n.reg .b64 %target, %start");
   if (body->staging_bytes > 0)

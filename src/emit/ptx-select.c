@@ -171,14 +171,20 @@ static void choose_reciprocal (FkPtxChoice *choice, float divisor)
 
 /* Without an instruction for it, a comparison of the whole words decides between the upper halves.
  */
-static void choose_pair_extreme (FkPtxChoice *choice, const FkInstruction *in, guint architecture)
+static void choose_pair_extreme (
+    FkPtxChoice *choice, const FkIr *ir, const FkInstruction *in, guint architecture)
 {
   const char *name = in->op == FK_OP_PAIR_MIN ? "min" : "max";
+  const char *type = architecture >= FK_PTX_PAIRING_ARCHITECTURE    ? "u16x2"
+      : architecture >= FK_PTX_HALF_PAIRING_ARCHITECTURE && in->imm ? "f16x2"
+                                                                    : NULL;
+  gboolean has_constant =
+      ir->code[in->args[0]].op == FK_OP_CONST || ir->code[in->args[1]].op == FK_OP_CONST;
 
-  if (architecture >= FK_PTX_PAIRING_ARCHITECTURE) {
-    append (choice, "mov.b32 %%t, $0\nmov.b32 %%u, $1\n%s.u16x2 $d, %%t, %%u", name);
-  } else if (architecture >= FK_PTX_HALF_PAIRING_ARCHITECTURE && in->imm) {
-    append (choice, "mov.b32 %%t, $0\nmov.b32 %%u, $1\n%s.f16x2 $d, %%t, %%u", name);
+  if (type && has_constant) {
+    append (choice, "mov.b32 %%t, $0\nmov.b32 %%u, $1\n%s.%s $d, %%t, %%u", name, type);
+  } else if (type) {
+    append (choice, "%s.%s $d, $0, $1", name, type);
   } else {
     append (choice,
         "and.b32 %%t, $0, 0xffff\nand.b32 %%u, $1, 0xffff\n%s.u32 %%t, %%t, %%u\n"
@@ -222,7 +228,7 @@ static void choose_unpacking (FkPtxChoice *choice, const FkUnpacking *unpacking,
 {
   choice->args[0] = unpacking->word;
   if (unpacking->selector)
-    append (choice, "prmt.b32 %%t, $0, 0x4b000000, 0x%x\n", unpacking->selector);
+    append (choice, "prmt.b32 %%t, $0, %%lift, 0x%x\n", unpacking->selector);
   else if (architecture >= FK_PTX_PACKING_ARCHITECTURE)
     append (choice, "lop3.b32 %%t, $0, 0x%x, 0x%x, 0xea\n", unpacking->mask, unpacking->upper_bits);
   else
@@ -250,7 +256,7 @@ static gboolean choose_form (FkPtxChoice *choice, const FkIr *ir, FkValue v, gui
   } else if (in->op == FK_OP_DOT_LOW || in->op == FK_OP_DOT_HIGH) {
     choose_dot (choice, in->op == FK_OP_DOT_HIGH, architecture);
   } else if (in->op == FK_OP_PAIR_MIN || in->op == FK_OP_PAIR_MAX) {
-    choose_pair_extreme (choice, in, architecture);
+    choose_pair_extreme (choice, ir, in, architecture);
   } else if (architecture >= FK_PTX_PACKING_ARCHITECTURE &&
       fk_form_find_masking (ir, v, &masking)) {
     choice->args[0] = masking.word;
