@@ -69,11 +69,21 @@ static void time_graph (Work *work, double *times)
   CU (more_cuda ()->cuGraphExecDestroy (graph));
 }
 
-double clock_read_thread (void)
+static double read_microseconds (clockid_t clock)
 {
   struct timespec now;
-  clock_gettime (CLOCK_THREAD_CPUTIME_ID, &now);
+  clock_gettime (clock, &now);
   return (double) now.tv_sec * 1e6 + (double) now.tv_nsec / 1e3;
+}
+
+double clock_read_thread (void)
+{
+  return read_microseconds (CLOCK_THREAD_CPUTIME_ID);
+}
+
+double clock_read_process (void)
+{
+  return read_microseconds (CLOCK_PROCESS_CPUTIME_ID);
 }
 
 static double read_clock (const Harness *harness)

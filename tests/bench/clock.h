@@ -12,6 +12,8 @@ void clock_hurry (void);
 
 /* Returns: the microseconds for which this thread has run, whatever else the machine has done */
 double clock_read_thread (void);
+/* Returns: the same for all threads together */
+double clock_read_process (void);
 
 /* Afterwards the outputs hold what the timed steps wrote.
  * Returns: the microseconds of a step, which are the median of rounds on a GPU and their minimum on

@@ -75,15 +75,24 @@ static void clear_build (Build *build)
   g_clear_error (&build->error);
 }
 
+/* Compiles that run side by side take longer, so they do so only where speed is asked for. */
+static guint count_compiling_threads (const Bench *bench)
+{
+  return options.hurries || options.sweep || bench->variants->len > 1 ? fk_pool_count_cores () : 1;
+}
+
 static void compile_build (gpointer data, guint part, guint n_parts, guint seat)
 {
   const Bench *bench = data;
   Build *build = &bench->builds[part];
-  double start = clock_read_thread ();
+  /* NVRTC assembles in threads of its own, which can be counted where nothing else is compiled. */
+  double (*read_clock) (void) =
+      count_compiling_threads (bench) > 1 ? clock_read_thread : clock_read_process;
+  double start = read_clock ();
   build->kernel = build->variant
       ? job_compile (build->job, bench->device, &build->variant->schedule, &build->error)
       : job_compile (build->job, bench->cpu, NULL, &build->error);
-  build->compile_milliseconds = (clock_read_thread () - start) / 1000;
+  build->compile_milliseconds = (read_clock () - start) / 1000;
 }
 
 static void report_failure (Bench *bench, const Build *build)
@@ -157,12 +166,6 @@ static void time_job (Bench *bench, Build *builds)
   }
   if (isfinite (best.microseconds))
     g_array_append_val (bench->scores, best);
-}
-
-/* Compiles that run side by side take longer, so they do so only where speed is asked for. */
-static guint count_compiling_threads (const Bench *bench)
-{
-  return options.hurries || options.sweep || bench->variants->len > 1 ? fk_pool_count_cores () : 1;
 }
 
 /* Compiles, and then times with nothing else going on. Returns: the jobs begun */
