@@ -1,8 +1,7 @@
-/* The back end "cuda": CUDA C, compiled by NVRTC, run by NVIDIA's driver.
+/* The back end "cuda": PTX, compiled by NVRTC, run by NVIDIA's driver.
  * SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "backend/cuda-device.h"
 #include "backend/nvrtc.h"
-#include "emit/c.h"
 
 typedef struct {
   FkCudaDevice cuda;
@@ -37,8 +36,7 @@ static void cuda_close (gpointer data)
 
 static GBytes *cuda_compile (gpointer device, const GPtrArray *passes, GError **error)
 {
-  g_autofree char *source = fk_emit_c (passes, FK_DIALECT_CUDA, NULL);
-  return fk_nvrtc_compile (((Device *) device)->nvrtc, source, error);
+  return fk_nvrtc_assemble (((Device *) device)->nvrtc, passes, error);
 }
 
 const FkBackend fk_backend_cuda = {

@@ -3,9 +3,11 @@
 #include "backend/nvrtc.h"
 
 #include <dlfcn.h>
+#include <string.h>
 
 #include "backend/exit.h"
 #include "backend/library.h"
+#include "emit/ptx.h"
 
 /* Each returns an nvrtcResult. */
 /* clang-format off */
@@ -216,30 +218,57 @@ static int compile (const Library *library, gpointer program, gboolean is_exact)
   return result;
 }
 
+static GBytes *make_code (
+    const FkNvrtc *nvrtc, const Library *library, const char *source, GError **error)
+{
+  gpointer program = NULL;
+  gboolean is_exact = library->architecture == nvrtc->architecture;
+  int result = library->nvrtcCreateProgram (&program, source, "fkfuse.cu", 0, NULL, NULL);
+  if (result == 0)
+    result = compile (library, program, is_exact);
+
+  GBytes *code = NULL;
+  if (result == 0) {
+    code = is_exact ? fk_library_fetch (program, library->nvrtcGetCUBINSize, library->nvrtcGetCUBIN)
+                    : fk_library_fetch (program, library->nvrtcGetPTXSize, library->nvrtcGetPTX);
+  }
+  if (!code) {
+    g_autoptr (GBytes) log =
+        fk_library_fetch (program, library->nvrtcGetProgramLogSize, library->nvrtcGetProgramLog);
+    g_set_error (error, FK_ERROR, FK_ERROR_COMPILE, "NVRTC %u.%u made no kernel (%s): %.4000s",
+        library->version / 1000, library->version % 1000 / 10,
+        library->nvrtcGetErrorString (result),
+        log ? (const char *) g_bytes_get_data (log, NULL) : "there is no log");
+  }
+  library->nvrtcDestroyProgram (&program);
+  return code;
+}
+
 GBytes *fk_nvrtc_compile (const FkNvrtc *nvrtc, const char *source, GError **error)
+{
+  Library library;
+  return choose (nvrtc, &library, error) ? make_code (nvrtc, &library, source, error) : NULL;
+}
+
+/* NVRTC takes only C, and drops an asm statement outside a function. But it copies one inside
+ * without reading it, so the text can end that function, and begin another for the closing brace.
+ * The lines up to the address size are NVRTC's to write. */
+static char *embed_ptx (const char *ptx)
+{
+  g_autofree char *text = g_strescape (strchr (strstr (ptx, ".address_size"), '\n'), NULL);
+
+  return g_strconcat ("extern \"C\" __global__ void fk_before () { asm (\"}", text,
+      ".func fk_after () {\"); }\n", NULL);
+}
+
+GBytes *fk_nvrtc_assemble (const FkNvrtc *nvrtc, const GPtrArray *passes, GError **error)
 {
   Library library;
   if (!choose (nvrtc, &library, error))
     return NULL;
 
-  gpointer program = NULL;
-  gboolean is_exact = library.architecture == nvrtc->architecture;
-  int result = library.nvrtcCreateProgram (&program, source, "fkfuse.cu", 0, NULL, NULL);
-  if (result == 0)
-    result = compile (&library, program, is_exact);
-
-  GBytes *code = NULL;
-  if (result == 0) {
-    code = is_exact ? fk_library_fetch (program, library.nvrtcGetCUBINSize, library.nvrtcGetCUBIN)
-                    : fk_library_fetch (program, library.nvrtcGetPTXSize, library.nvrtcGetPTX);
-  }
-  if (!code) {
-    g_autoptr (GBytes) log =
-        fk_library_fetch (program, library.nvrtcGetProgramLogSize, library.nvrtcGetProgramLog);
-    g_set_error (error, FK_ERROR, FK_ERROR_COMPILE, "NVRTC %u.%u made no kernel (%s): %.4000s",
-        library.version / 1000, library.version % 1000 / 10, library.nvrtcGetErrorString (result),
-        log ? (const char *) g_bytes_get_data (log, NULL) : "there is no log");
-  }
-  library.nvrtcDestroyProgram (&program);
-  return code;
+  guint newest = library.version < 12000 ? FK_PTX_HALF_PAIRING_ARCHITECTURE : G_MAXUINT;
+  g_autofree char *ptx = fk_emit_ptx (passes, MIN (library.architecture, newest));
+  g_autofree char *source = embed_ptx (ptx);
+  return make_code (nvrtc, &library, source, error);
 }

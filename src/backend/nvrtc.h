@@ -24,3 +24,7 @@ char *fk_nvrtc_get_identity (const FkNvrtc *nvrtc);
 /* Compiles CUDA C, such as that of fk_emit_c(). Fails with FK_ERROR_COMPILE and the log.
  * Returns: a cubin, or PTX with its final zero if no NVRTC knows the architecture itself */
 GBytes *fk_nvrtc_compile (const FkNvrtc *nvrtc, const char *source, GError **error);
+
+/* Does the same for fk_emit_ptx() of @passes (FkPass). That bypasses NVRTC's optimiser, which would
+ * take two thirds of the time, and find nothing that ours has left. */
+GBytes *fk_nvrtc_assemble (const FkNvrtc *nvrtc, const GPtrArray *passes, GError **error);

@@ -8,6 +8,7 @@
 
 #include "backend/nvrtc.h"
 #include "backends.h"
+#include "cuda-c.h"
 #include "emit/c.h"
 #include "emit/ptx.h"
 #include "plain-c.h"
@@ -39,8 +40,9 @@ static FkDevice *open_device (const char *backend, GError **error)
 
   FkDevice *device = g_hash_table_lookup (devices, backend);
   if (!device) {
-    device = g_str_equal (backend, PLAIN_C)
-        ? new_plain_c_device ()
+    device = g_str_equal (backend, PLAIN_C) ? new_plain_c_device ()
+        : g_str_equal (backend, CUDA_C)
+        ? new_cuda_c_device (error)
         : fk_device_new (&(FkDeviceOptions){ .backend = backend, .cache_dir = "" }, error);
     g_hash_table_insert (devices, (gpointer) backend, device);
   }
@@ -80,7 +82,8 @@ static void run_entry (gconstpointer data)
   else
     entry->test (device, entry->data);
 
-  if (!is_backend_tested ("cuda") && dl_iterate_phdr (is_nvrtc, NULL))
+  if (!is_backend_tested ("cuda") && !is_backend_tested (CUDA_C) &&
+      dl_iterate_phdr (is_nvrtc, NULL))
     g_test_fail_printf ("NVRTC was loaded, though FK_TEST_BACKENDS leaves cuda out");
 }
 
@@ -102,6 +105,7 @@ void add_device_test (const char *path, DeviceTest test, gconstpointer data)
   for (guint i = 0; (backend = fk_backend_get_name (i)); i++)
     add_entry (path, (Entry){ backend, test, data });
   add_entry (path, (Entry){ PLAIN_C, test, data });
+  add_entry (path, (Entry){ CUDA_C, test, data });
 }
 
 static guint get_setting (const char *name, guint otherwise)

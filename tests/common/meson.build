@@ -5,7 +5,7 @@ test_frame_dep = declare_dependency(
 )
 
 test_devices_dep = declare_dependency(
-  sources: files('devices.c', 'host-compiler.c', 'plain-c.c'),
+  sources: files('cuda-c.c', 'devices.c', 'host-compiler.c', 'plain-c.c'),
   dependencies: test_frame_dep,
 )
 

@@ -16,25 +16,40 @@ static FkNvrtc *find_or_skip (guint architecture)
   return nvrtc;
 }
 
+static FkPlan *plan_filter (void)
+{
+  g_autoptr (Trial) trial = trial_new (FILTER_CHAIN, "NV12", 160, 120, TIGHT, TIGHT);
+  return fk_plan_new (trial->chain, &trial->input_shape, 1, NULL, 1, &trial->schedule, NULL);
+}
+
+static void assert_has_kernels (GBytes *code, const FkPlan *plan, const char *prefix)
+{
+  gsize bytes;
+  const char *data = g_bytes_get_data (code, &bytes);
+
+  for (guint i = 0; i < plan->passes->len; i++) {
+    g_autofree char *name = g_strdup_printf ("%s" FK_KERNEL_NAME, prefix, i);
+    g_assert_nonnull (memmem (data, bytes, name, strlen (name)));
+  }
+}
+
 static void test_cubin (void)
 {
   g_autoptr (FkNvrtc) nvrtc = find_or_skip (80);
   if (!nvrtc)
     return;
 
-  g_autoptr (Trial) trial = trial_new (FILTER_CHAIN, "NV12", 160, 120, TIGHT, TIGHT);
-  g_autoptr (FkPlan) plan =
-      fk_plan_new (trial->chain, &trial->input_shape, 1, NULL, 1, &trial->schedule, NULL);
+  g_autoptr (FkPlan) plan = plan_filter ();
   g_autofree char *source = fk_emit_c (plan->passes, FK_DIALECT_CUDA, NULL);
   g_autoptr (GError) error = NULL;
-  g_autoptr (GBytes) code = fk_nvrtc_compile (nvrtc, source, &error);
+  g_autoptr (GBytes) compiled = fk_nvrtc_compile (nvrtc, source, &error);
+  g_assert_no_error (error);
+  g_autoptr (GBytes) assembled = fk_nvrtc_assemble (nvrtc, plan->passes, &error);
   g_assert_no_error (error);
 
-  const char *cubin = g_bytes_get_data (code, NULL);
-  g_assert_cmpmem (cubin, 4, "\177ELF", 4);
-  for (guint i = 0; i < plan->passes->len; i++) {
-    g_autofree char *name = g_strdup_printf (".text." FK_KERNEL_NAME, i);
-    g_assert_nonnull (memmem (cubin, g_bytes_get_size (code), name, strlen (name) + 1));
+  for (GBytes *const *code = (GBytes *const[]){ compiled, assembled, NULL }; *code; code++) {
+    g_assert_cmpmem (g_bytes_get_data (*code, NULL), 4, "\177ELF", 4);
+    assert_has_kernels (*code, plan, ".text.");
   }
 }
 
@@ -53,6 +68,11 @@ static void test_ptx (void)
   g_assert_cmpuint (strlen (ptx) + 1, ==, g_bytes_get_size (code));
   g_assert_nonnull (strstr (ptx, "mul.rn.f32"));
   g_assert_null (strstr (ptx, "fma."));
+
+  g_autoptr (FkPlan) plan = plan_filter ();
+  g_autoptr (GBytes) module = fk_nvrtc_assemble (nvrtc, plan->passes, &error);
+  g_assert_no_error (error);
+  assert_has_kernels (module, plan, ".entry ");
 }
 
 static void test_log (void)
