@@ -222,6 +222,10 @@ static FkValue put_pointer (Writer *w, FkValue v)
   g_autofree char *stride = g_strdup_printf ("%%stride%u", in->slot);
   gint32 below = fk_form_split_row (w->ir, &above);
   FkValue in_row = below > 0 ? find_address (w, (Address){ in->slot, above, column }) : 0;
+  if (in_row && below == 1) {
+    put (w, v, "cvt.u64.u32 %%a%u, %s\nadd.s64 %%a%u, %%a%u, %%a%u", v, stride, v, v, in_row);
+    return v;
+  }
   if (in_row) {
     g_autofree char *start = g_strdup_printf ("%%a%u", in_row),
                     *count = g_strdup_printf ("%d", below);
@@ -235,7 +239,10 @@ static FkValue put_pointer (Writer *w, FkValue v)
     put (w, v, "cvt.%s %s, $1\nadd.s64 %s, %s, %s",
         w->ir->facts[column].low >= 0 ? "u64.u32" : "s64.s32", start, start, start, data);
   }
-  put_stride (w, v, v, start, "$0", stride);
+  if (w->ir->facts[row].high == 0)
+    put (w, v, "mov.b64 %%a%u, %s", v, start);
+  else
+    put_stride (w, v, v, start, "$0", stride);
   return v;
 }
 

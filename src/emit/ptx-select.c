@@ -251,6 +251,9 @@ static gboolean choose_form (FkPtxChoice *choice, const FkIr *ir, FkValue v, gui
     choose_rounded_bytes (choice, n_bytes, architecture);
   } else if (fk_form_rounds_within_range (ir, in)) {
     append (choice, "add.rn.f32 %%t, $0, 0f4B000000\nand.b32 $d, %%t, 0xffff");
+  } else if (in->op == FK_OP_TO_INT && ir->code[in->args[0]].op == FK_OP_FFLOOR) {
+    choice->args[0] = ir->code[in->args[0]].args[0];
+    append (choice, "cvt.rmi.s32.f32 $d, $0");
   } else if (fk_form_find_unpacking (ir, v, &unpacking)) {
     choose_unpacking (choice, &unpacking, architecture);
   } else if (in->op == FK_OP_DOT_LOW || in->op == FK_OP_DOT_HIGH) {
