@@ -126,6 +126,18 @@ static FkFacts derive_integer (const FkInstruction *in, const FkFacts *x, const 
   }
 }
 
+/* Only a word whose highest byte is fixed has a simple range here. */
+static FkFacts derive_high_dot (const FkFacts *const args[3])
+{
+  guint32 low = (guint32) (gint32) args[0]->low, high = (guint32) (gint32) args[0]->high;
+
+  if (low >> 24 != high >> 24 || args[1]->low != args[1]->high)
+    return any_integer;
+  double first = (gint32) fk_dot (low >> 16, (gint32) args[1]->low);
+  double last = (gint32) fk_dot (high >> 16, (gint32) args[1]->low);
+  return integers (MIN (first, last) + args[2]->low, MAX (first, last) + args[2]->high);
+}
+
 static gboolean may_have_sign (const FkFacts *x)
 {
   return x->low < 0 || x->may_be_minus_zero;
@@ -437,6 +449,8 @@ FkFacts fk_derive_facts (const FkIr *ir, const FkInstruction *in, FkValue self)
     facts = derive_float (in, args);
   else if (in->type == FK_IR_BOOL)
     facts = derive_bool (in, args[0], args[1]);
+  else if (in->op == FK_OP_DOT_HIGH)
+    facts = derive_high_dot (args);
   else
     facts = derive_integer (in, args[0], args[1]);
 

@@ -4,6 +4,7 @@
 #include "ops/contrast.h"
 #include "ops/numbers.h"
 #include "ops/precision.h"
+#include "ops/rounding.h"
 #include "ops/table.h"
 #include "stage/channels.h"
 #include "stage/ranks.h"
@@ -131,6 +132,7 @@ typedef struct {
   guint channels;
   const FkScalar *numbers[2];
   FkPrecision precision;
+  gboolean stops_at_white;
   /* A window between percentiles has the samples on either side of each. */
   const FkRanks *ranks;
   FkLevels levels;
@@ -165,7 +167,8 @@ static void lower_gamma (FkLowering *lowering, const FkMap *map, FkPixel *pixel,
   for (guint c = 0; c < self->channels; c++) {
     FkValue gamma = fk_scalar_lower (lowering, &self->numbers[0][c]);
     gamma = fk_ir_clamp (b, gamma, LEAST_GAMMA, MOST_GAMMA);
-    FkValue raised = fk_ir_quick_power (b, pixel->v[c],
+    FkValue raised = fk_ir_quick_power (b,
+        self->stops_at_white ? fk_ir_clamp (b, pixel->v[c], 0, from) : pixel->v[c],
         (FkPower){ fk_ir_div (b, one, gamma), from, white, self->precision,
             map->stage.graph->schedule.target });
     /* A rough power is as close at 1 as anywhere. */
@@ -188,6 +191,9 @@ static FkStage *apply_gamma (
   if (!self)
     return NULL;
   self->precision = precision;
+  /* One clamp before the curve then serves in place of one before it and one after. */
+  self->stops_at_white =
+      precision == FK_PRECISION_ROUGH && fk_call_is_clamped_next (context, call, &source->picture);
   FkStage *stage = fk_stage_recolour (source, lower_gamma, self, 20 * self->channels);
   stage->picture.white = white;
   return stage;

@@ -5,7 +5,9 @@
 #include "ir/eval.h"
 #include "ops/goal.h"
 #include "ops/loaded.h"
+#include "ops/outcome.h"
 #include "ops/precision.h"
+#include "ops/rounding.h"
 #include "ops/table.h"
 #include "ops/tags.h"
 #include "stage/channels.h"
@@ -30,9 +32,10 @@ typedef struct {
  * signed word that runs over its whole range. The low bits of that, which the fraction leaves free,
  * hold the step to the next point. So to sort the words is to sort the axes. */
 typedef struct {
-  FkValue place[3], point[3], way[3];
-  guint steps[3];
-  double lift; /* The places count from this. */
+  FkValue place[3], way[3];
+  FkValue corner; /* This is the entry of the three points. */
+  guint steps[3]; /* In a packed grid these count its places, and otherwise entries. */
+  double lift;    /* The places count from this. */
 } Cell;
 
 typedef struct {
@@ -40,7 +43,7 @@ typedef struct {
   const FkLoaded *loaded;
   /* If this is not NULL, entries count from the grid's first, and are codes. */
   const FkPackedGrid *packed;
-  gboolean may_be_coarse;
+  gboolean may_be_coarse, is_for_gpu;
 } Lookup;
 
 /* Returns: the place of channel @c in @table, from @lift to @last, but no further than @most */
@@ -54,28 +57,37 @@ static FkValue find_place (FkBuilder *b, const FkCubeTable *table, guint c, FkVa
 }
 
 /* All places lie in one octave, where a float's bits are a point and a fraction. They stop just
- * short of the last point. If they @may_be_coarse they are shrunk to fit, which spares a clamp. */
-static Cell locate (FkBuilder *b, const FkCubeTable *grid, const FkValue rgb[3], double white,
-    gboolean may_be_coarse)
+ * short of the last point. If they may be coarse they are shrunk to fit, which spares a clamp. In a
+ * grid of single words the point is a whole byte, which a GPU scales and adds in one step. */
+static Cell locate (Lookup lookup, const FkValue rgb[3], double white)
 {
-  guint last = grid->points - 1, point_bits = last > 1 ? g_bit_storage (last - 1) : 0;
+  const FkCubeTable *grid = &lookup.loaded->cube->grid;
+  FkBuilder *b = lookup.lowering->b;
+  guint unit = lookup.packed ? fk_packed_grid_get_unit (lookup.packed) : 1, last = grid->points - 1;
+  guint point_bits = unit > 1 ? MANTISSA_BITS - 16 : last > 1 ? g_bit_storage (last - 1) : 0;
   guint fraction_bits = MANTISSA_BITS - point_bits;
-  Cell cell = { .steps = { 1, grid->points, grid->points * grid->points }, 1 << point_bits };
-  double most = cell.lift + last - ldexp (may_be_coarse ? 2 : 1, -(int) fraction_bits);
+  Cell cell = { .corner = fk_ir_int (b, lookup.packed ? 0 : (gint32) grid->first),
+    .steps = { unit, unit * grid->points, unit * grid->points * grid->points },
+    .lift = 1 << point_bits };
+  double most = cell.lift + last - ldexp (lookup.may_be_coarse ? 2 : 1, -(int) fraction_bits);
 
   for (guint c = 0; c < 3; c++) {
     cell.place[c] = find_place (
-        b, grid, c, rgb[c], white, cell.lift, may_be_coarse ? most : cell.lift + last, most);
-    FkValue bits = fk_ir_to_bits (b, cell.place[c]);
-    cell.point[c] = fk_ir_affine (b, fk_ir_shr (b, bits, fk_ir_int (b, (gint32) fraction_bits)), 1,
+        b, grid, c, rgb[c], white, cell.lift, lookup.may_be_coarse ? most : cell.lift + last, most);
+    FkValue bits = fk_ir_to_bits (b, cell.place[c]), step = fk_ir_int (b, (gint32) cell.steps[c]);
+    FkValue point = fk_ir_affine (b, fk_ir_shr (b, bits, fk_ir_int (b, (gint32) fraction_bits)), 1,
         -(gint32) (fk_as_bits ((float) cell.lift) >> fraction_bits));
+
+    cell.corner = unit > 1 && lookup.is_for_gpu
+        ? fk_ir_op (b, FK_OP_DOT_HIGH, bits, step, cell.corner, 0)
+        : fk_ir_iadd (b, cell.corner, fk_ir_imul (b, point, step));
     cell.way[c] =
         fk_ir_affine (b, bits, 1 << (32 - fraction_bits), G_MININT32 + (gint32) cell.steps[c]);
   }
   return cell;
 }
 
-/* Returns: channel @c of entry number @index + @offset */
+/* Returns: channel @c of the entry at @index + @offset */
 static FkValue read_entry (Lookup lookup, FkValue index, guint offset, guint c)
 {
   if (lookup.packed) {
@@ -107,7 +119,7 @@ static void apply_curves (Lookup lookup, double white, FkValue rgb[3])
   }
 }
 
-static void mix_trilinear (Lookup lookup, const Cell *cell, FkValue corner, FkValue rgb[3])
+static void mix_trilinear (Lookup lookup, const Cell *cell, FkValue rgb[3])
 {
   FkBuilder *b = lookup.lowering->b;
   const guint *steps = cell->steps;
@@ -116,7 +128,7 @@ static void mix_trilinear (Lookup lookup, const Cell *cell, FkValue corner, FkVa
     FkValue values[8];
     for (guint i = 0; i < 8; i++) {
       guint offset = (i & 1) * steps[0] + (i >> 1 & 1) * steps[1] + (i >> 2) * steps[2];
-      values[i] = read_entry (lookup, corner, offset, c);
+      values[i] = read_entry (lookup, cell->corner, offset, c);
     }
     for (guint axis = 0; axis < 3; axis++) {
       FkValue fraction = fk_ir_fma (b, fk_ir_to_float (b, cell->way[axis]),
@@ -131,19 +143,21 @@ static void mix_trilinear (Lookup lookup, const Cell *cell, FkValue corner, FkVa
 /* Returns: the entry one step after @entry, along the axis of @way */
 static FkValue take_step (FkBuilder *b, const Cell *cell, FkValue entry, FkValue way, gint32 last)
 {
-  FkValue step = fk_ir_field (b, way, 0, g_bit_storage (cell->steps[2]));
+  guint bits = cell->steps[0] | cell->steps[1] | cell->steps[2];
+  FkValue next = fk_ir_iadd (b, entry, fk_ir_and (b, way, fk_ir_int (b, (gint32) bits)));
   /* The minimum changes nothing, but shows the range. */
-  return fk_ir_imin (b, fk_ir_iadd (b, entry, step), fk_ir_int (b, last));
+  return fk_ir_imin (b, next, fk_ir_int (b, last));
 }
 
 /* Walks from the cell's first corner to its last, along the axes in the order of their fractions.
  * The weights add up to WHOLE_WAY. */
-static void mix_tetrahedral (Lookup lookup, const Cell *cell, FkValue corner, FkValue rgb[3])
+static void mix_tetrahedral (Lookup lookup, const Cell *cell, FkValue rgb[3])
 {
   FkBuilder *b = lookup.lowering->b;
-  const FkValue *way = cell->way;
+  const FkValue *way = cell->way, corner = cell->corner;
   guint diagonal = cell->steps[0] + cell->steps[1] + cell->steps[2];
-  gint32 last = (gint32) fk_builder_get_facts (b, corner)->high + (gint32) diagonal;
+  gint32 last =
+      (gint32) fk_builder_get_facts (b, corner)->high + (gint32) diagonal * (lookup.packed ? 2 : 1);
   FkValue lower = fk_ir_imin (b, way[0], way[1]), upper = fk_ir_imax (b, way[0], way[1]);
   const FkValue sorted[] = { fk_ir_imax (b, upper, way[2]),
     fk_ir_imax (b, lower, fk_ir_imin (b, upper, way[2])), fk_ir_imin (b, lower, way[2]) };
@@ -167,16 +181,12 @@ static void mix_tetrahedral (Lookup lookup, const Cell *cell, FkValue corner, Fk
 static void apply_grid (
     Lookup lookup, gboolean is_trilinear, double from, double to, FkValue rgb[3])
 {
-  const FkCubeTable *grid = &lookup.loaded->cube->grid;
   const FkPackedGrid *packed = lookup.packed;
   FkBuilder *b = lookup.lowering->b;
-  const Cell cell = locate (b, grid, rgb, from, lookup.may_be_coarse);
-  FkValue corner = fk_ir_int (b, packed ? 0 : (gint32) grid->first);
+  const Cell cell = locate (lookup, rgb, from);
   double total = is_trilinear ? 1 : WHOLE_WAY;
 
-  for (guint c = 0; c < 3; c++)
-    corner = fk_ir_iadd (b, corner, fk_ir_affine (b, cell.point[c], (gint32) cell.steps[c], 0));
-  (is_trilinear ? mix_trilinear : mix_tetrahedral) (lookup, &cell, corner, rgb);
+  (is_trilinear ? mix_trilinear : mix_tetrahedral) (lookup, &cell, rgb);
 
   for (guint c = 0; c < 3; c++) {
     const FkGridSum sum = { rgb[c], total, cell.place[c], cell.lift };
@@ -188,7 +198,8 @@ static void apply_grid (
 static void lower_lut (FkLowering *lowering, const FkMap *map, FkPixel *pixel, FkPoint point)
 {
   Lut *self = (Lut *) map->data;
-  Lookup lookup = { lowering, self->call->data, .may_be_coarse = self->may_be_coarse };
+  Lookup lookup = { lowering, self->call->data, NULL, self->may_be_coarse,
+    fk_stage_is_for_gpu (&map->stage) };
   const FkCube *cube = lookup.loaded->cube;
   FkBuilder *b = lowering->b;
   gboolean is_trilinear = fk_call_get (self->call, "interpolation")->integer;
@@ -230,6 +241,11 @@ static FkStage *apply_lut (FkContext *context, const FkCall *call, FkStage *sour
   FkStage *stage = fk_stage_recolour (
       fk_stage_to_colour (fk_stage_to_rgb_for_curve (source)), lower_lut, self, 100);
   stage->picture.white = source->picture.white;
+  /* A GPU clamps to a white of 1 for nothing, and the matrix to YUV takes any white. */
+  if (!out->is_given && self->may_be_coarse && !stage->picture.has_alpha &&
+      fk_call_is_clamped_next (context, call, &stage->picture) &&
+      fk_context_expects (context, FK_OUTCOME_SUBSAMPLED))
+    stage->picture.white = 1;
   if (!out->is_given)
     return fk_goal_trust_lut (context, call, stage);
   fk_arg_get_tags (out, &tags, NULL);

@@ -104,6 +104,16 @@ gboolean fk_call_ends_in_bytes (FkContext *context, const FkCall *call, const Fk
       fk_context_expects (context, FK_OUTCOME_PLAIN_BYTES);
 }
 
+/* A tap would stand between the two in the text. */
+gboolean fk_call_is_clamped_next (FkContext *context, const FkCall *call, const FkPicture *picture)
+{
+  FkGoal *goal = &context->goal;
+
+  return call->later && call->later->previous == call && fk_call_is (call->later, "write") &&
+      !goal->is_tensor && !goal->is_gray && !picture->values.keeps_headroom &&
+      keeps_colours (goal, fk_picture_get_tags (picture));
+}
+
 FkRgbRounding fk_call_choose_rgb_rounding (
     FkContext *context, const FkCall *call, const FkPicture *picture)
 {

@@ -15,6 +15,10 @@ FkStage *fk_call_round_early (FkContext *context, const FkCall *call, FkStage *s
 /* Returns: whether what the `gray` @call makes of @picture is only moved, and rounded to bytes */
 gboolean fk_call_ends_in_bytes (FkContext *context, const FkCall *call, const FkPicture *picture);
 
+/* Returns: whether what @call makes of @picture is written next, as video that clamps each channel
+ * to black and white before anything else happens to it */
+gboolean fk_call_is_clamped_next (FkContext *context, const FkCall *call, const FkPicture *picture);
+
 /* Returns: how the @picture in YUV of 8 bits, which the `read` @call gets, may become RGB */
 FkRgbRounding fk_call_choose_rgb_rounding (
     FkContext *context, const FkCall *call, const FkPicture *picture);

@@ -25,6 +25,7 @@ static const guint field_bits[] = { 10, 11, 11 };
 typedef struct {
   const float *numbers;
   gsize points, count;
+  gsize room; /* This counts the zeros after them too. */
 } Entries;
 
 /* Returns: channel @c of entry @i, less @slope for each point along that channel's axis */
@@ -59,7 +60,7 @@ static FkPackedGrid pack_in_halves (FkGraph *graph, const Entries *entries)
     return grid;
 
   double step = (range.high - range.low) / G_MAXUINT16;
-  guint16 *codes = g_new0 (guint16, 4 * entries->count);
+  guint16 *codes = g_new0 (guint16, 4 * entries->room);
   for (guint c = 0; c < 3; c++) {
     grid.low[c] = range.low;
     grid.step[c] = step;
@@ -67,7 +68,7 @@ static FkPackedGrid pack_in_halves (FkGraph *graph, const Entries *entries)
       codes[4 * i + c] = (guint16) lrint ((get_rest (entries, i, c, 0) - range.low) / step);
   }
   grid.words =
-      fk_graph_keep_bytes (graph, g_bytes_new_take (codes, 4 * entries->count * sizeof *codes));
+      fk_graph_keep_bytes (graph, g_bytes_new_take (codes, 4 * entries->room * sizeof *codes));
   return grid;
 }
 
@@ -117,7 +118,7 @@ static FkPackedGrid pack_in_fields (
       return (FkPackedGrid){ NULL };
   }
 
-  gint32 *words = g_new (gint32, entries->count);
+  gint32 *words = g_new0 (gint32, entries->room);
   for (gsize i = 0; i < entries->count; i++) {
     double word = 0;
     for (guint k = 0, c = first; k < 3; k++, c = (c + 1) % 3) {
@@ -128,8 +129,7 @@ static FkPackedGrid pack_in_fields (
     }
     words[i] = (gint32) word;
   }
-  grid.words =
-      fk_graph_keep_bytes (graph, g_bytes_new_take (words, entries->count * sizeof *words));
+  grid.words = fk_graph_keep_bytes (graph, g_bytes_new_take (words, entries->room * sizeof *words));
   return grid;
 }
 
@@ -140,7 +140,7 @@ static FkPackedGrid pack_in_digits (
     if (!fit_channel (&grid, c, ranges[c], -WORD_RANGE / 2, WORD_RANGE, BASE))
       return grid;
 
-  gint32 *words = g_new (gint32, entries->count);
+  gint32 *words = g_new0 (gint32, entries->room);
   for (gsize i = 0; i < entries->count; i++) {
     double fraction = 0;
     for (guint c = 3; c-- > 0;) {
@@ -149,8 +149,7 @@ static FkPackedGrid pack_in_digits (
     }
     words[i] = (gint32) llrint (fraction * WORD_RANGE);
   }
-  grid.words =
-      fk_graph_keep_bytes (graph, g_bytes_new_take (words, entries->count * sizeof *words));
+  grid.words = fk_graph_keep_bytes (graph, g_bytes_new_take (words, entries->room * sizeof *words));
   return grid;
 }
 
@@ -172,7 +171,7 @@ FkPackedGrid fk_packed_grid_new (
   gsize points = cube->grid.points;
   const Entries entries = { (const float *) (gconstpointer) cube->entries->data +
         (gsize) cube->grid.first * FK_CUBE_ENTRY_FLOATS,
-    points, points * points * points };
+    points, points * points * points, ((points + 1) * points + 1) * points + 1 };
   FkPackedGrid grid = { NULL };
 
   if (may_be_coarse && points >= FEWEST_COARSE_POINTS)
@@ -188,14 +187,16 @@ static gboolean is_denormal (const FkPackedGrid *grid, guint c)
   return grid->has_denormals && grid->bits[c] > 0 && grid->bits[c] < 32;
 }
 
-FkValue fk_packed_grid_read (FkLowering *lowering, const FkPackedGrid *grid, FkValue index, guint c)
+FkValue fk_packed_grid_read (FkLowering *lowering, const FkPackedGrid *grid, FkValue place, guint c)
 {
   static const gint32 factors[] = { 1, BASE, BASE * BASE };
   FkBuilder *b = lowering->b;
   FkTable table =
       fk_tables_add_data (lowering->tables, grid->words, FK_IR_F32, 4, grid->entry_words);
-  FkValue place = fk_ir_int (b, (gint32) (c / 2 % grid->entry_words));
-  FkValue word = fk_ir_to_bits (b, fk_table_read (b, &table, place, index));
+  guint start = table.offset_bytes + 4 * (c / 2 % grid->entry_words);
+  FkValue column = fk_ir_affine (
+      b, place, (gint32) (4 * grid->entry_words / fk_packed_grid_get_unit (grid)), (gint32) start);
+  FkValue word = fk_ir_load (b, FK_SLOT_TABLES, fk_ir_int (b, 0), column, 4);
 
   if (grid->bits[c] > 0) {
     FkValue code = grid->bits[c] < 32 ? fk_ir_field (b, word, 0, grid->bits[c]) : word;

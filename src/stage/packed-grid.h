@@ -23,9 +23,17 @@ typedef struct {
 FkPackedGrid fk_packed_grid_new (
     FkGraph *graph, const FkCube *cube, gboolean may_be_coarse, gboolean has_whole_weights);
 
-/* Returns: as a float, the code of channel @c in entry number @index */
+/* Returns: how many places an entry takes. One of a single word has a place for each byte, so that
+ * adding a step to its place leaves nothing to multiply. */
+static inline guint fk_packed_grid_get_unit (const FkPackedGrid *grid)
+{
+  return grid->entry_words == 1 ? sizeof (guint32) : 1;
+}
+
+/* Returns: as a float, the code of channel @c in the entry at @place. A cell's diagonal of zeros
+ * follows the last entry, so that what is known of a place may reach as far. */
 FkValue fk_packed_grid_read (
-    FkLowering *lowering, const FkPackedGrid *grid, FkValue index, guint c);
+    FkLowering *lowering, const FkPackedGrid *grid, FkValue place, guint c);
 
 /* A sum of codes, whose weights add up to `total`. It stands for a place that counts from `lift`.
  */
