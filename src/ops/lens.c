@@ -9,6 +9,7 @@
 #include "ops/table.h"
 #include "ops/warp.h"
 #include "stage/mapping.h"
+#include "stage/sizes.h"
 
 /* Both models list fx, fy, cx and cy first. The pinhole's coefficients are in OpenCV's order. */
 enum {
@@ -28,6 +29,9 @@ enum {
 #define CURVE_TOP 15
 #define CURVE_OCTAVE_BITS 2
 #define CURVE_SEGMENT_BITS 5
+
+/* A lens is probed at so many points along each side of a picture. */
+#define PROBES 17
 
 typedef struct Lens Lens;
 
@@ -187,15 +191,18 @@ static void lower_fisheye (FkLowering *lowering, Lens *lens, const FkValue *k, F
 {
   FkBuilder *b = lowering->b;
   const FkCurve curve = { CURVE_TOP, CURVE_OCTAVE_BITS, CURVE_SEGMENT_BITS };
-  FkValue ray[2];
+  FkValue square = fk_ir_float (b, -0.0);
 
   if (!lens->has_scales) {
     lens->scales = fk_curve_tabulate (
         &curve, lowering->tables, compute_scale_in_table, &(Fit){ lowering, lens });
   }
   lens->has_scales = TRUE;
-  lower_ray (b, k, at, ray);
-  FkValue square = square_length (b, ray);
+  for (guint axis = 0; axis < 2; axis++) {
+    FkValue weight =
+        fk_ir_div (b, fk_ir_float (b, 1), fk_ir_mul (b, k[FOCAL + axis], k[FOCAL + axis]));
+    square = fk_ir_fma (b, fk_ir_mul (b, at[axis], at[axis]), weight, square);
+  }
   FkValue scale = fk_ir_merge (b, fk_ir_not (b, fk_curve_covers (b, &curve, square)),
       compute_scale (b, k, square), fk_curve_read_table (b, &lens->scales, &curve, square));
   for (guint axis = 0; axis < 2; axis++)
@@ -213,6 +220,19 @@ static void bend_fisheye (const double *k, double at[2])
   find_position (k, ray, radius > 0 ? angle * (1 + series) / radius : 1, at);
 }
 
+/* A pixel's position is an exact sum with a constant, which can often take the centre in. */
+static FkValue count_from_centre (FkBuilder *b, FkValue at, FkValue centre)
+{
+  const FkInstruction sum = *fk_builder_get (b, at);
+  float offset, middle;
+
+  if (sum.op == FK_OP_FADD && fk_ir_get_float (b, sum.args[1], &offset) &&
+      fk_ir_get_float (b, centre, &middle) && fabsf (middle) >= 1 &&
+      offset - middle == (double) offset - middle)
+    return fk_ir_add (b, sum.args[0], fk_ir_float (b, offset - middle));
+  return fk_ir_sub (b, at, centre);
+}
+
 static void locate_through_lens (FkLowering *lowering, gconstpointer data, FkValue at[2])
 {
   Lens *self = (Lens *) data;
@@ -220,8 +240,37 @@ static void locate_through_lens (FkLowering *lowering, gconstpointer data, FkVal
 
   lower_numbers (lowering, self, numbers);
   for (guint axis = 0; axis < 2; axis++)
-    at[axis] = fk_ir_sub (lowering->b, at[axis], numbers[CENTRE + axis]);
+    at[axis] = count_from_centre (lowering->b, at[axis], numbers[CENTRE + axis]);
   self->model->lower (lowering, self, numbers, at);
+}
+
+/* Between probes, a smooth lens strays from a line by an eighth of their second difference, and the
+ * margin is eight times that. A denominator could have a pole there.
+ * Returns: whether the lens with the constants @k shows only the inside of a picture of @size */
+static gboolean stays_inside (const Lens *lens, const double *k, const gint32 size[2])
+{
+  double at[PROBES][PROBES][2], margin = 0, room = INFINITY;
+
+  if (has_terms (lens, DENOMINATOR, PRISM) || has_terms (lens, TILT, MAX_NUMBERS) ||
+      size[0] > PROBES * fabs (k[FOCAL]) / 3 || size[1] > PROBES * fabs (k[FOCAL + 1]) / 3)
+    return FALSE;
+  for (guint i = 0; i < PROBES * PROBES; i++) {
+    guint x = i % PROBES, y = i / PROBES;
+    double *here = at[y][x];
+
+    here[0] = (size[0] - 1.0) * x / (PROBES - 1);
+    here[1] = (size[1] - 1.0) * y / (PROBES - 1);
+    lens->model->bend (k, here);
+    for (guint axis = 0; axis < 2; axis++) {
+      double across = x < 2 ? 0 : here[axis] - 2 * at[y][x - 1][axis] + at[y][x - 2][axis];
+      double down = y < 2 ? 0 : here[axis] - 2 * at[y - 1][x][axis] + at[y - 2][x][axis];
+      if (!isfinite (here[axis]))
+        return FALSE;
+      margin = fmax (margin, fabs (across) + fabs (down));
+      room = fmin (room, fmin (here[axis], size[axis] - 1 - here[axis]));
+    }
+  }
+  return room > margin + 1;
 }
 
 static FkStage *apply_lens (FkContext *context, const FkCall *call, FkStage *source, GError **error)
@@ -231,6 +280,7 @@ static FkStage *apply_lens (FkContext *context, const FkCall *call, FkStage *sou
   const gint32 *size = source->picture.size;
   Lens *self = fk_graph_alloc (context->graph, sizeof *self);
   double present[MAX_NUMBERS] = { 0 };
+  gboolean is_live = FALSE;
   guint count = 0;
 
   self->model = fk_call_is (call, "fisheye") ? &fisheye : &pinhole;
@@ -242,12 +292,15 @@ static FkStage *apply_lens (FkContext *context, const FkCall *call, FkStage *sou
     self->numbers[count] = *fk_arg_get_numbers (context, arg);
     present[count] = self->numbers[count].value;
     count++;
-    context->controls.has_live_geometry |= arg->is_live;
+    is_live |= arg->is_live;
   }
+  context->controls.has_live_geometry |= is_live;
 
-  guint cost = has_terms (self, DENOMINATOR, MAX_NUMBERS) ? 90 : 60;
-  FkStage *stage = fk_apply_warp (context, call, source,
-      (FkWarp){ locate_through_lens, self, cost, { size[0], size[1] } }, NULL, error);
+  const FkWarp warp = { locate_through_lens, self,
+    has_terms (self, DENOMINATOR, MAX_NUMBERS) ? 90 : 60, { size[0], size[1] },
+    .stays_inside =
+        !is_live && !fk_graph_is_general (context->graph) && stays_inside (self, present, size) };
+  FkStage *stage = fk_apply_warp (context, call, source, warp, NULL, error);
   if (stage)
     fk_stage_note_lens (stage, self->model->bend, present, MAX_NUMBERS);
   return stage;

@@ -9,6 +9,7 @@
 #include "ir/math.h"
 #include "ops/geometry.h"
 #include "ops/lineage.h"
+#include "ops/precision.h"
 #include "ops/table.h"
 #include "stage/remap.h"
 #include "stage/sizes.h"
@@ -37,6 +38,9 @@ FkStage *fk_apply_warp (FkContext *context, const FkCall *call, FkStage *source,
   if (!fk_call_get_border (context, call, border, &source, &warp.border, error))
     return NULL;
   warp.filter = fk_call_get_warp_filter (call, source);
+  warp.is_rough = warp.filter == FK_FILTER_BILINEAR &&
+      !fk_geometry_weighs_by_alpha (context, source) &&
+      fk_call_choose_weight_precision (context, call) == FK_PRECISION_ROUGH;
 
   FkStage *stage = fk_geometry_warp (context, source, warp);
   stage->picture.mapping.is_projective &= to_source != NULL;

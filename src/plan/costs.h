@@ -110,6 +110,11 @@ typedef struct FkTargetCosts {
 #define FK_GPU_LONGEST_BAND_STEP 14
 /* They are also fewer where so many threads would not be left. */
 #define FK_GPU_FEWEST_BANDS 30000
+/* A band that computes a warp as it goes has more of both. A filter that reads each sample more
+ * often keeps the warp. */
+#define FK_GPU_WARPED_BAND_RESULTS 8
+#define FK_GPU_LONGEST_WARPED_BAND_STEP 24
+#define FK_GPU_MOST_WARPED_BAND_REUSE 3
 
 /* ---- Bodies ---- */
 

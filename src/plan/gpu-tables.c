@@ -58,7 +58,8 @@ static void add_candidate (GArray *candidates, Candidate added)
   g_array_append_val (candidates, added);
 }
 
-/* Returns: (transfer full): for each value, whether it may follow from a picture's samples */
+/* Returns: (transfer full): for each value, whether it may follow from a picture's samples or from
+ * the bits of a float */
 static gboolean *find_sampled (const FkPass *pass, const FkIr *ir)
 {
   gboolean *is_sampled = g_new0 (gboolean, ir->length);
@@ -66,15 +67,16 @@ static gboolean *find_sampled (const FkPass *pass, const FkIr *ir)
 
   for (FkValue v = 1; v < ir->length; v++) {
     const FkInstruction *in = &ir->code[v];
-    is_sampled[v] = in->op == FK_OP_CARRY || (in->op == FK_OP_LOAD && in->slot > last_own_slot);
+    is_sampled[v] = in->op == FK_OP_CARRY || in->op == FK_OP_TO_BITS ||
+        (in->op == FK_OP_LOAD && in->slot > last_own_slot);
     for (guint i = 0; i < FK_MAX_OPERANDS; i++)
       is_sampled[v] |= is_sampled[in->args[i]];
   }
   return is_sampled;
 }
 
-/* Only what is looked up by a pixel's value counts. Other tables, such as an overlay, are read
- * along their rows. */
+/* Only what is looked up by a pixel's value, or in a curve, counts. Other tables, such as an
+ * overlay, are read along their rows. */
 static void add_lookups (Candidates *candidates, const FkPass *phase, double n_cells)
 {
   const FkIr *ir = phase->fast.ir ?: phase->edge.ir;

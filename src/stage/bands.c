@@ -39,6 +39,31 @@ static gboolean plan_for_cpu (FkStage *stage, FkAxis axis, gint32 taps, double r
   return TRUE;
 }
 
+static gboolean allows_bands (const FkSchedule *schedule, gint32 taps)
+{
+  return schedule->tables != FK_CHOICE_NEVER && schedule->loops != FK_CHOICE_ALWAYS &&
+      taps >= FK_FEWEST_BAND_TAPS && taps <= FK_GPU_MOST_UNROLLED_ROWS;
+}
+
+gboolean fk_bands_can_warp (const FkStage *source, gint32 taps)
+{
+  const FkSchedule *schedule = &source->graph->schedule;
+
+  return schedule->target == FK_TARGET_GPU && !schedule->is_general &&
+      allows_bands (schedule, taps) && source->work.leaves_rows && source->work.reads == 4;
+}
+
+/* Neighbouring cells each compute the samples that they have in common, so a cell is tall. */
+static gboolean plan_for_warp (FkStage *stage, double ratio)
+{
+  guint count = FK_GPU_WARPED_BAND_RESULTS;
+
+  while (count > 1 && count * ratio > FK_GPU_LONGEST_WARPED_BAND_STEP)
+    count /= 2;
+  stage->work.period[FK_AXIS_Y] = count;
+  return TRUE;
+}
+
 gboolean fk_bands_plan (FkStage *stage, FkAxis axis, gint32 taps, double ratio)
 {
   const FkSchedule *schedule = &stage->graph->schedule;
@@ -47,9 +72,10 @@ gboolean fk_bands_plan (FkStage *stage, FkAxis axis, gint32 taps, double ratio)
   double results = (double) picture->size[0] * picture->size[1] * picture->items;
   guint count = FK_GPU_BAND_RESULTS;
 
+  if (axis == FK_AXIS_Y && fk_bands_can_warp (stage->source, taps))
+    return plan_for_warp (stage, ratio);
   /* Along x, a simple ratio has regular loads as it is, and only kept rows have wide ones. */
-  if (schedule->tables == FK_CHOICE_NEVER || schedule->loops == FK_CHOICE_ALWAYS ||
-      taps < FK_FEWEST_BAND_TAPS || taps > FK_GPU_MOST_UNROLLED_ROWS ||
+  if (!allows_bands (schedule, taps) ||
       (axis == FK_AXIS_X ? work->steps_evenly || !fk_stage_is_kept (stage->source)
                          : stage->source->work.reads > 1 || !work->is_linear))
     return FALSE;
@@ -200,6 +226,19 @@ typedef struct {
   gpointer data;
 } Sum;
 
+/* At a simple ratio, only the results near the picture's edges have weights of their own.
+ * Returns: whether tap @k has the same @weight in all cells */
+static gboolean find_constant (const FkBand *band, gint32 k, float *weight)
+{
+  const float *weights = g_bytes_get_data (band->weights.floats, NULL);
+
+  *weight = weights[locate_weight (band, 0, k)];
+  for (gint32 row = 1; row < count_cells (band); row++)
+    if (weights[locate_weight (band, row, k)] != *weight)
+      return FALSE;
+  return TRUE;
+}
+
 static FkPixel take_tap (FkLowering *lowering, FkValue k, FkValue *weight, gpointer data)
 {
   const Sum *sum = data;
@@ -207,8 +246,12 @@ static FkPixel take_tap (FkLowering *lowering, FkValue k, FkValue *weight, gpoin
   FkBuilder *b = lowering->b;
   FkValue distance = fk_ir_affine (b, k, 1, band->lead);
   FkValue run = fk_ir_iadd (b, sum->start, fk_ir_floor_div (b, distance, band->alignment));
+  gint32 tap;
+  float constant;
 
-  if (!band->weights.halves) {
+  if (fk_ir_get_int (b, k, &tap) && find_constant (band, tap, &constant)) {
+    *weight = fk_ir_float (b, constant);
+  } else if (!band->weights.halves) {
     FkTable table = fk_tables_add_data (
         lowering->tables, band->weights.floats, FK_IR_F32, sizeof (float), (guint) band->group);
     FkValue first = fk_ir_affine (b, fk_ir_floor_div (b, k, band->group), count_cells (band), 0);

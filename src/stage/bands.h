@@ -22,6 +22,9 @@ typedef struct {
   struct FkBand *made; /* This starts as NULL. */
 } FkBands;
 
+/* Returns: whether a band along y with @taps can compute the warped @source as it goes */
+gboolean fk_bands_can_warp (const FkStage *source, gint32 taps);
+
 /* Asks for the cell in which the results of @stage share samples. It resizes along @axis with
  * @taps, and has @ratio samples for each result. Returns: whether it should take bands */
 gboolean fk_bands_plan (FkStage *stage, FkAxis axis, gint32 taps, double ratio);

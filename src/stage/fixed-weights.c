@@ -67,7 +67,7 @@ static FkPixel take_tap (FkLowering *lowering, FkValue k, FkValue *weight, gpoin
       lowering->tables, sum->weights->floats, FK_IR_F32, sizeof (float), sum->weights->width);
   FkPixel pixel = sum->tap (lowering, k, weight, sum->data);
 
-  *weight = fk_table_read (lowering->b, &table, k, sum->i);
+  *weight = *weight ?: fk_table_read (lowering->b, &table, k, sum->i);
   return pixel;
 }
 

@@ -32,6 +32,6 @@ typedef struct {
 FkFixedWeights fk_fixed_weights_new (
     FkGraph *graph, const FkTables *tables, const FkTable *exact, guint taps, guint count);
 
-/* Adds up the taps of result @i. The weights that @tap gives are not used. */
+/* Adds up the taps of result @i. @tap may give a weight that it knows, or else leaves it. */
 FkPixel fk_fixed_weights_combine (FkLowering *lowering, const FkFixedWeights *weights, FkValue i,
     const FkTaps *taps, FkTapFunc *tap, gpointer data);

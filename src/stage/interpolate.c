@@ -4,6 +4,7 @@
 
 #include <math.h>
 
+#include "stage/bilinear.h"
 #include "stage/sizes.h"
 #include "stage/taps.h"
 
@@ -137,14 +138,26 @@ static FkValue fold (FkBuilder *b, FkBorderKind border, FkValue at, FkValue coun
   return fk_ir_max (b, near, fk_ir_sub (b, fk_ir_float (b, 2 * axis), near));
 }
 
+/* Returns: as a float, the whole part of @at within the range from @first to @last. A GPU rounds
+ * down as it converts, and clamps an integer in one step. A CPU's conversion does not saturate. */
+static FkValue clamp_floor (
+    FkBuilder *b, const Footprint *solid, FkValue at, gint32 first, FkValue last)
+{
+  FkValue whole = fk_ir_floor (b, at);
+
+  if (!fk_stage_is_for_gpu (solid->stage))
+    return fk_ir_min (b, fk_ir_max (b, whole, fk_ir_float (b, first)), fk_ir_to_float (b, last));
+  FkValue raised = fk_ir_imax (b, fk_ir_to_int (b, whole), fk_ir_int (b, first));
+  return fk_ir_to_float (b, fk_ir_imin (b, raised, last));
+}
+
 /* Returns: the sum of the weights, which is what the picture gives and a constant border does not
  */
 static FkValue open_solid (FkBuilder *b, Footprint *solid, FkAxis axis, FkValue at, FkValue count)
 {
   gint32 taps = solid->taps.count, before = taps / 2 - 1;
   FkValue last = fk_ir_imax (b, fk_ir_affine (b, count, 1, before - taps), fk_ir_int (b, before));
-  FkValue whole = fk_ir_min (
-      b, fk_ir_max (b, fk_ir_floor (b, at), fk_ir_float (b, before)), fk_ir_to_float (b, last));
+  FkValue whole = clamp_floor (b, solid, at, before, last);
   FkValue offset = fk_ir_sub (b, at, whole), one = fk_ir_float (b, 1), sum = 0;
   FkValue *weights = solid->weights[axis];
 
@@ -163,28 +176,32 @@ static FkValue open_solid (FkBuilder *b, Footprint *solid, FkAxis axis, FkValue 
   return sum;
 }
 
-static FkPixel interpolate_solid (FkLowering *lowering, Footprint *solid, const FkValue at[2])
+/* Returns: the product of both axes' sums */
+static FkValue open_both_axes (FkLowering *lowering, Footprint *solid, const FkValue at[2])
 {
-  const FkStage *stage = solid->stage;
   FkBuilder *b = lowering->b;
-  FkValue inside = fk_ir_float (b, 1), zero = fk_ir_float (b, 0);
+  FkValue inside = fk_ir_float (b, 1);
 
   for (FkAxis axis = 0; axis < 2; axis++) {
-    FkValue count = fk_stage_count_samples (lowering, stage, solid->group, axis);
+    FkValue count = fk_stage_count_samples (lowering, solid->stage, solid->group, axis);
     FkValue position =
         is_folded (solid) ? fold (b, solid->border->kind, at[axis], count) : at[axis];
     inside = fk_ir_mul (b, inside, open_solid (b, solid, axis, position, count));
   }
-  FkPixel pixel = fk_taps_combine (lowering, &solid->taps, sample_row, solid);
-  if (is_folded (solid))
-    return pixel;
+  return inside;
+}
 
-  FkPixel fill = fk_border_get_fill (lowering, solid->border, &stage->picture, solid->group);
-  FkValue outside = fk_ir_sub (b, fk_ir_float (b, 1), inside);
+FkPixel fk_pixel_add_fill (FkBuilder *b, const FkStage *stage, FkPixel pixel, FkPixel fill,
+    FkValue inside, gboolean is_convex)
+{
+  FkValue zero = fk_ir_float (b, 0), outside = fk_ir_sub (b, fk_ir_float (b, 1), inside);
   FkValue touches = fk_ir_lt (b, zero, fk_ir_abs (b, inside));
   /* A branch for each pixel would keep a GPU's loads from overlapping. */
   gboolean branches = !fk_stage_is_for_gpu (stage) || stage->work.reads > 1;
-  FK_FOR_EACH_PLACE (c, solid->taps.mask) {
+
+  for (guint c = 0; c < 4; c++) {
+    if (!fill.v[c])
+      continue;
     const FkFacts *facts = fk_builder_get_facts (b, pixel.v[c]);
     gboolean is_finite = !facts->may_be_nan && isfinite (facts->high - facts->low);
 
@@ -192,14 +209,54 @@ static FkPixel interpolate_solid (FkLowering *lowering, Footprint *solid, const 
     fill.v[c] = fk_ir_add (b, fill.v[c], zero);
     /* A fill of zero changes no sum but -0 either, so without that it takes no weight. */
     pixel.v[c] = fk_ir_add (b, pixel.v[c], zero);
-    if (fill.v[c] != zero || solid->filter != FK_FILTER_BILINEAR)
+    if (fill.v[c] != zero || !is_convex)
       pixel.v[c] = fk_ir_fma (b, fill.v[c], outside, pixel.v[c]);
-    if (branches || !is_finite || solid->filter != FK_FILTER_BILINEAR) {
+    if (branches || !is_finite || !is_convex) {
       pixel.v[c] =
           fk_ir_op (b, branches ? FK_OP_MERGE : FK_OP_SELECT, touches, pixel.v[c], fill.v[c], 0);
     }
   }
   return pixel;
+}
+
+static FkPixel interpolate_solid (FkLowering *lowering, Footprint *solid, const FkValue at[2])
+{
+  const FkStage *stage = solid->stage;
+  FkBuilder *b = lowering->b;
+  FkValue inside = open_both_axes (lowering, solid, at);
+  FkPixel pixel = fk_taps_combine (lowering, &solid->taps, sample_row, solid);
+  if (is_folded (solid))
+    return pixel;
+
+  FkPixel fill = fk_border_get_fill (lowering, solid->border, &stage->picture, solid->group);
+  return fk_pixel_add_fill (b, stage, pixel, fill, inside, solid->filter == FK_FILTER_BILINEAR);
+}
+
+gboolean fk_stage_has_squares (const FkStage *stage, FkGroup group, FkBorderKind border)
+{
+  FkGrid grid = fk_picture_get_grid (&stage->picture, group);
+  return can_be_solid (FK_FILTER_BILINEAR, border, &grid);
+}
+
+FkPixel fk_stage_interpolate_roughly (FkLowering *lowering, FkStage *stage, FkGroup group,
+    FkBorderKind border, const FkValue at[2], FkValue item, FkValue factor)
+{
+  FkBuilder *b = lowering->b;
+  const FkBorder folded = { border == FK_BORDER_CONSTANT ? FK_BORDER_REPLICATE : border };
+  Footprint solid = { stage, group, FK_FILTER_BILINEAR, &folded, .taps.count = 2 };
+  FkSquare square = { .mask = fk_picture_get_mask (&stage->picture, group) };
+
+  open_both_axes (lowering, &solid, at);
+  for (gint32 y = 0; y < 2; y++) {
+    for (gint32 x = 0; x < 2; x++) {
+      const FkPoint point = { { fk_ir_affine (b, solid.first[FK_AXIS_X], 1, x),
+          fk_ir_affine (b, solid.first[FK_AXIS_Y], 1, y), item } };
+      square.samples[x][y] = fk_stage_sample (lowering, stage, group, point);
+    }
+  }
+  for (FkAxis axis = 0; axis < 2; axis++)
+    square.fractions[axis] = solid.weights[axis][1];
+  return fk_square_add_rounded (b, &square, factor, fk_stage_is_for_gpu (stage));
 }
 
 FkPixel fk_stage_interpolate (FkLowering *lowering, FkStage *stage, FkGroup group,

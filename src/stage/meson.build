@@ -2,6 +2,7 @@ fk_sources += files(
   'alpha.c',
   'bands.c',
   'bilateral.c',
+  'bilinear.c',
   'blocks.c',
   'border.c',
   'byte-sums.c',

@@ -347,6 +347,9 @@ static FkStage *share_source (FkStage *source, FkAxis axis, gint32 taps, double 
                                      : source->graph->schedule.scratch == FK_CHOICE_AUTO &&
           work->reads > 1 && (taps > 2 || reuse > FK_LEAST_KEPT_REUSE);
 
+  if (axis == FK_AXIS_Y && source->graph->schedule.scratch == FK_CHOICE_AUTO &&
+      fk_bands_can_warp (source, taps))
+    return fk_stage_keep_if (source, (guint) taps, reuse > FK_GPU_MOST_WARPED_BAND_REUSE);
   work->is_resized_next |= suits && axis == FK_AXIS_X;
   return fk_stage_keep_if (
       source, (guint) taps, suits || fk_stage_is_worth_keeping (source, (guint) taps, reuse));

@@ -33,6 +33,18 @@ static FkValue get_coverage (
   return coverage;
 }
 
+static void move_to_grid (
+    FkBuilder *b, const FkStage *source, FkGroup group, const FkValue at[2], FkValue on_grid[2])
+{
+  FkGrid grid = fk_picture_get_grid (&source->picture, group);
+
+  for (FkAxis axis = 0; axis < 2; axis++) {
+    double scale = 1.0 / grid.axes[axis].step, origin = (grid.axes[axis].origin - 1) / 2.0;
+    on_grid[axis] =
+        fk_ir_fma (b, at[axis], fk_ir_float (b, scale), fk_ir_float (b, -origin * scale));
+  }
+}
+
 /* A constant border starts where the luma's does. On the chroma's own grid it would reach into the
  * picture's outer pixels. */
 static FkPixel sample_chroma (
@@ -44,11 +56,7 @@ static FkPixel sample_chroma (
   gboolean fades = warp->border.kind == FK_BORDER_CONSTANT && axes[0].step * axes[1].step > 1;
   FkValue on_grid[2];
 
-  for (FkAxis axis = 0; axis < 2; axis++) {
-    double scale = 1.0 / axes[axis].step, origin = (axes[axis].origin - 1) / 2.0;
-    on_grid[axis] =
-        fk_ir_fma (b, at[axis], fk_ir_float (b, scale), fk_ir_float (b, -origin * scale));
-  }
+  move_to_grid (b, source, FK_GROUP_CHROMA, at, on_grid);
   FkPixel pixel = fk_stage_interpolate (lowering, source, FK_GROUP_CHROMA, warp->filter,
       fades ? &replicate : &warp->border, on_grid, item);
   if (!fades)
@@ -62,9 +70,29 @@ static FkPixel sample_chroma (
   return pixel;
 }
 
+/* Luma and chroma have a constant border in common here. */
+static FkPixel sample_roughly (FkLowering *lowering, const FkWarp *warp, FkStage *source,
+    FkGroup group, const FkValue at[2], FkValue item)
+{
+  FkBuilder *b = lowering->b;
+  gboolean has_fill = warp->border.kind == FK_BORDER_CONSTANT && !warp->stays_inside;
+  FkValue inside = has_fill ? get_coverage (lowering, warp, source, at) : fk_ir_float (b, 1);
+  FkValue on_grid[2];
+
+  move_to_grid (b, source, group, at, on_grid);
+  FkPixel pixel = fk_stage_interpolate_roughly (
+      lowering, source, group, warp->border.kind, on_grid, item, inside);
+  if (!has_fill)
+    return pixel;
+  return fk_pixel_add_fill (b, source, pixel,
+      fk_border_get_fill (lowering, &warp->border, &source->picture, group), inside, TRUE);
+}
+
 FkPixel fk_warp_sample (FkLowering *lowering, const FkWarp *warp, FkStage *source, FkGroup group,
     const FkValue at[2], FkValue item)
 {
+  if (warp->is_rough && fk_stage_has_squares (source, group, warp->border.kind))
+    return sample_roughly (lowering, warp, source, group, at, item);
   if (group == FK_GROUP_CHROMA)
     return sample_chroma (lowering, warp, source, at, item);
   return fk_stage_interpolate (lowering, source, group, warp->filter, &warp->border, at, item);
@@ -77,9 +105,14 @@ static FkPixel sample_warp (FkLowering *lowering, FkStage *stage, FkGroup group,
   FkBuilder *b = lowering->b;
   FkValue at[2];
 
+  /* The pixels of a cell share one conversion. */
   for (FkAxis axis = 0; axis < 2; axis++) {
-    FkValue whole = fk_ir_to_float (b, fk_ir_affine (b, point.at[axis], grid.axes[axis].step, 0));
-    at[axis] = fk_ir_add (b, whole, fk_ir_float (b, (grid.axes[axis].origin - 1) / 2.0));
+    FkValue pixel = fk_ir_affine (b, point.at[axis], grid.axes[axis].step, 0);
+    gint32 offset = fk_builder_get_facts (b, pixel)->offset;
+
+    offset = ABS (offset) <= 2 * FK_MAX_SIDE ? offset : 0;
+    at[axis] = fk_ir_add (b, fk_ir_to_float (b, fk_ir_affine (b, pixel, 1, -offset)),
+        fk_ir_float (b, offset + (grid.axes[axis].origin - 1) / 2.0));
   }
   self->warp.locate (lowering, self->warp.data, at);
   return fk_warp_sample (lowering, &self->warp, stage->source, group, at, point.at[FK_AXIS_ITEM]);

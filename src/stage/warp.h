@@ -14,6 +14,8 @@ typedef struct {
   gint32 size[2];
   FkFilterKind filter; /* This is nearest, bilinear, or OpenCV's bicubic or Lanczos. */
   FkBorder border;
+  gboolean is_rough;     /* Bilinear weights may be in fixed point. */
+  gboolean stays_inside; /* No position is near a border. This changes no result. */
 } FkWarp;
 
 /* The caller tells the new picture how it has moved. */

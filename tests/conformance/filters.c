@@ -71,6 +71,27 @@ static const Case warps[] = {
   { 0 },
 };
 
+/* Into 8 bits, rounding the weights may add 0.024. */
+#define ROUGH_WARP(ops, in, out)                                                        \
+  {                                                                                     \
+    .chain = (ops), .input = (in), .output = (out), .tolerance = WARP_TOLERANCE + 0.024 \
+  }
+
+static const Case rough_warps[] = {
+  ROUGH_WARP ("rotate:17,fill=(9,80,200)", "RGB 61x37", NULL),
+  ROUGH_WARP ("warp:(1.05,0.04,-3, 0.02,1.1,-2, -1e-3,3e-3,1),border=reflect", "BGRx 61x37", NULL),
+  ROUGH_WARP ("rotate:-100,fill=(200,0,50)", "Y444 40x33 bt709", NULL),
+  ROUGH_WARP ("box:3|rotate:5,border=replicate", "GRAY8 61x37", NULL),
+  ROUGH_WARP ("rotate:30", "GRAY8 2x2", NULL),
+  /* The first two lenses never show the border, and the last just does. */
+  ROUGH_WARP ("fisheye:30,28,30,18,0.05,fill=255", "RGB 61x37", NULL),
+  ROUGH_WARP ("undistort:40,40,30.25,17.5,-0.4,fill=255", "RGB 61x37", NULL),
+  ROUGH_WARP ("undistort:40,40,30,18,-0.3,0.38,fill=255", "RGB 61x37", NULL),
+  /* Whole and half pixels have exact weights, also in the last row and column. */
+  CASE ("warp:(1,0,-2.5, 0,1,-3),border=replicate", "RGB 37x11", NULL),
+  { 0 },
+};
+
 /* As for a resize, an even slope shows where the chroma ends up. OpenCV's bicubic bends it a
  * little. */
 static const Case warped_chroma[] = {
@@ -153,6 +174,7 @@ void add_filter_tests (void)
     add_device_test (path, test_neighbourhood_borders, ops[i]);
   }
   add_cases ("/warps/forms", warps);
+  add_cases ("/warps/rounded-weights", rough_warps);
   add_cases ("/warps/chroma-keeps-its-place", warped_chroma);
   add_cases ("/warps/deinterlacing", deinterlacing);
   add_cases ("/neighbourhoods/forms", neighbourhoods);

@@ -84,6 +84,76 @@ static void test_bands_share_loads (void)
       count_sample_loads (tiling->passes[1]->fast.ir), <=, 8 * tiling->passes[1]->cell_height);
 }
 
+static guint count_ops (const FkIr *ir, FkOpcode op)
+{
+  guint count = 0;
+
+  for (const FkInstruction *in = ir->code; in < ir->code + ir->length; in++)
+    count += in->op == op;
+  return count;
+}
+
+static guint count_ops_of_block (const Case *c, FkOpcode op)
+{
+  g_autoptr (FkPlan) plan = make_plan (c, &(FkSchedule){ FK_TARGET_GPU, .tiles = FK_CHOICE_NEVER });
+  return count_ops (((const FkPass *) plan->passes->pdata[plan->passes->len - 1])->edge.ir, op);
+}
+
+/* The GPU adds integers, and the CPU floats. A tensor would show the rounded weights. */
+static void test_warps_of_bytes (FkDevice *device, gconstpointer data)
+{
+  static const Case cases[] = {
+    CASE ("rotate:17", "GRAY8 150x94", NULL),
+    CASE ("rotate:17,fill=(250,3,77)", "NV12 150x94", NULL),
+    CASE ("undistort:90,90,60,40,0.3,border=reflect101", "UYVY 130x77 full", "RGB"),
+    CASE ("rotate:90|warp:(0.5,0,0, 0,0.5,0)", "BGR 64x40", "NV12"),
+  };
+
+  g_assert_cmpuint (count_ops_of_block (&cases[0], FK_OP_DOT_LOW), ==, 2);
+  g_assert_cmpuint (count_ops_of_block (
+                        &(Case) CASE ("rotate:17|write:chw", "GRAY8 150x94", NULL), FK_OP_DOT_LOW),
+      ==, 0);
+  for (const Case *c = cases; c < cases + G_N_ELEMENTS (cases); c++)
+    check_against_cpu (device, c, &(FkSchedule){ FK_TARGET_GPU });
+}
+
+/* Each axis measures its distance from the picture's middle to weigh the border. */
+static void test_lens_without_border (void)
+{
+  const Case inward = CASE ("undistort:90,90,60,40,-0.3", "GRAY8 120x80", NULL);
+  const Case outward = CASE ("undistort:90,90,60,40,0.3", "GRAY8 120x80", NULL);
+
+  g_assert_cmpuint (count_ops_of_block (&inward, FK_OP_FABS), ==, 0);
+  g_assert_cmpuint (count_ops_of_block (&outward, FK_OP_FABS), ==, 2);
+}
+
+/* The ratios are whole and odd, and the last cells are cut short. */
+static void test_warped_bands (FkDevice *device, gconstpointer data)
+{
+  static const Case cases[] = {
+    CASE ("fisheye:70,70,60,72,0.05|resize:40x48", "NV12 120x144", NULL),
+    CASE ("rotate:7|resize:50x43", "I420 90x100", "RGB"),
+    CASE ("undistort:90,90,40,50,0.2|resize:33x27,area|div:255|write:chw", "RGB 80x101", NULL),
+    CASE ("rotate:-20,border=reflect|resize:44x38,area", "GRAY16_LE 70x76", NULL),
+  };
+
+  for (const Case *c = cases; c < cases + G_N_ELEMENTS (cases); c++)
+    check_against_cpu (device, c, &(FkSchedule){ FK_TARGET_GPU, .tiles = FK_CHOICE_ALWAYS });
+}
+
+/* Eight rows of luma and four of chroma take 26 and 30 samples, of four loads each. */
+static void test_warped_bands_share_samples (void)
+{
+  const Case c = CASE ("rotate:7|resize:640x360", "NV12 1920x1080", NULL);
+  g_autoptr (FkPlan) plan =
+      make_plan (&c, &(FkSchedule){ FK_TARGET_GPU, .tiles = FK_CHOICE_ALWAYS });
+  const FkTiling *tiling = ((const FkPass *) plan->passes->pdata[0])->tiling;
+
+  g_assert_cmpuint (tiling->n_phases, ==, 2);
+  g_assert_cmpuint (tiling->passes[0]->cell_height, ==, 4);
+  g_assert_cmpuint (count_sample_loads (tiling->passes[0]->fast.ir), ==, 4 * (26 + 30));
+}
+
 static void test_overlaid_memories (FkDevice *device, gconstpointer data)
 {
   const Case c = CASE ("blur:7|resize:150x90,bicubic|blur:9", "RGB 200x140", NULL);
@@ -147,8 +217,8 @@ static void test_grid_in_one_word (FkDevice *device, gconstpointer data)
   g_autoptr (Frame) output = run_on (kernel, device, input, TIGHT, FK_MEMORY_HOST, FK_MEMORY_HOST);
 
   g_autofree char *tetrahedral = g_strdup_printf ("lut:'%s'", path);
-  check_against_cpu (
-      device, &(Case) CASE (tetrahedral, "RGB 512x4", NULL), &(FkSchedule){ FK_TARGET_GPU });
+  check_case (device, &(Case){ tetrahedral, "RGB 512x4", NULL, 0.085 });
+  check_case (device, &(Case){ tetrahedral, "RGB 512x4", "NV12", 0.085 });
   g_remove (path);
   g_assert_cmpuint (
       fk_plan_get_buffer (plan, 2)->planes[0].row_bytes, <, 5 * POINTS * POINTS * POINTS);
@@ -162,13 +232,27 @@ static void test_grid_in_one_word (FkDevice *device, gconstpointer data)
   }
 }
 
+/* Only where the write would clamp next may the curve's input be clamped in its place. */
+static const Case bright_curves[] = {
+  { "matrix:((2,-1,0),(0,2,-1),(-1,0,2))|gamma:2.2", "RGB 64x8", NULL, 0.1 },
+  { "matrix:((2,-1,0),(0,2,-1),(-1,0,2))|gamma:0.6", "RGB 64x8", "NV12", 0.1 },
+  { "matrix:((2,-1,0),(0,2,-1),(-1,0,2))|gamma:2.2", "RGB 64x8", "GRAY8", 0.1 },
+  { "matrix:((2,-1,0),(0,2,-1),(-1,0,2))|gamma:2.2|box:3", "RGB 64x8", NULL, 0.1 },
+  { 0 },
+};
+
 void add_gpu_code_tests (void)
 {
   add_device_test ("/gpu-code/loose-frames", test_loose_frames, NULL);
   g_test_add_func ("/gpu-code/loose-frames-compile", test_loose_frames_compile);
   add_device_test ("/gpu-code/bands", test_bands, NULL);
   g_test_add_func ("/gpu-code/bands-share-loads", test_bands_share_loads);
+  add_device_test ("/gpu-code/warps-of-bytes", test_warps_of_bytes, NULL);
+  g_test_add_func ("/gpu-code/lens-without-border", test_lens_without_border);
+  add_device_test ("/gpu-code/warped-bands", test_warped_bands, NULL);
+  g_test_add_func ("/gpu-code/warped-bands-share-samples", test_warped_bands_share_samples);
   add_device_test ("/gpu-code/overlaid-memories", test_overlaid_memories, NULL);
+  add_cases ("/gpu-code/bright-curves", bright_curves);
   add_device_test ("/gpu-code/grid-in-fields", test_grid_in_one_word, GINT_TO_POINTER (FALSE));
   add_device_test ("/gpu-code/grid-in-digits", test_grid_in_one_word, GINT_TO_POINTER (TRUE));
 }
