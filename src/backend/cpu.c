@@ -8,6 +8,7 @@
 #include "backend/pool.h"
 #include "interpreter/interpreter.h"
 #include "ir/reroll.h"
+#include "ir/tables.h"
 #include "plan/costs.h"
 
 #define PREFIX "fk_pass"
@@ -87,11 +88,20 @@ static guint weigh_lookups (const FkIr *ir)
   return count * count / 3;
 }
 
+/* A pass with no other slot fills a table, and mostly runs only when a live value changes. */
+static gboolean fills_small_table (const FkPass *pass)
+{
+  return pass->n_slots == FK_SLOT_TABLES + 1 &&
+      (double) pass->width * pass->height * pass->edge.ir->length <= FK_CPU_MOST_INTERPRETED_SETUP;
+}
+
 /* Returns: (nullable): a shallow copy of @pass, with only the bodies that are compiled */
 static FkPass *choose_bodies (const FkPass *pass, guint *budget)
 {
   FkPass chosen = *pass;
 
+  if (fills_small_table (pass))
+    return NULL;
   if (fk_pass_has_rare_edge (pass))
     chosen.edge.ir = NULL;
 

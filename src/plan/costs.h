@@ -366,6 +366,8 @@ typedef struct FkTargetCosts {
 #define FK_CPU_LONGEST_COMPILED_BODY 4000
 #define FK_CPU_COMPILE_BUDGET 16000
 #define FK_CPU_COST_OF_A_PASS 250
+/* The interpreter fills a live table of up to so many instructions in all in some microseconds. */
+#define FK_CPU_MOST_INTERPRETED_SETUP 100000
 
 /* ---- Strips on the CPU ---- */
 
