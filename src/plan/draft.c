@@ -247,7 +247,7 @@ FkDraft fk_draft_new (FkApplied *applied, FkBodyCache *cache)
   }
 
   const FkDraft draft = { plan, fk_tables_new (), tables_buffer,
-    g_array_new (FALSE, FALSE, sizeof (Recipe)), cache };
+    g_array_new (FALSE, FALSE, sizeof (Recipe)), cache, fk_trace_new () };
   add_passes (&draft);
   return draft;
 }
@@ -263,6 +263,7 @@ void fk_plan_free (FkPlan *plan)
 
 void fk_draft_clear (FkDraft *draft)
 {
+  g_clear_pointer (&draft->trace, fk_trace_free);
   g_clear_pointer (&draft->recipes, g_array_unref);
   g_clear_pointer (&draft->tables, fk_tables_free);
   g_clear_pointer (&draft->plan, fk_plan_free);

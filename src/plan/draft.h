@@ -5,6 +5,7 @@
 #include "plan/apply.h"
 #include "plan/body-cache.h"
 #include "plan/plan.h"
+#include "plan/trace.h"
 
 typedef struct {
   FkPlan *plan;
@@ -12,6 +13,7 @@ typedef struct {
   guint tables_buffer; /* This buffer of the plan is to hold the tables. */
   GArray *recipes;
   FkBodyCache *cache;
+  FkTrace *trace;
 } FkDraft;
 
 /* The draft takes @applied over. It adds its bodies to @cache, unless that is NULL. If the schedule

@@ -19,6 +19,7 @@ typedef struct {
   FkLowering lowering;
   gboolean is_plain;
   FkGeneralPass *general;
+  FkTrace *trace;
   FkBodyCache *cache;
   guint64 edge_key;  /* This stands for the pass in the cache. */
   FkCachedBody made; /* The cache is to get this with the fast body. */
@@ -139,8 +140,8 @@ static guint lower_edge_body (Lowerer *self, FkPass *pass)
   if (find_cached (self, self->edge_key, &entry)) {
     fk_ir_free (ir);
   } else {
-    entry.body = fk_optimise_body (
-        ir, self->sink, &self->lowering, TRUE, self->is_plain || length > FK_LONGEST_OPTIMISED);
+    entry.body = fk_optimise_body (ir, self->sink, &self->lowering, self->trace, TRUE,
+        self->is_plain || length > FK_LONGEST_OPTIMISED);
     if (self->cache)
       fk_body_cache_add (self->cache, self->edge_key, &entry);
   }
@@ -193,7 +194,7 @@ static void lower_general_fast_body (Lowerer *self, FkPass *pass, const guint ce
   FkIr *ir = lower_cells (self, cell, (FkSpan){ 0, (gint32) (FK_GENERAL_BLOCKS / cell[0]) - 1 },
       FK_GENERAL_BLOCKS / cell[1]);
 
-  pass->fast = fk_optimise_body (ir, self->sink, &self->lowering, FALSE, FALSE);
+  pass->fast = fk_optimise_body (ir, self->sink, &self->lowering, self->trace, FALSE, FALSE);
   pass->end_cell_x = pass->width / cell[0];
   pass->end_cell_y = pass->height / cell[1];
   if (cell[0] * cell[1] == 1 && pass->fast.ir->length == pass->edge.ir->length &&
@@ -261,7 +262,7 @@ static void make_fast_body (Lowerer *self, FkPass *pass)
   }
 
   FkSpan interior = ir->spans[FK_AXIS_X];
-  pass->fast = fk_optimise_body (ir, self->sink, &self->lowering, FALSE, FALSE);
+  pass->fast = fk_optimise_body (ir, self->sink, &self->lowering, self->trace, FALSE, FALSE);
   if (cell[0] * cell[1] == 1 && pass->fast.ir->length >= pass->edge.ir->length &&
       interior.last + 1 - interior.first == (gint32) pass->width) {
     g_clear_pointer (&pass->fast.ir, fk_ir_free);
@@ -379,7 +380,7 @@ FkPass *fk_pass_new (const FkSink *sink, const FkDraft *draft, gboolean is_plain
   FkGeneral *general = draft->plan->general;
   FkPass *pass = g_new0 (FkPass, 1);
   Lowerer self = { sink, &sink->stage->graph->schedule,
-    { .pass = pass, .tables = draft->tables, .buffers = buffers }, is_plain,
+    { .pass = pass, .tables = draft->tables, .buffers = buffers }, is_plain, .trace = draft->trace,
     .cache = draft->cache };
 
   pass->slots[FK_SLOT_TABLES] = (FkSlot){ draft->tables_buffer, 0 };

@@ -33,4 +33,5 @@ fk_sources += files(
   'search.c',
   'shapes.c',
   'sized-tiles.c',
+  'trace.c',
 )

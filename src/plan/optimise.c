@@ -7,33 +7,24 @@
 #include "ir/optimise.h"
 #include "plan/costs.h"
 
-#define IR_LOG_DOMAIN "fkfuse-ir"
-
 typedef struct {
   FkIr *ir;
   const FkLowering *lowering;
   const FkSchedule *schedule;
   const FkTargetCosts *costs;
+  FkTrace *trace;
+  const FkBody *body; /* The trace knows the body by this place in its pass. */
   gboolean is_edge, gathers;
 } Optimiser;
 
 /* Takes @result, which is %NULL if the pass found nothing to do. */
 static void accept (Optimiser *self, const char *name, FkIr *result)
 {
-  const FkPass *pass = self->lowering->pass;
-
-  if (!result)
-    return;
-  fk_ir_free (self->ir);
-  self->ir = result;
-  if (g_log_writer_default_would_drop (G_LOG_LEVEL_DEBUG, IR_LOG_DOMAIN))
-    return;
-
-  g_autofree char *text = fk_ir_print (result);
-  g_log (IR_LOG_DOMAIN, G_LOG_LEVEL_DEBUG,
-      "the %s body that writes %ux%u blocks of buffer %u, after %s:\n%s",
-      self->is_edge ? "edge" : "fast", self->is_edge ? 1 : pass->cell_width,
-      self->is_edge ? 1 : pass->cell_height, pass->target, name, text);
+  fk_trace_add (self->trace, self->body, name, result);
+  if (result) {
+    fk_ir_free (self->ir);
+    self->ir = result;
+  }
 }
 
 /* Accesses of 4 or 8 bytes are nearly as fast as those of 16, and let the fast body serve a frame
@@ -104,12 +95,14 @@ static void run_passes (Optimiser *self)
   accept (self, "scale sinking", fk_ir_sink_scales (self->ir));
 }
 
-FkBody fk_optimise_body (
-    FkIr *ir, const FkSink *sink, const FkLowering *lowering, gboolean is_edge, gboolean is_plain)
+FkBody fk_optimise_body (FkIr *ir, const FkSink *sink, const FkLowering *lowering, FkTrace *trace,
+    gboolean is_edge, gboolean is_plain)
 {
-  Optimiser self = { NULL, lowering, &sink->stage->graph->schedule, sink->stage->graph->costs,
-    is_edge, sink->stage->work.gathers };
+  const FkGraph *graph = sink->stage->graph;
+  Optimiser self = { NULL, lowering, &graph->schedule, graph->costs, trace,
+    is_edge ? &lowering->pass->edge : &lowering->pass->fast, is_edge, sink->stage->work.gathers };
 
+  fk_trace_begin (trace, self.body);
   accept (&self, "lowering", ir);
   if (!is_plain)
     run_passes (&self);

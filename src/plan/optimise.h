@@ -2,9 +2,10 @@
  * SPDX-License-Identifier: LGPL-2.1-or-later */
 #pragma once
 
+#include "plan/trace.h"
 #include "stage/sink.h"
 
 /* This frees or keeps @ir, which @lowering has built for @sink. With @is_plain it is only placed.
- * With G_MESSAGES_DEBUG=fkfuse-ir, the IR is logged after each pass that applies to it. */
-FkBody fk_optimise_body (
-    FkIr *ir, const FkSink *sink, const FkLowering *lowering, gboolean is_edge, gboolean is_plain);
+ */
+FkBody fk_optimise_body (FkIr *ir, const FkSink *sink, const FkLowering *lowering, FkTrace *trace,
+    gboolean is_edge, gboolean is_plain);

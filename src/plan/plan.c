@@ -92,6 +92,7 @@ FkPlan *fk_plan_new_sized (const FkChain *chain, const FkShape *inputs, guint n_
   }
   for (guint i = 0; i < plan->passes->len; i++)
     fk_pass_share_tables (plan->passes->pdata[i], fk_tables_get_bytes (tables), schedule);
+  fk_trace_log (draft.trace, plan->passes);
   add_setup_passes (plan, tables, tables_buffer);
   if (plan->general)
     fk_general_finish (plan);

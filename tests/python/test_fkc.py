@@ -78,6 +78,14 @@ def test_the_ir_is_printed_after_each_pass_on_request(monkeypatch):
     assert stores["lowering"] > stores["load and store vectorisation"] > 0
 
 
+def test_only_the_ir_of_the_chosen_plan_is_printed(monkeypatch):
+    monkeypatch.setitem(ENV, "G_MESSAGES_DEBUG", "fkfuse-ir")
+    text = fkc("explain", "rotate:20", "--in", "RGB:3840x2160").decode()
+    explained = re.findall(r"^(pass .*): reads", text, re.MULTILINE)
+    assert len(explained) > 1
+    assert re.findall(r"edge body of (.*), after lowering:", text) == explained
+
+
 @pytest.mark.parametrize(
     ("status", "command", "words"),
     [
