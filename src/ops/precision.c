@@ -94,10 +94,31 @@ FkPrecision fk_call_choose_filter_precision (FkContext *context, const FkCall *c
       : FK_PRECISION_FINE;
 }
 
-FkPrecision fk_call_choose_weight_precision (FkContext *context, const FkCall *call)
+static gboolean has_eight_bit_input (const FkContext *context)
 {
   const FkFormat *format = context->input->format;
-  return format && fk_format_get_depth (format) <= 8
-      ? fk_call_choose_filter_precision (context, call)
-      : FK_PRECISION_FINE;
+  return format && fk_format_get_depth (format) <= 8;
+}
+
+FkPrecision fk_call_choose_weight_precision (FkContext *context, const FkCall *call)
+{
+  return has_eight_bit_input (context) ? fk_call_choose_filter_precision (context, call)
+                                       : FK_PRECISION_FINE;
+}
+
+/* The ops after the goal's last resampled one have a resize, which thus lies after @call if it does
+ * not lie before. */
+static gboolean goes_to_resized_tensor (FkContext *context, const FkCall *call)
+{
+  context->goal.has_decided_precision = TRUE;
+  while (call && call != context->goal.last_resampled && !fk_call_has_any (call, FK_EFFECT_RESIZES))
+    call = call->previous;
+  return call && call == context->goal.last_resampled;
+}
+
+FkPrecision fk_call_choose_warp_precision (FkContext *context, const FkCall *call)
+{
+  return has_eight_bit_input (context) && goes_to_resized_tensor (context, call)
+      ? FK_PRECISION_ROUGH
+      : fk_call_choose_weight_precision (context, call);
 }

@@ -38,3 +38,6 @@ FkPrecision fk_call_choose_filter_precision (FkContext *context, const FkCall *c
 /* Chooses the precision of a resize's weights. A rough one also needs an input of at most 8
  * bits. */
 FkPrecision fk_call_choose_weight_precision (FkContext *context, const FkCall *call);
+
+/* Does the same for a warp's weights, which are also rough on the way to a resize into a tensor. */
+FkPrecision fk_call_choose_warp_precision (FkContext *context, const FkCall *call);

@@ -40,7 +40,7 @@ FkStage *fk_apply_warp (FkContext *context, const FkCall *call, FkStage *source,
   warp.filter = fk_call_get_warp_filter (call, source);
   warp.is_rough = warp.filter == FK_FILTER_BILINEAR &&
       !fk_geometry_weighs_by_alpha (context, source) &&
-      fk_call_choose_weight_precision (context, call) == FK_PRECISION_ROUGH;
+      fk_call_choose_warp_precision (context, call) == FK_PRECISION_ROUGH;
 
   FkStage *stage = fk_geometry_warp (context, source, warp);
   stage->picture.mapping.is_projective &= to_source != NULL;

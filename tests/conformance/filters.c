@@ -87,6 +87,7 @@ static const Case rough_warps[] = {
   ROUGH_WARP ("fisheye:30,28,30,18,0.05,fill=255", "RGB 61x37", NULL),
   ROUGH_WARP ("undistort:40,40,30.25,17.5,-0.4,fill=255", "RGB 61x37", NULL),
   ROUGH_WARP ("undistort:40,40,30,18,-0.3,0.38,fill=255", "RGB 61x37", NULL),
+  WARP ("rotate:9|resize:40x25|normalize:imagenet|write:chw", "RGB 61x37", NULL),
   /* Whole and half pixels have exact weights, also in the last row and column. */
   CASE ("warp:(1,0,-2.5, 0,1,-3),border=replicate", "RGB 37x11", NULL),
   { 0 },

@@ -99,7 +99,8 @@ static guint count_ops_of_block (const Case *c, FkOpcode op)
   return count_ops (((const FkPass *) plan->passes->pdata[plan->passes->len - 1])->edge.ir, op);
 }
 
-/* The GPU adds integers, and the CPU floats. A tensor would show the rounded weights. */
+/* The GPU adds integers, and the CPU floats. A tensor of the warp itself would show the rounded
+ * weights. */
 static void test_warps_of_bytes (FkDevice *device, gconstpointer data)
 {
   static const Case cases[] = {
@@ -108,11 +109,15 @@ static void test_warps_of_bytes (FkDevice *device, gconstpointer data)
     CASE ("undistort:90,90,60,40,0.3,border=reflect101", "UYVY 130x77 full", "RGB"),
     CASE ("rotate:90|warp:(0.5,0,0, 0,0.5,0)", "BGR 64x40", "NV12"),
   };
+  const Case resized_after = CASE ("rotate:17|resize:9x9,nearest|write:chw", "GRAY8 50x40", NULL);
+  const Case resized_before = CASE ("resize:9x9,nearest|rotate:17|write:chw", "GRAY8 50x40", NULL);
 
   g_assert_cmpuint (count_ops_of_block (&cases[0], FK_OP_DOT_LOW), ==, 2);
   g_assert_cmpuint (count_ops_of_block (
                         &(Case) CASE ("rotate:17|write:chw", "GRAY8 150x94", NULL), FK_OP_DOT_LOW),
       ==, 0);
+  g_assert_cmpuint (count_ops_of_block (&resized_after, FK_OP_DOT_LOW), ==, 2);
+  g_assert_cmpuint (count_ops_of_block (&resized_before, FK_OP_DOT_LOW), ==, 0);
   for (const Case *c = cases; c < cases + G_N_ELEMENTS (cases); c++)
     check_against_cpu (device, c, &(FkSchedule){ FK_TARGET_GPU });
 }
