@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "emit/llvm-load.h"
+#include "ir/reroll.h"
 
 #define PREFETCHED_ROWS 6
 
@@ -90,6 +91,30 @@ void fk_load_prefetch_below (const FkLoad *load, FkTerm pointer, gint64 offset)
   prefetch (w, pointer, fk_writer_with_constant (w, "add", below, offset));
 }
 
+/* An index that is a byte in memory is loaded again, which is cheaper than to take it from a
+ * vector. Returns: lane @lane of @column, in 64 bits; or no name if it is no multiple of such an
+ * index */
+static FkTerm reload_index (const FkLanes *l, FkValue column, guint lane)
+{
+  const FkInstruction *code = l->ir->code, *index = &code[code[column].args[0]];
+  gboolean is_field = index->op == FK_OP_FIELD && FK_FIELD_BITS (index->imm) == 8 &&
+      FK_FIELD_SHIFT (index->imm) % 8 == 0;
+  const FkInstruction *source = is_field ? &code[index->args[0]] : index;
+  guint byte = is_field ? FK_FIELD_SHIFT (index->imm) / 8 : 0;
+  gint64 unit = fk_ir_find_column_unit (l->ir, column), offset;
+
+  if (unit == 1 || source->op != FK_OP_LOAD ||
+      (is_field ? byte >= source->bytes : source->bytes > 1) ||
+      l->types[source->args[0]].slope != 0 || l->types[source->args[1]].slope == FK_NO_SLOPE ||
+      l->w->may_alias)
+    return (FkTerm){ 0 };
+
+  FkTerm pointer = fk_lanes_locate (l, source, lane, &offset);
+  FkTerm number = fk_writer_load (l->w, (FkTerm){ FK_LLVM_I8, 1 }, pointer, offset + byte);
+  return fk_writer_with_constant (
+      l->w, "mul", fk_writer_convert (l->w, "zext", number, FK_LLVM_I64), unit);
+}
+
 /* Returns: the pointer to the column of lane @lane, once *@offset is added to it */
 static FkTerm locate (const Addresses *a, guint lane, gint64 *offset)
 {
@@ -110,7 +135,9 @@ static FkTerm locate (const Addresses *a, guint lane, gint64 *offset)
   FkTerm columns = a->columns.name ? a->columns : fk_lanes_get_vector (l, column), within;
   gint32 distance = 0;
   if (fk_lanes_is_uniform (l, row)) {
-    within = fk_lanes_take_word (w, columns, lane);
+    within = a->columns.name ? (FkTerm){ 0 } : reload_index (l, column, lane);
+    if (!within.name)
+      within = fk_lanes_take_word (w, columns, lane);
   } else {
     FkTerm tops = fk_lanes_get_vector (l, fk_lanes_find_top_row (l, row, &distance));
     within = get_plane_offset (a->load, tops, columns, lane);

@@ -303,7 +303,9 @@ static FkTerm load_narrow (FkLoad *load)
 
   fk_load_find_extent (load);
   if (!is_linear) {
-    FkTerm permuted = fk_load_permute (load);
+    FkTerm permuted = fk_load_look_up_words (load);
+    if (!permuted.name)
+      permuted = fk_load_permute (load);
     return permuted.name ? permuted : fk_load_gather (load);
   }
   if (load->slope == (gint32) load->bytes) {

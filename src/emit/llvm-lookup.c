@@ -1,11 +1,15 @@
-/* Tables of 256 bytes as LLVM IR: they stay in registers, and a lookup shuffles those.
+/* Tables of 256 entries as LLVM IR: they stay in registers, and a lookup shuffles those.
  * SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "emit/llvm-load.h"
+#include "ir/tables.h"
+
+#define VBMI_BYTES 64
 
 typedef struct {
   const FkLanes *l;
   FkTerm start; /* Of the table's row. */
   gint64 offset;
+  guint plane; /* If this is not zero, the entries are words, and it counts their bytes from 1. */
 } Table;
 
 static FkTerm load_part (const Table *table, guint bytes, guint index)
@@ -20,12 +24,30 @@ static FkTerm choose_half (FkWriter *w, FkTerm x, const FkTerm halves[2])
   return fk_writer_select (w, is_upper, halves[1], halves[0]);
 }
 
+/* Returns: register number @index of the table's bytes. Those of words are sorted once in a row. */
+static FkTerm load_register (const Table *table, guint index)
+{
+  FkWriter *w = table->l->w;
+  int picks[VBMI_BYTES];
+  FkTerm halves[2];
+
+  if (!table->plane)
+    return load_part (table, VBMI_BYTES, index);
+  for (guint i = 0; i < VBMI_BYTES / 2; i++)
+    picks[i] = (int) (4 * i + table->plane - 1);
+  for (guint i = 0; i < 2; i++) {
+    halves[i] = fk_writer_shuffle (w, load_part (table, VBMI_BYTES, 4 * index + 2 * i),
+        load_part (table, VBMI_BYTES, 4 * index + 2 * i + 1), picks, VBMI_BYTES / 2);
+  }
+  return fk_writer_join (w, halves, 2);
+}
+
 static FkTerm look_up_with_vbmi (const Table *table, FkTerm x)
 {
   FkTerm halves[2];
 
   for (guint i = 0; i < 2; i++) {
-    const FkTerm args[] = { load_part (table, 64, 2 * i), x, load_part (table, 64, 2 * i + 1) };
+    const FkTerm args[] = { load_register (table, 2 * i), x, load_register (table, 2 * i + 1) };
     halves[i] = fk_writer_call (table->l->w, x, "x86.avx512.vpermi2var.qi.512", args, 3);
   }
   return choose_half (table->l->w, x, halves);
@@ -84,4 +106,69 @@ FkTerm fk_lanes_look_up (const FkLanes *l, FkValue v)
       x = look_up_with_neon (&table, x);
   }
   return fk_writer_slice (l->w, x, 0, given.lanes);
+}
+
+/* Returns: a register of bytes, whose number @first + @step * i is the index of lane i; or no name
+ */
+static FkTerm find_indices (const FkLanes *l, FkValue index, guint *first, guint *step)
+{
+  const FkInstruction *in = &l->ir->code[index];
+  const FkLaneValue *value = fk_lanes_at (l, index);
+  FkLanes all = *l;
+  gint64 offset;
+
+  if (value->word.name) {
+    *first = value->shift / 8, *step = 4;
+    return fk_writer_reinterpret (l->w, value->word, FK_LLVM_I8);
+  }
+  if (in->op != FK_OP_LOAD || in->bytes != 1 || l->types[in->args[0]].slope != 0 ||
+      l->types[in->args[1]].slope != 1 || l->n_vectors < 2)
+    return (FkTerm){ 0 };
+  *first = l->vector * l->lanes, *step = 1;
+  all.vector = 0;
+  FkTerm pointer = fk_lanes_locate (&all, in, 0, &offset);
+  FkTerm bytes =
+      fk_writer_load (l->w, (FkTerm){ FK_LLVM_I8, l->n_vectors * l->lanes }, pointer, offset);
+  return fk_writer_slice (l->w, bytes, 0, VBMI_BYTES);
+}
+
+/* Each byte of the entries is looked up by itself, for a whole register of indices. All the loads
+ * that have their index in that register share those four lookups. */
+FkTerm fk_load_look_up_words (const FkLoad *load)
+{
+  const FkLanes *l = load->l;
+  const FkInstruction *in = load->in, *column = &l->ir->code[in->args[1]];
+  const FkFacts *range = &l->ir->facts[in->args[1]];
+  int picks[VBMI_BYTES];
+  FkTerm planes[4], pairs[2];
+  guint first, step;
+
+  if (fk_llvm_target_get_lookup (l->target) != FK_LOOKUP_VBMI || 4 * l->lanes != VBMI_BYTES ||
+      in->slot != FK_SLOT_TABLES || in->bytes != 4 ||
+      l->ir->facts[in->args[0]].rate & (FK_RATE_COLUMN | FK_RATE_STEP) ||
+      fk_ir_find_column_unit (l->ir, in->args[1]) != 4 || range->low != 0 ||
+      range->high != 4 * G_MAXUINT8)
+    return (FkTerm){ 0 };
+
+  FkTerm indices = find_indices (l, column->args[0], &first, &step);
+  if (!indices.name)
+    return indices;
+  for (guint i = 0; i < 4; i++)
+    planes[i] =
+        look_up_with_vbmi (&(Table){ l, fk_load_locate_row (load, 0), in->imm, i + 1 }, indices);
+
+  /* The halves of two results are sorted at once. */
+  guint apart = step == 1 ? l->lanes : 1, second = first / apart % 2;
+  for (guint i = 0; i < VBMI_BYTES; i++)
+    picks[i] = (int) (i % 2 * VBMI_BYTES + first + (i % 4 / 2 - second) * apart + i / 4 * step);
+  for (gsize i = 0; i < 2; i++) {
+    pairs[i] = fk_writer_reinterpret (l->w,
+        fk_writer_freeze (
+            l->w, fk_writer_shuffle (l->w, planes[2 * i], planes[2 * i + 1], picks, VBMI_BYTES)),
+        FK_LLVM_I16);
+  }
+  for (guint i = 0; i < VBMI_BYTES / 2; i++)
+    picks[i] = (int) (i % 2 * VBMI_BYTES / 2 + i / 2 * 2 + second);
+  return fk_writer_reinterpret (
+      l->w, fk_writer_shuffle (l->w, pairs[0], pairs[1], picks, VBMI_BYTES / 2), FK_LLVM_I32);
 }

@@ -312,6 +312,8 @@ typedef struct FkTargetCosts {
 #define FK_CPU_LONGEST_TURNED_CELL 520
 /* A sample that gathers more than this is kept before a turn, or before it is averaged. */
 #define FK_CPU_MOST_REPEATED_GATHERS 4
+/* A costlier pixel is kept before chroma is averaged over it and those of the next block. */
+#define FK_CPU_COSTLIEST_RESITED 80
 
 /* ---- Vector code from LLVM ---- */
 

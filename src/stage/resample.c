@@ -580,16 +580,25 @@ static guint count_chroma_taps (const FkPicture *picture, const FkGrid *grid)
   return taps;
 }
 
+static guint count_block (const FkGrid *grid)
+{
+  return (guint) (grid->axes[FK_AXIS_X].step * grid->axes[FK_AXIS_Y].step);
+}
+
 FkStage *fk_stage_resample_chroma (FkStage *source, const FkGrid *grid)
 {
   guint taps = count_chroma_taps (&source->picture, grid);
   const FkSchedule *schedule = &source->graph->schedule;
 
-  /* A CPU gathers far faster a pixel to a lane than a block of them with its neighbours. */
-  if (taps > 1 && source->work.gathers && source->work.groups_share_work &&
-      schedule->target == FK_TARGET_CPU && schedule->scratch == FK_CHOICE_AUTO)
-    source = fk_stage_keep (source);
-  source = fk_stage_bound (source, taps);
+  /* A CPU gathers far faster a pixel to a lane than a block of them with its neighbours. Its lanes
+   * would also each compute the neighbours that sited chroma reaches. */
+  gboolean is_costly = taps > count_block (grid) && source->work.cost > FK_CPU_COSTLIEST_RESITED;
+  gboolean keeps = taps > 1 && (source->work.gathers || is_costly) &&
+      source->work.groups_share_work && schedule->target == FK_TARGET_CPU &&
+      schedule->scratch == FK_CHOICE_AUTO;
+
+  source = fk_stage_bound (source, keeps ? (guint) grid->axes[FK_AXIS_Y].step : taps);
   source = resample_chroma_axis (source, FK_AXIS_Y, grid->axes[FK_AXIS_Y]);
-  return resample_chroma_axis (source, FK_AXIS_X, grid->axes[FK_AXIS_X]);
+  return resample_chroma_axis (
+      keeps ? fk_stage_keep (source) : source, FK_AXIS_X, grid->axes[FK_AXIS_X]);
 }
