@@ -5,10 +5,10 @@
 #include <fenv.h>
 
 #include "backend/counters.h"
+#include "backend/finishing.h"
 #include "backend/host-general.h"
 #include "backend/pool.h"
 #include "backend/rolling.h"
-#include "backend/scans.h"
 #include "interpreter/interpreter.h"
 #include "ir/sized-grid.h"
 #include "plan/costs.h"
@@ -19,7 +19,7 @@ typedef struct {
   double work;
   double block_work; /* Only a general routine has this, and its function is an FkLlvmRow. */
   guint rows, items, cell_height; /* The rows are those of cells, in one item. */
-  FkScan scan;
+  FkFinishing finishing;
 
   /* For a tiled pass. */
   guint first_phase; /* The routine of that phase. */
@@ -120,7 +120,7 @@ FkHostModule *fk_host_module_new (
       .rows = fk_pass_count_cells (pass, FK_AXIS_Y),
       .items = pass->items,
       .cell_height = fk_pass_get_cell (pass, FK_AXIS_Y),
-      .scan = fk_pass_find_scan (pass) };
+      .finishing = fk_pass_find_finishing (pass) };
   }
   return module;
 }
@@ -210,11 +210,11 @@ static void run_cells (const Routine *routine, const FkArguments *arguments, gui
     fk_interpreter_run_rows (routine->byte_code, arguments, item,
         (FkSpan){ rows.first * height, (rows.last + 1) * height - 1 }, workspace);
   }
-  if (routine->scan.step > 0)
-    fk_scan_run (&routine->scan, arguments, item, rows);
+  if (routine->finishing.n_rows > 0)
+    fk_finishing_run (&routine->finishing, arguments, item, rows);
 }
 
-/* A row that is to be scanned is best still in the cache. */
+/* A row that is to be finished is best still in the cache. */
 static void run_rows (
     gpointer data, guint phase, const FkArguments *arguments, guint item, FkCellRange rows)
 {
@@ -224,19 +224,22 @@ static void run_rows (
 
   if (phase + 1 < launch->pass->tiling->n_phases)
     routine = &routines[routine->first_phase + phase];
-  gint32 step = routine->scan.step > 0 && !routine->byte_code ? 1 : rows.end - rows.first;
+  gint32 step = routine->finishing.n_rows > 0 && !routine->byte_code ? 1 : rows.end - rows.first;
   for (gint32 row = rows.first; row < rows.end; row += step)
     run_cells (routine, arguments, item, (FkSpan){ row, row + step - 1 }, seat->workspace);
 }
 
-static void run_scanned_part (const Routine *routine, const Seat *seat, guint part, guint n_parts)
+static void run_and_finish_part (
+    const Routine *routine, const Seat *seat, guint part, guint n_parts)
 {
-  guint64 total = (guint64) routine->rows * routine->items;
+  guint64 total = (guint64) routine->rows * routine->items, end = total * (part + 1) / n_parts;
+  guint64 step = routine->byte_code ? FK_INTERPRETED_STRIP_ROWS : 1;
 
-  for (guint64 i = total * part / n_parts; i < total * (part + 1) / n_parts; i++) {
-    gint32 row = (gint32) (i % routine->rows);
+  for (guint64 i = total * part / n_parts, count; i < end; i += count) {
+    guint64 row = i % routine->rows;
+    count = MIN (step, MIN (end - i, routine->rows - row));
     run_cells (routine, seat->job->launch->arguments, (guint) (i / routine->rows),
-        (FkSpan){ row, row }, seat->workspace);
+        (FkSpan){ (gint32) row, (gint32) (row + count - 1) }, seat->workspace);
   }
 }
 
@@ -256,8 +259,8 @@ static void run_part (gpointer data, guint part, guint n_parts, guint seat_numbe
   if (routine->rolling) {
     fk_rolling_run (routine->rolling, launch->pass->tiling, launch->arguments, part, n_parts,
         seat.workspace + module->interpreter_bytes, run_rows, &seat);
-  } else if (routine->scan.step > 0) {
-    run_scanned_part (routine, &seat, part, n_parts);
+  } else if (routine->finishing.n_rows > 0) {
+    run_and_finish_part (routine, &seat, part, n_parts);
   } else {
     if (routine->function)
       routine->function (launch->arguments, part, n_parts);

@@ -7,6 +7,7 @@ fk_sources += files(
   'cuda-gpu.c',
   'cuda.c',
   'exit.c',
+  'finishing.c',
   'gpu.c',
   'hip-gpu.c',
   'hip-runtime.c',
@@ -24,5 +25,4 @@ fk_sources += files(
   'portable.c',
   'ptx.c',
   'rolling.c',
-  'scans.c',
 )

@@ -25,6 +25,13 @@ typedef struct {
   guint8 alignment[FK_MAX_SLOTS];
 } FkBody;
 
+/* A row has `width` pixels from number `origin` on, and so many more to their left and right.
+ * Number i of those, counted from zero outwards, repeats number skip + i * step, counted inwards.
+ */
+typedef struct {
+  guint pixel_bytes, origin, width, left, right, skip, step;
+} FkMargins;
+
 /* The plane of a plan's buffer that a slot stands for. */
 typedef struct {
   guint buffer, plane;
@@ -36,6 +43,7 @@ typedef struct {
    * word gets the one so many before it added, in wrapping arithmetic. Only differences within a
    * row mean anything. Exported code does not do this, so its plans have no such slot. */
   guint scan_step;
+  FkMargins margins; /* The CPU fills these in the same way, which spares a filter its edges. */
 } FkSlot;
 
 /* The rows of a general pass's scratch memory count as this long, since loads may reach past their

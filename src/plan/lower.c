@@ -420,8 +420,10 @@ FkPass *fk_pass_new (const FkSink *sink, const FkDraft *draft, gboolean is_plain
     lower_edge_body (&self, pass);
   }
   fk_pass_note_loose_slots (pass, buffers);
-  for (guint s = 0; s < pass->n_slots; s++)
-    pass->slots[s].scan_step = g_array_index (buffers, FkBuffer, pass->slots[s].buffer).scan_step;
+  for (FkSlot *slot = pass->slots; slot < pass->slots + pass->n_slots; slot++) {
+    slot->scan_step = g_array_index (buffers, FkBuffer, slot->buffer).scan_step;
+    slot->margins = g_array_index (buffers, FkBuffer, slot->buffer).margins;
+  }
   fk_pass_choose_threads (pass, sink->stage->work.leaves_rows, self.schedule);
   if (pass->n_counters == 0 && !sink->stage->work.is_linear && !may_be_fused (&self)) {
     guint n_threads = pass->threads_x * pass->threads_y;

@@ -83,8 +83,7 @@ static gboolean are_bytes (const FkFacts *facts)
   return !facts->may_be_nan && facts->grain >= 0 && facts->high - facts->low <= G_MAXUINT8;
 }
 
-FkPixel fk_square_add_rounded (
-    FkBuilder *b, const FkSquare *square, FkValue factor, gboolean has_dot_products)
+FkPixel fk_square_add_rounded (FkBuilder *b, const FkSquare *square, FkValue factor)
 {
   FkPixel result = { 0 };
   Column columns[2];
@@ -95,7 +94,7 @@ FkPixel fk_square_add_rounded (
     gint grain = facts.grain - FRACTION_BITS + fk_builder_get_facts (b, factor)->grain;
 
     /* The lift times the factor is exact, so both forms round the same product. */
-    FkValue product = has_dot_products && are_bytes (&facts)
+    FkValue product = are_bytes (&facts)
         ? fk_ir_fma (b, add_bytes (b, square, columns, c, (gint32) facts.low), factor,
               fk_ir_mul (b, factor, fk_ir_float (b, -SUM_LIFT)))
         : fk_ir_fma (b, add_floats (b, square, columns, c), factor, fk_ir_float (b, 0));

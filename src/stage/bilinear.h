@@ -1,5 +1,5 @@
 /* A bilinear sample with weights in fixed point. Its sum over bytes is exact, as floats and as
- * integers alike, so a GPU can take two samples in one instruction.
+ * integers alike, so one instruction can take two samples.
  * SPDX-License-Identifier: LGPL-2.1-or-later */
 #pragma once
 
@@ -14,5 +14,4 @@ typedef struct {
 
 /* The weights are rounded to 14 binary places, and still add up to one. So a sum of bytes is off by
  * at most 0.024. Returns: the sum, times the float @factor from 0 to 1 */
-FkPixel fk_square_add_rounded (
-    FkBuilder *b, const FkSquare *square, FkValue factor, gboolean has_dot_products);
+FkPixel fk_square_add_rounded (FkBuilder *b, const FkSquare *square, FkValue factor);

@@ -4,6 +4,8 @@
 
 #include <fkfuse/shape.h>
 
+#include "ir/pass.h"
+
 #define FK_WIDEST_ACCESS 16
 
 typedef enum {
@@ -53,6 +55,7 @@ typedef struct {
   guint element_bytes; /* In scratch memory, the widest samples have this size. */
   gboolean is_whole;   /* This scratch memory is never cut into tiles. */
   guint scan_step;     /* This is as in FkSlot. */
+  FkMargins margins;   /* So are these. */
   gboolean alternates; /* This state has a half for the frame and one for that before. */
   GBytes *content;     /* A table has this content, which is one row. */
   FkFeed *feed;        /* A feed gets its one row from here. */

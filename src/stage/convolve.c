@@ -3,7 +3,6 @@
 #include "stage/convolve.h"
 
 #include <math.h>
-#include <string.h>
 
 #include "stage/extension.h"
 #include "stage/runs.h"
@@ -95,8 +94,9 @@ static FkStage *convolve_in_turn (FkStage *source, const gint32 size[2], const F
       filter_along (down.stage, FK_AXIS_Y, size[FK_AXIS_Y], combine, weights[FK_AXIS_Y], &factor);
 
   /* The border starts where the picture ends, and not after the room for whole strips. */
-  stage = fk_stage_skip (fk_stage_keep (stage), FK_AXIS_X, 0);
-  memcpy (stage->picture.size, source->picture.size, sizeof stage->picture.size);
+  stage = fk_stage_skip (stage, FK_AXIS_X, 0);
+  stage->picture.size[FK_AXIS_X] = source->picture.size[FK_AXIS_X];
+  stage = fk_stage_keep (stage);
   FkExtension across = fk_extension_open (stage, (const gint32[]){ size[FK_AXIS_X], 1 }, border, 0);
   stage = filter_along (fk_extension_trim (&across, across.stage), FK_AXIS_X, size[FK_AXIS_X],
       combine, weights[FK_AXIS_X], &factor);

@@ -4,6 +4,7 @@
 
 #include "ir/integers.h"
 #include "plan/costs.h"
+#include "stage/convolve.h"
 #include "stage/scratch.h"
 #include "stage/sizes.h"
 #include "stage/taps.h"
@@ -13,6 +14,7 @@ typedef struct {
   FkBorder border;
   gint32 margins[2]; /* On the left and at the top. */
   double nan;
+  gboolean has_margins; /* The source has the border at its sides. */
 } Extended;
 
 static FkPixel sample_extended (FkLowering *lowering, FkStage *stage, FkGroup group, FkPoint point)
@@ -22,7 +24,14 @@ static FkPixel sample_extended (FkLowering *lowering, FkStage *stage, FkGroup gr
 
   for (FkAxis axis = 0; axis < 2; axis++)
     point = fk_point_move (b, point, axis, -self->margins[axis]);
-  FkPixel pixel = fk_border_sample (lowering, &self->border, stage->source, group, point);
+  if (self->has_margins) {
+    point.at[FK_AXIS_Y] = fk_border_confine (b, &self->border, point.at[FK_AXIS_Y],
+        fk_ir_int (b, stage->source->picture.size[FK_AXIS_Y]));
+  }
+
+  FkPixel pixel = self->has_margins
+      ? fk_stage_sample (lowering, stage->source, group, point)
+      : fk_border_sample (lowering, &self->border, stage->source, group, point);
   for (guint c = 0; self->nan != 0 && c < stage->picture.channels; c++) {
     pixel.v[c] = fk_ir_op (b, self->nan > 0 ? FK_OP_FMIN : FK_OP_FMAX,
         fk_ir_add (b, pixel.v[c], fk_ir_float (b, 0)), fk_ir_float (b, self->nan), 0, 0);
@@ -100,22 +109,44 @@ static gboolean is_worth_copying (const FkStage *source, const gint32 size[2])
               (!follows_memory (source) || source->work.cost > FK_COSTLIEST_UNCOPIED_SOURCE)));
 }
 
+/* A kept picture needs no copy, and leaves the filter no edges, if it is kept with its border. A
+ * small window has no loop over its rows, which would then pay for the border above and below.
+ * Returns: whether *@source, which may be kept for this, has @columns of it on either side */
+static gboolean give_margins (
+    FkStage **source, const gint32 size[2], FkBorderKind border, gint32 columns)
+{
+  gboolean is_small = MAX (size[FK_AXIS_X], size[FK_AXIS_Y]) <= FK_MAX_SMALL_SIDE;
+
+  if (size[FK_AXIS_X] == 1 || border == FK_BORDER_CONSTANT || border == FK_BORDER_WRAP ||
+      !fk_stage_may_finish_rows (*source) ||
+      !(fk_stage_is_kept (*source) || (is_small && is_worth_copying (*source, size))))
+    return FALSE;
+
+  FkStage *kept = fk_stage_keep (*source);
+  if (!fk_stage_add_margins (
+          kept, columns, border == FK_BORDER_REFLECT101, border != FK_BORDER_REPLICATE))
+    return FALSE;
+  *source = kept;
+  return TRUE;
+}
+
 FkExtension fk_extension_open (
     FkStage *source, const gint32 size[2], const FkBorder *border, double nan)
 {
   gint32 left = round_up (size[FK_AXIS_X] / 2);
 
   source = share_window (source, size);
+  gboolean has_margins = give_margins (&source, size, border->kind, left + FK_MAX_STRIP);
   Extended *self = fk_stage_new (source, sizeof *self, sample_extended, 0);
   FkPicture *picture = &self->stage.picture;
-  *self = (Extended){ self->stage, *border, { left, size[FK_AXIS_Y] / 2 }, nan };
+  *self = (Extended){ self->stage, *border, { left, size[FK_AXIS_Y] / 2 }, nan, has_margins };
   fk_border_set_reach (&self->border, source, (const gint32[]){ size[0] / 2, size[1] / 2 });
   picture->has_alpha &= !has_riding_alpha (source);
   picture->size[FK_AXIS_X] = round_up (picture->size[FK_AXIS_X]) + 2 * left;
   picture->size[FK_AXIS_Y] = round_up (picture->size[FK_AXIS_Y]) + round_up (size[FK_AXIS_Y] - 1);
 
   return (FkExtension){ self->stage.source,
-    is_worth_copying (source, size) ? fk_stage_keep (&self->stage) : &self->stage,
+    !has_margins && is_worth_copying (source, size) ? fk_stage_keep (&self->stage) : &self->stage,
     left - size[FK_AXIS_X] / 2 };
 }
 

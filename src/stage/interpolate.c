@@ -256,7 +256,7 @@ FkPixel fk_stage_interpolate_roughly (FkLowering *lowering, FkStage *stage, FkGr
   }
   for (FkAxis axis = 0; axis < 2; axis++)
     square.fractions[axis] = solid.weights[axis][1];
-  return fk_square_add_rounded (b, &square, factor, fk_stage_is_for_gpu (stage));
+  return fk_square_add_rounded (b, &square, factor);
 }
 
 FkPixel fk_stage_interpolate (FkLowering *lowering, FkStage *stage, FkGroup group,

@@ -72,18 +72,9 @@ static FkPixel sample_scanned (FkLowering *lowering, FkStage *stage, FkGroup gro
   return pixel;
 }
 
-static gboolean may_scan (const FkStage *stage)
-{
-  const FkSchedule *schedule = &stage->graph->schedule;
-
-  /* Exported code has no tiles. */
-  return schedule->target == FK_TARGET_CPU && !schedule->is_general &&
-      schedule->scratch != FK_CHOICE_NEVER && schedule->tiles != FK_CHOICE_NEVER;
-}
-
 FkStage *fk_stage_run_by_scan (FkStage *run, FkStage *source, gint32 length)
 {
-  if (length < FK_CPU_SHORTEST_SCANNED_RUN || !may_scan (source))
+  if (length < FK_CPU_SHORTEST_SCANNED_RUN || !fk_stage_may_finish_rows (source))
     return run;
 
   const Scanned **owner = fk_graph_alloc (source->graph, sizeof *owner);

@@ -25,6 +25,7 @@ typedef struct {
   FkNeedFunc *is_needed; /* Without this, all samples are. */
   gboolean is_whole, prefers_words;
   gboolean is_scanned, has_float_planes;
+  FkMargins margins; /* The origin is the room on either side. Its buffer has what is read. */
 } Scratch;
 
 typedef struct {
@@ -65,7 +66,8 @@ static Address locate (
       b, y, get_step (scratch, group, FK_AXIS_Y), element->is_interleaved ? 0 : channel);
 
   return (Address){ row,
-    fk_ir_affine (b, point.at[FK_AXIS_X], get_step (scratch, group, FK_AXIS_X),
+    fk_ir_affine (b, fk_ir_affine (b, point.at[FK_AXIS_X], 1, (gint32) scratch->margins.origin),
+        get_step (scratch, group, FK_AXIS_X),
         element->is_interleaved ? channel * (gint32) element->bytes : 0) };
 }
 
@@ -90,7 +92,8 @@ static void add_plane (GArray *buffers, Scratch *scratch, FkGroup group)
     g_array_append_val (buffers, empty);
 
   FkBuffer *buffer = &g_array_index (buffers, FkBuffer, plane->buffer);
-  gint64 bytes = (gint64) grid.axes[FK_AXIS_X].count * get_step (scratch, group, FK_AXIS_X);
+  gint64 bytes = ((gint64) grid.axes[FK_AXIS_X].count + 2 * (gint64) scratch->margins.origin) *
+      get_step (scratch, group, FK_AXIS_X);
   /* A turn reads down the columns, whose rows must not all fall on a few sets of the cache. */
   if (!fk_stage_is_for_gpu (&scratch->stage) && !scratch->is_ring && !scratch->is_scanned &&
       bytes % FK_CPU_ALIASING_BYTES == 0)
@@ -106,6 +109,23 @@ static void add_plane (GArray *buffers, Scratch *scratch, FkGroup group)
     { fk_picture_find_count (picture, group, FK_AXIS_Y), get_step (scratch, group, FK_AXIS_Y), 1 },
     &picture->items
   };
+}
+
+/* The margins that are read must be filled, and what they repeat must be written. */
+static void note_margins (FkLowering *lowering, Scratch *scratch, FkValue x)
+{
+  const FkFacts *facts = fk_builder_get_facts (lowering->b, x);
+  FkMargins *margins = &scratch->margins;
+  Plane *plane = &scratch->planes[FK_GROUP_MAIN];
+  FkSpan *span = &plane->spans[FK_AXIS_X];
+
+  margins->pixel_bytes = (guint) get_step (scratch, FK_GROUP_MAIN, FK_AXIS_X);
+  margins->left = (guint) CLAMP (-facts->low, margins->left, margins->origin);
+  margins->right =
+      (guint) CLAMP (facts->high + 1 - margins->width, margins->right, margins->origin);
+  span->last = MAX (span->last, (gint32) margins->left);
+  span->first = MIN (span->first, (gint32) (margins->width - 1 - margins->right));
+  g_array_index (lowering->buffers, FkBuffer, plane->buffer).margins = *margins;
 }
 
 static void note_read (FkLowering *lowering, Scratch *scratch, FkGroup group, FkPoint point)
@@ -128,6 +148,8 @@ static void note_read (FkLowering *lowering, Scratch *scratch, FkGroup group, Fk
     *span = read;
   }
   plane->is_read = TRUE;
+  if (scratch->margins.origin > 0)
+    note_margins (lowering, scratch, point.at[FK_AXIS_X]);
   if (group == FK_GROUP_MAIN)
     lowering->scratch_pixel_bytes = (guint) get_step (scratch, group, FK_AXIS_X);
 }
@@ -251,6 +273,31 @@ FkStage *fk_stage_keep_in_words (FkStage *source)
 void fk_stage_prefer_words (FkStage *kept)
 {
   ((Scratch *) kept)->prefers_words = TRUE;
+}
+
+gboolean fk_stage_may_finish_rows (const FkStage *stage)
+{
+  const FkSchedule *schedule = &stage->graph->schedule;
+
+  /* Exported code has no tiles. */
+  return schedule->target == FK_TARGET_CPU && !schedule->is_general &&
+      schedule->scratch != FK_CHOICE_NEVER && schedule->tiles != FK_CHOICE_NEVER;
+}
+
+gboolean fk_stage_add_margins (FkStage *kept, gint32 columns, guint skip, guint step)
+{
+  Scratch *scratch = (Scratch *) kept;
+  FkMargins *margins = &scratch->margins;
+  /* The pixels then start a line of the cache. */
+  guint room = (guint) fk_ceil_div (columns, FK_CPU_LINE_BYTES) * FK_CPU_LINE_BYTES;
+  guint width = (guint) kept->picture.size[FK_AXIS_X];
+
+  if (scratch->is_ring || scratch->is_needed || scratch->is_scanned ||
+      kept->picture.space == FK_SPACE_YUV || (guint) columns >= width ||
+      (margins->origin > 0 && (margins->skip != skip || margins->step != step)))
+    return FALSE;
+  *margins = (FkMargins){ .origin = MAX (room, margins->origin), width, .skip = skip, step };
+  return TRUE;
 }
 
 FkStage *fk_stage_keep_scanned (FkStage *source)

@@ -19,6 +19,14 @@ FkStage *fk_stage_keep_in_words (FkStage *source);
 /* Does the same to a stage that is already @kept, and not yet sampled. */
 void fk_stage_prefer_words (FkStage *kept);
 
+/* Returns: whether a CPU's back end will be there to scan kept rows, and to fill their margins */
+gboolean fk_stage_may_finish_rows (const FkStage *stage);
+
+/* Has the CPU's back end give each row of @kept margins as FkMargins says, so that it may be
+ * sampled up to @columns beyond either side. It must not yet be sampled. Returns: whether that can
+ * be done */
+gboolean fk_stage_add_margins (FkStage *kept, gint32 columns, guint skip, guint step);
+
 /* The bits of each sample of @source are an integer. A CPU keeps the prefix sums of those along
  * each row, as FkSlot says. @source is not in YUV. */
 FkStage *fk_stage_keep_scanned (FkStage *source);

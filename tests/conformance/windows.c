@@ -74,6 +74,20 @@ static const Case scans[] = {
   { 0 },
 };
 
+/* A CPU keeps the first op's result with margins, which have each size of pixel and kind of border.
+ */
+static const Case margins[] = {
+  CASE ("blur:3|erode:5|dilate:5x3,border=reflect", "GRAY8 100x35", NULL),
+  CASE ("median:3|blur:5|dilate:9", "RGB 100x35", NULL),
+  CASE ("gray|blur:5,border=replicate|write:GRAY8", "BGRx 70x19", NULL),
+  CASE ("resize:90x30|blur:21|write:chw", "RGB 130x47", NULL),
+  CASE ("read:uchar4|erode:3|dilate:25x3,border=reflect101|crop:60,3,37,9", "RGBA 100x20", NULL),
+  CASE ("erode:3|blur:7|crop:0,0,2,9", "GRAY8 100x20", NULL),
+  CASE ("blur:3|box:7x9", "GRAY8 17x20", NULL),
+  CASE ("blur:3|blur:5", "NV12 96x34", NULL),
+  { 0 },
+};
+
 static void test_scanned_batch (FkDevice *device, gconstpointer data)
 {
   check_schedules (device,
@@ -192,6 +206,7 @@ void add_window_tests (void)
   add_device_test ("/windows/runs", test_sizes, runs);
   add_device_test ("/windows/prefix-sums", test_sizes, scans);
   add_device_test ("/windows/prefix-sums-in-a-batch", test_scanned_batch, NULL);
+  add_device_test ("/windows/margins", test_sizes, margins);
   add_device_test ("/windows/weights", test_sizes, weights);
   add_device_test ("/windows/medians", test_sizes, medians);
   add_device_test ("/windows/order-of-nan-and-zeros-does-not-show", test_order_does_not_show, NULL);
