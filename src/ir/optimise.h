@@ -26,7 +26,8 @@ FkIr *fk_ir_defer_offsets (const FkIr *ir);
 
 /* Replaces what depends on a single byte, and takes @least_cost instructions in a row to work out,
  * by a table with an entry for each value of that byte. If it @pairs, two floats that depend on
- * the same byte lie side by side, where one load gets both. */
+ * the same byte lie side by side, where one load gets both.
+ * Returns: (nullable): %NULL if there is nothing to replace */
 FkIr *fk_ir_tabulate (const FkIr *ir, FkTables *tables, guint least_cost, gboolean pairs);
 
 typedef struct {

@@ -152,6 +152,11 @@ FkIr *fk_ir_tabulate (const FkIr *ir, FkTables *tables, guint least_cost, gboole
     }
   }
 
+  FkValue first_root = 1;
+  while (first_root < ir->length && !origins[first_root].is_root)
+    first_root++;
+  if (first_root == ir->length)
+    return NULL;
   if (pairs)
     pair_roots (ir, origins);
 

@@ -293,8 +293,11 @@ static void check_output (const Program *p, const guint8 *output)
   }
 }
 
+/* @better is NULL if a step has found nothing to do. */
 static void replace (FkIr **ir, FkIr *better)
 {
+  if (!better)
+    return;
   fk_ir_free (*ir);
   *ir = better;
 }
@@ -309,9 +312,8 @@ static FkPass *make_optimised_pass (Program *p, guint32 seed, gboolean for_gpu, 
   FkPass *pass = make_pass (edge);
 
   limits[SLOT_IN] = limits[SLOT_OUT] = (FkSlotLimits){ ROW_BYTES, for_gpu || seed & 2 ? 16 : 0 };
-  FkIr *fused = seed & 96 ? fk_ir_fuse_loops (ir) : NULL;
-  if (fused)
-    replace (&ir, fused);
+  if (seed & 96)
+    replace (&ir, fk_ir_fuse_loops (ir));
   if (seed & 1)
     replace (&ir, fk_ir_tabulate (ir, tables, 2, TRUE));
   if (seed & 24)
