@@ -387,15 +387,16 @@ static void put_loose_row (Writer *w, FkValue first, guint row_bytes)
         guard, guard);
   }
   put (w, 0, "mad.lo.s32 %%piece0, %%piece3, -4, 4\nadd.s32 %%piece0, %%piece0, %%lane");
+  put (w, 0, "setp.ge.s32 %%q, %%piece0, 4\n@%%q bra stored_%u", label);
   put_label (w, "ends", label);
   put (w, 0,
-      "setp.ge.s32 %%q, %%piece0, 4\n@%%q bra stored_%u\n"
+      ".pragma \"nounroll\"\n"
       "mad.lo.s32 %%t, %%lanes, %u, -4\nsetp.lt.s32 %%q, %%piece0, %%piece2\n"
       "selp.b32 %%t, 0, %%t, %%q\nadd.s32 %%t, %%t, %%piece0\n"
       "mad.wide.u32 %%target, %%t, 1, %%start\nadd.s32 %%t, %%t, %%staging\n"
       "ld.shared.u8 %%u, [%%t]\nst.global.u8 [%%target], %%u\n"
-      "add.s32 %%piece0, %%piece0, %%lanes\nbra ends_%u",
-      label, row_bytes, label);
+      "add.s32 %%piece0, %%piece0, %%lanes\nsetp.lt.s32 %%q, %%piece0, 4\n@%%q bra ends_%u",
+      row_bytes, label);
   put_label (w, "stored", label);
 }
 
