@@ -99,11 +99,11 @@ FkBody fk_optimise_body (FkIr *ir, const FkSink *sink, const FkLowering *lowerin
     gboolean is_edge, gboolean is_plain)
 {
   const FkGraph *graph = sink->stage->graph;
-  Optimiser self = { NULL, lowering, &graph->schedule, graph->costs, trace,
+  Optimiser self = { ir, lowering, &graph->schedule, graph->costs, trace,
     is_edge ? &lowering->pass->edge : &lowering->pass->fast, is_edge, sink->stage->work.gathers };
 
   fk_trace_begin (trace, self.body);
-  accept (&self, "lowering", ir);
+  fk_trace_add (trace, self.body, "lowering", ir);
   if (!is_plain)
     run_passes (&self);
   accept (&self, "global code motion", fk_ir_place (self.ir));

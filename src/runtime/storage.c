@@ -72,34 +72,37 @@ static gboolean allocate_tables (
     return TRUE;
   }
 
-  gsize bytes = 0, n_tables = 0;
+  const FkBuffer *last = NULL;
+  gsize bytes = 0, offset = 0;
   for (guint b = 0; b < plan->buffers->len; b++) {
     if (is_table (fk_plan_get_buffer (plan, b))) {
-      bytes += fk_buffer_lay_out (fk_plan_get_buffer (plan, b), NULL, NULL);
-      n_tables++;
+      last = fk_plan_get_buffer (plan, b);
+      bytes += fk_buffer_lay_out (last, NULL, NULL);
     }
   }
-  if (n_tables == 0)
+  if (!last)
     return TRUE;
 
   guint8 *block = allocate (device, bytes, blocks, error);
   if (!block)
     return FALSE;
 
-  g_autofree guint8 *joined = n_tables > 1 ? g_malloc0 (bytes) : NULL;
-  gsize offset = 0, size = 0;
-  gconstpointer content = NULL;
+  /* A lone table, which may be large, goes straight from the plan. */
+  g_autofree guint8 *joined =
+      fk_buffer_lay_out (last, NULL, NULL) < bytes ? g_malloc0 (bytes) : NULL;
   for (guint b = 0; b < plan->buffers->len; b++) {
     const FkBuffer *table = fk_plan_get_buffer (plan, b);
     if (!is_table (table))
       continue;
-    content = g_bytes_get_data (table->content, &size);
     if (joined)
-      memcpy (joined + offset, content, size);
+      memcpy (joined + offset, g_bytes_get_data (table->content, NULL),
+          g_bytes_get_size (table->content));
     offset += fk_buffer_lay_out (table, block + offset, &frames[b]);
   }
-  return joined ? put (device, block, joined, bytes, error)
-                : put (device, block, content, size, error);
+  if (joined)
+    return put (device, block, joined, bytes, error);
+  return put (device, block, g_bytes_get_data (last->content, NULL),
+      g_bytes_get_size (last->content), error);
 }
 
 /* These keep their content from run to run, so none shares its block. */
