@@ -48,10 +48,12 @@ typedef struct {
  * @instructions: for one cell
  * @reads: for people: the buffers, such as "input 0, table 0"
  * @read_bytes: the rectangle of each buffer that its loads can reach, counted once
- * @storage: where its result is kept: "frame", or "tile" if it is a phase of a later pass
+ * @storage: where its result is kept: "frame"; "tile" if it is a phase of a later pass; or "slice"
+ *   if it takes turns with later passes
  * @type: (nullable): in scratch memory, the type of its samples: "uint8", "uint16" or "float32"
  * @tile_width: with @tile_height, the most blocks that it computes for one tile; zero without tiles
  * @ops: for people: the ops that it does work for, such as "read, resize"
+ * @n_slices: how many runs of rows it is launched for, one after the other; zero for one launch
  * @ir: (nullable): with %FK_EXPLAIN_WITH_IR, a listing, whose form may change
  */
 typedef struct {
@@ -65,7 +67,8 @@ typedef struct {
   const char *storage, *type;
   guint tile_width, tile_height;
   const char *ops;
-  gpointer reserved[4];
+  gsize n_slices;
+  gpointer reserved[3];
 } FkPassReport;
 
 /**

@@ -38,6 +38,8 @@ typedef struct {
   /* A general pass has these. The records are the host's copies, one for each frame. */
   const guint8 *const *records;
   FkListGrid list; /* This is zero unless there are several. */
+
+  const FkSlice *slice; /* A pass that has slices runs only this one. */
 } FkLaunch;
 
 /* All is safe from any thread. @passes holds FkPass. */

@@ -205,6 +205,8 @@ static Extent measure_launch (const FkLaunch *launch)
   if (pass->persistent_blocks > 0)
     return (
         Extent){ pass->persistent_blocks, pass->items, fk_pass_count_shared_table_bytes (pass) };
+  if (launch->slice)
+    return (Extent){ fk_pass_count_thread_blocks_in (pass, launch->slice, aligned), 1 };
   if (!pass->is_general)
     return (Extent){ fk_pass_count_thread_blocks (pass, aligned), pass->items };
   for (guint i = 0; i < MAX (launch->frames, 1); i++) {

@@ -131,7 +131,7 @@ static void run_part (gpointer data, guint part, guint n_parts, guint seat_numbe
   fegetenv (&theirs);
   fesetenv (FE_DFL_ENV);
   if (job->rolling) {
-    fk_rolling_run (job->rolling, launch->pass->tiling, launch->arguments, part, n_parts,
+    fk_rolling_run (job->rolling, launch->pass->tiling, launch->arguments, NULL, part, n_parts,
         job->rolling_memory + seat_number * fk_rolling_get_bytes (job->rolling), run_rows, &seat);
   } else if (launch->pass->n_counters > 0 && n_parts > 1) {
     FkArguments own;

@@ -141,7 +141,8 @@ void fk_host_module_set_byte_code (FkHostModule *module, guint index, GBytes *co
 void fk_host_module_add_tilings (FkHostModule *module, const GPtrArray *passes)
 {
   for (guint i = 0, next = passes->len; i < passes->len; i++) {
-    const FkTiling *tiling = ((const FkPass *) passes->pdata[i])->tiling;
+    const FkPass *pass = passes->pdata[i];
+    const FkTiling *tiling = pass->tiling;
     Routine *routine = &module->routines[i];
     if (!tiling)
       continue;
@@ -153,7 +154,7 @@ void fk_host_module_add_tilings (FkHostModule *module, const GPtrArray *passes)
       continue;
 
     /* The interpreter lays its lanes down a narrow edge, which needs tall strips. */
-    guint merged = routine->byte_code ? FK_INTERPRETED_STRIP_ROWS : 1;
+    guint merged = routine->byte_code && !pass->slices ? FK_INTERPRETED_STRIP_ROWS : 1;
     merged = MAX (merged / (tiling->size[FK_AXIS_Y] * routine->cell_height), 1);
     routine->rolling =
         fk_rolling_new (tiling, MIN (merged, MAX (tiling->counts[FK_AXIS_Y] / 4, 1)));
@@ -229,16 +230,22 @@ static void run_rows (
     run_cells (routine, arguments, item, (FkSpan){ row, row + step - 1 }, seat->workspace);
 }
 
-static void run_and_finish_part (
-    const Routine *routine, const Seat *seat, guint part, guint n_parts)
+static void run_range_of_rows (const Routine *routine, const Seat *seat, guint part, guint n_parts)
 {
-  guint64 total = (guint64) routine->rows * routine->items, end = total * (part + 1) / n_parts;
+  const FkLaunch *launch = seat->job->launch;
+  guint64 first = 0, total = (guint64) routine->rows * routine->items;
   guint64 step = routine->byte_code ? FK_INTERPRETED_STRIP_ROWS : 1;
 
-  for (guint64 i = total * part / n_parts, count; i < end; i += count) {
+  if (launch->slice) {
+    first = (guint64) launch->slice->rows.first * launch->pass->threads_y;
+    total = MIN ((guint64) (launch->slice->rows.last + 1) * launch->pass->threads_y, total) - first;
+  }
+
+  guint64 end = first + total * (part + 1) / n_parts;
+  for (guint64 i = first + total * part / n_parts, count; i < end; i += count) {
     guint64 row = i % routine->rows;
     count = MIN (step, MIN (end - i, routine->rows - row));
-    run_cells (routine, seat->job->launch->arguments, (guint) (i / routine->rows),
+    run_cells (routine, launch->arguments, (guint) (i / routine->rows),
         (FkSpan){ (gint32) row, (gint32) (row + count - 1) }, seat->workspace);
   }
 }
@@ -257,10 +264,10 @@ static void run_part (gpointer data, guint part, guint n_parts, guint seat_numbe
   fegetenv (&theirs);
   fesetenv (FE_DFL_ENV);
   if (routine->rolling) {
-    fk_rolling_run (routine->rolling, launch->pass->tiling, launch->arguments, part, n_parts,
-        seat.workspace + module->interpreter_bytes, run_rows, &seat);
-  } else if (routine->finishing.n_rows > 0) {
-    run_and_finish_part (routine, &seat, part, n_parts);
+    fk_rolling_run (routine->rolling, launch->pass->tiling, launch->arguments, launch->slice, part,
+        n_parts, seat.workspace + module->interpreter_bytes, run_rows, &seat);
+  } else if (routine->finishing.n_rows > 0 || launch->slice) {
+    run_range_of_rows (routine, &seat, part, n_parts);
   } else {
     if (routine->function)
       routine->function (launch->arguments, part, n_parts);

@@ -12,6 +12,7 @@
 
 struct FkRolling {
   guint n_strips, n_items;
+  gboolean goes_up;
   FkCellRange (*strips)[FK_MAX_PHASES]; /* In the order that they run. */
   guint capacities[FK_MAX_PHASES];      /* In rows of cells. */
   gsize offsets[FK_MAX_SLOTS], pitches[FK_MAX_SLOTS], bytes;
@@ -35,14 +36,14 @@ static FkCellRange unite (FkCellRange x, FkCellRange y)
 /* Behind a flip the strips run from the bottom up, so that the first phase's rows move down. */
 static void list_strips (FkRolling *self, const Tiles *tiles, guint n_phases)
 {
-  gboolean goes_up = tiles->get_rows (tiles->data, 0, 0).first >
+  self->goes_up = tiles->get_rows (tiles->data, 0, 0).first >
       tiles->get_rows (tiles->data, 0, tiles->n_rows - 1).first;
 
   self->n_strips = (guint) fk_ceil_div (tiles->n_rows, tiles->merged);
   self->strips = g_malloc0_n (self->n_strips, sizeof *self->strips);
   for (guint y = 0; y < tiles->n_rows; y++) {
     guint i = y / tiles->merged;
-    FkCellRange *strip = self->strips[goes_up ? self->n_strips - 1 - i : i];
+    FkCellRange *strip = self->strips[self->goes_up ? self->n_strips - 1 - i : i];
     for (guint p = 0; p < n_phases; p++) {
       FkCellRange rows = tiles->get_rows (tiles->data, p, y);
       strip[p] = y % tiles->merged == 0 ? rows : unite (strip[p], rows);
@@ -89,30 +90,9 @@ static FkRolling *new_rolling (
   return self;
 }
 
-static FkCellRange unite_row_of_tiles (const FkTiling *tiling, guint phase, FkAxis axis, guint y)
+static FkCellRange merge_tiles (gconstpointer tiling, guint phase, guint y)
 {
-  guint columns = tiling->phases[phase].ranges[axis].steps[FK_AXIS_X] ? tiling->counts[0] : 1;
-  FkCellRange all = { G_MAXUINT16, 0 };
-
-  for (guint x = 0; x < columns; x++)
-    all = unite (all, fk_tiling_get_range (tiling, phase, axis, x, y));
-  return all;
-}
-
-/* Rows are computed whole. Behind a turn, a GPU's tiles need only some columns of them, and say
- * nothing of what the others read. */
-static FkCellRange merge_tiles (gconstpointer data, guint phase, guint y)
-{
-  const FkTiling *tiling = data;
-
-  for (guint later = phase + 1; later + 1 < tiling->n_phases; later++) {
-    FkCellRange columns = unite_row_of_tiles (tiling, later, FK_AXIS_X, y);
-    if (tiling->phases[later].ranges[FK_AXIS_X].steps[FK_AXIS_Y] &&
-        (guint) (columns.end - columns.first) <
-            fk_pass_count_cells (tiling->passes[later], FK_AXIS_X))
-      return (FkCellRange){ 0, (guint16) fk_pass_count_cells (tiling->passes[phase], FK_AXIS_Y) };
-  }
-  return unite_row_of_tiles (tiling, phase, FK_AXIS_Y, y);
+  return fk_tiling_find_rows (tiling, phase, (FkSpan){ (gint32) y, (gint32) y });
 }
 
 FkRolling *fk_rolling_new (const FkTiling *tiling, guint merged)
@@ -201,13 +181,17 @@ static FkCellRange advance (Roll *roll, guint phase, guint item, FkCellRange nee
 }
 
 void fk_rolling_run (const FkRolling *rolling, const FkTiling *tiling, const FkArguments *arguments,
-    guint part, guint n_parts, guint8 *memory, FkRollingFunc *func, gpointer data)
+    const FkSlice *slice, guint part, guint n_parts, guint8 *memory, FkRollingFunc *func,
+    gpointer data)
 {
-  guint64 total = (guint64) rolling->n_strips * rolling->n_items;
+  FkSpan all = slice ? slice->rows : (FkSpan){ 0, (gint32) rolling->n_strips - 1 };
+  guint64 first =
+      (guint) (rolling->goes_up ? (gint32) rolling->n_strips - 1 - all.last : all.first);
+  guint64 total = (guint64) (all.last + 1 - all.first) * rolling->n_items;
   Roll roll = { rolling, tiling, memory, *arguments };
   FkArguments own = *arguments;
 
-  for (guint64 i = total * part / n_parts; i < total * (part + 1) / n_parts; i++) {
+  for (guint64 i = first + total * part / n_parts; i < first + total * (part + 1) / n_parts; i++) {
     guint item = (guint) (i / rolling->n_strips), strip = (guint) (i % rolling->n_strips);
     if (strip == 0)
       memset (roll.held, 0, sizeof roll.held);

@@ -23,6 +23,8 @@ guint fk_rolling_count_cheap_parts (const FkRolling *rolling);
 typedef void FkRollingFunc (
     gpointer data, guint phase, const FkArguments *arguments, guint item, FkCellRange rows);
 
-/* Runs share number @part of @n_parts of the strips. @arguments are those of the tiled pass. */
+/* Runs share number @part of @n_parts of the strips. @arguments are those of the tiled pass.
+ * With a @slice, only its rows of tiles run, and none may be merged. */
 void fk_rolling_run (const FkRolling *rolling, const FkTiling *tiling, const FkArguments *arguments,
-    guint part, guint n_parts, guint8 *memory, FkRollingFunc *func, gpointer data);
+    const FkSlice *slice, guint part, guint n_parts, guint8 *memory, FkRollingFunc *func,
+    gpointer data);

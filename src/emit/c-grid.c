@@ -105,7 +105,7 @@ static void put_general_arguments (GString *out, const FkPass *pass)
       "{\n"
       "  if (frames) {\n"
       "    const FkArguments *own = (const FkArguments *) (frames + blockIdx.z * %u);\n"
-      "    args.aligned = own->aligned, args.first_block = own->first_block;\n",
+      "    args.aligned = own->aligned, args.part = own->part;\n",
       (guint) fk_pass_count_slot_bytes (pass));
   for (guint s = 0; s < pass->n_slots; s++)
     g_string_append_printf (out, "    args.slots[%u] = own->slots[%u];\n", s, s);
@@ -139,7 +139,9 @@ static void put_kernel (
       "  __attribute__ ((unused)) int block = blockIdx.x, x = 0, y = 0, first = blockIdx.z * %u;\n",
       pass->is_general ? 0 : pass->n_slots);
   if (pass->is_general)
-    g_string_append (out, "  block += args.first_block;\n");
+    g_string_append (out, "  block += args.part;\n");
+  if (pass->slices)
+    g_string_append (out, "  const int slice = args.part;\n");
   if (pass->tiling && pass->is_general) {
     g_string_append_printf (out,
         "  extern __shared__ __attribute__ ((aligned (%d))) char tiles[];\n", FK_TILE_ALIGNMENT);

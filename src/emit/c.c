@@ -12,7 +12,7 @@ static void put_arguments (GString *out, const GPtrArray *passes)
 {
   g_string_append_printf (out,
       "\nstruct FkArguments {\n"
-      "  unsigned aligned, first_block;\n"
+      "  unsigned aligned, part;\n"
       "  struct { char *data; unsigned long long stride; } slots[%d];\n",
       FK_MAX_SLOTS);
   if (fk_passes_read_values (passes))

@@ -15,11 +15,12 @@ typedef struct {
   FkGridCode *code;
   const FkPass *pass;
   const FkGridSyntax *syntax;
-  Value tile[2]; /* Its position among the tiles. */
+  Value first_row, end_row; /* A slice has these rows of tiles, or of thread blocks of cells. */
+  Value tile[2];            /* Its position among the tiles. */
 } Mapper;
 
 static const Value block = { "block" }, thread_x = { "thread_x" }, thread_y = { "thread_y" },
-                   aligned = { "aligned" }, item = { "item" };
+                   aligned = { "aligned" }, item = { "item" }, slice = { "slice" };
 
 static Value number (gint64 constant)
 {
@@ -188,14 +189,15 @@ static Value find_place (Mapper *m, Division at, Value left, Value width, Value 
   return x;
 }
 
-static void map_cells (Mapper *m, const Sizes *sizes)
+static void map_cells (Mapper *m, const Sizes *sizes, Value index)
 {
   const FkPass *pass = m->pass;
   FkGridBody body = fk_grid_body_new (pass, &pass->fast);
   FkCover cover = fk_pass_cover_cells (pass);
 
   comment (m, "The fast body stores a cell of %ux%u blocks.", pass->cell_width, pass->cell_height);
-  Division at = divide_by_size (m, block, IN_GRID (columns), cover.columns, cover.count);
+  Division at = divide_by_size (m, index, IN_GRID (columns), cover.columns, cover.count);
+  at.quotient = DO (ADD, at.quotient, m->first_row);
   Value x = find_place (m, at, sizes->first_cell_x,
       DO (SUB, sizes->end_cell_x, sizes->first_cell_x), sizes->end_cell_y);
   const FkWarpStores stores = survey_stores (m);
@@ -210,8 +212,8 @@ static void map_cells (Mapper *m, const Sizes *sizes)
   DO (RETURN, number (0));
 }
 
-/* The thread blocks after those of the cells take the blocks that no cell covers. */
-static void map_rest (Mapper *m, const Sizes *sizes, Value n_cell_blocks)
+/* Returns: the blocks that a launch without tiles computes */
+static Frame find_frame (Mapper *m, const Sizes *sizes)
 {
   const FkPass *pass = m->pass;
   Frame frame = { number (0), number (0), sizes->sides[FK_AXIS_X], sizes->sides[FK_AXIS_Y] };
@@ -220,9 +222,35 @@ static void map_rest (Mapper *m, const Sizes *sizes, Value n_cell_blocks)
   frame.covered_width =
       DO (MUL, DO (SUB, sizes->end_cell_x, sizes->first_cell_x), number (pass->cell_width));
   frame.covered_height = DO (MUL, sizes->end_cell_y, number (pass->cell_height));
-  Value index = DO (SUB, block, n_cell_blocks);
-  Value i = affine (m, affine (m, index, pass->threads_y, thread_y), pass->threads_x, thread_x);
+  if (!pass->slices)
+    return frame;
 
+  Value step = number ((gint64) pass->threads_y * fk_pass_get_cell (pass, FK_AXIS_Y));
+  frame.top = DO (MUL, m->first_row, step);
+  frame.height = DO (SUB, DO (MIN, DO (MUL, m->end_row, step), frame.height), frame.top);
+  frame.covered_height = DO (MAX, DO (SUB, frame.covered_height, frame.top), number (0));
+  frame.covered_height = DO (MIN, frame.covered_height, frame.height);
+  return frame;
+}
+
+/* The first thread blocks take the blocks that no cell covers. Their threads wait for memory far
+ * more often, so at the end they would keep a whole launch waiting. */
+static void map_aligned (Mapper *m, const Sizes *sizes)
+{
+  const FkPass *pass = m->pass;
+  gint64 n_threads = (gint64) pass->threads_x * pass->threads_y;
+  Frame frame = find_frame (m, sizes);
+  Value n_first = pass->is_general
+      ? get_size (m, IN_GRID (n_edge_thread_blocks), 0)
+      : DO (DIV, DO (ADD, count_edge_blocks (m, &frame), number (n_threads - 1)),
+            number (n_threads));
+
+  Value index = DO (SUB, block, n_first);
+  DO (IF, number (-1), index);
+  map_cells (m, sizes, index);
+  fk_grid_code_end (m->code);
+
+  Value i = affine (m, affine (m, block, pass->threads_y, thread_y), pass->threads_x, thread_x);
   DO (RETURN_UNLESS, i, count_edge_blocks (m, &frame));
   find_edge_block (m, &frame, i);
 }
@@ -235,24 +263,21 @@ static void map_whole (Mapper *m)
   guint rows = fk_pass_count_unaligned_rows (pass);
   const Value y = { "y" };
   const Sizes sizes = get_sizes (m, 0, pass);
-  Value n_cell_blocks = get_size (m, IN_GRID (n_cell_blocks), fk_pass_cover_cells (pass).count);
   FkCover cover = fk_pass_cover_blocks (pass);
 
   if (pass->fast.ir) {
     DO (IF_SET, aligned);
     if (has_rest)
-      DO (IF, block, n_cell_blocks);
-    map_cells (m, &sizes);
-    if (has_rest) {
-      fk_grid_code_end (m->code);
-      map_rest (m, &sizes, n_cell_blocks);
-    }
+      map_aligned (m, &sizes);
+    else
+      map_cells (m, &sizes, block);
     fk_grid_code_end (m->code);
   }
   if (has_rest)
     DO (IF, aligned, number (1));
-  find_place (m, divide_by_size (m, block, IN_GRID (block_columns), cover.columns, cover.count),
-      number (0), sizes.sides[FK_AXIS_X],
+  Division at = divide_by_size (m, block, IN_GRID (block_columns), cover.columns, cover.count);
+  at.quotient = affine (m, m->first_row, fk_pass_get_cell (pass, FK_AXIS_Y), at.quotient);
+  find_place (m, at, number (0), sizes.sides[FK_AXIS_X],
       rows > 1 ? number (fk_ceil_div (pass->height, rows)) : sizes.sides[FK_AXIS_Y]);
   if (rows > 1)
     NAMED (SET, "y", DO (MUL, y, number (rows)));
@@ -479,17 +504,46 @@ static void map_phase (Mapper *m, guint phase, const Range cells[2])
   map_tile_cells (m, phase, &pass->fast, inner);
 }
 
+static gboolean has_edge_blocks (const FkTiling *tiling)
+{
+  for (guint p = 0; p < tiling->n_phases; p++)
+    if (tiling->passes[p]->fast.ir && fk_pass_count_edge_blocks (tiling->passes[p]) > 0)
+      return TRUE;
+  return FALSE;
+}
+
+/* Tiles with edge blocks take longest, so the two outer columns come first, and then the rest from
+ * the bottom up. */
+static void find_tile (Mapper *m)
+{
+  const FkPass *pass = m->pass;
+  guint columns = pass->tiling->counts[FK_AXIS_X], limit = fk_pass_count_thread_blocks (pass, TRUE);
+
+  if (pass->is_general || columns < 3 || !has_edge_blocks (pass->tiling)) {
+    Division at = divide_by_size (m, block, IN_GRID (columns), columns, limit);
+    m->tile[FK_AXIS_X] = at.rest;
+    m->tile[FK_AXIS_Y] = DO (ADD, at.quotient, m->first_row);
+    return;
+  }
+
+  Value end = pass->slices ? m->end_row : number (pass->tiling->counts[FK_AXIS_Y]);
+  Value n_outer = DO (MUL, DO (SUB, end, m->first_row), number (2));
+  Division inner = divide_by (m, DO (SUB, block, n_outer), columns - 2, limit);
+  Value side = DO (MUL, DO (AND, block, number (1)), number (columns - 1));
+  Value row = DO (CHOOSE, block, n_outer, DO (SHR, block, number (1)), inner.quotient);
+
+  m->tile[FK_AXIS_X] = DO (CHOOSE, block, n_outer, side, DO (ADD, inner.rest, number (1)));
+  m->tile[FK_AXIS_Y] = DO (SUB, DO (SUB, end, number (1)), row);
+}
+
 static void map_tiles (Mapper *m)
 {
   const FkTiling *tiling = m->pass->tiling;
-  Division at = divide_by_size (m, block, IN_GRID (columns), tiling->counts[FK_AXIS_X],
-      fk_pass_count_thread_blocks (m->pass, TRUE));
   Range cells[FK_MAX_PHASES][2];
 
   if (m->pass->is_general)
     DO (RETURN_UNLESS, block, get_size (m, IN_GRID (thread_blocks), 0));
-  m->tile[FK_AXIS_X] = at.rest;
-  m->tile[FK_AXIS_Y] = at.quotient;
+  find_tile (m);
   /* All reads of the table come first, so that their waits overlap. */
   for (guint phase = 0; phase < tiling->n_phases; phase++) {
     for (FkAxis axis = 0; axis < 2; axis++)
@@ -508,6 +562,10 @@ void fk_emit_grid (GString *out, const FkPass *pass, const FkGridSyntax *syntax,
   g_autoptr (FkGridCode) code = fk_grid_code_new ();
   Mapper *m = &(Mapper){ code, pass, syntax };
 
+  if (pass->slices) {
+    m->first_row = DO (AND, slice, number (G_MAXUINT16));
+    m->end_row = DO (ADD, DO (SHR, slice, number (16)), number (1));
+  }
   /* A launch is as large as its largest frame needs. */
   if (pass->is_general && pass->items > 1)
     DO (RETURN_UNLESS, item, get_size (m, IN_GRID (items), 0));

@@ -75,7 +75,8 @@ typedef struct {
 } FkGridSyntax;
 
 /* Appends the statements of one thread of @pass. They read the variables block, thread_x, thread_y,
- * aligned and item, and set x and y. A persistent thread block also sets block. */
+ * aligned, item and in a slice `slice`, and set x and y. A persistent thread block also sets block.
+ */
 void fk_emit_grid (GString *out, const FkPass *pass, const FkGridSyntax *syntax, guint indent);
 
 /* Returns: @body of a pass that has no tiles, and stands alone */

@@ -200,6 +200,10 @@ static void put_kernel (GString *out, const FkPass *pass, gsize argument_bytes, 
     g_string_append_printf (
         out, "  .shared .align %d .b8 tiles[%u];\n", FK_TILE_ALIGNMENT, pass->tiling->shared_bytes);
   }
+  if (pass->slices) {
+    g_string_append_printf (out, "  .reg .b32 %%slice;\n  ld.param.b32 %%slice, [args+%d];\n",
+        (int) offsetof (FkArguments, part));
+  }
   if (pass->n_shared_tables > 0 && pass->persistent_blocks == 0) {
     g_string_append_printf (
         out, "  .shared .align 16 .b8 copies[%u];\n", fk_pass_count_shared_table_bytes (pass));

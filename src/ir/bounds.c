@@ -122,6 +122,12 @@ static void extend (FkSpan *span, double first, double last)
   *span = more;
 }
 
+void fk_bounds_empty (FkSpan rectangles[FK_MAX_SLOTS][2])
+{
+  for (guint s = 0; s < FK_MAX_SLOTS; s++)
+    rectangles[s][FK_AXIS_X] = rectangles[s][FK_AXIS_Y] = (FkSpan){ 0, -1 };
+}
+
 void fk_bounds_extend (
     FkBounds *bounds, FkOpcode access, const FkSpan spans[2], FkSpan rectangles[FK_MAX_SLOTS][2])
 {

@@ -19,6 +19,8 @@ guint fk_bounds_get_length (const FkBounds *bounds);
  * Returns: facts by value, valid until the next call. Only the ranges of addresses are current. */
 const FkFacts *fk_bounds_evaluate (FkBounds *bounds, const FkSpan spans[2]);
 
+void fk_bounds_empty (FkSpan rectangles[FK_MAX_SLOTS][2]);
+
 /* Calls fk_bounds_evaluate(), and grows the rectangle of each slot to hold the accesses of kind
  * @access. A rectangle is a span of bytes and a span of rows, and is empty if first is above last.
  */

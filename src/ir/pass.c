@@ -11,6 +11,7 @@ void fk_pass_free (FkPass *pass)
   fk_ir_free (pass->edge.ir);
   fk_ir_free (pass->fast.ir);
   g_clear_pointer (&pass->tiling, fk_tiling_free);
+  g_free (pass->slices);
   g_free (pass);
 }
 
@@ -73,7 +74,7 @@ guint fk_pass_count_unaligned_rows (const FkPass *pass)
   double waves = (double) pass->width * pass->height * pass->items / (2 * FK_GPU_FEW_THREADS);
   guint n_loads = 0;
 
-  if (!pass->fast.ir || pass->is_general || ir->length > FK_GPU_SHORT_BODY)
+  if (!pass->fast.ir || pass->is_general || pass->slices || ir->length > FK_GPU_SHORT_BODY)
     return 1;
   for (FkValue v = 1; v < ir->length; v++)
     n_loads += ir->code[v].op == FK_OP_LOAD;
@@ -128,6 +129,19 @@ guint fk_pass_count_thread_blocks (const FkPass *pass, gboolean aligned)
           fk_pass_count_edge_blocks (pass), (gint64) pass->threads_x * pass->threads_y);
 }
 
+guint fk_pass_count_thread_blocks_in (const FkPass *pass, const FkSlice *slice, gboolean aligned)
+{
+  guint first = (guint) slice->rows.first, count = (guint) slice->rows.last + 1 - first;
+  guint cell_height = fk_pass_get_cell (pass, FK_AXIS_Y), top = first * pass->threads_y;
+  FkPass part = *pass;
+
+  if (pass->tiling)
+    return count * pass->tiling->counts[FK_AXIS_X];
+  part.height = MIN (pass->height - top * cell_height, count * pass->threads_y * cell_height);
+  part.end_cell_y = MIN (pass->end_cell_y - MIN (top, pass->end_cell_y), count * pass->threads_y);
+  return fk_pass_count_thread_blocks (&part, aligned);
+}
+
 guint fk_pass_count_resident_blocks (const FkPass *pass)
 {
   guint n_threads = pass->threads_x * pass->threads_y;
@@ -164,7 +178,7 @@ void fk_pass_hash (const FkPass *pass, GChecksum *checksum)
     pass->cell_height, pass->first_cell_x, pass->end_cell_x, pass->end_cell_y, pass->threads_x,
     pass->threads_y, pass->n_slots, pass->works_in_place, pass->runs_in_strips, pass->n_counters,
     pass->persistent_blocks, pass->loose_slots, pass->is_general, pass->grid_offset_bytes,
-    pass->fast.ir != NULL };
+    pass->fast.ir != NULL, pass->slices != NULL };
 
   if (pass->interpreter_registers) {
     g_checksum_update (checksum, (const guchar *) &pass->interpreter_registers, sizeof (guint));

@@ -10,8 +10,10 @@
 /* This holds all that changes from one launch to the next. A GPU kernel takes it by value. One
  * launch on a GPU can serve several frames, whose slots then follow each other. */
 typedef struct {
-  guint32 aligned;     /* The fast body may run, because fk_pass_is_aligned() holds for it. */
-  guint32 first_block; /* In a list, this part of its frame starts at that thread block. */
+  guint32 aligned; /* The fast body may run, because fk_pass_is_aligned() holds for it. */
+  /* In a list, this is the thread block that a frame's part starts at. In a slice, its lower and
+   * upper half are the first and the last of the slice's rows. */
+  guint32 part;
   struct {
     guint64 address;
     guint64 stride_bytes;
@@ -52,6 +54,14 @@ typedef struct {
 #define FK_SCRATCH_SLACK_BYTES 2048
 
 typedef struct FkTiling FkTiling;
+
+/* What a pass does in its turn, where passes run in slices. Even and odd slices have scratch memory
+ * of their own, and so may run at the same time. */
+typedef struct {
+  FkSpan rows; /* These count tiles, or else a GPU's thread blocks of cells. */
+  /* Each slot's memory starts with this row of its plane, which may lie before the first. */
+  gint32 first_rows[FK_MAX_SLOTS];
+} FkSlice;
 
 #define FK_MAX_SHARED_TABLES 6
 
@@ -100,6 +110,11 @@ typedef struct {
   /* If set, it runs other passes as its phases, and its slots and alignments include theirs. */
   FkTiling *tiling;
   gboolean runs_in_strips; /* A CPU runs the pass a few rows at a time. */
+
+  /* If it has slices, the pass has a launch for each. It takes turns with the passes around it, of
+   * which so many follow it. */
+  FkSlice *slices;
+  guint n_slices, n_later_passes;
 
   /* The size of a general pass's grid, and the cells that its fast body serves, are only typical
    * ones here. Those of a frame are in its record, as "ir/sized-grid.h" says. */
@@ -177,6 +192,8 @@ double fk_pass_count_saved_instructions (const FkPass *pass);
 
 /* A GPU launch has the grid (the result, items, frames) and the block (threads_x, threads_y, 1). */
 guint fk_pass_count_thread_blocks (const FkPass *pass, gboolean aligned);
+/* Does the same for the launch of one @slice. */
+guint fk_pass_count_thread_blocks_in (const FkPass *pass, const FkSlice *slice, gboolean aligned);
 
 /* A compiler saves registers so that many threads fit a multiprocessor. A short pass with too few
  * threads for that does better with all its loads in flight.

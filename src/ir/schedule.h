@@ -32,6 +32,8 @@ typedef struct {
   FkChoice tiles;                /* Passes that share scratch memory may be fused. */
   /* These count cells of the last phase. Zero lets the planner choose. */
   guint tile_width, tile_height;
+  /* A GPU's passes run in slices that need so much scratch memory. Zero lets the planner choose. */
+  guint slice_bytes;
   gboolean is_interpreted; /* A GPU interprets all passes, however short. */
 
   gboolean is_general; /* Sizes are given at run time: see "stage/sizes.h". */

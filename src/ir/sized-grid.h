@@ -33,8 +33,8 @@ typedef struct {
 
 typedef struct {
   guint32 items;
-  guint32 n_cell_blocks;    /* Without tiles, a GPU's first thread blocks take cells. */
-  FkDivisor columns;        /* Those, or the tiles, lie in rows of this many. */
+  guint32 n_edge_thread_blocks; /* Without tiles, a GPU's first ones take the edge blocks. */
+  FkDivisor columns;            /* Those, or the tiles, lie in rows of this many. */
   FkDivisor block_columns;  /* So do the thread blocks of an unaligned frame that has no tiles. */
   guint32 thread_blocks[2]; /* These are for an unaligned frame and for an aligned one. */
   guint32 tile_rows, shared_bytes, unused[2];

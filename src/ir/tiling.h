@@ -80,5 +80,8 @@ void fk_tiling_hash (const FkTiling *tiling, GChecksum *checksum);
 FkCellRange fk_tiling_get_range (
     const FkTiling *tiling, guint phase, FkAxis axis, guint tile_x, guint tile_y);
 
+/* Returns: the rows of cells of @phase that @tile_rows need, where phases compute whole rows */
+FkCellRange fk_tiling_find_rows (const FkTiling *tiling, guint phase, FkSpan tile_rows);
+
 /* Returns: (nullable): the memory behind @slot of the tiled pass, unless it is an ordinary slot */
 const FkTileMemory *fk_tiling_find_memory (const FkTiling *tiling, guint slot);

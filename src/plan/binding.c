@@ -167,11 +167,11 @@ static void count_thread_blocks (const FkPass *pass, FkSizedGrid *grid)
   sized.end_cell_x = grid->phases->end_cell_x;
   sized.end_cell_y = grid->phases->end_cell_y;
   FkCover cells = fk_pass_cover_cells (&sized);
-  grid->n_cell_blocks = cells.count;
   grid->columns = fk_divisor_new (cells.columns);
   grid->block_columns = fk_divisor_new (fk_pass_cover_blocks (&sized).columns);
   for (gboolean aligned = FALSE; aligned <= TRUE; aligned++)
     grid->thread_blocks[aligned] = fk_pass_count_thread_blocks (&sized, aligned);
+  grid->n_edge_thread_blocks = grid->thread_blocks[TRUE] - cells.count;
 }
 
 /* Returns: the offset of a copy of @data at the record's end */

@@ -484,6 +484,17 @@ typedef struct FkTargetCosts {
 /* The most shared memory that a thread block takes for the stores that its warps make together. */
 #define FK_GPU_MOST_STAGING_BYTES 16384
 
+/* ---- Slices on a GPU ---- */
+
+/* Passes that would keep a larger buffer run in slices, whose scratch memory takes at most this. */
+#define FK_GPU_SLICE_BYTES (32 << 20)
+/* It is doubled until computing the halos twice adds at most this share to the work. */
+#define FK_GPU_SLICE_HALO_SHARE 0.15
+/* These bound the launches for a frame, and the time to plan. */
+#define FK_MOST_SLICES 256
+#define FK_SLICE_TRIALS 8
+#define FK_MOST_SLICED_PASSES 64
+
 /* ---- General kernels ---- */
 
 /* Their passes are planned as if for this size. */

@@ -315,9 +315,12 @@ static void report_phase (FkExplanation *self, const FkPass *whole, guint index,
     .cell_height = fk_pass_get_cell (pass, FK_AXIS_Y),
     .instructions = ir->length - 1,
     .ir = listing ? g_string_chunk_insert (self->strings, listing) : NULL,
-    .storage = target->role == FK_BUFFER_TILE ? "tile" : "frame",
+    .storage = target->role == FK_BUFFER_TILE ? "tile"
+        : target->held_rows[0] > 0            ? "slice"
+                                              : "frame",
     .type = types[target->element_bytes],
-    .ops = list_ops (self, ir) };
+    .ops = list_ops (self, ir),
+    .n_slices = whole->n_slices };
 
   report_sizes (self, whole, index, &report);
   report.reads = list_buffers (self, pass, FK_OP_LOAD, &report.read_bytes);

@@ -16,12 +16,6 @@ static const FkBuffer *get_buffer (const FkPassGroup *group, FkSlot slot)
   return &g_array_index (group->buffers, FkBuffer, slot.buffer);
 }
 
-static void empty_rectangles (FkSpan rectangles[FK_MAX_SLOTS][2])
-{
-  for (guint s = 0; s < FK_MAX_SLOTS; s++)
-    rectangles[s][FK_AXIS_X] = rectangles[s][FK_AXIS_Y] = (FkSpan){ 0, -1 };
-}
-
 /* Returns: FALSE if the group has no slots left for it */
 static gboolean add_member (FkPassGroup *group, FkPass *pass)
 {
@@ -88,7 +82,7 @@ static gboolean add_memories (FkPassGroup *group)
   const FkPass *pass = writer->pass;
   FkSpan stored[FK_MAX_SLOTS][2];
 
-  empty_rectangles (stored);
+  fk_bounds_empty (stored);
   fk_bounds_extend (writer->edge, FK_OP_STORE, first_block, stored);
   for (guint s = 0; s < pass->n_slots; s++) {
     if (pass->slots[s].buffer != pass->target)
@@ -130,27 +124,36 @@ guint fk_pass_group_count_tiles (const FkPassGroup *group, const guint size[2], 
   return (guint) fk_ceil_div (fk_pass_count_cells (group->members[0].pass, axis), size[axis]);
 }
 
-/* Adds what a member loads for @cells to the rectangles of the group's slots. Its fast body is
- * taken at the nearest cells that it serves, so that neither axis depends on the other. */
+/* The fast body is taken at the nearest cells that it serves, so that neither axis depends on the
+ * other. */
+void fk_pass_extend_loads (const FkPass *pass, FkBounds *edge, FkBounds *fast,
+    const FkCellRange cells[2], FkSpan rectangles[FK_MAX_SLOTS][2])
+{
+  FkSpan blocks[2], served[2];
+
+  for (FkAxis axis = 0; axis < 2; axis++) {
+    gint32 cell = (gint32) fk_pass_get_cell (pass, axis);
+    FkSpan span = fast ? pass->fast.ir->spans[axis] : (FkSpan){ 0 };
+    blocks[axis] = (FkSpan){ cells[axis].first * cell,
+      MIN (cells[axis].end * cell - 1, pass->edge.ir->spans[axis].last) };
+    served[axis] = (FkSpan){ CLAMP (cells[axis].first, span.first, span.last),
+      CLAMP (cells[axis].end - 1, span.first, span.last) };
+  }
+  fk_bounds_extend (edge, FK_OP_LOAD, blocks, rectangles);
+  if (fast)
+    fk_bounds_extend (fast, FK_OP_LOAD, served, rectangles);
+}
+
+/* Adds what a member loads for @cells to the rectangles of the group's slots. */
 static void add_loads (
     const FkMember *member, const FkCellRange cells[2], FkSpan needed[FK_MAX_SLOTS][2])
 {
   const FkPass *pass = member->pass;
-  FkSpan loaded[FK_MAX_SLOTS][2], blocks[2], served[2];
+  FkSpan loaded[FK_MAX_SLOTS][2];
 
   for (guint s = 0; s < pass->n_slots; s++)
     memcpy (loaded[s], needed[member->slots[s]], sizeof loaded[s]);
-  for (FkAxis axis = 0; axis < 2; axis++) {
-    gint32 cell = (gint32) fk_pass_get_cell (pass, axis);
-    FkSpan fast = member->fast ? pass->fast.ir->spans[axis] : (FkSpan){ 0 };
-    blocks[axis] = (FkSpan){ cells[axis].first * cell,
-      MIN (cells[axis].end * cell - 1, pass->edge.ir->spans[axis].last) };
-    served[axis] = (FkSpan){ CLAMP (cells[axis].first, fast.first, fast.last),
-      CLAMP (cells[axis].end - 1, fast.first, fast.last) };
-  }
-  fk_bounds_extend (member->edge, FK_OP_LOAD, blocks, loaded);
-  if (member->fast)
-    fk_bounds_extend (member->fast, FK_OP_LOAD, served, loaded);
+  fk_pass_extend_loads (pass, member->edge, member->fast, cells, loaded);
   for (guint s = 0; s < pass->n_slots; s++)
     memcpy (needed[member->slots[s]], loaded[s], sizeof loaded[s]);
 }
@@ -180,7 +183,7 @@ FkTileRanges fk_pass_group_find_ranges (
   FkTileRanges ranges = { 0 };
   FkSpan needed[FK_MAX_SLOTS][2];
 
-  empty_rectangles (needed);
+  fk_bounds_empty (needed);
   for (FkAxis axis = 0; axis < 2; axis++) {
     guint count = fk_pass_count_cells (group->members[0].pass, axis);
     ranges.cells[0][axis] = (FkCellRange){ (guint16) (tile[axis] * size[axis]),

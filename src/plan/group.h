@@ -27,6 +27,11 @@ typedef struct {
   FkCellRange cells[FK_MAX_PHASES][2];
 } FkTileRanges;
 
+/* Grows the @rectangles of the slots of @pass to hold what it loads for @cells, by the bounds of
+ * its two bodies. */
+void fk_pass_extend_loads (const FkPass *pass, FkBounds *edge, FkBounds *fast,
+    const FkCellRange cells[2], FkSpan rectangles[FK_MAX_SLOTS][2]);
+
 void fk_pass_group_init (FkPassGroup *group, const GArray *buffers, FkPass *pass);
 void fk_pass_group_clear (FkPassGroup *group);
 

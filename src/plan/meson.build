@@ -33,5 +33,6 @@ fk_sources += files(
   'search.c',
   'shapes.c',
   'sized-tiles.c',
+  'slices.c',
   'trace.c',
 )

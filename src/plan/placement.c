@@ -15,7 +15,8 @@ gsize fk_buffer_find_plane (const FkBuffer *buffer, guint plane, gsize *stride_b
   gsize offset = 0;
   for (guint p = 0; p <= plane && p < buffer->n_planes; p++) {
     *stride_bytes = round_up (buffer->planes[p].row_bytes, ROW_ALIGNMENT);
-    offset += p < plane ? round_up (*stride_bytes * buffer->planes[p].rows, PLANE_ALIGNMENT) : 0;
+    gsize rows = buffer->held_rows[p] ?: buffer->planes[p].rows;
+    offset += p < plane ? round_up (*stride_bytes * rows, PLANE_ALIGNMENT) : 0;
   }
   return offset;
 }
@@ -28,14 +29,14 @@ gsize fk_buffer_lay_out (const FkBuffer *buffer, gpointer base, FkFrame *frame)
   return fk_buffer_find_plane (buffer, buffer->n_planes, &unused);
 }
 
-/* Returns: for each buffer, the last pass that uses it */
+/* Returns: for each buffer, the last pass that uses it, or takes turns with one that does */
 static guint *find_last_passes (const FkPlan *plan)
 {
   guint *last = g_new0 (guint, plan->buffers->len);
   for (guint i = 0; i < plan->passes->len; i++) {
     const FkPass *pass = plan->passes->pdata[i];
     for (guint s = 0; s < pass->n_slots; s++)
-      last[pass->slots[s].buffer] = i;
+      last[pass->slots[s].buffer] = i + pass->n_later_passes;
   }
   return last;
 }

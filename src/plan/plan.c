@@ -10,6 +10,7 @@
 #include "plan/general.h"
 #include "plan/gpu-tables.h"
 #include "plan/search.h"
+#include "plan/slices.h"
 #include "stage/words.h"
 
 static FkBuffer *get_buffer (FkPlan *plan, guint index)
@@ -45,9 +46,11 @@ FkPlan *fk_plan_new (const FkChain *chain, const FkShape *inputs, guint n_inputs
 FkPlan *fk_plan_new_fixed (const FkChain *chain, const FkShape *inputs, guint n_inputs,
     const FkShape *constraints, guint n_outputs, const FkSchedule *schedule, GError **error)
 {
-  g_autoptr (FkPlan) plan =
-      fk_plan_new (chain, inputs, n_inputs, constraints, n_outputs, schedule, error);
+  FkSchedule whole = *schedule;
+  whole.slice_bytes = G_MAXUINT;
 
+  g_autoptr (FkPlan) plan =
+      fk_plan_new (chain, inputs, n_inputs, constraints, n_outputs, &whole, error);
   if (!plan || !plan->general)
     return g_steal_pointer (&plan);
   return fk_fail_null (error, FK_ERROR_ARGUMENT,
@@ -80,7 +83,9 @@ FkPlan *fk_plan_new_sized (const FkChain *chain, const FkShape *inputs, guint n_
   guint tables_buffer = draft.tables_buffer;
 
   plan->applied->context.graph->schedule.decisions = NULL;
-  if (!schedule->is_plain && (schedule->target == FK_TARGET_CPU || fk_plan_is_within_budget (plan)))
+  gboolean is_compiled_whole =
+      !schedule->is_plain && (schedule->target == FK_TARGET_CPU || fk_plan_is_within_budget (plan));
+  if (is_compiled_whole)
     fk_plan_fuse_passes (plan, tables);
   if (fk_tables_have_overflowed (tables)) {
     g_set_error (error, FK_ERROR, FK_ERROR_LIMIT,
@@ -92,6 +97,8 @@ FkPlan *fk_plan_new_sized (const FkChain *chain, const FkShape *inputs, guint n_
   }
   for (guint i = 0; i < plan->passes->len; i++)
     fk_pass_share_tables (plan->passes->pdata[i], fk_tables_get_bytes (tables), schedule);
+  if (is_compiled_whole)
+    fk_plan_slice_passes (plan);
   fk_trace_log (draft.trace, plan->passes);
   add_setup_passes (plan, tables, tables_buffer);
   if (plan->general)

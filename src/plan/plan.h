@@ -32,7 +32,8 @@ FkPlan *fk_plan_new (const FkChain *chain, const FkShape *inputs, guint n_inputs
 FkPlan *fk_plan_new_sized (const FkChain *chain, const FkShape *inputs, guint n_inputs,
     const FkShape *constraints, guint n_outputs, const FkSchedule *schedule, const FkParams *params,
     GError **error);
-/* The same as fk_plan_new(), for code that leaves the library. It refuses a live size. */
+/* The same as fk_plan_new(), for code that leaves the library. That launches each pass once,
+ * so it has no slices, and it refuses a live size. */
 FkPlan *fk_plan_new_fixed (const FkChain *chain, const FkShape *inputs, guint n_inputs,
     const FkShape *constraints, guint n_outputs, const FkSchedule *schedule, GError **error);
 void fk_plan_free (FkPlan *plan);

@@ -32,6 +32,20 @@ FkPort *fk_executor_get_ports (FkExecutor *self, guint index)
   return &self->ports[first];
 }
 
+static gboolean prepare_for_slices (FkExecutor *self, GError **error)
+{
+  const FkGpu *gpu = self->device->gpu;
+
+  for (guint i = 0; i < self->plan->passes->len; i++) {
+    if (!((const FkPass *) self->plan->passes->pdata[i])->slices)
+      continue;
+    self->side_stream = fk_gpu_new_stream (gpu, error);
+    self->crossing = self->side_stream ? fk_gpu_new_event (gpu, error) : NULL;
+    return self->crossing != NULL;
+  }
+  return TRUE;
+}
+
 static gboolean prepare_for_gpu (FkExecutor *self, GError **error)
 {
   FkDevice *device = self->device;
@@ -50,11 +64,12 @@ static gboolean prepare_for_gpu (FkExecutor *self, GError **error)
     return FALSE;
   self->own_stream = fk_gpu_new_stream (gpu, error);
   self->memory_free = self->own_stream ? fk_gpu_new_event (gpu, error) : NULL;
+  gboolean is_ready = self->memory_free && prepare_for_slices (self, error);
   fk_gpu_leave (gpu);
   self->arena.is_unused = self->memory_free;
   self->pinned_arena = (FkArena){ device, FK_MEMORY_PINNED };
   fk_records_init (&self->records, device, self->memory_free);
-  return self->memory_free != NULL;
+  return is_ready;
 }
 
 static void survey_buffers (FkExecutor *self)
@@ -152,6 +167,10 @@ static void clear_gpu_state (FkExecutor *self)
   }
   if (self->memory_free)
     fk_gpu_free_event (gpu, self->memory_free);
+  if (self->crossing)
+    fk_gpu_free_event (gpu, self->crossing);
+  if (self->side_stream)
+    fk_gpu_free_stream (gpu, self->side_stream);
   if (self->own_stream)
     fk_gpu_free_stream (gpu, self->own_stream);
   for (guint i = 0; i < self->n_port_sets * self->n_ports; i++)

@@ -46,6 +46,9 @@ typedef struct {
   FkArena pinned_arena;
   FkRecords records;
   gpointer own_stream; /* A run in system memory that is given no stream takes this one. */
+  /* Odd slices run in this stream, so that they fill the GPU while a launch of an even one ends.
+   * The event orders it with the run's stream. A plan without slices has neither. */
+  gpointer side_stream, crossing;
   gboolean writes_own_memory;
   gboolean has_queued; /* Some run has returned before its work was done. */
   /* What freeing it must wait for, besides memory_free. */

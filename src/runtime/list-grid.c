@@ -50,7 +50,7 @@ FkListGrid fk_list_grid_add (const FkPass *pass, const FkRun *runs, guint count)
   for (guint i = 0; i < count; i++) {
     for (guint32 first = 0; first < lengths[i]; first += grid.part_blocks, next += bytes) {
       memcpy (next, all + i * bytes, bytes);
-      memcpy (next + offsetof (FkArguments, first_block), &first, sizeof first);
+      memcpy (next + offsetof (FkArguments, part), &first, sizeof first);
     }
   }
   return grid;

@@ -171,25 +171,69 @@ void fk_run_fill_slots (const FkRun *run, const FkPass *pass, FkArguments *argum
       fk_pass_has_fast_body (pass) && fk_pass_is_aligned (pass, &pass->fast, arguments);
 }
 
+static void move_to_slice (FkLaunch *launch, guint number)
+{
+  const FkSlice *slice = launch->slice = &launch->pass->slices[number];
+  FkArguments *arguments = launch->arguments;
+
+  arguments->part = (guint32) slice->rows.first | (guint32) slice->rows.last << 16;
+  for (guint s = 0; s < launch->pass->n_slots; s++)
+    arguments->slots[s].address -=
+        (guint64) slice->first_rows[s] * arguments->slots[s].stride_bytes;
+}
+
+/* Makes the stream @later wait for what @earlier has queued. The CPU has no streams. */
+static gboolean order_streams (
+    const FkExecutor *executor, gpointer earlier, gpointer later, GError **error)
+{
+  const FkGpu *gpu = executor->device->gpu;
+
+  return !gpu ||
+      (fk_gpu_record_event (gpu, executor->crossing, earlier, error) &&
+          fk_gpu_follow_event (gpu, executor->crossing, later, error));
+}
+
+/* Launches the pass of @first and those that take turns with it, slice after slice. */
+static gboolean launch_slices (const FkRun *run, const FkLaunch *first, GError **error)
+{
+  const FkExecutor *executor = run->kernel->executor;
+  guint n_passes = 1 + first->pass->n_later_passes;
+  gboolean is_well = order_streams (executor, first->stream, executor->side_stream, error);
+
+  for (guint i = 0; is_well && i < n_passes * first->pass->n_slices; i++) {
+    FkLaunch launch = *first;
+    launch.index += i % n_passes;
+    launch.pass = executor->plan->passes->pdata[launch.index];
+    launch.stream = i / n_passes % 2 ? executor->side_stream : first->stream;
+    fk_run_fill_slots (run, launch.pass, launch.arguments);
+    move_to_slice (&launch, i / n_passes);
+    is_well = fk_code_launch (executor->code, &launch, error);
+  }
+  /* After a failure too, since whoever frees the memory waits only for the run's stream. */
+  return order_streams (executor, executor->side_stream, first->stream, is_well ? error : NULL) &&
+      is_well;
+}
+
 gint fk_run_launch (const FkRun *run, guint first, guint end, const FkLaunch *given, GError **error)
 {
   const FkExecutor *executor = run->kernel->executor;
   const FkPlan *plan = executor->plan;
   const guint8 *record = plan->schedule->is_general ? run->kernel->binding->record : NULL;
   FkLaunch launch = *given;
-  gint count = 0;
+  guint count = 0;
 
   launch.frames = 1;
   launch.records = &record;
-  for (launch.index = first; launch.index < end; launch.index++) {
+  for (launch.index = first; launch.index < end; launch.index += 1 + launch.pass->n_later_passes) {
     gboolean fills_tables = launch.index < plan->n_setup_passes;
+    launch.pass = plan->passes->pdata[launch.index];
     if (!executor->choice.runs_pass[launch.index] && !(executor->was_captured && fills_tables))
       continue;
-    launch.pass = plan->passes->pdata[launch.index];
     fk_run_fill_slots (run, launch.pass, launch.arguments);
-    if (!fk_code_launch (executor->code, &launch, error))
+    if (!(launch.pass->slices ? launch_slices (run, &launch, error)
+                              : fk_code_launch (executor->code, &launch, error)))
       return -1;
-    count++;
+    count += (1 + launch.pass->n_later_passes) * MAX (launch.pass->n_slices, 1);
   }
-  return count;
+  return (gint) count;
 }

@@ -379,7 +379,7 @@ gsize fk_tiered_kernel_count_bytes (const FkTieredKernel *self)
         (has_own_memory && role != FK_BUFFER_TILE &&
             (i >= kernel->executor->n_ports || kernel->device->gpu));
     for (guint p = 0; is_own && p < fk_plan_get_buffer (plan, i)->n_planes; p++)
-      bytes += planes[p].row_bytes * planes[p].rows;
+      bytes += planes[p].row_bytes * (fk_plan_get_buffer (plan, i)->held_rows[p] ?: planes[p].rows);
   }
   return bytes;
 }

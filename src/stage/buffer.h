@@ -44,6 +44,8 @@ typedef struct {
   FkBufferRole role;
   guint n_planes;
   FkPlaneSize planes[FK_MAX_PLANES];
+  /* Unless these are zero, scratch memory holds only so many rows of each plane, for slices. */
+  gsize held_rows[FK_MAX_PLANES];
   FkPlaneExtents extents[FK_MAX_PLANES];
   guint
       row_bytes_offsets[FK_MAX_PLANES]; /* A general plan's record has an input's row_bytes here. */

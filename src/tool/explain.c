@@ -103,6 +103,8 @@ static void print_passes (const FkExplanation *explanation)
     printf ("  storage: %s%s%s", pass->storage, pass->type ? " of " : "", pass->type ?: "");
     if (pass->tile_width > 0)
       printf (", computed %ux%u at a time", pass->tile_width, pass->tile_height);
+    if (pass->n_slices > 0)
+      printf (", in %zu slices", pass->n_slices);
     printf ("\n%s", pass->ir ? pass->ir : "");
     phase = g_str_equal (pass->storage, "tile") ? phase : 0;
   }

@@ -3,7 +3,7 @@
 #include "variants.h"
 
 static struct {
-  char *cell, *threads, *scratch, *loops, *tables, *tiles, *tile, *general;
+  char *cell, *threads, *scratch, *loops, *tables, *tiles, *tile, *slice, *general;
 } options;
 
 const GOptionEntry variant_entries[] = {
@@ -16,6 +16,8 @@ const GOptionEntry variant_entries[] = {
       "auto,never,always" },
   { "tiles", 0, 0, G_OPTION_ARG_STRING, &options.tiles, "Passes are fused", "auto,never,always" },
   { "tile", 0, 0, G_OPTION_ARG_STRING, &options.tile, "Tiles, in cells", "auto,WxH,..." },
+  { "slice", 0, 0, G_OPTION_ARG_STRING, &options.slice, "A slice's scratch memory, in MiB",
+      "auto,N,..." },
   { "general", 0, 0, G_OPTION_ARG_STRING, &options.general, "Sizes are given at run time",
       "auto,always" },
   { 0 },
@@ -45,6 +47,12 @@ static gboolean override (Variant *variant, const char *name, const char *value,
     return parse_size (value, &schedule->threads_x, &schedule->threads_y, error);
   if (g_str_equal (name, "tile"))
     return parse_size (value, &schedule->tile_width, &schedule->tile_height, error);
+  if (g_str_equal (name, "slice")) {
+    guint64 mebibytes = 0;
+    gboolean is_number = g_ascii_string_to_unsigned (value, 10, 1, 4095, &mebibytes, error);
+    schedule->slice_bytes = (guint) mebibytes << 20;
+    return is_number;
+  }
   if (g_str_equal (name, "general")) {
     schedule->is_general = g_str_equal (value, "always");
     return parse_choice (value, &(FkChoice){ 0 }, error);
@@ -61,7 +69,8 @@ GArray *list_variants (FkTarget target, GError **error)
 {
   const char *const lists[][2] = { { "cell", options.cell }, { "threads", options.threads },
     { "scratch", options.scratch }, { "loops", options.loops }, { "tables", options.tables },
-    { "tiles", options.tiles }, { "tile", options.tile }, { "general", options.general } };
+    { "tiles", options.tiles }, { "tile", options.tile }, { "slice", options.slice },
+    { "general", options.general } };
   g_autoptr (GArray) variants = g_array_new (FALSE, FALSE, sizeof (Variant));
   Variant plain = { .schedule.target = target };
   g_array_append_val (variants, plain);

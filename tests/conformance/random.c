@@ -255,6 +255,7 @@ static FkSchedule draw_schedule (Draft *d, gboolean for_gpu)
   draw_several (d, 9, n);
   schedule.tile_width = n[0] < 3 ? 0 : n[0] - 2;
   schedule.tile_height = n[0] < 3 ? 0 : 1 + n[1];
+  schedule.slice_bytes = n[2] < 5 ? 0 : 128u << 2 * (n[2] - 5);
   return schedule;
 }
 

@@ -2,6 +2,8 @@
  * SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "backend/rolling.h"
 #include "check.h"
+#include "plan/costs.h"
+#include "plan/placement.h"
 
 /* Each is large enough for several tiles along both axes, and ends in a tile that is cut short. */
 static const Case cases[] = {
@@ -54,7 +56,62 @@ static void test_same_bytes (FkDevice *device, gconstpointer data)
   }
 }
 
-/* Returns: the bytes of scratch memory that one thread or thread block needs for @chain */
+static guint count_slices (const FkPlan *plan)
+{
+  guint most = 0;
+
+  for (guint i = 0; i < plan->passes->len; i++)
+    most = MAX (most, ((const FkPass *) plan->passes->pdata[i])->n_slices);
+  return most;
+}
+
+/* The second schedule takes frames of any alignment. */
+static void check_slices (FkDevice *device, const Case *c, FkChoice tiles, guint n_schedules)
+{
+  FkDevice *portable = get_portable_device ();
+  g_autoptr (FkKernel) kernel = make_kernel (portable, c, &(FkSchedule){ FK_TARGET_CPU });
+  g_autoptr (Frame) input = make_input (c->input, TIGHT);
+  g_autoptr (Frame) expected =
+      run_on (kernel, portable, input, TIGHT, FK_MEMORY_HOST, FK_MEMORY_HOST);
+
+  for (guint loose = 0; loose < n_schedules; loose++) {
+    const FkSchedule schedule = { FK_TARGET_GPU, .tiles = tiles, .slice_bytes = 60000,
+      .loose_frames = 3 * loose };
+    g_autoptr (FkPlan) plan = make_plan (c, &schedule);
+    if (count_slices (plan) < 2)
+      fail_case (c, "it has no slices");
+    check_bytes (device, c, &schedule, expected);
+  }
+}
+
+static void test_slices (FkDevice *device, gconstpointer data)
+{
+  static const Case untiled[] = {
+    CASE ("blur:21", "RGB 150x701", NULL),
+    CASE ("dilate:41|flip:v", "NV12 210x900", NULL),
+    CASE ("box:101", "GRAY8 203x1500", NULL),
+    CASE ("median:3|blur:9|resize:77x431,lanczos", "I420 130x1000", "RGB"),
+    CASE ("blur:9|rotate:3", "RGB 120x800", NULL),
+    /* The statistic needs all rows before the filter after it can have any. */
+    CASE ("blur:13|autocontrast|box:13", "GRAY8 190x900", NULL),
+  };
+  /* These keep scratch memory between passes that have tiles. */
+  static const Case tiled[] = {
+    CASE ("dilate:101", "NV12 1000x2000", NULL),
+    CASE ("blur:15|box:255|blur:15|flip:v", "GRAY8 1300x1500", NULL),
+  };
+
+  if (device != get_portable_device () && !is_gpu (device)) {
+    g_test_skip ("only a GPU's plans have slices");
+    return;
+  }
+  for (guint i = 0; i < G_N_ELEMENTS (untiled); i++)
+    check_slices (device, &untiled[i], FK_CHOICE_NEVER, 1 + i % 2);
+  for (guint i = 0; i < G_N_ELEMENTS (tiled); i++)
+    check_slices (device, &tiled[i], FK_CHOICE_AUTO, 1);
+}
+
+/* Returns: the bytes of scratch memory that @chain needs, on the CPU with one thread */
 static gsize measure_scratch (const char *chain, const char *input, FkTarget target)
 {
   g_autoptr (FkPlan) plan = make_plan (&(Case) CASE (chain, input, NULL), &(FkSchedule){ target });
@@ -63,8 +120,7 @@ static gsize measure_scratch (const char *chain, const char *input, FkTarget tar
 
   for (guint i = 0; i < plan->buffers->len; i++) {
     const FkBuffer *buffer = fk_plan_get_buffer (plan, i);
-    for (guint p = 0; buffer->role == FK_BUFFER_SCRATCH && p < buffer->n_planes; p++)
-      bytes += buffer->planes[p].row_bytes * buffer->planes[p].rows;
+    bytes += buffer->role == FK_BUFFER_SCRATCH ? fk_buffer_lay_out (buffer, NULL, NULL) : 0;
   }
   if (!tiling || target == FK_TARGET_GPU)
     return bytes;
@@ -85,13 +141,24 @@ static void check_scratch (const char *chain, const char *format, FkTarget targe
     g_test_fail_printf ("%s on %s needs %zu bytes, then %zu", chain, format, low, tall);
 }
 
+static void check_sliced_scratch (const char *chain, const char *format)
+{
+  g_autofree char *low_input = g_strconcat (format, " 3840x8000", NULL);
+  g_autofree char *tall_input = g_strconcat (format, " 3840x32000", NULL);
+  gsize low = measure_scratch (chain, low_input, FK_TARGET_GPU);
+  gsize tall = measure_scratch (chain, tall_input, FK_TARGET_GPU);
+
+  if (tall > MAX (1.2 * low, FK_GPU_SLICE_BYTES))
+    g_test_fail_printf ("%s on %s needs %zu bytes, then %zu", chain, format, low, tall);
+}
+
 static void test_scratch_does_not_grow (void)
 {
   static const char *const chains[] = { "resize:scale=0.37,lanczos", "resize:scale=1.5,bicubic",
     "blur:15", "blur:31|flip:v", "box:9", "box:63", "dilate:15", "median:5", "bilateral:9,30,5",
     "pixelate:8" };
-  /* A GPU's shared memory is too small for these. A CPU's strip may gain a row or two, since the
-   * border counts for less in a tall frame. */
+  /* A GPU's shared memory is too small for these, so they run in slices there. A CPU's strip may
+   * gain a row or two, since the border counts for less in a tall frame. */
   static const char *const long_chains[] = { "box:255", "dilate:41", "erode:255", "blur:101",
     "bilateral:31,30,5", "resize:scale=0.05,lanczos" };
 
@@ -101,10 +168,13 @@ static void test_scratch_does_not_grow (void)
   }
   for (guint i = 0; i < 2 * G_N_ELEMENTS (long_chains); i++)
     check_scratch (long_chains[i / 2], i % 2 ? "NV12" : "RGB", FK_TARGET_CPU, 1.2);
+  for (guint i = 0; i < 2 * G_N_ELEMENTS (long_chains); i++)
+    check_sliced_scratch (long_chains[i / 2], i % 2 ? "NV12" : "RGB");
 }
 
 void add_tile_tests (void)
 {
   add_device_test ("/tiles/give-the-bytes-of-whole-frames", test_same_bytes, NULL);
+  add_device_test ("/tiles/slices-give-the-bytes-of-whole-frames", test_slices, NULL);
   g_test_add_func ("/tiles/keep-scratch-from-growing-with-the-frame", test_scratch_does_not_grow);
 }

@@ -104,7 +104,7 @@ static void run_function (const FkPass *pass, const FkArguments *arguments, guin
   for (guint z = 0; self->frame_slots && z < frames; z++) {
     memcpy (&own, self->frame_slots + z * bytes, bytes);
     /* A frame's first part stands for all. */
-    if (own.first_block == 0)
+    if (own.part == 0)
       host_pass_run (self->function, &own, 1);
   }
   free_launched (self);
