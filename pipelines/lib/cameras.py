@@ -27,7 +27,7 @@ def main() -> None:
     parser = new_parser("pipelines/cameras", __doc__)
     add = parser.add_argument
     add("sources", nargs="*", help="files, rtsp://... or v4l2://...; default: test pictures")
-    add("--ops", required=True, help="the chain, in place of the recipe's")
+    add("--ops", help="the chain, in place of the recipe's")
     add("--latency", type=int, default=40, help="milliseconds that a camera may be late")
     add("--save", type=Path, metavar="FILE.npy", help="write the first batch")
     args = parser.parse_args()

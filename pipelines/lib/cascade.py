@@ -55,8 +55,8 @@ def describe(batch: fkfuse.AttachedTensor) -> str:
 def main() -> None:
     parser = new_parser("pipelines/cascade", __doc__)
     parser.add_argument("file", nargs="?", type=Path, help="default: a test picture")
-    parser.add_argument("--ops", required=True, help="the detector's chain")
-    parser.add_argument("--second-ops", required=True, help="a chain with rois for every box")
+    parser.add_argument("--ops", help="the detector's chain")
+    parser.add_argument("--second-ops", help="a chain with rois for every box")
     parser.add_argument("--save", type=Path, metavar="FILE.npy", help="write the first batch")
     args = parser.parse_args()
 

@@ -27,7 +27,7 @@ def parse_arguments() -> argparse.Namespace:
     add = parser.add_argument
     add("videos", type=Path, help="a folder, searched with its subfolders")
     add("tensors", type=Path, help="a folder, which gets a/b.mp4.npy for the video a/b.mp4")
-    add("--ops", required=True, help="the chain, in place of the recipe's")
+    add("--ops", help="the chain, in place of the recipe's")
     add("--workers", type=int, help="default: one for each GPU, or without any for each core")
     add("--address", help="a running cluster's, or auto; default: start Ray on this machine")
     add("--suffixes", default=SUFFIXES, help="of the files to take; default: %(default)s")

@@ -24,8 +24,8 @@ def main() -> None:
     parser = new_parser("pipelines/mask", __doc__)
     add = parser.add_argument
     add("source", nargs="?", help="a file or a URI; default: a test picture")
-    add("--mask-ops", required=True, help="the chain that makes colours of the scores")
-    add("--ops", required=True, help="the chain that blends the video, in0, with those, in1")
+    add("--mask-ops", help="the chain that makes colours of the scores")
+    add("--ops", help="the chain that blends the video, in0, with those, in1")
     default = Path(os.environ["FK_BUILD"], "mask.png")
     add("--picture", type=Path, default=default, help="default: %(default)s")
     args = parser.parse_args()

@@ -29,7 +29,7 @@ def main() -> None:
     parser = new_parser("pipelines/motion", __doc__)
     add = parser.add_argument
     add("video", nargs="?", type=Path, help="default: a test picture")
-    add("--ops", required=True, help="the chain, in place of the recipe's")
+    add("--ops", help="the chain, in place of the recipe's")
     add("--threshold", type=float, default=0.5, help="a mean change in levels; default: 0.5")
     args = parser.parse_args()
 

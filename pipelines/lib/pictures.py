@@ -23,7 +23,7 @@ def new_picture_parser(name: str, description: str | None) -> argparse.ArgumentP
     """Returns a parser for a recipe that takes a file and a chain, and leaves a picture."""
     parser = new_parser(f"pipelines/{name}", description)
     parser.add_argument("file", nargs="?", type=Path, help="default: a test picture")
-    parser.add_argument("--ops", required=True, help="the chain, in place of the recipe's")
+    parser.add_argument("--ops", help="the chain, in place of the recipe's")
     default = Path(os.environ["FK_BUILD"], f"{name}.png")
     parser.add_argument("--picture", type=Path, default=default, help="default: %(default)s")
     return parser

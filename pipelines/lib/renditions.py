@@ -26,7 +26,7 @@ ENCODERS = {
 def main() -> None:
     parser = new_parser("pipelines/renditions", __doc__)
     parser.add_argument("file", nargs="?", type=Path, help="default: a test picture")
-    parser.add_argument("--ops", required=True, help="the chain, with a tap called small")
+    parser.add_argument("--ops", help="the chain, with a tap called small")
     default = Path(os.environ["FK_BUILD"])
     parser.add_argument("--folder", type=Path, default=default, help="default: %(default)s")
     args = parser.parse_args()

@@ -15,7 +15,7 @@ from playback import GPU_TENSORS, Playback
 def main() -> None:
     parser = new_parser("pipelines/{yolo,imagenet,clip}", __doc__)
     parser.add_argument("file", nargs="?", type=Path, help="default: a test picture")
-    parser.add_argument("--ops", required=True, help="the chain, in place of the recipe's")
+    parser.add_argument("--ops", help="the chain, in place of the recipe's")
     parser.add_argument("--save", type=Path, metavar="FILE.npy", help="write the first tensor")
     args = parser.parse_args()
 

@@ -130,7 +130,7 @@ def tune(player: Player, commands: Iterable[str], args: argparse.Namespace) -> N
 
 def main() -> None:
     parser = new_picture_parser("tune", __doc__)
-    parser.add_argument("--params", required=True, help="the values to start with")
+    parser.add_argument("--params", help="the values to start with")
     parser.add_argument(
         "--interactive",
         action="store_true",

@@ -28,7 +28,7 @@ def main() -> None:
     parser = new_parser("pipelines/wall", __doc__)
     add = parser.add_argument
     add("sources", nargs="*", help="files, rtsp://... or v4l2://...; default: test pictures")
-    add("--ops", required=True, help="each source's chain, in place of the recipe's")
+    add("--ops", help="each source's chain, in place of the recipe's")
     default = Path(os.environ["FK_BUILD"], "wall.png")
     add("--picture", type=Path, default=default, help="default: %(default)s")
     args = parser.parse_args()
