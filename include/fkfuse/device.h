@@ -21,7 +21,7 @@ typedef struct FkDevice FkDevice;
  * @gpu_index: the GPU to use where there is no @cuda_context
  * @cuda_context: (nullable): a CUcontext, which must outlive the device and all made from it.
  *   Without one, the device retains the GPU's primary context.
- * @n_threads: for kernels and copies on the CPU; zero is one for each core
+ * @n_threads: for kernels and copies on the CPU; zero is one for each core that the process can use
  * @cache_dir: (nullable): the folder of the disk cache. %NULL is $FK_CACHE_DIR, else "fkfuse" in
  *   the user's cache folder. An empty name turns the disk cache off.
  *

@@ -154,10 +154,23 @@ void fk_pool_run (FkPartFunc func, gpointer data, guint n_parts, guint n_threads
   sem_destroy (&job.left);
 }
 
+guint fk_pool_keep_to_quota (guint n_cores, const char *quota)
+{
+  char *end;
+  guint64 share = g_ascii_strtoull (quota, &end, 10), period = g_ascii_strtoull (end, NULL, 10);
+
+  return share > 0 && period > 0 ? (guint) MIN (n_cores, (share - 1) / period + 1) : n_cores;
+}
+
+/* More threads than a container's quota would use it up early, and then all wait out the period. */
 guint fk_pool_count_cores (void)
 {
   cpu_set_t allowed;
-  if (sched_getaffinity (0, sizeof allowed, &allowed) != 0)
-    return g_get_num_processors ();
-  return CPU_COUNT (&allowed);
+  g_autofree char *quota = NULL;
+  guint n_cores = sched_getaffinity (0, sizeof allowed, &allowed) == 0
+      ? (guint) CPU_COUNT (&allowed)
+      : g_get_num_processors ();
+
+  g_file_get_contents ("/sys/fs/cgroup/cpu.max", &quota, NULL, NULL);
+  return fk_pool_keep_to_quota (n_cores, quota ?: "max");
 }

@@ -13,5 +13,8 @@ typedef void (*FkPartFunc) (gpointer data, guint part, guint n_parts, guint seat
  * all are done. Jobs from different threads run side by side, and none waits for a free worker. */
 void fk_pool_run (FkPartFunc func, gpointer data, guint n_parts, guint n_threads);
 
-/* Returns: how many cores this thread may run on */
+/* @quota is the text of a cgroup's cpu.max. Returns: how many of @n_cores it can keep busy */
+guint fk_pool_keep_to_quota (guint n_cores, const char *quota);
+
+/* Returns: how many cores this thread may run on, within its container's quota */
 guint fk_pool_count_cores (void);

@@ -58,8 +58,18 @@ static void test_parts_overlap (void)
   }
 }
 
+static void test_quota (void)
+{
+  g_assert_cmpuint (fk_pool_keep_to_quota (64, "max 100000\n"), ==, 64);
+  g_assert_cmpuint (fk_pool_keep_to_quota (64, "200000 100000\n"), ==, 2);
+  g_assert_cmpuint (fk_pool_keep_to_quota (64, "250000 100000\n"), ==, 3);
+  g_assert_cmpuint (fk_pool_keep_to_quota (64, "1000 100000\n"), ==, 1);
+  g_assert_cmpuint (fk_pool_keep_to_quota (4, "800000 100000\n"), ==, 4);
+}
+
 void add_pool_tests (void)
 {
+  g_test_add_func ("/pool/keeps-to-the-quota-of-a-container", test_quota);
   g_test_add_func ("/pool/racing-jobs-run-each-part-once", test_each_part_once);
   g_test_add_func ("/pool/parts-run-at-the-same-time", test_parts_overlap);
 }
