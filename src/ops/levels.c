@@ -1,5 +1,7 @@
 /* Ops that adjust a picture's levels: balance, gamma and window.
  * SPDX-License-Identifier: LGPL-2.1-or-later */
+#include <math.h>
+
 #include "ir/math.h"
 #include "ops/contrast.h"
 #include "ops/numbers.h"
@@ -7,6 +9,7 @@
 #include "ops/rounding.h"
 #include "ops/table.h"
 #include "stage/channels.h"
+#include "stage/element.h"
 #include "stage/ranks.h"
 #include "stage/scratch.h"
 #include "stage/yuv.h"
@@ -167,6 +170,8 @@ static void lower_gamma (FkLowering *lowering, const FkMap *map, FkPixel *pixel,
   for (guint c = 0; c < self->channels; c++) {
     FkValue gamma = fk_scalar_lower (lowering, &self->numbers[0][c]);
     gamma = fk_ir_clamp (b, gamma, LEAST_GAMMA, MOST_GAMMA);
+    double share = MAX (fk_builder_get_facts (b, pixel->v[c])->high / from, 1);
+    double most = MAX (white, from) * pow (share, 1 / fk_builder_get_facts (b, gamma)->low);
     FkValue raised = fk_ir_quick_power (b,
         self->stops_at_white ? fk_ir_clamp (b, pixel->v[c], 0, from) : pixel->v[c],
         (FkPower){ fk_ir_div (b, one, gamma), from, white, self->precision,
@@ -176,13 +181,14 @@ static void lower_gamma (FkLowering *lowering, const FkMap *map, FkPixel *pixel,
         ? raised
         : fk_ir_select (
               b, fk_ir_eq (b, gamma, one), fk_ir_max (b, pixel->v[c], fk_ir_float (b, 0)), raised);
+    pixel->v[c] = fk_element_show_range (lowering, pixel->v[c], 0, most);
   }
 }
 
 static FkStage *apply_gamma (
     FkContext *context, const FkCall *call, FkStage *source, GError **error)
 {
-  FkPrecision precision = fk_call_choose_precision (context, call);
+  FkPrecision precision = fk_call_choose_gamma_precision (context, call);
   double white = source->picture.white;
 
   if (precision == FK_PRECISION_ROUGH && call->args[0].leaves->len <= 3)

@@ -84,6 +84,16 @@ FkPrecision fk_call_choose_tone_precision (FkContext *context, const FkCall *cal
   return is_resampled ? FK_PRECISION_ROUGH : precision;
 }
 
+FkPrecision fk_call_choose_gamma_precision (FkContext *context, const FkCall *call)
+{
+  const FkFormat *format = context->input->format;
+
+  return format && format->model == FK_MODEL_YUV && fk_format_get_depth (format) <= 10 &&
+          !fk_call_works_on_bytes (context, call)
+      ? fk_call_choose_tone_precision (context, call)
+      : fk_call_choose_precision (context, call);
+}
+
 FkPrecision fk_call_choose_filter_precision (FkContext *context, const FkCall *call)
 {
   context->goal.has_decided_precision = TRUE;

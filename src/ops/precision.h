@@ -27,6 +27,9 @@ const FkCall *fk_call_find_resampled (const FkCall *write);
  * At its full size, such a tensor takes longer to write than to compute. */
 FkPrecision fk_call_choose_tone_precision (FkContext *context, const FkCall *call);
 
+/* So is `gamma`, for YUV of up to 10 bits, whose codes are far coarser than the error. */
+FkPrecision fk_call_choose_gamma_precision (FkContext *context, const FkCall *call);
+
 /* Returns: rough precision if the result of @call goes to 8 bits through no op that may amplify,
  * and it does not work on bytes */
 FkPrecision fk_call_choose_precision (FkContext *context, const FkCall *call);

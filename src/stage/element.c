@@ -10,6 +10,7 @@
 #include "stage/sizes.h"
 
 #define EXACT_BITS 24 /* Those of a float's significand. */
+#define RANGE_BITS 8  /* Rounding and fixed-point weights leave so many of a bound as they are. */
 
 static FkFacts unite_facts (const FkBuilder *b, const FkPixel *pixel, guint mask)
 {
@@ -193,6 +194,18 @@ static gint32 state_facts (const FkFacts *facts)
 FkValue fk_element_state_facts (FkBuilder *b, FkValue number, const FkFacts *facts)
 {
   return fk_ir_op (b, FK_OP_FROM_BITS, fk_ir_to_bits (b, number), 0, 0, state_facts (facts));
+}
+
+FkValue fk_element_show_range (const FkLowering *lowering, FkValue number, double low, double high)
+{
+  double most = MAX (fabs (low), fabs (high));
+
+  if (lowering->trial_depth == 0 || !(low <= high && most > 0x1p-60 && most < 0x1p60))
+    return number;
+
+  double step = ldexp (1, ilogb (most) - RANGE_BITS);
+  return fk_ir_clamp (
+      lowering->b, number, (floor (low / step) - 1) * step, (ceil (high / step) + 1) * step);
 }
 
 FkValue fk_element_decode (FkBuilder *b, const FkElement *element, FkValue bits)

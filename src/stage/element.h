@@ -28,5 +28,9 @@ FkElement fk_element_choose (const FkLowering *lowering, FkStage *stage, FkGroup
 FkValue fk_element_encode (FkBuilder *b, const FkElement *element, FkValue sample);
 FkValue fk_element_decode (FkBuilder *b, const FkElement *element, FkValue bits);
 
+/* Returns: @number, which a trial then knows to lie from @low to @high but for rounding. Code that
+ * runs is left as it is, and so is a range that has no end. */
+FkValue fk_element_show_range (const FkLowering *lowering, FkValue number, double low, double high);
+
 /* Returns: the float @number, of which @facts are known though the builder cannot see them */
 FkValue fk_element_state_facts (FkBuilder *b, FkValue number, const FkFacts *facts);

@@ -2,7 +2,10 @@
  * SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "stage/resample.h"
 
+#include <math.h>
+
 #include "ir/integers.h"
+#include "ir/rewrite.h"
 #include "plan/costs.h"
 #include "stage/bands.h"
 #include "stage/element.h"
@@ -22,6 +25,8 @@ typedef struct {
   FkFixedWeights fixed; /* It has no taps unless the weights are rounded. */
   FkSizedFilter *sized; /* A resize in a general kernel has this in place of those. */
   FkBands bands;
+  gboolean has_overshoot;
+  double overshoot;
 } Resampler;
 
 typedef struct {
@@ -53,6 +58,7 @@ typedef struct {
   FkValue first, total;
   const FkTable *weights;
   const float *constants; /* Where all results have the same weights. */
+  FkFacts taken;          /* In a trial, these hold for the samples so far. */
 } Footprint;
 
 static FkValue filter_first (FkBuilder *b, const FkFilter *filter, FkValue i)
@@ -121,7 +127,7 @@ static gboolean wants_weights (
 
 static FkPixel sample_index (FkLowering *lowering, FkValue index, gpointer data)
 {
-  const Footprint *footprint = data;
+  Footprint *footprint = data;
   AxisStage *self = footprint->self;
   FkStage *source = self->stage.source;
   FkBuilder *b = lowering->b;
@@ -130,7 +136,11 @@ static FkPixel sample_index (FkLowering *lowering, FkValue index, gpointer data)
 
   point.at[self->axis] =
       fk_ir_affine (b, index, self->n_fields[footprint->group], MIN (footprint->field, rows - 1));
-  return fk_stage_sample (lowering, source, footprint->group, point);
+  FkPixel pixel = fk_stage_sample (lowering, source, footprint->group, point);
+  FK_FOR_EACH_PLACE (
+      c, lowering->trial_depth > 0 ? fk_picture_get_mask (&source->picture, footprint->group) : 0)
+    fk_facts_include (&footprint->taken, fk_builder_get_facts (b, pixel.v[c]));
+  return pixel;
 }
 
 static FkPixel sample_tap (FkLowering *lowering, FkValue k, FkValue *weight, gpointer data)
@@ -230,20 +240,13 @@ static FkBands *get_bands (
   return bands->are_exact && !fk_tables_have_overflowed (lowering->tables) ? bands : NULL;
 }
 
-static FkPixel sample_field (
-    FkLowering *lowering, AxisStage *self, FkGroup group, gint32 field, FkPoint point)
+static FkPixel add_up_taps (FkLowering *lowering, Resampler *resampler, Footprint *footprint)
 {
-  Resampler *resampler = &self->resamplers[group][field];
-  if (resampler->sized) {
-    return fk_sized_filter_apply (lowering, resampler->sized, self->stage.source,
-        point.at[self->axis], fk_picture_get_mask (&self->stage.picture, group), sample_index,
-        &(Footprint){ self, group, field, point });
-  }
-
+  AxisStage *self = footprint->self;
+  FkGroup group = footprint->group;
   const FkFilter *filter = &resampler->filter;
   const FkFixedWeights *fixed = get_fixed_weights (lowering->tables, self, resampler);
-  FkValue i = point.at[self->axis];
-  Footprint footprint = { self, group, field, point, filter_first (lowering->b, filter, i) };
+  FkValue i = footprint->point.at[self->axis];
   g_autofree float *constants = NULL;
   gboolean is_across_rows = self->axis == FK_AXIS_X && fk_stage_is_kept (self->stage.source);
   /* A GPU's thread then has the loads of all rows in flight at once. */
@@ -256,20 +259,67 @@ static FkPixel sample_field (
   FkBands *bands = get_bands (lowering, self, group, resampler);
   FkPixel sum;
 
-  if (bands && fk_bands_combine (lowering, bands, i, &taps, sample_index, &footprint, &sum))
+  footprint->first = filter_first (lowering->b, filter, i);
+  if (bands && fk_bands_combine (lowering, bands, i, &taps, sample_index, footprint, &sum))
     return sum;
   if (fixed)
-    return fk_fixed_weights_combine (lowering, fixed, i, &taps, sample_tap, &footprint);
+    return fk_fixed_weights_combine (lowering, fixed, i, &taps, sample_tap, footprint);
   if (wants_weights (lowering, &self->stage, filter, i)) {
     if (!resampler->has_weights)
       make_weights (lowering->tables, resampler, self->table_axis);
-    footprint.weights = &resampler->weights;
+    footprint->weights = &resampler->weights;
     constants = find_constants (lowering, self, resampler, i);
-    footprint.constants = constants;
+    footprint->constants = constants;
   } else {
-    footprint.total = filter_total (lowering->b, filter, i);
+    footprint->total = filter_total (lowering->b, filter, i);
   }
-  return fk_taps_combine (lowering, &taps, sample_tap, &footprint);
+  return fk_taps_combine (lowering, &taps, sample_tap, footprint);
+}
+
+/* Returns: the most that a result's negative weights add up to, without their sign */
+static double find_overshoot (const FkTables *tables, const AxisStage *self, Resampler *resampler)
+{
+  const FkFilter *filter = &resampler->filter;
+  gboolean is_along_x = self->table_axis == FK_AXIS_X;
+
+  if (filter->kind != FK_FILTER_BICUBIC && filter->kind != FK_FILTER_LANCZOS)
+    return 0;
+  if (!resampler->has_weights || fk_tables_have_overflowed (tables))
+    return INFINITY;
+  for (guint i = 0; !resampler->has_overshoot && i < (guint) filter->out_count; i++) {
+    double sum = 0;
+    for (guint k = 0; k < (guint) filter->taps; k++)
+      sum += fdim (0,
+          *(const float *) fk_table_peek (
+              tables, &resampler->weights, is_along_x ? i : k, is_along_x ? k : i));
+    resampler->overshoot = MAX (resampler->overshoot, sum);
+  }
+  resampler->has_overshoot = TRUE;
+  return resampler->overshoot;
+}
+
+/* Tables of weights hide the range of a sum, by which a later filter's samples may fit 16 bits. */
+static FkPixel sample_field (
+    FkLowering *lowering, AxisStage *self, FkGroup group, gint32 field, FkPoint point)
+{
+  Footprint footprint = { self, group, field, point, .taken = { INFINITY, -INFINITY } };
+  Resampler *resampler = &self->resamplers[group][field];
+  guint mask = fk_picture_get_mask (&self->stage.picture, group);
+
+  if (resampler->sized) {
+    return fk_sized_filter_apply (lowering, resampler->sized, self->stage.source,
+        point.at[self->axis], mask, sample_index, &footprint);
+  }
+
+  FkPixel pixel = add_up_taps (lowering, resampler, &footprint);
+  const FkFacts *taken = &footprint.taken;
+  if (lowering->trial_depth == 0 || taken->may_be_nan || resampler->filter.taps == 1)
+    return pixel;
+  double beyond = find_overshoot (lowering->tables, self, resampler) * (taken->high - taken->low);
+  FK_FOR_EACH_PLACE (c, mask)
+    pixel.v[c] =
+        fk_element_show_range (lowering, pixel.v[c], taken->low - beyond, taken->high + beyond);
+  return pixel;
 }
 
 static FkPixel sample_axis (FkLowering *lowering, FkStage *stage, FkGroup group, FkPoint point)

@@ -202,6 +202,7 @@ static FkPixel sample_scratch (FkLowering *lowering, FkStage *stage, FkGroup gro
   Scratch *scratch = (Scratch *) stage;
   FkBuilder *b = lowering->b;
   Plane *plane = &scratch->planes[group];
+  const FkFacts *facts = &plane->element.facts;
   FkPixel pixel = { 0 };
 
   if (plane->element.bytes == 0)
@@ -218,6 +219,9 @@ static FkPixel sample_scratch (FkLowering *lowering, FkStage *stage, FkGroup gro
     Address at = locate (lowering, scratch, group, plane->element.positions[c], point);
     pixel.v[c] = fk_element_decode (
         b, &plane->element, fk_ir_load (b, slot, at.row, at.column, plane->element.bytes));
+    /* The code that runs knows only how far a float is from zero. */
+    if (plane->element.bytes == sizeof (float) && facts->low < 0 && !facts->may_be_nan)
+      pixel.v[c] = fk_element_show_range (lowering, pixel.v[c], facts->low, facts->high);
   }
   return pixel;
 }

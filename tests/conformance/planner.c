@@ -135,6 +135,33 @@ static void test_fast_body_takes_default_strides (void)
   }
 }
 
+/* A general kernel knows other ranges, so a bound that is too tight would show in its bytes. */
+static void test_filters_get_short_samples (void)
+{
+  static const Case cases[] = {
+    CASE ("resize:150x90|dilate:15|blur:3", "GRAY8 211x140", NULL),
+    CASE ("resize:150x90,bicubic|erode:9", "RGB 211x140", "NV12"),
+    CASE ("threshold:127|resize:330x210,lanczos|dilate:9|resize:100x60", "GRAY8 211x140", NULL),
+    CASE ("gamma:0.8|erode:9|resize:150x90", "RGB 211x140", NULL),
+  };
+  FkDevice *device = get_portable_device ();
+
+  for (const Case *c = cases; c < cases + G_N_ELEMENTS (cases); c++) {
+    g_autoptr (FkPlan) plan = make_plan (c, &(FkSchedule){ FK_TARGET_CPU });
+    gboolean has_shorts = FALSE;
+    for (guint i = 0; i < plan->buffers->len; i++)
+      has_shorts |= fk_plan_get_buffer (plan, i)->element_bytes == 2;
+    if (!has_shorts)
+      fail_case (c, "no stage is kept in 16 bits");
+
+    g_autoptr (FkKernel) kernel = make_kernel (device, c, NULL);
+    g_autoptr (Frame) input = make_input (c->input, TIGHT);
+    g_autoptr (Frame) output =
+        run_on (kernel, device, input, TIGHT, FK_MEMORY_HOST, FK_MEMORY_HOST);
+    check_general (device, c, FK_TARGET_CPU, output);
+  }
+}
+
 void add_planner_tests (void)
 {
   /* Those that cost a pass or many instructions each come less often, to keep the test short. */
@@ -148,6 +175,7 @@ void add_planner_tests (void)
       "/planner/stacked-filters-take-a-pass-each", test_stacked_filters_take_a_pass_each);
   g_test_add_func (
       "/planner/fast-body-takes-default-strides", test_fast_body_takes_default_strides);
+  g_test_add_func ("/planner/filters-get-short-samples", test_filters_get_short_samples);
   g_test_add_func ("/planner/large-arguments", test_large_arguments);
   for (guint i = 0; i < G_N_ELEMENTS (rows); i++) {
     g_autofree char *path = g_strdup_printf ("/planner/long-chains/%u", i);
