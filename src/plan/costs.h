@@ -487,7 +487,7 @@ typedef struct FkTargetCosts {
 /* ---- Slices on a GPU ---- */
 
 /* Passes that would keep a larger buffer run in slices, whose scratch memory takes at most this. */
-#define FK_GPU_SLICE_BYTES (32 << 20)
+#define FK_GPU_SLICE_BYTES (64 << 20)
 /* It is doubled until computing the halos twice adds at most this share to the work. */
 #define FK_GPU_SLICE_HALO_SHARE 0.15
 /* These bound the launches for a frame, and the time to plan. */
