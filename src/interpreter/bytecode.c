@@ -17,7 +17,8 @@ typedef struct {
   gint32 *slope;       /* Of a scalar: what it grows by from lane to lane. */
   guint8 *section;     /* FkSection */
   guint *n_users;
-  FkValue *alias; /* The value whose words hold this one. */
+  guint *n_readers; /* The steps that read a name, once those are linked. */
+  FkValue *alias;   /* The value whose words hold this one. */
   GArray *steps[FK_N_SECTIONS];
 } Translator;
 
@@ -119,11 +120,67 @@ static gboolean fuse_bytes (const Translator *t, const FkInstruction *in, FkStep
   return TRUE;
 }
 
+/* Returns: the scalar that *@v is an @op of, whose other operand *@v then becomes; or zero */
+static FkValue take_scalar (const Translator *t, FkValue *v, FkOpcode op)
+{
+  const FkInstruction *in = fusable (t, *v, op);
+  if (!in || is_uniform (t, in->args[0]) == is_uniform (t, in->args[1]))
+    return 0;
+
+  guint which = is_uniform (t, in->args[1]);
+  *v = in->args[!which];
+  return t->alias[in->args[which]];
+}
+
+/* Adds @v to the FK_STEP_SCALE_BYTES @step as its byte number @i. Returns: whether it fits */
+static gboolean add_scaled_byte (const Translator *t, FkValue v, gint32 i, FkStep *step)
+{
+  const FkInstruction *rounded = fusable (t, v, FK_OP_TO_UNSIGNED);
+
+  if (rounded) {
+    v = rounded->args[0];
+    if (rounded->imm != 8)
+      return FALSE;
+    step->extra |= t->ir->facts[v].high >= 0x1p31;
+    FkValue addend = take_scalar (t, &v, FK_OP_FADD);
+    if (addend && step->args[5] && addend != step->args[5])
+      return FALSE;
+    step->args[5] = addend ?: step->args[5];
+    step->imm |= (addend != 0) << i;
+    step->args[1 + i] = take_scalar (t, &v, FK_OP_FMUL);
+    if (t->ir->code[v].op != FK_OP_TO_FLOAT)
+      return FALSE;
+    v = t->ir->code[v].args[0];
+  }
+
+  const FkInstruction *field = &t->ir->code[v];
+  if (field->op != FK_OP_FIELD || field->imm != FK_FIELD (8 * i, 8) ||
+      (step->args[0] && step->args[0] != as_register (t, field->args[0])))
+    return FALSE;
+  step->args[0] = as_register (t, field->args[0]);
+  return TRUE;
+}
+
+static gboolean fuse_scaling (const Translator *t, const FkInstruction *in, FkStep *step)
+{
+  FkStep fused = { FK_STEP_SCALE_BYTES, .result = step->result };
+
+  for (gint32 i = 3; i > 0; i--) {
+    if (!in || in->op != FK_OP_DEPOSIT || in->imm != 8 * i ||
+        !add_scaled_byte (t, in->args[1], i, &fused) ||
+        (i == 1 && !add_scaled_byte (t, in->args[0], 0, &fused)))
+      return FALSE;
+    in = fusable (t, in->args[0], FK_OP_DEPOSIT);
+  }
+  *step = fused;
+  return TRUE;
+}
+
 /* Unpacking and packing are most of a simple chain, so each gets a step of its own. The steps that
  * these replace are dropped later, having no user. */
 static gboolean fuse (const Translator *t, const FkInstruction *in, FkStep *step)
 {
-  if (fuse_unpacking (t, in, step) || fuse_bytes (t, in, step))
+  if (fuse_unpacking (t, in, step) || fuse_scaling (t, in, step) || fuse_bytes (t, in, step))
     return TRUE;
 
   const FkInstruction *rounding = fusable (t, in->args[1], FK_OP_TO_UNSIGNED);
@@ -264,21 +321,33 @@ static void translate (Translator *t, FkValue v)
   }
 }
 
+/* Lets @last, which comes right before @step, write to memory if that only stores its words. */
+static void let_store (const Translator *t, FkStep *last, const FkStep *step)
+{
+  gboolean computes = last->kind < FK_STEP_SCALAR ||
+      (last->kind >= FK_STEP_UNPACK && last->kind <= FK_STEP_SCALE_BYTES);
+
+  if (t->may_lend && computes && step->kind == FK_STEP_STORE_STRIDED && step->bytes == 4 &&
+      step->extra == 4 && step->args[FK_STORE_WORDS] == last->result &&
+      t->n_readers[last->result] == 1)
+    last->bytes = step->bytes;
+}
+
 /* Appends the steps whose result is used to @steps, and sets the targets of their jumps. */
 static FkAreaProgram link_steps (const Translator *t, GArray *steps)
 {
-  g_autofree gboolean *is_read = g_new0 (gboolean, 2 * (gsize) t->ir->length);
+  guint *n_readers = t->n_readers;
   g_autoptr (GArray) open = g_array_new (FALSE, FALSE, sizeof (guint));
   FkAreaProgram program = { .axis = t->axis };
 
-  is_read[0] = TRUE;
+  n_readers[0] = 1;
   for (FkValue v = 1; v < t->ir->length; v++)
-    is_read[v] = t->ir->code[v].op == FK_OP_CARRY || t->ir->code[v].op == FK_OP_LOOP;
+    n_readers[v] = t->ir->code[v].op == FK_OP_CARRY || t->ir->code[v].op == FK_OP_LOOP;
   for (guint s = FK_N_SECTIONS; s-- > 0;) {
     for (guint i = t->steps[s]->len; i-- > 0;) {
       const FkStep *step = &g_array_index (t->steps[s], FkStep, i);
-      for (guint k = 0; is_read[step->result] && k < FK_MAX_OPERANDS; k++)
-        is_read[step->args[k]] = TRUE;
+      for (guint k = 0; n_readers[step->result] && k < FK_MAX_OPERANDS; k++)
+        n_readers[step->args[k]]++;
     }
   }
 
@@ -295,8 +364,11 @@ static FkAreaProgram link_steps (const Translator *t, GArray *steps)
       } else if (step.kind >= FK_STEP_SKIP_UNLESS) {
         g_array_append_val (open, steps->len);
       }
-      if (step.kind != 0 && is_read[step.result])
-        g_array_append_val (steps, step);
+      if (step.kind == 0 || !n_readers[step.result])
+        continue;
+      if (steps->len > program.starts[s])
+        let_store (t, &g_array_index (steps, FkStep, steps->len - 1), &step);
+      g_array_append_val (steps, step);
     }
   }
   program.starts[FK_N_SECTIONS] = steps->len;
@@ -317,6 +389,7 @@ static FkAreaProgram translate_body (const Code *c, const FkIr *ir, FkAxis axis)
   g_autofree gint32 *slope = g_new0 (gint32, ir->length);
   g_autofree guint8 *section = g_new0 (guint8, ir->length);
   g_autofree guint *n_users = g_new0 (guint, ir->length);
+  g_autofree guint *n_readers = g_new0 (guint, 2 * (gsize) ir->length);
   g_autofree FkValue *alias = g_new0 (FkValue, ir->length);
   Translator t = { .ir = ir,
     .axis = axis,
@@ -326,6 +399,7 @@ static FkAreaProgram translate_body (const Code *c, const FkIr *ir, FkAxis axis)
     .slope = slope,
     .section = section,
     .n_users = n_users,
+    .n_readers = n_readers,
     .alias = alias };
 
   for (FkValue v = 1; v < ir->length; v++) {

@@ -20,6 +20,10 @@ typedef enum {
   FK_STEP_UNPACK,     /* TO_FLOAT of a FIELD plus `extra`, times a scalar if there is one. */
   FK_STEP_PACK,       /* DEPOSIT of a TO_UNSIGNED of `extra` bits. */
   FK_STEP_PACK_BYTES, /* Three or four floats, each rounded to a byte; `extra` if any is huge. */
+  /* Each byte of a word times a scalar of its own, plus a fifth scalar, and rounded to a byte
+   * again. A missing scalar changes nothing, and imm has a bit for each byte that takes the fifth.
+   */
+  FK_STEP_SCALE_BYTES,
   FK_STEP_LOAD_SCALAR,
   FK_STEP_LEND, /* This loads words that lie side by side, and may leave them where they are. */
   FK_STEP_LOAD_STRIDED, /* Row and column are scalars; the column grows by `extra`. */
@@ -41,7 +45,10 @@ typedef enum {
 /* The result and the operands are word offsets in the workspace. */
 typedef struct {
   guint16 kind;
-  guint8 slot, bytes;
+  guint8 slot;
+  /* Those of an access. A step that computes has some if all that becomes of its words is that the
+   * next step stores them side by side. */
+  guint8 bytes;
   gint32 imm, extra;
   guint32 result;
   guint32 args[FK_MAX_OPERANDS];

@@ -7,6 +7,8 @@
 G_STATIC_ASSERT (G_BYTE_ORDER == G_LITTLE_ENDIAN);
 
 #define CACHE_LINE_BYTES ((guintptr) 64)
+/* So few steps go through memory so steadily that the processor fetches ahead by itself. */
+#define FEWEST_FETCHING_STEPS 6
 #define LINES_IN_FLIGHT 16 /* About as many as a core can wait for at once. */
 
 /* Arithmetic runs on whole vectors. Only loads and stores heed the exact count. */
@@ -109,6 +111,59 @@ STEP pack_bytes (FkVector *result, const FkChunk *chunk, const FkStep *step, gsi
   else
     PACK (FALSE)
 #undef PACK
+}
+
+FK_INLINE FkVector scale_byte (FkVector word, guint byte, float factor, float addend, gboolean adds)
+{
+  FkFloatVector x = __builtin_convertvector(
+      (FkSignedVector) fk_vector_take_bytes (word, 8 * byte, 8), FkFloatVector);
+  return (FkVector) (adds ? x * factor + addend : x * factor);
+}
+
+/* Returns: whether the numbers are small and whole, so that it could work in 16 bits */
+FK_INLINE gboolean scale_by_whole_numbers (FkVector *result, const FkVector *a,
+    const float factors[4], const float addends[4], gsize lanes)
+{
+#ifdef FK_X86
+  guint32 pairs[2][2] = { 0 };
+
+  for (guint k = 0; k < 8; k++) {
+    float number = (k < 4 ? factors : addends)[k % 4];
+    if (!(fabsf (number) <= (k < 4 ? G_MAXINT8 : G_MAXUINT8)) || number != rintf (number))
+      return FALSE;
+    pairs[k / 4][k % 2] |= (guint32) (guint16) (gint32) number << k % 4 / 2 * 16;
+  }
+  FOR_EACH_VECTOR (i, lanes)
+    result[i] = fk_vector_scale_bytes (a[i], pairs[0], pairs[1]);
+  return TRUE;
+#else
+  return FALSE;
+#endif
+}
+
+/* Adding zero changes no byte. */
+STEP scale_bytes (FkVector *result, const FkChunk *chunk, const FkStep *step, gsize lanes)
+{
+  const FkVector *a = (const FkVector *) get_operand (chunk, step, 0);
+  float factors[4], addends[4];
+
+  for (guint k = 0; k < 4; k++) {
+    factors[k] = step->args[1 + k] ? fk_as_float (*get_operand (chunk, step, 1 + k)) : 1;
+    addends[k] = step->imm >> k & 1 ? fk_as_float (*get_operand (chunk, step, 5)) : 0;
+  }
+  if (scale_by_whole_numbers (result, a, factors, addends, lanes))
+    return;
+#define BYTE(k, adds) scale_byte (a[i], k, factors[k], addends[k], adds)
+#define SCALE(is_plain)                                                                 \
+  FOR_EACH_VECTOR (i, lanes)                                                            \
+    result[i] = fk_vector_round_to_bytes (BYTE (0, !(is_plain)), BYTE (1, !(is_plain)), \
+        BYTE (2, !(is_plain)), BYTE (3, !(is_plain)), !(is_plain));
+  if (step->imm == 0 && !step->extra)
+    SCALE (TRUE)
+  else
+    SCALE (FALSE)
+#undef SCALE
+#undef BYTE
 }
 
 /* Returns: whether @step is one that the processor has a better way for than its kernel */
@@ -379,9 +434,8 @@ static gboolean any (const guint32 *conditions, guint lanes)
 }
 
 /* Returns: whether to jump */
-FK_INLINE gboolean run_step (FkChunk *chunk, const FkStep *step)
+FK_INLINE gboolean run_step (FkChunk *chunk, const FkStep *step, guint32 *result)
 {
-  guint32 *result = chunk->workspace + step->result;
   const guint32 *a = get_operand (chunk, step, 0), *b = get_operand (chunk, step, 1);
 
   if (step->kind < FK_STEP_SCALAR) {
@@ -408,6 +462,9 @@ FK_INLINE gboolean run_step (FkChunk *chunk, const FkStep *step)
       return FALSE;
     case FK_STEP_PACK_BYTES:
       pack_bytes ((FkVector *) result, chunk, step, chunk->lanes);
+      return FALSE;
+    case FK_STEP_SCALE_BYTES:
+      scale_bytes ((FkVector *) result, chunk, step, chunk->lanes);
       return FALSE;
     case FK_STEP_LOAD_SCALAR:
       *result = read_bytes (locate (get_plane (chunk, step), *a, *b), step->bytes);
@@ -437,12 +494,28 @@ FK_INLINE gboolean run_step (FkChunk *chunk, const FkStep *step)
   }
 }
 
+/* Returns: (nullable): the memory that @step may write its words to, in place of the store after
+ * it. They must make whole vectors, and be aligned. */
+FK_INLINE guint32 *find_destination (FkChunk *chunk, const FkStep *step)
+{
+  if (step->kind >= FK_STEP_LOAD_SCALAR || !step->bytes || chunk->lanes % FK_VECTOR_LANES ||
+      !*get_operand (chunk, step + 1, 2))
+    return NULL;
+
+  gpointer address = start_strided (chunk, step + 1);
+  return (guintptr) address % sizeof (guint32) == 0 ? address : NULL;
+}
+
 void FK_EXECUTE (FkChunk *chunk, guint first, guint end)
 {
+  gboolean fetches = end - first > FEWEST_FETCHING_STEPS;
+
   for (guint i = first; i < end;) {
     const FkStep *step = &chunk->steps[i];
-    i = run_step (chunk, step) ? (guint) step->imm : i + 1;
-    if (chunk->ahead.n_fetched != chunk->ahead.n_noted && step->kind != FK_STEP_SCALAR)
+    guint32 *destination = find_destination (chunk, step);
+    gboolean jumps = run_step (chunk, step, destination ?: chunk->workspace + step->result);
+    i = jumps ? (guint) step->imm : i + 1 + (destination != NULL);
+    if (fetches && chunk->ahead.n_fetched != chunk->ahead.n_noted && step->kind != FK_STEP_SCALAR)
       fetch_ahead (&chunk->ahead);
   }
 }

@@ -94,6 +94,23 @@ FK_INLINE FkVector fk_vector_round_to_bytes (
   return (FkVector) FK_X86 (shuffle_epi8) (FK_X86 (packus_epi16) (low, high), (FkX86Vector) picks);
 }
 
+/* Each has the signed numbers of bytes 0 and 2, and then of bytes 1 and 3, as the halves of a word.
+ * Returns: the bytes of @a times @factors plus @addends, saturated. That must fit 16 bits first. */
+FK_INLINE FkVector fk_vector_scale_bytes (
+    FkVector a, const guint32 factors[2], const guint32 addends[2])
+{
+  typedef gint16 Halves __attribute__ ((vector_size (sizeof (FkVector))));
+  FkX86Vector parts[] = { (FkX86Vector) (a & 0x00ff00ff),
+    FK_X86 (srli_epi16) ((FkX86Vector) a, 8) };
+
+  for (guint i = 0; i < 2; i++) {
+    parts[i] = (FkX86Vector) ((Halves) parts[i] * (Halves) fk_vector_repeat (factors[i]) +
+        (Halves) fk_vector_repeat (addends[i]));
+  }
+  return (FkVector) FK_X86 (shuffle_epi8) (FK_X86 (packus_epi16) (parts[0], parts[1]),
+      (FkX86Vector) (fk_vector_count_words (0x02020202u) + 0x09010800u));
+}
+
 #else
 
 #define fk_vector_counts fk_vector_repeat

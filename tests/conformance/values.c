@@ -104,6 +104,11 @@ static const Case rounding[] = {
   CASE ("sub:128|div:0", "GRAY8 256x4", NULL),
   CASE ("sub:128|sqrt|cvt:short|write:hwc", "GRAY8 70x3", NULL),
   CASE ("threshold:127", "GRAY8 256x4", NULL),
+  /* The interpreter scales the bytes of a word in one step, and by whole numbers in 16 bits. */
+  CASE ("mul:(-127,3,127)|add:255", "RGBA 128x4", NULL),
+  CASE ("read:uchar4|mul:(128,0.3,1e30,2)|add:-7.25", "BGRA 128x4", NULL),
+  CASE ("add:-20", "GRAY8 256x4", NULL),
+  CASE ("mul:1.3", "RGB 133x4", NULL),
   { 0 },
 };
 
