@@ -4,6 +4,7 @@
 
 #include <dlfcn.h>
 
+#include "backend/finishing.h"
 #include "emit/c.h"
 #include "host-compiler.h"
 #include "runtime/device-private.h"
@@ -44,6 +45,12 @@ static gboolean plain_launch (
 
   g_assert_nonnull (function);
   function (launch->arguments);
+
+  /* This device's plans are a CPU's. Those of exported code leave nothing to finish. */
+  const FkFinishing finishing = fk_pass_find_finishing (launch->pass);
+  const FkSpan rows = { 0, (gint32) fk_pass_count_cells (launch->pass, FK_AXIS_Y) - 1 };
+  for (guint item = 0; item < launch->pass->items; item++)
+    fk_finishing_run (&finishing, launch->arguments, item, rows);
   return TRUE;
 }
 
