@@ -16,6 +16,7 @@ typedef struct {
   gpointer context; /* Devices with the same one can run each other's modules. */
   gpointer cuda_context; /* This equals the context if that is CUDA's, and is NULL otherwise. */
   FkGpuLimits limits;
+  gboolean runs_exported_code; /* Its plans then have no tiles, and no rows to finish. */
 } FkDeviceFacts;
 
 /* A general pass runs a list of frames in parts, each with at most so many thread blocks. */

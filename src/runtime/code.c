@@ -17,6 +17,8 @@ FkCode *fk_code_new (const FkChain *chain, FkDevice *device, const FkShape *inpu
 {
   FkSchedule fitted = *schedule;
   fitted.limits = device->facts.limits;
+  if (device->facts.runs_exported_code)
+    fitted.tiles = FK_CHOICE_NEVER;
   FkPlan *plan =
       fk_plan_new_sized (chain, inputs, n_inputs, constraints, n_outputs, &fitted, params, error);
   if (!plan)

@@ -4,7 +4,6 @@
 
 #include <dlfcn.h>
 
-#include "backend/finishing.h"
 #include "emit/c.h"
 #include "host-compiler.h"
 #include "runtime/device-private.h"
@@ -45,12 +44,6 @@ static gboolean plain_launch (
 
   g_assert_nonnull (function);
   function (launch->arguments);
-
-  /* This device's plans are a CPU's. Those of exported code leave nothing to finish. */
-  const FkFinishing finishing = fk_pass_find_finishing (launch->pass);
-  const FkSpan rows = { 0, (gint32) fk_pass_count_cells (launch->pass, FK_AXIS_Y) - 1 };
-  for (guint item = 0; item < launch->pass->items; item++)
-    fk_finishing_run (&finishing, launch->arguments, item, rows);
   return TRUE;
 }
 
@@ -69,5 +62,6 @@ FkDevice *new_plain_c_device (void)
       fk_device_new (&(FkDeviceOptions){ .backend = "cpu-portable", .cache_dir = "" }, NULL);
 
   device->backend = &backend;
+  device->facts.runs_exported_code = TRUE;
   return device;
 }
