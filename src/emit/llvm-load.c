@@ -195,33 +195,40 @@ static FkTerm load_strided (const FkLoad *load)
   return fk_writer_reinterpret (l->w, words, FK_LLVM_I32);
 }
 
-/* AVX-512 adds the words of one more register to a vector with each instruction. The loads of a
- * cell share those registers. Returns: no name unless the lanes lie a few whole words apart */
+/* AVX-512 adds the words or halves of one more register to a vector with each instruction. The
+ * loads of a cell share those registers. Returns: no name unless the lanes lie a few of them apart
+ */
 static FkTerm permute_strided (const FkLoad *load)
 {
   const FkLanes *l = load->l;
-  gint64 lanes = l->lanes, step = ABS (load->slope) / 4;
+  gint32 sizes =
+      (gint32) load->bytes | load->slope | (load->offset - load->start) | (load->end - load->start);
+  gint64 unit = sizes % 4 == 0 ? 4 : 2, width = 4 * (gint64) l->lanes;
+  gint64 count = fk_ceil_div (ABS (load->slope), 4);
+  const FkTerm like = { fk_lanes_get_integer ((guint) unit), (guint) (width / unit) };
 
-  if (lanes < 16 || load->slope % 4 != 0 || step < 2 || step > FK_CPU_MOST_PERMUTED_REGISTERS ||
-      (load->offset - load->start) % 4 != 0 || (load->end - load->start) % 4 != 0)
+  if (l->lanes < 16 || sizes % 2 != 0 || ABS (load->slope) < (unit == 4 ? 8 : 6) ||
+      count > FK_CPU_MOST_PERMUTED_REGISTERS)
     return (FkTerm){ 0 };
 
   Strided s = survey (load);
   gint64 first = get_offset (load, load->slope < 0 ? l->lanes - 1 : 0) - s.phase;
+  gint64 end = get_offset (load, load->slope < 0 ? 0 : l->lanes - 1) + load->bytes;
   FkTerm result = { 0 };
-  for (gint64 i = 0; i < step; i++) {
-    gint64 from = first + 4 * lanes * i, start = MIN (from, s.end - 4 * lanes);
-    FkTerm words = fk_writer_load (l->w, (FkTerm){ FK_LLVM_I32, l->lanes }, s.pointer, start);
-    int picks[FK_LLVM_MAX_LANES];
+  for (gint64 from = first; from < end; from += width) {
+    gint64 start = MIN (from, s.end - width);
+    FkTerm parts = fk_writer_load (l->w, like, s.pointer, start);
+    int picks[2 * FK_LLVM_MAX_LANES];
 
-    for (guint lane = 0; lane < lanes; lane++) {
-      gint64 at = get_offset (load, lane);
-      picks[lane] = at >= from ? (int) (lanes + (at - start) / 4) : (int) lane;
-      picks[lane] = picks[lane] < 2 * lanes ? picks[lane] : FK_LLVM_ANY;
+    for (guint i = 0; i < like.lanes; i++) {
+      gint64 within = i * unit % 4, at = get_offset (load, (guint) (i * unit / 4)) + within;
+      picks[i] = at >= from ? (int) (like.lanes + (at - start) / unit) : (int) i;
+      picks[i] = picks[i] < 2 * (int) like.lanes && within < load->bytes ? picks[i] : FK_LLVM_ANY;
     }
-    result = fk_writer_shuffle (l->w, result.name ? result : words, words, picks, l->lanes);
+    result = fk_writer_shuffle (l->w, result.name ? result : parts, parts, picks, like.lanes);
   }
-  return result;
+  result = fk_writer_reinterpret (l->w, result, FK_LLVM_I32);
+  return load->bytes == 4 ? result : fk_writer_field (l->w, fk_writer_freeze (l->w, result), 0, 16);
 }
 
 /* Returns: how many rows are loaded from between the first and the last of the siblings */
@@ -313,7 +320,7 @@ static FkTerm load_narrow (FkLoad *load)
     return shifted.name ? shifted : load_lanes (load, 0, l->lanes);
   }
 
-  FkTerm permuted = load->bytes == 4 ? permute_strided (load) : (FkTerm){ 0 };
+  FkTerm permuted = permute_strided (load);
   if (permuted.name)
     return permuted;
   if (load->slope < -CHUNK_BYTES || load->slope > CHUNK_BYTES ||

@@ -455,11 +455,12 @@ static void store_sample (
   FkValue bits[4] = { 0 };
   FK_FOR_EACH_PLACE (c, fk_picture_get_mask (picture, group))
     bits[plane->element.positions[c]] = fk_element_encode (b, &plane->element, pixel.v[c]);
-  /* A spare position is filled too, so that the stores leave no gaps. */
+  /* A spare position is filled too, so that the stores leave no gaps. With a zero beside it, a
+   * sample of 16 bits would look like a whole word. */
   for (guint i = 0; i < plane->element.n_positions; i++) {
     Address at = locate (lowering, self->scratch, group, i, point);
-    fk_ir_store (
-        b, slot, at.row, at.column, plane->element.bytes, is_inside, bits[i] ?: fk_ir_int (b, 0));
+    fk_ir_store (b, slot, at.row, at.column, plane->element.bytes, is_inside,
+        bits[i] ?: fk_ir_int (b, plane->element.bytes == 2));
   }
 }
 
