@@ -4,6 +4,7 @@
 #include "emit/llvm-load.h"
 
 #include "ir/integers.h"
+#include "ir/reroll.h"
 #include "ir/tables.h"
 #include "plan/costs.h"
 
@@ -293,6 +294,48 @@ static FkTerm shift_contiguous (const FkLoad *load)
   if (starts[1] < first + width)
     words[1] = fk_writer_freeze (l->w, shift (l->w, words[1], words[1], first + width - starts[1]));
   return shift (l->w, fk_writer_freeze (l->w, words[0]), words[1], at - first);
+}
+
+/* Returns: whether the body has nothing wider than bytes, and little to do but to load them */
+static gboolean is_bound_by_loads (const FkLanes *l)
+{
+  guint n_loads = 0, n_others = 0;
+
+  for (FkValue v = 1; v < l->ir->length; v++) {
+    FkOpcode op = l->ir->code[v].op;
+    if (l->types[v].slope == FK_NO_SLOPE && l->types[v].bits != 8)
+      return FALSE;
+    n_loads += l->types[v].bits && op == FK_OP_LOAD;
+    n_others += l->types[v].bits && (op == FK_OP_FMIN || op == FK_OP_FMAX || op == FK_OP_FADD);
+  }
+  return n_others <= FK_CPU_MOST_WORK_PER_SHIFTED_LOAD * n_loads;
+}
+
+/* The same goes for bytes that fill a register. */
+FkTerm fk_load_shift_bytes (FkLoad *load, FkTerm like)
+{
+  const FkLanes *l = load->l;
+  int picks[FK_LLVM_MAX_ELEMENTS];
+  FkTerm ends[2];
+  gint64 offset;
+
+  if (fk_llvm_target_get_lookup (l->target) != FK_LOOKUP_VBMI ||
+      like.lanes != 4 * l->target->lanes || !is_bound_by_loads (l))
+    return (FkTerm){ 0 };
+  fk_load_find_extent (load);
+
+  guint skip = (guint) (load->in->imm - load->start), last = (guint) (load->end - load->start) - 1;
+  if (skip == 0 || skip == last || last > like.lanes)
+    return (FkTerm){ 0 };
+
+  FkTerm pointer = fk_lanes_locate (l, load->in, 0, &offset);
+  for (guint i = 0; i < 2; i++) {
+    ends[i] = fk_writer_freeze (
+        l->w, fk_writer_load (l->w, like, pointer, load->start + (gint64) i * last));
+  }
+  for (guint i = 0; i < like.lanes; i++)
+    picks[i] = (int) (i + skip < like.lanes ? i + skip : like.lanes + i + skip - last);
+  return fk_writer_shuffle (l->w, ends[0], ends[1], picks, like.lanes);
 }
 
 static FkTerm load_narrow (FkLoad *load)

@@ -59,6 +59,10 @@ FkTerm fk_load_gather (const FkLoad *load);
 /* Returns: whether that fetches 16 bytes for each lane, which serve several siblings */
 gboolean fk_load_gathers_quadruples (const FkLoad *load);
 
+/* Returns: the contiguous load of a byte as a term like @like, from the registers of its outermost
+ * siblings; or no name if it is better loaded */
+FkTerm fk_load_shift_bytes (FkLoad *load, FkTerm like);
+
 /* Looks the words of a table of 256 up in registers, if the index is a byte of a wider value.
  * Returns: no name if it is not, or the processor cannot */
 FkTerm fk_load_look_up_words (const FkLoad *load);

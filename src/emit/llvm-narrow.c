@@ -1,6 +1,6 @@
 /* Narrow values as LLVM IR. One term has the lanes of all the vectors of an iteration.
  * SPDX-License-Identifier: LGPL-2.1-or-later */
-#include "emit/llvm-lanes.h"
+#include "emit/llvm-load.h"
 #include "ir/eval.h"
 #include "ir/fixed-point.h"
 
@@ -294,6 +294,11 @@ static FkTerm load (const FkLanes *l, FkValue v)
 
   if (l->types[in->args[1]].slope > in->bytes)
     return fk_lanes_load_interleaved (l, v);
+
+  FkTerm shifted = is_backwards ? (FkTerm){ 0 } : fk_load_shift_bytes (&(FkLoad){ l, in }, like);
+  if (shifted.name)
+    return shifted;
+
   FkTerm pointer = fk_lanes_locate (l, in, is_backwards ? like.lanes - 1 : 0, &offset);
   FkTerm x = fk_writer_load (l->w, like, pointer, offset);
   for (guint i = 0; i < like.lanes; i++)

@@ -278,6 +278,27 @@ static FkTerm pick_overlapping (const Span *span, FkTerm pointer, FkTerm distanc
       span->load, fk_writer_select (w, is_second, picked[1], picked[0]), offset);
 }
 
+/* A permutation heeds only the low bits of an index, so one that is a field needs no mask.
+ * Returns: the indices of a fixed span's words, if the column counts them from its start; or no
+ * name
+ */
+static FkTerm find_plain_indices (const Span *span)
+{
+  const FkLanes *l = span->load->l;
+  const FkInstruction *column = &l->ir->code[span->load->in->args[1]];
+  const FkInstruction *index = &l->ir->code[column->args[0]];
+
+  if (!span->is_fixed || span->unit != 4 || span->load->offset != span->origin ||
+      l->ir->facts[span->load->in->args[1]].low != 0 || span->last_column < 0 ||
+      l->ir->code[column->args[1]].imm != 4)
+    return (FkTerm){ 0 };
+  if (index->op != FK_OP_FIELD || !fk_lanes_is_wide (l, column->args[0]) ||
+      (gint64) 1 << FK_FIELD_BITS (index->imm) < (gint64) span->n_registers * l->lanes)
+    return fk_lanes_get_vector (l, column->args[0]);
+  return fk_writer_with_constant (
+      l->w, "lshr", fk_lanes_get_vector (l, index->args[0]), FK_FIELD_SHIFT (index->imm));
+}
+
 static gboolean choose_span (Span *span)
 {
   const FkLoad *load = span->load;
@@ -357,5 +378,9 @@ FkTerm fk_load_permute (const FkLoad *load)
     return pick_overlapping (&span, pointer, distances, offset);
   for (guint i = 0; i < span.n_registers; i++)
     registers[i] = load_register (&span, pointer, offset / 4 % span.n_planes, i);
+
+  FkTerm indices = find_plain_indices (&span);
+  if (indices.name)
+    return fk_load_take_from_word (load, pick (w, registers, span.n_registers, indices), 0);
   return (is_in_words (&span) ? pick_words : pick_bytes) (&span, registers, distances, offset);
 }

@@ -329,6 +329,8 @@ typedef struct FkTargetCosts {
  * read at once need no more than the second number. */
 #define FK_CPU_FEWEST_SHIFTED_LOADS 3
 #define FK_CPU_MOST_SHIFTED_REGISTERS 14
+/* Bytes are taken in that way if a body has at most so many instructions for each load. */
+#define FK_CPU_MOST_WORK_PER_SHIFTED_LOAD 1.5
 /* Lanes that lie in several rows are gathered if those would take more registers than this. */
 #define FK_CPU_MOST_SLANTED_REGISTERS 6
 /* To interleave a value of 16 bits with others, for a store. */

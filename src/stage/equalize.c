@@ -1,6 +1,7 @@
 /* Makes tables of cumulative histograms, and looks each pixel's luma up in them.
  * SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "stage/equalize.h"
+#include "plan/costs.h"
 
 #include <math.h>
 
@@ -309,7 +310,8 @@ static FkStage *add_stages (Equalizer *self, FkWordsFunc *fill, guint cost)
   table->grid.stage.work.slots += self->depth;
   self->table = &table->grid;
 
-  Equalized *result = fk_stage_new (self->source, sizeof *result, sample_equalized, cost);
+  Equalized *result = fk_stage_new (self->source, sizeof *result, sample_equalized,
+      cost + (fk_stage_is_for_gpu (self->source) ? 0 : (guint) FK_CPU_COST_OF_GATHER));
   result->equalizer = self;
   result->stage.work.slots++;
   result->stage.picture.values.changes_colours = TRUE;

@@ -400,6 +400,10 @@ static FkStage *share_source (FkStage *source, FkAxis axis, gint32 taps, double 
   if (axis == FK_AXIS_Y && source->graph->schedule.scratch == FK_CHOICE_AUTO &&
       fk_bands_can_warp (source, taps))
     return fk_stage_keep_if (source, (guint) taps, reuse > FK_GPU_MOST_WARPED_BAND_REUSE);
+  /* A CPU's rows of a band would each hold the code of a costly source, and spill its tables. */
+  suits |= axis == FK_AXIS_Y && !fk_stage_is_for_gpu (source) &&
+      !fk_graph_is_general (source->graph) && source->graph->schedule.scratch == FK_CHOICE_AUTO &&
+      work->cost > FK_CHEAP_SOURCE && reuse > FK_LEAST_KEPT_REUSE;
   work->is_resized_next |= suits && axis == FK_AXIS_X;
   return fk_stage_keep_if (
       source, (guint) taps, suits || fk_stage_is_worth_keeping (source, (guint) taps, reuse));

@@ -69,6 +69,10 @@ static const Case arithmetic[] = {
   FLOATS ("absdiff:128"),
   FLOATS ("pow:2,0.5,-1.7"),
   FLOATS ("pow:0,3,7"),
+  /* Rows of several vectors look a curve of a byte up in registers. */
+  CASE ("gamma:2.2|write:chw", "RGB 530x3", NULL),
+  CASE ("gamma:0.7|write:chw", "GRAY8 530x3", NULL),
+  CASE ("gamma:1.4|flip:h|write:NV12", "xRGB 270x4", NULL),
   FLOATS ("abs"),
   FLOATS ("sqr"),
   FLOATS ("sqrt"),
