@@ -7,6 +7,7 @@
 #include "ir/eval.h"
 
 #define MAX_STEP_BYTES (1 << 20)
+#define INSTRUCTIONS_PER_CONVERSION 16
 
 /* Without .rn, the assembler could fuse a multiply and an add. */
 static const char *const patterns[FK_N_OPCODES] = {
@@ -360,6 +361,45 @@ static gint32 find_step_bytes (const FkIr *ir, const Progress *all, FkValue v)
   return step > -MAX_STEP_BYTES && step < MAX_STEP_BYTES ? step : 0;
 }
 
+/* Returns: whether the choice for @v converts a whole byte or half of a word, with no offset */
+static gboolean unpacks_plainly (const FkIr *ir, FkValue v)
+{
+  FkUnpacking unpacking;
+  return fk_form_find_unpacking (ir, v, &unpacking) && unpacking.selector &&
+      unpacking.excess == 0x1p23;
+}
+
+static gboolean is_slow (FkOpcode op)
+{
+  return op == FK_OP_FFLOOR || op == FK_OP_FROUND || op == FK_OP_TO_INT || op == FK_OP_FDIV ||
+      op == FK_OP_FSQRT || op == FK_OP_TO_HALF;
+}
+
+/* One instruction converts a part of a word, where unpacking takes two. But its unit is slow, so it
+ * gets only as many as leave that half idle. */
+static void convert_directly (FkPtxChoice *choices, const FkIr *ir)
+{
+  g_autofree double *repeats = fk_ir_count_repeats (ir);
+  double room = 0, wanted = 0, credit = 0.5;
+
+  for (FkValue v = 1; v < ir->length; v++) {
+    FkOpcode op = ir->code[v].op;
+    if (!choices[v].is_used || op == FK_OP_CONST || op == FK_OP_TO_BITS || op == FK_OP_FROM_BITS)
+      continue;
+    room += repeats[v] * (1.0 / INSTRUCTIONS_PER_CONVERSION - is_slow (op));
+    wanted += unpacks_plainly (ir, v) ? repeats[v] : 0;
+  }
+  for (FkValue v = 1; v < ir->length; v++) {
+    if (!choices[v].is_used || !unpacks_plainly (ir, v) || (credit += room / wanted) < 1)
+      continue;
+    gint32 field = ir->code[ir->code[v].args[0]].imm;
+    credit--;
+    *choices[v].pattern = '\0';
+    append (&choices[v], "bfe.u32 %%t, $0, %d, %d\ncvt.rn.f32.u32 $d, %%t", FK_FIELD_SHIFT (field),
+        FK_FIELD_BITS (field));
+  }
+}
+
 FkPtxChoice *fk_ptx_select (const FkIr *ir, guint architecture)
 {
   FkPtxChoice *choices = g_new0 (FkPtxChoice, ir->length);
@@ -389,5 +429,6 @@ FkPtxChoice *fk_ptx_select (const FkIr *ir, guint architecture)
           progress[arg].loop != progress[v].loop || (choice->is_repeated && !choice->step_bytes);
     }
   }
+  convert_directly (choices, ir);
   return choices;
 }
