@@ -68,10 +68,14 @@ static FkValue find_segment (FkBuilder *b, const FkCurve *curve, FkValue start)
       b, fk_ir_shr (b, start, fk_ir_int (b, (gint32) shift)), 1, -(TWO_BITS >> shift));
 }
 
-FkValue fk_curve_read_table (FkBuilder *b, const FkTable *terms, const FkCurve *curve, FkValue x)
+FkValue fk_curve_read_table (FkBuilder *b, const FkTable *terms, const FkCurve *curve,
+    const FkCurveProduct *products, guint count)
 {
   gboolean has_rows = has_row_for_each_term (curve);
-  FkValue place = fk_ir_fma (b, x, fk_ir_float (b, get_scale (curve)), fk_ir_float (b, 2));
+  FkValue scale = fk_ir_float (b, get_scale (curve)), place = fk_ir_float (b, 2);
+
+  for (guint i = 0; i < count; i++)
+    place = fk_ir_fma (b, products[i].x, fk_ir_mul (b, products[i].weight, scale), place);
   FkValue start =
       fk_ir_and (b, fk_ir_to_bits (b, place), fk_ir_int (b, -(1 << count_position_bits (curve))));
   FkValue segment = find_segment (b, curve, start);
@@ -88,7 +92,7 @@ FkValue fk_curve_read (FkBuilder *b, FkTables *tables, const FkCurve *curve, FkV
 {
   FkTable terms = fk_tables_add_data (tables, curve->terms, FK_IR_F32, sizeof (float),
       has_row_for_each_term (curve) ? 1 << curve->segment_bits : DEGREE + 1);
-  return fk_curve_read_table (b, &terms, curve, x);
+  return fk_curve_read_table (b, &terms, curve, &(FkCurveProduct){ x, fk_ir_float (b, 1) }, 1);
 }
 
 FkTable fk_curve_tabulate (

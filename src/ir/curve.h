@@ -35,5 +35,12 @@ FkValue fk_curve_covers (FkBuilder *b, const FkCurve *curve, FkValue x);
 
 /* Returns: @curve at @x; or some other number, if it does not cover @x */
 FkValue fk_curve_read (FkBuilder *b, FkTables *tables, const FkCurve *curve, FkValue x);
-/* Does the same with the terms that fk_curve_tabulate() gave. */
-FkValue fk_curve_read_table (FkBuilder *b, const FkTable *terms, const FkCurve *curve, FkValue x);
+
+typedef struct {
+  FkValue x, weight;
+} FkCurveProduct;
+
+/* Does the same with the terms that fk_curve_tabulate() gave, at the sum of @count @products. The
+ * weights take in the curve's own scale. */
+FkValue fk_curve_read_table (FkBuilder *b, const FkTable *terms, const FkCurve *curve,
+    const FkCurveProduct *products, guint count);

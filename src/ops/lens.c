@@ -192,6 +192,7 @@ static void lower_fisheye (FkLowering *lowering, Lens *lens, const FkValue *k, F
   FkBuilder *b = lowering->b;
   const FkCurve curve = { CURVE_TOP, CURVE_OCTAVE_BITS, CURVE_SEGMENT_BITS };
   FkValue square = fk_ir_float (b, -0.0);
+  FkCurveProduct sides[2];
 
   if (!lens->has_scales) {
     lens->scales = fk_curve_tabulate (
@@ -199,12 +200,13 @@ static void lower_fisheye (FkLowering *lowering, Lens *lens, const FkValue *k, F
   }
   lens->has_scales = TRUE;
   for (guint axis = 0; axis < 2; axis++) {
-    FkValue weight =
-        fk_ir_div (b, fk_ir_float (b, 1), fk_ir_mul (b, k[FOCAL + axis], k[FOCAL + axis]));
-    square = fk_ir_fma (b, fk_ir_mul (b, at[axis], at[axis]), weight, square);
+    FkValue focal = k[FOCAL + axis];
+    sides[axis] = (FkCurveProduct){ fk_ir_mul (b, at[axis], at[axis]),
+      fk_ir_div (b, fk_ir_float (b, 1), fk_ir_mul (b, focal, focal)) };
+    square = fk_ir_fma (b, sides[axis].x, sides[axis].weight, square);
   }
   FkValue scale = fk_ir_merge (b, fk_ir_not (b, fk_curve_covers (b, &curve, square)),
-      compute_scale (b, k, square), fk_curve_read_table (b, &lens->scales, &curve, square));
+      compute_scale (b, k, square), fk_curve_read_table (b, &lens->scales, &curve, sides, 2));
   for (guint axis = 0; axis < 2; axis++)
     at[axis] = fk_ir_fma (b, at[axis], scale, k[CENTRE + axis]);
 }

@@ -13,48 +13,57 @@
  * these numbers rounds a weight, and the second holds a whole result, of either sign. */
 #define WEIGHT_LIFT 512
 #define SUM_LIFT 768
+/* This lift rounds a weight on a scale where one is the first number. */
+#define LARGE_ONE 0x1p111
+#define LARGE_LIFT (0x1p121 - LARGE_ONE)
 
-/* The weight of a column, and the part of that which its lower sample has. Both are lifted. */
+/* The right column's weight is rounded first, and the left has the rest. Each column's lower sample
+ * gets a rounded part of that, and its upper one the rest. Rounding is monotonic, so no rest is
+ * negative. */
 typedef struct {
-  FkValue total, lower;
-} Column;
+  FkValue right, lower_right; /* Both are lifted. */
+  FkValue down;               /* This is the fraction along y. */
+} Weights;
 
-/* Rounding is monotonic, so no part exceeds its total. */
-static void split_weights (FkBuilder *b, const FkValue fractions[2], Column columns[2])
+static Weights round_weights (FkBuilder *b, const FkValue fractions[2])
 {
-  FkValue lift = fk_ir_float (b, WEIGHT_LIFT);
-  FkValue right = fk_ir_add (b, fractions[FK_AXIS_X], lift);
-  FkValue left = fk_ir_sub (b, fk_ir_float (b, WEIGHT_LIFT + 1), right);
+  FkValue lift = fk_ir_float (b, WEIGHT_LIFT), down = fractions[FK_AXIS_Y];
 
-  columns[0] =
-      (Column){ fk_ir_add (b, left, lift), fk_ir_fma (b, left, fractions[FK_AXIS_Y], lift) };
-  columns[1] = (Column){ right, fk_ir_fma (b, fractions[FK_AXIS_X], fractions[FK_AXIS_Y], lift) };
+  return (Weights){ fk_ir_add (b, fractions[FK_AXIS_X], lift),
+    fk_ir_fma (b, fractions[FK_AXIS_X], down, lift), down };
 }
 
-static FkValue add_floats (FkBuilder *b, const FkSquare *square, const Column columns[2], guint c)
+static FkValue add_floats (FkBuilder *b, const FkSquare *square, Weights w, guint c)
 {
-  FkValue sum = fk_ir_float (b, -0.0);
+  FkValue lift = fk_ir_float (b, WEIGHT_LIFT), sum = fk_ir_float (b, -0.0);
+  FkValue left = fk_ir_sub (b, fk_ir_float (b, WEIGHT_LIFT + 1), w.right);
+  FkValue lower_left = fk_ir_sub (b, fk_ir_fma (b, left, w.down, lift), lift);
+  const FkValue weights[2][2] = { { fk_ir_sub (b, left, lower_left), lower_left },
+    { fk_ir_sub (b, w.right, w.lower_right), fk_ir_sub (b, w.lower_right, lift) } };
 
-  for (guint x = 0; x < 2; x++) {
-    const FkValue weights[] = { fk_ir_sub (b, columns[x].total, columns[x].lower),
-      fk_ir_sub (b, columns[x].lower, fk_ir_float (b, WEIGHT_LIFT)) };
-    for (guint y = 0; y < 2; y++)
-      sum = fk_ir_fma (b, square->samples[x][y].v[c], weights[y], sum);
-  }
+  for (guint i = 0; i < 4; i++)
+    sum = fk_ir_fma (b, square->samples[i / 2][i % 2].v[c], weights[i / 2][i % 2], sum);
   return sum;
 }
 
-/* Returns: the weights of the upper and the lower sample, in the halves of a word. The bits of the
- * two lifts add up to a multiple of 2^32. */
-static FkValue pack_weights (FkBuilder *b, Column column)
+/* A word with the upper and the lower weight in its halves is the column's weight plus 65535 times
+ * the lower. The lifts are so chosen that their bits then cancel, modulo 2^32. For the left column
+ * they leave just the one that the right's weight is taken from. */
+static FkValue pack_weights (FkBuilder *b, Weights w, guint column)
 {
-  return fk_ir_iadd (b, fk_ir_affine (b, fk_ir_to_bits (b, column.lower), G_MAXUINT16, 0),
-      fk_ir_to_bits (b, column.total));
+  FkValue lower = w.lower_right;
+
+  if (column == 0) {
+    FkValue left = fk_ir_fma (
+        b, w.right, fk_ir_float (b, -LARGE_ONE), fk_ir_float (b, (WEIGHT_LIFT + 1) * LARGE_ONE));
+    lower = fk_ir_fma (b, left, w.down, fk_ir_float (b, LARGE_LIFT));
+  }
+  return fk_ir_iadd (b, fk_ir_affine (b, fk_ir_to_bits (b, lower), G_MAXUINT16, 0),
+      fk_ir_affine (b, fk_ir_to_bits (b, w.right), column == 0 ? -1 : 1, 0));
 }
 
 /* Returns: the sum of the samples in place @c, lifted */
-static FkValue add_bytes (
-    FkBuilder *b, const FkSquare *square, const Column columns[2], guint c, gint32 offset)
+static FkValue add_bytes (FkBuilder *b, const FkSquare *square, Weights w, guint c, gint32 offset)
 {
   FkValue sum = fk_ir_int (b, (gint32) fk_as_bits ((float) (SUM_LIFT + offset)));
 
@@ -62,8 +71,8 @@ static FkValue add_bytes (
     FkValue bytes[2];
     for (guint y = 0; y < 2; y++)
       bytes[y] = fk_ir_affine (b, fk_ir_to_int (b, square->samples[x][y].v[c]), 1, -offset);
-    sum = fk_ir_op (b, FK_OP_DOT_LOW, fk_ir_deposit (b, bytes[0], bytes[1], 8),
-        pack_weights (b, columns[x]), sum, 0);
+    sum = fk_ir_op (
+        b, FK_OP_DOT_LOW, fk_ir_deposit (b, bytes[0], bytes[1], 8), pack_weights (b, w, x), sum, 0);
   }
   return fk_ir_from_bits (b, sum);
 }
@@ -85,19 +94,18 @@ static gboolean are_bytes (const FkFacts *facts)
 
 FkPixel fk_square_add_rounded (FkBuilder *b, const FkSquare *square, FkValue factor)
 {
+  Weights weights = round_weights (b, square->fractions);
   FkPixel result = { 0 };
-  Column columns[2];
 
-  split_weights (b, square->fractions, columns);
   FK_FOR_EACH_PLACE (c, square->mask) {
     FkFacts facts = unite_facts (b, square, c);
     gint grain = facts.grain - FRACTION_BITS + fk_builder_get_facts (b, factor)->grain;
 
     /* The lift times the factor is exact, so both forms round the same product. */
     FkValue product = are_bytes (&facts)
-        ? fk_ir_fma (b, add_bytes (b, square, columns, c, (gint32) facts.low), factor,
+        ? fk_ir_fma (b, add_bytes (b, square, weights, c, (gint32) facts.low), factor,
               fk_ir_mul (b, factor, fk_ir_float (b, -SUM_LIFT)))
-        : fk_ir_fma (b, add_floats (b, square, columns, c), factor, fk_ir_float (b, 0));
+        : fk_ir_fma (b, add_floats (b, square, weights, c), factor, fk_ir_float (b, 0));
     facts.grain = (gint16) MAX (grain, FINEST_GRAIN);
     facts.may_be_minus_zero = grain < FINEST_GRAIN && facts.low < 0;
     result.v[c] = fk_element_state_facts (b, product, &facts);
