@@ -3,6 +3,7 @@
 #include "emit/grid.h"
 
 #include "emit/grid-code.h"
+#include "emit/grid-prefetch.h"
 #include "emit/grid-tables.h"
 #include "ir/integers.h"
 #include "ir/shared-tables.h"
@@ -504,9 +505,11 @@ static void map_phase (Mapper *m, guint phase, const Range cells[2])
   map_tile_cells (m, phase, &pass->fast, inner);
 }
 
-static gboolean has_edge_blocks (const FkTiling *tiling)
+static gboolean starts_with_edges (const FkPass *pass)
 {
-  for (guint p = 0; p < tiling->n_phases; p++)
+  const FkTiling *tiling = pass->tiling;
+
+  for (guint p = 0; !pass->is_general && tiling->counts[FK_AXIS_X] > 2 && p < tiling->n_phases; p++)
     if (tiling->passes[p]->fast.ir && fk_pass_count_edge_blocks (tiling->passes[p]) > 0)
       return TRUE;
   return FALSE;
@@ -519,7 +522,7 @@ static void find_tile (Mapper *m)
   const FkPass *pass = m->pass;
   guint columns = pass->tiling->counts[FK_AXIS_X], limit = fk_pass_count_thread_blocks (pass, TRUE);
 
-  if (pass->is_general || columns < 3 || !has_edge_blocks (pass->tiling)) {
+  if (!starts_with_edges (pass)) {
     Division at = divide_by_size (m, block, IN_GRID (columns), columns, limit);
     m->tile[FK_AXIS_X] = at.rest;
     m->tile[FK_AXIS_Y] = DO (ADD, at.quotient, m->first_row);
@@ -551,7 +554,12 @@ static void map_tiles (Mapper *m)
           ? read_range (m, phase, axis)
           : find_range (m, &tiling->phases[phase].ranges[axis]);
   }
+  gboolean prefetches = m->syntax->has_prefetches && tiling->n_prefetches > 0;
   for (guint phase = 0; phase < tiling->n_phases; phase++) {
+    if (prefetches && tiling->phases[phase].needs_barrier) {
+      fk_grid_code_prefetch (m->code, tiling, m->tile, starts_with_edges (m->pass));
+      prefetches = FALSE;
+    }
     name_tiles (m, phase, cells[phase]);
     map_phase (m, phase, cells[phase]);
   }

@@ -41,10 +41,15 @@ typedef enum {
   FK_GRID_CONTINUE,
   FK_GRID_NEXT_BLOCK,
   FK_GRID_BARRIER,
+  /* Asks for $2 parts of rows from part $1 on, of the slot that lies $0 bytes after the first,
+   * unless its stride is above $3. A row has FK_GRID_ROW_PARTS. Only some targets do this. */
+  FK_GRID_PREFETCH,
   FK_GRID_COMMENT, /* $d is its text. */
   FK_GRID_BODY,
   FK_GRID_N_OPS,
 } FkGridOp;
+
+#define FK_GRID_ROW_PARTS 65536
 
 /* A body where it stands in a kernel. It reads the variables x, y and item. */
 typedef struct {
@@ -70,7 +75,7 @@ typedef struct {
   void (*put_body) (GString *out, const FkGridBody *body, guint indent, gconstpointer data);
   gconstpointer data;
   gboolean has_warp_stores;
-  gboolean has_shared_tables;
+  gboolean has_shared_tables, has_prefetches;
   gboolean is_serial; /* Whether one thread runs the whole of a tile. */
 } FkGridSyntax;
 

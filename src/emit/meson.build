@@ -6,6 +6,7 @@ fk_sources += files(
   'c.c',
   'forms.c',
   'grid-code.c',
+  'grid-prefetch.c',
   'grid-tables.c',
   'grid.c',
   'llvm-arithmetic.c',

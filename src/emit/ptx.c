@@ -65,6 +65,16 @@ static const char *const grid_patterns[FK_GRID_N_OPS] = {
   [FK_GRID_CONTINUE] = "bra next_block;",
   [FK_GRID_NEXT_BLOCK] = "next_block:",
   [FK_GRID_BARRIER] = "bar.sync 0;",
+  [FK_GRID_PREFETCH] = ".reg .b64 $d;\n"
+                       "ld.param.b64 %table, [%slots+$0];\n"
+                       "ld.param.b32 %t, [%slots+$0+8];\n"
+                       "cvta.to.global.u64 %table, %table;\n"
+                       "mul.wide.u32 $d, %t, $1;\nshr.u64 $d, $d, 16;\n"
+                       "add.s64 %table, %table, $d;\nand.b64 %table, %table, -16;\n"
+                       "mul.wide.u32 $d, %t, $2;\nshr.u64 $d, $d, 16;\n"
+                       "cvt.u32.u64 %u, $d;\nand.b32 %u, %u, -16;\n"
+                       "setp.le.u32 %q, %t, $3;\nsetp.ne.and.u32 %q, %u, 0, %q;\n"
+                       "@%q cp.async.bulk.prefetch.L2.global [%table], %u;",
   [FK_GRID_COMMENT] = "// $d",
 };
 
@@ -165,7 +175,8 @@ static void put_kernel (GString *out, const FkPass *pass, gsize argument_bytes, 
 {
   /* The PTX version for older GPUs has no barrier for a warp. */
   const FkGridSyntax syntax = { "%", grid_patterns, put_body, &architecture,
-    .has_warp_stores = architecture >= FK_PTX_PACKING_ARCHITECTURE, .has_shared_tables = TRUE };
+    .has_warp_stores = architecture >= FK_PTX_PACKING_ARCHITECTURE, .has_shared_tables = TRUE,
+    .has_prefetches = architecture >= FK_PTX_PAIRING_ARCHITECTURE };
   guint n_threads = pass->threads_x * pass->threads_y;
   guint resident = fk_pass_count_resident_blocks (pass);
 
@@ -218,13 +229,15 @@ static void put_kernel (GString *out, const FkPass *pass, gsize argument_bytes, 
 /* Returns: the oldest version and target that have all the instructions which @passes will get */
 static const char *choose_head (const GPtrArray *passes, guint architecture)
 {
-  gboolean has_pairs = FALSE;
+  gboolean has_pairs = FALSE, has_prefetches = FALSE;
 
   for (guint i = 0; i < passes->len; i++) {
+    const FkTiling *tiling = ((const FkPass *) passes->pdata[i])->tiling;
+    has_prefetches |= tiling && tiling->n_prefetches > 0;
     has_pairs |= fk_pass_has (passes->pdata[i], FK_OP_PAIR_MIN, 0, 1) ||
         fk_pass_has (passes->pdata[i], FK_OP_PAIR_MAX, 0, 1);
   }
-  if (has_pairs && architecture >= FK_PTX_PAIRING_ARCHITECTURE)
+  if ((has_pairs || has_prefetches) && architecture >= FK_PTX_PAIRING_ARCHITECTURE)
     return ".version 8.0\n.target sm_90\n";
   if (has_pairs && architecture >= FK_PTX_HALF_PAIRING_ARCHITECTURE)
     return ".version 7.0\n.target sm_80\n";

@@ -10,6 +10,7 @@
 #include "ir/pass.h"
 
 #define FK_MAX_PHASES 12
+#define FK_MAX_PREFETCHES 4
 #define FK_TILE_ALIGNMENT 16
 #define FK_MAX_SHARED_BYTES 49152 /* Every GPU gives a thread block this much by default. */
 
@@ -59,6 +60,14 @@ typedef struct {
   FkLifetime lifetime;             /* Memories whose lifetimes do not meet may overlap there. */
 } FkTileMemory;
 
+/* A GPU's thread blocks start in waves, and those of one wave wait for memory together. So once a
+ * tile has its own samples, it asks for a share of those that the next wave will read. */
+typedef struct {
+  guint slot; /* This is a slot of the tiled pass. */
+  FkSpan rows;
+  guint most_stride_bytes; /* With a longer stride, too much of each row would be of no use. */
+} FkPrefetch;
+
 struct FkTiling {
   guint size[2];   /* A tile has so many cells of the last phase. */
   guint counts[2]; /* One item has so many tiles along each axis. */
@@ -67,7 +76,9 @@ struct FkTiling {
   FkTileMemory memories[FK_MAX_SLOTS];
   guint shared_bytes;    /* The memories of one tile take so much together. */
   guint resident_blocks; /* So many thread blocks should fit a multiprocessor, unless it is zero. */
-  guint table_offset_bytes; /* A GPU finds the ranges here in the buffer of tables. */
+  FkPrefetch prefetches[FK_MAX_PREFETCHES];
+  guint n_prefetches, rows_ahead; /* The next wave starts so many rows of tiles later. */
+  guint table_offset_bytes;       /* A GPU finds the ranges here in the buffer of tables. */
 
   /* The last is the tiled pass itself, and the tiling owns the others. */
   FkPass *passes[FK_MAX_PHASES];

@@ -133,6 +133,8 @@ static Cell grow_for_gpu (Cell cell, const FkSink *sink, const FkIr *edge)
   gboolean shares_chroma = work->is_linear && cell.height > sink->block[1] && plenty >= 16;
   gboolean has_band =
       work->gathers && !work->leaves_rows && work->period[FK_AXIS_X] >= FK_GPU_BAND_RESULTS;
+  gboolean is_copy = sink->is_scratch && work->is_linear && work->reads == 1 &&
+      edge->length <= FK_GPU_LONGEST_COPY && !sink->stage->graph->schedule.is_general;
 
   if (work->is_linear && work->cell[FK_AXIS_Y])
     return take_asked_cell (cell, sink);
@@ -144,7 +146,7 @@ static Cell grow_for_gpu (Cell cell, const FkSink *sink, const FkIr *edge)
   if (work->gathers && !work->leaves_rows && work->reads > 2 && plenty >= 4 && !has_band &&
       edge->length <= FK_GPU_LONGEST_PAIRED_GATHER)
     cell.height = fk_lcm (cell.height, 2);
-  if (work->shares_rows || shares_chroma)
+  if (work->shares_rows || shares_chroma || is_copy)
     cell.height = add_sharing_rows (cell.height, sink);
   if (work->shares_rows && work->is_linear && work->reads >= FK_GPU_MANY_READS && plenty >= 16)
     cell.height = fk_lcm (cell.height, 2 * FK_GPU_SHARING_ROWS);

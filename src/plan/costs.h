@@ -115,6 +115,8 @@ typedef struct FkTargetCosts {
 #define FK_GPU_WARPED_BAND_RESULTS 8
 #define FK_GPU_LONGEST_WARPED_BAND_STEP 24
 #define FK_GPU_MOST_WARPED_BAND_REUSE 3
+/* Where weights repeat, so many results or bands at either end may have their own. */
+#define FK_GPU_OUTER_WEIGHT_ROWS 4
 
 /* ---- Bodies ---- */
 
@@ -153,6 +155,8 @@ typedef struct FkTargetCosts {
 /* The rows of a cell whose rows share work. With many reads, twice as many pay. */
 #define FK_GPU_SHARING_ROWS 4
 #define FK_GPU_MANY_READS 25
+/* A phase whose block is no longer does little but wait for memory, so it takes as many rows. */
+#define FK_GPU_LONGEST_COPY 24
 /* A cell of more pixels than this is halved while its body is longer than a phase of a tiled pass,
  * or a pass that cannot be one, should be. */
 #define FK_GPU_SMALL_CELL 8
@@ -459,6 +463,7 @@ typedef struct FkTargetCosts {
 /* A tile is taken though it is slower by this factor, since it saves a frame of scratch memory. */
 #define FK_GPU_PRICE_OF_FRAME 1.08
 #define FK_GPU_TILE_ATTEMPTS 3
+#define FK_GPU_REFINING_GAIN 0.98 /* A tile of an odd size must take less than this share. */
 /* What a thread of a vertical filter loads from each row. Its floats then take two stores. */
 #define FK_GPU_PHASE_LOAD_BYTES 8
 /* A horizontal filter whose block is longer takes too long to compile for two rows. */
@@ -485,6 +490,10 @@ typedef struct FkTargetCosts {
 #define FK_GPU_MOST_SKEWED_COLUMNS 8
 /* The most shared memory that a thread block takes for the stores that its warps make together. */
 #define FK_GPU_MOST_STAGING_BYTES 16384
+/* Tiles fetch a plane ahead if they use this share of its rows' bytes, and if the upper and the
+ * lower tiles have at most the second share of its rows in common. */
+#define FK_GPU_LEAST_PREFETCHED_SHARE 0.75
+#define FK_GPU_MOST_PREFETCHED_SLANT 0.25
 
 /* ---- Slices on a GPU ---- */
 

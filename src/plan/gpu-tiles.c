@@ -110,6 +110,7 @@ typedef struct {
   FkBlockWork block;
   double time;
   guint n_tried;
+  gboolean is_fine; /* Thread blocks may have any number of warps. */
 } Search;
 
 /* Judges by a tile in the middle of the picture. Returns: whether that fits into shared memory */
@@ -133,7 +134,8 @@ static gboolean try_size (Search *self, const guint size[2])
     return FALSE;
 
   guint forced = self->schedule->threads_x * self->schedule->threads_y;
-  for (guint n_threads = forced ?: 2 * WARP; n_threads <= (forced ?: 8 * WARP); n_threads *= 2) {
+  for (guint n_threads = forced ?: 2 * WARP; n_threads <= (forced ?: 8 * WARP);
+       n_threads += self->is_fine ? WARP : n_threads) {
     FkBlockWork block = self->empty;
 
     block.n_threads = n_threads;
@@ -253,6 +255,27 @@ gboolean fk_choose_gpu_tiles (const FkPassGroup *group, const FkSchedule *schedu
   return TRUE;
 }
 
+/* A phase's last warp may be nearly idle, and so may the last wave of thread blocks. Sizes near the
+ * best of the search often suit both better, and are tried once the plan is settled. */
+static void refine (const FkPassGroup *group, const FkSchedule *schedule, FkGpuEstimator *estimator,
+    FkTileChoice *choice)
+{
+  Search near = { group, schedule, .time = choice->time * FK_GPU_REFINING_GAIN, .is_fine = TRUE };
+  guint width = choice->size[FK_AXIS_X], height = choice->size[FK_AXIS_Y];
+
+  if (schedule->tile_width)
+    return;
+  begin_search (&near, estimator);
+  for (guint rows = (height + 1) / 2; rows <= height; rows += MAX (height / 4, 1)) {
+    guint even = width * height / rows, step = MAX (even / 16, 1);
+    for (guint columns = (even * 3 / 4 + step - 1) / step * step; columns <= even * 4 / 3;
+         columns += step)
+      try_size (&near, (const guint[]){ columns, rows });
+  }
+  if (near.block.n_threads > 0)
+    take_best (&near, choice);
+}
+
 /* Other tiles may need more memory than the one in the middle. */
 static gboolean make_tiling (const FkPassGroup *group, const FkSchedule *schedule,
     FkGpuEstimator *estimator, FkTileChoice *choice)
@@ -316,6 +339,7 @@ static void skew_memories (FkTiling *tiling)
 gboolean fk_lay_out_gpu_tiles (const FkPassGroup *group, const FkSchedule *schedule,
     FkGpuEstimator *estimator, FkTileChoice *choice)
 {
+  refine (group, schedule, estimator, choice);
   if (!make_tiling (group, schedule, estimator, choice))
     return FALSE;
 

@@ -29,6 +29,7 @@ fk_sources += files(
   'overlay.c',
   'placement.c',
   'plan.c',
+  'prefetch.c',
   'print.c',
   'search.c',
   'shapes.c',

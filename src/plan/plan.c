@@ -9,6 +9,7 @@
 #include "plan/fusion.h"
 #include "plan/general.h"
 #include "plan/gpu-tables.h"
+#include "plan/prefetch.h"
 #include "plan/search.h"
 #include "plan/slices.h"
 #include "stage/words.h"
@@ -95,8 +96,10 @@ FkPlan *fk_plan_new_sized (const FkChain *chain, const FkShape *inputs, guint n_
     fk_plan_free (plan);
     return NULL;
   }
-  for (guint i = 0; i < plan->passes->len; i++)
+  for (guint i = 0; i < plan->passes->len; i++) {
     fk_pass_share_tables (plan->passes->pdata[i], fk_tables_get_bytes (tables), schedule);
+    fk_pass_plan_prefetches (plan->passes->pdata[i], plan);
+  }
   if (is_compiled_whole)
     fk_plan_slice_passes (plan);
   fk_trace_log (draft.trace, plan->passes);

@@ -200,6 +200,7 @@ static void lay_out (FkGraph *graph, const FkTables *tables, const FkBands *band
   for (gsize k = 0; k < count; k++)
     halves[k] = (gint16) ldexpf (floats[k], weights->fraction_bits);
   weights->halves = fk_graph_keep_bytes (graph, g_bytes_new_take (halves, count * sizeof *halves));
+  fk_fixed_weights_compare_rows (weights);
 }
 
 static const FkBand *find_band (

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "ir/integers.h"
+#include "plan/costs.h"
 #include "stage/filter-table.h"
 
 #define ROW_MULTIPLE 8 /* The halves of a row then fill whole loads of 16 bytes. */
@@ -33,6 +34,27 @@ gint fk_weights_make_rows (
   return bits;
 }
 
+static const gint32 *get_pairs (const FkFixedWeights *weights, gint32 row)
+{
+  return (const gint32 *) g_bytes_get_data (weights->halves, NULL) + row * (weights->width / 2);
+}
+
+static gint32 count_rows (const FkFixedWeights *weights)
+{
+  return (gint32) (g_bytes_get_size (weights->halves) / sizeof (gint16) / weights->width);
+}
+
+void fk_fixed_weights_compare_rows (FkFixedWeights *weights)
+{
+  gint32 first = FK_GPU_OUTER_WEIGHT_ROWS, end = count_rows (weights) - first;
+
+  weights->repeats = end - first > 2 * first;
+  for (gint32 row = first + 1; weights->repeats && row < end; row++) {
+    weights->repeats = memcmp (get_pairs (weights, row), get_pairs (weights, first),
+                           weights->width * sizeof (gint16)) == 0;
+  }
+}
+
 FkFixedWeights fk_fixed_weights_new (
     FkGraph *graph, const FkTables *tables, const FkTable *exact, guint taps, guint count)
 {
@@ -50,6 +72,7 @@ FkFixedWeights fk_fixed_weights_new (
   self.fraction_bits = fk_weights_make_rows (by_tap, taps, count, self.width, floats, halves);
   self.floats = fk_graph_keep_bytes (graph, g_bytes_new_take (floats, n_entries * sizeof *floats));
   self.halves = fk_graph_keep_bytes (graph, g_bytes_new_take (halves, n_entries * sizeof *halves));
+  fk_fixed_weights_compare_rows (&self);
   return self;
 }
 
@@ -58,6 +81,7 @@ typedef struct {
   FkValue i;
   FkTapFunc *tap;
   gpointer data;
+  gboolean is_for_gpu;
 } Sum;
 
 static FkPixel take_tap (FkLowering *lowering, FkValue k, FkValue *weight, gpointer data)
@@ -83,20 +107,36 @@ static gboolean are_bytes (const FkBuilder *b, const FkPixel *pixel, guint mask,
   return TRUE;
 }
 
-static FkPixel add_pairs (
-    FkLowering *lowering, const Sum *sum, const FkPixel *samples, guint mask, gint32 offset)
+/* A wide load takes as many cycles of a GPU's cache when all lanes read the same. So at a simple
+ * ratio, only the outer rows load their weights. Returns: those of the taps from @k on, as halves
+ */
+static FkValue read_pair (FkLowering *lowering, const Sum *sum, gint32 k)
 {
   const FkFixedWeights *weights = sum->weights;
   FkBuilder *b = lowering->b;
   FkTable table =
       fk_tables_add_data (lowering->tables, weights->halves, FK_IR_F32, 4, weights->width / 2);
+  FkValue pair = fk_ir_to_bits (b, fk_table_read (b, &table, fk_ir_int (b, k / 2), sum->i));
+
+  if (!weights->repeats || !sum->is_for_gpu)
+    return pair;
+  gint32 first = FK_GPU_OUTER_WEIGHT_ROWS, last = count_rows (weights) - 1 - first;
+  FkValue is_outer = fk_ir_either (
+      b, fk_ir_ilt (b, sum->i, fk_ir_int (b, first)), fk_ir_ilt (b, fk_ir_int (b, last), sum->i));
+  return fk_ir_merge (b, is_outer, pair, fk_ir_int (b, get_pairs (weights, first)[k / 2]));
+}
+
+static FkPixel add_pairs (
+    FkLowering *lowering, const Sum *sum, const FkPixel *samples, guint mask, gint32 offset)
+{
+  const FkFixedWeights *weights = sum->weights;
+  FkBuilder *b = lowering->b;
   FkPixel total = { 0 };
 
   FK_FOR_EACH_PLACE (c, mask)
     total.v[c] = fk_ir_int (b, offset * (1 << weights->fraction_bits));
   for (guint k = 0; k < weights->taps; k += 2) {
-    FkValue pair =
-        fk_ir_to_bits (b, fk_table_read (b, &table, fk_ir_int (b, (gint32) k / 2), sum->i));
+    FkValue pair = read_pair (lowering, sum, (gint32) k);
     FK_FOR_EACH_PLACE (c, mask) {
       FkValue first = fk_ir_affine (b, fk_ir_to_int (b, samples[k].v[c]), 1, -offset);
       FkValue second = fk_ir_to_int (b, samples[MIN (k + 1, weights->taps - 1)].v[c]);
@@ -115,7 +155,7 @@ FkPixel fk_fixed_weights_combine (FkLowering *lowering, const FkFixedWeights *we
     const FkTaps *taps, FkTapFunc *tap, gpointer data)
 {
   const FkSchedule *schedule = &taps->source->graph->schedule;
-  Sum sum = { weights, i, tap, data };
+  Sum sum = { weights, i, tap, data, schedule->target == FK_TARGET_GPU };
   FkPixel samples[FK_MAX_FIXED_TAPS + FK_MOST_PADDING_TAPS] = { 0 };
   /* Dot products hide from a trial which bytes each channel has, and a CPU keeps those in place. */
   gboolean are_whole = (schedule->target == FK_TARGET_GPU || lowering->trial_depth == 0) &&

@@ -23,14 +23,18 @@ gint fk_weights_make_rows (
 typedef struct {
   guint taps;
   gint fraction_bits;
-  GBytes *floats; /* This has a float for each weight. */
-  GBytes *halves; /* This has a 16-bit integer for each, in units of 2^-fraction_bits. */
-  guint width;    /* A row of either table is this long, and ends in zeros. */
+  GBytes *floats;   /* This has a float for each weight. */
+  GBytes *halves;   /* This has a 16-bit integer for each, in units of 2^-fraction_bits. */
+  guint width;      /* A row of either table is this long, and ends in zeros. */
+  gboolean repeats; /* All rows but a few at either end are alike. */
 } FkFixedWeights;
 
 /* Rounds a constant table that has a row of @taps weights for each of @count results. */
 FkFixedWeights fk_fixed_weights_new (
     FkGraph *graph, const FkTables *tables, const FkTable *exact, guint taps, guint count);
+
+/* Sets `repeats` in @weights, whose other fields are complete. */
+void fk_fixed_weights_compare_rows (FkFixedWeights *weights);
 
 /* Adds up the taps of result @i. @tap may give a weight that it knows, or else leaves it. */
 FkPixel fk_fixed_weights_combine (FkLowering *lowering, const FkFixedWeights *weights, FkValue i,

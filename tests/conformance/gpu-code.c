@@ -159,6 +159,58 @@ static void test_warped_bands_share_samples (void)
   g_assert_cmpuint (count_sample_loads (tiling->passes[0]->fast.ir), ==, 4 * (26 + 30));
 }
 
+/* The first and last rows load their weights, and all others have them in the code. */
+static void test_repeated_weights (FkDevice *device, gconstpointer data)
+{
+  static const Case cases[] = {
+    CASE ("resize:20x80,lanczos", "RGB 40x160", NULL),
+    CASE ("resize:24x160,bicubic", "NV12 36x240", NULL),
+    CASE ("resize:64x96,bicubic,antialias=false", "GRAY8 32x48", NULL),
+  };
+
+  for (const Case *c = cases; c < cases + G_N_ELEMENTS (cases); c++) {
+    g_autoptr (FkPlan) plan =
+        make_plan (c, &(FkSchedule){ FK_TARGET_GPU, 4, 4, .tiles = FK_CHOICE_NEVER });
+    g_assert_cmpuint (count_ops (((FkPass *) plan->passes->pdata[0])->fast.ir, FK_OP_IF), ==, 1);
+    check_against_cpu (device, c, &squares);
+  }
+}
+
+/* A large GPU holds fewer thread blocks than there are such tiles. */
+static const FkSchedule small_tiles = { FK_TARGET_GPU, 2, 2, 256, 1, .tiles = FK_CHOICE_ALWAYS,
+  .tile_width = 2, .tile_height = 1, .limits = { 132 } };
+
+static const struct {
+  Case c;
+  guint n_prefetches;
+} prefetching[] = {
+  { CASE ("resize:200x120,bicubic", "I420 400x242", NULL), 3 },
+  { CASE ("crop:3,90,390,150|blur:9", "RGB 401x241", NULL), 1 },
+  { CASE ("resize:200x120,bicubic|flip:v", "GRAY8 400x242", NULL), 0 },
+  { CASE ("crop:0,0,200,242|blur:9", "GRAY8 400x242", NULL), 0 },
+};
+
+static void test_prefetches (FkDevice *device, gconstpointer data)
+{
+  for (guint i = 0; i < G_N_ELEMENTS (prefetching); i++)
+    check_against_cpu (device, &prefetching[i].c, &small_tiles);
+}
+
+static void test_prefetches_follow_rows (void)
+{
+  for (guint i = 0; i < G_N_ELEMENTS (prefetching); i++) {
+    g_autoptr (FkPlan) plan = make_plan (&prefetching[i].c, &small_tiles);
+    const FkTiling *tiling = ((const FkPass *) plan->passes->pdata[0])->tiling;
+
+    g_assert_cmpuint (tiling->n_prefetches, ==, prefetching[i].n_prefetches);
+    if (i == 1) {
+      g_assert_cmpint (tiling->prefetches[0].rows.first, ==, 90);
+      g_assert_cmpint (tiling->prefetches[0].rows.last, ==, 239);
+      compile_for_gpu (plan->passes);
+    }
+  }
+}
+
 static void test_overlaid_memories (FkDevice *device, gconstpointer data)
 {
   const Case c = CASE ("blur:7|resize:150x90,bicubic|blur:9", "RGB 200x140", NULL);
@@ -256,6 +308,9 @@ void add_gpu_code_tests (void)
   g_test_add_func ("/gpu-code/lens-without-border", test_lens_without_border);
   add_device_test ("/gpu-code/warped-bands", test_warped_bands, NULL);
   g_test_add_func ("/gpu-code/warped-bands-share-samples", test_warped_bands_share_samples);
+  add_device_test ("/gpu-code/repeated-weights", test_repeated_weights, NULL);
+  add_device_test ("/gpu-code/prefetches", test_prefetches, NULL);
+  g_test_add_func ("/gpu-code/prefetches-follow-rows", test_prefetches_follow_rows);
   add_device_test ("/gpu-code/overlaid-memories", test_overlaid_memories, NULL);
   add_cases ("/gpu-code/bright-curves", bright_curves);
   add_device_test ("/gpu-code/grid-in-fields", test_grid_in_one_word, GINT_TO_POINTER (FALSE));
