@@ -497,8 +497,9 @@ typedef struct FkTargetCosts {
 
 /* ---- Slices on a GPU ---- */
 
-/* Passes that would keep a larger buffer run in slices, whose scratch memory takes at most this. */
-#define FK_GPU_SLICE_BYTES (64 << 20)
+/* Passes run in slices where they would keep more than this for each buffer between them. On an
+ * H200 that costs a filter up to 5% of its time, and half as much memory would cost far more. */
+#define FK_GPU_SLICE_BYTES (32 << 20)
 /* It is doubled until computing the halos twice adds at most this share to the work. */
 #define FK_GPU_SLICE_HALO_SHARE 0.15
 /* These bound the launches for a frame, and the time to plan. */

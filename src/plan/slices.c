@@ -285,17 +285,22 @@ static void adopt (Slicer *self, const Trial *trial)
   }
 }
 
+static gsize get_budget (const Slicer *self)
+{
+  return self->plan->schedule->slice_bytes ?: (gsize) FK_GPU_SLICE_BYTES * (self->n_members - 1);
+}
+
 /* Neighbouring slices both compute their halo, so a tall halo gets more memory.
  * Returns: whether the members are now sliced */
 static gboolean slice_members (Slicer *self, gsize largest_bytes)
 {
-  guint forced = self->plan->schedule->slice_bytes;
+  gboolean is_forced = self->plan->schedule->slice_bytes > 0;
   const Trial whole = try_height (self, self->members[0].tiling->counts[FK_AXIS_Y]);
 
-  for (gsize most = forced ?: FK_GPU_SLICE_BYTES; most < largest_bytes; most *= 2) {
+  for (gsize most = get_budget (self); most < largest_bytes; most *= 2) {
     Trial trial = fit (self, &whole, most);
     if (trial.bytes <= most && trial.height < whole.height &&
-        (forced || trial.cost <= whole.cost * (1 + FK_GPU_SLICE_HALO_SHARE))) {
+        (is_forced || trial.cost <= whole.cost * (1 + FK_GPU_SLICE_HALO_SHARE))) {
       adopt (self, &trial);
       return TRUE;
     }
@@ -349,7 +354,7 @@ static guint slice_into (FkPlan *plan, guint index)
     largest_bytes = MAX (largest_bytes, bytes);
     self->members[self->n_members++].pass = pass;
   }
-  if (largest_bytes <= (plan->schedule->slice_bytes ?: FK_GPU_SLICE_BYTES))
+  if (largest_bytes <= get_budget (self))
     return 1;
 
   for (guint i = 0; i < self->n_members; i++)

@@ -148,7 +148,7 @@ static void check_sliced_scratch (const char *chain, const char *format)
   gsize low = measure_scratch (chain, low_input, FK_TARGET_GPU);
   gsize tall = measure_scratch (chain, tall_input, FK_TARGET_GPU);
 
-  if (tall > MAX (1.2 * low, FK_GPU_SLICE_BYTES))
+  if (tall > MAX (1.2 * low, 3.0 * FK_GPU_SLICE_BYTES))
     g_test_fail_printf ("%s on %s needs %zu bytes, then %zu", chain, format, low, tall);
 }
 
