@@ -155,14 +155,13 @@ static FkValue claim_address (Writer *w, Address wanted)
 void fk_emit_ptx_slot (
     GString *out, const FkPass *pass, guint slot, const char *data, const char *stride)
 {
-  g_string_append_printf (out,
-      "  ld.param.b64 %s, [%%slots+%u];\n  ld.param.b32 %s, [%%slots+%u];\n", data, 16 * slot,
-      stride, 16 * slot + 8);
   if (pass->is_general) {
+    g_string_append_printf (out, "  mov.b64 %s, %%slot_data%u;\n  mov.b32 %s, %%slot_stride%u;\n",
+        data, slot, stride, slot);
+  } else {
     g_string_append_printf (out,
-        "  @%%is_listed ld.global.nc.b64 %s, [%%listed+%u];\n"
-        "  @%%is_listed ld.global.nc.b32 %s, [%%listed+%u];\n",
-        data, 16 * slot, stride, 16 * slot + 8);
+        "  ld.param.b64 %s, [%%slots+%u];\n  ld.param.b32 %s, [%%slots+%u];\n", data, 16 * slot,
+        stride, 16 * slot + 8);
   }
   g_string_append_printf (out, "  cvta.to.global.u64 %s, %s;\n", data, data);
 }

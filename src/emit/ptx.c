@@ -153,12 +153,23 @@ static void put_counting_grid (GString *out, const FkPass *pass, FkGridSyntax sy
   put_adding_up (out, pass, copies);
 }
 
-/* The slots of a list of frames come from memory, in the layout that "backend/backend.h" gives. */
+static void put_slot_loads (GString *out, const FkPass *pass, const char *space, const char *start)
+{
+  for (guint s = 0; s < pass->n_slots; s++) {
+    g_string_append_printf (out,
+        "  ld.%s.b64 %%slot_data%u, [%s+%u];\n  ld.%s.b32 %%slot_stride%u, [%s+%u];\n", space, s,
+        start, 16 * s, space, s, start, 16 * s + 8);
+  }
+}
+
+/* The slots of a list of frames come from memory, in the layout that "backend/backend.h" gives. All
+ * are loaded here, where they wait together, and stay in the registers that a warp shares. */
 static void put_general_arguments (GString *out, const FkPass *pass)
 {
   g_string_append_printf (out,
       "  .reg .pred %%is_listed;\n"
-      "  .reg .b64 %%listed, %%record;\n"
+      "  .reg .b64 %%listed, %%record, %%slot_data<%u>;\n"
+      "  .reg .b32 %%slot_stride<%u>;\n"
       "  ld.param.b64 %%listed, [frames];\n"
       "  setp.ne.b64 %%is_listed, %%listed, 0;\n"
       "  cvta.to.global.u64 %%listed, %%listed;\n"
@@ -167,7 +178,12 @@ static void put_general_arguments (GString *out, const FkPass *pass)
       "  @%%is_listed ld.global.nc.v2.b32 {%%aligned, %%u}, [%%listed];\n"
       "  add.s32 %%block, %%block, %%u;\n"
       "  add.s64 %%listed, %%listed, %d;\n",
-      (guint) fk_pass_count_slot_bytes (pass), (int) offsetof (FkArguments, slots));
+      pass->n_slots, pass->n_slots, (guint) fk_pass_count_slot_bytes (pass),
+      (int) offsetof (FkArguments, slots));
+  put_slot_loads (out, pass, "param", "%slots");
+  g_string_append (out, "  @!%is_listed bra.uni unlisted;\n");
+  put_slot_loads (out, pass, "global.nc", "%listed");
+  g_string_append (out, "unlisted:\n");
   fk_emit_ptx_slot (out, pass, FK_SLOT_RECORD, "%record", "%t");
 }
 
