@@ -2,6 +2,7 @@
  * SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "backend/cuda-device.h"
 #include "backend/nvrtc.h"
+#include "emit/c.h"
 
 typedef struct {
   FkCudaDevice cuda;
@@ -34,9 +35,14 @@ static void cuda_close (gpointer data)
   fk_cuda_device_close (&device->cuda);
 }
 
-static GBytes *cuda_compile (gpointer device, const GPtrArray *passes, GError **error)
+/* NVRTC does not promise to take a whole module as inline PTX. C gives the same bytes, later. */
+static GBytes *cuda_compile (gpointer data, const GPtrArray *passes, GError **error)
 {
-  return fk_nvrtc_assemble (((Device *) device)->nvrtc, passes, error);
+  const Device *device = data;
+  GBytes *code = fk_nvrtc_assemble (device->nvrtc, passes, NULL);
+  g_autofree char *source = code ? NULL : fk_emit_c (passes, FK_DIALECT_CUDA, NULL);
+
+  return code ?: fk_nvrtc_compile (device->nvrtc, source, error);
 }
 
 const FkBackend fk_backend_cuda = {

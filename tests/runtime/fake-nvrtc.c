@@ -8,6 +8,7 @@ static const int architectures[] = { 75, 80, 86, 90 };
 
 typedef struct {
   gboolean is_real; /* That the target is a GPU, and not PTX. */
+  gboolean has_inline_ptx;
 } Program;
 
 int nvrtcVersion (int *major, int *minor)
@@ -40,6 +41,7 @@ int nvrtcCreateProgram (Program **program, const char *source, const char *name,
 {
   g_assert_nonnull (strstr (source, "fk_pass_0"));
   *program = g_new0 (Program, 1);
+  (*program)->has_inline_ptx = strstr (source, ".entry") != NULL;
   return 0;
 }
 
@@ -57,7 +59,7 @@ int nvrtcCompileProgram (Program *program, int n_options, const char **options)
     g_strlcat (fake_cuda.options, " ", sizeof fake_cuda.options);
   }
   program->is_real = strstr (fake_cuda.options, "=sm_") != NULL;
-  return 0;
+  return program->has_inline_ptx && fake_cuda.refuses_inline_ptx;
 }
 
 #define PRODUCT(name, text)                                 \

@@ -12,7 +12,8 @@
  * The library exports one of these as "fake_cuda". */
 typedef struct {
   guint architecture, driver_version, nvrtc_version;
-  gboolean refuses_pitches; /* That every 2D copy fails, as some may. */
+  gboolean refuses_pitches;    /* That every 2D copy fails, as some may. */
+  gboolean refuses_inline_ptx; /* NVRTC fails on a source that has a whole module of it. */
   gboolean lacks_device_memory, lacks_pinned_memory;
 
   /* The call that brings fail_in to zero fails with failure. If that is sticky, so do all after. */

@@ -169,6 +169,21 @@ static void test_modules_are_bounded (void)
   check_run (first, held, gpu, FK_MEMORY_DEVICE, FK_MEMORY_DEVICE);
 }
 
+static void test_refused_ptx (void)
+{
+  g_autoptr (Trial) trial = invent_trial ();
+  g_autoptr (FkDevice) gpu = open_gpu ();
+  g_autoptr (GError) error = NULL;
+  guint n_calls = the_fake->n_nvrtc_calls;
+
+  the_fake->refuses_inline_ptx = TRUE;
+  g_autoptr (FkKernel) kernel = compile_for_gpu (trial, gpu, &error);
+  the_fake->refuses_inline_ptx = FALSE;
+  g_assert_no_error (error);
+  g_assert_nonnull (kernel);
+  g_assert_cmpuint (the_fake->n_nvrtc_calls, ==, n_calls + 2);
+}
+
 static void test_hit_needs_no_nvrtc (void)
 {
   g_autoptr (Trial) trial = invent_trial ();
@@ -226,6 +241,7 @@ void add_fake_tests (void)
   g_test_add_data_func (
       "/fake/each-failing-call-is-an-error-and-no-leak/ptx", "ptx", test_each_call_fails);
   g_test_add_func ("/fake/modules-are-shared-and-bounded", test_modules_are_bounded);
+  g_test_add_func ("/fake/nvrtc-that-refuses-ptx-gets-c", test_refused_ptx);
   g_test_add_func ("/fake/cache-hit-needs-no-nvrtc", test_hit_needs_no_nvrtc);
   g_test_add_func ("/fake/target-fits-gpu-and-driver", test_target_fits_the_gpu);
 }

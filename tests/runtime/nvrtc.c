@@ -53,6 +53,31 @@ static void test_cubin (void)
   }
 }
 
+/* A median has instructions that differ by architecture. From sm_100 on, NVRTC has another
+ * compiler for C. */
+static void test_assembles_for_each_gpu (void)
+{
+  static const guint architectures[] = { 35, 52, 61, 75, 86, 90, 100, 120 };
+  g_autoptr (FkNvrtc) any = find_or_skip (80);
+  if (!any)
+    return;
+
+  g_autoptr (Trial) trial = trial_new ("median:3|resize:90x70", "GRAY8", 160, 120, TIGHT, TIGHT);
+  g_autoptr (FkPlan) plan = fk_plan_new (
+      trial->chain, &trial->input_shape, 1, NULL, 1, &(FkSchedule){ FK_TARGET_GPU }, NULL);
+  for (guint i = 0; i < G_N_ELEMENTS (architectures); i++) {
+    g_autoptr (FkNvrtc) nvrtc = fk_nvrtc_new (architectures[i], 0, NULL);
+    g_autoptr (GError) error = NULL;
+    if (!nvrtc || !fk_nvrtc_check_fit (nvrtc, NULL))
+      continue;
+
+    g_autoptr (GBytes) code = fk_nvrtc_assemble (nvrtc, plan->passes, &error);
+    g_assert_no_error (error);
+    assert_has_kernels (code, plan, "");
+    g_test_message ("sm_%u: %zu bytes", architectures[i], g_bytes_get_size (code));
+  }
+}
+
 static void test_ptx (void)
 {
   g_autoptr (FkNvrtc) nvrtc = find_or_skip (990);
@@ -139,6 +164,7 @@ static void test_search (void)
 void add_nvrtc_tests (void)
 {
   g_test_add_func ("/nvrtc/makes-a-cubin-with-every-pass", test_cubin);
+  g_test_add_func ("/nvrtc/assembles-for-each-gpu-that-it-knows", test_assembles_for_each_gpu);
   g_test_add_func ("/nvrtc/makes-unfused-ptx-for-a-newer-gpu", test_ptx);
   g_test_add_func ("/nvrtc/failure-shows-the-log", test_log);
   g_test_add_func ("/nvrtc/is-found-and-told-apart-without-loading", test_search);
