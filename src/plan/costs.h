@@ -20,6 +20,7 @@ typedef struct FkTargetCosts {
   /* The most taps without a loop: where neighbours have none in common, where they share them, and
    * where the taps need no border. Unrolling lets a CPU load without gathering. */
   int most_unrolled_taps, most_shared_taps, most_bare_taps;
+  int most_warped_taps; /* This is the last of those where each tap is a sample of a warp. */
   /* The same for the disc of a bilateral filter, up to FK_MOST_UNROLLED_NEIGHBOURS. */
   int most_unrolled_neighbours;
   /* The instructions in a row that a table lookup is worth. */
@@ -32,12 +33,12 @@ typedef struct FkTargetCosts {
 #define FK_CPU_COSTS {                                                                             \
   .round_trip = 60, .short_round_trip = 60, .block_budget = 2000, .least_turned_reuse = 0.5,       \
   .sharing_columns = 1, .most_unrolled_taps = 32, .most_shared_taps = 255, .most_bare_taps = 20,   \
-  .most_unrolled_neighbours = 4, .lookup = 10, .longest_body = 3000 }
+  .most_warped_taps = 4, .most_unrolled_neighbours = 4, .lookup = 10, .longest_body = 3000 }
 #define FK_GPU_COSTS {                                                                             \
   .round_trip = 40, .short_round_trip = 90, .block_budget = 4000, .least_turned_reuse = 1,         \
   .sharing_columns = FK_SHARING_CELL, .most_unrolled_taps = 8, .most_shared_taps = 32,             \
   .most_bare_taps = 32, .most_unrolled_neighbours = FK_MOST_UNROLLED_NEIGHBOURS, .lookup = 12,     \
-  .longest_body = 4500 }
+  .most_warped_taps = 32, .longest_body = 4500 }
 /* clang-format on */
 
 /* ---- Whether a stage is computed again for each reader, or kept ---- */

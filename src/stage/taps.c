@@ -15,6 +15,9 @@ gboolean fk_taps_are_looped (const FkTaps *taps)
       : taps->are_shared       ? costs->most_shared_taps
                                : costs->most_unrolled_taps;
 
+  /* A warp's samples have nothing in common, and each is long enough to hide a loop's cost. */
+  if (taps->are_bare && taps->source->work.leaves_rows && taps->source->work.reads > 1)
+    most = MIN (most, costs->most_warped_taps);
   return taps->iterations || taps->count > FK_MOST_FORCED_TAPS ||
       (taps->count > 1 && fk_choose (schedule->loops, taps->count > most));
 }
