@@ -152,6 +152,9 @@ typedef struct FkTargetCosts {
 /* ---- Cells and thread blocks. Sizes are in pixels. ---- */
 
 #define FK_WIDEST_CELL 48
+/* A cell spans the results after which a resize repeats its weights, if they are at most so many.
+ */
+#define FK_LONGEST_RESIZE_PERIOD 4
 #define FK_GPU_WIDEST_TURNED_CELL 8
 /* The rows of a cell whose rows share work. With many reads, twice as many pay. */
 #define FK_GPU_SHARING_ROWS 4

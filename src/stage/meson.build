@@ -1,5 +1,6 @@
 fk_sources += files(
   'alpha.c',
+  'axis-stage.c',
   'bands.c',
   'bilateral.c',
   'bilinear.c',
@@ -45,6 +46,7 @@ fk_sources += files(
   'reduce.c',
   'regions.c',
   'remap.c',
+  'resample-chroma.c',
   'resample.c',
   'rough.c',
   'runs.c',
