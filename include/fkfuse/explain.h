@@ -50,7 +50,8 @@ typedef struct {
  * @read_bytes: the rectangle of each buffer that its loads can reach, counted once
  * @storage: where its result is kept: "frame"; "tile" if it is a phase of a later pass; or "slice"
  *   if it takes turns with later passes
- * @type: (nullable): in scratch memory, the type of its samples: "uint8", "uint16" or "float32"
+ * @type: (nullable): an output's type or format, or in scratch memory the type of its samples:
+ *   "uint8", "uint16" or "float32"
  * @tile_width: with @tile_height, the most blocks that it computes for one tile; zero without tiles
  * @ops: for people: the ops that it does work for, such as "read, resize"
  * @n_slices: how many runs of rows it is launched for, one after the other; zero for one launch

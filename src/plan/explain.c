@@ -300,10 +300,19 @@ static void report_sizes (
   report->tile_height = MIN (most_cells[FK_AXIS_Y] * report->cell_height, report->height);
 }
 
+/* Returns: (nullable): what the samples of @buffer are stored as */
+static const char *name_type (const FkPlan *plan, guint buffer)
+{
+  static const char *const types[] = { NULL, "uint8", "uint16", NULL, "float32" };
+
+  if (fk_plan_get_buffer (plan, buffer)->role == FK_BUFFER_OUTPUT)
+    return store_shape (&fk_plan_get_result (plan, buffer - plan->n_inputs)->shape).type;
+  return types[fk_plan_get_buffer (plan, buffer)->element_bytes];
+}
+
 static void report_phase (FkExplanation *self, const FkPass *whole, guint index, gboolean with_ir)
 {
   const FkPass *pass = whole->tiling ? whole->tiling->passes[index] : whole;
-  static const char *const types[] = { NULL, "uint8", "uint16", NULL, "float32" };
   const FkBuffer *target = fk_plan_get_buffer (self->plan, pass->target);
   const FkIr *ir = pass->fast.ir ? pass->fast.ir : pass->edge.ir;
   g_autofree char *listing = with_ir ? fk_ir_print (ir) : NULL;
@@ -318,7 +327,7 @@ static void report_phase (FkExplanation *self, const FkPass *whole, guint index,
     .storage = target->role == FK_BUFFER_TILE ? "tile"
         : target->held_rows[0] > 0            ? "slice"
                                               : "frame",
-    .type = types[target->element_bytes],
+    .type = name_type (self->plan, pass->target),
     .ops = list_ops (self, ir),
     .n_slices = whole->n_slices };
 

@@ -75,6 +75,7 @@ static void test_phases (void)
   g_assert_nonnull (g_strrstr (second->reads, "tile 0"));
   g_assert_cmpstr (second->writes, ==, "output 0");
   g_assert_cmpstr (second->storage, ==, "frame");
+  g_assert_cmpstr (second->type, ==, "GRAY8");
   g_assert_null (fk_explanation_get_pass (explanation, 2));
   g_assert_cmpuint (fk_explanation_get_fused_bytes (explanation), >, frames);
   g_assert_cmpuint (fk_explanation_get_fused_bytes (explanation), <, frames + rows / 4);
