@@ -59,61 +59,82 @@ FkPlan *fk_plan_new_fixed (const FkChain *chain, const FkShape *inputs, guint n_
       "the chain, or run it with libfkfuse");
 }
 
-FkPlan *fk_plan_new_sized (const FkChain *chain, const FkShape *inputs, guint n_inputs,
+/* Returns: (nullable): the chain's stages, which are general if a size is live */
+static FkApplied *apply (const FkChain *chain, const FkShape *inputs, guint n_inputs,
     const FkShape *constraints, guint n_outputs, const FkSchedule *schedule, const FkParams *params,
     GError **error)
 {
   FkApplied *applied =
       fk_chain_apply (chain, inputs, n_inputs, constraints, n_outputs, schedule, params, error);
+
   if (applied && applied->context.controls.has_live_size && !schedule->is_general &&
       !schedule->is_quick) {
     FkSchedule general = *schedule;
     general.is_general = TRUE;
     fk_applied_free (applied);
-    return fk_plan_new_sized (
-        chain, inputs, n_inputs, constraints, n_outputs, &general, params, error);
+    return apply (chain, inputs, n_inputs, constraints, n_outputs, &general, params, error);
   }
   if (applied && !fk_effort_check_largest (&applied->effort, error))
     g_clear_pointer (&applied, fk_applied_free);
-  if (!applied)
-    return NULL;
+  return applied;
+}
 
+static gboolean check_tables (const FkTables *tables, GError **error)
+{
+  return !fk_tables_have_overflowed (tables) ||
+      fk_fail (error, FK_ERROR_LIMIT,
+          "the chain's files and filter weights are past the limit of %u MiB; use fewer or smaller "
+          "ones",
+          FK_MAX_TABLE_BYTES >> 20);
+}
+
+static gboolean take_tables (const FkDraft *draft, GError **error)
+{
+  FkBuffer *buffer = get_buffer (draft->plan, draft->tables_buffer);
+
+  buffer->planes[0] = (FkPlaneSize){ fk_tables_get_bytes (draft->tables), 1 };
+  if (!fk_plan_check_memory (draft->plan, error))
+    return FALSE;
+  buffer->content = fk_tables_steal_content (draft->tables);
+  return TRUE;
+}
+
+/* These are the planner's steps, in their order. The first lowers the stages to passes, and runs
+ * the steps of "plan/optimise.c" over each body. Takes @applied. */
+static FkPlan *make_plan (FkApplied *applied, GError **error)
+{
   g_auto (FkDraft) draft = fk_draft_search (applied);
-  FkPlan *plan = g_steal_pointer (&draft.plan);
-  FkTables *tables = draft.tables;
-  guint tables_buffer = draft.tables_buffer;
-
-  plan->applied->context.graph->schedule.decisions = NULL;
+  FkPlan *plan = draft.plan;
+  const FkSchedule *schedule = plan->schedule;
   gboolean is_compiled_whole =
       !schedule->is_plain && (schedule->target == FK_TARGET_CPU || fk_plan_is_within_budget (plan));
+
+  plan->applied->context.graph->schedule.decisions = NULL;
   if (is_compiled_whole)
-    fk_plan_fuse_passes (plan, tables);
-  if (fk_tables_have_overflowed (tables)) {
-    g_set_error (error, FK_ERROR, FK_ERROR_LIMIT,
-        "the chain's files and filter weights are past the limit of %u MiB; use fewer or smaller "
-        "ones",
-        FK_MAX_TABLE_BYTES >> 20);
-    fk_plan_free (plan);
+    fk_plan_fuse_passes (plan, draft.tables);
+  if (!check_tables (draft.tables, error))
     return NULL;
-  }
   for (guint i = 0; i < plan->passes->len; i++) {
-    fk_pass_share_tables (plan->passes->pdata[i], fk_tables_get_bytes (tables), schedule);
+    fk_pass_share_tables (plan->passes->pdata[i], fk_tables_get_bytes (draft.tables), schedule);
     fk_pass_plan_prefetches (plan->passes->pdata[i], plan);
   }
   if (is_compiled_whole)
     fk_plan_slice_passes (plan);
   fk_trace_log (draft.trace, plan->passes);
-  add_setup_passes (plan, tables, tables_buffer);
+  add_setup_passes (plan, draft.tables, draft.tables_buffer);
   if (plan->general)
     fk_general_finish (plan);
   fk_passes_share_kernels (plan->passes);
-  get_buffer (plan, tables_buffer)->planes[0] = (FkPlaneSize){ fk_tables_get_bytes (tables), 1 };
-  if (!fk_plan_check_memory (plan, error)) {
-    fk_plan_free (plan);
-    return NULL;
-  }
-  get_buffer (plan, tables_buffer)->content = fk_tables_steal_content (tables);
-  return plan;
+  return take_tables (&draft, error) ? g_steal_pointer (&draft.plan) : NULL;
+}
+
+FkPlan *fk_plan_new_sized (const FkChain *chain, const FkShape *inputs, guint n_inputs,
+    const FkShape *constraints, guint n_outputs, const FkSchedule *schedule, const FkParams *params,
+    GError **error)
+{
+  FkApplied *applied =
+      apply (chain, inputs, n_inputs, constraints, n_outputs, schedule, params, error);
+  return applied ? make_plan (applied, error) : NULL;
 }
 
 const FkResult *fk_plan_get_result (const FkPlan *plan, guint output)
