@@ -3,6 +3,9 @@
 #include "backend/cuda-device.h"
 
 #include "backend/cuda-driver.h"
+#include "emit/ptx.h"
+
+#define MATRIX_ARCHITECTURE 80 /* The oldest that has mma.m16n8k32. */
 
 static gboolean find_gpu_of_context (gpointer context, int *gpu, GError **error)
 {
@@ -66,7 +69,8 @@ gboolean fk_cuda_device_open (FkCudaDevice *self, FkDeviceFacts *facts, GError *
   if (!get_attribute (self, FK_CU_ATTRIBUTE_MULTIPROCESSORS, &n_multiprocessors, error) ||
       !get_attribute (self, FK_CU_ATTRIBUTE_MOST_SHARED_BYTES, &shared_bytes, error))
     return FALSE;
-  facts->limits = (FkGpuLimits){ n_multiprocessors, shared_bytes };
+  facts->limits = (FkGpuLimits){ n_multiprocessors, shared_bytes,
+    self->architecture >= MATRIX_ARCHITECTURE, self->architecture >= FK_PTX_PAIRING_ARCHITECTURE };
 
   if (!self->base.context) {
     if (!fk_cuda_check (fk_cu.cuDevicePrimaryCtxRetain (&self->base.context, self->gpu),

@@ -21,6 +21,7 @@ static const char *const expressions[FK_N_OPCODES] = {
   [FK_OP_PAIR_MAX] = "fk_pair_max ($0, $1)",
   [FK_OP_DOT_LOW] = "fk_dot_lo ($0, $1, $2)",
   [FK_OP_DOT_HIGH] = "fk_dot_hi ($0, $1, $2)",
+  [FK_OP_DOT_HALVES] = "(unsigned) $2 + (short) $0 * (short) $1 + ($0 >> 16) * ($1 >> 16)",
   [FK_OP_FADD] = "$0 + $1",
   [FK_OP_FSUB] = "$0 - $1",
   [FK_OP_FMUL] = "$0 * $1",

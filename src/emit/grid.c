@@ -9,6 +9,7 @@
 #include "ir/shared-tables.h"
 #include "ir/sized-grid.h"
 #include "ir/warp-stores.h"
+#include "plan/costs.h"
 
 typedef FkGridValue Value;
 
@@ -190,6 +191,33 @@ static Value find_place (Mapper *m, Division at, Value left, Value width, Value 
   return x;
 }
 
+typedef struct {
+  Value first, end;
+} Range;
+
+/* Runs a fast body with PRODUCTs for thread @i of a rectangle of @cells, which is @width cells wide
+ * at most. A quad that falls outside it repeats the nearest one. */
+static void map_quads (
+    Mapper *m, const FkGridBody *body, Value i, guint width, const Range cells[2])
+{
+  const guint quad[] = { fk_pass_get_quad (body->pass, FK_AXIS_X),
+    fk_pass_get_quad (body->pass, FK_AXIS_Y) };
+  Division lane = divide_by (m, i, FK_QUAD_LANES, G_MAXUINT16);
+  Division at =
+      divide_by (m, lane.quotient, (guint) fk_ceil_div (width, quad[FK_AXIS_X]), G_MAXUINT16);
+  Value position[] = { at.rest, at.quotient }, has_cell = number (1);
+
+  for (FkAxis axis = 0; axis < 2; axis++) {
+    Value first = affine (m, position[axis], quad[axis], cells[axis].first);
+    has_cell = DO (CHOOSE, first, cells[axis].end, has_cell, number (0));
+    first = DO (MIN, first, DO (SUB, cells[axis].end, number (quad[axis])));
+    position[axis] = quad[axis] > 1 ? DO (ADD, first, lane.rest) : first;
+  }
+  NAMED (SET, "has_cell", has_cell);
+  set_position (m, position[FK_AXIS_X], position[FK_AXIS_Y]);
+  fk_grid_code_add_body (m->code, body);
+}
+
 static void map_cells (Mapper *m, const Sizes *sizes, Value index)
 {
   const FkPass *pass = m->pass;
@@ -199,6 +227,15 @@ static void map_cells (Mapper *m, const Sizes *sizes, Value index)
   comment (m, "The fast body stores a cell of %ux%u blocks.", pass->cell_width, pass->cell_height);
   Division at = divide_by_size (m, index, IN_GRID (columns), cover.columns, cover.count);
   at.quotient = DO (ADD, at.quotient, m->first_row);
+  if (fk_pass_has_quads (pass)) {
+    const Range cells[] = {
+      { affine (m, at.rest, pass->threads_x, sizes->first_cell_x), sizes->end_cell_x },
+      { affine (m, at.quotient, pass->threads_y, number (0)), sizes->end_cell_y },
+    };
+    map_quads (m, &body, affine (m, thread_y, pass->threads_x, thread_x), pass->threads_x, cells);
+    DO (RETURN, number (0));
+    return;
+  }
   Value x = find_place (m, at, sizes->first_cell_x,
       DO (SUB, sizes->end_cell_x, sizes->first_cell_x), sizes->end_cell_y);
   const FkWarpStores stores = survey_stores (m);
@@ -307,10 +344,6 @@ static void map_in_turns (Mapper *m)
   DO (NEXT_BLOCK, number (0));
   fk_grid_code_end (m->code);
 }
-
-typedef struct {
-  Value first, end;
-} Range;
 
 /* Where the @count ranges of a row or a column of tiles move by a constant, but for the ends of the
  * grid, arithmetic saves the wait for the table. Returns: whether they do */
@@ -433,6 +466,17 @@ static void map_edge_blocks (
   fk_grid_code_end (m->code);
 }
 
+/* Returns: the number of this thread, counted from the one that takes the first cell of a phase */
+static Value number_thread (Mapper *m, guint phase)
+{
+  guint first = m->pass->tiling->phases[phase].first_thread;
+  if (first == 0 || m->syntax->is_serial)
+    return thread_x;
+
+  Value later = DO (SUB, thread_x, number (first));
+  return DO (CHOOSE, thread_x, number (first), DO (ADD, later, number (count_threads (m))), later);
+}
+
 static void map_tile_cells (Mapper *m, guint index, const FkBody *served, const Range cells[2])
 {
   const FkPhase *phase = &m->pass->tiling->phases[index];
@@ -441,11 +485,7 @@ static void map_tile_cells (Mapper *m, guint index, const FkBody *served, const 
       (guint) fk_ceil_div (phase->most_cells[FK_AXIS_Y], phase->lane_rows);
   guint limit = MAX (count, count_threads (m));
   gboolean loops = m->pass->is_general || count > count_threads (m);
-  Value thread = thread_x;
-  if (phase->first_thread > 0 && !m->syntax->is_serial) {
-    Value first = number (phase->first_thread), later = DO (SUB, thread_x, first);
-    thread = DO (CHOOSE, thread_x, first, DO (ADD, later, number (count_threads (m))), later);
-  }
+  Value thread = number_thread (m, index);
   Value i = loops ? DO (FOR, thread, get_size (m, IN_PHASE (index, most_cells), count),
                         number (count_threads (m)))
                   : thread;
@@ -471,6 +511,24 @@ static void map_tile_cells (Mapper *m, guint index, const FkBody *served, const 
     name_segment (m, thread_x, n_lanes, phase->lane_rows, x, &cells[FK_AXIS_X].end);
   fk_grid_code_add_body (m->code, &body);
   for (guint open = (guard == FK_GRID_IF ? 2 : 0) + loops; open > 0; open--)
+    fk_grid_code_end (m->code);
+}
+
+static void map_tile_quads (Mapper *m, guint index, const Range cells[2])
+{
+  const FkPass *pass = m->pass->tiling->passes[index];
+  const FkGridBody body = place_body (m, index, &pass->fast);
+  const guint *most = m->pass->tiling->phases[index].most_cells;
+  gint64 count = FK_QUAD_LANES;
+
+  for (FkAxis axis = 0; axis < 2; axis++) {
+    count *= fk_ceil_div (most[axis], fk_pass_get_quad (pass, axis));
+    DO (IF, cells[axis].first, cells[axis].end);
+  }
+  Value end = number (fk_ceil_div (count, FK_GPU_WARP_THREADS) * FK_GPU_WARP_THREADS);
+  Value i = DO (FOR, number_thread (m, index), end, number (count_threads (m)));
+  map_quads (m, &body, i, most[FK_AXIS_X], cells);
+  for (guint open = 3; open > 0; open--)
     fk_grid_code_end (m->code);
 }
 
@@ -502,7 +560,10 @@ static void map_phase (Mapper *m, guint phase, const Range cells[2])
   map_edge_blocks (m, phase, &sizes, cells, inner);
   fk_grid_code_end (m->code);
   comment (m, "The fast body stores whole cells.");
-  map_tile_cells (m, phase, &pass->fast, inner);
+  if (fk_pass_has_quads (pass))
+    map_tile_quads (m, phase, inner);
+  else
+    map_tile_cells (m, phase, &pass->fast, inner);
 }
 
 static gboolean starts_with_edges (const FkPass *pass)
@@ -577,6 +638,11 @@ void fk_emit_grid (GString *out, const FkPass *pass, const FkGridSyntax *syntax,
   /* A launch is as large as its largest frame needs. */
   if (pass->is_general && pass->items > 1)
     DO (RETURN_UNLESS, item, get_size (m, IN_GRID (items), 0));
+  if (fk_pass_has (pass, FK_OP_PRODUCT, FK_AXIS_X, FK_AXIS_Y)) {
+    Value thread = affine (m, thread_y, pass->threads_x, thread_x);
+    NAMED (NAME, "warp_lane", DO (AND, thread, number (FK_GPU_WARP_THREADS - 1)));
+    NAMED (NAME, "has_cell", number (0));
+  }
   if (syntax->has_shared_tables && pass->n_shared_tables > 0)
     fk_grid_code_share_tables (code, pass);
   (pass->tiling ? map_tiles : pass->persistent_blocks > 0 ? map_in_turns : map_whole) (m);

@@ -51,7 +51,8 @@ typedef enum {
 
 #define FK_GRID_ROW_PARTS 65536
 
-/* A body where it stands in a kernel. It reads the variables x, y and item. */
+/* A body where it stands in a kernel. It reads the variables x, y and item, and with PRODUCTs also
+ * warp_lane and has_cell. */
 typedef struct {
   const FkPass *pass;
   const FkIr *ir;

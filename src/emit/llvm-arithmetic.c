@@ -196,6 +196,7 @@ static FkTerm compute_other (const FkLanes *l, FkValue v, const FkTerm args[3])
       return compare_halves (w, in->op == FK_OP_PAIR_MIN ? "umin" : "umax", args);
     case FK_OP_DOT_LOW:
     case FK_OP_DOT_HIGH:
+    case FK_OP_DOT_HALVES:
       return fk_lanes_write_dot (l, in, args);
     case FK_OP_FDIV:
       return divide (l, in, x, args[1]);

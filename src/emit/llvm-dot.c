@@ -203,8 +203,58 @@ static FkTerm sort_columns (FkWriter *w, const FkTerm unpacked[4], guint index)
 
 FkTerm fk_lanes_write_dot (const FkLanes *l, const FkInstruction *in, const FkTerm args[3])
 {
-  return fk_writer_add_to (
-      l->w, args[2], multiply_and_add (l, get_bytes (l, in, args[0]), args[1]));
+  FkTerm pairs = in->op == FK_OP_DOT_HALVES ? args[0] : get_bytes (l, in, args[0]);
+  return fk_writer_add_to (l->w, args[2], multiply_and_add (l, pairs, args[1]));
+}
+
+/* Returns: the load or the sum of loads @v, as halves for this vector and the next */
+static FkTerm load_halves (const FkLanes *l, FkValue v)
+{
+  const FkInstruction *in = &l->ir->code[v];
+  gint64 offset;
+
+  if (in->op == FK_OP_FIELD)
+    return load_halves (l, in->args[0]);
+  if (in->op == FK_OP_IADD)
+    return fk_writer_add_to (l->w, load_halves (l, in->args[0]), load_halves (l, in->args[1]));
+  FkTerm pointer = fk_lanes_locate (l, in, 0, &offset);
+  return fk_writer_load (l->w, (FkTerm){ FK_LLVM_I16, 2 * l->lanes }, pointer, offset);
+}
+
+/* Writes the DOT_HALVES @v for this vector and the next. Unpacking gives the one the first four of
+ * each eight columns, and the other the rest. Only the last of a chain has to be sorted. */
+static void write_dot_of_halves (const FkLanes *l, FkValue v)
+{
+  const FkInstruction *in = &l->ir->code[v];
+  const FkValue *joined = l->ir->code[in->args[0]].args;
+  FkTerm x = load_halves (l, joined[0]), y = load_halves (l, joined[1]), unpacked[2];
+  int picks[2 * FK_LLVM_MAX_LANES];
+  FkLanes one = *l;
+
+  for (guint k = 0; k < 2; k++, one.vector++) {
+    FkTerm sum = l->types[in->args[2]].slope == 0 ? fk_lanes_get_vector (&one, in->args[2])
+                                                  : fk_lanes_at (&one, in->args[2])->unpacked;
+    for (guint i = 0; i < x.lanes; i++)
+      picks[i] = (int) (i % 2 * x.lanes + i / 8 * 8 + k * 4 + i % 8 / 2);
+    unpacked[k] = fk_writer_add_to (l->w, sum,
+        multiply_and_add (l, fk_writer_shuffle (l->w, x, y, picks, x.lanes),
+            fk_lanes_get_vector (&one, in->args[1])));
+  }
+  one = *l;
+  for (guint k = 0; k < 2; k++, one.vector++) {
+    for (guint i = 0, column = k * l->lanes; i < l->lanes; i++, column++)
+      picks[i] = (int) (column / 4 % 2 * l->lanes + column / 8 * 4 + column % 4);
+    *fk_lanes_at (&one, v) =
+        (FkLaneValue){ fk_writer_shuffle (l->w, unpacked[0], unpacked[1], picks, l->lanes),
+          .unpacked = unpacked[k] };
+  }
+}
+
+static gboolean can_unpack_halves (const FkLanes *l, const FkInstruction *in)
+{
+  return l->n_vectors > 1 && l->lanes >= 4 && fk_lane_is_dot_of_halves (l->ir, l->types, in) &&
+      (l->types[in->args[2]].slope == 0 ||
+          (l->ir->code[in->args[2]].op == in->op && fk_lanes_at (l, in->args[2])->unpacked.name));
 }
 
 gboolean fk_lanes_write_dot_of_rows (const FkLanes *l, FkValue v)
@@ -213,6 +263,11 @@ gboolean fk_lanes_write_dot_of_rows (const FkLanes *l, FkValue v)
   FkTerm unpacked[FK_LLVM_MAX_VECTORS] = { 0 };
   FkLanes one = *l;
 
+  if (can_unpack_halves (l, in)) {
+    for (one.vector = 0; one.vector < l->n_vectors; one.vector += 2)
+      write_dot_of_halves (&one, v);
+    return TRUE;
+  }
   if (in->op != FK_OP_DOT_LOW)
     return FALSE;
   for (one.vector = 0; one.vector < l->n_vectors; one.vector++)

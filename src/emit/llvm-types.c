@@ -138,6 +138,28 @@ gboolean fk_lane_is_dot_of_rows (const FkIr *ir, const FkLaneType *types, const 
       is_contiguous (types, &ir->code[rows[0]]) && is_contiguous (types, &ir->code[rows[1]]);
 }
 
+static gboolean has_loaded_halves (const FkIr *ir, const FkLaneType *types, FkValue v)
+{
+  const FkInstruction *in = &ir->code[v];
+
+  if (in->op == FK_OP_FIELD && in->imm == FK_FIELD (0, 16))
+    return has_loaded_halves (ir, types, in->args[0]);
+  if (in->op == FK_OP_IADD)
+    return has_loaded_halves (ir, types, in->args[0]) && has_loaded_halves (ir, types, in->args[1]);
+  return in->op == FK_OP_LOAD && in->bytes == 2 && is_contiguous (types, in);
+}
+
+gboolean fk_lane_is_dot_of_halves (const FkIr *ir, const FkLaneType *types, const FkInstruction *in)
+{
+  const FkInstruction *joined = &ir->code[in->args[0]];
+
+  return in->op == FK_OP_DOT_HALVES && types[in->args[1]].slope == 0 &&
+      joined->op == FK_OP_DEPOSIT && joined->imm == 16 &&
+      ir->facts[joined->args[0]].high <= G_MAXUINT16 &&
+      has_loaded_halves (ir, types, joined->args[0]) &&
+      has_loaded_halves (ir, types, joined->args[1]);
+}
+
 /* Windows count from the last byte, and the first of them steps forward. */
 gboolean fk_lane_find_window (
     const FkIr *ir, const FkLaneType *types, const FkInstruction *load, gint32 *start)
@@ -498,6 +520,7 @@ FkLaneWork fk_lane_types_weigh (const FkIr *ir, const FkLaneType *types)
         types[v].bits && ir->code[v].op != FK_OP_STORE && !types[v].is_needed_wide ? cost : 0;
     n_of_width[types[v].bits / 8]++;
     work.adds_rows |= fk_lane_is_dot_of_rows (ir, types, &ir->code[v]);
+    work.adds_halves |= fk_lane_is_dot_of_halves (ir, types, &ir->code[v]);
   }
   /* A few bytes among halves are not worth the registers of twice as many vectors. */
   if (n_of_width[1] + n_of_width[2] > 0)

@@ -45,6 +45,10 @@ guint fk_lane_list_interleaved (
 gboolean fk_lane_joins_bytes (const FkIr *ir, const FkInstruction *in);
 /* Returns: whether those also follow each other in their rows, and all columns weigh them alike */
 gboolean fk_lane_is_dot_of_rows (const FkIr *ir, const FkLaneType *types, const FkInstruction *in);
+/* Returns: whether @in is a DOT_HALVES by uniform weights, each of whose halves is a contiguous
+ * load or a sum of such */
+gboolean fk_lane_is_dot_of_halves (
+    const FkIr *ir, const FkLaneType *types, const FkInstruction *in);
 
 /* Loading or converting a sample afresh is cheaper than widening it.
  * Returns: whether the narrow @in is computed a second time where it is needed wide */
@@ -65,7 +69,8 @@ typedef struct {
   double length;        /* To compile it, where a loop counts once. */
   double narrow_length; /* The part of that which is arithmetic on narrow values. */
   guint narrowest_bits;
-  gboolean adds_rows; /* It has dot products that take whole registers of bytes. */
+  gboolean adds_rows;   /* It has dot products that take whole registers of bytes. */
+  gboolean adds_halves; /* It has such that take whole registers of halves. */
 } FkLaneWork;
 
 FkLaneWork fk_lane_types_weigh (const FkIr *ir, const FkLaneType *types);

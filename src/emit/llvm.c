@@ -199,6 +199,7 @@ static guint count_vectors (const Emitter *e, const FkIr *ir, guint lanes, guint
   while (latency > FK_CPU_HIDDEN_LATENCY && count < FK_LLVM_MAX_VECTORS &&
       count * ir->length < 2 * latency && 2 * count * ir->length <= FK_CPU_LONGEST_ITERATION)
     count *= 2;
+  count = MAX (count, work.adds_halves ? 2 : 1);
   if (work.adds_rows && FK_LLVM_MAX_VECTORS * work.length <= FK_CPU_LONGEST_NARROW_ITERATION)
     count = FK_LLVM_MAX_VECTORS;
   /* Few of a general filter's loops run, and each works out its rows' addresses as it goes. */

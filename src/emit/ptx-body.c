@@ -44,11 +44,6 @@ static const char *const access_types[] = {
 
 static void put_range (Writer *w, FkValue first, FkValue end);
 
-static gboolean is_wide_load (const FkInstruction *in)
-{
-  return in->op == FK_OP_LOAD && in->bytes > 4;
-}
-
 static void put_value (Writer *w, FkValue v)
 {
   static const char *const axes[FK_N_AXES] = { "%x", "%y", "%item" };
@@ -62,7 +57,7 @@ static void put_value (Writer *w, FkValue v)
     g_string_append (w->out, axes[in->imm]);
   else if (in->op == FK_OP_WORD)
     g_string_append_printf (w->out, "%%w%u_%d", in->args[0], in->imm);
-  else if (is_wide_load (in))
+  else if (fk_instruction_has_words (in))
     g_string_append_printf (w->out, "%%w%u_0", v);
   else
     g_string_append_printf (w->out, "%%%c%u", types[in->type].prefix, v);
@@ -538,6 +533,23 @@ static void put_loop (Writer *w, FkValue loop, FkValue end)
     put_iterations (w, loop, end, 1, count->low != count->high || count->low < 1);
 }
 
+static char *list_words (const Writer *w, FkValue v)
+{
+  return w->ir->code[v].op == FK_OP_PRODUCT
+      ? g_strdup_printf ("%%w%u_0, %%w%u_1, %%w%u_2, %%w%u_3", v, v, v, v)
+      : g_strdup ("0, 0, 0, 0");
+}
+
+static void put_product (Writer *w, FkValue v)
+{
+  g_autofree char *result = list_words (w, v);
+  g_autofree char *sum = list_words (w, w->ir->code[v].args[FK_PRODUCT_SUM]);
+
+  put (w, v,
+      "mma.sync.aligned.m16n8k32.row.col.s32.u8.u8.s32 {%s}, {$0, $1, $2, $3}, {$4, $5}, {%s}",
+      result, sum);
+}
+
 static void put_instruction (Writer *w, FkValue v)
 {
   const FkInstruction *in = &w->ir->code[v];
@@ -546,6 +558,8 @@ static void put_instruction (Writer *w, FkValue v)
     (is_loose (w, v) ? put_loose_load : put_load) (w, v);
   } else if (in->op == FK_OP_STORE) {
     put_store (w, v);
+  } else if (in->op == FK_OP_PRODUCT) {
+    put_product (w, v);
   } else if (in->op == FK_OP_COUNT) {
     put_count (w, v);
   } else if (in->op == FK_OP_PARAM) {
@@ -594,8 +608,8 @@ static void put_registers (Writer *w)
   put (w, 0, ".reg .b64 %%a<%u>, %%c<%u>\n.reg .b32 %%s<%u>", n, n, n);
   put (w, 0, ".reg .b64 %%data<%d>\n.reg .b32 %%stride<%d>", FK_MAX_SLOTS, FK_MAX_SLOTS);
   for (FkValue v = 1; v < n; v++)
-    if (w->choices[v].is_used && is_wide_load (&w->ir->code[v]))
-      put (w, v, ".reg .b32 %%w%u_<%d>", v, w->ir->code[v].bytes / 4);
+    if (w->choices[v].is_used && fk_instruction_has_words (&w->ir->code[v]))
+      put (w, v, ".reg .b32 %%w%u_<%d>", v, w->ir->code[v].bytes / 4 ?: 4);
 }
 
 void fk_emit_ptx_body (GString *out, const FkGridBody *body, guint indent, guint architecture)

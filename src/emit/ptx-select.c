@@ -21,6 +21,8 @@ static const char *const patterns[FK_N_OPCODES] = {
   [FK_OP_XOR] = "xor.b32 $d, $0, $1",
   [FK_OP_DEPOSIT] = "shl.b32 %t, $1, $i\nor.b32 $d, $0, %t",
   [FK_OP_PERMUTE] = "prmt.b32 $d, $0, $1, $i",
+  [FK_OP_DOT_HALVES] = "bfe.s32 %t, $0, 0, 16\nbfe.s32 %u, $1, 0, 16\nmad.lo.s32 $d, %t, %u, $2\n"
+                       "shr.s32 %t, $0, 16\nshr.s32 %u, $1, 16\nmad.lo.s32 $d, %t, %u, $d",
   [FK_OP_FADD] = "add.rn.f32 $d, $0, $1",
   [FK_OP_FSUB] = "sub.rn.f32 $d, $0, $1",
   [FK_OP_FMUL] = "mul.rn.f32 $d, $0, $1",
@@ -48,6 +50,8 @@ static const char *const patterns[FK_N_OPCODES] = {
   [FK_OP_NOT] = "not.pred $d, $0",
   [FK_OP_SELECT] = "selp.$t $d, $1, $2, $0",
   [FK_OP_MERGE] = "selp.$t $d, $1, $2, $0",
+  [FK_OP_LANE] = "mov.b32 $d, %warp_lane",
+  [FK_OP_HAS_CELL] = "setp.ne.s32 $d, %has_cell, 0",
   [FK_OP_CARRY] = "mov.$t $d, $0",
   [FK_OP_CURRENT] = "mov.$t $d, $0",
 };
@@ -160,6 +164,15 @@ static void choose_byte_move (FkPtxChoice *choice, const FkIr *ir, const FkInstr
   append (choice, "prmt.b32 $d, $0, $1, 0x%x", (0x3210 & ~(0xf << place)) | source << place);
 }
 
+/* Returns: whether @in joins the lower halves of two words */
+static gboolean joins_halves (const FkIr *ir, const FkInstruction *in)
+{
+  const FkInstruction *low = &ir->code[in->args[0]], *high = &ir->code[in->args[1]];
+
+  return in->op == FK_OP_DEPOSIT && in->imm == 16 && low->op == FK_OP_FIELD &&
+      high->op == FK_OP_FIELD && low->imm == FK_FIELD (0, 16) && high->imm == low->imm;
+}
+
 static void choose_reciprocal (FkPtxChoice *choice, float divisor)
 {
   append (choice,
@@ -207,6 +220,26 @@ static void choose_dot (FkPtxChoice *choice, gboolean is_high, guint architectur
   }
 }
 
+/* Returns: whether @in adds a small multiple of one half of a word. A dot product does that without
+ * unpacking the half. */
+static gboolean choose_added_half (FkPtxChoice *choice, const FkIr *ir, const FkInstruction *in)
+{
+  for (guint side = 2; in->op == FK_OP_IADD && side-- > 0;) {
+    const FkFacts *term = &ir->facts[in->args[side]];
+    const FkInstruction *half = &ir->code[term->base];
+
+    if (half->op != FK_OP_FIELD || (half->imm & ~16) != FK_FIELD (0, 16) || term->offset != 0 ||
+        term->scale != (gint8) term->scale || ir->code[in->args[1]].op == FK_OP_CONST)
+      continue;
+    choice->args[0] = half->args[0];
+    choice->args[1] = in->args[1 - side];
+    append (choice, "dp2a.lo.u32.s32 $d, $0, 0x%x, $1",
+        (guint8) term->scale << FK_FIELD_SHIFT (half->imm) / 2);
+    return TRUE;
+  }
+  return FALSE;
+}
+
 /* %t is the reciprocal root, and $d the root, which is corrected once. */
 static const char moderate_root[] = "max.f32 %t, $0, 0f0C000000\n"
                                     "rsqrt.approx.ftz.f32 %t, %t\n"
@@ -247,6 +280,8 @@ static gboolean choose_form (FkPtxChoice *choice, const FkIr *ir, FkValue v, gui
   FkFunnel funnel;
   guint n_bytes = fk_form_find_rounded_bytes (ir, v, floats);
 
+  if (architecture >= FK_PTX_PACKING_ARCHITECTURE && choose_added_half (choice, ir, in))
+    return TRUE;
   if (n_bytes > 0) {
     memcpy (choice->args, floats, sizeof floats);
     choose_rounded_bytes (choice, n_bytes, architecture);
@@ -266,6 +301,10 @@ static gboolean choose_form (FkPtxChoice *choice, const FkIr *ir, FkValue v, gui
     choice->args[0] = masking.word;
     append (choice, "lop3.b32 %%t, $0, 0x%x, 0x%x, 0xea\nmov.b32 $d, %%t", masking.mask,
         masking.upper_bits);
+  } else if (joins_halves (ir, in)) {
+    for (guint i = 0; i < 2; i++)
+      choice->args[i] = ir->code[in->args[i]].args[0];
+    append (choice, "prmt.b32 $d, $0, $1, 0x5410");
   } else if (moves_byte (ir, in)) {
     choose_byte_move (choice, ir, in);
   } else if (in->op == FK_OP_UDIV && ir->facts[in->args[0]].low >= 0) {

@@ -245,17 +245,18 @@ static void put_kernel (GString *out, const FkPass *pass, gsize argument_bytes, 
 /* Returns: the oldest version and target that have all the instructions which @passes will get */
 static const char *choose_head (const GPtrArray *passes, guint architecture)
 {
-  gboolean has_pairs = FALSE, has_prefetches = FALSE;
+  gboolean has_pairs = FALSE, has_prefetches = FALSE, has_products = FALSE;
 
   for (guint i = 0; i < passes->len; i++) {
     const FkTiling *tiling = ((const FkPass *) passes->pdata[i])->tiling;
     has_prefetches |= tiling && tiling->n_prefetches > 0;
     has_pairs |= fk_pass_has (passes->pdata[i], FK_OP_PAIR_MIN, 0, 1) ||
         fk_pass_has (passes->pdata[i], FK_OP_PAIR_MAX, 0, 1);
+    has_products |= fk_pass_has (passes->pdata[i], FK_OP_PRODUCT, FK_AXIS_X, FK_AXIS_Y);
   }
   if ((has_pairs || has_prefetches) && architecture >= FK_PTX_PAIRING_ARCHITECTURE)
     return ".version 8.0\n.target sm_90\n";
-  if (has_pairs && architecture >= FK_PTX_HALF_PAIRING_ARCHITECTURE)
+  if (has_products || (has_pairs && architecture >= FK_PTX_HALF_PAIRING_ARCHITECTURE))
     return ".version 7.0\n.target sm_80\n";
   return architecture >= FK_PTX_PACKING_ARCHITECTURE ? ".version 6.5\n.target sm_75\n"
                                                      : ".version 3.1\n.target sm_35\n";

@@ -143,16 +143,24 @@ static void compose_pair (Translator *t, FkOpcode extreme, guint result, Operand
   compute (t, FK_OP_OR, result, result, PARTIAL_RESULT);
 }
 
-static void compose_dot (Translator *t, gint32 shift, guint result, const Operand args[3])
+/* Sets TEMPORARY to factor @i of the first operand of the dot product @op, which is @word. */
+static void take_factor (Translator *t, FkOpcode op, Operand word, gint32 i)
 {
-  compute (t, FK_OP_SHR, TEMPORARY, args[0], CONSTANT (shift));
-  compute (t, FK_OP_AND, TEMPORARY, TEMPORARY, CONSTANT (0xff));
+  gboolean is_half = op == FK_OP_DOT_HALVES;
+  gint32 bits = is_half ? 16 : 8, shift = (op == FK_OP_DOT_HIGH ? 16 : 0) + i * bits;
+
+  compute (t, FK_OP_SHL, TEMPORARY, word, CONSTANT (32 - bits - shift));
+  compute (t, is_half ? FK_OP_SAR : FK_OP_SHR, TEMPORARY, TEMPORARY, CONSTANT (32 - bits));
+}
+
+static void compose_dot (Translator *t, FkOpcode op, guint result, const Operand args[3])
+{
+  take_factor (t, op, args[0], 0);
   compute (t, FK_OP_SHL, PARTIAL_RESULT, args[1], CONSTANT (16));
   compute (t, FK_OP_SAR, PARTIAL_RESULT, PARTIAL_RESULT, CONSTANT (16));
   compute (t, FK_OP_IMUL, PARTIAL_RESULT, PARTIAL_RESULT, TEMPORARY);
   compute (t, FK_OP_IADD, PARTIAL_RESULT, PARTIAL_RESULT, args[2]);
-  compute (t, FK_OP_SHR, TEMPORARY, args[0], CONSTANT (shift + 8));
-  compute (t, FK_OP_AND, TEMPORARY, TEMPORARY, CONSTANT (0xff));
+  take_factor (t, op, args[0], 1);
   compute (t, FK_OP_SAR, result, args[1], CONSTANT (16));
   compute (t, FK_OP_IMUL, result, result, TEMPORARY);
   compute (t, FK_OP_IADD, result, result, PARTIAL_RESULT);
@@ -202,7 +210,8 @@ static void translate (Translator *t, FkValue v)
       break;
     case FK_OP_DOT_LOW:
     case FK_OP_DOT_HIGH:
-      compose_dot (t, in->op == FK_OP_DOT_HIGH ? 16 : 0, result, args);
+    case FK_OP_DOT_HALVES:
+      compose_dot (t, in->op, result, args);
       break;
     case FK_OP_COORD:
       compute (t, FK_OP_CURRENT, result, FK_REGISTER_X + (guint) in->imm, 0);

@@ -102,6 +102,8 @@ FK_DEFINE_PRIMITIVE (PAIR_MIN, (MIN (a, b) & 0xffff0000u) | MIN (a & 0xffffu, b 
 FK_DEFINE_PRIMITIVE (PAIR_MAX, (MAX (a, b) & 0xffff0000u) | MAX (a & 0xffffu, b & 0xffffu))
 FK_DEFINE_PRIMITIVE (DOT_LOW, fk_dot (a, ib) + c)
 FK_DEFINE_PRIMITIVE (DOT_HIGH, fk_dot (a >> 16, ib) + c)
+FK_DEFINE_PRIMITIVE (
+    DOT_HALVES, (guint32) ((gint16) ia *(gint16) ib) + (guint32) ((ia >> 16) * (ib >> 16)) + c)
 FK_DEFINE_PRIMITIVE (FADD, fk_as_bits (fa + fb))
 FK_DEFINE_PRIMITIVE (FSUB, fk_as_bits (fa - fb))
 FK_DEFINE_PRIMITIVE (FMUL, fk_as_bits ((fa * fb)))

@@ -119,6 +119,8 @@ static FkFacts derive_integer (const FkInstruction *in, const FkFacts *x, const 
       return unsigned_bits (16);
     case FK_OP_LOAD:
       return unsigned_bits (8 * MIN (in->bytes, 4u));
+    case FK_OP_LANE:
+      return unsigned_bits (5);
     case FK_OP_LOOP:
       return integers (0, MAX (x->high - 1, 0));
     default:
@@ -169,8 +171,9 @@ static void bound_product (FkOpcode op, const FkFacts *const args[3], FkFacts *f
     most = products[corner] > products[most] ? corner : most;
   }
   if (op == FK_OP_FMUL) {
-    facts->low = (float) products[least];
-    facts->high = (float) products[most];
+    /* GCC 12 would drop the rounding of the two doubles, as it puts them in one vector. */
+    facts->low = x[least & 1] * y[least >> 1];
+    facts->high = x[most & 1] * y[most >> 1];
   } else {
     facts->low = fmaf (x[least & 1], y[least >> 1], (float) args[2]->low);
     facts->high = fmaf (x[most & 1], y[most >> 1], (float) args[2]->high);
@@ -353,6 +356,9 @@ static guint8 derive_rate (const FkIr *ir, const FkInstruction *in)
   switch (in->op) {
     case FK_OP_COORD:
       return axis_rates[in->imm];
+    case FK_OP_LANE:
+    case FK_OP_HAS_CELL:
+      return FK_RATE_COLUMN | FK_RATE_ROW;
     case FK_OP_PARAM:
     case FK_OP_LOAD:
       return rate | FK_RATE_FRAME;

@@ -51,6 +51,7 @@ typedef enum {
   X (PAIR_MAX, I32, 2)           \
   X (DOT_LOW, I32, 3)            \
   X (DOT_HIGH, I32, 3)           \
+  X (DOT_HALVES, I32, 3)         \
   X (FADD, F32, 2)               \
   X (FSUB, F32, 2)               \
   X (FMUL, F32, 2)               \
@@ -104,6 +105,17 @@ typedef enum {
  *   IF condition          opens a region that may be skipped where the condition is false. Its
  *                         values leave it only as the second operand of a MERGE on that condition.
  *   END region            closes a LOOP or an IF
+ *
+ * Only a fast body for a GPU whose limits allow it has the next three. The lanes of a warp then go
+ * in quads, whose four cells follow each other along one axis, from a multiple of four on. A quad
+ * that has no cells of its own repeats others, since a PRODUCT takes the whole warp.
+ *
+ *   LANE                  the thread's number in its warp
+ *   HAS_CELL              whether the cell is the thread's own, which every STORE then depends on
+ *   PRODUCT a0, a1, a2, a3, b0, b1, sum
+ *                         PTX's mma.m16n8k32 of unsigned bytes, plus an earlier PRODUCT or zero,
+ *                         for quads along axis imm. It has four words, like a load of 16 bytes, and
+ *                         stands outside all regions.
  */
 #define FK_OTHER_OPCODES(X) \
   X (CONST, VOID, 0)        \
@@ -118,7 +130,10 @@ typedef enum {
   X (NEXT, VOID, 3)         \
   X (IF, VOID, 1)           \
   X (END, VOID, 1)          \
-  X (COUNT, VOID, 3)
+  X (COUNT, VOID, 3)        \
+  X (LANE, I32, 0)          \
+  X (HAS_CELL, BOOL, 0)     \
+  X (PRODUCT, I32, 7)
 
 typedef enum {
   FK_OP_NONE,
@@ -130,6 +145,8 @@ typedef enum {
 } FkOpcode;
 
 #define FK_MAX_OPERANDS 7
+#define FK_PRODUCT_SUM 6 /* This operand of a PRODUCT is what it adds to. */
+#define FK_QUAD_LANES 4
 #define FK_STORE_WORDS 3 /* This operand of a STORE is its first word. */
 
 /* This makes the imm of a FIELD, which has 1 to 31 bits. That of a DEPOSIT is its shift, that of a
@@ -143,7 +160,8 @@ typedef enum {
  * may be 1 if all halves of its operands are below this, so that they also compare as half floats.
  *
  * A DOT_LOW multiplies the two low bytes of its first operand by the signed halves of its second,
- * and adds both products to its third. A DOT_HIGH takes the two high bytes. */
+ * and adds both products to its third. A DOT_HIGH takes the two high bytes, and a DOT_HALVES the
+ * two signed halves. */
 #define FK_SMALL_HALF 0x7c00
 
 /* A number that comes back from memory keeps its facts in an imm, which changes no result. That of
@@ -207,6 +225,12 @@ extern const FkOpcodeInfo fk_opcodes[FK_N_OPCODES];
 static inline gboolean fk_opcode_is_arithmetic (FkOpcode op)
 {
   return op > FK_OP_NONE && op < FK_OP_CONST;
+}
+
+/* Returns: whether WORDs may be taken from @in, whose own value is the first */
+static inline gboolean fk_instruction_has_words (const FkInstruction *in)
+{
+  return in->op == FK_OP_PRODUCT || (in->op == FK_OP_LOAD && in->bytes > 4);
 }
 
 void fk_ir_free (FkIr *ir);

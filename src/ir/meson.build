@@ -21,6 +21,7 @@ fk_sources += files(
   'place.c',
   'polynomial.c',
   'power.c',
+  'quads.c',
   'reach.c',
   'realign.c',
   'reroll.c',

@@ -49,8 +49,9 @@ FkIr *fk_ir_widen (const FkIr *ir, const FkSlotLimits limits[FK_MAX_SLOTS]);
 FkIr *fk_ir_realign (const FkIr *ir, const FkSlotLimits limits[FK_MAX_SLOTS]);
 
 /* Computes numbers of 16 bits two at a time, in the halves of a word, where both are computed
- * alike. Returns: (nullable): %NULL if that saves too little */
-FkIr *fk_ir_pair (const FkIr *ir);
+ * alike. On a GPU that @compares_halves of any size, extremes of bytes are those of the upper bytes
+ * of the halves. Returns: (nullable): %NULL if that saves too little */
+FkIr *fk_ir_pair (const FkIr *ir, gboolean compares_halves);
 
 /* Moves constant factors through sums, into the products that follow those.
  * Returns: (nullable): %NULL if that saves nothing */

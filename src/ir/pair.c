@@ -23,7 +23,8 @@ typedef struct {
   const FkTwin *twins;
   FkBuilder *b;
   FkValue *map;
-  GHashTable *pairs;
+  GHashTable *pairs, *upper_pairs;
+  const gboolean *picks_byte; /* For each value, whether it is to be computed in an upper byte. */
 } Packer;
 
 static FkValue copy (Packer *self, FkValue v);
@@ -220,6 +221,73 @@ static Pair get_pair (Packer *self, FkValue v, FkValue w)
   return pair;
 }
 
+/* Returns: (transfer full): for each value, whether it only picks one of some bytes of words */
+static gboolean *find_picked_bytes (const FkIr *ir, const FkTwin *twins, gboolean compares_halves)
+{
+  gboolean *picks = g_new0 (gboolean, ir->length);
+
+  for (FkValue v = 1; compares_halves && v < ir->length; v++) {
+    const FkInstruction *in = &ir->code[v], *field = fk_ir_get_leaf_field (ir, v);
+
+    if (twins[v].kind == FK_TWIN_LEAF) {
+      picks[v] =
+          field && (field->imm & ~24) == FK_FIELD (0, 8) && ir->facts[in->args[0]].offset == 0;
+    } else if (twins[v].kind == FK_TWIN_OPERATION && in->op == FK_OP_TO_UNSIGNED) {
+      picks[v] = picks[in->args[0]] && in->imm >= 8;
+    } else if (twins[v].kind == FK_TWIN_OPERATION) {
+      picks[v] = (in->op == FK_OP_FMIN || in->op == FK_OP_FMAX) && picks[in->args[0]] &&
+          picks[in->args[1]];
+    }
+  }
+  return picks;
+}
+
+static FkValue join_upper_bytes (Packer *self, FkValue v, FkValue w)
+{
+  const FkInstruction *x = fk_ir_get_leaf_field (self->ir, v),
+                      *y = fk_ir_get_leaf_field (self->ir, w);
+  FkValue first = copy (self, x->args[0]), second = copy (self, y->args[0]);
+  gint32 i = FK_FIELD_SHIFT (x->imm) / 8, j = FK_FIELD_SHIFT (y->imm) / 8;
+
+  if (first == second && j == i + 2)
+    return i == 1 ? first : fk_ir_affine (self->b, first, 256, 0);
+  return fk_ir_op (self->b, FK_OP_PERMUTE, first, second, 0, i * 0x11 | (4 + j) * 0x1100);
+}
+
+/* The lower bytes of the halves only settle ties, so they may hold anything.
+ * Returns: a word that has the twins, which pick bytes, in its bytes 1 and 3 */
+static FkValue get_upper_pair (Packer *self, FkValue v, FkValue w)
+{
+  gpointer key = GSIZE_TO_POINTER ((gsize) v * self->ir->length + w);
+  FkValue word = GPOINTER_TO_UINT (g_hash_table_lookup (self->upper_pairs, key));
+  FkOpcode op = self->ir->code[v].op;
+  if (word)
+    return word;
+
+  FkSourceOp user = fk_builder_set_origin (self->b, self->ir->facts[v].origin);
+  word = self->twins[v].kind == FK_TWIN_LEAF
+      ? join_upper_bytes (self, v, w)
+      : get_upper_pair (self, self->twins[v].args[0], self->twins[w].args[0]);
+  if (op == FK_OP_FMIN || op == FK_OP_FMAX) {
+    FkValue other = get_upper_pair (self, self->twins[v].args[1], self->twins[w].args[1]);
+    word =
+        fk_ir_op (self->b, op == FK_OP_FMIN ? FK_OP_PAIR_MIN : FK_OP_PAIR_MAX, word, other, 0, 0);
+  }
+  fk_builder_set_origin (self->b, user);
+  g_hash_table_insert (self->upper_pairs, key, GUINT_TO_POINTER (word));
+  return word;
+}
+
+static FkValue unpack_upper_byte (Packer *self, FkValue v)
+{
+  const FkValue *twins = self->twins[v].pair;
+  FkValue word = get_upper_pair (self, twins[0], twins[1]);
+
+  fk_builder_set_origin (self->b, self->ir->facts[v].origin);
+  FkValue byte = fk_ir_field (self->b, word, v == twins[0] ? 8 : 24, 8);
+  return self->ir->code[v].type == FK_IR_I32 ? byte : fk_ir_to_float (self->b, byte);
+}
+
 static FkValue unpack (Packer *self, FkValue v)
 {
   const FkValue *twins = self->twins[v].pair;
@@ -241,11 +309,14 @@ static FkValue unpack (Packer *self, FkValue v)
 static FkValue copy (Packer *self, FkValue v)
 {
   const FkInstruction *in = &self->ir->code[v];
+  const FkValue *twins = self->twins[v].pair;
 
   if (self->map[v])
     return self->map[v];
-  if (self->twins[v].pair[0])
-    return self->map[v] = unpack (self, v);
+  if (twins[0]) {
+    gboolean is_upper = self->picks_byte[twins[0]] && self->picks_byte[twins[1]];
+    return self->map[v] = (is_upper ? unpack_upper_byte : unpack) (self, v);
+  }
 
   FkSourceOp user = fk_builder_set_origin (self->b, self->ir->facts[v].origin);
   for (guint i = 0; i < FK_MAX_OPERANDS && in->args[i]; i++)
@@ -278,7 +349,7 @@ static guint count_instructions (const FkIr *ir)
   return count;
 }
 
-FkIr *fk_ir_pair (const FkIr *ir)
+FkIr *fk_ir_pair (const FkIr *ir, gboolean compares_halves)
 {
   g_autofree FkTwin *twins = fk_ir_find_twins (ir);
   if (!twins)
@@ -286,7 +357,9 @@ FkIr *fk_ir_pair (const FkIr *ir)
 
   g_autofree FkValue *map = g_new0 (FkValue, ir->length);
   g_autoptr (GHashTable) pairs = g_hash_table_new_full (NULL, NULL, NULL, g_free);
-  Packer self = { ir, twins, fk_builder_new (ir->spans), map, pairs };
+  g_autoptr (GHashTable) upper_pairs = g_hash_table_new (NULL, NULL);
+  g_autofree gboolean *picks_byte = find_picked_bytes (ir, twins, compares_halves);
+  Packer self = { ir, twins, fk_builder_new (ir->spans), map, pairs, upper_pairs, picks_byte };
 
   /* No load may come later than it did, since a pass may write what it reads. */
   for (FkValue v = 1; v < ir->length; v++) {

@@ -25,6 +25,7 @@ typedef struct {
   FkIr *ir;
   /* On a GPU, each slot's address and stride must be multiples of this. */
   guint8 alignment[FK_MAX_SLOTS];
+  guint quad_axes; /* If the IR has PRODUCTs, this has the bit of their axis. */
 } FkBody;
 
 /* A row has `width` pixels from number `origin` on, and so many more to their left and right.
@@ -132,6 +133,18 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC (FkPass, fk_pass_free)
 static inline guint fk_pass_get_cell (const FkPass *pass, FkAxis axis)
 {
   return !pass->fast.ir ? 1 : axis == FK_AXIS_X ? pass->cell_width : pass->cell_height;
+}
+
+/* Returns: how many cells along @axis the fast body serves only together. Its part of the grid, and
+ * of each tile, is a multiple of that. */
+static inline guint fk_pass_get_quad (const FkPass *pass, FkAxis axis)
+{
+  return pass->fast.ir && pass->fast.quad_axes >> axis & 1 ? FK_QUAD_LANES : 1;
+}
+
+static inline gboolean fk_pass_has_quads (const FkPass *pass)
+{
+  return pass->fast.ir && pass->fast.quad_axes;
 }
 
 /* Returns: how many such cells cover the grid along @axis, with the last one cut short */

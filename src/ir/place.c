@@ -114,6 +114,8 @@ static void find_guards (Placer *p)
     FkValue end = in->op == FK_OP_CARRY ? place->end : p->places[place->loop].end;
 
     place->unit = end ? p->places[end].unit : v;
+    if (in->op == FK_OP_PRODUCT)
+      place->guard = 0;
     guint guard = p->places[place->unit].guard;
     for (guint i = 0; i < FK_MAX_OPERANDS && in->args[i]; i++) {
       Place *arg = &p->places[in->args[i]];

@@ -158,10 +158,11 @@ static FkValue rewrite_permutation (FkBuilder *b, const FkInstruction *in)
   return 0;
 }
 
-/* Where the two bytes have the same place in two words, one permutation serves two such sums. */
-static FkValue rewrite_dot (FkBuilder *b, const FkInstruction *in)
+/* Where the two bytes of @v have the same place in two words, one permutation serves two such
+ * pairs. Returns: that permutation, and in @is_upper the half of it that @v is; or zero */
+static FkValue share_pair (FkBuilder *b, FkValue v, gboolean *is_upper)
 {
-  FkInstruction pair = *fk_builder_get (b, in->args[0]);
+  FkInstruction pair = *fk_builder_get (b, v);
   guint shifts[2], bits[2];
 
   if (pair.op != FK_OP_DEPOSIT || pair.imm != 8)
@@ -172,9 +173,30 @@ static FkValue rewrite_dot (FkBuilder *b, const FkInstruction *in)
       shifts[0] % 8 != 0)
     return 0;
 
-  FkValue bytes = fk_ir_op (b, FK_OP_PERMUTE, first, second, 0, shifts[0] < 16 ? 0x5140 : 0x7362);
-  return fk_ir_op (
-      b, shifts[0] % 16 ? FK_OP_DOT_HIGH : FK_OP_DOT_LOW, bytes, in->args[1], in->args[2], 0);
+  *is_upper = shifts[0] % 16 != 0;
+  return fk_ir_op (b, FK_OP_PERMUTE, first, second, 0, shifts[0] < 16 ? 0x5140 : 0x7362);
+}
+
+static FkValue rewrite_dot (FkBuilder *b, const FkInstruction *in)
+{
+  gboolean is_upper;
+  FkValue bytes = share_pair (b, in->args[0], &is_upper);
+
+  return bytes
+      ? fk_ir_op (b, is_upper ? FK_OP_DOT_HIGH : FK_OP_DOT_LOW, bytes, in->args[1], in->args[2], 0)
+      : 0;
+}
+
+/* With shared pairs, four words of bytes are transposed by eight permutations. */
+static FkValue rewrite_joined_pairs (FkBuilder *b, const FkInstruction *in)
+{
+  gboolean is_upper[2];
+  FkValue low = in->imm == 0x5410 ? share_pair (b, in->args[0], &is_upper[0]) : 0;
+  FkValue high = low ? share_pair (b, in->args[1], &is_upper[1]) : 0;
+
+  return high ? fk_ir_op (b, FK_OP_PERMUTE, low, high, 0,
+                    (is_upper[0] ? 0x32 : 0x10) | (is_upper[1] ? 0x7600 : 0x5400))
+              : 0;
 }
 
 static FkValue rewrite_with_constant (
@@ -221,7 +243,7 @@ FkValue fk_rewrite_integer (FkBuilder *b, const FkInstruction *in)
     case FK_OP_FIELD:
       return rewrite_field (b, in->args[0], &x, FK_FIELD_SHIFT (in->imm), FK_FIELD_BITS (in->imm));
     case FK_OP_PERMUTE:
-      return rewrite_permutation (b, in);
+      return rewrite_joined_pairs (b, in) ?: rewrite_permutation (b, in);
     case FK_OP_DOT_LOW:
       return rewrite_dot (b, in);
     case FK_OP_DEPOSIT:

@@ -18,7 +18,9 @@ typedef enum {
 /* What a plan may ask of the one GPU that it is for. Code for any GPU has zeros here. */
 typedef struct {
   guint n_multiprocessors;
-  guint most_shared_bytes; /* A thread block gets so much shared memory if its kernel asks. */
+  guint most_shared_bytes;      /* A thread block gets so much shared memory if its kernel asks. */
+  gboolean multiplies_matrices; /* It runs the IR's PRODUCT. */
+  gboolean compares_halves;     /* A PAIR_MIN or PAIR_MAX of any halves takes one instruction. */
 } FkGpuLimits;
 
 /* Only tests and benchmarks set the fields between the target and the first gap. */

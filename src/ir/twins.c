@@ -32,6 +32,8 @@ typedef struct {
   FkTwin *twins;
   Node *nodes;
   GHashTable *matched; /* The pairs that are computed so far. */
+  /* The results that are being matched are extremes. Their bytes best lie two apart in a word. */
+  gboolean has_extremes;
 } Matcher;
 
 static gboolean fits_16_bits (double low, double high, gint grain)
@@ -166,8 +168,10 @@ static gboolean find_shapes (Matcher *self)
     order_operands (self, v);
     self->twins[v].kind = classify (self, v);
     measure (self, v);
-    /* A pair would join what lies in two regions. */
-    if (op == FK_OP_LOOP || op == FK_OP_MERGE || node->height > MAX_HEIGHT)
+    /* A pair would join what lies in two regions, unless one has only a load. */
+    gboolean branches =
+        op == FK_OP_MERGE && self->ir->code[self->ir->code[v].args[1]].op != FK_OP_LOAD;
+    if (op == FK_OP_LOOP || branches || node->height > MAX_HEIGHT)
       return FALSE;
     node->shape = v;
     if (self->twins[v].kind == FK_TWIN_NONE)
@@ -219,7 +223,9 @@ static guint add_pair (const Matcher *self, FkValue v, FkValue w, GHashTable *ad
                         *y = fk_ir_get_leaf_field (self->ir, w);
     if (!x || !y || x->args[0] != y->args[0])
       return 3;
-    return x->imm == FK_FIELD (0, 16) && y->imm == FK_FIELD (16, 16) ? 0 : 2;
+    if (y->imm != x->imm + 16)
+      return 2;
+    return x->imm == FK_FIELD (0, 16) ? 0 : self->has_extremes ? 1 : 2;
   }
 
   guint cost = 2;
@@ -243,8 +249,12 @@ static guint add_pairs (
 /* @count is even. */
 static void match (Matcher *self, const FkValue *results, guint count)
 {
+  const FkInstruction *last = &self->ir->code[results[0]];
   guint best = 1, least = G_MAXUINT;
 
+  if (last->op == FK_OP_TO_UNSIGNED)
+    last = &self->ir->code[last->args[0]];
+  self->has_extremes = last->op == FK_OP_FMIN || last->op == FK_OP_FMAX;
   for (guint distance = 1; distance <= count / 2; distance++) {
     if (count % (2 * distance) != 0)
       continue;

@@ -86,6 +86,9 @@ static Span choose_span (
   Span best = { first, 1, first->start, (guint) (first->end - first->start), 0 };
   guint most = first->op == FK_OP_STORE ? MAX_BYTES : 4;
 
+  /* A CPU's lanes load such halves as one vector, and words that overlap only one by one. */
+  if (first->op == FK_OP_LOAD && best.bytes == 2 && column->scale == 2)
+    most = 2;
   if (limits->alignment)
     most = fk_alignment_of ((guint32) column->scale, limits->alignment);
   for (guint i = 0; i < G_N_ELEMENTS (widths) && widths[i] <= most; i++) {

@@ -104,6 +104,37 @@ FkPrecision fk_call_choose_filter_precision (FkContext *context, const FkCall *c
       : FK_PRECISION_FINE;
 }
 
+static gboolean is_given (const FkCall *call, const char *name)
+{
+  for (const FkArg *arg = call->args; arg < call->args + call->n_args; arg++)
+    if (arg->is_given && g_str_equal (arg->param->name, name))
+      return TRUE;
+  return FALSE;
+}
+
+static gboolean picks_or_blends (const FkCall *call)
+{
+  return fk_call_is (call, "gray") ||
+      (fk_call_has_any (call, FK_EFFECT_KEEPS | FK_EFFECT_BLENDS | FK_EFFECT_RESAMPLES) &&
+          fk_call_has_any (call, FK_EFFECT_STABLE) && !fk_call_has_any (call, FK_EFFECT_PATCHES));
+}
+
+/* One resampling overshoots by less than 0.75 of white, and so may a demosaic. */
+gboolean fk_call_stays_in_range (const FkContext *context, const FkCall *call)
+{
+  const FkFormat *format = context->input->format;
+  guint n_overshoots = format && format->model == FK_MODEL_BAYER;
+
+  do {
+    if (is_given (call, "fill"))
+      return FALSE;
+    call = call->previous;
+    n_overshoots += call && fk_call_has_any (call, FK_EFFECT_RESAMPLES);
+  } while (call && picks_or_blends (call));
+  return call && fk_call_is (call, "read") && !fk_call_has_arguments (call) && n_overshoots <= 1 &&
+      (format || context->input->type == FK_TYPE_UCHAR);
+}
+
 static gboolean has_eight_bit_input (const FkContext *context)
 {
   const FkFormat *format = context->input->format;

@@ -38,6 +38,9 @@ FkPrecision fk_call_choose_precision (FkContext *context, const FkCall *call);
  * may amplify */
 FkPrecision fk_call_choose_filter_precision (FkContext *context, const FkCall *call);
 
+/* Returns: whether no sample that @call gets or fills in is further from zero than twice white */
+gboolean fk_call_stays_in_range (const FkContext *context, const FkCall *call);
+
 /* Chooses the precision of a resize's weights. A rough one also needs an input of at most 8
  * bits. */
 FkPrecision fk_call_choose_weight_precision (FkContext *context, const FkCall *call);

@@ -250,6 +250,8 @@ void fk_pass_choose_threads (FkPass *pass, gboolean leaves_rows, const FkSchedul
     pass->threads_x = FK_GPU_COUNTING_WIDTH;
     n_threads *= !pass->is_general && columns * rows >= FK_GPU_ENOUGH_THREADS ? 2 : 1;
   }
+  if (fk_pass_has_quads (pass))
+    pass->threads_x = FK_GPU_BLOCK_THREADS / FK_QUAD_LANES;
   if (leaves_rows)
     pass->threads_x = FK_GPU_COMPACT_BLOCK_WIDTH;
   if (schedule->threads_x)

@@ -219,12 +219,25 @@ typedef struct FkTargetCosts {
 #define FK_CPU_SHORTEST_SCANNED_RUN 33
 /* A longer run of a sum, a minimum or a maximum reads the totals of blocks from memory. */
 #define FK_LONGEST_DIRECT_RUN 40
+/* A GPU goes further where its cell is twice as long as a block. Along y, that cell pays from the
+ * second length on. */
+#define FK_GPU_LONGEST_DIRECT_RUN 69
+#define FK_GPU_SHORTEST_DOUBLED_RUN 25
 /* The most products that a cell's weighted sums have without a loop: by rule, and where the
  * schedule asks for no loops. */
 #define FK_MOST_UNROLLED_PRODUCTS 500
 #define FK_MOST_FORCED_PRODUCTS 4000
 /* Where each product takes two bytes, this many taps go without a loop. */
 #define FK_MOST_UNROLLED_BYTE_TAPS 15
+/* From so many taps on, a GPU that multiplies matrices of bytes does so for a filter along y. */
+#define FK_GPU_FEWEST_PRODUCT_TAPS 15
+/* A thread holds at most so many words of samples for those products at a time. */
+#define FK_GPU_MOST_PRODUCT_WORDS 80
+/* The most pairs of terms that a cell of a blur in fixed point has without a loop. */
+#define FK_GPU_MOST_UNROLLED_PAIRS 200
+#define FK_CPU_MOST_UNROLLED_PAIRS 48
+/* The edge body of a GPU's filter along y stores at most so many rows. */
+#define FK_GPU_TALLEST_EDGE_STRIP 8
 /* The most taps that a body which seldom runs has without a loop. */
 #define FK_MOST_RARE_TAPS 9
 /* The most rows of a block that are added up without a loop. */
@@ -441,6 +454,10 @@ typedef struct FkTargetCosts {
 #define FK_GPU_MEMORY_CYCLES 170
 #define FK_GPU_EDGE_WAIT_CYCLES 410
 #define FK_GPU_PHASE_CYCLES 620
+/* So many resident thread blocks fill each other's waits at barriers. Half as many take longer by
+ * this share. */
+#define FK_GPU_OVERLAPPING_BLOCKS 4
+#define FK_GPU_BARRIER_IDLING 0.1
 #define FK_GPU_LOADS_IN_FLIGHT 12
 /* What the driver adds to each thread block's shared memory. */
 #define FK_GPU_RESERVED_SHARED_BYTES 1024
@@ -449,6 +466,7 @@ typedef struct FkTargetCosts {
 #define FK_GPU_SQUEEZE 0.72
 #define FK_GPU_USUAL_REGISTERS 64
 #define FK_GPU_MOST_REGISTERS 128
+#define FK_GPU_PRODUCT_REGISTERS 96 /* A body with products gets so many, as it can spare few. */
 #define FK_GPU_THREAD_REGISTERS 255 /* No thread can have more. */
 #define FK_GPU_SPILLING 0.12        /* The time would grow by this share with half the registers. */
 /* The registers that a thread needs for addresses and for its place in the grid. */
@@ -567,6 +585,8 @@ typedef struct FkTargetCosts {
 
 /* ---- Arithmetic. These decide bytes, so no target has values of its own. ---- */
 
+/* A blur into 8 bits is in fixed point from this width on. */
+#define FK_NARROWEST_FIXED_BLUR 15
 /* What keeping a level of a stepped sum is worth, in taps. */
 #define FK_STEP_LEVEL_COST 5
 /* A table of cubics is faster than a curve of this many instructions. */

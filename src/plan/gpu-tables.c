@@ -206,7 +206,8 @@ static void share_persistently (FkPass *pass, Candidates *candidates, const FkSc
   const FkGpuLimits *limits = &schedule->limits;
   FkPass persistent = *pass;
 
-  if (limits->n_multiprocessors == 0 || pass->is_general || pass->loose_slots || pass->items > 1)
+  if (limits->n_multiprocessors == 0 || pass->is_general || pass->loose_slots || pass->items > 1 ||
+      fk_pass_has_quads (pass))
     return;
   double cells = (double) fk_pass_count_cells (pass, FK_AXIS_X) *
       fk_pass_count_cells (pass, FK_AXIS_Y) / limits->n_multiprocessors;

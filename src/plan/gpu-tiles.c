@@ -15,8 +15,6 @@
 #include "plan/overlay.h"
 #include "stage/buffer.h"
 
-#define WARP 32
-
 struct FkGpuEstimator {
   GHashTable *works, *choices; /* FkCellWork and FkTileChoice, by a hash. */
   double effort;
@@ -113,10 +111,18 @@ typedef struct {
   gboolean is_fine; /* Thread blocks may have any number of warps. */
 } Search;
 
+static guint round_up_to_quads (const FkPassGroup *group, const guint size[2], FkAxis axis)
+{
+  guint quad = fk_pass_get_quad (group->members[0].pass, axis);
+  return (guint) fk_ceil_div (size[axis], quad) * quad;
+}
+
 /* Judges by a tile in the middle of the picture. Returns: whether that fits into shared memory */
-static gboolean try_size (Search *self, const guint size[2])
+static gboolean try_size (Search *self, const guint wanted[2])
 {
   const FkPassGroup *group = self->group;
+  const guint size[] = { round_up_to_quads (group, wanted, FK_AXIS_X),
+    round_up_to_quads (group, wanted, FK_AXIS_Y) };
   guint columns = fk_pass_group_count_tiles (group, size, FK_AXIS_X);
   guint rows = fk_pass_group_count_tiles (group, size, FK_AXIS_Y);
   FkTileRanges ranges = fk_pass_group_find_ranges (group, size, (columns - 1) / 2, (rows - 1) / 2);
@@ -134,8 +140,9 @@ static gboolean try_size (Search *self, const guint size[2])
     return FALSE;
 
   guint forced = self->schedule->threads_x * self->schedule->threads_y;
-  for (guint n_threads = forced ?: 2 * WARP; n_threads <= (forced ?: 8 * WARP);
-       n_threads += self->is_fine ? WARP : n_threads) {
+  for (guint n_threads = forced ?: 2 * FK_GPU_WARP_THREADS;
+       n_threads <= (forced ?: 8 * FK_GPU_WARP_THREADS);
+       n_threads += self->is_fine ? FK_GPU_WARP_THREADS : n_threads) {
     FkBlockWork block = self->empty;
 
     block.n_threads = n_threads;
@@ -162,6 +169,16 @@ static guint get_next_width (guint width)
   return width % 3 == 0 ? width / 3 * 4 : width < 16 || width > 64 ? width * 2 : width / 2 * 3;
 }
 
+/* A tile that cuts through the quads of a phase needs more memory than a taller one that does not.
+ */
+static gboolean may_straddle_quads (const Search *self, guint height)
+{
+  for (guint i = 1; height % 3 == 0 && i < self->group->n_members; i++)
+    if (fk_pass_get_quad (self->group->members[i].pass, FK_AXIS_Y) > 1)
+      return TRUE;
+  return FALSE;
+}
+
 static void search (Search *self, guint most_cells)
 {
   static const guint heights[] = { 1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64 };
@@ -176,7 +193,8 @@ static void search (Search *self, guint most_cells)
   }
   for (guint width = 4; width <= 256; width = get_next_width (width)) {
     for (guint i = 0; i < G_N_ELEMENTS (heights) && width * heights[i] <= most_cells; i++) {
-      if (!try_size (self, (const guint[]){ width, heights[i] }) ||
+      if ((!try_size (self, (const guint[]){ width, heights[i] }) &&
+              !may_straddle_quads (self, heights[i])) ||
           heights[i] >= fk_pass_count_cells (tiled, FK_AXIS_Y))
         break;
     }
@@ -352,9 +370,10 @@ gboolean fk_lay_out_gpu_tiles (const FkPassGroup *group, const FkSchedule *sched
     FkPhase *phase = &tiling->phases[i];
     busy = phase->needs_barrier ? 0 : busy;
     phase->first_thread = busy % choice->n_threads;
-    if (choice->n_threads % WARP == 0)
-      busy +=
-          WARP * (guint) fk_ceil_div ((gint64) phase->most_cells[0] * phase->most_cells[1], WARP);
+    if (choice->n_threads % FK_GPU_WARP_THREADS == 0)
+      busy += FK_GPU_WARP_THREADS *
+          (guint) fk_ceil_div (
+              (gint64) phase->most_cells[0] * phase->most_cells[1], FK_GPU_WARP_THREADS);
   }
   fk_tiling_arrange_lanes (tiling);
   skew_memories (tiling);

@@ -7,8 +7,6 @@
 #include "ir/tables.h"
 #include "plan/costs.h"
 
-#define WARP 32
-
 /* Returns: the most values that are live at once, and what a thread needs besides. A compiler makes
  * the stores of a cell as early as it can, so their operands do not count. */
 static guint count_registers (const FkIr *ir)
@@ -104,7 +102,7 @@ static double weigh (const FkIr *ir, const FkInstruction *in)
 static gboolean is_slow (FkOpcode op)
 {
   return op == FK_OP_FFLOOR || op == FK_OP_FROUND || op == FK_OP_TO_INT || op == FK_OP_FDIV ||
-      op == FK_OP_FSQRT;
+      op == FK_OP_FSQRT || op == FK_OP_PRODUCT;
 }
 
 static void measure_body (FkBodyWork *work, const FkIr *ir)
@@ -156,6 +154,8 @@ void fk_cell_work_measure (FkCellWork *work, const FkPass *pass)
   *work = (FkCellWork){
     .stores = fk_warp_stores_survey (pass), .registers = count_registers (ir), .length = ir->length
   };
+  if (fk_pass_has_quads (pass))
+    work->registers = FK_GPU_PRODUCT_REGISTERS / FK_GPU_SQUEEZE;
   measure_body (&work->cell, ir);
   work->cell.instructions += count_shifts (pass, ir);
   if (pass->fast.ir)
@@ -180,7 +180,7 @@ static Traffic count_traffic (
   guint spanned = shape; /* A warp that runs along a narrow tile also spans several rows. */
   Traffic traffic = { 0 };
 
-  while (spanned + 1 < FK_N_WARP_SHAPES && width << (spanned + 1) < 2 * WARP)
+  while (spanned + 1 < FK_N_WARP_SHAPES && width << (spanned + 1) < 2 * FK_GPU_WARP_THREADS)
     spanned++;
   for (guint s = 0; s < FK_MAX_SLOTS; s++) {
     if (tile_slots >> s & 1) {
@@ -238,8 +238,8 @@ static void add_edges (FkBlockWork *block, const FkPass *pass, const FkBodyWork 
     const guint cells[2], guint32 tile_slots)
 {
   double width = cells[FK_AXIS_X] * pass->cell_width, height = cells[FK_AXIS_Y] * pass->cell_height;
-  double warps =
-      width * height * fk_pass_count_edge_blocks (pass) / pass->width / pass->height / WARP;
+  double warps = width * height * fk_pass_count_edge_blocks (pass) / pass->width / pass->height /
+      FK_GPU_WARP_THREADS;
   double columns = MAX (
       pass->first_cell_x * pass->cell_width, pass->width - pass->end_cell_x * pass->cell_width);
   double rows = pass->height - pass->end_cell_y * pass->cell_height;
@@ -254,7 +254,8 @@ static void add_edges (FkBlockWork *block, const FkPass *pass, const FkBodyWork 
 void fk_block_work_add (FkBlockWork *block, const FkPass *pass, const FkCellWork *work,
     const guint cells[2], guint32 tile_slots)
 {
-  double count = (double) cells[FK_AXIS_X] * cells[FK_AXIS_Y], warps = ceil (count / WARP);
+  double count = (double) cells[FK_AXIS_X] * cells[FK_AXIS_Y],
+         warps = ceil (count / FK_GPU_WARP_THREADS);
   double iterations = ceil (count / block->n_threads);
   double instructions = work->cell.instructions + FK_GPU_CELL_OVERHEAD;
   double rows = add_up_frames (work->cell.rows, tile_slots | 1 << FK_SLOT_TABLES);
@@ -262,12 +263,13 @@ void fk_block_work_add (FkBlockWork *block, const FkPass *pass, const FkCellWork
 
   block->shared_bytes += traffic.staging_bytes * block->n_threads;
   block->instructions += warps * (instructions + rows * FK_GPU_ADDRESS_COST) +
-      (double) block->n_threads / WARP * FK_GPU_PHASE_OVERHEAD;
+      (double) block->n_threads / FK_GPU_WARP_THREADS * FK_GPU_PHASE_OVERHEAD;
   block->logic += warps * work->cell.logic;
   block->slow += warps * work->cell.slow;
   block->cache_cycles +=
       warps * (count_cycles (traffic) + work->cell.small_lookups * FK_GPU_SMALL_LOOKUP_CYCLES);
-  block->frame_cycles += warps * traffic.frame_cycles;
+  /* The rows of a quad meet in the same banks, which takes no longer in a crowded cache. */
+  block->frame_cycles += warps * traffic.frame_cycles / fk_pass_get_quad (pass, FK_AXIS_Y);
   block->sectors += warps * traffic.sectors;
   block->lookups += warps * work->cell.lookups;
   block->table_bytes = MAX (block->table_bytes, work->cell.table_bytes);
@@ -278,6 +280,7 @@ void fk_block_work_add (FkBlockWork *block, const FkPass *pass, const FkCellWork
               count_waits (&work->cell, tile_slots) * FK_GPU_MEMORY_CYCLES +
               count_cycles (traffic) * FK_GPU_CACHE_WAIT);
   block->length += work->length;
+  block->n_phases++;
   if (pass->fast.ir)
     add_edges (block, pass, &work->edge, cells, tile_slots);
 }
@@ -341,9 +344,12 @@ double fk_block_work_estimate (const FkBlockWork *block)
   };
   double squeezing =
       1 + FK_GPU_SPILLING * fdim (block->registers / count_given_registers (block), 1);
+  double overlapping =
+      block->n_phases > 1 ? MAX (fk_block_work_count_resident (block), 2) : INFINITY;
+  double waiting = 1 + FK_GPU_BARRIER_IDLING * fdim (FK_GPU_OVERLAPPING_BLOCKS / overlapping, 1);
   /* The first thread blocks start, and the last ones end, with little else to do. */
   double ends = FK_GPU_LAUNCH_CYCLES + block->life + block->edge_waits * FK_GPU_EDGE_WAIT_CYCLES +
       block->length * FK_GPU_FETCH_CYCLES;
 
-  return combine (limits, G_N_ELEMENTS (limits)) * squeezing + ends;
+  return combine (limits, G_N_ELEMENTS (limits)) * squeezing * waiting + ends;
 }

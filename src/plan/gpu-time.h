@@ -40,7 +40,7 @@ typedef struct {
   double edge_waits;   /* In a corner of the picture, it waits so often more for memory. */
   double length;       /* The code has so many instructions. */
   double frame_bytes, scratch_bytes; /* The whole launch moves these. */
-  guint registers;
+  guint registers, n_phases;
 } FkBlockWork;
 
 /* Adds a phase of @cells of @pass, whose slots are in shared memory if they have a bit in

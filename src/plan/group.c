@@ -172,8 +172,9 @@ static FkCellRange cover (
     first = MIN (first, fk_floor_div (span.first - m->origin[axis], m->cell[axis]));
     last = MAX (last, fk_floor_div (span.last - m->origin[axis], m->cell[axis]));
   }
-  last = MIN (last, count - 1);
-  return (FkCellRange){ (guint16) CLAMP (first, 0, last), (guint16) (last + 1) };
+  gint64 quad = fk_pass_get_quad (group->members[writer].pass, axis);
+  last = MIN (last | (quad - 1), count - 1);
+  return (FkCellRange){ (guint16) (CLAMP (first, 0, last) & -quad), (guint16) (last + 1) };
 }
 
 FkTileRanges fk_pass_group_find_ranges (

@@ -202,7 +202,8 @@ void fk_pass_count_warp_cycles (const FkPass *pass, FkWarpCycles cycles[FK_N_WAR
     may_skew[s] = fk_ir_is_cheap_to_skew (pass->fast.ir ?: pass->edge.ir, s);
   }
   for (guint shape = 0; shape < FK_N_WARP_SHAPES; shape++) {
-    measure_warp (pass, FK_GPU_WARP_THREADS >> shape, 1u << shape, pitches, sums);
+    guint lane_rows = fk_pass_has_quads (pass) ? fk_pass_get_quad (pass, FK_AXIS_Y) : 1u << shape;
+    measure_warp (pass, FK_GPU_WARP_THREADS / lane_rows, lane_rows, pitches, sums);
     for (guint s = 0; s < FK_MAX_SLOTS; s++) {
       const double *in_tile = sums[s].in_tile;
       cycles[shape].in_frame[s] = sums[s].in_frame;
@@ -233,12 +234,14 @@ static guint try_orders (const FkTiling *tiling, guint index, Cycles cycles[N_OR
     memories[s] = fk_tiling_find_memory (tiling, phase->slots[s]);
     pitches[s] = memories[s] ? memories[s]->pitch_bytes : 0;
   }
-  for (; order < N_ORDERS && fk_lane_rows_fit (1u << order, phase->most_cells[FK_AXIS_Y]);
+  /* The lanes of quads have an order of their own. */
+  for (; order < (fk_pass_has_quads (pass) ? 1 : N_ORDERS) &&
+       fk_lane_rows_fit (1u << order, phase->most_cells[FK_AXIS_Y]);
        order++) {
     guint lanes = fk_warp_stores_count_tile_lanes (
         &stores, tiled->threads_x, width, 1u << order, tiling->shared_bytes);
 
-    measure_warp (pass, width, 1u << order, pitches, sums);
+    measure_warp (pass, width, fk_pass_get_quad (pass, FK_AXIS_Y) << order, pitches, sums);
     for (guint s = 0; s < phase->n_slots; s++) {
       for (gboolean skews = FALSE; memories[s] && skews <= TRUE; skews++)
         cycles[order].in_tiles[memories[s] - tiling->memories][skews] += sums[s].in_tile[skews];

@@ -4,12 +4,14 @@
 
 #include "ir/fingerprint.h"
 #include "ir/optimise.h"
+#include "ir/quads.h"
 #include "plan/cells.h"
 #include "plan/costs.h"
 #include "plan/cpu-cells.h"
 #include "plan/flatten.h"
 #include "plan/general.h"
 #include "plan/optimise.h"
+#include "stage/byte-products.h"
 #include "stage/decisions.h"
 #include "stage/sizes.h"
 
@@ -238,6 +240,26 @@ static void try_margins_on_gpu (Lowerer *self, const guint cell[2], FkIr **ir)
     keep_to_columns (self, cell, interior, ir);
 }
 
+/* Cuts the cells that @ir serves down to whole quads. Where that leaves none, it does without. */
+static void keep_to_quads (Lowerer *self, const guint cell[2], FkIr **ir)
+{
+  guint axes = fk_ir_find_quad_axes (*ir);
+  if (!axes)
+    return;
+
+  FkSpan spans[] = { (*ir)->spans[FK_AXIS_X], (*ir)->spans[FK_AXIS_Y] };
+  FkSpan *span = &spans[__builtin_ctz (axes)], all = *span;
+  *span = (FkSpan){ (all.first + FK_QUAD_LANES - 1) & -FK_QUAD_LANES,
+    ((all.last + 1) & -FK_QUAD_LANES) - 1 };
+  if (span->first == all.first && span->last == all.last)
+    return;
+  if (span->first > span->last) {
+    *span = all;
+    self->lowering.quad_axes = 0;
+  }
+  replace (ir, lower_cells (self, cell, spans[FK_AXIS_X], (guint) spans[FK_AXIS_Y].last + 1));
+}
+
 static void make_fast_body (Lowerer *self, FkPass *pass)
 {
   const guint cell[] = { pass->cell_width, pass->cell_height };
@@ -252,6 +274,8 @@ static void make_fast_body (Lowerer *self, FkPass *pass)
     return;
   }
 
+  if (pass->n_counters == 0 && fk_stage_may_multiply_bytes (self->sink->stage))
+    self->lowering.quad_axes = 1 << FK_AXIS_X | 1 << FK_AXIS_Y;
   FkIr *ir = lower_cells (self, cell, columns, rows);
 
   if (self->schedule->target == FK_TARGET_CPU) {
@@ -259,9 +283,12 @@ static void make_fast_body (Lowerer *self, FkPass *pass)
     try_margins (self, cell, &ir);
   } else {
     try_margins_on_gpu (self, cell, &ir);
+    keep_to_quads (self, cell, &ir);
+    self->lowering.quad_axes = 0;
   }
 
   FkSpan interior = ir->spans[FK_AXIS_X];
+  rows = (guint) ir->spans[FK_AXIS_Y].last + 1;
   pass->fast = fk_optimise_body (ir, self->sink, &self->lowering, self->trace, FALSE, FALSE);
   if (cell[0] * cell[1] == 1 && pass->fast.ir->length >= pass->edge.ir->length &&
       interior.last + 1 - interior.first == (gint32) pass->width) {

@@ -5,6 +5,7 @@
 
 #include "ir/integers.h"
 #include "ir/optimise.h"
+#include "ir/quads.h"
 #include "plan/costs.h"
 
 typedef struct {
@@ -91,7 +92,8 @@ static void run_passes (Optimiser *self)
   accept (self, "load and store vectorisation", fk_ir_widen (self->ir, find_limits (self, limits)));
   accept (self, "load realignment", fk_ir_realign (self->ir, limits));
   if (is_gpu)
-    accept (self, "SLP vectorisation", fk_ir_pair (self->ir));
+    accept (
+        self, "SLP vectorisation", fk_ir_pair (self->ir, self->schedule->limits.compares_halves));
   accept (self, "scale sinking", fk_ir_sink_scales (self->ir));
 }
 
@@ -106,9 +108,14 @@ FkBody fk_optimise_body (FkIr *ir, const FkSink *sink, const FkLowering *lowerin
   fk_trace_add (trace, self.body, "lowering", ir);
   if (!is_plain)
     run_passes (&self);
+  guint quad_axes = fk_ir_find_quad_axes (self.ir);
+  if (quad_axes) {
+    accept (&self, "scheduling", fk_ir_drain_products (self.ir));
+    accept (&self, "predication", fk_ir_guard_stores (self.ir));
+  }
   accept (&self, "global code motion", fk_ir_place (self.ir));
 
-  FkBody body = { self.ir };
+  FkBody body = { self.ir, .quad_axes = quad_axes };
   for (const FkInstruction *in = self.ir->code; in < self.ir->code + self.ir->length; in++)
     body.alignment[in->slot] = MAX (body.alignment[in->slot], in->bytes);
   return body;

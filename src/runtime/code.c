@@ -17,6 +17,8 @@ FkCode *fk_code_new (const FkChain *chain, FkDevice *device, const FkShape *inpu
 {
   FkSchedule fitted = *schedule;
   fitted.limits = device->facts.limits;
+  /* Any device runs such code, if slowly, so a test may ask for it. */
+  fitted.limits.compares_halves |= schedule->limits.compares_halves;
   if (device->facts.runs_exported_code)
     fitted.tiles = FK_CHOICE_NEVER;
   FkPlan *plan =

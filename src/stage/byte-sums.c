@@ -4,6 +4,8 @@
 
 #include <math.h>
 
+#include "plan/costs.h"
+#include "stage/byte-products.h"
 #include "stage/element.h"
 #include "stage/extension.h"
 
@@ -18,6 +20,7 @@ struct FkByteSums {
   gint32 least;  /* Each sample is a byte plus this. */
   gint32 total;  /* Of the weights. */
   GBytes *pairs; /* Each weight and the next, as the halves of a word. */
+  const FkScalar *weights;
 };
 
 const FkByteSums *fk_byte_sums_new (
@@ -45,7 +48,7 @@ const FkByteSums *fk_byte_sums_new (
 
   FkByteSums *self = fk_graph_alloc (source->graph, sizeof *self);
   *self = (FkByteSums){ count, (gint32) least, total,
-    fk_graph_keep_bytes (source->graph, g_bytes_new (pairs, n_pairs * sizeof *pairs)) };
+    fk_graph_keep_bytes (source->graph, g_bytes_new (pairs, n_pairs * sizeof *pairs)), weights };
   return self;
 }
 
@@ -90,7 +93,7 @@ static void add_rows (const FkByteSums *self, FkPatch *patch, FkValue first, gin
   }
 }
 
-void fk_byte_sums_compute (const FkByteSums *self, FkPatch *patch, gboolean loops)
+static void add_pairs (const FkByteSums *self, FkPatch *patch, gboolean loops)
 {
   FkBuilder *b = patch->lowering->b;
   gint32 rows = self->count + patch->lines - 1, done = 0;
@@ -98,7 +101,6 @@ void fk_byte_sums_compute (const FkByteSums *self, FkPatch *patch, gboolean loop
   for (guint i = 0; i < fk_patch_count_values (patch); i++)
     patch->loop.values[i] = fk_ir_int (b, self->total * self->least);
   if (loops) {
-
     fk_patch_begin_loop (patch, rows / ROWS_PER_ITERATION);
     add_rows (self, patch, fk_ir_affine (b, patch->loop.index, ROWS_PER_ITERATION, 0),
         ROWS_PER_ITERATION);
@@ -106,6 +108,20 @@ void fk_byte_sums_compute (const FkByteSums *self, FkPatch *patch, gboolean loop
     done = rows - rows % ROWS_PER_ITERATION;
   }
   add_rows (self, patch, fk_ir_int (b, done), rows - done);
-  for (guint i = 0; i < fk_patch_count_values (patch); i++)
-    patch->loop.values[i] = fk_ir_to_float (b, patch->loop.values[i]);
+}
+
+void fk_byte_sums_compute (const FkByteSums *self, FkPatch *patch, gboolean loops)
+{
+  FkBuilder *b = patch->lowering->b;
+  gboolean multiplies = self->count >= FK_GPU_FEWEST_PRODUCT_TAPS &&
+      fk_byte_products_compute (
+          patch, &(FkByteFilter){ self->weights, self->count, 0, self->least, 1 });
+
+  if (!multiplies)
+    add_pairs (self, patch, loops);
+  for (guint i = 0; i < fk_patch_count_values (patch); i++) {
+    FkValue *sum = &patch->loop.values[i];
+    *sum =
+        fk_ir_to_float (b, fk_ir_affine (b, *sum, 1, multiplies ? self->total * self->least : 0));
+  }
 }

@@ -34,6 +34,15 @@ static const FkScalar *rescale (
   return scaled;
 }
 
+FkStage *fk_stage_weigh_along (
+    FkStage *source, FkAxis axis, gint32 count, const FkScalar *weights, double *factor)
+{
+  gint32 size[] = { 1, 1 };
+
+  size[axis] = count;
+  return fk_stage_weigh (source, size, rescale (source->graph, weights, count, factor));
+}
+
 /* A box has such weights on a plane with a sample for every other pixel.
  * Returns: the quarters of the inner weights that the two ends have, or zero for other weights */
 static double find_end_quarters (const FkScalar *weights, gint32 count)
@@ -52,16 +61,14 @@ static double find_end_quarters (const FkScalar *weights, gint32 count)
 static FkStage *filter_along (FkStage *source, FkAxis axis, gint32 count, FkCombine combine,
     const FkScalar *weights, double *factor)
 {
-  gint32 size[] = { 1, 1 };
   double quarters = weights && count > FK_MAX_SMALL_SIDE ? find_end_quarters (weights, count) : 0;
 
-  size[axis] = count;
   if (weights && quarters > 0) {
     *factor *= weights[1].value / 4;
     return fk_stage_run_with_ends (source, axis, count, 4, quarters);
   }
   if (weights)
-    return fk_stage_weigh (source, size, rescale (source->graph, weights, count, factor));
+    return fk_stage_weigh_along (source, axis, count, weights, factor);
   if (combine == FK_COMBINE_SUM)
     *factor /= count;
   return fk_stage_run (source, axis, count, combine);
@@ -103,6 +110,28 @@ static FkStage *convolve_in_turn (FkStage *source, const gint32 size[2], const F
   return fk_extension_close (&down, stage, factor);
 }
 
+FkStage *fk_convolution_keep_columns (
+    const FkExtension *extension, FkStage *stage, const gint32 size[2], const FkDemand *demand)
+{
+  gint32 reach = extension->spare_columns + size[FK_AXIS_X] - 1;
+
+  stage = fk_stage_keep_step (
+      fk_stage_gate (stage, demand, reach, -extension->spare_columns), size[FK_AXIS_X]);
+  if (size[FK_AXIS_Y] > FK_MAX_SMALL_SIDE && fk_stage_is_kept (stage))
+    fk_stage_prefer_strips (stage);
+  return stage;
+}
+
+/* Past a gate a GPU keeps a whole frame. That pays for the planes of YUV, but it computes RGB as
+ * fast within the reader's own branch. */
+FkStage *fk_convolution_close (
+    const FkExtension *extension, FkStage *stage, double factor, const FkDemand *demand)
+{
+  if (!fk_stage_is_for_gpu (stage) || stage->picture.channels < 3)
+    stage = fk_stage_gate (stage, demand, 0, 0);
+  return fk_extension_close (extension, stage, factor);
+}
+
 /* The pass along y reads whole runs of rows as they lie in memory, so it comes first. In a small
  * window neither pass is kept, and the rows of a cell share the pass along x. */
 FkStage *fk_stage_convolve_apart (FkStage *source, const gint32 size[2], const FkBorder *border,
@@ -120,24 +149,18 @@ FkStage *fk_stage_convolve_apart (FkStage *source, const gint32 size[2], const F
 
   for (guint pass = 0; pass < 2; pass++) {
     FkAxis axis = is_small ? pass : 1 - pass;
+    gboolean is_between = pass == 1 && size[FK_AXIS_X] > 1 && size[FK_AXIS_Y] > 1;
 
-    if (pass == 1 && size[FK_AXIS_X] > 1 && size[FK_AXIS_Y] > 1 &&
-        (!is_small || source->graph->schedule.scratch == FK_CHOICE_ALWAYS)) {
-      gint32 reach = extension.spare_columns + size[FK_AXIS_X] - 1;
-      stage = fk_stage_keep_step (
-          fk_stage_gate (stage, is_small ? NULL : demand, reach, -extension.spare_columns),
-          size[axis]);
-    }
+    if (is_between && !is_small)
+      stage = fk_convolution_keep_columns (&extension, stage, size, demand);
+    else if (is_between && source->graph->schedule.scratch == FK_CHOICE_ALWAYS)
+      stage = fk_stage_keep_step (stage, size[axis]);
     if (axis == FK_AXIS_X)
       stage = fk_extension_trim (&extension, stage);
     if (size[axis] > 1 || (weights[axis] && (weights[axis]->lower || weights[axis]->value != 1)))
       stage = filter_along (stage, axis, size[axis], combine, weights[axis], &factor);
   }
-  /* Past a gate a GPU keeps a whole frame. That pays for the planes of YUV, but it computes RGB as
-   * fast within the reader's own branch. */
-  if (!fk_stage_is_for_gpu (stage) || stage->picture.channels < 3)
-    stage = fk_stage_gate (stage, demand, 0, 0);
-  return fk_extension_close (&extension, stage, factor);
+  return fk_convolution_close (&extension, stage, factor, demand);
 }
 
 /* Returns: the weight nearest to zero that is not zero; NULL if there is none, or one is live */

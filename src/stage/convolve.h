@@ -3,7 +3,7 @@
  * SPDX-License-Identifier: LGPL-2.1-or-later */
 #pragma once
 
-#include "stage/border.h"
+#include "stage/extension.h"
 #include "stage/mask.h"
 #include "stage/taps.h"
 
@@ -22,3 +22,18 @@ FkStage *fk_stage_convolve (
  * the mean. With a @demand, only what that reads is right. */
 FkStage *fk_stage_convolve_apart (FkStage *source, const gint32 size[2], const FkBorder *border,
     FkCombine combine, const FkScalar *const weights[2], const FkDemand *demand);
+
+/* The next three are the steps of such a filter that is not small, over @extension. */
+
+/* Makes one pass of a separable filter, as a stage from fk_stage_new_inner(). It leaves to *@factor
+ * what can be multiplied in at the end. */
+FkStage *fk_stage_weigh_along (
+    FkStage *source, FkAxis axis, gint32 count, const FkScalar *weights, double *factor);
+
+/* Returns: @stage, which is the pass along y, ready for the one along x */
+FkStage *fk_convolution_keep_columns (
+    const FkExtension *extension, FkStage *stage, const gint32 size[2], const FkDemand *demand);
+
+/* Ends the filter as fk_extension_close() does, but only for the @demand. */
+FkStage *fk_convolution_close (
+    const FkExtension *extension, FkStage *stage, double factor, const FkDemand *demand);

@@ -4,6 +4,7 @@
 
 #include "ir/integers.h"
 #include "stage/convolve.h"
+#include "stage/fixed-blur.h"
 #include "stage/gaussian.h"
 #include "stage/planes.h"
 #include "stage/rough.h"
@@ -61,6 +62,7 @@ static Kernel coarsen (FkGraph *graph, const Kernel *kernel, const gint32 step[2
 typedef struct {
   Kernel rows[2]; /* One for each axis. */
   double level;   /* If not zero, the result is rounded to 8 bits, of which this is the last. */
+  gboolean is_in_range;
   FkMask *mask;
 } Blur;
 
@@ -69,6 +71,8 @@ static FkStage *blur_plane (const FkPlane *plane, gconstpointer data)
   const Blur *blur = data;
   FkStage *source = plane->stage;
   const FkScalar *weights[2];
+  const FkDemand demand = { blur->mask,
+    { plane->step[FK_AXIS_X], plane->step[FK_AXIS_Y] << plane->is_field } };
   gint32 size[2];
 
   for (FkAxis axis = 0; axis < 2; axis++) {
@@ -76,6 +80,12 @@ static FkStage *blur_plane (const FkPlane *plane, gconstpointer data)
         coarsen (source->graph, &blur->rows[axis], (const gint32[]){ plane->step[axis], 1 });
     size[axis] = row.size[0];
     weights[axis] = row.weights;
+  }
+  if (blur->level > 0 && blur->is_in_range && blur->rows[FK_AXIS_X].weights) {
+    FkStage *fixed =
+        fk_stage_blur_in_fixed_point (source, size, &plane->border, weights, blur->level, &demand);
+    if (fixed)
+      return fixed;
   }
   /* A small blur gains by 16 bits only on a plane, whose samples need no interleaving. */
   if (blur->level > 0 && size[FK_AXIS_Y] > FK_MAX_SMALL_SIDE && blur->rows[FK_AXIS_Y].weights)
@@ -85,13 +95,11 @@ static FkStage *blur_plane (const FkPlane *plane, gconstpointer data)
   else if (blur->level > 0 && size[FK_AXIS_X] > 1 && blur->rows[FK_AXIS_X].weights &&
       source->picture.channels == 1)
     source = fk_stage_round_for_weights (source, blur->level, weights[FK_AXIS_X], size[FK_AXIS_X]);
-  const FkDemand demand = { blur->mask,
-    { plane->step[FK_AXIS_X], plane->step[FK_AXIS_Y] << plane->is_field } };
   return fk_stage_convolve_apart (source, size, &plane->border, FK_COMBINE_SUM, weights, &demand);
 }
 
 FkStage *fk_linear_blur (FkStage *source, const gint32 size[2], const FkBorder *border,
-    const FkScalar *sigma, FkPrecision precision, FkMask *mask)
+    const FkScalar *sigma, FkPrecision precision, gboolean is_in_range, FkMask *mask)
 {
   const FkPicture *picture = &source->picture;
   Blur *blur = fk_graph_alloc (source->graph, sizeof *blur);
@@ -101,6 +109,7 @@ FkStage *fk_linear_blur (FkStage *source, const gint32 size[2], const FkBorder *
     if (sigma && (axis == FK_AXIS_X || size[FK_AXIS_Y] != size[FK_AXIS_X]))
       blur->rows[axis].weights = fk_gaussian_get_weights (source->graph, size[axis], sigma);
   }
+  blur->is_in_range = is_in_range;
   blur->mask = mask;
   if (precision == FK_PRECISION_ROUGH)
     blur->level = (picture->space == FK_SPACE_YUV ? picture->yuv.luma_span : picture->white) / 255;

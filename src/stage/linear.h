@@ -8,9 +8,10 @@
 #include "stage/mask.h"
 
 /* Blurs by a Gaussian over a rectangle of odd @size, or takes its mean if @sigma is NULL. With a
- * @mask, the result is right only inside that. */
+ * @mask, the result is right only inside that. If @source @is_in_range, neither it nor its
+ * border is further from zero than twice its white. */
 FkStage *fk_linear_blur (FkStage *source, const gint32 size[2], const FkBorder *border,
-    const FkScalar *sigma, FkPrecision precision, FkMask *mask);
+    const FkScalar *sigma, FkPrecision precision, gboolean is_in_range, FkMask *mask);
 
 /* @weights fill a rectangle of odd @size, row by row, and last as long as the graph. */
 FkStage *fk_linear_convolve (

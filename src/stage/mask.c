@@ -215,10 +215,12 @@ static FkValue is_demanded (FkLowering *lowering, const FkStage *stage, FkPoint 
   return fk_ir_not (b, fk_ir_ieq (b, between, fk_ir_int (b, 0)));
 }
 
-/* A trial wants to know the samples that are read. */
+/* A trial wants to know the samples that are read. No lane could skip a PRODUCT. */
 static FkPixel sample_gate (FkLowering *lowering, FkStage *stage, FkGroup group, FkPoint point)
 {
   FkBuilder *b = lowering->b;
+
+  lowering->quad_axes = 0;
   FkPixel pixel = fk_stage_sample (lowering, stage->source, group, point);
   if (lowering->trial_depth > 0)
     return pixel;

@@ -6,6 +6,7 @@ fk_sources += files(
   'bilinear.c',
   'blocks.c',
   'border.c',
+  'byte-products.c',
   'byte-sums.c',
   'canvas.c',
   'channels.c',
@@ -57,6 +58,7 @@ fk_sources += files(
   'sized-filter.c',
   'sizes.c',
   'slide.c',
+  'sliding-sums.c',
   'source.c',
   'spread.c',
   'stage.c',
@@ -77,6 +79,7 @@ fk_sources += files(
 fk_helpers += static_library(
   'fkfuse-weights',
   'filter-table.c',
+  'fixed-blur.c',
   'fixed-weights.c',
   'library-filter.c',
   'library-table.c',

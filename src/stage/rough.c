@@ -6,7 +6,6 @@
 
 #define SAMPLE_BITS 6
 #define SHORT_BITS 4 /* A byte leaves so many each to a sample's fraction and to a weight. */
-#define WEIGHT_UNIT 65536
 #define MAX_WEIGHT_ERROR 0.09 /* In levels of 255. */
 
 /* The last bit of a float near the lift is worth one grain. What this would not change is left as
@@ -38,20 +37,50 @@ FkStage *fk_stage_round_for_weights (
   return fk_stage_map (source, lower_rounding, GINT_TO_POINTER (ilogb (level) - SHORT_BITS), 0);
 }
 
-const FkScalar *fk_weights_round (FkGraph *graph, const FkScalar *weights, gint32 count)
+/* Moves the pair of weights by @step that is then least wrong. */
+static void nudge (FkScalar *rounded, const FkScalar *weights, gint32 count, double step)
+{
+  gint32 best = 0;
+
+  for (gint32 k = 1; k < count / 2; k++)
+    if ((weights[k].value - rounded[k].value) * step >
+        (weights[best].value - rounded[best].value) * step)
+      best = k;
+  rounded[count - 1 - best].value = rounded[best].value += step;
+}
+
+FkScalar *fk_weights_round_to (
+    FkGraph *graph, const FkScalar *weights, gint32 count, gint bits, double *error)
 {
   FkScalar *rounded = fk_graph_alloc (graph, (gsize) count * sizeof *rounded);
-  double rest = 1, error = 0;
+  double rest = 1, unit = ldexp (1, -bits);
 
+  *error = INFINITY;
   for (gint32 k = 0; k < count; k++) {
-    rounded[k].value = nearbyint (weights[k].value * WEIGHT_UNIT) / WEIGHT_UNIT;
+    if (weights[k].lower)
+      return rounded;
+    rounded[k].value = nearbyint (weights[MIN (k, count - 1 - k)].value / unit) * unit;
     rest -= rounded[k].value;
+  }
+  for (gint32 i = (gint32) (fabs (rest) / unit) / 2; i > 0; i--) {
+    nudge (rounded, weights, count, copysign (unit, rest));
+    rest -= copysign (2 * unit, rest);
   }
   rounded[count / 2].value += rest;
 
   /* The errors add up to zero, so at worst the samples are black for one sign and white for the
    * other. */
+  *error = 0;
   for (gint32 k = 0; k < count; k++)
-    error += weights[k].lower ? INFINITY : fabs (rounded[k].value - weights[k].value) * 255 / 2;
+    *error += fabs (rounded[k].value - weights[k].value) * 255 / 2;
+  return rounded;
+}
+
+const FkScalar *fk_weights_round (FkGraph *graph, const FkScalar *weights, gint32 count)
+{
+  double error;
+  const FkScalar *rounded =
+      fk_weights_round_to (graph, weights, count, FK_BYTE_WEIGHT_BITS, &error);
+
   return error <= MAX_WEIGHT_ERROR ? rounded : weights;
 }

@@ -14,6 +14,15 @@ FkStage *fk_stage_round_samples (FkStage *source, double level);
 FkStage *fk_stage_round_for_weights (
     FkStage *source, double level, const FkScalar *weights, gint32 count);
 
-/* @weights are not negative, and add up to one. Returns: those in 65536ths, whose sums over bytes
- * are exact; or @weights if they are live, or a result could be off by a 25th of a level */
+/* By weights of so many binary places, the sums of bytes are exact as floats. */
+#define FK_BYTE_WEIGHT_BITS 16
+
+/* @weights are symmetric, are not negative, and add up to one. So does the result, which has @bits
+ * binary places. @error gets the most that a sum is then off by in levels of 255, which is infinite
+ * for live weights. */
+FkScalar *fk_weights_round_to (
+    FkGraph *graph, const FkScalar *weights, gint32 count, gint bits, double *error);
+
+/* Returns: such @weights rounded to FK_BYTE_WEIGHT_BITS; or @weights themselves if they are live,
+ * or a result could be off by nearly a tenth of a level */
 const FkScalar *fk_weights_round (FkGraph *graph, const FkScalar *weights, gint32 count);

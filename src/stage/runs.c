@@ -13,6 +13,7 @@
 #include "stage/scanned.h"
 #include "stage/scratch.h"
 #include "stage/sizes.h"
+#include "stage/sliding-sums.h"
 #include "stage/steps.h"
 
 /* The samples of a block. Where a run is longer, a sum that rounds always has strips of as many, so
@@ -21,6 +22,12 @@
 /* Along y, a core of more blocks than this is itself a run, over the blocks, and is kept. That
  * changes the order of sums, so it is the same on all targets. */
 #define MAX_CORE_BLOCKS 7
+
+/* The core of a strip as long as a block has `count` whole ones, from its sample `head` on. */
+typedef struct {
+  gint32 length, head, count;
+  gboolean are_kept;
+} Blocks;
 
 typedef struct {
   FkStage stage;
@@ -31,8 +38,10 @@ typedef struct {
    * blocks, or one total of them all. */
   FkStage *parts;
   gint32 n_parts;
+  Blocks blocks;
   FkStage *steps; /* If given, it serves sums that round. */
   gboolean is_examined, has_any_order;
+  FkElement element; /* This describes the samples of a sum that has been examined. */
 } Run;
 
 static FkPixel get_neutral (FkBuilder *b, const Run *self)
@@ -106,14 +115,49 @@ static Stretch get_stretch (FkBuilder *b, const Run *self, FkPoint point, gint32
     fk_ir_int (b, count), 1 };
 }
 
+static gboolean has_any_order (FkLowering *lowering, Run *self)
+{
+  if (!self->is_examined && self->combine == FK_COMBINE_SUM) {
+    self->element = fk_element_choose (lowering, self->stage.source, FK_GROUP_MAIN);
+    FkFacts facts = self->element.facts;
+    self->has_any_order = !facts.may_be_nan &&
+        ldexp (MAX (-facts.low, facts.high) * self->length, -facts.grain) <= 0x1p24;
+  }
+  self->is_examined = TRUE;
+  return self->has_any_order || self->combine != FK_COMBINE_SUM;
+}
+
+/* A sample that is missing would spoil the sums after its window too. Sums that fit 16 bits do
+ * better in pairs. */
+static gboolean may_slide (FkLowering *lowering, Run *self)
+{
+  const FkFacts *facts = &self->element.facts;
+
+  return self->axis == FK_AXIS_X && self->combine == FK_COMBINE_SUM && lowering->trial_depth == 0 &&
+      has_any_order (lowering, self) && !facts->may_be_minus_zero &&
+      !fk_stage_has_gaps (self->stage.source) &&
+      (self->blocks.are_kept ||
+          ldexp ((facts->high - facts->low) * self->length, -facts->grain) > G_MAXUINT16);
+}
+
+static FkPixel slide (FkLowering *lowering, const Run *self, FkPoint point, FkStrip strip)
+{
+  const FkSlidingSums sums = { self->stage.source, self->element, self->length,
+    self->blocks.are_kept ? self->parts : NULL };
+
+  return fk_sliding_sums_compute (&sums, lowering, point, strip);
+}
+
 static FkPixel sample_block (FkLowering *lowering, FkStage *stage, FkGroup group, FkPoint point)
 {
-  const Run *self = (const Run *) stage;
+  Run *self = (Run *) stage;
   FkBuilder *b = lowering->b;
 
-  point.at[self->axis] = fk_ir_affine (b, point.at[self->axis], BLOCK, 0);
+  point.at[self->axis] = fk_ir_affine (b, point.at[self->axis], self->length, 0);
+  if (may_slide (lowering, self))
+    return slide (lowering, self, point, (FkStrip){ self->length });
   return fold (
-      lowering, self, get_neutral (b, self), get_stretch (b, self, point, 0, BLOCK), FALSE);
+      lowering, self, get_neutral (b, self), get_stretch (b, self, point, 0, self->length), FALSE);
 }
 
 /* Returns: the total of what all runs of the strip of @count from @first on have */
@@ -124,27 +168,17 @@ static FkPixel find_core (
   FkPixel core = get_neutral (b, self);
   gint32 done = count - 1;
 
-  if (self->parts && count == BLOCK) {
+  if (self->parts && count == self->blocks.length) {
+    gint32 head = self->blocks.head;
     Stretch blocks = { self->parts, first, fk_ir_int (b, self->n_parts), 1 };
     blocks.first.at[self->axis] =
-        fk_ir_affine (b, fk_ir_floor_div (b, first.at[self->axis], BLOCK), 1, 1);
-    core = fold (lowering, self, core, get_stretch (b, self, first, done, 1), FALSE);
+        fk_ir_affine (b, fk_ir_floor_div (b, first.at[self->axis], count), 1, head / count);
+    core = fold (lowering, self, core, get_stretch (b, self, first, done, head - done), FALSE);
     core = fold (lowering, self, core, blocks, loops);
-    done = self->length / BLOCK * BLOCK;
+    done = head + self->blocks.count * count;
   }
   return fold (
       lowering, self, core, get_stretch (b, self, first, done, self->length - done), loops);
-}
-
-static gboolean has_any_order (FkLowering *lowering, Run *self)
-{
-  if (!self->is_examined && self->combine == FK_COMBINE_SUM) {
-    FkFacts facts = fk_element_choose (lowering, self->stage.source, FK_GROUP_MAIN).facts;
-    self->has_any_order = !facts.may_be_nan &&
-        ldexp (MAX (-facts.low, facts.high) * self->length, -facts.grain) <= 0x1p24;
-  }
-  self->is_examined = TRUE;
-  return self->has_any_order || self->combine != FK_COMBINE_SUM;
 }
 
 /* Returns: how many runs, of which the one at @position is one, are to share their core */
@@ -152,8 +186,8 @@ static gint32 choose_count (FkLowering *lowering, Run *self, FkValue position)
 {
   if (!has_any_order (lowering, self))
     return self->parts ? BLOCK : 1;
-  if (self->parts && fk_stage_is_kept (self->parts))
-    return BLOCK;
+  if (self->blocks.are_kept)
+    return self->blocks.length;
 
   gint32 most = self->length > 3 ? BLOCK / 2 : BLOCK / 4;
   return fk_strip_find (lowering->b, position, self->parts ? BLOCK : most).count;
@@ -171,6 +205,10 @@ static FkPixel sample_run (FkLowering *lowering, FkStage *stage, FkGroup group, 
   }
   if (self->steps && !has_any_order (lowering, self))
     return fk_stage_sample (lowering, self->steps, group, point);
+
+  FkStrip strip = fk_strip_find (b, point.at[self->axis], FK_MAX_STRIP);
+  if (strip.count >= BLOCK && may_slide (lowering, self))
+    return slide (lowering, self, point, strip);
 
   gint32 count = choose_count (lowering, self, point.at[self->axis]);
   FkPoint first = point;
@@ -207,19 +245,50 @@ static Run *new_run (
   return self;
 }
 
-static FkStage *make_parts (FkStage *source, FkAxis axis, gint32 length, FkCombine combine)
+/* Two strips of bytes fit a thread's registers, and then share the rows of their cores. */
+static gboolean has_two_strips (const FkStage *source, gint32 length, FkCombine combine)
 {
-  FkStage *blocks = &new_run (source, sample_block, axis, BLOCK, combine)->stage;
-  gint32 count = length / BLOCK - 1;
+  guint channels = source->picture.channels;
+  gint32 longest = channels == 1                   ? FK_GPU_LONGEST_DIRECT_RUN
+      : channels <= 3 && combine != FK_COMBINE_SUM ? FK_LONGEST_DIRECT_RUN
+                                                   : 0;
 
-  blocks->picture.size[axis] = source->picture.size[axis] / BLOCK;
+  return fk_stage_is_for_gpu (source) && fk_stage_seems_bytes (source) &&
+      length >= FK_GPU_SHORTEST_DOUBLED_RUN && length <= longest;
+}
+
+/* The blocks start where the core does, but those of sliding sums where the strip does. */
+static Blocks choose_blocks (const FkStage *source, FkAxis axis, gint32 length, FkCombine combine)
+{
+  gboolean slides = axis == FK_AXIS_X && combine == FK_COMBINE_SUM;
+  gboolean goes_far = axis == FK_AXIS_X ? slides : has_two_strips (source, length, combine);
+  gint32 count = (length - (BLOCK - 1)) / BLOCK;
+  gboolean are_kept = count > MAX_CORE_BLOCKS ||
+      length > (goes_far ? FK_GPU_LONGEST_DIRECT_RUN : FK_LONGEST_DIRECT_RUN);
+
+  return slides && are_kept
+      ? (Blocks){ FK_SLIDING_BLOCK, FK_SLIDING_BLOCK, length / FK_SLIDING_BLOCK - 1, TRUE }
+      : (Blocks){ BLOCK, BLOCK - 1, count, are_kept };
+}
+
+static gboolean has_one_part (FkAxis axis, Blocks blocks)
+{
+  return axis == FK_AXIS_Y && blocks.count > MAX_CORE_BLOCKS;
+}
+
+static FkStage *make_parts (FkStage *source, FkAxis axis, Blocks blocks, FkCombine combine)
+{
+  source = fk_stage_skip (source, axis, blocks.head % blocks.length);
+  FkStage *totals = &new_run (source, sample_block, axis, blocks.length, combine)->stage;
+
+  totals->picture.size[axis] = source->picture.size[axis] / blocks.length;
   if (fk_stage_is_for_gpu (source))
-    fk_stage_ask_for_cell (blocks, axis == FK_AXIS_X ? 1 : 8, 1);
-  if (length > FK_LONGEST_DIRECT_RUN || count > MAX_CORE_BLOCKS)
-    blocks = fk_stage_keep (blocks);
-  if (count <= MAX_CORE_BLOCKS || axis == FK_AXIS_X)
-    return blocks;
-  return fk_stage_keep (fk_stage_run (blocks, axis, count, combine));
+    fk_stage_ask_for_cell (totals, axis == FK_AXIS_X ? 1 : 8, 1);
+  if (blocks.are_kept)
+    totals = axis == FK_AXIS_X ? fk_stage_keep_in_words (totals) : fk_stage_keep (totals);
+  return has_one_part (axis, blocks)
+      ? fk_stage_keep (fk_stage_run (totals, axis, blocks.count, combine))
+      : totals;
 }
 
 /* On a GPU a cell has an even number of runs of each phase, so that they pair up. */
@@ -230,6 +299,8 @@ static void ask_for_cell (Run *self)
   self->stage.work.needs_cell |= self->axis == FK_AXIS_Y && self->parts;
   if (self->axis == FK_AXIS_X)
     fk_stage_ask_for_cell (&self->stage, self->parts ? 2 * BLOCK : BLOCK, channels == 3 ? 1 : 2);
+  else if (has_two_strips (self->stage.source, self->length, self->combine))
+    fk_stage_ask_for_cell (&self->stage, 4, 2 * BLOCK);
   else if (fk_stage_is_for_gpu (&self->stage))
     fk_stage_ask_for_cell (&self->stage, channels == 1 ? 8 : 4, rows);
   else
@@ -244,15 +315,16 @@ FkStage *fk_stage_run (FkStage *source, FkAxis axis, gint32 length, FkCombine co
   }
 
   /* The stages that a stage reads come before it in the graph. */
-  FkStage *parts = length > BLOCK ? make_parts (source, axis, length, combine) : NULL;
+  Blocks blocks = choose_blocks (source, axis, length, combine);
+  FkStage *parts = length > BLOCK ? make_parts (source, axis, blocks, combine) : NULL;
   FkStage *steps = axis == FK_AXIS_X && combine == FK_COMBINE_SUM && length > BLOCK
       ? fk_stage_run_in_steps (source, length, combine)
       : NULL;
   Run *self = new_run (source, sample_run, axis, length, combine);
 
   self->parts = parts;
-  self->n_parts =
-      axis == FK_AXIS_Y && length / BLOCK - 1 > MAX_CORE_BLOCKS ? 1 : length / BLOCK - 1;
+  self->blocks = blocks;
+  self->n_parts = has_one_part (axis, blocks) ? 1 : blocks.count;
   self->steps = steps;
   self->stage.work.slots = MAX (self->stage.work.slots + 1, steps ? steps->work.slots : 0);
   self->stage.work.shares_rows |= axis == FK_AXIS_Y;

@@ -6,6 +6,7 @@
 #include "plan/costs.h"
 #include "stage/decisions.h"
 #include "stage/element.h"
+#include "stage/extension.h"
 #include "stage/sizes.h"
 #include "stage/words.h"
 
@@ -23,7 +24,7 @@ typedef struct {
   Plane planes[FK_N_GROUPS];
   FkStage *rgb;
   FkNeedFunc *is_needed; /* Without this, all samples are. */
-  gboolean is_whole, prefers_words;
+  gboolean is_whole, prefers_words, prefers_planes, prefers_strips;
   gboolean is_scanned, has_float_planes;
   FkMargins margins; /* The origin is the room on either side. Its buffer has what is read. */
 } Scratch;
@@ -187,6 +188,10 @@ static FkElement choose_element (const FkLowering *lowering, const Scratch *scra
   }
 
   gboolean is_word = scratch->prefers_words && element.bytes == 1 && element.n_positions > 2;
+  if (scratch->prefers_planes) {
+    element.is_interleaved = FALSE;
+    return element;
+  }
   if (element.bytes < sizeof (float) && fk_stage_decide (source, FK_DECISION_UNPACK, group, FALSE))
     element.bytes = sizeof (float);
   if (element.n_positions > 1)
@@ -279,6 +284,17 @@ void fk_stage_prefer_words (FkStage *kept)
   ((Scratch *) kept)->prefers_words = TRUE;
 }
 
+void fk_stage_prefer_strips (FkStage *kept)
+{
+  ((Scratch *) kept)->prefers_strips =
+      fk_stage_is_for_gpu (kept) && !fk_graph_is_general (kept->graph);
+}
+
+void fk_stage_prefer_planes (FkStage *kept)
+{
+  ((Scratch *) kept)->prefers_planes = TRUE;
+}
+
 gboolean fk_stage_may_finish_rows (const FkStage *stage)
 {
   const FkSchedule *schedule = &stage->graph->schedule;
@@ -323,6 +339,28 @@ FkStage *fk_stage_keep_in_float_planes (FkStage *source)
 gboolean fk_stage_is_kept (const FkStage *stage)
 {
   return stage->sample == sample_scratch;
+}
+
+/* Returns: (nullable): the kept stage that @stage is computed from */
+static const Scratch *find_memory (const FkStage *stage)
+{
+  while (stage && !fk_stage_is_kept (stage))
+    stage = stage->source;
+  return (const Scratch *) stage;
+}
+
+gboolean fk_stage_seems_bytes (const FkStage *stage)
+{
+  guint channels = stage->picture.channels;
+
+  return !find_memory (stage) && stage->work.reads == 1 && !stage->picture.values.changes_colours &&
+      stage->work.pixel_bytes <= channels + (channels == 3);
+}
+
+gboolean fk_stage_has_gaps (const FkStage *stage)
+{
+  const Scratch *memory = find_memory (stage);
+  return memory && memory->is_needed;
 }
 
 FkStage *fk_stage_remember (FkStage *source, gint32 frames)
@@ -407,6 +445,10 @@ FkStage *fk_stage_bound (FkStage *source, guint samples)
 static gint32 get_multiple (const Scratch *scratch, FkGroup group, FkAxis axis)
 {
   guint aligned = axis == FK_AXIS_X ? FK_WIDEST_ACCESS / scratch->planes[group].element.bytes : 1;
+
+  /* Four strips in a column may share their work. */
+  if (axis == FK_AXIS_Y && scratch->prefers_strips)
+    return FK_MAX_STRIP;
   return (gint32) MAX (aligned, scratch->stage.source->work.cell[axis]);
 }
 
@@ -482,11 +524,24 @@ static void store_block (FkLowering *lowering, const FkSink *sink, FkPoint block
   }
 }
 
+static gint32 count_block_pixels (const Scratch *scratch, guint groups, FkAxis axis)
+{
+  const FkStage *source = scratch->stage.source;
+  gint32 rows = (gint32) CLAMP (source->work.cell[FK_AXIS_Y], 1, FK_GPU_TALLEST_EDGE_STRIP);
+
+  if (count_places (groups) > 1)
+    return source->picture.yuv.chroma.axes[axis].step;
+  return axis == FK_AXIS_Y && scratch->prefers_strips &&
+          count_written (scratch, FK_GROUP_MAIN, axis) % rows == 0
+      ? rows
+      : 1;
+}
+
 /* A block has one sample of the coarser group, and as many of the other as go with it. */
 static void choose_blocks (ScratchSink *self, guint groups, FkAxis axis)
 {
   const Scratch *scratch = self->scratch;
-  gint32 step = count_places (groups) > 1 ? scratch->stage.picture.yuv.chroma.axes[axis].step : 1;
+  gint32 step = count_block_pixels (scratch, groups, axis);
 
   self->sink.block[axis] = (guint) step;
   self->sink.whole[axis] = G_MAXUINT;

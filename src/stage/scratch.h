@@ -19,6 +19,13 @@ FkStage *fk_stage_keep_in_words (FkStage *source);
 /* Does the same to a stage that is already @kept, and not yet sampled. */
 void fk_stage_prefer_words (FkStage *kept);
 
+/* For readers that take neighbours of one channel as words: each channel of @kept gets a row. */
+void fk_stage_prefer_planes (FkStage *kept);
+
+/* Says that @kept filters along y alone, in strips of its cell's height. A GPU's edge body then
+ * stores a whole strip too, which shares as much work as one of a cell does. */
+void fk_stage_prefer_strips (FkStage *kept);
+
 /* Returns: whether a CPU's back end will be there to scan kept rows, and to fill their margins */
 gboolean fk_stage_may_finish_rows (const FkStage *stage);
 
@@ -35,6 +42,13 @@ FkStage *fk_stage_keep_scanned (FkStage *source);
 FkStage *fk_stage_keep_in_float_planes (FkStage *source);
 
 gboolean fk_stage_is_kept (const FkStage *stage);
+
+/* Only lowering shows whether samples are bytes, which is too late to choose a cell.
+ * Returns: whether those of @stage are likely to be, since it only moves those of a frame */
+gboolean fk_stage_seems_bytes (const FkStage *stage);
+
+/* Returns: whether the memory that @stage reads lacks the samples that are not needed */
+gboolean fk_stage_has_gaps (const FkStage *stage);
 
 /* Returns: a batch of what the last @frames runs that wrote it made of @source, which is not in YUV
  */

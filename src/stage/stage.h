@@ -50,6 +50,7 @@ typedef struct {
   gboolean prefers_loops;    /* The body seldom runs, and is best short. */
   gboolean has_filter;       /* A filter sets this if its result could be kept instead. */
   gboolean keeps_filters;    /* The results of such filters are read from memory. */
+  guint quad_axes;           /* The body may have PRODUCTs along each axis with a bit here. */
   guint trial_depth;         /* Above zero, the code is built only to learn its range facts. */
   guint scratch_pixel_bytes; /* A kept stage that is sampled sets this to the size of its pixels. */
 } FkLowering;

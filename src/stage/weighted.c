@@ -6,8 +6,10 @@
 #include <string.h>
 
 #include "plan/costs.h"
+#include "stage/byte-products.h"
 #include "stage/byte-sums.h"
 #include "stage/extension.h"
+#include "stage/scratch.h"
 #include "stage/taps.h"
 
 typedef struct {
@@ -212,6 +214,13 @@ static FkPixel sample_weighted (FkLowering *lowering, FkStage *stage, FkGroup gr
   return fk_patch_finish (&patch, point);
 }
 
+static gboolean expects_products (const Weighted *self)
+{
+  return fk_stage_may_multiply_bytes (&self->stage) && fk_stage_seems_bytes (self->stage.source) &&
+      self->size[FK_AXIS_Y] >= FK_GPU_FEWEST_PRODUCT_TAPS && !self->weights->lower &&
+      fmod (self->weights->value, 1) == 0;
+}
+
 static void ask_for_cell (Weighted *self)
 {
   guint channels = self->stage.picture.channels;
@@ -225,6 +234,9 @@ static void ask_for_cell (Weighted *self)
     /* A longer cell unpacks fewer pixels twice, and holds more sums in registers. */
     gboolean is_long = channels == 1 || (channels == 3 && taps >= 13);
     fk_stage_ask_for_cell (&self->stage, is_long ? 16 : 8, 1);
+  } else if (is_one_line (self) && expects_products (self)) {
+    fk_stage_ask_for_cell (&self->stage, channels == 1 ? 8 : channels == 4 ? 2 : 4, 4);
+    self->stage.work.needs_cell = TRUE;
   } else if (is_one_line (self)) {
     fk_stage_ask_for_cell (&self->stage, channels % 2 ? 4 : 2, channels > 2 || taps <= 5 ? 4 : 8);
   } else {

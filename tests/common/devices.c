@@ -230,6 +230,15 @@ void run_kernel (FkKernel *kernel, FkDevice *device, const Frame *input, FkMemor
       &(Frames){ &output, 1, output_memory }, FALSE);
 }
 
+/* Returns: whether @passes were planned for a GPU that multiplies matrices */
+static gboolean need_matrices (const GPtrArray *passes)
+{
+  for (guint i = 0; i < passes->len; i++)
+    if (fk_pass_has (passes->pdata[i], FK_OP_PRODUCT, FK_AXIS_X, FK_AXIS_Y))
+      return TRUE;
+  return FALSE;
+}
+
 static void compile_with_nvrtc (const GPtrArray *passes)
 {
   g_autoptr (GError) error = NULL;
@@ -279,7 +288,10 @@ void compile_with_ptxas (const GPtrArray *passes)
     g_test_skip ("found no ptxas, which comes with the CUDA toolkit");
     return;
   }
-  assemble_ptx (ptxas, passes, FK_PTX_OLDEST_ARCHITECTURE, "sm_75");
+  if (need_matrices (passes))
+    assemble_ptx (ptxas, passes, 80, "sm_80");
+  else
+    assemble_ptx (ptxas, passes, FK_PTX_OLDEST_ARCHITECTURE, "sm_75");
   assemble_ptx (ptxas, passes, 90, "sm_90");
 }
 

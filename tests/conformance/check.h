@@ -81,6 +81,7 @@ void add_mix_tests (void);
 void add_orientation_tests (void);
 void add_plane_tests (void);
 void add_planner_tests (void);
+void add_product_tests (void);
 void add_query_tests (void);
 void add_random_tests (void);
 void add_redact_tests (void);

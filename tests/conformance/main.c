@@ -12,6 +12,7 @@ int main (int argc, char **argv)
   add_geometry_tests ();
   add_gpu_code_tests ();
   add_shared_table_tests ();
+  add_product_tests ();
   add_filter_tests ();
   add_window_tests ();
   add_zoom_tests ();

@@ -50,6 +50,7 @@ conformance = executable(
   'orientations.c',
   'planes.c',
   'planner.c',
+  'products.c',
   'queries.c',
   'random.c',
   'redact.c',
@@ -69,7 +70,7 @@ conformance = executable(
 # In parts that can run side by side, since a GPU's kernels take long to compile.
 parts = 'colours geometry gpu-code large queries random reading schedules values writing'
 parts += ' expressions live neighbourhoods planes planner warps windows'
-parts += ' zooms search shared-tables state statistics'
+parts += ' zooms products search shared-tables state statistics'
 parts += ' canvases cutouts history items levels many mixes redact taps tensors tiles'
 parts += ' boxes claims general libraries meanings orientations'
 foreach part : parts.split()

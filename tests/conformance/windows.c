@@ -9,7 +9,7 @@
 /* Between them they have strips of every length, strips of unknown phase, and every form of loop.
  */
 static const FkSchedule schedules[] = {
-  { FK_TARGET_GPU },
+  { FK_TARGET_GPU, .limits.compares_halves = TRUE },
   { FK_TARGET_CPU },
   { FK_TARGET_GPU, 2, 16, .scratch = FK_CHOICE_ALWAYS, .loops = FK_CHOICE_ALWAYS },
   { FK_TARGET_CPU, 3, 2, .scratch = FK_CHOICE_NEVER, .loops = FK_CHOICE_NEVER },
@@ -57,6 +57,7 @@ static const Case runs[] = {
   CASE ("erode:5", "BGRA 100x35", NULL),
   CASE ("erode:5|dilate:9x3", "GRAY8 330x35", NULL),
   CASE ("dilate:15", "GRAY8 100x25", NULL),
+  CASE ("erode:51x1|erode:1x45", "RGB 230x24", NULL),
   CASE ("sub:100|erode:43x1,border=reflect|dilate:1x75|write:chw", "GRAY8 180x25", NULL),
   CASE ("dilate:7x9|crop:3,5,70,19|flip:v", "RGB 80x27", NULL),
   { 0 },
@@ -74,6 +75,24 @@ static const Case scans[] = {
   CASE ("box:37x5|rotate:30", "GRAY8 110x50", NULL),
   { 0 },
 };
+
+/* A GPU slides these sums along x: in strips of 16 and of 8, and from blocks that end before, at
+ * and after the end of the first window. */
+static const Case slides[] = {
+  CASE ("box:23x17", "RGB 180x24", NULL),
+  CASE ("box:81x7", "GRAY8 400x16", NULL),
+  CASE ("box:95x9,border=replicate", "RGB 336x8", NULL),
+  CASE ("box:193x7", "NV12 640x16", NULL),
+  CASE ("sub:100|mul:0.25|box:73x7|write:chw", "GRAY8 300x9", NULL),
+  { 0 },
+};
+
+/* The reference would take seconds for these, whose sums along y do not fit 16 bits. */
+static void test_sliding_floats (FkDevice *device, gconstpointer data)
+{
+  check_schedules (device, &(Case) CASE ("box:167x135", "I420 480x16", NULL));
+  check_schedules (device, &(Case) CASE ("mul:5|box:75x71|write:chw", "GRAY8 300x9", NULL));
+}
 
 /* A CPU keeps the first op's result with margins, which have each size of pixel and kind of border.
  */
@@ -209,6 +228,8 @@ void add_window_tests (void)
   add_device_test ("/windows/runs", test_sizes, runs);
   add_device_test ("/windows/prefix-sums", test_sizes, scans);
   add_device_test ("/windows/prefix-sums-in-a-batch", test_scanned_batch, NULL);
+  add_device_test ("/windows/sliding-sums", test_sizes, slides);
+  add_device_test ("/windows/sliding-sums-of-floats", test_sliding_floats, NULL);
   add_device_test ("/windows/margins", test_sizes, margins);
   add_device_test ("/windows/weights", test_sizes, weights);
   add_device_test ("/windows/medians", test_sizes, medians);

@@ -30,6 +30,7 @@ const Primitive primitives[] = {
   TWO (PERMUTE, INT, INT, 0x0123), TWO (PERMUTE, INT, INT, 0x7250), TWO (PERMUTE, INT, INT, 0x4166),
   TWO (PAIR_MIN, INT, INT, 0), TWO (PAIR_MAX, INT, INT, 0),
   { FK_OP_DOT_LOW, INT, { INT, INT, INT }, 0 }, { FK_OP_DOT_HIGH, INT, { INT, INT, INT }, 0 },
+  { FK_OP_DOT_HALVES, INT, { INT, INT, INT }, 0 },
   TWO (FADD, REAL, REAL, 0), TWO (FSUB, REAL, REAL, 0), TWO (FMUL, REAL, REAL, 0),
   TWO (FDIV, REAL, REAL, 0), TWO (FMIN, REAL, REAL, 0), TWO (FMAX, REAL, REAL, 0),
   { FK_OP_FMA, REAL, { REAL, REAL, REAL }, 0 },
@@ -170,6 +171,7 @@ guint32 apply_formula (const Primitive *primitive, const guint32 operands[3])
     case FK_OP_PAIR_MIN: return MIN (u / 65536, v / 65536) * 65536 + MIN (u % 65536, v % 65536);
     case FK_OP_PAIR_MAX: return MAX (u / 65536, v / 65536) * 65536 + MAX (u % 65536, v % 65536);
     case FK_OP_DOT_LOW: return (guint32) (operands[2] + u % 256 * (gint16) v + u / 256 % 256 * (gint16) (v / 65536));
+    case FK_OP_DOT_HALVES: return (guint32) (operands[2] + (gint64) (gint16) u * (gint16) v + (gint64) (gint16) (u / 65536) * (gint16) (v / 65536));
     case FK_OP_DOT_HIGH: return (guint32) (operands[2] + u / 65536 % 256 * (gint16) v + u / 16777216 * (gint16) (v / 65536));
     case FK_OP_TO_INT: return saturate (x, G_MININT32, G_MAXINT32);
     case FK_OP_TO_UNSIGNED: return saturate (x, 0, exp2 (imm) - 1);
