@@ -247,7 +247,9 @@ static void put_expression (Writer *w, FkValue v)
         w->out, " >> %d & 0x%x", FK_FIELD_SHIFT (in->imm), (1u << FK_FIELD_BITS (in->imm)) - 1);
   } else if (in->op == FK_OP_WORD) {
     put_word (w, in->args[0], in->imm);
-  } else if (in->op == FK_OP_LOAD && in->bytes > 4) {
+  } else if (in->op == FK_OP_LANE || in->op == FK_OP_HAS_CELL) {
+    g_string_append (w->out, in->op == FK_OP_LANE ? "warp_lane" : "has_cell");
+  } else if (fk_instruction_has_words (in)) {
     put_word (w, v, 0);
   } else if (in->op == FK_OP_LOAD) {
     put_pattern (w, in, get_load_pattern (w, in));
@@ -259,13 +261,31 @@ static void put_expression (Writer *w, FkValue v)
   }
 }
 
+static void put_words (Writer *w, FkValue v)
+{
+  const FkInstruction *in = &w->ir->code[v];
+  FkValue sum = in->args[FK_PRODUCT_SUM];
+
+  if (in->op == FK_OP_LOAD) {
+    g_string_append_printf (w->out, "%s w%u = ", get_access (w, in)->type, v);
+    put_pattern (w, in, get_load_pattern (w, in));
+    return;
+  }
+  g_string_append_printf (w->out, "int4 w%u = ", v);
+  put_pattern (w, in, "fk_product ($0, $1, $2, $3, $4, $5, ");
+  w->uses[sum].has_words_read = TRUE;
+  if (w->ir->code[sum].op == FK_OP_PRODUCT)
+    g_string_append_printf (w->out, "w%u)", sum);
+  else
+    g_string_append (w->out, "int4 ())");
+}
+
 static void put_definition (Writer *w, FkValue v)
 {
   const FkInstruction *in = &w->ir->code[v];
 
-  if (in->op == FK_OP_LOAD && in->bytes > 4) {
-    g_string_append_printf (w->out, "%s w%u = ", get_access (w, in)->type, v);
-    put_pattern (w, in, get_load_pattern (w, in));
+  if (fk_instruction_has_words (in)) {
+    put_words (w, v);
     g_string_append (w->out, ";\n");
     if (!w->uses[v].is_read)
       return;

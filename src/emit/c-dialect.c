@@ -189,6 +189,16 @@ static const FkHelper cuda_helpers[] = {
       "#endif\n"
       "  return __int_as_float (word);\n"
       "}\n" },
+  { "fk_product",
+      "/* All lanes of a warp multiply two matrices of bytes, and add that to a third. */\n"
+      "FK_INLINE int4 fk_product (int a0, int a1, int a2, int a3, int b0, int b1, int4 sum)\n"
+      "{\n"
+      "  asm volatile (\"mma.sync.aligned.m16n8k32.row.col.s32.u8.u8.s32 \"\n"
+      "      \"{%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};\"\n"
+      "      : \"+r\"(sum.x), \"+r\"(sum.y), \"+r\"(sum.z), \"+r\"(sum.w)\n"
+      "      : \"r\"(a0), \"r\"(a1), \"r\"(a2), \"r\"(a3), \"r\"(b0), \"r\"(b1));\n"
+      "  return sum;\n"
+      "}\n" },
   { "fk_root",
       "/* The square root of zero, or of a number that is not near the limits of a float. */\n"
       "FK_INLINE float fk_root (float x)\n"

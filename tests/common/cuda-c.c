@@ -25,10 +25,7 @@ FkDevice *new_cuda_c_device (GError **error)
   backend = fk_backend_cuda;
   backend.name = CUDA_C;
   backend.compile = compile_c;
-  if (!device)
-    return NULL;
-  device->backend = &backend;
-  /* Exported code is for any GPU, so C has no products of matrices. */
-  device->facts.limits.multiplies_matrices = FALSE;
+  if (device)
+    device->backend = &backend;
   return device;
 }

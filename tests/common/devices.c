@@ -242,7 +242,8 @@ static gboolean need_matrices (const GPtrArray *passes)
 static void compile_with_nvrtc (const GPtrArray *passes)
 {
   g_autoptr (GError) error = NULL;
-  g_autoptr (FkNvrtc) nvrtc = fk_nvrtc_new (OLDEST_ARCHITECTURE, 0, &error);
+  g_autoptr (FkNvrtc) nvrtc =
+      fk_nvrtc_new (need_matrices (passes) ? 80 : OLDEST_ARCHITECTURE, 0, &error);
   if (!nvrtc) {
     skip_for_lack (error);
     return;

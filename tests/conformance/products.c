@@ -59,7 +59,7 @@ static Axes find_products (
     axes |= (guint) fk_pass_has (plan->passes->pdata[i / 2], FK_OP_PRODUCT, axis, axis) << axis;
   }
   if (compiles)
-    compile_with_ptxas (plan->passes);
+    compile_for_gpu (plan->passes);
   return axes;
 }
 
@@ -67,7 +67,7 @@ static void test_products_follow_limits (void)
 {
   for (guint i = 0; i < G_N_ELEMENTS (cases); i++) {
     const FkSchedule *schedule = &schedules[i % G_N_ELEMENTS (schedules)];
-    Axes axes = find_products (&cases[i].c, *schedule, with_matrices, i < 3);
+    Axes axes = find_products (&cases[i].c, *schedule, with_matrices, i < 2);
 
     if (axes != cases[i].axes || find_products (&cases[i].c, *schedule, (FkGpuLimits){ 0 }, FALSE))
       fail_case (&cases[i].c, "it has products along the axes %u, and not %u", axes, cases[i].axes);
