@@ -17,7 +17,7 @@ static void clear_strand (gpointer strand)
 
 static FkStrand make_strand (const FkIr *ir, guint copies)
 {
-  FkStrand strand = { fk_ir_place (ir), copies };
+  FkStrand strand = { fk_ir_place (ir), copies, 1 };
   fk_ir_bound_carries (strand.ir);
   return strand;
 }
@@ -203,6 +203,19 @@ static void try_rerolling (
   }
 }
 
+/* One plane at a time takes fewer registers and rows of the cache, and a fraction of the code. */
+static void fold_parts (FkStrand *strand)
+{
+  guint parts;
+  g_autoptr (FkIr) folded = getenv ("NF") ? NULL : fk_ir_reroll_rows (strand->ir, &parts);
+
+  if (!folded)
+    return;
+  clear_strand (strand);
+  *strand = make_strand (folded, strand->copies);
+  strand->parts = parts;
+}
+
 GArray *fk_pass_find_strands (const FkPass *pass, const FkIr *ir, const FkLlvmTarget *target)
 {
   GArray *strands = new_strands ();
@@ -217,5 +230,7 @@ GArray *fk_pass_find_strands (const FkPass *pass, const FkIr *ir, const FkLlvmTa
   /* Luma may gain by that where interleaved chroma, whose samples share their terms, would lose. */
   if (slots != first && fk_ir_weighs_channels (ir))
     try_rerolling (&strands, pass, ir, first, target);
+  for (guint i = 0; i < strands->len; i++)
+    fold_parts (&g_array_index (strands, FkStrand, i));
   return strands;
 }

@@ -4,10 +4,11 @@
 
 #include "emit/llvm.h"
 
-/* The stores to some of the slots. Its IR is placed, and has `copies` columns for each cell. */
+/* The stores to some of the slots. Its IR is placed, and has `copies` columns for each cell and
+ * `parts` items for each item. */
 typedef struct {
   FkIr *ir;
-  guint copies;
+  guint copies, parts;
 } FkStrand;
 
 /* Returns: (transfer full): the strands (FkStrand) of @ir, which is a body of @pass */

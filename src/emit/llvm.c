@@ -249,7 +249,7 @@ static void put_main_body (const Emitter *e, const char *role, const FkIr *ir)
   g_autoptr (GString) calls = g_string_new (NULL);
   const FkStrand *first = &g_array_index (strands, FkStrand, 0);
 
-  if (strands->len == 1 && first->copies == 1) {
+  if (strands->len == 1 && first->copies == 1 && first->parts == 1) {
     put_strand (e, role, first->ir, 1);
     return;
   }
@@ -259,8 +259,15 @@ static void put_main_body (const Emitter *e, const char *role, const FkIr *ir)
     g_string_append_printf (calls,
         "  %%first%u = mul i32 %%first, %u\n"
         "  %%end%u = mul i32 %%end, %u\n"
-        "  call void @%s.%s(i8* %%arguments, i32 %%item, i32 %%y, i32 %%first%u, i32 %%end%u)\n",
-        i, first[i].copies, i, first[i].copies, e->name, name, i, i);
+        "  %%items%u = mul i32 %%item, %u\n",
+        i, first[i].copies, i, first[i].copies, i, first[i].parts);
+    for (guint k = 0; k < first[i].parts; k++) {
+      g_string_append_printf (calls,
+          "  %%item%u.%u = add i32 %%items%u, %u\n"
+          "  call void @%s.%s(i8* %%arguments, i32 %%item%u.%u, i32 %%y, i32 %%first%u, i32 "
+          "%%end%u)\n",
+          i, k, i, k, e->name, name, i, k, i, i);
+    }
   }
   open_row_function (e, role);
   g_string_append_printf (e->out, "%s  ret void\n}\n", calls->str);

@@ -24,6 +24,7 @@ fk_sources += files(
   'quads.c',
   'reach.c',
   'realign.c',
+  'reroll-rows.c',
   'reroll.c',
   'rewrite-float.c',
   'rewrite-integer.c',

@@ -36,3 +36,8 @@ guint fk_ir_count_copies (const FkIr *ir, guint slot);
  * only some of them read is then read by all, but never from outside the rows of @pass's slots.
  * Returns: (nullable): IR that is not placed; or NULL if the copies have too little in common */
 FkIr *fk_ir_reroll (const FkIr *ir, const FkPass *pass, guint32 slots, guint copies);
+
+/* The body @placed may have parts that share no vector, and differ only in their rows, as the
+ * planes of a filter do. This folds them into one, which has *@count items for each of the body's.
+ * Returns: (nullable): IR that is not placed; or NULL if there are no such parts */
+FkIr *fk_ir_reroll_rows (const FkIr *placed, guint *count);

@@ -48,6 +48,7 @@ typedef struct {
   FkPrimaries primaries;
   gboolean is_tensor, is_gray, has_patches;
   gboolean blends_by_alpha; /* Alpha counts though the output may have none. */
+  gboolean may_read_alpha;  /* An op may make colours of alpha, or let another output see it. */
   gboolean dithers;         /* What lies between two codes shows in the output. */
   gboolean has_eight_bits;  /* The chain or the output fixes a format of at most 8 bits. */
 
@@ -63,6 +64,7 @@ typedef struct {
 
   /* These say on which parts of the goal the stages so far depend. */
   gboolean has_decided_colours, has_decided_precision, has_decided_conversion;
+  gboolean has_dropped_alpha;
 } FkGoal;
 
 /* The present picture, if its size is live. See "ops/live-size.h". */

@@ -6,6 +6,7 @@
 #include "ops/outcome.h"
 #include "stage/channels.h"
 #include "stage/deinterlace.h"
+#include "stage/scratch.h"
 
 const char *const fk_filter_names[] = { "bilinear", "nearest", "nearest-floor", "bicubic",
   "lanczos", "area", NULL };
@@ -48,9 +49,29 @@ gboolean fk_geometry_weighs_by_alpha (FkContext *context, const FkStage *source)
       (context->goal.blends_by_alpha || fk_context_expects (context, FK_OUTCOME_WRITES_ALPHA));
 }
 
+static void keep_pixel (FkLowering *lowering, const FkMap *map, FkPixel *pixel, FkPoint point)
+{
+}
+
+/* A stage that is kept would else hold alpha, though nothing reads it. */
+static FkStage *drop_unused_alpha (FkContext *context, FkStage *source)
+{
+  const FkPicture *picture = &source->picture;
+
+  if (!picture->has_alpha || picture->channels == 4 || picture->space != FK_SPACE_CHANNELS ||
+      context->goal.may_read_alpha || fk_stage_is_kept (source) ||
+      fk_geometry_weighs_by_alpha (context, source))
+    return source;
+  context->goal.has_dropped_alpha = TRUE;
+  source = fk_stage_map (source, keep_pixel, NULL, 0);
+  source->picture.has_alpha = FALSE;
+  return source;
+}
+
 FkStage *fk_geometry_resample (
     FkContext *context, FkStage *source, FkFilterKind filter, FkResampling resampling)
 {
+  source = drop_unused_alpha (context, source);
   resampling.overshoots = filter == FK_FILTER_BICUBIC || filter == FK_FILTER_LANCZOS;
   if (filter == FK_FILTER_NEAREST || filter == FK_FILTER_NEAREST_FLOOR ||
       !fk_geometry_weighs_by_alpha (context, source))

@@ -6,6 +6,21 @@
 #include "ops/rounding.h"
 #include "stage/light.h"
 
+/* Returns: whether @call at most moves or filters alpha. A history outlasts the choice of output.
+ */
+static gboolean passes_alpha_on (const FkCall *call)
+{
+  static const char *const others[] = { "read", "write", "gray", "balance" };
+
+  for (guint i = 0; i < G_N_ELEMENTS (others); i++)
+    if (fk_call_is (call, others[i]))
+      return TRUE;
+  return (call->op->effects & FK_EFFECTS_OF_CURVE) == FK_EFFECTS_OF_CURVE ||
+      (fk_call_has_any (
+           call, FK_EFFECT_KEEPS | FK_EFFECT_BLENDS | FK_EFFECT_RESAMPLES | FK_EFFECT_WEIGHS) &&
+          !fk_call_has_any (call, FK_EFFECT_PATCHES) && !fk_call_is (call, "history"));
+}
+
 void fk_goal_add_calls (FkGoal *goal, const FkCall *last)
 {
   for (const FkCall *call = last; call; call = call->previous) {
@@ -15,6 +30,7 @@ void fk_goal_add_calls (FkGoal *goal, const FkCall *last)
       goal->last_colour_op = call;
     if (!goal->last_amplifier && !fk_call_has_any (call, FK_EFFECT_STABLE))
       goal->last_amplifier = call;
+    goal->may_read_alpha |= !passes_alpha_on (call);
     goal->chain_sets_colours |= sets_colours;
     goal->keeps_hdr |= fk_call_is (call, "read") && fk_call_get (call, "hdr")->integer;
   }
@@ -57,7 +73,8 @@ gboolean fk_goal_can_share (const FkGoal *goal, const FkGoal *shared)
       goal->last_resampled == shared->last_resampled && goal->dithers == shared->dithers &&
       goal->rounder == shared->rounder;
 
-  return (has_same_colours || !shared->has_decided_colours) &&
+  return !(goal->may_read_alpha && shared->has_dropped_alpha) &&
+      (has_same_colours || !shared->has_decided_colours) &&
       (has_same_precision || !shared->has_decided_precision) &&
       (goal->last_conversion == shared->last_conversion || !shared->has_decided_conversion);
 }
