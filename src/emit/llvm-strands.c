@@ -207,7 +207,7 @@ static void try_rerolling (
 static void fold_parts (FkStrand *strand)
 {
   guint parts;
-  g_autoptr (FkIr) folded = getenv ("NF") ? NULL : fk_ir_reroll_rows (strand->ir, &parts);
+  g_autoptr (FkIr) folded = fk_ir_reroll_rows (strand->ir, &parts);
 
   if (!folded)
     return;

@@ -176,6 +176,20 @@ static gboolean leaves_rows (const FkIr *ir, const FkLaneType *types)
   return FALSE;
 }
 
+/* Returns: whether the lanes take many words from far apart in a row. Those come four vectors at a
+ * time, which fill the registers. */
+static gboolean transposes (const FkIr *ir)
+{
+  g_autofree gint32 *slopes = fk_ir_find_slopes (ir);
+  guint count = 0;
+
+  for (const FkInstruction *in = ir->code; in < ir->code + ir->length; in++) {
+    gint32 slope = slopes[in->args[1]];
+    count += in->op == FK_OP_LOAD && in->bytes == 4 && slope != FK_NO_SLOPE && ABS (slope) > 8;
+  }
+  return count >= FK_CPU_MANY_TRANSPOSED_LOADS;
+}
+
 static guint count_vectors (const Emitter *e, const FkIr *ir, guint lanes, guint latency)
 {
   g_autofree FkLaneType *types = fk_lane_types_choose (ir, e->target);
@@ -217,6 +231,8 @@ static guint count_vectors (const Emitter *e, const FkIr *ir, guint lanes, guint
   /* The wait for a warp's samples is most of an iteration. */
   if (leaves_rows (ir, types) && FK_LLVM_MAX_VECTORS * ir->length <= FK_CPU_LONGEST_WARP_ITERATION)
     count = FK_LLVM_MAX_VECTORS;
+  if (transposes (ir))
+    count = 1;
   /* The last iteration of a row may be nearly all waste. */
   while (count > 1 && (lanes == 1 || count_columns (ir) < 4 * count * lanes))
     count /= 2;
@@ -232,8 +248,9 @@ static void put_strand (const Emitter *e, const char *role, const FkIr *ir, guin
   const FkLanes l = { .ir = interleaved,
     .lanes = lanes,
     .n_vectors = e->runs_seldom ? 1 : count_vectors (e, interleaved, lanes, latency),
-    /* LLVM would start all the sums of a general filter's loop at once, and spill. */
-    .keeps_order = waits || (e->pass->is_general && count_carries (ir) > 0),
+    /* LLVM would start all the sums of a general filter's loop at once, or all transposes, and
+       spill. */
+    .keeps_order = waits || transposes (ir) || (e->pass->is_general && count_carries (ir) > 0),
     .alignment = alignment };
 
   if (e->pass->works_in_place &&

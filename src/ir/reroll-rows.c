@@ -1,4 +1,4 @@
-/* Finds the parts of a body that share no vector, and compares them instruction by instruction.
+/* Finds the parts of a body that share no vector, and compares them from their stores backwards.
  * SPDX-License-Identifier: LGPL-2.1-or-later */
 #include <string.h>
 
@@ -9,10 +9,11 @@
 
 typedef struct {
   const FkIr *ir;
-  guint *parts;   /* For each vector, its part's number counted from one; else zero. */
-  guint *places;  /* For each vector, how many of its part come before it. */
-  FkValue *first; /* These are the vectors of the first part, by their places. */
-  guint lengths[MOST_PARTS + 1], n_parts;
+  guint *parts; /* For each vector, its part's number counted from one; else zero. */
+  guint n_parts;
+  FkValue *models;            /* For a vector of a later part, the one that it is in the first. */
+  FkValue *nexts;             /* For a CARRY, its NEXT. */
+  GArray *unchecked;          /* FkValue: these have a model, but are not yet compared with it. */
   gint32 steps[FK_MAX_SLOTS]; /* Each part's rows lie so far from those of the one before. */
   guint32 known_steps;
 } Parts;
@@ -41,17 +42,15 @@ static gboolean find_parts (Parts *p)
         parents[find_root (parents, ir->code[v].args[i])] = v;
   }
   for (FkValue v = 1; v < ir->length; v++) {
-    if (slopes[v] != FK_NO_SLOPE)
-      continue;
     guint *number = &numbers[find_root (parents, v)];
-    if (*number == 0 && p->n_parts == MOST_PARTS)
-      return FALSE;
-    p->parts[v] = *number = *number ?: ++p->n_parts;
-    p->places[v] = p->lengths[*number]++;
-    if (*number == 1)
-      p->first[p->places[v]] = v;
+    if (ir->code[v].op == FK_OP_STORE && *number == 0)
+      *number = ++p->n_parts;
+    if (ir->code[v].op == FK_OP_NEXT)
+      p->nexts[ir->code[v].args[0]] = v;
   }
-  return p->n_parts > 1;
+  for (FkValue v = 1; v < ir->length; v++)
+    p->parts[v] = numbers[find_root (parents, v)];
+  return p->n_parts > 1 && p->n_parts <= MOST_PARTS;
 }
 
 /* Returns: whether the row of the access @v lies the step of its slot from that of @model */
@@ -68,19 +67,55 @@ static gboolean is_row_in_step (Parts *p, FkValue v, const FkInstruction *model)
       distance == count * p->steps[model->slot];
 }
 
-static gboolean is_like_first (Parts *p, FkValue v)
+/* Returns: whether @v may stand for @model, as far as that is known yet */
+static gboolean pair (Parts *p, FkValue v, FkValue model)
 {
-  const FkInstruction *in = &p->ir->code[v], *model = &p->ir->code[p->first[p->places[v]]];
+  if (!p->parts[v] || !p->parts[model])
+    return v == model;
+  if (!p->models[v]) {
+    p->models[v] = model;
+    g_array_append_val (p->unchecked, v);
+  }
+  return p->models[v] == model;
+}
 
-  if (p->lengths[p->parts[v]] != p->lengths[1] ||
-      memcmp (in, model, G_STRUCT_OFFSET (FkInstruction, args)) != 0)
+static gboolean is_like_model (Parts *p, FkValue v)
+{
+  const FkInstruction *in = &p->ir->code[v], *model = &p->ir->code[p->models[v]];
+  gboolean is_access = in->op == FK_OP_LOAD || in->op == FK_OP_STORE;
+
+  if (memcmp (in, model, G_STRUCT_OFFSET (FkInstruction, args)) != 0 ||
+      (is_access && (p->parts[in->args[0]] || !is_row_in_step (p, v, model))))
     return FALSE;
-  for (guint i = 0; i < FK_MAX_OPERANDS; i++) {
-    FkValue own = in->args[i], other = model->args[i];
-    gboolean is_row = i == 0 && (in->op == FK_OP_LOAD || in->op == FK_OP_STORE);
-    if (p->parts[own] || p->parts[other]
-            ? is_row || !p->parts[own] || p->first[p->places[own]] != other
-            : !(is_row ? is_row_in_step (p, v, model) : own == other))
+  for (guint i = is_access; i < FK_MAX_OPERANDS; i++)
+    if (!pair (p, in->args[i], model->args[i]))
+      return FALSE;
+  return pair (p, p->nexts[v], p->nexts[p->models[v]]);
+}
+
+/* Returns: the first store of @part after @v, or zero */
+static FkValue find_store (const Parts *p, guint part, FkValue v)
+{
+  while (++v < p->ir->length)
+    if (p->parts[v] == part && p->ir->code[v].op == FK_OP_STORE)
+      return v;
+  return 0;
+}
+
+static gboolean is_like_first (Parts *p, guint part)
+{
+  FkValue v = 0, model = 0;
+
+  do {
+    v = find_store (p, part, v);
+    model = find_store (p, 1, model);
+    if (!pair (p, v, model))
+      return FALSE;
+  } while (v);
+  while (p->unchecked->len > 0) {
+    v = g_array_index (p->unchecked, FkValue, p->unchecked->len - 1);
+    g_array_set_size (p->unchecked, p->unchecked->len - 1);
+    if (!is_like_model (p, v))
       return FALSE;
   }
   return TRUE;
@@ -116,14 +151,15 @@ static FkIr *build_first_part (const Parts *p)
 FkIr *fk_ir_reroll_rows (const FkIr *placed, guint *count)
 {
   g_autoptr (FkIr) ir = fk_ir_keep_stores (placed, G_MAXUINT32);
-  g_autofree guint *parts = g_new0 (guint, ir->length), *places = g_new0 (guint, ir->length);
-  g_autofree FkValue *first = g_new0 (FkValue, ir->length);
-  Parts p = { ir, parts, places, first };
+  g_autofree guint *parts = g_new0 (guint, ir->length);
+  g_autofree FkValue *models = g_new0 (FkValue, ir->length), *nexts = g_new0 (FkValue, ir->length);
+  g_autoptr (GArray) unchecked = g_array_new (FALSE, FALSE, sizeof (FkValue));
+  Parts p = { ir, parts, .models = models, nexts, unchecked };
 
   if (!find_parts (&p))
     return NULL;
-  for (FkValue v = 1; v < ir->length; v++)
-    if (parts[v] > 1 && !is_like_first (&p, v))
+  for (guint part = 2; part <= p.n_parts; part++)
+    if (!is_like_first (&p, part))
       return NULL;
   *count = p.n_parts;
   return build_first_part (&p);

@@ -105,6 +105,9 @@ static const Case margins[] = {
   CASE ("erode:3|blur:7|crop:0,0,2,9", "GRAY8 100x20", NULL),
   CASE ("blur:3|box:7x9", "GRAY8 17x20", NULL),
   CASE ("blur:3|blur:5", "NV12 96x34", NULL),
+  /* The planes of these are folded into one. */
+  CASE ("blur:5|resize:90x30,bicubic", "NV12 180x60", "RGB"),
+  CASE ("median:3|blur:21", "I420 150x44", "RGB"),
   { 0 },
 };
 
