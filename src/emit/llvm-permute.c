@@ -288,9 +288,9 @@ static FkTerm find_plain_indices (const Span *span)
   const FkInstruction *column = &l->ir->code[span->load->in->args[1]];
   const FkInstruction *index = &l->ir->code[column->args[0]];
 
-  if (!span->is_fixed || span->unit != 4 || span->load->offset != span->origin ||
-      l->ir->facts[span->load->in->args[1]].low != 0 || span->last_column < 0 ||
-      l->ir->code[column->args[1]].imm != 4)
+  if (!span->is_fixed || span->unit != 4 || !fk_lanes_is_wide (l, span->load->in->args[1]) ||
+      span->load->offset != span->origin || l->ir->facts[span->load->in->args[1]].low != 0 ||
+      span->last_column < 0 || l->ir->code[column->args[1]].imm != 4)
     return (FkTerm){ 0 };
   if (index->op != FK_OP_FIELD || !fk_lanes_is_wide (l, column->args[0]) ||
       (gint64) 1 << FK_FIELD_BITS (index->imm) < (gint64) span->n_registers * l->lanes)

@@ -112,6 +112,17 @@ static FkTable make_table (const FkIr *ir, FkTables *tables, FkValue source, FkV
   return fk_table_finish (tables, b, entry);
 }
 
+/* Returns: whether the root @v is one instruction from another, and so needs no table of its own */
+static gboolean follows_root (const FkIr *ir, const Origin *origins, FkValue v)
+{
+  const FkInstruction *in = &ir->code[v];
+  gboolean follows = cost_of (in->op) == 1 && in->type == FK_IR_F32;
+
+  for (guint i = 0; follows && i < fk_opcodes[in->op].n_args; i++)
+    follows = origins[in->args[i]].is_fixed || origins[in->args[i]].is_root;
+  return follows;
+}
+
 /* Gives each root that is a float the next such root of its source as a partner. */
 static void pair_roots (const FkIr *ir, Origin *origins)
 {
@@ -157,6 +168,8 @@ FkIr *fk_ir_tabulate (const FkIr *ir, FkTables *tables, guint least_cost, gboole
     first_root++;
   if (first_root == ir->length)
     return NULL;
+  for (FkValue v = 1; v < ir->length; v++)
+    origins[v].is_root = origins[v].is_root && !follows_root (ir, origins, v);
   if (pairs)
     pair_roots (ir, origins);
 

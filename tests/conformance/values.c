@@ -71,6 +71,7 @@ static const Case arithmetic[] = {
   FLOATS ("pow:0,3,7"),
   /* Rows of several vectors look a curve of a byte up in registers. */
   CASE ("gamma:2.2|write:chw", "RGB 530x3", NULL),
+  CASE ("erode:3|gamma:1.4|crop:3,1,30,22|write:NV12", "ARGB 168x60", NULL),
   CASE ("gamma:0.7|write:chw", "GRAY8 530x3", NULL),
   CASE ("gamma:1.4|flip:h|write:NV12", "xRGB 270x4", NULL),
   FLOATS ("abs"),
