@@ -44,35 +44,47 @@ typedef struct {
 } Demosaic;
 
 /* This border keeps the pattern going. */
-static FkValue sum_ring (FkLowering *lowering, FkStage *mosaic, guint ring, FkPoint centre)
+static FkValue sample_mosaic (
+    FkLowering *lowering, FkStage *mosaic, FkPoint point, gint32 dx, gint32 dy)
 {
   static const FkBorder border = { .kind = FK_BORDER_REFLECT101 };
+
+  point.at[FK_AXIS_X] = fk_ir_affine (lowering->b, point.at[FK_AXIS_X], 1, dx);
+  point.at[FK_AXIS_Y] = fk_ir_affine (lowering->b, point.at[FK_AXIS_Y], 1, dy);
+  return fk_border_sample (lowering, &border, mosaic, FK_GROUP_MAIN, point).v[0];
+}
+
+/* Columns are added up first, since the corners' are those above and below the neighbours. */
+static FkValue sum_ring (FkLowering *lowering, FkStage *mosaic, guint ring, FkPoint centre)
+{
   const gint32 *offset = ring_offsets[ring];
   FkBuilder *b = lowering->b;
   FkValue sum = 0;
 
-  for (gint32 dy = -offset[1]; dy <= offset[1]; dy += MAX (2 * offset[1], 1)) {
-    for (gint32 dx = -offset[0]; dx <= offset[0]; dx += MAX (2 * offset[0], 1)) {
-      FkPoint point = centre;
-      point.at[FK_AXIS_X] = fk_ir_affine (b, centre.at[FK_AXIS_X], 1, dx);
-      point.at[FK_AXIS_Y] = fk_ir_affine (b, centre.at[FK_AXIS_Y], 1, dy);
-      FkValue value = fk_border_sample (lowering, &border, mosaic, FK_GROUP_MAIN, point).v[0];
-      sum = sum ? fk_ir_add (b, sum, value) : value;
-    }
+  for (gint32 dx = -offset[0]; dx <= offset[0]; dx += MAX (2 * offset[0], 1)) {
+    FkValue column = sample_mosaic (lowering, mosaic, centre, dx, -offset[1]);
+    if (offset[1] > 0)
+      column = fk_ir_add (b, column, sample_mosaic (lowering, mosaic, centre, dx, offset[1]));
+    sum = sum ? fk_ir_add (b, sum, column) : column;
   }
   return sum;
 }
 
+/* Rings of one weight are added up first, and two cases share that sum. */
 static FkValue estimate (FkLowering *lowering, const Demosaic *self, guint which, FkPoint point)
 {
+  const gint8 *weights = ring_weights[self->method][which];
   FkBuilder *b = lowering->b;
-  FkValue sum = fk_ir_float (b, -0.0);
+  FkValue sum = fk_ir_float (b, -0.0), alike = 0;
 
   for (guint ring = 0; ring < N_RINGS; ring++) {
-    double weight = ring_weights[self->method][which][ring] / 16.0;
-    if (weight != 0) {
-      FkValue samples = sum_ring (lowering, self->stage.source, ring, point);
-      sum = fk_ir_fma (b, samples, fk_ir_float (b, weight), sum);
+    if (weights[ring] == 0)
+      continue;
+    FkValue samples = sum_ring (lowering, self->stage.source, ring, point);
+    alike = alike ? fk_ir_add (b, alike, samples) : samples;
+    if (ring + 1 == N_RINGS || weights[ring + 1] != weights[ring]) {
+      sum = fk_ir_fma (b, alike, fk_ir_float (b, weights[ring] / 16.0), sum);
+      alike = 0;
     }
   }
   return sum;
