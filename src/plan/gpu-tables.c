@@ -22,6 +22,7 @@ typedef struct {
 typedef struct {
   GArray *all;
   gsize buffer_bytes; /* What is known of an index may reach past the buffer of tables. */
+  gboolean are_beside_tiles;
 } Candidates;
 
 /* A table that goes by a float's upper bits has most of its lookups in a few octaves. */
@@ -58,35 +59,38 @@ static void add_candidate (GArray *candidates, Candidate added)
   g_array_append_val (candidates, added);
 }
 
-/* Returns: (transfer full): for each value, whether it may follow from a picture's samples or from
- * the bits of a float */
-static gboolean *find_sampled (const FkPass *pass, const FkIr *ir)
+/* Returns: (transfer full): for each value, whether it may follow from a picture's samples, or else
+ * from an instruction @op */
+static gboolean *find_sampled (const FkPass *pass, const FkIr *ir, FkOpcode op)
 {
   gboolean *is_sampled = g_new0 (gboolean, ir->length);
   guint last_own_slot = pass->is_general ? FK_SLOT_RECORD : FK_SLOT_TABLES;
 
   for (FkValue v = 1; v < ir->length; v++) {
     const FkInstruction *in = &ir->code[v];
-    is_sampled[v] = in->op == FK_OP_CARRY || in->op == FK_OP_TO_BITS ||
-        (in->op == FK_OP_LOAD && in->slot > last_own_slot);
+    is_sampled[v] =
+        in->op == FK_OP_CARRY || in->op == op || (in->op == FK_OP_LOAD && in->slot > last_own_slot);
     for (guint i = 0; i < FK_MAX_OPERANDS; i++)
       is_sampled[v] |= is_sampled[in->args[i]];
   }
   return is_sampled;
 }
 
-/* Only what is looked up by a pixel's value, or in a curve, counts. Other tables, such as an
- * overlay, are read along their rows. */
+/* What is looked up by a pixel's value counts. Other tables, such as an overlay, are read along
+ * their rows. A tile has barriers anyway, so there a lens's curve counts too. Its lanes mostly read
+ * one entry, which is quickest if it is not repeated. */
 static void add_lookups (Candidates *candidates, const FkPass *phase, double n_cells)
 {
   const FkIr *ir = phase->fast.ir ?: phase->edge.ir;
   g_autofree double *repeats = fk_ir_count_repeats (ir);
-  g_autofree gboolean *is_sampled = find_sampled (phase, ir);
+  g_autofree gboolean *is_sampled = find_sampled (phase, ir, FK_OP_NONE);
+  g_autofree gboolean *counts =
+      find_sampled (phase, ir, candidates->are_beside_tiles ? FK_OP_TO_BITS : FK_OP_NONE);
   FkSharedTable read;
 
   for (FkValue v = 1; v < ir->length; v++) {
     const FkInstruction *in = &ir->code[v];
-    if (!fk_ir_looks_up (ir, in, &read) || !is_sampled[in->args[1]] ||
+    if (!fk_ir_looks_up (ir, in, &read) || !counts[in->args[1]] ||
         !(ir->facts[in->args[1]].rate & FK_RATE_COLUMN) || read.end > candidates->buffer_bytes)
       continue;
     double lookups = n_cells / FK_GPU_WARP_THREADS * repeats[v];
@@ -94,7 +98,8 @@ static void add_lookups (Candidates *candidates, const FkPass *phase, double n_c
     add_candidate (candidates->all,
         (Candidate){ read,
             lookups * CLAMP (rows / FK_GPU_LINES_PER_LOOKUP_CYCLE, 1, FK_GPU_MOST_LOOKUP_GAIN),
-            lookups * MAX (in->bytes / 4, 1) * CLAMP (rows - 1, 0, FK_GPU_MOST_CONFLICTS) });
+            is_sampled[in->args[1]] * lookups * MAX (in->bytes / 4, 1) *
+                CLAMP (rows - 1, 0, FK_GPU_MOST_CONFLICTS) });
   }
 }
 
@@ -235,7 +240,7 @@ void fk_pass_share_tables (FkPass *pass, gsize buffer_bytes, const FkSchedule *s
     return;
 
   g_autoptr (GArray) all = g_array_new (FALSE, FALSE, sizeof (Candidate));
-  Candidates candidates = { all, buffer_bytes };
+  Candidates candidates = { all, buffer_bytes, pass->tiling != NULL };
   if (pass->tiling) {
     share_beside_tiles (pass, &candidates, schedule->tables);
     return;
