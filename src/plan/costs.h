@@ -504,6 +504,8 @@ typedef struct FkTargetCosts {
 #define FK_MOST_RECUT_PASSES 16
 /* The cycles of the L1 cache for each line that a warp loads from. */
 #define FK_GPU_LINE_CYCLES 0.25
+/* Along a row, a warp that the planner cannot follow is taken to cross so many rows a pixel. */
+#define FK_GPU_USUAL_SLANT 0.1
 /* The cycles of the L1 cache for each sector that a warp stores to. */
 #define FK_GPU_SECTOR_STORE_CYCLES 0.4
 /* An order of the threads may leave them idle for this share of a phase's rows. */

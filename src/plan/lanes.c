@@ -103,28 +103,70 @@ static GArray *list_access_kinds (const FkIr *ir)
   return kinds;
 }
 
-/* The warp lies in the middle of the picture, where no border bends its addresses.
- * Returns: the address of each lane in each of the @kinds */
-static Address *find_addresses (
-    const FkIr *ir, FkBounds *bounds, const GArray *kinds, guint width, guint lane_rows)
+/* Where a warp's positions come from a table or from live values, they are taken to spread over
+ * their whole range as the cells do, at a slight slant. */
+static Address guess_address (const FkIr *ir, const FkInstruction *in, const guint within[2])
+{
+  double steps[2];
+
+  for (FkAxis axis = 0; axis < 2; axis++) {
+    const FkFacts *range = &ir->facts[in->args[axis == FK_AXIS_X]];
+    steps[axis] = within[axis] * (range->high - range->low) /
+        (ir->spans[axis].last + 1.0 - ir->spans[axis].first);
+  }
+  gint32 unit = MAX (ABS (ir->facts[in->args[1]].scale), 1);
+  double pixels = floor (MIN (steps[FK_AXIS_X], FRAME_PITCH / 2.0) / unit);
+  return (Address){ (gint32) MIN (steps[FK_AXIS_Y] + pixels * FK_GPU_USUAL_SLANT, FRAME_PITCH),
+    (gint32) pixels * unit };
+}
+
+/* The warp lies in the middle of the picture, where no border bends its addresses. */
+static const FkFacts *evaluate_lane (const FkIr *ir, FkBounds *bounds, const guint within[2])
+{
+  FkSpan cell[2];
+
+  for (FkAxis axis = 0; axis < 2; axis++) {
+    FkSpan all = ir->spans[axis];
+    gint32 corner = MAX ((all.first + all.last) / 2 & -FK_GPU_WARP_THREADS, all.first);
+    cell[axis].first = cell[axis].last = MIN (corner + (gint32) within[axis], all.last);
+  }
+  return fk_bounds_evaluate (bounds, cell);
+}
+
+/* Returns: a bit for each slot that one cell is known to touch in only a few rows */
+static guint32 find_followed_slots (const FkIr *ir, const GArray *kinds)
+{
+  g_autoptr (FkBounds) bounds = fk_bounds_new (ir, G_MAXUINT32);
+  const FkFacts *facts = evaluate_lane (ir, bounds, (guint[2]){ 0 });
+  guint32 slots = 0;
+
+  for (guint i = 0; i < kinds->len; i++) {
+    const FkInstruction *in = g_array_index (kinds, AccessKind, i).first;
+    const FkFacts *row = &facts[in->args[0]];
+    if (row->high - row->low <= FK_GPU_WARP_THREADS ||
+        !(ir->facts[in->args[0]].rate & FK_RATE_COLUMN) || ir->spans[FK_AXIS_ITEM].last > 0)
+      slots |= 1u << in->slot;
+  }
+  return slots;
+}
+
+/* Returns: the address of each lane in each of the @kinds */
+static Address *find_addresses (const FkIr *ir, const GArray *kinds, guint width, guint lane_rows)
 {
   Address *addresses = g_new (Address, (gsize) kinds->len * FK_GPU_WARP_THREADS);
+  guint32 followed = find_followed_slots (ir, kinds);
+  g_autoptr (FkBounds) bounds = fk_bounds_new (ir, followed);
 
   for (guint lane = 0; lane < FK_GPU_WARP_THREADS; lane++) {
     const guint within[] = { lane / lane_rows % width,
       lane / lane_rows / width * lane_rows + lane % lane_rows };
-    FkSpan cell[2];
-    for (FkAxis axis = 0; axis < 2; axis++) {
-      FkSpan all = ir->spans[axis];
-      gint32 corner = MAX ((all.first + all.last) / 2 & -FK_GPU_WARP_THREADS, all.first);
-      cell[axis].first = cell[axis].last = MIN (corner + (gint32) within[axis], all.last);
-    }
-    const FkFacts *facts = fk_bounds_evaluate (bounds, cell);
+    const FkFacts *facts = evaluate_lane (ir, bounds, within);
     for (guint i = 0; i < kinds->len; i++) {
       const FkInstruction *in = g_array_index (kinds, AccessKind, i).first;
-      addresses[(gsize) i * FK_GPU_WARP_THREADS + lane] =
-          (Address){ (gint32) MAX (facts[in->args[0]].low, 0),
-            (gint32) CLAMP (facts[in->args[1]].low + in->imm, 0, G_MAXINT32) };
+      addresses[(gsize) i * FK_GPU_WARP_THREADS + lane] = followed >> in->slot & 1
+          ? (Address){ (gint32) MAX (facts[in->args[0]].low, 0),
+              (gint32) CLAMP (facts[in->args[1]].low + in->imm, 0, G_MAXINT32) }
+          : guess_address (ir, in, within);
     }
   }
   return addresses;
@@ -173,9 +215,8 @@ static void measure_warp (const FkPass *pass, guint width, guint lane_rows,
     const guint tile_pitches[FK_MAX_SLOTS], Access sums[FK_MAX_SLOTS])
 {
   const FkIr *ir = pass->fast.ir ?: pass->edge.ir;
-  g_autoptr (FkBounds) bounds = fk_bounds_new (ir, G_MAXUINT32);
   g_autoptr (GArray) kinds = list_access_kinds (ir);
-  g_autofree Address *addresses = find_addresses (ir, bounds, kinds, width, lane_rows);
+  g_autofree Address *addresses = find_addresses (ir, kinds, width, lane_rows);
 
   memset (sums, 0, FK_MAX_SLOTS * sizeof *sums);
   for (guint i = 0; i < kinds->len; i++) {
