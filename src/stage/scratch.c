@@ -187,11 +187,12 @@ static FkElement choose_element (const FkLowering *lowering, const Scratch *scra
     return element;
   }
 
-  gboolean is_word = scratch->prefers_words && element.bytes == 1 && element.n_positions > 2;
   if (scratch->prefers_planes) {
     element.is_interleaved = FALSE;
     return element;
   }
+  gboolean is_word = scratch->prefers_words && element.n_positions > 2 &&
+      element.bytes <= (fk_stage_is_for_gpu (source) ? 2 : 1);
   if (element.bytes < sizeof (float) && fk_stage_decide (source, FK_DECISION_UNPACK, group, FALSE))
     element.bytes = sizeof (float);
   if (element.n_positions > 1)

@@ -13,7 +13,8 @@ typedef FkValue FkNeedFunc (FkLowering *lowering, const FkStage *stage, FkPoint 
  * that @is_whole is never a tile of its readers. */
 FkStage *fk_stage_keep_needed (FkStage *source, FkNeedFunc *is_needed, gboolean is_whole);
 
-/* For readers that gather whole pixels: bytes of three or four channels are kept as one word. */
+/* For readers that gather whole pixels: bytes of three or four channels are kept as one word, and
+ * on a GPU samples of 16 bits as two. */
 FkStage *fk_stage_keep_in_words (FkStage *source);
 
 /* Does the same to a stage that is already @kept, and not yet sampled. */
