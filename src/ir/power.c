@@ -23,6 +23,8 @@
 #define MOST_ROUGH_EXPONENT (MOST_STRAIGHT_EXPONENT * (1 << MOST_SQUARINGS))
 /* A rough power that is so many doublings below its full value, at 0.047 levels, may be zero. */
 #define ROUGH_STOPS 12.4
+/* Whole octaves of x give zero, so any other result is at most so many doublings below. */
+#define MOST_ROUGH_STOPS 15
 /* Its full value stays below the true one by this share, which is more than rounding can add. */
 #define ROUGH_HEADROOM 3e-6
 /* It is a line in each of 16 segments of an octave, which touches it so far after their start. */
@@ -223,18 +225,21 @@ static Tangents fit_tangents (FkBuilder *b, FkPower power, FkValue y, FkValue fr
   return self;
 }
 
-/* Returns: the rough @result of @power at @x, with what is known of its range. That spares later
- * stages their clamps. */
+/* Returns: the rough @result of @power at @x, with what is known of its range and grain. The first
+ * spares later stages their clamps, and the second lets them move factors through sums. */
 static FkValue state_range (FkBuilder *b, FkValue result, FkValue x, FkPower power)
 {
   double share = fk_builder_get_facts (b, x)->high / (float) power.from;
   double exponent = fk_builder_get_facts (b, power.exponent)->high;
   double most = share <= 1 ? power.to : 1.01 * power.to * pow (share, exponent);
-  return most > 0 && most < 0x1p100
-      ? fk_ir_op (b, FK_OP_FROM_BITS, fk_ir_to_bits (b, result), 0, 0,
-            (gint32) (((fk_as_bits ((float) most) + 0xffff) & 0xffff0000u) |
-                FINEST_GRAIN_BITS << 8))
-      : result;
+
+  if (!(most > 0 && most < 0x1p100))
+    return result;
+  guint32 grain_bits = power.from >= 1 && power.to >= 1
+      ? (guint32) MAX (MANTISSA_BITS + MOST_ROUGH_STOPS - ilogb (power.to), 0)
+      : FINEST_GRAIN_BITS;
+  return fk_ir_op (b, FK_OP_FROM_BITS, fk_ir_to_bits (b, result), 0, 0,
+      (gint32) (((fk_as_bits ((float) most) + 0xffff) & 0xffff0000u) | grain_bits << 8));
 }
 
 /* This is the same power as @y of @x, which is full at @from. */

@@ -80,22 +80,38 @@ static FkStage *apply_gray (FkContext *context, const FkCall *call, FkStage *sou
 typedef struct {
   guint rows, columns;
   const FkScalar *weights, *offsets;
+  double gain;
 } Matrix;
 
 static void lower_matrix (FkLowering *lowering, const FkMap *map, FkPixel *pixel, FkPoint point)
 {
   const Matrix *matrix = map->data;
+  FkBuilder *b = lowering->b;
   FkPixel in = *pixel;
 
-  in.v[FK_ALPHA] = fk_picture_get_alpha (lowering->b, &map->stage.source->picture, pixel);
+  in.v[FK_ALPHA] = fk_picture_get_alpha (b, &map->stage.source->picture, pixel);
   for (guint row = 0; row < matrix->rows; row++) {
-    FkValue sum = fk_scalar_lower (lowering, &matrix->offsets[row]);
+    FkValue sum = fk_ir_scale (b, fk_scalar_lower (lowering, &matrix->offsets[row]), matrix->gain);
     for (guint c = 0; c < matrix->columns; c++) {
       FkValue weight = fk_scalar_lower (lowering, &matrix->weights[row * matrix->columns + c]);
-      sum = fk_ir_fma (lowering->b, in.v[c], weight, sum);
+      sum = fk_ir_fma (b, in.v[c], fk_ir_scale (b, weight, matrix->gain), sum);
     }
     pixel->v[row] = sum;
   }
+}
+
+static FkStage *make_white_one (FkStage *stage)
+{
+  Matrix *matrix = fk_graph_alloc (stage->graph, sizeof *matrix);
+
+  *matrix = *(const Matrix *) ((FkMap *) stage)->data;
+  matrix->gain = 1 / stage->picture.white;
+  FkStage *scaled =
+      fk_stage_recolour (stage->source, lower_matrix, matrix, matrix->rows * matrix->columns);
+  scaled->origin = stage->origin;
+  scaled->picture = stage->picture;
+  scaled->picture.white = 1;
+  return scaled;
 }
 
 static FkStage *apply_matrix (
@@ -117,6 +133,7 @@ static FkStage *apply_matrix (
     return fk_refuse (error, "these %u numbers do not fit %u channels; give one to four rows of %u",
         count, channels, channels);
   }
+  matrix->gain = 1;
   matrix->weights = fk_arg_get_numbers (context, rows);
   matrix->offsets =
       fk_arg_get_channels (context, fk_call_get (call, "offset"), matrix->rows, error);
@@ -128,6 +145,8 @@ static FkStage *apply_matrix (
   fk_picture_set_channels (&stage->picture, passes_alpha ? 4 : matrix->rows);
   memcpy (stage->picture.colours, colour_letters, sizeof stage->picture.colours);
   stage->picture.made_alpha |= matrix->rows == 4;
+  if (stage->picture.channels == 3 && !stage->picture.has_alpha)
+    stage->make_white_one = make_white_one;
   return stage;
 }
 

@@ -122,6 +122,8 @@ struct FkStage {
    * if @grid is NULL, in a better way than by converting the stage's samples. It returns NULL if it
    * knows none. */
   FkStage *(*convert) (FkStage *stage, const FkGrid *grid);
+  /* A stage in RGB has this one if it can make its picture with a white of 1 at no cost. */
+  FkStage *(*make_white_one) (FkStage *stage);
 };
 
 static inline gboolean fk_stage_is_for_gpu (const FkStage *stage)

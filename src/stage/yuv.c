@@ -157,6 +157,9 @@ FkStage *fk_stage_to_rgb (FkStage *stage)
 FkStage *fk_stage_to_rgb_for_curve (FkStage *stage)
 {
   const FkPicture *yuv = &stage->picture;
+
+  if (stage->make_white_one)
+    return stage->make_white_one (stage);
   if (yuv->space != FK_SPACE_YUV || yuv->has_alpha || yuv->channels != 3 || yuv->yuv.rgb_rounding ||
       yuv->yuv.rounds_to_half)
     return stage;

@@ -10,8 +10,8 @@ FkStage *fk_stage_regrid (FkStage *stage, const FkGrid *grid);
 /* Returns: the YUV @stage in RGB, clamped to white */
 FkStage *fk_stage_to_rgb (FkStage *stage);
 /* For an op that can scale its source for nothing, and then restores the picture's white.
- * Returns: @stage; or, if that is plain YUV, RGB whose white may be 1. A GPU clamps to that in the
- * instruction that computes a number. */
+ * Returns: @stage; or, if that is plain YUV or a matrix's result, RGB whose white may be 1. A GPU
+ * clamps to that in the instruction that computes a number. */
 FkStage *fk_stage_to_rgb_for_curve (FkStage *stage);
 
 /* Returns: one channel: the luma of the YUV @stage, on the scale of white */

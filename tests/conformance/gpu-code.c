@@ -122,6 +122,18 @@ static void test_warps_of_bytes (FkDevice *device, gconstpointer data)
     check_against_cpu (device, c, &(FkSchedule){ FK_TARGET_GPU });
 }
 
+/* A demosaic's pixels are kept with a spare fourth channel, so that each corner is one load. */
+static void test_warp_of_wide_pixels (FkDevice *device, gconstpointer data)
+{
+  const Case c = CASE ("demosaic:bilinear|rotate:17", "rggb 150x94", "RGB");
+  const FkSchedule schedule = { FK_TARGET_GPU, 2, 1, .tiles = FK_CHOICE_NEVER };
+  g_autoptr (FkPlan) plan = make_plan (&c, &schedule);
+  const FkPass *warp = plan->passes->pdata[plan->passes->len - 1];
+
+  g_assert_cmpuint (count_sample_loads (warp->fast.ir), ==, 2 * 4);
+  check_against_cpu (device, &c, &schedule);
+}
+
 /* Each axis measures its distance from the picture's middle to weigh the border. */
 static void test_lens_without_border (void)
 {
@@ -295,8 +307,25 @@ static const Case bright_curves[] = {
   { "matrix:((2,-1,0),(0,2,-1),(-1,0,2))|gamma:0.6", "RGB 64x8", "NV12", 0.1 },
   { "matrix:((2,-1,0),(0,2,-1),(-1,0,2))|gamma:2.2", "RGB 64x8", "GRAY8", 0.1 },
   { "matrix:((2,-1,0),(0,2,-1),(-1,0,2))|gamma:2.2|box:3", "RGB 64x8", NULL, 0.1 },
+  { "matrix:((2,-1,0),(0,2,-1),(-1,0,2)),offset=(90,0,-900)|gamma:2", "P010_10LE 64x8", "RGB",
+      0.1 },
   { 0 },
 };
+
+/* The matrix gives a white of 1, and the chroma filter's halves wait for the matrix to YUV. */
+static void test_curve_between_matrices (void)
+{
+  const Case c =
+      CASE ("matrix:((2,-1,0),(0,2,-1),(-1,0,2))|gamma:2.2|write:NV12", "RGB 640x480", NULL);
+  g_autoptr (FkPlan) plan = make_plan (&c, &(FkSchedule){ FK_TARGET_GPU, 1, 1 });
+  const FkIr *ir = ((const FkPass *) plan->passes->pdata[0])->edge.ir;
+
+  for (const FkInstruction *in = ir->code; in < ir->code + ir->length; in++) {
+    double constant = ir->facts[in->args[1]].low;
+    g_assert_false (in->op == FK_OP_FMIN && constant != 1);
+    g_assert_false (in->op == FK_OP_FMUL && constant == 0.5);
+  }
+}
 
 void add_gpu_code_tests (void)
 {
@@ -305,6 +334,7 @@ void add_gpu_code_tests (void)
   add_device_test ("/gpu-code/bands", test_bands, NULL);
   g_test_add_func ("/gpu-code/bands-share-loads", test_bands_share_loads);
   add_device_test ("/gpu-code/warps-of-bytes", test_warps_of_bytes, NULL);
+  add_device_test ("/gpu-code/warp-of-wide-pixels", test_warp_of_wide_pixels, NULL);
   g_test_add_func ("/gpu-code/lens-without-border", test_lens_without_border);
   add_device_test ("/gpu-code/warped-bands", test_warped_bands, NULL);
   g_test_add_func ("/gpu-code/warped-bands-share-samples", test_warped_bands_share_samples);
@@ -313,6 +343,7 @@ void add_gpu_code_tests (void)
   g_test_add_func ("/gpu-code/prefetches-follow-rows", test_prefetches_follow_rows);
   add_device_test ("/gpu-code/overlaid-memories", test_overlaid_memories, NULL);
   add_cases ("/gpu-code/bright-curves", bright_curves);
+  g_test_add_func ("/gpu-code/curve-between-matrices", test_curve_between_matrices);
   add_device_test ("/gpu-code/grid-in-fields", test_grid_in_one_word, GINT_TO_POINTER (FALSE));
   add_device_test ("/gpu-code/grid-in-digits", test_grid_in_one_word, GINT_TO_POINTER (TRUE));
 }

@@ -8,6 +8,8 @@
 
 #define WIDTH 8192
 #define MOST_ERROR_LEVELS 0.05
+/* The grain that a power states rests on this. */
+#define LEAST_POSITIVE_RESULT (255 * 0x1p-15)
 
 enum {
   FOR_CPU,
@@ -57,6 +59,7 @@ static void check_power (float exponent, float from)
     float result = out[FOR_CPU][i];
 
     if (!(fabs (result - truth) <= MOST_ERROR_LEVELS) || signbit (result) || result > 255 ||
+        (result > 0 && result < LEAST_POSITIVE_RESULT && from >= 1) ||
         bits_of (out[FOR_GPU][i]) != bits_of (result) ||
         bits_of (out[LIVE][i]) != bits_of (result)) {
       g_test_fail_printf ("(%.9g / %g)^%g is %.9g, for a GPU %.9g and if live %.9g, not %.9g", x[i],
