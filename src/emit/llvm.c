@@ -176,7 +176,7 @@ static gboolean leaves_rows (const FkIr *ir, const FkLaneType *types)
   return FALSE;
 }
 
-/* Returns: whether the lanes take many words from far apart in a row. Those come four vectors at a
+/* Returns: whether the lanes take many floats from far apart in a row. Those come four vectors at a
  * time, which fill the registers. */
 static gboolean transposes (const FkIr *ir)
 {
@@ -184,8 +184,10 @@ static gboolean transposes (const FkIr *ir)
   guint count = 0;
 
   for (const FkInstruction *in = ir->code; in < ir->code + ir->length; in++) {
-    gint32 slope = slopes[in->args[1]];
-    count += in->op == FK_OP_LOAD && in->bytes == 4 && slope != FK_NO_SLOPE && ABS (slope) > 8;
+    const FkInstruction *load = &ir->code[in->args[0]];
+    gint32 slope = slopes[load->args[1]];
+    count += in->op == FK_OP_FROM_BITS && load->op == FK_OP_LOAD && slope != FK_NO_SLOPE &&
+        ABS (slope) > 8;
   }
   return count >= FK_CPU_MANY_TRANSPOSED_LOADS;
 }

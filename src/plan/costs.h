@@ -344,7 +344,7 @@ typedef struct FkTargetCosts {
 #define FK_CPU_COST_OF_WIDENING 2.0
 #define FK_CPU_COST_OF_STRIDE 2.0
 #define FK_CPU_COST_OF_GATHER 16.0
-/* A body with so many loads of words that are transposed keeps to one vector, and to its order. */
+/* A body with so many loads of floats that are transposed keeps to one vector, and to its order. */
 #define FK_CPU_MANY_TRANSPOSED_LOADS 6
 /* Words that are spread over more registers than this are loaded in fours and transposed. */
 #define FK_CPU_MOST_PERMUTED_REGISTERS 5

@@ -27,7 +27,7 @@ static guint widen (guint pixels, const FkSink *sink, const FkIr *edge)
   if (work->is_linear && fk_ir_has_fixed_sums (edge))
     return fk_lcm (pixels, fmod (sink->pixel_bytes, 2) == 0 && work->pixel_bytes != 3 ? 1 : 2);
   /* A lane picks the bytes of such a sum from the pixels of one block. */
-  if (work->is_linear && sink->pixel_bytes != 3 && fk_ir_weighs_channels (edge))
+  if (work->is_linear && fk_ir_weighs_channels (edge))
     return pixels;
   /* Such a filter is rerolled, and a wider cell would only leave more columns to the edge body. */
   if (work->is_linear && work->reads > 1 && fk_ir_keeps_channels_apart (edge))

@@ -122,7 +122,12 @@ static gboolean give_margins (
       !(fk_stage_is_kept (*source) || (is_small && is_worth_copying (*source, size))))
     return FALSE;
 
-  FkStage *kept = fk_stage_keep (*source);
+  FkStage *kept = *source;
+  if (!fk_stage_is_kept (kept)) {
+    kept = fk_stage_skip (kept, FK_AXIS_X, 0);
+    kept->picture.has_alpha &= !has_riding_alpha (kept);
+    kept = fk_stage_keep (kept);
+  }
   if (!fk_stage_add_margins (
           kept, columns, border == FK_BORDER_REFLECT101, border != FK_BORDER_REPLICATE))
     return FALSE;
@@ -135,7 +140,7 @@ FkExtension fk_extension_open (
 {
   gint32 left = round_up (size[FK_AXIS_X] / 2);
 
-  source = share_window (source, size);
+  FkStage *original = source = share_window (source, size);
   gboolean has_margins = give_margins (&source, size, border->kind, left + FK_MAX_STRIP);
   Extended *self = fk_stage_new (source, sizeof *self, sample_extended, 0);
   FkPicture *picture = &self->stage.picture;
@@ -145,7 +150,7 @@ FkExtension fk_extension_open (
   picture->size[FK_AXIS_X] = round_up (picture->size[FK_AXIS_X]) + 2 * left;
   picture->size[FK_AXIS_Y] = round_up (picture->size[FK_AXIS_Y]) + round_up (size[FK_AXIS_Y] - 1);
 
-  return (FkExtension){ self->stage.source,
+  return (FkExtension){ original,
     !has_margins && is_worth_copying (source, size) ? fk_stage_keep (&self->stage) : &self->stage,
     left - size[FK_AXIS_X] / 2 };
 }

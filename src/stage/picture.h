@@ -55,12 +55,12 @@ typedef enum {
 typedef struct {
   double gain; /* This is the product of the ops' constant factors. */
   gboolean changes_colours;
-  gboolean has_void_colours;  /* Weighing by alpha has made the transparent pixels black. */
-  gboolean keeps_headroom;    /* Limited RGB or gray is read and written beyond black and white. */
-  gboolean comes_from_planes; /* The input is video in YUV, or in RGB with several planes. */
-  gboolean is_tone_mapped;    /* The numbers were HDR, and are SDR now. */
-  FkLightKind light;          /* In linear or HDR, this is how they will become SDR again. */
-  struct FkLineage *lineage;  /* This records the last of those ops: see ops/lineage.h. */
+  gboolean has_void_colours;   /* Weighing by alpha has made the transparent pixels black. */
+  gboolean keeps_headroom;     /* Limited RGB or gray is read and written beyond black and white. */
+  gboolean has_unpacked_input; /* The input is video other than RGB in one plane. */
+  gboolean is_tone_mapped;     /* The numbers were HDR, and are SDR now. */
+  FkLightKind light;           /* In linear or HDR, this is how they will become SDR again. */
+  struct FkLineage *lineage;   /* This records the last of those ops: see ops/lineage.h. */
 } FkValueChanges;
 
 /* Where a picture's positions lie in the input, after the ops so far. */

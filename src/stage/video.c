@@ -127,7 +127,7 @@ FkStage *fk_stage_new_video (
   fk_stage_describe_input (&self->stage, shape, has_colour ? 3 : 1, reading->white);
   picture->has_alpha = format->has_alpha;
   picture->values.keeps_headroom = reading->keeps_headroom;
-  picture->values.comes_from_planes = format->model == FK_MODEL_YUV || format->n_planes > 1;
+  picture->values.has_unpacked_input = format->model != FK_MODEL_RGB || format->n_planes > 1;
   if (format->model == FK_MODEL_YUV) {
     picture->space = FK_SPACE_YUV;
     picture->yuv.chroma = fk_grid_of_chroma (format, shape->chroma_site, picture->size);

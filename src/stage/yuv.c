@@ -259,7 +259,7 @@ static FkValue weigh_pixel_to_byte (
   return fk_ir_to_float (b, fk_ir_affine (b, fk_ir_to_unsigned (b, sum, 8), 1, -zero));
 }
 
-/* The second rounds each product, so that the samples of planes stay in 16 bits. */
+/* The second rounds each product, so that samples which lie apart stay in 16 bits. */
 static FkValue weigh_planes_to_byte (
     FkBuilder *b, const FkPicture *picture, guint c, const FkValue terms[N_TERMS])
 {
@@ -372,7 +372,7 @@ FkStage *fk_stage_to_yuv_codes (
   self->stage.convert = convert_codes;
   if (stage->picture.white == G_MAXUINT8 && luma_span <= G_MAXUINT8)
     self->weigh[FK_GROUP_MAIN] = self->weigh[FK_GROUP_CHROMA] =
-        stage->picture.values.comes_from_planes ? weigh_planes_to_byte : weigh_pixel_to_byte;
+        stage->picture.values.has_unpacked_input ? weigh_planes_to_byte : weigh_pixel_to_byte;
   return &self->stage;
 }
 
