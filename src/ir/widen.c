@@ -87,7 +87,8 @@ static Span choose_span (
   guint most = first->op == FK_OP_STORE ? MAX_BYTES : 4;
 
   /* A CPU's lanes load such halves as one vector, and words that overlap only one by one. */
-  if (first->op == FK_OP_LOAD && best.bytes == 2 && column->scale == 2)
+  if (first->op == FK_OP_LOAD && best.bytes == 2 && column->scale == 2 &&
+      ir->code[column->base].op == FK_OP_COORD)
     most = 2;
   if (limits->alignment)
     most = fk_alignment_of ((guint32) column->scale, limits->alignment);
