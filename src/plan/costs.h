@@ -427,6 +427,8 @@ typedef struct FkTargetCosts {
 #define FK_LEAST_SEARCHED_TRANSFERS 300 /* So is one whose frames move in fewer cycles. */
 /* A change must leave less than this share of the time. */
 #define FK_SEARCH_GAIN 0.975
+/* A cell of twice the size has a body that is at least so many times as long. */
+#define FK_LEAST_DOUBLING_GROWTH 1.5
 #define FK_GPU_LONGEST_CELL_SIDE 16 /* This counts blocks. */
 #define FK_GPU_NARROWEST_BLOCK 4
 

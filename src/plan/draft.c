@@ -109,6 +109,11 @@ static FkPass *make_pass (const FkDraft *draft, const FkSink *sink, gboolean is_
   return follow_recipe (draft, draft->recipes->len - 1);
 }
 
+const FkPass *fk_draft_get_pass (const FkDraft *draft, guint number)
+{
+  return g_array_index (draft->recipes, Recipe, number).pass;
+}
+
 FkPass *fk_draft_replace_pass (const FkDraft *draft, guint number, FkPass *pass)
 {
   Recipe *recipe = &g_array_index (draft->recipes, Recipe, number);

@@ -22,6 +22,9 @@ FkDraft fk_draft_new (FkApplied *applied, FkBodyCache *cache);
 void fk_draft_clear (FkDraft *draft);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC (FkDraft, fk_draft_clear)
 
+/* Returns: the pass that was made after @number others */
+const FkPass *fk_draft_get_pass (const FkDraft *draft, guint number);
+
 /* Puts @pass in the place of the one that was made after @number others. If @pass is NULL, that one
  * is lowered anew, by the present decisions. The other passes do not learn what it reads, so the
  * draft then serves only for estimates.

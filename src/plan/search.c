@@ -30,14 +30,18 @@ static void clear_candidate (Candidate *candidate)
   g_clear_pointer (&candidate->decisions, fk_decisions_free);
 }
 
+static guint measure_fast_body (const FkPass *pass)
+{
+  return pass->fast.ir ? pass->fast.ir->length : 0;
+}
+
 static gboolean is_feasible (const FkDraft *draft)
 {
   const FkPlan *plan = draft->plan;
 
   for (guint i = 0; i < plan->passes->len; i++) {
-    const FkPass *pass = plan->passes->pdata[i];
-    if (pass->fast.ir &&
-        pass->fast.ir->length > fk_graph_get_longest_body (plan->applied->context.graph))
+    if (measure_fast_body (plan->passes->pdata[i]) >
+        fk_graph_get_longest_body (plan->applied->context.graph))
       return FALSE;
   }
   return !fk_tables_have_overflowed (draft->tables) && fk_plan_is_within_budget (plan) &&
@@ -173,6 +177,16 @@ static double count_spent (const Search *self)
   return self->spent + fk_gpu_estimator_get_effort (self->estimator) * FK_SEARCH_RANGE_COST;
 }
 
+/* Returns: whether @move doubles a cell whose body is already nearly the longest */
+static gboolean is_hopeless (const Search *self, const FkDecision *decision, Move move)
+{
+  const FkDraft *draft = &self->best.draft;
+
+  return is_cell (decision) && move.own + move.other > 0 &&
+      measure_fast_body (fk_draft_get_pass (draft, decision->pass)) * FK_LEAST_DOUBLING_GROWTH >
+      fk_graph_get_longest_body (draft->plan->applied->context.graph);
+}
+
 /* Returns: whether moving decision number @index has made a better candidate */
 static gboolean try_move (Search *self, guint index, Move move)
 {
@@ -181,7 +195,7 @@ static gboolean try_move (Search *self, guint index, Move move)
 
   g_autoptr (FkDecisions) decisions = fk_decisions_copy (self->best.decisions);
   FkDecision *decision = fk_decisions_get (decisions, index);
-  if (!make_move (decisions, decision, move))
+  if (is_hopeless (self, decision, move) || !make_move (decisions, decision, move))
     return FALSE;
   return decision->kind < FK_DECISION_CELL_HEIGHT
       ? try_decisions (self, g_steal_pointer (&decisions))
