@@ -240,12 +240,17 @@ static FkValue put_pointer (Writer *w, FkValue v)
   return v;
 }
 
+static gint32 get_offset (const Writer *w, FkValue v)
+{
+  return w->ir->code[v].imm + w->iteration * w->choices[v].step_bytes;
+}
+
 /* Returns: the address of the LOAD or STORE @v, having worked out what is new in it */
 static char *put_place (Writer *w, FkValue v)
 {
-  gint32 advance = w->iteration * w->choices[v].step_bytes, offset = w->ir->code[v].imm + advance;
+  gint32 offset = get_offset (w, v);
 
-  if (advance == 0)
+  if (offset == w->ir->code[v].imm)
     w->holders[v] = put_pointer (w, v);
   char kind = w->body->tiles[w->ir->code[v].slot] ? 's' : 'a';
   return offset ? g_strdup_printf ("%%%c%u+%d", kind, w->holders[v], offset)
@@ -263,34 +268,46 @@ static gboolean is_loose (const Writer *w, FkValue v)
   return w->ir->code[v].bytes > 1 && w->body->loose_slots >> w->ir->code[v].slot & 1;
 }
 
-/* Sets %target to the address of @v. */
-static void put_target (Writer *w, FkValue v)
+/* Sets %target to the address of @v, but for the bits of its offset that are not in @mask.
+ * Returns: what that leaves of the offset */
+static gint32 put_target (Writer *w, FkValue v, gint32 mask)
 {
-  g_autofree char *place = put_place (w, v);
-  const char *offset = strchr (place, '+');
+  gint32 offset = get_offset (w, v);
 
-  put (w, v, "add.s64 %%target, %%a%u, %s", w->holders[v], offset ? offset + 1 : "0");
+  g_free (put_place (w, v));
+  put (w, v, "add.s64 %%target, %%a%u, %d", w->holders[v], offset & mask);
+  return offset & ~mask;
 }
 
-/* The words come from the aligned ones that hold a byte of them. */
+/* Returns: whether the word after those of the LOAD @in may be read */
+static gboolean has_next_word (const Writer *w, const FkInstruction *in)
+{
+  double end = w->ir->facts[in->args[1]].high + in->imm + in->bytes;
+  return end < w->body->pass->slots[in->slot].row_bytes || fk_ir_loads_on (w->ir, in);
+}
+
+/* The words come from the aligned ones that hold a byte of them. Neighbouring loads have the same
+ * text for their shift and for the word between them, which the assembler then shares. */
 static void put_loose_load (Writer *w, FkValue v)
 {
-  guint count = w->ir->code[v].bytes / 4;
+  const FkInstruction *in = &w->ir->code[v];
+  guint count = in->bytes / 4;
+  gint32 offset = put_target (w, v, count > 0 ? 3 : -1);
 
-  put_target (w, v);
   if (count == 0) {
     put_pattern (w, v,
         "ld.global.nc.u8 %t, [%target]\nld.global.nc.u8 %u, [%target+1]\n"
         "prmt.b32 $d, %t, %u, 0x1140");
     return;
   }
-  put_pattern (w, v,
-      "cvt.u32.u64 %t, %target\nand.b32 %t, %t, 3\nsetp.ne.s32 %q, %t, 0\nshl.b32 %t, %t, 3\n"
-      "and.b64 %target, %target, -4");
-  for (guint i = 0; i < count; i++)
-    put (w, v, "ld.global.nc.b32 %%piece%u, [%%target+%u]", i, 4 * i);
-  put (w, v, "mov.b32 %%piece%u, 0\n@%%q ld.global.nc.b32 %%piece%u, [%%target+%u]", count, count,
-      4 * count);
+  put_pattern (w, v, "cvt.u32.u64 %u, %target\nshl.b32 %t, %u, 3\nand.b64 %target, %target, -4");
+  for (guint i = 0; i <= count; i++) {
+    gboolean is_guarded = i == count && !has_next_word (w, in);
+    if (is_guarded)
+      put (w, v, "and.b32 %%u, %%u, 3\nsetp.ne.s32 %%q, %%u, 0\nmov.b32 %%piece%u, 0", i);
+    put (w, v, "%sld.global.nc.b32 %%piece%u, [%%target+%d]", is_guarded ? "@%q " : "", i,
+        offset + 4 * (gint32) i);
+  }
   put_pattern (w, v, "shf.r.wrap.b32 $d, %piece0, %piece1, %t");
   for (guint i = 1; i < count; i++)
     put (w, v, "shf.r.wrap.b32 %%w%u_%u, %%piece%u, %%piece%u, %%t", v, i, i, i + 1);
@@ -298,7 +315,7 @@ static void put_loose_load (Writer *w, FkValue v)
 
 static void put_loose_store (Writer *w, FkValue v)
 {
-  put_target (w, v);
+  put_target (w, v, -1);
   for (guint i = 0; i < w->ir->code[v].bytes; i++) {
     put (w, v, "shr.u32 %%t, $%u, %u\n%sst.global.u8 [%%target+%u], %%t", FK_STORE_WORDS + i / 4,
         8 * (i % 4), w->choices[v].args[2] ? "@$2 " : "", i);
@@ -361,7 +378,7 @@ static void put_loose_row (Writer *w, FkValue first, guint row_bytes)
 {
   guint label = w->n_labels++;
 
-  put_target (w, first);
+  put_target (w, first, -1);
   put (w, 0,
       "cvt.u32.u64 %%t, %%target\nneg.s32 %%t, %%t\nand.b32 %%piece2, %%t, 3\n"
       "min.s32 %%piece3, %%piece2, 1\nshl.b32 %%piece4, %%piece2, 3\n"

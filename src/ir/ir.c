@@ -117,3 +117,13 @@ FkIr *fk_ir_reorder (const FkIr *ir, const FkValue *order, guint count)
   }
   return result;
 }
+
+gboolean fk_ir_loads_on (const FkIr *ir, const FkInstruction *load)
+{
+  for (const FkInstruction *in = ir->code; in < ir->code + ir->length; in++) {
+    if (in->op == FK_OP_LOAD && in->imm == load->imm + load->bytes && in->bytes >= 4 &&
+        in->slot == load->slot && in->args[0] == load->args[0] && in->args[1] == load->args[1])
+      return TRUE;
+  }
+  return FALSE;
+}

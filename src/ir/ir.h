@@ -255,6 +255,9 @@ gboolean fk_opcode_is_commutative (FkOpcode op);
 FkValue *fk_ir_find_loops (const FkIr *ir);
 /* Returns: (transfer full): for each instruction of placed IR, how often it runs at most */
 double *fk_ir_count_repeats (const FkIr *ir);
+
+/* Returns: whether another LOAD of whole words takes the bytes right after those of @load */
+gboolean fk_ir_loads_on (const FkIr *ir, const FkInstruction *load);
 /* Returns: how many instructions one run of placed IR takes at most. Constants are free. */
 double fk_ir_count_executed (const FkIr *ir);
 

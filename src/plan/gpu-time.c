@@ -142,7 +142,8 @@ static double count_shifts (const FkPass *pass, const FkIr *ir)
   for (FkValue v = 1; v < ir->length; v++) {
     const FkInstruction *in = &ir->code[v];
     if (in->op == FK_OP_LOAD && in->bytes > 1 && pass->loose_slots >> in->slot & 1)
-      count += repeats[v] * (3 + in->bytes / 2.0);
+      count +=
+          repeats[v] * (in->bytes / 2.0 + (in->bytes >= 4 && fk_ir_loads_on (ir, in) ? -1 : 3));
   }
   return count;
 }

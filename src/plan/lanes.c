@@ -189,13 +189,13 @@ static void lay_out_rows (
 /* A frame's bytes pass through the same banks as a tile's. Where rows lie anywhere, a load is one
  * more word than it has, and a store goes byte by byte. */
 static Access measure_access (const FkInstruction *in, const Address lanes[FK_GPU_WARP_THREADS],
-    guint tile_pitch, gboolean is_loose)
+    guint tile_pitch, gboolean is_loose, const FkIr *ir)
 {
   Access access = { 0 };
   gint64 bytes[FK_GPU_WARP_THREADS];
   guint pieces = !is_loose                     ? 1
       : in->op == FK_OP_STORE || in->bytes < 4 ? in->bytes
-                                               : in->bytes / 4 + 1u;
+                                               : in->bytes / 4u + !fk_ir_loads_on (ir, in);
 
   for (gboolean skews = FALSE; tile_pitch > 0 && skews <= TRUE; skews++) {
     lay_out_rows (lanes, tile_pitch, skews, bytes);
@@ -223,7 +223,7 @@ static void measure_warp (const FkPass *pass, guint width, guint lane_rows,
     const AccessKind *kind = &g_array_index (kinds, AccessKind, i);
     guint slot = kind->first->slot;
     Access access = measure_access (kind->first, &addresses[(gsize) i * FK_GPU_WARP_THREADS],
-        tile_pitches[slot], pass->loose_slots >> slot & 1);
+        tile_pitches[slot], pass->loose_slots >> slot & 1, ir);
 
     sums[slot].in_frame += kind->count * access.in_frame;
     sums[slot].sectors += kind->count * access.sectors;

@@ -396,9 +396,12 @@ static void lower_bodies (Lowerer *self, FkPass *pass)
 
 void fk_pass_note_loose_slots (FkPass *pass, const GArray *buffers)
 {
-  for (guint s = 0; s < pass->n_slots; s++)
-    pass->loose_slots |= (guint32) g_array_index (buffers, FkBuffer, pass->slots[s].buffer).is_loose
-        << s;
+  for (guint s = 0; s < pass->n_slots; s++) {
+    const FkBuffer *buffer = &g_array_index (buffers, FkBuffer, pass->slots[s].buffer);
+    pass->loose_slots |= (guint32) buffer->is_loose << s;
+    if (buffer->is_loose && !pass->is_general)
+      pass->slots[s].row_bytes = (guint) buffer->planes[pass->slots[s].plane].row_bytes;
+  }
 }
 
 FkPass *fk_pass_new (const FkSink *sink, const FkDraft *draft, gboolean is_plain)

@@ -15,6 +15,7 @@ static const Case loose_cases[] = {
   CASE ("", "P010_10LE 516x6", "NV12"),
   CASE ("flip:h", "RGBA 526x3", "RGBA"),
   CASE ("blur:9", "RGB 301x40", "RGB"),
+  CASE ("box:15", "RGB 301x40", "RGB"),
   CASE ("resize:172x32,bicubic", "RGB 401x70", "BGRx"),
   CASE ("rotate:10", "RGB 75x41", "RGB"),
   CASE ("div:255|write:chw", "GRAY16_LE 259x6", NULL),
@@ -29,7 +30,7 @@ static void test_loose_frames (FkDevice *device, gconstpointer data)
 
 static void test_loose_frames_compile (void)
 {
-  for (const Case *c = loose_cases; c < loose_cases + 4; c++) {
+  for (const Case *c = loose_cases; c < loose_cases + 5; c++) {
     g_autoptr (FkPlan) plan = make_plan (c, &loose);
     const FkPass *pass = plan->passes->pdata[0];
     FkArguments odd = { 0 };
