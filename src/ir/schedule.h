@@ -52,6 +52,9 @@ typedef struct {
   struct FkDecisions *decisions;
 } FkSchedule;
 
+/* The fields before the decisions are all words, with no padding between them. */
+#define FK_SCHEDULE_WORD_BYTES (offsetof (FkSchedule, limits) + sizeof (FkGpuLimits))
+
 static inline gboolean fk_choose (FkChoice choice, gboolean by_rule)
 {
   return choice == FK_CHOICE_AUTO ? by_rule : choice == FK_CHOICE_ALWAYS;

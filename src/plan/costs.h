@@ -525,8 +525,8 @@ typedef struct FkTargetCosts {
 
 /* ---- Slices on a GPU ---- */
 
-/* Passes run in slices where they would keep more than this for each buffer between them. On an
- * H200 that costs a filter up to 5% of its time, and half as much memory would cost far more. */
+/* Passes run in slices where they would keep more than this in the largest buffer between them. On
+ * an H200 that costs a filter up to 5% of its time, and half as much memory would cost far more. */
 #define FK_GPU_SLICE_BYTES (32 << 20)
 /* It is doubled until computing the halos twice adds at most this share to the work. */
 #define FK_GPU_SLICE_HALO_SHARE 0.15

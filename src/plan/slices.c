@@ -26,6 +26,7 @@ typedef struct {
   FkPlan *plan;
   Member members[FK_MAX_PHASES];
   guint n_members;
+  gsize all_bytes, largest_bytes; /* The buffers between them would take so much if whole. */
 } Slicer;
 
 /* For each member, the rows of tiles that it runs, and the rows that its target must hold. */
@@ -287,17 +288,18 @@ static void adopt (Slicer *self, const Trial *trial)
 
 static gsize get_budget (const Slicer *self)
 {
-  return self->plan->schedule->slice_bytes ?: (gsize) FK_GPU_SLICE_BYTES * (self->n_members - 1);
+  double share = (double) self->all_bytes / (double) MAX (self->largest_bytes, 1);
+  return self->plan->schedule->slice_bytes ?: (gsize) (FK_GPU_SLICE_BYTES * share);
 }
 
 /* Neighbouring slices both compute their halo, so a tall halo gets more memory.
  * Returns: whether the members are now sliced */
-static gboolean slice_members (Slicer *self, gsize largest_bytes)
+static gboolean slice_members (Slicer *self)
 {
   gboolean is_forced = self->plan->schedule->slice_bytes > 0;
   const Trial whole = try_height (self, self->members[0].tiling->counts[FK_AXIS_Y]);
 
-  for (gsize most = get_budget (self); most < largest_bytes; most *= 2) {
+  for (gsize most = get_budget (self); most < self->largest_bytes; most *= 2) {
     Trial trial = fit (self, &whole, most);
     if (trial.bytes <= most && trial.height < whole.height &&
         (is_forced || trial.cost <= whole.cost * (1 + FK_GPU_SLICE_HALO_SHARE))) {
@@ -343,7 +345,6 @@ static guint slice_into (FkPlan *plan, guint index)
     return 1;
 
   g_autofree Slicer *self = g_new (Slicer, 1);
-  gsize largest_bytes = 0;
 
   *self = (Slicer){ plan, { { plan->passes->pdata[index] } }, 1 };
   for (guint i = index; i-- > 0 && self->n_members < FK_MAX_PHASES;) {
@@ -351,15 +352,16 @@ static guint slice_into (FkPlan *plan, guint index)
     if (!can_be_sliced (pass) || !feeds_only_members (self, pass))
       continue;
     gsize bytes = fk_buffer_lay_out (fk_plan_get_buffer (plan, pass->target), NULL, NULL);
-    largest_bytes = MAX (largest_bytes, bytes);
+    self->all_bytes += bytes;
+    self->largest_bytes = MAX (self->largest_bytes, bytes);
     self->members[self->n_members++].pass = pass;
   }
-  if (largest_bytes <= get_budget (self))
+  if (self->largest_bytes <= get_budget (self))
     return 1;
 
   for (guint i = 0; i < self->n_members; i++)
     prepare_member (plan, &self->members[i]);
-  gboolean is_sliced = slice_members (self, largest_bytes);
+  gboolean is_sliced = slice_members (self);
   for (guint i = 0; i < self->n_members; i++)
     clear_member (&self->members[i]);
   return is_sliced ? self->n_members : 1;

@@ -73,7 +73,7 @@ __attribute__ ((constructor (101))) static void watch_forks (void)
 static gboolean are_same (const FkBuild *a, const FkBuild *b)
 {
   gboolean is_same = a->device == b->device && a->chain == b->chain && a->variant == b->variant &&
-      memcmp (&a->schedule, &b->schedule, sizeof a->schedule) == 0;
+      memcmp (&a->schedule, &b->schedule, FK_SCHEDULE_WORD_BYTES) == 0;
 
   is_same &= a->schedule.is_general || (!a->params && !b->params);
   for (guint i = 0; is_same && !a->schedule.is_general && i < a->n_inputs + a->n_outputs; i++)
