@@ -322,7 +322,7 @@ FkTerm fk_lanes_get_rounded (const FkLanes *l, FkValue v)
   const FkSum *sum = l->sums[v];
   double lift = sum ? ldexp (sum->constant + 0.5, -sum->grain) : 0;
 
-  if (lift == floor (lift) || fabs (lift) > 0x1p30)
+  if (!sum || lift == floor (lift) || fabs (lift) > 0x1p30)
     return fk_lanes_at (l, v)->whole;
   return fk_writer_with_constant (l->w, "ashr",
       fk_writer_with_constant (l->w, "add", count_grains (l, sum), (gint64) floor (lift)),

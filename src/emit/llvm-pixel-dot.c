@@ -123,7 +123,7 @@ static gboolean takes_even_words (const Register *r)
 static FkTerm weigh_even_words (const Register *r)
 {
   const FkLanes *l = r->load.l;
-  gint64 places[FK_LLVM_MAX_ELEMENTS], weights[FK_LLVM_MAX_ELEMENTS];
+  gint64 places[FK_LLVM_MAX_ELEMENTS] = { 0 }, weights[FK_LLVM_MAX_ELEMENTS] = { 0 };
   FkTerm parts[2];
 
   for (guint i = 0; i < 2; i++) {
