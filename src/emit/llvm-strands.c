@@ -10,6 +10,9 @@
 #include "ir/optimise.h"
 #include "ir/reroll.h"
 
+/* A cheaper plane of a frame waits for memory, which is faster for several rows at once. */
+#define CHEAPEST_FOLDED_PART 32
+
 static void clear_strand (gpointer strand)
 {
   fk_ir_free (((FkStrand *) strand)->ir);
@@ -204,12 +207,13 @@ static void try_rerolling (
 }
 
 /* One plane at a time takes fewer registers and rows of the cache, and a fraction of the code. */
-static void fold_parts (FkStrand *strand)
+static void fold_parts (FkStrand *strand, const FkPass *pass, const FkLlvmTarget *target)
 {
   guint parts;
   g_autoptr (FkIr) folded = fk_ir_reroll_rows (strand->ir, &parts);
 
-  if (!folded)
+  if (!folded ||
+      (!pass->tiling && weigh (strand, target) < CHEAPEST_FOLDED_PART * parts * strand->copies))
     return;
   clear_strand (strand);
   *strand = make_strand (folded, strand->copies);
@@ -231,6 +235,6 @@ GArray *fk_pass_find_strands (const FkPass *pass, const FkIr *ir, const FkLlvmTa
   if (slots != first && fk_ir_weighs_channels (ir))
     try_rerolling (&strands, pass, ir, first, target);
   for (guint i = 0; i < strands->len; i++)
-    fold_parts (&g_array_index (strands, FkStrand, i));
+    fold_parts (&g_array_index (strands, FkStrand, i), pass, target);
   return strands;
 }
