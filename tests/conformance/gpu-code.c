@@ -289,6 +289,8 @@ static void test_grid_in_one_word (FkDevice *device, gconstpointer data)
   g_autofree char *tetrahedral = g_strdup_printf ("lut:'%s'", path);
   check_case (device, &(Case){ tetrahedral, "RGB 512x4", NULL, 0.085 });
   check_case (device, &(Case){ tetrahedral, "RGB 512x4", "NV12", 0.085 });
+  g_autofree char *dimmed = g_strconcat ("matrix:((0.5,0,0),(0,1,0),(0,0,1))|", tetrahedral, NULL);
+  check_case (device, &(Case){ dimmed, "RGB 512x4", NULL, 0.085 });
   g_remove (path);
   g_assert_cmpuint (
       fk_plan_get_buffer (plan, 2)->planes[0].row_bytes, <, 5 * POINTS * POINTS * POINTS);
@@ -310,6 +312,7 @@ static const Case bright_curves[] = {
   { "matrix:((2,-1,0),(0,2,-1),(-1,0,2))|gamma:2.2|box:3", "RGB 64x8", NULL, 0.1 },
   { "matrix:((2,-1,0),(0,2,-1),(-1,0,2)),offset=(90,0,-900)|gamma:2", "P010_10LE 64x8", "RGB",
       0.1 },
+  { "matrix:((2,-1,0),(0,2,-1),(-1,0,2))|tonemap", "P010_10LE 64x8 pq", "RGB", 0.1 },
   { 0 },
 };
 
