@@ -194,9 +194,9 @@ typedef struct FkTargetCosts {
 #define FK_BUSY_OCTAVES 12
 /* A table must save a thread block so many cycles for each row of the banks that it fills. */
 #define FK_GPU_TABLE_ROW_CYCLES 3
-/* It must save more where all multiprocessors fetch it at once, and have nothing else to do. */
+/* It must save more for a persistent thread block, unless no other could hold it. */
 #define FK_GPU_LARGE_TABLE_ROW_CYCLES 20
-/* A multiprocessor gets no persistent thread block for less memory, or for fewer cells. */
+/* There is no persistent thread block for less memory, or with that exception for fewer cells. */
 #define FK_GPU_LEAST_PERSISTENT_BYTES 24576
 #define FK_GPU_LEAST_PERSISTENT_CELLS 1800
 /* Without tiles, a thread block that copies more than so many bytes has so many threads. */

@@ -189,19 +189,29 @@ static void share_without_tiles (FkPass *pass, Candidates *candidates, const FkS
     pass->threads_y = rows;
 }
 
-/* Returns: the rows of threads with which the busiest multiprocessor has the fewest cells */
+/* Returns: the rows of threads with which the busiest multiprocessor is done first */
 static guint balance_turns (FkPass pass, guint n_multiprocessors)
 {
   guint most = MAX (FK_GPU_RESIDENT_THREADS / pass.threads_x, 1), best = most;
-  gint64 fewest = G_MAXINT64;
+  double least = INFINITY;
 
-  for (pass.threads_y = most; 4 * pass.threads_y >= 3 * most; pass.threads_y--) {
-    gint64 rows =
-        fk_ceil_div (fk_pass_count_thread_blocks (&pass, TRUE), n_multiprocessors) * pass.threads_y;
-    best = rows < fewest ? pass.threads_y : best;
-    fewest = MIN (fewest, rows);
+  for (pass.threads_y = most; 2 * pass.threads_y >= most; pass.threads_y--) {
+    gint64 turns = fk_ceil_div (fk_pass_count_thread_blocks (&pass, TRUE), n_multiprocessors);
+    double time = (double) turns * (pass.threads_x * pass.threads_y + FK_GPU_HALF_RATE_THREADS);
+    best = time < least ? pass.threads_y : best;
+    least = MIN (least, time);
   }
   return best;
+}
+
+static gboolean has_large_table (const GArray *candidates)
+{
+  for (guint i = 0; i < candidates->len; i++) {
+    const FkSharedTable *read = &g_array_index (candidates, Candidate, i).read;
+    if (read->end - read->start > FK_MAX_SHARED_BYTES)
+      return TRUE;
+  }
+  return FALSE;
 }
 
 /* Large tables are copied once for each multiprocessor, by a thread block that stays there. Frames
@@ -216,12 +226,12 @@ static void share_persistently (FkPass *pass, Candidates *candidates, const FkSc
     return;
   double cells = (double) fk_pass_count_cells (pass, FK_AXIS_X) *
       fk_pass_count_cells (pass, FK_AXIS_Y) / limits->n_multiprocessors;
-  if (!fk_choose (schedule->tables, cells >= FK_GPU_LEAST_PERSISTENT_CELLS))
-    return;
 
   add_lookups (candidates, pass, cells);
-  choose_tables (&persistent, candidates->all, limits->most_shared_bytes, schedule->tables,
-      FK_GPU_LARGE_TABLE_ROW_CYCLES);
+  gboolean is_only_way = has_large_table (candidates->all);
+  if (fk_choose (schedule->tables, is_only_way || cells >= FK_GPU_LEAST_PERSISTENT_CELLS))
+    choose_tables (&persistent, candidates->all, limits->most_shared_bytes, schedule->tables,
+        is_only_way ? FK_GPU_TABLE_ROW_CYCLES : FK_GPU_LARGE_TABLE_ROW_CYCLES);
   g_array_set_size (candidates->all, 0);
   if (fk_pass_count_shared_table_bytes (&persistent) < FK_GPU_LEAST_PERSISTENT_BYTES)
     return;

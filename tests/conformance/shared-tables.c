@@ -110,6 +110,7 @@ static void test_large_table_needs_room_and_pixels (void)
   g_autofree char *chain = write_grid (folder);
 
   g_assert_cmpuint (count_persistent_blocks (chain, "RGBA 3840x2160", large_gpu), ==, 132);
+  g_assert_cmpuint (count_persistent_blocks (chain, "RGBA 1280x720", large_gpu), >, 0);
   g_assert_cmpuint (count_persistent_blocks (chain, "RGBA 640x360", large_gpu), ==, 0);
   g_assert_cmpuint (count_persistent_blocks (chain, "RGBA 3840x2160", small_gpu), ==, 0);
   g_assert_cmpuint (count_persistent_blocks (chain, "RGBA 3840x2160", (FkGpuLimits){ 0 }), ==, 0);
