@@ -277,7 +277,7 @@ static void put_words (Writer *w, FkValue v)
   if (w->ir->code[sum].op == FK_OP_PRODUCT)
     g_string_append_printf (w->out, "w%u)", sum);
   else
-    g_string_append (w->out, "int4 ())");
+    put_pattern (w, in, "make_int4 ($6, $6, $6, $6))");
 }
 
 static void put_definition (Writer *w, FkValue v)

@@ -75,10 +75,12 @@ void fk_mapper_set_position (FkMapper *m, FkGridValue x, FkGridValue y)
 
 FkWarpStores fk_mapper_survey_stores (const FkMapper *m)
 {
+  gboolean has_them =
+      fk_pass_has_quads (m->pass) ? m->syntax->has_guarded_warp_stores : m->syntax->has_warp_stores;
+
   /* Lanes that go on to their next cell would not wait for the others. */
-  return m->syntax->has_warp_stores && m->pass->persistent_blocks == 0
-      ? fk_warp_stores_survey (m->pass)
-      : (FkWarpStores){ 0 };
+  return has_them && m->pass->persistent_blocks == 0 ? fk_warp_stores_survey (m->pass)
+                                                     : (FkWarpStores){ 0 };
 }
 
 void fk_mapper_name_segment (FkMapper *m, FkGridValue thread, guint n_lanes, guint lane_rows,
@@ -115,8 +117,8 @@ void fk_mapper_find_edge_block (FkMapper *m, const FkEdgeFrame *f, FkGridValue i
   fk_mapper_set_position (m, x, DO (ADD, y, at.quotient));
 }
 
-void fk_mapper_map_quads (
-    FkMapper *m, const FkGridBody *body, FkGridValue i, guint width, const FkGridRange cells[2])
+void fk_mapper_map_quads (FkMapper *m, const FkGridBody *body, FkGridValue i, guint width,
+    const FkGridRange cells[2], guint n_lanes)
 {
   const guint quad[] = { fk_pass_get_quad (body->pass, FK_AXIS_X),
     fk_pass_get_quad (body->pass, FK_AXIS_Y) };
@@ -133,5 +135,9 @@ void fk_mapper_map_quads (
   }
   NAMED (SET, "has_cell", has_cell);
   fk_mapper_set_position (m, position[FK_AXIS_X], position[FK_AXIS_Y]);
+  if (n_lanes > 0) {
+    fk_mapper_name_segment (m, fk_mapper_affine (m, thread_y, m->pass->threads_x, thread_x),
+        n_lanes, 1, position[FK_AXIS_X], &cells[FK_AXIS_X].end);
+  }
   fk_grid_code_add_body (m->code, body);
 }

@@ -84,9 +84,10 @@ typedef struct {
 } FkGridRange;
 
 /* Runs a fast body with PRODUCTs for thread @i of a rectangle of @cells, which is @width cells wide
- * at most. A quad that falls outside it repeats the nearest one. */
-void fk_mapper_map_quads (
-    FkMapper *m, const FkGridBody *body, FkGridValue i, guint width, const FkGridRange cells[2]);
+ * at most. A quad that falls outside it repeats the nearest one. Unless @n_lanes is zero, so many
+ * make their stores together. */
+void fk_mapper_map_quads (FkMapper *m, const FkGridBody *body, FkGridValue i, guint width,
+    const FkGridRange cells[2], guint n_lanes);
 
 /* Writes all that a thread of a tiled pass does. */
 void fk_mapper_map_tiles (FkMapper *m);

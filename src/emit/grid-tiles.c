@@ -143,6 +143,21 @@ static FkGridValue number_thread (FkMapper *m, guint phase)
   return DO (CHOOSE, thread_x, number (first), DO (ADD, later, number (count_threads (m))), later);
 }
 
+/* Gives @body the memory for it, if lanes make its stores together. Returns: how many do, or zero
+ */
+static guint stage_stores (FkMapper *m, const FkPhase *phase, FkGridBody *body)
+{
+  const FkWarpStores stores = body->pass == m->pass && !m->pass->is_general
+      ? fk_mapper_survey_stores (m)
+      : (FkWarpStores){ 0 };
+  guint n_lanes = fk_warp_stores_count_tile_lanes (&stores, count_threads (m),
+      phase->most_cells[FK_AXIS_X], phase->lane_rows,
+      m->pass->tiling->shared_bytes + fk_pass_count_shared_table_bytes (m->pass));
+
+  body->staging_bytes = n_lanes > 0 ? stores.longest_row_bytes * count_threads (m) : 0;
+  return n_lanes;
+}
+
 static void map_tile_cells (
     FkMapper *m, guint index, const FkBody *served, const FkGridRange cells[2])
 {
@@ -167,13 +182,7 @@ static void map_tile_cells (
 
   y = DO (ADD, cells[FK_AXIS_Y].first, y);
   fk_mapper_set_position (m, x, y);
-  const FkWarpStores stores = body.pass == m->pass && !m->pass->is_general
-      ? fk_mapper_survey_stores (m)
-      : (FkWarpStores){ 0 };
-  guint n_lanes = fk_warp_stores_count_tile_lanes (&stores, count_threads (m),
-      phase->most_cells[FK_AXIS_X], phase->lane_rows,
-      m->pass->tiling->shared_bytes + fk_pass_count_shared_table_bytes (m->pass));
-  body.staging_bytes = n_lanes > 0 ? stores.longest_row_bytes * count_threads (m) : 0;
+  guint n_lanes = stage_stores (m, phase, &body);
   FkGridOp guard = body.staging_bytes > 0 ? FK_GRID_RETURN_UNLESS : FK_GRID_IF;
   fk_grid_code_add (m->code, guard, NULL, (const FkGridValue[4]){ y, cells[FK_AXIS_Y].end });
   fk_grid_code_add (m->code, guard, NULL, (const FkGridValue[4]){ x, cells[FK_AXIS_X].end });
@@ -187,17 +196,19 @@ static void map_tile_cells (
 static void map_tile_quads (FkMapper *m, guint index, const FkGridRange cells[2])
 {
   const FkPass *pass = m->pass->tiling->passes[index];
-  const FkGridBody body = place_body (m, index, &pass->fast);
-  const guint *most = m->pass->tiling->phases[index].most_cells;
-  gint64 count = FK_QUAD_LANES;
+  const FkPhase *phase = &m->pass->tiling->phases[index];
+  FkGridBody body = place_body (m, index, &pass->fast);
+  guint n_lanes = stage_stores (m, phase, &body);
+  guint width = phase->most_cells[FK_AXIS_X], quad = fk_pass_get_quad (pass, FK_AXIS_X);
 
-  for (FkAxis axis = 0; axis < 2; axis++) {
-    count *= fk_ceil_div (most[axis], fk_pass_get_quad (pass, axis));
+  for (FkAxis axis = 0; axis < 2; axis++)
     DO (IF, cells[axis].first, cells[axis].end);
-  }
-  FkGridValue end = number (fk_ceil_div (count, FK_GPU_WARP_THREADS) * FK_GPU_WARP_THREADS);
+  FkGridValue rows = DO (SUB, cells[FK_AXIS_Y].end, cells[FK_AXIS_Y].first);
+  FkGridValue end = fk_mapper_affine (
+      m, rows, fk_ceil_div (width, quad) * quad, number (FK_GPU_WARP_THREADS - 1));
+  end = DO (AND, end, number (-FK_GPU_WARP_THREADS));
   FkGridValue i = DO (FOR, number_thread (m, index), end, number (count_threads (m)));
-  fk_mapper_map_quads (m, &body, i, most[FK_AXIS_X], cells);
+  fk_mapper_map_quads (m, &body, i, width, cells, n_lanes);
   for (guint open = 3; open > 0; open--)
     fk_grid_code_end (m->code);
 }

@@ -37,7 +37,11 @@ static void map_cells (FkMapper *m, const FkGridSizes *sizes, FkGridValue index)
   const FkPass *pass = m->pass;
   FkGridBody body = fk_grid_body_new (pass, &pass->fast);
   FkCover cover = fk_pass_cover_cells (pass);
+  const FkWarpStores stores = fk_mapper_survey_stores (m);
+  guint n_lanes = fk_warp_stores_count_lanes (&stores, pass->threads_x, 1);
 
+  if (n_lanes > 0)
+    body.staging_bytes = stores.longest_row_bytes * pass->threads_x * pass->threads_y;
   fk_mapper_comment (
       m, "The fast body stores a cell of %ux%u blocks.", pass->cell_width, pass->cell_height);
   FkDivision at =
@@ -49,16 +53,13 @@ static void map_cells (FkMapper *m, const FkGridSizes *sizes, FkGridValue index)
       { fk_mapper_affine (m, at.quotient, pass->threads_y, number (0)), sizes->end_cell_y },
     };
     fk_mapper_map_quads (m, &body, fk_mapper_affine (m, thread_y, pass->threads_x, thread_x),
-        pass->threads_x, cells);
+        pass->threads_x, cells, n_lanes);
     DO (RETURN, number (0));
     return;
   }
   FkGridValue x = find_place (m, at, sizes->first_cell_x,
       DO (SUB, sizes->end_cell_x, sizes->first_cell_x), sizes->end_cell_y);
-  const FkWarpStores stores = fk_mapper_survey_stores (m);
-  guint n_lanes = fk_warp_stores_count_lanes (&stores, pass->threads_x, 1);
   if (n_lanes > 0) {
-    body.staging_bytes = stores.longest_row_bytes * pass->threads_x * pass->threads_y;
     gboolean are_whole = !pass->is_general && fk_pass_count_cells_in_row (pass) % n_lanes == 0;
     fk_mapper_name_segment (m, fk_mapper_affine (m, thread_y, pass->threads_x, thread_x), n_lanes,
         1, x, are_whole ? NULL : &sizes->end_cell_x);

@@ -76,6 +76,7 @@ typedef struct {
   void (*put_body) (GString *out, const FkGridBody *body, guint indent, gconstpointer data);
   gconstpointer data;
   gboolean has_warp_stores;
+  gboolean has_guarded_warp_stores; /* Lanes that have no cell can take part in those. */
   gboolean has_shared_tables, has_prefetches;
   gboolean is_serial; /* Whether one thread runs the whole of a tile. */
 } FkGridSyntax;

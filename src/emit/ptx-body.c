@@ -411,27 +411,16 @@ static void put_loose_row (Writer *w, FkValue first, guint row_bytes)
   put_label (w, "stored", label);
 }
 
-static void put_warp_store (Writer *w, const FkWarpStore *store)
+static void put_aligned_row (Writer *w, const FkWarpStore *store)
 {
-  guint bytes = store->piece_bytes, row_bytes = store->n_pieces * bytes;
+  guint bytes = store->piece_bytes;
   const char *type = access_types[bytes];
   const char *piece = bytes == 16 ? "{%piece0, %piece1, %piece2, %piece3}"
       : bytes == 8                ? "{%piece0, %piece1}"
                                   : "%piece0";
-
-  put (w, 0, "mad.lo.s32 %%t, %%lane, %u, %%staging", row_bytes);
-  for (guint i = 0; i < store->n_pieces; i++)
-    put (w, store->pieces[i], "st.shared.%s [%%t+%u], %s", type, i * bytes,
-        get_stored_words (bytes));
-  put_pattern (w, 0, "bar.warp.sync -1");
-  if (is_loose (w, store->pieces[0])) {
-    put_loose_row (w, store->pieces[0], row_bytes);
-    put_pattern (w, 0, "bar.warp.sync -1");
-    return;
-  }
-
   FkValue holder = put_pointer (w, store->pieces[0]);
-  put (w, 0, "mad.wide.s32 %%target, %%lane, -%u, %%a%u", row_bytes - bytes, holder);
+
+  put (w, 0, "mad.wide.s32 %%target, %%lane, -%u, %%a%u", (store->n_pieces - 1) * bytes, holder);
   put (w, 0, "mad.lo.s32 %%t, %%lane, %u, %%staging", bytes);
   for (guint i = 0; i < store->n_pieces; i++) {
     if (i > 0)
@@ -439,6 +428,29 @@ static void put_warp_store (Writer *w, const FkWarpStore *store)
           bytes, bytes);
     put (w, store->pieces[0], "ld.shared.%s %s, [%%t]\nst.global.%s [%%target+$i], %s", type, piece,
         type, piece);
+  }
+}
+
+static void put_warp_store (Writer *w, const FkWarpStore *store)
+{
+  guint bytes = store->piece_bytes, row_bytes = store->n_pieces * bytes;
+  gboolean is_guarded = w->choices[store->last].args[2] != 0;
+  guint label = w->n_labels++, n_addresses = w->addresses->len;
+
+  put (w, 0, "mad.lo.s32 %%t, %%lane, %u, %%staging", row_bytes);
+  for (guint i = 0; i < store->n_pieces; i++)
+    put (w, store->pieces[i], "st.shared.%s [%%t+%u], %s", access_types[bytes], i * bytes,
+        get_stored_words (bytes));
+  put_pattern (w, 0, "bar.warp.sync -1");
+  if (is_guarded)
+    put (w, store->last, "@!$2 bra idle_%u", label);
+  if (is_loose (w, store->pieces[0]))
+    put_loose_row (w, store->pieces[0], row_bytes);
+  else
+    put_aligned_row (w, store);
+  if (is_guarded) {
+    put_label (w, "idle", label);
+    g_array_set_size (w->addresses, n_addresses);
   }
   put_pattern (w, 0, "bar.warp.sync -1");
 }
@@ -552,9 +564,11 @@ static void put_loop (Writer *w, FkValue loop, FkValue end)
 
 static char *list_words (const Writer *w, FkValue v)
 {
+  gint32 imm = w->ir->code[v].imm;
+
   return w->ir->code[v].op == FK_OP_PRODUCT
       ? g_strdup_printf ("%%w%u_0, %%w%u_1, %%w%u_2, %%w%u_3", v, v, v, v)
-      : g_strdup ("0, 0, 0, 0");
+      : g_strdup_printf ("%d, %d, %d, %d", imm, imm, imm, imm);
 }
 
 static void put_product (Writer *w, FkValue v)

@@ -191,8 +191,8 @@ static void put_kernel (GString *out, const FkPass *pass, gsize argument_bytes, 
 {
   /* The PTX version for older GPUs has no barrier for a warp. */
   const FkGridSyntax syntax = { "%", grid_patterns, put_body, &architecture,
-    .has_warp_stores = architecture >= FK_PTX_PACKING_ARCHITECTURE, .has_shared_tables = TRUE,
-    .has_prefetches = architecture >= FK_PTX_PAIRING_ARCHITECTURE };
+    .has_warp_stores = architecture >= FK_PTX_PACKING_ARCHITECTURE, .has_guarded_warp_stores = TRUE,
+    .has_shared_tables = TRUE, .has_prefetches = architecture >= FK_PTX_PAIRING_ARCHITECTURE };
   guint n_threads = pass->threads_x * pass->threads_y;
   guint resident = fk_pass_count_resident_blocks (pass);
 

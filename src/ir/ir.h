@@ -113,7 +113,7 @@ typedef enum {
  *   LANE                  the thread's number in its warp
  *   HAS_CELL              whether the cell is the thread's own, which every STORE then depends on
  *   PRODUCT a0, a1, a2, a3, b0, b1, sum
- *                         PTX's mma.m16n8k32 of unsigned bytes, plus an earlier PRODUCT or zero,
+ *                         PTX's mma.m16n8k32 of unsigned bytes, plus a PRODUCT or a constant,
  *                         for quads along axis imm. It has four words, like a load of 16 bytes, and
  *                         stands outside all regions.
  */

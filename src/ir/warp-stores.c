@@ -8,13 +8,18 @@
 #include "plan/costs.h"
 
 /* Returns: the bytes from where @in stores to where the next thread's does; zero if irregular */
-static guint get_step_bytes (const FkIr *ir, const FkInstruction *in)
+static guint get_step_bytes (const FkPass *pass, const FkInstruction *in)
 {
+  const FkIr *ir = pass->fast.ir;
+  /* Products leave few registers, so their quads gain only in a frame of any alignment. */
+  gboolean is_sure = ir->facts[in->args[2]].low > 0 ||
+      (ir->code[in->args[2]].op == FK_OP_HAS_CELL && fk_pass_get_quad (pass, FK_AXIS_X) > 1 &&
+          pass->loose_slots >> in->slot & 1);
   const FkFacts *column = &ir->facts[in->args[1]];
   const FkInstruction *base = &ir->code[column->base];
 
-  if (ir->facts[in->args[2]].low <= 0 || ir->facts[in->args[0]].rate & FK_RATE_COLUMN ||
-      base->op != FK_OP_COORD || base->imm != FK_AXIS_X || column->scale < 0)
+  if (!is_sure || ir->facts[in->args[0]].rate & FK_RATE_COLUMN || base->op != FK_OP_COORD ||
+      base->imm != FK_AXIS_X || column->scale < 0)
     return 0;
   return (guint) column->scale;
 }
@@ -29,7 +34,7 @@ gboolean fk_warp_store_find (const FkPass *pass, FkValue v, FkWarpStore *store)
 {
   const FkIr *ir = pass->fast.ir;
   const FkInstruction *in = &ir->code[v];
-  guint step_bytes = get_step_bytes (ir, in), n_found = 0;
+  guint step_bytes = get_step_bytes (pass, in), n_found = 0;
   gint32 start = in->imm;
 
   *store = (FkWarpStore){ .n_pieces = step_bytes / in->bytes, .piece_bytes = in->bytes };

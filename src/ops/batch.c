@@ -232,7 +232,7 @@ static FkStage *make_cover (
   gint32 side = MIN (2 * size + 1, FK_MAX_NEIGHBOURHOOD);
   return fk_linear_blur (source, (const gint32[]){ side, side }, &mirror,
       &(FkScalar){ .value = size / 2.0 }, fk_call_choose_filter_precision (context, call),
-      fk_call_stays_in_range (context, call), mask);
+      fk_call_find_sample_range (context, call), mask);
 }
 
 static gboolean pick_alike (const FkPicking *one, const FkPicking *other)

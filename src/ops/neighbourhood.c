@@ -35,7 +35,7 @@ static FkStage *apply_blur (FkContext *context, const FkCall *call, FkStage *sou
     return NULL;
   return fk_linear_blur (source, fk_call_get (call, "size")->size, &border,
       fk_call_is (call, "box") ? NULL : fk_arg_get_numbers (context, fk_call_get (call, "sigma")),
-      fk_call_choose_filter_precision (context, call), fk_call_stays_in_range (context, call),
+      fk_call_choose_filter_precision (context, call), fk_call_find_sample_range (context, call),
       NULL);
 }
 

@@ -120,19 +120,21 @@ static gboolean picks_or_blends (const FkCall *call)
 }
 
 /* One resampling overshoots by less than 0.75 of white, and so may a demosaic. */
-gboolean fk_call_stays_in_range (const FkContext *context, const FkCall *call)
+FkSampleRange fk_call_find_sample_range (const FkContext *context, const FkCall *call)
 {
   const FkFormat *format = context->input->format;
   guint n_overshoots = format && format->model == FK_MODEL_BAYER;
 
   do {
     if (is_given (call, "fill"))
-      return FALSE;
+      return FK_SAMPLES_UNKNOWN;
     call = call->previous;
     n_overshoots += call && fk_call_has_any (call, FK_EFFECT_RESAMPLES);
   } while (call && picks_or_blends (call));
-  return call && fk_call_is (call, "read") && !fk_call_has_arguments (call) && n_overshoots <= 1 &&
-      (format || context->input->type == FK_TYPE_UCHAR);
+  if (!call || !fk_call_is (call, "read") || fk_call_has_arguments (call) || n_overshoots > 1 ||
+      (!format && context->input->type != FK_TYPE_UCHAR))
+    return FK_SAMPLES_UNKNOWN;
+  return n_overshoots > 0 ? FK_SAMPLES_OVERSHOT : FK_SAMPLES_NOMINAL;
 }
 
 static gboolean has_eight_bit_input (const FkContext *context)

@@ -5,6 +5,7 @@
 
 #include "ir/power.h"
 #include "ops/call.h"
+#include "stage/rough.h"
 
 /* Returns: whether each channel that @call gets is a function of one byte of the input. The
  * optimiser then computes @call once for each value of that byte, whatever it costs. */
@@ -38,8 +39,8 @@ FkPrecision fk_call_choose_precision (FkContext *context, const FkCall *call);
  * may amplify */
 FkPrecision fk_call_choose_filter_precision (FkContext *context, const FkCall *call);
 
-/* Returns: whether no sample that @call gets or fills in is further from zero than twice white */
-gboolean fk_call_stays_in_range (const FkContext *context, const FkCall *call);
+/* Returns: the range of the samples that @call gets or fills in */
+FkSampleRange fk_call_find_sample_range (const FkContext *context, const FkCall *call);
 
 /* Chooses the precision of a resize's weights. A rough one also needs an input of at most 8
  * bits. */

@@ -222,6 +222,9 @@ typedef struct FkTargetCosts {
 /* A GPU goes further where its cell is twice as long as a block. Along y, that cell pays from the
  * second length on. */
 #define FK_GPU_LONGEST_DIRECT_RUN 69
+/* The totals of more blocks along y take a frame. Up to here a tile saves that, for a tenth more
+ * time. */
+#define FK_GPU_MOST_TILED_BLOCKS 7
 #define FK_GPU_SHORTEST_DOUBLED_RUN 25
 /* The most products that a cell's weighted sums have without a loop: by rule, and where the
  * schedule asks for no loops. */
@@ -470,7 +473,10 @@ typedef struct FkTargetCosts {
 #define FK_GPU_SQUEEZE 0.72
 #define FK_GPU_USUAL_REGISTERS 64
 #define FK_GPU_MOST_REGISTERS 128
-#define FK_GPU_PRODUCT_REGISTERS 96 /* A body with products gets so many, as it can spare few. */
+/* A body with products can spare few. This leaves five warps to each quarter of the registers. */
+#define FK_GPU_PRODUCT_REGISTERS 102
+/* One that seems to need more than this would spill, and gets the most. */
+#define FK_GPU_MOST_SQUEEZED_PRODUCT_REGISTERS 108
 #define FK_GPU_THREAD_REGISTERS 255 /* No thread can have more. */
 #define FK_GPU_SPILLING 0.12        /* The time would grow by this share with half the registers. */
 /* The registers that a thread needs for addresses and for its place in the grid. */
@@ -489,6 +495,7 @@ typedef struct FkTargetCosts {
 /* A tile is taken though it is slower by this factor, since it saves a frame of scratch memory. */
 #define FK_GPU_PRICE_OF_FRAME 1.08
 #define FK_GPU_TILE_ATTEMPTS 3
+#define FK_GPU_JUDGED_TILES 3     /* So many are looked at where they may differ much. */
 #define FK_GPU_REFINING_GAIN 0.98 /* A tile of an odd size must take less than this share. */
 /* What a thread of a vertical filter loads from each row. Its floats then take two stores. */
 #define FK_GPU_PHASE_LOAD_BYTES 8

@@ -44,8 +44,8 @@ static gboolean feeds_only (const Fuser *self, const FkPass *pass, const FkPassG
 
   for (guint i = 0; i < group->n_members; i++)
     n_readers += reads (group->members[i].pass, pass->target);
-  return target->role == FK_BUFFER_SCRATCH && !target->is_whole && n_readers > 0 &&
-      n_readers == self->n_readers[pass->target];
+  return target->role == FK_BUFFER_SCRATCH && !target->is_whole && !target->shuns_tiles &&
+      n_readers > 0 && n_readers == self->n_readers[pass->target];
 }
 
 /* Rather than a tile's threads, the launch then checks the alignment for all phases. */

@@ -102,7 +102,8 @@ typedef struct {
   const FkCellWork *works[FK_MAX_PHASES];
   guint32 tile_slots[FK_MAX_PHASES];
   FkLifetime lifetimes[FK_MAX_SLOTS];
-  FkBlockWork empty; /* This has what all sizes have in common. */
+  FkBlockWork empty;       /* This has what all sizes have in common. */
+  gboolean has_wide_edges; /* The outer tiles need much more memory, which all then have. */
 
   guint size[2]; /* These three describe the best tile so far. */
   FkBlockWork block;
@@ -117,7 +118,33 @@ static guint round_up_to_quads (const FkPassGroup *group, const guint size[2], F
   return (guint) fk_ceil_div (size[axis], quad) * quad;
 }
 
-/* Judges by a tile in the middle of the picture. Returns: whether that fits into shared memory */
+static gboolean has_tall_quads (const FkPassGroup *group)
+{
+  for (guint i = 1; i < group->n_members; i++)
+    if (fk_pass_get_quad (group->members[i].pass, FK_AXIS_Y) > 1)
+      return TRUE;
+  return FALSE;
+}
+
+/* Returns: the ranges of a tile in the middle of the picture. One may be lucky in how it meets the
+ * rows of quads, so with those each range is the longest of a few in a column. */
+static FkTileRanges find_typical_ranges (
+    const FkPassGroup *group, const guint size[2], guint columns, guint rows)
+{
+  guint x = (columns - 1) / 2, y = (rows - 1) / 2;
+  guint end = has_tall_quads (group) ? MIN (y + FK_GPU_JUDGED_TILES, rows) : 0;
+  FkTileRanges ranges = fk_pass_group_find_ranges (group, size, x, y);
+
+  while (++y < end) {
+    FkTileRanges next = fk_pass_group_find_ranges (group, size, x, y);
+    for (guint i = 0; i < group->n_members; i++)
+      if (count_in (next.cells[i][FK_AXIS_Y]) > count_in (ranges.cells[i][FK_AXIS_Y]))
+        ranges.cells[i][FK_AXIS_Y] = next.cells[i][FK_AXIS_Y];
+  }
+  return ranges;
+}
+
+/* Judges by a typical tile. Returns: whether that fits into shared memory */
 static gboolean try_size (Search *self, const guint wanted[2])
 {
   const FkPassGroup *group = self->group;
@@ -125,15 +152,18 @@ static gboolean try_size (Search *self, const guint wanted[2])
     round_up_to_quads (group, wanted, FK_AXIS_Y) };
   guint columns = fk_pass_group_count_tiles (group, size, FK_AXIS_X);
   guint rows = fk_pass_group_count_tiles (group, size, FK_AXIS_Y);
-  FkTileRanges ranges = fk_pass_group_find_ranges (group, size, (columns - 1) / 2, (rows - 1) / 2);
+  FkTileRanges ranges = find_typical_ranges (group, size, columns, rows);
+  FkTileRanges outer =
+      self->has_wide_edges ? fk_pass_group_find_ranges (group, size, 0, 0) : ranges;
   guint64 sizes[FK_MAX_SLOTS], offsets[FK_MAX_SLOTS];
 
   self->n_tried++;
   for (guint i = 0; i < group->n_memories; i++) {
     const FkTileMemory *m = &group->memories[i];
     const FkCellRange *cells = ranges.cells[m->writer];
-    sizes[i] = (guint64) fk_tile_memory_choose_pitch (m, count_in (cells[FK_AXIS_X])) *
-        m->cell[FK_AXIS_Y] * count_in (cells[FK_AXIS_Y]);
+    guint width = MAX (count_in (cells[FK_AXIS_X]), count_in (outer.cells[m->writer][FK_AXIS_X]));
+    sizes[i] = (guint64) fk_tile_memory_choose_pitch (m, width) * m->cell[FK_AXIS_Y] *
+        count_in (cells[FK_AXIS_Y]);
   }
   guint64 shared_bytes = fk_overlay (sizes, self->lifetimes, group->n_memories, offsets);
   if (shared_bytes > FK_GPU_TILE_BYTES)
@@ -169,16 +199,6 @@ static guint get_next_width (guint width)
   return width % 3 == 0 ? width / 3 * 4 : width < 16 || width > 64 ? width * 2 : width / 2 * 3;
 }
 
-/* A tile that cuts through the quads of a phase needs more memory than a taller one that does not.
- */
-static gboolean may_straddle_quads (const Search *self, guint height)
-{
-  for (guint i = 1; height % 3 == 0 && i < self->group->n_members; i++)
-    if (fk_pass_get_quad (self->group->members[i].pass, FK_AXIS_Y) > 1)
-      return TRUE;
-  return FALSE;
-}
-
 static void search (Search *self, guint most_cells)
 {
   static const guint heights[] = { 1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64 };
@@ -193,9 +213,10 @@ static void search (Search *self, guint most_cells)
   }
   for (guint width = 4; width <= 256; width = get_next_width (width)) {
     for (guint i = 0; i < G_N_ELEMENTS (heights) && width * heights[i] <= most_cells; i++) {
-      if ((!try_size (self, (const guint[]){ width, heights[i] }) &&
-              !may_straddle_quads (self, heights[i])) ||
-          heights[i] >= fk_pass_count_cells (tiled, FK_AXIS_Y))
+      /* A tile that cuts through quads needs more memory than a taller one that does not. */
+      gboolean may_grow = try_size (self, (const guint[]){ width, heights[i] }) ||
+          (heights[i] % 3 == 0 && has_tall_quads (self->group));
+      if (!may_grow || heights[i] >= fk_pass_count_cells (tiled, FK_AXIS_Y))
         break;
     }
     if (width >= fk_pass_count_cells (tiled, FK_AXIS_X))
@@ -203,11 +224,28 @@ static void search (Search *self, guint most_cells)
   }
 }
 
+/* A wide border's columns may all reach back to the same ones, however narrow their tile. */
+static gboolean has_wide_edges (const FkPassGroup *group)
+{
+  const guint size[] = { FK_QUAD_LANES, FK_QUAD_LANES };
+  guint columns = fk_pass_group_count_tiles (group, size, FK_AXIS_X);
+  FkTileRanges middle = fk_pass_group_find_ranges (group, size, (columns - 1) / 2, 0);
+  FkTileRanges outer = fk_pass_group_find_ranges (group, size, 0, 0);
+
+  for (guint i = 1; i < group->n_members; i++) {
+    guint width = count_in (middle.cells[i][FK_AXIS_X]);
+    if (width > 0 && count_in (outer.cells[i][FK_AXIS_X]) > 2 * width)
+      return TRUE;
+  }
+  return FALSE;
+}
+
 static void begin_search (Search *self, FkGpuEstimator *estimator)
 {
   const FkPassGroup *group = self->group;
 
   self->empty = start_block (group);
+  self->has_wide_edges = has_wide_edges (group);
   fk_pass_group_find_lifetimes (group, self->lifetimes);
   for (guint i = 0; i < group->n_members; i++) {
     const FkMember *member = &group->members[i];

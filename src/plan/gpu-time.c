@@ -155,8 +155,13 @@ void fk_cell_work_measure (FkCellWork *work, const FkPass *pass)
   *work = (FkCellWork){
     .stores = fk_warp_stores_survey (pass), .registers = count_registers (ir), .length = ir->length
   };
-  if (fk_pass_has_quads (pass))
-    work->registers = FK_GPU_PRODUCT_REGISTERS / FK_GPU_SQUEEZE;
+  work->has_quads = fk_pass_has_quads (pass);
+  if (work->has_quads) {
+    guint given = work->registers > FK_GPU_MOST_SQUEEZED_PRODUCT_REGISTERS
+        ? FK_GPU_MOST_REGISTERS
+        : FK_GPU_PRODUCT_REGISTERS;
+    work->registers = (guint) (given / FK_GPU_SQUEEZE);
+  }
   measure_body (&work->cell, ir);
   work->cell.instructions += count_shifts (pass, ir);
   if (pass->fast.ir)
@@ -185,7 +190,7 @@ static Traffic count_traffic (
     spanned++;
   for (guint s = 0; s < FK_MAX_SLOTS; s++) {
     if (tile_slots >> s & 1) {
-      traffic.tile_cycles += work->cycles[shape].in_tile[s];
+      traffic.tile_cycles += work->cycles[work->has_quads ? spanned : shape].in_tile[s];
     } else if (lanes == 0 || !(stores->slots >> s & 1)) {
       traffic.frame_cycles += work->cycles[spanned].in_frame[s];
       traffic.sectors += work->cycles[spanned].sectors[s];
@@ -210,8 +215,8 @@ static Traffic arrange (
 {
   Traffic best = count_traffic (block, work, cells[FK_AXIS_X], 0, tile_slots);
 
-  for (guint shape = 1;
-       tile_slots && shape < FK_N_WARP_SHAPES && fk_lane_rows_fit (1u << shape, cells[FK_AXIS_Y]);
+  for (guint shape = 1; tile_slots && !work->has_quads && shape < FK_N_WARP_SHAPES &&
+       fk_lane_rows_fit (1u << shape, cells[FK_AXIS_Y]);
        shape++) {
     Traffic traffic = count_traffic (block, work, cells[FK_AXIS_X], shape, tile_slots);
     best = count_cycles (traffic) < count_cycles (best) ? traffic : best;

@@ -25,6 +25,7 @@ typedef struct {
   FkWarpCycles cycles[FK_N_WARP_SHAPES];
   FkWarpStores stores;
   guint registers, length;
+  gboolean has_quads;
 } FkCellWork;
 
 void fk_cell_work_measure (FkCellWork *work, const FkPass *pass);

@@ -243,8 +243,10 @@ void fk_pass_count_warp_cycles (const FkPass *pass, FkWarpCycles cycles[FK_N_WAR
     may_skew[s] = fk_ir_is_cheap_to_skew (pass->fast.ir ?: pass->edge.ir, s);
   }
   for (guint shape = 0; shape < FK_N_WARP_SHAPES; shape++) {
+    /* Quads always go along the rows, so their shape is that of a narrow tile. */
     guint lane_rows = fk_pass_has_quads (pass) ? fk_pass_get_quad (pass, FK_AXIS_Y) : 1u << shape;
-    measure_warp (pass, FK_GPU_WARP_THREADS / lane_rows, lane_rows, pitches, sums);
+    guint width = MAX ((guint) FK_GPU_WARP_THREADS >> shape, fk_pass_get_quad (pass, FK_AXIS_X));
+    measure_warp (pass, width, lane_rows, pitches, sums);
     for (guint s = 0; s < FK_MAX_SLOTS; s++) {
       const double *in_tile = sums[s].in_tile;
       cycles[shape].in_frame[s] = sums[s].in_frame;

@@ -52,13 +52,14 @@ typedef struct {
   /* This is set for an input or output that is accessed once, in wide runs. A GPU does that as fast
    * across the bus as it would copy it. */
   gboolean is_streamed;
-  gboolean is_loose;   /* Passes take this input or output at any alignment. */
-  guint alignment;     /* Wide accesses can usually count on this alignment of its rows. */
-  guint element_bytes; /* In scratch memory, the widest samples have this size. */
-  gboolean is_whole;   /* This scratch memory is never cut into tiles. */
-  guint scan_step;     /* This is as in FkSlot. */
-  FkMargins margins;   /* So are these. */
-  gboolean alternates; /* This state has a half for the frame and one for that before. */
-  GBytes *content;     /* A table has this content, which is one row. */
-  FkFeed *feed;        /* A feed gets its one row from here. */
+  gboolean is_loose;    /* Passes take this input or output at any alignment. */
+  guint alignment;      /* Wide accesses can usually count on this alignment of its rows. */
+  guint element_bytes;  /* In scratch memory, the widest samples have this size. */
+  gboolean is_whole;    /* This scratch memory is never cut into tiles. */
+  gboolean shuns_tiles; /* It is no tile either, but may be cut into slices. */
+  guint scan_step;      /* This is as in FkSlot. */
+  FkMargins margins;    /* So are these. */
+  gboolean alternates;  /* This state has a half for the frame and one for that before. */
+  GBytes *content;      /* A table has this content, which is one row. */
+  FkFeed *feed;         /* A feed gets its one row from here. */
 } FkBuffer;

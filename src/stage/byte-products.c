@@ -6,15 +6,20 @@
  * SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "stage/byte-products.h"
 
+#include <math.h>
+
 #include "ir/integers.h"
 #include "plan/costs.h"
 #include "stage/extension.h"
 
 #define WORD_SAMPLES 4
 #define BAND_WORDS 4 /* In each step a lane has two words of low bytes, and two of high ones. */
-#define JOIN_PAIRS 0x5410
+#define ZIP_BYTES 0x5140
+#define LOWER_HALVES 0x5410
+#define UPPER_HALVES 0x7632
 #define EVEN_BYTES 0x6420
 #define ODD_BYTES 0x7531
+#define INVERSE_OF_257 0xff00ff01u
 
 typedef struct {
   FkPatch *patch;
@@ -110,15 +115,22 @@ static FkValue find_position (const Products *self, gint32 word)
       b, cell, patch->lines, corner.offset + self->filter->skipped - self->skew + first);
 }
 
-static void pack_words (
-    FkBuilder *b, const FkValue samples[WORD_SAMPLES], gint32 bytes, FkValue *words)
+/* Along x, two samples of two bytes are one word already. */
+static void pack_words (const Products *self, const FkValue samples[WORD_SAMPLES], FkValue *words)
 {
-  FkValue first = fk_ir_deposit (b, samples[0], samples[1], 8 * (guint) bytes);
-  FkValue second = fk_ir_deposit (b, samples[2], samples[3], 8 * (guint) bytes);
+  FkBuilder *b = self->patch->lowering->b;
+  guint bytes = (guint) self->filter->sample_bytes;
+  gboolean zips = bytes == 2 && self->patch->axis == FK_AXIS_Y;
+  FkValue pairs[2];
 
-  words[0] = fk_ir_op (b, FK_OP_PERMUTE, first, second, 0, bytes == 1 ? JOIN_PAIRS : EVEN_BYTES);
-  if (bytes == 2)
-    words[1] = fk_ir_op (b, FK_OP_PERMUTE, first, second, 0, ODD_BYTES);
+  for (gsize i = 0; i < 2; i++) {
+    pairs[i] = zips ? fk_ir_op (b, FK_OP_PERMUTE, samples[2 * i], samples[2 * i + 1], 0, ZIP_BYTES)
+                    : fk_ir_deposit (b, samples[2 * i], samples[2 * i + 1], 8 * bytes);
+  }
+  for (guint i = 0; i < bytes; i++) {
+    words[i] = fk_ir_op (b, FK_OP_PERMUTE, pairs[0], pairs[1], 0,
+        bytes == 1 || zips ? (i ? UPPER_HALVES : LOWER_HALVES) : (i ? ODD_BYTES : EVEN_BYTES));
+  }
 }
 
 static void load_words (const Products *self, gint32 word)
@@ -141,9 +153,11 @@ static void load_words (const Products *self, gint32 word)
     }
     for (gint32 c = 0; c < patch->channels; c++, words += self->filter->sample_bytes) {
       FkValue samples[WORD_SAMPLES];
-      for (gint32 k = 0; k < WORD_SAMPLES; k++)
-        samples[k] = fk_ir_affine (b, fk_ir_to_int (b, pixels[k].v[c]), 1, -self->filter->least);
-      pack_words (b, samples, self->filter->sample_bytes, words);
+      for (gint32 k = 0; k < WORD_SAMPLES; k++) {
+        FkValue grains = fk_ir_scale (b, pixels[k].v[c], ldexp (1, -self->filter->grain));
+        samples[k] = fk_ir_affine (b, fk_ir_to_int (b, grains), 1, -self->filter->least);
+      }
+      pack_words (self, samples, words);
     }
   }
 }
@@ -211,14 +225,19 @@ static void add_to_patch (const Products *self, const Sums *sums)
 /* The words of these steps are in registers together. So is the band, unless that is larger. */
 static void take_steps (const Products *self, gint32 first, gint32 end)
 {
-  FkValue zero = fk_ir_int (self->patch->lowering->b, 0);
+  FkBuilder *b = self->patch->lowering->b;
+  guint32 start = first > 0 ? 0 : (guint32) self->filter->start;
   gint32 n_series = self->n_series / 2, n_lines = self->patch->lines / 2;
 
+  /* The sums of both bytes of a sample start alike, and count once and 256 times. */
+  if (self->filter->sample_bytes == 2)
+    start *= INVERSE_OF_257;
   for (gint32 word = 2 * first; word < 2 * end; word++)
     load_words (self, word);
   for (gint32 i = 0; i < n_series * n_lines; i++) {
     Sums sums = { 2 * (n_lines > n_series ? i % n_series : i / n_lines),
-      2 * (n_lines > n_series ? i / n_series : i % n_lines), { zero, zero } };
+      2 * (n_lines > n_series ? i / n_series : i % n_lines),
+      { fk_ir_int (b, (gint32) start), fk_ir_int (b, 0) } };
 
     for (gint32 step = first; step < end; step++)
       multiply (self, &sums, step);
@@ -239,10 +258,11 @@ gboolean fk_byte_products_compute (FkPatch *patch, const FkByteFilter *filter)
 
   gint32 n_words = 2 * self.n_steps * self.n_series;
   gint32 n_batches = (gint32) MIN (fk_ceil_div (n_words, FK_GPU_MOST_PRODUCT_WORDS), self.n_steps);
-  g_autofree guint8 *bytes = self.bytes = g_new0 (guint8, patch->lines / 2 * self.n_steps);
+  g_autofree guint8 *bytes = g_new0 (guint8, patch->lines / 2 * self.n_steps);
   g_autofree FkValue *words = self.words = g_new (FkValue, n_words);
   FkValue zero = fk_ir_int (patch->lowering->b, 0);
 
+  self.bytes = bytes;
   for (gint32 i = 0; i < n_words; i++)
     words[i] = zero;
   for (guint i = 0; i < fk_patch_count_values (patch); i++)

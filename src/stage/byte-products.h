@@ -9,8 +9,10 @@ typedef struct {
   const FkScalar *weights; /* These are whole numbers from 0 to 65535. */
   gint32 count;
   gint32 skipped; /* A result's first tap lies so many samples past its own position. */
-  /* Each sample is `least` plus a whole number of one byte or two. */
+  /* Each sample is `least` plus a whole number of one byte or two, times 2^grain. */
   gint32 least, sample_bytes;
+  gint grain;
+  gint32 start; /* Each sum starts from this, and wraps. */
 } FkByteFilter;
 
 /* Returns: whether the plan of @stage is for a GPU that has such products */

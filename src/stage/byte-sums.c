@@ -24,7 +24,7 @@ struct FkByteSums {
 };
 
 const FkByteSums *fk_byte_sums_new (
-    FkLowering *lowering, FkStage *source, const FkScalar *weights, gint32 count)
+    FkLowering *lowering, FkStage *source, const FkScalar *weights, gint32 count, double limit)
 {
   gsize n_pairs = (gsize) count + 2 * (gsize) FK_MAX_STRIP;
   g_autofree guint32 *pairs = g_new0 (guint32, n_pairs);
@@ -41,7 +41,7 @@ const FkByteSums *fk_byte_sums_new (
 
   FkFacts facts = fk_element_choose (lowering, source, FK_GROUP_MAIN).facts;
   double least = MIN (facts.low, 0);
-  if (total == 0 || (double) total * G_MAXUINT8 >= 0x1p24 || facts.may_be_nan ||
+  if (total == 0 || (double) total * G_MAXUINT8 >= limit || facts.may_be_nan ||
       facts.may_be_minus_zero || facts.grain < 0 || least < -G_MAXUINT8 ||
       facts.high > least + G_MAXUINT8)
     return NULL;
@@ -93,13 +93,13 @@ static void add_rows (const FkByteSums *self, FkPatch *patch, FkValue first, gin
   }
 }
 
-static void add_pairs (const FkByteSums *self, FkPatch *patch, gboolean loops)
+static void add_pairs (const FkByteSums *self, FkPatch *patch, gint32 start, gboolean loops)
 {
   FkBuilder *b = patch->lowering->b;
   gint32 rows = self->count + patch->lines - 1, done = 0;
 
   for (guint i = 0; i < fk_patch_count_values (patch); i++)
-    patch->loop.values[i] = fk_ir_int (b, self->total * self->least);
+    patch->loop.values[i] = fk_ir_int (b, start);
   if (loops) {
     fk_patch_begin_loop (patch, rows / ROWS_PER_ITERATION);
     add_rows (self, patch, fk_ir_affine (b, patch->loop.index, ROWS_PER_ITERATION, 0),
@@ -110,18 +110,11 @@ static void add_pairs (const FkByteSums *self, FkPatch *patch, gboolean loops)
   add_rows (self, patch, fk_ir_int (b, done), rows - done);
 }
 
-void fk_byte_sums_compute (const FkByteSums *self, FkPatch *patch, gboolean loops)
+void fk_byte_sums_compute (const FkByteSums *self, FkPatch *patch, gint32 start, gboolean may_loop)
 {
-  FkBuilder *b = patch->lowering->b;
-  gboolean multiplies = self->count >= FK_GPU_FEWEST_PRODUCT_TAPS &&
-      fk_byte_products_compute (
-          patch, &(FkByteFilter){ self->weights, self->count, 0, self->least, 1 });
+  const FkByteFilter filter = { self->weights, self->count, 0, self->least, 1,
+    .start = start + self->total * self->least };
 
-  if (!multiplies)
-    add_pairs (self, patch, loops);
-  for (guint i = 0; i < fk_patch_count_values (patch); i++) {
-    FkValue *sum = &patch->loop.values[i];
-    *sum =
-        fk_ir_to_float (b, fk_ir_affine (b, *sum, 1, multiplies ? self->total * self->least : 0));
-  }
+  if (self->count < FK_GPU_FEWEST_PRODUCT_TAPS || !fk_byte_products_compute (patch, &filter))
+    add_pairs (self, patch, filter.start, may_loop && self->count > FK_MOST_UNROLLED_BYTE_TAPS);
 }

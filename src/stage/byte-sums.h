@@ -8,9 +8,10 @@
 typedef struct FkByteSums FkByteSums;
 
 /* Returns: (nullable): such sums by @count @weights over @source, which last as long as its graph;
- * or %NULL if the weights or the samples are of another kind */
+ * or %NULL if the weights or the samples are of another kind, or a sum could reach @limit */
 const FkByteSums *fk_byte_sums_new (
-    FkLowering *lowering, FkStage *source, const FkScalar *weights, gint32 count);
+    FkLowering *lowering, FkStage *source, const FkScalar *weights, gint32 count, double limit);
 
-/* Computes the sums of @patch, which has an even number of rows. */
-void fk_byte_sums_compute (const FkByteSums *self, FkPatch *patch, gboolean loops);
+/* Sets the values of @patch, which has an even number of rows, to @start plus its sums, as
+ * integers. */
+void fk_byte_sums_compute (const FkByteSums *self, FkPatch *patch, gint32 start, gboolean may_loop);

@@ -34,15 +34,6 @@ static const FkScalar *rescale (
   return scaled;
 }
 
-FkStage *fk_stage_weigh_along (
-    FkStage *source, FkAxis axis, gint32 count, const FkScalar *weights, double *factor)
-{
-  gint32 size[] = { 1, 1 };
-
-  size[axis] = count;
-  return fk_stage_weigh (source, size, rescale (source->graph, weights, count, factor));
-}
-
 /* A box has such weights on a plane with a sample for every other pixel.
  * Returns: the quarters of the inner weights that the two ends have, or zero for other weights */
 static double find_end_quarters (const FkScalar *weights, gint32 count)
@@ -61,14 +52,16 @@ static double find_end_quarters (const FkScalar *weights, gint32 count)
 static FkStage *filter_along (FkStage *source, FkAxis axis, gint32 count, FkCombine combine,
     const FkScalar *weights, double *factor)
 {
+  gint32 size[] = { 1, 1 };
   double quarters = weights && count > FK_MAX_SMALL_SIDE ? find_end_quarters (weights, count) : 0;
 
+  size[axis] = count;
   if (weights && quarters > 0) {
     *factor *= weights[1].value / 4;
     return fk_stage_run_with_ends (source, axis, count, 4, quarters);
   }
   if (weights)
-    return fk_stage_weigh_along (source, axis, count, weights, factor);
+    return fk_stage_weigh (source, size, rescale (source->graph, weights, count, factor));
   if (combine == FK_COMBINE_SUM)
     *factor /= count;
   return fk_stage_run (source, axis, count, combine);

@@ -23,12 +23,7 @@ FkStage *fk_stage_convolve (
 FkStage *fk_stage_convolve_apart (FkStage *source, const gint32 size[2], const FkBorder *border,
     FkCombine combine, const FkScalar *const weights[2], const FkDemand *demand);
 
-/* The next three are the steps of such a filter that is not small, over @extension. */
-
-/* Makes one pass of a separable filter, as a stage from fk_stage_new_inner(). It leaves to *@factor
- * what can be multiplied in at the end. */
-FkStage *fk_stage_weigh_along (
-    FkStage *source, FkAxis axis, gint32 count, const FkScalar *weights, double *factor);
+/* The next two are steps of such a filter that is not small, over @extension. */
 
 /* Returns: @stage, which is the pass along y, ready for the one along x */
 FkStage *fk_convolution_keep_columns (

@@ -62,7 +62,7 @@ static Kernel coarsen (FkGraph *graph, const Kernel *kernel, const gint32 step[2
 typedef struct {
   Kernel rows[2]; /* One for each axis. */
   double level;   /* If not zero, the result is rounded to 8 bits, of which this is the last. */
-  gboolean is_in_range;
+  FkSampleRange range;
   FkMask *mask;
 } Blur;
 
@@ -81,9 +81,9 @@ static FkStage *blur_plane (const FkPlane *plane, gconstpointer data)
     size[axis] = row.size[0];
     weights[axis] = row.weights;
   }
-  if (blur->level > 0 && blur->is_in_range && blur->rows[FK_AXIS_X].weights) {
-    FkStage *fixed =
-        fk_stage_blur_in_fixed_point (source, size, &plane->border, weights, blur->level, &demand);
+  if (blur->level > 0 && blur->rows[FK_AXIS_X].weights) {
+    FkStage *fixed = fk_stage_blur_in_fixed_point (
+        source, size, &plane->border, weights, blur->level, blur->range, &demand);
     if (fixed)
       return fixed;
   }
@@ -99,7 +99,7 @@ static FkStage *blur_plane (const FkPlane *plane, gconstpointer data)
 }
 
 FkStage *fk_linear_blur (FkStage *source, const gint32 size[2], const FkBorder *border,
-    const FkScalar *sigma, FkPrecision precision, gboolean is_in_range, FkMask *mask)
+    const FkScalar *sigma, FkPrecision precision, FkSampleRange range, FkMask *mask)
 {
   const FkPicture *picture = &source->picture;
   Blur *blur = fk_graph_alloc (source->graph, sizeof *blur);
@@ -109,7 +109,7 @@ FkStage *fk_linear_blur (FkStage *source, const gint32 size[2], const FkBorder *
     if (sigma && (axis == FK_AXIS_X || size[FK_AXIS_Y] != size[FK_AXIS_X]))
       blur->rows[axis].weights = fk_gaussian_get_weights (source->graph, size[axis], sigma);
   }
-  blur->is_in_range = is_in_range;
+  blur->range = range;
   blur->mask = mask;
   if (precision == FK_PRECISION_ROUGH)
     blur->level = (picture->space == FK_SPACE_YUV ? picture->yuv.luma_span : picture->white) / 255;

@@ -6,12 +6,12 @@
 #include "ir/power.h"
 #include "stage/border.h"
 #include "stage/mask.h"
+#include "stage/rough.h"
 
 /* Blurs by a Gaussian over a rectangle of odd @size, or takes its mean if @sigma is NULL. With a
- * @mask, the result is right only inside that. If @source @is_in_range, neither it nor its
- * border is further from zero than twice its white. */
+ * @mask, the result is right only inside that. The samples and their border lie in @range. */
 FkStage *fk_linear_blur (FkStage *source, const gint32 size[2], const FkBorder *border,
-    const FkScalar *sigma, FkPrecision precision, gboolean is_in_range, FkMask *mask);
+    const FkScalar *sigma, FkPrecision precision, FkSampleRange range, FkMask *mask);
 
 /* @weights fill a rectangle of odd @size, row by row, and last as long as the graph. */
 FkStage *fk_linear_convolve (

@@ -6,6 +6,7 @@
 
 #define SAMPLE_BITS 6
 #define SHORT_BITS 4 /* A byte leaves so many each to a sample's fraction and to a weight. */
+#define WEIGHT_BITS 16
 #define MAX_WEIGHT_ERROR 0.09 /* In levels of 255. */
 
 /* The last bit of a float near the lift is worth one grain. What this would not change is left as
@@ -23,9 +24,14 @@ static void lower_rounding (FkLowering *lowering, const FkMap *map, FkPixel *pix
   }
 }
 
+FkStage *fk_stage_round_to_grain (FkStage *source, gint grain)
+{
+  return fk_stage_map (source, lower_rounding, GINT_TO_POINTER (grain), 0);
+}
+
 FkStage *fk_stage_round_samples (FkStage *source, double level)
 {
-  return fk_stage_map (source, lower_rounding, GINT_TO_POINTER (ilogb (level) - SAMPLE_BITS), 0);
+  return fk_stage_round_to_grain (source, ilogb (level) - SAMPLE_BITS);
 }
 
 FkStage *fk_stage_round_for_weights (
@@ -34,7 +40,7 @@ FkStage *fk_stage_round_for_weights (
   for (gint32 k = 0; k < count; k++)
     if (weights[k].lower || fmod (ldexp (weights[k].value, SHORT_BITS), 1) != 0)
       return source;
-  return fk_stage_map (source, lower_rounding, GINT_TO_POINTER (ilogb (level) - SHORT_BITS), 0);
+  return fk_stage_round_to_grain (source, ilogb (level) - SHORT_BITS);
 }
 
 /* Moves the pair of weights by @step that is then least wrong. */
@@ -79,8 +85,7 @@ FkScalar *fk_weights_round_to (
 const FkScalar *fk_weights_round (FkGraph *graph, const FkScalar *weights, gint32 count)
 {
   double error;
-  const FkScalar *rounded =
-      fk_weights_round_to (graph, weights, count, FK_BYTE_WEIGHT_BITS, &error);
+  const FkScalar *rounded = fk_weights_round_to (graph, weights, count, WEIGHT_BITS, &error);
 
   return error <= MAX_WEIGHT_ERROR ? rounded : weights;
 }

@@ -276,6 +276,16 @@ static gboolean has_one_part (FkAxis axis, Blocks blocks)
   return axis == FK_AXIS_Y && blocks.count > MAX_CORE_BLOCKS;
 }
 
+/* Each of a GPU's tiles would compute a whole window's worth of rows that it shares with others. */
+static FkStage *keep_rows (FkStage *parts, Blocks blocks)
+{
+  FkStage *kept = fk_stage_keep (parts);
+
+  if (fk_stage_is_for_gpu (parts) && blocks.count > FK_GPU_MOST_TILED_BLOCKS)
+    fk_stage_shun_tiles (kept);
+  return kept;
+}
+
 static FkStage *make_parts (FkStage *source, FkAxis axis, Blocks blocks, FkCombine combine)
 {
   source = fk_stage_skip (source, axis, blocks.head % blocks.length);
@@ -283,11 +293,11 @@ static FkStage *make_parts (FkStage *source, FkAxis axis, Blocks blocks, FkCombi
 
   totals->picture.size[axis] = source->picture.size[axis] / blocks.length;
   if (fk_stage_is_for_gpu (source))
-    fk_stage_ask_for_cell (totals, axis == FK_AXIS_X ? 1 : 8, 1);
+    fk_stage_ask_for_cell (totals, axis == FK_AXIS_X ? 1 : 4, 1);
   if (blocks.are_kept)
-    totals = axis == FK_AXIS_X ? fk_stage_keep_in_words (totals) : fk_stage_keep (totals);
+    totals = axis == FK_AXIS_X ? fk_stage_keep_in_words (totals) : keep_rows (totals, blocks);
   return has_one_part (axis, blocks)
-      ? fk_stage_keep (fk_stage_run (totals, axis, blocks.count, combine))
+      ? keep_rows (fk_stage_run (totals, axis, blocks.count, combine), blocks)
       : totals;
 }
 

@@ -24,7 +24,7 @@ typedef struct {
   Plane planes[FK_N_GROUPS];
   FkStage *rgb;
   FkNeedFunc *is_needed; /* Without this, all samples are. */
-  gboolean is_whole, prefers_words, prefers_planes, prefers_strips;
+  gboolean is_whole, shuns_tiles, prefers_words, prefers_planes, prefers_strips;
   gboolean is_scanned, has_float_planes;
   FkMargins margins; /* The origin is the room on either side. Its buffer has what is read. */
 } Scratch;
@@ -86,7 +86,8 @@ static void add_plane (GArray *buffers, Scratch *scratch, FkGroup group)
   FkGrid grid = fk_picture_get_grid (picture, group);
   const FkBuffer empty = { .role = scratch->is_ring ? FK_BUFFER_STATE : FK_BUFFER_SCRATCH,
     .alignment = FK_WIDEST_ACCESS,
-    .is_whole = scratch->is_whole };
+    .is_whole = scratch->is_whole,
+    .shuns_tiles = scratch->shuns_tiles };
 
   plane->buffer = other->is_read && joins_groups (scratch) ? other->buffer : buffers->len;
   if (plane->buffer == buffers->len)
@@ -278,6 +279,11 @@ FkStage *fk_stage_keep_in_words (FkStage *source)
 
   scratch->prefers_words = TRUE;
   return &scratch->stage;
+}
+
+void fk_stage_shun_tiles (FkStage *kept)
+{
+  ((Scratch *) kept)->shuns_tiles = TRUE;
 }
 
 void fk_stage_prefer_words (FkStage *kept)

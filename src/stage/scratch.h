@@ -20,6 +20,9 @@ FkStage *fk_stage_keep_in_words (FkStage *source);
 /* Does the same to a stage that is already @kept, and not yet sampled. */
 void fk_stage_prefer_words (FkStage *kept);
 
+/* Keeps @kept out of the tiles of its readers. Unlike a whole stage, it may still go in slices. */
+void fk_stage_shun_tiles (FkStage *kept);
+
 /* For readers that take neighbours of one channel as words: each channel of @kept gets a row. */
 void fk_stage_prefer_planes (FkStage *kept);
 

@@ -195,6 +195,13 @@ static void sum_floats (FkPatch *patch, gint32 step)
     add_taps (patch, fk_ir_int (b, 0), get_stage (patch)->size[patch->axis]);
 }
 
+static void sum_bytes (FkPatch *patch, gint32 step)
+{
+  fk_byte_sums_compute (get_stage (patch)->byte_sums, patch, 0, step > 0);
+  for (guint i = 0; i < fk_patch_count_values (patch); i++)
+    patch->loop.values[i] = fk_ir_to_float (patch->lowering->b, patch->loop.values[i]);
+}
+
 static FkPixel sample_weighted (FkLowering *lowering, FkStage *stage, FkGroup group, FkPoint point)
 {
   Weighted *self = (Weighted *) stage;
@@ -205,10 +212,10 @@ static FkPixel sample_weighted (FkLowering *lowering, FkStage *stage, FkGroup gr
 
   if (may_pair_rows && !self->is_examined && self->axis == FK_AXIS_Y && is_one_line (self) &&
       !has_small_weights (self))
-    self->byte_sums = fk_byte_sums_new (lowering, stage->source, self->weights, count);
+    self->byte_sums = fk_byte_sums_new (lowering, stage->source, self->weights, count, 0x1p24);
   self->is_examined |= may_pair_rows;
   if (may_pair_rows && self->byte_sums)
-    fk_byte_sums_compute (self->byte_sums, &patch, step > 0 && count > FK_MOST_UNROLLED_BYTE_TAPS);
+    sum_bytes (&patch, step);
   else
     sum_floats (&patch, step);
   return fk_patch_finish (&patch, point);
@@ -217,8 +224,23 @@ static FkPixel sample_weighted (FkLowering *lowering, FkStage *stage, FkGroup gr
 static gboolean expects_products (const Weighted *self)
 {
   return fk_stage_may_multiply_bytes (&self->stage) && fk_stage_seems_bytes (self->stage.source) &&
-      self->size[FK_AXIS_Y] >= FK_GPU_FEWEST_PRODUCT_TAPS && !self->weights->lower &&
-      fmod (self->weights->value, 1) == 0;
+      !self->weights->lower && fmod (self->weights->value, 1) == 0;
+}
+
+void fk_stage_ask_for_columns (FkStage *stage, gint32 taps, gboolean multiplies)
+{
+  guint channels = stage->picture.channels;
+
+  if (!fk_stage_is_for_gpu (stage)) {
+    fk_stage_ask_for_cell (stage, 0, taps <= 7 ? 8 : 4);
+  } else if (multiplies && taps >= FK_GPU_FEWEST_PRODUCT_TAPS) {
+    /* Samples of two bytes have twice the sums. */
+    guint width = channels == 1 ? 8 : channels == 4 ? 2 : 4;
+    fk_stage_ask_for_cell (stage, fk_stage_seems_bytes (stage->source) ? width : width / 2, 4);
+    stage->work.needs_cell = TRUE;
+  } else {
+    fk_stage_ask_for_cell (stage, channels % 2 ? 4 : 2, channels > 2 || taps <= 5 ? 4 : 8);
+  }
 }
 
 static void ask_for_cell (Weighted *self)
@@ -226,7 +248,9 @@ static void ask_for_cell (Weighted *self)
   guint channels = self->stage.picture.channels;
   gint32 taps = self->size[0] * self->size[1];
 
-  if (!fk_stage_is_for_gpu (&self->stage)) {
+  if (self->axis == FK_AXIS_Y && is_one_line (self)) {
+    fk_stage_ask_for_columns (&self->stage, taps, expects_products (self));
+  } else if (!fk_stage_is_for_gpu (&self->stage)) {
     /* Along x, the other rows fill the time that each long sum waits for itself. */
     if (self->axis == FK_AXIS_Y || taps > 9)
       fk_stage_ask_for_cell (&self->stage, 0, taps <= 7 ? 8 : 4);
@@ -234,11 +258,6 @@ static void ask_for_cell (Weighted *self)
     /* A longer cell unpacks fewer pixels twice, and holds more sums in registers. */
     gboolean is_long = channels == 1 || (channels == 3 && taps >= 13);
     fk_stage_ask_for_cell (&self->stage, is_long ? 16 : 8, 1);
-  } else if (is_one_line (self) && expects_products (self)) {
-    fk_stage_ask_for_cell (&self->stage, channels == 1 ? 8 : channels == 4 ? 2 : 4, 4);
-    self->stage.work.needs_cell = TRUE;
-  } else if (is_one_line (self)) {
-    fk_stage_ask_for_cell (&self->stage, channels % 2 ? 4 : 2, channels > 2 || taps <= 5 ? 4 : 8);
   } else {
     fk_stage_ask_for_cell (&self->stage, channels == 1 ? 8 : 4, taps <= 25 ? 4 : 2);
   }

@@ -23,11 +23,13 @@ static const struct {
   { CASE ("flip:v|blur:39,border=constant,fill=99", "BGR 200x37", NULL), ALONG_Y },
   { CASE ("median:3|blur:41,border=constant", "GRAY8 200x61", NULL), ALONG_BOTH },
   { CASE ("blur:45x77", "YUY2 200x46 interlaced", NULL), ALONG_BOTH },
-  { CASE ("resize:236x50,lanczos|blur:25", "RGB 150x41", NULL), ALONG_X },
+  { CASE ("resize:236x50,lanczos|blur:25", "RGB 150x41", NULL), ALONG_BOTH },
   { CASE ("blur:101x89,border=reflect", "RGB 488x100", NULL), ALONG_BOTH },
   { CASE ("blur:21|overlay:'pipelines/data/logo.png',x=40", "RGB 300x66", NULL), ALONG_BOTH },
   { CASE ("blur:1x33|write:chw", "GRAY8 150x70", NULL), 0 },
   { CASE ("blur:1x33", "GRAY8 152x70", NULL), ALONG_Y },
+  { CASE ("blur:255x131", "GRAY8 1080x40", NULL), ALONG_BOTH },
+  { CASE ("blur:29", "P010_10LE 200x50", "NV12"), ALONG_BOTH },
   { CASE ("blur:31|resize:70x20", "RGB 280x80", NULL), ALONG_BOTH },
 };
 
@@ -45,6 +47,19 @@ static void test_same_bytes (FkDevice *device, gconstpointer data)
     for (guint k = 0; k < G_N_ELEMENTS (schedules); k++)
       if (k == i % G_N_ELEMENTS (schedules) || (has_products && i < 3))
         check_against_cpu (device, &cases[i].c, &schedules[k]);
+}
+
+/* The warps then make their stores together, though some of their quads have no cells. */
+static void test_loose_frames (FkDevice *device, gconstpointer data)
+{
+  static const Case odd[] = { CASE ("blur:31", "RGB 413x37", NULL),
+    CASE ("blur:19", "GRAY8 301x22", NULL) };
+
+  for (guint i = 0; i < 2 * G_N_ELEMENTS (odd); i++) {
+    FkSchedule schedule = schedules[i % 2];
+    schedule.loose_frames = 3;
+    check_against_cpu (device, &odd[i / 2], &schedule);
+  }
 }
 
 static Axes find_products (
@@ -90,6 +105,9 @@ static const Case fixed_point[] = {
   CASE ("blur:21", "RGB 150x35", NULL),
   CASE ("blur:33x7", "NV12 160x36", NULL),
   CASE ("blur:101x9", "GRAY8 170x20", NULL),
+  CASE ("blur:255x7", "GRAY8 60x9", NULL),
+  CASE ("blur:17", "NV12 96x34", "RGB"),
+  CASE ("blur:19", "GRAY16_LE 70x21", "GRAY8"),
   CASE ("blur:23", "P010_10LE 96x34", "NV12"),
   CASE ("resize:140x30,lanczos|blur:19", "GRAY8 100x21", NULL),
   CASE ("blur:25,0.4", "GRAY8 100x21", NULL),
@@ -106,12 +124,12 @@ static gboolean has_integer_sums (const char *chain)
   return fk_pass_has (plan->passes->pdata[plan->passes->len - 1], FK_OP_DOT_HALVES, 0, 0);
 }
 
-/* The weights of the widest blurs would be off by too much in all. */
+/* A resize may overshoot, which leaves the weights of the widest blurs too few bits. */
 static void test_fixed_point_keeps_to_its_bounds (void)
 {
-  g_assert_true (has_integer_sums ("blur:101"));
+  g_assert_true (has_integer_sums ("blur:255"));
   g_assert_true (has_integer_sums ("resize:300x150|erode:3|blur:21"));
-  g_assert_false (has_integer_sums ("blur:151"));
+  g_assert_false (has_integer_sums ("resize:300x150|blur:255"));
   g_assert_false (has_integer_sums ("blur:21|write:chw"));
   g_assert_false (has_integer_sums ("blur:21|mul:8"));
   g_assert_false (has_integer_sums ("sharpen:9|blur:21"));
@@ -120,6 +138,7 @@ static void test_fixed_point_keeps_to_its_bounds (void)
 void add_product_tests (void)
 {
   add_device_test ("/products/same-bytes", test_same_bytes, NULL);
+  add_device_test ("/products/loose-frames", test_loose_frames, NULL);
   g_test_add_func ("/products/follow-the-limits-of-the-gpu", test_products_follow_limits);
   g_test_add_func ("/products/other-filters-have-none", test_other_filters_have_none);
   add_cases ("/products/fixed-point", fixed_point);
