@@ -33,8 +33,10 @@ fk_sources += files(
   'llvm-types.c',
   'llvm-writer.c',
   'llvm.c',
+  'ptx-access.c',
   'ptx-body.c',
   'ptx-interpreter.c',
   'ptx-select.c',
+  'ptx-writer.c',
   'ptx.c',
 )

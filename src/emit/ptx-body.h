@@ -7,7 +7,3 @@
 /* Appends @body as a block. It reads the parameter args, the grid's variables, and %slots, which
  * points at the frame's first slot. It may overwrite %t, %u, %h and %q. */
 void fk_emit_ptx_body (GString *out, const FkGridBody *body, guint indent, guint architecture);
-
-/* Sets the registers @data and @stride to those of a slot of the launch. */
-void fk_emit_ptx_slot (
-    GString *out, const FkPass *pass, guint slot, const char *data, const char *stride);

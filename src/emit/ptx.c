@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "emit/c.h"
+#include "emit/ptx-access.h"
 #include "emit/ptx-body.h"
 #include "emit/ptx-interpreter.h"
 #include "emit/ptx-select.h"
