@@ -149,11 +149,8 @@ guint fk_pass_count_resident_blocks (const FkPass *pass)
 
   if (pass->tiling && pass->is_general)
     return pass->tiling->resident_blocks;
-  /* Shifting loads into place takes registers that the planner has not counted. */
   if (pass->tiling)
-    return MIN (
-        pass->tiling->resident_blocks - (pass->loose_slots ? pass->tiling->resident_blocks / 4 : 0),
-        FK_GPU_MOST_RESIDENT_BLOCKS);
+    return MIN (pass->tiling->resident_blocks, FK_GPU_MOST_RESIDENT_BLOCKS);
   /* Each of a general pass's loads waits for one from its record, so they must start together. */
   guint length = (pass->fast.ir ?: pass->edge.ir)->length;
   if (pass->is_general ? length > FK_GPU_BUSY_BODY
