@@ -43,7 +43,7 @@ typedef struct {
   const FkLoaded *loaded;
   /* If this is not NULL, entries count from the grid's first, and are codes. */
   const FkPackedGrid *packed;
-  gboolean may_be_coarse, is_for_gpu;
+  gboolean may_be_coarse;
 } Lookup;
 
 /* Returns: the place of channel @c in @table, from @lift to @last, but no further than @most */
@@ -78,7 +78,7 @@ static Cell locate (Lookup lookup, const FkValue rgb[3], double white)
     FkValue point = fk_ir_affine (b, fk_ir_shr (b, bits, fk_ir_int (b, (gint32) fraction_bits)), 1,
         -(gint32) (fk_as_bits ((float) cell.lift) >> fraction_bits));
 
-    cell.corner = unit > 1 && lookup.is_for_gpu
+    cell.corner = unit > 1 && lookup.packed->has_dot_products
         ? fk_ir_op (b, FK_OP_DOT_HIGH, bits, step, cell.corner, 0)
         : fk_ir_iadd (b, cell.corner, fk_ir_imul (b, point, step));
     cell.way[c] =
@@ -198,8 +198,7 @@ static void apply_grid (
 static void lower_lut (FkLowering *lowering, const FkMap *map, FkPixel *pixel, FkPoint point)
 {
   Lut *self = (Lut *) map->data;
-  Lookup lookup = { lowering, self->call->data, NULL, self->may_be_coarse,
-    fk_stage_is_for_gpu (&map->stage) };
+  Lookup lookup = { lowering, self->call->data, NULL, self->may_be_coarse };
   const FkCube *cube = lookup.loaded->cube;
   FkBuilder *b = lowering->b;
   gboolean is_trilinear = fk_call_get (self->call, "interpolation")->integer;

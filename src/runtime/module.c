@@ -25,12 +25,19 @@ typedef struct {
 static GMutex contexts_lock;
 static GHashTable *contexts;
 
+/* Nothing is unloaded once exit() has begun. Such handles go here, so that a leak checker knows. */
+static GSList *abandoned_handles;
+
 static void free_module (gpointer data)
 {
   FkModule *module = data;
   if (fk_exit_hold (NULL)) {
     module->backend->unload (module->handle);
     fk_exit_release ();
+  } else {
+    g_mutex_lock (&contexts_lock);
+    abandoned_handles = g_slist_prepend (abandoned_handles, module->handle);
+    g_mutex_unlock (&contexts_lock);
   }
   g_free (module->key);
   g_free (module);

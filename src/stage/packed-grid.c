@@ -178,6 +178,7 @@ FkPackedGrid fk_packed_grid_new (
     grid = pack_in_one_word (graph, &entries);
   /* They save a conversion and change no result. They need a known GPU: a CPU may be slow with
    * them, and a user's build of exported code may flush them, which would lose two channels. */
+  grid.has_dot_products = graph->schedule.target == FK_TARGET_GPU;
   grid.has_denormals = has_whole_weights && graph->schedule.limits.n_multiprocessors > 0;
   return grid.words ? grid : pack_in_halves (graph, &entries);
 }

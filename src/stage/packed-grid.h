@@ -13,7 +13,8 @@ typedef struct {
   /* If these are not zeros, a channel's code is so many low bits of the one word. The channels with
    * fewer serve as its fine part. */
   guint bits[3];
-  gboolean has_denormals; /* Such codes are then read as multiples of the least float. */
+  gboolean has_denormals;    /* Such codes are then read as multiples of the least float. */
+  gboolean has_dot_products; /* One of those finds a place faster than a shift and a product. */
   double low[3], step[3], slope[3];
 } FkPackedGrid;
 
