@@ -21,8 +21,8 @@ static const char *const patterns[FK_N_OPCODES] = {
   [FK_OP_XOR] = "xor.b32 $d, $0, $1",
   [FK_OP_DEPOSIT] = "shl.b32 %t, $1, $i\nor.b32 $d, $0, %t",
   [FK_OP_PERMUTE] = "prmt.b32 $d, $0, $1, $i",
-  [FK_OP_DOT_HALVES] = "bfe.s32 %t, $0, 0, 16\nbfe.s32 %u, $1, 0, 16\nmad.lo.s32 $d, %t, %u, $2\n"
-                       "shr.s32 %t, $0, 16\nshr.s32 %u, $1, 16\nmad.lo.s32 $d, %t, %u, $d",
+  [FK_OP_DOT_HALVES] = ("bfe.s32 %t, $0, 0, 16\nbfe.s32 %u, $1, 0, 16\nmad.lo.s32 $d, %t, %u, $2\n"
+                        "shr.s32 %t, $0, 16\nshr.s32 %u, $1, 16\nmad.lo.s32 $d, %t, %u, $d"),
   [FK_OP_FADD] = "add.rn.f32 $d, $0, $1",
   [FK_OP_FSUB] = "sub.rn.f32 $d, $0, $1",
   [FK_OP_FMUL] = "mul.rn.f32 $d, $0, $1",

@@ -509,6 +509,7 @@ typedef struct FkTargetCosts {
 #define FK_GPU_SMALL_TABLE_BYTES 16384
 #define FK_GPU_LOOKUP_CYCLES 12.5
 #define FK_GPU_MISSED_LOOKUP_CYCLES 20
+#define FK_GPU_SHARED_LOOKUP_CYCLES 3.5 /* It costs so many in shared memory. */
 /* In a plan of up to so many passes, a group tries each earlier end. */
 #define FK_MOST_RECUT_PASSES 16
 /* The cycles of the L1 cache for each line that a warp loads from. */

@@ -250,8 +250,9 @@ void fk_plan_fuse_passes (FkPlan *plan, FkTables *tables)
     return;
 
   g_autofree guint *n_readers = count_readers (plan);
-  g_autoptr (FkGpuEstimator) estimator =
-      plan->schedule->target == FK_TARGET_GPU && !plan->general ? fk_gpu_estimator_new () : NULL;
+  g_autoptr (FkGpuEstimator) estimator = plan->schedule->target == FK_TARGET_GPU && !plan->general
+      ? fk_gpu_estimator_new (&plan->schedule->limits)
+      : NULL;
   Fuser self = { plan, tables, n_readers, estimator };
   for (guint i = plan->passes->len; i-- > 1;)
     i = fuse_into (&self, i);

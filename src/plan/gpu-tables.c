@@ -214,15 +214,19 @@ static gboolean has_large_table (const GArray *candidates)
   return FALSE;
 }
 
-/* Large tables are copied once for each multiprocessor, by a thread block that stays there. Frames
- * at odd addresses need the stores that warps make together, which that lacks. */
+/* Frames at odd addresses need the stores that warps make together, which such blocks lack. */
+gboolean fk_pass_may_be_persistent (const FkPass *pass)
+{
+  return !pass->is_general && !pass->loose_slots && pass->items == 1 && !fk_pass_has_quads (pass);
+}
+
+/* Large tables are copied once for each multiprocessor, by a thread block that stays there. */
 static void share_persistently (FkPass *pass, Candidates *candidates, const FkSchedule *schedule)
 {
   const FkGpuLimits *limits = &schedule->limits;
   FkPass persistent = *pass;
 
-  if (limits->n_multiprocessors == 0 || pass->is_general || pass->loose_slots || pass->items > 1 ||
-      fk_pass_has_quads (pass))
+  if (limits->n_multiprocessors == 0 || !fk_pass_may_be_persistent (pass))
     return;
   double cells = (double) fk_pass_count_cells (pass, FK_AXIS_X) *
       fk_pass_count_cells (pass, FK_AXIS_Y) / limits->n_multiprocessors;

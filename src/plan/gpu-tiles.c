@@ -7,9 +7,11 @@
 
 #include "ir/fingerprint.h"
 #include "ir/integers.h"
+#include "ir/shared-tables.h"
 #include "ir/skew.h"
 #include "ir/tables.h"
 #include "plan/costs.h"
+#include "plan/gpu-tables.h"
 #include "plan/gpu-time.h"
 #include "plan/lanes.h"
 #include "plan/overlay.h"
@@ -17,13 +19,15 @@
 
 struct FkGpuEstimator {
   GHashTable *works, *choices; /* FkCellWork and FkTileChoice, by a hash. */
+  FkGpuLimits limits;
   double effort;
 };
 
-FkGpuEstimator *fk_gpu_estimator_new (void)
+FkGpuEstimator *fk_gpu_estimator_new (const FkGpuLimits *limits)
 {
   FkGpuEstimator *estimator = g_new0 (FkGpuEstimator, 1);
 
+  estimator->limits = *limits;
   estimator->works = g_hash_table_new_full (g_int64_hash, g_int64_equal, g_free, g_free);
   estimator->choices = g_hash_table_new_full (g_int64_hash, g_int64_equal, g_free, g_free);
   return estimator;
@@ -66,6 +70,16 @@ static FkBlockWork start_block (const FkPassGroup *group)
     .scratch_bytes = fk_pass_group_count_bytes (group, TRUE) };
 }
 
+static gboolean reads_scratch (const GArray *buffers, const FkPass *pass)
+{
+  for (const FkSlot *slot = pass->slots; slot < pass->slots + pass->n_slots; slot++) {
+    if (slot->buffer != pass->target &&
+        g_array_index (buffers, FkBuffer, slot->buffer).role == FK_BUFFER_SCRATCH)
+      return TRUE;
+  }
+  return FALSE;
+}
+
 double fk_estimate_gpu_pass (const GArray *buffers, FkPass *pass, FkGpuEstimator *estimator)
 {
   const guint cells[] = { pass->threads_x, pass->threads_y };
@@ -78,7 +92,18 @@ double fk_estimate_gpu_pass (const GArray *buffers, FkPass *pass, FkGpuEstimator
   block.n_blocks = pass->items *
       (pass->fast.ir ? fk_pass_cover_cells (pass) : fk_pass_cover_blocks (pass)).count;
   fk_block_work_add (&block, pass, get_work (estimator, pass), cells, 0);
-  return fk_block_work_estimate (&block);
+
+  double time = fk_block_work_estimate (&block);
+  if (block.lookups == 0 || block.table_bytes > estimator->limits.most_shared_bytes ||
+      !fk_pass_may_be_persistent (pass) || reads_scratch (buffers, pass))
+    return time;
+
+  /* Persistent thread blocks copy a large table, and then look it up in shared memory. That leaves
+   * the L1 cache too little for a filter's scratch memory, so such a pass is not counted on. */
+  block.cache_cycles += block.lookups * FK_GPU_SHARED_LOOKUP_CYCLES;
+  block.lookups = 0;
+  double copying = block.table_bytes / FK_BANK_ROW_BYTES * FK_GPU_TABLE_ROW_CYCLES;
+  return fmin (time, fk_block_work_estimate (&block) + copying);
 }
 
 double fk_estimate_gpu_transfers (const GArray *buffers, FkPass *pass)

@@ -8,7 +8,7 @@
 /* Remembers what it has found out about each pass and each group, by their code. */
 typedef struct FkGpuEstimator FkGpuEstimator;
 
-FkGpuEstimator *fk_gpu_estimator_new (void);
+FkGpuEstimator *fk_gpu_estimator_new (const FkGpuLimits *limits);
 void fk_gpu_estimator_free (FkGpuEstimator *estimator);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (FkGpuEstimator, fk_gpu_estimator_free)
 

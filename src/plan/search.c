@@ -316,7 +316,7 @@ FkDraft fk_draft_search (FkApplied *applied)
   if (transfers < FK_LEAST_SEARCHED_TRANSFERS)
     return by_rule;
 
-  g_autoptr (FkGpuEstimator) estimator = fk_gpu_estimator_new ();
+  g_autoptr (FkGpuEstimator) estimator = fk_gpu_estimator_new (&by_rule.plan->schedule->limits);
   Search self = { .cache = cache, .estimator = estimator };
   double time = estimate (&self, &by_rule), least = FK_GPU_LAUNCH_CYCLES + transfers;
   if (isinf (time) || time < MAX (FK_LEAST_SEARCHED_CYCLES, FK_LEAST_SEARCHED_RATIO * least))
