@@ -135,8 +135,13 @@ static void test_crowd (Job *job)
   leak_check_run (play_crowd, job, count_rounds (300), "frames");
 }
 
+/* A stop does not wait for a compile in the background, which holds the context until it ends. */
 static void check_nothing_is_held (void)
 {
+  gint64 deadline = g_get_monotonic_time () + 10 * G_TIME_SPAN_SECOND;
+
+  while (driver_count_held (HELD_CONTEXTS) > 0 && g_get_monotonic_time () < deadline)
+    g_usleep (10 * G_TIME_SPAN_MILLISECOND);
   for (HeldKind kind = 0; kind < N_HELD_KINDS; kind++) {
     if (driver_count_held (kind) != 0)
       g_test_fail_printf ("%" G_GINT64_FORMAT " %s are left", driver_count_held (kind),
