@@ -10,6 +10,7 @@
 #include "ir/tiling.h"
 #include "ir/warp-stores.h"
 #include "plan/costs.h"
+#include "plan/gpu-time.h"
 
 #define MANTISSA_BITS 23
 
@@ -214,10 +215,12 @@ static gboolean has_large_table (const GArray *candidates)
   return FALSE;
 }
 
-/* Frames at odd addresses need the stores that warps make together, which such blocks lack. */
+/* Frames at odd addresses need the stores that warps make together, which such blocks lack. They
+ * also fill a multiprocessor with threads, so a body that needs many registers would spill. */
 gboolean fk_pass_may_be_persistent (const FkPass *pass)
 {
-  return !pass->is_general && !pass->loose_slots && pass->items == 1 && !fk_pass_has_quads (pass);
+  return !pass->is_general && !pass->loose_slots && pass->items == 1 && !fk_pass_has_quads (pass) &&
+      fk_pass_has_usual_registers (pass);
 }
 
 /* Large tables are copied once for each multiprocessor, by a thread block that stays there. */

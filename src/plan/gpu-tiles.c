@@ -333,6 +333,7 @@ gboolean fk_choose_gpu_tiles (const FkPassGroup *group, const FkSchedule *schedu
       !fk_choose (schedule->tiles, best->time < apart * FK_GPU_PRICE_OF_FRAME))
     return FALSE;
   *choice = *best;
+  choice->most_time = apart * FK_GPU_PRICE_OF_FRAME;
   return TRUE;
 }
 
@@ -357,7 +358,7 @@ static void refine (const FkPassGroup *group, const FkSchedule *schedule, FkGpuE
     take_best (&near, choice);
 }
 
-/* Other tiles may need more memory than the one in the middle. */
+/* Other tiles may need more memory than the one in the middle. Smaller ones must still pay. */
 static gboolean make_tiling (const FkPassGroup *group, const FkSchedule *schedule,
     FkGpuEstimator *estimator, FkTileChoice *choice)
 {
@@ -372,7 +373,7 @@ static gboolean make_tiling (const FkPassGroup *group, const FkSchedule *schedul
       return FALSE;
     begin_search (&smaller, estimator);
     search (&smaller, choice->size[FK_AXIS_X] * choice->size[FK_AXIS_Y] / 2);
-    if (isinf (smaller.time))
+    if (isinf (smaller.time) || !fk_choose (schedule->tiles, smaller.time < choice->most_time))
       return FALSE;
     take_best (&smaller, choice);
   }

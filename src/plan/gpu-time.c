@@ -291,6 +291,12 @@ void fk_block_work_add (FkBlockWork *block, const FkPass *pass, const FkCellWork
     add_edges (block, pass, &work->edge, cells, tile_slots);
 }
 
+gboolean fk_pass_has_usual_registers (const FkPass *pass)
+{
+  return count_registers (pass->fast.ir ?: pass->edge.ir) * FK_GPU_SQUEEZE <=
+      FK_GPU_USUAL_REGISTERS;
+}
+
 gboolean fk_gpu_can_squeeze (guint registers)
 {
   return registers * FK_GPU_SQUEEZE <= FK_GPU_MOST_REGISTERS;

@@ -49,6 +49,9 @@ typedef struct {
 void fk_block_work_add (FkBlockWork *block, const FkPass *pass, const FkCellWork *work,
     const guint cells[2], guint32 tile_slots);
 
+/* Returns: whether the main body of @pass manages with the usual number of registers */
+gboolean fk_pass_has_usual_registers (const FkPass *pass);
+
 /* Returns: whether a compiler is told to manage with fewer than so many @registers */
 gboolean fk_gpu_can_squeeze (guint registers);
 

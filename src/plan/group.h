@@ -71,9 +71,10 @@ void fk_pass_group_discard_tiling (FkTiling *tiling);
 typedef struct {
   FkTiling *tiling; /* A GPU's choice has only a size, until it is final. */
   guint size[2];
-  guint n_threads; /* This gives the size of a GPU's thread block. */
-  guint registers; /* Each of its threads needs about so many registers. */
-  double time;     /* This is the estimate of a GPU's cost model. */
+  guint n_threads;  /* This gives the size of a GPU's thread block. */
+  guint registers;  /* Each of its threads needs about so many registers. */
+  double time;      /* This is the estimate of a GPU's cost model. */
+  double most_time; /* With a longer one, the last member would do better on its own. */
 } FkTileChoice;
 
 /* Replaces the tiling of @choice. */

@@ -108,9 +108,11 @@ static void test_large_table_needs_room_and_pixels (void)
 {
   g_autoptr (TempDir) folder = temp_dir_new ();
   g_autofree char *chain = write_grid (folder);
+  g_autofree char *after_median = g_strconcat ("median:5|", chain, NULL); /* That would spill. */
 
   g_assert_cmpuint (count_persistent_blocks (chain, "RGBA 3840x2160", large_gpu), ==, 132);
   g_assert_cmpuint (count_persistent_blocks (chain, "RGBA 1280x720", large_gpu), >, 0);
+  g_assert_cmpuint (count_persistent_blocks (after_median, "RGBA 3840x2160", large_gpu), ==, 0);
   g_assert_cmpuint (count_persistent_blocks (chain, "RGBA 640x360", large_gpu), ==, 0);
   g_assert_cmpuint (count_persistent_blocks (chain, "RGBA 3840x2160", small_gpu), ==, 0);
   g_assert_cmpuint (count_persistent_blocks (chain, "RGBA 3840x2160", (FkGpuLimits){ 0 }), ==, 0);

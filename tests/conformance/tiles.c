@@ -172,8 +172,22 @@ static void test_scratch_does_not_grow (void)
     check_sliced_scratch (long_chains[i / 2], i % 2 ? "NV12" : "RGB");
 }
 
+/* A mirrored border makes the outer tiles need far more memory than those in the middle. */
+static void test_tiles_do_not_shrink_to_nothing (void)
+{
+  const Case c = CASE ("dilate:15|pad:38,38,38,38,border=reflect|mul:1.2", "I420 2688x1520", NULL);
+  g_autoptr (FkPlan) plan = make_plan (&c, &(FkSchedule){ FK_TARGET_GPU });
+
+  for (guint i = 0; i < plan->passes->len; i++) {
+    const FkPass *pass = plan->passes->pdata[i];
+    if (pass->tiling)
+      g_assert_cmpuint (2688 * 1520 / fk_pass_count_thread_blocks (pass, TRUE), >=, 512);
+  }
+}
+
 void add_tile_tests (void)
 {
+  g_test_add_func ("/tiles/do-not-shrink-to-nothing", test_tiles_do_not_shrink_to_nothing);
   add_device_test ("/tiles/give-the-bytes-of-whole-frames", test_same_bytes, NULL);
   add_device_test ("/tiles/slices-give-the-bytes-of-whole-frames", test_slices, NULL);
   g_test_add_func ("/tiles/keep-scratch-from-growing-with-the-frame", test_scratch_does_not_grow);
