@@ -24,7 +24,7 @@ static FkFinishing describe (const FkPass *pass, guint slot)
   FkBounds *bounds = fk_bounds_new (pass->edge.ir, 1u << slot);
   FkSpan stored[FK_MAX_SLOTS][2];
 
-  stored[slot][FK_AXIS_X] = stored[slot][FK_AXIS_Y] = (FkSpan){ 0, -1 };
+  fk_bounds_empty (stored);
   fk_bounds_extend (bounds, FK_OP_STORE, first_block, stored);
   fk_bounds_free (bounds);
 

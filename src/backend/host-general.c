@@ -77,8 +77,7 @@ static void run_rows (
 {
   const Seat *seat = data;
   const Job *job = seat->job;
-  const FkTiling *tiling = job->launch->pass->tiling;
-  const FkPass *pass = tiling ? tiling->passes[phase] : job->launch->pass;
+  const FkPass *pass = fk_pass_get_phase (job->launch->pass, phase);
   const FkSizedPhase *sized = &job->grid->phases[phase];
   gint32 width = (gint32) fk_pass_get_cell (pass, FK_AXIS_X);
   gint32 height = (gint32) fk_pass_get_cell (pass, FK_AXIS_Y);

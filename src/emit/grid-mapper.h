@@ -1,4 +1,4 @@
-/* What grid.c and grid-tiles.c both need to map threads to cells and blocks. It is theirs alone.
+/* What grid.c, grid-tiles.c and grid-prefetch.c need to map threads to cells and blocks.
  * SPDX-License-Identifier: LGPL-2.1-or-later */
 #pragma once
 
@@ -88,6 +88,9 @@ typedef struct {
  * make their stores together. */
 void fk_mapper_map_quads (FkMapper *m, const FkGridBody *body, FkGridValue i, guint width,
     const FkGridRange cells[2], guint n_lanes);
+
+/* Has the tile fetch part of the input for later tiles, in a launch that may run @upwards. */
+void fk_mapper_prefetch (FkMapper *m, gboolean upwards);
 
 /* Writes all that a thread of a tiled pass does. */
 void fk_mapper_map_tiles (FkMapper *m);

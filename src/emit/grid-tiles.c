@@ -1,7 +1,6 @@
 /* Maps a thread block to its tile, and its threads to the cells and the blocks of each phase.
  * SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "emit/grid-mapper.h"
-#include "emit/grid-prefetch.h"
 #include "ir/integers.h"
 #include "ir/shared-tables.h"
 #include "plan/costs.h"
@@ -299,7 +298,7 @@ void fk_mapper_map_tiles (FkMapper *m)
   gboolean prefetches = m->syntax->has_prefetches && tiling->n_prefetches > 0;
   for (guint phase = 0; phase < tiling->n_phases; phase++) {
     if (prefetches && tiling->phases[phase].needs_barrier) {
-      fk_grid_code_prefetch (m->code, tiling, m->tile, starts_with_edges (m->pass));
+      fk_mapper_prefetch (m, starts_with_edges (m->pass));
       prefetches = FALSE;
     }
     name_tiles (m, phase, cells[phase]);

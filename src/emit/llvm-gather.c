@@ -219,8 +219,8 @@ static gboolean find_span (const FkLoad *load, gint32 bytes, gint32 *start)
   if (*start < load->start || !lies_in_one_word (load, *start))
     return FALSE;
   for (const FkInstruction *other = ir->code; other < ir->code + ir->length; other++)
-    for (gint32 at = other->imm; fk_load_is_sibling (load, other) && at < other->imm + other->bytes;
-         at += 4)
+    for (gint32 at = other->imm;
+         fk_instruction_is_sibling (other, load->in) && at < other->imm + other->bytes; at += 4)
       words |= at >= *start && at < *start + bytes ? 1u << (at - *start) / 4 : 0;
   return __builtin_popcount (words) > bytes / 8;
 }

@@ -77,7 +77,7 @@ void fk_load_find_extent (FkLoad *load)
 
   load->start = load->end = load->in->imm;
   for (const FkInstruction *other = ir->code; other < ir->code + ir->length; other++) {
-    if (fk_load_is_sibling (load, other)) {
+    if (fk_instruction_is_sibling (other, load->in)) {
       load->start = MIN (load->start, other->imm);
       load->end = MAX (load->end, other->imm + other->bytes);
     }
@@ -240,7 +240,7 @@ static guint count_open_rows (const FkLoad *load)
   guint seen = 0, count = 0;
 
   for (const FkInstruction *in = ir->code; in < ir->code + ir->length; in++) {
-    gboolean is_sibling = fk_load_is_sibling (load, in);
+    gboolean is_sibling = fk_instruction_is_sibling (in, load->in);
     if (is_sibling || (seen > 0 && in->op == FK_OP_LOAD && in->slot == load->in->slot)) {
       seen += !is_seen[in->args[0]];
       is_seen[in->args[0]] = TRUE;
@@ -270,7 +270,7 @@ static FkTerm shift_contiguous (const FkLoad *load)
   guint n_near = 0;
 
   for (const FkInstruction *in = l->ir->code; in < l->ir->code + l->ir->length; in++) {
-    if (!fk_load_is_sibling (load, in))
+    if (!fk_instruction_is_sibling (in, load->in))
       continue;
     if (in->bytes != 4 || (in->imm - load->start) % 4 != 0)
       return (FkTerm){ 0 };

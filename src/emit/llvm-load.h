@@ -14,13 +14,6 @@ typedef struct {
   gint32 start, end; /* The offsets that the siblings cover. */
 } FkLoad;
 
-static inline gboolean fk_load_is_sibling (const FkLoad *load, const FkInstruction *other)
-{
-  const FkInstruction *in = load->in;
-  return other->op == FK_OP_LOAD && other->slot == in->slot && other->args[0] == in->args[0] &&
-      other->args[1] == in->args[1];
-}
-
 /* Sets the `start` and the `end` of @load. */
 void fk_load_find_extent (FkLoad *load);
 

@@ -36,6 +36,11 @@ typedef struct {
   guint n_bytes;
 } Splitter;
 
+static gboolean is_interleaved (gint32 slope)
+{
+  return slope != FK_NO_SLOPE && ABS (slope) >= LEAST_SLOPE && ABS (slope) <= MOST_SLOPE;
+}
+
 /* Adds @factor times @v to the terms. Returns: whether they are few enough */
 static gboolean add_terms (Splitter *s, FkValue v, double factor, guint depth)
 {
@@ -66,12 +71,11 @@ static gboolean add_terms (Splitter *s, FkValue v, double factor, guint depth)
 
 static FkValue find_first_sibling (const FkIr *ir, FkValue load)
 {
-  const FkInstruction *own = &ir->code[load], *in = ir->code;
+  FkValue v = 1;
 
-  while (in->op != FK_OP_LOAD || in->slot != own->slot || in->args[0] != own->args[0] ||
-      in->args[1] != own->args[1])
-    in++;
-  return (FkValue) (in - ir->code);
+  while (!fk_instruction_is_sibling (&ir->code[v], &ir->code[load]))
+    v++;
+  return v;
 }
 
 /* Returns: whether the bytes of term number @term all lie at the sum's step in their rows */
@@ -191,8 +195,7 @@ gboolean fk_find_pixel_sum (
   Splitter s = { ir, slopes, (FkByteForm *const *) forms->pdata, form->grain,
     slopes[ir->code[form->words[0]].args[1]] };
 
-  if (s.slope == FK_NO_SLOPE || ABS (s.slope) < LEAST_SLOPE || ABS (s.slope) > MOST_SLOPE ||
-      !add_terms (&s, v, 1, 0) || s.n_terms < 2)
+  if (!is_interleaved (s.slope) || !add_terms (&s, v, 1, 0) || s.n_terms < 2)
     return FALSE;
   for (guint i = 0; i < s.n_terms; i++)
     if (s.factors[i] != rint (s.factors[i]) || fabs (s.factors[i]) > 0x1p24 || !list_bytes (&s, i))
@@ -238,12 +241,9 @@ void fk_share_pick (FkSum *sum, FkSum *other, gint32 slope)
 
 static gboolean has_interleaved_loads (const FkIr *ir, const gint32 *slopes)
 {
-  for (const FkInstruction *in = ir->code; in < ir->code + ir->length; in++) {
-    gint32 slope = slopes[in->args[1]];
-    if (in->op == FK_OP_LOAD && slope != FK_NO_SLOPE && ABS (slope) >= LEAST_SLOPE &&
-        ABS (slope) <= MOST_SLOPE)
+  for (const FkInstruction *in = ir->code; in < ir->code + ir->length; in++)
+    if (in->op == FK_OP_LOAD && is_interleaved (slopes[in->args[1]]))
       return TRUE;
-  }
   return FALSE;
 }
 

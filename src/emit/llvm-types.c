@@ -169,8 +169,7 @@ gboolean fk_lane_find_window (
   if (load->bytes != 2 || slope < 4 || slope > 2 * FK_MOST_DEINTERLEAVED || slope % 2 != 0)
     return FALSE;
   for (const FkInstruction *in = ir->code; in < ir->code + ir->length; in++) {
-    if (in->op == FK_OP_LOAD && in->slot == load->slot && in->args[0] == load->args[0] &&
-        in->args[1] == load->args[1] && in->bytes == 2 && (in->imm - load->imm) % 2 == 0) {
+    if (fk_instruction_is_sibling (in, load) && in->bytes == 2 && (in->imm - load->imm) % 2 == 0) {
       first = MIN (first, in->imm);
       end = MAX (end, in->imm + 2);
     }

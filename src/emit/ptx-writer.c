@@ -19,7 +19,8 @@ const char *fk_ptx_name_type (FkIrType type)
   return types[type].name;
 }
 
-void fk_ptx_put_value (FkPtxWriter *w, FkValue v)
+/* Appends the register or the constant that holds @v. */
+static void put_value (FkPtxWriter *w, FkValue v)
 {
   static const char *const axes[FK_N_AXES] = { "%x", "%y", "%item" };
   const FkInstruction *in = &w->ir->code[v];
@@ -62,13 +63,13 @@ static void end_line (FkPtxWriter *w, gsize start)
 static void put_placeholder (FkPtxWriter *w, FkValue v, char name)
 {
   if (name == 'd')
-    fk_ptx_put_value (w, v);
+    put_value (w, v);
   else if (name == 't')
     g_string_append (w->out, types[w->ir->code[v].type].name);
   else if (name == 'i')
     g_string_append_printf (w->out, "%d", w->ir->code[v].imm);
   else
-    fk_ptx_put_value (w, w->choices[v].args[name - '0']);
+    put_value (w, w->choices[v].args[name - '0']);
 }
 
 void fk_ptx_put_pattern (FkPtxWriter *w, FkValue v, const char *pattern)

@@ -27,9 +27,6 @@ typedef struct {
 /* Returns: "b32", "f32" or "pred" */
 const char *fk_ptx_name_type (FkIrType type);
 
-/* Appends the register or the constant that holds @v. */
-void fk_ptx_put_value (FkPtxWriter *w, FkValue v);
-
 /* Writes a pattern, as FkPtxChoice has them, for the value @v. The second formats it first. */
 void fk_ptx_put_pattern (FkPtxWriter *w, FkValue v, const char *pattern);
 G_GNUC_PRINTF (3, 4) void fk_ptx_put (FkPtxWriter *w, FkValue v, const char *format, ...);

@@ -128,8 +128,7 @@ static gboolean has_neighbours (const FkIr *ir, const FkByteForm *form)
 
   for (guint i = 0; i < 4 * form->n_words; i++) {
     const FkInstruction *in = &ir->code[form->words[i / 4]];
-    count += form->weights[i / 4][i % 4] != 0 && in->op == FK_OP_LOAD && in->slot == first->slot &&
-        in->args[0] == first->args[0] && in->args[1] == first->args[1] &&
+    count += form->weights[i / 4][i % 4] != 0 && fk_instruction_is_sibling (in, first) &&
         ABS (in->imm + (gint32) (i % 4) - first->imm) < MIN (ABS (step), 4);
   }
   return count >= 3;

@@ -10,6 +10,15 @@ const FkOpcodeInfo fk_opcodes[FK_N_OPCODES] = {
 #undef X
 };
 
+FkIr *fk_ir_duplicate (const FkIr *ir)
+{
+  FkIr *copy = g_memdup2 (ir, sizeof *ir);
+
+  copy->code = g_memdup2 (ir->code, ir->length * sizeof *ir->code);
+  copy->facts = g_memdup2 (ir->facts, ir->length * sizeof *ir->facts);
+  return copy;
+}
+
 void fk_ir_free (FkIr *ir)
 {
   if (!ir)
@@ -121,8 +130,8 @@ FkIr *fk_ir_reorder (const FkIr *ir, const FkValue *order, guint count)
 gboolean fk_ir_loads_on (const FkIr *ir, const FkInstruction *load)
 {
   for (const FkInstruction *in = ir->code; in < ir->code + ir->length; in++) {
-    if (in->op == FK_OP_LOAD && in->imm == load->imm + load->bytes && in->bytes >= 4 &&
-        in->slot == load->slot && in->args[0] == load->args[0] && in->args[1] == load->args[1])
+    if (fk_instruction_is_sibling (in, load) && in->imm == load->imm + load->bytes &&
+        in->bytes >= 4)
       return TRUE;
   }
   return FALSE;

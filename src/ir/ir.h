@@ -233,6 +233,15 @@ static inline gboolean fk_instruction_has_words (const FkInstruction *in)
   return in->op == FK_OP_PRODUCT || (in->op == FK_OP_LOAD && in->bytes > 4);
 }
 
+/* Returns: whether @in is a LOAD from the slot, the row and the column of @load, at any offset */
+static inline gboolean fk_instruction_is_sibling (
+    const FkInstruction *in, const FkInstruction *load)
+{
+  return in->op == FK_OP_LOAD && in->slot == load->slot && in->args[0] == load->args[0] &&
+      in->args[1] == load->args[1];
+}
+
+FkIr *fk_ir_duplicate (const FkIr *ir);
 void fk_ir_free (FkIr *ir);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (FkIr, fk_ir_free)
 
@@ -255,11 +264,11 @@ gboolean fk_opcode_is_commutative (FkOpcode op);
 FkValue *fk_ir_find_loops (const FkIr *ir);
 /* Returns: (transfer full): for each instruction of placed IR, how often it runs at most */
 double *fk_ir_count_repeats (const FkIr *ir);
+/* Returns: how many instructions one run of placed IR takes at most. Constants are free. */
+double fk_ir_count_executed (const FkIr *ir);
 
 /* Returns: whether another LOAD of whole words takes the bytes right after those of @load */
 gboolean fk_ir_loads_on (const FkIr *ir, const FkInstruction *load);
-/* Returns: how many instructions one run of placed IR takes at most. Constants are free. */
-double fk_ir_count_executed (const FkIr *ir);
 
 /* Returns: the @count instructions of @ir that @order lists, in that order */
 FkIr *fk_ir_reorder (const FkIr *ir, const FkValue *order, guint count);

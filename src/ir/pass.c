@@ -31,6 +31,14 @@ gboolean fk_pass_is_aligned (const FkPass *pass, const FkBody *body, const FkArg
   return TRUE;
 }
 
+gboolean fk_pass_uses (const FkPass *pass, guint buffer)
+{
+  for (guint s = 0; s < pass->n_slots; s++)
+    if (pass->slots[s].buffer == buffer)
+      return TRUE;
+  return FALSE;
+}
+
 static gboolean body_has (const FkIr *ir, FkOpcode op, gint32 first, gint32 last)
 {
   for (FkValue v = 1; ir && v < ir->length; v++)
@@ -100,8 +108,8 @@ double fk_pass_count_saved_instructions (const FkPass *pass)
 {
   double saved = 0;
 
-  for (guint i = 0; i < (pass->tiling ? pass->tiling->n_phases : 1); i++) {
-    const FkPass *phase = pass->tiling ? pass->tiling->passes[i] : pass;
+  for (guint i = 0; i < fk_pass_count_phases (pass); i++) {
+    const FkPass *phase = fk_pass_get_phase (pass, i);
     if (phase->fast.ir) {
       saved += (double) phase->width * phase->height * phase->items *
           (fk_ir_count_executed (phase->edge.ir) -

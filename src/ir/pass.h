@@ -172,6 +172,9 @@ static inline guint fk_pass_get_alignment_mask (const FkPass *pass, const FkBody
 /* Returns: whether the slots in @arguments meet the alignment of @body */
 gboolean fk_pass_is_aligned (const FkPass *pass, const FkBody *body, const FkArguments *arguments);
 
+/* Returns: whether @pass reads or writes @buffer */
+gboolean fk_pass_uses (const FkPass *pass, guint buffer);
+
 /* Returns: whether a body has an instruction @op whose imm is from @first to @last */
 gboolean fk_pass_has (const FkPass *pass, FkOpcode op, gint32 first, gint32 last);
 

@@ -180,14 +180,12 @@ static void emit_guard (Placer *p, const Guard *guard)
 
 FkIr *fk_ir_place (const FkIr *ir)
 {
-  g_autoptr (FkIr) copy = g_memdup2 (ir, sizeof *ir);
+  g_autoptr (FkIr) copy = fk_ir_duplicate (ir);
   g_autofree Place *places = g_new0 (Place, ir->length);
   g_autoptr (GArray) guards = g_array_new (FALSE, TRUE, sizeof (Guard));
   g_autoptr (GArray) order = g_array_new (FALSE, FALSE, sizeof (FkValue));
   Placer p = { copy, places, guards, order };
 
-  copy->code = g_memdup2 (ir->code, ir->length * sizeof *ir->code);
-  copy->facts = g_memdup2 (ir->facts, ir->length * sizeof *ir->facts);
   g_array_set_size (guards, 1);
   start_places (&p);
   find_guards (&p);

@@ -17,8 +17,7 @@ static Run find_run (const FkIr *ir, const FkInstruction *load)
   Run run = { load->imm, load->imm, 0, TRUE };
 
   for (const FkInstruction *in = ir->code; in < ir->code + ir->length; in++) {
-    if (in->op == FK_OP_LOAD && in->slot == load->slot && in->args[0] == load->args[0] &&
-        in->args[1] == load->args[1]) {
+    if (fk_instruction_is_sibling (in, load)) {
       run = (Run){ MIN (run.start, in->imm), MAX (run.end, in->imm + in->bytes), run.n_loads + 1,
         run.is_narrow && in->bytes == load->bytes && (in->imm - load->imm) % in->bytes == 0 };
     }

@@ -34,17 +34,12 @@ typedef struct {
 typedef struct {
   guint32 items;
   guint32 n_edge_thread_blocks; /* Without tiles, a GPU's first ones take the edge blocks. */
-  FkDivisor columns;            /* Those, or the tiles, lie in rows of this many. */
+  FkDivisor columns;            /* Those of cells, or the tiles, lie in rows of this many. */
   FkDivisor block_columns;  /* So do the thread blocks of an unaligned frame that has no tiles. */
   guint32 thread_blocks[2]; /* These are for an unaligned frame and for an aligned one. */
   guint32 tile_rows, shared_bytes, unused[2];
   FkSizedPhase phases[]; /* An FkSizedMemory for each memory follows them. */
 } FkSizedGrid;
-
-static inline guint fk_pass_count_phases (const FkPass *pass)
-{
-  return pass->tiling ? pass->tiling->n_phases : 1;
-}
 
 /* Returns: the offset in the grid of memory number @index, which may be one past the last */
 static inline guint fk_sized_grid_locate_memory (const FkPass *pass, guint index)

@@ -213,6 +213,14 @@ gconstpointer fk_table_peek (const FkTables *tables, const FkTable *table, guint
       ((gsize) y * table->width + x) * table->entry_bytes;
 }
 
+float fk_table_peek_along (
+    const FkTables *tables, const FkTable *table, FkAxis axis, guint i, guint k)
+{
+  const float *entry =
+      axis == FK_AXIS_X ? fk_table_peek (tables, table, i, k) : fk_table_peek (tables, table, k, i);
+  return *entry;
+}
+
 FkValue fk_table_read (FkBuilder *b, const FkTable *table, FkValue x, FkValue y)
 {
   FkValue column = locate (b, table, x, y);

@@ -63,6 +63,9 @@ GPtrArray *fk_tables_steal_passes (FkTables *tables);
 /* Returns: the entry at @x and @y of a table that depends on no live value, until the next is made
  */
 gconstpointer fk_table_peek (const FkTables *tables, const FkTable *table, guint x, guint y);
+/* Does the same for a float, at @i along @axis and at @k along the other. */
+float fk_table_peek_along (
+    const FkTables *tables, const FkTable *table, FkAxis axis, guint i, guint k);
 
 /* The caller keeps @x and @y inside the table. */
 FkValue fk_table_read (FkBuilder *b, const FkTable *table, FkValue x, FkValue y);

@@ -85,6 +85,17 @@ struct FkTiling {
   GArray *ranges; /* FkCellRange */
 };
 
+/* A pass without tiles is its own only phase. */
+static inline guint fk_pass_count_phases (const FkPass *pass)
+{
+  return pass->tiling ? pass->tiling->n_phases : 1;
+}
+
+static inline const FkPass *fk_pass_get_phase (const FkPass *pass, guint index)
+{
+  return pass->tiling ? pass->tiling->passes[index] : pass;
+}
+
 void fk_tiling_free (FkTiling *tiling);
 void fk_tiling_hash (const FkTiling *tiling, GChecksum *checksum);
 

@@ -215,7 +215,7 @@ static gboolean size_grid (Binder *self, const FkPass *pass)
 
   grid->items = (guint32) measure (self, sized->items, pass->items);
   for (guint p = 0; p < fk_pass_count_phases (pass); p++)
-    grid->phases[p] = size_phase (self, pass->tiling ? pass->tiling->passes[p] : pass);
+    grid->phases[p] = size_phase (self, fk_pass_get_phase (pass, p));
   if (pass->tiling && !cut_into_tiles (self, pass, grid))
     return FALSE;
   if (!pass->tiling && self->plan->schedule->target == FK_TARGET_GPU)

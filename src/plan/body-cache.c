@@ -15,13 +15,9 @@ static void free_entry (gpointer entry)
 static FkCachedBody copy_entry (const FkCachedBody *entry)
 {
   FkCachedBody copy = *entry;
-  const FkIr *ir = entry->body.ir;
 
-  if (ir) {
-    copy.body.ir = g_memdup2 (ir, sizeof *ir);
-    copy.body.ir->code = g_memdup2 (ir->code, ir->length * sizeof *ir->code);
-    copy.body.ir->facts = g_memdup2 (ir->facts, ir->length * sizeof *ir->facts);
-  }
+  if (entry->body.ir)
+    copy.body.ir = fk_ir_duplicate (entry->body.ir);
   return copy;
 }
 

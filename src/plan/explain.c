@@ -312,7 +312,7 @@ static const char *name_type (const FkPlan *plan, guint buffer)
 
 static void report_phase (FkExplanation *self, const FkPass *whole, guint index, gboolean with_ir)
 {
-  const FkPass *pass = whole->tiling ? whole->tiling->passes[index] : whole;
+  const FkPass *pass = fk_pass_get_phase (whole, index);
   const FkBuffer *target = fk_plan_get_buffer (self->plan, pass->target);
   const FkIr *ir = pass->fast.ir ? pass->fast.ir : pass->edge.ir;
   g_autofree char *listing = with_ir ? fk_ir_print (ir) : NULL;

@@ -19,10 +19,7 @@ typedef struct {
 
 static gboolean reads (const FkPass *pass, guint buffer)
 {
-  for (guint s = 0; buffer != pass->target && s < pass->n_slots; s++)
-    if (pass->slots[s].buffer == buffer)
-      return TRUE;
-  return FALSE;
+  return buffer != pass->target && fk_pass_uses (pass, buffer);
 }
 
 static guint *count_readers (const FkPlan *plan)

@@ -19,7 +19,7 @@ static void find_rectangle (const FkIr *ir, guint slot, FkSpan rows, FkSpan rect
   g_autoptr (FkBounds) bounds = fk_bounds_new (ir, 1u << slot);
   FkSpan rectangles[FK_MAX_SLOTS][2];
 
-  rectangles[slot][FK_AXIS_X] = rectangles[slot][FK_AXIS_Y] = (FkSpan){ 1, 0 };
+  fk_bounds_empty (rectangles);
   fk_bounds_extend (bounds, FK_OP_LOAD, (const FkSpan[]){ ir->spans[FK_AXIS_X], rows }, rectangles);
   for (FkAxis axis = 0; axis < 2; axis++)
     rectangle[axis] = rectangles[slot][axis];

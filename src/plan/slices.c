@@ -316,14 +316,6 @@ static gboolean can_be_sliced (const FkPass *pass)
       MAX (pass->width, pass->height) <= G_MAXUINT16;
 }
 
-static gboolean uses (const FkPass *pass, guint buffer)
-{
-  for (guint s = 0; s < pass->n_slots; s++)
-    if (pass->slots[s].buffer == buffer)
-      return TRUE;
-  return FALSE;
-}
-
 static gboolean feeds_only_members (const Slicer *self, const FkPass *writer)
 {
   const FkBuffer *target = fk_plan_get_buffer (self->plan, writer->target);
@@ -332,9 +324,9 @@ static gboolean feeds_only_members (const Slicer *self, const FkPass *writer)
   if (target->role != FK_BUFFER_SCRATCH || target->is_whole)
     return FALSE;
   for (guint i = 0; i < self->plan->passes->len; i++)
-    n_users += uses (self->plan->passes->pdata[i], writer->target);
+    n_users += fk_pass_uses (self->plan->passes->pdata[i], writer->target);
   for (guint i = 0; i < self->n_members; i++)
-    n_members += uses (self->members[i].pass, writer->target);
+    n_members += fk_pass_uses (self->members[i].pass, writer->target);
   return n_members > 0 && n_users == n_members + 1;
 }
 

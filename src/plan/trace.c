@@ -2,7 +2,7 @@
  * SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "plan/trace.h"
 
-#include "ir/sized-grid.h"
+#include "ir/tiling.h"
 
 #define LOG_DOMAIN "fkfuse-ir"
 
@@ -88,7 +88,7 @@ void fk_trace_log (FkTrace *trace, const GPtrArray *passes)
   for (guint i = 0; trace && i < passes->len; i++) {
     const FkPass *whole = passes->pdata[i];
     for (guint p = 0; p < fk_pass_count_phases (whole); p++) {
-      const FkPass *pass = whole->tiling ? whole->tiling->passes[p] : whole;
+      const FkPass *pass = fk_pass_get_phase (whole, p);
       g_autofree char *place = whole->tiling ? g_strdup_printf ("pass %u, phase %u", i + 1, p + 1)
                                              : g_strdup_printf ("pass %u", i + 1);
       log_body (trace, &pass->edge, "edge", place);

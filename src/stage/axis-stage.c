@@ -146,9 +146,8 @@ static float *find_constants (
 
   float *constants = g_new (float, filter->taps);
   for (guint k = 0; k < (guint) filter->taps; k++) {
-    gboolean is_along_x = self->table_axis == FK_AXIS_X;
-    constants[k] = *(const float *) fk_table_peek (
-        lowering->tables, &resampler->weights, is_along_x ? result : k, is_along_x ? k : result);
+    constants[k] =
+        fk_table_peek_along (lowering->tables, &resampler->weights, self->table_axis, result, k);
   }
   return constants;
 }
@@ -243,7 +242,6 @@ static double find_overshoot (
     const FkTables *tables, const FkAxisStage *self, FkResampler *resampler)
 {
   const FkFilter *filter = &resampler->filter;
-  gboolean is_along_x = self->table_axis == FK_AXIS_X;
 
   if (filter->kind != FK_FILTER_BICUBIC && filter->kind != FK_FILTER_LANCZOS)
     return 0;
@@ -252,9 +250,7 @@ static double find_overshoot (
   for (guint i = 0; !resampler->has_overshoot && i < (guint) filter->out_count; i++) {
     double sum = 0;
     for (guint k = 0; k < (guint) filter->taps; k++)
-      sum += fdim (0,
-          *(const float *) fk_table_peek (
-              tables, &resampler->weights, is_along_x ? i : k, is_along_x ? k : i));
+      sum += fdim (0, fk_table_peek_along (tables, &resampler->weights, self->table_axis, i, k));
     resampler->overshoot = MAX (resampler->overshoot, sum);
   }
   resampler->has_overshoot = TRUE;

@@ -105,13 +105,10 @@ static gint64 find_start (const FkFilter *filter, gint64 i)
 
 static float get_weight (const FkTables *tables, const FkBands *bands, guint i, guint k)
 {
-  gboolean is_along_x = bands->table_axis == FK_AXIS_X;
-
   if (bands->fixed)
     return (
         (const float *) g_bytes_get_data (bands->fixed->floats, NULL))[i * bands->fixed->width + k];
-  return *(const float *) fk_table_peek (
-      tables, bands->weights, is_along_x ? i : k, is_along_x ? k : i);
+  return fk_table_peek_along (tables, bands->weights, bands->table_axis, i, k);
 }
 
 static gint32 count_cells (const FkBand *band)

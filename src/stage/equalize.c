@@ -1,10 +1,10 @@
 /* Makes tables of cumulative histograms, and looks each pixel's luma up in them.
  * SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "stage/equalize.h"
-#include "plan/costs.h"
 
 #include <math.h>
 
+#include "plan/costs.h"
 #include "stage/histogram.h"
 #include "stage/scratch.h"
 #include "stage/sizes.h"

@@ -25,8 +25,8 @@ static double count_instructions (const FkPlan *plan)
 
   for (guint i = 0; i < plan->passes->len; i++) {
     FkPass *pass = plan->passes->pdata[i];
-    for (guint p = 0; p < (pass->tiling ? pass->tiling->n_phases : 1); p++) {
-      const FkPass *phase = pass->tiling ? pass->tiling->passes[p] : pass;
+    for (guint p = 0; p < fk_pass_count_phases (pass); p++) {
+      const FkPass *phase = fk_pass_get_phase (pass, p);
       count += fk_ir_count_executed (phase->fast.ir ?: phase->edge.ir) *
           fk_pass_count_cells (phase, FK_AXIS_X) * fk_pass_count_cells (phase, FK_AXIS_Y);
     }

@@ -68,19 +68,13 @@ static guint count_slices (const FkPlan *plan)
 /* The second schedule takes frames of any alignment. */
 static void check_slices (FkDevice *device, const Case *c, FkChoice tiles, guint n_schedules)
 {
-  FkDevice *portable = get_portable_device ();
-  g_autoptr (FkKernel) kernel = make_kernel (portable, c, &(FkSchedule){ FK_TARGET_CPU });
-  g_autoptr (Frame) input = make_input (c->input, TIGHT);
-  g_autoptr (Frame) expected =
-      run_on (kernel, portable, input, TIGHT, FK_MEMORY_HOST, FK_MEMORY_HOST);
-
   for (guint loose = 0; loose < n_schedules; loose++) {
     const FkSchedule schedule = { FK_TARGET_GPU, .tiles = tiles, .slice_bytes = 60000,
       .loose_frames = 3 * loose };
     g_autoptr (FkPlan) plan = make_plan (c, &schedule);
     if (count_slices (plan) < 2)
       fail_case (c, "it has no slices");
-    check_bytes (device, c, &schedule, expected);
+    check_against_cpu (device, c, &schedule);
   }
 }
 

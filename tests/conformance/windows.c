@@ -183,8 +183,8 @@ static double count_work (const char *chain, FkTarget target)
   for (guint i = 0; i < plan->passes->len; i++) {
     const FkPass *pass = plan->passes->pdata[i];
 
-    for (guint p = 0; p < (pass->tiling ? pass->tiling->n_phases : 1); p++)
-      total += count_instructions (pass->tiling ? pass->tiling->passes[p] : pass);
+    for (guint p = 0; p < fk_pass_count_phases (pass); p++)
+      total += count_instructions (fk_pass_get_phase (pass, p));
   }
   g_test_message ("%s takes %.1f for target %u", chain, total / (1920 * 1080), target);
   return total / (1920 * 1080);
