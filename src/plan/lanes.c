@@ -150,20 +150,46 @@ static guint32 find_followed_slots (const FkIr *ir, const GArray *kinds)
   return slots;
 }
 
-/* Returns: the address of each lane in each of the @kinds */
-static Address *find_addresses (const FkIr *ir, const GArray *kinds, guint width, guint lane_rows)
+/* What is known of the accesses of a pass's main body, whatever the shape of a warp. */
+typedef struct {
+  const FkPass *pass;
+  const FkIr *ir;
+  GArray *kinds; /* AccessKind */
+  guint32 followed_slots;
+  FkBounds *bounds; /* These are of the followed slots. */
+} Survey;
+
+static Survey survey_accesses (const FkPass *pass)
 {
-  Address *addresses = g_new (Address, (gsize) kinds->len * FK_GPU_WARP_THREADS);
+  const FkIr *ir = pass->fast.ir ?: pass->edge.ir;
+  GArray *kinds = list_access_kinds (ir);
   guint32 followed = find_followed_slots (ir, kinds);
-  g_autoptr (FkBounds) bounds = fk_bounds_new (ir, followed);
+
+  return (Survey){ pass, ir, kinds, followed, fk_bounds_new (ir, followed) };
+}
+
+static void clear_survey (Survey *survey)
+{
+  g_array_unref (survey->kinds);
+  fk_bounds_free (survey->bounds);
+}
+
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC (Survey, clear_survey)
+
+/* Returns: the address of each lane in each kind of access */
+static Address *find_addresses (const Survey *survey, guint width, guint lane_rows)
+{
+  const FkIr *ir = survey->ir;
+  const GArray *kinds = survey->kinds;
+  Address *addresses = g_new (Address, (gsize) kinds->len * FK_GPU_WARP_THREADS);
 
   for (guint lane = 0; lane < FK_GPU_WARP_THREADS; lane++) {
     const guint within[] = { lane / lane_rows % width,
       lane / lane_rows / width * lane_rows + lane % lane_rows };
-    const FkFacts *facts = evaluate_lane (ir, bounds, within);
+    const FkFacts *facts = evaluate_lane (ir, survey->bounds, within);
     for (guint i = 0; i < kinds->len; i++) {
       const FkInstruction *in = g_array_index (kinds, AccessKind, i).first;
-      addresses[(gsize) i * FK_GPU_WARP_THREADS + lane] = followed >> in->slot & 1
+      addresses[(gsize) i * FK_GPU_WARP_THREADS + lane] = survey->followed_slots >> in->slot & 1
           ? (Address){ (gint32) MAX (facts[in->args[0]].low, 0),
               (gint32) CLAMP (facts[in->args[1]].low + in->imm, 0, G_MAXINT32) }
           : guess_address (ir, in, within);
@@ -211,19 +237,18 @@ static Access measure_access (const FkInstruction *in, const Address lanes[FK_GP
 }
 
 /* Fills @sums for each slot, which has the pitch in @tile_pitches if it may be a tile. */
-static void measure_warp (const FkPass *pass, guint width, guint lane_rows,
+static void measure_warp (const Survey *survey, guint width, guint lane_rows,
     const guint tile_pitches[FK_MAX_SLOTS], Access sums[FK_MAX_SLOTS])
 {
-  const FkIr *ir = pass->fast.ir ?: pass->edge.ir;
-  g_autoptr (GArray) kinds = list_access_kinds (ir);
-  g_autofree Address *addresses = find_addresses (ir, kinds, width, lane_rows);
+  const GArray *kinds = survey->kinds;
+  g_autofree Address *addresses = find_addresses (survey, width, lane_rows);
 
   memset (sums, 0, FK_MAX_SLOTS * sizeof *sums);
   for (guint i = 0; i < kinds->len; i++) {
     const AccessKind *kind = &g_array_index (kinds, AccessKind, i);
     guint slot = kind->first->slot;
     Access access = measure_access (kind->first, &addresses[(gsize) i * FK_GPU_WARP_THREADS],
-        tile_pitches[slot], pass->loose_slots >> slot & 1, ir);
+        tile_pitches[slot], survey->pass->loose_slots >> slot & 1, survey->ir);
 
     sums[slot].in_frame += kind->count * access.in_frame;
     sums[slot].sectors += kind->count * access.sectors;
@@ -236,17 +261,18 @@ void fk_pass_count_warp_cycles (const FkPass *pass, FkWarpCycles cycles[FK_N_WAR
 {
   guint pitches[FK_MAX_SLOTS] = { 0 };
   gboolean may_skew[FK_MAX_SLOTS] = { 0 };
+  g_auto (Survey) survey = survey_accesses (pass);
   Access sums[FK_MAX_SLOTS];
 
   for (guint s = FK_SLOT_TABLES + 1; s < pass->n_slots; s++) {
     pitches[s] = TILE_PITCH;
-    may_skew[s] = fk_ir_is_cheap_to_skew (pass->fast.ir ?: pass->edge.ir, s);
+    may_skew[s] = fk_ir_is_cheap_to_skew (survey.ir, s);
   }
   for (guint shape = 0; shape < FK_N_WARP_SHAPES; shape++) {
     /* Quads always go along the rows, so their shape is that of a narrow tile. */
     guint lane_rows = fk_pass_has_quads (pass) ? fk_pass_get_quad (pass, FK_AXIS_Y) : 1u << shape;
     guint width = MAX ((guint) FK_GPU_WARP_THREADS >> shape, fk_pass_get_quad (pass, FK_AXIS_X));
-    measure_warp (pass, width, lane_rows, pitches, sums);
+    measure_warp (&survey, width, lane_rows, pitches, sums);
     for (guint s = 0; s < FK_MAX_SLOTS; s++) {
       const double *in_tile = sums[s].in_tile;
       cycles[shape].in_frame[s] = sums[s].in_frame;
@@ -270,6 +296,7 @@ static guint try_orders (const FkTiling *tiling, guint index, Cycles cycles[N_OR
   const FkPass *pass = tiling->passes[index], *tiled = tiling->passes[tiling->n_phases - 1];
   const FkTileMemory *memories[FK_MAX_SLOTS] = { NULL };
   guint pitches[FK_MAX_SLOTS] = { 0 }, width = phase->most_cells[FK_AXIS_X], order = 0;
+  g_auto (Survey) survey = survey_accesses (pass);
   Access sums[FK_MAX_SLOTS];
   FkWarpStores stores = pass == tiled ? fk_warp_stores_survey (pass) : (FkWarpStores){ 0 };
 
@@ -284,7 +311,7 @@ static guint try_orders (const FkTiling *tiling, guint index, Cycles cycles[N_OR
     guint lanes = fk_warp_stores_count_tile_lanes (
         &stores, tiled->threads_x, width, 1u << order, tiling->shared_bytes);
 
-    measure_warp (pass, width, fk_pass_get_quad (pass, FK_AXIS_Y) << order, pitches, sums);
+    measure_warp (&survey, width, fk_pass_get_quad (pass, FK_AXIS_Y) << order, pitches, sums);
     for (guint s = 0; s < phase->n_slots; s++) {
       for (gboolean skews = FALSE; memories[s] && skews <= TRUE; skews++)
         cycles[order].in_tiles[memories[s] - tiling->memories][skews] += sums[s].in_tile[skews];
